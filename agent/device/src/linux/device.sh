@@ -48,6 +48,11 @@ admit() { # installation and epoch
   exit 71
 }
 
+# iproute2 flushes each line, and sshd would send each in a packet of its own.
+at_once() { # command
+  "$@" >/run/trunkline.shown && cat /run/trunkline.shown
+}
+
 show_kernel() {
   need ip iproute2
   need tc iproute2
@@ -60,19 +65,16 @@ show_kernel() {
       ;;
   esac
   printf '@marker\n%s\n@links\n' "$marker"
-  ip -json -details address show || exit
+  at_once ip -json -details address show || exit
   echo @routes
-  ip -json -4 route show table all || exit
+  at_once ip -json -4 route show table all || exit
   echo @ipv6
   grep -ls 0 /proc/sys/net/ipv6/conf/tl-*/disable_ipv6
-  qdiscs=$(tc qdisc show) || exit
-  echo "$qdiscs" | while read -r _ kind _ _ link _; do
-    case "$kind $link" in
-      "clsact tl-"* | "ingress tl-"*)
-        echo "@filters $link"
-        printf 'filter show dev %s %s\n' "$link" ingress "$link" egress | tc -batch - || exit
-        ;;
-    esac
+  qdiscs=$(at_once tc qdisc show) || exit
+  # The shell reads a byte with each system call, so it gets only the few lines that matter.
+  echo "$qdiscs" | grep -E '^qdisc (clsact|ingress) [^ ]+ dev tl-' | while read -r _ _ _ _ link _; do
+    echo "@filters $link"
+    printf 'filter show dev %s %s\n' "$link" ingress "$link" egress | tc -batch - || exit
   done || exit
 }
 
