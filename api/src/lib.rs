@@ -8,6 +8,7 @@ mod metrics;
 mod monapp;
 mod operator;
 mod tenant;
+mod ui;
 
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use poem::{
 use poem_openapi::{OpenApi, OpenApiService};
 use trunkline_workflows::Engine;
 
-use crate::http::{Front, RateLimiter};
+use crate::http::{Api, Front, RateLimiter};
 
 pub struct App {
     pub engine: Engine,
@@ -77,7 +78,7 @@ pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'stati
         .at("/healthz", get(make_sync(|_| "ok\n")))
         .at("/readyz", get(ready));
     let app = Arc::new(App { limiter: RateLimiter::new(settings.rate_limit), engine, settings });
-    Front { routes: routes.data(app.clone()).map_to_response().boxed(), app }
+    Front(Arc::new(Api { routes: routes.data(app.clone()).map_to_response().boxed(), app }))
 }
 
 /// The OpenAPI document of `trunkline serve`.

@@ -78,6 +78,17 @@ impl Head {
         self.lease.as_ref().filter(|(_, expires_at)| *expires_at > self.now).map(|(holder, _)| holder)
     }
 
+    /// An agent calls every few seconds, whether or not there is work.
+    pub fn is_unattended(&self) -> bool {
+        self.lease_holder().is_none()
+            && self.last_contact_at.is_none_or(|contact| (self.now - contact).num_seconds() > 15)
+    }
+
+    /// Whether its deploys are not going out.
+    pub fn is_stuck(&self) -> bool {
+        self.paused || self.notes.trouble.is_some() || self.is_unattended()
+    }
+
     /// Whether this version is blamed, and waits for a person.
     pub fn holds(&self, version: Version) -> bool {
         self.queue.blamed() == Some(version) && self.to_roll_back.is_none()

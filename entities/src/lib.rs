@@ -26,6 +26,7 @@ pub mod inventory;
 pub mod journal;
 mod migration;
 pub mod operations;
+pub mod overview;
 pub mod page;
 pub mod pools;
 pub mod quotas;

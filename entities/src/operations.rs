@@ -1,18 +1,21 @@
 //! Operations. The row is the workflow's whole position, and its due time is the outbox.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
-use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QuerySelect, QueryTrait};
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, FromQueryResult, Order, QueryFilter, QuerySelect, QueryTrait, sea_query::Expr,
+};
 use serde_json::Value;
 use trunkline_domain::{
     Refusal, Time,
-    id::{FolderId, OperationId, OrganizationId, ResourceId, Subject},
+    id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, Subject},
+    marker::Version,
 };
 
 use crate::{
     Db, Error, Result, Tx,
     page::{Page, PageRequest},
-    sql::{parsed, sql},
+    sql::{parsed, sql, texts},
     tables::operation::{Column, Entity, Model},
 };
 
@@ -47,6 +50,20 @@ pub struct Filter<'a> {
     pub failed: Option<bool>,
     /// Only those in these folders.
     pub folders: Option<Vec<FolderId>>,
+    /// Its id, its resource's id, who asked, or part of the resource's name.
+    pub text: Option<&'a str>,
+    /// What the workflow's name has before its dot, such as `trunk`.
+    pub workflows: Option<&'a str>,
+    pub snags: Option<Snags>,
+}
+
+/// The unfinished operations that have any of these.
+#[derive(Default)]
+pub struct Snags {
+    pub retrying: bool,
+    pub older_than: Option<Duration>,
+    /// It has published one of these.
+    pub versions: Vec<(ClusterId, RangeInclusive<Version>)>,
 }
 
 impl Operation {
@@ -82,6 +99,11 @@ pub async fn insert(tx: &Tx, operation: &Operation) -> Result<()> {
 
 pub async fn get(db: &impl Db, id: &OperationId) -> Result<Option<Operation>> {
     Entity::find_by_id(id.as_str()).one(db).await?.map(Operation::try_from).transpose()
+}
+
+pub async fn get_many(db: &impl Db, ids: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Operation>> {
+    let select = sql!("SELECT * FROM operations WHERE id = ANY($1)", texts(ids));
+    Model::find_by_statement(select.0).all(db).await?.into_iter().map(Operation::try_from).collect()
 }
 
 /// The step fence: whoever holds this lock is the only one to move the operation.
@@ -128,8 +150,15 @@ pub async fn claim_overdue(db: &impl Db, patience: Duration, most: usize) -> Res
 /// Newest first.
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Operation>> {
     let is_null = |column: Column, null| if null { column.is_null() } else { column.is_not_null() };
+    let matches = "($1 IN (id, resource_id, created_by)
+                    OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}')), lower($1)) > 0)";
     let query = Entity::find()
-        .apply_if(filter.folders, |query, folders| query.filter(Column::FolderId.is_in(crate::sql::texts(folders))))
+        .apply_if(filter.text, |query, text| query.filter(Expr::cust_with_values(matches, [text])))
+        .apply_if(filter.workflows, |query, name| {
+            query.filter(Expr::cust_with_values("split_part(workflow, '.', 1) = $1", [name]))
+        })
+        .apply_if(filter.snags, |query, snags| query.filter(Column::NextStep.is_not_null()).filter(snags.condition()))
+        .apply_if(filter.folders, |query, folders| query.filter(Column::FolderId.is_in(texts(folders))))
         .apply_if(filter.resource, |query, resource| query.filter(Column::ResourceId.eq(resource)))
         .apply_if(filter.created_by, |query, subject| query.filter(Column::CreatedBy.eq(subject)))
         .apply_if(filter.done, |query, done| query.filter(is_null(Column::NextStep, done)))
@@ -147,6 +176,23 @@ pub async fn expire(db: &impl Db, age: Duration, most: usize) -> Result<u64> {
         SELECT id FROM operations, (SELECT now() - make_interval(secs => $1) AS cutoff) c
         WHERE created_at < cutoff AND modified_at < cutoff AND next_step IS NULL LIMIT $2 FOR UPDATE OF operations SKIP LOCKED)";
     sql!(delete, age.as_secs_f64(), most as i64).run(db).await
+}
+
+impl Snags {
+    fn condition(self) -> Condition {
+        let published = |(cluster, versions): (ClusterId, RangeInclusive<Version>)| {
+            let values: [sea_orm::Value; 3] =
+                [cluster.as_str().into(), (*versions.start()).into(), (*versions.end()).into()];
+            Expr::cust_with_values(
+                "id IN (SELECT operation_id FROM versions WHERE cluster_id = $1 AND version BETWEEN $2 AND $3)",
+                values,
+            )
+        };
+        let own = Condition::any()
+            .add(if self.retrying { Column::Failures.gt(0) } else { Expr::cust("false") })
+            .add_option(self.older_than.map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age)));
+        self.versions.into_iter().map(published).fold(own, Condition::add)
+    }
 }
 
 impl TryFrom<Model> for Operation {

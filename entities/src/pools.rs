@@ -49,6 +49,15 @@ pub async fn in_pool(db: &impl Db, pool: &Pool) -> Result<Vec<Taken>> {
     read(db, sql!(select!("WHERE kind = $1 AND scope = $2"), pool.kind.as_str(), &pool.scope)).await
 }
 
+/// The oldest 100 of the public pools, or of a cluster's and its trunks'.
+pub async fn in_limbo(db: &impl Db, scope: &str) -> Result<Vec<Taken>> {
+    let select = select!(
+        "WHERE state = 'LIMBO' AND (scope = $1 OR scope IN (SELECT resource_id FROM pool_values WHERE kind = 'SERVICE_VLAN' AND scope = $1))
+         ORDER BY changed_at, kind, value LIMIT 100"
+    );
+    read(db, sql!(select, scope)).await
+}
+
 pub async fn get(db: &impl Db, value: &PoolValue) -> Result<Option<Taken>> {
     let find = select!("WHERE kind = $1 AND scope = $2 AND value = $3");
     Ok(read(db, sql!(find, value.pool.kind.as_str(), &value.pool.scope, &value.value)).await?.pop())

@@ -1,6 +1,8 @@
 //! Tenants' resources, all kinds in one table.
 
-use sea_orm::{ColumnTrait, EntityTrait, NotSet, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set};
+use sea_orm::{
+    ColumnTrait, EntityTrait, NotSet, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set, sea_query::Expr,
+};
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, ResourceId},
     pool::PoolKind,
@@ -26,9 +28,16 @@ pub struct Filter<'a> {
     pub parent: Option<&'a ResourceId>,
     pub name: Option<&'a str>,
     pub status: Option<Status>,
+    /// An id, or part of a name or a description.
+    pub text: Option<&'a str>,
+    /// Only the tickets that wait for an answer.
+    pub pending: bool,
     /// Only those in these folders.
     pub folders: Option<Vec<FolderId>>,
 }
+
+pub(crate) const PENDING_TICKET: &str =
+    "kind = 'ticket' AND spec->>'answer' IS NULL AND (spec->>'expires_at')::timestamptz > now()";
 
 pub async fn get(db: &impl Db, id: &ResourceId) -> Result<Option<Stored>> {
     Entity::find_by_id(id.as_str()).one(db).await?.map(Stored::try_from).transpose()
@@ -50,12 +59,12 @@ pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<Stored>> {
 /// Oldest first.
 pub async fn list(db: &impl Db, kinds: &[Kind], filter: Filter<'_>, page: PageRequest) -> Result<Page<Stored>> {
     let child_of = |parent: &ResourceId| {
-        sea_orm::sea_query::Expr::cust_with_values(
-            "id IN (SELECT resource_id FROM parents WHERE parent_id = $1)",
-            [parent.as_str()],
-        )
+        Expr::cust_with_values("id IN (SELECT resource_id FROM parents WHERE parent_id = $1)", [parent.as_str()])
     };
+    let matches = "(id = $1 OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
     let query = Entity::find()
+        .apply_if(filter.text, |query, text| query.filter(Expr::cust_with_values(matches, [text])))
+        .apply_if(filter.pending.then_some(PENDING_TICKET), |query, pending| query.filter(Expr::cust(pending)))
         .filter(Column::Kind.is_in(texts(kinds)))
         .apply_if(filter.folders, |query, folders| query.filter(Column::FolderId.is_in(texts(folders))))
         .apply_if(filter.parent, |query, parent| query.filter(child_of(parent)))

@@ -14,12 +14,13 @@ use trunkline_domain::{
 
 use crate::{
     Db, Result, Tx,
-    sql::{parsed, sql},
+    sql::{parsed, sql, texts},
 };
 
 /// A version that an operation published, and how its cluster stands.
 #[derive(Clone, Debug)]
 pub struct Published {
+    pub operation: OperationId,
     pub cluster: ClusterId,
     pub version: Version,
     pub deployed: bool,
@@ -37,6 +38,13 @@ pub struct Record {
     pub operation: Option<OperationId>,
     pub created_at: Time,
     pub rejection: Option<String>,
+    pub commands: Commands,
+}
+
+#[derive(serde::Serialize)]
+pub struct Deploy {
+    /// The one that it ended on.
+    pub version: Version,
     pub commands: Commands,
 }
 
@@ -68,15 +76,20 @@ pub async fn config(db: &impl Db, cluster: &ClusterId, version: Version) -> Resu
 
 /// Oldest first within each cluster.
 pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Published>> {
+    of_operations(db, [operation]).await
+}
+
+pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Published>> {
     let select =
         "SELECT v.cluster_id, v.version, v.version <= c.deployed, v.version IS NOT DISTINCT FROM c.to_roll_back,
-                         coalesce(c.notes->'behind' <> '{}', false), v.rejection
-                  FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = $1 ORDER BY 1, 2";
-    let rows = sql!(select, operation.as_str()).all::<(String, _, _, _, _, _)>(db).await?;
-    let published = |(cluster, version, deployed, to_roll_back, devices_behind, rejection): (String, _, _, _, _, _)| {
-        Ok(Published { cluster: cluster.parse()?, version, deployed, to_roll_back, devices_behind, rejection })
+                         coalesce(c.notes->'behind' <> '{}', false), v.rejection, v.operation_id
+                  FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = ANY($1) ORDER BY 1, 2";
+    type Row = (String, Version, bool, bool, bool, Option<String>, String);
+    let published = |(cluster, version, deployed, to_roll_back, devices_behind, rejection, operation): Row| {
+        let (cluster, operation) = (cluster.parse()?, operation.parse()?);
+        Ok(Published { operation, cluster, version, deployed, to_roll_back, devices_behind, rejection })
     };
-    rows.into_iter().map(published).collect()
+    sql!(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
 }
 
 /// The operations that published the versions after `after`, up to and including `last`.
@@ -102,13 +115,31 @@ pub async fn record_commands(tx: &Tx, cluster: &ClusterId, version: Version, com
 }
 
 pub async fn get(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Record>> {
-    let select = "SELECT operation_id, created_at, rejection, coalesce(commands, '{}') FROM versions
-                  WHERE cluster_id = $1 AND version = $2";
-    let record = |(operation, created_at, rejection, commands): (Option<String>, _, _, _)| {
+    Ok(between(db, cluster, version, version).await?.pop().map(|(_, record)| record))
+}
+
+/// Newest first, both ends included.
+pub async fn between(
+    db: &impl Db,
+    cluster: &ClusterId,
+    oldest: Version,
+    newest: Version,
+) -> Result<Vec<(Version, Record)>> {
+    let select = "SELECT version, operation_id, created_at, rejection, coalesce(commands, '{}') FROM versions
+                  WHERE cluster_id = $1 AND version BETWEEN $2 AND $3 ORDER BY version DESC";
+    let record = |(version, operation, created_at, rejection, commands): (_, Option<String>, _, _, _)| {
         let operation = operation.map(|id| id.parse()).transpose()?;
-        Ok(Record { operation, created_at, rejection, commands: serde_json::from_value(commands)? })
+        Ok((version, Record { operation, created_at, rejection, commands: serde_json::from_value(commands)? }))
     };
-    sql!(select, cluster.as_str(), version).optional(db).await?.map(record).transpose()
+    sql!(select, cluster.as_str(), oldest, newest).all(db).await?.into_iter().map(record).collect()
+}
+
+/// The first deploy that reached a version.
+pub async fn deploy_of(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Deploy>> {
+    let select = "SELECT version, commands FROM versions
+                  WHERE cluster_id = $1 AND version >= $2 AND commands IS NOT NULL ORDER BY version LIMIT 1";
+    let deploy = |(version, commands)| Ok(Deploy { version, commands: serde_json::from_value(commands)? });
+    sql!(select, cluster.as_str(), version).optional(db).await?.map(deploy).transpose()
 }
 
 pub async fn withdraw(tx: &Tx, operation: &OperationId) -> Result<()> {

@@ -113,7 +113,7 @@ async fn serve(
     let facts = json!({"url": url, "monappUrl": monapp_url, "databaseUrl": database_url, "redisUrl": redis_url, "tokens": accounts.tokens, "tenants": accounts.tenants});
     write_private(&file, &format!("{facts:#}\n"))?;
     println!(
-        "Trunkline is running at {url}\n  API reference: {url}/docs\n  Link metrics: {monapp_url}/metrics\n  Tokens: {}\n",
+        "Trunkline is running at {url}\n  Dashboard: {url}/ui\n  API reference: {url}/docs\n  Link metrics: {monapp_url}/metrics\n  Tokens: {}\n",
         file.display()
     );
     println!(

@@ -4,6 +4,7 @@ mod agent;
 mod api;
 mod billing;
 mod cli;
+mod dashboard;
 mod faults;
 mod monitoring;
 mod processes;

@@ -1,5 +1,6 @@
 //! The test harness. Scenarios run on real Postgres and Redis, and the invariants are checked after each one.
 
+mod browser;
 pub mod chaos;
 mod cloud;
 mod database;
@@ -15,6 +16,7 @@ mod test_cloud;
 mod wait;
 mod zones;
 
+pub use browser::Browser;
 pub use cloud::{Cloud, connection_body, instance_body, peering};
 pub use database::Database;
 pub use exposition::{assert_described, sample};

@@ -31,6 +31,14 @@ pub struct StepProgress {
     pub failures: Vec<Failure>,
 }
 
+/// How an unfinished operation's next step stands.
+pub struct Standing {
+    pub state: StepState,
+    pub waiting_for: String,
+    /// It waits for a cluster whose deploys are not going out.
+    pub blocked: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StepState {
     Pending,
@@ -47,7 +55,7 @@ impl Engine {
         let operation = &operations::get(&tx, id).await?.unwrap_or_else(|| operation.clone());
         let (published, heads) = (versions::of_operation(&tx, id).await?, clusters::of_operation(&tx, id).await?);
         let failures = journal::failures(&tx, id).await?;
-        let awaited = awaited(&published, &heads).filter(|_| operation.due_at.is_none());
+        let awaited = awaited(operation, &published, &heads);
 
         let mut started_at = operation.created_at;
         let mut steps = Vec::new();
@@ -72,17 +80,7 @@ impl Engine {
         }
         let mut waiting_for = None;
         if let Some(next) = &operation.next_step {
-            let (state, sentence) = match awaited {
-                Some((version, head)) => {
-                    let state = if head.holds(version) { StepState::Held } else { StepState::Waiting };
-                    (state, format!("version {version} on {}: {}", head.id, obstacle(version, head)))
-                }
-                None if operation.failures > 0 => (
-                    StepState::Retrying,
-                    format!("another try of {next}, whose last {} failed", tries(operation.failures)),
-                ),
-                None => (StepState::Running, format!("a worker to run {next}")),
-            };
+            let Standing { state, waiting_for: sentence, .. } = standing(operation, next, awaited);
             waiting_for = Some(sentence);
             add(next, state, Some(started_at), None, None);
             let plan = self.registry.plan(&operation.workflow, operation.workflow_version).ok();
@@ -95,14 +93,43 @@ impl Engine {
         let device_error = trouble.map(|trouble| format!("{}: {}", trouble.device, trouble.message)).or(rejection);
         Ok(Progress { steps, waiting_for, device_error })
     }
+
+    /// For a list, in two statements. An operation that is done has none.
+    pub async fn standings(&self, operations: &[Operation]) -> Result<Vec<Option<Standing>>> {
+        let (db, unfinished) = (self.store.db(), operations.iter().filter(|operation| !operation.is_done()));
+        let unfinished: Vec<_> = unfinished.map(|operation| &operation.id).collect();
+        let (published, heads) = match unfinished.is_empty() {
+            true => Default::default(),
+            false => (versions::of_operations(db, unfinished).await?, clusters::all(db).await?),
+        };
+        let stand = |operation: &Operation| {
+            Some(standing(operation, operation.next_step.as_ref()?, awaited(operation, &published, &heads)))
+        };
+        Ok(operations.iter().map(stand).collect())
+    }
 }
 
-/// The undeployed version that says most about the wait: one on a cluster that is stuck.
-fn awaited<'a>(published: &[Published], heads: &'a [Head]) -> Option<(Version, &'a Head)> {
+fn standing(operation: &Operation, next: &str, awaited: Option<(Version, &Head)>) -> Standing {
+    let (state, waiting_for) = match awaited {
+        Some((version, head)) => {
+            let state = if head.holds(version) { StepState::Held } else { StepState::Waiting };
+            (state, format!("version {version} on {}: {}", head.id, obstacle(version, head)))
+        }
+        None if operation.failures > 0 => {
+            (StepState::Retrying, format!("another try of {next}, whose last {} failed", tries(operation.failures)))
+        }
+        None => (StepState::Running, format!("a worker to run {next}")),
+    };
+    Standing { state, waiting_for, blocked: awaited.is_some_and(|(_, head)| head.is_stuck()) }
+}
+
+/// The undeployed version that says most about a parked operation's wait: one on a cluster that is stuck.
+fn awaited<'a>(operation: &Operation, published: &[Published], heads: &'a [Head]) -> Option<(Version, &'a Head)> {
     let on_cluster =
         |version: &Published| Some((version.version, heads.iter().find(|head| head.id == version.cluster)?));
-    let stuck = |head: &Head| head.paused || head.notes.trouble.is_some() || head.lease_holder().is_none();
-    published.iter().filter(|version| !version.deployed).filter_map(on_cluster).max_by_key(|(_, head)| stuck(head))
+    let own = published.iter().filter(|version| version.operation == operation.id && operation.due_at.is_none());
+    let undeployed = own.filter(|version| !version.deployed).filter_map(on_cluster);
+    undeployed.max_by_key(|(_, head)| (head.is_stuck(), head.lease_holder().is_none()))
 }
 
 fn obstacle(version: Version, head: &Head) -> String {

@@ -98,7 +98,7 @@ async fn billed_folder<Params: Sync>(call: &Call<Params>, id: &str) -> Result<Fo
     }
 }
 
-fn read_month(text: &str) -> Result<Month> {
+pub fn read_month(text: &str) -> Result<Month> {
     let mut faults = Faults::default();
     let month = faults.parse("month", text);
     Ok(faults.finish(month)?)

@@ -21,7 +21,7 @@ use trunkline_domain::{Faults, Reason, Refusal, shape::Shape};
 
 use super::{ApiError, Result, document::json_of};
 
-const MIB: usize = 1024 * 1024;
+pub(crate) const MIB: usize = 1024 * 1024;
 
 /// A JSON body without its faulty parts, and the faults.
 pub struct Body<T> {
@@ -75,7 +75,7 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
     }
 
     async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
-        let bytes = read(body, MIB).await?;
+        let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
         // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
         let sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
@@ -100,15 +100,16 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Docume
     }
 
     async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
-        let sent = trunkline_wire::yaml::parse(&read(body, 8 * MIB).await?, shape_of::<T>()).map_err(ApiError::from)?;
+        let bytes = read_body(body.take().unwrap_or_default(), 8 * MIB).await?;
+        let sent = trunkline_wire::yaml::parse(&bytes, shape_of::<T>()).map_err(ApiError::from)?;
         Ok(Self(Body::new(sent)))
     }
 }
 
-async fn read(body: &mut RequestBody, limit: usize) -> Result<Vec<u8>> {
+pub(crate) async fn read_body(body: poem::Body, limit: usize) -> Result<Vec<u8>> {
     let refuse = |reason, description: String| ApiError::from(Refusal::field("body", reason, description));
     let mut bytes = Vec::new();
-    let mut reader = body.take().unwrap_or_default().into_async_read().take(limit as u64 + 1);
+    let mut reader = body.into_async_read().take(limit as u64 + 1);
     match tokio::time::timeout(Duration::from_secs(30), reader.read_to_end(&mut bytes)).await {
         Ok(Ok(length)) if length <= limit => Ok(bytes),
         Ok(Ok(_)) => {

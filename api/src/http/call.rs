@@ -23,6 +23,8 @@ use trunkline_workflows::Engine;
 use super::{Body, Result, document::schema_ref, shape_of};
 use crate::App;
 
+pub(crate) const UNKNOWN_TOKEN: &str = "This token is unknown, expired or revoked. Ask an admin for a new one.";
+
 /// Who calls, and the query parameters.
 pub struct Call<Params = NoParams> {
     pub app: Arc<App>,
@@ -31,6 +33,12 @@ pub struct Call<Params = NoParams> {
     idempotency_key: Option<Vec<u8>>,
     /// The method and the path.
     target: String,
+}
+
+impl Call {
+    pub(crate) fn of(app: Arc<App>, caller: Caller) -> Self {
+        Self { app, caller, params: NoParams {}, idempotency_key: None, target: String::new() }
+    }
 }
 
 impl<Params> Call<Params> {
@@ -95,14 +103,17 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
 }
 
 pub async fn authenticate(app: &App, request: &Request) -> Result<Caller> {
+    // Only the dashboard, calling from inside this process, can attach one.
+    if let Some(signed_in) = request.extensions().get::<Caller>() {
+        return Ok(signed_in.clone());
+    }
     let refuse = |message| Refusal::new(Reason::Unauthenticated, message);
     let header = request.header("Authorization").and_then(|header| header.split_once(' '));
     let (_, secret) = header
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| refuse("Send a token in the header `Authorization: Bearer TOKEN`."))?;
     let known = tokens::authenticate(app.engine.store.db(), secret.trim()).await?;
-    let (token, caller) =
-        known.ok_or_else(|| refuse("This token is unknown, expired or revoked. Ask an admin for a new one."))?;
+    let (token, caller) = known.ok_or_else(|| refuse(UNKNOWN_TOKEN))?;
     app.limiter.admit(token)?;
     Ok(caller)
 }

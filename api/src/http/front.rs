@@ -8,14 +8,17 @@ use tracing::Instrument;
 use trunkline_domain::{Reason, Refusal, id::random_text, quoted};
 
 use super::ApiError;
-use crate::App;
+use crate::{App, ui};
 
 /// poem cannot route `/things/{id}:move`, so such a route is declared as `/things/:id/_verb/move`.
 pub(super) const VERB: &str = "/_verb/";
 
-pub struct Front {
-    pub(crate) routes: BoxEndpoint<'static>,
-    pub(crate) app: Arc<App>,
+/// The API and the dashboard.
+pub struct Front(pub(crate) Arc<Api>);
+
+pub(crate) struct Api {
+    pub routes: BoxEndpoint<'static>,
+    pub app: Arc<App>,
 }
 
 impl Endpoint for Front {
@@ -26,10 +29,13 @@ impl Endpoint for Front {
         let id = sent.map_or_else(|| random_text(16), str::to_owned);
         let (started, method, path) = (Instant::now(), request.method().clone(), request.uri().path().to_owned());
         let span = tracing::info_span!("request", request_id = id);
-        let response = self.answer(request, &path).instrument(span.clone()).await;
+        let (response, otherwise) = match ui::serves(&path) {
+            true => (Box::pin(ui::answer(&self.0, request)).instrument(span.clone()).await, "dashboard"),
+            false => (self.0.answer(request).instrument(span.clone()).await, "other"),
+        };
 
         let (status, route) =
-            (response.status().as_u16(), response.data::<OperationId>().map_or("other", |route| route.0));
+            (response.status().as_u16(), response.data::<OperationId>().map_or(otherwise, |route| route.0));
         span.in_scope(|| tracing::debug!(%method, path, status, elapsed = ?started.elapsed(), "answered"));
         metrics::counter!("trunkline_http_requests_total", "route" => route, "status" => status.to_string())
             .increment(1);
@@ -37,8 +43,9 @@ impl Endpoint for Front {
     }
 }
 
-impl Front {
-    async fn answer(&self, mut request: Request, path: &str) -> Response {
+impl Api {
+    pub async fn answer(&self, mut request: Request) -> Response {
+        let path = &*request.uri().path().to_owned();
         let no_route = || Refusal::new(Reason::NotFound, format!("There is no route {}. See /docs.", quoted(path)));
         if path.contains(VERB) {
             return ApiError::from(no_route()).into_response();

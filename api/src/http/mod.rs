@@ -11,14 +11,16 @@ mod reply;
 
 use std::time::Duration;
 
-pub(crate) use body::typed;
 pub use body::{Body, Document, shape_of};
+pub(crate) use body::{MIB, read_body, typed};
 pub use call::Call;
-pub(crate) use call::authenticate;
+pub(crate) use call::{UNKNOWN_TOKEN, authenticate};
 pub(crate) use document::document;
+pub(crate) use front::Api;
 pub use front::Front;
 pub(crate) use limiter::RateLimiter;
 pub(crate) use paging::{Filter, page_of, page_request, reply_list};
+pub(crate) use reply::status_of;
 pub use reply::{ApiError, Csv, Json, Reply, Result};
 use trunkline_domain::{Reason, Refusal};
 

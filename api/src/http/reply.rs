@@ -77,7 +77,7 @@ impl ApiError {
     }
 
     /// What the caller is told. The details of an internal error go only to the log.
-    fn into_refusal(self) -> Refusal {
+    pub(crate) fn into_refusal(self) -> Refusal {
         match self.0 {
             Error::Refused(refusal) => refusal,
             error if error.is_outage() => {
@@ -101,9 +101,7 @@ impl ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let refusal = self.into_refusal();
-        let status =
-            StatusCode::from_u16(refusal.reason.code().http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let reply = Json(Status::from(&refusal)).with_status(status);
+        let reply = Json(Status::from(&refusal)).with_status(status_of(&refusal));
         match refusal.reason {
             Reason::Unauthenticated => reply.with_header("WWW-Authenticate", "Bearer").into_response(),
             Reason::RateLimited | Reason::Unavailable => reply.with_header("Retry-After", "1").into_response(),
@@ -130,6 +128,10 @@ impl<E: Into<Error>> From<E> for ApiError {
     fn from(error: E) -> Self {
         Self(error.into())
     }
+}
+
+pub(crate) fn status_of(refusal: &Refusal) -> StatusCode {
+    StatusCode::from_u16(refusal.reason.code().http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 fn responses(content: MetaMediaType, description: &'static str, status: Option<u16>) -> MetaResponses {

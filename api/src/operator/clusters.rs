@@ -115,7 +115,7 @@ impl Clusters {
     }
 }
 
-async fn head(call: &Call, id: &str) -> Result<Head> {
+pub async fn head(call: &Call, id: &str) -> Result<Head> {
     call.require(Permission::Inspect)?;
     found("cluster", id, clusters::get(call.db(), &http::id("cluster", id)?).await?)
 }
@@ -142,7 +142,7 @@ async fn switch_device(call: &Call, name: &str, make: fn(DeviceName) -> Switch) 
     switch(call, cluster.id.as_str(), make(device.name.clone())).await
 }
 
-fn show(head: Head) -> ClusterStatus {
+pub fn show(head: Head) -> ClusterStatus {
     let queue = &head.queue;
     let details = ClusterDetails {
         epoch: Int64(head.epoch),

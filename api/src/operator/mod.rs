@@ -4,6 +4,8 @@ mod clusters;
 mod handoffs;
 mod inventory;
 
+pub use clusters::{head as cluster_head, show as cluster_status};
+
 pub fn routes() -> impl poem_openapi::OpenApi {
     (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs)
 }

@@ -16,6 +16,7 @@ mod tickets;
 mod trunks;
 
 pub use collection::View;
+pub use operations::describe;
 use poem_openapi::OpenApi;
 pub use routing_instances::vpc_info;
 

@@ -42,6 +42,7 @@ impl Operations {
             created_by: terms.text("createdBy"),
             done: params.done.or(terms.value("done")?),
             failed: terms.value("failed")?,
+            ..Default::default()
         };
         list(&call, filter, page).await
     }
@@ -71,11 +72,7 @@ impl Operations {
     #[oai(path = "/operations/:id/_verb/cancel", method = "post", operation_id = "cancelOperation")]
     async fn cancel(&self, call: Call, id: Path<String>) -> Reply<Operation> {
         let operation = call.operation(&id, Permission::Steer).await?;
-        // Otherwise a tenant could undo what only support may order, such as a cut in capacity.
-        if call.require(Permission::Operate).is_err() {
-            call.caller
-                .require(permission_for(&serde_json::from_value(operation.state.clone())?), operation.target())?;
-        }
+        call.require_may_cancel(&operation)?;
         show(call.store(), &call.engine().cancel(&operation.id, &call.caller.subject).await?).await.map(Json)
     }
 
@@ -102,7 +99,16 @@ impl Operations {
 }
 
 impl<Params> Call<Params> {
-    async fn operation(&self, id: &str, permission: Permission) -> Result<Stored> {
+    /// Otherwise a tenant could undo what only support may order, such as a cut in capacity.
+    pub(crate) fn require_may_cancel(&self, operation: &Stored) -> Result<()> {
+        if self.require(Permission::Operate).is_err() {
+            self.caller
+                .require(permission_for(&serde_json::from_value(operation.state.clone())?), operation.target())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn operation(&self, id: &str, permission: Permission) -> Result<Stored> {
         let operation = http::found("operation", id, operations::get(self.db(), &http::id("operation", id)?).await?)?;
         self.caller.require_on(permission, operation.target(), "operation", id)?;
         Ok(operation)
@@ -170,7 +176,7 @@ fn convert(operation: &Stored, view: &View) -> Result<Operation> {
     };
     Ok(Operation {
         id: operation.id.to_string(),
-        description: describe(verb, if change.approves().is_some() { Kind::Ticket } else { kind }),
+        description: describe(operation, &change),
         created_at: Some(operation.created_at),
         created_by: operation.created_by.to_string(),
         modified_at: Some(operation.modified_at),
@@ -183,11 +189,12 @@ fn convert(operation: &Stored, view: &View) -> Result<Operation> {
 }
 
 /// "Create trunk", or "Upsert prefixes of routing instance".
-fn describe(verb: &str, kind: Kind) -> String {
+pub fn describe(operation: &Stored, change: &Change) -> String {
+    let kind = if change.approves().is_some() { Kind::Ticket } else { change.resource().kind() };
     let spaced = |(i, c): (usize, char)| {
         if i > 0 && c.is_ascii_uppercase() { format!(" {}", c.to_ascii_lowercase()) } else { c.into() }
     };
-    let words: String = verb.char_indices().map(spaced).collect();
+    let words: String = operation.verb.char_indices().map(spaced).collect();
     format!("{words} {}{}", if words.contains(' ') { "of " } else { "" }, kind.noun())
 }
 

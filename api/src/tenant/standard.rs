@@ -166,7 +166,13 @@ impl Call<Listing> {
     pub(super) async fn list<C: Collection>(&self, parent: Option<&ResourceId>) -> Reply<C::List> {
         let (terms, page) = Filter::with_page(&self.params.filter, &["name", "status"], &self.params.paging)?;
         let folders = self.folders(&self.params.folder_id).await?;
-        let filter = resources::Filter { folders, parent, name: terms.text("name"), status: terms.value("status")? };
+        let filter = resources::Filter {
+            folders,
+            parent,
+            name: terms.text("name"),
+            status: terms.value("status")?,
+            ..Default::default()
+        };
         let (page, view) =
             (resources::list(self.db(), &[C::KIND], filter, page).await?, View::new(self.store()).await?);
         Ok(reply_list(page, |stored| view.show::<C>(&stored.resource, stored.status)))

@@ -78,6 +78,10 @@ impl Caller {
         self.grants.iter().any(|grant| grant.scope.contains(target) && grant.allows(permission))
     }
 
+    pub fn may_somewhere(&self, permission: Permission) -> bool {
+        self.grants.iter().any(|grant| grant.allows(permission))
+    }
+
     /// For targets whose existence is no secret.
     pub fn require(&self, permission: Permission, target: Target) -> Result<(), Refusal> {
         if self.may(permission, target) {

@@ -3,6 +3,7 @@
 pub mod bindings;
 pub mod folders;
 pub mod organizations;
+pub mod sessions;
 pub mod tokens;
 
 use sea_orm::{DbErr, SqlErr};

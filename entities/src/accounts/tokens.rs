@@ -26,6 +26,19 @@ pub struct Token {
     pub revoked_at: Option<Time>,
 }
 
+macro_rules! select_bearer {
+    ($token:literal) => {
+        concat!(
+            "SELECT id, subject, (SELECT coalesce(jsonb_agg(jsonb_build_object('role', role, 'scope', scope)), '[]')
+                                  FROM role_bindings b WHERE b.subject = t.subject)
+             FROM tokens t WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true) AND ",
+            $token
+        )
+    };
+}
+
+pub(super) use select_bearer;
+
 /// Returns the token and its secret, which cannot be had again.
 pub async fn create(
     tx: &Tx,
@@ -47,10 +60,11 @@ pub async fn create(
 
 /// Nothing is cached, so a revocation or a change of roles holds from the next request on.
 pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    let select =
-        "SELECT id, subject, (SELECT coalesce(jsonb_agg(jsonb_build_object('role', role, 'scope', scope)), '[]')
-                                       FROM role_bindings b WHERE b.subject = t.subject)
-                  FROM tokens t WHERE hash = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true)";
+    bearer(db, select_bearer!("hash = $1"), secret).await
+}
+
+/// `select` is a `select_bearer!`, which gets the secret's hash.
+pub(super) async fn bearer(db: &impl Db, select: &'static str, secret: &str) -> Result<Option<(TokenId, Caller)>> {
     let Some((id, subject, grants)) = sql!(select, hash(secret)).optional::<(String, String, _)>(db).await? else {
         return Ok(None);
     };
@@ -77,7 +91,7 @@ pub async fn revoke(tx: &Tx, id: &TokenId) -> Result<Token> {
         .try_into()
 }
 
-fn hash(secret: &str) -> Vec<u8> {
+pub(super) fn hash(secret: &str) -> Vec<u8> {
     Sha256::digest(secret).to_vec()
 }
 

@@ -41,6 +41,12 @@ CREATE TABLE tokens (
     revoked_at  timestamptz
 );
 
+CREATE TABLE sessions (
+    hash       bytea PRIMARY KEY,
+    token_id   text NOT NULL REFERENCES tokens,
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE role_bindings (
     id         text PRIMARY KEY,
     seq        bigserial UNIQUE,

@@ -45,7 +45,7 @@ fn subnet_body(network: &Res, block: &str) -> Value {
 }
 
 /// A token for a new subject that has one role. `scope` is such as `{"folderId": …}`.
-async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Value) -> String {
+pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Value) -> String {
     cloud
         .admin
         .post::<Value>("/admin/v1/roleBindings", &with(scope, json!({"subject": subject, "role": role})))

@@ -74,6 +74,17 @@ impl Engine {
         Ok(operation)
     }
 
+    pub fn can_turn_back(&self, operation: &Operation) -> bool {
+        matches!(self.way_back(operation), Ok(Some(_)))
+    }
+
+    /// The step that would not happen, and the first of the rollback.
+    fn way_back(&self, operation: &Operation) -> Result<Option<(String, &str)>> {
+        let plan = self.registry.plan(&operation.workflow, operation.workflow_version)?;
+        let name = operation.next_step.clone().filter(|_| operation.error.is_none());
+        Ok(name.and_then(|name| plan.rollback_from(&name).map(|first| (name, first))))
+    }
+
     /// Ends a locked operation's next step and makes its rollback due. False if there is no way back from there.
     pub(super) async fn turn_back(
         &self,
@@ -82,9 +93,7 @@ impl Engine {
         ending: Ending,
         error: Refusal,
     ) -> Result<bool> {
-        let plan = self.registry.plan(&operation.workflow, operation.workflow_version)?;
-        let Some(name) = operation.next_step.clone().filter(|_| operation.error.is_none()) else { return Ok(false) };
-        let Some(first) = plan.rollback_from(&name) else { return Ok(false) };
+        let Some((name, first)) = self.way_back(operation)? else { return Ok(false) };
         journal::record(tx, &operation.id, &[Entry { name, state: ending, output: None }]).await?;
         (operation.next_step, operation.error, operation.failures) = (Some(first.to_owned()), Some(error), 0);
         operations::save(tx, operation, Some(Duration::ZERO)).await?;

@@ -3,6 +3,7 @@
 
 mod address;
 mod queue;
+mod roster;
 mod session;
 mod worker;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use address::RedisAddress;
 pub use queue::{MOST_WAITING, Queue};
+pub use roster::Workforce;
 pub use session::serve;
 use tokio::sync::{Mutex, mpsc};
 use trunkline_domain::id::OperationId;
@@ -17,6 +19,7 @@ use trunkline_domain::id::OperationId;
 use crate::signals::Topic;
 
 pub(crate) struct Hints {
+    pub roster: roster::Roster,
     sender: mpsc::Sender<Outgoing>,
     receiver: Mutex<mpsc::Receiver<Outgoing>>,
 }
@@ -47,6 +50,6 @@ impl Hints {
 impl Default for Hints {
     fn default() -> Self {
         let (sender, receiver) = mpsc::channel(4096);
-        Self { sender, receiver: Mutex::new(receiver) }
+        Self { roster: Default::default(), sender, receiver: Mutex::new(receiver) }
     }
 }

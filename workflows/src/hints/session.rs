@@ -11,12 +11,15 @@ use trunkline_domain::id::random_text;
 use super::{
     MOST_WAITING, Outgoing, Queue, RedisAddress,
     address::connect,
+    roster::Server,
     worker::{self, Bell},
 };
 use crate::{Engine, jobs::sweeper, signals::Topic};
 
 /// The signal that there are new hints.
 const WORK: &str = "work";
+/// Begins the message in which a server tells of its workers.
+const HERE: &str = "here ";
 const TICK: Duration = Duration::from_millis(500);
 
 /// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
@@ -28,6 +31,7 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
             let started = Instant::now();
             let Err(error) = session(&engine, &address, &running).await;
             metrics::gauge!("trunkline_redis_up").set(0);
+            engine.hints.roster.clear();
             failures = if started.elapsed() > Duration::from_secs(5) { 0 } else { failures + 1 };
             if failures < 2 || failures % 60 == 0 {
                 tracing::warn!("Redis failed, so operations wait in Postgres until it is back: {error:#}");
@@ -70,7 +74,7 @@ async fn session(engine: &Engine, address: &RedisAddress, running: &TaskTracker)
         failed = session.send() => failed,
         failed = session.listen(messages) => failed,
         failed = session.sweep() => failed,
-        failed = session.tick() => failed,
+        failed = session.tick(running) => failed,
     }
 }
 
@@ -103,10 +107,12 @@ impl Session<'_> {
     async fn listen(&self, mut messages: redis::aio::PubSubStream) -> anyhow::Result<Infallible> {
         loop {
             let message: String = messages.next().await.context("the subscription ended")?.get_payload()?;
-            let Some((_, topics)) = message.split_once(' ').filter(|(sender, _)| *sender != self.name) else {
+            let Some((sender, topics)) = message.split_once(' ') else { continue };
+            if let Some(server) = topics.strip_prefix(HERE).and_then(|json| serde_json::from_str(json).ok()) {
+                self.engine.hints.roster.note(sender, server);
                 continue;
-            };
-            for topic in topics.split(' ') {
+            }
+            for topic in topics.split(' ').filter(|_| sender != self.name) {
                 if topic == WORK { self.bell.ring() } else { self.engine.signals.wake(&Topic(topic.to_owned())) }
             }
         }
@@ -123,9 +129,11 @@ impl Session<'_> {
         }
     }
 
-    async fn tick(&self) -> anyhow::Result<Infallible> {
+    async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
         loop {
+            let server = serde_json::to_string(&Server::this(self.engine.settings.workers, running.len()))?;
+            queue.publish(format!("{} {HERE}{server}", self.name)).await?;
             sleep(TICK).await;
             self.bell.ring();
             queue.tidy().await?;

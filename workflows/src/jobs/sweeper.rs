@@ -1,5 +1,7 @@
 //! Sends a new hint for every operation that is overdue. This is why losing Redis loses nothing.
 
+use std::sync::atomic::Ordering;
+
 use trunkline_entities::operations;
 
 use crate::{
@@ -11,6 +13,7 @@ use crate::{
 pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> {
     let waiting = queue.waiting().await?;
     metrics::gauge!("trunkline_hints_waiting").set(waiting as f64);
+    engine.hints.roster.hints.store(waiting, Ordering::Relaxed);
     let room = MOST_WAITING.saturating_sub(waiting).min(500);
     if room == 0 || !engine.store.is_up() {
         return Ok(0);

@@ -1,0 +1,205 @@
+//! A form's field: between the text that a browser holds and the JSON that the API takes.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use trunkline_domain::{
+    line::{Capacity, ServiceType, Transceiver},
+    resource::{Kind, Resource},
+};
+use trunkline_entities::{overview, page::PageRequest, resources};
+
+use crate::{
+    http::Result,
+    ui::{params::Params, templates::words, visit::Visit},
+};
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Field {
+    /// Its path in the request, which is also how the API names it in a fault.
+    pub name: &'static str,
+    label: &'static str,
+    input: Input,
+    hint: &'static str,
+    /// The field counts only while this switch has this value.
+    when: Option<(&'static str, &'static str)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "type", content = "of", rename_all = "snake_case")]
+pub enum Input {
+    Text,
+    Prose,
+    Secret,
+    Flag,
+    /// One item on each line.
+    Lines,
+    /// The same, each sent as `{prefix}`.
+    Routes,
+    One(Source),
+    Several(Source),
+    /// Chooses which other fields count, and is not sent itself.
+    Switch(&'static [(&'static str, &'static str)]),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Source {
+    Folders,
+    Pops,
+    Partners,
+    Zones,
+    Capacities,
+    Transceivers,
+    Services,
+    Resources(Kind),
+    /// The connections of the routing instance that the form is about.
+    Members,
+}
+
+impl Field {
+    pub const fn new(name: &'static str, label: &'static str, input: Input) -> Self {
+        Self { name, label, input, hint: "", when: None }
+    }
+
+    pub const fn hint(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+
+    pub const fn when(self, switch: &'static str, value: &'static str) -> Self {
+        Self { when: Some((switch, value)), ..self }
+    }
+
+    pub fn refers_to(&self, kind: Kind) -> bool {
+        self.input == Input::One(Source::Resources(kind))
+    }
+
+    pub fn applies(&self, posted: &Params) -> bool {
+        self.when.is_none_or(|(switch, value)| posted.get(switch) == value)
+    }
+
+    /// Whether a fault is about this field, an item of it, or something that it is part of.
+    pub fn answers_for(&self, faulty: &str) -> bool {
+        let within = |inner: &str, outer| {
+            inner.strip_prefix(outer).is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        within(faulty, self.name) || within(self.name, faulty)
+    }
+
+    pub fn text_in(&self, message: &Value) -> Option<String> {
+        let text = |value: &Value| {
+            value.get("prefix").unwrap_or(value).as_str().map_or_else(|| value.to_string(), str::to_owned)
+        };
+        Some(
+            match self
+                .steps()
+                .try_fold(message, |value, step| step.map_or_else(|name| value.get(name), |index| value.get(index)))?
+            {
+                Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
+                value => text(value).replace("\r\n", "\n"),
+            },
+        )
+    }
+
+    pub fn text_posted(&self, posted: &Params) -> String {
+        posted.all(self.name).join("\n")
+    }
+
+    /// An empty field is left out, and the API then says whether it may be.
+    pub fn write(&self, text: &str, body: &mut Value) {
+        let items = || text.split([',', '\n', ' ']).map(str::trim).filter(|item| !item.is_empty());
+        let value = match self.input {
+            Input::Switch(_) => return,
+            _ if text.trim().is_empty() => return,
+            Input::Prose | Input::Secret => text.into(),
+            Input::Text | Input::One(_) => text.trim().into(),
+            Input::Flag => true.into(),
+            Input::Lines | Input::Several(_) => items().collect(),
+            Input::Routes => items().map(|prefix| json!({"prefix": prefix})).collect(),
+        };
+        let slot = self.steps().fold(body, |value, step| match step {
+            Err(name) => &mut value[name],
+            Ok(index) => {
+                if value.is_null() {
+                    *value = vec![Value::Null; index + 1].into();
+                }
+                &mut value[index]
+            }
+        });
+        *slot = value;
+    }
+
+    /// Values and their labels. What the field already holds is always among them.
+    pub async fn choices(&self, visit: &Visit, about: Option<&Resource>, text: &str) -> Result<Vec<(String, String)>> {
+        let (Input::One(source) | Input::Several(source)) = self.input else { return Ok(Vec::new()) };
+        let mut choices = source.choices(visit, about).await?;
+        for held in text.lines() {
+            if !choices.iter().any(|(value, _)| value == held) {
+                choices.push((held.to_owned(), held.to_owned()));
+            }
+        }
+        Ok(choices)
+    }
+
+    /// Indexes, and otherwise names.
+    fn steps(&self) -> impl Iterator<Item = Result<usize, &'static str>> {
+        self.name.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(|step| step.parse().map_err(|_| step))
+    }
+}
+
+impl Source {
+    async fn choices(self, visit: &Visit, about: Option<&Resource>) -> Result<Vec<(String, String)>> {
+        let constant = |name: String| (name.clone(), words(&name));
+        let titled = |id: &str, name: &str| {
+            (id.to_owned(), if name.is_empty() { id.to_owned() } else { format!("{name} ({id})") })
+        };
+        let inventory = visit.store().inventory(visit.db()).await?;
+        let inventory = inventory.iter();
+        Ok(match self {
+            Self::Folders => visit.folder_choices().await?,
+            Self::Pops => {
+                let open = inventory.flat_map(|inventory| &inventory.points_of_presence).filter(|pop| !pop.closed);
+                open.map(|pop| titled(pop.id.as_str(), pop.name.as_str())).collect()
+            }
+            Self::Partners => {
+                let partners = inventory.flat_map(|inventory| &inventory.partners);
+                partners.map(|partner| titled(partner.id.as_str(), partner.name.as_str())).collect()
+            }
+            Self::Zones => {
+                inventory.flat_map(|inventory| &inventory.zones).map(|zone| titled(zone.as_str(), "")).collect()
+            }
+            Self::Capacities => Capacity::all().map(|capacity| constant(capacity.to_string())).collect(),
+            Self::Transceivers => Transceiver::ALL.iter().map(|transceiver| constant(transceiver.api_name())).collect(),
+            Self::Services => ServiceType::ALL.iter().map(|service| constant(service.to_string())).collect(),
+            Self::Members => {
+                let members =
+                    about.and_then(|about| about.spec.routing_instance()).map(|instance| &instance.connections);
+                let members =
+                    resources::get_many(visit.db(), members.into_iter().flatten().map(|id| &id.0).collect::<Vec<_>>())
+                        .await?;
+                let name = |member: &Resource| match visit
+                    .caller
+                    .may(trunkline_domain::access::Permission::View, member.target())
+                {
+                    true => titled(member.id.as_str(), member.name.as_str()),
+                    false => titled(member.id.as_str(), ""),
+                };
+                members.iter().map(|stored| name(&stored.resource)).collect()
+            }
+            Self::Resources(kind) => {
+                let filter = resources::Filter { folders: visit.folders("").await?, ..Default::default() };
+                let mut all =
+                    resources::list(visit.db(), &[kind], filter, PageRequest { size: 1000, after: None }).await?.items;
+                all.retain(|other| about.is_none_or(|about| about.organization_id == other.resource.organization_id));
+                let folders =
+                    overview::folder_names(visit.db(), Some(all.iter().map(|stored| &stored.resource.folder_id)))
+                        .await?;
+                let choice = |resource: &Resource| {
+                    let (id, title) = titled(resource.id.as_str(), resource.name.as_str());
+                    (id, format!("{}: {title}", folders.get(resource.folder_id.as_str()).map_or("", String::as_str)))
+                };
+                let mut choices: Vec<_> = all.iter().map(|stored| choice(&stored.resource)).collect();
+                choices.sort_by(|a, b| a.1.cmp(&b.1));
+                choices
+            }
+        })
+    }
+}

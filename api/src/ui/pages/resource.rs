@@ -1,0 +1,58 @@
+//! One resource: its path through the network, its health, its settings and its history.
+
+use serde_json::{Value, json};
+use trunkline_domain::{access::Permission, resource::Kind};
+use trunkline_entities::{operations::Filter, page::PageRequest, resources};
+use trunkline_wire::health::{Health, TrafficPoint};
+
+use super::{operations, path, resources::rows};
+use crate::{
+    http::Result,
+    ui::{
+        Page,
+        chart::{Chart, Series},
+        forms,
+        visit::{Visit, route},
+    },
+};
+
+pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
+    let stored = visit.resource(id).await?;
+    let (resource, address) = (&stored.resource, route(&stored.resource));
+    let mut related = resources::neighbours(visit.db(), std::slice::from_ref(&resource.id)).await?;
+    let attached = related.iter().any(|other| other.resource.kind() == Kind::RoutingInstance);
+    related.retain(|other| visit.caller.may(Permission::View, other.resource.target()));
+    related.sort_by_key(|other| (other.resource.kind(), other.resource.created_at));
+    let (related_count, history) = (related.len(), Filter { resource: Some(id), ..Filter::default() });
+    related.truncate(50);
+
+    let mut context = json!({
+        "resource": rows(visit, std::slice::from_ref(&stored)).await?.pop(),
+        "paths": path::through(visit, resource, &related).await?,
+        "related": rows(visit, &related).await?,
+        "related_count": related_count,
+        "history": operations::rows(visit, history, PageRequest { size: 10, after: None }).await?.0,
+        "forms": forms::to_act_on(visit, &stored, attached),
+    });
+    if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
+        let health: Health = serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
+        (context["traffic"], context["health"]) = (traffic(&health.traffic), json!(health));
+    }
+    if resource.kind() == Kind::Trunk {
+        context["activation"] = visit.read(&format!("{address}/activation")).await?;
+    }
+    Ok(Page::new("resource.html", context))
+}
+
+fn traffic(points: &[TrafficPoint]) -> Value {
+    let [first, .., last] = points else { return Value::Null };
+    let series =
+        |rate: fn(&TrafficPoint) -> f64| points.iter().map(|point| (point.time, rate(point))).collect::<Series>();
+    let rates = [
+        series(|point| point.traffic.to_cloud_bits_per_second),
+        series(|point| point.traffic.from_cloud_bits_per_second),
+    ];
+    let mut steps: Vec<_> = points.windows(2).map(|pair| (pair[1].time - pair[0].time).as_seconds_f64()).collect();
+    steps.sort_by(f64::total_cmp);
+    json!({"chart": Chart::lines(&rates, [first.time, last.time], 2.5 * steps[steps.len() / 2]), "last": last.traffic})
+}

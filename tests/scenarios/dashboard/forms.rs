@@ -1,0 +1,135 @@
+//! Every form, posted as a browser would.
+
+use serde_json::{Value, json};
+use trunkline_tests::{Res, TestCloud, path};
+
+use super::Visitor;
+
+type Fields<'a> = &'a [(&'a str, &'a str)];
+
+const PEERING: Fields = &[
+    ("ipv4Peering.peeringSubnet", " 10.9.0.0/30 "),
+    ("ipv4Peering.cloudIp", "10.9.0.1"),
+    ("ipv4Peering.peerIp", "10.9.0.2"),
+    ("ipv4Peering.peerBgpAsn", "65001"),
+    ("ipv4Peering.peerBgpMd5Key", "first-key"),
+];
+
+struct Clerk<'a>(&'a TestCloud, Visitor);
+
+impl Clerk<'_> {
+    /// Waits for the operation, and returns the id of its resource.
+    async fn sends(&self, form: &str, fields: Fields<'_>) -> String {
+        let reply = self.1.post(&format!("/ui/forms/{form}"), fields).await;
+        let id = reply.location.strip_prefix("/ui/operations/").unwrap_or_else(|| panic!("{form}: {}", reply.text()));
+        let done = self.0.admin.finish(self.0.admin.get(&format!("/operations/{id}")).await.unwrap()).await.unwrap();
+        done.metadata.iter().rfind(|(field, _)| *field != "@type").unwrap().1.as_str().unwrap().to_owned()
+    }
+
+    async fn reads(&self, collection: &'static str, id: &str) -> Value {
+        self.0.admin.get(&Res { collection, id: id.to_owned() }.to_string()).await.unwrap()
+    }
+}
+
+#[tokio::test]
+async fn a_link_is_built_changed_and_taken_down_by_forms() {
+    let cloud = TestCloud::start().await;
+    let tenant = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await);
+    let support = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tokens.support).await);
+    let folder = ("folderId", &*cloud.folder);
+    let asked =
+        [folder, ("spec.pointOfPresenceId", "ams-1"), ("spec.capacity", "CAPACITY_1_GBPS"), ("spec.name", "office")];
+    let mut tickets = Vec::new();
+    for _ in 0..3 {
+        tickets.push(tenant.sends("ticket", &asked).await);
+    }
+    support.1.get("/ui").await.says(&["3 tickets wait for an answer"]);
+    tenant.sends(&format!("revoke?id={}", tickets[0]), &[]).await;
+    support.sends(&format!("reject?id={}", tickets[1]), &[("reason", "No room.\r\nSorry.")]).await;
+    assert_eq!(support.reads(path::TICKETS, &tickets[1]).await["rejectionReason"], "No room.\nSorry.");
+    let pending = support.1.get("/ui/resources?kind=ticket&status=pending").await.html;
+    assert_eq!(tickets.iter().map(|id| pending.contains(id)).collect::<Vec<_>>(), [false, false, true]);
+    // What was typed for another joint is not sent.
+    let joint = [
+        ("joint", "partner"),
+        ("partnerJointInfo.partnerId", "carrier"),
+        ("lagDirectJoint.lagAllocationSettings.lagSize", "2"),
+    ];
+    let trunk = support.sends(&format!("approve?id={}", tickets[2]), &joint).await;
+    support.sends(&format!("capacity?id={trunk}"), &[("capacity", "CAPACITY_2_GBPS")]).await;
+    assert_eq!(support.reads(path::TRUNKS, &trunk).await["capacity"], "CAPACITY_2_GBPS");
+
+    let on_trunk = ("trunkConnectionId", &*trunk);
+    let routes = ("ipv4StaticRoutes", "10.1.0.0/24\r\n\r\n10.2.0.0/24, 10.3.0.0/24");
+    let private = tenant.sends("private-connection", &[PEERING, &[on_trunk, routes]].concat()).await;
+    assert_eq!(support.reads(path::PRIVATE, &private).await["ipv4StaticRoutes"][2], json!({"prefix": "10.3.0.0/24"}));
+    let services = ["CLOUD_SERVICE_S3"].map(|service| ("ipv4AllowedServiceTypes", service));
+    let public = support.sends("public-connection", &[on_trunk, PEERING[3], services[0]]).await;
+    support.sends(&format!("edit-public?id={public}"), &[("ipv4NatAddressCount", "1")]).await;
+    assert_eq!(support.reads(path::PUBLIC, &public).await["ipv4NatAddresses"], json!(["198.51.100.128"]));
+
+    let network = tenant.sends("network", &[folder]).await;
+    tenant.sends(&format!("edit-record?id={network}"), &[("name", "prod")]).await;
+    let zone = [
+        ("vpcInfo[0].azInfos[0].manualInfo.azId", "zone-a"),
+        ("vpcInfo[0].azInfos[0].manualInfo.prefixes", "10.128.0.0/24"),
+    ];
+    let instance =
+        tenant.sends("routing-instance", &[folder, ("vpcInfo[0].vpcNetworkId", &network), zone[0], zone[1]]).await;
+    let more = [
+        ("vpcNetworkId", &*network),
+        ("vpcAzInfoPrefixes[0].azId", "zone-b"),
+        ("vpcAzInfoPrefixes[0].prefixes", "10.129.0.0/24"),
+    ];
+    tenant.sends(&format!("announce?id={instance}"), &more).await;
+    tenant.sends(&format!("attach?id={instance}"), &[("cicPrivateConnectionId", &private)]).await;
+    assert!(["10.128.0.0/24", "10.129.0.0/24"].iter().all(|prefix| cloud.device("ams-edge-1").config.contains(prefix)));
+
+    tenant.1.post(&format!("/ui/forms/delete?id={private}"), &[]).await.says(&["Delete or detach those first"]);
+    tenant.sends(&format!("detach?id={instance}"), &[("cicPrivateConnectionId", &private)]).await;
+    tenant.sends(&format!("edit?id={trunk}"), &[("deletionProtection", "true")]).await;
+    tenant.1.post(&format!("/ui/forms/delete?id={trunk}"), &[]).await.says(&["is protected"]);
+    tenant.sends(&format!("edit?id={trunk}"), &[("was:deletionProtection", "true")]).await;
+    support.sends(&format!("delete-public?id={public}"), &[]).await;
+    for id in [instance, network, private, trunk] {
+        tenant.sends(&format!("delete?id={id}"), &[]).await;
+    }
+    assert_eq!(cloud.device("ams-edge-1").config, "");
+}
+
+#[tokio::test]
+async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited() {
+    let cloud = TestCloud::start().await;
+    let (trunk, tenant) = (
+        cloud.active_trunk("ams-1").await,
+        Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await),
+    );
+    let fields = [PEERING, &[("trunkConnectionId", &trunk.id), ("key", "once")]].concat();
+    let faulty = [&fields[..], &[("vlanId", "ten"), ("ipv4StaticRoutes", "10.1.0.0/24\n10.2.0.9/24")]].concat();
+    let refused = tenant.1.post("/ui/forms/private-connection", &faulty).await;
+    assert_eq!((refused.status, refused.html.matches("aria-invalid").count()), (400, 2), "{}", refused.text());
+    assert_eq!(["vlanId", "ipv4Peering.peerBgpMd5Key"].map(|name| refused.input(name)), ["ten", "first-key"]);
+
+    let id = tenant.sends("private-connection", &fields).await;
+    assert_eq!(tenant.sends("private-connection", &fields).await, id);
+
+    let form = format!("edit-private?id={id}");
+    let opened = tenant.1.get(&format!("/ui/forms/{form}")).await;
+    let names = ["name", "vlanId", "ipv4Peering.peerBgpAsn", "ipv4Peering.peerBgpMd5Key"];
+    let both = names.into_iter().flat_map(|name| [name.to_owned(), format!("was:{name}")]);
+    let held: Vec<_> = both.map(|name| (opened.input(&name), name)).collect();
+    let edited = |name: &str, text: &'static str| {
+        held.iter()
+            .map(|(held, other)| (other.as_str(), if other == name { text } else { held.as_str() }))
+            .collect::<Vec<_>>()
+    };
+    tenant.1.post(&format!("/ui/forms/{form}"), &edited("", "")).await.says(&["Nothing is changed yet"]);
+    tenant.sends(&form, &edited("name", "renamed")).await;
+    // From the same stale form, which must not undo the new name.
+    tenant.sends(&form, &edited("ipv4Peering.peerBgpAsn", "65002")).await;
+    let stored = tenant.reads(path::PRIVATE, &id).await;
+    let seen = json!([stored["name"], stored["ipv4Peering"]["peerBgpAsn"], stored["ipv4Peering"]["peerBgpMd5Key"]]);
+    assert_eq!(seen, json!(["renamed", "65002", "first-key"]));
+    tenant.sends(&form, &edited("ipv4Peering.peerBgpMd5Key", "")).await;
+    assert!(!cloud.device("ams-edge-1").config.contains("password"));
+}

@@ -1,0 +1,148 @@
+//! What the pages say.
+
+use serde_json::{Value, json};
+use trunkline_client::Method;
+use trunkline_tests::{TestCloud, eventually, path};
+
+use super::Visitor;
+
+#[tokio::test]
+async fn a_failing_step_shows_as_retrying_with_its_attempts_folded() {
+    let cloud = TestCloud::start().await;
+    let [support, tenant] =
+        [&cloud.accounts.tokens.support, &cloud.accounts.tenants[0].token].map(|token| Visitor::new(&cloud, token));
+    let (support, tenant, fine) = (support.await, tenant.await, cloud.order_trunk("fra-1").await);
+    fine.succeeds().await;
+    cloud.database.execute("ALTER TABLE usage ADD CONSTRAINT broken CHECK (false) NOT VALID").await;
+    let order = cloud.order_trunk("ams-1").await;
+    order.waits_for("tries failed").await;
+
+    for (query, listed) in [
+        ("state=retrying", [true, false]),
+        ("state=attention", [true, false]),
+        ("state=held", [false; 2]),
+        ("state=succeeded", [false, true]),
+        ("kind=connection", [false; 2]),
+        ("kind=trunk&q=support", [true; 2]),
+        ("q=%25%00'", [false; 2]),
+    ] {
+        let page = support.get(&format!("/ui/operations?{query}")).await;
+        assert_eq!((page.status, [&order.id, &fine.id].map(|id| page.html.contains(id))), (200, listed), "{query}");
+    }
+    let address = format!("/ui/operations/{}", order.id);
+    support.get(&address).await.says(&[
+        "It waits for another try of quota",
+        "quota Retrying",
+        "\"broken\"",
+        " × ",
+        "finish pending",
+    ]);
+    assert!(!tenant.get(&address).await.html.contains("broken"));
+    cloud.database.execute("ALTER TABLE usage DROP CONSTRAINT broken").await;
+    order.succeeds().await;
+    let pieces = ["Took port ams-access-1/port1 service VLAN 100", "+ serviceVlan 100", "link add", "Asked by support"];
+    support.get(&address).await.says(&pieces);
+    support.get("/ui").await.says(&["All is well", "2 ended in the last hour"]);
+}
+
+#[tokio::test]
+async fn a_cluster_shows_its_queue_its_trouble_and_what_limbo_waits_for() {
+    let inventory = |cluster: &mut Value| cluster["on_drift"] = "report".into();
+    let cloud = TestCloud::builder().ports(1).cluster(inventory).start().await;
+    let netinfra = Visitor::new(&cloud, &cloud.accounts.tokens.netinfra).await;
+    let connection = cloud.active_private_connection().await;
+    let edited = cloud.device("ams-edge-1").config.replace("remote-as 4200100100", "remote-as 1");
+    let edit = cloud.admin.request(Method::PUT, "/sim/devices/ams-edge-1/config").json(&json!({"config": edited}));
+    edit.send::<Value>().await.unwrap();
+    eventually("the edit is found", async || !cloud.cluster("ams-1-a").await.details.drifted_devices.is_empty()).await;
+    cloud.set_faults("ams-edge-1", json!({"unreachable": true})).await;
+    let deletion = cloud.delete(&connection).await;
+    deletion.waits_for("unreachable").await;
+
+    let home = [
+        "ams-edge-1 of ams-1-a cannot be reached",
+        "0 of 1 values in the port pool",
+        "Hand edits",
+        "Blocked Delete private",
+    ];
+    netinfra.get("/ui").await.says(&home);
+    netinfra.get("/ui/clusters/ams-1-a").await.says(&[
+        "2 deployed",
+        "3 last_new",
+        "0 Busy 1 Limbo 2999 Free",
+        &format!("Hand-off VLAN 1000 {} Delete private connection , which waits for version 3", connection.id),
+        &format!("VLAN 100 {}", connection.id),
+        "port1 busy joint1 carrier",
+        "Still there",
+    ]);
+    netinfra
+        .get("/ui/clusters/ams-1-a/versions/3")
+        .await
+        .says(&["− handoffVlan 1000", "No deploy has carried version 3"]);
+    netinfra.post("/ui/clusters/ams-1-a", &[("verb", "takeOutOfService"), ("device", "ams-edge-1")]).await;
+    deletion.succeeds().await;
+    netinfra.get("/ui/clusters/ams-1-a").await.says(&["ams-edge-1, which may still carry it, to return to service"]);
+
+    cloud.pause_agent().await;
+    cloud
+        .database
+        .execute("UPDATE clusters SET lease_holder = NULL, last_contact_at = now() - interval '1 hour'")
+        .await;
+    netinfra.get("/ui").await.says(&["Silent agent No agent works on fra-1-a"]);
+}
+
+#[tokio::test]
+async fn a_tenant_sees_its_path_its_health_and_its_bill() {
+    let cloud = TestCloud::start().await;
+    let (_monapp, trunk) = (cloud.monapp("one").await, cloud.active_trunk("ams-1").await);
+    let (connection, tenant) =
+        (cloud.active_connection(&trunk, 42).await, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await);
+    let address = format!("/ui/resources/{}", connection.id);
+    tenant.get(&address).await.says(&["No network Attach the connection"]);
+    cloud.active_instance(&[&connection]).await;
+    cloud.health(&connection, |health| health.traffic.len() > 1).await;
+    let hops =
+        ["AS4200100042 10.9.0.2 VLAN 42", "ams-access-1 port1 S-VLAN 100", "hand-off 1000 Networks", "10.128.0.0/24"];
+    let page = tenant.get(&address).await;
+    page.says(&[&hops[..], &["BGP Established", "To cloud"]].concat());
+    assert!(!page.html.contains("ams-edge-1"));
+
+    cloud.set_faults("ams-edge-1", json!({"bgpState": "Active"})).await;
+    cloud.health(&connection, |health| health.bgp_established_at.is_none()).await;
+    tenant.get("/ui").await.says(&[&format!("Link down {} carries no traffic", connection.id)]);
+
+    cloud.activated(&trunk).await;
+    let prices = json!({"currency": "EUR", "per_hour": {"port.10GBASE-LR": "1.5"}});
+    cloud.admin.request(Method::PUT, "/billing/v1/prices/2020-01").json(&prices).send::<Value>().await.unwrap();
+    let record = format!(
+        "'r', 0, 'o', '{}', '{1}', '{1}', 'port.10GBASE-LR', 1, '2020-03-01 10:00Z', '2020-03-01 11:00Z'",
+        cloud.folder, trunk.id
+    );
+    cloud.database.execute(&format!("INSERT INTO usage_records VALUES ({record})")).await;
+    let bill = tenant.get("/ui/billing?month=2020-03").await;
+    bill.says(&["Total 1.50 EUR"]);
+    assert!(tenant.get(&bill.links().find(|link| link.contains("/csv")).unwrap()).await.html.contains("1.50,EUR"));
+    tenant.get("/ui/billing?month=March").await.says(&["month:"]);
+}
+
+#[tokio::test]
+async fn lists_page_and_the_workers_page_shows_every_server() {
+    let cloud = TestCloud::start().await;
+    let (_second, admin) = (cloud.second_server().await, Visitor::new(&cloud, &cloud.accounts.tokens.admin).await);
+    for number in 0..51 {
+        cloud.create(path::NETWORKS, json!({"name": format!("net-{number}")})).await.succeeds().await;
+    }
+    for (list, last) in [
+        ("/ui/resources?kind=network&q=NET", "net-50"),
+        ("/ui/operations?q=net", "net-0"),
+        ("/ui/audit?subject=tenant-a", "net-0"),
+    ] {
+        let first = admin.get(list).await;
+        let next = first.links().filter(|link| link.starts_with('?')).last().unwrap();
+        let second = admin.get(&format!("{}{next}", list.split('?').next().unwrap())).await.text();
+        assert!(!first.text().contains(last) && second.contains(last) && !second.contains("net-1"), "{list}: {second}");
+    }
+    eventually("both servers show", async || admin.get("/ui/workers").await.text().matches("of 4 busy").count() == 2)
+        .await;
+    admin.get("/ui/workers").await.says(&["0 due for a worker", "ams-1-a test"]);
+}

@@ -1,0 +1,147 @@
+//! Real Chromium, driven through ChromeDriver.
+
+use std::process::Command;
+
+use reqwest::Method;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use trunkline::local::Process;
+
+use crate::wait::{PATIENCE, until, within};
+
+/// WebDriver's name for the field that holds an element's reference.
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+
+/// It reaches nothing but loopback.
+pub struct Browser {
+    http: reqwest::Client,
+    session: String,
+    site: String,
+    _driver: Process,
+    _dir: TempDir,
+}
+
+impl Browser {
+    pub async fn start(site: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let mut command = Command::new("chromedriver");
+        command.arg("--port=0").env("TMPDIR", dir.path());
+        let driver = Process::spawn(command, &dir.path().join("log"), Signal::KILL);
+        let driver = driver.expect("The dashboard's tests need Chromium and ChromeDriver. Run: scripts/setup test");
+        let port = async || Some(driver.output().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
+        let session = format!("http://127.0.0.1:{}/session", until("ChromeDriver listens", port).await);
+
+        let mut flags = vec![
+            "headless",
+            "disable-gpu",
+            "window-size=1280,800",
+            "no-first-run",
+            "disable-background-networking",
+            "disable-component-update",
+            "disable-sync",
+            "no-proxy-server",
+            "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            // Chromium ends when this pipe closes, so it cannot outlive the driver.
+            "remote-debugging-pipe",
+        ];
+        flags.extend(rustix::process::geteuid().is_root().then_some("no-sandbox"));
+        let options = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let browser = Self { http, session, site: site.to_owned(), _driver: driver, _dir: dir };
+        let started = browser.post("", json!({"capabilities": {"alwaysMatch": options}})).await;
+        Self { session: format!("{}/{}", browser.session, started["sessionId"].as_str().unwrap()), ..browser }
+    }
+
+    pub async fn signed_in(site: &str, token: &str) -> Self {
+        let browser = Self::start(site).await;
+        browser.open("/ui/sign-in").await;
+        browser.fill("#token", &format!("{token}\n")).await;
+        browser.shows("h1", "Home").await;
+        browser
+    }
+
+    pub async fn open(&self, path: &str) {
+        self.post("/url", json!({"url": format!("{}{path}", self.site)})).await;
+    }
+
+    /// Waits until the selector finds something with this text, and returns all of that one's text.
+    pub async fn shows(&self, selector: &str, text: &str) -> String {
+        let script = "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText)";
+        let texts = async || self.run(script, json!([selector])).await.as_array().cloned().unwrap_or_default();
+        let found =
+            async || texts().await.iter().filter_map(Value::as_str).find(|it| it.contains(text)).map(str::to_owned);
+        match within(PATIENCE, found).await {
+            Some(all) => all,
+            None => {
+                panic!("{selector} never showed {text:?}:\n{}", self.script("return document.body.innerText").await)
+            }
+        }
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.on("css selector", selector, "click", json!({})).await;
+    }
+
+    /// Clicks the link, button or label with this text.
+    pub async fn press(&self, text: &str) {
+        let path = format!("//*[self::a or self::button or self::label][contains(normalize-space(), {text:?})]");
+        self.on("xpath", &path, "click", json!({})).await;
+    }
+
+    /// A line break presses Enter.
+    pub async fn fill(&self, selector: &str, text: &str) {
+        self.on("css selector", selector, "clear", json!({})).await;
+        self.on("css selector", selector, "value", json!({"text": text})).await;
+    }
+
+    /// Sends a key to whatever has the focus.
+    pub async fn key(&self, key: char) {
+        let actions = ["keyDown", "keyUp"].map(|action| json!({"type": action, "value": key}));
+        self.post("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]})).await;
+    }
+
+    /// Says yes to the question that is open.
+    pub async fn confirm(&self) {
+        self.post("/alert/accept", json!({})).await;
+    }
+
+    pub async fn script(&self, script: &str) -> Value {
+        self.run(script, json!([])).await
+    }
+
+    /// The console's errors since the last call, which include breaches of the content security policy.
+    pub async fn errors(&self) -> Vec<String> {
+        let entries = self.post("/se/log", json!({"type": "browser"})).await;
+        entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
+    }
+
+    /// Null while a page is being replaced.
+    async fn run(&self, script: &str, arguments: Value) -> Value {
+        self.send("/execute/sync", json!({"script": script, "args": arguments})).await.unwrap_or_default()
+    }
+
+    /// Tries until the element is there and can be used.
+    async fn on(&self, using: &str, selector: &str, action: &str, body: Value) {
+        let mut last = Value::Null;
+        let attempt = async || {
+            let outcome = async {
+                let found = self.send("/element", json!({"using": using, "value": selector})).await?;
+                self.send(&format!("/element/{}/{action}", found[ELEMENT].as_str().unwrap()), body.clone()).await
+            };
+            outcome.await.map_err(|error| last = error).ok()
+        };
+        assert!(within(PATIENCE, attempt).await.is_some(), "cannot {action} {selector}: {}", last["message"]);
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Value {
+        self.send(path, body).await.unwrap_or_else(|error| panic!("{path}: {}", error["message"]))
+    }
+
+    async fn send(&self, path: &str, body: Value) -> Result<Value, Value> {
+        let reply =
+            self.http.request(Method::POST, format!("{}{path}", self.session)).json(&body).send().await.unwrap();
+        let (succeeded, value) = (reply.status().is_success(), reply.json::<Value>().await.unwrap()["value"].take());
+        if succeeded { Ok(value) } else { Err(value) }
+    }
+}
