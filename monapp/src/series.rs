@@ -31,7 +31,7 @@ const fn family(suffix: &'static str, help: &'static str, samples: fn(&Link, Emi
     Family { suffix, help, samples }
 }
 
-const FAMILIES: [Family; 16] = [
+const FAMILIES: [Family; 22] = [
     family("bytes_total", "Bytes, as the device counts them.", |link, emit| counter(link, emit, |way| way.bytes)),
     family("packets_total", "Packets, as the device counts them.", |link, emit| counter(link, emit, |way| way.packets)),
     family("drops_total", "Packets that the device dropped.", |link, emit| counter(link, emit, |way| way.drops)),
@@ -58,11 +58,9 @@ const FAMILIES: [Family; 16] = [
             }
         }
     }),
-    family("bgp_up", "Whether the BGP session is established.", |link, emit| {
-        session(link, emit, |session| Some((session.state == BgpState::Established).into()));
-    }),
+    family("bgp_up", "Whether the BGP session is established.", |link, emit| session(link, emit, is_up)),
     family("bgp_state", "1 Idle, 2 Connect, 3 Active, 4 OpenSent, 5 OpenConfirm or 6 Established.", |link, emit| {
-        session(link, emit, |session| Some(session.state as u32 + 1));
+        session(link, emit, state_number);
     }),
     family("bgp_session_age_seconds", "How long the BGP session has been established.", |link, emit| {
         session(link, emit, |session| session.age_seconds);
@@ -78,6 +76,22 @@ const FAMILIES: [Family; 16] = [
     }),
     family("prefix_limit", "The most prefixes that the tenant may announce.", |link, emit| {
         session(link, emit, |_| Some(MAX_PREFIXES));
+    }),
+    family("ipv6_bgp_up", "Whether the IPv6 BGP session is established.", |link, emit| ipv6_session(link, emit, is_up)),
+    family("ipv6_bgp_state", "The IPv6 BGP session's state, from 1 Idle to 6 Established.", |link, emit| {
+        ipv6_session(link, emit, state_number);
+    }),
+    family("ipv6_bgp_session_age_seconds", "How long the IPv6 BGP session has been established.", |link, emit| {
+        ipv6_session(link, emit, |session| session.age_seconds);
+    }),
+    family("ipv6_bfd_up", "Whether the IPv6 BFD session is up.", |link, emit| {
+        ipv6_session(link, emit, |session| session.bfd_up.map(u32::from))
+    }),
+    family("ipv6_prefixes_received", "The tenant's IPv6 prefixes that were accepted.", |link, emit| {
+        ipv6_session(link, emit, |session| session.prefixes_received);
+    }),
+    family("ipv6_prefixes_advertised", "The IPv6 prefixes that are announced to the tenant.", |link, emit| {
+        ipv6_session(link, emit, |session| session.prefixes_advertised);
     }),
 ];
 
@@ -147,4 +161,16 @@ fn each_way(emit: Emit, values: [Option<f64>; 2]) {
 
 fn session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
     emit(&[], link.reading.state.session.as_ref().and_then(pick).map(f64::from));
+}
+
+fn ipv6_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
+    emit(&[], link.reading.state.ipv6_session.as_ref().and_then(pick).map(f64::from));
+}
+
+fn is_up(session: &Session) -> Option<u32> {
+    Some((session.state == BgpState::Established).into())
+}
+
+fn state_number(session: &Session) -> Option<u32> {
+    Some(session.state as u32 + 1)
 }

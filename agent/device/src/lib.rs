@@ -6,6 +6,7 @@
 mod annet;
 mod driver;
 mod failure;
+mod layout;
 mod linux;
 mod renderer;
 mod sensors;

@@ -31,7 +31,7 @@ pub fn compile(resources: &Resources) -> Pieces {
             Spec::Connection(connection) => pieces.extend(compile_connection(resource, connection)),
             Spec::RoutingInstance(instance) => pieces.extend(instance.connections.iter().filter_map(|id| {
                 let handoff = resources.get(&id.0)?.spec.connection()?.handoff.as_ref()?;
-                let attachment = AttachmentConfig { prefixes: instance.prefixes() };
+                let attachment = AttachmentConfig { prefixes: instance.prefixes(), ..AttachmentConfig::default() };
                 Some((handoff.cluster.clone(), Piece::Attachment(id.clone(), attachment)))
             })),
             Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) => {}
@@ -76,6 +76,7 @@ impl PieceChange {
                 Piece::Trunk(_, content) => serde_json::to_value(content),
                 Piece::Connection(_, content) => serde_json::to_value(content),
                 Piece::Attachment(_, content) => serde_json::to_value(content),
+                Piece::Drain(_, content) => serde_json::to_value(content),
             }
             .ok()
         };
@@ -109,7 +110,7 @@ impl<Key> Piece<Key> {
                 }
                 values
             }
-            Self::Attachment(..) => Vec::new(),
+            Self::Attachment(..) | Self::Drain(..) => Vec::new(),
         }
     }
 }
@@ -126,6 +127,7 @@ fn compile_trunk(resource: &Resource, trunk: &Trunk) -> Option<(ClusterId, Piece
         ports,
         service_vlan: trunk.service_vlan?,
         capacity_mbps: trunk.capacity.mbps(),
+        suspended: false,
     };
     Some((placement.cluster.clone(), Piece::Trunk(TrunkId(resource.id.clone()), config)))
 }
@@ -152,6 +154,8 @@ fn compile_connection(resource: &Resource, connection: &Connection) -> Option<(C
             key: connection.key.clone(),
         },
         reach,
+        ipv6: None,
+        shutdown: false,
     };
     Some((handoff.cluster.clone(), Piece::Connection(ConnectionId(resource.id.clone()), config)))
 }

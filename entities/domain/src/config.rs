@@ -3,21 +3,25 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::Ipv4Addr,
+    ops::Not,
 };
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    id::{ConnectionId, DeviceName, TrunkId},
+    id::{ConnectionId, DeviceName, ResourceId, TrunkId},
     inventory::Device,
+    ipv6::{Ipv6Addresses, Ipv6Prefix},
     line::ServiceType,
     net::{Asn, InterfaceName, Prefix, VlanId},
     peering::{BgpKey, Peering},
 };
 
-/// The most prefixes that a tenant may announce on one connection.
+/// The most prefixes that a tenant may announce on one connection, in each address family.
 pub const MAX_PREFIXES: u32 = 500;
+pub const PRIVATE_MTU: u32 = 8910;
+pub const PUBLIC_MTU: u32 = 1500;
 
 /// All that Trunkline wants on a cluster's devices.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +30,8 @@ pub struct ClusterConfig {
     pub trunks: BTreeMap<TrunkId, TrunkConfig>,
     pub connections: BTreeMap<ConnectionId, ConnectionConfig<BgpKey>>,
     pub attachments: BTreeMap<ConnectionId, AttachmentConfig>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub drains: BTreeMap<ResourceId, DrainConfig>,
 }
 
 /// The part of a config that comes from the inventory. Every version is deployed with the current one.
@@ -44,6 +50,7 @@ pub enum Piece<Key> {
     Trunk(TrunkId, TrunkConfig),
     Connection(ConnectionId, ConnectionConfig<Key>),
     Attachment(ConnectionId, AttachmentConfig),
+    Drain(ResourceId, DrainConfig),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +60,9 @@ pub struct TrunkConfig {
     pub ports: Ports,
     pub service_vlan: VlanId,
     pub capacity_mbps: u32,
+    /// The switch passes none of its frames, and the edge treats its connections as shut down.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub suspended: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +76,14 @@ pub enum Ports {
     Partner(InterfaceName),
 }
 
+/// A trunk's ports as its tenant knows them, without the cloud's names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TrunkKind {
+    SinglePort,
+    Lag { members: u32 },
+    Partner,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConnectionConfig<Key> {
@@ -75,6 +93,12 @@ pub struct ConnectionConfig<Key> {
     pub handoff_vlan: VlanId,
     pub peering: Peering<Key>,
     pub reach: Reach,
+    /// A second peering, which only a private connection can have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ipv6: Option<Ipv6Addresses>,
+    /// Its sessions with the tenant are administratively down, and the gateway learns nothing through it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub shutdown: bool,
 }
 
 /// What a connection reaches, and which of the tenant's addresses the cloud learns.
@@ -100,20 +124,36 @@ pub enum Reach {
 }
 
 /// The networks that a routing instance gives to a private connection.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct AttachmentConfig {
     pub prefixes: BTreeSet<Prefix>,
+    /// Announced only if the connection has an IPv6 peering.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ipv6_prefixes: BTreeSet<Ipv6Prefix>,
+}
+
+/// Asks both ends of each connection through these switches and edges to prefer any other path. No session is reset.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DrainConfig {
+    pub devices: BTreeSet<DeviceName>,
 }
 
 impl ClusterConfig {
     pub fn new(topology: Topology, pieces: impl IntoIterator<Item = Piece<BgpKey>>) -> Self {
-        let mut config =
-            Self { topology, trunks: BTreeMap::new(), connections: BTreeMap::new(), attachments: BTreeMap::new() };
+        let mut config = Self {
+            topology,
+            trunks: BTreeMap::new(),
+            connections: BTreeMap::new(),
+            attachments: BTreeMap::new(),
+            drains: BTreeMap::new(),
+        };
         for piece in pieces {
             match piece {
                 Piece::Trunk(id, trunk) => drop(config.trunks.insert(id, trunk)),
                 Piece::Connection(id, connection) => drop(config.connections.insert(id, connection)),
                 Piece::Attachment(id, attachment) => drop(config.attachments.insert(id, attachment)),
+                Piece::Drain(id, drain) => drop(config.drains.insert(id, drain)),
             }
         }
         config
@@ -130,6 +170,27 @@ impl ClusterConfig {
                 .collect(),
             _ => self.attachments.get(id).map(|attachment| attachment.prefixes.clone()).unwrap_or_default(),
         }
+    }
+
+    /// The same for IPv6.
+    pub fn announced_ipv6(&self, id: &ConnectionId) -> BTreeSet<Ipv6Prefix> {
+        let attachment =
+            self.connections.get(id).and_then(ConnectionConfig::ipv6_peering).and(self.attachments.get(id));
+        attachment.map(|attachment| attachment.ipv6_prefixes.clone()).unwrap_or_default()
+    }
+
+    /// Whether a drain names the trunk's switch, or that switch's edge.
+    pub fn is_drained(&self, trunk: &TrunkConfig) -> bool {
+        let edge = || Some(&self.topology.device(&trunk.access_device)?.edge.as_ref()?.device);
+        let mut drained = self.drains.values().flat_map(|drain| &drain.devices);
+        drained.any(|device| *device == trunk.access_device || Some(device) == edge())
+    }
+}
+
+impl<Key> ConnectionConfig<Key> {
+    /// The IPv6 peering that goes on the edge. A public connection has no IPv6 filters, and so never gets one.
+    pub fn ipv6_peering(&self) -> Option<Ipv6Addresses> {
+        self.ipv6.filter(|_| matches!(self.reach, Reach::Private { .. }))
     }
 }
 
@@ -163,8 +224,8 @@ impl Reach {
 
     pub fn mtu(&self) -> u32 {
         match self {
-            Self::Private { .. } => 8910,
-            Self::Public { .. } => 1500,
+            Self::Private { .. } => PRIVATE_MTU,
+            Self::Public { .. } => PUBLIC_MTU,
         }
     }
 }
@@ -176,6 +237,7 @@ impl<Key> Piece<Key> {
             Self::Trunk(id, _) => format!("trunk/{id}"),
             Self::Connection(id, _) => format!("connection/{id}"),
             Self::Attachment(id, _) => format!("attachment/{id}"),
+            Self::Drain(id, _) => format!("drain/{id}"),
         }
     }
 
@@ -184,10 +246,11 @@ impl<Key> Piece<Key> {
         Ok(match self {
             Self::Trunk(id, trunk) => Piece::Trunk(id, trunk),
             Self::Attachment(id, attachment) => Piece::Attachment(id, attachment),
-            Self::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach }) => {
+            Self::Drain(id, drain) => Piece::Drain(id, drain),
+            Self::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach, ipv6, shutdown }) => {
                 let Peering { addresses, peer_asn, key } = peering;
                 let peering = Peering { addresses, peer_asn, key: key.map(map).transpose()? };
-                Piece::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach })
+                Piece::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach, ipv6, shutdown })
             }
         })
     }

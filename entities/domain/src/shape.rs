@@ -5,7 +5,10 @@ use std::str::FromStr;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value};
 
-use crate::{Faults, Invalid, Reason, access, billing, id, inventory, label, line, nearest, net, quoted, telemetry};
+use crate::{
+    Faults, Invalid, Reason, access, billing, customer_config, diagnosis, id, inventory, ipv6, label, line, nearest,
+    net, quoted, telemetry,
+};
 
 /// The longest list, and the most entries in a map, that a request may hold.
 pub const LONGEST_LIST: usize = 5_000;
@@ -203,12 +206,15 @@ fn parser(format: &str) -> Option<Parser> {
     by_name! {
         access: Role;
         billing: ActivationReason, Price;
+        customer_config: Platform;
+        diagnosis: Layer;
         id: AgentId, AttemptId, ClusterId, DeviceName, FolderId, InstallationId, OrganizationId, PartnerId, PopId, ResourceId, Subject, ZoneId;
         inventory: Connect, DeviceRole, Model, OnDrift, OnReject, PortPattern;
+        ipv6: Ipv6Prefix;
         label: Description, Name;
         line: ServiceType, Transceiver;
         net: Asn, InterfaceName, Prefix, VlanRanges;
-        telemetry: BgpState;
+        telemetry: BgpState, DownCause;
     }
 }
 

@@ -1,6 +1,9 @@
 //! What monapp looks for on a device, and what it finds. `None` always means unknown.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    time::Duration,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +13,7 @@ use crate::{
     config::Ports,
     id::{FolderId, ResourceId},
     inventory::{Cluster, Device},
+    ipv6::Ipv6Addresses,
     net::{InterfaceName, VlanId},
     resource::{Joint, Resource, Resources},
     text::named_enum,
@@ -46,6 +50,8 @@ pub enum Place {
         vlan: VlanId,
         handoff_vlan: VlanId,
         peer_ip: Ipv4Addr,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ipv6: Option<Ipv6Addresses>,
     },
 }
 
@@ -73,6 +79,21 @@ pub struct LinkState {
     pub lag_members_up: Option<u32>,
     pub light: Vec<Light>,
     pub session: Option<Session>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub neighbor: Option<Neighbor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ipv6_session: Option<Session>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ipv6_neighbor: Option<Neighbor>,
+}
+
+/// What ARP or IPv6's neighbor discovery has found for a peer's address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Neighbor {
+    pub address: IpAddr,
+    /// Absent if the peer has not answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mac: Option<String>,
 }
 
 /// Of a port's weakest lane.
@@ -94,6 +115,9 @@ pub struct Session {
     pub state: BgpState,
     /// Why it last went down, or has not come up.
     pub last_reason: Option<String>,
+    /// Only while it is not established.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub down_cause: Option<DownCause>,
     /// Only while it is established.
     pub age_seconds: Option<u32>,
     pub prefixes_received: Option<u32>,
@@ -110,6 +134,18 @@ named_enum!(
     OpenSent = "OpenSent",
     OpenConfirm = "OpenConfirm",
     Established = "Established",
+});
+
+named_enum!(
+    /// Why a session is down, as far as the edge knows.
+    DownCause, "a cause" {
+    /// One side refused the other's ASN at the last attempt.
+    WrongAsn = "WRONG_ASN",
+    /// The tenant announced too many prefixes.
+    PrefixLimit = "PREFIX_LIMIT",
+    /// By the cloud's own config.
+    Shutdown = "SHUTDOWN",
+    Other = "OTHER",
 });
 
 /// The mean between two readings.
@@ -146,6 +182,7 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
             vlan: connection.vlan?,
             handoff_vlan: connection.handoff.as_ref()?.vlan,
             peer_ip: connection.addresses?.peer_ip,
+            ipv6: None,
         },
     };
     Some(Watched {
@@ -159,9 +196,36 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
     })
 }
 
+impl Place {
+    /// A connection's peer in each of its address families, IPv4 first.
+    pub fn peers(&self) -> Vec<IpAddr> {
+        match self {
+            Self::Trunk(_) => Vec::new(),
+            Self::Connection { peer_ip, ipv6, .. } => {
+                [IpAddr::from(*peer_ip)].into_iter().chain(ipv6.map(|ipv6| ipv6.peer_ip.into())).collect()
+            }
+        }
+    }
+}
+
+impl LinkState {
+    /// Notes what was found for one of `Place::peers`.
+    pub fn set_peer(&mut self, address: IpAddr, session: Option<Session>, neighbor: Option<Neighbor>) {
+        match address {
+            IpAddr::V4(_) => (self.session, self.neighbor) = (session, neighbor),
+            IpAddr::V6(_) => (self.ipv6_session, self.ipv6_neighbor) = (session, neighbor),
+        }
+    }
+
+    pub fn into_neighbors(self) -> Vec<Neighbor> {
+        self.neighbor.into_iter().chain(self.ipv6_neighbor).collect()
+    }
+}
+
 impl Reading {
+    /// In either address family.
     pub fn is_established(&self) -> bool {
-        self.state.session.as_ref().is_some_and(|session| session.state == BgpState::Established)
+        self.state.session.iter().chain(&self.state.ipv6_session).any(|session| session.state == BgpState::Established)
     }
 }
 

@@ -102,6 +102,15 @@ macro_rules! named_enum {
     };
 }
 
+/// Adds lines to a router's config. Writing to a `String` cannot fail.
+#[macro_export]
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        use std::fmt::Write;
+        let _ = writeln!($out, $($format)*);
+    }};
+}
+
 pub(crate) use {checked_text, named_enum, travels_as_text};
 
 /// A user's text inside a message: quoted, escaped and cut short.

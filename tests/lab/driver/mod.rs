@@ -70,7 +70,7 @@ impl Bench {
 
     fn attach(&mut self, handoff_vlan: u16, prefixes: &[&str]) {
         let prefixes = prefixes.iter().map(|prefix| parse(prefix)).collect();
-        self.config.attachments.insert(parse(&handoff_vlan.to_string()), AttachmentConfig { prefixes });
+        self.config.attachments.insert(parse(&handoff_vlan.to_string()), AttachmentConfig { prefixes, ..Default::default() });
     }
 
     /// Trunk 100 on port1 and connection 1000, with a customer that reaches the cloud host.

@@ -6,11 +6,11 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use trunkline::local::Process;
 use trunkline_device::{Access, AuthProtocol, Failure, PrivProtocol, Sensors, Snmp};
-use trunkline_domain::telemetry::{BgpState, Counters, Reading, Session, Watchlist};
+use trunkline_domain::telemetry::{BgpState, Counters, DownCause, Reading, Session, Watchlist};
 use trunkline_tests::{TestCloud, program, run_to_end};
 
 use super::{snmp_objects::*, snmpd::*};
-use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from, inventory};
+use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from, inventory, watched};
 
 const CONNECT: &str = "ssh://agent@127.0.0.1";
 /// For a read that is to succeed, and for one that waits in vain.
@@ -68,6 +68,7 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
         let session = |state, number: u32, up: bool| Session {
             state,
             last_reason: Some(format!("{way}Maximum number of prefixes reached (6/1)")),
+            down_cause: (!up).then_some(DownCause::PrefixLimit),
             age_seconds: up.then_some(100 * number),
             prefixes_received: Some(10 * number + 1),
             prefixes_advertised: Some(10 * number + 2),
@@ -79,6 +80,42 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
             assert_eq!(up.state.session, Some(session(BgpState::Established, 1, true)));
             assert_eq!(down.state.session, Some(session(BgpState::Active, 2, false)));
         }
+    }
+}
+
+#[tokio::test]
+async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_no_routes() {
+    let cisco_bfd = cisco_bfd(1, 4) + &cisco_ipv6_bfd(1, 2);
+    let juniper_bfd = juniper_bfd(8, "et-0/0/1.1000", 4) + &juniper_ipv6_bfd(9, "et-0/0/1.1000", 2);
+    let vrf = |vendor: Vendor, number, state, error| match vendor.uplink == CISCO.uplink {
+        true => cisco_vrf(number, 6) + &cisco_ipv6(state, error),
+        false => juniper_vrf(number, 6) + &juniper_ipv6(number, state, error),
+    };
+    for (vendor, default, in_context) in [(CISCO, "", &*cisco_bfd), (JUNIPER, &*juniper_bfd, "")] {
+        let (first, second) = (vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3), vrf(vendor, 2, 1, "06 02"));
+        let contexts = [("tl-v1000", &*first), ("tl-v1001", &*second)];
+        let snmpd = Snmpd::start(&(subinterfaces(vendor) + default), &contexts).await;
+        let ipv6 = json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"});
+        let list = watchlist(vendor, [1000, 1001].map(|handoff| place(vendor, handoff, &ipv6)));
+
+        let [refused, shut] = read(v2c(&snmpd), &list, LONG).await.unwrap().map(|reading| reading.unwrap().state);
+        let brief = |session: &Option<Session>| session.as_ref().map(|it| (it.state, it.down_cause, it.bfd_up));
+        assert_eq!(brief(&refused.session), Some((BgpState::Established, None, Some(true))));
+        assert_eq!(brief(&refused.ipv6_session), Some((BgpState::Active, Some(DownCause::WrongAsn), Some(false))));
+        assert_eq!(brief(&shut.ipv6_session), Some((BgpState::Idle, Some(DownCause::Shutdown), None)));
+        assert_eq!(refused.ipv6_session.unwrap().prefixes_received, Some(66));
+        // Its context shows no table of neighbors.
+        assert_eq!(shut.into_neighbors(), []);
+
+        let sensors = Sensors::new(Access::default(), None).unwrap().with_snmp(Some(v2c(&snmpd)));
+        let glass = sensors.look(&list.device, &list.links[0]).await.unwrap();
+        let neighbors = json!([{"address": PEER, "mac": "02:00:00:00:00:0a"}, {"address": "fd00:9::2"}]);
+        assert_eq!(json!(glass.neighbors), neighbors);
+        assert!(glass.routes_unavailable.unwrap().contains("not available on this model"));
+
+        // While an operation adds IPv6, the edge has it before the API tells of it.
+        let [early, _] = read(v2c(&snmpd), &two_tenants(vendor), LONG).await.unwrap().map(Option::unwrap);
+        assert_eq!((early.state.session, early.state.ipv6_session), (refused.session, None));
     }
 }
 
@@ -223,20 +260,18 @@ async fn the_binary_reads_snmpd_and_a_session_activates_the_trunk() {
 
 /// The links take service VLANs from 100 up.
 fn watchlist<const N: usize>(vendor: Vendor, places: [Value; N]) -> Watchlist {
-    let link = |(n, place)| {
-        json!({"id": format!("link{n}"), "folderId": "folder", "trunkId": "trunk", "createdAt": trunkline_domain::now(),
-               "lineMbps": 10_000, "serviceVlan": 100 + n, "place": place})
-    };
     let mut device = vendor.device();
     device.connect = CONNECT.parse().unwrap();
-    Watchlist { device, links: from(places.into_iter().enumerate().map(link).collect()) }
+    Watchlist { device, links: (100..).zip(places).map(|(vlan, place)| watched(vlan, place)).collect() }
 }
 
 fn two_tenants(edge: Vendor) -> Watchlist {
+    watchlist(edge, [1000, 1001].map(|handoff| place(edge, handoff, &Value::Null)))
+}
+
+fn place(edge: Vendor, handoff: u16, ipv6: &Value) -> Value {
     let downlink = format!("{}1", edge.port);
-    let place =
-        |handoff| json!({"connection": {"downlink": downlink, "vlan": 42, "handoffVlan": handoff, "peerIp": PEER}});
-    watchlist(edge, [1000, 1001].map(place))
+    json!({"connection": {"downlink": downlink, "vlan": 42, "handoffVlan": handoff, "peerIp": PEER, "ipv6": ipv6}})
 }
 
 /// Those of `two_tenants`, and one on the uplink, which counts the other way round.

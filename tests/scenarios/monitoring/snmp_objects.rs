@@ -2,6 +2,9 @@
 
 pub const PEER: &str = "10.9.0.2";
 const GATEWAY: &str = "169.254.255.2";
+/// fd00:9::2 and fd00:a9fe:ff00::2.
+const IPV6_PEER: &str = "253.0.0.9.0.0.0.0.0.0.0.0.0.0.0.2";
+const IPV6_GATEWAY: &str = "253.0.169.254.255.0.0.0.0.0.0.0.0.0.0.2";
 /// More than 32 bits hold.
 pub const MANY: u64 = 5_000_000_000_000;
 
@@ -84,6 +87,46 @@ pub fn juniper_bfd(session: u32, interface: &str, state: u32) -> String {
     format!(
         "1.3.6.1.4.1.2636.5.3.1.1.2.1.6.{session} integer {state}\n\
          1.3.6.1.4.1.2636.3.45.1.1.1.1.5.{session} string {interface}\n"
+    )
+}
+
+/// A VRF's two IPv6 neighbors. The tenant is stopped if it is Idle.
+pub fn cisco_ipv6(state: u32, error: &str) -> String {
+    let (bgp, status) = ("1.3.6.1.4.1.9.9.187.1.2", if state == 1 { 1 } else { 2 });
+    format!(
+        "{bgp}.5.1.3.2.16.{IPV6_PEER} integer {state}\n\
+         {bgp}.5.1.3.2.16.{IPV6_GATEWAY} integer 6\n\
+         {bgp}.5.1.4.2.16.{IPV6_PEER} integer {status}\n\
+         {bgp}.5.1.17.2.16.{IPV6_PEER} octet {error}\n\
+         {bgp}.8.1.1.2.16.{IPV6_PEER}.2.1 counter 66\n"
+    )
+}
+
+pub fn cisco_ipv6_bfd(if_index: u32, state: u32) -> String {
+    let bfd = "1.3.6.1.4.1.9.10.137.1.2.1";
+    format!("{bfd}.6.6 integer {state}\n{bfd}.13.6 integer 2\n{bfd}.25.6 integer {if_index}\n")
+}
+
+pub fn juniper_ipv6(instance: u32, state: u32, error: &str) -> String {
+    let (bgp, start) = ("1.3.6.1.4.1.2636.5.1.1.2", format!("{instance}.2{}.2", ".0".repeat(16)));
+    format!(
+        "{bgp}.1.1.1.2.{start}.{IPV6_PEER} integer {state}\n\
+         {bgp}.1.1.1.2.{start}.{IPV6_GATEWAY} integer 6\n\
+         {bgp}.1.1.1.14.{start}.{IPV6_PEER} gauge 6\n\
+         {bgp}.2.1.1.2.{start}.{IPV6_PEER} octet {error}\n\
+         {bgp}.6.2.1.8.6.2.1 gauge 66\n"
+    )
+}
+
+pub fn juniper_ipv6_bfd(session: u32, interface: &str, state: u32) -> String {
+    juniper_bfd(session, interface, state) + &format!("1.3.6.1.4.1.2636.5.3.1.1.2.1.13.{session} integer 2\n")
+}
+
+/// The tenant has answered ARP, and only the gateway has answered neighbor discovery.
+pub fn neighbors(downlink: u32, uplink: u32) -> String {
+    format!(
+        "1.3.6.1.2.1.4.22.1.2.{downlink}.{PEER} octet 02 00 00 00 00 0a\n\
+         1.3.6.1.2.1.4.35.1.4.{uplink}.2.16.{IPV6_GATEWAY} octet 02 00 00 00 00 0b\n"
     )
 }
 

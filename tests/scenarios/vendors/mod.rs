@@ -1,11 +1,14 @@
 //! Vendor gear: real Annet and real SSH, against scripted devices. No vendor's own system takes part.
 
+mod customers;
 mod gear;
 mod inventory;
+mod live;
 mod offline;
 mod ordered;
 mod over_ssh;
 mod reaching;
+mod simulated;
 mod texts;
 
 use std::{fmt::Debug, str::FromStr};
@@ -16,6 +19,7 @@ use trunkline_domain::{
     inventory::{Device, Inventory},
     marker::{Epoch, Fence},
     peering::BgpKey,
+    telemetry::Watched,
 };
 
 /// Every character that the API allows and that means something to some shell or parser.
@@ -39,6 +43,9 @@ pub const CISCO: Vendor =
     Vendor { name: "cisco", model: "Cisco ASR 9001", uplink: "Bundle-Ether1", port: "TenGigE0/0/0/", is_edge: true };
 pub const JUNIPER: Vendor =
     Vendor { name: "juniper", model: "Juniper MX204", uplink: "ae1", port: "et-0/0/", is_edge: true };
+const LINUX_SWITCH: Vendor =
+    Vendor { name: "linux-switch", model: "linux", uplink: "up0", port: "port", is_edge: false };
+const LINUX_EDGE: Vendor = Vendor { name: "linux-edge", port: "down", is_edge: true, ..LINUX_SWITCH };
 
 /// Makes a test of each named function for each vendor.
 macro_rules! for_each_vendor {
@@ -62,6 +69,12 @@ fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
 
 pub fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
+}
+
+/// A link that is made just now.
+pub fn watched(service_vlan: u16, place: Value) -> Watched {
+    from(json!({"id": format!("link{service_vlan}"), "folderId": "folder", "trunkId": "trunk",
+                "createdAt": trunkline_domain::now(), "lineMbps": 10_000, "serviceVlan": service_vlan, "place": place}))
 }
 
 fn fence(epoch: Epoch) -> Fence {

@@ -1,6 +1,6 @@
 //! Real Annet works out patches from our texts, and a scripted device's config takes them, with no SSH in between.
 
-use std::time::Instant;
+use std::{iter::repeat_n, time::Instant};
 
 use serde_json::json;
 use trunkline_device::{patch, render};
@@ -61,7 +61,7 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
 }
 
 /// Applies Annet's commands, and returns them.
-async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
+pub async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
     let commands = gear.devices().commands(&gear.device, config, &gear.config()).await.unwrap();
     let commands = commands.strip_prefix("# annet\n").expect("there is something to do").to_owned();
     let shown = gear.edit(&commands);
@@ -71,8 +71,9 @@ async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
         assert!(lines.any(|line| line == foreign), "{foreign} was lost to\n{commands}");
     }
     if gear.vendor.is_edge {
-        let keys = config.connections.values().filter_map(|connection| connection.peering.key.as_ref());
-        assert_eq!(gear.keys(), keys.map(BgpKey::expose).collect::<String>());
+        let sessions = config.connections.values().flat_map(|it| repeat_n(&it.peering, 1 + it.ipv6.iter().len()));
+        let keys: Vec<_> = sessions.filter_map(|peering| peering.key.as_ref()).map(BgpKey::expose).collect();
+        assert_eq!(gear.keys(), keys.join("\n"));
     }
     commands
 }

@@ -68,6 +68,8 @@ show_kernel() {
   at_once ip -json -details address show || exit
   echo @routes
   at_once ip -json -4 route show table all || exit
+  echo @routes6
+  [ ! -d /proc/sys/net/ipv6 ] || at_once ip -json -6 route show table all proto boot || exit
   echo @ipv6
   grep -ls 0 /proc/sys/net/ipv6/conf/tl-*/disable_ipv6
   qdiscs=$(at_once tc qdisc show) || exit
@@ -78,6 +80,22 @@ show_kernel() {
   done || exit
 }
 
+# Only an edge that carries IPv6 needs this. Its first IPv6 peering is refused, so that the other tenants' changes go on.
+need_ipv6() { # exit status
+  fault=
+  grep -qs 1 /proc/sys/net/ipv6/conf/all/forwarding ||
+    fault="The edge does not forward IPv6. Set net.ipv6.conf.all.forwarding=1."
+  case $(ip -6 rule show pref 0) in
+    *"lookup local"*)
+      fault="$fault${fault:+ }The edge's own IPv6 addresses are open to its VRFs. Run, now and at each boot:"
+      fault="$fault ip -6 rule add pref 1001 table local && ip -6 rule del pref 0"
+      ;;
+  esac
+  [ -n "$fault" ] || return 0
+  echo "$fault" >&2
+  exit "$1"
+}
+
 show_frr() {
   need vtysh frr
   read -r forwarding </proc/sys/net/ipv4/ip_forward
@@ -86,6 +104,7 @@ show_frr() {
   status=$?
   need_frr "${config%%Building configuration*}"
   [ $status = 0 ] || not_ready "vtysh cannot show the running config. Check FRR's log."
+  case $config in *"route-map tl-from-tenant6 "*) need_ipv6 72 ;; esac
   printf '@frr\n%s\n' "$config"
 }
 
@@ -127,16 +146,22 @@ await_zebra() {
   lagging=yes
 }
 
-# The slow way, for when it was not. Replacing an address by itself makes the kernel tell of it again.
+# The slow way, for when it was not. Replacing an address by itself makes the kernel tell of it again. FRR
+# lists no link-local address here, so a link that lacks any address has all of them replaced.
 teach_addresses() {
   [ -n "$lagging" ] || return 0
   need awk mawk
   for _ in $(seq 25); do
-    unknown=$({ vtysh -c 'show interface vrf all brief' && echo @ && ip -brief -4 address show; } | awk '
+    unknown=$({ vtysh -c 'show interface vrf all brief' && echo @ && ip -brief address show -tentative; } | awk '
       $0 == "@" { kernel = 1; next }
-      !kernel { known[$1 " " $4] = 1; next }
-      { sub(/@.*/, "", $1) }
-      $1 ~ /^tl-/ && !known[$1 " " $3] { print "address replace " $3 " dev " $1 }')
+      /^[^ ]/ { link = $1; sub(/@.*/, "", link) }
+      link ~ /^tl-/ {
+        missed = 0
+        for (i = 1; i <= NF; i++)
+          if (!kernel) known[link " " $i] = 1
+          else if (i > 2 && $i !~ /^fe80:/ && !known[link " " $i]) missed = 1
+        for (i = 3; missed && i <= NF; i++) print "address replace " $i " dev " link
+      }')
     [ -n "$unknown" ] || return 0
     echo "$unknown" | run_ip || exit
     sleep 0.2

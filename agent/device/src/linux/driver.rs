@@ -1,6 +1,6 @@
 //! Reads and writes a Linux router over SSH. `device.sh` is the half that runs there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
 use trunkline_domain::{
@@ -8,7 +8,7 @@ use trunkline_domain::{
     marker::{Fence, Marker},
 };
 
-use super::{IP, Linux, VTYSH, VTYSH_RETRIED, kernel, text};
+use super::{IP, Linux, VTYSH, VTYSH_RETRIED, kernel, links::ENABLE_IPV6, text};
 use crate::{
     Failure,
     driver::{Change, Driver, Reading},
@@ -77,6 +77,7 @@ impl Driver for LinuxDriver {
         let shown = kernel::Shown {
             links: section("links"),
             routes: section("routes"),
+            ipv6_routes: section("routes6"),
             ipv6: section("ipv6").lines().filter_map(|path| path.rsplit('/').nth(1)).collect(),
             filters: sections.iter().filter_map(|(name, body)| Some((name.strip_prefix("filters ")?, *body))).collect(),
         };
@@ -93,9 +94,13 @@ impl Driver for LinuxDriver {
     async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
         let patch = if change.always_commit && change.patch.is_empty() { &probe(device) } else { change.patch };
         let batches = patch.batches.iter().map(invocation).collect::<String>() + "teach_addresses\n";
+        let enables_ipv6 = patch.batches.iter().flat_map(|batch| &batch.commands).any(|it| it.ends_with(ENABLE_IPV6));
+        let check = if enables_ipv6 { format!("need_ipv6 {REJECTED}\n") } else { String::new() };
         let (installation, epoch, marker) =
             (&fence.installation, fence.epoch, marker_line(&fence.marker(change.version)));
-        self.locked(device, &format!("admit '{installation} {epoch}'\n{batches}mark '{marker}'")).await.map(|_| None)
+        self.locked(device, &format!("admit '{installation} {epoch}'\n{check}{batches}mark '{marker}'"))
+            .await
+            .map(|_| None)
     }
 }
 
@@ -117,15 +122,19 @@ fn invocation(batch: &Batch) -> String {
         program => program,
     };
     let run = |commands: Vec<&str>| format!("run_{function} <<'END'\n{}\nEND\n", commands.join("\n"));
-    let (addresses, rest): (Vec<_>, _) =
-        batch.commands.iter().map(String::as_str).partition(|command| command.starts_with("address add "));
+    let added = batch.commands.iter().filter_map(|command| command.strip_prefix("address add ")?.split_once(" dev "));
+    // A link gets its link-local IPv6 address as it comes up, and BGP needs zebra to have heard of that one too.
+    let with_ipv6 = added.filter(|(address, _)| address.contains(':'));
+    let ups: HashSet<_> = with_ipv6.map(|(_, link)| format!("link set dev {link} up")).collect();
+    let adds_address = |command: &&str| command.starts_with("address add ") || ups.contains(*command);
+    let (addresses, rest): (Vec<_>, _) = batch.commands.iter().map(String::as_str).partition(adds_address);
     if addresses.is_empty() { run(rest) } else { run(rest) + "await_zebra\n" + &run(addresses) }
 }
 
 /// FRR numbers prefix list entries itself. Leaving the numbers out means that no entry is ever renumbered.
 fn without_sequence_number(line: &str) -> String {
     match line.splitn(6, ' ').collect::<Vec<_>>()[..] {
-        ["ip", "prefix-list", name, "seq", _, entry] => format!("ip prefix-list {name} {entry}"),
+        [ip @ ("ip" | "ipv6"), "prefix-list", name, "seq", _, entry] => format!("{ip} prefix-list {name} {entry}"),
         _ => line.to_owned(),
     }
 }

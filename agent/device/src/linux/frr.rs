@@ -79,7 +79,9 @@ fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
         .filter_map(|line| neighbor(line.text).filter(|(_, setting)| setting.starts_with("remote-as ")))
         .map(|(address, _)| address)
         .collect();
-    let survives = |line: &Line| neighbor(line.text).is_none_or(|(address, _)| !dropped.contains(&address));
+    let survives = |line: &Line| {
+        neighbor(line.text.trim_start_matches("no ")).is_none_or(|(address, _)| !dropped.contains(&address))
+    };
     let kept: Vec<_> = old.iter().copied().filter(survives).collect();
     let added = missing(new, &kept);
 

@@ -14,6 +14,8 @@ pub struct Shown<'a> {
     pub links: &'a str,
     /// `ip -json -4 route show table all`
     pub routes: &'a str,
+    /// `ip -json -6 route show table all proto boot`
+    pub ipv6_routes: &'a str,
     /// The names of the links that have IPv6.
     pub ipv6: BTreeSet<&'a str>,
     /// `tc filter show`, for each link that can have filters.
@@ -38,6 +40,7 @@ struct Address {
     family: String,
     local: String,
     prefixlen: u8,
+    scope: String,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +59,11 @@ pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
     let links: Vec<Link> = serde_json::from_str(shown.links)?;
     let mut routes: Vec<Route> = serde_json::from_str(shown.routes)?;
     routes.retain(|route| route.protocol.is_none());
+    // A kernel without IPv6 shows nothing at all.
+    let ipv6_routes: Vec<Route> =
+        if shown.ipv6_routes.trim().is_empty() { Vec::new() } else { serde_json::from_str(shown.ipv6_routes)? };
+    // To `ip`, a bare `default` is IPv4's.
+    routes.extend(ipv6_routes.into_iter().map(|route| Route { dst: route.dst.replace("default", "::/0"), ..route }));
 
     let mut text = String::new();
     for link in &links {
@@ -96,7 +104,8 @@ fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
         }
         other => vec![format!("type {other}")],
     };
-    let addresses = link.addr_info.iter().filter(|address| address.family == "inet");
+    // The kernel makes the link-local IPv6 ones.
+    let addresses = link.addr_info.iter().filter(|address| address.family == "inet" || address.scope != "link");
     settings.extend(addresses.map(|address| format!("address {}/{}", address.local, address.prefixlen)));
     settings.extend(shown.filters.get(&*link.ifname).map(|filters| format!("police {}", police::rate(filters))));
     settings.extend(shown.ipv6.contains(&*link.ifname).then(|| "ipv6".to_owned()));
@@ -106,7 +115,7 @@ fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
 
 fn route(route: &Route) -> String {
     match (route.kind.as_deref().unwrap_or("unicast"), &*route.dst, route.metric) {
-        ("unreachable", "default", UNREACHABLE_METRIC) => "unreachable default".to_owned(),
+        ("unreachable", all @ ("default" | "::/0"), UNREACHABLE_METRIC) => format!("unreachable {all}"),
         (kind, destination, metric) => format!("route {kind} {destination} metric {metric}"),
     }
 }

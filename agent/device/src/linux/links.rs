@@ -11,6 +11,12 @@ use crate::renderer::Patch;
 /// FRR reads this as distance 255, so any route that it learns wins.
 pub const UNREACHABLE_METRIC: u32 = 4_278_198_272;
 
+/// Set before a link gets IPv6. A tenant must not steer the router, or take its address away by claiming it; and an
+/// address must outlive the bounce that a new master brings.
+const IPV6_SETTINGS: [&str; 4] = ["accept_ra = 0", "accept_redirects = 0", "accept_dad = 0", "keep_addr_on_down = 1"];
+/// Ends the line that gives a link IPv6.
+pub const ENABLE_IPV6: &str = "disable_ipv6 = 0";
+
 /// One of Trunkline's own links, or a port, which has only a master.
 #[derive(Clone, Default, PartialEq)]
 struct Link<'a> {
@@ -22,6 +28,7 @@ struct Link<'a> {
     addresses: BTreeSet<&'a str>,
     police: Option<&'a str>,
     unreachable_default: bool,
+    unreachable_ipv6_default: bool,
     /// Routes in a VRF's table that are neither Trunkline's, FRR's nor the kernel's.
     stray_routes: BTreeSet<&'a str>,
     ipv6: bool,
@@ -102,7 +109,8 @@ impl Stages {
 
     fn delete(&mut self, name: &str, old: &Link) {
         // These routes name no link, and so would outlive the VRF.
-        self.delete.extend(route_changes(old, &Link { kind: old.kind, ..Link::default() }));
+        let bare = Link { kind: old.kind, ..Link::default() };
+        self.delete.extend(route_changes(old, &bare).into_iter().chain(ipv6_default_change(old, &bare)));
         self.delete.push(format!("link del dev {name}"));
     }
 
@@ -110,7 +118,8 @@ impl Stages {
         let parent = new.parent.map(|parent| format!(" link {parent}")).unwrap_or_default();
         let mtu = new.mtu.map(|mtu| format!(" mtu {mtu}")).unwrap_or_default();
         self.replace.push(format!("link add{parent} name {name}{mtu} type {}", new.kind));
-        self.adjust(name, &Link { kind: new.kind, mtu: new.mtu, ipv6: true, ..Link::default() }, new);
+        // Whether it is born with IPv6 depends on the router, so that is always set.
+        self.adjust(name, &Link { kind: new.kind, mtu: new.mtu, ipv6: !new.ipv6, ..Link::default() }, new);
     }
 
     fn adjust(&mut self, name: &str, old: &Link, new: &Link) {
@@ -118,14 +127,21 @@ impl Stages {
             self.replace.push(format!("link set dev {name} mtu {mtu}"));
         }
         if old.ipv6 != new.ipv6 {
-            self.sysctl.push(format!("net/ipv6/conf/{name}/disable_ipv6 = {}", u8::from(!new.ipv6)));
+            let settings =
+                if new.ipv6 { [&IPV6_SETTINGS[..], &[ENABLE_IPV6]].concat() } else { vec!["disable_ipv6 = 1"] };
+            self.sysctl.extend(settings.iter().map(|setting| format!("net/ipv6/conf/{name}/{setting}")));
         }
         self.police.extend(police::diff(name, old.police, new.police));
         self.replace.extend(route_changes(old, new));
+        // The VRF is closed for as long as any of its links has IPv6.
+        let stage = if new.unreachable_ipv6_default { &mut self.replace } else { &mut self.connect };
+        stage.extend(ipv6_default_change(old, new));
 
         // Addresses come after the master, so that they never show in the main table.
         let connect = &mut self.connect;
-        connect.extend(old.addresses.difference(&new.addresses).map(|old| format!("address del {old} dev {name}")));
+        // A link that has lost IPv6 has lost those addresses with it.
+        let stale = old.addresses.difference(&new.addresses).filter(|address| new.ipv6 || !address.contains(':'));
+        connect.extend(stale.map(|old| format!("address del {old} dev {name}")));
         if old.master != new.master {
             let master = new.master.map_or("nomaster".to_owned(), |master| format!("master {master}"));
             connect.push(format!("link set dev {name} {master}"));
@@ -141,12 +157,18 @@ fn route_changes(old: &Link, new: &Link) -> Vec<String> {
     let Some(table) = new.kind.strip_prefix("vrf ") else { return Vec::new() };
     let strays = old.stray_routes.difference(&new.stray_routes);
     let mut commands: Vec<_> = strays.map(|route| format!("route del {route} {table}")).collect();
-    if old.unreachable_default != new.unreachable_default {
-        // A VRF that was deleted by hand has left its route in the table.
-        let verb = if new.unreachable_default { "replace" } else { "del" };
-        commands.push(format!("route {verb} unreachable default metric {UNREACHABLE_METRIC} {table}"));
-    }
+    commands.extend(default_change("default", table, old.unreachable_default, new.unreachable_default));
     commands
+}
+
+fn ipv6_default_change(old: &Link, new: &Link) -> Option<String> {
+    default_change("::/0", new.kind.strip_prefix("vrf ")?, old.unreachable_ipv6_default, new.unreachable_ipv6_default)
+}
+
+fn default_change(destination: &str, table: &str, old: bool, new: bool) -> Option<String> {
+    // A VRF that was deleted by hand has left its route in the table.
+    let verb = if new { "replace" } else { "del" };
+    (old != new).then(|| format!("route {verb} unreachable {destination} metric {UNREACHABLE_METRIC} {table}"))
 }
 
 /// The links that must be deleted: unwanted ones, ones that cannot be changed in place, and the VLANs on those.
@@ -194,9 +216,10 @@ fn link<'a>(lines: &[Line<'a>]) -> Link<'a> {
             ("address", address) => drop(link.addresses.insert(address)),
             ("police", rate) => link.police = Some(rate),
             ("unreachable", "default") => link.unreachable_default = true,
+            ("unreachable", "::/0") => link.unreachable_ipv6_default = true,
             ("route", route) => drop(link.stray_routes.insert(route)),
             ("ipv6", "") => link.ipv6 = true,
-            ("up", "") => link.up = true,
+            (state @ ("up" | "down"), "") => link.up = state == "up",
             _ => link.unknown.push(line.text),
         }
     }

@@ -117,7 +117,7 @@ fn kind(header: &str, device: &Device) -> Option<Kind> {
     let words: [&str; 5] = std::array::from_fn(|_| words.next().unwrap_or_default());
     let (kind, name) = match words {
         ["link", name, "", ..] => (Kind::Link, name),
-        ["ip", "prefix-list", name, ..] => (Kind::PrefixList, name),
+        ["ip" | "ipv6", "prefix-list", name, ..] => (Kind::PrefixList, name),
         ["route-map", name, ..] => (Kind::RouteMap, name),
         ["vrf", name, ..] => (Kind::Vrf, name),
         ["interface", name, ..] => (Kind::Interface, name),

@@ -1,4 +1,5 @@
-//! Reads counters and sessions from a device, all of its links at once. Nothing here changes a device.
+//! Reads a device: the counters and sessions of all its links at once, or one connection's routes. Nothing here
+//! changes a device.
 
 mod linux;
 mod sim;
@@ -10,7 +11,8 @@ pub use snmp::{AuthProtocol, PrivProtocol, Snmp, SnmpSettingError};
 use trunkline_domain::{
     id::ResourceId,
     inventory::{Connect, Device, Model},
-    telemetry::{Reading, Watchlist},
+    looking_glass::LookingGlass,
+    telemetry::{Place, Reading, Watched, Watchlist},
 };
 
 use crate::{Access, Failure, Simulator, ssh::Ssh};
@@ -40,20 +42,49 @@ impl Sensors {
 
     pub async fn read(&self, list: &Watchlist) -> Result<Readings, Failure> {
         let device = &list.device;
-        match (&device.connect, &device.model, &self.simulator) {
-            (Connect::Sim, _, Some(simulator)) => sim::read(simulator, list).await,
-            (Connect::Sim, _, None) => Err(Failure::unreachable(device, "The device is simulated. Set --sim-dir.")),
-            (Connect::Ssh { user, host, port }, Model::Linux, _) => {
-                let user = self.ssh_user.as_ref().unwrap_or(user).clone();
-                let device =
-                    Device { connect: Connect::Ssh { user, host: host.clone(), port: *port }, ..device.clone() };
-                linux::read(&self.ssh, &device, list).await
-            }
-            (Connect::Ssh { host, .. }, Model::Vendor(series, _), _) => {
+        match (&device.connect, &device.model) {
+            (Connect::Sim, _) => sim::read(self.simulator(device)?, list).await,
+            (Connect::Ssh { .. }, Model::Linux) => linux::read(&self.ssh, &self.as_reader(device), list).await,
+            (Connect::Ssh { host, .. }, Model::Vendor(series, _)) => {
                 let advice = "This model is read over SNMP. Set --snmp-user or --snmp-community.";
                 let snmp = self.snmp.as_ref().ok_or_else(|| Failure::unreachable(device, advice))?;
                 snmp::read(snmp, host, series.vendor, list, self.timeout).await
             }
         }
+    }
+
+    /// One connection's routes and neighbors, on its edge.
+    pub async fn look(&self, edge: &Device, connection: &Watched) -> Result<LookingGlass, Failure> {
+        let Place::Connection { handoff_vlan, .. } = connection.place else {
+            return Ok(LookingGlass::without_routes(
+                "A trunk has no routes. Look at one of its connections.",
+                Vec::new(),
+            ));
+        };
+        match (&edge.connect, &edge.model) {
+            (Connect::Sim, _) => sim::look(self.simulator(edge)?, edge, connection).await,
+            (Connect::Ssh { .. }, Model::Linux) => {
+                linux::look(&self.ssh, &self.as_reader(edge), handoff_vlan, &connection.place.peers()).await
+            }
+            // Monapp has no login on vendor gear, and their MIBs do not list what a peer is sent.
+            (Connect::Ssh { .. }, Model::Vendor(..)) => {
+                let readings = self.read(&Watchlist { device: edge.clone(), links: vec![connection.clone()] }).await?;
+                let neighbors = readings.into_values().flat_map(|reading| reading.state.into_neighbors()).collect();
+                let why = "Routes are not available on this model of router. The connection's health has their counts.";
+                Ok(LookingGlass::without_routes(why, neighbors))
+            }
+        }
+    }
+
+    fn simulator(&self, device: &Device) -> Result<&Simulator, Failure> {
+        self.simulator.as_ref().ok_or_else(|| Failure::unreachable(device, "The device is simulated. Set --sim-dir."))
+    }
+
+    fn as_reader(&self, device: &Device) -> Device {
+        let mut device = device.clone();
+        if let (Connect::Ssh { user, .. }, Some(reader)) = (&mut device.connect, &self.ssh_user) {
+            user.clone_from(reader);
+        }
+        device
     }
 }

@@ -1,83 +1,194 @@
 //! Believable readings for a simulated device. They follow from the clock, so every reader sees the same counters.
 
 use std::{
-    collections::HashSet,
+    collections::BTreeMap,
     f64::consts::TAU,
     hash::{DefaultHasher, Hash, Hasher},
+    net::IpAddr,
 };
 
 use trunkline_domain::{
     config::Ports,
+    inventory::{Device, DeviceRole},
+    looking_glass::{GRACEFUL_SHUTDOWN, LookingGlass, Route},
     net::InterfaceName,
     now,
-    telemetry::{BgpState, Counters, Light, LinkState, Place, Reading, Session, Watched, Watchlist},
+    telemetry::{
+        BgpState, Counters, DownCause, Light, LinkState, Neighbor, Place, Reading, Session, Watched, Watchlist,
+    },
 };
 
 use super::Readings;
-use crate::{Failure, Simulator, sim::Outages};
+use crate::{
+    Failure, Simulator,
+    sim::{Held, Outages, carried},
+};
 
 /// Each wave's period in seconds, and its share of the mean.
 const WAVES: [(f64, f64); 3] = [(86_400.0, 0.35), (420.0, 0.2), (37.0, 0.1)];
 const MEAN_PACKET_BYTES: u64 = 870;
 
-pub(super) async fn read(simulator: &Simulator, list: &Watchlist) -> Result<Readings, Failure> {
-    let (text, faults, outages) = simulator
-        .visit(&list.device, |simulator, device, faults| {
-            Ok((simulator.state(&device.name)?.config, faults, simulator.outages(&device.name)?))
-        })
-        .await?;
-    // Every model's text names a link by its VLAN.
-    let numbers: HashSet<u16> =
-        text.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok()).collect();
-    let configured = |link: &&Watched| match &link.place {
-        Place::Trunk(_) => numbers.contains(&link.service_vlan.get()),
-        Place::Connection { handoff_vlan, .. } => numbers.contains(&handoff_vlan.get()),
-    };
-    let state = faults.bgp_state.unwrap_or(BgpState::Established);
-    Ok(list.links.iter().filter(configured).map(|link| (link.id.clone(), reading(link, state, &outages))).collect())
+/// All that the simulator keeps of a device.
+struct Files {
+    text: String,
+    bgp_state: Option<BgpState>,
+    outages: Outages,
+    stops: BTreeMap<u16, Outages>,
 }
 
-fn reading(link: &Watched, state: BgpState, outages: &Outages) -> Reading {
-    // From 0 to 1, and always the same for one link and topic.
-    let dice = |topic: &str| {
-        let mut hasher = DefaultHasher::new();
-        (&link.id, topic).hash(&mut hasher);
-        hasher.finish() as f64 / u64::MAX as f64
+/// A link that the device's text has.
+struct Link<'a> {
+    watched: &'a Watched,
+    held: &'a Held<'a>,
+    files: &'a Files,
+}
+
+pub(super) async fn read(simulator: &Simulator, list: &Watchlist) -> Result<Readings, Failure> {
+    let files = Files::load(simulator, &list.device).await?;
+    let carried = carried(&files.text, list.device.role == DeviceRole::Edge);
+    let reading = |watched: &Watched| {
+        Some((watched.id.clone(), Link { watched, held: carried.get(&vlan(watched))?, files: &files }.reading()))
     };
-    let (up, seconds) = (state == BgpState::Established, outages.seconds_up_since(link.created_at));
-    let mut found = LinkState { link_up: Some(true), ..LinkState::default() };
-    // Both stay below the smallest capacity.
-    let mean_mbps = match &link.place {
-        Place::Trunk(ports) => {
-            let lit = ports.own();
-            let dbm = |topic: &str, weakest: f64| Some((weakest * dice(topic) * 100.0).round() / 100.0 - 1.0);
-            let light = |port: &InterfaceName| Light {
-                port: port.clone(),
-                to_cloud_dbm: dbm(port.as_str(), -7.0),
-                from_cloud_dbm: dbm("laser", -2.0),
+    Ok(list.links.iter().filter_map(reading).collect())
+}
+
+pub(super) async fn look(simulator: &Simulator, device: &Device, watched: &Watched) -> Result<LookingGlass, Failure> {
+    let files = Files::load(simulator, device).await?;
+    Ok(match carried(&files.text, true).get(&vlan(watched)) {
+        Some(held) => Link { watched, held, files: &files }.looking_glass(),
+        None => LookingGlass::without_routes("The edge does not have this connection.", Vec::new()),
+    })
+}
+
+impl Files {
+    async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
+        let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: crate::SimFaults| {
+            let (text, outages, stops) =
+                (simulator.state(name)?.config, simulator.outages(name)?, simulator.stops(name)?);
+            Ok(Self { text, bgp_state: faults.bgp_state, outages, stops })
+        };
+        simulator.visit(device, load).await
+    }
+}
+
+impl Link<'_> {
+    fn reading(&self) -> Reading {
+        let outages = self.files.outages.with(self.files.stops.get(&vlan(self.watched)));
+        let mut state = LinkState { link_up: Some(true), ..LinkState::default() };
+        // Both stay below the smallest capacity.
+        let mean_mbps = match &self.watched.place {
+            Place::Trunk(ports) => {
+                let dbm = |topic: &str, weakest: f64| Some((weakest * self.dice(topic) * 100.0).round() / 100.0 - 1.0);
+                let light = |port: &InterfaceName| Light {
+                    port: port.clone(),
+                    to_cloud_dbm: dbm(port.as_str(), -7.0),
+                    from_cloud_dbm: dbm("laser", -2.0),
+                };
+                state.link_up = Some(!self.held.stopped);
+                state.light = ports.own().iter().map(light).collect();
+                state.lag_members_up = matches!(ports, Ports::Lag(_)).then_some(ports.own().len() as u32);
+                20.0 + 10.0 * self.dice("rate")
+            }
+            Place::Connection { .. } => {
+                for peer in self.peers() {
+                    state.set_peer(peer, Some(self.session(peer, &outages)), Some(self.neighbor(peer)));
+                }
+                2.0 + 8.0 * self.dice("rate")
+            }
+        };
+        let seconds = outages.seconds_up_since(self.watched.created_at);
+        Reading {
+            state,
+            to_cloud: counters(mean_mbps, seconds, self.dice("to")),
+            from_cloud: counters(0.6 * mean_mbps, seconds, self.dice("from")),
+        }
+    }
+
+    fn looking_glass(&self) -> LookingGlass {
+        let Held { drained, cloud_ip, peer_asn, cloud_asn, .. } = *self.held;
+        let communities = Vec::from_iter(drained.then(|| GRACEFUL_SHUTDOWN.to_owned()));
+        let (mut received, mut advertised) = (Vec::new(), Vec::new());
+        for peer in self.peers().filter(|_| self.bgp_state() == BgpState::Established) {
+            let route = |prefix, next_hop, asn, communities| Route {
+                prefix,
+                next_hop,
+                as_path: Vec::from_iter(asn),
+                communities,
             };
-            found.light = lit.iter().map(light).collect();
-            found.lag_members_up = matches!(ports, Ports::Lag(_)).then_some(lit.len() as u32);
-            20.0 + 10.0 * dice("rate")
+            received.extend(self.received(peer).into_iter().map(|prefix| route(prefix, peer, peer_asn, Vec::new())));
+            let own = match &self.watched.place {
+                Place::Connection { ipv6: Some(ipv6), .. } if peer.is_ipv6() => Some(IpAddr::from(ipv6.cloud_ip)),
+                _ => cloud_ip.map(IpAddr::from),
+            };
+            let sent = |prefix: &&str| Some(route((*prefix).to_owned(), own?, cloud_asn, communities.clone()));
+            advertised.extend(self.advertised(peer).filter_map(sent));
         }
-        Place::Connection { .. } => {
-            let since = outages.last_end().map_or(link.created_at, |end| end.max(link.created_at));
-            let prefixes = |topic, most: f64| Some(if up { 1 + (most * dice(topic)) as u32 } else { 0 });
-            found.session = Some(Session {
-                state,
-                last_reason: outages.any().then(|| "The simulator's fault bgpState was set".to_owned()),
-                age_seconds: up.then(|| (now() - since).num_seconds().max(0) as u32),
-                prefixes_received: prefixes("received", 20.0),
-                prefixes_advertised: prefixes("advertised", 4.0),
-                bfd_up: Some(up),
-            });
-            2.0 + 8.0 * dice("rate")
+        LookingGlass::new(received, advertised, self.peers().map(|peer| self.neighbor(peer)).collect())
+    }
+
+    fn session(&self, peer: IpAddr, outages: &Outages) -> Session {
+        let (state, created_at) = (self.bgp_state(), self.watched.created_at);
+        let (up, since) =
+            (state == BgpState::Established, outages.last_end().map_or(created_at, |end| end.max(created_at)));
+        let last_reason = match self.held.stopped {
+            true => Some("Administrative shutdown"),
+            false => self.files.outages.any().then_some("The simulator's fault bgpState was set"),
+        };
+        Session {
+            state,
+            last_reason: last_reason.map(str::to_owned),
+            down_cause: (!up).then_some(if self.held.stopped { DownCause::Shutdown } else { DownCause::Other }),
+            age_seconds: up.then(|| (now() - since).num_seconds().max(0) as u32),
+            prefixes_received: Some(if up { self.received_count() as u32 } else { 0 }),
+            prefixes_advertised: Some(if up { self.advertised(peer).count() as u32 } else { 0 }),
+            bfd_up: Some(up),
         }
-    };
-    Reading {
-        state: found,
-        to_cloud: counters(mean_mbps, seconds, dice("to")),
-        from_cloud: counters(0.6 * mean_mbps, seconds, dice("from")),
+    }
+
+    fn bgp_state(&self) -> BgpState {
+        if self.held.stopped { BgpState::Idle } else { self.files.bgp_state.unwrap_or(BgpState::Established) }
+    }
+
+    fn peers(&self) -> impl Iterator<Item = IpAddr> {
+        self.watched.place.peers().into_iter().filter(|peer| peer.is_ipv4() || self.held.has_ipv6)
+    }
+
+    fn neighbor(&self, address: IpAddr) -> Neighbor {
+        let [a, b, c, d] = ((self.dice("mac") * f64::from(u32::MAX)) as u32).to_be_bytes();
+        Neighbor { address, mac: Some(format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")) }
+    }
+
+    fn advertised(&self, peer: IpAddr) -> impl Iterator<Item = &&str> {
+        self.held.announced.iter().filter(move |prefix| prefix.contains(':') == peer.is_ipv6())
+    }
+
+    /// A public connection's tenant announces all that it may, and a private one's a few made-up prefixes.
+    fn received(&self, peer: IpAddr) -> Vec<String> {
+        let prefix = |n: usize| match &self.held.accepted {
+            Some(accepted) => accepted[n].to_owned(),
+            None if peer.is_ipv4() => format!("192.168.{}.0/24", n + 1),
+            None => format!("2001:db8:{}::/48", n + 1),
+        };
+        (0..self.received_count()).map(prefix).collect()
+    }
+
+    fn received_count(&self) -> usize {
+        self.held.accepted.as_ref().map_or_else(|| 1 + (20.0 * self.dice("received")) as usize, Vec::len)
+    }
+
+    /// From 0 to 1, and always the same for one link and topic.
+    fn dice(&self, topic: &str) -> f64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.watched.id, topic).hash(&mut hasher);
+        hasher.finish() as f64 / u64::MAX as f64
+    }
+}
+
+/// By which the device's text names the link.
+fn vlan(watched: &Watched) -> u16 {
+    match &watched.place {
+        Place::Trunk(_) => watched.service_vlan.get(),
+        Place::Connection { handoff_vlan, .. } => handoff_vlan.get(),
     }
 }
 

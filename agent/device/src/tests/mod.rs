@@ -44,7 +44,9 @@ fn simple() -> ClusterConfig {
     let mut config = empty();
     config.trunks.insert(parse("t"), trunk(100, json!({"single": "port1"})));
     config.connections.insert(parse("c"), private("t", 42, 1000));
-    config.attachments.insert(parse("c"), AttachmentConfig { prefixes: [parse("10.128.0.0/24")].into() });
+    config
+        .attachments
+        .insert(parse("c"), AttachmentConfig { prefixes: [parse("10.128.0.0/24")].into(), ..Default::default() });
     config
 }
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sections import IP, NET, Refused, walk
+from sections import IP, IP6, NET, NET6, Refused, walk
 
 FAMILIES = ["QzF3n6/9CAtpu0O", "B1IREhcSyrleKvMW8LXx", "7N-dVbwsY2g4oaJZGUDj", "iHkq.mPf5T"]
 LETTERS = "".join(FAMILIES)
@@ -16,21 +16,22 @@ INTERFACES = {
             r"(vlan-id) \d+": None,
             r"(vlan-tags) outer 0x88a8\.\d+ inner \d+": None,
             r"family inet": {r"(mtu) \d+": None, rf"address {NET}": None},
+            r"family inet6": {r"(mtu) \d+": None, rf"address {NET6}": None},
         },
     }
 }
-THEN = {r"accept|reject": None, r"next-hop self": None}
+THEN = {r"accept|reject": None, r"next-hop self|community add \S+": None, r"(local-preference) \d+": None}
 FROM = {
     r"protocol (?:bgp|static|direct)|tag \d+|prefix-list \S+": None,
-    rf"route-filter {NET} (?:exact|orlonger)": None,
+    rf"route-filter (?:{NET}|{NET6}) (?:exact|orlonger)": None,
 }
 LIMIT = {r"(maximum) \d+": None, r"(teardown) idle-timeout \d+": None}
 GROUP = {
     r"(type) (?:in|ex)ternal": None,
-    r"keep none|(?:im|ex)port \S+": None,
-    rf"neighbor {IP}": {r"(peer-as) \d+": None, rf"(local-address) {IP}": None},
+    r"keep none|shutdown|(?:im|ex)port \S+": None,
+    rf"neighbor (?:{IP}|{IP6})": {r"(peer-as) \d+": None, rf"(local-address) (?:{IP}|{IP6})": None},
     r'(authentication-key) "\$9\$[\w/.-]+"': None,
-    r"family inet": {r"unicast": {r"accepted-prefix-limit": LIMIT}},
+    r"family inet6?": {r"unicast": {r"accepted-prefix-limit": LIMIT}, r"(unicast)": None},
     r"bfd-liveness-detection": {r"(minimum-interval|multiplier) \d+": None},
 }
 INSTANCE = {
@@ -38,6 +39,7 @@ INSTANCE = {
     r"routing-options": {
         r"(router-id|autonomous-system) [\d.]+": None,
         r"static": {rf"route {NET}": {rf"next-hop {IP}": None, r"(tag) \d+": None}},
+        r"rib [\w-]+\.inet6\.0": {r"static": {rf"route {NET6}": {rf"next-hop {IP6}": None, r"(tag) \d+": None}}},
     },
     r"protocols": {r"bgp": {r"group \S+": GROUP}},
 }
@@ -46,6 +48,7 @@ GRAMMAR = {
     r"interfaces": INTERFACES,
     r"policy-options": {
         r"prefix-list \S+": {NET: None},
+        r"community \S+ members \d+:\d+": None,
         r"policy-statement \S+": {r"term \S+": {r"from": FROM, r"then": THEN}, r"then": THEN},
     },
     r"routing-instances": {r"[\w-]+": INSTANCE},
@@ -72,6 +75,7 @@ class Junos:
             if (
                 (word in ("import", "export") and f"policy-statement {name}" not in policies)
                 or (word == "prefix-list" and above[-1] == "from" and row not in policies)
+                or (row.startswith("community add ") and not any(f"community {row[14:]} " in own for own in policies))
                 or (word == "interface" and f"unit {unit}" not in interfaces.get(port, {}))
             ):
                 raise Refused(f"{row} refers to nothing")
@@ -104,7 +108,8 @@ def delete(section, grammar, path):
                 del section[match[1]]
             return
     rows = [row for row in section if f"{row} ".startswith(f"{path} ")]
-    if len(rows) != 1:
+    # A community that has lost its members would stay, and fail the commit.
+    if len(rows) != 1 or " members " in path:
         raise Refused(f"statement not found: {path}")
     del section[rows[0]]
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 IP = r"\d+\.\d+\.\d+\.\d+"
 NET = rf"{IP}/\d+"
+IP6 = r"[0-9a-f]*:[0-9a-f:]+"
+NET6 = rf"{IP6}/\d+"
 
 
 class Refused(Exception):
@@ -97,7 +99,7 @@ class Editor:
 class Eos(Editor):
     INDENT = "   "
     GRAMMAR = {
-        r"vlan \d+": {r"(name) \S+": None},
+        r"vlan \d+": {r"(name) \S+": None, r"state suspend": None},
         r"(alias \S+) .+": None,
         r"class-map type qos match-any [\w-]+": {r"(match) vlan \d+": None},
         r"policy-map type quality-of-service [\w-]+": {
@@ -148,7 +150,7 @@ class Vrp(Editor):
         r"vlan \d+": {r"(name) \S+": None},
         r"acl name \S+ basic": {r"(description) .+": None},
         r"traffic classifier [\w-]{1,31} type or": {r"if-match (?:any|vlan \d+)": None},
-        r"traffic behavior [\w-]{1,31}": {r"(car) cir \d+ kbps": None},
+        r"traffic behavior [\w-]{1,31}": {r"(car) cir \d+ kbps": None, r"deny": None},
         r"traffic policy [\w-]{1,31}": {r"classifier (\S+) behavior \S+ precedence \d+": None},
         r"interface (?:\d+GE|Eth-Trunk)[\d/]+": {
             r"(description) .+": None,
@@ -183,6 +185,7 @@ class Vrp(Editor):
             if (
                 (has("eth-trunk") and (has("port ") or has("traffic-policy") or has("stp")))
                 or sum(line.startswith("eth-trunk") for line in lines) > 1
+                or (has("car") and has("deny"))
                 or (has("lacp timeout") and not has("mode lacp"))
                 or (has("port default vlan") and has("port link-type trunk"))
                 or (has((self.ALLOW, self.NO + self.ALLOW)) and not has("port link-type trunk"))
@@ -218,37 +221,47 @@ def runs(numbers):
 
 
 class IosXr(Editor):
-    FAMILY = "address-family ipv4 unicast"
+    FAMILY, FAMILY6 = "address-family ipv4 unicast", "address-family ipv6 unicast"
     PAD = b"dsfd;kfoA,.iyewrkldJKDHSUBsgvca69834ncxv9873254k;fg87"
     STATEMENT = r"pass|drop|else|endif|if .+ then|(set community|delete community in) \(\d+:\d+\)"
+    NEIGHBOR = {
+        r"(remote-as|bfd multiplier|bfd minimum-interval) \d+": None,
+        r"bfd fast-detect|shutdown": None,
+        r"(password) encrypted [0-9A-F]{4,162}": None,
+        r"graceful-maintenance": {r"activate": None, r"(local-preference) \d+": None},
+    }
+    POLICIES = {
+        r"route-policy \S+ (in|out)": None,
+        r"(maximum-prefix) \d+ \d+ restart \d+": None,
+        r"next-hop-self|send-community-gshut-ebgp": None,
+    }
     GRAMMAR = {
-        r"vrf [\w-]+": {FAMILY: {}, r"(description) .+": None},
+        r"vrf [\w-]+": {FAMILY: {}, FAMILY6: {}, r"(description) .+": None},
         r"interface \S+": {
             r"(description) .+|shutdown": None,
             r"(vrf) \S+": None,
-            r"(ipv4 mtu) \d+": None,
+            r"(ipv[46] mtu) \d+": None,
+            rf"ipv6 address {NET6}|ipv6 nd suppress-ra": None,
             rf"(ipv4 address) {IP} {IP}": None,
             r"(encapsulation) (?:dot1ad \d+ )?dot1q \d+": None,
         },
         r"snmp-server vrf [\w-]+": {r"context [\w-]+": None},
         r"snmp-server context [\w-]+": None,
-        r"router static": {r"vrf \S+": {FAMILY: {rf"{NET} \S+ {IP}(?: tag \d+)?": None}}},
+        r"router static": {
+            r"vrf \S+": {
+                FAMILY: {rf"{NET} \S+ {IP}(?: tag \d+)?": None},
+                FAMILY6: {rf"{NET6} \S+ {IP6}(?: tag \d+)?": None},
+            }
+        },
         r"router bgp \d+": {
             r"vrf \S+": {
                 r"rd auto": None,
                 rf"(bgp router-id) {IP}": None,
                 "default-information originate": None,
                 FAMILY: {rf"network {NET}": None, r"(redistribute static) route-policy \S+": None},
-                rf"neighbor {IP}": {
-                    r"(remote-as|bfd multiplier|bfd minimum-interval) \d+": None,
-                    r"bfd fast-detect": None,
-                    r"(password) encrypted [0-9A-F]{4,162}": None,
-                    FAMILY: {
-                        r"route-policy \S+ (in|out)": None,
-                        r"(maximum-prefix) \d+ \d+ restart \d+": None,
-                        r"next-hop-self": None,
-                    },
-                },
+                FAMILY6: {r"(redistribute static) route-policy \S+": None},
+                rf"neighbor {IP}": {**NEIGHBOR, FAMILY: POLICIES},
+                rf"neighbor {IP6}": {**NEIGHBOR, FAMILY6: POLICIES},
             }
         },
     }
@@ -257,7 +270,7 @@ class IosXr(Editor):
         (r"^context (\S+)", r"snmp-server context \1"),
         (r"route-policy (\S+)", r"route-policy \1"),
         (r"destination in (\S+)", r"prefix-set \1"),
-        (rf"^{NET} (\S+) {IP}", r"interface \1"),
+        (rf"^(?:{NET}|{NET6}) (\S+) ", r"interface \1"),
     )
     # The set or policy that is being typed, which replaces the old one whole, and its lines so far.
     typing = None
@@ -277,7 +290,8 @@ class IosXr(Editor):
         is_set = header.startswith("prefix-set")
         if line != ("end-set" if is_set else "end-policy"):
             return body.append(line)
-        if is_set and not re.fullmatch(rf"({NET}( le \d+)?,)*{NET}( le \d+)?", "".join(body)):
+        entry = rf"(?:{NET}|{NET6})(?: le \d+)?"
+        if is_set and not re.fullmatch(rf"(?:{entry},)*{entry}", "".join(body)):
             raise Refused(f"malformed {header}")
         depth, text = 1, ""
         for statement in body:

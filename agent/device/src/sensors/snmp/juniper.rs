@@ -1,13 +1,17 @@
 //! Sessions on Juniper MX, from BGP4-V2-MIB-JUNIPER and Juniper's two BFD MIBs.
 
-use std::{collections::HashMap, net::Ipv4Addr};
+use std::{collections::HashMap, net::IpAddr};
 
 use async_snmp::{Result, Value};
 use tokio::time::Instant;
-use trunkline_domain::telemetry::Session;
+use trunkline_domain::telemetry::{DownCause, LinkState, Session};
 
 use super::{
-    sessions::{Cells, IPV4, IPV4_UNICAST, Peer, ROWS_TO_ASK, Sessions, address, gather, notification},
+    neighbors,
+    sessions::{
+        self, ADMINISTRATIVE_SHUTDOWN, Bfd, Cells, IPV4, IPV6, Peer, ROWS_TO_ASK, Sessions, TOO_MANY_PREFIXES, address,
+        gather, notification, unicast,
+    },
     view::{Arcs, View},
 };
 
@@ -22,19 +26,24 @@ const ESTABLISHED_TIME: &Arcs = &bgp(4, 1, 1);
 // jnxBgpM2PrefixCountersTable, by peer index and family.
 const IN_PREFIXES_ACCEPTED: &Arcs = &bgp(6, 2, 8);
 const OUT_PREFIXES: &Arcs = &bgp(6, 2, 10);
-// bfdSessState and jnxBfdSessIntfName, which share an index.
+// bfdSessState, bfdSessAddrType and jnxBfdSessIntfName, which share an index.
 const BFD_STATE: &Arcs = &[1, 3, 6, 1, 4, 1, 2636, 5, 3, 1, 1, 2, 1, 6];
+const BFD_ADDRESS_TYPE: &Arcs = &[1, 3, 6, 1, 4, 1, 2636, 5, 3, 1, 1, 2, 1, 13];
 const BFD_INTERFACE: &Arcs = &[1, 3, 6, 1, 4, 1, 2636, 3, 45, 1, 1, 1, 1, 5];
 
 const DEFAULT_INSTANCE: u32 = 0;
+const IDLE: u32 = 1;
 
 pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) -> Result<Sessions> {
     // A BFD session names its subinterface, so it needs no context.
-    let [states, interfaces] = view.columns([BFD_STATE, BFD_INTERFACE]).await?;
-    let bfd: HashMap<_, _> =
-        interfaces.iter().filter_map(|(row, name)| Some((name.as_str()?, states.get(row)?))).collect();
+    let [states, address_types, interfaces] = view.columns([BFD_STATE, BFD_ADDRESS_TYPE, BFD_INTERFACE]).await?;
+    let mut bfd = HashMap::<_, Vec<_>>::new();
+    for (row, name) in &interfaces {
+        let [state, address_type] = [&states, &address_types].map(|column| column.get(row)?.as_u32());
+        bfd.entry(name.as_str().unwrap_or_default()).or_default().push(Bfd { state, address_type });
+    }
 
-    let asks = peers.iter().map(|peer| session(view, peer, bfd.get(&*peer.interface).copied())).collect();
+    let asks = peers.iter().map(|peer| vrf(view, peer, bfd.get(&*peer.interface).map_or(&[], Vec::as_slice))).collect();
     let advice = "check `snmp routing-instance-access`, and that monapp's group may read the contexts tl-v…";
     let found = gather(peers, asks, deadline, advice).await;
 
@@ -45,47 +54,59 @@ pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) ->
         tracing::warn!("several SNMP contexts show one routing instance; {advice}");
     }
     let own = found.into_iter().filter(|(_, (instance, _))| claims[instance] == 1);
-    Ok(own.map(|(id, (_, session))| (id, session)).collect())
+    Ok(own.map(|(id, (_, state))| (id, state)).collect())
 }
 
 /// With the number of its routing instance, which no MIB ties to a name.
-async fn session(view: &View<'_>, peer: &Peer<'_>, bfd_state: Option<&Value>) -> Result<Option<(u32, Session)>> {
+async fn vrf(view: &View<'_>, peer: &Peer<'_>, bfd: &[Bfd]) -> Result<Option<(u32, LinkState)>> {
     let view = view.context(&peer.vrf, |community, context| format!("{context}@{community}")).await?;
     let states = view.first_rows(STATE, ROWS_TO_ASK).await?;
-    let Some((row, state)) = states.iter().find(|(row, _)| neighbor(row) == Some(peer.address)) else {
-        return Ok(None);
-    };
-    let instance = row[0];
-    let neighbors: Vec<_> = states.keys().map(|row| neighbor(row).filter(|_| row[0] == instance)).collect();
-    if instance == DEFAULT_INSTANCE || !peer.has_neighbors(&neighbors) {
+    let Some(&instance) = states.keys().next().and_then(|row| row.first()) else { return Ok(None) };
+    let shown: Vec<_> = states.keys().map(|row| neighbor(row).filter(|_| row[0] == instance)).collect();
+    if instance == DEFAULT_INSTANCE || !peer.has_neighbors(&shown) {
         return Ok(None);
     }
+    let mut found = LinkState::default();
+    for &address in &peer.addresses {
+        if let Some((row, state)) = states.iter().find(|(row, _)| neighbor(row) == Some(address)) {
+            let session = session(&view, address, row, state, bfd).await?;
+            found.set_peer(address, session, neighbors::neighbor(&view, peer, address).await?);
+        }
+    }
+    Ok(Some((instance, found)))
+}
+
+async fn session(view: &View<'_>, address: IpAddr, row: &Arcs, state: &Value, bfd: &[Bfd]) -> Result<Option<Session>> {
     let columns = [PEER_INDEX, ESTABLISHED_TIME, ERROR_RECEIVED, ERROR_RECEIVED_TIME, ERROR_SENT, ERROR_SENT_TIME];
-    let [index, age, received, received_at, sent, sent_at] =
-        view.cells(columns.map(|column| (column, &row[..]))).await?;
+    let [index, age, received, received_at, sent, sent_at] = view.cells(columns.map(|column| (column, row))).await?;
     let [accepted, advertised] = match index.as_ref().and_then(Value::as_u32) {
         Some(index) => {
-            let family = [&[index][..], &IPV4_UNICAST].concat();
+            let family = [&[index][..], &unicast(address)].concat();
             view.cells([(IN_PREFIXES_ACCEPTED, &family), (OUT_PREFIXES, &family)]).await?
         }
         None => [None, None],
     };
-    let errors = [("received", received, received_at), ("sent", sent, sent_at)].map(|(way, error, time)| {
-        Some((time.as_ref().and_then(Value::as_u32), format!("Notification {way}: {}", notification(error.as_ref())?)))
-    });
-    let last_reason = errors.into_iter().flatten().max().map(|(_, reason)| reason);
-    let session = Cells { state, last_reason, age, accepted, advertised, bfd_state }.session();
-    Ok(session.map(|session| (instance, session)))
+    let errors = [("received", received, received_at), ("sent", sent, sent_at)]
+        .map(|(way, error, time)| Some((time.as_ref().and_then(Value::as_u32), way, sessions::error(error)?)));
+    let last = errors.into_iter().flatten().max().map(|(_, way, error)| (way, error));
+    let cause = match last {
+        // One that is back in service leaves Idle, though this stays its last error.
+        Some(("sent", ADMINISTRATIVE_SHUTDOWN)) if state.as_u32() == Some(IDLE) => DownCause::Shutdown,
+        // That is the tenant's own limit.
+        Some(("received", TOO_MANY_PREFIXES)) => DownCause::Other,
+        last => sessions::cause(last.map(|(_, error)| error)),
+    };
+    let last_reason = last.map(|(way, error)| format!("Notification {way}: {}", notification(error)));
+    let bfd_up = sessions::bfd_up(bfd, address);
+    Ok(Cells { state, last_reason, cause, age, accepted, advertised, bfd_up }.session())
 }
 
 /// Junos leaves out the length that should come before each address, and the local address may be missing too.
-fn neighbor(row: &Arcs) -> Option<Ipv4Addr> {
-    const IPV6: u32 = 2;
-    match row {
-        [_, IPV6, ..] => None,
-        [_, .., IPV4, a, b, c, d] | [_, .., IPV4, 4, a, b, c, d] => address(&[*a, *b, *c, *d]),
-        _ => None,
-    }
+fn neighbor(row: &Arcs) -> Option<IpAddr> {
+    // No row with two IPv4 addresses is as long as one IPv6 address.
+    let (kind, length) = if row.len() > 16 { (IPV6, 16) } else { (IPV4, 4) };
+    let (start, arcs) = row.split_at(row.len().checked_sub(length)?);
+    address(arcs).filter(|_| start.ends_with(&[kind]) || start.ends_with(&[kind, length as u32]))
 }
 
 const fn bgp(group: u32, table: u32, column: u32) -> [u32; 15] {

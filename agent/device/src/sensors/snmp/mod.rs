@@ -5,6 +5,7 @@ mod cisco;
 mod huawei;
 mod interfaces;
 mod juniper;
+mod neighbors;
 mod sessions;
 mod settings;
 mod trunks;
@@ -21,7 +22,7 @@ pub use settings::{Snmp, SnmpSettingError};
 use tokio::time::Instant;
 use trunkline_domain::{
     inventory::Vendor,
-    telemetry::{Reading, Watchlist},
+    telemetry::{LinkState, Reading, Watchlist},
 };
 use view::View;
 
@@ -68,7 +69,7 @@ async fn connections(view: &View<'_>, peers: &[Peer<'_>], mut sessions: Sessions
     let interfaces = Interfaces::read(view).await?;
     let reading = |peer: &Peer| {
         let mut reading: Reading = interfaces.reading(peer.if_index);
-        reading.state.session = sessions.remove(peer.id);
+        reading.state = LinkState { link_up: reading.state.link_up, ..sessions.remove(peer.id).unwrap_or_default() };
         (peer.id.clone(), reading)
     };
     Ok(peers.iter().map(reading).collect())

@@ -1,6 +1,10 @@
 //! Devices that are files. Each holds the text that its real renderer produces.
 
+mod carried;
+mod outages;
+
 use std::{
+    collections::BTreeMap,
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
@@ -9,14 +13,14 @@ use std::{
 };
 
 use async_trait::async_trait;
+pub(crate) use carried::{Held, carried};
+pub(crate) use outages::Outages;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use trunkline_domain::{
-    Time,
     id::DeviceName,
-    inventory::Device,
+    inventory::{Device, DeviceRole},
     marker::{Fence, Marker},
-    now,
     telemetry::BgpState,
 };
 
@@ -55,26 +59,6 @@ pub struct SimFaults {
     pub bgp_state: Option<BgpState>,
 }
 
-/// When the fault `bgpState` kept the peers down, and so stopped their counters. The last may have no end yet.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Outages(Vec<(Time, Option<Time>)>);
-
-impl Outages {
-    pub fn any(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    pub fn last_end(&self) -> Option<Time> {
-        self.0.last()?.1
-    }
-
-    pub fn seconds_up_since(&self, start: Time) -> f64 {
-        let (now, seconds) = (now(), |from: Time, to: Time| (to - from).as_seconds_f64().max(0.0));
-        let down: f64 = self.0.iter().map(|(from, to)| seconds(start.max(*from), to.unwrap_or(now))).sum();
-        (seconds(start, now) - down).max(0.0)
-    }
-}
-
 impl Simulator {
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         Self { dir: dir.into() }
@@ -97,18 +81,31 @@ impl Simulator {
 
     pub fn set_faults(&self, device: &DeviceName, faults: SimFaults) -> io::Result<()> {
         let _lock = self.lock(device)?;
-        let (mut outages, down) =
-            (self.outages(device)?, faults.bgp_state.is_some_and(|state| state != BgpState::Established));
-        match outages.0.last_mut() {
-            Some((_, end @ None)) => *end = (!down).then(now),
-            _ => outages.0.extend(down.then(|| (now(), None))),
-        }
+        let mut outages = self.outages(device)?;
+        outages.note(faults.bgp_state.is_some_and(|state| state != BgpState::Established));
         self.store(device, "outages", &outages)?;
         self.store(device, "faults", &faults)
     }
 
+    /// When the fault `bgpState` kept all the peers down.
     pub(crate) fn outages(&self, device: &DeviceName) -> io::Result<Outages> {
         self.load(device, "outages")
+    }
+
+    /// When a commit had suspended a trunk or shut down a connection, by its VLAN.
+    pub(crate) fn stops(&self, device: &DeviceName) -> io::Result<BTreeMap<u16, Outages>> {
+        self.load(device, "stops")
+    }
+
+    /// Needs the lock.
+    fn note_stops(&self, device: &Device, config: &str) -> io::Result<()> {
+        let (before, carried) = (self.stops(&device.name)?, carried(config, device.role == DeviceRole::Edge));
+        let is_stopped = |vlan: &u16| carried.get(vlan).is_some_and(|held| held.stopped);
+        let vlans = before.keys().chain(carried.keys().filter(|vlan| is_stopped(vlan)));
+        let mut stops: BTreeMap<_, _> =
+            vlans.map(|vlan| (*vlan, before.get(vlan).cloned().unwrap_or_default())).collect();
+        stops.iter_mut().for_each(|(vlan, outages)| outages.note(is_stopped(vlan)));
+        if stops == before { Ok(()) } else { self.store(&device.name, "stops", &stops) }
     }
 
     /// Runs file work off the async threads, on a device that is reachable.
@@ -216,6 +213,9 @@ impl Driver for Simulator {
                 commits: before.commits + u64::from(is_commit),
                 marker: Some(fence.marker(version)),
             };
+            if after.config != before.config {
+                simulator.note_stops(device, &after.config)?;
+            }
             if after != before {
                 simulator.store(&device.name, "state", &after)?;
             }

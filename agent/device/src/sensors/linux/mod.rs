@@ -1,18 +1,26 @@
-//! Reads a Linux router with one SSH command. `linux.sh` is the half that runs there.
+//! Reads a Linux router with one SSH command. `show.sh` is the half that runs there.
+
+mod glass;
+mod neighbors;
+mod sessions;
 
 use std::collections::HashMap;
 
+pub(super) use glass::look;
+use neighbors::Neighbors;
 use serde::Deserialize;
+use sessions::Peers;
 use trunkline_domain::{
     config::Ports,
     inventory::Device,
     net::InterfaceName,
-    telemetry::{BgpState, Counters, Light, LinkState, Place, Reading, Session, Watched, Watchlist},
+    telemetry::{Counters, Light, LinkState, Place, Reading, Watched, Watchlist},
 };
 
 use super::Readings;
 use crate::{Failure, ssh::Ssh};
 
+const FUNCTIONS: &str = include_str!("show.sh");
 /// LACP's flags for a member that collects and distributes.
 const CARRYING: u8 = 0x30;
 
@@ -20,8 +28,9 @@ const CARRYING: u8 = 0x30;
 struct Shown<'a> {
     sections: HashMap<&'a str, &'a str>,
     links: HashMap<String, Link>,
-    /// By VRF, and then by peer. Beside its peers, a VRF lists a few facts of its own.
-    sessions: HashMap<String, HashMap<String, Neighbor>>,
+    /// By VRF.
+    sessions: HashMap<String, Peers>,
+    neighbors: Option<Neighbors>,
 }
 
 #[derive(Deserialize)]
@@ -49,33 +58,6 @@ struct Way {
     errors: u64,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum Neighbor {
-    Peer {
-        bgp_state: String,
-        bgp_timer_up_msec: Option<u64>,
-        last_reset_due_to: Option<String>,
-        last_notification_reason: Option<String>,
-        peer_bfd_info: Option<Bfd>,
-        #[serde(default)]
-        address_family_info: HashMap<String, Family>,
-    },
-    Other(serde::de::IgnoredAny),
-}
-
-#[derive(Deserialize)]
-struct Bfd {
-    status: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Family {
-    accepted_prefix_counter: Option<u32>,
-    sent_prefix_counter: Option<u32>,
-}
-
 pub(super) async fn read(ssh: &Ssh, device: &Device, list: &Watchlist) -> Result<Readings, Failure> {
     let output = ssh.run(device, &script(list)).await?;
     let printed = String::from_utf8_lossy(&output.stdout);
@@ -91,7 +73,7 @@ pub(super) async fn read(ssh: &Ssh, device: &Device, list: &Watchlist) -> Result
 
 /// Interface names have no character that means anything to a shell.
 fn script(list: &Watchlist) -> String {
-    let mut script = format!("{}show_links\n", include_str!("linux.sh"));
+    let mut script = format!("{FUNCTIONS}show_links\n");
     for link in &list.links {
         if let Place::Trunk(ports) = &link.place {
             script += &format!("show_policers tl-s{}\n", link.service_vlan);
@@ -99,30 +81,33 @@ fn script(list: &Watchlist) -> String {
         }
     }
     if list.links.iter().any(|link| matches!(link.place, Place::Connection { .. })) {
-        script += "show_sessions";
+        script += "show_neighbors\nshow_sessions";
     }
     script
 }
 
 impl<'a> Shown<'a> {
     fn parse(printed: &'a str) -> serde_json::Result<Self> {
-        let sections = printed.split("\n@").skip(1).map(|section| section.split_once('\n').unwrap_or((section, "")));
-        let sections: HashMap<_, _> = sections.collect();
+        let sections = sections(printed);
         let links: Vec<Link> = serde_json::from_str(sections.get("links").unwrap_or(&""))?;
         // Without FRR the sessions are unknown, and the counters still count.
         let sessions = sections.get("sessions").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        Ok(Self { links: links.into_iter().map(|link| (link.ifname.clone(), link)).collect(), sessions, sections })
+        let neighbors = sections.get("neighbors").and_then(|shown| Neighbors::parse(shown));
+        let links = links.into_iter().map(|link| (link.ifname.clone(), link)).collect();
+        Ok(Self { links, sessions, neighbors, sections })
     }
 
     fn reading(&self, watched: &Watched) -> Option<Reading> {
         match &watched.place {
             Place::Trunk(ports) => self.trunk(watched, ports),
-            Place::Connection { handoff_vlan, peer_ip, .. } => {
+            Place::Connection { handoff_vlan, .. } => {
                 let link = self.links.get(&format!("tl-c{handoff_vlan}"))?;
-                let peer =
-                    self.sessions.get(&format!("tl-v{handoff_vlan}")).and_then(|vrf| vrf.get(&peer_ip.to_string()));
-                let state =
-                    LinkState { link_up: Some(link.is_up()), session: peer.and_then(session), ..LinkState::default() };
+                let peers = self.sessions.get(&format!("tl-v{handoff_vlan}"));
+                let mut state = LinkState { link_up: Some(link.is_up()), ..LinkState::default() };
+                for peer in watched.place.peers() {
+                    let neighbor = self.neighbors.as_ref().map(|neighbors| neighbors.get(&link.ifname, peer));
+                    state.set_peer(peer, peers.and_then(|peers| peers.session(peer)), neighbor);
+                }
                 let Stats { rx, tx } = link.stats64?;
                 Some(Reading { state, to_cloud: rx.into(), from_cloud: tx.into() })
             }
@@ -132,7 +117,8 @@ impl<'a> Shown<'a> {
     /// Traffic is counted on the service VLAN, which is made with the trunk. A port has counted for earlier tenants too.
     fn trunk(&self, watched: &Watched, ports: &Ports) -> Option<Reading> {
         let (name, own) = (format!("tl-s{}", watched.service_vlan), ports.own());
-        let Stats { rx, tx } = self.links.get(&name)?.stats64?;
+        let service = self.links.get(&name)?;
+        let Stats { rx, tx } = service.stats64?;
         let (front, members): (_, Vec<_>) = (
             match ports {
                 Ports::Single(port) => port.to_string(),
@@ -150,9 +136,10 @@ impl<'a> Shown<'a> {
             ..service.into()
         };
         let light = own.iter().filter_map(|port| light(port, self.sections.get(&*format!("light {port}"))?)).collect();
-        let link_up = Some(front.is_up() && lag_members_up != Some(0));
+        let is_suspended = !service.flags.iter().any(|flag| flag == "UP");
+        let link_up = Some(front.is_up() && lag_members_up != Some(0) && !is_suspended);
         Some(Reading {
-            state: LinkState { link_up, lag_members_up, light, session: None },
+            state: LinkState { link_up, lag_members_up, light, ..LinkState::default() },
             to_cloud: counters(tx, "egress", front.stats64?.rx),
             from_cloud: counters(rx, "ingress", front.stats64?.tx),
         })
@@ -182,33 +169,9 @@ impl From<Way> for Counters {
     }
 }
 
-fn session(neighbor: &Neighbor) -> Option<Session> {
-    let Neighbor::Peer {
-        bgp_state,
-        bgp_timer_up_msec,
-        last_reset_due_to,
-        last_notification_reason,
-        peer_bfd_info,
-        address_family_info,
-    } = neighbor
-    else {
-        return None;
-    };
-    // FRR has states of its own for a session that is on its way down.
-    let state = bgp_state.parse().unwrap_or(BgpState::Idle);
-    let (up, family) = (state == BgpState::Established, address_family_info.get("ipv4Unicast"));
-    let last_reason = last_reset_due_to.as_ref().map(|cause| match last_notification_reason {
-        Some(notification) => format!("{cause}: {notification}"),
-        None => cause.clone(),
-    });
-    Some(Session {
-        state,
-        last_reason,
-        age_seconds: bgp_timer_up_msec.filter(|_| up).map(|milliseconds| (milliseconds / 1000) as u32),
-        prefixes_received: family.and_then(|family| family.accepted_prefix_counter),
-        prefixes_advertised: family.map(|family| family.sent_prefix_counter.unwrap_or_default()),
-        bfd_up: peer_bfd_info.as_ref().map(|bfd| bfd.status == "Up"),
-    })
+/// By the name that follows each `@`.
+fn sections(printed: &str) -> HashMap<&str, &str> {
+    printed.split("\n@").skip(1).map(|section| section.split_once('\n').unwrap_or((section, ""))).collect()
 }
 
 /// Reads lines like `Laser output power : 0.5 mW / -3.01 dBm`. Thresholds have longer names.

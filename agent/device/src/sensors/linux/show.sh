@@ -11,6 +11,18 @@ show_sessions() {
   vtysh -c 'show bgp vrf all neighbors json' || :
 }
 
+show_neighbors() {
+  printf '\n@neighbors\n'
+  ip -json neighbor show || :
+}
+
+# A tenant decides how long its routes' attributes are. An answer that is cut short is no JSON, and so is unknown.
+show_bgp() { # section, VRF, words
+  printf '\n@%s\n' "$1"
+  shift
+  vtysh -c "show bgp vrf $*" | head -c 16777216
+}
+
 show_policers() { # links
   for link; do
     for way in ingress egress; do

@@ -1,0 +1,63 @@
+//! Names the first broken layer of a link from its last readings, and says what its tenant can do.
+
+mod connection;
+#[cfg(test)]
+mod tests;
+mod trunk;
+
+pub use connection::{ConnectionFacts, Routing, diagnose_connection};
+pub use trunk::{TrunkFacts, diagnose_trunk};
+
+use crate::text::named_enum;
+
+named_enum!(
+    /// From the fibre up. `ARP` stands for IPv6's neighbor discovery too.
+    Layer, "a layer" {
+    Light = "LIGHT",
+    Link = "LINK",
+    Arp = "ARP",
+    Bgp = "BGP",
+    Routes = "ROUTES",
+});
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Healthy,
+    Broken(Layer),
+    /// Nothing is known to be broken, but a reading is missing.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnosis {
+    pub verdict: Verdict,
+    /// One sentence.
+    pub summary: String,
+    /// Empty if there is nothing to do.
+    pub advice: String,
+}
+
+impl Diagnosis {
+    pub fn broken_layer(&self) -> Option<Layer> {
+        match self.verdict {
+            Verdict::Broken(layer) => Some(layer),
+            Verdict::Healthy | Verdict::Unknown => None,
+        }
+    }
+
+    fn broken(layer: Layer, summary: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Broken(layer), summary: summary.into(), advice: advice.into() }
+    }
+
+    fn healthy(summary: &str, advice: &str) -> Self {
+        Self { verdict: Verdict::Healthy, summary: summary.to_owned(), advice: advice.to_owned() }
+    }
+
+    fn unread(what: &str) -> Self {
+        Self {
+            verdict: Verdict::Unknown,
+            summary: format!("There is no recent reading of {what}."),
+            advice: "Try again in a minute. If there is still none, tell support.".to_owned(),
+        }
+    }
+}
