@@ -1,6 +1,6 @@
 //! Changes to a live connection.
 
-use trunkline_domain::config::{Ports, Reach};
+use trunkline_domain::config::Reach;
 
 use super::*;
 

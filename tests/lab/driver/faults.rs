@@ -178,8 +178,15 @@ async fn frr_learns_every_address_even_when_zebra_lags_behind_the_kernel() {
     for n in 0..8 {
         bench.add_connection(1000 + n, 100, &CustomerPlan::new(Joint::Port("port1".into()), 42 + n));
     }
+    bench.connection(1007).ipv6 = from(json!({"subnet": "fd00:9::/64", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
     bench.deploy().await;
     let routes = async || edge.run("vtysh -c 'show ip route vrf all connected'").await;
     eventually("FRR has both subnets of each VRF", async || routes().await.matches("connected, tl-").count() == 16)
         .await;
+    let shown = async || edge.run("vtysh -c 'show interface vrf tl-v1007'").await;
+    eventually("FRR has both links' IPv6 addresses, the link-local ones too", async || {
+        let shown = shown().await;
+        ["inet6 fd00:", "inet6 fe80:"].iter().all(|address| shown.matches(address).count() == 2)
+    })
+    .await;
 }

@@ -2,20 +2,24 @@
 
 mod changes;
 mod faults;
+mod one_link;
+mod readings;
 mod traffic;
+mod two_pops;
 
 use std::{fmt::Debug, str::FromStr};
 
 use serde_json::{Value, json};
 use trunkline_device::{Access, Devices, Failure};
 use trunkline_domain::{
-    config::{AttachmentConfig, ClusterConfig, ConnectionConfig},
+    config::{AttachmentConfig, ClusterConfig, ConnectionConfig, Ports, TrunkKind},
+    customer_config::{self, CustomerLink, KeyChoice, Platform, Wishes},
     inventory::Inventory,
     marker::{Fence, Version},
     net::Prefix,
     peering::BgpKey,
 };
-use trunkline_tests::lab::{Customer, CustomerPlan, Joint, Lab, Session, eventually};
+use trunkline_tests::lab::{BlankRouter, CLOUD_ASN, Customer, CustomerPlan, Joint, Lab, Session, eventually};
 
 const CLOUD_HOST: &str = "10.128.0.10";
 const CLOUD_PREFIX: &str = "10.128.0.0/24";
@@ -25,6 +29,8 @@ struct Bench {
     devices: Devices,
     lab: Lab,
     config: ClusterConfig,
+    /// That of the PoP that the test is not working on.
+    other: Option<ClusterConfig>,
     fence: Fence,
     version: Version,
     untouched: [String; 2],
@@ -32,20 +38,30 @@ struct Bench {
 
 impl Bench {
     async fn start() -> Self {
-        let lab = Lab::start().await;
+        Self::on(Lab::start().await).await
+    }
+
+    async fn on(lab: Lab) -> Self {
         let inventory: Inventory = serde_json::from_str(&lab.inventory()).unwrap();
-        let config = ClusterConfig::new(inventory.topology(inventory.clusters().next().unwrap()), []);
+        let mut configs = inventory.clusters().map(|cluster| ClusterConfig::new(inventory.topology(cluster), []));
+        let (config, other) = (configs.next().unwrap(), configs.next());
         let devices = Devices::new(access(&lab)).unwrap();
         let fence = Fence { installation: parse("lab"), epoch: 1, adopt: Vec::new() };
-        devices.fence(&config.topology.devices, &fence).await.unwrap();
+        for config in other.iter().chain([&config]) {
+            devices.fence(&config.topology.devices, &fence).await.unwrap();
+        }
         let untouched = [lab.access.dump().await, lab.edge.dump().await];
-        Self { devices, lab, config, fence, version: 0, untouched }
+        Self { devices, lab, config, other, fence, version: 0, untouched }
+    }
+
+    fn turn_to_the_other_pop(&mut self) {
+        std::mem::swap(&mut self.config, self.other.as_mut().unwrap());
     }
 
     /// Adds a 1 Gbit/s trunk named after its service VLAN.
     fn add_trunk(&mut self, service_vlan: u16, ports: Value) {
-        let trunk =
-            json!({"accessDevice": "lab-access", "ports": ports, "serviceVlan": service_vlan, "capacityMbps": 1000});
+        let switch = &self.config.topology.devices[0].name;
+        let trunk = json!({"accessDevice": switch, "ports": ports, "serviceVlan": service_vlan, "capacityMbps": 1000});
         self.config.trunks.insert(parse(&service_vlan.to_string()), serde_json::from_value(trunk).unwrap());
     }
 
@@ -70,7 +86,9 @@ impl Bench {
 
     fn attach(&mut self, handoff_vlan: u16, prefixes: &[&str]) {
         let prefixes = prefixes.iter().map(|prefix| parse(prefix)).collect();
-        self.config.attachments.insert(parse(&handoff_vlan.to_string()), AttachmentConfig { prefixes, ..Default::default() });
+        self.config
+            .attachments
+            .insert(parse(&handoff_vlan.to_string()), AttachmentConfig { prefixes, ..Default::default() });
     }
 
     /// Trunk 100 on port1 and connection 1000, with a customer that reaches the cloud host.
@@ -120,14 +138,48 @@ fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
+fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
+    serde_json::from_value(value).unwrap()
+}
+
+fn trunk_kind(ports: &Ports) -> TrunkKind {
+    match ports {
+        Ports::Single(_) => TrunkKind::SinglePort,
+        Ports::Lag(ports) => TrunkKind::Lag { members: ports.len() as u32 },
+        Ports::Partner(_) => TrunkKind::Partner,
+    }
+}
+
+/// For a `BlankRouter`, whose ports have the names of the switch's.
+fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
+    let connection = &config.connections[&parse(&handoff_vlan.to_string())];
+    let (ports, peering) = (&config.trunks[&connection.trunk].ports, &connection.peering);
+    let wishes = Wishes {
+        interface: if let Ports::Single(port) = ports { Some(port.clone()) } else { None },
+        members: ports.own().to_vec(),
+        prefixes: [parse(BlankRouter::LAN)].into(),
+        ipv6_prefixes: [parse(BlankRouter::IPV6_LAN)].into(),
+    };
+    let link = CustomerLink {
+        trunk: trunk_kind(ports),
+        vlan: connection.vlan,
+        mtu: connection.reach.mtu(),
+        ipv4: peering.addresses,
+        ipv6: connection.ipv6,
+        peer_asn: peering.peer_asn,
+        cloud_asn: config.topology.asn,
+        key: peering.key.as_ref().map_or(KeyChoice::None, KeyChoice::Real),
+        wishes,
+    };
+    customer_config::render(Platform::Frr, &link)
+}
+
 async fn learns(customer: &Customer, prefixes: &[&str]) {
     eventually(&format!("the customer has exactly {prefixes:?}"), async || customer.learned().await == prefixes).await;
 }
 
 async fn assert_never_reset(customer: &Customer, before: &Session) {
-    let now = customer.session().await;
-    assert!(now.bgp_state == "Established" && now.bfd_up, "{now:?}");
-    assert_eq!(now.times_established, before.times_established);
+    customer.session().await.assert_continues(before);
 }
 
 /// Shows only the lines that differ.

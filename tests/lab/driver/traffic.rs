@@ -1,6 +1,8 @@
 //! What flows, and what does not.
 
-use super::*;
+use trunkline_domain::diagnosis::{Layer, Verdict};
+
+use super::{readings::Reader, *};
 
 #[tokio::test]
 async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
@@ -135,4 +137,5 @@ async fn too_many_prefixes_end_the_session(bench: &Bench, tenant: &Customer) {
     // FRR 8.4 counts before it adds, and so acts on the second prefix too many.
     tenant.announce(&prefixes[..2]).await;
     bench.gateway_learns(1002, &[]).await;
+    Reader::new(bench, 1002).diagnoses(bench, Verdict::Broken(Layer::Bgp), "more than 500").await;
 }

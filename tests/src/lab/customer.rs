@@ -1,11 +1,8 @@
 //! A tenant's router, on the far side of an access port.
 
-use std::time::Duration;
-
 use trunkline_domain::net::Prefix;
 
-use super::{CLOUD_ASN, Node, eventually, node::prefixes};
-use crate::wait::{PATIENCE, within};
+use super::{CLOUD_ASN, Node, Session, node::prefixes};
 
 /// How a customer's frames reach the access switch. Customers may share one, with different tags.
 #[derive(Clone, Debug)]
@@ -31,17 +28,6 @@ pub struct CustomerPlan {
 pub struct Customer {
     pub node: Node,
     pub plan: CustomerPlan,
-}
-
-/// The customer's view of its peering.
-#[derive(Clone, Debug)]
-pub struct Session {
-    /// `Established`, `Active` and so on.
-    pub bgp_state: String,
-    pub bfd_up: bool,
-    pub uptime: Duration,
-    /// How often the session has come up. While it is established and this stays the same, it was never reset.
-    pub times_established: u64,
 }
 
 impl CustomerPlan {
@@ -85,36 +71,17 @@ impl Customer {
         self.node.pings(&format!("-I {} {address}", self.plan.host())).await
     }
 
-    /// Waits until a ping is answered. If none is, it shows the routers along the way.
     pub async fn reaches(&self, address: &str) {
-        if within(PATIENCE, async || self.pings(address).await.then_some(())).await.is_none() {
-            let name = &self.node.name;
-            let script = format!(
-                "for node in {name} access edge gateway; do
-                    echo \"== $node\"
-                    on $node sh -c 'ip -brief link; ip -4 route show table all type unicast; ip -4 neighbor
-                        vtysh -c \"show bgp vrf all summary\" -c \"show bgp vrf all ipv4\" -c \"show bfd peers brief\"' || :
-                done"
-            );
-            panic!("{name} does not reach {address}.\n{}", self.node.guest.expect(&script).await);
-        }
+        self.node.reaches(&format!("-I {} {address}", self.plan.host())).await;
     }
 
     pub async fn session(&self) -> Session {
-        let peer = &self.node.show("bgp neighbors").await[&self.plan.cloud_ip];
-        Session {
-            bgp_state: peer["bgpState"].as_str().unwrap_or_default().to_owned(),
-            bfd_up: peer["peerBfdInfo"]["status"] == "Up",
-            uptime: Duration::from_millis(peer["bgpTimerUpMsec"].as_u64().unwrap_or_default()),
-            times_established: peer["connectionsEstablished"].as_u64().unwrap_or_default(),
-        }
+        Session::read(&self.node, &self.plan.cloud_ip).await
     }
 
     /// Waits until BGP and BFD are up.
     pub async fn established(&self) -> Session {
-        let is_up = |session: Session| session.bgp_state == "Established" && session.bfd_up;
-        eventually(&format!("{} has BGP and BFD", self.node.name), async || is_up(self.session().await)).await;
-        self.session().await
+        Session::established(&self.node, &self.plan.cloud_ip).await
     }
 
     /// The prefixes that the cloud announces, in the order of their text.

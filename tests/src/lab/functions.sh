@@ -1,4 +1,4 @@
-# Shell functions for the lab's guest.
+# Shell functions for the lab's guest. LAB is the folder with its keys.
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin VTYSH_HISTFILE=/dev/null
 
 # A node is a sleeping process that keeps its namespaces alive. Its own /run and /var make it an ordinary machine to
@@ -39,4 +39,43 @@ teach_address() { # node, address, link
   until on "$1" vtysh -c "show interface $3" | grep -qF "inet $2"; do
     ip -n "$1" address replace "$2" dev "$3"
   done
+}
+
+serve_ssh() { # command prefix
+  "$@" /usr/sbin/sshd -f /dev/null -h "$LAB/host" -o "AuthorizedKeysFile=$LAB/id.pub" -o StrictModes=no
+}
+
+cable() { # node, interface, node, interface
+  ip link add name "$2" netns "$1" mtu 9000 type veth peer name "$4" netns "$3" mtu 9000
+  ip -n "$1" link set dev "$2" up
+  ip -n "$3" link set dev "$4" up
+}
+
+manage() { # node, address
+  ip link add name "$1" master mgmt up type veth peer name mgmt0 netns "$1"
+  printf 'address add %s/24 dev mgmt0\nlink set dev mgmt0 up\n' "$2" | ip -n "$1" -batch -
+  for family in -4 -6; do
+    printf 'rule add pref 1001 table local\nrule del pref 0\n' | ip $family -n "$1" -batch -
+  done
+  serve_ssh on "$1"
+}
+
+forward() { # node
+  on "$1" sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1
+}
+
+add_pop() { # switch, its address, edge, its address, the gateway's link, ports
+  add_node "$1"
+  add_node "$3"
+  (
+    switch=$1
+    shift 5
+    for port; do cable panel "$port" "$switch" "$port"; done
+  )
+  cable "$1" up0 "$3" down0
+  cable "$3" up0 gateway "$5"
+  forward "$3"
+  start_frr "$3" zebra bgpd bfdd staticd
+  manage "$1" "$2"
+  manage "$3" "$4"
 }

@@ -80,7 +80,7 @@ impl Guest {
         let mut command = tokio::process::Command::from(self.ssh());
         command.args(["192.0.2.2", "sh -es"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn().unwrap();
-        let script = format!("{{\n. {}\n{script}\n}} </dev/null\n", self.path("functions.sh").display());
+        let script = format!("{{\nLAB={}\n. $LAB/functions.sh\n{script}\n}} </dev/null\n", self.dir.path().display());
         // If ssh has failed already, its status says so.
         let _ = child.stdin.take().unwrap().write_all(script.as_bytes()).await;
         let output = tokio::time::timeout(Duration::from_secs(120), child.wait_with_output()).await;

@@ -16,39 +16,15 @@ ln -s /usr/lib/uml/modules /run/uml/lib/modules
 modprobe -d /run/uml bonding max_bonds=0
 modprobe -d /run/uml -a ipv6 veth 8021q vrf bridge sch_ingress cls_flower act_police
 
-serve_ssh() { # command prefix
-  "$@" /usr/sbin/sshd -f /dev/null -h "$LAB/host" -o "AuthorizedKeysFile=$LAB/id.pub" -o StrictModes=no
-}
-
-cable() { # node, interface, node, interface
-  ip link add name "$2" netns "$1" mtu 9000 type veth peer name "$4" netns "$3" mtu 9000
-  ip -n "$1" link set dev "$2" up
-  ip -n "$3" link set dev "$4" up
-}
-
-manage() { # node, address
-  ip link add name "$1" master mgmt up type veth peer name mgmt0 netns "$1"
-  printf 'address add %s/24 dev mgmt0\nlink set dev mgmt0 up\n' "$2" | ip -n "$1" -batch -
-  printf 'rule add pref 1001 table local\nrule del pref 0\n' | ip -n "$1" -batch -
-  serve_ssh on "$1"
-}
-
 ip -batch - <<END
 link add name mgmt up type bridge
 link set dev vec0 master mgmt up
 address add 192.0.2.2/24 dev mgmt
 END
-for name in panel access edge gateway; do add_node $name; done
-for port in 1 2 3 4 5 6; do cable panel port$port access port$port; done
-cable access up0 edge down0
-cable edge up0 gateway eth0
-for router in edge gateway; do
-  on $router sysctl -qw net.ipv4.ip_forward=1
-done
-start_frr edge zebra bgpd bfdd staticd
+for name in panel gateway; do add_node $name; done
+forward gateway
 start_frr gateway zebra bgpd
-manage access 192.0.2.11
-manage edge 192.0.2.12
+add_pop access 192.0.2.11 edge 192.0.2.12 eth0 port1 port2 port3 port4 port5 port6
 
 # Last, since an answer here tells the host that the lab is ready.
 serve_ssh env

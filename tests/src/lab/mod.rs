@@ -2,16 +2,21 @@
 //!
 //! ```text
 //! customers ── panel ══ port1…6 ══ access ── edge ── gateway ── cloud hosts
+//!                 ╚════ far1…2 ══ far-access ── far-edge ──┘   (if the test asks for it)
 //! ```
 //!
 //! Trunkline manages the access switch and the edge, over SSH. The test plays everyone else. Whatever goes wrong
 //! here panics, which fails the test.
 
+mod blank_router;
+mod cloud_host;
 mod customer;
 mod guest;
 mod node;
+mod session;
 
 use std::{
+    ops::RangeInclusive,
     path::PathBuf,
     sync::{
         Arc,
@@ -20,13 +25,18 @@ use std::{
 };
 
 pub use crate::eventually;
-pub use customer::{Customer, CustomerPlan, Joint, Session};
+pub use blank_router::{BlankRouter, Pinging};
+pub use cloud_host::CloudHost;
+pub use customer::{Customer, CustomerPlan, Joint};
 use guest::Guest;
 pub use node::Node;
-use serde_json::json;
+use serde_json::{Value, json};
+pub use session::Session;
 use trunkline_domain::net::Prefix;
 
 pub const CLOUD_ASN: u32 = 4_200_000_000;
+/// The PoPs' pools differ, so a hand-off VLAN says which edge it comes from.
+const FAR_HANDOFFS: RangeInclusive<u16> = 2000..=2999;
 
 /// The guest ends when the lab and all its nodes are dropped. Only one runs at a time; the next one waits.
 pub struct Lab {
@@ -36,6 +46,7 @@ pub struct Lab {
     /// Holds the customers' ends of the access ports, under the same names.
     pub panel: Node,
     guest: Arc<Guest>,
+    has_far_pop: bool,
     nodes_added: AtomicU32,
 }
 
@@ -45,24 +56,24 @@ impl Lab {
         let guest = Arc::new(Guest::boot().await);
         let [access, edge, gateway, panel] =
             ["access", "edge", "gateway", "panel"].map(|name| Node { guest: guest.clone(), name: name.to_owned() });
-        Self { access, edge, gateway, panel, guest, nodes_added: AtomicU32::new(0) }
+        Self { access, edge, gateway, panel, guest, has_far_pop: false, nodes_added: AtomicU32::new(0) }
+    }
+
+    /// Adds the PoP `far`, with the devices `far-access` and `far-edge`, and the ports `far1` and `far2`.
+    pub async fn with_two_pops() -> Self {
+        let lab = Self::start().await;
+        lab.guest.expect("add_pop far-access 192.0.2.13 far-edge 192.0.2.14 eth1 far1 far2").await;
+        Self { has_far_pop: true, ..lab }
     }
 
     /// The inventory file, as JSON. `port1` to `port5` are pooled; `port6` is the joint of the partner `carrier`.
     pub fn inventory(&self) -> String {
-        let devices = json!([
-            {"name": "lab-access", "role": "access", "model": "linux", "connect": "ssh://root@192.0.2.11:22",
-             "uplink": "up0", "edge": {"device": "lab-edge", "interface": "down0"},
-             "ports": [{"name": "port[1-6]", "transceiver": "10GBASE-LR"}]},
-            {"name": "lab-edge", "role": "edge", "model": "linux", "connect": "ssh://root@192.0.2.12:22",
-             "uplink": "up0"},
-        ]);
-        let cluster =
-            json!({"id": "lab-a", "service_vlans": "100-199", "handoff_vlans": "1000-1999", "devices": devices});
+        let mut pops = vec![pop("lab", "Lab", 11, "port[1-6]", 1000..=1999)];
+        pops.extend(self.has_far_pop.then(|| pop("far", "Far", 13, "far[1-2]", FAR_HANDOFFS)));
         let inventory = json!({
             "asn": CLOUD_ASN,
             "zones": ["zone-a", "zone-b"],
-            "points_of_presence": [{"id": "lab", "name": "Lab", "clusters": [cluster]}],
+            "points_of_presence": pops,
             "partners": [{"id": "carrier", "joints": [{"device": "lab-access", "port": "port6"}]}],
             "public_pools": {"peering": ["198.51.100.0/28"], "nat": ["198.51.100.16/28"]},
             "services": [{"type": "CLOUD_SERVICE_S3", "prefixes": ["203.0.113.0/24"]}],
@@ -83,35 +94,14 @@ impl Lab {
         Customer::start(self.new_node("customer"), plan).await
     }
 
+    /// Takes these ports out of the panel, and puts them in a router that has no config yet.
+    pub async fn blank_router(&self, ports: &[&str]) -> BlankRouter {
+        BlankRouter::start(self.new_node("router"), ports).await
+    }
+
     /// Gives the gateway a VRF and a peering for a hand-off VLAN, with one host behind it. Once for each VLAN.
-    pub async fn cloud_host(&self, handoff_vlan: u16, address: &str) -> Node {
-        let host = self.new_node("host");
-        let (name, vrf) = (&host.name, format!("vrf{handoff_vlan}"));
-        let (edge, gateway) = (Prefix::HANDOFF_EDGE, Prefix::HANDOFF_GATEWAY);
-        let script = format!(
-            "add_node {name}
-            ip -n gateway -batch - <<END
-                link add name {vrf} up type vrf table {handoff_vlan}
-                link add link eth0 name handoff{handoff_vlan} master {vrf} up type vlan id {handoff_vlan}
-                address add {gateway}/30 dev handoff{handoff_vlan}
-                link add name {name} mtu 9000 master {vrf} up type veth peer name eth0 mtu 9000 netns {name}
-                address add 169.254.0.1/32 dev {name}
-                route add {address}/32 dev {name} vrf {vrf}\nEND
-            ip -n {name} -batch - <<END
-                link set dev eth0 up
-                address add {address}/32 dev eth0
-                route add default via 169.254.0.1 dev eth0 onlink\nEND
-            teach_address gateway {gateway}/30 handoff{handoff_vlan}"
-        );
-        self.guest.expect(&script).await;
-        let lines = format!(
-            "router bgp {CLOUD_ASN} vrf {vrf}
-             bgp router-id {gateway}
-             neighbor {edge} remote-as {CLOUD_ASN}
-             neighbor {edge} timers connect 1"
-        );
-        self.gateway.configure(&lines).await;
-        host
+    pub async fn cloud_host(&self, handoff_vlan: u16, address: &str) -> CloudHost {
+        CloudHost::start(self.new_node("host"), self.gateway.clone(), handoff_vlan, address).await
     }
 
     /// The prefixes that the edge passes to the gateway on a hand-off VLAN, in the order of their text.
@@ -133,4 +123,19 @@ impl Lab {
         let number = self.nodes_added.fetch_add(1, Ordering::Relaxed) + 1;
         Node { guest: self.guest.clone(), name: format!("{kind}{number}") }
     }
+}
+
+/// Its switch has the management address 192.0.2.`host`, and its edge the next.
+fn pop(id: &str, name: &str, host: u8, ports: &str, handoffs: RangeInclusive<u16>) -> Value {
+    let [switch, edge] = [host, host + 1].map(|host| format!("ssh://root@192.0.2.{host}:22"));
+    let devices = json!([
+        {"name": format!("{id}-access"), "role": "access", "model": "linux", "connect": switch, "uplink": "up0",
+         "edge": {"device": format!("{id}-edge"), "interface": "down0"},
+         "ports": [{"name": ports, "transceiver": "10GBASE-LR"}]},
+        {"name": format!("{id}-edge"), "role": "edge", "model": "linux", "connect": edge, "uplink": "up0"},
+    ]);
+    let handoffs = format!("{}-{}", handoffs.start(), handoffs.end());
+    let cluster =
+        json!({"id": format!("{id}-a"), "service_vlans": "100-199", "handoff_vlans": handoffs, "devices": devices});
+    json!({"id": id, "name": name, "clusters": [cluster]})
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::guest::Guest;
+use crate::wait::{PATIENCE, within};
 
 #[derive(Clone)]
 pub struct Node {
@@ -38,11 +39,35 @@ impl Node {
         self.succeeds(&format!("ping -n -c1 -W1 {address}")).await
     }
 
+    /// Waits until a ping is answered. If none is, it shows the routers along the way.
+    pub async fn reaches(&self, address: &str) {
+        if within(PATIENCE, async || self.pings(address).await.then_some(())).await.is_none() {
+            let name = &self.name;
+            let script = format!(
+                "for node in {name} access edge gateway; do
+                    echo \"== $node\"
+                    on $node sh -c 'ip -brief address; ip route show table all type unicast; ip neighbor
+                        vtysh -c \"show bgp vrf all summary\" -c \"show bgp vrf all all\" -c \"show bfd peers brief\"' || :
+                done"
+            );
+            panic!("{name} does not reach {address}.\n{}", self.guest.expect(&script).await);
+        }
+    }
+
+    /// The links of the routes that `ip route show` finds by these words, in the order of their names.
+    pub(super) async fn links_towards(&self, words: &str) -> Vec<String> {
+        let routes = self.run(&format!("ip route show {words}")).await;
+        let mut links: Vec<_> =
+            routes.split(" dev ").skip(1).filter_map(|rest| rest.split(' ').next()).map(str::to_owned).collect();
+        links.sort();
+        links
+    }
+
     /// The links, addresses, routes, policers and FRR config, without carrier, counters and timers. It is the same
     /// before a resource is made and after it is removed.
     pub async fn dump(&self) -> String {
         let script = "
-            ip -details -oneline link show | sed -E 's/NO-CARRIER,|,LOWER_UP| state [A-Za-z]+|_timer +[0-9.]+//g'
+            ip -details -oneline link show | sed -E 's/NO-CARRIER,|,LOWER_UP| state [A-Za-z]+|_timer +[0-9.]+|netnsid [0-9]+//g'
             ip -4 -oneline address show; ip -4 route show table all
             ip -6 route show table all | grep -v 'table local' | grep table || true
             tc qdisc show; tc actions list action police

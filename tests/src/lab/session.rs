@@ -1,0 +1,43 @@
+//! A tenant's own view of a peering.
+
+use std::time::Duration;
+
+use super::{Node, eventually};
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    /// `Established`, `Active` and so on.
+    pub bgp_state: String,
+    pub bfd_up: bool,
+    pub uptime: Duration,
+    /// How often the session has come up. While it is established and this stays the same, it was never reset.
+    pub times_established: u64,
+}
+
+impl Session {
+    pub(super) async fn read(router: &Node, cloud_ip: &str) -> Self {
+        let peer = &router.show("bgp neighbors").await[cloud_ip];
+        Self {
+            bgp_state: peer["bgpState"].as_str().unwrap_or_default().to_owned(),
+            bfd_up: peer["peerBfdInfo"]["status"] == "Up",
+            uptime: Duration::from_millis(peer["bgpTimerUpMsec"].as_u64().unwrap_or_default()),
+            times_established: peer["connectionsEstablished"].as_u64().unwrap_or_default(),
+        }
+    }
+
+    pub(super) async fn established(router: &Node, cloud_ip: &str) -> Self {
+        let what = format!("{} has BGP and BFD with {cloud_ip}", router.name);
+        eventually(&what, async || Self::read(router, cloud_ip).await.is_up()).await;
+        Self::read(router, cloud_ip).await
+    }
+
+    /// Fails the test unless it is up, and has not been down since the earlier reading.
+    #[track_caller]
+    pub fn assert_continues(&self, earlier: &Self) {
+        assert!(self.is_up() && self.times_established == earlier.times_established, "{earlier:?}, and now {self:?}");
+    }
+
+    fn is_up(&self) -> bool {
+        self.bgp_state == "Established" && self.bfd_up
+    }
+}
