@@ -78,4 +78,6 @@ add_pop() { # switch, its address, edge, its address, the gateway's link, ports
   start_frr "$3" zebra bgpd bfdd staticd
   manage "$1" "$2"
   manage "$3" "$4"
+  # sshd returns before it listens, and writes this file after.
+  until on "$1" test -s /run/sshd.pid && on "$3" test -s /run/sshd.pid; do sleep 0.1; done
 }
