@@ -28,6 +28,10 @@ enum Command {
     AdminToken(commands::AdminToken),
     /// Runs everything on this machine, with its own Postgres and Redis and simulated devices
     Dev(dev::Options),
+    /// Makes the API have what a config file has. It shows its plan, and may be stopped and run again
+    Apply(cli::Apply),
+    /// Writes what the API has as a config file
+    Export(cli::Export),
     /// Stages some trouble on a `dev --demo`
     Demo(cli::Demo),
     /// Prints the script that makes a shell complete these commands
@@ -55,6 +59,8 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::Check(state) => state.check().await,
         Command::AdminToken(options) => options.run().await,
         Command::Dev(options) => dev::run(options, stop_signal()?).await,
+        Command::Apply(apply) => apply.run().await,
+        Command::Export(export) => export.run().await,
         Command::Demo(demo) => demo.run().await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,12 +4,13 @@ use std::{collections::BTreeMap, time::Instant};
 
 use futures::future::try_join_all;
 use metrics::{counter, histogram};
-use trunkline_device::{Commands, Deployed, Failure, FailureKind};
+use trunkline_device::{Commands, Deployed, Devices, Failure, FailureKind};
 use trunkline_domain::{
+    config::ClusterConfig,
     id::{ClusterId, DeviceName},
     inventory::{Device, OnDrift},
     listed,
-    marker::Fence,
+    marker::{Fence, Version},
 };
 use trunkline_wire::agent::{DeviceFailure, DriftFound, Job, ReportRequest, TakeRequest};
 
@@ -19,9 +20,18 @@ use crate::Agent;
 const REPORT_BYTES: usize = 400 * 1024;
 
 #[derive(Default)]
-struct Done {
-    commands: Commands,
-    drift: BTreeMap<DeviceName, DriftFound>,
+pub struct Done {
+    pub commands: Commands,
+    pub drift: BTreeMap<DeviceName, DriftFound>,
+}
+
+/// What to put on fenced devices, whether it comes from the API or from a file.
+pub(crate) struct Work<'a> {
+    pub config: &'a ClusterConfig,
+    pub version: Version,
+    pub always_commit: bool,
+    /// Set when the devices have had this config.
+    pub drift_check: Option<OnDrift>,
 }
 
 /// Returns how it failed, if it did.
@@ -41,13 +51,14 @@ pub async fn run(
             // The inventory may have changed since the poll, and the config's own topology is the one to render by.
             let in_service = |device: &&Device| devices.iter().any(|polled| polled.name == device.name);
             let devices: Vec<_> = job.config.topology.devices.iter().filter(in_service).cloned().collect();
-            carry_out(agent, &job, &devices, fence).await.inspect(|done| log(cluster, &job, done))
+            let Job { version, always_commit, drift_check, ref config, .. } = job;
+            carry_out(&agent.devices, &Work { config, version, always_commit, drift_check }, &devices, fence)
+                .await
+                .inspect(|done| log(cluster, version, done))
         }
     };
     let kind = outcome.as_ref().err().map(|failure| failure.kind);
-    let labels = [("cluster", cluster.to_string()), ("outcome", kind.map_or("deployed", outcome_name).to_owned())];
-    counter!("trunkline_agent_attempts_total", &labels).increment(1);
-    histogram!("trunkline_agent_attempt_seconds", "cluster" => cluster.to_string()).record(started.elapsed());
+    count(cluster, started, outcome.as_ref().err());
     match outcome {
         Ok(Done { commands, drift }) => {
             let share = REPORT_BYTES / (commands.len() + drift.len()).max(1);
@@ -58,8 +69,6 @@ pub async fn run(
         }
         Err(Failure { device, kind, message }) => {
             tracing::warn!(%device, ?kind, "{message}");
-            let labels = [&labels[..], &[("device", device.to_string())]].concat();
-            counter!("trunkline_agent_device_failures_total", &labels).increment(1);
             // It is shown with the cluster, and stored in the row that every deploy writes.
             let message = clip(message, 8 * 1024);
             report.failure = Some(DeviceFailure { device, rejected: kind == FailureKind::Rejected, message });
@@ -69,13 +78,17 @@ pub async fn run(
     Ok(kind)
 }
 
-async fn carry_out(agent: &Agent, job: &Job, devices: &[Device], fence: &Fence) -> Result<Done, Failure> {
-    let deploy =
-        async |devices| agent.devices.deploy(devices, &job.config, fence, job.version, job.always_commit).await;
+pub(crate) async fn carry_out(
+    drivers: &Devices,
+    work: &Work<'_>,
+    devices: &[Device],
+    fence: &Fence,
+) -> Result<Done, Failure> {
+    let deploy = async |devices| drivers.deploy(devices, work.config, fence, work.version, work.always_commit).await;
     let repaired = |commands: Commands| {
         commands.into_iter().map(|(device, commands)| (device, DriftFound { commands, repaired: true }))
     };
-    match job.drift_check {
+    match work.drift_check {
         None => {
             let Deployed { commands, drift } = deploy(devices).await?;
             Ok(Done { commands, drift: repaired(drift).collect() })
@@ -84,7 +97,7 @@ async fn carry_out(agent: &Agent, job: &Job, devices: &[Device], fence: &Fence) 
             Ok(Done { drift: repaired(deploy(devices).await?.commands).collect(), ..Done::default() })
         }
         Some(OnDrift::Report) => {
-            let previews = try_join_all(devices.iter().map(|device| agent.devices.plan(device, &job.config))).await?;
+            let previews = try_join_all(devices.iter().map(|device| drivers.plan(device, work.config))).await?;
             let (mut done, mut wiped) = (Done::default(), Vec::new());
             for (device, preview) in devices.iter().zip(previews).filter(|(_, preview)| !preview.commands.is_empty()) {
                 done.drift.insert(device.name.clone(), DriftFound { commands: preview.commands, repaired: false });
@@ -97,9 +110,20 @@ async fn carry_out(agent: &Agent, job: &Job, devices: &[Device], fence: &Fence) 
     }
 }
 
-fn log(cluster: &ClusterId, job: &Job, done: &Done) {
+pub(crate) fn count(cluster: &ClusterId, started: Instant, failure: Option<&Failure>) {
+    let outcome = failure.map_or("deployed", |failure| outcome_name(failure.kind));
+    let labels = [("cluster", cluster.to_string()), ("outcome", outcome.to_owned())];
+    counter!("trunkline_agent_attempts_total", &labels).increment(1);
+    histogram!("trunkline_agent_attempt_seconds", "cluster" => cluster.to_string()).record(started.elapsed());
+    if let Some(failure) = failure {
+        let labels = [&labels[..], &[("device", failure.device.to_string())]].concat();
+        counter!("trunkline_agent_device_failures_total", &labels).increment(1);
+    }
+}
+
+pub(crate) fn log(cluster: &ClusterId, version: Version, done: &Done) {
     if !done.commands.is_empty() {
-        tracing::info!(version = job.version, devices = listed(done.commands.keys()), "applied");
+        tracing::info!(version, devices = listed(done.commands.keys()), "applied");
     }
     for (device, found) in &done.drift {
         tracing::warn!(%device, repaired = found.repaired, "the device differed from its config");
@@ -117,7 +141,7 @@ fn outcome_name(kind: FailureKind) -> &'static str {
 }
 
 /// The API would refuse a stray NUL from a device too.
-fn clip(mut text: String, longest: usize) -> String {
+pub(crate) fn clip(mut text: String, longest: usize) -> String {
     if text.len() > longest {
         text.truncate(text.floor_char_boundary(longest));
         text.push_str("\n[cut]");

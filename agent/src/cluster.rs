@@ -9,7 +9,7 @@ use trunkline_device::FailureKind;
 use trunkline_domain::{Reason, id::ClusterId, marker::Fence};
 use trunkline_wire::agent::LeaseRequest;
 
-use crate::{Agent, attempt};
+use crate::{Agent, attempt, takeover};
 
 /// Short, so that a poll to a server that has frozen is soon given up.
 const LONG_POLL: Duration = Duration::from_secs(5);
@@ -81,7 +81,7 @@ impl Tenure<'_> {
     async fn serve(&self, ending: &CancellationToken) -> Result<()> {
         // The first check is due at once: it raises the epoch on every device, even with nothing to change.
         let mut check_at = Instant::now();
-        let mut ready = true;
+        let (mut ready, mut surveyed) = (true, None);
         loop {
             let until_check = check_at.saturating_duration_since(Instant::now());
             let timeout = if ready { until_check } else { self.agent.drift_interval }.min(LONG_POLL);
@@ -91,6 +91,16 @@ impl Tenure<'_> {
             };
             let pointers = pointers?;
             ready = pointers.ready;
+            if ready && pointers.mirrored {
+                // A look reads every device, so it waits for a new version or for the next drift check.
+                if surveyed.replace(pointers.last_new) != Some(pointers.last_new) || Instant::now() >= check_at {
+                    if takeover::attempt(self.agent, self.cluster, self.fence.epoch).await? {
+                        return Ok(());
+                    }
+                    check_at = Instant::now() + self.agent.drift_interval;
+                }
+                continue;
+            }
             if !ready || pointers.next.is_none() && Instant::now() < check_at {
                 continue;
             }

@@ -1,8 +1,12 @@
-//! Puts each cluster's config on its devices. It keeps no state: all that it knows comes from the API and the devices.
+//! Puts each cluster's config on its devices. It keeps no state: all that it knows comes from the devices, and from
+//! the API or a config file.
 
 mod attempt;
 mod cluster;
+pub mod from_file;
 pub mod metrics;
+pub mod survey;
+mod takeover;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 

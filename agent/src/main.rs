@@ -1,18 +1,24 @@
 //! The `trunkline-agent` command.
 
 mod inspect;
+mod once;
 mod setup;
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Context;
 use clap::Parser;
+use futures::FutureExt;
 use inspect::Inspection;
 use setup::{AnnetDir, Setup};
-use trunkline_agent::{Agent, metrics};
+use trunkline_agent::{
+    Agent,
+    from_file::{FileAgent, Source},
+    metrics,
+};
 use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
-use trunkline_domain::id::{AgentId, ClusterId, random_text};
+use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_process::{Listener, LogOptions, duration, exit_code, readable_file, stop_signal};
 
 /// Puts Trunkline's config on the devices.
@@ -27,8 +33,12 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Deploys every cluster that the token allows, until SIGTERM or Ctrl-C
+    /// Keeps the devices in line with the API or a config file, until SIGTERM or Ctrl-C
     Run(Run),
+    /// Prints the commands that put a config file on blank devices, with keys hidden. It needs no server and no device
+    Render(once::File),
+    /// Puts a config file on the devices, once, with no server
+    Deploy(Deploy),
     /// Says for each device whether it can be reached and read
     Check(Inspect),
     /// Prints the commands that the newest version takes on each device, with keys hidden, and applies none
@@ -39,6 +49,16 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Run {
+    /// Where the devices' config comes from
+    #[arg(long, env = "TRUNKLINE_SOURCE", value_enum, default_value = "api")]
+    source: Stage,
+    /// The config file, for every source but `api`
+    #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    skip: Skip,
+    #[command(flatten)]
+    server: Server,
     #[command(flatten)]
     reach: Reach,
     /// Unique among running agents. One that restarts under its old id takes its leases back at once [default: random]
@@ -52,8 +72,39 @@ struct Run {
     listen: SocketAddr,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Stage {
+    /// The file, with no server
+    File,
+    /// The file, which is also pushed to the API and compared with it
+    Reconcile,
+    /// The API, to which the file is pushed
+    Import,
+    /// The API alone
+    Api,
+}
+
+#[derive(clap::Args)]
+struct Deploy {
+    #[command(flatten)]
+    options: once::Deploy,
+    #[command(flatten)]
+    skip: Skip,
+    #[command(flatten)]
+    reach: Reach,
+}
+
+#[derive(clap::Args)]
+struct Skip {
+    /// Dead devices that deploys from the file leave out, separated by commas
+    #[arg(long = "skip", env = "TRUNKLINE_SKIP", value_delimiter = ',', value_name = "DEVICE")]
+    devices: Vec<DeviceName>,
+}
+
 #[derive(clap::Args)]
 struct Inspect {
+    #[command(flatten)]
+    server: Server,
     #[command(flatten)]
     reach: Reach,
     /// May be given several times [default: all that the token allows]
@@ -62,13 +113,17 @@ struct Inspect {
 }
 
 #[derive(clap::Args)]
-struct Reach {
+struct Server {
     /// The API's addresses, separated by commas
-    #[arg(long, env = "TRUNKLINE_API", required = true, value_delimiter = ',', value_name = "URL")]
+    #[arg(long, env = "TRUNKLINE_API", value_delimiter = ',', value_name = "URL")]
     api: Vec<String>,
-    /// A token with the agent role. The variable keeps it off the command line
+    /// A token with the agent role, or an admin's to push a file. The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", hide_env_values = true)]
-    token: String,
+    token: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Reach {
     /// The private key for devices with `connect: ssh://…`
     #[arg(long, env = "TRUNKLINE_SSH_KEY", value_parser = readable_file, value_name = "FILE")]
     ssh_key: Option<PathBuf>,
@@ -94,6 +149,12 @@ async fn run(Cli { command, log }: Cli) -> anyhow::Result<()> {
     log.install(if matches!(command, Command::Run(_)) { "info" } else { "warn" })?;
     match command {
         Command::Run(options) => options.run().await,
+        Command::Render(file) => file.render(),
+        Command::Deploy(Deploy { options, skip, reach }) => {
+            // The first Ctrl-C lets each cluster's transaction end.
+            stop_signal()?;
+            options.run(&Devices::new(reach.access())?, &skip.devices).await
+        }
         Command::Check(options) => options.run(Inspection::Check).await,
         Command::Plan(options) => options.run(Inspection::Plan).await,
         Command::Setup(options) => options.run(),
@@ -102,34 +163,62 @@ async fn run(Cli { command, log }: Cli) -> anyhow::Result<()> {
 
 impl Run {
     async fn run(self) -> anyhow::Result<()> {
-        let (stop, Self { reach, id, drift_interval, listen }) = (stop_signal()?, self);
+        let (stop, Self { source, config, skip, server, reach, id, drift_interval, listen }) = (stop_signal()?, self);
         anyhow::ensure!(drift_interval >= Duration::from_millis(100), "--drift-interval must be at least 100ms");
-        let ((api, devices), listener) = (reach.open()?, Listener::bind(listen).await?);
-        api.vet_token("/agent/v1/clusters").await.context("--token")?;
-        let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
-        tracing::info!(%id, url = listener.url, "started");
-        tokio::join!(
-            listener.serve(metrics::routes(), stop.clone()),
-            Agent { id, api, devices, drift_interval }.run(stop)
+        anyhow::ensure!(source == Stage::Api || config.is_some(), "this --source needs a file; set --config");
+        anyhow::ensure!(
+            source != Stage::Api || config.is_none(),
+            "the source `api` reads no file; set --source, or drop --config"
         );
+        let (access, listener) = (reach.access(), Listener::bind(listen).await?);
+        let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
+        let from_api = async || {
+            let api = server.client()?;
+            api.vet_token("/agent/v1/clusters").await.context("--token")?;
+            anyhow::Ok(Agent { id: id.clone(), api, devices: Devices::new(access.clone())?, drift_interval })
+        };
+        let from_file = |source| {
+            let (file, devices) = (config.unwrap_or_default(), Devices::new(access.clone())?);
+            anyhow::Ok(
+                FileAgent { file, devices, skipped: skip.devices, drift_interval }
+                    .run(source, stop.clone())
+                    .boxed_local(),
+            )
+        };
+        let work = match source {
+            Stage::File => from_file(Source::File)?,
+            // Not even a bad token may stop the file's deploys.
+            Stage::Reconcile => from_file(Source::Reconcile(server.client()?))?,
+            Stage::Import => from_file(Source::Import(Box::new(from_api().await?)))?,
+            Stage::Api => from_api().await?.run(stop.clone()).boxed_local(),
+        };
+        tracing::info!(%id, url = listener.url, "started");
+        tokio::join!(listener.serve(metrics::routes(), stop), work);
         Ok(())
     }
 }
 
 impl Inspect {
     async fn run(self, what: Inspection) -> anyhow::Result<()> {
-        let (api, devices) = self.reach.open()?;
         // A person is waiting, so each address gets one try.
-        inspect::run(&api.with_timeouts(Duration::from_secs(20), Duration::ZERO), &devices, &self.clusters, what).await
+        let api = self.server.client()?.with_timeouts(Duration::from_secs(20), Duration::ZERO);
+        inspect::run(&api, &Devices::new(self.reach.access())?, &self.clusters, what).await
+    }
+}
+
+impl Server {
+    fn client(&self) -> anyhow::Result<Client> {
+        anyhow::ensure!(!self.api.is_empty(), "this needs a server; set --api or TRUNKLINE_API");
+        Ok(Client::new(
+            &self.api,
+            self.token.as_deref().context("this needs a token; set --token or TRUNKLINE_TOKEN")?,
+        )?)
     }
 }
 
 impl Reach {
-    fn open(self) -> anyhow::Result<(Client, Devices)> {
-        let Self { api, token, ssh_key, known_hosts, sim_dir, device_timeout: timeout, annet } = self;
-        Ok((
-            Client::new(api, &token)?,
-            Devices::new(Access { sim_dir, ssh_key, known_hosts, annet_dir: annet.path(), timeout })?,
-        ))
+    fn access(self) -> Access {
+        let Self { ssh_key, known_hosts, sim_dir, device_timeout: timeout, annet } = self;
+        Access { sim_dir, ssh_key, known_hosts, annet_dir: annet.path(), timeout }
     }
 }

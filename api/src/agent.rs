@@ -4,10 +4,20 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{Permission, Role, Target},
+    difference::MOST_KEPT,
     id::{ClusterId, DeviceName},
 };
-use trunkline_wire::{agent::*, query::Waiting, resource::Empty};
-use trunkline_workflows::rollout::{Report, Standing, Taken};
+use trunkline_entities::comparisons::Findings;
+use trunkline_wire::{
+    agent::*,
+    migration::{ComparisonRequest, Switched, TakeOverRequest},
+    query::Waiting,
+    resource::Empty,
+};
+use trunkline_workflows::{
+    mirror::Survey,
+    rollout::{Report, Standing, Taken},
+};
 
 use crate::{
     Tag,
@@ -68,6 +78,7 @@ impl Agents {
             deployed: queue.deployed,
             next,
             ready,
+            mirrored: head.notes.mirror.is_some(),
             devices,
         }))
     }
@@ -110,6 +121,29 @@ impl Agents {
         };
         call.engine().report(&cluster, request.epoch, report).await?;
         Ok(Json(Empty {}))
+    }
+
+    /// Report how a version compares with what a config file has put on the devices
+    #[oai(path = "/clusters/:id/_verb/reportComparison", method = "post", operation_id = "reportComparison")]
+    async fn report_comparison(&self, call: Call, id: Path<String>, body: Body<ComparisonRequest>) -> Reply<Empty> {
+        let cluster = deployable(&call, &id)?;
+        let ComparisonRequest { epoch, version, mut differences, unlisted, push_error } = body.strict()?;
+        let total = unlisted.max(0).saturating_add(differences.len() as i64);
+        differences.truncate(MOST_KEPT);
+        call.engine().compared(&cluster, epoch, Findings { version, total, differences, push_error }).await?;
+        Ok(Json(Empty {}))
+    }
+
+    /// Take a cluster over from its config file
+    ///
+    /// It happens only if the newest version changes nothing on any device.
+    #[oai(path = "/clusters/:id/_verb/takeOver", method = "post", operation_id = "takeOverCluster")]
+    async fn take_over(&self, call: Call, id: Path<String>, body: Body<TakeOverRequest>) -> Reply<Switched> {
+        let (cluster, TakeOverRequest { epoch, version, markers, commands }) =
+            (deployable(&call, &id)?, body.strict()?);
+        let survey =
+            Survey { version, markers: by_device("markers", markers)?, commands: by_device("commands", commands)? };
+        Ok(Json(Switched { changed: call.engine().take_over(&cluster, epoch, survey, &call.caller.subject).await? }))
     }
 }
 

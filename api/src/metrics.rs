@@ -11,7 +11,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Store,
     billing::{records, spans},
-    clusters, figures,
+    clusters, comparisons, figures,
 };
 use trunkline_process::recorder;
 
@@ -20,7 +20,7 @@ use crate::{
     http::{Result, authenticate},
 };
 
-const HELP: [(&str, &str); 22] = [
+const HELP: [(&str, &str); 25] = [
     ("trunkline_operations_total", "Operations that this server finished, by workflow and outcome."),
     ("trunkline_step_seconds", "How long a step's own work took."),
     ("trunkline_step_failures_total", "Attempts of a step that failed."),
@@ -39,6 +39,9 @@ const HELP: [(&str, &str); 22] = [
     ("trunkline_blamed_version", "The version that a device is proved to refuse, or 0."),
     ("trunkline_drifted_devices", "A cluster's devices with hand edits that were left in place."),
     ("trunkline_drift_repairs_total", "Times that hand edits on a device were overwritten."),
+    ("trunkline_cluster_mirrored", "Whether a config file, and not the API, feeds a cluster's devices."),
+    ("trunkline_file_differences", "How many fields differ between a cluster's config file and the API."),
+    ("trunkline_file_difference", "One of the first 100 such fields."),
     ("trunkline_usage_pushes_total", "Batches of usage records that this server sent, by outcome."),
     ("trunkline_usage_records_unsent", "Usage records that the billing endpoint has yet to accept."),
     ("trunkline_metering_lag_seconds", "The time since the end of the last hour that is metered whole."),
@@ -66,6 +69,7 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
     let (taken, limbo_age) = (figures::taken_values(&tx).await?, figures::oldest_limbo(&tx).await?);
     let (heads, silence) = (clusters::all(&tx).await?, figures::agent_silence(&tx).await?);
     let (inventory, metered_until) = (store.inventory(&tx).await?, spans::metered_until(&tx).await?);
+    let compared = comparisons::all(&tx).await?;
     // With no endpoint, every record ever made would have to be counted.
     let unsent = if sends_usage { records::unsent(&tx).await? } else { 0 };
 
@@ -78,6 +82,14 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
         for (cluster, seconds) in silence {
             gauge!("trunkline_agent_silence_seconds", "cluster" => cluster).set(seconds);
         }
+        for comparisons::Comparison { cluster, findings, .. } in compared {
+            gauge!("trunkline_file_differences", "cluster" => cluster.to_string()).set(findings.total as f64);
+            for difference in findings.differences {
+                let labels =
+                    [("cluster", cluster.to_string()), ("resource", difference.resource), ("field", difference.field)];
+                gauge!("trunkline_file_difference", &labels).set(1);
+            }
+        }
         let mut pools = [PoolKind::PublicSubnet, PoolKind::NatAddress].map(Pool::public).to_vec();
         for head in heads {
             let (cluster, queue) = (head.id.to_string(), &head.queue);
@@ -86,6 +98,8 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
                     .set((queue.last_new - version) as f64);
             }
             gauge!("trunkline_cluster_paused", "cluster" => cluster.clone()).set(u8::from(head.paused));
+            gauge!("trunkline_cluster_mirrored", "cluster" => cluster.clone())
+                .set(u8::from(head.notes.mirror.is_some()));
             gauge!("trunkline_cluster_failing", "cluster" => cluster.clone())
                 .set(u8::from(head.notes.trouble.is_some()));
             gauge!("trunkline_drifted_devices", "cluster" => cluster.clone()).set(head.notes.drifted.len() as f64);

@@ -97,6 +97,9 @@ impl Monapps {
         let witness = resources::get_many(&tx, &connection_id).await?.pop();
         let on_trunk =
             witness.is_some_and(|stored| stored.resource.spec.connection().is_some_and(|c| c.trunk.0 == trunk.id));
+        if reason == ActivationReason::Imported {
+            return Err(Refusal::field("reason", Reason::InvalidValue, "Use BGP_ESTABLISHED or AGE.").into());
+        }
         if !(if reason == ActivationReason::Age { connection_id.is_none() } else { on_trunk }) {
             let advice = "Name one of this trunk's connections with BGP_ESTABLISHED, and none with AGE.";
             return Err(Refusal::field("connectionId", Reason::InvalidValue, advice).into());

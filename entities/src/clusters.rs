@@ -6,7 +6,7 @@ use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, Set};
 use serde::{Deserialize, Serialize};
 use trunkline_domain::{
     Time,
-    id::{AgentId, ClusterId, DeviceName, InstallationId, OperationId},
+    id::{AgentId, ClusterId, DeviceName, InstallationId, OperationId, Subject},
     marker::{Epoch, Marker, Version},
     queue::{Attempt, Queue, Search},
 };
@@ -48,6 +48,17 @@ pub struct Notes {
     pub strange_markers: BTreeMap<DeviceName, Marker>,
     /// Those that a person has accepted, until every device has taken a deploy.
     pub accepted_markers: BTreeMap<DeviceName, Marker>,
+    /// Set while a file feeds the devices. No version is given to an agent then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Mirror>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mirror {
+    /// Its orders only record what the devices have, so they wait for no deploy.
+    pub subject: Subject,
+    /// Of the newest agent that deploys the file, if one has called.
+    pub epoch: Option<Epoch>,
 }
 
 /// The agent's last failure, until the cluster is well again.

@@ -90,3 +90,12 @@ pub async fn replace(tx: &Tx, inventory: &Inventory) -> Result<()> {
 pub async fn installation_id(db: &impl Db) -> Result<InstallationId> {
     Ok(sql!("SELECT id FROM installation").one::<String>(db).await?.parse()?)
 }
+
+/// The installation as the devices' markers name it.
+pub async fn marked_as(db: &impl Db) -> Result<InstallationId> {
+    Ok(sql!("SELECT coalesce(marked_as, id) FROM installation").one::<String>(db).await?.parse()?)
+}
+
+pub async fn mark_as(tx: &Tx, id: &InstallationId) -> Result<()> {
+    sql!("UPDATE installation SET marked_as = $1", id.as_str()).run(tx).await.map(drop)
+}

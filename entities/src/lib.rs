@@ -7,7 +7,7 @@
 //! - A request: installation, routing instance, connection or subnet, trunk or network, claims and pool values.
 //! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that it holds, their spans.
 //! - An agent's call: its cluster, pool values. It never locks an operation.
-//! - An inventory edit: installation, clusters, pool values.
+//! - An inventory edit, or the start of a mirror: installation, clusters, pool values.
 
 mod sql;
 
@@ -17,6 +17,7 @@ pub mod billing;
 pub mod cipher;
 pub mod claims;
 pub mod clusters;
+pub mod comparisons;
 pub mod drift;
 mod error;
 pub mod figures;

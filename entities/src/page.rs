@@ -28,6 +28,9 @@ impl<T> Page<T> {
 }
 
 impl PageRequest {
+    /// One page with every row.
+    pub const ALL: Self = Self { size: u32::MAX as u64, after: None };
+
     pub(crate) async fn fetch<E: EntityTrait, T: TryFrom<E::Model, Error = Error>>(
         self,
         db: &impl Db,

@@ -27,6 +27,10 @@ pub struct Published {
     /// Whether any of the cluster's devices has missed deploys.
     pub devices_behind: bool,
     pub rejection: Option<String>,
+    /// Whether a file feeds the cluster's devices.
+    pub mirrored: bool,
+    /// Whether the operation only records what that file has put on them.
+    pub from_file: bool,
 }
 
 /// What each device was told, with keys redacted.
@@ -70,13 +74,23 @@ pub async fn config(db: &impl Db, cluster: &ClusterId, version: Version) -> Resu
 pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Published>> {
     let select =
         "SELECT v.cluster_id, v.version, v.version <= c.deployed, v.version IS NOT DISTINCT FROM c.to_roll_back,
-                         coalesce(c.notes->'behind' <> '{}', false), v.rejection
+                         coalesce(c.notes->'behind' <> '{}', false), v.rejection, c.notes->'mirror' IS NOT NULL,
+                         coalesce(c.notes #>> '{mirror,subject}' = (SELECT created_by FROM operations WHERE id = $1), false)
                   FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = $1 ORDER BY 1, 2";
-    let rows = sql!(select, operation.as_str()).all::<(String, _, _, _, _, _)>(db).await?;
-    let published = |(cluster, version, deployed, to_roll_back, devices_behind, rejection): (String, _, _, _, _, _)| {
-        Ok(Published { cluster: cluster.parse()?, version, deployed, to_roll_back, devices_behind, rejection })
-    };
-    rows.into_iter().map(published).collect()
+    type Row = (String, Version, bool, bool, bool, Option<String>, bool, bool);
+    let published =
+        |(cluster, version, deployed, to_roll_back, devices_behind, rejection, mirrored, from_file): Row| {
+            let cluster = cluster.parse()?;
+            Ok(Published { cluster, version, deployed, to_roll_back, devices_behind, rejection, mirrored, from_file })
+        };
+    sql!(select, operation.as_str()).all(db).await?.into_iter().map(published).collect()
+}
+
+/// The operations that are parked with a version on this cluster.
+pub async fn parked_on(db: &impl Db, cluster: &ClusterId) -> Result<Vec<OperationId>> {
+    let select = "SELECT DISTINCT o.id FROM operations o JOIN versions v ON v.operation_id = o.id
+                  WHERE o.next_step IS NOT NULL AND o.due_at IS NULL AND v.cluster_id = $1";
+    parsed(sql!(select, cluster.as_str()).all(db).await?)
 }
 
 /// The operations that published the versions after `after`, up to and including `last`.

@@ -1,7 +1,9 @@
 //! `trunkline <resource> <verb>`. It knows only the HTTP API, and `catalog` lists its commands as data.
 
+mod apply;
 mod catalog;
 mod connect;
+mod export;
 mod names;
 mod output;
 pub mod progress;
@@ -12,8 +14,10 @@ mod verb;
 use std::time::Duration;
 
 use anyhow::Context;
+pub use apply::Apply;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use connect::Connection;
+pub use export::Export;
 use output::Format;
 pub use output::raw as print;
 use request::Request;

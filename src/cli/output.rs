@@ -1,7 +1,5 @@
 //! Results go to standard output, and all else to standard error.
 
-use std::io::{ErrorKind, Write};
-
 use serde_json::Value;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -39,12 +37,8 @@ pub fn rehearsal(operation: &Value, format: Format) -> anyhow::Result<()> {
     object(if format == Format::Json { operation } else { &parts }, format)
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
 pub fn raw(bytes: &[u8]) -> anyhow::Result<()> {
-    match std::io::stdout().write_all(bytes) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    Ok(trunkline_process::print(bytes)?)
 }
 
 /// One user's text must not steer another's terminal, or pose as a row of its own.

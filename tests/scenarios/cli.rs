@@ -73,7 +73,7 @@ fn every_route_for_people_has_a_command() {
         methods.as_object().unwrap().keys().map(move |method| shape(&format!("{} {path}", method.to_uppercase())))
     });
     // These say in another way what a command does.
-    let twins = [":batchGet", ":wait", "PATCH /cloudrouter/v1/routingInstances"];
+    let twins = [":batchGet", ":wait", ":compareKeys", "PATCH /cloudrouter/v1/routingInstances"];
     let for_people = |route: &String| {
         !route.contains(" /agent/") && !route.contains(" /monapp/") && !twins.iter().any(|twin| route.ends_with(twin))
     };

@@ -109,7 +109,9 @@ async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String>
     if !operations::unfinished(&tx).await.unwrap().is_empty() {
         return found;
     }
-    let at_rest = |head: &clusters::Head| !head.paused && head.notes.trouble.is_none() && head.queue.next().is_none();
+    let at_rest = |head: &clusters::Head| {
+        !head.paused && head.notes.mirror.is_none() && head.notes.trouble.is_none() && head.queue.next().is_none()
+    };
     for head in clusters::all(&tx).await.unwrap().into_iter().filter(at_rest) {
         let pieces = versions::config(&tx, &head.id, head.queue.last_new).await.unwrap().into_iter();
         let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());

@@ -5,6 +5,7 @@ pub mod engine;
 pub mod hints;
 pub mod inventory_edit;
 pub mod jobs;
+pub mod mirror;
 pub mod netinfra;
 pub mod order;
 pub mod progress;

@@ -7,7 +7,7 @@ use trunkline_domain::{
     inventory::Inventory,
     listed,
     pool::{PoolKind, PoolState, PoolValue},
-    resource::{Change, Claim, Footprint, Resources, Status, World},
+    resource::{Change, Claim, Footprint, Resources, Status, World, pin_field},
 };
 use trunkline_entities::{
     Error, Result, Tx,
@@ -21,7 +21,7 @@ use trunkline_entities::{
 
 use crate::{
     Engine, catalog,
-    steps::{allocate::require_in_service, validate::routing_around},
+    steps::{allocate::require_in_service, pins, validate::routing_around},
 };
 
 pub struct Order<'a> {
@@ -79,6 +79,7 @@ impl Engine {
                 World { inventory: &inventory, related: &related }.check(&change, &mut faults);
             }
             take_claims(tx, &change.resource().id, &gained, &mut faults).await?;
+            note_taken_pins(tx, &change, &mut faults).await?;
             faults.clone().into_result()?;
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
@@ -87,7 +88,7 @@ impl Engine {
             .await?;
 
         let (plan, resource) = (self.registry.newest(&catalog::workflow_for(&change))?, change.resource());
-        let now = if change.before().is_some() { trunkline_domain::now() } else { resource.created_at };
+        let now = trunkline_domain::now();
         let operation = Operation {
             id,
             workflow: plan.name.to_owned(),
@@ -272,6 +273,16 @@ async fn take_claims(tx: &Tx, owner: &ResourceId, gained: &Footprint, faults: &m
     for tag in gained.values.iter().filter(|value| value.pool.kind == PoolKind::TenantVlan) {
         if !faults.covers("trunkConnectionId") && !faults.covers("vlanId") && !pools::take(tx, tag, owner).await? {
             faults.add("vlanId", Reason::VlanTaken, tag_is_taken(tx, tag).await?);
+        }
+    }
+    Ok(())
+}
+
+/// Only a look, so that a clash is refused at once. The steps take the values, under the cluster's lock.
+async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> Result<()> {
+    for value in change.pinned() {
+        if let Some(taken) = pools::get(tx, &value).await? {
+            faults.add(pin_field(value.pool.kind), Reason::PinTaken, pins::clash(tx, change, &taken).await?);
         }
     }
     Ok(())

@@ -117,6 +117,7 @@ fn obstacle(version: Version, head: &Head) -> String {
         _ if !head.notes.strange_markers.is_empty() => {
             "the cluster is paused until NetInfra accepts its devices' markers".to_owned()
         }
+        _ if head.notes.mirror.is_some() => "a config file feeds the cluster, and does not say the same yet".to_owned(),
         _ if head.paused => "the cluster is paused".to_owned(),
         (_, _, None) => "no agent has called yet".to_owned(),
         (_, _, Some(contact)) if agent_is_gone => format!("no agent has called for {}", since(contact)),

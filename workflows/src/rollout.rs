@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use trunkline_domain::{
     Reason, Refusal,
     config::{ClusterConfig, Piece, Topology},
-    id::{AgentId, AttemptId, ClusterId, DeviceName},
+    id::{AgentId, AttemptId, ClusterId, DeviceName, InstallationId},
     inventory::{Cluster, Device, Inventory, OnDrift, OnReject},
     listed,
     marker::{Epoch, Fence, Marker, Version},
@@ -17,7 +17,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx,
     clusters::{self, Head, Trouble},
-    drift, pools,
+    drift, inventory, pools,
     versions::{self, Commands},
 };
 
@@ -76,8 +76,9 @@ impl Engine {
         }
         (head.lease, head.last_contact_at) = (Some((agent.clone(), head.now + self.settings.lease)), Some(head.now));
         clusters::save(&tx, &head).await?;
+        let installation = inventory::marked_as(&tx).await?;
         tx.commit().await?;
-        Ok(Fence { installation: self.installation.clone(), epoch: head.epoch, adopt: head.adopted_installations() })
+        Ok(Fence { installation, epoch: head.epoch, adopt: head.adopted_installations() })
     }
 
     pub async fn release(&self, cluster: &ClusterId, epoch: Epoch) -> Result<()> {
@@ -98,6 +99,7 @@ impl Engine {
             let backoff = head.notes.retry_at.and_then(|due| (due - head.now).to_std().ok());
             let unsettled = head.notes.trouble.is_some() || !head.notes.accepted_markers.is_empty();
             let next = head.queue.next().or(unsettled.then_some(head.queue.deployed));
+            let next = next.filter(|_| head.notes.mirror.is_none());
             let (ready, left) = (!head.paused && backoff.is_none(), deadline.saturating_duration_since(Instant::now()));
             if ready && next.is_some() || left.is_zero() || self.stopping.is_cancelled() {
                 let inventory = self.store.inventory_of(self.store.db(), &head).await?;
@@ -118,17 +120,12 @@ impl Engine {
     ) -> Result<Taken> {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         let layout = layout(&inventory, cluster)?;
-        if head.paused {
-            return Err(Refusal::new(Reason::ClusterPaused, format!("{cluster} is paused.")).into());
+        if head.notes.mirror.is_some() {
+            return Err(Refusal::new(Reason::ClusterPaused, format!("A config file feeds {cluster}.")).into());
         }
-        if in_service(layout, &head).count() != markers.len()
-            || !in_service(layout, &head).all(|device| markers.contains_key(&device.name))
-        {
-            let message =
-                format!("Send a marker for each of: {}.", listed(in_service(layout, &head).map(|device| &device.name)));
-            return Err(Refusal::new(Reason::DevicesChanged, message).into());
-        }
-        markers.retain(|device, marker| self.is_strange(&head, device, marker));
+        require_ready(&head, layout, &markers)?;
+        let installation = inventory::marked_as(&tx).await?;
+        markers.retain(|device, marker| is_strange(&head, &installation, device, marker));
         if !markers.is_empty() {
             let message = format!(
                 "{cluster} is now paused: this database cannot have written the config on {}.",
@@ -219,7 +216,7 @@ impl Engine {
         Ok((tx, head))
     }
 
-    async fn lock_as_holder(&self, cluster: &ClusterId, epoch: Epoch) -> Result<(Tx, Head, Arc<Inventory>)> {
+    pub(crate) async fn lock_as_holder(&self, cluster: &ClusterId, epoch: Epoch) -> Result<(Tx, Head, Arc<Inventory>)> {
         let (tx, mut head) = self.lock_head(cluster).await?;
         require_epoch(&head, epoch)?;
         head.last_contact_at = Some(head.now);
@@ -231,18 +228,35 @@ impl Engine {
         let pieces = pieces.into_iter().map(|piece| piece.map_key(|key| self.store.cipher().open(&key)));
         Ok(ClusterConfig::new(topology, pieces.collect::<Result<Vec<_>>>()?))
     }
+}
 
-    /// This is what a database that was restored from a backup looks like.
-    fn is_strange(&self, head: &Head, device: &DeviceName, marker: &Marker) -> bool {
-        let accepted = head.notes.accepted_markers.get(device).map_or(0, |accepted| accepted.version);
-        marker.installation != self.installation
-            || marker.epoch > head.epoch
-            || marker.version > head.queue.dirty.max(accepted)
+/// This is what a database that was restored from a backup looks like.
+fn is_strange(head: &Head, installation: &InstallationId, device: &DeviceName, marker: &Marker) -> bool {
+    let accepted = head.notes.accepted_markers.get(device).map_or(0, |accepted| accepted.version);
+    marker.installation != *installation || marker.epoch > head.epoch || marker.version > head.queue.dirty.max(accepted)
+}
+
+/// The cluster is not paused, and the agent has read exactly the devices in service.
+pub(crate) fn require_ready(
+    head: &Head,
+    layout: &Cluster,
+    markers: &BTreeMap<DeviceName, Marker>,
+) -> Result<(), Refusal> {
+    if head.paused {
+        return Err(Refusal::new(Reason::ClusterPaused, format!("{} is paused.", head.id)));
     }
+    if in_service(layout, head).count() != markers.len()
+        || !in_service(layout, head).all(|device| markers.contains_key(&device.name))
+    {
+        let message =
+            format!("Send a marker for each of: {}.", listed(in_service(layout, head).map(|device| &device.name)));
+        return Err(Refusal::new(Reason::DevicesChanged, message));
+    }
+    Ok(())
 }
 
 /// Every device in service has confirmed a deploy.
-async fn confirm(tx: &Tx, head: &mut Head) -> Result<()> {
+pub(crate) async fn confirm(tx: &Tx, head: &mut Head) -> Result<()> {
     let caught_up = |back_at: &Option<Version>| back_at.is_some_and(|version| version <= head.queue.deployed);
     for (device, _) in head.notes.behind.iter().filter(|(_, back_at)| caught_up(back_at)) {
         pools::release_device(tx, device).await?;
@@ -286,7 +300,7 @@ fn in_service<'a>(layout: &'a Cluster, head: &Head) -> impl Iterator<Item = &'a 
     layout.devices.iter().filter(move |device| !out_of_service.contains(&device.name))
 }
 
-fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {
+pub(crate) fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {
     found(cluster, inventory.cluster(cluster))
 }
 

@@ -18,7 +18,7 @@ mod vendor;
 
 pub use annet::install_annet;
 pub use failure::{Failure, FailureKind};
-pub use renderer::{patch, render};
+pub use renderer::{patch, preview, render};
 pub use sensors::{AuthProtocol, PrivProtocol, Readings, Sensors, Snmp, SnmpSettingError};
 pub use sim::{SimFaults, SimState, Simulator};
 pub use transaction::{Access, Commands, Deployed, Devices, Preview};

@@ -20,6 +20,12 @@ pub fn patch(config: &ClusterConfig, device: &Device, running: &str) -> String {
     renderer(device).diff(device, running, &render(config, device)).to_string()
 }
 
+/// The commands that put the config on a blank device, with keys redacted. A vendor's config is its own commands.
+pub fn preview(config: &ClusterConfig, device: &Device) -> String {
+    let commands = if device.model == Model::Linux { patch(config, device, "") } else { render(config, device) };
+    renderer(device).redact(&commands)
+}
+
 pub(crate) trait Renderer: Sync {
     fn render(&self, config: &ClusterConfig, device: &Device) -> String;
 

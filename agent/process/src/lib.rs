@@ -70,6 +70,14 @@ pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
     std::process::ExitCode::FAILURE
 }
 
+/// Writes a result. A reader that has seen enough, such as `head`, is no error.
+pub fn print(bytes: &[u8]) -> std::io::Result<()> {
+    match std::io::Write::write_all(&mut std::io::stdout(), bytes) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error),
+        _ => Ok(()),
+    }
+}
+
 /// Parses a setting.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let usable = Duration::from_millis(1)..=Duration::from_secs(100 * 365 * 24 * 60 * 60);

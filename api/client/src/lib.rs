@@ -1,6 +1,7 @@
 //! A typed client for Trunkline's API. It knows several addresses, and moves to the next when one fails.
 
 mod agent;
+mod migration;
 mod monapp;
 mod operations;
 

@@ -60,6 +60,7 @@ impl View<'_> {
             labels: resource.labels.clone(),
             created_at: Some(resource.created_at),
             status: if plain { String::new() } else { status.to_string() },
+            pinned: None,
         };
         C::show(header, resource, self)
     }

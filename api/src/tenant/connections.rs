@@ -10,7 +10,7 @@ use trunkline_domain::{
     line::ServiceType,
     net::Prefix,
     peering::Addresses,
-    resource::{Access, Change, Connection, Kind, PublicAccess, Resource, Spec},
+    resource::{Access, Change, Connection, Kind, MOST_NAT_ADDRESSES, PublicAccess, Resource, Spec},
 };
 use trunkline_entities::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, operation::Operation, query::Mutating, resource::Header};
@@ -24,8 +24,6 @@ use crate::{
     Tag,
     http::{Body, Call, Reply},
 };
-
-const MOST_NAT_ADDRESSES: u8 = 16;
 
 pub struct PrivateConnections;
 pub struct PrivateExtras;

@@ -9,6 +9,7 @@ mod networks;
 mod operations;
 mod patch;
 mod peering;
+mod pins;
 mod routing_instances;
 mod routing_verbs;
 mod standard;

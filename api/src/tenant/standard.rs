@@ -178,7 +178,10 @@ impl Call<Mutating> {
         self.mutate("Create", &body.sent, || async {
             let (message, mut faults) = body.parts()?;
             let spec = C::read(&message, None, self.store().cipher(), &mut faults);
-            let (after, faults) = self.new_resource(&body.value, spec, faults).await?;
+            let (mut after, mut faults) = self.new_resource(&body.value, spec, faults).await?;
+            if let Some(pins) = self.pins(&body.value).await? {
+                pins.lay_on(&mut after, true, &mut faults);
+            }
             self.authorized::<C>(Change::Create { after: Box::new(after) }, faults)
         })
         .await
@@ -186,6 +189,7 @@ impl Call<Mutating> {
 
     /// `Request` is `Update<C::Message>`, or that with more fields.
     pub(super) async fn update<C: Collection, Request>(&self, id: &str, body: &Body<Request>) -> Reply<Operation> {
+        let pins = self.pins(&body.value).await?;
         self.edit::<C>("Update", id, &body.sent, |resource| {
             let (mut faults, shape) = (body.faults.clone(), shape_of::<Update<C::Message>>());
             let present = View { as_request: true, ..View::default() }.json::<C>(resource)?;
@@ -193,6 +197,9 @@ impl Call<Mutating> {
             let merged = patch::apply(&present, &body.value, shape, C::IMMUTABLE, &mut faults);
             resource.spec = C::read(&typed(&merged)?, Some(&resource.spec), self.store().cipher(), &mut faults);
             read_header(&merged, resource, &mut faults)?;
+            if let Some(pins) = &pins {
+                pins.lay_on(resource, false, &mut faults);
+            }
             Ok(faults)
         })
         .await

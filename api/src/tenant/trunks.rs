@@ -4,9 +4,8 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults, Reason,
     access::Permission,
-    id::random_text,
     line::{Capacity, Transceiver},
-    resource::{Change, Joint, Kind, Resource, Spec, Trunk},
+    resource::{Change, Joint, Kind, MOST_LAG_PORTS, Resource, Spec, Trunk},
 };
 use trunkline_entities::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, query::Listing, resource::Header};
@@ -147,7 +146,7 @@ pub(super) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Join
             let transceiver = transceiver("lagDirectJoint", &lag.transceiver_type);
             let size =
                 lag.lag_allocation_settings.as_ref().and_then(|settings| u8::try_from(settings.lag_size?.0).ok());
-            let size = size.filter(|size| (1..=10).contains(size)).unwrap_or_else(|| {
+            let size = size.filter(|size| (1..=MOST_LAG_PORTS).contains(size)).unwrap_or_else(|| {
                 faults.add(
                     "lagDirectJoint.lagAllocationSettings.lagSize",
                     Reason::OutOfRange,
@@ -160,7 +159,7 @@ pub(super) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Join
         (None, None, Some(joint)) => {
             let partner =
                 read_id("partnerJointInfo.partnerId", &joint.partner_id, "an id from /cic/v1/partners", faults);
-            Joint::Partner { partner, service_key: [(); 4].map(|()| random_text(5)).join("-") }
+            Joint::of_partner(partner)
         }
         (single, lag, partner) => {
             let advice = "Give exactly one of singlePortDirectJoint, lagDirectJoint and partnerJointInfo.";

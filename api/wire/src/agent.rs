@@ -48,6 +48,9 @@ pub struct Pointers {
     pub next: Option<Version>,
     /// False while the cluster is paused or backing off. The devices are then left alone.
     pub ready: bool,
+    /// A file feeds the devices, so there is no version to take until the cluster is taken over.
+    #[serde(default)]
+    pub mirrored: bool,
     /// Those in service.
     pub devices: Vec<Device>,
 }

@@ -11,7 +11,7 @@ messages! {
     /// Empty until the trunk is activated. Nothing is billed before that.
     Activation {
         activated_at: Option<Time>,
-        /// BGP_ESTABLISHED or AGE.
+        /// BGP_ESTABLISHED, AGE or IMPORTED.
         reason: String,
         /// The connection whose session was the first.
         connection_id: String,

@@ -9,6 +9,7 @@ pub mod billing;
 pub mod cic;
 pub mod health;
 pub mod inventory;
+pub mod migration;
 pub mod monapp;
 pub mod operation;
 pub mod query;

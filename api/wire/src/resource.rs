@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trunkline_domain::Time;
 
-use crate::message::messages;
+use crate::{Int64, message::messages};
 
 messages! {
     Header {
@@ -25,6 +25,30 @@ messages! {
         /// CREATING, UPDATING, DELETING or ACTIVE. Networks and subnets leave out ACTIVE. It says nothing of link health.
         #[schemars(extend("readOnly" = true))]
         status: String,
+        /// Only in a Create or an Update, by the installation's support.
+        pinned: Option<Pinned>,
+    }
+
+    /// What a resource has already, in place of what it would be given. Each value must be Free, and in its pool.
+    Pinned {
+        /// An RFC 3339 time, or a date.
+        created_at: String,
+        /// For a trunk: since when it is billed. Usage is metered from now on.
+        activated_at: String,
+        /// Goes with a trunk's ports, and with a connection's hand-off VLAN.
+        cluster_id: String,
+        /// For a trunk.
+        access_device_name: String,
+        /// For a trunk. In an Update they replace its joint.
+        port_names: Vec<String>,
+        /// For a trunk's Update: makes a LAG of a single port.
+        lag: bool,
+        /// For a trunk, with its ports.
+        service_vlan_id: Option<Int64>,
+        /// For a connection. A public one's `peeringSubnet` may then be a /31 of the cloud's.
+        handoff_vlan_id: Option<Int64>,
+        /// For a public connection, as many as `ipv4NatAddressCount`.
+        nat_addresses: Vec<String>,
     }
 
     MoveRequest {

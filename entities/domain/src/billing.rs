@@ -22,6 +22,8 @@ const PUBLIC: &str = "connection.public";
 named_enum!(ActivationReason, "a reason" {
     BgpEstablished = "BGP_ESTABLISHED",
     Age = "AGE",
+    /// Staff carried the date over from an earlier system.
+    Imported = "IMPORTED",
 });
 
 /// What a resource is billed for, for as long as it stays as it is.

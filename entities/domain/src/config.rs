@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    id::{ConnectionId, DeviceName, TrunkId},
+    id::{ConnectionId, DeviceName, ResourceId, TrunkId},
     inventory::Device,
     line::ServiceType,
     net::{Asn, InterfaceName, Prefix, VlanId},
@@ -176,6 +176,14 @@ impl<Key> Piece<Key> {
             Self::Trunk(id, _) => format!("trunk/{id}"),
             Self::Connection(id, _) => format!("connection/{id}"),
             Self::Attachment(id, _) => format!("attachment/{id}"),
+        }
+    }
+
+    /// The trunk or the connection that it belongs to.
+    pub fn owner(&self) -> &ResourceId {
+        match self {
+            Self::Trunk(id, _) => &id.0,
+            Self::Connection(id, _) | Self::Attachment(id, _) => &id.0,
         }
     }
 

@@ -61,10 +61,11 @@ impl Capacity {
         if self.0 < 1000 { format!("{}M", self.0) } else { format!("{}G", self.0 / 1000) }
     }
 
-    /// Also takes `10Gbps`, `10 Gbit/s` and the API's own name.
+    /// Also takes `10Gbps`, `10 Gbit/s`, `10 Gb/s` and the API's own name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
         let plain = text.to_uppercase().replace([' ', '_'], "");
-        let plain = plain.trim_start_matches("CAPACITY").trim_end_matches("BPS").trim_end_matches("BIT/S");
+        let plain = plain.trim_start_matches("CAPACITY");
+        let plain = ["BPS", "BIT/S", "B/S", "BIT"].iter().find_map(|unit| plain.strip_suffix(unit)).unwrap_or(plain);
         let found = Self::all().find(|capacity| capacity.short() == plain || format!("{}M", capacity.0) == plain);
         found.ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all().map(Self::short)))
     }
@@ -107,11 +108,14 @@ named_enum!(
 });
 
 impl ServiceType {
-    /// Takes `s3` for `CLOUD_SERVICE_S3`, and the API's own name.
+    /// Such as `s3` for `CLOUD_SERVICE_S3`.
+    pub fn short(self) -> String {
+        self.as_str().splitn(3, '_').last().unwrap_or_default().to_lowercase().replace('_', "-")
+    }
+
+    /// Also takes the API's own name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
-        let short = |service: &Self| {
-            service.as_str().splitn(3, '_').last().unwrap_or_default().to_lowercase().replace('_', "-")
-        };
+        let short = |service: &Self| service.short();
         let found =
             Self::ALL.iter().find(|service| short(service).eq_ignore_ascii_case(text)).copied().or(text.parse().ok());
         found.ok_or_else(|| Invalid::not_one_of(text, "a service", Self::ALL.iter().map(short)))

@@ -10,6 +10,9 @@ pub type Version = i64;
 /// Counts a cluster's leases.
 pub type Epoch = i64;
 
+/// The versions of deploys from a file start here. No database gets so far, so none takes such a device for its own.
+pub const FIRST_FILE_VERSION: Version = 1_000_000_000_000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Marker {
     pub installation: InstallationId,
@@ -32,9 +35,24 @@ impl Marker {
     pub fn of_unknown_config() -> Self {
         Self { installation: InstallationId::unknown(), epoch: 0, version: 0 }
     }
+
+    pub fn is_from_file(&self) -> bool {
+        self.version >= FIRST_FILE_VERSION
+    }
 }
 
 impl Fence {
+    /// For an agent that has no lease. It leaps over the epochs that a server's next leases will have, and by a random
+    /// amount, so that two agents that start together do not share one.
+    pub fn above<'a>(installation: InstallationId, found: impl IntoIterator<Item = &'a Marker>) -> Self {
+        let highest = found.into_iter().map(|marker| marker.epoch).max().unwrap_or(0);
+        Self {
+            installation,
+            epoch: highest.saturating_add(rand::random_range(100_000_000..200_000_000)),
+            adopt: Vec::new(),
+        }
+    }
+
     /// The marker that a device must carry before it is read. A stranger's marker, or a newer one, stays as it is.
     pub fn raise(&self, found: Option<Marker>) -> Marker {
         match found {

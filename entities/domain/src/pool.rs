@@ -3,8 +3,10 @@
 use std::fmt;
 
 use crate::{
+    Invalid, Reason,
     id::{ClusterId, DeviceName, TrunkId},
     inventory::{Device, DeviceRole, Inventory},
+    listed,
     net::{InterfaceName, Prefix, VlanId, VlanRanges},
     text::named_enum,
 };
@@ -85,6 +87,31 @@ impl PoolValue {
 
     pub fn vlan(kind: PoolKind, cluster: &ClusterId, vlan: VlanId) -> Self {
         Pool::of_cluster(kind, cluster).value(vlan)
+    }
+
+    /// Fails unless the inventory puts this value in its pool.
+    pub fn require_offered(&self, inventory: &Inventory) -> Result<(), Invalid> {
+        let cluster = inventory.clusters().find(|cluster| cluster.id.as_str() == self.pool.scope);
+        let vlan = self.value.parse().ok().and_then(|number: i64| VlanId::try_from(number).ok());
+        let among = |ranges: &VlanRanges| (vlan.is_some_and(|vlan| ranges.contains(vlan)), ranges.to_string());
+        let lent = |prefixes: &[Prefix], length| {
+            let value = self.value.parse().ok().filter(|value: &Prefix| value.length() == length);
+            let within = value.is_some_and(|value| prefixes.iter().any(|prefix| prefix.contains(value)));
+            (within, format!("the /{length}s of {}", listed(prefixes)))
+        };
+        let (offered, pool) = match (self.pool.kind, cluster) {
+            (PoolKind::ServiceVlan, Some(cluster)) => among(&cluster.service_vlans),
+            (PoolKind::HandoffVlan, Some(cluster)) => among(&cluster.handoff_vlans),
+            (PoolKind::PublicSubnet, _) => lent(&inventory.public_pools.peering, 31),
+            (PoolKind::NatAddress, _) => lent(&inventory.public_pools.nat, 32),
+            _ => (self.pool.values(inventory).any(|value| value == self.value), listed(self.pool.values(inventory))),
+        };
+        if offered {
+            return Ok(());
+        }
+        let description =
+            format!("The {self} is not in its pool. Use one of {pool}, or widen the pool in the inventory.");
+        Err(Invalid::new(Reason::OutOfRange, description))
     }
 
     /// Whether a device could have this value in its config. In doubt, it could.

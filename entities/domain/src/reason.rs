@@ -47,7 +47,7 @@ reasons! {
         CapacityExceedsPort, UnknownReference, OtherOrganization, PrefixConflict, OneConnectionPerPop,
         IdempotencyKeyReused;
     NotFound: NotFound;
-    AlreadyExists: NameTaken, VlanTaken, AlreadyAttached, PrefixTaken;
+    AlreadyExists: NameTaken, VlanTaken, AlreadyAttached, PrefixTaken, PinTaken;
     PermissionDenied: PermissionDenied;
     ResourceExhausted: QuotaExceeded, NoFreePort, PoolExhausted, PartnerCapacityExceeded, RateLimited;
     FailedPrecondition:

@@ -1,6 +1,6 @@
-//! When each trunk began to be billed. A row is written once, and outlives its trunk.
+//! When each trunk began to be billed. A row outlives its trunk, and only staff can change it.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use trunkline_domain::{Time, billing::ActivationReason, id::ResourceId};
 
@@ -26,6 +26,19 @@ pub async fn insert(
 ) -> Result<bool> {
     let insert = "INSERT INTO activations (trunk_id, reason, connection_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
     Ok(sql!(insert, trunk.as_str(), reason.as_str(), connection.map(ToString::to_string)).run(tx).await? == 1)
+}
+
+/// Takes the date from an earlier system. Metering starts with the trunk's span, so no past hour is billed for it.
+pub async fn carry_over(tx: &Tx, trunk: &ResourceId, at: Time) -> Result<()> {
+    let upsert = "INSERT INTO activations (trunk_id, activated_at, reason) VALUES ($1, $2, $3)
+                  ON CONFLICT (trunk_id) DO UPDATE SET activated_at = $2, reason = $3, connection_id = NULL";
+    sql!(upsert, trunk.as_str(), at, ActivationReason::Imported.as_str()).run(tx).await.map(drop)
+}
+
+/// Of the trunks that still exist.
+pub async fn dates(db: &impl Db) -> Result<BTreeMap<ResourceId, Time>> {
+    let select = "SELECT trunk_id, activated_at FROM activations JOIN resources ON id = trunk_id";
+    sql!(select).all::<(String, Time)>(db).await?.into_iter().map(|(trunk, at)| Ok((trunk.parse()?, at))).collect()
 }
 
 pub async fn get(db: &impl Db, trunk: &ResourceId) -> Result<Option<Activation>> {

@@ -2,6 +2,8 @@ CREATE EXTENSION IF NOT EXISTS btree_gist;
 
 CREATE TABLE installation (
     id                 text PRIMARY KEY,
+    -- What the devices' markers say in place of the id, when it was carried over from a config file.
+    marked_as          text,
     -- Tells a wrong secret key from the right one at start.
     key_check          text,
     inventory          jsonb,
@@ -212,6 +214,17 @@ CREATE TABLE drift (
     found_at   timestamptz NOT NULL DEFAULT now(),
     ended_at   timestamptz,
     PRIMARY KEY (cluster_id, device)
+);
+
+-- The last comparison of a cluster's config with the file that feeds its devices.
+CREATE TABLE comparisons (
+    cluster_id      text PRIMARY KEY REFERENCES clusters ON DELETE CASCADE,
+    version         bigint NOT NULL,
+    compared_at     timestamptz NOT NULL DEFAULT now(),
+    differing_since timestamptz,
+    total           bigint NOT NULL,
+    differences     jsonb NOT NULL,
+    push_error      text NOT NULL
 );
 
 CREATE TABLE versions (

@@ -60,6 +60,7 @@ pub fn nouns() -> Vec<Noun> {
                 verb("apply", "PUT /inventory/v1/document", "Replaces it, and shows what changed")
                     .rehearsable()
                     .with([file()]),
+                get("snapshot", "snapshot", "Prints every resource with its ports and VLANs").answers(Answer::Document),
                 get("public-pools", "pools", "Counts the public addresses").lists(POOLS),
                 verb("set-public-pools", "PUT /inventory/v1/pools", "Replaces both pools of public addresses")
                     .rehearsable()
@@ -81,6 +82,9 @@ pub fn nouns() -> Vec<Noun> {
                         .with(vlans),
                     get("version", "clusters/{cluster}/versions/{version}", "Shows a version's commands"),
                     get("drift", "clusters/{cluster}/drift", "Shows the hand edits that were last found"),
+                    get("differences", "differences", "Shows where the API differs from the config file"),
+                    post("mirror", "clusters/{cluster}:mirror", "Says that a config file feeds its devices")
+                        .with([flag("installation", "installationId", "The file's `installation`")]),
                     post("pause", "clusters/{cluster}:pause", "Stops deploys and drift repair"),
                     post("resume", "clusters/{cluster}:resume", "Starts them again"),
                     post(

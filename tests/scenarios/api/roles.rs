@@ -89,6 +89,11 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         ANYONE,
         "listAgentClusters getNewestConfig leaseCluster releaseCluster pollCluster takeVersion reportAttempt",
     );
+    expect(DEPLOY, ANYONE, "reportComparison takeOverCluster");
+    expect(INSPECT, ANYONE, "getSnapshot listDifferences");
+    expect(PROVISION, ANYONE, "compareKeys");
+    // It takes both support and netinfra.
+    expect(ROOT, ANYONE, "mirrorCluster");
     table
 }
 

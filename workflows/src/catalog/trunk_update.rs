@@ -1,4 +1,4 @@
-//! Changes a trunk. It keeps its ports, and only a new capacity reaches the devices.
+//! Changes a trunk. It keeps its ports and its service VLAN, unless staff pin others.
 
 use trunkline_domain::resource::Change;
 

@@ -17,15 +17,18 @@ use trunkline_entities::{
     pools, resources,
 };
 
-use super::{put_back, shown};
+use super::{pins, put_back, shown};
 use crate::engine::Step;
 
 pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
     let owner = change.resource().id.clone();
     let Some(Spec::Trunk(trunk)) = change.spec_mut() else { return Err(Error::internal("not a trunk")) };
     let placement = trunk.placement.as_ref().ok_or_else(|| Error::internal("the trunk has no port"))?;
-    let taker = Taker::new(step, placement, &owner, true).await?;
-    trunk.service_vlan = Some(taker.vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster)).await?);
+    // `schedule_port` has taken a pinned one with the ports.
+    if trunk.service_vlan.is_none() {
+        let taker = Taker::new(step, placement, &owner, true).await?;
+        trunk.service_vlan = Some(taker.vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster)).await?);
+    }
     step.output(serde_json::json!({"took": shown(&change.gained().values)}));
     Ok(())
 }
@@ -36,7 +39,7 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
     }
     let (owner, arriving) = (change.resource().id.clone(), change.before().is_none() || change.moves_connection());
     let leaving = change.before().and_then(|before| Some(before.spec.connection()?.handoff.as_ref()?.cluster.clone()));
-    let Some(Spec::Connection(connection)) = change.spec_mut() else { return Err(Error::internal("not a connection")) };
+    let connection = change.resource().spec.connection().ok_or_else(|| Error::internal("not a connection"))?;
     let trunk = resources::get(&step.tx, &connection.trunk.0).await?;
     let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
     let placement = placement.ok_or_else(|| Error::internal("the connection's trunk has no port"))?;
@@ -45,7 +48,9 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
         clusters::lock_many(&step.tx, [&leaving, &placement.cluster]).await?;
     }
     let taker = Taker::new(step, &placement, &owner, arriving).await?;
+    pins::take(&step.tx, &taker.inventory, change, &change.pinned()).await?;
 
+    let Some(Spec::Connection(connection)) = change.spec_mut() else { return Err(Error::internal("not a connection")) };
     if connection.vlan.is_none() {
         connection.vlan = Some(taker.vlan(Pool::tenant_vlans(&connection.trunk)).await?);
     }

@@ -41,7 +41,7 @@ pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
             format!("A device of {} refused this change, so it was rolled back. Support can see why.", blamed.cluster);
         return Err(Refusal::new(Reason::DeviceRejected, message).into());
     }
-    if published.iter().any(|version| !version.deployed) {
+    if published.iter().any(|version| !version.deployed && !version.from_file) {
         step.park();
     }
     Ok(())
@@ -97,8 +97,10 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
     Ok(())
 }
 
+/// A mirrored cluster's devices have the file's config, so there is nothing to take back from them.
 pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
-    if versions::of_operation(&step.tx, &step.operation).await?.iter().any(|version| !version.deployed) {
+    let published = versions::of_operation(&step.tx, &step.operation).await?;
+    if published.iter().any(|version| !version.deployed && !version.mirrored) {
         step.park();
     }
     Ok(())

@@ -6,7 +6,11 @@ use trunkline_domain::{
     pool::PoolKind,
     resource::{Answer, Change, Footprint, Resource, Spec},
 };
-use trunkline_entities::{Error, Result, audit, billing::spans, claims, quotas, resources, versions};
+use trunkline_entities::{
+    Error, Result, audit,
+    billing::{activations, spans},
+    claims, quotas, resources, versions,
+};
 
 use super::put_back;
 use crate::engine::Step;
@@ -18,6 +22,10 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
         approve(step, ticket, TrunkId(change.resource().id.clone())).await?;
     }
     settle(step, change, change.after(), &lost).await?;
+    let billed_since = |resource: Option<&Resource>| resource?.spec.trunk()?.billed_since;
+    if let Some(since) = billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before())) {
+        activations::carry_over(&step.tx, &change.resource().id, since).await?;
+    }
     spans::follow(&step.tx, change).await
 }
 

@@ -1,4 +1,5 @@
-//! `schedule_port`: gives a new trunk its ports, and a partner trunk its share of the joint.
+//! `schedule_port`: gives a new trunk its ports, and a partner trunk its share of the joint. A pinned service VLAN
+//! is taken here too, since an update has no later step that could.
 
 use serde_json::json;
 use trunkline_domain::{
@@ -11,20 +12,24 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Error, Result, clusters, pools, quotas};
 
-use super::put_back;
+use super::{allocate::require_in_service, pins, put_back};
 use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
-    let organization = change.resource().organization_id.clone();
+    let (organization, pinned) = (change.resource().organization_id.clone(), change.pinned());
+    let old = change.before().and_then(|before| before.spec.trunk()?.placement.clone());
     let Some(Spec::Trunk(trunk)) = change.spec_mut() else { return Err(Error::internal("only a trunk has ports")) };
     let placement = match trunk.placement.clone() {
         Some(placement) => placement,
         None => trunk.placement.insert(place(step, trunk, &organization).await?).clone(),
     };
-    for port in change.gained().values.iter().filter(|value| value.pool.kind == PoolKind::Port) {
-        if !pools::take(&step.tx, port, &change.resource().id).await? {
-            return Err(Error::internal(format!("{port} was taken although its cluster was locked")));
-        }
+    if !pinned.is_empty() || old.as_ref() != Some(&placement) {
+        let head = clusters::lock(&step.tx, &placement.cluster).await?;
+        let head = head.ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
+        let inventory = step.store.inventory_of(&step.tx, &head).await?;
+        require_in_service(&inventory, &head, &placement)?;
+        // Ports that were just chosen go the same way as pinned ones.
+        pins::take(&step.tx, &inventory, change, &change.pinned()).await?;
     }
     reserve_share(step, change, &placement).await?;
     step.output(json!({"clusterId": placement.cluster, "device": placement.device, "ports": placement.ports}));
@@ -33,7 +38,7 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
 
 pub async fn free_port(step: &mut Step, change: &mut Change) -> Result<()> {
     quotas::release(&step.tx, &share(change)).await?;
-    put_back(step, change, &[PoolKind::Port]).await?;
+    put_back(step, change, &[PoolKind::Port, PoolKind::ServiceVlan]).await?;
     // The quota's row comes before the joint's in the lock order.
     step.commit_after();
     Ok(())

@@ -161,7 +161,8 @@ impl FromStr for Connect {
 }
 
 fn ssh(text: &str) -> Option<Connect> {
-    let (user, address) = text.strip_prefix("ssh://")?.split_once('@')?;
+    let (_, rest) = text.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("ssh"))?;
+    let (user, address) = rest.split_once('@')?;
     check_word(user, "a user", 32, "-_.").ok()?;
     let (host, port) = match address.strip_prefix('[') {
         Some(rest) => rest.split_once(']').filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok())?,

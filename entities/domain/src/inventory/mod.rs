@@ -168,6 +168,11 @@ impl Inventory {
         self.public_pools.peering.iter().chain(&self.public_pools.nat).chain(services).copied()
     }
 
+    /// Whether a public connection with this peering subnet has borrowed it from the cloud.
+    pub fn lends(&self, subnet: Prefix) -> bool {
+        self.public_pools.peering.iter().any(|pool| pool.contains(subnet))
+    }
+
     pub fn joint(&self, device: &DeviceName, port: &InterfaceName) -> Option<(&Partner, &PartnerJoint)> {
         let joints = self.partners.iter().flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)));
         joints.into_iter().find(|(_, joint)| joint.device == *device && joint.port == *port)

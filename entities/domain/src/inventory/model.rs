@@ -147,8 +147,14 @@ impl FromStr for Model {
                 && rest.starts_with(|c: char| c.is_ascii_digit())
                 && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
         };
-        match SERIES.iter().find(|series| text.strip_prefix(series.prefix).is_some_and(is_type)) {
-            Some(series) => Ok(Self::Vendor(series, text.to_owned())),
+        let plain = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let of_series = |series: &'static Series| {
+            let (head, rest) = plain.split_at_checked(series.prefix.len())?;
+            let name = format!("{}{}", series.prefix, rest.to_uppercase());
+            (head.eq_ignore_ascii_case(series.prefix) && is_type(rest)).then_some(Self::Vendor(series, name))
+        };
+        match SERIES.iter().find_map(of_series) {
+            Some(model) => Ok(model),
             None => Err(Invalid::new(
                 Reason::InvalidValue,
                 format!("{} is not a supported model. Use one like: {}.", quoted(text), examples(SERIES.iter())),

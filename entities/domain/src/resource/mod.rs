@@ -1,6 +1,7 @@
 //! What tenants own. Every kind shares one shape, and differs only in its `Spec`.
 
 mod footprint;
+mod pins;
 mod rules;
 mod spec;
 mod ticket;
@@ -8,6 +9,7 @@ mod ticket;
 use std::collections::BTreeMap;
 
 pub use footprint::{Claim, Footprint, PrefixClaim, Reference};
+pub use pins::{MOST_LAG_PORTS, MOST_NAT_ADDRESSES, pin_field};
 pub use rules::World;
 use serde::{Deserialize, Serialize};
 pub use spec::{

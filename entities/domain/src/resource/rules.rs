@@ -27,6 +27,7 @@ impl World<'_> {
         if change.before().is_some_and(|before| before.spec == after.spec) {
             return;
         }
+        self.pins(change, faults);
         match &after.spec {
             Spec::Trunk(trunk) => self.trunk(trunk, change.before().is_none(), faults),
             Spec::Connection(connection) => self.connection(&after.id, connection, faults),
@@ -51,10 +52,12 @@ impl World<'_> {
     }
 
     fn trunk(&self, trunk: &Trunk, new: bool, faults: &mut Faults) {
-        if new {
+        // A trunk that comes with its ports is there already, even in a PoP that has closed since.
+        if new && trunk.placement.is_none() {
             self.open_pop("pointOfPresenceId", &trunk.pop, faults);
         }
-        if ["singlePortDirectJoint", "lagDirectJoint", "partnerJointInfo"].iter().any(|joint| faults.within(joint)) {
+        let joints = ["singlePortDirectJoint", "lagDirectJoint", "partnerJointInfo", "pinned.portNames"];
+        if joints.iter().any(|joint| faults.within(joint)) {
             return;
         }
         let speed = match &trunk.joint {

@@ -1,5 +1,5 @@
 //! What each kind of resource holds. This is stored data. An `Option` marked "allocated" is `None` only while the
-//! operation that sets it is under way.
+//! operation that sets it is under way. Staff may pin such a value, which is then set from the start.
 
 use std::{collections::BTreeSet, net::Ipv4Addr};
 
@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Ticket};
 use crate::{
-    id::{ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId, ZoneId},
+    Time,
+    id::{ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId, ZoneId, random_text},
     line::{Capacity, ServiceType, Transceiver},
     net::{Asn, InterfaceName, Prefix, VlanId},
     peering::{Addresses, Sealed},
@@ -35,6 +36,9 @@ pub struct Trunk {
     pub service_vlan: Option<VlanId>,
     /// The ticket whose approval made it.
     pub ticket: Option<ResourceId>,
+    /// When an earlier system began to bill it, if staff carried that over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub billed_since: Option<Time>,
 }
 
 /// The physical link that a tenant asked for.
@@ -147,11 +151,15 @@ impl Spec {
 
 impl Trunk {
     pub fn new(pop: PopId, capacity: Capacity, joint: Joint) -> Self {
-        Self { pop, capacity, joint, placement: None, service_vlan: None, ticket: None }
+        Self { pop, capacity, joint, placement: None, service_vlan: None, ticket: None, billed_since: None }
     }
 }
 
 impl Joint {
+    pub fn of_partner(partner: PartnerId) -> Self {
+        Self::Partner { partner, service_key: [(); 4].map(|()| random_text(5)).join("-") }
+    }
+
     /// The ports that a direct joint needs.
     pub fn ports(&self) -> Option<(Transceiver, u8)> {
         match self {

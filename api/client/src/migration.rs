@@ -1,0 +1,33 @@
+//! The calls that move a network between a config file and the API. Each is safe to send twice.
+
+use trunkline_domain::id::ClusterId;
+use trunkline_wire::{
+    migration::{
+        CompareKeysRequest, ComparisonRequest, DifferingKeys, MirrorRequest, Snapshot, Switched, TakeOverRequest,
+    },
+    resource::Empty,
+};
+
+use crate::{Client, Result};
+
+impl Client {
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        self.get("/inventory/v1/snapshot").await
+    }
+
+    pub async fn compare_keys(&self, request: &CompareKeysRequest) -> Result<DifferingKeys> {
+        self.post("/inventory/v1/snapshot:compareKeys", request).await
+    }
+
+    pub async fn mirror(&self, cluster: &ClusterId, request: &MirrorRequest) -> Result<Switched> {
+        self.post(&format!("/inventory/v1/clusters/{cluster}:mirror"), request).await
+    }
+
+    pub async fn report_comparison(&self, cluster: &ClusterId, request: &ComparisonRequest) -> Result<Empty> {
+        self.post(&format!("/agent/v1/clusters/{cluster}:reportComparison"), request).await
+    }
+
+    pub async fn take_over(&self, cluster: &ClusterId, request: &TakeOverRequest) -> Result<Switched> {
+        self.post(&format!("/agent/v1/clusters/{cluster}:takeOver"), request).await
+    }
+}

@@ -1,0 +1,157 @@
+//! The file's format. A required value is an `Option` too, so that reading goes on past a faulty one.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use trunkline_domain::{
+    id::{DeviceName, InstallationId},
+    label::Labels,
+    net::Asn,
+};
+
+macro_rules! sections {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        $(#[$doc])*
+        pub struct $name {
+            $(
+                $(#[$field_doc])*
+                #[serde(skip_serializing_if = "is_default")]
+                pub $field: $type,
+            )*
+        }
+    )*};
+}
+
+sections! {
+    /// A network's customers. In YAML its last line is `...`, which shows that it was written to the end.
+    #[schemars(title = "Trunkline config file")]
+    Document {
+        /// Any short name for this network. Each device's marker carries it, through every stage.
+        #[schemars(required)]
+        installation: Option<InstallationId>,
+        /// The agent's inventory file, from this file's folder. `inventory.yaml` by default.
+        inventory: Option<String>,
+        /// By `ORGANIZATION/FOLDER`.
+        #[schemars(required)]
+        folders: Option<BTreeMap<String, Folder>>,
+    }
+
+    /// Each kind by name. A reference is such a name, or `FOLDER/NAME` in the same organization.
+    Folder {
+        #[serde(default)]
+        trunks: BTreeMap<String, Trunk>,
+        /// The private ones.
+        #[serde(default)]
+        connections: BTreeMap<String, Connection>,
+        #[serde(default)]
+        public_connections: BTreeMap<String, PublicConnection>,
+        /// One that a routing instance names needs no entry.
+        #[serde(default)]
+        networks: BTreeMap<String, About>,
+        #[serde(default)]
+        routing_instances: BTreeMap<String, RoutingInstance>,
+    }
+
+    About {
+        #[serde(default)]
+        description: String,
+        #[serde(default)]
+        labels: Labels,
+        /// Such as 2021-03-31, or an RFC 3339 time.
+        created_at: Option<String>,
+    }
+
+    Trunk {
+        /// The access switch.
+        #[schemars(required)]
+        device: Option<DeviceName>,
+        /// One port, the ports of a LAG, or a partner's joint.
+        #[schemars(required)]
+        ports: Option<Vec<String>>,
+        /// Makes a LAG of a single port.
+        #[serde(default)]
+        lag: bool,
+        #[schemars(required)]
+        service_vlan: Option<i64>,
+        /// Such as 500M or 10G.
+        #[schemars(required)]
+        capacity: Option<String>,
+        /// Since when it is billed.
+        activated_at: Option<String>,
+        #[serde(default)]
+        deletion_protection: bool,
+        #[serde(flatten)]
+        about: About,
+    }
+
+    Connection {
+        #[schemars(required)]
+        trunk: Option<String>,
+        /// The customer's own tag.
+        #[schemars(required)]
+        vlan: Option<i64>,
+        /// Towards the cloud's gateway.
+        #[schemars(required)]
+        handoff_vlan: Option<i64>,
+        /// The peering's /30 or /31.
+        #[schemars(required)]
+        subnet: Option<String>,
+        #[schemars(required)]
+        cloud_ip: Option<String>,
+        #[schemars(required)]
+        peer_ip: Option<String>,
+        #[schemars(required)]
+        peer_asn: Option<Asn>,
+        /// The BGP key itself. For `trunkline apply`, "*** hidden ***" keeps the one that the API has.
+        key: Option<String>,
+        /// The environment variable that holds the key.
+        key_env: Option<String>,
+        /// The file that holds the key, from this file's folder.
+        key_file: Option<String>,
+        #[serde(default)]
+        static_routes: Vec<String>,
+        #[serde(flatten)]
+        about: About,
+    }
+
+    PublicConnection {
+        #[serde(flatten)]
+        link: Connection,
+        /// Such as s3.
+        #[schemars(required)]
+        services: Option<Vec<String>>,
+        /// All that the customer may announce.
+        #[serde(default)]
+        peer_prefixes: Vec<String>,
+        /// The cloud's addresses that are routed to the customer.
+        #[serde(default)]
+        nat_addresses: Vec<String>,
+    }
+
+    RoutingInstance {
+        /// Private ones, at most one in each PoP.
+        #[serde(default)]
+        connections: Vec<String>,
+        /// For each network, the prefixes to announce in each zone.
+        #[serde(default)]
+        networks: BTreeMap<String, BTreeMap<String, Vec<String>>>,
+        #[serde(default)]
+        deletion_protection: bool,
+        #[serde(flatten)]
+        about: About,
+    }
+}
+
+impl Document {
+    pub fn to_yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
+        // A block would not keep every description exactly.
+        let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+        Ok(serde_saphyr::to_string_with_options(self, options)? + "...\n")
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

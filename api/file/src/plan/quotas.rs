@@ -1,0 +1,34 @@
+//! The quotas that a file needs. What is on the devices is sold already, so it is the quota that gives way.
+
+use std::collections::BTreeMap;
+
+use trunkline_domain::{
+    id::OrganizationId,
+    quota::{Measure, Usage},
+    resource::{Footprint, Resource},
+};
+
+type Limits = BTreeMap<Measure, i64>;
+
+/// For each organization and quota, its highest counter.
+pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
+    let (mut usage, mut needs) = (Usage::new(), BTreeMap::<_, Limits>::new());
+    for resource in resources {
+        for (meter, amount) in Footprint::of(Some(resource)).usage {
+            let need = needs.entry(&resource.organization_id).or_default().entry(meter.measure).or_default();
+            let total = usage.entry(meter).or_default();
+            *total += amount;
+            *need = (*need).max(*total);
+        }
+    }
+    needs
+}
+
+/// An organization with no `limits` is yet to be created, and will have the defaults.
+pub fn to_raise(needs: Option<&Limits>, limits: Option<&Limits>) -> Limits {
+    let short = |(measure, default): (Measure, i64)| {
+        let limit = limits.and_then(|limits| limits.get(&measure)).unwrap_or(&default);
+        needs?.get(&measure).filter(|need| *need > limit).map(|need| (measure, *need))
+    };
+    Measure::quotas().filter_map(short).collect()
+}

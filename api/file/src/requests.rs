@@ -1,0 +1,141 @@
+//! The public API's request for each of a plan's actions.
+
+use serde_json::{Value, json};
+use trunkline_client::Method;
+use trunkline_domain::resource::{Connection, Joint, Kind, RoutingInstance, Spec, Trunk};
+
+use crate::plan::{Action, Desired};
+
+pub struct Request {
+    pub method: Method,
+    pub path: String,
+    pub body: Value,
+}
+
+/// Gives the API's id for one that may be a stand-in, or nothing if the step that was to create it has failed.
+pub type Ids<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+pub fn collection(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Trunk => "/cic/v1/trunkConnections",
+        Kind::PrivateConnection => "/cic/v1/privateConnections",
+        Kind::PublicConnection => "/cic/v1/publicConnections",
+        Kind::RoutingInstance => "/cloudrouter/v1/routingInstances",
+        Kind::Network => "/vpc/v1/networks",
+        Kind::Subnet => "/vpc/v1/subnets",
+        Kind::Ticket => "/cic/v1/trunkConnectionTickets",
+    }
+}
+
+pub fn request(action: &Action, id: Ids) -> Option<Request> {
+    let (method, path, body) = match action {
+        Action::CreateOrganization(_, name) => {
+            (Method::POST, "/admin/v1/organizations".to_owned(), json!({"name": name}))
+        }
+        Action::CreateFolder(_, path) => {
+            let body = json!({"organizationId": id(path.organization_id.as_str())?, "name": path.folder});
+            (Method::POST, "/admin/v1/folders".to_owned(), body)
+        }
+        Action::RaiseQuotas(organization, limits) => {
+            (Method::PATCH, format!("/admin/v1/organizations/{}/quotas", id(organization.as_str())?), json!(limits))
+        }
+        Action::Create(desired) => {
+            let (mut body, resource) = (changeable(desired, id)?, &desired.resource);
+            body["folderId"] = id(resource.folder_id.as_str())?.into();
+            if let Some(trunk) = resource.spec.trunk() {
+                let (field, joint) = joint(&trunk.joint);
+                (body["pointOfPresenceId"], body[field]) = (json!(trunk.pop), joint);
+            }
+            (Method::POST, collection(resource.kind()).to_owned(), body)
+        }
+        // With no mask, an update changes the fields that are present, and replaces lists and labels whole.
+        Action::Update(desired) => {
+            let resource = &desired.resource;
+            (Method::PATCH, format!("{}/{}", collection(resource.kind()), resource.id), changeable(desired, id)?)
+        }
+        Action::Move(resource) => {
+            let body = json!({"destinationFolderId": id(resource.folder_id.as_str())?});
+            (Method::POST, format!("{}/{}:move", collection(resource.kind()), resource.id), body)
+        }
+        Action::Delete(resource) => {
+            (Method::DELETE, format!("{}/{}", collection(resource.kind()), resource.id), json!({}))
+        }
+    };
+    Some(Request { method, path, body })
+}
+
+fn changeable(Desired { resource, key, dated }: &Desired, id: Ids) -> Option<Value> {
+    let mut body = match &resource.spec {
+        Spec::Trunk(spec) => trunk(spec)?,
+        Spec::Connection(spec) => connection(spec, key.as_ref().map(|key| key.expose()), id)?,
+        Spec::RoutingInstance(spec) => routing_instance(spec, id)?,
+        Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) => json!({}),
+    };
+    (body["name"], body["description"], body["labels"]) =
+        (json!(resource.name), json!(resource.description), json!(resource.labels));
+    if matches!(resource.kind(), Kind::Trunk | Kind::RoutingInstance) {
+        body["deletionProtection"] = resource.deletion_protection.into();
+    }
+    if *dated {
+        body["pinned"]["createdAt"] = json!(resource.created_at);
+    }
+    Some(body)
+}
+
+fn trunk(trunk: &Trunk) -> Option<Value> {
+    let placement = trunk.placement.as_ref()?;
+    let pinned = json!({
+        "clusterId": placement.cluster, "accessDeviceName": placement.device, "portNames": placement.ports,
+        "lag": matches!(trunk.joint, Joint::Lag { .. }), "serviceVlanId": trunk.service_vlan, "activatedAt": trunk.billed_since,
+    });
+    Some(json!({"capacity": trunk.capacity, "pinned": pinned}))
+}
+
+fn joint(joint: &Joint) -> (&'static str, Value) {
+    match joint {
+        Joint::SinglePort { transceiver } => {
+            ("singlePortDirectJoint", json!({"transceiverType": transceiver.api_name()}))
+        }
+        Joint::Lag { transceiver, size } => (
+            "lagDirectJoint",
+            json!({"transceiverType": transceiver.api_name(), "lagAllocationSettings": {"lagSize": size}}),
+        ),
+        Joint::Partner { partner, .. } => ("partnerJointInfo", json!({"partnerId": partner})),
+    }
+}
+
+fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option<Value> {
+    let (addresses, handoff) = (connection.addresses?, connection.handoff.as_ref()?);
+    // The empty text removes a key, and a field that is left out keeps it.
+    let key = if connection.key.is_some() { new_key } else { Some("") };
+    let mut body = json!({
+        "trunkConnectionId": id(connection.trunk.0.as_str())?,
+        "vlanId": connection.vlan,
+        "ipv4Peering": {
+            "peeringSubnet": addresses.subnet, "peerIp": addresses.peer_ip, "cloudIp": addresses.cloud_ip,
+            "peerBgpAsn": connection.peer_asn, "peerBgpMd5Key": key,
+        },
+        "ipv4StaticRoutes": connection.static_routes().iter().map(|prefix| json!({"prefix": prefix})).collect::<Value>(),
+        "pinned": {"clusterId": handoff.cluster, "handoffVlanId": handoff.vlan},
+    });
+    if let Some(public) = connection.public() {
+        (body["ipv4AllowedServiceTypes"], body["ipv4PeerAnnouncedPrefixes"]) =
+            (json!(public.services), json!(public.peer_prefixes));
+        (body["ipv4NatAddressCount"], body["pinned"]["natAddresses"]) =
+            (json!(public.nat_count), json!(public.nat_addresses));
+    }
+    Some(body)
+}
+
+fn routing_instance(instance: &RoutingInstance, id: Ids) -> Option<Value> {
+    let networks = instance.networks.iter().map(|member| {
+        let zones =
+            member.zones.iter().map(|(zone, prefixes)| json!({"manualInfo": {"azId": zone, "prefixes": prefixes}}));
+        Some(json!({"vpcNetworkId": id(member.network.0.as_str())?, "azInfos": zones.collect::<Value>()}))
+    });
+    let connections =
+        instance.connections.iter().map(|member| Some(json!({"cicPrivateConnectionId": id(member.0.as_str())?})));
+    Some(
+        json!({"vpcInfo": networks.collect::<Option<Value>>()?, "cicPrivateConnectionInfo": connections.collect::<Option<Value>>()?}),
+    )
+}

@@ -1,0 +1,49 @@
+//! The JSON Schemas that editors check the two files with.
+
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde_json::{Value, json};
+use trunkline_domain::{
+    inventory::{DeviceRole, Inventory, OnDrift, OnReject},
+    line::{ServiceType, Transceiver},
+};
+
+use crate::document::Document;
+
+pub fn config() -> Value {
+    of::<Document>()
+}
+
+pub fn inventory() -> Value {
+    let mut schema = of::<Inventory>();
+    (schema["title"], schema["description"]) =
+        ("Trunkline inventory".into(), "Sites, devices, ports and pools.".into());
+    // Only the API writes a device's scope.
+    for (parent, key) in [("/definitions/Device/properties", "scope"), ("/definitions", "DeviceScope")] {
+        schema.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|entries| entries.remove(key));
+    }
+    schema
+}
+
+fn of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(for_editors));
+    settings.into_generator().into_root_schema_for::<T>().into()
+}
+
+/// Our formats mean nothing to an editor, and it should flag a mistyped key.
+fn for_editors(schema: &mut Schema) {
+    if schema.get("properties").is_some() {
+        schema.insert("additionalProperties".to_owned(), false.into());
+    }
+    let format = schema.remove("format").unwrap_or_default();
+    let (key, value) = match format.as_str().unwrap_or_default() {
+        // A plain number, or asdot.
+        "Asn" | "VlanRanges" => ("type", json!(["number", "string"])),
+        "DeviceRole" => ("enum", json!(DeviceRole::ALL)),
+        "OnDrift" => ("enum", json!(OnDrift::ALL)),
+        "OnReject" => ("enum", json!(OnReject::ALL)),
+        "ServiceType" => ("enum", json!(ServiceType::ALL)),
+        "Transceiver" => ("enum", json!(Transceiver::ALL)),
+        _ => return,
+    };
+    schema.insert(key.to_owned(), value);
+}

@@ -1,0 +1,118 @@
+//! What `apply`, `export` and an agent with a config file need beyond the tenants' routes.
+
+use poem_openapi::{OpenApi, param::Path};
+use trunkline_domain::{
+    access::Permission,
+    id::ResourceId,
+    peering::HIDDEN,
+    resource::{Connection, Kind, Spec},
+};
+use trunkline_entities::{
+    accounts::{folders, organizations},
+    billing::activations,
+    clusters::Mirror,
+    comparisons, inventory,
+    page::PageRequest,
+    resources::{self, Stored},
+};
+use trunkline_wire::{Int64, migration::*};
+
+use crate::{
+    Tag,
+    http::{self, Body, Call, Json, Reply},
+};
+
+pub struct Migration;
+
+#[OpenApi(prefix_path = "/inventory/v1", tag = "Tag::Inventory")]
+impl Migration {
+    /// Get every trunk, connection, network and routing instance, with their ports and VLANs
+    #[oai(path = "/snapshot", method = "get", operation_id = "getSnapshot")]
+    async fn snapshot(&self, call: Call) -> Reply<Snapshot> {
+        call.require(Permission::Inspect)?;
+        let tx = call.store().snapshot().await?;
+        let (activated, folders) =
+            (activations::dates(&tx).await?, folders::list(&tx, None, None, PageRequest::ALL).await?);
+        let mut by_owner = std::collections::BTreeMap::<_, std::collections::BTreeMap<_, _>>::new();
+        for folder in folders.items {
+            by_owner.entry(folder.organization_id).or_default().insert(folder.name.to_string(), folder.id);
+        }
+        let organization = |organizations::Organization { id, name, limits, .. }| SnapshotOrganization {
+            folders: by_owner.remove(&id).unwrap_or_default(),
+            id,
+            name: name.to_string(),
+            quotas: limits,
+        };
+        let show = |Stored { mut resource, status, held_by }| {
+            if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
+                key.0 = HIDDEN.to_owned();
+            }
+            SnapshotResource {
+                activated_at: activated.get(&resource.id).copied(),
+                resource,
+                status,
+                operation_id: held_by,
+            }
+        };
+        let mut stored = resources::all(&tx).await?;
+        stored.retain(|stored| !matches!(stored.resource.kind(), Kind::Subnet | Kind::Ticket));
+        Ok(Json(Snapshot {
+            installation_id: inventory::marked_as(&tx).await?,
+            organizations: organizations::list(&tx, None, PageRequest::ALL)
+                .await?
+                .items
+                .into_iter()
+                .map(organization)
+                .collect(),
+            resources: stored.into_iter().map(show).collect(),
+        }))
+    }
+
+    /// Say which connections have other BGP keys than these
+    ///
+    /// It tells no more than an Update with `validateOnly` does.
+    #[oai(path = "/snapshot/_verb/compareKeys", method = "post", operation_id = "compareKeys")]
+    async fn compare_keys(&self, call: Call, body: Body<CompareKeysRequest>) -> Reply<DifferingKeys> {
+        call.require(Permission::Provision)?;
+        let mut keys = body.strict()?.keys;
+        let ids: Vec<ResourceId> = keys.keys().filter_map(|id| id.parse().ok()).collect();
+        for Stored { resource, .. } in resources::get_many(call.db(), &ids).await? {
+            let Some(sealed) = resource.spec.connection().and_then(|connection| connection.key.as_ref()) else {
+                continue;
+            };
+            if keys[resource.id.as_str()] == call.store().cipher().open(sealed)?.expose() {
+                keys.remove(resource.id.as_str());
+            }
+        }
+        Ok(Json(DifferingKeys { connection_ids: keys.into_keys().collect() }))
+    }
+
+    /// Say that a config file feeds a cluster's devices
+    ///
+    /// The server then deploys nothing there, and the caller's own orders finish without a deploy. It ends when an agent
+    /// with the source `api` or `import` finds the devices equal to the newest version.
+    #[oai(path = "/clusters/:id/_verb/mirror", method = "post", operation_id = "mirrorCluster")]
+    async fn mirror(&self, call: Call, id: Path<String>, body: Body<MirrorRequest>) -> Reply<Switched> {
+        call.require(Permission::Operate)?;
+        call.require(Permission::Provision)?;
+        let (cluster, MirrorRequest { installation_id, epoch }) = (http::id("cluster", &id)?, body.strict()?);
+        let mirror = Mirror { subject: call.caller.subject.clone(), epoch };
+        Ok(Json(Switched { changed: call.engine().mirror(&cluster, &installation_id, mirror).await? }))
+    }
+
+    /// List how the API differs from the config file, on each cluster that one feeds
+    #[oai(path = "/differences", method = "get", operation_id = "listDifferences")]
+    async fn differences(&self, call: Call) -> Reply<Comparisons> {
+        call.require(Permission::Inspect)?;
+        let show = |comparisons::Comparison { cluster, compared_at, differing_since, findings }| Comparison {
+            cluster_id: cluster.to_string(),
+            version: Int64(findings.version),
+            compared_at: Some(compared_at),
+            differing_since,
+            difference_count: Int64(findings.total),
+            differences: findings.differences,
+            push_error: findings.push_error,
+        };
+        Ok(Json(Comparisons { clusters: comparisons::all(call.db()).await?.into_iter().map(show).collect() }))
+    }
+}

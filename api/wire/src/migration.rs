@@ -1,0 +1,121 @@
+//! Moving between a config file and the API.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use trunkline_domain::{
+    Time,
+    difference::Difference,
+    id::{FolderId, InstallationId, OperationId, OrganizationId},
+    marker::{Epoch, Marker, Version},
+    quota::Measure,
+    resource::{Resource, Status},
+};
+
+use crate::{Int64, message::messages};
+
+/// All that a config file can describe, at one moment.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    /// As the devices' markers name it.
+    pub installation_id: InstallationId,
+    pub organizations: Vec<SnapshotOrganization>,
+    pub resources: Vec<SnapshotResource>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SnapshotOrganization {
+    pub id: OrganizationId,
+    pub name: String,
+    #[schemars(with = "BTreeMap<String, i64>")]
+    pub quotas: BTreeMap<Measure, i64>,
+    /// By name.
+    pub folders: BTreeMap<String, FolderId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SnapshotResource {
+    /// With its ports and VLANs, and with its key hidden. The form may change between releases.
+    #[schemars(with = "BTreeMap<String, Value>")]
+    pub resource: Resource,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operation_id: Option<OperationId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activated_at: Option<Time>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CompareKeysRequest {
+    /// By the id of a connection.
+    pub keys: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MirrorRequest {
+    /// The file's. A server that has deployed nothing yet takes it for its own.
+    pub installation_id: InstallationId,
+    /// With which the caller has fenced the devices, if it is their agent.
+    pub epoch: Option<Epoch>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ComparisonRequest {
+    pub epoch: Epoch,
+    pub version: Version,
+    /// With none, the version is deployed.
+    pub differences: Vec<Difference>,
+    /// How many more there are.
+    #[serde(default)]
+    pub unlisted: i64,
+    /// Why the file is not wholly in the API.
+    #[serde(default)]
+    pub push_error: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TakeOverRequest {
+    pub epoch: Epoch,
+    /// The newest, which the devices were compared with.
+    pub version: Version,
+    /// Of every device in service, read before the comparison.
+    pub markers: BTreeMap<String, Marker>,
+    /// For each device that differs, what a deploy would run, with keys redacted.
+    pub commands: BTreeMap<String, String>,
+}
+
+messages! {
+    DifferingKeys {
+        /// The connections that have another key, or none.
+        connection_ids: Vec<String>,
+    }
+
+    Switched {
+        /// False if the cluster stays as it was.
+        changed: bool,
+    }
+
+    Comparisons {
+        /// One for each cluster that a file feeds, once it has been compared.
+        clusters: Vec<Comparison>,
+    }
+
+    Comparison {
+        cluster_id: String,
+        version: Int64,
+        compared_at: Option<Time>,
+        /// Absent while the API and the file agree.
+        differing_since: Option<Time>,
+        /// Only the first 100 are listed.
+        difference_count: Int64,
+        differences: Vec<Difference>,
+        /// Why the file is not wholly in the API.
+        push_error: String,
+    }
+}

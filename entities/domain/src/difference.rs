@@ -1,0 +1,19 @@
+//! Where the API's config departs from the file that feeds a cluster.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// It never holds a key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FileDifference")]
+pub struct Difference {
+    /// Such as `connection example-corp/default/office`.
+    pub resource: String,
+    /// As config.yaml calls it. `exists` when only one side has the resource.
+    pub field: String,
+    pub file: String,
+    pub api: String,
+}
+
+/// The most that are kept for one cluster. The rest are only counted.
+pub const MOST_KEPT: usize = 100;

@@ -1,0 +1,92 @@
+//! `trunkline export`: writes what the API has as a config file.
+
+use std::{
+    collections::BTreeMap,
+    fs::DirBuilder,
+    io::Write,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+use trunkline_client::Client;
+use trunkline_domain::{
+    id::ResourceId,
+    listed,
+    peering::HIDDEN,
+    resource::{Resource, Status},
+};
+use trunkline_file::{Live, collection, export};
+
+use super::{connect::Connection, output};
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// Replaces this file, all at once [default: standard output]
+    #[arg(long, short)]
+    file: Option<PathBuf>,
+    /// Writes each BGP key to a file in this folder, which is relative to the config file. It takes the secretViewer role.
+    /// Without it the keys stay hidden, which `apply` keeps but an agent refuses
+    #[arg(long, value_name = "DIR")]
+    key_dir: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Export {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let live = Live::from(self.connection.open()?.snapshot().await?);
+        let home = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let mut key_files = BTreeMap::new();
+        if let Some(dir) = &self.key_dir {
+            let api = self.connection.open()?.with_timeouts(Duration::from_secs(30), Duration::from_secs(30));
+            let keys = keys(&api, &live).await?;
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(home.join(dir));
+            made.with_context(|| format!("--key-dir: cannot create {dir}"))?;
+            for (id, key) in keys {
+                // By id, since names that differ only in case would share a file on some disks.
+                let path = format!("{}/{id}.key", dir.trim_end_matches('/'));
+                replace(&home.join(&path), &format!("{key}\n"))?;
+                key_files.insert(id, path);
+            }
+        }
+        let text = export(&live, |resource| key_files.get(&resource.id).cloned()).to_yaml()?;
+        if !live.held.is_empty() {
+            let held = listed(live.held.keys().map(|id| live.estate.label(id)));
+            eprintln!("These are changing, so they have their old values, or are left out if they are new: {held}.");
+        }
+        self.file.map_or_else(|| output::raw(text.as_bytes()), |file| replace(&file, &text))
+    }
+}
+
+/// Only a Get shows a key.
+async fn keys<'a>(api: &Client, live: &'a Live) -> anyhow::Result<Vec<(&'a ResourceId, String)>> {
+    let is_new = |resource: &Resource| matches!(live.held.get(&resource.id), Some((Status::Creating, _)));
+    let has_key =
+        |resource: &&Resource| resource.spec.connection().is_some_and(|link| link.key.is_some()) && !is_new(resource);
+    let get = async |resource: &'a Resource| {
+        let connection: Value = api.get(&format!("{}/{}", collection(resource.kind()), resource.id)).await?;
+        let label = live.estate.label(&resource.id);
+        let key = connection["ipv4Peering"]["peerBgpMd5Key"].as_str();
+        let key = key.with_context(|| format!("{label} has just lost its key; export again"))?;
+        ensure!(key != HIDDEN, "--key-dir: this token may not see the key of {label}; it takes the secretViewer role");
+        Ok((&resource.id, key.to_owned()))
+    };
+    stream::iter(live.estate.resources.values().filter(has_key)).map(get).buffered(8).try_collect().await
+}
+
+/// An agent that watches the file never sees half of it. A new file is for its owner only.
+fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        file.write_all(text.as_bytes())?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        anyhow::Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
