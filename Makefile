@@ -1,5 +1,5 @@
 # Every target installs what it lacks, so each works on a fresh Debian or Ubuntu machine that has Rust.
-.PHONY: run test lab lab-bench lint chaos openapi
+.PHONY: run test lab lab-bench import-bench lint chaos openapi
 
 run:
 	@scripts/setup run
@@ -18,6 +18,10 @@ lab:
 lab-bench:
 	@$(MAKE) --no-print-directory lab ARGS='--ignored --nocapture'
 
+import-bench:
+	@scripts/setup run
+	cargo test --workspace --test scenarios five_thousand -- --ignored --nocapture
+
 lint:
 	@scripts/setup lint
 	cargo fmt --all --check
@@ -31,6 +35,6 @@ chaos:
 	cargo build --release --workspace --bins
 	"$${CARGO_TARGET_DIR:-target}/release/chaos" $(ARGS)
 
-# Rewrites docs/openapi.json after a change to the API.
+# Rewrites docs/openapi.json and the two JSON Schemas, after a change to the API or to a file's format.
 openapi:
-	UPDATE_OPENAPI=1 cargo test --workspace --test scenarios the_committed_document
+	UPDATE_OPENAPI=1 cargo test --workspace --test scenarios the_committed_

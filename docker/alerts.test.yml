@@ -118,3 +118,35 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket}
             exp_annotations: {summary: "Usage is not reaching the billing system."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_file_difference{cluster="a",resource="connection x/y/z",field="vlan",instance="1"}', values: 1x60}
+      - {series: 'trunkline_file_difference{cluster="a",resource="connection x/y/z",field="vlan",instance="2"}', values: 1x60}
+      - {series: 'trunkline_file_difference{cluster="a",resource="trunk x/y/new",field="exists"}', values: _x58 1x2}
+    alert_rule_test:
+      - {alertname: TrunklineFileDiffers, eval_time: 2m}
+      - alertname: TrunklineFileDiffers
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {cluster: a, resource: connection x/y/z, field: vlan, severity: ticket}
+            exp_annotations: {summary: "On a, the API and the config file differ in vlan of connection x/y/z."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_agent_file_valid{instance="a"}', values: 0x60}
+      - {series: 'trunkline_agent_file_deployed{instance="b",cluster="x"}', values: 0x60}
+      - {series: 'trunkline_agent_file_deployed{instance="b",cluster="y"}', values: 1x60}
+      - {series: 'trunkline_agent_file_pushed{instance="c"}', values: 0x60}
+      - {series: 'trunkline_agent_file_pushed{instance="d"}', values: 1x55 0x5}
+    alert_rule_test:
+      - {alertname: TrunklineFileStuck, eval_time: 2m}
+      - alertname: TrunklineFileStuck
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: ticket}
+            exp_annotations: {summary: "The config file of the agent at a is not reaching the devices or the API."}
+          - exp_labels: {instance: b, severity: ticket}
+            exp_annotations: {summary: "The config file of the agent at b is not reaching the devices or the API."}
+          - exp_labels: {instance: c, severity: ticket}
+            exp_annotations: {summary: "The config file of the agent at c is not reaching the devices or the API."}

@@ -67,3 +67,20 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Usage is not reaching the billing system."
+
+      - alert: TrunklineFileDiffers
+        expr: max by (cluster, resource, field) (trunkline_file_difference) == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "On {{ $labels.cluster }}, the API and the config file differ in {{ $labels.field }} of {{ $labels.resource }}."
+
+      - alert: TrunklineFileStuck
+        expr: >-
+          min by (instance) (trunkline_agent_file_valid) == 0
+          or min by (instance) (trunkline_agent_file_deployed) == 0
+          or min by (instance) (trunkline_agent_file_pushed) == 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The config file of the agent at {{ $labels.instance }} is not reaching the devices or the API."

@@ -64,3 +64,4 @@ public_pools:
 services:
   - {type: CLOUD_SERVICE_ALL_PUBLIC, prefixes: [203.0.113.0/24]}
   - {type: CLOUD_SERVICE_S3, prefixes: [203.0.113.0/28]}
+...

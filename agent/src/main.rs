@@ -87,7 +87,7 @@ enum Stage {
 #[derive(clap::Args)]
 struct Deploy {
     #[command(flatten)]
-    options: once::Deploy,
+    options: once::DeployOptions,
     #[command(flatten)]
     skip: Skip,
     #[command(flatten)]

@@ -23,7 +23,7 @@ pub struct File {
 }
 
 #[derive(clap::Args)]
-pub struct Deploy {
+pub struct DeployOptions {
     #[command(flatten)]
     file: File,
     /// Reads the devices and prints what would run on each, but changes nothing
@@ -58,7 +58,7 @@ impl File {
     }
 }
 
-impl Deploy {
+impl DeployOptions {
     /// Each cluster is a transaction of its own.
     pub async fn run(&self, drivers: &Devices, skipped: &[DeviceName]) -> anyhow::Result<()> {
         let loaded = self.file.load()?;

@@ -1,6 +1,7 @@
 //! Tests on real Linux routers. `make lab` runs them.
 
 mod driver;
+mod migration;
 mod monitoring;
 mod ordered;
 mod site;

@@ -5,6 +5,7 @@ mod api;
 mod billing;
 mod cli;
 mod faults;
+mod migration;
 mod monitoring;
 mod processes;
 mod vendors;

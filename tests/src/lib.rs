@@ -7,6 +7,7 @@ mod exposition;
 mod inventory;
 pub mod lab;
 mod logs;
+pub mod migration;
 mod monapp;
 mod order;
 mod programs;

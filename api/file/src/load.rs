@@ -71,13 +71,6 @@ pub(crate) fn beside(config: &Path, path: &str) -> PathBuf {
 
 fn open_config<'a>(path: &'a Path, sources: &mut Sources) -> Result<(Sheet<'a>, Document), Problems> {
     let mut sheet = Sheet::open::<Document>(path, sources)?;
-    // Cut at the end of any line, YAML is still YAML, and every customer below the cut would be removed.
-    let lines: Vec<_> = sheet.text.lines().map(str::trim).filter(|line| !yaml::is_blank(line)).collect();
-    let is_json = lines.first().is_some_and(|line| line.starts_with('{'));
-    if !is_json && !lines.last().is_some_and(|line| line.starts_with("...")) {
-        let advice = "The file may be cut off. If this is the whole of it, add a last line of three dots: ...";
-        sheet.faults.add(END, Reason::FieldRequired, advice);
-    }
     keep_empty_keys(&mut sheet.tree);
     let document = sheet.conform()?;
     Ok((sheet, document))
@@ -112,7 +105,7 @@ impl<'a> Sheet<'a> {
         };
         let mut read = || {
             let (text, shape) = (yaml::text(&sources.read(path).map_err(missing)?)?, Shape::of::<T>());
-            Ok(Self { path, tree: yaml::tree(&text, &shape)?, text, shape, faults: Faults::default() })
+            Ok(Self { path, tree: yaml::tree(&text, &shape)?, faults: require_end(&text), text, shape })
         };
         read().map_err(|Unreadable { place, description }| Problems(vec![(path.to_owned(), place, description)]))
     }
@@ -140,6 +133,17 @@ impl<'a> Sheet<'a> {
         problems.sort();
         Problems(problems)
     }
+}
+
+/// Cut at the end of any line, YAML is still YAML, and all that stood below the cut would be removed from the devices.
+fn require_end(text: &str) -> Faults {
+    let (mut lines, mut faults) = (text.lines().filter(|line| !yaml::is_blank(line)), Faults::default());
+    let is_json = lines.next().is_some_and(|line| line.trim_start().starts_with('{'));
+    if !is_json && !lines.next_back().is_some_and(|line| line.starts_with("...")) {
+        let advice = "The file may be cut off. If this is the whole of it, add a last line of three dots: ...";
+        faults.add(END, Reason::FieldRequired, advice);
+    }
+    faults
 }
 
 /// The line and the column say where it is, so the rest of its path would only be in the way.

@@ -92,7 +92,7 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
     for text in [
         "".to_owned(),
         "# nothing\n".to_owned(),
-        format!("{EXAMPLE_INVENTORY}asn: 1\n"),
+        format!("asn: 1\n{EXAMPLE_INVENTORY}"),
         "asn: [".to_owned(),
         format!("k0: &k0 x\n{bomb}"),
     ] {

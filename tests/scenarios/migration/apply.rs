@@ -1,0 +1,190 @@
+//! `trunkline apply` and `export`.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use trunkline_tests::{TestCloud, connection_body, migration::Checkout, path};
+
+use super::{AMS, EDGE, commits, device, example};
+
+const APPLY: &str = "trunkline apply -f config.yaml";
+
+/// With the example's inventory, an agent and blank devices.
+async fn start() -> (TestCloud, Checkout) {
+    let cloud = TestCloud::untouched().await;
+    let checkout = example(Some(&cloud));
+    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    cloud.resume_agent().await;
+    (cloud, checkout)
+}
+
+#[tokio::test]
+async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
+    let (cloud, checkout) = start().await;
+    let plan = checkout.succeeds(&format!("{APPLY} --dry-run")).await;
+    let at = |line: &str| plan.find(line).unwrap_or_else(|| panic!("{line}\n{plan}"));
+    let order = [
+        "create organization",
+        "create folder",
+        "create trunk",
+        "create connection",
+        "create routing instance",
+        "Plan: 12 to create.",
+    ];
+    assert!(order.map(at).is_sorted() && cloud.database.count("operations").await == 0);
+
+    cloud.pause_agent().await;
+    let mut first = checkout.spawn(APPLY);
+    first.says("is waiting for version 1 on").await.unwrap();
+    first.stop(Signal::KILL).await;
+    cloud.resume_agent().await;
+    let second = checkout.succeeds(APPLY).await;
+    assert!(second.contains("[4/4] create routing instance") && !second.contains("create trunk"), "{second}");
+    assert_eq!(cloud.database.count("operations").await, 8);
+    assert!(
+        checkout
+            .succeeds("trunkline-agent deploy config.yaml --dry-run")
+            .await
+            .lines()
+            .all(|line| line.ends_with("nothing to change"))
+    );
+    assert!(!(plan + &second).contains("example-key"));
+}
+
+#[tokio::test]
+async fn only_prune_deletes_and_only_in_the_files_folders() {
+    let (cloud, checkout) = start().await;
+    checkout.succeeds(APPLY).await;
+    let bystander = cloud.active_trunk("fra-1").await;
+    let whole = checkout.read("config.yaml");
+    let (head, tail) =
+        (whole.split_once("      office-backup").unwrap().0, whole.split_once("    routing_instances").unwrap().1);
+    checkout.write("config.yaml", format!("{head}    routing_instances{}", tail.replace(", office-backup", "")));
+    let kept = checkout.succeeds(APPLY).await;
+    assert!(kept.contains("kept without --prune: connection example-corp/production/office-backup"), "{kept}");
+    assert!(device(&checkout, "fra-edge-1").config.contains("remote-as"));
+
+    checkout.write("config.yaml", "installation: x\nfolders: {example-corp/production: {}}\n...\n");
+    assert!(checkout.succeeds(&format!("{APPLY} --prune")).await.contains("Plan: 6 to delete."));
+    assert!(device(&checkout, EDGE).config.is_empty() && device(&checkout, "ams-edge-2").config.contains("remote-as"));
+    assert!(cloud.exists(&bystander).await);
+}
+
+#[tokio::test]
+async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
+    let (_cloud, checkout) = start().await;
+    checkout.succeeds(APPLY).await;
+    let (before, text) = (commits(&checkout), checkout.read("config.yaml"));
+    let renamed = text
+        .replace("amsterdam", "ams")
+        .replace("office", "hq")
+        .replace("main:", "core:")
+        .replace("production:\n            zone", "prod:\n            zone");
+    checkout.write(
+        "config.yaml",
+        renamed.replace("  example-shop/default:", "  example-shop/default: {}\n  example-shop/web:"),
+    );
+    let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
+    assert!(
+        said.contains("name: \"office\" → \"hq\"") && said.contains("move trunk example-shop/web/resold"),
+        "{said}"
+    );
+    assert_eq!(commits(&checkout), before);
+
+    checkout.edit("example-key", "distinctive");
+    let said = checkout.succeeds(APPLY).await;
+    assert!(
+        said.starts_with("update connection example-corp/production/hq")
+            && said.contains("key: replaced")
+            && !said.contains("distinctive"),
+        "{said}"
+    );
+    assert!(device(&checkout, EDGE).config.contains("password distinctive"));
+    checkout.edit("key: distinctive", "");
+    checkout.succeeds(APPLY).await;
+    assert!(!device(&checkout, EDGE).config.contains("password"));
+}
+
+#[tokio::test]
+async fn a_file_that_does_not_fit_the_api_changes_nothing() {
+    let (cloud, checkout) = start().await;
+    let port = "--folder tenant-a/default --name theirs --pop ams-1 --capacity 1G --transceiver 100GBASE-LR4";
+    checkout.succeeds(&format!("trunkline trunk create {port}")).await;
+    checkout.edit("key: example-key", "key: '*** hidden ***'");
+    let said = checkout.fails(&format!("{APPLY} --prune")).await;
+    assert!(
+        said.contains(
+            "Both trunk tenant-a/default/theirs and trunk example-corp/production/amsterdam have the service VLAN 100"
+        ),
+        "{said}"
+    );
+    assert!(said.contains("no key to keep for connection example-corp/production/office"), "{said}");
+    assert_eq!(cloud.database.count("operations").await, 1);
+}
+
+#[tokio::test]
+async fn a_refused_step_fails_alone_and_quotas_give_way() {
+    let (cloud, checkout) = start().await;
+    let more = [11, 12].map(|vlan| {
+        format!("      more{vlan}: {{<<: *office, vlan: {vlan}, handoff_vlan: 10{vlan}, peer_asn: 650{vlan}}}\n")
+    });
+    checkout.edit("      office-backup:", &(more.concat() + "      office-backup:"));
+    cloud.set_faults(EDGE, json!({"rejectContaining": "65011"})).await;
+    let said = checkout.fails(APPLY).await;
+    assert!(said.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"), "{said}");
+    assert!(
+        said.contains("is in the API\ncreate connection example-corp/production/more11: A device of ams-1-a refused"),
+        "{said}"
+    );
+    assert_eq!(cloud.pool(AMS, "HANDOFF_VLAN").await[1..], [2, 0]);
+}
+
+#[tokio::test]
+async fn applying_an_export_changes_nothing_whatever_the_api_holds() {
+    let cloud = TestCloud::start().await;
+    let checkout = Checkout::new(&cloud, &trunkline_tests::test_inventory().to_string());
+    let joint =
+        |field: &str, joint: Value| json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", field: joint});
+    let lag = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": 1}});
+    let lag = cloud.create(path::TRUNKS, joint("lagDirectJoint", lag)).await.succeeds().await;
+    let shared =
+        cloud.create(path::TRUNKS, joint("partnerJointInfo", json!({"partnerId": "carrier"}))).await.succeeds().await;
+    let mut body = connection_body(&lag, 100);
+    (body["name"], body["description"]) = ("null".into(), " two\n– lines: #1 \u{7}é\n...\n".into());
+    (body["labels"], body["ipv4Peering"]["peerBgpMd5Key"]) = (json!({"no": "007", "null": ""}), "#007".into());
+    let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
+    let public = json!({
+        "trunkConnectionId": shared.id, "ipv4Peering": {"peerBgpAsn": 65001}, "ipv4NatAddressCount": 2,
+        "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24"],
+    });
+    cloud.create(path::PUBLIC, public).await.succeeds().await;
+    cloud.active_instance(&[&connection]).await;
+    cloud.as_stranger().active_private_connection().await;
+    checkout.succeeds("trunkline folder create --organization tenant-a --name other").await;
+    checkout.succeeds(&format!("trunkline trunk move {} --to other", lag.id)).await;
+    let operations = cloud.database.count("operations").await;
+
+    checkout.write("config.yaml", checkout.succeeds("trunkline export").await);
+    assert!(!checkout.read("config.yaml").contains("#007"));
+    assert_eq!(checkout.succeeds(&format!("{APPLY} --prune")).await, "Nothing to change.\nThe API has the file.");
+    assert!(checkout.fails("trunkline-agent render config.yaml").await.contains("export --key-dir"));
+
+    let with_keys = "trunkline export -f config.yaml --key-dir keys";
+    assert!(
+        checkout
+            .fails(&format!("{with_keys} --token {}", cloud.accounts.tokens.support))
+            .await
+            .contains("secretViewer")
+    );
+    checkout.succeeds(with_keys).await;
+    assert!(checkout.succeeds(&format!("{APPLY} --prune")).await.starts_with("Nothing to change."));
+    assert!(
+        checkout
+            .succeeds("trunkline-agent deploy config.yaml --dry-run")
+            .await
+            .lines()
+            .all(|line| line.ends_with("nothing to change"))
+    );
+    let key = checkout.path(&format!("keys/{}.key", connection.id));
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&key.metadata().unwrap()) & 0o777, 0o600);
+    assert_eq!(cloud.database.count("operations").await, operations);
+}

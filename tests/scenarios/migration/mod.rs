@@ -1,0 +1,51 @@
+//! From a config file to the API, and back.
+
+mod apply;
+mod pins;
+mod reading;
+mod scale;
+mod sources;
+
+use trunkline::dev::EXAMPLE_INVENTORY;
+use trunkline_device::SimState;
+use trunkline_tests::{
+    TestCloud,
+    migration::{Checkout, Wiring, five_stages},
+    test_inventory,
+};
+
+const EXAMPLE: &str = include_str!("../../../docs/example-config.yaml");
+const AMS: &str = "ams-1-a";
+const EDGE: &str = "ams-edge-1";
+const DEVICES: [&str; 6] = [EDGE, "ams-access-1", "ams-edge-2", "ams-access-2", "fra-edge-1", "fra-access-1"];
+
+/// With the example config file and its inventory.
+fn example(cloud: Option<&TestCloud>) -> Checkout {
+    let checkout = cloud
+        .map_or_else(|| Checkout::without_server(EXAMPLE_INVENTORY), |cloud| Checkout::new(cloud, EXAMPLE_INVENTORY));
+    checkout.write("config.yaml", EXAMPLE.replace("example-inventory.yaml", "inventory.yaml"));
+    checkout
+}
+
+fn device(checkout: &Checkout, name: &str) -> SimState {
+    checkout.simulator().state(&name.parse().unwrap()).unwrap()
+}
+
+fn commits(checkout: &Checkout) -> [u64; 6] {
+    DEVICES.map(|name| device(checkout, name).commits)
+}
+
+#[tokio::test]
+async fn a_network_goes_through_all_five_stages_and_back() {
+    let cloud = TestCloud::untouched().await;
+    let checkout = Checkout::new(&cloud, &test_inventory().to_string());
+    let look = async || {
+        let states = ["ams-access-1", EDGE].map(|name| cloud.device(name));
+        // The simulator keeps the order of the text that it was last given, which follows the resources' ids.
+        let mut lines: Vec<_> = states.iter().flat_map(|state| state.config.lines()).collect();
+        lines.sort();
+        format!("{:?} commits\n{}", states.each_ref().map(|state| state.commits), lines.join("\n"))
+    };
+    let undisturbed = async || assert!(cloud.device(EDGE).config.contains("neighbor 10.9.0.2 remote-as 65001"));
+    five_stages(&cloud, &checkout, Wiring { cluster: AMS, switch: "ams-access-1" }, look, undisturbed).await;
+}

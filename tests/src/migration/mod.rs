@@ -1,0 +1,169 @@
+//! An operator's checkout with a config file in it, and the programs that they run on it.
+
+mod journey;
+
+use std::{fs, path::PathBuf, process::Command};
+
+pub use journey::{Wiring, five_stages};
+use rustix::process::Signal;
+use serde_json::Value;
+use tempfile::TempDir;
+use trunkline::local::{Process, free_port};
+use trunkline_device::Access;
+use trunkline_wire::migration::{Comparison, Comparisons};
+
+use crate::{TestCloud, eventually, program, run_to_end, scrape, until};
+
+pub struct Checkout {
+    dir: TempDir,
+    access: Access,
+    pub api: String,
+    pub token: String,
+    /// For every program.
+    pub env: Vec<(&'static str, &'static str)>,
+}
+
+pub struct RunningAgent {
+    pub process: Process,
+    listen: String,
+}
+
+impl TestCloud {
+    /// A server that has no inventory and no agent.
+    pub async fn untouched() -> Self {
+        let cloud = Self::builder().with(|builder| builder.inventory = Value::Null).start().await;
+        cloud.pause_agent().await;
+        cloud
+    }
+
+    /// Waits until the last comparison of a cluster with its file is as wanted.
+    pub async fn compared(&self, cluster: &str, wanted: impl Fn(&Comparison) -> bool) -> Comparison {
+        until("the comparison is as wanted", async || {
+            let all: Comparisons = self.netinfra.get("/inventory/v1/differences").await.unwrap();
+            all.clusters.into_iter().find(|comparison| comparison.cluster_id == cluster && wanted(comparison))
+        })
+        .await
+    }
+
+    /// Waits until the API has the cluster's file, and its newest version counts as deployed.
+    pub async fn agrees(&self, cluster: &str) {
+        self.compared(cluster, |found| found.differences.is_empty() && found.push_error.is_empty()).await;
+        eventually("the newest version is deployed", async || {
+            let status = self.cluster(cluster).await;
+            status.deployed_version == status.last_new_version
+        })
+        .await;
+    }
+}
+
+impl Checkout {
+    /// Its programs reach the cloud as its admin, and its simulated devices.
+    pub fn new(cloud: &TestCloud, inventory: &str) -> Self {
+        let checkout = Self::without_server(inventory);
+        let (api, token) = (cloud.server.url.clone(), cloud.accounts.tokens.admin.clone());
+        Self { api, token, access: Access { sim_dir: Some(cloud.sim_dir()), ..Access::default() }, ..checkout }
+    }
+
+    pub fn without_server(inventory: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let access = Access { sim_dir: Some(dir.path().join("sim")), ..Access::default() };
+        let checkout = Self { dir, access, api: String::new(), token: String::new(), env: Vec::new() };
+        checkout.write("inventory.yaml", inventory);
+        checkout
+    }
+
+    pub fn over_ssh(mut self, key: PathBuf, known_hosts: PathBuf) -> Self {
+        (self.access.ssh_key, self.access.known_hosts) = (Some(key), Some(known_hosts));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Replaces the first `old` in config.yaml.
+    pub fn edit(&self, old: &str, new: &str) {
+        let text = self.read("config.yaml");
+        assert!(text.contains(old), "config.yaml has no {old:?}");
+        self.write("config.yaml", text.replacen(old, new, 1));
+    }
+
+    /// A line such as `trunkline apply -f config.yaml`, to run in the checkout.
+    pub fn command(&self, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = program(words.next().unwrap());
+        command.args(words).current_dir(&self.dir).envs(self.env.iter().copied());
+        let Access { sim_dir, ssh_key, known_hosts, .. } = &self.access;
+        let paths =
+            [("TRUNKLINE_SIM_DIR", sim_dir), ("TRUNKLINE_SSH_KEY", ssh_key), ("TRUNKLINE_KNOWN_HOSTS", known_hosts)];
+        command.envs(paths.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?))));
+        if !self.api.is_empty() {
+            command.env("TRUNKLINE_API", &self.api).env("TRUNKLINE_TOKEN", &self.token);
+        }
+        command
+    }
+
+    /// All that it wrote.
+    pub async fn succeeds(&self, line: &str) -> String {
+        let (code, said) = run_to_end(self.command(line)).await;
+        assert_eq!(code, 0, "{line}\n{said}");
+        said
+    }
+
+    pub async fn fails(&self, line: &str) -> String {
+        let (code, said) = run_to_end(self.command(line)).await;
+        assert_eq!(code, 1, "{line}\n{said}");
+        said
+    }
+
+    pub fn spawn(&self, line: &str) -> Process {
+        let log = self.path(&format!("{}.log", trunkline_domain::id::random_text(8)));
+        Process::spawn(self.command(line), &log, Signal::KILL).unwrap()
+    }
+
+    pub fn agent(&self, source: &str) -> RunningAgent {
+        let (listen, config) =
+            (format!("127.0.0.1:{}", free_port().unwrap()), if source == "api" { "" } else { " --config config.yaml" });
+        let interval = if self.access.ssh_key.is_some() { "5s" } else { "200ms" };
+        let line =
+            format!("trunkline-agent run --source {source}{config} --listen {listen} --drift-interval {interval}");
+        RunningAgent { process: self.spawn(&line), listen }
+    }
+
+    pub fn simulator(&self) -> trunkline_device::Simulator {
+        trunkline_device::Simulator::new(self.access.sim_dir.clone().unwrap())
+    }
+}
+
+impl RunningAgent {
+    pub async fn says(&self, text: &str) {
+        let found =
+            crate::wait::within(crate::wait::PATIENCE, async || self.process.output().contains(text).then_some(()));
+        assert!(found.await.is_some(), "the agent never said {text:?}:\n{}", self.process.output());
+    }
+
+    /// Waits for a line of its metrics to start like this, and returns them all.
+    pub async fn shows(&self, line: &str) -> String {
+        self.says("started").await;
+        let read = async || {
+            Some(scrape(&format!("http://{}/metrics", self.listen), "").await.1)
+                .filter(|text| text.lines().any(|other| other.starts_with(line)))
+        };
+        let found = crate::wait::within(crate::wait::PATIENCE, read).await;
+        found.unwrap_or_else(|| panic!("the agent never showed {line:?}:\n{}", self.process.output()))
+    }
+
+    /// Returns its log.
+    pub async fn stop(mut self) -> String {
+        assert!(self.process.stop(Signal::TERM).await.success(), "{}", self.process.output());
+        self.process.output()
+    }
+}
