@@ -172,7 +172,8 @@ impl Mirror<'_> {
             Some(_) => self.push_inventory(inventory).await?,
             None => None,
         };
-        Ok(refused_inventory.map_or(pushed.map_err(|error| error.to_string()), Err))
+        let errors: Vec<_> = pushed.err().map(|error| error.to_string()).into_iter().chain(refused_inventory).collect();
+        Ok(if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) })
     }
 
     /// Returns the API's refusal, if there is one.

@@ -266,3 +266,20 @@ async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
     taken_over(&checkout).await;
     assert_eq!(commits(&checkout), [1; 6]);
 }
+
+#[tokio::test]
+async fn a_file_for_one_cluster_does_not_empty_the_servers_others() {
+    let cloud = TestCloud::start().await;
+    let connection = cloud.active_connection(&cloud.active_trunk("fra-1").await, 100).await;
+    cloud.pause_agent().await;
+    let mut inventory = trunkline_tests::test_inventory();
+    inventory["points_of_presence"].as_array_mut().unwrap().pop();
+    let checkout = Checkout::new(&cloud, &inventory.to_string());
+    for (installation, refusal) in
+        [("mine", "Write `installation: ins"), (cloud.engine().installation.as_str(), "which the inventory lacks")]
+    {
+        checkout.write("config.yaml", format!("installation: {installation}\nfolders: {{}}\n...\n"));
+        checkout.agent("reconcile").says(refusal).await;
+    }
+    assert_eq!(cloud.get(&connection).await["status"], "ACTIVE");
+}

@@ -11,7 +11,7 @@ use std::{
 pub use pairing::paired;
 use serde_json::Value;
 use trunkline_domain::{
-    id::{FolderId, OrganizationId, ResourceId},
+    id::{ClusterId, FolderId, OrganizationId, ResourceId},
     inventory::Inventory,
     peering::BgpKey,
     quota::Measure,
@@ -123,7 +123,7 @@ pub fn plan(
     planner.plan.kept = listed.map(|resource| live.estate.label(&resource.id)).collect();
 
     planner.accounts(live, &remaining);
-    planner.deletions(&going, &staying);
+    planner.deletions(&going, &staying, inventory);
     for resource in wanted.resources.values() {
         planner.bring_in_line(resource, file, new_keys.contains(&resource.id));
     }
@@ -160,7 +160,7 @@ impl Planner<'_> {
         }
     }
 
-    fn deletions(&mut self, going: &[&Resource], staying: &[&Resource]) {
+    fn deletions(&mut self, going: &[&Resource], staying: &[&Resource], inventory: &Inventory) {
         let parents = |resource: &Resource| Footprint::of(Some(resource)).parents.into_keys().map(|parent| parent.id);
         let gone: BTreeSet<_> = going.iter().map(|resource| &resource.id).collect();
         for user in staying {
@@ -173,6 +173,12 @@ impl Planner<'_> {
         let still_used: BTreeSet<_> = survivors.flat_map(parents).collect();
         for resource in going {
             let label = self.live.label(&resource.id);
+            // A file that covers only a part of the server's network must not empty the rest.
+            if let Some(cluster) = cluster(resource).filter(|cluster| inventory.cluster(cluster).is_none()) {
+                self.conflicts.push(format!(
+                    "{label} is on {cluster}, which the inventory lacks. Add that cluster, even to empty it."
+                ));
+            }
             if resource.deletion_protection {
                 self.conflicts.push(format!(
                     "{label} is protected. Apply it with `deletion_protection: false` before you remove it."
@@ -230,8 +236,7 @@ impl Planner<'_> {
         let desired = Box::new(Desired { resource: resource.clone(), key, dated: file.dated.contains(id) });
         let Some(before) = before else { return self.add(phase, Action::Create(desired), label, Vec::new()) };
 
-        let cluster = |resource: &Resource| Some(resource.spec.trunk()?.placement.as_ref()?.cluster.clone());
-        if cluster(before).is_some_and(|old| Some(old) != cluster(resource)) {
+        if before.kind() == Kind::Trunk && cluster(before).is_some_and(|old| Some(old) != cluster(resource)) {
             self.conflicts.push(format!(
                 "{label} cannot go to another cluster. Give the new trunk another name, and its connections move."
             ));
@@ -265,6 +270,14 @@ impl Planner<'_> {
 
     fn add(&mut self, phase: Phase, action: Action, subject: String, details: Vec<String>) {
         self.plan.phases.entry(phase).or_default().push(Step { action, subject, details });
+    }
+}
+
+fn cluster(resource: &Resource) -> Option<&ClusterId> {
+    match &resource.spec {
+        Spec::Trunk(trunk) => Some(&trunk.placement.as_ref()?.cluster),
+        Spec::Connection(connection) => Some(&connection.handoff.as_ref()?.cluster),
+        _ => None,
     }
 }
 
