@@ -6,6 +6,7 @@ mod billing;
 mod cli;
 mod dashboard;
 mod faults;
+mod migration;
 mod monitoring;
 mod processes;
 mod vendors;

@@ -3,9 +3,10 @@
 mod clusters;
 mod handoffs;
 mod inventory;
+mod migration;
 
 pub use clusters::{head as cluster_head, show as cluster_status};
 
 pub fn routes() -> impl poem_openapi::OpenApi {
-    (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs)
+    (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs, migration::Migration)
 }

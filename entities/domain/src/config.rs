@@ -241,6 +241,14 @@ impl<Key> Piece<Key> {
         }
     }
 
+    /// The trunk or the connection that it belongs to.
+    pub fn owner(&self) -> &ResourceId {
+        match self {
+            Self::Trunk(id, _) => &id.0,
+            Self::Connection(id, _) | Self::Attachment(id, _) => &id.0,
+        }
+    }
+
     /// The same piece with its key opened, or hidden.
     pub fn map_key<New, E>(self, map: impl FnOnce(Key) -> Result<New, E>) -> Result<Piece<New>, E> {
         Ok(match self {
