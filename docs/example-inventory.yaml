@@ -1,10 +1,15 @@
 # The network that `trunkline dev --demo` starts with. Every device is simulated.
 asn: 4200000000
+operator: Example Cloud
 zones: [zone-a, zone-b]
 points_of_presence:
   - id: ams-1
     name: Amsterdam
     address: 1 Example Street
+    patch_panels:
+      - {name: PP-1, rack: "Hall 1, R14", connector: LC duplex, device: ams-access-1, ports: "port[1-24]"}
+      - {name: PP-1, rack: "Hall 1, R14", connector: LC duplex, device: ams-access-1, ports: "fast[1-4]", first_position: 25}
+      - {name: PP-2, rack: "Hall 2, R3", connector: LC duplex, device: ams-access-2, ports: "port[1-24]"}
     clusters:
       - id: ams-1-a
         service_vlans: 100-999
@@ -37,6 +42,9 @@ points_of_presence:
   - id: fra-1
     name: Frankfurt
     address: 2 Example Street
+    patch_panels:
+      - {name: PP-1, rack: R7, connector: LC duplex, device: fra-access-1, ports: "port[1-12]"}
+      - {name: PP-2, rack: R7, connector: LC duplex, device: fra-access-1, ports: "slow[1-12]"}
     clusters:
       - id: fra-1-a
         service_vlans: 100-199, 300

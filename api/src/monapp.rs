@@ -17,7 +17,7 @@ use trunkline_entities::{
     billing::activations,
     readings, resources,
 };
-use trunkline_wire::{billing::Activation, monapp::*, resource::Empty};
+use trunkline_wire::{billing::Activation, monapp::*, query::Waiting, resource::Empty};
 
 use crate::{
     Tag,
@@ -72,6 +72,28 @@ impl Monapps {
         }
         let links = report.links.into_iter().map(|link| (link.id, link.state, link.traffic));
         readings::store(call.db(), &device, &report.monapp_id, report.read_at, links).await?;
+        Ok(Json(Empty {}))
+    }
+
+    /// Take the looking glass's requests for the devices that a monapp speaks for
+    ///
+    /// Returns as soon as there are any, or else at the time-out.
+    #[oai(path = "/looks/_verb/take", method = "post", operation_id = "takeLooks")]
+    async fn take_looks(&self, call: Call<Waiting>, body: Body<TakeLooksRequest>) -> Reply<Looks> {
+        call.require(Permission::Monitor)?;
+        let taken = call.engine().take_looks(&body.strict()?.monapp_id, http::timeout(&call.params)?).await?;
+        let inventory = call.store().inventory(call.db()).await?;
+        let look =
+            |(device, connection)| Some(Look { edge: inventory.as_ref()?.device(&device)?.1.clone(), connection });
+        Ok(Json(Looks { looks: taken.into_iter().filter_map(look).collect() }))
+    }
+
+    /// Answer one of those requests
+    #[oai(path = "/looks/_verb/answer", method = "post", operation_id = "answerLook")]
+    async fn answer_look(&self, call: Call, body: Body<LookAnswer>) -> Reply<Empty> {
+        call.require(Permission::Monitor)?;
+        let LookAnswer { connection, seen } = body.strict()?;
+        call.engine().answer_look(&connection, seen.as_ref()).await?;
         Ok(Json(Empty {}))
     }
 

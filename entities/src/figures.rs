@@ -1,18 +1,36 @@
 //! Totals for the metrics and the operator routes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use trunkline_domain::{inventory::Inventory, pool::Pool};
+use trunkline_domain::{
+    inventory::Inventory,
+    pool::{Pool, PoolKind},
+};
 
 use crate::{Db, Result, sql::sql};
 
-pub struct TakenValues(BTreeMap<Pool, [u32; 2]>);
+pub struct TakenValues {
+    counts: BTreeMap<Pool, [u32; 2]>,
+    /// The ports that only a mark keeps from being Free.
+    marked: BTreeSet<String>,
+}
 
 impl TakenValues {
     /// How many of a pool's values are Free, Busy and in Limbo.
     pub fn of(&self, pool: &Pool, inventory: &Inventory) -> [u32; 3] {
-        let [busy, limbo] = self.0.get(pool).copied().unwrap_or_default();
-        [(pool.values(inventory).count() as u32).saturating_sub(busy + limbo), busy, limbo]
+        let [busy, limbo] = self.counts.get(pool).copied().unwrap_or_default();
+        [
+            (pool.values(inventory).count() as u32).saturating_sub(busy + limbo + self.marked(pool, inventory)),
+            busy,
+            limbo,
+        ]
+    }
+
+    /// How many are none of the three.
+    pub fn marked(&self, pool: &Pool, inventory: &Inventory) -> u32 {
+        let ports =
+            Some(pool).filter(|pool| pool.kind == PoolKind::Port).into_iter().flat_map(|pool| pool.values(inventory));
+        ports.filter(|port| self.marked.contains(port)).count() as u32
     }
 }
 
@@ -31,7 +49,11 @@ pub async fn taken_values(db: &impl Db) -> Result<TakenValues> {
     let entry = |(kind, scope, busy, limbo): (String, _, i64, i64)| {
         Ok((Pool { kind: kind.parse()?, scope }, [busy as u32, limbo as u32]))
     };
-    rows.map(entry).collect::<Result<_>>().map(TakenValues)
+    let marked = "SELECT port FROM port_marks WHERE port NOT IN (SELECT value FROM pool_values WHERE kind = 'PORT')";
+    Ok(TakenValues {
+        counts: rows.map(entry).collect::<Result<_>>()?,
+        marked: sql!(marked).all(db).await?.into_iter().collect(),
+    })
 }
 
 /// How long the oldest value has been in Limbo, in seconds.

@@ -76,7 +76,7 @@ impl Check {
 
     /// The change that is under way on a resource, unless it is only held for another's sake.
     fn change_of(&self, stored: &Stored) -> Option<&Change> {
-        self.changes.get(stored.held_by.as_ref()?).filter(|change| change.resource().id == stored.resource.id)
+        self.changes.get(stored.held_by.as_ref()?)?.all().find(|change| change.resource().id == stored.resource.id)
     }
 
     /// The footprints of a resource as it is and as it is becoming.
@@ -196,7 +196,7 @@ impl Check {
         let mut found = Vec::new();
         let holders: BTreeMap<&ResourceId, _> =
             self.stored.iter().map(|stored| (&stored.resource.id, &stored.held_by)).collect();
-        for (id, change) in &self.changes {
+        for (id, change) in self.changes.iter().flat_map(|(id, change)| change.all().map(move |part| (id, part))) {
             if holders.get(&change.resource().id) != Some(&&Some(id.clone())) {
                 found.push(format!("{id} is unfinished, but does not hold {}", change.resource()));
             }

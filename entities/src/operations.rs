@@ -151,7 +151,7 @@ pub async fn claim_overdue(db: &impl Db, patience: Duration, most: usize) -> Res
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Operation>> {
     let is_null = |column: Column, null| if null { column.is_null() } else { column.is_not_null() };
     let matches = "($1 IN (id, resource_id, created_by)
-                    OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}')), lower($1)) > 0)";
+                    OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}', state #>> '{after,spec,trunk_name}')), lower($1)) > 0)";
     let query = Entity::find()
         .apply_if(filter.text, |query, text| query.filter(Expr::cust_with_values(matches, [text])))
         .apply_if(filter.workflows, |query, name| {

@@ -52,6 +52,13 @@ pub async fn folder_names(
     Ok(sql!(select, folders.map(texts)).all(db).await?.into_iter().collect())
 }
 
+/// The folders whose id, or whose organization's id or name, is this. Each has its organization's id.
+pub async fn folders_called(db: &impl Db, text: &str) -> Result<Vec<(String, String)>> {
+    let select = "SELECT f.id, o.id FROM folders f JOIN organizations o ON o.id = f.organization_id
+                  WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name)) OR strpos(lower(o.name), $1) > 0 ORDER BY f.seq LIMIT 100";
+    sql!(select, text).all(db).await
+}
+
 /// The whole hour, and each of its minutes in which something ended. It counts what was ordered in that hour.
 pub async fn last_hour(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(Pace, Vec<Pace>)> {
     let select = "WITH hour AS (SELECT date_trunc('minute', now()) - interval '59 minutes' AS start)

@@ -31,6 +31,13 @@ pub async fn lease(db: &impl Db, device: &DeviceName, monapp: &AgentId, duration
     Ok(sql!(upsert, device.as_str(), monapp.as_str(), duration.as_secs_f64()).run(db).await? == 1)
 }
 
+/// Whether a monapp speaks for the device.
+pub async fn is_read(db: &impl Db, device: &DeviceName) -> Result<bool> {
+    sql!("SELECT EXISTS (SELECT FROM reader_leases WHERE device = $1 AND expires_at > now())", device.as_str())
+        .one(db)
+        .await
+}
+
 /// Stores readings, to be believed for as long as the lease lasts. Without the lease it does nothing.
 pub async fn store(
     db: &impl Db,

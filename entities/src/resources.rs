@@ -4,7 +4,7 @@ use sea_orm::{
     ColumnTrait, EntityTrait, NotSet, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set, sea_query::Expr,
 };
 use trunkline_domain::{
-    id::{ClusterId, FolderId, OperationId, ResourceId},
+    id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId},
     pool::PoolKind,
     resource::{Kind, Resource, Resources, Status},
 };
@@ -32,6 +32,8 @@ pub struct Filter<'a> {
     pub text: Option<&'a str>,
     /// Only the tickets that wait for an answer.
     pub pending: bool,
+    /// Lower-case text that its id, its name or its stored spec contains.
+    pub trace: Option<&'a str>,
     /// Only those in these folders.
     pub folders: Option<Vec<FolderId>>,
 }
@@ -63,6 +65,9 @@ pub async fn list(db: &impl Db, kinds: &[Kind], filter: Filter<'_>, page: PageRe
     };
     let matches = "(id = $1 OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
     let query = Entity::find()
+        .apply_if(filter.trace, |query, text| {
+            query.filter(Expr::cust_with_values("strpos(lower(concat(id, name, spec)), $1) > 0", [text]))
+        })
         .apply_if(filter.text, |query, text| query.filter(Expr::cust_with_values(matches, [text])))
         .apply_if(filter.pending.then_some(PENDING_TICKET), |query, pending| query.filter(Expr::cust(pending)))
         .filter(Column::Kind.is_in(texts(kinds)))
@@ -86,6 +91,29 @@ pub async fn on_cluster(db: &impl Db, cluster: &ClusterId, connections: bool) ->
                     AND v.scope = coalesce(r.spec #>> '{placement,cluster}', r.spec #>> '{handoff,cluster}')";
     let kinds = texts([PoolKind::ServiceVlan].into_iter().chain(connections.then_some(PoolKind::HandoffVlan)));
     read(db, sql!(select, cluster.as_str(), kinds)).await
+}
+
+pub async fn of_organizations(
+    db: &impl Db,
+    kind: Kind,
+    ids: impl IntoIterator<Item = &OrganizationId>,
+) -> Result<Vec<Stored>> {
+    read(db, sql!("SELECT * FROM resources WHERE organization_id = ANY($1) AND kind = $2", texts(ids), kind.as_str()))
+        .await
+}
+
+/// Oldest first.
+pub async fn maintenances(db: &impl Db) -> Result<Vec<Stored>> {
+    read(db, sql!("SELECT * FROM resources WHERE kind = 'maintenance' ORDER BY seq")).await
+}
+
+/// The ACTIVE connections whose failover tests have run their time. One whose ending has just failed gets a minute's rest.
+pub async fn failover_tests_due(db: &impl Db, ending_verb: &str) -> Result<Vec<Stored>> {
+    let select = "SELECT * FROM resources r
+        WHERE spec->>'failover_until' IS NOT NULL AND (spec->>'failover_until')::timestamptz <= now() AND status = 'ACTIVE'
+          AND NOT EXISTS (SELECT FROM operations o WHERE o.resource_id = r.id AND verb = $1 AND error->>'reason' <> 'CANCELLED'
+                                                     AND modified_at > now() - interval '1 minute')";
+    read(db, sql!(select, ending_verb)).await
 }
 
 /// The first few resources that refer to this one, now or after their operations. `busy` leaves out the ACTIVE.
@@ -155,12 +183,13 @@ async fn read(db: &impl Db, select: Sql) -> Result<Vec<Stored>> {
 }
 
 fn row(resource: &Resource, status: Status, operation: Option<&OperationId>) -> Result<ActiveModel> {
+    let of_tenant = resource.folder_id != FolderId::operator();
     Ok(ActiveModel {
         id: Set(resource.id.to_string()),
         seq: NotSet,
         kind: Set(resource.kind().to_string()),
-        organization_id: Set(resource.organization_id.to_string()),
-        folder_id: Set(resource.folder_id.to_string()),
+        organization_id: Set(of_tenant.then(|| resource.organization_id.to_string())),
+        folder_id: Set(of_tenant.then(|| resource.folder_id.to_string())),
         name: Set(resource.name.to_string()),
         description: Set(resource.description.to_string()),
         labels: Set(serde_json::to_value(&resource.labels)?),
@@ -178,8 +207,8 @@ impl TryFrom<Model> for Stored {
     fn try_from(row: Model) -> Result<Self> {
         let resource = Resource {
             id: row.id.parse()?,
-            organization_id: row.organization_id.parse()?,
-            folder_id: row.folder_id.parse()?,
+            organization_id: row.organization_id.map_or_else(|| Ok(OrganizationId::operator()), |id| id.parse())?,
+            folder_id: row.folder_id.map_or_else(|| Ok(FolderId::operator()), |id| id.parse())?,
             name: row.name.parse()?,
             description: row.description.parse()?,
             labels: serde_json::from_value(row.labels)?,

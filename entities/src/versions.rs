@@ -94,7 +94,17 @@ pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &O
     let published =
         |(cluster, version, deployed, to_roll_back, devices_behind, rejection, mirrored, from_file, operation): Row| {
             let (cluster, operation) = (cluster.parse()?, operation.parse()?);
-            Ok(Published { operation, cluster, version, deployed, to_roll_back, devices_behind, rejection, mirrored, from_file })
+            Ok(Published {
+                operation,
+                cluster,
+                version,
+                deployed,
+                to_roll_back,
+                devices_behind,
+                rejection,
+                mirrored,
+                from_file,
+            })
         };
     sql!(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
 }

@@ -5,6 +5,7 @@
 
 mod activation;
 mod board;
+mod looks;
 mod poll;
 mod remote_write;
 mod routes;
@@ -82,7 +83,9 @@ impl Monapp {
                 sleep(running.monapp.settings.interval).await;
             }
         };
-        let jobs = async { tokio::join!(discover, activation::run(&running), remote_write::run(&running)) };
+        let jobs = async {
+            tokio::join!(discover, activation::run(&running), remote_write::run(&running), looks::run(&running))
+        };
         tokio::join!(stop.run_until_cancelled(jobs), listener.serve(routes::all(running.clone()), stop.clone()));
         tasks.close();
         tasks.wait().await;

@@ -19,7 +19,8 @@ use trunkline_domain::{
     peering::HIDDEN,
     resource::{Resource, Status},
 };
-use trunkline_file::{Live, collection, export};
+use trunkline_file::{Live, export};
+use trunkline_wire::resource::collection;
 
 use super::{connect::Connection, output};
 

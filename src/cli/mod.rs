@@ -7,6 +7,7 @@ mod export;
 mod names;
 mod output;
 pub mod progress;
+mod reports;
 mod request;
 mod scenes;
 mod verb;
@@ -73,13 +74,26 @@ async fn carry_out(verb: &Verb, globals: Globals, matches: &ArgMatches) -> anyho
     let (api, format) = (globals.connection.open()?, globals.output);
     let request = Request::build(verb, matches, &names::Names::new(&api, globals.folder.as_deref()).await?).await?;
     let is_set = |switch| matches.try_get_one::<bool>(switch).is_ok_and(|value| value == Some(&true));
+    let limit = matches.try_get_one("limit").ok().flatten().copied();
     match verb.answer {
-        Answer::Object => output::object(&request.send(&api, is_set("dry-run")).await?, format),
-        Answer::List(columns) => output::list(
-            &request.all_pages(&api, matches.try_get_one("limit").ok().flatten().copied()).await?,
-            columns,
-            format,
-        ),
+        Answer::Told(tell) if format == Format::Table => {
+            output::raw(tell(&request.send(&api, false).await?).as_bytes())
+        }
+        Answer::Object | Answer::Told(_) => {
+            let answer = request.send(&api, is_set("dry-run")).await?;
+            if verb.rehearsable && answer == serde_json::json!({}) {
+                eprintln!("It is like this already, so nothing changes.");
+            }
+            output::object(&answer, format)
+        }
+        Answer::Operations => {
+            let mut rows = request.all_pages(&api, limit).await?;
+            if format == Format::Table {
+                reports::explain_operations(&api, &mut rows).await?;
+            }
+            output::list(&rows, reports::OPERATIONS, format)
+        }
+        Answer::List(columns) => output::list(&request.all_pages(&api, limit).await?, columns, format),
         Answer::Document => output::object(&request.send(&api, false).await?, Format::Json),
         Answer::Text => output::raw(&request.on(&api).bytes_back().await?),
         Answer::Operation if is_set("dry-run") => output::rehearsal(&request.send(&api, true).await?, format),
@@ -121,7 +135,7 @@ fn switches(verb: &Verb) -> Vec<Arg> {
     if matches!(verb.answer, Answer::Operation) && verb.name != "wait" {
         switches.push(switch("async", "Prints the operation at once, and does not wait for it"));
     }
-    if matches!(verb.answer, Answer::List(_)) {
+    if matches!(verb.answer, Answer::List(_) | Answer::Operations) {
         let limit = Arg::new("limit").long("limit").value_name("COUNT").value_parser(clap::value_parser!(usize));
         switches.push(limit.default_value("1000").help("The most rows to show; 0 is no limit"));
     }
@@ -136,7 +150,19 @@ fn explain(verb: &Verb, status: &Status) -> String {
         return format!("{}{reason}", output::plain(&status.message));
     }
     let line = |fault: &trunkline_domain::Fault| {
-        format!("\n  {}", output::plain(&format!("{}: {}", verb.flag_for(&fault.field), fault.description)))
+        format!("\n  {}", output::plain(&format!("{}: {}", verb.flag_for(&fault.field), in_flags(&fault.description))))
     };
     format!("the request was refused{reason}{}", faults.iter().map(line).collect::<String>())
+}
+
+fn in_flags(advice: &str) -> String {
+    let own_words = [
+        ("/cic/v1/pointOfPresences", "`trunkline pop list`"),
+        ("/cic/v1/partners", "`trunkline partner list`"),
+        (
+            "exactly one of singlePortDirectJoint, lagDirectJoint and partnerJointInfo",
+            "either --transceiver or --partner",
+        ),
+    ];
+    own_words.iter().fold(trunkline_domain::line::in_short(advice), |text, (api, own)| text.replace(api, own))
 }

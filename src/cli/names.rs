@@ -37,6 +37,14 @@ impl<'a> Names<'a> {
         let found = match (kind, collection) {
             ("organization", _) if !is_id(text, "org") => self.organizations(text).await?,
             ("folder", _) if !is_id(text, "fld") => self.folders(text).await?,
+            ("resource" | "target", _) if !COLLECTIONS.iter().any(|(.., prefix)| is_id(text, prefix)) => {
+                let mut found = Vec::new();
+                for (_, path, _) in COLLECTIONS {
+                    found.extend(self.resources(path, text).await.unwrap_or_default());
+                }
+                // The audit trail also tells of clusters, devices and accounts.
+                if found.is_empty() && kind == "target" { vec![text.to_owned()] } else { found }
+            }
             (_, Some((_, path, prefix))) if !is_id(text, prefix) => self.resources(path, text).await?,
             _ => return Ok(text.to_owned()),
         };
@@ -44,7 +52,7 @@ impl<'a> Names<'a> {
         match &found[..] {
             [id] => Ok(id.clone()),
             [] => bail!("there is no {kind} named {text:?} that you may see"),
-            _ if collection.is_some() => bail!("{text} names several: {}; give an id, or --folder", listed(found)),
+            _ if kind != "folder" => bail!("{text} names several: {}; give an id, or --folder", listed(found)),
             _ => bail!("{text} names several: {}; give an id, or ORGANIZATION/{text}", listed(found)),
         }
     }

@@ -16,25 +16,33 @@ pub fn list(rows: &[Value], columns: &str, format: Format) -> anyhow::Result<()>
         eprintln!("There are none.");
         return Ok(());
     }
+    raw(tabled(rows, columns).as_bytes())
+}
+
+pub fn tabled(rows: &[Value], columns: &str) -> String {
     let columns: Vec<_> = columns.split_whitespace().filter_map(|column| column.split_once('=')).collect();
     let mut cells = vec![columns.iter().map(|(heading, _)| (*heading).to_owned()).collect()];
     cells.extend(rows.iter().map(|row| columns.iter().map(|(_, fields)| cell(row, fields)).collect()));
-    raw(table(&cells).as_bytes())
+    table(&cells)
 }
 
 pub fn object(value: &Value, format: Format) -> anyhow::Result<()> {
+    raw(if format == Format::Json { format!("{value:#}\n") } else { outlined(value) }.as_bytes())
+}
+
+pub fn outlined(value: &Value) -> String {
     let mut text = String::new();
-    match format {
-        Format::Json => text = format!("{value:#}\n"),
-        Format::Table => outline(value, "", &mut text),
-    }
-    raw(text.as_bytes())
+    outline(value, "", &mut text);
+    text
 }
 
 pub fn rehearsal(operation: &Value, format: Format) -> anyhow::Result<()> {
     eprintln!("This is what would happen. Nothing was changed.");
-    let parts = serde_json::json!({"result": operation["response"], "configChanges": operation["configChanges"]});
-    object(if format == Format::Json { operation } else { &parts }, format)
+    if format == Format::Json {
+        object(operation, format)
+    } else {
+        raw(super::reports::rehearsal(operation).as_bytes())
+    }
 }
 
 pub fn raw(bytes: &[u8]) -> anyhow::Result<()> {

@@ -86,7 +86,7 @@ impl Request {
 
     async fn take(&mut self, flag: &Flag, text: &str, names: &Names<'_>) -> anyhow::Result<()> {
         match flag.input {
-            Input::Text | Input::Blank => self.put(flag.target, text.into()),
+            Input::Text | Input::Argument | Input::Blank => self.put(flag.target, text.into()),
             Input::Switch => self.put(flag.target, (text == "true").into()),
             Input::Reference(kind) => self.put(flag.target, names.resolve(kind, text).await?.into()),
             Input::Parsed(parse) => self.put(flag.target, parse(text)?),
@@ -95,7 +95,7 @@ impl Request {
                 let (key, value) = text.split_once('=').context("write it like team=network")?;
                 slot(&mut self.body, flag.target)[key] = value.into();
             }
-            Input::Filter => {
+            Input::Filter | Input::FilterSwitch => {
                 let term = format!("{}=\"{text}\"", flag.target);
                 match self.query.iter_mut().find(|(name, _)| *name == "filter") {
                     Some((_, terms)) => *terms += &format!(" AND {term}"),
@@ -104,7 +104,8 @@ impl Request {
             }
             Input::SecretFile => self.put(flag.target, key(&String::from_utf8_lossy(&read(text)?))?),
             Input::SecretPrompt => {
-                let typed = rpassword::prompt_password("BGP key: ").context("there is no terminal; use --key-file")?;
+                let typed = rpassword::prompt_password("BGP key: ")
+                    .context("no key was typed; without a terminal, use --key-file")?;
                 self.put(flag.target, key(&typed)?);
             }
             Input::Body => self.file = Some(read(text)?),
@@ -114,7 +115,9 @@ impl Request {
 
     fn put(&mut self, target: &'static str, value: Value) {
         match target.strip_prefix('?') {
-            Some(name) => self.query.push((name, value.as_str().map_or_else(|| value.to_string(), str::to_owned))),
+            Some(name) => self
+                .query
+                .push((name.trim_end_matches("[]"), value.as_str().map_or_else(|| value.to_string(), str::to_owned))),
             // An empty value for a list empties it.
             None if value == "" && target.contains("[]") => {
                 *slot(&mut self.body, target.split("[]").next().unwrap_or(target)) = json!([])

@@ -34,6 +34,10 @@ pub enum Answer {
     /// Always JSON, since it is meant to be edited and sent back.
     Document,
     Text,
+    /// JSON, which this turns into text unless JSON is asked for.
+    Told(fn(&Value) -> String),
+    /// A list of operations.
+    Operations,
     Operation,
 }
 
@@ -48,6 +52,8 @@ pub struct Flag {
 #[derive(Clone, Copy)]
 pub enum Input {
     Text,
+    /// Given without a flag's name.
+    Argument,
     /// `true` when given alone.
     Switch,
     /// An id or a name of this kind of resource.
@@ -57,6 +63,8 @@ pub enum Input {
     Labels,
     /// A term of the `filter` parameter.
     Filter,
+    /// The same, and `true` when given alone.
+    FilterSwitch,
     /// A file that holds the value, or `-` for standard input.
     SecretFile,
     SecretPrompt,
@@ -163,7 +171,7 @@ impl Flag {
     fn arg(&self) -> Arg {
         let arg = Arg::new(self.name).long(self.name).help(self.help).value_name(self.name.to_uppercase());
         match self.input {
-            Input::Switch => arg
+            Input::Switch | Input::FilterSwitch => arg
                 .num_args(0..=1)
                 .require_equals(true)
                 .default_missing_value("true")
@@ -177,6 +185,7 @@ impl Flag {
                 .num_args(0)
                 .default_missing_value("")
                 .conflicts_with_all(["key-file", "ask-key"]),
+            Input::Argument => arg.long(None).required(true),
             Input::Body => arg.short('f').required(true),
             Input::Labels => arg.action(ArgAction::Append).value_name("KEY=VALUE").value_delimiter(','),
             _ if self.target.contains("[]") => arg.action(ArgAction::Append).value_delimiter(','),

@@ -5,4 +5,5 @@ mod migration;
 mod monitoring;
 mod ordered;
 mod site;
+mod two_pops;
 mod upkeep;

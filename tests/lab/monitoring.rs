@@ -1,7 +1,6 @@
 //! Monapp on real routers.
 
 use serde_json::json;
-use trunkline_device::{Access, Sensors};
 use trunkline_domain::telemetry::BgpState;
 use trunkline_tests::{
     Res, TestMonapp, eventually,
@@ -19,12 +18,7 @@ const PAYLOAD: f64 = 8000.0;
 async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_trunk() {
     let site = Site::start("60s").await;
     let (first, second, lab) = (&*site.cloud, &site.cloud.as_stranger(), &site.lab);
-    let access = Access { ssh_key: Some(lab.ssh_key()), known_hosts: Some(lab.known_hosts()), ..Access::default() };
-    let monapp = site.cloud.monapp_with("lab", |monapp| {
-        (monapp.sensors, monapp.settings.interval) =
-            (Sensors::new(access, None).unwrap(), std::time::Duration::from_secs(2));
-    });
-    let monapp = monapp.await;
+    let monapp = site.monapp().await;
 
     // Both tenants have the same peer address, and nobody is plugged into the third connection.
     let ([_, connection, trunk], customer) = site.single_port_link(first, "first-key", "10.128.0.10").await;

@@ -3,8 +3,9 @@
 use rustix::process::Signal;
 use serde_json::Value;
 use trunkline::local::Process;
+use trunkline_device::{Access, Sensors};
 use trunkline_tests::{
-    Cloud, Res, TestCloud, connection_body,
+    Cloud, Res, TestCloud, TestMonapp, connection_body,
     lab::{Customer, CustomerPlan, Joint, Lab},
     path, program,
 };
@@ -20,7 +21,10 @@ pub struct Site {
 impl Site {
     /// The agent checks for drift at this interval.
     pub async fn start(drift_interval: &str) -> Self {
-        let lab = Lab::start().await;
+        Self::on(Lab::start().await, drift_interval).await
+    }
+
+    pub async fn on(lab: Lab, drift_interval: &str) -> Self {
         let cloud = TestCloud::builder().with(|builder| builder.inventory = Value::Null).start().await;
         cloud.pause_agent().await;
         cloud.put_inventory(&serde_json::from_str(&lab.inventory()).unwrap()).await.unwrap();
@@ -36,6 +40,13 @@ impl Site {
             lab,
             _logs: logs,
         }
+    }
+
+    pub async fn monapp(&self) -> TestMonapp {
+        let (ssh_key, known_hosts) = (Some(self.lab.ssh_key()), Some(self.lab.known_hosts()));
+        let sensors = Sensors::new(Access { ssh_key, known_hosts, ..Access::default() }, None).unwrap();
+        let interval = std::time::Duration::from_secs(2);
+        self.cloud.monapp_with("lab", |monapp| (monapp.sensors, monapp.settings.interval) = (sensors, interval)).await
     }
 
     /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind it.

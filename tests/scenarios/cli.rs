@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use trunkline::local::Process;
 use trunkline_client::Client;
-use trunkline_tests::{TestCloud, path, program, run_to_end};
+use trunkline_tests::{Res, TestCloud, path, program, run_to_end};
 
 const TRUNK: &str = "trunk create --folder tenant-a/default --pop ams-1 --capacity 1G --transceiver 10gbase-lr";
 const PEERING: &str = "--subnet 10.9.0.0/30 --cloud-ip 10.9.0.1 --peer-ip 10.9.0.2 --peer-asn 65001";
@@ -113,7 +113,7 @@ async fn every_command_of_the_readmes_tutorial_works() {
         "capacity: 1G",
         "prefixLimit: 500",
         "refused this change",
-        "peerBgpAsn: 4200000666",
+        "peerBgpAsn: 4200000667",
     ] {
         assert!(said.contains(part), "{part} is not in:\n{said}");
     }
@@ -163,7 +163,7 @@ async fn tenants_and_support_can_do_all_their_work() {
         private-connection delete link =>
         trunk update resold --protect=false => name: resold
         trunk history resold => tenant-a
-        operation list --failed true =>
+        operation list --failed =>
         quota get tenant-a => trunks: 10
         role mine => subject: tenant-a
         billing csv default 2026-03 => month,folder_id
@@ -192,9 +192,9 @@ async fn netinfra_and_admins_can_do_all_theirs() {
         device add-ports fra-access-1 --name fast[1-2] --transceiver 100GBASE-LR4 => republishedClusters: fra-1-a
         device remove-ports fra-access-1 --name port[1-20] --dry-run => republishedClusters: fra-1-a
         cluster set-pools fra-1-a --service-vlans 100-109 => after: 100-109
-        cluster pools fra-1-a => PORT 26 0 0 SERVICE_VLAN 10 0 0
+        cluster pools fra-1-a => PORT 26 0 0 0 SERVICE_VLAN 10 0 0
         inventory set-public-pools --peering 198.51.100.0/30 --nat 198.51.100.128/31 => public_pools
-        inventory public-pools => PUBLIC_SUBNET 2 0 0 NAT_ADDRESS 2 0 0
+        inventory public-pools => PUBLIC_SUBNET 2 0 0 0 NAT_ADDRESS 2 0 0
         cluster pause fra-1-a => paused: true
         device take-out fra-edge-1 => outOfServiceDevices: fra-edge-1
         cluster list => fra-1-a
@@ -280,4 +280,45 @@ async fn a_tenants_text_neither_steers_a_terminal_nor_catches_anothers_command()
     assert_eq!(admin.json("network get same --folder tenant-a/default").await["id"], own.id);
     let (_, table, note) = admin.run("network list --limit 2", "").await;
     assert!(table.lines().count() == 3 && table.contains("a\\u{202e}b") && note.contains("--limit"), "{table}{note}");
+}
+
+#[tokio::test]
+async fn a_live_link_is_looked_at_tested_and_repaired() {
+    let panel = json!([{"name": "PP-1", "rack": "R14", "device": "ams-access-1", "ports": "port[1-24]"}]);
+    let cloud =
+        TestCloud::builder().with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel).start().await;
+    let ([tenant, admin], _monapp) = (users(&cloud), cloud.monapp("a").await);
+    let trunk = admin.json(&format!("{TRUNK} --name main --lag-size 2")).await;
+    let ipv6 = "--ipv6-subnet 2001:db8::/126 --ipv6-cloud-ip 2001:db8::1 --ipv6-peer-ip 2001:db8::2";
+    let link = tenant.json(&format!("private-connection create --name link --trunk main {PEERING} {ipv6}")).await;
+    let link = Res { collection: path::PRIVATE, id: link["id"].as_str().unwrap().to_owned() };
+    cloud.active_instance(&[&link]).await;
+    cloud.diagnosis(&link, "HEALTHY").await;
+    admin.script(&format!("
+        search for 2001:db8::2 => link tenant-a/default peering subnet
+        trunk add-members main --count 1 => portNames: port1,port2,port3
+        trunk remove-members main --port port1 --broken => portNames: port2,port3
+        device mark-ports ams-access-1 --name port[4-5] --mark reserved --note spare => port5 10GBASE-LR FREE - RESERVED spare
+        device unmark-ports ams-access-1 --name port5 --mark reserved => port4
+        trunk relocate main --old-ports-work => portNames: port5,port6
+        device ports ams-access-1 => port1 10GBASE-LR FREE - BROKEN
+        trunk suspend main --reason unpaid => suspensionReason: unpaid
+        trunk resume main => name: main
+        cluster impact ams-1-a --device ams-edge-1 => link tenant-a/default NONE
+        maintenance create --name swap --cluster ams-1-a --notice soon --starts 2099-01-01T01:00:00Z --ends 2099-01-01T02:00:00Z => name: swap
+        maintenance impact swap => {}
+        maintenance drain swap => drained: true
+    ", trunk["id"].as_str().unwrap())).await;
+    tenant.script("
+        maintenance notices => soon
+        trunk letter main => Panel PP-1 Position 5
+        private-connection router-config link --platform ios-xe --prefix 192.168.0.0/24 => neighbor 2001:db8::1 remote-as 4200000000
+        private-connection routes link => 10.128.0.0/24
+        private-connection test-failover link --minutes 5 --accept-outage => failoverTestEndsAt
+        private-connection diagnose link => failover test
+        private-connection stop-test link => name: link
+    ").await;
+    let without =
+        tenant.json("private-connection update link --ipv6-subnet '' --ipv6-cloud-ip '' --ipv6-peer-ip ''").await;
+    assert_eq!(without.get("ipv6Peering"), None);
 }

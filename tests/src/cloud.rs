@@ -7,6 +7,7 @@ use trunkline_wire::{
     billing::Activation,
     health::Health,
     inventory::{ClusterStatus, Pools},
+    link::Diagnosis,
     operation::Operation,
 };
 
@@ -80,7 +81,9 @@ impl Cloud {
 
     /// Orders in the tenant's folder. Support orders what only it may.
     pub async fn create(&self, collection: &'static str, mut body: Value) -> Order {
-        body["folderId"] = self.folder.as_str().into();
+        if collection != path::MAINTENANCES {
+            body["folderId"] = self.folder.as_str().into();
+        }
         Order::new(
             self.orderer(collection),
             collection,
@@ -110,6 +113,21 @@ impl Cloud {
         Order::new(&self.tenant, resource.collection, &operation)
     }
 
+    /// As `act`, for the verbs that only staff may use.
+    pub async fn repair(&self, resource: &Res, verb: &str, body: Value) -> Order {
+        let operation: Operation = self.support.post(&format!("{resource}:{verb}"), &body).await.unwrap();
+        Order::new(&self.support, resource.collection, &operation)
+    }
+
+    /// Work on these devices of a cluster, far in the future.
+    pub async fn planned_maintenance(&self, cluster: &str, devices: &[&str]) -> Res {
+        let body = json!({
+            "description": "A line card is replaced.", "clusterId": cluster, "deviceNames": devices,
+            "startsAt": "2099-01-01T01:00:00Z", "endsAt": "2099-01-01T03:00:00Z",
+        });
+        self.create(path::MAINTENANCES, body).await.succeeds().await
+    }
+
     pub async fn get(&self, resource: &Res) -> Value {
         self.tenant.get(&resource.to_string()).await.unwrap()
     }
@@ -132,6 +150,14 @@ impl Cloud {
 
     pub async fn active_trunk(&self, pop: &str) -> Res {
         self.order_trunk(pop).await.succeeds().await
+    }
+
+    /// 1G in Amsterdam.
+    pub async fn active_lag(&self, size: u8) -> Res {
+        let joint =
+            json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": size}});
+        let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "lagDirectJoint": joint});
+        self.create(path::TRUNKS, body).await.succeeds().await
     }
 
     pub async fn order_connection(&self, trunk: &Res, vlan: u16) -> Order {
@@ -165,6 +191,15 @@ impl Cloud {
         }
     }
 
+    /// Waits until the diagnosis contains the text.
+    pub async fn diagnosis(&self, resource: &Res, text: &str) -> Diagnosis {
+        let read = async || self.tenant.post::<Diagnosis>(&format!("{resource}:diagnose"), &json!({})).await.unwrap();
+        match within(PATIENCE, async || Some(read().await).filter(|it| json!(it).to_string().contains(text))).await {
+            Some(diagnosis) => diagnosis,
+            None => panic!("the diagnosis of {resource} never said {text:?}: {:#?}", read().await),
+        }
+    }
+
     pub async fn activation(&self, trunk: &Res) -> Activation {
         self.tenant.get(&format!("{trunk}/activation")).await.unwrap()
     }
@@ -192,7 +227,11 @@ impl Cloud {
     }
 
     fn orderer(&self, collection: &str) -> &Client {
-        if [path::TRUNKS, path::PUBLIC].contains(&collection) { &self.support } else { &self.tenant }
+        if [path::TRUNKS, path::PUBLIC, path::MAINTENANCES].contains(&collection) {
+            &self.support
+        } else {
+            &self.tenant
+        }
     }
 }
 

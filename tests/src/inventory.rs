@@ -30,3 +30,18 @@ pub fn test_inventory() -> Value {
     ports.push(json!({"name": "joint1", "transceiver": "10GBASE-LR"}));
     inventory
 }
+
+/// With a second switch in `ams-1-a`, `ams-access-3`, and a second cluster, `ams-1-b` (`ams-edge-2`, `ams-access-2`).
+pub fn wider_inventory() -> Value {
+    let mut inventory = test_inventory();
+    let other = inventory["points_of_presence"][1]["clusters"][0].to_string();
+    let other = other.replace("fra-1-a", "ams-1-b").replace("fra-edge-1", "ams-edge-2");
+    let mut other: Value = serde_json::from_str(&other.replace("fra-access-1", "ams-access-2")).unwrap();
+    (other["service_vlans"], other["handoff_vlans"]) = ("500-599".into(), "3000-3099".into());
+    let clusters = inventory["points_of_presence"][0]["clusters"].as_array_mut().unwrap();
+    let mut switch = other["devices"][1].clone();
+    (switch["name"], switch["edge"]) = ("ams-access-3".into(), json!({"device": "ams-edge-1", "interface": "down1"}));
+    clusters[0]["devices"].as_array_mut().unwrap().push(switch);
+    clusters.push(other);
+    inventory
+}

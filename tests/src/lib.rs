@@ -21,7 +21,7 @@ pub use browser::Browser;
 pub use cloud::{Cloud, connection_body, instance_body, peering};
 pub use database::Database;
 pub use exposition::{assert_described, sample};
-pub use inventory::test_inventory;
+pub use inventory::{test_inventory, wider_inventory};
 pub use logs::Logs;
 pub use monapp::{TestMonapp, scrape};
 pub use order::{Order, Res, path, refused};

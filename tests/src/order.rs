@@ -15,6 +15,7 @@ pub mod path {
     pub const PUBLIC: &str = "/cic/v1/publicConnections";
     pub const INSTANCES: &str = "/cloudrouter/v1/routingInstances";
     pub const NETWORKS: &str = "/vpc/v1/networks";
+    pub const MAINTENANCES: &str = "/inventory/v1/maintenances";
     pub const SUBNETS: &str = "/vpc/v1/subnets";
 }
 

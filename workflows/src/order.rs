@@ -1,5 +1,7 @@
 //! Accepts a change: one transaction checks it, holds the resource, and stores the operation and its idempotency key.
 
+use std::collections::BTreeSet;
+
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{Caller, Permission},
@@ -7,7 +9,7 @@ use trunkline_domain::{
     inventory::Inventory,
     listed,
     pool::{PoolKind, PoolState, PoolValue},
-    resource::{Change, Claim, Footprint, Resources, Status, World, pin_field},
+    resource::{Change, Claim, Footprint, Resource, Resources, Status, World, pin_field},
 };
 use trunkline_entities::{
     Error, Result, Tx,
@@ -137,21 +139,25 @@ async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<()> {
     }
     let Some(before) = change.before() else { return resources::insert(tx, resource, operation).await };
 
-    let instance_id = async || match change.moves_connection() {
-        true => {
-            Ok::<_, Error>(resources::routing_instance_of(tx, &before.id).await?.map(|instance| instance.resource.id))
-        }
-        false => Ok(None),
-    };
-    let instance = instance_id().await?;
-    if let Some(id) = &instance {
+    let instances = instances_concerned(tx, change).await?;
+    for id in &instances {
         require_active(&resources::lock(tx, id).await?.ok_or_else(changed_meanwhile)?)?;
         resources::hold(tx, id, Status::Updating, operation).await?;
     }
-    let stored = resources::lock(tx, &before.id).await?.ok_or_else(changed_meanwhile)?;
-    require_active(&stored)?;
-    // The change was worked out from an unlocked read.
-    if stored.resource != *before || instance_id().await? != instance {
+    for follower in change.along().iter().filter_map(Change::before) {
+        lock_unchanged(tx, follower).await?;
+        resources::hold(tx, &follower.id, Status::Updating, operation).await?;
+    }
+    let stored = lock_unchanged(tx, before).await?;
+    if instances_concerned(tx, change).await? != instances {
+        return Err(changed_meanwhile());
+    }
+    // No connection may stay behind on a cluster that its trunk leaves, not even one that has only just been ordered.
+    let cluster = |resource: &Resource| Some(resource.spec.trunk()?.placement.as_ref()?.cluster.clone());
+    if matches!(change, Change::Rewire { .. })
+        && cluster(before) != cluster(resource)
+        && resources::neighbours(tx, std::slice::from_ref(&before.id)).await?.len() != change.along().len()
+    {
         return Err(changed_meanwhile());
     }
     if change.after().is_none() {
@@ -160,6 +166,23 @@ async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<()> {
         resources::dependants(tx, &before.id, true).await?.iter().try_for_each(require_active)?;
     }
     resources::hold(tx, &before.id, change.status(), operation).await
+}
+
+/// Those of the connections that go to another trunk or cluster.
+async fn instances_concerned(tx: &Tx, change: &Change) -> Result<BTreeSet<ResourceId>> {
+    let mut instances = BTreeSet::new();
+    for moving in change.along().iter().chain(change.moves_connection().then_some(change)) {
+        instances
+            .extend(resources::routing_instance_of(tx, &moving.resource().id).await?.map(|stored| stored.resource.id));
+    }
+    Ok(instances)
+}
+
+/// The change was worked out from an unlocked read.
+async fn lock_unchanged(tx: &Tx, as_read: &Resource) -> Result<Stored> {
+    let stored = resources::lock(tx, &as_read.id).await?.ok_or_else(changed_meanwhile)?;
+    require_active(&stored)?;
+    if stored.resource == *as_read { Ok(stored) } else { Err(changed_meanwhile()) }
 }
 
 async fn require_deletable(tx: &Tx, Stored { resource, .. }: &Stored) -> Result<()> {
@@ -283,6 +306,8 @@ async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> Resul
     for value in change.pinned() {
         if let Some(taken) = pools::get(tx, &value).await? {
             faults.add(pin_field(value.pool.kind), Reason::PinTaken, pins::clash(tx, change, &taken).await?);
+        } else if let Some(description) = pins::unusable(tx, &value).await? {
+            faults.add(pin_field(value.pool.kind), Reason::PinTaken, description);
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::{
 };
 
 use tokio::sync::watch;
-use trunkline_domain::id::{ClusterId, OperationId};
+use trunkline_domain::id::{ClusterId, OperationId, ResourceId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Topic(pub(crate) String);
@@ -24,6 +24,14 @@ pub struct Listener<'a> {
 impl Topic {
     pub fn done(operation: &OperationId) -> Self {
         Self(format!("done/{operation}"))
+    }
+
+    pub fn looks() -> Self {
+        Self("looks".to_owned())
+    }
+
+    pub fn seen(connection: &ResourceId) -> Self {
+        Self(format!("seen/{connection}"))
     }
 
     pub fn cluster(cluster: &ClusterId) -> Self {

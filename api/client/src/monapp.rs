@@ -27,6 +27,16 @@ impl Client {
         self.post(&format!("/monapp/v1/devices/{device}:report"), report).await
     }
 
+    /// Returns as soon as there are any, or else after `timeout`.
+    pub async fn take_looks(&self, request: &TakeLooksRequest, timeout: Duration) -> Result<Vec<Look>> {
+        let request = self.request(Method::POST, "/monapp/v1/looks:take").json(request).held_for(timeout);
+        Ok(request.send::<Looks>().await?.looks)
+    }
+
+    pub async fn answer_look(&self, answer: &LookAnswer) -> Result<Empty> {
+        self.post("/monapp/v1/looks:answer", answer).await
+    }
+
     pub async fn inactive_trunks(&self, min_age: Duration) -> Result<Vec<ResourceId>> {
         let request = self.request(Method::GET, "/monapp/v1/inactiveTrunks").query("minAgeSeconds", min_age.as_secs());
         Ok(request.send::<InactiveTrunks>().await?.trunk_ids)

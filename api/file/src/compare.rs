@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trunkline_domain::{
-    config::{ClusterConfig, ConnectionConfig, Ports, Reach, Topology, TrunkConfig},
+    config::{AttachmentConfig, ClusterConfig, ConnectionConfig, DrainConfig, Ports, Reach, Topology, TrunkConfig},
     difference::Difference,
     peering::{Addresses, BgpKey, HIDDEN, Peering},
 };
@@ -51,8 +51,13 @@ fn shown(field: &str, value: &str) -> String {
 
 /// Every struct is taken apart in full, so that a new field cannot escape the comparison.
 fn fields(config: &ClusterConfig, names: &Estate) -> Fields {
-    let ClusterConfig { topology: Topology { asn, devices, service_prefixes }, trunks, connections, attachments } =
-        config;
+    let ClusterConfig {
+        topology: Topology { asn, devices, service_prefixes },
+        trunks,
+        connections,
+        attachments,
+        drains,
+    } = config;
     let services = service_prefixes.iter().map(|(service, prefixes)| format!("{service}: {}", joined(prefixes)));
     let mut all =
         Fields::from([("inventory".to_owned(), [("asn", asn.to_string()), ("services", joined(services))].into())]);
@@ -72,7 +77,7 @@ fn fields(config: &ClusterConfig, names: &Estate) -> Fields {
         ];
         all.insert(format!("device {name}"), fields.into());
     }
-    for (id, TrunkConfig { access_device, ports, service_vlan, capacity_mbps }) in trunks {
+    for (id, TrunkConfig { access_device, ports, service_vlan, capacity_mbps, suspended }) in trunks {
         let ports = match ports {
             Ports::Single(port) => port.to_string(),
             Ports::Lag(ports) => format!("a LAG of {}", joined(BTreeSet::from_iter(ports))),
@@ -83,20 +88,25 @@ fn fields(config: &ClusterConfig, names: &Estate) -> Fields {
             ("ports", ports),
             ("service_vlan", service_vlan.to_string()),
             ("capacity", format!("{capacity_mbps}M")),
+            ("suspended", suspended.to_string()),
         ];
         all.insert(names.label(&id.0), fields.into());
     }
     for (id, connection) in connections {
         all.insert(names.label(&id.0), connection_fields(connection, names));
     }
-    for (id, attachment) in attachments {
-        all.entry(names.label(&id.0)).or_default().insert("routing_instance", joined(&attachment.prefixes));
+    for (id, AttachmentConfig { prefixes, ipv6_prefixes }) in attachments {
+        let prefixes = prefixes.iter().map(ToString::to_string).chain(ipv6_prefixes.iter().map(ToString::to_string));
+        all.entry(names.label(&id.0)).or_default().insert("routing_instance", joined(prefixes));
+    }
+    for (id, DrainConfig { devices }) in drains {
+        all.insert(format!("maintenance {id}"), [("devices", joined(devices))].into());
     }
     all
 }
 
 fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> BTreeMap<&'static str, String> {
-    let ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach } = connection;
+    let ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach, ipv6, shutdown } = connection;
     let Peering { addresses: Addresses { subnet, peer_ip, cloud_ip }, peer_asn, key } = peering;
     let mut fields = BTreeMap::from([
         ("trunk", names.label(&trunk.0)),
@@ -106,6 +116,10 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> B
         ("peer_ip", peer_ip.to_string()),
         ("cloud_ip", cloud_ip.to_string()),
         ("peer_asn", peer_asn.to_string()),
+        ("ipv6_subnet", joined(ipv6.map(|addresses| addresses.subnet))),
+        ("ipv6_peer_ip", joined(ipv6.map(|addresses| addresses.peer_ip))),
+        ("ipv6_cloud_ip", joined(ipv6.map(|addresses| addresses.cloud_ip))),
+        ("failover_test", shutdown.to_string()),
         (KEY, joined(key.iter().map(BgpKey::expose))),
     ]);
     match reach {

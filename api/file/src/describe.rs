@@ -84,7 +84,7 @@ fn describe(
                 .insert(name, RoutingInstance { connections, networks, deletion_protection, about });
         }
         Spec::Network => drop(folder.networks.insert(name, about)),
-        Spec::Subnet(_) | Spec::Ticket(_) => {}
+        Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
     }
 }
 
@@ -96,6 +96,9 @@ fn link(connection: &resource::Connection, key_file: Option<String>) -> Connecti
         subnet: addresses.map(|addresses| addresses.subnet.to_string()),
         cloud_ip: addresses.map(|addresses| addresses.cloud_ip.to_string()),
         peer_ip: addresses.map(|addresses| addresses.peer_ip.to_string()),
+        ipv6_subnet: connection.ipv6.map(|addresses| addresses.subnet.to_string()),
+        ipv6_cloud_ip: connection.ipv6.map(|addresses| addresses.cloud_ip.to_string()),
+        ipv6_peer_ip: connection.ipv6.map(|addresses| addresses.peer_ip.to_string()),
         peer_asn: Some(connection.peer_asn),
         key: (connection.key.is_some() && key_file.is_none()).then(|| HIDDEN.to_owned()),
         key_file,

@@ -104,6 +104,10 @@ sections! {
         peer_ip: Option<String>,
         #[schemars(required)]
         peer_asn: Option<Asn>,
+        /// A second peering, for a private connection: a /126, /127 or /64.
+        ipv6_subnet: Option<String>,
+        ipv6_cloud_ip: Option<String>,
+        ipv6_peer_ip: Option<String>,
         /// The BGP key itself. For `trunkline apply`, "*** hidden ***" keeps the one that the API has.
         key: Option<String>,
         /// The environment variable that holds the key.

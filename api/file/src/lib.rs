@@ -19,5 +19,4 @@ mod sources;
 pub use describe::export;
 pub use estate::{Estate, FolderPath, Live, Wanted};
 pub use load::{Loaded, Problems, load, load_against};
-pub use requests::collection;
 pub use sources::Sources;

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::resource::{Connection, Joint, Kind, RoutingInstance, Spec, Trunk};
 
+use trunkline_wire::resource::collection;
+
 use crate::plan::{Action, Desired};
 
 pub struct Request {
@@ -14,18 +16,6 @@ pub struct Request {
 
 /// Gives the API's id for one that may be a stand-in, or nothing if the step that was to create it has failed.
 pub type Ids<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-pub fn collection(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Trunk => "/cic/v1/trunkConnections",
-        Kind::PrivateConnection => "/cic/v1/privateConnections",
-        Kind::PublicConnection => "/cic/v1/publicConnections",
-        Kind::RoutingInstance => "/cloudrouter/v1/routingInstances",
-        Kind::Network => "/vpc/v1/networks",
-        Kind::Subnet => "/vpc/v1/subnets",
-        Kind::Ticket => "/cic/v1/trunkConnectionTickets",
-    }
-}
 
 pub fn request(action: &Action, id: Ids) -> Option<Request> {
     let (method, path, body) = match action {
@@ -69,7 +59,7 @@ fn changeable(Desired { resource, key, dated }: &Desired, id: Ids) -> Option<Val
         Spec::Trunk(spec) => trunk(spec)?,
         Spec::Connection(spec) => connection(spec, key.as_ref().map(|key| key.expose()), id)?,
         Spec::RoutingInstance(spec) => routing_instance(spec, id)?,
-        Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) => json!({}),
+        Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
     };
     (body["name"], body["description"], body["labels"]) =
         (json!(resource.name), json!(resource.description), json!(resource.labels));
@@ -123,6 +113,13 @@ fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option
             (json!(public.services), json!(public.peer_prefixes));
         (body["ipv4NatAddressCount"], body["pinned"]["natAddresses"]) =
             (json!(public.nat_count), json!(public.nat_addresses));
+    } else {
+        // Three empty texts remove the peering.
+        let [subnet, peer_ip, cloud_ip] = connection
+            .ipv6
+            .map(|it| [it.subnet.to_string(), it.peer_ip.to_string(), it.cloud_ip.to_string()])
+            .unwrap_or_default();
+        body["ipv6Peering"] = json!({"peeringSubnet": subnet, "peerIp": peer_ip, "cloudIp": cloud_ip});
     }
     Some(body)
 }

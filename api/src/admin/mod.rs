@@ -2,6 +2,7 @@
 
 mod access;
 mod oversight;
+mod search;
 mod tenancy;
 
 use serde::Serialize;
@@ -13,7 +14,7 @@ use trunkline_entities::{
 use crate::http::{Call, Json, Reply};
 
 pub fn routes() -> impl poem_openapi::OpenApi {
-    (tenancy::Tenancy, access::Access, oversight::Oversight)
+    (tenancy::Tenancy, access::Access, oversight::Oversight, search::Search)
 }
 
 impl Call {

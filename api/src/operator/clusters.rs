@@ -125,7 +125,7 @@ async fn count(call: &Call, pools: &[Pool]) -> Reply<Pools> {
         (call.store().require_inventory(call.db()).await?, figures::taken_values(call.db()).await?);
     let usage = |pool: &Pool| {
         let [free, busy, limbo] = taken.of(pool, &inventory);
-        PoolUse { kind: pool.kind.to_string(), free, busy, limbo }
+        PoolUse { kind: pool.kind.to_string(), free, busy, limbo, marked: taken.marked(pool, &inventory) }
     };
     Ok(Json(Pools { pools: pools.iter().map(usage).collect() }))
 }

@@ -58,6 +58,7 @@ fn handoff(resource: &Resource, related: &Resources, inventory: &Inventory) -> O
         edge_device_name: edge.name.to_string(),
         uplink: edge.uplink.to_string(),
         vlan_id: Some(Int64(handoff.vlan.get().into())),
+        ipv6: connection.ipv6.is_some(),
         public: connection.public().is_some(),
         routing_instance_id: attached.map(|(owner, _)| owner.id.to_string()).unwrap_or_default(),
         vpc_info: attached.map(|(_, instance)| vpc_info(instance)).unwrap_or_default(),

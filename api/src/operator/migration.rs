@@ -55,7 +55,7 @@ impl Migration {
             }
         };
         let mut stored = resources::all(&tx).await?;
-        stored.retain(|stored| !matches!(stored.resource.kind(), Kind::Subnet | Kind::Ticket));
+        stored.retain(|stored| !matches!(stored.resource.kind(), Kind::Subnet | Kind::Ticket | Kind::Maintenance));
         Ok(Json(Snapshot {
             installation_id: inventory::marked_as(&tx).await?,
             organizations: organizations::list(&tx, None, PageRequest::ALL)

@@ -4,9 +4,10 @@ mod clusters;
 mod handoffs;
 mod inventory;
 mod migration;
+mod ports;
 
 pub use clusters::{head as cluster_head, show as cluster_status};
 
 pub fn routes() -> impl poem_openapi::OpenApi {
-    (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs, migration::Migration)
+    (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs, ports::Ports, migration::Migration)
 }

@@ -1,6 +1,6 @@
 //! What a kind of resource supplies so that the standard routes can serve it.
 
-use std::str::FromStr;
+use std::{collections::HashSet, fmt::Display, hash::Hash, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,7 +14,7 @@ use trunkline_domain::{
 use trunkline_entities::{Store, cipher::Cipher};
 use trunkline_wire::{query::List, resource::Header};
 
-use super::{connections, networks, routing_instances, tickets, trunks};
+use super::{connections, maintenances, networks, routing_instances, tickets, trunks};
 use crate::http::Result;
 
 pub trait Collection: Send + Sync + 'static {
@@ -74,6 +74,7 @@ impl View<'_> {
             Kind::RoutingInstance => Self::json::<routing_instances::RoutingInstances>,
             Kind::Network => Self::json::<networks::Networks>,
             Kind::Subnet => Self::json::<networks::Subnets>,
+            Kind::Maintenance => Self::json::<maintenances::Maintenances>,
             Kind::Ticket => return Ok(serde_json::to_value(tickets::show(resource))?),
         };
         show(self, resource)
@@ -90,6 +91,7 @@ pub fn permission_for(change: &Change) -> Permission {
     match change.resource().kind() {
         Kind::Trunk => trunks::Trunks::permission(change),
         Kind::PublicConnection => connections::PublicConnections::permission(change),
+        Kind::Maintenance => maintenances::Maintenances::permission(change),
         Kind::Ticket if matches!(answer, Some((Answer::Rejected(_), _))) => Permission::Provision,
         _ => Permission::Edit,
     }
@@ -101,16 +103,16 @@ pub fn read_id<T: FromStr<Err = Invalid>>(field: &str, text: &str, what: &str, f
 }
 
 /// A list of prefixes, none of them twice. `seen` carries the rule across several lists.
-pub fn read_prefixes<'a>(
+pub fn read_prefixes<'a, P: Copy + Eq + Hash + Display + From<Prefix>>(
     items: impl IntoIterator<Item = &'a String>,
     field: impl Fn(usize) -> String,
-    parse: fn(&str) -> Result<Prefix, Invalid>,
-    seen: &mut std::collections::HashSet<Prefix>,
+    parse: fn(&str) -> Result<P, Invalid>,
+    seen: &mut HashSet<P>,
     faults: &mut Faults,
-) -> Vec<Prefix> {
+) -> Vec<P> {
     let read = |(i, text): (usize, &String)| {
         let Some(prefix) = faults.check(&field(i), parse(text)) else {
-            return Prefix::host(std::net::Ipv4Addr::UNSPECIFIED);
+            return Prefix::host(std::net::Ipv4Addr::UNSPECIFIED).into();
         };
         if !seen.insert(prefix) {
             faults.add(field(i), Reason::Duplicate, format!("{prefix} is listed already. List it once."));

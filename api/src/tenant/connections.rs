@@ -7,6 +7,7 @@ use trunkline_domain::{
     Faults, Reason,
     access::Permission,
     config::MAX_PREFIXES,
+    ipv6::Ipv6Addresses,
     line::ServiceType,
     net::Prefix,
     peering::Addresses,
@@ -118,6 +119,12 @@ impl Collection for PrivateConnections {
             vlan_id,
             ipv4_peering,
             ipv4_static_routes: show_routes(connection),
+            ipv6_peering: connection.ipv6.map(|addresses| Ipv6Peering {
+                peering_subnet: addresses.subnet.to_string(),
+                peer_ip: addresses.peer_ip.to_string(),
+                cloud_ip: addresses.cloud_ip.to_string(),
+            }),
+            failover_test_ends_at: connection.failover_until,
         }
     }
 
@@ -131,7 +138,13 @@ impl Collection for PrivateConnections {
         );
         let access = Access::Private { static_routes: read_routes(&message.ipv4_static_routes, faults) };
         let link = Link { trunk: &message.trunk_connection_id, vlan: message.vlan_id, peering };
-        Spec::Connection(link.read(addresses, access, before.and_then(Spec::connection), cipher, faults))
+        let ipv6 = message.ipv6_peering.as_ref().filter(|given| **given != Ipv6Peering::default());
+        let ipv6 =
+            ipv6.and_then(|given| Ipv6Addresses::read(&given.peering_subnet, &given.peer_ip, &given.cloud_ip, faults));
+        Spec::Connection(Connection {
+            ipv6,
+            ..link.read(addresses, access, before.and_then(Spec::connection), cipher, faults)
+        })
     }
 }
 
@@ -153,6 +166,7 @@ impl Collection for PublicConnections {
             ipv4_allowed_service_types: public.services.iter().map(ToString::to_string).collect(),
             ipv4_peer_announced_prefixes: public.peer_prefixes.iter().map(ToString::to_string).collect(),
             ipv4_static_routes: show_routes(connection),
+            failover_test_ends_at: connection.failover_until,
             ipv4_nat_address_count: Int64(public.nat_count.into()),
             ipv4_nat_addresses: public.nat_addresses.iter().map(ToString::to_string).collect(),
         }
@@ -192,8 +206,9 @@ impl Collection for PublicConnections {
         Spec::Connection(link.read(addresses, access, before, cipher, faults))
     }
 
-    fn permission(_: &Change) -> Permission {
-        Permission::Provision
+    /// A failover test is the tenant's own to run.
+    fn permission(change: &Change) -> Permission {
+        if change.only_switches() { Permission::Edit } else { Permission::Provision }
     }
 }
 

@@ -67,6 +67,9 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
         if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {
             state.link_up = Some(false);
         }
+        if connection.failover_until.is_some() {
+            health.warning = call.lack_of_other_path(&resource).await?.unwrap_or_default().to_owned();
+        }
     }
     if let Some(Joint::Lag { size, .. }) = resource.spec.trunk().map(|trunk| &trunk.joint) {
         health.lag_members = Some((*size).into());
@@ -78,6 +81,10 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
         (health.prefixes_received, health.prefixes_advertised) =
             (session.prefixes_received, session.prefixes_advertised);
         health.bfd_up = session.bfd_up;
+    }
+    if let Some(session) = state.ipv6_session {
+        (health.ipv6_bgp_state, health.ipv6_prefixes_received, health.ipv6_prefixes_advertised) =
+            (Some(session.state), session.prefixes_received, session.prefixes_advertised);
     }
     let link_state = state.link_up.map_or("UNKNOWN", |up| if up { "UP" } else { "DOWN" }).to_owned();
     Ok(Json(Health { link_state, lag_members_up: state.lag_members_up, light: state.light, ..health }))

@@ -3,17 +3,25 @@
 mod catalog;
 mod collection;
 mod connections;
+mod customer_config;
+mod diagnosis;
+mod failover;
 mod health;
+mod letter;
+mod looking_glass;
+mod maintenances;
 mod mutation;
 mod networks;
 mod operations;
 mod patch;
 mod peering;
 mod pins;
+mod placed;
 mod routing_instances;
 mod routing_verbs;
 mod standard;
 mod tickets;
+mod trunk_repairs;
 mod trunks;
 
 pub use collection::View;
@@ -27,5 +35,7 @@ pub fn routes() -> impl OpenApi {
         (connections::PrivateConnections, connections::PrivateExtras, connections::PublicConnections),
         (routing_instances::RoutingInstances, routing_verbs::RoutingVerbs),
         (networks::Networks, networks::Subnets, operations::Operations),
+        (letter::Letters, customer_config::CustomerConfigs, looking_glass::LookingGlasses, diagnosis::Diagnoses),
+        (failover::FailoverTests, trunk_repairs::TrunkRepairs, maintenances::Maintenances),
     )
 }

@@ -151,12 +151,16 @@ fn convert(operation: &Stored, view: &View) -> Result<Operation> {
         Kind::Network => ("yandex.cloud.vpc.v1", "Network"),
         Kind::Subnet => ("yandex.cloud.vpc.v1", "Subnet"),
         Kind::Ticket => ("yandex.cloud.cic.v1", "TrunkConnectionTicket"),
+        Kind::Maintenance => ("trunkline.v1", "Maintenance"),
     };
     let static_routes = verb.ends_with("StaticRoute");
     let metadata = match (kind, verb) {
         _ if static_routes => format!("{package}.{verb}Metadata"),
         (Kind::Trunk, "Create") | (Kind::PublicConnection, "Create" | "Update" | "Delete") => {
             format!("trunkline.v1.{verb}{message}Metadata")
+        }
+        (Kind::PublicConnection, "StartFailoverTest" | "StopFailoverTest") => {
+            format!("trunkline.v1.Update{message}Metadata")
         }
         (_, "Approve" | "Reject") => format!("trunkline.v1.{verb}TrunkConnectionTicketMetadata"),
         (_, "Create" | "Delete" | "Move" | "Revoke") => format!("{package}.{verb}{message}Metadata"),
@@ -195,6 +199,7 @@ pub fn describe(operation: &Stored, change: &Change) -> String {
         if i > 0 && c.is_ascii_uppercase() { format!(" {}", c.to_ascii_lowercase()) } else { c.into() }
     };
     let words: String = operation.verb.char_indices().map(spaced).collect();
+    let words = words.replace(" lag ", " LAG ");
     format!("{words} {}{}", if words.contains(' ') { "of " } else { "" }, kind.noun())
 }
 

@@ -43,6 +43,8 @@ impl Link<'_> {
             peer_asn: peer_asn.unwrap_or(Asn::PRIVATE),
             key: read_key(&self.peering.peer_bgp_md5_key, before, cipher, faults),
             access,
+            ipv6: None,
+            failover_until: before.and_then(|before| before.failover_until),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use trunkline_domain::{
     Faults, Reason,
+    any_prefix::AnyPrefix,
     id::{ConnectionId, NetworkId, ZoneId},
-    net::Prefix,
     resource::{self, Kind, Resource, Spec},
 };
 use trunkline_entities::cipher::Cipher;
@@ -82,7 +82,7 @@ impl Collection for RoutingInstances {
 }
 
 pub fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
-    let zone = |(zone, prefixes): &(ZoneId, Vec<Prefix>)| AzInfo {
+    let zone = |(zone, prefixes): &(ZoneId, Vec<AnyPrefix>)| AzInfo {
         manual_info: Some(ZonePrefixes {
             az_id: zone.to_string(),
             prefixes: prefixes.iter().map(ToString::to_string).collect(),
@@ -98,9 +98,9 @@ pub fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
 pub fn read_zone(
     at: &str,
     zone: &ZonePrefixes,
-    seen: &mut HashSet<Prefix>,
+    seen: &mut HashSet<AnyPrefix>,
     faults: &mut Faults,
-) -> (ZoneId, Vec<Prefix>) {
-    let prefixes = read_prefixes(&zone.prefixes, |p| format!("{at}.prefixes[{p}]"), Prefix::routable, seen, faults);
+) -> (ZoneId, Vec<AnyPrefix>) {
+    let prefixes = read_prefixes(&zone.prefixes, |p| format!("{at}.prefixes[{p}]"), AnyPrefix::routable, seen, faults);
     (read_id(&format!("{at}.azId"), &zone.az_id, "the id of a zone", faults), prefixes)
 }

@@ -255,8 +255,12 @@ impl Call<Mutating> {
     }
 
     pub(super) async fn editable(&self, kind: Kind, id: &str) -> Result<Box<Resource>> {
+        self.changeable(kind, id, if kind == Kind::Maintenance { Permission::Repair } else { Permission::Edit }).await
+    }
+
+    pub(super) async fn changeable(&self, kind: Kind, id: &str, permission: Permission) -> Result<Box<Resource>> {
         let stored = self.load(kind, id).await?;
-        self.caller.require(Permission::Edit, stored.resource.target())?;
+        self.caller.require(permission, stored.resource.target())?;
         require_active(&stored)?;
         Ok(Box::new(stored.resource))
     }
@@ -290,6 +294,12 @@ impl Call<Mutating> {
         spec: &Spec,
         faults: &mut Faults,
     ) -> Result<Option<(OrganizationId, FolderId)>> {
+        if spec.maintenance().is_some() {
+            if !folder.is_empty() {
+                faults.add("folderId", Reason::InvalidValue, "A maintenance is in no folder. Leave it out.");
+            }
+            return Ok(Some((OrganizationId::operator(), FolderId::operator())));
+        }
         let Some(connection) = spec.connection().filter(|_| folder.is_empty()) else {
             return Ok(self
                 .folder_field("folderId", folder, faults)

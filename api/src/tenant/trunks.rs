@@ -78,6 +78,8 @@ impl Collection for Trunks {
             TrunkConnection { header, deletion_protection: resource.deletion_protection, ..Default::default() };
         let Some(trunk) = resource.spec.trunk() else { return message };
         (message.point_of_presence_id, message.capacity) = (trunk.pop.to_string(), trunk.capacity.to_string());
+        (message.suspended, message.suspension_reason) =
+            (trunk.suspension.is_some(), trunk.suspension.as_ref().map(ToString::to_string).unwrap_or_default());
         let access_device_name =
             trunk.placement.as_ref().map(|placement| placement.device.to_string()).unwrap_or_default();
         let mut port_names: Vec<_> =
@@ -125,6 +127,8 @@ impl Collection for Trunks {
     /// A tenant may rename, move and delete its trunk. Ports and capacity are for support to give.
     fn permission(change: &Change) -> Permission {
         match change {
+            Change::Rewire { .. } => Permission::Repair,
+            _ if change.only_switches() => Permission::Repair,
             Change::Create { .. } => Permission::Provision,
             Change::Update { before, after } if before.spec != after.spec => Permission::Provision,
             _ => Permission::Edit,

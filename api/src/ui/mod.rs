@@ -1,7 +1,6 @@
 //! The dashboard at `/ui`. It changes nothing itself: every button and form calls the API in the visitor's name.
 
 mod chart;
-mod diff;
 mod forms;
 mod live;
 mod pages;
@@ -18,6 +17,7 @@ use poem::{
 };
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Refusal};
+use trunkline_wire::diff;
 
 use self::{params::Params, visit::Visit};
 use crate::http::{Api, ApiError, Result};
@@ -112,6 +112,11 @@ async fn get(visit: &Visit) -> Result<Answer> {
         ["operations", id] => operation::show(visit, id).await,
         ["resources"] => resources::list(visit).await,
         ["resources", id] => resource::show(visit, id).await,
+        ["resources", id, "letter"] => link::letter(visit, id).await,
+        ["resources", id, "routes"] => link::routes(visit, id).await,
+        ["resources", id, "config"] => link::config(visit, id).await,
+        ["search"] => search::show(visit).await,
+        ["clusters", id, "impact"] => clusters::impact(visit, id).await,
         ["clusters"] => clusters::list(visit).await,
         ["clusters", id] => clusters::show(visit, id).await,
         ["clusters", id, "versions", version] => clusters::version(visit, id, version).await,

@@ -20,8 +20,8 @@ macro_rules! embedded {
 }
 
 const SOURCES: &[(&str, &str)] = embedded!(
-    audit billing cluster clusters content form home layout operation operations parts path problem resource resources
-    sign_in steered version workers
+    audit billing cluster clusters config content form home impact layout letter operation operations parts path problem
+    resource resources routes search sign_in steered version workers
 );
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {

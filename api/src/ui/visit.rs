@@ -7,19 +7,14 @@ use poem::{
     http::{Method, Uri},
 };
 use serde_json::{Value, json};
-use trunkline_domain::{
-    Reason, Refusal,
-    access::Permission,
-    quoted,
-    resource::{Kind, Resource},
-};
+use trunkline_domain::{Reason, Refusal, access::Permission, quoted, resource::Resource};
 use trunkline_entities::{
     Error,
     accounts::sessions,
     overview,
     resources::{self, Stored},
 };
-use trunkline_wire::operation::Status;
+use trunkline_wire::{operation::Status, resource::collection};
 
 use super::params::Params;
 use crate::http::{self, Api, ApiError, Call, Result};
@@ -82,6 +77,7 @@ impl Visit {
             "roles": roles,
             "staff": self.may(Permission::Inspect),
             "operator": self.may(Permission::Operate),
+            "repairs": self.may(Permission::Repair),
             "auditor": self.caller.may_somewhere(Permission::Administer),
             "steers": self.caller.may_somewhere(Permission::Steer),
             "csrf": self.csrf_token(),
@@ -154,18 +150,6 @@ impl Deref for Visit {
 /// Where the API has a resource.
 pub fn route(resource: &Resource) -> String {
     format!("{}/{}", collection(resource.kind()), resource.id)
-}
-
-pub fn collection(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Trunk => "/cic/v1/trunkConnections",
-        Kind::PrivateConnection => "/cic/v1/privateConnections",
-        Kind::PublicConnection => "/cic/v1/publicConnections",
-        Kind::RoutingInstance => "/cloudrouter/v1/routingInstances",
-        Kind::Network => "/vpc/v1/networks",
-        Kind::Subnet => "/vpc/v1/subnets",
-        Kind::Ticket => "/cic/v1/trunkConnectionTickets",
-    }
 }
 
 async fn json_of(response: Response) -> Result<Value> {

@@ -117,6 +117,30 @@ messages! {
         after: Option<Value>,
     }
 
+    SearchQuery {
+        /// A port, switch, VLAN, address, prefix, ASN, service key, name or id.
+        q: String,
+    }
+
+    SearchResults {
+        results: Vec<SearchResult>,
+        /// There are more than these 100.
+        truncated: bool,
+    }
+
+    SearchResult {
+        /// A kind of resource, `folder` or `operation`.
+        kind: String,
+        id: String,
+        name: String,
+        /// Such as `hand-off VLAN 1000 on ams-1-a`.
+        matched: String,
+        organization_id: String,
+        folder_id: String,
+        /// As `organization/folder`.
+        folder_name: String,
+    }
+
     FolderListing {
         /// Only this organization's.
         organization_id: String,

@@ -1,7 +1,10 @@
 //! Trunks, connections, and the places where they can be had.
 
 use serde_json::json;
-use trunkline_domain::line::{Capacity, ServiceType, Transceiver};
+use trunkline_domain::{
+    Time,
+    line::{Capacity, ServiceType, Transceiver},
+};
 
 use crate::{
     Int64,
@@ -26,6 +29,39 @@ messages! {
         single_port_direct_joint: Option<SinglePortDirectJoint>,
         lag_direct_joint: Option<LagDirectJoint>,
         partner_joint_info: Option<PartnerJointInfo>,
+        /// Staff have turned it off.
+        #[schemars(extend("readOnly" = true))]
+        suspended: bool,
+        #[schemars(extend("readOnly" = true))]
+        suspension_reason: String,
+    }
+
+    SuspendRequest {
+        /// For the tenant to read. Up to 256 characters.
+        reason: String,
+    }
+
+    /// With neither name, free ports are found on its switch, then in its cluster, then in its PoP.
+    RelocateRequest {
+        access_device_name: String,
+        /// As many as it has now. Without `accessDeviceName`, they are on its present switch.
+        port_names: Vec<String>,
+        /// Without this, the ports that it leaves are marked BROKEN.
+        old_ports_work: bool,
+    }
+
+    /// One of the two.
+    #[schemars(example = json!({"count": "1"}))]
+    AddLagMembersRequest {
+        /// So many free ports of its switch.
+        count: Int64,
+        port_names: Vec<String>,
+    }
+
+    #[schemars(example = json!({"portNames": ["port2"]}))]
+    RemoveLagMembersRequest {
+        port_names: Vec<String>,
+        mark_broken: bool,
     }
 
     SinglePortDirectJoint {
@@ -91,6 +127,10 @@ messages! {
         ipv4_peering: Option<Peering>,
         /// They point at the peer.
         ipv4_static_routes: Vec<StaticRoute>,
+        ipv6_peering: Option<Ipv6Peering>,
+        /// Present while a failover test has its BGP shut.
+        #[schemars(extend("readOnly" = true))]
+        failover_test_ends_at: Option<Time>,
     }
 
     /// A VLAN on a trunk that reaches the cloud's public services. Support manages it.
@@ -116,6 +156,9 @@ messages! {
         ipv4_nat_address_count: Int64,
         #[schemars(extend("readOnly" = true))]
         ipv4_nat_addresses: Vec<String>,
+        /// Present while a failover test has its BGP shut.
+        #[schemars(extend("readOnly" = true))]
+        failover_test_ends_at: Option<Time>,
     }
 
     Peering {
@@ -128,6 +171,14 @@ messages! {
         cloud_bgp_asn: Option<Int64>,
         /// Up to 80 printable ASCII characters, without space, `"`, `?` or `\`. Only Get shows it, to a secretViewer.
         peer_bgp_md5_key: String,
+    }
+
+    /// A second BGP session, with the ASN and the key of `ipv4Peering`. With all three empty there is none.
+    Ipv6Peering {
+        /// A /126, /127 or /64.
+        peering_subnet: String,
+        peer_ip: String,
+        cloud_ip: String,
     }
 
     StaticRoute {

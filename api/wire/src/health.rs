@@ -28,6 +28,11 @@ messages! {
         /// The session is closed when more are received.
         prefix_limit: Option<u32>,
         prefixes_advertised: Option<u32>,
+        ipv6_bgp_state: Option<BgpState>,
+        ipv6_prefixes_received: Option<u32>,
+        ipv6_prefixes_advertised: Option<u32>,
+        /// During a failover test, that nothing is known to carry the traffic.
+        warning: String,
         /// The last 60 known rates, oldest first. A gap has no points.
         traffic: Vec<TrafficPoint>,
     }

@@ -9,6 +9,7 @@ use trunkline_domain::{
     inventory::{PortGroup, PortPattern},
     marker::Marker,
     net::VlanRanges,
+    pool::PortMark,
 };
 
 use crate::{Int64, message::messages};
@@ -44,6 +45,8 @@ pub struct PoolUse {
     pub free: u32,
     pub busy: u32,
     pub limbo: u32,
+    /// Ports that only a mark keeps from being Free.
+    pub marked: u32,
 }
 
 /// The ranges to change, in the inventory file's format.
@@ -105,6 +108,36 @@ messages! {
         found_at: Option<Time>,
         /// When the device matched its config again. Absent while it differs.
         ended_at: Option<Time>,
+    }
+
+    PortList {
+        ports: Vec<PortStatus>,
+    }
+
+    PortStatus {
+        name: String,
+        transceiver: String,
+        /// FREE, BUSY or LIMBO in its pool, or PARTNER.
+        state: String,
+        trunk_connection_id: String,
+        /// With any, it is not handed out.
+        marks: Vec<MarkOnPort>,
+    }
+
+    MarkOnPort {
+        mark: String,
+        note: String,
+        since: Option<Time>,
+    }
+
+    MarkPortsRequest {
+        /// Names, or patterns such as `port[1-4]`.
+        names: Vec<String>,
+        /// CABLED says that an earlier tenant's fibre may still be plugged in.
+        #[schemars(extend("enum" = PortMark::ALL))]
+        mark: String,
+        /// Up to 256 characters.
+        note: String,
     }
 
     ConfigVersion {

@@ -6,7 +6,9 @@ use trunkline_domain::{
     Time,
     billing::ActivationReason,
     id::{AgentId, DeviceName, ResourceId},
-    telemetry::{LinkState, Traffic},
+    inventory::Device,
+    looking_glass::LookingGlass,
+    telemetry::{LinkState, Traffic, Watched},
 };
 
 use crate::message::messages;
@@ -44,7 +46,32 @@ pub struct ActivateRequest {
     pub connection_id: Option<ResourceId>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TakeLooksRequest {
+    pub monapp_id: AgentId,
+}
+
+/// A connection whose routes someone waits for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Look {
+    pub edge: Device,
+    pub connection: Watched,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LookAnswer {
+    /// As it was given.
+    pub connection: Watched,
+    /// Absent if the edge could not be read.
+    pub seen: Option<LookingGlass>,
+}
+
 messages! {
+    Looks {
+        looks: Vec<Look>,
+    }
+
     MonitoredDevices {
         device_names: Vec<DeviceName>,
     }

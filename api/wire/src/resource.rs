@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trunkline_domain::Time;
+use trunkline_domain::{Time, resource::Kind};
 
 use crate::{Int64, message::messages};
 
@@ -68,4 +68,18 @@ pub struct Update<T> {
     pub update_mask: String,
     #[serde(flatten)]
     pub resource: T,
+}
+
+/// Where the API has the resources of a kind.
+pub fn collection(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Trunk => "/cic/v1/trunkConnections",
+        Kind::PrivateConnection => "/cic/v1/privateConnections",
+        Kind::PublicConnection => "/cic/v1/publicConnections",
+        Kind::RoutingInstance => "/cloudrouter/v1/routingInstances",
+        Kind::Network => "/vpc/v1/networks",
+        Kind::Subnet => "/vpc/v1/subnets",
+        Kind::Ticket => "/cic/v1/trunkConnectionTickets",
+        Kind::Maintenance => "/inventory/v1/maintenances",
+    }
 }

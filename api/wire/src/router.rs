@@ -35,7 +35,7 @@ messages! {
 
     ZonePrefixes {
         az_id: String,
-        /// Announced to every connection of the routing instance.
+        /// Announced to every connection of the routing instance; IPv6 ones to those that have `ipv6Peering`.
         prefixes: Vec<String>,
     }
 
@@ -78,6 +78,8 @@ messages! {
         vlan_id: Option<Int64>,
         /// It leads to the public services, not to networks.
         public: bool,
+        /// The gateway is also fd00:a9fe:ff00::2/126, and has a second iBGP session there.
+        ipv6: bool,
         /// Absent, with `vpcInfo`, while a private connection is not attached.
         routing_instance_id: String,
         vpc_info: Vec<VpcInfo>,

@@ -47,6 +47,8 @@ pub enum Permission {
     Administer,
     /// Hand out what costs the operator: trunks, capacity, public connections and quotas.
     Provision,
+    /// Move, resize and suspend trunks, mark ports, and plan maintenance.
+    Repair,
     /// See clusters, pools and what devices said, which concern many tenants at once.
     Inspect,
     /// Change the inventory, and pause clusters.
@@ -93,7 +95,7 @@ impl Caller {
             Permission::ViewSecrets => "secretViewer",
             Permission::Administer => "admin",
             Permission::Provision => "support",
-            Permission::Inspect => "support or netinfra",
+            Permission::Repair | Permission::Inspect => "support or netinfra",
             Permission::Operate => "netinfra",
             Permission::Deploy => "agent",
             Permission::Monitor => "monapp",
@@ -130,8 +132,8 @@ impl Grant {
             Role::Admin if installation => permission != ViewSecrets,
             Role::Admin => matches!(permission, View | Edit | Steer | Administer),
             Role::SecretViewer => permission == ViewSecrets,
-            Role::Support => matches!(permission, View | Edit | Steer | Provision | Inspect),
-            Role::NetInfra => matches!(permission, View | Steer | Inspect | Operate),
+            Role::Support => matches!(permission, View | Edit | Steer | Provision | Repair | Inspect),
+            Role::NetInfra => matches!(permission, View | Steer | Repair | Inspect | Operate),
             Role::Agent => permission == Deploy,
             Role::Monapp => matches!(permission, View | Inspect | Monitor),
         }

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, convert::Infallible};
 
 use crate::{
-    config::{AttachmentConfig, ConnectionConfig, Piece, Ports, Reach, TrunkConfig},
+    any_prefix::AnyPrefix,
+    config::{AttachmentConfig, ConnectionConfig, DrainConfig, Piece, Ports, Reach, TrunkConfig},
     id::{ClusterId, ConnectionId, TrunkId},
     net::Prefix,
     peering::{CHANGED, HIDDEN, Peering, Sealed},
     pool::{Pool, PoolKind, PoolValue},
-    resource::{Access, Change, Connection, Joint, Resource, Resources, Spec, Trunk},
+    resource::{Access, Change, Connection, Joint, Maintenance, Resource, Resources, Spec, Trunk},
 };
 
 /// By cluster and name.
@@ -31,10 +32,17 @@ pub fn compile(resources: &Resources) -> Pieces {
             Spec::Connection(connection) => pieces.extend(compile_connection(resource, connection)),
             Spec::RoutingInstance(instance) => pieces.extend(instance.connections.iter().filter_map(|id| {
                 let handoff = resources.get(&id.0)?.spec.connection()?.handoff.as_ref()?;
-                let attachment = AttachmentConfig { prefixes: instance.prefixes(), ..AttachmentConfig::default() };
+                let attachment = AttachmentConfig {
+                    prefixes: instance.prefixes().into_iter().filter_map(AnyPrefix::v4).collect(),
+                    ipv6_prefixes: instance.prefixes().into_iter().filter_map(AnyPrefix::v6).collect(),
+                };
                 Some((handoff.cluster.clone(), Piece::Attachment(id.clone(), attachment)))
             })),
-            Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) => {}
+            Spec::Maintenance(Maintenance { site, drained: true, .. }) => {
+                let drain = DrainConfig { devices: site.devices.clone() };
+                pieces.push((site.cluster.clone(), Piece::Drain(resource.id.clone(), drain)));
+            }
+            Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
         }
     }
     pieces.into_iter().map(|(cluster, piece)| ((cluster, piece.name()), piece)).collect()
@@ -42,13 +50,15 @@ pub fn compile(resources: &Resources) -> Pieces {
 
 /// The pieces that a change alters, by cluster. `related` holds the resources around it.
 pub fn diff(change: &Change, related: &Resources) -> Vec<PieceChange> {
-    let compile_with = |resource: Option<&Resource>| {
+    let compile_with = |side: fn(&Change) -> Option<&Resource>| {
         let mut resources = related.clone();
-        resources.remove(&change.resource().id);
-        resources.extend(resource.map(|resource| (resource.id.clone(), resource.clone())));
+        for part in change.all() {
+            resources.remove(&part.resource().id);
+            resources.extend(side(part).map(|resource| (resource.id.clone(), resource.clone())));
+        }
         compile(&resources)
     };
-    differences(&compile_with(change.before()), &compile_with(change.after()))
+    differences(&compile_with(Change::before), &compile_with(Change::after))
 }
 
 pub fn differences(before: &Pieces, after: &Pieces) -> Vec<PieceChange> {
@@ -127,7 +137,7 @@ fn compile_trunk(resource: &Resource, trunk: &Trunk) -> Option<(ClusterId, Piece
         ports,
         service_vlan: trunk.service_vlan?,
         capacity_mbps: trunk.capacity.mbps(),
-        suspended: false,
+        suspended: trunk.suspension.is_some(),
     };
     Some((placement.cluster.clone(), Piece::Trunk(TrunkId(resource.id.clone()), config)))
 }
@@ -154,8 +164,8 @@ fn compile_connection(resource: &Resource, connection: &Connection) -> Option<(C
             key: connection.key.clone(),
         },
         reach,
-        ipv6: None,
-        shutdown: false,
+        ipv6: connection.ipv6,
+        shutdown: connection.failover_until.is_some(),
     };
     Some((handoff.cluster.clone(), Piece::Connection(ConnectionId(resource.id.clone()), config)))
 }

@@ -136,6 +136,7 @@ pub struct AttachmentConfig {
 /// Asks both ends of each connection through these switches and edges to prefer any other path. No session is reset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DrainConfig {
+    /// None stands for all of the cluster's.
     pub devices: BTreeSet<DeviceName>,
 }
 
@@ -182,8 +183,8 @@ impl ClusterConfig {
     /// Whether a drain names the trunk's switch, or that switch's edge.
     pub fn is_drained(&self, trunk: &TrunkConfig) -> bool {
         let edge = || Some(&self.topology.device(&trunk.access_device)?.edge.as_ref()?.device);
-        let mut drained = self.drains.values().flat_map(|drain| &drain.devices);
-        drained.any(|device| *device == trunk.access_device || Some(device) == edge())
+        let on_path = |device: &DeviceName| *device == trunk.access_device || Some(device) == edge();
+        self.drains.values().any(|drain| drain.devices.is_empty() || drain.devices.iter().any(on_path))
     }
 }
 
@@ -241,10 +242,11 @@ impl<Key> Piece<Key> {
         }
     }
 
-    /// The trunk or the connection that it belongs to.
+    /// The trunk, connection or maintenance that it belongs to.
     pub fn owner(&self) -> &ResourceId {
         match self {
             Self::Trunk(id, _) => &id.0,
+            Self::Drain(id, _) => id,
             Self::Connection(id, _) | Self::Attachment(id, _) => &id.0,
         }
     }

@@ -86,6 +86,21 @@ impl InstallationId {
     }
 }
 
+/// What the operator itself owns is in no organization or folder, so only roles on the installation reach it.
+const OPERATOR: &str = "operator";
+
+impl OrganizationId {
+    pub fn operator() -> Self {
+        Self(OPERATOR.to_owned())
+    }
+}
+
+impl FolderId {
+    pub fn operator() -> Self {
+        Self(OPERATOR.to_owned())
+    }
+}
+
 impl ResourceId {
     pub(crate) fn with_prefix(prefix: &str) -> Self {
         Self(format!("{prefix}{}", random_text(17)))

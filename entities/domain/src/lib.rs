@@ -1,6 +1,7 @@
 //! Trunkline's values and rules. Nothing here does I/O, so the agent can use all of it without a server.
 
 pub mod access;
+pub mod any_prefix;
 pub mod billing;
 pub mod compile;
 pub mod config;
@@ -23,6 +24,7 @@ pub mod queue;
 pub mod quota;
 pub mod reason;
 pub mod resource;
+pub mod search;
 pub mod shape;
 pub mod telemetry;
 mod text;

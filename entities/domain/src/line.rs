@@ -71,6 +71,13 @@ impl Capacity {
     }
 }
 
+/// A message with the API's names for capacities and transceivers shortened, as flags and menus have them.
+pub fn in_short(message: &str) -> String {
+    let capacities = Capacity::all().map(|capacity| (capacity.to_string(), capacity.short()));
+    let transceivers = Transceiver::ALL.iter().map(|transceiver| (transceiver.api_name(), transceiver.to_string()));
+    capacities.chain(transceivers).fold(message.to_owned(), |text, (long, short)| text.replace(&long, &short))
+}
+
 impl FromStr for Capacity {
     type Err = Invalid;
 

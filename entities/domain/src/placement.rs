@@ -11,15 +11,17 @@ use crate::{
     inventory::{Cluster, Device, Inventory, PartnerJoint, Port},
     line::Transceiver,
     listed,
+    net::InterfaceName,
     pool::{PoolKind, PoolValue, port_name},
     quota::{Measure, Usage},
     resource::{Joint, Placement, Trunk},
 };
 
 /// A cluster of the trunk's PoP, as it is now.
+#[derive(Clone)]
 pub struct Candidate<'a> {
     pub cluster: &'a Cluster,
-    /// Its ports and service VLANs that are Busy or in Limbo.
+    /// Its ports and service VLANs that are Busy, in Limbo or marked.
     pub taken: BTreeSet<PoolValue>,
     pub out_of_service: BTreeSet<DeviceName>,
     /// How many trunks the same organization has here.
@@ -49,7 +51,58 @@ pub fn place(
     })
 }
 
+/// Where a placed trunk can go: on `switch` if one is named, and otherwise as near as possible to where it is.
+pub fn relocate(
+    trunk: &Trunk,
+    switch: Option<&DeviceName>,
+    inventory: &Inventory,
+    mut candidates: Vec<Candidate>,
+    sold: &Usage,
+) -> Result<Placement, Refusal> {
+    let Some(old) = &trunk.placement else { return place(trunk, inventory, &candidates, sold) };
+    for home in candidates.iter_mut().filter(|candidate| candidate.cluster.id == old.cluster) {
+        // There it keeps its service VLAN. A partner's joint is in no pool, and must be passed over too.
+        home.taken.retain(|value| value.pool.kind == PoolKind::Port);
+        home.taken.extend(old.ports.iter().map(|port| PoolValue::port(&old.cluster, &old.device, port)));
+    }
+    let within = |allowed: &dyn Fn(&Cluster, &Device) -> bool| {
+        let mut narrowed = candidates.clone();
+        for Candidate { cluster, out_of_service, .. } in &mut narrowed {
+            let barred = cluster.devices.iter().filter(|device| device.edge.is_some() && !allowed(cluster, device));
+            out_of_service.extend(barred.map(|device| device.name.clone()));
+        }
+        place(trunk, inventory, &narrowed, sold)
+    };
+    match switch {
+        Some(switch) => within(&|_, device| device.name == *switch).map_err(|refusal| {
+            Refusal::new(refusal.reason, format!("With only {switch} counted: {}", refusal.message))
+        }),
+        None => within(&|_, device| device.name == old.device)
+            .or_else(|_| within(&|cluster, _| cluster.id == old.cluster))
+            .or_else(|_| within(&|_, _| true)),
+    }
+}
+
 impl Candidate<'_> {
+    /// The ports that a trunk lacks, on the switch that it has.
+    pub fn complete(&self, trunk: &Trunk, inventory: &Inventory) -> Result<Vec<InterfaceName>, Refusal> {
+        let (Some(placement), Some((transceiver, _))) = (&trunk.placement, trunk.joint.ports()) else {
+            return Ok(Vec::new());
+        };
+        let free =
+            self.cluster.device(&placement.device).into_iter().flat_map(|switch| self.free_ports(inventory, switch));
+        let free = free.filter(|port| port.transceiver == transceiver).map(|port| port.name.clone());
+        let ports: Vec<_> = free.take(trunk.ports_lacking()).collect();
+        if ports.len() < trunk.ports_lacking() {
+            let figures = format!("{} free {transceiver} ports, and this needs {}", ports.len(), trunk.ports_lacking());
+            return Err(Refusal::new(
+                Reason::NoFreePort,
+                format!("{} has {figures}. Free or add some.", placement.device),
+            ));
+        }
+        Ok(ports)
+    }
+
     fn has_service_vlan(&self) -> bool {
         let mut vlans = self.cluster.service_vlans.iter();
         vlans.any(|vlan| !self.taken.contains(&PoolValue::vlan(PoolKind::ServiceVlan, &self.cluster.id, vlan)))
@@ -114,8 +167,10 @@ fn on_joint(
 ) -> Result<Placement, Refusal> {
     let mut options = Vec::new();
     for joint in inventory.partner(partner).iter().flat_map(|partner| &partner.joints) {
-        let serves =
-            |candidate: &&&Candidate| candidate.switches_in_service().any(|device| device.name == joint.device);
+        let serves = |candidate: &&&Candidate| {
+            candidate.switches_in_service().any(|device| device.name == joint.device)
+                && !candidate.taken.contains(&PoolValue::port(&candidate.cluster.id, &joint.device, &joint.port))
+        };
         let (limit, speed) = inventory.joint_mbps(joint);
         if let Some(candidate) = candidates.iter().find(serves).filter(|_| trunk.capacity.mbps() <= speed) {
             let used = sold.get(&Measure::JointMbps.on(port_name(&joint.device, &joint.port))).copied().unwrap_or(0);

@@ -27,6 +27,16 @@ named_enum!(PoolState, "a pool state" {
     Limbo = "LIMBO",
 });
 
+named_enum!(
+    /// Keeps a port from being handed out, whatever its state in the pool.
+    PortMark, "a mark" {
+    /// Staff may still pin it.
+    Reserved = "RESERVED",
+    Broken = "BROKEN",
+    /// Its last tenant's fibre may still be plugged in.
+    Cabled = "CABLED",
+});
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pool {
     pub kind: PoolKind,

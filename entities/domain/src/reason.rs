@@ -52,7 +52,7 @@ reasons! {
     ResourceExhausted: QuotaExceeded, NoFreePort, PoolExhausted, PartnerCapacityExceeded, RateLimited;
     FailedPrecondition:
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
-        ClusterPaused, LastAdmin, TicketClosed, NoInventory;
+        ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;

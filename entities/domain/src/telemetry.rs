@@ -182,7 +182,7 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
             vlan: connection.vlan?,
             handoff_vlan: connection.handoff.as_ref()?.vlan,
             peer_ip: connection.addresses?.peer_ip,
-            ipv6: None,
+            ipv6: connection.ipv6,
         },
     };
     Some(Watched {

@@ -52,7 +52,8 @@ pub async fn lock(tx: &Tx, id: &FolderId) -> Result<Option<Folder>> {
 
 /// Keeps the folder from being deleted until the transaction ends. False if it is gone.
 pub async fn pin(tx: &Tx, id: &FolderId) -> Result<bool> {
-    Ok(sql!("SELECT 1 FROM folders WHERE id = $1 FOR KEY SHARE", id.as_str()).run(tx).await? == 1)
+    Ok(*id == FolderId::operator()
+        || sql!("SELECT 1 FROM folders WHERE id = $1 FOR KEY SHARE", id.as_str()).run(tx).await? == 1)
 }
 
 /// `only` narrows the list to some folders.

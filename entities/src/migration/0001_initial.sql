@@ -126,8 +126,9 @@ CREATE TABLE resources (
     id                  text PRIMARY KEY,
     seq                 bigserial,
     kind                text NOT NULL,
-    organization_id     text NOT NULL REFERENCES organizations,
-    folder_id           text NOT NULL REFERENCES folders,
+    -- NULL for what the operator itself owns.
+    organization_id     text REFERENCES organizations,
+    folder_id           text REFERENCES folders,
     name                text NOT NULL,
     description         text NOT NULL,
     labels              jsonb NOT NULL,
@@ -142,6 +143,8 @@ CREATE TABLE resources (
 CREATE INDEX ON resources (folder_id, kind, seq);
 CREATE INDEX ON resources (organization_id, kind);
 CREATE INDEX ON resources (operation_id) WHERE operation_id IS NOT NULL;
+CREATE INDEX failover_tests ON resources (id) WHERE spec->>'failover_until' IS NOT NULL;
+CREATE INDEX maintenances ON resources (seq) WHERE kind = 'maintenance';
 
 -- While an operation is under way, the next three tables cover both the old and the new resource.
 
@@ -191,6 +194,15 @@ CREATE TABLE pool_values (
 );
 CREATE INDEX limbo_values ON pool_values (operation_id) WHERE state = 'LIMBO';
 CREATE INDEX carried_values ON pool_values (kind, scope, value) WHERE devices <> '{}';
+
+CREATE TABLE port_marks (
+    -- Such as ams-access-1/port7.
+    port      text NOT NULL,
+    mark      text NOT NULL,
+    note      text NOT NULL,
+    marked_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (port, mark)
+);
 
 -- The config queue
 
@@ -296,6 +308,19 @@ CREATE UNLOGGED TABLE readings (
     -- Triples of the time in milliseconds, and the bits a second to and from the cloud.
     traffic     float8[] NOT NULL
 );
+
+-- The last request for each connection's routes.
+CREATE UNLOGGED TABLE looks (
+    resource_id text PRIMARY KEY,
+    device      text NOT NULL,
+    watched     jsonb NOT NULL,
+    asked_at    timestamptz NOT NULL DEFAULT now(),
+    taken       boolean NOT NULL DEFAULT false,
+    answered_at timestamptz,
+    -- NULL if the device could not be read.
+    answer      jsonb
+);
+CREATE INDEX untaken_looks ON looks (device) WHERE NOT taken;
 
 -- Billing. It refers to nothing, since it outlives resources and folders.
 

@@ -83,6 +83,19 @@ pub fn nouns() -> Vec<Noun> {
             ],
         },
         Noun {
+            name: "search",
+            about: "Which tenant and resource something belongs to",
+            verbs: vec![
+                verb(
+                    "for",
+                    "GET /admin/v1/search",
+                    "Finds a port, switch, VLAN, address, ASN, service key, name or id",
+                )
+                .with([flag("text", "?q", "Such as ams-access-1/port7, 10.9.0.2 or AS65001").read_as(Input::Argument)])
+                .lists("KIND=kind ID=id NAME=name FOLDER=folderName MATCHED=matched"),
+            ],
+        },
+        Noun {
             name: "audit",
             about: "What was done, and whether all is sound",
             verbs: vec![
@@ -91,7 +104,7 @@ pub fn nouns() -> Vec<Noun> {
                     .with([
                         organization("?organizationId"),
                         subject("?subject"),
-                        flag("target", "?target", "The id of what was changed"),
+                        flag("target", "?target", "What was changed: an id, or a resource's name").names("target"),
                     ])
                     .lists("TIME=time WHO=subject WHAT=action TARGET=target ERROR=error"),
                 verb("violations", "GET /admin/v1/invariants", "Lists the broken invariants")

@@ -4,7 +4,10 @@ use trunkline_domain::line::Transceiver;
 
 use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
 
-const POOLS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo";
+const POOLS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo MARKED=marked";
+
+const PORTS: &str =
+    "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
 
 pub fn nouns() -> Vec<Noun> {
     let noun = |name, about, verbs: Vec<Vec<Verb>>| Noun { name, about, verbs: verbs.into_iter().flatten().collect() };
@@ -85,6 +88,9 @@ pub fn nouns() -> Vec<Noun> {
                     get("differences", "differences", "Shows where the API differs from the config file"),
                     post("mirror", "clusters/{cluster}:mirror", "Says that a config file feeds its devices")
                         .with([flag("installation", "installationId", "The file's `installation`")]),
+                    get("impact", "clusters/{cluster}/impact", "Lists whom work on it would hit")
+                        .with([flag("device", "?deviceNames[]", "Only work on these")])
+                        .lists(super::maintenance::IMPACT),
                     post("pause", "clusters/{cluster}:pause", "Stops deploys and drift repair"),
                     post("resume", "clusters/{cluster}:resume", "Starts them again"),
                     post(
@@ -109,6 +115,18 @@ pub fn nouns() -> Vec<Noun> {
                         "names[]",
                         "Names or patterns",
                     )]),
+                    get("ports", "devices/{device}/ports", "Lists its ports").lists(PORTS),
+                    post("mark-ports", "devices/{device}:markPorts", "Keeps ports from being handed out")
+                        .with(marks())
+                        .with([flag("note", "note", "Why")])
+                        .answers(Answer::Told(marked_ports)),
+                    post(
+                        "unmark-ports",
+                        "devices/{device}:unmarkPorts",
+                        "Clears a mark; cabled confirms that the fibre is gone",
+                    )
+                    .with(marks())
+                    .answers(Answer::Told(marked_ports)),
                     post("take-out", "devices/{device}:takeOutOfService", "Takes a dead one out of service"),
                     post("put-back", "devices/{device}:returnToService", "Returns it to service"),
                 ],
@@ -116,6 +134,19 @@ pub fn nouns() -> Vec<Noun> {
             ],
         ),
     ]
+}
+
+fn marks() -> [Flag; 2] {
+    let mark = |text: &str| Ok(text.to_uppercase().into());
+    [
+        flag("name", "names[]", "Names or patterns"),
+        flag("mark", "mark", "reserved, broken or cabled").read_as(Input::Parsed(mark)),
+    ]
+}
+
+fn marked_ports(list: &serde_json::Value) -> String {
+    let marked = list["ports"].as_array().into_iter().flatten().filter(|port| port["marks"].is_array());
+    crate::cli::output::tabled(&marked.cloned().collect::<Vec<_>>(), PORTS)
 }
 
 pub fn file() -> Flag {

@@ -6,8 +6,7 @@ use trunkline_domain::line::{Capacity, ServiceType, Transceiver};
 use super::COLLECTIONS;
 use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
 
-const CONNECTIONS: &str = "ID=id NAME=name STATUS=status TRUNK=trunkConnectionId VLAN=vlanId PEER=ipv4Peering.peerIp ASN=ipv4Peering.peerBgpAsn";
-const OPERATIONS: &str = "ID=id CREATED=createdAt BY=createdBy WHAT=description DONE=done ERROR=error.details.reason";
+const CONNECTIONS: &str = "ID=id NAME=name STATUS=status TRUNK=trunkConnectionId VLAN=vlanId PEER=ipv4Peering.peerIp ASN=ipv4Peering.peerBgpAsn FOLDER=folderId";
 
 pub fn nouns() -> Vec<Noun> {
     vec![
@@ -57,7 +56,8 @@ fn resource(
             "The folder",
         )
         .names("folder")]),
-        verb("history", format!("GET {one}/operations"), "Lists its operations, newest first").lists(OPERATIONS),
+        verb("history", format!("GET {one}/operations"), "Lists its operations, newest first")
+            .answers(Answer::Operations),
     ];
     Noun { name, about, verbs }
 }
@@ -70,7 +70,8 @@ fn more(mut noun: Noun, verbs: impl IntoIterator<Item = Verb>) -> Noun {
 fn trunk() -> Noun {
     const ONE: &str = "GET /cic/v1/trunkConnections/{trunk}";
     let columns = "ID=id NAME=name STATUS=status POP=pointOfPresenceId CAPACITY=capacity
-        JOINT=singlePortDirectJoint.portName|lagDirectJoint.lagAllocationSettings.lagInfo.portNames|partnerJointInfo.partnerId";
+        JOINT=singlePortDirectJoint.portName|lagDirectJoint.lagAllocationSettings.lagInfo.portNames|partnerJointInfo.partnerId
+        SUSPENDED=suspended FOLDER=folderId";
     let create = |create: Verb| {
         create
             .needs_folder()
@@ -86,9 +87,8 @@ fn trunk() -> Noun {
         create,
     );
     more(
-        trunk,
+        more(trunk, super::link::of_trunk("/cic/v1/trunkConnections/{trunk}")),
         [
-            verb("health", format!("{ONE}/health"), "Shows its link state, light levels and recent traffic"),
             verb("private-connections", format!("{ONE}/privateConnections"), "Lists its private connections")
                 .lists(CONNECTIONS),
             verb("public-connections", format!("{ONE}/publicConnections"), "Lists its public connections")
@@ -133,10 +133,19 @@ fn ticket() -> Noun {
 fn private_connection() -> Noun {
     const ONE: &str = "/cic/v1/privateConnections/{private-connection}";
     let about = "VLANs on a trunk that reach a tenant's own networks";
+    let flags = || {
+        let ipv6 = [
+            flag("ipv6-subnet", "ipv6Peering.peeringSubnet", "A /126, /127 or /64; \"\" for all three removes IPv6"),
+            flag("ipv6-cloud-ip", "ipv6Peering.cloudIp", "The cloud's address in it"),
+            flag("ipv6-peer-ip", "ipv6Peering.peerIp", "The tenant's address in it"),
+        ];
+        link().into_iter().chain(ipv6).collect()
+    };
+    let connection =
+        resource("private-connection", about, CONNECTIONS, flags, |create| create.may_name_folder("folderId"));
     more(
-        resource("private-connection", about, CONNECTIONS, link, |create| create.may_name_folder("folderId")),
+        more(connection, super::link::of_connection(ONE)),
         [
-            verb("health", format!("GET {ONE}/health"), "Shows its BGP state and recent traffic"),
             verb("add-routes", format!("POST {ONE}:upsertStaticRoutes"), "Adds static routes")
                 .orders()
                 .with([routes()]),
@@ -158,14 +167,9 @@ fn public_connection() -> Noun {
         link().into_iter().chain(public).collect()
     };
     let about = "VLANs on a trunk that reach the cloud's public services";
-    let health = verb(
-        "health",
-        "GET /cic/v1/publicConnections/{public-connection}/health",
-        "Shows its BGP state and recent traffic",
-    );
     more(
         resource("public-connection", about, CONNECTIONS, flags, |create| create.may_name_folder("folderId")),
-        [health],
+        super::link::of_connection("/cic/v1/publicConnections/{public-connection}"),
     )
 }
 
@@ -240,21 +244,22 @@ fn subnet() -> Noun {
 fn operation() -> Noun {
     let filters = [
         flag("done", "?done", "Only the finished, or with =false the unfinished").read_as(Input::Switch),
-        flag("resource", "?resourceId", "Only those on the resource with this id"),
-        flag("failed", "failed", "true or false").read_as(Input::Filter),
+        flag("resource", "?resourceId", "Only those on this resource").names("resource"),
+        flag("failed", "failed", "Only those with an error, or with =false those without").read_as(Input::FilterSwitch),
         flag("by", "createdBy", "Only this subject's").read_as(Input::Filter),
     ];
     let verbs = vec![
         verb("list", "GET /operations", "Lists them, newest first")
             .may_name_folder("?folderId")
             .with(filters)
-            .lists(OPERATIONS),
+            .answers(Answer::Operations),
         verb("get", "GET /operations/{operation}", "Shows one"),
         verb(
             "steps",
             "GET /operations/{operation}/steps",
-            "Shows its steps with their attempts, and what it waits for",
-        ),
+            "Shows what it waits for, and its steps with their attempts",
+        )
+        .answers(Answer::Told(crate::cli::reports::steps)),
         verb("wait", "GET /operations/{operation}", "Follows one to its end").answers(Answer::Operation),
         verb("cancel", "POST /operations/{operation}:cancel", "Rolls one back").answers(Answer::Operation),
         verb("retry", "POST /operations/{operation}:retry", "Tries one again now").answers(Answer::Operation),

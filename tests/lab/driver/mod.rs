@@ -5,7 +5,6 @@ mod faults;
 mod one_link;
 mod readings;
 mod traffic;
-mod two_pops;
 
 use std::{fmt::Debug, str::FromStr};
 
@@ -29,8 +28,6 @@ struct Bench {
     devices: Devices,
     lab: Lab,
     config: ClusterConfig,
-    /// That of the PoP that the test is not working on.
-    other: Option<ClusterConfig>,
     fence: Fence,
     version: Version,
     untouched: [String; 2],
@@ -38,24 +35,14 @@ struct Bench {
 
 impl Bench {
     async fn start() -> Self {
-        Self::on(Lab::start().await).await
-    }
-
-    async fn on(lab: Lab) -> Self {
+        let lab = Lab::start().await;
         let inventory: Inventory = serde_json::from_str(&lab.inventory()).unwrap();
-        let mut configs = inventory.clusters().map(|cluster| ClusterConfig::new(inventory.topology(cluster), []));
-        let (config, other) = (configs.next().unwrap(), configs.next());
+        let config = ClusterConfig::new(inventory.topology(inventory.clusters().next().unwrap()), []);
         let devices = Devices::new(access(&lab)).unwrap();
         let fence = Fence { installation: parse("lab"), epoch: 1, adopt: Vec::new() };
-        for config in other.iter().chain([&config]) {
-            devices.fence(&config.topology.devices, &fence).await.unwrap();
-        }
+        devices.fence(&config.topology.devices, &fence).await.unwrap();
         let untouched = [lab.access.dump().await, lab.edge.dump().await];
-        Self { devices, lab, config, other, fence, version: 0, untouched }
-    }
-
-    fn turn_to_the_other_pop(&mut self) {
-        std::mem::swap(&mut self.config, self.other.as_mut().unwrap());
+        Self { devices, lab, config, fence, version: 0, untouched }
     }
 
     /// Adds a 1 Gbit/s trunk named after its service VLAN.

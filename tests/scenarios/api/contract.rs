@@ -121,6 +121,6 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
         "none",
     ]);
     // A long poll is meant to hang, and a hand edit would leave a device unlike its config.
-    fuzzer.args(["--exclude-operation-id-regex", "^(pollCluster|putSim.*)$", "--request-timeout", "60"]);
+    fuzzer.args(["--exclude-operation-id-regex", "^(pollCluster|takeLooks|putSim.*)$", "--request-timeout", "60"]);
     run(fuzzer).await;
 }

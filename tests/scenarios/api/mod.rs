@@ -27,8 +27,17 @@ fn faults(status: &Status) -> Vec<String> {
     faults
 }
 
+/// Those of a request that must be refused at once.
+#[track_caller]
+pub fn faults_of(reply: trunkline_client::Result<Value>) -> Vec<String> {
+    match reply {
+        Err(trunkline_client::Error::Refused(status)) => faults(&status),
+        other => panic!("it was not refused: {other:?}"),
+    }
+}
+
 /// `base` with the top-level fields of `changes`.
-fn with(mut base: Value, changes: Value) -> Value {
+pub fn with(mut base: Value, changes: Value) -> Value {
     base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     base
 }

@@ -16,6 +16,7 @@ const PROVISION: &str = "support root";
 const ADMINISTER: &str = "admin root";
 const INSPECT: &str = "support netinfra monapp root";
 const OPERATE: &str = "netinfra root";
+const REPAIR: &str = "support netinfra root";
 const DEPLOY: &str = "agent root";
 const MONITOR: &str = "monapp root";
 const ROOT: &str = "root";
@@ -50,7 +51,7 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(PROVISION, VIEW, "approveTicket rejectTicket");
     expect(STEER, VIEW, "retryOperation");
     // The operation is a trunk's creation.
-    expect("support netinfra root", VIEW, "cancelOperation");
+    expect(REPAIR, VIEW, "cancelOperation");
     expect(
         ADMINISTER,
         VIEW,
@@ -92,6 +93,17 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(DEPLOY, ANYONE, "reportComparison takeOverCluster");
     expect(INSPECT, ANYONE, "getSnapshot listDifferences");
     expect(PROVISION, ANYONE, "compareKeys");
+    for kind in ["Private", "Public"] {
+        expect(VIEW, VIEW, &format!("get{kind}CustomerConfig get{kind}LookingGlass diagnose{kind}Connection"));
+        expect(EDIT, VIEW, &format!("start{kind}FailoverTest stop{kind}FailoverTest"));
+    }
+    expect(VIEW, VIEW, "getLetterOfAuthorization diagnoseTrunkConnection listMaintenanceNotices");
+    expect(REPAIR, VIEW, "relocateTrunk addLagMembers removeLagMembers suspendTrunk resumeTrunk");
+    expect(REPAIR, ANYONE, "markPorts unmarkPorts createMaintenance");
+    expect(REPAIR, INSPECT, "updateMaintenance deleteMaintenance drainMaintenance restoreMaintenance");
+    expect(INSPECT, INSPECT, "getMaintenance getMaintenanceImpact");
+    expect(INSPECT, ANYONE, "listMaintenances getClusterImpact listPorts search");
+    expect(MONITOR, ANYONE, "takeLooks answerLook");
     // It takes both support and netinfra.
     expect(ROOT, ANYONE, "mirrorCluster");
     table
@@ -120,7 +132,8 @@ impl Estate {
         let subnet = cloud.create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24")).await.succeeds().await;
         let instance = cloud.create(path::INSTANCES, instance_body(&network, &[&connection])).await.succeeds().await;
         let ticket = super::tickets::file(cloud).await;
-        let resources = [&ticket, &trunk, &connection, &public, &network, &subnet, &instance]
+        let work = cloud.planned_maintenance("ams-1-a", &[]).await;
+        let resources = [&work, &ticket, &trunk, &connection, &public, &network, &subnet, &instance]
             .map(|res| (res.collection.rsplit('/').next().unwrap(), &*res.id));
         let others = [
             ("getByVpcNetworkId", &*network.id),

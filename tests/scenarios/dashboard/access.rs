@@ -97,7 +97,9 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
         assert!(own.values().all(|page| !page.html.contains(secret)), "{secret} shows");
     }
     for (address, page) in &everything {
-        assert!(!page.html.contains(KEY) && !page.html.contains("<img src=x"), "{address}");
+        // This admin may see secrets, and the router's config is the one page that has use for a key.
+        let for_pasting = *address == format!("/ui/resources/{}/config", connection.id);
+        assert!(page.html.contains(KEY) == for_pasting && !page.html.contains("<img src=x"), "{address}");
         // Even with the address in hand.
         let page = stranger.get(address).await;
         let hidden =
@@ -116,6 +118,7 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
         Visitor::new(&cloud, &token_with(&cloud, "reader", "viewer", json!({"folderId": cloud.folder})).await).await;
     let pages = crawl(&viewer).await;
     assert!(pages.iter().all(|(address, page)| !address.contains("/forms/") && !page.html.contains("name=\"verb\"")));
+    assert!(pages.values().all(|page| !page.html.contains(KEY)));
     assert!(!pages[&format!("/ui/operations/{}", order.id)].html.contains("Device commands"));
     viewer.post("/ui/operations", &cancel).await.says(&["Cancelled 0 of 1", "It takes the editor role"]);
     cloud.switch("clusters/ams-1-a:resume").await;

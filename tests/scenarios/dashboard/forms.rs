@@ -133,3 +133,51 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
     tenant.sends(&form, &edited("ipv4Peering.peerBgpMd5Key", "")).await;
     assert!(!cloud.device("ams-edge-1").config.contains("password"));
 }
+
+#[tokio::test]
+async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
+    let cloud = TestCloud::start().await;
+    let tenant = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await);
+    let support = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tokens.support).await);
+    let lag = cloud.active_lag(2).await;
+    let ipv6 = [
+        ("trunkConnectionId", &*lag.id),
+        ("ipv6Peering.peeringSubnet", "2001:db8::/126"),
+        ("ipv6Peering.cloudIp", "2001:db8::1"),
+        ("ipv6Peering.peerIp", "2001:db8::2"),
+    ];
+    let link = tenant.sends("private-connection", &[PEERING, &ipv6].concat()).await;
+    let edge_has = |text| cloud.device("ams-edge-1").config.contains(text);
+    assert!(edge_has("neighbor 2001:db8::2"));
+
+    let test = format!("failover-test?id={link}");
+    tenant.1.post(&format!("/ui/forms/{test}"), &[("minutes", "5")]).await.says(&["There is no other path"]);
+    tenant.sends(&test, &[("minutes", "5"), ("acceptOutage", "true")]).await;
+    assert!(edge_has("10.9.0.2 shutdown"));
+    tenant.sends(&format!("stop-test?id={link}"), &[]).await;
+
+    let on_lag = async |form: &str, fields| support.sends(&format!("{form}?id={}", lag.id), fields).await;
+    on_lag("add-members", &[("count", "1")]).await;
+    on_lag("remove-members", &[("portNames", "port1"), ("markBroken", "true")]).await;
+    on_lag("relocate", &[("portNames", "port7\r\nport8"), ("oldPortsWork", "true")]).await;
+    on_lag("suspend", &[("reason", "Unpaid.")]).await;
+    tenant.1.get(&format!("/ui/resources/{}", lag.id)).await.says(&["port7, port8", "Unpaid."]);
+    on_lag("resume", &[]).await;
+    assert!(!edge_has("shutdown"));
+
+    let plan = [
+        ("clusterId", "ams-1-a"),
+        ("startsAt", "2099-01-01T01:00"),
+        ("endsAt", "2099-01-01T03:00"),
+        ("description", "New optics."),
+    ];
+    let work = support.sends("maintenance", &plan).await;
+    support.sends(&format!("edit-maintenance?id={work}"), &[("endsAt", "2099-01-01T04:00")]).await;
+    assert_eq!(support.reads(path::MAINTENANCES, &work).await["endsAt"], "2099-01-01T04:00:00Z");
+    support.1.get(&format!("/ui/resources/{work}")).await.says(&["tenant-a/default", &link]);
+    tenant.1.get("/ui").await.says(&["New optics."]);
+    for (form, drained) in [("drain", true), ("restore", false), ("drain", true), ("delete-maintenance", false)] {
+        support.sends(&format!("{form}?id={work}"), &[]).await;
+        assert_eq!(edge_has("graceful-shutdown"), drained, "{form}");
+    }
+}

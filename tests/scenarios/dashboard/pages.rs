@@ -72,7 +72,7 @@ async fn a_cluster_shows_its_queue_its_trouble_and_what_limbo_waits_for() {
         "0 Busy 1 Limbo 2999 Free",
         &format!("Hand-off VLAN 1000 {} Delete private connection , which waits for version 3", connection.id),
         &format!("VLAN 100 {}", connection.id),
-        "port1 busy joint1 carrier",
+        "port1 busy joint1 partner",
         "Still there",
     ]);
     netinfra
@@ -145,4 +145,27 @@ async fn lists_page_and_the_workers_page_shows_every_server() {
     eventually("both servers show", async || admin.get("/ui/workers").await.text().matches("of 4 busy").count() == 2)
         .await;
     admin.get("/ui/workers").await.says(&["0 due for a worker", "ams-1-a test"]);
+}
+
+#[tokio::test]
+async fn a_links_letter_config_routes_and_diagnosis_have_pages_and_staff_can_search_for_it() {
+    let panel = json!([{"name": "PP-1", "rack": "R14", "device": "ams-access-1", "ports": "port[1-24]"}]);
+    let cloud =
+        TestCloud::builder().with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel).start().await;
+    let (_monapp, trunk) = (cloud.monapp("one").await, cloud.active_trunk("ams-1").await);
+    let connection = cloud.active_connection(&trunk, 42).await;
+    cloud.active_instance(&[&connection]).await;
+    cloud.diagnosis(&connection, "HEALTHY").await;
+    let tenant = Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    let page = async |id: &str, rest: &str| tenant.get(&format!("/ui/resources/{id}{rest}")).await;
+    page(&trunk.id, "/letter").await.says(&["PP-1", "R14"]);
+    page(&connection.id, "/routes").await.says(&["10.128.0.0/24"]);
+    page(&connection.id, "/config?platform=JUNOS").await.says(&["peer-as 4200000000"]);
+    cloud.set_faults("ams-edge-1", json!({"bgpState": "Active"})).await;
+    let diagnosis = cloud.diagnosis(&connection, "BROKEN").await;
+    page(&connection.id, "").await.says(&[&diagnosis.advice]);
+
+    let support = Visitor::new(&cloud, &cloud.accounts.tokens.support).await;
+    support.get("/ui/search?find=vlan+42").await.says(&[&connection.id, "tenant-a/default"]);
+    assert_eq!(tenant.get("/ui/search?find=vlan+42").await.status, 403);
 }

@@ -1,7 +1,7 @@
 //! An order for each workflow, chosen so that every step has work to do, and the order that reverses it.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Cloud, Order, Res, connection_body, instance_body, path};
+use trunkline_tests::{Cloud, Order, Res, connection_body, instance_body, path, wider_inventory};
 
 pub struct Example {
     change: Change,
@@ -14,6 +14,7 @@ pub struct Example {
 enum Change {
     Create(&'static str, Value),
     Update { to: Value, back: Value },
+    Relocate { to: Value, back: Value },
     Delete(&'static str, Value),
 }
 
@@ -31,6 +32,19 @@ impl Example {
                     ("ams-1".into(), json!({"partnerId": "carrier"}));
                 let trunk = cloud.create(path::TRUNKS, body).await.succeeds().await;
                 Self::update(trunk, capacity(5), capacity(1), "police 5000mbit")
+            }
+            "trunk.rewire" => {
+                let trunk = cloud.active_trunk("ams-1").await;
+                cloud.active_instance(&[&cloud.active_connection(&trunk, 100).await]).await;
+                cloud.put_inventory(&wider_inventory()).await.unwrap();
+                let [to, back] = ["ams-access-2", "ams-access-1"]
+                    .map(|name| json!({"accessDeviceName": name, "oldPortsWork": true}));
+                Self { change: Change::Relocate { to, back }, subject: Some(trunk), sign: "802.1Q id 3000" }
+            }
+            "maintenance.change" => {
+                cloud.active_instance(&[&cloud.active_private_connection().await]).await;
+                let work = cloud.planned_maintenance("ams-1-a", &[]).await;
+                Self::update(work, json!({"drained": true}), json!({"drained": false}), "graceful-shutdown")
             }
             "connection.create" => {
                 Self::create(path::PUBLIC, public_body(&cloud.active_trunk("ams-1").await), "remote-as 4200100007")
@@ -71,6 +85,7 @@ impl Example {
         match &self.change {
             Change::Create(collection, body) => cloud.create(collection, body.clone()).await,
             Change::Update { to, .. } => cloud.update(self.subject.as_ref().unwrap(), to.clone()).await,
+            Change::Relocate { to, .. } => cloud.repair(self.subject.as_ref().unwrap(), "relocate", to.clone()).await,
             Change::Delete(..) => cloud.delete(self.subject.as_ref().unwrap()).await,
         }
     }
@@ -80,6 +95,7 @@ impl Example {
         let opposite = match &self.change {
             Change::Create(..) => cloud.delete(&done.resource).await,
             Change::Update { back, .. } => cloud.update(&done.resource, back.clone()).await,
+            Change::Relocate { back, .. } => cloud.repair(&done.resource, "relocate", back.clone()).await,
             Change::Delete(collection, body) => cloud.create(collection, body.clone()).await,
         };
         self.subject = Some(opposite.succeeds().await);

@@ -17,6 +17,7 @@ mod upgrade;
 mod waiting;
 
 pub use hand_agent::HandAgent;
+pub use snapshot::Snapshot;
 
 pub const AMS: &str = "ams-1-a";
 pub const FRA: &str = "fra-1-a";

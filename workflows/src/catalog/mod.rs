@@ -3,6 +3,7 @@
 mod connection_create;
 mod connection_delete;
 mod connection_update;
+mod maintenance_change;
 mod record_create;
 mod record_delete;
 mod record_update;
@@ -11,6 +12,7 @@ mod routing_instance_delete;
 mod routing_instance_update;
 mod trunk_create;
 mod trunk_delete;
+mod trunk_rewire;
 mod trunk_update;
 
 use trunkline_domain::resource::{Change, Kind};
@@ -22,6 +24,7 @@ pub fn registry() -> Registry {
         .with(connection_create::workflow())
         .with(connection_delete::workflow())
         .with(connection_update::workflow())
+        .with(maintenance_change::workflow())
         .with(record_create::workflow())
         .with(record_delete::workflow())
         .with(record_update::workflow())
@@ -30,6 +33,7 @@ pub fn registry() -> Registry {
         .with(routing_instance_update::workflow())
         .with(trunk_create::workflow())
         .with(trunk_delete::workflow())
+        .with(trunk_rewire::workflow())
         .with(trunk_update::workflow())
 }
 
@@ -40,11 +44,13 @@ pub fn workflow_for(change: &Change) -> String {
         Kind::PrivateConnection | Kind::PublicConnection => "connection",
         Kind::RoutingInstance => "routing_instance",
         Kind::Network | Kind::Subnet | Kind::Ticket => "record",
+        Kind::Maintenance => return "maintenance.change".to_owned(),
     };
     let action = match change {
         Change::Create { .. } => "create",
         Change::Update { .. } => "update",
         Change::Delete { .. } => "delete",
+        Change::Rewire { .. } => "rewire",
     };
     format!("{subject}.{action}")
 }

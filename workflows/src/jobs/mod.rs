@@ -1,6 +1,7 @@
 //! Periodic work. Every server runs all of it; row locks keep them out of each other's way.
 
 pub mod billing;
+pub mod failover;
 pub mod retention;
 pub(crate) mod sweeper;
 
@@ -18,6 +19,7 @@ pub async fn serve(engine: Engine) {
             every(Duration::from_secs(60), "retention", || retention::run(&engine)),
             every(pace, "metering", || billing::meter(&engine)),
             every(pace, "sending usage", || billing::send(&engine)),
+            every(Duration::from_secs(1), "ending failover tests", || failover::run(&engine)),
             engine.store.watch(),
         )
     };

@@ -17,19 +17,27 @@ use trunkline_entities::{
     pools, resources,
 };
 
-use super::{pins, put_back, shown};
+use super::{lock_both_clusters, pins, put_back, shown};
 use crate::engine::Step;
 
 pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
+    lock_both_clusters(step, change).await?;
     let owner = change.resource().id.clone();
     let Some(Spec::Trunk(trunk)) = change.spec_mut() else { return Err(Error::internal("not a trunk")) };
-    let placement = trunk.placement.as_ref().ok_or_else(|| Error::internal("the trunk has no port"))?;
+    let placement = &trunk.placement.clone().ok_or_else(|| Error::internal("the trunk has no port"))?;
     // `schedule_port` has taken a pinned one with the ports.
     if trunk.service_vlan.is_none() {
         let taker = Taker::new(step, placement, &owner, true).await?;
         trunk.service_vlan = Some(taker.vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster)).await?);
     }
-    step.output(serde_json::json!({"took": shown(&change.gained().values)}));
+    if let Change::Rewire { connections, .. } = change {
+        for follower in connections {
+            let owner = follower.resource().id.clone();
+            let Some(Spec::Connection(connection)) = follower.spec_mut() else { continue };
+            connection.handoff = Some(Taker::new(step, placement, &owner, true).await?.handoff(placement).await?);
+        }
+    }
+    step.output(serde_json::json!({"took": shown(&change.values_gained())}));
     Ok(())
 }
 
@@ -55,8 +63,7 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
         connection.vlan = Some(taker.vlan(Pool::tenant_vlans(&connection.trunk)).await?);
     }
     if connection.handoff.as_ref().is_none_or(|handoff| handoff.cluster != placement.cluster) {
-        let vlan = taker.vlan(Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster)).await?;
-        connection.handoff = Some(Handoff { cluster: placement.cluster.clone(), vlan });
+        connection.handoff = Some(taker.handoff(&placement).await?);
     }
     if let Access::Public(public) = &mut connection.access {
         if connection.addresses.is_none() {
@@ -108,6 +115,11 @@ impl<'a> Taker<'a> {
     async fn vlan(&self, pool: Pool) -> Result<VlanId> {
         let number: i64 = self.take(pool).await?.parse().map_err(|_| Error::internal("a VLAN is not a number"))?;
         Ok(number.try_into()?)
+    }
+
+    async fn handoff(&self, placement: &Placement) -> Result<Handoff> {
+        let vlan = self.vlan(Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster)).await?;
+        Ok(Handoff { cluster: placement.cluster.clone(), vlan })
     }
 
     async fn prefix(&self, kind: PoolKind) -> Result<Prefix> {

@@ -5,10 +5,10 @@ use trunkline_domain::{
     Reason, Refusal,
     compile::{self, PieceChange},
     id::ClusterId,
-    pool::PoolKind,
+    pool::{PoolKind, PortMark, port_name},
     resource::{Change, Footprint, Kind, Resources},
 };
-use trunkline_entities::{Result, clusters, pools, versions};
+use trunkline_entities::{Result, clusters, pools, port_marks, versions};
 
 use super::{shown, validate::related};
 use crate::{
@@ -19,14 +19,14 @@ use crate::{
 /// Publishes a version on each cluster whose config changes. What the resource gives up goes to Limbo.
 pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> {
     // Only an attachment depends on more than its own resource.
-    let attachments = change.resource().kind() == Kind::RoutingInstance || change.moves_connection();
+    let attachments = change.resource().kind() == Kind::RoutingInstance || change.takes_attachments_along();
     let related = if attachments { related(&step.tx, change).await? } else { Resources::new() };
     let changes = compile::diff(change, &related);
     let mut published = Vec::new();
     for on_cluster in changes.chunk_by(|a, b| a.cluster == b.cluster) {
         published.push(publish(step, &on_cluster[0].cluster, on_cluster).await?);
     }
-    let gave_up = change.lost().values;
+    let gave_up = change.values_lost();
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
     let changes: Value = changes.iter().map(PieceChange::redacted).collect();
     step.output(json!({"versions": published, "changes": changes, "gaveUp": shown(&gave_up)}));
@@ -49,13 +49,16 @@ pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
 
 /// Every device in service has dropped the values by now. One that is behind may still carry them, and keeps them in Limbo.
 pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
-    let mut values = if step.direction == Direction::Forward { change.lost().values } else { change.gained().values };
+    let mut values = if step.direction == Direction::Forward { change.values_lost() } else { change.values_gained() };
+    if step.direction == Direction::Forward {
+        mark_ports_left(step, change).await?;
+    }
     if values.is_empty() {
         return Ok(());
     }
-    if change.moves_connection() {
+    for moving in change.along().iter().chain(change.moves_connection().then_some(&*change)) {
         // Public addresses go with the connection, but stay on a dead edge that it leaves.
-        let moved = Footprint::of(change.before()).values.into_iter();
+        let moved = Footprint::of(moving.before()).values.into_iter();
         values.extend(moved.filter(|value| matches!(value.pool.kind, PoolKind::PublicSubnet | PoolKind::NatAddress)));
     }
     let published = versions::of_operation(&step.tx, &step.operation).await?;
@@ -91,7 +94,7 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
     }
     versions::withdraw(&step.tx, &step.operation).await?;
     pools::take_back(&step.tx, &step.operation).await?;
-    let gave_up = change.gained().values;
+    let gave_up = change.values_gained();
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
     step.output(json!({"versions": published, "gaveUp": shown(&gave_up)}));
     Ok(())
@@ -102,6 +105,33 @@ pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
     let published = versions::of_operation(&step.tx, &step.operation).await?;
     if published.iter().any(|version| !version.deployed && !version.mirrored) {
         step.park();
+    }
+    Ok(())
+}
+
+/// In the commit that frees them, so that none is ever handed out unmarked.
+async fn mark_ports_left(step: &Step, change: &Change) -> Result<()> {
+    let Some((trunk, old)) =
+        change.before().and_then(|before| Some((before, before.spec.trunk()?.placement.as_ref()?)))
+    else {
+        return Ok(());
+    };
+    let new = change.after().and_then(|after| after.spec.trunk()?.placement.as_ref());
+    let left =
+        old.ports.iter().filter(|port| new.is_none_or(|new| new.device != old.device || !new.ports.contains(port)));
+    let left: Vec<_> = left.map(|port| port_name(&old.device, port)).collect();
+    if left.is_empty() {
+        return Ok(());
+    }
+    let note = format!("Given up by {trunk}.");
+    if let Change::Rewire { old_ports_broken: true, .. } = change {
+        port_marks::set(&step.tx, &left, PortMark::Broken, &note).await?;
+    }
+    // A partner's fibre stays when one of its trunks goes.
+    let own_fibre = trunk.spec.trunk().is_some_and(|trunk| trunk.joint.ports().is_some());
+    let inventory = step.store.require_inventory(&step.tx).await?;
+    if own_fibre && inventory.cluster(&old.cluster).is_some_and(|cluster| cluster.confirm_unplug) {
+        port_marks::set(&step.tx, &left, PortMark::Cabled, &note).await?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use trunkline_entities::{
 };
 
 use super::put_back;
-use crate::engine::Step;
+use crate::engine::{Direction, Step};
 
 pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     let lost = change.lost();
@@ -49,8 +49,11 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
 async fn settle(step: &Step, change: &Change, resource: Option<&Resource>, unneeded: &Footprint) -> Result<()> {
     let (tx, id) = (&step.tx, &change.resource().id);
     // A moved connection's routing instance, or a trunk's ticket, comes first in the lock order.
-    if change.moves_connection() || change.approves().is_some() {
+    if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
+    }
+    for follower in change.along().iter().filter_map(Change::after).filter(|_| step.direction == Direction::Forward) {
+        resources::activate(tx, follower).await?;
     }
     match resource {
         Some(resource) => {

@@ -11,9 +11,9 @@ pub mod validate;
 use serde_json::json;
 use trunkline_domain::{
     pool::{PoolKind, PoolValue},
-    resource::Change,
+    resource::{Change, Resource},
 };
-use trunkline_entities::{Result, pools};
+use trunkline_entities::{Result, clusters, pools};
 
 use crate::engine::{Step, Version, Workflow};
 
@@ -40,8 +40,22 @@ impl Workflow<Change> {
 
 /// Frees the values of some kinds that the change took and never published. Published ones go through Limbo instead.
 async fn put_back(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()> {
-    let values: Vec<_> = change.gained().values.into_iter().filter(|value| kinds.contains(&value.pool.kind)).collect();
-    pools::put_back(&step.tx, &values, &change.resource().id).await
+    for part in change.all() {
+        let values: Vec<_> =
+            part.gained().values.into_iter().filter(|value| kinds.contains(&value.pool.kind)).collect();
+        pools::put_back(&step.tx, &values, &part.resource().id).await?;
+    }
+    Ok(())
+}
+
+/// `compile_config` will lock the cluster that a trunk leaves too, and that one may come first in the lock order.
+async fn lock_both_clusters(step: &Step, change: &Change) -> Result<()> {
+    let cluster =
+        |resource| Option::<&Resource>::and_then(resource, |it| Some(&it.spec.trunk()?.placement.as_ref()?.cluster));
+    if let Some((old, new)) = cluster(change.before()).zip(cluster(change.after())).filter(|(old, new)| old != new) {
+        clusters::lock_many(&step.tx, [old, new]).await?;
+    }
+    Ok(())
 }
 
 fn shown<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> serde_json::Value {

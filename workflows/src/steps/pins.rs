@@ -3,13 +3,13 @@
 use trunkline_domain::{
     Reason, Refusal,
     inventory::Inventory,
-    pool::{PoolState, PoolValue},
+    pool::{PoolKind, PoolState, PoolValue, PortMark},
     resource::{Change, Resource, pin_field},
 };
 use trunkline_entities::{
     Error, Result, Tx,
     pools::{self, Taken},
-    resources,
+    port_marks, resources,
 };
 
 /// The caller holds the cluster's lock, which keeps `inventory` true.
@@ -22,8 +22,21 @@ pub async fn take(tx: &Tx, inventory: &Inventory, change: &Change, values: &[Poo
                 pools::get(tx, value).await?.ok_or_else(|| Error::internal(format!("{value} was just freed")))?;
             return Err(refuse(Reason::PinTaken, clash(tx, change, &taken).await?));
         }
+        if let Some(description) = unusable(tx, value).await? {
+            return Err(refuse(Reason::PinTaken, description));
+        }
     }
     Ok(())
+}
+
+/// Why a port may not be pinned, although no resource has it.
+pub async fn unusable(tx: &Tx, value: &PoolValue) -> Result<Option<String>> {
+    if value.pool.kind != PoolKind::Port {
+        return Ok(None);
+    }
+    let marked =
+        port_marks::all(tx).await?.into_iter().find(|it| it.port == value.value && it.mark != PortMark::Reserved);
+    Ok(marked.map(|marked| format!("The {value} is marked {}. Choose another, or clear the mark.", marked.mark)))
 }
 
 /// Names both holders. Only the installation's staff may pin, so naming another tenant's resource gives nothing away.

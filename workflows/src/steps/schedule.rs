@@ -5,21 +5,35 @@ use serde_json::json;
 use trunkline_domain::{
     Reason, Refusal,
     id::OrganizationId,
+    inventory::Inventory,
     placement::{self, Candidate},
     pool::{Pool, PoolKind, port_name},
     quota::{Measure, Usage},
     resource::{Change, Placement, Spec, Trunk},
 };
-use trunkline_entities::{Error, Result, clusters, pools, quotas};
+use trunkline_entities::{
+    Db, Error, Result,
+    clusters::{self, Head},
+    pools, port_marks, quotas,
+};
 
-use super::{allocate::require_in_service, pins, put_back};
+use super::{allocate::require_in_service, lock_both_clusters, pins, put_back};
 use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
+    lock_both_clusters(step, change).await?;
     let (organization, pinned) = (change.resource().organization_id.clone(), change.pinned());
     let old = change.before().and_then(|before| before.spec.trunk()?.placement.clone());
     let Some(Spec::Trunk(trunk)) = change.spec_mut() else { return Err(Error::internal("only a trunk has ports")) };
     let placement = match trunk.placement.clone() {
+        Some(mut placement) if trunk.ports_lacking() > 0 => {
+            let heads = clusters::lock_many(&step.tx, [&placement.cluster]).await?;
+            let inventory = step.store.require_inventory(&step.tx).await?;
+            let home = candidates(&step.tx, &inventory, &heads, trunk, &organization).await?.pop();
+            let home = home.ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
+            placement.ports.extend(home.complete(trunk, &inventory)?);
+            trunk.placement.insert(placement).clone()
+        }
         Some(placement) => placement,
         None => trunk.placement.insert(place(step, trunk, &organization).await?).clone(),
     };
@@ -52,24 +66,41 @@ async fn place(step: &Step, trunk: &Trunk, organization: &OrganizationId) -> Res
         inventory.pop(&trunk.pop).iter().flat_map(|pop| &pop.clusters).map(|cluster| cluster.id.clone()).collect();
     let heads = clusters::lock_many(tx, &ids).await?;
     let inventory = step.store.require_inventory(tx).await?;
+    let candidates = candidates(tx, &inventory, &heads, trunk, organization).await?;
+    Ok(placement::place(trunk, &inventory, &candidates, &sold(tx, &inventory).await?)?)
+}
 
+/// Those of these clusters that are in the trunk's PoP.
+pub async fn candidates<'a>(
+    db: &impl Db,
+    inventory: &'a Inventory,
+    heads: &[Head],
+    trunk: &Trunk,
+    organization: &OrganizationId,
+) -> Result<Vec<Candidate<'a>>> {
     let mut candidates = Vec::new();
-    for head in &heads {
+    for head in heads {
         let in_pop =
             inventory.pop(&trunk.pop).and_then(|pop| pop.clusters.iter().find(|cluster| cluster.id == head.id));
         let Some(cluster) = in_pop else { continue };
         let [ports, vlans] = [PoolKind::Port, PoolKind::ServiceVlan].map(|kind| Pool::of_cluster(kind, &head.id));
-        let (ports, service_vlans) = (pools::in_pool(tx, &ports).await?, pools::in_pool(tx, &vlans).await?);
+        let taken = pools::in_pool(db, &ports).await?.into_iter().chain(pools::in_pool(db, &vlans).await?);
+        // Read second: a port is marked in the commit that frees it, so one of the two reads sees it.
+        let marked = port_marks::all(db).await?.into_iter().map(|marked| ports.value(marked.port));
         candidates.push(Candidate {
             cluster,
-            taken: ports.into_iter().chain(service_vlans).map(|taken| taken.value).collect(),
+            taken: taken.map(|taken| taken.value).chain(marked).collect(),
             out_of_service: head.out_of_service(),
-            sibling_trunks: pools::trunks_on(tx, &head.id, organization).await?,
+            sibling_trunks: pools::trunks_on(db, &head.id, organization).await?,
         });
     }
+    Ok(candidates)
+}
+
+/// The capacity in use on partners' joints.
+pub async fn sold(db: &impl Db, inventory: &Inventory) -> Result<Usage> {
     let joints = inventory.partners.iter().flat_map(|partner| &partner.joints);
-    let joints: Vec<_> = joints.map(|joint| port_name(&joint.device, &joint.port)).collect();
-    Ok(placement::place(trunk, &inventory, &candidates, &quotas::of_scopes(tx, joints).await?)?)
+    quotas::of_scopes(db, joints.map(|joint| port_name(&joint.device, &joint.port)).collect::<Vec<_>>()).await
 }
 
 async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> Result<()> {

@@ -28,7 +28,11 @@ pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
     for resource in [change.before(), change.after()] {
         ids.extend(Footprint::of(resource).parents.into_keys().map(|parent| parent.id));
     }
-    Ok(resources::by_id(resources::get_many(db, &ids).await?.into_iter().chain(routing_around(db, change).await?)))
+    let mut related = resources::by_id(resources::get_many(db, &ids).await?);
+    for part in change.all() {
+        related.extend(resources::by_id(routing_around(db, part).await?));
+    }
+    Ok(related)
 }
 
 /// A connection's routing instance, and the connections in it.

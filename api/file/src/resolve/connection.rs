@@ -5,6 +5,7 @@ use std::net::Ipv4Addr;
 use trunkline_domain::{
     Faults, Invalid, Reason,
     id::TrunkId,
+    ipv6::Ipv6Addresses,
     line::ServiceType,
     net::{Asn, Prefix, VlanId},
     peering::Addresses,
@@ -52,7 +53,7 @@ impl Resolver<'_> {
         let vlan = given.vlan.and_then(|number| self.faults.check(&entry.field("vlan"), VlanId::tenant(number)));
         let handoff =
             given.handoff_vlan.and_then(|number| self.faults.check(&entry.field("handoff_vlan"), number.try_into()));
-        let key = self.key(entry, given);
+        let (key, ipv6) = (self.key(entry, given), self.ipv6(entry, given, &access));
         let spec =
             given.trunk.as_ref().and_then(|name| self.reference(entry, "trunk", Kind::Trunk, name)).map(|trunk| {
                 let placement =
@@ -61,9 +62,41 @@ impl Resolver<'_> {
                     .zip(handoff)
                     .map(|(placement, vlan)| Handoff { cluster: placement.cluster.clone(), vlan });
                 let peer_asn = given.peer_asn.unwrap_or(Asn::PRIVATE);
-                Spec::Connection(Connection { trunk: TrunkId(trunk), vlan, handoff, addresses, peer_asn, key, access })
+                Spec::Connection(Connection {
+                    trunk: TrunkId(trunk),
+                    vlan,
+                    handoff,
+                    addresses,
+                    peer_asn,
+                    key,
+                    access,
+                    ipv6,
+                    failover_until: None,
+                })
             });
         self.resource(entry, &given.about, spec)
+    }
+
+    fn ipv6(&mut self, entry: &Entry, given: &document::Connection, access: &Access) -> Option<Ipv6Addresses> {
+        let texts = [&given.ipv6_subnet, &given.ipv6_peer_ip, &given.ipv6_cloud_ip]
+            .map(|text| tidy(text.as_deref().unwrap_or_default()));
+        if texts.iter().all(|text| text.is_empty()) {
+            return None;
+        }
+        if let Access::Public(_) = access {
+            self.faults.add(
+                entry.field("ipv6_subnet"),
+                Reason::InvalidValue,
+                "Only a private connection has IPv6. Remove it.",
+            );
+            return None;
+        }
+        let mut faults = Faults::default();
+        let addresses = Ipv6Addresses::read(&texts[0], &texts[1], &texts[2], &mut faults);
+        faults
+            .into_iter()
+            .for_each(|fault| self.faults.add(entry.field(&own_field(&fault.field)), fault.reason, fault.description));
+        addresses
     }
 
     fn addresses(

@@ -28,7 +28,10 @@ use crate::{
 };
 
 /// The API's fields, as the file calls them.
-const FIELDS: [(&str, &str); 15] = [
+const FIELDS: [(&str, &str); 18] = [
+    ("ipv6Peering.peeringSubnet", "ipv6_subnet"),
+    ("ipv6Peering.peerIp", "ipv6_peer_ip"),
+    ("ipv6Peering.cloudIp", "ipv6_cloud_ip"),
     ("ipv4Peering.peeringSubnet", "subnet"),
     ("ipv4Peering.peerIp", "peer_ip"),
     ("ipv4Peering.cloudIp", "cloud_ip"),

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use trunkline_domain::{
     Reason,
+    any_prefix::AnyPrefix,
     id::{ConnectionId, NetworkId, ResourceId, ZoneId},
-    listed,
-    net::Prefix,
-    quoted,
+    listed, quoted,
     resource::{Kind, NetworkPrefixes, Resource, RoutingInstance, Spec},
     shape::LONGEST_LIST,
 };
@@ -34,7 +33,7 @@ impl Resolver<'_> {
             let (key, mut zones) = (format!("networks[{}]", quoted(name)), Vec::new());
             for (zone, texts) in given_zones {
                 let key = format!("{key}[{}]", quoted(zone));
-                let mut prefixes = self.words(entry, &key, texts, LONGEST_LIST, Prefix::routable);
+                let mut prefixes = self.words(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
                 for twice in prefixes.extract_if(.., |prefix| !announced.insert(*prefix)) {
                     self.faults.add(
                         entry.field(&key),

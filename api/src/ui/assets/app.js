@@ -104,7 +104,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const search = document.querySelector("input[type=search]");
+  const search = document.querySelector("main input[type=search]") ?? document.querySelector("input[type=search]");
   if (search && event.key === "/" && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     search.focus();
@@ -116,6 +116,9 @@ document.addEventListener("DOMContentLoaded", () => {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
   });
+  // Going back to a form that was answered opens it afresh, where the browser would offer to send it again.
+  if (document.querySelector("[data-reopens]")) history.replaceState(null, "", location.href);
+  document.getElementById("print")?.addEventListener("click", () => print());
   showTimes(document);
   setInterval(() => showTimes(document), 5000);
   showChoices();

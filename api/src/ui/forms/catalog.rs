@@ -1,7 +1,7 @@
 //! Every form.
 
 use trunkline_domain::{
-    access::Permission::{Edit, Provision},
+    access::Permission::{Edit, Provision, Repair},
     resource::{
         Kind::{self, *},
         Resource,
@@ -38,6 +38,7 @@ const LINK: &[Field] = &[
     field("trunkConnectionId", "Trunk", One(Resources(Trunk))),
     field("vlanId", "VLAN", Text).hint("2 to 4000. Leave it empty to get a free one."),
 ];
+const SET_LINK: &[Field] = &[LINK[0], field("vlanId", "VLAN", Text).hint("2 to 4000.")];
 const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
 const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint("A private /30 or /31, such as 10.9.0.0/30.")];
 const PUBLIC_SUBNET: &[Field] = &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
@@ -48,6 +49,23 @@ const PEERING: &[Field] = &[
     field("ipv4Peering.peerBgpMd5Key", "BGP key", Secret).hint("Optional. Empty means no key."),
     field("ipv4StaticRoutes", "Static routes", Routes)
         .hint("Optional. One prefix on each line. They point at the peer."),
+];
+const IPV6: &[Field] = &[
+    field("ipv6Peering.peeringSubnet", "IPv6 peering subnet", Text).hint("Optional. A /126, /127 or /64."),
+    field("ipv6Peering.cloudIp", "Cloud's IPv6 address", Text),
+    field("ipv6Peering.peerIp", "Peer's IPv6 address", Text),
+];
+const ANNOUNCED: &[Field] = &[
+    field("vpcNetworkId", "Network", One(Resources(Network))),
+    field("vpcAzInfoPrefixes[0].azId", "Zone", One(Zones)),
+    field("vpcAzInfoPrefixes[0].prefixes", "Prefixes", Lines).hint("One on each line, IPv4 or IPv6."),
+];
+const WORK: &[Field] = &[
+    field("deviceNames", "Devices", Lines).hint("One on each line. Leave it empty for the whole cluster."),
+    field("startsAt", "Starts, in UTC", Time),
+    field("endsAt", "Ends, in UTC", Time),
+    field("description", "Notice", Prose).hint("The tenants whose links it hits read this."),
+    field("name", "Name", Text).hint(NAME_HINT),
 ];
 const PUBLIC: &[Field] = &[
     field("ipv4PeerAnnouncedPrefixes", "Peer's prefixes", Lines).hint("One on each line. No others are accepted."),
@@ -62,6 +80,24 @@ const fn form(name: &'static str, title: &'static str, action: Action, kinds: &'
 fn is_pending(resource: &Resource) -> bool {
     resource.spec.ticket().is_some_and(|ticket| ticket.require_pending(trunkline_domain::now()).is_ok())
 }
+
+fn is_lag(resource: &Resource) -> bool {
+    resource.spec.trunk().is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
+}
+
+fn is_suspended(resource: &Resource) -> bool {
+    resource.spec.trunk().is_some_and(|trunk| trunk.suspension.is_some())
+}
+
+fn is_under_test(resource: &Resource) -> bool {
+    resource.spec.connection().is_some_and(|connection| connection.failover_until.is_some())
+}
+
+fn is_drained(resource: &Resource) -> bool {
+    resource.spec.maintenance().is_some_and(|work| work.drained)
+}
+
+const CONNECTIONS: &[Kind] = &[PrivateConnection, PublicConnection];
 
 pub const FORMS: &[Form] = &[
     Form {
@@ -111,7 +147,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         about: "A VLAN on a trunk, with a BGP session. A routing instance then gives it networks.",
-        fields: &[WORDS, LINK, PRIVATE_SUBNET, PEERING],
+        fields: &[WORDS, LINK, PRIVATE_SUBNET, PEERING, IPV6],
         ..form("private-connection", "Add a private connection", Create, &[PrivateConnection])
     },
     Form {
@@ -151,25 +187,101 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         about: "No BGP session is reset.",
-        fields: &[&[
-            field("vpcNetworkId", "Network", One(Resources(Network))),
-            field("vpcAzInfoPrefixes[0].azId", "Zone", One(Zones)),
-            field("vpcAzInfoPrefixes[0].prefixes", "Prefixes", Lines).hint("One on each line."),
-        ]],
+        fields: &[ANNOUNCED],
         ..form("announce", "Announce prefixes", Verb("upsertPrefixes"), &[RoutingInstance])
+    },
+    Form { fields: &[ANNOUNCED], ..form("withdraw", "Withdraw prefixes", Verb("removePrefixes"), &[RoutingInstance]) },
+    Form {
+        about: "Its BGP is shut, so that the traffic must take your other path. It comes back by itself.",
+        fits: |resource| !is_under_test(resource),
+        fields: &[&[
+            field("minutes", "Minutes", Text).hint("1 to 4320. You can stop it sooner."),
+            field("acceptOutage", "Test even if no other path is up", Flag),
+        ]],
+        ..form("failover-test", "Test failover", Verb("startFailoverTest"), CONNECTIONS)
+    },
+    Form {
+        about: "Its BGP is turned on again.",
+        fits: is_under_test,
+        ..form("stop-test", "Stop the test", Verb("stopFailoverTest"), CONNECTIONS)
+    },
+    Form {
+        about: "It keeps its id, connections and billing. It is down until the tenant's fibre is patched to the new ports.",
+        needs: Repair,
+        fields: &[&[
+            field("accessDeviceName", "Switch", One(Switches)),
+            field("portNames", "Ports", Lines).hint("Leave it empty to get free ones."),
+            field("oldPortsWork", "The old ports work, so do not mark them broken", Flag),
+        ]],
+        ..form("relocate", "Move to other ports", Verb("relocate"), &[Trunk])
+    },
+    Form {
+        needs: Repair,
+        fits: is_lag,
+        fields: &[&[
+            field("count", "How many", Text),
+            field("portNames", "Or which", Lines).hint("Ports of the same switch."),
+        ]],
+        ..form("add-members", "Add LAG members", Verb("addLagMembers"), &[Trunk])
+    },
+    Form {
+        needs: Repair,
+        fits: is_lag,
+        fields: &[&[
+            field("portNames", "Ports to remove", Several(Ports)),
+            field("markBroken", "Mark them broken", Flag),
+        ]],
+        ..form("remove-members", "Remove LAG members", Verb("removeLagMembers"), &[Trunk])
+    },
+    Form {
+        about: "All its traffic stops. Nothing is deleted, and billing goes on.",
+        needs: Repair,
+        fits: |resource| !is_suspended(resource),
+        fields: &[&[field("reason", "Reason", Prose).hint("The tenant reads this.")]],
+        ..form("suspend", "Suspend", Verb("suspend"), &[Trunk])
+    },
+    Form {
+        about: "It carries traffic again.",
+        needs: Repair,
+        fits: is_suspended,
+        ..form("resume", "Resume", Verb("resume"), &[Trunk])
+    },
+    Form {
+        about: "The tenants that it hits see the notice at once. Nothing is drained until you say so.",
+        needs: Repair,
+        fields: &[&[field("clusterId", "Cluster", One(Clusters))], WORK],
+        ..form("maintenance", "Plan a maintenance", Create, &[Maintenance])
+    },
+    Form {
+        about: "Traffic moves to other paths where there are any. No BGP session is reset.",
+        needs: Repair,
+        fits: |resource| !is_drained(resource),
+        ..form("drain", "Drain", Verb("drain"), &[Maintenance])
+    },
+    Form {
+        about: "Traffic may come back.",
+        needs: Repair,
+        fits: is_drained,
+        ..form("restore", "Restore", Verb("restore"), &[Maintenance])
+    },
+    Form { needs: Repair, fields: &[WORK], ..form("edit-maintenance", "Edit", Update, &[Maintenance]) },
+    Form {
+        about: "Its notice goes, and what it has drained is restored.",
+        needs: Repair,
+        ..form("delete-maintenance", "Delete", Delete, &[Maintenance])
     },
     Form { needs: Provision, fields: &[&[CAPACITY]], ..form("capacity", "Change capacity", Update, &[Trunk]) },
     Form { fields: &[WORDS, PROTECTION], ..form("edit", "Edit", Update, &[Trunk, RoutingInstance]) },
     Form { fields: &[WORDS], ..form("edit-record", "Edit", Update, &[Network, Subnet]) },
     Form {
         about: "A change to the trunk, the VLAN or the peering resets the BGP session.",
-        fields: &[WORDS, LINK, PRIVATE_SUBNET, PEERING],
+        fields: &[WORDS, SET_LINK, PRIVATE_SUBNET, PEERING, IPV6],
         ..form("edit-private", "Edit", Update, &[PrivateConnection])
     },
     Form {
         about: "A change to the trunk, the VLAN or the peering resets the BGP session.",
         needs: Provision,
-        fields: &[WORDS, LINK, PUBLIC_SUBNET, PEERING, PUBLIC],
+        fields: &[WORDS, SET_LINK, PUBLIC_SUBNET, PEERING, PUBLIC],
         ..form("edit-public", "Edit", Update, &[PublicConnection])
     },
     Form {

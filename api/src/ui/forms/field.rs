@@ -31,6 +31,8 @@ pub enum Input {
     Prose,
     Secret,
     Flag,
+    /// In UTC, to the minute.
+    Time,
     /// One item on each line.
     Lines,
     /// The same, each sent as `{prefix}`.
@@ -47,6 +49,11 @@ pub enum Source {
     Pops,
     Partners,
     Zones,
+    Clusters,
+    /// Those of the PoP of the trunk that the form is about.
+    Switches,
+    /// That trunk's.
+    Ports,
     Capacities,
     Transceivers,
     Services,
@@ -94,6 +101,7 @@ impl Field {
                 .try_fold(message, |value, step| step.map_or_else(|name| value.get(name), |index| value.get(index)))?
             {
                 Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
+                value if self.input == Input::Time => text(value).chars().take("2026-01-01T00:00".len()).collect(),
                 value => text(value).replace("\r\n", "\n"),
             },
         )
@@ -108,7 +116,10 @@ impl Field {
         let items = || text.split([',', '\n', ' ']).map(str::trim).filter(|item| !item.is_empty());
         let value = match self.input {
             Input::Switch(_) => return,
-            _ if text.trim().is_empty() => return,
+            _ if text.trim().is_empty() && self.name.contains('[') => return,
+            // Its group is still sent, so that the API names the field and not the group.
+            _ if text.trim().is_empty() => Value::Null,
+            Input::Time => format!("{text}:00Z").into(),
             Input::Prose | Input::Secret => text.into(),
             Input::Text | Input::One(_) => text.trim().into(),
             Input::Flag => true.into(),
@@ -165,6 +176,21 @@ impl Source {
             }
             Self::Zones => {
                 inventory.flat_map(|inventory| &inventory.zones).map(|zone| titled(zone.as_str(), "")).collect()
+            }
+            Self::Clusters => {
+                inventory.flat_map(|it| it.clusters()).map(|cluster| titled(cluster.id.as_str(), "")).collect()
+            }
+            Self::Switches if visit.may(trunkline_domain::access::Permission::Inspect) => {
+                let clusters =
+                    inventory.filter_map(|it| it.pop(&about?.spec.trunk()?.pop)).flat_map(|pop| &pop.clusters);
+                let switches = clusters.flat_map(|cluster| &cluster.devices).filter(|device| device.edge.is_some());
+                let named = switches.map(|switch| titled(switch.name.as_str(), ""));
+                [(String::new(), "The nearest with room".to_owned())].into_iter().chain(named).collect()
+            }
+            Self::Switches => Vec::new(),
+            Self::Ports => {
+                let ports = about.and_then(|about| Some(&about.spec.trunk()?.placement.as_ref()?.ports));
+                ports.into_iter().flatten().map(|port| titled(port.as_str(), "")).collect()
             }
             Self::Capacities => Capacity::all().map(|capacity| constant(capacity.to_string())).collect(),
             Self::Transceivers => Transceiver::ALL.iter().map(|transceiver| constant(transceiver.api_name())).collect(),

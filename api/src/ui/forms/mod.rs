@@ -9,15 +9,18 @@ use trunkline_domain::{
     Reason, Refusal,
     access::Permission,
     id::random_text,
+    line::in_short,
     resource::{Kind, Resource, Status},
 };
 use trunkline_entities::resources::Stored;
+use trunkline_wire::resource::collection;
 
 use self::{catalog::FORMS, field::Field};
 use super::{
     Answer, Page, diff,
+    pages::resources::name,
     params::Params,
-    visit::{Visit, collection, route},
+    visit::{Visit, route},
 };
 use crate::{
     http::{Result, found},
@@ -165,7 +168,7 @@ impl<'a> Sheet<'a> {
         let (mut beside, mut apart) = (vec![Vec::new(); fields.len()], Vec::new());
         for fault in refusal.iter().flat_map(|refusal| &refusal.faults) {
             match fields.iter().position(|field| field.answers_for(&fault.field)) {
-                Some(index) => beside[index].push(fault.description.as_str()),
+                Some(index) => beside[index].push(in_short(&fault.description)),
                 None => apart.push(format!("{}: {}", fault.field, fault.description)),
             }
         }
@@ -182,7 +185,8 @@ impl<'a> Sheet<'a> {
             json!({
                 "title": title, "about": about, "danger": *action == Action::Delete, "updates": *action == Action::Update,
                 "kind": self.resource.as_ref().map_or(self.form.kinds[0], Resource::kind),
-                "resource": self.resource.as_ref().map(|resource| json!({"id": resource.id, "name": resource.name})),
+                "resource": self.resource.as_ref().map(|resource| json!({"id": resource.id, "name": name(resource)})),
+                "ticket": self.resource.as_ref().and_then(|resource| resource.spec.ticket()),
                 "fields": shown, "refused": refusal.is_some(), "errors": apart,
                 // A form that is sent twice orders once.
                 "key": random_text(26),

@@ -6,12 +6,13 @@ use trunkline_domain::{
     access::Permission,
     id::FolderId,
     listed,
-    pool::{Pool, PoolKind},
+    pool::{Pool, PoolKind, PortMark},
 };
 use trunkline_entities::{
     clusters::{self, Head},
-    figures, overview,
+    figures, overview, port_marks, resources,
 };
+use trunkline_wire::migration::{Comparison, Comparisons};
 
 use crate::{http::Result, ui::visit::Visit};
 
@@ -33,11 +34,41 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
         notices.push(Notice::new(true, "No workers", text, "/ui/workers"));
     }
     notices.extend(heads.iter().flat_map(of_cluster));
+    for it in comparisons(visit).await?.into_iter().filter(|it| it.differing_since.is_some()) {
+        let first = it
+            .differences
+            .first()
+            .map_or(it.push_error, |first| format!("First: {} of {}.", first.field, first.resource));
+        let text = format!("On {}, the API is not what the config file says. {first}", it.cluster_id);
+        notices.push(Notice {
+            since: it.differing_since,
+            ..Notice::new(false, "File differs", text, format!("/ui/clusters/{}", it.cluster_id))
+        });
+    }
+    for stored in resources::maintenances(visit.db()).await? {
+        if let Some(work) = stored.resource.spec.maintenance().filter(|work| work.drained) {
+            let text = format!("A maintenance keeps traffic off {}.", work.site.cluster);
+            notices.push(Notice::new(false, "Drained", text, format!("/ui/resources/{}", stored.resource.id)));
+        }
+    }
     let Some(inventory) = visit.store().inventory(visit.db()).await? else {
         let text = "Nothing can be ordered until NetInfra stores an inventory.";
         notices.push(Notice::new(true, "No inventory", text, "/ui/clusters"));
         return Ok(notices);
     };
+    let cabled = port_marks::all(visit.db()).await?.into_iter().filter(|marked| marked.mark == PortMark::Cabled);
+    for marked in cabled.take(10) {
+        let Some((cluster, _)) =
+            marked.port.split_once('/').and_then(|(name, _)| inventory.device(&name.parse().ok()?))
+        else {
+            continue;
+        };
+        let (text, link) = (
+            format!("{} waits until someone confirms that its fibre is gone.", marked.port),
+            format!("/ui/clusters/{}#devices", cluster.id),
+        );
+        notices.push(Notice { since: Some(marked.since), ..Notice::new(false, "Still cabled", text, link) });
+    }
     let taken = figures::taken_values(visit.db()).await?;
     let of_clusters =
         heads.iter().flat_map(|head| Pool::CLUSTER_KINDS.map(|kind| (Pool::of_cluster(kind, &head.id), link(head))));
@@ -53,6 +84,11 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
     }
     notices.sort_by_key(|notice| !notice.grave);
     Ok(notices)
+}
+
+/// One for each cluster that a config file feeds.
+pub async fn comparisons(visit: &Visit) -> Result<Vec<Comparison>> {
+    Ok(serde_json::from_value::<Comparisons>(visit.read("/inventory/v1/differences").await?)?.clusters)
 }
 
 pub fn of_cluster(head: &Head) -> Vec<Notice> {

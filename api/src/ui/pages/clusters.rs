@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use poem::http::Method;
 use serde_json::{Value, json};
 use trunkline_domain::{
     Reason, Refusal,
@@ -67,11 +68,19 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
             "next": visit.query.continued((oldest > 1).then_some(oldest - 1)),
             "drift": visit.read(&format!("/inventory/v1/clusters/{}/drift", head.id)).await?["devices"],
             "bars": Pool::CLUSTER_KINDS.map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory)),
-            "devices": pools::port_map(visit, &inventory, cluster).await?,
+            "devices": pools::port_map(visit, cluster).await?,
             "limbo": pools::limbo(visit, head.id.as_str()).await?,
+            "comparison": attention::comparisons(visit).await?.into_iter().find(|it| it.cluster_id == head.id.as_str()),
             "status": cluster_status(head),
         }),
     ))
+}
+
+pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
+    let (cluster, device) = (cluster_head(visit, id).await?.id, visit.query.term("device"));
+    let devices = crate::ui::params::query(&Vec::from_iter(device.map(|name| ("deviceNames", name))));
+    let impact = visit.read(&format!("/inventory/v1/clusters/{cluster}/impact?{devices}")).await?;
+    Ok(Page::new("impact.html", json!({"cluster": cluster, "device": device, "impact": impact})))
 }
 
 pub async fn version(visit: &Visit, id: &str, version: &str) -> Result<Page> {
@@ -108,6 +117,14 @@ pub async fn switch(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
         verb @ ("takeOutOfService" | "returnToService") => {
             format!("devices/{}:{verb}", http::id::<DeviceName>("device", form.get("device"))?)
         }
+        verb @ ("markPorts" | "unmarkPorts") => {
+            let target =
+                format!("/inventory/v1/devices/{}:{verb}", http::id::<DeviceName>("device", form.get("device"))?);
+            let names: Vec<_> = form.get("names").split([',', ' ']).filter(|name| !name.is_empty()).collect();
+            let body = json!({"names": names, "mark": form.get("mark"), "note": form.get("note")});
+            visit.send(Method::POST, &target, &body, "").await?;
+            return Ok(Answer::Redirect(format!("{}#devices", visit.path)));
+        }
         _ => return Err(Refusal::field("verb", Reason::InvalidValue, "Use one of the page's buttons.").into()),
     };
     visit.post(&format!("/inventory/v1/{target}")).await?;
@@ -132,9 +149,14 @@ async fn version_rows(visit: &Visit, cluster: &ClusterId, oldest: Version, newes
     let operations =
         operations::get_many(visit.db(), records.iter().filter_map(|(_, record)| record.operation.as_ref())).await?;
     let summaries = summaries(visit, &operations).await?;
+    let failed = operations.iter().filter(|operation| operation.error.is_some()).map(|operation| &operation.id);
+    let withdrawn = versions::of_operations(visit.db(), failed.collect::<Vec<_>>()).await?;
     let row = |(version, record): &(Version, versions::Record)| {
+        let undoes = withdrawn.iter().any(|it| {
+            Some(&it.operation) == record.operation.as_ref() && it.cluster == *cluster && it.version < *version
+        });
         let operation = summaries.iter().find(|summary| summary["id"] == json!(record.operation));
-        json!({"version": version, "created_at": record.created_at, "refused": record.rejection.is_some(), "operation": operation})
+        json!({"version": version, "created_at": record.created_at, "refused": record.rejection.is_some(), "operation": operation, "undoes": undoes})
     };
     Ok(records.iter().map(row).collect())
 }

@@ -42,6 +42,8 @@ pub async fn show(visit: &Visit) -> Result<Page> {
     Ok(Page::new(
         "home.html",
         json!({
+            // Staff have the maintenances themselves among their notices.
+            "maintenance": if folders.is_some() { visit.read("/cic/v1/maintenanceNotices").await? } else { json!({}) },
             "stuck": stuck, "more_stuck": more_stuck.is_some(), "notices": notices, "recent": recent, "hour": hour,
             "throughput": Chart::bars(&counts, span, MINUTE.as_secs_f64()),
             "latency": Chart::bars(&latencies, span, MINUTE.as_secs_f64()),

@@ -2,38 +2,35 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::{
-    inventory::{Cluster, Device, Inventory, Port},
-    pool::{Pool, PoolKind, PoolState, PoolValue},
+    inventory::{Cluster, Inventory},
+    pool::Pool,
 };
 use trunkline_entities::{figures::TakenValues, operations, pools, resources};
+use trunkline_wire::inventory::PortList;
 
 use super::operations::summaries;
 use crate::{http::Result, ui::visit::Visit};
 
 pub fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> Value {
     let [free, busy, limbo] = taken.of(pool, inventory);
-    json!({"kind": pool.kind, "free": free, "busy": busy, "limbo": limbo, "all": free + busy + limbo})
+    let marked = taken.marked(pool, inventory);
+    json!({"kind": pool.kind, "free": free, "busy": busy, "limbo": limbo, "marked": marked, "all": free + busy + limbo + marked})
 }
 
-pub async fn port_map(visit: &Visit, inventory: &Inventory, cluster: &Cluster) -> Result<Vec<Value>> {
-    let taken = pools::in_pool(visit.db(), &Pool::of_cluster(PoolKind::Port, &cluster.id)).await?;
-    let trunks = resources::by_id(resources::get_many(visit.db(), taken.iter().map(|taken| &taken.resource)).await?);
-    let port = |device: &Device, port: &Port| {
-        let value = PoolValue::port(&cluster.id, &device.name, &port.name);
-        let taken = taken.iter().find(|taken| taken.value == value);
-        json!({
-            "name": port.name,
-            "transceiver": port.transceiver,
-            "state": taken.map_or(PoolState::Free, |taken| taken.state),
-            "partner": inventory.joint(&device.name, &port.name).map(|(partner, _)| &partner.id),
-            "trunk": taken.and_then(|taken| trunks.get(&taken.resource)).map(|trunk| json!({"id": trunk.id, "name": trunk.name})),
-        })
-    };
-    let device = |device: &Device| {
-        let ports: Value = device.ports.iter().map(|each| port(device, each)).collect();
-        json!({"name": device.name, "role": device.role, "model": device.model, "ports": ports})
-    };
-    Ok(cluster.devices.iter().map(device).collect())
+pub async fn port_map(visit: &Visit, cluster: &Cluster) -> Result<Vec<Value>> {
+    let mut devices = Vec::new();
+    for device in &cluster.devices {
+        let listed = visit.read(&format!("/inventory/v1/devices/{}/ports", device.name)).await?;
+        let PortList { ports } = serde_json::from_value(listed)?;
+        let holders: Vec<_> = ports.iter().filter_map(|port| port.trunk_connection_id.parse().ok()).collect();
+        let trunks = resources::get_many(visit.db(), &holders).await?.into_iter().map(|stored| stored.resource);
+        let trunks: Value =
+            trunks.map(|trunk| (trunk.id.to_string(), json!({"id": trunk.id, "name": trunk.name}))).collect();
+        devices.push(
+            json!({"name": device.name, "role": device.role, "model": device.model, "ports": ports, "trunks": trunks}),
+        );
+    }
+    Ok(devices)
 }
 
 /// The oldest 100 of a cluster's pools, or of the public ones.

@@ -1,7 +1,10 @@
 //! One resource: its path through the network, its health, its settings and its history.
 
 use serde_json::{Value, json};
-use trunkline_domain::{access::Permission, resource::Kind};
+use trunkline_domain::{
+    access::Permission,
+    resource::{Kind, Status},
+};
 use trunkline_entities::{operations::Filter, page::PageRequest, resources};
 use trunkline_wire::health::{Health, TrafficPoint};
 
@@ -37,6 +40,17 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
         let health: Health = serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
         (context["traffic"], context["health"]) = (traffic(&health.traffic), json!(health));
+        if stored.status != Status::Creating {
+            context["diagnosis"] = visit.post(&format!("{address}:diagnose")).await?;
+        }
+        let mut notices = visit.read(&format!("/cic/v1/maintenanceNotices?folderId={}", resource.folder_id)).await?;
+        let hits_it =
+            |notice: &&mut Value| notice["resources"].as_array().is_some_and(|hit| hit.iter().any(|it| it["id"] == id));
+        context["maintenances"] =
+            notices["notices"].as_array_mut().into_iter().flatten().filter(hits_it).map(Value::take).collect();
+    }
+    if resource.kind() == Kind::Maintenance {
+        context["impact"] = visit.read(&format!("{address}/impact")).await?;
     }
     if resource.kind() == Kind::Trunk {
         context["activation"] = visit.read(&format!("{address}/activation")).await?;

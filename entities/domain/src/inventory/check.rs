@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use super::{Cluster, Device, DeviceRole, Inventory};
+use super::{Cluster, Device, DeviceRole, Inventory, PatchPanel, Pop};
 use crate::{
     Faults, Reason, listed,
     net::{InterfaceName, Prefix},
+    quoted,
 };
 
 impl Inventory {
@@ -18,6 +19,9 @@ impl Inventory {
             check.unique(format!("points_of_presence[{p}].id"), format!("PoP {}", pop.id));
             for (c, cluster) in pop.clusters.iter().enumerate() {
                 check.cluster(&format!("points_of_presence[{p}].clusters[{c}]"), cluster);
+            }
+            for (n, panel) in pop.patch_panels.iter().enumerate() {
+                check.panel(&format!("points_of_presence[{p}].patch_panels[{n}]"), pop, panel);
             }
         }
         check.partners(self);
@@ -110,6 +114,28 @@ impl Check<'_> {
     fn interface(&mut self, field: String, device: &Device, name: &InterfaceName) {
         self.faults.check(&field, device.model.check_interface(name, device.port(name).is_none()));
         self.unique(field, format!("Interface {name} of {}", device.name));
+    }
+
+    fn panel(&mut self, at: &str, pop: &Pop, panel: &PatchPanel) {
+        if panel.first_position.is_some_and(|first| !(0..10_000).contains(&first)) {
+            self.faults.add(format!("{at}.first_position"), Reason::OutOfRange, "Use 0 to 9999.");
+        }
+        let Some(device) = pop.clusters.iter().find_map(|cluster| cluster.device(&panel.device)) else {
+            let description = format!("{} is not in {}. Name one of its switches.", panel.device, pop.id);
+            return self.faults.add(format!("{at}.device"), Reason::UnknownReference, description);
+        };
+        for (port, position) in panel.positions() {
+            if device.port(port).is_none() {
+                let description = format!("{} has no port {port}. Patch only ports that it lists.", device.name);
+                self.faults.add(format!("{at}.ports"), Reason::UnknownReference, description);
+            }
+            self.unique(format!("{at}.ports"), format!("The patch of {port} of {}", device.name));
+            let (name, rack) = (quoted(panel.name.as_str()), quoted(panel.rack.as_str()));
+            self.unique(
+                format!("{at}.first_position"),
+                format!("Position {position} of panel {name} in rack {rack} of {}", pop.id),
+            );
+        }
     }
 
     fn partners(&mut self, inventory: &Inventory) {

@@ -69,6 +69,7 @@ pub struct PortGroup {
     transceiver: Transceiver,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct PortPattern {
     text: String,
     names: Vec<InterfaceName>,

@@ -3,7 +3,7 @@
 use super::Inventory;
 use crate::{
     Faults, Reason,
-    resource::{Connection, Joint, Resource, Spec, Trunk},
+    resource::{Connection, Joint, Maintenance, Resource, Spec, Trunk},
 };
 
 impl Inventory {
@@ -16,6 +16,13 @@ impl Inventory {
                 self.lost_zones(instance.networks.iter().flat_map(|network| &network.zones).map(|(zone, _)| zone))
             }
             Spec::Subnet(subnet) => self.lost_zones([&subnet.zone]),
+            Spec::Maintenance(Maintenance { site, .. }) => match self.cluster(&site.cluster) {
+                Some(cluster) => {
+                    let gone = site.devices.iter().filter(|device| cluster.device(device).is_none());
+                    gone.map(|device| format!("devices[{device}]")).collect()
+                }
+                None => vec![format!("clusters[{}]", site.cluster)],
+            },
             Spec::Network | Spec::Ticket(_) => Vec::new(),
         };
         for field in lost {

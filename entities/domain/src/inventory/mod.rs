@@ -5,12 +5,14 @@ mod device;
 mod difference;
 mod in_use;
 mod model;
+mod panel;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use device::{Connect, Device, DeviceRole, EdgeLink, Port, PortGroup, PortPattern, Scope};
 pub use difference::Difference;
 pub use model::{Model, Series, Vendor};
+pub use panel::PatchPanel;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,9 @@ use crate::{
 pub struct Inventory {
     /// The cloud's side of every BGP peering.
     pub asn: Asn,
+    /// The company that runs the cloud, as letters of authorization name it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub operator: Description,
     /// The cloud's availability zones.
     #[serde(default)]
     pub zones: Vec<ZoneId>,
@@ -51,6 +56,8 @@ pub struct Pop {
     pub closed: bool,
     #[serde(default)]
     pub clusters: Vec<Cluster>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patch_panels: Vec<PatchPanel>,
 }
 
 /// A few devices that are configured as one unit.
@@ -65,6 +72,9 @@ pub struct Cluster {
     pub on_reject: OnReject,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_drift: OnDrift,
+    /// A port that a trunk gives up is not handed out until someone confirms that the fibre is gone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub confirm_unplug: bool,
     pub devices: Vec<Device>,
 }
 

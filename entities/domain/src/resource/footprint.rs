@@ -84,7 +84,7 @@ impl Footprint {
                 self.count(Measure::ConnectionsPerRoutingInstance, &resource.id, instance.connections.len());
                 self.count(Measure::PrefixesPerRoutingInstance, &resource.id, instance.prefixes().len());
             }
-            Spec::Network | Spec::Ticket(_) => {}
+            Spec::Network | Spec::Ticket(_) | Spec::Maintenance(_) => {}
             Spec::Subnet(subnet) => {
                 self.refer(&subnet.network.0, Kind::Network, "networkId".to_owned());
                 for (i, block) in subnet.blocks.iter().enumerate() {

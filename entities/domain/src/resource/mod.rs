@@ -1,14 +1,16 @@
 //! What tenants own. Every kind shares one shape, and differs only in its `Spec`.
 
 mod footprint;
+mod maintenance;
 mod pins;
 mod rules;
 mod spec;
 mod ticket;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use footprint::{Claim, Footprint, PrefixClaim, Reference};
+pub use maintenance::{Maintenance, OtherPath, Site};
 pub use pins::{MOST_LAG_PORTS, MOST_NAT_ADDRESSES, pin_field};
 pub use rules::World;
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,7 @@ use crate::{
     id::{FolderId, OrganizationId, ResourceId},
     label::{Description, Labels, Name},
     peering::{CHANGED, HIDDEN},
+    pool::PoolValue,
     text::named_enum,
 };
 
@@ -48,6 +51,7 @@ named_enum!(Kind, "a kind of resource" {
     Network = "network",
     Subnet = "subnet",
     Ticket = "ticket",
+    Maintenance = "maintenance",
 });
 
 named_enum!(Status, "a status" {
@@ -61,9 +65,24 @@ named_enum!(Status, "a status" {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Change {
-    Create { after: Box<Resource> },
-    Update { before: Box<Resource>, after: Box<Resource> },
-    Delete { before: Box<Resource> },
+    Create {
+        after: Box<Resource>,
+    },
+    Update {
+        before: Box<Resource>,
+        after: Box<Resource>,
+    },
+    Delete {
+        before: Box<Resource>,
+    },
+    /// Gives a trunk other ports. Those that `after` lacks are chosen on its switch.
+    Rewire {
+        before: Box<Resource>,
+        after: Box<Resource>,
+        /// When it leaves its cluster, an update for each of its connections.
+        connections: Vec<Change>,
+        old_ports_broken: bool,
+    },
 }
 
 impl Kind {
@@ -80,6 +99,7 @@ impl Kind {
             Self::Network => "net",
             Self::Subnet => "sub",
             Self::Ticket => "tkt",
+            Self::Maintenance => "mnt",
         })
     }
 }
@@ -107,20 +127,20 @@ impl Change {
     pub fn before(&self) -> Option<&Resource> {
         match self {
             Self::Create { .. } => None,
-            Self::Update { before, .. } | Self::Delete { before } => Some(before),
+            Self::Update { before, .. } | Self::Delete { before } | Self::Rewire { before, .. } => Some(before),
         }
     }
 
     pub fn after(&self) -> Option<&Resource> {
         match self {
-            Self::Create { after } | Self::Update { after, .. } => Some(after),
+            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => Some(after),
             Self::Delete { .. } => None,
         }
     }
 
     pub fn spec_mut(&mut self) -> Option<&mut Spec> {
         match self {
-            Self::Create { after } | Self::Update { after, .. } => Some(&mut after.spec),
+            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => Some(&mut after.spec),
             Self::Delete { .. } => None,
         }
     }
@@ -130,6 +150,7 @@ impl Change {
         match self {
             Self::Create { after: resource }
             | Self::Update { after: resource, .. }
+            | Self::Rewire { after: resource, .. }
             | Self::Delete { before: resource } => resource,
         }
     }
@@ -138,7 +159,7 @@ impl Change {
     pub fn status(&self) -> Status {
         match self {
             Self::Create { .. } => Status::Creating,
-            Self::Update { .. } => Status::Updating,
+            Self::Update { .. } | Self::Rewire { .. } => Status::Updating,
             Self::Delete { .. } => Status::Deleting,
         }
     }
@@ -165,9 +186,38 @@ impl Change {
         })
     }
 
+    /// The changes to other resources that go with this one.
+    pub fn along(&self) -> &[Self] {
+        if let Self::Rewire { connections, .. } = self { connections } else { &[] }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.along())
+    }
+
+    /// Of this change and those that go with it.
+    pub fn values_gained(&self) -> BTreeSet<PoolValue> {
+        self.all().flat_map(|change| change.gained().values).collect()
+    }
+
+    pub fn values_lost(&self) -> BTreeSet<PoolValue> {
+        self.all().flat_map(|change| change.lost().values).collect()
+    }
+
+    /// Whether it turns a link off or on, and leaves all that was ordered as it is.
+    pub fn only_switches(&self) -> bool {
+        let Self::Update { before, after } = self else { return false };
+        before.spec != after.spec && before.spec.as_ordered() == after.spec.as_ordered()
+    }
+
     /// The ticket that a new trunk answers.
     pub fn approves(&self) -> Option<&ResourceId> {
         if let Self::Create { after } = self { after.spec.trunk()?.ticket.as_ref() } else { None }
+    }
+
+    /// Whether it holds routing instances, because their connections may change clusters.
+    pub fn takes_attachments_along(&self) -> bool {
+        self.moves_connection() || !self.along().is_empty()
     }
 
     /// Whether a connection goes to another trunk.

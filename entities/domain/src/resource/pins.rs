@@ -79,7 +79,7 @@ impl World<'_> {
     pub(super) fn pins(&self, change: &Change, faults: &mut Faults) {
         let before = change.before().map(|before| &before.spec);
         match &change.resource().spec {
-            Spec::Trunk(trunk) => self.pinned_ports(trunk, before.and_then(Spec::trunk), faults),
+            Spec::Trunk(trunk) => self.pinned_ports(trunk, change, faults),
             Spec::Connection(connection) => {
                 let old = before.and_then(|before| before.connection()?.handoff.as_ref());
                 let new = connection.handoff.as_ref().filter(|handoff| Some(*handoff) != old);
@@ -97,18 +97,20 @@ impl World<'_> {
         }
     }
 
-    fn pinned_ports(&self, trunk: &Trunk, before: Option<&Trunk>, faults: &mut Faults) {
-        let old = before.and_then(|before| before.placement.as_ref());
+    fn pinned_ports(&self, trunk: &Trunk, change: &Change, faults: &mut Faults) {
+        let old = change.before().and_then(|before| before.spec.trunk()?.placement.as_ref());
+        let rewiring = matches!(change, Change::Rewire { .. });
         let Some(placement) = trunk.placement.as_ref().filter(|placement| Some(*placement) != old) else { return };
-        if let Some(old) = old.filter(|old| old.cluster != placement.cluster) {
-            let description = format!(
-                "The trunk is on {}, and cannot leave it. Add another trunk, and move the connections to that.",
-                old.cluster
-            );
+        if let Some(old) = old.filter(|old| old.cluster != placement.cluster && !rewiring) {
+            let description =
+                format!("The trunk is on {}, and an update cannot take it elsewhere. Use :relocate.", old.cluster);
             faults.add("pinned.clusterId", Reason::FieldImmutable, description);
         } else if let Some(pop) = self.inventory.pop_of(&placement.cluster).filter(|pop| pop.id != trunk.pop) {
             let description = format!("{} is in {}. Name that PoP, or use another cluster.", placement.cluster, pop.id);
             faults.add("pinned.clusterId", Reason::InvalidValue, description);
+        }
+        if rewiring && trunk.ports_lacking() > 0 {
+            return;
         }
         let joint = Joint::on(self.inventory, placement, matches!(trunk.joint, Joint::Lag { .. }));
         if faults.check("pinned.portNames", joint).is_some_and(|joint| !joint.is_like(&trunk.joint)) {

@@ -6,12 +6,11 @@ use std::collections::BTreeMap;
 use super::{Change, Connection, Joint, PublicAccess, Resources, RoutingInstance, Spec, Trunk};
 use crate::{
     Faults, Reason,
+    any_prefix::AnyPrefix,
     id::{PopId, ResourceId, ZoneId},
     inventory::{Inventory, Partner},
     line::Capacity,
-    listed,
-    net::Prefix,
-    quoted,
+    listed, quoted,
 };
 
 pub struct World<'a> {
@@ -23,8 +22,8 @@ pub struct World<'a> {
 impl World<'_> {
     pub fn check(&self, change: &Change, faults: &mut Faults) {
         let Some(after) = change.after() else { return };
-        // A change of name or labels must not fail because the world has moved since the resource was made.
-        if change.before().is_some_and(|before| before.spec == after.spec) {
+        // A change of name, or turning a link back on, must not fail because the world has moved since the resource was made.
+        if change.before().is_some_and(|before| before.spec == after.spec) || change.only_switches() {
             return;
         }
         self.pins(change, faults);
@@ -36,6 +35,7 @@ impl World<'_> {
             Spec::Ticket(ticket) if ticket.answer.is_none() => {
                 self.open_pop("spec.pointOfPresenceId", &ticket.pop, faults)
             }
+            Spec::Maintenance(maintenance) => maintenance.site.check(self.inventory, faults),
             Spec::Network | Spec::Ticket(_) => {}
         }
     }
@@ -115,16 +115,20 @@ impl World<'_> {
             let attached = |instance: &&RoutingInstance| instance.connections.iter().any(|member| member.0 == *id);
             let Some(instance) = owner.spec.routing_instance().filter(attached) else { continue };
             let announced = instance.prefixes();
-            for (i, route) in
-                connection.static_routes().iter().enumerate().filter(|(_, route)| announced.contains(route))
+            for (i, route) in connection
+                .static_routes()
+                .iter()
+                .enumerate()
+                .filter(|(_, route)| announced.contains(&AnyPrefix::V4(**route)))
             {
                 let description = format!("{owner} announces {route} from the cloud. Remove it here or there.");
                 faults.add(route_field(i), Reason::PrefixConflict, description);
             }
-            if let Some(prefix) = announced.iter().find(|prefix| subnet.is_some_and(|subnet| subnet.contains(**prefix)))
-            {
+            for prefix in announced.iter().filter(|prefix| in_peering(connection, **prefix)) {
+                let field =
+                    if prefix.v4().is_some() { "ipv4Peering.peeringSubnet" } else { "ipv6Peering.peeringSubnet" };
                 let description = format!("{owner} announces {prefix} from the cloud. Choose another subnet.");
-                faults.add("ipv4Peering.peeringSubnet", Reason::PrefixConflict, description);
+                faults.add(field, Reason::PrefixConflict, description);
             }
             let Some(trunk) = self.related.get(&connection.trunk.0).and_then(|trunk| trunk.spec.trunk()) else {
                 continue;
@@ -193,9 +197,9 @@ impl World<'_> {
             let Some(connection) = self.related.get(&id.0).and_then(|member| member.spec.connection()) else {
                 continue;
             };
-            let clashes = |prefix: Prefix| {
-                connection.static_routes().contains(&prefix)
-                    || connection.addresses.is_some_and(|addresses| addresses.subnet.contains(prefix))
+            let clashes = |prefix: AnyPrefix| {
+                prefix.v4().is_some_and(|prefix| connection.static_routes().contains(&prefix))
+                    || in_peering(connection, prefix)
             };
             for (prefix, field) in prefixes.iter().filter(|(prefix, _)| clashes(*prefix)) {
                 let description =
@@ -217,4 +221,8 @@ impl World<'_> {
         let handoff = self.related.get(connection)?.spec.connection()?.handoff.as_ref()?;
         Some(&self.inventory.pop_of(&handoff.cluster)?.id)
     }
+}
+
+fn in_peering(connection: &Connection, prefix: AnyPrefix) -> bool {
+    connection.peering_subnets().any(|subnet| subnet.net().contains(&prefix.net()))
 }

@@ -5,10 +5,14 @@ use std::{collections::BTreeSet, net::Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Ticket};
+use super::{Kind, Maintenance, Ticket};
 use crate::{
     Time,
+    any_prefix::AnyPrefix,
+    config::TrunkKind,
     id::{ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId, ZoneId, random_text},
+    ipv6::Ipv6Addresses,
+    label::Description,
     line::{Capacity, ServiceType, Transceiver},
     net::{Asn, InterfaceName, Prefix, VlanId},
     peering::{Addresses, Sealed},
@@ -23,6 +27,7 @@ pub enum Spec {
     Network,
     Subnet(Subnet),
     Ticket(Ticket),
+    Maintenance(Maintenance),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +44,9 @@ pub struct Trunk {
     /// When an earlier system began to bill it, if staff carried that over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub billed_since: Option<Time>,
+    /// Why staff have turned it off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspension: Option<Description>,
 }
 
 /// The physical link that a tenant asked for.
@@ -69,6 +77,11 @@ pub struct Connection {
     pub peer_asn: Asn,
     pub key: Option<Sealed>,
     pub access: Access,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ipv6: Option<Ipv6Addresses>,
+    /// A failover test keeps its BGP shut until an operation clears this. One is ordered when the time has come.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failover_until: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,7 +118,7 @@ pub struct RoutingInstance {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NetworkPrefixes {
     pub network: NetworkId,
-    pub zones: Vec<(ZoneId, Vec<Prefix>)>,
+    pub zones: Vec<(ZoneId, Vec<AnyPrefix>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +138,7 @@ impl Spec {
             Self::Network => Kind::Network,
             Self::Subnet(_) => Kind::Subnet,
             Self::Ticket(_) => Kind::Ticket,
+            Self::Maintenance(_) => Kind::Maintenance,
         }
     }
 
@@ -144,20 +158,56 @@ impl Spec {
         if let Self::Subnet(subnet) = self { Some(subnet) } else { None }
     }
 
+    pub fn maintenance(&self) -> Option<&Maintenance> {
+        if let Self::Maintenance(maintenance) = self { Some(maintenance) } else { None }
+    }
+
+    /// Without a suspension or a failover test.
+    pub(super) fn as_ordered(&self) -> Self {
+        match self.clone() {
+            Self::Trunk(trunk) => Self::Trunk(Trunk { suspension: None, ..trunk }),
+            Self::Connection(connection) => Self::Connection(Connection { failover_until: None, ..connection }),
+            other => other,
+        }
+    }
+
     pub fn ticket(&self) -> Option<&Ticket> {
         if let Self::Ticket(ticket) = self { Some(ticket) } else { None }
     }
 }
 
 impl Trunk {
+    /// How many ports are still to be chosen on its switch.
+    pub fn ports_lacking(&self) -> usize {
+        let has = self.placement.as_ref().map_or(0, |placement| placement.ports.len());
+        self.joint.ports().map_or(0, |(_, count)| usize::from(count).saturating_sub(has))
+    }
+
     pub fn new(pop: PopId, capacity: Capacity, joint: Joint) -> Self {
-        Self { pop, capacity, joint, placement: None, service_vlan: None, ticket: None, billed_since: None }
+        Self {
+            pop,
+            capacity,
+            joint,
+            placement: None,
+            service_vlan: None,
+            ticket: None,
+            billed_since: None,
+            suspension: None,
+        }
     }
 }
 
 impl Joint {
     pub fn of_partner(partner: PartnerId) -> Self {
         Self::Partner { partner, service_key: [(); 4].map(|()| random_text(5)).join("-") }
+    }
+
+    pub fn kind(&self) -> TrunkKind {
+        match self {
+            Self::SinglePort { .. } => TrunkKind::SinglePort,
+            Self::Lag { size, .. } => TrunkKind::Lag { members: (*size).into() },
+            Self::Partner { .. } => TrunkKind::Partner,
+        }
     }
 
     /// The ports that a direct joint needs.
@@ -171,6 +221,11 @@ impl Joint {
 }
 
 impl Connection {
+    pub fn peering_subnets(&self) -> impl Iterator<Item = AnyPrefix> + use<> {
+        let ipv4 = self.addresses.map(|addresses| AnyPrefix::V4(addresses.subnet));
+        ipv4.into_iter().chain(self.ipv6.map(|addresses| AnyPrefix::V6(addresses.subnet)))
+    }
+
     pub fn static_routes(&self) -> &[Prefix] {
         match &self.access {
             Access::Private { static_routes } => static_routes,
@@ -184,12 +239,12 @@ impl Connection {
 }
 
 impl RoutingInstance {
-    pub fn prefixes(&self) -> BTreeSet<Prefix> {
+    pub fn prefixes(&self) -> BTreeSet<AnyPrefix> {
         self.networks.iter().flat_map(|network| &network.zones).flat_map(|(_, prefixes)| prefixes).copied().collect()
     }
 
     /// Each prefix, and the request field that lists it.
-    pub(super) fn prefix_fields(&self) -> Vec<(Prefix, String)> {
+    pub(super) fn prefix_fields(&self) -> Vec<(AnyPrefix, String)> {
         let mut fields = Vec::new();
         for (n, network) in self.networks.iter().enumerate() {
             for (z, (_, prefixes)) in network.zones.iter().enumerate() {

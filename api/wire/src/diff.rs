@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Line {
-    field: String,
-    added: bool,
-    value: String,
+    pub field: String,
+    pub added: bool,
+    pub value: String,
 }
 
 /// Each field's old value, then its new one. Of a list of plain values, only the items that came or went.

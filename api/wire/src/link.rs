@@ -1,0 +1,75 @@
+//! What helps a tenant to bring a link up, and to find out why it is not.
+
+use serde_json::json;
+use trunkline_domain::{Time, customer_config::Platform, diagnosis::Layer, looking_glass::LookingGlass};
+
+use crate::{Int64, message::messages};
+
+messages! {
+    /// Lets the site run a cross-connect to a trunk's ports.
+    LetterOfAuthorization {
+        trunk_connection_id: String,
+        issued_at: Option<Time>,
+        valid_until: Option<Time>,
+        issued_by: String,
+        /// The organization's name.
+        issued_to: String,
+        site: String,
+        address: String,
+        cross_connects: Vec<CrossConnect>,
+        /// All of it, to print.
+        text: String,
+    }
+
+    CrossConnect {
+        rack: String,
+        panel: String,
+        position: String,
+        connector: String,
+        fibre_type: String,
+        transceiver: String,
+        /// The switch's port.
+        port_name: String,
+    }
+
+    CustomerConfigRequest {
+        #[schemars(extend("enum" = Platform::ALL))]
+        platform: String,
+        /// The router's port, or its LAG.
+        interface: String,
+        /// A LAG's ports. Repeat it for each.
+        members: Vec<String>,
+        /// What the router is to announce. Repeat it for each. A public connection's are its own by default.
+        prefixes: Vec<String>,
+    }
+
+    CustomerConfig {
+        config: String,
+        /// The text that stands for the BGP key, unless the caller is a secretViewer or there is no key.
+        key_placeholder: String,
+    }
+
+    Routes {
+        read_at: Option<Time>,
+        #[serde(flatten)]
+        seen: LookingGlass,
+    }
+
+    Diagnosis {
+        /// HEALTHY, BROKEN, or UNKNOWN when a reading is missing.
+        verdict: String,
+        /// LIGHT, LINK, ARP, BGP or ROUTES: the first that is broken.
+        broken_layer: Option<Layer>,
+        summary: String,
+        advice: String,
+        read_at: Option<Time>,
+    }
+
+    #[schemars(example = json!({"minutes": "10"}))]
+    FailoverTestRequest {
+        /// From now until BGP is turned on again: 1 to 4320.
+        minutes: Int64,
+        /// Goes ahead although no other path is known to work.
+        accept_outage: bool,
+    }
+}

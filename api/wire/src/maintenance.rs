@@ -1,0 +1,75 @@
+//! Planned work, whom it hits, and what they are told.
+
+use serde_json::json;
+use trunkline_domain::{Time, resource::OtherPath};
+
+use crate::{
+    message::{lists, messages},
+    resource::Header,
+};
+
+messages! {
+    /// Its description is the notice that the affected tenants see. It is in no folder.
+    #[schemars(example = json!({
+        "description": "A line card is replaced.", "clusterId": "ams-1-a", "deviceNames": ["ams-edge-1"],
+        "startsAt": "2099-01-01T01:00:00Z", "endsAt": "2099-01-01T03:00:00Z",
+    }))]
+    Maintenance {
+        #[serde(flatten)]
+        header: Header,
+        cluster_id: String,
+        /// Without them, the whole cluster.
+        device_names: Vec<String>,
+        /// An RFC 3339 time. The two times only inform: nothing is drained or restored by the clock.
+        starts_at: String,
+        ends_at: String,
+        /// BGP graceful shutdown is on.
+        drained: bool,
+    }
+
+    ImpactQuery {
+        /// Repeat it for each. Without it, the whole cluster.
+        device_names: Vec<String>,
+    }
+
+    Impact {
+        /// Those with no other path come first.
+        resources: Vec<Affected>,
+    }
+
+    Affected {
+        id: String,
+        kind: String,
+        name: String,
+        organization_id: String,
+        folder_id: String,
+        /// As `organization/folder`.
+        folder_name: String,
+        /// For a connection: NONE, DOWN or UP.
+        other_path: Option<OtherPath>,
+    }
+
+    NoticeQuery {
+        /// Without it, all that the caller may see.
+        folder_id: String,
+    }
+
+    MaintenanceNotices {
+        notices: Vec<MaintenanceNotice>,
+    }
+
+    MaintenanceNotice {
+        id: String,
+        text: String,
+        point_of_presence_id: String,
+        starts_at: Option<Time>,
+        ends_at: Option<Time>,
+        drained: bool,
+        /// The caller's own.
+        resources: Vec<Affected>,
+    }
+}
+
+lists! {
+    MaintenanceList { maintenances: Maintenance }
+}

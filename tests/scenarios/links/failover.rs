@@ -1,0 +1,75 @@
+//! Failover tests.
+
+use serde_json::{Value, json};
+use trunkline_domain::{Reason, Time, now};
+use trunkline_tests::{Res, TestCloud, eventually, refused};
+
+use crate::{api::faults_of, faults::EDGE};
+
+const SHUT: &str = "neighbor 10.9.0.2 shutdown";
+const MAKE_DUE: &str = "UPDATE resources SET spec = jsonb_set(spec, '{failover_until}', '\"2020-01-01T00:00:00Z\"')
+                        WHERE spec->>'failover_until' IS NOT NULL";
+
+async fn start(cloud: &TestCloud, connection: &Res, body: Value) -> trunkline_client::Result<Value> {
+    cloud.tenant.post(&format!("{connection}:startFailoverTest"), &body).await
+}
+
+#[tokio::test]
+async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwhile() {
+    let mut cloud = TestCloud::start().await;
+    let connection = cloud.active_private_connection().await;
+    let before = cloud.device(EDGE).config;
+    cloud.act(&connection, "startFailoverTest", json!({"minutes": 10, "acceptOutage": true})).await.succeeds().await;
+    let ends: Time = cloud.get(&connection).await["failoverTestEndsAt"].as_str().unwrap().parse().unwrap();
+    assert!((8..=10).contains(&(ends - now()).num_minutes()), "{ends}");
+    cloud.update(&connection, json!({"name": "renamed"})).await.succeeds().await;
+
+    cloud.restart(|_| {}).await;
+    assert!(cloud.device(EDGE).config.contains(SHUT));
+    cloud.database.execute(MAKE_DUE).await;
+    eventually("the test has ended", async || {
+        let stored = cloud.get(&connection).await;
+        json!([stored["failoverTestEndsAt"], stored["status"], stored["name"]]) == json!([null, "ACTIVE", "renamed"])
+    })
+    .await;
+    assert_eq!(cloud.device(EDGE).config, before);
+    let history: Value = cloud.tenant.get(&format!("{connection}/operations")).await.unwrap();
+    let by_timer = history["operations"].as_array().unwrap().iter().filter(|it| it["createdBy"] == "failover-timer");
+    assert_eq!(by_timer.count(), 1);
+}
+
+#[tokio::test]
+async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() {
+    let cloud = TestCloud::start().await;
+    let (ams, fra) = (cloud.active_private_connection().await, cloud.active_trunk("fra-1").await);
+    let faulty = start(&cloud, &ams, json!({"minutes": 4321})).await;
+    assert_eq!(faults_of(faulty), ["acceptOutage NO_OTHER_PATH", "minutes OUT_OF_RANGE"]);
+    let warning =
+        async |connection| refused(start(&cloud, connection, json!({"minutes": 5})).await, Reason::NoOtherPath).message;
+    assert!(warning(&ams).await.contains("no other path"));
+
+    let fra = cloud.active_connection(&fra, 200).await;
+    cloud.active_instance(&[&ams, &fra]).await;
+    cloud.set_faults("fra-edge-1", json!({"bgpState": "Active"})).await;
+    let _monapp = cloud.monapp("a").await;
+    cloud.health(&fra, |health| health.bgp_state.is_some()).await;
+    assert!(warning(&ams).await.contains("is down"));
+
+    cloud.set_faults("fra-edge-1", json!({})).await;
+    for connection in [&ams, &fra] {
+        cloud.health(connection, |health| health.bgp_established_at.is_some()).await;
+    }
+    // One test at a time, even before the first has reached its router.
+    cloud.pause_agent().await;
+    let first = cloud.act(&ams, "startFailoverTest", json!({"minutes": 5})).await;
+    warning(&fra).await;
+    cloud.resume_agent().await;
+    first.succeeds().await;
+    warning(&fra).await;
+    assert_eq!([EDGE, "fra-edge-1"].map(|edge| cloud.device(edge).config.contains(SHUT)), [true, false]);
+    cloud.diagnosis(&ams, "failover test").await;
+
+    cloud.act(&ams, "stopFailoverTest", json!({})).await.succeeds().await;
+    assert!(!cloud.device(EDGE).config.contains(SHUT));
+    refused(cloud.tenant.post(&format!("{ams}:stopFailoverTest"), &json!({})).await, Reason::TooLate);
+}

@@ -1,0 +1,6 @@
+//! What helps a tenant to bring a link up, to find out why it is down, and to trust its second path.
+
+mod failover;
+mod ipv6;
+mod papers;
+mod troubleshooting;

@@ -1,0 +1,61 @@
+//! The looking glass's errand: the API asks, monapp reads the router, and the API waits for its answer.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use trunkline_domain::{
+    Reason, Refusal, Time,
+    id::{AgentId, DeviceName},
+    looking_glass::LookingGlass,
+    telemetry::Watched,
+};
+use trunkline_entities::{Result, looks, readings};
+
+use crate::{Engine, engine::LOOK_AGAIN, signals::Topic};
+
+/// Less than a client waits for any reply.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+impl Engine {
+    pub async fn look(&self, edge: &DeviceName, connection: &Watched) -> Result<(Time, LookingGlass)> {
+        let (db, mut listener) = (self.store.db(), self.signals.listen(Topic::seen(&connection.id)));
+        let refuse = |why: &str| {
+            Err(Refusal::new(Reason::NotMonitored, format!("{why} Try again in a minute, then tell support.")).into())
+        };
+        if !readings::is_read(db, edge).await? {
+            return refuse("The edge router is not being read now.");
+        }
+        looks::ask(db, edge, connection).await?;
+        self.signal(Topic::looks());
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match looks::answer_to(db, connection).await? {
+                Some((time, Some(seen))) => return Ok((time, seen)),
+                Some((_, None)) => return refuse("The edge router could not be read."),
+                None if Instant::now() >= deadline || self.stopping.is_cancelled() => {
+                    return refuse("The edge router gave no answer in time.");
+                }
+                None => listener.wait(LOOK_AGAIN).await,
+            }
+        }
+    }
+
+    /// Returns as soon as there are any for this monapp, or else after `timeout`.
+    pub async fn take_looks(&self, monapp: &AgentId, timeout: Duration) -> Result<Vec<(DeviceName, Watched)>> {
+        let (deadline, mut listener) = (Instant::now() + timeout, self.signals.listen(Topic::looks()));
+        loop {
+            let (taken, left) =
+                (looks::take(self.store.db(), monapp).await?, deadline.saturating_duration_since(Instant::now()));
+            if !taken.is_empty() || left.is_zero() || self.stopping.is_cancelled() {
+                return Ok(taken);
+            }
+            listener.wait(left.min(LOOK_AGAIN)).await;
+        }
+    }
+
+    pub async fn answer_look(&self, connection: &Watched, seen: Option<&LookingGlass>) -> Result<()> {
+        looks::answer(self.store.db(), connection, seen).await?;
+        self.signal(Topic::seen(&connection.id));
+        Ok(())
+    }
+}

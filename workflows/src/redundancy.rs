@@ -1,0 +1,87 @@
+//! Who loses a link when devices go down, and what they have in its place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trunkline_domain::{
+    id::ResourceId,
+    inventory::Inventory,
+    resource::{Kind, OtherPath, Resource, Site},
+};
+use trunkline_entities::{Db, Result, overview, resources};
+
+/// The trunks and connections that pass through a site, of those that are `wanted`. A trunk has no other path of its own.
+pub async fn impact(
+    db: &impl Db,
+    inventory: &Inventory,
+    site: &Site,
+    wanted: impl Fn(&Resource) -> bool,
+) -> Result<Vec<(Resource, Option<OtherPath>)>> {
+    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true).await?);
+    let covered = |resource: &&Resource| {
+        let trunk = resource.spec.connection().map_or(Some(*resource), |connection| carried.get(&connection.trunk.0));
+        let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
+        placement.is_some_and(|placement| site.covers(inventory, placement)) && wanted(resource)
+    };
+    let hit: Vec<_> = carried.values().filter(covered).collect();
+    let others = other_paths(db, inventory, &hit, Some(site)).await?;
+    let mut impact: Vec<_> =
+        hit.into_iter().map(|resource| (resource.clone(), others.get(&resource.id).copied())).collect();
+    // Those who will be cut off come first.
+    impact.sort_by_key(|(resource, other)| (other.is_none(), *other, resource.folder_id.clone(), resource.created_at));
+    Ok(impact)
+}
+
+/// A private connection's others are those of its routing instance. A public one's are its organization's, on other trunks.
+/// One that passes through `shared` does not count at all.
+pub async fn other_paths(
+    db: &impl Db,
+    inventory: &Inventory,
+    of: &[&Resource],
+    shared: Option<&Site>,
+) -> Result<BTreeMap<ResourceId, OtherPath>> {
+    let connections: Vec<_> = of.iter().filter_map(|resource| Some((*resource, resource.spec.connection()?))).collect();
+    let ids: Vec<_> = connections.iter().map(|(resource, _)| resource.id.clone()).collect();
+    let around = resources::neighbours(db, &ids).await?;
+    let instances = around.iter().filter_map(|stored| stored.resource.spec.routing_instance());
+    let fellows: BTreeMap<_, _> =
+        instances.flat_map(|it| it.connections.iter().map(|id| (&id.0, &it.connections))).collect();
+    let owners =
+        connections.iter().filter(|(_, it)| it.public().is_some()).map(|(resource, _)| &resource.organization_id);
+    let public = resources::of_organizations(db, Kind::PublicConnection, owners.collect::<BTreeSet<_>>()).await?;
+    let private = resources::get_many(db, fellows.keys().copied().collect::<Vec<_>>()).await?;
+
+    let all = || private.iter().chain(&public);
+    let trunk_ids: BTreeSet<_> = all().filter_map(|stored| Some(&stored.resource.spec.connection()?.trunk.0)).collect();
+    let trunks = resources::by_id(resources::get_many(db, trunk_ids.clone()).await?);
+    let up =
+        overview::links_up(db, all().map(|stored| &stored.resource.id).chain(trunk_ids).collect::<Vec<_>>()).await?;
+    let maintenances = resources::maintenances(db).await?;
+    let drains: Vec<_> =
+        maintenances.iter().filter_map(|it| it.resource.spec.maintenance()).filter(|it| it.drained).collect();
+    let judge = |stored: &resources::Stored| {
+        let connection = stored.resource.spec.connection()?;
+        let trunk = trunks.get(&connection.trunk.0)?.spec.trunk()?;
+        let placement = trunk.placement.as_ref().filter(|it| shared.is_none_or(|site| !site.covers(inventory, it)))?;
+        // An operation that holds it may be about to shut it.
+        let left_alone = stored.held_by.is_none() && connection.failover_until.is_none() && trunk.suspension.is_none();
+        let works = up.get(stored.resource.id.as_str()) == Some(&Some(true))
+            && up.get(connection.trunk.0.as_str()) != Some(&Some(false));
+        let drained = drains.iter().any(|drain| drain.site.covers(inventory, placement));
+        Some((
+            stored.resource.id.clone(),
+            if left_alone && works && !drained { OtherPath::Up } else { OtherPath::Down },
+        ))
+    };
+    let states: BTreeMap<_, _> = all().filter_map(judge).collect();
+
+    let best = |(resource, connection): &(&Resource, &trunkline_domain::resource::Connection)| {
+        let in_instance = fellows.get(&resource.id).into_iter().copied().flatten().map(|id| &id.0);
+        let elsewhere = public.iter().map(|stored| &stored.resource).filter(|other| {
+            let on_another_trunk = other.spec.connection().is_some_and(|other| other.trunk != connection.trunk);
+            connection.public().is_some() && other.organization_id == resource.organization_id && on_another_trunk
+        });
+        let others = in_instance.chain(elsewhere.map(|other| &other.id)).filter(|id| **id != resource.id);
+        (resource.id.clone(), others.filter_map(|id| states.get(id).copied()).max().unwrap_or(OtherPath::None))
+    };
+    Ok(connections.iter().map(best).collect())
+}
