@@ -30,13 +30,16 @@ folders:
       office-backup:
         <<: *office
         trunk: frankfurt
+        ipv6_subnet: 2001:db8:9::/126
+        ipv6_cloud_ip: 2001:db8:9::1
+        ipv6_peer_ip: 2001:db8:9::2
     routing_instances:
       main:
         connections: [office, office-backup]
         networks:
           production:
             zone-a: [10.128.0.0/24]
-            zone-b: [10.129.0.0/24]
+            zone-b: [10.129.0.0/24, "2001:db8:c::/48"]
   example-shop/default:
     trunks:
       resold:

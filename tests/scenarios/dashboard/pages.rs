@@ -169,3 +169,17 @@ async fn a_links_letter_config_routes_and_diagnosis_have_pages_and_staff_can_sea
     support.get("/ui/search?find=vlan+42").await.says(&[&connection.id, "tenant-a/default"]);
     assert_eq!(tenant.get("/ui/search?find=vlan+42").await.status, 403);
 }
+
+#[tokio::test]
+async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
+    let cloud = TestCloud::untouched().await;
+    let checkout = crate::migration::example(Some(&cloud));
+    let _agent = checkout.agent("reconcile");
+    cloud.agrees("ams-1-a").await;
+    let token = &cloud.accounts.tokens.support;
+    checkout.succeeds(&format!("trunkline private-connection update office --peer-asn 65099 --async --token {token}")).await;
+    cloud.compared("ams-1-a", |found| !found.differences.is_empty()).await;
+    let support = Visitor::new(&cloud, token).await;
+    support.get("/ui").await.says(&["File differs", "example-corp/production/office"]);
+    support.get("/ui/clusters/ams-1-a").await.says(&["example-corp/production/office peer_asn 65001 65099"]);
+}

@@ -48,6 +48,8 @@ async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
             .all(|line| line.ends_with("nothing to change"))
     );
     assert!(!(plan + &second).contains("example-key"));
+    let backup = device(&checkout, "fra-edge-1").config;
+    assert!(backup.contains("neighbor 2001:db8:9::2") && backup.contains("2001:db8:c::/48"));
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ const EDGE: &str = "ams-edge-1";
 const DEVICES: [&str; 6] = [EDGE, "ams-access-1", "ams-edge-2", "ams-access-2", "fra-edge-1", "fra-access-1"];
 
 /// With the example config file and its inventory.
-fn example(cloud: Option<&TestCloud>) -> Checkout {
+pub fn example(cloud: Option<&TestCloud>) -> Checkout {
     let checkout = cloud
         .map_or_else(|| Checkout::without_server(EXAMPLE_INVENTORY), |cloud| Checkout::new(cloud, EXAMPLE_INVENTORY));
     checkout.write("config.yaml", EXAMPLE.replace("example-inventory.yaml", "inventory.yaml"));
