@@ -59,6 +59,14 @@ impl Export {
             let held = listed(live.held.keys().map(|id| live.estate.label(id)));
             eprintln!("These are changing, so they have their old values, or are left out if they are new: {held}.");
         }
+        let is_off = |resource: &&Resource| resource.spec != resource.spec.as_ordered();
+        let off: Vec<_> = live.estate.resources.values().filter(is_off).map(|it| live.estate.label(&it.id)).collect();
+        if !off.is_empty() {
+            eprintln!(
+                "These are suspended or under test, which a file cannot say. An agent that deploys it turns them on: {}.",
+                listed(off)
+            );
+        }
         self.file.map_or_else(|| output::raw(text.as_bytes()), |file| replace(&file, &text))
     }
 }

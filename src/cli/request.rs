@@ -43,7 +43,11 @@ impl Request {
             request.put(target, folder.into());
         }
         for flag in &verb.flags {
-            for text in matches.get_many::<String>(flag.name).into_iter().flatten() {
+            let mut texts: Vec<_> = matches.get_many::<String>(flag.name).into_iter().flatten().cloned().collect();
+            if matches!(flag.input, Input::Argument) {
+                texts = vec![texts.join(" ")];
+            }
+            for text in &texts {
                 request.take(flag, text, names).await.with_context(|| format!("--{}", flag.name))?;
             }
         }

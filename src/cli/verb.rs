@@ -185,7 +185,7 @@ impl Flag {
                 .num_args(0)
                 .default_missing_value("")
                 .conflicts_with_all(["key-file", "ask-key"]),
-            Input::Argument => arg.long(None).required(true),
+            Input::Argument => arg.long(None).required(true).num_args(1..),
             Input::Body => arg.short('f').required(true),
             Input::Labels => arg.action(ArgAction::Append).value_name("KEY=VALUE").value_delimiter(','),
             _ if self.target.contains("[]") => arg.action(ArgAction::Append).value_delimiter(','),

@@ -51,8 +51,8 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         gateway_learns(&site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
         cloud.repair(&link.maintenance, "restore", json!({})).await.succeeds().await;
         both_paths_are_open(&router).await;
-        assert_eq!(pinging.stop().await, 0, "pings were lost to the drain");
         router.session(&link.cloud_ip).await.assert_continues(&session);
+        assert_eq!(pinging.stop().await, 0, "pings were lost to the drain of {}", link.port);
 
         cloud.diagnosis(&other.connection, "HEALTHY").await;
         cloud.act(&link.connection, "startFailoverTest", json!({"minutes": 60})).await.succeeds().await;

@@ -296,6 +296,7 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
     cloud.diagnosis(&link, "HEALTHY").await;
     admin.script(&format!("
         search for 2001:db8::2 => link tenant-a/default peering subnet
+        search for vlan 100 => main tenant-a/default service VLAN
         trunk add-members main --count 1 => portNames: port1,port2,port3
         trunk remove-members main --port port1 --broken => portNames: port2,port3
         device mark-ports ams-access-1 --name port[4-5] --mark reserved --note spare => port5 10GBASE-LR FREE - RESERVED spare

@@ -13,7 +13,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Error, Result, Tx,
-    accounts::folders,
+    accounts::{folders, organizations},
     claims, clusters, idempotency,
     journal::Entry,
     operations::{self, Operation},
@@ -22,7 +22,7 @@ use trunkline_entities::{
 };
 
 use crate::{
-    Engine, catalog,
+    Engine, catalog, redundancy,
     steps::{allocate::require_in_service, pins, validate::routing_around},
 };
 
@@ -34,6 +34,8 @@ pub struct Order<'a> {
     pub change: Change,
     pub faults: Faults,
     pub idempotency_key: Option<&'a idempotency::Key>,
+    /// Refuses it unless another connection can carry this one's traffic.
+    pub needs_other_path: bool,
 }
 
 impl Engine {
@@ -57,7 +59,7 @@ impl Engine {
     async fn accept(
         &self,
         tx: &Tx,
-        Order { caller, verb, change, mut faults, idempotency_key }: Order<'_>,
+        Order { caller, verb, change, mut faults, idempotency_key, needs_other_path }: Order<'_>,
     ) -> Result<Operation> {
         let id = OperationId::generate();
         // First, so that a repeat waits here for the original and does not race it.
@@ -66,7 +68,14 @@ impl Engine {
         {
             return Err(changed_meanwhile());
         }
+        if needs_other_path {
+            // Two connections must not each count on the other.
+            organizations::take_turn(tx, &change.resource().organization_id).await?;
+        }
         let inventory = self.store.share_inventory(tx).await?;
+        if needs_other_path && let Some(lack) = redundancy::lack(tx, &inventory, change.resource()).await? {
+            faults.add("acceptOutage", Reason::NoOtherPath, format!("{lack} Set this to test anyway."));
+        }
         hold(tx, &change, &id).await?;
         let gained = change.gained();
         let mut related = pin_parents(tx, caller, &change, &gained, &mut faults).await?;

@@ -31,9 +31,25 @@ pub async fn impact(
     Ok(impact)
 }
 
+/// Says why, if nothing is known to carry the connection's traffic in its place.
+pub async fn lack(db: &impl Db, inventory: &Inventory, connection: &Resource) -> Result<Option<&'static str>> {
+    Ok(match other_paths(db, inventory, &[connection], None).await?.get(&connection.id) {
+        Some(OtherPath::Up) => None,
+        Some(OtherPath::Down) => Some("The other path is down, drained or being changed, so the traffic may stop."),
+        _ => Some("There is no other path, so the traffic stops."),
+    })
+}
+
+/// Where maintenances have moved traffic away.
+pub async fn drained(db: &impl Db) -> Result<Vec<Site>> {
+    let maintenances = resources::maintenances(db).await?;
+    let works = maintenances.iter().filter_map(|stored| stored.resource.spec.maintenance());
+    Ok(works.filter(|work| work.drained).map(|work| work.site.clone()).collect())
+}
+
 /// A private connection's others are those of its routing instance. A public one's are its organization's, on other trunks.
 /// One that passes through `shared` does not count at all.
-pub async fn other_paths(
+async fn other_paths(
     db: &impl Db,
     inventory: &Inventory,
     of: &[&Resource],
@@ -52,21 +68,22 @@ pub async fn other_paths(
 
     let all = || private.iter().chain(&public);
     let trunk_ids: BTreeSet<_> = all().filter_map(|stored| Some(&stored.resource.spec.connection()?.trunk.0)).collect();
-    let trunks = resources::by_id(resources::get_many(db, trunk_ids.clone()).await?);
+    let trunks = resources::get_many(db, trunk_ids.clone()).await?;
+    let trunks: BTreeMap<_, _> = trunks.iter().map(|stored| (&stored.resource.id, stored)).collect();
     let up =
         overview::links_up(db, all().map(|stored| &stored.resource.id).chain(trunk_ids).collect::<Vec<_>>()).await?;
-    let maintenances = resources::maintenances(db).await?;
-    let drains: Vec<_> =
-        maintenances.iter().filter_map(|it| it.resource.spec.maintenance()).filter(|it| it.drained).collect();
+    let drains = drained(db).await?;
     let judge = |stored: &resources::Stored| {
         let connection = stored.resource.spec.connection()?;
-        let trunk = trunks.get(&connection.trunk.0)?.spec.trunk()?;
+        let carrier = trunks.get(&connection.trunk.0)?;
+        let trunk = carrier.resource.spec.trunk()?;
         let placement = trunk.placement.as_ref().filter(|it| shared.is_none_or(|site| !site.covers(inventory, it)))?;
-        // An operation that holds it may be about to shut it.
-        let left_alone = stored.held_by.is_none() && connection.failover_until.is_none() && trunk.suspension.is_none();
+        // An operation that holds either may be about to shut it.
+        let is_held = stored.held_by.is_some() || carrier.held_by.is_some();
+        let left_alone = !is_held && connection.failover_until.is_none() && trunk.suspension.is_none();
         let works = up.get(stored.resource.id.as_str()) == Some(&Some(true))
             && up.get(connection.trunk.0.as_str()) != Some(&Some(false));
-        let drained = drains.iter().any(|drain| drain.site.covers(inventory, placement));
+        let drained = drains.iter().any(|site| site.covers(inventory, placement));
         Some((
             stored.resource.id.clone(),
             if left_alone && works && !drained { OtherPath::Up } else { OtherPath::Down },

@@ -68,7 +68,12 @@ async fn connection(call: &Call, kind: Kind, id: &str) -> Reply<Diagnosis> {
             None => Routing::Detached,
         },
     };
-    Ok(Json(show(diagnose_connection(&facts), read_at)))
+    let mut diagnosis = show(diagnose_connection(&facts), read_at);
+    let reason = trunk.suspension.as_ref().map(|reason| format!("The reason given: {reason}"));
+    for more in reason.as_deref().into_iter().chain(super::health::warning(call, &resource).await?) {
+        diagnosis.summary += &format!(" {more}");
+    }
+    Ok(Json(diagnosis))
 }
 
 /// The subnets of its networks, as far as the caller may see them, that it is not told of. `None` if it is not attached.

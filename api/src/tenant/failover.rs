@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{
-    Faults, Reason, Refusal, now,
-    resource::{Kind, OtherPath, Resource},
-    to_the_second,
-};
+use trunkline_domain::{Faults, Reason, Refusal, now, resource::Kind, to_the_second};
 use trunkline_wire::{link::FailoverTestRequest, operation::Operation, query::Mutating};
-use trunkline_workflows::{jobs::failover, redundancy};
+use trunkline_workflows::jobs::failover;
 
 use crate::{
     Tag,
-    http::{Body, Call, Reply, Result},
+    http::{Body, Call, Reply},
 };
 
 const MOST_MINUTES: i64 = 3 * 24 * 60;
@@ -77,30 +73,15 @@ impl FailoverTests {
     }
 }
 
-impl<Params> Call<Params> {
-    /// Says why, if nothing is known to carry the connection's traffic in its place.
-    pub(super) async fn lack_of_other_path(&self, connection: &Resource) -> Result<Option<&'static str>> {
-        let inventory = self.store().require_inventory(self.db()).await?;
-        Ok(match redundancy::other_paths(self.db(), &inventory, &[connection], None).await?.get(&connection.id) {
-            Some(OtherPath::Up) => None,
-            Some(OtherPath::Down) => Some("The other path is down, drained or being changed, so the traffic may stop."),
-            _ => Some("There is no other path, so the traffic stops."),
-        })
-    }
-}
-
 async fn start(call: &Call<Mutating>, kind: Kind, id: &str, body: &Body<FailoverTestRequest>) -> Reply<Operation> {
-    call.mutate("StartFailoverTest", &body.sent, || async {
-        let (before, (request, mut faults)) = (call.editable(kind, id).await?, body.parts()?);
-        if !(1..=MOST_MINUTES).contains(&request.minutes.0) {
-            faults.add("minutes", Reason::OutOfRange, format!("Give the test's length, from 1 to {MOST_MINUTES}."));
-        }
-        if let Some(lack) = call.lack_of_other_path(&before).await?.filter(|_| !request.accept_outage) {
-            faults.add("acceptOutage", Reason::NoOtherPath, format!("{lack} Set this to test anyway."));
-        }
-        faults.into_result()?;
-        let until = to_the_second(now()) + Duration::from_secs(60 * request.minutes.0.unsigned_abs());
-        Ok((failover::shut_until(*before, Some(until)), Faults::default()))
+    let (request, mut faults) = body.parts()?;
+    let minutes = request.minutes.0.clamp(1, MOST_MINUTES);
+    if minutes != request.minutes.0 {
+        faults.add("minutes", Reason::OutOfRange, format!("Give the test's length, from 1 to {MOST_MINUTES}."));
+    }
+    call.order("StartFailoverTest", &body.sent, !request.accept_outage, || async {
+        let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
+        Ok((failover::shut_until(*call.editable(kind, id).await?, Some(until)), faults.clone()))
     })
     .await
 }

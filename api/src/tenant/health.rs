@@ -3,15 +3,16 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     config::MAX_PREFIXES,
-    resource::{Joint, Kind},
+    resource::{Joint, Kind, Resource},
     telemetry::LinkState,
 };
-use trunkline_entities::readings;
+use trunkline_entities::{readings, resources};
 use trunkline_wire::health::{Health, TrafficPoint};
+use trunkline_workflows::redundancy;
 
 use crate::{
     Tag,
-    http::{Call, Json, Reply},
+    http::{Call, Json, Reply, Result},
 };
 
 pub struct Healths;
@@ -67,9 +68,7 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
         if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {
             state.link_up = Some(false);
         }
-        if connection.failover_until.is_some() {
-            health.warning = call.lack_of_other_path(&resource).await?.unwrap_or_default().to_owned();
-        }
+        health.warning = warning(call, &resource).await?.unwrap_or_default().to_owned();
     }
     if let Some(Joint::Lag { size, .. }) = resource.spec.trunk().map(|trunk| &trunk.joint) {
         health.lag_members = Some((*size).into());
@@ -88,4 +87,21 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
     }
     let link_state = state.link_up.map_or("UNKNOWN", |up| if up { "UP" } else { "DOWN" }).to_owned();
     Ok(Json(Health { link_state, lag_members_up: state.lag_members_up, light: state.light, ..health }))
+}
+
+/// What a connection's readings do not show.
+pub(super) async fn warning(call: &Call, resource: &Resource) -> Result<Option<&'static str>> {
+    let (db, Some(connection)) = (call.db(), resource.spec.connection()) else { return Ok(None) };
+    if connection.failover_until.is_some() {
+        return Ok(redundancy::lack(db, &*call.store().require_inventory(db).await?, resource).await?);
+    }
+    let drained = redundancy::drained(db).await?;
+    if drained.is_empty() {
+        return Ok(None);
+    }
+    let (inventory, trunk) =
+        (call.store().require_inventory(db).await?, resources::get(db, &connection.trunk.0).await?);
+    let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
+    let is_drained = placement.is_some_and(|placement| drained.iter().any(|site| site.covers(&inventory, &placement)));
+    Ok(is_drained.then_some("It is drained for a maintenance, so traffic takes any other path."))
 }

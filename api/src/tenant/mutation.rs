@@ -16,12 +16,29 @@ impl Call<Mutating> {
         body: &[u8],
         plan: impl Fn() -> Plan,
     ) -> Reply<Operation> {
+        self.order(verb, body, false, plan).await
+    }
+
+    pub(super) async fn order<Plan: Future<Output = Result<(Change, Faults)>>>(
+        &self,
+        verb: &str,
+        body: &[u8],
+        needs_other_path: bool,
+        plan: impl Fn() -> Plan,
+    ) -> Reply<Operation> {
         let key = self.idempotency_key(body)?.filter(|_| !self.params.validate_only);
         let mut tries = 0;
         loop {
             let attempt = async {
                 let (change, faults) = plan().await?;
-                let order = Order { caller: &self.caller, verb, change, faults, idempotency_key: key.as_ref() };
+                let order = Order {
+                    caller: &self.caller,
+                    verb,
+                    change,
+                    faults,
+                    idempotency_key: key.as_ref(),
+                    needs_other_path,
+                };
                 if self.params.validate_only {
                     let (operation, steps) = self.engine().rehearse(order).await?;
                     return show_rehearsal(self.store(), operation, steps).await;

@@ -120,7 +120,13 @@ impl TrunkRepairs {
         call.mutate("Suspend", &body.sent, || async {
             let (before, (request, mut faults)) =
                 (call.changeable(Kind::Trunk, &id, Permission::Repair).await?, body.parts()?);
-            Ok((with_suspension(before, faults.parse("reason", &request.reason)), faults))
+            Ok((
+                with_suspension(
+                    before,
+                    faults.require("reason", &request.reason, "the reason, for the tenant to read"),
+                ),
+                faults,
+            ))
         })
         .await
     }

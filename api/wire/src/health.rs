@@ -31,7 +31,7 @@ messages! {
         ipv6_bgp_state: Option<BgpState>,
         ipv6_prefixes_received: Option<u32>,
         ipv6_prefixes_advertised: Option<u32>,
-        /// During a failover test, that nothing is known to carry the traffic.
+        /// That it is drained; or, during a failover test, that nothing is known to carry the traffic.
         warning: String,
         /// The last 60 known rates, oldest first. A gap has no points.
         traffic: Vec<TrafficPoint>,

@@ -183,7 +183,13 @@ fn on_joint(
         (*left < wanted, if *left < wanted { 0 } else { candidate.sibling_trunks }, Reverse(*left))
     });
     match best {
-        None => Err(Refusal::new(Reason::NoFreePort, format!("{partner} has no joint in service in {}.", trunk.pop))),
+        None => Err(Refusal::new(
+            Reason::NoFreePort,
+            format!(
+                "{partner} has no joint in {} that this trunk can be given: each is out of service, marked, too slow or the one that it leaves.",
+                trunk.pop
+            ),
+        )),
         Some((_, joint, used, left)) if left < wanted => Err(joint_is_full(inventory, joint, used, wanted)),
         Some((candidate, joint, ..)) => Ok(Placement {
             cluster: candidate.cluster.id.clone(),

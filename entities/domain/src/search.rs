@@ -69,7 +69,7 @@ fn line(trunk: &Trunk, text: &str) -> Option<String> {
     let placement = trunk.placement.as_ref()?;
     placement.ports.iter().find_map(|port| {
         let whole = port_name(&placement.device, port);
-        let names = [whole.as_str(), port.as_str(), placement.device.as_str()];
+        let names = [whole.as_str(), port.as_str(), placement.device.as_str(), placement.cluster.as_str()];
         names.iter().any(|name| name.eq_ignore_ascii_case(text)).then(|| format!("port {whole}"))
     })
 }

@@ -61,3 +61,8 @@ impl TryFrom<Model> for Organization {
         Ok(Self { id: row.id.parse()?, name: row.name.parse()?, limits, created_at: row.created_at })
     }
 }
+
+/// Waits for the organization's other callers of this. It locks no row, so it holds up nothing else.
+pub async fn take_turn(tx: &Tx, id: &OrganizationId) -> Result<()> {
+    crate::sql::sql!("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", id.as_str()).run(tx).await.map(drop)
+}

@@ -19,7 +19,7 @@ pub fn noun() -> Noun {
     let verbs = vec![
         verb("notices", "GET /cic/v1/maintenanceNotices", "Lists those that hit your links")
             .may_name_folder("?folderId")
-            .lists("POP=pointOfPresenceId STARTS=startsAt ENDS=endsAt DRAINED=drained HITS=resources.id NOTICE=text"),
+            .lists("POP=pointOfPresenceId STARTS=startsAt ENDS=endsAt DRAINED=drained HITS=resources.name|resources.id OTHER-PATH=resources.otherPath NOTICE=text"),
         verb("list", format!("GET {ALL}"), "Lists them all, oldest first")
             .lists("ID=id NAME=name CLUSTER=clusterId DEVICES=deviceNames STARTS=startsAt ENDS=endsAt DRAINED=drained"),
         verb("get", format!("GET {one}"), "Shows one"),

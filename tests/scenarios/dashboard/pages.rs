@@ -177,7 +177,9 @@ async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
     let _agent = checkout.agent("reconcile");
     cloud.agrees("ams-1-a").await;
     let token = &cloud.accounts.tokens.support;
-    checkout.succeeds(&format!("trunkline private-connection update office --peer-asn 65099 --async --token {token}")).await;
+    checkout
+        .succeeds(&format!("trunkline private-connection update office --peer-asn 65099 --async --token {token}"))
+        .await;
     cloud.compared("ams-1-a", |found| !found.differences.is_empty()).await;
     let support = Visitor::new(&cloud, token).await;
     support.get("/ui").await.says(&["File differs", "example-corp/production/office"]);

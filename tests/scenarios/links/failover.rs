@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Time, now};
-use trunkline_tests::{Res, TestCloud, eventually, refused};
+use trunkline_tests::{Order, Res, TestCloud, eventually, path, refused};
 
 use crate::{api::faults_of, faults::EDGE};
 
@@ -61,6 +61,19 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     }
     // One test at a time, even before the first has reached its router.
     cloud.pause_agent().await;
+    for _ in 0..10 {
+        let replies = futures::future::join_all([&ams, &fra].map(|it| start(&cloud, it, json!({"minutes": 5})))).await;
+        let [accepted] = &replies.into_iter().flatten().collect::<Vec<_>>()[..] else {
+            panic!("not exactly one was accepted")
+        };
+        let order = Order::new(&cloud.tenant, path::PRIVATE, &serde_json::from_value(accepted.clone()).unwrap());
+        order.reaches("await_deploy").await;
+        order.cancel().await;
+        order.reaches("await_rollback").await;
+        cloud.resume_agent().await;
+        order.fails_with(Reason::Cancelled).await;
+        cloud.pause_agent().await;
+    }
     let first = cloud.act(&ams, "startFailoverTest", json!({"minutes": 5})).await;
     warning(&fra).await;
     cloud.resume_agent().await;

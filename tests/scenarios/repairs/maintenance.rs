@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use trunkline_client::Client;
-use trunkline_domain::resource::OtherPath;
-use trunkline_tests::{TestCloud, path, wider_inventory};
+use trunkline_domain::{Reason, resource::OtherPath};
+use trunkline_tests::{TestCloud, path, refused, test_inventory, wider_inventory};
 use trunkline_wire::maintenance::{Affected, Impact, MaintenanceNotice, MaintenanceNotices};
 
 use crate::{
@@ -90,4 +90,19 @@ async fn a_faulty_plan_names_its_fields() {
     ] {
         assert_eq!(faults_of(cloud.netinfra.post(path::MAINTENANCES, &body).await), [fault]);
     }
+}
+
+#[tokio::test]
+async fn only_a_maintenance_that_is_not_over_keeps_its_cluster_in_the_inventory() {
+    let cloud = TestCloud::builder().with(|builder| builder.inventory = wider_inventory()).start().await;
+    let work = cloud.planned_maintenance("ams-1-b", &[]).await;
+    refused(cloud.put_inventory(&test_inventory()).await, Reason::ResourceInUse);
+    let past = json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00Z"});
+    cloud.update(&work, past).await.succeeds().await;
+    cloud.put_inventory(&test_inventory()).await.unwrap();
+    assert_eq!(
+        faults_of(cloud.support.post(&format!("{work}:drain"), &json!({})).await),
+        ["clusterId UNKNOWN_REFERENCE"]
+    );
+    cloud.delete(&work).await.succeeds().await;
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
-use trunkline_tests::{Res, TestCloud, connection_body, path, refused, wider_inventory};
+use trunkline_tests::{Res, TestCloud, connection_body, path, refused, test_inventory, wider_inventory};
 use trunkline_wire::router::HandoffList;
 
 use super::ports;
@@ -168,4 +168,37 @@ async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
 
     cloud.repair(&trunk, "resume", json!({})).await.succeeds().await;
     Snapshot::of(&cloud).await.assert_is(&before);
+}
+
+#[tokio::test]
+async fn a_partners_trunk_leaves_its_joint_unmarked_and_never_moves_to_a_broken_one() {
+    let mut inventory = test_inventory();
+    inventory["partners"][0]["joints"].as_array_mut().unwrap().push(json!({"device": ACCESS, "port": "port24"}));
+    let cloud = TestCloud::builder().with(|builder| builder.inventory = inventory).start().await;
+    let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "partnerJointInfo": {"partnerId": "carrier"}});
+    let trunk = cloud.create(path::TRUNKS, body).await.succeeds().await;
+    let joint =
+        async || cloud.tenant.get::<Value>(&format!("{trunk}/partnerService")).await.unwrap()["portName"].take();
+    let first = joint().await;
+    cloud.repair(&trunk, "relocate", json!({})).await.succeeds().await;
+    assert!(joint().await != first && ports(&cloud, ACCESS).await.is_empty());
+
+    let mark = json!({"names": [first], "mark": "BROKEN"});
+    cloud.support.post::<Value>(&format!("/inventory/v1/devices/{ACCESS}:markPorts"), &mark).await.unwrap();
+    for body in [json!({}), json!({"portNames": [first]})] {
+        assert!(refusal(&cloud, &trunk, "relocate", body).await.contains("marked"));
+    }
+}
+
+#[tokio::test]
+async fn a_move_passes_over_drained_devices_and_ends_the_tests_that_it_would_hold() {
+    let cloud = TestCloud::start().await;
+    let (trunk, connection) = link(&cloud).await;
+    cloud.repair(&cloud.planned_maintenance(AMS, &[EDGE]).await, "drain", json!({})).await.succeeds().await;
+    cloud.diagnosis(&connection, "drained for a maintenance").await;
+    cloud.act(&connection, "startFailoverTest", json!({"minutes": 60, "acceptOutage": true})).await.succeeds().await;
+    cloud.repair(&trunk, "relocate", json!({})).await.succeeds().await;
+    assert_eq!(ports(&cloud, "ams-access-2").await, ["port1 BUSY"]);
+    assert!(!cloud.device("ams-edge-2").config.contains("shutdown"));
+    assert_eq!(cloud.health(&connection, |_| true).await.warning, "");
 }

@@ -18,7 +18,14 @@ pub async fn run(engine: &Engine) -> Result<()> {
     let caller = Caller { subject: "failover-timer".parse()?, grants: Vec::new() };
     for stored in resources::failover_tests_due(engine.store.db(), STOP).await? {
         let (id, change) = (stored.resource.id.clone(), shut_until(stored.resource, None));
-        let order = Order { caller: &caller, verb: STOP, change, faults: Faults::default(), idempotency_key: None };
+        let order = Order {
+            caller: &caller,
+            verb: STOP,
+            change,
+            faults: Faults::default(),
+            idempotency_key: None,
+            needs_other_path: false,
+        };
         // Usually another server was first. If not, the next run tries again.
         if let Err(error) = engine.submit(order).await {
             tracing::info!(connection = %id, %error, "a failover test's end was not ordered here");

@@ -111,8 +111,9 @@ pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
 
 /// In the commit that frees them, so that none is ever handed out unmarked.
 async fn mark_ports_left(step: &Step, change: &Change) -> Result<()> {
-    let Some((trunk, old)) =
-        change.before().and_then(|before| Some((before, before.spec.trunk()?.placement.as_ref()?)))
+    // A partner's joint goes on serving its other trunks.
+    let own_fibre = change.before().filter(|it| it.spec.trunk().is_some_and(|trunk| trunk.joint.ports().is_some()));
+    let Some((trunk, old)) = own_fibre.and_then(|before| Some((before, before.spec.trunk()?.placement.as_ref()?)))
     else {
         return Ok(());
     };
@@ -127,10 +128,8 @@ async fn mark_ports_left(step: &Step, change: &Change) -> Result<()> {
     if let Change::Rewire { old_ports_broken: true, .. } = change {
         port_marks::set(&step.tx, &left, PortMark::Broken, &note).await?;
     }
-    // A partner's fibre stays when one of its trunks goes.
-    let own_fibre = trunk.spec.trunk().is_some_and(|trunk| trunk.joint.ports().is_some());
     let inventory = step.store.require_inventory(&step.tx).await?;
-    if own_fibre && inventory.cluster(&old.cluster).is_some_and(|cluster| cluster.confirm_unplug) {
+    if inventory.cluster(&old.cluster).is_some_and(|cluster| cluster.confirm_unplug) {
         port_marks::set(&step.tx, &left, PortMark::Cabled, &note).await?;
     }
     Ok(())

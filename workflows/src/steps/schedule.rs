@@ -7,7 +7,7 @@ use trunkline_domain::{
     id::OrganizationId,
     inventory::Inventory,
     placement::{self, Candidate},
-    pool::{Pool, PoolKind, port_name},
+    pool::{Pool, PoolKind, PoolValue, port_name},
     quota::{Measure, Usage},
     resource::{Change, Placement, Spec, Trunk},
 };
@@ -110,6 +110,11 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
     let inventory = step.store.require_inventory(&step.tx).await?;
     let joint = placement.ports.first().and_then(|port| inventory.joint(&placement.device, port));
     let (_, joint) = joint.ok_or_else(|| Refusal::new(Reason::NoFreePort, "The partner's joint is gone."))?;
+    let arriving = change.before().and_then(|before| before.spec.trunk()?.placement.as_ref()) != Some(placement);
+    let port = PoolValue::port(&placement.cluster, &joint.device, &joint.port);
+    if arriving && let Some(message) = pins::unusable(&step.tx, &port).await? {
+        return Err(Refusal::new(Reason::PinTaken, message).into());
+    }
     let used = quotas::reserve(&step.tx, &meter, amount).await?;
     if used > inventory.joint_mbps(joint).0.into() {
         return Err(placement::joint_is_full(&inventory, joint, used - amount, amount).into());

@@ -119,6 +119,11 @@ document.addEventListener("DOMContentLoaded", () => {
   // Going back to a form that was answered opens it afresh, where the browser would offer to send it again.
   if (document.querySelector("[data-reopens]")) history.replaceState(null, "", location.href);
   document.getElementById("print")?.addEventListener("click", () => print());
+  document.getElementById("copy")?.addEventListener("click", () => {
+    // The clipboard's own API is there only over HTTPS.
+    getSelection().selectAllChildren(document.querySelector("main pre"));
+    document.execCommand("copy");
+  });
   showTimes(document);
   setInterval(() => showTimes(document), 5000);
   showChoices();

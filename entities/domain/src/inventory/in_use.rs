@@ -16,6 +16,7 @@ impl Inventory {
                 self.lost_zones(instance.networks.iter().flat_map(|network| &network.zones).map(|(zone, _)| zone))
             }
             Spec::Subnet(subnet) => self.lost_zones([&subnet.zone]),
+            Spec::Maintenance(work) if !work.is_current(crate::now()) => Vec::new(),
             Spec::Maintenance(Maintenance { site, .. }) => match self.cluster(&site.cluster) {
                 Some(cluster) => {
                     let gone = site.devices.iter().filter(|device| cluster.device(device).is_none());

@@ -163,7 +163,7 @@ impl Spec {
     }
 
     /// Without a suspension or a failover test.
-    pub(super) fn as_ordered(&self) -> Self {
+    pub fn as_ordered(&self) -> Self {
         match self.clone() {
             Self::Trunk(trunk) => Self::Trunk(Trunk { suspension: None, ..trunk }),
             Self::Connection(connection) => Self::Connection(Connection { failover_until: None, ..connection }),
