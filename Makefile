@@ -1,5 +1,5 @@
 # Every target installs what it lacks, so each works on a fresh Debian or Ubuntu machine that has Rust.
-.PHONY: run test lab lab-bench import-bench lint chaos openapi
+.PHONY: run test lab lab-bench import-bench lint chaos bench openapi
 
 run:
 	@scripts/setup run
@@ -34,6 +34,12 @@ chaos:
 	@scripts/setup run
 	cargo build --release --workspace --bins
 	"$${CARGO_TARGET_DIR:-target}/release/chaos" $(ARGS)
+
+# The peers also need micromamba; see tests/peers/README.md.
+bench:
+	@scripts/setup run
+	cargo build --release --workspace --bins
+	"$${CARGO_TARGET_DIR:-target}/release/bench" $(ARGS)
 
 # Rewrites docs/openapi.json and the two JSON Schemas, after a change to the API or to a file's format.
 openapi:

@@ -77,7 +77,7 @@ impl Operation {
 }
 
 /// Inserts it as due now.
-pub async fn insert(tx: &Tx, operation: &Operation) -> Result<()> {
+pub async fn insert(tx: &impl Db, operation: &Operation) -> Result<()> {
     let insert = sql!(
         "INSERT INTO operations (id, workflow, workflow_version, verb, organization_id, folder_id, resource_id,
                                  created_by, created_at, modified_at, state, next_step, due_at)

@@ -57,11 +57,15 @@ impl Database {
     }
 
     pub async fn count(&self, from: &str) -> i64 {
+        self.select(&format!("SELECT count(*)::text FROM {from}")).await[0].parse().unwrap()
+    }
+
+    /// Runs a query of one text column.
+    pub async fn select(&self, sql: &str) -> Vec<String> {
         let db = sea_orm::Database::connect(&self.url).await.unwrap();
-        let select = sea_orm::Statement::from_string(db.get_database_backend(), format!("SELECT count(*) FROM {from}"));
-        let count = db.query_one_raw(select).await.unwrap().unwrap().try_get_by_index(0).unwrap();
+        let rows = db.query_all_raw(sea_orm::Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
         db.close().await.unwrap();
-        count
+        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
     }
 
     /// What `pg_dump` writes.

@@ -1,5 +1,6 @@
 //! The test harness. Scenarios run on real Postgres and Redis, and the invariants are checked after each one.
 
+pub mod bench;
 mod browser;
 pub mod chaos;
 mod cloud;
@@ -10,6 +11,7 @@ pub mod lab;
 mod logs;
 pub mod migration;
 mod monapp;
+mod network;
 mod order;
 mod programs;
 mod receiver;
@@ -25,7 +27,7 @@ pub use inventory::{test_inventory, wider_inventory};
 pub use logs::Logs;
 pub use monapp::{TestMonapp, scrape};
 pub use order::{Order, Res, path, refused};
-pub use programs::{program, run_to_end};
+pub use programs::{program, program_beside, run_to_end};
 pub use receiver::Receiver;
 pub use test_cloud::{Builder, TestCloud};
 pub use wait::{eventually, until};

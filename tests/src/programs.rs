@@ -35,6 +35,13 @@ pub fn program(name: &str) -> Command {
     command
 }
 
+/// For a binary of this crate: one that was built with it.
+pub fn program_beside(name: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap().with_file_name(name));
+    command.env_clear();
+    command
+}
+
 /// The exit code, and all that it wrote.
 pub async fn run_to_end(command: Command) -> (i32, String) {
     let log = tempfile::NamedTempFile::new().unwrap();

@@ -19,6 +19,8 @@ pub struct Layout {
     pub inventory: Value,
     /// More options for `trunkline serve`.
     pub options: Vec<String>,
+    /// Such as `shared_preload_libraries=pg_stat_statements`.
+    pub postgres_settings: &'static [&'static str],
     /// In place of the installation's own Redis.
     pub redis_url: Option<String>,
     pub program: fn(&str) -> Command,
@@ -51,7 +53,14 @@ impl Layout {
 
     /// Every setting is at its default.
     pub fn of(zones: usize) -> Self {
-        Self { zones, inventory: test_inventory(), options: Vec::new(), redis_url: None, program }
+        Self {
+            zones,
+            inventory: test_inventory(),
+            options: Vec::new(),
+            postgres_settings: &[],
+            redis_url: None,
+            program,
+        }
     }
 
     pub fn option(mut self, option: &str) -> Self {
@@ -67,7 +76,7 @@ impl Layout {
     /// Starts all the servers at once on an empty database, so that they race to migrate it.
     pub async fn start(self) -> Zones {
         let dir = tempfile::Builder::new().prefix("trunkline-zones-").tempdir().unwrap();
-        let postgres = Postgres::start(&dir.path().join("postgres"), &[]).await.unwrap();
+        let postgres = Postgres::start(&dir.path().join("postgres"), self.postgres_settings).await.unwrap();
         let redis = Redis::start(&dir.path().join("redis")).await.unwrap();
         let (database, simulator) = (Database::at(postgres.url("postgres")), Simulator::new(dir.path().join("sim")));
         let launcher = Launcher {
@@ -122,9 +131,13 @@ impl Zones {
 
     /// Starts a zone's monapp, which the test then owns.
     pub fn monapp(&self, zone: usize) -> Process {
+        self.monapp_with(zone, &["--poll-interval=300ms"])
+    }
+
+    pub fn monapp_with(&self, zone: usize, options: &[&str]) -> Process {
         let (launcher, id) = (&self.launcher, format!("monapp-{zone}"));
         let mut command = launcher.client("trunkline-monapp", &id, zone);
-        command.arg("--poll-interval=300ms").env("TRUNKLINE_TOKEN", &self.accounts.tokens.monapp);
+        command.args(options).env("TRUNKLINE_TOKEN", &self.accounts.tokens.monapp);
         Process::spawn(command, &launcher.log(&id), Signal::KILL).unwrap()
     }
 

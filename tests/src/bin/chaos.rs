@@ -1,13 +1,16 @@
 //! The long chaos run, and the measurements that have targets.
 
 use std::{
-    process::{Command, ExitCode},
+    process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::ensure;
 use clap::{Parser, ValueEnum};
-use trunkline_tests::chaos::{self, Plan, burst, recovery};
+use trunkline_tests::{
+    chaos::{self, Plan, burst, recovery},
+    program_beside as program,
+};
 
 /// Runs three zones through faults, then times their recovery and a burst. It uses the `trunkline` and
 /// `trunkline-agent` beside it, so build first with `cargo build --workspace --bins`.
@@ -99,10 +102,4 @@ async fn burst(operations: usize) -> anyhow::Result<()> {
         println!("  Redis {when}: {} KiB, {} keys", used.bytes / 1024, used.keys);
     }
     Ok(())
-}
-
-fn program(name: &str) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap().with_file_name(name));
-    command.env_clear();
-    command
 }

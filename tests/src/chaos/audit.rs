@@ -9,8 +9,8 @@ use trunkline_client::Method;
 use trunkline_entities::{journal, journal::Ending, operations};
 use trunkline_workflows::catalog;
 
-use super::{WEDGED, customer::Customer, network::Network};
-use crate::{Zones, path};
+use super::{WEDGED, customer::Customer};
+use crate::{Zones, network::Network, path};
 
 pub async fn everything(zones: &mut Zones, customers: &[Customer]) -> anyhow::Result<()> {
     each_operation_ran_once(zones, customers).await?;

@@ -9,11 +9,12 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
 
-use super::{
-    WEDGED, audit,
+use super::{WEDGED, audit};
+use crate::{
+    Layout, Zones,
     network::{Network, lift_quotas},
+    wait::within,
 };
-use crate::{Layout, Zones, wait::within};
 
 const PER_CLUSTER: usize = 1_000;
 const PER_TRUNK: usize = 100;

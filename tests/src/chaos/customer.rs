@@ -16,9 +16,8 @@ use trunkline_wire::operation::Operation;
 use super::{
     WEDGED,
     ledger::{Change, Ledger},
-    network::lift_quotas,
 };
-use crate::{Zones, path};
+use crate::{Zones, network::lift_quotas, path};
 
 /// What the customers share.
 #[derive(Default)]

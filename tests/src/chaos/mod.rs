@@ -7,7 +7,6 @@ pub mod burst;
 mod customer;
 mod fault;
 mod ledger;
-mod network;
 pub mod recovery;
 
 use std::{
@@ -21,12 +20,11 @@ use anyhow::{Context, ensure};
 use customer::{Crowd, Customer};
 pub use fault::Fault;
 use futures::future::try_join_all;
-use network::Network;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tokio::time::{sleep, timeout};
 use trunkline_wire::admin::Invariants;
 
-use crate::{Cloud, Layout, Zones};
+use crate::{Cloud, Layout, Zones, network::Network};
 
 /// Whatever takes longer than this is wedged.
 const WEDGED: Duration = Duration::from_secs(180);

@@ -13,7 +13,7 @@ pub use probe::{Point, Probe};
 pub use runner::direction;
 pub use step::Step;
 use tokio_util::sync::CancellationToken;
-use trunkline_domain::id::InstallationId;
+use trunkline_domain::id::{InstallationId, OperationId};
 use trunkline_entities::{Result, Store, inventory};
 
 use crate::{
@@ -64,6 +64,11 @@ impl Engine {
         let installation = inventory::installation_id(store.db()).await?;
         let (stopping, hints, signals) = Default::default();
         Ok(Self(Arc::new(Parts { store, registry, settings, installation, stopping, hints, signals })))
+    }
+
+    /// Has a worker look at an operation soon. Without this, the sweeper finds it later.
+    pub fn hint(&self, operation: OperationId) {
+        self.hints.send(operation);
     }
 
     /// Wakes the waiters on this server and, if Redis is there, on the others.

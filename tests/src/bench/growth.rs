@@ -1,0 +1,144 @@
+//! The same requests on an installation and on one ten times as large, and monapp on the larger.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::{
+    cost, history,
+    load::{median, milliseconds},
+    site::Site,
+};
+use crate::{path, program_beside, scrape};
+
+const CLUSTERS: usize = 50;
+/// Connections, and operations.
+pub const SIZES: [(usize, i64); 2] = [(2_000, 100_000), (20_000, 1_000_000)];
+const ROUNDS: usize = 200;
+
+pub struct Growth {
+    /// What was timed, and its median in milliseconds at each size.
+    pub timings: Vec<(String, [f64; 2])>,
+    pub monapp: Monapp,
+}
+
+pub struct Monapp {
+    pub poll: Duration,
+    pub scrape: Duration,
+    pub memory_mib: f64,
+}
+
+/// Both stand at once and take turns, so that a slow spell of the machine hits both alike.
+pub async fn measure() -> Result<Growth> {
+    let mut sites = Vec::new();
+    for (connections, operations) in SIZES {
+        let site = Site::start(CLUSTERS, program_beside, &[]).await;
+        site.fill(connections).await?;
+        history::grow_to(&site.database, operations).await;
+        let cookie = sign_in(&site).await?;
+        sites.push((site, cookie));
+    }
+    let mut samples = [Vec::new(), Vec::new()];
+    for number in 0..ROUNDS {
+        for ((site, cookie), samples) in sites.iter().zip(&mut samples) {
+            samples.push(round(site, cookie, number).await?);
+        }
+    }
+    let medians = |index: usize| samples.each_ref().map(|rounds| median(rounds.iter().map(|it| it[index].1).collect()));
+    let timings = samples[0][0].iter().enumerate().map(|(index, (name, _))| (name.clone(), medians(index))).collect();
+
+    sites.remove(0).0.require_sound().await?;
+    let (large, _) = sites.remove(0);
+    let monapp = monapp(&large).await?;
+    large.require_sound().await?;
+    Ok(Growth { timings, monapp })
+}
+
+async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, f64)>> {
+    let (line, mut timings) = (site.line(number), Vec::new());
+    let mut note = |name: &str, taken| timings.push((name.to_owned(), taken));
+    let (steps, started) = (step_seconds(site).await, Instant::now());
+    let order = line.order().await?;
+    note("accept", milliseconds(started));
+    let (operation, connection) = (order.id.clone(), line.created(order).await?);
+    note("the workflow's steps", (step_seconds(site).await - steps) * 1000.0);
+
+    let page = |collection| format!("{collection}?folderId={}&pageSize=100", line.folder);
+    for (name, address) in [
+        ("get", connection.to_string()),
+        ("list connections", page(path::PRIVATE)),
+        ("list operations", page("/operations")),
+    ] {
+        let started = Instant::now();
+        line.api.get::<Value>(&address).await?;
+        note(name, milliseconds(started));
+    }
+    for (name, address) in [
+        ("home", String::new()),
+        ("operations", "/operations".to_owned()),
+        ("an operation", format!("/operations/{operation}")),
+        ("resources", "/resources".to_owned()),
+        ("a connection", format!("/resources/{}", connection.id)),
+        ("a trunk", format!("/resources/{}", line.trunk.id)),
+        ("clusters", "/clusters".to_owned()),
+        ("a cluster", format!("/clusters/{}", site.network.cluster(number))),
+        ("workers", "/workers".to_owned()),
+        ("audit trail", "/audit".to_owned()),
+    ] {
+        let (request, started) = (http().get(format!("{}/ui{address}", site.address(0))), Instant::now());
+        let reply = request.header("Cookie", cookie).send().await?;
+        ensure!(reply.status() == 200, "/ui{address} gave {}", reply.status());
+        reply.bytes().await?;
+        note(&format!("dashboard: {name}"), milliseconds(started));
+    }
+    line.delete(&connection).await?;
+    Ok(timings)
+}
+
+/// The time that the server has spent inside steps.
+async fn step_seconds(site: &Site) -> f64 {
+    let (_, text) = scrape(&format!("{}/metrics", site.address(0)), &site.accounts.tokens.admin).await;
+    let sums = text.lines().filter(|line| line.starts_with("trunkline_step_seconds_sum"));
+    sums.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}
+
+/// From its start until the API has every reading, and then one scrape.
+async fn monapp(site: &Site) -> Result<Monapp> {
+    let (connections, links) = (SIZES[1].0, site.database.count("resources").await);
+    let store = site.database.open(1).await;
+    let (mut monapp, started) = (site.monapp_with(0, &[]), Instant::now());
+    let count = sea_orm::Statement::from_string(sea_orm::DbBackend::Postgres, "SELECT count(*) FROM readings");
+    while sea_orm::ConnectionTrait::query_one_raw(store.db(), count.clone())
+        .await?
+        .unwrap()
+        .try_get_by_index::<i64>(0)?
+        < links
+    {
+        ensure!(started.elapsed().as_secs() < 120 && monapp.ended().is_none(), "{}", monapp.output());
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    let poll = started.elapsed();
+    let said = monapp.output();
+    let address =
+        said.split("http://").nth(1).and_then(|rest| rest.split(['"', ' ', '\n']).next()).context(said.clone())?;
+    let (_, text) = scrape(&format!("http://{address}/metrics"), &site.accounts.tokens.monapp).await;
+    let (scrape, memory_mib) = (started.elapsed() - poll, cost::highest_mib(monapp.id()));
+    let sessions = text.lines().filter(|line| line.starts_with("trunkline_connection_bgp_up{")).count();
+    ensure!(sessions == connections, "the scrape has {sessions} sessions");
+    Ok(Monapp { poll, scrape, memory_mib })
+}
+
+/// As the admin, who sees everything.
+async fn sign_in(site: &Site) -> Result<String> {
+    let request = http().post(format!("{}/ui/sign-in", site.address(0)));
+    let reply = request.body(format!("token={}", site.accounts.tokens.admin)).send().await?;
+    Ok(reply.headers().get("Set-Cookie").context("no session")?.to_str()?.split(';').next().unwrap().to_owned())
+}
+
+fn http() -> &'static reqwest::Client {
+    static HTTP: std::sync::LazyLock<reqwest::Client> = std::sync::LazyLock::new(|| {
+        reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap()
+    });
+    &HTTP
+}

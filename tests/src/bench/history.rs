@@ -1,0 +1,40 @@
+//! A long history, made by copying a real operation with its journal, its version and its audit entry.
+
+use crate::Database;
+
+/// Adds finished operations until there are so many. They are spread over the last 80 days and over the clusters.
+pub async fn grow_to(database: &Database, total: i64) {
+    let more = total - database.count("operations").await;
+    let copy = format!(
+        "BEGIN;
+        -- The copies are sound by construction, and checking each reference would take most of the time.
+        SET LOCAL session_replication_role = replica;
+        SET LOCAL work_mem = '256MB';
+        CREATE TEMPORARY TABLE model ON COMMIT DROP AS
+            SELECT * FROM operations WHERE workflow = 'connection.create' AND next_step IS NULL ORDER BY seq LIMIT 1;
+        CREATE TEMPORARY TABLE heads ON COMMIT DROP AS SELECT id, last_new, row_number() OVER () - 1 AS number FROM clusters;
+        CREATE TEMPORARY TABLE copies ON COMMIT DROP AS
+            SELECT 'opr' || left(md5(random()::text), 17) AS id, 'prc' || left(md5(random()::text), 17) AS resource,
+                   now() - interval '1 day' - interval '79 days' * (1 - n / {more}.0) AS time,
+                   heads.id AS cluster, last_new + 1 + n / count AS version
+            FROM generate_series(0, {more} - 1) n, (SELECT count(*) FROM heads) c, heads WHERE number = n % count ORDER BY n;
+        INSERT INTO operations (id, workflow, workflow_version, verb, organization_id, folder_id, resource_id, created_by,
+                                created_at, modified_at, state)
+            SELECT c.id, workflow, workflow_version, verb, organization_id, folder_id, resource, created_by, time, time, state
+            FROM copies c, model;
+        INSERT INTO steps (operation_id, name, state, output, finished_at)
+            SELECT c.id, name, state, output, time FROM (SELECT * FROM copies ORDER BY id) c,
+                   LATERAL (SELECT * FROM steps WHERE operation_id = (SELECT id FROM model) ORDER BY seq) s;
+        INSERT INTO versions (cluster_id, version, operation_id, created_at) SELECT cluster, version, id, time FROM copies;
+        UPDATE clusters SET (last_new, dirty, deployed) =
+            (SELECT max(version), max(version), max(version) FROM versions WHERE cluster_id = clusters.id);
+        INSERT INTO audit_trail (time, subject, action, target, organization_id, folder_id, operation_id, after)
+            SELECT c.time, subject, action, resource, organization_id, folder_id, c.id, after
+            FROM copies c, (SELECT * FROM audit_trail WHERE operation_id = (SELECT id FROM model) LIMIT 1) a;
+        COMMIT"
+    );
+    database.execute(&copy).await;
+    // In life, autovacuum and the checkpoints have long been over it.
+    database.execute("VACUUM ANALYZE").await;
+    database.execute("CHECKPOINT").await;
+}

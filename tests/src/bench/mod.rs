@@ -1,0 +1,13 @@
+//! The benchmarks. Each checks its results, and then the invariants.
+
+mod cost;
+pub mod engine;
+pub mod growth;
+mod history;
+mod load;
+pub mod peers;
+pub mod real;
+mod site;
+pub mod statements;
+
+pub use load::{Figures, median};

@@ -1,0 +1,36 @@
+//! What Postgres was asked, by pg_stat_statements.
+
+use std::process::Command;
+
+use super::site::Site;
+use crate::Database;
+
+pub const SETTINGS: &[&str] = &["shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on"];
+
+pub async fn reset(database: &Database) {
+    database.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()").await;
+}
+
+/// The costliest first.
+pub async fn print(database: &Database, workflows: u32) {
+    let select = format!(
+        "SELECT format('%s ms, %s planning, %s calls: %s', round(((total_exec_time + total_plan_time) / {workflows})::numeric, 3),
+                       round((total_plan_time / {workflows})::numeric, 3), round(calls::numeric / {workflows}, 2),
+                       left(regexp_replace(query, '\\s+', ' ', 'g'), 120))
+         FROM pg_stat_statements WHERE calls * 50 > {workflows} ORDER BY total_exec_time + total_plan_time DESC"
+    );
+    database.select(&select).await.iter().for_each(|line| println!("   {line}"));
+}
+
+/// For creating a connection and deleting it again, with nothing else to do: each statement and how often it ran, BEGIN and
+/// COMMIT too. Periodic work is left out, by taking the lowest count of several rounds.
+pub async fn of_one_connection(program: fn(&str) -> Command) -> anyhow::Result<Vec<String>> {
+    let (site, mut rounds) = (Site::start(1, program, SETTINGS).await, Vec::new());
+    for _ in 0..15 {
+        reset(&site.database).await;
+        site.line(0).delete(&site.line(0).create().await?).await?;
+        let each = "SELECT query FROM pg_stat_statements, generate_series(1, calls) WHERE query NOT LIKE '%pg_stat_statements%'";
+        rounds.push(site.database.select(each).await);
+    }
+    Ok(rounds.into_iter().min_by_key(Vec::len).unwrap())
+}

@@ -1,0 +1,125 @@
+//! Measures Trunkline and its peers in one run, and holds the ratios against the targets in docs/performance.md.
+
+use std::{collections::BTreeMap, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use trunkline_tests::bench::{Figures, engine, growth, peers, real};
+
+/// It uses the binaries beside it, so build first with `cargo build --release --workspace --bins`.
+#[derive(Parser)]
+struct Options {
+    /// Which parts to run [default: all]
+    parts: Vec<Part>,
+    /// Of the peers, `real` and `engine`, which take turns. Each figure is the median
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// As tests/peers/run names them. `pg8` is the floor: eight bare commits
+    #[arg(long, value_delimiter = ',', default_value = "restate,dbos,temporal-local,pg8")]
+    peers: Vec<String>,
+    /// Also prints where `real` spends its time, for each workflow. This slows it
+    #[arg(long)]
+    profile: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Peers,
+    Real,
+    Engine,
+    Slow,
+    /// With monapp
+    Growth,
+    Idle,
+}
+
+#[derive(Default)]
+struct Verdicts {
+    missed: usize,
+}
+
+#[tokio::main]
+async fn main() -> Result<ExitCode> {
+    let (options, mut verdicts) = (Options::parse(), Verdicts::default());
+    race(&options, &mut verdicts).await?;
+    if options.has(Part::Slow) {
+        let (commits, took) = real::slow_devices().await?;
+        verdicts.at_most(
+            &format!("slow devices: commits for {} operations, in {took:.1?}", real::AT_ONCE),
+            commits as f64,
+            4.0,
+        );
+    }
+    if options.has(Part::Growth) {
+        let growth::Growth { timings, monapp } = growth::measure().await?;
+        for (name, [small, large]) in timings {
+            verdicts.at_most(&format!("growth: {name}, from {small:.2} to {large:.2} ms"), large / small, 1.3);
+        }
+        let what = format!("monapp: seconds, for a poll of {:.1?} and a scrape of {:.1?}", monapp.poll, monapp.scrape);
+        verdicts.at_most(&what, (monapp.poll + monapp.scrape).as_secs_f64(), 5.0);
+        verdicts.at_most("monapp: MiB", monapp.memory_mib, 300.0);
+    }
+    if options.has(Part::Idle) {
+        verdicts.at_most("idle: percent of a core", real::idle().await?, 1.0);
+    }
+    Ok(if verdicts.missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn race(options: &Options, verdicts: &mut Verdicts) -> Result<()> {
+    let mut runs = BTreeMap::<&str, Vec<_>>::new();
+    let mut note = |name, about: &str, figures: Figures| {
+        println!("{} {about}", row(name, &figures));
+        runs.entry(name).or_default().push(figures);
+    };
+    for _ in 0..options.runs {
+        if options.has(Part::Real) {
+            note("real", "", real::provisioning(options.profile).await?);
+        }
+        if options.has(Part::Engine) {
+            note("engine", "", engine::measure().await?);
+        }
+        for peer in options.peers.iter().filter(|_| options.has(Part::Peers)) {
+            let (version, figures) = peers::measure(peer)?;
+            note(peer, &version, figures);
+        }
+    }
+    let medians: BTreeMap<_, _> = runs.iter().map(|(name, runs)| (*name, Figures::median_of(runs))).collect();
+    if options.runs > 1 {
+        medians.iter().for_each(|(name, figures)| println!("{} median of {}", row(name, figures), options.runs));
+    }
+    let Some(restate) = medians.get("restate") else { return Ok(()) };
+    if let Some(real) = medians.get("real") {
+        verdicts.at_least("real: throughput over Restate's", real.per_second / restate.per_second, 1.5);
+        verdicts.at_most("real: median latency over Restate's", real.median_ms / restate.median_ms, 1.0);
+        verdicts.at_most("real: memory over Restate's", real.memory_mib / restate.memory_mib, 0.5);
+    }
+    if let Some(engine) = medians.get("engine") {
+        verdicts.at_least("engine: throughput over Restate's", engine.per_second / restate.per_second, 4.0);
+    }
+    Ok(())
+}
+
+fn row(name: &str, Figures { per_second, median_ms, p99_ms, memory_mib }: &Figures) -> String {
+    format!("{name:15}{per_second:6.0} a second; alone {median_ms:6.1} ms, p99 {p99_ms:6.1} ms; {memory_mib:4.0} MiB;")
+}
+
+impl Options {
+    fn has(&self, part: Part) -> bool {
+        self.parts.is_empty() || self.parts.contains(&part)
+    }
+}
+
+impl Verdicts {
+    fn at_most(&mut self, what: &str, figure: f64, target: f64) {
+        self.tell(figure <= target, &format!("{figure:7.2}, at most {target:<4} {what}"));
+    }
+
+    fn at_least(&mut self, what: &str, figure: f64, target: f64) {
+        self.tell(figure >= target, &format!("{figure:7.2}, at least {target:<3} {what}"));
+    }
+
+    fn tell(&mut self, met: bool, line: &str) {
+        self.missed += usize::from(!met);
+        println!("{:6}{line}", if met { "met" } else { "MISSED" });
+    }
+}
