@@ -18,9 +18,10 @@ lab:
 lab-bench:
 	@$(MAKE) --no-print-directory lab ARGS='--ignored --nocapture'
 
+# ARGS=--release measures a release build.
 import-bench:
 	@scripts/setup run
-	cargo test --workspace --test scenarios five_thousand -- --ignored --nocapture
+	cargo test $(ARGS) --workspace --test scenarios five_thousand -- --ignored --nocapture
 
 lint:
 	@scripts/setup lint

@@ -31,7 +31,7 @@ pub type Time = chrono::DateTime<chrono::Utc>;
 
 /// Parses an RFC 3339 time or a date, in UTC unless it says otherwise, that has passed.
 pub fn past_time(text: &str) -> Result<Time, Invalid> {
-    let plain = text.trim().to_uppercase();
+    let plain = text.trim().to_uppercase().replace('/', "-");
     let time = ["", "Z", "T00:00:00Z"].iter().find_map(|rest| format!("{plain}{rest}").parse::<Time>().ok());
     // A short year is a date in another order.
     let description = match time.filter(|time| (1970..).contains(&chrono::Datelike::year(time))) {

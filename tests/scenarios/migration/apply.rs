@@ -17,6 +17,11 @@ async fn start() -> (TestCloud, Checkout) {
     (cloud, checkout)
 }
 
+async fn assert_the_devices_have_the_file(checkout: &Checkout) {
+    let said = checkout.succeeds("trunkline-agent deploy config.yaml --dry-run").await;
+    assert!(!said.is_empty() && said.lines().all(|line| line.ends_with("nothing to change")), "{said}");
+}
+
 #[tokio::test]
 async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
     let (cloud, checkout) = start().await;
@@ -40,13 +45,7 @@ async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
     let second = checkout.succeeds(APPLY).await;
     assert!(second.contains("[4/4] create routing instance") && !second.contains("create trunk"), "{second}");
     assert_eq!(cloud.database.count("operations").await, 8);
-    assert!(
-        checkout
-            .succeeds("trunkline-agent deploy config.yaml --dry-run")
-            .await
-            .lines()
-            .all(|line| line.ends_with("nothing to change"))
-    );
+    assert_the_devices_have_the_file(&checkout).await;
     assert!(!(plan + &second).contains("example-key"));
 }
 
@@ -177,13 +176,7 @@ async fn applying_an_export_changes_nothing_whatever_the_api_holds() {
     );
     checkout.succeeds(with_keys).await;
     assert!(checkout.succeeds(&format!("{APPLY} --prune")).await.starts_with("Nothing to change."));
-    assert!(
-        checkout
-            .succeeds("trunkline-agent deploy config.yaml --dry-run")
-            .await
-            .lines()
-            .all(|line| line.ends_with("nothing to change"))
-    );
+    assert_the_devices_have_the_file(&checkout).await;
     let key = checkout.path(&format!("keys/{}.key", connection.id));
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&key.metadata().unwrap()) & 0o777, 0o600);
     assert_eq!(cloud.database.count("operations").await, operations);

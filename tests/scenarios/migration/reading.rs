@@ -58,7 +58,9 @@ fn both_files_mean_the_same_however_they_are_saved() {
         ("service_vlan: 100", "service_vlan: 100.0"),
         ("10G", "10 Gbps"),
         ("10G", "10 gb/s"),
+        ("10G", "10\u{a0}Gbps"),
         ("10G", "10000M"),
+        ("2021-04-15", "2021/04/15"),
         ("[port1]", "[' Port1']"),
         ("device: ams-access-1", "device: AMS-ACCESS-1"),
         ("trunk: amsterdam", "trunk: Amsterdam"),
@@ -216,4 +218,13 @@ async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
         checkout.write(&format!("{name}.yaml"), checkout.read(&format!("{name}.yaml")).replacen(key, "mistyped", 1));
         assert!(validate().await.1.contains("ValidationError"));
     }
+}
+
+#[test]
+fn two_thousand_connections_may_share_one_anchor() {
+    let checkout = example(None);
+    let more: String =
+        (1001..3001).map(|n| format!("      c{n}: {{<<: *office, vlan: {n}, handoff_vlan: {n}}}\n")).collect();
+    checkout.edit("      office-backup:", &(more + "      office-backup:"));
+    assert_eq!(read(&checkout).unwrap().wanted.keys.len(), 2002);
 }

@@ -50,6 +50,8 @@ struct Journey<'a, Look> {
     cloud: &'a TestCloud,
     checkout: &'a Checkout,
     wiring: Wiring,
+    /// Reads the markers.
+    drivers: Devices,
     look: Look,
 }
 
@@ -63,7 +65,8 @@ pub async fn five_stages(
 ) {
     checkout.write("config.yaml", CONFIG.replace("SWITCH", wiring.switch));
     checkout.write("office.key", format!("{KEY}\n"));
-    let (journey, mut said) = (Journey { cloud, checkout, wiring, look }, String::new());
+    let drivers = Devices::new(checkout.access.clone()).unwrap();
+    let (journey, mut said) = (Journey { cloud, checkout, wiring, drivers, look }, String::new());
 
     said += &journey.by_hand().await;
     undisturbed().await;
@@ -196,9 +199,9 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
 
     async fn markers(&self) -> Vec<Marker> {
         let inventory: Inventory = serde_json::from_str(&self.checkout.read("inventory.yaml")).unwrap();
-        let (drivers, mut markers) = (Devices::new(self.checkout.access.clone()).unwrap(), Vec::new());
+        let mut markers = Vec::new();
         for device in &inventory.cluster(&self.wiring.cluster.parse().unwrap()).unwrap().devices {
-            markers.push(drivers.check(device).await.unwrap().unwrap());
+            markers.push(self.drivers.check(device).await.unwrap().unwrap());
         }
         markers
     }

@@ -48,12 +48,13 @@ pub fn text(bytes: &[u8]) -> Result<String, Unreadable> {
 }
 
 pub fn tree(text: &str, shape: &Shape) -> Result<Value, Unreadable> {
-    // Thousands of connections may share one anchor. The limit on what aliases expand to still stops a bomb.
+    // Thousands of connections may share one anchor. What stops a bomb is the limit on what aliases expand to.
     let budget = serde_saphyr::budget! {
         max_nodes: 1_000_000, max_events: 2_000_000, max_merge_keys: 50_000, enforce_alias_anchor_ratio: false,
     };
     // A snippet could quote a secret.
-    let options = serde_saphyr::options! { with_snippet: false, budget: budget };
+    let mut options = serde_saphyr::options! { with_snippet: false, budget: budget };
+    options.alias_limits.max_total_replayed_events = (20_000 + text.len()).min(250_000);
     let tree =
         serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| Expected(shape).deserialize(yaml));
     tree.map_err(|error| {
@@ -76,7 +77,7 @@ pub fn is_blank(line: &str) -> bool {
 
 /// A word without what pasting adds to it. Not for free text.
 pub fn tidy(word: &str) -> String {
-    word.replace(['\u{200b}', '\u{feff}', '\u{ad}'], "").trim().replace(DASHES, "-")
+    word.replace(['\u{200b}', '\u{feff}', '\u{ad}'], "").trim().replace(DASHES, "-").replace(char::is_whitespace, " ")
 }
 
 /// A key in its proper spelling, and the shape of its value.
