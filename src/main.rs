@@ -6,6 +6,10 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use trunkline::{cli, commands, dev};
 use trunkline_process::{LogOptions, exit_code, stop_signal};
 
+/// The system's allocator took a tenth of all processor time under load.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The control plane for dedicated cloud interconnects.
 #[derive(Parser)]
 #[command(name = "trunkline", version)]

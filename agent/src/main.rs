@@ -21,6 +21,10 @@ use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_process::{Listener, LogOptions, duration, exit_code, readable_file, stop_signal};
 
+/// As the server has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Puts Trunkline's config on the devices.
 #[derive(Parser)]
 #[command(version)]

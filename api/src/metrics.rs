@@ -66,7 +66,7 @@ pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<imp
 async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
     let tx = store.snapshot().await?;
     let (unfinished, oldest) = figures::unfinished_operations(&tx).await?;
-    let (taken, limbo_age) = (figures::taken_values(&tx).await?, figures::oldest_limbo(&tx).await?);
+    let (taken, limbo_age) = (figures::taken_values(&tx, None).await?, figures::oldest_limbo(&tx).await?);
     let (heads, silence) = (clusters::all(&tx).await?, figures::agent_silence(&tx).await?);
     let (inventory, metered_until) = (store.inventory(&tx).await?, spans::metered_until(&tx).await?);
     let compared = comparisons::all(&tx).await?;

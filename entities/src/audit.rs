@@ -10,7 +10,7 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Error, Result, Tx,
+    Db, Error, Result, Tx, Writes,
     accounts::folders::Folder,
     operations::Operation,
     page::{Page, PageRequest},
@@ -108,15 +108,13 @@ pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
 }
 
 /// Records how an operation ended, in the name of whoever ordered it. The trail outlives keys, so it holds none.
-pub async fn record_ending(tx: &Tx, operation: &OperationId, change: &Change) -> Result<()> {
+pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
     let [before, after] = change.without_keys().map(|resource| resource.map(serde_json::to_value).transpose());
     let insert = "INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id, error, before, after)
                   SELECT created_by, $2 || '.' || verb, $5, organization_id, folder_id, id, error->>'message', $3, $4
                   FROM operations WHERE id = $1";
-    sql!(insert, operation.as_str(), change.resource().kind().as_str(), before?, after?, change.resource().id.as_str())
-        .run(tx)
-        .await
-        .map(drop)
+    let (kind, id) = (change.resource().kind().as_str(), change.resource().id.as_str());
+    Ok(sql!(insert, operation.as_str(), kind, before?, after?, id).into_writes())
 }
 
 /// Newest first.

@@ -7,7 +7,7 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Result, Tx,
+    Result, Tx, Writes,
     sql::{sql, texts},
 };
 
@@ -45,24 +45,24 @@ pub async fn claim_prefix(tx: &Tx, resource: &ResourceId, claim: &PrefixClaim) -
     }
 }
 
-pub async fn refer(tx: &Tx, resource: &ResourceId, parents: impl IntoIterator<Item = &ResourceId>) -> Result<()> {
+pub fn refer<'a>(resource: &ResourceId, parents: impl IntoIterator<Item = &'a ResourceId>) -> Writes {
     let parents = texts(parents);
-    if !parents.is_empty() {
-        sql!("INSERT INTO parents SELECT $1, unnest($2::text[])", resource.as_str(), parents).run(tx).await?;
+    if parents.is_empty() {
+        return Writes::default();
     }
-    Ok(())
+    sql!("INSERT INTO parents SELECT $1, unnest($2::text[])", resource.as_str(), parents).into_writes()
 }
 
 /// Gives up the claims and references in a footprint.
-pub async fn release(tx: &Tx, resource: &ResourceId, footprint: &Footprint) -> Result<()> {
+pub fn release(resource: &ResourceId, footprint: &Footprint) -> Writes {
     let parents = texts(footprint.parents.keys().map(|parent| &parent.id));
     let claims = texts(footprint.claims.keys().map(Claim::key));
     let prefixes = texts(footprint.prefixes.keys().map(|claim| claim.prefix));
-    if parents.len() + claims.len() + prefixes.len() > 0 {
-        let release = "WITH parents AS (DELETE FROM parents WHERE resource_id = $1 AND parent_id = ANY($2)),
-                            claims AS (DELETE FROM claims WHERE resource_id = $1 AND key = ANY($3))
-                       DELETE FROM prefix_claims WHERE resource_id = $1 AND prefix::text = ANY($4)";
-        sql!(release, resource.as_str(), parents, claims, prefixes).run(tx).await?;
+    if parents.len() + claims.len() + prefixes.len() == 0 {
+        return Writes::default();
     }
-    Ok(())
+    let release = "WITH old_parents AS (DELETE FROM parents WHERE resource_id = $1 AND parent_id = ANY($2)),
+                        old_claims AS (DELETE FROM claims WHERE resource_id = $1 AND key = ANY($3)),
+                        old_prefixes AS (DELETE FROM prefix_claims WHERE resource_id = $1 AND prefix::text = ANY($4))";
+    sql!(release, resource.as_str(), parents, claims, prefixes).into_writes()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, Set};
+use sea_orm::FromQueryResult;
 use serde::{Deserialize, Serialize};
 use trunkline_domain::{
     Time,
@@ -12,9 +12,9 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Result, Tx,
+    Db, Result, Tx, Writes,
     sql::{Sql, sql, texts},
-    tables::cluster::{ActiveModel, Column, Entity, Model},
+    tables::cluster::Model,
 };
 
 #[derive(Clone, Debug)]
@@ -141,7 +141,7 @@ pub async fn lock(tx: &Tx, id: &ClusterId) -> Result<Option<Head>> {
 }
 
 pub async fn lock_many(tx: &Tx, ids: impl IntoIterator<Item = &ClusterId>) -> Result<Vec<Head>> {
-    read(tx, sql!(select!("WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"), texts(ids))).await
+    read(tx, Sql::among(select!("WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"), texts(ids))).await
 }
 
 pub async fn lock_all(tx: &Tx) -> Result<Vec<Head>> {
@@ -150,22 +150,27 @@ pub async fn lock_all(tx: &Tx) -> Result<Vec<Head>> {
 
 /// Stores a locked head. Only `versions::publish` moves `last_new`.
 pub async fn save(tx: &Tx, head: &Head) -> Result<()> {
+    saving(head)?.run(tx).await
+}
+
+pub fn saving(head: &Head) -> Result<Writes> {
     let notes =
         NotesColumn { search: head.queue.search, attempt: head.queue.attempt.clone(), notes: head.notes.clone() };
-    let row = ActiveModel {
-        dirty: Set(head.queue.dirty),
-        deployed: Set(head.queue.deployed),
-        to_roll_back: Set(head.to_roll_back),
-        paused: Set(head.paused),
-        epoch: Set(head.epoch),
-        lease_holder: Set(head.lease.as_ref().map(|(holder, _)| holder.to_string())),
-        lease_expires_at: Set(head.lease.as_ref().map(|(_, expires_at)| *expires_at)),
-        last_contact_at: Set(head.last_contact_at),
-        notes: Set(serde_json::to_value(notes)?),
-        ..Default::default()
-    };
-    Entity::update_many().set(row).filter(Column::Id.eq(head.id.as_str())).exec(tx).await?;
-    Ok(())
+    let update = sql!(
+        "UPDATE clusters SET dirty = $2, deployed = $3, to_roll_back = $4, paused = $5, epoch = $6, lease_holder = $7,
+                             lease_expires_at = $8, last_contact_at = $9, notes = $10 WHERE id = $1",
+        head.id.as_str(),
+        head.queue.dirty,
+        head.queue.deployed,
+        head.to_roll_back,
+        head.paused,
+        head.epoch,
+        head.lease.as_ref().map(|(holder, _)| holder.to_string()),
+        head.lease.as_ref().map(|(_, expires_at)| *expires_at),
+        head.last_contact_at,
+        serde_json::to_value(notes)?,
+    );
+    Ok(update.into_writes())
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Head>> {

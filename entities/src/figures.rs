@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trunkline_domain::{
+    id::ClusterId,
     inventory::Inventory,
     pool::{Pool, PoolKind},
 };
 
-use crate::{Db, Result, sql::sql};
+use crate::{
+    Db, Result,
+    sql::{sql, texts},
+};
 
 pub struct TakenValues {
     counts: BTreeMap<Pool, [u32; 2]>,
@@ -19,17 +23,15 @@ impl TakenValues {
     /// How many of a pool's values are Free, Busy and in Limbo.
     pub fn of(&self, pool: &Pool, inventory: &Inventory) -> [u32; 3] {
         let [busy, limbo] = self.counts.get(pool).copied().unwrap_or_default();
-        [
-            (pool.values(inventory).count() as u32).saturating_sub(busy + limbo + self.marked(pool, inventory)),
-            busy,
-            limbo,
-        ]
+        [(pool.size(inventory) as u32).saturating_sub(busy + limbo + self.marked(pool, inventory)), busy, limbo]
     }
 
     /// How many are none of the three.
     pub fn marked(&self, pool: &Pool, inventory: &Inventory) -> u32 {
-        let ports =
-            Some(pool).filter(|pool| pool.kind == PoolKind::Port).into_iter().flat_map(|pool| pool.values(inventory));
+        let ports = Some(pool)
+            .filter(|pool| pool.kind == PoolKind::Port && !self.marked.is_empty())
+            .into_iter()
+            .flat_map(|pool| pool.values(inventory));
         ports.filter(|port| self.marked.contains(port)).count() as u32
     }
 }
@@ -41,11 +43,13 @@ pub async fn unfinished_operations(db: &impl Db) -> Result<(i64, f64)> {
     sql!(select).one(db).await
 }
 
-/// Of all pools but the trunks' own.
-pub async fn taken_values(db: &impl Db) -> Result<TakenValues> {
+/// Of the clusters' pools and the public ones, or only of those of one cluster.
+pub async fn taken_values(db: &impl Db, cluster: Option<&ClusterId>) -> Result<TakenValues> {
     let select = "SELECT kind, scope, count(*) FILTER (WHERE state = 'BUSY'), count(*) FILTER (WHERE state = 'LIMBO')
-                  FROM pool_values WHERE kind <> 'TENANT_VLAN' GROUP BY 1, 2";
-    let rows = sql!(select).all::<(String, String, i64, i64)>(db).await?.into_iter();
+                  FROM pool_values WHERE kind = ANY($1) AND ($2::text IS NULL OR scope = $2) GROUP BY 1, 2";
+    let kinds = texts(PoolKind::ALL.iter().filter(|kind| **kind != PoolKind::TenantVlan));
+    let rows =
+        sql!(select, kinds, cluster.map(ToString::to_string)).all::<(String, String, i64, i64)>(db).await?.into_iter();
     let entry = |(kind, scope, busy, limbo): (String, _, i64, i64)| {
         Ok((Pool { kind: kind.parse()?, scope }, [busy as u32, limbo as u32]))
     };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use trunkline_domain::id::{OperationId, Subject};
 
-use crate::{Db, Result, Tx, sql::sql};
+use crate::{Db, Result, Writes, sql::sql};
 
 #[derive(Clone, Debug)]
 pub struct Key {
@@ -14,10 +14,10 @@ pub struct Key {
     pub request: String,
 }
 
-/// False if the key is in use. It waits for a request that is storing the same key at this moment.
-pub async fn store(tx: &Tx, key: &Key, operation: &OperationId) -> Result<bool> {
-    let insert = "INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-    Ok(sql!(insert, key.subject.as_str(), &key.key, &key.request, operation.as_str()).run(tx).await? == 1)
+/// It fails if the key is in use, after waiting for a request that is storing the same key at this moment.
+pub fn store(key: &Key, operation: &OperationId) -> Writes {
+    let insert = "INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4)";
+    sql!(insert, key.subject.as_str(), &key.key, &key.request, operation.as_str()).into_writes()
 }
 
 /// The operation that the key started, and whether that was by the same request.

@@ -115,7 +115,7 @@ impl Check {
     async fn free_values(&mut self, tx: &Tx) -> Result<()> {
         // A change stops mattering once what replaces it, or its own rollback, is deployed. None of a mirrored
         // cluster's can be given to a device.
-        let live = "SELECT x.cluster_id, x.version, x.content FROM changes x JOIN clusters c ON c.id = x.cluster_id
+        let live = "SELECT x.cluster_id, x.version, x.content::jsonb FROM changes x JOIN clusters c ON c.id = x.cluster_id
             WHERE x.content IS NOT NULL AND c.notes->'mirror' IS NULL AND NOT CASE WHEN x.withdrawn
                 THEN EXISTS (SELECT FROM versions v WHERE v.operation_id = x.operation_id AND v.cluster_id = x.cluster_id
                              AND v.version > x.version AND v.version <= c.deployed)

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trunkline_domain::{Time, id::OperationId};
 
-use crate::{Db, Result, Tx, sql::sql};
+use crate::{Db, Result, Tx, Writes, sql::sql};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
@@ -31,13 +31,13 @@ pub struct Failure {
     pub last_at: Time,
 }
 
-pub async fn record(tx: &Tx, operation: &OperationId, entries: &[Entry]) -> Result<()> {
-    if !entries.is_empty() {
-        let insert = "INSERT INTO steps (operation_id, name, state, output)
-                      SELECT $1, * FROM jsonb_to_recordset($2) AS entry (name text, state text, output jsonb)";
-        sql!(insert, operation.as_str(), serde_json::to_value(entries)?).run(tx).await?;
+pub fn record(operation: &OperationId, entries: &[Entry]) -> Result<Writes> {
+    if entries.is_empty() {
+        return Ok(Writes::default());
     }
-    Ok(())
+    let insert = "INSERT INTO steps (operation_id, name, state, output)
+                  SELECT $1, * FROM jsonb_to_recordset($2) AS entry (name text, state text, output jsonb)";
+    Ok(sql!(insert, operation.as_str(), serde_json::to_value(entries)?).into_writes())
 }
 
 pub async fn record_failure(tx: &Tx, operation: &OperationId, step: &str, message: &str) -> Result<()> {

@@ -38,8 +38,10 @@ pub mod resources;
 mod store;
 mod tables;
 pub mod versions;
+mod writes;
 
 pub use error::{Error, Result};
 pub use migration::migrate;
 pub use sea_orm::{ConnectionTrait as Db, DatabaseTransaction as Tx};
 pub use store::Store;
+pub use writes::Writes;

@@ -13,7 +13,7 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Error, Result, Tx,
+    Db, Error, Result, Tx, Writes,
     page::{Page, PageRequest},
     sql::{parsed, sql, texts},
     tables::operation::{Column, Entity, Model},
@@ -77,7 +77,7 @@ impl Operation {
 }
 
 /// Inserts it as due now.
-pub async fn insert(tx: &impl Db, operation: &Operation) -> Result<()> {
+pub async fn insert(db: &impl Db, operation: &Operation, along: Writes) -> Result<()> {
     let insert = sql!(
         "INSERT INTO operations (id, workflow, workflow_version, verb, organization_id, folder_id, resource_id,
                                  created_by, created_at, modified_at, state, next_step, due_at)
@@ -94,11 +94,12 @@ pub async fn insert(tx: &impl Db, operation: &Operation) -> Result<()> {
         operation.state.clone(),
         operation.next_step.clone(),
     );
-    insert.run(tx).await.map(drop)
+    along.with(insert).run(db).await.map(drop)
 }
 
 pub async fn get(db: &impl Db, id: &OperationId) -> Result<Option<Operation>> {
-    Entity::find_by_id(id.as_str()).one(db).await?.map(Operation::try_from).transpose()
+    let select = sql!("SELECT * FROM operations WHERE id = $1", id.as_str());
+    Model::find_by_statement(select.0).one(db).await?.map(Operation::try_from).transpose()
 }
 
 pub async fn get_many(db: &impl Db, ids: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Operation>> {
@@ -119,11 +120,11 @@ pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>>
 }
 
 /// Stores its position. It is due after `delay`, or parked if there is none.
-pub async fn save(tx: &Tx, operation: &Operation, delay: Option<Duration>) -> Result<()> {
+pub async fn save(tx: &Tx, operation: &mut Operation, delay: Option<Duration>, along: Writes) -> Result<()> {
     let update = sql!(
         "UPDATE operations SET state = $2, next_step = $3, error = $4, failures = $5,
                                due_at = now() + make_interval(secs => $6), modified_at = clock_timestamp(), hinted_at = now()
-         WHERE id = $1",
+         WHERE id = $1 RETURNING modified_at",
         operation.id.as_str(),
         operation.state.clone(),
         operation.next_step.clone(),
@@ -131,7 +132,8 @@ pub async fn save(tx: &Tx, operation: &Operation, delay: Option<Duration>) -> Re
         operation.failures,
         delay.map(|delay| delay.as_secs_f64()),
     );
-    update.run(tx).await.map(drop)
+    operation.modified_at = along.with(update).one(tx).await?;
+    Ok(())
 }
 
 /// Marks as hinted, and returns, the operations that could run but have had no hint for `patience`.

@@ -1,6 +1,6 @@
 //! The pool values that are not Free.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use trunkline_domain::{
     id::{ClusterId, DeviceName, OperationId, OrganizationId, ResourceId},
@@ -9,7 +9,7 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Result, Tx,
+    Db, Result, Tx, Writes,
     sql::{Sql, parsed, sql, texts},
 };
 
@@ -27,17 +27,6 @@ pub struct Taken {
 macro_rules! select {
     ($rest:literal) => {
         concat!("SELECT kind, scope, value, state, resource_id, operation_id, devices FROM pool_values ", $rest)
-    };
-}
-
-/// Matches the values in the first three parameters.
-macro_rules! among {
-    ($head:literal, $tail:literal) => {
-        concat!(
-            $head,
-            " WHERE (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[])) ",
-            $tail
-        )
     };
 }
 
@@ -78,11 +67,11 @@ pub async fn take(tx: &Tx, value: &PoolValue, owner: &ResourceId) -> Result<bool
 
 /// Takes the pool's first Free value.
 pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owner: &ResourceId) -> Result<Option<PoolValue>> {
-    let taken = "SELECT coalesce(array_agg(value), '{}') FROM pool_values WHERE kind = $1 AND scope = $2";
-    let (taken,): (Vec<String>,) = sql!(taken, pool.kind.as_str(), &pool.scope).one(tx).await?;
-    let taken: HashSet<_> = taken.into_iter().collect();
+    let taken = "SELECT coalesce(string_agg(value, ' '), '') FROM pool_values WHERE kind = $1 AND scope = $2";
+    let taken: String = sql!(taken, pool.kind.as_str(), &pool.scope).one(tx).await?;
+    let taken: HashSet<_> = taken.split(' ').collect();
     for value in pool.values(inventory) {
-        if !taken.contains(&value) && take(tx, &pool.value(&value), owner).await? {
+        if !taken.contains(value.as_str()) && take(tx, &pool.value(&value), owner).await? {
             return Ok(Some(pool.value(value)));
         }
     }
@@ -91,16 +80,30 @@ pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owner: &Resou
 
 /// Busy to Free, for values that were never published and so cannot be on a device.
 pub async fn put_back(tx: &Tx, values: impl IntoIterator<Item = &PoolValue>, owner: &ResourceId) -> Result<()> {
-    let Some((kinds, scopes, values)) = columns(values) else { return Ok(()) };
-    let delete = among!("DELETE FROM pool_values", "AND state = 'BUSY' AND resource_id = $4");
+    let row = |value: &PoolValue| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone());
+    let (kinds, scopes, values): (Vec<_>, Vec<_>, Vec<_>) = values.into_iter().map(row).collect();
+    if values.is_empty() {
+        return Ok(());
+    }
+    let delete = "DELETE FROM pool_values WHERE state = 'BUSY' AND resource_id = $4
+                  AND (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))";
     sql!(delete, kinds, scopes, values, owner.as_str()).run(tx).await.map(drop)
 }
 
 /// Busy to Limbo, until `operation` releases them.
-pub async fn give_up(tx: &Tx, values: impl IntoIterator<Item = &PoolValue>, operation: &OperationId) -> Result<()> {
-    let Some((kinds, scopes, values)) = columns(values) else { return Ok(()) };
-    let update = among!("UPDATE pool_values SET state = 'LIMBO', operation_id = $4, changed_at = now()", "");
-    sql!(update, kinds, scopes, values, operation.as_str()).run(tx).await.map(drop)
+pub async fn give_up(tx: &Tx, values: &BTreeSet<PoolValue>, operation: &OperationId) -> Result<()> {
+    // One by one, since Postgres would plan a list afresh each time. Only their owner's operation touches them.
+    let update = "UPDATE pool_values SET state = 'LIMBO', operation_id = $4, changed_at = now()
+                  WHERE kind = $1 AND scope = $2 AND value = $3";
+    let write = |writes: Writes, value: &PoolValue| {
+        writes.and(
+            sql!(update, value.pool.kind.as_str(), &value.pool.scope, &value.value, operation.as_str()).into_writes(),
+        )
+    };
+    for some in Vec::from_iter(values).chunks(4) {
+        some.iter().copied().fold(Writes::default(), write).run(tx).await?;
+    }
+    Ok(())
 }
 
 /// Limbo to Busy, for all that an operation gave up.
@@ -138,11 +141,6 @@ pub async fn release_device(tx: &Tx, device: &DeviceName) -> Result<()> {
         sql!(statement, device.as_str()).run(tx).await?;
     }
     Ok(())
-}
-
-fn columns<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> Option<(Vec<String>, Vec<String>, Vec<String>)> {
-    let row = |value: &PoolValue| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone());
-    Some(values.into_iter().map(row).collect::<(Vec<_>, Vec<_>, Vec<_>)>()).filter(|columns| !columns.0.is_empty())
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Taken>> {

@@ -14,13 +14,6 @@ use crate::{
 
 pub type Limits = BTreeMap<Measure, i64>;
 
-/// Every quota of an organization, defaults included. The lock keeps them from being lowered meanwhile.
-pub async fn lock_limits(tx: &Tx, organization: &OrganizationId) -> Result<Limits> {
-    with_defaults(
-        sql!("SELECT quotas FROM organizations WHERE id = $1 FOR KEY SHARE", organization.as_str()).one(tx).await?,
-    )
-}
-
 /// The caller has locked the organization.
 pub async fn set_limits(tx: &Tx, organization: &OrganizationId, limits: &Limits) -> Result<()> {
     let update = "UPDATE organizations SET quotas = quotas || $2 WHERE id = $1";
@@ -32,6 +25,15 @@ pub async fn reserve(tx: &Tx, meter: &Meter, amount: i64) -> Result<i64> {
     let add = "INSERT INTO usage VALUES ($1, $2, $3)
                ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used";
     sql!(add, &meter.scope, meter.measure.as_str(), amount).one(tx).await
+}
+
+/// The same, and the organization's limit too. The lock keeps that from being lowered meanwhile.
+pub async fn reserve_of(tx: &Tx, organization: &OrganizationId, meter: &Meter, amount: i64) -> Result<(i64, i64)> {
+    let add = "WITH owner AS (SELECT quotas FROM organizations WHERE id = $4 FOR KEY SHARE)
+               INSERT INTO usage SELECT $1, $2, $3 FROM owner
+               ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used, (SELECT quotas FROM owner)";
+    let (used, limits) = sql!(add, &meter.scope, meter.measure.as_str(), amount, organization.as_str()).one(tx).await?;
+    Ok((used, with_defaults(limits)?[&meter.measure]))
 }
 
 pub async fn release(tx: &Tx, usage: &Usage) -> Result<()> {

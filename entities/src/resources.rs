@@ -1,8 +1,6 @@
 //! Tenants' resources, all kinds in one table.
 
-use sea_orm::{
-    ColumnTrait, EntityTrait, NotSet, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set, sea_query::Expr,
-};
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QueryTrait, sea_query::Expr};
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId},
     pool::PoolKind,
@@ -10,10 +8,10 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Error, Result, Tx,
+    Db, Error, Result, Tx, Writes,
     page::{Page, PageRequest},
     sql::{Sql, sql, texts},
-    tables::resource::{ActiveModel, Column, Entity, Model},
+    tables::resource::{Column, Entity, Model},
 };
 
 #[derive(Clone, Debug)]
@@ -42,7 +40,7 @@ pub(crate) const PENDING_TICKET: &str =
     "kind = 'ticket' AND spec->>'answer' IS NULL AND (spec->>'expires_at')::timestamptz > now()";
 
 pub async fn get(db: &impl Db, id: &ResourceId) -> Result<Option<Stored>> {
-    Entity::find_by_id(id.as_str()).one(db).await?.map(Stored::try_from).transpose()
+    Ok(get_many(db, [id]).await?.pop())
 }
 
 pub async fn get_many(db: &impl Db, ids: impl IntoIterator<Item = &ResourceId>) -> Result<Vec<Stored>> {
@@ -55,7 +53,7 @@ pub async fn lock_shared(tx: &Tx, ids: impl IntoIterator<Item = &ResourceId>) ->
 }
 
 pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<Stored>> {
-    Entity::find_by_id(id.as_str()).lock_exclusive().one(tx).await?.map(Stored::try_from).transpose()
+    Ok(by_ids(tx, texts([id]), "SELECT * FROM resources WHERE id = ANY($1) FOR UPDATE").await?.pop())
 }
 
 /// Oldest first.
@@ -120,6 +118,10 @@ pub async fn failover_tests_due(db: &impl Db, ending_verb: &str) -> Result<Vec<S
 pub async fn dependants(db: &impl Db, id: &ResourceId, busy: bool) -> Result<Vec<Stored>> {
     let select = "SELECT r.* FROM parents p JOIN resources r ON r.id = p.resource_id
                   WHERE p.parent_id = $1 AND (NOT $2 OR r.operation_id IS NOT NULL) ORDER BY r.seq LIMIT 100";
+    // Most have none, and Postgres plans the join afresh each time.
+    if sql!("SELECT FROM parents WHERE parent_id = $1 LIMIT 1", id.as_str()).run(db).await? == 0 {
+        return Ok(Vec::new());
+    }
     read(db, sql!(select, id.as_str(), busy)).await
 }
 
@@ -137,9 +139,14 @@ pub async fn routing_instance_of(db: &impl Db, member: &ResourceId) -> Result<Op
     Ok(by_ids(db, vec![key], text).await?.pop())
 }
 
-pub async fn insert(tx: &Tx, resource: &Resource, operation: &OperationId) -> Result<()> {
-    Entity::insert(row(resource, Status::Creating, Some(operation))?).exec_without_returning(tx).await?;
-    Ok(())
+/// False if its folder is gone.
+pub async fn insert(tx: &Tx, resource: &Resource, operation: &OperationId) -> Result<bool> {
+    let insert =
+        "INSERT INTO resources (id, organization_id, folder_id, name, description, labels, deletion_protection,
+                                         created_at, spec, kind, operation_id, status)
+                  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'CREATING'
+                  WHERE $3::text IS NULL OR EXISTS (SELECT FROM folders WHERE id = $3 FOR KEY SHARE)";
+    Ok(with_columns(insert, resource, &[resource.kind().as_str(), operation.as_str()])?.run(tx).await? == 1)
 }
 
 pub async fn hold(tx: &Tx, id: &ResourceId, status: Status, operation: &OperationId) -> Result<()> {
@@ -148,10 +155,11 @@ pub async fn hold(tx: &Tx, id: &ResourceId, status: Status, operation: &Operatio
 }
 
 /// Stores the resource as ACTIVE.
-pub async fn activate(tx: &Tx, resource: &Resource) -> Result<()> {
-    let update = Entity::update_many().set(ActiveModel { id: NotSet, ..row(resource, Status::Active, None)? });
-    update.filter(Column::Id.eq(resource.id.as_str())).exec(tx).await?;
-    Ok(())
+pub fn activate(resource: &Resource) -> Result<Writes> {
+    let update = "UPDATE resources SET organization_id = $2, folder_id = $3, name = $4, description = $5, labels = $6,
+                         deletion_protection = $7, created_at = $8, spec = $9, status = 'ACTIVE', operation_id = NULL
+                  WHERE id = $1";
+    Ok(with_columns(update, resource, &[])?.into_writes())
 }
 
 /// Makes what an operation holds besides its own resource ACTIVE again, unchanged.
@@ -161,10 +169,10 @@ pub async fn release_others(tx: &Tx, operation: &OperationId, own: &ResourceId) 
 }
 
 /// Its claims, references and counters go with it.
-pub async fn delete(tx: &Tx, id: &ResourceId) -> Result<()> {
-    let delete =
-        "WITH counters AS (DELETE FROM usage WHERE scope = $1 AND used = 0) DELETE FROM resources WHERE id = $1";
-    sql!(delete, id.as_str()).run(tx).await.map(drop)
+pub fn delete(id: &ResourceId) -> Writes {
+    let delete = "WITH counters AS (DELETE FROM usage WHERE scope = $1 AND used = 0),
+                       deleted AS (DELETE FROM resources WHERE id = $1)";
+    sql!(delete, id.as_str()).into_writes()
 }
 
 pub fn by_id(stored: impl IntoIterator<Item = Stored>) -> Resources {
@@ -175,30 +183,30 @@ async fn by_ids(db: &impl Db, ids: Vec<String>, text: &'static str) -> Result<Ve
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    read(db, sql!(text, ids)).await
+    read(db, Sql::among(text, ids)).await
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Stored>> {
     Entity::find().from_raw_sql(select.0).all(db).await?.into_iter().map(Stored::try_from).collect()
 }
 
-fn row(resource: &Resource, status: Status, operation: Option<&OperationId>) -> Result<ActiveModel> {
+/// Binds the resource's own values to the first nine parameters.
+fn with_columns(text: &str, resource: &Resource, more: &[&str]) -> Result<Sql> {
     let of_tenant = resource.folder_id != FolderId::operator();
-    Ok(ActiveModel {
-        id: Set(resource.id.to_string()),
-        seq: NotSet,
-        kind: Set(resource.kind().to_string()),
-        organization_id: Set(of_tenant.then(|| resource.organization_id.to_string())),
-        folder_id: Set(of_tenant.then(|| resource.folder_id.to_string())),
-        name: Set(resource.name.to_string()),
-        description: Set(resource.description.to_string()),
-        labels: Set(serde_json::to_value(&resource.labels)?),
-        deletion_protection: Set(resource.deletion_protection),
-        created_at: Set(resource.created_at),
-        spec: Set(serde_json::to_value(&resource.spec)?),
-        status: Set(status.to_string()),
-        operation_id: Set(operation.map(ToString::to_string)),
-    })
+    let mut statement = sql!(
+        text,
+        resource.id.as_str(),
+        of_tenant.then(|| resource.organization_id.to_string()),
+        of_tenant.then(|| resource.folder_id.to_string()),
+        resource.name.as_str(),
+        resource.description.as_str(),
+        serde_json::to_value(&resource.labels)?,
+        resource.deletion_protection,
+        resource.created_at,
+        serde_json::to_value(&resource.spec)?,
+    );
+    statement.0.values.iter_mut().for_each(|values| values.0.extend(more.iter().map(|text| (*text).into())));
+    Ok(statement)
 }
 
 impl TryFrom<Model> for Stored {

@@ -15,6 +15,14 @@ pub(crate) use sql;
 pub(crate) struct Sql(pub Statement);
 
 impl Sql {
+    /// `text` compares with `ANY($1)`. Postgres plans that afresh each time, so a single item gets a plain `=`.
+    pub fn among(text: &str, items: Vec<String>) -> Self {
+        match &items[..] {
+            [item] => sql!(text.replace("ANY($1)", "$1"), item),
+            _ => sql!(text, items),
+        }
+    }
+
     /// Returns how many rows it touched.
     pub async fn run(self, db: &impl Db) -> Result<u64> {
         Ok(db.execute_raw(self.0).await?.rows_affected())

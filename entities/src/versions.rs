@@ -13,8 +13,8 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Result, Tx,
-    sql::{parsed, sql, texts},
+    Db, Result, Tx, Writes,
+    sql::{Sql, parsed, sql, texts},
 };
 
 /// A version that an operation published, and how its cluster stands.
@@ -52,30 +52,58 @@ pub struct Deploy {
     pub commands: Commands,
 }
 
+impl Published {
+    /// One that has yet to commit.
+    pub fn waiting(operation: OperationId, cluster: ClusterId, version: Version, mirrored: bool) -> Self {
+        let (deployed, to_roll_back, devices_behind, from_file) = Default::default();
+        Self {
+            operation,
+            cluster,
+            version,
+            deployed,
+            to_roll_back,
+            devices_behind,
+            rejection: None,
+            mirrored,
+            from_file,
+        }
+    }
+}
+
 /// Adds the next version. The update locks the cluster's head, so versions commit in order and without gaps.
+/// It also tells whether a file feeds the cluster.
 pub async fn publish(
     tx: &Tx,
     cluster: &ClusterId,
     operation: Option<&OperationId>,
     changes: &[PieceChange],
-) -> Result<Version> {
+) -> Result<(Version, bool)> {
     let changes: Value = changes.iter().map(|change| json!({"piece": change.name, "content": change.after})).collect();
-    let publish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new),
+    let publish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new, notes ? 'mirror' AS mirrored),
         changes AS (INSERT INTO changes (cluster_id, piece, version, operation_id, content)
-                    SELECT $1, piece, last_new, $2, content FROM head, jsonb_to_recordset($3) AS c (piece text, content jsonb))
-        INSERT INTO versions (cluster_id, version, operation_id) SELECT $1, last_new, $2 FROM head RETURNING version";
+                    SELECT $1, piece, last_new, $2, content FROM head, jsonb_to_recordset($3) AS c (piece text, content json))
+        INSERT INTO versions (cluster_id, version, operation_id) SELECT $1, last_new, $2 FROM head
+        RETURNING version, (SELECT mirrored FROM head)";
     sql!(publish, cluster.as_str(), operation.map(ToString::to_string), changes).one(tx).await
 }
 
 /// `config(version)`: for each piece, the latest change at or below it that was not withdrawn.
 /// Pruning keeps this right for every version from `deployed` up.
 pub async fn config(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Vec<Piece<Sealed>>> {
-    let select = "SELECT content FROM (
+    config_along(db, cluster, version, Writes::default()).await
+}
+
+pub async fn config_along(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+    along: Writes,
+) -> Result<Vec<Piece<Sealed>>> {
+    // As one text, since every deploy reads all of it.
+    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
         SELECT DISTINCT ON (piece) content FROM changes
-        WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn ORDER BY piece, version DESC) latest
-        WHERE content IS NOT NULL";
-    let rows = sql!(select, cluster.as_str(), version).all::<Value>(db).await?;
-    rows.into_iter().map(|content| Ok(serde_json::from_value(content)?)).collect()
+        WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn ORDER BY piece DESC, version DESC) latest";
+    Ok(serde_json::from_str(&along.with(sql!(select, cluster.as_str(), version)).one::<String>(db).await?)?)
 }
 
 /// Oldest first within each cluster.
@@ -106,7 +134,7 @@ pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &O
                 from_file,
             })
         };
-    sql!(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
+    Sql::among(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
 }
 
 /// The operations that are parked with a version on this cluster.
@@ -122,10 +150,11 @@ pub async fn operations_in(
     cluster: &ClusterId,
     after: Version,
     last: Version,
+    along: Writes,
 ) -> Result<Vec<OperationId>> {
     let select = "SELECT operation_id FROM versions
                   WHERE cluster_id = $1 AND version > $2 AND version <= $3 AND operation_id IS NOT NULL ORDER BY version";
-    parsed(sql!(select, cluster.as_str(), after, last).all(db).await?)
+    parsed(along.with(sql!(select, cluster.as_str(), after, last)).all(db).await?)
 }
 
 pub async fn record_rejection(tx: &Tx, cluster: &ClusterId, version: Version, message: &str) -> Result<()> {
@@ -133,9 +162,9 @@ pub async fn record_rejection(tx: &Tx, cluster: &ClusterId, version: Version, me
     sql!(update, cluster.as_str(), version, message).run(tx).await.map(drop)
 }
 
-pub async fn record_commands(tx: &Tx, cluster: &ClusterId, version: Version, commands: &Commands) -> Result<()> {
+pub fn record_commands(cluster: &ClusterId, version: Version, commands: &Commands) -> Result<Writes> {
     let update = "UPDATE versions SET commands = $3 WHERE cluster_id = $1 AND version = $2";
-    sql!(update, cluster.as_str(), version, serde_json::to_value(commands)?).run(tx).await.map(drop)
+    Ok(sql!(update, cluster.as_str(), version, serde_json::to_value(commands)?).into_writes())
 }
 
 pub async fn get(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Record>> {
@@ -171,13 +200,13 @@ pub async fn withdraw(tx: &Tx, operation: &OperationId) -> Result<()> {
 }
 
 /// For an operation that has ended: drops its withdrawn changes, the changes that it replaced, and its removals.
-pub async fn prune(tx: &Tx, operation: &OperationId) -> Result<()> {
+pub fn prune(operation: &OperationId) -> Writes {
     let prune = "DELETE FROM changes old USING changes own
                  WHERE own.operation_id = $1 AND old.cluster_id = own.cluster_id AND old.piece = own.piece
                    AND CASE WHEN own.withdrawn THEN old.version = own.version
                             WHEN own.content IS NULL THEN old.version <= own.version
                             ELSE old.version < own.version END";
-    sql!(prune, operation.as_str()).run(tx).await.map(drop)
+    sql!(prune, operation.as_str()).into_writes()
 }
 
 /// An unfinished operation that has published on the cluster.

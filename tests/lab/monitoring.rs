@@ -18,7 +18,7 @@ const PAYLOAD: f64 = 8000.0;
 async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_trunk() {
     let site = Site::start("60s").await;
     let (first, second, lab) = (&*site.cloud, &site.cloud.as_stranger(), &site.lab);
-    let monapp = site.monapp().await;
+    let monapp = site.monapp(2).await;
 
     // Both tenants have the same peer address, and nobody is plugged into the third connection.
     let ([_, connection, trunk], customer) = site.single_port_link(first, "first-key", "10.128.0.10").await;

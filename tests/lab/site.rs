@@ -42,10 +42,11 @@ impl Site {
         }
     }
 
-    pub async fn monapp(&self) -> TestMonapp {
+    /// Each poll takes from the one CPU that all the routers share.
+    pub async fn monapp(&self, seconds: u64) -> TestMonapp {
         let (ssh_key, known_hosts) = (Some(self.lab.ssh_key()), Some(self.lab.known_hosts()));
         let sensors = Sensors::new(Access { ssh_key, known_hosts, ..Access::default() }, None).unwrap();
-        let interval = std::time::Duration::from_secs(2);
+        let interval = std::time::Duration::from_secs(seconds);
         self.cloud.monapp_with("lab", |monapp| (monapp.sensors, monapp.settings.interval) = (sensors, interval)).await
     }
 

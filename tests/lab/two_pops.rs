@@ -27,8 +27,8 @@ struct Link {
 #[tokio::test(flavor = "multi_thread")]
 async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     let site = Site::on(Lab::with_two_pops().await, "600s").await;
-    let (cloud, _monapp) = (&*site.cloud, site.monapp().await);
-    let router = site.lab.blank_router(&["port1", "port2", "far1"]).await;
+    let (cloud, _monapp) = (&*site.cloud, site.monapp(8).await);
+    let router = site.lab.blank_router(&["port1", "far1"]).await;
     let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
     host.add_path(2000).await;
     // The work is on a switch at one end, and on an edge at the other.
@@ -73,7 +73,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
 
     // The only link that is left moves off its dead port.
     cloud.repair(&near.trunk, "relocate", json!({})).await.succeeds().await;
-    router.node.run("ip link del dev port1.42").await;
+    let router = site.lab.blank_router(&["port2"]).await;
     paste(&site, &router, near, "port2").await;
     router.reaches(CLOUD_HOST).await;
     cloud.diagnosis(&near.connection, "HEALTHY").await;

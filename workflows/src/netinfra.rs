@@ -57,7 +57,7 @@ impl Engine {
             }
             Switch::ReturnToService(device) if head.out_of_service().contains(&device) => {
                 // Only a deploy that includes the device can reach this version.
-                head.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?;
+                head.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
                 head.notes.behind.insert(device, Some(head.queue.last_new));
                 head.start_afresh();
             }

@@ -62,12 +62,6 @@ impl Engine {
         Order { caller, verb, change, mut faults, idempotency_key, needs_other_path }: Order<'_>,
     ) -> Result<Operation> {
         let id = OperationId::generate();
-        // First, so that a repeat waits here for the original and does not race it.
-        if let Some(key) = idempotency_key
-            && !idempotency::store(tx, key, &id).await?
-        {
-            return Err(changed_meanwhile());
-        }
         if needs_other_path {
             // Two connections must not each count on the other.
             organizations::take_turn(tx, &change.resource().organization_id).await?;
@@ -95,8 +89,9 @@ impl Engine {
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;
-        claims::refer(tx, &change.resource().id, gained.parents.keys().map(|parent| &parent.id).collect::<Vec<_>>())
-            .await?;
+        let references = claims::refer(&change.resource().id, gained.parents.keys().map(|parent| &parent.id));
+        // A repeat that has not clashed with the original yet does so here.
+        let key = idempotency_key.map(|key| idempotency::store(key, &id)).unwrap_or_default();
 
         let (plan, resource) = (self.registry.newest(&catalog::workflow_for(&change))?, change.resource());
         let now = trunkline_domain::now();
@@ -117,7 +112,7 @@ impl Engine {
             failures: 0,
             due_at: Some(now),
         };
-        operations::insert(tx, &operation).await?;
+        operations::insert(tx, &operation, references.and(key)).await?;
         Ok(operation)
     }
 }
@@ -135,7 +130,7 @@ pub fn require_active(stored: &Stored) -> Result<(), Refusal> {
 /// Holds every resource whose config the change will write.
 async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<()> {
     let resource = change.resource();
-    if change.before().is_none_or(|before| before.folder_id != resource.folder_id)
+    if change.before().is_some_and(|before| before.folder_id != resource.folder_id)
         && !folders::pin(tx, &resource.folder_id).await?
     {
         return Err(changed_meanwhile());
@@ -146,7 +141,9 @@ async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<()> {
         stored.resource.spec.ticket().ok_or_else(changed_meanwhile)?.require_pending(trunkline_domain::now())?;
         resources::hold(tx, id, Status::Updating, operation).await?;
     }
-    let Some(before) = change.before() else { return resources::insert(tx, resource, operation).await };
+    let Some(before) = change.before() else {
+        return resources::insert(tx, resource, operation).await?.then_some(()).ok_or_else(changed_meanwhile);
+    };
 
     let instances = instances_concerned(tx, change).await?;
     for id in &instances {

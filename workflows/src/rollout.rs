@@ -15,7 +15,7 @@ use trunkline_domain::{
     queue::{Attempt, Outcome, Pace},
 };
 use trunkline_entities::{
-    Result, Tx,
+    Result, Tx, Writes,
     clusters::{self, Head, Trouble},
     drift, inventory, pools,
     versions::{self, Commands},
@@ -139,8 +139,7 @@ impl Engine {
         }
         let settled = head.queue.next().is_none() && head.notes.accepted_markers.is_empty();
         let attempt = head.queue.take(AttemptId::generate());
-        clusters::save(&tx, &head).await?;
-        let pieces = versions::config(&tx, cluster, attempt.version).await?;
+        let pieces = versions::config_along(&tx, cluster, attempt.version, clusters::saving(&head)?).await?;
         tx.commit().await?;
         let config = self.open(inventory.topology(layout), pieces)?;
         Ok(Taken { attempt, config, drift_check: settled.then_some(layout.on_drift) })
@@ -167,11 +166,12 @@ impl Engine {
         let Some(pace) = attempt.map_or(Some(Pace::BackOff), |id| Some(head.queue.report(id, outcome)?.1)) else {
             return Ok(());
         };
+        let mut writes = Writes::default();
         match report {
             Report::Deployed { commands, drift, .. } => {
                 note_drift(&tx, &mut head, drift).await?;
                 if head.queue.deployed > deployed_before {
-                    versions::record_commands(&tx, cluster, head.queue.deployed, &commands).await?;
+                    writes = versions::record_commands(cluster, head.queue.deployed, &commands)?;
                 }
                 confirm(&tx, &mut head).await?;
             }
@@ -198,10 +198,8 @@ impl Engine {
             .queue
             .blamed()
             .filter(|_| inventory.cluster(cluster).is_some_and(|c| c.on_reject == OnReject::Rollback));
-        clusters::save(&tx, &head).await?;
-        let woken =
-            versions::operations_in(&tx, cluster, deployed_before, head.to_roll_back.unwrap_or(head.queue.deployed))
-                .await?;
+        let (last, writes) = (head.to_roll_back.unwrap_or(head.queue.deployed), writes.and(clusters::saving(&head)?));
+        let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
         tx.commit().await?;
         woken.into_iter().for_each(|operation| self.hints.send(operation));
         let outcome = format!("{outcome:?}").to_lowercase();

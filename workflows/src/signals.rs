@@ -8,17 +8,18 @@ use std::{
 
 use tokio::sync::watch;
 use trunkline_domain::id::{ClusterId, OperationId, ResourceId};
+use trunkline_entities::operations::Operation;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Topic(pub(crate) String);
 
 #[derive(Default)]
-pub struct Signals(Mutex<HashMap<Topic, watch::Sender<()>>>);
+pub struct Signals(Mutex<HashMap<Topic, watch::Sender<Option<Operation>>>>);
 
 pub struct Listener<'a> {
     signals: &'a Signals,
     topic: Topic,
-    receiver: watch::Receiver<()>,
+    receiver: watch::Receiver<Option<Operation>>,
 }
 
 impl Topic {
@@ -48,11 +49,18 @@ impl Signals {
 
     pub(crate) fn wake(&self, topic: &Topic) {
         if let Some(sender) = self.topics().get(topic) {
-            sender.send_replace(());
+            sender.send_modify(|_| {});
         }
     }
 
-    fn topics(&self) -> MutexGuard<'_, HashMap<Topic, watch::Sender<()>>> {
+    /// Wakes those who wait for an operation that is done, and spares them reading it.
+    pub(crate) fn hand_over(&self, done: Operation) {
+        if let Some(sender) = self.topics().get(&Topic::done(&done.id)) {
+            sender.send_replace(Some(done));
+        }
+    }
+
+    fn topics(&self) -> MutexGuard<'_, HashMap<Topic, watch::Sender<Option<Operation>>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -62,13 +70,17 @@ impl Listener<'_> {
     pub async fn wait(&mut self, at_most: Duration) {
         let _ = tokio::time::timeout(at_most, self.receiver.changed()).await;
     }
+
+    pub fn handed_over(&self) -> Option<Operation> {
+        self.receiver.borrow().clone()
+    }
 }
 
 impl Drop for Listener<'_> {
     fn drop(&mut self) {
         let mut topics = self.signals.topics();
         // Lets go under the lock, so that the last of several listeners always sees that it is the last.
-        self.receiver = watch::channel(()).1;
+        self.receiver = watch::channel(None).1;
         if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 0) {
             topics.remove(&self.topic);
         }

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Context;
 use poem::{Endpoint, listener::TcpAcceptor};
+use tokio::net::TcpSocket;
 use tokio_util::sync::CancellationToken;
 
 pub struct Listener {
@@ -14,9 +15,16 @@ pub struct Listener {
 impl Listener {
     /// Port 0 picks a free one.
     pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
-        let socket = tokio::net::TcpListener::bind(address).await;
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            // Connections inherit it. The tail of a long reply would otherwise wait for an acknowledgement.
+            socket.set_nodelay(true)?;
+            socket.bind(address)?;
+            socket.listen(1024)
+        };
         let socket =
-            socket.with_context(|| format!("cannot listen on {address}; choose another address with --listen"))?;
+            bind().with_context(|| format!("cannot listen on {address}; choose another address with --listen"))?;
         Ok(Self { url: format!("http://{}", socket.local_addr()?), acceptor: TcpAcceptor::from_tokio(socket)? })
     }
 

@@ -122,7 +122,7 @@ pub async fn head(call: &Call, id: &str) -> Result<Head> {
 
 async fn count(call: &Call, pools: &[Pool]) -> Reply<Pools> {
     let (inventory, taken) =
-        (call.store().require_inventory(call.db()).await?, figures::taken_values(call.db()).await?);
+        (call.store().require_inventory(call.db()).await?, figures::taken_values(call.db(), None).await?);
     let usage = |pool: &Pool| {
         let [free, busy, limbo] = taken.of(pool, &inventory);
         PoolUse { kind: pool.kind.to_string(), free, busy, limbo, marked: taken.marked(pool, &inventory) }

@@ -1,7 +1,5 @@
 //! Operations: reading, waiting for, cancelling and retrying them.
 
-use std::time::Duration;
-
 use poem_openapi::{OpenApi, param::Path};
 use serde_json::{Map, Value};
 use trunkline_domain::{
@@ -58,10 +56,8 @@ impl Operations {
     /// Returns when it is done, or as it stands at the time-out.
     #[oai(path = "/operations/:id/_verb/wait", method = "get", operation_id = "waitForOperation")]
     async fn wait(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Operation> {
-        let (timeout, mut operation) = (http::timeout(&call.params)?, call.operation(&id, Permission::View).await?);
-        if !operation.is_done() && timeout > Duration::ZERO {
-            operation = call.engine().wait(&operation.id, timeout).await?;
-        }
+        let admit = |operation: &Stored| call.caller.require_on(Permission::View, operation.target(), "operation", &id);
+        let operation = call.engine().wait(&http::id("operation", &id)?, http::timeout(&call.params)?, admit).await?;
         show(call.store(), &operation).await.map(Json)
     }
 
@@ -124,7 +120,8 @@ impl Call<Paging> {
 }
 
 pub async fn show(store: &Store, operation: &Stored) -> Result<Operation> {
-    convert(operation, &if operation.is_done() { View::new(store).await? } else { View::default() })
+    let shows_resource = operation.is_done() && operation.state.get("after").is_some();
+    convert(operation, &if shows_resource { View::new(store).await? } else { View::default() })
 }
 
 /// Shows a rehearsed operation as if it had finished.

@@ -88,6 +88,15 @@ impl Pool {
             (PoolKind::NatAddress, _) => Box::new(split(&inventory.public_pools.nat, 32)),
         }
     }
+
+    /// How many values it has, without spelling out its VLANs.
+    pub fn size(&self, inventory: &Inventory) -> usize {
+        match (self.kind, inventory.clusters().find(|cluster| cluster.id.as_str() == self.scope)) {
+            (PoolKind::ServiceVlan, Some(cluster)) => cluster.service_vlans.iter().count(),
+            (PoolKind::HandoffVlan, Some(cluster)) => cluster.handoff_vlans.iter().count(),
+            _ => self.values(inventory).count(),
+        }
+    }
 }
 
 impl PoolValue {

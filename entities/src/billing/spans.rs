@@ -6,10 +6,10 @@ use trunkline_domain::{
     resource::{Change, Resource},
 };
 
-use crate::{Db, Result, Tx, sql::sql};
+use crate::{Db, Result, Writes, sql::sql};
 
 /// Ends the spans that a finished change makes untrue, and begins the new ones at the same second.
-pub async fn follow(tx: &Tx, change: &Change) -> Result<()> {
+pub fn follow(change: &Change) -> Result<Writes> {
     let terms = |resource: Option<&Resource>| {
         resource
             .map(|resource| (resource.folder_id.clone(), charges(resource)))
@@ -17,20 +17,20 @@ pub async fn follow(tx: &Tx, change: &Change) -> Result<()> {
     };
     let (before, after, resource) = (terms(change.before()), terms(change.after()), change.resource());
     if before == after {
-        return Ok(());
+        return Ok(Writes::default());
     }
     // A transaction that stalled may find that metering has passed its time. What was billed stays billed.
     let follow = "WITH wanted AS (SELECT sku, quantity, trunk_id, $3::text AS folder_id
                                   FROM jsonb_to_recordset($4) AS c (sku text, quantity integer, trunk_id text)),
         kept AS (SELECT sku FROM wanted NATURAL JOIN spans WHERE resource_id = $1 AND ended_at IS NULL),
         ended AS (UPDATE spans SET ended_at = greatest(date_trunc('second', now()), metered_until)
-                  WHERE resource_id = $1 AND ended_at IS NULL AND sku NOT IN (SELECT sku FROM kept) RETURNING ended_at)
-        INSERT INTO spans (resource_id, organization_id, folder_id, trunk_id, sku, quantity, metered_until)
-        SELECT $1, $2, folder_id, trunk_id, sku, quantity, coalesce((SELECT max(ended_at) FROM ended), date_trunc('second', now()))
-        FROM wanted WHERE sku NOT IN (SELECT sku FROM kept)";
+                  WHERE resource_id = $1 AND ended_at IS NULL AND sku NOT IN (SELECT sku FROM kept) RETURNING ended_at),
+        begun AS (INSERT INTO spans (resource_id, organization_id, folder_id, trunk_id, sku, quantity, metered_until)
+                  SELECT $1, $2, folder_id, trunk_id, sku, quantity, coalesce((SELECT max(ended_at) FROM ended), date_trunc('second', now()))
+                  FROM wanted WHERE sku NOT IN (SELECT sku FROM kept))";
     let wanted = serde_json::to_value(after.map(|(_, charges)| charges).unwrap_or_default())?;
     let (organization, folder) = (resource.organization_id.as_str(), resource.folder_id.as_str());
-    sql!(follow, resource.id.as_str(), organization, folder, wanted).run(tx).await.map(drop)
+    Ok(sql!(follow, resource.id.as_str(), organization, folder, wanted).into_writes())
 }
 
 /// Turns the next day of a few spans into records, up to the last whole hour. Returns how many spans it moved on.

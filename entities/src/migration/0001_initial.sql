@@ -141,10 +141,10 @@ CREATE TABLE resources (
     CHECK ((status = 'ACTIVE') = (operation_id IS NULL))
 );
 CREATE INDEX ON resources (folder_id, kind, seq);
+CREATE INDEX ON resources (kind, seq);
 CREATE INDEX ON resources (organization_id, kind);
 CREATE INDEX ON resources (operation_id) WHERE operation_id IS NOT NULL;
 CREATE INDEX failover_tests ON resources (id) WHERE spec->>'failover_until' IS NOT NULL;
-CREATE INDEX maintenances ON resources (seq) WHERE kind = 'maintenance';
 
 -- While an operation is under way, the next three tables cover both the old and the new resource.
 
@@ -263,8 +263,8 @@ CREATE TABLE changes (
     piece        text NOT NULL,
     version      bigint NOT NULL,
     operation_id text NOT NULL,
-    -- NULL removes the piece.
-    content      jsonb,
+    -- NULL removes the piece. Every deploy reads it as text, so it is stored as text.
+    content      json,
     withdrawn    boolean NOT NULL DEFAULT false,
     PRIMARY KEY (cluster_id, piece, version)
 );

@@ -57,8 +57,7 @@ async fn an_operation_parked_on_nothing_breaks_the_sixth() {
 
 #[tokio::test]
 async fn a_config_that_its_resource_does_not_compile_to_breaks_the_seventh() {
-    let edit =
-        "UPDATE changes SET content = jsonb_set(content, '{trunk,1,capacityMbps}', '50') WHERE piece LIKE 'trunk/%'";
+    let edit = "UPDATE changes SET content = jsonb_set(content::jsonb, '{trunk,1,capacityMbps}', '50') WHERE piece LIKE 'trunk/%'";
     check(edit, 7).await;
 }
 

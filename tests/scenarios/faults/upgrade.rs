@@ -47,7 +47,7 @@ fn next_release() -> Registry {
         Err(Refusal::new(Reason::PopClosed, "Version 2 ran.").into())
     }
     async fn remove(step: &mut Step, change: &mut Change) -> Result<()> {
-        resources::delete(&step.tx, &change.resource().id).await
+        resources::delete(&change.resource().id).run(&step.tx).await
     }
     catalog::registry().with(Workflow::new("trunk.create", Version(2), remove).step("refuse", refuse))
 }

@@ -12,3 +12,4 @@ mod logs;
 mod outages;
 mod sentinel;
 mod shutdown;
+mod statements;

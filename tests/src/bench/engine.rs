@@ -96,7 +96,7 @@ async fn run(engine: Engine) -> Result<()> {
         failures: 0,
         due_at: Some(now),
     };
-    operations::insert(db, &operation).await?;
+    operations::insert(db, &operation, Default::default()).await?;
     engine.hint(id.clone());
 
     let signal = "UPDATE operations SET state = state || $2, due_at = now() WHERE id = $1";
@@ -104,7 +104,7 @@ async fn run(engine: Engine) -> Result<()> {
     db.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, signal, values)).await?;
     engine.hint(id.clone());
 
-    let done = engine.wait(&id, Duration::from_secs(30)).await?;
+    let done = engine.wait(&id, Duration::from_secs(30), |_| Ok(())).await?;
     ensure!(done.is_done() && done.state["result"] == PAYLOAD, "a workflow ended as {done:?}");
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use crate::Database;
 
-/// Adds finished operations until there are so many. They are spread over the last 80 days and over the clusters.
+/// Adds finished operations until there are so many, and makes all a day old at least.
+/// They are spread over the last 80 days and over the clusters.
 pub async fn grow_to(database: &Database, total: i64) {
     let more = total - database.count("operations").await;
     let copy = format!(
@@ -10,6 +11,7 @@ pub async fn grow_to(database: &Database, total: i64) {
         -- The copies are sound by construction, and checking each reference would take most of the time.
         SET LOCAL session_replication_role = replica;
         SET LOCAL work_mem = '256MB';
+        UPDATE operations SET created_at = created_at - interval '1 day', modified_at = modified_at - interval '1 day';
         CREATE TEMPORARY TABLE model ON COMMIT DROP AS
             SELECT * FROM operations WHERE workflow = 'connection.create' AND next_step IS NULL ORDER BY seq LIMIT 1;
         CREATE TEMPORARY TABLE heads ON COMMIT DROP AS SELECT id, last_new, row_number() OVER () - 1 AS number FROM clusters;

@@ -6,6 +6,10 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use trunkline_tests::bench::{Figures, engine, growth, peers, real};
 
+/// As the server has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// It uses the binaries beside it, so build first with `cargo build --release --workspace --bins`.
 #[derive(Parser)]
 struct Options {

@@ -8,7 +8,7 @@ use trunkline_domain::{
     id::{OperationId, Subject},
 };
 use trunkline_entities::{
-    Result, Tx,
+    Result, Tx, Writes,
     audit::{self, Event},
     clusters,
     journal::{self, Ending, Entry},
@@ -19,12 +19,21 @@ use super::{Engine, LOOK_AGAIN};
 use crate::signals::Topic;
 
 impl Engine {
-    /// Returns the operation when it is done, at the time-out, or when this server stops.
-    pub async fn wait(&self, id: &OperationId, timeout: Duration) -> Result<Operation> {
+    /// Returns the operation when it is done, at the time-out, or when this server stops. `admit` may refuse it first.
+    pub async fn wait(
+        &self,
+        id: &OperationId,
+        timeout: Duration,
+        admit: impl Fn(&Operation) -> Result<(), Refusal>,
+    ) -> Result<Operation> {
         let deadline = Instant::now() + timeout;
         let mut listener = self.signals.listen(Topic::done(id));
         loop {
-            let operation = found(id, operations::get(self.store.db(), id).await?)?;
+            let operation = match listener.handed_over() {
+                Some(done) => done,
+                None => found(id, operations::get(self.store.db(), id).await?)?,
+            };
+            admit(&operation)?;
             let left = deadline.saturating_duration_since(Instant::now());
             if operation.is_done() || left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(operation);
@@ -57,11 +66,11 @@ impl Engine {
     /// Ends the back-off of the operation and of the clusters that it waits for.
     pub async fn retry(&self, id: &OperationId, by: &Subject) -> Result<Operation> {
         let tx = self.store.begin().await?;
-        let operation = found(id, operations::lock(&tx, id).await?)?;
+        let mut operation = found(id, operations::lock(&tx, id).await?)?;
         if operation.is_done() {
             return Err(Refusal::new(Reason::TooLate, format!("{id} is done. Send the request again instead.")).into());
         }
-        operations::save(&tx, &operation, Some(Duration::ZERO)).await?;
+        operations::save(&tx, &mut operation, Some(Duration::ZERO), Writes::default()).await?;
         let concerned = clusters::of_operation(&tx, id).await?;
         for mut head in clusters::lock_many(&tx, concerned.iter().map(|head| &head.id)).await? {
             head.notes.retry_at = None;
@@ -94,9 +103,9 @@ impl Engine {
         error: Refusal,
     ) -> Result<bool> {
         let Some((name, first)) = self.way_back(operation)? else { return Ok(false) };
-        journal::record(tx, &operation.id, &[Entry { name, state: ending, output: None }]).await?;
+        let entry = journal::record(&operation.id, &[Entry { name, state: ending, output: None }])?;
         (operation.next_step, operation.error, operation.failures) = (Some(first.to_owned()), Some(error), 0);
-        operations::save(tx, operation, Some(Duration::ZERO)).await?;
+        operations::save(tx, operation, Some(Duration::ZERO), entry).await?;
         Ok(true)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use trunkline_domain::id::OperationId;
 use trunkline_entities::{
-    Error, Result, Tx,
+    Error, Result, Tx, Writes,
     journal::{self, Ending, Entry},
     operations::{self, Operation},
 };
@@ -58,21 +58,23 @@ impl Engine {
             store: self.store.clone(),
             operation: operation.id.clone(),
             direction: direction(&operation),
+            versions: None,
+            unsent: Writes::default(),
             then: Then::GoOn,
             output: None,
             signals: Vec::new(),
         };
         let mut batch = Batch { step, operation, entries: Vec::new(), parked: false };
-        match self.fill(&mut batch, most).await {
-            Ok(()) => Ok(batch),
-            Err(error) => Err(Failure { error, alone: batch.entries.is_empty() }),
-        }
+        self.fill(&mut batch, most).await.map_err(|error| Failure { error, alone: batch.entries.is_empty() })?;
+        batch.record().await.map_err(|error| Failure { error, alone: batch.entries.len() <= 1 })?;
+        Ok(batch)
     }
 
     async fn fill(&self, Batch { step, operation, entries, parked }: &mut Batch, most: usize) -> Result<()> {
         let definition = self.registry.get(&operation.workflow, operation.workflow_version)?;
         let mut run = definition.resume(&operation.state)?;
         while let Some(name) = operation.next_step.clone() {
+            std::mem::take(&mut step.unsent).run(&step.tx).await?;
             let started = Instant::now();
             self.probe(Point::BeforeEffect, &operation.id, step.direction, &name).await?;
             run.step(&name, step)?.await?;
@@ -94,12 +96,11 @@ impl Engine {
     }
 
     /// Returns whether more steps are ready.
-    async fn commit(&self, Batch { step, operation, entries, parked }: Batch) -> Result<bool> {
-        if entries.is_empty() && operation.due_at.is_none() {
+    async fn commit(&self, batch: Batch) -> Result<bool> {
+        if batch.is_still_parked() {
             return Ok(false);
         }
-        journal::record(&step.tx, &operation.id, &entries).await?;
-        operations::save(&step.tx, &operation, (!parked).then_some(Duration::ZERO)).await?;
+        let Batch { step, operation, entries, parked } = batch;
         step.tx.commit().await?;
         if let Some(last) = entries.last() {
             self.probe(Point::AfterCommit, &operation.id, step.direction, &last.name).await?;
@@ -114,9 +115,11 @@ impl Engine {
             tracing::info!(workflow = operation.workflow, outcome, "operation done");
             metrics::counter!("trunkline_operations_total", "kind" => operation.workflow.clone(), "outcome" => outcome)
                 .increment(1);
-            self.signal(Topic::done(&operation.id));
+            self.hints.broadcast(Topic::done(&operation.id));
+            self.signals.hand_over(operation);
+            return Ok(false);
         }
-        Ok(!parked && !operation.is_done())
+        Ok(!parked)
     }
 
     /// The failed step's transaction is gone, so this takes the lock again and acts only if nothing moved meanwhile.
@@ -139,7 +142,7 @@ impl Engine {
         let delay = self.settings.backoff(operation.failures.unsigned_abs());
         tracing::warn!(step = name, %error, ?delay, "step failed; it will be retried");
         operation.failures += 1;
-        operations::save(&tx, &operation, Some(delay)).await?;
+        operations::save(&tx, &mut operation, Some(delay), Writes::default()).await?;
         tx.commit().await?;
         self.hints.send_after(operation.id, delay);
         Ok(false)
@@ -150,6 +153,20 @@ impl Engine {
             Some(probe) => probe.at(point, operation, direction, step).await,
             None => Ok(()),
         }
+    }
+}
+
+impl Batch {
+    fn is_still_parked(&self) -> bool {
+        self.entries.is_empty() && self.operation.due_at.is_none()
+    }
+
+    async fn record(&mut self) -> Result<()> {
+        if self.is_still_parked() {
+            return Ok(());
+        }
+        let writes = std::mem::take(&mut self.step.unsent).and(journal::record(&self.operation.id, &self.entries)?);
+        operations::save(&self.step.tx, &mut self.operation, (!self.parked).then_some(Duration::ZERO), writes).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use trunkline_domain::id::OperationId;
-use trunkline_entities::{Store, Tx};
+use trunkline_entities::{Store, Tx, Writes, versions::Published};
 
 use super::Direction;
 use crate::signals::Topic;
@@ -13,6 +13,9 @@ pub struct Step {
     pub store: Store,
     pub operation: OperationId,
     pub direction: Direction,
+    /// The operation's versions, if an earlier step of this transaction has learnt how they stand.
+    pub versions: Option<Vec<Published>>,
+    pub(super) unsent: Writes,
     pub(super) then: Then,
     pub(super) output: Option<Value>,
     pub(super) signals: Vec<Topic>,
@@ -30,6 +33,11 @@ impl Step {
     /// Goes into the journal, which tenants read. It must hold no secret.
     pub fn output(&mut self, output: Value) {
         self.output = Some(output);
+    }
+
+    /// They run before the next step, or else with the journal's row.
+    pub fn write(&mut self, writes: Writes) {
+        self.unsent = std::mem::take(&mut self.unsent).and(writes);
     }
 
     /// Leaves the step unfinished, holding no worker, until the operation's versions are deployed or one is blamed.

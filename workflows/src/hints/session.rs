@@ -82,18 +82,25 @@ impl Session<'_> {
     async fn send(&self) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
         let mut outgoing = self.engine.hints.receiver.lock().await;
+        // How many more may be sent without asking how long the queue is.
+        let mut credit = 0;
         loop {
             let mut batch = Vec::new();
             outgoing.recv_many(&mut batch, 250).await;
             let (mut hints, mut topics) = (Vec::new(), Vec::new());
             for message in batch {
                 match message {
+                    Outgoing::Hint(operation) if hints.contains(&operation) => {}
                     Outgoing::Hint(operation) => hints.push(operation),
                     Outgoing::Signal(topic) => topics.push(topic.0),
                 }
             }
             // Half of the room is the sweeper's, so that a flood of new work cannot starve older work.
-            if !hints.is_empty() && queue.waiting().await? < MOST_WAITING / 2 {
+            if !hints.is_empty() && credit == 0 {
+                credit = (MOST_WAITING / 2).saturating_sub(queue.waiting().await?).min(50);
+            }
+            if !hints.is_empty() && credit > 0 {
+                credit = credit.saturating_sub(hints.len());
                 queue.push(&hints).await?;
                 self.bell.ring();
                 topics.push(WORK.to_owned());

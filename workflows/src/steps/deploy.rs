@@ -8,7 +8,10 @@ use trunkline_domain::{
     pool::{PoolKind, PortMark, port_name},
     resource::{Change, Footprint, Kind, Resources},
 };
-use trunkline_entities::{Result, clusters, pools, port_marks, versions};
+use trunkline_entities::{
+    Result, clusters, pools, port_marks,
+    versions::{self, Published},
+};
 
 use super::{shown, validate::related};
 use crate::{
@@ -26,16 +29,18 @@ pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> 
     for on_cluster in changes.chunk_by(|a, b| a.cluster == b.cluster) {
         published.push(publish(step, &on_cluster[0].cluster, on_cluster).await?);
     }
+    // No agent can have seen them yet. Whether a mirrored cluster's must wait takes a look.
+    step.versions = published.iter().all(|version| !version.mirrored).then(|| published.clone());
     let gave_up = change.values_lost();
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
     let changes: Value = changes.iter().map(PieceChange::redacted).collect();
-    step.output(json!({"versions": published, "changes": changes, "gaveUp": shown(&gave_up)}));
+    step.output(json!({"versions": listed(&published), "changes": changes, "gaveUp": shown(&gave_up)}));
     Ok(())
 }
 
-/// Reads the pointers afresh each time it runs, so it does not matter whether the agent's report comes before the parking.
+/// Reads the pointers afresh in each transaction, so it does not matter whether the agent's report comes before the parking.
 pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
-    let published = versions::of_operation(&step.tx, &step.operation).await?;
+    let published = own_versions(step).await?;
     if let Some(blamed) = published.iter().find(|version| version.to_roll_back) {
         let message =
             format!("A device of {} refused this change, so it was rolled back. Support can see why.", blamed.cluster);
@@ -61,7 +66,7 @@ pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
         let moved = Footprint::of(moving.before()).values.into_iter();
         values.extend(moved.filter(|value| matches!(value.pool.kind, PoolKind::PublicSubnet | PoolKind::NatAddress)));
     }
-    let published = versions::of_operation(&step.tx, &step.operation).await?;
+    let published = own_versions(step).await?;
     let behind: Vec<_> =
         published.into_iter().filter(|version| version.devices_behind).map(|version| version.cluster).collect();
     if !behind.is_empty() {
@@ -96,13 +101,13 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
     pools::take_back(&step.tx, &step.operation).await?;
     let gave_up = change.values_gained();
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
-    step.output(json!({"versions": published, "gaveUp": shown(&gave_up)}));
+    step.output(json!({"versions": listed(&published), "gaveUp": shown(&gave_up)}));
     Ok(())
 }
 
 /// A mirrored cluster's devices have the file's config, so there is nothing to take back from them.
 pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
-    let published = versions::of_operation(&step.tx, &step.operation).await?;
+    let published = own_versions(step).await?;
     if published.iter().any(|version| !version.deployed && !version.mirrored) {
         step.park();
     }
@@ -135,8 +140,20 @@ async fn mark_ports_left(step: &Step, change: &Change) -> Result<()> {
     Ok(())
 }
 
-async fn publish(step: &mut Step, cluster: &ClusterId, changes: &[PieceChange]) -> Result<Value> {
-    let version = versions::publish(&step.tx, cluster, Some(&step.operation), changes).await?;
+async fn own_versions(step: &mut Step) -> Result<Vec<Published>> {
+    let known = match step.versions.take() {
+        Some(known) => known,
+        None => versions::of_operation(&step.tx, &step.operation).await?,
+    };
+    Ok(step.versions.insert(known).clone())
+}
+
+async fn publish(step: &mut Step, cluster: &ClusterId, changes: &[PieceChange]) -> Result<Published> {
+    let (version, mirrored) = versions::publish(&step.tx, cluster, Some(&step.operation), changes).await?;
     step.signal(Topic::cluster(cluster));
-    Ok(json!({"clusterId": cluster, "version": version.to_string()}))
+    Ok(Published::waiting(step.operation.clone(), cluster.clone(), version, mirrored))
+}
+
+fn listed(published: &[Published]) -> Value {
+    published.iter().map(|it| json!({"clusterId": it.cluster, "version": it.version.to_string()})).collect()
 }

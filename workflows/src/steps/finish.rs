@@ -26,7 +26,8 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     if let Some(since) = billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before())) {
         activations::carry_over(&step.tx, &change.resource().id, since).await?;
     }
-    spans::follow(&step.tx, change).await
+    step.write(spans::follow(change)?);
+    Ok(())
 }
 
 pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
@@ -41,27 +42,24 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
     if let Spec::Ticket(ticket) = &mut after.spec {
         ticket.answer = Some((Answer::Approved(trunk), now()));
     }
-    resources::activate(&step.tx, &after).await?;
-    audit::record_ending(&step.tx, &step.operation, &Change::Update { before: before.into(), after: after.into() })
-        .await
+    let activation = resources::activate(&after)?;
+    let change = Change::Update { before: before.into(), after: after.into() };
+    activation.and(audit::record_ending(&step.operation, &change)?).run(&step.tx).await
 }
 
-async fn settle(step: &Step, change: &Change, resource: Option<&Resource>, unneeded: &Footprint) -> Result<()> {
+async fn settle(step: &mut Step, change: &Change, resource: Option<&Resource>, unneeded: &Footprint) -> Result<()> {
     let (tx, id) = (&step.tx, &change.resource().id);
     // A moved connection's routing instance, or a trunk's ticket, comes first in the lock order.
     if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
     }
     for follower in change.along().iter().filter_map(Change::after).filter(|_| step.direction == Direction::Forward) {
-        resources::activate(tx, follower).await?;
+        resources::activate(follower)?.run(tx).await?;
     }
-    match resource {
-        Some(resource) => {
-            resources::activate(tx, resource).await?;
-            claims::release(tx, id, unneeded).await?;
-        }
-        None => resources::delete(tx, id).await?,
-    }
-    versions::prune(tx, &step.operation).await?;
-    audit::record_ending(tx, &step.operation, change).await
+    let writes = match resource {
+        Some(resource) => resources::activate(resource)?.and(claims::release(id, unneeded)),
+        None => resources::delete(id),
+    };
+    step.write(writes.and(versions::prune(&step.operation)).and(audit::record_ending(&step.operation, change)?));
+    Ok(())
 }

@@ -10,13 +10,8 @@ use trunkline_entities::{Result, quotas};
 use crate::engine::Step;
 
 pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
-    let wanted = wanted(change);
-    if wanted.is_empty() {
-        return Ok(());
-    }
-    let limits = quotas::lock_limits(&step.tx, &change.resource().organization_id).await?;
-    for (meter, amount) in wanted {
-        let (used, limit) = (quotas::reserve(&step.tx, &meter, amount).await?, limits[&meter.measure]);
+    for (meter, amount) in wanted(change) {
+        let (used, limit) = quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount).await?;
         if used > limit {
             let figures = format!("the limit is {limit}, {} are in use, and this needs {amount} more", used - amount);
             let message = format!(

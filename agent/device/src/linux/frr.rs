@@ -57,8 +57,9 @@ pub fn forget_vrfs(running: &Text, target: &Text) -> Vec<String> {
         let headers = text.all(Kind::Vrf).chain(text.all(Kind::Router));
         headers.filter_map(|(header, _)| header.rsplit(' ').next()).collect()
     }
-    let kept = &links::vrfs(target) | &configured(target);
-    configured(running).difference(&kept).map(|name| format!("no vrf {name}")).collect()
+    let (vrfs, kept) = (links::vrfs(target), configured(target));
+    let gone = configured(running).into_iter().filter(|name| !kept.contains(name) && !vrfs.contains(name));
+    gone.map(|name| format!("no vrf {name}")).collect()
 }
 
 /// A command, and the address family that it belongs in.

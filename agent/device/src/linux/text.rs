@@ -3,7 +3,7 @@
 //! FRR's part is what `show running-config` prints. The kernel has no such text, so each link gets a stanza in the
 //! same style: a header, indented settings, and `exit`.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use trunkline_domain::inventory::Device;
 
@@ -11,7 +11,9 @@ use super::OWNED;
 
 /// The owned stanzas of a text, by kind and header.
 pub struct Text<'a> {
-    stanzas: BTreeMap<(Kind, &'a str), Vec<Line<'a>>>,
+    /// Sorted. Each has a range of `lines`, because an edge has thousands and every deploy reads them twice.
+    stanzas: Vec<((Kind, &'a str), Range<usize>)>,
+    lines: Vec<Line<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,31 +47,47 @@ enum Role {
 
 impl<'a> Text<'a> {
     pub fn parse(text: &'a str, device: &Device) -> Self {
-        let mut stanzas = BTreeMap::<_, Vec<_>>::new();
-        let (mut lines, mut family) = (None, None);
+        let (mut stanzas, mut lines, mut family) = (Vec::new(), Vec::with_capacity(text.len() / 24), None);
         for (role, line) in roles(text, device) {
             match (role, line.trim()) {
                 (Role::Header(kind), header) => {
-                    (lines, family) = (Some(stanzas.entry((kind, header)).or_default()), None)
+                    stanzas.push(((kind, header), lines.len()..lines.len()));
+                    family = None;
                 }
                 (Role::Setting, "" | "!") => {}
                 (Role::Setting, "exit-address-family") => family = None,
                 (Role::Setting, text) if text.starts_with("address-family ") => family = Some(text),
-                (Role::Setting, text) => lines.iter_mut().for_each(|lines| lines.push(Line { family, text })),
+                (Role::Setting, text) => {
+                    lines.push(Line { family, text });
+                    stanzas.last_mut().into_iter().for_each(|(_, range)| range.end = lines.len());
+                }
                 (Role::End | Role::Orphan | Role::Foreign, _) => {}
             }
         }
-        Self { stanzas }
+        stanzas.sort_by_key(|(key, _)| *key);
+        // A header that comes again continues its stanza.
+        stanzas.dedup_by(|(key, more), (earlier, range)| {
+            if key == earlier {
+                let start = lines.len();
+                lines.extend_from_within(range.clone());
+                lines.extend_from_within(more.clone());
+                *range = start..lines.len();
+            }
+            key == earlier
+        });
+        Self { stanzas, lines }
     }
 
     /// The headers and lines of one kind of stanza.
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = (&'a str, &[Line<'a>])> {
-        let stanzas = self.stanzas.range((kind, "")..).take_while(move |((other, _), _)| *other == kind);
-        stanzas.map(|((_, header), lines)| (*header, lines.as_slice()))
+        let from = &self.stanzas[self.stanzas.partition_point(|((other, _), _)| *other < kind)..];
+        let stanzas = from.iter().take_while(move |((other, _), _)| *other == kind);
+        stanzas.map(|((_, header), range)| (*header, &self.lines[range.clone()]))
     }
 
     pub fn get(&self, kind: Kind, header: &'a str) -> Option<&[Line<'a>]> {
-        self.stanzas.get(&(kind, header)).map(Vec::as_slice)
+        let index = self.stanzas.binary_search_by_key(&(kind, header), |(key, _)| *key).ok()?;
+        Some(&self.lines[self.stanzas[index].1.clone()])
     }
 }
 
@@ -91,7 +109,9 @@ pub fn split(text: &str, device: &Device) -> (String, String) {
 
 fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a str)> {
     let (mut in_owned, mut in_foreign) = (false, false);
-    text.split_inclusive('\n').map(move |line| {
+    let (ends, mut start) = (memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1).chain([text.len()]), 0);
+    let lines = ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]);
+    lines.filter(|line| !line.is_empty()).map(move |line| {
         let is_setting = line.starts_with(' ');
         let is_end = !is_setting && matches!(line.trim_end(), "exit" | "exit-vrf");
         let role = match (in_owned, in_foreign) {

@@ -1,22 +1,16 @@
 //! Devices that are files. Each holds the text that its real renderer produces.
 
 mod carried;
+mod files;
 mod outages;
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, io, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 pub(crate) use carried::{Held, carried};
 pub(crate) use outages::Outages;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use trunkline_domain::{
     id::DeviceName,
     inventory::{Device, DeviceRole},
@@ -30,8 +24,6 @@ use crate::{
     renderer::renderer,
 };
 
-const LOCK_WAIT: Duration = Duration::from_secs(2);
-
 /// Any number of processes may share a folder, and any of them may be killed at any point.
 #[derive(Clone, Debug)]
 pub struct Simulator {
@@ -40,7 +32,8 @@ pub struct Simulator {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SimState {
-    /// The running config, without the marker.
+    /// The running config, without the marker. In its file it follows a line of JSON with the rest.
+    #[serde(skip)]
     pub config: String,
     /// Counts commits. Writing only the marker is not one.
     pub commits: u64,
@@ -66,13 +59,15 @@ impl Simulator {
 
     /// A device that was never written to is blank.
     pub fn state(&self, device: &DeviceName) -> io::Result<SimState> {
-        self.load(device, "state")
+        let mut text = self.contents(device, "state")?;
+        let header: String = text.drain(..text.find('\n').map_or(text.len(), |end| end + 1)).collect();
+        Ok(SimState { config: text, ..self.parse(device, "state", &header)? })
     }
 
     /// A hand edit.
     pub fn set_config(&self, device: &DeviceName, config: String) -> io::Result<()> {
         let _lock = self.lock(device)?;
-        self.store(device, "state", &SimState { config, ..self.state(device)? })
+        self.store_state(device, &SimState { config, ..self.state(device)? })
     }
 
     pub fn faults(&self, device: &DeviceName) -> io::Result<SimFaults> {
@@ -99,7 +94,12 @@ impl Simulator {
 
     /// Needs the lock.
     fn note_stops(&self, device: &Device, config: &str) -> io::Result<()> {
-        let (before, carried) = (self.stops(&device.name)?, carried(config, device.role == DeviceRole::Edge));
+        let (before, is_edge) = (self.stops(&device.name)?, device.role == DeviceRole::Edge);
+        // An edge's text is long, and seldom stops anything.
+        if is_edge && before.is_empty() && !config.contains("shutdown") {
+            return Ok(());
+        }
+        let carried = carried(config, is_edge);
         let is_stopped = |vlan: &u16| carried.get(vlan).is_some_and(|held| held.stopped);
         let vlans = before.keys().chain(carried.keys().filter(|vlan| is_stopped(vlan)));
         let mut stops: BTreeMap<_, _> =
@@ -122,48 +122,6 @@ impl Simulator {
         let outcome = outcome.await.unwrap_or_else(|error| Err(error.into()));
         outcome.map_err(|error| Failure::unreachable(device, format!("The simulated device is unreachable: {error}.")))
     }
-
-    /// The kernel releases the lock when the file is closed, also by the death of its holder.
-    fn lock(&self, device: &DeviceName) -> io::Result<File> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
-        let file = self.create(device, "lock")?;
-        let deadline = Instant::now() + LOCK_WAIT;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
-                    return Err(io::Error::new(io::ErrorKind::TimedOut, "another process holds its lock"));
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            }
-        }
-    }
-
-    fn load<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str) -> io::Result<T> {
-        let path = self.path(device, part);
-        // The parser's own message may quote the file, which holds keys.
-        let damaged = |_| io::Error::other(format!("{} is damaged; delete it", path.display()));
-        match fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(damaged),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Needs the lock. Readers do not, since they see the old file or the new.
-    fn store(&self, device: &DeviceName, part: &str, value: &impl Serialize) -> io::Result<()> {
-        self.create(device, "new")?.write_all(&serde_json::to_vec(value)?)?;
-        fs::rename(self.path(device, "new"), self.path(device, part))
-    }
-
-    fn create(&self, device: &DeviceName, part: &str) -> io::Result<File> {
-        OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(self.path(device, part))
-    }
-
-    fn path(&self, device: &DeviceName, part: &str) -> PathBuf {
-        self.dir.join(format!("{device}.{part}"))
-    }
 }
 
 #[async_trait]
@@ -175,7 +133,7 @@ impl Driver for Simulator {
             let state = simulator.state(&device.name)?;
             let marker = (claim || state.marker.is_some()).then(|| fence.raise(state.marker.clone()));
             if state.marker != marker {
-                simulator.store(&device.name, "state", &SimState { marker: marker.clone(), ..state })?;
+                simulator.store_state(&device.name, &SimState { marker: marker.clone(), ..state })?;
             }
             Ok(marker)
         })
@@ -217,7 +175,7 @@ impl Driver for Simulator {
                 simulator.note_stops(device, &after.config)?;
             }
             if after != before {
-                simulator.store(&device.name, "state", &after)?;
+                simulator.store_state(&device.name, &after)?;
             }
             Ok(Ok(None))
         })

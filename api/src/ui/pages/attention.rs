@@ -69,7 +69,7 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
         );
         notices.push(Notice { since: Some(marked.since), ..Notice::new(false, "Still cabled", text, link) });
     }
-    let taken = figures::taken_values(visit.db()).await?;
+    let taken = figures::taken_values(visit.db(), None).await?;
     let of_clusters =
         heads.iter().flat_map(|head| Pool::CLUSTER_KINDS.map(|kind| (Pool::of_cluster(kind, &head.id), link(head))));
     let public =

@@ -31,7 +31,7 @@ pub async fn list(visit: &Visit) -> Result<Page> {
     let Some(inventory) = visit.store().inventory(visit.db()).await? else {
         return Ok(Page::new("clusters.html", json!({})));
     };
-    let (heads, taken) = (clusters::all(visit.db()).await?, figures::taken_values(visit.db()).await?);
+    let (heads, taken) = (clusters::all(visit.db()).await?, figures::taken_values(visit.db(), None).await?);
     let row = |head: Head| {
         let bars = Pool::CLUSTER_KINDS.map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory));
         let (pop, notices) = (inventory.pop_of(&head.id).map(|pop| &pop.name), attention::of_cluster(&head));
@@ -52,7 +52,7 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let head = cluster_head(visit, id).await?;
     let (inventory, taken) =
-        (visit.store().require_inventory(visit.db()).await?, figures::taken_values(visit.db()).await?);
+        (visit.store().require_inventory(visit.db()).await?, figures::taken_values(visit.db(), Some(&head.id)).await?);
     let cluster = found("cluster", id, inventory.cluster(&head.id))?;
     let newest = visit.query.page().after.unwrap_or(head.queue.last_new).clamp(0, head.queue.last_new);
     let oldest = (newest - VERSIONS_A_PAGE + 1).max(1);

@@ -1,0 +1,89 @@
+//! The files that a simulated device is kept in.
+
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use serde::{Serialize, de::DeserializeOwned};
+use trunkline_domain::id::DeviceName;
+
+use super::{SimState, Simulator};
+
+const LOCK_WAIT: Duration = Duration::from_secs(2);
+
+impl Simulator {
+    /// The kernel releases the lock when the file is closed, also by the death of its holder.
+    pub(super) fn lock(&self, device: &DeviceName) -> io::Result<File> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+        let file = self.open(device, "lock", false)?;
+        let deadline = Instant::now() + LOCK_WAIT;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
+                    return Err(io::Error::new(io::ErrorKind::TimedOut, "another process holds its lock"));
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+
+    pub(super) fn load<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str) -> io::Result<T> {
+        self.parse(device, part, &self.contents(device, part)?)
+    }
+
+    /// A file that was never written is empty.
+    pub(super) fn contents(&self, device: &DeviceName, part: &str) -> io::Result<String> {
+        match fs::read_to_string(self.path(device, part)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+            other => other,
+        }
+    }
+
+    pub(super) fn parse<T: DeserializeOwned + Default>(
+        &self,
+        device: &DeviceName,
+        part: &str,
+        json: &str,
+    ) -> io::Result<T> {
+        // The parser's own message may quote the file, which holds keys.
+        let damaged = |_| io::Error::other(format!("{} is damaged; delete it", self.path(device, part).display()));
+        if json.is_empty() { Ok(T::default()) } else { serde_json::from_str(json).map_err(damaged) }
+    }
+
+    pub(super) fn store(&self, device: &DeviceName, part: &str, value: &impl Serialize) -> io::Result<()> {
+        self.replace(device, part, &[&serde_json::to_string(value)?])
+    }
+
+    pub(super) fn store_state(&self, device: &DeviceName, state: &SimState) -> io::Result<()> {
+        self.replace(device, "state", &[&(serde_json::to_string(state)? + "\n"), &state.config])
+    }
+
+    /// Needs the lock. Readers do not, since they see the old file or the new.
+    fn replace(&self, device: &DeviceName, part: &str, texts: &[&str]) -> io::Result<()> {
+        let (new, path) = (self.path(device, "new"), self.path(device, part));
+        // One that a killed process has left may still be open for reading.
+        let _ = fs::remove_file(&new);
+        let mut file = self.open(device, "new", true)?;
+        texts.iter().try_for_each(|text| file.write_all(text.as_bytes()))?;
+        // Renaming over a file makes ext4 write the new one to the disk at once. Swapping the two does not.
+        match renameat_with(CWD, &new, CWD, &path, RenameFlags::EXCHANGE) {
+            Ok(()) => fs::remove_file(new),
+            Err(_) => fs::rename(new, path),
+        }
+    }
+
+    fn open(&self, device: &DeviceName, part: &str, is_new: bool) -> io::Result<File> {
+        OpenOptions::new().write(true).create(true).create_new(is_new).mode(0o600).open(self.path(device, part))
+    }
+
+    fn path(&self, device: &DeviceName, part: &str) -> PathBuf {
+        self.dir.join(format!("{device}.{part}"))
+    }
+}
