@@ -19,9 +19,7 @@ Outcome = tuple[str, Timings]
 """The versions measured, and their timings."""
 
 
-def _drive(
-    sup: Supervisor, driver: str, *args: str, hosts_worker: bool, env: dict[str, str] | None = None
-) -> Timings:
+def _drive(sup: Supervisor, driver: str, *args: str, hosts_worker: bool, env: dict[str, str] | None = None) -> Timings:
     command = [sys.executable, "-B", "-m", f"{PACKAGE.name}.{driver}", *args]
     env = {"PYTHONPATH": str(PACKAGE.parent), **(env or {})}
     output = sup.finish(sup.start(driver, command, env=env, in_memory_total=hosts_worker))
