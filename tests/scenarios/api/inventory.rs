@@ -77,8 +77,8 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
     );
     assert!(!format!("{status:?}").contains("hunter2"));
 
-    let miswired =
-        EXAMPLE_INVENTORY.replace("name: ams-edge-2", "name: ams-edge-1").replace("fast[1-4]", "port[24-25]");
+    let twice = "- {name: port24, transceiver: 10GBASE-LR}\n              - {name: \"fast";
+    let miswired = EXAMPLE_INVENTORY.replace("name: ams-edge-2", "name: ams-edge-1").replace("- {name: \"fast", twice);
     let status = refused(put(&cloud, miswired).await, Reason::Duplicate);
     let expected = [
         "[0].devices[1].ports DUPLICATE",

@@ -148,7 +148,15 @@ async fn every_section_fits_a_laptop_and_works_by_keyboard() {
     browser.open("/ui/operations").await;
     browser.key(TAB).await;
     browser.shows(":focus", "Skip to the content").await;
-    for key in ['/', 'z', 'z', ENTER] {
+    browser.key('/').await;
+    // An update may come at any moment, and must leave the focus where it is.
+    let update = "const main = document.querySelector('main');
+        for (const html of [main.innerHTML.trim(), ` ${main.innerHTML}`]) {
+            morph(main, Object.assign(document.createElement('template'), {innerHTML: html}).content);
+        }
+        return document.activeElement.name";
+    assert_eq!(browser.script(update).await, "q");
+    for key in ['z', 'z', ENTER] {
         browser.key(key).await;
     }
     browser.shows("main", "No operation matches").await;

@@ -97,7 +97,7 @@ fn no_beginning_of_a_file_passes_for_the_whole() {
         assert!(read(&checkout).is_err(), "it passed with {end} bytes");
     }
     checkout.write("config.yaml", whole.split_once("  example-shop").unwrap().0);
-    assert!(read(&checkout).err().unwrap().contains("config.yaml:39:1: The file may be cut off."));
+    assert!(read(&checkout).err().unwrap().contains("config.yaml:42:1: The file may be cut off."));
     checkout.write("config.yaml", &whole);
     checkout.write("inventory.yaml", EXAMPLE_INVENTORY.split_once("partners:").unwrap().0);
     assert!(read(&checkout).err().unwrap().contains("inventory.yaml:54:1: The file may be cut off."));
@@ -113,7 +113,7 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         ("service_vlan: 300", "service_vlan: 301"),
         ("static_routes", "static_rutes"),
         ("trunk: frankfurt", "trunk: frankfrt"),
-        ("zone-b: [10.129.0.0/24]", "zone-b: [10.130.0.0/24, 10.129.0.1/24]"),
+        ("zone-b: [10.129.0.0/24", "zone-b: [10.130.0.0/24, 10.129.0.1/24"),
         ("ports: [partner1]", "ports: [partner2]"),
         ("peer_ip: 198.51.100.7", "peer_ip: 198.51.100.9"),
         ("64086.59905", "4200000000"),
@@ -125,10 +125,10 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         "config.yaml:29:9: static_rutes: There is no field \"static_rutes\". Did you mean static_routes?",
         "config.yaml:30:7: static_rutes: There is no field",
         "config.yaml:32:9: trunk: There is no trunk \"example-corp/production/frankfrt\". Did you mean production/frankfurt?",
-        "config.yaml:39:37: networks[\"production\"][\"zone-b\"][1]: 10.129.0.1/24 has host bits set. Use 10.129.0.0/24.",
-        "config.yaml:44:9: ports: ams-access-2 has no port partner2. Add it to the inventory, or use one such as partner1.",
-        "config.yaml:55:9: peer_ip: 198.51.100.9 is not in 198.51.100.6/31. Use 198.51.100.6 or 198.51.100.7.",
-        "config.yaml:56:9: peer_asn: 4200000000 is the cloud's own ASN.",
+        "config.yaml:42:37: networks[\"production\"][\"zone-b\"][1]: 10.129.0.1/24 has host bits set. Use 10.129.0.0/24.",
+        "config.yaml:47:9: ports: ams-access-2 has no port partner2. Add it to the inventory, or use one such as partner1.",
+        "config.yaml:58:9: peer_ip: 198.51.100.9 is not in 198.51.100.6/31. Use 198.51.100.6 or 198.51.100.7.",
+        "config.yaml:59:9: peer_asn: 4200000000 is the cloud's own ASN.",
     ];
     assert!(
         found.len() == expected.len() && found.iter().zip(expected).all(|(line, start)| line.starts_with(start)),

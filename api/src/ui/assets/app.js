@@ -35,6 +35,8 @@ function morph(old, fresh) {
   [...spare.values()].flat().forEach((node) => node.remove());
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
+    // An element loses the focus when it is moved, so text that is in its way is moved instead, in its own turn.
+    while (kept?.nodeType === Node.ELEMENT_NODE && next?.nodeType === Node.TEXT_NODE) next = next.nextSibling;
     if (kept && kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? node, next);
     if (kept) update(kept, node);
