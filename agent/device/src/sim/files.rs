@@ -80,7 +80,13 @@ impl Simulator {
     }
 
     fn open(&self, device: &DeviceName, part: &str, is_new: bool) -> io::Result<File> {
-        OpenOptions::new().write(true).create(true).create_new(is_new).mode(0o600).open(self.path(device, part))
+        OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .create_new(is_new)
+            .mode(0o600)
+            .open(self.path(device, part))
     }
 
     fn path(&self, device: &DeviceName, part: &str) -> PathBuf {
