@@ -87,7 +87,7 @@ impl Driver for LinuxDriver {
                 format!("Cannot read what `ip -json` prints: {error}. Use iproute2 6.1 or later."),
             )
         })?;
-        text.extend(text::split(section("frr"), device).0.split_inclusive('\n').map(without_sequence_number));
+        text.extend(text::owned(section("frr"), device).split_inclusive('\n').map(without_sequence_number));
         Ok(Reading { text, marker: read_marker(device, section("marker"))? })
     }
 

@@ -11,8 +11,8 @@ use super::{
 pub fn withdraw(running: &Text, target: &Text) -> Vec<String> {
     let mut commands = remove_stanzas(Kind::Router, running, target);
     for kind in [Kind::Vrf, Kind::Interface] {
-        for (header, old) in running.all(kind) {
-            let stale = missing(old, target.get(kind, header).unwrap_or_default());
+        for (header, old, new) in running.beside(target, kind).filter(|(_, old, new)| Some(*old) != *new) {
+            let stale = missing(&old.lines(), &new.unwrap_or_default().lines());
             if !stale.is_empty() {
                 commands.extend(stanza(kind, header, stale.iter().map(|line| (line.family, negate(line.text)))));
             }
@@ -28,19 +28,19 @@ pub fn configure(running: &Text, target: &Text) -> Vec<String> {
 
     // A bgpd that has restarted has lost its filters too, though vtysh still shows zebra's copies of them.
     let bgpd_is_blank = running.all(Kind::Router).next().is_none() && target.all(Kind::Router).next().is_some();
-    let held = |kind, header| {
-        running.get(kind, header).filter(|_| !(bgpd_is_blank && matches!(kind, Kind::PrefixList | Kind::RouteMap)))
+    let changes = |kind| {
+        let is_lost = bgpd_is_blank && matches!(kind, Kind::PrefixList | Kind::RouteMap);
+        let stanzas =
+            target.beside(running, kind).map(move |(header, new, old)| (header, new, old.filter(|_| !is_lost)));
+        stanzas.filter(|(_, new, old)| Some(*new) != *old)
     };
-    let entries = target.all(Kind::PrefixList).map(|(entry, _)| entry);
-    commands.extend(entries.filter(|entry| held(Kind::PrefixList, entry).is_none()).map(str::to_owned));
+    commands.extend(changes(Kind::PrefixList).filter(|(_, _, old)| old.is_none()).map(|(entry, ..)| entry.to_owned()));
 
     for kind in [Kind::RouteMap, Kind::Vrf, Kind::Interface, Kind::Router] {
-        for (header, new) in target.all(kind) {
-            let old = held(kind, header);
-            let edits = match (kind, old.unwrap_or_default()) {
-                (_, old) if old == new => Vec::new(),
-                (Kind::Vrf | Kind::Interface, old) => missing(new, old).into_iter().map(set).collect(),
-                (_, old) => edits(old, new),
+        for (header, new, old) in changes(kind) {
+            let edits = match (kind, old.unwrap_or_default().lines(), new.lines()) {
+                (Kind::Vrf | Kind::Interface, old, new) => missing(&new, &old).into_iter().map(set).collect(),
+                (_, old, new) => edits(&old, &new),
             };
             // An empty route map entry means something. FRR prints the other empty stanzas or not, as it likes.
             if !edits.is_empty() || (old.is_none() && matches!(kind, Kind::RouteMap | Kind::Router)) {
@@ -53,24 +53,24 @@ pub fn configure(running: &Text, target: &Text) -> Vec<String> {
 
 /// FRR remembers a VRF that it was ever configured for, even when it prints nothing of it.
 pub fn forget_vrfs(running: &Text, target: &Text) -> Vec<String> {
-    fn configured<'a>(text: &Text<'a>) -> BTreeSet<&'a str> {
-        let headers = text.all(Kind::Vrf).chain(text.all(Kind::Router));
-        headers.filter_map(|(header, _)| header.rsplit(' ').next()).collect()
+    let name = |header| str::rsplit(header, ' ').next().unwrap_or_default();
+    let kinds = [Kind::Vrf, Kind::Router];
+    let removed = kinds.into_iter().flat_map(|kind| running.beside(target, kind)).filter(|(_, _, new)| new.is_none());
+    let mut gone: BTreeSet<_> = removed.map(|(header, ..)| name(header)).collect();
+    if !gone.is_empty() {
+        for (header, _) in kinds.into_iter().flat_map(|kind| target.all(kind)) {
+            gone.remove(name(header));
+        }
+        gone.retain(|name| !links::is_vrf(target, name));
     }
-    let (vrfs, kept) = (links::vrfs(target), configured(target));
-    let gone = configured(running).into_iter().filter(|name| !kept.contains(name) && !vrfs.contains(name));
-    gone.map(|name| format!("no vrf {name}")).collect()
+    gone.into_iter().map(|name| format!("no vrf {name}")).collect()
 }
 
 /// A command, and the address family that it belongs in.
 type Edit<'a> = (Option<&'a str>, String);
 
 fn remove_stanzas(kind: Kind, running: &Text, target: &Text) -> Vec<String> {
-    running
-        .all(kind)
-        .filter(|(header, _)| target.get(kind, header).is_none())
-        .map(|(header, _)| negate(header))
-        .collect()
+    running.beside(target, kind).filter(|(_, _, new)| new.is_none()).map(|(header, ..)| negate(header)).collect()
 }
 
 fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
@@ -127,9 +127,6 @@ fn negate(line: &str) -> String {
 
 /// The lines of `these` that `those` lacks, in order.
 fn missing<'a>(these: &[Line<'a>], those: &[Line<'a>]) -> Vec<Line<'a>> {
-    if these == those {
-        return Vec::new();
-    }
     let those: HashSet<_> = those.iter().collect();
     these.iter().filter(|line| !those.contains(line)).copied().collect()
 }

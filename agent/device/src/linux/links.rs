@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use memchr::memmem::Finder;
+
 use super::{
     IP, OWNED, SYSCTL, TC, police,
     text::{Kind, Line, Text},
@@ -52,7 +54,8 @@ struct Stages {
 }
 
 pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
-    let ((running, running_ports), (target, target_ports)) = (links(running), links(target));
+    let concerned = concerned(running, target);
+    let ((running, running_ports), (target, target_ports)) = (links(running, &concerned), links(target, &concerned));
     let doomed = doomed(&running, &target);
     let mut stages = Stages::default();
 
@@ -86,10 +89,34 @@ pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
     patch.push(IP, stages.connect);
 }
 
-/// The names of a text's VRF links.
-pub fn vrfs<'a>(text: &Text<'a>) -> BTreeSet<&'a str> {
-    let is_vrf = |lines: &[Line]| lines.iter().any(|line| line.text.starts_with("type vrf "));
-    text.all(Kind::Link).filter(|(_, lines)| is_vrf(lines)).map(|(header, _)| name(header)).collect()
+pub fn is_vrf(text: &Text, link: &str) -> bool {
+    let mut named = text.all(Kind::Link).filter(|(header, _)| name(header) == link);
+    named.any(|(_, body)| body.lines().iter().any(|line| line.text.starts_with("type vrf ")))
+}
+
+/// The links that differ, those that stand on them, and the bonds, which a port enters in its own way.
+fn concerned<'a>(running: &Text<'a>, target: &Text<'a>) -> BTreeSet<&'a str> {
+    let (same, changed): (Vec<_>, Vec<_>) =
+        running.beside(target, Kind::Link).partition(|(_, old, new)| Some(*old) == *new);
+    let added = target.beside(running, Kind::Link).filter(|(_, _, old)| old.is_none());
+    let mut names: BTreeSet<_> = changed.into_iter().chain(added).map(|(header, ..)| name(header)).collect();
+    let [parent, master, bond] = ["parent ", "master ", "type bond"].map(Finder::new);
+    let mut under = Vec::new();
+    for (header, body, _) in same {
+        under.extend(body.values(&parent).chain(body.values(&master)).map(|base| (name(header), base)));
+        names.extend(body.values(&bond).map(|_| name(header)));
+    }
+    loop {
+        let known = names.len();
+        for (link, base) in &under {
+            if names.contains(base) {
+                names.insert(link);
+            }
+        }
+        if names.len() == known {
+            return names;
+        }
+    }
 }
 
 impl Stages {
@@ -196,8 +223,9 @@ fn in_order<'a, 'b>(links: &'b Links<'a>) -> Vec<(&'a str, &'b Link<'a>)> {
 }
 
 /// Trunkline's own links, and the ports.
-fn links<'a>(text: &Text<'a>) -> (Links<'a>, Links<'a>) {
-    let links = text.all(Kind::Link).map(|(header, lines)| (name(header), link(lines)));
+fn links<'a>(text: &Text<'a>, names: &BTreeSet<&str>) -> (Links<'a>, Links<'a>) {
+    let stanzas = text.all(Kind::Link).map(|(header, body)| (name(header), body));
+    let links = stanzas.filter(|(name, _)| names.contains(name)).map(|(name, body)| (name, link(&body.lines())));
     links.partition(|(name, _)| name.starts_with(OWNED))
 }
 

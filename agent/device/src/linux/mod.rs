@@ -48,7 +48,7 @@ impl Renderer for Linux {
         if running == target {
             return target.to_owned();
         }
-        text::split(target, device).0 + &text::split(running, device).1
+        text::owned(target, device) + &text::foreign(running, device)
     }
 
     /// A reboot takes every link with it, and a restart of `bgpd` every BGP instance.

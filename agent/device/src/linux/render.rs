@@ -2,7 +2,7 @@
 //!
 //! It writes only what the device shows back: a default that FRR does not print would never leave the diff.
 
-use std::{collections::BTreeSet, net::IpAddr};
+use std::collections::BTreeSet;
 
 use trunkline_domain::{
     config::{ClusterConfig, MAX_PREFIXES, Ports, TrunkConfig},
@@ -24,7 +24,7 @@ const FIRST_TABLE: u32 = 10_000;
 const TRUNK_MTU: u32 = 8914;
 
 pub fn device(config: &ClusterConfig, device: &Device) -> String {
-    let mut out = String::new();
+    let mut out = String::with_capacity(1500 * config.connections.len() * usize::from(device.role == DeviceRole::Edge));
     match device.role {
         DeviceRole::Access => access(&mut out, config, device),
         DeviceRole::Edge => edge(&mut out, config, device),
@@ -151,8 +151,9 @@ fn routes(out: &mut String, Circuit { connection, announced, to_peer, announced_
 fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
     let (connection, import) = (circuit.connection, circuit.import_filter());
     let Addresses { peer_ip, cloud_ip, .. } = connection.peering.addresses;
-    let ipv4 = [peer_ip, Prefix::HANDOFF_GATEWAY].map(IpAddr::from);
-    let ipv6 = circuit.ipv6.map(|ipv6| [ipv6.peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(IpAddr::from));
+    // Each is on many lines, and an address is slow to print.
+    let ipv4 = [peer_ip, Prefix::HANDOFF_GATEWAY].map(|address| address.to_string());
+    let ipv6 = circuit.ipv6.map(|ipv6| [ipv6.peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string()));
     circuit.accepted.iter().for_each(|accepted| exact_filter(out, &import, accepted));
 
     put!(out, "router bgp {asn} vrf tl-v{}\n bgp router-id {cloud_ip}", connection.handoff_vlan);
@@ -160,14 +161,14 @@ fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
         // The tenant gets RFC 8326's community, and the gateway a local preference of 0.
         put!(out, " bgp graceful-shutdown");
     }
-    [ipv4].into_iter().chain(ipv6).for_each(|pair| neighbors(out, circuit, pair, asn));
+    [&ipv4].into_iter().chain(&ipv6).for_each(|pair| neighbors(out, circuit, pair, asn));
 
     put!(out, " address-family ipv4 unicast\n  redistribute static");
     circuit.allotted.iter().for_each(|subnet| put!(out, "  network {subnet}"));
     // FRR would carry IPv4 routes over the IPv6 sessions too, and switches IPv6 on for no neighbor.
     ipv6.iter().flatten().for_each(|neighbor| put!(out, "  no neighbor {neighbor} activate"));
-    policies(out, ipv4, &import);
-    if let Some(pair) = ipv6 {
+    policies(out, &ipv4, &import);
+    if let Some(pair) = &ipv6 {
         put!(out, " address-family ipv6 unicast\n  redistribute static");
         pair.iter().for_each(|neighbor| put!(out, "  neighbor {neighbor} activate"));
         policies(out, pair, "tl-from-tenant6");
@@ -175,7 +176,7 @@ fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
     put!(out, "exit");
 }
 
-fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: [IpAddr; 2], asn: Asn) {
+fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2], asn: Asn) {
     let peering = &circuit.connection.peering;
     put!(out, " neighbor {peer} remote-as {}", peering.peer_asn);
     if circuit.shut {
@@ -190,7 +191,7 @@ fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: [IpAddr; 2], 
 }
 
 /// Ends an address family.
-fn policies(out: &mut String, [peer, gateway]: [IpAddr; 2], import: &str) {
+fn policies(out: &mut String, [peer, gateway]: &[String; 2], import: &str) {
     // Without `restart`, a tenant that has mended its mistake would need staff to clear the session.
     put!(out, "  neighbor {peer} maximum-prefix {MAX_PREFIXES} restart 1");
     put!(out, "  neighbor {peer} route-map {import} in\n  neighbor {peer} route-map tl-to-tenant out");

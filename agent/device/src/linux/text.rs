@@ -5,16 +5,23 @@
 
 use std::ops::Range;
 
+use memchr::memmem::Finder;
 use trunkline_domain::inventory::Device;
 
 use super::OWNED;
 
+const END_OF_FAMILY: &str = "exit-address-family";
+
 /// The owned stanzas of a text, by kind and header.
 pub struct Text<'a> {
-    /// Sorted. Each has a range of `lines`, because an edge has thousands and every deploy reads them twice.
+    /// Sorted. Each has a range of `runs`.
     stanzas: Vec<((Kind, &'a str), Range<usize>)>,
-    lines: Vec<Line<'a>>,
+    runs: Vec<&'a str>,
 }
+
+/// A stanza's settings as they are written. An edge has thousands and a deploy changes few, so only those are parsed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Body<'t, 'a>(&'t [&'a str]);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -35,7 +42,7 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-/// The part that a line plays in a text.
+/// The part that a line, or a run of indented lines, plays in a text.
 enum Role {
     Header(Kind),
     Setting,
@@ -47,71 +54,99 @@ enum Role {
 
 impl<'a> Text<'a> {
     pub fn parse(text: &'a str, device: &Device) -> Self {
-        let (mut stanzas, mut lines, mut family) = (Vec::new(), Vec::with_capacity(text.len() / 24), None);
-        for (role, line) in roles(text, device) {
-            match (role, line.trim()) {
-                (Role::Header(kind), header) => {
-                    stanzas.push(((kind, header), lines.len()..lines.len()));
-                    family = None;
+        let (mut stanzas, mut runs) = (Vec::new(), Vec::new());
+        for (role, run) in roles(text, device) {
+            match role {
+                Role::Header(kind) => stanzas.push(((kind, run.trim()), runs.len()..runs.len())),
+                Role::Setting => {
+                    runs.push(run);
+                    stanzas.last_mut().into_iter().for_each(|(_, range)| range.end = runs.len());
                 }
-                (Role::Setting, "" | "!") => {}
-                (Role::Setting, "exit-address-family") => family = None,
-                (Role::Setting, text) if text.starts_with("address-family ") => family = Some(text),
-                (Role::Setting, text) => {
-                    lines.push(Line { family, text });
-                    stanzas.last_mut().into_iter().for_each(|(_, range)| range.end = lines.len());
-                }
-                (Role::End | Role::Orphan | Role::Foreign, _) => {}
+                Role::End | Role::Orphan | Role::Foreign => {}
             }
         }
         stanzas.sort_by_key(|(key, _)| *key);
-        // A header that comes again continues its stanza.
+        // A header that comes again continues its stanza, outside any address family.
         stanzas.dedup_by(|(key, more), (earlier, range)| {
             if key == earlier {
-                let start = lines.len();
-                lines.extend_from_within(range.clone());
-                lines.extend_from_within(more.clone());
-                *range = start..lines.len();
+                let start = runs.len();
+                runs.extend_from_within(range.clone());
+                runs.push(END_OF_FAMILY);
+                runs.extend_from_within(more.clone());
+                *range = start..runs.len();
             }
             key == earlier
         });
-        Self { stanzas, lines }
+        Self { stanzas, runs }
     }
 
-    /// The headers and lines of one kind of stanza.
-    pub fn all(&self, kind: Kind) -> impl Iterator<Item = (&'a str, &[Line<'a>])> {
+    /// The stanzas of one kind, by header.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = (&'a str, Body<'_, 'a>)> {
         let from = &self.stanzas[self.stanzas.partition_point(|((other, _), _)| *other < kind)..];
         let stanzas = from.iter().take_while(move |((other, _), _)| *other == kind);
-        stanzas.map(|((_, header), range)| (*header, &self.lines[range.clone()]))
+        stanzas.map(|((_, header), range)| (*header, Body(&self.runs[range.clone()])))
     }
 
-    pub fn get(&self, kind: Kind, header: &'a str) -> Option<&[Line<'a>]> {
-        let index = self.stanzas.binary_search_by_key(&(kind, header), |(key, _)| *key).ok()?;
-        Some(&self.lines[self.stanzas[index].1.clone()])
+    /// The same, each with the other text's stanza of that header.
+    pub fn beside<'t>(
+        &'t self,
+        other: &'t Self,
+        kind: Kind,
+    ) -> impl Iterator<Item = (&'a str, Body<'t, 'a>, Option<Body<'t, 'a>>)> {
+        let mut others = other.all(kind).peekable();
+        self.all(kind).map(move |(header, body)| {
+            while others.next_if(|(other, _)| *other < header).is_some() {}
+            (header, body, others.next_if(|(other, _)| *other == header).map(|(_, body)| body))
+        })
     }
 }
 
-/// The owned lines of a text, and the foreign ones, each exactly as written.
-pub fn split(text: &str, device: &Device) -> (String, String) {
-    let (mut owned, mut foreign) = (String::with_capacity(text.len()), String::new());
-    for (role, line) in roles(text, device) {
-        match role {
-            Role::Header(_) | Role::Setting | Role::End => owned.push_str(line),
-            Role::Foreign => foreign.push_str(line),
-            Role::Orphan => {}
+impl<'a> Body<'_, 'a> {
+    pub fn lines(self) -> Vec<Line<'a>> {
+        let (mut lines, mut family) = (Vec::new(), None);
+        for text in self.0.iter().flat_map(|run| run.lines()).map(str::trim) {
+            match text {
+                "" | "!" => {}
+                END_OF_FAMILY => family = None,
+                _ if text.starts_with("address-family ") => family = Some(text),
+                _ => lines.push(Line { family, text }),
+            }
         }
+        lines
     }
+
+    /// What follows each setting that begins with the words that `finder` looks for. It may find too much, but is quick.
+    pub fn values(self, finder: &Finder) -> impl Iterator<Item = &'a str> {
+        let value = |run: &'a str, at| run[at + finder.needle().len()..].lines().next().unwrap_or_default().trim_end();
+        self.0.iter().flat_map(move |run| finder.find_iter(run.as_bytes()).map(move |at| value(run, at)))
+    }
+}
+
+/// The owned lines of a text, each exactly as written.
+pub fn owned(text: &str, device: &Device) -> String {
+    let mut owned = String::with_capacity(text.len());
+    let is_owned = |role: &Role| matches!(role, Role::Header(_) | Role::Setting | Role::End);
+    owned.extend(roles(text, device).filter(|(role, _)| is_owned(role)).map(|(_, run)| run));
     if !owned.is_empty() && !owned.ends_with('\n') {
         owned.push('\n');
     }
-    (owned, foreign)
+    owned
+}
+
+pub fn foreign(text: &str, device: &Device) -> String {
+    roles(text, device).filter(|(role, _)| matches!(role, Role::Foreign)).map(|(_, run)| run).collect()
 }
 
 fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a str)> {
     let (mut in_owned, mut in_foreign) = (false, false);
-    let (ends, mut start) = (memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1).chain([text.len()]), 0);
-    let lines = ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]);
-    lines.filter(|line| !line.is_empty()).map(move |line| {
+    let (bytes, mut start) = (text.as_bytes(), 0);
+    let mut ends = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
+    let runs = std::iter::from_fn(move || {
+        let indented = *bytes.get(start)? == b' ';
+        let end = ends.find(|end| !indented || bytes.get(*end) != Some(&b' ')).unwrap_or(text.len());
+        Some(&text[std::mem::replace(&mut start, end)..end])
+    });
+    runs.map(move |line| {
         let is_setting = line.starts_with(' ');
         let is_end = !is_setting && matches!(line.trim_end(), "exit" | "exit-vrf");
         let role = match (in_owned, in_foreign) {

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Read, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::PathBuf,
     time::{Duration, Instant},
@@ -35,23 +35,18 @@ impl Simulator {
     }
 
     pub(super) fn load<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str) -> io::Result<T> {
-        self.parse(device, part, &self.contents(device, part)?)
+        self.parse(device, part, &if_written(fs::read_to_string(self.path(device, part)))?.unwrap_or_default())
     }
 
-    /// A file that was never written is empty.
-    pub(super) fn contents(&self, device: &DeviceName, part: &str) -> io::Result<String> {
-        match fs::read_to_string(self.path(device, part)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-            other => other,
-        }
+    /// The state without its config, and the reader of that.
+    pub(super) fn state_header(&self, device: &DeviceName) -> io::Result<(SimState, Option<impl Read + use<>>)> {
+        let (mut file, mut header) =
+            (if_written(File::open(self.path(device, "state")))?.map(BufReader::new), String::new());
+        file.as_mut().map(|file| file.read_line(&mut header)).transpose()?;
+        Ok((self.parse(device, "state", &header)?, file))
     }
 
-    pub(super) fn parse<T: DeserializeOwned + Default>(
-        &self,
-        device: &DeviceName,
-        part: &str,
-        json: &str,
-    ) -> io::Result<T> {
+    fn parse<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str, json: &str) -> io::Result<T> {
         // The parser's own message may quote the file, which holds keys.
         let damaged = |_| io::Error::other(format!("{} is damaged; delete it", self.path(device, part).display()));
         if json.is_empty() { Ok(T::default()) } else { serde_json::from_str(json).map_err(damaged) }
@@ -91,5 +86,12 @@ impl Simulator {
 
     fn path(&self, device: &DeviceName, part: &str) -> PathBuf {
         self.dir.join(format!("{device}.{part}"))
+    }
+}
+
+fn if_written<T>(read: io::Result<T>) -> io::Result<Option<T>> {
+    match read {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
     }
 }

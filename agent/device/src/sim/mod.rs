@@ -4,7 +4,12 @@ mod carried;
 mod files;
 mod outages;
 
-use std::{collections::BTreeMap, io, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+    path::PathBuf,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 pub(crate) use carried::{Held, carried};
@@ -59,9 +64,15 @@ impl Simulator {
 
     /// A device that was never written to is blank.
     pub fn state(&self, device: &DeviceName) -> io::Result<SimState> {
-        let mut text = self.contents(device, "state")?;
-        let header: String = text.drain(..text.find('\n').map_or(text.len(), |end| end + 1)).collect();
-        Ok(SimState { config: text, ..self.parse(device, "state", &header)? })
+        let (mut state, rest) = self.state_header(device)?;
+        if let Some(mut rest) = rest {
+            rest.read_to_string(&mut state.config)?;
+        }
+        Ok(state)
+    }
+
+    fn marker(&self, device: &DeviceName) -> io::Result<Option<Marker>> {
+        Ok(self.state_header(device)?.0.marker)
     }
 
     /// A hand edit.
@@ -130,10 +141,11 @@ impl Driver for Simulator {
         let fence = fence.clone();
         self.visit(device, move |simulator, device, _| {
             let _lock = simulator.lock(&device.name)?;
-            let state = simulator.state(&device.name)?;
-            let marker = (claim || state.marker.is_some()).then(|| fence.raise(state.marker.clone()));
-            if state.marker != marker {
-                simulator.store_state(&device.name, &SimState { marker: marker.clone(), ..state })?;
+            let found = simulator.marker(&device.name)?;
+            let marker = (claim || found.is_some()).then(|| fence.raise(found.clone()));
+            if found != marker {
+                let state = SimState { marker: marker.clone(), ..simulator.state(&device.name)? };
+                simulator.store_state(&device.name, &state)?;
             }
             Ok(marker)
         })
