@@ -18,6 +18,7 @@ pub mod cipher;
 pub mod claims;
 pub mod clusters;
 pub mod comparisons;
+mod connections;
 pub mod drift;
 mod error;
 pub mod figures;
@@ -40,8 +41,9 @@ mod tables;
 pub mod versions;
 mod writes;
 
+pub use connections::{Connections, Tx};
 pub use error::{Error, Result};
 pub use migration::migrate;
-pub use sea_orm::{ConnectionTrait as Db, DatabaseTransaction as Tx};
+pub use sea_orm::ConnectionTrait as Db;
 pub use store::Store;
 pub use writes::Writes;

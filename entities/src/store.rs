@@ -1,18 +1,21 @@
-//! The connection pool, and whether Postgres is there at all.
+//! The way to Postgres, and whether it is there at all.
 
 use std::{sync::Arc, time::Duration};
 
 use sea_orm::{
-    AccessMode, ConnectOptions, Database, DatabaseConnection, IsolationLevel, TransactionTrait,
-    sqlx::{Connection, PgConnection},
+    DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector,
+    sqlx::{
+        self, ConnectOptions, Connection, PgConnection,
+        postgres::{PgConnectOptions, PgPoolOptions},
+    },
 };
 use tokio::sync::watch;
 
-use crate::{Error, Result, Tx, cipher::Cipher, inventory, sql::sql};
+use crate::{Connections, Error, Result, Tx, cipher::Cipher, inventory, sql::sql};
 
 #[derive(Clone)]
 pub struct Store {
-    db: DatabaseConnection,
+    db: Connections,
     cipher: Arc<Cipher>,
     up: watch::Sender<bool>,
     pub(crate) inventory: Arc<inventory::Cache>,
@@ -21,8 +24,8 @@ pub struct Store {
 impl Store {
     /// Connects to a migrated database, and checks that `cipher` is the one that its secrets are under.
     pub async fn open(url: &str, connections: u32, cipher: Cipher) -> Result<Self> {
-        let db = connect(url, connections).await?;
-        crate::migration::require_current(&db).await?;
+        crate::migration::require_current(url).await?;
+        let db = Connections::new(options(url)?, connections);
         let check = cipher.digest(b"key check");
         sql!("UPDATE installation SET key_check = $1 WHERE key_check IS NULL", &check).run(&db).await?;
         if sql!("SELECT key_check FROM installation").one::<String>(&db).await? != check {
@@ -33,7 +36,7 @@ impl Store {
         Ok(Self { db, cipher: Arc::new(cipher), up: watch::Sender::new(true), inventory: Arc::default() })
     }
 
-    pub fn db(&self) -> &DatabaseConnection {
+    pub fn db(&self) -> &Connections {
         &self.db
     }
 
@@ -42,15 +45,15 @@ impl Store {
     }
 
     pub async fn begin(&self) -> Result<Tx> {
-        Ok(self.db.begin().await?)
+        Ok(self.db.begin("BEGIN").await?)
     }
 
     /// A read-only transaction whose statements all see one moment.
     pub async fn snapshot(&self) -> Result<Tx> {
-        let tx = self.db.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?;
         // It locks nothing, so it may think between statements.
-        sql!("SET LOCAL idle_in_transaction_session_timeout = '5min'").run(&tx).await?;
-        Ok(tx)
+        let begin =
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '5min'";
+        Ok(self.db.begin(begin).await?)
     }
 
     pub fn is_up(&self) -> bool {
@@ -66,7 +69,7 @@ impl Store {
     /// Keeps `is_up` true to life. The pool alone would make each caller wait for its time-out.
     pub async fn watch(&self) {
         const PATIENCE: Duration = Duration::from_secs(5);
-        let options = self.db.get_postgres_connection_pool().connect_options();
+        let options = self.db.options();
         let mut connection: Option<PgConnection> = None;
         loop {
             let probe = async {
@@ -76,7 +79,7 @@ impl Store {
                 };
                 match alive {
                     Some(alive) => Some(alive),
-                    None => PgConnection::connect_with(&options).await.ok(),
+                    None => PgConnection::connect_with(options).await.ok(),
                 }
             };
             connection = tokio::time::timeout(PATIENCE, probe).await.ok().flatten();
@@ -84,35 +87,36 @@ impl Store {
             if self.up.send_if_modified(|known| std::mem::replace(known, up) != up) {
                 if up { tracing::info!("Postgres is back") } else { tracing::error!("Postgres is unreachable") }
             }
-            tokio::time::sleep(Duration::from_millis(if up { 500 } else { 200 })).await;
+            tokio::time::sleep(Duration::from_millis(if up { 2000 } else { 200 })).await;
         }
     }
 
     pub async fn close(&self) {
-        self.db.get_postgres_connection_pool().close().await;
+        self.db.close().await;
     }
 }
 
-pub(crate) async fn connect(url: &str, connections: u32) -> Result<DatabaseConnection> {
+/// One connection of sea-orm's own, which its migrator needs.
+pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
+    let options = options(url)?;
+    // The pool would retry a refused connection until its time-out and then hide the cause.
+    PgConnection::connect_with(&options).await.map_err(unreachable)?.close().await.ok();
+    Ok(SqlxPostgresConnector::from_sqlx_postgres_pool(
+        PgPoolOptions::new().max_connections(1).connect_lazy_with(options),
+    ))
+}
+
+fn options(url: &str) -> Result<PgConnectOptions> {
     if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
         return Err(Error::internal("the database URL must look like postgres://user:password@host/database"));
     }
-    // The pool would retry a refused connection until its time-out and then hide the cause.
-    let probe = PgConnection::connect(url).await;
-    let probe = probe.map_err(|error| sea_orm::DbErr::Conn(sea_orm::RuntimeErr::Internal(error.to_string())))?;
-    probe.close().await.ok();
+    let options = url.parse::<PgConnectOptions>().map_err(unreachable)?;
+    // A frozen server must not keep its row locks from the others. Its waiting transactions must give up before the
+    // holder is ended, or each would get the lock in turn and hold it for as long again.
+    let settings = [("idle_in_transaction_session_timeout", "4s"), ("lock_timeout", "3s"), ("jit", "off")];
+    Ok(options.disable_statement_logging().application_name("trunkline").options(settings))
+}
 
-    let mut options = ConnectOptions::new(url);
-    options
-        .max_connections(connections)
-        .acquire_timeout(Duration::from_secs(15))
-        .sqlx_logging(false)
-        .test_before_acquire_if_idle_for(Duration::from_millis(200))
-        .set_application_name("trunkline")
-        // A frozen server must not keep its row locks from the others. Its waiting transactions must give up before the
-        // holder is ended, or each would get the lock in turn and hold it for as long again.
-        .map_sqlx_postgres_opts(|options| {
-            options.options([("idle_in_transaction_session_timeout", "4s"), ("lock_timeout", "3s"), ("jit", "off")])
-        });
-    Ok(Database::connect(options).await?)
+fn unreachable(error: sqlx::Error) -> DbErr {
+    DbErr::Conn(RuntimeErr::Internal(error.to_string()))
 }

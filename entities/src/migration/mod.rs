@@ -1,6 +1,6 @@
 //! The schema's history. A released migration is never edited.
 
-use sea_orm::{DatabaseConnection, TransactionTrait};
+use sea_orm::TransactionTrait;
 use sea_orm_migration::prelude::*;
 use trunkline_domain::id::InstallationId;
 
@@ -9,7 +9,7 @@ use crate::sql::sql;
 /// Brings the database up to date, and returns how many migrations that took. Any number of processes may call it at once.
 pub async fn migrate(url: &str) -> crate::Result<usize> {
     const LOCK: i64 = 0x7472_756e_6b6c_696e;
-    let db = crate::store::connect(url, 1).await?;
+    let db = crate::store::connect(url).await?;
     let tx = db.begin().await?;
     // Another server's migration may take any time.
     sql!("SET LOCAL lock_timeout = 0").run(&tx).await?;
@@ -22,9 +22,12 @@ pub async fn migrate(url: &str) -> crate::Result<usize> {
     Ok(pending)
 }
 
-pub(crate) async fn require_current(db: &DatabaseConnection) -> crate::Result<()> {
-    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL").one::<bool>(db).await?;
-    if installed && Migrator::get_pending_migrations(db).await?.is_empty() {
+pub(crate) async fn require_current(url: &str) -> crate::Result<()> {
+    let db = crate::store::connect(url).await?;
+    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL").one::<bool>(&db).await?;
+    let is_current = installed && Migrator::get_pending_migrations(&db).await?.is_empty();
+    db.close().await?;
+    if is_current {
         return Ok(());
     }
     Err(crate::Error::internal("the database is not up to date; run `trunkline migrate`"))

@@ -3,6 +3,7 @@
 mod billing;
 mod chaos;
 mod commands;
+mod connections;
 mod dev;
 mod failover;
 mod hints;
