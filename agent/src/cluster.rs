@@ -73,7 +73,7 @@ impl Tenure<'_> {
     async fn renew(&self) -> Result<Infallible> {
         let request = LeaseRequest { agent_id: self.agent.id.clone(), epoch: Some(self.fence.epoch) };
         loop {
-            sleep(self.duration / 4).await;
+            sleep(self.duration / 3).await;
             self.agent.api.lease(self.cluster, &request).await?;
         }
     }

@@ -53,7 +53,8 @@ impl Agent {
                     }
                     Err(error) => tracing::warn!("cannot list the clusters: {error}"),
                 }
-                tokio::time::sleep(agent.drift_interval.min(Duration::from_secs(2))).await;
+                let pause = Duration::from_secs(if working.is_empty() { 1 } else { 5 });
+                tokio::time::sleep(agent.drift_interval.min(pause)).await;
             }
         };
         stop.run_until_cancelled(discover).await;

@@ -1,6 +1,9 @@
 //! Each cluster's head: its pointers, its lease and its trouble. Whoever changes the queue or the pools locks it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use sea_orm::FromQueryResult;
 use serde::{Deserialize, Serialize};
@@ -146,6 +149,19 @@ pub async fn lock_many(tx: &Tx, ids: impl IntoIterator<Item = &ClusterId>) -> Re
 
 pub async fn lock_all(tx: &Tx) -> Result<Vec<Head>> {
     read(tx, sql!(select!("ORDER BY id FOR UPDATE"))).await
+}
+
+/// Gives nothing unless the agent has the lease of that epoch. One that has run out is renewed too, if nobody took it.
+pub async fn renew(
+    db: &impl Db,
+    id: &ClusterId,
+    agent: &AgentId,
+    epoch: Epoch,
+    lease: Duration,
+) -> Result<Option<Head>> {
+    let update = "UPDATE clusters SET lease_expires_at = clock_timestamp() + make_interval(secs => $4), last_contact_at = clock_timestamp()
+                  WHERE id = $1 AND lease_holder = $2 AND epoch = $3 RETURNING *, clock_timestamp() AS now";
+    Ok(read(db, sql!(update, id.as_str(), agent.as_str(), epoch, lease.as_secs_f64())).await?.pop())
 }
 
 /// Stores a locked head. Only `versions::publish` moves `last_new`.

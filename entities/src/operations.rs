@@ -168,6 +168,11 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
     page.fetch(db, query, Column::Seq, Order::Desc).await
 }
 
+pub async fn any_unfinished(db: &impl Db) -> Result<bool> {
+    // The order makes Postgres use the small index.
+    Ok(sql!("SELECT FROM operations WHERE next_step IS NOT NULL ORDER BY hinted_at LIMIT 1").run(db).await? > 0)
+}
+
 pub async fn unfinished(db: &impl Db) -> Result<Vec<Operation>> {
     Entity::find().filter(Column::NextStep.is_not_null()).all(db).await?.into_iter().map(Operation::try_from).collect()
 }

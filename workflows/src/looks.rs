@@ -35,7 +35,7 @@ impl Engine {
                 None if Instant::now() >= deadline || self.stopping.is_cancelled() => {
                     return refuse("The edge router gave no answer in time.");
                 }
-                None => listener.wait(LOOK_AGAIN).await,
+                None => _ = listener.wait(LOOK_AGAIN).await,
             }
         }
     }
@@ -49,7 +49,7 @@ impl Engine {
             if !taken.is_empty() || left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(taken);
             }
-            listener.wait(left.min(LOOK_AGAIN)).await;
+            self.await_news(&mut listener, left).await;
         }
     }
 

@@ -1,16 +1,16 @@
-//! The server's side of a deploy: leases, the next version, and the agent's reports. Each call is one transaction
-//! under the cluster's lock.
+//! The server's side of a deploy: the next version, and the agent's reports. Each call is one transaction under the
+//! cluster's lock.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use tokio::time::Instant;
 use trunkline_domain::{
     Reason, Refusal,
     config::{ClusterConfig, Piece, Topology},
-    id::{AgentId, AttemptId, ClusterId, DeviceName, InstallationId},
+    id::{AttemptId, ClusterId, DeviceName, InstallationId},
     inventory::{Cluster, Device, Inventory, OnDrift, OnReject},
     listed,
-    marker::{Epoch, Fence, Marker, Version},
+    marker::{Epoch, Marker, Version},
     peering::Sealed,
     queue::{Attempt, Outcome, Pace},
 };
@@ -21,7 +21,7 @@ use trunkline_entities::{
     versions::{self, Commands},
 };
 
-use crate::{Engine, engine::LOOK_AGAIN, signals::Topic};
+use crate::{Engine, signals::Topic};
 
 /// How a cluster stands, for its agent.
 pub struct Standing {
@@ -59,37 +59,6 @@ pub enum Report {
 }
 
 impl Engine {
-    /// Renews the lease of epoch `held`, or takes a new one if it is free or the same agent's.
-    pub async fn lease(&self, cluster: &ClusterId, agent: &AgentId, held: Option<Epoch>) -> Result<Fence> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
-        match (held, head.lease_holder()) {
-            (Some(epoch), _) if head.lease.as_ref().is_some_and(|(holder, _)| holder == agent) => {
-                require_epoch(&head, epoch)?
-            }
-            (Some(epoch), _) => return Err(lease_lost(&head, epoch).into()),
-            (None, Some(holder)) if holder != agent => {
-                return Err(
-                    Refusal::new(Reason::LeaseHeld, format!("Agent {holder} holds the lease of {cluster}.")).into()
-                );
-            }
-            (None, _) => (head.epoch, head.queue.attempt) = (head.epoch + 1, None),
-        }
-        (head.lease, head.last_contact_at) = (Some((agent.clone(), head.now + self.settings.lease)), Some(head.now));
-        clusters::save(&tx, &head).await?;
-        let installation = inventory::marked_as(&tx).await?;
-        tx.commit().await?;
-        Ok(Fence { installation, epoch: head.epoch, adopt: head.adopted_installations() })
-    }
-
-    pub async fn release(&self, cluster: &ClusterId, epoch: Epoch) -> Result<()> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
-        if head.epoch == epoch {
-            head.lease = None;
-            clusters::save(&tx, &head).await?;
-        }
-        Ok(tx.commit().await?)
-    }
-
     /// Returns as soon as there is something to apply, or else after `timeout`.
     pub async fn poll(&self, cluster: &ClusterId, timeout: Duration) -> Result<Standing> {
         let deadline = Instant::now() + timeout;
@@ -107,7 +76,7 @@ impl Engine {
                 let devices = in_service(layout, &head).map(|device| inventory.scoped(layout, device)).collect();
                 return Ok(Standing { head, devices, ready, next });
             }
-            listener.wait(left.min(backoff.unwrap_or(LOOK_AGAIN)).min(LOOK_AGAIN)).await;
+            self.await_news(&mut listener, left.min(backoff.unwrap_or(left))).await;
         }
     }
 
@@ -208,20 +177,6 @@ impl Engine {
         Ok(())
     }
 
-    pub(crate) async fn lock_head(&self, cluster: &ClusterId) -> Result<(Tx, Head)> {
-        let tx = self.store.begin().await?;
-        let head = found(cluster, clusters::lock(&tx, cluster).await?)?;
-        Ok((tx, head))
-    }
-
-    pub(crate) async fn lock_as_holder(&self, cluster: &ClusterId, epoch: Epoch) -> Result<(Tx, Head, Arc<Inventory>)> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
-        require_epoch(&head, epoch)?;
-        head.last_contact_at = Some(head.now);
-        let inventory = self.store.inventory_of(&tx, &head).await?;
-        Ok((tx, head, inventory))
-    }
-
     fn open(&self, topology: Topology, pieces: Vec<Piece<Sealed>>) -> Result<ClusterConfig> {
         let pieces = pieces.into_iter().map(|piece| piece.map_key(|key| self.store.cipher().open(&key)));
         Ok(ClusterConfig::new(topology, pieces.collect::<Result<Vec<_>>>()?))
@@ -285,14 +240,6 @@ async fn note_drift(tx: &Tx, head: &mut Head, found: Drift) -> Result<()> {
     drift::end_all_but(tx, &head.id, &head.notes.drifted).await
 }
 
-fn require_epoch(head: &Head, epoch: Epoch) -> Result<(), Refusal> {
-    if head.epoch == epoch && head.lease.is_some() { Ok(()) } else { Err(lease_lost(head, epoch)) }
-}
-
-fn lease_lost(head: &Head, epoch: Epoch) -> Refusal {
-    Refusal::new(Reason::LeaseLost, format!("The lease of epoch {epoch} on {} has ended. Take a new one.", head.id))
-}
-
 fn in_service<'a>(layout: &'a Cluster, head: &Head) -> impl Iterator<Item = &'a Device> + use<'a> {
     let out_of_service = head.out_of_service();
     layout.devices.iter().filter(move |device| !out_of_service.contains(&device.name))
@@ -302,6 +249,6 @@ pub(crate) fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Resul
     found(cluster, inventory.cluster(cluster))
 }
 
-fn found<T>(cluster: &ClusterId, value: Option<T>) -> Result<T> {
+pub(crate) fn found<T>(cluster: &ClusterId, value: Option<T>) -> Result<T> {
     Ok(value.ok_or_else(|| Refusal::not_found("cluster", cluster.as_str()))?)
 }

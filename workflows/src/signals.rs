@@ -66,9 +66,9 @@ impl Signals {
 }
 
 impl Listener<'_> {
-    /// Returns at the next signal, or after `at_most`.
-    pub async fn wait(&mut self, at_most: Duration) {
-        let _ = tokio::time::timeout(at_most, self.receiver.changed()).await;
+    /// Returns true at the next signal, or false after `at_most`.
+    pub async fn wait(&mut self, at_most: Duration) -> bool {
+        tokio::time::timeout(at_most, self.receiver.changed()).await.is_ok()
     }
 
     pub fn handed_over(&self) -> Option<Operation> {

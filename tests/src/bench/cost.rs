@@ -37,10 +37,15 @@ pub fn highest_mib(id: u32) -> f64 {
     mib(id, "status", "VmHWM:")
 }
 
-/// It includes the children that have ended.
-pub fn cpu_seconds(roots: &[u32]) -> f64 {
+/// Processor time in seconds. It includes the children that have ended.
+pub fn of_each(roots: &[u32]) -> Vec<f64> {
     let ticks = |id| stat(id).iter().skip(11).take(4).map(|field| field.parse::<f64>().unwrap()).sum::<f64>();
-    family(roots).into_iter().map(ticks).sum::<f64>() / TICKS_A_SECOND
+    roots.iter().map(|root| family(&[*root]).into_iter().map(ticks).sum::<f64>() / TICKS_A_SECOND).collect()
+}
+
+/// What each has used since `before`, times `scale`.
+pub fn since(before: Vec<f64>, roots: &[u32], scale: f64) -> Vec<f64> {
+    of_each(roots).into_iter().zip(before).map(|(now, before)| (now - before) * scale).collect()
 }
 
 fn family(roots: &[u32]) -> Vec<u32> {

@@ -19,6 +19,7 @@ use crate::{Res, program_beside};
 
 const CLUSTERS: usize = 4;
 const STANDING: usize = 200 * CLUSTERS;
+const PROCESSES: [&str; 5] = ["the server", "the agent", "Postgres", "Redis", "monapp"];
 pub const AT_ONCE: usize = 500;
 
 /// Each client creates a connection and deletes it, in turn. Each of the two is one workflow.
@@ -37,14 +38,12 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
     if profile {
         statements::reset(&site.database).await;
     }
-    let before = site.processes().into_iter().map(|id| cost::cpu_seconds(&[id])).collect::<Vec<_>>();
+    let before = cost::of_each(&site.processes());
     let figures = load::measure(run, site.processes()).await?;
     if profile {
-        for ((name, id), before) in ["server", "agent", "Postgres", "Redis"].iter().zip(site.processes()).zip(before) {
-            println!(
-                "{:8.3} ms of processor time in {name}",
-                (cost::cpu_seconds(&[id]) - before) * 1000.0 / f64::from(done.get())
-            );
+        for (name, each) in PROCESSES.iter().zip(cost::since(before, &site.processes(), 1000.0 / f64::from(done.get())))
+        {
+            println!("{each:8.3} ms of processor time in {name}");
         }
         statements::print(&site.database, done.get()).await;
     }
@@ -72,16 +71,19 @@ pub async fn slow_devices() -> Result<(u64, Duration)> {
 }
 
 /// The percent of a core that the four processes and monapp use in a minute without orders.
-pub async fn idle() -> Result<f64> {
+pub async fn idle(profile: bool) -> Result<f64> {
     let site = Site::start(CLUSTERS, program_beside, &[]).await;
     site.fill(STANDING).await?;
     let monapp = site.monapp_with(0, &[]);
     let processes = [site.processes(), vec![monapp.id()]].concat();
     // Postgres vacuums what was just written, within a minute.
     tokio::time::sleep(Duration::from_secs(65)).await;
-    let (before, started) = (cost::cpu_seconds(&processes), Instant::now());
+    let (before, started) = (cost::of_each(&processes), Instant::now());
     tokio::time::sleep(Duration::from_secs(60)).await;
-    let percent = 100.0 * (cost::cpu_seconds(&processes) - before) / started.elapsed().as_secs_f64();
+    let percents = cost::since(before, &processes, 100.0 / started.elapsed().as_secs_f64());
+    if profile {
+        PROCESSES.iter().zip(&percents).for_each(|(name, percent)| println!("{percent:8.2}% of a core in {name}"));
+    }
     site.require_sound().await?;
-    Ok(percent)
+    Ok(percents.iter().sum())
 }

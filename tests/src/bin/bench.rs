@@ -64,7 +64,7 @@ async fn main() -> Result<ExitCode> {
         verdicts.at_most("monapp: MiB", monapp.memory_mib, 300.0);
     }
     if options.has(Part::Idle) {
-        verdicts.at_most("idle: percent of a core", real::idle().await?, 1.0);
+        verdicts.at_most("idle: percent of a core", real::idle(options.profile).await?, 1.0);
     }
     Ok(if verdicts.missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -6,12 +6,17 @@ mod probe;
 mod runner;
 mod step;
 
-use std::{ops::Deref, sync::Arc, time::Duration};
+use std::{
+    ops::Deref,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 pub use definition::{Action, Direction, ForwardStep, Plan, Registry, State, Version, Workflow};
 pub use probe::{Point, Probe};
 pub use runner::direction;
 pub use step::Step;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use trunkline_domain::id::{InstallationId, OperationId};
 use trunkline_entities::{Result, Store, inventory};
@@ -19,7 +24,7 @@ use trunkline_entities::{Result, Store, inventory};
 use crate::{
     hints::Hints,
     jobs::billing::Endpoint,
-    signals::{Signals, Topic},
+    signals::{Listener, Signals, Topic},
 };
 
 /// How long a waiter trusts that it will be signalled.
@@ -69,6 +74,19 @@ impl Engine {
     /// Has a worker look at an operation soon. Without this, the sweeper finds it later.
     pub fn hint(&self, operation: OperationId) {
         self.hints.send(operation);
+    }
+
+    /// For a long poll: returns when it is worth looking again, or after `at_most`. While nothing is under way, that takes
+    /// a signal.
+    pub(crate) async fn await_news(&self, listener: &mut Listener<'_>, at_most: Duration) {
+        let deadline = Instant::now() + at_most;
+        loop {
+            let signalled = listener.wait(LOOK_AGAIN.min(deadline.saturating_duration_since(Instant::now()))).await;
+            let is_over = self.stopping.is_cancelled() || Instant::now() >= deadline;
+            if signalled || is_over || !self.hints.quiet.load(Ordering::Relaxed) {
+                return;
+            }
+        }
     }
 
     /// Wakes the waiters on this server and, if Redis is there, on the others.

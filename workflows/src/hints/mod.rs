@@ -7,7 +7,7 @@ mod roster;
 mod session;
 mod worker;
 
-use std::time::Duration;
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 pub use address::RedisAddress;
 pub use queue::{MOST_WAITING, Queue};
@@ -20,6 +20,8 @@ use crate::signals::Topic;
 
 pub(crate) struct Hints {
     pub roster: roster::Roster,
+    /// Redis is up, and the last sweep found no unfinished operation.
+    pub quiet: AtomicBool,
     sender: mpsc::Sender<Outgoing>,
     receiver: Mutex<mpsc::Receiver<Outgoing>>,
 }
@@ -50,6 +52,6 @@ impl Hints {
 impl Default for Hints {
     fn default() -> Self {
         let (sender, receiver) = mpsc::channel(4096);
-        Self { roster: Default::default(), sender, receiver: Mutex::new(receiver) }
+        Self { roster: Default::default(), quiet: false.into(), sender, receiver: Mutex::new(receiver) }
     }
 }

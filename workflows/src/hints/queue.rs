@@ -44,8 +44,8 @@ impl Queue {
             .queue(format!("trunkline:{installation}:v1"))
             .lock_tasks(false)
             .emit_events(false)
-            .heartbeat_interval(Duration::from_secs(1))
-            .missed_heartbeats(5);
+            .heartbeat_interval(Duration::from_secs(3))
+            .missed_heartbeats(2);
         Self { config, connection }
     }
 

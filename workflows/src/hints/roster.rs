@@ -1,4 +1,4 @@
-//! Which servers have workers. Each says so on Redis's channel twice a second, so nothing about it is stored.
+//! Which servers have workers. Each says so on Redis's channel every two seconds, so nothing about it is stored.
 
 use std::{
     collections::BTreeMap,

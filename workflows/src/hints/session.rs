@@ -1,6 +1,10 @@
 //! Keeps this server connected to Redis. Any error ends the whole session, and a new one starts from nothing.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use anyhow::{Context, bail};
 use futures::StreamExt;
@@ -20,7 +24,7 @@ use crate::{Engine, jobs::sweeper, signals::Topic};
 const WORK: &str = "work";
 /// Begins the message in which a server tells of its workers.
 const HERE: &str = "here ";
-const TICK: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_secs(2);
 
 /// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
 pub async fn serve(engine: Engine, address: RedisAddress) {
@@ -32,6 +36,7 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
             let Err(error) = session(&engine, &address, &running).await;
             metrics::gauge!("trunkline_redis_up").set(0);
             engine.hints.roster.clear();
+            engine.hints.quiet.store(false, Ordering::Relaxed);
             failures = if started.elapsed() > Duration::from_secs(5) { 0 } else { failures + 1 };
             if failures < 2 || failures % 60 == 0 {
                 tracing::warn!("Redis failed, so operations wait in Postgres until it is back: {error:#}");
@@ -132,7 +137,12 @@ impl Session<'_> {
             if swept > 0 {
                 self.bell.ring();
             }
-            sleep(if swept > 0 { TICK / 10 } else { TICK.min(self.engine.settings.hint_patience) }).await;
+            let pause = match swept {
+                0 if self.engine.hints.quiet.load(Ordering::Relaxed) => TICK,
+                0 => TICK / 4,
+                _ => TICK / 40,
+            };
+            sleep(pause.min(self.engine.settings.hint_patience)).await;
         }
     }
 

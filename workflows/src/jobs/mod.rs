@@ -19,7 +19,7 @@ pub async fn serve(engine: Engine) {
             every(Duration::from_secs(60), "retention", || retention::run(&engine)),
             every(pace, "metering", || billing::meter(&engine)),
             every(pace, "sending usage", || billing::send(&engine)),
-            every(Duration::from_secs(1), "ending failover tests", || failover::run(&engine)),
+            every(Duration::from_secs(2), "ending failover tests", || failover::run(&engine)),
             engine.store.watch(),
         )
     };

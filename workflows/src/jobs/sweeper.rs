@@ -15,7 +15,10 @@ pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> 
     metrics::gauge!("trunkline_hints_waiting").set(waiting as f64);
     engine.hints.roster.hints.store(waiting, Ordering::Relaxed);
     let room = MOST_WAITING.saturating_sub(waiting).min(500);
-    if room == 0 || !engine.store.is_up() {
+    let is_up = engine.store.is_up();
+    let quiet = is_up && operations::any_unfinished(engine.store.db()).await.is_ok_and(|any| !any);
+    engine.hints.quiet.store(quiet, Ordering::Relaxed);
+    if room == 0 || !is_up || quiet {
         return Ok(0);
     }
     // With a long queue, an old hint is more likely waiting in it than lost.
