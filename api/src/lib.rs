@@ -20,6 +20,7 @@ use poem::{
     web::{Data, Html},
 };
 use poem_openapi::{OpenApi, OpenApiService};
+use trunkline_entities::figures::RecentlyTaken;
 use trunkline_workflows::Engine;
 
 use crate::http::{Api, Front, RateLimiter};
@@ -28,6 +29,7 @@ pub struct App {
     pub engine: Engine,
     pub settings: Settings,
     limiter: RateLimiter,
+    taken: RecentlyTaken,
 }
 
 #[derive(Clone)]
@@ -77,7 +79,12 @@ pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'stati
         .at("/metrics", get(metrics::scrape))
         .at("/healthz", get(make_sync(|_| "ok\n")))
         .at("/readyz", get(ready));
-    let app = Arc::new(App { limiter: RateLimiter::new(settings.rate_limit), engine, settings });
+    let app = Arc::new(App {
+        limiter: RateLimiter::new(settings.rate_limit),
+        taken: RecentlyTaken::default(),
+        engine,
+        settings,
+    });
     Front(Arc::new(Api { routes: routes.data(app.clone()).map_to_response().boxed(), app }))
 }
 

@@ -1,6 +1,10 @@
 //! Totals for the metrics and the operator routes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use trunkline_domain::{
     id::ClusterId,
@@ -17,6 +21,23 @@ pub struct TakenValues {
     counts: BTreeMap<Pool, [u32; 2]>,
     /// The ports that only a mark keeps from being Free.
     marked: BTreeSet<String>,
+}
+
+/// Spares the dashboard, which renders an open page each second, counting all the values of a large installation as often.
+#[derive(Default)]
+pub struct RecentlyTaken(Mutex<Option<(Instant, Arc<TakenValues>)>>);
+
+impl RecentlyTaken {
+    /// Of all pools. With over 1,000 values taken, the figures may be five seconds old.
+    pub async fn get(&self, db: &impl Db) -> Result<Arc<TakenValues>> {
+        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, taken)) = kept().clone().filter(|(at, _)| at.elapsed() < Duration::from_secs(5)) {
+            return Ok(taken);
+        }
+        let taken = Arc::new(taken_values(db, None).await?);
+        *kept() = (taken.counts.values().flatten().sum::<u32>() > 1000).then(|| (Instant::now(), taken.clone()));
+        Ok(taken)
+    }
 }
 
 impl TakenValues {

@@ -1,6 +1,6 @@
 //! Tenants' resources, all kinds in one table.
 
-use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QueryTrait, sea_query::Expr};
+use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryOrder, QueryTrait, sea_query::Expr};
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId},
     pool::PoolKind,
@@ -130,6 +130,26 @@ pub async fn neighbours(db: &impl Db, ids: &[ResourceId]) -> Result<Vec<Stored>>
     let text = "SELECT * FROM resources WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = ANY($1)
                                                      UNION SELECT resource_id FROM parents WHERE parent_id = ANY($1))";
     by_ids(db, texts(ids), text).await
+}
+
+/// The first few of one resource's neighbours, by kind and then by age, and how many there are.
+pub async fn first_neighbours(
+    db: &impl Db,
+    id: &ResourceId,
+    in_folders: Option<Vec<FolderId>>,
+    most: usize,
+) -> Result<(Vec<Stored>, usize)> {
+    let select = "SELECT r.*, total FROM (
+        SELECT id, count(*) OVER () AS total FROM resources
+        WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = $1 UNION SELECT resource_id FROM parents WHERE parent_id = $1)
+          AND ($2::text[] IS NULL OR folder_id = ANY($2))
+        ORDER BY array_position($3, kind), created_at LIMIT $4) few JOIN resources r USING (id)
+        ORDER BY array_position($3, kind), created_at";
+    let rows =
+        db.query_all_raw(sql!(select, id.as_str(), in_folders.map(texts), texts(Kind::ALL), most as i64).0).await?;
+    let total = rows.first().map_or(Ok(0), |row| row.try_get::<i64>("", "total"))?;
+    let stored = rows.iter().map(|row| Model::from_query_result(row, "")?.try_into());
+    Ok((stored.collect::<Result<_>>()?, total as usize))
 }
 
 /// The routing instance that a network or a connection is in, or is joining or leaving.

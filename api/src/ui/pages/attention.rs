@@ -10,7 +10,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     clusters::{self, Head},
-    figures, overview, port_marks, resources,
+    overview, port_marks, resources,
 };
 use trunkline_wire::migration::{Comparison, Comparisons};
 
@@ -69,7 +69,7 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
         );
         notices.push(Notice { since: Some(marked.since), ..Notice::new(false, "Still cabled", text, link) });
     }
-    let taken = figures::taken_values(visit.db(), None).await?;
+    let taken = visit.app.taken.get(visit.db()).await?;
     let of_clusters =
         heads.iter().flat_map(|head| Pool::CLUSTER_KINDS.map(|kind| (Pool::of_cluster(kind, &head.id), link(head))));
     let public =

@@ -31,7 +31,7 @@ pub async fn list(visit: &Visit) -> Result<Page> {
     let Some(inventory) = visit.store().inventory(visit.db()).await? else {
         return Ok(Page::new("clusters.html", json!({})));
     };
-    let (heads, taken) = (clusters::all(visit.db()).await?, figures::taken_values(visit.db(), None).await?);
+    let (heads, taken) = (clusters::all(visit.db()).await?, visit.app.taken.get(visit.db()).await?);
     let row = |head: Head| {
         let bars = Pool::CLUSTER_KINDS.map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory));
         let (pop, notices) = (inventory.pop_of(&head.id).map(|pop| &pop.name), attention::of_cluster(&head));

@@ -1,10 +1,7 @@
 //! One resource: its path through the network, its health, its settings and its history.
 
 use serde_json::{Value, json};
-use trunkline_domain::{
-    access::Permission,
-    resource::{Kind, Status},
-};
+use trunkline_domain::resource::{Kind, Status};
 use trunkline_entities::{operations::Filter, page::PageRequest, resources};
 use trunkline_wire::health::{Health, TrafficPoint};
 
@@ -19,15 +16,15 @@ use crate::{
     },
 };
 
+const MOST_RELATED: usize = 20;
+
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let stored = visit.resource(id).await?;
     let (resource, address) = (&stored.resource, route(&stored.resource));
-    let mut related = resources::neighbours(visit.db(), std::slice::from_ref(&resource.id)).await?;
-    let attached = related.iter().any(|other| other.resource.kind() == Kind::RoutingInstance);
-    related.retain(|other| visit.caller.may(Permission::View, other.resource.target()));
-    related.sort_by_key(|other| (other.resource.kind(), other.resource.created_at));
-    let (related_count, history) = (related.len(), Filter { resource: Some(id), ..Filter::default() });
-    related.truncate(50);
+    let (related, related_count) =
+        resources::first_neighbours(visit.db(), &resource.id, visit.folders("").await?, MOST_RELATED).await?;
+    let attached = resources::routing_instance_of(visit.db(), &resource.id).await?.is_some();
+    let history = Filter { resource: Some(id), ..Filter::default() };
 
     let mut context = json!({
         "resource": rows(visit, std::slice::from_ref(&stored)).await?.pop(),
