@@ -100,7 +100,7 @@ fn no_beginning_of_a_file_passes_for_the_whole() {
     assert!(read(&checkout).err().unwrap().contains("config.yaml:42:1: The file may be cut off."));
     checkout.write("config.yaml", &whole);
     checkout.write("inventory.yaml", EXAMPLE_INVENTORY.split_once("partners:").unwrap().0);
-    assert!(read(&checkout).err().unwrap().contains("inventory.yaml:54:1: The file may be cut off."));
+    assert!(read(&checkout).err().unwrap().contains("inventory.yaml:63:1: The file may be cut off."));
     checkout.write("config.yaml", "");
     assert!(read(&checkout).err().unwrap().contains("config.yaml:1:1: The document is empty."));
 }
@@ -138,7 +138,7 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
     let checkout = example(None);
     checkout.write("inventory.yaml", EXAMPLE_INVENTORY.replace("name: ams-edge-2", "name: ams-edge-1"));
     assert!(
-        read(&checkout).err().unwrap().contains("inventory.yaml:27:14: name: Device ams-edge-1 is already used at")
+        read(&checkout).err().unwrap().contains("inventory.yaml:32:14: name: Device ams-edge-1 is already used at")
     );
 }
 
