@@ -33,14 +33,14 @@ lint:
 
 chaos:
 	@scripts/setup run
-	cargo build --release --workspace --bins
-	"$${CARGO_TARGET_DIR:-target}/release/chaos" $(ARGS)
+	cargo build --release --workspace --bins --example chaos
+	"$${CARGO_TARGET_DIR:-target}/release/examples/chaos" $(ARGS)
 
 # The peers also need micromamba; see tests/peers/README.md.
 bench:
 	@scripts/setup run
-	cargo build --release --workspace --bins
-	"$${CARGO_TARGET_DIR:-target}/release/bench" $(ARGS)
+	cargo build --release --workspace --bins --example bench
+	"$${CARGO_TARGET_DIR:-target}/release/examples/bench" $(ARGS)
 
 # Rewrites docs/openapi.json and the two JSON Schemas, after a change to the API or to a file's format.
 openapi:

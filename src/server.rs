@@ -1,6 +1,6 @@
 //! One server: the API, the workers and the periodic jobs.
 
-use std::{net::SocketAddr, time::Duration};
+use std::time::Duration;
 
 use poem_openapi::OpenApi;
 use tokio::task::JoinSet;
@@ -19,20 +19,19 @@ pub struct Server {
 
 impl Server {
     /// Redis need not be up yet.
-    pub async fn start(
+    pub fn start(
         engine: Engine,
         redis: RedisAddress,
-        listen: SocketAddr,
+        listener: Listener,
         settings: trunkline_api::Settings,
         extra_routes: impl OpenApi + 'static,
-    ) -> anyhow::Result<Self> {
-        let listener = Listener::bind(listen).await?;
+    ) -> Self {
         let (url, routes) = (listener.url.clone(), trunkline_api::endpoint(engine.clone(), settings, extra_routes));
         let mut tasks = JoinSet::new();
         tasks.spawn(hints::serve(engine.clone(), redis));
         tasks.spawn(jobs::serve(engine.clone()));
         tasks.spawn(listener.serve(routes, engine.stopping.clone()));
-        Ok(Self { url, engine, tasks })
+        Self { url, engine, tasks }
     }
 
     /// Answers the requests and commits the steps that are in flight. Long polls return early.

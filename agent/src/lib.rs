@@ -3,6 +3,7 @@
 
 mod attempt;
 mod cluster;
+pub mod command;
 pub mod from_file;
 pub mod metrics;
 pub mod survey;

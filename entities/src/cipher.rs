@@ -16,7 +16,7 @@ pub struct Cipher {
     mac: Hmac<Sha256>,
 }
 
-const FORMAT: &str = "v1:";
+pub(crate) const FORMAT: &str = "v1:";
 
 impl Cipher {
     /// A new key, in the form that `from_str` reads.
@@ -25,26 +25,39 @@ impl Cipher {
     }
 
     pub fn seal(&self, key: &BgpKey) -> Sealed {
-        let nonce: [u8; 24] = rand::random();
-        let text = self
-            .aead
-            .encrypt(&XNonce::from(nonce), key.expose().as_bytes())
-            .expect("a key is far below the size limit");
-        Sealed(format!("{FORMAT}{}", STANDARD.encode([&nonce[..], &text].concat())))
+        Sealed(self.encrypt(rand::random(), key.expose().as_bytes()))
     }
 
     pub fn open(&self, sealed: &Sealed) -> Result<BgpKey> {
-        let open = || {
-            let bytes = STANDARD.decode(sealed.0.strip_prefix(FORMAT)?).ok()?;
-            let (nonce, text) = bytes.split_first_chunk::<24>()?;
-            String::from_utf8(self.aead.decrypt(&XNonce::from(*nonce), text).ok()?).ok()?.parse().ok()
-        };
+        let open = || String::from_utf8(self.decrypt(&sealed.0)?.1).ok()?.parse().ok();
         open().ok_or_else(|| Error::internal("a stored BGP key cannot be decrypted with the secret key"))
     }
 
     /// A keyed hash: without the key, a short secret inside the input cannot be guessed from it.
     pub fn digest(&self, bytes: &[u8]) -> String {
         STANDARD.encode(self.mac.clone().chain_update(bytes).finalize().into_bytes())
+    }
+
+    /// What the database keeps to tell its key from others.
+    pub(crate) fn check(&self) -> String {
+        self.digest(b"key check")
+    }
+
+    /// The same secret under another key, or `None` if this key did not seal `text`. The nonce stays, since copies of a
+    /// sealed value are compared, and must stay equal.
+    pub(crate) fn reseal(&self, text: &str, under: &Self) -> Option<String> {
+        self.decrypt(text).map(|(nonce, secret)| under.encrypt(nonce, &secret))
+    }
+
+    fn encrypt(&self, nonce: [u8; 24], secret: &[u8]) -> String {
+        let text = self.aead.encrypt(&XNonce::from(nonce), secret).expect("a key is far below the size limit");
+        format!("{FORMAT}{}", STANDARD.encode([&nonce[..], &text].concat()))
+    }
+
+    fn decrypt(&self, sealed: &str) -> Option<([u8; 24], Vec<u8>)> {
+        let bytes = STANDARD.decode(sealed.strip_prefix(FORMAT)?).ok()?;
+        let (nonce, text) = bytes.split_first_chunk::<24>()?;
+        Some((*nonce, self.aead.decrypt(&XNonce::from(*nonce), text).ok()?))
     }
 }
 

@@ -4,14 +4,12 @@
 use std::time::Duration;
 
 use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
-use sea_orm::{
-    ConnAcquireErr, ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement,
-    sqlx::{
-        self, AssertSqlSafe, Connection, Executor, PgConnection, Postgres, postgres::PgConnectOptions, query::Query,
-    },
-};
+use sea_orm::{ConnAcquireErr, ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
 use sea_query_sqlx::SqlxValues;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, postgres::PgConnectOptions, query::Query};
 use tokio::{runtime::Handle, sync::Mutex, time::timeout};
+
+pub(crate) const WRONG_KEY: &str = "the secret key is not the one that this database's secrets are encrypted with";
 
 const PATIENCE: Duration = Duration::from_secs(15);
 /// One that has rested for longer is pinged before it is used.
@@ -26,7 +24,10 @@ pub struct Connections(managed::Pool<Opener>);
 /// A transaction. Dropping it rolls it back.
 pub struct Tx(Mutex<Lent>);
 
-struct Opener(PgConnectOptions);
+struct Opener {
+    options: PgConnectOptions,
+    key_check: String,
+}
 
 struct Pooled {
     connection: PgConnection,
@@ -39,14 +40,16 @@ struct Pooled {
 struct Lent(Option<Object<Opener>>);
 
 impl Connections {
-    pub(crate) fn new(options: PgConnectOptions, most: u32) -> Self {
+    pub(crate) fn new(options: PgConnectOptions, key_check: String, most: u32) -> Self {
         // The connection that was used last has its statements prepared, and needs no ping.
-        let builder = managed::Pool::builder(Opener(options)).max_size(most as usize).queue_mode(QueueMode::Lifo);
+        let builder =
+            managed::Pool::builder(Opener { options, key_check }).max_size(most as usize).queue_mode(QueueMode::Lifo);
         Self(builder.build().expect("only time-outs can fail a build, and none is set"))
     }
 
-    pub(crate) fn options(&self) -> &PgConnectOptions {
-        &self.0.manager().0
+    /// One that is not the pool's.
+    pub(crate) async fn open_another(&self) -> sqlx::Result<PgConnection> {
+        self.0.manager().open().await
     }
 
     /// `begin` is a `BEGIN` statement.
@@ -176,16 +179,26 @@ impl Pooled {
     }
 }
 
+impl Opener {
+    /// A server that was cut off while the key was rotated must not come back and seal with the old one.
+    async fn open(&self) -> sqlx::Result<PgConnection> {
+        let mut connection = PgConnection::connect_with(&self.options).await?;
+        let stored = sqlx::query_scalar("SELECT key_check FROM installation").fetch_one(&mut connection);
+        let stored: Option<String> = stored.await?;
+        if stored.as_ref() != Some(&self.key_check) {
+            connection.close().await?;
+            return Err(sqlx::Error::Configuration(WRONG_KEY.into()));
+        }
+        Ok(connection)
+    }
+}
+
 impl managed::Manager for Opener {
     type Type = Pooled;
     type Error = sqlx::Error;
 
     async fn create(&self) -> sqlx::Result<Pooled> {
-        Ok(Pooled {
-            connection: PgConnection::connect_with(&self.0).await?,
-            in_statement: false,
-            in_transaction: false,
-        })
+        Ok(Pooled { connection: self.open().await?, in_statement: false, in_transaction: false })
     }
 
     async fn recycle(&self, pooled: &mut Pooled, metrics: &Metrics) -> RecycleResult<sqlx::Error> {

@@ -1,6 +1,6 @@
 //! The three ways in which work on the database can go wrong.
 
-use sea_orm::{DbErr, RuntimeErr, sqlx};
+use sea_orm::{DbErr, RuntimeErr};
 use trunkline_domain::{Invalid, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

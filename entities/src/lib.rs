@@ -36,6 +36,7 @@ pub mod port_marks;
 pub mod quotas;
 pub mod readings;
 pub mod resources;
+pub mod rotation;
 mod store;
 mod tables;
 pub mod versions;

@@ -2,16 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use sea_orm::{
-    DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector,
-    sqlx::{
-        self, ConnectOptions, Connection, PgConnection,
-        postgres::{PgConnectOptions, PgPoolOptions},
-    },
+use sea_orm::{DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector};
+use sqlx::{
+    ConnectOptions, Connection, PgConnection,
+    postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::sync::watch;
 
-use crate::{Connections, Error, Result, Tx, cipher::Cipher, inventory, sql::sql};
+use crate::{Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, inventory, sql::sql};
 
 #[derive(Clone)]
 pub struct Store {
@@ -24,15 +22,15 @@ pub struct Store {
 impl Store {
     /// Connects to a migrated database, and checks that `cipher` is the one that its secrets are under.
     pub async fn open(url: &str, connections: u32, cipher: Cipher) -> Result<Self> {
-        crate::migration::require_current(url).await?;
-        let db = Connections::new(options(url)?, connections);
-        let check = cipher.digest(b"key check");
-        sql!("UPDATE installation SET key_check = $1 WHERE key_check IS NULL", &check).run(&db).await?;
-        if sql!("SELECT key_check FROM installation").one::<String>(&db).await? != check {
-            return Err(Error::internal(
-                "the secret key is not the one that this database's secrets are encrypted with",
-            ));
+        let (first, check) = (connect(url).await?, cipher.check());
+        crate::migration::require_current(&first).await?;
+        sql!("UPDATE installation SET key_check = $1 WHERE key_check IS NULL", &check).run(&first).await?;
+        let stored = sql!("SELECT key_check FROM installation").one::<String>(&first).await?;
+        first.close().await?;
+        if stored != check {
+            return Err(Error::internal(WRONG_KEY));
         }
+        let db = Connections::new(options(url)?, check, connections);
         Ok(Self { db, cipher: Arc::new(cipher), up: watch::Sender::new(true), inventory: Arc::default() })
     }
 
@@ -69,8 +67,7 @@ impl Store {
     /// Keeps `is_up` true to life. The pool alone would make each caller wait for its time-out.
     pub async fn watch(&self) {
         const PATIENCE: Duration = Duration::from_secs(5);
-        let options = self.db.options();
-        let mut connection: Option<PgConnection> = None;
+        let (mut connection, mut last_error) = (None::<PgConnection>, None);
         loop {
             let probe = async {
                 let alive = match connection.take() {
@@ -78,14 +75,22 @@ impl Store {
                     None => None,
                 };
                 match alive {
-                    Some(alive) => Some(alive),
-                    None => PgConnection::connect_with(options).await.ok(),
+                    Some(alive) => Ok(alive),
+                    None => self.db.open_another().await.map_err(|error| error.to_string()),
                 }
             };
-            connection = tokio::time::timeout(PATIENCE, probe).await.ok().flatten();
-            let up = connection.is_some();
-            if self.up.send_if_modified(|known| std::mem::replace(known, up) != up) {
-                if up { tracing::info!("Postgres is back") } else { tracing::error!("Postgres is unreachable") }
+            let probed = tokio::time::timeout(PATIENCE, probe).await.unwrap_or_else(|_| Err("no answer".to_owned()));
+            let up = probed.is_ok();
+            let changed = self.up.send_if_modified(|known| std::mem::replace(known, up) != up);
+            match probed {
+                Ok(alive) => {
+                    (connection, last_error) = (Some(alive), None);
+                    if changed {
+                        tracing::info!("Postgres is back");
+                    }
+                }
+                Err(error) if last_error.as_ref() == Some(&error) => {}
+                Err(error) => tracing::error!(error = last_error.insert(error), "Postgres is unreachable"),
             }
             tokio::time::sleep(Duration::from_millis(if up { 2000 } else { 200 })).await;
         }

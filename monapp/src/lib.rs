@@ -5,6 +5,7 @@
 
 mod activation;
 mod board;
+pub mod command;
 mod looks;
 mod poll;
 mod remote_write;

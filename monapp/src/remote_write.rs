@@ -9,11 +9,12 @@ use std::{
 use anyhow::{Context, ensure};
 use futures::{StreamExt, stream};
 use prost::Message;
-use reqwest::{Client, Url, header::HeaderName, redirect::Policy};
+use reqwest::{Client, Url, header::HeaderName};
 use trunkline_domain::{
     id::{FolderId, ResourceId},
     now,
 };
+use trunkline_tls::{Trust, web_url};
 
 use crate::{Running, board::Link, series};
 
@@ -118,13 +119,14 @@ fn updates(running: &Running, sent: &mut HashMap<Key, Arc<Link>>) -> BTreeMap<Ke
 struct Refused;
 
 impl RemoteWrite {
-    pub fn new(url: &str, tenant_header: &str, token: Option<String>) -> anyhow::Result<Self> {
-        let url = Url::parse(url).ok().filter(|url| url.scheme() == "http");
+    pub fn new(url: &str, tenant_header: &str, token: Option<String>, trust: &Trust) -> anyhow::Result<Self> {
+        let url = web_url(url).context("--remote-write-url: write one like https://prometheus.example/api/v1/write")?;
+        let http = trust.http([&url]).timeout(Duration::from_secs(10)).build();
         Ok(Self {
-            url: url.context("--remote-write-url: write one like http://prometheus.example:9090/api/v1/write")?,
+            url,
             tenant_header: tenant_header.parse().ok().context("--tenant-header: write one like X-Scope-OrgID")?,
             token,
-            http: Client::builder().no_proxy().redirect(Policy::none()).timeout(Duration::from_secs(10)).build()?,
+            http: http.context("--remote-write-url: this system trusts no authority; set --ca-file")?,
         })
     }
 

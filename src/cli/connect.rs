@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use trunkline_client::Client;
+use trunkline_process::TrustOption;
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -17,6 +18,8 @@ pub struct Connection {
     /// The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", global = true, hide_env_values = true)]
     token: Option<String>,
+    #[command(flatten)]
+    trust: TrustOption,
     /// The folder of the `trunkline dev` to use
     #[arg(long, env = "TRUNKLINE_DATA_DIR", global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -30,7 +33,8 @@ impl Connection {
         let client = if self.api.is_empty() || self.who.is_some() || self.data_dir.is_some() {
             self.to_dev()?
         } else {
-            Client::new(&self.api, self.token.as_deref().context("set TRUNKLINE_TOKEN to a token for this API")?)?
+            let token = self.token.as_deref().context("set TRUNKLINE_TOKEN to a token for this API")?;
+            Client::trusting(&self.trust.get(), &self.api, token)?
         };
         // Some changes have no idempotency key, so each address gets one try.
         Ok(client.with_timeouts(Duration::from_secs(30), Duration::ZERO))

@@ -20,7 +20,6 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use connect::Connection;
 pub use export::Export;
 use output::Format;
-pub use output::raw as print;
 use request::Request;
 pub use scenes::Demo;
 use serde_json::Value;

@@ -21,8 +21,9 @@ use trunkline_device::{Access, Devices, Sensors, Simulator};
 use trunkline_entities::{Store, cipher::Cipher, migrate};
 use trunkline_monapp::Monapp;
 use trunkline_process::Listener;
+use trunkline_tls::Trust;
 use trunkline_wire::inventory::InventoryEdit;
-use trunkline_workflows::{Engine, Settings, catalog};
+use trunkline_workflows::{Engine, Settings, catalog, hints::RedisAddress};
 
 use crate::{
     local::{Postgres, Redis, secret_in, write_private},
@@ -80,16 +81,16 @@ async fn serve(
     let settings = Settings { max_backoff: Duration::from_secs(2), ..Settings::default() };
     let engine = Engine::new(store, catalog::registry(), settings).await?;
     let api = trunkline_api::Settings { rate_limit: None, public_metrics: true };
-    let redis = redis_url.parse().map_err(|advice| anyhow!("{advice}"))?;
-    let server =
-        Server::start(engine, redis, options.listen, api, sim::Routes(Simulator::new(dir.join("sim")))).await?;
+    let redis = RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
+    let listener = Listener::bind(options.listen, None).await?;
+    let server = Server::start(engine, redis, listener, api, sim::Routes(Simulator::new(dir.join("sim"))));
     let (url, admin) = (&server.url, Client::new([&server.url], &accounts.tokens.admin)?);
     if let Some(inventory) = inventory.or((options.demo && !has_inventory).then(|| EXAMPLE_INVENTORY.into())) {
         apply_inventory(&admin, inventory).await?;
     }
 
     let access = Access { sim_dir: Some(dir.join("sim")), ..Access::default() };
-    let listener = Listener::bind(SocketAddr::new(options.listen.ip(), 0)).await?;
+    let listener = Listener::bind(SocketAddr::new(options.listen.ip(), 0), None).await?;
     let monapp = Monapp {
         id: "dev".parse()?,
         api: admin.with_token(&accounts.tokens.monapp),

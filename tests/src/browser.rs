@@ -47,7 +47,7 @@ impl Browser {
         ];
         flags.extend(rustix::process::geteuid().is_root().then_some("no-sandbox"));
         let options = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let http = crate::http();
         let browser = Self { http, session, site: site.to_owned(), _driver: driver, _dir: dir };
         let started = browser.post("", json!({"capabilities": {"alwaysMatch": options}})).await;
         Self { session: format!("{}/{}", browser.session, started["sessionId"].as_str().unwrap()), ..browser }

@@ -33,7 +33,7 @@ impl TestCloud {
             settings: Settings { interval: Duration::from_millis(250), ..Settings::default() },
         };
         edit(&mut monapp);
-        let listener = Listener::bind("127.0.0.1:0".parse().unwrap()).await.unwrap();
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap();
         let url = listener.url.clone();
         TestMonapp {
             url,
@@ -73,7 +73,7 @@ impl TestMonapp {
 
 /// The status and the body. An empty token is none.
 pub async fn scrape(url: &str, token: &str) -> (u16, String) {
-    let request = reqwest::Client::builder().no_proxy().build().unwrap().get(url);
+    let request = crate::http().get(url);
     let reply = if token.is_empty() { request } else { request.bearer_auth(token) }.send().await.unwrap();
     (reply.status().as_u16(), reply.text().await.unwrap())
 }

@@ -27,19 +27,23 @@ pub fn program(name: &str) -> Command {
         }
         assert!(cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().unwrap().success(), "the binaries do not build");
     });
-    let test = std::env::current_exe().unwrap();
-    let mut command = Command::new(test.ancestors().nth(2).unwrap().join(name));
+    let mut command = built(name);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TRUNKLINE_")) {
         command.env_remove(name);
     }
     command
 }
 
-/// For a binary of this crate: one that was built with it.
+/// For one of the `tools`: a binary that was built with it.
 pub fn program_beside(name: &str) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap().with_file_name(name));
+    let mut command = built(name);
     command.env_clear();
     command
+}
+
+/// Tests and tools are both one folder below the binaries.
+fn built(name: &str) -> Command {
+    Command::new(std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name))
 }
 
 /// The exit code, and all that it wrote.

@@ -37,7 +37,7 @@ struct State {
 impl Receiver {
     pub async fn start(status: u16) -> Self {
         let state = Arc::new(State { status: status.into(), ..State::default() });
-        let (listener, shared) = (Listener::bind("127.0.0.1:0".parse().unwrap()).await.unwrap(), state.clone());
+        let (listener, shared) = (Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap(), state.clone());
         let endpoint = poem::endpoint::make(move |mut request: Request| {
             let state = shared.clone();
             async move {

@@ -19,7 +19,9 @@ use trunkline_client::Method;
 use trunkline_device::{Access, Devices, SimState, Simulator};
 use trunkline_domain::pool::{Pool, PoolKind, PoolState};
 use trunkline_entities::pools;
-use trunkline_workflows::{Engine, Settings, catalog, engine::Registry};
+use trunkline_process::Listener;
+use trunkline_tls::Trust;
+use trunkline_workflows::{Engine, Settings, catalog, engine::Registry, hints::RedisAddress};
 
 use crate::{Cloud, Database, test_inventory};
 
@@ -103,8 +105,9 @@ impl Builder {
 
     async fn serve(&self, database: &Database, redis: &Redis, simulator: &Simulator) -> Server {
         let engine = Engine::new(database.open(12).await, (self.registry)(), self.settings.clone()).await.unwrap();
-        let (redis, listen) = (redis.url.parse().unwrap(), "127.0.0.1:0".parse().unwrap());
-        Server::start(engine, redis, listen, self.api.clone(), sim::Routes(simulator.clone())).await.unwrap()
+        let redis = RedisAddress::new(&redis.url, &Trust::default()).unwrap();
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap();
+        Server::start(engine, redis, listener, self.api.clone(), sim::Routes(simulator.clone()))
     }
 }
 

@@ -2,10 +2,13 @@
 
 mod listener;
 pub mod recorder;
+pub mod settings;
+mod tls;
 
 use std::{io::IsTerminal, path::PathBuf, time::Duration};
 
 pub use listener::Listener;
+pub use tls::{TlsOptions, TrustOption};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -30,6 +33,19 @@ pub struct LogOptions {
 enum LogFormat {
     Text,
     Json,
+}
+
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn print(&self, mut program: clap::Command) -> anyhow::Result<()> {
+        let (name, mut script) = (program.get_name().to_owned(), Vec::new());
+        clap_complete::generate(self.shell, &mut program, name, &mut script);
+        Ok(print(&script)?)
+    }
 }
 
 impl LogOptions {

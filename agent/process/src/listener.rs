@@ -3,18 +3,24 @@
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Context;
-use poem::{Endpoint, listener::TcpAcceptor};
+use poem::{
+    Endpoint,
+    listener::{AcceptorExt, BoxAcceptor, TcpAcceptor},
+};
 use tokio::net::TcpSocket;
 use tokio_util::sync::CancellationToken;
+use trunkline_tls::Identity;
+
+use crate::tls::TlsAcceptor;
 
 pub struct Listener {
     pub url: String,
-    acceptor: TcpAcceptor,
+    acceptor: BoxAcceptor,
 }
 
 impl Listener {
     /// Port 0 picks a free one.
-    pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
+    pub async fn bind(address: SocketAddr, tls: Option<Identity>) -> anyhow::Result<Self> {
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
@@ -25,7 +31,14 @@ impl Listener {
         };
         let socket =
             bind().with_context(|| format!("cannot listen on {address}; choose another address with --listen"))?;
-        Ok(Self { url: format!("http://{}", socket.local_addr()?), acceptor: TcpAcceptor::from_tokio(socket)? })
+        let (address, tcp) = (socket.local_addr()?, TcpAcceptor::from_tokio(socket)?);
+        if tls.is_none() && !address.ip().is_loopback() {
+            tracing::warn!("{address} is served without TLS; set --tls-cert and --tls-key, unless a proxy adds it");
+        }
+        Ok(match tls {
+            None => Self { url: format!("http://{address}"), acceptor: tcp.boxed() },
+            Some(tls) => Self { url: format!("https://{address}"), acceptor: TlsAcceptor::new(tcp, tls).boxed() },
+        })
     }
 
     /// After `stop`, the requests in flight are still answered.

@@ -17,6 +17,7 @@ pub use reqwest::Method;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, sleep};
 use trunkline_domain::{Reason, id::random_text};
+use trunkline_tls::{Trust, web_url};
 use trunkline_wire::{operation::Status, query::List};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -58,19 +59,22 @@ pub struct Request<'a> {
 
 impl Client {
     pub fn new(addresses: impl IntoIterator<Item = impl AsRef<str>>, token: &str) -> Result<Self> {
-        let check = |address: &str| match reqwest::Url::parse(address) {
-            Ok(url) if url.scheme() == "http" => Ok(address.trim_end_matches('/').to_owned()),
-            _ => {
-                Err(Error::Invalid(format!("{address:?} is not an API address. Write one like http://127.0.0.1:8080.")))
-            }
+        Self::trusting(&Trust::default(), addresses, token)
+    }
+
+    pub fn trusting(trust: &Trust, addresses: impl IntoIterator<Item = impl AsRef<str>>, token: &str) -> Result<Self> {
+        let check = |address: &str| {
+            let advice = "Write one like https://trunkline.example:8080 or http://127.0.0.1:8080.";
+            web_url(address).ok_or_else(|| Error::Invalid(format!("{address:?} is not an API address. {advice}")))
         };
-        let addresses: Arc<[_]> =
+        let urls: Vec<_> =
             addresses.into_iter().map(|address| check(address.as_ref().trim())).collect::<Result<_>>()?;
-        if addresses.is_empty() {
+        if urls.is_empty() {
             return Err(Error::Invalid("Give at least one API address.".to_owned()));
         }
-        let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(2)).no_proxy().build();
-        let http = http.map_err(|error| Error::Invalid(error.to_string()))?;
+        let http = trust.http(&urls).connect_timeout(Duration::from_secs(2)).build();
+        let http = http.map_err(|error| Error::Invalid(format!("{}. Set --ca-file.", root_cause(&error))))?;
+        let addresses = urls.iter().map(|url| url.as_str().trim_end_matches('/').to_owned()).collect();
         let (timeout, patience) = (Duration::from_secs(20), Duration::from_secs(60));
         Ok(Self { http, addresses, current: Arc::default(), token: token.trim().into(), timeout, patience })
     }
@@ -201,8 +205,10 @@ impl Request<'_> {
                 .body(body);
         }
         let failed = |error: reqwest::Error| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            let cause = format!("{address}: {}", causes.last().unwrap_or(&error));
+            let mut cause = format!("{address}: {}", root_cause(&error));
+            if cause.contains("UnknownIssuer") {
+                cause.push_str("; name its authority with --ca-file");
+            }
             if error.is_builder() { Error::Invalid(cause) } else { Error::Unavailable(cause) }
         };
         let reply = request.send().await.map_err(failed)?;
@@ -217,6 +223,10 @@ impl Request<'_> {
             Err(error) => Error::Invalid(unreadable(&what, &error)),
         })
     }
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// Only the position: a reply may hold a key.

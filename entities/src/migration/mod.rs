@@ -1,6 +1,6 @@
 //! The schema's history. A released migration is never edited.
 
-use sea_orm::TransactionTrait;
+use sea_orm::{DatabaseConnection, TransactionTrait};
 use sea_orm_migration::prelude::*;
 use trunkline_domain::id::InstallationId;
 
@@ -22,12 +22,9 @@ pub async fn migrate(url: &str) -> crate::Result<usize> {
     Ok(pending)
 }
 
-pub(crate) async fn require_current(url: &str) -> crate::Result<()> {
-    let db = crate::store::connect(url).await?;
-    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL").one::<bool>(&db).await?;
-    let is_current = installed && Migrator::get_pending_migrations(&db).await?.is_empty();
-    db.close().await?;
-    if is_current {
+pub(crate) async fn require_current(db: &DatabaseConnection) -> crate::Result<()> {
+    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL").one::<bool>(db).await?;
+    if installed && Migrator::get_pending_migrations(db).await?.is_empty() {
         return Ok(());
     }
     Err(crate::Error::internal("the database is not up to date; run `trunkline migrate`"))

@@ -81,9 +81,8 @@ async fn raw(
     path: &str,
     body: impl Into<reqwest::Body>,
 ) -> (u16, String) {
-    static HTTP: std::sync::LazyLock<reqwest::Client> =
-        std::sync::LazyLock::new(|| reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap());
-    let request = HTTP.request(method.parse().unwrap(), format!("{}{path}", cloud.server.url)).body(body);
+    let request =
+        trunkline_tests::http().request(method.parse().unwrap(), format!("{}{path}", cloud.server.url)).body(body);
     let reply = if token.is_empty() { request } else { request.bearer_auth(token) }.send().await.unwrap();
     (reply.status().as_u16(), reply.text().await.unwrap())
 }

@@ -5,7 +5,7 @@ mod chromium;
 mod forms;
 mod pages;
 
-use reqwest::{RequestBuilder, Response, redirect::Policy};
+use reqwest::{RequestBuilder, Response};
 use trunkline_tests::TestCloud;
 
 const MARKUP: &str =
@@ -52,8 +52,9 @@ impl Visitor {
     }
 
     fn request(&self, method: &str, path: &str) -> RequestBuilder {
-        let http = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
-        http.request(method.parse().unwrap(), format!("{}{path}", self.site)).header("Cookie", &self.cookie)
+        trunkline_tests::http()
+            .request(method.parse().unwrap(), format!("{}{path}", self.site))
+            .header("Cookie", &self.cookie)
     }
 }
 

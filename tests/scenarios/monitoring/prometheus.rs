@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use trunkline::local::{Process, free_port};
 use trunkline_monapp::RemoteWrite;
 use trunkline_tests::{Receiver, TestCloud, eventually, run_to_end, until};
+use trunkline_tls::Trust;
 
 const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docker");
 
@@ -56,7 +57,9 @@ async fn prometheus_scrapes_the_server_and_monapp() {
 async fn prometheus_receives_remote_write_and_a_deleted_resources_series_end() {
     let (cloud, prometheus) = (TestCloud::start().await, Prometheus::start("{}", "").await);
     let connection = cloud.active_private_connection().await;
-    let receiver = RemoteWrite::new(&format!("{}/api/v1/write", prometheus.url), "X-Scope-OrgID", None).unwrap();
+    let receiver =
+        RemoteWrite::new(&format!("{}/api/v1/write", prometheus.url), "X-Scope-OrgID", None, &Trust::default())
+            .unwrap();
     let _monapp = cloud.monapp_with("a", |monapp| monapp.settings.remote_write = Some(receiver)).await;
 
     let own = format!("{{resource_id='{}',folder_id='{}'}}", connection.id, cloud.folder);
@@ -74,7 +77,7 @@ async fn each_remote_write_holds_one_folder_and_names_it() {
     let (cloud, receiver) = (TestCloud::start().await, Receiver::start(503).await);
     let stranger = cloud.as_stranger();
     tokio::join!(cloud.active_private_connection(), stranger.active_private_connection());
-    let target = RemoteWrite::new(&receiver.url, "X-Tenant", Some("secret".to_owned())).unwrap();
+    let target = RemoteWrite::new(&receiver.url, "X-Tenant", Some("secret".to_owned()), &Trust::default()).unwrap();
     let _monapp = cloud.monapp_with("a", |monapp| monapp.settings.remote_write = Some(target)).await;
     eventually("a write has failed", async || !receiver.posts().is_empty()).await;
     receiver.answer_with(204);
@@ -111,7 +114,7 @@ impl Prometheus {
     }
 
     async fn query(&self, query: &str) -> Value {
-        let request = reqwest::Client::builder().no_proxy().build().unwrap().get(format!("{}/api/v1/query", self.url));
+        let request = trunkline_tests::http().get(format!("{}/api/v1/query", self.url));
         let mut reply: Value = request.query(&[("query", query)]).send().await.unwrap().json().await.unwrap();
         assert_eq!(reply["status"], "success", "{reply}");
         reply["data"]["result"].take()

@@ -6,7 +6,7 @@ use trunkline_tests::{Layout, Order, path, until};
 #[tokio::test]
 async fn json_logs_lead_from_a_request_id_to_its_operations_end() {
     let zones = Layout::of(1).option("--log-format=json").start().await;
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let http = trunkline_tests::http();
     let request = http.post(format!("{}{}", zones.address(0), path::TRUNKS)).json(&zones.trunk_body("ams-1"));
     let reply = request.bearer_auth(&zones.accounts.tokens.support).send().await.unwrap();
     let request_id = reply.headers()["X-Request-Id"].to_str().unwrap().to_owned();

@@ -79,6 +79,6 @@ async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
 
 /// Of one request, which is not sent again.
 async fn status(zones: &Zones, path: &str) -> u16 {
-    let request = reqwest::Client::builder().no_proxy().build().unwrap().get(format!("{}{path}", zones.address(0)));
+    let request = trunkline_tests::http().get(format!("{}{path}", zones.address(0)));
     request.bearer_auth(&zones.accounts.tokens.admin).send().await.unwrap().status().as_u16()
 }

@@ -137,8 +137,6 @@ async fn sign_in(site: &Site) -> Result<String> {
 }
 
 fn http() -> &'static reqwest::Client {
-    static HTTP: std::sync::LazyLock<reqwest::Client> = std::sync::LazyLock::new(|| {
-        reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap()
-    });
+    static HTTP: std::sync::LazyLock<reqwest::Client> = std::sync::LazyLock::new(crate::http);
     &HTTP
 }

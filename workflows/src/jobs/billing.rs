@@ -1,13 +1,14 @@
 //! Meters the hours that have passed, and sends their records to the billing system.
 
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
-use reqwest::{Client, StatusCode, Url, header::HeaderValue, redirect::Policy};
+use reqwest::{Client, StatusCode, Url, header::HeaderValue};
 use trunkline_domain::billing::UsageRecord;
 use trunkline_entities::{
     Error, Result,
     billing::{records, spans},
 };
+use trunkline_tls::{Trust, web_url};
 
 use crate::Engine;
 
@@ -67,6 +68,13 @@ pub async fn send(engine: &Engine) -> Result<()> {
 }
 
 impl Endpoint {
+    pub fn new(url: &str, trust: &Trust) -> Result<Self, &'static str> {
+        let url = web_url(url).ok_or("write one like https://billing.example/usage")?;
+        // It follows no redirect, which may turn the POST into a GET whose 200 would drop the records.
+        let http = trust.http([&url]).timeout(TIMEOUT).build();
+        Ok(Self { url, token: None, http: http.map_err(|_| "this system trusts no authority; set --ca-file")? })
+    }
+
     pub fn with_token(self, token: Option<&str>) -> Result<Self, &'static str> {
         let token = token.map(str::trim);
         token.map(HeaderValue::from_str).transpose().map_err(|_| "use only printable ASCII characters")?;
@@ -79,17 +87,5 @@ impl Endpoint {
             request = request.bearer_auth(token);
         }
         Ok(request.send().await.map_err(reqwest::Error::without_url)?.status())
-    }
-}
-
-impl FromStr for Endpoint {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let url = Url::parse(text).ok().filter(|url| url.scheme() == "http");
-        // A redirect may turn the POST into a GET, whose 200 would drop the records.
-        let http = Client::builder().no_proxy().redirect(Policy::none()).timeout(TIMEOUT).build();
-        let url = url.ok_or("write one like http://billing.example/usage")?;
-        Ok(Self { url, token: None, http: http.map_err(|_| "cannot make an HTTP client")? })
     }
 }

@@ -5,17 +5,21 @@ mod snmp_options;
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use snmp_options::SnmpOptions;
 use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
-use trunkline_monapp::{Monapp, RemoteWrite, Settings};
-use trunkline_process::{Listener, LogOptions, duration, exit_code, readable_file, stop_signal};
+use trunkline_process::{
+    Completions, Listener, LogOptions, TlsOptions, TrustOption, duration, exit_code, readable_file, settings,
+    stop_signal,
+};
+
+use crate::{Monapp, RemoteWrite, Settings};
 
 /// Reads the devices for Prometheus, health and billing.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "trunkline-monapp", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -26,7 +30,9 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Reads every device, until SIGTERM or Ctrl-C
-    Run(Run),
+    Run(Box<Run>),
+    /// Prints the script that makes a shell complete these commands
+    Completions(Completions),
 }
 
 #[derive(clap::Args)]
@@ -37,11 +43,15 @@ struct Run {
     /// A token with the monapp role. The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", hide_env_values = true)]
     token: String,
+    #[command(flatten)]
+    trust: TrustOption,
     /// Unique among running monapps. One that restarts under its old id takes its leases back at once [default: random]
     #[arg(long, env = "TRUNKLINE_MONAPP_ID")]
     id: Option<AgentId>,
     #[arg(long, env = "TRUNKLINE_MONAPP_LISTEN", default_value = "127.0.0.1:8082", value_name = "ADDRESS")]
     listen: SocketAddr,
+    #[command(flatten)]
+    tls: TlsOptions,
     /// Serves /metrics without a token. A folder's metrics always need one
     #[arg(long, env = "TRUNKLINE_PUBLIC_METRICS")]
     public_metrics: bool,
@@ -85,24 +95,36 @@ struct Run {
     snmp: SnmpOptions,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    let Cli { command: Command::Run(options), log } = Cli::parse();
-    exit_code(run(options, log).await)
+/// All of its commands and flags.
+pub fn definition() -> clap::Command {
+    settings::with_file_flags(Cli::command())
 }
 
-async fn run(options: Run, log: LogOptions) -> anyhow::Result<()> {
+pub async fn main() -> ExitCode {
+    exit_code(run(settings::matches(definition())).await)
+}
+
+async fn run(matches: ArgMatches) -> anyhow::Result<()> {
+    let Cli { command, log } = Cli::from_arg_matches(&matches)?;
     log.install("info")?;
-    let stop = stop_signal()?;
+    match command {
+        Command::Run(options) => monitor(*options).await,
+        Command::Completions(shell) => shell.print(definition()),
+    }
+}
+
+async fn monitor(options: Run) -> anyhow::Result<()> {
+    let (stop, trust) = (stop_signal()?, options.trust.get());
     let Run { poll_interval: interval, activate_after, public_metrics, sim_dir, ssh_key, known_hosts, .. } = options;
     let usable = Duration::from_millis(100)..=Duration::from_secs(3600);
     anyhow::ensure!(usable.contains(&interval), "--poll-interval must be from 100ms to 1h");
-    let receiver = |url: String| RemoteWrite::new(&url, &options.tenant_header, options.remote_write_token);
+    let receiver = |url: String| RemoteWrite::new(&url, &options.tenant_header, options.remote_write_token, &trust);
     let remote_write = options.remote_write_url.map(receiver).transpose()?;
     let access = Access { sim_dir, ssh_key, known_hosts, timeout: options.device_timeout, ..Access::default() };
     let sensors = Sensors::new(access, options.ssh_user)?.with_snmp(options.snmp.checked()?);
 
-    let (api, listener) = (Client::new(&options.api, &options.token)?, Listener::bind(options.listen).await?);
+    let api = Client::trusting(&trust, &options.api, &options.token)?;
+    let listener = Listener::bind(options.listen, options.tls.identity()?).await?;
     api.vet_token("/monapp/v1/inactiveTrunks").await.context("--token")?;
     let id = options.id.map_or_else(|| format!("monapp-{}", random_text(8)).parse(), Ok)?;
     tracing::info!(%id, url = listener.url, "started");

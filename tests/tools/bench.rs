@@ -10,7 +10,7 @@ use trunkline_tests::bench::{Figures, engine, growth, peers, real};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// It uses the binaries beside it, so build first with `cargo build --release --workspace --bins`.
+/// `make bench` builds and runs it.
 #[derive(Parser)]
 struct Options {
     /// Which parts to run [default: all]

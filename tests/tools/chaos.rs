@@ -12,8 +12,7 @@ use trunkline_tests::{
     program_beside as program,
 };
 
-/// Runs three zones through faults, then times their recovery and a burst. It uses the `trunkline` and
-/// `trunkline-agent` beside it, so build first with `cargo build --workspace --bins`.
+/// Runs three zones through faults, then times their recovery and a burst. `make chaos` builds and runs it.
 #[derive(Parser)]
 struct Options {
     /// Which parts to run [default: all]

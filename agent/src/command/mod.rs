@@ -7,27 +7,27 @@ mod setup;
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use futures::FutureExt;
 use inspect::Inspection;
 use setup::{AnnetDir, Setup};
-use trunkline_agent::{
+use trunkline_client::Client;
+use trunkline_device::{Access, Devices};
+use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
+use trunkline_process::{
+    Completions, Listener, LogOptions, TlsOptions, TrustOption, duration, exit_code, readable_file, settings,
+    stop_signal,
+};
+
+use crate::{
     Agent,
     from_file::{FileAgent, Source},
     metrics,
 };
-use trunkline_client::Client;
-use trunkline_device::{Access, Devices};
-use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
-use trunkline_process::{Listener, LogOptions, duration, exit_code, readable_file, stop_signal};
-
-/// As the server has.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Puts Trunkline's config on the devices.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "trunkline-agent", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -49,6 +49,8 @@ enum Command {
     Plan(Inspect),
     /// Installs the pinned Annet, which vendor devices need, into a Python environment of its own
     Setup(Setup),
+    /// Prints the script that makes a shell complete these commands
+    Completions(Completions),
 }
 
 #[derive(clap::Args)]
@@ -74,6 +76,8 @@ struct Run {
     /// Where /metrics and /healthz are served, with no token
     #[arg(long, env = "TRUNKLINE_AGENT_LISTEN", default_value = "127.0.0.1:8081", value_name = "ADDRESS")]
     listen: SocketAddr,
+    #[command(flatten)]
+    tls: TlsOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -124,6 +128,8 @@ struct Server {
     /// A token with the agent role, or an admin's to push a file. The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    #[command(flatten)]
+    trust: TrustOption,
 }
 
 #[derive(clap::Args)]
@@ -144,12 +150,17 @@ struct Reach {
     annet: AnnetDir,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    exit_code(run(Cli::parse()).await)
+/// All of its commands and flags.
+pub fn definition() -> clap::Command {
+    settings::with_file_flags(Cli::command())
 }
 
-async fn run(Cli { command, log }: Cli) -> anyhow::Result<()> {
+pub async fn main() -> ExitCode {
+    exit_code(run(settings::matches(definition())).await)
+}
+
+async fn run(matches: ArgMatches) -> anyhow::Result<()> {
+    let Cli { command, log } = Cli::from_arg_matches(&matches)?;
     log.install(if matches!(command, Command::Run(_)) { "info" } else { "warn" })?;
     match command {
         Command::Run(options) => options.run().await,
@@ -162,19 +173,21 @@ async fn run(Cli { command, log }: Cli) -> anyhow::Result<()> {
         Command::Check(options) => options.run(Inspection::Check).await,
         Command::Plan(options) => options.run(Inspection::Plan).await,
         Command::Setup(options) => options.run(),
+        Command::Completions(shell) => shell.print(definition()),
     }
 }
 
 impl Run {
     async fn run(self) -> anyhow::Result<()> {
-        let (stop, Self { source, config, skip, server, reach, id, drift_interval, listen }) = (stop_signal()?, self);
+        let (stop, Self { source, config, skip, server, reach, id, drift_interval, listen, tls }) =
+            (stop_signal()?, self);
         anyhow::ensure!(drift_interval >= Duration::from_millis(100), "--drift-interval must be at least 100ms");
         anyhow::ensure!(source == Stage::Api || config.is_some(), "this --source needs a file; set --config");
         anyhow::ensure!(
             source != Stage::Api || config.is_none(),
             "the source `api` reads no file; set --source, or drop --config"
         );
-        let (access, listener) = (reach.access(), Listener::bind(listen).await?);
+        let (access, listener) = (reach.access(), Listener::bind(listen, tls.identity()?).await?);
         let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
         let from_api = async || {
             let api = server.client()?;
@@ -213,7 +226,8 @@ impl Inspect {
 impl Server {
     fn client(&self) -> anyhow::Result<Client> {
         anyhow::ensure!(!self.api.is_empty(), "this needs a server; set --api or TRUNKLINE_API");
-        Ok(Client::new(
+        Ok(Client::trusting(
+            &self.trust.get(),
             &self.api,
             self.token.as_deref().context("this needs a token; set --token or TRUNKLINE_TOKEN")?,
         )?)

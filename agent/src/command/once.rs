@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use futures::future::join_all;
-use trunkline_agent::from_file::{Claim, Keeper, Setback};
 use trunkline_device::{Commands, Devices, preview};
 use trunkline_domain::{
     config::ClusterConfig,
@@ -12,6 +11,8 @@ use trunkline_domain::{
     listed,
 };
 use trunkline_file::{Loaded, Sources, load};
+
+use crate::from_file::{Claim, Keeper, Setback};
 
 #[derive(clap::Args)]
 pub struct File {
@@ -99,7 +100,7 @@ impl DeployOptions {
         if self.dry_run {
             let devices: Vec<_> =
                 config.topology.devices.iter().filter(|device| !skipped.contains(&device.name)).cloned().collect();
-            return Ok(trunkline_agent::survey::commands(drivers, &devices, config).await?);
+            return Ok(crate::survey::commands(drivers, &devices, config).await?);
         }
         let claim = if self.overwrite { Claim::Overwrite } else { Claim::IfUnchanged };
         Ok(Keeper::new(cluster.clone(), claim).deploy(drivers, loaded, skipped).await?.commands)

@@ -3,12 +3,9 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use trunkline::{cli, commands, dev};
-use trunkline_process::{LogOptions, exit_code, stop_signal};
+use trunkline_process::{Completions, LogOptions, exit_code, settings, stop_signal};
 
-/// The system's allocator took a tenth of all processor time under load.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::{cli, database, dev, serve};
 
 /// The control plane for dedicated cloud interconnects.
 #[derive(Parser)]
@@ -23,13 +20,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Runs the API and its workers, until SIGTERM or Ctrl-C
-    Serve(commands::Serve),
+    Serve(serve::Options),
     /// Brings the database's schema up to date
-    Migrate(commands::Database),
+    Migrate(database::Database),
     /// Checks the invariants, and fails if any is broken
-    Check(commands::State),
+    Check(database::State),
     /// Makes a token for an admin of the installation, and prints it
-    AdminToken(commands::AdminToken),
+    AdminToken(database::AdminToken),
+    /// Encrypts all BGP keys under a new secret key. Stop every server first
+    RotateKey(database::RotateKey),
     /// Runs everything on this machine, with its own Postgres and Redis and simulated devices
     Dev(dev::Options),
     /// Makes the API have what a config file has. It shows its plan, and may be stopped and run again
@@ -39,16 +38,16 @@ enum Command {
     /// Stages some trouble on a `dev --demo`
     Demo(cli::Demo),
     /// Prints the script that makes a shell complete these commands
-    Completions { shell: clap_complete::Shell },
+    Completions(Completions),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    exit_code(run(all_commands().get_matches()).await)
+/// All of its commands and flags.
+pub fn definition() -> clap::Command {
+    settings::with_file_flags(Cli::command().subcommands(cli::commands()))
 }
 
-fn all_commands() -> clap::Command {
-    Cli::command().subcommands(cli::commands())
+pub async fn main() -> ExitCode {
+    exit_code(run(settings::matches(definition())).await)
 }
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
@@ -62,14 +61,11 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::Migrate(database) => database.migrate().await,
         Command::Check(state) => state.check().await,
         Command::AdminToken(options) => options.run().await,
+        Command::RotateKey(options) => options.run().await,
         Command::Dev(options) => dev::run(options, stop_signal()?).await,
         Command::Apply(apply) => apply.run().await,
         Command::Export(export) => export.run().await,
         Command::Demo(demo) => demo.run().await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut all_commands(), "trunkline", &mut script);
-            cli::print(&script)
-        }
+        Command::Completions(shell) => shell.print(definition()),
     }
 }

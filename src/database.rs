@@ -1,0 +1,106 @@
+//! The commands that work on an installation's database. Secrets are parsed here and not by clap, whose errors quote them.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use trunkline_domain::{
+    access::{Grant, Role, Scope},
+    id::Subject,
+};
+use trunkline_entities::{Store, accounts, cipher::Cipher, invariants, migrate, rotation};
+use trunkline_process::duration;
+
+#[derive(clap::Args)]
+pub struct Database {
+    /// Such as postgres://user:password@host/trunkline. For TLS, add ?sslmode=verify-full&sslrootcert=FILE
+    #[arg(long, env = "TRUNKLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: String,
+}
+
+#[derive(clap::Args)]
+pub struct State {
+    #[command(flatten)]
+    database: Database,
+    /// Encrypts BGP keys: 32 bytes in base64, the same on every server. Make one with `openssl rand -base64 32`
+    #[arg(long, env = "TRUNKLINE_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
+    secret_key: String,
+}
+
+#[derive(clap::Args)]
+pub struct AdminToken {
+    #[command(flatten)]
+    state: State,
+    /// Who the token is for
+    #[arg(long, default_value = "admin")]
+    subject: Subject,
+    /// Such as 30d [default: never]
+    #[arg(long, value_parser = duration)]
+    expires_in: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct RotateKey {
+    #[command(flatten)]
+    state: State,
+    /// The key that takes the place of --secret-key
+    #[arg(long, env = "TRUNKLINE_NEW_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
+    new_secret_key: String,
+}
+
+impl Database {
+    pub async fn migrate(&self) -> anyhow::Result<()> {
+        match migrate(&self.database_url).await.context("cannot migrate")? {
+            0 => println!("The database is up to date."),
+            count => println!("Migrations applied: {count}."),
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    pub async fn check(&self) -> anyhow::Result<()> {
+        let violations = invariants::check(&self.open(1).await?).await?;
+        violations.iter().for_each(|violation| println!("invariant {}: {}", violation.invariant, violation.message));
+        anyhow::ensure!(violations.is_empty(), "violations found: {}", violations.len());
+        println!("All invariants hold.");
+        Ok(())
+    }
+
+    pub async fn migrate_and_open(&self, connections: u32) -> anyhow::Result<Store> {
+        self.cipher()?;
+        migrate(&self.database.database_url).await.context("cannot migrate")?;
+        self.open(connections).await
+    }
+
+    async fn open(&self, connections: u32) -> anyhow::Result<Store> {
+        Store::open(&self.database.database_url, connections, self.cipher()?).await.context("cannot open the database")
+    }
+
+    fn cipher(&self) -> anyhow::Result<Cipher> {
+        self.secret_key.parse().map_err(|advice| anyhow!("--secret-key: {advice}"))
+    }
+}
+
+impl AdminToken {
+    pub async fn run(&self) -> anyhow::Result<()> {
+        let tx = self.state.open(1).await?.begin().await?;
+        let expires_at = self.expires_in.map(|duration| trunkline_domain::now() + duration);
+        let admin = Grant { role: Role::Admin, scope: Scope::Installation };
+        let secret = accounts::enrol(&tx, &self.subject, &[admin], expires_at).await?;
+        tx.commit().await?;
+        println!("{secret}");
+        Ok(())
+    }
+}
+
+impl RotateKey {
+    pub async fn run(&self) -> anyhow::Result<()> {
+        let new = self.new_secret_key.parse().map_err(|advice| anyhow!("--new-secret-key: {advice}"))?;
+        let rotated = rotation::rotate(&self.state.database.database_url, &self.state.cipher()?, &new).await;
+        match rotated.context("cannot rotate the key")? {
+            Some(rows) => println!("Rows encrypted anew: {rows}. Start the servers with the new key."),
+            None => println!("The database is under the new key already."),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! `trunkline serve`. Secrets are parsed here and not by clap, whose errors quote them.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::anyhow;
+use tokio_util::sync::CancellationToken;
+use trunkline_process::{Listener, TlsOptions, TrustOption, duration};
+use trunkline_workflows::{Engine, Settings, catalog, hints::RedisAddress, jobs::billing::Endpoint};
+
+use crate::{database::State, server::Server};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    state: State,
+    /// redis://:password@host:6379, or redis+sentinel://:password@host1:26379,host2:26379/service. rediss asks for TLS
+    #[arg(long, env = "TRUNKLINE_REDIS_URL", hide_env_values = true, value_name = "URL")]
+    redis_url: String,
+    #[arg(long, env = "TRUNKLINE_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    listen: SocketAddr,
+    #[command(flatten)]
+    tls: TlsOptions,
+    #[command(flatten)]
+    trust: TrustOption,
+    /// How many operations this server runs at once. It opens up to twice as many database connections
+    #[arg(long, env = "TRUNKLINE_WORKERS", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=256))]
+    workers: u16,
+    /// How long a silent agent keeps a cluster
+    #[arg(long, env = "TRUNKLINE_LEASE", default_value = "10s", value_parser = duration)]
+    lease: Duration,
+    /// The longest wait before a failed step or deploy is tried again
+    #[arg(long, env = "TRUNKLINE_MAX_BACKOFF", default_value = "10s", value_parser = duration)]
+    max_backoff: Duration,
+    /// How long finished operations are kept
+    #[arg(long, env = "TRUNKLINE_KEEP_OPERATIONS", default_value = "90d", value_parser = duration)]
+    keep_operations: Duration,
+    /// How long an Idempotency-Key is remembered
+    #[arg(long, env = "TRUNKLINE_KEEP_IDEMPOTENCY_KEYS", default_value = "7d", value_parser = duration)]
+    keep_idempotency_keys: Duration,
+    /// Requests a second for each token. 0 is no limit
+    #[arg(long, env = "TRUNKLINE_RATE_LIMIT", default_value_t = 1000)]
+    rate_limit: u32,
+    /// Where usage records are posted. Without it they wait, and statements still work
+    #[arg(long, env = "TRUNKLINE_BILLING_URL", hide_env_values = true, value_name = "URL")]
+    billing_url: Option<String>,
+    /// Sent there as a bearer token
+    #[arg(
+        long,
+        env = "TRUNKLINE_BILLING_TOKEN",
+        hide_env_values = true,
+        requires = "billing_url",
+        value_name = "TOKEN"
+    )]
+    billing_token: Option<String>,
+    /// Serves /metrics without a token
+    #[arg(long, env = "TRUNKLINE_PUBLIC_METRICS")]
+    public_metrics: bool,
+}
+
+impl Options {
+    pub async fn run(self, stop: CancellationToken) -> anyhow::Result<()> {
+        // The start may hang, on a silent database or behind another server's migration.
+        let Some(server) = stop.run_until_cancelled(self.start()).await.transpose()? else { return Ok(()) };
+        tracing::info!(url = server.url, "listening");
+        stop.cancelled().await;
+        server.stop().await;
+        Ok(())
+    }
+
+    async fn start(self) -> anyhow::Result<Server> {
+        let (trust, tls) = (self.trust.get(), self.tls.identity()?);
+        let redis = RedisAddress::new(&self.redis_url, &trust).map_err(|advice| anyhow!("--redis-url: {advice}"))?;
+        anyhow::ensure!(self.lease >= Duration::from_secs(1), "--lease must be at least 1s");
+        let billing = self.billing_url.as_deref().map(|url| {
+            let endpoint = Endpoint::new(url, &trust).map_err(|advice| anyhow!("--billing-url: {advice}"))?;
+            endpoint.with_token(self.billing_token.as_deref()).map_err(|advice| anyhow!("--billing-token: {advice}"))
+        });
+        let billing = billing.transpose()?;
+        let store = self.state.migrate_and_open(2 * u32::from(self.workers)).await?;
+        let Self { lease, max_backoff, keep_operations, keep_idempotency_keys, public_metrics, .. } = self;
+        let settings = Settings {
+            workers: self.workers.into(),
+            lease,
+            max_backoff,
+            keep_operations,
+            keep_idempotency_keys,
+            billing,
+            ..Settings::default()
+        };
+        let engine = Engine::new(store, catalog::registry(), settings).await?;
+        let api = trunkline_api::Settings { rate_limit: Some(self.rate_limit), public_metrics };
+        Ok(Server::start(engine, redis, Listener::bind(self.listen, tls).await?, api, ()))
+    }
+}
