@@ -1,5 +1,5 @@
 # Every target installs what it lacks, so each works on a fresh Debian or Ubuntu machine that has Rust.
-.PHONY: run test lab lab-bench import-bench lint chaos bench openapi
+.PHONY: run test lab lab-bench import-bench lint chaos bench deb openapi release-fixtures
 
 run:
 	@scripts/setup run
@@ -29,7 +29,8 @@ lint:
 	cargo clippy --workspace --all-targets --test lab -- -D warnings
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" agent/device/src/annet/program.py
+	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" agent/device/src/annet/program.py scripts/dependencies.py
+	scripts/dependencies.py check
 
 chaos:
 	@scripts/setup run
@@ -41,6 +42,16 @@ bench:
 	@scripts/setup run
 	cargo build --release --workspace --bins --example bench
 	"$${CARGO_TARGET_DIR:-target}/release/examples/bench" $(ARGS)
+
+deb:
+	@scripts/setup deb
+	cargo build --release --locked
+	package/build "$${CARGO_TARGET_DIR:-target}/release" "$${CARGO_TARGET_DIR:-target}/debian"
+
+# See tests/releases/README.md.
+release-fixtures:
+	@scripts/setup run
+	cargo test --workspace --test scenarios record_this_release -- --ignored
 
 # Rewrites docs/openapi.json and the two JSON Schemas, after a change to the API or to a file's format.
 openapi:

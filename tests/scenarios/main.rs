@@ -10,5 +10,7 @@ mod links;
 mod migration;
 mod monitoring;
 mod processes;
+mod production;
+mod releases;
 mod repairs;
 mod vendors;

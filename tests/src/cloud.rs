@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use trunkline::dev::accounts::Accounts;
 use trunkline_client::{Client, Method};
+use trunkline_tls::Trust;
 use trunkline_wire::{
     billing::Activation,
     health::Health,
@@ -33,8 +34,12 @@ pub struct Cloud {
 
 impl Cloud {
     pub fn new(addresses: &[String], accounts: Accounts) -> Self {
+        Self::trusting(&Trust::default(), addresses, accounts)
+    }
+
+    pub fn trusting(trust: &Trust, addresses: &[String], accounts: Accounts) -> Self {
         let (tokens, [tenant, stranger]) = (&accounts.tokens, &accounts.tenants);
-        let admin = Client::new(addresses, &tokens.admin).unwrap();
+        let admin = Client::trusting(trust, addresses, &tokens.admin).unwrap();
         Self {
             tenant: admin.with_token(&tenant.token),
             stranger: admin.with_token(&stranger.token),
@@ -171,6 +176,13 @@ impl Cloud {
     /// VLAN 100 on a new trunk in Amsterdam.
     pub async fn active_private_connection(&self) -> Res {
         self.active_connection(&self.active_trunk("ams-1").await, 100).await
+    }
+
+    /// VLAN 100 on a new trunk in Amsterdam, with a BGP key.
+    pub async fn keyed_connection(&self, key: &str) -> Res {
+        let mut body = connection_body(&self.active_trunk("ams-1").await, 100);
+        body["ipv4Peering"]["peerBgpMd5Key"] = key.into();
+        self.create(path::PRIVATE, body).await.succeeds().await
     }
 
     pub async fn active_network(&self) -> Res {

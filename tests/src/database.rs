@@ -37,6 +37,13 @@ impl Database {
         Self::at(postgres.url(&name))
     }
 
+    /// One with no tables.
+    pub async fn empty() -> Self {
+        let database = Self::create().await;
+        database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
+        database
+    }
+
     /// A database that the test runs itself.
     pub fn at(url: String) -> Self {
         Self { url, secret_key: Cipher::generate_key() }
@@ -66,6 +73,17 @@ impl Database {
         let rows = db.query_all_raw(sea_orm::Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
         db.close().await.unwrap();
         rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+    }
+
+    /// `trunkline` with these arguments, on this database.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = crate::program("trunkline");
+        command.args(arguments).env("TRUNKLINE_DATABASE_URL", &self.url).env("TRUNKLINE_SECRET_KEY", &self.secret_key);
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> (i32, String) {
+        crate::run_to_end(self.command(arguments)).await
     }
 
     /// What `pg_dump` writes.

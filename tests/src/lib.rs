@@ -1,5 +1,6 @@
 //! The test harness. Scenarios run on real Postgres and Redis, and the invariants are checked after each one.
 
+mod authority;
 pub mod bench;
 mod browser;
 pub mod chaos;
@@ -16,10 +17,12 @@ mod network;
 mod order;
 mod programs;
 mod receiver;
+mod redis_node;
 mod test_cloud;
 mod wait;
 mod zones;
 
+pub use authority::Authority;
 pub use browser::Browser;
 pub use cloud::{Cloud, connection_body, instance_body, peering};
 pub use database::Database;
@@ -29,8 +32,9 @@ pub use inventory::{test_inventory, wider_inventory};
 pub use logs::Logs;
 pub use monapp::{TestMonapp, scrape};
 pub use order::{Order, Res, path, refused};
-pub use programs::{program, program_beside, run_to_end};
+pub use programs::{definitions, in_repository, program, program_beside, run_to_end};
 pub use receiver::Receiver;
+pub use redis_node::RedisNode;
 pub use test_cloud::{Builder, TestCloud};
 pub use wait::{eventually, until};
 pub use zones::{Layout, Zones};

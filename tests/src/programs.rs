@@ -1,6 +1,10 @@
 //! Trunkline's own binaries.
 
-use std::{process::Command, sync::Once};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Once,
+};
 
 use rustix::process::Signal;
 use trunkline::local::Process;
@@ -52,4 +56,13 @@ pub async fn run_to_end(command: Command) -> (i32, String) {
     let mut process = Process::spawn(command, log.path(), Signal::KILL).unwrap();
     let status = until("the command ends", async || process.ended()).await;
     (status.code().unwrap(), process.output().trim().to_owned())
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// The commands and flags of all three.
+pub fn definitions() -> [clap::Command; 3] {
+    [trunkline::command::definition(), trunkline_agent::command::definition(), trunkline_monapp::command::definition()]
 }

@@ -11,6 +11,7 @@ use poem::{
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use trunkline_process::Listener;
+use trunkline_tls::Identity;
 
 pub struct Receiver {
     pub url: String,
@@ -36,8 +37,12 @@ struct State {
 
 impl Receiver {
     pub async fn start(status: u16) -> Self {
+        Self::start_with(status, None).await
+    }
+
+    pub async fn start_with(status: u16, tls: Option<Identity>) -> Self {
         let state = Arc::new(State { status: status.into(), ..State::default() });
-        let (listener, shared) = (Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap(), state.clone());
+        let (listener, shared) = (Listener::bind("127.0.0.1:0".parse().unwrap(), tls).await.unwrap(), state.clone());
         let endpoint = poem::endpoint::make(move |mut request: Request| {
             let state = shared.clone();
             async move {

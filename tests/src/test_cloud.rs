@@ -77,9 +77,13 @@ impl Builder {
 
     /// Returns once the agent is running. `TRUNKLINE_LOG=info` shows the logs.
     pub async fn start(self) -> TestCloud {
+        self.start_on(Database::create().await, tempfile::tempdir().unwrap()).await
+    }
+
+    /// The folder may have the `accounts.json` and the devices, in `sim`, that go with the database.
+    pub async fn start_on(self, database: Database, dir: TempDir) -> TestCloud {
         let filter = std::env::var("TRUNKLINE_LOG").unwrap_or_else(|_| "trunkline=warn".to_owned());
         let _ = tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().try_init();
-        let (dir, database) = (tempfile::tempdir().unwrap(), Database::create().await);
         let (redis, simulator) =
             (Redis::start(&dir.path().join("redis")).await.unwrap(), Simulator::new(dir.path().join("sim")));
         let server = self.serve(&database, &redis, &simulator).await;

@@ -116,9 +116,10 @@ impl Zones {
         Cloud::new(&self.launcher.addresses_from(zone), self.accounts.clone())
     }
 
-    /// Kills it first, if it is running.
+    /// Kills it first, if it is running. It comes back on what `database` then is.
     pub async fn restart_server(&mut self, zone: usize) {
         self.servers[zone].stop(Signal::KILL).await;
+        self.launcher.database = self.database.clone();
         self.servers[zone] = self.launcher.server(zone);
         self.servers[zone].says("listening").await.unwrap();
     }
@@ -158,6 +159,10 @@ impl Zones {
     pub fn logs(&self) -> String {
         let names = (0..self.servers.len()).flat_map(|zone| [format!("server-{zone}"), format!("agent-{zone}")]);
         names.map(|name| std::fs::read_to_string(self.launcher.log(&name)).unwrap()).collect()
+    }
+
+    pub fn sim_dir(&self) -> PathBuf {
+        self.launcher.dir.path().join("sim")
     }
 
     pub fn postgres_log(&self) -> String {

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, anyhow};
 use rustls::{
     ServerConfig,
-    crypto::ring::default_provider,
+    crypto::aws_lc_rs::default_provider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,

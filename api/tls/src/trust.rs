@@ -31,7 +31,6 @@ impl Trust {
 
     /// For calls to these URLs alone. It uses no proxy and follows no redirect, so tokens go nowhere else.
     pub fn http<'a>(&self, urls: impl IntoIterator<Item = &'a Url>) -> ClientBuilder {
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = reqwest::Client::builder().no_proxy().redirect(Policy::none());
         match self.pem() {
             Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem).expect("`read` has parsed it")),

@@ -1,17 +1,11 @@
 //! The API against what others rely on: the committed document, Yandex Cloud's message classes, and a fuzzer.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::{Value, json};
 use tokio::process::Command;
 use trunkline_domain::Reason;
-use trunkline_tests::{TestCloud, path};
+use trunkline_tests::{TestCloud, in_repository, path};
 
 use super::{public_body, raw, subnet_body};
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
 
 async fn run(mut tool: Command) {
     let output =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{Res, TestCloud, connection_body, path, refused};
+use trunkline_tests::{TestCloud, path, refused};
 
 use super::{raw, token_with};
 
@@ -11,16 +11,10 @@ fn key(text: &str) -> Value {
     json!({"ipv4Peering": {"peerBgpMd5Key": text}})
 }
 
-async fn keyed_connection(cloud: &TestCloud, text: &str) -> Res {
-    let mut body = connection_body(&cloud.active_trunk("ams-1").await, 100);
-    body["ipv4Peering"]["peerBgpMd5Key"] = text.into();
-    cloud.create(path::PRIVATE, body).await.succeeds().await
-}
-
 #[tokio::test]
 async fn a_key_changes_only_when_it_is_meant_to() {
     let cloud = TestCloud::start().await;
-    let connection = keyed_connection(&cloud, "first").await;
+    let connection = cloud.keyed_connection("first").await;
     let on_device =
         || cloud.device("ams-edge-1").config.lines().find_map(|line| Some(line.split_once(" password ")?.1.to_owned()));
 
@@ -48,7 +42,7 @@ async fn a_key_changes_only_when_it_is_meant_to() {
 #[tokio::test]
 async fn only_a_secret_viewer_reads_a_key() {
     let cloud = TestCloud::start().await;
-    let connection = keyed_connection(&cloud, "the-key").await;
+    let connection = cloud.keyed_connection("the-key").await;
     let scope = json!({"folderId": cloud.folder});
     let read = async |token: &str| {
         cloud.tenant.with_token(token).get::<Value>(&connection.to_string()).await.unwrap()["ipv4Peering"]["peerBgpMd5Key"].take()
@@ -64,7 +58,7 @@ async fn a_key_and_a_token_are_found_nowhere() {
     const KEY: &str = "Distinctive-Zebra";
     let logs = trunkline_tests::Logs::capture();
     let cloud = TestCloud::start().await;
-    let connection = keyed_connection(&cloud, &format!("{KEY}-1")).await;
+    let connection = cloud.keyed_connection(&format!("{KEY}-1")).await;
     cloud.update(&connection, key(&format!("{KEY}-2"))).await.succeeds().await;
     cloud.set_faults("ams-edge-1", json!({"rejectContaining": format!("{KEY}-3")})).await;
     cloud.update(&connection, key(&format!("{KEY}-3"))).await.fails_with(Reason::DeviceRejected).await;

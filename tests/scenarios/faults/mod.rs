@@ -3,7 +3,7 @@
 mod cancel;
 mod checker;
 mod dead_device;
-mod example;
+pub mod example;
 mod hand_agent;
 mod leases;
 mod matrix;
@@ -12,7 +12,7 @@ mod moves;
 mod rejection;
 mod retry;
 mod snapshot;
-mod trap;
+pub mod trap;
 mod upgrade;
 mod waiting;
 

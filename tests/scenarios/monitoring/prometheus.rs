@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use trunkline::local::{Process, free_port};
 use trunkline_monapp::RemoteWrite;
-use trunkline_tests::{Receiver, TestCloud, eventually, run_to_end, until};
+use trunkline_tests::{Layout, Receiver, TestCloud, eventually, run_to_end, until};
 use trunkline_tls::Trust;
 
 const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docker");
@@ -51,6 +51,42 @@ async fn prometheus_scrapes_the_server_and_monapp() {
     prometheus.has(&format!("trunkline_connection_bgp_up{{resource_id='{}'}} == 1", connection.id)).await;
     prometheus.has("rate(trunkline_trunk_bytes_total{direction='from-cloud'}[10s]) > 0").await;
     prometheus.has("trunkline_pool_values{kind='PORT',state='BUSY'} == 1").await;
+}
+
+#[tokio::test]
+async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
+    let mut zones = Layout::of(1).start().await;
+    zones.active_lag(2).await;
+    zones.active_instance(&[&zones.active_private_connection().await]).await;
+    let mut monapp = zones.monapp(0);
+    let mut targets = vec![zones.address(0)["http://".len()..].to_owned()];
+    for process in [&mut zones.agents[0], &mut monapp] {
+        process.says("started").await.unwrap();
+        let output = process.output();
+        let address = output.split_once("url=\"http://").unwrap().1.split('"').next().unwrap();
+        targets.push(address.to_owned());
+    }
+    let mut config = fs::read_to_string(Path::new(DOCKER).join("prometheus.yml")).unwrap().replace("15s", "1s");
+    for (port, target) in (8080..).zip(targets) {
+        config = config.replace(&format!("127.0.0.1:{port}"), &target);
+    }
+    let prometheus = Prometheus::start(&config, &zones.accounts.tokens.monapp).await;
+
+    let mut panels = 0;
+    for name in ["tenant", "operator"] {
+        let text = fs::read_to_string(Path::new(DOCKER).join(format!("grafana/dashboards/{name}.json"))).unwrap();
+        let text = text.replace("$__rate_interval", "1m").replace("$folder", &zones.folder).replace("$trunk", ".*");
+        for panel in serde_json::from_str::<Value>(&text).unwrap()["panels"].as_array().unwrap() {
+            for target in panel["targets"].as_array().unwrap() {
+                let query = target["expr"].as_str().unwrap();
+                assert!(name == "operator" || query.contains(&zones.folder), "{query} shows other folders");
+                prometheus.has(query).await;
+            }
+            panels += 1;
+        }
+    }
+    assert!(panels > 20);
+    zones.assert_sound().await;
 }
 
 #[tokio::test]

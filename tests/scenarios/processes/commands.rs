@@ -1,19 +1,17 @@
 //! `migrate`, `check` and `admin-token`, and what `serve` refuses at its start.
 
-use std::process::Command;
-
 use futures::future::join_all;
 use rustix::process::Signal;
 use serde_json::Value;
 use trunkline::local::{Process, Redis, free_port};
 use trunkline_client::Client;
 use trunkline_domain::Reason;
-use trunkline_tests::{Database, TestCloud, program, refused, run_to_end};
+use trunkline_tests::{Database, TestCloud, refused};
 
 #[tokio::test]
 async fn of_several_migrations_at_once_one_does_the_work_and_all_succeed() {
-    let database = empty_database().await;
-    let mut runs = join_all((0..6).map(|_| run(&database, &["migrate"]))).await;
+    let database = Database::empty().await;
+    let mut runs = join_all((0..6).map(|_| database.run(&["migrate"]))).await;
     runs.sort();
     assert!(runs.iter().all(|(code, _)| *code == 0), "{runs:#?}");
     assert!(runs[0].1.starts_with("Migrations applied"), "{runs:#?}");
@@ -25,27 +23,27 @@ async fn of_several_migrations_at_once_one_does_the_work_and_all_succeed() {
 async fn check_passes_a_sound_installation_and_names_the_invariant_in_a_broken_one() {
     let mut cloud = TestCloud::start().await;
     cloud.active_private_connection().await;
-    assert_eq!(run(&cloud.database, &["check"]).await, (0, "All invariants hold.".to_owned()));
+    assert_eq!(cloud.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
 
     cloud.expect_violations = true;
     cloud.database.execute("UPDATE usage SET used = used + 1 WHERE measure = 'trunks'").await;
-    let (code, said) = run(&cloud.database, &["check"]).await;
+    let (code, said) = cloud.database.run(&["check"]).await;
     assert!(code == 1 && said.starts_with("invariant 3: ") && said.contains("trunks"), "{code}: {said}");
 }
 
 #[tokio::test]
 async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
-    let (database, dir) = (empty_database().await, tempfile::tempdir().unwrap());
-    let (code, said) = run(&database, &["admin-token"]).await;
+    let (database, dir) = (Database::empty().await, tempfile::tempdir().unwrap());
+    let (code, said) = database.run(&["admin-token"]).await;
     assert!(code == 1 && said.contains("run `trunkline migrate`"), "{code}: {said}");
 
     let (redis, listen) = (Redis::start(dir.path()).await.unwrap(), format!("127.0.0.1:{}", free_port().unwrap()));
-    let serve = command(&database, &["serve", "--redis-url", &redis.url, "--listen", &listen]);
+    let serve = database.command(&["serve", "--redis-url", &redis.url, "--listen", &listen]);
     let mut server = Process::spawn(serve, &dir.path().join("server.log"), Signal::KILL).unwrap();
     server.says("listening").await.unwrap();
     assert_eq!(database.count("tokens").await, 0);
 
-    let (code, token) = run(&database, &["admin-token"]).await;
+    let (code, token) = database.run(&["admin-token"]).await;
     assert_eq!((code, database.count("tokens").await), (0, 1));
     let admin = Client::new([format!("http://{listen}")], &token).unwrap();
     admin.post::<Value>("/admin/v1/organizations", &serde_json::json!({"name": "first"})).await.unwrap();
@@ -60,26 +58,7 @@ async fn a_wrong_or_malformed_secret_key_is_refused_at_the_start_and_not_quoted(
     let wrong = Database::at(cloud.database.url.clone());
     let malformed = Database { secret_key: "correct horse".to_owned(), ..wrong.clone() };
     for (database, advice) in [(wrong, "the secret key is not the one"), (malformed, "--secret-key: ")] {
-        let (code, said) = run(&database, &["serve", "--redis-url", &cloud.redis.url, "--listen=127.0.0.1:0"]).await;
+        let (code, said) = database.run(&["serve", "--redis-url", &cloud.redis.url, "--listen=127.0.0.1:0"]).await;
         assert!(code == 1 && said.contains(advice) && !said.contains(&database.secret_key), "{code}: {said}");
     }
-}
-
-async fn empty_database() -> Database {
-    let database = Database::create().await;
-    database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
-    database
-}
-
-fn command(database: &Database, arguments: &[&str]) -> Command {
-    let mut command = program("trunkline");
-    command
-        .args(arguments)
-        .env("TRUNKLINE_DATABASE_URL", &database.url)
-        .env("TRUNKLINE_SECRET_KEY", &database.secret_key);
-    command
-}
-
-async fn run(database: &Database, arguments: &[&str]) -> (i32, String) {
-    run_to_end(command(database, arguments)).await
 }

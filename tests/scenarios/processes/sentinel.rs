@@ -1,32 +1,24 @@
 //! A real Redis master, its replica and three sentinels.
 
-use std::{path::Path, process::Command};
-
 use rustix::process::Signal;
-use trunkline::local::{Process, free_port};
-use trunkline_tests::{Layout, eventually};
+use trunkline_tests::{Layout, RedisNode, eventually};
 
 const PASSWORD: &str = "open-sesame";
-
-struct Node {
-    process: Process,
-    port: u16,
-}
 
 #[tokio::test]
 async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     let dir = tempfile::tempdir().unwrap();
     let data = format!("requirepass {PASSWORD}\nmasterauth {PASSWORD}\nsave \"\"\nrepl-diskless-sync-delay 0\n");
-    let mut master = Node::start(dir.path(), &data, &[]);
+    let mut master = RedisNode::start(dir.path(), &data);
     master.process.says("Ready to accept connections").await.unwrap();
-    let mut replica = Node::start(dir.path(), &format!("{data}replicaof 127.0.0.1 {}\n", master.port), &[]);
+    let mut replica = RedisNode::start(dir.path(), &format!("{data}replicaof 127.0.0.1 {}\n", master.port));
     replica.process.says("Finished with success").await.unwrap();
     let watch = format!(
         "sentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
          sentinel down-after-milliseconds hints 2000\nsentinel failover-timeout hints 4000\n",
         master.port
     );
-    let mut sentinels = [(); 3].map(|()| Node::start(dir.path(), &watch, &["--sentinel"]));
+    let mut sentinels = [(); 3].map(|()| RedisNode::start(dir.path(), &watch));
 
     let addresses = sentinels.each_ref().map(|sentinel| format!("127.0.0.1:{}", sentinel.port)).join(",");
     let redis_url = Some(format!("redis+sentinel://:{PASSWORD}@{addresses}/hints"));
@@ -43,16 +35,4 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     zones.active_connection(&trunk, 100).await;
     assert!(replica.process.output().contains("MASTER MODE enabled"));
     zones.assert_sound().await;
-}
-
-impl Node {
-    fn start(dir: &Path, config: &str, options: &[&str]) -> Self {
-        let port = free_port().unwrap();
-        let dir = dir.join(port.to_string());
-        std::fs::create_dir(&dir).unwrap();
-        std::fs::write(dir.join("redis.conf"), format!("bind 127.0.0.1\nport {port}\n{config}")).unwrap();
-        let mut command = Command::new("redis-server");
-        command.arg("./redis.conf").args(options).current_dir(&dir);
-        Self { process: Process::spawn(command, &dir.join("log"), Signal::KILL).unwrap(), port }
-    }
 }

@@ -45,7 +45,10 @@ pub async fn measure() -> Result<Figures> {
     trunkline_entities::migrate(&database.url).await?;
     let store = database.open(2 * settings.workers as u32).await;
     let engine = Engine::new(store, Registry::default().with(workflow()), settings).await?;
-    let workers = tokio::spawn(hints::serve(engine.clone(), hints::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?));
+    let workers = tokio::spawn(hints::serve(
+        engine.clone(),
+        hints::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?,
+    ));
 
     // Postgres and Redis are this process's children, and Postgres has its own.
     let processes = vec![std::process::id(), postgres.process.id()];

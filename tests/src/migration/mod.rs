@@ -12,7 +12,7 @@ use trunkline::local::{Process, free_port};
 use trunkline_device::Access;
 use trunkline_wire::migration::{Comparison, Comparisons};
 
-use crate::{TestCloud, eventually, program, run_to_end, scrape, until};
+use crate::{Cloud, TestCloud, Zones, eventually, program, run_to_end, scrape, until};
 
 pub struct Checkout {
     dir: TempDir,
@@ -35,7 +35,9 @@ impl TestCloud {
         cloud.pause_agent().await;
         cloud
     }
+}
 
+impl Cloud {
     /// Waits until the last comparison of a cluster with its file is as wanted.
     pub async fn compared(&self, cluster: &str, wanted: impl Fn(&Comparison) -> bool) -> Comparison {
         until("the comparison is as wanted", async || {
@@ -62,6 +64,17 @@ impl Checkout {
         let checkout = Self::without_server(inventory);
         let (api, token) = (cloud.server.url.clone(), cloud.accounts.tokens.admin.clone());
         Self { api, token, access: Access { sim_dir: Some(cloud.sim_dir()), ..Access::default() }, ..checkout }
+    }
+
+    /// Likewise, and with an empty inventory file.
+    pub fn of_zones(zones: &Zones) -> Self {
+        let (api, token) = (zones.address(0).to_owned(), zones.accounts.tokens.admin.clone());
+        Self {
+            api,
+            token,
+            access: Access { sim_dir: Some(zones.sim_dir()), ..Access::default() },
+            ..Self::without_server("")
+        }
     }
 
     pub fn without_server(inventory: &str) -> Self {

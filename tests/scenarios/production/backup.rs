@@ -1,0 +1,93 @@
+//! The runbooks for backup and restore, with `pg_dump` and `pg_restore`, while the agent keeps running.
+
+use std::{path::Path, process::Command};
+
+use rustix::process::Signal;
+use trunkline::local::postgres_program;
+use trunkline_tests::{Database, Layout, Zones, eventually, migration::Checkout, run_to_end};
+
+const AMS: &str = "ams-1-a";
+
+#[tokio::test]
+async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_finish() {
+    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    let (connection, far) = (zones.keyed_connection("the-key").await, zones.active_trunk("fra-1").await);
+    zones.switch("clusters/fra-1-a:pause").await;
+    let order = zones.order_connection(&far, 200).await;
+    order.reaches("await_deploy").await;
+    let (shown, before) = (zones.get(&connection).await, edge(&zones));
+    back_up(&zones, dir.path()).await;
+
+    restore(&mut zones, dir.path()).await;
+    assert_eq!(zones.get(&connection).await, shown);
+    zones.switch("clusters/fra-1-a:resume").await;
+    order.succeeds().await;
+    assert_eq!(edge(&zones), before);
+    zones.delete(&connection).await.succeeds().await;
+    zones.assert_sound().await;
+}
+
+#[tokio::test]
+async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_export() {
+    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    let (trunk, far) = (zones.active_trunk("ams-1").await, zones.active_trunk("fra-1").await);
+    back_up(&zones, dir.path()).await;
+    zones.active_connection(&trunk, 100).await;
+    zones.keyed_connection("the-key").await;
+    let checkout = Checkout::of_zones(&zones);
+    checkout.succeeds("trunkline export -f config.yaml --key-dir keys").await;
+    checkout.write("inventory.yaml", checkout.succeeds("trunkline inventory export").await);
+    let before = edge(&zones);
+
+    restore(&mut zones, dir.path()).await;
+    let early = zones.order_connection(&trunk, 300).await;
+    early.waits_for("paused until NetInfra accepts").await;
+    // A cluster that had no change since the backup goes on.
+    let other = zones.active_connection(&far, 200).await;
+    zones.delete(&other).await.succeeds().await;
+    assert_eq!(edge(&zones), before);
+
+    early.cancel().await;
+    zones.agents[0].stop(Signal::TERM).await;
+    let importer = checkout.agent("reconcile");
+    zones.agrees(AMS).await;
+    zones.agrees("fra-1-a").await;
+    importer.stop().await;
+    zones.restart_agent(0).await;
+    let marker = || zones.simulator.state(&"ams-edge-1".parse().unwrap()).unwrap().marker.unwrap();
+    eventually("the API has the cluster back", async || !marker().is_from_file()).await;
+    assert!(early.ends().await.error.is_some());
+    assert_eq!(edge(&zones), before);
+    zones.active_connection(&trunk, 300).await;
+    assert!(edge(&zones).1.iter().any(|line| line.ends_with("password the-key")));
+    zones.assert_sound().await;
+}
+
+/// How often it has committed, and its lines.
+fn edge(zones: &Zones) -> (u64, Vec<String>) {
+    let state = zones.simulator.state(&"ams-edge-1".parse().unwrap()).unwrap();
+    let mut lines: Vec<_> = state.config.lines().map(str::to_owned).collect();
+    lines.sort();
+    (state.commits, lines)
+}
+
+async fn back_up(zones: &Zones, dir: &Path) {
+    postgres("pg_dump", &["--format=custom", "--file=trunkline.dump", &zones.database.url], dir).await;
+}
+
+/// Into a new database. Redis keeps its hints, and the agent its lease.
+async fn restore(zones: &mut Zones, dir: &Path) {
+    zones.servers[0].stop(Signal::TERM).await;
+    zones.database.execute("CREATE DATABASE restored").await;
+    zones.database = Database { url: zones.postgres.url("restored"), ..zones.database.clone() };
+    let options = ["--single-transaction", "--no-owner", "--dbname", &zones.database.url, "trunkline.dump"];
+    postgres("pg_restore", &options, dir).await;
+    assert_eq!(zones.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
+    zones.restart_server(0).await;
+}
+
+async fn postgres(name: &str, options: &[&str], dir: &Path) {
+    let mut command = Command::new(postgres_program(name).unwrap());
+    command.args(options).current_dir(dir);
+    assert_eq!(run_to_end(command).await, (0, String::new()));
+}

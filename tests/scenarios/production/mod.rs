@@ -1,0 +1,6 @@
+//! What an operator does around an installation: settings, TLS, backups and the secret key.
+
+mod backup;
+mod rotation;
+mod settings;
+mod tls;
