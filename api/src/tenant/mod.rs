@@ -1,6 +1,7 @@
 //! The tenants' routes.
 
 mod catalog;
+mod changing;
 mod collection;
 mod connections;
 mod customer_config;
@@ -17,6 +18,7 @@ mod patch;
 mod peering;
 mod pins;
 mod placed;
+mod reading;
 mod routing_instances;
 mod routing_verbs;
 mod standard;

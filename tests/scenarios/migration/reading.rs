@@ -99,8 +99,10 @@ fn no_beginning_of_a_file_passes_for_the_whole() {
     checkout.write("config.yaml", whole.split_once("  example-shop").unwrap().0);
     assert!(read(&checkout).err().unwrap().contains("config.yaml:42:1: The file may be cut off."));
     checkout.write("config.yaml", &whole);
-    checkout.write("inventory.yaml", EXAMPLE_INVENTORY.split_once("partners:").unwrap().0);
-    assert!(read(&checkout).err().unwrap().contains("inventory.yaml:63:1: The file may be cut off."));
+    let start = EXAMPLE_INVENTORY.split_once("partners:").unwrap().0;
+    checkout.write("inventory.yaml", start);
+    let fault = format!("inventory.yaml:{}:1: The file may be cut off.", start.lines().count());
+    assert!(read(&checkout).err().unwrap().contains(&fault));
     checkout.write("config.yaml", "");
     assert!(read(&checkout).err().unwrap().contains("config.yaml:1:1: The document is empty."));
 }
