@@ -4,7 +4,7 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
-use trunkline_process::{Listener, TlsOptions, TrustOption, duration};
+use trunkline_process::{Listener, TlsOptions, TrustOption, announce_ready, duration};
 use trunkline_workflows::{Engine, Settings, catalog, hints::RedisAddress, jobs::billing::Endpoint};
 
 use crate::{database::State, server::Server};
@@ -62,6 +62,7 @@ impl Options {
         // The start may hang, on a silent database or behind another server's migration.
         let Some(server) = stop.run_until_cancelled(self.start()).await.transpose()? else { return Ok(()) };
         tracing::info!(url = server.url, "listening");
+        announce_ready();
         stop.cancelled().await;
         server.stop().await;
         Ok(())

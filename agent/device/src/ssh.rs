@@ -153,7 +153,7 @@ pub(crate) fn explain(connect: &Connect, stderr: &[u8]) -> String {
         let advice = "Check the key on the device's console, then put it in the file that --known-hosts names.";
         format!("The host key of {connect} is unknown or has changed. {advice}")
     } else if stderr.contains("Permission denied (") {
-        let advice = "Add it to that user's authorized_keys. Its file must have mode 600 and no passphrase.";
+        let advice = "Add it to that user's authorized_keys. Its file must have no passphrase, and mode 600 if this user owns it.";
         format!("{connect} does not accept the agent's SSH key. {advice}")
     } else {
         // The other lines may be the script's, and hold keys.

@@ -79,6 +79,13 @@ pub fn stop_signal() -> std::io::Result<CancellationToken> {
     Ok(stop)
 }
 
+/// Tells systemd, if that started this program, that its settings were good and it is at work.
+pub fn announce_ready() {
+    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+        tracing::warn!(%error, "cannot reach the service manager");
+    }
+}
+
 /// Prints an error with its causes and no backtrace.
 pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
     let Err(error) = result else { return std::process::ExitCode::SUCCESS };

@@ -15,8 +15,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_process::{
-    Completions, Listener, LogOptions, TlsOptions, TrustOption, duration, exit_code, readable_file, settings,
-    stop_signal,
+    Completions, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code, readable_file,
+    settings, stop_signal,
 };
 
 use crate::{
@@ -210,6 +210,7 @@ impl Run {
             Stage::Api => from_api().await?.run(stop.clone()).boxed_local(),
         };
         tracing::info!(%id, url = listener.url, "started");
+        announce_ready();
         tokio::join!(listener.serve(metrics::routes(), stop), work);
         Ok(())
     }

@@ -34,7 +34,8 @@ pub enum Setback {
     Device(#[from] Failure),
     #[error(
         "The config on {} is not from this installation's file, and the file would change it. See how with \
-         `trunkline-agent deploy --dry-run`. Then mend the file, or use `deploy --overwrite`.",
+         `trunkline-agent deploy --dry-run`. Then mend the file. `deploy --overwrite` goes ahead, and \
+         disconnects every customer that the file lacks.",
         listed(.0)
     )]
     WouldChange(Vec<DeviceName>),

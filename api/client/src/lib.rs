@@ -208,6 +208,8 @@ impl Request<'_> {
             let mut cause = format!("{address}: {}", root_cause(&error));
             if cause.contains("UnknownIssuer") {
                 cause.push_str("; name its authority with --ca-file");
+            } else if cause.contains("invalid HTTP version") {
+                cause.push_str("; if it has TLS, use https://");
             }
             if error.is_builder() { Error::Invalid(cause) } else { Error::Unavailable(cause) }
         };

@@ -11,8 +11,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
 use trunkline_process::{
-    Completions, Listener, LogOptions, TlsOptions, TrustOption, duration, exit_code, readable_file, settings,
-    stop_signal,
+    Completions, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code, readable_file,
+    settings, stop_signal,
 };
 
 use crate::{Monapp, RemoteWrite, Settings};
@@ -128,6 +128,7 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
     api.vet_token("/monapp/v1/inactiveTrunks").await.context("--token")?;
     let id = options.id.map_or_else(|| format!("monapp-{}", random_text(8)).parse(), Ok)?;
     tracing::info!(%id, url = listener.url, "started");
+    announce_ready();
     let settings = Settings { interval, activate_after, public_metrics, remote_write };
     Monapp { id, api, sensors, settings }.run(listener, stop).await;
     Ok(())

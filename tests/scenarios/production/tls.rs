@@ -16,6 +16,7 @@ use trunkline::{
 use trunkline_device::Simulator;
 use trunkline_tests::{
     Authority, Cloud, Database, Receiver, RedisNode, eventually, in_repository, program, run_to_end, test_inventory,
+    until,
 };
 use trunkline_tls::Trust;
 
@@ -70,8 +71,8 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
     assert!(code == 0 && said.contains(&connection.id), "{said}");
     let (code, said) = list(&[]).await;
     assert!(code == 1 && said.contains("certificate"), "{said}");
-    let plain = trunkline_tests::http().get(site.url.replace("https", "http") + "/healthz").send().await;
-    assert!(plain.is_err(), "{plain:?}");
+    let (code, said) = list(&["--api", &site.url.replace("https", "http")]).await;
+    assert!(code == 1 && said.contains("use https://"), "{said}");
     assert_eq!(site.database.violations(&Simulator::new(site.path("sim"))).await, [""; 0]);
 }
 
@@ -112,6 +113,16 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
     check.args(["check", "--token=secret", "--api", &elsewhere.url, "--ca-file"]).arg(&site.authority.file);
     let (code, said) = run_to_end(check).await;
     assert!(code == 1 && said.contains("not valid for name") && elsewhere.posts().is_empty(), "{said}");
+}
+
+#[tokio::test]
+async fn a_server_listens_by_the_time_that_it_tells_systemd_so() {
+    let site = Site::prepare().await;
+    let manager = tokio::net::UnixDatagram::bind(site.path("notify")).unwrap();
+    let (_server, mut message) = (site.spawn("trunkline", "serve", "server"), [0; 64]);
+    let length = until("it reports", async || manager.try_recv(&mut message).ok()).await;
+    assert_eq!(&message[..length], b"READY=1\n");
+    std::net::TcpStream::connect(site.url.trim_start_matches("https://")).unwrap();
 }
 
 #[tokio::test]
@@ -194,6 +205,7 @@ impl Site {
     fn spawn(&self, name: &str, verb: &str, folder: &str) -> Process {
         let mut command = program(name);
         command.args([verb, "--settings"]).arg(self.path(folder).join("settings.toml"));
+        command.envs(Some(("NOTIFY_SOCKET", self.path("notify"))).filter(|(_, socket)| socket.exists()));
         Process::spawn(command, &self.path(&format!("{name}.log")), Signal::KILL).unwrap()
     }
 

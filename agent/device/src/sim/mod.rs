@@ -131,7 +131,10 @@ impl Simulator {
             faults => work(&simulator, &visited, faults),
         });
         let outcome = outcome.await.unwrap_or_else(|error| Err(error.into()));
-        outcome.map_err(|error| Failure::unreachable(device, format!("The simulated device is unreachable: {error}.")))
+        outcome.map_err(|error| {
+            let place = error.raw_os_error().map(|_| format!(" in {}", self.dir.display())).unwrap_or_default();
+            Failure::unreachable(device, format!("The simulated device{place} is unreachable: {error}."))
+        })
     }
 }
 
