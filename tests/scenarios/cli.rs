@@ -83,7 +83,7 @@ fn every_route_for_people_has_a_command() {
 }
 
 #[tokio::test]
-async fn every_command_of_the_readmes_tutorial_works() {
+async fn every_command_of_the_tutorial_works() {
     let (dir, mut dev) = (tempfile::tempdir().unwrap(), program("trunkline"));
     std::fs::create_dir(dir.path().join("target")).unwrap();
     std::os::unix::fs::symlink(
@@ -95,8 +95,8 @@ async fn every_command_of_the_readmes_tutorial_works() {
     let mut dev = Process::spawn(dev, &dir.path().join("log"), Signal::TERM).unwrap();
     dev.says("Press Ctrl-C").await.unwrap();
 
-    let (_, section) = include_str!("../../README.md").split_once("## A first link").unwrap();
-    let tutorial = section.split("```").nth(1).unwrap().strip_prefix("sh").unwrap();
+    let (page, _) = include_str!("../../docs/tutorial.md").split_once("## `trunkline dev`").unwrap();
+    let tutorial: String = page.split("```sh").skip(1).map(|block| block.split_once("```").unwrap().0).collect();
     let more = "cd target
         id=$(trunkline demo unreachable | sed -n 's/.*ordered: operation //p')
         until trunkline operation steps $id | grep 'waitingFor: .* unreachable'; do :; done
@@ -104,7 +104,11 @@ async fn every_command_of_the_readmes_tutorial_works() {
         trunkline operation wait $id
         trunkline completions bash >completions && . ./completions && complete -p trunkline";
     let mut shell = std::process::Command::new("bash");
-    shell.args(["-ec", &format!("{tutorial}{more}")]).current_dir(&dir).env_clear().env("PATH", "/usr/bin:/bin");
+    shell
+        .args(["-ec", &format!("export PATH=$PWD/target/debug:$PATH\n{tutorial}{more}")])
+        .current_dir(&dir)
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin");
     let (code, said) = run_to_end(shell).await;
     assert_eq!(code, 0, "{said}");
     for part in [
@@ -112,6 +116,7 @@ async fn every_command_of_the_readmes_tutorial_works() {
         "schedule_port      port1 on",
         "capacity: 1G",
         "prefixLimit: 500",
+        "month: ",
         "refused this change",
         "peerBgpAsn: 4200000667",
     ] {
