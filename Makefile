@@ -6,9 +6,10 @@ run:
 	cargo build --workspace --bins
 	@exec "$${CARGO_TARGET_DIR:-target}/debug/trunkline" dev --demo $(ARGS)
 
+# Scenarios often wait for a lease or a poll, so two to a core keep it busy.
 test:
 	@scripts/setup test
-	cargo test --workspace
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))} cargo test --workspace
 	@scripts/lab --or-leave-out
 
 lab:
