@@ -19,6 +19,7 @@ pub mod claims;
 pub mod clusters;
 pub mod comparisons;
 mod connections;
+mod database_url;
 pub mod drift;
 mod error;
 pub mod figures;

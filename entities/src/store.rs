@@ -3,13 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector};
-use sqlx::{
-    ConnectOptions, Connection, PgConnection,
-    postgres::{PgConnectOptions, PgPoolOptions},
-};
+use sqlx::{Connection, PgConnection, postgres::PgPoolOptions};
 use tokio::sync::watch;
 
-use crate::{Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, inventory, sql::sql};
+use crate::{
+    Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::options, inventory, sql::sql,
+};
 
 #[derive(Clone)]
 pub struct Store {
@@ -111,17 +110,6 @@ pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
     ))
 }
 
-fn options(url: &str) -> Result<PgConnectOptions> {
-    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-        return Err(Error::internal("the database URL must look like postgres://user:password@host/database"));
-    }
-    let options = url.parse::<PgConnectOptions>().map_err(unreachable)?;
-    // A frozen server must not keep its row locks from the others. Its waiting transactions must give up before the
-    // holder is ended, or each would get the lock in turn and hold it for as long again.
-    let settings = [("idle_in_transaction_session_timeout", "4s"), ("lock_timeout", "3s"), ("jit", "off")];
-    Ok(options.disable_statement_logging().application_name("trunkline").options(settings))
-}
-
-fn unreachable(error: sqlx::Error) -> DbErr {
+pub(crate) fn unreachable(error: sqlx::Error) -> DbErr {
     DbErr::Conn(RuntimeErr::Internal(error.to_string()))
 }

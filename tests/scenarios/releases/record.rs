@@ -94,7 +94,12 @@ async fn furnish(cloud: &TestCloud) {
     cloud.repair(&trunk, "relocate", json!({})).await.succeeds().await;
 
     let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"});
-    cloud.create(path::TICKETS, json!({"spec": spec})).await.succeeds().await;
+    let ticket = cloud.create(path::TICKETS, json!({"spec": spec})).await.succeeds().await;
+    // Its status is worked out when it is read, so it must not expire.
+    for [table, column, id] in [["resources", "spec", "id"], ["operations", "state", "resource_id"]] {
+        let later = format!(r#"regexp_replace({column}::text, '"expires_at": "\d+', '"expires_at": "2400')::jsonb"#);
+        cloud.database.execute(&format!("UPDATE {table} SET {column} = {later} WHERE {id} = '{}'", ticket.id)).await;
+    }
     let activate = format!("/monapp/v1/trunkConnections/{}:activate", trunk.id);
     cloud.admin.post::<Value>(&activate, &json!({"reason": "AGE"})).await.unwrap();
 }

@@ -106,7 +106,8 @@ fn fill(program: &Command, mut given: &ArgMatches) -> anyhow::Result<Vec<Filled>
 }
 
 fn secret_in(path: &Path) -> anyhow::Result<OsString> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    // What names no file may be the secret itself.
+    let text = std::fs::read_to_string(path).context("cannot read the file that it names")?;
     let secret = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
     ensure!(!secret.trim().is_empty(), "{} is empty", path.display());
     ensure!(!secret.contains(['\r', '\n', '\0']), "{} must hold the secret alone, on one line", path.display());

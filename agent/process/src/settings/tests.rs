@@ -98,7 +98,7 @@ fn a_fault_has_its_place_and_its_fix_and_quotes_no_secret() {
         ("token = 47114711471147114711471147114711", "", "s.toml:1: "),
         ("token = ''", "", "s.toml:1: token: it is empty"),
         ("token = 'hunter2'\ntoken-file = 'secret'", "", "`token` and `token-file` are both set"),
-        ("token-file = 'missing'", "", "s.toml:1: token-file: cannot read DIR/missing"),
+        ("token-file = 'hunter2'", "", "s.toml:1: token-file: cannot read the file that it names"),
         ("token-file = 'secret'", "\n", "s.toml:1: token-file: DIR/secret is empty"),
         ("token-file = 'secret'", "# ours\nhunter2\n", "DIR/secret must hold the secret alone"),
         ("", "", "--token <TOKEN>"),
