@@ -81,8 +81,11 @@ impl Home {
         }
         let (mut command, home) = self.command("initdb")?;
         command.arg("-D").arg(home.join("draft")).arg("--pwfile").arg(home.join("password"));
-        command.args(["-U", "trunkline", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
-        command.args(self.settings.contains(&"fsync=off".to_owned()).then_some("--no-sync"));
+        let has = |setting: &str| self.settings.iter().any(|other| other == setting);
+        command
+            .args(["-U", "trunkline", "--encoding=UTF8", "--locale=C"])
+            .args(has("fsync=off").then_some("--no-sync"));
+        command.arg(if has("password_encryption=md5") { "--auth=md5" } else { "--auth=scram-sha-256" });
         let mut process = Process::spawn(command, &self.dir.join("log"), Signal::KILL)?;
         anyhow::ensure!(process.wait().await.success(), process.output());
         Ok(fs::rename(self.dir.join("draft"), self.dir.join("data"))?)

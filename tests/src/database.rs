@@ -154,8 +154,9 @@ async fn start() -> Shared {
     let mut janitor = Command::new("sh");
     janitor.args(["-c", r#"trap '' INT; read _; until rm -rf "$0"; do sleep 1; done"#]).arg(&dir);
     let _janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    // No test on this Postgres crashes it, so it need not be durable.
-    let postgres = Postgres::start(&dir, &["fsync=off", "max_connections=1000"]).await.unwrap();
+    // No test on this Postgres crashes it, so it need not be durable. SCRAM logins would take a tenth of the tests' time.
+    let postgres =
+        Postgres::start(&dir, &["fsync=off", "max_connections=1000", "password_encryption=md5"]).await.unwrap();
     Database::at(postgres.url("postgres")).execute("CREATE DATABASE migrated").await;
     migrate(&postgres.url("migrated")).await.unwrap();
     Shared { postgres, _janitor }

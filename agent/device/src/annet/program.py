@@ -4,6 +4,7 @@ Annet's usual transport, gnetcli, accepts any host key. So the shell is reached 
 on the very connection that carries the commands. The agent keeps the time, and ends this whole process group.
 """
 
+import gc
 import json
 import os
 import re
@@ -171,4 +172,6 @@ def origin(error: Exception) -> str:
 
 
 if __name__ == "__main__":
+    # At the default pace, a fifth of the time goes to looking for cycles while Annet is imported.
+    gc.set_threshold(200_000)
     serve()
