@@ -23,6 +23,8 @@ use crate::{
 
 /// A reading is believed, and a lease lasts, for this many polls.
 const PATIENCE: u32 = 3;
+/// With quick polls, a short stall would otherwise make every link unknown.
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 /// Keeps a report well below the API's limit on a body.
 const LINKS_PER_REPORT: usize = 1000;
 
@@ -82,7 +84,7 @@ async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Resul
     let links = after.into_iter().filter_map(link).collect();
 
     // Only one that can read a device asks for its lease, so one that cannot loses it.
-    let valid_for = PATIENCE * monapp.settings.interval.max(started.elapsed());
+    let valid_for = (PATIENCE * monapp.settings.interval.max(started.elapsed())).max(LEAST_PATIENCE);
     let request = ReaderLeaseRequest { monapp_id: monapp.id.clone(), duration_ms: valid_for.as_millis() as i64 };
     let sweep = Arc::new(Sweep { links, read_at, valid_for, leased: monapp.api.lease_device(device, &request).await? });
     board.post(device, Some(sweep.clone()));

@@ -49,6 +49,9 @@ async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_
     cloud.health(&own, |health| health.link_state == "UP").await;
     // The errand passes through Postgres, so any server can be asked.
     let (_server, elsewhere) = cloud.second_server().await;
+    // Three of this monapp's polls are under a second, which a busy machine may take for the line above.
+    let lasts = "readings WHERE valid_until - read_at < interval '4 s'";
+    assert_eq!(cloud.database.count(lasts).await, 0);
     let seen = json!(elsewhere.tenant.get::<Routes>(&address).await.unwrap());
     assert_eq!(
         json!([seen["advertised"][0]["prefix"], seen["neighbors"][0]["address"]]),
