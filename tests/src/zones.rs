@@ -10,7 +10,7 @@ use trunkline::{
     dev::accounts,
     local::{Postgres, Process, Redis, free_port},
 };
-use trunkline_device::Simulator;
+use trunkline_device::{SimState, Simulator};
 
 use crate::{Cloud, Database, program, test_inventory, until};
 
@@ -42,7 +42,6 @@ pub struct Zones {
 struct Launcher {
     layout: Layout,
     addresses: Vec<String>,
-    database: Database,
     redis_url: String,
     dir: TempDir,
 }
@@ -81,13 +80,12 @@ impl Layout {
         let (database, simulator) = (Database::at(postgres.url("postgres")), Simulator::new(dir.path().join("sim")));
         let launcher = Launcher {
             addresses: (0..self.zones).map(|_| format!("http://127.0.0.1:{}", free_port().unwrap())).collect(),
-            database: database.clone(),
             redis_url: self.redis_url.clone().unwrap_or_else(|| redis.url.clone()),
             layout: self,
             dir,
         };
         let zones = 0..launcher.layout.zones;
-        let mut servers: Vec<_> = zones.clone().map(|zone| launcher.server(zone)).collect();
+        let mut servers: Vec<_> = zones.clone().map(|zone| launcher.server(zone, &database)).collect();
         for server in &mut servers {
             server.says("listening").await.unwrap();
         }
@@ -119,8 +117,7 @@ impl Zones {
     /// Kills it first, if it is running. It comes back on what `database` then is.
     pub async fn restart_server(&mut self, zone: usize) {
         self.servers[zone].stop(Signal::KILL).await;
-        self.launcher.database = self.database.clone();
-        self.servers[zone] = self.launcher.server(zone);
+        self.servers[zone] = self.launcher.server(zone, &self.database);
         self.servers[zone].says("listening").await.unwrap();
     }
 
@@ -161,6 +158,10 @@ impl Zones {
         names.map(|name| std::fs::read_to_string(self.launcher.log(&name)).unwrap()).collect()
     }
 
+    pub fn device(&self, name: &str) -> SimState {
+        self.simulator.state(&name.parse().unwrap()).unwrap()
+    }
+
     pub fn sim_dir(&self) -> PathBuf {
         self.launcher.dir.path().join("sim")
     }
@@ -182,13 +183,11 @@ impl Zones {
 }
 
 impl Launcher {
-    fn server(&self, zone: usize) -> Process {
+    fn server(&self, zone: usize, database: &Database) -> Process {
         let mut command = (self.layout.program)("trunkline");
         command.args(["serve", "--listen", self.addresses[zone].trim_start_matches("http://")]);
         command.args(&self.layout.options).env("TRUNKLINE_REDIS_URL", &self.redis_url);
-        command
-            .env("TRUNKLINE_DATABASE_URL", &self.database.url)
-            .env("TRUNKLINE_SECRET_KEY", &self.database.secret_key);
+        command.env("TRUNKLINE_DATABASE_URL", &database.url).env("TRUNKLINE_SECRET_KEY", &database.secret_key);
         Process::spawn(command, &self.log(&format!("server-{zone}")), Signal::KILL).unwrap()
     }
 

@@ -35,6 +35,20 @@ enum LogFormat {
     Json,
 }
 
+// What the agent and monapp both reach devices with.
+#[derive(clap::Args)]
+pub struct DeviceFiles {
+    /// The private key for devices that are reached over SSH
+    #[arg(long, env = "TRUNKLINE_SSH_KEY", value_parser = readable_file, value_name = "FILE")]
+    pub ssh_key: Option<PathBuf>,
+    /// Their host keys. A device whose key is not listed is refused
+    #[arg(long, env = "TRUNKLINE_KNOWN_HOSTS", value_parser = readable_file, value_name = "FILE")]
+    pub known_hosts: Option<PathBuf>,
+    /// Where devices with `connect: sim` keep their state
+    #[arg(long, env = "TRUNKLINE_SIM_DIR", value_name = "DIR")]
+    pub sim_dir: Option<PathBuf>,
+}
+
 #[derive(clap::Args)]
 pub struct Completions {
     shell: clap_complete::Shell,
@@ -111,6 +125,6 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 /// Parses a setting, so that a wrong path stops a program at its start.
-pub fn readable_file(text: &str) -> Result<PathBuf, String> {
+fn readable_file(text: &str) -> Result<PathBuf, String> {
     std::fs::File::open(text).map(|_| text.into()).map_err(|error| format!("cannot read it: {error}"))
 }

@@ -15,7 +15,7 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_process::{
-    Completions, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code, readable_file,
+    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code,
     settings, stop_signal,
 };
 
@@ -134,15 +134,8 @@ struct Server {
 
 #[derive(clap::Args)]
 struct Reach {
-    /// The private key for devices with `connect: ssh://…`
-    #[arg(long, env = "TRUNKLINE_SSH_KEY", value_parser = readable_file, value_name = "FILE")]
-    ssh_key: Option<PathBuf>,
-    /// Their host keys. A device whose key is not listed is refused
-    #[arg(long, env = "TRUNKLINE_KNOWN_HOSTS", value_parser = readable_file, value_name = "FILE")]
-    known_hosts: Option<PathBuf>,
-    /// Where devices with `connect: sim` keep their state
-    #[arg(long, env = "TRUNKLINE_SIM_DIR", value_name = "DIR")]
-    sim_dir: Option<PathBuf>,
+    #[command(flatten)]
+    files: DeviceFiles,
     /// How long one command on a device may take
     #[arg(long, env = "TRUNKLINE_DEVICE_TIMEOUT", default_value = "120s", value_parser = duration)]
     device_timeout: Duration,
@@ -237,7 +230,7 @@ impl Server {
 
 impl Reach {
     fn access(self) -> Access {
-        let Self { ssh_key, known_hosts, sim_dir, device_timeout: timeout, annet } = self;
+        let Self { files: DeviceFiles { ssh_key, known_hosts, sim_dir }, device_timeout: timeout, annet } = self;
         Access { sim_dir, ssh_key, known_hosts, annet_dir: annet.path(), timeout }
     }
 }

@@ -2,7 +2,7 @@
 
 mod snmp_options;
 
-use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
+use std::{net::SocketAddr, process::ExitCode, time::Duration};
 
 use anyhow::Context;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
@@ -11,7 +11,7 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
 use trunkline_process::{
-    Completions, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code, readable_file,
+    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code,
     settings, stop_signal,
 };
 
@@ -76,18 +76,11 @@ struct Run {
     /// The header that carries the folder's id in a remote write
     #[arg(long, env = "TRUNKLINE_TENANT_HEADER", default_value = "X-Scope-OrgID", value_name = "NAME")]
     tenant_header: String,
-    /// The private key for Linux routers
-    #[arg(long, env = "TRUNKLINE_SSH_KEY", value_parser = readable_file, value_name = "FILE")]
-    ssh_key: Option<PathBuf>,
-    /// Their host keys. A device whose key is not listed is refused
-    #[arg(long, env = "TRUNKLINE_KNOWN_HOSTS", value_parser = readable_file, value_name = "FILE")]
-    known_hosts: Option<PathBuf>,
+    #[command(flatten)]
+    files: DeviceFiles,
     /// The user to log in as, who needs no root [default: the one in the inventory]
     #[arg(long, env = "TRUNKLINE_SSH_USER", value_name = "NAME")]
     ssh_user: Option<String>,
-    /// Where devices with `connect: sim` keep their state
-    #[arg(long, env = "TRUNKLINE_SIM_DIR", value_name = "DIR")]
-    sim_dir: Option<PathBuf>,
     /// How long reading one device may take
     #[arg(long, env = "TRUNKLINE_DEVICE_TIMEOUT", default_value = "60s", value_parser = duration)]
     device_timeout: Duration,
@@ -115,7 +108,8 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
 
 async fn monitor(options: Run) -> anyhow::Result<()> {
     let (stop, trust) = (stop_signal()?, options.trust.get());
-    let Run { poll_interval: interval, activate_after, public_metrics, sim_dir, ssh_key, known_hosts, .. } = options;
+    let Run { poll_interval: interval, activate_after, public_metrics, files, .. } = options;
+    let DeviceFiles { ssh_key, known_hosts, sim_dir } = files;
     let usable = Duration::from_millis(100)..=Duration::from_secs(3600);
     anyhow::ensure!(usable.contains(&interval), "--poll-interval must be from 100ms to 1h");
     let receiver = |url: String| RemoteWrite::new(&url, &options.tenant_header, options.remote_write_token, &trust);

@@ -1,16 +1,14 @@
 //! A real Prometheus, with the config and the rules that ship in docker/.
 
-use std::{collections::BTreeSet, fs, path::Path, process::Command};
+use std::{collections::BTreeSet, fs, process::Command};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use trunkline::local::{Process, free_port};
 use trunkline_monapp::RemoteWrite;
-use trunkline_tests::{Layout, Receiver, TestCloud, eventually, run_to_end, until};
+use trunkline_tests::{Layout, Receiver, TestCloud, eventually, in_repository, run_to_end, until};
 use trunkline_tls::Trust;
-
-const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docker");
 
 struct Prometheus {
     url: String,
@@ -21,11 +19,11 @@ struct Prometheus {
 #[tokio::test]
 async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
     let mut promtool = Command::new("promtool");
-    promtool.args(["test", "rules", "alerts.test.yml"]).current_dir(DOCKER);
+    promtool.args(["test", "rules", "alerts.test.yml"]).current_dir(in_repository("docker"));
     let (code, said) = run_to_end(promtool).await;
     assert_eq!(code, 0, "{said}");
 
-    let read = |name| fs::read_to_string(Path::new(DOCKER).join(name)).unwrap();
+    let read = |name| fs::read_to_string(in_repository("docker").join(name)).unwrap();
     let (rules, tests, runbooks) = (read("alerts.yml"), read("alerts.test.yml"), read("../docs/alerts.md"));
     let alerts: Vec<_> = rules.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")).collect();
     assert_eq!(alerts, runbooks.lines().filter_map(|line| line.strip_prefix("## ")).collect::<Vec<_>>());
@@ -43,7 +41,7 @@ async fn prometheus_scrapes_the_server_and_monapp() {
     let cloud = TestCloud::start().await;
     let (connection, monapp) = (cloud.active_private_connection().await, cloud.monapp("a").await);
     // The agent of a test has no listener, so its job scrapes nothing.
-    let config = fs::read_to_string(Path::new(DOCKER).join("prometheus.yml")).unwrap().replace("15s", "1s");
+    let config = fs::read_to_string(in_repository("docker").join("prometheus.yml")).unwrap().replace("15s", "1s");
     let config = config.replace("\"127.0.0.1:8081\"", "").replace("127.0.0.1:8080", &cloud.server.url[7..]);
     let prometheus =
         Prometheus::start(&config.replace("127.0.0.1:8082", &monapp.url[7..]), &cloud.accounts.tokens.monapp).await;
@@ -66,7 +64,7 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
         let address = output.split_once("url=\"http://").unwrap().1.split('"').next().unwrap();
         targets.push(address.to_owned());
     }
-    let mut config = fs::read_to_string(Path::new(DOCKER).join("prometheus.yml")).unwrap().replace("15s", "1s");
+    let mut config = fs::read_to_string(in_repository("docker").join("prometheus.yml")).unwrap().replace("15s", "1s");
     for (port, target) in (8080..).zip(targets) {
         config = config.replace(&format!("127.0.0.1:{port}"), &target);
     }
@@ -74,7 +72,7 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
 
     let mut panels = 0;
     for name in ["tenant", "operator"] {
-        let text = fs::read_to_string(Path::new(DOCKER).join(format!("grafana/dashboards/{name}.json"))).unwrap();
+        let text = fs::read_to_string(in_repository("docker").join(format!("grafana/dashboards/{name}.json"))).unwrap();
         let text = text.replace("$__rate_interval", "1m").replace("$folder", &zones.folder).replace("$trunk", ".*");
         for panel in serde_json::from_str::<Value>(&text).unwrap()["panels"].as_array().unwrap() {
             for target in panel["targets"].as_array().unwrap() {
@@ -136,7 +134,7 @@ impl Prometheus {
         let (dir, listen) = (tempfile::tempdir().unwrap(), format!("127.0.0.1:{}", free_port().unwrap()));
         fs::write(dir.path().join("prometheus.yml"), config).unwrap();
         fs::write(dir.path().join("trunkline-token"), token).unwrap();
-        fs::copy(Path::new(DOCKER).join("alerts.yml"), dir.path().join("alerts.yml")).unwrap();
+        fs::copy(in_repository("docker").join("alerts.yml"), dir.path().join("alerts.yml")).unwrap();
         let mut command = Command::new("prometheus");
         command.args([
             "--config.file=prometheus.yml",

@@ -43,7 +43,7 @@ async fn a_killed_agents_clusters_pass_to_another_under_a_higher_epoch() {
     let mut zones = Layout::of(2).brisk().start().await;
     zones.active_trunk("ams-1").await;
     let holder = zones.lease_holder("ams-1-a").await;
-    let marker = |zones: &trunkline_tests::Zones| zones.simulator.state(&"ams-edge-1".parse().unwrap()).unwrap().marker;
+    let marker = |zones: &trunkline_tests::Zones| zones.device("ams-edge-1").marker;
     let before = marker(&zones).unwrap();
 
     zones.agents[holder].stop(Signal::KILL).await;

@@ -54,7 +54,7 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     zones.agrees("fra-1-a").await;
     importer.stop().await;
     zones.restart_agent(0).await;
-    let marker = || zones.simulator.state(&"ams-edge-1".parse().unwrap()).unwrap().marker.unwrap();
+    let marker = || zones.device("ams-edge-1").marker.unwrap();
     eventually("the API has the cluster back", async || !marker().is_from_file()).await;
     assert!(early.ends().await.error.is_some());
     assert_eq!(edge(&zones), before);
@@ -65,7 +65,7 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
 
 /// How often it has committed, and its lines.
 fn edge(zones: &Zones) -> (u64, Vec<String>) {
-    let state = zones.simulator.state(&"ams-edge-1".parse().unwrap()).unwrap();
+    let state = zones.device("ams-edge-1");
     let mut lines: Vec<_> = state.config.lines().map(str::to_owned).collect();
     lines.sort();
     (state.commits, lines)

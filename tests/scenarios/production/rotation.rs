@@ -34,7 +34,7 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     let (code, said) = Database::at(old.url.clone()).run(&rotate).await;
     assert!(code == 1 && said.contains("the secret key is not the one"), "{said}");
 
-    let (before, far) = (secrets(&old, &old).await, device(&zones, "fra-edge-1").commits);
+    let (before, far) = (secrets(&old, &old).await, zones.device("fra-edge-1").commits);
     assert_eq!(before, ["far-key", "first-key", "kept-key", "second-key", "x"].map(str::to_owned).into());
     let (code, said) = old.run(&rotate).await;
     assert!(code == 0 && said.starts_with("Rows encrypted anew: "), "{said}");
@@ -49,11 +49,11 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     zones.switch("clusters/ams-1-a:resume").await;
     finishes.succeeds().await;
     assert!(turns_back.ends().await.error.is_some());
-    let near = device(&zones, "ams-edge-1").config;
+    let near = zones.device("ams-edge-1").config;
     assert!(near.contains("password second-key") && near.contains("password kept-key"), "{near}");
-    assert_eq!(device(&zones, "fra-edge-1").commits, far);
+    assert_eq!(zones.device("fra-edge-1").commits, far);
     zones.active_trunk("fra-1").await;
-    assert!(device(&zones, "fra-edge-1").config.contains("password far-key"));
+    assert!(zones.device("fra-edge-1").config.contains("password far-key"));
     zones.assert_sound().await;
 }
 
@@ -78,10 +78,6 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
     assert_eq!(secrets(&new, &zones.database).await, BTreeSet::new());
     zones.database = new;
     zones.assert_sound().await;
-}
-
-fn device(zones: &Zones, name: &str) -> trunkline_device::SimState {
-    zones.simulator.state(&name.parse().unwrap()).unwrap()
 }
 
 /// All that the key of `owner` decrypts, anywhere in a dump of the database.
