@@ -17,6 +17,8 @@ x-server: &server
   environment:
     TRUNKLINE_LISTEN: 0.0.0.0:8080
     TRUNKLINE_DATABASE_URL_FILE: /run/secrets/database-url
+    # Postgres has no certificate here. It is on this machine, in a network that only the servers are in.
+    PGSSLMODE: disable
     TRUNKLINE_REDIS_URL_FILE: /run/secrets/redis-url
     TRUNKLINE_SECRET_KEY_FILE: /run/secrets/secret-key
   secrets: [database-url, redis-url, secret-key]
@@ -32,6 +34,8 @@ x-server: &server
 
 x-devices: &devices
   TRUNKLINE_API: http://server-a:8080,http://server-b:8080,http://server-c:8080
+  # The containers' network does not leave this machine. Spread over several machines, they need https:// instead.
+  TRUNKLINE_ALLOW_PLAIN_HTTP: "true"
   TRUNKLINE_TOKEN_FILE: /run/secrets/token
   TRUNKLINE_SSH_KEY: /run/secrets/ssh-key
   TRUNKLINE_KNOWN_HOSTS: /run/secrets/known-hosts

@@ -23,15 +23,17 @@ enum Command {
     Serve(serve::Options),
     /// Brings the database's schema up to date
     Migrate(database::Database),
-    /// Checks the invariants, and fails if any is broken
+    /// Checks the invariants, and fails if any is broken. It also lists what needs a person's review
     Check(database::State),
     /// Makes a token for an admin of the installation, and prints it
     AdminToken(database::AdminToken),
+    /// Revokes every token in a database that was restored from a backup, so that servers may start on it
+    FinishRestore(database::FinishRestore),
     /// Encrypts all BGP keys under a new secret key. Stop every server first
     RotateKey(database::RotateKey),
     /// Runs everything on this machine, with its own Postgres and Redis and simulated devices
     Dev(dev::Options),
-    /// Makes the API have what a config file has. It shows its plan, and may be stopped and run again
+    /// Makes the changes that a config file has had since it was applied or exported. It shows its plan, and may be stopped and run again
     Apply(cli::Apply),
     /// Writes what the API has as a config file
     Export(cli::Export),
@@ -61,6 +63,7 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::Migrate(database) => database.migrate().await,
         Command::Check(state) => state.check().await,
         Command::AdminToken(options) => options.run().await,
+        Command::FinishRestore(options) => options.run().await,
         Command::RotateKey(options) => options.run().await,
         Command::Dev(options) => dev::run(options, stop_signal()?).await,
         Command::Apply(apply) => apply.run().await,

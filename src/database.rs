@@ -7,12 +7,18 @@ use trunkline_domain::{
     access::{Grant, Role, Scope},
     id::Subject,
 };
-use trunkline_entities::{Store, accounts, cipher::Cipher, invariants, migrate, rotation};
+use trunkline_entities::{
+    Store,
+    accounts::{self, restore},
+    cipher::Cipher,
+    invariants, migrate, review, rotation,
+};
 use trunkline_process::duration;
 
 #[derive(clap::Args)]
 pub struct Database {
-    /// Such as postgres://user:password@host/trunkline. For TLS, add ?sslmode=verify-full&sslrootcert=FILE
+    /// Such as postgres://user:password@host/trunkline. Another machine's certificate is checked unless ?sslmode= says
+    /// otherwise, and ?sslrootcert=FILE names its authority
     #[arg(long, env = "TRUNKLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
 }
@@ -39,6 +45,15 @@ pub struct AdminToken {
 }
 
 #[derive(clap::Args)]
+pub struct FinishRestore {
+    #[command(flatten)]
+    state: State,
+    /// Revokes none. Use it only if the dump was made with every server stopped, as when the database is moved
+    #[arg(long)]
+    keep_tokens: bool,
+}
+
+#[derive(clap::Args)]
 pub struct RotateKey {
     #[command(flatten)]
     state: State,
@@ -59,14 +74,26 @@ impl Database {
 
 impl State {
     pub async fn check(&self) -> anyhow::Result<()> {
-        let violations = invariants::check(&self.open(1).await?).await?;
+        let store = self.open(1).await?;
+        review::findings(&store).await?.iter().for_each(|finding| println!("to review: {}", finding.message));
+        let violations = invariants::check(&store).await?;
         violations.iter().for_each(|violation| println!("invariant {}: {}", violation.invariant, violation.message));
         anyhow::ensure!(violations.is_empty(), "violations found: {}", violations.len());
         println!("All invariants hold.");
         Ok(())
     }
 
-    pub async fn migrate_and_open(&self, connections: u32) -> anyhow::Result<Store> {
+    pub async fn open_to_serve(&self, connections: u32) -> anyhow::Result<Store> {
+        let store = self.migrate_and_open(connections).await?;
+        anyhow::ensure!(
+            !restore::is_unfinished(store.db()).await?,
+            "this database was restored from a dump, so tokens that were revoked since would work again; \
+             run `trunkline finish-restore`"
+        );
+        Ok(store)
+    }
+
+    async fn migrate_and_open(&self, connections: u32) -> anyhow::Result<Store> {
         self.cipher()?;
         migrate(&self.database.database_url).await.context("cannot migrate")?;
         self.open(connections).await
@@ -89,6 +116,21 @@ impl AdminToken {
         let secret = accounts::enrol(&tx, &self.subject, &[admin], expires_at).await?;
         tx.commit().await?;
         println!("{secret}");
+        Ok(())
+    }
+}
+
+impl FinishRestore {
+    pub async fn run(&self) -> anyhow::Result<()> {
+        // The backup may be an earlier release's.
+        let tx = self.state.migrate_and_open(1).await?.begin().await?;
+        let revoked = restore::finish(&tx, self.keep_tokens).await?;
+        tx.commit().await?;
+        if self.keep_tokens {
+            println!("The tokens are kept. The servers may start.");
+        } else {
+            println!("Tokens revoked: {revoked}. Make an admin's with `trunkline admin-token`, and start the servers.");
+        }
         Ok(())
     }
 }

@@ -72,12 +72,9 @@ impl Options {
         let (trust, tls) = (self.trust.get(), self.tls.identity()?);
         let redis = RedisAddress::new(&self.redis_url, &trust).map_err(|advice| anyhow!("--redis-url: {advice}"))?;
         anyhow::ensure!(self.lease >= Duration::from_secs(1), "--lease must be at least 1s");
-        let billing = self.billing_url.as_deref().map(|url| {
-            let endpoint = Endpoint::new(url, &trust).map_err(|advice| anyhow!("--billing-url: {advice}"))?;
-            endpoint.with_token(self.billing_token.as_deref()).map_err(|advice| anyhow!("--billing-token: {advice}"))
-        });
+        let billing = self.billing_url.as_deref().map(|url| Endpoint::new(url, self.billing_token.as_deref(), &trust));
         let billing = billing.transpose()?;
-        let store = self.state.migrate_and_open(2 * u32::from(self.workers)).await?;
+        let store = self.state.open_to_serve(2 * u32::from(self.workers)).await?;
         let Self { lease, max_backoff, keep_operations, keep_idempotency_keys, public_metrics, .. } = self;
         let settings = Settings {
             workers: self.workers.into(),

@@ -18,3 +18,13 @@ pub async fn commands(drivers: &Devices, devices: &[Device], config: &ClusterCon
     let named = devices.iter().zip(previews).map(|(device, preview)| (device.name.clone(), preview.commands));
     Ok(named.filter(|(_, commands)| !commands.is_empty()).collect())
 }
+
+/// The trunks and the announcements that the config would take off the devices.
+pub async fn removed_links(
+    drivers: &Devices,
+    devices: &[Device],
+    config: &ClusterConfig,
+) -> Result<Vec<String>, Failure> {
+    let previews = try_join_all(devices.iter().map(|device| drivers.plan(device, config))).await?;
+    Ok(previews.into_iter().flat_map(|preview| preview.removed_links).collect())
+}

@@ -1,4 +1,4 @@
-//! The agent's routes. A config holds BGP keys in the clear, so only the agent role gets one.
+//! The agent's routes. A config holds BGP keys in the clear, so only an agent, or an admin who may read keys, gets one.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
@@ -10,13 +10,13 @@ use trunkline_domain::{
 use trunkline_entities::comparisons::Findings;
 use trunkline_wire::{
     agent::*,
-    migration::{ComparisonRequest, Switched, TakeOverRequest},
+    migration::{ComparisonRequest, ConfigChoice, Switched, TakeOverRequest},
     query::Waiting,
     resource::Empty,
 };
 use trunkline_workflows::{
     mirror::Survey,
-    rollout::{Report, Standing, Taken},
+    rollout::{Newest, Report, Standing, Taken},
 };
 
 use crate::{
@@ -43,10 +43,14 @@ impl Agents {
 
     /// Get the newest config, for a preview
     #[oai(path = "/clusters/:id/config", method = "get", operation_id = "getNewestConfig")]
-    async fn config(&self, call: Call, id: Path<String>) -> Reply<NewestConfig> {
-        let (head, config) = call.engine().newest_config(&deployable(&call, &id)?).await?;
+    async fn config(&self, call: Call<ConfigChoice>, id: Path<String>) -> Reply<NewestConfig> {
+        let cluster = deployable(&call, &id)?;
+        let Newest { head, config, has_waiting_orders } =
+            call.engine().newest_config(&cluster, call.params.without_waiting_orders).await?;
+        let version = head.queue.last_new;
+        let config = call.reveal_config(&cluster, version, config).await?;
         let out_of_service_devices = head.out_of_service().into_iter().collect();
-        Ok(Json(NewestConfig { version: head.queue.last_new, out_of_service_devices, config }))
+        Ok(Json(NewestConfig { version, out_of_service_devices, config, has_waiting_orders }))
     }
 
     /// Take or renew a cluster's lease
@@ -89,6 +93,7 @@ impl Agents {
         let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
         let Taken { attempt, config, drift_check } =
             call.engine().take(&cluster, request.epoch, by_device("markers", request.markers)?).await?;
+        let config = call.reveal_config(&cluster, attempt.version, config).await?;
         Ok(Json(Job {
             attempt_id: attempt.id,
             version: attempt.version,
@@ -136,13 +141,17 @@ impl Agents {
 
     /// Take a cluster over from its config file
     ///
-    /// It happens only if the newest version changes nothing on any device.
+    /// It happens only if the newest version changes nothing on any device, apart from the orders that wait for this.
     #[oai(path = "/clusters/:id/_verb/takeOver", method = "post", operation_id = "takeOverCluster")]
     async fn take_over(&self, call: Call, id: Path<String>, body: Body<TakeOverRequest>) -> Reply<Switched> {
-        let (cluster, TakeOverRequest { epoch, version, markers, commands }) =
+        let (cluster, TakeOverRequest { epoch, version, markers, commands, without_waiting_orders }) =
             (deployable(&call, &id)?, body.strict()?);
-        let survey =
-            Survey { version, markers: by_device("markers", markers)?, commands: by_device("commands", commands)? };
+        let survey = Survey {
+            version,
+            markers: by_device("markers", markers)?,
+            commands: by_device("commands", commands)?,
+            without_waiting_orders,
+        };
         Ok(Json(Switched { changed: call.engine().take_over(&cluster, epoch, survey, &call.caller.subject).await? }))
     }
 }

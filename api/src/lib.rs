@@ -4,6 +4,7 @@ mod admin;
 mod agent;
 mod billing;
 pub mod http;
+mod key_reads;
 mod metrics;
 mod monapp;
 mod operator;

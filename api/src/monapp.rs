@@ -107,27 +107,35 @@ impl Monapps {
 
     /// Start billing a trunk
     ///
-    /// Only the first call counts. A later one gets the first one's time and reason.
+    /// Only the first call counts. A later one gets the first one's time and reason. A suspended trunk is not activated.
     #[oai(path = "/trunkConnections/:id/_verb/activate", method = "post", operation_id = "activateTrunk")]
     async fn activate(&self, call: Call, id: Path<String>, body: Body<ActivateRequest>) -> Reply<Activation> {
         call.require(Permission::Monitor)?;
         let (stored, ActivateRequest { reason, connection_id }) = (call.load(Kind::Trunk, &id).await?, body.strict()?);
+        let tx = call.store().begin().await?;
+        // The lock keeps a suspension from finishing between the look at it and the activation.
+        let stored = found("trunk", &id, resources::lock_shared(&tx, [&stored.resource.id]).await?.pop())?;
         if stored.status == Status::Creating {
             trunkline_workflows::order::require_active(&stored)?;
         }
-        let (trunk, tx) = (stored.resource, call.store().begin().await?);
+        let trunk = stored.resource;
         let witness = resources::get_many(&tx, &connection_id).await?.pop();
         let on_trunk =
             witness.is_some_and(|stored| stored.resource.spec.connection().is_some_and(|c| c.trunk.0 == trunk.id));
         if reason == ActivationReason::Imported {
-            return Err(Refusal::field("reason", Reason::InvalidValue, "Use BGP_ESTABLISHED or AGE.").into());
+            return Err(Refusal::field("reason", Reason::InvalidValue, "Use BGP_ESTABLISHED, TRAFFIC or AGE.").into());
         }
         if !(if reason == ActivationReason::Age { connection_id.is_none() } else { on_trunk }) {
-            let advice = "Name one of this trunk's connections with BGP_ESTABLISHED, and none with AGE.";
+            let advice = "Name one of this trunk's connections with BGP_ESTABLISHED or TRAFFIC, and none with AGE.";
             return Err(Refusal::field("connectionId", Reason::InvalidValue, advice).into());
         }
         let first = activations::insert(&tx, &trunk.id, reason, connection_id.as_ref()).await?;
         let activation = activation_of(&tx, &trunk.id).await?;
+        if first && trunk.spec.trunk().is_some_and(|trunk| trunk.suspension.is_some()) {
+            let message =
+                format!("The {trunk} is suspended, so its billing does not start. Try again once it is resumed.");
+            return Err(Refusal::new(Reason::TrunkSuspended, message).into());
+        }
         if first {
             let event = Event::on_resource("trunk.Activate", &trunk).changing(None, Some(&activation))?;
             audit::record(&tx, &call.caller.subject, event).await?;

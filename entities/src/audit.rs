@@ -1,6 +1,6 @@
 //! The audit trail. An entry commits with its change, and a trigger keeps it from ever being altered.
 
-use sea_orm::{ColumnTrait, EntityTrait, NotSet, Order, QueryFilter, Set};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, NotSet, Order, QueryFilter, Set, sea_query::Expr};
 use serde::Serialize;
 use serde_json::Value;
 use trunkline_domain::{
@@ -121,14 +121,18 @@ pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes>
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Entry>> {
     let terms = [
         (Column::OrganizationId, filter.organization),
-        (Column::FolderId, filter.folder),
         (Column::Target, filter.target),
         (Column::Subject, filter.subject),
     ];
-    let query = terms
+    let mut query = terms
         .into_iter()
         .filter(|(_, text)| !text.is_empty())
         .fold(Entity::find(), |query, (column, text)| query.filter(column.eq(text)));
+    if !filter.folder.is_empty() {
+        // A move is filed under the folder that the resource goes to, and concerns the one that it leaves as much.
+        let leaves = "before->>'folder_id' = $1 AND before->>'folder_id' <> folder_id";
+        query = query.filter(Column::FolderId.eq(filter.folder).or(Expr::cust_with_values(leaves, [filter.folder])));
+    }
     page.fetch(db, query, Column::Seq, Order::Desc).await
 }
 

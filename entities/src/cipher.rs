@@ -38,6 +38,11 @@ impl Cipher {
         STANDARD.encode(self.mac.clone().chain_update(bytes).finalize().into_bytes())
     }
 
+    /// The connection's id goes into it, so that it does not show which connections share a key.
+    pub fn digest_key(&self, connection: &str, key: &str) -> String {
+        self.digest(format!("BGP key of {connection}: {key}").as_bytes())
+    }
+
     /// What the database keeps to tell its key from others.
     pub(crate) fn check(&self) -> String {
         self.digest(b"key check")

@@ -34,7 +34,13 @@ pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
             "parameter {place} after the ? in the database URL is none of {known}; in a password, write ? as %3F"
         )));
     }
-    let options = url.parse::<PgConnectOptions>().map_err(unreachable)?;
+    let mut options = url.parse::<PgConnectOptions>().map_err(unreachable)?;
+    // sqlx's default checks no certificate, and does without TLS if the other end says that it has none.
+    let has_mode =
+        names.contains(&"sslmode") || std::env::var("PGSSLMODE").is_ok_and(|it| it.parse::<PgSslMode>().is_ok());
+    if !has_mode && !is_local(&options) {
+        options = options.ssl_mode(PgSslMode::VerifyFull);
+    }
     if names.contains(&"sslrootcert") && !matches!(options.get_ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull)
     {
         return Err(Error::internal("the database URL's sslrootcert would not be used; add sslmode=verify-full"));
@@ -45,9 +51,31 @@ pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
     Ok(options.disable_statement_logging().application_name("trunkline").options(settings))
 }
 
+fn is_local(options: &PgConnectOptions) -> bool {
+    let host = options.get_host();
+    options.get_socket().is_some() || host.starts_with('/') || trunkline_tls::is_this_machine(host)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::options;
+    use super::*;
+
+    #[test]
+    fn another_machines_certificate_is_checked_unless_the_url_says_otherwise() {
+        for (rest, is_checked) in [
+            ("db.example/db", true),
+            ("192.0.2.1/db?sslrootcert=ca.pem", true),
+            ("localhost/db?host=db.example", true),
+            ("localhost/db?hostaddr=192.0.2.1", true),
+            ("db.example/db?sslmode=disable", false),
+            ("localhost/db", false),
+            ("[::1]/db", false),
+            ("/db?host=/run/postgresql", false),
+        ] {
+            let mode = options(&format!("postgres://{rest}")).unwrap().get_ssl_mode();
+            assert_eq!(matches!(mode, PgSslMode::VerifyFull), is_checked, "{rest}");
+        }
+    }
 
     #[test]
     fn what_would_be_ignored_is_refused_and_not_quoted() {
@@ -56,7 +84,7 @@ mod tests {
             ("user:hunter2@host/db?ssl_mode=verify-full", "parameter 1 after"),
             ("user:5?hunter2@host/db", "write ? as %3F"),
             ("user:hunter2@host/db?sslmode=require&sslrootcert=ca.pem", "add sslmode=verify-full"),
-            ("user:hunter2@host/db?sslrootcert=ca.pem", "add sslmode=verify-full"),
+            ("user:hunter2@localhost/db?sslrootcert=ca.pem", "add sslmode=verify-full"),
         ] {
             let said = options(&format!("postgres://{rest}")).unwrap_err().to_string();
             assert!(said.contains(advice) && !said.contains("hunter2"), "{said}");

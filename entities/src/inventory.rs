@@ -87,6 +87,16 @@ pub async fn replace(tx: &Tx, inventory: &Inventory) -> Result<()> {
     sql!(upsert, clusters, revision).run(tx).await.map(drop)
 }
 
+/// The inventory file that an agent last pushed.
+pub async fn last_pushed(db: &impl Db) -> Result<Option<Inventory>> {
+    let document: Option<serde_json::Value> = sql!("SELECT applied_inventory FROM installation").one(db).await?;
+    Ok(document.map(serde_json::from_value).transpose()?)
+}
+
+pub async fn record_pushed(tx: &Tx, file: &Inventory) -> Result<()> {
+    sql!("UPDATE installation SET applied_inventory = $1", serde_json::to_value(file)?).run(tx).await.map(drop)
+}
+
 pub async fn installation_id(db: &impl Db) -> Result<InstallationId> {
     Ok(sql!("SELECT id FROM installation").one::<String>(db).await?.parse()?)
 }

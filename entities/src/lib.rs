@@ -13,6 +13,7 @@ mod sql;
 
 pub mod accounts;
 pub mod audit;
+pub mod baselines;
 pub mod billing;
 pub mod cipher;
 pub mod claims;
@@ -37,6 +38,7 @@ pub mod port_marks;
 pub mod quotas;
 pub mod readings;
 pub mod resources;
+pub mod review;
 pub mod rotation;
 mod store;
 mod tables;

@@ -111,5 +111,10 @@ pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
 }
 
 pub(crate) fn unreachable(error: sqlx::Error) -> DbErr {
-    DbErr::Conn(RuntimeErr::Internal(error.to_string()))
+    let mut cause = error.to_string();
+    if matches!(error, sqlx::Error::Tls(_)) || cause.contains("certificate") {
+        cause += "; name the server's authority with ?sslrootcert=FILE in the database URL, or if you trust the network \
+                  without TLS, add ?sslmode=disable";
+    }
+    DbErr::Conn(RuntimeErr::Internal(cause))
 }

@@ -106,6 +106,39 @@ pub async fn config_along(
     Ok(serde_json::from_str(&along.with(sql!(select, cluster.as_str(), version)).one::<String>(db).await?)?)
 }
 
+/// `config(version)` as it would be if these versions had changed nothing.
+pub async fn config_without(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+    left_out: Vec<Version>,
+) -> Result<Vec<Piece<Sealed>>> {
+    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
+        SELECT DISTINCT ON (piece) content FROM changes
+        WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn AND version <> ALL($3) ORDER BY piece DESC, version DESC) latest";
+    Ok(serde_json::from_str(&sql!(select, cluster.as_str(), version, left_out).one::<String>(db).await?)?)
+}
+
+/// On a mirrored cluster, the versions of the orders that did not come from the file and wait for a deploy. Oldest first.
+pub async fn of_waiting_orders(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Version>> {
+    let select = "SELECT DISTINCT ch.version
+                  FROM clusters c JOIN changes ch ON ch.cluster_id = c.id JOIN operations o ON o.id = ch.operation_id
+                  WHERE c.id = $1 AND ch.version > c.deployed AND NOT ch.withdrawn
+                    AND o.next_step IS NOT NULL AND o.created_by <> c.notes #>> '{mirror,subject}' ORDER BY 1";
+    sql!(select, cluster.as_str()).all(db).await
+}
+
+/// Publishes a version's changes again as the newest, and leaves an empty version in their old place. Its operation
+/// holds the pieces that it changes, so no later version has touched them.
+pub async fn move_to_end(tx: &Tx, cluster: &ClusterId, version: Version) -> Result<()> {
+    let republish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new),
+        moved AS (UPDATE changes SET version = (SELECT last_new FROM head) WHERE cluster_id = $1 AND version = $2),
+        emptied AS (UPDATE versions SET operation_id = NULL WHERE cluster_id = $1 AND version = $2)
+        INSERT INTO versions (cluster_id, version, operation_id, created_at)
+        SELECT $1, last_new, operation_id, created_at FROM head, versions WHERE cluster_id = $1 AND version = $2";
+    sql!(republish, cluster.as_str(), version).run(tx).await.map(drop)
+}
+
 /// Oldest first within each cluster.
 pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Published>> {
     of_operations(db, [operation]).await

@@ -121,6 +121,7 @@ struct Refused;
 impl RemoteWrite {
     pub fn new(url: &str, tenant_header: &str, token: Option<String>, trust: &Trust) -> anyhow::Result<Self> {
         let url = web_url(url).context("--remote-write-url: write one like https://prometheus.example/api/v1/write")?;
+        trust.require_safe_way(&url, token.is_some()).context("--remote-write-url")?;
         let http = trust.http([&url]).timeout(Duration::from_secs(10)).build();
         Ok(Self {
             url,

@@ -9,6 +9,7 @@ use std::{
 use trunkline_domain::{inventory::Inventory, listed};
 use trunkline_file::{
     load_against,
+    merge::Authority,
     plan::{Plan, Prune, Scope},
     push::{News, Push},
 };
@@ -24,9 +25,12 @@ pub struct Apply {
     /// Such as config.yaml. It is checked against the API's inventory
     #[arg(long, short)]
     file: PathBuf,
-    /// Also deletes what the file's folders have beyond the file
+    /// Also deletes what the file once listed and no longer does
     #[arg(long)]
     prune: bool,
+    /// Lets the file win where both it and someone else have changed a field
+    #[arg(long)]
+    overwrite: bool,
     /// Shows the plan, and changes nothing
     #[arg(long)]
     dry_run: bool,
@@ -46,7 +50,20 @@ impl Apply {
         // From here on, a server's restart or its rate limit is worth waiting out.
         let (api, last_said) = (api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60)), Mutex::default());
         let tell = |news: News| tell(news, &mut last_said.lock().unwrap_or_else(PoisonError::into_inner));
-        let push = Push { api: &api, file: &file, inventory: &inventory, prune, patience: Duration::MAX, tell: &tell };
+        let authority = match (self.mirror, self.overwrite) {
+            (true, _) => Authority::Mirror,
+            (false, true) => Authority::Overwrite,
+            (false, false) => Authority::Shared,
+        };
+        let push = Push {
+            api: &api,
+            file: &file,
+            inventory: &inventory,
+            prune,
+            authority,
+            patience: Duration::MAX,
+            tell: &tell,
+        };
         if self.dry_run {
             output::raw(shown(&push.plan().await?).as_bytes())?;
             eprintln!("This is what would happen. Nothing was changed.");
@@ -60,8 +77,8 @@ impl Apply {
                 api.mirror(&cluster.id, &request).await?;
             }
         }
-        push.run().await?;
-        eprintln!("The API has the file.");
+        let is_like_the_file = push.run().await?.left_alone.is_empty();
+        eprintln!("The API has the {}.", if is_like_the_file { "file" } else { "file's changes" });
         Ok(())
     }
 }
@@ -92,6 +109,13 @@ fn shown(plan: &Plan) -> String {
         text += &format!("{step}\n");
         text.extend(step.details.iter().map(|detail| format!("    {}\n", output::plain(detail))));
         *counts.entry(step.verb()).or_default() += 1;
+    }
+    if !plan.left_alone.is_empty() {
+        text += "Changed by someone else since this file was applied or exported, and left as it is:\n";
+        text.extend(plan.left_alone.iter().map(|line| format!("    {}\n", output::plain(line))));
+    }
+    if !plan.foreign.is_empty() {
+        text += &format!("Never in this file, and left as it is: {}.\n", listed(&plan.foreign));
     }
     if !plan.kept.is_empty() {
         text += &format!("Not in the file, and kept without --prune: {}.\n", listed(&plan.kept));

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use trunkline_client::Client;
 use trunkline_process::TrustOption;
+use trunkline_tls::Trust;
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -64,7 +65,9 @@ impl Connection {
             given.is_none() || local.is_some_and(|address| address.ip().is_loopback()),
             "a token goes to {url} only with --api"
         );
-        Ok(Client::new([url], given.or(own.as_str()).context("dev.json has no such token")?)?)
+        // `dev` has no TLS, and its own tokens go only to the address that it wrote beside them.
+        let trust = Trust::default().allowing_plain_http(true);
+        Ok(Client::trusting(&trust, [url], given.or(own.as_str()).context("dev.json has no such token")?)?)
     }
 }
 

@@ -7,6 +7,7 @@ mod export;
 mod names;
 mod output;
 pub mod progress;
+mod removals;
 mod reports;
 mod request;
 mod scenes;
@@ -71,8 +72,11 @@ pub async fn run(noun: &str, matches: &ArgMatches) -> anyhow::Result<()> {
 
 async fn carry_out(verb: &Verb, globals: Globals, matches: &ArgMatches) -> anyhow::Result<()> {
     let (api, format) = (globals.connection.open()?, globals.output);
-    let request = Request::build(verb, matches, &names::Names::new(&api, globals.folder.as_deref()).await?).await?;
+    let mut request = Request::build(verb, matches, &names::Names::new(&api, globals.folder.as_deref()).await?).await?;
     let is_set = |switch| matches.try_get_one::<bool>(switch).is_ok_and(|value| value == Some(&true));
+    if verb.asks_before_removing {
+        removals::confirm(&api, &mut request, is_set("dry-run")).await?;
+    }
     let limit = matches.try_get_one("limit").ok().flatten().copied();
     match verb.answer {
         Answer::Told(tell) if format == Format::Table => {

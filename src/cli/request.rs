@@ -59,6 +59,16 @@ impl Request {
         Ok(request)
     }
 
+    /// Whether a query parameter is `true`.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.query.iter().any(|(other, value)| *other == name && value == "true")
+    }
+
+    pub fn set(&mut self, name: &'static str, value: bool) {
+        self.query.retain(|(other, _)| *other != name);
+        self.query.push((name, value.to_string()));
+    }
+
     pub fn on<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
         let request = self
             .query

@@ -20,6 +20,8 @@ pub struct Verb {
     pub answer: Answer,
     /// Whether the route takes `validateOnly`.
     pub rehearsable: bool,
+    /// Whether it replaces a part of the inventory, and so may remove what the user did not name.
+    pub asks_before_removing: bool,
     /// Where `--folder` goes, and whether the caller's only folder stands in for it.
     pub folder: Option<(&'static str, bool)>,
     /// Mends what flags alone cannot put in the right place.
@@ -90,6 +92,7 @@ pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> 
         flags: Vec::new(),
         answer: Answer::Object,
         rehearsable: false,
+        asks_before_removing: false,
         folder: None,
         tidy: |_| {},
     }
@@ -111,6 +114,16 @@ impl Verb {
 
     pub fn rehearsable(self) -> Self {
         Self { rehearsable: true, ..self }
+    }
+
+    pub fn edits_inventory(self) -> Self {
+        let help = "Goes ahead although connections are interrupted or lose prefixes, and asks nothing";
+        self.rehearsable().with([flag("accept-outage", "?acceptOutage", help).read_as(Input::Switch)])
+    }
+
+    pub fn replaces_inventory(self) -> Self {
+        let yes = flag("yes", "?acceptRemoval", "Removes what is left out, without asking").read_as(Input::Switch);
+        Self { asks_before_removing: true, ..self.edits_inventory().with([yes]) }
     }
 
     pub fn orders(self) -> Self {

@@ -84,7 +84,9 @@ async fn serve(
     let redis = RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
     let listener = Listener::bind(options.listen, None).await?;
     let server = Server::start(engine, redis, listener, api, sim::Routes(Simulator::new(dir.join("sim"))));
-    let (url, admin) = (&server.url, Client::new([&server.url], &accounts.tokens.admin)?);
+    let url = &server.url;
+    // Whatever --listen says, the address is this machine's.
+    let admin = Client::trusting(&Trust::default().allowing_plain_http(true), [url], &accounts.tokens.admin)?;
     if let Some(inventory) = inventory.or((options.demo && !has_inventory).then(|| EXAMPLE_INVENTORY.into())) {
         apply_inventory(&admin, inventory).await?;
     }
@@ -148,7 +150,14 @@ fn claim(dir: &Path) -> anyhow::Result<File> {
 }
 
 async fn apply_inventory(admin: &Client, inventory: Vec<u8>) -> anyhow::Result<()> {
-    match admin.request(Method::PUT, "/inventory/v1/document").bytes(inventory).send::<InventoryEdit>().await {
+    // Every device here is simulated, so no edit hurts anyone.
+    match admin
+        .request(Method::PUT, "/inventory/v1/document")
+        .query("acceptOutage", true)
+        .bytes(inventory)
+        .send::<InventoryEdit>()
+        .await
+    {
         Err(Error::Refused(status)) if !status.faults().is_empty() => {
             let faults: String =
                 status.faults().iter().map(|fault| format!("\n  {}: {}", fault.field, fault.description)).collect();

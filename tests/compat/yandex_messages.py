@@ -1,7 +1,10 @@
-"""Calls every REST route in Yandex Cloud's Interconnect, Cloud Router and Operation descriptors on a Trunkline server,
-and parses each reply strictly with their message classes. It uses the classes only, and calls no outside service.
+"""Calls every REST route in Yandex Cloud's Interconnect, Cloud Router, Operation, Network and Subnet descriptors on a
+Trunkline server, and parses each reply strictly with their message classes. It uses the classes only, and calls no
+outside service.
 
-Usage: TOKEN=… yandex_messages.py URL FOLDER_ID
+Usage: TOKEN=… yandex_messages.py URL FOLDER_ID STYLE
+
+Each STYLE is one of the ways in which proto-JSON may write a request.
 """
 
 import importlib
@@ -17,8 +20,17 @@ from google.api import annotations_pb2
 from google.protobuf import descriptor_pool, empty_pb2, json_format, message_factory  # noqa: F401
 from google.rpc import error_details_pb2, status_pb2  # noqa: F401
 from yandex.cloud.api import operation_pb2 as operation_options
+from yandex.cloud.operation.operation_pb2 import Operation
 
-URL, FOLDER = sys.argv[1:]
+URL, FOLDER, STYLE = sys.argv[1:]
+OPTIONS = {
+    "plain": {},
+    "numbers": {
+        "use_integers_for_enums": True,
+        "preserving_proto_field_name": True,
+        "always_print_fields_with_no_presence": True,
+    },
+}[STYLE]
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -40,7 +52,11 @@ def load_methods(*packages):
 
 
 REQUIRED = load_methods("yandex.cloud.cic.v1", "yandex.cloud.cloudrouter.v1", "yandex.cloud.operation")
-METHODS = REQUIRED | load_methods("yandex.cloud.vpc.v1")
+REQUIRED |= {
+    key: method
+    for key, method in load_methods("yandex.cloud.vpc.v1").items()
+    if key.startswith(("Network.", "Subnet."))
+}
 called = set()
 
 
@@ -57,16 +73,28 @@ def http(verb, path, body=None):
 
 
 def finish(operation):
-    return http("GET", f"/operations/{operation['id']}:wait?timeout=60s")
+    done = http("GET", f"/operations/{operation['id']}:wait?timeout=60s")
+    for reply in (operation, done):
+        json_format.ParseDict(reply, Operation())
+    return done
+
+
+def enum(type_name, name):
+    """A value of one of their enums, as this style writes it."""
+    number = (
+        descriptor_pool.Default().FindEnumTypeByName(f"yandex.cloud.cic.v1.{type_name}").values_by_name[name].number
+    )
+    return number if STYLE == "numbers" else name
 
 
 def call(key, id=None, query="", wait=True, fails=False, **body):
     """Sends what their request class makes of `body`, and returns the reply, or an operation's response."""
-    method, verb, path = METHODS[key]
+    method, verb, path = REQUIRED[key]
     called.add(key)
+    # Their request classes have the path's id as a field too.
+    body |= {field: id for field in re.findall(r"\{(\w+)\}", path)}
     request = json_format.ParseDict(body, message_factory.GetMessageClass(method.input_type)())
-    verb = "POST" if key == "Operation.Cancel" else verb
-    sent = json_format.MessageToDict(request) if verb in ("POST", "PATCH") else None
+    sent = json_format.MessageToDict(request, **OPTIONS) if verb in ("POST", "PATCH") else None
     reply = http(verb, re.sub(r"\{\w+\}", id or "", path) + query, sent)
     parse = lambda value: json_format.ParseDict(value, message_factory.GetMessageClass(method.output_type)())  # noqa: E731
     parse(reply)
@@ -84,16 +112,27 @@ def call(key, id=None, query="", wait=True, fails=False, **body):
 
 def ours(path, **body):
     """For the orders that their API has no route for. What comes back is still their message."""
-    response = finish(http("POST", path, {"folderId": FOLDER, **body}))["response"]
-    descriptor = descriptor_pool.Default().FindMessageTypeByName(response.pop("@type").split("/")[1])
-    json_format.ParseDict(response, message_factory.GetMessageClass(descriptor)())
-    return response["id"]
+    return finish(http("POST", path, {"folderId": FOLDER, **body}))["response"]["id"]
+
+
+def refusal(verb, path, body):
+    try:
+        http(verb, path, body)
+    except RuntimeError as refused:
+        return refused.args[0]["message"]
+    raise AssertionError(f"{body} was accepted")
+
+
+def check_numbers(type_name, schema):
+    """The server reads a number by this list, which must be their descriptor's."""
+    values = descriptor_pool.Default().FindEnumTypeByName(f"yandex.cloud.cic.v1.{type_name}").values
+    assert dict(enumerate(schema["x-names-by-number"])) == {value.number: value.name for value in values}, type_name
 
 
 in_folder = f"?folderId={FOLDER}"
 words = {"name": "named", "description": "described", "labels": {"team": "net"}}
-site = {"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"}
-optic = {"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR"}
+site = {"pointOfPresenceId": "ams-1", "capacity": enum("TrunkConnection.Capacity", "CAPACITY_1_GBPS")}
+optic = {"transceiverType": enum("common.TransceiverType", "TRANSCEIVER_TYPE_10GBASE_LR")}
 trunk = ours("/cic/v1/trunkConnections", **site, **words, singlePortDirectJoint=optic)
 ours("/cic/v1/trunkConnections", **site, lagDirectJoint={**optic, "lagAllocationSettings": {"lagSize": 2}})
 spare = ours("/cic/v1/trunkConnections", **site, partnerJointInfo={"partnerId": "carrier"})
@@ -101,7 +140,7 @@ public = ours(
     "/cic/v1/publicConnections",
     trunkConnectionId=trunk,
     ipv4Peering={"peerBgpAsn": 65001, "peerBgpMd5Key": "key"},
-    ipv4AllowedServiceTypes=["CLOUD_SERVICE_S3"],
+    ipv4AllowedServiceTypes=[enum("PublicConnection.CloudServiceType", "CLOUD_SERVICE_S3")],
     ipv4PeerAnnouncedPrefixes=["192.0.2.0/24"],
 )
 
@@ -113,6 +152,21 @@ call("PrivateConnection.UpsertStaticRoute", connection, **routes)
 call("PrivateConnection.Update", connection, updateMask="vlanId,ipv4Peering.peerBgpAsn", vlanId=200, **link)
 network = call("Network.Create", folderId=FOLDER, **words)["id"]
 subnet = call("Subnet.Create", folderId=FOLDER, networkId=network, zoneId="zone-a", v4CidrBlocks=["10.1.0.0/24"])["id"]
+more = {"v4CidrBlocks": ["10.3.0.0/24"]}
+assert call("Subnet.AddCidrBlocks", subnet, **more)["v4CidrBlocks"] == ["10.1.0.0/24", "10.3.0.0/24"]
+assert call("Subnet.RemoveCidrBlocks", subnet, **more)["v4CidrBlocks"] == ["10.1.0.0/24"]
+assert call("Subnet.Relocate", subnet, destinationZoneId="zone-b")["zoneId"] == "zone-b"
+assert call("Subnet.Update", subnet, updateMask="name", name="renamed")["name"] == "renamed"
+assert call("Network.Update", network, updateMask="name", name="renamed")["description"] == "described"
+assert [it["id"] for it in call("Network.ListSubnets", network)["subnets"]] == [subnet]
+assert call("Network.ListSubnets", call("Network.Create", folderId=FOLDER)["id"]) == {}
+assert call("Network.ListSecurityGroups", network) == call("Network.ListRouteTables", network) == {}
+assert call("Subnet.ListUsedAddresses", subnet) == {}
+assert refusal("POST", f"/vpc/v1/subnets/{subnet}:relocate", {"destinationZoneId": "moon"}).startswith(
+    "destinationZoneId"
+)
+assert refusal("POST", f"/vpc/v1/subnets/{subnet}:remove-cidr-blocks", more).startswith("v4CidrBlocks[0]")
+assert refusal("PATCH", f"/vpc/v1/subnets/{subnet}", {"subnet_id": network}).startswith("subnetId: This differs")
 vpc = [{"vpcNetworkId": network, "azInfos": [{"manualInfo": {"azId": "zone-a", "prefixes": ["10.1.0.0/24"]}}]}]
 instance = call("RoutingInstance.Create", folderId=FOLDER, **words, vpcInfo=vpc)["id"]
 prefixes = {"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-b", "prefixes": ["10.2.0.0/24"]}]}
@@ -128,9 +182,27 @@ call("TrunkConnection.BatchGet", query=f"?trunkConnectionIds={trunk}&trunkConnec
 call("TrunkConnection.ListPrivateConnections", trunk)
 call("TrunkConnection.ListPublicConnections", trunk)
 ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec={**site, **words, "userMessage": "Please."})["id"]
-call("TrunkConnectionTicket.Get", ticket)
+assert call("TrunkConnectionTicket.Get", ticket)["spec"]["capacity"] == "CAPACITY_1_GBPS"
 call("TrunkConnectionTicket.Revoke", ticket)
 assert call("TrunkConnectionTicket.List", query=in_folder)
+ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec=site)["id"]
+approval = {"singlePortDirectJoint": optic}
+assert "error" not in finish(http("POST", f"/cic/v1/trunkConnectionTickets/{ticket}:approve", approval))
+
+# Their ticket has no place for support's reason. It is the only field that is added to one of their messages.
+ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec=site)["id"]
+rejecting = http("POST", f"/cic/v1/trunkConnectionTickets/{ticket}:reject", {"reason": "Full."})
+rejected = http("GET", f"/operations/{rejecting['id']}:wait?timeout=60s")
+assert rejected["response"].pop("rejectionReason") == "Full."
+json_format.ParseDict(rejected, Operation())
+
+assert "error" not in finish(http("PATCH", f"/cic/v1/publicConnections/{public}", {"name": "storage"}))
+
+assert "No value has the number 99" in refusal("PATCH", f"/cic/v1/trunkConnections/{trunk}", {"capacity": 99})
+schemas = {name: it.get("properties") for name, it in http("GET", "/openapi.json")["components"]["schemas"].items()}
+check_numbers("TrunkConnection.Capacity", schemas["TrunkConnection"]["capacity"])
+check_numbers("common.TransceiverType", schemas["SinglePortDirectJoint"]["transceiverType"])
+check_numbers("PublicConnection.CloudServiceType", schemas["PublicConnection"]["ipv4AllowedServiceTypes"]["items"])
 
 resources = {
     "TrunkConnection": trunk,
@@ -144,8 +216,7 @@ for kind, id in resources.items():
     call(f"{kind}.Move", id, destinationFolderId=FOLDER)
     call(f"{kind}.Get", id)
     assert call(f"{kind}.List", query=in_folder)
-    # Their classes cannot read the metadata of orders that they have no route for.
-    assert call(f"{kind}.ListOperations", id, query="?pageSize=1")
+    assert len(call(f"{kind}.ListOperations", id)["operations"]) > 1
 for kind, id in {"PointOfPresence": "ams-1", "Partner": "carrier"}.items():
     call(f"{kind}.Get", id)
     assert call(f"{kind}.List")
@@ -160,8 +231,8 @@ call("PrivateConnection.Create", **link)
 call("PrivateConnection.Create", **link, fails=True)
 try:
     call("PrivateConnection.Create", name="7", vlanId=1)
-except RuntimeError as refusal:
-    assert len(refusal.args[0]["details"][1]["fieldViolations"]) == 4, refusal
+except RuntimeError as refused:
+    assert len(refused.args[0]["details"][1]["fieldViolations"]) == 4, refused
 else:
     raise AssertionError("a faulty request was accepted")
 
@@ -170,6 +241,7 @@ call("PrivateConnection.RemoveStaticRoute", connection, **routes)
 for kind in ["RoutingInstance", "PrivateConnection", "Subnet", "Network"]:
     call(f"{kind}.Delete", resources[kind])
 call("TrunkConnection.Delete", spare)
+assert "error" not in finish(http("DELETE", f"/cic/v1/publicConnections/{public}"))
 
 assert not REQUIRED.keys() - called, f"never called: {sorted(REQUIRED.keys() - called)}"
 print(f"{len(REQUIRED)} routes are served")

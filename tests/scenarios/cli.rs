@@ -73,9 +73,14 @@ fn every_route_for_people_has_a_command() {
         methods.as_object().unwrap().keys().map(move |method| shape(&format!("{} {path}", method.to_uppercase())))
     });
     // These say in another way what a command does.
-    let twins = [":batchGet", ":wait", ":compareKeys", "PATCH /cloudrouter/v1/routingInstances"];
+    let twins = [":batchGet", ":wait", "GET /operations/*:cancel", "PATCH /cloudrouter/v1/routingInstances"];
+    let parts_of_apply = [":compareKeys", ":baseline", ":recordBaseline", "document:push"];
+    let always_empty = ["/security_groups", "/route_tables", "/addresses"];
+    let without_command = [&twins[..], &parts_of_apply, &always_empty].concat();
     let for_people = |route: &String| {
-        !route.contains(" /agent/") && !route.contains(" /monapp/") && !twins.iter().any(|twin| route.ends_with(twin))
+        !route.contains(" /agent/")
+            && !route.contains(" /monapp/")
+            && !without_command.iter().any(|end| route.ends_with(end))
     };
     let commands: BTreeSet<_> = trunkline::cli::routes().iter().map(|route| shape(route)).collect();
     assert_eq!(commands, routes.filter(for_people).collect());
@@ -198,7 +203,7 @@ async fn netinfra_and_admins_can_do_all_theirs() {
         device remove-ports fra-access-1 --name port[1-20] --dry-run => republishedClusters: fra-1-a
         cluster set-pools fra-1-a --service-vlans 100-109 => after: 100-109
         cluster pools fra-1-a => PORT 26 0 0 0 SERVICE_VLAN 10 0 0
-        inventory set-public-pools --peering 198.51.100.0/30 --nat 198.51.100.128/31 => public_pools
+        inventory set-public-pools --peering 198.51.100.0/30 --nat 198.51.100.128/31 --yes => public_pools
         inventory public-pools => PUBLIC_SUBNET 2 0 0 0 NAT_ADDRESS 2 0 0
         cluster pause fra-1-a => paused: true
         device take-out fra-edge-1 => outOfServiceDevices: fra-edge-1
@@ -216,6 +221,10 @@ async fn netinfra_and_admins_can_do_all_theirs() {
         billing prices 2026-05 => since: 2026-03
         audit list --target fra-1-a => admin cluster.Pause fra-1-a
         audit violations =>
+        audit findings =>
+        billing organization-statement fourth 2026-03 => month: 2026-03
+        billing organization-csv fourth 2026-03 => currency,folder_name
+        billing delete-prices 2026-03 --reprice =>
     ",
         )
         .await;

@@ -127,6 +127,11 @@ impl Zones {
         self.agents[zone] = self.launcher.agent(zone, &self.cloud);
     }
 
+    /// For the clients from now on, and for each agent from its next start.
+    pub fn use_accounts(&mut self, accounts: accounts::Accounts) {
+        self.cloud = Cloud::new(&self.launcher.addresses, accounts);
+    }
+
     /// Starts a zone's monapp, which the test then owns.
     pub fn monapp(&self, zone: usize) -> Process {
         self.monapp_with(zone, &["--poll-interval=300ms"])

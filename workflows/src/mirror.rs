@@ -3,7 +3,7 @@
 //! The file's resources arrive one by one, and a connection needs an ACTIVE trunk, so the versions on the way are half
 //! configs that no device ever has. Orders from the file therefore wait for no deploy. That is safe for Limbo and for
 //! pruning because no version is given to an agent until the mirror ends, and it ends only with the devices equal to
-//! `config(last_new)`.
+//! `config(last_new)`. Anyone else's order waits meanwhile, and the takeover moves it behind that version.
 
 use std::collections::BTreeMap;
 
@@ -34,6 +34,8 @@ pub struct Survey {
     pub markers: BTreeMap<DeviceName, Marker>,
     /// For each device that differs from the version, what a deploy would run.
     pub commands: BTreeMap<DeviceName, String>,
+    /// Whether the version was compared without the orders that wait for the takeover.
+    pub without_waiting_orders: bool,
 }
 
 impl Engine {
@@ -81,12 +83,18 @@ impl Engine {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         require_mirrored(&head)?;
         require_ready(&head, layout(&inventory, cluster)?, &survey.markers)?;
-        let Survey { version, markers, commands } = survey;
+        let Survey { version, markers, commands, without_waiting_orders } = survey;
         if version != head.queue.last_new {
             return Ok(false);
         }
         let equal = commands.is_empty();
         if equal {
+            if without_waiting_orders {
+                // The file's later versions must not count as deployed with these among them, nor be left out of a deploy.
+                for waiting in versions::of_waiting_orders(&tx, cluster).await? {
+                    versions::move_to_end(&tx, cluster, waiting).await?;
+                }
+            }
             mark_deployed(&tx, &mut head, version).await?;
             let fed_at = head.notes.mirror.take().and_then(|mirror| mirror.epoch);
             head.epoch = markers.values().map(|marker| marker.epoch).chain(fed_at).fold(head.epoch, Ord::max);

@@ -3,11 +3,11 @@
 use trunkline_domain::{
     id::DeviceName,
     placement,
-    resource::{Change, Placement, Resource, Site, Spec, Trunk},
+    resource::{Change, Placement, Resource, Spec, Trunk},
 };
 use trunkline_entities::{Error, Result, clusters, resources};
 
-use crate::{Engine, order::require_active, redundancy, steps::schedule};
+use crate::{Engine, order::require_active, steps::schedule};
 
 impl Engine {
     /// Chooses a switch with room, if possible one that is not drained. Its ports are left to `schedule_port`, which takes them under a lock.
@@ -16,16 +16,8 @@ impl Engine {
             (self.store.snapshot().await?, resource.spec.trunk().ok_or_else(|| Error::internal("not a trunk"))?);
         let (inventory, heads) = (self.store.require_inventory(&tx).await?, clusters::all(&tx).await?);
         let candidates = schedule::candidates(&tx, &inventory, &heads, trunk, &resource.organization_id).await?;
-        let mut undrained = candidates.clone();
-        for Site { cluster, devices } in redundancy::drained(&tx).await? {
-            for candidate in undrained.iter_mut().filter(|candidate| candidate.cluster.id == cluster) {
-                let all = candidate.cluster.devices.iter().map(|device| device.name.clone());
-                candidate.out_of_service.extend(all.filter(|name| devices.is_empty() || devices.contains(name)));
-            }
-        }
         let sold = schedule::sold(&tx, &inventory).await?;
-        let among = |candidates| placement::relocate(trunk, switch, &inventory, candidates, &sold);
-        let mut chosen = among(undrained).or_else(|_| among(candidates))?;
+        let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
         if trunk.joint.ports().is_some() {
             chosen.ports.clear();
         }

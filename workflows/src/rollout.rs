@@ -40,6 +40,13 @@ pub struct Taken {
     pub drift_check: Option<OnDrift>,
 }
 
+pub struct Newest {
+    pub head: Head,
+    pub config: ClusterConfig,
+    /// Whether a file feeds the cluster, and other orders wait for that to end.
+    pub has_waiting_orders: bool,
+}
+
 /// For each device with hand edits: what undoes them, and whether that was done.
 pub type Drift = BTreeMap<DeviceName, (String, bool)>;
 
@@ -115,12 +122,16 @@ impl Engine {
     }
 
     /// `config(last_new)`, to look at. Nothing becomes dirty, so it must not be applied.
-    pub async fn newest_config(&self, cluster: &ClusterId) -> Result<(Head, ClusterConfig)> {
+    pub async fn newest_config(&self, cluster: &ClusterId, without_waiting_orders: bool) -> Result<Newest> {
         let tx = self.store.snapshot().await?;
         let head = found(cluster, clusters::get(&tx, cluster).await?)?;
         let inventory = self.store.inventory_of(&tx, &head).await?;
-        let pieces = versions::config(&tx, cluster, head.queue.last_new).await?;
-        Ok((head, self.open(inventory.topology(layout(&inventory, cluster)?), pieces)?))
+        let waiting = versions::of_waiting_orders(&tx, cluster).await?;
+        let has_waiting_orders = !waiting.is_empty();
+        let left_out = if without_waiting_orders { waiting } else { Vec::new() };
+        let pieces = versions::config_without(&tx, cluster, head.queue.last_new, left_out).await?;
+        let config = self.open(inventory.topology(layout(&inventory, cluster)?), pieces)?;
+        Ok(Newest { head, config, has_waiting_orders })
     }
 
     /// A report that was sent before does nothing.

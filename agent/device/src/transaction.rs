@@ -1,7 +1,7 @@
 //! Changes all the devices of a cluster, or none.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     path::PathBuf,
     sync::{Mutex, PoisonError},
@@ -12,7 +12,7 @@ use futures::future::{join_all, try_join_all};
 use trunkline_domain::{
     config::ClusterConfig,
     id::DeviceName,
-    inventory::{Connect, Device, Model},
+    inventory::{Connect, Device, DeviceRole, Model},
     marker::{Fence, Marker, Version},
 };
 
@@ -22,6 +22,7 @@ use crate::{
     driver::{Change, Driver, still_needs},
     linux::LinuxDriver,
     renderer::{Patch, redacted, render, renderer},
+    sim::carried,
     ssh::Ssh,
 };
 
@@ -66,6 +67,8 @@ pub struct Preview {
     pub commands: String,
     /// The device has lost its config in a restart.
     pub wiped: bool,
+    /// Each trunk that a switch would lose, and each connection on an edge that would lose all its announcements.
+    pub removed_links: Vec<String>,
 }
 
 /// One device's part in a transaction.
@@ -100,7 +103,8 @@ impl Devices {
         let driver = self.driver(device)?;
         let (running, target) = (driver.read(device).await?.text, render(config, device));
         let commands = redacted(device, &driver.diff(device, &running, &target).await?);
-        Ok(Preview { commands, wiped: renderer(device).was_wiped(device, &running, &target) })
+        let wiped = renderer(device).was_wiped(device, &running, &target);
+        Ok(Preview { commands, wiped, removed_links: removed_links(device, &running, &target) })
     }
 
     /// The commands, keys included, that a device with this text would get. The device itself is not asked.
@@ -237,6 +241,16 @@ async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Fail
         }
     }
     failure
+}
+
+fn removed_links(device: &Device, running: &str, target: &str) -> Vec<String> {
+    let is_edge = device.role == DeviceRole::Edge;
+    let vlans = |text| -> BTreeSet<u16> {
+        let links = carried(text, is_edge).into_iter();
+        links.filter(|(_, held)| !is_edge || !held.announced.is_empty()).map(|(vlan, _)| vlan).collect()
+    };
+    let what = if is_edge { "the prefixes of hand-off VLAN" } else { "the trunk with service VLAN" };
+    vlans(running).difference(&vlans(target)).map(|vlan| format!("{what} {vlan} on {}", device.name)).collect()
 }
 
 fn named(device: &Device, patch: &Patch) -> Option<(DeviceName, String)> {

@@ -28,6 +28,9 @@ pub struct TrustOption {
     /// The authorities to trust for https:// and rediss:// [default: the system's]
     #[arg(long, env = "TRUNKLINE_CA_FILE", global = true, value_parser = Trust::read, value_name = "FILE")]
     ca_file: Option<Trust>,
+    /// Lets a token go unencrypted, over http://, to another machine
+    #[arg(long, env = "TRUNKLINE_ALLOW_PLAIN_HTTP", global = true)]
+    allow_plain_http: bool,
 }
 
 /// Shakes hands with many callers at once, so that a silent one holds up nobody.
@@ -48,7 +51,7 @@ impl TlsOptions {
 
 impl TrustOption {
     pub fn get(&self) -> Trust {
-        self.ca_file.clone().unwrap_or_default()
+        self.ca_file.clone().unwrap_or_default().allowing_plain_http(self.allow_plain_http)
     }
 }
 

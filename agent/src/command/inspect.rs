@@ -23,7 +23,7 @@ pub async fn run(api: &Client, drivers: &Devices, clusters: &[ClusterId], what: 
     }
     let mut wanted = Vec::new();
     for cluster in allowed.iter().filter(|cluster| clusters.is_empty() || clusters.contains(cluster)) {
-        wanted.push((cluster, api.newest_config(cluster).await?));
+        wanted.push((cluster, api.newest_config(cluster, false).await?));
     }
     let visits = wanted.iter().flat_map(|(cluster, newest)| {
         newest.config.topology.devices.iter().map(move |device| async move {

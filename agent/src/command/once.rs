@@ -12,7 +12,10 @@ use trunkline_domain::{
 };
 use trunkline_file::{Loaded, Sources, load};
 
-use crate::from_file::{Claim, Keeper, Setback};
+use crate::{
+    from_file::{Claim, Keeper, Protected, Setback},
+    survey,
+};
 
 #[derive(clap::Args)]
 pub struct File {
@@ -100,7 +103,10 @@ impl DeployOptions {
         if self.dry_run {
             let devices: Vec<_> =
                 config.topology.devices.iter().filter(|device| !skipped.contains(&device.name)).cloned().collect();
-            return Ok(crate::survey::commands(drivers, &devices, config).await?);
+            let file = &loaded.wanted.estate;
+            let protected = Protected::on_devices(survey::markers(drivers, &devices).await?.values(), file);
+            protected.require_kept(drivers, &devices, config, file).await?;
+            return Ok(survey::commands(drivers, &devices, config).await?);
         }
         let claim = if self.overwrite { Claim::Overwrite } else { Claim::IfUnchanged };
         Ok(Keeper::new(cluster.clone(), claim).deploy(drivers, loaded, skipped).await?.commands)

@@ -68,12 +68,14 @@ pub async fn run(
                         "{failure} Another agent has taken over, so this one waits for the file to change."
                     ))
                 }
-                Err(Setback::Device(failure @ Failure { kind: FailureKind::Rejected, .. })) => {
+                Err(
+                    setback @ (Setback::Device(Failure { kind: FailureKind::Rejected, .. }) | Setback::Protected(_)),
+                ) => {
                     // Otherwise a router that restarts would stay empty until the file is mended.
                     if let Some(good) = &last_good {
                         let _ = keeper.deploy(&agent.devices, good, &agent.skipped).await;
                     }
-                    State::Failed(failure.to_string())
+                    State::Failed(setback.to_string())
                 }
                 Err(setback) => {
                     pause = Some((Duration::from_millis(250) * 2u32.pow(failures.min(10))).min(agent.drift_interval));

@@ -7,13 +7,14 @@ use std::time::Instant;
 use trunkline_device::{Devices, Failure, FailureKind};
 use trunkline_domain::{
     config::ClusterConfig,
-    id::{ClusterId, DeviceName, InstallationId},
+    id::{ClusterId, DeviceName},
     inventory::Device,
     listed,
     marker::{Epoch, FIRST_FILE_VERSION, Fence, Marker, Version},
 };
-use trunkline_file::Loaded;
+use trunkline_file::{Estate, Loaded};
 
+use super::Protected;
 use crate::{
     attempt::{self, Done, Work},
     survey,
@@ -39,6 +40,12 @@ pub enum Setback {
         listed(.0)
     )]
     WouldChange(Vec<DeviceName>),
+    #[error(
+        "The entries with `deletion_protection` are not those of the last deploy, and this one would remove {}. \
+         Change the protection in a deploy that removes nothing, and remove entries in the next.",
+        listed(.0)
+    )]
+    Protected(Vec<String>),
     #[error("The API deploys this cluster now. To take it back, stop the API's agents and start this one again.")]
     Released,
 }
@@ -52,11 +59,21 @@ pub struct Keeper {
     /// It rises with each new config, so that a takeover notices a deploy that it has not seen.
     version: Version,
     deployed: Option<ClusterConfig>,
+    /// As of the last deploy that succeeded.
+    protected: Protected,
 }
 
 impl Keeper {
     pub fn new(cluster: ClusterId, claim: Claim) -> Self {
-        Self { cluster, claim, fence: None, epoch: None, version: FIRST_FILE_VERSION, deployed: None }
+        Self {
+            cluster,
+            claim,
+            fence: None,
+            epoch: None,
+            version: FIRST_FILE_VERSION,
+            deployed: None,
+            protected: Protected::default(),
+        }
     }
 
     pub(super) fn epoch(&self) -> Option<Epoch> {
@@ -75,15 +92,21 @@ impl Keeper {
         };
         let devices: Vec<_> =
             config.topology.devices.iter().filter(|device| !skipped.contains(&device.name)).cloned().collect();
-        let (started, installation) = (Instant::now(), &file.wanted.estate.installation);
+        let started = Instant::now();
+        let estate = &file.wanted.estate;
+        let protected = Protected::in_file(estate);
         let outcome = async {
-            let fence = match self.fence.take().filter(|fence| fence.installation == *installation) {
+            let fence = match self.fence.take().filter(|fence| fence.installation == estate.installation) {
                 // A device that was replaced has no marker yet.
                 Some(fence) => drivers.fence(&devices, &fence).await.map(|_| fence)?,
-                None => self.take(drivers, &devices, config, installation).await?,
+                None => self.take(drivers, &devices, config, estate).await?,
             };
-            let unchanged = self.deployed.as_ref() == Some(config);
-            self.version += Version::from(!unchanged);
+            self.fence = Some(fence.clone());
+            self.protected.require_kept(drivers, &devices, config, estate).await?;
+            let unchanged = self.deployed.as_ref() == Some(config) && self.protected == protected;
+            if !unchanged {
+                self.version = protected.version_after(self.version);
+            }
             let work = Work {
                 config,
                 version: self.version,
@@ -102,6 +125,7 @@ impl Keeper {
                 attempt::count(&self.cluster, started, None);
                 attempt::log(&self.cluster, self.version, done);
                 self.deployed = Some(config.clone());
+                self.protected = protected;
             }
             Err(Setback::Device(failure)) => attempt::count(&self.cluster, started, Some(failure)),
             Err(_) => {}
@@ -115,8 +139,9 @@ impl Keeper {
         drivers: &Devices,
         devices: &[Device],
         config: &ClusterConfig,
-        installation: &InstallationId,
+        file: &Estate,
     ) -> Result<Fence, Setback> {
+        let installation = &file.installation;
         let found = survey::markers(drivers, devices).await?;
         // Version 0 is the empty config.
         let from_api = |marker: &Marker| marker.version > 0 && !marker.is_from_file();
@@ -139,6 +164,7 @@ impl Keeper {
         }
         fence.adopt.clear();
         self.version = found.values().map(|marker| marker.version).fold(self.version, Ord::max);
+        self.protected = Protected::on_devices(found.values(), file);
         self.epoch = Some(fence.epoch);
         Ok(fence)
     }

@@ -1,6 +1,10 @@
 //! Takes each revision of the file to the API, and says where the API's config differs from what the devices got.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use metrics::gauge;
 use tokio::{
@@ -8,22 +12,23 @@ use tokio::{
     time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
-use trunkline_client::{Client, Error, Method, Result};
+use trunkline_client::{Client, Error, Result};
 use trunkline_domain::{
     Reason,
     difference::{Difference, MOST_KEPT},
     id::ClusterId,
     inventory::Inventory,
+    listed,
 };
 use trunkline_file::{
     Live,
     compare::differences,
+    merge::Authority,
     plan::{Prune, Scope},
     push::{News, Push},
 };
 use trunkline_wire::{
     agent::NewestConfig,
-    inventory::InventoryEdit,
     migration::{ComparisonRequest, MirrorRequest},
 };
 
@@ -50,6 +55,8 @@ struct Mirror<'a> {
     backoff: Duration,
     /// Why the API does not have the revision, or empty.
     push_error: String,
+    /// The clusters that the file feeds, as far as the API has agreed.
+    fed: BTreeSet<ClusterId>,
     /// What was last logged for each cluster.
     alerted: BTreeMap<ClusterId, Vec<Difference>>,
 }
@@ -62,10 +69,17 @@ pub async fn run(
     mut standings: Receiver<Standings>,
     briefed: &CancellationToken,
 ) {
-    let (api, push_error, alerted) =
-        (api.with_timeouts(Duration::from_secs(60), Duration::from_secs(2)), String::new(), BTreeMap::new());
-    let mut mirror =
-        Mirror { agent, api, importing, briefed, push_at: None, backoff: Duration::ZERO, push_error, alerted };
+    let mut mirror = Mirror {
+        agent,
+        api: api.with_timeouts(Duration::from_secs(60), Duration::from_secs(2)),
+        importing,
+        briefed,
+        push_at: None,
+        backoff: Duration::ZERO,
+        push_error: String::new(),
+        fed: BTreeSet::new(),
+        alerted: BTreeMap::new(),
+    };
     loop {
         let revision = revisions.borrow_and_update().clone();
         let follow = async {
@@ -132,6 +146,7 @@ impl Mirror<'_> {
     /// such a cluster finish without a deploy, so they may only record what its devices have.
     async fn announce(&mut self, revision: &Revision, all: &Standings) -> Result<Option<String>> {
         let mut obstacle = None;
+        self.fed.clear();
         for (cluster, Standing { epoch, state, .. }) in all {
             if self.importing && (epoch.is_none() || matches!(state, State::Released(_))) {
                 continue;
@@ -145,6 +160,7 @@ impl Mirror<'_> {
                     Err(error) if self.importing && error.reason() == Some(Reason::LeaseLost) => continue,
                     Err(error) => return Err(error),
                 };
+                self.fed.insert(cluster.clone());
                 self.push_at = self.push_at.or(push_is_due.then(Instant::now));
             }
             if let State::Failed(cause) | State::Released(cause) = state {
@@ -156,20 +172,25 @@ impl Mirror<'_> {
 
     /// The outer error means that the API could not be used at all.
     async fn push(&mut self, revision: &Revision, all: &Standings) -> Result<std::result::Result<(), String>> {
-        let refused_inventory = self.push_inventory(&revision.inventory).await?;
+        // Once the API deploys a cluster, its inventory is no longer a mere copy of the file.
+        let mirror = !self.importing || all.keys().all(|cluster| self.fed.contains(cluster));
+        let refused_inventory = self.push_inventory(&revision.inventory, mirror).await?;
         // Its clusters may be new.
         self.announce(revision, all).await?;
         self.briefed.cancel();
-        let (scope, patience) = match self.importing {
-            true => (Scope::ListedFolders, Duration::from_secs(300)),
-            false => (Scope::Everywhere, Duration::from_secs(5)),
+        let (scope, authority) = match self.importing {
+            true => (Scope::ListedFolders, Authority::Shared),
+            false => (Scope::Everywhere, Authority::Mirror),
         };
-        let (prune, inventory) = (Prune { scope, networks: false }, &revision.inventory);
-        let pushed =
-            Push { api: &self.api, file: &revision.wanted, inventory, prune, patience, tell: &log }.run().await;
+        // While the file feeds a cluster, anyone else's order there cannot finish, so it is not worth waiting for.
+        let patience = Duration::from_secs(if mirror || !self.fed.is_empty() { 5 } else { 300 });
+        let prune = Prune { scope, networks: false };
+        let inventory = &revision.inventory;
+        let push = Push { api: &self.api, file: &revision.wanted, inventory, prune, authority, patience, tell: &log };
+        let pushed = push.run().await;
         // An inventory that drops a port is refused until the port's trunk is gone.
         let refused_inventory = match refused_inventory {
-            Some(_) => self.push_inventory(inventory).await?,
+            Some(_) => self.push_inventory(inventory, mirror).await?,
             None => None,
         };
         let errors: Vec<_> = pushed.err().map(|error| error.to_string()).into_iter().chain(refused_inventory).collect();
@@ -177,12 +198,18 @@ impl Mirror<'_> {
     }
 
     /// Returns the API's refusal, if there is one.
-    async fn push_inventory(&self, inventory: &Inventory) -> Result<Option<String>> {
-        if self.api.get::<Inventory>(INVENTORY).await.is_ok_and(|stored| stored == *inventory) {
-            return Ok(None);
-        }
-        match self.api.request(Method::PUT, INVENTORY).json(inventory).send::<InventoryEdit>().await {
-            Ok(_) => Ok(None),
+    async fn push_inventory(&self, file: &Inventory, mirror: bool) -> Result<Option<String>> {
+        match self.api.push_inventory(file, mirror).await {
+            Ok(_) if mirror => Ok(None),
+            Ok(_) => {
+                let stored: Inventory = self.api.get(INVENTORY).await?;
+                let kept = stored.differences_from(Some(file)).unwrap_or_default();
+                if !kept.is_empty() {
+                    let paths = listed(kept.iter().map(|difference| &difference.path));
+                    tracing::warn!("the API keeps its own inventory where the file has not changed: {paths}");
+                }
+                Ok(None)
+            }
             Err(error) if error.is_passing() => Err(error),
             Err(error) => Ok(Some(format!("The inventory was refused: {error}"))),
         }
@@ -203,7 +230,7 @@ impl Mirror<'_> {
         let mut configs = Vec::new();
         for (cluster, standing) in all.iter().filter(|(_, standing)| !matches!(standing.state, State::Released(_))) {
             let Some(epoch) = standing.epoch else { continue };
-            match self.api.newest_config(cluster).await {
+            match self.api.newest_config(cluster, false).await {
                 // The push error says why the API lacks the cluster.
                 Err(error) if matches!(error.reason(), Some(Reason::NotFound | Reason::NoInventory)) => {}
                 newest => configs.push((cluster, &standing.state, epoch, newest?)),

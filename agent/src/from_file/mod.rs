@@ -6,11 +6,13 @@
 mod feed;
 mod keeper;
 mod mirror;
+mod protection;
 mod watch;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
 pub use keeper::{Claim, Keeper, Setback};
+pub use protection::Protected;
 use tokio::sync::watch::Sender;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use trunkline_client::Client;

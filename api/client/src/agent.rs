@@ -17,8 +17,9 @@ impl Client {
         Ok(self.get::<AgentClusters>("/agent/v1/clusters").await?.cluster_ids)
     }
 
-    pub async fn newest_config(&self, cluster: &ClusterId) -> Result<NewestConfig> {
-        self.get(&format!("/agent/v1/clusters/{cluster}/config")).await
+    pub async fn newest_config(&self, cluster: &ClusterId, without_waiting_orders: bool) -> Result<NewestConfig> {
+        let request = self.request(Method::GET, format!("/agent/v1/clusters/{cluster}/config"));
+        request.query("withoutWaitingOrders", without_waiting_orders).send().await
     }
 
     pub async fn lease(&self, cluster: &ClusterId, request: &LeaseRequest) -> Result<Lease> {

@@ -72,6 +72,9 @@ impl Client {
         if urls.is_empty() {
             return Err(Error::Invalid("Give at least one API address.".to_owned()));
         }
+        for url in &urls {
+            trust.require_safe_way(url, true).map_err(|error| Error::Invalid(format!("--api: {error}")))?;
+        }
         let http = trust.http(&urls).connect_timeout(Duration::from_secs(2)).build();
         let http = http.map_err(|error| Error::Invalid(format!("{}. Set --ca-file.", root_cause(&error))))?;
         let addresses = urls.iter().map(|url| url.as_str().trim_end_matches('/').to_owned()).collect();

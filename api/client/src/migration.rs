@@ -1,18 +1,32 @@
 //! The calls that move a network between a config file and the API. Each is safe to send twice.
 
-use trunkline_domain::id::ClusterId;
+use trunkline_domain::{id::ClusterId, inventory::Inventory};
 use trunkline_wire::{
+    inventory::InventoryEdit,
     migration::{
-        CompareKeysRequest, ComparisonRequest, DifferingKeys, MirrorRequest, Snapshot, Switched, TakeOverRequest,
+        Baseline, CompareKeysRequest, ComparisonRequest, DifferingKeys, FileOrigin, MirrorRequest,
+        RecordBaselineRequest, Snapshot, Switched, TakeOverRequest,
     },
     resource::Empty,
 };
 
-use crate::{Client, Result};
+use crate::{Client, Method, Result};
 
 impl Client {
     pub async fn snapshot(&self) -> Result<Snapshot> {
         self.get("/inventory/v1/snapshot").await
+    }
+
+    pub async fn baseline(&self, origin: &FileOrigin) -> Result<Baseline> {
+        self.post("/inventory/v1/snapshot:baseline", origin).await
+    }
+
+    pub async fn record_baseline(&self, request: &RecordBaselineRequest) -> Result<Empty> {
+        self.post("/inventory/v1/snapshot:recordBaseline", request).await
+    }
+
+    pub async fn push_inventory(&self, file: &Inventory, mirror: bool) -> Result<InventoryEdit> {
+        self.request(Method::POST, "/inventory/v1/document:push").query("mirror", mirror).json(file).send().await
     }
 
     pub async fn compare_keys(&self, request: &CompareKeysRequest) -> Result<DifferingKeys> {

@@ -1,6 +1,6 @@
 //! Writes resources as the file's entries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 use trunkline_domain::{
@@ -23,11 +23,31 @@ pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Do
         let folder = folders.entry(estate.folders[&resource.folder_id].to_string()).or_default();
         describe(estate, resource, estate.activated.get(&resource.id), key_file(resource), folder);
     }
-    Document { installation: Some(estate.installation.clone()), inventory: None, folders: Some(folders) }
+    Document {
+        installation: Some(estate.installation.clone()),
+        inventory: None,
+        exported_at: Some(live.taken_at.format("%FT%T%.6fZ").to_string()),
+        exported_during: sorted(live.held.values().map(|(_, operation)| operation)),
+        folders: Some(folders),
+    }
 }
 
-/// A resource's entry, for telling what differs between two. Lists are sorted, since their order means nothing.
-pub fn fields(names: &Estate, resource: &Resource, activated: Option<&Time>) -> Map<String, Value> {
+/// Each field that differs between two states of a resource, with its two values as a file has them. Each state comes
+/// with its trunk's activation. The folder and the key itself are not among the fields.
+pub fn differing_fields(names: &Estate, [old, new]: [(&Resource, Option<&Time>); 2]) -> Vec<(String, [String; 2])> {
+    // References are relative to the folder.
+    let moved = Resource { folder_id: new.0.folder_id.clone(), ..old.0.clone() };
+    let states = [fields(names, &moved, old.1), fields(names, new.0, new.1)];
+    let keys: BTreeSet<_> = states.iter().flat_map(Map::keys).collect();
+    let values =
+        |key: &String| states.each_ref().map(|state| state.get(key).map_or("none".to_owned(), Value::to_string));
+    let name = ("name".to_owned(), [old.0, new.0].map(|state| format!("{:?}", state.name.as_str())));
+    let all = [name].into_iter().chain(keys.into_iter().map(|key| (key.clone(), values(key))));
+    all.filter(|(_, [old, new])| old != new).collect()
+}
+
+/// Lists are sorted, since their order means nothing.
+fn fields(names: &Estate, resource: &Resource, activated: Option<&Time>) -> Map<String, Value> {
     let mut folder = Folder::default();
     describe(names, resource, activated, None, &mut folder);
     let first = |value: Value| if let Value::Object(entries) = value { entries.into_values().next() } else { None };
@@ -114,7 +134,7 @@ fn zones(member: &resource::NetworkPrefixes) -> BTreeMap<String, Vec<String>> {
 }
 
 fn sorted<T: Ord + ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
-    std::collections::BTreeSet::from_iter(items).iter().map(ToString::to_string).collect()
+    BTreeSet::from_iter(items).iter().map(ToString::to_string).collect()
 }
 
 fn time(time: &Time) -> String {

@@ -33,6 +33,11 @@ sections! {
         installation: Option<InstallationId>,
         /// The agent's inventory file, from this file's folder. `inventory.yaml` by default.
         inventory: Option<String>,
+        /// Written by `trunkline export`. It tells `apply` what has changed in the API since, so keep it as it is.
+        exported_at: Option<String>,
+        /// Likewise: the operations that were unfinished at that time.
+        #[serde(default)]
+        exported_during: Vec<String>,
         /// By `ORGANIZATION/FOLDER`.
         #[schemars(required)]
         folders: Option<BTreeMap<String, Folder>>,

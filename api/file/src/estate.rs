@@ -12,7 +12,7 @@ use trunkline_domain::{
     quota::Measure,
     resource::{Kind, Resource, Resources, Status},
 };
-use trunkline_wire::migration::Snapshot;
+use trunkline_wire::migration::{FileOrigin, Snapshot};
 
 /// Starts each id that stands in for one that the API has yet to give. No id of the API's has a dash.
 const STAND_IN: &str = "file-";
@@ -36,6 +36,7 @@ pub struct FolderPath {
 }
 
 /// What a valid file asks for.
+#[derive(Clone)]
 pub struct Wanted {
     pub estate: Estate,
     /// A connection that has a key, but none in here, keeps the API's.
@@ -44,6 +45,7 @@ pub struct Wanted {
     pub dated: BTreeSet<ResourceId>,
     /// Networks that are only named, so the file says nothing of their description or labels.
     pub implied: BTreeSet<ResourceId>,
+    pub origin: FileOrigin,
 }
 
 /// What the API has.
@@ -53,6 +55,9 @@ pub struct Live {
     pub organizations: BTreeMap<String, (OrganizationId, BTreeMap<Measure, i64>)>,
     /// The resources that an operation holds.
     pub held: BTreeMap<ResourceId, (Status, OperationId)>,
+    /// Of the connections that have a key.
+    pub key_digests: BTreeMap<ResourceId, String>,
+    pub taken_at: Time,
 }
 
 impl Estate {
@@ -61,6 +66,14 @@ impl Estate {
         self.resources
             .get(id)
             .map_or_else(|| id.to_string(), |resource| format!("{} {}", noun(resource.kind()), self.path(resource)))
+    }
+
+    /// These resources and the file's, with the file's names for what it renames.
+    pub(crate) fn with(&self, file: &Self) -> Self {
+        let mut both = self.clone();
+        both.folders.extend(file.folders.clone());
+        both.resources.extend(file.resources.clone());
+        both
     }
 
     pub(crate) fn path(&self, resource: &Resource) -> String {
@@ -111,7 +124,7 @@ impl From<Snapshot> for Live {
     fn from(snapshot: Snapshot) -> Self {
         let (folders, resources, activated, organizations, held) = Default::default();
         let estate = Estate { installation: snapshot.installation_id, folders, resources, activated };
-        let mut live = Self { estate, organizations, held };
+        let mut live = Self { estate, organizations, held, key_digests: BTreeMap::new(), taken_at: snapshot.taken_at };
         for organization in snapshot.organizations {
             for (folder, id) in organization.folders {
                 let (organization_id, organization) = (organization.id.clone(), organization.name.clone());
@@ -123,6 +136,7 @@ impl From<Snapshot> for Live {
             let id = entry.resource.id.clone();
             live.estate.activated.extend(entry.activated_at.map(|time| (id.clone(), time)));
             live.held.extend(entry.operation_id.map(|operation| (id.clone(), (entry.status, operation))));
+            live.key_digests.extend(entry.key_digest.map(|digest| (id.clone(), digest)));
             live.estate.resources.insert(id, entry.resource);
         }
         live

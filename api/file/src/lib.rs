@@ -9,6 +9,7 @@ mod describe;
 pub mod document;
 mod estate;
 mod load;
+pub mod merge;
 pub mod plan;
 pub mod push;
 mod requests;

@@ -135,11 +135,10 @@ impl<'a> Sheet<'a> {
     }
 }
 
-/// Cut at the end of any line, YAML is still YAML, and all that stood below the cut would be removed from the devices.
+/// All that stood below a cut would be removed from the devices.
 fn require_end(text: &str) -> Faults {
-    let (mut lines, mut faults) = (text.lines().filter(|line| !yaml::is_blank(line)), Faults::default());
-    let is_json = lines.next().is_some_and(|line| line.trim_start().starts_with('{'));
-    if !is_json && !lines.next_back().is_some_and(|line| line.starts_with("...")) {
+    let mut faults = Faults::default();
+    if !yaml::is_whole(text) {
         let advice = "The file may be cut off. If this is the whole of it, add a last line of three dots: ...";
         faults.add(END, Reason::FieldRequired, advice);
     }

@@ -1,6 +1,6 @@
 //! Brings the API in line with a file, through its public routes.
 //!
-//! It keeps no record of its own. Each run plans from what the API has then, so it may be stopped anywhere.
+//! Each run plans from what the API has then, and the API also keeps what was last applied. So it may be stopped anywhere.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,12 +12,16 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use tokio::time::Instant;
 use trunkline_client::{Client, Error};
-use trunkline_domain::{id::ResourceId, inventory::Inventory};
-use trunkline_wire::{migration::CompareKeysRequest, operation::Operation};
+use trunkline_domain::inventory::Inventory;
+use trunkline_wire::{
+    migration::{CompareKeysRequest, RecordBaselineRequest},
+    operation::Operation,
+};
 
 use crate::{
     Live, Wanted,
     estate::is_stand_in,
+    merge::{self, Authority, Base, Merged},
     plan::{self, Action, Conflicts, Plan, Prune, Step},
     requests::request,
 };
@@ -25,6 +29,9 @@ use crate::{
 /// Enough to keep a server busy. More would only queue on the clusters' locks.
 const AT_ONCE: usize = 8;
 const KEYS_PER_CALL: usize = 2_000;
+/// The API takes a body of 1 MiB, and one entry with all its routes is far below the rest of that.
+const RECORD_BYTES: usize = 512 * 1024;
+const DROPPED_PER_CALL: usize = 5_000;
 /// A step may fail only because another has yet to give up a VLAN, so a round that got anywhere is followed by another.
 const MOST_ROUNDS: usize = 20;
 /// After this long without news, the wait is explained.
@@ -35,6 +42,7 @@ pub struct Push<'a> {
     pub file: &'a Wanted,
     pub inventory: &'a Inventory,
     pub prune: Prune,
+    pub authority: Authority,
     /// How long to wait while no operation ends. They go on without it.
     pub patience: Duration,
     pub tell: &'a (dyn Fn(News) + Sync),
@@ -70,20 +78,27 @@ struct Round {
 impl Push<'_> {
     /// What `run` would do now.
     pub async fn plan(&self) -> Result<Plan, PushError> {
-        self.plan_on(&self.api.snapshot().await?.into()).await
+        let live = Live::from(self.api.snapshot().await?);
+        Ok(plan::plan(&self.merge(&live).await?, &live, self.inventory, self.prune)?)
     }
 
-    pub async fn run(&self) -> Result<(), PushError> {
+    /// Returns the last plan that it carried out.
+    pub async fn run(&self) -> Result<Plan, PushError> {
         let mut rounds = 0;
         loop {
             let (live, unfinished) = self.settled().await?;
-            let plan = self.plan_on(&live).await?;
+            let merged = self.merge(&live).await?;
+            let plan = plan::plan(&merged, &live, self.inventory, self.prune)?;
+            self.record(merged).await?;
             (self.tell)(News::Planned(&plan));
             let Round { succeeded, mut failures, .. } = self.carry_out(&plan).await?;
             rounds += 1;
             if failures.is_empty() || succeeded == 0 || rounds == MOST_ROUNDS {
+                if succeeded > 0 {
+                    self.record(self.merge(&self.api.snapshot().await?.into()).await?).await?;
+                }
                 failures.extend(unfinished);
-                return if failures.is_empty() { Ok(()) } else { Err(PushError::Incomplete(failures)) };
+                return if failures.is_empty() { Ok(plan) } else { Err(PushError::Incomplete(failures)) };
             }
         }
     }
@@ -114,16 +129,50 @@ impl Push<'_> {
         }
     }
 
-    async fn plan_on(&self, live: &Live) -> Result<Plan, PushError> {
-        let file = plan::paired(self.file, live);
+    async fn merge(&self, live: &Live) -> Result<Merged, Error> {
+        let origin = &self.file.origin;
+        let mut base = Base::new(self.api.baseline(origin).await?, live, origin.exported_at.is_some());
+        let mut forgotten = Vec::new();
+        loop {
+            let mut merged = self.merge_with(live, &base).await?;
+            if merged.revived.is_empty() || !merged.conflicts.is_empty() {
+                merged.dropped.extend(forgotten);
+                return Ok(merged);
+            }
+            // What is created again gets a new id, so its entry starts afresh, as if the file had never had it.
+            base.listed.resources.retain(|id, _| !merged.revived.contains(id));
+            forgotten.extend(merged.revived);
+        }
+    }
+
+    async fn merge_with(&self, live: &Live, base: &Base) -> Result<Merged, Error> {
+        let file = merge::paired(self.file, live, Some(&base.listed).filter(|_| self.authority != Authority::Mirror));
         let known: Vec<_> = file.keys.iter().filter(|(id, _)| !is_stand_in(id.as_str())).collect();
-        let mut new_keys = BTreeSet::<ResourceId>::new();
+        let mut key_digests = BTreeMap::new();
         for some in known.chunks(KEYS_PER_CALL) {
             let keys = some.iter().map(|(id, key)| (id.to_string(), key.expose().to_owned())).collect();
-            let differing = self.api.compare_keys(&CompareKeysRequest { keys }).await?.connection_ids;
-            new_keys.extend(differing.iter().filter_map(|id| id.parse().ok()));
+            key_digests.extend(self.api.compare_keys(&CompareKeysRequest { keys }).await?.key_digests);
         }
-        Ok(plan::plan(&file, live, self.inventory, &new_keys, self.prune)?)
+        Ok(merge::merge(&file, live, base, &key_digests, self.authority))
+    }
+
+    /// Tells the API which entries are applied, so that the next run compares the file with those.
+    async fn record(&self, Merged { applied, dropped, .. }: Merged) -> Result<(), Error> {
+        let empty = RecordBaselineRequest { exported_at: self.file.origin.exported_at, ..Default::default() };
+        for some in dropped.chunks(DROPPED_PER_CALL) {
+            self.api.record_baseline(&RecordBaselineRequest { dropped: some.to_vec(), ..empty.clone() }).await?;
+        }
+        let mut entries = applied.into_iter().peekable();
+        while entries.peek().is_some() {
+            let mut request = empty.clone();
+            let mut bytes = 0;
+            while let Some(entry) = entries.next_if(|_| bytes < RECORD_BYTES) {
+                bytes += serde_json::json!(entry).to_string().len();
+                request.listed.push(entry);
+            }
+            self.api.record_baseline(&request).await?;
+        }
+        Ok(())
     }
 
     /// A phase sends all its orders before it waits for any, so that they share the devices' commits.

@@ -39,9 +39,10 @@ pub fn request(action: &Action, id: Ids) -> Option<Request> {
             (Method::POST, collection(resource.kind()).to_owned(), body)
         }
         // With no mask, an update changes the fields that are present, and replaces lists and labels whole.
-        Action::Update(desired) => {
-            let resource = &desired.resource;
-            (Method::PATCH, format!("{}/{}", collection(resource.kind()), resource.id), changeable(desired, id)?)
+        Action::Update(desired, before) => {
+            let unchanged = Desired { resource: (**before).clone(), key: None, dated: desired.dated };
+            let body = only_changes(changeable(desired, id)?, &changeable(&unchanged, id)?);
+            (Method::PATCH, format!("{}/{}", collection(before.kind()), before.id), body)
         }
         Action::Move(resource) => {
             let body = json!({"destinationFolderId": id(resource.folder_id.as_str())?});
@@ -52,6 +53,21 @@ pub fn request(action: &Action, id: Ids) -> Option<Request> {
         }
     };
     Some(Request { method, path, body })
+}
+
+/// Leaves out the fields that stay, so that the update cannot undo what someone changes while the apply runs.
+fn only_changes(mut body: Value, unchanged: &Value) -> Value {
+    let differs = |field: &str| body[field] != unchanged[field];
+    // These are placed anew, or checked against the cloud's pools, only together with the pinned values.
+    let needs_pins = ["trunkConnectionId", "ipv4NatAddressCount"].into_iter().any(differs)
+        || body["ipv4Peering"]["peeringSubnet"] != unchanged["ipv4Peering"]["peeringSubnet"];
+    if let Some(peering) = body.get_mut("ipv4Peering").and_then(Value::as_object_mut) {
+        peering.retain(|field, value| *value != unchanged["ipv4Peering"][field]);
+    }
+    if let Value::Object(fields) = &mut body {
+        fields.retain(|field, value| *value != unchanged[field] || field == "pinned" && needs_pins);
+    }
+    body
 }
 
 fn changeable(Desired { resource, key, dated }: &Desired, id: Ids) -> Option<Value> {

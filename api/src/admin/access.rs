@@ -1,5 +1,7 @@
 //! Tokens and role bindings. A token has all the roles of its subject, so only the installation's admins make tokens.
 
+use std::collections::BTreeMap;
+
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults, Invalid, Reason, Refusal, Time,
@@ -8,8 +10,11 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Tx,
-    accounts::{bindings, tokens},
-    audit::Event,
+    accounts::{
+        bindings::{self, Granted, Granter},
+        subjects, tokens,
+    },
+    audit::{self, Event},
     page::PageRequest,
 };
 use trunkline_wire::{admin::*, resource::Empty};
@@ -43,7 +48,8 @@ impl Access {
         let subject =
             if call.require(Permission::Administer).is_ok() { asked } else { Some(call.caller.subject.clone()) };
         let page = tokens::list(call.db(), subject.as_ref(), page_request(&call.params.paging)?).await?;
-        Ok(reply_list(page, |token| show_token(&token)))
+        let owners = subjects::organizations(call.db(), page.items.iter().map(|token| &token.subject)).await?;
+        Ok(reply_list(page, |token| with_owner(&token, &owners)))
     }
 
     /// Create a token
@@ -58,7 +64,7 @@ impl Access {
         let expires_at = faults.check("expiresAt", expiry(&request.expires_at)).flatten();
         let (subject, tx) = (faults.finish(subject)?, call.store().begin().await?);
         let (token, secret) = tokens::create(&tx, &subject, &description, expires_at).await?;
-        let shown = show_token(&token);
+        let shown = with_owner(&token, &subjects::organizations(&tx, [&subject]).await?);
         call.commit(tx, Event::new("token.Create", &token.id), [None, Some(&shown)], Token { secret, ..shown.clone() })
             .await
     }
@@ -104,7 +110,8 @@ impl Access {
     /// Grant a role
     ///
     /// An admin grants viewer, editor, admin and secretViewer within its own scope. The staff and machine roles are for
-    /// an admin of the installation to grant.
+    /// an admin of the installation to grant. A subject belongs to the organization that first grants it a role, and only
+    /// an admin of the installation may give it a role in another.
     #[oai(path = "/roleBindings", method = "post", operation_id = "createRoleBinding")]
     async fn create_binding(&self, call: Call, body: Body<RoleBinding>) -> Reply<RoleBinding> {
         let (request, mut faults) = body.parts()?;
@@ -118,7 +125,11 @@ impl Access {
         }
         let (subject, grant) = faults.finish(subject.zip(grant))?;
         let (event, tx) = (call.may_grant("roleBinding.Create", &subject, &grant).await?, call.store().begin().await?);
-        let shown = show_binding(&bindings::grant(&tx, &subject, &grant).await?);
+        let granter =
+            if call.require(Permission::Administer).is_ok() { Granter::Installation } else { Granter::Tenant };
+        let Granted { binding, revoked_tokens } = bindings::grant(&tx, &subject, &grant, granter).await?;
+        call.record_revocations(&tx, &revoked_tokens).await?;
+        let shown = show_binding(&binding);
         call.commit(tx, event, [None, Some(&shown)], shown.clone()).await
     }
 
@@ -161,6 +172,14 @@ impl<Params> Call<Params> {
         }
     }
 
+    /// Writes an audit entry for each token that was revoked because its subject changed hands.
+    pub(super) async fn record_revocations(&self, tx: &Tx, tokens: &[String]) -> Result<()> {
+        for token in tokens {
+            audit::record(tx, &self.caller.subject, Event::new("token.Revoke", token)).await?;
+        }
+        Ok(())
+    }
+
     async fn may_grant(&self, action: &str, subject: &Subject, grant: &Grant) -> Result<Event> {
         let filed = self.administer(&grant.scope).await?;
         if !matches!(grant.role, Role::Viewer | Role::Editor | Role::Admin | Role::SecretViewer) {
@@ -170,7 +189,7 @@ impl<Params> Call<Params> {
     }
 }
 
-async fn keep_an_admin(tx: &Tx, had_admin: bool) -> Result<()> {
+pub(super) async fn keep_an_admin(tx: &Tx, had_admin: bool) -> Result<()> {
     if had_admin && !bindings::an_admin_remains(tx).await? {
         return Err(Refusal::new(
             Reason::LastAdmin,
@@ -220,8 +239,12 @@ fn show_token(token: &tokens::Token) -> Token {
         expires_at: token.expires_at.map(|time| format!("{time:?}")).unwrap_or_default(),
         created_at: Some(token.created_at),
         revoked_at: token.revoked_at,
-        secret: String::new(),
+        ..Token::default()
     }
+}
+
+fn with_owner(token: &tokens::Token, owners: &BTreeMap<String, String>) -> Token {
+    Token { organization_id: owners.get(token.subject.as_str()).cloned().unwrap_or_default(), ..show_token(token) }
 }
 
 fn show_binding(binding: &bindings::Binding) -> RoleBinding {

@@ -7,12 +7,13 @@ use trunkline_domain::{
     access::{Permission, Scope},
     resource::Resource,
 };
-use trunkline_entities::{audit, invariants};
-use trunkline_wire::admin::{AuditEntry, AuditEntryList, AuditListing, Invariants, Violation};
+use trunkline_entities::{audit, invariants, review};
+use trunkline_wire::admin::{AuditEntry, AuditEntryList, AuditListing, Finding, FindingList, Invariants, Violation};
+use trunkline_wire::query::Paging;
 
 use crate::{
     Tag,
-    http::{self, Call, Json, Reply, Result, page_request, reply_list},
+    http::{self, Call, Json, Reply, Result, page_of, page_request, reply_list},
     tenant::View,
 };
 
@@ -27,6 +28,17 @@ impl Oversight {
         let show =
             |violation: invariants::Violation| Violation { invariant: violation.invariant, message: violation.message };
         Ok(Json(Invariants { violations: invariants::check(call.store()).await?.into_iter().map(show).collect() }))
+    }
+
+    /// List what is stored and needs a person's review
+    ///
+    /// These are roles across organizations, tokens that date from a deleted organization, and public prefixes that no
+    /// tenant can own.
+    #[oai(path = "/findings", method = "get", operation_id = "listFindings")]
+    async fn findings(&self, call: Call<Paging>) -> Reply<FindingList> {
+        call.require(Permission::Administer)?;
+        let page = page_of(review::findings(call.store()).await?.into_iter(), page_request(&call.params)?);
+        Ok(reply_list(page, |review::Finding { target, message }| Finding { target, message }))
     }
 
     /// Read the audit trail, newest first

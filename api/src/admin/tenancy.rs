@@ -9,13 +9,14 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Db, Tx,
-    accounts::{bindings, folders, organizations},
+    accounts::{bindings, folders, organizations, subjects},
     audit::Event,
     page::PageRequest,
     quotas::{self, Limits},
 };
 use trunkline_wire::{admin::*, query::Paging, resource::Empty};
 
+use super::access::keep_an_admin;
 use crate::{
     Tag,
     http::{self, Body, Call, Json, Reply, Result, found, page_request, reply_list},
@@ -61,6 +62,8 @@ impl Tenancy {
     }
 
     /// Delete an organization that has no folders
+    ///
+    /// Its subjects lose all their roles, and their tokens are revoked.
     #[oai(path = "/organizations/:id", method = "delete", operation_id = "deleteOrganization")]
     async fn delete_organization(&self, call: Call, id: Path<String>) -> Reply<Empty> {
         let (tx, before) = call.lock_organization(&id, Permission::Administer).await?;
@@ -74,8 +77,11 @@ impl Tenancy {
             )
             .into());
         }
-        organizations::delete(&tx, &before.id).await?;
+        let had_admin = bindings::an_admin_remains(&tx).await?;
+        call.record_revocations(&tx, &subjects::release_all(&tx, &before.id).await?).await?;
         bindings::delete_in(&tx, &Scope::Organization(before.id.clone())).await?;
+        keep_an_admin(&tx, had_admin).await?;
+        organizations::delete(&tx, &before.id).await?;
         call.commit(
             tx,
             Event::on_organization("organization.Delete", &before.id),
@@ -201,7 +207,7 @@ impl Tenancy {
 
 impl<Params> Call<Params> {
     /// An organization that the caller may see, or may see a folder of.
-    pub(super) async fn organization(&self, id: &str) -> Result<organizations::Organization> {
+    pub(crate) async fn organization(&self, id: &str) -> Result<organizations::Organization> {
         let (organization, visible) =
             (organizations::get(self.db(), &http::id("organization", id)?).await?, self.organizations().await?);
         found(
@@ -212,7 +218,7 @@ impl<Params> Call<Params> {
     }
 
     /// `None` is all of them.
-    async fn organizations(&self) -> Result<Option<Vec<trunkline_domain::id::OrganizationId>>> {
+    pub(crate) async fn organizations(&self) -> Result<Option<Vec<trunkline_domain::id::OrganizationId>>> {
         let Some(folders) = folders::visible_to(self.db(), &self.caller).await? else { return Ok(None) };
         let granted = self.caller.grants.iter().filter_map(|grant| match &grant.scope {
             Scope::Organization(id) if self.caller.may(Permission::View, Target::Organization(id)) => Some(id.clone()),

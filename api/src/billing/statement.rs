@@ -1,16 +1,13 @@
-//! A folder's month, priced.
+//! A folder's or an organization's month, priced.
 
 use std::collections::BTreeSet;
 
-use trunkline_domain::{
-    billing::{Month, unit_hours},
-    id::FolderId,
-};
+use trunkline_domain::billing::{Month, unit_hours};
 use trunkline_entities::{
     Error, Store,
     billing::{
         prices,
-        records::{self, Total},
+        records::{self, Payer, Total},
         spans,
     },
 };
@@ -18,24 +15,31 @@ use trunkline_wire::billing::{Statement, StatementLine};
 
 use crate::http::{Csv, Result};
 
-pub async fn of(store: &Store, folder: &FolderId, month: Month) -> Result<Statement> {
+pub async fn of(store: &Store, payer: &Payer, month: Month) -> Result<Statement> {
     let tx = store.snapshot().await?;
-    let (totals, prices) = (records::totals(&tx, folder, month).await?, prices::in_force(&tx, month).await?);
+    let (totals, prices) = (records::totals(&tx, payer, month).await?, prices::in_force(&tx, month).await?);
     let prices = prices.map(|(_, list)| list);
     let amount = |total: &Total| prices.as_ref()?.amount(&total.sku, total.unit_seconds);
     let mut statement = Statement {
-        folder_id: folder.to_string(),
         month: month.to_string(),
         complete: spans::metered_until(&tx).await? >= month.end(),
         ..Statement::default()
     };
+    match payer {
+        Payer::Folder(id) => statement.folder_id = id.to_string(),
+        Payer::Organization(id) => statement.organization_id = id.to_string(),
+    }
     if let Some(prices) = &prices {
         statement.currency = prices.currency.clone();
-        statement.total = prices.money(totals.iter().filter_map(amount).sum()).to_string();
+        // A sum of only some lines would pass for the whole bill.
+        statement.total = text(totals.iter().map(amount).sum::<Option<_>>().map(|sum| prices.money(sum)));
         let unpriced = totals.iter().filter(|total| amount(total).is_none()).map(|total| total.sku.clone());
         statement.unpriced_skus = unpriced.collect::<BTreeSet<_>>().into_iter().collect();
     }
+    let for_organization = |text: &str| if matches!(payer, Payer::Organization(_)) { text } else { "" }.to_owned();
     let line = |total: Total| StatementLine {
+        folder_id: for_organization(&total.folder),
+        folder_name: for_organization(&total.folder_name),
         unit_hours: unit_hours(total.unit_seconds).to_string(),
         price_per_hour: text(prices.as_ref().and_then(|prices| prices.per_hour.get(&total.sku))),
         amount: text(amount(&total)),
@@ -61,18 +65,22 @@ pub fn csv(statement: &Statement) -> Result<Csv> {
         "amount",
         "currency",
     ];
-    let Statement { month, folder_id, currency, .. } = statement;
+    let Statement { month, currency, .. } = statement;
+    let is_organizations = !statement.organization_id.is_empty();
     let failed = |error: csv::Error| Error::internal(error.to_string());
     // Without the mark, Excel takes the file for the system's code page.
     let mut file = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from("\u{feff}"));
-    file.write_record(HEADER).map_err(failed)?;
-    for StatementLine { resource_id, name, description, sku, unit_hours, price_per_hour, amount } in &statement.lines {
-        let (name, description) = (&inert(name), &inert(description));
+    file.write_record(HEADER.into_iter().chain(is_organizations.then_some("folder_name"))).map_err(failed)?;
+    for line in &statement.lines {
+        let StatementLine { resource_id, sku, unit_hours, price_per_hour, amount, .. } = line;
+        let folder_id = if is_organizations { &line.folder_id } else { &statement.folder_id };
+        let [name, description, folder_name] = &[&line.name, &line.description, &line.folder_name].map(|it| inert(it));
         let row = [month, folder_id, resource_id, name, description, sku, unit_hours, price_per_hour, amount, currency];
-        file.write_record(row).map_err(failed)?;
+        file.write_record(row.into_iter().chain(is_organizations.then_some(folder_name))).map_err(failed)?;
     }
     let bytes = file.into_inner().map_err(|error| Error::internal(error.to_string()))?;
-    Ok(Csv { file_name: format!("statement-{folder_id}-{month}.csv"), bytes })
+    let payer = if is_organizations { &statement.organization_id } else { &statement.folder_id };
+    Ok(Csv { file_name: format!("statement-{payer}-{month}.csv"), bytes })
 }
 
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that splits at semicolons or tabs sees

@@ -17,7 +17,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
-use trunkline_domain::{Faults, Reason, Refusal, shape::Shape};
+use trunkline_domain::{
+    Faults, Reason, Refusal, quoted,
+    resource::Kind,
+    shape::{Shape, camel_case},
+};
+use trunkline_wire::resource::{collection, id_field};
 
 use super::{ApiError, Result, document::json_of};
 
@@ -33,7 +38,11 @@ pub struct Body<T> {
 }
 
 /// A body in the inventory file's format: YAML or JSON.
-pub struct Document<T>(pub Body<T>);
+pub struct Document<T> {
+    pub body: Body<T>,
+    /// False for YAML that may have been cut off at the end of a line.
+    pub is_whole: bool,
+}
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
     pub(crate) fn new(sent: Value) -> Self {
@@ -74,19 +83,46 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
         Some(MetaRequest { description: None, content: vec![json_of::<T>()], required: true })
     }
 
-    async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
+    async fn from_request(
+        request: &'a Request,
+        body: &mut RequestBody,
+        _: ExtractParamOptions<()>,
+    ) -> poem::Result<Self> {
         let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
         // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
-        let sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
+        let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
             ApiError::from(Refusal::field(
                 "body",
                 Reason::MalformedBody,
                 format!("This is not JSON: {error}. Send one JSON object."),
             ))
         })?;
-        Ok(Self::new(sent))
+        let repeated = take_repeated_id(request.uri().path(), &mut sent);
+        let mut body = Self::new(sent);
+        if let Err((field, description)) = repeated {
+            body.faults.add(field, Reason::InvalidValue, description);
+        }
+        Ok(body)
     }
+}
+
+/// Yandex Cloud's request messages also hold the id that goes into the path, so their clients may send it twice.
+/// This takes it out of the body. An id that differs from the path's is a fault, given as its field and its description.
+fn take_repeated_id(path: &str, sent: &mut Value) -> Result<(), (&'static str, String)> {
+    let in_path = |kind: &Kind| {
+        let rest = path.strip_prefix(collection(*kind))?.strip_prefix('/')?;
+        Some((id_field(*kind), rest.split('/').next()?))
+    };
+    let (Some((field, id)), Value::Object(entries)) = (Kind::ALL.iter().find_map(in_path), sent) else { return Ok(()) };
+    let mut agrees = true;
+    entries.retain(|key, value| {
+        let is_the_id = camel_case(key) == field;
+        agrees &= !is_the_id || value == id || value == "" || value.is_null();
+        !is_the_id
+    });
+    let description = || format!("This differs from the id in the path, {}. Leave it out.", quoted(id));
+    if agrees { Ok(()) } else { Err((field, description())) }
 }
 
 impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Document<T> {
@@ -101,8 +137,8 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Docume
 
     async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
         let bytes = read_body(body.take().unwrap_or_default(), 8 * MIB).await?;
-        let sent = trunkline_wire::yaml::parse(&bytes, shape_of::<T>()).map_err(ApiError::from)?;
-        Ok(Self(Body::new(sent)))
+        let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>()).map_err(ApiError::from)?;
+        Ok(Self { body: Body::new(sent), is_whole })
     }
 }
 

@@ -68,6 +68,16 @@ impl ApiError {
         matches!(self.0, Error::Refused(_))
     }
 
+    /// For a request that has its own name for a field that the rules know by another.
+    pub(crate) fn renaming_field(mut self, known_as: &str, own: &str) -> Self {
+        if let Error::Refused(refusal) = &mut self.0 {
+            for text in refusal.faults.iter_mut().map(|fault| &mut fault.field).chain([&mut refusal.message]) {
+                *text = text.replace(known_as, own);
+            }
+        }
+        self
+    }
+
     pub fn unavailable() -> Self {
         Refusal::new(
             Reason::Unavailable,

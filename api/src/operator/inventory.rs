@@ -4,13 +4,13 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Reason, Refusal,
     access::Permission,
-    inventory::{Cluster, Device, Inventory, Partner, Pop, PublicPools},
+    inventory::{Cluster, Device, Difference, Inventory, Partner, Pop, PublicPools},
 };
 use trunkline_entities::inventory::required;
-use trunkline_wire::{
-    inventory::{InventoryChange, InventoryEdit, PortNames, Ports},
-    query::Mutating,
+use trunkline_wire::inventory::{
+    InventoryChange, InventoryEdit, InventoryEditing, InventoryOutage, InventoryPushing, PortNames, Ports,
 };
+use trunkline_workflows::inventory_edit::{EditOptions, Edited, Outage};
 
 use crate::{
     Tag,
@@ -30,11 +30,23 @@ impl InventoryRoutes {
     /// Replace the inventory
     ///
     /// With `validateOnly` it previews the changes. Removing or shrinking what is in use is refused, naming the holder.
+    /// An edit that interrupts connections takes `acceptOutage`.
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
-    async fn put(&self, call: Call<Mutating>, body: Document<Inventory>) -> Reply<InventoryEdit> {
+    async fn put(&self, call: Call<InventoryEditing>, file: Document<Inventory>) -> Reply<InventoryEdit> {
         call.require(Permission::Operate)?;
-        let inventory = body.0.strict()?;
-        apply(&call, |_| Ok(inventory)).await
+        let inventory = file.body.strict()?;
+        apply(&call, file.is_whole, |_| Ok(inventory)).await
+    }
+
+    /// Push an agent's inventory file
+    ///
+    /// It makes the changes that the file has had since the last push, and keeps those made through the other routes.
+    /// A value that both have changed is refused, and so is an edit that interrupts a connection.
+    #[oai(path = "/document/_verb/push", method = "post", operation_id = "pushInventory")]
+    async fn push(&self, call: Call<InventoryPushing>, file: Document<Inventory>) -> Reply<InventoryEdit> {
+        call.require(Permission::Operate)?;
+        let inventory = file.body.strict()?;
+        Ok(Json(show(call.engine().push_inventory(&call.caller.subject, &inventory, call.params.mirror).await?)))
     }
 
     /// Get a point of presence with its clusters
@@ -45,25 +57,31 @@ impl InventoryRoutes {
 
     /// Add or replace a point of presence with its clusters
     #[oai(path = "/pointOfPresences/:id", method = "put", operation_id = "putInventoryPop")]
-    async fn put_pop(&self, call: Call<Mutating>, id: Path<String>, body: Document<Pop>) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| put(&mut inventory.points_of_presence, &id, body.0.strict()?)).await
+    async fn put_pop(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+        file: Document<Pop>,
+    ) -> Reply<InventoryEdit> {
+        replace(&call, file.is_whole, |inventory| put(&mut inventory.points_of_presence, &id, file.body.strict()?))
+            .await
     }
 
     /// Remove a point of presence
     #[oai(path = "/pointOfPresences/:id", method = "delete", operation_id = "deleteInventoryPop")]
-    async fn delete_pop(&self, call: Call<Mutating>, id: Path<String>) -> Reply<InventoryEdit> {
+    async fn delete_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
         edit(&call, |inventory| remove(&mut inventory.points_of_presence, &id)).await
     }
 
     /// Close a point of presence to new trunks
     #[oai(path = "/pointOfPresences/:id/_verb/close", method = "post", operation_id = "closePop")]
-    async fn close_pop(&self, call: Call<Mutating>, id: Path<String>) -> Reply<InventoryEdit> {
+    async fn close_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
         edit(&call, |inventory| pop(inventory, &id).map(|pop| pop.closed = true)).await
     }
 
     /// Open a point of presence to new trunks
     #[oai(path = "/pointOfPresences/:id/_verb/open", method = "post", operation_id = "openPop")]
-    async fn open_pop(&self, call: Call<Mutating>, id: Path<String>) -> Reply<InventoryEdit> {
+    async fn open_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
         edit(&call, |inventory| pop(inventory, &id).map(|pop| pop.closed = false)).await
     }
 
@@ -71,12 +89,15 @@ impl InventoryRoutes {
     #[oai(path = "/pointOfPresences/:id/clusters/:cluster", method = "put", operation_id = "putCluster")]
     async fn put_cluster(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
         cluster: Path<String>,
-        body: Document<Cluster>,
+        file: Document<Cluster>,
     ) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| put(&mut pop(inventory, &id)?.clusters, &cluster, body.0.strict()?)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut pop(inventory, &id)?.clusters, &cluster, file.body.strict()?)
+        })
+        .await
     }
 
     /// Get a cluster's part of the inventory
@@ -89,7 +110,7 @@ impl InventoryRoutes {
     #[oai(path = "/pointOfPresences/:id/clusters/:cluster", method = "delete", operation_id = "deleteCluster")]
     async fn delete_cluster(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
         cluster: Path<String>,
     ) -> Reply<InventoryEdit> {
@@ -100,12 +121,12 @@ impl InventoryRoutes {
     #[oai(path = "/clusters/:id/pools", method = "patch", operation_id = "updateClusterPools")]
     async fn update_pools(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
-        body: Document<trunkline_wire::inventory::VlanPools>,
+        file: Document<trunkline_wire::inventory::VlanPools>,
     ) -> Reply<InventoryEdit> {
         edit(&call, |inventory| {
-            let (cluster, pools) = (cluster(inventory, &id)?, body.0.strict()?);
+            let (cluster, pools) = (cluster(inventory, &id)?, file.body.strict()?);
             cluster.service_vlans = pools.service_vlans.unwrap_or_else(|| cluster.service_vlans.clone());
             cluster.handoff_vlans = pools.handoff_vlans.unwrap_or_else(|| cluster.handoff_vlans.clone());
             Ok(())
@@ -123,17 +144,25 @@ impl InventoryRoutes {
     #[oai(path = "/clusters/:id/devices/:name", method = "put", operation_id = "putDevice")]
     async fn put_device(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
         name: Path<String>,
-        body: Document<Device>,
+        file: Document<Device>,
     ) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| put(&mut cluster(inventory, &id)?.devices, &name, body.0.strict()?)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut cluster(inventory, &id)?.devices, &name, file.body.strict()?)
+        })
+        .await
     }
 
     /// Remove a device
     #[oai(path = "/clusters/:id/devices/:name", method = "delete", operation_id = "deleteDevice")]
-    async fn delete_device(&self, call: Call<Mutating>, id: Path<String>, name: Path<String>) -> Reply<InventoryEdit> {
+    async fn delete_device(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+        name: Path<String>,
+    ) -> Reply<InventoryEdit> {
         edit(&call, |inventory| remove(&mut cluster(inventory, &id)?.devices, &name)).await
     }
 
@@ -141,13 +170,13 @@ impl InventoryRoutes {
     #[oai(path = "/devices/:id/_verb/upsertPorts", method = "post", operation_id = "upsertPorts")]
     async fn upsert_ports(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
-        body: Document<Ports>,
+        file: Document<Ports>,
     ) -> Reply<InventoryEdit> {
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
-            let mut given = body.0.strict()?.ports.into_iter().flat_map(|group| group.into_ports());
+            let mut given = file.body.strict()?.ports.into_iter().flat_map(|group| group.into_ports());
             given.try_for_each(|port| put(ports, &port.name.to_string(), port))
         })
         .await
@@ -157,13 +186,13 @@ impl InventoryRoutes {
     #[oai(path = "/devices/:id/_verb/removePorts", method = "post", operation_id = "removePorts")]
     async fn remove_ports(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
-        body: Document<PortNames>,
+        file: Document<PortNames>,
     ) -> Reply<InventoryEdit> {
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
-            body.0
+            file.body
                 .strict()?
                 .names
                 .iter()
@@ -183,23 +212,27 @@ impl InventoryRoutes {
     #[oai(path = "/partners/:id", method = "put", operation_id = "putPartner")]
     async fn put_partner(
         &self,
-        call: Call<Mutating>,
+        call: Call<InventoryEditing>,
         id: Path<String>,
-        body: Document<Partner>,
+        file: Document<Partner>,
     ) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| put(&mut inventory.partners, &id, body.0.strict()?)).await
+        replace(&call, file.is_whole, |inventory| put(&mut inventory.partners, &id, file.body.strict()?)).await
     }
 
     /// Remove a partner
     #[oai(path = "/partners/:id", method = "delete", operation_id = "deletePartner")]
-    async fn delete_partner(&self, call: Call<Mutating>, id: Path<String>) -> Reply<InventoryEdit> {
+    async fn delete_partner(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
         edit(&call, |inventory| remove(&mut inventory.partners, &id)).await
     }
 
     /// Replace the pools of public addresses
     #[oai(path = "/pools", method = "put", operation_id = "putPublicPools")]
-    async fn put_public_pools(&self, call: Call<Mutating>, body: Document<PublicPools>) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| body.0.strict().map(|pools| inventory.public_pools = pools)).await
+    async fn put_public_pools(
+        &self,
+        call: Call<InventoryEditing>,
+        file: Document<PublicPools>,
+    ) -> Reply<InventoryEdit> {
+        replace(&call, file.is_whole, |inventory| file.body.strict().map(|pools| inventory.public_pools = pools)).await
     }
 }
 
@@ -278,9 +311,22 @@ async fn read<T>(call: &Call, part: impl FnOnce(&mut Inventory) -> Result<T>) ->
     part(&mut Inventory::clone(&*call.store().require_inventory(call.db()).await?)).map(Json)
 }
 
-async fn edit(call: &Call<Mutating>, edit: impl FnOnce(&mut Inventory) -> Result<()> + Send) -> Reply<InventoryEdit> {
+/// For a request that names what it changes.
+async fn edit(
+    call: &Call<InventoryEditing>,
+    edit: impl FnOnce(&mut Inventory) -> Result<()> + Send,
+) -> Reply<InventoryEdit> {
+    replace(call, true, edit).await
+}
+
+/// For a request whose body replaces a part, and so removes whatever it leaves out.
+async fn replace(
+    call: &Call<InventoryEditing>,
+    body_is_whole: bool,
+    edit: impl FnOnce(&mut Inventory) -> Result<()> + Send,
+) -> Reply<InventoryEdit> {
     call.require(Permission::Operate)?;
-    apply(call, |current| {
+    apply(call, body_is_whole, |current| {
         let mut inventory = required(current)?.clone();
         edit(&mut inventory).map(|()| inventory).map_err(|error| error.0)
     })
@@ -288,17 +334,28 @@ async fn edit(call: &Call<Mutating>, edit: impl FnOnce(&mut Inventory) -> Result
 }
 
 async fn apply(
-    call: &Call<Mutating>,
+    call: &Call<InventoryEditing>,
+    body_is_whole: bool,
     edit: impl FnOnce(Option<&Inventory>) -> trunkline_entities::Result<Inventory> + Send,
 ) -> Reply<InventoryEdit> {
-    let edited = call.engine().edit_inventory(&call.caller.subject, call.params.validate_only, edit).await?;
-    let change = |change: trunkline_domain::inventory::Difference| InventoryChange {
-        path: change.path,
-        before: change.before,
-        after: change.after,
+    let InventoryEditing { validate_only, accept_outage, accept_removal } = call.params;
+    let refuse_removal = !(body_is_whole || accept_removal || accept_outage);
+    let options = EditOptions { by: &call.caller.subject, validate_only, accept_outage, refuse_removal };
+    Ok(Json(show(call.engine().edit_inventory(options, edit).await?)))
+}
+
+fn show(Edited { differences, removed, outages, republished }: Edited) -> InventoryEdit {
+    let change = |Difference { path, before, after }| InventoryChange { path, before, after };
+    let outage = |Outage { connection, folder_name, cause }| InventoryOutage {
+        connection_id: connection.id.to_string(),
+        name: connection.name.to_string(),
+        folder_name,
+        cause,
     };
-    Ok(Json(InventoryEdit {
-        changes: edited.differences.into_iter().map(change).collect(),
-        republished_clusters: edited.republished.iter().map(ToString::to_string).collect(),
-    }))
+    InventoryEdit {
+        changes: differences.into_iter().map(change).collect(),
+        republished_clusters: republished.iter().map(ToString::to_string).collect(),
+        removed,
+        outages: outages.into_iter().map(outage).collect(),
+    }
 }

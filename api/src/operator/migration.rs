@@ -1,25 +1,29 @@
 //! What `apply`, `export` and an agent with a config file need beyond the tenants' routes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     access::Permission,
     id::ResourceId,
     peering::HIDDEN,
-    resource::{Connection, Kind, Spec},
+    resource::{Connection, Kind, Resource, Spec},
 };
 use trunkline_entities::{
     accounts::{folders, organizations},
+    baselines::{self, EarlierKey, EarlierState},
     billing::activations,
+    cipher::Cipher,
     clusters::Mirror,
     comparisons, inventory,
     page::PageRequest,
     resources::{self, Stored},
 };
-use trunkline_wire::{Int64, migration::*};
+use trunkline_wire::{Int64, migration::*, resource::Empty};
 
 use crate::{
     Tag,
-    http::{self, Body, Call, Json, Reply},
+    http::{self, Body, Call, Json, Reply, Result},
 };
 
 pub struct Migration;
@@ -31,9 +35,10 @@ impl Migration {
     async fn snapshot(&self, call: Call) -> Reply<Snapshot> {
         call.require(Permission::Inspect)?;
         let tx = call.store().snapshot().await?;
+        let taken_at = baselines::now(&tx).await?;
         let (activated, folders) =
             (activations::dates(&tx).await?, folders::list(&tx, None, None, PageRequest::ALL).await?);
-        let mut by_owner = std::collections::BTreeMap::<_, std::collections::BTreeMap<_, _>>::new();
+        let mut by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();
         for folder in folders.items {
             by_owner.entry(folder.organization_id).or_default().insert(folder.name.to_string(), folder.id);
         }
@@ -43,16 +48,15 @@ impl Migration {
             name: name.to_string(),
             quotas: limits,
         };
+        let cipher = call.store().cipher();
         let show = |Stored { mut resource, status, held_by }| {
+            let mut key_digest = None;
             if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
+                key_digest = Some(cipher.digest_key(resource.id.as_str(), cipher.open(key)?.expose()));
                 key.0 = HIDDEN.to_owned();
             }
-            SnapshotResource {
-                activated_at: activated.get(&resource.id).copied(),
-                resource,
-                status,
-                operation_id: held_by,
-            }
+            let activated_at = activated.get(&resource.id).copied();
+            Ok(SnapshotResource { resource, status, operation_id: held_by, activated_at, key_digest })
         };
         let mut stored = resources::all(&tx).await?;
         stored.retain(|stored| !matches!(stored.resource.kind(), Kind::Subnet | Kind::Ticket | Kind::Maintenance));
@@ -64,8 +68,48 @@ impl Migration {
                 .into_iter()
                 .map(organization)
                 .collect(),
-            resources: stored.into_iter().map(show).collect(),
+            taken_at,
+            resources: stored.into_iter().map(show).collect::<Result<_>>()?,
         }))
+    }
+
+    /// Get what a config file said when it was last applied or exported
+    #[oai(path = "/snapshot/_verb/baseline", method = "post", operation_id = "getBaseline")]
+    async fn baseline(&self, call: Call, body: Body<FileOrigin>) -> Reply<Baseline> {
+        call.require(Permission::Inspect)?;
+        let FileOrigin { exported_at, exported_during } = body.strict()?;
+        let tx = call.store().snapshot().await?;
+        let mut baseline = Baseline::default();
+        for (id, entry) in baselines::applied(&tx, exported_at).await? {
+            match entry {
+                Some(resource) => baseline.listed.push(resource),
+                None => baseline.dropped.push(id),
+            }
+        }
+        for state in baselines::earlier_states(&tx, exported_at, &exported_during).await? {
+            let was_exported = state.existed && exported_at.is_some();
+            let list = if was_exported { &mut baseline.listed } else { &mut baseline.unlisted };
+            list.push(with_key_digest(state, call.store().cipher())?);
+        }
+        let folders: BTreeSet<_> = baseline.listed.iter().map(|resource| &resource.folder_id).collect();
+        for folder in baselines::deleted_folders(&tx, folders).await? {
+            baseline.deleted_folders.push(DeletedFolder {
+                id: folder.id.parse()?,
+                organization_id: folder.organization_id.parse()?,
+                organization: folder.organization,
+                name: folder.name,
+            });
+        }
+        Ok(Json(baseline))
+    }
+
+    /// Record the entries of a config file that have been applied
+    #[oai(path = "/snapshot/_verb/recordBaseline", method = "post", operation_id = "recordBaseline")]
+    async fn record_baseline(&self, call: Call, body: Body<RecordBaselineRequest>) -> Reply<Empty> {
+        call.require(Permission::Provision)?;
+        let RecordBaselineRequest { exported_at, listed, dropped } = body.strict()?;
+        baselines::record(call.db(), exported_at, &listed, &dropped).await?;
+        Ok(Json(Empty {}))
     }
 
     /// Say which connections have other BGP keys than these
@@ -75,6 +119,8 @@ impl Migration {
     async fn compare_keys(&self, call: Call, body: Body<CompareKeysRequest>) -> Reply<DifferingKeys> {
         call.require(Permission::Provision)?;
         let mut keys = body.strict()?.keys;
+        let key_digests =
+            keys.iter().map(|(id, key)| (id.clone(), call.store().cipher().digest_key(id, key))).collect();
         let ids: Vec<ResourceId> = keys.keys().filter_map(|id| id.parse().ok()).collect();
         for Stored { resource, .. } in resources::get_many(call.db(), &ids).await? {
             let Some(sealed) = resource.spec.connection().and_then(|connection| connection.key.as_ref()) else {
@@ -84,7 +130,7 @@ impl Migration {
                 keys.remove(resource.id.as_str());
             }
         }
-        Ok(Json(DifferingKeys { connection_ids: keys.into_keys().collect() }))
+        Ok(Json(DifferingKeys { connection_ids: keys.into_keys().collect(), key_digests }))
     }
 
     /// Say that a config file feeds a cluster's devices
@@ -115,4 +161,17 @@ impl Migration {
         };
         Ok(Json(Comparisons { clusters: comparisons::all(call.db()).await?.into_iter().map(show).collect() }))
     }
+}
+
+/// A key that stays hidden is the one that the connection has today.
+fn with_key_digest(EarlierState { mut resource, key: earlier, .. }: EarlierState, cipher: &Cipher) -> Result<Resource> {
+    if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
+        key.0 = match earlier {
+            EarlierKey::Unchanged => HIDDEN.to_owned(),
+            EarlierKey::Replaced(sealed) => cipher.digest_key(resource.id.as_str(), cipher.open(&sealed)?.expose()),
+            // This equals no key's digest.
+            EarlierKey::Forgotten => "unknown".to_owned(),
+        };
+    }
+    Ok(resource)
 }

@@ -64,7 +64,12 @@ async fn list(call: &Call, id: &str) -> Reply<PortList> {
             state: if inventory.joint(&switch.name, &port.name).is_some() { "PARTNER" } else { state }.to_owned(),
             trunk_connection_id: taken.map(|taken| taken.resource.to_string()).unwrap_or_default(),
             marks: marks
-                .map(|it| MarkOnPort { mark: it.mark.to_string(), note: it.note.clone(), since: Some(it.since) })
+                .map(|it| MarkOnPort {
+                    mark: it.mark.to_string(),
+                    note: it.note.clone(),
+                    since: Some(it.since),
+                    organization_id: it.organization.as_ref().map(ToString::to_string).unwrap_or_default(),
+                })
                 .collect(),
         }
     };

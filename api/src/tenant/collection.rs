@@ -9,6 +9,7 @@ use trunkline_domain::{
     Faults, Invalid, Reason,
     access::Permission,
     net::{Asn, Prefix},
+    peering::BgpKey,
     resource::{Answer, Change, Kind, Resource, Spec, Status},
 };
 use trunkline_entities::{Store, cipher::Cipher};
@@ -38,8 +39,8 @@ pub trait Collection: Send + Sync + 'static {
 #[derive(Clone, Copy, Default)]
 pub struct View<'a> {
     pub cloud_asn: Option<Asn>,
-    /// Present when keys are to be shown.
-    pub secrets: Option<&'a Cipher>,
+    /// The connection's key, when it is to be shown.
+    pub key: Option<&'a BgpKey>,
     /// With the fields that only requests have.
     pub as_request: bool,
 }

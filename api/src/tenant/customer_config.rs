@@ -3,7 +3,6 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults,
-    access::Permission,
     any_prefix::AnyPrefix,
     config::{PRIVATE_MTU, PUBLIC_MTU},
     customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, Wishes, render},
@@ -53,8 +52,7 @@ async fn config(call: &Call<CustomerConfigRequest>, kind: Kind, id: &str) -> Rep
     };
     let platform = faults.finish(platform)?;
 
-    let visible = connection.key.as_ref().filter(|_| call.caller.may(Permission::ViewSecrets, resource.target()));
-    let opened = visible.map(|key| call.store().cipher().open(key)).transpose()?;
+    let opened = call.reveal_key(&resource).await?;
     let key = match (&opened, &connection.key) {
         (Some(key), _) => KeyChoice::Real(key),
         (None, Some(_)) => KeyChoice::Placeholder,

@@ -12,6 +12,7 @@ mod letter;
 mod looking_glass;
 mod maintenances;
 mod mutation;
+mod network_verbs;
 mod networks;
 mod operations;
 mod patch;
@@ -36,7 +37,7 @@ pub fn routes() -> impl OpenApi {
         (trunks::Trunks, trunks::TrunkExtras, tickets::Tickets, catalog::Catalog, health::Healths),
         (connections::PrivateConnections, connections::PrivateExtras, connections::PublicConnections),
         (routing_instances::RoutingInstances, routing_verbs::RoutingVerbs),
-        (networks::Networks, networks::Subnets, operations::Operations),
+        (networks::Networks, networks::Subnets, network_verbs::NetworkVerbs, operations::Operations),
         (letter::Letters, customer_config::CustomerConfigs, looking_glass::LookingGlasses, diagnosis::Diagnoses),
         (failover::FailoverTests, trunk_repairs::TrunkRepairs, maintenances::Maintenances),
     )

@@ -57,7 +57,13 @@ impl Collection for Subnets {
     fn show(header: Header, resource: &Resource, _: &View) -> Subnet {
         let Some(subnet) = resource.spec.subnet() else { return Subnet::default() };
         let v4_cidr_blocks = subnet.blocks.iter().map(ToString::to_string).collect();
-        Subnet { header, network_id: subnet.network.to_string(), zone_id: subnet.zone.to_string(), v4_cidr_blocks }
+        Subnet {
+            header,
+            network_id: subnet.network.to_string(),
+            zone_id: subnet.zone.to_string(),
+            v4_cidr_blocks,
+            ..Subnet::default()
+        }
     }
 
     fn read(message: &Subnet, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
@@ -84,6 +90,9 @@ impl Collection for Subnets {
                     format!("{block} overlaps {other}. Use blocks that do not overlap."),
                 );
             }
+        }
+        if !message.route_table_id.is_empty() {
+            faults.add("routeTableId", Reason::UnknownReference, "Trunkline has no route tables. Leave this out.");
         }
         let network = read_id("networkId", &message.network_id, "the id of a network", faults);
         Spec::Subnet(resource::Subnet {

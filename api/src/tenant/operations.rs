@@ -1,7 +1,7 @@
 //! Operations: reading, waiting for, cancelling and retrying them.
 
 use poem_openapi::{OpenApi, param::Path};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use trunkline_domain::{
     access::Permission,
     resource::{Change, Kind},
@@ -15,6 +15,7 @@ use trunkline_entities::{
 use trunkline_wire::{
     operation::{Operation, OperationList, Step, StepError, Steps},
     query::{OperationListing, Paging, Waiting},
+    resource::id_field,
 };
 use trunkline_workflows::progress::{StepProgress, StepState};
 
@@ -67,9 +68,13 @@ impl Operations {
     /// It takes the role that could have ordered it, or netinfra.
     #[oai(path = "/operations/:id/_verb/cancel", method = "post", operation_id = "cancelOperation")]
     async fn cancel(&self, call: Call, id: Path<String>) -> Reply<Operation> {
-        let operation = call.operation(&id, Permission::Steer).await?;
-        call.require_may_cancel(&operation)?;
-        show(call.store(), &call.engine().cancel(&operation.id, &call.caller.subject).await?).await.map(Json)
+        cancel(&call, &id).await
+    }
+
+    /// Cancel an operation, with the method that Yandex Cloud's API has for it
+    #[oai(path = "/operations/:id/_verb/cancel", method = "get", operation_id = "cancelOperationByGet")]
+    async fn cancel_by_get(&self, call: Call, id: Path<String>) -> Reply<Operation> {
+        cancel(&call, &id).await
     }
 
     /// Try an operation again now
@@ -132,6 +137,12 @@ pub async fn show_rehearsal(store: &Store, operation: Stored, steps: Vec<Entry>)
     Ok(Operation { id: String::new(), config_changes: changes, ..finished })
 }
 
+async fn cancel(call: &Call, id: &str) -> Reply<Operation> {
+    let operation = call.operation(id, Permission::Steer).await?;
+    call.require_may_cancel(&operation)?;
+    show(call.store(), &call.engine().cancel(&operation.id, &call.caller.subject).await?).await.map(Json)
+}
+
 async fn list<Params>(call: &Call<Params>, filter: operations::Filter<'_>, page: PageRequest) -> Reply<OperationList> {
     let (page, view) = (operations::list(call.db(), filter, page).await?, View::new(call.store()).await?);
     Ok(reply_list(page.try_map(|operation| convert(&operation, &view))?, |operation| operation))
@@ -151,25 +162,17 @@ fn convert(operation: &Stored, view: &View) -> Result<Operation> {
         Kind::Maintenance => ("trunkline.v1", "Maintenance"),
     };
     let static_routes = verb.ends_with("StaticRoute");
+    // Their classes parse only the types that their own API has. Any other order takes one that holds the same id.
     let metadata = match (kind, verb) {
         _ if static_routes => format!("{package}.{verb}Metadata"),
-        (Kind::Trunk, "Create") | (Kind::PublicConnection, "Create" | "Update" | "Delete") => {
-            format!("trunkline.v1.{verb}{message}Metadata")
+        (Kind::PublicConnection, _) => format!("{package}.Move{message}Metadata"),
+        (Kind::Ticket, "Reject") => format!("{package}.Revoke{message}Metadata"),
+        (Kind::Trunk, "Create") => format!("{package}.Update{message}Metadata"),
+        (Kind::Subnet, "Relocate") | (_, "Create" | "Delete" | "Move" | "Revoke") => {
+            format!("{package}.{verb}{message}Metadata")
         }
-        (Kind::PublicConnection, "StartFailoverTest" | "StopFailoverTest") => {
-            format!("trunkline.v1.Update{message}Metadata")
-        }
-        (_, "Approve" | "Reject") => format!("trunkline.v1.{verb}TrunkConnectionTicketMetadata"),
-        (_, "Create" | "Delete" | "Move" | "Revoke") => format!("{package}.{verb}{message}Metadata"),
         _ => format!("{package}.Update{message}Metadata"),
     };
-    let id_field = if kind == Kind::Ticket {
-        "ticketId".to_owned()
-    } else {
-        format!("{}{}Id", message[..1].to_lowercase(), &message[1..])
-    };
-    let ticket = change.approves().map(|ticket| ("ticketId".to_owned(), ticket));
-    let ids = ticket.into_iter().chain([(id_field, &operation.resource_id)]).map(|(field, id)| (field, id.as_str()));
     let response = match change.after().filter(|_| !static_routes) {
         _ if !operation.is_done() || operation.error.is_some() => Map::new(),
         Some(after) => any(&format!("{package}.{message}"), view.show_any(after)?),
@@ -182,7 +185,7 @@ fn convert(operation: &Stored, view: &View) -> Result<Operation> {
         created_by: operation.created_by.to_string(),
         modified_at: Some(operation.modified_at),
         done: operation.is_done(),
-        metadata: any(&metadata, ids.collect()),
+        metadata: any(&metadata, json!({id_field(kind): operation.resource_id})),
         response,
         error: operation.error.as_ref().map(Into::into),
         config_changes: Vec::new(),
@@ -196,7 +199,7 @@ pub fn describe(operation: &Stored, change: &Change) -> String {
         if i > 0 && c.is_ascii_uppercase() { format!(" {}", c.to_ascii_lowercase()) } else { c.into() }
     };
     let words: String = operation.verb.char_indices().map(spaced).collect();
-    let words = words.replace(" lag ", " LAG ");
+    let words = words.replace(" lag ", " LAG ").replace(" cidr ", " CIDR ");
     format!("{words} {}{}", if words.contains(' ') { "of " } else { "" }, kind.noun())
 }
 

@@ -51,7 +51,7 @@ impl Link<'_> {
 
 pub fn show(connection: &Connection, view: &View) -> (Option<Int64>, Option<Peering>) {
     let number = |asn: Asn| Int64(asn.get().into());
-    let key = |key: &Sealed| match view.secrets.and_then(|cipher| cipher.open(key).ok()) {
+    let key = |key: &Sealed| match view.key {
         Some(key) => key.expose().to_owned(),
         None => if key.0 == CHANGED { CHANGED } else { HIDDEN }.to_owned(),
     };

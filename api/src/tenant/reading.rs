@@ -39,8 +39,8 @@ impl<Params> Call<Params> {
 
     pub(super) async fn get<C: Collection>(&self, id: &str) -> Reply<C::Message> {
         let Stored { resource, status, .. } = self.load(C::KIND, id).await?;
-        let secrets = self.caller.may(Permission::ViewSecrets, resource.target()).then(|| self.store().cipher());
-        Ok(Json(View { secrets, ..View::new(self.store()).await? }.show::<C>(&resource, status)))
+        let key = self.reveal_key(&resource).await?;
+        Ok(Json(View { key: key.as_ref(), ..View::new(self.store()).await? }.show::<C>(&resource, status)))
     }
 
     /// In the order asked for. Any id that the caller may not see fails the whole call.

@@ -114,7 +114,7 @@ impl TrunkRepairs {
 
     /// Stop all traffic on a trunk
     ///
-    /// Nothing is deleted, and billing goes on.
+    /// Nothing is deleted, and billing goes on. The tenant cannot move its connections to another trunk.
     #[oai(path = "/trunkConnections/:id/_verb/suspend", method = "post", operation_id = "suspendTrunk")]
     async fn suspend(&self, call: Call<Mutating>, id: Path<String>, body: Body<SuspendRequest>) -> Reply<Operation> {
         call.mutate("Suspend", &body.sent, || async {
@@ -172,11 +172,6 @@ fn with_suspension(before: Box<Resource>, reason: Option<Description>) -> Change
 }
 
 /// The rules know ports that staff chose as pinned ones, and these requests name them directly.
-fn in_own_words(mut error: ApiError) -> ApiError {
-    if let Error::Refused(refusal) = &mut error.0 {
-        for text in refusal.faults.iter_mut().map(|fault| &mut fault.field).chain([&mut refusal.message]) {
-            *text = text.replace("pinned.portNames", PORTS);
-        }
-    }
-    error
+fn in_own_words(error: ApiError) -> ApiError {
+    error.renaming_field("pinned.portNames", PORTS)
 }

@@ -4,4 +4,4 @@ mod identity;
 mod trust;
 
 pub use identity::Identity;
-pub use trust::{Trust, web_url};
+pub use trust::{Trust, is_this_machine, web_url};

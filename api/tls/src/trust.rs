@@ -1,6 +1,6 @@
 //! The authorities that a program trusts, and HTTP clients that trust them.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use reqwest::{Certificate, ClientBuilder, Url, redirect::Policy};
 use rustls::{
@@ -8,9 +8,13 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-/// The authorities in one file, or by default the system's.
 #[derive(Clone, Default)]
-pub struct Trust(Option<Arc<[u8]>>);
+pub struct Trust {
+    /// The authorities in one file, or by default the system's.
+    authorities: Option<Arc<[u8]>>,
+    /// Whether the network to other machines is trusted with secrets.
+    allow_plain_http: bool,
+}
 
 impl Trust {
     /// Parses a setting.
@@ -21,12 +25,28 @@ impl Trust {
         if !all_usable || roots.is_empty() {
             return Err("it must hold one or more certificates in PEM format".to_owned());
         }
-        Ok(Self(Some(pem.into())))
+        Ok(Self { authorities: Some(pem.into()), ..Self::default() })
+    }
+
+    pub fn allowing_plain_http(self, allow_plain_http: bool) -> Self {
+        Self { allow_plain_http, ..self }
+    }
+
+    /// Refuses a URL over which a token, or a password in the URL, would reach another machine unencrypted.
+    pub fn require_safe_way(&self, url: &Url, sends_token: bool) -> anyhow::Result<()> {
+        let host = url.host_str().unwrap_or_default();
+        let sends_secret = sends_token || !url.username().is_empty() || url.password().is_some();
+        let is_exposed = sends_secret && url.scheme() == "http" && !is_this_machine(host);
+        anyhow::ensure!(
+            !is_exposed || self.allow_plain_http,
+            "a secret would travel unencrypted to {host}; use https://, or set --allow-plain-http if you trust that network"
+        );
+        Ok(())
     }
 
     /// `None` for the system's.
     pub fn pem(&self) -> Option<&[u8]> {
-        self.0.as_deref()
+        self.authorities.as_deref()
     }
 
     /// For calls to these URLs alone. It uses no proxy and follows no redirect, so tokens go nowhere else.
@@ -41,7 +61,37 @@ impl Trust {
     }
 }
 
+/// Whether a connection to this host stays on this machine. No name is looked up, since the answer could change.
+pub fn is_this_machine(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>().map(|address| address.to_canonical());
+    // Linux takes a connection to 0.0.0.0 for one to itself.
+    address.map_or(host.eq_ignore_ascii_case("localhost"), |address| address.is_loopback() || address.is_unspecified())
+}
+
 /// An `http` or `https` URL.
 pub fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_goes_over_plain_http_only_to_this_machine_or_with_leave() {
+        let is_safe = |trust: &Trust, url, token| trust.require_safe_way(&web_url(url).unwrap(), token).is_ok();
+        let strict = Trust::default();
+        let lenient = Trust::default().allowing_plain_http(true);
+        for url in ["http://127.0.0.2:1", "http://LOCALHOST", "http://[::1]:1", "http://0.0.0.0", "https://a.example"] {
+            assert!(is_safe(&strict, url, true), "{url}");
+        }
+        for url in ["http://192.0.2.1", "http://localhost.example", "http://127.0.0.1.example", "http://[2001:db8::1]"]
+        {
+            assert!(
+                !is_safe(&strict, url, true) && is_safe(&strict, url, false) && is_safe(&lenient, url, true),
+                "{url}"
+            );
+        }
+        assert!(!is_safe(&strict, "http://user:password@a.example", false));
+    }
 }

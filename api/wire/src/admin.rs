@@ -39,6 +39,9 @@ messages! {
         #[schemars(extend("readOnly" = true))]
         id: String,
         subject: String,
+        /// The organization that the subject belongs to. Absent for staff, programs, and a subject with no role yet.
+        #[schemars(extend("readOnly" = true))]
+        organization_id: String,
         description: String,
         /// An RFC 3339 time. Without it the token lasts until it is revoked.
         expires_at: String,
@@ -117,6 +120,13 @@ messages! {
         after: Option<Value>,
     }
 
+    Finding {
+        /// The id of a role binding, a token or a resource.
+        target: String,
+        /// What was found, and how to end it.
+        message: String,
+    }
+
     SearchQuery {
         /// A port, switch, VLAN, address, prefix, ASN, service key, name or id.
         q: String,
@@ -184,6 +194,7 @@ lists! {
     TokenList { tokens: Token }
     RoleBindingList { role_bindings: RoleBinding }
     AuditEntryList { entries: AuditEntry }
+    FindingList { findings: Finding }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -80,6 +80,8 @@ pub struct NewestConfig {
     pub version: Version,
     pub out_of_service_devices: Vec<DeviceName>,
     pub config: ClusterConfig,
+    /// Whether a config file feeds the cluster, and other orders wait for its takeover.
+    pub has_waiting_orders: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

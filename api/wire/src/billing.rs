@@ -11,9 +11,9 @@ messages! {
     /// Empty until the trunk is activated. Nothing is billed before that.
     Activation {
         activated_at: Option<Time>,
-        /// BGP_ESTABLISHED, AGE or IMPORTED.
+        /// BGP_ESTABLISHED, TRAFFIC, AGE or IMPORTED.
         reason: String,
-        /// The connection whose session was the first.
+        /// The connection whose session or traffic was the first.
         connection_id: String,
     }
 
@@ -23,21 +23,32 @@ messages! {
         price_list: Option<PriceList>,
     }
 
+    PriceEditing {
+        /// Goes ahead although the amounts of a month that is complete change.
+        reprice: bool,
+    }
+
     Statement {
+        /// In a folder's statement.
         folder_id: String,
+        /// In an organization's statement.
+        organization_id: String,
         month: String,
         /// Set once every hour of the month is metered.
         complete: bool,
         /// Absent when there is no price list.
         currency: String,
         lines: Vec<StatementLine>,
-        /// The sum of the lines' amounts.
+        /// The sum of the lines' amounts. Absent while any line has none.
         total: String,
-        /// Used, but not in the price list, and so not in the total.
+        /// Used, but not in the price list.
         unpriced_skus: Vec<String>,
     }
 
     StatementLine {
+        /// In an organization's statement, the folder that the resource was in. It may have been deleted since.
+        folder_id: String,
+        folder_name: String,
         resource_id: String,
         name: String,
         description: String,

@@ -1,10 +1,7 @@
 //! Trunks, connections, and the places where they can be had.
 
 use serde_json::json;
-use trunkline_domain::{
-    Time,
-    line::{Capacity, ServiceType, Transceiver},
-};
+use trunkline_domain::Time;
 
 use crate::{
     Int64,
@@ -23,7 +20,7 @@ messages! {
         header: Header,
         point_of_presence_id: String,
         /// At most the port's speed times the LAG's size. Support changes it.
-        #[schemars(extend("enum" = Capacity::all().collect::<Vec<_>>()))]
+        #[schemars(transform = crate::enums::capacity)]
         capacity: String,
         deletion_protection: bool,
         single_port_direct_joint: Option<SinglePortDirectJoint>,
@@ -65,7 +62,7 @@ messages! {
     }
 
     SinglePortDirectJoint {
-        #[schemars(extend("enum" = transceivers()))]
+        #[schemars(transform = crate::enums::transceiver)]
         transceiver_type: String,
         #[schemars(extend("readOnly" = true))]
         port_name: String,
@@ -75,7 +72,7 @@ messages! {
 
     /// Several ports of one switch, bundled by LACP.
     LagDirectJoint {
-        #[schemars(extend("enum" = transceivers()))]
+        #[schemars(transform = crate::enums::transceiver)]
         transceiver_type: String,
         lag_allocation_settings: Option<LagAllocationSettings>,
         #[schemars(extend("readOnly" = true))]
@@ -146,7 +143,7 @@ messages! {
         vlan_id: Option<Int64>,
         /// Without a subnet and addresses, a public /31 is allotted.
         ipv4_peering: Option<Peering>,
-        #[schemars(extend("items" = {"type": "string", "enum": ServiceType::ALL}))]
+        #[schemars(transform = crate::enums::service_types)]
         ipv4_allowed_service_types: Vec<String>,
         /// The only prefixes that are accepted from the peer.
         ipv4_peer_announced_prefixes: Vec<String>,
@@ -224,8 +221,4 @@ lists! {
     PublicConnectionList { public_connections: PublicConnection }
     PointOfPresenceList { point_of_presences: PointOfPresence }
     PartnerList { partners: Partner }
-}
-
-fn transceivers() -> Vec<String> {
-    Transceiver::ALL.iter().map(|transceiver| transceiver.api_name()).collect()
 }

@@ -128,6 +128,8 @@ messages! {
         mark: String,
         note: String,
         since: Option<Time>,
+        /// For CABLED, the organization that gave the port up. It may have the port again.
+        organization_id: String,
     }
 
     MarkPortsRequest {
@@ -151,11 +153,37 @@ messages! {
         commands: BTreeMap<String, String>,
     }
 
+    InventoryEditing {
+        /// Runs every check and shows what would change, but stores nothing.
+        validate_only: bool,
+        /// Goes ahead although connections are interrupted or lose prefixes, and also accepts any removal.
+        accept_outage: bool,
+        /// Goes ahead although a YAML body without a last line of `...` removes parts of the inventory.
+        accept_removal: bool,
+    }
+
+    InventoryPushing {
+        /// The devices have this file already, so it replaces the inventory whole, whomever that interrupts.
+        mirror: bool,
+    }
+
+    /// A connection that an inventory edit interrupts, or whose prefixes it withdraws.
+    InventoryOutage {
+        connection_id: String,
+        name: String,
+        /// As `organization/folder`.
+        folder_name: String,
+        cause: String,
+    }
+
     /// What an inventory edit did, or with `validateOnly` would do.
     InventoryEdit {
         changes: Vec<InventoryChange>,
         /// Their devices get a new config version.
         republished_clusters: Vec<String>,
+        /// The paths of all that the inventory no longer has.
+        removed: Vec<String>,
+        outages: Vec<InventoryOutage>,
     }
 
     InventoryChange {

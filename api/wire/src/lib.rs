@@ -8,6 +8,7 @@ pub mod agent;
 pub mod billing;
 pub mod cic;
 pub mod diff;
+mod enums;
 pub mod health;
 pub mod inventory;
 pub mod link;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use trunkline_domain::{
     Time,
     difference::Difference,
-    id::{FolderId, InstallationId, OperationId, OrganizationId},
+    id::{FolderId, InstallationId, OperationId, OrganizationId, ResourceId},
     marker::{Epoch, Marker, Version},
     quota::Measure,
     resource::{Resource, Status},
@@ -22,6 +22,7 @@ use crate::{Int64, message::messages};
 pub struct Snapshot {
     /// As the devices' markers name it.
     pub installation_id: InstallationId,
+    pub taken_at: Time,
     pub organizations: Vec<SnapshotOrganization>,
     pub resources: Vec<SnapshotResource>,
 }
@@ -47,6 +48,54 @@ pub struct SnapshotResource {
     pub operation_id: Option<OperationId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activated_at: Option<Time>,
+    /// Equal for equal keys of one connection. It is made with the secret key, so the BGP key cannot be guessed from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_digest: Option<String>,
+}
+
+/// The export that a config file began as. Both fields are absent for a file that was written by hand.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FileOrigin {
+    /// The snapshot's `takenAt`.
+    pub exported_at: Option<Time>,
+    /// The operations that were unfinished in that snapshot.
+    pub exported_during: Vec<OperationId>,
+}
+
+/// What a config file said when it was last applied or exported. In its resources, `key` holds a digest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    /// The file's entries. An export also has each resource of today that is in none of these lists, as it is.
+    #[schemars(with = "Vec<BTreeMap<String, Value>>")]
+    pub listed: Vec<Resource>,
+    /// Resources that the file has never had, as they were created.
+    #[schemars(with = "Vec<BTreeMap<String, Value>>")]
+    pub unlisted: Vec<Resource>,
+    /// Deleted resources that the file no longer has.
+    pub dropped: Vec<ResourceId>,
+    pub deleted_folders: Vec<DeletedFolder>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeletedFolder {
+    pub id: FolderId,
+    pub organization_id: OrganizationId,
+    pub organization: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RecordBaselineRequest {
+    pub exported_at: Option<Time>,
+    /// Entries that have been applied, in the snapshot's form, with a digest for a key.
+    #[schemars(with = "Vec<Value>")]
+    pub listed: Vec<Resource>,
+    /// Deleted resources that the file no longer has.
+    pub dropped: Vec<ResourceId>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -88,12 +137,22 @@ pub struct TakeOverRequest {
     pub markers: BTreeMap<String, Marker>,
     /// For each device that differs, what a deploy would run, with keys redacted.
     pub commands: BTreeMap<String, String>,
+    /// Set if the devices were compared with the config that leaves out the waiting orders.
+    #[serde(default, rename = "withoutWaitingOrders")]
+    pub without_waiting_orders: bool,
 }
 
 messages! {
     DifferingKeys {
         /// The connections that have another key, or none.
         connection_ids: Vec<String>,
+        /// By connection, the digest of each key that was sent, to compare with a snapshot's or a baseline's.
+        key_digests: BTreeMap<String, String>,
+    }
+
+    ConfigChoice {
+        /// Leaves out the orders that wait for the cluster's takeover from a config file.
+        without_waiting_orders: bool,
     }
 
     Switched {

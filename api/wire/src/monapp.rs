@@ -40,9 +40,9 @@ pub struct LinkReport {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ActivateRequest {
-    /// BGP_ESTABLISHED or AGE.
+    /// BGP_ESTABLISHED, TRAFFIC or AGE.
     pub reason: ActivationReason,
-    /// With BGP_ESTABLISHED, the trunk's connection whose session it is.
+    /// With the first two, the trunk's connection whose session or traffic it is.
     pub connection_id: Option<ResourceId>,
 }
 

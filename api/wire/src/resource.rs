@@ -83,3 +83,17 @@ pub fn collection(kind: Kind) -> &'static str {
         Kind::Maintenance => "/inventory/v1/maintenances",
     }
 }
+
+/// The field that names a resource in a request, and in an operation's `metadata`.
+pub fn id_field(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Trunk => "trunkConnectionId",
+        Kind::PrivateConnection => "privateConnectionId",
+        Kind::PublicConnection => "publicConnectionId",
+        Kind::RoutingInstance => "routingInstanceId",
+        Kind::Network => "networkId",
+        Kind::Subnet => "subnetId",
+        Kind::Ticket => "ticketId",
+        Kind::Maintenance => "maintenanceId",
+    }
+}

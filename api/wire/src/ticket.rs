@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use trunkline_domain::{Time, line::Capacity};
+use trunkline_domain::Time;
 
 use crate::{
     cic::{LagDirectJoint, PartnerJointInfo, SinglePortDirectJoint},
@@ -45,7 +45,7 @@ messages! {
     TicketSpec {
         name: String,
         description: String,
-        #[schemars(extend("enum" = Capacity::all().collect::<Vec<_>>()))]
+        #[schemars(transform = crate::enums::capacity)]
         capacity: String,
         point_of_presence_id: String,
         /// For support to read. Up to 2000 characters.

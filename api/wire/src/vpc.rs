@@ -24,6 +24,18 @@ messages! {
         zone_id: String,
         /// They overlap no others in the network.
         v4_cidr_blocks: Vec<String>,
+        /// Always empty, since Trunkline has no route tables.
+        route_table_id: String,
+    }
+
+    #[schemars(example = json!({"v4CidrBlocks": ["10.128.1.0/24"]}))]
+    CidrBlocks {
+        v4_cidr_blocks: Vec<String>,
+    }
+
+    #[schemars(example = json!({"destinationZoneId": "zone-b"}))]
+    RelocateSubnetRequest {
+        destination_zone_id: String,
     }
 }
 

@@ -77,7 +77,15 @@ pub struct Caller {
 
 impl Caller {
     pub fn may(&self, permission: Permission, target: Target) -> bool {
-        self.grants.iter().any(|grant| grant.scope.contains(target) && grant.allows(permission))
+        let granted = self.grants.iter().any(|grant| grant.scope.contains(target) && grant.allows(permission));
+        // A config has BGP keys in it, so an admin may stand in for an agent only if it may read those too.
+        let needed = [Permission::Administer, Permission::ViewSecrets];
+        granted || permission == Permission::Deploy && needed.iter().all(|it| self.may(*it, Target::Installation))
+    }
+
+    /// Whether the caller has the agent role on this cluster.
+    pub fn is_agent_of(&self, cluster: &ClusterId) -> bool {
+        self.grants.iter().any(|grant| grant.role == Role::Agent && grant.scope.contains(Target::Cluster(cluster)))
     }
 
     pub fn may_somewhere(&self, permission: Permission) -> bool {
@@ -129,7 +137,7 @@ impl Grant {
         match self.role {
             Role::Viewer => permission == View,
             Role::Editor => matches!(permission, View | Edit | Steer),
-            Role::Admin if installation => permission != ViewSecrets,
+            Role::Admin if installation => !matches!(permission, ViewSecrets | Deploy),
             Role::Admin => matches!(permission, View | Edit | Steer | Administer),
             Role::SecretViewer => permission == ViewSecrets,
             Role::Support => matches!(permission, View | Edit | Steer | Provision | Repair | Inspect),

@@ -21,6 +21,8 @@ const PUBLIC: &str = "connection.public";
 
 named_enum!(ActivationReason, "a reason" {
     BgpEstablished = "BGP_ESTABLISHED",
+    /// A connection carried the tenant's packets, with or without BGP.
+    Traffic = "TRAFFIC",
     Age = "AGE",
     /// Staff carried the date over from an earlier system.
     Imported = "IMPORTED",
@@ -119,13 +121,23 @@ impl PriceList {
         }
     }
 
+    /// Whether every amount that `earlier` gave is the same under this list. It may price more SKUs.
+    pub fn keeps_amounts_of(&self, earlier: &Self) -> bool {
+        let same_money = self.currency == earlier.currency && self.places() == earlier.places();
+        same_money && earlier.per_hour.iter().all(|(sku, price)| self.per_hour.get(sku) == Some(price))
+    }
+
     /// Rounded once, with halves going up.
     pub fn amount(&self, sku: &str, unit_seconds: i64) -> Option<Decimal> {
         Some(self.money(self.per_hour.get(sku)?.0 * Decimal::from(unit_seconds) / Decimal::from(3600)))
     }
 
     pub fn money(&self, exact: Decimal) -> Decimal {
-        rounded(exact, self.decimals.unwrap_or(2) as u32)
+        rounded(exact, self.places())
+    }
+
+    fn places(&self) -> u32 {
+        self.decimals.unwrap_or(2) as u32
     }
 }
 

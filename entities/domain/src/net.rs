@@ -150,13 +150,26 @@ impl FromStr for Asn {
 
     /// Reads asplain and asdot.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let half = |text: &str| text.parse::<u16>().ok().map(i64::from);
-        let number = match text.split_once('.') {
-            Some((high, low)) => half(high).zip(half(low)).map(|(high, low)| high << 16 | low),
-            None => text.parse().ok(),
+        let malformed = || {
+            let description = format!("{} is not an ASN. Write a plain number, such as 64512.", quoted(text));
+            Invalid::new(Reason::InvalidValue, description)
         };
-        let malformed = || format!("{} is not an ASN. Write a plain number, such as 64512.", quoted(text));
-        number.ok_or_else(|| Invalid::new(Reason::InvalidValue, malformed()))?.try_into()
+        let Some((high, low)) = text.split_once('.') else {
+            return text.parse::<i64>().map_err(|_| malformed())?.try_into();
+        };
+        let half = |text: &str| text.parse::<u16>().map(i64::from).map_err(|_| malformed());
+        let number = half(high)? << 16 | half(low)?;
+        // Asdot has no leading zeros, so 65.001 is more likely 65001 with a separator for thousands.
+        if [high, low].iter().any(|half| half.len() > 1 && half.starts_with('0')) {
+            let plain = format!("{high}{low}");
+            let plain = plain.trim_start_matches('0');
+            let description = format!(
+                "{} may be AS {plain} with a separator, or AS {number} in asdot. Write the one that you mean as a plain number.",
+                quoted(text)
+            );
+            return Err(Invalid::new(Reason::InvalidValue, description));
+        }
+        number.try_into()
     }
 }
 
@@ -203,6 +216,17 @@ impl Prefix {
     pub const UNROUTABLE: [Self; 4] =
         [Self::known([0, 0, 0, 0], 8), Self::known([127, 0, 0, 0], 8), Self::HANDOFF, Self::known([224, 0, 0, 0], 3)];
 
+    /// The blocks that IANA keeps for protocols, beside the private and the unroutable ones. The three blocks for
+    /// documentation are not here, since examples and trials use them.
+    const RESERVED: [Self; 6] = [
+        Self::known([192, 0, 0, 0], 24),
+        Self::known([192, 31, 196, 0], 24),
+        Self::known([192, 52, 193, 0], 24),
+        Self::known([192, 88, 99, 0], 24),
+        Self::known([192, 175, 48, 0], 24),
+        Self::known([198, 18, 0, 0], 15),
+    ];
+
     const fn known(octets: [u8; 4], length: u8) -> Self {
         Self(Ipv4Net::new_assert(Ipv4Addr::from_octets(octets), length))
     }
@@ -234,6 +258,16 @@ impl Prefix {
                 format!("{prefix} overlaps {space}, which is not public. Use public addresses."),
             )),
         }
+    }
+
+    /// Refuses a public prefix that no registry gives to anyone.
+    pub fn require_ownable(self) -> Result<(), Invalid> {
+        let wrong = match Self::RESERVED.iter().find(|space| space.overlaps(self)) {
+            _ if self.length() < 8 => "is larger than a /8, which is the most that anyone owns".to_owned(),
+            Some(space) => format!("overlaps {space}, which is reserved"),
+            None => return Ok(()),
+        };
+        Err(Invalid::new(Reason::InvalidPrefix, format!("{self} {wrong}. List only the tenant's own addresses.")))
     }
 
     pub fn net(self) -> Ipv4Net {

@@ -23,14 +23,39 @@ pub struct Candidate<'a> {
     pub cluster: &'a Cluster,
     /// Its ports and service VLANs that are Busy, in Limbo or marked.
     pub taken: BTreeSet<PoolValue>,
+    /// How many of those ports wait for someone to confirm that another organization's fibre is gone.
+    pub cabled_ports: usize,
     pub out_of_service: BTreeSet<DeviceName>,
+    /// The devices that a maintenance has moved traffic away from.
+    pub drained: BTreeSet<DeviceName>,
     /// How many trunks the same organization has here.
     pub sibling_trunks: usize,
 }
 
-/// Prefers the cluster where the tenant has least, so that its trunks do not fail together; then the emptiest switch.
-/// `sold` is the capacity in use on partners' joints.
+/// Prefers devices that are not drained; then the cluster where the tenant has least, so that its trunks do not fail
+/// together; then the emptiest switch. `sold` is the capacity in use on partners' joints.
 pub fn place(
+    trunk: &Trunk,
+    inventory: &Inventory,
+    candidates: &[Candidate],
+    sold: &Usage,
+) -> Result<Placement, Refusal> {
+    avoiding_drains(candidates, |candidates| place_among(trunk, inventory, candidates, sold))
+}
+
+/// A drained device is about to be worked on, so it is chosen only if no other has room.
+fn avoiding_drains(
+    candidates: &[Candidate],
+    choose: impl Fn(&[Candidate]) -> Result<Placement, Refusal>,
+) -> Result<Placement, Refusal> {
+    let mut undrained = candidates.to_vec();
+    for candidate in &mut undrained {
+        candidate.out_of_service.append(&mut candidate.drained);
+    }
+    choose(&undrained).or_else(|_| choose(candidates))
+}
+
+fn place_among(
     trunk: &Trunk,
     inventory: &Inventory,
     candidates: &[Candidate],
@@ -65,22 +90,22 @@ pub fn relocate(
         home.taken.retain(|value| value.pool.kind == PoolKind::Port);
         home.taken.extend(old.ports.iter().map(|port| PoolValue::port(&old.cluster, &old.device, port)));
     }
-    let within = |allowed: &dyn Fn(&Cluster, &Device) -> bool| {
-        let mut narrowed = candidates.clone();
+    let within = |candidates: &[Candidate], allowed: &dyn Fn(&Cluster, &Device) -> bool| {
+        let mut narrowed = candidates.to_vec();
         for Candidate { cluster, out_of_service, .. } in &mut narrowed {
             let barred = cluster.devices.iter().filter(|device| device.edge.is_some() && !allowed(cluster, device));
             out_of_service.extend(barred.map(|device| device.name.clone()));
         }
-        place(trunk, inventory, &narrowed, sold)
+        place_among(trunk, inventory, &narrowed, sold)
     };
-    match switch {
-        Some(switch) => within(&|_, device| device.name == *switch).map_err(|refusal| {
+    avoiding_drains(&candidates, |candidates| match switch {
+        Some(switch) => within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
             Refusal::new(refusal.reason, format!("With only {switch} counted: {}", refusal.message))
         }),
-        None => within(&|_, device| device.name == old.device)
-            .or_else(|_| within(&|cluster, _| cluster.id == old.cluster))
-            .or_else(|_| within(&|_, _| true)),
-    }
+        None => within(candidates, &|_, device| device.name == old.device)
+            .or_else(|_| within(candidates, &|cluster, _| cluster.id == old.cluster))
+            .or_else(|_| within(candidates, &|_, _| true)),
+    })
 }
 
 impl Candidate<'_> {
@@ -151,10 +176,11 @@ fn on_ports(
             _ => format!("no switch with {count} free {transceiver} ports"),
         };
         let instead = listed(most_on_a_switch.iter().map(|(transceiver, most)| format!("{most} × {transceiver}")));
-        Refusal::new(
-            Reason::NoFreePort,
-            format!("{} has {wanted}. The most that is free on one switch: {instead}.", trunk.pop),
-        )
+        let mut message = format!("{} has {wanted}. The most that is free on one switch: {instead}.", trunk.pop);
+        if let cabled @ 1.. = candidates.iter().map(|candidate| candidate.cabled_ports).sum::<usize>() {
+            message += &format!(" Ports marked CABLED: {cabled}. Clear that mark where the last fibre is gone.");
+        }
+        Refusal::new(Reason::NoFreePort, message)
     })
 }
 

@@ -52,7 +52,8 @@ reasons! {
     ResourceExhausted: QuotaExceeded, NoFreePort, PoolExhausted, PartnerCapacityExceeded, RateLimited;
     FailedPrecondition:
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
-        ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel;
+        ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel, SubjectTaken,
+        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;

@@ -13,6 +13,9 @@ use crate::{
 /// The longest list, and the most entries in a map, that a request may hold.
 pub const LONGEST_LIST: usize = 5_000;
 
+/// The key in an enum's schema that lists its names by their numbers. Number 0 stands for no value.
+pub const NAMES_BY_NUMBER: &str = "x-names-by-number";
+
 type Parser = fn(&str) -> Result<(), Invalid>;
 
 #[derive(Debug)]
@@ -21,6 +24,8 @@ pub enum Shape {
     Map(Box<Shape>),
     List(Box<Shape>),
     Text,
+    /// One of these names, or its place among them.
+    Enum(Vec<String>),
     /// A scalar that one of the domain's types parses.
     Parsed(Parser),
     /// In as a number or as text.
@@ -85,6 +90,10 @@ impl Shape {
                 let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
                 faults.check(field, parse(&text)).map(|()| text.into())
             }
+            (Self::Enum(names), value @ (Value::String(_) | Value::Number(_))) => {
+                let name = faults.check(field, enum_name(names, &value))?;
+                (name != names[0]).then(|| name.into())
+            }
             (Self::Integer, value @ (Value::String(_) | Value::Number(_))) => faults.check(field, integer(&value)),
             (Self::Text, value @ Value::String(_))
             | (Self::Number, value @ Value::Number(_))
@@ -129,7 +138,7 @@ impl Shape {
     fn blank(&self) -> Value {
         match self {
             Self::Object(_) | Self::Map(_) => Map::new().into(),
-            Self::Text | Self::Parsed(_) => "".into(),
+            Self::Text | Self::Enum(_) | Self::Parsed(_) => "".into(),
             _ => Value::Null,
         }
     }
@@ -138,7 +147,7 @@ impl Shape {
         match self {
             Self::Object(_) | Self::Map(_) => "an object of keys and values",
             Self::List(_) => "a list",
-            Self::Text => "text, in quotes",
+            Self::Text | Self::Enum(_) => "text, in quotes",
             Self::Parsed(_) | Self::Any => "a value",
             Self::Integer => "a whole number",
             Self::Number => "a number",
@@ -155,6 +164,8 @@ impl Shape {
         debug_assert!(parser(format).is_some() || !format.starts_with(char::is_uppercase), "{format} has no parser");
         if let Some(parse) = parser(format) {
             Self::Parsed(parse)
+        } else if let Some(names) = schema[NAMES_BY_NUMBER].as_array() {
+            Self::Enum(names.iter().filter_map(Value::as_str).map(str::to_owned).collect())
         } else if format == "int64" || is("integer") {
             Self::Integer
         } else if let Some([value, null]) = schema["anyOf"].as_array().map(Vec::as_slice)
@@ -208,7 +219,7 @@ fn parser(format: &str) -> Option<Parser> {
         billing: ActivationReason, Price;
         customer_config: Platform;
         diagnosis: Layer;
-        id: AgentId, AttemptId, ClusterId, DeviceName, FolderId, InstallationId, OrganizationId, PartnerId, PopId, ResourceId, Subject, ZoneId;
+        id: AgentId, AttemptId, ClusterId, DeviceName, FolderId, InstallationId, OperationId, OrganizationId, PartnerId, PopId, ResourceId, Subject, ZoneId;
         inventory: Connect, DeviceRole, Model, OnDrift, OnReject, PortPattern;
         ipv6: Ipv6Prefix;
         label: Description, Name;
@@ -232,6 +243,15 @@ fn storable(value: &Value) -> Result<(), Invalid> {
     } else {
         Ok(())
     }
+}
+
+/// Any other text is passed on, for its field's own reader to judge.
+fn enum_name(names: &[String], value: &Value) -> Result<String, Invalid> {
+    let Ok(number) = integer(value) else { return Ok(value.as_str().map_or_else(|| value.to_string(), str::to_owned)) };
+    number.as_u64().and_then(|number| names.get(usize::try_from(number).ok()?)).cloned().ok_or_else(|| {
+        let advice = format!("Use a name such as {}, or its number, from 1 to {}.", names[1], names.len() - 1);
+        Invalid::new(Reason::InvalidValue, format!("No value has the number {number}. {advice}"))
+    })
 }
 
 fn integer(value: &Value) -> Result<Value, Invalid> {

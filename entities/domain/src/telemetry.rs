@@ -38,6 +38,9 @@ pub struct Watched {
     pub line_mbps: u32,
     pub service_vlan: VlanId,
     pub place: Place,
+    /// Whether a connection has routes to its tenant that need no BGP session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_static_routes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -193,6 +196,9 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
         line_mbps: placement.ports.iter().filter_map(|name| Some(switch.port(name)?.transceiver.mbps())).sum(),
         service_vlan: trunk.service_vlan?,
         place,
+        has_static_routes: connection.is_some_and(|connection| {
+            !connection.static_routes().is_empty() || connection.public().is_some_and(|public| public.nat_count > 0)
+        }),
     })
 }
 

@@ -2,11 +2,12 @@
 
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryTrait};
 use trunkline_domain::{
-    Time,
+    Reason, Refusal, Time,
     access::{Grant, Scope},
     id::{BindingId, Subject},
 };
 
+use super::subjects;
 use crate::{
     Db, Error, Result, Tx,
     page::{Page, PageRequest},
@@ -22,8 +23,42 @@ pub struct Binding {
     pub created_at: Time,
 }
 
+/// On whose authority a role is granted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Granter {
+    /// An admin of an organization or a folder, who may name only that organization's subjects and new ones.
+    Tenant,
+    /// An admin of the installation, who may grant across organizations.
+    Installation,
+}
+
+pub struct Granted {
+    pub binding: Binding,
+    /// The ids of the tokens that the name's previous holder had.
+    pub revoked_tokens: Vec<String>,
+}
+
 /// Granting a role again returns the binding that is there.
-pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
+pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) -> Result<Granted> {
+    let organization = subjects::organization_of(tx, &grant.scope).await?;
+    let owned = subjects::claim(tx, subject, organization.as_ref()).await?;
+    let mut revoked_tokens = Vec::new();
+    if owned.organization != organization {
+        if granter == Granter::Tenant {
+            let description = format!(
+                "The name {subject} is in use outside this organization, and its tokens would get this role. \
+                 Choose another name, such as one that starts with your organization's."
+            );
+            return Err(Refusal::field("subject", Reason::SubjectTaken, description).into());
+        }
+        if let Some(since) = owned.without_roles_since {
+            revoked_tokens = subjects::hand_over(tx, subject, organization.as_ref(), since).await?;
+        }
+    }
+    Ok(Granted { binding: upsert(tx, subject, grant).await?, revoked_tokens })
+}
+
+async fn upsert(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
     let upsert = sql!(
         "INSERT INTO role_bindings (id, subject, role, scope) VALUES ($1, $2, $3, $4)
          ON CONFLICT (subject, role, scope) DO UPDATE SET role = excluded.role RETURNING *",
@@ -57,13 +92,15 @@ pub async fn list(
 }
 
 pub async fn delete(tx: &Tx, id: &BindingId) -> Result<()> {
-    Entity::delete_by_id(id.as_str()).exec(tx).await?;
-    Ok(())
+    let delete = "WITH gone AS (DELETE FROM role_bindings WHERE id = $1 RETURNING subject)
+                  UPDATE subjects SET role_lost_at = now() WHERE name IN (SELECT subject FROM gone)";
+    sql!(delete, id.as_str()).run(tx).await.map(drop)
 }
 
 pub async fn delete_in(tx: &Tx, scope: &Scope) -> Result<()> {
-    Entity::delete_many().filter(Column::Scope.eq(serde_json::to_value(scope)?)).exec(tx).await?;
-    Ok(())
+    let delete = "WITH gone AS (DELETE FROM role_bindings WHERE scope = $1 RETURNING subject)
+                  UPDATE subjects SET role_lost_at = now() WHERE name IN (SELECT subject FROM gone)";
+    sql!(delete, serde_json::to_value(scope)?).run(tx).await.map(drop)
 }
 
 /// Whether someone can still administer the installation. Calls take turns, so two cannot each count on the other's admin.

@@ -47,10 +47,11 @@ pub async fn get(db: &impl Db, trunk: &ResourceId) -> Result<Option<Activation>>
     row.map(|(at, reason, connection)| Ok(Activation { at, reason: reason.parse()?, connection })).transpose()
 }
 
-/// The trunks that wait for their activation and are at least this old, by the database's clock.
+/// The trunks that wait for their activation and are at least this old, by the database's clock. A suspended one cannot
+/// be used, and so does not wait for it.
 pub async fn awaited(db: &impl Db, age: Duration) -> Result<Vec<ResourceId>> {
     let select = "SELECT id FROM resources
                   WHERE kind = 'trunk' AND status <> 'CREATING' AND extract(epoch FROM now() - created_at) >= $1
-                    AND NOT EXISTS (SELECT FROM activations WHERE trunk_id = id)";
+                    AND spec->>'suspension' IS NULL AND NOT EXISTS (SELECT FROM activations WHERE trunk_id = id)";
     parsed(sql!(select, age.as_secs_f64()).all(db).await?)
 }

@@ -11,6 +11,11 @@ pub async fn in_force(db: &impl Db, month: Month) -> Result<Option<(Month, Price
     row.map(|(month, list)| Ok((month.parse()?, serde_json::from_value(list)?))).transpose()
 }
 
+/// Makes changes to the prices take turns, since each is judged by the lists before it. Reads go on.
+pub async fn lock(tx: &Tx) -> Result<()> {
+    sql!("LOCK TABLE price_lists IN EXCLUSIVE MODE").run(tx).await.map(drop)
+}
+
 /// Stores or removes a month's own list, and returns the one that it had.
 pub async fn replace(tx: &Tx, month: Month, list: Option<&PriceList>) -> Result<Option<PriceList>> {
     let old = sql!("DELETE FROM price_lists WHERE month = $1 RETURNING list", month.to_string()).optional(tx).await?;

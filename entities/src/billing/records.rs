@@ -5,7 +5,7 @@ use std::time::Duration;
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter};
 use trunkline_domain::{
     billing::{Month, UsageRecord},
-    id::FolderId,
+    id::{FolderId, OrganizationId},
 };
 
 use crate::{
@@ -15,8 +15,17 @@ use crate::{
     tables::usage_record::{Column, Entity, Model},
 };
 
-/// One resource's use of one SKU in a month.
+/// Whose usage a statement adds up.
+pub enum Payer {
+    Folder(FolderId),
+    /// All its folders, deleted ones too.
+    Organization(OrganizationId),
+}
+
+/// One resource's use of one SKU in one folder and month.
 pub struct Total {
+    pub folder: String,
+    pub folder_name: String,
     pub resource: String,
     pub name: String,
     pub description: String,
@@ -32,26 +41,37 @@ pub async fn list(db: &impl Db, folder: &FolderId, month: Month, page: PageReque
 }
 
 /// The names come from the audit trail, which still has them after a deletion or a move.
-pub async fn totals(db: &impl Db, folder: &FolderId, month: Month) -> Result<Vec<Total>> {
-    let select = "SELECT resource_id, coalesce(last->>'name', ''), coalesce(last->>'description', ''), sku, unit_seconds
-        FROM (SELECT resource_id, trunk_id, sku, sum(quantity * extract(epoch FROM ended_at - started_at))::bigint AS unit_seconds
-              FROM (SELECT resource_id, min(trunk_id) OVER (PARTITION BY resource_id) AS trunk_id, sku, quantity, started_at, ended_at
-                    FROM usage_records WHERE folder_id = $1 AND started_at >= $2 AND started_at < $3) month
-              GROUP BY 1, 2, 3) totals
+pub async fn totals(db: &impl Db, payer: &Payer, month: Month) -> Result<Vec<Total>> {
+    let (column, id) = match payer {
+        Payer::Folder(id) => ("folder_id", id.as_str()),
+        Payer::Organization(id) => ("organization_id", id.as_str()),
+    };
+    let select = format!(
+        "SELECT folder_id, coalesce((SELECT name FROM folders WHERE id = totals.folder_id), deleted_as, ''),
+                resource_id, coalesce(last->>'name', ''), coalesce(last->>'description', ''), sku, unit_seconds
+        FROM (SELECT folder_id, resource_id, trunk_id, sku,
+                     sum(quantity * extract(epoch FROM ended_at - started_at))::bigint AS unit_seconds
+              FROM (SELECT folder_id, resource_id, min(trunk_id) OVER (PARTITION BY folder_id, resource_id) AS trunk_id,
+                           sku, quantity, started_at, ended_at
+                    FROM usage_records WHERE {column} = $1 AND started_at >= $2 AND started_at < $3) month
+              GROUP BY 1, 2, 3, 4) totals
         LEFT JOIN LATERAL (SELECT after AS last FROM audit_trail
-                           WHERE target = resource_id AND error IS NULL AND after->>'folder_id' = $1
+                           WHERE target = resource_id AND error IS NULL AND after->>'folder_id' = totals.folder_id
                            ORDER BY seq DESC LIMIT 1) named ON true
-        ORDER BY trunk_id, resource_id <> trunk_id, resource_id, sku";
-    let rows = sql!(select, folder.as_str(), month.start(), month.end()).all(db).await?.into_iter();
-    Ok(rows
-        .map(|(resource, name, description, sku, unit_seconds)| Total {
-            resource,
-            name,
-            description,
-            sku,
-            unit_seconds,
-        })
-        .collect())
+        LEFT JOIN LATERAL (SELECT before->>'name' AS deleted_as FROM audit_trail
+                           WHERE target = totals.folder_id AND action = 'folder.Delete' LIMIT 1) folder ON true
+        ORDER BY 2, folder_id, trunk_id, resource_id <> trunk_id, resource_id, sku"
+    );
+    let total = |(folder, folder_name, resource, name, description, sku, unit_seconds)| Total {
+        folder,
+        folder_name,
+        resource,
+        name,
+        description,
+        sku,
+        unit_seconds,
+    };
+    Ok(sql!(select, id, month.start(), month.end()).all(db).await?.into_iter().map(total).collect())
 }
 
 /// Takes unsent records, which no other server is then given for as long as `lease`.
@@ -72,8 +92,18 @@ pub async fn settle(db: &impl Db, records: &[UsageRecord], retry: Option<Duratio
     sql!(update, ids, retry.map(|delay| delay.as_secs_f64())).run(db).await.map(drop)
 }
 
-pub async fn any(db: &impl Db, folder: &FolderId) -> Result<bool> {
-    sql!("SELECT EXISTS (SELECT FROM usage_records WHERE folder_id = $1)", folder.as_str()).one(db).await
+/// The organization that a folder's usage is billed to, also after both are deleted. `None` if it has had no usage.
+pub async fn organization_of(db: &impl Db, folder: &FolderId) -> Result<Option<OrganizationId>> {
+    let select = "SELECT organization_id FROM usage_records WHERE folder_id = $1
+                  UNION ALL SELECT organization_id FROM spans WHERE folder_id = $1 LIMIT 1";
+    Ok(sql!(select, folder.as_str()).optional::<String>(db).await?.map(|id| id.parse()).transpose()?)
+}
+
+/// Whether an organization has had any usage, metered or not.
+pub async fn any(db: &impl Db, organization: &OrganizationId) -> Result<bool> {
+    let select = "SELECT EXISTS (SELECT FROM usage_records WHERE organization_id = $1)
+                      OR EXISTS (SELECT FROM spans WHERE organization_id = $1)";
+    sql!(select, organization.as_str()).one(db).await
 }
 
 pub async fn unsent(db: &impl Db) -> Result<i64> {

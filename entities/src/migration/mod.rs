@@ -34,7 +34,7 @@ struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(Initial)]
+        vec![Box::new(Initial), Box::new(SafeDefaults)]
     }
 }
 
@@ -54,5 +54,20 @@ impl MigrationTrait for Initial {
         db.execute_raw(sql!("INSERT INTO installation (id) VALUES ($1)", InstallationId::generate().as_str()).0)
             .await?;
         Ok(())
+    }
+}
+
+struct SafeDefaults;
+
+impl MigrationName for SafeDefaults {
+    fn name(&self) -> &str {
+        "0002_safe_defaults"
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for SafeDefaults {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        manager.get_connection().execute_unprepared(include_str!("0002_safe_defaults.sql")).await.map(drop)
     }
 }

@@ -58,7 +58,7 @@ struct Run {
     /// How often each device is read
     #[arg(long, env = "TRUNKLINE_POLL_INTERVAL", default_value = "30s", value_parser = duration)]
     poll_interval: Duration,
-    /// A trunk this old is billed even if no session on it ever came up
+    /// A trunk this old is billed even if it was never used, unless it is suspended
     #[arg(long, env = "TRUNKLINE_ACTIVATE_AFTER", default_value = "90d", value_parser = duration)]
     activate_after: Duration,
     /// Where each folder's series are pushed, such as http://prometheus.example:9090/api/v1/write

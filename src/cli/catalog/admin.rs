@@ -20,6 +20,8 @@ pub fn nouns() -> Vec<Noun> {
     ];
     let bindings = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId INSTALLATION=installation";
     let (month, prices) = ("GET /billing/v1/folders/{folder}", "/billing/v1/prices/{month}");
+    let whole = "GET /billing/v1/organizations/{organization}/statements/{month}";
+    let reprice = || flag("reprice", "?reprice", "Also changes months that are complete").read_as(Input::Switch);
     vec![
         tenancy("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb),
         tenancy(
@@ -63,7 +65,7 @@ pub fn nouns() -> Vec<Noun> {
             verbs: vec![
                 verb("list", "GET /admin/v1/tokens", "Lists them, without their secrets")
                     .with([subject("?subject")])
-                    .lists("ID=id SUBJECT=subject EXPIRES=expiresAt REVOKED=revokedAt DESCRIPTION=description"),
+                    .lists("ID=id SUBJECT=subject ORGANIZATION=organizationId EXPIRES=expiresAt REVOKED=revokedAt DESCRIPTION=description"),
                 verb("create", "POST /admin/v1/tokens", "Makes one, and shows its secret this once").with(token),
                 verb("revoke", "POST /admin/v1/tokens/{id}:revoke", "Ends one"),
             ],
@@ -74,12 +76,14 @@ pub fn nouns() -> Vec<Noun> {
             verbs: vec![
                 verb("statement", format!("{month}/statements/{{month}}"), "Shows a folder's month"),
                 verb("csv", format!("{month}/statements/{{month}}/csv"), "Prints it as CSV").answers(Answer::Text),
+                verb("organization-statement", whole, "Shows an organization's month, with its deleted folders too"),
+                verb("organization-csv", format!("{whole}/csv"), "Prints that as CSV").answers(Answer::Text),
                 verb("usage", format!("{month}/usage/{{month}}"), "Lists its hourly records")
                     .lists("RESOURCE=resourceId SKU=sku QUANTITY=quantity START=startTime END=endTime"),
                 verb("prices", format!("GET {prices}"), "Shows the prices that hold in a month"),
                 verb("set-prices", format!("PUT {prices}"), "Stores those that hold from a month on")
-                    .with([super::netinfra::file()]),
-                verb("delete-prices", format!("DELETE {prices}"), "Removes a month's own list"),
+                    .with([super::netinfra::file(), reprice()]),
+                verb("delete-prices", format!("DELETE {prices}"), "Removes a month's own list").with([reprice()]),
             ],
         },
         Noun {
@@ -107,6 +111,8 @@ pub fn nouns() -> Vec<Noun> {
                         flag("target", "?target", "What was changed: an id, or a resource's name").names("target"),
                     ])
                     .lists("TIME=time WHO=subject WHAT=action TARGET=target ERROR=error"),
+                verb("findings", "GET /admin/v1/findings", "Lists the roles, tokens and prefixes that need a review")
+                    .lists("TARGET=target MESSAGE=message"),
                 verb("violations", "GET /admin/v1/invariants", "Lists the broken invariants")
                     .lists("INVARIANT=invariant MESSAGE=message"),
             ],

@@ -38,8 +38,8 @@ pub fn nouns() -> Vec<Noun> {
                     verb("list", "GET /cic/v1/pointOfPresences", "Lists them")
                         .lists("ID=id NAME=name ADDRESS=locationAddress CLOSED=closed"),
                     verb("get", "GET /cic/v1/pointOfPresences/{pop}", "Shows one"),
-                    post("close", "pointOfPresences/{pop}:close", "Stops new trunks there").rehearsable(),
-                    post("open", "pointOfPresences/{pop}:open", "Allows them again").rehearsable(),
+                    post("close", "pointOfPresences/{pop}:close", "Stops new trunks there").edits_inventory(),
+                    post("open", "pointOfPresences/{pop}:open", "Allows them again").edits_inventory(),
                 ],
                 part("pointOfPresences/{pop}"),
             ],
@@ -61,12 +61,12 @@ pub fn nouns() -> Vec<Noun> {
             vec![vec![
                 get("export", "document", "Prints it as JSON").answers(Answer::Document),
                 verb("apply", "PUT /inventory/v1/document", "Replaces it, and shows what changed")
-                    .rehearsable()
+                    .replaces_inventory()
                     .with([file()]),
                 get("snapshot", "snapshot", "Prints every resource with its ports and VLANs").answers(Answer::Document),
                 get("public-pools", "pools", "Counts the public addresses").lists(POOLS),
                 verb("set-public-pools", "PUT /inventory/v1/pools", "Replaces both pools of public addresses")
-                    .rehearsable()
+                    .replaces_inventory()
                     .with(public),
                 verb("handoffs", "GET /gateway/v1/handoffs", "Lists what the cloud's gateway must serve")
                     .lists(handoffs),
@@ -81,7 +81,7 @@ pub fn nouns() -> Vec<Noun> {
                     get("get", "clusters/{cluster}", "Shows one's pointers, lease and last error"),
                     get("pools", "clusters/{cluster}/pools", "Counts its ports and VLANs").lists(POOLS),
                     verb("set-pools", "PATCH /inventory/v1/clusters/{cluster}/pools", "Changes its VLAN ranges")
-                        .rehearsable()
+                        .edits_inventory()
                         .with(vlans),
                     get("version", "clusters/{cluster}/versions/{version}", "Shows a version's commands"),
                     get("drift", "clusters/{cluster}/drift", "Shows the hand edits that were last found"),
@@ -108,13 +108,11 @@ pub fn nouns() -> Vec<Noun> {
             vec![
                 vec![
                     post("add-ports", "devices/{device}:upsertPorts", "Adds or changes ports")
-                        .rehearsable()
+                        .edits_inventory()
                         .with(ports),
-                    post("remove-ports", "devices/{device}:removePorts", "Removes ports").rehearsable().with([flag(
-                        "name",
-                        "names[]",
-                        "Names or patterns",
-                    )]),
+                    post("remove-ports", "devices/{device}:removePorts", "Removes ports")
+                        .edits_inventory()
+                        .with([flag("name", "names[]", "Names or patterns")]),
                     get("ports", "devices/{device}/ports", "Lists its ports").lists(PORTS),
                     post("mark-ports", "devices/{device}:markPorts", "Keeps ports from being handed out")
                         .with(marks())
@@ -158,7 +156,9 @@ fn part(path: &str) -> Vec<Verb> {
     vec![
         verb("export", format!("GET /inventory/v1/{path}"), "Prints its part of the inventory as JSON")
             .answers(Answer::Document),
-        verb("apply", format!("PUT /inventory/v1/{path}"), "Adds or replaces that part").rehearsable().with([file()]),
-        verb("delete", format!("DELETE /inventory/v1/{path}"), "Removes it from the inventory").rehearsable(),
+        verb("apply", format!("PUT /inventory/v1/{path}"), "Adds or replaces that part")
+            .replaces_inventory()
+            .with([file()]),
+        verb("delete", format!("DELETE /inventory/v1/{path}"), "Removes it from the inventory").edits_inventory(),
     ]
 }

@@ -221,24 +221,40 @@ fn routing_instance() -> Noun {
 }
 
 fn network() -> Noun {
-    resource(
+    let noun = resource(
         "network",
         "The registry of tenants' networks",
         "ID=id NAME=name DESCRIPTION=description",
         Vec::new,
         Verb::needs_folder,
-    )
+    );
+    more(noun, [verb("subnets", "GET /vpc/v1/networks/{network}/subnets", "Lists its subnets").lists(SUBNETS)])
 }
+
+const SUBNETS: &str = "ID=id NAME=name NETWORK=networkId ZONE=zoneId BLOCKS=v4CidrBlocks";
 
 fn subnet() -> Noun {
     let place = [
         flag("network", "networkId", "The network that it is in").names("network"),
         flag("zone", "zoneId", "Its zone"),
     ];
-    let (columns, blocks) = ("ID=id NAME=name NETWORK=networkId ZONE=zoneId BLOCKS=v4CidrBlocks", || {
-        vec![flag("block", "v4CidrBlocks[]", "Such as 10.128.0.0/24")]
+    let blocks = || vec![flag("block", "v4CidrBlocks[]", "Such as 10.128.0.0/24")];
+    let edit = |name, route, about| verb(name, format!("POST /vpc/v1/subnets/{{subnet}}:{route}"), about).orders();
+    let noun = resource("subnet", "The registry of their subnets", SUBNETS, blocks, |create| {
+        create.needs_folder().with(place)
     });
-    resource("subnet", "The registry of their subnets", columns, blocks, |create| create.needs_folder().with(place))
+    more(
+        noun,
+        [
+            edit("add-blocks", "add-cidr-blocks", "Adds blocks").with(blocks()),
+            edit("remove-blocks", "remove-cidr-blocks", "Removes blocks").with(blocks()),
+            edit("relocate", "relocate", "Moves it to another zone").with([flag(
+                "zone",
+                "destinationZoneId",
+                "The zone",
+            )]),
+        ],
+    )
 }
 
 fn operation() -> Noun {

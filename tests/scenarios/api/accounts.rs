@@ -32,7 +32,7 @@ async fn a_new_tenant_is_set_up_and_removed_by_api() {
     owner.finish(owner.delete(&format!("{}/{}", path::NETWORKS, network.resource_id())).await.unwrap()).await.unwrap();
     owner.delete::<Value>(&folder).await.unwrap();
     cloud.admin.delete::<Value>(&organization).await.unwrap();
-    assert_eq!(owner.get::<Value>("/admin/v1/me").await.unwrap(), json!({"subject": "owner"}));
+    refused(owner.get("/admin/v1/me").await, Reason::Unauthenticated);
 }
 
 #[tokio::test]

@@ -61,13 +61,15 @@ async fn the_reference_page_shows_the_real_routes() {
 
 #[tokio::test]
 async fn yandex_clouds_routes_are_served_and_its_classes_parse_the_replies() {
-    let cloud = TestCloud::start().await;
-    let mut python = Command::new(in_repository(".venv/bin/python"));
-    python
-        .arg(in_repository("tests/compat/yandex_messages.py"))
-        .args([&cloud.server.url, &cloud.folder])
-        .env("TOKEN", &cloud.accounts.tokens.admin);
-    run(python).await;
+    for style in ["plain", "numbers"] {
+        let cloud = TestCloud::start().await;
+        let mut python = Command::new(in_repository(".venv/bin/python"));
+        python
+            .arg(in_repository("tests/compat/yandex_messages.py"))
+            .args([&cloud.server.url, &cloud.folder, style])
+            .env("TOKEN", &cloud.accounts.tokens.admin);
+        run(python).await;
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -197,7 +197,7 @@ async fn an_edit_that_alters_device_config_publishes_a_version() {
     let cloud = TestCloud::start().await;
     cloud.create(path::PUBLIC, public_body(&cloud.active_trunk("ams-1").await, "192.0.2.0/24")).await.succeeds().await;
     let mut inventory = test_inventory();
-    inventory["services"][0]["prefixes"] = json!(["203.0.113.0/25"]);
+    inventory["services"][0]["prefixes"] = json!(["203.0.112.0/23"]);
     assert!(
         cloud.put_inventory(&inventory).await.unwrap()["republishedClusters"]
             .as_array()
@@ -206,5 +206,5 @@ async fn an_edit_that_alters_device_config_publishes_a_version() {
     );
     eventually("the version is deployed", async || cloud.cluster("ams-1-a").await.deployed_version.0 == 3).await;
     let config = cloud.device("ams-edge-1").config;
-    assert!(config.contains("203.0.113.0/25") && !config.contains("203.0.113.0/24"));
+    assert!(config.contains("203.0.112.0/23") && !config.contains("203.0.113.0/24"));
 }

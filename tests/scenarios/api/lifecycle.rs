@@ -76,7 +76,8 @@ async fn a_vlan_stays_in_limbo_until_its_removal_is_deployed() {
 #[tokio::test]
 async fn a_paused_cluster_keeps_a_deleted_trunks_port_and_vlan_from_everyone() {
     for (builder, reason) in [
-        (TestCloud::builder().ports(1), Reason::NoFreePort),
+        // Only Limbo is to keep the port here.
+        (TestCloud::builder().ports(1).cluster(|cluster| cluster["confirm_unplug"] = false.into()), Reason::NoFreePort),
         (TestCloud::builder().service_vlans(100..=100), Reason::PoolExhausted),
     ] {
         let cloud = builder.start().await;

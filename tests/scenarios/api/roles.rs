@@ -51,7 +51,9 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(PROVISION, VIEW, "approveTicket rejectTicket");
     expect(STEER, VIEW, "retryOperation");
     // The operation is a trunk's creation.
-    expect(REPAIR, VIEW, "cancelOperation");
+    expect(REPAIR, VIEW, "cancelOperation cancelOperationByGet");
+    expect(VIEW, VIEW, "listNetworkSubnets listNetworkSecurityGroups listNetworkRouteTables listSubnetAddresses");
+    expect(EDIT, VIEW, "addSubnetCidrBlocks removeSubnetCidrBlocks relocateSubnet");
     expect(
         ADMINISTER,
         VIEW,
@@ -60,7 +62,7 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(ADMINISTER, "", "deleteRoleBinding");
     expect(ROOT, VIEW, "deleteOrganization");
     expect(ROOT, "", "revokeToken");
-    expect(ROOT, ANYONE, "createOrganization createToken getSimDevice putSimConfig putSimFaults");
+    expect(ROOT, ANYONE, "createOrganization createToken listFindings getSimDevice putSimConfig putSimFaults");
     expect(
         ANYONE,
         ANYONE,
@@ -80,7 +82,11 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         VIEW,
         "getTrunkConnectionHealth getPrivateConnectionHealth getPublicConnectionHealth getTrunkActivation",
     );
-    expect(VIEW, VIEW, "listUsageRecords getStatement getStatementCsv");
+    expect(
+        VIEW,
+        VIEW,
+        "listUsageRecords getStatement getStatementCsv getOrganizationStatement getOrganizationStatementCsv",
+    );
     expect(ANYONE, ANYONE, "getPrices");
     expect(ROOT, ANYONE, "putPrices deletePrices");
     expect(INSPECT, ANYONE, "listMonitoredDevices");
@@ -91,8 +97,9 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         "listAgentClusters getNewestConfig leaseCluster releaseCluster pollCluster takeVersion reportAttempt",
     );
     expect(DEPLOY, ANYONE, "reportComparison takeOverCluster");
-    expect(INSPECT, ANYONE, "getSnapshot listDifferences");
-    expect(PROVISION, ANYONE, "compareKeys");
+    expect(INSPECT, ANYONE, "getSnapshot getBaseline listDifferences");
+    expect(PROVISION, ANYONE, "compareKeys recordBaseline");
+    expect(OPERATE, ANYONE, "pushInventory");
     for kind in ["Private", "Public"] {
         expect(VIEW, VIEW, &format!("get{kind}CustomerConfig get{kind}LookingGlass diagnose{kind}Connection"));
         expect(EDIT, VIEW, &format!("start{kind}FailoverTest stop{kind}FailoverTest"));

@@ -94,7 +94,7 @@ async fn hours_missed_in_an_outage_are_filled_in_and_the_present_hour_waits() {
 #[tokio::test]
 async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     let receiver = Receiver::start(503).await;
-    let endpoint = Endpoint::new(&receiver.url, &Trust::default()).unwrap().with_token(Some("secret")).unwrap();
+    let endpoint = Endpoint::new(&receiver.url, Some("secret"), &Trust::default()).unwrap();
     let mut cloud = by_hand().start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     activate(&cloud, &trunk).await;

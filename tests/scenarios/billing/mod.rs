@@ -13,24 +13,24 @@ use trunkline_wire::billing::UsageRecordList;
 use trunkline_workflows::jobs::billing;
 
 /// Nothing is metered until the test says so.
-fn by_hand() -> Builder {
+pub fn by_hand() -> Builder {
     TestCloud::builder().with(|builder| builder.settings.billing_interval = Duration::from_secs(3600))
 }
 
 /// Makes all that has happened since the last call have happened at this time of 2020, such as `03-01 10:30`.
-async fn happened_at(cloud: &TestCloud, time: &str) {
+pub async fn happened_at(cloud: &TestCloud, time: &str) {
     let columns = [("spans", "metered_until"), ("spans", "ended_at"), ("activations", "activated_at")];
     let update =
         |(table, column)| format!("UPDATE {table} SET {column} = '2020-{time}Z' WHERE {column} > '2021-01-01';");
     cloud.database.execute(&columns.map(update).concat()).await;
 }
 
-async fn activate(cloud: &TestCloud, trunk: &Res) {
+pub async fn activate(cloud: &TestCloud, trunk: &Res) {
     let path = format!("/monapp/v1/trunkConnections/{}:activate", trunk.id);
     cloud.admin.post::<Value>(&path, &json!({"reason": "AGE"})).await.unwrap();
 }
 
-async fn metered(cloud: &TestCloud, folder: &str, month: &str) -> Vec<UsageRecord> {
+pub async fn metered(cloud: &TestCloud, folder: &str, month: &str) -> Vec<UsageRecord> {
     billing::meter(cloud.engine()).await.unwrap();
     cloud.support.list::<UsageRecordList>(&format!("/billing/v1/folders/{folder}/usage/{month}")).await.unwrap()
 }

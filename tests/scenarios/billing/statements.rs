@@ -34,7 +34,6 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
     );
     assert!(unpriced.complete && unpriced.total.is_empty());
 
-    put_prices(&cloud, "2020-01", PRICES).await.unwrap();
     put_prices(
         &cloud,
         "2020-03",
@@ -42,11 +41,16 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
     )
     .await
     .unwrap();
+    put_prices(&cloud, "2020-01", PRICES).await.unwrap();
     let totals = |statement: Statement| (statement.currency, statement.total, statement.unpriced_skus.join(" "));
-    // 2.666… × 1.85 is 4.93, and 1.333… × 0.05 is 0.07.
-    assert_eq!(totals(statement(&cloud, "2020-02").await), ("EUR".into(), "5.00".into(), "capacity.3G".into()));
-    assert_eq!(totals(statement(&cloud, "2020-03").await), ("JPY".into(), "602".into(), "connection.private".into()));
+    assert_eq!(totals(statement(&cloud, "2020-02").await), ("EUR".into(), "".into(), "capacity.3G".into()));
+    assert_eq!(totals(statement(&cloud, "2020-03").await), ("JPY".into(), "".into(), "connection.private".into()));
     assert_eq!(totals(statement(&cloud, "2020-04").await), ("JPY".into(), "0".into(), "".into()));
+    let yen =
+        "{currency: JPY, decimals: 0, per_hour: {port.10GBASE-LR: 100.25, capacity.3G: 0.1, connection.private: 0}}";
+    put_prices(&cloud, "2020-03", yen).await.unwrap();
+    // 6 × 100.25 is 602, and 3 × 0.1 is 0.
+    assert_eq!(totals(statement(&cloud, "2020-03").await), ("JPY".into(), "602".into(), "".into()));
 
     let url = format!("{}/billing/v1/folders/{}/statements/2020-02/csv", cloud.server.url, cloud.folder);
     let (start, text) = (format!("2020-02,{}", cloud.folder), "main,\"'=HYPERLINK(\"\"x\"\"), é\"");
@@ -77,7 +81,7 @@ async fn a_bad_price_list_names_every_fault_and_replaces_nothing() {
     refused(put_prices(&cloud, "2020-1", PRICES).await, Reason::InvalidValue);
     assert_eq!(cloud.tenant.get::<Value>("/billing/v1/prices/2020-06").await.unwrap(), stored);
 
-    cloud.admin.delete::<Value>("/billing/v1/prices/2020-01").await.unwrap();
+    cloud.admin.delete::<Value>("/billing/v1/prices/2020-01?reprice=true").await.unwrap();
     assert_eq!(cloud.tenant.get::<Value>("/billing/v1/prices/2020-06").await.unwrap(), json!({}));
 }
 

@@ -185,3 +185,35 @@ async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
     support.get("/ui").await.says(&["File differs", "example-corp/production/office"]);
     support.get("/ui/clusters/ams-1-a").await.says(&["example-corp/production/office peer_asn 65001 65099"]);
 }
+
+#[tokio::test]
+async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
+    let cloud = crate::billing::by_hand().start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    crate::billing::activate(&cloud, &trunk).await;
+    crate::billing::happened_at(&cloud, "03-01 00:00").await;
+    cloud.delete(&trunk).await.succeeds().await;
+    crate::billing::happened_at(&cloud, "03-01 10:00").await;
+    crate::billing::metered(&cloud, &cloud.folder, "2020-03").await;
+    let prices = cloud.admin.request(trunkline_client::Method::PUT, "/billing/v1/prices/2020-01");
+    prices.bytes("{currency: EUR, per_hour: {capacity.1G: 1}}").bytes_back().await.unwrap();
+    let across = serde_json::json!({"subject": "tenant-b", "role": "viewer", "organizationId": cloud.organization});
+    cloud.admin.post::<serde_json::Value>("/admin/v1/roleBindings", &across).await.unwrap();
+
+    let admin = Visitor::new(&cloud, &cloud.accounts.tokens.admin).await;
+    let query = format!("folder={}&month=2020-03", cloud.organization);
+    let bill = admin.get(&format!("/ui/billing?{query}")).await;
+    bill.says(&[
+        "tenant-a, all folders",
+        "in default",
+        "There is no total, because the price list lacks port.10GBASE-LR",
+    ]);
+    assert!(!bill.html.contains("<tfoot>"));
+    assert!(admin.get(&format!("/ui/billing/csv?{query}")).await.html.contains("10.00,EUR,default"));
+    admin.get("/ui/audit").await.says(&["The subject tenant-b belongs to organization tenant-b"]);
+    admin.get("/ui").await.says(&["No other organization gets ams-access-1/port1 until someone confirms"]);
+
+    let tenant = Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    assert!(!tenant.get("/ui/billing").await.text().contains("all folders"));
+    assert_eq!(tenant.get(&format!("/ui/billing?{query}")).await.status, 404);
+}

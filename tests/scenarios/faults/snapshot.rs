@@ -17,7 +17,7 @@ impl Snapshot {
         let stored = "SELECT 'resource ' || (to_jsonb(r) - 'seq' - 'created_at')::text FROM resources r
             UNION ALL SELECT 'usage ' || u FROM usage u WHERE used > 0
             UNION ALL SELECT 'value ' || (to_jsonb(v) - 'changed_at')::text FROM pool_values v
-            UNION ALL SELECT 'mark ' || (to_jsonb(m) - 'since')::text FROM port_marks m
+            UNION ALL SELECT 'mark ' || (to_jsonb(m) - 'marked_at')::text FROM port_marks m
             UNION ALL SELECT 'parent ' || p FROM parents p
             UNION ALL SELECT 'claim ' || c FROM claims c
             UNION ALL SELECT 'prefix ' || p FROM prefix_claims p

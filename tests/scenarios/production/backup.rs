@@ -1,10 +1,12 @@
-//! The runbooks for backup and restore, with `pg_dump` and `pg_restore`, while the agent keeps running.
+//! The runbooks for backup and restore, with `pg_dump` and `pg_restore`.
 
 use std::{path::Path, process::Command};
 
 use rustix::process::Signal;
-use trunkline::local::postgres_program;
-use trunkline_tests::{Database, Layout, Zones, eventually, migration::Checkout, run_to_end};
+use serde_json::{Value, json};
+use trunkline::{dev::accounts::Accounts, local::postgres_program};
+use trunkline_domain::Reason;
+use trunkline_tests::{Database, Layout, Order, Zones, eventually, migration::Checkout, refused, run_to_end};
 
 const AMS: &str = "ams-1-a";
 
@@ -21,6 +23,8 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
     restore(&mut zones, dir.path()).await;
     assert_eq!(zones.get(&connection).await, shown);
     zones.switch("clusters/fra-1-a:resume").await;
+    // The restore has revoked the token that placed the order.
+    let order = Order { api: zones.tenant.clone(), ..order };
     order.succeeds().await;
     assert_eq!(edge(&zones), before);
     zones.delete(&connection).await.succeeds().await;
@@ -34,12 +38,13 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     back_up(&zones, dir.path()).await;
     zones.active_connection(&trunk, 100).await;
     zones.keyed_connection("the-key").await;
-    let checkout = Checkout::of_zones(&zones);
+    let mut checkout = Checkout::of_zones(&zones);
     checkout.succeeds("trunkline export -f config.yaml --key-dir keys").await;
     checkout.write("inventory.yaml", checkout.succeeds("trunkline inventory export").await);
     let before = edge(&zones);
 
     restore(&mut zones, dir.path()).await;
+    checkout.token = zones.accounts.tokens.admin.clone();
     let early = zones.order_connection(&trunk, 300).await;
     early.waits_for("paused until NetInfra accepts").await;
     // A cluster that had no change since the backup goes on.
@@ -63,6 +68,36 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     zones.assert_sound().await;
 }
 
+#[tokio::test]
+async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
+    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    back_up(&zones, dir.path()).await;
+    let leaked = zones.tenant.clone();
+    let tokens: Value = leaked.get("/admin/v1/tokens").await.unwrap();
+    let revoke = format!("/admin/v1/tokens/{}:revoke", tokens["tokens"][0]["id"].as_str().unwrap());
+    zones.admin.post::<Value>(&revoke, &json!({})).await.unwrap();
+
+    load_dump(&mut zones, dir.path()).await;
+    let (code, said) = zones.database.run(&["serve", "--listen=127.0.0.1:0", "--redis-url", &zones.redis.url]).await;
+    assert!(code == 1 && said.contains("run `trunkline finish-restore`"), "{said}");
+    finish_restore(&mut zones).await;
+    refused(leaked.get("/admin/v1/me").await, Reason::Unauthenticated);
+    zones.active_private_connection().await;
+    let trail: Value = zones.admin.get("/admin/v1/audit?target=installation").await.unwrap();
+    assert_eq!(trail["entries"][0]["after"], json!({"keptTokens": false, "revokedTokens": 7}));
+}
+
+#[tokio::test]
+async fn a_database_that_is_only_moved_can_keep_its_tokens() {
+    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    zones.servers[0].stop(Signal::TERM).await;
+    back_up(&zones, dir.path()).await;
+    load_dump(&mut zones, dir.path()).await;
+    assert_eq!(zones.database.run(&["finish-restore", "--keep-tokens"]).await.0, 0);
+    zones.restart_server(0).await;
+    zones.active_trunk("ams-1").await;
+}
+
 /// How often it has committed, and its lines.
 fn edge(zones: &Zones) -> (u64, Vec<String>) {
     let state = zones.device("ams-edge-1");
@@ -75,15 +110,41 @@ async fn back_up(zones: &Zones, dir: &Path) {
     postgres("pg_dump", &["--format=custom", "--file=trunkline.dump", &zones.database.url], dir).await;
 }
 
-/// Into a new database. Redis keeps its hints, and the agent its lease.
 async fn restore(zones: &mut Zones, dir: &Path) {
+    load_dump(zones, dir).await;
+    finish_restore(zones).await;
+}
+
+/// Into a new database. Redis keeps its hints.
+async fn load_dump(zones: &mut Zones, dir: &Path) {
     zones.servers[0].stop(Signal::TERM).await;
     zones.database.execute("CREATE DATABASE restored").await;
     zones.database = Database { url: zones.postgres.url("restored"), ..zones.database.clone() };
     let options = ["--single-transaction", "--no-owner", "--dbname", &zones.database.url, "trunkline.dump"];
     postgres("pg_restore", &options, dir).await;
+}
+
+/// The rest of the runbook, which ends with a new token for everyone.
+async fn finish_restore(zones: &mut Zones) {
+    assert_eq!(zones.database.run(&["finish-restore"]).await.0, 0);
     assert_eq!(zones.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
     zones.restart_server(0).await;
+    let mut accounts = zones.accounts.clone();
+    let Accounts { tokens, tenants: [first, second] } = &mut accounts;
+    tokens.admin = zones.database.run(&["admin-token"]).await.1;
+    let admin = zones.admin.with_token(&tokens.admin);
+    for (subject, token) in [
+        ("support", &mut tokens.support),
+        ("netinfra", &mut tokens.netinfra),
+        ("agent", &mut tokens.agent),
+        ("tenant-a", &mut first.token),
+        ("tenant-b", &mut second.token),
+    ] {
+        let made: Value = admin.post("/admin/v1/tokens", &json!({"subject": subject})).await.unwrap();
+        *token = made["secret"].as_str().unwrap().to_owned();
+    }
+    zones.use_accounts(accounts);
+    zones.restart_agent(0).await;
 }
 
 async fn postgres(name: &str, options: &[&str], dir: &Path) {

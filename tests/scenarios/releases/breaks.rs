@@ -6,11 +6,18 @@ use serde_json::{Value, json};
 
 use super::{json, releases};
 
+/// The breaks that were made on purpose, each with the words of the changelog that give its upgrade step.
+const ANNOUNCED: &[(&str, &str)] =
+    &[("clusters[].confirm_unplug: its default was null and is true", "`confirm_unplug` is now `true`")];
+
 #[test]
-fn the_api_breaks_no_program_of_any_release() {
+fn the_api_breaks_no_program_of_any_release_unannounced() {
     let today = trunkline_api::document();
+    let changelog = include_str!("../../../CHANGELOG.md");
     for release in releases() {
-        assert_eq!(breaks(&json(&release, "openapi.json"), &today), BTreeSet::new(), "{}", release.display());
+        let mut found = breaks(&json(&release, "openapi.json"), &today);
+        found.retain(|it| !ANNOUNCED.iter().any(|(change, step)| it.ends_with(change) && changelog.contains(step)));
+        assert_eq!(found, BTreeSet::new(), "{}", release.display());
     }
 }
 

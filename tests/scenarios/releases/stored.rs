@@ -3,6 +3,9 @@
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc, time::Duration};
 
 use serde_json::Value;
+use trunkline_device::{Simulator, patch};
+use trunkline_domain::config::ClusterConfig;
+use trunkline_entities::{accounts::tokens, clusters, versions};
 use trunkline_tests::{Database, TestCloud, migration::Checkout};
 use trunkline_workflows::catalog;
 
@@ -37,6 +40,68 @@ async fn each_releases_database_opens_whole_and_its_operations_finish() {
     }
 }
 
+/// A deploy that finds nothing to change resets no session.
+#[tokio::test]
+async fn each_releases_devices_need_no_command_for_the_version_that_they_have() {
+    for release in releases() {
+        let database = restored(&release).await;
+        assert_eq!(database.run(&["migrate"]).await.0, 0);
+        let store = database.open(1).await;
+        let inventory = store.require_inventory(store.db()).await.unwrap();
+        let devices = tempfile::tempdir().unwrap();
+        copy(&release.join("devices"), devices.path());
+        let mut sessions = 0;
+        for head in clusters::all(store.db()).await.unwrap() {
+            let pieces = versions::config(store.db(), &head.id, head.queue.deployed).await.unwrap().into_iter();
+            let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
+            let config = ClusterConfig::new(inventory.topology(inventory.cluster(&head.id).unwrap()), pieces);
+            sessions += config.connections.len();
+            for device in &config.topology.devices {
+                let running = Simulator::new(devices.path()).state(&device.name).unwrap().config;
+                assert_eq!(patch(&config, device, &running).to_string(), "", "{}", device.name);
+            }
+        }
+        assert!(sessions > 0);
+    }
+}
+
+#[tokio::test]
+async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
+    let release = trunkline_tests::in_repository("tests/releases/0.1.0");
+    let database = restored(&release).await;
+    // These rows are as 0.1.0 writes them. `left` and `reused` were subjects of an organization that it has deleted.
+    let history = "
+        INSERT INTO tokens (id, hash, subject, description, created_at)
+        SELECT 'tok' || name, sha256(('tl_' || name)::bytea), name, '', '2020-01-01' FROM unnest('{ops,left,reused}'::text[]) name;
+        INSERT INTO role_bindings (id, subject, role, scope)
+        SELECT 'rb' || subject || replace(name, '-', ''), subject, 'viewer', jsonb_build_object('type', 'organization', 'id', id)
+        FROM organizations JOIN (VALUES ('ops', 'tenant-a'), ('ops', 'tenant-b'), ('reused', 'tenant-a')) wanted (subject, name) USING (name)
+        ORDER BY name;
+        INSERT INTO audit_trail (time, subject, action, target, organization_id, before) VALUES
+            ('2020-01-01', 'admin', 'roleBinding.Create', 'left', 'orggone', NULL),
+            ('2020-01-01', 'admin', 'roleBinding.Create', 'reused', 'orggone', NULL),
+            ('2021-01-01', 'admin', 'organization.Delete', 'orggone', 'orggone', '{\"name\": \"gone\"}');
+        UPDATE resources SET spec = jsonb_set(spec, '{access,peer_prefixes}', spec #> '{access,peer_prefixes}' || '\"32.0.0.0/3\"')
+        WHERE id = (SELECT min(id) FROM resources WHERE kind = 'public_connection')";
+    database.execute(history).await;
+    assert_eq!(database.run(&["migrate"]).await.0, 0);
+
+    let (_, said) = database.run(&["check"]).await;
+    let findings: Vec<_> = said.lines().filter(|line| line.starts_with("to review: ")).collect();
+    let expected = [
+        "ops belongs to organization tenant-a, and has the role viewer in organization tenant-b",
+        "A token of reused dates from the deleted organization gone",
+        "32.0.0.0/3 is larger than a /8",
+    ];
+    assert!(findings.len() == 3 && findings.iter().zip(expected).all(|(line, text)| line.contains(text)), "{said}");
+    let store = database.open(1).await;
+    for (secret, roles) in [("tl_ops", Some(2)), ("tl_reused", Some(1)), ("tl_left", None)] {
+        let bearer = tokens::authenticate(store.db(), secret).await.unwrap();
+        assert_eq!(bearer.map(|(_, caller)| caller.grants.len()), roles, "{secret}");
+    }
+    assert!(store.require_inventory(store.db()).await.unwrap().clusters().all(|cluster| cluster.confirm_unplug));
+}
+
 #[tokio::test]
 async fn each_releases_files_are_accepted() {
     for release in releases() {
@@ -52,9 +117,14 @@ async fn each_releases_files_are_accepted() {
     }
 }
 
-async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
+async fn restored(release: &Path) -> Database {
     let database = Database { secret_key: read(release, "secret-key"), ..Database::empty().await };
     database.restore(&read(release, "database.sql")).await;
+    database
+}
+
+async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
+    let database = restored(release).await;
     let (code, said) = database.run(&["migrate"]).await;
     assert_eq!(code, 0, "{said}");
     let dir = tempfile::tempdir().unwrap();
@@ -72,10 +142,20 @@ async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
     builder.start_on(database, dir).await
 }
 
+const UNPARSABLE_TYPES: [&str; 3] = [
+    "/trunkline.v1.CreateTrunkConnectionMetadata",
+    "/trunkline.v1.CreatePublicConnectionMetadata",
+    "/trunkline.v1.DeletePublicConnectionMetadata",
+];
+
 /// A later release may add fields.
 fn has_all_of(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (Value::Object(_), Value::Object(then)) => then.iter().all(|(key, then)| has_all_of(&now[key], then)),
+        // Yandex Cloud's classes could not parse these types. CHANGELOG.md names those that have taken their place.
+        (Value::String(now), Value::String(then)) if UNPARSABLE_TYPES.iter().any(|it| then.contains(it)) => {
+            now.contains("/yandex.cloud.cic.v1.")
+        }
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| has_all_of(now, then))
         }

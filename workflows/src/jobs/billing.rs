@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use reqwest::{Client, StatusCode, Url, header::HeaderValue};
 use trunkline_domain::billing::UsageRecord;
 use trunkline_entities::{
@@ -68,17 +69,16 @@ pub async fn send(engine: &Engine) -> Result<()> {
 }
 
 impl Endpoint {
-    pub fn new(url: &str, trust: &Trust) -> Result<Self, &'static str> {
-        let url = web_url(url).ok_or("write one like https://billing.example/usage")?;
+    /// Each error names the setting at fault.
+    pub fn new(url: &str, token: Option<&str>, trust: &Trust) -> anyhow::Result<Self> {
+        let url = web_url(url).context("--billing-url: write one like https://billing.example/usage")?;
+        let token = token.map(|token| token.trim().to_owned());
+        let is_printable = token.as_deref().is_none_or(|token| HeaderValue::from_str(token).is_ok());
+        anyhow::ensure!(is_printable, "--billing-token: use only printable ASCII characters");
+        trust.require_safe_way(&url, token.is_some()).context("--billing-url")?;
         // It follows no redirect, which may turn the POST into a GET whose 200 would drop the records.
-        let http = trust.http([&url]).timeout(TIMEOUT).build();
-        Ok(Self { url, token: None, http: http.map_err(|_| "this system trusts no authority; set --ca-file")? })
-    }
-
-    pub fn with_token(self, token: Option<&str>) -> Result<Self, &'static str> {
-        let token = token.map(str::trim);
-        token.map(HeaderValue::from_str).transpose().map_err(|_| "use only printable ASCII characters")?;
-        Ok(Self { token: token.map(str::to_owned), ..self })
+        let http = trust.http([&url]).timeout(TIMEOUT).build().ok();
+        Ok(Self { url, token, http: http.context("--billing-url: this system trusts no authority; set --ca-file")? })
     }
 
     async fn post(&self, records: &[UsageRecord]) -> anyhow::Result<StatusCode> {

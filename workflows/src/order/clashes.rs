@@ -58,7 +58,7 @@ pub async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> R
     for value in change.pinned() {
         if let Some(taken) = pools::get(tx, &value).await? {
             faults.add(pin_field(value.pool.kind), Reason::PinTaken, pins::clash(tx, change, &taken).await?);
-        } else if let Some(description) = pins::unusable(tx, &value).await? {
+        } else if let Some(description) = pins::unusable(tx, &value, &change.resource().organization_id).await? {
             faults.add(pin_field(value.pool.kind), Reason::PinTaken, description);
         }
     }

@@ -7,7 +7,7 @@ mod neighbours;
 use clashes::{note_taken_pins, take_claims};
 use holding::hold;
 pub use holding::require_active;
-use neighbours::{becoming, pin_parents, require_path_in_service};
+use neighbours::{becoming, pin_parents, require_no_escape, require_path_in_service};
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::Caller,
@@ -85,6 +85,7 @@ impl Engine {
             take_claims(tx, &change.resource().id, &gained, &mut faults).await?;
             note_taken_pins(tx, &change, &mut faults).await?;
             faults.clone().into_result()?;
+            require_no_escape(tx, caller, &change).await?;
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;

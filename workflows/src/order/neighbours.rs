@@ -4,7 +4,7 @@ use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{Caller, Permission},
     inventory::Inventory,
-    resource::{Change, Footprint, Resources},
+    resource::{Change, Footprint, Resource, Resources},
 };
 use trunkline_entities::{
     Result, Tx, clusters, operations,
@@ -59,6 +59,24 @@ pub async fn becoming(tx: &Tx, related: &[Stored], own: &Change) -> Result<Resou
         becoming.extend(change.after().map(|after| (after.id.clone(), after.clone())));
     }
     Ok(becoming)
+}
+
+/// A suspension stops a trunk's connections, so only those who could end it may take one elsewhere.
+pub async fn require_no_escape(tx: &Tx, caller: &Caller, change: &Change) -> Result<()> {
+    let leaving = change.before().and_then(|before| before.spec.connection()).filter(|_| change.moves_connection());
+    let Some(connection) = leaving else { return Ok(()) };
+    let trunks = resources::lock_shared(tx, [&connection.trunk.0]).await?;
+    // A suspension that is still being deployed counts too.
+    let becoming = becoming(tx, &trunks, change).await?;
+    let is_suspended = |trunk: &&Resource| trunk.spec.trunk().is_some_and(|trunk| trunk.suspension.is_some());
+    match trunks.iter().map(|stored| &stored.resource).chain(becoming.values()).find(is_suspended) {
+        Some(trunk) if !caller.may(Permission::Repair, trunk.target()) => {
+            let description =
+                format!("The {trunk} is suspended, so its connections stay on it. Ask support to resume it.");
+            Err(Refusal::field("trunkConnectionId", Reason::TrunkSuspended, description).into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// `allocate_vlan` looks again, under the cluster's lock.

@@ -5,7 +5,7 @@ use trunkline_domain::{
     Reason, Refusal,
     compile::{self, PieceChange},
     id::ClusterId,
-    pool::{PoolKind, PortMark, port_name},
+    pool::{PoolKind, PortMark},
     resource::{Change, Footprint, Kind, Resources},
 };
 use trunkline_entities::{
@@ -56,7 +56,7 @@ pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
 pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
     let mut values = if step.direction == Direction::Forward { change.values_lost() } else { change.values_gained() };
     if step.direction == Direction::Forward {
-        mark_ports_left(step, change).await?;
+        update_port_marks(step, change).await?;
     }
     if values.is_empty() {
         return Ok(());
@@ -114,28 +114,28 @@ pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
     Ok(())
 }
 
-/// In the commit that frees them, so that none is ever handed out unmarked.
-async fn mark_ports_left(step: &Step, change: &Change) -> Result<()> {
-    // A partner's joint goes on serving its other trunks.
-    let own_fibre = change.before().filter(|it| it.spec.trunk().is_some_and(|trunk| trunk.joint.ports().is_some()));
-    let Some((trunk, old)) = own_fibre.and_then(|before| Some((before, before.spec.trunk()?.placement.as_ref()?)))
-    else {
-        return Ok(());
+/// Marks the ports that a trunk gives up, in the commit that frees them, so that none is ever handed out unmarked.
+async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
+    let ports = |footprint: Footprint| -> Vec<_> {
+        footprint.values.into_iter().filter(|value| value.pool.kind == PoolKind::Port).map(|port| port.value).collect()
     };
-    let new = change.after().and_then(|after| after.spec.trunk()?.placement.as_ref());
-    let left =
-        old.ports.iter().filter(|port| new.is_none_or(|new| new.device != old.device || !new.ports.contains(port)));
-    let left: Vec<_> = left.map(|port| port_name(&old.device, port)).collect();
-    if left.is_empty() {
-        return Ok(());
+    let taken = ports(change.gained());
+    if !taken.is_empty() {
+        // The fibre of an organization that has its own port again is in use once more.
+        port_marks::clear(&step.tx, &taken, PortMark::Cabled).await?;
     }
+    // A partner's joint is in no pool, and goes on serving its other trunks.
+    let left = ports(change.lost());
+    let home = change.before().and_then(|before| before.spec.trunk()?.placement.as_ref());
+    let Some(home) = home.filter(|_| !left.is_empty()) else { return Ok(()) };
+    let trunk = change.resource();
     let note = format!("Given up by {trunk}.");
     if let Change::Rewire { old_ports_broken: true, .. } = change {
         port_marks::set(&step.tx, &left, PortMark::Broken, &note).await?;
     }
     let inventory = step.store.require_inventory(&step.tx).await?;
-    if inventory.cluster(&old.cluster).is_some_and(|cluster| cluster.confirm_unplug) {
-        port_marks::set(&step.tx, &left, PortMark::Cabled, &note).await?;
+    if inventory.cluster(&home.cluster).is_some_and(|cluster| cluster.confirm_unplug) {
+        port_marks::set_cabled(&step.tx, left, &trunk.organization_id, &note).await?;
     }
     Ok(())
 }

@@ -53,8 +53,8 @@ async fn settle(step: &mut Step, change: &Change, resource: Option<&Resource>, u
     if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
     }
-    for follower in change.along().iter().filter_map(Change::after).filter(|_| step.direction == Direction::Forward) {
-        resources::activate(follower)?.run(tx).await?;
+    for follower in change.along().iter().filter(|_| step.direction == Direction::Forward) {
+        resources::activate(follower.resource())?.and(audit::record_ending(&step.operation, follower)?).run(tx).await?;
     }
     let writes = match resource {
         Some(resource) => resources::activate(resource)?.and(claims::release(id, unneeded)),

@@ -2,6 +2,7 @@
 
 use trunkline_domain::{
     Reason, Refusal,
+    id::OrganizationId,
     inventory::Inventory,
     pool::{PoolKind, PoolState, PoolValue, PortMark},
     resource::{Change, Resource, pin_field},
@@ -22,21 +23,21 @@ pub async fn take(tx: &Tx, inventory: &Inventory, change: &Change, values: &[Poo
                 pools::get(tx, value).await?.ok_or_else(|| Error::internal(format!("{value} was just freed")))?;
             return Err(refuse(Reason::PinTaken, clash(tx, change, &taken).await?));
         }
-        if let Some(description) = unusable(tx, value).await? {
+        if let Some(description) = unusable(tx, value, &change.resource().organization_id).await? {
             return Err(refuse(Reason::PinTaken, description));
         }
     }
     Ok(())
 }
 
-/// Why a port may not be pinned, although no resource has it.
-pub async fn unusable(tx: &Tx, value: &PoolValue) -> Result<Option<String>> {
+/// Why a port may not be pinned for an organization, although no resource has it.
+pub async fn unusable(tx: &Tx, value: &PoolValue, organization: &OrganizationId) -> Result<Option<String>> {
     if value.pool.kind != PoolKind::Port {
         return Ok(None);
     }
-    let marked =
-        port_marks::all(tx).await?.into_iter().find(|it| it.port == value.value && it.mark != PortMark::Reserved);
-    Ok(marked.map(|marked| format!("The {value} is marked {}. Choose another, or clear the mark.", marked.mark)))
+    let marks = port_marks::all(tx).await?.into_iter();
+    let mut bars = marks.filter(|it| it.port == value.value && it.mark != PortMark::Reserved && it.bars(organization));
+    Ok(bars.next().map(|marked| format!("The {value} is marked {}. Choose another, or clear the mark.", marked.mark)))
 }
 
 /// Names both holders. Only the installation's staff may pin, so naming another tenant's resource gives nothing away.

@@ -4,10 +4,10 @@
 use serde_json::json;
 use trunkline_domain::{
     Reason, Refusal,
-    id::OrganizationId,
+    id::{DeviceName, OrganizationId},
     inventory::Inventory,
     placement::{self, Candidate},
-    pool::{Pool, PoolKind, PoolValue, port_name},
+    pool::{Pool, PoolKind, PoolValue, PortMark, port_name},
     quota::{Measure, Usage},
     resource::{Change, Placement, Spec, Trunk},
 };
@@ -18,7 +18,7 @@ use trunkline_entities::{
 };
 
 use super::{allocate::require_in_service, lock_both_clusters, pins, put_back};
-use crate::engine::Step;
+use crate::{engine::Step, redundancy};
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
@@ -78,6 +78,7 @@ pub async fn candidates<'a>(
     trunk: &Trunk,
     organization: &OrganizationId,
 ) -> Result<Vec<Candidate<'a>>> {
+    let drains = redundancy::drained(db).await?;
     let mut candidates = Vec::new();
     for head in heads {
         let in_pop =
@@ -86,11 +87,21 @@ pub async fn candidates<'a>(
         let [ports, vlans] = [PoolKind::Port, PoolKind::ServiceVlan].map(|kind| Pool::of_cluster(kind, &head.id));
         let taken = pools::in_pool(db, &ports).await?.into_iter().chain(pools::in_pool(db, &vlans).await?);
         // Read second: a port is marked in the commit that frees it, so one of the two reads sees it.
-        let marked = port_marks::all(db).await?.into_iter().map(|marked| ports.value(marked.port));
+        let mut marks = port_marks::all(db).await?;
+        marks.retain(|marked| marked.is_on(cluster) && marked.bars(organization));
+        let cabled_ports = marks.iter().filter(|marked| marked.mark == PortMark::Cabled).count();
+        let marked = marks.into_iter().map(|marked| ports.value(marked.port));
+        let is_drained = |name: &DeviceName| {
+            drains
+                .iter()
+                .any(|site| site.cluster == cluster.id && (site.devices.is_empty() || site.devices.contains(name)))
+        };
         candidates.push(Candidate {
             cluster,
             taken: taken.map(|taken| taken.value).chain(marked).collect(),
+            cabled_ports,
             out_of_service: head.out_of_service(),
+            drained: cluster.devices.iter().map(|device| device.name.clone()).filter(is_drained).collect(),
             sibling_trunks: pools::trunks_on(db, &head.id, organization).await?,
         });
     }
@@ -112,7 +123,7 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
     let (_, joint) = joint.ok_or_else(|| Refusal::new(Reason::NoFreePort, "The partner's joint is gone."))?;
     let arriving = change.before().and_then(|before| before.spec.trunk()?.placement.as_ref()) != Some(placement);
     let port = PoolValue::port(&placement.cluster, &joint.device, &joint.port);
-    if arriving && let Some(message) = pins::unusable(&step.tx, &port).await? {
+    if arriving && let Some(message) = pins::unusable(&step.tx, &port, &change.resource().organization_id).await? {
         return Err(Refusal::new(Reason::PinTaken, message).into());
     }
     let used = quotas::reserve(&step.tx, &meter, amount).await?;

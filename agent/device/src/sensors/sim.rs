@@ -73,7 +73,8 @@ impl Files {
 
 impl Link<'_> {
     fn reading(&self) -> Reading {
-        let outages = self.files.outages.with(self.files.stops.get(&vlan(self.watched)));
+        let stops = self.files.stops.get(&vlan(self.watched));
+        let outages = self.files.outages.with(stops);
         let mut state = LinkState { link_up: Some(true), ..LinkState::default() };
         // Both stay below the smallest capacity.
         let mean_mbps = match &self.watched.place {
@@ -96,7 +97,9 @@ impl Link<'_> {
                 2.0 + 8.0 * self.dice("rate")
             }
         };
-        let seconds = outages.seconds_up_since(self.watched.created_at);
+        // Static routes carry traffic without BGP, so only a shutdown stops them.
+        let pauses = if self.watched.has_static_routes { Outages::default().with(stops) } else { outages };
+        let seconds = pauses.seconds_up_since(self.watched.created_at);
         Reading {
             state,
             to_cloud: counters(mean_mbps, seconds, self.dice("to")),

@@ -1,6 +1,5 @@
 //! Works out what the API must be told so that it has what a file has, and in which order.
 
-mod pairing;
 mod quotas;
 
 use std::{
@@ -8,8 +7,6 @@ use std::{
     fmt,
 };
 
-pub use pairing::paired;
-use serde_json::Value;
 use trunkline_domain::{
     id::{ClusterId, FolderId, OrganizationId, ResourceId},
     inventory::Inventory,
@@ -18,7 +15,12 @@ use trunkline_domain::{
     resource::{Footprint, Kind, Resource, Spec},
 };
 
-use crate::{Estate, FolderPath, Live, Wanted, clashes::clashes, describe::fields};
+use crate::{
+    Estate, FolderPath, Live, Wanted,
+    clashes::clashes,
+    describe::differing_fields,
+    merge::{Merged, comparable},
+};
 
 /// What to delete of all that the file does not have.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +33,7 @@ pub struct Prune {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Nothing,
-    /// The other folders are their tenants' own business.
+    /// Only what the file once listed there. The rest is the tenants' own business.
     ListedFolders,
     Everywhere,
 }
@@ -56,8 +58,12 @@ pub enum Phase {
 #[derive(Default)]
 pub struct Plan {
     pub phases: BTreeMap<Phase, Vec<Step>>,
-    /// What the listed folders have beyond the file, and keep.
+    /// What the file no longer lists, and that stays for want of pruning.
     pub kept: Vec<String>,
+    /// What the listed folders have that the file has never listed.
+    pub foreign: Vec<String>,
+    /// Where the API stays unlike the file, because only the API has changed.
+    pub left_alone: Vec<String>,
 }
 
 pub struct Step {
@@ -73,7 +79,8 @@ pub enum Action {
     CreateFolder(FolderId, FolderPath),
     RaiseQuotas(OrganizationId, BTreeMap<Measure, i64>),
     Create(Box<Desired>),
-    Update(Box<Desired>),
+    /// With the resource as the API has it, so that only what differs is sent.
+    Update(Box<Desired>, Box<Resource>),
     Move(Box<Resource>),
     Delete(Box<Resource>),
 }
@@ -100,32 +107,32 @@ struct Planner<'a> {
     conflicts: Vec<String>,
 }
 
-/// `file` has been `paired` with `live`. `new_keys` are the connections whose key in the file is not the API's.
-pub fn plan(
-    file: &Wanted,
-    live: &Live,
-    inventory: &Inventory,
-    new_keys: &BTreeSet<ResourceId>,
-    prune: Prune,
-) -> Result<Plan, Conflicts> {
-    let (wanted, mut names) = (&file.estate, live.estate.clone());
-    names.folders.extend(wanted.folders.clone());
-    names.resources.extend(wanted.resources.clone());
-    let mut planner = Planner { wanted, live: &live.estate, names, plan: Plan::default(), conflicts: Vec::new() };
+pub fn plan(merged: &Merged, live: &Live, inventory: &Inventory, prune: Prune) -> Result<Plan, Conflicts> {
+    if !merged.conflicts.is_empty() {
+        return Err(Conflicts(merged.conflicts.clone()));
+    }
+    let file = &merged.wanted;
+    let wanted = &file.estate;
+    let plan = Plan { left_alone: merged.left_alone.clone(), ..Plan::default() };
+    let mut planner =
+        Planner { wanted, live: &live.estate, names: live.estate.with(wanted), plan, conflicts: Vec::new() };
 
+    let is_prunable = |resource: &Resource| merged.prunable.contains(&resource.id);
     let extra = live.estate.resources.values().filter(|resource| !wanted.resources.contains_key(&resource.id));
-    let (going, staying): (Vec<_>, Vec<_>) = extra.partition(|resource| prune.covers(resource, wanted));
+    let (going, staying): (Vec<_>, Vec<_>) = extra.partition(|it| is_prunable(it) && prune.covers(it, wanted));
     let remaining: Vec<_> = staying.iter().copied().chain(wanted.resources.values()).collect();
     planner.conflicts.extend(
         clashes(remaining.iter().copied(), &planner.names, inventory).into_iter().map(|clash| clash.description),
     );
-    let listed = staying.iter().filter(|resource| wanted.folders.contains_key(&resource.folder_id));
-    planner.plan.kept = listed.map(|resource| live.estate.label(&resource.id)).collect();
+    for resource in staying.iter().filter(|resource| wanted.folders.contains_key(&resource.folder_id)) {
+        let list = if is_prunable(resource) { &mut planner.plan.kept } else { &mut planner.plan.foreign };
+        list.push(live.estate.label(&resource.id));
+    }
 
     planner.accounts(live, &remaining);
     planner.deletions(&going, &staying, inventory);
     for resource in wanted.resources.values() {
-        planner.bring_in_line(resource, file, new_keys.contains(&resource.id));
+        planner.bring_in_line(resource, file, merged.new_keys.contains(&resource.id));
     }
     let Planner { plan, conflicts, .. } = planner;
     if conflicts.is_empty() { Ok(plan) } else { Err(Conflicts(conflicts)) }
@@ -213,7 +220,8 @@ impl Planner<'_> {
             let details: Vec<_> =
                 connections.chain(networks).map(|id| format!("detaches {}", self.live.label(&id))).collect();
             if !details.is_empty() {
-                let action = Action::Update(Box::new(Desired { resource, key: None, dated: false }));
+                let action =
+                    Action::Update(Box::new(Desired { resource, key: None, dated: false }), Box::new(before.clone()));
                 self.add(Phase::Detachments, action, self.live.label(&before.id), details);
             }
         }
@@ -245,27 +253,19 @@ impl Planner<'_> {
             let details = vec![format!("from {}", self.live.folders[&before.folder_id])];
             self.add(Phase::Moves, Action::Move(Box::new(resource.clone())), label.clone(), details);
         }
-        let mut details = self.changes(before, &desired);
+        let mut details = self.changes(before, resource);
         details.extend((new_key && has_key(before)).then(|| "key: replaced".to_owned()));
-        if !details.is_empty() && !file.implied.contains(id) {
-            self.add(phase, Action::Update(desired), label, details);
+        if !details.is_empty() {
+            self.add(phase, Action::Update(desired, Box::new(comparable(before))), label, details);
         }
     }
 
-    /// A date that the file leaves out stays as it is.
-    fn changes(&self, before: &Resource, Desired { resource: after, dated, .. }: &Desired) -> Vec<String> {
-        let created_at = if *dated { before.created_at } else { after.created_at };
-        let (billed, was_billed) = (self.wanted.activated.get(&after.id), self.live.activated.get(&after.id));
-        let before = Resource { folder_id: after.folder_id.clone(), created_at, ..before.clone() };
-        let (old, new) = (fields(&self.names, &before, billed.and(was_billed)), fields(&self.names, after, billed));
-        let shown = |value: Option<&Value>| value.map_or("none".to_owned(), Value::to_string);
-        let keys: BTreeSet<_> = old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)).collect();
-        let renamed = (before.name != after.name)
-            .then(|| format!("name: {:?} → {:?}", before.name.as_str(), after.name.as_str()));
-        renamed
-            .into_iter()
-            .chain(keys.into_iter().map(|key| format!("{key}: {} → {}", shown(old.get(key)), shown(new.get(key)))))
-            .collect()
+    fn changes(&self, before: &Resource, after: &Resource) -> Vec<String> {
+        // The file has a date only where it changes it.
+        let billed = self.wanted.activated.get(&after.id);
+        let was_billed = billed.and(self.live.activated.get(&after.id));
+        let fields = differing_fields(&self.names, [(before, was_billed), (after, billed)]);
+        fields.into_iter().map(|(field, [old, new])| format!("{field}: {old} → {new}")).collect()
     }
 
     fn add(&mut self, phase: Phase, action: Action, subject: String, details: Vec<String>) {
@@ -303,7 +303,7 @@ impl Step {
         match self.action {
             Action::CreateOrganization(..) | Action::CreateFolder(..) | Action::Create(_) => "create",
             Action::RaiseQuotas(..) => "raise",
-            Action::Update(_) => "update",
+            Action::Update(..) => "update",
             Action::Move(_) => "move",
             Action::Delete(_) => "delete",
         }

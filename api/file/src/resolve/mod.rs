@@ -18,7 +18,7 @@ use trunkline_domain::{
     past_time, quoted,
     resource::{Change, Footprint, Kind, Resource, Spec, World},
 };
-use trunkline_wire::yaml::tidy;
+use trunkline_wire::{migration::FileOrigin, yaml::tidy};
 
 use crate::{
     Estate, FolderPath, Wanted,
@@ -79,8 +79,8 @@ pub fn resolve<'a>(
 ) -> Option<Wanted> {
     let (folders, resources, activated, known_keys, dated, implied) = Default::default();
     let installation = document.installation.clone().unwrap_or_else(|| stand_in(0));
-    let wanted =
-        Wanted { estate: Estate { installation, folders, resources, activated }, keys: known_keys, dated, implied };
+    let estate = Estate { installation, folders, resources, activated };
+    let wanted = Wanted { estate, keys: known_keys, dated, implied, origin: origin(document, faults) };
     let mut resolver =
         Resolver { inventory, keys, faults, wanted, ids: BTreeMap::new(), paths: BTreeMap::new(), ids_made: 0 };
     let folders = resolver.folders(document.folders.as_ref()?);
@@ -103,6 +103,22 @@ pub fn resolve<'a>(
     resolver.section(&folders, Kind::RoutingInstance, |folder| &folder.routing_instances, Resolver::routing_instance);
     resolver.check();
     Some(resolver.wanted)
+}
+
+fn origin(document: &Document, faults: &mut Faults) -> FileOrigin {
+    // The server's clock gave it, so it may lie in this machine's future.
+    let time = |text: &String| {
+        let advice = "This is not the time that `trunkline export` wrote. Put that back, or export again.";
+        tidy(text).parse().map_err(|_| Invalid::new(Reason::InvalidValue, advice))
+    };
+    FileOrigin {
+        exported_at: document.exported_at.as_ref().and_then(|text| faults.check("exported_at", time(text))),
+        exported_during: document
+            .exported_during
+            .iter()
+            .filter_map(|id| faults.parse("exported_during", &tidy(id)))
+            .collect(),
+    }
 }
 
 impl Resolver<'_> {

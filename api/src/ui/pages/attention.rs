@@ -5,12 +5,15 @@ use trunkline_domain::{
     Time,
     access::Permission,
     id::FolderId,
+    inventory::{Cluster, Inventory},
     listed,
     pool::{Pool, PoolKind, PortMark},
 };
 use trunkline_entities::{
     clusters::{self, Head},
-    overview, port_marks, resources,
+    overview,
+    port_marks::{self, Marked},
+    resources,
 };
 use trunkline_wire::migration::{Comparison, Comparisons};
 
@@ -56,19 +59,7 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
         notices.push(Notice::new(true, "No inventory", text, "/ui/clusters"));
         return Ok(notices);
     };
-    let cabled = port_marks::all(visit.db()).await?.into_iter().filter(|marked| marked.mark == PortMark::Cabled);
-    for marked in cabled.take(10) {
-        let Some((cluster, _)) =
-            marked.port.split_once('/').and_then(|(name, _)| inventory.device(&name.parse().ok()?))
-        else {
-            continue;
-        };
-        let (text, link) = (
-            format!("{} waits until someone confirms that its fibre is gone.", marked.port),
-            format!("/ui/clusters/{}#devices", cluster.id),
-        );
-        notices.push(Notice { since: Some(marked.since), ..Notice::new(false, "Still cabled", text, link) });
-    }
+    notices.extend(still_cabled(&port_marks::all(visit.db()).await?, &inventory));
     let taken = visit.app.taken.get(visit.db()).await?;
     let of_clusters =
         heads.iter().flat_map(|head| Pool::CLUSTER_KINDS.map(|kind| (Pool::of_cluster(kind, &head.id), link(head))));
@@ -84,6 +75,20 @@ pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
     }
     notices.sort_by_key(|notice| !notice.grave);
     Ok(notices)
+}
+
+/// One for each cluster that has such ports.
+fn still_cabled(marks: &[Marked], inventory: &Inventory) -> Vec<Notice> {
+    let notice = |cluster: &Cluster| {
+        let cabled: Vec<_> =
+            marks.iter().filter(|marked| marked.mark == PortMark::Cabled && marked.is_on(cluster)).collect();
+        let since = Some(cabled.first()?.since);
+        let ports = listed(cabled.iter().map(|marked| &marked.port));
+        let text = format!("No other organization gets {ports} until someone confirms that the fibre is gone.");
+        let link = format!("/ui/clusters/{}#devices", cluster.id);
+        Some(Notice { since, ..Notice::new(false, "Still cabled", text, link) })
+    };
+    inventory.clusters().filter_map(notice).collect()
 }
 
 /// One for each cluster that a config file feeds.

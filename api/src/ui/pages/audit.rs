@@ -37,5 +37,9 @@ pub async fn list(visit: &Visit) -> Result<Page> {
         entry["lines"] = json!(diff::lines(&entry["before"], &entry["after"]));
     }
     let next = visit.query.continued(page["nextPageToken"].as_str());
-    Ok(Page::new("audit.html", json!({"entries": entries, "next": next, "folders": visit.folder_choices().await?})))
+    let mut context = json!({"entries": entries, "next": next, "folders": visit.folder_choices().await?});
+    if visit.may(Permission::Administer) {
+        context["review"] = visit.read("/admin/v1/findings?pageSize=10").await?;
+    }
+    Ok(Page::new("audit.html", context))
 }

@@ -22,10 +22,17 @@ pub struct Unreadable {
     pub description: String,
 }
 
-/// The document as a tree, for `Shape::conform` to check.
-pub fn parse(bytes: &[u8], shape: &Shape) -> Result<Value, Refusal> {
-    let tree = text(bytes).and_then(|text| tree(&text, shape));
-    tree.map_err(|unreadable| Refusal::field("body", Reason::MalformedBody, unreadable.description))
+/// The document as a tree, for `Shape::conform` to check, and whether it is known to be whole.
+pub fn parse(bytes: &[u8], shape: &Shape) -> Result<(Value, bool), Refusal> {
+    let parsed = text(bytes).and_then(|text| Ok((tree(&text, shape)?, is_whole(&text))));
+    parsed.map_err(|unreadable| Refusal::field("body", Reason::MalformedBody, unreadable.description))
+}
+
+/// Cut at the end of any line, YAML is still YAML. Only JSON's last brace, or a last line of `...`, shows the end.
+pub fn is_whole(text: &str) -> bool {
+    let mut lines = text.lines().filter(|line| !is_blank(line));
+    let is_json = lines.next().is_some_and(|line| line.trim_start().starts_with('{'));
+    is_json || lines.next_back().is_some_and(|line| line.starts_with("..."))
 }
 
 /// Decodes a document that is not empty. Its lines keep their numbers.

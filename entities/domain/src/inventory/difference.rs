@@ -1,6 +1,6 @@
 //! What differs between two inventories, told by ids and not by positions in lists.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
@@ -23,6 +23,21 @@ impl Inventory {
     }
 }
 
+impl Difference {
+    /// The paths of what it takes away: a key, a text, or a list's items.
+    pub fn removed(&self) -> Vec<String> {
+        match (&self.before, &self.after) {
+            (Some(Value::Array(before)), after) => {
+                let kept = after.as_ref().and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default();
+                let gone = before.iter().filter(|item| !kept.contains(item));
+                gone.map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default())).collect()
+            }
+            (Some(_), after) if after.as_ref().is_none_or(|after| after == "") => vec![self.path.clone()],
+            _ => Vec::new(),
+        }
+    }
+}
+
 fn compare(path: String, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Difference>) {
     if before == after {
         return;
@@ -39,12 +54,24 @@ fn compare(path: String, before: Option<&Value>, after: Option<&Value>, found: &
     }
 }
 
-/// An object's fields, or a list's items if each has a name, by their step in a path.
-fn parts(value: &Value) -> Option<std::collections::BTreeMap<String, &Value>> {
-    let name = |item: &Value| Some(format!("[{}]", ["id", "name", "type"].iter().find_map(|key| item[key].as_str())?));
+/// An object's fields, or a list's items if each is an object with a name of its own, by their step in a path.
+pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
     match value {
         Value::Object(fields) => Some(fields.iter().map(|(key, value)| (format!(".{key}"), value)).collect()),
-        Value::Array(items) => items.iter().map(|item| Some((name(item)?, item))).collect(),
+        Value::Array(items) => {
+            let named = items.iter().map(|item| Some((item_step(item)?, item))).collect::<Option<BTreeMap<_, _>>>()?;
+            (named.len() == items.len()).then_some(named)
+        }
         _ => None,
     }
+}
+
+pub(super) fn item_step(item: &Value) -> Option<String> {
+    Some(format!("[{}]", item_name(item).filter(|_| item.is_object())?))
+}
+
+fn item_name(item: &Value) -> Option<String> {
+    let name = item.as_str().or_else(|| ["id", "name", "type"].iter().find_map(|key| item[key].as_str()));
+    // A partner's joint goes by its port.
+    name.map(str::to_owned).or_else(|| Some(format!("{}/{}", item["device"].as_str()?, item["port"].as_str()?)))
 }

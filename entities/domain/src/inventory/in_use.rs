@@ -79,10 +79,10 @@ impl Inventory {
             .iter()
             .filter(|wanted| self.services.iter().all(|service| service.service_type != **wanted));
         lost.extend(gone.map(|service| format!("services[{service}]")));
-        let own_subnet = connection.addresses.filter(|_| !public.subnet_allotted).map(|addresses| addresses.subnet);
-        for tenants in public.peer_prefixes.iter().chain(&own_subnet) {
-            lost.extend(self.own_prefixes().find(|own| own.overlaps(*tenants)).map(|own| format!("prefixes[{own}]")));
+        for (_, tenants) in connection.tenants_public_prefixes() {
+            lost.extend(self.own_prefixes().find(|own| own.overlaps(tenants)).map(|own| format!("prefixes[{own}]")));
         }
+
         lost
     }
 

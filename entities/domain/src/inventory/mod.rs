@@ -4,7 +4,9 @@ mod check;
 mod device;
 mod difference;
 mod in_use;
+mod merge;
 mod model;
+mod outage;
 mod panel;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -72,8 +74,8 @@ pub struct Cluster {
     pub on_reject: OnReject,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_drift: OnDrift,
-    /// A port that a trunk gives up is not handed out until someone confirms that the fibre is gone.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// A port that a trunk gives up goes to no other organization until someone confirms that the fibre is gone.
+    #[serde(default = "yes")]
     pub confirm_unplug: bool,
     pub devices: Vec<Device>,
 }
@@ -239,6 +241,10 @@ impl Cluster {
         let edge = self.device(access).and_then(|device| device.edge.as_ref());
         [access].into_iter().chain(edge.map(|edge| &edge.device))
     }
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

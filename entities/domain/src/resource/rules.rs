@@ -29,7 +29,10 @@ impl World<'_> {
         self.pins(change, faults);
         match &after.spec {
             Spec::Trunk(trunk) => self.trunk(trunk, change.before().is_none(), faults),
-            Spec::Connection(connection) => self.connection(&after.id, connection, faults),
+            Spec::Connection(connection) => {
+                new_public_prefixes(change, connection, faults);
+                self.connection(&after.id, connection, faults);
+            }
             Spec::RoutingInstance(instance) => self.routing_instance(instance, faults),
             Spec::Subnet(subnet) => self.zone("zoneId", &subnet.zone, faults),
             Spec::Ticket(ticket) if ticket.answer.is_none() => {
@@ -157,11 +160,7 @@ impl World<'_> {
                 faults.add(format!("ipv4StaticRoutes[{i}].prefix"), Reason::PrefixConflict, description);
             }
         }
-        let own_subnet = connection.addresses.filter(|_| !public.subnet_allotted);
-        let tenants = public.peer_prefixes.iter().enumerate();
-        let tenants = tenants.map(|(i, prefix)| (format!("ipv4PeerAnnouncedPrefixes[{i}]"), *prefix));
-        for (field, prefix) in tenants.chain(own_subnet.map(|own| ("ipv4Peering.peeringSubnet".to_owned(), own.subnet)))
-        {
+        for (field, prefix) in connection.tenants_public_prefixes() {
             if let Some(clouds) = self.inventory.own_prefixes().find(|clouds| clouds.overlaps(prefix)) {
                 let description =
                     format!("{prefix} overlaps the cloud's own {clouds}. Use the tenant's own addresses.");
@@ -220,6 +219,17 @@ impl World<'_> {
     fn pop(&self, connection: &ResourceId) -> Option<&PopId> {
         let handoff = self.related.get(connection)?.spec.connection()?.handoff.as_ref()?;
         Some(&self.inventory.pop_of(&handoff.cluster)?.id)
+    }
+}
+
+/// A prefix that the connection has already is left to the review, so that it blocks no other change.
+fn new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Faults) {
+    let before = change.before().and_then(|before| before.spec.connection());
+    let old = before.map(Connection::tenants_public_prefixes).unwrap_or_default();
+    for (field, prefix) in connection.tenants_public_prefixes() {
+        if old.iter().all(|(_, old)| *old != prefix) {
+            faults.check(&field, prefix.require_ownable());
+        }
     }
 }
 

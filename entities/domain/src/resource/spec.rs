@@ -233,6 +233,15 @@ impl Connection {
         }
     }
 
+    /// The public addresses that are listed as the tenant's own, each with the request field that has it.
+    pub fn tenants_public_prefixes(&self) -> Vec<(String, Prefix)> {
+        let Some(public) = self.public() else { return Vec::new() };
+        let announced = public.peer_prefixes.iter().enumerate();
+        let announced = announced.map(|(i, prefix)| (format!("ipv4PeerAnnouncedPrefixes[{i}]"), *prefix));
+        let own_subnet = self.addresses.filter(|_| !public.subnet_allotted);
+        announced.chain(own_subnet.map(|own| ("ipv4Peering.peeringSubnet".to_owned(), own.subnet))).collect()
+    }
+
     pub fn public(&self) -> Option<&PublicAccess> {
         if let Access::Public(public) = &self.access { Some(public) } else { None }
     }

@@ -10,9 +10,10 @@ use trunkline_domain::{
 
 use crate::{Estate, FolderPath, Live, Wanted};
 
-/// The file with the API's ids in place of its stand-ins, for all that the API has already.
-pub fn paired(file: &Wanted, live: &Live) -> Wanted {
-    let ids = pair(&file.estate, &live.estate);
+/// The file with the API's ids in place of its stand-ins, for all that the API has or had. `earlier` has the file's
+/// entries as they were last applied or exported.
+pub fn paired(file: &Wanted, live: &Live, earlier: Option<&Estate>) -> Wanted {
+    let ids = pair(&file.estate, &live.estate, earlier);
     let id = |id: &ResourceId| ids.get(id).unwrap_or(id).clone();
     let by_path: BTreeMap<_, _> = live.estate.folders.iter().map(|(id, path)| (path.to_string(), id)).collect();
     let folder = |id| {
@@ -39,15 +40,28 @@ pub fn paired(file: &Wanted, live: &Live) -> Wanted {
     };
     let keys = file.keys.iter().map(|(connection, key)| (id(connection), key.clone())).collect();
     let [dated, implied] = [&file.dated, &file.implied].map(|ids| ids.iter().map(id).collect());
-    Wanted { estate, keys, dated, implied }
+    Wanted { estate, keys, dated, implied, origin: file.origin.clone() }
 }
 
 /// By name; or else by what it has on the devices, so that a new name or folder does not interrupt a link.
-fn pair(file: &Estate, live: &Estate) -> BTreeMap<ResourceId, ResourceId> {
-    let by_name: BTreeMap<_, _> = live.resources.keys().map(|id| (live.label(id), id)).collect();
-    let mut ids: BTreeMap<_, _> =
-        file.resources.keys().filter_map(|id| Some((id.clone(), (*by_name.get(&file.label(id))?).clone()))).collect();
-    let mut paired: BTreeSet<_> = ids.values().cloned().collect();
+fn pair(file: &Estate, live: &Estate, earlier: Option<&Estate>) -> BTreeMap<ResourceId, ResourceId> {
+    let mut ids = BTreeMap::new();
+    let mut paired = BTreeSet::new();
+    // The earlier names come first, since someone may have renamed or deleted the resource since.
+    for known in earlier.into_iter().chain([live]) {
+        let mut named: Vec<_> = known.resources.keys().collect();
+        // Of two that had one name in turn, the one that still exists is meant.
+        named.sort_by_key(|id| live.resources.contains_key(id));
+        let by_name: BTreeMap<_, _> = named.into_iter().map(|id| (known.label(id), id)).collect();
+        for entry in file.resources.keys() {
+            if !ids.contains_key(entry)
+                && let Some(&id) = by_name.get(&file.label(entry))
+                && paired.insert(id.clone())
+            {
+                ids.insert(entry.clone(), id.clone());
+            }
+        }
+    }
 
     // Only in the listed folders: a VLAN that clashes with a tenant's own order must not take that order over.
     let listed: BTreeSet<_> = file.folders.values().map(ToString::to_string).collect();

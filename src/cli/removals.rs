@@ -1,0 +1,40 @@
+//! Asks before a file, or a list of flags, takes anything out of the inventory.
+
+use std::io::{IsTerminal, Write};
+
+use anyhow::ensure;
+use trunkline_client::Client;
+use trunkline_wire::inventory::InventoryEdit;
+
+use super::{output, request::Request};
+
+pub const ACCEPT_OUTAGE: &str = "acceptOutage";
+pub const ACCEPT_REMOVAL: &str = "acceptRemoval";
+
+/// Fails unless the request removes nothing, or the user has agreed to all that it removes.
+pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyhow::Result<()> {
+    if request.is_set(ACCEPT_OUTAGE) || request.is_set(ACCEPT_REMOVAL) {
+        return Ok(());
+    }
+    request.set(ACCEPT_REMOVAL, true);
+    if dry_run {
+        return Ok(());
+    }
+    let InventoryEdit { removed, .. } = serde_json::from_value(request.send(api, true).await?)?;
+    if removed.is_empty() {
+        request.set(ACCEPT_REMOVAL, false);
+        return Ok(());
+    }
+    eprintln!("This removes from the inventory:");
+    removed.iter().for_each(|path| eprintln!("  {}", output::plain(path)));
+    ensure!(
+        std::io::stdin().is_terminal(),
+        "nothing was changed; check that the file is whole, and add --yes to remove these"
+    );
+    eprint!("Remove these? [y/N] ");
+    std::io::stderr().flush()?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+    Ok(())
+}
