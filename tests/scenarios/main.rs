@@ -5,6 +5,7 @@ mod api;
 mod billing;
 mod cli;
 mod dashboard;
+mod defaults;
 mod faults;
 mod links;
 mod migration;
