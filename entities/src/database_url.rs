@@ -38,7 +38,9 @@ pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
     // sqlx's default checks no certificate, and does without TLS if the other end says that it has none.
     let has_mode =
         names.contains(&"sslmode") || std::env::var("PGSSLMODE").is_ok_and(|it| it.parse::<PgSslMode>().is_ok());
-    if !has_mode && !is_local(&options) {
+    // `hostaddr` takes the host's place, and sqlx does not say what it is.
+    let has_address = names.contains(&"hostaddr") || std::env::var_os("PGHOSTADDR").is_some();
+    if !has_mode && (has_address || !is_local(&options)) {
         options = options.ssl_mode(PgSslMode::VerifyFull);
     }
     if names.contains(&"sslrootcert") && !matches!(options.get_ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull)

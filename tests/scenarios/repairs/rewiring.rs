@@ -33,14 +33,14 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
     let edge = cloud.device(EDGE).config;
 
     cloud.repair(&trunk, "relocate", json!({})).await.succeeds().await;
-    assert_eq!(ports(&cloud, ACCESS).await, ["port1 FREE BROKEN", "port2 BUSY"]);
+    assert_eq!(ports(&cloud, ACCESS).await, ["port1 FREE BROKEN CABLED", "port2 BUSY"]);
     assert_eq!(cloud.device(EDGE).config, edge);
 
     let next_switch = json!({"accessDeviceName": "ams-access-3", "portNames": ["port7"], "oldPortsWork": true});
     cloud.repair(&trunk, "relocate", next_switch).await.succeeds().await;
     assert_eq!(
         [ports(&cloud, ACCESS).await, ports(&cloud, "ams-access-3").await],
-        [["port1 FREE BROKEN"], ["port7 BUSY"]]
+        [&["port1 FREE BROKEN CABLED", "port2 FREE CABLED"][..], &["port7 BUSY"]]
     );
     assert_eq!(
         (cloud.device(ACCESS).config, cloud.device(EDGE).config),
@@ -95,11 +95,15 @@ async fn a_trunk_leaves_a_dead_switch() {
     cloud.set_faults(ACCESS, json!({"unreachable": true})).await;
     cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud.repair(&trunk, "relocate", json!({"oldPortsWork": true})).await.succeeds().await;
-    assert_eq!([ports(&cloud, ACCESS).await, ports(&cloud, "ams-access-3").await], [["port1 LIMBO"], ["port1 BUSY"]]);
+    assert_eq!(
+        [ports(&cloud, ACCESS).await, ports(&cloud, "ams-access-3").await],
+        [["port1 LIMBO CABLED"], ["port1 BUSY"]]
+    );
 
     cloud.set_faults(ACCESS, json!({})).await;
     cloud.switch("devices/ams-access-1:returnToService").await;
-    trunkline_tests::eventually("its old port is free", async || ports(&cloud, ACCESS).await.is_empty()).await;
+    trunkline_tests::eventually("its old port is free", async || ports(&cloud, ACCESS).await == ["port1 FREE CABLED"])
+        .await;
 }
 
 #[tokio::test]
@@ -143,7 +147,7 @@ async fn a_lag_gains_and_loses_members_within_its_capacity() {
         assert!(said.contains(advice), "{advice} is not in: {said}");
     }
     cloud.repair(&lag, "removeLagMembers", json!({"portNames": ["port1"], "markBroken": true})).await.succeeds().await;
-    assert_eq!(ports(&cloud, ACCESS).await, ["port1 FREE BROKEN", "port2 BUSY", "port3 BUSY", "port5 BUSY"]);
+    assert_eq!(ports(&cloud, ACCESS).await, ["port1 FREE BROKEN CABLED", "port2 BUSY", "port3 BUSY", "port5 BUSY"]);
     let members = cloud.get(&lag).await["lagDirectJoint"]["lagAllocationSettings"]["lagInfo"]["portNames"].take();
     assert_eq!(members, json!(["port2", "port5", "port3"]));
     assert!(!cloud.device(ACCESS).config.contains("port1"));

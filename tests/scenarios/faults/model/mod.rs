@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
 use trunkline_tests::{Order, Res, TestCloud, eventually, path, peering};
-use trunkline_wire::operation::Operation;
+use trunkline_wire::{inventory::PortList, operation::Operation};
 
 use super::{ACCESS, AMS, EDGE, snapshot::assert_invariants};
 
@@ -203,7 +203,11 @@ impl Run<'_> {
         }
         let expected = model.visible().map(|(res, thing)| format!("{} {} {thing}", res.id, model.status(res)));
         assert_eq!(listed, expected.collect());
-        assert_eq!(cloud.pool(AMS, "PORT").await, model.pool(path::TRUNKS, PORTS));
+        // A port that the tenant has given up is free for that tenant alone, and the pool does not count it.
+        let PortList { ports } = cloud.support.get(&format!("/inventory/v1/devices/{ACCESS}/ports")).await.unwrap();
+        let cabled = ports.iter().filter(|port| port.state == "FREE" && !port.marks.is_empty()).count() as u32;
+        let [free, busy, limbo] = cloud.pool(AMS, "PORT").await;
+        assert_eq!([free + cabled, busy, limbo], model.pool(path::TRUNKS, PORTS));
         assert_eq!(cloud.pool(AMS, "HANDOFF_VLAN").await, model.pool(path::PRIVATE, HANDOFF_VLANS));
 
         let edge = cloud.device(EDGE).config;
