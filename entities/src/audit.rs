@@ -110,11 +110,14 @@ pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
 /// Records how an operation ended, in the name of whoever ordered it. The trail outlives keys, so it holds none.
 pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
     let [before, after] = change.without_keys().map(|resource| resource.map(serde_json::to_value).transpose());
+    // What changes along with the operation's own resource may lie in another folder, and only that one's readers may see it.
     let insert = "INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id, error, before, after)
-                  SELECT created_by, $2 || '.' || verb, $5, organization_id, folder_id, id, error->>'message', $3, $4
+                  SELECT created_by, $2 || '.' || verb, $5, organization_id, CASE resource_id WHEN $5 THEN folder_id ELSE $6 END,
+                         id, error->>'message', $3, $4
                   FROM operations WHERE id = $1";
-    let (kind, id) = (change.resource().kind().as_str(), change.resource().id.as_str());
-    Ok(sql!(insert, operation.as_str(), kind, before?, after?, id).into_writes())
+    let resource = change.resource();
+    let (kind, id, folder) = (resource.kind().as_str(), resource.id.as_str(), resource.folder_id.as_str());
+    Ok(sql!(insert, operation.as_str(), kind, before?, after?, id, folder).into_writes())
 }
 
 /// Newest first.

@@ -3,6 +3,8 @@
 //! An apply records the file's entries. An export records nothing, since the audit trail tells what each resource was
 //! at any time.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use trunkline_domain::{
     Time,
@@ -15,6 +17,31 @@ use crate::{
     Db, Result,
     sql::{sql, texts},
 };
+
+/// What a config file's records are kept under.
+pub struct File {
+    exported_at: Option<Time>,
+    /// Each export has entries of its own, so applying an old one does not undo what another file has changed. Files
+    /// that were written by hand share theirs, so an entry may move from one to another.
+    export: String,
+    name: String,
+}
+
+impl File {
+    pub fn new(name: String, exported_at: Option<Time>) -> Self {
+        match exported_at {
+            Some(time) => Self { exported_at, export: time.to_rfc3339(), name: String::new() },
+            None => Self { exported_at, export: String::new(), name },
+        }
+    }
+}
+
+pub struct AppliedEntry {
+    pub id: ResourceId,
+    /// `None` if its file has dropped it.
+    pub resource: Option<Resource>,
+    pub is_of_other_file: bool,
+}
 
 /// A resource as it was before its first change since some time.
 pub struct EarlierState {
@@ -44,42 +71,76 @@ pub async fn now(db: &impl Db) -> Result<Time> {
     sql!("SELECT clock_timestamp()").one(db).await
 }
 
-/// The entries that were applied from a file. `None` stands for one that the file has dropped.
-pub async fn applied(db: &impl Db, exported_at: Option<Time>) -> Result<Vec<(ResourceId, Option<Resource>)>> {
-    let select = "SELECT resource_id, resource FROM applied_entries WHERE file = $1";
-    let entry =
-        |(id, resource): (String, Option<Value>)| Ok((id.parse()?, resource.map(serde_json::from_value).transpose()?));
-    sql!(select, file_key(exported_at)).all(db).await?.into_iter().map(entry).collect()
+pub async fn applied(db: &impl Db, file: &File) -> Result<Vec<AppliedEntry>> {
+    let select = "SELECT resource_id, resource, file_name <> $2 FROM applied_entries WHERE export = $1";
+    let entry = |(id, resource, is_of_other_file): (String, Option<Value>, bool)| {
+        let resource = resource.map(serde_json::from_value).transpose()?;
+        Ok(AppliedEntry { id: id.parse()?, resource, is_of_other_file })
+    };
+    sql!(select, &file.export, &file.name).all(db).await?.into_iter().map(entry).collect()
 }
 
-pub async fn record(
-    db: &impl Db,
-    exported_at: Option<Time>,
-    listed: &[Resource],
-    dropped: &[ResourceId],
-) -> Result<()> {
+pub async fn record(db: &impl Db, file: &File, listed: &[Resource], dropped: &[ResourceId]) -> Result<()> {
     let listed = listed.iter().map(|resource| json!({"id": resource.id, "resource": resource}));
     let entries: Value = listed.chain(dropped.iter().map(|id| json!({"id": id}))).collect();
     let upsert = "INSERT INTO applied_entries
-                  SELECT DISTINCT ON (id) $1, id, resource FROM jsonb_to_recordset($2) AS entry (id text, resource jsonb) ORDER BY id
-                  ON CONFLICT (file, resource_id) DO UPDATE SET resource = excluded.resource";
-    sql!(upsert, file_key(exported_at), entries).run(db).await.map(drop)
+        SELECT DISTINCT ON (id) $1, id, $2, resource FROM jsonb_to_recordset($3) AS entry (id text, resource jsonb) ORDER BY id
+        ON CONFLICT (export, resource_id) DO UPDATE SET file_name = excluded.file_name, resource = excluded.resource";
+    sql!(upsert, &file.export, &file.name, entries).run(db).await.map(drop)
+}
+
+/// The deleted resources that a file may list though no apply has recorded that, because they are older than the records.
+/// Of those that had one name in turn, it gives the last, unless the name is in use again.
+pub async fn deleted_without_record(db: &impl Db) -> Result<Vec<Resource>> {
+    let select = "SELECT before FROM (
+            SELECT DISTINCT ON (folder_id, kind, name) * FROM (
+                SELECT seq, target, before, folder_id, split_part(action, '.', 1) AS kind,
+                       coalesce(nullif(before->>'name', ''), target) AS name
+                FROM audit_trail WHERE after IS NULL AND error IS NULL
+                  AND before #>> '{spec,type}' IN ('trunk', 'connection', 'routing_instance', 'network')) deletions
+            ORDER BY folder_id, kind, name, seq DESC) gone
+        WHERE EXISTS (SELECT FROM audit_trail a, installation WHERE a.target = gone.target AND a.time < safe_defaults_since)
+          AND NOT EXISTS (SELECT FROM applied_entries WHERE export = '' AND resource_id = gone.target)
+          AND NOT EXISTS (SELECT FROM resources r WHERE (r.folder_id, r.kind, r.name) = (gone.folder_id, gone.kind, gone.name))";
+    sql!(select).all::<Value>(db).await?.into_iter().map(|it| Ok(serde_json::from_value(it)?)).collect()
+}
+
+/// How the file wrote its folders, by their ids. For an export that was never applied, it gives those that have been
+/// renamed since, or whose organizations have.
+pub async fn folder_paths(db: &impl Db, file: &File) -> Result<BTreeMap<String, String>> {
+    let select = "WITH renamed AS (
+            SELECT DISTINCT ON (target) target, before->>'name' AS name FROM audit_trail
+            WHERE action IN ('folder.Update', 'organization.Update') AND time > $3 ORDER BY target, seq),
+        every_folder AS (
+            SELECT id, organization_id, name FROM folders UNION ALL
+            SELECT target, organization_id, before->>'name' FROM audit_trail WHERE action = 'folder.Delete' AND time > $3)
+        SELECT coalesce(
+            (SELECT paths FROM applied_folders WHERE export = $1 AND file_name = $2),
+            (SELECT jsonb_object_agg(f.id, concat(coalesce(old_organization.name, o.name), '/', coalesce(old_folder.name, f.name)))
+             FROM every_folder f LEFT JOIN organizations o ON o.id = f.organization_id
+             LEFT JOIN renamed old_folder ON old_folder.target = f.id
+             LEFT JOIN renamed old_organization ON old_organization.target = f.organization_id
+             WHERE coalesce(old_folder.name, old_organization.name) IS NOT NULL),
+            '{}')";
+    Ok(serde_json::from_value(sql!(select, &file.export, &file.name, file.exported_at).one(db).await?)?)
+}
+
+pub async fn record_folder_paths(db: &impl Db, file: &File, paths: &BTreeMap<String, String>) -> Result<()> {
+    let upsert = "INSERT INTO applied_folders VALUES ($1, $2, $3)
+                  ON CONFLICT (export, file_name) DO UPDATE SET paths = excluded.paths";
+    sql!(upsert, &file.export, &file.name, json!(paths)).run(db).await.map(drop)
 }
 
 /// For each resource that has no applied entry and has changed since the export. `during` are the operations that were
 /// unfinished then, whose entries may bear an earlier time. With no export, it gives each resource as it was created.
-pub async fn earlier_states(
-    db: &impl Db,
-    exported_at: Option<Time>,
-    during: &[OperationId],
-) -> Result<Vec<EarlierState>> {
+pub async fn earlier_states(db: &impl Db, file: &File, during: &[OperationId]) -> Result<Vec<EarlierState>> {
     let select = "WITH later AS (
             SELECT seq, target, before, after, operation_id FROM audit_trail
             WHERE CASE WHEN $2::timestamptz IS NULL THEN target IN (SELECT id FROM resources)
                        ELSE time > $2 OR operation_id = ANY($3) END
               AND error IS NULL
               AND coalesce(before, after) #>> '{spec,type}' IN ('trunk', 'connection', 'routing_instance', 'network')
-              AND NOT EXISTS (SELECT FROM applied_entries WHERE file = $1 AND resource_id = target)),
+              AND NOT EXISTS (SELECT FROM applied_entries WHERE export = $1 AND resource_id = target)),
         first_change AS (SELECT DISTINCT ON (target) * FROM later ORDER BY target, seq),
         first_rekey AS (SELECT DISTINCT ON (target) target, operation_id FROM later
                         WHERE before IS NOT NULL AND before #>> '{spec,key}' IS DISTINCT FROM after #>> '{spec,key}'
@@ -94,7 +155,7 @@ pub async fn earlier_states(
         };
         Ok(EarlierState { resource: serde_json::from_value(resource)?, existed, key })
     };
-    sql!(select, file_key(exported_at), exported_at, texts(during)).all(db).await?.into_iter().map(state).collect()
+    sql!(select, &file.export, file.exported_at, texts(during)).all(db).await?.into_iter().map(state).collect()
 }
 
 /// Those of these folders that are gone, with the last names that they and their organizations had.
@@ -105,9 +166,4 @@ pub async fn deleted_folders(db: &impl Db, ids: impl IntoIterator<Item = impl To
         WHERE f.target = ANY($1) AND f.action = 'folder.Delete'";
     let folder = |(id, organization_id, organization, name)| DeletedFolder { id, organization_id, organization, name };
     Ok(sql!(select, texts(ids)).all(db).await?.into_iter().map(folder).collect())
-}
-
-/// Each export has entries of its own, so applying an old one does not undo what another file has changed.
-fn file_key(exported_at: Option<Time>) -> String {
-    exported_at.map(|time| time.to_rfc3339()).unwrap_or_default()
 }

@@ -5,6 +5,7 @@
 //! A transaction takes row locks in this order, and several of one kind in the order of their keys:
 //!
 //! - A request: an organization's turn, installation, routing instance, connection or subnet, trunk or network, claims and pool values.
+//! - A change of access: its organization or folder, subjects, role bindings, tokens.
 //! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that it holds, their spans.
 //! - An agent's call: its cluster, pool values. It never locks an operation.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.

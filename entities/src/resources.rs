@@ -105,10 +105,10 @@ pub async fn maintenances(db: &impl Db) -> Result<Vec<Stored>> {
     read(db, sql!("SELECT * FROM resources WHERE kind = 'maintenance' ORDER BY seq")).await
 }
 
-/// The ACTIVE connections whose failover tests have run their time. One whose ending has just failed gets a minute's rest.
-pub async fn failover_tests_due(db: &impl Db, ending_verb: &str) -> Result<Vec<Stored>> {
+/// The ACTIVE connections that are under a failover test. One whose ending has just failed gets a minute's rest.
+pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<Stored>> {
     let select = "SELECT * FROM resources r
-        WHERE spec->>'failover_until' IS NOT NULL AND (spec->>'failover_until')::timestamptz <= now() AND status = 'ACTIVE'
+        WHERE spec->>'failover_until' IS NOT NULL AND status = 'ACTIVE'
           AND NOT EXISTS (SELECT FROM operations o WHERE o.resource_id = r.id AND verb = $1 AND error->>'reason' <> 'CANCELLED'
                                                      AND modified_at > now() - interval '1 minute')";
     read(db, sql!(select, ending_verb)).await

@@ -13,7 +13,7 @@ pub struct Finding {
 pub async fn findings(store: &Store) -> Result<Vec<Finding>> {
     let tx = store.snapshot().await?;
     let mut findings = grants_across_organizations(&tx).await?;
-    findings.extend(tokens_of_deleted_organizations(&tx).await?);
+    findings.extend(tokens_of_other_organizations(&tx).await?);
     let public = resources::list(&tx, &[Kind::PublicConnection], Default::default(), PageRequest::ALL).await?;
     findings.extend(public.items.iter().flat_map(|stored| unownable_prefixes(&stored.resource)));
     Ok(findings)
@@ -30,7 +30,7 @@ async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
     let finding = |(id, subject, role, owner, granted_in): (String, String, String, _, _)| Finding {
         message: format!(
             "The subject {subject} belongs to {}, and has the role {role} in {}. \
-             Unless that is meant, run `trunkline role revoke {id}`.",
+             Unless that is meant, run `trunkline role revoke {id}`, and replace the subject's tokens.",
             place(owner),
             place(granted_in),
         ),
@@ -39,13 +39,25 @@ async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
     Ok(sql!(select).all(tx).await?.into_iter().map(finding).collect())
 }
 
-async fn tokens_of_deleted_organizations(tx: &Tx) -> Result<Vec<Finding>> {
-    let select = "SELECT id, subject, organization_name FROM tokens_of_deleted_organizations
-                  WHERE subject IN (SELECT subject FROM role_bindings) ORDER BY id";
+/// From the time when two organizations could use one name. A token does not say who holds it, so each token is listed
+/// until it is revoked. While the other organization's role stands, that is the finding.
+async fn tokens_of_other_organizations(tx: &Tx) -> Result<Vec<Finding>> {
+    let select = "SELECT DISTINCT t.id, t.subject, coalesce(other.name, deleted.before->>'name', granted.organization_id)
+        FROM installation i, tokens t JOIN subjects s ON s.name = t.subject
+        JOIN audit_trail granted ON granted.target = t.subject AND granted.action = 'roleBinding.Create'
+        LEFT JOIN organizations other ON other.id = granted.organization_id
+        LEFT JOIN audit_trail deleted ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
+        WHERE t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)
+          AND greatest(t.created_at, granted.time) < least(i.safe_defaults_since, deleted.time)
+          AND granted.organization_id IS NOT NULL AND granted.organization_id IS DISTINCT FROM s.organization_id
+          AND EXISTS (SELECT FROM role_bindings WHERE subject = t.subject)
+          AND NOT EXISTS (SELECT FROM role_bindings_by_organization b
+                          WHERE b.subject = t.subject AND b.organization_id = granted.organization_id)
+        ORDER BY 1, 3";
     let finding = |(id, subject, organization): (String, String, String)| Finding {
         message: format!(
-            "A token of {subject} dates from the deleted organization {organization}, and has the roles that {subject} \
-             was given since. Unless it is still the same holder's, run `trunkline token revoke {id}`."
+            "The subject {subject} once had a role in organization {organization}, which may still hold this token and \
+             so has the subject's other roles. Give the rightful holder a new one, and run `trunkline token revoke {id}`."
         ),
         target: id,
     };

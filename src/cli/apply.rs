@@ -115,7 +115,7 @@ fn shown(plan: &Plan) -> String {
         text.extend(plan.left_alone.iter().map(|line| format!("    {}\n", output::plain(line))));
     }
     if !plan.foreign.is_empty() {
-        text += &format!("Never in this file, and left as it is: {}.\n", listed(&plan.foreign));
+        text += &format!("Not from this file, and left as it is: {}.\n", listed(&plan.foreign));
     }
     if !plan.kept.is_empty() {
         text += &format!("Not in the file, and kept without --prune: {}.\n", listed(&plan.kept));

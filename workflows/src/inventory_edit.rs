@@ -180,13 +180,13 @@ async fn outages(tx: &Tx, before: &Inventory, after: &Inventory, users: &[Resour
     Ok(hit.into_values().map(outage).collect())
 }
 
-/// A port that stops being a partner's joint joins the pool, perhaps with the partner's fibre still in it.
+/// A port that stops being a partner's joint goes to the pool or to another partner, perhaps with the fibre still in it.
 async fn mark_former_joints(tx: &Tx, before: &Inventory, after: &Inventory) -> Result<()> {
     for partner in &before.partners {
         let former = partner.joints.iter().filter(|joint| {
             let home = after.device(&joint.device);
-            let is_pooled = home.is_some_and(|(cluster, it)| cluster.confirm_unplug && it.port(&joint.port).is_some());
-            is_pooled && after.joint(&joint.device, &joint.port).is_none()
+            let remains = home.is_some_and(|(cluster, it)| cluster.confirm_unplug && it.port(&joint.port).is_some());
+            remains && after.joint(&joint.device, &joint.port).is_none_or(|(owner, _)| owner.id != partner.id)
         });
         let ports: Vec<_> = former.map(|joint| port_name(&joint.device, &joint.port)).collect();
         if !ports.is_empty() {

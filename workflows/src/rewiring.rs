@@ -37,7 +37,9 @@ impl Engine {
                 let mut after = stored.resource.clone();
                 if let Spec::Connection(connection) = &mut after.spec {
                     // Nobody could stop a test while this holds the connection.
-                    (connection.handoff, connection.failover_until) = (None, None);
+                    connection.handoff = None;
+                    connection.failover_until = None;
+                    connection.failover_needs_other_path = false;
                 }
                 connections.push(Change::Update { before: stored.resource.into(), after: after.into() });
             }

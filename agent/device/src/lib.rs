@@ -8,6 +8,7 @@ mod driver;
 mod failure;
 mod layout;
 mod linux;
+mod removals;
 mod renderer;
 mod sensors;
 mod sim;

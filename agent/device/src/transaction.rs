@@ -1,7 +1,7 @@
 //! Changes all the devices of a cluster, or none.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     io,
     path::PathBuf,
     sync::{Mutex, PoisonError},
@@ -12,7 +12,7 @@ use futures::future::{join_all, try_join_all};
 use trunkline_domain::{
     config::ClusterConfig,
     id::DeviceName,
-    inventory::{Connect, Device, DeviceRole, Model},
+    inventory::{Connect, Device, Model},
     marker::{Fence, Marker, Version},
 };
 
@@ -21,8 +21,8 @@ use crate::{
     annet::AnnetDriver,
     driver::{Change, Driver, still_needs},
     linux::LinuxDriver,
+    removals::removed_links,
     renderer::{Patch, redacted, render, renderer},
-    sim::carried,
     ssh::Ssh,
 };
 
@@ -67,7 +67,7 @@ pub struct Preview {
     pub commands: String,
     /// The device has lost its config in a restart.
     pub wiped: bool,
-    /// Each trunk that a switch would lose, and each connection on an edge that would lose all its announcements.
+    /// Each trunk and port that a switch would lose, and each connection on an edge that would lose all its announcements.
     pub removed_links: Vec<String>,
 }
 
@@ -241,16 +241,6 @@ async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Fail
         }
     }
     failure
-}
-
-fn removed_links(device: &Device, running: &str, target: &str) -> Vec<String> {
-    let is_edge = device.role == DeviceRole::Edge;
-    let vlans = |text| -> BTreeSet<u16> {
-        let links = carried(text, is_edge).into_iter();
-        links.filter(|(_, held)| !is_edge || !held.announced.is_empty()).map(|(vlan, _)| vlan).collect()
-    };
-    let what = if is_edge { "the prefixes of hand-off VLAN" } else { "the trunk with service VLAN" };
-    vlans(running).difference(&vlans(target)).map(|vlan| format!("{what} {vlan} on {}", device.name)).collect()
 }
 
 fn named(device: &Device, patch: &Patch) -> Option<(DeviceName, String)> {

@@ -146,19 +146,34 @@ impl Push<'_> {
     }
 
     async fn merge_with(&self, live: &Live, base: &Base) -> Result<Merged, Error> {
-        let file = merge::paired(self.file, live, Some(&base.listed).filter(|_| self.authority != Authority::Mirror));
+        let followed = merge::follow_renames(self.file, base);
+        let file =
+            merge::paired(&followed.file, live, Some(&base.listed).filter(|_| self.authority != Authority::Mirror));
         let known: Vec<_> = file.keys.iter().filter(|(id, _)| !is_stand_in(id.as_str())).collect();
         let mut key_digests = BTreeMap::new();
         for some in known.chunks(KEYS_PER_CALL) {
             let keys = some.iter().map(|(id, key)| (id.to_string(), key.expose().to_owned())).collect();
             key_digests.extend(self.api.compare_keys(&CompareKeysRequest { keys }).await?.key_digests);
         }
-        Ok(merge::merge(&file, live, base, &key_digests, self.authority))
+        let mut merged = merge::merge(&file, live, base, &key_digests, self.authority);
+        merged.left_alone.extend(followed.renamed);
+        merged.new_folder_paths = Some(followed.folder_paths).filter(|paths| *paths != base.folder_paths);
+        Ok(merged)
     }
 
     /// Tells the API which entries are applied, so that the next run compares the file with those.
-    async fn record(&self, Merged { applied, dropped, .. }: Merged) -> Result<(), Error> {
-        let empty = RecordBaselineRequest { exported_at: self.file.origin.exported_at, ..Default::default() };
+    async fn record(&self, Merged { applied, dropped, new_folder_paths, .. }: Merged) -> Result<(), Error> {
+        let origin = &self.file.origin;
+        let empty = RecordBaselineRequest {
+            file_name: origin.file_name.clone(),
+            exported_at: origin.exported_at,
+            ..Default::default()
+        };
+        if new_folder_paths.is_some() {
+            self.api
+                .record_baseline(&RecordBaselineRequest { folder_paths: new_folder_paths, ..empty.clone() })
+                .await?;
+        }
         for some in dropped.chunks(DROPPED_PER_CALL) {
             self.api.record_baseline(&RecordBaselineRequest { dropped: some.to_vec(), ..empty.clone() }).await?;
         }

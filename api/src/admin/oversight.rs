@@ -32,7 +32,7 @@ impl Oversight {
 
     /// List what is stored and needs a person's review
     ///
-    /// These are roles across organizations, tokens that date from a deleted organization, and public prefixes that no
+    /// These are roles across organizations, tokens that another organization may hold, and public prefixes that no
     /// tenant can own.
     #[oai(path = "/findings", method = "get", operation_id = "listFindings")]
     async fn findings(&self, call: Call<Paging>) -> Reply<FindingList> {

@@ -77,16 +77,21 @@ impl Migration {
     #[oai(path = "/snapshot/_verb/baseline", method = "post", operation_id = "getBaseline")]
     async fn baseline(&self, call: Call, body: Body<FileOrigin>) -> Reply<Baseline> {
         call.require(Permission::Inspect)?;
-        let FileOrigin { exported_at, exported_during } = body.strict()?;
+        let FileOrigin { file_name, exported_at, exported_during } = body.strict()?;
+        let file = baselines::File::new(file_name, exported_at);
         let tx = call.store().snapshot().await?;
-        let mut baseline = Baseline::default();
-        for (id, entry) in baselines::applied(&tx, exported_at).await? {
-            match entry {
+        let mut baseline = Baseline { folder_paths: baselines::folder_paths(&tx, &file).await?, ..Baseline::default() };
+        for entry in baselines::applied(&tx, &file).await? {
+            match entry.resource {
                 Some(resource) => baseline.listed.push(resource),
-                None => baseline.dropped.push(id),
+                None => baseline.dropped.push(entry.id.clone()),
             }
+            baseline.of_other_files.extend(entry.is_of_other_file.then_some(entry.id));
         }
-        for state in baselines::earlier_states(&tx, exported_at, &exported_during).await? {
+        if exported_at.is_none() {
+            baseline.listed.extend(baselines::deleted_without_record(&tx).await?);
+        }
+        for state in baselines::earlier_states(&tx, &file, &exported_during).await? {
             let was_exported = state.existed && exported_at.is_some();
             let list = if was_exported { &mut baseline.listed } else { &mut baseline.unlisted };
             list.push(with_key_digest(state, call.store().cipher())?);
@@ -107,8 +112,12 @@ impl Migration {
     #[oai(path = "/snapshot/_verb/recordBaseline", method = "post", operation_id = "recordBaseline")]
     async fn record_baseline(&self, call: Call, body: Body<RecordBaselineRequest>) -> Reply<Empty> {
         call.require(Permission::Provision)?;
-        let RecordBaselineRequest { exported_at, listed, dropped } = body.strict()?;
-        baselines::record(call.db(), exported_at, &listed, &dropped).await?;
+        let RecordBaselineRequest { file_name, exported_at, listed, dropped, folder_paths } = body.strict()?;
+        let file = baselines::File::new(file_name, exported_at);
+        baselines::record(call.db(), &file, &listed, &dropped).await?;
+        if let Some(paths) = folder_paths {
+            baselines::record_folder_paths(call.db(), &file, &paths).await?;
+        }
         Ok(Json(Empty {}))
     }
 

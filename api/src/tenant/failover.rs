@@ -81,7 +81,7 @@ async fn start(call: &Call<Mutating>, kind: Kind, id: &str, body: &Body<Failover
     }
     call.order("StartFailoverTest", &body.sent, !request.accept_outage, || async {
         let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
-        Ok((failover::shut_until(*call.editable(kind, id).await?, Some(until)), faults.clone()))
+        Ok((failover::start(*call.editable(kind, id).await?, until, !request.accept_outage), faults.clone()))
     })
     .await
 }
@@ -92,7 +92,7 @@ async fn stop(call: &Call<Mutating>, kind: Kind, id: &str) -> Reply<Operation> {
         if before.spec.connection().is_none_or(|connection| connection.failover_until.is_none()) {
             return Err(Refusal::new(Reason::TooLate, format!("The {before} has no failover test running.")).into());
         }
-        Ok((failover::shut_until(*before, None), Faults::default()))
+        Ok((failover::stop(*before), Faults::default()))
     })
     .await
 }

@@ -45,6 +45,7 @@ impl Link<'_> {
             access,
             ipv6: None,
             failover_until: before.and_then(|before| before.failover_until),
+            failover_needs_other_path: before.is_some_and(|before| before.failover_needs_other_path),
         }
     }
 }

@@ -53,10 +53,12 @@ pub struct SnapshotResource {
     pub key_digest: Option<String>,
 }
 
-/// The export that a config file began as. Both fields are absent for a file that was written by hand.
+/// What a config file is known by: the export that it began as, or else its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FileOrigin {
+    /// Without its directory, so that every checkout has the same.
+    pub file_name: String,
     /// The snapshot's `takenAt`.
     pub exported_at: Option<Time>,
     /// The operations that were unfinished in that snapshot.
@@ -73,9 +75,13 @@ pub struct Baseline {
     /// Resources that the file has never had, as they were created.
     #[schemars(with = "Vec<BTreeMap<String, Value>>")]
     pub unlisted: Vec<Resource>,
+    /// Those of `listed` that a file with another name has applied last.
+    pub of_other_files: Vec<ResourceId>,
     /// Deleted resources that the file no longer has.
     pub dropped: Vec<ResourceId>,
     pub deleted_folders: Vec<DeletedFolder>,
+    /// How the file wrote each folder, by its id. For an export that was never applied, only those that have a new name.
+    pub folder_paths: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -90,12 +96,15 @@ pub struct DeletedFolder {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RecordBaselineRequest {
+    pub file_name: String,
     pub exported_at: Option<Time>,
     /// Entries that have been applied, in the snapshot's form, with a digest for a key.
     #[schemars(with = "Vec<Value>")]
     pub listed: Vec<Resource>,
     /// Deleted resources that the file no longer has.
     pub dropped: Vec<ResourceId>,
+    /// How the file writes each of its folders, by its id. Absent, they stay as they were recorded.
+    pub folder_paths: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

@@ -92,15 +92,19 @@ pub async fn list(
 }
 
 pub async fn delete(tx: &Tx, id: &BindingId) -> Result<()> {
-    let delete = "WITH gone AS (DELETE FROM role_bindings WHERE id = $1 RETURNING subject)
-                  UPDATE subjects SET role_lost_at = now() WHERE name IN (SELECT subject FROM gone)";
-    sql!(delete, id.as_str()).run(tx).await.map(drop)
+    subjects::note_lost_roles(tx, sql!("SELECT subject FROM role_bindings WHERE id = $1", id.as_str()).all(tx).await?)
+        .await?;
+    sql!("DELETE FROM role_bindings WHERE id = $1", id.as_str()).run(tx).await.map(drop)
 }
 
 pub async fn delete_in(tx: &Tx, scope: &Scope) -> Result<()> {
-    let delete = "WITH gone AS (DELETE FROM role_bindings WHERE scope = $1 RETURNING subject)
-                  UPDATE subjects SET role_lost_at = now() WHERE name IN (SELECT subject FROM gone)";
-    sql!(delete, serde_json::to_value(scope)?).run(tx).await.map(drop)
+    let scope = serde_json::to_value(scope)?;
+    subjects::note_lost_roles(
+        tx,
+        sql!("SELECT subject FROM role_bindings WHERE scope = $1", scope.clone()).all(tx).await?,
+    )
+    .await?;
+    sql!("DELETE FROM role_bindings WHERE scope = $1", scope).run(tx).await.map(drop)
 }
 
 /// Whether someone can still administer the installation. Calls take turns, so two cannot each count on the other's admin.

@@ -47,6 +47,13 @@ pub async fn claim(tx: &Tx, subject: &Subject, organization: Option<&Organizatio
     })
 }
 
+/// It comes before the roles are deleted, since a subject is locked before its bindings.
+pub async fn note_lost_roles(tx: &Tx, subjects: Vec<String>) -> Result<()> {
+    let update = "UPDATE subjects SET role_lost_at = now()
+                  WHERE name IN (SELECT name FROM subjects WHERE name = ANY($1) ORDER BY name FOR UPDATE)";
+    sql!(update, subjects).run(tx).await.map(drop)
+}
+
 /// Gives a subject that has no role to a new owner. Returns the previous holder's tokens, which are now revoked.
 pub async fn hand_over(
     tx: &Tx,

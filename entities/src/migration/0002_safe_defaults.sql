@@ -1,3 +1,6 @@
+-- What was done before this time was done without the rules and the records below.
+ALTER TABLE installation ADD COLUMN safe_defaults_since timestamptz NOT NULL DEFAULT now();
+
 -- Subjects
 
 CREATE TABLE subjects (
@@ -14,14 +17,7 @@ CREATE VIEW role_bindings_by_organization AS
 SELECT b.*, CASE scope->>'type' WHEN 'organization' THEN scope->>'id' ELSE f.organization_id END AS organization_id
 FROM role_bindings b LEFT JOIN folders f ON f.id = b.scope->>'id' AND b.scope->>'type' = 'folder';
 
--- The tokens that an organization's subjects held when that organization was deleted, and that are not revoked.
-CREATE VIEW tokens_of_deleted_organizations AS
-SELECT DISTINCT t.id, t.subject, deleted.before->>'name' AS organization_name
-FROM tokens t
-JOIN audit_trail granted ON granted.target = t.subject AND granted.action = 'roleBinding.Create'
-JOIN audit_trail deleted ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
-WHERE t.revoked_at IS NULL AND t.created_at < deleted.time
-  AND NOT EXISTS (SELECT FROM role_bindings b WHERE b.subject = t.subject AND b.created_at < deleted.time);
+
 
 -- A subject with a staff or machine role is the installation's, so that deleting an organization cannot lock it out.
 INSERT INTO subjects (name, organization_id)
@@ -30,8 +26,11 @@ FROM role_bindings_by_organization b LEFT JOIN organizations o ON o.id = b.organ
 ORDER BY b.subject, b.scope->>'type' IN ('installation', 'cluster') DESC, o.id IS NULL, b.seq;
 
 -- These tokens open nothing today, and would work again for the next customer who chose the same name.
-UPDATE tokens SET revoked_at = now()
-WHERE id IN (SELECT id FROM tokens_of_deleted_organizations) AND subject NOT IN (SELECT name FROM subjects);
+UPDATE tokens t SET revoked_at = now()
+FROM audit_trail granted
+JOIN audit_trail deleted ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
+WHERE granted.target = t.subject AND granted.action = 'roleBinding.Create'
+  AND t.revoked_at IS NULL AND t.created_at < deleted.time AND t.subject NOT IN (SELECT name FROM subjects);
 
 -- A subject that has lost all its roles stays with whoever granted the last one.
 INSERT INTO subjects (name, organization_id, role_lost_at)
@@ -53,6 +52,24 @@ UPDATE installation SET known_origin = (SELECT created_at FROM database_origin);
 -- For CABLED: the organization whose fibre it is, which may have the port again.
 ALTER TABLE port_marks ADD COLUMN organization_id text;
 
+-- Nobody has confirmed that the ports which trunks gave up are unplugged, unless their cluster asked for that already.
+WITH unconfirmed AS (
+    SELECT (device->>'name') || '/' || (port->>'name') AS port
+    FROM installation,
+         jsonb_path_query(inventory, '$.points_of_presence[*].clusters[*] ? (!exists(@.confirm_unplug ? (@ == true))).devices[*]') device,
+         jsonb_path_query(device, '$.ports[*]') port
+    EXCEPT SELECT value FROM pool_values WHERE kind = 'PORT'
+    EXCEPT SELECT (joint->>'device') || '/' || (joint->>'port')
+           FROM installation, jsonb_path_query(inventory, '$.partners[*].joints[*]') joint),
+last_use AS (
+    SELECT DISTINCT ON (1) (before #>> '{spec,placement,device}') || '/' || name AS port, target, organization_id
+    FROM audit_trail, jsonb_array_elements_text(before #> '{spec,placement,ports}') name
+    WHERE before #>> '{spec,type}' = 'trunk' AND before #>> '{spec,joint,type}' <> 'partner' AND error IS NULL
+    ORDER BY 1, seq DESC)
+INSERT INTO port_marks (port, mark, note, organization_id)
+SELECT port, 'CABLED', 'Given up by trunk ' || target || '.', organization_id FROM unconfirmed JOIN last_use USING (port)
+ON CONFLICT DO NOTHING;
+
 -- The audit trail
 
 -- A move is filed under the folder that the resource goes to. This finds it from the folder that it leaves.
@@ -68,12 +85,23 @@ CREATE INDEX ON usage_records (organization_id, started_at);
 -- What a config file said of each resource when it was last applied. It outlives the resource, so that the next apply
 -- can tell an entry that someone has deleted from a new one.
 CREATE TABLE applied_entries (
-    -- The time of the export that the file began as, or the empty text for a file that was written by hand.
-    file        text NOT NULL,
+    -- The time of the export that the file began as. All files that were written by hand have the empty text.
+    export      text NOT NULL,
     resource_id text NOT NULL,
+    -- Of the files that were written by hand, the one that last applied it. It is empty for an export.
+    file_name   text NOT NULL,
     -- NULL once the file no longer lists the resource. A digest stands in for a BGP key.
     resource    jsonb,
-    PRIMARY KEY (file, resource_id)
+    PRIMARY KEY (export, resource_id)
+);
+
+-- How a config file wrote each of its folders when it was last applied, so that a folder's new name does not lose it.
+CREATE TABLE applied_folders (
+    export    text NOT NULL,
+    file_name text NOT NULL,
+    -- Such as {"fld…": "example-corp/default"}.
+    paths     jsonb NOT NULL,
+    PRIMARY KEY (export, file_name)
 );
 
 -- The inventory file that an agent last pushed.

@@ -129,7 +129,7 @@ async fn a_file_written_by_hand_keeps_repairs_and_prunes_only_what_it_listed() {
     let before = everything(&cloud).await;
     let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
     assert!(said.contains("trunk example-corp/production/amsterdam: ports\n"), "{said}");
-    assert!(said.contains("Never in this file, and left as it is: network example-corp/production/theirs."), "{said}");
+    assert!(said.contains("Not from this file, and left as it is: network example-corp/production/theirs."), "{said}");
     assert_eq!(everything(&cloud).await, before);
 
     checkout.edit("vlan: 50", "vlan: 51");
@@ -180,4 +180,66 @@ async fn a_change_that_was_under_way_during_the_export_is_not_undone() {
     let backdate = "ALTER TABLE audit_trail DISABLE TRIGGER append_only; UPDATE audit_trail SET time = '2020-01-01'";
     cloud.database.execute(backdate).await;
     assert!(checkout.succeeds(APPLY).await.contains("Nothing to change."));
+}
+
+/// A file written by hand, with one folder and these networks in it.
+fn with_networks(folder: &str, networks: &str) -> String {
+    format!("installation: example\nfolders:\n  {folder}:\n    networks: {{{networks}}}\n...\n")
+}
+
+#[tokio::test]
+async fn one_file_neither_deletes_nor_revives_what_another_lists() {
+    let (cloud, checkout) = start().await;
+    std::fs::create_dir(checkout.path("elsewhere")).unwrap();
+    checkout.write("config.yaml", with_networks("acme/prod", "first: {description: One.}, gone: {description: Two.}"));
+    checkout.write("extra.yaml", with_networks("acme/prod", "extra: {description: Three.}"));
+    checkout.write("elsewhere/config.yaml", with_networks("other/prod", "theirs: {description: Four.}"));
+    checkout.succeeds(APPLY).await;
+    checkout.succeeds("trunkline network delete gone --folder acme/prod").await;
+    for file in ["extra.yaml", "elsewhere/config.yaml"] {
+        assert!(checkout.succeeds(&format!("trunkline apply -f {file} --prune")).await.contains("create network"));
+    }
+
+    let before = everything(&cloud).await;
+    let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
+    assert!(said.contains("network acme/prod/gone: deleted") && said.contains("Nothing to change."), "{said}");
+    assert_eq!((before.as_array().unwrap().len(), everything(&cloud).await), (3, before.clone()));
+
+    // An entry that has moved to another file is that file's.
+    checkout
+        .write("extra.yaml", with_networks("acme/prod", "extra: {description: Three.}, first: {description: One.}"));
+    checkout.write("config.yaml", with_networks("acme/prod", ""));
+    for file in ["extra.yaml", "config.yaml"] {
+        checkout.succeeds(&format!("trunkline apply -f {file} --prune")).await;
+    }
+    assert_eq!(everything(&cloud).await, before);
+}
+
+#[tokio::test]
+async fn a_file_follows_a_folder_and_an_organization_that_have_new_names() {
+    let cloud = TestCloud::untouched().await;
+    let checkout = crate::migration::example(Some(&cloud));
+    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    cloud.resume_agent().await;
+    checkout.succeeds(APPLY).await;
+    checkout.succeeds("trunkline export -f export.yaml").await;
+    let snapshot: Value = cloud.admin.get("/inventory/v1/snapshot").await.unwrap();
+    let organizations = snapshot["organizations"].as_array().unwrap();
+    let named = |name: &str| organizations.iter().find(|it| it["name"] == name).unwrap();
+    let folder = format!("/admin/v1/folders/{}", named("example-corp")["folders"]["production"].as_str().unwrap());
+    let shop = format!("/admin/v1/organizations/{}", named("example-shop")["id"].as_str().unwrap());
+    checkout.succeeds("trunkline public-connection delete storage").await;
+
+    for name in ["renamed", "renamed-again"] {
+        for path in [&folder, &shop] {
+            cloud.admin.patch::<Value>(path, &json!({"name": name})).await.unwrap();
+        }
+        for file in ["config.yaml", "export.yaml"] {
+            let said = checkout.succeeds(&format!("trunkline apply -f {file} --prune")).await;
+            let line = format!("folder example-shop/default: now {name}/default");
+            assert!(said.contains(&line) && said.contains("Nothing to change."), "{said}");
+        }
+    }
+    checkout.edit("capacity: 500M", "capacity: 1G");
+    assert!(checkout.succeeds(APPLY).await.contains("update trunk renamed-again/default/resold"));
 }

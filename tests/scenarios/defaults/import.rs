@@ -121,7 +121,14 @@ async fn a_deploy_removes_no_protected_entry_even_from_another_checkout() {
     let without_shop = |text: &str| format!("{}...\n", text.split_once("  example-shop").unwrap().0);
     let (head, tail) = plain.split_once("    routing_instances").unwrap();
     let without_instance = format!("{head}  example-shop{}", tail.split_once("  example-shop").unwrap().1);
+    let successor = "  example-next/default:\n    trunks:\n      new:\n        device: ams-access-2\n        ports: [port1]\n        \
+                     service_vlan: 120\n        capacity: 1G\n...\n";
     for (line, removal, named) in [
+        (
+            "capacity: 500M",
+            without_shop(&plain).replace("\n...\n", &format!("\n{successor}")),
+            "port partner1 on ams-access-2",
+        ),
         ("capacity: 500M", without_shop(&plain), "the trunk with service VLAN 120 on ams-access-2"),
         ("      main:", without_instance, "the prefixes of hand-off VLAN 1000 on ams-edge-1"),
     ] {

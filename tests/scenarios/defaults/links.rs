@@ -90,3 +90,34 @@ async fn a_new_trunk_lands_on_drained_devices_only_when_no_other_has_room() {
         cloud.repair(&work, "restore", json!({})).await.succeeds().await;
     }
 }
+
+#[tokio::test]
+async fn a_joint_that_passes_to_another_partner_waits_until_the_fibre_is_gone() {
+    let cloud = TestCloud::start().await;
+    let mut inventory = test_inventory();
+    inventory["partners"][0]["id"] = "successor".into();
+    cloud.put_inventory(&inventory).await.unwrap();
+    let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "partnerJointInfo": {"partnerId": "successor"}});
+    assert!(cloud.create(path::TRUNKS, body.clone()).await.ends().await.error.is_some());
+
+    let mark = json!({"names": ["joint1"], "mark": "CABLED"});
+    cloud.support.post::<Value>("/inventory/v1/devices/ams-access-1:unmarkPorts", &mark).await.unwrap();
+    cloud.create(path::TRUNKS, body).await.succeeds().await;
+}
+
+#[tokio::test]
+async fn a_connection_that_moves_with_its_trunk_is_audited_in_its_own_folder() {
+    let cloud = TestCloud::start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    let connection = cloud.active_connection(&trunk, 100).await;
+    let folder =
+        super::make(&cloud.admin, "/admin/v1/folders", json!({"organizationId": cloud.organization, "name": "apart"}))
+            .await;
+    cloud.repair(&connection, "move", json!({"destinationFolderId": folder})).await.succeeds().await;
+    cloud.put_inventory(&trunkline_tests::wider_inventory()).await.unwrap();
+    cloud.repair(&trunk, "relocate", json!({"accessDeviceName": "ams-access-2"})).await.succeeds().await;
+
+    let trail: Value = cloud.admin.get(&format!("/admin/v1/audit?target={}", connection.id)).await.unwrap();
+    let newest = &trail["entries"][0];
+    assert_eq!([&newest["action"], &newest["folderId"]], ["private_connection.Relocate", &folder]);
+}

@@ -86,3 +86,22 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     assert!(!cloud.device(EDGE).config.contains(SHUT));
     refused(cloud.tenant.post(&format!("{ams}:stopFailoverTest"), &json!({})).await, Reason::TooLate);
 }
+
+#[tokio::test]
+async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() {
+    let cloud = TestCloud::start().await;
+    let ams = cloud.active_private_connection().await;
+    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    cloud.active_instance(&[&ams, &fra]).await;
+    let _monapp = cloud.monapp("a").await;
+    cloud.health(&fra, |health| health.bgp_established_at.is_some()).await;
+    let alone = cloud.active_connection(&cloud.active_trunk("ams-1").await, 300).await;
+    cloud.act(&alone, "startFailoverTest", json!({"minutes": 600, "acceptOutage": true})).await.succeeds().await;
+    cloud.act(&ams, "startFailoverTest", json!({"minutes": 600})).await.succeeds().await;
+
+    cloud.set_faults("fra-edge-1", json!({"bgpState": "Active"})).await;
+    eventually("the test ends", async || cloud.get(&ams).await["failoverTestEndsAt"].is_null()).await;
+    assert_eq!(cloud.device(EDGE).config.matches(SHUT).count(), 1);
+    let still_tested = cloud.get(&alone).await;
+    assert!(still_tested["failoverTestEndsAt"].is_string() && still_tested["status"] == "ACTIVE", "{still_tested}");
+}

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fs, path::Path, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use trunkline_device::{Simulator, patch};
-use trunkline_domain::config::ClusterConfig;
-use trunkline_entities::{accounts::tokens, clusters, versions};
+use trunkline_domain::{config::ClusterConfig, pool::PortMark};
+use trunkline_entities::{accounts::tokens, clusters, port_marks, versions};
 use trunkline_tests::{Database, TestCloud, migration::Checkout};
 use trunkline_workflows::catalog;
 
@@ -78,6 +78,7 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
         FROM organizations JOIN (VALUES ('ops', 'tenant-a'), ('ops', 'tenant-b'), ('reused', 'tenant-a')) wanted (subject, name) USING (name)
         ORDER BY name;
         INSERT INTO audit_trail (time, subject, action, target, organization_id, before) VALUES
+            ('2020-01-01', 'admin', 'roleBinding.Create', 'ops', (SELECT id FROM organizations WHERE name = 'tenant-b'), NULL),
             ('2020-01-01', 'admin', 'roleBinding.Create', 'left', 'orggone', NULL),
             ('2020-01-01', 'admin', 'roleBinding.Create', 'reused', 'orggone', NULL),
             ('2021-01-01', 'admin', 'organization.Delete', 'orggone', 'orggone', '{\"name\": \"gone\"}');
@@ -90,7 +91,7 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
     let findings: Vec<_> = said.lines().filter(|line| line.starts_with("to review: ")).collect();
     let expected = [
         "ops belongs to organization tenant-a, and has the role viewer in organization tenant-b",
-        "A token of reused dates from the deleted organization gone",
+        "reused once had a role in organization gone",
         "32.0.0.0/3 is larger than a /8",
     ];
     assert!(findings.len() == 3 && findings.iter().zip(expected).all(|(line, text)| line.contains(text)), "{said}");
@@ -100,6 +101,41 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
         assert_eq!(bearer.map(|(_, caller)| caller.grants.len()), roles, "{secret}");
     }
     assert!(store.require_inventory(store.db()).await.unwrap().clusters().all(|cluster| cluster.confirm_unplug));
+
+    // Taking the role away does not take the token from whoever holds it.
+    database.execute("DELETE FROM role_bindings WHERE id = 'rbopstenantb'").await;
+    let (_, said) = database.run(&["check"]).await;
+    assert!(said.contains("ops once had a role in organization tenant-b"), "{said}");
+}
+
+#[tokio::test]
+async fn the_ports_that_the_first_release_freed_wait_until_they_are_unplugged() {
+    let database = restored(&trunkline_tests::in_repository("tests/releases/0.1.0")).await;
+    assert_eq!(database.run(&["migrate"]).await.0, 0);
+    let store = database.open(1).await;
+    let mut marks = port_marks::all(store.db()).await.unwrap();
+    marks.retain(|marked| marked.mark == PortMark::Cabled && marked.organization.is_some());
+    assert_eq!(marks.iter().map(|marked| &marked.port).collect::<Vec<_>>(), ["fra-access-1/port1"]);
+}
+
+#[tokio::test]
+async fn a_file_of_the_first_release_does_not_revive_what_was_deleted_since() {
+    let cloud = TestCloud::untouched().await;
+    let checkout = crate::migration::example(Some(&cloud));
+    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    cloud.resume_agent().await;
+    checkout.succeeds("trunkline apply -f config.yaml").await;
+    checkout.succeeds("trunkline public-connection delete storage").await;
+    // That release kept no record of an apply.
+    cloud
+        .database
+        .execute("TRUNCATE applied_entries, applied_folders; UPDATE installation SET safe_defaults_since = now()")
+        .await;
+    checkout.succeeds("trunkline routing-instance delete main").await;
+
+    let said = checkout.succeeds("trunkline apply -f config.yaml").await;
+    let expected = ["default/storage: deleted", "production/main: deleted", "Nothing to change."];
+    assert!(expected.iter().all(|text| said.contains(text)), "{said}");
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! A file's resources as they were when it was last applied or exported.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use trunkline_domain::{
     id::ResourceId,
@@ -15,6 +15,10 @@ pub struct Base {
     pub listed: Estate,
     /// Other resources, as they were created. A file that starts to list one is compared with that.
     pub unlisted: Resources,
+    /// The entries that another file has applied last. This file does not delete them.
+    pub of_other_files: BTreeSet<ResourceId>,
+    /// How the file wrote each folder, by its id.
+    pub folder_paths: BTreeMap<String, String>,
 }
 
 impl Base {
@@ -42,6 +46,7 @@ impl Base {
                 listed.resources.entry(id.clone()).or_insert_with(|| resource.clone());
             }
         }
-        Self { listed, unlisted }
+        let of_other_files = baseline.of_other_files.into_iter().collect();
+        Self { listed, unlisted, of_other_files, folder_paths: baseline.folder_paths }
     }
 }

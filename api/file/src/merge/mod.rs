@@ -6,6 +6,7 @@
 mod base;
 mod entry;
 mod pairing;
+mod renames;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,7 @@ pub use base::Base;
 use entry::Winner;
 pub use entry::comparable;
 pub use pairing::paired;
+pub use renames::follow_renames;
 use trunkline_domain::{
     Time,
     id::ResourceId,
@@ -50,6 +52,8 @@ pub struct Merged {
     pub dropped: Vec<ResourceId>,
     /// The resources of the base that someone has deleted, and that the file asks for again.
     pub revived: Vec<ResourceId>,
+    /// How the file writes its folders, if the base has that otherwise.
+    pub new_folder_paths: Option<BTreeMap<String, String>>,
 }
 
 struct Merger<'a> {
@@ -72,16 +76,26 @@ pub fn merge(
     file_key_digests: &BTreeMap<String, String>,
     authority: Authority,
 ) -> Merged {
-    let once_listed = if authority == Authority::Mirror { &live.estate } else { &base.listed };
-    let is_gone = |id: &&ResourceId| !file.estate.resources.contains_key(id) && !live.estate.resources.contains_key(id);
+    let own_entries = || base.listed.resources.values().filter(|it| !base.of_other_files.contains(&it.id));
+    let prunable = match authority {
+        Authority::Mirror => live.estate.resources.keys().cloned().collect(),
+        _ => own_entries().map(|entry| entry.id.clone()).collect(),
+    };
+    // Another file may have this one's name, so a file speaks only for its own folders.
+    let folders: BTreeSet<_> = file.estate.folders.values().map(ToString::to_string).collect();
+    let is_dropped = |entry: &&Resource| {
+        let is_gone = !file.estate.resources.contains_key(&entry.id) && !live.estate.resources.contains_key(&entry.id);
+        is_gone && folders.contains(&base.listed.folders[&entry.folder_id].to_string())
+    };
     let merged = Merged {
         wanted: file.clone(),
         new_keys: BTreeSet::new(),
-        prunable: once_listed.resources.keys().cloned().collect(),
+        prunable,
         conflicts: Vec::new(),
         left_alone: Vec::new(),
         applied: Vec::new(),
-        dropped: base.listed.resources.keys().filter(is_gone).cloned().collect(),
+        dropped: own_entries().filter(is_dropped).map(|entry| entry.id.clone()).collect(),
+        new_folder_paths: None,
         revived: Vec::new(),
     };
     let names = live.estate.with(&file.estate);
@@ -126,7 +140,8 @@ impl Merger<'_> {
         }
         // An operation that holds it may still be rolled back.
         let is_applied = merged == live && !self.live.held.contains_key(id);
-        if is_applied && (listed_as.is_none() || known_base.as_ref() != Some(&file)) {
+        let is_own = listed_as.is_some() && !self.base.of_other_files.contains(id);
+        if is_applied && !(is_own && known_base.as_ref() == Some(&file)) {
             self.merged.applied.push(file);
         }
         self.want(merged, &live);
@@ -142,8 +157,13 @@ impl Merger<'_> {
         let mut file = self.file_state(entry, &base, &base);
         // An export gives the date of an activation, which a deleted trunk no longer has.
         set_activation(&mut file, activation(&base));
+        if key(&base) == Some(HIDDEN) && key(&file).is_some() {
+            set_key(&mut file, Some(HIDDEN));
+        }
         if file == base {
             self.deleted.insert(entry.id.clone());
+            // Only a file's own entry is forgotten when the file drops it, which is the way to have it again.
+            self.merged.applied.extend(self.base.of_other_files.contains(&entry.id).then_some(file));
         } else if self.authority == Authority::Shared {
             self.merged.conflicts.push(format!(
                 "{} has changed in the file, and someone else has deleted it. Take it out of the file, or create it \

@@ -72,6 +72,7 @@ impl Resolver<'_> {
                     access,
                     ipv6,
                     failover_until: None,
+                    failover_needs_other_path: false,
                 })
             });
         self.resource(entry, &given.about, spec)

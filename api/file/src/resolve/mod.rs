@@ -80,7 +80,7 @@ pub fn resolve<'a>(
     let (folders, resources, activated, known_keys, dated, implied) = Default::default();
     let installation = document.installation.clone().unwrap_or_else(|| stand_in(0));
     let estate = Estate { installation, folders, resources, activated };
-    let wanted = Wanted { estate, keys: known_keys, dated, implied, origin: origin(document, faults) };
+    let wanted = Wanted { estate, keys: known_keys, dated, implied, origin: origin(keys.config, document, faults) };
     let mut resolver =
         Resolver { inventory, keys, faults, wanted, ids: BTreeMap::new(), paths: BTreeMap::new(), ids_made: 0 };
     let folders = resolver.folders(document.folders.as_ref()?);
@@ -105,13 +105,14 @@ pub fn resolve<'a>(
     Some(resolver.wanted)
 }
 
-fn origin(document: &Document, faults: &mut Faults) -> FileOrigin {
+fn origin(path: &std::path::Path, document: &Document, faults: &mut Faults) -> FileOrigin {
     // The server's clock gave it, so it may lie in this machine's future.
     let time = |text: &String| {
         let advice = "This is not the time that `trunkline export` wrote. Put that back, or export again.";
         tidy(text).parse().map_err(|_| Invalid::new(Reason::InvalidValue, advice))
     };
     FileOrigin {
+        file_name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         exported_at: document.exported_at.as_ref().and_then(|text| faults.check("exported_at", time(text))),
         exported_during: document
             .exported_during

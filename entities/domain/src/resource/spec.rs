@@ -82,6 +82,9 @@ pub struct Connection {
     /// A failover test keeps its BGP shut until an operation clears this. One is ordered when the time has come.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failover_until: Option<Time>,
+    /// The test was started without consent to an outage, so it also ends when no other path is up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failover_needs_other_path: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,7 +169,9 @@ impl Spec {
     pub fn as_ordered(&self) -> Self {
         match self.clone() {
             Self::Trunk(trunk) => Self::Trunk(Trunk { suspension: None, ..trunk }),
-            Self::Connection(connection) => Self::Connection(Connection { failover_until: None, ..connection }),
+            Self::Connection(connection) => {
+                Self::Connection(Connection { failover_until: None, failover_needs_other_path: false, ..connection })
+            }
             other => other,
         }
     }
