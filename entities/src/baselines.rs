@@ -105,6 +105,16 @@ pub async fn deleted_without_record(db: &impl Db) -> Result<Vec<Resource>> {
     sql!(select).all::<Value>(db).await?.into_iter().map(|it| Ok(serde_json::from_value(it)?)).collect()
 }
 
+/// The resources that were changed before applies were recorded, and have no record yet. A file may have any of their
+/// earlier states, so what it says of them need not be an edit.
+pub async fn changed_without_record(db: &impl Db) -> Result<Vec<ResourceId>> {
+    let select = "SELECT id FROM resources r
+        WHERE EXISTS (SELECT FROM audit_trail a, installation
+                      WHERE a.target = r.id AND a.time < safe_defaults_since AND a.before <> a.after AND a.error IS NULL)
+          AND NOT EXISTS (SELECT FROM applied_entries WHERE export = '' AND resource_id = r.id)";
+    crate::sql::parsed(sql!(select).all(db).await?)
+}
+
 /// How the file wrote its folders, by their ids. For an export that was never applied, it gives those that have been
 /// renamed since, or whose organizations have.
 pub async fn folder_paths(db: &impl Db, file: &File) -> Result<BTreeMap<String, String>> {

@@ -46,7 +46,7 @@ pub async fn rotate(url: &str, old: &Cipher, new: &Cipher) -> Result<Option<u64>
 }
 
 /// A running one would go on sealing with the old key.
-async fn require_no_server(tx: &impl Db) -> Result<()> {
+pub(crate) async fn require_no_server(tx: &impl Db) -> Result<()> {
     let others = "SELECT DISTINCT coalesce(host(client_addr), 'a local socket') FROM pg_stat_activity
         WHERE datname = current_database() AND application_name = 'trunkline' AND pid <> pg_backend_pid()";
     let mut addresses = Vec::new();

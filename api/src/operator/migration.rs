@@ -90,6 +90,7 @@ impl Migration {
         }
         if exported_at.is_none() {
             baseline.listed.extend(baselines::deleted_without_record(&tx).await?);
+            baseline.uncertain = baselines::changed_without_record(&tx).await?;
         }
         for state in baselines::earlier_states(&tx, &file, &exported_during).await? {
             let was_exported = state.existed && exported_at.is_some();

@@ -75,6 +75,8 @@ pub struct Baseline {
     /// Resources that the file has never had, as they were created.
     #[schemars(with = "Vec<BTreeMap<String, Value>>")]
     pub unlisted: Vec<Resource>,
+    /// Those of `unlisted` that the file may have had in any earlier state, since it is older than these records.
+    pub uncertain: Vec<ResourceId>,
     /// Those of `listed` that a file with another name has applied last.
     pub of_other_files: Vec<ResourceId>,
     /// Deleted resources that the file no longer has.

@@ -108,7 +108,8 @@ impl Caller {
             Permission::Deploy => "agent",
             Permission::Monitor => "monapp",
         };
-        let message = format!("{} may not do this. It takes the {role} role.", self.subject);
+        let scope = if matches!(target, Target::Installation) { " on the installation" } else { "" };
+        let message = format!("{} may not do this. It takes the {role} role{scope}.", self.subject);
         Err(Refusal::new(Reason::PermissionDenied, message))
     }
 

@@ -18,6 +18,8 @@ pub async fn is_unfinished(db: &impl Db) -> Result<bool> {
 
 /// Revokes every token, and with it every session, unless `keep_tokens` is set. Returns how many it revoked.
 pub async fn finish(tx: &Tx, keep_tokens: bool) -> Result<u64> {
+    // On a live installation this would only lock everyone out.
+    crate::rotation::require_no_server(tx).await?;
     let revoke = "UPDATE tokens SET revoked_at = now() WHERE revoked_at IS NULL";
     let revoked = if keep_tokens { 0 } else { sql!(revoke).run(tx).await? };
     sql!("UPDATE installation SET known_origin = (SELECT created_at FROM database_origin)").run(tx).await?;

@@ -82,6 +82,8 @@ async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
     assert!(code == 1 && said.contains("run `trunkline finish-restore`"), "{said}");
     finish_restore(&mut zones).await;
     refused(leaked.get("/admin/v1/me").await, Reason::Unauthenticated);
+    let (code, said) = zones.database.run(&["finish-restore"]).await;
+    assert!(code == 1 && said.contains("a server is connected"), "{said}");
     zones.active_private_connection().await;
     let trail: Value = zones.admin.get("/admin/v1/audit?target=installation").await.unwrap();
     assert_eq!(trail["entries"][0]["after"], json!({"keptTokens": false, "revokedTokens": 7}));

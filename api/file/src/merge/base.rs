@@ -15,6 +15,8 @@ pub struct Base {
     pub listed: Estate,
     /// Other resources, as they were created. A file that starts to list one is compared with that.
     pub unlisted: Resources,
+    /// Of those, the ones that the file may have in some later state. Any change to them is a conflict.
+    pub uncertain: BTreeSet<ResourceId>,
     /// The entries that another file has applied last. This file does not delete them.
     pub of_other_files: BTreeSet<ResourceId>,
     /// How the file wrote each folder, by its id.
@@ -47,6 +49,7 @@ impl Base {
             }
         }
         let of_other_files = baseline.of_other_files.into_iter().collect();
-        Self { listed, unlisted, of_other_files, folder_paths: baseline.folder_paths }
+        let uncertain = baseline.uncertain.into_iter().collect();
+        Self { listed, unlisted, uncertain, of_other_files, folder_paths: baseline.folder_paths }
     }
 }

@@ -125,7 +125,10 @@ impl Merger<'_> {
 
         let label = self.names.label(id);
         let merged = entry::merge([base, &file, &live], Winner::File);
-        let unchallenged = entry::merge([base, &file, &live], Winner::Api);
+        let unchallenged = match self.base.uncertain.contains(id) {
+            true => live.clone(),
+            false => entry::merge([base, &file, &live], Winner::Api),
+        };
         if self.authority == Authority::Shared {
             for (field, [in_api, in_file]) in self.differences(&unchallenged, &merged) {
                 self.merged.conflicts.push(format!(
@@ -265,7 +268,7 @@ impl Merger<'_> {
             found.push(("folder".to_owned(), [one, other].map(|it| self.names.folders[&it.folder_id].to_string())));
         }
         if key(one).zip(key(other)).is_some_and(|(one, other)| one != other) {
-            found.push(("key".to_owned(), ["another".to_owned(), "new".to_owned()]));
+            found.push(("key".to_owned(), ["a different one".to_owned(), "one key".to_owned()]));
         }
         found
     }

@@ -207,7 +207,12 @@ impl Resolver<'_> {
             let (world, mut faults) =
                 (World { inventory: self.inventory, related: &related.collect() }, Faults::default());
             world.check(&Change::Create { after: Box::new(resource.clone()) }, &mut faults);
-            found.extend(faults.into_iter().map(|fault| (resource.id.clone(), fault.field, fault.description)));
+            // An API lets a connection keep the prefixes that it has, and refuses the others by itself.
+            let prefixes = resource.spec.connection().into_iter().flat_map(|it| it.tenants_public_prefixes());
+            let unownable = prefixes.filter_map(|(_, prefix)| prefix.require_ownable().err());
+            let left_to_api: Vec<_> = unownable.filter(|_| self.keys.may_keep).map(|it| it.description).collect();
+            let faults = faults.into_iter().filter(|fault| !left_to_api.contains(&fault.description));
+            found.extend(faults.map(|fault| (resource.id.clone(), fault.field, fault.description)));
         }
         let clashes = clashes(estate.resources.values(), estate, self.inventory);
         found.extend(clashes.into_iter().map(|clash| (clash.resource, clash.field, clash.description)));

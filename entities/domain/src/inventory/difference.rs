@@ -32,6 +32,9 @@ impl Difference {
                 let gone = before.iter().filter(|item| !kept.contains(item));
                 gone.map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default())).collect()
             }
+            (Some(_), None) if self.path.ends_with("].closed") => {
+                vec![format!("{}, so that PoP opens again", self.path)]
+            }
             (Some(_), after) if after.as_ref().is_none_or(|after| after == "") => vec![self.path.clone()],
             _ => Vec::new(),
         }

@@ -22,9 +22,10 @@ impl Inventory {
             let services = inventory.services.iter().filter(|service| wanted.contains(&service.service_type));
             services.flat_map(|service| service.prefixes.iter().copied()).collect()
         };
-        let still = announced(self);
+        // A prefix that is only split in two loses no address.
+        let still = ipnet::Ipv4Net::aggregate(&announced(self).iter().map(|prefix| prefix.net()).collect());
         let mut withdrawn = announced(before);
-        withdrawn.retain(|old| !still.iter().any(|new| new.contains(*old)));
+        withdrawn.retain(|old| !still.iter().any(|new| new.contains(&old.net())));
         (!withdrawn.is_empty()).then(|| format!("its services no longer have {}", listed(withdrawn)))
     }
 }
