@@ -150,3 +150,53 @@ tests:
             exp_annotations: {summary: "The config file of the agent at b is not reaching the devices or the API."}
           - exp_labels: {instance: c, severity: ticket}
             exp_annotations: {summary: "The config file of the agent at c is not reaching the devices or the API."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_device_behind{cluster="a",device="dead"}', values: 1x60}
+      - {series: 'trunkline_device_behind{cluster="a",device="picky",refusal="no such command"}', values: 1x60}
+    alert_rule_test:
+      - {alertname: TrunklineDeviceBehind, eval_time: 2m}
+      - alertname: TrunklineDeviceBehind
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {cluster: a, device: dead, severity: page}
+            exp_annotations: {summary: "Deploys on a skip dead, which does not answer."}
+          - exp_labels: {cluster: a, device: picky, refusal: no such command, severity: page}
+            exp_annotations: {summary: "Deploys on a skip picky, which refuses its config: no such command"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="trunkline",instance="1"}', values: 0x60}
+      - {series: 'up{job="trunkline",instance="2"}', values: 1x60}
+      - {series: 'up{job="trunkline-agent",instance="1"}', values: 1x5 0x55}
+      - {series: 'up{job="trunkline-monapp",instance="1"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: TrunklineProgramGone, eval_time: 2m}
+      - alertname: TrunklineProgramGone
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {job: trunkline-agent, severity: page}
+            exp_annotations: {summary: "No process of the job trunkline-agent answers."}
+          - exp_labels: {job: trunkline-monapp, severity: page}
+            exp_annotations: {summary: "No process of the job trunkline-monapp answers."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_postgres_up{instance="1"}', values: 0x60}
+      - {series: 'trunkline_postgres_up{instance="2"}', values: 1x30 0x30}
+      - {series: 'trunkline_redis_up{instance="1"}', values: 0x60}
+      - {series: 'trunkline_redis_up{instance="2"}', values: 1x30 0x30}
+    alert_rule_test:
+      - {alertname: TrunklinePostgresDown, eval_time: 20m}
+      - {alertname: TrunklineRedisDown, eval_time: 20m}
+      - alertname: TrunklinePostgresDown
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "No server reaches a Postgres that takes writes."}
+      - alertname: TrunklineRedisDown
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: "No server can use Redis, so operations run more slowly."}

@@ -84,3 +84,36 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The config file of the agent at {{ $labels.instance }} is not reaching the devices or the API."
+
+      - alert: TrunklineDeviceBehind
+        expr: max by (cluster, device, refusal) (trunkline_device_behind) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            Deploys on {{ $labels.cluster }} skip {{ $labels.device }}, which
+            {{ if $labels.refusal }}refuses its config: {{ $labels.refusal }}{{ else }}does not answer.{{ end }}
+
+      - alert: TrunklineProgramGone
+        expr: >-
+          label_replace(absent(up{job="trunkline"} == 1), "job", "trunkline", "", "")
+          or label_replace(absent(up{job="trunkline-agent"} == 1), "job", "trunkline-agent", "", "")
+          or label_replace(absent(up{job="trunkline-monapp"} == 1), "job", "trunkline-monapp", "", "")
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: "No process of the job {{ $labels.job }} answers."
+
+      - alert: TrunklinePostgresDown
+        expr: max(trunkline_postgres_up) == 0
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: "No server reaches a Postgres that takes writes."
+
+      - alert: TrunklineRedisDown
+        expr: max(avg_over_time(trunkline_redis_up[5m])) < 0.5
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "No server can use Redis, so operations run more slowly."

@@ -31,6 +31,9 @@ pub struct Options {
     /// The longest wait before a failed step or deploy is tried again
     #[arg(long, env = "TRUNKLINE_MAX_BACKOFF", default_value = "10s", value_parser = duration)]
     max_backoff: Duration,
+    /// How long a device may fail to answer before deploys skip it
+    #[arg(long, env = "TRUNKLINE_SET_ASIDE_AFTER", default_value = "60s", value_parser = duration)]
+    set_aside_after: Duration,
     /// How long finished operations are kept
     #[arg(long, env = "TRUNKLINE_KEEP_OPERATIONS", default_value = "90d", value_parser = duration)]
     keep_operations: Duration,
@@ -80,6 +83,7 @@ impl Options {
             workers: self.workers.into(),
             lease,
             max_backoff,
+            set_aside_after: self.set_aside_after,
             keep_operations,
             keep_idempotency_keys,
             billing,

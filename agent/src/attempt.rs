@@ -34,19 +34,34 @@ pub(crate) struct Work<'a> {
     pub drift_check: Option<OnDrift>,
 }
 
-/// Returns how it failed, if it did.
+/// For one device's error, which is shown with the cluster and stored in the row that every deploy writes.
+const ERROR_BYTES: usize = 8 * 1024;
+
+pub enum Ending {
+    /// The devices have the version, or one of them has refused it.
+    Answered,
+    /// A device did not answer, or another agent has fenced it.
+    CutOff,
+    /// No device answered, so the fault may be this agent's.
+    ReachedNone,
+}
+
 pub async fn run(
     agent: &Agent,
     cluster: &ClusterId,
     fence: &Fence,
     devices: &[Device],
-) -> trunkline_client::Result<Option<FailureKind>> {
+) -> trunkline_client::Result<Ending> {
     let (started, mut report) = (Instant::now(), ReportRequest { epoch: fence.epoch, ..ReportRequest::default() });
-    let outcome = match agent.devices.fence(devices, fence).await {
+    let fenced = agent.devices.fence_each(devices, fence).await;
+    report.unreachable = fenced.iter().filter_map(|it| silence(it.as_ref().err()?)).collect();
+    let reached_none = !devices.is_empty() && report.unreachable.len() == devices.len();
+    let outcome = match fenced.into_iter().collect::<Result<Vec<_>, _>>() {
         Err(failure) => Err(failure),
         Ok(markers) => {
             let markers = markers.into_iter().map(|(device, marker)| (device.to_string(), marker)).collect();
-            let job = agent.api.take(cluster, &TakeRequest { epoch: fence.epoch, markers }).await?;
+            let job =
+                agent.api.take(cluster, &TakeRequest { epoch: fence.epoch, markers, catch_up_device: None }).await?;
             report.attempt_id = Some(job.attempt_id.clone());
             // The inventory may have changed since the poll, and the config's own topology is the one to render by.
             let in_service = |device: &&Device| devices.iter().any(|polled| polled.name == device.name);
@@ -57,7 +72,11 @@ pub async fn run(
                 .inspect(|done| log(cluster, version, done))
         }
     };
-    let kind = outcome.as_ref().err().map(|failure| failure.kind);
+    let ending = match &outcome {
+        _ if reached_none => Ending::ReachedNone,
+        Err(failure) if failure.kind != FailureKind::Rejected => Ending::CutOff,
+        _ => Ending::Answered,
+    };
     count(cluster, started, outcome.as_ref().err());
     match outcome {
         Ok(Done { commands, drift }) => {
@@ -67,15 +86,25 @@ pub async fn run(
             report.commands =
                 commands.into_iter().map(|(device, text)| (device.to_string(), clip(text, share))).collect();
         }
-        Err(Failure { device, kind, message }) => {
-            tracing::warn!(%device, ?kind, "{message}");
-            // It is shown with the cluster, and stored in the row that every deploy writes.
-            let message = clip(message, 8 * 1024);
-            report.failure = Some(DeviceFailure { device, rejected: kind == FailureKind::Rejected, message });
+        Err(failure) => {
+            report.unreachable.extend(silence(&failure));
+            report.failure = Some(reported(failure));
         }
     }
     agent.api.report(cluster, &report).await?;
-    Ok(kind)
+    Ok(ending)
+}
+
+/// Logs a failure, and gives it the form that the API takes.
+pub(crate) fn reported(Failure { device, kind, message }: Failure) -> DeviceFailure {
+    tracing::warn!(%device, ?kind, "{message}");
+    DeviceFailure { device, rejected: kind == FailureKind::Rejected, message: clip(message, ERROR_BYTES) }
+}
+
+/// The device's name and its error, if it did not answer.
+fn silence(failure: &Failure) -> Option<(String, String)> {
+    let is_silent = failure.kind == FailureKind::Unreachable;
+    is_silent.then(|| (failure.device.to_string(), clip(failure.message.clone(), ERROR_BYTES)))
 }
 
 pub(crate) async fn carry_out(

@@ -6,13 +6,25 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use trunkline_client::Result;
 use trunkline_device::FailureKind;
-use trunkline_domain::{Reason, id::ClusterId, marker::Fence};
+use trunkline_domain::{Reason, id::ClusterId, inventory::Device, marker::Fence};
 use trunkline_wire::agent::LeaseRequest;
 
-use crate::{Agent, attempt, takeover};
+use crate::{
+    Agent,
+    attempt::{self, Ending},
+    catch_up, takeover,
+};
 
 /// Short, so that a poll to a server that has frozen is soon given up.
 const LONG_POLL: Duration = Duration::from_secs(5);
+/// How often an agent asks for a lease that another holds.
+const ASK_AGAIN: Duration = Duration::from_secs(1);
+/// The wait after giving a lease up. An agent that reaches more of the devices gets its turn now and then.
+const SHORT_BREAK: Duration = Duration::from_millis(250);
+/// The same for an agent that has reached no device. Any other agent is sure to get its turn.
+const LONG_BREAK: Duration = ASK_AGAIN.saturating_mul(2);
+/// How often the devices that are behind are tried.
+const TRY_AGAIN: Duration = Duration::from_secs(5);
 
 #[tracing::instrument(name = "cluster", skip_all, fields(%cluster))]
 pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken) {
@@ -24,16 +36,15 @@ pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken
                 tracing::debug!(epoch = lease.fence.epoch, "took the lease");
                 let (fence, duration) = (lease.fence, Duration::from_millis(lease.duration_ms));
                 held.set(1);
-                Tenure { agent: &agent, cluster: &cluster, fence, duration }.hold(&stop).await;
+                let pause = Tenure { agent: &agent, cluster: &cluster, fence, duration }.hold(&stop).await;
                 held.set(0);
-                // Long enough for an agent that can reach the devices to get its turn now and then.
-                Duration::from_millis(250)
+                pause
             }
             Err(error) => {
                 if error.reason() != Some(Reason::LeaseHeld) {
                     tracing::warn!("cannot take the lease: {error}");
                 }
-                Duration::from_secs(1)
+                ASK_AGAIN
             }
         };
         stop.run_until_cancelled(sleep(pause)).await;
@@ -49,7 +60,8 @@ struct Tenure<'a> {
 }
 
 impl Tenure<'_> {
-    async fn hold(&self, stop: &CancellationToken) {
+    /// Returns how long to wait before asking for the lease again.
+    async fn hold(&self, stop: &CancellationToken) -> Duration {
         // A deploy is never dropped half-way. If the lease is lost meanwhile, the devices' markers stop it.
         let ending = stop.child_token();
         let renew = async {
@@ -59,15 +71,15 @@ impl Tenure<'_> {
             ending.cancel();
         };
         let serve = async {
-            if let Err(error) = self.serve(&ending).await {
-                tracing::warn!("giving up the lease: {error}");
-            }
+            let served = self.serve(&ending).await;
             ending.cancel();
+            served.inspect_err(|error| tracing::warn!("giving up the lease: {error}")).unwrap_or(SHORT_BREAK)
         };
-        tokio::join!(renew, serve);
+        let ((), pause) = tokio::join!(renew, serve);
         // If this fails, the lease runs out by itself.
         let api = self.agent.api.with_timeouts(Duration::from_secs(1), Duration::ZERO);
         let _ = api.release(self.cluster, self.fence.epoch).await;
+        pause
     }
 
     async fn renew(&self) -> Result<Infallible> {
@@ -78,24 +90,44 @@ impl Tenure<'_> {
         }
     }
 
-    async fn serve(&self, ending: &CancellationToken) -> Result<()> {
+    async fn serve(&self, ending: &CancellationToken) -> Result<Duration> {
         // The first check is due at once: it raises the epoch on every device, even with nothing to change.
         let mut check_at = Instant::now();
         let (mut ready, mut surveyed) = (true, None);
+        let try_again = TRY_AGAIN.min(self.agent.drift_interval);
+        let (mut behind, mut all_are_behind) = (Vec::new(), false);
+        let mut answering = Box::pin(catch_up::answering(self.agent, Vec::new(), try_again));
         loop {
             let until_check = check_at.saturating_duration_since(Instant::now());
             let timeout = if ready { until_check } else { self.agent.drift_interval }.min(LONG_POLL);
-            let Some(pointers) = ending.run_until_cancelled(self.agent.api.pointers(self.cluster, timeout)).await
-            else {
-                return Ok(());
+            let pointers = tokio::select! {
+                biased;
+                () = ending.cancelled() => return Ok(SHORT_BREAK),
+                answered = &mut answering => {
+                    if answered.is_empty() && all_are_behind {
+                        return Ok(LONG_BREAK);
+                    }
+                    let pause = match self.catch_up(&answered).await? {
+                        None => try_again,
+                        Some(FailureKind::Rejected) => self.agent.drift_interval,
+                        Some(FailureKind::Unreachable | FailureKind::Fenced) => return Ok(SHORT_BREAK),
+                    };
+                    answering.set(catch_up::answering(self.agent, behind.clone(), pause));
+                    continue;
+                }
+                pointers = self.agent.api.pointers(self.cluster, timeout) => pointers?,
             };
-            let pointers = pointers?;
+            all_are_behind = pointers.devices.is_empty();
+            if pointers.behind_devices != behind {
+                behind = pointers.behind_devices;
+                answering.set(catch_up::answering(self.agent, behind.clone(), try_again));
+            }
             ready = pointers.ready;
             if ready && pointers.mirrored {
                 // A look reads every device, so it waits for a new version or for the next drift check.
                 if surveyed.replace(pointers.last_new) != Some(pointers.last_new) || Instant::now() >= check_at {
                     if takeover::attempt(self.agent, self.cluster, self.fence.epoch).await? {
-                        return Ok(());
+                        return Ok(SHORT_BREAK);
                     }
                     check_at = Instant::now() + self.agent.drift_interval;
                 }
@@ -105,14 +137,32 @@ impl Tenure<'_> {
                 continue;
             }
             match attempt::run(self.agent, self.cluster, &self.fence, &pointers.devices).await {
-                Ok(None | Some(FailureKind::Rejected)) => check_at = Instant::now() + self.agent.drift_interval,
+                Ok(Ending::Answered) => check_at = Instant::now() + self.agent.drift_interval,
                 // A write that timed out may still arrive. Only a new epoch fences it.
-                Ok(Some(FailureKind::Unreachable | FailureKind::Fenced)) => return Ok(()),
-                Err(error) if matches!(error.reason(), Some(Reason::ClusterPaused | Reason::DevicesChanged)) => {
-                    tracing::info!("{error}")
-                }
+                Ok(Ending::CutOff) => return Ok(SHORT_BREAK),
+                Ok(Ending::ReachedNone) => return Ok(LONG_BREAK),
+                Err(error) if is_overtaken(&error) => tracing::info!("{error}"),
                 Err(error) => return Err(error),
             }
         }
     }
+
+    /// Returns the gravest failure. After one that leaves a write in doubt, it tries no further device.
+    async fn catch_up(&self, devices: &[Device]) -> Result<Option<FailureKind>> {
+        let mut gravest = None;
+        for device in devices {
+            match catch_up::run(self.agent, self.cluster, &self.fence, device).await {
+                Ok(None) => {}
+                Ok(Some(FailureKind::Rejected)) => gravest = Some(FailureKind::Rejected),
+                Err(error) if is_overtaken(&error) => tracing::info!("{error}"),
+                other => return other,
+            }
+        }
+        Ok(gravest)
+    }
+}
+
+/// Whether the cluster has changed since the poll, so the next poll tells what to do.
+fn is_overtaken(error: &trunkline_client::Error) -> bool {
+    matches!(error.reason(), Some(Reason::ClusterPaused | Reason::DevicesChanged))
 }

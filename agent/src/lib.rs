@@ -2,6 +2,7 @@
 //! the API or a config file.
 
 mod attempt;
+mod catch_up;
 mod cluster;
 pub mod command;
 pub mod from_file;

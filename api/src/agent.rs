@@ -73,7 +73,7 @@ impl Agents {
     /// Returns as soon as there is a version to apply, or else at the time-out.
     #[oai(path = "/clusters/:id/pointers", method = "get", operation_id = "pollCluster")]
     async fn pointers(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Pointers> {
-        let Standing { head, devices, ready, next } =
+        let Standing { head, devices, behind, ready, next } =
             call.engine().poll(&deployable(&call, &id)?, http::timeout(&call.params)?).await?;
         let queue = head.queue;
         Ok(Json(Pointers {
@@ -84,6 +84,7 @@ impl Agents {
             ready,
             mirrored: head.notes.mirror.is_some(),
             devices,
+            behind_devices: behind,
         }))
     }
 
@@ -91,8 +92,11 @@ impl Agents {
     #[oai(path = "/clusters/:id/_verb/take", method = "post", operation_id = "takeVersion")]
     async fn take(&self, call: Call, id: Path<String>, body: Body<TakeRequest>) -> Reply<Job> {
         let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
-        let Taken { attempt, config, drift_check } =
-            call.engine().take(&cluster, request.epoch, by_device("markers", request.markers)?).await?;
+        let markers = by_device("markers", request.markers)?;
+        let Taken { attempt, config, drift_check } = match &request.catch_up_device {
+            Some(device) => call.engine().take_to_catch_up(&cluster, request.epoch, device, markers).await?,
+            None => call.engine().take(&cluster, request.epoch, markers).await?,
+        };
         let config = call.reveal_config(&cluster, attempt.version, config).await?;
         Ok(Json(Job {
             attempt_id: attempt.id,
@@ -109,9 +113,18 @@ impl Agents {
     #[oai(path = "/clusters/:id/_verb/report", method = "post", operation_id = "reportAttempt")]
     async fn report(&self, call: Call, id: Path<String>, body: Body<ReportRequest>) -> Reply<Empty> {
         let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
+        if let Some(CatchUp { device, version }) = request.catch_up {
+            let (engine, epoch) = (call.engine(), request.epoch);
+            match request.failure {
+                Some(it) => engine.report_still_behind(&cluster, epoch, &device, it.rejected, it.message).await?,
+                None => engine.report_caught_up(&cluster, epoch, &device, version).await?,
+            }
+            return Ok(Json(Empty {}));
+        }
         let report = match (request.attempt_id, request.failure) {
             (attempt, Some(DeviceFailure { device, rejected, message })) => {
-                Report::Failed { attempt, device, rejected, message }
+                let unreachable = by_device("unreachable", request.unreachable)?;
+                Report::Failed { attempt, device, rejected, message, unreachable }
             }
             (Some(attempt), None) => {
                 let drift = by_device("drift", request.drift)?.into_iter();

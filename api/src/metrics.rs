@@ -20,7 +20,16 @@ use crate::{
     http::{Result, authenticate},
 };
 
-const HELP: [(&str, &str); 25] = [
+const HELP: [(&str, &str); 28] = [
+    ("trunkline_postgres_up", "Whether this server reaches a Postgres that takes writes."),
+    (
+        "trunkline_operations_run_directly_total",
+        "Times that this server ran an operation because Redis delivered no hint.",
+    ),
+    (
+        "trunkline_device_behind",
+        "A device that deploys skip because it did not answer, with what it refuses, if anything.",
+    ),
     ("trunkline_operations_total", "Operations that this server finished, by workflow and outcome."),
     ("trunkline_step_seconds", "How long a step's own work took."),
     ("trunkline_step_failures_total", "Attempts of a step that failed."),
@@ -58,6 +67,7 @@ pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<imp
     if !app.settings.public_metrics {
         authenticate(app, request).await?.require(Permission::Inspect, Target::Installation)?;
     }
+    gauge!("trunkline_postgres_up").set(u8::from(store.is_up()));
     let gauges =
         if store.is_up() { gauges(store, app.engine.settings.billing.is_some()).await? } else { String::new() };
     Ok((recorder::render() + &gauges).with_content_type(recorder::CONTENT_TYPE))
@@ -102,6 +112,12 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
                 .set(u8::from(head.notes.mirror.is_some()));
             gauge!("trunkline_cluster_failing", "cluster" => cluster.clone())
                 .set(u8::from(head.notes.trouble.is_some()));
+            for trouble in head.notes.absent.values().filter_map(|absence| absence.behind.as_ref()) {
+                let refusal = if trouble.rejected { one_line(&trouble.message) } else { String::new() };
+                let labels =
+                    [("cluster", cluster.clone()), ("device", trouble.device.to_string()), ("refusal", refusal)];
+                gauge!("trunkline_device_behind", &labels).set(1);
+            }
             gauge!("trunkline_drifted_devices", "cluster" => cluster.clone()).set(head.notes.drifted.len() as f64);
             gauge!("trunkline_blamed_version", "cluster" => cluster).set(queue.blamed().unwrap_or(0) as f64);
             pools.extend(Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &head.id)));
@@ -115,4 +131,11 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
             }
         }
     }))
+}
+
+/// The start of a device's error, short enough for a label. The agent has redacted its keys.
+fn one_line(message: &str) -> String {
+    const LONGEST: usize = 200;
+    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.len() > LONGEST { format!("{}…", &line[..line.floor_char_boundary(LONGEST)]) } else { line }
 }

@@ -43,8 +43,10 @@ pub struct Notes {
     /// Attempts in a row that ended in a back-off.
     pub setbacks: u32,
     pub retry_at: Option<Time>,
-    /// Devices that have missed deploys. One that is back in service has the version that catches it up.
-    pub behind: BTreeMap<DeviceName, Option<Version>>,
+    /// Since when each device has failed to answer, while deploys still include it.
+    pub unreachable_since: BTreeMap<DeviceName, Time>,
+    /// Devices that have missed deploys.
+    pub absent: BTreeMap<DeviceName, Absence>,
     /// Devices with hand edits that were left in place.
     pub drifted: BTreeSet<DeviceName>,
     /// Markers that this database cannot have written. They keep the cluster paused until a person accepts.
@@ -54,6 +56,19 @@ pub struct Notes {
     /// Set while a file feeds the devices. No version is given to an agent then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mirror: Option<Mirror>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Absence {
+    /// The newest version that the device is known to have.
+    pub confirmed: Version,
+    /// The newest version that may have reached it.
+    pub may_have: Version,
+    /// Set once a person has returned it to service: the version that catches it up. Deploys include it again.
+    pub back_at: Option<Version>,
+    /// Set while it is behind: it was set aside for this failure, and returns by itself.
+    #[serde(default)]
+    pub behind: Option<Trouble>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,8 +99,23 @@ struct NotesColumn {
 }
 
 impl Head {
+    /// The devices that deploys skip: those that are behind, and those that are out of service.
+    pub fn skipped(&self) -> BTreeSet<DeviceName> {
+        self.absent(|absence| absence.back_at.is_none())
+    }
+
+    /// The devices that were set aside because they did not answer.
+    pub fn behind(&self) -> BTreeSet<DeviceName> {
+        self.absent(|absence| absence.behind.is_some())
+    }
+
+    /// The devices that a person has taken out of service.
     pub fn out_of_service(&self) -> BTreeSet<DeviceName> {
-        self.notes.behind.iter().filter(|(_, back_at)| back_at.is_none()).map(|(device, _)| device.clone()).collect()
+        self.absent(|absence| absence.back_at.is_none() && absence.behind.is_none())
+    }
+
+    fn absent(&self, wanted: impl Fn(&Absence) -> bool) -> BTreeSet<DeviceName> {
+        self.notes.absent.iter().filter(|(_, absence)| wanted(absence)).map(|(device, _)| device.clone()).collect()
     }
 
     pub fn lease_holder(&self) -> Option<&AgentId> {
@@ -112,6 +142,11 @@ impl Head {
     pub fn start_afresh(&mut self) {
         self.queue.forget_rejections();
         (self.to_roll_back, self.notes.retry_at, self.notes.setbacks) = (None, None, 0);
+    }
+
+    /// Whether a person has accepted the marker of a device that the next deploy reaches.
+    pub fn has_markers_to_overwrite(&self) -> bool {
+        self.notes.accepted_markers.keys().any(|device| !self.behind().contains(device))
     }
 
     pub fn adopted_installations(&self) -> Vec<InstallationId> {

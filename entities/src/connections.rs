@@ -1,7 +1,10 @@
 //! The connections to Postgres that sea-orm's queries run on. Its own pool pings the server each time that it gets a
 //! connection back, which would be a fifth of an operation's round trips.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
 
 use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
 use sea_orm::{ConnAcquireErr, ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
@@ -9,9 +12,14 @@ use sea_query_sqlx::SqlxValues;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, postgres::PgConnectOptions, query::Query};
 use tokio::{runtime::Handle, sync::Mutex, time::timeout};
 
+use crate::primary;
+
 pub(crate) const WRONG_KEY: &str = "the secret key is not the one that this database's secrets are encrypted with";
 
 const PATIENCE: Duration = Duration::from_secs(15);
+/// A connection that a fail-over or a firewall has cut without a word would otherwise hold its user for ever.
+const STATEMENT_PATIENCE: Duration = Duration::from_secs(15);
+const PING_PATIENCE: Duration = Duration::from_secs(3);
 /// One that has rested for longer is pinged before it is used.
 const TRUSTED_FOR: Duration = Duration::from_millis(200);
 /// A backend's caches only grow.
@@ -25,31 +33,39 @@ pub struct Connections(managed::Pool<Opener>);
 pub struct Tx(Mutex<Lent>);
 
 struct Opener {
-    options: PgConnectOptions,
+    hosts: Vec<PgConnectOptions>,
     key_check: String,
+    /// Raised when a connection is found silent or read-only. The older ones most likely are too, and are not used again.
+    generation: AtomicU64,
 }
 
 struct Pooled {
+    generation: u64,
     connection: PgConnection,
     /// Set before a statement is sent, and so still set if its caller was dropped meanwhile.
     in_statement: bool,
     in_transaction: bool,
 }
 
-/// It is `None` only while it is dropped.
+/// It is `None` once the connection has been given up as silent.
 struct Lent(Option<Object<Opener>>);
 
 impl Connections {
-    pub(crate) fn new(options: PgConnectOptions, key_check: String, most: u32) -> Self {
+    pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, most: u32) -> Self {
+        let opener = Opener { hosts, key_check, generation: AtomicU64::new(0) };
         // The connection that was used last has its statements prepared, and needs no ping.
-        let builder =
-            managed::Pool::builder(Opener { options, key_check }).max_size(most as usize).queue_mode(QueueMode::Lifo);
+        let builder = managed::Pool::builder(opener).max_size(most as usize).queue_mode(QueueMode::Lifo);
         Self(builder.build().expect("only time-outs can fail a build, and none is set"))
     }
 
     /// One that is not the pool's.
     pub(crate) async fn open_another(&self) -> sqlx::Result<PgConnection> {
         self.0.manager().open().await
+    }
+
+    /// Replaces every connection at its next use.
+    pub(crate) fn renew(&self) {
+        self.0.manager().renew();
     }
 
     /// `begin` is a `BEGIN` statement.
@@ -133,16 +149,21 @@ fn query(statement: Statement) -> Query<'static, Postgres, SqlxValues> {
 
 impl Lent {
     fn pooled(&mut self) -> &mut Pooled {
-        self.0.as_mut().expect("it is not being dropped")
+        self.0.as_mut().expect("its last statement was answered")
     }
 
     async fn run<T>(&mut self, send: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>) -> Result<T, DbErr> {
-        let pooled = self.pooled();
+        let failed = |error: sqlx::Error| DbErr::Query(RuntimeErr::SqlxError(error.into()));
+        let pooled = self.0.as_mut().ok_or_else(|| failed(primary::silent()))?;
         pooled.in_statement = true;
-        let outcome = send(&mut pooled.connection).await;
+        let Ok(outcome) = timeout(STATEMENT_PATIENCE, send(&mut pooled.connection)).await else {
+            Object::pool(pooled).inspect(|pool| pool.manager().renew());
+            drop(self.0.take().map(Object::take));
+            return Err(failed(primary::silent()));
+        };
         // After an error, only a ping tells whether the connection still works.
         pooled.in_statement = outcome.is_err();
-        outcome.map_err(|error| DbErr::Query(RuntimeErr::SqlxError(error.into())))
+        outcome.map_err(failed)
     }
 }
 
@@ -180,9 +201,13 @@ impl Pooled {
 }
 
 impl Opener {
+    fn renew(&self) {
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
     /// A server that was cut off while the key was rotated must not come back and seal with the old one.
     async fn open(&self) -> sqlx::Result<PgConnection> {
-        let mut connection = PgConnection::connect_with(&self.options).await?;
+        let (_, mut connection) = primary::connect(&self.hosts).await?;
         let stored = sqlx::query_scalar("SELECT key_check FROM installation").fetch_one(&mut connection);
         let stored: Option<String> = stored.await?;
         if stored.as_ref() != Some(&self.key_check) {
@@ -198,15 +223,18 @@ impl managed::Manager for Opener {
     type Error = sqlx::Error;
 
     async fn create(&self) -> sqlx::Result<Pooled> {
-        Ok(Pooled { connection: self.open().await?, in_statement: false, in_transaction: false })
+        let generation = self.generation.load(Ordering::Relaxed);
+        Ok(Pooled { generation, connection: self.open().await?, in_statement: false, in_transaction: false })
     }
 
     async fn recycle(&self, pooled: &mut Pooled, metrics: &Metrics) -> RecycleResult<sqlx::Error> {
-        if !pooled.is_clean() || metrics.age() > LIFETIME {
+        let is_doubted = pooled.generation != self.generation.load(Ordering::Relaxed);
+        if !pooled.is_clean() || is_doubted || metrics.age() > LIFETIME {
             return Err(RecycleError::message("it is not to be used again"));
         }
         if metrics.last_used() > TRUSTED_FOR {
-            pooled.connection.ping().await?;
+            let pinged = timeout(PING_PATIENCE, pooled.connection.ping()).await;
+            pinged.inspect_err(|_| self.renew()).map_err(|_| primary::silent())??;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use sqlx::{
 use crate::{Error, Result, store::unreachable};
 
 /// sqlx would log any other with its value, and go on. A mistyped `sslmode` would then check nothing.
-const PARAMETERS: [&str; 11] = [
+const PARAMETERS: [&str; 12] = [
     "sslmode",
     "sslrootcert",
     "sslcert",
@@ -20,9 +20,36 @@ const PARAMETERS: [&str; 11] = [
     "user",
     "password",
     "options",
+    TARGET,
 ];
+const TARGET: &str = "target_session_attrs";
 
-pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
+/// The options for each of the URL's hosts, as in `postgres://user@one:5432,two:5432/database`.
+pub(crate) fn hosts(url: &str) -> Result<Vec<PgConnectOptions>> {
+    let url = without_target(url)?;
+    let authority_start = url.find("://").map_or(0, |at| at + "://".len());
+    let end = url[authority_start..].find(['/', '?']).map_or(url.len(), |at| authority_start + at);
+    let start = url[authority_start..end].rfind('@').map_or(authority_start, |at| authority_start + at + 1);
+    url[start..end].split(',').map(|host| options(&[&url[..start], host, &url[end..]].concat())).collect()
+}
+
+/// sqlx does not know libpq's way to choose among hosts. Trunkline always takes the one that accepts writes.
+fn without_target(url: &str) -> Result<String> {
+    let Some((head, query)) = url.split_once('?') else { return Ok(url.to_owned()) };
+    let mut kept = Vec::new();
+    for pair in query.split_terminator('&') {
+        match pair.split_once('=') {
+            Some((TARGET, "read-write" | "primary" | "any")) => {}
+            Some((TARGET, _)) => {
+                return Err(Error::internal(format!("Trunkline writes to its database, so set {TARGET}=read-write")));
+            }
+            _ => kept.push(pair),
+        }
+    }
+    Ok(format!("{head}?{}", kept.join("&")))
+}
+
+fn options(url: &str) -> Result<PgConnectOptions> {
     if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
         return Err(Error::internal("the database URL must look like postgres://user:password@host/database"));
     }
@@ -47,10 +74,8 @@ pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
     {
         return Err(Error::internal("the database URL's sslrootcert would not be used; add sslmode=verify-full"));
     }
-    // A frozen server must not keep its row locks from the others. Its waiting transactions must give up before the
-    // holder is ended, or each would get the lock in turn and hold it for as long again.
-    let settings = [("idle_in_transaction_session_timeout", "4s"), ("lock_timeout", "3s"), ("jit", "off")];
-    Ok(options.disable_statement_logging().application_name("trunkline").options(settings))
+    // A pooler such as PgBouncer refuses settings at the start of a connection, so they are set after it.
+    Ok(options.disable_statement_logging().application_name("trunkline").extra_float_digits(None))
 }
 
 fn is_local(options: &PgConnectOptions) -> bool {
@@ -77,6 +102,18 @@ mod tests {
             let mode = options(&format!("postgres://{rest}")).unwrap().get_ssl_mode();
             assert_eq!(matches!(mode, PgSslMode::VerifyFull), is_checked, "{rest}");
         }
+    }
+
+    #[test]
+    fn each_of_several_hosts_gets_the_rest_of_the_url() {
+        let url = "postgres://user:a,b@one.example:5433,[::1]/db?target_session_attrs=read-write&sslmode=require";
+        let shown = |it: &PgConnectOptions| {
+            format!("{} {} {:?} {:?}", it.get_host(), it.get_port(), it.get_database(), it.get_ssl_mode())
+        };
+        let found: Vec<_> = hosts(url).unwrap().iter().map(shown).collect();
+        assert_eq!(found, [r#"one.example 5433 Some("db") Require"#, r#"[::1] 5432 Some("db") Require"#]);
+        let said = hosts("postgres://one,two/db?target_session_attrs=standby").unwrap_err().to_string();
+        assert!(said.contains("set target_session_attrs=read-write"), "{said}");
     }
 
     #[test]

@@ -98,7 +98,7 @@ impl Check {
                 wanted.insert((id, value));
             }
         }
-        let behind: BTreeSet<_> = self.heads.iter().flat_map(|head| head.notes.behind.keys()).collect();
+        let behind: BTreeSet<_> = self.heads.iter().flat_map(|head| head.notes.absent.keys()).collect();
         for taken in self.taken.values() {
             let accounted = match (taken.state, &taken.operation) {
                 (PoolState::Limbo, Some(operation)) => self.unfinished.contains_key(operation),
@@ -227,7 +227,11 @@ impl Check {
             WHERE next_step IS NOT NULL AND due_at IS NULL AND NOT coalesce((
                 SELECT bool_and(v.version <= c.last_new) FROM versions v JOIN clusters c ON c.id = v.cluster_id
                 WHERE v.operation_id = o.id), false)";
-        let found = sql!(adrift).all(tx).await?;
+        let mut found: Vec<String> = sql!(adrift).all(tx).await?;
+        let stale =
+            "SELECT DISTINCT operation_id || ' is said to be missing on ' || device || ', which has missed nothing'
+                     FROM missed_changes WHERE NOT EXISTS (SELECT FROM clusters WHERE notes->'absent' ? device)";
+        found.extend(sql!(stale).all::<String>(tx).await?);
         self.report(6, found);
         Ok(())
     }

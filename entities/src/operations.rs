@@ -137,13 +137,15 @@ pub async fn save(tx: &Tx, operation: &mut Operation, delay: Option<Duration>, a
 }
 
 /// Marks as hinted, and returns, the operations that could run but have had no hint for `patience`.
-/// A parked one could run when all its versions are deployed, or when one of them is to be rolled back.
+/// A parked one could run when all its versions are deployed and it waits for no device, or when one of them is to be
+/// rolled back.
 pub async fn claim_overdue(db: &impl Db, patience: Duration, most: usize) -> Result<Vec<OperationId>> {
     let claim = "UPDATE operations SET hinted_at = now() WHERE id IN (
         SELECT id FROM operations o
         WHERE next_step IS NOT NULL AND hinted_at < now() - make_interval(secs => $1)
           AND coalesce(due_at <= now(), (
-              SELECT bool_and(v.version <= c.deployed) OR bool_or(o.error IS NULL AND v.version IS NOT DISTINCT FROM c.to_roll_back)
+              SELECT bool_and(v.version <= c.deployed) AND NOT EXISTS (SELECT FROM missed_changes WHERE operation_id = o.id AND awaited)
+                     OR bool_or(o.error IS NULL AND v.version IS NOT DISTINCT FROM c.to_roll_back)
               FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = o.id), true)
         ORDER BY hinted_at LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id";
     parsed(sql!(claim, patience.as_secs_f64(), most as i64).all(db).await?)

@@ -10,7 +10,7 @@ use trunkline_domain::{
 
 use crate::{
     Db, Result, Tx, Writes,
-    sql::{Sql, parsed, sql, texts},
+    sql::{Sql, parsed, sql},
 };
 
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub struct Taken {
     pub state: PoolState,
     /// The resource that has it, or last had it.
     pub resource: ResourceId,
-    /// What a value in Limbo waits for: an operation, and then devices that were out of service.
+    /// What a value in Limbo waits for: an operation, and then devices that have missed deploys.
     pub operation: Option<OperationId>,
     pub devices: Vec<DeviceName>,
 }
@@ -113,11 +113,15 @@ pub async fn take_back(tx: &Tx, operation: &OperationId) -> Result<()> {
     sql!(update, operation.as_str()).run(tx).await.map(drop)
 }
 
-/// Notes devices that have yet to drop a value. It is not Free before they have.
-pub async fn note_carriers(tx: &Tx, value: &PoolValue, devices: &[&DeviceName]) -> Result<()> {
-    let update = "UPDATE pool_values SET devices = ARRAY(SELECT DISTINCT unnest(devices || $4::text[]))
-                  WHERE kind = $1 AND scope = $2 AND value = $3";
-    sql!(update, value.pool.kind.as_str(), &value.pool.scope, &value.value, texts(devices)).run(tx).await.map(drop)
+/// Notes that a device which deploys skip may have these values. None of them is Free before it has caught up.
+pub async fn note_carrier(tx: &Tx, device: &DeviceName, values: &BTreeSet<PoolValue>) -> Result<()> {
+    let row = |value: &PoolValue| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone());
+    let (kinds, scopes, values): (Vec<_>, Vec<_>, Vec<_>) = values.iter().map(row).collect();
+    let update = "UPDATE pool_values SET devices = devices || $4::text WHERE (kind, scope, value) IN (
+        SELECT kind, scope, value FROM pool_values
+        WHERE (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[])) AND $4 <> ALL(devices)
+        ORDER BY kind, scope, value FOR UPDATE)";
+    sql!(update, kinds, scopes, values, device.as_str()).run(tx).await.map(drop)
 }
 
 /// Limbo to Free, for all that an operation gave up. What devices still carry passes to them.

@@ -1,6 +1,6 @@
 //! What monapp last read of each link, and which monapp speaks for each device. All of it may be lost.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
 use trunkline_domain::{
@@ -9,7 +9,10 @@ use trunkline_domain::{
     telemetry::{LinkState, Traffic},
 };
 
-use crate::{Db, Result, sql::sql};
+use crate::{
+    Db, Result,
+    sql::{sql, texts},
+};
 
 /// How many of a link's last rates are kept.
 const POINTS: i32 = 60;
@@ -76,6 +79,16 @@ pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<Stored>> 
         Ok(Stored { state: serde_json::from_value(state)?, read_at, fresh, traffic })
     };
     sql!(select, resource.as_str()).optional(db).await?.map(stored).transpose()
+}
+
+/// The states of those that have a recent reading.
+pub async fn recent(
+    db: &impl Db,
+    ids: impl IntoIterator<Item = &ResourceId>,
+) -> Result<BTreeMap<ResourceId, LinkState>> {
+    let select = "SELECT resource_id, state FROM readings WHERE resource_id = ANY($1) AND valid_until > now()";
+    let entry = |(id, state): (String, Value)| Ok((id.parse()?, serde_json::from_value(state)?));
+    sql!(select, texts(ids)).all(db).await?.into_iter().map(entry).collect()
 }
 
 /// Drops what is left of deleted resources and removed devices.

@@ -3,11 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector};
-use sqlx::{Connection, PgConnection, postgres::PgPoolOptions};
+use sqlx::{Executor, PgConnection, postgres::PgPoolOptions};
 use tokio::sync::watch;
 
 use crate::{
-    Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::options, inventory, sql::sql,
+    Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::hosts, inventory, primary,
+    sql::sql,
 };
 
 #[derive(Clone)]
@@ -29,7 +30,7 @@ impl Store {
         if stored != check {
             return Err(Error::internal(WRONG_KEY));
         }
-        let db = Connections::new(options(url)?, check, connections);
+        let db = Connections::new(hosts(url)?, check, connections);
         Ok(Self { db, cipher: Arc::new(cipher), up: watch::Sender::new(true), inventory: Arc::default() })
     }
 
@@ -70,12 +71,16 @@ impl Store {
         loop {
             let probe = async {
                 let alive = match connection.take() {
-                    Some(mut old) => old.ping().await.is_ok().then_some(old),
+                    Some(mut old) => primary::require_writable(&mut old).await.is_ok().then_some(old),
                     None => None,
                 };
                 match alive {
                     Some(alive) => Ok(alive),
-                    None => self.db.open_another().await.map_err(|error| error.to_string()),
+                    None => {
+                        // What has ended this connection, or made it read-only, has most likely hit the pool's too.
+                        self.db.renew();
+                        self.db.open_another().await.map_err(|error| error.to_string())
+                    }
                 }
             };
             let probed = tokio::time::timeout(PATIENCE, probe).await.unwrap_or_else(|_| Err("no answer".to_owned()));
@@ -89,7 +94,7 @@ impl Store {
                     }
                 }
                 Err(error) if last_error.as_ref() == Some(&error) => {}
-                Err(error) => tracing::error!(error = last_error.insert(error), "Postgres is unreachable"),
+                Err(error) => tracing::error!(error = last_error.insert(error), "Postgres cannot be used"),
             }
             tokio::time::sleep(Duration::from_millis(if up { 2000 } else { 200 })).await;
         }
@@ -102,12 +107,14 @@ impl Store {
 
 /// One connection of sea-orm's own, which its migrator needs.
 pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
-    let options = options(url)?;
+    let hosts = hosts(url)?;
     // The pool would retry a refused connection until its time-out and then hide the cause.
-    PgConnection::connect_with(&options).await.map_err(unreachable)?.close().await.ok();
-    Ok(SqlxPostgresConnector::from_sqlx_postgres_pool(
-        PgPoolOptions::new().max_connections(1).connect_lazy_with(options),
-    ))
+    let (host, trial) = primary::connect(&hosts).await.map_err(unreachable)?;
+    primary::require_own_session(host, trial).await.map_err(unreachable)?;
+    let pool = PgPoolOptions::new()
+        .max_connections(1)
+        .after_connect(|connection, _| Box::pin(async move { connection.execute(primary::SETTINGS).await.map(drop) }));
+    Ok(SqlxPostgresConnector::from_sqlx_postgres_pool(pool.connect_lazy_with(host.clone())))
 }
 
 pub(crate) fn unreachable(error: sqlx::Error) -> DbErr {

@@ -119,6 +119,34 @@ pub async fn config_without(
     Ok(serde_json::from_str(&sql!(select, cluster.as_str(), version, left_out).one::<String>(db).await?)?)
 }
 
+/// Every form of every piece that a device may have, if it confirmed `deployed` and may have got up to `version`.
+pub async fn all_forms(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Vec<Piece<Sealed>>> {
+    let select =
+        "SELECT concat('[', string_agg(content::text, ','), ']') FROM changes WHERE cluster_id = $1 AND version <= $2";
+    Ok(serde_json::from_str(&sql!(select, cluster.as_str(), version).one::<String>(db).await?)?)
+}
+
+/// An unfinished operation's changes on a cluster, withdrawn or not, each with the form that it replaces.
+pub async fn changes_of(db: &impl Db, operation: &OperationId, cluster: &ClusterId) -> Result<Vec<PieceChange>> {
+    let select = "SELECT piece, content::jsonb, (
+            SELECT content::jsonb FROM changes old WHERE old.cluster_id = own.cluster_id AND old.piece = own.piece
+                AND old.version < own.version AND NOT old.withdrawn ORDER BY old.version DESC LIMIT 1)
+        FROM changes own WHERE operation_id = $1 AND cluster_id = $2";
+    let change = |(name, after, before): (String, Option<Value>, Option<Value>)| {
+        let [after, before] = [after, before].map(|content| content.map(serde_json::from_value).transpose());
+        Ok(PieceChange { cluster: cluster.clone(), name, before: before?, after: after? })
+    };
+    sql!(select, operation.as_str(), cluster.as_str()).all(db).await?.into_iter().map(change).collect()
+}
+
+/// The newest form that each of these pieces has had, even if it has been removed since.
+pub async fn newest_forms(db: &impl Db, cluster: &ClusterId, names: Vec<String>) -> Result<Vec<Piece<Sealed>>> {
+    let select = "SELECT DISTINCT ON (piece) content::jsonb FROM changes
+                  WHERE cluster_id = $1 AND piece = ANY($2) AND content IS NOT NULL AND NOT withdrawn ORDER BY piece, version DESC";
+    let contents = sql!(select, cluster.as_str(), names).all::<Value>(db).await?;
+    contents.into_iter().map(|content| Ok(serde_json::from_value(content)?)).collect()
+}
+
 /// On a mirrored cluster, the versions of the orders that did not come from the file and wait for a deploy. Oldest first.
 pub async fn of_waiting_orders(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Version>> {
     let select = "SELECT DISTINCT ch.version
@@ -147,7 +175,7 @@ pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<P
 pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Published>> {
     let select =
         "SELECT v.cluster_id, v.version, v.version <= c.deployed, v.version IS NOT DISTINCT FROM c.to_roll_back,
-                         coalesce(c.notes->'behind' <> '{}', false), v.rejection, c.notes->'mirror' IS NOT NULL,
+                         coalesce(c.notes->'absent' <> '{}', false), v.rejection, c.notes->'mirror' IS NOT NULL,
                          coalesce(c.notes #>> '{mirror,subject}' = (SELECT created_by FROM operations WHERE id = v.operation_id), false),
                          v.operation_id
                   FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = ANY($1) ORDER BY 1, 2";

@@ -43,6 +43,9 @@ pub struct Options {
     /// Port 0 picks a free one
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     listen: SocketAddr,
+    /// How long a device may fail to answer before deploys skip it
+    #[arg(long, default_value = "60s", value_parser = trunkline_process::duration)]
+    set_aside_after: Duration,
     /// An inventory to apply at the start
     #[arg(long, value_name = "FILE")]
     inventory: Option<PathBuf>,
@@ -78,7 +81,11 @@ async fn serve(
     let accounts = accounts::load_or_create(&store, &dir.join("accounts.json")).await?;
     let has_inventory = store.inventory(store.db()).await?.is_some();
 
-    let settings = Settings { max_backoff: Duration::from_secs(2), ..Settings::default() };
+    let settings = Settings {
+        max_backoff: Duration::from_secs(2),
+        set_aside_after: options.set_aside_after,
+        ..Settings::default()
+    };
     let engine = Engine::new(store, catalog::registry(), settings).await?;
     let api = trunkline_api::Settings { rate_limit: None, public_metrics: true };
     let redis = RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;

@@ -100,7 +100,7 @@ impl Home {
             command.arg("-D").arg(home.join("data")).args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
             command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
             let mut process = Process::spawn(command, &self.dir.join("log"), Signal::QUIT)?;
-            match process.says("ready to accept connections").await {
+            match process.says("is ready to accept").await {
                 Ok(()) => return Ok((process, port)),
                 Err(error) if Instant::now() > deadline => return Err(error).context("Postgres did not start"),
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,

@@ -140,7 +140,7 @@ async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String>
         let config = ClusterConfig::new(inventory.topology(inventory.cluster(&head.id).unwrap()), pieces);
         for device in config.topology.devices.iter().filter(|device| device.connect == Connect::Sim) {
             let lacking = patch(&config, device, &simulator.state(&device.name).unwrap().config);
-            let excused = head.notes.behind.contains_key(&device.name) || head.notes.drifted.contains(&device.name);
+            let excused = head.notes.absent.contains_key(&device.name) || head.notes.drifted.contains(&device.name);
             if !lacking.is_empty() && !excused {
                 found.push(format!("8: {} differs from config(last_new) by:\n{lacking}", device.name));
             }

@@ -116,12 +116,14 @@ impl Builder {
 }
 
 impl TestCloud {
-    /// Every step commits by itself here, and back-off is short.
+    /// Every step commits by itself here, and back-off is short. Operations run only through Redis, so that its guards
+    /// are tested too.
     pub fn builder() -> Builder {
         let settings = Settings {
             workers: 4,
             steps_per_commit: 1,
             max_backoff: Duration::from_millis(200),
+            redis_patience: Duration::MAX,
             ..Settings::default()
         };
         let api = trunkline_api::Settings { rate_limit: None, public_metrics: false };

@@ -154,7 +154,7 @@ impl Zones {
         let patient = redis::AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let client = redis::Client::open(self.redis.url.as_str()).unwrap();
         let mut connection = client.get_multiplexed_async_connection_with_config(&patient).await.unwrap();
-        redis::cmd(command).query_async(&mut connection).await.unwrap()
+        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).query_async(&mut connection).await.unwrap()
     }
 
     /// The lines that the servers and agents have logged, over all their restarts.

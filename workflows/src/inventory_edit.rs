@@ -201,11 +201,14 @@ async fn republish(tx: &Tx, heads: Vec<Head>, before: &Inventory, after: &Invent
     let mut republished = Vec::new();
     for mut head in heads {
         let [old, new] = [before, after].map(|inventory| Some(inventory.topology(inventory.cluster(&head.id)?)));
-        let gone = |device: &_| new.as_ref().is_none_or(|topology| topology.device(device).is_none());
-        for device in head.notes.behind.keys().filter(|device| gone(device)) {
-            pools::release_device(tx, device).await?;
+        let gone = |device: &trunkline_domain::id::DeviceName| {
+            new.as_ref().is_none_or(|topology| topology.device(device).is_none())
+        };
+        for device in head.notes.absent.clone().into_keys() {
+            if gone(&device) {
+                crate::absence::end(tx, &mut head, &device).await?;
+            }
         }
-        head.notes.behind.retain(|device, _| !gone(device));
         if new.is_some() && new != old {
             head.start_afresh();
             clusters::save(tx, &head).await?;

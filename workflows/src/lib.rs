@@ -1,5 +1,6 @@
 //! Everything that changes Trunkline's state: the engine, the workflows that it runs, and the server's side of a deploy.
 
+mod absence;
 pub mod catalog;
 pub mod engine;
 pub mod hints;

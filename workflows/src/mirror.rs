@@ -23,7 +23,7 @@ use trunkline_entities::{
 };
 
 use crate::{
-    Engine,
+    Engine, absence,
     rollout::{confirm, layout, require_ready},
     signals::Topic,
 };
@@ -82,7 +82,7 @@ impl Engine {
     pub async fn take_over(&self, cluster: &ClusterId, epoch: Epoch, survey: Survey, by: &Subject) -> Result<bool> {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         require_mirrored(&head)?;
-        require_ready(&head, layout(&inventory, cluster)?, &survey.markers)?;
+        require_ready(&head, layout(&inventory, cluster)?, head.out_of_service(), &survey.markers)?;
         let Survey { version, markers, commands, without_waiting_orders } = survey;
         if version != head.queue.last_new {
             return Ok(false);
@@ -153,6 +153,10 @@ impl Engine {
 async fn mark_deployed(tx: &Tx, head: &mut Head, version: Version) -> Result<()> {
     head.queue.dirty = head.queue.dirty.max(version);
     head.queue.deployed = head.queue.deployed.max(version);
+    // A comparison leaves out only the devices that are out of service.
+    for device in head.behind() {
+        absence::end(tx, head, &device).await?;
+    }
     confirm(tx, head).await
 }
 

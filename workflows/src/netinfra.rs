@@ -12,7 +12,7 @@ use trunkline_entities::{
     versions,
 };
 
-use crate::{Engine, signals::Topic};
+use crate::{Engine, absence, rollout::layout, signals::Topic};
 
 #[derive(Clone, Debug)]
 pub enum Switch {
@@ -52,13 +52,14 @@ impl Engine {
                 head.start_afresh();
             }
             Switch::TakeOutOfService(device) => {
-                head.notes.behind.insert(device, None);
-                head.start_afresh();
+                let inventory = self.store.inventory_of(&tx, &head).await?;
+                absence::leave(&tx, &mut head, layout(&inventory, cluster)?, device, None).await?;
             }
             Switch::ReturnToService(device) if head.out_of_service().contains(&device) => {
                 // Only a deploy that includes the device can reach this version.
                 head.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
-                head.notes.behind.insert(device, Some(head.queue.last_new));
+                let back_at = Some(head.queue.last_new);
+                head.notes.absent.entry(device).and_modify(|absence| absence.back_at = back_at);
                 head.start_afresh();
             }
             Switch::ReturnToService(_) => {}

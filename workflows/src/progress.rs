@@ -1,11 +1,12 @@
 //! Tells how far an operation has come, and why it is not done.
 
 use serde_json::Value;
-use trunkline_domain::{Time, marker::Version};
+use trunkline_domain::{Time, id::DeviceName, marker::Version};
 use trunkline_entities::{
     Result,
     clusters::{self, Head},
     journal::{self, Ending, Failure},
+    missed_changes::{self, Missed},
     operations::{self, Operation},
     versions::{self, Published},
 };
@@ -19,6 +20,8 @@ pub struct Progress {
     pub waiting_for: Option<String>,
     /// What a device said about this operation's change, or about the deploy that it waits for. For staff.
     pub device_error: Option<String>,
+    /// The devices that deploys skip, and that do not have the change yet.
+    pub pending_devices: Vec<DeviceName>,
 }
 
 pub struct StepProgress {
@@ -56,6 +59,8 @@ impl Engine {
         let (published, heads) = (versions::of_operation(&tx, id).await?, clusters::of_operation(&tx, id).await?);
         let failures = journal::failures(&tx, id).await?;
         let awaited = awaited(operation, &published, &heads);
+        let missed = missed_changes::of_operations(&tx, [id]).await?;
+        let absent = awaited_device(operation, &missed, &heads);
 
         let mut started_at = operation.created_at;
         let mut steps = Vec::new();
@@ -80,7 +85,7 @@ impl Engine {
         }
         let mut waiting_for = None;
         if let Some(next) = &operation.next_step {
-            let Standing { state, waiting_for: sentence, .. } = standing(operation, next, awaited);
+            let Standing { state, waiting_for: sentence, .. } = standing(operation, next, awaited, absent);
             waiting_for = Some(sentence);
             add(next, state, Some(started_at), None, None);
             let plan = self.registry.plan(&operation.workflow, operation.workflow_version).ok();
@@ -89,27 +94,42 @@ impl Engine {
             }
         }
         let trouble = awaited.and_then(|(_, head)| head.notes.trouble.as_ref());
+        let trouble = trouble.or(absent.and_then(|(device, head)| head.notes.absent.get(device)?.behind.as_ref()));
         let rejection = published.iter().find_map(|version| version.rejection.clone());
         let device_error = trouble.map(|trouble| format!("{}: {}", trouble.device, trouble.message)).or(rejection);
-        Ok(Progress { steps, waiting_for, device_error })
+        let mut pending_devices: Vec<_> = missed.iter().map(|it| it.device.clone()).collect();
+        pending_devices.dedup();
+        Ok(Progress { steps, waiting_for, device_error, pending_devices })
     }
 
-    /// For a list, in two statements. An operation that is done has none.
+    /// For a list, in three statements. An operation that is done has none.
     pub async fn standings(&self, operations: &[Operation]) -> Result<Vec<Option<Standing>>> {
         let (db, unfinished) = (self.store.db(), operations.iter().filter(|operation| !operation.is_done()));
         let unfinished: Vec<_> = unfinished.map(|operation| &operation.id).collect();
-        let (published, heads) = match unfinished.is_empty() {
-            true => Default::default(),
-            false => (versions::of_operations(db, unfinished).await?, clusters::all(db).await?),
-        };
+        if unfinished.is_empty() {
+            return Ok(operations.iter().map(|_| None).collect());
+        }
+        let published = versions::of_operations(db, unfinished.clone()).await?;
+        let missed = missed_changes::of_operations(db, unfinished).await?;
+        let heads = clusters::all(db).await?;
         let stand = |operation: &Operation| {
-            Some(standing(operation, operation.next_step.as_ref()?, awaited(operation, &published, &heads)))
+            let absent = awaited_device(operation, &missed, &heads);
+            Some(standing(operation, operation.next_step.as_ref()?, awaited(operation, &published, &heads), absent))
         };
         Ok(operations.iter().map(stand).collect())
     }
 }
 
-fn standing(operation: &Operation, next: &str, awaited: Option<(Version, &Head)>) -> Standing {
+fn standing(
+    operation: &Operation,
+    next: &str,
+    awaited: Option<(Version, &Head)>,
+    absent: Option<(&DeviceName, &Head)>,
+) -> Standing {
+    if let Some((device, head)) = absent {
+        let waiting_for = format!("{device} to get this change: {}", absence(device, head));
+        return Standing { state: StepState::Waiting, waiting_for, blocked: true };
+    }
     let (state, waiting_for) = match awaited {
         Some((version, head)) => {
             let state = if head.holds(version) { StepState::Held } else { StepState::Waiting };
@@ -132,12 +152,36 @@ fn awaited<'a>(operation: &Operation, published: &[Published], heads: &'a [Head]
     undeployed.max_by_key(|(_, head)| (head.is_stuck(), head.lease_holder().is_none()))
 }
 
-fn obstacle(version: Version, head: &Head) -> String {
-    let since = |time: Time| match (head.now - time).num_seconds().max(0) {
+/// A device that deploys skip, and that a parked operation waits for.
+fn awaited_device<'a>(
+    operation: &Operation,
+    missed: &'a [Missed],
+    heads: &'a [Head],
+) -> Option<(&'a DeviceName, &'a Head)> {
+    let own = missed.iter().find(|it| it.awaited && it.operation == operation.id && operation.error.is_none())?;
+    Some((&own.device, heads.iter().find(|head| head.notes.absent.contains_key(&own.device))?))
+}
+
+fn absence(device: &DeviceName, head: &Head) -> String {
+    let absence = &head.notes.absent[device];
+    match &absence.behind {
+        Some(trouble) if trouble.rejected => "it is back, and refuses its config".to_owned(),
+        Some(trouble) => format!("it has been unreachable for {}", elapsed(trouble.since, head)),
+        None if absence.back_at.is_some() => "it is back in service, and has yet to catch up".to_owned(),
+        None => "it is out of service".to_owned(),
+    }
+}
+
+fn elapsed(since: Time, head: &Head) -> String {
+    match (head.now - since).num_seconds().max(0) {
         seconds @ ..120 => format!("{seconds} s"),
         seconds @ ..7200 => format!("{} min", seconds / 60),
         seconds => format!("{} h", seconds / 3600),
-    };
+    }
+}
+
+fn obstacle(version: Version, head: &Head) -> String {
+    let since = |time| elapsed(time, head);
     let agent_is_gone =
         head.lease_holder().is_none() && head.notes.retry_at.is_none_or(|due| (head.now - due).num_seconds() > 5);
     match (&head.notes.trouble, head.queue.blamed(), head.last_contact_at) {

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use trunkline_domain::{
     id::ResourceId,
     inventory::Inventory,
+    paths::Path,
     resource::{Kind, OtherPath, Resource, Site},
 };
-use trunkline_entities::{Db, Result, overview, resources};
+use trunkline_entities::{Db, Result, clusters, readings, resources};
 
 /// The trunks and connections that pass through a site, of those that are `wanted`. A trunk has no other path of its own.
 pub async fn impact(
@@ -35,8 +36,10 @@ pub async fn impact(
 pub async fn lack(db: &impl Db, inventory: &Inventory, connection: &Resource) -> Result<Option<&'static str>> {
     Ok(match other_paths(db, inventory, &[connection], None).await?.get(&connection.id) {
         Some(OtherPath::Up) => None,
-        Some(OtherPath::Down) => Some("The other path is down, drained or being changed, so the traffic may stop."),
-        _ => Some("There is no other path, so the traffic stops."),
+        Some(OtherPath::Down) => {
+            Some("The other path is down, drained, being changed or without prefixes, so the traffic may stop.")
+        }
+        _ => Some("There is no other path with the same address families, routes and services, so the traffic stops."),
     })
 }
 
@@ -70,26 +73,31 @@ async fn other_paths(
     let trunk_ids: BTreeSet<_> = all().filter_map(|stored| Some(&stored.resource.spec.connection()?.trunk.0)).collect();
     let trunks = resources::get_many(db, trunk_ids.clone()).await?;
     let trunks: BTreeMap<_, _> = trunks.iter().map(|stored| (&stored.resource.id, stored)).collect();
-    let up =
-        overview::links_up(db, all().map(|stored| &stored.resource.id).chain(trunk_ids).collect::<Vec<_>>()).await?;
+    let read: Vec<_> = all().map(|stored| &stored.resource.id).chain(trunk_ids).chain(&ids).collect();
+    let readings = readings::recent(db, read).await?;
     let drains = drained(db).await?;
-    let judge = |stored: &resources::Stored| {
-        let connection = stored.resource.spec.connection()?;
-        let carrier = trunks.get(&connection.trunk.0)?;
-        let trunk = carrier.resource.spec.trunk()?;
-        let placement = trunk.placement.as_ref().filter(|it| shared.is_none_or(|site| !site.covers(inventory, it)))?;
+    let absent: BTreeSet<_> =
+        clusters::all(db).await?.into_iter().flat_map(|head| head.notes.absent.into_keys()).collect();
+    let mut paths = BTreeMap::new();
+    for stored in all() {
+        let Some(connection) = stored.resource.spec.connection() else { continue };
+        let Some(carrier) = trunks.get(&connection.trunk.0) else { continue };
+        let Some(trunk) = carrier.resource.spec.trunk() else { continue };
+        let placement = trunk.placement.as_ref().filter(|it| shared.is_none_or(|site| !site.covers(inventory, it)));
+        let Some(placement) = placement else { continue };
         // An operation that holds either may be about to shut it.
         let is_held = stored.held_by.is_some() || carrier.held_by.is_some();
-        let left_alone = !is_held && connection.failover_until.is_none() && trunk.suspension.is_none();
-        let works = up.get(stored.resource.id.as_str()) == Some(&Some(true))
-            && up.get(connection.trunk.0.as_str()) != Some(&Some(false));
-        let drained = drains.iter().any(|site| site.covers(inventory, placement));
-        Some((
-            stored.resource.id.clone(),
-            if left_alone && works && !drained { OtherPath::Up } else { OtherPath::Down },
-        ))
-    };
-    let states: BTreeMap<_, _> = all().filter_map(judge).collect();
+        let is_drained = drains.iter().any(|site| site.covers(inventory, placement));
+        let mut devices = inventory.cluster(&placement.cluster).into_iter().flat_map(|it| it.path(&placement.device));
+        let misses_deploys = devices.any(|device| absent.contains(device));
+        let path = Path {
+            connection,
+            reading: readings.get(&stored.resource.id),
+            trunk_reading: readings.get(&connection.trunk.0),
+            is_undisturbed: !is_held && !is_drained && !misses_deploys && trunk.suspension.is_none(),
+        };
+        paths.insert(&stored.resource.id, path);
+    }
 
     let best = |(resource, connection): &(&Resource, &trunkline_domain::resource::Connection)| {
         let in_instance = fellows.get(&resource.id).into_iter().copied().flatten().map(|id| &id.0);
@@ -98,7 +106,8 @@ async fn other_paths(
             connection.public().is_some() && other.organization_id == resource.organization_id && on_another_trunk
         });
         let others = in_instance.chain(elsewhere.map(|other| &other.id)).filter(|id| **id != resource.id);
-        (resource.id.clone(), others.filter_map(|id| states.get(id).copied()).max().unwrap_or(OtherPath::None))
+        let judge = |id| Some(paths.get(id)?.standing_in_for(connection, readings.get(&resource.id)));
+        (resource.id.clone(), others.filter_map(judge).max().unwrap_or(OtherPath::None))
     };
     Ok(connections.iter().map(best).collect())
 }

@@ -1,7 +1,10 @@
 //! The server's side of a deploy: the next version, and the agent's reports. Each call is one transaction under the
 //! cluster's lock.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tokio::time::Instant;
 use trunkline_domain::{
@@ -17,17 +20,19 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx, Writes,
     clusters::{self, Head, Trouble},
-    drift, inventory, pools,
+    drift, inventory,
     versions::{self, Commands},
 };
 
-use crate::{Engine, signals::Topic};
+use crate::{Engine, absence, signals::Topic};
 
 /// How a cluster stands, for its agent.
 pub struct Standing {
     pub head: Head,
     /// Those in service.
     pub devices: Vec<Device>,
+    /// Those that are behind, while the agent may try them.
+    pub behind: Vec<Device>,
     /// Whether the agent may touch the devices now: the cluster is neither paused nor backing off.
     pub ready: bool,
     pub next: Option<Version>,
@@ -62,6 +67,8 @@ pub enum Report {
         device: DeviceName,
         rejected: bool,
         message: String,
+        /// Each device that did not answer, with its error.
+        unreachable: BTreeMap<DeviceName, String>,
     },
 }
 
@@ -73,15 +80,19 @@ impl Engine {
         loop {
             let head = found(cluster, clusters::get(self.store.db(), cluster).await?)?;
             let backoff = head.notes.retry_at.and_then(|due| (due - head.now).to_std().ok());
-            let unsettled = head.notes.trouble.is_some() || !head.notes.accepted_markers.is_empty();
+            let unsettled = head.notes.trouble.is_some() || head.has_markers_to_overwrite();
             let next = head.queue.next().or(unsettled.then_some(head.queue.deployed));
             let next = next.filter(|_| head.notes.mirror.is_none());
             let (ready, left) = (!head.paused && backoff.is_none(), deadline.saturating_duration_since(Instant::now()));
             if ready && next.is_some() || left.is_zero() || self.stopping.is_cancelled() {
                 let inventory = self.store.inventory_of(self.store.db(), &head).await?;
                 let layout = layout(&inventory, cluster)?;
-                let devices = in_service(layout, &head).map(|device| inventory.scoped(layout, device)).collect();
-                return Ok(Standing { head, devices, ready, next });
+                let scoped = |device| inventory.scoped(layout, device);
+                let devices = all_but(layout, head.skipped()).map(scoped).collect();
+                let may_catch_up = !head.paused && head.notes.mirror.is_none();
+                let behind = head.behind().into_iter().filter(|_| may_catch_up);
+                let behind = behind.filter_map(|name| layout.device(&name)).map(scoped).collect();
+                return Ok(Standing { head, devices, behind, ready, next });
             }
             self.await_news(&mut listener, left.min(backoff.unwrap_or(left))).await;
         }
@@ -92,33 +103,43 @@ impl Engine {
         &self,
         cluster: &ClusterId,
         epoch: Epoch,
-        mut markers: BTreeMap<DeviceName, Marker>,
+        markers: BTreeMap<DeviceName, Marker>,
     ) -> Result<Taken> {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         let layout = layout(&inventory, cluster)?;
         if head.notes.mirror.is_some() {
             return Err(Refusal::new(Reason::ClusterPaused, format!("A config file feeds {cluster}.")).into());
         }
-        require_ready(&head, layout, &markers)?;
-        let installation = inventory::marked_as(&tx).await?;
-        markers.retain(|device, marker| is_strange(&head, &installation, device, marker));
-        if !markers.is_empty() {
-            let message = format!(
-                "{cluster} is now paused: this database cannot have written the config on {}.",
-                listed(markers.keys())
-            );
-            tracing::error!("{message} Was it restored from a backup, or is the device in use for something else?");
-            (head.paused, head.notes.strange_markers) = (true, markers);
-            clusters::save(&tx, &head).await?;
-            tx.commit().await?;
-            return Err(Refusal::new(Reason::ClusterPaused, message).into());
-        }
-        let settled = head.queue.next().is_none() && head.notes.accepted_markers.is_empty();
+        require_ready(&head, layout, head.skipped(), &markers)?;
+        let tx = self.require_own_markers(tx, &mut head, markers).await?;
+        let settled = head.queue.next().is_none() && !head.has_markers_to_overwrite();
         let attempt = head.queue.take(AttemptId::generate());
         let pieces = versions::config_along(&tx, cluster, attempt.version, clusters::saving(&head)?).await?;
         tx.commit().await?;
         let config = self.open(inventory.topology(layout), pieces)?;
         Ok(Taken { attempt, config, drift_check: settled.then_some(layout.on_drift) })
+    }
+
+    /// Pauses the cluster if this database cannot have written one of the markers. Otherwise it hands the transaction back.
+    pub(crate) async fn require_own_markers(
+        &self,
+        tx: Tx,
+        head: &mut Head,
+        mut markers: BTreeMap<DeviceName, Marker>,
+    ) -> Result<Tx> {
+        let installation = inventory::marked_as(&tx).await?;
+        markers.retain(|device, marker| is_strange(head, &installation, device, marker));
+        if markers.is_empty() {
+            return Ok(tx);
+        }
+        let devices = listed(markers.keys());
+        let message = format!("{} is now paused: this database cannot have written the config on {devices}.", head.id);
+        tracing::error!("{message} Was it restored from a backup, or is the device in use for something else?");
+        head.paused = true;
+        head.notes.strange_markers = markers;
+        clusters::save(&tx, head).await?;
+        tx.commit().await?;
+        Err(Refusal::new(Reason::ClusterPaused, message).into())
     }
 
     /// `config(last_new)`, to look at. Nothing becomes dirty, so it must not be applied.
@@ -147,6 +168,7 @@ impl Engine {
             return Ok(());
         };
         let mut writes = Writes::default();
+        let mut silent = BTreeMap::new();
         match report {
             Report::Deployed { commands, drift, .. } => {
                 note_drift(&tx, &mut head, drift).await?;
@@ -155,7 +177,8 @@ impl Engine {
                 }
                 confirm(&tx, &mut head).await?;
             }
-            Report::Failed { device, rejected, message, .. } => {
+            Report::Failed { device, rejected, message, unreachable, .. } => {
+                silent = unreachable;
                 tracing::warn!(%cluster, %device, rejected, "a deploy failed: {message}");
                 if let Some(blamed) = head.queue.blamed().filter(|_| rejected) {
                     versions::record_rejection(&tx, cluster, blamed, &format!("{device}: {message}")).await?;
@@ -173,6 +196,7 @@ impl Engine {
             head.notes.retry_at = Some(head.now + self.settings.backoff(head.notes.setbacks));
             head.notes.setbacks = head.notes.setbacks.saturating_add(1);
         }
+        self.note_unreachable(&tx, &mut head, layout(&inventory, cluster)?, silent).await?;
         // The blamed operation rolls itself back, because this transaction may not lock it. Until then it is as if held.
         head.to_roll_back = head
             .queue
@@ -188,7 +212,7 @@ impl Engine {
         Ok(())
     }
 
-    fn open(&self, topology: Topology, pieces: Vec<Piece<Sealed>>) -> Result<ClusterConfig> {
+    pub(crate) fn open(&self, topology: Topology, pieces: Vec<Piece<Sealed>>) -> Result<ClusterConfig> {
         let pieces = pieces.into_iter().map(|piece| piece.map_key(|key| self.store.cipher().open(&key)));
         Ok(ClusterConfig::new(topology, pieces.collect::<Result<Vec<_>>>()?))
     }
@@ -200,20 +224,19 @@ fn is_strange(head: &Head, installation: &InstallationId, device: &DeviceName, m
     marker.installation != *installation || marker.epoch > head.epoch || marker.version > head.queue.dirty.max(accepted)
 }
 
-/// The cluster is not paused, and the agent has read exactly the devices in service.
+/// The cluster is not paused, and the agent has read exactly the devices that are not `excused`.
 pub(crate) fn require_ready(
     head: &Head,
     layout: &Cluster,
+    excused: BTreeSet<DeviceName>,
     markers: &BTreeMap<DeviceName, Marker>,
 ) -> Result<(), Refusal> {
     if head.paused {
         return Err(Refusal::new(Reason::ClusterPaused, format!("{} is paused.", head.id)));
     }
-    if in_service(layout, head).count() != markers.len()
-        || !in_service(layout, head).all(|device| markers.contains_key(&device.name))
-    {
-        let message =
-            format!("Send a marker for each of: {}.", listed(in_service(layout, head).map(|device| &device.name)));
+    let expected: BTreeSet<_> = all_but(layout, excused).map(|device| &device.name).collect();
+    if !markers.keys().eq(expected.iter().copied()) {
+        let message = format!("Send a marker for each of: {}.", listed(expected));
         return Err(Refusal::new(Reason::DevicesChanged, message));
     }
     Ok(())
@@ -221,12 +244,14 @@ pub(crate) fn require_ready(
 
 /// Every device in service has confirmed a deploy.
 pub(crate) async fn confirm(tx: &Tx, head: &mut Head) -> Result<()> {
-    let caught_up = |back_at: &Option<Version>| back_at.is_some_and(|version| version <= head.queue.deployed);
-    for (device, _) in head.notes.behind.iter().filter(|(_, back_at)| caught_up(back_at)) {
-        pools::release_device(tx, device).await?;
+    for (device, absence) in head.notes.absent.clone() {
+        if absence.back_at.is_some_and(|version| version <= head.queue.deployed) {
+            absence::end(tx, head, &device).await?;
+        }
     }
-    head.notes.behind.retain(|_, back_at| !caught_up(back_at));
-    head.notes.accepted_markers.clear();
+    // The marker of a device that is behind stays accepted until that device has taken a deploy too.
+    let behind = head.behind();
+    head.notes.accepted_markers.retain(|device, _| behind.contains(device));
     if head.queue.search.is_none() {
         (head.notes.trouble, head.notes.setbacks, head.notes.retry_at) = (None, 0, None);
     }
@@ -251,9 +276,8 @@ async fn note_drift(tx: &Tx, head: &mut Head, found: Drift) -> Result<()> {
     drift::end_all_but(tx, &head.id, &head.notes.drifted).await
 }
 
-fn in_service<'a>(layout: &'a Cluster, head: &Head) -> impl Iterator<Item = &'a Device> + use<'a> {
-    let out_of_service = head.out_of_service();
-    layout.devices.iter().filter(move |device| !out_of_service.contains(&device.name))
+fn all_but(layout: &Cluster, excused: BTreeSet<DeviceName>) -> impl Iterator<Item = &Device> {
+    layout.devices.iter().filter(move |device| !excused.contains(&device.name))
 }
 
 pub(crate) fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {

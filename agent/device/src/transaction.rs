@@ -114,9 +114,14 @@ impl Devices {
 
     /// Raises every device's marker to the fence, and returns the markers. A newer or a foreign one stays as it is.
     pub async fn fence(&self, devices: &[Device], fence: &Fence) -> Result<BTreeMap<DeviceName, Marker>, Failure> {
+        self.fence_each(devices, fence).await.into_iter().collect()
+    }
+
+    /// The same, with every device's outcome.
+    pub async fn fence_each(&self, devices: &[Device], fence: &Fence) -> Vec<Result<(DeviceName, Marker), Failure>> {
         // A dead device must not leave the others open to the previous lease holder.
         let raise = async |device: &Device| Ok((device.name.clone(), self.raise(device, fence).await?));
-        join_all(devices.iter().map(raise)).await.into_iter().collect()
+        join_all(devices.iter().map(raise)).await
     }
 
     /// Brings fenced devices to the config, or puts them all back.

@@ -142,6 +142,15 @@ async fn switch_device(call: &Call, name: &str, make: fn(DeviceName) -> Switch) 
     switch(call, cluster.id.as_str(), make(device.name.clone())).await
 }
 
+fn show_trouble(trouble: trunkline_entities::clusters::Trouble) -> DeployError {
+    DeployError {
+        device: trouble.device.to_string(),
+        outcome: if trouble.rejected { "REJECTED" } else { "UNREACHABLE" }.to_owned(),
+        message: trouble.message,
+        since: Some(trouble.since),
+    }
+}
+
 pub fn show(head: Head) -> ClusterStatus {
     let queue = &head.queue;
     let details = ClusterDetails {
@@ -151,6 +160,14 @@ pub fn show(head: Head) -> ClusterStatus {
         rejected_version: Int64(queue.search.map_or(0, |search| search.rejected)),
         blamed_version: Int64(queue.blamed().unwrap_or(0)),
         out_of_service_devices: head.out_of_service().iter().map(ToString::to_string).collect(),
+        behind_devices: head.behind().iter().map(ToString::to_string).collect(),
+        behind_errors: head
+            .notes
+            .absent
+            .values()
+            .filter_map(|absence| absence.behind.clone())
+            .map(show_trouble)
+            .collect(),
         drifted_devices: head.notes.drifted.iter().map(ToString::to_string).collect(),
         strange_markers: head
             .notes
@@ -158,12 +175,7 @@ pub fn show(head: Head) -> ClusterStatus {
             .into_iter()
             .map(|(device, marker)| (device.to_string(), marker))
             .collect(),
-        last_error: head.notes.trouble.map(|trouble| DeployError {
-            device: trouble.device.to_string(),
-            outcome: if trouble.rejected { "REJECTED" } else { "UNREACHABLE" }.to_owned(),
-            message: trouble.message,
-            since: Some(trouble.since),
-        }),
+        last_error: head.notes.trouble.map(show_trouble),
     };
     ClusterStatus {
         id: head.id.to_string(),

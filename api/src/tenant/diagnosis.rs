@@ -29,7 +29,8 @@ impl Diagnoses {
         let resource = call.load(Kind::Trunk, &id).await?.resource;
         let (trunk, (reading, read_at)) =
             (found("trunk", &id, resource.spec.trunk())?, recent(&call, &resource.id).await?);
-        Ok(Json(show(diagnose_trunk(&trunk_facts(trunk, &reading)), read_at)))
+        let diagnosis = diagnose_trunk(&trunk_facts(trunk, &reading));
+        Ok(Json(show(considering_config(&call, &resource, diagnosis).await?, read_at)))
     }
 
     /// Name the first broken layer of a private connection, and what to do
@@ -68,12 +69,20 @@ async fn connection(call: &Call, kind: Kind, id: &str) -> Reply<Diagnosis> {
             None => Routing::Detached,
         },
     };
-    let mut diagnosis = show(diagnose_connection(&facts), read_at);
+    let mut diagnosis = show(considering_config(call, &resource, diagnose_connection(&facts)).await?, read_at);
     let reason = trunk.suspension.as_ref().map(|reason| format!("The reason given: {reason}"));
     for more in reason.as_deref().into_iter().chain(super::health::warning(call, &resource).await?) {
         diagnosis.summary += &format!(" {more}");
     }
     Ok(Json(diagnosis))
+}
+
+async fn considering_config(
+    call: &Call,
+    resource: &Resource,
+    found: diagnosis::Diagnosis,
+) -> Result<diagnosis::Diagnosis> {
+    Ok(if call.has_stale_config(resource).await? { found.with_stale_config() } else { found })
 }
 
 /// The subnets of its networks, as far as the caller may see them, that it is not told of. `None` if it is not attached.

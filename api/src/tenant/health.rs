@@ -70,6 +70,8 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
         }
         health.warning = warning(call, &resource).await?.unwrap_or_default().to_owned();
     }
+    let missed = call.missed_changes(&resource).await?;
+    health.pending_devices = call.show_pending(missed.into_iter().map(|it| it.device).collect()).await?;
     if let Some(Joint::Lag { size, .. }) = resource.spec.trunk().map(|trunk| &trunk.joint) {
         health.lag_members = Some((*size).into());
     }

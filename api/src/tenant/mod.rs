@@ -17,6 +17,7 @@ mod networks;
 mod operations;
 mod patch;
 mod peering;
+mod pending;
 mod pins;
 mod placed;
 mod reading;

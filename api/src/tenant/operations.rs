@@ -95,6 +95,7 @@ impl Operations {
             steps: progress.steps.into_iter().map(|step| show_step(step, &operation, staff)).collect(),
             waiting_for: progress.waiting_for.unwrap_or_default(),
             device_error: progress.device_error.filter(|_| staff).unwrap_or_default(),
+            pending_devices: call.show_pending(progress.pending_devices).await?,
         }))
     }
 }

@@ -53,13 +53,20 @@ pub struct Pointers {
     pub mirrored: bool,
     /// Those in service.
     pub devices: Vec<Device>,
+    /// Those that were set aside. The agent keeps trying them, and catches up each one that answers.
+    #[serde(default)]
+    pub behind_devices: Vec<Device>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct TakeRequest {
     pub epoch: Epoch,
     /// Of every device in service, after its epoch was raised.
     pub markers: BTreeMap<String, Marker>,
+    /// Asks for the deployed version, for this device that is behind. `markers` then has its marker alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catch_up_device: Option<DeviceName>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -98,6 +105,19 @@ pub struct ReportRequest {
     /// The hand edits that were found, by device.
     #[serde(default)]
     pub drift: BTreeMap<String, DriftFound>,
+    /// With a failure: the error of each device that did not answer.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unreachable: BTreeMap<String, String>,
+    /// Set when the attempt was for one device that is behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catch_up: Option<CatchUp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CatchUp {
+    pub device: DeviceName,
+    /// The version that it has now, unless the report has a failure.
+    pub version: Version,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -33,6 +33,8 @@ messages! {
         ipv6_prefixes_advertised: Option<u32>,
         /// That it is drained; or, during a failover test, that nothing is known to carry the traffic.
         warning: String,
+        /// The devices that deploys skip, and that lack a change to it. A tenant sees their PoPs instead.
+        pending_devices: Vec<String>,
         /// The last 60 known rates, oldest first. A gap has no points.
         traffic: Vec<TrafficPoint>,
     }

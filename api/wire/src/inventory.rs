@@ -81,6 +81,10 @@ messages! {
         /// Set once that version is proved to be at fault.
         blamed_version: Int64,
         out_of_service_devices: Vec<String>,
+        /// Those that were set aside because they did not answer. Deploys skip them until they have caught up.
+        behind_devices: Vec<String>,
+        /// Why each of those is still behind.
+        behind_errors: Vec<DeployError>,
         /// Those with hand edits that `on_drift: report` has left in place.
         drifted_devices: Vec<String>,
         /// Markers that this database cannot have written. They keep the cluster paused until `:acceptMarkers`.

@@ -33,6 +33,8 @@ messages! {
         waiting_for: String,
         /// What a device said. Only staff see it, since one commit carries many tenants' changes.
         device_error: String,
+        /// The devices that deploys skip, and that do not have the change yet. A tenant sees their PoPs instead.
+        pending_devices: Vec<String>,
     }
 
     Step {

@@ -242,6 +242,15 @@ impl<Key> Piece<Key> {
         }
     }
 
+    /// The name of the piece that says where this one is: a connection's trunk, or an attachment's connection.
+    pub fn parent_name(&self) -> Option<String> {
+        match self {
+            Self::Connection(_, connection) => Some(format!("trunk/{}", connection.trunk)),
+            Self::Attachment(id, _) => Some(format!("connection/{id}")),
+            Self::Trunk(..) | Self::Drain(..) => None,
+        }
+    }
+
     /// The trunk, connection or maintenance that it belongs to.
     pub fn owner(&self) -> &ResourceId {
         match self {

@@ -17,6 +17,7 @@ pub mod line;
 pub mod looking_glass;
 pub mod marker;
 pub mod net;
+pub mod paths;
 pub mod peering;
 pub mod placement;
 pub mod pool;
@@ -28,6 +29,7 @@ pub mod search;
 pub mod shape;
 pub mod telemetry;
 mod text;
+pub mod whereabouts;
 
 pub use fault::{Fault, Faults, Invalid, Refusal};
 pub use reason::{Code, Reason};

@@ -92,7 +92,13 @@ impl Queue {
         self.search.filter(|search| search.stage == Stage::Blamed).map(|search| search.rejected)
     }
 
-    /// A withdrawal alters what versions contain, so all that was learnt from rejections is stale.
+    /// Whether withdrawing this version's changes alters a config that is under test. If it does not, the search goes on,
+    /// so that one cancel after another cannot keep a refused change from being blamed.
+    pub fn is_under_test(&self, version: Version) -> bool {
+        version <= self.search.map_or(self.dirty, |search| search.rejected)
+    }
+
+    /// For when what the versions under test contain has changed, so all that was learnt from rejections is stale.
     pub fn forget_rejections(&mut self) {
         self.search = None;
         if let Some(attempt) = &mut self.attempt {

@@ -106,3 +106,36 @@ CREATE TABLE applied_folders (
 
 -- The inventory file that an agent last pushed.
 ALTER TABLE installation ADD COLUMN applied_inventory jsonb;
+
+-- Devices that deploys skip
+
+-- The changes that such a device lacks. The rows go when it has caught up.
+CREATE TABLE missed_changes (
+    device       text NOT NULL,
+    operation_id text NOT NULL,
+    -- The trunk, connection or maintenance whose config on the device is stale. It is empty if none is.
+    resource_id  text NOT NULL,
+    -- Whether the operation waits for the device.
+    awaited      boolean NOT NULL,
+    PRIMARY KEY (operation_id, device, resource_id)
+);
+CREATE INDEX ON missed_changes (resource_id);
+
+-- A value now names the absent devices that may have it from the moment that they leave. For those that are away already,
+-- that is each value of a kind that they carry.
+UPDATE pool_values v SET devices = ARRAY(SELECT DISTINCT unnest(v.devices || carriers.names))
+FROM (SELECT v.kind, v.scope, v.value, array_agg(name) AS names
+      FROM installation i, clusters c, jsonb_object_keys(c.notes->'behind') name, pool_values v,
+           jsonb_path_exists(i.inventory, '$.points_of_presence[*].clusters[*].devices[*] ? (@.name == $name && @.role == "edge")',
+                             jsonb_build_object('name', name)) is_edge
+      WHERE CASE v.kind WHEN 'PORT' THEN starts_with(v.value, name || '/')
+                        WHEN 'SERVICE_VLAN' THEN v.scope = c.id
+                        WHEN 'HANDOFF_VLAN' THEN v.scope = c.id AND is_edge
+                        ELSE is_edge END
+        AND (v.state = 'BUSY' OR v.operation_id IS NOT NULL)
+      GROUP BY 1, 2, 3) carriers
+WHERE (v.kind, v.scope, v.value) = (carriers.kind, carriers.scope, carriers.value);
+
+UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coalesce(
+    (SELECT jsonb_object_agg(key, jsonb_build_object('confirmed', 0, 'may_have', dirty, 'back_at', value))
+     FROM jsonb_each(notes->'behind')), '{}'));

@@ -14,7 +14,7 @@ pub fn nouns() -> Vec<Noun> {
     let post = |name, path: &str, about| verb(name, format!("POST /inventory/v1/{path}"), about);
     let get = |name, path: &str, about| verb(name, format!("GET /inventory/v1/{path}"), about);
     let clusters = "ID=id DEPLOYED=deployedVersion DIRTY=dirtyVersion NEWEST=lastNewVersion PAUSED=paused AGENT=agentId
-                    DRIFTED=driftedDevices FAILING=lastError.device";
+                    BEHIND=behindDevices DRIFTED=driftedDevices FAILING=lastError.device";
     let vlans = [
         flag("service-vlans", "service_vlans", "Such as \"100-199, 300\""),
         flag("handoff-vlans", "handoff_vlans", "Likewise"),

@@ -31,7 +31,7 @@ impl HandAgent {
     pub async fn take(&self) -> Result<Job> {
         let markers = self.drivers.fence(&self.devices, &self.fence).await.unwrap();
         let markers = markers.into_iter().map(|(device, marker)| (device.to_string(), marker)).collect();
-        self.api.take(&self.cluster, &TakeRequest { epoch: self.fence.epoch, markers }).await
+        self.api.take(&self.cluster, &TakeRequest { epoch: self.fence.epoch, markers, catch_up_device: None }).await
     }
 
     pub async fn apply(&self, job: &Job) -> Option<Failure> {

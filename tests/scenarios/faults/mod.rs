@@ -1,5 +1,6 @@
 //! Faults inside one process: in steps, in deliveries and on devices.
 
+mod behind;
 mod cancel;
 mod checker;
 mod dead_device;

@@ -178,3 +178,24 @@ async fn only_staff_see_what_a_device_said() {
     order.fails_with(Reason::DeviceRejected).await;
     assert_private().await;
 }
+
+#[tokio::test]
+async fn orders_that_are_cancelled_again_and_again_do_not_keep_a_refused_change_from_being_blamed() {
+    let cloud = TestCloud::start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    let agent = HandAgent::lease(&cloud, "slow").await;
+    reject_vlan(&cloud, EDGE, 100).await;
+    let refused = queue(&cloud, &trunk, 100..101).await.remove(0);
+    // Blame takes three attempts, and an order is placed and cancelled during each.
+    for vlan in 200..203 {
+        let job = agent.take().await.unwrap();
+        let passing = queue(&cloud, &trunk, vlan..vlan + 1).await.remove(0);
+        passing.cancel().await;
+        passing.reaches("await_rollback").await;
+        agent.report(&job, agent.apply(&job).await).await.unwrap();
+    }
+    refused.reaches("await_rollback").await;
+    agent.release().await;
+    cloud.resume_agent().await;
+    refused.fails_with(Reason::DeviceRejected).await;
+}

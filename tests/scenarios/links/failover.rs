@@ -105,3 +105,41 @@ async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() 
     let still_tested = cloud.get(&alone).await;
     assert!(still_tested["failoverTestEndsAt"].is_string() && still_tested["status"] == "ACTIVE", "{still_tested}");
 }
+
+#[tokio::test]
+async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_path() {
+    let mut inventory = trunkline_tests::test_inventory();
+    inventory["services"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"type": "CLOUD_SERVICE_ML", "prefixes": ["203.0.115.0/24"]}));
+    let cloud = TestCloud::builder().with(|builder| builder.inventory = inventory).start().await;
+    let trunks = [cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await];
+    let _monapp = cloud.monapp("a").await;
+    let private = [cloud.active_connection(&trunks[0], 100).await, cloud.active_connection(&trunks[1], 200).await];
+    cloud.active_instance(&[&private[0], &private[1]]).await;
+    let mut public = Vec::new();
+    for (index, trunk) in trunks.iter().enumerate() {
+        let mut body = crate::faults::example::public_body(trunk);
+        body["name"] = format!("public-{index}").into();
+        public.push(cloud.create(path::PUBLIC, body).await.succeeds().await);
+    }
+    let rehearse = async |connection: &Res| {
+        cloud
+            .tenant
+            .post::<Value>(&format!("{connection}:startFailoverTest?validateOnly=true"), &json!({"minutes": 5}))
+            .await
+    };
+    let ipv6 = json!({"peeringSubnet": "2001:db8:9::/126", "cloudIp": "2001:db8:9::1", "peerIp": "2001:db8:9::2"});
+    for (pair, more) in [
+        (&private[..], json!({"ipv4StaticRoutes": [{"prefix": "172.16.0.0/24"}]})),
+        (&private, json!({"ipv6Peering": ipv6})),
+        (&public, json!({"ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24", "203.0.114.0/24"]})),
+        (&public, json!({"ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3", "CLOUD_SERVICE_ML"]})),
+    ] {
+        eventually("the other path is up", async || rehearse(&pair[0]).await.is_ok()).await;
+        cloud.update(&pair[0], more.clone()).await.succeeds().await;
+        assert!(refused(rehearse(&pair[0]).await, Reason::NoOtherPath).message.contains("no other path"), "{more}");
+        cloud.update(&pair[1], more).await.succeeds().await;
+    }
+}

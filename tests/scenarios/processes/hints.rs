@@ -51,6 +51,18 @@ async fn the_worker_comes_back_under_a_new_name_when_only_its_connection_broke()
 }
 
 #[tokio::test]
+async fn the_worker_comes_back_after_one_of_its_keys_is_evicted() {
+    let cloud = TestCloud::start().await;
+    cloud.active_network().await;
+    let keys: Vec<String> = ask(&cloud, &["KEYS", "*workers*"]).await;
+    assert!(!keys.is_empty());
+    for key in keys {
+        ask::<()>(&cloud, &["DEL", &key]).await;
+        cloud.active_network().await;
+    }
+}
+
+#[tokio::test]
 async fn a_queue_overfilled_with_9000_tasks_recovers() {
     let mut cloud = TestCloud::start().await;
     cloud.pause_agent().await;

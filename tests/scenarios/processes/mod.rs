@@ -11,6 +11,7 @@ mod linking;
 mod locks;
 mod logs;
 mod outages;
+mod postgres;
 mod sentinel;
 mod shutdown;
 mod statements;

@@ -39,18 +39,28 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
 }
 
 #[tokio::test]
-async fn without_redis_orders_are_accepted_and_finish_when_it_returns() {
+async fn without_redis_orders_are_accepted_and_finish() {
     let mut zones = Layout::of(1).start().await;
     zones.redis.process.stop(Signal::KILL).await;
     let before_restart = zones.order_trunk("ams-1").await;
     zones.restart_server(0).await;
     let after_restart = zones.order_trunk("fra-1").await;
     assert_eq!(status(&zones, "/readyz").await, 200);
-    assert_eq!(zones.get(&before_restart.resource).await["status"], "CREATING");
+    before_restart.succeeds().await;
+    zones.active_connection(&after_restart.succeeds().await, 100).await;
 
     zones.redis.restart().await.unwrap();
-    before_restart.succeeds().await;
-    after_restart.succeeds().await;
+    eventually("it uses Redis again", async || !zones.ask_redis::<Vec<String>>("KEYS *:workers").await.is_empty())
+        .await;
+    zones.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_redis_user_that_may_not_run_the_queue_is_logged_and_stops_nothing() {
+    let zones = Layout::of(1).start().await;
+    zones.ask_redis::<()>("ACL SETUSER default resetkeys ~trunkline:* resetchannels").await;
+    zones.active_private_connection().await;
+    eventually("the log names the cause", async || zones.logs().contains("permissions to access")).await;
     zones.assert_sound().await;
 }
 

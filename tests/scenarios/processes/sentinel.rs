@@ -33,6 +33,12 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     master.process.stop(Signal::KILL).await;
     sentinels[0].process.stop(Signal::KILL).await;
     zones.active_connection(&trunk, 100).await;
-    assert!(replica.process.output().contains("MASTER MODE enabled"));
+    replica.process.says("MASTER MODE enabled").await.unwrap();
+    let promoted = redis::Client::open(format!("redis://:{PASSWORD}@127.0.0.1:{}", replica.port)).unwrap();
+    let channels = || {
+        redis::cmd("PUBSUB").arg("CHANNELS").arg("trunkline:*").query::<Vec<String>>(&mut promoted.get_connection()?)
+    };
+    eventually("the server uses the new master", async || channels().is_ok_and(|names| !names.is_empty())).await;
+    zones.active_connection(&trunk, 101).await;
     zones.assert_sound().await;
 }

@@ -6,11 +6,14 @@ use serde_json::Value;
 use trunkline_device::{Simulator, patch};
 use trunkline_domain::{config::ClusterConfig, pool::PortMark};
 use trunkline_entities::{accounts::tokens, clusters, port_marks, versions};
-use trunkline_tests::{Database, TestCloud, migration::Checkout};
+use trunkline_tests::{Database, TestCloud, migration::Checkout, path};
 use trunkline_workflows::catalog;
 
 use super::{copy, json, read, releases};
-use crate::faults::trap::{Trap, backward, forward};
+use crate::faults::{
+    example::public_body,
+    trap::{Trap, backward, forward},
+};
 
 #[tokio::test]
 async fn each_releases_database_opens_whole_and_its_operations_finish() {
@@ -119,12 +122,15 @@ async fn the_ports_that_the_first_release_freed_wait_until_they_are_unplugged() 
 }
 
 #[tokio::test]
-async fn a_file_of_the_first_release_does_not_revive_what_was_deleted_since() {
+async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
     let cloud = TestCloud::untouched().await;
     let checkout = crate::migration::example(Some(&cloud));
     checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
     cloud.resume_agent().await;
     checkout.succeeds("trunkline apply -f config.yaml").await;
+    for description in ["Then.", ""] {
+        checkout.succeeds(&format!("trunkline trunk update frankfurt --description={description}")).await;
+    }
     checkout.succeeds("trunkline public-connection delete storage").await;
     // That release kept no record of an apply.
     cloud
@@ -133,9 +139,49 @@ async fn a_file_of_the_first_release_does_not_revive_what_was_deleted_since() {
         .await;
     checkout.succeeds("trunkline routing-instance delete main").await;
 
+    // A value that the trunk once had may be a stale export's, and no edit.
+    let unedited = checkout.read("config.yaml");
+    checkout.edit("      frankfurt:\n", "      frankfurt:\n        description: Then.\n");
+    let said = checkout.fails("trunkline apply -f config.yaml").await;
+    assert!(said.contains("frankfurt: description is now") && said.contains("--overwrite"), "{said}");
+    checkout.write("config.yaml", unedited);
+
     let said = checkout.succeeds("trunkline apply -f config.yaml").await;
     let expected = ["default/storage: deleted", "production/main: deleted", "Nothing to change."];
     assert!(expected.iter().all(|text| said.contains(text)), "{said}");
+}
+
+#[tokio::test]
+async fn a_stored_prefix_that_no_tenant_can_own_blocks_no_apply() {
+    let mut cloud = TestCloud::start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    cloud.create(path::PUBLIC, public_body(&trunk)).await.succeeds().await;
+    // The claims and the devices keep the prefix that was ordered.
+    cloud.expect_violations = true;
+    cloud
+        .database
+        .execute("UPDATE resources SET spec = replace(spec::text, '192.0.2.0/24', '32.0.0.0/3')::jsonb")
+        .await;
+    let checkout = Checkout::new(&cloud, "");
+    checkout.succeeds("trunkline export -f config.yaml").await;
+    assert!(checkout.succeeds("trunkline apply -f config.yaml").await.contains("Nothing to change."));
+    checkout.edit("32.0.0.0/3", "64.0.0.0/3");
+    assert!(checkout.fails("trunkline apply -f config.yaml").await.contains("larger than a /8"));
+}
+
+#[tokio::test]
+async fn a_device_that_the_first_release_had_out_of_service_keeps_its_values() {
+    let database = restored(&trunkline_tests::in_repository("tests/releases/0.1.0")).await;
+    database
+        .execute(r#"UPDATE clusters SET notes = notes || '{"behind": {"ams-edge-1": null}}' WHERE id = 'ams-1-a'"#)
+        .await;
+    assert_eq!(database.run(&["migrate"]).await.0, 0);
+    let store = database.open(1).await;
+    let head = clusters::get(store.db(), &"ams-1-a".parse().unwrap()).await.unwrap().unwrap();
+    assert!(head.out_of_service().iter().map(|device| device.as_str()).eq(["ams-edge-1"]));
+    let kinds =
+        "SELECT DISTINCT kind FROM pool_values WHERE 'ams-edge-1' = ANY(devices) AND scope = 'ams-1-a' ORDER BY 1";
+    assert_eq!(database.select(kinds).await, ["HANDOFF_VLAN", "SERVICE_VLAN"]);
 }
 
 #[tokio::test]

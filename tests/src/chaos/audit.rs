@@ -45,7 +45,7 @@ pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> 
     // An INTERNAL error is logged even when its reply reaches nobody.
     let logs = zones.logs();
     let is_bad =
-        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !line.contains("Postgres is unreachable");
+        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !line.contains("Postgres cannot be used");
     let bad: Vec<_> = logs.lines().filter(is_bad).take(20).collect();
     ensure!(bad.is_empty(), "errors were logged: {bad:#?}");
     Ok(())

@@ -55,6 +55,10 @@ pub struct Settings {
     pub max_backoff: Duration,
     /// How long a silent agent keeps a cluster.
     pub lease: Duration,
+    /// How long a device may fail to answer before deploys skip it.
+    pub set_aside_after: Duration,
+    /// How long Redis may deliver no hint before this server runs the operations that are due by itself.
+    pub redis_patience: Duration,
     pub keep_operations: Duration,
     pub keep_idempotency_keys: Duration,
     /// Without one, usage records wait in the outbox.
@@ -119,6 +123,8 @@ impl Default for Settings {
             hint_patience: Duration::from_secs(2),
             max_backoff: Duration::from_secs(10),
             lease: Duration::from_secs(10),
+            set_aside_after: Duration::from_secs(60),
+            redis_patience: Duration::from_secs(3),
             keep_operations: 90 * DAY,
             keep_idempotency_keys: 7 * DAY,
             billing: None,

@@ -78,7 +78,7 @@ impl Engine {
             let started = Instant::now();
             self.probe(Point::BeforeEffect, &operation.id, step.direction, &name).await?;
             run.step(&name, step)?.await?;
-            if step.then == Then::Park {
+            if matches!(step.then, Then::Park | Then::CommitAndPark) {
                 *parked = true;
                 break;
             }
@@ -158,7 +158,7 @@ impl Engine {
 
 impl Batch {
     fn is_still_parked(&self) -> bool {
-        self.entries.is_empty() && self.operation.due_at.is_none()
+        self.entries.is_empty() && self.operation.due_at.is_none() && self.step.then != Then::CommitAndPark
     }
 
     async fn record(&mut self) -> Result<()> {

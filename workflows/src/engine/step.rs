@@ -27,6 +27,8 @@ pub(super) enum Then {
     GoOn,
     Commit,
     Park,
+    /// Parks, and commits what the step has written even if it was parked before.
+    CommitAndPark,
 }
 
 impl Step {
@@ -43,6 +45,11 @@ impl Step {
     /// Leaves the step unfinished, holding no worker, until the operation's versions are deployed or one is blamed.
     pub fn park(&mut self) {
         self.then = Then::Park;
+    }
+
+    /// The same, for a step that has stored what else it waits for.
+    pub fn commit_and_park(&mut self) {
+        self.then = Then::CommitAndPark;
     }
 
     /// Commits right after this step, because it took a lock that the next steps' locks may not follow.

@@ -7,7 +7,10 @@ mod roster;
 mod session;
 mod worker;
 
-use std::{sync::atomic::AtomicBool, time::Duration};
+use std::{
+    sync::{PoisonError, atomic::AtomicBool},
+    time::{Duration, Instant},
+};
 
 pub use address::RedisAddress;
 pub use queue::{MOST_WAITING, Queue};
@@ -22,6 +25,8 @@ pub(crate) struct Hints {
     pub roster: roster::Roster,
     /// Redis is up, and the last sweep found no unfinished operation.
     pub quiet: AtomicBool,
+    /// Since when a delivery has been due: Redis has failed or has been sent a hint, and has delivered none after that.
+    silent_since: std::sync::Mutex<Option<Instant>>,
     sender: mpsc::Sender<Outgoing>,
     receiver: Mutex<mpsc::Receiver<Outgoing>>,
 }
@@ -44,6 +49,23 @@ impl Hints {
         });
     }
 
+    pub fn expect_delivery(&self) {
+        self.silent_since().get_or_insert_with(Instant::now);
+    }
+
+    pub fn note_delivery(&self) {
+        *self.silent_since() = None;
+    }
+
+    /// How long a delivery has been due. Another server's worker may have got the hint, so this proves no failure.
+    pub fn silence(&self) -> Duration {
+        self.silent_since().map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    fn silent_since(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
+        self.silent_since.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn broadcast(&self, topic: Topic) {
         let _ = self.sender.try_send(Outgoing::Signal(topic));
     }
@@ -52,6 +74,12 @@ impl Hints {
 impl Default for Hints {
     fn default() -> Self {
         let (sender, receiver) = mpsc::channel(4096);
-        Self { roster: Default::default(), quiet: false.into(), sender, receiver: Mutex::new(receiver) }
+        Self {
+            roster: Default::default(),
+            quiet: false.into(),
+            silent_since: None.into(),
+            sender,
+            receiver: Mutex::new(receiver),
+        }
     }
 }

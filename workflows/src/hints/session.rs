@@ -25,6 +25,8 @@ const WORK: &str = "work";
 /// Begins the message in which a server tells of its workers.
 const HERE: &str = "here ";
 const TICK: Duration = Duration::from_secs(2);
+/// After this long with hints in the queue and none delivered, the worker is replaced.
+const STUCK_AFTER: Duration = Duration::from_secs(10);
 
 /// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
 pub async fn serve(engine: Engine, address: RedisAddress) {
@@ -36,15 +38,16 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
             let Err(error) = session(&engine, &address, &running).await;
             metrics::gauge!("trunkline_redis_up").set(0);
             engine.hints.roster.clear();
+            engine.hints.expect_delivery();
             engine.hints.quiet.store(false, Ordering::Relaxed);
             failures = if started.elapsed() > Duration::from_secs(5) { 0 } else { failures + 1 };
             if failures < 2 || failures % 60 == 0 {
-                tracing::warn!("Redis failed, so operations wait in Postgres until it is back: {error:#}");
+                tracing::warn!("Redis failed, so this server runs operations more slowly without it: {error:#}");
             }
             sleep(engine.settings.backoff(failures).min(Duration::from_secs(1))).await;
         }
     };
-    engine.stopping.run_until_cancelled(supervise).await;
+    engine.stopping.run_until_cancelled(async { tokio::join!(supervise, sweeper::stand_in(&engine, &running)) }).await;
     running.close();
     let _ = timeout(Duration::from_secs(10), running.wait()).await;
 }
@@ -59,6 +62,7 @@ struct Session<'a> {
 async fn session(engine: &Engine, address: &RedisAddress, running: &TaskTracker) -> anyhow::Result<Infallible> {
     let client = address.resolve().await?;
     let mut queue = Queue::new(connect(&client).await?, &engine.installation);
+
     let subscribe = async {
         let mut subscriber = client.get_async_pubsub().await?;
         subscriber.subscribe(queue.channel()).await.map(|()| subscriber.into_on_message())
@@ -106,6 +110,7 @@ impl Session<'_> {
             }
             if !hints.is_empty() && credit > 0 {
                 credit = credit.saturating_sub(hints.len());
+                self.engine.hints.expect_delivery();
                 queue.push(&hints).await?;
                 self.bell.ring();
                 topics.push(WORK.to_owned());
@@ -147,11 +152,16 @@ impl Session<'_> {
     }
 
     async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
+        let started = Instant::now();
         let mut queue = self.queue.clone();
         loop {
             let server = serde_json::to_string(&Server::this(self.engine.settings.workers, running.len()))?;
             queue.publish(format!("{} {HERE}{server}", self.name)).await?;
             sleep(TICK).await;
+            let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
+            if is_silent && running.is_empty() && queue.waiting().await? > 0 {
+                bail!("hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key");
+            }
             self.bell.ring();
             queue.tidy().await?;
             queue.let_worker_expire(&self.name).await?;

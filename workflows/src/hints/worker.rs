@@ -46,6 +46,7 @@ pub fn run(
     let (engine, running) = (engine.clone(), running.clone());
     let handle = move |id: String| {
         let engine = engine.clone();
+        engine.hints.note_delivery();
         // In a task of its own, a step uses any core, outlives a failing worker, and cannot take it down by a panic.
         let delivery = running.spawn(async move {
             let Ok(id) = id.parse() else { return };

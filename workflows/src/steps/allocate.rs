@@ -84,11 +84,11 @@ pub async fn free(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 pub fn require_in_service(inventory: &Inventory, head: &Head, placement: &Placement) -> Result<(), Refusal> {
-    let out_of_service = head.out_of_service();
+    let skipped = head.skipped();
     let mut path = inventory.cluster(&head.id).into_iter().flat_map(|cluster| cluster.path(&placement.device));
-    let Some(device) = path.find(|device| out_of_service.contains(device)) else { return Ok(()) };
-    let message =
-        format!("{device} is out of service, so nothing new is placed on it. Use another trunk, or try later.");
+    let Some(device) = path.find(|device| skipped.contains(device)) else { return Ok(()) };
+    let state = if head.behind().contains(device) { "does not answer" } else { "is out of service" };
+    let message = format!("{device} {state}, so nothing new is placed on it. Use another trunk, or try later.");
     Err(Refusal::new(Reason::DeviceOutOfService, message))
 }
 

@@ -9,11 +9,11 @@ use trunkline_domain::{
     resource::{Change, Footprint, Kind, Resources},
 };
 use trunkline_entities::{
-    Result, clusters, pools, port_marks,
+    Result, clusters, missed_changes, pools, port_marks,
     versions::{self, Published},
 };
 
-use super::{shown, validate::related};
+use super::{missed, shown, validate::related};
 use crate::{
     engine::{Direction, Step},
     signals::Topic,
@@ -39,7 +39,7 @@ pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> 
 }
 
 /// Reads the pointers afresh in each transaction, so it does not matter whether the agent's report comes before the parking.
-pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
+pub async fn await_deploy(step: &mut Step, change: &mut Change) -> Result<()> {
     let published = own_versions(step).await?;
     if let Some(blamed) = published.iter().find(|version| version.to_roll_back) {
         let message =
@@ -48,55 +48,37 @@ pub async fn await_deploy(step: &mut Step, _: &mut Change) -> Result<()> {
     }
     if published.iter().any(|version| !version.deployed && !version.from_file) {
         step.park();
+        return Ok(());
     }
-    Ok(())
+    missed::settle(step, change, &published).await
 }
 
-/// Every device in service has dropped the values by now. One that is behind may still carry them, and keeps them in Limbo.
+/// Every device in service has dropped the values by now. One that deploys skip keeps in Limbo those that it may carry.
 pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
-    let mut values = if step.direction == Direction::Forward { change.values_lost() } else { change.values_gained() };
+    let values = if step.direction == Direction::Forward { change.values_lost() } else { change.values_gained() };
     if step.direction == Direction::Forward {
         update_port_marks(step, change).await?;
     }
     if values.is_empty() {
         return Ok(());
     }
-    for moving in change.along().iter().chain(change.moves_connection().then_some(&*change)) {
-        // Public addresses go with the connection, but stay on a dead edge that it leaves.
-        let moved = Footprint::of(moving.before()).values.into_iter();
-        values.extend(moved.filter(|value| matches!(value.pool.kind, PoolKind::PublicSubnet | PoolKind::NatAddress)));
-    }
-    let published = own_versions(step).await?;
-    let behind: Vec<_> =
-        published.into_iter().filter(|version| version.devices_behind).map(|version| version.cluster).collect();
-    if !behind.is_empty() {
-        // The lock keeps a device from catching up between this look and the note.
-        let heads = clusters::lock_many(&step.tx, &behind).await?;
-        let inventory = step.store.require_inventory(&step.tx).await?;
-        for value in &values {
-            let devices = heads.iter().flat_map(|head| head.notes.behind.keys()).filter(|name| {
-                inventory.device(name).is_some_and(|(cluster, device)| value.may_be_on(&cluster.id, device))
-            });
-            let devices: Vec<_> = devices.collect();
-            if !devices.is_empty() {
-                pools::note_carriers(&step.tx, value, &devices).await?;
-            }
-        }
-        step.commit_after();
-    }
+
     pools::release_limbo(&step.tx, &step.operation).await
 }
 
 /// Withdraws the changes and publishes an empty version behind them. Once that is deployed, no device has them.
 pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()> {
-    let concerned: Vec<_> =
-        clusters::of_operation(&step.tx, &step.operation).await?.into_iter().map(|head| head.id).collect();
+    let withdrawn = versions::of_operation(&step.tx, &step.operation).await?;
     let mut published = Vec::new();
-    for mut head in clusters::lock_many(&step.tx, &concerned).await? {
-        head.start_afresh();
-        clusters::save(&step.tx, &head).await?;
+    for mut head in clusters::lock_many(&step.tx, withdrawn.iter().map(|version| &version.cluster)).await? {
+        // A takeover may have moved the version since it was read, but only to a later place.
+        if withdrawn.iter().any(|it| it.cluster == head.id && head.queue.is_under_test(it.version)) {
+            head.start_afresh();
+            clusters::save(&step.tx, &head).await?;
+        }
         published.push(publish(step, &head.id, &[]).await?);
     }
+    missed_changes::forget_operation(&step.tx, &step.operation).await?;
     versions::withdraw(&step.tx, &step.operation).await?;
     pools::take_back(&step.tx, &step.operation).await?;
     let gave_up = change.values_gained();
@@ -106,12 +88,13 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
 }
 
 /// A mirrored cluster's devices have the file's config, so there is nothing to take back from them.
-pub async fn await_rollback(step: &mut Step, _: &mut Change) -> Result<()> {
+pub async fn await_rollback(step: &mut Step, change: &mut Change) -> Result<()> {
     let published = own_versions(step).await?;
     if published.iter().any(|version| !version.deployed && !version.mirrored) {
         step.park();
+        return Ok(());
     }
-    Ok(())
+    missed::settle(step, change, &published).await
 }
 
 /// Marks the ports that a trunk gives up, in the commit that frees them, so that none is ever handed out unmarked.

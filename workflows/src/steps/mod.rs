@@ -3,6 +3,7 @@
 pub mod allocate;
 mod deploy;
 mod finish;
+mod missed;
 pub mod pins;
 pub mod quota;
 pub mod schedule;

@@ -100,7 +100,7 @@ pub async fn candidates<'a>(
             cluster,
             taken: taken.map(|taken| taken.value).chain(marked).collect(),
             cabled_ports,
-            out_of_service: head.out_of_service(),
+            out_of_service: head.skipped(),
             drained: cluster.devices.iter().map(|device| device.name.clone()).filter(is_drained).collect(),
             sibling_trunks: pools::trunks_on(db, &head.id, organization).await?,
         });

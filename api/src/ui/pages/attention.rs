@@ -120,6 +120,10 @@ pub fn of_cluster(head: &Head) -> Vec<Notice> {
             if trouble.rejected { ("Refused", "refuses a commit") } else { ("Unreachable", "cannot be reached") };
         note(true, title, format!("{} of {id} {verb}.", trouble.device), Some(trouble.since));
     }
+    for trouble in notes.absent.values().filter_map(|absence| absence.behind.as_ref()) {
+        let state = if trouble.rejected { "refuses its config" } else { "cannot be reached" };
+        note(true, "Behind", format!("{} of {id} {state}, so deploys skip it.", trouble.device), Some(trouble.since));
+    }
     if !notes.drifted.is_empty() {
         note(false, "Drift", format!("Hand edits were left in place on {} of {id}.", listed(&notes.drifted)), None);
     }

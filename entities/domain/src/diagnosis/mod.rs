@@ -15,6 +15,8 @@ named_enum!(
     Layer, "a layer" {
     Light = "LIGHT",
     Link = "LINK",
+    /// A device of the cloud lacks the current config.
+    Config = "CONFIG",
     Arp = "ARP",
     Bgp = "BGP",
     Routes = "ROUTES",
@@ -43,6 +45,18 @@ impl Diagnosis {
             Verdict::Broken(layer) => Some(layer),
             Verdict::Healthy | Verdict::Unknown => None,
         }
+    }
+
+    /// The same, on a device that lacks the current config. Only what is wrong with the fibre can still be believed.
+    pub fn with_stale_config(self) -> Self {
+        if matches!(self.broken_layer(), Some(Layer::Light | Layer::Link)) {
+            return self;
+        }
+        Self::broken(
+            Layer::Config,
+            "A device of the cloud has missed a change, and still runs an older config for this link.",
+            "The fault is on the cloud's side, and the device gets the change when it is back. Tell support.",
+        )
     }
 
     fn broken(layer: Layer, summary: impl Into<String>, advice: impl Into<String>) -> Self {

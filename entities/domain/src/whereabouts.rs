@@ -1,0 +1,63 @@
+//! Which of a cluster's devices carry a piece of config.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    config::Piece,
+    id::{ConnectionId, DeviceName, TrunkId},
+    inventory::{Cluster, DeviceRole},
+};
+
+/// Where the trunks and connections are. Given several forms of one, it counts each place.
+pub struct Whereabouts<'a> {
+    cluster: &'a Cluster,
+    switches: BTreeMap<&'a TrunkId, BTreeSet<&'a DeviceName>>,
+    trunks: BTreeMap<&'a ConnectionId, BTreeSet<&'a TrunkId>>,
+}
+
+impl<'a> Whereabouts<'a> {
+    pub fn new<Key: 'a>(cluster: &'a Cluster, pieces: impl IntoIterator<Item = &'a Piece<Key>>) -> Self {
+        let mut found = Self { cluster, switches: BTreeMap::new(), trunks: BTreeMap::new() };
+        for piece in pieces {
+            match piece {
+                Piece::Trunk(id, trunk) => {
+                    found.switches.entry(id).or_default().insert(&trunk.access_device);
+                }
+                Piece::Connection(id, connection) => {
+                    found.trunks.entry(id).or_default().insert(&connection.trunk);
+                }
+                Piece::Attachment(..) | Piece::Drain(..) => {}
+            }
+        }
+        found
+    }
+
+    /// A trunk is on its switch and on that switch's edge. Everything else is on edges alone.
+    pub fn devices<Key>(&self, piece: &Piece<Key>) -> BTreeSet<DeviceName> {
+        match piece {
+            Piece::Trunk(_, trunk) => self.cluster.path(&trunk.access_device).cloned().collect(),
+            Piece::Connection(_, connection) => self.edges_of_trunks([&connection.trunk]),
+            Piece::Attachment(id, _) => self.edges_of_trunks(self.trunks.get(id).into_iter().flatten().copied()),
+            Piece::Drain(_, drain) if drain.devices.is_empty() => {
+                self.edges(self.cluster.devices.iter().map(|device| &device.name))
+            }
+            Piece::Drain(_, drain) => self.edges(&drain.devices),
+        }
+    }
+
+    fn edges_of_trunks<'t>(&self, trunks: impl IntoIterator<Item = &'t TrunkId>) -> BTreeSet<DeviceName> {
+        let switches: Vec<_> =
+            trunks.into_iter().filter_map(|id| self.switches.get(id)).flatten().map(|it| (*it).clone()).collect();
+        self.edges(&switches)
+    }
+
+    /// The edges among these devices, and those of the switches among them.
+    fn edges<'d>(&self, devices: impl IntoIterator<Item = &'d DeviceName>) -> BTreeSet<DeviceName> {
+        let edge = |name| {
+            let device = self.cluster.device(name)?;
+            let own = (device.role == DeviceRole::Edge).then_some(&device.name);
+            own.or(device.edge.as_ref().map(|link| &link.device)).cloned()
+        };
+        devices.into_iter().filter_map(edge).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! Postgres as it is run in production: behind a network that drops connections, with a standby, and behind PgBouncer.
+
+use std::{fs, process::Command};
+
+use rustix::process::Signal;
+use sea_orm::ConnectionTrait;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::watch,
+};
+use trunkline::local::{Postgres, Process, free_port};
+use trunkline_entities::migrate;
+use trunkline_tests::{Database, TestCloud, eventually, run_to_end};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn connections_that_go_silent_are_given_up_and_work_goes_on() {
+    let direct = Database::create().await;
+    let address = address_of(&direct.url).to_owned();
+    let (relay, forget) = relay(address.clone()).await;
+    let database = Database { url: direct.url.replace(&address, &relay), ..direct };
+    let cloud = TestCloud::builder().start_on(database, tempfile::tempdir().unwrap()).await;
+    let trunk = cloud.active_trunk("ams-1").await;
+
+    let tx = cloud.engine().store.begin().await.unwrap();
+    forget.send_replace(());
+    let error = tx.execute_unprepared("SELECT 1").await.unwrap_err();
+    assert!(trunkline_entities::Error::from(error).is_outage());
+    tx.commit().await.unwrap_err();
+    cloud.active_connection(&trunk, 100).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_url_with_two_hosts_follows_a_promotion_and_a_standby_alone_is_not_ready() {
+    let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let mut primary = Postgres::start(first.path(), &["fsync=off"]).await.unwrap();
+    migrate(&primary.url("postgres")).await.unwrap();
+    primary.stop().await;
+    let mut copy = Command::new("cp");
+    copy.arg("-a").args(["data", "password"].map(|name| first.path().join(name))).arg(second.path());
+    assert_eq!(run_to_end(copy).await.0, 0);
+    if rustix::process::geteuid().is_root() {
+        let mut hand_over = Command::new("chown");
+        hand_over.arg("--reference").arg(first.path()).arg(second.path());
+        assert_eq!(run_to_end(hand_over).await.0, 0);
+    }
+    primary.restart().await.unwrap();
+    // Each commit waits for the standby, so the fail-over loses none.
+    fs::write(second.path().join("data/standby.signal"), "").unwrap();
+    let source = format!("primary_conninfo={}", primary.url("postgres"));
+    let standby = Postgres::start(second.path(), &["fsync=off", &source]).await.unwrap();
+    let on_primary = Database::at(primary.url("postgres"));
+    on_primary.execute("ALTER SYSTEM SET synchronous_standby_names = '*'").await;
+    on_primary.execute("SELECT pg_reload_conf()").await;
+    eventually("it follows", async || on_primary.count("pg_stat_replication WHERE sync_state = 'sync'").await == 1)
+        .await;
+
+    let on_standby = Database::at(standby.url("postgres"));
+    let (code, said) = on_standby.run(&["migrate"]).await;
+    assert!(code == 1 && said.contains("read-only"), "{said}");
+
+    let both = format!("{},{}", address_of(&on_standby.url), address_of(&on_primary.url));
+    let url = on_primary.url.replace(address_of(&on_primary.url), &both) + "?target_session_attrs=read-write";
+    let cloud = TestCloud::builder().start_on(Database::at(url), tempfile::tempdir().unwrap()).await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    primary.crash().await;
+    let readiness =
+        async || trunkline_tests::http().get(format!("{}/readyz", cloud.server.url)).send().await.unwrap().status();
+    eventually("it is not ready", async || readiness().await == 503).await;
+
+    on_standby.execute("SELECT pg_promote()").await;
+    eventually("it is ready", async || readiness().await == 200).await;
+    cloud.active_connection(&trunk, 100).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_start() {
+    let direct = Database::create().await;
+    let (credentials, place) = direct.url.trim_start_matches("postgres://").split_once('@').unwrap();
+    let (user, password) = credentials.split_once(':').unwrap();
+    let (address, name) = place.split_once('/').unwrap();
+    let (host, port) = address.split_once(':').unwrap();
+    let (dir, own_port) = (tempfile::tempdir().unwrap(), free_port().unwrap());
+    let target = format!("host={host} port={port} dbname={name} user={user} password={password}");
+    let config = format!(
+        "[databases]\nwhole = {target} pool_mode=session\nshared = {target} pool_mode=transaction\n\
+         [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {own_port}\nunix_socket_dir =\nauth_type = any\n"
+    );
+    fs::write(dir.path().join("pgbouncer.ini"), config).unwrap();
+    let mut command = Command::new("/usr/sbin/pgbouncer");
+    // It refuses to run as root.
+    command.args(rustix::process::geteuid().is_root().then_some("--user=nobody")).arg(dir.path().join("pgbouncer.ini"));
+    let mut pooler = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
+    pooler.says("process up").await.unwrap();
+    let through =
+        |name: &str| Database { url: format!("postgres://{user}@127.0.0.1:{own_port}/{name}"), ..direct.clone() };
+
+    let (code, said) = through("shared").run(&["migrate"]).await;
+    assert!(code == 1 && said.contains("pool_mode to session"), "{said}");
+    let cloud = TestCloud::builder().start_on(through("whole"), tempfile::tempdir().unwrap()).await;
+    cloud.active_private_connection().await;
+    drop(cloud);
+    pooler.stop(Signal::KILL).await;
+}
+
+fn address_of(url: &str) -> &str {
+    url.split(['@', '/']).nth(3).unwrap()
+}
+
+/// Passes connections on, as a NAT does. At each signal it forgets those that it has, and tells neither end.
+async fn relay(target: String) -> (String, watch::Sender<()>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let forget = watch::Sender::new(());
+    let signals = forget.clone();
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            let (mut forgotten, mut server) = (signals.subscribe(), TcpStream::connect(&target).await.unwrap());
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    _ = forgotten.changed() => std::future::pending().await,
+                    _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {}
+                }
+            });
+        }
+    });
+    (address, forget)
+}
