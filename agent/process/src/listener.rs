@@ -1,17 +1,28 @@
 //! An HTTP listener that is bound first and served later, so that a taken port stops a program at its start.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::graceful::GracefulShutdown,
+};
 use poem::{
     Endpoint,
-    listener::{AcceptorExt, BoxAcceptor, TcpAcceptor},
+    listener::{Acceptor, AcceptorExt, BoxAcceptor, TcpAcceptor},
 };
-use tokio::net::TcpSocket;
+use tokio::{net::TcpSocket, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use trunkline_tls::Identity;
 
 use crate::tls::TlsAcceptor;
+
+/// How long a connection may be idle, or take over a request's head. It is longer than the minute for which load balancers
+/// usually keep an idle one, so that they are the ones to close it.
+const HEAD_PATIENCE: Duration = Duration::from_secs(75);
+/// How long the requests in flight get when the program stops.
+const GRACE: Duration = Duration::from_secs(10);
 
 pub struct Listener {
     pub url: String,
@@ -43,10 +54,78 @@ impl Listener {
 
     /// After `stop`, the requests in flight are still answered.
     pub async fn serve(self, routes: impl Endpoint + 'static, stop: CancellationToken) {
-        let server = poem::Server::new_with_acceptor(self.acceptor);
-        let grace = Some(Duration::from_secs(10));
-        if let Err(error) = server.run_with_graceful_shutdown(routes, stop.cancelled_owned(), grace).await {
-            tracing::error!(%error, "the HTTP server failed");
+        self.serve_with(routes, stop, HEAD_PATIENCE).await;
+    }
+
+    /// poem's own server has no limit on how long a request's head may take, so this runs hyper's.
+    async fn serve_with(mut self, routes: impl Endpoint + 'static, stop: CancellationToken, head_patience: Duration) {
+        let routes = Arc::new(routes);
+        let graceful = GracefulShutdown::new();
+        let mut connections = JoinSet::new();
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(head_patience);
+        while let Some(accepted) = stop.run_until_cancelled(self.acceptor.accept()).await {
+            let Ok((stream, local, remote, scheme)) =
+                accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept"))
+            else {
+                // The usual cause is the limit on open files, which takes a moment to pass.
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            let routes = routes.clone();
+            let answer = service_fn(move |request| {
+                let request = poem::Request::from((request, local.clone(), remote.clone(), scheme.clone()));
+                let routes = routes.clone();
+                async move { Ok::<_, Infallible>(hyper::Response::from(routes.get_response(request).await)) }
+            });
+            connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), answer)));
+            while connections.try_join_next().is_some() {}
         }
+        drop(self.acceptor);
+        let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpStream,
+        sync::Notify,
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_idle_client_and_half_a_head_are_cut_off_and_a_long_poll_is_not() {
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap();
+        let address = listener.url.replace("http://", "");
+        let news = Arc::new(Notify::new());
+        let awaited = news.clone();
+        let long_poll = poem::endpoint::make(move |_| {
+            let awaited = awaited.clone();
+            async move {
+                awaited.notified().await;
+                "news"
+            }
+        });
+        tokio::spawn(listener.serve_with(long_poll, CancellationToken::new(), Duration::from_millis(200)));
+        let send = async |text: &str| {
+            let mut client = TcpStream::connect(&address).await.unwrap();
+            client.write_all(text.as_bytes()).await.unwrap();
+            client
+        };
+        let until_closed = async |mut client: TcpStream| {
+            let mut reply = String::new();
+            tokio::time::timeout(Duration::from_secs(60), client.read_to_string(&mut reply)).await.unwrap().unwrap();
+            reply
+        };
+
+        let polling = send("GET / HTTP/1.1\r\nHost: here\r\n\r\n").await;
+        for text in ["", "GET / HTTP/1.1\r\nHo"] {
+            assert_eq!(until_closed(send(text).await).await, "");
+        }
+        news.notify_one();
+        assert!(until_closed(polling).await.ends_with("news"));
     }
 }

@@ -23,7 +23,7 @@ use trunkline_wire::{billing::*, query::Paging, resource::Empty};
 
 use crate::{
     Tag,
-    http::{self, Call, Csv, Document, Json, Reply, Result, found, page_request, reply_list},
+    http::{self, Call, Csv, Json, Reply, Result, Upload, found, page_request, reply_list},
 };
 
 pub struct Billing;
@@ -96,9 +96,9 @@ impl Billing {
         &self,
         call: Call<PriceEditing>,
         month: Path<String>,
-        file: Document<PriceList>,
+        file: Upload<PriceList>,
     ) -> Reply<PricesInForce> {
-        call.require(Permission::Administer)?;
+        let file = file.read(&call, Permission::Administer).await?;
         let (month, mut faults) = (read_month(&month)?, file.body.faults.clone());
         // Faulty prices were left out, so the rest can still be checked.
         http::typed::<PriceList>(&file.body.value).iter().for_each(|list| list.check(&mut faults));

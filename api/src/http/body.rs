@@ -18,13 +18,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use trunkline_domain::{
-    Faults, Reason, Refusal, quoted,
+    Faults, Reason, Refusal,
+    access::Permission,
+    quoted,
     resource::Kind,
     shape::{Shape, camel_case},
 };
 use trunkline_wire::resource::{collection, id_field};
 
-use super::{ApiError, Result, document::json_of};
+use super::{ApiError, Call, Result, document::json_of};
 
 pub(crate) const MIB: usize = 1024 * 1024;
 
@@ -36,6 +38,9 @@ pub struct Body<T> {
     pub(crate) faults: Faults,
     message: PhantomData<fn() -> T>,
 }
+
+/// A large body that has yet to be parsed. Parsing one takes a while, so only a caller with the right role may cause that.
+pub struct Upload<T>(poem::Body, PhantomData<fn() -> T>);
 
 /// A body in the inventory file's format: YAML or JSON.
 pub struct Document<T> {
@@ -125,7 +130,7 @@ fn take_repeated_id(path: &str, sent: &mut Value) -> Result<(), (&'static str, S
     if agrees { Ok(()) } else { Err((field, description())) }
 }
 
-impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Document<T> {
+impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload<T> {
     const TYPES: &'static [ApiExtractorType] = &[ApiExtractorType::RequestObject];
     type ParamType = ();
     type ParamRawType = ();
@@ -136,9 +141,22 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Docume
     }
 
     async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
-        let bytes = read_body(body.take().unwrap_or_default(), 8 * MIB).await?;
-        let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>()).map_err(ApiError::from)?;
-        Ok(Self { body: Body::new(sent), is_whole })
+        Ok(Self(body.take().unwrap_or_default(), PhantomData))
+    }
+}
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Upload<T> {
+    /// `permission` is one on the installation.
+    pub async fn read<Params>(self, call: &Call<Params>, permission: Permission) -> Result<Document<T>> {
+        // A client that is still sending would see a broken connection, and not the refusal.
+        let bytes = read_body(self.0, 8 * MIB).await?;
+        call.require(permission)?;
+        let parse = move || {
+            let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
+            Ok(Document { body: Body::new(sent), is_whole })
+        };
+        let parsed = tokio::task::spawn_blocking(parse).await;
+        parsed.map_err(|error| ApiError(trunkline_entities::Error::internal(error.to_string())))?
     }
 }
 

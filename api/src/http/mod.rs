@@ -11,7 +11,7 @@ mod reply;
 
 use std::time::Duration;
 
-pub use body::{Body, Document, shape_of};
+pub use body::{Body, Upload, shape_of};
 pub(crate) use body::{MIB, read_body, typed};
 pub use call::Call;
 pub(crate) use call::{UNKNOWN_TOKEN, authenticate};

@@ -14,7 +14,7 @@ use trunkline_workflows::inventory_edit::{EditOptions, Edited, Outage};
 
 use crate::{
     Tag,
-    http::{Call, Document, Json, Reply, Result, found},
+    http::{Call, Json, Reply, Result, Upload, found},
 };
 
 pub struct InventoryRoutes;
@@ -32,8 +32,8 @@ impl InventoryRoutes {
     /// With `validateOnly` it previews the changes. Removing or shrinking what is in use is refused, naming the holder.
     /// An edit that interrupts connections takes `acceptOutage`.
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
-    async fn put(&self, call: Call<InventoryEditing>, file: Document<Inventory>) -> Reply<InventoryEdit> {
-        call.require(Permission::Operate)?;
+    async fn put(&self, call: Call<InventoryEditing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         let inventory = file.body.strict()?;
         apply(&call, file.is_whole, |_| Ok(inventory)).await
     }
@@ -43,8 +43,8 @@ impl InventoryRoutes {
     /// It makes the changes that the file has had since the last push, and keeps those made through the other routes.
     /// A value that both have changed is refused, and so is an edit that interrupts a connection.
     #[oai(path = "/document/_verb/push", method = "post", operation_id = "pushInventory")]
-    async fn push(&self, call: Call<InventoryPushing>, file: Document<Inventory>) -> Reply<InventoryEdit> {
-        call.require(Permission::Operate)?;
+    async fn push(&self, call: Call<InventoryPushing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         let inventory = file.body.strict()?;
         Ok(Json(show(call.engine().push_inventory(&call.caller.subject, &inventory, call.params.mirror).await?)))
     }
@@ -57,12 +57,8 @@ impl InventoryRoutes {
 
     /// Add or replace a point of presence with its clusters
     #[oai(path = "/pointOfPresences/:id", method = "put", operation_id = "putInventoryPop")]
-    async fn put_pop(
-        &self,
-        call: Call<InventoryEditing>,
-        id: Path<String>,
-        file: Document<Pop>,
-    ) -> Reply<InventoryEdit> {
+    async fn put_pop(&self, call: Call<InventoryEditing>, id: Path<String>, file: Upload<Pop>) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| put(&mut inventory.points_of_presence, &id, file.body.strict()?))
             .await
     }
@@ -92,8 +88,9 @@ impl InventoryRoutes {
         call: Call<InventoryEditing>,
         id: Path<String>,
         cluster: Path<String>,
-        file: Document<Cluster>,
+        file: Upload<Cluster>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| {
             put(&mut pop(inventory, &id)?.clusters, &cluster, file.body.strict()?)
         })
@@ -123,8 +120,9 @@ impl InventoryRoutes {
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
-        file: Document<trunkline_wire::inventory::VlanPools>,
+        file: Upload<trunkline_wire::inventory::VlanPools>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let (cluster, pools) = (cluster(inventory, &id)?, file.body.strict()?);
             cluster.service_vlans = pools.service_vlans.unwrap_or_else(|| cluster.service_vlans.clone());
@@ -147,8 +145,9 @@ impl InventoryRoutes {
         call: Call<InventoryEditing>,
         id: Path<String>,
         name: Path<String>,
-        file: Document<Device>,
+        file: Upload<Device>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| {
             put(&mut cluster(inventory, &id)?.devices, &name, file.body.strict()?)
         })
@@ -172,8 +171,9 @@ impl InventoryRoutes {
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
-        file: Document<Ports>,
+        file: Upload<Ports>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
             let mut given = file.body.strict()?.ports.into_iter().flat_map(|group| group.into_ports());
@@ -188,8 +188,9 @@ impl InventoryRoutes {
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
-        file: Document<PortNames>,
+        file: Upload<PortNames>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
             file.body
@@ -214,8 +215,9 @@ impl InventoryRoutes {
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
-        file: Document<Partner>,
+        file: Upload<Partner>,
     ) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| put(&mut inventory.partners, &id, file.body.strict()?)).await
     }
 
@@ -227,11 +229,8 @@ impl InventoryRoutes {
 
     /// Replace the pools of public addresses
     #[oai(path = "/pools", method = "put", operation_id = "putPublicPools")]
-    async fn put_public_pools(
-        &self,
-        call: Call<InventoryEditing>,
-        file: Document<PublicPools>,
-    ) -> Reply<InventoryEdit> {
+    async fn put_public_pools(&self, call: Call<InventoryEditing>, file: Upload<PublicPools>) -> Reply<InventoryEdit> {
+        let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| file.body.strict().map(|pools| inventory.public_pools = pools)).await
     }
 }
