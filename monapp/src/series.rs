@@ -110,7 +110,13 @@ pub fn text(links: &[Arc<Link>]) -> String {
                 for (index, (label, value)) in labels.iter().enumerate() {
                     out.extend([if index == 0 { "{" } else { "," }, label, "=\"", value, "\""]);
                 }
-                let _ = writeln!(out, "}} {value}");
+                let _ = write!(out, "}} {value}");
+                // A rate is right only by the time of the reading. A gauge goes without, since Prometheus ends a series at
+                // once only if it has no times of its own.
+                if name.ends_with("_total") {
+                    let _ = write!(out, " {}", link.read_at.timestamp_millis());
+                }
+                out.push('\n');
             });
         }
     }

@@ -65,7 +65,7 @@ impl TestMonapp {
             let line = text
                 .lines()
                 .find(|line| line.starts_with(start) && line.contains(&format!("resource_id=\"{}", resource.id)))?;
-            sample(line, line.rsplit_once(' ')?.0)
+            sample(line, &line[..=line.rfind('}')?])
         };
         find(&self.shows(|text| find(text).is_some()).await).unwrap()
     }

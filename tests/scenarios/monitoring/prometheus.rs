@@ -52,6 +52,24 @@ async fn prometheus_scrapes_the_server_and_monapp() {
 }
 
 #[tokio::test]
+async fn a_counter_that_is_scraped_more_often_than_it_is_read_has_no_false_standstill() {
+    let cloud = TestCloud::start().await;
+    cloud.active_private_connection().await;
+    let monapp = cloud.monapp_with("a", |monapp| monapp.settings.interval = std::time::Duration::from_secs(3)).await;
+    let job = format!(
+        "{{job_name: monapp, authorization: {{credentials_file: trunkline-token}}, static_configs: [{{targets: ['{}']}}]}}",
+        &monapp.url["http://".len()..]
+    );
+    let config = format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]");
+    let prometheus = Prometheus::start(&config, &cloud.accounts.tokens.monapp).await;
+
+    let bytes = "trunkline_trunk_bytes_total{direction='from-cloud'}";
+    prometheus.has(&format!("changes({bytes}[1m]) >= 2")).await;
+    assert_ne!(prometheus.query(&format!("rate({bytes}[1m]) > 0")).await, json!([]));
+    assert_eq!(prometheus.query(&format!("count_over_time({bytes}[1m]) > changes({bytes}[1m]) + 1")).await, json!([]));
+}
+
+#[tokio::test]
 async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
     let mut zones = Layout::of(1).start().await;
     zones.active_lag(2).await;
