@@ -1,14 +1,36 @@
 //! Keeps trying the devices that are behind, and gives each one that answers the deployed config.
 
-use std::time::Duration;
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use futures::future::join_all;
 use trunkline_client::Result;
 use trunkline_device::FailureKind;
-use trunkline_domain::{id::ClusterId, inventory::Device, marker::Fence};
+use trunkline_domain::{
+    id::{ClusterId, DeviceName},
+    inventory::Device,
+    marker::Fence,
+};
 use trunkline_wire::agent::{CatchUp, ReportRequest, TakeRequest};
 
 use crate::{Agent, attempt};
+
+/// When each device that has failed to catch up may try again. It outlasts a lease.
+#[derive(Default)]
+pub struct Rests(BTreeMap<DeviceName, Instant>);
+
+impl Rests {
+    pub fn is_over(&self, device: &Device) -> bool {
+        self.0.get(&device.name).is_none_or(|until| *until <= Instant::now())
+    }
+
+    /// The cluster's deploys wait while a device catches up. So one that hangs rests for twenty times as long as it took.
+    pub fn begin(&mut self, device: &Device, took: Duration, at_least: Duration) {
+        self.0.insert(device.name.clone(), Instant::now() + at_least.max(20 * took));
+    }
+}
 
 /// After a pause, returns those that answer. It only reads, so deploys go on meanwhile. With no device it never returns.
 pub async fn answering(agent: &Agent, devices: Vec<Device>, pause: Duration) -> Vec<Device> {

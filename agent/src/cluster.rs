@@ -12,7 +12,8 @@ use trunkline_wire::agent::LeaseRequest;
 use crate::{
     Agent,
     attempt::{self, Ending},
-    catch_up, takeover,
+    catch_up::{self, Rests},
+    takeover,
 };
 
 /// Short, so that a poll to a server that has frozen is soon given up.
@@ -25,18 +26,21 @@ const SHORT_BREAK: Duration = Duration::from_millis(250);
 const LONG_BREAK: Duration = ASK_AGAIN.saturating_mul(2);
 /// How often the devices that are behind are tried.
 const TRY_AGAIN: Duration = Duration::from_secs(5);
+/// While such a device does not answer, another agent gets a turn this often, in case the fault is this one's.
+const LONGEST_TURN: Duration = Duration::from_secs(60);
 
 #[tracing::instrument(name = "cluster", skip_all, fields(%cluster))]
 pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken) {
     let held = metrics::gauge!("trunkline_agent_lease_held", "cluster" => cluster.to_string());
     let ask = LeaseRequest { agent_id: agent.id.clone(), epoch: None };
+    let mut rests = Rests::default();
     while let Some(lease) = stop.run_until_cancelled(agent.api.lease(&cluster, &ask)).await {
         let pause = match lease {
             Ok(lease) => {
                 tracing::debug!(epoch = lease.fence.epoch, "took the lease");
                 let (fence, duration) = (lease.fence, Duration::from_millis(lease.duration_ms));
                 held.set(1);
-                let pause = Tenure { agent: &agent, cluster: &cluster, fence, duration }.hold(&stop).await;
+                let pause = Tenure { agent: &agent, cluster: &cluster, fence, duration }.hold(&stop, &mut rests).await;
                 held.set(0);
                 pause
             }
@@ -61,7 +65,7 @@ struct Tenure<'a> {
 
 impl Tenure<'_> {
     /// Returns how long to wait before asking for the lease again.
-    async fn hold(&self, stop: &CancellationToken) -> Duration {
+    async fn hold(&self, stop: &CancellationToken, rests: &mut Rests) -> Duration {
         // A deploy is never dropped half-way. If the lease is lost meanwhile, the devices' markers stop it.
         let ending = stop.child_token();
         let renew = async {
@@ -71,7 +75,7 @@ impl Tenure<'_> {
             ending.cancel();
         };
         let serve = async {
-            let served = self.serve(&ending).await;
+            let served = self.serve(&ending, rests).await;
             ending.cancel();
             served.inspect_err(|error| tracing::warn!("giving up the lease: {error}")).unwrap_or(SHORT_BREAK)
         };
@@ -90,7 +94,8 @@ impl Tenure<'_> {
         }
     }
 
-    async fn serve(&self, ending: &CancellationToken) -> Result<Duration> {
+    async fn serve(&self, ending: &CancellationToken, rests: &mut Rests) -> Result<Duration> {
+        let started = Instant::now();
         // The first check is due at once: it raises the epoch on every device, even with nothing to change.
         let mut check_at = Instant::now();
         let (mut ready, mut surveyed) = (true, None);
@@ -104,15 +109,14 @@ impl Tenure<'_> {
                 biased;
                 () = ending.cancelled() => return Ok(SHORT_BREAK),
                 answered = &mut answering => {
-                    if answered.is_empty() && all_are_behind {
+                    if !self.catch_up(&answered, rests).await? {
+                        return Ok(SHORT_BREAK);
+                    }
+                    let has_had_its_turn = answered.len() < behind.len() && started.elapsed() > LONGEST_TURN;
+                    if has_had_its_turn || answered.is_empty() && all_are_behind {
                         return Ok(LONG_BREAK);
                     }
-                    let pause = match self.catch_up(&answered).await? {
-                        None => try_again,
-                        Some(FailureKind::Rejected) => self.agent.drift_interval,
-                        Some(FailureKind::Unreachable | FailureKind::Fenced) => return Ok(SHORT_BREAK),
-                    };
-                    answering.set(catch_up::answering(self.agent, behind.clone(), pause));
+                    answering.set(catch_up::answering(self.agent, behind.clone(), try_again));
                     continue;
                 }
                 pointers = self.agent.api.pointers(self.cluster, timeout) => pointers?,
@@ -147,18 +151,26 @@ impl Tenure<'_> {
         }
     }
 
-    /// Returns the gravest failure. After one that leaves a write in doubt, it tries no further device.
-    async fn catch_up(&self, devices: &[Device]) -> Result<Option<FailureKind>> {
-        let mut gravest = None;
+    /// Returns whether the lease may be kept. After a write that may still arrive, only a new epoch is safe.
+    async fn catch_up(&self, devices: &[Device], rests: &mut Rests) -> Result<bool> {
         for device in devices {
+            if !rests.is_over(device) {
+                continue;
+            }
+            let started = Instant::now();
             match catch_up::run(self.agent, self.cluster, &self.fence, device).await {
                 Ok(None) => {}
-                Ok(Some(FailureKind::Rejected)) => gravest = Some(FailureKind::Rejected),
+                Ok(Some(kind)) => {
+                    rests.begin(device, started.elapsed(), self.agent.drift_interval);
+                    if kind != FailureKind::Rejected {
+                        return Ok(false);
+                    }
+                }
                 Err(error) if is_overtaken(&error) => tracing::info!("{error}"),
-                other => return other,
+                Err(error) => return Err(error),
             }
         }
-        Ok(gravest)
+        Ok(true)
     }
 }
 

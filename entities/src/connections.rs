@@ -34,6 +34,8 @@ pub struct Tx(Mutex<Lent>);
 
 struct Opener {
     hosts: Vec<PgConnectOptions>,
+    /// The index of the one that the last connection went to.
+    last_host: Mutex<Option<usize>>,
     key_check: String,
     /// Raised when a connection is found silent or read-only. The older ones most likely are too, and are not used again.
     generation: AtomicU64,
@@ -52,7 +54,7 @@ struct Lent(Option<Object<Opener>>);
 
 impl Connections {
     pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, most: u32) -> Self {
-        let opener = Opener { hosts, key_check, generation: AtomicU64::new(0) };
+        let opener = Opener { hosts, last_host: Mutex::default(), key_check, generation: AtomicU64::new(0) };
         // The connection that was used last has its statements prepared, and needs no ping.
         let builder = managed::Pool::builder(opener).max_size(most as usize).queue_mode(QueueMode::Lifo);
         Self(builder.build().expect("only time-outs can fail a build, and none is set"))
@@ -207,7 +209,9 @@ impl Opener {
 
     /// A server that was cut off while the key was rotated must not come back and seal with the old one.
     async fn open(&self) -> sqlx::Result<PgConnection> {
-        let (_, mut connection) = primary::connect(&self.hosts).await?;
+        let last_host = *self.last_host.lock().await;
+        let (host, mut connection) = primary::connect(&self.hosts, last_host).await?;
+        *self.last_host.lock().await = Some(host);
         let stored = sqlx::query_scalar("SELECT key_check FROM installation").fetch_one(&mut connection);
         let stored: Option<String> = stored.await?;
         if stored.as_ref() != Some(&self.key_check) {

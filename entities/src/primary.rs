@@ -11,12 +11,17 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) const SETTINGS: &str =
     "SET idle_in_transaction_session_timeout = '4s'; SET lock_timeout = '3s'; SET jit = off";
 
-/// Tries all hosts at once, and returns the one that takes writes with a connection to it.
-pub(crate) async fn connect(hosts: &[PgConnectOptions]) -> sqlx::Result<(&PgConnectOptions, PgConnection)> {
-    let attempts = hosts.iter().map(|host| {
+/// Returns the index of the host that takes writes, and a connection to it. The one that took them `last` gets a head start,
+/// so that an old primary which comes back writable draws no connection away from the new one.
+pub(crate) async fn connect(hosts: &[PgConnectOptions], last: Option<usize>) -> sqlx::Result<(usize, PgConnection)> {
+    const HEAD_START: Duration = Duration::from_secs(2);
+    let attempts = hosts.iter().enumerate().map(|(index, host)| {
         Box::pin(async move {
+            if last.is_some_and(|last| last != index) {
+                tokio::time::sleep(HEAD_START).await;
+            }
             let opened = tokio::time::timeout(CONNECT_PATIENCE, open(host)).await;
-            Ok::<_, sqlx::Error>((host, opened.map_err(|_| silent())??))
+            Ok::<_, sqlx::Error>((index, opened.map_err(|_| silent())??))
         })
     });
     futures::future::select_ok(attempts).await.map(|(first, _)| first)

@@ -109,7 +109,8 @@ impl Store {
 pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
     let hosts = hosts(url)?;
     // The pool would retry a refused connection until its time-out and then hide the cause.
-    let (host, trial) = primary::connect(&hosts).await.map_err(unreachable)?;
+    let (index, trial) = primary::connect(&hosts, None).await.map_err(unreachable)?;
+    let host = &hosts[index];
     primary::require_own_session(host, trial).await.map_err(unreachable)?;
     let pool = PgPoolOptions::new()
         .max_connections(1)

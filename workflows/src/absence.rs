@@ -137,8 +137,9 @@ pub(crate) async fn leave(
     absence.back_at = None;
     absence.behind = failure;
     if !was_skipped {
-        let dirty = head.queue.dirty;
-        note_may_have(tx, head, layout, &device, dirty).await?;
+        // A file's changes reach the devices before they are published here.
+        let newest = if head.notes.mirror.is_some() { head.queue.last_new } else { head.queue.dirty };
+        note_may_have(tx, head, layout, &device, newest).await?;
     }
     head.notes.unreachable_since.remove(&device);
     head.notes.trouble.take_if(|trouble| trouble.device == device);
@@ -153,7 +154,14 @@ pub(crate) async fn end(tx: &Tx, head: &mut Head, device: &DeviceName) -> Result
     missed_changes::forget_device(tx, device).await
 }
 
-async fn note_may_have(tx: &Tx, head: &mut Head, layout: &Cluster, name: &DeviceName, version: Version) -> Result<()> {
+/// Keeps the values that the device has in any version up to this one from being Free before it has caught up.
+pub(crate) async fn note_may_have(
+    tx: &Tx,
+    head: &mut Head,
+    layout: &Cluster,
+    name: &DeviceName,
+    version: Version,
+) -> Result<()> {
     let (Some(absence), Some(device)) = (head.notes.absent.get_mut(name), layout.device(name)) else { return Ok(()) };
     absence.may_have = absence.may_have.max(version);
     let pieces = versions::all_forms(tx, &head.id, version).await?;

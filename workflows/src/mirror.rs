@@ -12,6 +12,7 @@ use trunkline_domain::{
     Reason, Refusal,
     difference::Difference,
     id::{ClusterId, DeviceName, InstallationId, Subject},
+    inventory::Cluster,
     marker::{Epoch, Marker, Version},
 };
 use trunkline_entities::{
@@ -71,7 +72,8 @@ impl Engine {
         }
         comparisons::record(&tx, cluster, &findings).await?;
         if findings.total == 0 {
-            mark_deployed(&tx, &mut head, findings.version).await?;
+            let inventory = self.store.inventory_of(&tx, &head).await?;
+            mark_deployed(&tx, &mut head, layout(&inventory, cluster)?, findings.version).await?;
         }
         head.last_contact_at = Some(head.now);
         self.commit_and_wake(tx, &head).await
@@ -95,7 +97,7 @@ impl Engine {
                     versions::move_to_end(&tx, cluster, waiting).await?;
                 }
             }
-            mark_deployed(&tx, &mut head, version).await?;
+            mark_deployed(&tx, &mut head, layout(&inventory, cluster)?, version).await?;
             let fed_at = head.notes.mirror.take().and_then(|mirror| mirror.epoch);
             head.epoch = markers.values().map(|marker| marker.epoch).chain(fed_at).fold(head.epoch, Ord::max);
             // A deploy from the file after the survey leaves a higher version than these, which pauses the cluster.
@@ -150,12 +152,16 @@ impl Engine {
     }
 }
 
-async fn mark_deployed(tx: &Tx, head: &mut Head, version: Version) -> Result<()> {
+async fn mark_deployed(tx: &Tx, head: &mut Head, layout: &Cluster, version: Version) -> Result<()> {
     head.queue.dirty = head.queue.dirty.max(version);
     head.queue.deployed = head.queue.deployed.max(version);
     // A comparison leaves out only the devices that are out of service.
     for device in head.behind() {
         absence::end(tx, head, &device).await?;
+    }
+    // Nobody knows which revision of the file those have.
+    for device in head.out_of_service() {
+        absence::note_may_have(tx, head, layout, &device, version).await?;
     }
     confirm(tx, head).await
 }

@@ -31,7 +31,11 @@ impl Engine {
         let (tx, mut head) = self.lock_head(cluster).await?;
         let (event, before) = (switch.event(cluster), switches(&head));
         match switch {
-            Switch::Pause => head.paused = true,
+            Switch::Pause => {
+                head.paused = true;
+                // Nobody tries the devices meanwhile.
+                head.notes.unreachable_since.clear();
+            }
             Switch::Resume if head.notes.strange_markers.is_empty() => {
                 (head.paused, head.notes.retry_at) = (false, None)
             }

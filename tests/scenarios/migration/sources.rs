@@ -247,6 +247,9 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
     cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud.agrees(AMS).await;
     assert_eq!(commits(&checkout), [1, 0, 1, 1, 1, 1]);
+    // It may have any revision of the file, so its ports and VLANs go to nobody else.
+    let kept = "SELECT DISTINCT kind FROM pool_values WHERE 'ams-access-1' = ANY(devices) ORDER BY 1";
+    assert_eq!(cloud.database.select(kept).await, ["PORT", "SERVICE_VLAN"]);
 }
 
 #[tokio::test]

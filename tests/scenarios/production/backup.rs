@@ -120,9 +120,15 @@ async fn restore(zones: &mut Zones, dir: &Path) {
 /// Into a new database. Redis keeps its hints.
 async fn load_dump(zones: &mut Zones, dir: &Path) {
     zones.servers[0].stop(Signal::TERM).await;
-    zones.database.execute("CREATE DATABASE restored").await;
-    zones.database = Database { url: zones.postgres.url("restored"), ..zones.database.clone() };
-    let options = ["--single-transaction", "--no-owner", "--dbname", &zones.database.url, "trunkline.dump"];
+    // As on managed Postgres, the provider owns the extension, and Trunkline's user is no superuser.
+    zones.database.execute("CREATE ROLE customer LOGIN PASSWORD 'managed'").await;
+    zones.database.execute("CREATE DATABASE restored OWNER customer").await;
+    let providers = Database::at(zones.postgres.url("restored"));
+    providers.execute("CREATE EXTENSION btree_gist").await;
+    let url = format!("postgres://customer:managed@{}", providers.url.split_once('@').unwrap().1);
+    zones.database = Database { url, ..zones.database.clone() };
+    let options =
+        ["--single-transaction", "--no-owner", "--no-comments", "--dbname", &zones.database.url, "trunkline.dump"];
     postgres("pg_restore", &options, dir).await;
 }
 

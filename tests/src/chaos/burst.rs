@@ -58,7 +58,7 @@ async fn measure_on(zones: &mut Zones, network: Network, operations: usize) -> a
     let accepted_in = started.elapsed();
     let unfinished = async |zones: &Zones| zones.database.count("operations WHERE next_step IS NOT NULL").await;
     let mut left = unfinished(zones).await;
-    ensure!(left == operations as i64, "{left} operations are waiting, and not {operations}");
+    ensure!(left < operations as i64, "no operation has finished while Redis was down");
 
     zones.redis.restart().await?;
     let (released, mut moved, mut peak) = (Instant::now(), Instant::now(), before);

@@ -25,6 +25,8 @@ pub(crate) struct Hints {
     pub roster: roster::Roster,
     /// Redis is up, and the last sweep found no unfinished operation.
     pub quiet: AtomicBool,
+    /// Redis answers, but a worker was replaced because it got no hints, and none has got one since.
+    pub is_stuck: AtomicBool,
     /// Since when a delivery has been due: Redis has failed or has been sent a hint, and has delivered none after that.
     silent_since: std::sync::Mutex<Option<Instant>>,
     sender: mpsc::Sender<Outgoing>,
@@ -55,6 +57,7 @@ impl Hints {
 
     pub fn note_delivery(&self) {
         *self.silent_since() = None;
+        self.is_stuck.store(false, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// How long a delivery has been due. Another server's worker may have got the hint, so this proves no failure.
@@ -77,6 +80,7 @@ impl Default for Hints {
         Self {
             roster: Default::default(),
             quiet: false.into(),
+            is_stuck: false.into(),
             silent_since: None.into(),
             sender,
             receiver: Mutex::new(receiver),

@@ -72,7 +72,6 @@ async fn session(engine: &Engine, address: &RedisAddress, running: &TaskTracker)
     queue.tidy().await?;
     let name = random_text(12);
     queue.let_worker_expire(&name).await?;
-    metrics::gauge!("trunkline_redis_up").set(1);
 
     let session = Session { engine, queue, name, bell: Arc::default() };
     tokio::select! {
@@ -153,13 +152,20 @@ impl Session<'_> {
 
     async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
         let started = Instant::now();
+        let is_stuck = &self.engine.hints.is_stuck;
         let mut queue = self.queue.clone();
         loop {
+            // Another server's worker may have emptied the queue.
+            if is_stuck.load(Ordering::Relaxed) && queue.waiting().await? == 0 {
+                is_stuck.store(false, Ordering::Relaxed);
+            }
+            metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
             let server = serde_json::to_string(&Server::this(self.engine.settings.workers, running.len()))?;
             queue.publish(format!("{} {HERE}{server}", self.name)).await?;
             sleep(TICK).await;
             let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
             if is_silent && running.is_empty() && queue.waiting().await? > 0 {
+                is_stuck.store(true, Ordering::Relaxed);
                 bail!("hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key");
             }
             self.bell.ring();

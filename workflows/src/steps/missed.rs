@@ -37,21 +37,24 @@ struct Gap {
 
 /// Stores which devices lack the operation's versions, all of which are deployed. The step parks if it must wait for one.
 pub async fn settle(step: &mut Step, change: &Change, published: &[Published]) -> Result<()> {
-    if !published.iter().any(|version| version.devices_behind && !version.mirrored) {
+    let is_forward = step.direction == Direction::Forward;
+    // A file's own orders only record what the devices have, and a rollback takes nothing from a file's devices.
+    let concerns_devices = |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
+    let published: Vec<_> = published.iter().filter(concerns_devices).collect();
+    if !published.iter().any(|version| version.devices_behind) {
         return Ok(());
     }
     // The lock keeps a device from catching up between this look and the note.
     let heads = clusters::lock_many(&step.tx, published.iter().map(|version| &version.cluster)).await?;
     let inventory = step.store.require_inventory(&step.tx).await?;
     let mut gaps = Vec::new();
-    for head in heads.iter().filter(|head| head.notes.mirror.is_none()) {
+    for head in &heads {
         let own: Vec<_> = published.iter().filter(|it| it.cluster == head.id).map(|it| it.version).collect();
         if let (Some(layout), Some(&first), Some(&last)) = (inventory.cluster(&head.id), own.first(), own.last()) {
             gaps.extend(gaps_on(step, head, layout, [first, last]).await?);
         }
     }
 
-    let is_forward = step.direction == Direction::Forward;
     let waits = is_forward && must_wait(change, &gaps);
     let mut missed = Vec::new();
     for gap in &gaps {

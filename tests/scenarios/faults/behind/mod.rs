@@ -1,5 +1,7 @@
 //! A device stops answering, and nobody steps in.
 
+mod model;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -200,4 +202,18 @@ async fn a_failover_test_on_a_dead_edge_ends_and_a_cluster_that_is_all_dead_come
         revive(&cloud, device).await;
     }
     assert!(!cloud.device(EDGE).config.contains("shutdown"));
+}
+
+#[tokio::test]
+async fn handing_the_cluster_to_a_file_does_not_finish_what_waits_for_a_device() {
+    let cloud = start().await;
+    let connection = cloud.active_connection(&trunk_on(&cloud, ACCESS).await, 100).await;
+    kill(&cloud, EDGE).await;
+    let change = cloud.update(&connection, new_key()).await;
+    change.waits_for("to get this change").await;
+    cloud.pause_agent().await;
+    let mirror = json!({"installationId": cloud.engine().installation, "epoch": 1_000_000});
+    cloud.admin.post::<Value>("/inventory/v1/clusters/ams-1-a:mirror", &mirror).await.unwrap();
+    cloud.engine().run(&change.id.parse().unwrap()).await.unwrap();
+    change.waits_for("to get this change").await;
 }
