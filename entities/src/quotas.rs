@@ -52,6 +52,40 @@ pub async fn of_scopes(db: &impl Db, scopes: impl IntoIterator<Item = String>) -
     read(db, sql!("SELECT scope, measure, used FROM usage WHERE scope = ANY($1)", texts(scopes))).await
 }
 
+/// What an order is measured against when it arrives.
+pub struct Room {
+    pub limits: Limits,
+    pub unfinished_operations: i64,
+    /// The counters of the scopes that were asked for.
+    pub usage: Usage,
+}
+
+/// In one statement, since every order asks. `None` for what the operator itself owns.
+pub async fn room(db: &impl Db, organization: &OrganizationId, scopes: Vec<String>) -> Result<Option<Room>> {
+    let select = "SELECT quotas, (SELECT count(*) FROM operations WHERE organization_id = $1 AND next_step IS NOT NULL),
+                         (SELECT coalesce(jsonb_agg(jsonb_build_array(scope, measure, used)), '[]') FROM usage WHERE scope = ANY($2))
+                  FROM organizations WHERE id = $1";
+    let room = |(limits, unfinished_operations, counters)| {
+        let counters: Vec<(String, Measure, i64)> = serde_json::from_value(counters)?;
+        let usage = counters.into_iter().map(|(scope, measure, used)| (Meter { measure, scope }, used)).collect();
+        Ok(Room { limits: with_defaults(limits)?, unfinished_operations, usage })
+    };
+    sql!(select, organization.as_str(), scopes).optional(db).await?.map(room).transpose()
+}
+
+/// The organization's networks, subnets, tickets and operations, which have no counters.
+pub async fn counted(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
+    let select = format!(
+        "SELECT $1, 'networks', count(*) FROM resources WHERE organization_id = $1 AND kind = 'network'
+         UNION ALL SELECT spec->>'network', 'subnetsPerNetwork', count(*) FROM resources
+                   WHERE organization_id = $1 AND kind = 'subnet' GROUP BY 1
+         UNION ALL SELECT $1, 'openTickets', count(*) FROM resources WHERE organization_id = $1 AND {}
+         UNION ALL SELECT $1, 'unfinishedOperations', count(*) FROM operations WHERE organization_id = $1 AND next_step IS NOT NULL",
+        crate::resources::PENDING_TICKET
+    );
+    read(db, sql!(select, organization.as_str())).await
+}
+
 /// The counters of an organization and of its trunks and routing instances.
 pub async fn of_organization(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
     let select = "SELECT scope, measure, used FROM usage

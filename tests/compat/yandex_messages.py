@@ -87,7 +87,7 @@ def enum(type_name, name):
     return number if STYLE == "numbers" else name
 
 
-def call(key, id=None, query="", wait=True, fails=False, **body):
+def call(key, id=None, query="", wait=True, **body):
     """Sends what their request class makes of `body`, and returns the reply, or an operation's response."""
     method, verb, path = REQUIRED[key]
     called.add(key)
@@ -103,10 +103,10 @@ def call(key, id=None, query="", wait=True, fails=False, **body):
         return reply
     done = finish(reply)
     parse(done)
-    assert done["done"] and ("error" in done) == fails, done
+    assert done["done"] and "error" not in done, done
     package = method.containing_service.file.package
     assert done["metadata"]["@type"] == f"type.googleapis.com/{package}.{types.metadata}", done
-    assert fails or done["response"]["@type"].endswith(types.response), done
+    assert done["response"]["@type"].endswith(types.response), done
     return done.get("response")
 
 
@@ -228,7 +228,7 @@ http("POST", "/inventory/v1/clusters/ams-1-a:resume", {})
 finish(waiting)
 assert call("Operation.Get", waiting["id"])["error"]["code"] == 1
 call("PrivateConnection.Create", **link)
-call("PrivateConnection.Create", **link, fails=True)
+assert "Quota privateConnectionsPerTrunk" in refusal("POST", "/cic/v1/privateConnections", link)
 try:
     call("PrivateConnection.Create", name="7", vlanId=1)
 except RuntimeError as refused:

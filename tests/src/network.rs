@@ -39,7 +39,8 @@ impl Network {
 pub async fn lift_quotas(cloud: &Cloud) {
     for tenant in [cloud.clone(), cloud.as_stranger()] {
         tenant
-            .set_quotas(json!({"trunks": 10_000, "routingInstances": 10_000, "privateConnectionsPerTrunk": 10_000}))
+            .set_quotas(json!({"trunks": 10_000, "routingInstances": 10_000, "privateConnectionsPerTrunk": 10_000,
+                               "networks": 100_000, "unfinishedOperations": 100_000}))
             .await;
     }
 }

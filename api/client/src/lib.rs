@@ -191,7 +191,9 @@ impl Request<'_> {
             if failures >= count && Instant::now() >= deadline {
                 return Err(error);
             }
-            if failures % count == 0 {
+            if error.reason() == Some(Reason::RateLimited) {
+                sleep(RETRY_AFTER).await;
+            } else if failures % count == 0 {
                 sleep(Duration::from_millis(50) * (failures / count).min(10) as u32).await;
             }
         }
@@ -229,6 +231,9 @@ impl Request<'_> {
         })
     }
 }
+
+/// What the API's `Retry-After` says with each refusal for a rate or a quota of unfinished operations.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

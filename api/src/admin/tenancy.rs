@@ -246,7 +246,8 @@ impl<Params> Call<Params> {
 
 /// For each quota, the highest of the organization's counters.
 async fn fullest(db: &impl Db, organization: &organizations::Organization) -> Result<Limits> {
-    let usage = quotas::of_organization(db, &organization.id).await?;
+    let mut usage = quotas::of_organization(db, &organization.id).await?;
+    usage.extend(quotas::counted(db, &organization.id).await?);
     let highest =
         |measure| usage.iter().filter(|(meter, _)| meter.measure == measure).map(|(_, used)| *used).max().unwrap_or(0);
     Ok(Measure::quotas().map(|(measure, _)| (measure, highest(measure))).collect())

@@ -95,6 +95,11 @@ messages! {
         networks_per_routing_instance: Option<Int64>,
         connections_per_routing_instance: Option<Int64>,
         prefixes_per_routing_instance: Option<Int64>,
+        networks: Option<Int64>,
+        subnets_per_network: Option<Int64>,
+        open_tickets: Option<Int64>,
+        /// One more order is refused with HTTP 429 and `Retry-After`.
+        unfinished_operations: Option<Int64>,
     }
 
     Quotas {

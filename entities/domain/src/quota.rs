@@ -14,6 +14,11 @@ named_enum!(
     NetworksPerRoutingInstance = "networksPerRoutingInstance",
     ConnectionsPerRoutingInstance = "connectionsPerRoutingInstance",
     PrefixesPerRoutingInstance = "prefixesPerRoutingInstance",
+    /// This and the next three have no counter. They are counted afresh when an order arrives.
+    Networks = "networks",
+    SubnetsPerNetwork = "subnetsPerNetwork",
+    OpenTickets = "openTickets",
+    UnfinishedOperations = "unfinishedOperations",
     /// Sold on a partner's joint. Its limit is in the inventory, not with an organization.
     JointMbps = "jointMbps",
 });
@@ -35,7 +40,10 @@ impl Measure {
             Self::RoutingInstances | Self::PrivateConnectionsPerTrunk => Some(2),
             Self::PublicConnectionsPerTrunk => Some(1),
             Self::NetworksPerRoutingInstance | Self::ConnectionsPerRoutingInstance => Some(5),
-            Self::PrefixesPerRoutingInstance => Some(100),
+            Self::PrefixesPerRoutingInstance | Self::SubnetsPerNetwork => Some(100),
+            Self::Networks => Some(50),
+            Self::OpenTickets => Some(20),
+            Self::UnfinishedOperations => Some(1000),
             Self::JointMbps => None,
         }
     }

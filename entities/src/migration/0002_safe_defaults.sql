@@ -139,3 +139,12 @@ WHERE (v.kind, v.scope, v.value) = (carriers.kind, carriers.scope, carriers.valu
 UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coalesce(
     (SELECT jsonb_object_agg(key, jsonb_build_object('confirmed', 0, 'may_have', dirty, 'back_at', value))
      FROM jsonb_each(notes->'behind')), '{}'));
+
+-- Quotas
+
+CREATE INDEX unfinished_operations_by_organization ON operations (organization_id) WHERE next_step IS NOT NULL;
+
+-- An organization that has more networks than the new default keeps them.
+UPDATE organizations SET quotas = quotas || jsonb_build_object('networks', networks)
+FROM (SELECT organization_id, count(*) AS networks FROM resources WHERE kind = 'network' GROUP BY 1) counted
+WHERE id = organization_id AND networks > 50;

@@ -133,7 +133,7 @@ fn tenancy(name: &'static str, about: &'static str, columns: &'static str, adjus
     Noun { name, about, verbs: verbs.map(adjust).into() }
 }
 
-fn quotas() -> [Flag; 7] {
+fn quotas() -> [Flag; 11] {
     [
         flag("trunks", "trunks", "For the organization"),
         flag("routing-instances", "routingInstances", "For the organization"),
@@ -142,5 +142,9 @@ fn quotas() -> [Flag; 7] {
         flag("networks", "networksPerRoutingInstance", "For each routing instance"),
         flag("connections", "connectionsPerRoutingInstance", "For each routing instance"),
         flag("prefixes", "prefixesPerRoutingInstance", "For each routing instance"),
+        flag("all-networks", "networks", "For the organization"),
+        flag("subnets", "subnetsPerNetwork", "For each network"),
+        flag("open-tickets", "openTickets", "For the organization"),
+        flag("unfinished-operations", "unfinishedOperations", "For the organization"),
     ]
 }

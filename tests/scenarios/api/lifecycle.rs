@@ -125,7 +125,10 @@ async fn a_quota_refuses_with_its_figures_until_support_raises_it() {
     for vlan in [100, 101] {
         cloud.active_connection(&trunk, vlan).await;
     }
-    let status = cloud.order_connection(&trunk, 102).await.fails_with(Reason::QuotaExceeded).await;
+    let status = refused(
+        cloud.tenant.post(path::PRIVATE, &trunkline_tests::connection_body(&trunk, 102)).await,
+        Reason::QuotaExceeded,
+    );
     assert!(status.code == 8 && status.message.contains("the limit is 2, 2 are in use"), "{status:?}");
 
     cloud.set_quotas(json!({"privateConnectionsPerTrunk": 3})).await;

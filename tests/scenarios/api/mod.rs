@@ -7,6 +7,7 @@ mod inventory;
 mod lifecycle;
 mod listing;
 mod neighbours;
+mod quotas;
 mod races;
 mod roles;
 mod routing;

@@ -97,11 +97,8 @@ async fn a_routing_instance_keeps_its_rules() {
     assert_eq!(status.faults().len(), 2);
 
     cloud.set_quotas(json!({"prefixesPerRoutingInstance": 1})).await;
-    cloud
-        .act(&instance, "upsertPrefixes", prefixes(&network, "zone-a", &["10.1.0.0/24"]))
-        .await
-        .fails_with(Reason::QuotaExceeded)
-        .await;
+    let more = prefixes(&network, "zone-a", &["10.1.0.0/24"]);
+    refused(cloud.tenant.post(&format!("{instance}:upsertPrefixes"), &more).await, Reason::QuotaExceeded);
     refused(
         cloud.tenant.post(&format!("{instance}:upsertPrefixes"), &prefixes(&network, "zone-z", &["10.1.0.0/24"])).await,
         Reason::UnknownReference,

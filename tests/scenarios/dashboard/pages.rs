@@ -129,6 +129,7 @@ async fn a_tenant_sees_its_path_its_health_and_its_bill() {
 async fn lists_page_and_the_workers_page_shows_every_server() {
     let cloud = TestCloud::start().await;
     let (_second, admin) = (cloud.second_server().await, Visitor::new(&cloud, &cloud.accounts.tokens.admin).await);
+    cloud.set_quotas(json!({"networks": 51})).await;
     for number in 0..51 {
         cloud.create(path::NETWORKS, json!({"name": format!("net-{number}")})).await.succeeds().await;
     }

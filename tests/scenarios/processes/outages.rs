@@ -17,7 +17,7 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
     let mut orders = vec![zones.order_connection(&trunk, 100).await];
     orders[0].reaches("await_deploy").await;
     let blocker = sea_orm::Database::connect(&zones.database.url).await.unwrap().begin().await.unwrap();
-    blocker.execute_unprepared("LOCK TABLE usage").await.unwrap();
+    blocker.execute_unprepared("LOCK TABLE usage IN SHARE MODE").await.unwrap();
     for vlan in 101..120 {
         orders.push(zones.order_connection(&trunk, vlan).await);
     }

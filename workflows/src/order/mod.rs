@@ -3,6 +3,7 @@
 mod clashes;
 mod holding;
 mod neighbours;
+mod room;
 
 use clashes::{note_taken_pins, take_claims};
 use holding::hold;
@@ -61,8 +62,8 @@ impl Engine {
         Order { caller, verb, change, mut faults, idempotency_key, needs_other_path }: Order<'_>,
     ) -> Result<Operation> {
         let id = OperationId::generate();
-        if needs_other_path {
-            // Two connections must not each count on the other.
+        if needs_other_path || room::counted_meter(&change).is_some() {
+            // Two connections must not each count on the other, and two orders must not both take the last place.
             organizations::take_turn(tx, &change.resource().organization_id).await?;
         }
         let inventory = self.store.share_inventory(tx).await?;
@@ -89,6 +90,7 @@ impl Engine {
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;
+        room::require_room(tx, verb, &change).await?;
         let references = claims::refer(&change.resource().id, gained.parents.keys().map(|parent| &parent.id));
         // A repeat that has not clashed with the original yet does so here.
         let key = idempotency_key.map(|key| idempotency::store(key, &id)).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use trunkline_domain::{
     Reason, Refusal,
-    quota::{Measure, Usage},
+    quota::{Measure, Meter, Usage},
     resource::Change,
 };
 use trunkline_entities::{Result, quotas};
@@ -13,12 +13,7 @@ pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
     for (meter, amount) in wanted(change) {
         let (used, limit) = quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount).await?;
         if used > limit {
-            let figures = format!("the limit is {limit}, {} are in use, and this needs {amount} more", used - amount);
-            let message = format!(
-                "Quota {} on {}: {figures}. Delete some, or ask support to raise it.",
-                meter.measure, meter.scope
-            );
-            return Err(Refusal::new(Reason::QuotaExceeded, message).into());
+            return Err(exceeded(&meter, limit, used - amount, amount).into());
         }
     }
     Ok(())
@@ -28,7 +23,14 @@ pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
     quotas::release(&step.tx, &wanted(change)).await
 }
 
+pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
+    let figures = format!("the limit is {limit}, {used} are in use, and this needs {amount} more");
+    let message =
+        format!("Quota {} on {}: {figures}. Delete some, or ask support to raise it.", meter.measure, meter.scope);
+    Refusal::new(Reason::QuotaExceeded, message)
+}
+
 /// A joint's capacity is `schedule_port`'s to reserve.
-fn wanted(change: &Change) -> Usage {
+pub fn wanted(change: &Change) -> Usage {
     change.gained().usage.into_iter().filter(|(meter, _)| meter.measure != Measure::JointMbps).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use trunkline_domain::{
     id::OrganizationId,
     quota::{Measure, Usage},
-    resource::{Footprint, Resource},
+    resource::{Footprint, Kind, Resource},
 };
 
 type Limits = BTreeMap<Measure, i64>;
@@ -14,7 +14,8 @@ type Limits = BTreeMap<Measure, i64>;
 pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
     let (mut usage, mut needs) = (Usage::new(), BTreeMap::<_, Limits>::new());
     for resource in resources {
-        for (meter, amount) in Footprint::of(Some(resource)).usage {
+        let network = (resource.kind() == Kind::Network).then(|| (Measure::Networks.on(&resource.organization_id), 1));
+        for (meter, amount) in Footprint::of(Some(resource)).usage.into_iter().chain(network) {
             let need = needs.entry(&resource.organization_id).or_default().entry(meter.measure).or_default();
             let total = usage.entry(meter).or_default();
             *total += amount;

@@ -11,6 +11,14 @@ use crate::{
 
 impl Inventory {
     pub fn check(&self, faults: &mut Faults) {
+        // Every edit and every deploy reads all of them.
+        const MOST_PORTS: usize = 30_000;
+        let ports: usize = self.clusters().flat_map(|cluster| &cluster.devices).map(|device| device.ports.len()).sum();
+        if ports > MOST_PORTS {
+            let advice =
+                format!("These have {ports} ports, and the most is {MOST_PORTS}. List only those that are for trunks.");
+            return faults.add("points_of_presence", crate::Reason::TooLarge, advice);
+        }
         let mut check = Check { faults, seen: HashMap::new() };
         for (z, zone) in self.zones.iter().enumerate() {
             check.unique(format!("zones[{z}]"), format!("Zone {zone}"));

@@ -66,7 +66,7 @@ impl Model {
                 } else if self.on_trunk(trunk).any(|(user, taken)| taken == *vlan && Some(user) != res) {
                     Fate::Refused(Reason::VlanTaken)
                 } else if arrives && users.len() == CONNECTIONS_PER_TRUNK {
-                    Fate::Fails(Reason::QuotaExceeded)
+                    Fate::Refused(Reason::QuotaExceeded)
                 } else if res.is_none() && count(path::PRIVATE) == HANDOFF_VLANS {
                     Fate::Fails(Reason::PoolExhausted)
                 } else {
