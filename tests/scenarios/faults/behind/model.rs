@@ -122,7 +122,7 @@ impl Run {
             return;
         }
         let other_side = 1 - link.side;
-        let moved = json!({"trunkConnectionId": self.trunks[other_side].id});
+        let moved = json!({"trunkConnectionId": self.trunks[other_side].id, "vlanId": self.serial});
         match action {
             Action::Change(_) => {
                 let order = cloud.update(&link.resource, json!({"ipv4Peering": {"peerBgpAsn": asn}})).await;
