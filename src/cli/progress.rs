@@ -22,6 +22,9 @@ pub async fn follow(api: &Client, mut operation: Operation, say: impl Fn(String)
             if !progress.device_error.is_empty() {
                 say(format!("            {}", progress.device_error));
             }
+            if !progress.pending_devices.is_empty() {
+                say(format!("            the change has yet to reach {}", progress.pending_devices.join(", ")));
+            }
             return Ok(operation);
         }
         // A sentence that differs only in its "for 12 s" is no news.

@@ -30,7 +30,9 @@ pub async fn explain_operations(api: &Client, rows: &mut [Value]) -> anyhow::Res
 }
 
 pub fn steps(steps: &Value) -> String {
-    let why = outlined(&json!({"waitingFor": steps["waitingFor"], "deviceError": steps["deviceError"]}));
+    let why = outlined(
+        &json!({"waitingFor": steps["waitingFor"], "deviceError": steps["deviceError"], "pendingDevices": steps["pendingDevices"]}),
+    );
     let columns = "STEP=name STATE=state ATTEMPTS=attempts FINISHED=finishedAt ERRORS=errors.message";
     why + &tabled(items(&steps["steps"]), columns)
 }

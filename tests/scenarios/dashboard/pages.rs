@@ -218,3 +218,23 @@ async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
     assert!(!tenant.get("/ui/billing").await.text().contains("all folders"));
     assert_eq!(tenant.get(&format!("/ui/billing?{query}")).await.status, 404);
 }
+
+#[tokio::test]
+async fn a_device_that_is_behind_shows_with_all_that_it_lacks() {
+    let cloud =
+        TestCloud::builder().with(|builder| builder.settings.set_aside_after = std::time::Duration::ZERO).start().await;
+    let connection = cloud.active_private_connection().await;
+    cloud.set_faults("ams-edge-1", json!({"unreachable": true})).await;
+    let change = cloud.update(&connection, json!({"vlanId": 7})).await;
+    change.waits_for("to get this change").await;
+
+    let staff = Visitor::new(&cloud, &cloud.accounts.tokens.admin).await;
+    staff.get("/ui").await.says(&["ams-edge-1 of ams-1-a cannot be reached, so deploys skip it."]);
+    staff.get("/ui/clusters/ams-1-a").await.says(&[
+        "ams-edge-1 edge, linux Behind",
+        "On every device that deploys reach",
+        "its fault `unreachable` is set",
+    ]);
+    staff.get(&format!("/ui/operations/{}", change.id)).await.says(&["The change has yet to reach ams-edge-1."]);
+    staff.get(&format!("/ui/resources/{}", connection.id)).await.says(&["A change has yet to reach"]);
+}
