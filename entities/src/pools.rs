@@ -80,8 +80,7 @@ pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owner: &Resou
 
 /// Busy to Free, for values that were never published and so cannot be on a device.
 pub async fn put_back(tx: &Tx, values: impl IntoIterator<Item = &PoolValue>, owner: &ResourceId) -> Result<()> {
-    let row = |value: &PoolValue| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone());
-    let (kinds, scopes, values): (Vec<_>, Vec<_>, Vec<_>) = values.into_iter().map(row).collect();
+    let (kinds, scopes, values) = key_columns(values);
     if values.is_empty() {
         return Ok(());
     }
@@ -115,8 +114,7 @@ pub async fn take_back(tx: &Tx, operation: &OperationId) -> Result<()> {
 
 /// Notes that a device which deploys skip may have these values. None of them is Free before it has caught up.
 pub async fn note_carrier(tx: &Tx, device: &DeviceName, values: &BTreeSet<PoolValue>) -> Result<()> {
-    let row = |value: &PoolValue| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone());
-    let (kinds, scopes, values): (Vec<_>, Vec<_>, Vec<_>) = values.iter().map(row).collect();
+    let (kinds, scopes, values) = key_columns(values);
     let update = "UPDATE pool_values SET devices = devices || $4::text WHERE (kind, scope, value) IN (
         SELECT kind, scope, value FROM pool_values
         WHERE (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[])) AND $4 <> ALL(devices)
@@ -145,6 +143,14 @@ pub async fn release_device(tx: &Tx, device: &DeviceName) -> Result<()> {
         sql!(statement, device.as_str()).run(tx).await?;
     }
     Ok(())
+}
+
+/// The kinds, the scopes and the values, as three arrays for `unnest`.
+fn key_columns<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> (Vec<String>, Vec<String>, Vec<String>) {
+    values
+        .into_iter()
+        .map(|value| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone()))
+        .collect()
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Taken>> {

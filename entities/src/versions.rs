@@ -26,7 +26,7 @@ pub struct Published {
     pub deployed: bool,
     pub to_roll_back: bool,
     /// Whether any of the cluster's devices has missed deploys.
-    pub devices_behind: bool,
+    pub has_absent_devices: bool,
     pub rejection: Option<String>,
     /// Whether a file feeds the cluster's devices.
     pub mirrored: bool,
@@ -55,14 +55,14 @@ pub struct Deploy {
 impl Published {
     /// One that has yet to commit.
     pub fn waiting(operation: OperationId, cluster: ClusterId, version: Version, mirrored: bool) -> Self {
-        let (deployed, to_roll_back, devices_behind, from_file) = Default::default();
+        let (deployed, to_roll_back, has_absent_devices, from_file) = Default::default();
         Self {
             operation,
             cluster,
             version,
             deployed,
             to_roll_back,
-            devices_behind,
+            has_absent_devices,
             rejection: None,
             mirrored,
             from_file,
@@ -180,21 +180,30 @@ pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &O
                          v.operation_id
                   FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = ANY($1) ORDER BY 1, 2";
     type Row = (String, Version, bool, bool, bool, Option<String>, bool, bool, String);
-    let published =
-        |(cluster, version, deployed, to_roll_back, devices_behind, rejection, mirrored, from_file, operation): Row| {
-            let (cluster, operation) = (cluster.parse()?, operation.parse()?);
-            Ok(Published {
-                operation,
-                cluster,
-                version,
-                deployed,
-                to_roll_back,
-                devices_behind,
-                rejection,
-                mirrored,
-                from_file,
-            })
-        };
+    let published = |(
+        cluster,
+        version,
+        deployed,
+        to_roll_back,
+        has_absent_devices,
+        rejection,
+        mirrored,
+        from_file,
+        operation,
+    ): Row| {
+        let (cluster, operation) = (cluster.parse()?, operation.parse()?);
+        Ok(Published {
+            operation,
+            cluster,
+            version,
+            deployed,
+            to_roll_back,
+            has_absent_devices,
+            rejection,
+            mirrored,
+            from_file,
+        })
+    };
     Sql::among(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
 }
 

@@ -116,11 +116,7 @@ async fn a_field_that_both_changed_is_a_conflict_that_overwrite_settles() {
 
 #[tokio::test]
 async fn a_file_written_by_hand_keeps_repairs_and_prunes_only_what_it_listed() {
-    let cloud = TestCloud::untouched().await;
-    let checkout = crate::migration::example(Some(&cloud));
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
-    cloud.resume_agent().await;
-    checkout.succeeds(APPLY).await;
+    let (cloud, checkout) = crate::migration::applied_example().await;
     let run = async |line: &str| checkout.succeeds(&format!("trunkline {line} --folder example-corp/production")).await;
     run("trunk relocate amsterdam").await;
     run("network create --name theirs").await;
@@ -217,11 +213,7 @@ async fn one_file_neither_deletes_nor_revives_what_another_lists() {
 
 #[tokio::test]
 async fn a_file_follows_a_folder_and_an_organization_that_have_new_names() {
-    let cloud = TestCloud::untouched().await;
-    let checkout = crate::migration::example(Some(&cloud));
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
-    cloud.resume_agent().await;
-    checkout.succeeds(APPLY).await;
+    let (cloud, checkout) = crate::migration::applied_example().await;
     checkout.succeeds("trunkline export -f export.yaml").await;
     let snapshot: Value = cloud.admin.get("/inventory/v1/snapshot").await.unwrap();
     let organizations = snapshot["organizations"].as_array().unwrap();

@@ -27,6 +27,16 @@ pub fn example(cloud: Option<&TestCloud>) -> Checkout {
     checkout
 }
 
+/// A new installation to which the example's two files have been applied.
+pub async fn applied_example() -> (TestCloud, Checkout) {
+    let cloud = TestCloud::untouched().await;
+    let checkout = example(Some(&cloud));
+    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    cloud.resume_agent().await;
+    checkout.succeeds("trunkline apply -f config.yaml").await;
+    (cloud, checkout)
+}
+
 fn device(checkout: &Checkout, name: &str) -> SimState {
     checkout.simulator().state(&name.parse().unwrap()).unwrap()
 }

@@ -123,11 +123,7 @@ async fn the_ports_that_the_first_release_freed_wait_until_they_are_unplugged() 
 
 #[tokio::test]
 async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
-    let cloud = TestCloud::untouched().await;
-    let checkout = crate::migration::example(Some(&cloud));
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
-    cloud.resume_agent().await;
-    checkout.succeeds("trunkline apply -f config.yaml").await;
+    let (cloud, checkout) = crate::migration::applied_example().await;
     for description in ["Then.", ""] {
         checkout.succeeds(&format!("trunkline trunk update frankfurt --description={description}")).await;
     }

@@ -90,7 +90,7 @@ impl Engine {
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;
-        room::require_room(tx, verb, &change).await?;
+        room::require_room(tx, verb, &change, &gained).await?;
         let references = claims::refer(&change.resource().id, gained.parents.keys().map(|parent| &parent.id));
         // A repeat that has not clashed with the original yet does so here.
         let key = idempotency_key.map(|key| idempotency::store(key, &id)).unwrap_or_default();

@@ -3,7 +3,7 @@
 use trunkline_domain::{
     Reason, Refusal,
     quota::{Measure, Meter},
-    resource::{Change, Spec},
+    resource::{Change, Footprint, Spec},
 };
 use trunkline_entities::{Result, Tx, quotas};
 
@@ -24,9 +24,9 @@ pub fn counted_meter(change: &Change) -> Option<Meter> {
 }
 
 /// It reserves nothing. Of two orders that both fit here, the `quota` step may still fail one.
-pub async fn require_room(tx: &Tx, verb: &str, change: &Change) -> Result<()> {
+pub async fn require_room(tx: &Tx, verb: &str, change: &Change, gained: &Footprint) -> Result<()> {
     let organization = &change.resource().organization_id;
-    let wanted = quota::wanted(change);
+    let wanted = quota::wanted(gained);
     let scopes = wanted.keys().map(|meter| meter.scope.clone()).collect();
     let Some(room) = quotas::room(tx, organization, scopes).await? else { return Ok(()) };
     for (meter, amount) in wanted {

@@ -41,7 +41,7 @@ pub async fn settle(step: &mut Step, change: &Change, published: &[Published]) -
     // A file's own orders only record what the devices have, and a rollback takes nothing from a file's devices.
     let concerns_devices = |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
     let published: Vec<_> = published.iter().filter(concerns_devices).collect();
-    if !published.iter().any(|version| version.devices_behind) {
+    if !published.iter().any(|version| version.has_absent_devices) {
         return Ok(());
     }
     // The lock keeps a device from catching up between this look and the note.

@@ -3,14 +3,14 @@
 use trunkline_domain::{
     Reason, Refusal,
     quota::{Measure, Meter, Usage},
-    resource::Change,
+    resource::{Change, Footprint},
 };
 use trunkline_entities::{Result, quotas};
 
 use crate::engine::Step;
 
 pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
-    for (meter, amount) in wanted(change) {
+    for (meter, amount) in wanted(&change.gained()) {
         let (used, limit) = quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount).await?;
         if used > limit {
             return Err(exceeded(&meter, limit, used - amount, amount).into());
@@ -20,7 +20,7 @@ pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
-    quotas::release(&step.tx, &wanted(change)).await
+    quotas::release(&step.tx, &wanted(&change.gained())).await
 }
 
 pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
@@ -31,6 +31,8 @@ pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
 }
 
 /// A joint's capacity is `schedule_port`'s to reserve.
-pub fn wanted(change: &Change) -> Usage {
-    change.gained().usage.into_iter().filter(|(meter, _)| meter.measure != Measure::JointMbps).collect()
+pub fn wanted(gained: &Footprint) -> Usage {
+    let mut usage = gained.usage.clone();
+    usage.retain(|meter, _| meter.measure != Measure::JointMbps);
+    usage
 }
