@@ -134,6 +134,8 @@ pub(crate) async fn carry_out(
                 wiped.extend(preview.wiped.then(|| device.clone()));
             }
             done.drift.extend(repaired(deploy(&wiped).await?.commands));
+            // A router that got its config from an older agent has saved none.
+            drivers.save(devices, work.config, fence).await?;
             Ok(done)
         }
     }

@@ -12,7 +12,7 @@ use trunkline_tests::{
 use trunkline_wire::router::HandoffList;
 
 pub struct Site {
-    _agent: Process,
+    pub agent: Process,
     pub cloud: TestCloud,
     pub lab: Lab,
     _logs: tempfile::TempDir,
@@ -35,7 +35,7 @@ impl Site {
         agent.args(["--drift-interval", drift_interval]);
         agent.arg("--ssh-key").arg(lab.ssh_key()).arg("--known-hosts").arg(lab.known_hosts());
         Self {
-            _agent: Process::spawn(agent, &logs.path().join("agent"), Signal::KILL).unwrap(),
+            agent: Process::spawn(agent, &logs.path().join("agent"), Signal::KILL).unwrap(),
             cloud,
             lab,
             _logs: logs,

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
+use rustix::process::Signal;
 use serde_json::json;
+use trunkline_domain::diagnosis::Layer;
 use trunkline_tests::{eventually, until};
 use trunkline_wire::inventory::Drift;
 
@@ -12,7 +14,7 @@ use crate::site::Site;
 const HOST: &str = "10.128.0.10";
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_rebooted_router() {
+async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_everything() {
     let site = Site::start("3s").await;
     let (cloud, edge) = (&site.cloud, &site.lab.edge);
     let (_, customer) = site.single_port_link(cloud, "distinctive-key", HOST).await;
@@ -27,12 +29,58 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_rebooted_router() {
     customer.reaches(HOST).await;
 
     cloud.switch("clusters/lab-a:pause").await;
-    site.lab.restart_edge().await;
+    site.lab.cut_power(edge).await;
     eventually("the link is down", async || !customer.pings(HOST).await).await;
     cloud.switch("clusters/lab-a:resume").await;
     customer.established().await;
     customer.reaches(HOST).await;
     assert_eq!(cloud.cluster("lab-a").await.last_new_version, version);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
+    let mut site = Site::start("1h").await;
+    let ([_, connection, trunk], customer) = site.single_port_link(&site.cloud, "distinctive-key", HOST).await;
+    // A former tenant of the edge is in the file that FRR loads at its start.
+    let former = site.cloud.active_connection(&trunk, 43).await;
+    let saved_by_hand = site.lab.edge.run("vtysh -c 'show running-config' | sed 1,3d").await;
+    site.cloud.delete(&former).await.succeeds().await;
+    site.agent.stop(Signal::KILL).await;
+    customer.reaches(HOST).await;
+    let (access, edge) = (&site.lab.access, &site.lab.edge);
+    let config = async || edge.run("vtysh -c 'show running-config'").await;
+    let before = config().await;
+    edge.run("TMPDIR=/run systemd-analyze verify --man=no /etc/systemd/system/trunkline-restore.service").await;
+    assert_eq!(edge.run("stat -c %a /var/lib/trunkline/restore").await.trim(), "600");
+
+    site.lab.cut_power(access).await;
+    site.lab.cut_power(edge).await;
+    edge.configure(&saved_by_hand).await;
+    eventually("the link is down", async || !customer.pings(HOST).await).await;
+
+    // The uplink is late, and a try that fails leaves no link behind.
+    edge.run("ip link set dev up0 down; ip link set dev up0 name late").await;
+    assert!(!edge.run_boot_services().await);
+    assert_eq!(edge.run("ls /sys/class/net | grep ^tl- || :").await, "");
+    edge.run("ip link set dev late name up0; ip link set dev up0 up").await;
+    assert!(access.run_boot_services().await && edge.run_boot_services().await);
+    let session = customer.established().await;
+    customer.reaches(HOST).await;
+    assert_eq!(config().await, before);
+
+    // On a router that has its config, the script changes nothing.
+    assert!(access.run_boot_services().await && edge.run_boot_services().await);
+    assert_eq!(customer.established().await.times_established, session.times_established);
+
+    let _monapp = site.monapp(2).await;
+    site.cloud.diagnosis(&connection, "HEALTHY").await;
+    let received = site.cloud.database.select("SELECT state->>'received' FROM readings WHERE state ? 'received'").await;
+    assert_eq!(received, [r#"["192.168.1.0/24"]"#]);
+    site.lab.gateway.configure("router bgp 4200000000 vrf vrf1000\n neighbor 169.254.255.1 shutdown").await;
+    site.cloud.diagnosis(&connection, "between the cloud's router and its gateway").await;
+    site.lab.gateway.run("ip link set dev eth0 down").await;
+    let cut = site.cloud.diagnosis(&connection, "link from the cloud's router to its gateway").await;
+    assert_eq!(cut.broken_layer, Some(Layer::Gateway));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -29,6 +29,11 @@ pub(crate) trait Driver: Send + Sync {
     ///
     /// A driver that has itself checked the result returns the device's text.
     async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure>;
+
+    /// Makes this the text that the device has after a reboot. Most devices do that in each commit.
+    async fn save(&self, _: &Device, _: &Fence, _text: &str) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 pub(crate) struct Reading {

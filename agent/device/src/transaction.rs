@@ -146,8 +146,17 @@ impl Devices {
             }
         }
         self.left.lock().unwrap_or_else(PoisonError::into_inner).extend(texts);
+        // Only now, so that a reboot never brings back a config that was undone. Until this succeeds the version does not
+        // count as deployed, so a reboot never brings back a value that has become Free either.
+        try_join_all(plans.iter().map(|plan| plan.driver.save(plan.device, fence, &plan.target))).await?;
         let commands = plans.iter().filter_map(|plan| named(plan.device, &plan.patch)).collect();
         Ok(Deployed { commands, drift: drift.into_iter().flatten().collect() })
+    }
+
+    /// Makes a config that the devices have confirmed the one that they have after a reboot. A deploy does this too.
+    pub async fn save(&self, devices: &[Device], config: &ClusterConfig, fence: &Fence) -> Result<(), Failure> {
+        let save = async |device| self.driver(device)?.save(device, fence, &render(config, device)).await;
+        try_join_all(devices.iter().map(save)).await.map(drop)
     }
 
     /// At first contact, config in Trunkline's part may be someone's live customers. Such a device is left unmarked.

@@ -7,8 +7,8 @@ add_node() { # name
   ip netns add "$1"
   ip netns exec "$1" sh -ec '
     exec 3>"/run/nodes/$1"
-    for dir in /run /etc/frr /var; do mount -n -t tmpfs -o mode=755 tmpfs $dir; done
-    mkdir -p /run/sshd /run/frr /var/lib /var/log
+    for dir in /run /etc/frr /etc/systemd/system /var; do mount -n -t tmpfs -o mode=755 tmpfs $dir; done
+    mkdir -p /run/sshd /run/frr /run/systemd/system /var/lib /var/log
     mkdir -m 1777 /var/tmp
     ln -s /run /var/run
     chown frr:frr /run/frr /etc/frr

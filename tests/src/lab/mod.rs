@@ -110,13 +110,17 @@ impl Lab {
         node::prefixes(&self.gateway.show(&what).await)
     }
 
-    /// Leaves the edge as a reboot would: with its disk, but with none of Trunkline's links and with FRR blank.
-    pub async fn restart_edge(&self) {
-        let forget = "pids=$(cat /run/frr/*.pid); kill -9 $pids
-            for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done
-            ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - || true";
-        self.edge.run(forget).await;
-        self.guest.expect("start_frr edge zebra bgpd bfdd staticd").await;
+    /// Leaves a router as a power cut would: with its disk, but with none of Trunkline's links, and the edge's FRR blank.
+    pub async fn cut_power(&self, router: &Node) {
+        if router.name == self.edge.name {
+            let end_frr = "pids=$(cat /run/frr/*.pid); kill -9 $pids
+                for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done";
+            router.run(end_frr).await;
+        }
+        router.run("ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - || true").await;
+        if router.name == self.edge.name {
+            self.guest.expect("start_frr edge zebra bgpd bfdd staticd").await;
+        }
     }
 
     fn new_node(&self, kind: &str) -> Node {

@@ -23,6 +23,13 @@ impl Node {
         self.guest.run(&self.wrap(script)).await.status.success()
     }
 
+    /// Runs the services that are enabled for the boot, and returns whether all succeeded. No systemd runs in the lab.
+    pub async fn run_boot_services(&self) -> bool {
+        let script = "commands=$(sed -n 's/^ExecStart=//p' /etc/systemd/system/multi-user.target.wants/*.service)
+            sh -ec \"$commands\"";
+        self.succeeds(script).await
+    }
+
     /// Gives FRR lines of config.
     pub async fn configure(&self, lines: &str) {
         self.run(&format!("cat >/run/lines <<'LINES'\n{lines}\nLINES\nvtysh -f /run/lines")).await;

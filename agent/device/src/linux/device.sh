@@ -53,7 +53,30 @@ at_once() { # command
   "$@" >/run/trunkline.shown && cat /run/trunkline.shown
 }
 
-show_kernel() {
+# Replaces a file whole, and only if it differs, since most saves change nothing.
+keep() { # path, mode; the content on standard input
+  cat >/run/trunkline.kept || not_ready "Cannot write /run/trunkline.kept. Check that /run has room."
+  cmp -s /run/trunkline.kept "$1" ||
+    { install -m "$2" /run/trunkline.kept "$1.new" && sync "$1.new" && mv "$1.new" "$1" && sync "${1%/*}"; } ||
+    not_ready "Cannot write $1, which brings the customers back after a reboot. Check the device's disk."
+  rm -f /run/trunkline.kept
+}
+
+# Without systemd, the operator has the boot run the script.
+run_at_boot() { # the unit on standard input
+  [ -d /run/systemd/system ] || return 0
+  units=/etc/systemd/system
+  keep $units/trunkline-restore.service 644
+  for wants in $units/multi-user.target.wants $units/frr.service.wants; do
+    [ ! -L $wants/trunkline-restore.service ] || continue
+    { mkdir -p -m 755 $wants && ln -s $units/trunkline-restore.service $wants; } ||
+      not_ready "Cannot write to $wants. Run: systemctl enable trunkline-restore.service"
+    # The next boot reads the unit anyway. This only lets a restart of FRR run it before then.
+    systemctl daemon-reload >/dev/null 2>&1 || :
+  done
+}
+
+require_kernel() {
   need ip iproute2
   need tc iproute2
   need sysctl procps
@@ -64,6 +87,10 @@ show_kernel() {
         "Run, now and at each boot: ip rule add pref 1001 table local && ip rule del pref 0"
       ;;
   esac
+}
+
+show_kernel() {
+  require_kernel
   printf '@marker\n%s\n@links\n' "$marker"
   at_once ip -json -details address show || exit
   echo @routes

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const FUNCTIONS: &str = include_str!("device.sh");
+const RESTORE: &str = include_str!("restore.sh");
+const RESTORE_UNIT: &str = include_str!("trunkline-restore.service");
 const REJECTED: i32 = 70;
 const FENCED: i32 = 71;
 const NOT_READY: i32 = 72;
@@ -94,14 +96,38 @@ impl Driver for LinuxDriver {
     async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
         let patch = if change.always_commit && change.patch.is_empty() { &probe(device) } else { change.patch };
         let batches = patch.batches.iter().map(invocation).collect::<String>() + "teach_addresses\n";
-        let enables_ipv6 = patch.batches.iter().flat_map(|batch| &batch.commands).any(|it| it.ends_with(ENABLE_IPV6));
-        let check = if enables_ipv6 { format!("need_ipv6 {REJECTED}\n") } else { String::new() };
+        let check = if enables_ipv6(patch) { format!("need_ipv6 {REJECTED}\n") } else { String::new() };
         let (installation, epoch, marker) =
             (&fence.installation, fence.epoch, marker_line(&fence.marker(change.version)));
         self.locked(device, &format!("admit '{installation} {epoch}'\n{check}{batches}mark '{marker}'"))
             .await
             .map(|_| None)
     }
+
+    async fn save(&self, device: &Device, fence: &Fence, text: &str) -> Result<(), Failure> {
+        let script = restore_script(device, text);
+        let commands = format!(
+            "admit '{} {}'\nkeep $state/restore 600 <<'FILE'\n{script}FILE\nrun_at_boot <<'FILE'\n{RESTORE_UNIT}FILE",
+            fence.installation, fence.epoch
+        );
+        self.locked(device, &commands).await.map(drop)
+    }
+}
+
+/// Gives a blank router this text, with no agent.
+fn restore_script(device: &Device, text: &str) -> String {
+    let patch = Linux.diff(device, "", text);
+    let (frr, links): (Vec<_>, Vec<_>) = patch.batches.iter().partition(|batch| batch.program == VTYSH);
+    let [frr, links] = [frr, links].map(|batches| batches.into_iter().map(invocation).collect::<String>());
+    let check = if enables_ipv6(&patch) { format!("need_ipv6 {NOT_READY}\n") } else { String::new() };
+    format!(
+        "{FUNCTIONS}\n{RESTORE}\nadd_links() {{\n{check}{links}teach_addresses\n}}\n\nadd_frr() {{\n:\n{frr}}}\n\nrestore {}\n",
+        device.role
+    )
+}
+
+fn enables_ipv6(patch: &Patch) -> bool {
+    patch.batches.iter().flat_map(|batch| &batch.commands).any(|command| command.ends_with(ENABLE_IPV6))
 }
 
 /// A real change that cancels itself out.

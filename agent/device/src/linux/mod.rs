@@ -9,6 +9,7 @@ mod render;
 mod text;
 
 pub(crate) use driver::LinuxDriver;
+pub(crate) use render::route_table;
 use text::{Kind, Text};
 use trunkline_domain::{config::ClusterConfig, inventory::Device, peering::HIDDEN};
 

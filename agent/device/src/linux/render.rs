@@ -8,7 +8,7 @@ use trunkline_domain::{
     config::{ClusterConfig, MAX_PREFIXES, Ports, TrunkConfig},
     inventory::{Device, DeviceRole},
     ipv6::Ipv6Prefix,
-    net::{Asn, InterfaceName, Prefix},
+    net::{Asn, InterfaceName, Prefix, VlanId},
     peering::Addresses,
     put,
 };
@@ -121,7 +121,7 @@ fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName)
     let Addresses { subnet, cloud_ip, .. } = connection.peering.addresses;
     let [tenant_ipv6, gateway_ipv6] =
         circuit.ipv6_addresses().map(|own| own.map(|own| format!(" address {own}\n ipv6\n")).unwrap_or_default());
-    vrf(out, &format!("tl-v{handoff}"), FIRST_TABLE + u32::from(handoff.get()), circuit.ipv6.is_some());
+    vrf(out, &format!("tl-v{handoff}"), route_table(handoff), circuit.ipv6.is_some());
     put!(out, "link tl-c{handoff}\n type vlan protocol 802.1Q id {}", connection.vlan);
     put!(out, " parent tl-s{}\n mtu {mtu}\n master tl-v{handoff}", circuit.service_vlan);
     put!(out, " address {cloud_ip}/{}\n{tenant_ipv6} up\nexit", subnet.length());
@@ -227,4 +227,9 @@ fn ipv6_filter(out: &mut String) {
     }
     put!(out, "route-map tl-from-tenant6 deny 10\n match ipv6 address prefix-list tl-unroutable6\nexit");
     put!(out, "route-map tl-from-tenant6 permit 20\nexit");
+}
+
+/// The kernel's table of a connection's VRF.
+pub fn route_table(handoff_vlan: VlanId) -> u32 {
+    FIRST_TABLE + u32::from(handoff_vlan.get())
 }
