@@ -44,7 +44,7 @@ impl Monapps {
         call.require(Permission::Monitor)?;
         let inventory = call.store().require_inventory(call.db()).await?;
         let (cluster, device) = found("device", &id, inventory.device(&http::id("device", &id)?))?;
-        let carried = resources::on_cluster(call.db(), &cluster.id, device.role == DeviceRole::Edge).await?;
+        let carried = resources::on_cluster(call.db(), &cluster.id, device.role == DeviceRole::Edge, None).await?;
         Ok(Json(Watchlist::new(cluster, device, &resources::by_id(carried))))
     }
 

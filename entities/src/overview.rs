@@ -38,7 +38,8 @@ pub struct Backlog {
 /// Whether a reading shows a link that can carry traffic. NULL if it does not say.
 macro_rules! is_up {
     () => {
-        "((state->>'linkUp')::boolean AND coalesce(state #>> '{session,state}' = 'Established', true))"
+        "((state->>'linkUp')::boolean AND coalesce(state #>> '{session,state}' = 'Established', true)
+          AND coalesce((state->>'handoffLinkUp')::boolean, true) AND coalesce(state->>'gatewayBgpState' = 'Established', true))"
     };
 }
 

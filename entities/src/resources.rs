@@ -2,7 +2,7 @@
 
 use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryOrder, QueryTrait, sea_query::Expr};
 use trunkline_domain::{
-    id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId},
+    id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, ZoneId},
     pool::PoolKind,
     resource::{Kind, Resource, Resources, Status},
 };
@@ -10,7 +10,7 @@ use trunkline_domain::{
 use crate::{
     Db, Error, Result, Tx, Writes,
     page::{Page, PageRequest},
-    sql::{Sql, sql, texts},
+    sql::{Sql, parsed, sql, texts},
     tables::resource::{Column, Entity, Model},
 };
 
@@ -80,15 +80,45 @@ pub async fn all(db: &impl Db) -> Result<Vec<Stored>> {
     Entity::find().order_by_asc(Column::Seq).all(db).await?.into_iter().map(Stored::try_from).collect()
 }
 
+/// The resources that rely on something in the inventory. Of the subnets, which are many and rely only on their zone, it
+/// gives the first few in these zones.
+pub async fn relying_on_inventory(db: &impl Db, subnets_in: Vec<&ZoneId>) -> Result<Vec<Stored>> {
+    let kinds =
+        [Kind::Trunk, Kind::PrivateConnection, Kind::PublicConnection, Kind::RoutingInstance, Kind::Maintenance];
+    let mut relying = read(db, sql!("SELECT * FROM resources WHERE kind = ANY($1) ORDER BY seq", texts(kinds))).await?;
+    let select = "SELECT * FROM resources WHERE kind = 'subnet' AND spec->>'zone' = $1 ORDER BY seq LIMIT 100";
+    for zone in subnets_in {
+        relying.extend(read(db, sql!(select, zone.as_str())).await?);
+    }
+    Ok(relying)
+}
+
 /// The trunks that have a VLAN on a cluster, and its connections too if asked. One whose VLAN is Free again is left
 /// out although its row still names it, since the VLAN may be another's by now.
-pub async fn on_cluster(db: &impl Db, cluster: &ClusterId, connections: bool) -> Result<Vec<Stored>> {
+pub async fn on_cluster(
+    db: &impl Db,
+    cluster: &ClusterId,
+    connections: bool,
+    in_folders: Option<&[FolderId]>,
+) -> Result<Vec<Stored>> {
     let select = "SELECT r.* FROM pool_values v JOIN resources r ON r.id = v.resource_id
                   WHERE v.scope = $1 AND v.kind = ANY($2) AND (v.state = 'BUSY' OR v.operation_id IS NOT NULL)
                     AND v.value = coalesce(r.spec->>'service_vlan', r.spec #>> '{handoff,vlan}')
                     AND v.scope = coalesce(r.spec #>> '{placement,cluster}', r.spec #>> '{handoff,cluster}')";
     let kinds = texts([PoolKind::ServiceVlan].into_iter().chain(connections.then_some(PoolKind::HandoffVlan)));
-    read(db, sql!(select, cluster.as_str(), kinds)).await
+    let select = match in_folders {
+        None => sql!(select, cluster.as_str(), kinds),
+        Some(folders) => sql!(format!("{select} AND r.folder_id = ANY($3)"), cluster.as_str(), kinds, texts(folders)),
+    };
+    read(db, select).await
+}
+
+/// The clusters on which these folders have a trunk or a connection.
+pub async fn clusters_used_by(db: &impl Db, folders: &[FolderId]) -> Result<Vec<ClusterId>> {
+    let select = "SELECT DISTINCT cluster FROM resources,
+                      coalesce(spec #>> '{placement,cluster}', spec #>> '{handoff,cluster}') AS cluster
+                  WHERE folder_id = ANY($1) AND kind IN ('trunk', 'private_connection', 'public_connection') AND cluster IS NOT NULL";
+    parsed(sql!(select, texts(folders)).all(db).await?)
 }
 
 pub async fn of_organizations(

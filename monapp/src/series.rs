@@ -31,7 +31,7 @@ const fn family(suffix: &'static str, help: &'static str, samples: fn(&Link, Emi
     Family { suffix, help, samples }
 }
 
-const FAMILIES: [Family; 22] = [
+const FAMILIES: [Family; 23] = [
     family("bytes_total", "Bytes, as the device counts them.", |link, emit| counter(link, emit, |way| way.bytes)),
     family("packets_total", "Packets, as the device counts them.", |link, emit| counter(link, emit, |way| way.packets)),
     family("drops_total", "Packets that the device dropped.", |link, emit| counter(link, emit, |way| way.drops)),
@@ -76,6 +76,11 @@ const FAMILIES: [Family; 22] = [
     }),
     family("prefix_limit", "The most prefixes that the tenant may announce.", |link, emit| {
         session(link, emit, |_| Some(MAX_PREFIXES));
+    }),
+    family("gateway_up", "Whether the hand-off link and the gateway's BGP sessions are up.", |link, emit| {
+        if let Place::Connection { ipv6, .. } = &link.watched.place {
+            emit(&[], link.reading.state.reaches_gateway(ipv6.is_some()).map(f64::from));
+        }
     }),
     family("ipv6_bgp_up", "Whether the IPv6 BGP session is established.", |link, emit| ipv6_session(link, emit, is_up)),
     family("ipv6_bgp_state", "The IPv6 BGP session's state, from 1 Idle to 6 Established.", |link, emit| {

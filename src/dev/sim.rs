@@ -9,7 +9,8 @@ use trunkline_api::{
 };
 use trunkline_device::{SimFaults, Simulator};
 use trunkline_domain::{
-    Reason, Refusal, access::Permission, id::DeviceName, inventory::Connect, marker::Marker, telemetry::BgpState,
+    Reason, Refusal, access::Permission, any_prefix::AnyPrefix, id::DeviceName, inventory::Connect, marker::Marker,
+    telemetry::BgpState,
 };
 use trunkline_entities::Error;
 
@@ -37,8 +38,12 @@ struct DeviceFaults {
     /// Refuses a commit whose commands contain this. The empty text refuses every commit.
     reject_containing: Option<String>,
     apply_delay_ms: i64,
-    /// The state of every BGP peer. Only `Established` passes traffic.
+    /// The state of every tenant's BGP session. Only `Established` passes traffic.
     bgp_state: Option<BgpState>,
+    /// The state of every session with the gateway.
+    gateway_bgp_state: Option<BgpState>,
+    /// What the tenant of every private connection announces.
+    received_prefixes: Option<Vec<AnyPrefix>>,
 }
 
 #[OpenApi(prefix_path = "/sim/devices", tag = "Tag::Simulator")]
@@ -60,11 +65,25 @@ impl Routes {
     #[oai(path = "/:name/faults", method = "put", operation_id = "putSimFaults")]
     async fn put_faults(&self, call: Call, name: Path<String>, body: Body<DeviceFaults>) -> Reply<SimDevice> {
         let device = simulated(&call, &name).await?;
-        let DeviceFaults { unreachable, reject_containing, apply_delay_ms, bgp_state } = body.strict()?;
+        let DeviceFaults {
+            unreachable,
+            reject_containing,
+            apply_delay_ms,
+            bgp_state,
+            gateway_bgp_state,
+            received_prefixes,
+        } = body.strict()?;
         let apply_delay_ms = u64::try_from(apply_delay_ms).ok().filter(|delay| *delay <= 600_000);
         let apply_delay_ms =
             apply_delay_ms.ok_or_else(|| Refusal::field("applyDelayMs", Reason::OutOfRange, "Use 0 to 600000."))?;
-        let faults = SimFaults { unreachable, reject_containing, apply_delay_ms, bgp_state };
+        let faults = SimFaults {
+            unreachable,
+            reject_containing,
+            apply_delay_ms,
+            bgp_state,
+            gateway_bgp_state,
+            received_prefixes,
+        };
         self.with(device, |simulator, device| simulator.set_faults(device, faults)).await
     }
 }

@@ -3,41 +3,69 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trunkline_domain::{
-    id::ResourceId,
+    id::{FolderId, ResourceId},
     inventory::Inventory,
-    paths::Path,
+    paths::{self, Part, Parts, Path},
     resource::{Kind, OtherPath, Resource, Site},
+    telemetry::LinkState,
 };
-use trunkline_entities::{Db, Result, clusters, readings, resources};
+use trunkline_entities::{
+    Db, Result, clusters, readings,
+    resources::{self, Stored},
+};
 
-/// The trunks and connections that pass through a site, of those that are `wanted`. A trunk has no other path of its own.
+/// All that decides whether other connections can carry the traffic of some.
+struct Surroundings<'a> {
+    inventory: &'a Inventory,
+    /// The connections that may stand in, and the trunks of all.
+    resources: BTreeMap<ResourceId, Stored>,
+    /// For each connection: those of its routing instance, or the public ones of its organization.
+    fellows: BTreeMap<ResourceId, Vec<ResourceId>>,
+    readings: BTreeMap<ResourceId, LinkState>,
+    /// The devices that are drained, or that deploys skip.
+    disturbed: Parts,
+}
+
+/// The trunks and connections that pass through a site, in these folders or in all. A trunk has no other path of its own.
 pub async fn impact(
     db: &impl Db,
     inventory: &Inventory,
     site: &Site,
-    wanted: impl Fn(&Resource) -> bool,
+    folders: Option<&[FolderId]>,
 ) -> Result<Vec<(Resource, Option<OtherPath>)>> {
-    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true).await?);
-    let covered = |resource: &&Resource| {
-        let trunk = resource.spec.connection().map_or(Some(*resource), |connection| carried.get(&connection.trunk.0));
-        let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
-        placement.is_some_and(|placement| site.covers(inventory, placement)) && wanted(resource)
+    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true, folders).await?);
+    let trunk_ids: BTreeSet<_> = carried.values().map(trunk_of).collect();
+    // A connection's trunk may be in a folder that was not asked for.
+    let mut trunks = resources::by_id(resources::get_many(db, trunk_ids).await?);
+    trunks.retain(|_, trunk| {
+        let placement = trunk.spec.trunk().and_then(|trunk| trunk.placement.as_ref());
+        placement.is_some_and(|placement| site.covers(inventory, placement))
+    });
+    let hit: Vec<_> = carried.into_values().filter(|resource| trunks.contains_key(trunk_of(resource))).collect();
+    if hit.is_empty() {
+        return Ok(Vec::new());
+    }
+    let surroundings = Surroundings::read(db, inventory, &hit).await?;
+    let lost = site.parts(inventory);
+    let with_other_path = |resource: Resource| {
+        let other = surroundings.other_path(&resource, &lost);
+        (resource, other)
     };
-    let hit: Vec<_> = carried.values().filter(covered).collect();
-    let others = other_paths(db, inventory, &hit, Some(site)).await?;
-    let mut impact: Vec<_> =
-        hit.into_iter().map(|resource| (resource.clone(), others.get(&resource.id).copied())).collect();
+    let mut impact: Vec<_> = hit.into_iter().map(with_other_path).collect();
     // Those who will be cut off come first.
     impact.sort_by_key(|(resource, other)| (other.is_none(), *other, resource.folder_id.clone(), resource.created_at));
     Ok(impact)
 }
 
-/// Says why, if nothing is known to carry the connection's traffic in its place.
+/// Says why, if nothing is known to carry the connection's traffic when its trunk's ports fail.
 pub async fn lack(db: &impl Db, inventory: &Inventory, connection: &Resource) -> Result<Option<&'static str>> {
-    Ok(match other_paths(db, inventory, &[connection], None).await?.get(&connection.id) {
+    let surroundings = Surroundings::read(db, inventory, std::slice::from_ref(connection)).await?;
+    let mut lost = surroundings.parts_of_trunk(trunk_of(connection)).unwrap_or_default();
+    lost.retain(|part| matches!(part, Part::Ports(..)));
+    Ok(match surroundings.other_path(connection, &lost) {
         Some(OtherPath::Up) => None,
         Some(OtherPath::Down) => {
-            Some("The other path is down, drained, being changed or without prefixes, so the traffic may stop.")
+            Some("The other path is down, drained, being changed or short of prefixes, so the traffic may stop.")
         }
         _ => Some("There is no other path with the same address families, routes and services, so the traffic stops."),
     })
@@ -50,64 +78,70 @@ pub async fn drained(db: &impl Db) -> Result<Vec<Site>> {
     Ok(works.filter(|work| work.drained).map(|work| work.site.clone()).collect())
 }
 
-/// A private connection's others are those of its routing instance. A public one's are its organization's, on other trunks.
-/// One that passes through `shared` does not count at all.
-async fn other_paths(
-    db: &impl Db,
-    inventory: &Inventory,
-    of: &[&Resource],
-    shared: Option<&Site>,
-) -> Result<BTreeMap<ResourceId, OtherPath>> {
-    let connections: Vec<_> = of.iter().filter_map(|resource| Some((*resource, resource.spec.connection()?))).collect();
-    let ids: Vec<_> = connections.iter().map(|(resource, _)| resource.id.clone()).collect();
-    let around = resources::neighbours(db, &ids).await?;
-    let instances = around.iter().filter_map(|stored| stored.resource.spec.routing_instance());
-    let fellows: BTreeMap<_, _> =
-        instances.flat_map(|it| it.connections.iter().map(|id| (&id.0, &it.connections))).collect();
-    let owners =
-        connections.iter().filter(|(_, it)| it.public().is_some()).map(|(resource, _)| &resource.organization_id);
-    let public = resources::of_organizations(db, Kind::PublicConnection, owners.collect::<BTreeSet<_>>()).await?;
-    let private = resources::get_many(db, fellows.keys().copied().collect::<Vec<_>>()).await?;
+impl<'a> Surroundings<'a> {
+    async fn read(db: &impl Db, inventory: &'a Inventory, of: &[Resource]) -> Result<Self> {
+        let ids: Vec<_> = of.iter().filter(|it| it.spec.connection().is_some()).map(|it| it.id.clone()).collect();
+        let mut fellows = BTreeMap::new();
+        for neighbour in resources::neighbours(db, &ids).await? {
+            let members = neighbour.resource.spec.routing_instance().into_iter().flat_map(|it| &it.connections);
+            let members: Vec<_> = members.map(|id| id.0.clone()).collect();
+            fellows.extend(members.iter().map(|id| (id.clone(), members.clone())));
+        }
+        let mut connections = resources::get_many(db, Vec::from_iter(fellows.keys())).await?;
 
-    let all = || private.iter().chain(&public);
-    let trunk_ids: BTreeSet<_> = all().filter_map(|stored| Some(&stored.resource.spec.connection()?.trunk.0)).collect();
-    let trunks = resources::get_many(db, trunk_ids.clone()).await?;
-    let trunks: BTreeMap<_, _> = trunks.iter().map(|stored| (&stored.resource.id, stored)).collect();
-    let read: Vec<_> = all().map(|stored| &stored.resource.id).chain(trunk_ids).chain(&ids).collect();
-    let readings = readings::recent(db, read).await?;
-    let drains = drained(db).await?;
-    let absent: BTreeSet<_> =
-        clusters::all(db).await?.into_iter().flat_map(|head| head.notes.absent.into_keys()).collect();
-    let mut paths = BTreeMap::new();
-    for stored in all() {
-        let Some(connection) = stored.resource.spec.connection() else { continue };
-        let Some(carrier) = trunks.get(&connection.trunk.0) else { continue };
-        let Some(trunk) = carrier.resource.spec.trunk() else { continue };
-        let placement = trunk.placement.as_ref().filter(|it| shared.is_none_or(|site| !site.covers(inventory, it)));
-        let Some(placement) = placement else { continue };
-        // An operation that holds either may be about to shut it.
-        let is_held = stored.held_by.is_some() || carrier.held_by.is_some();
-        let is_drained = drains.iter().any(|site| site.covers(inventory, placement));
-        let mut devices = inventory.cluster(&placement.cluster).into_iter().flat_map(|it| it.path(&placement.device));
-        let misses_deploys = devices.any(|device| absent.contains(device));
-        let path = Path {
-            connection,
-            reading: readings.get(&stored.resource.id),
-            trunk_reading: readings.get(&connection.trunk.0),
-            is_undisturbed: !is_held && !is_drained && !misses_deploys && trunk.suspension.is_none(),
-        };
-        paths.insert(&stored.resource.id, path);
+        let public: Vec<_> = of.iter().filter(|it| it.kind() == Kind::PublicConnection).collect();
+        let owners: BTreeSet<_> = public.iter().map(|it| &it.organization_id).collect();
+        let of_owners = resources::of_organizations(db, Kind::PublicConnection, owners).await?;
+        for connection in public {
+            let of_owner = of_owners.iter().filter(|it| it.resource.organization_id == connection.organization_id);
+            fellows.insert(connection.id.clone(), of_owner.map(|it| it.resource.id.clone()).collect());
+        }
+        connections.extend(of_owners);
+
+        let trunk_ids: BTreeSet<_> = connections.iter().map(|it| &it.resource).chain(of).map(trunk_of).collect();
+        let trunks = resources::get_many(db, trunk_ids).await?;
+        let resources: BTreeMap<_, _> =
+            connections.into_iter().chain(trunks).map(|stored| (stored.resource.id.clone(), stored)).collect();
+        let readings = readings::recent(db, Vec::from_iter(resources.keys())).await?;
+
+        let absent = clusters::all(db).await?.into_iter().flat_map(|head| head.notes.absent.into_keys());
+        let mut disturbed: Parts = absent.map(Part::Device).collect();
+        disturbed.extend(drained(db).await?.iter().flat_map(|site| site.parts(inventory)));
+        Ok(Self { inventory, resources, fellows, readings, disturbed })
     }
 
-    let best = |(resource, connection): &(&Resource, &trunkline_domain::resource::Connection)| {
-        let in_instance = fellows.get(&resource.id).into_iter().copied().flatten().map(|id| &id.0);
-        let elsewhere = public.iter().map(|stored| &stored.resource).filter(|other| {
-            let on_another_trunk = other.spec.connection().is_some_and(|other| other.trunk != connection.trunk);
-            connection.public().is_some() && other.organization_id == resource.organization_id && on_another_trunk
-        });
-        let others = in_instance.chain(elsewhere.map(|other| &other.id)).filter(|id| **id != resource.id);
-        let judge = |id| Some(paths.get(id)?.standing_in_for(connection, readings.get(&resource.id)));
-        (resource.id.clone(), others.filter_map(judge).max().unwrap_or(OtherPath::None))
-    };
-    Ok(connections.iter().map(best).collect())
+    /// `None` for what is not a connection.
+    fn other_path(&self, resource: &Resource, lost: &Parts) -> Option<OtherPath> {
+        let connection = resource.spec.connection()?;
+        let fellows = self.fellows.get(&resource.id).into_iter().flatten().filter(|id| **id != resource.id);
+        let others: Vec<_> = fellows.filter_map(|id| self.path(id)).collect();
+        Some(paths::other_path(connection, self.readings.get(&resource.id), &others, lost))
+    }
+
+    fn path(&self, id: &ResourceId) -> Option<Path<'_>> {
+        let stored = self.resources.get(id)?;
+        let connection = stored.resource.spec.connection()?;
+        let trunk = self.resources.get(&connection.trunk.0)?;
+        let parts = self.parts_of_trunk(&connection.trunk.0)?;
+        // An operation that holds either may be about to shut it.
+        let is_held = stored.held_by.is_some() || trunk.held_by.is_some();
+        let is_suspended = trunk.resource.spec.trunk()?.suspension.is_some();
+        Some(Path {
+            connection,
+            reading: self.readings.get(id),
+            trunk_reading: self.readings.get(&connection.trunk.0),
+            is_undisturbed: !is_held && !is_suspended && parts.is_disjoint(&self.disturbed),
+            parts,
+        })
+    }
+
+    fn parts_of_trunk(&self, trunk: &ResourceId) -> Option<Parts> {
+        let placement = self.resources.get(trunk)?.resource.spec.trunk()?.placement.as_ref()?;
+        Some(paths::parts(self.inventory, placement))
+    }
+}
+
+/// A connection's trunk, or a trunk's own id.
+fn trunk_of(resource: &Resource) -> &ResourceId {
+    resource.spec.connection().map_or(&resource.id, |connection| &connection.trunk.0)
 }

@@ -63,6 +63,7 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
     }
     if let Some(connection) = resource.spec.connection() {
         health.prefix_limit = Some(MAX_PREFIXES);
+        health.gateway_up = state.reaches_gateway(connection.ipv6.is_some());
         // The edge's own link stays up when the tenant's fibre is cut.
         let trunk = readings::get(call.db(), &connection.trunk.0).await?;
         if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {

@@ -4,6 +4,7 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults, Invalid, Reason, Time,
     access::Permission,
+    id::FolderId,
     now,
     resource::{self, Change, Kind, Resource, Site, Spec},
 };
@@ -83,7 +84,7 @@ impl Maintenances {
     async fn impact(&self, call: Call, id: Path<String>) -> Reply<Impact> {
         let resource = call.load(Kind::Maintenance, &id).await?.resource;
         let site = &found("maintenance", &id, resource.spec.maintenance())?.site;
-        Ok(Json(Impact { resources: affected(&call, site, |_| true).await? }))
+        Ok(Json(Impact { resources: affected(&call, site, None).await? }))
     }
 
     /// List whom work on a cluster, or on some of its devices, would hit
@@ -95,16 +96,24 @@ impl Maintenances {
         let site = read_site(&id, &call.params.device_names, &mut faults);
         site.check(&inventory, &mut faults);
         faults.into_result()?;
-        Ok(Json(Impact { resources: affected(&call, &site, |_| true).await? }))
+        Ok(Json(Impact { resources: affected(&call, &site, None).await? }))
     }
 
     /// List the maintenances that are to come or under way, and that hit the caller's links
     #[oai(path = "/cic/v1/maintenanceNotices", method = "get", operation_id = "listMaintenanceNotices")]
     async fn notices(&self, call: Call<NoticeQuery>) -> Reply<MaintenanceNotices> {
-        let (folders, mut notices) = (call.folders(&call.params.folder_id).await?, Vec::new());
-        let own = |resource: &Resource| folders.as_ref().is_none_or(|folders| folders.contains(&resource.folder_id));
-        for resources::Stored { resource, .. } in resources::maintenances(call.db()).await? {
-            let Some(work) = resource.spec.maintenance().filter(|work| work.is_current(now())) else { continue };
+        let folders = call.folders(&call.params.folder_id).await?;
+        let mut maintenances = resources::maintenances(call.db()).await?;
+        maintenances.retain(|it| it.resource.spec.maintenance().is_some_and(|work| work.is_current(now())));
+        // Every tenant's Home asks, and most maintenances are on clusters where that tenant has nothing.
+        if let Some(folders) = folders.as_ref().filter(|_| !maintenances.is_empty()) {
+            let used = resources::clusters_used_by(call.db(), folders).await?;
+            maintenances
+                .retain(|it| it.resource.spec.maintenance().is_some_and(|work| used.contains(&work.site.cluster)));
+        }
+        let mut notices = Vec::new();
+        for resources::Stored { resource, .. } in maintenances {
+            let Some(work) = resource.spec.maintenance() else { continue };
             let inventory = call.store().require_inventory(call.db()).await?;
             notices.push(MaintenanceNotice {
                 id: resource.id.to_string(),
@@ -116,7 +125,7 @@ impl Maintenances {
                 starts_at: Some(work.starts_at),
                 ends_at: Some(work.ends_at),
                 drained: work.drained,
-                resources: affected(&call, &work.site, own).await?,
+                resources: affected(&call, &work.site, folders.as_deref()).await?,
             });
         }
         notices.retain(|notice| !notice.resources.is_empty());
@@ -172,13 +181,9 @@ async fn set_drained(call: &Call<Mutating>, verb: &str, id: &str, drained: bool)
     .await
 }
 
-async fn affected<Params>(
-    call: &Call<Params>,
-    site: &Site,
-    wanted: impl Fn(&Resource) -> bool,
-) -> Result<Vec<Affected>> {
+async fn affected<Params>(call: &Call<Params>, site: &Site, folders: Option<&[FolderId]>) -> Result<Vec<Affected>> {
     let impact =
-        redundancy::impact(call.db(), &*call.store().require_inventory(call.db()).await?, site, wanted).await?;
+        redundancy::impact(call.db(), &*call.store().require_inventory(call.db()).await?, site, folders).await?;
     let folders: Vec<_> = impact.iter().map(|(resource, _)| &resource.folder_id).collect();
     let folders = overview::folder_names(call.db(), Some(folders)).await?;
     let show = |(resource, other_path): (Resource, _)| Affected {

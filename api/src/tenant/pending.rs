@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use trunkline_domain::{access::Permission, id::DeviceName, resource::Resource};
+use trunkline_domain::{access::Permission, id::DeviceName, paths, resource::Resource};
 use trunkline_entities::{
     missed_changes::{self, Missed},
     resources,
@@ -42,7 +42,7 @@ impl<Params> Call<Params> {
             return Ok(false);
         };
         let inventory = self.store().require_inventory(self.db()).await?;
-        let mut path = inventory.cluster(&placement.cluster).into_iter().flat_map(|it| it.path(&placement.device));
-        Ok(path.any(|device| missed.iter().any(|it| it.device == *device)))
+        let parts = paths::parts(&inventory, &placement);
+        Ok(paths::devices(&parts).any(|device| missed.iter().any(|it| it.device == *device)))
     }
 }

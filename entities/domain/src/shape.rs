@@ -6,11 +6,11 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value};
 
 use crate::{
-    Faults, Invalid, Reason, access, billing, customer_config, diagnosis, id, inventory, ipv6, label, line, nearest,
-    net, quoted, telemetry,
+    Faults, Invalid, Reason, access, any_prefix, billing, customer_config, diagnosis, id, inventory, ipv6, label, line,
+    nearest, net, quoted, telemetry,
 };
 
-/// The longest list, and the most entries in a map, that a request may hold.
+/// The longest list, and the most fields in an object, that a request may hold.
 pub const LONGEST_LIST: usize = 5_000;
 
 /// The key in an enum's schema that lists its names by their numbers. Number 0 stands for no value.
@@ -69,7 +69,9 @@ impl Shape {
     /// The value with its keys in their proper spelling, and without its faulty parts, which are noted in `faults`.
     pub fn conform(&self, value: Value, path: &str, faults: &mut Faults) -> Option<Value> {
         let field = if path.is_empty() { "body" } else { path };
-        if let Err(invalid) = storable(&value) {
+        // A config file has a map of all that a folder holds, and must be able to list whatever the folder has.
+        let longest = if matches!(self, Self::Map(_)) { usize::MAX } else { LONGEST_LIST };
+        if let Err(invalid) = storable(&value, longest) {
             return faults.check(field, Err(invalid));
         }
         match (self, value) {
@@ -216,6 +218,7 @@ fn parser(format: &str) -> Option<Parser> {
     }
     by_name! {
         access: Role;
+        any_prefix: AnyPrefix;
         billing: ActivationReason, Price;
         customer_config: Platform;
         diagnosis: Layer;
@@ -229,7 +232,7 @@ fn parser(format: &str) -> Option<Parser> {
     }
 }
 
-fn storable(value: &Value) -> Result<(), Invalid> {
+fn storable(value: &Value, longest: usize) -> Result<(), Invalid> {
     let (length, has_nul) = match value {
         Value::String(text) => (0, text.contains('\0')),
         Value::Array(items) => (items.len(), false),
@@ -238,8 +241,8 @@ fn storable(value: &Value) -> Result<(), Invalid> {
     };
     if has_nul {
         Err(Invalid::new(Reason::InvalidValue, "This contains a NUL character. Remove it."))
-    } else if length > LONGEST_LIST {
-        Err(Invalid::new(Reason::TooLarge, format!("This has {length} entries. Use at most {LONGEST_LIST}.")))
+    } else if length > longest {
+        Err(Invalid::new(Reason::TooLarge, format!("This has {length} entries. Use at most {longest}.")))
     } else {
         Ok(())
     }

@@ -5,16 +5,18 @@ use std::{
     time::Duration,
 };
 
+use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Time,
+    any_prefix::AnyPrefix,
     config::Ports,
     id::{FolderId, ResourceId},
     inventory::{Cluster, Device},
-    ipv6::Ipv6Addresses,
-    net::{InterfaceName, VlanId},
+    ipv6::{Ipv6Addresses, Ipv6Prefix},
+    net::{InterfaceName, Prefix, VlanId},
     resource::{Joint, Resource, Resources},
     text::named_enum,
 };
@@ -88,6 +90,16 @@ pub struct LinkState {
     pub ipv6_session: Option<Session>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ipv6_neighbor: Option<Neighbor>,
+    /// The addresses that the tenant announces, in as few prefixes as cover exactly those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub received: Option<Vec<AnyPrefix>>,
+    /// Whether the edge's VLAN towards the gateway is up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff_link_up: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway_bgp_state: Option<BgpState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ipv6_gateway_bgp_state: Option<BgpState>,
 }
 
 /// What ARP or IPv6's neighbor discovery has found for a peer's address.
@@ -214,6 +226,11 @@ impl Place {
     }
 }
 
+/// The gateway's address on every hand-off, in the same address family as a tenant's.
+pub fn gateway_beside(peer: IpAddr) -> IpAddr {
+    if peer.is_ipv4() { Prefix::HANDOFF_GATEWAY.into() } else { Ipv6Prefix::HANDOFF_GATEWAY.into() }
+}
+
 impl LinkState {
     /// Notes what was found for one of `Place::peers`.
     pub fn set_peer(&mut self, address: IpAddr, session: Option<Session>, neighbor: Option<Neighbor>) {
@@ -221,6 +238,32 @@ impl LinkState {
             IpAddr::V4(_) => (self.session, self.neighbor) = (session, neighbor),
             IpAddr::V6(_) => (self.ipv6_session, self.ipv6_neighbor) = (session, neighbor),
         }
+    }
+
+    /// Notes the state of the gateway's session in the address family of one of `Place::peers`.
+    pub fn set_gateway(&mut self, peer: IpAddr, state: Option<BgpState>) {
+        match peer {
+            IpAddr::V4(_) => self.gateway_bgp_state = state,
+            IpAddr::V6(_) => self.ipv6_gateway_bgp_state = state,
+        }
+    }
+
+    /// Notes the prefixes that the tenant announces. Every poll stores them, so too long a list stays unknown.
+    pub fn set_received<'a>(&mut self, prefixes: impl IntoIterator<Item = &'a str>) {
+        const MOST: usize = 64;
+        let prefixes: Vec<IpNet> = prefixes.into_iter().filter_map(|text| text.parse().ok()).collect();
+        let merged = Some(IpNet::aggregate(&prefixes)).filter(|merged| merged.len() <= MOST);
+        self.received = merged.and_then(|merged| merged.iter().map(|net| net.to_string().parse().ok()).collect());
+    }
+
+    /// Whether the hand-off link is up, and the gateway has a session in each of the connection's address families.
+    pub fn reaches_gateway(&self, has_ipv6: bool) -> Option<bool> {
+        let sessions = [self.gateway_bgp_state].into_iter().chain(has_ipv6.then_some(self.ipv6_gateway_bgp_state));
+        let established: Vec<_> = sessions.map(|state| Some(state? == BgpState::Established)).collect();
+        if self.handoff_link_up == Some(false) || established.contains(&Some(false)) {
+            return Some(false);
+        }
+        (!established.contains(&None)).then_some(true)
     }
 
     pub fn into_neighbors(self) -> Vec<Neighbor> {

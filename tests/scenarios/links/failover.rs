@@ -143,3 +143,32 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
         cloud.update(&pair[1], more).await.succeeds().await;
     }
 }
+
+#[tokio::test]
+async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
+    let cloud = TestCloud::start().await;
+    let ams = cloud.active_private_connection().await;
+    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    cloud.active_instance(&[&ams, &fra]).await;
+    cloud.set_faults(EDGE, json!({"receivedPrefixes": ["172.16.0.0/24", "172.16.1.0/24"]})).await;
+    let _monapp = cloud.monapp("a").await;
+    cloud.health(&ams, |health| health.prefixes_received == Some(2)).await;
+
+    let has_other_path = async || {
+        let impact: Value = cloud.support.get("/inventory/v1/clusters/ams-1-a/impact").await.unwrap();
+        let test = format!("{ams}:startFailoverTest?validateOnly=true");
+        let may_test = cloud.tenant.post::<Value>(&test, &json!({"minutes": 5})).await.is_ok();
+        [impact["resources"][0]["otherPath"] == "UP", may_test]
+    };
+    let aggregate = json!({"receivedPrefixes": ["172.16.0.0/16"]});
+    for lacking in [
+        json!({"receivedPrefixes": ["172.16.0.0/24"]}),
+        json!({"receivedPrefixes": ["172.16.0.0/24", "172.17.1.0/24"]}),
+        json!({"receivedPrefixes": ["172.16.0.0/16"], "gatewayBgpState": "Idle"}),
+    ] {
+        cloud.set_faults("fra-edge-1", aggregate.clone()).await;
+        eventually("one wider prefix is enough", async || has_other_path().await == [true; 2]).await;
+        cloud.set_faults("fra-edge-1", lacking.clone()).await;
+        eventually(&format!("{lacking} is not"), async || has_other_path().await == [false; 2]).await;
+    }
+}

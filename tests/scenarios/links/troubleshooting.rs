@@ -20,6 +20,11 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
     let instance = cloud.active_instance(&[&connection]).await;
     cloud.diagnosis(&connection, "HEALTHY").await;
 
+    cloud.set_faults(EDGE, json!({"gatewayBgpState": "Active"})).await;
+    assert_eq!(cloud.diagnosis(&connection, "gateway").await.broken_layer, Some(Layer::Gateway));
+    cloud.health(&connection, |health| health.gateway_up == Some(false)).await;
+    cloud.set_faults(EDGE, json!({})).await;
+
     let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
     for block in ["10.128.0.0/25", "10.200.0.0/24"] {
         let subnet = json!({"networkId": network, "zoneId": "zone-a", "v4CidrBlocks": [block]});

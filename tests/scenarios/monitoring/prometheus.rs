@@ -1,13 +1,19 @@
 //! A real Prometheus, with the config and the rules that ship in docker/.
 
-use std::{collections::BTreeSet, fs, process::Command};
+use std::{
+    collections::BTreeSet,
+    fs,
+    process::Command,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio_util::task::AbortOnDropHandle;
 use trunkline::local::{Process, free_port};
 use trunkline_monapp::RemoteWrite;
-use trunkline_tests::{Layout, Receiver, TestCloud, eventually, in_repository, run_to_end, until};
+use trunkline_tests::{Layout, Receiver, TestCloud, eventually, in_repository, run_to_end, scrape, until};
 use trunkline_tls::Trust;
 
 struct Prometheus {
@@ -52,21 +58,37 @@ async fn prometheus_scrapes_the_server_and_monapp() {
 }
 
 #[tokio::test]
-async fn a_counter_that_is_scraped_more_often_than_it_is_read_has_no_false_standstill() {
+async fn a_rate_is_steady_when_scrapes_outpace_polls_and_three_monapps_share_one_address() {
     let cloud = TestCloud::start().await;
-    cloud.active_private_connection().await;
-    let monapp = cloud.monapp_with("a", |monapp| monapp.settings.interval = std::time::Duration::from_secs(3)).await;
-    let job = format!(
-        "{{job_name: monapp, authorization: {{credentials_file: trunkline-token}}, static_configs: [{{targets: ['{}']}}]}}",
-        &monapp.url["http://".len()..]
-    );
-    let config = format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]");
-    let prometheus = Prometheus::start(&config, &cloud.accounts.tokens.monapp).await;
+    cloud.active_trunk("ams-1").await;
+    let mut monapps = Vec::new();
+    for (id, milliseconds) in [("a", 1_500), ("b", 2_300), ("c", 3_100)] {
+        let interval = std::time::Duration::from_millis(milliseconds);
+        monapps.push(cloud.monapp_with(id, |monapp| monapp.settings.interval = interval).await);
+    }
+    // Each scrape goes to the next monapp, whose reading may be older than the last one's.
+    let token = cloud.accounts.tenants[0].token.clone();
+    let urls: Vec<_> =
+        monapps.iter().map(|monapp| format!("{}/metrics/folders/{}", monapp.url, cloud.folder)).collect();
+    let turn = AtomicUsize::new(0);
+    let balancer = poem::endpoint::make(move |_| {
+        let (url, token) = (urls[turn.fetch_add(1, Ordering::Relaxed) % urls.len()].clone(), token.clone());
+        async move { scrape(&url, &token).await.1 }
+    });
+    let address = format!("127.0.0.1:{}", free_port().unwrap());
+    let server = poem::Server::new(poem::listener::TcpListener::bind(address.clone())).run(balancer);
+    let _balancer = AbortOnDropHandle::new(tokio::spawn(server));
+    let job = format!("{{job_name: tenant, static_configs: [{{targets: ['{address}']}}]}}");
+    let prometheus = Prometheus::start(&format!("global: {{scrape_interval: 1s}}\nscrape_configs: [{job}]"), "").await;
 
-    let bytes = "trunkline_trunk_bytes_total{direction='from-cloud'}";
-    prometheus.has(&format!("changes({bytes}[1m]) >= 2")).await;
-    assert_ne!(prometheus.query(&format!("rate({bytes}[1m]) > 0")).await, json!([]));
-    assert_eq!(prometheus.query(&format!("count_over_time({bytes}[1m]) > changes({bytes}[1m]) + 1")).await, json!([]));
+    let bytes = "trunkline_trunk_bytes_total{direction='to-cloud'}";
+    prometheus.has(&format!("changes({bytes}[2m]) >= 8")).await;
+    assert_eq!(prometheus.query(&format!("resets({bytes}[2m]) > 0")).await, json!([]));
+    assert_eq!(prometheus.query(&format!("count_over_time({bytes}[2m]) > changes({bytes}[2m]) + 1")).await, json!([]));
+    // The simulated trunk carries 20 to 30 Mbit/s, and swings by less than two thirds of that.
+    prometheus.has(&format!("7e6 < 8 * rate({bytes}[10s]) < 50e6")).await;
+    let rates = format!("rate({bytes}[8s])[2m:1s]");
+    assert_eq!(prometheus.query(&format!("8 * max_over_time({rates}) > 50e6")).await, json!([]));
 }
 
 #[tokio::test]

@@ -79,6 +79,8 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
             assert_eq!([[up.to_cloud, up.from_cloud], [down.to_cloud, down.from_cloud]], [counters(1), counters(2)]);
             assert_eq!(up.state.session, Some(session(BgpState::Established, 1, true)));
             assert_eq!(down.state.session, Some(session(BgpState::Active, 2, false)));
+            assert_eq!((up.state.handoff_link_up, down.state.handoff_link_up), (Some(true), None));
+            assert_eq!(down.state.gateway_bgp_state, Some(BgpState::Established));
         }
     }
 }

@@ -8,6 +8,7 @@ use std::{
 };
 
 use trunkline_domain::{
+    any_prefix::AnyPrefix,
     config::Ports,
     inventory::{Device, DeviceRole},
     looking_glass::{GRACEFUL_SHUTDOWN, LookingGlass, Route},
@@ -20,18 +21,19 @@ use trunkline_domain::{
 
 use super::Readings;
 use crate::{
-    Failure, Simulator,
+    Failure, SimFaults, Simulator,
     sim::{Held, Outages, carried},
 };
 
 /// Each wave's period in seconds, and its share of the mean.
 const WAVES: [(f64, f64); 3] = [(86_400.0, 0.35), (420.0, 0.2), (37.0, 0.1)];
 const MEAN_PACKET_BYTES: u64 = 870;
+const MADE_UP_PREFIXES: u8 = 4;
 
 /// All that the simulator keeps of a device.
 struct Files {
     text: String,
-    bgp_state: Option<BgpState>,
+    faults: SimFaults,
     outages: Outages,
     stops: BTreeMap<u16, Outages>,
 }
@@ -62,10 +64,10 @@ pub(super) async fn look(simulator: &Simulator, device: &Device, watched: &Watch
 
 impl Files {
     async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
-        let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: crate::SimFaults| {
+        let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: SimFaults| {
             let (text, outages, stops) =
                 (simulator.state(name)?.config, simulator.outages(name)?, simulator.stops(name)?);
-            Ok(Self { text, bgp_state: faults.bgp_state, outages, stops })
+            Ok(Self { text, faults, outages, stops })
         };
         simulator.visit(device, load).await
     }
@@ -93,6 +95,12 @@ impl Link<'_> {
             Place::Connection { .. } => {
                 for peer in self.peers() {
                     state.set_peer(peer, Some(self.session(peer, &outages)), Some(self.neighbor(peer)));
+                    state.set_gateway(peer, self.files.faults.gateway_bgp_state.or(Some(BgpState::Established)));
+                }
+                state.handoff_link_up = Some(true);
+                if self.bgp_state() == BgpState::Established {
+                    let received: Vec<_> = self.peers().flat_map(|peer| self.received(peer)).collect();
+                    state.set_received(received.iter().map(String::as_str));
                 }
                 2.0 + 8.0 * self.dice("rate")
             }
@@ -142,14 +150,14 @@ impl Link<'_> {
             last_reason: last_reason.map(str::to_owned),
             down_cause: (!up).then_some(if self.held.stopped { DownCause::Shutdown } else { DownCause::Other }),
             age_seconds: up.then(|| (now() - since).num_seconds().max(0) as u32),
-            prefixes_received: Some(if up { self.received_count() as u32 } else { 0 }),
+            prefixes_received: Some(if up { self.received(peer).len() as u32 } else { 0 }),
             prefixes_advertised: Some(if up { self.advertised(peer).count() as u32 } else { 0 }),
             bfd_up: Some(up),
         }
     }
 
     fn bgp_state(&self) -> BgpState {
-        if self.held.stopped { BgpState::Idle } else { self.files.bgp_state.unwrap_or(BgpState::Established) }
+        if self.held.stopped { BgpState::Idle } else { self.files.faults.bgp_state.unwrap_or(BgpState::Established) }
     }
 
     fn peers(&self) -> impl Iterator<Item = IpAddr> {
@@ -165,18 +173,18 @@ impl Link<'_> {
         self.held.announced.iter().filter(move |prefix| prefix.contains(':') == peer.is_ipv6())
     }
 
-    /// A public connection's tenant announces all that it may, and a private one's a few made-up prefixes.
+    /// A public connection's tenant announces all that it may. Every private one's announces the same made-up prefixes,
+    /// as a tenant with two paths does.
     fn received(&self, peer: IpAddr) -> Vec<String> {
-        let prefix = |n: usize| match &self.held.accepted {
-            Some(accepted) => accepted[n].to_owned(),
-            None if peer.is_ipv4() => format!("192.168.{}.0/24", n + 1),
-            None => format!("2001:db8:{}::/48", n + 1),
-        };
-        (0..self.received_count()).map(prefix).collect()
-    }
-
-    fn received_count(&self) -> usize {
-        self.held.accepted.as_ref().map_or_else(|| 1 + (20.0 * self.dice("received")) as usize, Vec::len)
+        if let Some(accepted) = &self.held.accepted {
+            return accepted.iter().map(ToString::to_string).collect();
+        }
+        if let Some(prefixes) = &self.files.faults.received_prefixes {
+            let is_in_family = |prefix: &&AnyPrefix| prefix.v4().is_some() == peer.is_ipv4();
+            return prefixes.iter().filter(is_in_family).map(ToString::to_string).collect();
+        }
+        let made_up = |n| if peer.is_ipv4() { format!("192.168.{n}.0/24") } else { format!("2001:db8:{n}::/48") };
+        (1..=MADE_UP_PREFIXES).map(made_up).collect()
     }
 
     /// From 0 to 1, and always the same for one link and topic.

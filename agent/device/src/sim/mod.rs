@@ -17,6 +17,7 @@ pub(crate) use outages::Outages;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trunkline_domain::{
+    any_prefix::AnyPrefix,
     id::DeviceName,
     inventory::{Device, DeviceRole},
     marker::{Fence, Marker},
@@ -53,8 +54,14 @@ pub struct SimFaults {
     pub reject_containing: Option<String>,
     /// How long a commit is in flight before it takes the device's lock.
     pub apply_delay_ms: u64,
-    /// The state of every BGP peer, in place of `Established`.
+    /// The state of every tenant's BGP session, in place of `Established`.
     pub bgp_state: Option<BgpState>,
+    /// The same for the sessions with the gateway.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway_bgp_state: Option<BgpState>,
+    /// What the tenant of every private connection announces, in place of the made-up prefixes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub received_prefixes: Option<Vec<AnyPrefix>>,
 }
 
 impl Simulator {

@@ -7,7 +7,7 @@ use trunkline_domain::{
     resource::{Resource, Spec},
 };
 use trunkline_entities::{
-    overview,
+    overview, readings,
     resources::{self, Stored},
 };
 
@@ -52,6 +52,8 @@ async fn path(
     let placement = line.and_then(|line| line.placement.as_ref());
     let edge = placement.and_then(|placement| inventory.device(&placement.device)?.1.edge.as_ref());
     let staff = visit.may(Permission::Inspect);
+    let reading = readings::recent(visit.db(), connection.map(|connection| &connection.id)).await?.into_values().next();
+    let gateway_up = reading.zip(link).and_then(|(reading, link)| reading.reaches_gateway(link.ipv6.is_some()));
     Ok(json!({
         "trunk": named(trunk),
         "connection": named(connection),
@@ -65,6 +67,7 @@ async fn path(
         "edge": edge.filter(|_| staff).map(|edge| &edge.device),
         "vlan": link.and_then(|link| link.vlan),
         "handoff_vlan": link.and_then(|link| Some(link.handoff.as_ref()?.vlan)),
+        "gateway_up": gateway_up,
         "addresses": link.and_then(|link| link.addresses),
         "peer_asn": link.map(|link| link.peer_asn),
         "cloud_asn": inventory.asn,

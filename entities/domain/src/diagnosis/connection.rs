@@ -1,4 +1,4 @@
-//! The layers that a connection adds to its trunk's: ARP, BGP and routes.
+//! The layers that a connection adds to its trunk's: ARP, BGP, the gateway and routes.
 
 use std::net::IpAddr;
 
@@ -59,8 +59,10 @@ pub fn diagnose_connection(facts: &ConnectionFacts) -> Diagnosis {
     outage(&facts.trunk)
         .or_else(|| facts.failover_test.then(under_test))
         .or_else(|| sides.iter().find_map(|side| peering_fault(facts, side)))
+        .or_else(|| gateway_fault(facts))
         .or_else(|| routes_fault(facts, &sides))
         .or_else(|| lost_members(&facts.trunk))
+        .or_else(|| reaches_gateway(facts).is_none().then(|| Diagnosis::unread("the session with the cloud's gateway")))
         .unwrap_or_else(|| {
             let without_bfd = sides.iter().any(|side| side.session.is_some_and(|it| it.bfd_up == Some(false)));
             let advice = "BFD is not up. Enable it at 300 ms × 3, so that a failure is noticed within a second.";
@@ -143,6 +145,25 @@ fn silent(facts: &ConnectionFacts, &Side { peer_ip, length, .. }: &Side) -> Diag
         format!("Your router does not answer {protocol} for {peer_ip}."),
         format!("Give it {peer_ip}/{length} on an interface with the 802.1Q tag {}.{partner}", facts.vlan),
     )
+}
+
+fn reaches_gateway(facts: &ConnectionFacts) -> Option<bool> {
+    facts.reading?.reaches_gateway(facts.ipv6.is_some())
+}
+
+fn gateway_fault(facts: &ConnectionFacts) -> Option<Diagnosis> {
+    // A connection in no routing instance leads to no network, so the gateway has nothing to build for it.
+    if matches!(facts.routing, Routing::Detached) || reaches_gateway(facts)? {
+        return None;
+    }
+    let summary = if facts.reading?.handoff_link_up == Some(false) {
+        "The link from the cloud's router to its gateway is down, so no traffic reaches the cloud."
+    } else {
+        "A BGP session between the cloud's router and its gateway is down, so the cloud lacks your routes."
+    };
+    let advice =
+        "The fault is on the cloud's side. If the connection is new, try again in a minute. Otherwise tell support.";
+    Some(Diagnosis::broken(Layer::Gateway, summary, advice))
 }
 
 fn routes_fault(facts: &ConnectionFacts, sides: &[Side]) -> Option<Diagnosis> {

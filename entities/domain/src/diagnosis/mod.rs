@@ -19,6 +19,8 @@ named_enum!(
     Config = "CONFIG",
     Arp = "ARP",
     Bgp = "BGP",
+    /// The edge's link to the cloud's gateway, or its session with it.
+    Gateway = "GATEWAY",
     Routes = "ROUTES",
 });
 

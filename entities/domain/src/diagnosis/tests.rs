@@ -72,7 +72,18 @@ fn a_connection_names_its_first_broken_layer() {
         facts.ipv6 = from(json!({"subnet": "fd00:9::/126", "peerIp": "fd00:9::2", "cloudIp": "fd00:9::1"}));
     };
     let (lag, public): (Edit, Edit) = (|facts| facts.trunk.kind = LAG, |facts| facts.routing = Routing::Public);
+    let with = |mut reading: Value, field: &str, value: Value| {
+        reading[field] = value;
+        reading
+    };
+    let no_gateway = with(good.clone(), "gatewayBgpState", json!("Active"));
     let cases: Vec<(&Value, Value, Edit, Verdict, &str)> = vec![
+        (&lit, no_gateway.clone(), plain, Broken(Gateway), "BGP session between the cloud's router and its gateway"),
+        (&lit, no_gateway.clone(), public, Broken(Gateway), "cloud's side"),
+        (&lit, no_gateway, |facts| facts.routing = Routing::Detached, Broken(Routes), "no routing instance"),
+        (&lit, with(good.clone(), "handoffLinkUp", json!(false)), plain, Broken(Gateway), "The link from"),
+        (&lit, with(good.clone(), "gatewayBgpState", Value::Null), plain, Unknown, "the cloud's gateway"),
+        (&lit, with(both(up(1, 1), up(1, 1), mac), "ipv6GatewayBgpState", json!("Idle")), dual, Broken(Gateway), "BGP"),
         (&lit, good.clone(), plain, Healthy, "established"),
         (&Value::Null, good.clone(), plain, Healthy, "established"),
         (&lit, json!({"session": {"state": "Established", "bfdUp": false}}), plain, Healthy, "BFD is not up"),
@@ -119,7 +130,13 @@ fn a_connection_names_its_first_broken_layer() {
         (&lit, both(up(1, 1), down("OTHER"), mac), dual, Broken(Bgp), "from fd00:9::2 as AS 65001 with fd00:9::1"),
         (&lit, both(up(1, 1), up(0, 1), mac), dual, Broken(Routes), "no IPv6 prefix"),
     ];
-    for (trunk, reading, edit, verdict, said) in cases {
+    for (trunk, mut reading, edit, verdict, said) in cases {
+        // The gateway's sessions are up unless a case says otherwise.
+        if let Some(fields) = reading.as_object_mut() {
+            for session in ["gatewayBgpState", "ipv6GatewayBgpState"] {
+                fields.entry(session).or_insert(json!("Established"));
+            }
+        }
         let (trunk, reading): (Option<LinkState>, Option<LinkState>) = (from(trunk.clone()), from(reading));
         let mut facts = ConnectionFacts {
             trunk: TrunkFacts { reading: trunk.as_ref(), kind: TrunkKind::SinglePort, suspended: false },

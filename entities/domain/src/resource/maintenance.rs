@@ -10,6 +10,7 @@ use crate::{
     id::{ClusterId, DeviceName},
     inventory::Inventory,
     listed,
+    paths::{self, Part, Parts},
     text::named_enum,
 };
 
@@ -45,11 +46,16 @@ impl Maintenance {
 }
 
 impl Site {
-    /// Whether a trunk there passes through one of the devices.
-    pub fn covers(&self, inventory: &Inventory, placement: &Placement) -> bool {
-        let mut path = inventory.cluster(&self.cluster).into_iter().flat_map(|cluster| cluster.path(&placement.device));
-        placement.cluster == self.cluster
-            && (self.devices.is_empty() || path.any(|device| self.devices.contains(device)))
+    /// The parts that the work takes away.
+    pub fn parts(&self, inventory: &Inventory) -> Parts {
+        let in_cluster = inventory.cluster(&self.cluster).into_iter().flat_map(|cluster| &cluster.devices);
+        let concerned = in_cluster.filter(|device| self.devices.is_empty() || self.devices.contains(&device.name));
+        concerned.map(|device| Part::Device(device.name.clone())).collect()
+    }
+
+    /// Whether a trunk depends on one of the devices.
+    pub fn covers(&self, inventory: &Inventory, trunk: &Placement) -> bool {
+        trunk.cluster == self.cluster && !paths::parts(inventory, trunk).is_disjoint(&self.parts(inventory))
     }
 
     pub fn check(&self, inventory: &Inventory, faults: &mut Faults) {

@@ -2,19 +2,21 @@
 
 mod glass;
 mod neighbors;
+mod received;
 mod sessions;
 
 use std::collections::HashMap;
 
 pub(super) use glass::look;
 use neighbors::Neighbors;
+use received::Received;
 use serde::Deserialize;
 use sessions::Peers;
 use trunkline_domain::{
     config::Ports,
     inventory::Device,
     net::InterfaceName,
-    telemetry::{Counters, Light, LinkState, Place, Reading, Watched, Watchlist},
+    telemetry::{Counters, Light, LinkState, Place, Reading, Watched, Watchlist, gateway_beside},
 };
 
 use super::Readings;
@@ -31,6 +33,7 @@ struct Shown<'a> {
     /// By VRF.
     sessions: HashMap<String, Peers>,
     neighbors: Option<Neighbors>,
+    received: Received,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +84,7 @@ fn script(list: &Watchlist) -> String {
         }
     }
     if list.links.iter().any(|link| matches!(link.place, Place::Connection { .. })) {
+        script += &received::commands(list);
         script += "show_neighbors\nshow_sessions";
     }
     script
@@ -94,7 +98,8 @@ impl<'a> Shown<'a> {
         let sessions = sections.get("sessions").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         let neighbors = sections.get("neighbors").and_then(|shown| Neighbors::parse(shown));
         let links = links.into_iter().map(|link| (link.ifname.clone(), link)).collect();
-        Ok(Self { links, sessions, neighbors, sections })
+        let received = Received::parse(&sections);
+        Ok(Self { links, sessions, neighbors, received, sections })
     }
 
     fn reading(&self, watched: &Watched) -> Option<Reading> {
@@ -107,7 +112,10 @@ impl<'a> Shown<'a> {
                 for peer in watched.place.peers() {
                     let neighbor = self.neighbors.as_ref().map(|neighbors| neighbors.get(&link.ifname, peer));
                     state.set_peer(peer, peers.and_then(|peers| peers.session(peer)), neighbor);
+                    state.set_gateway(peer, peers.and_then(|peers| Some(peers.session(gateway_beside(peer))?.state)));
                 }
+                state.handoff_link_up = Some(self.links.get(&format!("tl-h{handoff_vlan}")).is_some_and(Link::is_up));
+                self.received.note(&link.ifname, &mut state);
                 let Stats { rx, tx } = link.stats64?;
                 Some(Reading { state, to_cloud: rx.into(), from_cloud: tx.into() })
             }

@@ -16,6 +16,14 @@ show_neighbors() {
   ip -json neighbor show || :
 }
 
+# What BGP has put into the VRFs' tables is what their tenants announce, since nothing is accepted from the gateway.
+show_received() { # 4 or 6, tables
+  printf '\n@received %s\n' "$1"
+  family=$1
+  shift
+  [ $# = 0 ] || printf 'route show table %s proto bgp\n' "$@" | ip "-$family" -force -oneline -batch - || :
+}
+
 # A tenant decides how long its routes' attributes are. An answer that is cut short is no JSON, and so is unknown.
 show_bgp() { # section, VRF, words
   printf '\n@%s\n' "$1"

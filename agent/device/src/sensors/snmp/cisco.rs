@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use async_snmp::{Result, Value};
 use tokio::time::Instant;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside};
 
 use super::{
     neighbors::neighbor,
@@ -53,6 +53,7 @@ async fn vrf(view: &View<'_>, peer: &Peer<'_>, without_context: &Column) -> Resu
         if let Some(state) = states.get(&typed(address)) {
             found.set_peer(address, session(&view, address, state, &bfd).await?, neighbor(&view, peer, address).await?);
         }
+        found.set_gateway(address, states.get(&typed(gateway_beside(address))).and_then(sessions::bgp_state));
     }
     Ok(Some(found))
 }

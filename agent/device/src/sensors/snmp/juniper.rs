@@ -4,7 +4,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use async_snmp::{Result, Value};
 use tokio::time::Instant;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside};
 
 use super::{
     neighbors,
@@ -72,6 +72,8 @@ async fn vrf(view: &View<'_>, peer: &Peer<'_>, bfd: &[Bfd]) -> Result<Option<(u3
             let session = session(&view, address, row, state, bfd).await?;
             found.set_peer(address, session, neighbors::neighbor(&view, peer, address).await?);
         }
+        let gateway = states.iter().find(|(row, _)| neighbor(row) == Some(gateway_beside(address)));
+        found.set_gateway(address, gateway.and_then(|(_, state)| sessions::bgp_state(state)));
     }
     Ok(Some((instance, found)))
 }

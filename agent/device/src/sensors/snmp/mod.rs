@@ -69,7 +69,12 @@ async fn connections(view: &View<'_>, peers: &[Peer<'_>], mut sessions: Sessions
     let interfaces = Interfaces::read(view).await?;
     let reading = |peer: &Peer| {
         let mut reading: Reading = interfaces.reading(peer.if_index);
-        reading.state = LinkState { link_up: reading.state.link_up, ..sessions.remove(peer.id).unwrap_or_default() };
+        let handoff_link_up = peer.uplink_index.and_then(|index| interfaces.is_up(index));
+        reading.state = LinkState {
+            link_up: reading.state.link_up,
+            handoff_link_up,
+            ..sessions.remove(peer.id).unwrap_or_default()
+        };
         (peer.id.clone(), reading)
     };
     Ok(peers.iter().map(reading).collect())

@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 
 use async_snmp::{Result, Value};
-use trunkline_domain::telemetry::Neighbor;
+use trunkline_domain::telemetry::{Neighbor, gateway_beside};
 
 use super::{
-    sessions::{Peer, gateway, octets, typed},
+    sessions::{Peer, octets, typed},
     view::{Arcs, View},
 };
 
@@ -19,7 +19,7 @@ const PHYSICAL: &Arcs = &[1, 3, 6, 1, 2, 1, 4, 35, 1, 4];
 pub async fn neighbor(view: &View<'_>, peer: &Peer<'_>, address: IpAddr) -> Result<Option<Neighbor>> {
     let (column, name): (_, fn(IpAddr) -> Vec<u32>) =
         if address.is_ipv4() { (MEDIA, octets) } else { (PHYSICAL, typed) };
-    let rows = [(peer.if_index, address), (peer.uplink_index.unwrap_or_default(), gateway(address))];
+    let rows = [(peer.if_index, address), (peer.uplink_index.unwrap_or_default(), gateway_beside(address))];
     let [own, gateways] = rows.map(|(interface, address)| [vec![interface], name(address)].concat());
     let [own, gateways] = view.cells([(column, &own), (column, &gateways)]).await?;
     Ok((own.is_some() || gateways.is_some()).then(|| Neighbor { address, mac: own.as_ref().and_then(mac) }))

@@ -110,9 +110,8 @@ impl Peer<'_> {
 
 impl Cells<'_> {
     pub fn session(self) -> Option<Session> {
-        use BgpState::*;
-        let states = [Idle, Connect, Active, OpenSent, OpenConfirm, Established];
-        let state = *states.get(self.state.as_u32()?.checked_sub(1)? as usize)?;
+        use BgpState::Established;
+        let state = bgp_state(self.state)?;
         let number = |cell: Option<Value>| cell?.as_u32();
         Some(Session {
             state,
@@ -146,9 +145,9 @@ pub fn cause(error: Option<[u8; 2]>) -> DownCause {
     }
 }
 
-/// The gateway's address in the same family.
-pub fn gateway(peer: IpAddr) -> IpAddr {
-    if peer.is_ipv4() { Prefix::HANDOFF_GATEWAY.into() } else { Ipv6Prefix::HANDOFF_GATEWAY.into() }
+/// Both vendors number the states as RFC 4273 does.
+pub fn bgp_state(cell: &Value) -> Option<BgpState> {
+    BgpState::ALL.get(cell.as_u32()?.checked_sub(1)? as usize).copied()
 }
 
 /// AFI and SAFI.
