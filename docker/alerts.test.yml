@@ -200,3 +200,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket}
             exp_annotations: {summary: "No server can use Redis, so operations run more slowly."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_postgres_full{instance="1"}', values: 0x60}
+      - {series: 'trunkline_postgres_full{instance="2"}', values: 0x30 1x30}
+      - {series: 'trunkline_connection_gateway_up{folder_id="f",resource_id="lost"}', values: 1x30 0x30}
+      - {series: 'trunkline_connection_gateway_up{folder_id="f",resource_id="never-built"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: TrunklinePostgresFull, eval_time: 20m}
+      - {alertname: TrunklineGatewayDown, eval_time: 20m}
+      - alertname: TrunklinePostgresFull
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "Postgres has no room on its disk, so orders fail."}
+      - alertname: TrunklineGatewayDown
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {folder_id: f, resource_id: lost, severity: page}
+            exp_annotations: {summary: "The edge of lost has lost the cloud's gateway."}

@@ -54,6 +54,15 @@ groups:
         annotations:
           summary: "The BGP session of {{ $labels.resource_id }} has gone down."
 
+      - alert: TrunklineGatewayDown
+        expr: >-
+          max by (folder_id, resource_id) (trunkline_connection_gateway_up) == 0
+          and max by (folder_id, resource_id) (max_over_time(trunkline_connection_gateway_up[1d])) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "The edge of {{ $labels.resource_id }} has lost the cloud's gateway."
+
       - alert: TrunklineDeviceUnread
         expr: max by (device) (trunkline_monapp_device_up) == 0
         for: 10m
@@ -110,6 +119,13 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "No server reaches a Postgres that takes writes."
+
+      - alert: TrunklinePostgresFull
+        expr: max(trunkline_postgres_full) == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Postgres has no room on its disk, so orders fail."
 
       - alert: TrunklineRedisDown
         expr: max(avg_over_time(trunkline_redis_up[5m])) < 0.5

@@ -22,7 +22,7 @@ pub struct Options {
     tls: TlsOptions,
     #[command(flatten)]
     trust: TrustOption,
-    /// How many operations this server runs at once. It opens up to twice as many database connections
+    /// How many operations this server runs at once, half of them for one organization. It opens up to twice as many database connections
     #[arg(long, env = "TRUNKLINE_WORKERS", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: u16,
     /// How long a silent agent keeps a cluster
@@ -43,6 +43,9 @@ pub struct Options {
     /// Requests a second for each token. 0 is no limit
     #[arg(long, env = "TRUNKLINE_RATE_LIMIT", default_value_t = 1000)]
     rate_limit: u32,
+    /// How many of one token's requests this server works on at once. The others wait their turn. 0 is no limit
+    #[arg(long, env = "TRUNKLINE_REQUESTS_IN_FLIGHT", default_value_t = 4)]
+    requests_in_flight: u16,
     /// Where usage records are posted. Without it they wait, and statements still work
     #[arg(long, env = "TRUNKLINE_BILLING_URL", hide_env_values = true, value_name = "URL")]
     billing_url: Option<String>,
@@ -90,7 +93,11 @@ impl Options {
             ..Settings::default()
         };
         let engine = Engine::new(store, catalog::registry(), settings).await?;
-        let api = trunkline_api::Settings { rate_limit: Some(self.rate_limit), public_metrics };
+        let api = trunkline_api::Settings {
+            rate_limit: Some(self.rate_limit),
+            requests_in_flight: Some(self.requests_in_flight.into()),
+            public_metrics,
+        };
         Ok(Server::start(engine, redis, Listener::bind(self.listen, tls).await?, api, ()))
     }
 }

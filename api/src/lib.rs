@@ -24,12 +24,12 @@ use poem_openapi::{OpenApi, OpenApiService};
 use trunkline_entities::figures::RecentlyTaken;
 use trunkline_workflows::Engine;
 
-use crate::http::{Api, Front, RateLimiter};
+use crate::http::{Api, Front, Limiter};
 
 pub struct App {
     pub engine: Engine,
     pub settings: Settings,
-    limiter: RateLimiter,
+    limiter: Limiter,
     taken: RecentlyTaken,
 }
 
@@ -37,6 +37,8 @@ pub struct App {
 pub struct Settings {
     /// Requests a second for each token, on each server.
     pub rate_limit: Option<u32>,
+    /// How many of one token's requests a server works on at once.
+    pub requests_in_flight: Option<usize>,
     /// Whether `/metrics` answers without a token.
     pub public_metrics: bool,
 }
@@ -80,12 +82,7 @@ pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'stati
         .at("/metrics", get(metrics::scrape))
         .at("/healthz", get(make_sync(|_| "ok\n")))
         .at("/readyz", get(ready));
-    let app = Arc::new(App {
-        limiter: RateLimiter::new(settings.rate_limit),
-        taken: RecentlyTaken::default(),
-        engine,
-        settings,
-    });
+    let app = Arc::new(App { limiter: Limiter::new(&settings), taken: RecentlyTaken::default(), engine, settings });
     Front(Arc::new(Api { routes: routes.data(app.clone()).map_to_response().boxed(), app }))
 }
 
@@ -113,7 +110,8 @@ fn service(extra: impl OpenApi) -> OpenApiService<impl OpenApi, ()> {
 /// Redis plays no part: without it, orders are still accepted.
 #[poem::handler]
 fn ready(Data(app): Data<&Arc<App>>) -> (StatusCode, &'static str) {
-    match app.engine.store.is_up() && !app.engine.stopping.is_cancelled() {
+    let store = &app.engine.store;
+    match store.is_up() && !store.is_full() && !app.engine.stopping.is_cancelled() {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
     }

@@ -20,7 +20,8 @@ use crate::{
     http::{Result, authenticate},
 };
 
-const HELP: [(&str, &str); 28] = [
+const HELP: [(&str, &str); 29] = [
+    ("trunkline_postgres_full", "Whether Postgres has told this server that its disk is full, and still has no room."),
     ("trunkline_postgres_up", "Whether this server reaches a Postgres that takes writes."),
     (
         "trunkline_operations_run_directly_total",
@@ -36,7 +37,10 @@ const HELP: [(&str, &str); 28] = [
     ("trunkline_deploys_total", "Agents' reports, by outcome."),
     ("trunkline_http_requests_total", "Requests answered, by route and status."),
     ("trunkline_hints_swept_total", "Hints that the sweeper had to send."),
-    ("trunkline_hints_waiting", "Hints in Redis's queue."),
+    (
+        "trunkline_hints_waiting",
+        "Hints in Redis's queue, and those that wait on this server for their organization's turn.",
+    ),
     ("trunkline_redis_up", "Whether this server is connected to Redis."),
     ("trunkline_operations_unfinished", "Operations that are not done."),
     ("trunkline_oldest_unfinished_operation_seconds", "The age of the oldest unfinished operation."),
@@ -65,9 +69,11 @@ pub fn install() {
 pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<impl IntoResponse> {
     let store = &app.engine.store;
     if !app.settings.public_metrics {
-        authenticate(app, request).await?.require(Permission::Inspect, Target::Installation)?;
+        let (caller, _) = authenticate(app, request).await?;
+        caller.require(Permission::Inspect, Target::Installation)?;
     }
     gauge!("trunkline_postgres_up").set(u8::from(store.is_up()));
+    gauge!("trunkline_postgres_full").set(u8::from(store.is_full()));
     let gauges =
         if store.is_up() { gauges(store, app.engine.settings.billing.is_some()).await? } else { String::new() };
     Ok((recorder::render() + &gauges).with_content_type(recorder::CONTENT_TYPE))

@@ -2,7 +2,7 @@
 //! connection back, which would be a fifth of an operation's round trips.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering},
     time::Duration,
 };
 
@@ -15,6 +15,9 @@ use tokio::{runtime::Handle, sync::Mutex, time::timeout};
 use crate::primary;
 
 pub(crate) const WRONG_KEY: &str = "the secret key is not the one that this database's secrets are encrypted with";
+
+/// Its SQLSTATE.
+const DISK_FULL: &str = "53100";
 
 const PATIENCE: Duration = Duration::from_secs(15);
 /// A connection that a fail-over or a firewall has cut without a word would otherwise hold its user for ever.
@@ -39,6 +42,8 @@ struct Opener {
     key_check: String,
     /// Raised when a connection is found silent or read-only. The older ones most likely are too, and are not used again.
     generation: AtomicU64,
+    /// Set when a statement fails for want of disk space.
+    is_full: AtomicBool,
 }
 
 struct Pooled {
@@ -54,7 +59,8 @@ struct Lent(Option<Object<Opener>>);
 
 impl Connections {
     pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, most: u32) -> Self {
-        let opener = Opener { hosts, last_host: Mutex::default(), key_check, generation: AtomicU64::new(0) };
+        let opener =
+            Opener { hosts, last_host: Mutex::default(), key_check, generation: 0.into(), is_full: false.into() };
         // The connection that was used last has its statements prepared, and needs no ping.
         let builder = managed::Pool::builder(opener).max_size(most as usize).queue_mode(QueueMode::Lifo);
         Self(builder.build().expect("only time-outs can fail a build, and none is set"))
@@ -68,6 +74,14 @@ impl Connections {
     /// Replaces every connection at its next use.
     pub(crate) fn renew(&self) {
         self.0.manager().renew();
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.0.manager().is_full.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn note_room(&self) {
+        self.0.manager().is_full.store(false, Ordering::Relaxed);
     }
 
     /// `begin` is a `BEGIN` statement.
@@ -165,6 +179,10 @@ impl Lent {
         };
         // After an error, only a ping tells whether the connection still works.
         pooled.in_statement = outcome.is_err();
+        let state = outcome.as_ref().err().and_then(|error| error.as_database_error()?.code());
+        if state.is_some_and(|state| state == DISK_FULL) {
+            Object::pool(pooled).inspect(|pool| pool.manager().is_full.store(true, Ordering::Relaxed));
+        }
         outcome.map_err(failed)
     }
 }

@@ -15,7 +15,7 @@ use trunkline_domain::{
 use crate::{
     Db, Error, Result, Tx, Writes,
     page::{Page, PageRequest},
-    sql::{parsed, sql, texts},
+    sql::{sql, texts},
     tables::operation::{Column, Entity, Model},
 };
 
@@ -42,6 +42,20 @@ pub struct Operation {
     pub due_at: Option<Time>,
 }
 
+/// Names an operation that may be able to run, and the organization in whose turn it does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hint {
+    pub operation: OperationId,
+    pub organization: OrganizationId,
+}
+
+/// How long an operation that could run may go without a hint.
+pub struct Patience {
+    pub usual: Duration,
+    /// Where its organization has over 100 such operations.
+    pub in_a_crowd: Duration,
+}
+
 #[derive(Default)]
 pub struct Filter<'a> {
     pub resource: Option<&'a str>,
@@ -66,7 +80,20 @@ pub struct Snags {
     pub versions: Vec<(ClusterId, RangeInclusive<Version>)>,
 }
 
+impl Hint {
+    pub(crate) fn of_rows(rows: Vec<(String, String)>) -> Result<Vec<Self>> {
+        let hint = |(operation, organization): &(String, String)| {
+            Ok(Self { operation: operation.parse()?, organization: organization.parse()? })
+        };
+        rows.iter().map(hint).collect()
+    }
+}
+
 impl Operation {
+    pub fn hint(&self) -> Hint {
+        Hint { operation: self.id.clone(), organization: self.organization_id.clone() }
+    }
+
     pub fn is_done(&self) -> bool {
         self.next_step.is_none()
     }
@@ -136,19 +163,26 @@ pub async fn save(tx: &Tx, operation: &mut Operation, delay: Option<Duration>, a
     Ok(())
 }
 
-/// Marks as hinted, and returns, the operations that could run but have had no hint for `patience`.
+/// Marks as hinted, and returns, the operations that could run but have had no hint for too long. Organizations take turns.
 /// A parked one could run when all its versions are deployed and it waits for no device, or when one of them is to be
 /// rolled back.
-pub async fn claim_overdue(db: &impl Db, patience: Duration, most: usize) -> Result<Vec<OperationId>> {
-    let claim = "UPDATE operations SET hinted_at = now() WHERE id IN (
-        SELECT id FROM operations o
+pub async fn claim_overdue(db: &impl Db, patience: Patience, most: usize) -> Result<Vec<Hint>> {
+    let claim = "WITH overdue AS MATERIALIZED (
+        SELECT id, hinted_at, count(*) OVER (PARTITION BY organization_id) AS crowd,
+               row_number() OVER (PARTITION BY organization_id ORDER BY hinted_at) AS place
+        FROM operations o
         WHERE next_step IS NOT NULL AND hinted_at < now() - make_interval(secs => $1)
           AND coalesce(due_at <= now(), (
               SELECT bool_and(v.version <= c.deployed) AND NOT EXISTS (SELECT FROM missed_changes WHERE operation_id = o.id AND awaited)
                      OR bool_or(o.error IS NULL AND v.version IS NOT DISTINCT FROM c.to_roll_back)
-              FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = o.id), true)
-        ORDER BY hinted_at LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id";
-    parsed(sql!(claim, patience.as_secs_f64(), most as i64).all(db).await?)
+              FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = o.id), true))
+        UPDATE operations SET hinted_at = now() WHERE id = ANY(ARRAY(
+            SELECT id FROM operations WHERE hinted_at < now() - make_interval(secs => $1) AND id = ANY(ARRAY(
+                SELECT id FROM overdue WHERE crowd <= 100 OR hinted_at < now() - make_interval(secs => $2)
+                ORDER BY place, hinted_at LIMIT $3))
+            FOR UPDATE SKIP LOCKED)) RETURNING id, organization_id";
+    let claim = sql!(claim, patience.usual.as_secs_f64(), patience.in_a_crowd.as_secs_f64(), most as i64);
+    Hint::of_rows(claim.all(db).await?)
 }
 
 /// Newest first.

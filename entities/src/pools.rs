@@ -65,17 +65,19 @@ pub async fn take(tx: &Tx, value: &PoolValue, owner: &ResourceId) -> Result<bool
     Ok(sql!(insert, value.pool.kind.as_str(), &value.pool.scope, &value.value, owner.as_str()).run(tx).await? == 1)
 }
 
-/// Takes the pool's first Free value.
-pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owner: &ResourceId) -> Result<Option<PoolValue>> {
-    let taken = "SELECT coalesce(string_agg(value, ' '), '') FROM pool_values WHERE kind = $1 AND scope = $2";
-    let taken: String = sql!(taken, pool.kind.as_str(), &pool.scope).one(tx).await?;
-    let taken: HashSet<_> = taken.split(' ').collect();
+/// Takes the pool's first Free values, one for each owner in turn. It gives fewer if the pool runs out.
+pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owners: &[&ResourceId]) -> Result<Vec<String>> {
+    let busy = "SELECT coalesce(string_agg(value, ' '), '') FROM pool_values WHERE kind = $1 AND scope = $2";
+    let busy: String = sql!(busy, pool.kind.as_str(), &pool.scope).one(tx).await?;
+    let busy: HashSet<_> = busy.split(' ').collect();
+    let mut taken = Vec::new();
     for value in pool.values(inventory) {
-        if !taken.contains(value.as_str()) && take(tx, &pool.value(&value), owner).await? {
-            return Ok(Some(pool.value(value)));
+        let Some(owner) = owners.get(taken.len()) else { break };
+        if !busy.contains(value.as_str()) && take(tx, &pool.value(&value), owner).await? {
+            taken.push(value);
         }
     }
-    Ok(None)
+    Ok(taken)
 }
 
 /// Busy to Free, for values that were never published and so cannot be on a device.

@@ -58,6 +58,11 @@ impl Store {
         *self.up.borrow()
     }
 
+    /// Whether a write has failed for want of disk space, and there is still none. Reads go on.
+    pub fn is_full(&self) -> bool {
+        self.db.is_full()
+    }
+
     /// Returns once Postgres is known to be away, at once if it already is.
     pub async fn down(&self) {
         // The sender lives in `self`, so the wait cannot fail.
@@ -96,7 +101,22 @@ impl Store {
                 Err(error) if last_error.as_ref() == Some(&error) => {}
                 Err(error) => tracing::error!(error = last_error.insert(error), "Postgres cannot be used"),
             }
+            if up && self.is_full() {
+                self.look_for_room().await;
+            }
             tokio::time::sleep(Duration::from_millis(if up { 2000 } else { 200 })).await;
+        }
+    }
+
+    /// A server that is not ready may get no order that would show that there is room again.
+    async fn look_for_room(&self) {
+        // About 4 MB, in a transaction that never commits. A small write may fit into a page that a table already has.
+        let fill = sql!("CREATE TEMPORARY TABLE room AS SELECT generate_series(1, 100000)");
+        let filled = async { fill.run(&self.begin().await?).await }.await;
+        match filled {
+            Err(error) if error.is_outage() => tracing::error!(%error, "Postgres has no room, so orders fail"),
+            // A user that may make no temporary table cannot tell. The next order that fails says so again.
+            _ => self.db.note_room(),
         }
     }
 

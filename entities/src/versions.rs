@@ -14,7 +14,8 @@ use trunkline_domain::{
 
 use crate::{
     Db, Result, Tx, Writes,
-    sql::{Sql, parsed, sql, texts},
+    operations::Hint,
+    sql::{Sql, sql, texts},
 };
 
 /// A version that an operation published, and how its cluster stands.
@@ -208,10 +209,10 @@ pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &O
 }
 
 /// The operations that are parked with a version on this cluster.
-pub async fn parked_on(db: &impl Db, cluster: &ClusterId) -> Result<Vec<OperationId>> {
-    let select = "SELECT DISTINCT o.id FROM operations o JOIN versions v ON v.operation_id = o.id
+pub async fn parked_on(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Hint>> {
+    let select = "SELECT DISTINCT o.id, o.organization_id FROM operations o JOIN versions v ON v.operation_id = o.id
                   WHERE o.next_step IS NOT NULL AND o.due_at IS NULL AND v.cluster_id = $1";
-    parsed(sql!(select, cluster.as_str()).all(db).await?)
+    Hint::of_rows(sql!(select, cluster.as_str()).all(db).await?)
 }
 
 /// The operations that published the versions after `after`, up to and including `last`.
@@ -221,10 +222,10 @@ pub async fn operations_in(
     after: Version,
     last: Version,
     along: Writes,
-) -> Result<Vec<OperationId>> {
-    let select = "SELECT operation_id FROM versions
+) -> Result<Vec<Hint>> {
+    let select = "SELECT operation_id, (SELECT organization_id FROM operations WHERE id = operation_id) FROM versions
                   WHERE cluster_id = $1 AND version > $2 AND version <= $3 AND operation_id IS NOT NULL ORDER BY version";
-    parsed(along.with(sql!(select, cluster.as_str(), after, last)).all(db).await?)
+    Hint::of_rows(along.with(sql!(select, cluster.as_str(), after, last)).all(db).await?)
 }
 
 pub async fn record_rejection(tx: &Tx, cluster: &ClusterId, version: Version, message: &str) -> Result<()> {

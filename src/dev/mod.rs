@@ -87,7 +87,7 @@ async fn serve(
         ..Settings::default()
     };
     let engine = Engine::new(store, catalog::registry(), settings).await?;
-    let api = trunkline_api::Settings { rate_limit: None, public_metrics: true };
+    let api = trunkline_api::Settings { rate_limit: None, requests_in_flight: None, public_metrics: true };
     let redis = RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
     let listener = Listener::bind(options.listen, None).await?;
     let server = Server::start(engine, redis, listener, api, sim::Routes(Simulator::new(dir.join("sim"))));

@@ -126,7 +126,7 @@ impl TestCloud {
             redis_patience: Duration::MAX,
             ..Settings::default()
         };
-        let api = trunkline_api::Settings { rate_limit: None, public_metrics: false };
+        let api = trunkline_api::Settings { rate_limit: None, requests_in_flight: None, public_metrics: false };
         Builder {
             inventory: test_inventory(),
             settings,

@@ -96,7 +96,7 @@ impl Engine {
         if before != Some(after) {
             let heads = clusters::lock_all(&tx).await?;
             if let Some(before) = before {
-                let users = users(&tx).await?;
+                let users = users(&tx, before, after).await?;
                 require_unused(&tx, before, after, &users).await?;
                 edited.outages = outages(&tx, before, after, &users).await?;
                 edited.require_accepted(options)?;
@@ -146,14 +146,15 @@ impl Edited {
     }
 }
 
-/// Every resource as it is, and as an unfinished operation will leave it.
-async fn users(tx: &Tx) -> Result<Vec<Resource>> {
+/// Every resource that the edit may concern, as it is and as an unfinished operation will leave it.
+async fn users(tx: &Tx, before: &Inventory, after: &Inventory) -> Result<Vec<Resource>> {
     // Operations first: one that finishes between the two reads is then seen in the second.
     let unfinished = operations::unfinished(tx).await?.into_iter();
     let becoming =
         unfinished.filter_map(|operation| serde_json::from_value::<Change>(operation.state).ok()?.after().cloned());
     let mut users: Vec<Resource> = becoming.collect();
-    users.extend(resources::all(tx).await?.into_iter().map(|stored| stored.resource));
+    let lost_zones = before.zones.iter().filter(|zone| !after.zones.contains(zone)).collect();
+    users.extend(resources::relying_on_inventory(tx, lost_zones).await?.into_iter().map(|stored| stored.resource));
     Ok(users)
 }
 

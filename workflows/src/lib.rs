@@ -17,5 +17,6 @@ pub mod rewiring;
 pub mod rollout;
 pub mod signals;
 mod steps;
+pub mod turns;
 
 pub use engine::{Engine, Settings};

@@ -146,7 +146,7 @@ impl Engine {
         clusters::save(&tx, head).await?;
         let parked = versions::parked_on(&tx, &head.id).await?;
         tx.commit().await?;
-        parked.into_iter().for_each(|operation| self.hints.send(operation));
+        parked.into_iter().for_each(|hint| self.hints.send(hint));
         self.signal(Topic::cluster(&head.id));
         Ok(())
     }

@@ -205,7 +205,7 @@ impl Engine {
         let (last, writes) = (head.to_roll_back.unwrap_or(head.queue.deployed), writes.and(clusters::saving(&head)?));
         let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
         tx.commit().await?;
-        woken.into_iter().for_each(|operation| self.hints.send(operation));
+        woken.into_iter().for_each(|hint| self.hints.send(hint));
         let outcome = format!("{outcome:?}").to_lowercase();
         metrics::counter!("trunkline_deploys_total", "cluster" => cluster.to_string(), "outcome" => outcome)
             .increment(1);

@@ -9,7 +9,13 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use trunkline_domain::{Faults, Reason, config::ClusterConfig, id::ClusterId, inventory::Inventory, shape::Shape};
+use trunkline_domain::{
+    Faults, Reason,
+    config::ClusterConfig,
+    id::ClusterId,
+    inventory::{Inventory, PortPattern},
+    shape::Shape,
+};
 use trunkline_wire::yaml::{self, Place, Places, Unreadable};
 
 use crate::{
@@ -92,6 +98,9 @@ fn keep_empty_keys(tree: &mut Value) {
 
 fn load_inventory(path: &Path, sources: &mut Sources) -> Result<Inventory, Problems> {
     let mut sheet = Sheet::open::<Inventory>(path, sources)?;
+    if sheet.faults.check("points_of_presence", PortPattern::require_few_in(&sheet.tree)).is_none() {
+        return Err(sheet.problems());
+    }
     let inventory: Inventory = sheet.conform()?;
     inventory.check(&mut sheet.faults);
     sheet.finish(Some(inventory))

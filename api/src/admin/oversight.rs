@@ -63,7 +63,7 @@ impl Oversight {
             subject: &params.subject,
         };
         let page = audit::list(call.db(), filter, page_request(&params.paging)?).await?;
-        Ok(reply_list(page.try_map(show)?, |entry| entry))
+        Ok(reply_list(page.convert(show).await?, |entry| entry))
     }
 }
 

@@ -98,12 +98,8 @@ impl Billing {
         month: Path<String>,
         file: Upload<PriceList>,
     ) -> Reply<PricesInForce> {
-        let file = file.read(&call, Permission::Administer).await?;
-        let (month, mut faults) = (read_month(&month)?, file.body.faults.clone());
-        // Faulty prices were left out, so the rest can still be checked.
-        http::typed::<PriceList>(&file.body.value).iter().for_each(|list| list.check(&mut faults));
-        faults.into_result()?;
-        let list = file.body.strict()?;
+        let list = file.read_checking(&call, Permission::Administer, PriceList::check).await?.content;
+        let month = read_month(&month)?;
         replace_prices(&call, month, Some(&list)).await?;
         Ok(Json(PricesInForce { since: month.to_string(), price_list: Some(list) }))
     }

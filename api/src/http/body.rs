@@ -20,6 +20,7 @@ use tokio::io::AsyncReadExt;
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::Permission,
+    inventory::PortPattern,
     quoted,
     resource::Kind,
     shape::{Shape, camel_case},
@@ -44,7 +45,7 @@ pub struct Upload<T>(poem::Body, PhantomData<fn() -> T>);
 
 /// A body in the inventory file's format: YAML or JSON.
 pub struct Document<T> {
-    pub body: Body<T>,
+    pub content: T,
     /// False for YAML that may have been cut off at the end of a line.
     pub is_whole: bool,
 }
@@ -145,15 +146,30 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload
     }
 }
 
-impl<T: DeserializeOwned + JsonSchema + 'static> Upload<T> {
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
     /// `permission` is one on the installation.
     pub async fn read<Params>(self, call: &Call<Params>, permission: Permission) -> Result<Document<T>> {
+        self.read_checking(call, permission, |_, _| {}).await
+    }
+
+    /// The same, with rules of the document's own, so that one answer has all its faults.
+    pub async fn read_checking<Params>(
+        self,
+        call: &Call<Params>,
+        permission: Permission,
+        check: fn(&T, &mut Faults),
+    ) -> Result<Document<T>> {
         // A client that is still sending would see a broken connection, and not the refusal.
         let bytes = read_body(self.0, 8 * MIB).await?;
         call.require(permission)?;
         let parse = move || {
             let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
-            Ok(Document { body: Body::new(sent), is_whole })
+            PortPattern::require_few_in(&sent).map_err(|it| Refusal::field("body", it.reason, it.description))?;
+            let Body::<T> { value, mut faults, .. } = Body::new(sent);
+            // Faulty values were left out, so the rest can often still be checked.
+            let content = typed(&value).inspect(|content| check(content, &mut faults));
+            faults.into_result()?;
+            Ok(Document { content: content?, is_whole })
         };
         let parsed = tokio::task::spawn_blocking(parse).await;
         parsed.map_err(|error| ApiError(trunkline_entities::Error::internal(error.to_string())))?

@@ -20,7 +20,7 @@ use trunkline_entities::{Db, Store, accounts::tokens, idempotency};
 use trunkline_wire::query::NoParams;
 use trunkline_workflows::Engine;
 
-use super::{Body, Result, document::schema_ref, shape_of};
+use super::{Admission, Body, Result, document::schema_ref, shape_of};
 use crate::App;
 
 pub(crate) const UNKNOWN_TOKEN: &str = "This token is unknown, expired or revoked. Ask an admin for a new one.";
@@ -33,11 +33,12 @@ pub struct Call<Params = NoParams> {
     idempotency_key: Option<Vec<u8>>,
     /// The method and the path.
     target: String,
+    admission: Admission,
 }
 
 impl Call {
-    pub(crate) fn of(app: Arc<App>, caller: Caller) -> Self {
-        Self { app, caller, params: NoParams {}, idempotency_key: None, target: String::new() }
+    pub(crate) fn of(app: Arc<App>, caller: Caller, admission: Admission) -> Self {
+        Self { app, caller, params: NoParams {}, idempotency_key: None, target: String::new(), admission }
     }
 }
 
@@ -52,6 +53,11 @@ impl<Params> Call<Params> {
 
     pub fn db(&self) -> &(impl Db + use<Params>) {
         self.store().db()
+    }
+
+    /// Lets the token's next request begin, since this one will only wait from here on.
+    pub(crate) fn step_aside(&self) {
+        self.admission.step_aside();
     }
 
     /// Requires a permission on the whole installation.
@@ -89,7 +95,7 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
 
     async fn from_request(request: &'a Request, _: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
         let app = request.data::<Arc<App>>().ok_or(poem::error::GetDataError("App"))?.clone();
-        let caller = authenticate(&app, request).await?;
+        let (caller, admission) = authenticate(&app, request).await?;
         let params = Body::<Params>::new(query(request, shape_of::<Params>())).strict()?;
         let idempotency_key = request.headers().get("Idempotency-Key").map(|key| key.as_bytes().to_vec());
         Ok(Self {
@@ -98,14 +104,15 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
             params,
             idempotency_key,
             target: format!("{} {}", request.method(), request.uri().path()),
+            admission,
         })
     }
 }
 
-pub async fn authenticate(app: &App, request: &Request) -> Result<Caller> {
-    // Only the dashboard, calling from inside this process, can attach one.
+pub async fn authenticate(app: &App, request: &Request) -> Result<(Caller, Admission)> {
+    // Only the dashboard, calling from inside this process, can attach one. Its page has been admitted already.
     if let Some(signed_in) = request.extensions().get::<Caller>() {
-        return Ok(signed_in.clone());
+        return Ok((signed_in.clone(), Admission::default()));
     }
     let refuse = |message| Refusal::new(Reason::Unauthenticated, message);
     let header = request.header("Authorization").and_then(|header| header.split_once(' '));
@@ -114,8 +121,8 @@ pub async fn authenticate(app: &App, request: &Request) -> Result<Caller> {
         .ok_or_else(|| refuse("Send a token in the header `Authorization: Bearer TOKEN`."))?;
     let known = tokens::authenticate(app.engine.store.db(), secret.trim()).await?;
     let (token, caller) = known.ok_or_else(|| refuse(UNKNOWN_TOKEN))?;
-    app.limiter.admit(token)?;
-    Ok(caller)
+    let admission = app.limiter.admit(&token, &caller).await?;
+    Ok((caller, admission))
 }
 
 /// The query as an object, to be checked like a body. A mistyped `validateOnly` must never pass unnoticed.

@@ -18,7 +18,7 @@ pub(crate) use call::{UNKNOWN_TOKEN, authenticate};
 pub(crate) use document::document;
 pub(crate) use front::Api;
 pub use front::Front;
-pub(crate) use limiter::RateLimiter;
+pub(crate) use limiter::{Admission, Limiter};
 pub(crate) use paging::{Filter, page_of, page_request, reply_list};
 pub(crate) use reply::status_of;
 pub use reply::{ApiError, Csv, Json, Reply, Result};

@@ -34,7 +34,8 @@ pub fn page_of<T>(items: impl Iterator<Item = T>, request: PageRequest) -> Page<
     let start = request.after.unwrap_or(0).max(0);
     let mut items = items.skip(start as usize);
     let page: Vec<_> = items.by_ref().take(request.size as usize).collect();
-    Page { next: items.next().map(|_| start + page.len() as i64), items: page }
+    let next = items.next().map(|_| start + page.len() as i64);
+    Page::new(page, next)
 }
 
 pub fn reply_list<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> Json<L> {

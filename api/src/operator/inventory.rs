@@ -1,5 +1,7 @@
 //! The inventory document, whole or a part at a time. Bodies and replies have the file's format.
 
+use std::collections::{HashMap, HashSet, hash_map::Entry};
+
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Reason, Refusal,
@@ -34,8 +36,7 @@ impl InventoryRoutes {
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
     async fn put(&self, call: Call<InventoryEditing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        let inventory = file.body.strict()?;
-        apply(&call, file.is_whole, |_| Ok(inventory)).await
+        apply(&call, file.is_whole, |_| Ok(file.content)).await
     }
 
     /// Push an agent's inventory file
@@ -45,8 +46,7 @@ impl InventoryRoutes {
     #[oai(path = "/document/_verb/push", method = "post", operation_id = "pushInventory")]
     async fn push(&self, call: Call<InventoryPushing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        let inventory = file.body.strict()?;
-        Ok(Json(show(call.engine().push_inventory(&call.caller.subject, &inventory, call.params.mirror).await?)))
+        Ok(Json(show(call.engine().push_inventory(&call.caller.subject, &file.content, call.params.mirror).await?)))
     }
 
     /// Get a point of presence with its clusters
@@ -59,8 +59,7 @@ impl InventoryRoutes {
     #[oai(path = "/pointOfPresences/:id", method = "put", operation_id = "putInventoryPop")]
     async fn put_pop(&self, call: Call<InventoryEditing>, id: Path<String>, file: Upload<Pop>) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut inventory.points_of_presence, &id, file.body.strict()?))
-            .await
+        replace(&call, file.is_whole, |inventory| put(&mut inventory.points_of_presence, &id, file.content)).await
     }
 
     /// Remove a point of presence
@@ -91,10 +90,7 @@ impl InventoryRoutes {
         file: Upload<Cluster>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| {
-            put(&mut pop(inventory, &id)?.clusters, &cluster, file.body.strict()?)
-        })
-        .await
+        replace(&call, file.is_whole, |inventory| put(&mut pop(inventory, &id)?.clusters, &cluster, file.content)).await
     }
 
     /// Get a cluster's part of the inventory
@@ -124,7 +120,7 @@ impl InventoryRoutes {
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
-            let (cluster, pools) = (cluster(inventory, &id)?, file.body.strict()?);
+            let (cluster, pools) = (cluster(inventory, &id)?, file.content);
             cluster.service_vlans = pools.service_vlans.unwrap_or_else(|| cluster.service_vlans.clone());
             cluster.handoff_vlans = pools.handoff_vlans.unwrap_or_else(|| cluster.handoff_vlans.clone());
             Ok(())
@@ -148,10 +144,7 @@ impl InventoryRoutes {
         file: Upload<Device>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| {
-            put(&mut cluster(inventory, &id)?.devices, &name, file.body.strict()?)
-        })
-        .await
+        replace(&call, file.is_whole, |inventory| put(&mut cluster(inventory, &id)?.devices, &name, file.content)).await
     }
 
     /// Remove a device
@@ -176,8 +169,17 @@ impl InventoryRoutes {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
-            let mut given = file.body.strict()?.ports.into_iter().flat_map(|group| group.into_ports());
-            given.try_for_each(|port| put(ports, &port.name.to_string(), port))
+            let mut places: HashMap<_, _> = ports.iter().map(|port| port.name.clone()).zip(0..).collect();
+            for port in file.content.ports.into_iter().flat_map(|group| group.into_ports()) {
+                match places.entry(port.name.clone()) {
+                    Entry::Occupied(place) => ports[*place.get()] = port,
+                    Entry::Vacant(place) => {
+                        place.insert(ports.len());
+                        ports.push(port);
+                    }
+                }
+            }
+            Ok(())
         })
         .await
     }
@@ -193,12 +195,12 @@ impl InventoryRoutes {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
-            file.body
-                .strict()?
-                .names
-                .iter()
-                .flat_map(|pattern| pattern.names())
-                .try_for_each(|name| remove(ports, name.as_str()))
+            let mut kept: HashSet<_> = ports.iter().map(|port| port.name.clone()).collect();
+            for name in file.content.names.iter().flat_map(|pattern| pattern.names()) {
+                found("port", name.as_str(), kept.take(name))?;
+            }
+            ports.retain(|port| kept.contains(&port.name));
+            Ok(())
         })
         .await
     }
@@ -218,7 +220,7 @@ impl InventoryRoutes {
         file: Upload<Partner>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut inventory.partners, &id, file.body.strict()?)).await
+        replace(&call, file.is_whole, |inventory| put(&mut inventory.partners, &id, file.content)).await
     }
 
     /// Remove a partner
@@ -231,7 +233,11 @@ impl InventoryRoutes {
     #[oai(path = "/pools", method = "put", operation_id = "putPublicPools")]
     async fn put_public_pools(&self, call: Call<InventoryEditing>, file: Upload<PublicPools>) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| file.body.strict().map(|pools| inventory.public_pools = pools)).await
+        replace(&call, file.is_whole, |inventory| {
+            inventory.public_pools = file.content;
+            Ok(())
+        })
+        .await
     }
 }
 
@@ -259,7 +265,7 @@ parts! {
     Cluster: "cluster" by id;
     Device: "device" by name;
     Partner: "partner" by id;
-    trunkline_domain::inventory::Port: "port" by name;
+
 }
 
 fn find<'a, T: Part>(parts: impl IntoIterator<Item = &'a mut T>, id: &str) -> Result<&'a mut T> {

@@ -40,6 +40,7 @@ impl LookingGlasses {
 
 async fn look(call: &Call, kind: Kind, id: &str) -> Reply<Routes> {
     let place = settled_place(call, kind, id).await?;
+    call.step_aside();
     let (read_at, seen) = call.engine().look(&place.0, &place.1).await?;
     // Its VRF may have passed to another tenant meanwhile. One that it had before and after was its own between.
     if settled_place(call, kind, id).await? != place {

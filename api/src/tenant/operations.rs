@@ -57,6 +57,7 @@ impl Operations {
     /// Returns when it is done, or as it stands at the time-out.
     #[oai(path = "/operations/:id/_verb/wait", method = "get", operation_id = "waitForOperation")]
     async fn wait(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Operation> {
+        call.step_aside();
         let admit = |operation: &Stored| call.caller.require_on(Permission::View, operation.target(), "operation", &id);
         let operation = call.engine().wait(&http::id("operation", &id)?, http::timeout(&call.params)?, admit).await?;
         show(call.store(), &operation).await.map(Json)
@@ -146,7 +147,7 @@ async fn cancel(call: &Call, id: &str) -> Reply<Operation> {
 
 async fn list<Params>(call: &Call<Params>, filter: operations::Filter<'_>, page: PageRequest) -> Reply<OperationList> {
     let (page, view) = (operations::list(call.db(), filter, page).await?, View::new(call.store()).await?);
-    Ok(reply_list(page.try_map(|operation| convert(&operation, &view))?, |operation| operation))
+    Ok(reply_list(page.convert(move |operation| convert(&operation, &view)).await?, |operation| operation))
 }
 
 fn convert(operation: &Stored, view: &View) -> Result<Operation> {

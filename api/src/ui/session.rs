@@ -53,13 +53,13 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
         return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
     };
     let (db, next) = (app.engine.store.db(), form.get("next"));
-    let Some((token, _)) = tokens::authenticate(db, form.get("token").trim()).await? else {
+    let Some((token, caller)) = tokens::authenticate(db, form.get("token").trim()).await? else {
         let refusal = Refusal::new(Reason::Unauthenticated, crate::http::UNKNOWN_TOKEN);
         return Page::new("sign_in.html", json!({"next": next, "error": refusal.message}))
             .refused(&refusal)
             .respond(None);
     };
-    app.limiter.admit(token.clone())?;
+    let _admission = app.limiter.admit(&token, &caller).await?;
     sessions::close(db, &secret(request)).await?;
     let secret = sessions::open(db, &token, LIFETIME).await?;
     let over_tls = request.header("Origin").is_some_and(|origin| origin.starts_with("https:"));

@@ -33,9 +33,9 @@ impl Visit {
         let Some((token, caller)) = sessions::authenticate(api.app.engine.store.db(), secret).await? else {
             return Ok(None);
         };
-        api.app.limiter.admit(token)?;
+        let admission = api.app.limiter.admit(&token, &caller).await?;
         Ok(Some(Self {
-            call: Call::of(api.app.clone(), caller),
+            call: Call::of(api.app.clone(), caller, admission),
             api: api.clone(),
             secret: secret.to_owned(),
             path: uri.path().to_owned(),

@@ -148,3 +148,10 @@ CREATE INDEX unfinished_operations_by_organization ON operations (organization_i
 UPDATE organizations SET quotas = quotas || jsonb_build_object('networks', networks)
 FROM (SELECT organization_id, count(*) AS networks FROM resources WHERE kind = 'network' GROUP BY 1) counted
 WHERE id = organization_id AND networks > 50;
+
+-- Lists measure their rows with pg_column_compression. Failing here undoes the migration, so the older release still runs.
+DO $$ BEGIN
+    IF current_setting('server_version_num')::int < 140000 THEN
+        RAISE 'Trunkline needs Postgres 14 or later. Upgrade Postgres first.';
+    END IF;
+END $$;

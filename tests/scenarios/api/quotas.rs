@@ -1,8 +1,19 @@
 //! What one tenant can pile up is bounded.
 
+use std::collections::BTreeSet;
+
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{TestCloud, connection_body, eventually, http, path, refused, test_inventory};
+use trunkline_tests::{
+    TestCloud, connection_body, eventually, http, migration::Checkout, path, refused, test_inventory,
+};
+use trunkline_wire::operation::OperationList;
 
 #[tokio::test]
 async fn networks_subnets_and_tickets_stop_at_their_quotas_even_when_ordered_at_once() {
@@ -62,7 +73,7 @@ async fn two_orders_that_each_fit_a_quota_do_not_both_get_it() {
     cloud.set_quotas(json!({"privateConnectionsPerTrunk": 1})).await;
     // No step can reserve anything until both orders are in.
     let blocker = cloud.engine().store.snapshot().await.unwrap();
-    sea_orm::ConnectionTrait::execute_unprepared(&blocker, "LOCK TABLE usage IN SHARE MODE").await.unwrap();
+    blocker.execute_unprepared("LOCK TABLE usage IN SHARE MODE").await.unwrap();
     let orders = [cloud.order_connection(&trunk, 100).await, cloud.order_connection(&trunk, 101).await];
     drop(blocker);
     let mut errors = Vec::new();
@@ -80,7 +91,90 @@ async fn an_inventory_is_parsed_only_for_staff_and_has_a_most_of_ports() {
     assert_eq!(unparsable.send().await.unwrap().status(), 403);
 
     let mut inventory = test_inventory();
-    let patterns = (0..60).map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
-    inventory["points_of_presence"][1]["clusters"][0]["devices"][1]["ports"] = patterns.collect();
-    assert!(refused(cloud.put_inventory(&inventory).await, Reason::TooLarge).message.contains("the most is 30000"));
+    // The first is counted once it is expanded, and the second before that.
+    for count in [30, 5_000] {
+        let patterns = (0..count).map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
+        inventory["points_of_presence"][1]["clusters"][0]["devices"][1]["ports"] = patterns.collect();
+        assert!(refused(cloud.put_inventory(&inventory).await, Reason::TooLarge).message.contains("the most is 30000"));
+    }
+}
+
+#[tokio::test]
+async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there() {
+    let cloud = TestCloud::start().await;
+    let connection = cloud.long_history(&cloud.active_trunk("ams-1").await, 60).await;
+    let history = format!("{connection}/operations");
+    let first = cloud.tenant.request(Method::GET, &history).query("pageSize", 1000).bytes_back().await.unwrap();
+    assert!(first.len() < 1024 * 1024, "the page has {} bytes", first.len());
+    let first: OperationList = serde_json::from_slice(&first).unwrap();
+    assert!(first.operations.len() < 60 && !first.next_page_token.is_empty());
+    let all = cloud.tenant.list::<OperationList>(&history).await.unwrap();
+    assert_eq!((all.len(), all.iter().map(|it| &it.id).collect::<BTreeSet<_>>().len()), (60, 60));
+}
+
+#[tokio::test]
+async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_passes_it() {
+    let cloud = TestCloud::start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    cloud.set_quotas(json!({"privateConnectionsPerTrunk": 30})).await;
+    // Each of these takes its worker until the lock is gone, or for the 3 s that a statement may wait.
+    let blocker = cloud.engine().store.begin().await.unwrap();
+    let lock =
+        "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM clusters WHERE id = 'ams-1-a' FOR UPDATE";
+    blocker.execute_unprepared(lock).await.unwrap();
+    let mut backlog = Vec::new();
+    for vlan in 100..130 {
+        backlog.push(cloud.order_connection(&trunk, vlan).await);
+    }
+    let stranger = cloud.as_stranger();
+    stranger.active_connection(&stranger.active_trunk("fra-1").await, 100).await;
+    let untouched = cloud.database.count("operations WHERE next_step = 'validate'").await;
+    assert!(untouched >= 10, "the other's order waited until only {untouched} of the backlog were left to begin");
+
+    drop(blocker);
+    for order in backlog {
+        order.succeeds().await;
+    }
+}
+
+#[tokio::test]
+async fn a_tokens_requests_wait_for_each_other_but_not_for_a_long_poll_or_another_token() {
+    let cloud = TestCloud::builder().with(|builder| builder.api.requests_in_flight = Some(1)).start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    cloud.switch("clusters/ams-1-a:pause").await;
+    let parked = cloud.order_connection(&trunk, 100).await;
+    let meanwhile = async {
+        // Half of a body keeps a request in flight for as long as its sender likes.
+        let mut slow = TcpStream::connect(cloud.server.url.trim_start_matches("http://")).await.unwrap();
+        let token = &cloud.accounts.tenants[0].token;
+        let head = format!(
+            "POST {} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n",
+            path::NETWORKS
+        );
+        slow.write_all(head.as_bytes()).await.unwrap();
+        // The server asks for the body once the request has its turn.
+        slow.read_exact(&mut [0; 12]).await.unwrap();
+
+        let mut own = Box::pin(cloud.get(&trunk));
+        let stranger = cloud.as_stranger();
+        tokio::select! {
+            _ = &mut own => panic!("the token had two requests in flight"),
+            _ = stranger.active_trunk("fra-1") => {}
+        }
+        drop(slow);
+        own.await;
+        cloud.switch("clusters/ams-1-a:resume").await;
+    };
+    tokio::join!(parked.succeeds(), meanwhile);
+}
+
+#[tokio::test]
+async fn a_folder_with_5001_networks_can_be_exported_and_applied() {
+    let cloud = TestCloud::start().await;
+    cloud.many_networks(&cloud.database, 5_001).await;
+    let checkout = Checkout::new(&cloud, &test_inventory().to_string());
+    checkout.succeeds("trunkline export -f exported.yaml").await;
+    assert!(checkout.read("exported.yaml").lines().count() > 5_001);
+    let said = checkout.succeeds("trunkline apply -f exported.yaml --prune").await;
+    assert!(said.starts_with("Nothing to change."), "{said:.1000}");
 }

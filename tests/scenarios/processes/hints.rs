@@ -11,7 +11,8 @@ use std::{
 use redis::{AsyncConnectionConfig, FromRedisValue, aio::MultiplexedConnection};
 use rustix::process::Signal;
 use serde_json::json;
-use trunkline_domain::id::{InstallationId, OperationId};
+use trunkline_domain::id::{InstallationId, OperationId, OrganizationId};
+use trunkline_entities::operations::Hint;
 use trunkline_tests::{Builder, TestCloud, eventually, until};
 use trunkline_workflows::{
     engine::{Direction, Point, Probe},
@@ -25,7 +26,7 @@ async fn an_idle_worker_hears_of_a_new_hint_without_the_sweeper() {
 
     // A hint whose announcement was lost is found too.
     let mut queue = Queue::new(connect(&cloud).await, &cloud.engine().installation);
-    queue.push(&[OperationId::generate()]).await.unwrap();
+    queue.push(&[stray_hint()]).await.unwrap();
     eventually("the worker has taken it", async || queue.waiting().await.unwrap() == 0).await;
 }
 
@@ -46,8 +47,7 @@ async fn the_worker_comes_back_under_a_new_name_when_only_its_connection_broke()
     ask::<()>(&cloud, &["CLIENT", "KILL", "TYPE", "normal"]).await;
     cloud.active_trunk("ams-1").await;
     eventually("only a new worker is registered", async || worker(&cloud).await != first).await;
-    let expires_in: i64 = ask(&cloud, &["TTL", &key(&cloud, &format!("workers:metadata:{first}"))]).await;
-    assert_ne!(expires_in, -1, "the old worker's description stays for ever");
+    assert_eq!(ask::<usize>(&cloud, &["EXISTS", &key(&cloud, &format!("workers:metadata:{first}"))]).await, 0);
 }
 
 #[tokio::test]
@@ -69,7 +69,7 @@ async fn a_queue_overfilled_with_9000_tasks_recovers() {
     cloud.engine().stopping.cancel();
     let mut queue = Queue::new(connect(&cloud).await, &cloud.engine().installation);
     for _ in 0..9 {
-        queue.push(&(0..1_000).map(|_| OperationId::generate()).collect::<Vec<_>>()).await.unwrap();
+        queue.push(&(0..1_000).map(|_| stray_hint()).collect::<Vec<_>>()).await.unwrap();
     }
     assert_eq!(ask::<usize>(&cloud, &["ZCARD", &key(&cloud, "scheduled")]).await, 9_000);
 
@@ -85,6 +85,7 @@ async fn junk_ids_are_harmless() {
     finished.succeeds().await;
     for id in ["", "no such id", "'; --\0", OperationId::generate().as_str(), &finished.id] {
         plant(&cloud, &json!(id).to_string()).await;
+        plant(&cloud, &json!(format!("{id} {}", cloud.organization)).to_string()).await;
     }
     no_task_is_left(&cloud).await;
     cloud.active_trunk("ams-1").await;
@@ -151,6 +152,10 @@ async fn a_stall_of_a_second_ends_no_worker_and_loses_no_hint() {
     assert_eq!(worker(&cloud).await, first);
 }
 
+fn stray_hint() -> Hint {
+    Hint { operation: OperationId::generate(), organization: OrganizationId::operator() }
+}
+
 fn without_sweeper() -> Builder {
     TestCloud::builder().with(|builder| builder.settings.hint_patience = Duration::from_secs(3_600))
 }
@@ -169,16 +174,16 @@ async fn no_task_is_left(cloud: &TestCloud) {
 /// Queues a task with any payload. apalis makes the rest of it, in a queue that nobody reads.
 async fn plant(cloud: &TestCloud, payload: &str) {
     let elsewhere = InstallationId::generate();
-    Queue::new(connect(cloud).await, &elsewhere).push(&[OperationId::generate()]).await.unwrap();
-    let [task]: [String; 1] = ask(cloud, &["HKEYS", &format!("trunkline:{elsewhere}:v1:data")]).await;
+    Queue::new(connect(cloud).await, &elsewhere).push(&[stray_hint()]).await.unwrap();
+    let [task]: [String; 1] = ask(cloud, &["HKEYS", &format!("trunkline:{elsewhere}:v2:data")]).await;
     let meta = format!("meta:{task}");
-    ask::<()>(cloud, &["RENAME", &format!("trunkline:{elsewhere}:v1:{meta}"), &key(cloud, &meta)]).await;
+    ask::<()>(cloud, &["RENAME", &format!("trunkline:{elsewhere}:v2:{meta}"), &key(cloud, &meta)]).await;
     ask::<()>(cloud, &["HSET", &key(cloud, "data"), &task, payload]).await;
     ask::<()>(cloud, &["RPUSH", &key(cloud, "active"), &task]).await;
 }
 
 fn key(cloud: &TestCloud, name: &str) -> String {
-    format!("trunkline:{}:v1:{name}", cloud.engine().installation)
+    format!("trunkline:{}:v2:{name}", cloud.engine().installation)
 }
 
 async fn ask<T: FromRedisValue>(cloud: &TestCloud, words: &[&str]) -> T {

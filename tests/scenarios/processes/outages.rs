@@ -8,11 +8,11 @@ use trunkline_tests::{Layout, Order, Zones, connection_body, eventually, path};
 
 #[tokio::test]
 async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
-    let mut zones = Layout::of(1).brisk().option("--workers=2").start().await;
+    let mut zones = Layout::of(1).brisk().option("--workers=4").start().await;
     zones.set_quotas(json!({"privateConnectionsPerTrunk": 20})).await;
     let trunk = zones.active_trunk("ams-1").await;
 
-    // One is parked, two are inside a step, and the rest are only hints in Redis.
+    // One is parked, two are inside a step, and the rest are only hints.
     zones.switch("clusters/ams-1-a:pause").await;
     let mut orders = vec![zones.order_connection(&trunk, 100).await];
     orders[0].reaches("await_deploy").await;
@@ -21,8 +21,10 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
     for vlan in 101..120 {
         orders.push(zones.order_connection(&trunk, vlan).await);
     }
-    eventually("both workers are in a step", async || zones.database.count("pg_locks WHERE NOT granted").await == 2)
-        .await;
+    eventually("the organization's two workers are in a step", async || {
+        zones.database.count("pg_locks WHERE NOT granted").await == 2
+    })
+    .await;
 
     zones.servers[0].stop(Signal::KILL).await;
     zones.ask_redis::<()>("FLUSHALL").await;

@@ -14,14 +14,14 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     let mut replica = RedisNode::start(dir.path(), &format!("{data}replicaof 127.0.0.1 {}\n", master.port));
     replica.process.says("Finished with success").await.unwrap();
     let watch = format!(
-        "sentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
+        "requirepass watchword\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
          sentinel down-after-milliseconds hints 2000\nsentinel failover-timeout hints 4000\n",
         master.port
     );
     let mut sentinels = [(); 3].map(|()| RedisNode::start(dir.path(), &watch));
 
     let addresses = sentinels.each_ref().map(|sentinel| format!("127.0.0.1:{}", sentinel.port)).join(",");
-    let redis_url = Some(format!("redis+sentinel://:{PASSWORD}@{addresses}/hints"));
+    let redis_url = Some(format!("redis+sentinel://:{PASSWORD}@{addresses}/hints?sentinel_password=watchword"));
     let zones = Layout { redis_url, ..Layout::of(1) }.start().await;
     let trunk = zones.active_trunk("ams-1").await;
     for sentinel in &sentinels {

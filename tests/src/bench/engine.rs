@@ -100,12 +100,12 @@ async fn run(engine: Engine) -> Result<()> {
         due_at: Some(now),
     };
     operations::insert(db, &operation, Default::default()).await?;
-    engine.hint(id.clone());
+    engine.hint(operation.hint());
 
     let signal = "UPDATE operations SET state = state || $2, due_at = now() WHERE id = $1";
     let values = [id.as_str().into(), json!({"signal": PAYLOAD}).into()];
     db.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, signal, values)).await?;
-    engine.hint(id.clone());
+    engine.hint(operation.hint());
 
     let done = engine.wait(&id, Duration::from_secs(30), |_| Ok(())).await?;
     ensure!(done.is_done() && done.state["result"] == PAYLOAD, "a workflow ended as {done:?}");

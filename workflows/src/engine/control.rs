@@ -59,7 +59,7 @@ impl Engine {
         }
         audit::record(&tx, by, Event::on_operation("operation.Cancel", &operation)).await?;
         tx.commit().await?;
-        self.hints.send(id.clone());
+        self.hints.send(operation.hint());
         Ok(operation)
     }
 
@@ -79,7 +79,7 @@ impl Engine {
         audit::record(&tx, by, Event::on_operation("operation.Retry", &operation)).await?;
         tx.commit().await?;
         concerned.iter().for_each(|head| self.signal(Topic::cluster(&head.id)));
-        self.hints.send(id.clone());
+        self.hints.send(operation.hint());
         Ok(operation)
     }
 

@@ -18,11 +18,11 @@ pub use runner::direction;
 pub use step::Step;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use trunkline_domain::id::{InstallationId, OperationId};
-use trunkline_entities::{Result, Store, inventory};
+use trunkline_domain::id::InstallationId;
+use trunkline_entities::{Result, Store, inventory, operations::Hint};
 
 use crate::{
-    hints::Hints,
+    hints::{Hints, Shares},
     jobs::billing::Endpoint,
     signals::{Listener, Signals, Topic},
 };
@@ -41,12 +41,13 @@ pub struct Parts {
     /// Cancel it to stop the workers and end the long polls.
     pub stopping: CancellationToken,
     pub(crate) hints: Hints,
+    pub(crate) shares: Shares,
     pub(crate) signals: Signals,
 }
 
 #[derive(Clone)]
 pub struct Settings {
-    /// How many operations this server runs at once.
+    /// How many operations this server runs at once. Half of them may be one organization's.
     pub workers: usize,
     pub steps_per_commit: usize,
     /// How long an operation that could run may go without a hint before the sweeper sends another.
@@ -72,12 +73,13 @@ impl Engine {
     pub async fn new(store: Store, registry: Registry, settings: Settings) -> Result<Self> {
         let installation = inventory::installation_id(store.db()).await?;
         let (stopping, hints, signals) = Default::default();
-        Ok(Self(Arc::new(Parts { store, registry, settings, installation, stopping, hints, signals })))
+        let shares = Shares::new(settings.workers);
+        Ok(Self(Arc::new(Parts { store, registry, settings, installation, stopping, hints, shares, signals })))
     }
 
     /// Has a worker look at an operation soon. Without this, the sweeper finds it later.
-    pub fn hint(&self, operation: OperationId) {
-        self.hints.send(operation);
+    pub fn hint(&self, hint: Hint) {
+        self.hints.send(hint);
     }
 
     /// For a long poll: returns when it is worth looking again, or after `at_most`. While nothing is under way, that takes

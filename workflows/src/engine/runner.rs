@@ -144,7 +144,7 @@ impl Engine {
         operation.failures += 1;
         operations::save(&tx, &mut operation, Some(delay), Writes::default()).await?;
         tx.commit().await?;
-        self.hints.send_after(operation.id, delay);
+        self.hints.send_after(operation.hint(), delay);
         Ok(false)
     }
 

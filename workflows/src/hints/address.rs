@@ -12,7 +12,8 @@ pub enum RedisAddress {
     Sentinel(Sentinels),
 }
 
-/// `redis+sentinel://[user:password@]host:26379,host:26379/service[/db]`. The credentials are the master's.
+/// `redis+sentinel://[user:password@]host:26379,host:26379/service[/db][?sentinel_password=…]`. The credentials before the
+/// hosts are the master's.
 #[derive(Clone)]
 pub struct Sentinels {
     all: Vec<Client>,
@@ -54,12 +55,14 @@ impl RedisAddress {
 
 impl Sentinels {
     fn parse(scheme: &str, rest: &str, trust: &Trust) -> Option<Self> {
+        let (rest, own_password) = rest.rsplit_once("?sentinel_password=").unwrap_or((rest, ""));
+        let own_credentials = if own_password.is_empty() { String::new() } else { format!(":{own_password}@") };
         let (credentials, rest) = rest.split_at(rest.rfind('@').map_or(0, |at| at + 1));
         let (hosts, path) = rest.split_once('/')?;
         let (service, db) = path.split_once('/').unwrap_or((path, "0"));
         let sentinel = |host: &str| {
             let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-            client(&format!("{scheme}://{host}{}", if has_port { "" } else { ":26379" }), trust).ok()
+            client(&format!("{scheme}://{own_credentials}{host}{}", if has_port { "" } else { ":26379" }), trust).ok()
         };
         let all = hosts.split(',').map(sentinel).collect::<Option<_>>()?;
         let master = [format!("{scheme}://{credentials}"), format!("/{}", db.parse::<u8>().ok()?)];

@@ -5,6 +5,7 @@ mod address;
 mod queue;
 mod roster;
 mod session;
+mod shares;
 mod worker;
 
 use std::{
@@ -16,8 +17,9 @@ pub use address::RedisAddress;
 pub use queue::{MOST_WAITING, Queue};
 pub use roster::Workforce;
 pub use session::serve;
+pub(crate) use shares::Shares;
 use tokio::sync::{Mutex, mpsc};
-use trunkline_domain::id::OperationId;
+use trunkline_entities::operations::Hint;
 
 use crate::signals::Topic;
 
@@ -34,20 +36,20 @@ pub(crate) struct Hints {
 }
 
 enum Outgoing {
-    Hint(OperationId),
+    Hint(Hint),
     Signal(Topic),
 }
 
 impl Hints {
-    pub fn send(&self, operation: OperationId) {
-        let _ = self.sender.try_send(Outgoing::Hint(operation));
+    pub fn send(&self, hint: Hint) {
+        let _ = self.sender.try_send(Outgoing::Hint(hint));
     }
 
-    pub fn send_after(&self, operation: OperationId, delay: Duration) {
+    pub fn send_after(&self, hint: Hint, delay: Duration) {
         let sender = self.sender.clone();
         tokio::spawn(async move {
             tokio::time::sleep(delay).await;
-            let _ = sender.try_send(Outgoing::Hint(operation));
+            let _ = sender.try_send(Outgoing::Hint(hint));
         });
     }
 

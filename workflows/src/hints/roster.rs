@@ -19,7 +19,7 @@ const FORGOTTEN_AFTER: Duration = Duration::from_secs(5);
 pub struct Workforce {
     /// Empty while this server cannot reach Redis.
     pub servers: Vec<Server>,
-    /// How many wait in Redis's queue.
+    /// How many wait in Redis's queue, or on this server for their organization's turn.
     pub hints: usize,
 }
 
@@ -48,9 +48,9 @@ impl Engine {
 }
 
 impl Server {
-    pub(super) fn this(workers: usize, running: usize) -> Self {
+    pub(super) fn this(workers: usize, busy: usize) -> Self {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { host, process: std::process::id(), workers, busy: running.min(workers) }
+        Self { host, process: std::process::id(), workers, busy }
     }
 }
 

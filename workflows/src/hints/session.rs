@@ -76,7 +76,7 @@ async fn session(engine: &Engine, address: &RedisAddress, running: &TaskTracker)
     let session = Session { engine, queue, name, bell: Arc::default() };
     tokio::select! {
         ended = worker::run(engine, &session.queue, &session.name, session.bell.clone(), running) => {
-            ended?;
+            ended.context("the worker needs Redis 6.2 or later, and the keys trunkline:* and core:apalis:queues:list")?;
             bail!("the worker stopped")
         }
         failed = session.send() => failed,
@@ -98,8 +98,8 @@ impl Session<'_> {
             let (mut hints, mut topics) = (Vec::new(), Vec::new());
             for message in batch {
                 match message {
-                    Outgoing::Hint(operation) if hints.contains(&operation) => {}
-                    Outgoing::Hint(operation) => hints.push(operation),
+                    Outgoing::Hint(hint) if hints.contains(&hint) => {}
+                    Outgoing::Hint(hint) => hints.push(hint),
                     Outgoing::Signal(topic) => topics.push(topic.0),
                 }
             }
@@ -160,7 +160,8 @@ impl Session<'_> {
                 is_stuck.store(false, Ordering::Relaxed);
             }
             metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
-            let server = serde_json::to_string(&Server::this(self.engine.settings.workers, running.len()))?;
+            let workers = self.engine.settings.workers;
+            let server = serde_json::to_string(&Server::this(workers, workers - self.engine.shares.idle_workers()))?;
             queue.publish(format!("{} {HERE}{server}", self.name)).await?;
             sleep(TICK).await;
             let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
@@ -169,8 +170,8 @@ impl Session<'_> {
                 bail!("hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key");
             }
             self.bell.ring();
-            queue.tidy().await?;
             queue.let_worker_expire(&self.name).await?;
+            queue.tidy().await?;
         }
     }
 }

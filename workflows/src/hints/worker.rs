@@ -15,7 +15,7 @@ use apalis_core::backend::codec::Codec;
 use futures::{future::BoxFuture, task::AtomicWaker};
 use tokio_util::task::TaskTracker;
 
-use super::Queue;
+use super::{Queue, queue::read_hint};
 use crate::Engine;
 
 /// Makes the worker look for tasks. Left alone, an idle one would not look for half a minute.
@@ -30,7 +30,7 @@ struct OnBell {
     look_again: bool,
 }
 
-/// Reads junk as an empty id. A decoding error would end the worker, and then each one that inherits the task.
+/// Reads junk as an empty payload. A decoding error would end the worker, and then each one that inherits the task.
 #[derive(Clone)]
 struct Forgiving;
 
@@ -44,18 +44,14 @@ pub fn run(
 ) -> BoxFuture<'static, Result<(), WorkerError>> {
     let workers = engine.settings.workers;
     let (engine, running) = (engine.clone(), running.clone());
-    let handle = move |id: String| {
-        let engine = engine.clone();
+    let handle = move |payload: String| {
         engine.hints.note_delivery();
-        // In a task of its own, a step uses any core, outlives a failing worker, and cannot take it down by a panic.
-        let delivery = running.spawn(async move {
-            let Ok(id) = id.parse() else { return };
-            if let Err(error) = engine.run(&id).await {
-                tracing::warn!(operation_id = %id, %error, "delivery failed; the sweeper will send another");
-            }
-        });
+        let delivery = read_hint(&payload).and_then(|hint| engine.deliver(hint, &running));
         async move {
-            let _ = delivery.await;
+            // Waiting for one that is in line would keep the hints behind it in Redis, another organization's too.
+            if let Some(delivery) = delivery.filter(|delivery| !delivery.is_in_line) {
+                let _ = delivery.outcome.await;
+            }
             // Retries live in Postgres. After an error apalis would add 25 of its own.
             Ok::<_, BoxDynError>(())
         }

@@ -2,9 +2,9 @@
 
 use std::{sync::atomic::Ordering, time::Duration};
 
-use futures::StreamExt;
+use futures::future::join_all;
 use tokio_util::task::TaskTracker;
-use trunkline_entities::operations;
+use trunkline_entities::operations::{self, Patience};
 
 use crate::{
     Engine,
@@ -14,8 +14,9 @@ use crate::{
 /// Returns how many hints it sent. Only Redis's errors are passed on.
 pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> {
     let waiting = queue.waiting().await?;
-    metrics::gauge!("trunkline_hints_waiting").set(waiting as f64);
-    engine.hints.roster.hints.store(waiting, Ordering::Relaxed);
+    let backlog = waiting + engine.shares.backlog();
+    metrics::gauge!("trunkline_hints_waiting").set(backlog as f64);
+    engine.hints.roster.hints.store(backlog, Ordering::Relaxed);
     let room = MOST_WAITING.saturating_sub(waiting).min(500);
     let is_up = engine.store.is_up();
     let quiet = is_up && operations::any_unfinished(engine.store.db()).await.is_ok_and(|any| !any);
@@ -23,8 +24,9 @@ pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> 
     if room == 0 || !is_up || quiet || is_silent(engine) {
         return Ok(0);
     }
-    // With a long queue, an old hint is more likely waiting in it than lost.
-    let patience = engine.settings.hint_patience * if waiting > 100 { 15 } else { 1 };
+    // With a long queue, the old hints of an organization that has many are more likely waiting in it than lost.
+    let usual = engine.settings.hint_patience;
+    let patience = Patience { usual, in_a_crowd: if backlog > 100 { 15 * usual } else { usual } };
     let overdue = operations::claim_overdue(engine.store.db(), patience, room).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "the sweep failed");
         Vec::new()
@@ -56,14 +58,11 @@ pub async fn stand_in(engine: &Engine, running: &TaskTracker) {
 
 /// Returns how many it ran. One that fails does not keep the others from running.
 async fn run_due(engine: &Engine, running: &TaskTracker, patience: Duration) -> anyhow::Result<usize> {
-    let workers = engine.settings.workers;
-    let due = operations::claim_overdue(engine.store.db(), patience, 4 * workers).await?;
+    let patience = Patience { usual: patience, in_a_crowd: patience };
+    let due = operations::claim_overdue(engine.store.db(), patience, 4 * engine.settings.workers).await?;
     metrics::counter!("trunkline_operations_run_directly_total").increment(due.len() as u64);
-    let run = |id| {
-        let engine = engine.clone();
-        running.spawn(async move { engine.run(&id).await })
-    };
-    let outcomes: Vec<_> = futures::stream::iter(due).map(run).buffer_unordered(workers).collect().await;
+    let deliveries = due.into_iter().filter_map(|hint| engine.deliver(hint, running));
+    let outcomes = join_all(deliveries.map(|delivery| delivery.outcome)).await;
     outcomes.into_iter().try_fold(0, |count, outcome| Ok(outcome?.map(|()| count + 1)?))
 }
 

@@ -44,7 +44,7 @@ impl Engine {
         let operation = self.accept(&tx, order).await?;
         tx.commit().await?;
         tracing::info!(operation_id = %operation.id, workflow = operation.workflow, "operation accepted");
-        self.hints.send(operation.id.clone());
+        self.hints.send(operation.hint());
         Ok(operation)
     }
 

@@ -7,6 +7,7 @@ use trunkline_domain::{
     id::ResourceId,
     inventory::Inventory,
     net::{Prefix, VlanId},
+    paths,
     peering::Addresses,
     pool::{Pool, PoolKind},
     resource::{Access, Change, Handoff, Placement, Spec},
@@ -30,11 +31,15 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
         let taker = Taker::new(step, placement, &owner, true).await?;
         trunk.service_vlan = Some(taker.vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster)).await?);
     }
-    if let Change::Rewire { connections, .. } = change {
-        for follower in connections {
-            let owner = follower.resource().id.clone();
+    if let Change::Rewire { connections, .. } = change
+        && !connections.is_empty()
+    {
+        let taker = Taker::new(step, placement, &owner, true).await?;
+        let followers: Vec<_> = connections.iter().map(|follower| &follower.resource().id).collect();
+        let vlans = taker.take_for(&followers, Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster)).await?;
+        for (follower, vlan) in connections.iter_mut().zip(vlans) {
             let Some(Spec::Connection(connection)) = follower.spec_mut() else { continue };
-            connection.handoff = Some(Taker::new(step, placement, &owner, true).await?.handoff(placement).await?);
+            connection.handoff = Some(Handoff { cluster: placement.cluster.clone(), vlan: read_vlan(&vlan)? });
         }
     }
     step.output(serde_json::json!({"took": shown(&change.values_gained())}));
@@ -85,8 +90,8 @@ pub async fn free(step: &mut Step, change: &mut Change) -> Result<()> {
 
 pub fn require_in_service(inventory: &Inventory, head: &Head, placement: &Placement) -> Result<(), Refusal> {
     let skipped = head.skipped();
-    let mut path = inventory.cluster(&head.id).into_iter().flat_map(|cluster| cluster.path(&placement.device));
-    let Some(device) = path.find(|device| skipped.contains(device)) else { return Ok(()) };
+    let parts = paths::parts(inventory, placement);
+    let Some(device) = paths::devices(&parts).find(|device| skipped.contains(device)) else { return Ok(()) };
     let state = if head.behind().contains(device) { "does not answer" } else { "is out of service" };
     let message = format!("{device} {state}, so nothing new is placed on it. Use another trunk, or try later.");
     Err(Refusal::new(Reason::DeviceOutOfService, message))
@@ -113,8 +118,7 @@ impl<'a> Taker<'a> {
     }
 
     async fn vlan(&self, pool: Pool) -> Result<VlanId> {
-        let number: i64 = self.take(pool).await?.parse().map_err(|_| Error::internal("a VLAN is not a number"))?;
-        Ok(number.try_into()?)
+        read_vlan(&self.take(pool).await?)
     }
 
     async fn handoff(&self, placement: &Placement) -> Result<Handoff> {
@@ -127,8 +131,14 @@ impl<'a> Taker<'a> {
     }
 
     async fn take(&self, pool: Pool) -> Result<String> {
-        if let Some(taken) = pools::take_any(self.tx, &pool, &self.inventory, self.owner).await? {
-            return Ok(taken.value);
+        Ok(self.take_for(&[self.owner], pool).await?.remove(0))
+    }
+
+    /// One value for each of these owners.
+    async fn take_for(&self, owners: &[&ResourceId], pool: Pool) -> Result<Vec<String>> {
+        let values = pools::take_any(self.tx, &pool, &self.inventory, owners).await?;
+        if values.len() == owners.len() {
+            return Ok(values);
         }
         let taken = pools::in_pool(self.tx, &pool).await?;
         let limbo = taken.iter().filter(|taken| taken.state == trunkline_domain::pool::PoolState::Limbo).count();
@@ -137,4 +147,9 @@ impl<'a> Taker<'a> {
         let message = format!("The {} pool of {} has no Free value: {figures}. {advice}", pool.kind.noun(), pool.scope);
         Err(Refusal::new(Reason::PoolExhausted, message).into())
     }
+}
+
+fn read_vlan(value: &str) -> Result<VlanId> {
+    let number: i64 = value.parse().map_err(|_| Error::internal("a VLAN is not a number"))?;
+    Ok(number.try_into()?)
 }

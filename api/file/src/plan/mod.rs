@@ -159,7 +159,12 @@ impl Planner<'_> {
                 let action = Action::CreateOrganization(id.clone(), name.clone());
                 self.add(Phase::Organizations, action, format!("organization {name}"), Vec::new());
             }
-            let raised = quotas::to_raise(needs.get(id), limits);
+            let mut raised = quotas::to_raise(needs.get(id), limits);
+            // An organization keeps the networks that it had before they had a quota, and needs room only for more.
+            let mut networks = remaining.iter().filter(|it| it.kind() == Kind::Network && it.organization_id == *id);
+            if networks.all(|network| self.live.resources.contains_key(&network.id)) {
+                raised.remove(&Measure::Networks);
+            }
             if !raised.is_empty() {
                 let details = raised.iter().map(|(measure, need)| format!("{measure}: {need}")).collect();
                 self.add(Phase::Folders, Action::RaiseQuotas(id.clone(), raised), format!("quotas of {name}"), details);

@@ -212,8 +212,7 @@ impl Source {
             }
             Self::Resources(kind) => {
                 let filter = resources::Filter { folders: visit.folders("").await?, ..Default::default() };
-                let mut all =
-                    resources::list(visit.db(), &[kind], filter, PageRequest { size: 1000, after: None }).await?.items;
+                let mut all = resources::list(visit.db(), &[kind], filter, PageRequest::ALL).await?.items;
                 all.retain(|other| about.is_none_or(|about| about.organization_id == other.resource.organization_id));
                 let folders =
                     overview::folder_names(visit.db(), Some(all.iter().map(|stored| &stored.resource.folder_id)))

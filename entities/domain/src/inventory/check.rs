@@ -9,10 +9,11 @@ use crate::{
     quoted,
 };
 
+/// Every edit and every deploy reads all of them.
+pub(super) const MOST_PORTS: usize = 30_000;
+
 impl Inventory {
     pub fn check(&self, faults: &mut Faults) {
-        // Every edit and every deploy reads all of them.
-        const MOST_PORTS: usize = 30_000;
         let ports: usize = self.clusters().flat_map(|cluster| &cluster.devices).map(|device| device.ports.len()).sum();
         if ports > MOST_PORTS {
             let advice =

@@ -1,11 +1,12 @@
 //! A device in the inventory: its role, how to reach it, and its ports.
 
-use std::{fmt, net::Ipv6Addr, str::FromStr};
+use std::{fmt, net::Ipv6Addr, ops::RangeInclusive, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::Model;
+use super::{Model, check::MOST_PORTS};
 use crate::{
     Invalid, Reason,
     id::{DeviceName, check_word},
@@ -100,6 +101,17 @@ impl Device {
 }
 
 impl PortPattern {
+    /// Counts the ports that all the patterns in a document name, and expands none. A few megabytes can name millions.
+    pub fn require_few_in(document: &Value) -> Result<(), Invalid> {
+        // A port may be named once on its switch and once on its patch panel.
+        if named_in(document) <= 2 * MOST_PORTS {
+            return Ok(());
+        }
+        let advice =
+            format!("The patterns name too many ports: the most is {MOST_PORTS}. List only those that are for trunks.");
+        Err(Invalid::new(Reason::TooLarge, advice))
+    }
+
     pub fn names(&self) -> &[InterfaceName] {
         &self.names
     }
@@ -111,6 +123,37 @@ impl PortGroup {
     }
 }
 
+fn named_in(document: &Value) -> usize {
+    match document {
+        Value::String(text) => Run::of(text).map_or(0, |run| (run.numbers.end() - run.numbers.start()) as usize + 1),
+        Value::Array(items) => items.iter().map(named_in).sum(),
+        Value::Object(entries) => entries.values().map(named_in).sum(),
+        _ => 0,
+    }
+}
+
+/// The parts of a pattern such as `port[01-24]x`.
+struct Run<'a> {
+    head: &'a str,
+    numbers: RangeInclusive<u32>,
+    /// How many digits a number has at least, so that `[01-24]` keeps its zeros.
+    width: usize,
+    tail: &'a str,
+}
+
+impl<'a> Run<'a> {
+    const LONGEST: u32 = 1024;
+
+    fn of(text: &'a str) -> Option<Self> {
+        let (head, rest) = text.split_once('[')?;
+        let (range, tail) = rest.split_once(']')?;
+        let (first, last) = range.split_once(['-', '–', '—']).map(|(first, last)| (first.trim(), last.trim()))?;
+        let width = if first.starts_with('0') { first.len().min(9) } else { 0 };
+        let numbers: RangeInclusive<u32> = first.parse().ok()?..=last.parse().ok()?;
+        (numbers.end().checked_sub(*numbers.start())? < Self::LONGEST).then_some(Self { head, numbers, width, tail })
+    }
+}
+
 fn expand_ports<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Port>, D::Error> {
     Ok(Vec::<PortGroup>::deserialize(deserializer)?.into_iter().flat_map(PortGroup::into_ports).collect())
 }
@@ -119,25 +162,17 @@ impl FromStr for PortPattern {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        const MOST: u32 = 1024;
-        let Some((head, rest)) = text.split_once('[') else {
+        if !text.contains('[') {
             return Ok(Self { text: text.to_owned(), names: vec![text.parse()?] });
-        };
-        let run = rest.split_once(']').and_then(|(range, tail)| {
-            let (first, last) = range.split_once(['-', '–', '—']).map(|(first, last)| (first.trim(), last.trim()))?;
-            // `[01-24]` keeps its zeros.
-            let width = if first.starts_with('0') { first.len() } else { 0 };
-            Some((first.parse::<u32>().ok()?, last.parse::<u32>().ok()?, width.min(9), tail))
-        });
-        let Some((first, last, width, tail)) = run.filter(|(first, last, ..)| first <= last && last - first < MOST)
-        else {
-            let advice = format!("Write one like \"port[1-24]\", low to high, for at most {MOST} ports.");
+        }
+        let Some(Run { head, numbers, width, tail }) = Run::of(text) else {
+            let advice = format!("Write one like \"port[1-24]\", low to high, for at most {} ports.", Run::LONGEST);
             return Err(Invalid::new(
                 Reason::InvalidValue,
                 format!("{} is not a port pattern. {advice}", quoted(text)),
             ));
         };
-        let names = (first..=last).map(|number| format!("{head}{number:0width$}{tail}").parse());
+        let names = numbers.map(|number| format!("{head}{number:0width$}{tail}").parse());
         Ok(Self { text: text.to_owned(), names: names.collect::<Result<_, _>>()? })
     }
 }
