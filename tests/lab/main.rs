@@ -1,6 +1,7 @@
-//! Tests on real Linux routers. `make lab` runs them.
+//! Tests on real Linux routers, and others that need root. `make lab` runs them.
 
 mod driver;
+mod full_disk;
 mod migration;
 mod monitoring;
 mod ordered;

@@ -12,13 +12,17 @@ use trunkline::{
 };
 use trunkline_device::{SimState, Simulator};
 
-use crate::{Cloud, Database, program, test_inventory, until};
+use crate::{Cloud, Database, Relay, address_of, program, start_standby, test_inventory, until};
 
 pub struct Layout {
     pub zones: usize,
     pub inventory: Value,
     /// More options for `trunkline serve`.
     pub options: Vec<String>,
+    /// The same for `trunkline-agent run`.
+    pub agent_options: &'static [&'static str],
+    /// The servers then know two addresses for Postgres, each of which is a relay.
+    pub can_fail_over: bool,
     /// Such as `shared_preload_libraries=pg_stat_statements`.
     pub postgres_settings: &'static [&'static str],
     /// In place of the installation's own Redis.
@@ -35,6 +39,8 @@ pub struct Zones {
     pub redis: Redis,
     pub database: Database,
     pub simulator: Simulator,
+    /// How often a standby has taken over.
+    promotions: usize,
     launcher: Launcher,
 }
 
@@ -43,6 +49,8 @@ struct Launcher {
     layout: Layout,
     addresses: Vec<String>,
     redis_url: String,
+    /// Each Postgres in turn is behind the first or the second.
+    relays: Vec<Relay>,
     dir: TempDir,
 }
 
@@ -56,6 +64,8 @@ impl Layout {
             zones,
             inventory: test_inventory(),
             options: Vec::new(),
+            agent_options: &[],
+            can_fail_over: false,
             postgres_settings: &[],
             redis_url: None,
             program,
@@ -75,10 +85,15 @@ impl Layout {
     /// Starts all the servers at once on an empty database, so that they race to migrate it.
     pub async fn start(self) -> Zones {
         let dir = tempfile::Builder::new().prefix("trunkline-zones-").tempdir().unwrap();
-        let postgres = Postgres::start(&dir.path().join("postgres"), self.postgres_settings).await.unwrap();
+        let postgres = Postgres::start(&dir.path().join("postgres-0"), self.postgres_settings).await.unwrap();
         let redis = Redis::start(&dir.path().join("redis")).await.unwrap();
         let (database, simulator) = (Database::at(postgres.url("postgres")), Simulator::new(dir.path().join("sim")));
+        let mut relays = Vec::new();
+        if self.can_fail_over {
+            relays = vec![Relay::start(address_of(&database.url)).await, Relay::start("").await];
+        }
         let launcher = Launcher {
+            relays,
             addresses: (0..self.zones).map(|_| format!("http://127.0.0.1:{}", free_port().unwrap())).collect(),
             redis_url: self.redis_url.clone().unwrap_or_else(|| redis.url.clone()),
             layout: self,
@@ -95,7 +110,7 @@ impl Layout {
         let cloud = Cloud::new(&launcher.addresses, accounts);
         cloud.put_inventory(&launcher.layout.inventory).await.unwrap();
         let agents = zones.map(|zone| launcher.agent(zone, &cloud)).collect();
-        Zones { cloud, agents, servers, postgres, redis, database, simulator, launcher }
+        Zones { cloud, agents, servers, postgres, redis, database, simulator, promotions: 0, launcher }
     }
 }
 
@@ -125,6 +140,30 @@ impl Zones {
     pub async fn restart_agent(&mut self, zone: usize) {
         self.agents[zone].stop(Signal::KILL).await;
         self.agents[zone] = self.launcher.agent(zone, &self.cloud);
+    }
+
+    /// The servers' ways to Postgres, if the layout can fail over.
+    pub fn relays(&self) -> &[Relay] {
+        &self.launcher.relays
+    }
+
+    /// Starts a standby at the servers' other address for Postgres.
+    pub async fn add_standby(&self) -> Postgres {
+        let [primary_dir, dir] = [0, 1].map(|later| self.postgres_dir(self.promotions + later));
+        let standby = start_standby(&self.postgres, &primary_dir, &dir, self.launcher.layout.postgres_settings).await;
+        self.relays()[(self.promotions + 1) % 2].lead_to(address_of(&standby.url("postgres")));
+        standby
+    }
+
+    /// Crashes Postgres for good, and promotes the standby.
+    pub async fn fail_over_to(&mut self, standby: Postgres) {
+        self.postgres.crash().await;
+        self.relays()[self.promotions % 2].lead_to("");
+        self.postgres = standby;
+        self.database.url = self.postgres.url("postgres");
+        self.database.execute("SELECT pg_promote()").await;
+        std::fs::remove_dir_all(self.postgres_dir(self.promotions).join("data")).unwrap();
+        self.promotions += 1;
     }
 
     /// For the clients from now on, and for each agent from its next start.
@@ -172,7 +211,13 @@ impl Zones {
     }
 
     pub fn postgres_log(&self) -> String {
-        std::fs::read_to_string(self.launcher.dir.path().join("postgres/log")).unwrap()
+        (0..=self.promotions)
+            .map(|number| std::fs::read_to_string(self.postgres_dir(number).join("log")).unwrap())
+            .collect()
+    }
+
+    fn postgres_dir(&self, number: usize) -> PathBuf {
+        self.launcher.dir.path().join(format!("postgres-{number}"))
     }
 
     /// Leaves the logs, the database and the devices behind, and says where.
@@ -192,14 +237,20 @@ impl Launcher {
         let mut command = (self.layout.program)("trunkline");
         command.args(["serve", "--listen", self.addresses[zone].trim_start_matches("http://")]);
         command.args(&self.layout.options).env("TRUNKLINE_REDIS_URL", &self.redis_url);
-        command.env("TRUNKLINE_DATABASE_URL", &database.url).env("TRUNKLINE_SECRET_KEY", &database.secret_key);
+        let url = match &self.relays[..] {
+            [first, second] => {
+                database.url.replace(address_of(&database.url), &format!("{},{}", first.address, second.address))
+            }
+            _ => database.url.clone(),
+        };
+        command.env("TRUNKLINE_DATABASE_URL", url).env("TRUNKLINE_SECRET_KEY", &database.secret_key);
         Process::spawn(command, &self.log(&format!("server-{zone}")), Signal::KILL).unwrap()
     }
 
     fn agent(&self, zone: usize, cloud: &Cloud) -> Process {
         let id = format!("agent-{zone}");
         let mut command = self.client("trunkline-agent", &id, zone);
-        command.env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
+        command.args(self.layout.agent_options).env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
         Process::spawn(command, &self.log(&id), Signal::KILL).unwrap()
     }
 

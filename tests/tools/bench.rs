@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use trunkline_tests::bench::{Figures, engine, growth, peers, real};
+use trunkline_tests::bench::{
+    Figures, engine, growth,
+    neighbours::{self, Noise},
+    peers, real,
+};
 
 /// As the server has.
 #[global_allocator]
@@ -21,6 +25,9 @@ struct Options {
     /// As tests/peers/run names them. `pg8` is the floor: eight bare commits
     #[arg(long, value_delimiter = ',', default_value = "restate,dbos,temporal-local,pg8")]
     peers: Vec<String>,
+    /// The loads of `neighbours` [default: all]
+    #[arg(long, value_delimiter = ',')]
+    noise: Vec<Noise>,
     /// Also prints where `real` spends its time, for each workflow. This slows it
     #[arg(long)]
     profile: bool,
@@ -35,6 +42,10 @@ enum Part {
     /// With monapp
     Growth,
     Idle,
+    /// A quiet tenant's order beside each of a noisy one's loads
+    Neighbours,
+    /// Notices and a relocation, with ten times the connections on one trunk
+    Scaling,
 }
 
 #[derive(Default)]
@@ -65,6 +76,21 @@ async fn main() -> Result<ExitCode> {
     }
     if options.has(Part::Idle) {
         verdicts.at_most("idle: percent of a core", real::idle(options.profile).await?, 1.0);
+    }
+    if options.has(Part::Neighbours) {
+        for &noise in if options.noise.is_empty() { Noise::value_variants() } else { &options.noise } {
+            let neighbours::Slowdown { median_alone, median, slowest } = neighbours::slowdown(noise).await?;
+            let what =
+                format!("neighbours: {noise:?}, from {median_alone:.0} to {median:.0} ms; slowest {slowest:.0} ms");
+            verdicts.at_most(&what, median / median_alone, 5.0);
+        }
+    }
+    if options.has(Part::Scaling) {
+        let neighbours::Scaling { notices, relocation } = neighbours::scaling().await?;
+        for (name, [small, large], target) in [("another's notices", notices, 1.3), ("a relocation", relocation, 13.0)]
+        {
+            verdicts.at_most(&format!("scaling: {name}, from {small:.2} to {large:.2} ms"), large / small, target);
+        }
     }
     Ok(if verdicts.missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

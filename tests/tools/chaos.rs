@@ -8,11 +8,11 @@ use std::{
 use anyhow::ensure;
 use clap::{Parser, ValueEnum};
 use trunkline_tests::{
-    chaos::{self, Plan, burst, recovery},
+    chaos::{self, Outage, Plan, burst, recovery, stalls},
     program_beside as program,
 };
 
-/// Runs three zones through faults, then times their recovery and a burst. `make chaos` builds and runs it.
+/// Runs three zones through faults, then times their recovery, the stalls in outages, and a burst. `make chaos` builds and runs it.
 #[derive(Parser)]
 struct Options {
     /// Which parts to run [default: all]
@@ -21,11 +21,14 @@ struct Options {
     #[arg(long)]
     seed: Option<u64>,
     /// At least this many operations
-    #[arg(long, default_value_t = 10_000)]
+    #[arg(long, default_value_t = 100_000)]
     operations: usize,
     /// At least this many faults
-    #[arg(long, default_value_t = 200)]
+    #[arg(long, default_value_t = 1_000)]
     faults: usize,
+    /// This many outages, which last until work has gone on in spite of them
+    #[arg(long, default_value_t = 20)]
+    outages: usize,
     /// How many clients order at once
     #[arg(long, default_value_t = 48, value_parser = clap::value_parser!(u8).range(1..=64))]
     customers: u8,
@@ -38,6 +41,7 @@ struct Options {
 enum Part {
     Faults,
     Recovery,
+    Stalls,
     Burst,
 }
 
@@ -49,6 +53,7 @@ async fn main() -> ExitCode {
         let outcome = match part {
             Part::Faults => faults(&options, seed).await,
             Part::Recovery => recovery(seed).await,
+            Part::Stalls => stalls(seed).await,
             Part::Burst => burst(options.burst as usize).await,
         };
         if let Err(error) = outcome {
@@ -59,10 +64,10 @@ async fn main() -> ExitCode {
     code
 }
 
-async fn faults(&Options { operations, faults, customers, .. }: &Options, seed: u64) -> anyhow::Result<()> {
+async fn faults(&Options { operations, faults, outages, customers, .. }: &Options, seed: u64) -> anyhow::Result<()> {
     println!("Faults, with seed {seed}");
     let started = Instant::now();
-    let report = chaos::run(&Plan { seed, customers: customers.into(), operations, faults, program }).await?;
+    let report = chaos::run(&Plan { seed, customers: customers.into(), operations, faults, outages, program }).await?;
     println!(
         "  {} operations in {:.0?}: {:?}",
         report.outcomes.values().sum::<usize>(),
@@ -71,6 +76,8 @@ async fn faults(&Options { operations, faults, customers, .. }: &Options, seed: 
     );
     println!("  by kind: {:?}", report.operations);
     println!("  {} faults: {:?}", report.faults.values().sum::<usize>(), report.faults);
+    println!("  {} outages: {:?}", report.outages.values().sum::<usize>(), report.outages);
+    println!("  {} more orders were refused at once, because of a dead device.", report.refusals);
     println!("  None is lost, doubled or unfinished, and {} resources match the ledgers.", report.resources_left);
     println!("  The invariants held at {} checks on the way, and the devices equal config(last_new).", report.checks);
     println!("  Deadlocks in Postgres: {}.", report.deadlocks);
@@ -85,6 +92,22 @@ async fn recovery(seed: u64) -> anyhow::Result<()> {
             kills.iter().map(|kill| format!("{:.1?} ({} in flight)", kill.took, kill.in_flight)).collect();
         println!("  of {victim} (target {target}s): {}", each.join(", "));
         met &= kills.iter().all(|kill| kill.took <= Duration::from_secs(target));
+    }
+    ensure!(met, "a target was missed");
+    Ok(())
+}
+
+async fn stalls(seed: u64) -> anyhow::Result<()> {
+    println!("The slowest order of a tenant that an outage does not concern");
+    let mut met = true;
+    for (outage, slowest) in stalls::measure(seed, program).await? {
+        let target = match outage {
+            Outage::SilentPostgres | Outage::PromotedStandby => 30,
+            Outage::DeadRedis | Outage::FrozenRedis => 10,
+            Outage::DeadDevice => 90,
+        };
+        println!("  {outage:?} (target {target}s): {slowest:.1?}");
+        met &= slowest.iter().all(|took| *took <= Duration::from_secs(target));
     }
     ensure!(met, "a target was missed");
     Ok(())

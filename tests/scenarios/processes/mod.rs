@@ -2,6 +2,7 @@
 
 mod billing;
 mod chaos;
+mod clocks;
 mod commands;
 mod connections;
 mod dev;
@@ -15,3 +16,4 @@ mod postgres;
 mod sentinel;
 mod shutdown;
 mod statements;
+mod valkey;

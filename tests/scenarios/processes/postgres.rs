@@ -4,25 +4,21 @@ use std::{fs, process::Command};
 
 use rustix::process::Signal;
 use sea_orm::ConnectionTrait;
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::watch,
-};
 use trunkline::local::{Postgres, Process, free_port};
 use trunkline_entities::migrate;
-use trunkline_tests::{Database, TestCloud, eventually, run_to_end};
+use trunkline_tests::{Database, Relay, TestCloud, address_of, eventually, start_standby};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn connections_that_go_silent_are_given_up_and_work_goes_on() {
     let direct = Database::create().await;
     let address = address_of(&direct.url).to_owned();
-    let (relay, forget) = relay(address.clone()).await;
-    let database = Database { url: direct.url.replace(&address, &relay), ..direct };
+    let relay = Relay::start(&address).await;
+    let database = Database { url: direct.url.replace(&address, &relay.address), ..direct };
     let cloud = TestCloud::builder().start_on(database, tempfile::tempdir().unwrap()).await;
     let trunk = cloud.active_trunk("ams-1").await;
 
     let tx = cloud.engine().store.begin().await.unwrap();
-    forget.send_replace(());
+    relay.forget();
     let error = tx.execute_unprepared("SELECT 1").await.unwrap_err();
     assert!(trunkline_entities::Error::from(error).is_outage());
     tx.commit().await.unwrap_err();
@@ -34,25 +30,8 @@ async fn a_url_with_two_hosts_follows_a_promotion_and_a_standby_alone_is_not_rea
     let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let mut primary = Postgres::start(first.path(), &["fsync=off"]).await.unwrap();
     migrate(&primary.url("postgres")).await.unwrap();
-    primary.stop().await;
-    let mut copy = Command::new("cp");
-    copy.arg("-a").args(["data", "password"].map(|name| first.path().join(name))).arg(second.path());
-    assert_eq!(run_to_end(copy).await.0, 0);
-    if rustix::process::geteuid().is_root() {
-        let mut hand_over = Command::new("chown");
-        hand_over.arg("--reference").arg(first.path()).arg(second.path());
-        assert_eq!(run_to_end(hand_over).await.0, 0);
-    }
-    primary.restart().await.unwrap();
-    // Each commit waits for the standby, so the fail-over loses none.
-    fs::write(second.path().join("data/standby.signal"), "").unwrap();
-    let source = format!("primary_conninfo={}", primary.url("postgres"));
-    let standby = Postgres::start(second.path(), &["fsync=off", &source]).await.unwrap();
+    let standby = start_standby(&primary, first.path(), second.path(), &["fsync=off"]).await;
     let on_primary = Database::at(primary.url("postgres"));
-    on_primary.execute("ALTER SYSTEM SET synchronous_standby_names = '*'").await;
-    on_primary.execute("SELECT pg_reload_conf()").await;
-    eventually("it follows", async || on_primary.count("pg_stat_replication WHERE sync_state = 'sync'").await == 1)
-        .await;
 
     let on_standby = Database::at(standby.url("postgres"));
     let (code, said) = on_standby.run(&["migrate"]).await;
@@ -100,29 +79,4 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
     cloud.active_private_connection().await;
     drop(cloud);
     pooler.stop(Signal::KILL).await;
-}
-
-fn address_of(url: &str) -> &str {
-    url.split(['@', '/']).nth(3).unwrap()
-}
-
-/// Passes connections on, as a NAT does. At each signal it forgets those that it has, and tells neither end.
-async fn relay(target: String) -> (String, watch::Sender<()>) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let forget = watch::Sender::new(());
-    let signals = forget.clone();
-    tokio::spawn(async move {
-        while let Ok((mut client, _)) = listener.accept().await {
-            let (mut forgotten, mut server) = (signals.subscribe(), TcpStream::connect(&target).await.unwrap());
-            tokio::spawn(async move {
-                tokio::select! {
-                    biased;
-                    _ = forgotten.changed() => std::future::pending().await,
-                    _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {}
-                }
-            });
-        }
-    });
-    (address, forget)
 }

@@ -5,6 +5,7 @@ pub mod engine;
 pub mod growth;
 mod history;
 mod load;
+pub mod neighbours;
 pub mod peers;
 pub mod real;
 mod site;

@@ -44,8 +44,8 @@ pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> 
     ensure!(programs.all(|program| program.ended().is_none()), "a server or an agent ended by itself");
     // An INTERNAL error is logged even when its reply reaches nobody.
     let logs = zones.logs();
-    let is_bad =
-        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !line.contains("Postgres cannot be used");
+    let is_caused = |line: &str| ["Postgres cannot be used", "deploys now skip it"].iter().any(|it| line.contains(it));
+    let is_bad = |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_caused(line);
     let bad: Vec<_> = logs.lines().filter(is_bad).take(20).collect();
     ensure!(bad.is_empty(), "errors were logged: {bad:#?}");
     Ok(())

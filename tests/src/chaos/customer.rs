@@ -3,6 +3,7 @@
 use std::{cell::Cell, time::Duration};
 
 use anyhow::{Context, bail, ensure};
+use futures::future::join_all;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::time::{sleep, timeout};
 use trunkline_client::Client;
@@ -19,6 +20,9 @@ use super::{
 };
 use crate::{Zones, network::lift_quotas, path};
 
+/// What an order may meet while a device is set aside. Its ports are not on offer, and its tags stay in Limbo.
+const DEAD_DEVICE: [Reason; 3] = [Reason::DeviceOutOfService, Reason::NoFreePort, Reason::VlanTaken];
+
 /// What the customers share.
 #[derive(Default)]
 pub struct Crowd {
@@ -27,6 +31,9 @@ pub struct Crowd {
     pub finished: Cell<usize>,
     /// Each customer sees its last change through, and stops.
     pub closing: Cell<bool>,
+    pub refusals: Cell<usize>,
+    /// It counts the starts and the ends of the times when a device may be set aside, and so is odd during one.
+    pub device_trouble: Cell<usize>,
 }
 
 pub struct Customer {
@@ -52,6 +59,16 @@ struct Callers {
 }
 
 impl Crowd {
+    pub fn set_device_trouble(&self, is_on: bool) {
+        let count = self.device_trouble.get();
+        self.device_trouble.set(count + usize::from(is_on != (count % 2 == 1)));
+    }
+
+    /// Whether a device may have been set aside at any time since the count was `since`.
+    fn had_device_trouble(&self, since: usize) -> bool {
+        since % 2 == 1 || self.device_trouble.get() != since
+    }
+
     pub async fn reaches(&self, operations: usize) -> anyhow::Result<()> {
         let reached = async {
             while self.finished.get() < operations {
@@ -99,10 +116,14 @@ impl Customer {
     pub async fn work(&mut self, crowd: &Crowd) -> anyhow::Result<()> {
         while !crowd.closing.get() {
             let doomed = crowd.mischief && self.dice.random_bool(0.05);
-            let (change, key) =
-                (self.ledger.invent(&mut self.dice, doomed), format!("{}-{}", self.name, self.receipts.len()));
-            let made = timeout(WEDGED, self.make(&change, &key, crowd.mischief)).await.context("it never ended");
-            let operation = made.flatten().with_context(|| format!("{key}: {change:?}"))?;
+            let change = self.ledger.invent(&mut self.dice, doomed);
+            let key = format!("{}-{}-{}", self.name, self.receipts.len(), crowd.refusals.get());
+            let made = timeout(WEDGED, self.make(&change, &key, crowd)).await.context("it never ended");
+            let Some(operation) = made.flatten().with_context(|| format!("{key}: {change:?}"))? else {
+                crowd.refusals.set(crowd.refusals.get() + 1);
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
             if operation.error.is_none() {
                 self.ledger.book(&change, operation.resource_id());
             }
@@ -113,43 +134,62 @@ impl Customer {
         Ok(())
     }
 
-    async fn make(&mut self, change: &Change, key: &str, mischief: bool) -> anyhow::Result<Operation> {
+    /// `None` if a dead device has it refused at once.
+    async fn make(&mut self, change: &Change, key: &str, crowd: &Crowd) -> anyhow::Result<Option<Operation>> {
+        let trouble_before = crowd.device_trouble.get();
+        let is_excused = |reason: Option<Reason>| {
+            reason.is_some_and(|reason| DEAD_DEVICE.contains(&reason)) && crowd.had_device_trouble(trouble_before)
+        };
         self.routes.rotate_left(self.dice.random_range(0..2));
         let [api, other] = self.routes.each_ref().map(|callers| callers.of(change));
         let send = async |api: &Client| {
             let request = api.request(change.method.clone(), &change.path).json(&change.body);
             request.idempotency_key(key).send::<Operation>().await
         };
-        let mut operation = if self.dice.random_bool(0.1) {
-            let (first, second) = tokio::try_join!(send(api), send(other))?;
-            ensure!(first.id == second.id, "one key made both {} and {}", first.id, second.id);
-            first
-        } else {
-            send(api).await?
-        };
+        let senders = if self.dice.random_bool(0.1) { vec![api, other] } else { vec![api] };
+        let mut accepted = Vec::new();
+        for reply in join_all(senders.into_iter().map(&send)).await {
+            match reply {
+                Err(error) if is_excused(error.reason()) => {}
+                reply => accepted.push(reply?),
+            }
+        }
+        let Some(mut operation) = accepted.pop() else { return Ok(None) };
+        ensure!(accepted.iter().all(|twin| twin.id == operation.id), "one key made {} and another", operation.id);
 
         let mut cancelled = false;
-        if mischief && self.dice.random_bool(0.1) {
+        if crowd.mischief && self.dice.random_bool(0.1) {
             sleep(Duration::from_millis(self.dice.random_range(0..20u64).pow(2))).await;
-            match other.cancel(&operation.id).await {
-                Ok(_) => cancelled = true,
-                Err(error) if error.reason() == Some(Reason::TooLate) => {}
-                Err(error) => return Err(error).context("cancelling"),
-            }
+            cancelled = cancel(other, &operation).await?;
         }
         while !operation.done {
             operation = api.wait(&operation.id, Duration::from_secs(2)).await.context("waiting")?;
+            // Some wait for a dead device, and some give up. A change that the device would refuse keeps it from coming back.
+            let may_give_up = !operation.done && !cancelled && (change.is_doomed() || self.dice.random());
+            if may_give_up && !api.steps(&operation.id).await?.pending_devices.is_empty() {
+                cancelled = cancel(other, &operation).await?;
+            }
         }
         match operation.error.as_ref().map(|error| error.reason()) {
             None if !cancelled && !change.is_doomed() => {}
             Some(Some(Reason::Cancelled)) if cancelled => {}
             Some(Some(Reason::DeviceRejected)) if change.is_doomed() => {}
+            Some(reason) if is_excused(reason) => {}
             _ => bail!("{} (cancelled: {cancelled}) ended with {:?}", operation.id, operation.error),
         }
         if self.dice.random_bool(0.05) {
             ensure!(send(other).await?.id == operation.id, "a late repeat of {} made another", operation.id);
         }
-        Ok(operation)
+        Ok(Some(operation))
+    }
+}
+
+/// Returns whether it came in time.
+async fn cancel(api: &Client, operation: &Operation) -> anyhow::Result<bool> {
+    match api.cancel(&operation.id).await {
+        Ok(_) => Ok(true),
+        Err(error) if error.reason() == Some(Reason::TooLate) => Ok(false),
+        Err(error) => Err(error).context("cancelling"),
     }
 }
 

@@ -1,0 +1,49 @@
+//! The faults that do not pass by themselves. Each is mended only after work has gone on in spite of it.
+
+use rustix::process::Signal;
+use trunkline_device::SimFaults;
+use trunkline_domain::id::DeviceName;
+
+use super::fault::healthy;
+use crate::{Relay, Zones};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outage {
+    /// Every connection to Postgres stops, and neither end is told.
+    SilentPostgres,
+    /// Postgres crashes, and its synchronous standby takes over at another address.
+    PromotedStandby,
+    DeadRedis,
+    FrozenRedis,
+    DeadDevice,
+}
+
+impl Outage {
+    pub const ALL: [Self; 5] =
+        [Self::SilentPostgres, Self::PromotedStandby, Self::DeadRedis, Self::FrozenRedis, Self::DeadDevice];
+
+    pub(super) async fn begin(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
+        match self {
+            Self::SilentPostgres => zones.relays().iter().for_each(Relay::forget),
+            Self::PromotedStandby => {
+                let standby = zones.add_standby().await;
+                zones.fail_over_to(standby).await;
+            }
+            Self::DeadRedis => zones.redis.process.signal(Signal::KILL),
+            Self::FrozenRedis => zones.redis.process.signal(Signal::STOP),
+            Self::DeadDevice => zones.simulator.set_faults(device, SimFaults { unreachable: true, ..healthy() })?,
+        }
+        Ok(())
+    }
+
+    pub(super) async fn mend(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
+        match self {
+            Self::SilentPostgres => zones.relays().iter().for_each(Relay::hang_up),
+            Self::PromotedStandby => {}
+            Self::DeadRedis => zones.redis.restart().await?,
+            Self::FrozenRedis => zones.redis.process.signal(Signal::CONT),
+            Self::DeadDevice => zones.simulator.set_faults(device, healthy())?,
+        }
+        Ok(())
+    }
+}
