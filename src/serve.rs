@@ -1,6 +1,6 @@
 //! `trunkline serve`. Secrets are parsed here and not by clap, whose errors quote them.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, num::NonZero, time::Duration};
 
 use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
@@ -44,8 +44,9 @@ pub struct Options {
     #[arg(long, env = "TRUNKLINE_RATE_LIMIT", default_value_t = 1000)]
     rate_limit: u32,
     /// How many of one token's requests this server works on at once. The others wait their turn. 0 is no limit
-    #[arg(long, env = "TRUNKLINE_REQUESTS_IN_FLIGHT", default_value_t = 4)]
-    requests_in_flight: u16,
+    /// [default: one for each core, and at least 2]
+    #[arg(long, env = "TRUNKLINE_REQUESTS_IN_FLIGHT")]
+    requests_in_flight: Option<u16>,
     /// Where usage records are posted. Without it they wait, and statements still work
     #[arg(long, env = "TRUNKLINE_BILLING_URL", hide_env_values = true, value_name = "URL")]
     billing_url: Option<String>,
@@ -93,11 +94,9 @@ impl Options {
             ..Settings::default()
         };
         let engine = Engine::new(store, catalog::registry(), settings).await?;
-        let api = trunkline_api::Settings {
-            rate_limit: Some(self.rate_limit),
-            requests_in_flight: Some(self.requests_in_flight.into()),
-            public_metrics,
-        };
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let requests_in_flight = Some(self.requests_in_flight.map_or(cores.max(2), usize::from));
+        let api = trunkline_api::Settings { rate_limit: Some(self.rate_limit), requests_in_flight, public_metrics };
         Ok(Server::start(engine, redis, Listener::bind(self.listen, tls).await?, api, ()))
     }
 }

@@ -7,7 +7,7 @@ use trunkline_domain::{
     Reason, Refusal,
     access::Permission,
     billing::ActivationReason,
-    id::DeviceName,
+    id::{DeviceName, ResourceId},
     inventory::DeviceRole,
     resource::{Kind, Status},
     telemetry::Watchlist,
@@ -45,7 +45,15 @@ impl Monapps {
         let inventory = call.store().require_inventory(call.db()).await?;
         let (cluster, device) = found("device", &id, inventory.device(&http::id("device", &id)?))?;
         let carried = resources::on_cluster(call.db(), &cluster.id, device.role == DeviceRole::Edge, None).await?;
-        Ok(Json(Watchlist::new(cluster, device, &resources::by_id(carried))))
+        let carried = resources::by_id(carried);
+        let mut list = Watchlist::new(cluster, device, &carried);
+        let is_private = |id: &ResourceId| carried[id].kind() == Kind::PrivateConnection;
+        let private: Vec<_> = list.links.iter().map(|link| &link.id).filter(|id| is_private(id)).collect();
+        let attached = resources::attached(call.db(), private).await?;
+        for link in &mut list.links {
+            link.is_detached = is_private(&link.id) && !attached.contains(&link.id);
+        }
+        Ok(Json(list))
     }
 
     /// Take or renew the right to speak for a device

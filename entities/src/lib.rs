@@ -25,6 +25,7 @@ mod database_url;
 pub mod drift;
 mod error;
 pub mod figures;
+pub mod heavy;
 pub mod idempotency;
 pub mod invariants;
 pub mod inventory;

@@ -38,8 +38,10 @@ pub struct Backlog {
 /// Whether a reading shows a link that can carry traffic. NULL if it does not say.
 macro_rules! is_up {
     () => {
-        "((state->>'linkUp')::boolean AND coalesce(state #>> '{session,state}' = 'Established', true)
-          AND coalesce((state->>'handoffLinkUp')::boolean, true) AND coalesce(state->>'gatewayBgpState' = 'Established', true))"
+        "((state->>'linkUp')::boolean AND (kind = 'trunk' OR state #>> '{session,state}' = 'Established'
+              AND coalesce((state->>'handoffLinkUp')::boolean, true)
+              AND coalesce(state->>'gatewayBgpState', 'Established') = 'Established'
+              AND coalesce(state->>'ipv6GatewayBgpState', 'Established') = 'Established'))"
     };
 }
 
@@ -99,8 +101,11 @@ pub async fn links_up(
     db: &impl Db,
     resources: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<BTreeMap<String, Option<bool>>> {
-    let select =
-        concat!("SELECT resource_id, ", is_up!(), " FROM readings WHERE resource_id = ANY($1) AND valid_until > now()");
+    let select = concat!(
+        "SELECT resource_id, ",
+        is_up!(),
+        " FROM readings JOIN resources ON id = resource_id WHERE resource_id = ANY($1) AND valid_until > now()"
+    );
     Ok(sql!(select, texts(resources)).all(db).await?.into_iter().collect())
 }
 

@@ -1,23 +1,14 @@
 //! Paging by a row's sequence number, so that writes between two pages neither repeat nor hide a row.
 
-use std::{num::NonZero, sync::LazyLock};
-
 use sea_orm::{
     ColumnTrait, ColumnType, DbBackend, EntityTrait, FromQueryResult, IdenStatic, Iterable, Order, QueryFilter,
     QueryOrder, QueryResult, QuerySelect, QueryTrait, Select, sea_query::Expr,
 };
-use tokio::sync::Semaphore;
 
-use crate::{Db, Error, Result};
+use crate::{Db, Error, Result, heavy};
 
 /// A page ends early once its rows have this many bytes of JSON.
 const BUDGET: i64 = 1024 * 1024;
-/// A page with more takes so long to convert that it would hold up every other request on its thread.
-const HEAVY: i64 = 32 * 1024;
-
-/// Heavy pages get half of the cores.
-static HEAVY_WORK: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2)));
 
 #[derive(Clone, Copy, Debug)]
 pub struct PageRequest {
@@ -48,13 +39,8 @@ impl<T> Page<T> {
         E: From<Error> + Send + 'static,
     {
         let Self { items, next, bytes } = self;
-        let work = move || Ok(Page { items: items.into_iter().map(convert).collect::<Result<_, E>>()?, next, bytes });
-        if bytes < HEAVY {
-            return work();
-        }
-        let core = HEAVY_WORK.acquire().await;
-        let converted = tokio::task::spawn_blocking(move || (work(), core).0).await;
-        converted.map_err(|error| Error::internal(error.to_string()))?
+        let work = async move { items.into_iter().map(convert).collect::<Result<_, E>>() };
+        Ok(Page { items: heavy::run_if(bytes > heavy::BYTES as i64, work).await?, next, bytes })
     }
 
     pub fn filter_map<U>(self, map: impl FnMut(T) -> Option<U>) -> Page<U> {

@@ -54,12 +54,15 @@ pub async fn store(
         let point = traffic.map(rates).map(|[to, from]| vec![read_at.timestamp_millis() as f64, to, from]);
         json!({"id": id, "state": state, "point": point.unwrap_or_default()})
     };
-    // A report that is sent again has the same time, and so adds no second point.
+    // A report that is sent again has the same time, and so adds no second point. While a session is down, what its tenant
+    // last announced is kept, since that is what another path must carry.
     let upsert = "INSERT INTO readings AS old
         SELECT DISTINCT ON (id) id, $3, expires_at, state, point
         FROM reader_leases, jsonb_to_recordset($4) AS r (id text, state jsonb, point float8[])
         WHERE device = $1 AND holder = $2 AND expires_at > now() ORDER BY id
-        ON CONFLICT (resource_id) DO UPDATE SET read_at = $3, valid_until = excluded.valid_until, state = excluded.state,
+        ON CONFLICT (resource_id) DO UPDATE SET read_at = $3, valid_until = excluded.valid_until,
+            state = CASE WHEN old.state ? 'received' AND excluded.state #>> '{session,state}' <> 'Established'
+                         THEN excluded.state || jsonb_build_object('received', old.state->'received') ELSE excluded.state END,
             traffic = old.traffic[greatest(1, cardinality(old.traffic) + cardinality(excluded.traffic) - 3 * $5 + 1):] || excluded.traffic
         WHERE old.read_at <> $3";
     let rows: Value = links.map(row).collect();

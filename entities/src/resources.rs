@@ -1,5 +1,7 @@
 //! Tenants' resources, all kinds in one table.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryOrder, QueryTrait, sea_query::Expr};
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, ZoneId},
@@ -23,6 +25,7 @@ pub struct Stored {
 
 #[derive(Default)]
 pub struct Filter<'a> {
+    pub organization: Option<&'a OrganizationId>,
     pub parent: Option<&'a ResourceId>,
     pub name: Option<&'a str>,
     pub status: Option<Status>,
@@ -70,6 +73,7 @@ pub async fn list(db: &impl Db, kinds: &[Kind], filter: Filter<'_>, page: PageRe
         .apply_if(filter.pending.then_some(PENDING_TICKET), |query, pending| query.filter(Expr::cust(pending)))
         .filter(Column::Kind.is_in(texts(kinds)))
         .apply_if(filter.folders, |query, folders| query.filter(Column::FolderId.is_in(texts(folders))))
+        .apply_if(filter.organization, |query, id| query.filter(Column::OrganizationId.eq(id.as_str())))
         .apply_if(filter.parent, |query, parent| query.filter(child_of(parent)))
         .apply_if(filter.name, |query, name| query.filter(Column::Name.eq(name)))
         .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status.as_str())));
@@ -113,12 +117,20 @@ pub async fn on_cluster(
     read(db, select).await
 }
 
-/// The clusters on which these folders have a trunk or a connection.
-pub async fn clusters_used_by(db: &impl Db, folders: &[FolderId]) -> Result<Vec<ClusterId>> {
-    let select = "SELECT DISTINCT cluster FROM resources,
+/// How many trunks and connections these folders have on each cluster.
+pub async fn links_by_cluster(db: &impl Db, folders: &[FolderId]) -> Result<BTreeMap<ClusterId, usize>> {
+    let select = "SELECT cluster, count(*) FROM resources,
                       coalesce(spec #>> '{placement,cluster}', spec #>> '{handoff,cluster}') AS cluster
-                  WHERE folder_id = ANY($1) AND kind IN ('trunk', 'private_connection', 'public_connection') AND cluster IS NOT NULL";
-    parsed(sql!(select, texts(folders)).all(db).await?)
+                  WHERE folder_id = ANY($1) AND kind IN ('trunk', 'private_connection', 'public_connection') AND cluster IS NOT NULL
+                  GROUP BY cluster";
+    let counts = sql!(select, texts(folders)).all::<(String, i64)>(db).await?;
+    counts.into_iter().map(|(cluster, count)| Ok((cluster.parse()?, count as usize))).collect()
+}
+
+/// Those of these connections that are in a routing instance, or are joining or leaving one.
+pub async fn attached(db: &impl Db, ids: impl IntoIterator<Item = &ResourceId>) -> Result<BTreeSet<ResourceId>> {
+    let select = "SELECT DISTINCT parent_id FROM parents WHERE parent_id = ANY($1)";
+    Ok(parsed(sql!(select, texts(ids)).all(db).await?)?.into_iter().collect())
 }
 
 pub async fn of_organizations(

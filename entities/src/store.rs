@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sea_orm::{DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector};
 use sqlx::{Executor, PgConnection, postgres::PgPoolOptions};
 use tokio::sync::watch;
+use trunkline_domain::id::random_text;
 
 use crate::{
     Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::hosts, inventory, primary,
@@ -111,12 +112,12 @@ impl Store {
     /// A server that is not ready may get no order that would show that there is room again.
     async fn look_for_room(&self) {
         // About 4 MB, in a transaction that never commits. A small write may fit into a page that a table already has.
-        let fill = sql!("CREATE TEMPORARY TABLE room AS SELECT generate_series(1, 100000)");
+        // A temporary table might be on another disk.
+        let fill = sql!(format!("CREATE UNLOGGED TABLE room_{} AS SELECT generate_series(1, 100000)", random_text(12)));
         let filled = async { fill.run(&self.begin().await?).await }.await;
         match filled {
-            Err(error) if error.is_outage() => tracing::error!(%error, "Postgres has no room, so orders fail"),
-            // A user that may make no temporary table cannot tell. The next order that fails says so again.
-            _ => self.db.note_room(),
+            Err(error) => tracing::error!(%error, "Postgres has no room, so orders fail"),
+            Ok(_) => self.db.note_room(),
         }
     }
 

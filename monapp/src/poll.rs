@@ -25,8 +25,8 @@ use crate::{
 const PATIENCE: u32 = 3;
 /// With quick polls, a short stall would otherwise make every link unknown.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
-/// Keeps a report well below the API's limit on a body.
-const LINKS_PER_REPORT: usize = 1000;
+/// Keeps a report below the API's limit on a body, even if every tenant announces the longest list that a reading holds.
+const LINKS_PER_REPORT: usize = 200;
 
 #[tracing::instrument(name = "device", skip_all, fields(%device))]
 pub async fn run(running: Arc<Running>, device: DeviceName, stop: CancellationToken) {
@@ -73,8 +73,11 @@ async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Resul
     let earlier = by_id(last.iter().flat_map(|sweep| &sweep.links), |link| &link.watched);
     let link = |watched: Watched| {
         let unmoved = |other: &Watched| (&other.place, other.service_vlan) == (&watched.place, watched.service_vlan);
-        let reading =
+        let mut reading =
             readings.remove(&watched.id).filter(|_| before.get(watched.id.as_str()).is_some_and(|old| unmoved(old)))?;
+        if watched.is_detached {
+            reading.state.forget_gateway();
+        }
         let earlier = earlier.get(watched.id.as_str()).filter(|old| unmoved(&old.watched));
         let traffic = earlier.zip(last.as_ref()).and_then(|(old, last)| {
             Traffic::between(&old.reading, &reading, read_at - last.read_at, last.valid_for, watched.line_mbps)

@@ -37,7 +37,7 @@ async fn a_server_is_not_ready_while_postgres_has_no_room_and_is_again_by_itself
     assert_eq!(order.unwrap_err().reason(), Some(Reason::Unavailable));
     assert_eq!(state().await, (503, true));
     eventually("the server has looked for room in vain", async || {
-        fs::read_to_string(log.path()).unwrap().contains("CREATE TEMPORARY TABLE room")
+        fs::read_to_string(log.path()).unwrap().contains("CREATE UNLOGGED TABLE room")
     })
     .await;
     assert_eq!(state().await, (503, true));

@@ -30,6 +30,7 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
 
     cloud.switch("clusters/lab-a:pause").await;
     site.lab.cut_power(edge).await;
+    edge.run("rm /var/lib/trunkline/restore").await;
     eventually("the link is down", async || !customer.pings(HOST).await).await;
     cloud.switch("clusters/lab-a:resume").await;
     customer.established().await;
@@ -45,6 +46,7 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let former = site.cloud.active_connection(&trunk, 43).await;
     let saved_by_hand = site.lab.edge.run("vtysh -c 'show running-config' | sed 1,3d").await;
     site.cloud.delete(&former).await.succeeds().await;
+    site.cloud.active_trunk("lab").await;
     site.agent.stop(Signal::KILL).await;
     customer.reaches(HOST).await;
     let (access, edge) = (&site.lab.access, &site.lab.edge);
@@ -58,6 +60,8 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     edge.configure(&saved_by_hand).await;
     eventually("the link is down", async || !customer.pings(HOST).await).await;
 
+    // Another tenant's port does not come back.
+    access.run("ip link del dev port2").await;
     // The uplink is late, and a try that fails leaves no link behind.
     edge.run("ip link set dev up0 down; ip link set dev up0 name late").await;
     assert!(!edge.run_boot_services().await);
@@ -71,6 +75,14 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     // On a router that has its config, the script changes nothing.
     assert!(access.run_boot_services().await && edge.run_boot_services().await);
     assert_eq!(customer.established().await.times_established, session.times_established);
+
+    // FRR alone restarts, and loads the old file again.
+    site.lab.restart_frr().await;
+    edge.configure(&saved_by_hand).await;
+    assert!(edge.run_boot_services().await);
+    assert_eq!(config().await, before);
+    customer.established().await;
+    customer.reaches(HOST).await;
 
     let _monapp = site.monapp(2).await;
     site.cloud.diagnosis(&connection, "HEALTHY").await;

@@ -35,7 +35,7 @@ impl Relay {
         Self { address, target, forgetting, hanging_up, _task: AbortOnDropHandle::new(task) }
     }
 
-    /// For the connections from now on.
+    /// For the connections from now on. With an empty target, they are accepted and never answered.
     pub fn lead_to(&self, target: &str) {
         self.target.send_replace(target.to_owned());
     }
@@ -57,6 +57,9 @@ async fn pass(
     mut forgotten: watch::Receiver<()>,
     hanging_up: watch::Sender<()>,
 ) -> std::io::Result<()> {
+    if target.is_empty() {
+        return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
+    }
     let mut server = TcpStream::connect(target).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;

@@ -155,10 +155,12 @@ impl Zones {
         standby
     }
 
-    /// Crashes Postgres for good, and promotes the standby.
+    /// Postgres's machine vanishes for good, without closing a connection, and the standby is promoted.
     pub async fn fail_over_to(&mut self, standby: Postgres) {
+        let relay = &self.relays()[self.promotions % 2];
+        relay.lead_to("");
+        relay.forget();
         self.postgres.crash().await;
-        self.relays()[self.promotions % 2].lead_to("");
         self.postgres = standby;
         self.database.url = self.postgres.url("postgres");
         self.database.execute("SELECT pg_promote()").await;

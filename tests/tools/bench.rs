@@ -79,15 +79,15 @@ async fn main() -> Result<ExitCode> {
     }
     if options.has(Part::Neighbours) {
         for &noise in if options.noise.is_empty() { Noise::value_variants() } else { &options.noise } {
-            let neighbours::Slowdown { median_alone, median, slowest } = neighbours::slowdown(noise).await?;
-            let what =
-                format!("neighbours: {noise:?}, from {median_alone:.0} to {median:.0} ms; slowest {slowest:.0} ms");
-            verdicts.at_most(&what, median / median_alone, 5.0);
+            let neighbours::Slowdown { mean_alone, mean, slowest } = neighbours::slowdown(noise).await?;
+            let what = format!("neighbours: {noise:?}, from {mean_alone:.0} to {mean:.0} ms; slowest {slowest:.0} ms");
+            verdicts.at_most(&what, mean / mean_alone, 5.0);
         }
     }
     if options.has(Part::Scaling) {
-        let neighbours::Scaling { notices, relocation } = neighbours::scaling().await?;
-        for (name, [small, large], target) in [("another's notices", notices, 1.3), ("a relocation", relocation, 13.0)]
+        let neighbours::Scaling { notices, home, relocation } = neighbours::scaling().await?;
+        for (name, [small, large], target) in
+            [("another's notices", notices, 1.3), ("another's Home", home, 1.3), ("a relocation", relocation, 13.0)]
         {
             verdicts.at_most(&format!("scaling: {name}, from {small:.2} to {large:.2} ms"), large / small, target);
         }

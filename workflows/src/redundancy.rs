@@ -17,7 +17,7 @@ use trunkline_entities::{
 /// All that decides whether other connections can carry the traffic of some.
 struct Surroundings<'a> {
     inventory: &'a Inventory,
-    /// The connections that may stand in, and the trunks of all.
+    /// The connections that may stand in, and their trunks.
     resources: BTreeMap<ResourceId, Stored>,
     /// For each connection: those of its routing instance, or the public ones of its organization.
     fellows: BTreeMap<ResourceId, Vec<ResourceId>>,
@@ -57,12 +57,10 @@ pub async fn impact(
     Ok(impact)
 }
 
-/// Says why, if nothing is known to carry the connection's traffic when its trunk's ports fail.
+/// Says why, if nothing is known to carry the connection's traffic while its BGP is shut.
 pub async fn lack(db: &impl Db, inventory: &Inventory, connection: &Resource) -> Result<Option<&'static str>> {
     let surroundings = Surroundings::read(db, inventory, std::slice::from_ref(connection)).await?;
-    let mut lost = surroundings.parts_of_trunk(trunk_of(connection)).unwrap_or_default();
-    lost.retain(|part| matches!(part, Part::Ports(..)));
-    Ok(match surroundings.other_path(connection, &lost) {
+    Ok(match surroundings.other_path(connection, &Parts::new()) {
         Some(OtherPath::Up) => None,
         Some(OtherPath::Down) => {
             Some("The other path is down, drained, being changed or short of prefixes, so the traffic may stop.")
@@ -98,7 +96,7 @@ impl<'a> Surroundings<'a> {
         }
         connections.extend(of_owners);
 
-        let trunk_ids: BTreeSet<_> = connections.iter().map(|it| &it.resource).chain(of).map(trunk_of).collect();
+        let trunk_ids: BTreeSet<_> = connections.iter().map(|it| trunk_of(&it.resource)).collect();
         let trunks = resources::get_many(db, trunk_ids).await?;
         let resources: BTreeMap<_, _> =
             connections.into_iter().chain(trunks).map(|stored| (stored.resource.id.clone(), stored)).collect();
@@ -122,7 +120,7 @@ impl<'a> Surroundings<'a> {
         let stored = self.resources.get(id)?;
         let connection = stored.resource.spec.connection()?;
         let trunk = self.resources.get(&connection.trunk.0)?;
-        let parts = self.parts_of_trunk(&connection.trunk.0)?;
+        let parts = paths::parts(self.inventory, trunk.resource.spec.trunk()?.placement.as_ref()?);
         // An operation that holds either may be about to shut it.
         let is_held = stored.held_by.is_some() || trunk.held_by.is_some();
         let is_suspended = trunk.resource.spec.trunk()?.suspension.is_some();
@@ -133,11 +131,6 @@ impl<'a> Surroundings<'a> {
             is_undisturbed: !is_held && !is_suspended && parts.is_disjoint(&self.disturbed),
             parts,
         })
-    }
-
-    fn parts_of_trunk(&self, trunk: &ResourceId) -> Option<Parts> {
-        let placement = self.resources.get(trunk)?.resource.spec.trunk()?.placement.as_ref()?;
-        Some(paths::parts(self.inventory, placement))
     }
 }
 

@@ -104,7 +104,8 @@ struct Deploy {
 
 #[derive(clap::Args)]
 struct Skip {
-    /// Dead devices that deploys from the file leave out, separated by commas
+    /// Dead devices that deploys from the file leave out, separated by commas. Unplug such a device's uplink, since it
+    /// comes back with its old config
     #[arg(long = "skip", env = "TRUNKLINE_SKIP", value_delimiter = ',', value_name = "DEVICE")]
     devices: Vec<DeviceName>,
 }

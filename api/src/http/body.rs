@@ -16,7 +16,10 @@ use poem_openapi::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
+use tokio::{
+    io::AsyncReadExt,
+    time::{sleep, timeout},
+};
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::Permission,
@@ -25,11 +28,15 @@ use trunkline_domain::{
     resource::Kind,
     shape::{Shape, camel_case},
 };
+use trunkline_entities::heavy;
 use trunkline_wire::resource::{collection, id_field};
 
 use super::{ApiError, Call, Result, document::json_of};
 
 pub(crate) const MIB: usize = 1024 * 1024;
+const LARGEST_UPLOAD: usize = 8 * MIB;
+/// How long a body may take.
+const ARRIVAL: Duration = Duration::from_secs(30);
 
 /// A JSON body without its faulty parts, and the faults.
 pub struct Body<T> {
@@ -56,6 +63,20 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
         let bytes = sent.to_string().into_bytes();
         let value = shape_of::<T>().conform(sent, "", &mut faults).unwrap_or_else(|| Value::Object(Default::default()));
         Self { sent: bytes, value, faults, message: PhantomData }
+    }
+
+    fn parse(bytes: &[u8], path: &str) -> Result<Self> {
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+        // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
+        let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
+            Refusal::field("body", Reason::MalformedBody, format!("This is not JSON: {error}. Send one JSON object."))
+        })?;
+        let repeated = take_repeated_id(path, &mut sent);
+        let mut body = Self::new(sent);
+        if let Err((field, description)) = repeated {
+            body.faults.add(field, Reason::InvalidValue, description);
+        }
+        Ok(body)
     }
 
     /// For a message whose fields all have defaults: it goes on to further checks with its faults.
@@ -95,21 +116,8 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
         _: ExtractParamOptions<()>,
     ) -> poem::Result<Self> {
         let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
-        let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
-            ApiError::from(Refusal::field(
-                "body",
-                Reason::MalformedBody,
-                format!("This is not JSON: {error}. Send one JSON object."),
-            ))
-        })?;
-        let repeated = take_repeated_id(request.uri().path(), &mut sent);
-        let mut body = Self::new(sent);
-        if let Err((field, description)) = repeated {
-            body.faults.add(field, Reason::InvalidValue, description);
-        }
-        Ok(body)
+        let path = request.uri().path().to_owned();
+        Ok(heavy::run_if(bytes.len() > heavy::BYTES, async move { Self::parse(&bytes, &path) }).await?)
     }
 }
 
@@ -159,10 +167,14 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
         permission: Permission,
         check: fn(&T, &mut Faults),
     ) -> Result<Document<T>> {
-        // A client that is still sending would see a broken connection, and not the refusal.
-        let bytes = read_body(self.0, 8 * MIB).await?;
-        call.require(permission)?;
-        let parse = move || {
+        if let Err(refusal) = call.require(permission) {
+            // A client that is still sending would see a broken connection, and not the refusal.
+            let _ = timeout(ARRIVAL, discard(self.0)).await;
+            return Err(refusal);
+        }
+        let bytes = read_body(self.0, LARGEST_UPLOAD).await?;
+
+        let parse = async move {
             let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
             PortPattern::require_few_in(&sent).map_err(|it| Refusal::field("body", it.reason, it.description))?;
             let Body::<T> { value, mut faults, .. } = Body::new(sent);
@@ -171,16 +183,25 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
             faults.into_result()?;
             Ok(Document { content: content?, is_whole })
         };
-        let parsed = tokio::task::spawn_blocking(parse).await;
-        parsed.map_err(|error| ApiError(trunkline_entities::Error::internal(error.to_string())))?
+        // Even a short one may have patterns for thousands of ports.
+        heavy::run_if(true, parse).await
     }
+}
+
+/// Slowly, so that a sender on a fast network cannot keep a core busy with what nobody will read.
+async fn discard(body: poem::Body) -> std::io::Result<()> {
+    let mut reader = body.into_async_read().take(LARGEST_UPLOAD as u64);
+    while tokio::io::copy(&mut (&mut reader).take(128 * 1024), &mut tokio::io::sink()).await? > 0 {
+        sleep(Duration::from_millis(5)).await;
+    }
+    Ok(())
 }
 
 pub(crate) async fn read_body(body: poem::Body, limit: usize) -> Result<Vec<u8>> {
     let refuse = |reason, description: String| ApiError::from(Refusal::field("body", reason, description));
     let mut bytes = Vec::new();
     let mut reader = body.into_async_read().take(limit as u64 + 1);
-    match tokio::time::timeout(Duration::from_secs(30), reader.read_to_end(&mut bytes)).await {
+    match timeout(ARRIVAL, reader.read_to_end(&mut bytes)).await {
         Ok(Ok(length)) if length <= limit => Ok(bytes),
         Ok(Ok(_)) => {
             Err(refuse(Reason::TooLarge, format!("The body is over {} MiB. Send less at a time.", limit / MIB)))

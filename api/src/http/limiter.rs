@@ -20,6 +20,9 @@ const BURST: Duration = Duration::from_secs(2);
 /// Of one token's requests, with those that wait for their turn and the long polls.
 const MOST_OPEN: usize = 1_000;
 
+/// A request that waits has been authenticated already, so this also bounds how long a revoked token still works.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
 pub struct Limiter {
     per_second: Option<u32>,
     /// The time up to which each token's allowance is spent.
@@ -60,7 +63,10 @@ impl Limiter {
                 format!("This token has {MOST_OPEN} requests open. Wait for some to end."),
             )
         })?;
-        Ok(Admission { _open: Some(open), in_flight: Some(in_flight.take(token).await).into() })
+        let turn = tokio::time::timeout(LONGEST_WAIT, in_flight.take(token)).await.map_err(|_| {
+            Refusal::new(Reason::RateLimited, "This token's earlier requests are taking long. Send fewer at once.")
+        })?;
+        Ok(Admission { _open: Some(open), in_flight: Some(turn).into() })
     }
 
     fn spend(&self, token: &TokenId) -> Result<(), Refusal> {

@@ -1,5 +1,7 @@
 //! Maintenance: staff plan it and drain its devices, and the tenants that it hits see a notice.
 
+use std::collections::BTreeSet;
+
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
     Faults, Invalid, Reason, Time,
@@ -8,7 +10,7 @@ use trunkline_domain::{
     now,
     resource::{self, Change, Kind, Resource, Site, Spec},
 };
-use trunkline_entities::{cipher::Cipher, overview, resources};
+use trunkline_entities::{Store, cipher::Cipher, heavy, overview, resources};
 use trunkline_wire::{
     maintenance::*,
     operation::Operation,
@@ -84,7 +86,7 @@ impl Maintenances {
     async fn impact(&self, call: Call, id: Path<String>) -> Reply<Impact> {
         let resource = call.load(Kind::Maintenance, &id).await?.resource;
         let site = &found("maintenance", &id, resource.spec.maintenance())?.site;
-        Ok(Json(Impact { resources: affected(&call, site, None).await? }))
+        Ok(Json(Impact { resources: affected(&call, site, None, true).await? }))
     }
 
     /// List whom work on a cluster, or on some of its devices, would hit
@@ -96,7 +98,7 @@ impl Maintenances {
         let site = read_site(&id, &call.params.device_names, &mut faults);
         site.check(&inventory, &mut faults);
         faults.into_result()?;
-        Ok(Json(Impact { resources: affected(&call, &site, None).await? }))
+        Ok(Json(Impact { resources: affected(&call, &site, None, true).await? }))
     }
 
     /// List the maintenances that are to come or under way, and that hit the caller's links
@@ -105,15 +107,19 @@ impl Maintenances {
         let folders = call.folders(&call.params.folder_id).await?;
         let mut maintenances = resources::maintenances(call.db()).await?;
         maintenances.retain(|it| it.resource.spec.maintenance().is_some_and(|work| work.is_current(now())));
-        // Every tenant's Home asks, and most maintenances are on clusters where that tenant has nothing.
-        if let Some(folders) = folders.as_ref().filter(|_| !maintenances.is_empty()) {
-            let used = resources::clusters_used_by(call.db(), folders).await?;
-            maintenances
-                .retain(|it| it.resource.spec.maintenance().is_some_and(|work| used.contains(&work.site.cluster)));
-        }
+        let own_links = match &folders {
+            Some(folders) if !maintenances.is_empty() => Some(resources::links_by_cluster(call.db(), folders).await?),
+            _ => None,
+        };
         let mut notices = Vec::new();
         for resources::Stored { resource, .. } in maintenances {
             let Some(work) = resource.spec.maintenance() else { continue };
+            let on_cluster = own_links.as_ref().map(|links| links.get(&work.site.cluster).copied().unwrap_or(0));
+            // Every tenant's Home asks, and most maintenances are on clusters where that tenant has nothing.
+            if on_cluster == Some(0) {
+                continue;
+            }
+            let may_be_many = on_cluster.is_none_or(|count| count > heavy::RESOURCES);
             let inventory = call.store().require_inventory(call.db()).await?;
             notices.push(MaintenanceNotice {
                 id: resource.id.to_string(),
@@ -125,7 +131,7 @@ impl Maintenances {
                 starts_at: Some(work.starts_at),
                 ends_at: Some(work.ends_at),
                 drained: work.drained,
-                resources: affected(&call, &work.site, folders.as_deref()).await?,
+                resources: affected(&call, &work.site, folders.clone(), may_be_many).await?,
             });
         }
         notices.retain(|notice| !notice.resources.is_empty());
@@ -181,11 +187,22 @@ async fn set_drained(call: &Call<Mutating>, verb: &str, id: &str, drained: bool)
     .await
 }
 
-async fn affected<Params>(call: &Call<Params>, site: &Site, folders: Option<&[FolderId]>) -> Result<Vec<Affected>> {
-    let impact =
-        redundancy::impact(call.db(), &*call.store().require_inventory(call.db()).await?, site, folders).await?;
-    let folders: Vec<_> = impact.iter().map(|(resource, _)| &resource.folder_id).collect();
-    let folders = overview::folder_names(call.db(), Some(folders)).await?;
+async fn affected<Params>(
+    call: &Call<Params>,
+    site: &Site,
+    folders: Option<Vec<FolderId>>,
+    may_be_many: bool,
+) -> Result<Vec<Affected>> {
+    let store = call.store().clone();
+    let site = site.clone();
+    heavy::run_if(may_be_many, async move { list_affected(&store, &site, folders.as_deref()).await }).await
+}
+
+async fn list_affected(store: &Store, site: &Site, folders: Option<&[FolderId]>) -> Result<Vec<Affected>> {
+    let inventory = store.require_inventory(store.db()).await?;
+    let impact = redundancy::impact(store.db(), &inventory, site, folders).await?;
+    let folders: BTreeSet<_> = impact.iter().map(|(resource, _)| &resource.folder_id).collect();
+    let folders = overview::folder_names(store.db(), Some(folders)).await?;
     let show = |(resource, other_path): (Resource, _)| Affected {
         id: resource.id.to_string(),
         kind: resource.kind().to_string(),

@@ -57,8 +57,12 @@ impl Operations {
     /// Returns when it is done, or as it stands at the time-out.
     #[oai(path = "/operations/:id/_verb/wait", method = "get", operation_id = "waitForOperation")]
     async fn wait(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Operation> {
-        call.step_aside();
-        let admit = |operation: &Stored| call.caller.require_on(Permission::View, operation.target(), "operation", &id);
+        let admit = |operation: &Stored| {
+            if !operation.is_done() {
+                call.step_aside();
+            }
+            call.caller.require_on(Permission::View, operation.target(), "operation", &id)
+        };
         let operation = call.engine().wait(&http::id("operation", &id)?, http::timeout(&call.params)?, admit).await?;
         show(call.store(), &operation).await.map(Json)
     }

@@ -2,12 +2,13 @@
 
 use trunkline_domain::{
     Reason, Refusal,
-    access::Permission,
+    access::{Caller, Permission},
     id::{FolderId, ResourceId},
     resource::Kind,
 };
 use trunkline_entities::{
     accounts::folders::{self, Folder},
+    heavy,
     resources::{self, Stored},
 };
 use trunkline_wire::query::{List, Listing};
@@ -19,7 +20,7 @@ impl<Params> Call<Params> {
     /// A resource that the caller may see.
     pub(crate) async fn load(&self, kind: Kind, id: &str) -> Result<Stored> {
         let stored = resources::get(self.db(), &http::id(&kind.noun(), id)?).await?;
-        http::found(&kind.noun(), id, stored.filter(|stored| self.sees(kind, stored)))
+        http::found(&kind.noun(), id, stored.filter(|stored| sees(&self.caller, kind, stored)))
     }
 
     pub(crate) async fn folder(&self, id: &str) -> Result<Folder> {
@@ -53,18 +54,27 @@ impl<Params> Call<Params> {
             )
             .into());
         }
-        let parsed: Vec<ResourceId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
-        let (all, view) = (resources::get_many(self.db(), &parsed).await?, View::new(self.store()).await?);
-        let show = |id: &String| {
-            let stored = all.iter().find(|stored| stored.resource.id.as_str() == id && self.sees(C::KIND, stored));
-            http::found(&C::KIND.noun(), id, stored).map(|stored| view.show::<C>(&stored.resource, stored.status))
+        let store = self.store().clone();
+        let caller = self.caller.clone();
+        let ids = ids.to_vec();
+        let is_heavy = ids.len() > heavy::RESOURCES;
+        let read = async move {
+            let parsed: Vec<ResourceId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
+            let all = resources::get_many(store.db(), &parsed).await?;
+            let view = View::new(&store).await?;
+            let show = |id: &String| {
+                let stored =
+                    all.iter().find(|stored| stored.resource.id.as_str() == id && sees(&caller, C::KIND, stored));
+                http::found(&C::KIND.noun(), id, stored).map(|stored| view.show::<C>(&stored.resource, stored.status))
+            };
+            ids.iter().map(show).collect::<Result<Vec<_>>>()
         };
-        Ok(Json(List::new(ids.iter().map(show).collect::<Result<_>>()?, String::new())))
+        Ok(Json(List::new(heavy::run_if(is_heavy, read).await?, String::new())))
     }
+}
 
-    fn sees(&self, kind: Kind, stored: &Stored) -> bool {
-        stored.resource.kind() == kind && self.caller.may(Permission::View, stored.resource.target())
-    }
+fn sees(caller: &Caller, kind: Kind, stored: &Stored) -> bool {
+    stored.resource.kind() == kind && caller.may(Permission::View, stored.resource.target())
 }
 
 impl Call<Listing> {

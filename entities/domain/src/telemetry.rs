@@ -43,6 +43,9 @@ pub struct Watched {
     /// Whether a connection has routes to its tenant that need no BGP session.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_static_routes: bool,
+    /// A private connection in no routing instance leads to no network, so the gateway need not answer on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_detached: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -208,6 +211,7 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
         line_mbps: placement.ports.iter().filter_map(|name| Some(switch.port(name)?.transceiver.mbps())).sum(),
         service_vlan: trunk.service_vlan?,
         place,
+        is_detached: false,
         has_static_routes: connection.is_some_and(|connection| {
             !connection.static_routes().is_empty() || connection.public().is_some_and(|public| public.nat_count > 0)
         }),
@@ -246,6 +250,12 @@ impl LinkState {
             IpAddr::V4(_) => self.gateway_bgp_state = state,
             IpAddr::V6(_) => self.ipv6_gateway_bgp_state = state,
         }
+    }
+
+    pub fn forget_gateway(&mut self) {
+        self.handoff_link_up = None;
+        self.gateway_bgp_state = None;
+        self.ipv6_gateway_bgp_state = None;
     }
 
     /// Notes the prefixes that the tenant announces. Every poll stores them, so too long a list stays unknown.

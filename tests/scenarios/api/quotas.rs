@@ -1,7 +1,8 @@
 //! What one tenant can pile up is bounded.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
+use rustix::process::Signal;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 use tokio::{
@@ -114,7 +115,17 @@ async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there()
 
 #[tokio::test]
 async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_passes_it() {
-    let cloud = TestCloud::start().await;
+    another_order_passes_a_backlog(TestCloud::start().await).await;
+}
+
+#[tokio::test]
+async fn organizations_take_turns_without_redis_too() {
+    let mut cloud = TestCloud::builder().with(|builder| builder.settings.redis_patience = Duration::ZERO).start().await;
+    cloud.redis.process.stop(Signal::KILL).await;
+    another_order_passes_a_backlog(cloud).await;
+}
+
+async fn another_order_passes_a_backlog(cloud: TestCloud) {
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.set_quotas(json!({"privateConnectionsPerTrunk": 30})).await;
     // Each of these takes its worker until the lock is gone, or for the 3 s that a statement may wait.

@@ -171,4 +171,12 @@ async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
         cloud.set_faults("fra-edge-1", lacking.clone()).await;
         eventually(&format!("{lacking} is not"), async || has_other_path().await == [false; 2]).await;
     }
+
+    // A test that runs ends when the other path loses what the tested one had, though that one now has nothing.
+    cloud.set_faults("fra-edge-1", aggregate).await;
+    eventually("the other path is up", async || has_other_path().await == [true; 2]).await;
+    cloud.act(&ams, "startFailoverTest", json!({"minutes": 600})).await.succeeds().await;
+    cloud.health(&ams, |health| health.prefixes_received == Some(0) && health.warning.is_empty()).await;
+    cloud.set_faults("fra-edge-1", json!({"receivedPrefixes": ["172.16.0.0/24"]})).await;
+    eventually("the test ends", async || cloud.get(&ams).await["failoverTestEndsAt"].is_null()).await;
 }

@@ -17,6 +17,8 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
     let _monapp = cloud.monapp("a").await;
     cloud.diagnosis(&trunk, "HEALTHY").await;
     assert_eq!(cloud.diagnosis(&connection, "routing instance").await.broken_layer, Some(Layer::Routes));
+    // The gateway need not answer yet, so nothing is said of it.
+    assert_eq!(cloud.health(&connection, |health| health.link_state == "UP").await.gateway_up, None);
     let instance = cloud.active_instance(&[&connection]).await;
     cloud.diagnosis(&connection, "HEALTHY").await;
 

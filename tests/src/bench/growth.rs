@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{
-    cost, history,
+    cost,
+    dashboard::{read_page, sign_in},
+    history,
     load::{median, milliseconds},
     site::Site,
 };
@@ -36,7 +38,7 @@ pub async fn measure() -> Result<Growth> {
         let site = Site::start(CLUSTERS, program_beside, &[]).await;
         site.fill(connections).await?;
         history::grow_to(&site.database, operations).await;
-        let cookie = sign_in(&site).await?;
+        let cookie = sign_in(&site, &site.accounts.tokens.admin).await?;
         sites.push((site, cookie));
     }
     let mut samples = [Vec::new(), Vec::new()];
@@ -86,10 +88,8 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
         ("workers", "/workers".to_owned()),
         ("audit trail", "/audit".to_owned()),
     ] {
-        let (request, started) = (http().get(format!("{}/ui{address}", site.address(0))), Instant::now());
-        let reply = request.header("Cookie", cookie).send().await?;
-        ensure!(reply.status() == 200, "/ui{address} gave {}", reply.status());
-        reply.bytes().await?;
+        let started = Instant::now();
+        read_page(site, cookie, &address).await?;
         note(&format!("dashboard: {name}"), milliseconds(started));
     }
     line.delete(&connection).await?;
@@ -127,16 +127,4 @@ async fn monapp(site: &Site) -> Result<Monapp> {
     let sessions = text.lines().filter(|line| line.starts_with("trunkline_connection_bgp_up{")).count();
     ensure!(sessions == connections, "the scrape has {sessions} sessions");
     Ok(Monapp { poll, scrape, memory_mib })
-}
-
-/// As the admin, who sees everything.
-async fn sign_in(site: &Site) -> Result<String> {
-    let request = http().post(format!("{}/ui/sign-in", site.address(0)));
-    let reply = request.body(format!("token={}", site.accounts.tokens.admin)).send().await?;
-    Ok(reply.headers().get("Set-Cookie").context("no session")?.to_str()?.split(';').next().unwrap().to_owned())
-}
-
-fn http() -> &'static reqwest::Client {
-    static HTTP: std::sync::LazyLock<reqwest::Client> = std::sync::LazyLock::new(crate::http);
-    &HTTP
 }

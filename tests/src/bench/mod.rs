@@ -1,6 +1,7 @@
 //! The benchmarks. Each checks its results, and then the invariants.
 
 mod cost;
+mod dashboard;
 pub mod engine;
 pub mod growth;
 mod history;

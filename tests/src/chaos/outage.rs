@@ -11,7 +11,7 @@ use crate::{Relay, Zones};
 pub enum Outage {
     /// Every connection to Postgres stops, and neither end is told.
     SilentPostgres,
-    /// Postgres crashes, and its synchronous standby takes over at another address.
+    /// Postgres falls silent for good, and its synchronous standby takes over at another address.
     PromotedStandby,
     DeadRedis,
     FrozenRedis,
@@ -38,8 +38,7 @@ impl Outage {
 
     pub(super) async fn mend(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
-            Self::SilentPostgres => zones.relays().iter().for_each(Relay::hang_up),
-            Self::PromotedStandby => {}
+            Self::SilentPostgres | Self::PromotedStandby => zones.relays().iter().for_each(Relay::hang_up),
             Self::DeadRedis => zones.redis.restart().await?,
             Self::FrozenRedis => zones.redis.process.signal(Signal::CONT),
             Self::DeadDevice => zones.simulator.set_faults(device, healthy())?,

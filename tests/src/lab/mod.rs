@@ -112,15 +112,19 @@ impl Lab {
 
     /// Leaves a router as a power cut would: with its disk, but with none of Trunkline's links, and the edge's FRR blank.
     pub async fn cut_power(&self, router: &Node) {
-        if router.name == self.edge.name {
-            let end_frr = "pids=$(cat /run/frr/*.pid); kill -9 $pids
-                for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done";
-            router.run(end_frr).await;
-        }
         router.run("ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - || true").await;
+        router.run("rm -f /run/trunkline.*").await;
         if router.name == self.edge.name {
-            self.guest.expect("start_frr edge zebra bgpd bfdd staticd").await;
+            self.restart_frr().await;
         }
+    }
+
+    /// On the edge. It comes back blank.
+    pub async fn restart_frr(&self) {
+        let end_frr = "pids=$(cat /run/frr/*.pid); kill -9 $pids
+            for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done";
+        self.edge.run(end_frr).await;
+        self.guest.expect("start_frr edge zebra bgpd bfdd staticd").await;
     }
 
     fn new_node(&self, kind: &str) -> Node {

@@ -46,6 +46,7 @@ static TIDY: LazyLock<Script> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct Queue {
     config: Config,
+    channel: String,
     connection: MultiplexedConnection,
 }
 
@@ -59,7 +60,8 @@ impl Queue {
             .heartbeat_interval(HEARTBEAT)
             // Days, so that no difference between two clocks makes a live worker look dead.
             .missed_heartbeats(100_000);
-        Self { config, connection }
+        // The signals have a version of their own, so that they reach every server during an upgrade.
+        Self { config, channel: format!("trunkline:{installation}:v1:signals"), connection }
     }
 
     pub async fn waiting(&mut self) -> anyhow::Result<usize> {
@@ -106,11 +108,11 @@ impl Queue {
     }
 
     pub(super) async fn publish(&mut self, message: String) -> anyhow::Result<()> {
-        Ok(redis::cmd("PUBLISH").arg(self.channel()).arg(message).exec_async(&mut self.connection).await?)
+        Ok(redis::cmd("PUBLISH").arg(&self.channel).arg(message).exec_async(&mut self.connection).await?)
     }
 
-    pub(super) fn channel(&self) -> String {
-        format!("{}:signals", self.config.queue.as_ref())
+    pub(super) fn channel(&self) -> &str {
+        &self.channel
     }
 
     pub(super) fn storage(&self, batch_size: usize) -> RedisStorage<String, MultiplexedConnection> {

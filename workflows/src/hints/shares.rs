@@ -9,7 +9,7 @@ use std::{
 use tokio::{sync::Semaphore, task::JoinHandle};
 use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
-use trunkline_entities::{Result, operations::Hint};
+use trunkline_entities::operations::Hint;
 
 use crate::{Engine, turns::Turns};
 
@@ -22,7 +22,7 @@ pub(crate) struct Shares {
 
 /// The handling of one hint. It goes on if this is dropped.
 pub(crate) struct Delivery {
-    pub outcome: JoinHandle<Result<()>>,
+    pub outcome: JoinHandle<()>,
     /// Whether it waits behind other operations of its organization.
     pub is_in_line: bool,
 }
@@ -66,12 +66,11 @@ impl Engine {
             };
             let _worker = engine.shares.workers.acquire().await;
             engine.shares.waiting().remove(&hint.operation);
-            if engine.stopping.is_cancelled() {
-                return Ok(());
-            }
-            engine.run(&hint.operation).await.inspect_err(|error| {
+            if !engine.stopping.is_cancelled()
+                && let Err(error) = engine.run(&hint.operation).await
+            {
                 tracing::warn!(operation_id = %hint.operation, %error, "delivery failed; the sweeper will send another");
-            })
+            }
         });
         Some(Delivery { outcome, is_in_line })
     }

@@ -2,7 +2,6 @@
 
 use std::{sync::atomic::Ordering, time::Duration};
 
-use futures::future::join_all;
 use tokio_util::task::TaskTracker;
 use trunkline_entities::operations::{self, Patience};
 
@@ -24,9 +23,7 @@ pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> 
     if room == 0 || !is_up || quiet || is_silent(engine) {
         return Ok(0);
     }
-    // With a long queue, the old hints of an organization that has many are more likely waiting in it than lost.
-    let usual = engine.settings.hint_patience;
-    let patience = Patience { usual, in_a_crowd: if backlog > 100 { 15 * usual } else { usual } };
+    let patience = patience(engine, engine.settings.hint_patience, backlog);
     let overdue = operations::claim_overdue(engine.store.db(), patience, room).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "the sweep failed");
         Vec::new()
@@ -41,29 +38,31 @@ pub async fn sweep(engine: &Engine, queue: &mut Queue) -> anyhow::Result<usize> 
 
 /// Runs the operations that are due while Redis delivers no hint, whatever the cause. So losing Redis stops nothing.
 pub async fn stand_in(engine: &Engine, running: &TaskTracker) {
-    /// Long enough that two servers seldom run the same operation, which does no harm.
-    const PACE: Duration = Duration::from_millis(250);
+    const PACE: Duration = Duration::from_millis(100);
     loop {
         let is_needed = is_silent(engine) && engine.store.is_up() && !engine.hints.quiet.load(Ordering::Relaxed);
-        match if is_needed { run_due(engine, running, PACE).await } else { Ok(0) } {
-            Ok(1..) => {}
-            Ok(0) => tokio::time::sleep(PACE).await,
-            Err(error) => {
-                tracing::warn!(%error, "running operations without Redis failed");
-                tokio::time::sleep(engine.settings.hint_patience).await;
-            }
+        if is_needed && let Err(error) = start_due(engine, running).await {
+            tracing::warn!(%error, "running operations without Redis failed");
+            tokio::time::sleep(engine.settings.hint_patience).await;
         }
+        tokio::time::sleep(PACE).await;
     }
 }
 
-/// Returns how many it ran. One that fails does not keep the others from running.
-async fn run_due(engine: &Engine, running: &TaskTracker, patience: Duration) -> anyhow::Result<usize> {
-    let patience = Patience { usual: patience, in_a_crowd: patience };
-    let due = operations::claim_overdue(engine.store.db(), patience, 4 * engine.settings.workers).await?;
-    metrics::counter!("trunkline_operations_run_directly_total").increment(due.len() as u64);
-    let deliveries = due.into_iter().filter_map(|hint| engine.deliver(hint, running));
-    let outcomes = join_all(deliveries.map(|delivery| delivery.outcome)).await;
-    outcomes.into_iter().try_fold(0, |count, outcome| Ok(outcome?.map(|()| count + 1)?))
+/// It does not wait for them, since one organization's line may be long, and another's order may be due at any moment.
+async fn start_due(engine: &Engine, running: &TaskTracker) -> trunkline_entities::Result<()> {
+    // Long enough that two servers seldom run the same operation, which does no harm.
+    let usual = Duration::from_millis(250);
+    let patience = patience(engine, usual, engine.shares.backlog());
+    let due = operations::claim_overdue(engine.store.db(), patience, 100).await?;
+    let started = due.into_iter().filter_map(|hint| engine.deliver(hint, running)).count();
+    metrics::counter!("trunkline_operations_run_directly_total").increment(started as u64);
+    Ok(())
+}
+
+/// With a long queue, the old hints of an organization that has many are more likely waiting in it than lost.
+fn patience(engine: &Engine, usual: Duration, backlog: usize) -> Patience {
+    Patience { usual, in_a_crowd: if backlog > 100 { 15 * engine.settings.hint_patience } else { usual } }
 }
 
 fn is_silent(engine: &Engine) -> bool {

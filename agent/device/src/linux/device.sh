@@ -1,4 +1,4 @@
-# Runs on a Linux router, ahead of each of the driver's commands. driver.rs knows the exit statuses.
+# Runs on a Linux router, ahead of each of the driver's commands. driver.rs sets `role`, and knows the exit statuses.
 set -u
 umask 077
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" LC_ALL=C VTYSH_HISTFILE=/dev/null
@@ -53,6 +53,17 @@ at_once() { # command
   "$@" >/run/trunkline.shown && cat /run/trunkline.shown
 }
 
+# A reboot empties /run, and a restart of FRR gives bgpd another process id. Either loses the config.
+incarnation() { echo "$role $([ "$role" != edge ] || cat /run/frr/bgpd.pid 2>/dev/null)"; }
+note_configured() { incarnation >/run/trunkline.configured; }
+is_configured() { [ "$(cat /run/trunkline.configured 2>/dev/null)" = "$(incarnation)" ]; }
+
+# The agent may reach a router before its boot has restored it. The restore would then come between the agent's reading and
+# its patch, and the undo of that patch would empty the router again.
+finish_boot() {
+  [ ! -e $state/restore ] || is_configured || sh $state/restore >/dev/null 2>&1 || :
+}
+
 # Replaces a file whole, and only if it differs, since most saves change nothing.
 keep() { # path, mode; the content on standard input
   cat >/run/trunkline.kept || not_ready "Cannot write /run/trunkline.kept. Check that /run has room."
@@ -62,10 +73,10 @@ keep() { # path, mode; the content on standard input
   rm -f /run/trunkline.kept
 }
 
-# Without systemd, the operator has the boot run the script.
+# Without systemd, with a read-only /etc or with the unit masked, the operator has the boot run the script.
 run_at_boot() { # the unit on standard input
-  [ -d /run/systemd/system ] || return 0
   units=/etc/systemd/system
+  [ -d /run/systemd/system ] && [ -w $units ] && [ ! -L $units/trunkline-restore.service ] || return 0
   keep $units/trunkline-restore.service 644
   for wants in $units/multi-user.target.wants $units/frr.service.wants; do
     [ ! -L $wants/trunkline-restore.service ] || continue
@@ -150,7 +161,8 @@ run_vtysh() { # tries
     tries=$((tries - 1))
     if [ $tries = 0 ]; then
       need_frr "$(vtysh -c 'show daemons')"
-      printf '%s\n' "$said" >&2
+      # vtysh quotes the line, and at boot this goes to the journal.
+      printf '%s\n' "$said" | sed 's/ password .*/ password *** hidden ***/' >&2
       exit 70
     fi
     sleep 0.2

@@ -34,7 +34,11 @@ impl LinuxDriver {
 
     /// Runs commands under the device's lock, and returns what they print.
     async fn locked(&self, device: &Device, commands: &str) -> Result<String, Failure> {
-        let output = self.ssh.run(device, &format!("{FUNCTIONS}lock\n{commands}")).await?;
+        self.run(device, &format!("lock\n{commands}")).await
+    }
+
+    async fn run(&self, device: &Device, commands: &str) -> Result<String, Failure> {
+        let output = self.ssh.run(device, &format!("role={}\n{FUNCTIONS}{commands}", device.role)).await?;
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
         let stderr = Linux.redact(&String::from_utf8_lossy(&output.stderr));
         let said = stderr.lines().filter(|line| !line.is_empty()).take(20).collect::<Vec<_>>().join("\n");
@@ -57,7 +61,7 @@ impl Driver for LinuxDriver {
     async fn fence(&self, device: &Device, fence: &Fence, claim: bool) -> Result<Option<Marker>, Failure> {
         let mut commands = String::new();
         for _ in 0..10 {
-            let printed = self.locked(device, &format!("{commands}echo \"$marker\"")).await?;
+            let printed = self.run(device, &format!("finish_boot\nlock\n{commands}echo \"$marker\"")).await?;
             let found = read_marker(device, last_line(&printed))?;
             let raised = fence.raise(found.clone());
             if found.as_ref().map_or(!claim, |found| *found == raised) {
@@ -95,7 +99,7 @@ impl Driver for LinuxDriver {
 
     async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
         let patch = if change.always_commit && change.patch.is_empty() { &probe(device) } else { change.patch };
-        let batches = patch.batches.iter().map(invocation).collect::<String>() + "teach_addresses\n";
+        let batches = patch.batches.iter().map(invocation).collect::<String>() + "teach_addresses\nnote_configured\n";
         let check = if enables_ipv6(patch) { format!("need_ipv6 {REJECTED}\n") } else { String::new() };
         let (installation, epoch, marker) =
             (&fence.installation, fence.epoch, marker_line(&fence.marker(change.version)));
@@ -107,7 +111,7 @@ impl Driver for LinuxDriver {
     async fn save(&self, device: &Device, fence: &Fence, text: &str) -> Result<(), Failure> {
         let script = restore_script(device, text);
         let commands = format!(
-            "admit '{} {}'\nkeep $state/restore 600 <<'FILE'\n{script}FILE\nrun_at_boot <<'FILE'\n{RESTORE_UNIT}FILE",
+            "admit '{} {}'\n[ -e $state/restore ] || note_configured\nkeep $state/restore 600 <<'FILE'\n{script}FILE\nrun_at_boot <<'FILE'\n{RESTORE_UNIT}FILE",
             fence.installation, fence.epoch
         );
         self.locked(device, &commands).await.map(drop)
@@ -121,7 +125,7 @@ fn restore_script(device: &Device, text: &str) -> String {
     let [frr, links] = [frr, links].map(|batches| batches.into_iter().map(invocation).collect::<String>());
     let check = if enables_ipv6(&patch) { format!("need_ipv6 {NOT_READY}\n") } else { String::new() };
     format!(
-        "{FUNCTIONS}\n{RESTORE}\nadd_links() {{\n{check}{links}teach_addresses\n}}\n\nadd_frr() {{\n:\n{frr}}}\n\nrestore {}\n",
+        "role={}\n{FUNCTIONS}\n{RESTORE}\nadd_links() {{\n{check}{links}teach_addresses\n}}\n\nadd_frr() {{\n:\n{frr}}}\n\nrestore\n",
         device.role
     )
 }

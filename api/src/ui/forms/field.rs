@@ -13,6 +13,9 @@ use crate::{
     ui::{params::Params, templates::words, visit::Visit},
 };
 
+/// How many resources a form offers to choose from.
+const MOST_CHOICES: usize = 1_000;
+
 #[derive(Clone, Copy, Serialize)]
 pub struct Field {
     /// Its path in the request, which is also how the API names it in a fault.
@@ -211,9 +214,17 @@ impl Source {
                 members.iter().map(|stored| name(&stored.resource)).collect()
             }
             Self::Resources(kind) => {
-                let filter = resources::Filter { folders: visit.folders("").await?, ..Default::default() };
-                let mut all = resources::list(visit.db(), &[kind], filter, PageRequest::ALL).await?.items;
-                all.retain(|other| about.is_none_or(|about| about.organization_id == other.resource.organization_id));
+                let visible = visit.folders("").await?;
+                let organization = about.map(|about| &about.organization_id);
+                let mut all = Vec::new();
+                let mut next = Some(PageRequest { size: MOST_CHOICES as u64, after: None });
+                // A page of large resources ends early.
+                while let Some(request) = next.filter(|_| all.len() < MOST_CHOICES) {
+                    let filter = resources::Filter { folders: visible.clone(), organization, ..Default::default() };
+                    let page = resources::list(visit.db(), &[kind], filter, request).await?;
+                    next = page.next.map(|after| PageRequest { after: Some(after), ..request });
+                    all.extend(page.items);
+                }
                 let folders =
                     overview::folder_names(visit.db(), Some(all.iter().map(|stored| &stored.resource.folder_id)))
                         .await?;

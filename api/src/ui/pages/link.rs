@@ -17,6 +17,7 @@ pub async fn letter(visit: &Visit, id: &str) -> Result<Page> {
 }
 
 pub async fn routes(visit: &Visit, id: &str) -> Result<Page> {
+    visit.step_aside();
     tool(visit, id, "routes.html", "lookingGlass").await
 }
 

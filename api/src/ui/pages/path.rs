@@ -5,6 +5,7 @@ use trunkline_domain::{
     access::Permission,
     inventory::Inventory,
     resource::{Resource, Spec},
+    telemetry::BgpState,
 };
 use trunkline_entities::{
     overview, readings,
@@ -53,6 +54,8 @@ async fn path(
     let edge = placement.and_then(|placement| inventory.device(&placement.device)?.1.edge.as_ref());
     let staff = visit.may(Permission::Inspect);
     let reading = readings::recent(visit.db(), connection.map(|connection| &connection.id)).await?.into_values().next();
+    let session_up =
+        reading.as_ref().and_then(|it| Some(it.link_up? && it.session.as_ref()?.state == BgpState::Established));
     let gateway_up = reading.zip(link).and_then(|(reading, link)| reading.reaches_gateway(link.ipv6.is_some()));
     Ok(json!({
         "trunk": named(trunk),
@@ -67,6 +70,7 @@ async fn path(
         "edge": edge.filter(|_| staff).map(|edge| &edge.device),
         "vlan": link.and_then(|link| link.vlan),
         "handoff_vlan": link.and_then(|link| Some(link.handoff.as_ref()?.vlan)),
+        "session_up": session_up,
         "gateway_up": gateway_up,
         "addresses": link.and_then(|link| link.addresses),
         "peer_asn": link.map(|link| link.peer_asn),

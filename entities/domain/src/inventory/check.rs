@@ -1,6 +1,6 @@
 //! The rules that hold between the parts of an inventory.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use super::{Cluster, Device, DeviceRole, Inventory, PatchPanel, Pop};
 use crate::{
@@ -69,7 +69,7 @@ impl Check<'_> {
             self.model(&at, cluster, device);
             self.interface(format!("{at}.uplink"), device, &device.uplink);
             for port in &device.ports {
-                self.interface(format!("{at}.ports"), device, &port.name);
+                self.interface_or_port(format!("{at}.ports"), device, &port.name, false);
             }
             self.wiring(&at, cluster, device);
         }
@@ -121,7 +121,11 @@ impl Check<'_> {
     }
 
     fn interface(&mut self, field: String, device: &Device, name: &InterfaceName) {
-        self.faults.check(&field, device.model.check_interface(name, device.port(name).is_none()));
+        self.interface_or_port(field, device, name, device.port(name).is_none());
+    }
+
+    fn interface_or_port(&mut self, field: String, device: &Device, name: &InterfaceName, is_internal: bool) {
+        self.faults.check(&field, device.model.check_interface(name, is_internal));
         self.unique(field, format!("Interface {name} of {}", device.name));
     }
 
@@ -133,8 +137,9 @@ impl Check<'_> {
             let description = format!("{} is not in {}. Name one of its switches.", panel.device, pop.id);
             return self.faults.add(format!("{at}.device"), Reason::UnknownReference, description);
         };
+        let ports: HashSet<_> = device.ports.iter().map(|port| &port.name).collect();
         for (port, position) in panel.positions() {
-            if device.port(port).is_none() {
+            if !ports.contains(port) {
                 let description = format!("{} has no port {port}. Patch only ports that it lists.", device.name);
                 self.faults.add(format!("{at}.ports"), Reason::UnknownReference, description);
             }

@@ -55,12 +55,21 @@ impl Path<'_> {
         let has_ipv6 = other.ipv6.is_some();
         let is_in_use = self.is_undisturbed && self.connection.failover_until.is_none();
         let has_link = own.link_up == Some(true) && self.trunk_reading.is_none_or(|trunk| trunk.link_up != Some(false));
-        let is_established = |session: Option<&Session>| session.is_some_and(|it| it.state == BgpState::Established);
+        let is_shown_by_other = other_reading.is_some_and(|reading| is_established(reading.session.as_ref()));
         is_in_use
             && has_link
             && own.reaches_gateway(has_ipv6) == Some(true)
             && sessions(own, has_ipv6).all(is_established)
             && other_reading.is_none_or(|other| self.has_routes(own, other, has_ipv6))
+            // A session that is down or unread counts no prefixes, and any path has as many as that.
+            && (is_shown_by_other || self.has_a_route_to_the_tenant(own))
+    }
+
+    fn has_a_route_to_the_tenant(&self, own: &LinkState) -> bool {
+        let has_allotted =
+            self.connection.public().is_some_and(|public| public.subnet_allotted || public.nat_count > 0);
+        let has_received = sessions(own, true).flatten().any(|session| session.prefixes_received > Some(0));
+        has_received || has_allotted || !self.connection.static_routes().is_empty()
     }
 
     fn has_routes(&self, own: &LinkState, other: &LinkState, has_ipv6: bool) -> bool {
@@ -79,6 +88,10 @@ impl Path<'_> {
         };
         has_received && has_as_many(|session| session.prefixes_advertised)
     }
+}
+
+fn is_established(session: Option<&Session>) -> bool {
+    session.is_some_and(|session| session.state == BgpState::Established)
 }
 
 fn sessions(reading: &LinkState, has_ipv6: bool) -> impl Iterator<Item = Option<&Session>> {

@@ -4,12 +4,15 @@ mod noise;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
 pub use noise::Noise;
 use serde_json::{Value, json};
 
+use tokio::time::timeout;
+
 use super::{
+    dashboard::{read_page, sign_in},
     load::{median, milliseconds},
     site::Line,
 };
@@ -19,12 +22,13 @@ const AMS: &str = "ams-1-a";
 /// The quiet tenant orders for at least this long, and at least this often.
 const SPAN: Duration = Duration::from_secs(5);
 const FEWEST_ORDERS: usize = 6;
+const STUCK: Duration = Duration::from_secs(120);
 pub const SIZES: [usize; 2] = [290, 2_900];
 
-/// In milliseconds, from sending an order until it is done.
+/// In milliseconds, from sending an order until it is done. A median would hide one long stall.
 pub struct Slowdown {
-    pub median_alone: f64,
-    pub median: f64,
+    pub mean_alone: f64,
+    pub mean: f64,
     pub slowest: f64,
 }
 
@@ -32,6 +36,8 @@ pub struct Slowdown {
 pub struct Scaling {
     /// The quiet tenant's list of notices, with ten maintenances on that trunk's cluster.
     pub notices: [f64; 2],
+    /// Its Home, which shows them.
+    pub home: [f64; 2],
     /// Moving that trunk to another cluster.
     pub relocation: [f64; 2],
 }
@@ -48,29 +54,28 @@ pub async fn slowdown(noise: Noise) -> Result<Slowdown> {
     noise.prepare(&street).await?;
     let alone = order_in_turn(&quiet).await?;
     let mut clients = noise.start(&street).await?;
-    let beside = order_in_turn(&quiet).await?;
+    let beside = timeout(STUCK, order_in_turn(&quiet)).await.context("the quiet tenant's order is stuck")??;
     // A client ends only when it gets an answer that it did not expect, and then there was no such noise.
     if let Some(ended) = clients.try_join_next() {
         ended??;
     }
-    let slowest = beside.iter().copied().fold(0.0, f64::max);
-    Ok(Slowdown { median_alone: median(alone), median: median(beside), slowest })
+    noise.require_effect(&street).await?;
+    let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
+    Ok(Slowdown { mean_alone: mean(&alone), mean: mean(&beside), slowest: beside.iter().copied().fold(0.0, f64::max) })
 }
 
 pub async fn scaling() -> Result<Scaling> {
-    let mut scaling = Scaling { notices: [0.0; 2], relocation: [0.0; 2] };
+    let mut scaling = Scaling { notices: [0.0; 2], home: [0.0; 2], relocation: [0.0; 2] };
     for (index, size) in SIZES.into_iter().enumerate() {
         let street = Street::start().await;
         line(&street.zones.as_stranger(), "fra-1").await;
         street.fill(size).await?;
         street.plan_maintenances().await;
-        let mut notices = Vec::new();
-        for _ in 0..100 {
-            let started = Instant::now();
-            street.zones.stranger.get::<Value>("/cic/v1/maintenanceNotices").await?;
-            notices.push(milliseconds(started));
-        }
-        scaling.notices[index] = median(notices);
+        let read_notices =
+            async || Ok(street.zones.stranger.get::<Value>("/cic/v1/maintenanceNotices").await.map(drop)?);
+        scaling.notices[index] = median_time(read_notices).await?;
+        let cookie = sign_in(&street.zones, &street.zones.accounts.tenants[1].token).await?;
+        scaling.home[index] = median_time(async || read_page(&street.zones, &cookie, "").await).await?;
 
         street.add_second_cluster().await?;
         let mut relocations = Vec::new();
@@ -113,6 +118,16 @@ impl Street {
         inventory["points_of_presence"][0]["clusters"][1]["handoff_vlans"] = "1000-3999".into();
         Ok(self.zones.put_inventory(&inventory).await.map(drop)?)
     }
+}
+
+async fn median_time(read: impl AsyncFn() -> Result<()>) -> Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..500 {
+        let started = Instant::now();
+        read().await?;
+        times.push(milliseconds(started));
+    }
+    Ok(median(times))
 }
 
 async fn line(tenant: &Cloud, pop: &str) -> Line {

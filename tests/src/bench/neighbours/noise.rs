@@ -1,4 +1,4 @@
-//! What a noisy tenant, or staff on its behalf, can do with the default quotas and within the default rate limit.
+//! What a noisy tenant, or staff on its behalf, can do within the default rate limit.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -12,6 +12,7 @@ use tokio::{
     time::{MissedTickBehavior, interval, sleep},
 };
 use trunkline_device::SimFaults;
+use trunkline_domain::Reason;
 
 use super::{AMS, SIZES, Street, relocate};
 use crate::{Cloud, Res, connection_body, path, peering, test_inventory};
@@ -61,6 +62,8 @@ impl Noise {
         match self {
             Self::Burst => street.lift_connection_quota().await,
             Self::Cancels => {
+                // The orders that are rolling back count too, and the quota would end the noise.
+                street.lift_connection_quota().await;
                 let reject_containing = Some("remote-as 4200100666".to_owned());
                 let slow = SimFaults { apply_delay_ms: 2_000, reject_containing, ..SimFaults::default() };
                 zones.simulator.set_faults(&"ams-edge-1".parse()?, slow)?;
@@ -128,6 +131,19 @@ impl Noise {
         sleep(Duration::from_secs(1)).await;
         Ok(clients)
     }
+
+    /// Fails if the answers that its clients accept have left it without its point.
+    pub(super) async fn require_effect(self, street: &Street) -> Result<()> {
+        let (operations, at_least) = match self {
+            Self::Burst => ("workflow = 'connection.create'", 300),
+            Self::Cancels => ("error->>'reason' = 'CANCELLED'", 1),
+            _ => return Ok(()),
+        };
+        let own = format!("operations WHERE folder_id = '{}' AND {operations}", street.noisy.folder);
+        let count = street.zones.database.count(&own).await;
+        ensure!(count >= at_least, "the noise has only {count} operations with {operations}");
+        Ok(())
+    }
 }
 
 /// Each client sends the request again as soon as it has the answer, as far as the rate limit allows.
@@ -160,10 +176,9 @@ async fn order_and_cancel(cloud: Cloud, trunk: Res) -> Result<Infallible> {
     loop {
         let order: Value = cloud.tenant.post(path::PRIVATE, &body).await?;
         sleep(Duration::from_secs(3)).await;
-        // One that is done by now cannot be cancelled, and is deleted so that the quota lasts.
-        if cloud.tenant.cancel(order["id"].as_str().unwrap()).await.is_err() {
-            let id = order["metadata"]["privateConnectionId"].as_str().unwrap();
-            cloud.tenant.delete::<Value>(&format!("{}/{id}", path::PRIVATE)).await?;
+        match cloud.tenant.cancel(order["id"].as_str().unwrap()).await {
+            Err(error) if error.reason() != Some(Reason::TooLate) => return Err(error.into()),
+            _ => {}
         }
     }
 }
