@@ -52,7 +52,9 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let (access, edge) = (&site.lab.access, &site.lab.edge);
     let config = async || edge.run("vtysh -c 'show running-config'").await;
     let before = config().await;
-    edge.run("TMPDIR=/run systemd-analyze verify --man=no /etc/systemd/system/trunkline-restore.service").await;
+    // It writes to /tmp, which is read-only in the guest.
+    let verify = "mount -t tmpfs tmpfs /tmp && systemd-analyze verify --man=no trunkline-restore.service";
+    assert_eq!(edge.run(&format!("unshare --mount sh -c '{verify}' 2>&1")).await, "");
     assert_eq!(edge.run("stat -c %a /var/lib/trunkline/restore").await.trim(), "600");
 
     site.lab.cut_power(access).await;

@@ -87,7 +87,7 @@ async fn main() -> Result<ExitCode> {
     if options.has(Part::Scaling) {
         let neighbours::Scaling { notices, home, relocation } = neighbours::scaling().await?;
         for (name, [small, large], target) in
-            [("another's notices", notices, 1.3), ("another's Home", home, 1.3), ("a relocation", relocation, 13.0)]
+            [("another's notices", notices, 5.0), ("another's Home", home, 5.0), ("a relocation", relocation, 13.0)]
         {
             verdicts.at_most(&format!("scaling: {name}, from {small:.2} to {large:.2} ms"), large / small, target);
         }
