@@ -33,8 +33,16 @@ pub struct Notice {
 pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
     let (heads, mut notices) = (clusters::all(visit.db()).await?, Vec::new());
     if visit.engine().workforce().servers.is_empty() {
-        let text = "This server cannot reach Redis. Orders are accepted, and wait.";
-        notices.push(Notice::new(true, "No workers", text, "/ui/workers"));
+        let text = "This server cannot reach Redis. It runs orders by itself, a little more slowly.";
+        notices.push(Notice::new(false, "No Redis", text, "/ui/workers"));
+    }
+    if visit.store().is_full() {
+        notices.push(Notice::new(
+            true,
+            "Disk full",
+            "Postgres has no room on its disk, so orders fail.",
+            "/ui/workers",
+        ));
     }
     notices.extend(heads.iter().flat_map(of_cluster));
     for it in comparisons(visit).await?.into_iter().filter(|it| it.differing_since.is_some()) {
