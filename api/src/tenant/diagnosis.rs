@@ -61,8 +61,7 @@ async fn connection(call: &Call, kind: Kind, id: &str) -> Reply<Diagnosis> {
         peer_asn: connection.peer_asn,
         cloud_asn: call.store().require_inventory(call.db()).await?.asn,
         has_key: connection.key.is_some(),
-        has_static_routes: !connection.static_routes().is_empty()
-            || connection.public().is_some_and(|public| public.subnet_allotted || public.nat_count > 0),
+        has_static_routes: connection.is_routed_without_bgp(),
         routing: match &unannounced {
             _ if connection.public().is_some() => Routing::Public,
             Some(unannounced) => Routing::Attached { unannounced },

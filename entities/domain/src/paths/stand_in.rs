@@ -66,10 +66,8 @@ impl Path<'_> {
     }
 
     fn has_a_route_to_the_tenant(&self, own: &LinkState) -> bool {
-        let has_allotted =
-            self.connection.public().is_some_and(|public| public.subnet_allotted || public.nat_count > 0);
         let has_received = sessions(own, true).flatten().any(|session| session.prefixes_received > Some(0));
-        has_received || has_allotted || !self.connection.static_routes().is_empty()
+        has_received || self.connection.is_routed_without_bgp()
     }
 
     fn has_routes(&self, own: &LinkState, other: &LinkState, has_ipv6: bool) -> bool {

@@ -226,6 +226,12 @@ impl Joint {
 }
 
 impl Connection {
+    /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted addresses.
+    pub fn is_routed_without_bgp(&self) -> bool {
+        let has_allotted = self.public().is_some_and(|public| public.subnet_allotted || public.nat_count > 0);
+        has_allotted || !self.static_routes().is_empty()
+    }
+
     pub fn peering_subnets(&self) -> impl Iterator<Item = AnyPrefix> + use<> {
         let ipv4 = self.addresses.map(|addresses| AnyPrefix::V4(addresses.subnet));
         ipv4.into_iter().chain(self.ipv6.map(|addresses| AnyPrefix::V6(addresses.subnet)))
