@@ -12,7 +12,7 @@ use trunkline_domain::{
     resource::{Change, Resource},
 };
 use trunkline_entities::{
-    Result, Tx,
+    Error, Result, Tx,
     audit::{self, Event},
     clusters::{self, Head},
     inventory, operations, overview, pools, port_marks, quotas, resources, versions,
@@ -86,11 +86,7 @@ impl Engine {
         after: &Inventory,
         options: EditOptions<'_>,
     ) -> Result<Edited> {
-        let mut faults = Faults::default();
-        after.check(&mut faults);
-        faults.into_result()?;
-
-        let differences = after.differences_from(before)?;
+        let differences = check_and_compare(before.cloned(), after.clone()).await?;
         let removed = differences.iter().flat_map(Difference::removed).collect();
         let mut edited = Edited { differences, removed, outages: Vec::new(), republished: Vec::new() };
         if before != Some(after) {
@@ -144,6 +140,18 @@ impl Edited {
         }
         Ok(())
     }
+}
+
+/// With thousands of ports this would hold up an async thread. It does not wait among other heavy work, since every order
+/// waits for the edit's lock meanwhile.
+async fn check_and_compare(before: Option<Inventory>, after: Inventory) -> Result<Vec<Difference>> {
+    let compared = tokio::task::spawn_blocking(move || {
+        let mut faults = Faults::default();
+        after.check(&mut faults);
+        faults.into_result()?;
+        Ok(after.differences_from(before.as_ref())?)
+    });
+    compared.await.map_err(|error| Error::internal(error.to_string()))?
 }
 
 /// Every resource that the edit may concern, as it is and as an unfinished operation will leave it.

@@ -11,7 +11,7 @@ use trunkline_domain::{Reason, Refusal, access::Permission, quoted, resource::Re
 use trunkline_entities::{
     Error,
     accounts::sessions,
-    overview,
+    heavy, overview,
     resources::{self, Stored},
 };
 use trunkline_wire::{operation::Status, resource::collection};
@@ -154,5 +154,5 @@ pub fn route(resource: &Resource) -> String {
 
 async fn json_of(response: Response) -> Result<Value> {
     let bytes = response.into_body().into_bytes().await.map_err(|error| Error::internal(error.to_string()))?;
-    Ok(serde_json::from_slice(&bytes)?)
+    heavy::run_if(bytes.len() > heavy::BYTES, async move { Ok(serde_json::from_slice(&bytes)?) }).await
 }
