@@ -53,11 +53,18 @@ pub async fn main() -> ExitCode {
 }
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
-    if let Some((noun, matches)) = matches.subcommand().filter(|(name, _)| !Command::has_subcommand(name)) {
+    if let Some((noun, matches)) = matches
+        .subcommand()
+        .filter(|(name, _)| !Command::has_subcommand(name))
+    {
         return cli::run(noun, matches).await;
     }
     let Cli { command, log } = Cli::from_arg_matches(&matches)?;
-    log.install(if matches!(command, Command::Serve(_)) { "info" } else { "warn" })?;
+    log.install(if matches!(command, Command::Serve(_)) {
+        "info"
+    } else {
+        "warn"
+    })?;
     match command {
         Command::Serve(serve) => serve.run(stop_signal()?).await,
         Command::Migrate(database) => database.migrate().await,

@@ -19,7 +19,12 @@ use trunkline_process::duration;
 pub struct Database {
     /// Such as postgres://user:password@host/trunkline. Another machine's certificate is checked unless ?sslmode= says
     /// otherwise, and ?sslrootcert=FILE names its authority
-    #[arg(long, env = "TRUNKLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     database_url: String,
 }
 
@@ -28,7 +33,12 @@ pub struct State {
     #[command(flatten)]
     database: Database,
     /// Encrypts BGP keys: 32 bytes in base64, the same on every server. Make one with `openssl rand -base64 32`
-    #[arg(long, env = "TRUNKLINE_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_SECRET_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
     secret_key: String,
 }
 
@@ -58,13 +68,21 @@ pub struct RotateKey {
     #[command(flatten)]
     state: State,
     /// The key that takes the place of --secret-key
-    #[arg(long, env = "TRUNKLINE_NEW_SECRET_KEY", hide_env_values = true, value_name = "KEY")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_NEW_SECRET_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
     new_secret_key: String,
 }
 
 impl Database {
     pub async fn migrate(&self) -> anyhow::Result<()> {
-        match migrate(&self.database_url).await.context("cannot migrate")? {
+        match migrate(&self.database_url)
+            .await
+            .context("cannot migrate")?
+        {
             0 => println!("The database is up to date."),
             count => println!("Migrations applied: {count}."),
         }
@@ -75,10 +93,19 @@ impl Database {
 impl State {
     pub async fn check(&self) -> anyhow::Result<()> {
         let store = self.open(1).await?;
-        review::findings(&store).await?.iter().for_each(|finding| println!("to review: {}", finding.message));
+        review::findings(&store)
+            .await?
+            .iter()
+            .for_each(|finding| println!("to review: {}", finding.message));
         let violations = invariants::check(&store).await?;
-        violations.iter().for_each(|violation| println!("invariant {}: {}", violation.invariant, violation.message));
-        anyhow::ensure!(violations.is_empty(), "violations found: {}", violations.len());
+        violations.iter().for_each(|violation| {
+            println!("invariant {}: {}", violation.invariant, violation.message)
+        });
+        anyhow::ensure!(
+            violations.is_empty(),
+            "violations found: {}",
+            violations.len()
+        );
         println!("All invariants hold.");
         Ok(())
     }
@@ -95,24 +122,35 @@ impl State {
 
     async fn migrate_and_open(&self, connections: u32) -> anyhow::Result<Store> {
         self.cipher()?;
-        migrate(&self.database.database_url).await.context("cannot migrate")?;
+        migrate(&self.database.database_url)
+            .await
+            .context("cannot migrate")?;
         self.open(connections).await
     }
 
     async fn open(&self, connections: u32) -> anyhow::Result<Store> {
-        Store::open(&self.database.database_url, connections, self.cipher()?).await.context("cannot open the database")
+        Store::open(&self.database.database_url, connections, self.cipher()?)
+            .await
+            .context("cannot open the database")
     }
 
     fn cipher(&self) -> anyhow::Result<Cipher> {
-        self.secret_key.parse().map_err(|advice| anyhow!("--secret-key: {advice}"))
+        self.secret_key
+            .parse()
+            .map_err(|advice| anyhow!("--secret-key: {advice}"))
     }
 }
 
 impl AdminToken {
     pub async fn run(&self) -> anyhow::Result<()> {
         let tx = self.state.open(1).await?.begin().await?;
-        let expires_at = self.expires_in.map(|duration| trunkline_domain::now() + duration);
-        let admin = Grant { role: Role::Admin, scope: Scope::Installation };
+        let expires_at = self
+            .expires_in
+            .map(|duration| trunkline_domain::now() + duration);
+        let admin = Grant {
+            role: Role::Admin,
+            scope: Scope::Installation,
+        };
         let secret = accounts::enrol(&tx, &self.subject, &[admin], expires_at).await?;
         tx.commit().await?;
         println!("{secret}");
@@ -129,7 +167,9 @@ impl FinishRestore {
         if self.keep_tokens {
             println!("The tokens are kept. The servers may start.");
         } else {
-            println!("Tokens revoked: {revoked}. Make an admin's with `trunkline admin-token`, and start the servers.");
+            println!(
+                "Tokens revoked: {revoked}. Make an admin's with `trunkline admin-token`, and start the servers."
+            );
         }
         Ok(())
     }
@@ -137,10 +177,20 @@ impl FinishRestore {
 
 impl RotateKey {
     pub async fn run(&self) -> anyhow::Result<()> {
-        let new = self.new_secret_key.parse().map_err(|advice| anyhow!("--new-secret-key: {advice}"))?;
-        let rotated = rotation::rotate(&self.state.database.database_url, &self.state.cipher()?, &new).await;
+        let new = self
+            .new_secret_key
+            .parse()
+            .map_err(|advice| anyhow!("--new-secret-key: {advice}"))?;
+        let rotated = rotation::rotate(
+            &self.state.database.database_url,
+            &self.state.cipher()?,
+            &new,
+        )
+        .await;
         match rotated.context("cannot rotate the key")? {
-            Some(rows) => println!("Rows encrypted anew: {rows}. Start the servers with the new key."),
+            Some(rows) => {
+                println!("Rows encrypted anew: {rows}. Start the servers with the new key.")
+            }
             None => println!("The database is under the new key already."),
         }
         Ok(())

@@ -5,7 +5,9 @@ use std::{net::SocketAddr, num::NonZero, time::Duration};
 use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
 use trunkline_process::{Listener, TlsOptions, TrustOption, announce_ready, duration};
-use trunkline_workflows::{Engine, Settings, catalog, hints::RedisAddress, jobs::billing::Endpoint};
+use trunkline_workflows::{
+    Engine, Settings, catalog, hints::RedisAddress, jobs::billing::Endpoint,
+};
 
 use crate::{database::State, server::Server};
 
@@ -14,9 +16,19 @@ pub struct Options {
     #[command(flatten)]
     state: State,
     /// redis://:password@host:6379, or redis+sentinel://:password@host1:26379,host2:26379/service. rediss asks for TLS
-    #[arg(long, env = "TRUNKLINE_REDIS_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_REDIS_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     redis_url: String,
-    #[arg(long, env = "TRUNKLINE_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_LISTEN",
+        default_value = "127.0.0.1:8080",
+        value_name = "ADDRESS"
+    )]
     listen: SocketAddr,
     #[command(flatten)]
     tls: TlsOptions,
@@ -48,7 +60,12 @@ pub struct Options {
     #[arg(long, env = "TRUNKLINE_REQUESTS_IN_FLIGHT")]
     requests_in_flight: Option<u16>,
     /// Where usage records are posted. Without it they wait, and statements still work
-    #[arg(long, env = "TRUNKLINE_BILLING_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_BILLING_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     billing_url: Option<String>,
     /// Sent there as a bearer token
     #[arg(
@@ -67,7 +84,9 @@ pub struct Options {
 impl Options {
     pub async fn run(self, stop: CancellationToken) -> anyhow::Result<()> {
         // The start may hang, on a silent database or behind another server's migration.
-        let Some(server) = stop.run_until_cancelled(self.start()).await.transpose()? else { return Ok(()) };
+        let Some(server) = stop.run_until_cancelled(self.start()).await.transpose()? else {
+            return Ok(());
+        };
         tracing::info!(url = server.url, "listening");
         announce_ready();
         stop.cancelled().await;
@@ -77,12 +96,29 @@ impl Options {
 
     async fn start(self) -> anyhow::Result<Server> {
         let (trust, tls) = (self.trust.get(), self.tls.identity()?);
-        let redis = RedisAddress::new(&self.redis_url, &trust).map_err(|advice| anyhow!("--redis-url: {advice}"))?;
-        anyhow::ensure!(self.lease >= Duration::from_secs(1), "--lease must be at least 1s");
-        let billing = self.billing_url.as_deref().map(|url| Endpoint::new(url, self.billing_token.as_deref(), &trust));
+        let redis = RedisAddress::new(&self.redis_url, &trust)
+            .map_err(|advice| anyhow!("--redis-url: {advice}"))?;
+        anyhow::ensure!(
+            self.lease >= Duration::from_secs(1),
+            "--lease must be at least 1s"
+        );
+        let billing = self
+            .billing_url
+            .as_deref()
+            .map(|url| Endpoint::new(url, self.billing_token.as_deref(), &trust));
         let billing = billing.transpose()?;
-        let store = self.state.open_to_serve(2 * u32::from(self.workers)).await?;
-        let Self { lease, max_backoff, keep_operations, keep_idempotency_keys, public_metrics, .. } = self;
+        let store = self
+            .state
+            .open_to_serve(2 * u32::from(self.workers))
+            .await?;
+        let Self {
+            lease,
+            max_backoff,
+            keep_operations,
+            keep_idempotency_keys,
+            public_metrics,
+            ..
+        } = self;
         let settings = Settings {
             workers: self.workers.into(),
             lease,
@@ -96,7 +132,17 @@ impl Options {
         let engine = Engine::new(store, catalog::registry(), settings).await?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let requests_in_flight = Some(self.requests_in_flight.map_or(cores.max(2), usize::from));
-        let api = trunkline_api::Settings { rate_limit: Some(self.rate_limit), requests_in_flight, public_metrics };
-        Ok(Server::start(engine, redis, Listener::bind(self.listen, tls).await?, api, ()))
+        let api = trunkline_api::Settings {
+            rate_limit: Some(self.rate_limit),
+            requests_in_flight,
+            public_metrics,
+        };
+        Ok(Server::start(
+            engine,
+            redis,
+            Listener::bind(self.listen, tls).await?,
+            api,
+            (),
+        ))
     }
 }

@@ -26,7 +26,10 @@ impl Server {
         settings: trunkline_api::Settings,
         extra_routes: impl OpenApi + 'static,
     ) -> Self {
-        let (url, routes) = (listener.url.clone(), trunkline_api::endpoint(engine.clone(), settings, extra_routes));
+        let (url, routes) = (
+            listener.url.clone(),
+            trunkline_api::endpoint(engine.clone(), settings, extra_routes),
+        );
         let mut tasks = JoinSet::new();
         tasks.spawn(hints::serve(engine.clone(), redis));
         tasks.spawn(jobs::serve(engine.clone()));

@@ -52,24 +52,69 @@ pub async fn run(
     fence: &Fence,
     devices: &[Device],
 ) -> trunkline_client::Result<Ending> {
-    let (started, mut report) = (Instant::now(), ReportRequest { epoch: fence.epoch, ..ReportRequest::default() });
+    let (started, mut report) = (
+        Instant::now(),
+        ReportRequest {
+            epoch: fence.epoch,
+            ..ReportRequest::default()
+        },
+    );
     let fenced = agent.devices.fence_each(devices, fence).await;
-    report.unreachable = fenced.iter().filter_map(|it| silence(it.as_ref().err()?)).collect();
+    report.unreachable = fenced
+        .iter()
+        .filter_map(|it| silence(it.as_ref().err()?))
+        .collect();
     let reached_none = !devices.is_empty() && report.unreachable.len() == devices.len();
     let outcome = match fenced.into_iter().collect::<Result<Vec<_>, _>>() {
         Err(failure) => Err(failure),
         Ok(markers) => {
-            let markers = markers.into_iter().map(|(device, marker)| (device.to_string(), marker)).collect();
-            let job =
-                agent.api.take(cluster, &TakeRequest { epoch: fence.epoch, markers, catch_up_device: None }).await?;
+            let markers = markers
+                .into_iter()
+                .map(|(device, marker)| (device.to_string(), marker))
+                .collect();
+            let job = agent
+                .api
+                .take(
+                    cluster,
+                    &TakeRequest {
+                        epoch: fence.epoch,
+                        markers,
+                        catch_up_device: None,
+                    },
+                )
+                .await?;
             report.attempt_id = Some(job.attempt_id.clone());
             // The inventory may have changed since the poll, and the config's own topology is the one to render by.
-            let in_service = |device: &&Device| devices.iter().any(|polled| polled.name == device.name);
-            let devices: Vec<_> = job.config.topology.devices.iter().filter(in_service).cloned().collect();
-            let Job { version, always_commit, drift_check, ref config, .. } = job;
-            carry_out(&agent.devices, &Work { config, version, always_commit, drift_check }, &devices, fence)
-                .await
-                .inspect(|done| log(cluster, version, done))
+            let in_service =
+                |device: &&Device| devices.iter().any(|polled| polled.name == device.name);
+            let devices: Vec<_> = job
+                .config
+                .topology
+                .devices
+                .iter()
+                .filter(in_service)
+                .cloned()
+                .collect();
+            let Job {
+                version,
+                always_commit,
+                drift_check,
+                ref config,
+                ..
+            } = job;
+            carry_out(
+                &agent.devices,
+                &Work {
+                    config,
+                    version,
+                    always_commit,
+                    drift_check,
+                },
+                &devices,
+                fence,
+            )
+            .await
+            .inspect(|done| log(cluster, version, done))
         }
     };
     let ending = match &outcome {
@@ -81,10 +126,18 @@ pub async fn run(
     match outcome {
         Ok(Done { commands, drift }) => {
             let share = REPORT_BYTES / (commands.len() + drift.len()).max(1);
-            let clipped = |found: DriftFound| DriftFound { commands: clip(found.commands, share), ..found };
-            report.drift = drift.into_iter().map(|(device, found)| (device.to_string(), clipped(found))).collect();
-            report.commands =
-                commands.into_iter().map(|(device, text)| (device.to_string(), clip(text, share))).collect();
+            let clipped = |found: DriftFound| DriftFound {
+                commands: clip(found.commands, share),
+                ..found
+            };
+            report.drift = drift
+                .into_iter()
+                .map(|(device, found)| (device.to_string(), clipped(found)))
+                .collect();
+            report.commands = commands
+                .into_iter()
+                .map(|(device, text)| (device.to_string(), clip(text, share)))
+                .collect();
         }
         Err(failure) => {
             report.unreachable.extend(silence(&failure));
@@ -96,15 +149,30 @@ pub async fn run(
 }
 
 /// Logs a failure, and gives it the form that the API takes.
-pub(crate) fn reported(Failure { device, kind, message }: Failure) -> DeviceFailure {
+pub(crate) fn reported(
+    Failure {
+        device,
+        kind,
+        message,
+    }: Failure,
+) -> DeviceFailure {
     tracing::warn!(%device, ?kind, "{message}");
-    DeviceFailure { device, rejected: kind == FailureKind::Rejected, message: clip(message, ERROR_BYTES) }
+    DeviceFailure {
+        device,
+        rejected: kind == FailureKind::Rejected,
+        message: clip(message, ERROR_BYTES),
+    }
 }
 
 /// The device's name and its error, if it did not answer.
 fn silence(failure: &Failure) -> Option<(String, String)> {
     let is_silent = failure.kind == FailureKind::Unreachable;
-    is_silent.then(|| (failure.device.to_string(), clip(failure.message.clone(), ERROR_BYTES)))
+    is_silent.then(|| {
+        (
+            failure.device.to_string(),
+            clip(failure.message.clone(), ERROR_BYTES),
+        )
+    })
 }
 
 pub(crate) async fn carry_out(
@@ -113,23 +181,60 @@ pub(crate) async fn carry_out(
     devices: &[Device],
     fence: &Fence,
 ) -> Result<Done, Failure> {
-    let deploy = async |devices| drivers.deploy(devices, work.config, fence, work.version, work.always_commit).await;
+    let deploy = async |devices| {
+        drivers
+            .deploy(
+                devices,
+                work.config,
+                fence,
+                work.version,
+                work.always_commit,
+            )
+            .await
+    };
     let repaired = |commands: Commands| {
-        commands.into_iter().map(|(device, commands)| (device, DriftFound { commands, repaired: true }))
+        commands.into_iter().map(|(device, commands)| {
+            (
+                device,
+                DriftFound {
+                    commands,
+                    repaired: true,
+                },
+            )
+        })
     };
     match work.drift_check {
         None => {
             let Deployed { commands, drift } = deploy(devices).await?;
-            Ok(Done { commands, drift: repaired(drift).collect() })
+            Ok(Done {
+                commands,
+                drift: repaired(drift).collect(),
+            })
         }
-        Some(OnDrift::Repair) => {
-            Ok(Done { drift: repaired(deploy(devices).await?.commands).collect(), ..Done::default() })
-        }
+        Some(OnDrift::Repair) => Ok(Done {
+            drift: repaired(deploy(devices).await?.commands).collect(),
+            ..Done::default()
+        }),
         Some(OnDrift::Report) => {
-            let previews = try_join_all(devices.iter().map(|device| drivers.plan(device, work.config))).await?;
+            let previews = try_join_all(
+                devices
+                    .iter()
+                    .map(|device| drivers.plan(device, work.config)),
+            )
+            .await?;
             let (mut done, mut wiped) = (Done::default(), Vec::new());
-            for (device, preview) in devices.iter().zip(previews).filter(|(_, preview)| !preview.commands.is_empty()) {
-                done.drift.insert(device.name.clone(), DriftFound { commands: preview.commands, repaired: false });
+            for (device, preview) in devices
+                .iter()
+                .zip(previews)
+                .filter(|(_, preview)| !preview.commands.is_empty())
+            {
+                done.drift.insert(
+                    device.name.clone(),
+                    DriftFound {
+                        commands: preview.commands,
+                        repaired: false,
+                    },
+                );
                 // No person's work is lost with a device that has restarted, and its tenants are down.
                 wiped.extend(preview.wiped.then(|| device.clone()));
             }
@@ -143,9 +248,13 @@ pub(crate) async fn carry_out(
 
 pub(crate) fn count(cluster: &ClusterId, started: Instant, failure: Option<&Failure>) {
     let outcome = failure.map_or("deployed", |failure| outcome_name(failure.kind));
-    let labels = [("cluster", cluster.to_string()), ("outcome", outcome.to_owned())];
+    let labels = [
+        ("cluster", cluster.to_string()),
+        ("outcome", outcome.to_owned()),
+    ];
     counter!("trunkline_agent_attempts_total", &labels).increment(1);
-    histogram!("trunkline_agent_attempt_seconds", "cluster" => cluster.to_string()).record(started.elapsed());
+    histogram!("trunkline_agent_attempt_seconds", "cluster" => cluster.to_string())
+        .record(started.elapsed());
     if let Some(failure) = failure {
         let labels = [&labels[..], &[("device", failure.device.to_string())]].concat();
         counter!("trunkline_agent_device_failures_total", &labels).increment(1);

@@ -32,15 +32,28 @@ const LONGEST_TURN: Duration = Duration::from_secs(60);
 #[tracing::instrument(name = "cluster", skip_all, fields(%cluster))]
 pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken) {
     let held = metrics::gauge!("trunkline_agent_lease_held", "cluster" => cluster.to_string());
-    let ask = LeaseRequest { agent_id: agent.id.clone(), epoch: None };
+    let ask = LeaseRequest {
+        agent_id: agent.id.clone(),
+        epoch: None,
+    };
     let mut rests = Rests::default();
-    while let Some(lease) = stop.run_until_cancelled(agent.api.lease(&cluster, &ask)).await {
+    while let Some(lease) = stop
+        .run_until_cancelled(agent.api.lease(&cluster, &ask))
+        .await
+    {
         let pause = match lease {
             Ok(lease) => {
                 tracing::debug!(epoch = lease.fence.epoch, "took the lease");
                 let (fence, duration) = (lease.fence, Duration::from_millis(lease.duration_ms));
                 held.set(1);
-                let pause = Tenure { agent: &agent, cluster: &cluster, fence, duration }.hold(&stop, &mut rests).await;
+                let pause = Tenure {
+                    agent: &agent,
+                    cluster: &cluster,
+                    fence,
+                    duration,
+                }
+                .hold(&stop, &mut rests)
+                .await;
                 held.set(0);
                 pause
             }
@@ -77,17 +90,25 @@ impl Tenure<'_> {
         let serve = async {
             let served = self.serve(&ending, rests).await;
             ending.cancel();
-            served.inspect_err(|error| tracing::warn!("giving up the lease: {error}")).unwrap_or(SHORT_BREAK)
+            served
+                .inspect_err(|error| tracing::warn!("giving up the lease: {error}"))
+                .unwrap_or(SHORT_BREAK)
         };
         let ((), pause) = tokio::join!(renew, serve);
         // If this fails, the lease runs out by itself.
-        let api = self.agent.api.with_timeouts(Duration::from_secs(1), Duration::ZERO);
+        let api = self
+            .agent
+            .api
+            .with_timeouts(Duration::from_secs(1), Duration::ZERO);
         let _ = api.release(self.cluster, self.fence.epoch).await;
         pause
     }
 
     async fn renew(&self) -> Result<Infallible> {
-        let request = LeaseRequest { agent_id: self.agent.id.clone(), epoch: Some(self.fence.epoch) };
+        let request = LeaseRequest {
+            agent_id: self.agent.id.clone(),
+            epoch: Some(self.fence.epoch),
+        };
         loop {
             sleep(self.duration / 3).await;
             self.agent.api.lease(self.cluster, &request).await?;
@@ -104,7 +125,12 @@ impl Tenure<'_> {
         let mut answering = Box::pin(catch_up::answering(self.agent, Vec::new(), try_again));
         loop {
             let until_check = check_at.saturating_duration_since(Instant::now());
-            let timeout = if ready { until_check } else { self.agent.drift_interval }.min(LONG_POLL);
+            let timeout = if ready {
+                until_check
+            } else {
+                self.agent.drift_interval
+            }
+            .min(LONG_POLL);
             let pointers = tokio::select! {
                 biased;
                 () = ending.cancelled() => return Ok(SHORT_BREAK),
@@ -129,7 +155,9 @@ impl Tenure<'_> {
             ready = pointers.ready;
             if ready && pointers.mirrored {
                 // A look reads every device, so it waits for a new version or for the next drift check.
-                if surveyed.replace(pointers.last_new) != Some(pointers.last_new) || Instant::now() >= check_at {
+                if surveyed.replace(pointers.last_new) != Some(pointers.last_new)
+                    || Instant::now() >= check_at
+                {
                     if takeover::attempt(self.agent, self.cluster, self.fence.epoch).await? {
                         return Ok(SHORT_BREAK);
                     }
@@ -176,5 +204,8 @@ impl Tenure<'_> {
 
 /// Whether the cluster has changed since the poll, so the next poll tells what to do.
 fn is_overtaken(error: &trunkline_client::Error) -> bool {
-    matches!(error.reason(), Some(Reason::ClusterPaused | Reason::DevicesChanged))
+    matches!(
+        error.reason(),
+        Some(Reason::ClusterPaused | Reason::DevicesChanged)
+    )
 }

@@ -32,7 +32,9 @@ impl Agent {
     pub async fn run(mut self, stop: CancellationToken) {
         metrics::install();
         // An address that hangs must be left well within a lease.
-        self.api = self.api.with_timeouts(Duration::from_secs(3), Duration::from_secs(5));
+        self.api = self
+            .api
+            .with_timeouts(Duration::from_secs(3), Duration::from_secs(5));
         let (agent, tasks) = (Arc::new(self), TaskTracker::new());
         // Whatever ends this future ends the clusters' tasks too.
         let mut working: BTreeMap<ClusterId, _> = BTreeMap::new();
@@ -42,7 +44,9 @@ impl Agent {
                 ::metrics::gauge!("trunkline_agent_api_up").set(u8::from(clusters.is_ok()));
                 match clusters {
                     Ok(clusters) => {
-                        for (gone, _) in working.extract_if(.., |cluster, _| !clusters.contains(cluster)) {
+                        for (gone, _) in
+                            working.extract_if(.., |cluster, _| !clusters.contains(cluster))
+                        {
                             ::metrics::gauge!("trunkline_agent_lease_held", "cluster" => gone.to_string()).set(0);
                         }
                         for cluster in clusters {

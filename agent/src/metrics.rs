@@ -4,16 +4,46 @@ use poem::{IntoResponse, Route, endpoint::make_sync, get};
 use trunkline_process::recorder;
 
 const HELP: [(&str, &str); 10] = [
-    ("trunkline_agent_api_up", "Whether the API answered when it was last asked about the clusters."),
-    ("trunkline_agent_lease_held", "Whether this agent holds a cluster's lease."),
-    ("trunkline_agent_attempts_total", "Deploys and drift checks, by outcome."),
-    ("trunkline_agent_attempt_seconds", "How long a deploy or a drift check took."),
-    ("trunkline_agent_device_failures_total", "Attempts that failed on a device, by outcome."),
-    ("trunkline_agent_drift_total", "Attempts that found hand edits on a device."),
-    ("trunkline_agent_file_valid", "Whether the config file could be used when it was last read."),
-    ("trunkline_agent_file_deployed", "Whether a cluster's devices have the last valid config file."),
-    ("trunkline_agent_file_pushed", "Whether the API has all of the last valid config file."),
-    ("trunkline_agent_file_differences", "How many fields differ between a cluster's config file and the API."),
+    (
+        "trunkline_agent_api_up",
+        "Whether the API answered when it was last asked about the clusters.",
+    ),
+    (
+        "trunkline_agent_lease_held",
+        "Whether this agent holds a cluster's lease.",
+    ),
+    (
+        "trunkline_agent_attempts_total",
+        "Deploys and drift checks, by outcome.",
+    ),
+    (
+        "trunkline_agent_attempt_seconds",
+        "How long a deploy or a drift check took.",
+    ),
+    (
+        "trunkline_agent_device_failures_total",
+        "Attempts that failed on a device, by outcome.",
+    ),
+    (
+        "trunkline_agent_drift_total",
+        "Attempts that found hand edits on a device.",
+    ),
+    (
+        "trunkline_agent_file_valid",
+        "Whether the config file could be used when it was last read.",
+    ),
+    (
+        "trunkline_agent_file_deployed",
+        "Whether a cluster's devices have the last valid config file.",
+    ),
+    (
+        "trunkline_agent_file_pushed",
+        "Whether the API has all of the last valid config file.",
+    ),
+    (
+        "trunkline_agent_file_differences",
+        "How many fields differ between a cluster's config file and the API.",
+    ),
 ];
 
 pub(crate) fn install() {
@@ -22,6 +52,11 @@ pub(crate) fn install() {
 
 pub fn routes() -> Route {
     Route::new()
-        .at("/metrics", get(make_sync(|_| recorder::render().with_content_type(recorder::CONTENT_TYPE))))
+        .at(
+            "/metrics",
+            get(make_sync(|_| {
+                recorder::render().with_content_type(recorder::CONTENT_TYPE)
+            })),
+        )
         .at("/healthz", get(make_sync(|_| "ok\n")))
 }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use trunkline_domain::{
-    access::Permission, config::ClusterConfig, id::ClusterId, marker::Version, peering::BgpKey, resource::Resource,
+    access::Permission, config::ClusterConfig, id::ClusterId, marker::Version, peering::BgpKey,
+    resource::Resource,
 };
 use trunkline_entities::audit::{self, Event};
 
@@ -11,11 +12,20 @@ use crate::http::{Call, Result};
 impl<Params> Call<Params> {
     /// A connection's key, if it has one and the caller may see it.
     pub(crate) async fn reveal_key(&self, resource: &Resource) -> Result<Option<BgpKey>> {
-        let sealed = resource.spec.connection().and_then(|connection| connection.key.as_ref());
-        let Some(sealed) = sealed.filter(|_| self.caller.may(Permission::ViewSecrets, resource.target())) else {
+        let sealed = resource
+            .spec
+            .connection()
+            .and_then(|connection| connection.key.as_ref());
+        let Some(sealed) =
+            sealed.filter(|_| self.caller.may(Permission::ViewSecrets, resource.target()))
+        else {
             return Ok(None);
         };
-        self.record_read(Event::on_resource(&format!("{}.ReadKey", resource.kind()), resource)).await?;
+        self.record_read(Event::on_resource(
+            &format!("{}.ReadKey", resource.kind()),
+            resource,
+        ))
+        .await?;
         Ok(Some(self.store().cipher().open(sealed)?))
     }
 
@@ -29,11 +39,15 @@ impl<Params> Call<Params> {
         if self.caller.is_agent_of(cluster) {
             return Ok(config);
         }
-        let keyed = config.connections.iter().filter(|(_, connection)| connection.peering.key.is_some());
+        let keyed = config
+            .connections
+            .iter()
+            .filter(|(_, connection)| connection.peering.key.is_some());
         let ids: Vec<_> = keyed.map(|(id, _)| id).collect();
         if !ids.is_empty() {
             let read = json!({"version": version.to_string(), "connectionIds": ids});
-            self.record_read(Event::new("cluster.ReadKeys", cluster).changing(None, Some(read))?).await?;
+            self.record_read(Event::new("cluster.ReadKeys", cluster).changing(None, Some(read))?)
+                .await?;
         }
         Ok(config)
     }

@@ -74,16 +74,31 @@ pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'stati
     metrics::install();
     let service = service(extra);
     let document = http::document(&service).to_string();
-    let page = service.swagger_ui_html().replace(&service.spec(), &document);
+    let page = service
+        .swagger_ui_html()
+        .replace(&service.spec(), &document);
     let routes = Route::new()
         .nest("/", service)
-        .at("/openapi.json", get(make_sync(move |_| document.clone().with_content_type("application/json"))))
+        .at(
+            "/openapi.json",
+            get(make_sync(move |_| {
+                document.clone().with_content_type("application/json")
+            })),
+        )
         .at("/docs", get(make_sync(move |_| Html(page.clone()))))
         .at("/metrics", get(metrics::scrape))
         .at("/healthz", get(make_sync(|_| "ok\n")))
         .at("/readyz", get(ready));
-    let app = Arc::new(App { limiter: Limiter::new(&settings), taken: RecentlyTaken::default(), engine, settings });
-    Front(Arc::new(Api { routes: routes.data(app.clone()).map_to_response().boxed(), app }))
+    let app = Arc::new(App {
+        limiter: Limiter::new(&settings),
+        taken: RecentlyTaken::default(),
+        engine,
+        settings,
+    });
+    Front(Arc::new(Api {
+        routes: routes.data(app.clone()).map_to_response().boxed(),
+        app,
+    }))
 }
 
 /// The OpenAPI document of `trunkline serve`.

@@ -1,6 +1,8 @@
 //! The audit trail. An entry commits with its change, and a trigger keeps it from ever being altered.
 
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, NotSet, Order, QueryFilter, Set, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, EntityTrait, ExprTrait, NotSet, Order, QueryFilter, Set, sea_query::Expr,
+};
 use serde::Serialize;
 use serde_json::Value;
 use trunkline_domain::{
@@ -48,11 +50,18 @@ pub struct Filter<'a> {
 
 impl Event {
     pub fn new(action: &str, target: impl ToString) -> Self {
-        Self { action: action.to_owned(), target: target.to_string(), ..Self::default() }
+        Self {
+            action: action.to_owned(),
+            target: target.to_string(),
+            ..Self::default()
+        }
     }
 
     pub fn on_organization(action: &str, id: &OrganizationId) -> Self {
-        Self { organization: Some(id.to_string()), ..Self::new(action, id) }
+        Self {
+            organization: Some(id.to_string()),
+            ..Self::new(action, id)
+        }
     }
 
     pub fn on_folder(action: &str, folder: &Folder) -> Self {
@@ -109,15 +118,30 @@ pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
 
 /// Records how an operation ended, in the name of whoever ordered it. The trail outlives keys, so it holds none.
 pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
-    let [before, after] = change.without_keys().map(|resource| resource.map(serde_json::to_value).transpose());
+    let [before, after] = change
+        .without_keys()
+        .map(|resource| resource.map(serde_json::to_value).transpose());
     // What changes along with the operation's own resource may lie in another folder, and only that one's readers may see it.
     let insert = "INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id, error, before, after)
                   SELECT created_by, $2 || '.' || verb, $5, organization_id, CASE resource_id WHEN $5 THEN folder_id ELSE $6 END,
                          id, error->>'message', $3, $4
                   FROM operations WHERE id = $1";
     let resource = change.resource();
-    let (kind, id, folder) = (resource.kind().as_str(), resource.id.as_str(), resource.folder_id.as_str());
-    Ok(sql!(insert, operation.as_str(), kind, before?, after?, id, folder).into_writes())
+    let (kind, id, folder) = (
+        resource.kind().as_str(),
+        resource.id.as_str(),
+        resource.folder_id.as_str(),
+    );
+    Ok(sql!(
+        insert,
+        operation.as_str(),
+        kind,
+        before?,
+        after?,
+        id,
+        folder
+    )
+    .into_writes())
 }
 
 /// Newest first.
@@ -130,11 +154,17 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
     let mut query = terms
         .into_iter()
         .filter(|(_, text)| !text.is_empty())
-        .fold(Entity::find(), |query, (column, text)| query.filter(column.eq(text)));
+        .fold(Entity::find(), |query, (column, text)| {
+            query.filter(column.eq(text))
+        });
     if !filter.folder.is_empty() {
         // A move is filed under the folder that the resource goes to, and concerns the one that it leaves as much.
         let leaves = "before->>'folder_id' = $1 AND before->>'folder_id' <> folder_id";
-        query = query.filter(Column::FolderId.eq(filter.folder).or(Expr::cust_with_values(leaves, [filter.folder])));
+        query = query.filter(
+            Column::FolderId
+                .eq(filter.folder)
+                .or(Expr::cust_with_values(leaves, [filter.folder])),
+        );
     }
     page.fetch(db, query, Column::Seq, Order::Desc).await
 }
@@ -144,7 +174,17 @@ impl TryFrom<Model> for Entry {
 
     fn try_from(row: Model) -> Result<Self> {
         let Model {
-            time, subject, action, target, organization_id, folder_id, operation_id, error, before, after, ..
+            time,
+            subject,
+            action,
+            target,
+            organization_id,
+            folder_id,
+            operation_id,
+            error,
+            before,
+            after,
+            ..
         } = row;
         let event = Event {
             action,
@@ -156,6 +196,10 @@ impl TryFrom<Model> for Entry {
             before,
             after,
         };
-        Ok(Self { time, subject, event })
+        Ok(Self {
+            time,
+            subject,
+            event,
+        })
     }
 }

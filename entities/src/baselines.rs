@@ -30,8 +30,16 @@ pub struct File {
 impl File {
     pub fn new(name: String, exported_at: Option<Time>) -> Self {
         match exported_at {
-            Some(time) => Self { exported_at, export: time.to_rfc3339(), name: String::new() },
-            None => Self { exported_at, export: String::new(), name },
+            Some(time) => Self {
+                exported_at,
+                export: time.to_rfc3339(),
+                name: String::new(),
+            },
+            None => Self {
+                exported_at,
+                export: String::new(),
+                name,
+            },
         }
     }
 }
@@ -72,21 +80,43 @@ pub async fn now(db: &impl Db) -> Result<Time> {
 }
 
 pub async fn applied(db: &impl Db, file: &File) -> Result<Vec<AppliedEntry>> {
-    let select = "SELECT resource_id, resource, file_name <> $2 FROM applied_entries WHERE export = $1";
+    let select =
+        "SELECT resource_id, resource, file_name <> $2 FROM applied_entries WHERE export = $1";
     let entry = |(id, resource, is_of_other_file): (String, Option<Value>, bool)| {
         let resource = resource.map(serde_json::from_value).transpose()?;
-        Ok(AppliedEntry { id: id.parse()?, resource, is_of_other_file })
+        Ok(AppliedEntry {
+            id: id.parse()?,
+            resource,
+            is_of_other_file,
+        })
     };
-    sql!(select, &file.export, &file.name).all(db).await?.into_iter().map(entry).collect()
+    sql!(select, &file.export, &file.name)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(entry)
+        .collect()
 }
 
-pub async fn record(db: &impl Db, file: &File, listed: &[Resource], dropped: &[ResourceId]) -> Result<()> {
-    let listed = listed.iter().map(|resource| json!({"id": resource.id, "resource": resource}));
-    let entries: Value = listed.chain(dropped.iter().map(|id| json!({"id": id}))).collect();
+pub async fn record(
+    db: &impl Db,
+    file: &File,
+    listed: &[Resource],
+    dropped: &[ResourceId],
+) -> Result<()> {
+    let listed = listed
+        .iter()
+        .map(|resource| json!({"id": resource.id, "resource": resource}));
+    let entries: Value = listed
+        .chain(dropped.iter().map(|id| json!({"id": id})))
+        .collect();
     let upsert = "INSERT INTO applied_entries
         SELECT DISTINCT ON (id) $1, id, $2, resource FROM jsonb_to_recordset($3) AS entry (id text, resource jsonb) ORDER BY id
         ON CONFLICT (export, resource_id) DO UPDATE SET file_name = excluded.file_name, resource = excluded.resource";
-    sql!(upsert, &file.export, &file.name, entries).run(db).await.map(drop)
+    sql!(upsert, &file.export, &file.name, entries)
+        .run(db)
+        .await
+        .map(drop)
 }
 
 /// The deleted resources that a file may list though no apply has recorded that, because they are older than the records.
@@ -102,7 +132,12 @@ pub async fn deleted_without_record(db: &impl Db) -> Result<Vec<Resource>> {
         WHERE EXISTS (SELECT FROM audit_trail a, installation WHERE a.target = gone.target AND a.time < safe_defaults_since)
           AND NOT EXISTS (SELECT FROM applied_entries WHERE export = '' AND resource_id = gone.target)
           AND NOT EXISTS (SELECT FROM resources r WHERE (r.folder_id, r.kind, r.name) = (gone.folder_id, gone.kind, gone.name))";
-    sql!(select).all::<Value>(db).await?.into_iter().map(|it| Ok(serde_json::from_value(it)?)).collect()
+    sql!(select)
+        .all::<Value>(db)
+        .await?
+        .into_iter()
+        .map(|it| Ok(serde_json::from_value(it)?))
+        .collect()
 }
 
 /// The resources that were changed before applies were recorded, and have no record yet. A file may have any of their
@@ -132,18 +167,33 @@ pub async fn folder_paths(db: &impl Db, file: &File) -> Result<BTreeMap<String, 
              LEFT JOIN renamed old_organization ON old_organization.target = f.organization_id
              WHERE coalesce(old_folder.name, old_organization.name) IS NOT NULL),
             '{}')";
-    Ok(serde_json::from_value(sql!(select, &file.export, &file.name, file.exported_at).one(db).await?)?)
+    Ok(serde_json::from_value(
+        sql!(select, &file.export, &file.name, file.exported_at)
+            .one(db)
+            .await?,
+    )?)
 }
 
-pub async fn record_folder_paths(db: &impl Db, file: &File, paths: &BTreeMap<String, String>) -> Result<()> {
+pub async fn record_folder_paths(
+    db: &impl Db,
+    file: &File,
+    paths: &BTreeMap<String, String>,
+) -> Result<()> {
     let upsert = "INSERT INTO applied_folders VALUES ($1, $2, $3)
                   ON CONFLICT (export, file_name) DO UPDATE SET paths = excluded.paths";
-    sql!(upsert, &file.export, &file.name, json!(paths)).run(db).await.map(drop)
+    sql!(upsert, &file.export, &file.name, json!(paths))
+        .run(db)
+        .await
+        .map(drop)
 }
 
 /// For each resource that has no applied entry and has changed since the export. `during` are the operations that were
 /// unfinished then, whose entries may bear an earlier time. With no export, it gives each resource as it was created.
-pub async fn earlier_states(db: &impl Db, file: &File, during: &[OperationId]) -> Result<Vec<EarlierState>> {
+pub async fn earlier_states(
+    db: &impl Db,
+    file: &File,
+    during: &[OperationId],
+) -> Result<Vec<EarlierState>> {
     let select = "WITH later AS (
             SELECT seq, target, before, after, operation_id FROM audit_trail
             WHERE CASE WHEN $2::timestamptz IS NULL THEN target IN (SELECT id FROM resources)
@@ -163,17 +213,39 @@ pub async fn earlier_states(db: &impl Db, file: &File, during: &[OperationId]) -
             None if rekeyed => EarlierKey::Forgotten,
             None => EarlierKey::Unchanged,
         };
-        Ok(EarlierState { resource: serde_json::from_value(resource)?, existed, key })
+        Ok(EarlierState {
+            resource: serde_json::from_value(resource)?,
+            existed,
+            key,
+        })
     };
-    sql!(select, &file.export, file.exported_at, texts(during)).all(db).await?.into_iter().map(state).collect()
+    sql!(select, &file.export, file.exported_at, texts(during))
+        .all(db)
+        .await?
+        .into_iter()
+        .map(state)
+        .collect()
 }
 
 /// Those of these folders that are gone, with the last names that they and their organizations had.
-pub async fn deleted_folders(db: &impl Db, ids: impl IntoIterator<Item = impl ToString>) -> Result<Vec<DeletedFolder>> {
+pub async fn deleted_folders(
+    db: &impl Db,
+    ids: impl IntoIterator<Item = impl ToString>,
+) -> Result<Vec<DeletedFolder>> {
     let select = "SELECT f.target, f.organization_id, coalesce(o.name, gone.before->>'name', ''), f.before->>'name'
         FROM audit_trail f LEFT JOIN organizations o ON o.id = f.organization_id
         LEFT JOIN audit_trail gone ON gone.target = f.organization_id AND gone.action = 'organization.Delete'
         WHERE f.target = ANY($1) AND f.action = 'folder.Delete'";
-    let folder = |(id, organization_id, organization, name)| DeletedFolder { id, organization_id, organization, name };
-    Ok(sql!(select, texts(ids)).all(db).await?.into_iter().map(folder).collect())
+    let folder = |(id, organization_id, organization, name)| DeletedFolder {
+        id,
+        organization_id,
+        organization,
+        name,
+    };
+    Ok(sql!(select, texts(ids))
+        .all(db)
+        .await?
+        .into_iter()
+        .map(folder)
+        .collect())
 }

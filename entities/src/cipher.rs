@@ -29,8 +29,15 @@ impl Cipher {
     }
 
     pub fn open(&self, sealed: &Sealed) -> Result<BgpKey> {
-        let open = || String::from_utf8(self.decrypt(&sealed.0)?.1).ok()?.parse().ok();
-        open().ok_or_else(|| Error::internal("a stored BGP key cannot be decrypted with the secret key"))
+        let open = || {
+            String::from_utf8(self.decrypt(&sealed.0)?.1)
+                .ok()?
+                .parse()
+                .ok()
+        };
+        open().ok_or_else(|| {
+            Error::internal("a stored BGP key cannot be decrypted with the secret key")
+        })
     }
 
     /// A keyed hash: without the key, a short secret inside the input cannot be guessed from it.
@@ -51,11 +58,15 @@ impl Cipher {
     /// The same secret under another key, or `None` if this key did not seal `text`. The nonce stays, since copies of a
     /// sealed value are compared, and must stay equal.
     pub(crate) fn reseal(&self, text: &str, under: &Self) -> Option<String> {
-        self.decrypt(text).map(|(nonce, secret)| under.encrypt(nonce, &secret))
+        self.decrypt(text)
+            .map(|(nonce, secret)| under.encrypt(nonce, &secret))
     }
 
     fn encrypt(&self, nonce: [u8; 24], secret: &[u8]) -> String {
-        let text = self.aead.encrypt(&XNonce::from(nonce), secret).expect("a key is far below the size limit");
+        let text = self
+            .aead
+            .encrypt(&XNonce::from(nonce), secret)
+            .expect("a key is far below the size limit");
         format!("{FORMAT}{}", STANDARD.encode([&nonce[..], &text].concat()))
     }
 
@@ -70,11 +81,21 @@ impl FromStr for Cipher {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let key = STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32);
-        let key = key.ok_or("the secret key must be 32 bytes in base64; make one with `openssl rand -base64 32`")?;
-        let mac = |key: &[u8]| Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+        let key = STANDARD
+            .decode(text.trim())
+            .ok()
+            .filter(|key| key.len() == 32);
+        let key = key.ok_or(
+            "the secret key must be 32 bytes in base64; make one with `openssl rand -base64 32`",
+        )?;
+        let mac = |key: &[u8]| {
+            Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length")
+        };
         let derive = |purpose: &str| mac(&key).chain_update(purpose).finalize().into_bytes();
-        Ok(Self { aead: XChaCha20Poly1305::new(&derive("seal")), mac: mac(&derive("digest")) })
+        Ok(Self {
+            aead: XChaCha20Poly1305::new(&derive("seal")),
+            mac: mac(&derive("digest")),
+        })
     }
 }
 

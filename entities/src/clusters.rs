@@ -115,17 +115,27 @@ impl Head {
     }
 
     fn absent(&self, wanted: impl Fn(&Absence) -> bool) -> BTreeSet<DeviceName> {
-        self.notes.absent.iter().filter(|(_, absence)| wanted(absence)).map(|(device, _)| device.clone()).collect()
+        self.notes
+            .absent
+            .iter()
+            .filter(|(_, absence)| wanted(absence))
+            .map(|(device, _)| device.clone())
+            .collect()
     }
 
     pub fn lease_holder(&self) -> Option<&AgentId> {
-        self.lease.as_ref().filter(|(_, expires_at)| *expires_at > self.now).map(|(holder, _)| holder)
+        self.lease
+            .as_ref()
+            .filter(|(_, expires_at)| *expires_at > self.now)
+            .map(|(holder, _)| holder)
     }
 
     /// An agent calls every few seconds, whether or not there is work.
     pub fn is_unattended(&self) -> bool {
         self.lease_holder().is_none()
-            && self.last_contact_at.is_none_or(|contact| (self.now - contact).num_seconds() > 15)
+            && self
+                .last_contact_at
+                .is_none_or(|contact| (self.now - contact).num_seconds() > 15)
     }
 
     /// Whether its deploys are not going out.
@@ -146,11 +156,18 @@ impl Head {
 
     /// Whether a person has accepted the marker of a device that the next deploy reaches.
     pub fn has_markers_to_overwrite(&self) -> bool {
-        self.notes.accepted_markers.keys().any(|device| !self.behind().contains(device))
+        self.notes
+            .accepted_markers
+            .keys()
+            .any(|device| !self.behind().contains(device))
     }
 
     pub fn adopted_installations(&self) -> Vec<InstallationId> {
-        self.notes.accepted_markers.values().map(|marker| marker.installation.clone()).collect()
+        self.notes
+            .accepted_markers
+            .values()
+            .map(|marker| marker.installation.clone())
+            .collect()
     }
 }
 
@@ -161,7 +178,9 @@ macro_rules! select {
 }
 
 pub async fn get(db: &impl Db, id: &ClusterId) -> Result<Option<Head>> {
-    Ok(read(db, sql!(select!("WHERE id = $1"), id.as_str())).await?.pop())
+    Ok(read(db, sql!(select!("WHERE id = $1"), id.as_str()))
+        .await?
+        .pop())
 }
 
 pub async fn all(db: &impl Db) -> Result<Vec<Head>> {
@@ -170,7 +189,9 @@ pub async fn all(db: &impl Db) -> Result<Vec<Head>> {
 
 /// The clusters on which an operation has published.
 pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Head>> {
-    let select = select!("WHERE id IN (SELECT cluster_id FROM versions WHERE operation_id = $1) ORDER BY id");
+    let select = select!(
+        "WHERE id IN (SELECT cluster_id FROM versions WHERE operation_id = $1) ORDER BY id"
+    );
     read(db, sql!(select, operation.as_str())).await
 }
 
@@ -179,7 +200,14 @@ pub async fn lock(tx: &Tx, id: &ClusterId) -> Result<Option<Head>> {
 }
 
 pub async fn lock_many(tx: &Tx, ids: impl IntoIterator<Item = &ClusterId>) -> Result<Vec<Head>> {
-    read(tx, Sql::among(select!("WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"), texts(ids))).await
+    read(
+        tx,
+        Sql::among(
+            select!("WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"),
+            texts(ids),
+        ),
+    )
+    .await
 }
 
 pub async fn lock_all(tx: &Tx) -> Result<Vec<Head>> {
@@ -196,7 +224,18 @@ pub async fn renew(
 ) -> Result<Option<Head>> {
     let update = "UPDATE clusters SET lease_expires_at = clock_timestamp() + make_interval(secs => $4), last_contact_at = clock_timestamp()
                   WHERE id = $1 AND lease_holder = $2 AND epoch = $3 RETURNING *, clock_timestamp() AS now";
-    Ok(read(db, sql!(update, id.as_str(), agent.as_str(), epoch, lease.as_secs_f64())).await?.pop())
+    Ok(read(
+        db,
+        sql!(
+            update,
+            id.as_str(),
+            agent.as_str(),
+            epoch,
+            lease.as_secs_f64()
+        ),
+    )
+    .await?
+    .pop())
 }
 
 /// Stores a locked head. Only `versions::publish` moves `last_new`.
@@ -205,8 +244,11 @@ pub async fn save(tx: &Tx, head: &Head) -> Result<()> {
 }
 
 pub fn saving(head: &Head) -> Result<Writes> {
-    let notes =
-        NotesColumn { search: head.queue.search, attempt: head.queue.attempt.clone(), notes: head.notes.clone() };
+    let notes = NotesColumn {
+        search: head.queue.search,
+        attempt: head.queue.attempt.clone(),
+        notes: head.notes.clone(),
+    };
     let update = sql!(
         "UPDATE clusters SET dirty = $2, deployed = $3, to_roll_back = $4, paused = $5, epoch = $6, lease_holder = $7,
                              lease_expires_at = $8, last_contact_at = $9, notes = $10 WHERE id = $1",
@@ -227,15 +269,29 @@ pub fn saving(head: &Head) -> Result<Writes> {
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Head>> {
     let head = |result: &sea_orm::QueryResult| {
         let row = Model::from_query_result(result, "")?;
-        let NotesColumn { search, attempt, notes } = serde_json::from_value(row.notes)?;
+        let NotesColumn {
+            search,
+            attempt,
+            notes,
+        } = serde_json::from_value(row.notes)?;
         Ok(Head {
             id: row.id.parse()?,
             inventory_revision: row.inventory_revision,
-            queue: Queue { last_new: row.last_new, dirty: row.dirty, deployed: row.deployed, search, attempt },
+            queue: Queue {
+                last_new: row.last_new,
+                dirty: row.dirty,
+                deployed: row.deployed,
+                search,
+                attempt,
+            },
             to_roll_back: row.to_roll_back,
             paused: row.paused,
             epoch: row.epoch,
-            lease: row.lease_holder.map(|holder| holder.parse()).transpose()?.zip(row.lease_expires_at),
+            lease: row
+                .lease_holder
+                .map(|holder| holder.parse())
+                .transpose()?
+                .zip(row.lease_expires_at),
             last_contact_at: row.last_contact_at,
             notes,
             now: result.try_get("", "now")?,

@@ -28,25 +28,60 @@ pub async fn record(tx: &Tx, cluster: &ClusterId, findings: &Findings) -> Result
         VALUES ($1, $2, $3, $4, $5, CASE WHEN $3 > 0 THEN now() END)
         ON CONFLICT (cluster_id) DO UPDATE SET version = $2, total = $3, differences = $4, push_error = $5, compared_at = now(),
             differing_since = CASE WHEN $3 > 0 THEN coalesce(comparisons.differing_since, now()) END";
-    let Findings { version, total, differences, push_error } = findings;
-    sql!(upsert, cluster.as_str(), *version, *total, serde_json::to_value(differences)?, push_error)
-        .run(tx)
-        .await
-        .map(drop)
+    let Findings {
+        version,
+        total,
+        differences,
+        push_error,
+    } = findings;
+    sql!(
+        upsert,
+        cluster.as_str(),
+        *version,
+        *total,
+        serde_json::to_value(differences)?,
+        push_error
+    )
+    .run(tx)
+    .await
+    .map(drop)
 }
 
 pub async fn forget(tx: &Tx, cluster: &ClusterId) -> Result<()> {
-    sql!("DELETE FROM comparisons WHERE cluster_id = $1", cluster.as_str()).run(tx).await.map(drop)
+    sql!(
+        "DELETE FROM comparisons WHERE cluster_id = $1",
+        cluster.as_str()
+    )
+    .run(tx)
+    .await
+    .map(drop)
 }
 
 /// One for each mirrored cluster that has been compared.
 pub async fn all(db: &impl Db) -> Result<Vec<Comparison>> {
-    let select = "SELECT cluster_id, compared_at, differing_since, version, total, differences, push_error
+    let select =
+        "SELECT cluster_id, compared_at, differing_since, version, total, differences, push_error
                   FROM comparisons ORDER BY cluster_id";
     type Row = (String, Time, Option<Time>, Version, i64, Value, String);
-    let comparison = |(cluster, compared_at, differing_since, version, total, differences, push_error): Row| {
-        let findings = Findings { version, total, differences: serde_json::from_value(differences)?, push_error };
-        Ok(Comparison { cluster: cluster.parse()?, compared_at, differing_since, findings })
-    };
-    sql!(select).all(db).await?.into_iter().map(comparison).collect()
+    let comparison =
+        |(cluster, compared_at, differing_since, version, total, differences, push_error): Row| {
+            let findings = Findings {
+                version,
+                total,
+                differences: serde_json::from_value(differences)?,
+                push_error,
+            };
+            Ok(Comparison {
+                cluster: cluster.parse()?,
+                compared_at,
+                differing_since,
+                findings,
+            })
+        };
+    sql!(select)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(comparison)
+        .collect()
 }

@@ -7,14 +7,21 @@ use std::{
 };
 
 use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
-use sea_orm::{ConnAcquireErr, ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
+use sea_orm::{
+    ConnAcquireErr, ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr,
+    Statement,
+};
 use sea_query_sqlx::SqlxValues;
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, postgres::PgConnectOptions, query::Query};
+use sqlx::{
+    AssertSqlSafe, Connection, Executor, PgConnection, Postgres, postgres::PgConnectOptions,
+    query::Query,
+};
 use tokio::{runtime::Handle, sync::Mutex, time::timeout};
 
 use crate::primary;
 
-pub(crate) const WRONG_KEY: &str = "the secret key is not the one that this database's secrets are encrypted with";
+pub(crate) const WRONG_KEY: &str =
+    "the secret key is not the one that this database's secrets are encrypted with";
 
 /// Its SQLSTATE.
 const DISK_FULL: &str = "53100";
@@ -59,11 +66,22 @@ struct Lent(Option<Object<Opener>>);
 
 impl Connections {
     pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, most: u32) -> Self {
-        let opener =
-            Opener { hosts, last_host: Mutex::default(), key_check, generation: 0.into(), is_full: false.into() };
+        let opener = Opener {
+            hosts,
+            last_host: Mutex::default(),
+            key_check,
+            generation: 0.into(),
+            is_full: false.into(),
+        };
         // The connection that was used last has its statements prepared, and needs no ping.
-        let builder = managed::Pool::builder(opener).max_size(most as usize).queue_mode(QueueMode::Lifo);
-        Self(builder.build().expect("only time-outs can fail a build, and none is set"))
+        let builder = managed::Pool::builder(opener)
+            .max_size(most as usize)
+            .queue_mode(QueueMode::Lifo);
+        Self(
+            builder
+                .build()
+                .expect("only time-outs can fail a build, and none is set"),
+        )
     }
 
     /// One that is not the pool's.
@@ -88,7 +106,8 @@ impl Connections {
     pub(crate) async fn begin(&self, begin: &'static str) -> Result<Tx, DbErr> {
         let mut lent = self.lend().await?;
         lent.pooled().in_transaction = true;
-        lent.run(async |connection| connection.execute(begin).await).await?;
+        lent.run(async |connection| connection.execute(begin).await)
+            .await?;
         Ok(Tx(Mutex::new(lent)))
     }
 
@@ -104,7 +123,9 @@ impl Connections {
     async fn lend(&self) -> Result<Lent, DbErr> {
         match timeout(PATIENCE, self.0.get()).await {
             Ok(Ok(object)) => Ok(Lent(Some(object))),
-            Ok(Err(PoolError::Backend(error))) => Err(DbErr::Conn(RuntimeErr::SqlxError(error.into()))),
+            Ok(Err(PoolError::Backend(error))) => {
+                Err(DbErr::Conn(RuntimeErr::SqlxError(error.into())))
+            }
             Ok(Err(_)) => Err(DbErr::ConnectionAcquire(ConnAcquireErr::ConnectionClosed)),
             Err(_) => Err(DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)),
         }
@@ -114,7 +135,8 @@ impl Connections {
 impl Tx {
     pub async fn commit(self) -> Result<(), DbErr> {
         let mut lent = self.0.into_inner();
-        lent.run(async |connection| connection.execute("COMMIT").await).await?;
+        lent.run(async |connection| connection.execute("COMMIT").await)
+            .await?;
         lent.pooled().in_transaction = false;
         Ok(())
     }
@@ -134,21 +156,32 @@ macro_rules! runs_statements {
 
             async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
                 let mut lent = self.lend().await?;
-                Ok(lent.run(async |connection| query(statement).execute(connection).await).await?.into())
+                Ok(lent
+                    .run(async |connection| query(statement).execute(connection).await)
+                    .await?
+                    .into())
             }
 
             async fn execute_unprepared(&self, text: &str) -> Result<ExecResult, DbErr> {
                 let (mut lent, text) = (self.lend().await?, AssertSqlSafe(text.to_owned()));
-                Ok(lent.run(async |connection| connection.execute(text).await).await?.into())
+                Ok(lent
+                    .run(async |connection| connection.execute(text).await)
+                    .await?
+                    .into())
             }
 
-            async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+            async fn query_one_raw(
+                &self,
+                statement: Statement,
+            ) -> Result<Option<QueryResult>, DbErr> {
                 Ok(self.query_all_raw(statement).await?.into_iter().next())
             }
 
             async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
                 let mut lent = self.lend().await?;
-                let rows = lent.run(async |connection| query(statement).fetch_all(connection).await).await?;
+                let rows = lent
+                    .run(async |connection| query(statement).fetch_all(connection).await)
+                    .await?;
                 Ok(rows.into_iter().map(QueryResult::from).collect())
             }
         }
@@ -168,7 +201,10 @@ impl Lent {
         self.0.as_mut().expect("its last statement was answered")
     }
 
-    async fn run<T>(&mut self, send: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>) -> Result<T, DbErr> {
+    async fn run<T>(
+        &mut self,
+        send: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
+    ) -> Result<T, DbErr> {
         let failed = |error: sqlx::Error| DbErr::Query(RuntimeErr::SqlxError(error.into()));
         let pooled = self.0.as_mut().ok_or_else(|| failed(primary::silent()))?;
         pooled.in_statement = true;
@@ -179,9 +215,13 @@ impl Lent {
         };
         // After an error, only a ping tells whether the connection still works.
         pooled.in_statement = outcome.is_err();
-        let state = outcome.as_ref().err().and_then(|error| error.as_database_error()?.code());
+        let state = outcome
+            .as_ref()
+            .err()
+            .and_then(|error| error.as_database_error()?.code());
         if state.is_some_and(|state| state == DISK_FULL) {
-            Object::pool(pooled).inspect(|pool| pool.manager().is_full.store(true, Ordering::Relaxed));
+            Object::pool(pooled)
+                .inspect(|pool| pool.manager().is_full.store(true, Ordering::Relaxed));
         }
         outcome.map_err(failed)
     }
@@ -189,7 +229,9 @@ impl Lent {
 
 impl Drop for Lent {
     fn drop(&mut self) {
-        let Some(mut object) = self.0.take().filter(|object| !object.is_clean()) else { return };
+        let Some(mut object) = self.0.take().filter(|object| !object.is_clean()) else {
+            return;
+        };
         // Now, and not at its next use, because it may hold locks.
         let tidy = async move {
             if !matches!(timeout(PATIENCE, object.tidy()).await, Ok(Ok(()))) {
@@ -230,7 +272,8 @@ impl Opener {
         let last_host = *self.last_host.lock().await;
         let (host, mut connection) = primary::connect(&self.hosts, last_host).await?;
         *self.last_host.lock().await = Some(host);
-        let stored = sqlx::query_scalar("SELECT key_check FROM installation").fetch_one(&mut connection);
+        let stored =
+            sqlx::query_scalar("SELECT key_check FROM installation").fetch_one(&mut connection);
         let stored: Option<String> = stored.await?;
         if stored.as_ref() != Some(&self.key_check) {
             connection.close().await?;
@@ -246,7 +289,12 @@ impl managed::Manager for Opener {
 
     async fn create(&self) -> sqlx::Result<Pooled> {
         let generation = self.generation.load(Ordering::Relaxed);
-        Ok(Pooled { generation, connection: self.open().await?, in_statement: false, in_transaction: false })
+        Ok(Pooled {
+            generation,
+            connection: self.open().await?,
+            in_statement: false,
+            in_transaction: false,
+        })
     }
 
     async fn recycle(&self, pooled: &mut Pooled, metrics: &Metrics) -> RecycleResult<sqlx::Error> {
@@ -256,7 +304,9 @@ impl managed::Manager for Opener {
         }
         if metrics.last_used() > TRUSTED_FOR {
             let pinged = timeout(PING_PATIENCE, pooled.connection.ping()).await;
-            pinged.inspect_err(|_| self.renew()).map_err(|_| primary::silent())??;
+            pinged
+                .inspect_err(|_| self.renew())
+                .map_err(|_| primary::silent())??;
         }
         Ok(())
     }

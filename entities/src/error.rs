@@ -27,9 +27,14 @@ impl Error {
         match (self, self.sqlx()) {
             (Self::Database(DbErr::ConnectionAcquire(_) | DbErr::Conn(_)), _) => true,
             // Connection lost, out of resources, shut down or timed out, demoted to a replica, and stuck behind a lock.
-            (_, Some(sqlx::Error::Database(_))) => self.has_state(&["08", "53", "57", "25006", "25P03", "55P03"]),
+            (_, Some(sqlx::Error::Database(_))) => {
+                self.has_state(&["08", "53", "57", "25006", "25P03", "55P03"])
+            }
             (_, Some(error)) => {
-                matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_))
+                matches!(
+                    error,
+                    sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_)
+                )
             }
             (_, None) => false,
         }
@@ -42,15 +47,18 @@ impl Error {
     }
 
     fn has_state(&self, prefixes: &[&str]) -> bool {
-        let state = self.sqlx().and_then(|error| error.as_database_error()?.code());
+        let state = self
+            .sqlx()
+            .and_then(|error| error.as_database_error()?.code());
         state.is_some_and(|state| prefixes.iter().any(|prefix| state.starts_with(prefix)))
     }
 
     fn sqlx(&self) -> Option<&sqlx::Error> {
         match self {
-            Self::Database(DbErr::Exec(RuntimeErr::SqlxError(error)) | DbErr::Query(RuntimeErr::SqlxError(error))) => {
-                Some(error)
-            }
+            Self::Database(
+                DbErr::Exec(RuntimeErr::SqlxError(error))
+                | DbErr::Query(RuntimeErr::SqlxError(error)),
+            ) => Some(error),
             _ => None,
         }
     }

@@ -31,11 +31,15 @@ impl RecentlyTaken {
     /// Of all pools. With over 1,000 values taken, the figures may be five seconds old.
     pub async fn get(&self, db: &impl Db) -> Result<Arc<TakenValues>> {
         let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, taken)) = kept().clone().filter(|(at, _)| at.elapsed() < Duration::from_secs(5)) {
+        if let Some((_, taken)) = kept()
+            .clone()
+            .filter(|(at, _)| at.elapsed() < Duration::from_secs(5))
+        {
             return Ok(taken);
         }
         let taken = Arc::new(taken_values(db, None).await?);
-        *kept() = (taken.counts.values().flatten().sum::<u32>() > 1000).then(|| (Instant::now(), taken.clone()));
+        *kept() = (taken.counts.values().flatten().sum::<u32>() > 1000)
+            .then(|| (Instant::now(), taken.clone()));
         Ok(taken)
     }
 }
@@ -44,7 +48,12 @@ impl TakenValues {
     /// How many of a pool's values are Free, Busy and in Limbo.
     pub fn of(&self, pool: &Pool, inventory: &Inventory) -> [u32; 3] {
         let [busy, limbo] = self.counts.get(pool).copied().unwrap_or_default();
-        [(pool.size(inventory) as u32).saturating_sub(busy + limbo + self.marked(pool, inventory)), busy, limbo]
+        [
+            (pool.size(inventory) as u32)
+                .saturating_sub(busy + limbo + self.marked(pool, inventory)),
+            busy,
+            limbo,
+        ]
     }
 
     /// How many are none of the three.
@@ -68,11 +77,23 @@ pub async fn unfinished_operations(db: &impl Db) -> Result<(i64, f64)> {
 pub async fn taken_values(db: &impl Db, cluster: Option<&ClusterId>) -> Result<TakenValues> {
     let select = "SELECT kind, scope, count(*) FILTER (WHERE state = 'BUSY'), count(*) FILTER (WHERE state = 'LIMBO')
                   FROM pool_values WHERE kind = ANY($1) AND ($2::text IS NULL OR scope = $2) GROUP BY 1, 2";
-    let kinds = texts(PoolKind::ALL.iter().filter(|kind| **kind != PoolKind::TenantVlan));
-    let rows =
-        sql!(select, kinds, cluster.map(ToString::to_string)).all::<(String, String, i64, i64)>(db).await?.into_iter();
+    let kinds = texts(
+        PoolKind::ALL
+            .iter()
+            .filter(|kind| **kind != PoolKind::TenantVlan),
+    );
+    let rows = sql!(select, kinds, cluster.map(ToString::to_string))
+        .all::<(String, String, i64, i64)>(db)
+        .await?
+        .into_iter();
     let entry = |(kind, scope, busy, limbo): (String, _, i64, i64)| {
-        Ok((Pool { kind: kind.parse()?, scope }, [busy as u32, limbo as u32]))
+        Ok((
+            Pool {
+                kind: kind.parse()?,
+                scope,
+            },
+            [busy as u32, limbo as u32],
+        ))
     };
     let marked = "SELECT port FROM port_marks WHERE port NOT IN (SELECT value FROM pool_values WHERE kind = 'PORT')";
     Ok(TakenValues {

@@ -12,12 +12,20 @@ pub const BYTES: usize = 32 * 1024;
 pub const RESOURCES: usize = 50;
 
 /// Heavy work gets half of the cores, so the rest are free for everyone's small requests.
-static CORES: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2)));
+static CORES: LazyLock<Semaphore> = LazyLock::new(|| {
+    Semaphore::new(
+        std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .div_ceil(2),
+    )
+});
 
 /// Runs the work on a thread of its own if it is heavy, once a core is free for it. It must start no other heavy work, and
 /// its caller should hold no lock.
-pub async fn run_if<T, E>(is_heavy: bool, work: impl Future<Output = Result<T, E>> + Send + 'static) -> Result<T, E>
+pub async fn run_if<T, E>(
+    is_heavy: bool,
+    work: impl Future<Output = Result<T, E>> + Send + 'static,
+) -> Result<T, E>
 where
     T: Send + 'static,
     E: From<Error> + Send + 'static,
@@ -30,5 +38,7 @@ where
         let _core = core;
         Handle::current().block_on(work)
     });
-    outcome.await.map_err(|error| Error::internal(error.to_string()))?
+    outcome
+        .await
+        .map_err(|error| Error::internal(error.to_string()))?
 }

@@ -40,26 +40,50 @@ pub fn record(operation: &OperationId, entries: &[Entry]) -> Result<Writes> {
     Ok(sql!(insert, operation.as_str(), serde_json::to_value(entries)?).into_writes())
 }
 
-pub async fn record_failure(tx: &Tx, operation: &OperationId, step: &str, message: &str) -> Result<()> {
+pub async fn record_failure(
+    tx: &Tx,
+    operation: &OperationId,
+    step: &str,
+    message: &str,
+) -> Result<()> {
     let insert = "INSERT INTO step_failures (operation_id, step, message) VALUES ($1, $2, left($3, 500))
                   ON CONFLICT (operation_id, step, message) DO UPDATE SET count = step_failures.count + 1, last_at = now()";
-    sql!(insert, operation.as_str(), step, message).run(tx).await.map(drop)
+    sql!(insert, operation.as_str(), step, message)
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// The steps that have ended, in order, and when.
 pub async fn entries(db: &impl Db, operation: &OperationId) -> Result<Vec<(Entry, Time)>> {
     let select = "SELECT name, to_jsonb(state), output, finished_at FROM steps WHERE operation_id = $1 ORDER BY seq";
-    let rows = sql!(select, operation.as_str()).all::<(String, Value, Option<Value>, Time)>(db).await?;
-    let entry = |(name, state, output, at)| Ok((Entry { name, state: serde_json::from_value(state)?, output }, at));
+    let rows = sql!(select, operation.as_str())
+        .all::<(String, Value, Option<Value>, Time)>(db)
+        .await?;
+    let entry = |(name, state, output, at)| {
+        Ok((
+            Entry {
+                name,
+                state: serde_json::from_value(state)?,
+                output,
+            },
+            at,
+        ))
+    };
     rows.into_iter().map(entry).collect()
 }
 
 pub async fn failures(db: &impl Db, operation: &OperationId) -> Result<Vec<Failure>> {
-    let select =
-        "SELECT step, message, count, first_at, last_at FROM step_failures WHERE operation_id = $1 ORDER BY last_at";
+    let select = "SELECT step, message, count, first_at, last_at FROM step_failures WHERE operation_id = $1 ORDER BY last_at";
     let rows = sql!(select, operation.as_str()).all(db).await?;
     Ok(rows
         .into_iter()
-        .map(|(step, message, count, first_at, last_at)| Failure { step, message, count, first_at, last_at })
+        .map(|(step, message, count, first_at, last_at)| Failure {
+            step,
+            message,
+            count,
+            first_at,
+            last_at,
+        })
         .collect())
 }

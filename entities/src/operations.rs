@@ -3,7 +3,8 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, FromQueryResult, Order, QueryFilter, QuerySelect, QueryTrait, sea_query::Expr,
+    ColumnTrait, Condition, EntityTrait, FromQueryResult, Order, QueryFilter, QuerySelect,
+    QueryTrait, sea_query::Expr,
 };
 use serde_json::Value;
 use trunkline_domain::{
@@ -83,7 +84,10 @@ pub struct Snags {
 impl Hint {
     pub(crate) fn of_rows(rows: Vec<(String, String)>) -> Result<Vec<Self>> {
         let hint = |(operation, organization): &(String, String)| {
-            Ok(Self { operation: operation.parse()?, organization: organization.parse()? })
+            Ok(Self {
+                operation: operation.parse()?,
+                organization: organization.parse()?,
+            })
         };
         rows.iter().map(hint).collect()
     }
@@ -91,7 +95,10 @@ impl Hint {
 
 impl Operation {
     pub fn hint(&self) -> Hint {
-        Hint { operation: self.id.clone(), organization: self.organization_id.clone() }
+        Hint {
+            operation: self.id.clone(),
+            organization: self.organization_id.clone(),
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -126,28 +133,54 @@ pub async fn insert(db: &impl Db, operation: &Operation, along: Writes) -> Resul
 
 pub async fn get(db: &impl Db, id: &OperationId) -> Result<Option<Operation>> {
     let select = sql!("SELECT * FROM operations WHERE id = $1", id.as_str());
-    Model::find_by_statement(select.0).one(db).await?.map(Operation::try_from).transpose()
+    Model::find_by_statement(select.0)
+        .one(db)
+        .await?
+        .map(Operation::try_from)
+        .transpose()
 }
 
-pub async fn get_many(db: &impl Db, ids: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Operation>> {
+pub async fn get_many(
+    db: &impl Db,
+    ids: impl IntoIterator<Item = &OperationId>,
+) -> Result<Vec<Operation>> {
     let select = sql!("SELECT * FROM operations WHERE id = ANY($1)", texts(ids));
-    Model::find_by_statement(select.0).all(db).await?.into_iter().map(Operation::try_from).collect()
+    Model::find_by_statement(select.0)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(Operation::try_from)
+        .collect()
 }
 
 /// The step fence: whoever holds this lock is the only one to move the operation.
 pub async fn lock(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
-    Entity::find_by_id(id.as_str()).lock_exclusive().one(tx).await?.map(Operation::try_from).transpose()
+    Entity::find_by_id(id.as_str())
+        .lock_exclusive()
+        .one(tx)
+        .await?
+        .map(Operation::try_from)
+        .transpose()
 }
 
 /// Like `lock`, but gives nothing for an operation that is done or backing off.
 pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
     let select = "SELECT * FROM operations
                   WHERE id = $1 AND next_step IS NOT NULL AND (due_at IS NULL OR due_at <= clock_timestamp()) FOR UPDATE";
-    Model::find_by_statement(sql!(select, id.as_str()).0).one(tx).await?.map(Operation::try_from).transpose()
+    Model::find_by_statement(sql!(select, id.as_str()).0)
+        .one(tx)
+        .await?
+        .map(Operation::try_from)
+        .transpose()
 }
 
 /// Stores its position. It is due after `delay`, or parked if there is none.
-pub async fn save(tx: &Tx, operation: &mut Operation, delay: Option<Duration>, along: Writes) -> Result<()> {
+pub async fn save(
+    tx: &Tx,
+    operation: &mut Operation,
+    delay: Option<Duration>,
+    along: Writes,
+) -> Result<()> {
     let update = sql!(
         "UPDATE operations SET state = $2, next_step = $3, error = $4, failures = $5,
                                due_at = now() + make_interval(secs => $6), modified_at = clock_timestamp(), hinted_at = now()
@@ -181,36 +214,77 @@ pub async fn claim_overdue(db: &impl Db, patience: Patience, most: usize) -> Res
                 SELECT id FROM overdue WHERE crowd <= 100 OR hinted_at < now() - make_interval(secs => $2)
                 ORDER BY place, hinted_at LIMIT $3))
             FOR UPDATE SKIP LOCKED)) RETURNING id, organization_id";
-    let claim = sql!(claim, patience.usual.as_secs_f64(), patience.in_a_crowd.as_secs_f64(), most as i64);
+    let claim = sql!(
+        claim,
+        patience.usual.as_secs_f64(),
+        patience.in_a_crowd.as_secs_f64(),
+        most as i64
+    );
     Hint::of_rows(claim.all(db).await?)
 }
 
 /// Newest first.
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Operation>> {
-    let is_null = |column: Column, null| if null { column.is_null() } else { column.is_not_null() };
+    let is_null = |column: Column, null| {
+        if null {
+            column.is_null()
+        } else {
+            column.is_not_null()
+        }
+    };
     let matches = "($1 IN (id, resource_id, created_by)
                     OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}', state #>> '{after,spec,trunk_name}')), lower($1)) > 0)";
     let query = Entity::find()
-        .apply_if(filter.text, |query, text| query.filter(Expr::cust_with_values(matches, [text])))
-        .apply_if(filter.workflows, |query, name| {
-            query.filter(Expr::cust_with_values("split_part(workflow, '.', 1) = $1", [name]))
+        .apply_if(filter.text, |query, text| {
+            query.filter(Expr::cust_with_values(matches, [text]))
         })
-        .apply_if(filter.snags, |query, snags| query.filter(Column::NextStep.is_not_null()).filter(snags.condition()))
-        .apply_if(filter.folders, |query, folders| query.filter(Column::FolderId.is_in(texts(folders))))
-        .apply_if(filter.resource, |query, resource| query.filter(Column::ResourceId.eq(resource)))
-        .apply_if(filter.created_by, |query, subject| query.filter(Column::CreatedBy.eq(subject)))
-        .apply_if(filter.done, |query, done| query.filter(is_null(Column::NextStep, done)))
-        .apply_if(filter.failed, |query, failed| query.filter(is_null(Column::Error, !failed)));
+        .apply_if(filter.workflows, |query, name| {
+            query.filter(Expr::cust_with_values(
+                "split_part(workflow, '.', 1) = $1",
+                [name],
+            ))
+        })
+        .apply_if(filter.snags, |query, snags| {
+            query
+                .filter(Column::NextStep.is_not_null())
+                .filter(snags.condition())
+        })
+        .apply_if(filter.folders, |query, folders| {
+            query.filter(Column::FolderId.is_in(texts(folders)))
+        })
+        .apply_if(filter.resource, |query, resource| {
+            query.filter(Column::ResourceId.eq(resource))
+        })
+        .apply_if(filter.created_by, |query, subject| {
+            query.filter(Column::CreatedBy.eq(subject))
+        })
+        .apply_if(filter.done, |query, done| {
+            query.filter(is_null(Column::NextStep, done))
+        })
+        .apply_if(filter.failed, |query, failed| {
+            query.filter(is_null(Column::Error, !failed))
+        });
     page.fetch(db, query, Column::Seq, Order::Desc).await
 }
 
 pub async fn any_unfinished(db: &impl Db) -> Result<bool> {
     // The order makes Postgres use the small index.
-    Ok(sql!("SELECT FROM operations WHERE next_step IS NOT NULL ORDER BY hinted_at LIMIT 1").run(db).await? > 0)
+    Ok(
+        sql!("SELECT FROM operations WHERE next_step IS NOT NULL ORDER BY hinted_at LIMIT 1")
+            .run(db)
+            .await?
+            > 0,
+    )
 }
 
 pub async fn unfinished(db: &impl Db) -> Result<Vec<Operation>> {
-    Entity::find().filter(Column::NextStep.is_not_null()).all(db).await?.into_iter().map(Operation::try_from).collect()
+    Entity::find()
+        .filter(Column::NextStep.is_not_null())
+        .all(db)
+        .await?
+        .into_iter()
+        .map(Operation::try_from)
+        .collect()
 }
 
 /// Deletes up to `most` operations that finished more than `age` ago, with their journals, versions and keys.
@@ -224,17 +298,30 @@ pub async fn expire(db: &impl Db, age: Duration, most: usize) -> Result<u64> {
 impl Snags {
     fn condition(self) -> Condition {
         let published = |(cluster, versions): (ClusterId, RangeInclusive<Version>)| {
-            let values: [sea_orm::Value; 3] =
-                [cluster.as_str().into(), (*versions.start()).into(), (*versions.end()).into()];
+            let values: [sea_orm::Value; 3] = [
+                cluster.as_str().into(),
+                (*versions.start()).into(),
+                (*versions.end()).into(),
+            ];
             Expr::cust_with_values(
                 "id IN (SELECT operation_id FROM versions WHERE cluster_id = $1 AND version BETWEEN $2 AND $3)",
                 values,
             )
         };
         let own = Condition::any()
-            .add(if self.retrying { Column::Failures.gt(0) } else { Expr::cust("false") })
-            .add_option(self.older_than.map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age)));
-        self.versions.into_iter().map(published).fold(own, Condition::add)
+            .add(if self.retrying {
+                Column::Failures.gt(0)
+            } else {
+                Expr::cust("false")
+            })
+            .add_option(
+                self.older_than
+                    .map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age)),
+            );
+        self.versions
+            .into_iter()
+            .map(published)
+            .fold(own, Condition::add)
     }
 }
 

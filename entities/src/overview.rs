@@ -52,7 +52,11 @@ pub async fn folder_names(
 ) -> Result<BTreeMap<String, String>> {
     let select = "SELECT f.id, o.name || '/' || f.name FROM folders f JOIN organizations o ON o.id = f.organization_id
                   WHERE $1::text[] IS NULL OR f.id = ANY($1)";
-    Ok(sql!(select, folders.map(texts)).all(db).await?.into_iter().collect())
+    Ok(sql!(select, folders.map(texts))
+        .all(db)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 /// The folders whose id, or whose organization's id or name, is this. Each has its organization's id.
@@ -73,9 +77,21 @@ pub async fn last_hour(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(Pa
                                 AND ($1::text[] IS NULL OR folder_id = ANY($1))) ended
         GROUP BY ROLLUP (minute) ORDER BY minute NULLS LAST";
     let rows = sql!(select, folders.map(texts)).all(db).await?.into_iter();
-    let mut minutes: Vec<_> =
-        rows.map(|(start, ended, failed, median, slow)| Pace { start, ended, failed, median, slow }).collect();
-    Ok((minutes.pop().ok_or_else(|| crate::Error::internal("a roll-up gave no total"))?, minutes))
+    let mut minutes: Vec<_> = rows
+        .map(|(start, ended, failed, median, slow)| Pace {
+            start,
+            ended,
+            failed,
+            median,
+            slow,
+        })
+        .collect();
+    Ok((
+        minutes
+            .pop()
+            .ok_or_else(|| crate::Error::internal("a roll-up gave no total"))?,
+        minutes,
+    ))
 }
 
 pub async fn backlog(db: &impl Db) -> Result<Backlog> {
@@ -84,11 +100,19 @@ pub async fn backlog(db: &impl Db) -> Result<Backlog> {
                          count(*) FILTER (WHERE due_at > now()), count(*) FILTER (WHERE due_at IS NULL)
                   FROM operations WHERE next_step IS NOT NULL";
     let (due, longest_wait, backing_off, parked) = sql!(select).one(db).await?;
-    Ok(Backlog { due, longest_wait, backing_off, parked })
+    Ok(Backlog {
+        due,
+        longest_wait,
+        backing_off,
+        parked,
+    })
 }
 
 /// How many wait for an answer, and since when.
-pub async fn pending_tickets(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(i64, Option<Time>)> {
+pub async fn pending_tickets(
+    db: &impl Db,
+    folders: Option<&[FolderId]>,
+) -> Result<(i64, Option<Time>)> {
     let select = format!(
         "SELECT count(*), min(created_at) FROM resources WHERE {} AND ($1::text[] IS NULL OR folder_id = ANY($1))",
         crate::resources::PENDING_TICKET
@@ -106,7 +130,11 @@ pub async fn links_up(
         is_up!(),
         " FROM readings JOIN resources ON id = resource_id WHERE resource_id = ANY($1) AND valid_until > now()"
     );
-    Ok(sql!(select, texts(resources)).all(db).await?.into_iter().collect())
+    Ok(sql!(select, texts(resources))
+        .all(db)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 /// The ids and names of the first few.
@@ -121,5 +149,9 @@ pub async fn links_down(db: &impl Db, folders: &[FolderId]) -> Result<Vec<(Strin
 
 /// Each monapp that speaks for a device, and for how many.
 pub async fn monapps(db: &impl Db) -> Result<Vec<(String, i64)>> {
-    sql!("SELECT holder, count(*) FROM reader_leases WHERE expires_at > now() GROUP BY 1 ORDER BY 1").all(db).await
+    sql!(
+        "SELECT holder, count(*) FROM reader_leases WHERE expires_at > now() GROUP BY 1 ORDER BY 1"
+    )
+    .all(db)
+    .await
 }

@@ -35,7 +35,15 @@ pub async fn all(db: &impl Db) -> Result<Vec<Taken>> {
 }
 
 pub async fn in_pool(db: &impl Db, pool: &Pool) -> Result<Vec<Taken>> {
-    read(db, sql!(select!("WHERE kind = $1 AND scope = $2"), pool.kind.as_str(), &pool.scope)).await
+    read(
+        db,
+        sql!(
+            select!("WHERE kind = $1 AND scope = $2"),
+            pool.kind.as_str(),
+            &pool.scope
+        ),
+    )
+    .await
 }
 
 /// The oldest 100 of the public pools, or of a cluster's and its trunks'.
@@ -49,30 +57,62 @@ pub async fn in_limbo(db: &impl Db, scope: &str) -> Result<Vec<Taken>> {
 
 pub async fn get(db: &impl Db, value: &PoolValue) -> Result<Option<Taken>> {
     let find = select!("WHERE kind = $1 AND scope = $2 AND value = $3");
-    Ok(read(db, sql!(find, value.pool.kind.as_str(), &value.pool.scope, &value.value)).await?.pop())
+    Ok(read(
+        db,
+        sql!(
+            find,
+            value.pool.kind.as_str(),
+            &value.pool.scope,
+            &value.value
+        ),
+    )
+    .await?
+    .pop())
 }
 
 /// How many trunks an organization has on a cluster, even those that have only their port so far.
-pub async fn trunks_on(db: &impl Db, cluster: &ClusterId, organization: &OrganizationId) -> Result<usize> {
+pub async fn trunks_on(
+    db: &impl Db,
+    cluster: &ClusterId,
+    organization: &OrganizationId,
+) -> Result<usize> {
     let count = "SELECT count(DISTINCT r.id) FROM pool_values v JOIN resources r ON r.id = v.resource_id
                  WHERE v.kind IN ('PORT', 'SERVICE_VLAN') AND v.scope = $1 AND v.state = 'BUSY' AND r.organization_id = $2";
-    Ok(sql!(count, cluster.as_str(), organization.as_str()).one::<i64>(db).await? as usize)
+    Ok(sql!(count, cluster.as_str(), organization.as_str())
+        .one::<i64>(db)
+        .await? as usize)
 }
 
 /// Free to Busy. False if the value is not Free.
 pub async fn take(tx: &Tx, value: &PoolValue, owner: &ResourceId) -> Result<bool> {
     let insert = "INSERT INTO pool_values VALUES ($1, $2, $3, 'BUSY', $4) ON CONFLICT DO NOTHING";
-    Ok(sql!(insert, value.pool.kind.as_str(), &value.pool.scope, &value.value, owner.as_str()).run(tx).await? == 1)
+    Ok(sql!(
+        insert,
+        value.pool.kind.as_str(),
+        &value.pool.scope,
+        &value.value,
+        owner.as_str()
+    )
+    .run(tx)
+    .await?
+        == 1)
 }
 
 /// Takes the pool's first Free values, one for each owner in turn. It gives fewer if the pool runs out.
-pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owners: &[&ResourceId]) -> Result<Vec<String>> {
+pub async fn take_any(
+    tx: &Tx,
+    pool: &Pool,
+    inventory: &Inventory,
+    owners: &[&ResourceId],
+) -> Result<Vec<String>> {
     let busy = "SELECT coalesce(string_agg(value, ' '), '') FROM pool_values WHERE kind = $1 AND scope = $2";
     let busy: String = sql!(busy, pool.kind.as_str(), &pool.scope).one(tx).await?;
     let busy: HashSet<_> = busy.split(' ').collect();
     let mut taken = Vec::new();
     for value in pool.values(inventory) {
-        let Some(owner) = owners.get(taken.len()) else { break };
+        let Some(owner) = owners.get(taken.len()) else {
+            break;
+        };
         if !busy.contains(value.as_str()) && take(tx, &pool.value(&value), owner).await? {
             taken.push(value);
         }
@@ -81,14 +121,21 @@ pub async fn take_any(tx: &Tx, pool: &Pool, inventory: &Inventory, owners: &[&Re
 }
 
 /// Busy to Free, for values that were never published and so cannot be on a device.
-pub async fn put_back(tx: &Tx, values: impl IntoIterator<Item = &PoolValue>, owner: &ResourceId) -> Result<()> {
+pub async fn put_back(
+    tx: &Tx,
+    values: impl IntoIterator<Item = &PoolValue>,
+    owner: &ResourceId,
+) -> Result<()> {
     let (kinds, scopes, values) = key_columns(values);
     if values.is_empty() {
         return Ok(());
     }
     let delete = "DELETE FROM pool_values WHERE state = 'BUSY' AND resource_id = $4
                   AND (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))";
-    sql!(delete, kinds, scopes, values, owner.as_str()).run(tx).await.map(drop)
+    sql!(delete, kinds, scopes, values, owner.as_str())
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// Busy to Limbo, until `operation` releases them.
@@ -98,11 +145,22 @@ pub async fn give_up(tx: &Tx, values: &BTreeSet<PoolValue>, operation: &Operatio
                   WHERE kind = $1 AND scope = $2 AND value = $3";
     let write = |writes: Writes, value: &PoolValue| {
         writes.and(
-            sql!(update, value.pool.kind.as_str(), &value.pool.scope, &value.value, operation.as_str()).into_writes(),
+            sql!(
+                update,
+                value.pool.kind.as_str(),
+                &value.pool.scope,
+                &value.value,
+                operation.as_str()
+            )
+            .into_writes(),
         )
     };
     for some in Vec::from_iter(values).chunks(4) {
-        some.iter().copied().fold(Writes::default(), write).run(tx).await?;
+        some.iter()
+            .copied()
+            .fold(Writes::default(), write)
+            .run(tx)
+            .await?;
     }
     Ok(())
 }
@@ -115,13 +173,20 @@ pub async fn take_back(tx: &Tx, operation: &OperationId) -> Result<()> {
 }
 
 /// Notes that a device which deploys skip may have these values. None of them is Free before it has caught up.
-pub async fn note_carrier(tx: &Tx, device: &DeviceName, values: &BTreeSet<PoolValue>) -> Result<()> {
+pub async fn note_carrier(
+    tx: &Tx,
+    device: &DeviceName,
+    values: &BTreeSet<PoolValue>,
+) -> Result<()> {
     let (kinds, scopes, values) = key_columns(values);
     let update = "UPDATE pool_values SET devices = devices || $4::text WHERE (kind, scope, value) IN (
         SELECT kind, scope, value FROM pool_values
         WHERE (kind, scope, value) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[])) AND $4 <> ALL(devices)
         ORDER BY kind, scope, value FOR UPDATE)";
-    sql!(update, kinds, scopes, values, device.as_str()).run(tx).await.map(drop)
+    sql!(update, kinds, scopes, values, device.as_str())
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// Limbo to Free, for all that an operation gave up. What devices still carry passes to them.
@@ -148,18 +213,38 @@ pub async fn release_device(tx: &Tx, device: &DeviceName) -> Result<()> {
 }
 
 /// The kinds, the scopes and the values, as three arrays for `unnest`.
-fn key_columns<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> (Vec<String>, Vec<String>, Vec<String>) {
+fn key_columns<'a>(
+    values: impl IntoIterator<Item = &'a PoolValue>,
+) -> (Vec<String>, Vec<String>, Vec<String>) {
     values
         .into_iter()
-        .map(|value| (value.pool.kind.to_string(), value.pool.scope.clone(), value.value.clone()))
+        .map(|value| {
+            (
+                value.pool.kind.to_string(),
+                value.pool.scope.clone(),
+                value.value.clone(),
+            )
+        })
         .collect()
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Vec<Taken>> {
-    type Row = (String, String, String, String, String, Option<String>, Vec<String>);
+    type Row = (
+        String,
+        String,
+        String,
+        String,
+        String,
+        Option<String>,
+        Vec<String>,
+    );
     let taken = |(kind, scope, value, state, resource, operation, devices): Row| {
         Ok(Taken {
-            value: Pool { kind: kind.parse()?, scope }.value(value),
+            value: Pool {
+                kind: kind.parse()?,
+                scope,
+            }
+            .value(value),
             state: state.parse()?,
             resource: resource.parse()?,
             operation: operation.map(|id| id.parse()).transpose()?,

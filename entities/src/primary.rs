@@ -13,7 +13,10 @@ pub(crate) const SETTINGS: &str =
 
 /// Returns the index of the host that takes writes, and a connection to it. The one that took them `last` gets a head start,
 /// so that an old primary which comes back writable draws no connection away from the new one.
-pub(crate) async fn connect(hosts: &[PgConnectOptions], last: Option<usize>) -> sqlx::Result<(usize, PgConnection)> {
+pub(crate) async fn connect(
+    hosts: &[PgConnectOptions],
+    last: Option<usize>,
+) -> sqlx::Result<(usize, PgConnection)> {
     const HEAD_START: Duration = Duration::from_secs(2);
     let attempts = hosts.iter().enumerate().map(|(index, host)| {
         Box::pin(async move {
@@ -24,25 +27,43 @@ pub(crate) async fn connect(hosts: &[PgConnectOptions], last: Option<usize>) -> 
             Ok::<_, sqlx::Error>((index, opened.map_err(|_| silent())??))
         })
     });
-    futures::future::select_ok(attempts).await.map(|(first, _)| first)
+    futures::future::select_ok(attempts)
+        .await
+        .map(|(first, _)| first)
 }
 
 /// A standby answers, but is of no use.
 pub(crate) async fn require_writable(connection: &mut PgConnection) -> sqlx::Result<()> {
-    if connection.fetch_one("SELECT current_setting('transaction_read_only') = 'off'").await?.try_get(0)? {
+    if connection
+        .fetch_one("SELECT current_setting('transaction_read_only') = 'off'")
+        .await?
+        .try_get(0)?
+    {
         return Ok(());
     }
-    Err(io::Error::other("Postgres is read-only, as a standby is; name the primary in the database URL too").into())
+    Err(io::Error::other(
+        "Postgres is read-only, as a standby is; name the primary in the database URL too",
+    )
+    .into())
 }
 
 /// Closes the connection. A pooler that lends one session to two connections would mix their settings and statements.
-pub(crate) async fn require_own_session(host: &PgConnectOptions, first: PgConnection) -> sqlx::Result<()> {
-    let second =
-        tokio::time::timeout(CONNECT_PATIENCE, PgConnection::connect_with(host)).await.map_err(|_| silent())??;
+pub(crate) async fn require_own_session(
+    host: &PgConnectOptions,
+    first: PgConnection,
+) -> sqlx::Result<()> {
+    let second = tokio::time::timeout(CONNECT_PATIENCE, PgConnection::connect_with(host))
+        .await
+        .map_err(|_| silent())??;
     let mut connections = [first, second];
     let mut sessions = Vec::<i32>::new();
     for connection in &mut connections {
-        sessions.push(connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)?);
+        sessions.push(
+            connection
+                .fetch_one("SELECT pg_backend_pid()")
+                .await?
+                .try_get(0)?,
+        );
     }
     for connection in connections {
         connection.close().await.ok();

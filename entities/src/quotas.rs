@@ -17,39 +17,70 @@ pub type Limits = BTreeMap<Measure, i64>;
 /// The caller has locked the organization.
 pub async fn set_limits(tx: &Tx, organization: &OrganizationId, limits: &Limits) -> Result<()> {
     let update = "UPDATE organizations SET quotas = quotas || $2 WHERE id = $1";
-    sql!(update, organization.as_str(), serde_json::to_value(limits)?).run(tx).await.map(drop)
+    sql!(update, organization.as_str(), serde_json::to_value(limits)?)
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// Adds to a counter and returns its new value. The caller rolls back if that passes the limit.
 pub async fn reserve(tx: &Tx, meter: &Meter, amount: i64) -> Result<i64> {
     let add = "INSERT INTO usage VALUES ($1, $2, $3)
                ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used";
-    sql!(add, &meter.scope, meter.measure.as_str(), amount).one(tx).await
+    sql!(add, &meter.scope, meter.measure.as_str(), amount)
+        .one(tx)
+        .await
 }
 
 /// The same, and the organization's limit too. The lock keeps that from being lowered meanwhile.
-pub async fn reserve_of(tx: &Tx, organization: &OrganizationId, meter: &Meter, amount: i64) -> Result<(i64, i64)> {
+pub async fn reserve_of(
+    tx: &Tx,
+    organization: &OrganizationId,
+    meter: &Meter,
+    amount: i64,
+) -> Result<(i64, i64)> {
     let add = "WITH owner AS (SELECT quotas FROM organizations WHERE id = $4 FOR KEY SHARE)
                INSERT INTO usage SELECT $1, $2, $3 FROM owner
                ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used, (SELECT quotas FROM owner)";
-    let (used, limits) = sql!(add, &meter.scope, meter.measure.as_str(), amount, organization.as_str()).one(tx).await?;
+    let (used, limits) = sql!(
+        add,
+        &meter.scope,
+        meter.measure.as_str(),
+        amount,
+        organization.as_str()
+    )
+    .one(tx)
+    .await?;
     Ok((used, with_defaults(limits)?[&meter.measure]))
 }
 
 pub async fn release(tx: &Tx, usage: &Usage) -> Result<()> {
     for (meter, amount) in usage {
         let subtract = "UPDATE usage SET used = used - $3 WHERE scope = $1 AND measure = $2";
-        sql!(subtract, &meter.scope, meter.measure.as_str(), *amount).run(tx).await?;
+        sql!(subtract, &meter.scope, meter.measure.as_str(), *amount)
+            .run(tx)
+            .await?;
     }
     Ok(())
 }
 
 pub async fn all(db: &impl Db) -> Result<Usage> {
-    read(db, sql!("SELECT scope, measure, used FROM usage WHERE used > 0")).await
+    read(
+        db,
+        sql!("SELECT scope, measure, used FROM usage WHERE used > 0"),
+    )
+    .await
 }
 
 pub async fn of_scopes(db: &impl Db, scopes: impl IntoIterator<Item = String>) -> Result<Usage> {
-    read(db, sql!("SELECT scope, measure, used FROM usage WHERE scope = ANY($1)", texts(scopes))).await
+    read(
+        db,
+        sql!(
+            "SELECT scope, measure, used FROM usage WHERE scope = ANY($1)",
+            texts(scopes)
+        ),
+    )
+    .await
 }
 
 /// What an order is measured against when it arrives.
@@ -61,16 +92,31 @@ pub struct Room {
 }
 
 /// In one statement, since every order asks. `None` for what the operator itself owns.
-pub async fn room(db: &impl Db, organization: &OrganizationId, scopes: Vec<String>) -> Result<Option<Room>> {
+pub async fn room(
+    db: &impl Db,
+    organization: &OrganizationId,
+    scopes: Vec<String>,
+) -> Result<Option<Room>> {
     let select = "SELECT quotas, (SELECT count(*) FROM operations WHERE organization_id = $1 AND next_step IS NOT NULL),
                          (SELECT coalesce(jsonb_agg(jsonb_build_array(scope, measure, used)), '[]') FROM usage WHERE scope = ANY($2))
                   FROM organizations WHERE id = $1";
     let room = |(limits, unfinished_operations, counters)| {
         let counters: Vec<(String, Measure, i64)> = serde_json::from_value(counters)?;
-        let usage = counters.into_iter().map(|(scope, measure, used)| (Meter { measure, scope }, used)).collect();
-        Ok(Room { limits: with_defaults(limits)?, unfinished_operations, usage })
+        let usage = counters
+            .into_iter()
+            .map(|(scope, measure, used)| (Meter { measure, scope }, used))
+            .collect();
+        Ok(Room {
+            limits: with_defaults(limits)?,
+            unfinished_operations,
+            usage,
+        })
     };
-    sql!(select, organization.as_str(), scopes).optional(db).await?.map(room).transpose()
+    sql!(select, organization.as_str(), scopes)
+        .optional(db)
+        .await?
+        .map(room)
+        .transpose()
 }
 
 /// The organization's networks, subnets, tickets and operations, which have no counters.
@@ -94,10 +140,22 @@ pub async fn of_organization(db: &impl Db, organization: &OrganizationId) -> Res
 }
 
 pub(crate) fn with_defaults(stored: serde_json::Value) -> Result<Limits> {
-    Ok(Measure::quotas().chain(serde_json::from_value::<Limits>(stored)?).collect())
+    Ok(Measure::quotas()
+        .chain(serde_json::from_value::<Limits>(stored)?)
+        .collect())
 }
 
 async fn read(db: &impl Db, select: Sql) -> Result<Usage> {
     let rows = select.all::<(String, String, i64)>(db).await?;
-    rows.into_iter().map(|(scope, measure, used)| Ok((Meter { measure: measure.parse()?, scope }, used))).collect()
+    rows.into_iter()
+        .map(|(scope, measure, used)| {
+            Ok((
+                Meter {
+                    measure: measure.parse()?,
+                    scope,
+                },
+                used,
+            ))
+        })
+        .collect()
 }

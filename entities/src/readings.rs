@@ -27,18 +27,35 @@ pub struct Stored {
 }
 
 /// Takes or renews the right to speak for a device. False while another monapp has it.
-pub async fn lease(db: &impl Db, device: &DeviceName, monapp: &AgentId, duration: Duration) -> Result<bool> {
-    let upsert = "INSERT INTO reader_leases AS old VALUES ($1, $2, now() + make_interval(secs => $3))
+pub async fn lease(
+    db: &impl Db,
+    device: &DeviceName,
+    monapp: &AgentId,
+    duration: Duration,
+) -> Result<bool> {
+    let upsert =
+        "INSERT INTO reader_leases AS old VALUES ($1, $2, now() + make_interval(secs => $3))
                   ON CONFLICT (device) DO UPDATE SET holder = $2, expires_at = excluded.expires_at
                   WHERE old.holder = $2 OR old.expires_at <= now()";
-    Ok(sql!(upsert, device.as_str(), monapp.as_str(), duration.as_secs_f64()).run(db).await? == 1)
+    Ok(sql!(
+        upsert,
+        device.as_str(),
+        monapp.as_str(),
+        duration.as_secs_f64()
+    )
+    .run(db)
+    .await?
+        == 1)
 }
 
 /// Whether a monapp speaks for the device.
 pub async fn is_read(db: &impl Db, device: &DeviceName) -> Result<bool> {
-    sql!("SELECT EXISTS (SELECT FROM reader_leases WHERE device = $1 AND expires_at > now())", device.as_str())
-        .one(db)
-        .await
+    sql!(
+        "SELECT EXISTS (SELECT FROM reader_leases WHERE device = $1 AND expires_at > now())",
+        device.as_str()
+    )
+    .one(db)
+    .await
 }
 
 /// Stores readings, to be believed for as long as the lease lasts. Without the lease it does nothing.
@@ -50,8 +67,15 @@ pub async fn store(
     links: impl Iterator<Item = (ResourceId, LinkState, Option<Traffic>)>,
 ) -> Result<()> {
     let row = |(id, state, traffic): (_, _, Option<Traffic>)| {
-        let rates = |traffic: Traffic| [traffic.to_cloud_bits_per_second, traffic.from_cloud_bits_per_second];
-        let point = traffic.map(rates).map(|[to, from]| vec![read_at.timestamp_millis() as f64, to, from]);
+        let rates = |traffic: Traffic| {
+            [
+                traffic.to_cloud_bits_per_second,
+                traffic.from_cloud_bits_per_second,
+            ]
+        };
+        let point = traffic
+            .map(rates)
+            .map(|[to, from]| vec![read_at.timestamp_millis() as f64, to, from]);
         json!({"id": id, "state": state, "point": point.unwrap_or_default()})
     };
     // A report that is sent again has the same time, and so adds no second point. While a session is down, what its tenant
@@ -66,22 +90,45 @@ pub async fn store(
             traffic = old.traffic[greatest(1, cardinality(old.traffic) + cardinality(excluded.traffic) - 3 * $5 + 1):] || excluded.traffic
         WHERE old.read_at <> $3";
     let rows: Value = links.map(row).collect();
-    sql!(upsert, device.as_str(), monapp.as_str(), read_at, rows, POINTS).run(db).await.map(drop)
+    sql!(
+        upsert,
+        device.as_str(),
+        monapp.as_str(),
+        read_at,
+        rows,
+        POINTS
+    )
+    .run(db)
+    .await
+    .map(drop)
 }
 
 pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<Stored>> {
-    let select = "SELECT state, read_at, valid_until > now(), traffic FROM readings WHERE resource_id = $1";
+    let select =
+        "SELECT state, read_at, valid_until > now(), traffic FROM readings WHERE resource_id = $1";
     let stored = |(state, read_at, fresh, numbers): (Value, _, _, Vec<f64>)| {
         let point = |&[time, to_cloud_bits_per_second, from_cloud_bits_per_second]: &[f64; 3]| {
             Some((
                 Time::from_timestamp_millis(time as i64)?,
-                Traffic { to_cloud_bits_per_second, from_cloud_bits_per_second },
+                Traffic {
+                    to_cloud_bits_per_second,
+                    from_cloud_bits_per_second,
+                },
             ))
         };
         let traffic = numbers.as_chunks().0.iter().filter_map(point).collect();
-        Ok(Stored { state: serde_json::from_value(state)?, read_at, fresh, traffic })
+        Ok(Stored {
+            state: serde_json::from_value(state)?,
+            read_at,
+            fresh,
+            traffic,
+        })
     };
-    sql!(select, resource.as_str()).optional(db).await?.map(stored).transpose()
+    sql!(select, resource.as_str())
+        .optional(db)
+        .await?
+        .map(stored)
+        .transpose()
 }
 
 /// The states of those that have a recent reading.
@@ -91,7 +138,12 @@ pub async fn recent(
 ) -> Result<BTreeMap<ResourceId, LinkState>> {
     let select = "SELECT resource_id, state FROM readings WHERE resource_id = ANY($1) AND valid_until > now()";
     let entry = |(id, state): (String, Value)| Ok((id.parse()?, serde_json::from_value(state)?));
-    sql!(select, texts(ids)).all(db).await?.into_iter().map(entry).collect()
+    sql!(select, texts(ids))
+        .all(db)
+        .await?
+        .into_iter()
+        .map(entry)
+        .collect()
 }
 
 /// Drops what is left of deleted resources and removed devices.

@@ -14,8 +14,19 @@ pub async fn findings(store: &Store) -> Result<Vec<Finding>> {
     let tx = store.snapshot().await?;
     let mut findings = grants_across_organizations(&tx).await?;
     findings.extend(tokens_of_other_organizations(&tx).await?);
-    let public = resources::list(&tx, &[Kind::PublicConnection], Default::default(), PageRequest::ALL).await?;
-    findings.extend(public.items.iter().flat_map(|stored| unownable_prefixes(&stored.resource)));
+    let public = resources::list(
+        &tx,
+        &[Kind::PublicConnection],
+        Default::default(),
+        PageRequest::ALL,
+    )
+    .await?;
+    findings.extend(
+        public
+            .items
+            .iter()
+            .flat_map(|stored| unownable_prefixes(&stored.resource)),
+    );
     Ok(findings)
 }
 
@@ -25,18 +36,28 @@ async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
                   LEFT JOIN organizations owner ON owner.id = s.organization_id
                   LEFT JOIN organizations granted_in ON granted_in.id = b.organization_id
                   WHERE b.organization_id IS DISTINCT FROM s.organization_id ORDER BY b.seq";
-    let place =
-        |name: Option<String>| name.map_or("the installation".to_owned(), |name| format!("organization {name}"));
-    let finding = |(id, subject, role, owner, granted_in): (String, String, String, _, _)| Finding {
-        message: format!(
-            "The subject {subject} belongs to {}, and has the role {role} in {}. \
-             Unless that is meant, run `trunkline role revoke {id}`, and replace the subject's tokens.",
-            place(owner),
-            place(granted_in),
-        ),
-        target: id,
+    let place = |name: Option<String>| {
+        name.map_or("the installation".to_owned(), |name| {
+            format!("organization {name}")
+        })
     };
-    Ok(sql!(select).all(tx).await?.into_iter().map(finding).collect())
+    let finding = |(id, subject, role, owner, granted_in): (String, String, String, _, _)| {
+        Finding {
+            message: format!(
+                "The subject {subject} belongs to {}, and has the role {role} in {}. \
+             Unless that is meant, run `trunkline role revoke {id}`, and replace the subject's tokens.",
+                place(owner),
+                place(granted_in),
+            ),
+            target: id,
+        }
+    };
+    Ok(sql!(select)
+        .all(tx)
+        .await?
+        .into_iter()
+        .map(finding)
+        .collect())
 }
 
 /// From the time when two organizations could use one name. A token does not say who holds it, so each token is listed
@@ -61,12 +82,24 @@ async fn tokens_of_other_organizations(tx: &Tx) -> Result<Vec<Finding>> {
         ),
         target: id,
     };
-    Ok(sql!(select).all(tx).await?.into_iter().map(finding).collect())
+    Ok(sql!(select)
+        .all(tx)
+        .await?
+        .into_iter()
+        .map(finding)
+        .collect())
 }
 
 fn unownable_prefixes(resource: &Resource) -> Vec<Finding> {
-    let prefixes = resource.spec.connection().into_iter().flat_map(|connection| connection.tenants_public_prefixes());
+    let prefixes = resource
+        .spec
+        .connection()
+        .into_iter()
+        .flat_map(|connection| connection.tenants_public_prefixes());
     let faults = prefixes.filter_map(|(_, prefix)| prefix.require_ownable().err());
-    let finding = |fault| Finding { target: resource.id.to_string(), message: format!("On the {resource}, {fault}") };
+    let finding = |fault| Finding {
+        target: resource.id.to_string(),
+        message: format!("On the {resource}, {fault}"),
+    };
     faults.map(|invalid| finding(invalid.description)).collect()
 }

@@ -12,20 +12,27 @@ use crate::{
 };
 
 /// Each column that holds sealed values: its table, name and type.
-const SEALED: [[&str; 3]; 3] =
-    [["resources", "spec", "jsonb"], ["operations", "state", "jsonb"], ["changes", "content", "json"]];
+const SEALED: [[&str; 3]; 3] = [
+    ["resources", "spec", "jsonb"],
+    ["operations", "state", "jsonb"],
+    ["changes", "content", "json"],
+];
 
 /// Returns how many rows it rewrote, or `None` if the database was under `new` already.
 pub async fn rotate(url: &str, old: &Cipher, new: &Cipher) -> Result<Option<u64>> {
     let db = store::connect(url).await?;
     migration::require_current(&db).await?;
     let tx = db.begin().await?;
-    sql!("SET LOCAL idle_in_transaction_session_timeout = '5min'").run(&tx).await?;
+    sql!("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+        .run(&tx)
+        .await?;
     // Before the lock too, which would hold up a running server.
     require_no_server(&tx).await?;
     // Each new connection checks the key in this table. So a server is either seen below, or finds the new key.
     sql!("LOCK TABLE installation").run(&tx).await?;
-    let check = sql!("SELECT key_check FROM installation").one::<Option<String>>(&tx).await?;
+    let check = sql!("SELECT key_check FROM installation")
+        .one::<Option<String>>(&tx)
+        .await?;
     if check == Some(new.check()) {
         return Ok(None);
     }
@@ -39,7 +46,9 @@ pub async fn rotate(url: &str, old: &Cipher, new: &Cipher) -> Result<Option<u64>
         rows += reseal(&tx, column, old, new).await?;
     }
     idempotency::forget_requests(&tx).await?;
-    sql!("UPDATE installation SET key_check = $1", new.check()).run(&tx).await?;
+    sql!("UPDATE installation SET key_check = $1", new.check())
+        .run(&tx)
+        .await?;
     tx.commit().await?;
     db.close().await?;
     Ok(Some(rows))
@@ -59,20 +68,36 @@ pub(crate) async fn require_no_server(tx: &impl Db) -> Result<()> {
         }
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
-    Err(Error::internal(format!("a server is connected, from {}; stop them all first", addresses.join(", "))))
+    Err(Error::internal(format!(
+        "a server is connected, from {}; stop them all first",
+        addresses.join(", ")
+    )))
 }
 
-async fn reseal(tx: &impl Db, [table, column, kind]: [&str; 3], old: &Cipher, new: &Cipher) -> Result<u64> {
-    let select = format!("SELECT ctid::text, {column}::text FROM {table} WHERE {column}::text LIKE '%\"{FORMAT}%'");
+async fn reseal(
+    tx: &impl Db,
+    [table, column, kind]: [&str; 3],
+    old: &Cipher,
+    new: &Cipher,
+) -> Result<u64> {
+    let select = format!(
+        "SELECT ctid::text, {column}::text FROM {table} WHERE {column}::text LIKE '%\"{FORMAT}%'"
+    );
     let update = format!(
         "UPDATE {table} SET {column} = new.json::{kind} FROM unnest($1::text[]::tid[], $2::text[]) new(place, json)
          WHERE ctid = new.place AND ctid = ANY($1::text[]::tid[])"
     );
-    sql!(format!("LOCK TABLE {table} IN EXCLUSIVE MODE")).run(tx).await?;
-    sql!(format!("DECLARE sealed_{table} CURSOR FOR {select}")).run(tx).await?;
+    sql!(format!("LOCK TABLE {table} IN EXCLUSIVE MODE"))
+        .run(tx)
+        .await?;
+    sql!(format!("DECLARE sealed_{table} CURSOR FOR {select}"))
+        .run(tx)
+        .await?;
     let mut rows = 0;
     loop {
-        let batch = sql!(format!("FETCH 1000 FROM sealed_{table}")).all::<(String, String)>(tx).await?;
+        let batch = sql!(format!("FETCH 1000 FROM sealed_{table}"))
+            .all::<(String, String)>(tx)
+            .await?;
         if batch.is_empty() {
             return Ok(rows);
         }
@@ -81,7 +106,10 @@ async fn reseal(tx: &impl Db, [table, column, kind]: [&str; 3], old: &Cipher, ne
             let part = |part: &str| old.reseal(part, new).unwrap_or_else(|| part.to_owned());
             json.split('"').map(part).collect::<Vec<_>>().join("\"")
         };
-        let (places, texts): (Vec<_>, Vec<_>) = batch.into_iter().map(|(place, json)| (place, rewrite(&json))).unzip();
+        let (places, texts): (Vec<_>, Vec<_>) = batch
+            .into_iter()
+            .map(|(place, json)| (place, rewrite(&json)))
+            .unzip();
         rows += sql!(&update, places, texts).run(tx).await?;
     }
 }

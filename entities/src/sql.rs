@@ -29,15 +29,25 @@ impl Sql {
     }
 
     pub async fn all<T: TryGetableMany>(self, db: &impl Db) -> Result<Vec<T>> {
-        db.query_all_raw(self.0).await?.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect()
+        db.query_all_raw(self.0)
+            .await?
+            .iter()
+            .map(|row| Ok(row.try_get_many_by_index()?))
+            .collect()
     }
 
     pub async fn optional<T: TryGetableMany>(self, db: &impl Db) -> Result<Option<T>> {
-        Ok(db.query_one_raw(self.0).await?.map(|row| row.try_get_many_by_index()).transpose()?)
+        Ok(db
+            .query_one_raw(self.0)
+            .await?
+            .map(|row| row.try_get_many_by_index())
+            .transpose()?)
     }
 
     pub async fn one<T: TryGetableMany>(self, db: &impl Db) -> Result<T> {
-        self.optional(db).await?.ok_or_else(|| Error::internal("a statement that always gives a row gave none"))
+        self.optional(db)
+            .await?
+            .ok_or_else(|| Error::internal("a statement that always gives a row gave none"))
     }
 }
 
@@ -47,6 +57,8 @@ pub(crate) fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<Stri
 }
 
 /// Parses each of a column's values.
-pub(crate) fn parsed<T: std::str::FromStr<Err = trunkline_domain::Invalid>>(texts: Vec<String>) -> Result<Vec<T>> {
+pub(crate) fn parsed<T: std::str::FromStr<Err = trunkline_domain::Invalid>>(
+    texts: Vec<String>,
+) -> Result<Vec<T>> {
     texts.iter().map(|text| Ok(text.parse()?)).collect()
 }

@@ -8,8 +8,8 @@ use tokio::sync::watch;
 use trunkline_domain::id::random_text;
 
 use crate::{
-    Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::hosts, inventory, primary,
-    sql::sql,
+    Connections, Error, Result, Tx, cipher::Cipher, connections::WRONG_KEY, database_url::hosts,
+    inventory, primary, sql::sql,
 };
 
 #[derive(Clone)]
@@ -25,14 +25,26 @@ impl Store {
     pub async fn open(url: &str, connections: u32, cipher: Cipher) -> Result<Self> {
         let (first, check) = (connect(url).await?, cipher.check());
         crate::migration::require_current(&first).await?;
-        sql!("UPDATE installation SET key_check = $1 WHERE key_check IS NULL", &check).run(&first).await?;
-        let stored = sql!("SELECT key_check FROM installation").one::<String>(&first).await?;
+        sql!(
+            "UPDATE installation SET key_check = $1 WHERE key_check IS NULL",
+            &check
+        )
+        .run(&first)
+        .await?;
+        let stored = sql!("SELECT key_check FROM installation")
+            .one::<String>(&first)
+            .await?;
         first.close().await?;
         if stored != check {
             return Err(Error::internal(WRONG_KEY));
         }
         let db = Connections::new(hosts(url)?, check, connections);
-        Ok(Self { db, cipher: Arc::new(cipher), up: watch::Sender::new(true), inventory: Arc::default() })
+        Ok(Self {
+            db,
+            cipher: Arc::new(cipher),
+            up: watch::Sender::new(true),
+            inventory: Arc::default(),
+        })
     }
 
     pub fn db(&self) -> &Connections {
@@ -50,8 +62,7 @@ impl Store {
     /// A read-only transaction whose statements all see one moment.
     pub async fn snapshot(&self) -> Result<Tx> {
         // It locks nothing, so it may think between statements.
-        let begin =
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '5min'";
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '5min'";
         Ok(self.db.begin(begin).await?)
     }
 
@@ -77,7 +88,10 @@ impl Store {
         loop {
             let probe = async {
                 let alive = match connection.take() {
-                    Some(mut old) => primary::require_writable(&mut old).await.is_ok().then_some(old),
+                    Some(mut old) => primary::require_writable(&mut old)
+                        .await
+                        .is_ok()
+                        .then_some(old),
                     None => None,
                 };
                 match alive {
@@ -85,13 +99,20 @@ impl Store {
                     None => {
                         // What has ended this connection, or made it read-only, has most likely hit the pool's too.
                         self.db.renew();
-                        self.db.open_another().await.map_err(|error| error.to_string())
+                        self.db
+                            .open_another()
+                            .await
+                            .map_err(|error| error.to_string())
                     }
                 }
             };
-            let probed = tokio::time::timeout(PATIENCE, probe).await.unwrap_or_else(|_| Err("no answer".to_owned()));
+            let probed = tokio::time::timeout(PATIENCE, probe)
+                .await
+                .unwrap_or_else(|_| Err("no answer".to_owned()));
             let up = probed.is_ok();
-            let changed = self.up.send_if_modified(|known| std::mem::replace(known, up) != up);
+            let changed = self
+                .up
+                .send_if_modified(|known| std::mem::replace(known, up) != up);
             match probed {
                 Ok(alive) => {
                     (connection, last_error) = (Some(alive), None);
@@ -100,7 +121,9 @@ impl Store {
                     }
                 }
                 Err(error) if last_error.as_ref() == Some(&error) => {}
-                Err(error) => tracing::error!(error = last_error.insert(error), "Postgres cannot be used"),
+                Err(error) => {
+                    tracing::error!(error = last_error.insert(error), "Postgres cannot be used")
+                }
             }
             if up && self.is_full() {
                 self.look_for_room().await;
@@ -113,7 +136,10 @@ impl Store {
     async fn look_for_room(&self) {
         // About 4 MB, in a transaction that never commits. A small write may fit into a page that a table already has.
         // A temporary table might be on another disk.
-        let fill = sql!(format!("CREATE UNLOGGED TABLE room_{} AS SELECT generate_series(1, 100000)", random_text(12)));
+        let fill = sql!(format!(
+            "CREATE UNLOGGED TABLE room_{} AS SELECT generate_series(1, 100000)",
+            random_text(12)
+        ));
         let filled = async { fill.run(&self.begin().await?).await }.await;
         match filled {
             Err(error) => tracing::error!(%error, "Postgres has no room, so orders fail"),
@@ -132,11 +158,17 @@ pub(crate) async fn connect(url: &str) -> Result<DatabaseConnection> {
     // The pool would retry a refused connection until its time-out and then hide the cause.
     let (index, trial) = primary::connect(&hosts, None).await.map_err(unreachable)?;
     let host = &hosts[index];
-    primary::require_own_session(host, trial).await.map_err(unreachable)?;
+    primary::require_own_session(host, trial)
+        .await
+        .map_err(unreachable)?;
     let pool = PgPoolOptions::new()
         .max_connections(1)
-        .after_connect(|connection, _| Box::pin(async move { connection.execute(primary::SETTINGS).await.map(drop) }));
-    Ok(SqlxPostgresConnector::from_sqlx_postgres_pool(pool.connect_lazy_with(host.clone())))
+        .after_connect(|connection, _| {
+            Box::pin(async move { connection.execute(primary::SETTINGS).await.map(drop) })
+        });
+    Ok(SqlxPostgresConnector::from_sqlx_postgres_pool(
+        pool.connect_lazy_with(host.clone()),
+    ))
 }
 
 pub(crate) fn unreachable(error: sqlx::Error) -> DbErr {

@@ -55,7 +55,12 @@ pub struct Deploy {
 
 impl Published {
     /// One that has yet to commit.
-    pub fn waiting(operation: OperationId, cluster: ClusterId, version: Version, mirrored: bool) -> Self {
+    pub fn waiting(
+        operation: OperationId,
+        cluster: ClusterId,
+        version: Version,
+        mirrored: bool,
+    ) -> Self {
         let (deployed, to_roll_back, has_absent_devices, from_file) = Default::default();
         Self {
             operation,
@@ -79,18 +84,32 @@ pub async fn publish(
     operation: Option<&OperationId>,
     changes: &[PieceChange],
 ) -> Result<(Version, bool)> {
-    let changes: Value = changes.iter().map(|change| json!({"piece": change.name, "content": change.after})).collect();
+    let changes: Value = changes
+        .iter()
+        .map(|change| json!({"piece": change.name, "content": change.after}))
+        .collect();
     let publish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new, notes ? 'mirror' AS mirrored),
         changes AS (INSERT INTO changes (cluster_id, piece, version, operation_id, content)
                     SELECT $1, piece, last_new, $2, content FROM head, jsonb_to_recordset($3) AS c (piece text, content json))
         INSERT INTO versions (cluster_id, version, operation_id) SELECT $1, last_new, $2 FROM head
         RETURNING version, (SELECT mirrored FROM head)";
-    sql!(publish, cluster.as_str(), operation.map(ToString::to_string), changes).one(tx).await
+    sql!(
+        publish,
+        cluster.as_str(),
+        operation.map(ToString::to_string),
+        changes
+    )
+    .one(tx)
+    .await
 }
 
 /// `config(version)`: for each piece, the latest change at or below it that was not withdrawn.
 /// Pruning keeps this right for every version from `deployed` up.
-pub async fn config(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Vec<Piece<Sealed>>> {
+pub async fn config(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+) -> Result<Vec<Piece<Sealed>>> {
     config_along(db, cluster, version, Writes::default()).await
 }
 
@@ -104,7 +123,12 @@ pub async fn config_along(
     let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
         SELECT DISTINCT ON (piece) content FROM changes
         WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn ORDER BY piece DESC, version DESC) latest";
-    Ok(serde_json::from_str(&along.with(sql!(select, cluster.as_str(), version)).one::<String>(db).await?)?)
+    Ok(serde_json::from_str(
+        &along
+            .with(sql!(select, cluster.as_str(), version))
+            .one::<String>(db)
+            .await?,
+    )?)
 }
 
 /// `config(version)` as it would be if these versions had changed nothing.
@@ -117,35 +141,70 @@ pub async fn config_without(
     let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
         SELECT DISTINCT ON (piece) content FROM changes
         WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn AND version <> ALL($3) ORDER BY piece DESC, version DESC) latest";
-    Ok(serde_json::from_str(&sql!(select, cluster.as_str(), version, left_out).one::<String>(db).await?)?)
+    Ok(serde_json::from_str(
+        &sql!(select, cluster.as_str(), version, left_out)
+            .one::<String>(db)
+            .await?,
+    )?)
 }
 
 /// Every form of every piece that a device may have, if it confirmed `deployed` and may have got up to `version`.
-pub async fn all_forms(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Vec<Piece<Sealed>>> {
-    let select =
-        "SELECT concat('[', string_agg(content::text, ','), ']') FROM changes WHERE cluster_id = $1 AND version <= $2";
-    Ok(serde_json::from_str(&sql!(select, cluster.as_str(), version).one::<String>(db).await?)?)
+pub async fn all_forms(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+) -> Result<Vec<Piece<Sealed>>> {
+    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM changes WHERE cluster_id = $1 AND version <= $2";
+    Ok(serde_json::from_str(
+        &sql!(select, cluster.as_str(), version)
+            .one::<String>(db)
+            .await?,
+    )?)
 }
 
 /// An unfinished operation's changes on a cluster, withdrawn or not, each with the form that it replaces.
-pub async fn changes_of(db: &impl Db, operation: &OperationId, cluster: &ClusterId) -> Result<Vec<PieceChange>> {
+pub async fn changes_of(
+    db: &impl Db,
+    operation: &OperationId,
+    cluster: &ClusterId,
+) -> Result<Vec<PieceChange>> {
     let select = "SELECT piece, content::jsonb, (
             SELECT content::jsonb FROM changes old WHERE old.cluster_id = own.cluster_id AND old.piece = own.piece
                 AND old.version < own.version AND NOT old.withdrawn ORDER BY old.version DESC LIMIT 1)
         FROM changes own WHERE operation_id = $1 AND cluster_id = $2";
     let change = |(name, after, before): (String, Option<Value>, Option<Value>)| {
-        let [after, before] = [after, before].map(|content| content.map(serde_json::from_value).transpose());
-        Ok(PieceChange { cluster: cluster.clone(), name, before: before?, after: after? })
+        let [after, before] =
+            [after, before].map(|content| content.map(serde_json::from_value).transpose());
+        Ok(PieceChange {
+            cluster: cluster.clone(),
+            name,
+            before: before?,
+            after: after?,
+        })
     };
-    sql!(select, operation.as_str(), cluster.as_str()).all(db).await?.into_iter().map(change).collect()
+    sql!(select, operation.as_str(), cluster.as_str())
+        .all(db)
+        .await?
+        .into_iter()
+        .map(change)
+        .collect()
 }
 
 /// The newest form that each of these pieces has had, even if it has been removed since.
-pub async fn newest_forms(db: &impl Db, cluster: &ClusterId, names: Vec<String>) -> Result<Vec<Piece<Sealed>>> {
+pub async fn newest_forms(
+    db: &impl Db,
+    cluster: &ClusterId,
+    names: Vec<String>,
+) -> Result<Vec<Piece<Sealed>>> {
     let select = "SELECT DISTINCT ON (piece) content::jsonb FROM changes
                   WHERE cluster_id = $1 AND piece = ANY($2) AND content IS NOT NULL AND NOT withdrawn ORDER BY piece, version DESC";
-    let contents = sql!(select, cluster.as_str(), names).all::<Value>(db).await?;
-    contents.into_iter().map(|content| Ok(serde_json::from_value(content)?)).collect()
+    let contents = sql!(select, cluster.as_str(), names)
+        .all::<Value>(db)
+        .await?;
+    contents
+        .into_iter()
+        .map(|content| Ok(serde_json::from_value(content)?))
+        .collect()
 }
 
 /// On a mirrored cluster, the versions of the orders that did not come from the file and wait for a deploy. Oldest first.
@@ -165,7 +224,10 @@ pub async fn move_to_end(tx: &Tx, cluster: &ClusterId, version: Version) -> Resu
         emptied AS (UPDATE versions SET operation_id = NULL WHERE cluster_id = $1 AND version = $2)
         INSERT INTO versions (cluster_id, version, operation_id, created_at)
         SELECT $1, last_new, operation_id, created_at FROM head, versions WHERE cluster_id = $1 AND version = $2";
-    sql!(republish, cluster.as_str(), version).run(tx).await.map(drop)
+    sql!(republish, cluster.as_str(), version)
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// Oldest first within each cluster.
@@ -173,14 +235,27 @@ pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<P
     of_operations(db, [operation]).await
 }
 
-pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &OperationId>) -> Result<Vec<Published>> {
+pub async fn of_operations(
+    db: &impl Db,
+    operations: impl IntoIterator<Item = &OperationId>,
+) -> Result<Vec<Published>> {
     let select =
         "SELECT v.cluster_id, v.version, v.version <= c.deployed, v.version IS NOT DISTINCT FROM c.to_roll_back,
                          coalesce(c.notes->'absent' <> '{}', false), v.rejection, c.notes->'mirror' IS NOT NULL,
                          coalesce(c.notes #>> '{mirror,subject}' = (SELECT created_by FROM operations WHERE id = v.operation_id), false),
                          v.operation_id
                   FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = ANY($1) ORDER BY 1, 2";
-    type Row = (String, Version, bool, bool, bool, Option<String>, bool, bool, String);
+    type Row = (
+        String,
+        Version,
+        bool,
+        bool,
+        bool,
+        Option<String>,
+        bool,
+        bool,
+        String,
+    );
     let published = |(
         cluster,
         version,
@@ -205,7 +280,12 @@ pub async fn of_operations(db: &impl Db, operations: impl IntoIterator<Item = &O
             from_file,
         })
     };
-    Sql::among(select, texts(operations)).all(db).await?.into_iter().map(published).collect()
+    Sql::among(select, texts(operations))
+        .all(db)
+        .await?
+        .into_iter()
+        .map(published)
+        .collect()
 }
 
 /// The operations that are parked with a version on this cluster.
@@ -225,21 +305,47 @@ pub async fn operations_in(
 ) -> Result<Vec<Hint>> {
     let select = "SELECT operation_id, (SELECT organization_id FROM operations WHERE id = operation_id) FROM versions
                   WHERE cluster_id = $1 AND version > $2 AND version <= $3 AND operation_id IS NOT NULL ORDER BY version";
-    Hint::of_rows(along.with(sql!(select, cluster.as_str(), after, last)).all(db).await?)
+    Hint::of_rows(
+        along
+            .with(sql!(select, cluster.as_str(), after, last))
+            .all(db)
+            .await?,
+    )
 }
 
-pub async fn record_rejection(tx: &Tx, cluster: &ClusterId, version: Version, message: &str) -> Result<()> {
+pub async fn record_rejection(
+    tx: &Tx,
+    cluster: &ClusterId,
+    version: Version,
+    message: &str,
+) -> Result<()> {
     let update = "UPDATE versions SET rejection = $3 WHERE cluster_id = $1 AND version = $2";
-    sql!(update, cluster.as_str(), version, message).run(tx).await.map(drop)
+    sql!(update, cluster.as_str(), version, message)
+        .run(tx)
+        .await
+        .map(drop)
 }
 
-pub fn record_commands(cluster: &ClusterId, version: Version, commands: &Commands) -> Result<Writes> {
+pub fn record_commands(
+    cluster: &ClusterId,
+    version: Version,
+    commands: &Commands,
+) -> Result<Writes> {
     let update = "UPDATE versions SET commands = $3 WHERE cluster_id = $1 AND version = $2";
-    Ok(sql!(update, cluster.as_str(), version, serde_json::to_value(commands)?).into_writes())
+    Ok(sql!(
+        update,
+        cluster.as_str(),
+        version,
+        serde_json::to_value(commands)?
+    )
+    .into_writes())
 }
 
 pub async fn get(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Record>> {
-    Ok(between(db, cluster, version, version).await?.pop().map(|(_, record)| record))
+    Ok(between(db, cluster, version, version)
+        .await?
+        .pop()
+        .map(|(_, record)| record))
 }
 
 /// Newest first, both ends included.
@@ -251,23 +357,56 @@ pub async fn between(
 ) -> Result<Vec<(Version, Record)>> {
     let select = "SELECT version, operation_id, created_at, rejection, coalesce(commands, '{}') FROM versions
                   WHERE cluster_id = $1 AND version BETWEEN $2 AND $3 ORDER BY version DESC";
-    let record = |(version, operation, created_at, rejection, commands): (_, Option<String>, _, _, _)| {
-        let operation = operation.map(|id| id.parse()).transpose()?;
-        Ok((version, Record { operation, created_at, rejection, commands: serde_json::from_value(commands)? }))
-    };
-    sql!(select, cluster.as_str(), oldest, newest).all(db).await?.into_iter().map(record).collect()
+    let record =
+        |(version, operation, created_at, rejection, commands): (_, Option<String>, _, _, _)| {
+            let operation = operation.map(|id| id.parse()).transpose()?;
+            Ok((
+                version,
+                Record {
+                    operation,
+                    created_at,
+                    rejection,
+                    commands: serde_json::from_value(commands)?,
+                },
+            ))
+        };
+    sql!(select, cluster.as_str(), oldest, newest)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(record)
+        .collect()
 }
 
 /// The first deploy that reached a version.
-pub async fn deploy_of(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Deploy>> {
+pub async fn deploy_of(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+) -> Result<Option<Deploy>> {
     let select = "SELECT version, commands FROM versions
                   WHERE cluster_id = $1 AND version >= $2 AND commands IS NOT NULL ORDER BY version LIMIT 1";
-    let deploy = |(version, commands)| Ok(Deploy { version, commands: serde_json::from_value(commands)? });
-    sql!(select, cluster.as_str(), version).optional(db).await?.map(deploy).transpose()
+    let deploy = |(version, commands)| {
+        Ok(Deploy {
+            version,
+            commands: serde_json::from_value(commands)?,
+        })
+    };
+    sql!(select, cluster.as_str(), version)
+        .optional(db)
+        .await?
+        .map(deploy)
+        .transpose()
 }
 
 pub async fn withdraw(tx: &Tx, operation: &OperationId) -> Result<()> {
-    sql!("UPDATE changes SET withdrawn = true WHERE operation_id = $1", operation.as_str()).run(tx).await.map(drop)
+    sql!(
+        "UPDATE changes SET withdrawn = true WHERE operation_id = $1",
+        operation.as_str()
+    )
+    .run(tx)
+    .await
+    .map(drop)
 }
 
 /// For an operation that has ended: drops its withdrawn changes, the changes that it replaced, and its removals.

@@ -30,8 +30,12 @@ async fn pass(running: &Running) -> Result<()> {
     let links = board.links();
     let mut witnesses = HashMap::new();
     for (link, _) in &links {
-        let Some(reason) = sign_of_use(link) else { continue };
-        if reason == ActivationReason::BgpEstablished || !witnesses.contains_key(&link.watched.trunk_id) {
+        let Some(reason) = sign_of_use(link) else {
+            continue;
+        };
+        if reason == ActivationReason::BgpEstablished
+            || !witnesses.contains_key(&link.watched.trunk_id)
+        {
             witnesses.insert(&link.watched.trunk_id, (reason, &link.watched.id));
         }
     }
@@ -40,7 +44,11 @@ async fn pass(running: &Running) -> Result<()> {
             activate(running, trunk, reason, Some(connection.clone())).await;
         }
     }
-    for trunk in monapp.api.inactive_trunks(monapp.settings.activate_after).await? {
+    for trunk in monapp
+        .api
+        .inactive_trunks(monapp.settings.activate_after)
+        .await?
+    {
         activate(running, &trunk, ActivationReason::Age, None).await;
     }
     Ok(())
@@ -52,14 +60,35 @@ fn sign_of_use(link: &Link) -> Option<ActivationReason> {
         return Some(ActivationReason::BgpEstablished);
     }
     // A connection with static routes works as soon as the tenant's router answers.
-    let idle = if link.watched.has_static_routes { 0.0 } else { IDLE_BITS_PER_SECOND };
+    let idle = if link.watched.has_static_routes {
+        0.0
+    } else {
+        IDLE_BITS_PER_SECOND
+    };
     let is_connection = link.watched.id != link.watched.trunk_id;
-    (is_connection && link.traffic?.to_cloud_bits_per_second > idle).then_some(ActivationReason::Traffic)
+    (is_connection && link.traffic?.to_cloud_bits_per_second > idle)
+        .then_some(ActivationReason::Traffic)
 }
 
 /// A failure, such as a trunk that has just been deleted, must not keep the others waiting.
-async fn activate(running: &Running, trunk: &ResourceId, reason: ActivationReason, connection_id: Option<ResourceId>) {
-    match running.monapp.api.activate(trunk, &ActivateRequest { reason, connection_id }).await {
+async fn activate(
+    running: &Running,
+    trunk: &ResourceId,
+    reason: ActivationReason,
+    connection_id: Option<ResourceId>,
+) {
+    match running
+        .monapp
+        .api
+        .activate(
+            trunk,
+            &ActivateRequest {
+                reason,
+                connection_id,
+            },
+        )
+        .await
+    {
         Ok(activation) => tracing::info!(%trunk, reason = activation.reason, "activated"),
         Err(error) => tracing::warn!(%trunk, "cannot activate: {error}"),
     }

@@ -50,7 +50,10 @@ impl Board {
     }
 
     pub fn sweeps(&self) -> Vec<(DeviceName, Option<Arc<Sweep>>)> {
-        self.lock().iter().map(|(device, sweep)| (device.clone(), fresh(sweep))).collect()
+        self.lock()
+            .iter()
+            .map(|(device, sweep)| (device.clone(), fresh(sweep)))
+            .collect()
     }
 
     /// Each link once, with whether this monapp speaks for it. One that has just moved may be in two sweeps.
@@ -58,8 +61,13 @@ impl Board {
         let mut sweeps: Vec<_> = self.lock().values().filter_map(fresh).collect();
         sweeps.sort_by_key(|sweep| std::cmp::Reverse(sweep.read_at));
         let mut seen = HashSet::new();
-        let links = sweeps.iter().flat_map(|sweep| sweep.links.iter().map(|link| (link, sweep.leased)));
-        links.filter(|(link, _)| seen.insert(&link.watched.id)).map(|(link, leased)| (link.clone(), leased)).collect()
+        let links = sweeps
+            .iter()
+            .flat_map(|sweep| sweep.links.iter().map(|link| (link, sweep.leased)));
+        links
+            .filter(|(link, _)| seen.insert(&link.watched.id))
+            .map(|(link, leased)| (link.clone(), leased))
+            .collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<DeviceName, Option<Arc<Sweep>>>> {
@@ -68,5 +76,7 @@ impl Board {
 }
 
 fn fresh(sweep: &Option<Arc<Sweep>>) -> Option<Arc<Sweep>> {
-    sweep.clone().filter(|sweep| sweep.read_at.elapsed() < sweep.valid_for)
+    sweep
+        .clone()
+        .filter(|sweep| sweep.read_at.elapsed() < sweep.valid_for)
 }

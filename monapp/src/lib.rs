@@ -27,11 +27,26 @@ use trunkline_domain::id::AgentId;
 use trunkline_process::{Listener, recorder};
 
 const HELP: [(&str, &str); 5] = [
-    ("trunkline_monapp_api_up", "Whether the API answered the last call for the list of devices."),
-    ("trunkline_monapp_device_up", "Whether this monapp has a recent reading of a device."),
-    ("trunkline_monapp_lease_held", "Whether this monapp speaks for a device."),
-    ("trunkline_monapp_read_seconds", "How long reading a device took."),
-    ("trunkline_monapp_remote_writes_total", "Remote writes, by outcome."),
+    (
+        "trunkline_monapp_api_up",
+        "Whether the API answered the last call for the list of devices.",
+    ),
+    (
+        "trunkline_monapp_device_up",
+        "Whether this monapp has a recent reading of a device.",
+    ),
+    (
+        "trunkline_monapp_lease_held",
+        "Whether this monapp speaks for a device.",
+    ),
+    (
+        "trunkline_monapp_read_seconds",
+        "How long reading a device took.",
+    ),
+    (
+        "trunkline_monapp_remote_writes_total",
+        "Remote writes, by outcome.",
+    ),
 ];
 
 pub struct Monapp {
@@ -61,8 +76,16 @@ impl Monapp {
     /// When `stop` is cancelled it gives up its leases, so that another takes over with its next poll.
     pub async fn run(mut self, listener: Listener, stop: CancellationToken) {
         recorder::install(&HELP);
-        self.api = self.api.with_timeouts(Duration::from_secs(5), Duration::from_secs(1));
-        let (running, tasks) = (Arc::new(Running { monapp: self, board: Board::default() }), TaskTracker::new());
+        self.api = self
+            .api
+            .with_timeouts(Duration::from_secs(5), Duration::from_secs(1));
+        let (running, tasks) = (
+            Arc::new(Running {
+                monapp: self,
+                board: Board::default(),
+            }),
+            TaskTracker::new(),
+        );
         // Whatever ends this future ends the devices' tasks too.
         let mut polls = BTreeMap::new();
         let discover = async {
@@ -75,7 +98,11 @@ impl Monapp {
                         running.board.keep_only(&devices);
                         for device in devices {
                             polls.entry(device.clone()).or_insert_with(|| {
-                                AbortOnDropHandle::new(tasks.spawn(poll::run(running.clone(), device, stop.clone())))
+                                AbortOnDropHandle::new(tasks.spawn(poll::run(
+                                    running.clone(),
+                                    device,
+                                    stop.clone(),
+                                )))
                             });
                         }
                     }
@@ -85,9 +112,17 @@ impl Monapp {
             }
         };
         let jobs = async {
-            tokio::join!(discover, activation::run(&running), remote_write::run(&running), looks::run(&running))
+            tokio::join!(
+                discover,
+                activation::run(&running),
+                remote_write::run(&running),
+                looks::run(&running)
+            )
         };
-        tokio::join!(stop.run_until_cancelled(jobs), listener.serve(routes::all(running.clone()), stop.clone()));
+        tokio::join!(
+            stop.run_until_cancelled(jobs),
+            listener.serve(routes::all(running.clone()), stop.clone())
+        );
         tasks.close();
         tasks.wait().await;
     }
@@ -95,7 +130,15 @@ impl Monapp {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (interval, activate_after) = (Duration::from_secs(30), Duration::from_secs(90 * 24 * 60 * 60));
-        Self { interval, activate_after, public_metrics: false, remote_write: None }
+        let (interval, activate_after) = (
+            Duration::from_secs(30),
+            Duration::from_secs(90 * 24 * 60 * 60),
+        );
+        Self {
+            interval,
+            activate_after,
+            public_metrics: false,
+            remote_write: None,
+        }
     }
 }

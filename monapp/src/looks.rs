@@ -10,18 +10,29 @@ use crate::Running;
 const LONG_POLL: Duration = Duration::from_secs(10);
 
 pub async fn run(running: &Arc<Running>) {
-    let request = TakeLooksRequest { monapp_id: running.monapp.id.clone() };
+    let request = TakeLooksRequest {
+        monapp_id: running.monapp.id.clone(),
+    };
     // A router answers one at a time, and a slow one delays no other.
     let (mut turns, mut tasks) = (HashMap::<_, Arc<Mutex<()>>>::new(), JoinSet::new());
     loop {
         while tasks.try_join_next().is_some() {}
-        let looks = running.monapp.api.take_looks(&request, LONG_POLL).await.unwrap_or_default();
+        let looks = running
+            .monapp
+            .api
+            .take_looks(&request, LONG_POLL)
+            .await
+            .unwrap_or_default();
         if looks.is_empty() {
             // The API may be down or stopping, which the list of devices reports.
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
         for look in looks {
-            tasks.spawn(answer(running.clone(), turns.entry(look.edge.name.clone()).or_default().clone(), look));
+            tasks.spawn(answer(
+                running.clone(),
+                turns.entry(look.edge.name.clone()).or_default().clone(),
+                look,
+            ));
         }
     }
 }
@@ -29,8 +40,15 @@ pub async fn run(running: &Arc<Running>) {
 async fn answer(running: Arc<Running>, turn: Arc<Mutex<()>>, Look { edge, connection }: Look) {
     let _turn = turn.lock().await;
     let seen = running.monapp.sensors.look(&edge, &connection).await;
-    let seen = seen.inspect_err(|failure| tracing::warn!(device = %edge.name, "{}", failure.message)).ok();
-    if let Err(error) = running.monapp.api.answer_look(&LookAnswer { connection, seen }).await {
+    let seen = seen
+        .inspect_err(|failure| tracing::warn!(device = %edge.name, "{}", failure.message))
+        .ok();
+    if let Err(error) = running
+        .monapp
+        .api
+        .answer_look(&LookAnswer { connection, seen })
+        .await
+    {
         tracing::warn!(device = %edge.name, "the API did not take a connection's routes: {error}");
     }
 }

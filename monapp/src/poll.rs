@@ -41,10 +41,23 @@ pub async fn run(running: Arc<Running>, device: DeviceName, stop: CancellationTo
         }
     };
     stop.run_until_cancelled(polls).await;
-    if running.board.sweep(&device).is_some_and(|sweep| sweep.leased) {
-        let api = running.monapp.api.with_timeouts(Duration::from_secs(1), Duration::ZERO);
+    if running
+        .board
+        .sweep(&device)
+        .is_some_and(|sweep| sweep.leased)
+    {
+        let api = running
+            .monapp
+            .api
+            .with_timeouts(Duration::from_secs(1), Duration::ZERO);
         let _ = api
-            .lease_device(&device, &ReaderLeaseRequest { monapp_id: running.monapp.id.clone(), duration_ms: 1 })
+            .lease_device(
+                &device,
+                &ReaderLeaseRequest {
+                    monapp_id: running.monapp.id.clone(),
+                    duration_ms: 1,
+                },
+            )
             .await;
     }
 }
@@ -70,28 +83,61 @@ async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Resul
     // A VLAN may have passed to another tenant meanwhile. One that a link had before and after was its own between.
     let after = monapp.api.watchlist(device).await?.links;
     let (before, last) = (by_id(&before.links, |watched| watched), board.sweep(device));
-    let earlier = by_id(last.iter().flat_map(|sweep| &sweep.links), |link| &link.watched);
+    let earlier = by_id(last.iter().flat_map(|sweep| &sweep.links), |link| {
+        &link.watched
+    });
     let link = |watched: Watched| {
-        let unmoved = |other: &Watched| (&other.place, other.service_vlan) == (&watched.place, watched.service_vlan);
-        let mut reading =
-            readings.remove(&watched.id).filter(|_| before.get(watched.id.as_str()).is_some_and(|old| unmoved(old)))?;
+        let unmoved = |other: &Watched| {
+            (&other.place, other.service_vlan) == (&watched.place, watched.service_vlan)
+        };
+        let mut reading = readings.remove(&watched.id).filter(|_| {
+            before
+                .get(watched.id.as_str())
+                .is_some_and(|old| unmoved(old))
+        })?;
         if watched.is_detached {
             reading.state.forget_gateway();
         }
-        let earlier = earlier.get(watched.id.as_str()).filter(|old| unmoved(&old.watched));
+        let earlier = earlier
+            .get(watched.id.as_str())
+            .filter(|old| unmoved(&old.watched));
         let traffic = earlier.zip(last.as_ref()).and_then(|(old, last)| {
-            Traffic::between(&old.reading, &reading, read_at - last.read_at, last.valid_for, watched.line_mbps)
+            Traffic::between(
+                &old.reading,
+                &reading,
+                read_at - last.read_at,
+                last.valid_for,
+                watched.line_mbps,
+            )
         });
-        Some(Arc::new(Link { watched, reading, traffic, read_at: time }))
+        Some(Arc::new(Link {
+            watched,
+            reading,
+            traffic,
+            read_at: time,
+        }))
     };
     let links = after.into_iter().filter_map(link).collect();
 
     // Only one that can read a device asks for its lease, so one that cannot loses it.
-    let valid_for = (PATIENCE * monapp.settings.interval.max(started.elapsed())).max(LEAST_PATIENCE);
-    let request = ReaderLeaseRequest { monapp_id: monapp.id.clone(), duration_ms: valid_for.as_millis() as i64 };
-    let sweep = Arc::new(Sweep { links, read_at, valid_for, leased: monapp.api.lease_device(device, &request).await? });
+    let valid_for =
+        (PATIENCE * monapp.settings.interval.max(started.elapsed())).max(LEAST_PATIENCE);
+    let request = ReaderLeaseRequest {
+        monapp_id: monapp.id.clone(),
+        duration_ms: valid_for.as_millis() as i64,
+    };
+    let sweep = Arc::new(Sweep {
+        links,
+        read_at,
+        valid_for,
+        leased: monapp.api.lease_device(device, &request).await?,
+    });
     board.post(device, Some(sweep.clone()));
-    if sweep.leased { report(monapp, device, &sweep).await } else { Ok(()) }
+    if sweep.leased {
+        report(monapp, device, &sweep).await
+    } else {
+        Ok(())
+    }
 }
 
 async fn report(monapp: &Monapp, device: &DeviceName, sweep: &Sweep) -> Result<()> {
@@ -102,12 +148,22 @@ async fn report(monapp: &Monapp, device: &DeviceName, sweep: &Sweep) -> Result<(
     };
     for links in sweep.links.chunks(LINKS_PER_REPORT) {
         let (monapp_id, read_at) = (monapp.id.clone(), links[0].read_at);
-        let report = ReadingsReport { monapp_id, read_at, links: links.iter().map(entry).collect() };
+        let report = ReadingsReport {
+            monapp_id,
+            read_at,
+            links: links.iter().map(entry).collect(),
+        };
         monapp.api.report_readings(device, &report).await?;
     }
     Ok(())
 }
 
-fn by_id<'a, T>(items: impl IntoIterator<Item = &'a T>, watched: fn(&T) -> &Watched) -> HashMap<&'a str, &'a T> {
-    items.into_iter().map(|item| (watched(item).id.as_str(), item)).collect()
+fn by_id<'a, T>(
+    items: impl IntoIterator<Item = &'a T>,
+    watched: fn(&T) -> &Watched,
+) -> HashMap<&'a str, &'a T> {
+    items
+        .into_iter()
+        .map(|item| (watched(item).id.as_str(), item))
+        .collect()
 }

@@ -46,10 +46,25 @@ impl Apply {
         let api = self.connection.open()?;
         let inventory: Inventory = api.get("/inventory/v1/document").await?;
         let file = load_against(&self.file, &inventory)?;
-        let prune = Prune { scope: if self.prune { Scope::ListedFolders } else { Scope::Nothing }, networks: true };
+        let prune = Prune {
+            scope: if self.prune {
+                Scope::ListedFolders
+            } else {
+                Scope::Nothing
+            },
+            networks: true,
+        };
         // From here on, a server's restart or its rate limit is worth waiting out.
-        let (api, last_said) = (api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60)), Mutex::default());
-        let tell = |news: News| tell(news, &mut last_said.lock().unwrap_or_else(PoisonError::into_inner));
+        let (api, last_said) = (
+            api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60)),
+            Mutex::default(),
+        );
+        let tell = |news: News| {
+            tell(
+                news,
+                &mut last_said.lock().unwrap_or_else(PoisonError::into_inner),
+            )
+        };
         let authority = match (self.mirror, self.overwrite) {
             (true, _) => Authority::Mirror,
             (false, true) => Authority::Overwrite,
@@ -72,13 +87,23 @@ impl Apply {
         if self.mirror {
             // A file that does not fit must not stop the clusters.
             push.plan().await?;
-            let request = MirrorRequest { installation_id: file.estate.installation.clone(), epoch: None };
+            let request = MirrorRequest {
+                installation_id: file.estate.installation.clone(),
+                epoch: None,
+            };
             for cluster in inventory.clusters() {
                 api.mirror(&cluster.id, &request).await?;
             }
         }
         let is_like_the_file = push.run().await?.left_alone.is_empty();
-        eprintln!("The API has the {}.", if is_like_the_file { "file" } else { "file's changes" });
+        eprintln!(
+            "The API has the {}.",
+            if is_like_the_file {
+                "file"
+            } else {
+                "file's changes"
+            }
+        );
         Ok(())
     }
 }
@@ -89,7 +114,9 @@ fn tell(news: News, last_said: &mut String) {
         News::Ended(step, Err(cause), number, total) => {
             eprintln!("[{number}/{total}] {step} FAILED: {}", output::plain(cause))
         }
-        News::Ended(step, Ok(()), number, total) if number % total.div_ceil(REPORTS) == 0 || number == total => {
+        News::Ended(step, Ok(()), number, total)
+            if number % total.div_ceil(REPORTS) == 0 || number == total =>
+        {
             eprintln!("[{number}/{total}] {step}")
         }
         News::Ended(..) => {}
@@ -97,7 +124,10 @@ fn tell(news: News, last_said: &mut String) {
             // Many operations wait for the same thing, each with a version and a time of its own.
             let gist = reason.replace(|c: char| c.is_ascii_digit(), "");
             if std::mem::replace(last_said, gist) != *last_said {
-                eprintln!("operation {operation} is waiting for {}", output::plain(reason));
+                eprintln!(
+                    "operation {operation} is waiting for {}",
+                    output::plain(reason)
+                );
             }
         }
     }
@@ -107,21 +137,43 @@ fn shown(plan: &Plan) -> String {
     let (mut text, mut counts) = (String::new(), std::collections::BTreeMap::<_, usize>::new());
     for step in plan.steps() {
         text += &format!("{step}\n");
-        text.extend(step.details.iter().map(|detail| format!("    {}\n", output::plain(detail))));
+        text.extend(
+            step.details
+                .iter()
+                .map(|detail| format!("    {}\n", output::plain(detail))),
+        );
         *counts.entry(step.verb()).or_default() += 1;
     }
     if !plan.left_alone.is_empty() {
-        text += "Changed by someone else since this file was applied or exported, and left as it is:\n";
-        text.extend(plan.left_alone.iter().map(|line| format!("    {}\n", output::plain(line))));
+        text +=
+            "Changed by someone else since this file was applied or exported, and left as it is:\n";
+        text.extend(
+            plan.left_alone
+                .iter()
+                .map(|line| format!("    {}\n", output::plain(line))),
+        );
     }
     if !plan.foreign.is_empty() {
-        text += &format!("Not from this file, and left as it is: {}.\n", listed(&plan.foreign));
+        text += &format!(
+            "Not from this file, and left as it is: {}.\n",
+            listed(&plan.foreign)
+        );
     }
     if !plan.kept.is_empty() {
-        text += &format!("Not in the file, and kept without --prune: {}.\n", listed(&plan.kept));
+        text += &format!(
+            "Not in the file, and kept without --prune: {}.\n",
+            listed(&plan.kept)
+        );
     }
     if counts.is_empty() {
         return text + "Nothing to change.\n";
     }
-    text + &format!("Plan: {}.\n", listed(counts.iter().map(|(verb, count)| format!("{count} to {verb}"))))
+    text + &format!(
+        "Plan: {}.\n",
+        listed(
+            counts
+                .iter()
+                .map(|(verb, count)| format!("{count} to {verb}"))
+        )
+    )
 }

@@ -14,7 +14,13 @@ use trunkline_tls::Trust;
 #[derive(clap::Args)]
 pub struct Connection {
     /// The API's addresses, separated by commas [default: a `trunkline dev` in this folder or above it]
-    #[arg(long, env = "TRUNKLINE_API", global = true, value_delimiter = ',', value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_API",
+        global = true,
+        value_delimiter = ',',
+        value_name = "URL"
+    )]
     api: Vec<String>,
     /// The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", global = true, hide_env_values = true)]
@@ -34,7 +40,10 @@ impl Connection {
         let client = if self.api.is_empty() || self.who.is_some() || self.data_dir.is_some() {
             self.to_dev()?
         } else {
-            let token = self.token.as_deref().context("set TRUNKLINE_TOKEN to a token for this API")?;
+            let token = self
+                .token
+                .as_deref()
+                .context("set TRUNKLINE_TOKEN to a token for this API")?;
             Client::trusting(&self.trust.get(), &self.api, token)?
         };
         // Some changes have no idempotency key, so each address gets one try.
@@ -43,13 +52,15 @@ impl Connection {
 
     fn to_dev(&self) -> anyhow::Result<Client> {
         let here = std::env::current_dir()?;
-        let nearby = here.ancestors().map(|dir| dir.join(".trunkline")).find(|dir| dir.join("dev.json").exists());
-        let dir = self
-            .data_dir
-            .clone()
-            .or(nearby)
-            .context("there is no API to talk to; set TRUNKLINE_API, or start `trunkline dev` here")?;
-        let dev = facts(&dir).with_context(|| format!("no `trunkline dev` is running in {}", dir.display()))?;
+        let nearby = here
+            .ancestors()
+            .map(|dir| dir.join(".trunkline"))
+            .find(|dir| dir.join("dev.json").exists());
+        let dir = self.data_dir.clone().or(nearby).context(
+            "there is no API to talk to; set TRUNKLINE_API, or start `trunkline dev` here",
+        )?;
+        let dev = facts(&dir)
+            .with_context(|| format!("no `trunkline dev` is running in {}", dir.display()))?;
         let (url, own) = (
             dev["url"].as_str().unwrap_or_default(),
             match self.who.as_deref() {
@@ -60,14 +71,22 @@ impl Connection {
         );
         let given = self.token.as_deref().filter(|_| self.who.is_none());
         // Anyone may have left such a file in a folder above this one.
-        let local = url.strip_prefix("http://").and_then(|address| address.parse::<std::net::SocketAddr>().ok());
+        let local = url
+            .strip_prefix("http://")
+            .and_then(|address| address.parse::<std::net::SocketAddr>().ok());
         ensure!(
             given.is_none() || local.is_some_and(|address| address.ip().is_loopback()),
             "a token goes to {url} only with --api"
         );
         // `dev` has no TLS, and its own tokens go only to the address that it wrote beside them.
         let trust = Trust::default().allowing_plain_http(true);
-        Ok(Client::trusting(&trust, [url], given.or(own.as_str()).context("dev.json has no such token")?)?)
+        Ok(Client::trusting(
+            &trust,
+            [url],
+            given
+                .or(own.as_str())
+                .context("dev.json has no such token")?,
+        )?)
     }
 }
 

@@ -40,12 +40,22 @@ pub struct Export {
 impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
         let live = Live::from(self.connection.open()?.snapshot().await?);
-        let home = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let home = self
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
         let mut key_files = BTreeMap::new();
         if let Some(dir) = &self.key_dir {
-            let api = self.connection.open()?.with_timeouts(Duration::from_secs(30), Duration::from_secs(30));
+            let api = self
+                .connection
+                .open()?
+                .with_timeouts(Duration::from_secs(30), Duration::from_secs(30));
             let keys = keys(&api, &live).await?;
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(home.join(dir));
+            let made = DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(home.join(dir));
             made.with_context(|| format!("--key-dir: cannot create {dir}"))?;
             for (id, key) in keys {
                 // By id, since names that differ only in case would share a file on some disks.
@@ -57,40 +67,67 @@ impl Export {
         let text = export(&live, |resource| key_files.get(&resource.id).cloned()).to_yaml()?;
         if !live.held.is_empty() {
             let held = listed(live.held.keys().map(|id| live.estate.label(id)));
-            eprintln!("These are changing, so they have their old values, or are left out if they are new: {held}.");
+            eprintln!(
+                "These are changing, so they have their old values, or are left out if they are new: {held}."
+            );
         }
         let is_off = |resource: &&Resource| resource.spec != resource.spec.as_ordered();
-        let off: Vec<_> = live.estate.resources.values().filter(is_off).map(|it| live.estate.label(&it.id)).collect();
+        let off: Vec<_> = live
+            .estate
+            .resources
+            .values()
+            .filter(is_off)
+            .map(|it| live.estate.label(&it.id))
+            .collect();
         if !off.is_empty() {
             eprintln!(
                 "These are suspended or under test, which a file cannot say. An agent that deploys it turns them on: {}.",
                 listed(off)
             );
         }
-        self.file.map_or_else(|| output::raw(text.as_bytes()), |file| replace(&file, &text))
+        self.file.map_or_else(
+            || output::raw(text.as_bytes()),
+            |file| replace(&file, &text),
+        )
     }
 }
 
 /// Only a Get shows a key.
 async fn keys<'a>(api: &Client, live: &'a Live) -> anyhow::Result<Vec<(&'a ResourceId, String)>> {
-    let is_new = |resource: &Resource| matches!(live.held.get(&resource.id), Some((Status::Creating, _)));
-    let has_key =
-        |resource: &&Resource| resource.spec.connection().is_some_and(|link| link.key.is_some()) && !is_new(resource);
+    let is_new =
+        |resource: &Resource| matches!(live.held.get(&resource.id), Some((Status::Creating, _)));
+    let has_key = |resource: &&Resource| {
+        resource
+            .spec
+            .connection()
+            .is_some_and(|link| link.key.is_some())
+            && !is_new(resource)
+    };
     let get = async |resource: &'a Resource| {
-        let connection: Value = api.get(&format!("{}/{}", collection(resource.kind()), resource.id)).await?;
+        let connection: Value = api
+            .get(&format!("{}/{}", collection(resource.kind()), resource.id))
+            .await?;
         let label = live.estate.label(&resource.id);
         let key = connection["ipv4Peering"]["peerBgpMd5Key"].as_str();
         let key = key.with_context(|| format!("{label} has just lost its key; export again"))?;
-        ensure!(key != HIDDEN, "--key-dir: this token may not see the key of {label}; it takes the secretViewer role");
+        ensure!(
+            key != HIDDEN,
+            "--key-dir: this token may not see the key of {label}; it takes the secretViewer role"
+        );
         Ok((&resource.id, key.to_owned()))
     };
-    stream::iter(live.estate.resources.values().filter(has_key)).map(get).buffered(8).try_collect().await
+    stream::iter(live.estate.resources.values().filter(has_key))
+        .map(get)
+        .buffered(8)
+        .try_collect()
+        .await
 }
 
 /// An agent that watches the file never sees half of it. A new file is for its owner only.
 fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        let mut file =
+            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
         file.write_all(text.as_bytes())?;
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions())?;

@@ -36,14 +36,24 @@ struct Globals {
     /// Where to create and list, and where names are looked up: an id, a name or ORGANIZATION/NAME
     #[arg(long, env = "TRUNKLINE_FOLDER", global = true)]
     folder: Option<String>,
-    #[arg(long, short, env = "TRUNKLINE_OUTPUT", global = true, value_enum, default_value = "table")]
+    #[arg(
+        long,
+        short,
+        env = "TRUNKLINE_OUTPUT",
+        global = true,
+        value_enum,
+        default_value = "table"
+    )]
     output: Format,
 }
 
 /// One for each kind of resource.
 pub fn commands() -> impl Iterator<Item = Command> {
     catalog::nouns().into_iter().map(|noun| {
-        let verbs = noun.verbs.iter().map(|verb| verb.command().args(switches(verb)));
+        let verbs = noun
+            .verbs
+            .iter()
+            .map(|verb| verb.command().args(switches(verb)));
         Globals::augment_args(Command::new(noun.name))
             .subcommands(verbs)
             .about(noun.about)
@@ -55,13 +65,20 @@ pub fn commands() -> impl Iterator<Item = Command> {
 /// The method and path of every command.
 pub fn routes() -> Vec<String> {
     let verbs = catalog::nouns().into_iter().flat_map(|noun| noun.verbs);
-    verbs.map(|verb| format!("{} {}", verb.method, verb.path)).collect()
+    verbs
+        .map(|verb| format!("{} {}", verb.method, verb.path))
+        .collect()
 }
 
 pub async fn run(noun: &str, matches: &ArgMatches) -> anyhow::Result<()> {
     let (name, matches) = matches.subcommand().context("give a verb")?;
-    let mut verbs = catalog::nouns().into_iter().filter(|other| other.name == noun).flat_map(|noun| noun.verbs);
-    let verb = verbs.find(|verb| verb.name == name).context("there is no such verb")?;
+    let mut verbs = catalog::nouns()
+        .into_iter()
+        .filter(|other| other.name == noun)
+        .flat_map(|noun| noun.verbs);
+    let verb = verbs
+        .find(|verb| verb.name == name)
+        .context("there is no such verb")?;
     let outcome = carry_out(&verb, Globals::from_arg_matches(matches)?, matches).await;
     outcome.map_err(|error| match error.downcast() {
         Ok(Error::Refused(status)) => anyhow::Error::msg(explain(&verb, &status)),
@@ -72,8 +89,17 @@ pub async fn run(noun: &str, matches: &ArgMatches) -> anyhow::Result<()> {
 
 async fn carry_out(verb: &Verb, globals: Globals, matches: &ArgMatches) -> anyhow::Result<()> {
     let (api, format) = (globals.connection.open()?, globals.output);
-    let mut request = Request::build(verb, matches, &names::Names::new(&api, globals.folder.as_deref()).await?).await?;
-    let is_set = |switch| matches.try_get_one::<bool>(switch).is_ok_and(|value| value == Some(&true));
+    let mut request = Request::build(
+        verb,
+        matches,
+        &names::Names::new(&api, globals.folder.as_deref()).await?,
+    )
+    .await?;
+    let is_set = |switch| {
+        matches
+            .try_get_one::<bool>(switch)
+            .is_ok_and(|value| value == Some(&true))
+    };
     if verb.asks_before_removing {
         removals::confirm(&api, &mut request, is_set("dry-run")).await?;
     }
@@ -96,11 +122,17 @@ async fn carry_out(verb: &Verb, globals: Globals, matches: &ArgMatches) -> anyho
             }
             output::list(&rows, reports::OPERATIONS, format)
         }
-        Answer::List(columns) => output::list(&request.all_pages(&api, limit).await?, columns, format),
+        Answer::List(columns) => {
+            output::list(&request.all_pages(&api, limit).await?, columns, format)
+        }
         Answer::Document => output::object(&request.send(&api, false).await?, Format::Json),
         Answer::Text => output::raw(&request.on(&api).bytes_back().await?),
-        Answer::Operation if is_set("dry-run") => output::rehearsal(&request.send(&api, true).await?, format),
-        Answer::Operation if is_set("async") => output::object(&request.send(&api, false).await?, format),
+        Answer::Operation if is_set("dry-run") => {
+            output::rehearsal(&request.send(&api, true).await?, format)
+        }
+        Answer::Operation if is_set("async") => {
+            output::object(&request.send(&api, false).await?, format)
+        }
         Answer::Operation => output::object(&finish(&api, &request, verb).await?, format),
     }
 }
@@ -111,9 +143,13 @@ async fn finish(api: &Client, request: &Request, verb: &Verb) -> anyhow::Result<
     eprintln!("{}: operation {}", operation.description, operation.id);
     // It goes on without this command, so a server's restart is worth waiting out.
     let api = api.with_timeouts(Duration::from_secs(20), Duration::from_secs(60));
-    let mut operation = progress::follow(&api, operation, |line| eprintln!("{}", output::plain(&line))).await?;
-    let wanted =
-        |status: &Status| verb.name == "cancel" && status.reason() == Some(trunkline_domain::Reason::Cancelled);
+    let mut operation = progress::follow(&api, operation, |line| {
+        eprintln!("{}", output::plain(&line))
+    })
+    .await?;
+    let wanted = |status: &Status| {
+        verb.name == "cancel" && status.reason() == Some(trunkline_domain::Reason::Cancelled)
+    };
     if let Some(status) = operation.error.take().filter(|status| !wanted(status)) {
         return Err(Error::Refused(status).into());
     }
@@ -130,32 +166,63 @@ async fn finish(api: &Client, request: &Request, verb: &Verb) -> anyhow::Result<
 }
 
 fn switches(verb: &Verb) -> Vec<Arg> {
-    let switch = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+    let switch = |name, help| {
+        Arg::new(name)
+            .long(name)
+            .help(help)
+            .action(ArgAction::SetTrue)
+    };
     let mut switches = Vec::new();
     if verb.rehearsable {
-        switches.push(switch("dry-run", "Checks everything and shows what would happen, but changes nothing"));
+        switches.push(switch(
+            "dry-run",
+            "Checks everything and shows what would happen, but changes nothing",
+        ));
     }
     if matches!(verb.answer, Answer::Operation) && verb.name != "wait" {
-        switches.push(switch("async", "Prints the operation at once, and does not wait for it"));
+        switches.push(switch(
+            "async",
+            "Prints the operation at once, and does not wait for it",
+        ));
     }
     if matches!(verb.answer, Answer::List(_) | Answer::Operations) {
-        let limit = Arg::new("limit").long("limit").value_name("COUNT").value_parser(clap::value_parser!(usize));
-        switches.push(limit.default_value("1000").help("The most rows to show; 0 is no limit"));
+        let limit = Arg::new("limit")
+            .long("limit")
+            .value_name("COUNT")
+            .value_parser(clap::value_parser!(usize));
+        switches.push(
+            limit
+                .default_value("1000")
+                .help("The most rows to show; 0 is no limit"),
+        );
     }
     switches
 }
 
 /// Names each faulty field by its flag, if it has one.
 fn explain(verb: &Verb, status: &Status) -> String {
-    let reason = status.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let reason = status
+        .reason()
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
     let faults = status.faults();
     if faults.is_empty() {
         return format!("{}{reason}", output::plain(&status.message));
     }
     let line = |fault: &trunkline_domain::Fault| {
-        format!("\n  {}", output::plain(&format!("{}: {}", verb.flag_for(&fault.field), in_flags(&fault.description))))
+        format!(
+            "\n  {}",
+            output::plain(&format!(
+                "{}: {}",
+                verb.flag_for(&fault.field),
+                in_flags(&fault.description)
+            ))
+        )
     };
-    format!("the request was refused{reason}{}", faults.iter().map(line).collect::<String>())
+    format!(
+        "the request was refused{reason}{}",
+        faults.iter().map(line).collect::<String>()
+    )
 }
 
 fn in_flags(advice: &str) -> String {
@@ -167,5 +234,8 @@ fn in_flags(advice: &str) -> String {
             "either --transceiver or --partner",
         ),
     ];
-    own_words.iter().fold(trunkline_domain::line::in_short(advice), |text, (api, own)| text.replace(api, own))
+    own_words.iter().fold(
+        trunkline_domain::line::in_short(advice),
+        |text, (api, own)| text.replace(api, own),
+    )
 }

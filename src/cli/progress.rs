@@ -7,15 +7,29 @@ use trunkline_client::{Client, Result};
 use trunkline_wire::operation::{Operation, Step};
 
 /// Returns the operation once it is done, also if it has failed.
-pub async fn follow(api: &Client, mut operation: Operation, say: impl Fn(String)) -> Result<Operation> {
+pub async fn follow(
+    api: &Client,
+    mut operation: Operation,
+    say: impl Fn(String),
+) -> Result<Operation> {
     let (mut shown, mut said, mut pause) = (0, String::new(), Duration::from_millis(50));
     loop {
         operation = api.wait(&operation.id, pause).await?;
         let progress = api.steps(&operation.id).await?;
-        for step in progress.steps.iter().skip(shown).take_while(|step| step.finished_at.is_some()) {
-            say(format!("  {:<9} {:<18} {}", step.state.to_lowercase(), step.name, summary(step))
-                .trim_end()
-                .to_owned());
+        for step in progress
+            .steps
+            .iter()
+            .skip(shown)
+            .take_while(|step| step.finished_at.is_some())
+        {
+            say(format!(
+                "  {:<9} {:<18} {}",
+                step.state.to_lowercase(),
+                step.name,
+                summary(step)
+            )
+            .trim_end()
+            .to_owned());
             shown += 1;
         }
         if operation.done {
@@ -23,13 +37,22 @@ pub async fn follow(api: &Client, mut operation: Operation, say: impl Fn(String)
                 say(format!("            {}", progress.device_error));
             }
             if !progress.pending_devices.is_empty() {
-                say(format!("            the change has yet to reach {}", progress.pending_devices.join(", ")));
+                say(format!(
+                    "            the change has yet to reach {}",
+                    progress.pending_devices.join(", ")
+                ));
             }
             return Ok(operation);
         }
         // A sentence that differs only in its "for 12 s" is no news.
-        let gist = progress.waiting_for.rsplit_once(" for ").map_or(&*progress.waiting_for, |(gist, _)| gist);
-        if gist != said && !gist.is_empty() && (!gist.starts_with("a worker") || pause >= Duration::from_secs(1)) {
+        let gist = progress
+            .waiting_for
+            .rsplit_once(" for ")
+            .map_or(&*progress.waiting_for, |(gist, _)| gist);
+        if gist != said
+            && !gist.is_empty()
+            && (!gist.starts_with("a worker") || pause >= Duration::from_secs(1))
+        {
             said = gist.to_owned();
             say(format!("            waiting for {}", progress.waiting_for));
         }
@@ -45,7 +68,16 @@ fn summary(step: &Step) -> String {
     // `schedule_port` has shown the ports.
     let took = items("took").filter(|value| value["kind"] != "PORT");
     let took = took.map(|value| format!("{} {}", text(&value["kind"]), text(&value["value"])));
-    let versions = items("versions")
-        .map(|version| format!("version {} on {}", text(&version["version"]), text(&version["clusterId"])));
-    ports.chain(took).chain(versions).collect::<Vec<_>>().join(", ")
+    let versions = items("versions").map(|version| {
+        format!(
+            "version {} on {}",
+            text(&version["version"]),
+            text(&version["clusterId"])
+        )
+    });
+    ports
+        .chain(took)
+        .chain(versions)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

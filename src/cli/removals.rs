@@ -26,7 +26,9 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
         return Ok(());
     }
     eprintln!("This removes from the inventory:");
-    removed.iter().for_each(|path| eprintln!("  {}", output::plain(path)));
+    removed
+        .iter()
+        .for_each(|path| eprintln!("  {}", output::plain(path)));
     ensure!(
         std::io::stdin().is_terminal(),
         "nothing was changed; check that the file is whole, and add --yes to remove these"
@@ -35,6 +37,9 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
     std::io::stderr().flush()?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+    ensure!(
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "nothing was changed"
+    );
     Ok(())
 }

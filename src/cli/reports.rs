@@ -6,7 +6,8 @@ use trunkline_wire::{diff, operation::Operation};
 
 use super::output::{outlined, plain, tabled};
 
-pub const OPERATIONS: &str = "ID=id CREATED=createdAt BY=createdBy WHAT=description RESOURCE=resource STATE=state";
+pub const OPERATIONS: &str =
+    "ID=id CREATED=createdAt BY=createdBy WHAT=description RESOURCE=resource STATE=state";
 /// Each takes a request of its own.
 const MOST_EXPLAINED: usize = 50;
 
@@ -17,11 +18,15 @@ pub async fn explain_operations(api: &Client, rows: &mut [Value]) -> anyhow::Res
         let operation: Operation = serde_json::from_value(row.clone())?;
         row["resource"] = operation.resource_id().into();
         row["state"] = match &operation.error {
-            _ if !operation.done && explained.next().is_some() => Some(api.steps(&operation.id).await?.waiting_for)
-                .filter(|it| !it.is_empty())
-                .map_or("done".into(), |it| format!("waits for {it}")),
+            _ if !operation.done && explained.next().is_some() => {
+                Some(api.steps(&operation.id).await?.waiting_for)
+                    .filter(|it| !it.is_empty())
+                    .map_or("done".into(), |it| format!("waits for {it}"))
+            }
             _ if !operation.done => "unfinished".to_owned(),
-            Some(error) => error.reason().map_or("failed".to_owned(), |reason| reason.to_string()),
+            Some(error) => error
+                .reason()
+                .map_or("failed".to_owned(), |reason| reason.to_string()),
             None => "succeeded".to_owned(),
         }
         .into();
@@ -33,14 +38,18 @@ pub fn steps(steps: &Value) -> String {
     let why = outlined(
         &json!({"waitingFor": steps["waitingFor"], "deviceError": steps["deviceError"], "pendingDevices": steps["pendingDevices"]}),
     );
-    let columns = "STEP=name STATE=state ATTEMPTS=attempts FINISHED=finishedAt ERRORS=errors.message";
+    let columns =
+        "STEP=name STATE=state ATTEMPTS=attempts FINISHED=finishedAt ERRORS=errors.message";
     why + &tabled(items(&steps["steps"]), columns)
 }
 
 /// With only the newest of its rates.
 pub fn health(health: &Value) -> String {
     let mut short = health.clone();
-    short["traffic"] = items(&health["traffic"]).last().cloned().unwrap_or_default();
+    short["traffic"] = items(&health["traffic"])
+        .last()
+        .cloned()
+        .unwrap_or_default();
     outlined(&short)
 }
 
@@ -49,7 +58,10 @@ pub fn routes(seen: &Value) -> String {
     let list = |side| {
         format!(
             "\n{side}:\n{}",
-            tabled(items(&seen[side]), "PREFIX=prefix NEXT-HOP=nextHop AS-PATH=asPath COMMUNITIES=communities")
+            tabled(
+                items(&seen[side]),
+                "PREFIX=prefix NEXT-HOP=nextHop AS-PATH=asPath COMMUNITIES=communities"
+            )
         )
     };
     outlined(&rest) + &list("received") + &list("advertised")
@@ -70,18 +82,27 @@ pub fn customer_config(answer: &Value) -> String {
 pub fn rehearsal(operation: &Value) -> String {
     let mut text = outlined(&json!({"result": operation["response"]}));
     for change in items(&operation["configChanges"]) {
-        let [piece, cluster] = ["piece", "clusterId"].map(|field| change[field].as_str().unwrap_or_default());
+        let [piece, cluster] =
+            ["piece", "clusterId"].map(|field| change[field].as_str().unwrap_or_default());
         text += &format!("{} on {}:\n", plain(piece), plain(cluster));
         for line in diff::lines(&change["before"], &change["after"]) {
-            text +=
-                &format!("  {} {}: {}\n", if line.added { '+' } else { '-' }, plain(&line.field), plain(&line.value));
+            text += &format!(
+                "  {} {}: {}\n",
+                if line.added { '+' } else { '-' },
+                plain(&line.field),
+                plain(&line.value)
+            );
         }
     }
     text
 }
 
 fn lines(text: &Value) -> String {
-    text.as_str().unwrap_or_default().lines().map(|line| plain(line) + "\n").collect()
+    text.as_str()
+        .unwrap_or_default()
+        .lines()
+        .map(|line| plain(line) + "\n")
+        .collect()
 }
 
 fn items(list: &Value) -> &[Value] {

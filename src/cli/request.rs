@@ -21,7 +21,11 @@ pub struct Request {
 }
 
 impl Request {
-    pub async fn build(verb: &Verb, matches: &ArgMatches, names: &Names<'_>) -> anyhow::Result<Self> {
+    pub async fn build(
+        verb: &Verb,
+        matches: &ArgMatches,
+        names: &Names<'_>,
+    ) -> anyhow::Result<Self> {
         let mut request = Self {
             method: verb.method.clone(),
             path: verb.path.clone(),
@@ -31,10 +35,16 @@ impl Request {
         };
         for word in verb.arguments() {
             let id = names
-                .resolve(word, matches.get_one::<String>(&format!("<{word}>")).context("an argument is missing")?)
+                .resolve(
+                    word,
+                    matches
+                        .get_one::<String>(&format!("<{word}>"))
+                        .context("an argument is missing")?,
+                )
                 .await?;
             // Anything else could lead to another route.
-            id.parse::<trunkline_domain::id::ResourceId>().with_context(|| word.to_uppercase())?;
+            id.parse::<trunkline_domain::id::ResourceId>()
+                .with_context(|| word.to_uppercase())?;
             request.path = request.path.replace(&format!("{{{word}}}"), &id);
         }
         if let Some((target, needed)) = verb.folder
@@ -43,12 +53,20 @@ impl Request {
             request.put(target, folder.into());
         }
         for flag in &verb.flags {
-            let mut texts: Vec<_> = matches.get_many::<String>(flag.name).into_iter().flatten().cloned().collect();
+            let mut texts: Vec<_> = matches
+                .get_many::<String>(flag.name)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect();
             if matches!(flag.input, Input::Argument) {
                 texts = vec![texts.join(" ")];
             }
             for text in &texts {
-                request.take(flag, text, names).await.with_context(|| format!("--{}", flag.name))?;
+                request
+                    .take(flag, text, names)
+                    .await
+                    .with_context(|| format!("--{}", flag.name))?;
             }
         }
         (verb.tidy)(&mut request.body);
@@ -61,7 +79,9 @@ impl Request {
 
     /// Whether a query parameter is `true`.
     pub fn is_set(&self, name: &str) -> bool {
-        self.query.iter().any(|(other, value)| *other == name && value == "true")
+        self.query
+            .iter()
+            .any(|(other, value)| *other == name && value == "true")
     }
 
     pub fn set(&mut self, name: &'static str, value: bool) {
@@ -70,20 +90,37 @@ impl Request {
     }
 
     pub fn on<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
-        let request = self
-            .query
-            .iter()
-            .fold(api.request(self.method.clone(), &self.path), |request, (name, value)| request.query(name, value));
-        request.bytes(self.file.clone().unwrap_or_else(|| self.body.to_string().into_bytes()))
+        let request = self.query.iter().fold(
+            api.request(self.method.clone(), &self.path),
+            |request, (name, value)| request.query(name, value),
+        );
+        request.bytes(
+            self.file
+                .clone()
+                .unwrap_or_else(|| self.body.to_string().into_bytes()),
+        )
     }
 
     pub async fn send(&self, api: &Client, validate_only: bool) -> trunkline_client::Result<Value> {
-        if validate_only { self.on(api).query("validateOnly", true) } else { self.on(api) }.send().await
+        if validate_only {
+            self.on(api).query("validateOnly", true)
+        } else {
+            self.on(api)
+        }
+        .send()
+        .await
     }
 
     /// A list's reply has one array, whatever its name.
-    pub async fn all_pages(&self, api: &Client, limit: Option<usize>) -> trunkline_client::Result<Vec<Value>> {
-        let (limit, mut rows) = (limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX), Vec::new());
+    pub async fn all_pages(
+        &self,
+        api: &Client,
+        limit: Option<usize>,
+    ) -> trunkline_client::Result<Vec<Value>> {
+        let (limit, mut rows) = (
+            limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
+            Vec::new(),
+        );
         let mut page: serde_json::Map<_, _> = self.on(api).send().await?;
         loop {
             rows.extend(page.values().filter_map(Value::as_array).flatten().cloned());
@@ -92,7 +129,14 @@ impl Request {
                 eprintln!("Only the first {limit} are shown. Raise --limit for more.");
             }
             match token.filter(|_| rows.len() < limit) {
-                Some(token) => page = self.on(api).query("pageSize", 1000).query("pageToken", token).send().await?,
+                Some(token) => {
+                    page = self
+                        .on(api)
+                        .query("pageSize", 1000)
+                        .query("pageToken", token)
+                        .send()
+                        .await?
+                }
                 None => return Ok(rows.into_iter().take(limit).collect()),
             }
         }
@@ -102,7 +146,9 @@ impl Request {
         match flag.input {
             Input::Text | Input::Argument | Input::Blank => self.put(flag.target, text.into()),
             Input::Switch => self.put(flag.target, (text == "true").into()),
-            Input::Reference(kind) => self.put(flag.target, names.resolve(kind, text).await?.into()),
+            Input::Reference(kind) => {
+                self.put(flag.target, names.resolve(kind, text).await?.into())
+            }
             Input::Parsed(parse) => self.put(flag.target, parse(text)?),
             Input::Labels if text.is_empty() => self.put(flag.target, json!({})),
             Input::Labels => {
@@ -116,7 +162,9 @@ impl Request {
                     None => self.query.push(("filter", term)),
                 }
             }
-            Input::SecretFile => self.put(flag.target, key(&String::from_utf8_lossy(&read(text)?))?),
+            Input::SecretFile => {
+                self.put(flag.target, key(&String::from_utf8_lossy(&read(text)?))?)
+            }
             Input::SecretPrompt => {
                 let typed = rpassword::prompt_password("BGP key: ")
                     .context("no key was typed; without a terminal, use --key-file")?;
@@ -129,9 +177,12 @@ impl Request {
 
     fn put(&mut self, target: &'static str, value: Value) {
         match target.strip_prefix('?') {
-            Some(name) => self
-                .query
-                .push((name.trim_end_matches("[]"), value.as_str().map_or_else(|| value.to_string(), str::to_owned))),
+            Some(name) => self.query.push((
+                name.trim_end_matches("[]"),
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+            )),
             // An empty value for a list empties it.
             None if value == "" && target.contains("[]") => {
                 *slot(&mut self.body, target.split("[]").next().unwrap_or(target)) = json!([])
@@ -144,7 +195,9 @@ impl Request {
 /// The place that a target names, made if need be.
 fn slot<'a>(body: &'a mut Value, target: &str) -> &'a mut Value {
     target.split('.').fold(body, |parent, part| {
-        let Some((name, index)) = part.split_once('[') else { return &mut parent[part] };
+        let Some((name, index)) = part.split_once('[') else {
+            return &mut parent[part];
+        };
         let mut items = parent[name].take().as_array().cloned().unwrap_or_default();
         if index == "]" || items.is_empty() {
             items.push(Value::Null);
@@ -158,7 +211,10 @@ fn slot<'a>(body: &'a mut Value, target: &str) -> &'a mut Value {
 /// An empty one would remove the key, which a failed `cat` must not do.
 fn key(text: &str) -> anyhow::Result<Value> {
     let key = text.trim_start_matches('\u{feff}').trim();
-    ensure!(!key.is_empty(), "the key is empty; to have none, use --no-key");
+    ensure!(
+        !key.is_empty(),
+        "the key is empty; to have none, use --no-key"
+    );
     Ok(key.into())
 }
 

@@ -43,26 +43,41 @@ impl Demo {
                 return Ok(());
             }
         };
-        let trunks = api.list::<TrunkConnectionList>("/cic/v1/trunkConnections?filter=name=demo-trunk").await?;
-        let trunk = trunks.first().context("there is no demo-trunk; start `trunkline dev --demo` first")?;
+        let trunks = api
+            .list::<TrunkConnectionList>("/cic/v1/trunkConnections?filter=name=demo-trunk")
+            .await?;
+        let trunk = trunks
+            .first()
+            .context("there is no demo-trunk; start `trunkline dev --demo` first")?;
         let switch = trunk
             .single_port_direct_joint
             .as_ref()
             .and_then(|joint| inventory.device(&joint.access_device_name.parse().ok()?));
-        let edge =
-            switch.and_then(|(_, switch)| switch.edge.as_ref()).context("demo-trunk has no edge")?.device.as_str();
+        let edge = switch
+            .and_then(|(_, switch)| switch.edge.as_ref())
+            .context("demo-trunk has no edge")?
+            .device
+            .as_str();
         // Each scene may leave a connection behind.
-        let folder: Value = api.get(&format!("/admin/v1/folders/{}", trunk.header.folder_id)).await?;
-        let quotas =
-            format!("/admin/v1/organizations/{}/quotas", folder["organizationId"].as_str().unwrap_or_default());
-        api.patch::<Value>(&quotas, &json!({"privateConnectionsPerTrunk": 1000})).await?;
+        let folder: Value = api
+            .get(&format!("/admin/v1/folders/{}", trunk.header.folder_id))
+            .await?;
+        let quotas = format!(
+            "/admin/v1/organizations/{}/quotas",
+            folder["organizationId"].as_str().unwrap_or_default()
+        );
+        api.patch::<Value>(&quotas, &json!({"privateConnectionsPerTrunk": 1000}))
+            .await?;
         set_faults(&api, edge, &faults).await?;
         println!("{edge} now has the fault {faults}.");
 
         // One that stayed from another scene must not be what the edge refuses.
-        let asn = if let Scene::Rejected = self.scene { ASN } else { ASN + 1 };
-        let peering =
-            json!({"peeringSubnet": "10.9.6.0/30", "cloudIp": "10.9.6.1", "peerIp": "10.9.6.2", "peerBgpAsn": asn});
+        let asn = if let Scene::Rejected = self.scene {
+            ASN
+        } else {
+            ASN + 1
+        };
+        let peering = json!({"peeringSubnet": "10.9.6.0/30", "cloudIp": "10.9.6.1", "peerIp": "10.9.6.2", "peerBgpAsn": asn});
         let order = json!({"trunkConnectionId": trunk.header.id, "ipv4Peering": peering});
         let operation: Operation = api.post("/cic/v1/privateConnections", &order).await?;
         let id = operation.id.clone();
@@ -70,18 +85,28 @@ impl Demo {
         if let Scene::Rejected = self.scene {
             let ended = follow(&api, operation, |line| println!("{line}")).await?;
             set_faults(&api, edge, &json!({})).await?;
-            let status = ended.error.context("the edge did not refuse the connection")?;
-            anyhow::ensure!(status.reason() == Some(trunkline_domain::Reason::DeviceRejected), "{}", status.message);
+            let status = ended
+                .error
+                .context("the edge did not refuse the connection")?;
+            anyhow::ensure!(
+                status.reason() == Some(trunkline_domain::Reason::DeviceRejected),
+                "{}",
+                status.message
+            );
             println!("{}", status.message);
             return Ok(());
         }
-        println!("See why it waits:  trunkline operation steps {id}\nLet it finish:     trunkline demo heal");
+        println!(
+            "See why it waits:  trunkline operation steps {id}\nLet it finish:     trunkline demo heal"
+        );
         Ok(())
     }
 }
 
 async fn set_faults(api: &Client, device: &str, faults: &Value) -> anyhow::Result<()> {
-    let request = api.request(Method::PUT, format!("/sim/devices/{device}/faults")).json(faults);
+    let request = api
+        .request(Method::PUT, format!("/sim/devices/{device}/faults"))
+        .json(faults);
     request
         .send::<Value>()
         .await

@@ -77,12 +77,20 @@ pub enum Input {
 }
 
 pub fn flag(name: &'static str, target: &'static str, help: &'static str) -> Flag {
-    Flag { name, target, input: Input::Text, help }
+    Flag {
+        name,
+        target,
+        input: Input::Text,
+        help,
+    }
 }
 
 /// `route` is a method and a path.
 pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> Verb {
-    let (method, path) = route.as_ref().split_once(' ').expect("a route has a method");
+    let (method, path) = route
+        .as_ref()
+        .split_once(' ')
+        .expect("a route has a method");
     let (method, path) = (method.parse().expect("it is a method"), path.to_owned());
     Verb {
         name,
@@ -113,17 +121,30 @@ impl Verb {
     }
 
     pub fn rehearsable(self) -> Self {
-        Self { rehearsable: true, ..self }
+        Self {
+            rehearsable: true,
+            ..self
+        }
     }
 
     pub fn edits_inventory(self) -> Self {
-        let help = "Goes ahead although connections are interrupted or lose prefixes, and asks nothing";
-        self.rehearsable().with([flag("accept-outage", "?acceptOutage", help).read_as(Input::Switch)])
+        let help =
+            "Goes ahead although connections are interrupted or lose prefixes, and asks nothing";
+        self.rehearsable()
+            .with([flag("accept-outage", "?acceptOutage", help).read_as(Input::Switch)])
     }
 
     pub fn replaces_inventory(self) -> Self {
-        let yes = flag("yes", "?acceptRemoval", "Removes what is left out, without asking").read_as(Input::Switch);
-        Self { asks_before_removing: true, ..self.edits_inventory().with([yes]) }
+        let yes = flag(
+            "yes",
+            "?acceptRemoval",
+            "Removes what is left out, without asking",
+        )
+        .read_as(Input::Switch);
+        Self {
+            asks_before_removing: true,
+            ..self.edits_inventory().with([yes])
+        }
     }
 
     pub fn orders(self) -> Self {
@@ -131,11 +152,17 @@ impl Verb {
     }
 
     pub fn may_name_folder(self, target: &'static str) -> Self {
-        Self { folder: Some((target, false)), ..self }
+        Self {
+            folder: Some((target, false)),
+            ..self
+        }
     }
 
     pub fn needs_folder(self) -> Self {
-        Self { folder: Some(("folderId", true)), ..self }
+        Self {
+            folder: Some(("folderId", true)),
+            ..self
+        }
     }
 
     pub fn tidied_by(self, tidy: fn(&mut Value)) -> Self {
@@ -143,11 +170,18 @@ impl Verb {
     }
 
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
-        self.path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+        self.path
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
     }
 
     pub fn command(&self) -> Command {
-        let argument = |word: &str| Arg::new(format!("<{word}>")).value_name(word.to_uppercase()).required(true);
+        let argument = |word: &str| {
+            Arg::new(format!("<{word}>"))
+                .value_name(word.to_uppercase())
+                .required(true)
+        };
         Command::new(self.name)
             .about(self.about)
             .args(self.arguments().map(argument))
@@ -156,13 +190,28 @@ impl Verb {
 
     /// The flag that fills a field, or else those that fill its parts, or else the field itself.
     pub fn flag_for(&self, field: &str) -> String {
-        let bare = |path: &str| path.split(['[', ']']).step_by(2).collect::<String>().replace('?', "");
-        // `tidy` moves a LAG's transceiver.
-        let wanted = bare(field).replace("lagDirectJoint.transceiverType", "singlePortDirectJoint.transceiverType");
-        let within = |flag: &&Flag| {
-            bare(flag.target).strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        let bare = |path: &str| {
+            path.split(['[', ']'])
+                .step_by(2)
+                .collect::<String>()
+                .replace('?', "")
         };
-        let flags: Vec<_> = self.flags.iter().filter(within).map(|flag| format!("--{}", flag.name)).collect();
+        // `tidy` moves a LAG's transceiver.
+        let wanted = bare(field).replace(
+            "lagDirectJoint.transceiverType",
+            "singlePortDirectJoint.transceiverType",
+        );
+        let within = |flag: &&Flag| {
+            bare(flag.target)
+                .strip_prefix(&wanted)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let flags: Vec<_> = self
+            .flags
+            .iter()
+            .filter(within)
+            .map(|flag| format!("--{}", flag.name))
+            .collect();
         match flags.is_empty() {
             true if field == "folderId" => "--folder".to_owned(),
             true => field.to_owned(),
@@ -182,7 +231,10 @@ impl Flag {
 
     /// The API knows which flags are required, and names all that are missing at once.
     fn arg(&self) -> Arg {
-        let arg = Arg::new(self.name).long(self.name).help(self.help).value_name(self.name.to_uppercase());
+        let arg = Arg::new(self.name)
+            .long(self.name)
+            .help(self.help)
+            .value_name(self.name.to_uppercase());
         match self.input {
             Input::Switch | Input::FilterSwitch => arg
                 .num_args(0..=1)
@@ -190,9 +242,11 @@ impl Flag {
                 .default_missing_value("true")
                 .value_parser(["true", "false"])
                 .value_name("BOOL"),
-            Input::SecretPrompt => {
-                arg.action(ArgAction::Set).num_args(0).default_missing_value("").conflicts_with("key-file")
-            }
+            Input::SecretPrompt => arg
+                .action(ArgAction::Set)
+                .num_args(0)
+                .default_missing_value("")
+                .conflicts_with("key-file"),
             Input::Blank => arg
                 .action(ArgAction::Set)
                 .num_args(0)
@@ -200,7 +254,10 @@ impl Flag {
                 .conflicts_with_all(["key-file", "ask-key"]),
             Input::Argument => arg.long(None).required(true).num_args(1..),
             Input::Body => arg.short('f').required(true),
-            Input::Labels => arg.action(ArgAction::Append).value_name("KEY=VALUE").value_delimiter(','),
+            Input::Labels => arg
+                .action(ArgAction::Append)
+                .value_name("KEY=VALUE")
+                .value_delimiter(','),
             _ if self.target.contains("[]") => arg.action(ArgAction::Append).value_delimiter(','),
             _ => arg,
         }

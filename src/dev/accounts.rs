@@ -40,17 +40,35 @@ pub struct Tenant {
 
 /// The database has only the tokens' hashes, so the tokens themselves are kept in `file`.
 pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accounts> {
-    let saved = std::fs::read(file).ok().and_then(|text| serde_json::from_slice(&text).ok());
-    let any_token = trunkline_entities::page::PageRequest { size: 1, after: None };
-    if !tokens::list(store.db(), None, any_token).await?.items.is_empty() {
+    let saved = std::fs::read(file)
+        .ok()
+        .and_then(|text| serde_json::from_slice(&text).ok());
+    let any_token = trunkline_entities::page::PageRequest {
+        size: 1,
+        after: None,
+    };
+    if !tokens::list(store.db(), None, any_token)
+        .await?
+        .items
+        .is_empty()
+    {
         return saved.ok_or_else(|| {
-            anyhow::anyhow!("{} is missing or damaged; restore it, or use a new --data-dir", file.display())
+            anyhow::anyhow!(
+                "{} is missing or damaged; restore it, or use a new --data-dir",
+                file.display()
+            )
         });
     }
     let tx = store.begin().await?;
     let staff = async |role: Role, also: &[Role]| {
-        let grants: Vec<_> =
-            [role].iter().chain(also).map(|role| Grant { role: *role, scope: Scope::Installation }).collect();
+        let grants: Vec<_> = [role]
+            .iter()
+            .chain(also)
+            .map(|role| Grant {
+                role: *role,
+                scope: Scope::Installation,
+            })
+            .collect();
         anyhow::Ok(enrol(&tx, &role.as_str().parse()?, &grants, None).await?)
     };
     let tokens = Tokens {
@@ -60,7 +78,13 @@ pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accoun
         agent: staff(Role::Agent, &[]).await?,
         monapp: staff(Role::Monapp, &[]).await?,
     };
-    let accounts = Accounts { tokens, tenants: [tenant(&tx, "tenant-a").await?, tenant(&tx, "tenant-b").await?] };
+    let accounts = Accounts {
+        tokens,
+        tenants: [
+            tenant(&tx, "tenant-a").await?,
+            tenant(&tx, "tenant-b").await?,
+        ],
+    };
     // The file first: with a crash in between, the next start simply begins again.
     write_private(file, &serde_json::to_string(&accounts)?)?;
     tx.commit().await?;
@@ -69,9 +93,22 @@ pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accoun
 
 async fn tenant(tx: &Tx, name: &str) -> anyhow::Result<Tenant> {
     let organization_id = organizations::create(tx, &name.parse()?).await?.id;
-    let folder_id = folders::create(tx, &organization_id, &"default".parse()?).await?.id;
-    let token =
-        enrol(tx, &name.parse()?, &[Grant { role: Role::Editor, scope: Scope::Folder(folder_id.clone()) }], None)
-            .await?;
-    Ok(Tenant { organization_id, folder_id, token })
+    let folder_id = folders::create(tx, &organization_id, &"default".parse()?)
+        .await?
+        .id;
+    let token = enrol(
+        tx,
+        &name.parse()?,
+        &[Grant {
+            role: Role::Editor,
+            scope: Scope::Folder(folder_id.clone()),
+        }],
+        None,
+    )
+    .await?;
+    Ok(Tenant {
+        organization_id,
+        folder_id,
+        token,
+    })
 }

@@ -55,13 +55,24 @@ pub struct Options {
 }
 
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()> {
-    let read = |file: &PathBuf| fs::read(file).with_context(|| format!("--inventory: cannot read {}", file.display()));
+    let read = |file: &PathBuf| {
+        fs::read(file).with_context(|| format!("--inventory: cannot read {}", file.display()))
+    };
     let inventory = options.inventory.as_ref().map(read).transpose()?;
     let dir = &options.data_dir;
     let _lock = claim(dir)?;
-    let (mut postgres, redis) =
-        (Postgres::start(&dir.join("postgres"), &[]).await?, Redis::start(&dir.join("redis")).await?);
-    let served = serve(&options, inventory, &postgres.url("postgres"), &redis.url, stop).await;
+    let (mut postgres, redis) = (
+        Postgres::start(&dir.join("postgres"), &[]).await?,
+        Redis::start(&dir.join("redis")).await?,
+    );
+    let served = serve(
+        &options,
+        inventory,
+        &postgres.url("postgres"),
+        &redis.url,
+        stop,
+    )
+    .await;
     postgres.stop().await;
     served
 }
@@ -75,8 +86,9 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let dir = &options.data_dir;
     migrate(database_url).await?;
-    let cipher =
-        secret_in(&dir.join("secret-key"), Cipher::generate_key)?.parse().map_err(|advice| anyhow!("{advice}"))?;
+    let cipher = secret_in(&dir.join("secret-key"), Cipher::generate_key)?
+        .parse()
+        .map_err(|advice| anyhow!("{advice}"))?;
     let store = Store::open(database_url, 16, cipher).await?;
     let accounts = accounts::load_or_create(&store, &dir.join("accounts.json")).await?;
     let has_inventory = store.inventory(store.db()).await?.is_some();
@@ -87,26 +99,53 @@ async fn serve(
         ..Settings::default()
     };
     let engine = Engine::new(store, catalog::registry(), settings).await?;
-    let api = trunkline_api::Settings { rate_limit: None, requests_in_flight: None, public_metrics: true };
-    let redis = RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
+    let api = trunkline_api::Settings {
+        rate_limit: None,
+        requests_in_flight: None,
+        public_metrics: true,
+    };
+    let redis =
+        RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
     let listener = Listener::bind(options.listen, None).await?;
-    let server = Server::start(engine, redis, listener, api, sim::Routes(Simulator::new(dir.join("sim"))));
+    let server = Server::start(
+        engine,
+        redis,
+        listener,
+        api,
+        sim::Routes(Simulator::new(dir.join("sim"))),
+    );
     let url = &server.url;
     // Whatever --listen says, the address is this machine's.
-    let admin = Client::trusting(&Trust::default().allowing_plain_http(true), [url], &accounts.tokens.admin)?;
-    if let Some(inventory) = inventory.or((options.demo && !has_inventory).then(|| EXAMPLE_INVENTORY.into())) {
+    let admin = Client::trusting(
+        &Trust::default().allowing_plain_http(true),
+        [url],
+        &accounts.tokens.admin,
+    )?;
+    if let Some(inventory) =
+        inventory.or((options.demo && !has_inventory).then(|| EXAMPLE_INVENTORY.into()))
+    {
         apply_inventory(&admin, inventory).await?;
     }
 
-    let access = Access { sim_dir: Some(dir.join("sim")), ..Access::default() };
+    let access = Access {
+        sim_dir: Some(dir.join("sim")),
+        ..Access::default()
+    };
     let listener = Listener::bind(SocketAddr::new(options.listen.ip(), 0), None).await?;
     let monapp = Monapp {
         id: "dev".parse()?,
         api: admin.with_token(&accounts.tokens.monapp),
         sensors: Sensors::new(access.clone(), None)?,
-        settings: trunkline_monapp::Settings { interval: PACE, public_metrics: true, ..Default::default() },
+        settings: trunkline_monapp::Settings {
+            interval: PACE,
+            public_metrics: true,
+            ..Default::default()
+        },
     };
-    let (monapp_url, monapp) = (listener.url.clone(), tokio::spawn(monapp.run(listener, stop.clone())));
+    let (monapp_url, monapp) = (
+        listener.url.clone(),
+        tokio::spawn(monapp.run(listener, stop.clone())),
+    );
     let agent = Agent {
         id: "dev".parse()?,
         api: admin.with_token(&accounts.tokens.agent),
@@ -146,10 +185,13 @@ fn claim(dir: &Path) -> anyhow::Result<File> {
         .mode(0o700)
         .create(dir)
         .with_context(|| format!("--data-dir: cannot create {}", dir.display()))?;
-    let lock =
-        File::create(dir.join("lock")).with_context(|| format!("--data-dir: cannot write in {}", dir.display()))?;
+    let lock = File::create(dir.join("lock"))
+        .with_context(|| format!("--data-dir: cannot write in {}", dir.display()))?;
     if lock.try_lock().is_err() {
-        bail!("another `trunkline dev` is running in {}; stop it, or choose another --data-dir", dir.display());
+        bail!(
+            "another `trunkline dev` is running in {}; stop it, or choose another --data-dir",
+            dir.display()
+        );
     }
     // Its presence is what says "ready".
     let _ = fs::remove_file(dir.join("dev.json"));
@@ -166,8 +208,11 @@ async fn apply_inventory(admin: &Client, inventory: Vec<u8>) -> anyhow::Result<(
         .await
     {
         Err(Error::Refused(status)) if !status.faults().is_empty() => {
-            let faults: String =
-                status.faults().iter().map(|fault| format!("\n  {}: {}", fault.field, fault.description)).collect();
+            let faults: String = status
+                .faults()
+                .iter()
+                .map(|fault| format!("\n  {}: {}", fault.field, fault.description))
+                .collect();
             bail!("the inventory was refused:{faults}")
         }
         other => Ok(other.map(drop)?),

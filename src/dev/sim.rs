@@ -9,8 +9,8 @@ use trunkline_api::{
 };
 use trunkline_device::{SimFaults, Simulator};
 use trunkline_domain::{
-    Reason, Refusal, access::Permission, any_prefix::AnyPrefix, id::DeviceName, inventory::Connect, marker::Marker,
-    telemetry::BgpState,
+    Reason, Refusal, access::Permission, any_prefix::AnyPrefix, id::DeviceName, inventory::Connect,
+    marker::Marker, telemetry::BgpState,
 };
 use trunkline_entities::Error;
 
@@ -51,19 +51,33 @@ impl Routes {
     /// Read a simulated device
     #[oai(path = "/:name", method = "get", operation_id = "getSimDevice")]
     async fn get(&self, call: Call, name: Path<String>) -> Reply<SimDevice> {
-        self.with(simulated(&call, &name).await?, |_, _| Ok(())).await
+        self.with(simulated(&call, &name).await?, |_, _| Ok(()))
+            .await
     }
 
     /// Edit its config by hand
     #[oai(path = "/:name/config", method = "put", operation_id = "putSimConfig")]
-    async fn put_config(&self, call: Call, name: Path<String>, body: Body<HandEdit>) -> Reply<SimDevice> {
+    async fn put_config(
+        &self,
+        call: Call,
+        name: Path<String>,
+        body: Body<HandEdit>,
+    ) -> Reply<SimDevice> {
         let (device, edit) = (simulated(&call, &name).await?, body.strict()?);
-        self.with(device, |simulator, device| simulator.set_config(device, edit.config)).await
+        self.with(device, |simulator, device| {
+            simulator.set_config(device, edit.config)
+        })
+        .await
     }
 
     /// Replace its faults
     #[oai(path = "/:name/faults", method = "put", operation_id = "putSimFaults")]
-    async fn put_faults(&self, call: Call, name: Path<String>, body: Body<DeviceFaults>) -> Reply<SimDevice> {
+    async fn put_faults(
+        &self,
+        call: Call,
+        name: Path<String>,
+        body: Body<DeviceFaults>,
+    ) -> Reply<SimDevice> {
         let device = simulated(&call, &name).await?;
         let DeviceFaults {
             unreachable,
@@ -73,9 +87,12 @@ impl Routes {
             gateway_bgp_state,
             received_prefixes,
         } = body.strict()?;
-        let apply_delay_ms = u64::try_from(apply_delay_ms).ok().filter(|delay| *delay <= 600_000);
-        let apply_delay_ms =
-            apply_delay_ms.ok_or_else(|| Refusal::field("applyDelayMs", Reason::OutOfRange, "Use 0 to 600000."))?;
+        let apply_delay_ms = u64::try_from(apply_delay_ms)
+            .ok()
+            .filter(|delay| *delay <= 600_000);
+        let apply_delay_ms = apply_delay_ms.ok_or_else(|| {
+            Refusal::field("applyDelayMs", Reason::OutOfRange, "Use 0 to 600000.")
+        })?;
         let faults = SimFaults {
             unreachable,
             reject_containing,
@@ -84,7 +101,10 @@ impl Routes {
             gateway_bgp_state,
             received_prefixes,
         };
-        self.with(device, |simulator, device| simulator.set_faults(device, faults)).await
+        self.with(device, |simulator, device| {
+            simulator.set_faults(device, faults)
+        })
+        .await
     }
 }
 
@@ -96,19 +116,31 @@ impl Routes {
         act: impl FnOnce(&Simulator, &DeviceName) -> std::io::Result<()> + Send + 'static,
     ) -> Reply<SimDevice> {
         let simulator = self.0.clone();
-        let state =
-            tokio::task::spawn_blocking(move || act(&simulator, &device).and_then(|()| simulator.state(&device))).await;
+        let state = tokio::task::spawn_blocking(move || {
+            act(&simulator, &device).and_then(|()| simulator.state(&device))
+        })
+        .await;
         let state = state
             .unwrap_or_else(|error| Err(error.into()))
             .map_err(|error| Error::internal(format!("simulator: {error}")))?;
-        Ok(Json(SimDevice { config: state.config, commits: state.commits, marker: state.marker }))
+        Ok(Json(SimDevice {
+            config: state.config,
+            commits: state.commits,
+            marker: state.marker,
+        }))
     }
 }
 
 async fn simulated(call: &Call, name: &str) -> http::Result<DeviceName> {
     call.require(Permission::Administer)?;
-    let (inventory, device) = (call.store().inventory(call.db()).await?, http::id("simulated device", name)?);
-    let simulated = inventory
-        .is_some_and(|inventory| inventory.device(&device).is_some_and(|(_, device)| device.connect == Connect::Sim));
+    let (inventory, device) = (
+        call.store().inventory(call.db()).await?,
+        http::id("simulated device", name)?,
+    );
+    let simulated = inventory.is_some_and(|inventory| {
+        inventory
+            .device(&device)
+            .is_some_and(|(_, device)| device.connect == Connect::Sim)
+    });
     http::found("simulated device", name, simulated.then_some(device))
 }

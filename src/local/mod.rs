@@ -27,16 +27,26 @@ pub use redis::Redis;
 pub fn free_port() -> anyhow::Result<u16> {
     const PORTS: Range<u32> = 10_000..32_000;
     // Processes that start together begin far apart.
-    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(std::process::id().wrapping_mul(7_919)));
-    let next = |_| (PORTS.start + NEXT.fetch_add(1, Ordering::Relaxed) % (PORTS.end - PORTS.start)) as u16;
-    PORTS.map(next).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).context("no loopback port is free")
+    static NEXT: LazyLock<AtomicU32> =
+        LazyLock::new(|| AtomicU32::new(std::process::id().wrapping_mul(7_919)));
+    let next =
+        |_| (PORTS.start + NEXT.fetch_add(1, Ordering::Relaxed) % (PORTS.end - PORTS.start)) as u16;
+    PORTS
+        .map(next)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .context("no loopback port is free")
 }
 
 /// Replaces a file in one step, and lets only its owner read it.
 pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
     let draft = path.with_extension("new");
     let write = || {
-        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        let mut file = OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
         file.write_all(text.as_bytes())?;
         file.sync_all()?;
         fs::rename(&draft, path)
@@ -53,14 +63,17 @@ pub fn secret_in(path: &Path, generate: impl FnOnce() -> String) -> anyhow::Resu
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|dir| dir.join(program))
+        .find(|path| path.is_file())
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn free_ports_differ_and_are_not_ephemeral() {
-        let ports: std::collections::BTreeSet<_> = (0..500).map(|_| super::free_port().unwrap()).collect();
+        let ports: std::collections::BTreeSet<_> =
+            (0..500).map(|_| super::free_port().unwrap()).collect();
         assert_eq!(ports.len(), 500);
         assert!(ports.iter().all(|port| *port < 32_768));
     }

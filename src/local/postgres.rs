@@ -40,17 +40,28 @@ impl Postgres {
     /// Creates the cluster if `dir` has none. `settings` are such as `fsync=off`.
     pub async fn start(dir: &Path, settings: &[&str]) -> anyhow::Result<Self> {
         fs::create_dir_all(dir)?;
-        let home = Home { dir: dir.canonicalize()?, settings: settings.iter().map(ToString::to_string).collect() };
+        let home = Home {
+            dir: dir.canonicalize()?,
+            settings: settings.iter().map(ToString::to_string).collect(),
+        };
         let password = secret_in(&dir.join("password"), || random_text(26))?;
         if !dir.join("data").exists() {
             home.create().await.context("initdb failed")?;
         }
         let (process, port) = home.launch(free_port).await?;
-        Ok(Self { process, home, port, password })
+        Ok(Self {
+            process,
+            home,
+            port,
+            password,
+        })
     }
 
     pub fn url(&self, database: &str) -> String {
-        format!("postgres://trunkline:{}@127.0.0.1:{}/{database}", self.password, self.port)
+        format!(
+            "postgres://trunkline:{}@127.0.0.1:{}/{database}",
+            self.password, self.port
+        )
     }
 
     pub async fn stop(&mut self) {
@@ -80,29 +91,49 @@ impl Home {
                 .try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
         }
         let (mut command, home) = self.command("initdb")?;
-        command.arg("-D").arg(home.join("draft")).arg("--pwfile").arg(home.join("password"));
+        command
+            .arg("-D")
+            .arg(home.join("draft"))
+            .arg("--pwfile")
+            .arg(home.join("password"));
         let has = |setting: &str| self.settings.iter().any(|other| other == setting);
         command
             .args(["-U", "trunkline", "--encoding=UTF8", "--locale=C"])
             .args(has("fsync=off").then_some("--no-sync"));
-        command.arg(if has("password_encryption=md5") { "--auth=md5" } else { "--auth=scram-sha-256" });
+        command.arg(if has("password_encryption=md5") {
+            "--auth=md5"
+        } else {
+            "--auth=scram-sha-256"
+        });
         let mut process = Process::spawn(command, &self.dir.join("log"), Signal::KILL)?;
         anyhow::ensure!(process.wait().await.success(), process.output());
         Ok(fs::rename(self.dir.join("draft"), self.dir.join("data"))?)
     }
 
     /// The last one may still be stopping, and a port may be taken at the last moment, so this tries for a while.
-    async fn launch(&self, port: impl Fn() -> anyhow::Result<u16>) -> anyhow::Result<(Process, u16)> {
+    async fn launch(
+        &self,
+        port: impl Fn() -> anyhow::Result<u16>,
+    ) -> anyhow::Result<(Process, u16)> {
         let deadline = Instant::now() + Duration::from_secs(15);
         loop {
             self.forget_zombie();
             let ((mut command, home), port) = (self.command("postgres")?, port()?);
-            command.arg("-D").arg(home.join("data")).args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
+            command.arg("-D").arg(home.join("data")).args([
+                "-h",
+                "127.0.0.1",
+                "-k",
+                "",
+                "-p",
+                &port.to_string(),
+            ]);
             command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
             let mut process = Process::spawn(command, &self.dir.join("log"), Signal::QUIT)?;
             match process.says("is ready to accept").await {
                 Ok(()) => return Ok((process, port)),
-                Err(error) if Instant::now() > deadline => return Err(error).context("Postgres did not start"),
+                Err(error) if Instant::now() > deadline => {
+                    return Err(error).context("Postgres did not start");
+                }
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
         }
@@ -111,7 +142,9 @@ impl Home {
     /// Where nothing reaps orphans, as in many containers, Postgres takes its dead predecessor for a live one.
     fn forget_zombie(&self) {
         let lock = self.dir.join("data/postmaster.pid");
-        let pid = fs::read_to_string(&lock).ok().and_then(|text| text.lines().next()?.parse::<u32>().ok());
+        let pid = fs::read_to_string(&lock)
+            .ok()
+            .and_then(|text| text.lines().next()?.parse::<u32>().ok());
         if pid
             .and_then(|pid| fs::read_to_string(format!("/proc/{pid}/status")).ok())
             .is_some_and(|status| status.contains("(zombie)"))
@@ -130,9 +163,15 @@ impl Home {
         // `nobody` may not be able to pass through the folders above, such as /root. An open descriptor leads past them.
         let dir = File::open(&self.dir)?;
         let home = PathBuf::from(format!("/proc/self/fd/{}", dir.as_raw_fd()));
-        #[expect(unsafe_code, reason = "the closure makes one system call and allocates nothing")]
+        #[expect(
+            unsafe_code,
+            reason = "the closure makes one system call and allocates nothing"
+        )]
         unsafe {
-            command.uid(NOBODY).gid(NOBODY).pre_exec(move || Ok(fcntl_setfd(&dir, FdFlags::empty())?));
+            command
+                .uid(NOBODY)
+                .gid(NOBODY)
+                .pre_exec(move || Ok(fcntl_setfd(&dir, FdFlags::empty())?));
         }
         Ok((command, home))
     }
@@ -145,9 +184,14 @@ pub fn postgres_program(name: &str) -> anyhow::Result<PathBuf> {
             .ok()?
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
         let initdb = |version| PathBuf::from(format!("/usr/lib/postgresql/{version}/bin/initdb"));
-        versions.filter(|version| initdb(*version).is_file()).max().map(initdb)
+        versions
+            .filter(|version| initdb(*version).is_file())
+            .max()
+            .map(initdb)
     };
-    let initdb = on_path("initdb").and_then(|path| path.canonicalize().ok()).or_else(debian);
+    let initdb = on_path("initdb")
+        .and_then(|path| path.canonicalize().ok())
+        .or_else(debian);
     Ok(initdb
         .context("Postgres is not installed. On Debian or Ubuntu: apt-get install postgresql")?
         .with_file_name(name))

@@ -18,7 +18,11 @@ type Request = (Command, mpsc::Sender<io::Result<Child>>);
 /// The kernel's death signal follows the thread that forked, so all forks happen on one thread that never ends.
 static SPAWNER: LazyLock<mpsc::Sender<Request>> = LazyLock::new(|| {
     let (sender, requests) = mpsc::channel::<Request>();
-    std::thread::spawn(move || requests.into_iter().for_each(|(mut command, reply)| drop(reply.send(command.spawn()))));
+    std::thread::spawn(move || {
+        requests
+            .into_iter()
+            .for_each(|(mut command, reply)| drop(reply.send(command.spawn())))
+    });
     sender
 });
 
@@ -40,15 +44,32 @@ impl Process {
             .with_context(|| format!("cannot write {}", log.display()))?;
         let (program, log_start) = (command.get_program().to_owned(), output.metadata()?.len());
         // In a group of its own it does not get Ctrl-C, so the parent decides the order of stopping.
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
-        #[expect(unsafe_code, reason = "the closure makes one system call and allocates nothing")]
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output)
+            .process_group(0);
+        #[expect(
+            unsafe_code,
+            reason = "the closure makes one system call and allocates nothing"
+        )]
         unsafe {
             command.pre_exec(move || Ok(set_parent_process_death_signal(Some(last_resort))?));
         }
         let (reply, spawned) = mpsc::channel();
-        SPAWNER.send((command, reply)).ok().context("the spawning thread is gone")?;
-        let child = spawned.recv()?.with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { child, log: log.to_owned(), log_start, last_resort })
+        SPAWNER
+            .send((command, reply))
+            .ok()
+            .context("the spawning thread is gone")?;
+        let child = spawned
+            .recv()?
+            .with_context(|| format!("cannot run {}", program.display()))?;
+        Ok(Self {
+            child,
+            log: log.to_owned(),
+            log_start,
+            last_resort,
+        })
     }
 
     pub fn id(&self) -> u32 {

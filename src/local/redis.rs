@@ -54,10 +54,15 @@ impl Redis {
 
 async fn launch(dir: &Path) -> anyhow::Result<Process> {
     let program = on_path("redis-server").or_else(|| on_path("valkey-server"));
-    let mut command =
-        Command::new(program.context("Redis is not installed. On Debian or Ubuntu: apt-get install redis-server")?);
+    let mut command = Command::new(
+        program
+            .context("Redis is not installed. On Debian or Ubuntu: apt-get install redis-server")?,
+    );
     command.arg("./redis.conf").current_dir(dir);
     let mut process = Process::spawn(command, &dir.join("log"), Signal::KILL)?;
-    process.says("Ready to accept connections").await.context("Redis did not start")?;
+    process
+        .says("Ready to accept connections")
+        .await
+        .context("Redis did not start")?;
     Ok(process)
 }

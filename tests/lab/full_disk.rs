@@ -20,11 +20,19 @@ async fn a_server_is_not_ready_while_postgres_has_no_room_and_is_again_by_itself
     std::os::unix::fs::symlink(log.path(), disk.0.join("log")).unwrap();
     let postgres = Postgres::start(&disk.0, &["fsync=off"]).await.unwrap();
     migrate(&postgres.url("postgres")).await.unwrap();
-    let cloud =
-        TestCloud::builder().start_on(Database::at(postgres.url("postgres")), tempfile::tempdir().unwrap()).await;
+    let cloud = TestCloud::builder()
+        .start_on(
+            Database::at(postgres.url("postgres")),
+            tempfile::tempdir().unwrap(),
+        )
+        .await;
     let state = async || {
         let (readiness, _) = scrape(&format!("{}/readyz", cloud.server.url), "").await;
-        let (_, metrics) = scrape(&format!("{}/metrics", cloud.server.url), &cloud.accounts.tokens.admin).await;
+        let (_, metrics) = scrape(
+            &format!("{}/metrics", cloud.server.url),
+            &cloud.accounts.tokens.admin,
+        )
+        .await;
         (readiness, metrics.contains("\ntrunkline_postgres_full 1\n"))
     };
     assert_eq!(state().await, (200, false));
@@ -32,12 +40,18 @@ async fn a_server_is_not_ready_while_postgres_has_no_room_and_is_again_by_itself
     let ballast = disk.0.join("ballast");
     let filled = io::copy(&mut io::repeat(0), &mut fs::File::create(&ballast).unwrap());
     assert_eq!(filled.unwrap_err().kind(), io::ErrorKind::StorageFull);
-    let impatient = cloud.tenant.with_timeouts(Duration::from_secs(20), Duration::ZERO);
-    let order = impatient.post::<Value>(path::NETWORKS, &json!({"folderId": cloud.folder})).await;
+    let impatient = cloud
+        .tenant
+        .with_timeouts(Duration::from_secs(20), Duration::ZERO);
+    let order = impatient
+        .post::<Value>(path::NETWORKS, &json!({"folderId": cloud.folder}))
+        .await;
     assert_eq!(order.unwrap_err().reason(), Some(Reason::Unavailable));
     assert_eq!(state().await, (503, true));
     eventually("the server has looked for room in vain", async || {
-        fs::read_to_string(log.path()).unwrap().contains("CREATE UNLOGGED TABLE room")
+        fs::read_to_string(log.path())
+            .unwrap()
+            .contains("CREATE UNLOGGED TABLE room")
     })
     .await;
     assert_eq!(state().await, (503, true));

@@ -13,7 +13,8 @@ const HOST: &str = "10.128.0.10";
 #[tokio::test(flavor = "multi_thread")]
 async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
     let (lab, cloud) = (Lab::start().await, TestCloud::untouched().await);
-    let checkout = Checkout::new(&cloud, &lab.inventory()).over_ssh(lab.ssh_key(), lab.known_hosts());
+    let checkout =
+        Checkout::new(&cloud, &lab.inventory()).over_ssh(lab.ssh_key(), lab.known_hosts());
     lab.cloud_host(1500, HOST).await;
     let plan = CustomerPlan {
         key: Some("distinctive-key".to_owned()),
@@ -24,9 +25,26 @@ async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
     let look = async || lab.access.dump().await + &lab.edge.dump().await;
     let undisturbed = async || {
         let now = customer.established().await.times_established;
-        assert_eq!(times_established.replace(Some(now)).unwrap_or(now), now, "the session was reset");
+        assert_eq!(
+            times_established.replace(Some(now)).unwrap_or(now),
+            now,
+            "the session was reset"
+        );
         customer.reaches(HOST).await;
     };
-    five_stages(&cloud, &checkout, Wiring { cluster: "lab-a", switch: "lab-access" }, look, undisturbed).await;
-    eventually("the edits have reached the customer", async || customer.learned().await.len() == 3).await;
+    five_stages(
+        &cloud,
+        &checkout,
+        Wiring {
+            cluster: "lab-a",
+            switch: "lab-access",
+        },
+        look,
+        undisturbed,
+    )
+    .await;
+    eventually("the edits have reached the customer", async || {
+        customer.learned().await.len() == 3
+    })
+    .await;
 }

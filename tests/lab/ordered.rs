@@ -13,12 +13,16 @@ use crate::site::Site;
 async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     let site = Site::start("60s").await;
     let (first, second) = (&*site.cloud, &site.cloud.as_stranger());
-    let (_, staying) = site.single_port_link(first, "first-key", "10.128.0.10").await;
+    let (_, staying) = site
+        .single_port_link(first, "first-key", "10.128.0.10")
+        .await;
     staying.reaches("10.128.0.10").await;
     let first_session = staying.established().await;
     let with_one_tenant = site.routers().await;
 
-    let (resources, leaving) = site.single_port_link(second, "second-key", "10.128.0.20").await;
+    let (resources, leaving) = site
+        .single_port_link(second, "second-key", "10.128.0.20")
+        .await;
     leaving.reaches("10.128.0.20").await;
     leaving.established().await;
     let running = site.lab.edge.dump().await;
@@ -26,7 +30,10 @@ async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     // Both are told of the same /24, so it is only the VRF that keeps each from the other's host.
     assert_eq!(
         (staying.learned().await, leaving.learned().await),
-        (vec!["10.128.0.0/24".to_owned()], vec!["10.128.0.0/24".to_owned()])
+        (
+            vec!["10.128.0.0/24".to_owned()],
+            vec!["10.128.0.0/24".to_owned()]
+        )
     );
     assert!(!staying.pings("10.128.0.20").await && !leaving.pings("10.128.0.10").await);
 
@@ -36,7 +43,10 @@ async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     assert_eq!(site.routers().await, with_one_tenant);
     assert!(!leaving.pings("10.128.0.20").await);
     let session = staying.session().await;
-    assert_eq!((&*session.bgp_state, session.times_established), ("Established", first_session.times_established));
+    assert_eq!(
+        (&*session.bgp_state, session.times_established),
+        ("Established", first_session.times_established)
+    );
     staying.reaches("10.128.0.10").await;
 }
 
@@ -54,15 +64,29 @@ async fn lag_partner_and_public_links_carry_traffic_and_changes_do_not_flap_them
     )
     .await;
     let ports = serde_json::from_value(
-        cloud.get(&lag).await["lagDirectJoint"]["lagAllocationSettings"]["lagInfo"]["portNames"].take(),
+        cloud.get(&lag).await["lagDirectJoint"]["lagAllocationSettings"]["lagInfo"]["portNames"]
+            .take(),
     );
-    let ([instance, _, lag], bundled) =
-        site.link(cloud, lag, Joint::Lag(ports.unwrap()), "lag-key", "10.128.0.10").await;
+    let ([instance, _, lag], bundled) = site
+        .link(
+            cloud,
+            lag,
+            Joint::Lag(ports.unwrap()),
+            "lag-key",
+            "10.128.0.10",
+        )
+        .await;
 
     let shared = order("partnerJointInfo", json!({"partnerId": "carrier"})).await;
-    let service: Value = cloud.tenant.get(&format!("{shared}/partnerService")).await.unwrap();
-    let (port, tag) =
-        (service["portName"].as_str().unwrap().to_owned(), service["serviceVlanId"].as_str().unwrap().parse().unwrap());
+    let service: Value = cloud
+        .tenant
+        .get(&format!("{shared}/partnerService"))
+        .await
+        .unwrap();
+    let (port, tag) = (
+        service["portName"].as_str().unwrap().to_owned(),
+        service["serviceVlanId"].as_str().unwrap().parse().unwrap(),
+    );
     let public = json!({
         "trunkConnectionId": shared.id, "vlanId": 50, "ipv4Peering": {"peerBgpAsn": 65001},
         "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24"],
@@ -76,21 +100,43 @@ async fn lag_partner_and_public_links_carry_traffic_and_changes_do_not_flap_them
             peer_ip: format!("{}/31", peering["peerIp"].as_str().unwrap()),
             cloud_ip: peering["cloudIp"].as_str().unwrap().to_owned(),
             prefix: "192.0.2.0/24".to_owned(),
-            ..CustomerPlan::new(Joint::Partner { port, service_vlan: tag }, 50)
+            ..CustomerPlan::new(
+                Joint::Partner {
+                    port,
+                    service_vlan: tag,
+                },
+                50,
+            )
         })
         .await;
     bundled.reaches("10.128.0.10").await;
     resold.reaches("203.0.113.10").await;
 
-    let sessions =
-        async || [bundled.established().await.times_established, resold.established().await.times_established];
+    let sessions = async || {
+        [
+            bundled.established().await.times_established,
+            resold.established().await.times_established,
+        ]
+    };
     let before = sessions().await;
-    cloud.update(&lag, json!({"capacity": "CAPACITY_20_GBPS"})).await.succeeds().await;
-    let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
-    let more =
-        json!({"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-a", "prefixes": ["10.129.0.0/24"]}]});
-    cloud.act(&instance, "upsertPrefixes", more).await.succeeds().await;
-    eventually("the new prefix is learnt", async || bundled.learned().await.contains(&"10.129.0.0/24".to_owned()))
+    cloud
+        .update(&lag, json!({"capacity": "CAPACITY_20_GBPS"}))
+        .await
+        .succeeds()
         .await;
+    let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
+    let more = json!({"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-a", "prefixes": ["10.129.0.0/24"]}]});
+    cloud
+        .act(&instance, "upsertPrefixes", more)
+        .await
+        .succeeds()
+        .await;
+    eventually("the new prefix is learnt", async || {
+        bundled
+            .learned()
+            .await
+            .contains(&"10.129.0.0/24".to_owned())
+    })
+    .await;
     assert_eq!(sessions().await, before);
 }

@@ -25,15 +25,25 @@ impl Site {
     }
 
     pub async fn on(lab: Lab, drift_interval: &str) -> Self {
-        let cloud = TestCloud::builder().with(|builder| builder.inventory = Value::Null).start().await;
+        let cloud = TestCloud::builder()
+            .with(|builder| builder.inventory = Value::Null)
+            .start()
+            .await;
         cloud.pause_agent().await;
-        cloud.put_inventory(&serde_json::from_str(&lab.inventory()).unwrap()).await.unwrap();
+        cloud
+            .put_inventory(&serde_json::from_str(&lab.inventory()).unwrap())
+            .await
+            .unwrap();
         let (mut agent, logs) = (program("trunkline-agent"), tempfile::tempdir().unwrap());
         agent
             .args(["run", "--listen", "127.0.0.1:0", "--api", &cloud.server.url])
             .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
         agent.args(["--drift-interval", drift_interval]);
-        agent.arg("--ssh-key").arg(lab.ssh_key()).arg("--known-hosts").arg(lab.known_hosts());
+        agent
+            .arg("--ssh-key")
+            .arg(lab.ssh_key())
+            .arg("--known-hosts")
+            .arg(lab.known_hosts());
         Self {
             agent: Process::spawn(agent, &logs.path().join("agent"), Signal::KILL).unwrap(),
             cloud,
@@ -45,34 +55,82 @@ impl Site {
     /// Each poll takes from the one CPU that all the routers share.
     pub async fn monapp(&self, seconds: u64) -> TestMonapp {
         let (ssh_key, known_hosts) = (Some(self.lab.ssh_key()), Some(self.lab.known_hosts()));
-        let sensors = Sensors::new(Access { ssh_key, known_hosts, ..Access::default() }, None).unwrap();
+        let sensors = Sensors::new(
+            Access {
+                ssh_key,
+                known_hosts,
+                ..Access::default()
+            },
+            None,
+        )
+        .unwrap();
         let interval = std::time::Duration::from_secs(seconds);
-        self.cloud.monapp_with("lab", |monapp| (monapp.sensors, monapp.settings.interval) = (sensors, interval)).await
+        self.cloud
+            .monapp_with("lab", |monapp| {
+                (monapp.sensors, monapp.settings.interval) = (sensors, interval)
+            })
+            .await
     }
 
     /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind it.
     pub async fn serve(&self, connection: &Res, host: &str) {
-        let handoffs = self.cloud.netinfra.list::<HandoffList>("/gateway/v1/handoffs").await.unwrap();
-        let handoff = handoffs.iter().find(|handoff| handoff.connection_id == connection.id).unwrap();
-        assert_eq!((&*handoff.edge_device_name, &*handoff.uplink), ("lab-edge", "up0"));
-        self.lab.cloud_host(handoff.vlan_id.unwrap().0.try_into().unwrap(), host).await;
+        let handoffs = self
+            .cloud
+            .netinfra
+            .list::<HandoffList>("/gateway/v1/handoffs")
+            .await
+            .unwrap();
+        let handoff = handoffs
+            .iter()
+            .find(|handoff| handoff.connection_id == connection.id)
+            .unwrap();
+        assert_eq!(
+            (&*handoff.edge_device_name, &*handoff.uplink),
+            ("lab-edge", "up0")
+        );
+        self.lab
+            .cloud_host(handoff.vlan_id.unwrap().0.try_into().unwrap(), host)
+            .await;
     }
 
     /// Orders a private link over a trunk, and plugs a customer's router into it.
-    pub async fn link(&self, tenant: &Cloud, trunk: Res, joint: Joint, key: &str, host: &str) -> ([Res; 3], Customer) {
+    pub async fn link(
+        &self,
+        tenant: &Cloud,
+        trunk: Res,
+        joint: Joint,
+        key: &str,
+        host: &str,
+    ) -> ([Res; 3], Customer) {
         let mut body = connection_body(&trunk, 42);
-        (body["ipv4Peering"]["peerBgpAsn"], body["ipv4Peering"]["peerBgpMd5Key"]) = (65001.into(), key.into());
+        (
+            body["ipv4Peering"]["peerBgpAsn"],
+            body["ipv4Peering"]["peerBgpMd5Key"],
+        ) = (65001.into(), key.into());
         let connection = tenant.create(path::PRIVATE, body).await.succeeds().await;
         let instance = tenant.active_instance(&[&connection]).await;
         self.serve(&connection, host).await;
-        let customer =
-            self.lab.customer(CustomerPlan { key: Some(key.to_owned()), ..CustomerPlan::new(joint, 42) }).await;
+        let customer = self
+            .lab
+            .customer(CustomerPlan {
+                key: Some(key.to_owned()),
+                ..CustomerPlan::new(joint, 42)
+            })
+            .await;
         ([instance, connection, trunk], customer)
     }
 
-    pub async fn single_port_link(&self, tenant: &Cloud, key: &str, host: &str) -> ([Res; 3], Customer) {
+    pub async fn single_port_link(
+        &self,
+        tenant: &Cloud,
+        key: &str,
+        host: &str,
+    ) -> ([Res; 3], Customer) {
         let trunk = tenant.active_trunk("lab").await;
-        let port = tenant.get(&trunk).await["singlePortDirectJoint"]["portName"].as_str().unwrap().to_owned();
+        let port = tenant.get(&trunk).await["singlePortDirectJoint"]["portName"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         self.link(tenant, trunk, Joint::Port(port), key, host).await
     }
 

@@ -32,47 +32,117 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
     host.add_path(2000).await;
     // The work is on a switch at one end, and on an edge at the other.
-    let links = [order(&site, 0, "lab", "port1", "lab-access").await, order(&site, 1, "far", "far1", "far-edge").await];
-    cloud.active_instance(&links.each_ref().map(|link| &link.connection)).await;
+    let links = [
+        order(&site, 0, "lab", "port1", "lab-access").await,
+        order(&site, 1, "far", "far1", "far-edge").await,
+    ];
+    cloud
+        .active_instance(&links.each_ref().map(|link| &link.connection))
+        .await;
     for link in &links {
         paste(&site, &router, link, link.port).await;
     }
     cloud.diagnosis(&links[0].connection, "HEALTHY").await;
-    let routes: Routes = cloud.tenant.get(&format!("{}/lookingGlass", links[0].connection)).await.unwrap();
+    let routes: Routes = cloud
+        .tenant
+        .get(&format!("{}/lookingGlass", links[0].connection))
+        .await
+        .unwrap();
     let prefixes = json!([routes.seen.received, routes.seen.advertised]);
-    assert_eq!([&prefixes[0][0]["prefix"], &prefixes[1][0]["prefix"]], [BlankRouter::LAN, CLOUD_PREFIX]);
+    assert_eq!(
+        [&prefixes[0][0]["prefix"], &prefixes[1][0]["prefix"]],
+        [BlankRouter::LAN, CLOUD_PREFIX]
+    );
 
     // Whichever path is the better one at rest, one of the two rounds takes it away.
     for (link, other) in links.iter().zip(links.iter().rev()) {
         both_paths_are_open(&router).await;
-        let (session, pinging) = (router.established(&link.cloud_ip).await, router.keep_pinging(CLOUD_HOST).await);
-        cloud.repair(&link.maintenance, "drain", json!({})).await.succeeds().await;
+        let (session, pinging) = (
+            router.established(&link.cloud_ip).await,
+            router.keep_pinging(CLOUD_HOST).await,
+        );
+        cloud
+            .repair(&link.maintenance, "drain", json!({}))
+            .await
+            .succeeds()
+            .await;
         all_traffic_takes(other, &router, &host).await;
         gateway_learns(&site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
-        cloud.repair(&link.maintenance, "restore", json!({})).await.succeeds().await;
+        cloud
+            .repair(&link.maintenance, "restore", json!({}))
+            .await
+            .succeeds()
+            .await;
         both_paths_are_open(&router).await;
-        router.session(&link.cloud_ip).await.assert_continues(&session);
-        assert_eq!(pinging.stop().await, 0, "pings were lost to the drain of {}", link.port);
+        router
+            .session(&link.cloud_ip)
+            .await
+            .assert_continues(&session);
+        assert_eq!(
+            pinging.stop().await,
+            0,
+            "pings were lost to the drain of {}",
+            link.port
+        );
 
         cloud.diagnosis(&other.connection, "HEALTHY").await;
-        cloud.act(&link.connection, "startFailoverTest", json!({"minutes": 60})).await.succeeds().await;
+        cloud
+            .act(
+                &link.connection,
+                "startFailoverTest",
+                json!({"minutes": 60}),
+            )
+            .await
+            .succeeds()
+            .await;
         gateway_learns(&site, link, &[]).await;
         all_traffic_takes(other, &router, &host).await;
         assert!(router.pings(CLOUD_HOST).await);
-        assert_ne!(router.session(&link.cloud_ip).await.bgp_state, "Established");
-        cloud.health(&link.connection, |health| health.bgp_established_at.is_none()).await;
-        cloud.act(&link.connection, "stopFailoverTest", json!({})).await.succeeds().await;
+        assert_ne!(
+            router.session(&link.cloud_ip).await.bgp_state,
+            "Established"
+        );
+        cloud
+            .health(&link.connection, |health| {
+                health.bgp_established_at.is_none()
+            })
+            .await;
+        cloud
+            .act(&link.connection, "stopFailoverTest", json!({}))
+            .await
+            .succeeds()
+            .await;
         gateway_learns(&site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
     }
 
     let [near, far] = &links;
-    cloud.update(&far.connection, json!({"ipv4Peering": {"peerBgpAsn": 65002}})).await.succeeds().await;
-    assert_eq!(cloud.diagnosis(&far.connection, "wrong ASN").await.broken_layer, Some(Layer::Bgp));
+    cloud
+        .update(
+            &far.connection,
+            json!({"ipv4Peering": {"peerBgpAsn": 65002}}),
+        )
+        .await
+        .succeeds()
+        .await;
+    assert_eq!(
+        cloud
+            .diagnosis(&far.connection, "wrong ASN")
+            .await
+            .broken_layer,
+        Some(Layer::Bgp)
+    );
     router.set_cables(&["port1"], false).await;
-    assert_eq!(cloud.diagnosis(&near.connection, "\"LINK\"").await.verdict, "BROKEN");
+    assert_eq!(
+        cloud.diagnosis(&near.connection, "\"LINK\"").await.verdict,
+        "BROKEN"
+    );
 
     // The only link that is left moves off its dead port.
-    cloud.repair(&near.trunk, "relocate", json!({})).await.succeeds().await;
+    cloud
+        .repair(&near.trunk, "relocate", json!({}))
+        .await
+        .succeeds()
+        .await;
     let router = site.lab.blank_router(&["port2"]).await;
     paste(&site, &router, near, "port2").await;
     router.reaches(CLOUD_HOST).await;
@@ -88,32 +158,72 @@ async fn order(site: &Site, number: u16, pop: &str, port: &'static str, worked_o
                         "peerIp": format!("10.9.{number}.2"), "peerBgpAsn": 65001},
     });
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
-    let maintenance = cloud.planned_maintenance(&format!("{pop}-a"), &[worked_on]).await;
-    Link { port, handoff_vlan: 1000 * (number + 1), cloud_ip, trunk, connection, maintenance }
+    let maintenance = cloud
+        .planned_maintenance(&format!("{pop}-a"), &[worked_on])
+        .await;
+    Link {
+        port,
+        handoff_vlan: 1000 * (number + 1),
+        cloud_ip,
+        trunk,
+        connection,
+        maintenance,
+    }
 }
 
 async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
-    let wishes = format!("platform=FRR&interface={port}&prefixes={}", BlankRouter::LAN);
+    let wishes = format!(
+        "platform=FRR&interface={port}&prefixes={}",
+        BlankRouter::LAN
+    );
     let address = format!("{}/customerConfig?{wishes}", link.connection);
-    router.paste(&site.cloud.tenant.get::<CustomerConfig>(&address).await.unwrap().config).await;
+    router
+        .paste(
+            &site
+                .cloud
+                .tenant
+                .get::<CustomerConfig>(&address)
+                .await
+                .unwrap()
+                .config,
+        )
+        .await;
     router.established(&link.cloud_ip).await;
     gateway_learns(site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
 }
 
 async fn gateway_learns(site: &Site, link: &Link, prefixes: &[&str]) {
-    let what = format!("the gateway has exactly {prefixes:?} on VLAN {}", link.handoff_vlan);
-    eventually(&what, async || site.lab.gateway_learned(link.handoff_vlan).await == prefixes).await;
+    let what = format!(
+        "the gateway has exactly {prefixes:?} on VLAN {}",
+        link.handoff_vlan
+    );
+    eventually(&what, async || {
+        site.lab.gateway_learned(link.handoff_vlan).await == prefixes
+    })
+    .await;
 }
 
 async fn both_paths_are_open(router: &BlankRouter) {
-    eventually("the tenant uses both links", async || router.paths_to(CLOUD_PREFIX).await.len() == 2).await;
+    eventually("the tenant uses both links", async || {
+        router.paths_to(CLOUD_PREFIX).await.len() == 2
+    })
+    .await;
 }
 
 async fn all_traffic_takes(link: &Link, router: &BlankRouter, host: &CloudHost) {
     let what = format!("the tenant uses only {}", link.port);
-    eventually(&what, async || router.paths_to(CLOUD_PREFIX).await == [link.port]).await;
+    eventually(&what, async || {
+        router.paths_to(CLOUD_PREFIX).await == [link.port]
+    })
+    .await;
     for prefix in [BlankRouter::LAN, STATIC_ROUTE] {
-        let what = format!("the gateway reaches {prefix} only over {}", link.handoff_vlan);
-        eventually(&what, async || host.paths_to(prefix).await == [link.handoff_vlan]).await;
+        let what = format!(
+            "the gateway reaches {prefix} only over {}",
+            link.handoff_vlan
+        );
+        eventually(&what, async || {
+            host.paths_to(prefix).await == [link.handoff_vlan]
+        })
+        .await;
     }
 }

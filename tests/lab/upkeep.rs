@@ -21,10 +21,22 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
     customer.reaches(HOST).await;
     let version = cloud.cluster("lab-a").await.last_new_version;
 
-    edge.configure("router bgp 4200000000 vrf tl-v1000\n no neighbor 10.9.0.2").await;
-    let drift = async || cloud.netinfra.get::<Drift>("/inventory/v1/clusters/lab-a/drift").await.unwrap().devices.pop();
+    edge.configure("router bgp 4200000000 vrf tl-v1000\n no neighbor 10.9.0.2")
+        .await;
+    let drift = async || {
+        cloud
+            .netinfra
+            .get::<Drift>("/inventory/v1/clusters/lab-a/drift")
+            .await
+            .unwrap()
+            .devices
+            .pop()
+    };
     let found = until("the edit is reported", drift).await;
-    assert!(found.commands.contains("neighbor 10.9.0.2 remote-as 65001") && !found.commands.contains("distinctive"));
+    assert!(
+        found.commands.contains("neighbor 10.9.0.2 remote-as 65001")
+            && !found.commands.contains("distinctive")
+    );
     customer.established().await;
     customer.reaches(HOST).await;
 
@@ -41,10 +53,16 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
 #[tokio::test(flavor = "multi_thread")]
 async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let mut site = Site::start("1h").await;
-    let ([_, connection, trunk], customer) = site.single_port_link(&site.cloud, "distinctive-key", HOST).await;
+    let ([_, connection, trunk], customer) = site
+        .single_port_link(&site.cloud, "distinctive-key", HOST)
+        .await;
     // A former tenant of the edge is in the file that FRR loads at its start.
     let former = site.cloud.active_connection(&trunk, 43).await;
-    let saved_by_hand = site.lab.edge.run("vtysh -c 'show running-config' | sed 1,3d").await;
+    let saved_by_hand = site
+        .lab
+        .edge
+        .run("vtysh -c 'show running-config' | sed 1,3d")
+        .await;
     site.cloud.delete(&former).await.succeeds().await;
     site.cloud.active_trunk("lab").await;
     site.agent.stop(Signal::KILL).await;
@@ -53,9 +71,19 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let config = async || edge.run("vtysh -c 'show running-config'").await;
     let before = config().await;
     // It writes to /tmp, which is read-only in the guest.
-    let verify = "mount -t tmpfs tmpfs /tmp && systemd-analyze verify --man=no trunkline-restore.service";
-    assert_eq!(edge.run(&format!("unshare --mount sh -c '{verify}' 2>&1")).await, "");
-    assert_eq!(edge.run("stat -c %a /var/lib/trunkline/restore").await.trim(), "600");
+    let verify =
+        "mount -t tmpfs tmpfs /tmp && systemd-analyze verify --man=no trunkline-restore.service";
+    assert_eq!(
+        edge.run(&format!("unshare --mount sh -c '{verify}' 2>&1"))
+            .await,
+        ""
+    );
+    assert_eq!(
+        edge.run("stat -c %a /var/lib/trunkline/restore")
+            .await
+            .trim(),
+        "600"
+    );
 
     site.lab.cut_power(access).await;
     site.lab.cut_power(edge).await;
@@ -65,10 +93,12 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     // Another tenant's port does not come back.
     access.run("ip link del dev port2").await;
     // The uplink is late, and a try that fails leaves no link behind.
-    edge.run("ip link set dev up0 down; ip link set dev up0 name late").await;
+    edge.run("ip link set dev up0 down; ip link set dev up0 name late")
+        .await;
     assert!(!edge.run_boot_services().await);
     assert_eq!(edge.run("ls /sys/class/net | grep ^tl- || :").await, "");
-    edge.run("ip link set dev late name up0; ip link set dev up0 up").await;
+    edge.run("ip link set dev late name up0; ip link set dev up0 up")
+        .await;
     assert!(access.run_boot_services().await && edge.run_boot_services().await);
     let session = customer.established().await;
     customer.reaches(HOST).await;
@@ -76,7 +106,10 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
 
     // On a router that has its config, the script changes nothing.
     assert!(access.run_boot_services().await && edge.run_boot_services().await);
-    assert_eq!(customer.established().await.times_established, session.times_established);
+    assert_eq!(
+        customer.established().await.times_established,
+        session.times_established
+    );
 
     // FRR alone restarts, and loads the old file again.
     site.lab.restart_frr().await;
@@ -88,12 +121,24 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
 
     let _monapp = site.monapp(2).await;
     site.cloud.diagnosis(&connection, "HEALTHY").await;
-    let received = site.cloud.database.select("SELECT state->>'received' FROM readings WHERE state ? 'received'").await;
+    let received = site
+        .cloud
+        .database
+        .select("SELECT state->>'received' FROM readings WHERE state ? 'received'")
+        .await;
     assert_eq!(received, [r#"["192.168.1.0/24"]"#]);
-    site.lab.gateway.configure("router bgp 4200000000 vrf vrf1000\n neighbor 169.254.255.1 shutdown").await;
-    site.cloud.diagnosis(&connection, "between the cloud's router and its gateway").await;
+    site.lab
+        .gateway
+        .configure("router bgp 4200000000 vrf vrf1000\n neighbor 169.254.255.1 shutdown")
+        .await;
+    site.cloud
+        .diagnosis(&connection, "between the cloud's router and its gateway")
+        .await;
     site.lab.gateway.run("ip link set dev eth0 down").await;
-    let cut = site.cloud.diagnosis(&connection, "link from the cloud's router to its gateway").await;
+    let cut = site
+        .cloud
+        .diagnosis(&connection, "link from the cloud's router to its gateway")
+        .await;
     assert_eq!(cut.broken_layer, Some(Layer::Gateway));
 }
 
@@ -102,15 +147,25 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
 async fn one_more_connection_on_an_edge_with_200() {
     let site = Site::start("1h").await;
     let cloud = &site.cloud;
-    cloud.set_quotas(json!({"privateConnectionsPerTrunk": 1000})).await;
+    cloud
+        .set_quotas(json!({"privateConnectionsPerTrunk": 1000}))
+        .await;
     let (_, customer) = site.single_port_link(cloud, "key", HOST).await;
     let trunk = cloud.active_trunk("lab").await;
     // In lots that each stay well within a test's patience.
     let started = Instant::now();
     for first in (101..300).step_by(20) {
         let orders = stream::iter(first..300.min(first + 20));
-        orders.for_each_concurrent(None, async |vlan| drop(cloud.active_connection(&trunk, vlan).await)).await;
-        println!("{} connections after {:.0?}", 200.min(first - 80), started.elapsed());
+        orders
+            .for_each_concurrent(None, async |vlan| {
+                drop(cloud.active_connection(&trunk, vlan).await)
+            })
+            .await;
+        println!(
+            "{} connections after {:.0?}",
+            200.min(first - 80),
+            started.elapsed()
+        );
     }
     let session = customer.established().await;
 
@@ -121,6 +176,12 @@ async fn one_more_connection_on_an_edge_with_200() {
         times.push(started.elapsed());
     }
     println!("One more connection, from the order until it is done (target 10 s): {times:.1?}");
-    assert_eq!(customer.established().await.times_established, session.times_established);
-    assert!(times.iter().all(|time| *time < Duration::from_secs(10)), "the target was missed");
+    assert_eq!(
+        customer.established().await.times_established,
+        session.times_established
+    );
+    assert!(
+        times.iter().all(|time| *time < Duration::from_secs(10)),
+        "the target was missed"
+    );
 }

@@ -9,8 +9,10 @@ use trunkline::local::Process;
 use trunkline_client::Client;
 use trunkline_tests::{Res, TestCloud, path, program, run_to_end};
 
-const TRUNK: &str = "trunk create --folder tenant-a/default --pop ams-1 --capacity 1G --transceiver 10gbase-lr";
-const PEERING: &str = "--subnet 10.9.0.0/30 --cloud-ip 10.9.0.1 --peer-ip 10.9.0.2 --peer-asn 65001";
+const TRUNK: &str =
+    "trunk create --folder tenant-a/default --pop ams-1 --capacity 1G --transceiver 10gbase-lr";
+const PEERING: &str =
+    "--subnet 10.9.0.0/30 --cloud-ip 10.9.0.1 --peer-ip 10.9.0.2 --peer-asn 65001";
 
 /// Its lines are split at spaces, and `''` is the empty word.
 struct User<'a> {
@@ -23,11 +25,24 @@ impl User<'_> {
     async fn run(&self, line: &str, input: &str) -> (i32, String, String) {
         let mut command = tokio::process::Command::from(program("trunkline"));
         command.args(line.split_whitespace().map(|word| word.trim_matches('\'')));
-        command.env("TRUNKLINE_API", &self.cloud.server.url).env("TRUNKLINE_TOKEN", self.token);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
+        command
+            .env("TRUNKLINE_API", &self.cloud.server.url)
+            .env("TRUNKLINE_TOKEN", self.token);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let _ = child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .await;
         let output = child.wait_with_output().await.unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         (output.status.code().unwrap(), out, err)
     }
 
@@ -62,19 +77,47 @@ impl User<'_> {
 }
 
 fn users(cloud: &TestCloud) -> [User<'_>; 2] {
-    [&cloud.accounts.tenants[0].token, &cloud.accounts.tokens.admin].map(|token| User { cloud, token })
+    [
+        &cloud.accounts.tenants[0].token,
+        &cloud.accounts.tokens.admin,
+    ]
+    .map(|token| User { cloud, token })
 }
 
 #[test]
 fn every_route_for_people_has_a_command() {
-    let shape = |route: &str| route.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("*");
+    let shape = |route: &str| {
+        route
+            .split(['{', '}'])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("*")
+    };
     let document = trunkline_api::document();
-    let routes = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
-        methods.as_object().unwrap().keys().map(move |method| shape(&format!("{} {path}", method.to_uppercase())))
-    });
+    let routes = document["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .flat_map(|(path, methods)| {
+            methods
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(move |method| shape(&format!("{} {path}", method.to_uppercase())))
+        });
     // These say in another way what a command does.
-    let twins = [":batchGet", ":wait", "GET /operations/*:cancel", "PATCH /cloudrouter/v1/routingInstances"];
-    let parts_of_apply = [":compareKeys", ":baseline", ":recordBaseline", "document:push"];
+    let twins = [
+        ":batchGet",
+        ":wait",
+        "GET /operations/*:cancel",
+        "PATCH /cloudrouter/v1/routingInstances",
+    ];
+    let parts_of_apply = [
+        ":compareKeys",
+        ":baseline",
+        ":recordBaseline",
+        "document:push",
+    ];
     let always_empty = ["/security_groups", "/route_tables", "/addresses"];
     let without_command = [&twins[..], &parts_of_apply, &always_empty].concat();
     let for_people = |route: &String| {
@@ -82,7 +125,10 @@ fn every_route_for_people_has_a_command() {
             && !route.contains(" /monapp/")
             && !without_command.iter().any(|end| route.ends_with(end))
     };
-    let commands: BTreeSet<_> = trunkline::cli::routes().iter().map(|route| shape(route)).collect();
+    let commands: BTreeSet<_> = trunkline::cli::routes()
+        .iter()
+        .map(|route| shape(route))
+        .collect();
     assert_eq!(commands, routes.filter(for_people).collect());
     trunkline::cli::commands().for_each(|command| command.debug_assert());
 }
@@ -96,12 +142,19 @@ async fn every_command_of_the_tutorial_works() {
         dir.path().join("target/debug"),
     )
     .unwrap();
-    dev.args(["dev", "--demo", "--listen=127.0.0.1:0"]).current_dir(&dir);
+    dev.args(["dev", "--demo", "--listen=127.0.0.1:0"])
+        .current_dir(&dir);
     let mut dev = Process::spawn(dev, &dir.path().join("log"), Signal::TERM).unwrap();
     dev.says("Press Ctrl-C").await.unwrap();
 
-    let (page, _) = include_str!("../../docs/tutorial.md").split_once("## `trunkline dev`").unwrap();
-    let tutorial: String = page.split("```sh").skip(1).map(|block| block.split_once("```").unwrap().0).collect();
+    let (page, _) = include_str!("../../docs/tutorial.md")
+        .split_once("## `trunkline dev`")
+        .unwrap();
+    let tutorial: String = page
+        .split("```sh")
+        .skip(1)
+        .map(|block| block.split_once("```").unwrap().0)
+        .collect();
     let more = "cd target
         id=$(trunkline demo unreachable | sed -n 's/.*ordered: operation //p')
         until trunkline operation steps $id | grep 'waitingFor: .* unreachable'; do :; done
@@ -110,7 +163,10 @@ async fn every_command_of_the_tutorial_works() {
         trunkline completions bash >completions && . ./completions && complete -p trunkline";
     let mut shell = std::process::Command::new("bash");
     shell
-        .args(["-ec", &format!("export PATH=$PWD/target/debug:$PATH\n{tutorial}{more}")])
+        .args([
+            "-ec",
+            &format!("export PATH=$PWD/target/debug:$PATH\n{tutorial}{more}"),
+        ])
         .current_dir(&dir)
         .env_clear()
         .env("PATH", "/usr/bin:/bin");
@@ -134,7 +190,9 @@ async fn tenants_and_support_can_do_all_their_work() {
     let cloud = TestCloud::start().await;
     let [tenant, admin] = users(&cloud);
     let ticket = async || {
-        tenant.json("ticket create --pop ams-1 --capacity 500mbps --name asked --message please").await["id"]
+        tenant
+            .json("ticket create --pop ams-1 --capacity 500mbps --name asked --message please")
+            .await["id"]
             .as_str()
             .unwrap()
             .to_owned()
@@ -178,7 +236,13 @@ async fn tenants_and_support_can_do_all_their_work() {
         role mine => subject: tenant-a
         billing csv default 2026-03 => month,folder_id
     ")).await;
-    assert_eq!(tenant.json("routing-instance get router").await.get("vpcInfo"), None);
+    assert_eq!(
+        tenant
+            .json("routing-instance get router")
+            .await
+            .get("vpcInfo"),
+        None
+    );
 }
 
 #[tokio::test]
@@ -193,9 +257,19 @@ async fn netinfra_and_admins_can_do_all_theirs() {
         "partner {} carrier",
     ] {
         let exported = admin.fed(&part.replace("{}", "export"), "").await;
-        assert_eq!(admin.fed(&format!("{} -f -", part.replace("{}", "apply")), &exported).await, "");
+        assert_eq!(
+            admin
+                .fed(&format!("{} -f -", part.replace("{}", "apply")), &exported)
+                .await,
+            ""
+        );
     }
-    admin.fed("billing set-prices 2026-03 -f -", include_str!("../../docs/example-prices.yaml")).await;
+    admin
+        .fed(
+            "billing set-prices 2026-03 -f -",
+            include_str!("../../docs/example-prices.yaml"),
+        )
+        .await;
     admin
         .script(
             "
@@ -234,24 +308,57 @@ async fn netinfra_and_admins_can_do_all_theirs() {
 async fn errors_name_their_flags_and_a_dry_run_changes_nothing() {
     let cloud = TestCloud::start().await;
     let [tenant, admin] = users(&cloud);
-    assert!(admin.fed(&format!("{TRUNK} --dry-run"), "").await.contains("portName: port1"));
+    assert!(
+        admin
+            .fed(&format!("{TRUNK} --dry-run"), "")
+            .await
+            .contains("portName: port1")
+    );
     assert_eq!(admin.json("trunk list").await, json!([]));
     admin.fed(&format!("{TRUNK} --name main"), "").await;
 
     let said = tenant
         .fails("private-connection create --trunk main --vlan 1 --subnet 10.9.0.0/30 --cloud-ip 10.9.0.9 --route x")
         .await;
-    let flags: BTreeSet<_> = said.lines().skip(1).map(|line| line.trim().split(':').next().unwrap()).collect();
-    assert_eq!(flags, ["--cloud-ip", "--peer-asn", "--peer-ip", "--route", "--vlan"].into(), "{said}");
+    let flags: BTreeSet<_> = said
+        .lines()
+        .skip(1)
+        .map(|line| line.trim().split(':').next().unwrap())
+        .collect();
+    assert_eq!(
+        flags,
+        ["--cloud-ip", "--peer-asn", "--peer-ip", "--route", "--vlan"].into(),
+        "{said}"
+    );
     for (user, line, advice) in [
-        (&tenant, "trunk get mian", "there is no trunk named \"mian\""),
+        (
+            &tenant,
+            "trunk get mian",
+            "there is no trunk named \"mian\"",
+        ),
         (&tenant, "trunk update main", "give something to change"),
-        (&tenant, "trunk update main --capacity 7G", "--capacity: \"7G\" is not a capacity. Use one of: 50M,"),
-        (&tenant, "trunk update main --capacity 2G", "It takes the support role. (PERMISSION_DENIED)"),
+        (
+            &tenant,
+            "trunk update main --capacity 7G",
+            "--capacity: \"7G\" is not a capacity. Use one of: 50M,",
+        ),
+        (
+            &tenant,
+            "trunk update main --capacity 2G",
+            "It takes the support role. (PERMISSION_DENIED)",
+        ),
         (&admin, "network create", "--folder: This field is required"),
-        (&admin, "network create --folder default", "ORGANIZATION/default"),
+        (
+            &admin,
+            "network create --folder default",
+            "ORGANIZATION/default",
+        ),
         (&admin, "cluster get ../document", "is not an id"),
-        (&admin, &TRUNK.replace("10gbase-lr", "100GBASE-LR4"), "(NO_FREE_PORT)"),
+        (
+            &admin,
+            &TRUNK.replace("10gbase-lr", "100GBASE-LR4"),
+            "(NO_FREE_PORT)",
+        ),
     ] {
         let said = user.fails(line).await;
         assert!(said.contains(advice), "{line}\n{said}");
@@ -262,21 +369,49 @@ async fn errors_name_their_flags_and_a_dry_run_changes_nothing() {
     let waiting = tenant.json("trunk delete main --async").await;
     cloud.resume_agent().await;
     let id = waiting["id"].as_str().unwrap();
-    assert_eq!((waiting.get("done"), tenant.fed(&format!("operation wait {id}"), "").await), (None, String::new()));
-    assert!(tenant.fails(&format!("operation cancel {id}")).await.contains("TOO_LATE"));
+    assert_eq!(
+        (
+            waiting.get("done"),
+            tenant.fed(&format!("operation wait {id}"), "").await
+        ),
+        (None, String::new())
+    );
+    assert!(
+        tenant
+            .fails(&format!("operation cancel {id}"))
+            .await
+            .contains("TOO_LATE")
+    );
 }
 
 #[tokio::test]
 async fn a_key_comes_from_a_file_and_goes_only_on_purpose() {
     let cloud = TestCloud::start().await;
     let ([tenant, _], trunk) = (users(&cloud), cloud.active_trunk("ams-1").await);
-    let create = format!("private-connection create --name link --trunk {} {PEERING} --key-file -", trunk.id);
+    let create = format!(
+        "private-connection create --name link --trunk {} {PEERING} --key-file -",
+        trunk.id
+    );
     let (code, out, err) = tenant.run(&create, "distinctive\r\n").await;
     assert!(code == 0 && !(out + &err).contains("distinctive"), "{err}");
-    assert!(tenant.fails("private-connection update link --key-file -").await.contains("--no-key"));
-    tenant.fed("private-connection update link --peer-asn 65002", "").await;
-    assert!(cloud.device("ams-edge-1").config.contains("password distinctive\n"));
-    tenant.fed("private-connection update link --no-key", "").await;
+    assert!(
+        tenant
+            .fails("private-connection update link --key-file -")
+            .await
+            .contains("--no-key")
+    );
+    tenant
+        .fed("private-connection update link --peer-asn 65002", "")
+        .await;
+    assert!(
+        cloud
+            .device("ams-edge-1")
+            .config
+            .contains("password distinctive\n")
+    );
+    tenant
+        .fed("private-connection update link --no-key", "")
+        .await;
     assert!(!cloud.device("ams-edge-1").config.contains("password"));
 }
 
@@ -284,28 +419,64 @@ async fn a_key_comes_from_a_file_and_goes_only_on_purpose() {
 async fn a_tenants_text_neither_steers_a_terminal_nor_catches_anothers_command() {
     let cloud = TestCloud::start().await;
     let ([_, admin], stranger) = (users(&cloud), cloud.as_stranger());
-    let own = cloud.create(path::NETWORKS, json!({"name": "same"})).await.succeeds().await;
-    let create = async |api: &Client, body| api.finish(api.post(path::NETWORKS, &body).await.unwrap()).await.unwrap();
+    let own = cloud
+        .create(path::NETWORKS, json!({"name": "same"}))
+        .await
+        .succeeds()
+        .await;
+    let create = async |api: &Client, body| {
+        api.finish(api.post(path::NETWORKS, &body).await.unwrap())
+            .await
+            .unwrap()
+    };
     for name in [&*own.id, "same"] {
-        create(&stranger.tenant, json!({"folderId": stranger.folder, "name": name, "description": "a\u{202e}b"})).await;
+        create(
+            &stranger.tenant,
+            json!({"folderId": stranger.folder, "name": name, "description": "a\u{202e}b"}),
+        )
+        .await;
     }
-    assert_eq!(admin.json(&format!("network get {}", own.id)).await["name"], "same");
+    assert_eq!(
+        admin.json(&format!("network get {}", own.id)).await["name"],
+        "same"
+    );
     assert!(admin.fails("network delete same").await.contains(&own.id));
-    assert_eq!(admin.json("network get same --folder tenant-a/default").await["id"], own.id);
+    assert_eq!(
+        admin
+            .json("network get same --folder tenant-a/default")
+            .await["id"],
+        own.id
+    );
     let (_, table, note) = admin.run("network list --limit 2", "").await;
-    assert!(table.lines().count() == 3 && table.contains("a\\u{202e}b") && note.contains("--limit"), "{table}{note}");
+    assert!(
+        table.lines().count() == 3 && table.contains("a\\u{202e}b") && note.contains("--limit"),
+        "{table}{note}"
+    );
 }
 
 #[tokio::test]
 async fn a_live_link_is_looked_at_tested_and_repaired() {
-    let panel = json!([{"name": "PP-1", "rack": "R14", "device": "ams-access-1", "ports": "port[1-24]"}]);
-    let cloud =
-        TestCloud::builder().with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel).start().await;
+    let panel =
+        json!([{"name": "PP-1", "rack": "R14", "device": "ams-access-1", "ports": "port[1-24]"}]);
+    let cloud = TestCloud::builder()
+        .with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel)
+        .start()
+        .await;
     let ([tenant, admin], _monapp) = (users(&cloud), cloud.monapp("a").await);
-    let trunk = admin.json(&format!("{TRUNK} --name main --lag-size 2")).await;
-    let ipv6 = "--ipv6-subnet 2001:db8::/126 --ipv6-cloud-ip 2001:db8::1 --ipv6-peer-ip 2001:db8::2";
-    let link = tenant.json(&format!("private-connection create --name link --trunk main {PEERING} {ipv6}")).await;
-    let link = Res { collection: path::PRIVATE, id: link["id"].as_str().unwrap().to_owned() };
+    let trunk = admin
+        .json(&format!("{TRUNK} --name main --lag-size 2"))
+        .await;
+    let ipv6 =
+        "--ipv6-subnet 2001:db8::/126 --ipv6-cloud-ip 2001:db8::1 --ipv6-peer-ip 2001:db8::2";
+    let link = tenant
+        .json(&format!(
+            "private-connection create --name link --trunk main {PEERING} {ipv6}"
+        ))
+        .await;
+    let link = Res {
+        collection: path::PRIVATE,
+        id: link["id"].as_str().unwrap().to_owned(),
+    };
     cloud.active_instance(&[&link]).await;
     cloud.diagnosis(&link, "HEALTHY").await;
     admin.script(&format!("
@@ -333,7 +504,10 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
         private-connection diagnose link => failover test
         private-connection stop-test link => name: link
     ").await;
-    let without =
-        tenant.json("private-connection update link --ipv6-subnet '' --ipv6-cloud-ip '' --ipv6-peer-ip ''").await;
+    let without = tenant
+        .json(
+            "private-connection update link --ipv6-subnet '' --ipv6-cloud-ip '' --ipv6-peer-ip ''",
+        )
+        .await;
     assert_eq!(without.get("ipv6Peering"), None);
 }

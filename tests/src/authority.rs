@@ -28,17 +28,55 @@ impl Authority {
     }
 
     pub fn issue_for(&self, name: &str, file: &Path) -> Identity {
-        let (key, name) = (self.file.with_extension("key"), format!("subjectAltName={name}"));
-        let signer = ["-CA", self.file.to_str().unwrap(), "-CAkey", key.to_str().unwrap(), "-subj", "/CN=Test server"];
-        request(file, &[&signer[..], &["-addext", &name, "-addext", "basicConstraints=CA:FALSE"]].concat());
+        let (key, name) = (
+            self.file.with_extension("key"),
+            format!("subjectAltName={name}"),
+        );
+        let signer = [
+            "-CA",
+            self.file.to_str().unwrap(),
+            "-CAkey",
+            key.to_str().unwrap(),
+            "-subj",
+            "/CN=Test server",
+        ];
+        request(
+            file,
+            &[
+                &signer[..],
+                &["-addext", &name, "-addext", "basicConstraints=CA:FALSE"],
+            ]
+            .concat(),
+        );
         Identity::read(file.to_owned(), file.with_extension("key")).unwrap()
     }
 }
 
 fn request(file: &Path, options: &[&str]) {
     let mut openssl = Command::new("openssl");
-    openssl.args(["req", "-x509", "-days", "2", "-noenc", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]);
-    openssl.args(options).arg("-out").arg(file).arg("-keyout").arg(file.with_extension("key"));
-    let output = openssl.output().expect("openssl is missing; `make test` installs it");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    openssl.args([
+        "req",
+        "-x509",
+        "-days",
+        "2",
+        "-noenc",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+    ]);
+    openssl
+        .args(options)
+        .arg("-out")
+        .arg(file)
+        .arg("-keyout")
+        .arg(file.with_extension("key"));
+    let output = openssl
+        .output()
+        .expect("openssl is missing; `make test` installs it");
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }

@@ -28,9 +28,24 @@ impl Browser {
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").env("TMPDIR", dir.path());
         let driver = Process::spawn(command, &dir.path().join("log"), Signal::KILL);
-        let driver = driver.expect("The dashboard's tests need Chromium and ChromeDriver. Run: scripts/setup test");
-        let port = async || Some(driver.output().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
-        let session = format!("http://127.0.0.1:{}/session", until("ChromeDriver listens", port).await);
+        let driver = driver.expect(
+            "The dashboard's tests need Chromium and ChromeDriver. Run: scripts/setup test",
+        );
+        let port = async || {
+            Some(
+                driver
+                    .output()
+                    .split_once("successfully on port ")?
+                    .1
+                    .split_once('.')?
+                    .0
+                    .to_owned(),
+            )
+        };
+        let session = format!(
+            "http://127.0.0.1:{}/session",
+            until("ChromeDriver listens", port).await
+        );
 
         let mut flags = vec![
             "headless",
@@ -48,9 +63,24 @@ impl Browser {
         flags.extend(rustix::process::geteuid().is_root().then_some("no-sandbox"));
         let options = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let http = crate::http();
-        let browser = Self { http, session, site: site.to_owned(), _driver: driver, _dir: dir };
-        let started = browser.post("", json!({"capabilities": {"alwaysMatch": options}})).await;
-        Self { session: format!("{}/{}", browser.session, started["sessionId"].as_str().unwrap()), ..browser }
+        let browser = Self {
+            http,
+            session,
+            site: site.to_owned(),
+            _driver: driver,
+            _dir: dir,
+        };
+        let started = browser
+            .post("", json!({"capabilities": {"alwaysMatch": options}}))
+            .await;
+        Self {
+            session: format!(
+                "{}/{}",
+                browser.session,
+                started["sessionId"].as_str().unwrap()
+            ),
+            ..browser
+        }
     }
 
     pub async fn signed_in(site: &str, token: &str) -> Self {
@@ -62,19 +92,35 @@ impl Browser {
     }
 
     pub async fn open(&self, path: &str) {
-        self.post("/url", json!({"url": format!("{}{path}", self.site)})).await;
+        self.post("/url", json!({"url": format!("{}{path}", self.site)}))
+            .await;
     }
 
     /// Waits until the selector finds something with this text, and returns all of that one's text.
     pub async fn shows(&self, selector: &str, text: &str) -> String {
         let script = "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText)";
-        let texts = async || self.run(script, json!([selector])).await.as_array().cloned().unwrap_or_default();
-        let found =
-            async || texts().await.iter().filter_map(Value::as_str).find(|it| it.contains(text)).map(str::to_owned);
+        let texts = async || {
+            self.run(script, json!([selector]))
+                .await
+                .as_array()
+                .cloned()
+                .unwrap_or_default()
+        };
+        let found = async || {
+            texts()
+                .await
+                .iter()
+                .filter_map(Value::as_str)
+                .find(|it| it.contains(text))
+                .map(str::to_owned)
+        };
         match within(PATIENCE, found).await {
             Some(all) => all,
             None => {
-                panic!("{selector} never showed {text:?}:\n{}", self.script("return document.body.innerText").await)
+                panic!(
+                    "{selector} never showed {text:?}:\n{}",
+                    self.script("return document.body.innerText").await
+                )
             }
         }
     }
@@ -85,20 +131,27 @@ impl Browser {
 
     /// Clicks the link, button or label with this text.
     pub async fn press(&self, text: &str) {
-        let path = format!("//*[self::a or self::button or self::label][contains(normalize-space(), {text:?})]");
+        let path = format!(
+            "//*[self::a or self::button or self::label][contains(normalize-space(), {text:?})]"
+        );
         self.on("xpath", &path, "click", json!({})).await;
     }
 
     /// A line break presses Enter.
     pub async fn fill(&self, selector: &str, text: &str) {
         self.on("css selector", selector, "clear", json!({})).await;
-        self.on("css selector", selector, "value", json!({"text": text})).await;
+        self.on("css selector", selector, "value", json!({"text": text}))
+            .await;
     }
 
     /// Sends a key to whatever has the focus.
     pub async fn key(&self, key: char) {
         let actions = ["keyDown", "keyUp"].map(|action| json!({"type": action, "value": key}));
-        self.post("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]})).await;
+        self.post(
+            "/actions",
+            json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}),
+        )
+        .await;
     }
 
     /// Says yes to the question that is open.
@@ -113,12 +166,22 @@ impl Browser {
     /// The console's errors since the last call, which include breaches of the content security policy.
     pub async fn errors(&self) -> Vec<String> {
         let entries = self.post("/se/log", json!({"type": "browser"})).await;
-        entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
+        entries
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| entry["message"].to_string())
+            .collect()
     }
 
     /// Null while a page is being replaced.
     async fn run(&self, script: &str, arguments: Value) -> Value {
-        self.send("/execute/sync", json!({"script": script, "args": arguments})).await.unwrap_or_default()
+        self.send(
+            "/execute/sync",
+            json!({"script": script, "args": arguments}),
+        )
+        .await
+        .unwrap_or_default()
     }
 
     /// Tries until the element is there and can be used.
@@ -126,22 +189,42 @@ impl Browser {
         let mut last = Value::Null;
         let attempt = async || {
             let outcome = async {
-                let found = self.send("/element", json!({"using": using, "value": selector})).await?;
-                self.send(&format!("/element/{}/{action}", found[ELEMENT].as_str().unwrap()), body.clone()).await
+                let found = self
+                    .send("/element", json!({"using": using, "value": selector}))
+                    .await?;
+                self.send(
+                    &format!("/element/{}/{action}", found[ELEMENT].as_str().unwrap()),
+                    body.clone(),
+                )
+                .await
             };
             outcome.await.map_err(|error| last = error).ok()
         };
-        assert!(within(PATIENCE, attempt).await.is_some(), "cannot {action} {selector}: {}", last["message"]);
+        assert!(
+            within(PATIENCE, attempt).await.is_some(),
+            "cannot {action} {selector}: {}",
+            last["message"]
+        );
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
-        self.send(path, body).await.unwrap_or_else(|error| panic!("{path}: {}", error["message"]))
+        self.send(path, body)
+            .await
+            .unwrap_or_else(|error| panic!("{path}: {}", error["message"]))
     }
 
     async fn send(&self, path: &str, body: Value) -> Result<Value, Value> {
-        let reply =
-            self.http.request(Method::POST, format!("{}{path}", self.session)).json(&body).send().await.unwrap();
-        let (succeeded, value) = (reply.status().is_success(), reply.json::<Value>().await.unwrap()["value"].take());
+        let reply = self
+            .http
+            .request(Method::POST, format!("{}{path}", self.session))
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
+        let (succeeded, value) = (
+            reply.status().is_success(),
+            reply.json::<Value>().await.unwrap()["value"].take(),
+        );
         if succeeded { Ok(value) } else { Err(value) }
     }
 }

@@ -57,8 +57,10 @@ impl Cloud {
     pub fn as_stranger(&self) -> Self {
         let mut accounts = self.accounts.clone();
         accounts.tenants.reverse();
-        let (organization, folder) =
-            (accounts.tenants[0].organization_id.to_string(), accounts.tenants[0].folder_id.to_string());
+        let (organization, folder) = (
+            accounts.tenants[0].organization_id.to_string(),
+            accounts.tenants[0].folder_id.to_string(),
+        );
         Self {
             tenant: self.stranger.clone(),
             stranger: self.tenant.clone(),
@@ -70,18 +72,32 @@ impl Cloud {
     }
 
     pub async fn put_inventory(&self, inventory: &Value) -> trunkline_client::Result<Value> {
-        self.netinfra.request(Method::PUT, "/inventory/v1/document").json(inventory).send().await
+        self.netinfra
+            .request(Method::PUT, "/inventory/v1/document")
+            .json(inventory)
+            .send()
+            .await
     }
 
     pub async fn set_quotas(&self, quotas: Value) {
         self.support
-            .patch::<Value>(&format!("/admin/v1/organizations/{}/quotas", self.organization), &quotas)
+            .patch::<Value>(
+                &format!("/admin/v1/organizations/{}/quotas", self.organization),
+                &quotas,
+            )
             .await
             .unwrap();
     }
 
     pub async fn quota_usage(&self) -> Value {
-        self.tenant.get::<Value>(&format!("/admin/v1/organizations/{}/quotas", self.organization)).await.unwrap()["usage"].take()
+        self.tenant
+            .get::<Value>(&format!(
+                "/admin/v1/organizations/{}/quotas",
+                self.organization
+            ))
+            .await
+            .unwrap()["usage"]
+            .take()
     }
 
     /// Orders in the tenant's folder. Support orders what only it may.
@@ -92,7 +108,11 @@ impl Cloud {
         Order::new(
             self.orderer(collection),
             collection,
-            &self.orderer(collection).post(collection, &body).await.unwrap(),
+            &self
+                .orderer(collection)
+                .post(collection, &body)
+                .await
+                .unwrap(),
         )
     }
 
@@ -100,7 +120,11 @@ impl Cloud {
         Order::new(
             self.orderer(resource.collection),
             resource.collection,
-            &self.orderer(resource.collection).patch(&resource.to_string(), &body).await.unwrap(),
+            &self
+                .orderer(resource.collection)
+                .patch(&resource.to_string(), &body)
+                .await
+                .unwrap(),
         )
     }
 
@@ -108,19 +132,31 @@ impl Cloud {
         Order::new(
             self.orderer(resource.collection),
             resource.collection,
-            &self.orderer(resource.collection).delete(&resource.to_string()).await.unwrap(),
+            &self
+                .orderer(resource.collection)
+                .delete(&resource.to_string())
+                .await
+                .unwrap(),
         )
     }
 
     /// Posts to `resource:verb`.
     pub async fn act(&self, resource: &Res, verb: &str, body: Value) -> Order {
-        let operation: Operation = self.tenant.post(&format!("{resource}:{verb}"), &body).await.unwrap();
+        let operation: Operation = self
+            .tenant
+            .post(&format!("{resource}:{verb}"), &body)
+            .await
+            .unwrap();
         Order::new(&self.tenant, resource.collection, &operation)
     }
 
     /// As `act`, for the verbs that only staff may use.
     pub async fn repair(&self, resource: &Res, verb: &str, body: Value) -> Order {
-        let operation: Operation = self.support.post(&format!("{resource}:{verb}"), &body).await.unwrap();
+        let operation: Operation = self
+            .support
+            .post(&format!("{resource}:{verb}"), &body)
+            .await
+            .unwrap();
         Order::new(&self.support, resource.collection, &operation)
     }
 
@@ -159,14 +195,14 @@ impl Cloud {
 
     /// 1G in Amsterdam.
     pub async fn active_lag(&self, size: u8) -> Res {
-        let joint =
-            json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": size}});
+        let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": size}});
         let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "lagDirectJoint": joint});
         self.create(path::TRUNKS, body).await.succeeds().await
     }
 
     pub async fn order_connection(&self, trunk: &Res, vlan: u16) -> Order {
-        self.create(path::PRIVATE, connection_body(trunk, vlan)).await
+        self.create(path::PRIVATE, connection_body(trunk, vlan))
+            .await
     }
 
     pub async fn active_connection(&self, trunk: &Res, vlan: u16) -> Res {
@@ -175,7 +211,8 @@ impl Cloud {
 
     /// VLAN 100 on a new trunk in Amsterdam.
     pub async fn active_private_connection(&self) -> Res {
-        self.active_connection(&self.active_trunk("ams-1").await, 100).await
+        self.active_connection(&self.active_trunk("ams-1").await, 100)
+            .await
     }
 
     /// VLAN 100 on a new trunk in Amsterdam, with a BGP key.
@@ -186,34 +223,66 @@ impl Cloud {
     }
 
     pub async fn active_network(&self) -> Res {
-        self.create(path::NETWORKS, json!({})).await.succeeds().await
+        self.create(path::NETWORKS, json!({}))
+            .await
+            .succeeds()
+            .await
     }
 
     /// Announces 10.128.0.0/24 of a new network to the connections.
     pub async fn active_instance(&self, connections: &[&Res]) -> Res {
-        self.create(path::INSTANCES, instance_body(&self.active_network().await, connections)).await.succeeds().await
+        self.create(
+            path::INSTANCES,
+            instance_body(&self.active_network().await, connections),
+        )
+        .await
+        .succeeds()
+        .await
     }
 
     /// Waits until the resource's health is as wanted.
     pub async fn health(&self, resource: &Res, wanted: impl Fn(&Health) -> bool) -> Health {
-        let read = async || self.tenant.get::<Health>(&format!("{resource}/health")).await.unwrap();
+        let read = async || {
+            self.tenant
+                .get::<Health>(&format!("{resource}/health"))
+                .await
+                .unwrap()
+        };
         match within(PATIENCE, async || Some(read().await).filter(&wanted)).await {
             Some(health) => health,
-            None => panic!("{resource} never had the wanted health: {:#?}", read().await),
+            None => panic!(
+                "{resource} never had the wanted health: {:#?}",
+                read().await
+            ),
         }
     }
 
     /// Waits until the diagnosis contains the text.
     pub async fn diagnosis(&self, resource: &Res, text: &str) -> Diagnosis {
-        let read = async || self.tenant.post::<Diagnosis>(&format!("{resource}:diagnose"), &json!({})).await.unwrap();
-        match within(PATIENCE, async || Some(read().await).filter(|it| json!(it).to_string().contains(text))).await {
+        let read = async || {
+            self.tenant
+                .post::<Diagnosis>(&format!("{resource}:diagnose"), &json!({}))
+                .await
+                .unwrap()
+        };
+        match within(PATIENCE, async || {
+            Some(read().await).filter(|it| json!(it).to_string().contains(text))
+        })
+        .await
+        {
             Some(diagnosis) => diagnosis,
-            None => panic!("the diagnosis of {resource} never said {text:?}: {:#?}", read().await),
+            None => panic!(
+                "the diagnosis of {resource} never said {text:?}: {:#?}",
+                read().await
+            ),
         }
     }
 
     pub async fn activation(&self, trunk: &Res) -> Activation {
-        self.tenant.get(&format!("{trunk}/activation")).await.unwrap()
+        self.tenant
+            .get(&format!("{trunk}/activation"))
+            .await
+            .unwrap()
     }
 
     pub async fn activated(&self, trunk: &Res) -> Activation {
@@ -224,18 +293,32 @@ impl Cloud {
     }
 
     pub async fn cluster(&self, id: &str) -> ClusterStatus {
-        self.netinfra.get(&format!("/inventory/v1/clusters/{id}")).await.unwrap()
+        self.netinfra
+            .get(&format!("/inventory/v1/clusters/{id}"))
+            .await
+            .unwrap()
     }
 
     /// Posts to `/inventory/v1/{target}`, such as `clusters/ams-1-a:pause`.
     pub async fn switch(&self, target: &str) -> ClusterStatus {
-        self.netinfra.post(&format!("/inventory/v1/{target}"), &json!({})).await.unwrap()
+        self.netinfra
+            .post(&format!("/inventory/v1/{target}"), &json!({}))
+            .await
+            .unwrap()
     }
 
     /// How many values are Free, Busy and in Limbo.
     pub async fn pool(&self, cluster: &str, kind: &str) -> [u32; 3] {
-        let Pools { pools } = self.netinfra.get(&format!("/inventory/v1/clusters/{cluster}/pools")).await.unwrap();
-        pools.iter().find(|pool| pool.kind == kind).map(|pool| [pool.free, pool.busy, pool.limbo]).unwrap()
+        let Pools { pools } = self
+            .netinfra
+            .get(&format!("/inventory/v1/clusters/{cluster}/pools"))
+            .await
+            .unwrap();
+        pools
+            .iter()
+            .find(|pool| pool.kind == kind)
+            .map(|pool| [pool.free, pool.busy, pool.limbo])
+            .unwrap()
     }
 
     fn orderer(&self, collection: &str) -> &Client {

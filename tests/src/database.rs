@@ -10,7 +10,9 @@ use tokio::sync::OnceCell;
 use trunkline::local::{Postgres, postgres_program};
 use trunkline_device::{Simulator, patch};
 use trunkline_domain::{config::ClusterConfig, inventory::Connect};
-use trunkline_entities::{Store, cipher::Cipher, clusters, invariants, migrate, operations, versions};
+use trunkline_entities::{
+    Store, cipher::Cipher, clusters, invariants, migrate, operations, versions,
+};
 
 #[derive(Clone)]
 pub struct Database {
@@ -31,26 +33,37 @@ impl Database {
     /// A migrated database on the shared Postgres.
     pub async fn create() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let (postgres, name) =
-            (&SHARED.get_or_init(start).await.postgres, format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed)));
-        Self::at(postgres.url("postgres")).execute(&format!("CREATE DATABASE {name} TEMPLATE migrated")).await;
+        let (postgres, name) = (
+            &SHARED.get_or_init(start).await.postgres,
+            format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed)),
+        );
+        Self::at(postgres.url("postgres"))
+            .execute(&format!("CREATE DATABASE {name} TEMPLATE migrated"))
+            .await;
         Self::at(postgres.url(&name))
     }
 
     /// One with no tables.
     pub async fn empty() -> Self {
         let database = Self::create().await;
-        database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
+        database
+            .execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+            .await;
         database
     }
 
     /// A database that the test runs itself.
     pub fn at(url: String) -> Self {
-        Self { url, secret_key: Cipher::generate_key() }
+        Self {
+            url,
+            secret_key: Cipher::generate_key(),
+        }
     }
 
     pub async fn open(&self, connections: u32) -> Store {
-        Store::open(&self.url, connections, self.secret_key.parse().unwrap()).await.unwrap()
+        Store::open(&self.url, connections, self.secret_key.parse().unwrap())
+            .await
+            .unwrap()
     }
 
     pub async fn execute(&self, sql: &str) {
@@ -64,21 +77,35 @@ impl Database {
     }
 
     pub async fn count(&self, from: &str) -> i64 {
-        self.select(&format!("SELECT count(*)::text FROM {from}")).await[0].parse().unwrap()
+        self.select(&format!("SELECT count(*)::text FROM {from}"))
+            .await[0]
+            .parse()
+            .unwrap()
     }
 
     /// Runs a query of one text column.
     pub async fn select(&self, sql: &str) -> Vec<String> {
         let db = sea_orm::Database::connect(&self.url).await.unwrap();
-        let rows = db.query_all_raw(sea_orm::Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
+        let rows = db
+            .query_all_raw(sea_orm::Statement::from_string(
+                db.get_database_backend(),
+                sql,
+            ))
+            .await
+            .unwrap();
         db.close().await.unwrap();
-        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+        rows.iter()
+            .map(|row| row.try_get_by_index(0).unwrap())
+            .collect()
     }
 
     /// `trunkline` with these arguments, on this database.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = crate::program("trunkline");
-        command.args(arguments).env("TRUNKLINE_DATABASE_URL", &self.url).env("TRUNKLINE_SECRET_KEY", &self.secret_key);
+        command
+            .args(arguments)
+            .env("TRUNKLINE_DATABASE_URL", &self.url)
+            .env("TRUNKLINE_SECRET_KEY", &self.secret_key);
         command
     }
 
@@ -94,7 +121,11 @@ impl Database {
             .output()
             .await
             .unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -103,7 +134,14 @@ impl Database {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, dump).unwrap();
         let mut psql = Command::new(postgres_program("psql").unwrap());
-        psql.args(["--quiet", "--single-transaction", "--set=ON_ERROR_STOP=1", &self.url, "--file"]).arg(file.path());
+        psql.args([
+            "--quiet",
+            "--single-transaction",
+            "--set=ON_ERROR_STOP=1",
+            &self.url,
+            "--file",
+        ])
+        .arg(file.path());
         let (code, said) = crate::run_to_end(psql).await;
         assert_eq!(code, 0, "{said}");
     }
@@ -112,8 +150,9 @@ impl Database {
     pub async fn violations(&self, simulator: &Simulator) -> Vec<String> {
         let store = self.open(1).await;
         let stored = invariants::check(&store).await.unwrap().into_iter();
-        let mut found: Vec<_> =
-            stored.map(|violation| format!("{}: {}", violation.invariant, violation.message)).collect();
+        let mut found: Vec<_> = stored
+            .map(|violation| format!("{}: {}", violation.invariant, violation.message))
+            .collect();
         found.extend(device_differences(&store, simulator).await);
         store.close().await;
         found
@@ -121,28 +160,59 @@ impl Database {
 
     pub(crate) async fn remove(&self) {
         let (server, name) = self.url.rsplit_once('/').unwrap();
-        let _ = Self::at(format!("{server}/postgres")).try_execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;
+        let _ = Self::at(format!("{server}/postgres"))
+            .try_execute(&format!("DROP DATABASE {name} WITH (FORCE)"))
+            .await;
     }
 }
 
 async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String> {
     let (tx, mut found) = (store.snapshot().await.unwrap(), Vec::new());
-    let Some(inventory) = store.inventory(&tx).await.unwrap() else { return found };
+    let Some(inventory) = store.inventory(&tx).await.unwrap() else {
+        return found;
+    };
     if !operations::unfinished(&tx).await.unwrap().is_empty() {
         return found;
     }
     let at_rest = |head: &clusters::Head| {
-        !head.paused && head.notes.mirror.is_none() && head.notes.trouble.is_none() && head.queue.next().is_none()
+        !head.paused
+            && head.notes.mirror.is_none()
+            && head.notes.trouble.is_none()
+            && head.queue.next().is_none()
     };
-    for head in clusters::all(&tx).await.unwrap().into_iter().filter(at_rest) {
-        let pieces = versions::config(&tx, &head.id, head.queue.last_new).await.unwrap().into_iter();
+    for head in clusters::all(&tx)
+        .await
+        .unwrap()
+        .into_iter()
+        .filter(at_rest)
+    {
+        let pieces = versions::config(&tx, &head.id, head.queue.last_new)
+            .await
+            .unwrap()
+            .into_iter();
         let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
-        let config = ClusterConfig::new(inventory.topology(inventory.cluster(&head.id).unwrap()), pieces);
-        for device in config.topology.devices.iter().filter(|device| device.connect == Connect::Sim) {
-            let lacking = patch(&config, device, &simulator.state(&device.name).unwrap().config);
-            let excused = head.notes.absent.contains_key(&device.name) || head.notes.drifted.contains(&device.name);
+        let config = ClusterConfig::new(
+            inventory.topology(inventory.cluster(&head.id).unwrap()),
+            pieces,
+        );
+        for device in config
+            .topology
+            .devices
+            .iter()
+            .filter(|device| device.connect == Connect::Sim)
+        {
+            let lacking = patch(
+                &config,
+                device,
+                &simulator.state(&device.name).unwrap().config,
+            );
+            let excused = head.notes.absent.contains_key(&device.name)
+                || head.notes.drifted.contains(&device.name);
             if !lacking.is_empty() && !excused {
-                found.push(format!("8: {} differs from config(last_new) by:\n{lacking}", device.name));
+                found.push(format!(
+                    "8: {} differs from config(last_new) by:\n{lacking}",
+                    device.name
+                ));
             }
         }
     }
@@ -150,14 +220,38 @@ async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String>
 }
 
 async fn start() -> Shared {
-    let dir = tempfile::Builder::new().prefix("trunkline-test-").tempdir().unwrap().keep();
+    let dir = tempfile::Builder::new()
+        .prefix("trunkline-test-")
+        .tempdir()
+        .unwrap()
+        .keep();
     let mut janitor = Command::new("sh");
-    janitor.args(["-c", r#"trap '' INT; read _; until rm -rf "$0"; do sleep 1; done"#]).arg(&dir);
-    let _janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    janitor
+        .args([
+            "-c",
+            r#"trap '' INT; read _; until rm -rf "$0"; do sleep 1; done"#,
+        ])
+        .arg(&dir);
+    let _janitor = janitor
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     // No test on this Postgres crashes it, so it need not be durable. SCRAM logins would take a tenth of the tests' time.
-    let postgres =
-        Postgres::start(&dir, &["fsync=off", "max_connections=1000", "password_encryption=md5"]).await.unwrap();
-    Database::at(postgres.url("postgres")).execute("CREATE DATABASE migrated").await;
+    let postgres = Postgres::start(
+        &dir,
+        &[
+            "fsync=off",
+            "max_connections=1000",
+            "password_encryption=md5",
+        ],
+    )
+    .await
+    .unwrap();
+    Database::at(postgres.url("postgres"))
+        .execute("CREATE DATABASE migrated")
+        .await;
     migrate(&postgres.url("migrated")).await.unwrap();
     Shared { postgres, _janitor }
 }

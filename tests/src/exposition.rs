@@ -6,18 +6,40 @@ use std::process::Command;
 #[track_caller]
 pub fn assert_described(text: &str) {
     let manual = include_str!("../../docs/metrics.md");
-    for name in text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
-        let of_link = ["trunkline_trunk_", "trunkline_connection_"].iter().find_map(|kind| name.strip_prefix(kind));
-        assert!(manual.contains(&format!("`{}`", of_link.unwrap_or(name))), "{name} is not in docs/metrics.md");
+    for name in text
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
+    {
+        let of_link = ["trunkline_trunk_", "trunkline_connection_"]
+            .iter()
+            .find_map(|kind| name.strip_prefix(kind));
+        assert!(
+            manual.contains(&format!("`{}`", of_link.unwrap_or(name))),
+            "{name} is not in docs/metrics.md"
+        );
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let checked = Command::new("promtool").args(["check", "metrics"]).stdin(file.reopen().unwrap()).output();
+    let checked = Command::new("promtool")
+        .args(["check", "metrics"])
+        .stdin(file.reopen().unwrap())
+        .output();
     let checked = checked.expect("promtool is missing; `make test` installs it");
-    assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
+    assert!(
+        checked.status.success(),
+        "{}",
+        String::from_utf8_lossy(&checked.stderr)
+    );
 }
 
 /// The value of the series that is written exactly so.
 pub fn sample(text: &str, series: &str) -> Option<f64> {
-    text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.split(' ').next()?.parse().ok())
+    text.lines().find_map(|line| {
+        line.strip_prefix(series)?
+            .strip_prefix(' ')?
+            .split(' ')
+            .next()?
+            .parse()
+            .ok()
+    })
 }

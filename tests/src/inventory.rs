@@ -26,7 +26,9 @@ pub fn test_inventory() -> Value {
         "public_pools": {"peering": ["198.51.100.0/26"], "nat": ["198.51.100.128/26"]},
         "services": [{"type": "CLOUD_SERVICE_S3", "prefixes": ["203.0.113.0/24"]}],
     });
-    let ports = inventory["points_of_presence"][0]["clusters"][0]["devices"][1]["ports"].as_array_mut().unwrap();
+    let ports = inventory["points_of_presence"][0]["clusters"][0]["devices"][1]["ports"]
+        .as_array_mut()
+        .unwrap();
     ports.push(json!({"name": "joint1", "transceiver": "10GBASE-LR"}));
     inventory
 }
@@ -35,12 +37,20 @@ pub fn test_inventory() -> Value {
 pub fn wider_inventory() -> Value {
     let mut inventory = test_inventory();
     let other = inventory["points_of_presence"][1]["clusters"][0].to_string();
-    let other = other.replace("fra-1-a", "ams-1-b").replace("fra-edge-1", "ams-edge-2");
-    let mut other: Value = serde_json::from_str(&other.replace("fra-access-1", "ams-access-2")).unwrap();
+    let other = other
+        .replace("fra-1-a", "ams-1-b")
+        .replace("fra-edge-1", "ams-edge-2");
+    let mut other: Value =
+        serde_json::from_str(&other.replace("fra-access-1", "ams-access-2")).unwrap();
     (other["service_vlans"], other["handoff_vlans"]) = ("500-599".into(), "3000-3099".into());
-    let clusters = inventory["points_of_presence"][0]["clusters"].as_array_mut().unwrap();
+    let clusters = inventory["points_of_presence"][0]["clusters"]
+        .as_array_mut()
+        .unwrap();
     let mut switch = other["devices"][1].clone();
-    (switch["name"], switch["edge"]) = ("ams-access-3".into(), json!({"device": "ams-edge-1", "interface": "down1"}));
+    (switch["name"], switch["edge"]) = (
+        "ams-access-3".into(),
+        json!({"device": "ams-edge-1", "interface": "down1"}),
+    );
     clusters[0]["devices"].as_array_mut().unwrap().push(switch);
     clusters.push(other);
     inventory

@@ -19,8 +19,14 @@ impl Logs {
     /// A plain `#[tokio::test]` runs the server and the agent on that thread too.
     pub fn capture() -> Self {
         let written = Arc::new(Written::default());
-        let subscriber = tracing_subscriber::fmt().with_env_filter("trace").with_writer(written.clone()).finish();
-        Self { written, _guard: Box::new(subscriber.set_default()) }
+        let subscriber = tracing_subscriber::fmt()
+            .with_env_filter("trace")
+            .with_writer(written.clone())
+            .finish();
+        Self {
+            written,
+            _guard: Box::new(subscriber.set_default()),
+        }
     }
 
     pub fn text(&self) -> String {

@@ -13,8 +13,13 @@ pub struct Network {
 impl Network {
     pub fn inventory(self) -> Value {
         let model = test_inventory();
-        let frankfurt = model["points_of_presence"][1].to_string().replace("port[1-24]", "port[1-200]");
-        let pop = |index| serde_json::from_str::<Value>(&frankfurt.replace("fra", &format!("city{index}"))).unwrap();
+        let frankfurt = model["points_of_presence"][1]
+            .to_string()
+            .replace("port[1-24]", "port[1-200]");
+        let pop = |index| {
+            serde_json::from_str::<Value>(&frankfurt.replace("fra", &format!("city{index}")))
+                .unwrap()
+        };
         json!({"asn": model["asn"], "zones": model["zones"], "points_of_presence": (0..self.pops).map(pop).collect::<Value>()})
     }
 
@@ -31,7 +36,9 @@ impl Network {
     }
 
     pub fn devices(self) -> impl Iterator<Item = DeviceName> {
-        (0..self.pops).flat_map(|index| ["edge", "access"].map(|role| format!("city{index}-{role}-1").parse().unwrap()))
+        (0..self.pops).flat_map(|index| {
+            ["edge", "access"].map(|role| format!("city{index}-{role}-1").parse().unwrap())
+        })
     }
 }
 

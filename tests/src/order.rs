@@ -44,7 +44,10 @@ impl Order {
     pub fn new(api: &Client, collection: &'static str, operation: &Operation) -> Self {
         Self {
             id: operation.id.clone(),
-            resource: Res { collection, id: operation.resource_id().to_owned() },
+            resource: Res {
+                collection,
+                id: operation.resource_id().to_owned(),
+            },
             api: api.clone(),
         }
     }
@@ -56,19 +59,27 @@ impl Order {
     /// Waits until it is parked, held or retrying at a step.
     pub async fn reaches(&self, name: &str) {
         let stopped = |steps: &Steps| {
-            steps.steps.iter().any(|step| step.name == name && ["WAITING", "HELD", "RETRYING"].contains(&&*step.state))
+            steps.steps.iter().any(|step| {
+                step.name == name && ["WAITING", "HELD", "RETRYING"].contains(&&*step.state)
+            })
         };
         self.comes_to(name, stopped).await;
     }
 
     /// Waits until `waitingFor` contains the text.
     pub async fn waits_for(&self, text: &str) -> Steps {
-        self.comes_to(text, |steps| steps.waiting_for.contains(text)).await
+        self.comes_to(text, |steps| steps.waiting_for.contains(text))
+            .await
     }
 
     pub async fn ends(&self) -> Operation {
         let operation = self.api.wait(&self.id, PATIENCE).await.unwrap();
-        assert!(operation.done, "{} did not end: {:#?}", operation.description, self.steps().await);
+        assert!(
+            operation.done,
+            "{} did not end: {:#?}",
+            operation.description,
+            self.steps().await
+        );
         operation
     }
 
@@ -79,7 +90,11 @@ impl Order {
     }
 
     pub async fn fails_with(&self, reason: Reason) -> Status {
-        let status = self.ends().await.error.unwrap_or_else(|| panic!("it succeeded, and did not fail with {reason}"));
+        let status = self
+            .ends()
+            .await
+            .error
+            .unwrap_or_else(|| panic!("it succeeded, and did not fail with {reason}"));
         assert_eq!(status.reason(), Some(reason), "{}", status.message);
         status
     }
@@ -92,7 +107,10 @@ impl Order {
     async fn comes_to(&self, what: &str, reached: impl Fn(&Steps) -> bool) -> Steps {
         match within(PATIENCE, async || Some(self.steps().await).filter(&reached)).await {
             Some(steps) => steps,
-            None => panic!("the operation never came to {what:?}: {:#?}", self.steps().await),
+            None => panic!(
+                "the operation never came to {what:?}: {:#?}",
+                self.steps().await
+            ),
         }
     }
 }

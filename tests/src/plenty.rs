@@ -12,7 +12,13 @@ impl Cloud {
         body["ipv4StaticRoutes"] = (0..500).map(route).collect::<Value>();
         let connection = self.create(path::PRIVATE, body).await.succeeds().await;
         for number in 1..operations {
-            self.update(&connection, json!({"description": format!("take {number}")})).await.succeeds().await;
+            self.update(
+                &connection,
+                json!({"description": format!("take {number}")}),
+            )
+            .await
+            .succeeds()
+            .await;
         }
         connection
     }

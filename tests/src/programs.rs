@@ -24,12 +24,19 @@ pub fn program(name: &str) -> Command {
             .args(["build", "--quiet", "--offline", "--workspace", "--bins"])
             .args((!cfg!(debug_assertions)).then_some("--release"));
         // Some build scripts watch these, and would run again.
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
         {
             cargo.env_remove(name);
         }
-        assert!(cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().unwrap().success(), "the binaries do not build");
+        assert!(
+            cargo
+                .current_dir(env!("CARGO_MANIFEST_DIR"))
+                .status()
+                .unwrap()
+                .success(),
+            "the binaries do not build"
+        );
     });
     let mut command = built(name);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TRUNKLINE_")) {
@@ -47,7 +54,14 @@ pub fn program_beside(name: &str) -> Command {
 
 /// Tests and tools are both one folder below the binaries.
 fn built(name: &str) -> Command {
-    Command::new(std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name))
+    Command::new(
+        std::env::current_exe()
+            .unwrap()
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .join(name),
+    )
 }
 
 /// The exit code, and all that it wrote.
@@ -64,5 +78,9 @@ pub fn in_repository(path: &str) -> PathBuf {
 
 /// The commands and flags of all three.
 pub fn definitions() -> [clap::Command; 3] {
-    [trunkline::command::definition(), trunkline_agent::command::definition(), trunkline_monapp::command::definition()]
+    [
+        trunkline::command::definition(),
+        trunkline_agent::command::definition(),
+        trunkline_monapp::command::definition(),
+    ]
 }

@@ -41,8 +41,16 @@ impl Receiver {
     }
 
     pub async fn start_with(status: u16, tls: Option<Identity>) -> Self {
-        let state = Arc::new(State { status: status.into(), ..State::default() });
-        let (listener, shared) = (Listener::bind("127.0.0.1:0".parse().unwrap(), tls).await.unwrap(), state.clone());
+        let state = Arc::new(State {
+            status: status.into(),
+            ..State::default()
+        });
+        let (listener, shared) = (
+            Listener::bind("127.0.0.1:0".parse().unwrap(), tls)
+                .await
+                .unwrap(),
+            state.clone(),
+        );
         let endpoint = poem::endpoint::make(move |mut request: Request| {
             let state = shared.clone();
             async move {
@@ -53,9 +61,20 @@ impl Receiver {
                     .unwrap()
                     .as_ref()
                     .is_some_and(|text| String::from_utf8_lossy(&body).contains(text));
-                let status = if refused { 422 } else { state.status.load(Relaxed) };
-                state.posts.lock().unwrap().push(Post { headers: request.headers().clone(), body, status });
-                tokio::time::sleep(std::time::Duration::from_millis(state.delay_ms.load(Relaxed))).await;
+                let status = if refused {
+                    422
+                } else {
+                    state.status.load(Relaxed)
+                };
+                state.posts.lock().unwrap().push(Post {
+                    headers: request.headers().clone(),
+                    body,
+                    status,
+                });
+                tokio::time::sleep(std::time::Duration::from_millis(
+                    state.delay_ms.load(Relaxed),
+                ))
+                .await;
                 poem::Result::<_>::Ok(StatusCode::from_u16(status).unwrap())
             }
         });
@@ -63,7 +82,9 @@ impl Receiver {
         Self {
             url,
             state,
-            _task: AbortOnDropHandle::new(tokio::spawn(listener.serve(endpoint, CancellationToken::new()))),
+            _task: AbortOnDropHandle::new(tokio::spawn(
+                listener.serve(endpoint, CancellationToken::new()),
+            )),
         }
     }
 
@@ -87,8 +108,14 @@ impl Receiver {
     /// The usage records of the posts that it accepted, repeats included.
     pub fn usage_records(&self) -> Vec<trunkline_domain::billing::UsageRecord> {
         let records = |post: Post| {
-            serde_json::from_slice::<trunkline_wire::billing::UsageRecordList>(&post.body).unwrap().records
+            serde_json::from_slice::<trunkline_wire::billing::UsageRecordList>(&post.body)
+                .unwrap()
+                .records
         };
-        self.posts().into_iter().filter(|post| post.status < 300).flat_map(records).collect()
+        self.posts()
+            .into_iter()
+            .filter(|post| post.status < 300)
+            .flat_map(records)
+            .collect()
     }
 }

@@ -29,10 +29,21 @@ impl Relay {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 while connections.try_join_next().is_some() {}
-                connections.spawn(pass(client, target.borrow().clone(), forgetting.subscribe(), hanging_up.clone()));
+                connections.spawn(pass(
+                    client,
+                    target.borrow().clone(),
+                    forgetting.subscribe(),
+                    hanging_up.clone(),
+                ));
             }
         });
-        Self { address, target, forgetting, hanging_up, _task: AbortOnDropHandle::new(task) }
+        Self {
+            address,
+            target,
+            forgetting,
+            hanging_up,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     /// For the connections from now on. With an empty target, they are accepted and never answered.
@@ -58,7 +69,9 @@ async fn pass(
     hanging_up: watch::Sender<()>,
 ) -> std::io::Result<()> {
     if target.is_empty() {
-        return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
+        return tokio::io::copy(&mut client, &mut tokio::io::sink())
+            .await
+            .map(drop);
     }
     let mut server = TcpStream::connect(target).await?;
     client.set_nodelay(true)?;

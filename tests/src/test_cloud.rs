@@ -59,15 +59,21 @@ impl Builder {
     }
 
     pub fn handoff_vlans(self, vlans: RangeInclusive<u16>) -> Self {
-        self.cluster(|cluster| cluster["handoff_vlans"] = format!("{}-{}", vlans.start(), vlans.end()).into())
+        self.cluster(|cluster| {
+            cluster["handoff_vlans"] = format!("{}-{}", vlans.start(), vlans.end()).into()
+        })
     }
 
     pub fn service_vlans(self, vlans: RangeInclusive<u16>) -> Self {
-        self.cluster(|cluster| cluster["service_vlans"] = format!("{}-{}", vlans.start(), vlans.end()).into())
+        self.cluster(|cluster| {
+            cluster["service_vlans"] = format!("{}-{}", vlans.start(), vlans.end()).into()
+        })
     }
 
     pub fn ports(self, count: u16) -> Self {
-        self.cluster(|cluster| cluster["devices"][1]["ports"][0]["name"] = format!("port[1-{count}]").into())
+        self.cluster(|cluster| {
+            cluster["devices"][1]["ports"][0]["name"] = format!("port[1-{count}]").into()
+        })
     }
 
     pub fn with(mut self, edit: impl FnOnce(&mut Self)) -> Self {
@@ -77,17 +83,26 @@ impl Builder {
 
     /// Returns once the agent is running. `TRUNKLINE_LOG=info` shows the logs.
     pub async fn start(self) -> TestCloud {
-        self.start_on(Database::create().await, tempfile::tempdir().unwrap()).await
+        self.start_on(Database::create().await, tempfile::tempdir().unwrap())
+            .await
     }
 
     /// The folder may have the `accounts.json` and the devices, in `sim`, that go with the database.
     pub async fn start_on(self, database: Database, dir: TempDir) -> TestCloud {
         let filter = std::env::var("TRUNKLINE_LOG").unwrap_or_else(|_| "trunkline=warn".to_owned());
-        let _ = tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().try_init();
-        let (redis, simulator) =
-            (Redis::start(&dir.path().join("redis")).await.unwrap(), Simulator::new(dir.path().join("sim")));
+        let _ = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_test_writer()
+            .try_init();
+        let (redis, simulator) = (
+            Redis::start(&dir.path().join("redis")).await.unwrap(),
+            Simulator::new(dir.path().join("sim")),
+        );
         let server = self.serve(&database, &redis, &simulator).await;
-        let accounts = accounts::load_or_create(&server.engine.store, &dir.path().join("accounts.json")).await.unwrap();
+        let accounts =
+            accounts::load_or_create(&server.engine.store, &dir.path().join("accounts.json"))
+                .await
+                .unwrap();
         let cloud = Cloud::new(std::slice::from_ref(&server.url), accounts);
         if !self.inventory.is_null() {
             cloud.put_inventory(&self.inventory).await.unwrap();
@@ -108,10 +123,24 @@ impl Builder {
     }
 
     async fn serve(&self, database: &Database, redis: &Redis, simulator: &Simulator) -> Server {
-        let engine = Engine::new(database.open(12).await, (self.registry)(), self.settings.clone()).await.unwrap();
+        let engine = Engine::new(
+            database.open(12).await,
+            (self.registry)(),
+            self.settings.clone(),
+        )
+        .await
+        .unwrap();
         let redis = RedisAddress::new(&redis.url, &Trust::default()).unwrap();
-        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap();
-        Server::start(engine, redis, listener, self.api.clone(), sim::Routes(simulator.clone()))
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None)
+            .await
+            .unwrap();
+        Server::start(
+            engine,
+            redis,
+            listener,
+            self.api.clone(),
+            sim::Routes(simulator.clone()),
+        )
     }
 }
 
@@ -126,7 +155,11 @@ impl TestCloud {
             redis_patience: Duration::MAX,
             ..Settings::default()
         };
-        let api = trunkline_api::Settings { rate_limit: None, requests_in_flight: None, public_metrics: false };
+        let api = trunkline_api::Settings {
+            rate_limit: None,
+            requests_in_flight: None,
+            public_metrics: false,
+        };
         Builder {
             inventory: test_inventory(),
             settings,
@@ -147,7 +180,10 @@ impl TestCloud {
 
     /// Another server on the same Postgres and Redis, and the cloud as seen through it.
     pub async fn second_server(&self) -> (Server, Cloud) {
-        let server = self.builder.serve(&self.database, &self.redis, &self.simulator).await;
+        let server = self
+            .builder
+            .serve(&self.database, &self.redis, &self.simulator)
+            .await;
         let cloud = Cloud::new(std::slice::from_ref(&server.url), self.accounts.clone());
         (server, cloud)
     }
@@ -180,15 +216,28 @@ impl TestCloud {
 
     pub async fn resume_agent(&self) {
         self.agent.lock().await.get_or_insert_with(|| {
-            let (id, api, stop) = ("test".parse().unwrap(), self.cloud.agent.clone(), CancellationToken::new());
-            let agent = Agent { id, api, devices: self.devices(), drift_interval: self.builder.drift_interval };
+            let (id, api, stop) = (
+                "test".parse().unwrap(),
+                self.cloud.agent.clone(),
+                CancellationToken::new(),
+            );
+            let agent = Agent {
+                id,
+                api,
+                devices: self.devices(),
+                drift_interval: self.builder.drift_interval,
+            };
             (stop.clone(), tokio::spawn(agent.run(stop)))
         });
     }
 
     /// Drivers for a test that plays the agent itself.
     pub fn devices(&self) -> Devices {
-        Devices::new(Access { sim_dir: Some(self.sim_dir()), ..self.builder.access.clone() }).unwrap()
+        Devices::new(Access {
+            sim_dir: Some(self.sim_dir()),
+            ..self.builder.access.clone()
+        })
+        .unwrap()
     }
 
     pub fn sim_dir(&self) -> std::path::PathBuf {
@@ -211,8 +260,12 @@ impl TestCloud {
 
     /// Of Amsterdam's cluster.
     pub async fn handoff_vlan(&self, vlan: u16) -> PoolState {
-        let value = Pool::of_cluster(PoolKind::HandoffVlan, &"ams-1-a".parse().unwrap()).value(vlan);
-        pools::get(self.engine().store.db(), &value).await.unwrap().map_or(PoolState::Free, |taken| taken.state)
+        let value =
+            Pool::of_cluster(PoolKind::HandoffVlan, &"ams-1-a".parse().unwrap()).value(vlan);
+        pools::get(self.engine().store.db(), &value)
+            .await
+            .unwrap()
+            .map_or(PoolState::Free, |taken| taken.state)
     }
 }
 
@@ -234,12 +287,21 @@ impl Drop for TestCloud {
             return;
         }
         // The test's own runtime is blocked in here, so the check needs another.
-        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = || {
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+        };
         let check = || runtime().block_on(self.database.violations(&self.simulator));
         let violations = std::thread::scope(|scope| scope.spawn(check).join().unwrap());
         // Not waited for: dropping a database waits for every login, even one that the blocked runtime began.
         let database = self.database.clone();
         std::thread::spawn(move || runtime().block_on(database.remove()));
-        assert_eq!(!violations.is_empty(), self.expect_violations, "broken invariants: {violations:#?}");
+        assert_eq!(
+            !violations.is_empty(),
+            self.expect_violations,
+            "broken invariants: {violations:#?}"
+        );
     }
 }

@@ -11,16 +11,24 @@ pub async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {
 
 /// Asks until there is a value.
 pub async fn until<T>(what: &str, attempt: impl AsyncFnMut() -> Option<T>) -> T {
-    within(PATIENCE, attempt).await.unwrap_or_else(|| panic!("Waited {PATIENCE:?} in vain until {what}"))
+    within(PATIENCE, attempt)
+        .await
+        .unwrap_or_else(|| panic!("Waited {PATIENCE:?} in vain until {what}"))
 }
 
-pub(crate) async fn within<T>(limit: Duration, mut attempt: impl AsyncFnMut() -> Option<T>) -> Option<T> {
+pub(crate) async fn within<T>(
+    limit: Duration,
+    mut attempt: impl AsyncFnMut() -> Option<T>,
+) -> Option<T> {
     let started = Instant::now();
     loop {
         let outcome = attempt().await;
         if outcome.is_some() || started.elapsed() > limit {
             return outcome;
         }
-        tokio::time::sleep((started.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(200))).await;
+        tokio::time::sleep(
+            (started.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(200)),
+        )
+        .await;
     }
 }

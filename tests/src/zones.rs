@@ -79,38 +79,70 @@ impl Layout {
 
     /// A short lease and short back-off.
     pub fn brisk(self) -> Self {
-        self.option(&format!("--lease={}s", Self::SHORT_LEASE.as_secs())).option("--max-backoff=500ms")
+        self.option(&format!("--lease={}s", Self::SHORT_LEASE.as_secs()))
+            .option("--max-backoff=500ms")
     }
 
     /// Starts all the servers at once on an empty database, so that they race to migrate it.
     pub async fn start(self) -> Zones {
-        let dir = tempfile::Builder::new().prefix("trunkline-zones-").tempdir().unwrap();
-        let postgres = Postgres::start(&dir.path().join("postgres-0"), self.postgres_settings).await.unwrap();
+        let dir = tempfile::Builder::new()
+            .prefix("trunkline-zones-")
+            .tempdir()
+            .unwrap();
+        let postgres = Postgres::start(&dir.path().join("postgres-0"), self.postgres_settings)
+            .await
+            .unwrap();
         let redis = Redis::start(&dir.path().join("redis")).await.unwrap();
-        let (database, simulator) = (Database::at(postgres.url("postgres")), Simulator::new(dir.path().join("sim")));
+        let (database, simulator) = (
+            Database::at(postgres.url("postgres")),
+            Simulator::new(dir.path().join("sim")),
+        );
         let mut relays = Vec::new();
         if self.can_fail_over {
-            relays = vec![Relay::start(address_of(&database.url)).await, Relay::start("").await];
+            relays = vec![
+                Relay::start(address_of(&database.url)).await,
+                Relay::start("").await,
+            ];
         }
         let launcher = Launcher {
             relays,
-            addresses: (0..self.zones).map(|_| format!("http://127.0.0.1:{}", free_port().unwrap())).collect(),
+            addresses: (0..self.zones)
+                .map(|_| format!("http://127.0.0.1:{}", free_port().unwrap()))
+                .collect(),
             redis_url: self.redis_url.clone().unwrap_or_else(|| redis.url.clone()),
             layout: self,
             dir,
         };
         let zones = 0..launcher.layout.zones;
-        let mut servers: Vec<_> = zones.clone().map(|zone| launcher.server(zone, &database)).collect();
+        let mut servers: Vec<_> = zones
+            .clone()
+            .map(|zone| launcher.server(zone, &database))
+            .collect();
         for server in &mut servers {
             server.says("listening").await.unwrap();
         }
         let store = database.open(1).await;
-        let accounts = accounts::load_or_create(&store, &launcher.dir.path().join("accounts.json")).await.unwrap();
+        let accounts = accounts::load_or_create(&store, &launcher.dir.path().join("accounts.json"))
+            .await
+            .unwrap();
         store.close().await;
         let cloud = Cloud::new(&launcher.addresses, accounts);
-        cloud.put_inventory(&launcher.layout.inventory).await.unwrap();
+        cloud
+            .put_inventory(&launcher.layout.inventory)
+            .await
+            .unwrap();
         let agents = zones.map(|zone| launcher.agent(zone, &cloud)).collect();
-        Zones { cloud, agents, servers, postgres, redis, database, simulator, promotions: 0, launcher }
+        Zones {
+            cloud,
+            agents,
+            servers,
+            postgres,
+            redis,
+            database,
+            simulator,
+            promotions: 0,
+            launcher,
+        }
     }
 }
 
@@ -150,7 +182,13 @@ impl Zones {
     /// Starts a standby at the servers' other address for Postgres.
     pub async fn add_standby(&self) -> Postgres {
         let [primary_dir, dir] = [0, 1].map(|later| self.postgres_dir(self.promotions + later));
-        let standby = start_standby(&self.postgres, &primary_dir, &dir, self.launcher.layout.postgres_settings).await;
+        let standby = start_standby(
+            &self.postgres,
+            &primary_dir,
+            &dir,
+            self.launcher.layout.postgres_settings,
+        )
+        .await;
         self.relays()[(self.promotions + 1) % 2].lead_to(address_of(&standby.url("postgres")));
         standby
     }
@@ -181,27 +219,49 @@ impl Zones {
     pub fn monapp_with(&self, zone: usize, options: &[&str]) -> Process {
         let (launcher, id) = (&self.launcher, format!("monapp-{zone}"));
         let mut command = launcher.client("trunkline-monapp", &id, zone);
-        command.args(options).env("TRUNKLINE_TOKEN", &self.accounts.tokens.monapp);
+        command
+            .args(options)
+            .env("TRUNKLINE_TOKEN", &self.accounts.tokens.monapp);
         Process::spawn(command, &launcher.log(&id), Signal::KILL).unwrap()
     }
 
     /// The zone of the agent that holds a cluster's lease, once one does.
     pub async fn lease_holder(&self, cluster: &str) -> usize {
-        let holder = async || self.cluster(cluster).await.details.agent_id.strip_prefix("agent-")?.parse().ok();
+        let holder = async || {
+            self.cluster(cluster)
+                .await
+                .details
+                .agent_id
+                .strip_prefix("agent-")?
+                .parse()
+                .ok()
+        };
         until("an agent holds the lease", holder).await
     }
 
     pub async fn ask_redis<T: redis::FromRedisValue>(&self, command: &str) -> T {
-        let patient = redis::AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let patient = redis::AsyncConnectionConfig::new()
+            .set_connection_timeout(None)
+            .set_response_timeout(None);
         let client = redis::Client::open(self.redis.url.as_str()).unwrap();
-        let mut connection = client.get_multiplexed_async_connection_with_config(&patient).await.unwrap();
-        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).query_async(&mut connection).await.unwrap()
+        let mut connection = client
+            .get_multiplexed_async_connection_with_config(&patient)
+            .await
+            .unwrap();
+        redis::Cmd::new()
+            .arg(command.split(' ').collect::<Vec<_>>())
+            .query_async(&mut connection)
+            .await
+            .unwrap()
     }
 
     /// The lines that the servers and agents have logged, over all their restarts.
     pub fn logs(&self) -> String {
-        let names = (0..self.servers.len()).flat_map(|zone| [format!("server-{zone}"), format!("agent-{zone}")]);
-        names.map(|name| std::fs::read_to_string(self.launcher.log(&name)).unwrap()).collect()
+        let names = (0..self.servers.len())
+            .flat_map(|zone| [format!("server-{zone}"), format!("agent-{zone}")]);
+        names
+            .map(|name| std::fs::read_to_string(self.launcher.log(&name)).unwrap())
+            .collect()
     }
 
     pub fn device(&self, name: &str) -> SimState {
@@ -237,28 +297,47 @@ impl Zones {
 impl Launcher {
     fn server(&self, zone: usize, database: &Database) -> Process {
         let mut command = (self.layout.program)("trunkline");
-        command.args(["serve", "--listen", self.addresses[zone].trim_start_matches("http://")]);
-        command.args(&self.layout.options).env("TRUNKLINE_REDIS_URL", &self.redis_url);
+        command.args([
+            "serve",
+            "--listen",
+            self.addresses[zone].trim_start_matches("http://"),
+        ]);
+        command
+            .args(&self.layout.options)
+            .env("TRUNKLINE_REDIS_URL", &self.redis_url);
         let url = match &self.relays[..] {
-            [first, second] => {
-                database.url.replace(address_of(&database.url), &format!("{},{}", first.address, second.address))
-            }
+            [first, second] => database.url.replace(
+                address_of(&database.url),
+                &format!("{},{}", first.address, second.address),
+            ),
             _ => database.url.clone(),
         };
-        command.env("TRUNKLINE_DATABASE_URL", url).env("TRUNKLINE_SECRET_KEY", &database.secret_key);
+        command
+            .env("TRUNKLINE_DATABASE_URL", url)
+            .env("TRUNKLINE_SECRET_KEY", &database.secret_key);
         Process::spawn(command, &self.log(&format!("server-{zone}")), Signal::KILL).unwrap()
     }
 
     fn agent(&self, zone: usize, cloud: &Cloud) -> Process {
         let id = format!("agent-{zone}");
         let mut command = self.client("trunkline-agent", &id, zone);
-        command.args(self.layout.agent_options).env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
+        command
+            .args(self.layout.agent_options)
+            .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
         Process::spawn(command, &self.log(&id), Signal::KILL).unwrap()
     }
 
     fn client(&self, program: &str, id: &str, zone: usize) -> Command {
         let mut command = (self.layout.program)(program);
-        command.args(["run", "--listen", "127.0.0.1:0", "--id", id, "--api", &self.addresses_from(zone).join(",")]);
+        command.args([
+            "run",
+            "--listen",
+            "127.0.0.1:0",
+            "--id",
+            id,
+            "--api",
+            &self.addresses_from(zone).join(","),
+        ]);
         command.arg("--sim-dir").arg(self.dir.path().join("sim"));
         command
     }

@@ -23,7 +23,11 @@ struct Options {
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// As tests/peers/run names them. `pg8` is the floor: eight bare commits
-    #[arg(long, value_delimiter = ',', default_value = "restate,dbos,temporal-local,pg8")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "restate,dbos,temporal-local,pg8"
+    )]
     peers: Vec<String>,
     /// The loads of `neighbours` [default: all]
     #[arg(long, value_delimiter = ',')]
@@ -60,7 +64,10 @@ async fn main() -> Result<ExitCode> {
     if options.has(Part::Slow) {
         let (commits, took) = real::slow_devices().await?;
         verdicts.at_most(
-            &format!("slow devices: commits for {} operations, in {took:.1?}", real::AT_ONCE),
+            &format!(
+                "slow devices: commits for {} operations, in {took:.1?}",
+                real::AT_ONCE
+            ),
             commits as f64,
             4.0,
         );
@@ -68,31 +75,66 @@ async fn main() -> Result<ExitCode> {
     if options.has(Part::Growth) {
         let growth::Growth { timings, monapp } = growth::measure().await?;
         for (name, [small, large]) in timings {
-            verdicts.at_most(&format!("growth: {name}, from {small:.2} to {large:.2} ms"), large / small, 1.3);
+            verdicts.at_most(
+                &format!("growth: {name}, from {small:.2} to {large:.2} ms"),
+                large / small,
+                1.3,
+            );
         }
-        let what = format!("monapp: seconds, for a poll of {:.1?} and a scrape of {:.1?}", monapp.poll, monapp.scrape);
+        let what = format!(
+            "monapp: seconds, for a poll of {:.1?} and a scrape of {:.1?}",
+            monapp.poll, monapp.scrape
+        );
         verdicts.at_most(&what, (monapp.poll + monapp.scrape).as_secs_f64(), 5.0);
         verdicts.at_most("monapp: MiB", monapp.memory_mib, 300.0);
     }
     if options.has(Part::Idle) {
-        verdicts.at_most("idle: percent of a core", real::idle(options.profile).await?, 1.0);
+        verdicts.at_most(
+            "idle: percent of a core",
+            real::idle(options.profile).await?,
+            1.0,
+        );
     }
     if options.has(Part::Neighbours) {
-        for &noise in if options.noise.is_empty() { Noise::value_variants() } else { &options.noise } {
-            let neighbours::Slowdown { mean_alone, mean, slowest } = neighbours::slowdown(noise).await?;
-            let what = format!("neighbours: {noise:?}, from {mean_alone:.0} to {mean:.0} ms; slowest {slowest:.0} ms");
+        for &noise in if options.noise.is_empty() {
+            Noise::value_variants()
+        } else {
+            &options.noise
+        } {
+            let neighbours::Slowdown {
+                mean_alone,
+                mean,
+                slowest,
+            } = neighbours::slowdown(noise).await?;
+            let what = format!(
+                "neighbours: {noise:?}, from {mean_alone:.0} to {mean:.0} ms; slowest {slowest:.0} ms"
+            );
             verdicts.at_most(&what, mean / mean_alone, 5.0);
         }
     }
     if options.has(Part::Scaling) {
-        let neighbours::Scaling { notices, home, relocation } = neighbours::scaling().await?;
-        for (name, [small, large], target) in
-            [("another's notices", notices, 5.0), ("another's Home", home, 5.0), ("a relocation", relocation, 13.0)]
-        {
-            verdicts.at_most(&format!("scaling: {name}, from {small:.2} to {large:.2} ms"), large / small, target);
+        let neighbours::Scaling {
+            notices,
+            home,
+            relocation,
+        } = neighbours::scaling().await?;
+        for (name, [small, large], target) in [
+            ("another's notices", notices, 5.0),
+            ("another's Home", home, 5.0),
+            ("a relocation", relocation, 13.0),
+        ] {
+            verdicts.at_most(
+                &format!("scaling: {name}, from {small:.2} to {large:.2} ms"),
+                large / small,
+                target,
+            );
         }
     }
-    Ok(if verdicts.missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if verdicts.missed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 async fn race(options: &Options, verdicts: &mut Verdicts) -> Result<()> {
@@ -113,24 +155,57 @@ async fn race(options: &Options, verdicts: &mut Verdicts) -> Result<()> {
             note(peer, &version, figures);
         }
     }
-    let medians: BTreeMap<_, _> = runs.iter().map(|(name, runs)| (*name, Figures::median_of(runs))).collect();
+    let medians: BTreeMap<_, _> = runs
+        .iter()
+        .map(|(name, runs)| (*name, Figures::median_of(runs)))
+        .collect();
     if options.runs > 1 {
-        medians.iter().for_each(|(name, figures)| println!("{} median of {}", row(name, figures), options.runs));
+        medians.iter().for_each(|(name, figures)| {
+            println!("{} median of {}", row(name, figures), options.runs)
+        });
     }
-    let Some(restate) = medians.get("restate") else { return Ok(()) };
+    let Some(restate) = medians.get("restate") else {
+        return Ok(());
+    };
     if let Some(real) = medians.get("real") {
-        verdicts.at_least("real: throughput over Restate's", real.per_second / restate.per_second, 1.5);
-        verdicts.at_most("real: median latency over Restate's", real.median_ms / restate.median_ms, 1.0);
-        verdicts.at_most("real: memory over Restate's", real.memory_mib / restate.memory_mib, 0.5);
+        verdicts.at_least(
+            "real: throughput over Restate's",
+            real.per_second / restate.per_second,
+            1.5,
+        );
+        verdicts.at_most(
+            "real: median latency over Restate's",
+            real.median_ms / restate.median_ms,
+            1.0,
+        );
+        verdicts.at_most(
+            "real: memory over Restate's",
+            real.memory_mib / restate.memory_mib,
+            0.5,
+        );
     }
     if let Some(engine) = medians.get("engine") {
-        verdicts.at_least("engine: throughput over Restate's", engine.per_second / restate.per_second, 4.0);
+        verdicts.at_least(
+            "engine: throughput over Restate's",
+            engine.per_second / restate.per_second,
+            4.0,
+        );
     }
     Ok(())
 }
 
-fn row(name: &str, Figures { per_second, median_ms, p99_ms, memory_mib }: &Figures) -> String {
-    format!("{name:15}{per_second:6.0} a second; alone {median_ms:6.1} ms, p99 {p99_ms:6.1} ms; {memory_mib:4.0} MiB;")
+fn row(
+    name: &str,
+    Figures {
+        per_second,
+        median_ms,
+        p99_ms,
+        memory_mib,
+    }: &Figures,
+) -> String {
+    format!(
+        "{name:15}{per_second:6.0} a second; alone {median_ms:6.1} ms, p99 {p99_ms:6.1} ms; {memory_mib:4.0} MiB;"
+    )
 }
 
 impl Options {
@@ -141,11 +216,17 @@ impl Options {
 
 impl Verdicts {
     fn at_most(&mut self, what: &str, figure: f64, target: f64) {
-        self.tell(figure <= target, &format!("{figure:7.2}, at most {target:<4} {what}"));
+        self.tell(
+            figure <= target,
+            &format!("{figure:7.2}, at most {target:<4} {what}"),
+        );
     }
 
     fn at_least(&mut self, what: &str, figure: f64, target: f64) {
-        self.tell(figure >= target, &format!("{figure:7.2}, at least {target:<3} {what}"));
+        self.tell(
+            figure >= target,
+            &format!("{figure:7.2}, at least {target:<3} {what}"),
+        );
     }
 
     fn tell(&mut self, met: bool, line: &str) {

@@ -48,8 +48,15 @@ enum Part {
 #[tokio::main]
 async fn main() -> ExitCode {
     let options = Options::parse();
-    let (seed, mut code) = (options.seed.unwrap_or_else(|| rand::random::<u32>().into()), ExitCode::SUCCESS);
-    for part in if options.parts.is_empty() { Part::value_variants() } else { &options.parts } {
+    let (seed, mut code) = (
+        options.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+        ExitCode::SUCCESS,
+    );
+    for part in if options.parts.is_empty() {
+        Part::value_variants()
+    } else {
+        &options.parts
+    } {
         let outcome = match part {
             Part::Faults => faults(&options, seed).await,
             Part::Recovery => recovery(seed).await,
@@ -64,10 +71,27 @@ async fn main() -> ExitCode {
     code
 }
 
-async fn faults(&Options { operations, faults, outages, customers, .. }: &Options, seed: u64) -> anyhow::Result<()> {
+async fn faults(
+    &Options {
+        operations,
+        faults,
+        outages,
+        customers,
+        ..
+    }: &Options,
+    seed: u64,
+) -> anyhow::Result<()> {
     println!("Faults, with seed {seed}");
     let started = Instant::now();
-    let report = chaos::run(&Plan { seed, customers: customers.into(), operations, faults, outages, program }).await?;
+    let report = chaos::run(&Plan {
+        seed,
+        customers: customers.into(),
+        operations,
+        faults,
+        outages,
+        program,
+    })
+    .await?;
     println!(
         "  {} operations in {:.0?}: {:?}",
         report.outcomes.values().sum::<usize>(),
@@ -75,11 +99,28 @@ async fn faults(&Options { operations, faults, outages, customers, .. }: &Option
         report.outcomes
     );
     println!("  by kind: {:?}", report.operations);
-    println!("  {} faults: {:?}", report.faults.values().sum::<usize>(), report.faults);
-    println!("  {} outages: {:?}", report.outages.values().sum::<usize>(), report.outages);
-    println!("  {} more orders were refused at once, because of a dead device.", report.refusals);
-    println!("  None is lost, doubled or unfinished, and {} resources match the ledgers.", report.resources_left);
-    println!("  The invariants held at {} checks on the way, and the devices equal config(last_new).", report.checks);
+    println!(
+        "  {} faults: {:?}",
+        report.faults.values().sum::<usize>(),
+        report.faults
+    );
+    println!(
+        "  {} outages: {:?}",
+        report.outages.values().sum::<usize>(),
+        report.outages
+    );
+    println!(
+        "  {} more orders were refused at once, because of a dead device.",
+        report.refusals
+    );
+    println!(
+        "  None is lost, doubled or unfinished, and {} resources match the ledgers.",
+        report.resources_left
+    );
+    println!(
+        "  The invariants held at {} checks on the way, and the devices equal config(last_new).",
+        report.checks
+    );
     println!("  Deadlocks in Postgres: {}.", report.deadlocks);
     Ok(())
 }
@@ -87,11 +128,18 @@ async fn faults(&Options { operations, faults, outages, customers, .. }: &Option
 async fn recovery(seed: u64) -> anyhow::Result<()> {
     println!("Time until work resumes after kill -9");
     let (recoveries, mut met) = (recovery::measure(seed, program).await?, true);
-    for (victim, target, kills) in [("a server", 5, recoveries.servers), ("a lease's holder", 15, recoveries.agents)] {
-        let each: Vec<_> =
-            kills.iter().map(|kill| format!("{:.1?} ({} in flight)", kill.took, kill.in_flight)).collect();
+    for (victim, target, kills) in [
+        ("a server", 5, recoveries.servers),
+        ("a lease's holder", 15, recoveries.agents),
+    ] {
+        let each: Vec<_> = kills
+            .iter()
+            .map(|kill| format!("{:.1?} ({} in flight)", kill.took, kill.in_flight))
+            .collect();
         println!("  of {victim} (target {target}s): {}", each.join(", "));
-        met &= kills.iter().all(|kill| kill.took <= Duration::from_secs(target));
+        met &= kills
+            .iter()
+            .all(|kill| kill.took <= Duration::from_secs(target));
     }
     ensure!(met, "a target was missed");
     Ok(())
@@ -107,7 +155,9 @@ async fn stalls(seed: u64) -> anyhow::Result<()> {
             Outage::DeadDevice => 90,
         };
         println!("  {outage:?} (target {target}s): {slowest:.1?}");
-        met &= slowest.iter().all(|took| *took <= Duration::from_secs(target));
+        met &= slowest
+            .iter()
+            .all(|took| *took <= Duration::from_secs(target));
     }
     ensure!(met, "a target was missed");
     Ok(())
@@ -116,12 +166,25 @@ async fn stalls(seed: u64) -> anyhow::Result<()> {
 async fn burst(operations: usize) -> anyhow::Result<()> {
     println!("A burst of {operations} new connections, ordered while Redis is down");
     let burst = burst::measure(operations, program).await?;
-    for (what, took) in [("accepted", burst.accepted_in), ("drained", burst.drained_in)] {
-        println!("  {what} in {took:.1?} ({:.0} a second)", operations as f64 / took.as_secs_f64());
+    for (what, took) in [
+        ("accepted", burst.accepted_in),
+        ("drained", burst.drained_in),
+    ] {
+        println!(
+            "  {what} in {took:.1?} ({:.0} a second)",
+            operations as f64 / took.as_secs_f64()
+        );
     }
-    println!("  All are ACTIVE and on the devices. Clusters: {}.", burst.clusters);
+    println!(
+        "  All are ACTIVE and on the devices. Clusters: {}.",
+        burst.clusters
+    );
     for (when, used) in ["before", "at most", "after"].iter().zip(burst.redis) {
-        println!("  Redis {when}: {} KiB, {} keys", used.bytes / 1024, used.keys);
+        println!(
+            "  Redis {when}: {} KiB, {} keys",
+            used.bytes / 1024,
+            used.keys
+        );
     }
     Ok(())
 }

@@ -39,17 +39,33 @@ impl Engine {
         layout: &Cluster,
         devices: BTreeMap<DeviceName, String>,
     ) -> Result<()> {
-        head.notes.unreachable_since.retain(|device, _| devices.contains_key(device));
+        head.notes
+            .unreachable_since
+            .retain(|device, _| devices.contains_key(device));
         let skipped = head.skipped();
         for (device, message) in devices {
             if layout.device(&device).is_none() || skipped.contains(&device) {
                 continue;
             }
-            let since = *head.notes.unreachable_since.entry(device.clone()).or_insert(head.now);
+            let since = *head
+                .notes
+                .unreachable_since
+                .entry(device.clone())
+                .or_insert(head.now);
             if since + self.settings.set_aside_after <= head.now {
                 tracing::error!(cluster = %head.id, %device, "the device does not answer, so deploys now skip it: {message}");
-                audit::record(tx, &WATCHER.parse()?, Event::new("device.SetAside", &device)).await?;
-                let trouble = Trouble { device: device.clone(), rejected: false, message, since };
+                audit::record(
+                    tx,
+                    &WATCHER.parse()?,
+                    Event::new("device.SetAside", &device),
+                )
+                .await?;
+                let trouble = Trouble {
+                    device: device.clone(),
+                    rejected: false,
+                    message,
+                    since,
+                };
                 leave(tx, head, layout, device, Some(trouble)).await?;
             }
         }
@@ -66,10 +82,15 @@ impl Engine {
     ) -> Result<Taken> {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         if head.paused || head.notes.mirror.is_some() {
-            return Err(Refusal::new(Reason::ClusterPaused, format!("{cluster} gets no deploys now.")).into());
+            return Err(Refusal::new(
+                Reason::ClusterPaused,
+                format!("{cluster} gets no deploys now."),
+            )
+            .into());
         }
         if !head.behind().contains(device) || !markers.keys().eq([device]) {
-            let message = format!("Name a device of {cluster} that is behind, and send its marker alone.");
+            let message =
+                format!("Name a device of {cluster} that is behind, and send its marker alone.");
             return Err(Refusal::new(Reason::DevicesChanged, message).into());
         }
         let tx = self.require_own_markers(tx, &mut head, markers).await?;
@@ -77,10 +98,20 @@ impl Engine {
         let version = head.queue.deployed;
         // It may take the config and fall silent again before it confirms.
         note_may_have(&tx, &mut head, layout, device, version).await?;
-        let pieces = versions::config_along(&tx, cluster, version, clusters::saving(&head)?).await?;
+        let pieces =
+            versions::config_along(&tx, cluster, version, clusters::saving(&head)?).await?;
         tx.commit().await?;
-        let attempt = Attempt { id: AttemptId::generate(), version, probe: false, void: false };
-        Ok(Taken { attempt, config: self.open(inventory.topology(layout), pieces)?, drift_check: None })
+        let attempt = Attempt {
+            id: AttemptId::generate(),
+            version,
+            probe: false,
+            void: false,
+        };
+        Ok(Taken {
+            attempt,
+            config: self.open(inventory.topology(layout), pieces)?,
+            drift_check: None,
+        })
     }
 
     /// Returns the device if it has confirmed the version, and that is still the deployed one.
@@ -114,7 +145,12 @@ impl Engine {
         message: String,
     ) -> Result<()> {
         let (tx, mut head, _) = self.lock_as_holder(cluster, epoch).await?;
-        if let Some(trouble) = head.notes.absent.get_mut(device).and_then(|absence| absence.behind.as_mut()) {
+        if let Some(trouble) = head
+            .notes
+            .absent
+            .get_mut(device)
+            .and_then(|absence| absence.behind.as_mut())
+        {
             trouble.rejected = rejected;
             trouble.message = message;
         }
@@ -132,17 +168,28 @@ pub(crate) async fn leave(
     failure: Option<Trouble>,
 ) -> Result<()> {
     let was_skipped = head.skipped().contains(&device);
-    let fresh = Absence { confirmed: head.queue.deployed, may_have: 0, back_at: None, behind: None };
+    let fresh = Absence {
+        confirmed: head.queue.deployed,
+        may_have: 0,
+        back_at: None,
+        behind: None,
+    };
     let absence = head.notes.absent.entry(device.clone()).or_insert(fresh);
     absence.back_at = None;
     absence.behind = failure;
     if !was_skipped {
         // A file's changes reach the devices before they are published here.
-        let newest = if head.notes.mirror.is_some() { head.queue.last_new } else { head.queue.dirty };
+        let newest = if head.notes.mirror.is_some() {
+            head.queue.last_new
+        } else {
+            head.queue.dirty
+        };
         note_may_have(tx, head, layout, &device, newest).await?;
     }
     head.notes.unreachable_since.remove(&device);
-    head.notes.trouble.take_if(|trouble| trouble.device == device);
+    head.notes
+        .trouble
+        .take_if(|trouble| trouble.device == device);
     head.start_afresh();
     Ok(())
 }
@@ -162,11 +209,16 @@ pub(crate) async fn note_may_have(
     name: &DeviceName,
     version: Version,
 ) -> Result<()> {
-    let (Some(absence), Some(device)) = (head.notes.absent.get_mut(name), layout.device(name)) else { return Ok(()) };
+    let (Some(absence), Some(device)) = (head.notes.absent.get_mut(name), layout.device(name))
+    else {
+        return Ok(());
+    };
     absence.may_have = absence.may_have.max(version);
     let pieces = versions::all_forms(tx, &head.id, version).await?;
     let whereabouts = Whereabouts::new(layout, &pieces);
-    let carried = pieces.iter().filter(|piece| whereabouts.devices(piece).contains(name));
+    let carried = pieces
+        .iter()
+        .filter(|piece| whereabouts.devices(piece).contains(name));
     let mut values: BTreeSet<_> = carried.flat_map(|piece| piece.values(&head.id)).collect();
     values.retain(|value| value.may_be_on(&head.id, device));
     pools::note_carrier(tx, name, &values).await

@@ -17,10 +17,21 @@ use crate::{Engine, engine::LOOK_AGAIN, signals::Topic};
 const PATIENCE: Duration = Duration::from_secs(15);
 
 impl Engine {
-    pub async fn look(&self, edge: &DeviceName, connection: &Watched) -> Result<(Time, LookingGlass)> {
-        let (db, mut listener) = (self.store.db(), self.signals.listen(Topic::seen(&connection.id)));
+    pub async fn look(
+        &self,
+        edge: &DeviceName,
+        connection: &Watched,
+    ) -> Result<(Time, LookingGlass)> {
+        let (db, mut listener) = (
+            self.store.db(),
+            self.signals.listen(Topic::seen(&connection.id)),
+        );
         let refuse = |why: &str| {
-            Err(Refusal::new(Reason::NotMonitored, format!("{why} Try again in a minute, then tell support.")).into())
+            Err(Refusal::new(
+                Reason::NotMonitored,
+                format!("{why} Try again in a minute, then tell support."),
+            )
+            .into())
         };
         if !readings::is_read(db, edge).await? {
             return refuse("The edge router is not being read now.");
@@ -41,11 +52,20 @@ impl Engine {
     }
 
     /// Returns as soon as there are any for this monapp, or else after `timeout`.
-    pub async fn take_looks(&self, monapp: &AgentId, timeout: Duration) -> Result<Vec<(DeviceName, Watched)>> {
-        let (deadline, mut listener) = (Instant::now() + timeout, self.signals.listen(Topic::looks()));
+    pub async fn take_looks(
+        &self,
+        monapp: &AgentId,
+        timeout: Duration,
+    ) -> Result<Vec<(DeviceName, Watched)>> {
+        let (deadline, mut listener) = (
+            Instant::now() + timeout,
+            self.signals.listen(Topic::looks()),
+        );
         loop {
-            let (taken, left) =
-                (looks::take(self.store.db(), monapp).await?, deadline.saturating_duration_since(Instant::now()));
+            let (taken, left) = (
+                looks::take(self.store.db(), monapp).await?,
+                deadline.saturating_duration_since(Instant::now()),
+            );
             if !taken.is_empty() || left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(taken);
             }
@@ -53,7 +73,11 @@ impl Engine {
         }
     }
 
-    pub async fn answer_look(&self, connection: &Watched, seen: Option<&LookingGlass>) -> Result<()> {
+    pub async fn answer_look(
+        &self,
+        connection: &Watched,
+        seen: Option<&LookingGlass>,
+    ) -> Result<()> {
         looks::answer(self.store.db(), connection, seen).await?;
         self.signal(Topic::seen(&connection.id));
         Ok(())

@@ -41,16 +41,29 @@ pub struct Survey {
 
 impl Engine {
     /// Stops the cluster's deploys, and lets `mirror.subject` record what the devices have. Returns whether it is new.
-    pub async fn mirror(&self, cluster: &ClusterId, installation: &InstallationId, mirror: Mirror) -> Result<bool> {
+    pub async fn mirror(
+        &self,
+        cluster: &ClusterId,
+        installation: &InstallationId,
+        mirror: Mirror,
+    ) -> Result<bool> {
         self.carry_over(installation, &mirror.subject).await?;
         let (tx, mut head) = self.lock_head(cluster).await?;
-        mirror.epoch.map_or_else(|| require_not_deploying(&head), |epoch| require_newest(&head, epoch))?;
+        mirror.epoch.map_or_else(
+            || require_not_deploying(&head),
+            |epoch| require_newest(&head, epoch),
+        )?;
         let before = head.notes.mirror.take();
-        let mirror = Mirror { epoch: mirror.epoch.or(before.as_ref().and_then(|before| before.epoch)), ..mirror };
+        let mirror = Mirror {
+            epoch: mirror
+                .epoch
+                .or(before.as_ref().and_then(|before| before.epoch)),
+            ..mirror
+        };
         let new = before.is_none_or(|before| before.subject != mirror.subject);
         if new {
-            let event =
-                Event::new("cluster.Mirror", cluster).changing(None, Some(json!({"subject": mirror.subject})))?;
+            let event = Event::new("cluster.Mirror", cluster)
+                .changing(None, Some(json!({"subject": mirror.subject})))?;
             audit::record(&tx, &mirror.subject, event).await?;
         }
         // The markers that paused it are the file's.
@@ -62,18 +75,32 @@ impl Engine {
     }
 
     /// Stores how the version compares with what the file's agent put on the devices. An equal one is deployed.
-    pub async fn compared(&self, cluster: &ClusterId, epoch: Epoch, findings: Findings) -> Result<()> {
+    pub async fn compared(
+        &self,
+        cluster: &ClusterId,
+        epoch: Epoch,
+        findings: Findings,
+    ) -> Result<()> {
         let (tx, mut head) = self.lock_head(cluster).await?;
         require_mirrored(&head)?;
         require_newest(&head, epoch)?;
         if findings.version > head.queue.last_new {
-            let description = format!("The newest version is {}. Compare that.", head.queue.last_new);
+            let description = format!(
+                "The newest version is {}. Compare that.",
+                head.queue.last_new
+            );
             return Err(Refusal::field("version", Reason::OutOfRange, description).into());
         }
         comparisons::record(&tx, cluster, &findings).await?;
         if findings.total == 0 {
             let inventory = self.store.inventory_of(&tx, &head).await?;
-            mark_deployed(&tx, &mut head, layout(&inventory, cluster)?, findings.version).await?;
+            mark_deployed(
+                &tx,
+                &mut head,
+                layout(&inventory, cluster)?,
+                findings.version,
+            )
+            .await?;
         }
         head.last_contact_at = Some(head.now);
         self.commit_and_wake(tx, &head).await
@@ -81,11 +108,27 @@ impl Engine {
 
     /// Ends the mirror if no device needs a command, and returns whether it did. The lease ends with it, and the next
     /// one is above every marker, which fences the file's agent.
-    pub async fn take_over(&self, cluster: &ClusterId, epoch: Epoch, survey: Survey, by: &Subject) -> Result<bool> {
+    pub async fn take_over(
+        &self,
+        cluster: &ClusterId,
+        epoch: Epoch,
+        survey: Survey,
+        by: &Subject,
+    ) -> Result<bool> {
         let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
         require_mirrored(&head)?;
-        require_ready(&head, layout(&inventory, cluster)?, head.out_of_service(), &survey.markers)?;
-        let Survey { version, markers, commands, without_waiting_orders } = survey;
+        require_ready(
+            &head,
+            layout(&inventory, cluster)?,
+            head.out_of_service(),
+            &survey.markers,
+        )?;
+        let Survey {
+            version,
+            markers,
+            commands,
+            without_waiting_orders,
+        } = survey;
         if version != head.queue.last_new {
             return Ok(false);
         }
@@ -99,7 +142,11 @@ impl Engine {
             }
             mark_deployed(&tx, &mut head, layout(&inventory, cluster)?, version).await?;
             let fed_at = head.notes.mirror.take().and_then(|mirror| mirror.epoch);
-            head.epoch = markers.values().map(|marker| marker.epoch).chain(fed_at).fold(head.epoch, Ord::max);
+            head.epoch = markers
+                .values()
+                .map(|marker| marker.epoch)
+                .chain(fed_at)
+                .fold(head.epoch, Ord::max);
             // A deploy from the file after the survey leaves a higher version than these, which pauses the cluster.
             (head.notes.accepted_markers, head.lease) = (markers, None);
             comparisons::forget(&tx, cluster).await?;
@@ -112,8 +159,12 @@ impl Engine {
                 api: format!("would run: {commands}"),
             };
             let differences: Vec<_> = commands.into_iter().map(difference).collect();
-            let findings =
-                Findings { version, total: differences.len() as i64, differences, push_error: String::new() };
+            let findings = Findings {
+                version,
+                total: differences.len() as i64,
+                differences,
+                push_error: String::new(),
+            };
             comparisons::record(&tx, cluster, &findings).await?;
         }
         self.commit_and_wake(tx, &head).await?;
@@ -127,16 +178,25 @@ impl Engine {
         }
         let tx = self.store.begin().await?;
         self.store.lock_inventory(&tx).await?;
-        let (present, heads) = (inventory::marked_as(&tx).await?, clusters::lock_all(&tx).await?);
-        if let Some(head) = heads.iter().find(|head| head.queue.dirty > 0 && head.notes.mirror.is_none()) {
+        let (present, heads) = (
+            inventory::marked_as(&tx).await?,
+            clusters::lock_all(&tx).await?,
+        );
+        if let Some(head) = heads
+            .iter()
+            .find(|head| head.queue.dirty > 0 && head.notes.mirror.is_none())
+        {
             let description = format!(
                 "This server has deployed {} as {present}. Write `installation: {present}` in the file.",
                 head.id
             );
-            return Err(Refusal::field("installationId", Reason::ResourceInUse, description).into());
+            return Err(
+                Refusal::field("installationId", Reason::ResourceInUse, description).into(),
+            );
         }
         inventory::mark_as(&tx, wanted).await?;
-        let event = Event::new("installation.CarryOver", wanted).changing(Some(&present), Some(wanted))?;
+        let event =
+            Event::new("installation.CarryOver", wanted).changing(Some(&present), Some(wanted))?;
         audit::record(&tx, by, event).await?;
         Ok(tx.commit().await?)
     }
@@ -169,7 +229,10 @@ async fn mark_deployed(tx: &Tx, head: &mut Head, layout: &Cluster, version: Vers
 fn require_mirrored(head: &Head) -> Result<(), Refusal> {
     match head.notes.mirror {
         Some(_) => Ok(()),
-        None => Err(Refusal::new(Reason::LeaseLost, format!("No file feeds {}: this server deploys it.", head.id))),
+        None => Err(Refusal::new(
+            Reason::LeaseLost,
+            format!("No file feeds {}: this server deploys it.", head.id),
+        )),
     }
 }
 
@@ -177,12 +240,18 @@ fn require_mirrored(head: &Head) -> Result<(), Refusal> {
 fn require_not_deploying(head: &Head) -> Result<(), Refusal> {
     if head.notes.mirror.is_some()
         || head.queue.dirty == 0
-        || head.notes.strange_markers.values().any(Marker::is_from_file)
+        || head
+            .notes
+            .strange_markers
+            .values()
+            .any(Marker::is_from_file)
     {
         return Ok(());
     }
-    let message =
-        format!("This server deploys {}. To hand it back to a file, run the agent with --source reconcile.", head.id);
+    let message = format!(
+        "This server deploys {}. To hand it back to a file, run the agent with --source reconcile.",
+        head.id
+    );
     Err(Refusal::new(Reason::ResourceInUse, message))
 }
 
@@ -192,5 +261,11 @@ fn require_newest(head: &Head, epoch: Epoch) -> Result<(), Refusal> {
     if newest.map_or(epoch > head.epoch, |newest| epoch >= newest) {
         return Ok(());
     }
-    Err(Refusal::new(Reason::LeaseLost, format!("Another agent has taken over {} since epoch {epoch}.", head.id)))
+    Err(Refusal::new(
+        Reason::LeaseLost,
+        format!(
+            "Another agent has taken over {} since epoch {epoch}.",
+            head.id
+        ),
+    ))
 }

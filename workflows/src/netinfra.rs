@@ -50,7 +50,10 @@ impl Engine {
             Switch::AcceptMarkers => {
                 let markers = std::mem::take(&mut head.notes.strange_markers);
                 // The next lease is then above every marker.
-                head.epoch = markers.values().map(|marker| marker.epoch).fold(head.epoch, Ord::max);
+                head.epoch = markers
+                    .values()
+                    .map(|marker| marker.epoch)
+                    .fold(head.epoch, Ord::max);
                 head.notes.accepted_markers.extend(markers);
                 (head.paused, head.lease) = (false, None);
                 head.start_afresh();
@@ -63,13 +66,21 @@ impl Engine {
                 // Only a deploy that includes the device can reach this version.
                 head.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
                 let back_at = Some(head.queue.last_new);
-                head.notes.absent.entry(device).and_modify(|absence| absence.back_at = back_at);
+                head.notes
+                    .absent
+                    .entry(device)
+                    .and_modify(|absence| absence.back_at = back_at);
                 head.start_afresh();
             }
             Switch::ReturnToService(_) => {}
         }
         clusters::save(&tx, &head).await?;
-        audit::record(&tx, by, event.changing(Some(before), Some(switches(&head)))?).await?;
+        audit::record(
+            &tx,
+            by,
+            event.changing(Some(before), Some(switches(&head)))?,
+        )
+        .await?;
         tx.commit().await?;
         self.signal(Topic::cluster(cluster));
         Ok(head)

@@ -44,7 +44,11 @@ impl Signals {
     /// Listen first and look second, so that nothing falls between the two.
     pub fn listen(&self, topic: Topic) -> Listener<'_> {
         let receiver = self.topics().entry(topic.clone()).or_default().subscribe();
-        Listener { signals: self, topic, receiver }
+        Listener {
+            signals: self,
+            topic,
+            receiver,
+        }
     }
 
     pub(crate) fn wake(&self, topic: &Topic) {
@@ -68,7 +72,9 @@ impl Signals {
 impl Listener<'_> {
     /// Returns true at the next signal, or false after `at_most`.
     pub async fn wait(&mut self, at_most: Duration) -> bool {
-        tokio::time::timeout(at_most, self.receiver.changed()).await.is_ok()
+        tokio::time::timeout(at_most, self.receiver.changed())
+            .await
+            .is_ok()
     }
 
     pub fn handed_over(&self) -> Option<Operation> {
@@ -81,7 +87,10 @@ impl Drop for Listener<'_> {
         let mut topics = self.signals.topics();
         // Lets go under the lock, so that the last of several listeners always sees that it is the last.
         self.receiver = watch::channel(None).1;
-        if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 0) {
+        if topics
+            .get(&self.topic)
+            .is_some_and(|sender| sender.receiver_count() == 0)
+        {
             topics.remove(&self.topic);
         }
     }

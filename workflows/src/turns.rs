@@ -19,12 +19,18 @@ pub type Turn = OwnedSemaphorePermit;
 
 impl<Party: Clone + Eq + Hash> Turns<Party> {
     pub fn new(at_once: usize) -> Self {
-        Self { at_once, lines: Mutex::default() }
+        Self {
+            at_once,
+            lines: Mutex::default(),
+        }
     }
 
     /// Waits only behind the same party's earlier calls.
     pub async fn take(&self, party: &Party) -> Turn {
-        self.line(party).acquire_owned().await.expect("nothing closes a line")
+        self.line(party)
+            .acquire_owned()
+            .await
+            .expect("nothing closes a line")
     }
 
     /// `None` if the party would have to wait.

@@ -15,7 +15,12 @@ use crate::{
 pub(crate) trait Driver: Send + Sync {
     /// Replaces the marker by `fence.raise(found)` under the device's lock, and returns the result.
     /// A device without a marker gets one only with `claim`.
-    async fn fence(&self, device: &Device, fence: &Fence, claim: bool) -> Result<Option<Marker>, Failure>;
+    async fn fence(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        claim: bool,
+    ) -> Result<Option<Marker>, Failure>;
 
     async fn read(&self, device: &Device) -> Result<Reading, Failure>;
 
@@ -28,7 +33,12 @@ pub(crate) trait Driver: Send + Sync {
     /// After a failure the device may hold any part of the patch.
     ///
     /// A driver that has itself checked the result returns the device's text.
-    async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure>;
+    async fn write(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        change: &Change<'_>,
+    ) -> Result<Option<String>, Failure>;
 
     /// Makes this the text that the device has after a reboot. Most devices do that in each commit.
     async fn save(&self, _: &Device, _: &Fence, _text: &str) -> Result<(), Failure> {
@@ -63,6 +73,13 @@ pub(crate) fn still_needs(device: &Device, left: &Patch) -> Result<(), Failure> 
     if left.is_empty() {
         return Ok(());
     }
-    let left = redacted(device, left).lines().take(20).collect::<Vec<_>>().join("\n");
-    Err(Failure::rejected(device, format!("The device took the commands, but still needs:\n{left}")))
+    let left = redacted(device, left)
+        .lines()
+        .take(20)
+        .collect::<Vec<_>>()
+        .join("\n");
+    Err(Failure::rejected(
+        device,
+        format!("The device took the commands, but still needs:\n{left}"),
+    ))
 }

@@ -23,20 +23,40 @@ pub enum FailureKind {
 
 impl Failure {
     pub(crate) fn unreachable(device: &Device, message: impl Into<String>) -> Self {
-        Self { device: device.name.clone(), kind: FailureKind::Unreachable, message: message.into() }
+        Self {
+            device: device.name.clone(),
+            kind: FailureKind::Unreachable,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn rejected(device: &Device, message: impl Into<String>) -> Self {
-        Self { device: device.name.clone(), kind: FailureKind::Rejected, message: message.into() }
+        Self {
+            device: device.name.clone(),
+            kind: FailureKind::Rejected,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn fenced(device: &Device, found: Option<&Marker>) -> Self {
         let message = match found {
-            Some(Marker { installation, epoch, .. }) => {
-                format!("The device is marked with epoch {epoch} of installation {installation}, not with this lease.")
+            Some(Marker {
+                installation,
+                epoch,
+                ..
+            }) => {
+                format!(
+                    "The device is marked with epoch {epoch} of installation {installation}, not with this lease."
+                )
             }
-            None => "The device has no marker. It must be fenced before it is written to.".to_owned(),
+            None => {
+                "The device has no marker. It must be fenced before it is written to.".to_owned()
+            }
         };
-        Self { device: device.name.clone(), kind: FailureKind::Fenced, message }
+        Self {
+            device: device.name.clone(),
+            kind: FailureKind::Fenced,
+            message,
+        }
     }
 }

@@ -17,12 +17,18 @@ pub fn render(config: &ClusterConfig, device: &Device) -> String {
 /// The commands, keys included, that bring a device with this text to the config. Empty if it is there already.
 /// For a vendor's model they are the lines that differ: [`Devices::commands`](crate::Devices::commands) asks Annet.
 pub fn patch(config: &ClusterConfig, device: &Device, running: &str) -> String {
-    renderer(device).diff(device, running, &render(config, device)).to_string()
+    renderer(device)
+        .diff(device, running, &render(config, device))
+        .to_string()
 }
 
 /// The commands that put the config on a blank device, with keys redacted. A vendor's config is its own commands.
 pub fn preview(config: &ClusterConfig, device: &Device) -> String {
-    let commands = if device.model == Model::Linux { patch(config, device, "") } else { render(config, device) };
+    let commands = if device.model == Model::Linux {
+        patch(config, device, "")
+    } else {
+        render(config, device)
+    };
     renderer(device).redact(&commands)
 }
 
@@ -84,6 +90,8 @@ impl Patch {
 
 impl fmt::Display for Patch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.batches.iter().try_for_each(|batch| writeln!(f, "# {}\n{}", batch.program, batch.commands.join("\n")))
+        self.batches
+            .iter()
+            .try_for_each(|batch| writeln!(f, "# {}\n{}", batch.program, batch.commands.join("\n")))
     }
 }

@@ -40,10 +40,18 @@ pub(crate) struct Ssh {
 impl Ssh {
     pub fn new(access: &Access) -> io::Result<Self> {
         // Whoever can open a control socket is logged in.
-        let private =
-            |_| tempfile::Builder::new().prefix("trunkline-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let private = |_| {
+            tempfile::Builder::new()
+                .prefix("trunkline-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir()
+        };
         let sockets = access.ssh_key.as_ref().map(private).transpose()?;
-        Ok(Self { access: access.clone(), sudo: true, sockets })
+        Ok(Self {
+            access: access.clone(),
+            sudo: true,
+            sockets,
+        })
     }
 
     /// Runs scripts as the user who logs in.
@@ -56,21 +64,29 @@ impl Ssh {
     pub async fn run(&self, device: &Device, script: &str) -> Result<Output, Failure> {
         let unreachable = |message| Failure::unreachable(device, message);
         let mut command = self.command(&device.connect).map_err(unreachable)?;
-        let broken = |error| unreachable(format!("Cannot run ssh: {error}. Install OpenSSH's client for the agent."));
+        let broken = |error| {
+            unreachable(format!(
+                "Cannot run ssh: {error}. Install OpenSSH's client for the agent."
+            ))
+        };
         let mut child = command.spawn().map_err(broken)?;
         let stdin = child.stdin.take();
         let send = async move {
             if let Some(mut stdin) = stdin {
                 // The shell reads a group whole before it runs any of it, so a script that is cut short does nothing.
                 // If the pipe breaks, the exit status says why.
-                let _ = stdin.write_all(format!("{{\n{script}\n}} </dev/null\n").as_bytes()).await;
+                let _ = stdin
+                    .write_all(format!("{{\n{script}\n}} </dev/null\n").as_bytes())
+                    .await;
             }
         };
         let exchange = async { tokio::join!(send, child.wait_with_output()).1 };
         let Ok(output) = tokio::time::timeout(self.access.timeout, exchange).await else {
             let (address, timeout) = (&device.connect, self.access.timeout);
             let advice = "Check the device's load, or raise the agent's time-out.";
-            return Err(unreachable(format!("{address} did not finish a command within {timeout:?}. {advice}")));
+            return Err(unreachable(format!(
+                "{address} did not finish a command within {timeout:?}. {advice}"
+            )));
         };
         let output = output.map_err(broken)?;
         match output.status.code() {
@@ -88,19 +104,40 @@ impl Ssh {
             connect.to_string().hash(&mut name);
             let socket = sockets.path().join(format!("{:x}", name.finish()));
             // The last bounds the life of a connection whose agent was killed.
-            for option in [&path_option("ControlPath", &socket), "ControlMaster=auto", "ControlPersist=30"] {
+            for option in [
+                &path_option("ControlPath", &socket),
+                "ControlMaster=auto",
+                "ControlPersist=30",
+            ] {
                 command.args(["-o", option]);
             }
         }
-        command.arg("-T").args(login).arg(if user == "root" || !self.sudo { "sh -s" } else { "sudo -n sh -s" });
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .arg("-T")
+            .args(login)
+            .arg(if user == "root" || !self.sudo {
+                "sh -s"
+            } else {
+                "sudo -n sh -s"
+            });
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         Ok(command)
     }
 }
 
 impl Drop for Ssh {
     fn drop(&mut self) {
-        for socket in self.sockets.iter().flat_map(fs::read_dir).flatten().flatten() {
+        for socket in self
+            .sockets
+            .iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten()
+        {
             let mut command = std::process::Command::new("ssh");
             command.args([
                 "-F",
@@ -120,7 +157,11 @@ impl Drop for Ssh {
 /// The command line that opens a vendor's shell. It shares no connection, so the device's lock ends with its process.
 pub(crate) fn shell_command(access: &Access, connect: &Connect) -> Result<Vec<String>, String> {
     let (_, login) = login(access, connect)?;
-    Ok(["ssh", "-tt", "-e", "none"].map(str::to_owned).into_iter().chain(login).collect())
+    Ok(["ssh", "-tt", "-e", "none"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(login)
+        .collect())
 }
 
 /// The user, and ssh's arguments up to the host.
@@ -129,21 +170,36 @@ fn login<'a>(access: &Access, connect: &'a Connect) -> Result<(&'a str, Vec<Stri
         return Err("The device has no SSH address. Give it one in the inventory.".to_owned());
     };
     let (Some(key), Some(known_hosts)) = (&access.ssh_key, &access.known_hosts) else {
-        return Err("The agent needs a key and the host keys for SSH. Set --ssh-key and --known-hosts.".to_owned());
+        return Err(
+            "The agent needs a key and the host keys for SSH. Set --ssh-key and --known-hosts."
+                .to_owned(),
+        );
     };
     for (path, setting) in [(key, "--ssh-key"), (known_hosts, "--known-hosts")] {
-        fs::File::open(path).map_err(|error| format!("Cannot read {}: {error}. Check {setting}.", path.display()))?;
+        fs::File::open(path).map_err(|error| {
+            format!("Cannot read {}: {error}. Check {setting}.", path.display())
+        })?;
     }
     let (port, key) = (port.to_string(), path_option("IdentityFile", key));
     let known_hosts = path_option("UserKnownHostsFile", known_hosts);
-    let options = OPTIONS.into_iter().chain([key.as_str(), &known_hosts]).flat_map(|option| ["-o", option]);
-    let arguments = ["-F", "/dev/null", "-l", user, "-p", &port].into_iter().chain(options).chain(["--", host]);
+    let options = OPTIONS
+        .into_iter()
+        .chain([key.as_str(), &known_hosts])
+        .flat_map(|option| ["-o", option]);
+    let arguments = ["-F", "/dev/null", "-l", user, "-p", &port]
+        .into_iter()
+        .chain(options)
+        .chain(["--", host]);
     Ok((user, arguments.map(str::to_owned).collect()))
 }
 
 /// ssh splits an option's value at spaces, and expands `%` in it.
 fn path_option(option: &str, path: &Path) -> String {
-    let path = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%");
+    let path = path
+        .to_string_lossy()
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('%', "%%");
     format!("{option}=\"{path}\"")
 }
 
@@ -157,7 +213,13 @@ pub(crate) fn explain(connect: &Connect, stderr: &[u8]) -> String {
         format!("{connect} does not accept the agent's SSH key. {advice}")
     } else {
         // The other lines may be the script's, and hold keys.
-        let reason = stderr.lines().rfind(|line| line.starts_with("ssh:")).unwrap_or("the connection was lost");
-        format!("Cannot reach {connect} ({}). Check the address, the network and the device's sshd.", reason.trim())
+        let reason = stderr
+            .lines()
+            .rfind(|line| line.starts_with("ssh:"))
+            .unwrap_or("the connection was lost");
+        format!(
+            "Cannot reach {connect} ({}). Check the address, the network and the device's sshd.",
+            reason.trim()
+        )
     }
 }

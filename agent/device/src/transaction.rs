@@ -83,14 +83,28 @@ struct Plan<'a> {
 
 impl Default for Access {
     fn default() -> Self {
-        Self { sim_dir: None, ssh_key: None, known_hosts: None, annet_dir: None, timeout: Duration::from_secs(120) }
+        Self {
+            sim_dir: None,
+            ssh_key: None,
+            known_hosts: None,
+            annet_dir: None,
+            timeout: Duration::from_secs(120),
+        }
     }
 }
 
 impl Devices {
     pub fn new(access: Access) -> io::Result<Self> {
-        let (linux, annet) = (LinuxDriver::new(Ssh::new(&access)?), AnnetDriver::new(access.clone()));
-        Ok(Self { simulator: access.sim_dir.map(Simulator::new), linux, annet, left: Mutex::default() })
+        let (linux, annet) = (
+            LinuxDriver::new(Ssh::new(&access)?),
+            AnnetDriver::new(access.clone()),
+        );
+        Ok(Self {
+            simulator: access.sim_dir.map(Simulator::new),
+            linux,
+            annet,
+            left: Mutex::default(),
+        })
     }
 
     /// Reads a device, and returns its marker. It changes nothing.
@@ -104,23 +118,45 @@ impl Devices {
         let (running, target) = (driver.read(device).await?.text, render(config, device));
         let commands = redacted(device, &driver.diff(device, &running, &target).await?);
         let wiped = renderer(device).was_wiped(device, &running, &target);
-        Ok(Preview { commands, wiped, removed_links: removed_links(device, &running, &target) })
+        Ok(Preview {
+            commands,
+            wiped,
+            removed_links: removed_links(device, &running, &target),
+        })
     }
 
     /// The commands, keys included, that a device with this text would get. The device itself is not asked.
-    pub async fn commands(&self, device: &Device, config: &ClusterConfig, running: &str) -> Result<String, Failure> {
-        Ok(self.driver(device)?.diff(device, running, &render(config, device)).await?.to_string())
+    pub async fn commands(
+        &self,
+        device: &Device,
+        config: &ClusterConfig,
+        running: &str,
+    ) -> Result<String, Failure> {
+        Ok(self
+            .driver(device)?
+            .diff(device, running, &render(config, device))
+            .await?
+            .to_string())
     }
 
     /// Raises every device's marker to the fence, and returns the markers. A newer or a foreign one stays as it is.
-    pub async fn fence(&self, devices: &[Device], fence: &Fence) -> Result<BTreeMap<DeviceName, Marker>, Failure> {
+    pub async fn fence(
+        &self,
+        devices: &[Device],
+        fence: &Fence,
+    ) -> Result<BTreeMap<DeviceName, Marker>, Failure> {
         self.fence_each(devices, fence).await.into_iter().collect()
     }
 
     /// The same, with every device's outcome.
-    pub async fn fence_each(&self, devices: &[Device], fence: &Fence) -> Vec<Result<(DeviceName, Marker), Failure>> {
+    pub async fn fence_each(
+        &self,
+        devices: &[Device],
+        fence: &Fence,
+    ) -> Vec<Result<(DeviceName, Marker), Failure>> {
         // A dead device must not leave the others open to the previous lease holder.
-        let raise = async |device: &Device| Ok((device.name.clone(), self.raise(device, fence).await?));
+        let raise =
+            async |device: &Device| Ok((device.name.clone(), self.raise(device, fence).await?));
         join_all(devices.iter().map(raise)).await
     }
 
@@ -145,17 +181,40 @@ impl Devices {
                 Err(failure) => return Err(undo(&plans[..=index], fence, failure).await),
             }
         }
-        self.left.lock().unwrap_or_else(PoisonError::into_inner).extend(texts);
+        self.left
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(texts);
         // Only now, so that a reboot never brings back a config that was undone. Until this succeeds the version does not
         // count as deployed, so a reboot never brings back a value that has become Free either.
-        try_join_all(plans.iter().map(|plan| plan.driver.save(plan.device, fence, &plan.target))).await?;
-        let commands = plans.iter().filter_map(|plan| named(plan.device, &plan.patch)).collect();
-        Ok(Deployed { commands, drift: drift.into_iter().flatten().collect() })
+        try_join_all(
+            plans
+                .iter()
+                .map(|plan| plan.driver.save(plan.device, fence, &plan.target)),
+        )
+        .await?;
+        let commands = plans
+            .iter()
+            .filter_map(|plan| named(plan.device, &plan.patch))
+            .collect();
+        Ok(Deployed {
+            commands,
+            drift: drift.into_iter().flatten().collect(),
+        })
     }
 
     /// Makes a config that the devices have confirmed the one that they have after a reboot. A deploy does this too.
-    pub async fn save(&self, devices: &[Device], config: &ClusterConfig, fence: &Fence) -> Result<(), Failure> {
-        let save = async |device| self.driver(device)?.save(device, fence, &render(config, device)).await;
+    pub async fn save(
+        &self,
+        devices: &[Device],
+        config: &ClusterConfig,
+        fence: &Fence,
+    ) -> Result<(), Failure> {
+        let save = async |device| {
+            self.driver(device)?
+                .save(device, fence, &render(config, device))
+                .await
+        };
         try_join_all(devices.iter().map(save)).await.map(drop)
     }
 
@@ -168,18 +227,36 @@ impl Devices {
         let unknown = Marker::of_unknown_config();
         if !fence.adopt.contains(&unknown.installation) {
             let reading = driver.read(device).await?;
-            if reading.marker.is_none() && !renderer(device).diff(device, &reading.text, "").is_empty() {
+            if reading.marker.is_none()
+                && !renderer(device).diff(device, &reading.text, "").is_empty()
+            {
                 return Ok(unknown);
             }
         }
-        driver.fence(device, fence, true).await?.ok_or_else(|| Failure::fenced(device, None))
+        driver
+            .fence(device, fence, true)
+            .await?
+            .ok_or_else(|| Failure::fenced(device, None))
     }
 
     /// An unchanged marker shows that no agent has written since, so any difference is a person's.
-    async fn take_drift(&self, plan: &Plan<'_>, fence: &Fence) -> Result<Option<(DeviceName, String)>, Failure> {
-        let left = self.left.lock().unwrap_or_else(PoisonError::into_inner).remove(&plan.device.name);
-        match left.filter(|(marker, text)| *marker == fence.marker(plan.found_version) && *text != plan.found) {
-            Some((_, text)) => Ok(named(plan.device, &plan.driver.diff(plan.device, &plan.found, &text).await?)),
+    async fn take_drift(
+        &self,
+        plan: &Plan<'_>,
+        fence: &Fence,
+    ) -> Result<Option<(DeviceName, String)>, Failure> {
+        let left = self
+            .left
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&plan.device.name);
+        match left.filter(|(marker, text)| {
+            *marker == fence.marker(plan.found_version) && *text != plan.found
+        }) {
+            Some((_, text)) => Ok(named(
+                plan.device,
+                &plan.driver.diff(plan.device, &plan.found, &text).await?,
+            )),
             None => Ok(None),
         }
     }
@@ -211,23 +288,55 @@ impl<'a> Plan<'a> {
         };
         let target = render(config, device);
         let patch = driver.diff(device, &reading.text, &target).await?;
-        Ok(Self { device, driver, found: reading.text, found_version, target, patch })
+        Ok(Self {
+            device,
+            driver,
+            found: reading.text,
+            found_version,
+            target,
+            patch,
+        })
     }
 
     /// Returns the device's text afterwards.
-    async fn apply(&self, fence: &Fence, version: Version, always_commit: bool) -> Result<String, Failure> {
-        let change = Change { patch: &self.patch, target: &self.target, version, always_commit };
-        Ok(self.write(fence, &change).await?.unwrap_or_else(|| self.found.clone()))
+    async fn apply(
+        &self,
+        fence: &Fence,
+        version: Version,
+        always_commit: bool,
+    ) -> Result<String, Failure> {
+        let change = Change {
+            patch: &self.patch,
+            target: &self.target,
+            version,
+            always_commit,
+        };
+        Ok(self
+            .write(fence, &change)
+            .await?
+            .unwrap_or_else(|| self.found.clone()))
     }
 
     /// Reads again first, since a failed write may have stopped anywhere.
     async fn undo(&self, fence: &Fence) -> Result<(), Failure> {
         let now = self.driver.read(self.device).await?;
-        let patch = self.driver.diff(self.device, &now.text, &self.found).await?;
-        if patch.is_empty() && now.marker.is_some_and(|marker| marker.version == self.found_version) {
+        let patch = self
+            .driver
+            .diff(self.device, &now.text, &self.found)
+            .await?;
+        if patch.is_empty()
+            && now
+                .marker
+                .is_some_and(|marker| marker.version == self.found_version)
+        {
             return Ok(());
         }
-        let change = Change { patch: &patch, target: &self.found, version: self.found_version, always_commit: false };
+        let change = Change {
+            patch: &patch,
+            target: &self.found,
+            version: self.found_version,
+            always_commit: false,
+        };
         self.write(fence, &change).await.map(drop)
     }
 
@@ -238,11 +347,21 @@ impl<'a> Plan<'a> {
             return Ok(checked);
         }
         let after = self.driver.read(self.device).await?;
-        if !after.marker.as_ref().is_some_and(|marker| fence.admits(marker)) {
+        if !after
+            .marker
+            .as_ref()
+            .is_some_and(|marker| fence.admits(marker))
+        {
             // Any difference is the next lease holder's work, and must not be blamed on this config.
             return Err(Failure::fenced(self.device, after.marker.as_ref()));
         }
-        still_needs(self.device, &self.driver.diff(self.device, &after.text, change.target).await?)?;
+        still_needs(
+            self.device,
+            &self
+                .driver
+                .diff(self.device, &after.text, change.target)
+                .await?,
+        )?;
         Ok(Some(after.text))
     }
 }
@@ -250,8 +369,12 @@ impl<'a> Plan<'a> {
 /// Puts devices back, last first, and notes on the failure those that could not be.
 async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Failure {
     for plan in touched.iter().rev() {
-        if let Err(Failure { device, message, .. }) = plan.undo(fence).await {
-            failure.message += &format!("\nThe undo on {device} failed, so the next deploy repairs it: {message}");
+        if let Err(Failure {
+            device, message, ..
+        }) = plan.undo(fence).await
+        {
+            failure.message +=
+                &format!("\nThe undo on {device} failed, so the next deploy repairs it: {message}");
         }
     }
     failure

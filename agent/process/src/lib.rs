@@ -16,7 +16,13 @@ use tracing_subscriber::EnvFilter;
 #[derive(clap::Args)]
 pub struct LogOptions {
     /// Which log lines to write, such as `debug` or `warn,trunkline_api=info`
-    #[arg(long, env = "TRUNKLINE_LOG", global = true, help_heading = "Logging", value_name = "FILTER")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_LOG",
+        global = true,
+        help_heading = "Logging",
+        value_name = "FILTER"
+    )]
     log: Option<String>,
     #[arg(
         long,
@@ -68,10 +74,19 @@ impl LogOptions {
         let default = format!("warn,trunkline={default_level},apalis_core=off");
         let filter = EnvFilter::try_new(self.log.as_ref().unwrap_or(&default))
             .map_err(|error| anyhow::anyhow!("--log: {error}"))?;
-        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        let logs = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(std::io::stderr);
         match self.log_format {
-            LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
-            LogFormat::Json => logs.json().flatten_event(true).with_current_span(false).init(),
+            LogFormat::Text => logs
+                .with_ansi(std::io::stderr().is_terminal())
+                .with_target(false)
+                .init(),
+            LogFormat::Json => logs
+                .json()
+                .flatten_event(true)
+                .with_current_span(false)
+                .init(),
         }
         Ok(())
     }
@@ -79,11 +94,15 @@ impl LogOptions {
 
 /// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
 pub fn stop_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let stop = CancellationToken::new();
     let signalled = stop.clone();
     tokio::spawn(async move {
-        let mut next = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let mut next =
+            async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         next().await;
         tracing::info!("stopping");
         signalled.cancel();
@@ -102,7 +121,9 @@ pub fn announce_ready() {
 
 /// Prints an error with its causes and no backtrace.
 pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
-    let Err(error) = result else { return std::process::ExitCode::SUCCESS };
+    let Err(error) = result else {
+        return std::process::ExitCode::SUCCESS;
+    };
     eprintln!("error: {error:#}");
     std::process::ExitCode::FAILURE
 }
@@ -126,5 +147,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 
 /// Parses a setting, so that a wrong path stops a program at its start.
 fn readable_file(text: &str) -> Result<PathBuf, String> {
-    std::fs::File::open(text).map(|_| text.into()).map_err(|error| format!("cannot read it: {error}"))
+    std::fs::File::open(text)
+        .map(|_| text.into())
+        .map_err(|error| format!("cannot read it: {error}"))
 }

@@ -33,22 +33,35 @@ impl Listener {
     /// Port 0 picks a free one.
     pub async fn bind(address: SocketAddr, tls: Option<Identity>) -> anyhow::Result<Self> {
         let bind = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let socket = if address.is_ipv4() {
+                TcpSocket::new_v4()
+            } else {
+                TcpSocket::new_v6()
+            }?;
             socket.set_reuseaddr(true)?;
             // Connections inherit it. The tail of a long reply would otherwise wait for an acknowledgement.
             socket.set_nodelay(true)?;
             socket.bind(address)?;
             socket.listen(1024)
         };
-        let socket =
-            bind().with_context(|| format!("cannot listen on {address}; choose another address with --listen"))?;
+        let socket = bind().with_context(|| {
+            format!("cannot listen on {address}; choose another address with --listen")
+        })?;
         let (address, tcp) = (socket.local_addr()?, TcpAcceptor::from_tokio(socket)?);
         if tls.is_none() && !address.ip().is_loopback() {
-            tracing::warn!("{address} is served without TLS; set --tls-cert and --tls-key, unless a proxy adds it");
+            tracing::warn!(
+                "{address} is served without TLS; set --tls-cert and --tls-key, unless a proxy adds it"
+            );
         }
         Ok(match tls {
-            None => Self { url: format!("http://{address}"), acceptor: tcp.boxed() },
-            Some(tls) => Self { url: format!("https://{address}"), acceptor: TlsAcceptor::new(tcp, tls).boxed() },
+            None => Self {
+                url: format!("http://{address}"),
+                acceptor: tcp.boxed(),
+            },
+            Some(tls) => Self {
+                url: format!("https://{address}"),
+                acceptor: TlsAcceptor::new(tcp, tls).boxed(),
+            },
         })
     }
 
@@ -58,12 +71,18 @@ impl Listener {
     }
 
     /// poem's own server has no limit on how long a request's head may take, so this runs hyper's.
-    async fn serve_with(mut self, routes: impl Endpoint + 'static, stop: CancellationToken, head_patience: Duration) {
+    async fn serve_with(
+        mut self,
+        routes: impl Endpoint + 'static,
+        stop: CancellationToken,
+        head_patience: Duration,
+    ) {
         let routes = Arc::new(routes);
         let graceful = GracefulShutdown::new();
         let mut connections = JoinSet::new();
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(head_patience);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(head_patience);
         while let Some(accepted) = stop.run_until_cancelled(self.acceptor.accept()).await {
             let Ok((stream, local, remote, scheme)) =
                 accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept"))
@@ -74,9 +93,12 @@ impl Listener {
             };
             let routes = routes.clone();
             let answer = service_fn(move |request| {
-                let request = poem::Request::from((request, local.clone(), remote.clone(), scheme.clone()));
+                let request =
+                    poem::Request::from((request, local.clone(), remote.clone(), scheme.clone()));
                 let routes = routes.clone();
-                async move { Ok::<_, Infallible>(hyper::Response::from(routes.get_response(request).await)) }
+                async move {
+                    Ok::<_, Infallible>(hyper::Response::from(routes.get_response(request).await))
+                }
             });
             connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), answer)));
             while connections.try_join_next().is_some() {}
@@ -98,7 +120,9 @@ mod tests {
 
     #[tokio::test]
     async fn an_idle_client_and_half_a_head_are_cut_off_and_a_long_poll_is_not() {
-        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None).await.unwrap();
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), None)
+            .await
+            .unwrap();
         let address = listener.url.replace("http://", "");
         let news = Arc::new(Notify::new());
         let awaited = news.clone();
@@ -109,7 +133,11 @@ mod tests {
                 "news"
             }
         });
-        tokio::spawn(listener.serve_with(long_poll, CancellationToken::new(), Duration::from_millis(200)));
+        tokio::spawn(listener.serve_with(
+            long_poll,
+            CancellationToken::new(),
+            Duration::from_millis(200),
+        ));
         let send = async |text: &str| {
             let mut client = TcpStream::connect(&address).await.unwrap();
             client.write_all(text.as_bytes()).await.unwrap();
@@ -117,7 +145,10 @@ mod tests {
         };
         let until_closed = async |mut client: TcpStream| {
             let mut reply = String::new();
-            tokio::time::timeout(Duration::from_secs(60), client.read_to_string(&mut reply)).await.unwrap().unwrap();
+            tokio::time::timeout(Duration::from_secs(60), client.read_to_string(&mut reply))
+                .await
+                .unwrap()
+                .unwrap();
             reply
         };
 

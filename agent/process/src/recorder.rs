@@ -33,8 +33,13 @@ pub fn render_once(help: &Help, fill: impl FnOnce()) -> String {
 fn handle() -> &'static PrometheusHandle {
     static HANDLE: OnceLock<PrometheusHandle> = OnceLock::new();
     HANDLE.get_or_init(|| {
-        let seconds = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
-        let recorder = PrometheusBuilder::new().set_buckets(&seconds).expect("there are buckets").build_recorder();
+        let seconds = [
+            0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0,
+        ];
+        let recorder = PrometheusBuilder::new()
+            .set_buckets(&seconds)
+            .expect("there are buckets")
+            .build_recorder();
         let (handle, upkeep) = (recorder.handle(), recorder.handle());
         let _ = metrics::set_global_recorder(recorder);
         // Without upkeep, the samples of a process that nobody scrapes would pile up.
@@ -50,5 +55,6 @@ fn handle() -> &'static PrometheusHandle {
 
 /// The exporter keeps one description for a name, whatever the metric's type.
 fn describe(help: &Help) {
-    help.iter().for_each(|(name, text)| metrics::describe_gauge!(*name, *text));
+    help.iter()
+        .for_each(|(name, text)| metrics::describe_gauge!(*name, *text));
 }

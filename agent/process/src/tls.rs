@@ -16,10 +16,20 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(clap::Args)]
 pub struct TlsOptions {
     /// Serves HTTPS with this certificate, followed by its chain. A renewed file is picked up
-    #[arg(long, env = "TRUNKLINE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_TLS_CERT",
+        requires = "tls_key",
+        value_name = "FILE"
+    )]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key
-    #[arg(long, env = "TRUNKLINE_TLS_KEY", requires = "tls_cert", value_name = "FILE")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_TLS_KEY",
+        requires = "tls_cert",
+        value_name = "FILE"
+    )]
     tls_key: Option<PathBuf>,
 }
 
@@ -45,19 +55,28 @@ type Accepted = (TlsStream<TcpStream>, LocalAddr, RemoteAddr, Scheme);
 impl TlsOptions {
     pub fn identity(&self) -> anyhow::Result<Option<Identity>> {
         let files = self.tls_cert.clone().zip(self.tls_key.clone());
-        files.map(|(certificate, key)| Identity::read(certificate, key)).transpose()
+        files
+            .map(|(certificate, key)| Identity::read(certificate, key))
+            .transpose()
     }
 }
 
 impl TrustOption {
     pub fn get(&self) -> Trust {
-        self.ca_file.clone().unwrap_or_default().allowing_plain_http(self.allow_plain_http)
+        self.ca_file
+            .clone()
+            .unwrap_or_default()
+            .allowing_plain_http(self.allow_plain_http)
     }
 }
 
 impl TlsAcceptor {
     pub fn new(tcp: TcpAcceptor, identity: Identity) -> Self {
-        Self { tcp, tls: identity.0.into(), handshakes: JoinSet::new() }
+        Self {
+            tcp,
+            tls: identity.0.into(),
+            handshakes: JoinSet::new(),
+        }
     }
 }
 

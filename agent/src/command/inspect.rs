@@ -15,20 +15,44 @@ pub enum Inspection {
 }
 
 /// Prints as it goes, and fails if a device in service could not be read. With no `clusters` it takes all.
-pub async fn run(api: &Client, drivers: &Devices, clusters: &[ClusterId], what: Inspection) -> anyhow::Result<()> {
+pub async fn run(
+    api: &Client,
+    drivers: &Devices,
+    clusters: &[ClusterId],
+    what: Inspection,
+) -> anyhow::Result<()> {
     let allowed = api.agent_clusters().await?;
-    ensure!(!allowed.is_empty(), "there is no cluster that this token may deploy; store an inventory first");
+    ensure!(
+        !allowed.is_empty(),
+        "there is no cluster that this token may deploy; store an inventory first"
+    );
     if let Some(unknown) = clusters.iter().find(|cluster| !allowed.contains(cluster)) {
-        anyhow::bail!("--cluster: this token has no cluster {unknown}; use one of: {}", listed(&allowed));
+        anyhow::bail!(
+            "--cluster: this token has no cluster {unknown}; use one of: {}",
+            listed(&allowed)
+        );
     }
     let mut wanted = Vec::new();
-    for cluster in allowed.iter().filter(|cluster| clusters.is_empty() || clusters.contains(cluster)) {
+    for cluster in allowed
+        .iter()
+        .filter(|cluster| clusters.is_empty() || clusters.contains(cluster))
+    {
         wanted.push((cluster, api.newest_config(cluster, false).await?));
     }
     let visits = wanted.iter().flat_map(|(cluster, newest)| {
-        newest.config.topology.devices.iter().map(move |device| async move {
-            (cluster, newest, device, visit(drivers, device, &newest.config, what).await)
-        })
+        newest
+            .config
+            .topology
+            .devices
+            .iter()
+            .map(move |device| async move {
+                (
+                    cluster,
+                    newest,
+                    device,
+                    visit(drivers, device, &newest.config, what).await,
+                )
+            })
     });
     let (mut visits, mut unread) = (stream::iter(visits).buffered(AT_ONCE), Vec::new());
     while let Some((cluster, newest, device, outcome)) = visits.next().await {
@@ -38,7 +62,10 @@ pub async fn run(api: &Client, drivers: &Devices, clusters: &[ClusterId], what: 
         let said = outcome.unwrap_or_else(|failure| format!("FAILED: {}", failure.message));
         match what {
             Inspection::Check => println!("{cluster} {}{note}: {said}", device.name),
-            Inspection::Plan => println!("== {cluster} version {}, {}{note}: {said}", newest.version, device.name),
+            Inspection::Plan => println!(
+                "== {cluster} version {}, {}{note}: {said}",
+                newest.version, device.name
+            ),
         }
     }
     ensure!(unread.is_empty(), "cannot read {}", listed(unread));

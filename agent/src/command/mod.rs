@@ -15,8 +15,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_process::{
-    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code,
-    settings, stop_signal,
+    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
+    duration, exit_code, settings, stop_signal,
 };
 
 use crate::{
@@ -74,7 +74,12 @@ struct Run {
     #[arg(long, env = "TRUNKLINE_DRIFT_INTERVAL", default_value = "60s", value_parser = duration)]
     drift_interval: Duration,
     /// Where /metrics and /healthz are served, with no token
-    #[arg(long, env = "TRUNKLINE_AGENT_LISTEN", default_value = "127.0.0.1:8081", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_AGENT_LISTEN",
+        default_value = "127.0.0.1:8081",
+        value_name = "ADDRESS"
+    )]
     listen: SocketAddr,
     #[command(flatten)]
     tls: TlsOptions,
@@ -106,7 +111,12 @@ struct Deploy {
 struct Skip {
     /// Dead devices that deploys from the file leave out, separated by commas. Unplug such a device's uplink, since it
     /// comes back with its old config
-    #[arg(long = "skip", env = "TRUNKLINE_SKIP", value_delimiter = ',', value_name = "DEVICE")]
+    #[arg(
+        long = "skip",
+        env = "TRUNKLINE_SKIP",
+        value_delimiter = ',',
+        value_name = "DEVICE"
+    )]
     devices: Vec<DeviceName>,
 }
 
@@ -155,14 +165,24 @@ pub async fn main() -> ExitCode {
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
     let Cli { command, log } = Cli::from_arg_matches(&matches)?;
-    log.install(if matches!(command, Command::Run(_)) { "info" } else { "warn" })?;
+    log.install(if matches!(command, Command::Run(_)) {
+        "info"
+    } else {
+        "warn"
+    })?;
     match command {
         Command::Run(options) => options.run().await,
         Command::Render(file) => file.render(),
-        Command::Deploy(Deploy { options, skip, reach }) => {
+        Command::Deploy(Deploy {
+            options,
+            skip,
+            reach,
+        }) => {
             // The first Ctrl-C lets each cluster's transaction end.
             stop_signal()?;
-            options.run(&Devices::new(reach.access())?, &skip.devices).await
+            options
+                .run(&Devices::new(reach.access())?, &skip.devices)
+                .await
         }
         Command::Check(options) => options.run(Inspection::Check).await,
         Command::Plan(options) => options.run(Inspection::Plan).await,
@@ -173,27 +193,60 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
 
 impl Run {
     async fn run(self) -> anyhow::Result<()> {
-        let (stop, Self { source, config, skip, server, reach, id, drift_interval, listen, tls }) =
-            (stop_signal()?, self);
-        anyhow::ensure!(drift_interval >= Duration::from_millis(100), "--drift-interval must be at least 100ms");
-        anyhow::ensure!(source == Stage::Api || config.is_some(), "this --source needs a file; set --config");
+        let (
+            stop,
+            Self {
+                source,
+                config,
+                skip,
+                server,
+                reach,
+                id,
+                drift_interval,
+                listen,
+                tls,
+            },
+        ) = (stop_signal()?, self);
+        anyhow::ensure!(
+            drift_interval >= Duration::from_millis(100),
+            "--drift-interval must be at least 100ms"
+        );
+        anyhow::ensure!(
+            source == Stage::Api || config.is_some(),
+            "this --source needs a file; set --config"
+        );
         anyhow::ensure!(
             source != Stage::Api || config.is_none(),
             "the source `api` reads no file; set --source, or drop --config"
         );
-        let (access, listener) = (reach.access(), Listener::bind(listen, tls.identity()?).await?);
+        let (access, listener) = (
+            reach.access(),
+            Listener::bind(listen, tls.identity()?).await?,
+        );
         let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
         let from_api = async || {
             let api = server.client()?;
-            api.vet_token("/agent/v1/clusters").await.context("--token")?;
-            anyhow::Ok(Agent { id: id.clone(), api, devices: Devices::new(access.clone())?, drift_interval })
+            api.vet_token("/agent/v1/clusters")
+                .await
+                .context("--token")?;
+            anyhow::Ok(Agent {
+                id: id.clone(),
+                api,
+                devices: Devices::new(access.clone())?,
+                drift_interval,
+            })
         };
         let from_file = |source| {
             let (file, devices) = (config.unwrap_or_default(), Devices::new(access.clone())?);
             anyhow::Ok(
-                FileAgent { file, devices, skipped: skip.devices, drift_interval }
-                    .run(source, stop.clone())
-                    .boxed_local(),
+                FileAgent {
+                    file,
+                    devices,
+                    skipped: skip.devices,
+                    drift_interval,
+                }
+                .run(source, stop.clone())
+                .boxed_local(),
             )
         };
         let work = match source {
@@ -213,25 +266,54 @@ impl Run {
 impl Inspect {
     async fn run(self, what: Inspection) -> anyhow::Result<()> {
         // A person is waiting, so each address gets one try.
-        let api = self.server.client()?.with_timeouts(Duration::from_secs(20), Duration::ZERO);
-        inspect::run(&api, &Devices::new(self.reach.access())?, &self.clusters, what).await
+        let api = self
+            .server
+            .client()?
+            .with_timeouts(Duration::from_secs(20), Duration::ZERO);
+        inspect::run(
+            &api,
+            &Devices::new(self.reach.access())?,
+            &self.clusters,
+            what,
+        )
+        .await
     }
 }
 
 impl Server {
     fn client(&self) -> anyhow::Result<Client> {
-        anyhow::ensure!(!self.api.is_empty(), "this needs a server; set --api or TRUNKLINE_API");
+        anyhow::ensure!(
+            !self.api.is_empty(),
+            "this needs a server; set --api or TRUNKLINE_API"
+        );
         Ok(Client::trusting(
             &self.trust.get(),
             &self.api,
-            self.token.as_deref().context("this needs a token; set --token or TRUNKLINE_TOKEN")?,
+            self.token
+                .as_deref()
+                .context("this needs a token; set --token or TRUNKLINE_TOKEN")?,
         )?)
     }
 }
 
 impl Reach {
     fn access(self) -> Access {
-        let Self { files: DeviceFiles { ssh_key, known_hosts, sim_dir }, device_timeout: timeout, annet } = self;
-        Access { sim_dir, ssh_key, known_hosts, annet_dir: annet.path(), timeout }
+        let Self {
+            files:
+                DeviceFiles {
+                    ssh_key,
+                    known_hosts,
+                    sim_dir,
+                },
+            device_timeout: timeout,
+            annet,
+        } = self;
+        Access {
+            sim_dir,
+            ssh_key,
+            known_hosts,
+            annet_dir: annet.path(),
+            timeout,
+        }
     }
 }

@@ -43,7 +43,11 @@ impl File {
         let (loaded, mut text) = (self.load()?, String::new());
         for (cluster, config) in &loaded.configs {
             for device in &config.topology.devices {
-                text += &format!("== {cluster}, {}\n{}\n", device.name, preview(config, device));
+                text += &format!(
+                    "== {cluster}, {}\n{}\n",
+                    device.name,
+                    preview(config, device)
+                );
             }
         }
         Ok(trunkline_process::print(text.as_bytes())?)
@@ -51,13 +55,19 @@ impl File {
 
     fn load(&self) -> anyhow::Result<Loaded> {
         let mut loaded = load(&self.file, &mut Sources::default())?;
-        if let Some(unknown) = self.clusters.iter().find(|cluster| !loaded.configs.contains_key(cluster)) {
+        if let Some(unknown) = self
+            .clusters
+            .iter()
+            .find(|cluster| !loaded.configs.contains_key(cluster))
+        {
             anyhow::bail!(
                 "--cluster: the inventory has no cluster {unknown}; use one of: {}",
                 listed(loaded.configs.keys())
             );
         }
-        loaded.configs.retain(|cluster, _| self.clusters.is_empty() || self.clusters.contains(cluster));
+        loaded
+            .configs
+            .retain(|cluster, _| self.clusters.is_empty() || self.clusters.contains(cluster));
         Ok(loaded)
     }
 }
@@ -66,20 +76,27 @@ impl DeployOptions {
     /// Each cluster is a transaction of its own.
     pub async fn run(&self, drivers: &Devices, skipped: &[DeviceName]) -> anyhow::Result<()> {
         let loaded = self.file.load()?;
-        if let Some(unknown) = skipped.iter().find(|name| loaded.inventory.device(name).is_none()) {
+        if let Some(unknown) = skipped
+            .iter()
+            .find(|name| loaded.inventory.device(name).is_none())
+        {
             anyhow::bail!("--skip: the inventory has no device {unknown}");
         }
-        let visits =
-            loaded.configs.iter().map(|(cluster, config)| self.visit(drivers, &loaded, cluster, config, skipped));
+        let visits = loaded
+            .configs
+            .iter()
+            .map(|(cluster, config)| self.visit(drivers, &loaded, cluster, config, skipped));
         let (outcomes, mut failed, mut text) = (join_all(visits).await, Vec::new(), String::new());
         for (cluster, outcome) in loaded.configs.keys().zip(outcomes) {
             match outcome {
-                Ok(commands) if commands.is_empty() => text += &format!("== {cluster}: nothing to change\n"),
+                Ok(commands) if commands.is_empty() => {
+                    text += &format!("== {cluster}: nothing to change\n")
+                }
                 Ok(commands) => {
                     let verb = if self.dry_run { "would run" } else { "ran" };
-                    text.extend(
-                        commands.iter().map(|(device, lines)| format!("== {cluster}, {device}: {verb}\n{lines}\n")),
-                    );
+                    text.extend(commands.iter().map(|(device, lines)| {
+                        format!("== {cluster}, {device}: {verb}\n{lines}\n")
+                    }));
                 }
                 Err(setback) => {
                     text += &format!("== {cluster}: FAILED: {setback}\n");
@@ -101,14 +118,29 @@ impl DeployOptions {
         skipped: &[DeviceName],
     ) -> Result<Commands, Setback> {
         if self.dry_run {
-            let devices: Vec<_> =
-                config.topology.devices.iter().filter(|device| !skipped.contains(&device.name)).cloned().collect();
+            let devices: Vec<_> = config
+                .topology
+                .devices
+                .iter()
+                .filter(|device| !skipped.contains(&device.name))
+                .cloned()
+                .collect();
             let file = &loaded.wanted.estate;
-            let protected = Protected::on_devices(survey::markers(drivers, &devices).await?.values(), file);
-            protected.require_kept(drivers, &devices, config, file).await?;
+            let protected =
+                Protected::on_devices(survey::markers(drivers, &devices).await?.values(), file);
+            protected
+                .require_kept(drivers, &devices, config, file)
+                .await?;
             return Ok(survey::commands(drivers, &devices, config).await?);
         }
-        let claim = if self.overwrite { Claim::Overwrite } else { Claim::IfUnchanged };
-        Ok(Keeper::new(cluster.clone(), claim).deploy(drivers, loaded, skipped).await?.commands)
+        let claim = if self.overwrite {
+            Claim::Overwrite
+        } else {
+            Claim::IfUnchanged
+        };
+        Ok(Keeper::new(cluster.clone(), claim)
+            .deploy(drivers, loaded, skipped)
+            .await?
+            .commands)
     }
 }

@@ -23,16 +23,24 @@ pub struct AnnetDir {
 
 impl Setup {
     pub fn run(self) -> anyhow::Result<()> {
-        let dir = self.annet.path().context("this user has no home folder; set --annet-dir")?;
-        let installed =
-            install_annet(&dir, &self.python).with_context(|| format!("cannot install Annet in {}", dir.display()))?;
-        println!("Annet is {} installed in {}.", if installed { "now" } else { "already" }, dir.display());
+        let dir = self
+            .annet
+            .path()
+            .context("this user has no home folder; set --annet-dir")?;
+        let installed = install_annet(&dir, &self.python)
+            .with_context(|| format!("cannot install Annet in {}", dir.display()))?;
+        println!(
+            "Annet is {} installed in {}.",
+            if installed { "now" } else { "already" },
+            dir.display()
+        );
         Ok(())
     }
 }
 
 impl AnnetDir {
     pub fn path(self) -> Option<PathBuf> {
-        self.annet_dir.or_else(|| Some(std::env::home_dir()?.join(".local/share/trunkline/annet")))
+        self.annet_dir
+            .or_else(|| Some(std::env::home_dir()?.join(".local/share/trunkline/annet")))
     }
 }

@@ -41,27 +41,53 @@ pub async fn run(
     standings: Sender<Standings>,
     stop: CancellationToken,
 ) {
-    let deployed = metrics::gauge!("trunkline_agent_file_deployed", "cluster" => keeper.cluster.to_string());
-    let (mut last_good, mut state, mut failures): (Option<Revision>, _, u32) = (None, State::Deployed, 0);
+    let deployed =
+        metrics::gauge!("trunkline_agent_file_deployed", "cluster" => keeper.cluster.to_string());
+    let (mut last_good, mut state, mut failures): (Option<Revision>, _, u32) =
+        (None, State::Deployed, 0);
     while !stop.is_cancelled() {
-        let Some(revision) = revisions.borrow_and_update().clone() else { return };
+        let Some(revision) = revisions.borrow_and_update().clone() else {
+            return;
+        };
         let (before, mut pause) = (state.clone(), Some(agent.drift_interval));
         if !matches!(state, State::Released(_)) {
             // A deploy is never dropped half-way.
-            let outcome = keeper.deploy(&agent.devices, &revision, &agent.skipped).await;
-            failures = if outcome.is_ok() { 0 } else { failures.saturating_add(1) };
+            let outcome = keeper
+                .deploy(&agent.devices, &revision, &agent.skipped)
+                .await;
+            failures = if outcome.is_ok() {
+                0
+            } else {
+                failures.saturating_add(1)
+            };
             state = match outcome {
                 Ok(done) => {
                     last_good = Some(revision.clone());
-                    let left: Vec<_> =
-                        done.drift.iter().filter(|(_, found)| !found.repaired).map(|(device, _)| device).collect();
-                    if left.is_empty() { State::Deployed } else { State::Drifted(listed(left)) }
+                    let left: Vec<_> = done
+                        .drift
+                        .iter()
+                        .filter(|(_, found)| !found.repaired)
+                        .map(|(device, _)| device)
+                        .collect();
+                    if left.is_empty() {
+                        State::Deployed
+                    } else {
+                        State::Drifted(listed(left))
+                    }
                 }
                 Err(setback @ Setback::Released) => State::Released(setback.to_string()),
-                Err(Setback::Device(failure @ Failure { kind: FailureKind::Fenced, .. })) if keeper.yields_to_api() => {
-                    State::Released(failure.to_string())
-                }
-                Err(Setback::Device(failure @ Failure { kind: FailureKind::Fenced, .. })) => {
+                Err(Setback::Device(
+                    failure @ Failure {
+                        kind: FailureKind::Fenced,
+                        ..
+                    },
+                )) if keeper.yields_to_api() => State::Released(failure.to_string()),
+                Err(Setback::Device(
+                    failure @ Failure {
+                        kind: FailureKind::Fenced,
+                        ..
+                    },
+                )) => {
                     // Two agents that each took the devices back at once would never stop.
                     pause = None;
                     State::Failed(format!(
@@ -69,7 +95,11 @@ pub async fn run(
                     ))
                 }
                 Err(
-                    setback @ (Setback::Device(Failure { kind: FailureKind::Rejected, .. }) | Setback::Protected(_)),
+                    setback @ (Setback::Device(Failure {
+                        kind: FailureKind::Rejected,
+                        ..
+                    })
+                    | Setback::Protected(_)),
                 ) => {
                     // Otherwise a router that restarts would stay empty until the file is mended.
                     if let Some(good) = &last_good {
@@ -78,7 +108,10 @@ pub async fn run(
                     State::Failed(setback.to_string())
                 }
                 Err(setback) => {
-                    pause = Some((Duration::from_millis(250) * 2u32.pow(failures.min(10))).min(agent.drift_interval));
+                    pause = Some(
+                        (Duration::from_millis(250) * 2u32.pow(failures.min(10)))
+                            .min(agent.drift_interval),
+                    );
                     State::Failed(setback.to_string())
                 }
             };
@@ -92,9 +125,14 @@ pub async fn run(
             tracing::error!("the file is not deployed: {cause}");
         }
         deployed.set(u8::from(trouble.is_none()));
-        let standing = Standing { revision, epoch: keeper.epoch(), state: state.clone() };
+        let standing = Standing {
+            revision,
+            epoch: keeper.epoch(),
+            state: state.clone(),
+        };
         standings.send_if_modified(|all| {
-            all.insert(keeper.cluster.clone(), standing.clone()).is_none_or(|old| !old.is_like(&standing))
+            all.insert(keeper.cluster.clone(), standing.clone())
+                .is_none_or(|old| !old.is_like(&standing))
         });
 
         tokio::select! {
@@ -107,6 +145,8 @@ pub async fn run(
 
 impl Standing {
     fn is_like(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.revision, &other.revision) && self.epoch == other.epoch && self.state == other.state
+        Arc::ptr_eq(&self.revision, &other.revision)
+            && self.epoch == other.epoch
+            && self.state == other.state
     }
 }

@@ -46,7 +46,9 @@ pub enum Setback {
         listed(.0)
     )]
     Protected(Vec<String>),
-    #[error("The API deploys this cluster now. To take it back, stop the API's agents and start this one again.")]
+    #[error(
+        "The API deploys this cluster now. To take it back, stop the API's agents and start this one again."
+    )]
     Released,
 }
 
@@ -85,24 +87,42 @@ impl Keeper {
     }
 
     /// Puts the file on all of the cluster's devices or on none. With a config that they have had, it checks for drift.
-    pub async fn deploy(&mut self, drivers: &Devices, file: &Loaded, skipped: &[DeviceName]) -> Result<Done, Setback> {
-        let (Some(config), Some(layout)) = (file.configs.get(&self.cluster), file.inventory.cluster(&self.cluster))
-        else {
+    pub async fn deploy(
+        &mut self,
+        drivers: &Devices,
+        file: &Loaded,
+        skipped: &[DeviceName],
+    ) -> Result<Done, Setback> {
+        let (Some(config), Some(layout)) = (
+            file.configs.get(&self.cluster),
+            file.inventory.cluster(&self.cluster),
+        ) else {
             return Ok(Done::default());
         };
-        let devices: Vec<_> =
-            config.topology.devices.iter().filter(|device| !skipped.contains(&device.name)).cloned().collect();
+        let devices: Vec<_> = config
+            .topology
+            .devices
+            .iter()
+            .filter(|device| !skipped.contains(&device.name))
+            .cloned()
+            .collect();
         let started = Instant::now();
         let estate = &file.wanted.estate;
         let protected = Protected::in_file(estate);
         let outcome = async {
-            let fence = match self.fence.take().filter(|fence| fence.installation == estate.installation) {
+            let fence = match self
+                .fence
+                .take()
+                .filter(|fence| fence.installation == estate.installation)
+            {
                 // A device that was replaced has no marker yet.
                 Some(fence) => drivers.fence(&devices, &fence).await.map(|_| fence)?,
                 None => self.take(drivers, &devices, config, estate).await?,
             };
             self.fence = Some(fence.clone());
-            self.protected.require_kept(drivers, &devices, config, estate).await?;
+            self.protected
+                .require_kept(drivers, &devices, config, estate)
+                .await?;
             let unchanged = self.deployed.as_ref() == Some(config) && self.protected == protected;
             if !unchanged {
                 self.version = protected.version_after(self.version);
@@ -115,8 +135,11 @@ impl Keeper {
             };
             let done = attempt::carry_out(drivers, &work, &devices, &fence).await;
             // A write that timed out may still arrive. Only a new epoch fences it.
-            self.fence =
-                done.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Rejected).then_some(fence);
+            self.fence = done
+                .as_ref()
+                .err()
+                .is_none_or(|failure| failure.kind == FailureKind::Rejected)
+                .then_some(fence);
             Ok(done?)
         };
         let outcome: Result<Done, Setback> = outcome.await;
@@ -152,18 +175,32 @@ impl Keeper {
             return Err(Setback::Released);
         }
         let foreign = |marker: &Marker| marker.installation != *installation || from_api(marker);
-        self.require_unchanged(drivers, devices, config, |device| found.get(device).is_some_and(foreign)).await?;
+        self.require_unchanged(drivers, devices, config, |device| {
+            found.get(device).is_some_and(foreign)
+        })
+        .await?;
 
         let mut fence = Fence::above(installation.clone(), found.values());
-        fence.adopt.extend(found.values().map(|marker| marker.installation.clone()));
-        let (raised, unknown) = (drivers.fence(devices, &fence).await?, Marker::of_unknown_config());
+        fence
+            .adopt
+            .extend(found.values().map(|marker| marker.installation.clone()));
+        let (raised, unknown) = (
+            drivers.fence(devices, &fence).await?,
+            Marker::of_unknown_config(),
+        );
         if raised.values().any(|marker| *marker == unknown) {
-            self.require_unchanged(drivers, devices, config, |device| raised.get(device) == Some(&unknown)).await?;
+            self.require_unchanged(drivers, devices, config, |device| {
+                raised.get(device) == Some(&unknown)
+            })
+            .await?;
             fence.adopt.push(unknown.installation);
             drivers.fence(devices, &fence).await?;
         }
         fence.adopt.clear();
-        self.version = found.values().map(|marker| marker.version).fold(self.version, Ord::max);
+        self.version = found
+            .values()
+            .map(|marker| marker.version)
+            .fold(self.version, Ord::max);
         self.protected = Protected::on_devices(found.values(), file);
         self.epoch = Some(fence.epoch);
         Ok(fence)
@@ -176,9 +213,19 @@ impl Keeper {
         config: &ClusterConfig,
         among: impl Fn(&DeviceName) -> bool,
     ) -> Result<(), Setback> {
-        let guarded: Vec<_> =
-            devices.iter().filter(|device| self.claim != Claim::Overwrite && among(&device.name)).cloned().collect();
-        let changing: Vec<_> = survey::commands(drivers, &guarded, config).await?.into_keys().collect();
-        if changing.is_empty() { Ok(()) } else { Err(Setback::WouldChange(changing)) }
+        let guarded: Vec<_> = devices
+            .iter()
+            .filter(|device| self.claim != Claim::Overwrite && among(&device.name))
+            .cloned()
+            .collect();
+        let changing: Vec<_> = survey::commands(drivers, &guarded, config)
+            .await?
+            .into_keys()
+            .collect();
+        if changing.is_empty() {
+            Ok(())
+        } else {
+            Err(Setback::WouldChange(changing))
+        }
     }
 }

@@ -83,7 +83,9 @@ pub async fn run(
     loop {
         let revision = revisions.borrow_and_update().clone();
         let follow = async {
-            let Some(revision) = revision else { return std::future::pending().await };
+            let Some(revision) = revision else {
+                return std::future::pending().await;
+            };
             mirror.follow(&revision, &mut standings).await
         };
         // A push may be dropped anywhere, and the newer revision's makes up for it.
@@ -98,7 +100,8 @@ impl Mirror<'_> {
     async fn follow(&mut self, revision: &Revision, standings: &mut Receiver<Standings>) {
         (self.push_at, self.backoff) = (Some(Instant::now()), Duration::from_millis(500));
         let tried = |all: &Standings, cluster| {
-            all.get(cluster).is_some_and(|standing| Arc::ptr_eq(&standing.revision, revision))
+            all.get(cluster)
+                .is_some_and(|standing| Arc::ptr_eq(&standing.revision, revision))
         };
         loop {
             let all = standings
@@ -111,15 +114,18 @@ impl Mirror<'_> {
             let outcome = self.round(revision, &all).await;
             self.briefed.cancel();
             if !self.importing {
-                gauge!("trunkline_agent_api_up").set(u8::from(!outcome.as_ref().is_err_and(Error::is_passing)));
+                gauge!("trunkline_agent_api_up")
+                    .set(u8::from(!outcome.as_ref().is_err_and(Error::is_passing)));
             }
             if let Err(error) = outcome {
                 self.note_push(Err(error.to_string()));
                 self.push_at = Some(Instant::now());
             }
             let interval = self.agent.drift_interval.min(LONGEST_SILENCE);
-            let until_push =
-                self.push_at.map(|due| due.saturating_duration_since(Instant::now()).max(Duration::from_secs(1)));
+            let until_push = self.push_at.map(|due| {
+                due.saturating_duration_since(Instant::now())
+                    .max(Duration::from_secs(1))
+            });
             tokio::select! {
                 () = sleep(until_push.map_or(interval, |wait| wait.min(interval))) => {}
                 _ = standings.changed() => {}
@@ -139,7 +145,11 @@ impl Mirror<'_> {
             }
             _ => {}
         }
-        if self.importing { Ok(()) } else { self.compare(revision, all).await }
+        if self.importing {
+            Ok(())
+        } else {
+            self.compare(revision, all).await
+        }
     }
 
     /// Tells the API which clusters the file feeds. Returns what stands in the way of a push, if anything does: orders on
@@ -152,26 +162,36 @@ impl Mirror<'_> {
                 continue;
             }
             if epoch.is_some() && !matches!(state, State::Released(_)) {
-                let request =
-                    MirrorRequest { installation_id: revision.wanted.estate.installation.clone(), epoch: *epoch };
+                let request = MirrorRequest {
+                    installation_id: revision.wanted.estate.installation.clone(),
+                    epoch: *epoch,
+                };
                 let push_is_due = match self.api.mirror(cluster, &request).await {
                     Ok(switched) => switched.changed,
                     Err(error) if error.reason() == Some(Reason::NotFound) => true,
-                    Err(error) if self.importing && error.reason() == Some(Reason::LeaseLost) => continue,
+                    Err(error) if self.importing && error.reason() == Some(Reason::LeaseLost) => {
+                        continue;
+                    }
                     Err(error) => return Err(error),
                 };
                 self.fed.insert(cluster.clone());
                 self.push_at = self.push_at.or(push_is_due.then(Instant::now));
             }
             if let State::Failed(cause) | State::Released(cause) = state {
-                obstacle = Some(format!("The file is not on {cluster}, so it is not pushed: {cause}"));
+                obstacle = Some(format!(
+                    "The file is not on {cluster}, so it is not pushed: {cause}"
+                ));
             }
         }
         Ok(obstacle)
     }
 
     /// The outer error means that the API could not be used at all.
-    async fn push(&mut self, revision: &Revision, all: &Standings) -> Result<std::result::Result<(), String>> {
+    async fn push(
+        &mut self,
+        revision: &Revision,
+        all: &Standings,
+    ) -> Result<std::result::Result<(), String>> {
         // Once the API deploys a cluster, its inventory is no longer a mere copy of the file.
         let mirror = !self.importing || all.keys().all(|cluster| self.fed.contains(cluster));
         let refused_inventory = self.push_inventory(&revision.inventory, mirror).await?;
@@ -183,18 +203,42 @@ impl Mirror<'_> {
             false => (Scope::Everywhere, Authority::Mirror),
         };
         // While the file feeds a cluster, anyone else's order there cannot finish, so it is not worth waiting for.
-        let patience = Duration::from_secs(if mirror || !self.fed.is_empty() { 5 } else { 300 });
-        let prune = Prune { scope, networks: false };
+        let patience = Duration::from_secs(if mirror || !self.fed.is_empty() {
+            5
+        } else {
+            300
+        });
+        let prune = Prune {
+            scope,
+            networks: false,
+        };
         let inventory = &revision.inventory;
-        let push = Push { api: &self.api, file: &revision.wanted, inventory, prune, authority, patience, tell: &log };
+        let push = Push {
+            api: &self.api,
+            file: &revision.wanted,
+            inventory,
+            prune,
+            authority,
+            patience,
+            tell: &log,
+        };
         let pushed = push.run().await;
         // An inventory that drops a port is refused until the port's trunk is gone.
         let refused_inventory = match refused_inventory {
             Some(_) => self.push_inventory(inventory, mirror).await?,
             None => None,
         };
-        let errors: Vec<_> = pushed.err().map(|error| error.to_string()).into_iter().chain(refused_inventory).collect();
-        Ok(if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) })
+        let errors: Vec<_> = pushed
+            .err()
+            .map(|error| error.to_string())
+            .into_iter()
+            .chain(refused_inventory)
+            .collect();
+        Ok(if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(errors.join("\n"))
+        })
     }
 
     /// Returns the API's refusal, if there is one.
@@ -206,7 +250,9 @@ impl Mirror<'_> {
                 let kept = stored.differences_from(Some(file)).unwrap_or_default();
                 if !kept.is_empty() {
                     let paths = listed(kept.iter().map(|difference| &difference.path));
-                    tracing::warn!("the API keeps its own inventory where the file has not changed: {paths}");
+                    tracing::warn!(
+                        "the API keeps its own inventory where the file has not changed: {paths}"
+                    );
                 }
                 Ok(None)
             }
@@ -228,11 +274,17 @@ impl Mirror<'_> {
 
     async fn compare(&mut self, revision: &Revision, all: &Standings) -> Result<()> {
         let mut configs = Vec::new();
-        for (cluster, standing) in all.iter().filter(|(_, standing)| !matches!(standing.state, State::Released(_))) {
-            let Some(epoch) = standing.epoch else { continue };
+        for (cluster, standing) in all
+            .iter()
+            .filter(|(_, standing)| !matches!(standing.state, State::Released(_)))
+        {
+            let Some(epoch) = standing.epoch else {
+                continue;
+            };
             match self.api.newest_config(cluster, false).await {
                 // The push error says why the API lacks the cluster.
-                Err(error) if matches!(error.reason(), Some(Reason::NotFound | Reason::NoInventory)) => {}
+                Err(error)
+                    if matches!(error.reason(), Some(Reason::NotFound | Reason::NoInventory)) => {}
                 newest => configs.push((cluster, &standing.state, epoch, newest?)),
             }
         }
@@ -246,14 +298,21 @@ impl Mirror<'_> {
                     (&newest.config, &live.estate),
                 ));
             }
-            gauge!("trunkline_agent_file_differences", "cluster" => cluster.to_string()).set(found.len() as f64);
+            gauge!("trunkline_agent_file_differences", "cluster" => cluster.to_string())
+                .set(found.len() as f64);
             let unlisted = found.split_off(found.len().min(MOST_KEPT)).len() as i64;
             self.alert(cluster, &found);
             let (version, push_error) = (newest.version, self.push_error.clone());
             self.api
                 .report_comparison(
                     cluster,
-                    &ComparisonRequest { epoch, version, differences: found, unlisted, push_error },
+                    &ComparisonRequest {
+                        epoch,
+                        version,
+                        differences: found,
+                        unlisted,
+                        push_error,
+                    },
                 )
                 .await?;
         }
@@ -261,24 +320,54 @@ impl Mirror<'_> {
     }
 
     /// Where the devices do not have the file, so that being equal to it would prove nothing.
-    fn shortfalls(&self, cluster: &ClusterId, state: &State, newest: &NewestConfig) -> Vec<Difference> {
-        let shortfall =
-            |resource, file| Difference { resource, field: "deployed".to_owned(), file, api: "expects it".to_owned() };
-        let devices = newest.config.topology.devices.iter().map(|device| &device.name);
-        let skipped =
-            devices.filter(|name| self.agent.skipped.contains(name) && !newest.out_of_service_devices.contains(name));
+    fn shortfalls(
+        &self,
+        cluster: &ClusterId,
+        state: &State,
+        newest: &NewestConfig,
+    ) -> Vec<Difference> {
+        let shortfall = |resource, file| Difference {
+            resource,
+            field: "deployed".to_owned(),
+            file,
+            api: "expects it".to_owned(),
+        };
+        let devices = newest
+            .config
+            .topology
+            .devices
+            .iter()
+            .map(|device| &device.name);
+        let skipped = devices.filter(|name| {
+            self.agent.skipped.contains(name) && !newest.out_of_service_devices.contains(name)
+        });
         let why_not = match state {
             State::Failed(cause) => Some(clip(format!("no: {cause}"), 1024)),
             State::Drifted(devices) => Some(format!("with hand edits on {devices}")),
             State::Deployed | State::Released(_) => None,
         };
-        let skipped = skipped.map(|name| shortfall(format!("device {name}"), "no: it is skipped".to_owned()));
-        why_not.map(|why| shortfall(format!("cluster {cluster}"), why)).into_iter().chain(skipped).collect()
+        let skipped =
+            skipped.map(|name| shortfall(format!("device {name}"), "no: it is skipped".to_owned()));
+        why_not
+            .map(|why| shortfall(format!("cluster {cluster}"), why))
+            .into_iter()
+            .chain(skipped)
+            .collect()
     }
 
     fn alert(&mut self, cluster: &ClusterId, found: &[Difference]) {
-        let before = self.alerted.insert(cluster.clone(), found.to_vec()).unwrap_or_default();
-        for Difference { resource, field, file, api } in found.iter().filter(|difference| !before.contains(difference))
+        let before = self
+            .alerted
+            .insert(cluster.clone(), found.to_vec())
+            .unwrap_or_default();
+        for Difference {
+            resource,
+            field,
+            file,
+            api,
+        } in found
+            .iter()
+            .filter(|difference| !before.contains(difference))
         {
             tracing::error!(%cluster, resource, field, file, api, "the API differs from the file");
         }

@@ -51,30 +51,60 @@ impl FileAgent {
             Source::Reconcile(api) => (Some(api), None),
             Source::Import(heir) => (Some(heir.api.clone()), Some(heir)),
         };
-        let claim = if heir.is_some() { Claim::OnlyFromFile } else { Claim::IfUnchanged };
+        let claim = if heir.is_some() {
+            Claim::OnlyFromFile
+        } else {
+            Claim::IfUnchanged
+        };
         // Until the API knows which clusters the file feeds, it would take their markers for a stranger's.
         let briefed = CancellationToken::new();
 
         let mut fed = BTreeSet::new();
         let watch = watch::run(&agent.file, |revision| {
-            let Some(revision) = revision else { return briefed.cancel() };
+            let Some(revision) = revision else {
+                return briefed.cancel();
+            };
             revisions.send_replace(Some(revision.clone()));
-            for cluster in revision.configs.keys().filter(|cluster| fed.insert((*cluster).clone())) {
+            for cluster in revision
+                .configs
+                .keys()
+                .filter(|cluster| fed.insert((*cluster).clone()))
+            {
                 let keeper = Keeper::new(cluster.clone(), claim);
-                tasks.spawn(feed::run(agent.clone(), keeper, revisions.subscribe(), standings.clone(), stop.clone()));
+                tasks.spawn(feed::run(
+                    agent.clone(),
+                    keeper,
+                    revisions.subscribe(),
+                    standings.clone(),
+                    stop.clone(),
+                ));
             }
         });
         let mirror = async {
             let Some(api) = api else { return };
             let importing = claim == Claim::OnlyFromFile;
-            mirror::run(&agent, api, importing, revisions.subscribe(), standings.subscribe(), &briefed).await
+            mirror::run(
+                &agent,
+                api,
+                importing,
+                revisions.subscribe(),
+                standings.subscribe(),
+                &briefed,
+            )
+            .await
         };
         let take_over = async {
-            if let (Some(heir), Some(())) = (heir, stop.run_until_cancelled(briefed.cancelled()).await) {
+            if let (Some(heir), Some(())) =
+                (heir, stop.run_until_cancelled(briefed.cancelled()).await)
+            {
                 heir.run(stop.clone()).await;
             }
         };
-        tokio::join!(stop.run_until_cancelled(watch), stop.run_until_cancelled(mirror), take_over);
+        tokio::join!(
+            stop.run_until_cancelled(watch),
+            stop.run_until_cancelled(mirror),
+            take_over
+        );
         tasks.close();
         tasks.wait().await;
     }

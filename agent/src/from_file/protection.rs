@@ -24,20 +24,31 @@ pub struct Protected(Version);
 
 impl Protected {
     pub fn in_file(file: &Estate) -> Self {
-        let protected = file.resources.values().filter(|resource| resource.deletion_protection);
+        let protected = file
+            .resources
+            .values()
+            .filter(|resource| resource.deletion_protection);
         let mut labels: Vec<_> = protected.map(|resource| file.label(&resource.id)).collect();
         if labels.is_empty() {
             return Self::default();
         }
         labels.sort();
         let hash = Sha256::digest(labels.join("\n"));
-        Self(Version::from(u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])) % (STRIDE - 1) + 1)
+        Self(
+            Version::from(u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])) % (STRIDE - 1)
+                + 1,
+        )
     }
 
     /// Of the file that these devices last got. Versions within the first stride are plain counts, and hold no digest.
     pub fn on_devices<'a>(markers: impl IntoIterator<Item = &'a Marker>, file: &Estate) -> Self {
-        let own = markers.into_iter().filter(|marker| marker.installation == file.installation);
-        let newest = own.map(|marker| marker.version).max().filter(|version| *version >= FIRST_FILE_VERSION + STRIDE);
+        let own = markers
+            .into_iter()
+            .filter(|marker| marker.installation == file.installation);
+        let newest = own
+            .map(|marker| marker.version)
+            .max()
+            .filter(|version| *version >= FIRST_FILE_VERSION + STRIDE);
         Self(newest.map_or(0, |version| version % STRIDE))
     }
 
@@ -58,6 +69,10 @@ impl Protected {
             return Ok(());
         }
         let removed = survey::removed_links(drivers, devices, config).await?;
-        if removed.is_empty() { Ok(()) } else { Err(Setback::Protected(removed)) }
+        if removed.is_empty() {
+            Ok(())
+        } else {
+            Err(Setback::Protected(removed))
+        }
     }
 }

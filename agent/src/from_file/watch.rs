@@ -24,7 +24,10 @@ pub async fn run(path: &Path, mut read: impl FnMut(Option<Revision>)) {
         if seen == sources {
             metrics::gauge!("trunkline_agent_file_valid").set(u8::from(loaded.is_ok()));
             match &loaded {
-                Ok(loaded) => tracing::info!(resources = loaded.wanted.estate.resources.len(), "read the file"),
+                Ok(loaded) => tracing::info!(
+                    resources = loaded.wanted.estate.resources.len(),
+                    "read the file"
+                ),
                 Err(problems) => tracing::error!("{problems}"),
             }
             read(loaded.ok().map(Arc::new));
@@ -42,5 +45,7 @@ async fn after_a_while(sources: &Sources) -> Sources {
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    spawn_blocking(work).await.expect("reading files does not panic")
+    spawn_blocking(work)
+        .await
+        .expect("reading files does not panic")
 }

@@ -62,33 +62,64 @@ impl Client {
         Self::trusting(&Trust::default(), addresses, token)
     }
 
-    pub fn trusting(trust: &Trust, addresses: impl IntoIterator<Item = impl AsRef<str>>, token: &str) -> Result<Self> {
+    pub fn trusting(
+        trust: &Trust,
+        addresses: impl IntoIterator<Item = impl AsRef<str>>,
+        token: &str,
+    ) -> Result<Self> {
         let check = |address: &str| {
             let advice = "Write one like https://trunkline.example:8080 or http://127.0.0.1:8080.";
-            web_url(address).ok_or_else(|| Error::Invalid(format!("{address:?} is not an API address. {advice}")))
+            web_url(address).ok_or_else(|| {
+                Error::Invalid(format!("{address:?} is not an API address. {advice}"))
+            })
         };
-        let urls: Vec<_> =
-            addresses.into_iter().map(|address| check(address.as_ref().trim())).collect::<Result<_>>()?;
+        let urls: Vec<_> = addresses
+            .into_iter()
+            .map(|address| check(address.as_ref().trim()))
+            .collect::<Result<_>>()?;
         if urls.is_empty() {
             return Err(Error::Invalid("Give at least one API address.".to_owned()));
         }
         for url in &urls {
-            trust.require_safe_way(url, true).map_err(|error| Error::Invalid(format!("--api: {error}")))?;
+            trust
+                .require_safe_way(url, true)
+                .map_err(|error| Error::Invalid(format!("--api: {error}")))?;
         }
-        let http = trust.http(&urls).connect_timeout(Duration::from_secs(2)).build();
-        let http = http.map_err(|error| Error::Invalid(format!("{}. Set --ca-file.", root_cause(&error))))?;
-        let addresses = urls.iter().map(|url| url.as_str().trim_end_matches('/').to_owned()).collect();
+        let http = trust
+            .http(&urls)
+            .connect_timeout(Duration::from_secs(2))
+            .build();
+        let http = http
+            .map_err(|error| Error::Invalid(format!("{}. Set --ca-file.", root_cause(&error))))?;
+        let addresses = urls
+            .iter()
+            .map(|url| url.as_str().trim_end_matches('/').to_owned())
+            .collect();
         let (timeout, patience) = (Duration::from_secs(20), Duration::from_secs(60));
-        Ok(Self { http, addresses, current: Arc::default(), token: token.trim().into(), timeout, patience })
+        Ok(Self {
+            http,
+            addresses,
+            current: Arc::default(),
+            token: token.trim().into(),
+            timeout,
+            patience,
+        })
     }
 
     pub fn with_token(&self, token: &str) -> Self {
-        Self { token: token.into(), ..self.clone() }
+        Self {
+            token: token.into(),
+            ..self.clone()
+        }
     }
 
     /// Gives one address `timeout` to answer, and goes round the addresses until `patience` has passed.
     pub fn with_timeouts(&self, timeout: Duration, patience: Duration) -> Self {
-        Self { timeout, patience, ..self.clone() }
+        Self {
+            timeout,
+            patience,
+            ..self.clone()
+        }
     }
 
     /// Every mutation carries an idempotency key, so sending it again after a lost reply is safe.
@@ -123,8 +154,17 @@ impl Client {
 
     /// Fails if the API refuses the token on this route. An API that is down may come back, so that passes.
     pub async fn vet_token(&self, path: &str) -> Result<()> {
-        match self.with_timeouts(Duration::from_secs(2), Duration::ZERO).get::<serde::de::IgnoredAny>(path).await {
-            Err(error) if matches!(error.reason(), Some(Reason::Unauthenticated | Reason::PermissionDenied)) => {
+        match self
+            .with_timeouts(Duration::from_secs(2), Duration::ZERO)
+            .get::<serde::de::IgnoredAny>(path)
+            .await
+        {
+            Err(error)
+                if matches!(
+                    error.reason(),
+                    Some(Reason::Unauthenticated | Reason::PermissionDenied)
+                ) =>
+            {
                 Err(error)
             }
             _ => Ok(()),
@@ -135,8 +175,12 @@ impl Client {
     pub async fn list<L: List>(&self, path: &str) -> Result<Vec<L::Item>> {
         let (mut all, mut token) = (Vec::new(), String::new());
         loop {
-            let page: L =
-                self.request(Method::GET, path).query("pageSize", 1000).query("pageToken", token).send().await?;
+            let page: L = self
+                .request(Method::GET, path)
+                .query("pageSize", 1000)
+                .query("pageToken", token)
+                .send()
+                .await?;
             let (items, next) = page.into_parts();
             all.extend(items);
             if next.is_empty() {
@@ -154,20 +198,32 @@ impl Request<'_> {
     }
 
     pub fn json(self, body: &impl Serialize) -> Self {
-        Self { body: serde_json::to_vec(body).map_err(|error| Error::Invalid(error.to_string())), ..self }
+        Self {
+            body: serde_json::to_vec(body).map_err(|error| Error::Invalid(error.to_string())),
+            ..self
+        }
     }
 
     pub fn bytes(self, body: impl Into<Vec<u8>>) -> Self {
-        Self { body: Ok(body.into()), ..self }
+        Self {
+            body: Ok(body.into()),
+            ..self
+        }
     }
 
     pub fn idempotency_key(self, key: &str) -> Self {
-        Self { idempotency_key: key.to_owned(), ..self }
+        Self {
+            idempotency_key: key.to_owned(),
+            ..self
+        }
     }
 
     /// For a long poll.
     pub fn held_for(self, held: Duration) -> Self {
-        Self { held, ..self.query("timeout", format!("{}ms", held.as_millis())) }
+        Self {
+            held,
+            ..self.query("timeout", format!("{}ms", held.as_millis()))
+        }
     }
 
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {
@@ -177,7 +233,10 @@ impl Request<'_> {
 
     /// For a reply that is not JSON.
     pub async fn bytes_back(mut self) -> Result<Vec<u8>> {
-        let (client, body) = (self.client, std::mem::replace(&mut self.body, Ok(Vec::new()))?);
+        let (client, body) = (
+            self.client,
+            std::mem::replace(&mut self.body, Ok(Vec::new()))?,
+        );
         let (deadline, count) = (Instant::now() + client.patience, client.addresses.len());
         let mut failures = 0;
         loop {
@@ -186,7 +245,12 @@ impl Request<'_> {
                 Err(error) if error.is_passing() => error,
                 answer => return answer,
             };
-            let _ = client.current.compare_exchange(index, (index + 1) % count, Ordering::Relaxed, Ordering::Relaxed);
+            let _ = client.current.compare_exchange(
+                index,
+                (index + 1) % count,
+                Ordering::Relaxed,
+                Ordering::Relaxed,
+            );
             failures += 1;
             if failures >= count && Instant::now() >= deadline {
                 return Err(error);
@@ -201,8 +265,13 @@ impl Request<'_> {
 
     async fn send_to(&self, address: &str, body: Vec<u8>) -> Result<Vec<u8>> {
         let client = self.client;
-        let mut request = client.http.request(self.method.clone(), format!("{address}{}", self.path));
-        request = request.bearer_auth(&client.token).query(&self.query).timeout(client.timeout + self.held);
+        let mut request = client
+            .http
+            .request(self.method.clone(), format!("{address}{}", self.path));
+        request = request
+            .bearer_auth(&client.token)
+            .query(&self.query)
+            .timeout(client.timeout + self.held);
         if self.method != Method::GET {
             request = request
                 .header("Idempotency-Key", &self.idempotency_key)
@@ -216,7 +285,11 @@ impl Request<'_> {
             } else if cause.contains("invalid HTTP version") {
                 cause.push_str("; if it has TLS, use https://");
             }
-            if error.is_builder() { Error::Invalid(cause) } else { Error::Unavailable(cause) }
+            if error.is_builder() {
+                Error::Invalid(cause)
+            } else {
+                Error::Unavailable(cause)
+            }
         };
         let reply = request.send().await.map_err(failed)?;
         let (status, bytes) = (reply.status(), reply.bytes().await.map_err(failed)?);
@@ -241,17 +314,27 @@ fn root_cause(error: &dyn std::error::Error) -> String {
 
 /// Only the position: a reply may hold a key.
 fn unreadable(what: &str, error: &serde_json::Error) -> String {
-    format!("{what} has JSON that is unreadable at column {}", error.column())
+    format!(
+        "{what} has JSON that is unreadable at column {}",
+        error.column()
+    )
 }
 
 impl Error {
     pub fn reason(&self) -> Option<Reason> {
-        if let Self::Refused(status) = self { status.reason() } else { None }
+        if let Self::Refused(status) = self {
+            status.reason()
+        } else {
+            None
+        }
     }
 
     /// Whether the same request may do better at another address, or a little later.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Unavailable(_))
-            || matches!(self.reason(), Some(Reason::Unavailable | Reason::RateLimited | Reason::ConcurrentChange))
+            || matches!(
+                self.reason(),
+                Some(Reason::Unavailable | Reason::RateLimited | Reason::ConcurrentChange)
+            )
     }
 }

@@ -22,26 +22,46 @@ impl Client {
     }
 
     pub async fn record_baseline(&self, request: &RecordBaselineRequest) -> Result<Empty> {
-        self.post("/inventory/v1/snapshot:recordBaseline", request).await
+        self.post("/inventory/v1/snapshot:recordBaseline", request)
+            .await
     }
 
     pub async fn push_inventory(&self, file: &Inventory, mirror: bool) -> Result<InventoryEdit> {
-        self.request(Method::POST, "/inventory/v1/document:push").query("mirror", mirror).json(file).send().await
+        self.request(Method::POST, "/inventory/v1/document:push")
+            .query("mirror", mirror)
+            .json(file)
+            .send()
+            .await
     }
 
     pub async fn compare_keys(&self, request: &CompareKeysRequest) -> Result<DifferingKeys> {
-        self.post("/inventory/v1/snapshot:compareKeys", request).await
+        self.post("/inventory/v1/snapshot:compareKeys", request)
+            .await
     }
 
     pub async fn mirror(&self, cluster: &ClusterId, request: &MirrorRequest) -> Result<Switched> {
-        self.post(&format!("/inventory/v1/clusters/{cluster}:mirror"), request).await
+        self.post(&format!("/inventory/v1/clusters/{cluster}:mirror"), request)
+            .await
     }
 
-    pub async fn report_comparison(&self, cluster: &ClusterId, request: &ComparisonRequest) -> Result<Empty> {
-        self.post(&format!("/agent/v1/clusters/{cluster}:reportComparison"), request).await
+    pub async fn report_comparison(
+        &self,
+        cluster: &ClusterId,
+        request: &ComparisonRequest,
+    ) -> Result<Empty> {
+        self.post(
+            &format!("/agent/v1/clusters/{cluster}:reportComparison"),
+            request,
+        )
+        .await
     }
 
-    pub async fn take_over(&self, cluster: &ClusterId, request: &TakeOverRequest) -> Result<Switched> {
-        self.post(&format!("/agent/v1/clusters/{cluster}:takeOver"), request).await
+    pub async fn take_over(
+        &self,
+        cluster: &ClusterId,
+        request: &TakeOverRequest,
+    ) -> Result<Switched> {
+        self.post(&format!("/agent/v1/clusters/{cluster}:takeOver"), request)
+            .await
     }
 }

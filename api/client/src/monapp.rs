@@ -12,24 +12,46 @@ use crate::{Client, Method, Result};
 
 impl Client {
     pub async fn monitored_devices(&self) -> Result<Vec<DeviceName>> {
-        Ok(self.get::<MonitoredDevices>("/monapp/v1/devices").await?.device_names)
+        Ok(self
+            .get::<MonitoredDevices>("/monapp/v1/devices")
+            .await?
+            .device_names)
     }
 
     pub async fn watchlist(&self, device: &DeviceName) -> Result<Watchlist> {
         self.get(&format!("/monapp/v1/devices/{device}")).await
     }
 
-    pub async fn lease_device(&self, device: &DeviceName, request: &ReaderLeaseRequest) -> Result<bool> {
-        Ok(self.post::<ReaderLease>(&format!("/monapp/v1/devices/{device}:lease"), request).await?.held)
+    pub async fn lease_device(
+        &self,
+        device: &DeviceName,
+        request: &ReaderLeaseRequest,
+    ) -> Result<bool> {
+        Ok(self
+            .post::<ReaderLease>(&format!("/monapp/v1/devices/{device}:lease"), request)
+            .await?
+            .held)
     }
 
-    pub async fn report_readings(&self, device: &DeviceName, report: &ReadingsReport) -> Result<Empty> {
-        self.post(&format!("/monapp/v1/devices/{device}:report"), report).await
+    pub async fn report_readings(
+        &self,
+        device: &DeviceName,
+        report: &ReadingsReport,
+    ) -> Result<Empty> {
+        self.post(&format!("/monapp/v1/devices/{device}:report"), report)
+            .await
     }
 
     /// Returns as soon as there are any, or else after `timeout`.
-    pub async fn take_looks(&self, request: &TakeLooksRequest, timeout: Duration) -> Result<Vec<Look>> {
-        let request = self.request(Method::POST, "/monapp/v1/looks:take").json(request).held_for(timeout);
+    pub async fn take_looks(
+        &self,
+        request: &TakeLooksRequest,
+        timeout: Duration,
+    ) -> Result<Vec<Look>> {
+        let request = self
+            .request(Method::POST, "/monapp/v1/looks:take")
+            .json(request)
+            .held_for(timeout);
         Ok(request.send::<Looks>().await?.looks)
     }
 
@@ -38,11 +60,21 @@ impl Client {
     }
 
     pub async fn inactive_trunks(&self, min_age: Duration) -> Result<Vec<ResourceId>> {
-        let request = self.request(Method::GET, "/monapp/v1/inactiveTrunks").query("minAgeSeconds", min_age.as_secs());
+        let request = self
+            .request(Method::GET, "/monapp/v1/inactiveTrunks")
+            .query("minAgeSeconds", min_age.as_secs());
         Ok(request.send::<InactiveTrunks>().await?.trunk_ids)
     }
 
-    pub async fn activate(&self, trunk: &ResourceId, request: &ActivateRequest) -> Result<Activation> {
-        self.post(&format!("/monapp/v1/trunkConnections/{trunk}:activate"), request).await
+    pub async fn activate(
+        &self,
+        trunk: &ResourceId,
+        request: &ActivateRequest,
+    ) -> Result<Activation> {
+        self.post(
+            &format!("/monapp/v1/trunkConnections/{trunk}:activate"),
+            request,
+        )
+        .await
     }
 }

@@ -12,7 +12,10 @@ use crate::{Client, Error, Method, Result};
 impl Client {
     /// The operation when it is done, or as it stands after `timeout`.
     pub async fn wait(&self, id: &str, timeout: Duration) -> Result<Operation> {
-        self.request(Method::GET, format!("/operations/{id}:wait")).held_for(timeout).send().await
+        self.request(Method::GET, format!("/operations/{id}:wait"))
+            .held_for(timeout)
+            .send()
+            .await
     }
 
     /// Waits for as long as it takes. A failed operation is an error.
@@ -20,7 +23,10 @@ impl Client {
         while !operation.done {
             operation = self.wait(&operation.id, Duration::from_secs(10)).await?;
         }
-        operation.error.take().map_or(Ok(operation), |status| Err(Error::Refused(status)))
+        operation
+            .error
+            .take()
+            .map_or(Ok(operation), |status| Err(Error::Refused(status)))
     }
 
     pub async fn steps(&self, id: &str) -> Result<Steps> {
@@ -28,10 +34,12 @@ impl Client {
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Operation> {
-        self.post(&format!("/operations/{id}:cancel"), &Empty {}).await
+        self.post(&format!("/operations/{id}:cancel"), &Empty {})
+            .await
     }
 
     pub async fn retry(&self, id: &str) -> Result<Operation> {
-        self.post(&format!("/operations/{id}:retry"), &Empty {}).await
+        self.post(&format!("/operations/{id}:retry"), &Empty {})
+            .await
     }
 }

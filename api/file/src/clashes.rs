@@ -31,19 +31,32 @@ pub fn clashes<'a>(
     let mut found = Vec::new();
     for resource in resources {
         let (id, footprint) = (&resource.id, Footprint::of(Some(resource)));
-        let mut clash =
-            |field: &str, description| found.push(Clash { resource: id.clone(), field: field.to_owned(), description });
+        let mut clash = |field: &str, description| {
+            found.push(Clash {
+                resource: id.clone(),
+                field: field.to_owned(),
+                description,
+            })
+        };
         let both = |first, what: String| {
-            format!("Both {} and {} have {what}. Change one of them.", names.label(first), names.label(id))
+            format!(
+                "Both {} and {} have {what}. Change one of them.",
+                names.label(first),
+                names.label(id)
+            )
         };
         for value in footprint.values {
             let (kind, text) = (value.pool.kind, value.value.clone());
             match values.entry(value) {
                 Entry::Vacant(entry) => drop(entry.insert(id)),
-                Entry::Occupied(first) if kind == PoolKind::TenantVlan => {
-                    clash(pin_field(kind), both(first.get(), format!("VLAN {text} on the same trunk")))
-                }
-                Entry::Occupied(first) => clash(pin_field(kind), both(first.get(), format!("the {}", first.key()))),
+                Entry::Occupied(first) if kind == PoolKind::TenantVlan => clash(
+                    pin_field(kind),
+                    both(first.get(), format!("VLAN {text} on the same trunk")),
+                ),
+                Entry::Occupied(first) => clash(
+                    pin_field(kind),
+                    both(first.get(), format!("the {}", first.key())),
+                ),
             }
         }
         for (claim, field) in footprint.claims {
@@ -54,21 +67,40 @@ pub fn clashes<'a>(
             }
         }
         for (claim, field) in footprint.prefixes {
-            let overlaps =
-                |(other, _): &&(PrefixClaim, _)| other.party != claim.party && other.prefix.overlaps(claim.prefix);
+            let overlaps = |(other, _): &&(PrefixClaim, _)| {
+                other.party != claim.party && other.prefix.overlaps(claim.prefix)
+            };
             if let Some((other, first)) = prefixes.iter().find(overlaps) {
-                clash(&field, both(first, format!("addresses in {}, for different organizations", other.prefix)));
+                clash(
+                    &field,
+                    both(
+                        first,
+                        format!("addresses in {}, for different organizations", other.prefix),
+                    ),
+                );
             }
             prefixes.push((claim, id));
         }
-        for (meter, amount) in footprint.usage.into_iter().filter(|(meter, _)| meter.measure == Measure::JointMbps) {
-            let (limit, total) =
-                (inventory.joint_limit(&meter.scope).unwrap_or(0), sold.entry(meter.clone()).or_default());
+        for (meter, amount) in footprint
+            .usage
+            .into_iter()
+            .filter(|(meter, _)| meter.measure == Measure::JointMbps)
+        {
+            let (limit, total) = (
+                inventory.joint_limit(&meter.scope).unwrap_or(0),
+                sold.entry(meter.clone()).or_default(),
+            );
             *total += amount;
             if *total > limit {
-                let figures =
-                    format!("With {}, {total} of {limit} Mbit/s are sold on {}", names.label(id), meter.scope);
-                clash("capacity", format!("{figures}. Sell less, or allow oversubscription in the inventory."));
+                let figures = format!(
+                    "With {}, {total} of {limit} Mbit/s are sold on {}",
+                    names.label(id),
+                    meter.scope
+                );
+                clash(
+                    "capacity",
+                    format!("{figures}. Sell less, or allow oversubscription in the inventory."),
+                );
             }
         }
     }

@@ -63,9 +63,10 @@ pub struct Live {
 impl Estate {
     /// Such as `trunk example-corp/default/office`. A resource that is not here goes by its id.
     pub fn label(&self, id: &ResourceId) -> String {
-        self.resources
-            .get(id)
-            .map_or_else(|| id.to_string(), |resource| format!("{} {}", noun(resource.kind()), self.path(resource)))
+        self.resources.get(id).map_or_else(
+            || id.to_string(),
+            |resource| format!("{} {}", noun(resource.kind()), self.path(resource)),
+        )
     }
 
     /// These resources and the file's, with the file's names for what it renames.
@@ -84,7 +85,11 @@ impl Estate {
     pub(crate) fn reference(&self, from: &FolderId, id: &ResourceId) -> String {
         match self.resources.get(id) {
             Some(resource) if resource.folder_id == *from => name(resource).to_owned(),
-            Some(resource) => format!("{}/{}", self.folders[&resource.folder_id].folder, name(resource)),
+            Some(resource) => format!(
+                "{}/{}",
+                self.folders[&resource.folder_id].folder,
+                name(resource)
+            ),
             None => id.to_string(),
         }
     }
@@ -98,22 +103,34 @@ impl Estate {
         message
             .match_indices(STAND_IN)
             .filter_map(name)
-            .fold(message.to_owned(), |text, (id, name)| text.replace(id, &name))
+            .fold(message.to_owned(), |text, (id, name)| {
+                text.replace(id, &name)
+            })
     }
 }
 
 impl Wanted {
     /// Each cluster's config, also of those that carry nothing. `None` if the file leaves a key to the API.
-    pub(crate) fn configs(&self, inventory: &Inventory) -> Option<BTreeMap<ClusterId, ClusterConfig>> {
+    pub(crate) fn configs(
+        &self,
+        inventory: &Inventory,
+    ) -> Option<BTreeMap<ClusterId, ClusterConfig>> {
         let mut pieces: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((cluster, _), piece) in compile(&self.estate.resources) {
             let owner = piece.owner().clone();
-            pieces.entry(cluster).or_default().push(piece.map_key(|_| self.keys.get(&owner).cloned().ok_or(())).ok()?);
+            pieces.entry(cluster).or_default().push(
+                piece
+                    .map_key(|_| self.keys.get(&owner).cloned().ok_or(()))
+                    .ok()?,
+            );
         }
         let config = |cluster: &trunkline_domain::inventory::Cluster| {
             (
                 cluster.id.clone(),
-                ClusterConfig::new(inventory.topology(cluster), pieces.remove(&cluster.id).unwrap_or_default()),
+                ClusterConfig::new(
+                    inventory.topology(cluster),
+                    pieces.remove(&cluster.id).unwrap_or_default(),
+                ),
             )
         };
         Some(inventory.clusters().map(config).collect())
@@ -123,20 +140,47 @@ impl Wanted {
 impl From<Snapshot> for Live {
     fn from(snapshot: Snapshot) -> Self {
         let (folders, resources, activated, organizations, held) = Default::default();
-        let estate = Estate { installation: snapshot.installation_id, folders, resources, activated };
-        let mut live = Self { estate, organizations, held, key_digests: BTreeMap::new(), taken_at: snapshot.taken_at };
+        let estate = Estate {
+            installation: snapshot.installation_id,
+            folders,
+            resources,
+            activated,
+        };
+        let mut live = Self {
+            estate,
+            organizations,
+            held,
+            key_digests: BTreeMap::new(),
+            taken_at: snapshot.taken_at,
+        };
         for organization in snapshot.organizations {
             for (folder, id) in organization.folders {
-                let (organization_id, organization) = (organization.id.clone(), organization.name.clone());
-                live.estate.folders.insert(id, FolderPath { organization_id, organization, folder });
+                let (organization_id, organization) =
+                    (organization.id.clone(), organization.name.clone());
+                live.estate.folders.insert(
+                    id,
+                    FolderPath {
+                        organization_id,
+                        organization,
+                        folder,
+                    },
+                );
             }
-            live.organizations.insert(organization.name, (organization.id, organization.quotas));
+            live.organizations
+                .insert(organization.name, (organization.id, organization.quotas));
         }
         for entry in snapshot.resources {
             let id = entry.resource.id.clone();
-            live.estate.activated.extend(entry.activated_at.map(|time| (id.clone(), time)));
-            live.held.extend(entry.operation_id.map(|operation| (id.clone(), (entry.status, operation))));
-            live.key_digests.extend(entry.key_digest.map(|digest| (id.clone(), digest)));
+            live.estate
+                .activated
+                .extend(entry.activated_at.map(|time| (id.clone(), time)));
+            live.held.extend(
+                entry
+                    .operation_id
+                    .map(|operation| (id.clone(), (entry.status, operation))),
+            );
+            live.key_digests
+                .extend(entry.key_digest.map(|digest| (id.clone(), digest)));
             live.estate.resources.insert(id, entry.resource);
         }
         live
@@ -151,16 +195,28 @@ impl std::fmt::Display for FolderPath {
 
 /// One that has no name goes by its id, which has the form of a name.
 pub(crate) fn name(resource: &Resource) -> &str {
-    if resource.name.as_str().is_empty() { resource.id.as_str() } else { resource.name.as_str() }
+    if resource.name.as_str().is_empty() {
+        resource.id.as_str()
+    } else {
+        resource.name.as_str()
+    }
 }
 
 /// As the file calls it.
 pub(crate) fn noun(kind: Kind) -> String {
-    if kind == Kind::PrivateConnection { "connection".to_owned() } else { kind.noun() }
+    if kind == Kind::PrivateConnection {
+        "connection".to_owned()
+    } else {
+        kind.noun()
+    }
 }
 
-pub(crate) fn stand_in<Id: std::str::FromStr<Err = trunkline_domain::Invalid>>(number: usize) -> Id {
-    format!("{STAND_IN}{number:0STAND_IN_DIGITS$}").parse().expect("it has the form of an id")
+pub(crate) fn stand_in<Id: std::str::FromStr<Err = trunkline_domain::Invalid>>(
+    number: usize,
+) -> Id {
+    format!("{STAND_IN}{number:0STAND_IN_DIGITS$}")
+        .parse()
+        .expect("it has the form of an id")
 }
 
 pub(crate) fn is_stand_in(id: &str) -> bool {

@@ -79,7 +79,12 @@ impl Push<'_> {
     /// What `run` would do now.
     pub async fn plan(&self) -> Result<Plan, PushError> {
         let live = Live::from(self.api.snapshot().await?);
-        Ok(plan::plan(&self.merge(&live).await?, &live, self.inventory, self.prune)?)
+        Ok(plan::plan(
+            &self.merge(&live).await?,
+            &live,
+            self.inventory,
+            self.prune,
+        )?)
     }
 
     /// Returns the last plan that it carried out.
@@ -91,14 +96,23 @@ impl Push<'_> {
             let plan = plan::plan(&merged, &live, self.inventory, self.prune)?;
             self.record(merged).await?;
             (self.tell)(News::Planned(&plan));
-            let Round { succeeded, mut failures, .. } = self.carry_out(&plan).await?;
+            let Round {
+                succeeded,
+                mut failures,
+                ..
+            } = self.carry_out(&plan).await?;
             rounds += 1;
             if failures.is_empty() || succeeded == 0 || rounds == MOST_ROUNDS {
                 if succeeded > 0 {
-                    self.record(self.merge(&self.api.snapshot().await?.into()).await?).await?;
+                    self.record(self.merge(&self.api.snapshot().await?.into()).await?)
+                        .await?;
                 }
                 failures.extend(unfinished);
-                return if failures.is_empty() { Ok(plan) } else { Err(PushError::Incomplete(failures)) };
+                return if failures.is_empty() {
+                    Ok(plan)
+                } else {
+                    Err(PushError::Incomplete(failures))
+                };
             }
         }
     }
@@ -106,11 +120,20 @@ impl Push<'_> {
     /// Waits for what an interrupted run has left under way. Returns the API's state, and what is still held.
     async fn settled(&self) -> Result<(Live, Vec<String>), Error> {
         let progress = Mutex::new(Instant::now());
-        let listed: BTreeSet<_> = self.file.estate.folders.values().map(ToString::to_string).collect();
+        let listed: BTreeSet<_> = self
+            .file
+            .estate
+            .folders
+            .values()
+            .map(ToString::to_string)
+            .collect();
         loop {
             let live = Live::from(self.api.snapshot().await?);
-            let is_listed =
-                |id| listed.contains(&live.estate.folders[&live.estate.resources[id].folder_id].to_string());
+            let is_listed = |id| {
+                listed.contains(
+                    &live.estate.folders[&live.estate.resources[id].folder_id].to_string(),
+                )
+            };
             let held: Vec<_> = live
                 .held
                 .iter()
@@ -131,7 +154,11 @@ impl Push<'_> {
 
     async fn merge(&self, live: &Live) -> Result<Merged, Error> {
         let origin = &self.file.origin;
-        let mut base = Base::new(self.api.baseline(origin).await?, live, origin.exported_at.is_some());
+        let mut base = Base::new(
+            self.api.baseline(origin).await?,
+            live,
+            origin.exported_at.is_some(),
+        );
         let mut forgotten = Vec::new();
         loop {
             let mut merged = self.merge_with(live, &base).await?;
@@ -140,29 +167,55 @@ impl Push<'_> {
                 return Ok(merged);
             }
             // What is created again gets a new id, so its entry starts afresh, as if the file had never had it.
-            base.listed.resources.retain(|id, _| !merged.revived.contains(id));
+            base.listed
+                .resources
+                .retain(|id, _| !merged.revived.contains(id));
             forgotten.extend(merged.revived);
         }
     }
 
     async fn merge_with(&self, live: &Live, base: &Base) -> Result<Merged, Error> {
         let followed = merge::follow_renames(self.file, base);
-        let file =
-            merge::paired(&followed.file, live, Some(&base.listed).filter(|_| self.authority != Authority::Mirror));
-        let known: Vec<_> = file.keys.iter().filter(|(id, _)| !is_stand_in(id.as_str())).collect();
+        let file = merge::paired(
+            &followed.file,
+            live,
+            Some(&base.listed).filter(|_| self.authority != Authority::Mirror),
+        );
+        let known: Vec<_> = file
+            .keys
+            .iter()
+            .filter(|(id, _)| !is_stand_in(id.as_str()))
+            .collect();
         let mut key_digests = BTreeMap::new();
         for some in known.chunks(KEYS_PER_CALL) {
-            let keys = some.iter().map(|(id, key)| (id.to_string(), key.expose().to_owned())).collect();
-            key_digests.extend(self.api.compare_keys(&CompareKeysRequest { keys }).await?.key_digests);
+            let keys = some
+                .iter()
+                .map(|(id, key)| (id.to_string(), key.expose().to_owned()))
+                .collect();
+            key_digests.extend(
+                self.api
+                    .compare_keys(&CompareKeysRequest { keys })
+                    .await?
+                    .key_digests,
+            );
         }
         let mut merged = merge::merge(&file, live, base, &key_digests, self.authority);
         merged.left_alone.extend(followed.renamed);
-        merged.new_folder_paths = Some(followed.folder_paths).filter(|paths| *paths != base.folder_paths);
+        merged.new_folder_paths =
+            Some(followed.folder_paths).filter(|paths| *paths != base.folder_paths);
         Ok(merged)
     }
 
     /// Tells the API which entries are applied, so that the next run compares the file with those.
-    async fn record(&self, Merged { applied, dropped, new_folder_paths, .. }: Merged) -> Result<(), Error> {
+    async fn record(
+        &self,
+        Merged {
+            applied,
+            dropped,
+            new_folder_paths,
+            ..
+        }: Merged,
+    ) -> Result<(), Error> {
         let origin = &self.file.origin;
         let empty = RecordBaselineRequest {
             file_name: origin.file_name.clone(),
@@ -171,11 +224,19 @@ impl Push<'_> {
         };
         if new_folder_paths.is_some() {
             self.api
-                .record_baseline(&RecordBaselineRequest { folder_paths: new_folder_paths, ..empty.clone() })
+                .record_baseline(&RecordBaselineRequest {
+                    folder_paths: new_folder_paths,
+                    ..empty.clone()
+                })
                 .await?;
         }
         for some in dropped.chunks(DROPPED_PER_CALL) {
-            self.api.record_baseline(&RecordBaselineRequest { dropped: some.to_vec(), ..empty.clone() }).await?;
+            self.api
+                .record_baseline(&RecordBaselineRequest {
+                    dropped: some.to_vec(),
+                    ..empty.clone()
+                })
+                .await?;
         }
         let mut entries = applied.into_iter().peekable();
         while entries.peek().is_some() {
@@ -209,9 +270,16 @@ impl Push<'_> {
             }
             let mut endings = stream::iter(ending).buffered(AT_ONCE);
             for step in steps {
-                let Some(outcome) = endings.next().await.transpose()? else { break };
+                let Some(outcome) = endings.next().await.transpose()? else {
+                    break;
+                };
                 let number = round.succeeded + round.failures.len() + 1;
-                (self.tell)(News::Ended(step, outcome.as_ref().map(drop).map_err(String::as_str), number, total));
+                (self.tell)(News::Ended(
+                    step,
+                    outcome.as_ref().map(drop).map_err(String::as_str),
+                    number,
+                    total,
+                ));
                 round.note(step, outcome);
             }
         }
@@ -219,13 +287,32 @@ impl Push<'_> {
     }
 
     /// The outer error ends the run. The inner one is only this step's.
-    async fn send(&self, step: &Step, created: &BTreeMap<String, String>) -> Result<Result<Sent, String>, Error> {
-        let request =
-            request(&step.action, &|id| if is_stand_in(id) { created.get(id).cloned() } else { Some(id.to_owned()) });
-        let Some(request) = request else { return Ok(Err("What it needs could not be created.".to_owned())) };
-        let reply: Value = match self.api.request(request.method, request.path).json(&request.body).send().await {
+    async fn send(
+        &self,
+        step: &Step,
+        created: &BTreeMap<String, String>,
+    ) -> Result<Result<Sent, String>, Error> {
+        let request = request(&step.action, &|id| {
+            if is_stand_in(id) {
+                created.get(id).cloned()
+            } else {
+                Some(id.to_owned())
+            }
+        });
+        let Some(request) = request else {
+            return Ok(Err("What it needs could not be created.".to_owned()));
+        };
+        let reply: Value = match self
+            .api
+            .request(request.method, request.path)
+            .json(&request.body)
+            .send()
+            .await
+        {
             Ok(reply) => reply,
-            Err(error @ Error::Refused(_)) if !error.is_passing() => return Ok(Err(error.to_string())),
+            Err(error @ Error::Refused(_)) if !error.is_passing() => {
+                return Ok(Err(error.to_string()));
+            }
             Err(error) => return Err(error),
         };
         // Accounts and quotas change at once.
@@ -245,7 +332,10 @@ impl Push<'_> {
             Err(refusal) => Err(refusal),
             Ok(Sent::Done(id)) => Ok(id),
             Ok(Sent::UnderWay(id)) => match self.wait(&id, progress).await? {
-                Operation { error: Some(status), .. } => Err(format!("{} (operation {id})", status.message)),
+                Operation {
+                    error: Some(status),
+                    ..
+                } => Err(format!("{} (operation {id})", status.message)),
                 Operation { done: false, .. } => Err(format!("Operation {id} is still under way.")),
                 operation => Ok(operation.resource_id().to_owned()),
             },
@@ -255,7 +345,10 @@ impl Push<'_> {
     /// The operation when it is done, or as it stands when patience runs out. `progress` is when one last ended.
     async fn wait(&self, id: &str, progress: &Mutex<Instant>) -> Result<Operation, Error> {
         loop {
-            let operation = self.api.wait(id, self.time_left(progress).min(QUIET)).await?;
+            let operation = self
+                .api
+                .wait(id, self.time_left(progress).min(QUIET))
+                .await?;
             if operation.done {
                 *progress.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
             }
@@ -267,7 +360,12 @@ impl Push<'_> {
     }
 
     fn time_left(&self, progress: &Mutex<Instant>) -> Duration {
-        self.patience.saturating_sub(progress.lock().unwrap_or_else(PoisonError::into_inner).elapsed())
+        self.patience.saturating_sub(
+            progress
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .elapsed(),
+        )
     }
 }
 

@@ -19,16 +19,24 @@ pub type Ids<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub fn request(action: &Action, id: Ids) -> Option<Request> {
     let (method, path, body) = match action {
-        Action::CreateOrganization(_, name) => {
-            (Method::POST, "/admin/v1/organizations".to_owned(), json!({"name": name}))
-        }
+        Action::CreateOrganization(_, name) => (
+            Method::POST,
+            "/admin/v1/organizations".to_owned(),
+            json!({"name": name}),
+        ),
         Action::CreateFolder(_, path) => {
-            let body = json!({"organizationId": id(path.organization_id.as_str())?, "name": path.folder});
+            let body =
+                json!({"organizationId": id(path.organization_id.as_str())?, "name": path.folder});
             (Method::POST, "/admin/v1/folders".to_owned(), body)
         }
-        Action::RaiseQuotas(organization, limits) => {
-            (Method::PATCH, format!("/admin/v1/organizations/{}/quotas", id(organization.as_str())?), json!(limits))
-        }
+        Action::RaiseQuotas(organization, limits) => (
+            Method::PATCH,
+            format!(
+                "/admin/v1/organizations/{}/quotas",
+                id(organization.as_str())?
+            ),
+            json!(limits),
+        ),
         Action::Create(desired) => {
             let (mut body, resource) = (changeable(desired, id)?, &desired.resource);
             body["folderId"] = id(resource.folder_id.as_str())?.into();
@@ -40,17 +48,31 @@ pub fn request(action: &Action, id: Ids) -> Option<Request> {
         }
         // With no mask, an update changes the fields that are present, and replaces lists and labels whole.
         Action::Update(desired, before) => {
-            let unchanged = Desired { resource: (**before).clone(), key: None, dated: desired.dated };
+            let unchanged = Desired {
+                resource: (**before).clone(),
+                key: None,
+                dated: desired.dated,
+            };
             let body = only_changes(changeable(desired, id)?, &changeable(&unchanged, id)?);
-            (Method::PATCH, format!("{}/{}", collection(before.kind()), before.id), body)
+            (
+                Method::PATCH,
+                format!("{}/{}", collection(before.kind()), before.id),
+                body,
+            )
         }
         Action::Move(resource) => {
             let body = json!({"destinationFolderId": id(resource.folder_id.as_str())?});
-            (Method::POST, format!("{}/{}:move", collection(resource.kind()), resource.id), body)
+            (
+                Method::POST,
+                format!("{}/{}:move", collection(resource.kind()), resource.id),
+                body,
+            )
         }
-        Action::Delete(resource) => {
-            (Method::DELETE, format!("{}/{}", collection(resource.kind()), resource.id), json!({}))
-        }
+        Action::Delete(resource) => (
+            Method::DELETE,
+            format!("{}/{}", collection(resource.kind()), resource.id),
+            json!({}),
+        ),
     };
     Some(Request { method, path, body })
 }
@@ -59,7 +81,9 @@ pub fn request(action: &Action, id: Ids) -> Option<Request> {
 fn only_changes(mut body: Value, unchanged: &Value) -> Value {
     let differs = |field: &str| body[field] != unchanged[field];
     // These are placed anew, or checked against the cloud's pools, only together with the pinned values.
-    let needs_pins = ["trunkConnectionId", "ipv4NatAddressCount"].into_iter().any(differs)
+    let needs_pins = ["trunkConnectionId", "ipv4NatAddressCount"]
+        .into_iter()
+        .any(differs)
         || body["ipv4Peering"]["peeringSubnet"] != unchanged["ipv4Peering"]["peeringSubnet"];
     if let Some(peering) = body.get_mut("ipv4Peering").and_then(Value::as_object_mut) {
         peering.retain(|field, value| *value != unchanged["ipv4Peering"][field]);
@@ -70,15 +94,25 @@ fn only_changes(mut body: Value, unchanged: &Value) -> Value {
     body
 }
 
-fn changeable(Desired { resource, key, dated }: &Desired, id: Ids) -> Option<Value> {
+fn changeable(
+    Desired {
+        resource,
+        key,
+        dated,
+    }: &Desired,
+    id: Ids,
+) -> Option<Value> {
     let mut body = match &resource.spec {
         Spec::Trunk(spec) => trunk(spec)?,
         Spec::Connection(spec) => connection(spec, key.as_ref().map(|key| key.expose()), id)?,
         Spec::RoutingInstance(spec) => routing_instance(spec, id)?,
         Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
     };
-    (body["name"], body["description"], body["labels"]) =
-        (json!(resource.name), json!(resource.description), json!(resource.labels));
+    (body["name"], body["description"], body["labels"]) = (
+        json!(resource.name),
+        json!(resource.description),
+        json!(resource.labels),
+    );
     if matches!(resource.kind(), Kind::Trunk | Kind::RoutingInstance) {
         body["deletionProtection"] = resource.deletion_protection.into();
     }
@@ -99,9 +133,10 @@ fn trunk(trunk: &Trunk) -> Option<Value> {
 
 fn joint(joint: &Joint) -> (&'static str, Value) {
     match joint {
-        Joint::SinglePort { transceiver } => {
-            ("singlePortDirectJoint", json!({"transceiverType": transceiver.api_name()}))
-        }
+        Joint::SinglePort { transceiver } => (
+            "singlePortDirectJoint",
+            json!({"transceiverType": transceiver.api_name()}),
+        ),
         Joint::Lag { transceiver, size } => (
             "lagDirectJoint",
             json!({"transceiverType": transceiver.api_name(), "lagAllocationSettings": {"lagSize": size}}),
@@ -113,7 +148,11 @@ fn joint(joint: &Joint) -> (&'static str, Value) {
 fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option<Value> {
     let (addresses, handoff) = (connection.addresses?, connection.handoff.as_ref()?);
     // The empty text removes a key, and a field that is left out keeps it.
-    let key = if connection.key.is_some() { new_key } else { Some("") };
+    let key = if connection.key.is_some() {
+        new_key
+    } else {
+        Some("")
+    };
     let mut body = json!({
         "trunkConnectionId": id(connection.trunk.0.as_str())?,
         "vlanId": connection.vlan,
@@ -125,17 +164,26 @@ fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option
         "pinned": {"clusterId": handoff.cluster, "handoffVlanId": handoff.vlan},
     });
     if let Some(public) = connection.public() {
-        (body["ipv4AllowedServiceTypes"], body["ipv4PeerAnnouncedPrefixes"]) =
-            (json!(public.services), json!(public.peer_prefixes));
+        (
+            body["ipv4AllowedServiceTypes"],
+            body["ipv4PeerAnnouncedPrefixes"],
+        ) = (json!(public.services), json!(public.peer_prefixes));
         (body["ipv4NatAddressCount"], body["pinned"]["natAddresses"]) =
             (json!(public.nat_count), json!(public.nat_addresses));
     } else {
         // Three empty texts remove the peering.
         let [subnet, peer_ip, cloud_ip] = connection
             .ipv6
-            .map(|it| [it.subnet.to_string(), it.peer_ip.to_string(), it.cloud_ip.to_string()])
+            .map(|it| {
+                [
+                    it.subnet.to_string(),
+                    it.peer_ip.to_string(),
+                    it.cloud_ip.to_string(),
+                ]
+            })
             .unwrap_or_default();
-        body["ipv6Peering"] = json!({"peeringSubnet": subnet, "peerIp": peer_ip, "cloudIp": cloud_ip});
+        body["ipv6Peering"] =
+            json!({"peeringSubnet": subnet, "peerIp": peer_ip, "cloudIp": cloud_ip});
     }
     Some(body)
 }
@@ -146,8 +194,10 @@ fn routing_instance(instance: &RoutingInstance, id: Ids) -> Option<Value> {
             member.zones.iter().map(|(zone, prefixes)| json!({"manualInfo": {"azId": zone, "prefixes": prefixes}}));
         Some(json!({"vpcNetworkId": id(member.network.0.as_str())?, "azInfos": zones.collect::<Value>()}))
     });
-    let connections =
-        instance.connections.iter().map(|member| Some(json!({"cicPrivateConnectionId": id(member.0.as_str())?})));
+    let connections = instance
+        .connections
+        .iter()
+        .map(|member| Some(json!({"cicPrivateConnectionId": id(member.0.as_str())?})));
     Some(
         json!({"vpcInfo": networks.collect::<Option<Value>>()?, "cicPrivateConnectionInfo": connections.collect::<Option<Value>>()?}),
     )

@@ -15,11 +15,19 @@ pub fn config() -> Value {
 
 pub fn inventory() -> Value {
     let mut schema = of::<Inventory>();
-    (schema["title"], schema["description"]) =
-        ("Trunkline inventory".into(), "Sites, devices, ports and pools.".into());
+    (schema["title"], schema["description"]) = (
+        "Trunkline inventory".into(),
+        "Sites, devices, ports and pools.".into(),
+    );
     // Only the API writes a device's scope.
-    for (parent, key) in [("/definitions/Device/properties", "scope"), ("/definitions", "DeviceScope")] {
-        schema.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|entries| entries.remove(key));
+    for (parent, key) in [
+        ("/definitions/Device/properties", "scope"),
+        ("/definitions", "DeviceScope"),
+    ] {
+        schema
+            .pointer_mut(parent)
+            .and_then(Value::as_object_mut)
+            .and_then(|entries| entries.remove(key));
     }
     schema
 }

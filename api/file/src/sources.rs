@@ -22,10 +22,17 @@ impl Sources {
 
     /// The same files as they are now.
     pub fn again(&self) -> Self {
-        Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
+        Self(
+            self.0
+                .keys()
+                .map(|path| (path.clone(), stamp(path)))
+                .collect(),
+        )
     }
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {
-    fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    fs::metadata(path)
+        .ok()
+        .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }

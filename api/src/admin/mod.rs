@@ -14,7 +14,12 @@ use trunkline_entities::{
 use crate::http::{Call, Json, Reply};
 
 pub fn routes() -> impl poem_openapi::OpenApi {
-    (tenancy::Tenancy, access::Access, oversight::Oversight, search::Search)
+    (
+        tenancy::Tenancy,
+        access::Access,
+        oversight::Oversight,
+        search::Search,
+    )
 }
 
 impl Call {

@@ -8,7 +8,9 @@ use trunkline_domain::{
     resource::Resource,
 };
 use trunkline_entities::{audit, invariants, review};
-use trunkline_wire::admin::{AuditEntry, AuditEntryList, AuditListing, Finding, FindingList, Invariants, Violation};
+use trunkline_wire::admin::{
+    AuditEntry, AuditEntryList, AuditListing, Finding, FindingList, Invariants, Violation,
+};
 use trunkline_wire::query::Paging;
 
 use crate::{
@@ -25,9 +27,17 @@ impl Oversight {
     #[oai(path = "/invariants", method = "get", operation_id = "checkInvariants")]
     async fn invariants(&self, call: Call) -> Reply<Invariants> {
         call.require(Permission::Inspect)?;
-        let show =
-            |violation: invariants::Violation| Violation { invariant: violation.invariant, message: violation.message };
-        Ok(Json(Invariants { violations: invariants::check(call.store()).await?.into_iter().map(show).collect() }))
+        let show = |violation: invariants::Violation| Violation {
+            invariant: violation.invariant,
+            message: violation.message,
+        };
+        Ok(Json(Invariants {
+            violations: invariants::check(call.store())
+                .await?
+                .into_iter()
+                .map(show)
+                .collect(),
+        }))
     }
 
     /// List what is stored and needs a person's review
@@ -37,8 +47,13 @@ impl Oversight {
     #[oai(path = "/findings", method = "get", operation_id = "listFindings")]
     async fn findings(&self, call: Call<Paging>) -> Reply<FindingList> {
         call.require(Permission::Administer)?;
-        let page = page_of(review::findings(call.store()).await?.into_iter(), page_request(&call.params)?);
-        Ok(reply_list(page, |review::Finding { target, message }| Finding { target, message }))
+        let page = page_of(
+            review::findings(call.store()).await?.into_iter(),
+            page_request(&call.params)?,
+        );
+        Ok(reply_list(page, |review::Finding { target, message }| {
+            Finding { target, message }
+        }))
     }
 
     /// Read the audit trail, newest first
@@ -67,10 +82,18 @@ impl Oversight {
     }
 }
 
-fn show(audit::Entry { time, subject, event }: audit::Entry) -> Result<AuditEntry> {
+fn show(
+    audit::Entry {
+        time,
+        subject,
+        event,
+    }: audit::Entry,
+) -> Result<AuditEntry> {
     // A resource is stored in its own form, and shown in the API's.
-    let state =
-        |state: Value| Resource::deserialize(&state).map_or(Ok(state), |resource| View::default().show_any(&resource));
+    let state = |state: Value| {
+        Resource::deserialize(&state)
+            .map_or(Ok(state), |resource| View::default().show_any(&resource))
+    };
     Ok(AuditEntry {
         time: Some(time),
         subject,

@@ -27,58 +27,122 @@ pub struct Tenancy;
 #[OpenApi(prefix_path = "/admin/v1", tag = "Tag::Admin")]
 impl Tenancy {
     /// List the organizations that the caller has a role in
-    #[oai(path = "/organizations", method = "get", operation_id = "listOrganizations")]
+    #[oai(
+        path = "/organizations",
+        method = "get",
+        operation_id = "listOrganizations"
+    )]
     async fn list_organizations(&self, call: Call<Paging>) -> Reply<OrganizationList> {
-        let page = organizations::list(call.db(), call.organizations().await?, page_request(&call.params)?).await?;
-        Ok(reply_list(page, |organization| show_organization(&organization)))
+        let page = organizations::list(
+            call.db(),
+            call.organizations().await?,
+            page_request(&call.params)?,
+        )
+        .await?;
+        Ok(reply_list(page, |organization| {
+            show_organization(&organization)
+        }))
     }
 
     /// Create an organization
-    #[oai(path = "/organizations", method = "post", operation_id = "createOrganization")]
-    async fn create_organization(&self, call: Call, body: Body<Organization>) -> Reply<Organization> {
+    #[oai(
+        path = "/organizations",
+        method = "post",
+        operation_id = "createOrganization"
+    )]
+    async fn create_organization(
+        &self,
+        call: Call,
+        body: Body<Organization>,
+    ) -> Reply<Organization> {
         call.require(Permission::Administer)?;
         let (request, faults) = body.parts()?;
-        let (name, tx) = (read_name(&request.name, faults)?, call.store().begin().await?);
+        let (name, tx) = (
+            read_name(&request.name, faults)?,
+            call.store().begin().await?,
+        );
         let created = organizations::create(&tx, &name).await?;
-        let (event, shown) = (Event::on_organization("organization.Create", &created.id), show_organization(&created));
-        call.commit(tx, event, [None, Some(&shown)], shown.clone()).await
+        let (event, shown) = (
+            Event::on_organization("organization.Create", &created.id),
+            show_organization(&created),
+        );
+        call.commit(tx, event, [None, Some(&shown)], shown.clone())
+            .await
     }
 
     /// Get an organization
-    #[oai(path = "/organizations/:id", method = "get", operation_id = "getOrganization")]
+    #[oai(
+        path = "/organizations/:id",
+        method = "get",
+        operation_id = "getOrganization"
+    )]
     async fn get_organization(&self, call: Call, id: Path<String>) -> Reply<Organization> {
         Ok(Json(show_organization(&call.organization(&id).await?)))
     }
 
     /// Rename an organization
-    #[oai(path = "/organizations/:id", method = "patch", operation_id = "updateOrganization")]
-    async fn update_organization(&self, call: Call, id: Path<String>, body: Body<Organization>) -> Reply<Organization> {
+    #[oai(
+        path = "/organizations/:id",
+        method = "patch",
+        operation_id = "updateOrganization"
+    )]
+    async fn update_organization(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<Organization>,
+    ) -> Reply<Organization> {
         let (tx, before) = call.lock_organization(&id, Permission::Administer).await?;
         let (request, faults) = body.parts()?;
-        let after =
-            show_organization(&organizations::rename(&tx, &before.id, &read_name(&request.name, faults)?).await?);
+        let after = show_organization(
+            &organizations::rename(&tx, &before.id, &read_name(&request.name, faults)?).await?,
+        );
         let event = Event::on_organization("organization.Update", &before.id);
-        call.commit(tx, event, [Some(&show_organization(&before)), Some(&after)], after.clone()).await
+        call.commit(
+            tx,
+            event,
+            [Some(&show_organization(&before)), Some(&after)],
+            after.clone(),
+        )
+        .await
     }
 
     /// Delete an organization that has no folders
     ///
     /// Its subjects lose all their roles, and their tokens are revoked.
-    #[oai(path = "/organizations/:id", method = "delete", operation_id = "deleteOrganization")]
+    #[oai(
+        path = "/organizations/:id",
+        method = "delete",
+        operation_id = "deleteOrganization"
+    )]
     async fn delete_organization(&self, call: Call, id: Path<String>) -> Reply<Empty> {
         let (tx, before) = call.lock_organization(&id, Permission::Administer).await?;
         call.require(Permission::Administer)?;
-        if let Some(folder) =
-            folders::list(&tx, Some(&before.id), None, PageRequest { size: 1, after: None }).await?.items.first()
+        if let Some(folder) = folders::list(
+            &tx,
+            Some(&before.id),
+            None,
+            PageRequest {
+                size: 1,
+                after: None,
+            },
+        )
+        .await?
+        .items
+        .first()
         {
             return Err(Refusal::new(
                 Reason::ResourceInUse,
-                format!("This organization has folder {}. Delete that first.", folder.id),
+                format!(
+                    "This organization has folder {}. Delete that first.",
+                    folder.id
+                ),
             )
             .into());
         }
         let had_admin = bindings::an_admin_remains(&tx).await?;
-        call.record_revocations(&tx, &subjects::release_all(&tx, &before.id).await?).await?;
+        call.record_revocations(&tx, &subjects::release_all(&tx, &before.id).await?)
+            .await?;
         bindings::delete_in(&tx, &Scope::Organization(before.id.clone())).await?;
         keep_an_admin(&tx, had_admin).await?;
         organizations::delete(&tx, &before.id).await?;
@@ -92,7 +156,11 @@ impl Tenancy {
     }
 
     /// Get an organization's quotas and their usage
-    #[oai(path = "/organizations/:id/quotas", method = "get", operation_id = "getQuotas")]
+    #[oai(
+        path = "/organizations/:id/quotas",
+        method = "get",
+        operation_id = "getQuotas"
+    )]
     async fn get_quotas(&self, call: Call, id: Path<String>) -> Reply<Quotas> {
         let organization = call.organization(&id).await?;
         Ok(Json(Quotas {
@@ -104,14 +172,30 @@ impl Tenancy {
     /// Change an organization's quotas
     ///
     /// A limit cannot go below what is in use.
-    #[oai(path = "/organizations/:id/quotas", method = "patch", operation_id = "updateQuotas")]
-    async fn update_quotas(&self, call: Call, id: Path<String>, body: Body<QuotaLimits>) -> Reply<Quotas> {
+    #[oai(
+        path = "/organizations/:id/quotas",
+        method = "patch",
+        operation_id = "updateQuotas"
+    )]
+    async fn update_quotas(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<QuotaLimits>,
+    ) -> Reply<Quotas> {
         let (tx, organization) = call.lock_organization(&id, Permission::Provision).await?;
-        let (given, usage, mut faults): (Limits, _, _) =
-            (http::typed(&body.value)?, fullest(&tx, &organization).await?, body.faults.clone());
+        let (given, usage, mut faults): (Limits, _, _) = (
+            http::typed(&body.value)?,
+            fullest(&tx, &organization).await?,
+            body.faults.clone(),
+        );
         for (measure, limit) in &given {
             if !(0..=1_000_000).contains(limit) {
-                faults.add(measure.as_str(), Reason::OutOfRange, format!("{limit} is out of range. Use 0 to 1000000."));
+                faults.add(
+                    measure.as_str(),
+                    Reason::OutOfRange,
+                    format!("{limit} is out of range. Use 0 to 1000000."),
+                );
             } else if *limit < usage[measure] {
                 faults.add(
                     measure.as_str(),
@@ -122,11 +206,21 @@ impl Tenancy {
         }
         faults.into_result()?;
         quotas::set_limits(&tx, &organization.id, &given).await?;
-        let (before, after) =
-            (show_limits(&organization.limits)?, show_limits(&organization.limits.into_iter().chain(given).collect())?);
-        let reply = Quotas { limits: after.clone(), usage: show_limits(&usage)? };
-        call.commit(tx, Event::on_organization("quotas.Update", &organization.id), [Some(&before), Some(&after)], reply)
-            .await
+        let (before, after) = (
+            show_limits(&organization.limits)?,
+            show_limits(&organization.limits.into_iter().chain(given).collect())?,
+        );
+        let reply = Quotas {
+            limits: after.clone(),
+            usage: show_limits(&usage)?,
+        };
+        call.commit(
+            tx,
+            Event::on_organization("quotas.Update", &organization.id),
+            [Some(&before), Some(&after)],
+            reply,
+        )
+        .await
     }
 
     /// List the folders that the caller may see
@@ -154,10 +248,18 @@ impl Tenancy {
             faults.missing("organizationId", "the id of an organization");
         }
         let name = read_name(&request.name, faults)?;
-        let (tx, organization) = call.lock_organization(&request.organization_id, Permission::Administer).await?;
+        let (tx, organization) = call
+            .lock_organization(&request.organization_id, Permission::Administer)
+            .await?;
         let created = folders::create(&tx, &organization.id, &name).await?;
         let shown = show_folder(&created);
-        call.commit(tx, Event::on_folder("folder.Create", &created), [None, Some(&shown)], shown.clone()).await
+        call.commit(
+            tx,
+            Event::on_folder("folder.Create", &created),
+            [None, Some(&shown)],
+            shown.clone(),
+        )
+        .await
     }
 
     /// Get a folder
@@ -168,7 +270,12 @@ impl Tenancy {
 
     /// Rename a folder
     #[oai(path = "/folders/:id", method = "patch", operation_id = "updateFolder")]
-    async fn update_folder(&self, call: Call, id: Path<String>, body: Body<Folder>) -> Reply<Folder> {
+    async fn update_folder(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<Folder>,
+    ) -> Reply<Folder> {
         let (tx, before) = call.lock_folder(&id).await?;
         let (request, mut faults) = body.parts()?;
         if !["", before.organization_id.as_str()].contains(&request.organization_id.as_str()) {
@@ -178,7 +285,9 @@ impl Tenancy {
                 "A folder stays in its organization. Leave this as it is.",
             );
         }
-        let after = show_folder(&folders::rename(&tx, &before.id, &read_name(&request.name, faults)?).await?);
+        let after = show_folder(
+            &folders::rename(&tx, &before.id, &read_name(&request.name, faults)?).await?,
+        );
         call.commit(
             tx,
             Event::on_folder("folder.Update", &before),
@@ -189,7 +298,11 @@ impl Tenancy {
     }
 
     /// Delete an empty folder
-    #[oai(path = "/folders/:id", method = "delete", operation_id = "deleteFolder")]
+    #[oai(
+        path = "/folders/:id",
+        method = "delete",
+        operation_id = "deleteFolder"
+    )]
     async fn delete_folder(&self, call: Call, id: Path<String>) -> Reply<Empty> {
         let (tx, before) = call.lock_folder(&id).await?;
         if let Some(resource) = folders::any_content(&tx, &before.id).await? {
@@ -201,43 +314,80 @@ impl Tenancy {
         }
         folders::delete(&tx, &before.id).await?;
         bindings::delete_in(&tx, &Scope::Folder(before.id.clone())).await?;
-        call.commit(tx, Event::on_folder("folder.Delete", &before), [Some(&show_folder(&before)), None], Empty {}).await
+        call.commit(
+            tx,
+            Event::on_folder("folder.Delete", &before),
+            [Some(&show_folder(&before)), None],
+            Empty {},
+        )
+        .await
     }
 }
 
 impl<Params> Call<Params> {
     /// An organization that the caller may see, or may see a folder of.
     pub(crate) async fn organization(&self, id: &str) -> Result<organizations::Organization> {
-        let (organization, visible) =
-            (organizations::get(self.db(), &http::id("organization", id)?).await?, self.organizations().await?);
+        let (organization, visible) = (
+            organizations::get(self.db(), &http::id("organization", id)?).await?,
+            self.organizations().await?,
+        );
         found(
             "organization",
             id,
-            organization.filter(|organization| visible.is_none_or(|ids| ids.contains(&organization.id))),
+            organization
+                .filter(|organization| visible.is_none_or(|ids| ids.contains(&organization.id))),
         )
     }
 
     /// `None` is all of them.
-    pub(crate) async fn organizations(&self) -> Result<Option<Vec<trunkline_domain::id::OrganizationId>>> {
-        let Some(folders) = folders::visible_to(self.db(), &self.caller).await? else { return Ok(None) };
-        let granted = self.caller.grants.iter().filter_map(|grant| match &grant.scope {
-            Scope::Organization(id) if self.caller.may(Permission::View, Target::Organization(id)) => Some(id.clone()),
-            _ => None,
-        });
-        Ok(Some(folders.into_iter().map(|folder| folder.organization_id).chain(granted).collect()))
+    pub(crate) async fn organizations(
+        &self,
+    ) -> Result<Option<Vec<trunkline_domain::id::OrganizationId>>> {
+        let Some(folders) = folders::visible_to(self.db(), &self.caller).await? else {
+            return Ok(None);
+        };
+        let granted = self
+            .caller
+            .grants
+            .iter()
+            .filter_map(|grant| match &grant.scope {
+                Scope::Organization(id)
+                    if self.caller.may(Permission::View, Target::Organization(id)) =>
+                {
+                    Some(id.clone())
+                }
+                _ => None,
+            });
+        Ok(Some(
+            folders
+                .into_iter()
+                .map(|folder| folder.organization_id)
+                .chain(granted)
+                .collect(),
+        ))
     }
 
-    async fn lock_organization(&self, id: &str, permission: Permission) -> Result<(Tx, organizations::Organization)> {
+    async fn lock_organization(
+        &self,
+        id: &str,
+        permission: Permission,
+    ) -> Result<(Tx, organizations::Organization)> {
         let organization = self.organization(id).await?.id;
-        self.caller.require(permission, Target::Organization(&organization))?;
+        self.caller
+            .require(permission, Target::Organization(&organization))?;
         let tx = self.store().begin().await?;
-        let locked = found("organization", id, organizations::lock(&tx, &organization).await?)?;
+        let locked = found(
+            "organization",
+            id,
+            organizations::lock(&tx, &organization).await?,
+        )?;
         Ok((tx, locked))
     }
 
     async fn lock_folder(&self, id: &str) -> Result<(Tx, folders::Folder)> {
         let folder = self.folder(id).await?;
-        self.caller.require(Permission::Administer, folder.target())?;
+        self.caller
+            .require(Permission::Administer, folder.target())?;
         let tx = self.store().begin().await?;
         let locked = found("folder", id, folders::lock(&tx, &folder.id).await?)?;
         Ok((tx, locked))
@@ -248,9 +398,17 @@ impl<Params> Call<Params> {
 async fn fullest(db: &impl Db, organization: &organizations::Organization) -> Result<Limits> {
     let mut usage = quotas::of_organization(db, &organization.id).await?;
     usage.extend(quotas::counted(db, &organization.id).await?);
-    let highest =
-        |measure| usage.iter().filter(|(meter, _)| meter.measure == measure).map(|(_, used)| *used).max().unwrap_or(0);
-    Ok(Measure::quotas().map(|(measure, _)| (measure, highest(measure))).collect())
+    let highest = |measure| {
+        usage
+            .iter()
+            .filter(|(meter, _)| meter.measure == measure)
+            .map(|(_, used)| *used)
+            .max()
+            .unwrap_or(0)
+    };
+    Ok(Measure::quotas()
+        .map(|(measure, _)| (measure, highest(measure)))
+        .collect())
 }
 
 fn read_name(text: &str, mut faults: Faults) -> Result<Name> {
@@ -272,5 +430,10 @@ fn show_organization(organization: &organizations::Organization) -> Organization
 
 fn show_folder(folder: &folders::Folder) -> Folder {
     let (id, organization_id) = (folder.id.to_string(), folder.organization_id.to_string());
-    Folder { id, organization_id, name: folder.name.to_string(), created_at: Some(folder.created_at) }
+    Folder {
+        id,
+        organization_id,
+        name: folder.name.to_string(),
+        created_at: Some(folder.created_at),
+    }
 }

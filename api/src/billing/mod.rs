@@ -31,28 +31,66 @@ pub struct Billing;
 #[OpenApi(tag = "Tag::Billing")]
 impl Billing {
     /// Get when and why a trunk began to be billed
-    #[oai(path = "/cic/v1/trunkConnections/:id/activation", method = "get", operation_id = "getTrunkActivation")]
+    #[oai(
+        path = "/cic/v1/trunkConnections/:id/activation",
+        method = "get",
+        operation_id = "getTrunkActivation"
+    )]
     async fn activation(&self, call: Call, id: Path<String>) -> Reply<Activation> {
-        activation_of(call.db(), &call.load(Kind::Trunk, &id).await?.resource.id).await.map(Json)
+        activation_of(call.db(), &call.load(Kind::Trunk, &id).await?.resource.id)
+            .await
+            .map(Json)
     }
 
     /// List a folder's usage records of a month, such as 2026-03
-    #[oai(path = "/billing/v1/folders/:id/usage/:month", method = "get", operation_id = "listUsageRecords")]
-    async fn usage(&self, call: Call<Paging>, id: Path<String>, month: Path<String>) -> Reply<UsageRecordList> {
+    #[oai(
+        path = "/billing/v1/folders/:id/usage/:month",
+        method = "get",
+        operation_id = "listUsageRecords"
+    )]
+    async fn usage(
+        &self,
+        call: Call<Paging>,
+        id: Path<String>,
+        month: Path<String>,
+    ) -> Reply<UsageRecordList> {
         let (folder, month) = (billed_folder(&call, &id).await?, read_month(&month)?);
-        Ok(reply_list(records::list(call.db(), &folder, month, page_request(&call.params)?).await?, |record| record))
+        Ok(reply_list(
+            records::list(call.db(), &folder, month, page_request(&call.params)?).await?,
+            |record| record,
+        ))
     }
 
     /// Get a folder's statement for a month, such as 2026-03
-    #[oai(path = "/billing/v1/folders/:id/statements/:month", method = "get", operation_id = "getStatement")]
-    async fn statement(&self, call: Call, id: Path<String>, month: Path<String>) -> Reply<Statement> {
+    #[oai(
+        path = "/billing/v1/folders/:id/statements/:month",
+        method = "get",
+        operation_id = "getStatement"
+    )]
+    async fn statement(
+        &self,
+        call: Call,
+        id: Path<String>,
+        month: Path<String>,
+    ) -> Reply<Statement> {
         let folder = Payer::Folder(billed_folder(&call, &id).await?);
-        statement::of(call.store(), &folder, read_month(&month)?).await.map(Json)
+        statement::of(call.store(), &folder, read_month(&month)?)
+            .await
+            .map(Json)
     }
 
     /// Get the statement as CSV
-    #[oai(path = "/billing/v1/folders/:id/statements/:month/csv", method = "get", operation_id = "getStatementCsv")]
-    async fn statement_csv(&self, call: Call, id: Path<String>, month: Path<String>) -> Result<Csv> {
+    #[oai(
+        path = "/billing/v1/folders/:id/statements/:month/csv",
+        method = "get",
+        operation_id = "getStatementCsv"
+    )]
+    async fn statement_csv(
+        &self,
+        call: Call,
+        id: Path<String>,
+        month: Path<String>,
+    ) -> Result<Csv> {
         let folder = Payer::Folder(billed_folder(&call, &id).await?);
         statement::csv(&statement::of(call.store(), &folder, read_month(&month)?).await?)
     }
@@ -65,9 +103,16 @@ impl Billing {
         method = "get",
         operation_id = "getOrganizationStatement"
     )]
-    async fn organization_statement(&self, call: Call, id: Path<String>, month: Path<String>) -> Reply<Statement> {
+    async fn organization_statement(
+        &self,
+        call: Call,
+        id: Path<String>,
+        month: Path<String>,
+    ) -> Reply<Statement> {
         let organization = billed_organization(&call, &id).await?;
-        statement::of(call.store(), &organization, read_month(&month)?).await.map(Json)
+        statement::of(call.store(), &organization, read_month(&month)?)
+            .await
+            .map(Json)
     }
 
     /// Get an organization's statement as CSV
@@ -76,48 +121,83 @@ impl Billing {
         method = "get",
         operation_id = "getOrganizationStatementCsv"
     )]
-    async fn organization_statement_csv(&self, call: Call, id: Path<String>, month: Path<String>) -> Result<Csv> {
+    async fn organization_statement_csv(
+        &self,
+        call: Call,
+        id: Path<String>,
+        month: Path<String>,
+    ) -> Result<Csv> {
         let organization = billed_organization(&call, &id).await?;
         statement::csv(&statement::of(call.store(), &organization, read_month(&month)?).await?)
     }
 
     /// Get the prices that hold in a month
-    #[oai(path = "/billing/v1/prices/:month", method = "get", operation_id = "getPrices")]
+    #[oai(
+        path = "/billing/v1/prices/:month",
+        method = "get",
+        operation_id = "getPrices"
+    )]
     async fn prices(&self, call: Call, month: Path<String>) -> Reply<PricesInForce> {
-        let (since, price_list) = prices::in_force(call.db(), read_month(&month)?).await?.unzip();
-        Ok(Json(PricesInForce { since: since.map(|month| month.to_string()).unwrap_or_default(), price_list }))
+        let (since, price_list) = prices::in_force(call.db(), read_month(&month)?)
+            .await?
+            .unzip();
+        Ok(Json(PricesInForce {
+            since: since.map(|month| month.to_string()).unwrap_or_default(),
+            price_list,
+        }))
     }
 
     /// Store the prices that hold from a month on
     ///
     /// Changing the amounts of a month that is complete takes `reprice`.
-    #[oai(path = "/billing/v1/prices/:month", method = "put", operation_id = "putPrices")]
+    #[oai(
+        path = "/billing/v1/prices/:month",
+        method = "put",
+        operation_id = "putPrices"
+    )]
     async fn put_prices(
         &self,
         call: Call<PriceEditing>,
         month: Path<String>,
         file: Upload<PriceList>,
     ) -> Reply<PricesInForce> {
-        let list = file.read_checking(&call, Permission::Administer, PriceList::check).await?.content;
+        let list = file
+            .read_checking(&call, Permission::Administer, PriceList::check)
+            .await?
+            .content;
         let month = read_month(&month)?;
         replace_prices(&call, month, Some(&list)).await?;
-        Ok(Json(PricesInForce { since: month.to_string(), price_list: Some(list) }))
+        Ok(Json(PricesInForce {
+            since: month.to_string(),
+            price_list: Some(list),
+        }))
     }
 
     /// Remove the prices that were stored for a month
-    #[oai(path = "/billing/v1/prices/:month", method = "delete", operation_id = "deletePrices")]
+    #[oai(
+        path = "/billing/v1/prices/:month",
+        method = "delete",
+        operation_id = "deletePrices"
+    )]
     async fn delete_prices(&self, call: Call<PriceEditing>, month: Path<String>) -> Reply<Empty> {
         call.require(Permission::Administer)?;
-        found("price list", &month, replace_prices(&call, read_month(&month)?, None).await?).map(|_| Json(Empty {}))
+        found(
+            "price list",
+            &month,
+            replace_prices(&call, read_month(&month)?, None).await?,
+        )
+        .map(|_| Json(Empty {}))
     }
 }
 
 pub async fn activation_of(db: &impl Db, trunk: &ResourceId) -> Result<Activation> {
-    Ok(activations::get(db, trunk).await?.map_or_else(Activation::default, |activation| Activation {
-        activated_at: Some(activation.at),
-        reason: activation.reason.to_string(),
-        connection_id: activation.connection.unwrap_or_default(),
-    }))
+    Ok(activations::get(db, trunk)
+        .await?
+        .map_or_else(Activation::default, |activation| Activation {
+            activated_at: Some(activation.at),
+            reason: activation.reason.to_string(),
+            connection_id: activation.connection.unwrap_or_default(),
+        }))
 }
 
 /// Whoever may view an organization may still read the bill of a folder that it has deleted.
@@ -126,7 +206,8 @@ async fn billed_folder<Params: Sync>(call: &Call<Params>, id: &str) -> Result<Fo
         Err(missing) if missing.is_refusal() => {
             let folder = http::id("folder", id)?;
             let organization = records::organization_of(call.db(), &folder).await?;
-            let may_view = organization.is_some_and(|it| call.caller.may(Permission::View, Target::Organization(&it)));
+            let may_view = organization
+                .is_some_and(|it| call.caller.may(Permission::View, Target::Organization(&it)));
             if may_view { Ok(folder) } else { Err(missing) }
         }
         other => Ok(other?.id),
@@ -136,11 +217,13 @@ async fn billed_folder<Params: Sync>(call: &Call<Params>, id: &str) -> Result<Fo
 /// Staff may still bill an organization that is gone.
 async fn billed_organization(call: &Call, id: &str) -> Result<Payer> {
     let organization = http::id("organization", id)?;
-    let is_billed = call.require(Permission::View).is_ok() && records::any(call.db(), &organization).await?;
+    let is_billed =
+        call.require(Permission::View).is_ok() && records::any(call.db(), &organization).await?;
     if !is_billed {
         call.organization(id).await?;
     }
-    call.caller.require(Permission::View, Target::Organization(&organization))?;
+    call.caller
+        .require(Permission::View, Target::Organization(&organization))?;
     Ok(Payer::Organization(organization))
 }
 
@@ -161,8 +244,9 @@ async fn replace_prices(
     let old = prices::replace(&tx, month, list).await?;
     let holds_now = prices::in_force(&tx, month).await?;
     // The later months that this touches have the same two lists, and are complete only if this one is.
-    let changes_amounts =
-        held_before.is_some_and(|(_, before)| !holds_now.is_some_and(|(_, now)| now.keeps_amounts_of(&before)));
+    let changes_amounts = held_before.is_some_and(|(_, before)| {
+        !holds_now.is_some_and(|(_, now)| now.keeps_amounts_of(&before))
+    });
     let reprices = changes_amounts && spans::metered_until(&tx).await? >= month.end();
     if reprices && !call.params.reprice {
         let description = format!(
@@ -172,8 +256,20 @@ async fn replace_prices(
         return Err(Refusal::field("reprice", Reason::MonthClosed, description).into());
     }
     if old.as_ref() != list {
-        let event = Event::new(if reprices { "prices.Reprice" } else { "prices.Update" }, month);
-        audit::record(&tx, &call.caller.subject, event.changing(old.as_ref(), list)?).await?;
+        let event = Event::new(
+            if reprices {
+                "prices.Reprice"
+            } else {
+                "prices.Update"
+            },
+            month,
+        );
+        audit::record(
+            &tx,
+            &call.caller.subject,
+            event.changing(old.as_ref(), list)?,
+        )
+        .await?;
     }
     tx.commit().await?;
     Ok(old)

@@ -17,7 +17,10 @@ use crate::http::{Csv, Result};
 
 pub async fn of(store: &Store, payer: &Payer, month: Month) -> Result<Statement> {
     let tx = store.snapshot().await?;
-    let (totals, prices) = (records::totals(&tx, payer, month).await?, prices::in_force(&tx, month).await?);
+    let (totals, prices) = (
+        records::totals(&tx, payer, month).await?,
+        prices::in_force(&tx, month).await?,
+    );
     let prices = prices.map(|(_, list)| list);
     let amount = |total: &Total| prices.as_ref()?.amount(&total.sku, total.unit_seconds);
     let mut statement = Statement {
@@ -32,23 +35,46 @@ pub async fn of(store: &Store, payer: &Payer, month: Month) -> Result<Statement>
     if let Some(prices) = &prices {
         statement.currency = prices.currency.clone();
         // A sum of only some lines would pass for the whole bill.
-        statement.total = text(totals.iter().map(amount).sum::<Option<_>>().map(|sum| prices.money(sum)));
-        let unpriced = totals.iter().filter(|total| amount(total).is_none()).map(|total| total.sku.clone());
+        statement.total = text(
+            totals
+                .iter()
+                .map(amount)
+                .sum::<Option<_>>()
+                .map(|sum| prices.money(sum)),
+        );
+        let unpriced = totals
+            .iter()
+            .filter(|total| amount(total).is_none())
+            .map(|total| total.sku.clone());
         statement.unpriced_skus = unpriced.collect::<BTreeSet<_>>().into_iter().collect();
     }
-    let for_organization = |text: &str| if matches!(payer, Payer::Organization(_)) { text } else { "" }.to_owned();
+    let for_organization = |text: &str| {
+        if matches!(payer, Payer::Organization(_)) {
+            text
+        } else {
+            ""
+        }
+        .to_owned()
+    };
     let line = |total: Total| StatementLine {
         folder_id: for_organization(&total.folder),
         folder_name: for_organization(&total.folder_name),
         unit_hours: unit_hours(total.unit_seconds).to_string(),
-        price_per_hour: text(prices.as_ref().and_then(|prices| prices.per_hour.get(&total.sku))),
+        price_per_hour: text(
+            prices
+                .as_ref()
+                .and_then(|prices| prices.per_hour.get(&total.sku)),
+        ),
         amount: text(amount(&total)),
         resource_id: total.resource,
         name: total.name,
         description: total.description,
         sku: total.sku,
     };
-    Ok(Statement { lines: totals.into_iter().map(line).collect(), ..statement })
+    Ok(Statement {
+        lines: totals.into_iter().map(line).collect(),
+        ..statement
+    })
 }
 
 /// One row for each line and none for the total, so that a column can be added up.
@@ -65,22 +91,67 @@ pub fn csv(statement: &Statement) -> Result<Csv> {
         "amount",
         "currency",
     ];
-    let Statement { month, currency, .. } = statement;
+    let Statement {
+        month, currency, ..
+    } = statement;
     let is_organizations = !statement.organization_id.is_empty();
     let failed = |error: csv::Error| Error::internal(error.to_string());
     // Without the mark, Excel takes the file for the system's code page.
-    let mut file = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from("\u{feff}"));
-    file.write_record(HEADER.into_iter().chain(is_organizations.then_some("folder_name"))).map_err(failed)?;
+    let mut file = csv::WriterBuilder::new()
+        .terminator(csv::Terminator::CRLF)
+        .from_writer(Vec::from("\u{feff}"));
+    file.write_record(
+        HEADER
+            .into_iter()
+            .chain(is_organizations.then_some("folder_name")),
+    )
+    .map_err(failed)?;
     for line in &statement.lines {
-        let StatementLine { resource_id, sku, unit_hours, price_per_hour, amount, .. } = line;
-        let folder_id = if is_organizations { &line.folder_id } else { &statement.folder_id };
-        let [name, description, folder_name] = &[&line.name, &line.description, &line.folder_name].map(|it| inert(it));
-        let row = [month, folder_id, resource_id, name, description, sku, unit_hours, price_per_hour, amount, currency];
-        file.write_record(row.into_iter().chain(is_organizations.then_some(folder_name))).map_err(failed)?;
+        let StatementLine {
+            resource_id,
+            sku,
+            unit_hours,
+            price_per_hour,
+            amount,
+            ..
+        } = line;
+        let folder_id = if is_organizations {
+            &line.folder_id
+        } else {
+            &statement.folder_id
+        };
+        let [name, description, folder_name] =
+            &[&line.name, &line.description, &line.folder_name].map(|it| inert(it));
+        let row = [
+            month,
+            folder_id,
+            resource_id,
+            name,
+            description,
+            sku,
+            unit_hours,
+            price_per_hour,
+            amount,
+            currency,
+        ];
+        file.write_record(
+            row.into_iter()
+                .chain(is_organizations.then_some(folder_name)),
+        )
+        .map_err(failed)?;
     }
-    let bytes = file.into_inner().map_err(|error| Error::internal(error.to_string()))?;
-    let payer = if is_organizations { &statement.organization_id } else { &statement.folder_id };
-    Ok(Csv { file_name: format!("statement-{payer}-{month}.csv"), bytes })
+    let bytes = file
+        .into_inner()
+        .map_err(|error| Error::internal(error.to_string()))?;
+    let payer = if is_organizations {
+        &statement.organization_id
+    } else {
+        &statement.folder_id
+    };
+    Ok(Csv {
+        file_name: format!("statement-{payer}-{month}.csv"),
+        bytes,
+    })
 }
 
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that splits at semicolons or tabs sees
@@ -92,7 +163,8 @@ fn inert(text: &str) -> String {
             safe.push('\'');
         }
         safe.push(c);
-        at_start = ",;\t\r\n".contains(c) || at_start && (c.is_whitespace() || c.is_control() || c == '"');
+        at_start =
+            ",;\t\r\n".contains(c) || at_start && (c.is_whitespace() || c.is_control() || c == '"');
     }
     safe
 }

@@ -61,16 +61,32 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
     pub(crate) fn new(sent: Value) -> Self {
         let mut faults = Faults::default();
         let bytes = sent.to_string().into_bytes();
-        let value = shape_of::<T>().conform(sent, "", &mut faults).unwrap_or_else(|| Value::Object(Default::default()));
-        Self { sent: bytes, value, faults, message: PhantomData }
+        let value = shape_of::<T>()
+            .conform(sent, "", &mut faults)
+            .unwrap_or_else(|| Value::Object(Default::default()));
+        Self {
+            sent: bytes,
+            value,
+            faults,
+            message: PhantomData,
+        }
     }
 
     fn parse(bytes: &[u8], path: &str) -> Result<Self> {
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+        let text = bytes
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(bytes)
+            .trim_ascii();
         // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
-        let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(|error| {
-            Refusal::field("body", Reason::MalformedBody, format!("This is not JSON: {error}. Send one JSON object."))
-        })?;
+        let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(
+            |error| {
+                Refusal::field(
+                    "body",
+                    Reason::MalformedBody,
+                    format!("This is not JSON: {error}. Send one JSON object."),
+                )
+            },
+        )?;
         let repeated = take_repeated_id(path, &mut sent);
         let mut body = Self::new(sent);
         if let Err((field, description)) = repeated {
@@ -92,13 +108,16 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
 }
 
 pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    Ok(T::deserialize(value).map_err(|error| Refusal::field("body", Reason::InvalidValue, format!("{error}.")))?)
+    Ok(T::deserialize(value)
+        .map_err(|error| Refusal::field("body", Reason::InvalidValue, format!("{error}.")))?)
 }
 
 pub fn shape_of<T: JsonSchema + 'static>() -> &'static Shape {
     static SHAPES: LazyLock<Mutex<HashMap<TypeId, &'static Shape>>> = LazyLock::new(Mutex::default);
     let mut shapes = SHAPES.lock().unwrap_or_else(PoisonError::into_inner);
-    shapes.entry(TypeId::of::<T>()).or_insert_with(|| Box::leak(Box::new(Shape::of::<T>())))
+    shapes
+        .entry(TypeId::of::<T>())
+        .or_insert_with(|| Box::leak(Box::new(Shape::of::<T>())))
 }
 
 impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T> {
@@ -107,7 +126,11 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
     type ParamRawType = ();
 
     fn request_meta() -> Option<MetaRequest> {
-        Some(MetaRequest { description: None, content: vec![json_of::<T>()], required: true })
+        Some(MetaRequest {
+            description: None,
+            content: vec![json_of::<T>()],
+            required: true,
+        })
     }
 
     async fn from_request(
@@ -117,7 +140,10 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
     ) -> poem::Result<Self> {
         let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
         let path = request.uri().path().to_owned();
-        Ok(heavy::run_if(bytes.len() > heavy::BYTES, async move { Self::parse(&bytes, &path) }).await?)
+        Ok(heavy::run_if(bytes.len() > heavy::BYTES, async move {
+            Self::parse(&bytes, &path)
+        })
+        .await?)
     }
 }
 
@@ -128,15 +154,27 @@ fn take_repeated_id(path: &str, sent: &mut Value) -> Result<(), (&'static str, S
         let rest = path.strip_prefix(collection(*kind))?.strip_prefix('/')?;
         Some((id_field(*kind), rest.split('/').next()?))
     };
-    let (Some((field, id)), Value::Object(entries)) = (Kind::ALL.iter().find_map(in_path), sent) else { return Ok(()) };
+    let (Some((field, id)), Value::Object(entries)) = (Kind::ALL.iter().find_map(in_path), sent)
+    else {
+        return Ok(());
+    };
     let mut agrees = true;
     entries.retain(|key, value| {
         let is_the_id = camel_case(key) == field;
         agrees &= !is_the_id || value == id || value == "" || value.is_null();
         !is_the_id
     });
-    let description = || format!("This differs from the id in the path, {}. Leave it out.", quoted(id));
-    if agrees { Ok(()) } else { Err((field, description())) }
+    let description = || {
+        format!(
+            "This differs from the id in the path, {}. Leave it out.",
+            quoted(id)
+        )
+    };
+    if agrees {
+        Ok(())
+    } else {
+        Err((field, description()))
+    }
 }
 
 impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload<T> {
@@ -145,18 +183,33 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload
     type ParamRawType = ();
 
     fn request_meta() -> Option<MetaRequest> {
-        let yaml = MetaMediaType { content_type: "application/yaml", ..json_of::<T>() };
-        Some(MetaRequest { description: None, content: vec![json_of::<T>(), yaml], required: true })
+        let yaml = MetaMediaType {
+            content_type: "application/yaml",
+            ..json_of::<T>()
+        };
+        Some(MetaRequest {
+            description: None,
+            content: vec![json_of::<T>(), yaml],
+            required: true,
+        })
     }
 
-    async fn from_request(_: &'a Request, body: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
+    async fn from_request(
+        _: &'a Request,
+        body: &mut RequestBody,
+        _: ExtractParamOptions<()>,
+    ) -> poem::Result<Self> {
         Ok(Self(body.take().unwrap_or_default(), PhantomData))
     }
 }
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
     /// `permission` is one on the installation.
-    pub async fn read<Params>(self, call: &Call<Params>, permission: Permission) -> Result<Document<T>> {
+    pub async fn read<Params>(
+        self,
+        call: &Call<Params>,
+        permission: Permission,
+    ) -> Result<Document<T>> {
         self.read_checking(call, permission, |_, _| {}).await
     }
 
@@ -176,12 +229,18 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
 
         let parse = async move {
             let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
-            PortPattern::require_few_in(&sent).map_err(|it| Refusal::field("body", it.reason, it.description))?;
-            let Body::<T> { value, mut faults, .. } = Body::new(sent);
+            PortPattern::require_few_in(&sent)
+                .map_err(|it| Refusal::field("body", it.reason, it.description))?;
+            let Body::<T> {
+                value, mut faults, ..
+            } = Body::new(sent);
             // Faulty values were left out, so the rest can often still be checked.
             let content = typed(&value).inspect(|content| check(content, &mut faults));
             faults.into_result()?;
-            Ok(Document { content: content?, is_whole })
+            Ok(Document {
+                content: content?,
+                is_whole,
+            })
         };
         // Even a short one may have patterns for thousands of ports.
         heavy::run_if(true, parse).await
@@ -198,14 +257,19 @@ async fn discard(body: poem::Body) -> std::io::Result<()> {
 }
 
 pub(crate) async fn read_body(body: poem::Body, limit: usize) -> Result<Vec<u8>> {
-    let refuse = |reason, description: String| ApiError::from(Refusal::field("body", reason, description));
+    let refuse =
+        |reason, description: String| ApiError::from(Refusal::field("body", reason, description));
     let mut bytes = Vec::new();
     let mut reader = body.into_async_read().take(limit as u64 + 1);
     match timeout(ARRIVAL, reader.read_to_end(&mut bytes)).await {
         Ok(Ok(length)) if length <= limit => Ok(bytes),
-        Ok(Ok(_)) => {
-            Err(refuse(Reason::TooLarge, format!("The body is over {} MiB. Send less at a time.", limit / MIB)))
-        }
-        _ => Err(refuse(Reason::MalformedBody, "The body did not arrive whole within 30 s. Send it again.".to_owned())),
+        Ok(Ok(_)) => Err(refuse(
+            Reason::TooLarge,
+            format!("The body is over {} MiB. Send less at a time.", limit / MIB),
+        )),
+        _ => Err(refuse(
+            Reason::MalformedBody,
+            "The body did not arrive whole within 30 s. Send it again.".to_owned(),
+        )),
     }
 }

@@ -23,7 +23,8 @@ use trunkline_workflows::Engine;
 use super::{Admission, Body, Result, document::schema_ref, shape_of};
 use crate::App;
 
-pub(crate) const UNKNOWN_TOKEN: &str = "This token is unknown, expired or revoked. Ask an admin for a new one.";
+pub(crate) const UNKNOWN_TOKEN: &str =
+    "This token is unknown, expired or revoked. Ask an admin for a new one.";
 
 /// Who calls, and the query parameters.
 pub struct Call<Params = NoParams> {
@@ -38,7 +39,14 @@ pub struct Call<Params = NoParams> {
 
 impl Call {
     pub(crate) fn of(app: Arc<App>, caller: Caller, admission: Admission) -> Self {
-        Self { app, caller, params: NoParams {}, idempotency_key: None, target: String::new(), admission }
+        Self {
+            app,
+            caller,
+            params: NoParams {},
+            idempotency_key: None,
+            target: String::new(),
+            admission,
+        }
     }
 }
 
@@ -66,12 +74,19 @@ impl<Params> Call<Params> {
     }
 
     pub(crate) fn idempotency_key(&self, body: &[u8]) -> Result<Option<idempotency::Key>> {
-        let Some(key) = &self.idempotency_key else { return Ok(None) };
+        let Some(key) = &self.idempotency_key else {
+            return Ok(None);
+        };
         if !(1..=255).contains(&key.len()) || !key.iter().all(|byte| (b' '..=b'~').contains(byte)) {
             let description = "Use 1 to 255 printable ASCII characters, such as a UUID.";
-            return Err(Refusal::field("Idempotency-Key", Reason::InvalidValue, description).into());
+            return Err(
+                Refusal::field("Idempotency-Key", Reason::InvalidValue, description).into(),
+            );
         }
-        let request = self.store().cipher().digest(&[self.target.as_bytes(), b"\n", body].concat());
+        let request = self
+            .store()
+            .cipher()
+            .digest(&[self.target.as_bytes(), b"\n", body].concat());
         Ok(Some(idempotency::Key {
             subject: self.caller.subject.clone(),
             key: String::from_utf8_lossy(key).into_owned(),
@@ -93,11 +108,21 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
         Some(schema_ref::<Params>())
     }
 
-    async fn from_request(request: &'a Request, _: &mut RequestBody, _: ExtractParamOptions<()>) -> poem::Result<Self> {
-        let app = request.data::<Arc<App>>().ok_or(poem::error::GetDataError("App"))?.clone();
+    async fn from_request(
+        request: &'a Request,
+        _: &mut RequestBody,
+        _: ExtractParamOptions<()>,
+    ) -> poem::Result<Self> {
+        let app = request
+            .data::<Arc<App>>()
+            .ok_or(poem::error::GetDataError("App"))?
+            .clone();
         let (caller, admission) = authenticate(&app, request).await?;
         let params = Body::<Params>::new(query(request, shape_of::<Params>())).strict()?;
-        let idempotency_key = request.headers().get("Idempotency-Key").map(|key| key.as_bytes().to_vec());
+        let idempotency_key = request
+            .headers()
+            .get("Idempotency-Key")
+            .map(|key| key.as_bytes().to_vec());
         Ok(Self {
             app,
             caller,
@@ -115,7 +140,9 @@ pub async fn authenticate(app: &App, request: &Request) -> Result<(Caller, Admis
         return Ok((signed_in.clone(), Admission::default()));
     }
     let refuse = |message| Refusal::new(Reason::Unauthenticated, message);
-    let header = request.header("Authorization").and_then(|header| header.split_once(' '));
+    let header = request
+        .header("Authorization")
+        .and_then(|header| header.split_once(' '));
     let (_, secret) = header
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| refuse("Send a token in the header `Authorization: Bearer TOKEN`."))?;
@@ -133,15 +160,23 @@ fn query(request: &Request, shape: &Shape) -> Value {
     for (name, text) in pairs {
         let shape = shape.field(&name).map(|field| &field.shape);
         let value = match shape {
-            Some(Shape::Flag) => text.to_lowercase().parse::<bool>().map_or(text.into(), Value::from),
+            Some(Shape::Flag) => text
+                .to_lowercase()
+                .parse::<bool>()
+                .map_or(text.into(), Value::from),
             _ => text.into(),
         };
         match entries.get_mut(&name) {
             Some(Value::Array(values)) => values.push(value),
             Some(first) => *first = vec![first.take(), value].into(),
-            None => {
-                drop(entries.insert(name, if let Some(Shape::List(_)) = shape { vec![value].into() } else { value }))
-            }
+            None => drop(entries.insert(
+                name,
+                if let Some(Shape::List(_)) = shape {
+                    vec![value].into()
+                } else {
+                    value
+                },
+            )),
         }
     }
     entries.into()

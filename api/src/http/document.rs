@@ -30,11 +30,18 @@ struct Merged(BTreeMap<String, Map<String, Value>>);
 
 pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     GENERATOR.set(generator());
-    let text = service.spec().replace(&format!(r#""title": "{SCHEMAS}"#), &format!(r#""$ref": "{SCHEMAS}"#));
+    let text = service.spec().replace(
+        &format!(r#""title": "{SCHEMAS}"#),
+        &format!(r#""$ref": "{SCHEMAS}"#),
+    );
     let mut document: Value = serde_json::from_str(&text).expect("poem-openapi writes JSON");
     let mut schemas = GENERATOR.with_borrow_mut(|generator| generator.take_definitions(true));
     let mut paths = Map::new();
-    for (path, mut methods) in serde_json::from_str::<Routes>(&text).expect("it has paths").paths.0 {
+    for (path, mut methods) in serde_json::from_str::<Routes>(&text)
+        .expect("it has paths")
+        .paths
+        .0
+    {
         for (method, operation) in &mut methods {
             let orders = method != "get" && !path.starts_with("/operations");
             spread_parameters(operation, &schemas, orders);
@@ -45,21 +52,28 @@ pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     let text = json!([paths, schemas]).to_string();
     schemas.retain(|name, _| text.contains(&format!("{SCHEMAS}{name}\"")));
     document["paths"] = paths.into();
-    document["components"] =
-        json!({"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}});
+    document["components"] = json!({"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}});
     document["security"] = json!([{"token": []}]);
     document
 }
 
 pub(super) fn json_of<T: JsonSchema>() -> MetaMediaType {
-    MetaMediaType { content_type: "application/json", schema: schema_ref::<T>() }
+    MetaMediaType {
+        content_type: "application/json",
+        schema: schema_ref::<T>(),
+    }
 }
 
 /// poem-openapi refuses a reference to a schema that is not its own, so the reference travels as a title.
 pub(super) fn schema_ref<T: JsonSchema>() -> MetaSchemaRef {
     let schema = GENERATOR.with_borrow_mut(SchemaGenerator::subschema_for::<T>);
-    let reference = schema.as_value()["$ref"].as_str().expect("every message is a named struct");
-    MetaSchemaRef::Inline(Box::new(MetaSchema { title: Some(reference.to_owned()), ..MetaSchema::ANY }))
+    let reference = schema.as_value()["$ref"]
+        .as_str()
+        .expect("every message is a named struct");
+    MetaSchemaRef::Inline(Box::new(MetaSchema {
+        title: Some(reference.to_owned()),
+        ..MetaSchema::ANY
+    }))
 }
 
 fn generator() -> SchemaGenerator {
@@ -70,24 +84,35 @@ fn generator() -> SchemaGenerator {
 fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, orders: bool) {
     let mut parameters = Vec::new();
     for parameter in operation["parameters"].as_array().into_iter().flatten() {
-        let Some(name) = parameter["schema"]["$ref"].as_str().and_then(|reference| reference.strip_prefix(SCHEMAS))
+        let Some(name) = parameter["schema"]["$ref"]
+            .as_str()
+            .and_then(|reference| reference.strip_prefix(SCHEMAS))
         else {
             parameters.push(
                 json!({"name": parameter["name"], "in": "path", "required": true, "schema": parameter["schema"]}),
             );
             continue;
         };
-        for (name, mut schema) in schemas[name]["properties"].as_object().cloned().unwrap_or_default() {
+        for (name, mut schema) in schemas[name]["properties"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default()
+        {
             let description = schema.as_object_mut().and_then(|schema| {
                 schema.remove("nullable");
                 schema.remove("description")
             });
-            parameters.push(json!({"name": name, "in": "query", "description": description, "schema": schema}));
+            parameters.push(
+                json!({"name": name, "in": "query", "description": description, "schema": schema}),
+            );
         }
     }
-    if orders && operation["responses"]["200"].to_string().contains(&format!("{SCHEMAS}Operation\"")) {
-        let description =
-            "A repeat with the same key gets the first operation. Another request under the same key is refused.";
+    if orders
+        && operation["responses"]["200"]
+            .to_string()
+            .contains(&format!("{SCHEMAS}Operation\""))
+    {
+        let description = "A repeat with the same key gets the first operation. Another request under the same key is refused.";
         parameters.push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": {"type": "string"}}));
     }
     operation["parameters"] = parameters.into();

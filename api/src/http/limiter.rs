@@ -45,7 +45,10 @@ impl Limiter {
             per_second: settings.rate_limit.filter(|rate| *rate > 0),
             spent: Mutex::default(),
             open: Turns::new(MOST_OPEN),
-            in_flight: settings.requests_in_flight.filter(|most| *most > 0).map(Turns::new),
+            in_flight: settings
+                .requests_in_flight
+                .filter(|most| *most > 0)
+                .map(Turns::new),
         }
     }
 
@@ -53,7 +56,10 @@ impl Limiter {
     pub async fn admit(&self, token: &TokenId, caller: &Caller) -> Result<Admission, Refusal> {
         self.spend(token)?;
         // One agent or monapp speaks for many clusters, and a lease must not wait behind another cluster's config.
-        let is_own_program = caller.grants.iter().any(|grant| matches!(grant.role, Role::Agent | Role::Monapp));
+        let is_own_program = caller
+            .grants
+            .iter()
+            .any(|grant| matches!(grant.role, Role::Agent | Role::Monapp));
         let Some(in_flight) = self.in_flight.as_ref().filter(|_| !is_own_program) else {
             return Ok(Admission::default());
         };
@@ -63,14 +69,24 @@ impl Limiter {
                 format!("This token has {MOST_OPEN} requests open. Wait for some to end."),
             )
         })?;
-        let turn = tokio::time::timeout(LONGEST_WAIT, in_flight.take(token)).await.map_err(|_| {
-            Refusal::new(Reason::RateLimited, "This token's earlier requests are taking long. Send fewer at once.")
-        })?;
-        Ok(Admission { _open: Some(open), in_flight: Some(turn).into() })
+        let turn = tokio::time::timeout(LONGEST_WAIT, in_flight.take(token))
+            .await
+            .map_err(|_| {
+                Refusal::new(
+                    Reason::RateLimited,
+                    "This token's earlier requests are taking long. Send fewer at once.",
+                )
+            })?;
+        Ok(Admission {
+            _open: Some(open),
+            in_flight: Some(turn).into(),
+        })
     }
 
     fn spend(&self, token: &TokenId) -> Result<(), Refusal> {
-        let Some(rate) = self.per_second else { return Ok(()) };
+        let Some(rate) = self.per_second else {
+            return Ok(());
+        };
         let now = Instant::now();
         let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
         if spent.len() == spent.capacity() {
@@ -91,6 +107,9 @@ impl Limiter {
 
 impl Admission {
     pub fn step_aside(&self) {
-        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.in_flight
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
     }
 }

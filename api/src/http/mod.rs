@@ -37,10 +37,16 @@ pub fn found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
 pub(crate) fn timeout(params: &trunkline_wire::query::Waiting) -> Result<Duration> {
     let timeout = match params.timeout.as_str() {
         "" => Some(Duration::from_secs(30)),
-        text => humantime::parse_duration(text).ok().or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok()),
+        text => humantime::parse_duration(text)
+            .ok()
+            .or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok()),
     };
     let refuse = || {
-        Refusal::field("timeout", Reason::InvalidValue, "This is not a length of time. Write one like 500ms or 30s.")
+        Refusal::field(
+            "timeout",
+            Reason::InvalidValue,
+            "This is not a length of time. Write one like 500ms or 30s.",
+        )
     };
     Ok(timeout.ok_or_else(refuse)?.min(Duration::from_secs(300)))
 }

@@ -19,14 +19,28 @@ pub fn page_request(paging: &Paging) -> Result<PageRequest> {
 
 fn read_page(paging: &Paging, faults: &mut Faults) -> PageRequest {
     if !(0..=1000).contains(&paging.page_size) {
-        faults.add("pageSize", Reason::OutOfRange, format!("{} is out of range. Use 1 to 1000.", paging.page_size));
+        faults.add(
+            "pageSize",
+            Reason::OutOfRange,
+            format!("{} is out of range. Use 1 to 1000.", paging.page_size),
+        );
     }
-    let after = paging.page_token.strip_prefix('p').and_then(|seq| i64::from_str_radix(seq, 16).ok());
+    let after = paging
+        .page_token
+        .strip_prefix('p')
+        .and_then(|seq| i64::from_str_radix(seq, 16).ok());
     if after.is_none() && !paging.page_token.is_empty() {
         let description = "This is not a page token. Use the nextPageToken of the page before.";
         faults.add("pageToken", Reason::InvalidValue, description);
     }
-    PageRequest { size: if paging.page_size == 0 { 100 } else { paging.page_size.unsigned_abs() }, after }
+    PageRequest {
+        size: if paging.page_size == 0 {
+            100
+        } else {
+            paging.page_size.unsigned_abs()
+        },
+        after,
+    }
 }
 
 /// Pages a list that is in memory.
@@ -51,14 +65,19 @@ impl Filter {
         let (mut terms, mut faults) = (BTreeMap::new(), Faults::default());
         let mut rest = text.trim();
         while !rest.is_empty() {
-            let term =
-                next_term(rest).filter(|(field, ..)| fields.contains(&field.as_str()) && !terms.contains_key(field));
+            let term = next_term(rest).filter(|(field, ..)| {
+                fields.contains(&field.as_str()) && !terms.contains_key(field)
+            });
             let Some((field, value, after)) = term else {
                 let advice = format!(
                     "Write field=\"value\", joined by AND, with each of these at most once: {}.",
                     listed(fields)
                 );
-                faults.add("filter", Reason::InvalidValue, format!("{} is not understood. {advice}", quoted(rest)));
+                faults.add(
+                    "filter",
+                    Reason::InvalidValue,
+                    format!("{} is not understood. {advice}", quoted(rest)),
+                );
                 break;
             };
             terms.insert(field, value.to_owned());
@@ -72,8 +91,13 @@ impl Filter {
         self.0.get(field).map(String::as_str)
     }
 
-    pub fn value<T: std::str::FromStr<Err: std::fmt::Display>>(&self, field: &str) -> Result<Option<T>> {
-        let refuse = |error| Refusal::field("filter", Reason::InvalidValue, format!("{field}: {error}")).into();
+    pub fn value<T: std::str::FromStr<Err: std::fmt::Display>>(
+        &self,
+        field: &str,
+    ) -> Result<Option<T>> {
+        let refuse = |error| {
+            Refusal::field("filter", Reason::InvalidValue, format!("{field}: {error}")).into()
+        };
         self.text(field).map(str::parse).transpose().map_err(refuse)
     }
 }
@@ -88,7 +112,14 @@ fn next_term(text: &str) -> Option<(String, &str, &str)> {
     };
     let rest = match rest.trim_start() {
         "" => "",
-        more => more.strip_prefix("AND ").or(more.strip_prefix("and "))?.trim_start(),
+        more => more
+            .strip_prefix("AND ")
+            .or(more.strip_prefix("and "))?
+            .trim_start(),
     };
-    Some((trunkline_domain::shape::camel_case(field.trim()), value, rest))
+    Some((
+        trunkline_domain::shape::camel_case(field.trim()),
+        value,
+        rest,
+    ))
 }

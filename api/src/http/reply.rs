@@ -30,7 +30,9 @@ pub struct ApiError(pub Error);
 impl<T: Serialize + Send> IntoResponse for Json<T> {
     fn into_response(self) -> Response {
         match serde_json::to_vec(&self.0) {
-            Ok(body) => Response::builder().content_type("application/json").body(body),
+            Ok(body) => Response::builder()
+                .content_type("application/json")
+                .body(body),
             Err(error) => ApiError(error.into()).into_response(),
         }
     }
@@ -57,7 +59,14 @@ impl IntoResponse for Csv {
 impl ApiResponse for Csv {
     fn meta() -> MetaResponses {
         let schema = MetaSchemaRef::Inline(Box::new(MetaSchema::new("string")));
-        responses(MetaMediaType { content_type: "text/csv", schema }, "Success.", Some(200))
+        responses(
+            MetaMediaType {
+                content_type: "text/csv",
+                schema,
+            },
+            "Success.",
+            Some(200),
+        )
     }
 
     fn register(_: &mut Registry) {}
@@ -71,7 +80,12 @@ impl ApiError {
     /// For a request that has its own name for a field that the rules know by another.
     pub(crate) fn renaming_field(mut self, known_as: &str, own: &str) -> Self {
         if let Error::Refused(refusal) = &mut self.0 {
-            for text in refusal.faults.iter_mut().map(|fault| &mut fault.field).chain([&mut refusal.message]) {
+            for text in refusal
+                .faults
+                .iter_mut()
+                .map(|fault| &mut fault.field)
+                .chain([&mut refusal.message])
+            {
                 *text = text.replace(known_as, own);
             }
         }
@@ -94,9 +108,10 @@ impl ApiError {
                 tracing::warn!(%error, "the database failed");
                 Self::unavailable().into_refusal()
             }
-            error if error.is_race() => {
-                Refusal::new(Reason::ConcurrentChange, "This clashed with another request. Try again.")
-            }
+            error if error.is_race() => Refusal::new(
+                Reason::ConcurrentChange,
+                "This clashed with another request. Try again.",
+            ),
             error => {
                 tracing::error!(%error, "a request failed");
                 Refusal::new(
@@ -113,8 +128,12 @@ impl IntoResponse for ApiError {
         let refusal = self.into_refusal();
         let reply = Json(Status::from(&refusal)).with_status(status_of(&refusal));
         match refusal.reason {
-            Reason::Unauthenticated => reply.with_header("WWW-Authenticate", "Bearer").into_response(),
-            Reason::RateLimited | Reason::Unavailable => reply.with_header("Retry-After", "1").into_response(),
+            Reason::Unauthenticated => reply
+                .with_header("WWW-Authenticate", "Bearer")
+                .into_response(),
+            Reason::RateLimited | Reason::Unavailable => {
+                reply.with_header("Retry-After", "1").into_response()
+            }
             _ => reply.into_response(),
         }
     }
@@ -122,7 +141,11 @@ impl IntoResponse for ApiError {
 
 impl ApiResponse for ApiError {
     fn meta() -> MetaResponses {
-        responses(json_of::<Status>(), "An error. The HTTP status follows from its code.", None)
+        responses(
+            json_of::<Status>(),
+            "An error. The HTTP status follows from its code.",
+            None,
+        )
     }
 
     fn register(_: &mut Registry) {}
@@ -141,11 +164,23 @@ impl<E: Into<Error>> From<E> for ApiError {
 }
 
 pub(crate) fn status_of(refusal: &Refusal) -> StatusCode {
-    StatusCode::from_u16(refusal.reason.code().http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    StatusCode::from_u16(refusal.reason.code().http_status())
+        .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-fn responses(content: MetaMediaType, description: &'static str, status: Option<u16>) -> MetaResponses {
-    let response =
-        MetaResponse { description, status, status_range: None, content: vec![content], headers: Vec::new() };
-    MetaResponses { responses: vec![response] }
+fn responses(
+    content: MetaMediaType,
+    description: &'static str,
+    status: Option<u16>,
+) -> MetaResponses {
+    let response = MetaResponse {
+        description,
+        status,
+        status_range: None,
+        content: vec![content],
+        headers: Vec::new(),
+    };
+    MetaResponses {
+        responses: vec![response],
+    }
 }

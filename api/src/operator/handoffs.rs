@@ -26,15 +26,30 @@ impl Handoffs {
     /// List the hand-offs for the cloud's gateway
     ///
     /// A page may be short, since a connection that is being created has none yet.
-    #[oai(path = "/gateway/v1/handoffs", method = "get", operation_id = "listHandoffs")]
+    #[oai(
+        path = "/gateway/v1/handoffs",
+        method = "get",
+        operation_id = "listHandoffs"
+    )]
     async fn list(&self, call: Call<Paging>) -> Reply<HandoffList> {
         call.require(Permission::Inspect)?;
         let (page, tx) = (page_request(&call.params)?, call.store().snapshot().await?);
-        let page =
-            resources::list(&tx, &[Kind::PrivateConnection, Kind::PublicConnection], Default::default(), page).await?;
-        let ids: Vec<_> = page.items.iter().map(|stored| stored.resource.id.clone()).collect();
-        let (related, inventory) =
-            (resources::by_id(resources::neighbours(&tx, &ids).await?), call.store().inventory(&tx).await?);
+        let page = resources::list(
+            &tx,
+            &[Kind::PrivateConnection, Kind::PublicConnection],
+            Default::default(),
+            page,
+        )
+        .await?;
+        let ids: Vec<_> = page
+            .items
+            .iter()
+            .map(|stored| stored.resource.id.clone())
+            .collect();
+        let (related, inventory) = (
+            resources::by_id(resources::neighbours(&tx, &ids).await?),
+            call.store().inventory(&tx).await?,
+        );
         Ok(reply_list(
             page.filter_map(|stored| handoff(&stored.resource, &related, inventory.as_deref()?)),
             |handoff| handoff,
@@ -44,12 +59,19 @@ impl Handoffs {
 
 fn handoff(resource: &Resource, related: &Resources, inventory: &Inventory) -> Option<Handoff> {
     let connection = resource.spec.connection()?;
-    let (handoff, trunk) = (connection.handoff.as_ref()?, related.get(&connection.trunk.0)?.spec.trunk()?);
+    let (handoff, trunk) = (
+        connection.handoff.as_ref()?,
+        related.get(&connection.trunk.0)?.spec.trunk()?,
+    );
     let (cluster, access) = inventory.device(&trunk.placement.as_ref()?.device)?;
     let edge = cluster.device(&access.edge.as_ref()?.device)?;
     let attached = related.values().find_map(|owner| {
         let instance = owner.spec.routing_instance()?;
-        instance.connections.iter().any(|member| member.0 == resource.id).then_some((owner, instance))
+        instance
+            .connections
+            .iter()
+            .any(|member| member.0 == resource.id)
+            .then_some((owner, instance))
     });
     Some(Handoff {
         connection_id: resource.id.to_string(),
@@ -60,7 +82,11 @@ fn handoff(resource: &Resource, related: &Resources, inventory: &Inventory) -> O
         vlan_id: Some(Int64(handoff.vlan.get().into())),
         ipv6: connection.ipv6.is_some(),
         public: connection.public().is_some(),
-        routing_instance_id: attached.map(|(owner, _)| owner.id.to_string()).unwrap_or_default(),
-        vpc_info: attached.map(|(_, instance)| vpc_info(instance)).unwrap_or_default(),
+        routing_instance_id: attached
+            .map(|(owner, _)| owner.id.to_string())
+            .unwrap_or_default(),
+        vpc_info: attached
+            .map(|(_, instance)| vpc_info(instance))
+            .unwrap_or_default(),
     })
 }

@@ -10,7 +10,8 @@ use trunkline_domain::{
 };
 use trunkline_entities::inventory::required;
 use trunkline_wire::inventory::{
-    InventoryChange, InventoryEdit, InventoryEditing, InventoryOutage, InventoryPushing, PortNames, Ports,
+    InventoryChange, InventoryEdit, InventoryEditing, InventoryOutage, InventoryPushing, PortNames,
+    Ports,
 };
 use trunkline_workflows::inventory_edit::{EditOptions, Edited, Outage};
 
@@ -34,7 +35,11 @@ impl InventoryRoutes {
     /// With `validateOnly` it previews the changes. Removing or shrinking what is in use is refused, naming the holder.
     /// An edit that interrupts connections takes `acceptOutage`.
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
-    async fn put(&self, call: Call<InventoryEditing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
+    async fn put(
+        &self,
+        call: Call<InventoryEditing>,
+        file: Upload<Inventory>,
+    ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         apply(&call, file.is_whole, |_| Ok(file.content)).await
     }
@@ -43,45 +48,110 @@ impl InventoryRoutes {
     ///
     /// It makes the changes that the file has had since the last push, and keeps those made through the other routes.
     /// A value that both have changed is refused, and so is an edit that interrupts a connection.
-    #[oai(path = "/document/_verb/push", method = "post", operation_id = "pushInventory")]
-    async fn push(&self, call: Call<InventoryPushing>, file: Upload<Inventory>) -> Reply<InventoryEdit> {
+    #[oai(
+        path = "/document/_verb/push",
+        method = "post",
+        operation_id = "pushInventory"
+    )]
+    async fn push(
+        &self,
+        call: Call<InventoryPushing>,
+        file: Upload<Inventory>,
+    ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        Ok(Json(show(call.engine().push_inventory(&call.caller.subject, &file.content, call.params.mirror).await?)))
+        Ok(Json(show(
+            call.engine()
+                .push_inventory(&call.caller.subject, &file.content, call.params.mirror)
+                .await?,
+        )))
     }
 
     /// Get a point of presence with its clusters
-    #[oai(path = "/pointOfPresences/:id", method = "get", operation_id = "getInventoryPop")]
+    #[oai(
+        path = "/pointOfPresences/:id",
+        method = "get",
+        operation_id = "getInventoryPop"
+    )]
     async fn get_pop(&self, call: Call, id: Path<String>) -> Reply<Pop> {
         read(&call, |inventory| pop(inventory, &id).cloned()).await
     }
 
     /// Add or replace a point of presence with its clusters
-    #[oai(path = "/pointOfPresences/:id", method = "put", operation_id = "putInventoryPop")]
-    async fn put_pop(&self, call: Call<InventoryEditing>, id: Path<String>, file: Upload<Pop>) -> Reply<InventoryEdit> {
+    #[oai(
+        path = "/pointOfPresences/:id",
+        method = "put",
+        operation_id = "putInventoryPop"
+    )]
+    async fn put_pop(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+        file: Upload<Pop>,
+    ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut inventory.points_of_presence, &id, file.content)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut inventory.points_of_presence, &id, file.content)
+        })
+        .await
     }
 
     /// Remove a point of presence
-    #[oai(path = "/pointOfPresences/:id", method = "delete", operation_id = "deleteInventoryPop")]
-    async fn delete_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| remove(&mut inventory.points_of_presence, &id)).await
+    #[oai(
+        path = "/pointOfPresences/:id",
+        method = "delete",
+        operation_id = "deleteInventoryPop"
+    )]
+    async fn delete_pop(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+    ) -> Reply<InventoryEdit> {
+        edit(&call, |inventory| {
+            remove(&mut inventory.points_of_presence, &id)
+        })
+        .await
     }
 
     /// Close a point of presence to new trunks
-    #[oai(path = "/pointOfPresences/:id/_verb/close", method = "post", operation_id = "closePop")]
-    async fn close_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| pop(inventory, &id).map(|pop| pop.closed = true)).await
+    #[oai(
+        path = "/pointOfPresences/:id/_verb/close",
+        method = "post",
+        operation_id = "closePop"
+    )]
+    async fn close_pop(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+    ) -> Reply<InventoryEdit> {
+        edit(&call, |inventory| {
+            pop(inventory, &id).map(|pop| pop.closed = true)
+        })
+        .await
     }
 
     /// Open a point of presence to new trunks
-    #[oai(path = "/pointOfPresences/:id/_verb/open", method = "post", operation_id = "openPop")]
-    async fn open_pop(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| pop(inventory, &id).map(|pop| pop.closed = false)).await
+    #[oai(
+        path = "/pointOfPresences/:id/_verb/open",
+        method = "post",
+        operation_id = "openPop"
+    )]
+    async fn open_pop(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+    ) -> Reply<InventoryEdit> {
+        edit(&call, |inventory| {
+            pop(inventory, &id).map(|pop| pop.closed = false)
+        })
+        .await
     }
 
     /// Add or replace a cluster with its devices
-    #[oai(path = "/pointOfPresences/:id/clusters/:cluster", method = "put", operation_id = "putCluster")]
+    #[oai(
+        path = "/pointOfPresences/:id/clusters/:cluster",
+        method = "put",
+        operation_id = "putCluster"
+    )]
     async fn put_cluster(
         &self,
         call: Call<InventoryEditing>,
@@ -90,28 +160,54 @@ impl InventoryRoutes {
         file: Upload<Cluster>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut pop(inventory, &id)?.clusters, &cluster, file.content)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut pop(inventory, &id)?.clusters, &cluster, file.content)
+        })
+        .await
     }
 
     /// Get a cluster's part of the inventory
-    #[oai(path = "/pointOfPresences/:id/clusters/:cluster", method = "get", operation_id = "getInventoryCluster")]
-    async fn get_cluster(&self, call: Call, id: Path<String>, cluster: Path<String>) -> Reply<Cluster> {
-        read(&call, |inventory| find(&mut pop(inventory, &id)?.clusters, &cluster).cloned()).await
+    #[oai(
+        path = "/pointOfPresences/:id/clusters/:cluster",
+        method = "get",
+        operation_id = "getInventoryCluster"
+    )]
+    async fn get_cluster(
+        &self,
+        call: Call,
+        id: Path<String>,
+        cluster: Path<String>,
+    ) -> Reply<Cluster> {
+        read(&call, |inventory| {
+            find(&mut pop(inventory, &id)?.clusters, &cluster).cloned()
+        })
+        .await
     }
 
     /// Remove a cluster
-    #[oai(path = "/pointOfPresences/:id/clusters/:cluster", method = "delete", operation_id = "deleteCluster")]
+    #[oai(
+        path = "/pointOfPresences/:id/clusters/:cluster",
+        method = "delete",
+        operation_id = "deleteCluster"
+    )]
     async fn delete_cluster(
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
         cluster: Path<String>,
     ) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| remove(&mut pop(inventory, &id)?.clusters, &cluster)).await
+        edit(&call, |inventory| {
+            remove(&mut pop(inventory, &id)?.clusters, &cluster)
+        })
+        .await
     }
 
     /// Change a cluster's VLAN pools
-    #[oai(path = "/clusters/:id/pools", method = "patch", operation_id = "updateClusterPools")]
+    #[oai(
+        path = "/clusters/:id/pools",
+        method = "patch",
+        operation_id = "updateClusterPools"
+    )]
     async fn update_pools(
         &self,
         call: Call<InventoryEditing>,
@@ -121,21 +217,36 @@ impl InventoryRoutes {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let (cluster, pools) = (cluster(inventory, &id)?, file.content);
-            cluster.service_vlans = pools.service_vlans.unwrap_or_else(|| cluster.service_vlans.clone());
-            cluster.handoff_vlans = pools.handoff_vlans.unwrap_or_else(|| cluster.handoff_vlans.clone());
+            cluster.service_vlans = pools
+                .service_vlans
+                .unwrap_or_else(|| cluster.service_vlans.clone());
+            cluster.handoff_vlans = pools
+                .handoff_vlans
+                .unwrap_or_else(|| cluster.handoff_vlans.clone());
             Ok(())
         })
         .await
     }
 
     /// Get a device
-    #[oai(path = "/clusters/:id/devices/:name", method = "get", operation_id = "getDevice")]
+    #[oai(
+        path = "/clusters/:id/devices/:name",
+        method = "get",
+        operation_id = "getDevice"
+    )]
     async fn get_device(&self, call: Call, id: Path<String>, name: Path<String>) -> Reply<Device> {
-        read(&call, |inventory| find(&mut cluster(inventory, &id)?.devices, &name).cloned()).await
+        read(&call, |inventory| {
+            find(&mut cluster(inventory, &id)?.devices, &name).cloned()
+        })
+        .await
     }
 
     /// Add or replace a device
-    #[oai(path = "/clusters/:id/devices/:name", method = "put", operation_id = "putDevice")]
+    #[oai(
+        path = "/clusters/:id/devices/:name",
+        method = "put",
+        operation_id = "putDevice"
+    )]
     async fn put_device(
         &self,
         call: Call<InventoryEditing>,
@@ -144,22 +255,36 @@ impl InventoryRoutes {
         file: Upload<Device>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut cluster(inventory, &id)?.devices, &name, file.content)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut cluster(inventory, &id)?.devices, &name, file.content)
+        })
+        .await
     }
 
     /// Remove a device
-    #[oai(path = "/clusters/:id/devices/:name", method = "delete", operation_id = "deleteDevice")]
+    #[oai(
+        path = "/clusters/:id/devices/:name",
+        method = "delete",
+        operation_id = "deleteDevice"
+    )]
     async fn delete_device(
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
         name: Path<String>,
     ) -> Reply<InventoryEdit> {
-        edit(&call, |inventory| remove(&mut cluster(inventory, &id)?.devices, &name)).await
+        edit(&call, |inventory| {
+            remove(&mut cluster(inventory, &id)?.devices, &name)
+        })
+        .await
     }
 
     /// Add ports to a switch, or change their transceivers
-    #[oai(path = "/devices/:id/_verb/upsertPorts", method = "post", operation_id = "upsertPorts")]
+    #[oai(
+        path = "/devices/:id/_verb/upsertPorts",
+        method = "post",
+        operation_id = "upsertPorts"
+    )]
     async fn upsert_ports(
         &self,
         call: Call<InventoryEditing>,
@@ -169,8 +294,17 @@ impl InventoryRoutes {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
-            let mut places: HashMap<_, _> = ports.iter().map(|port| port.name.clone()).zip(0..).collect();
-            for port in file.content.ports.into_iter().flat_map(|group| group.into_ports()) {
+            let mut places: HashMap<_, _> = ports
+                .iter()
+                .map(|port| port.name.clone())
+                .zip(0..)
+                .collect();
+            for port in file
+                .content
+                .ports
+                .into_iter()
+                .flat_map(|group| group.into_ports())
+            {
                 match places.entry(port.name.clone()) {
                     Entry::Occupied(place) => ports[*place.get()] = port,
                     Entry::Vacant(place) => {
@@ -185,7 +319,11 @@ impl InventoryRoutes {
     }
 
     /// Remove ports from a switch
-    #[oai(path = "/devices/:id/_verb/removePorts", method = "post", operation_id = "removePorts")]
+    #[oai(
+        path = "/devices/:id/_verb/removePorts",
+        method = "post",
+        operation_id = "removePorts"
+    )]
     async fn remove_ports(
         &self,
         call: Call<InventoryEditing>,
@@ -196,7 +334,12 @@ impl InventoryRoutes {
         edit(&call, |inventory| {
             let ports = &mut device(inventory, &id)?.ports;
             let mut kept: HashSet<_> = ports.iter().map(|port| port.name.clone()).collect();
-            for name in file.content.names.iter().flat_map(|pattern| pattern.names()) {
+            for name in file
+                .content
+                .names
+                .iter()
+                .flat_map(|pattern| pattern.names())
+            {
                 found("port", name.as_str(), kept.take(name))?;
             }
             ports.retain(|port| kept.contains(&port.name));
@@ -206,9 +349,16 @@ impl InventoryRoutes {
     }
 
     /// Get a partner with its joints
-    #[oai(path = "/partners/:id", method = "get", operation_id = "getInventoryPartner")]
+    #[oai(
+        path = "/partners/:id",
+        method = "get",
+        operation_id = "getInventoryPartner"
+    )]
     async fn get_partner(&self, call: Call, id: Path<String>) -> Reply<Partner> {
-        read(&call, |inventory| find(&mut inventory.partners, &id).cloned()).await
+        read(&call, |inventory| {
+            find(&mut inventory.partners, &id).cloned()
+        })
+        .await
     }
 
     /// Add or replace a partner with its joints
@@ -220,18 +370,33 @@ impl InventoryRoutes {
         file: Upload<Partner>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        replace(&call, file.is_whole, |inventory| put(&mut inventory.partners, &id, file.content)).await
+        replace(&call, file.is_whole, |inventory| {
+            put(&mut inventory.partners, &id, file.content)
+        })
+        .await
     }
 
     /// Remove a partner
-    #[oai(path = "/partners/:id", method = "delete", operation_id = "deletePartner")]
-    async fn delete_partner(&self, call: Call<InventoryEditing>, id: Path<String>) -> Reply<InventoryEdit> {
+    #[oai(
+        path = "/partners/:id",
+        method = "delete",
+        operation_id = "deletePartner"
+    )]
+    async fn delete_partner(
+        &self,
+        call: Call<InventoryEditing>,
+        id: Path<String>,
+    ) -> Reply<InventoryEdit> {
         edit(&call, |inventory| remove(&mut inventory.partners, &id)).await
     }
 
     /// Replace the pools of public addresses
     #[oai(path = "/pools", method = "put", operation_id = "putPublicPools")]
-    async fn put_public_pools(&self, call: Call<InventoryEditing>, file: Upload<PublicPools>) -> Reply<InventoryEdit> {
+    async fn put_public_pools(
+        &self,
+        call: Call<InventoryEditing>,
+        file: Upload<PublicPools>,
+    ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         replace(&call, file.is_whole, |inventory| {
             inventory.public_pools = file.content;
@@ -269,7 +434,11 @@ parts! {
 }
 
 fn find<'a, T: Part>(parts: impl IntoIterator<Item = &'a mut T>, id: &str) -> Result<&'a mut T> {
-    found(T::WHAT, id, parts.into_iter().find(|part| part.key().1 == id))
+    found(
+        T::WHAT,
+        id,
+        parts.into_iter().find(|part| part.key().1 == id),
+    )
 }
 
 fn pop<'a>(inventory: &'a mut Inventory, id: &str) -> Result<&'a mut Pop> {
@@ -277,7 +446,13 @@ fn pop<'a>(inventory: &'a mut Inventory, id: &str) -> Result<&'a mut Pop> {
 }
 
 fn cluster<'a>(inventory: &'a mut Inventory, id: &str) -> Result<&'a mut Cluster> {
-    find(inventory.points_of_presence.iter_mut().flat_map(|pop| &mut pop.clusters), id)
+    find(
+        inventory
+            .points_of_presence
+            .iter_mut()
+            .flat_map(|pop| &mut pop.clusters),
+        id,
+    )
 }
 
 fn device<'a>(inventory: &'a mut Inventory, name: &str) -> Result<&'a mut Device> {
@@ -294,8 +469,10 @@ fn device<'a>(inventory: &'a mut Inventory, name: &str) -> Result<&'a mut Device
 fn put<T: Part>(parts: &mut Vec<T>, id: &str, part: T) -> Result<()> {
     let (field, key) = part.key();
     if key != id {
-        let description =
-            format!("The body says {key} and the path says {}. Make them agree.", trunkline_domain::quoted(id));
+        let description = format!(
+            "The body says {key} and the path says {}. Make them agree.",
+            trunkline_domain::quoted(id)
+        );
         return Err(Refusal::field(field, Reason::InvalidValue, description).into());
     }
     match find(&mut *parts, id) {
@@ -313,7 +490,10 @@ fn remove<T: Part>(parts: &mut Vec<T>, id: &str) -> Result<()> {
 
 async fn read<T>(call: &Call, part: impl FnOnce(&mut Inventory) -> Result<T>) -> Reply<T> {
     call.require(Permission::Inspect)?;
-    part(&mut Inventory::clone(&*call.store().require_inventory(call.db()).await?)).map(Json)
+    part(&mut Inventory::clone(
+        &*call.store().require_inventory(call.db()).await?,
+    ))
+    .map(Json)
 }
 
 /// For a request that names what it changes.
@@ -333,7 +513,9 @@ async fn replace(
     call.require(Permission::Operate)?;
     apply(call, body_is_whole, |current| {
         let mut inventory = required(current)?.clone();
-        edit(&mut inventory).map(|()| inventory).map_err(|error| error.0)
+        edit(&mut inventory)
+            .map(|()| inventory)
+            .map_err(|error| error.0)
     })
     .await
 }
@@ -343,15 +525,45 @@ async fn apply(
     body_is_whole: bool,
     edit: impl FnOnce(Option<&Inventory>) -> trunkline_entities::Result<Inventory> + Send,
 ) -> Reply<InventoryEdit> {
-    let InventoryEditing { validate_only, accept_outage, accept_removal } = call.params;
+    let InventoryEditing {
+        validate_only,
+        accept_outage,
+        accept_removal,
+    } = call.params;
     let refuse_removal = !(body_is_whole || accept_removal || accept_outage);
-    let options = EditOptions { by: &call.caller.subject, validate_only, accept_outage, refuse_removal };
-    Ok(Json(show(call.engine().edit_inventory(options, edit).await?)))
+    let options = EditOptions {
+        by: &call.caller.subject,
+        validate_only,
+        accept_outage,
+        refuse_removal,
+    };
+    Ok(Json(show(
+        call.engine().edit_inventory(options, edit).await?,
+    )))
 }
 
-fn show(Edited { differences, removed, outages, republished }: Edited) -> InventoryEdit {
-    let change = |Difference { path, before, after }| InventoryChange { path, before, after };
-    let outage = |Outage { connection, folder_name, cause }| InventoryOutage {
+fn show(
+    Edited {
+        differences,
+        removed,
+        outages,
+        republished,
+    }: Edited,
+) -> InventoryEdit {
+    let change = |Difference {
+                      path,
+                      before,
+                      after,
+                  }| InventoryChange {
+        path,
+        before,
+        after,
+    };
+    let outage = |Outage {
+                      connection,
+                      folder_name,
+                      cause,
+                  }| InventoryOutage {
         connection_id: connection.id.to_string(),
         name: connection.name.to_string(),
         folder_name,

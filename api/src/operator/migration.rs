@@ -36,30 +36,53 @@ impl Migration {
         call.require(Permission::Inspect)?;
         let tx = call.store().snapshot().await?;
         let taken_at = baselines::now(&tx).await?;
-        let (activated, folders) =
-            (activations::dates(&tx).await?, folders::list(&tx, None, None, PageRequest::ALL).await?);
+        let (activated, folders) = (
+            activations::dates(&tx).await?,
+            folders::list(&tx, None, None, PageRequest::ALL).await?,
+        );
         let mut by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();
         for folder in folders.items {
-            by_owner.entry(folder.organization_id).or_default().insert(folder.name.to_string(), folder.id);
+            by_owner
+                .entry(folder.organization_id)
+                .or_default()
+                .insert(folder.name.to_string(), folder.id);
         }
-        let organization = |organizations::Organization { id, name, limits, .. }| SnapshotOrganization {
+        let organization = |organizations::Organization {
+                                id, name, limits, ..
+                            }| SnapshotOrganization {
             folders: by_owner.remove(&id).unwrap_or_default(),
             id,
             name: name.to_string(),
             quotas: limits,
         };
         let cipher = call.store().cipher();
-        let show = |Stored { mut resource, status, held_by }| {
+        let show = |Stored {
+                        mut resource,
+                        status,
+                        held_by,
+                    }| {
             let mut key_digest = None;
             if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
-                key_digest = Some(cipher.digest_key(resource.id.as_str(), cipher.open(key)?.expose()));
+                key_digest =
+                    Some(cipher.digest_key(resource.id.as_str(), cipher.open(key)?.expose()));
                 key.0 = HIDDEN.to_owned();
             }
             let activated_at = activated.get(&resource.id).copied();
-            Ok(SnapshotResource { resource, status, operation_id: held_by, activated_at, key_digest })
+            Ok(SnapshotResource {
+                resource,
+                status,
+                operation_id: held_by,
+                activated_at,
+                key_digest,
+            })
         };
         let mut stored = resources::all(&tx).await?;
-        stored.retain(|stored| !matches!(stored.resource.kind(), Kind::Subnet | Kind::Ticket | Kind::Maintenance));
+        stored.retain(|stored| {
+            !matches!(
+                stored.resource.kind(),
+                Kind::Subnet | Kind::Ticket | Kind::Maintenance
+            )
+        });
         Ok(Json(Snapshot {
             installation_id: inventory::marked_as(&tx).await?,
             organizations: organizations::list(&tx, None, PageRequest::ALL)
@@ -74,30 +97,53 @@ impl Migration {
     }
 
     /// Get what a config file said when it was last applied or exported
-    #[oai(path = "/snapshot/_verb/baseline", method = "post", operation_id = "getBaseline")]
+    #[oai(
+        path = "/snapshot/_verb/baseline",
+        method = "post",
+        operation_id = "getBaseline"
+    )]
     async fn baseline(&self, call: Call, body: Body<FileOrigin>) -> Reply<Baseline> {
         call.require(Permission::Inspect)?;
-        let FileOrigin { file_name, exported_at, exported_during } = body.strict()?;
+        let FileOrigin {
+            file_name,
+            exported_at,
+            exported_during,
+        } = body.strict()?;
         let file = baselines::File::new(file_name, exported_at);
         let tx = call.store().snapshot().await?;
-        let mut baseline = Baseline { folder_paths: baselines::folder_paths(&tx, &file).await?, ..Baseline::default() };
+        let mut baseline = Baseline {
+            folder_paths: baselines::folder_paths(&tx, &file).await?,
+            ..Baseline::default()
+        };
         for entry in baselines::applied(&tx, &file).await? {
             match entry.resource {
                 Some(resource) => baseline.listed.push(resource),
                 None => baseline.dropped.push(entry.id.clone()),
             }
-            baseline.of_other_files.extend(entry.is_of_other_file.then_some(entry.id));
+            baseline
+                .of_other_files
+                .extend(entry.is_of_other_file.then_some(entry.id));
         }
         if exported_at.is_none() {
-            baseline.listed.extend(baselines::deleted_without_record(&tx).await?);
+            baseline
+                .listed
+                .extend(baselines::deleted_without_record(&tx).await?);
             baseline.uncertain = baselines::changed_without_record(&tx).await?;
         }
         for state in baselines::earlier_states(&tx, &file, &exported_during).await? {
             let was_exported = state.existed && exported_at.is_some();
-            let list = if was_exported { &mut baseline.listed } else { &mut baseline.unlisted };
+            let list = if was_exported {
+                &mut baseline.listed
+            } else {
+                &mut baseline.unlisted
+            };
             list.push(with_key_digest(state, call.store().cipher())?);
         }
-        let folders: BTreeSet<_> = baseline.listed.iter().map(|resource| &resource.folder_id).collect();
+        let folders: BTreeSet<_> = baseline
+            .listed
+            .iter()
+            .map(|resource| &resource.folder_id)
+            .collect();
         for folder in baselines::deleted_folders(&tx, folders).await? {
             baseline.deleted_folders.push(DeletedFolder {
                 id: folder.id.parse()?,
@@ -110,10 +156,20 @@ impl Migration {
     }
 
     /// Record the entries of a config file that have been applied
-    #[oai(path = "/snapshot/_verb/recordBaseline", method = "post", operation_id = "recordBaseline")]
+    #[oai(
+        path = "/snapshot/_verb/recordBaseline",
+        method = "post",
+        operation_id = "recordBaseline"
+    )]
     async fn record_baseline(&self, call: Call, body: Body<RecordBaselineRequest>) -> Reply<Empty> {
         call.require(Permission::Provision)?;
-        let RecordBaselineRequest { file_name, exported_at, listed, dropped, folder_paths } = body.strict()?;
+        let RecordBaselineRequest {
+            file_name,
+            exported_at,
+            listed,
+            dropped,
+            folder_paths,
+        } = body.strict()?;
         let file = baselines::File::new(file_name, exported_at);
         baselines::record(call.db(), &file, &listed, &dropped).await?;
         if let Some(paths) = folder_paths {
@@ -125,42 +181,91 @@ impl Migration {
     /// Say which connections have other BGP keys than these
     ///
     /// It tells no more than an Update with `validateOnly` does.
-    #[oai(path = "/snapshot/_verb/compareKeys", method = "post", operation_id = "compareKeys")]
-    async fn compare_keys(&self, call: Call, body: Body<CompareKeysRequest>) -> Reply<DifferingKeys> {
+    #[oai(
+        path = "/snapshot/_verb/compareKeys",
+        method = "post",
+        operation_id = "compareKeys"
+    )]
+    async fn compare_keys(
+        &self,
+        call: Call,
+        body: Body<CompareKeysRequest>,
+    ) -> Reply<DifferingKeys> {
         call.require(Permission::Provision)?;
         let mut keys = body.strict()?.keys;
-        let key_digests =
-            keys.iter().map(|(id, key)| (id.clone(), call.store().cipher().digest_key(id, key))).collect();
+        let key_digests = keys
+            .iter()
+            .map(|(id, key)| (id.clone(), call.store().cipher().digest_key(id, key)))
+            .collect();
         let ids: Vec<ResourceId> = keys.keys().filter_map(|id| id.parse().ok()).collect();
         for Stored { resource, .. } in resources::get_many(call.db(), &ids).await? {
-            let Some(sealed) = resource.spec.connection().and_then(|connection| connection.key.as_ref()) else {
+            let Some(sealed) = resource
+                .spec
+                .connection()
+                .and_then(|connection| connection.key.as_ref())
+            else {
                 continue;
             };
             if keys[resource.id.as_str()] == call.store().cipher().open(sealed)?.expose() {
                 keys.remove(resource.id.as_str());
             }
         }
-        Ok(Json(DifferingKeys { connection_ids: keys.into_keys().collect(), key_digests }))
+        Ok(Json(DifferingKeys {
+            connection_ids: keys.into_keys().collect(),
+            key_digests,
+        }))
     }
 
     /// Say that a config file feeds a cluster's devices
     ///
     /// The server then deploys nothing there, and the caller's own orders finish without a deploy. It ends when an agent
     /// with the source `api` or `import` finds the devices equal to the newest version.
-    #[oai(path = "/clusters/:id/_verb/mirror", method = "post", operation_id = "mirrorCluster")]
-    async fn mirror(&self, call: Call, id: Path<String>, body: Body<MirrorRequest>) -> Reply<Switched> {
+    #[oai(
+        path = "/clusters/:id/_verb/mirror",
+        method = "post",
+        operation_id = "mirrorCluster"
+    )]
+    async fn mirror(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<MirrorRequest>,
+    ) -> Reply<Switched> {
         call.require(Permission::Operate)?;
         call.require(Permission::Provision)?;
-        let (cluster, MirrorRequest { installation_id, epoch }) = (http::id("cluster", &id)?, body.strict()?);
-        let mirror = Mirror { subject: call.caller.subject.clone(), epoch };
-        Ok(Json(Switched { changed: call.engine().mirror(&cluster, &installation_id, mirror).await? }))
+        let (
+            cluster,
+            MirrorRequest {
+                installation_id,
+                epoch,
+            },
+        ) = (http::id("cluster", &id)?, body.strict()?);
+        let mirror = Mirror {
+            subject: call.caller.subject.clone(),
+            epoch,
+        };
+        Ok(Json(Switched {
+            changed: call
+                .engine()
+                .mirror(&cluster, &installation_id, mirror)
+                .await?,
+        }))
     }
 
     /// List how the API differs from the config file, on each cluster that one feeds
-    #[oai(path = "/differences", method = "get", operation_id = "listDifferences")]
+    #[oai(
+        path = "/differences",
+        method = "get",
+        operation_id = "listDifferences"
+    )]
     async fn differences(&self, call: Call) -> Reply<Comparisons> {
         call.require(Permission::Inspect)?;
-        let show = |comparisons::Comparison { cluster, compared_at, differing_since, findings }| Comparison {
+        let show = |comparisons::Comparison {
+                        cluster,
+                        compared_at,
+                        differing_since,
+                        findings,
+                    }| Comparison {
             cluster_id: cluster.to_string(),
             version: Int64(findings.version),
             compared_at: Some(compared_at),
@@ -169,16 +274,31 @@ impl Migration {
             differences: findings.differences,
             push_error: findings.push_error,
         };
-        Ok(Json(Comparisons { clusters: comparisons::all(call.db()).await?.into_iter().map(show).collect() }))
+        Ok(Json(Comparisons {
+            clusters: comparisons::all(call.db())
+                .await?
+                .into_iter()
+                .map(show)
+                .collect(),
+        }))
     }
 }
 
 /// A key that stays hidden is the one that the connection has today.
-fn with_key_digest(EarlierState { mut resource, key: earlier, .. }: EarlierState, cipher: &Cipher) -> Result<Resource> {
+fn with_key_digest(
+    EarlierState {
+        mut resource,
+        key: earlier,
+        ..
+    }: EarlierState,
+    cipher: &Cipher,
+) -> Result<Resource> {
     if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
         key.0 = match earlier {
             EarlierKey::Unchanged => HIDDEN.to_owned(),
-            EarlierKey::Replaced(sealed) => cipher.digest_key(resource.id.as_str(), cipher.open(&sealed)?.expose()),
+            EarlierKey::Replaced(sealed) => {
+                cipher.digest_key(resource.id.as_str(), cipher.open(&sealed)?.expose())
+            }
             // This equals no key's digest.
             EarlierKey::Forgotten => "unknown".to_owned(),
         };

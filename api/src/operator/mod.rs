@@ -9,5 +9,11 @@ mod ports;
 pub use clusters::{head as cluster_head, show as cluster_status};
 
 pub fn routes() -> impl poem_openapi::OpenApi {
-    (inventory::InventoryRoutes, clusters::Clusters, handoffs::Handoffs, ports::Ports, migration::Migration)
+    (
+        inventory::InventoryRoutes,
+        clusters::Clusters,
+        handoffs::Handoffs,
+        ports::Ports,
+        migration::Migration,
+    )
 }

@@ -31,20 +31,38 @@ impl Call<Mutating> {
             if let Some(pins) = self.pins(&body.value).await? {
                 pins.lay_on(&mut after, true, &mut faults);
             }
-            self.authorized::<C>(Change::Create { after: Box::new(after) }, faults)
+            self.authorized::<C>(
+                Change::Create {
+                    after: Box::new(after),
+                },
+                faults,
+            )
         })
         .await
     }
 
     /// `Request` is `Update<C::Message>`, or that with more fields.
-    pub(super) async fn update<C: Collection, Request>(&self, id: &str, body: &Body<Request>) -> Reply<Operation> {
+    pub(super) async fn update<C: Collection, Request>(
+        &self,
+        id: &str,
+        body: &Body<Request>,
+    ) -> Reply<Operation> {
         let pins = self.pins(&body.value).await?;
         self.edit::<C>("Update", id, &body.sent, |resource| {
             let (mut faults, shape) = (body.faults.clone(), shape_of::<Update<C::Message>>());
-            let present = View { as_request: true, ..View::default() }.json::<C>(resource)?;
+            let present = View {
+                as_request: true,
+                ..View::default()
+            }
+            .json::<C>(resource)?;
             let present = shape.conform(present, "", &mut faults).unwrap_or_default();
             let merged = patch::apply(&present, &body.value, shape, C::IMMUTABLE, &mut faults);
-            resource.spec = C::read(&typed(&merged)?, Some(&resource.spec), self.store().cipher(), &mut faults);
+            resource.spec = C::read(
+                &typed(&merged)?,
+                Some(&resource.spec),
+                self.store().cipher(),
+                &mut faults,
+            );
             read_header(&merged, resource, &mut faults)?;
             if let Some(pins) = &pins {
                 pins.lay_on(resource, false, &mut faults);
@@ -73,18 +91,33 @@ impl Call<Mutating> {
 
     pub(super) async fn delete<C: Collection>(&self, id: &str) -> Reply<Operation> {
         self.mutate("Delete", &[], || async {
-            self.authorized::<C>(Change::Delete { before: self.editable(C::KIND, id).await? }, Faults::default())
+            self.authorized::<C>(
+                Change::Delete {
+                    before: self.editable(C::KIND, id).await?,
+                },
+                Faults::default(),
+            )
         })
         .await
     }
 
-    pub(super) async fn move_to<C: Collection>(&self, id: &str, body: &Body<MoveRequest>) -> Reply<Operation> {
+    pub(super) async fn move_to<C: Collection>(
+        &self,
+        id: &str,
+        body: &Body<MoveRequest>,
+    ) -> Reply<Operation> {
         self.mutate("Move", &body.sent, || async {
             const FIELD: &str = "destinationFolderId";
-            let (before, (request, mut faults)) = (self.editable(C::KIND, id).await?, body.parts()?);
+            let (before, (request, mut faults)) =
+                (self.editable(C::KIND, id).await?, body.parts()?);
             let mut after = before.clone();
-            match self.folder_field(FIELD, &request.destination_folder_id, &mut faults).await? {
-                Some(folder) if folder.organization_id == after.organization_id => after.folder_id = folder.id,
+            match self
+                .folder_field(FIELD, &request.destination_folder_id, &mut faults)
+                .await?
+            {
+                Some(folder) if folder.organization_id == after.organization_id => {
+                    after.folder_id = folder.id
+                }
                 Some(_) => faults.add(
                     FIELD,
                     Reason::OtherOrganization,
@@ -98,10 +131,24 @@ impl Call<Mutating> {
     }
 
     pub(super) async fn editable(&self, kind: Kind, id: &str) -> Result<Box<Resource>> {
-        self.changeable(kind, id, if kind == Kind::Maintenance { Permission::Repair } else { Permission::Edit }).await
+        self.changeable(
+            kind,
+            id,
+            if kind == Kind::Maintenance {
+                Permission::Repair
+            } else {
+                Permission::Edit
+            },
+        )
+        .await
     }
 
-    pub(super) async fn changeable(&self, kind: Kind, id: &str, permission: Permission) -> Result<Box<Resource>> {
+    pub(super) async fn changeable(
+        &self,
+        kind: Kind,
+        id: &str,
+        permission: Permission,
+    ) -> Result<Box<Resource>> {
         let stored = self.load(kind, id).await?;
         self.caller.require(permission, stored.resource.target())?;
         require_active(&stored)?;
@@ -115,15 +162,28 @@ impl Call<Mutating> {
         spec: Spec,
         mut faults: Faults,
     ) -> Result<(Resource, Faults)> {
-        let owner = self.owner(message["folderId"].as_str().unwrap_or_default(), &spec, &mut faults).await?;
-        let (organization_id, folder_id) =
-            owner.clone().unwrap_or_else(|| (OrganizationId::generate(), FolderId::generate()));
+        let owner = self
+            .owner(
+                message["folderId"].as_str().unwrap_or_default(),
+                &spec,
+                &mut faults,
+            )
+            .await?;
+        let (organization_id, folder_id) = owner
+            .clone()
+            .unwrap_or_else(|| (OrganizationId::generate(), FolderId::generate()));
         let mut resource = Resource::new(organization_id, folder_id, spec);
         read_header(message, &mut resource, &mut faults)?;
         if owner.is_none() {
             if let Some(inventory) = self.store().inventory(self.db()).await? {
-                let change = Change::Create { after: Box::new(resource.clone()) };
-                World { inventory: &inventory, related: &Resources::new() }.check(&change, &mut faults);
+                let change = Change::Create {
+                    after: Box::new(resource.clone()),
+                };
+                World {
+                    inventory: &inventory,
+                    related: &Resources::new(),
+                }
+                .check(&change, &mut faults);
             }
             faults.clone().into_result()?;
         }
@@ -139,7 +199,11 @@ impl Call<Mutating> {
     ) -> Result<Option<(OrganizationId, FolderId)>> {
         if spec.maintenance().is_some() {
             if !folder.is_empty() {
-                faults.add("folderId", Reason::InvalidValue, "A maintenance is in no folder. Leave it out.");
+                faults.add(
+                    "folderId",
+                    Reason::InvalidValue,
+                    "A maintenance is in no folder. Leave it out.",
+                );
             }
             return Ok(Some((OrganizationId::operator(), FolderId::operator())));
         }
@@ -149,11 +213,20 @@ impl Call<Mutating> {
                 .await?
                 .map(|folder| (folder.organization_id, folder.id)));
         };
-        let trunk = as_fault("trunkConnectionId", self.load(Kind::Trunk, connection.trunk.0.as_str()).await, faults)?;
+        let trunk = as_fault(
+            "trunkConnectionId",
+            self.load(Kind::Trunk, connection.trunk.0.as_str()).await,
+            faults,
+        )?;
         Ok(trunk.map(|trunk| (trunk.resource.organization_id, trunk.resource.folder_id)))
     }
 
-    async fn folder_field(&self, field: &str, id: &str, faults: &mut Faults) -> Result<Option<Folder>> {
+    async fn folder_field(
+        &self,
+        field: &str,
+        id: &str,
+        faults: &mut Faults,
+    ) -> Result<Option<Folder>> {
         if id.is_empty() {
             faults.missing(field, "the id of a folder");
             return Ok(None);
@@ -161,8 +234,13 @@ impl Call<Mutating> {
         as_fault(field, self.folder(id).await, faults)
     }
 
-    fn authorized<C: Collection>(&self, change: Change, faults: Faults) -> Result<(Change, Faults)> {
-        self.caller.require(C::permission(&change), change.resource().target())?;
+    fn authorized<C: Collection>(
+        &self,
+        change: Change,
+        faults: Faults,
+    ) -> Result<(Change, Faults)> {
+        self.caller
+            .require(C::permission(&change), change.resource().target())?;
         Ok((change, faults))
     }
 }
@@ -171,7 +249,9 @@ fn read_header(message: &Value, resource: &mut Resource, faults: &mut Faults) ->
     let header: Header = typed(message)?;
     check_labels("labels", &header.labels, faults);
     resource.name = faults.parse("name", &header.name).unwrap_or_default();
-    resource.description = faults.parse("description", &header.description).unwrap_or_default();
+    resource.description = faults
+        .parse("description", &header.description)
+        .unwrap_or_default();
     resource.labels = header.labels;
     resource.deletion_protection = message["deletionProtection"] == true;
     Ok(())

@@ -28,7 +28,12 @@ pub trait Collection: Send + Sync + 'static {
     fn show(header: Header, resource: &Resource, view: &View) -> Self::Message;
 
     /// Notes each fault, and puts a stand-in in the faulty value's place. `before` is the spec that an update starts from.
-    fn read(message: &Self::Message, before: Option<&Spec>, cipher: &Cipher, faults: &mut Faults) -> Spec;
+    fn read(
+        message: &Self::Message,
+        before: Option<&Spec>,
+        cipher: &Cipher,
+        faults: &mut Faults,
+    ) -> Spec;
 
     fn permission(_: &Change) -> Permission {
         Permission::Edit
@@ -47,7 +52,13 @@ pub struct View<'a> {
 
 impl View<'_> {
     pub async fn new(store: &Store) -> Result<Self> {
-        Ok(Self { cloud_asn: store.inventory(store.db()).await?.map(|inventory| inventory.asn), ..Self::default() })
+        Ok(Self {
+            cloud_asn: store
+                .inventory(store.db())
+                .await?
+                .map(|inventory| inventory.asn),
+            ..Self::default()
+        })
     }
 
     pub fn show<C: Collection>(&self, resource: &Resource, status: Status) -> C::Message {
@@ -60,7 +71,11 @@ impl View<'_> {
             description: resource.description.to_string(),
             labels: resource.labels.clone(),
             created_at: Some(resource.created_at),
-            status: if plain { String::new() } else { status.to_string() },
+            status: if plain {
+                String::new()
+            } else {
+                status.to_string()
+            },
             pinned: None,
         };
         C::show(header, resource, self)
@@ -82,13 +97,19 @@ impl View<'_> {
     }
 
     pub fn json<C: Collection>(&self, resource: &Resource) -> Result<Value> {
-        Ok(serde_json::to_value(self.show::<C>(resource, Status::Active))?)
+        Ok(serde_json::to_value(
+            self.show::<C>(resource, Status::Active),
+        )?)
     }
 }
 
 /// What it takes to order a change of any kind.
 pub fn permission_for(change: &Change) -> Permission {
-    let answer = change.resource().spec.ticket().and_then(|ticket| ticket.answer.as_ref());
+    let answer = change
+        .resource()
+        .spec
+        .ticket()
+        .and_then(|ticket| ticket.answer.as_ref());
     match change.resource().kind() {
         Kind::Trunk => trunks::Trunks::permission(change),
         Kind::PublicConnection => connections::PublicConnections::permission(change),
@@ -99,8 +120,15 @@ pub fn permission_for(change: &Change) -> Permission {
 }
 
 /// A required id. The stand-in for a faulty one names nothing.
-pub fn read_id<T: FromStr<Err = Invalid>>(field: &str, text: &str, what: &str, faults: &mut Faults) -> T {
-    faults.require(field, text, what).unwrap_or_else(|| "0".parse().expect("0 is a well-formed id"))
+pub fn read_id<T: FromStr<Err = Invalid>>(
+    field: &str,
+    text: &str,
+    what: &str,
+    faults: &mut Faults,
+) -> T {
+    faults
+        .require(field, text, what)
+        .unwrap_or_else(|| "0".parse().expect("0 is a well-formed id"))
 }
 
 /// A list of prefixes, none of them twice. `seen` carries the rule across several lists.
@@ -116,7 +144,11 @@ pub fn read_prefixes<'a, P: Copy + Eq + Hash + Display + From<Prefix>>(
             return Prefix::host(std::net::Ipv4Addr::UNSPECIFIED).into();
         };
         if !seen.insert(prefix) {
-            faults.add(field(i), Reason::Duplicate, format!("{prefix} is listed already. List it once."));
+            faults.add(
+                field(i),
+                Reason::Duplicate,
+                format!("{prefix} is listed already. List it once."),
+            );
         }
         prefix
     };

@@ -73,24 +73,53 @@ impl FailoverTests {
     }
 }
 
-async fn start(call: &Call<Mutating>, kind: Kind, id: &str, body: &Body<FailoverTestRequest>) -> Reply<Operation> {
+async fn start(
+    call: &Call<Mutating>,
+    kind: Kind,
+    id: &str,
+    body: &Body<FailoverTestRequest>,
+) -> Reply<Operation> {
     let (request, mut faults) = body.parts()?;
     let minutes = request.minutes.0.clamp(1, MOST_MINUTES);
     if minutes != request.minutes.0 {
-        faults.add("minutes", Reason::OutOfRange, format!("Give the test's length, from 1 to {MOST_MINUTES}."));
+        faults.add(
+            "minutes",
+            Reason::OutOfRange,
+            format!("Give the test's length, from 1 to {MOST_MINUTES}."),
+        );
     }
-    call.order("StartFailoverTest", &body.sent, !request.accept_outage, || async {
-        let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
-        Ok((failover::start(*call.editable(kind, id).await?, until, !request.accept_outage), faults.clone()))
-    })
+    call.order(
+        "StartFailoverTest",
+        &body.sent,
+        !request.accept_outage,
+        || async {
+            let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
+            Ok((
+                failover::start(
+                    *call.editable(kind, id).await?,
+                    until,
+                    !request.accept_outage,
+                ),
+                faults.clone(),
+            ))
+        },
+    )
     .await
 }
 
 async fn stop(call: &Call<Mutating>, kind: Kind, id: &str) -> Reply<Operation> {
     call.mutate(failover::STOP, &[], || async {
         let before = call.editable(kind, id).await?;
-        if before.spec.connection().is_none_or(|connection| connection.failover_until.is_none()) {
-            return Err(Refusal::new(Reason::TooLate, format!("The {before} has no failover test running.")).into());
+        if before
+            .spec
+            .connection()
+            .is_none_or(|connection| connection.failover_until.is_none())
+        {
+            return Err(Refusal::new(
+                Reason::TooLate,
+                format!("The {before} has no failover test running."),
+            )
+            .into());
         }
         Ok((failover::stop(*before), Faults::default()))
     })

@@ -29,14 +29,20 @@ impl Letters {
         let stored = call.load(Kind::Trunk, &id).await?;
         // The ports of one that is being changed may be another tenant's by the time that the letter is read.
         require_active(&stored)?;
-        let (resource, inventory) = (stored.resource, call.store().require_inventory(call.db()).await?);
+        let (resource, inventory) = (
+            stored.resource,
+            call.store().require_inventory(call.db()).await?,
+        );
         let trunk = found("trunk", &id, resource.spec.trunk())?;
         let refuse = |message: String| Refusal::new(Reason::NoPatchPanel, message);
-        let (Some((transceiver, _)), Some(placement), Some(pop)) =
-            (trunk.joint.ports(), &trunk.placement, inventory.pop(&trunk.pop))
-        else {
+        let (Some((transceiver, _)), Some(placement), Some(pop)) = (
+            trunk.joint.ports(),
+            &trunk.placement,
+            inventory.pop(&trunk.pop),
+        ) else {
             return Err(refuse(
-                "A partner's trunk needs no cross-connect. Give the partner its service key.".to_owned(),
+                "A partner's trunk needs no cross-connect. Give the partner its service key."
+                    .to_owned(),
             )
             .into());
         };
@@ -58,7 +64,11 @@ impl Letters {
                 port_name: port.to_string(),
             })
         };
-        let organization = found("trunk", &id, organizations::get(call.db(), &resource.organization_id).await?)?;
+        let organization = found(
+            "trunk",
+            &id,
+            organizations::get(call.db(), &resource.organization_id).await?,
+        )?;
         let issued_at = to_the_second(now());
         let letter = LetterOfAuthorization {
             trunk_connection_id: resource.id.to_string(),
@@ -66,18 +76,31 @@ impl Letters {
             valid_until: Some(issued_at + VALIDITY),
             issued_by: inventory.operator.to_string(),
             issued_to: organization.name.to_string(),
-            site: if pop.name.as_str().is_empty() { pop.id.to_string() } else { format!("{} ({})", pop.name, pop.id) },
+            site: if pop.name.as_str().is_empty() {
+                pop.id.to_string()
+            } else {
+                format!("{} ({})", pop.name, pop.id)
+            },
             address: pop.address.to_string(),
-            cross_connects: placement.ports.iter().map(cross_connect).collect::<Result<_, _>>()?,
+            cross_connects: placement
+                .ports
+                .iter()
+                .map(cross_connect)
+                .collect::<Result<_, _>>()?,
             text: String::new(),
         };
-        Ok(Json(LetterOfAuthorization { text: text(&letter), ..letter }))
+        Ok(Json(LetterOfAuthorization {
+            text: text(&letter),
+            ..letter
+        }))
     }
 }
 
 fn text(letter: &LetterOfAuthorization) -> String {
-    let date =
-        |time: Option<trunkline_domain::Time>| time.map(|time| time.format("%F").to_string()).unwrap_or_default();
+    let date = |time: Option<trunkline_domain::Time>| {
+        time.map(|time| time.format("%F").to_string())
+            .unwrap_or_default()
+    };
     let lines = |facts: &[(&str, &str)]| {
         facts
             .iter()
@@ -96,7 +119,8 @@ fn text(letter: &LetterOfAuthorization) -> String {
         ("Address", &letter.address),
     ]);
     text += "\nThe holder, or a carrier that acts for it, may order these cross-connects at its own cost.\n";
-    text += "This letter gives no access to the rack, and ends when the trunk is moved or deleted.\n";
+    text +=
+        "This letter gives no access to the rack, and ends when the trunk is moved or deleted.\n";
     for it in &letter.cross_connects {
         text.push('\n');
         text += &lines(&[

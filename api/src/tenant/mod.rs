@@ -35,11 +35,38 @@ pub use routing_instances::vpc_info;
 
 pub fn routes() -> impl OpenApi {
     (
-        (trunks::Trunks, trunks::TrunkExtras, tickets::Tickets, catalog::Catalog, health::Healths),
-        (connections::PrivateConnections, connections::PrivateExtras, connections::PublicConnections),
-        (routing_instances::RoutingInstances, routing_verbs::RoutingVerbs),
-        (networks::Networks, networks::Subnets, network_verbs::NetworkVerbs, operations::Operations),
-        (letter::Letters, customer_config::CustomerConfigs, looking_glass::LookingGlasses, diagnosis::Diagnoses),
-        (failover::FailoverTests, trunk_repairs::TrunkRepairs, maintenances::Maintenances),
+        (
+            trunks::Trunks,
+            trunks::TrunkExtras,
+            tickets::Tickets,
+            catalog::Catalog,
+            health::Healths,
+        ),
+        (
+            connections::PrivateConnections,
+            connections::PrivateExtras,
+            connections::PublicConnections,
+        ),
+        (
+            routing_instances::RoutingInstances,
+            routing_verbs::RoutingVerbs,
+        ),
+        (
+            networks::Networks,
+            networks::Subnets,
+            network_verbs::NetworkVerbs,
+            operations::Operations,
+        ),
+        (
+            letter::Letters,
+            customer_config::CustomerConfigs,
+            looking_glass::LookingGlasses,
+            diagnosis::Diagnoses,
+        ),
+        (
+            failover::FailoverTests,
+            trunk_repairs::TrunkRepairs,
+            maintenances::Maintenances,
+        ),
     )
 }

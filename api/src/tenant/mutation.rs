@@ -26,7 +26,9 @@ impl Call<Mutating> {
         needs_other_path: bool,
         plan: impl Fn() -> Plan,
     ) -> Reply<Operation> {
-        let key = self.idempotency_key(body)?.filter(|_| !self.params.validate_only);
+        let key = self
+            .idempotency_key(body)?
+            .filter(|_| !self.params.validate_only);
         let mut tries = 0;
         loop {
             let attempt = async {
@@ -62,13 +64,23 @@ impl Call<Mutating> {
 
     async fn first_answer(&self, key: Option<&idempotency::Key>) -> Result<Option<Operation>> {
         let Some(key) = key else { return Ok(None) };
-        let Some((id, same_request)) = idempotency::find(self.db(), key).await? else { return Ok(None) };
+        let Some((id, same_request)) = idempotency::find(self.db(), key).await? else {
+            return Ok(None);
+        };
         if !same_request {
-            let description =
-                format!("This key started operation {id} with another request. Use a new key for each request.");
-            return Err(Refusal::field("Idempotency-Key", Reason::IdempotencyKeyReused, description).into());
+            let description = format!(
+                "This key started operation {id} with another request. Use a new key for each request."
+            );
+            return Err(Refusal::field(
+                "Idempotency-Key",
+                Reason::IdempotencyKeyReused,
+                description,
+            )
+            .into());
         }
-        let Some(operation) = operations::get(self.db(), &id).await? else { return Ok(None) };
+        let Some(operation) = operations::get(self.db(), &id).await? else {
+            return Ok(None);
+        };
         self.caller.require_on(
             trunkline_domain::access::Permission::View,
             operation.target(),

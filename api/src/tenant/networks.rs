@@ -55,7 +55,9 @@ impl Collection for Subnets {
     type List = SubnetList;
 
     fn show(header: Header, resource: &Resource, _: &View) -> Subnet {
-        let Some(subnet) = resource.spec.subnet() else { return Subnet::default() };
+        let Some(subnet) = resource.spec.subnet() else {
+            return Subnet::default();
+        };
         let v4_cidr_blocks = subnet.blocks.iter().map(ToString::to_string).collect();
         Subnet {
             header,
@@ -70,9 +72,11 @@ impl Collection for Subnets {
         match message.v4_cidr_blocks.len() {
             0 => faults.missing("v4CidrBlocks", "at least one prefix, such as 10.128.0.0/24"),
             1..=100 => {}
-            count => {
-                faults.add("v4CidrBlocks", Reason::TooLarge, format!("There are {count} blocks. Use at most 100."))
-            }
+            count => faults.add(
+                "v4CidrBlocks",
+                Reason::TooLarge,
+                format!("There are {count} blocks. Use at most 100."),
+            ),
         }
         let field = |i| format!("v4CidrBlocks[{i}]");
         let blocks = read_prefixes(
@@ -92,9 +96,18 @@ impl Collection for Subnets {
             }
         }
         if !message.route_table_id.is_empty() {
-            faults.add("routeTableId", Reason::UnknownReference, "Trunkline has no route tables. Leave this out.");
+            faults.add(
+                "routeTableId",
+                Reason::UnknownReference,
+                "Trunkline has no route tables. Leave this out.",
+            );
         }
-        let network = read_id("networkId", &message.network_id, "the id of a network", faults);
+        let network = read_id(
+            "networkId",
+            &message.network_id,
+            "the id of a network",
+            faults,
+        );
         Spec::Subnet(resource::Subnet {
             network,
             zone: read_id("zoneId", &message.zone_id, "the id of a zone", faults),

@@ -30,7 +30,10 @@ impl Link<'_> {
         if self.peering.peer_bgp_asn.is_none() {
             faults.missing(ASN, "the ASN of your router");
         }
-        let peer_asn = faults.check(ASN, self.peering.peer_bgp_asn.unwrap_or_default().0.try_into());
+        let peer_asn = faults.check(
+            ASN,
+            self.peering.peer_bgp_asn.unwrap_or_default().0.try_into(),
+        );
         let vlan = match self.vlan {
             Some(Int64(number)) => faults.check("vlanId", VlanId::tenant(number)),
             None => before.and_then(|before| before.vlan),
@@ -45,7 +48,8 @@ impl Link<'_> {
             access,
             ipv6: None,
             failover_until: before.and_then(|before| before.failover_until),
-            failover_needs_other_path: before.is_some_and(|before| before.failover_needs_other_path),
+            failover_needs_other_path: before
+                .is_some_and(|before| before.failover_needs_other_path),
         }
     }
 }
@@ -56,7 +60,8 @@ pub fn show(connection: &Connection, view: &View) -> (Option<Int64>, Option<Peer
         Some(key) => key.expose().to_owned(),
         None => if key.0 == CHANGED { CHANGED } else { HIDDEN }.to_owned(),
     };
-    let address = |part: fn(Addresses) -> String| connection.addresses.map(part).unwrap_or_default();
+    let address =
+        |part: fn(Addresses) -> String| connection.addresses.map(part).unwrap_or_default();
     let peering = Peering {
         peering_subnet: address(|addresses| addresses.subnet.to_string()),
         peer_ip: address(|addresses| addresses.peer_ip.to_string()),
@@ -65,10 +70,18 @@ pub fn show(connection: &Connection, view: &View) -> (Option<Int64>, Option<Peer
         cloud_bgp_asn: view.cloud_asn.map(number),
         peer_bgp_md5_key: connection.key.as_ref().map(key).unwrap_or_default(),
     };
-    (connection.vlan.map(|vlan| Int64(vlan.get().into())), Some(peering))
+    (
+        connection.vlan.map(|vlan| Int64(vlan.get().into())),
+        Some(peering),
+    )
 }
 
-fn read_key(text: &str, before: Option<&Connection>, cipher: &Cipher, faults: &mut Faults) -> Option<Sealed> {
+fn read_key(
+    text: &str,
+    before: Option<&Connection>,
+    cipher: &Cipher,
+    faults: &mut Faults,
+) -> Option<Sealed> {
     let old = before.and_then(|before| before.key.clone());
     match text {
         "" => None,
@@ -76,7 +89,8 @@ fn read_key(text: &str, before: Option<&Connection>, cipher: &Cipher, faults: &m
         _ => {
             let key: BgpKey = faults.parse("ipv4Peering.peerBgpMd5Key", text)?;
             // Sealing the same key afresh would look like a change, and publish a version.
-            old.filter(|old| cipher.open(old).is_ok_and(|old| old == key)).or_else(|| Some(cipher.seal(&key)))
+            old.filter(|old| cipher.open(old).is_ok_and(|old| old == key))
+                .or_else(|| Some(cipher.seal(&key)))
         }
     }
 }

@@ -18,15 +18,29 @@ impl<Params> Call<Params> {
             return Ok(names.iter().map(ToString::to_string).collect());
         }
         let inventory = self.store().require_inventory(self.db()).await?;
-        let pop = |name| Some(inventory.pop_of(&inventory.device(name)?.0.id)?.id.to_string());
+        let pop = |name| {
+            Some(
+                inventory
+                    .pop_of(&inventory.device(name)?.0.id)?
+                    .id
+                    .to_string(),
+            )
+        };
         let pops: BTreeSet<_> = names.iter().filter_map(pop).collect();
         Ok(pops.into_iter().collect())
     }
 
     /// The changes to a trunk, or to a connection and its trunk, that a device lacks.
     pub(super) async fn missed_changes(&self, resource: &Resource) -> Result<Vec<Missed>> {
-        let trunk = resource.spec.connection().map(|connection| &connection.trunk.0);
-        Ok(missed_changes::of_resources(self.db(), [&resource.id].into_iter().chain(trunk).collect::<Vec<_>>()).await?)
+        let trunk = resource
+            .spec
+            .connection()
+            .map(|connection| &connection.trunk.0);
+        Ok(missed_changes::of_resources(
+            self.db(),
+            [&resource.id].into_iter().chain(trunk).collect::<Vec<_>>(),
+        )
+        .await?)
     }
 
     /// Whether a device that carries it now lacks a change that has taken effect. One that it has left does not count.
@@ -36,9 +50,13 @@ impl<Params> Call<Params> {
         if missed.is_empty() {
             return Ok(false);
         }
-        let trunk_id = resource.spec.connection().map_or(&resource.id, |connection| &connection.trunk.0);
+        let trunk_id = resource
+            .spec
+            .connection()
+            .map_or(&resource.id, |connection| &connection.trunk.0);
         let trunk = resources::get(self.db(), trunk_id).await?;
-        let Some(placement) = trunk.and_then(|it| it.resource.spec.trunk()?.placement.clone()) else {
+        let Some(placement) = trunk.and_then(|it| it.resource.spec.trunk()?.placement.clone())
+        else {
             return Ok(false);
         };
         let inventory = self.store().require_inventory(self.db()).await?;

@@ -27,10 +27,16 @@ pub struct Pins {
 impl<Params> Call<Params> {
     /// Pools are shared by all tenants, so support of one organization is not enough.
     pub(super) async fn pins(&self, request: &Value) -> Result<Option<Pins>> {
-        let Some(fields) = request["pinned"].as_object() else { return Ok(None) };
+        let Some(fields) = request["pinned"].as_object() else {
+            return Ok(None);
+        };
         self.require(Permission::Provision)?;
         let inventory = self.store().require_inventory(self.db()).await?;
-        Ok(Some(Pins { pinned: typed(&request["pinned"])?, given: fields.keys().cloned().collect(), inventory }))
+        Ok(Some(Pins {
+            pinned: typed(&request["pinned"])?,
+            given: fields.keys().cloned().collect(),
+            inventory,
+        }))
     }
 }
 
@@ -38,13 +44,27 @@ impl Pins {
     /// Whether the values may be had is for the rules and the steps to say.
     pub fn lay_on(&self, resource: &mut Resource, new: bool, faults: &mut Faults) {
         let fields: &[&str] = match resource.kind() {
-            Kind::Trunk => &["activatedAt", "clusterId", "accessDeviceName", "portNames", "lag", "serviceVlanId"],
+            Kind::Trunk => &[
+                "activatedAt",
+                "clusterId",
+                "accessDeviceName",
+                "portNames",
+                "lag",
+                "serviceVlanId",
+            ],
             Kind::PrivateConnection => &["clusterId", "handoffVlanId"],
             Kind::PublicConnection => &["clusterId", "handoffVlanId", "natAddresses"],
             _ => &[],
         };
-        for field in self.given.iter().filter(|field| *field != "createdAt" && !fields.contains(&field.as_str())) {
-            let description = format!("A {} has no such value. Leave it out.", resource.kind().noun());
+        for field in self
+            .given
+            .iter()
+            .filter(|field| *field != "createdAt" && !fields.contains(&field.as_str()))
+        {
+            let description = format!(
+                "A {} has no such value. Leave it out.",
+                resource.kind().noun()
+            );
             faults.add(format!("pinned.{field}"), Reason::UnknownField, description);
         }
         if self.has(&["createdAt"]) {
@@ -61,60 +81,113 @@ impl Pins {
     fn trunk(&self, trunk: &mut Trunk, new: bool, faults: &mut Faults) {
         let pinned = &self.pinned;
         if self.has(&["activatedAt"]) {
-            trunk.billed_since = faults.check("pinned.activatedAt", past_time(&pinned.activated_at)).map(to_the_second);
+            trunk.billed_since = faults
+                .check("pinned.activatedAt", past_time(&pinned.activated_at))
+                .map(to_the_second);
         }
-        if !self.has(&["clusterId", "accessDeviceName", "portNames", "lag", "serviceVlanId"]) {
+        if !self.has(&[
+            "clusterId",
+            "accessDeviceName",
+            "portNames",
+            "lag",
+            "serviceVlanId",
+        ]) {
             return;
         }
         let cluster = self.cluster(faults);
-        let device = faults.require("pinned.accessDeviceName", &pinned.access_device_name, "the switch with the ports");
-        let ports = pinned.port_names.iter().map(|name| faults.parse("pinned.portNames", name)).collect();
+        let device = faults.require(
+            "pinned.accessDeviceName",
+            &pinned.access_device_name,
+            "the switch with the ports",
+        );
+        let ports = pinned
+            .port_names
+            .iter()
+            .map(|name| faults.parse("pinned.portNames", name))
+            .collect();
         let service_vlan = vlan("pinned.serviceVlanId", pinned.service_vlan_id, faults);
-        let (Some(cluster), Some(device), Some(ports)) = (cluster, device, ports) else { return };
-        let placement = Placement { cluster, device, ports };
+        let (Some(cluster), Some(device), Some(ports)) = (cluster, device, ports) else {
+            return;
+        };
+        let placement = Placement {
+            cluster,
+            device,
+            ports,
+        };
         if !new {
-            let joint = faults.check("pinned.portNames", Joint::on(&self.inventory, &placement, pinned.lag));
+            let joint = faults.check(
+                "pinned.portNames",
+                Joint::on(&self.inventory, &placement, pinned.lag),
+            );
             // The partner goes on knowing the trunk by its service key.
-            trunk.joint = joint.filter(|joint| !joint.is_like(&trunk.joint)).unwrap_or_else(|| trunk.joint.clone());
+            trunk.joint = joint
+                .filter(|joint| !joint.is_like(&trunk.joint))
+                .unwrap_or_else(|| trunk.joint.clone());
         }
-        (trunk.placement, trunk.service_vlan) = (Some(placement), service_vlan.or(trunk.service_vlan));
+        (trunk.placement, trunk.service_vlan) =
+            (Some(placement), service_vlan.or(trunk.service_vlan));
     }
 
     fn connection(&self, connection: &mut Connection, faults: &mut Faults) {
         if self.has(&["clusterId", "handoffVlanId"]) {
             if self.pinned.handoff_vlan_id.is_none() {
-                faults.missing("pinned.handoffVlanId", "the VLAN towards the cloud's gateway");
+                faults.missing(
+                    "pinned.handoffVlanId",
+                    "the VLAN towards the cloud's gateway",
+                );
             }
-            let handoff = self.cluster(faults).zip(vlan("pinned.handoffVlanId", self.pinned.handoff_vlan_id, faults));
+            let handoff = self.cluster(faults).zip(vlan(
+                "pinned.handoffVlanId",
+                self.pinned.handoff_vlan_id,
+                faults,
+            ));
             connection.handoff = handoff.map(|(cluster, vlan)| Handoff { cluster, vlan });
         }
-        let Access::Public(public) = &mut connection.access else { return };
-        public.subnet_allotted |= connection.addresses.is_some_and(|addresses| self.inventory.lends(addresses.subnet));
+        let Access::Public(public) = &mut connection.access else {
+            return;
+        };
+        public.subnet_allotted |= connection
+            .addresses
+            .is_some_and(|addresses| self.inventory.lends(addresses.subnet));
         if self.has(&["natAddresses"]) {
             const FIELD: &str = "pinned.natAddresses";
             public.nat_addresses.clear();
             for text in &self.pinned.nat_addresses {
                 match text.parse::<Ipv4Addr>() {
                     Ok(address) => public.nat_addresses.push(address),
-                    Err(_) => {
-                        faults.add(FIELD, Reason::InvalidValue, format!("{} is not an IPv4 address.", quoted(text)))
-                    }
+                    Err(_) => faults.add(
+                        FIELD,
+                        Reason::InvalidValue,
+                        format!("{} is not an IPv4 address.", quoted(text)),
+                    ),
                 }
             }
             let count = usize::from(public.nat_count);
-            if public.nat_addresses.len() != count || BTreeSet::from_iter(&public.nat_addresses).len() != count {
-                faults.add(FIELD, Reason::InvalidValue, "Give as many different addresses as ipv4NatAddressCount.");
+            if public.nat_addresses.len() != count
+                || BTreeSet::from_iter(&public.nat_addresses).len() != count
+            {
+                faults.add(
+                    FIELD,
+                    Reason::InvalidValue,
+                    "Give as many different addresses as ipv4NatAddressCount.",
+                );
                 public.nat_addresses.clear();
             }
         }
     }
 
     fn cluster(&self, faults: &mut Faults) -> Option<ClusterId> {
-        faults.require("pinned.clusterId", &self.pinned.cluster_id, "the cluster that the values are on")
+        faults.require(
+            "pinned.clusterId",
+            &self.pinned.cluster_id,
+            "the cluster that the values are on",
+        )
     }
 
     fn has(&self, any_of: &[&str]) -> bool {
-        self.given.iter().any(|field| any_of.contains(&field.as_str()))
+        self.given
+            .iter()
+            .any(|field| any_of.contains(&field.as_str()))
     }
 }
 

@@ -26,13 +26,25 @@ impl<Params> Call<Params> {
         if stored.status == Status::Creating {
             require_active(&stored)?;
         }
-        let (resource, incomplete) = (stored.resource, || Error::internal("a connection lacks what it was allotted"));
+        let (resource, incomplete) = (stored.resource, || {
+            Error::internal("a connection lacks what it was allotted")
+        });
         let connection = resource.spec.connection().ok_or_else(incomplete)?.clone();
-        let (vlan, addresses) = connection.vlan.zip(connection.addresses).ok_or_else(incomplete)?;
+        let (vlan, addresses) = connection
+            .vlan
+            .zip(connection.addresses)
+            .ok_or_else(incomplete)?;
         let trunk_resource = resources::get(self.db(), &connection.trunk.0).await?;
         // Both may have gone between the two reads.
         let trunk_resource = crate::http::found(&kind.noun(), id, trunk_resource)?.resource;
         let trunk = trunk_resource.spec.trunk().ok_or_else(incomplete)?.clone();
-        Ok(Placed { resource, connection, vlan, addresses, trunk_resource, trunk })
+        Ok(Placed {
+            resource,
+            connection,
+            vlan,
+            addresses,
+            trunk_resource,
+            trunk,
+        })
     }
 }

@@ -20,12 +20,20 @@ impl<Params> Call<Params> {
     /// A resource that the caller may see.
     pub(crate) async fn load(&self, kind: Kind, id: &str) -> Result<Stored> {
         let stored = resources::get(self.db(), &http::id(&kind.noun(), id)?).await?;
-        http::found(&kind.noun(), id, stored.filter(|stored| sees(&self.caller, kind, stored)))
+        http::found(
+            &kind.noun(),
+            id,
+            stored.filter(|stored| sees(&self.caller, kind, stored)),
+        )
     }
 
     pub(crate) async fn folder(&self, id: &str) -> Result<Folder> {
         let folder = folders::get(self.db(), &http::id("folder", id)?).await?;
-        http::found("folder", id, folder.filter(|folder| self.caller.may(Permission::View, folder.target())))
+        http::found(
+            "folder",
+            id,
+            folder.filter(|folder| self.caller.may(Permission::View, folder.target())),
+        )
     }
 
     /// The one folder that was asked for, or else those that the caller may see. `None` is all of them.
@@ -39,13 +47,25 @@ impl<Params> Call<Params> {
     }
 
     pub(super) async fn get<C: Collection>(&self, id: &str) -> Reply<C::Message> {
-        let Stored { resource, status, .. } = self.load(C::KIND, id).await?;
+        let Stored {
+            resource, status, ..
+        } = self.load(C::KIND, id).await?;
         let key = self.reveal_key(&resource).await?;
-        Ok(Json(View { key: key.as_ref(), ..View::new(self.store()).await? }.show::<C>(&resource, status)))
+        Ok(Json(
+            View {
+                key: key.as_ref(),
+                ..View::new(self.store()).await?
+            }
+            .show::<C>(&resource, status),
+        ))
     }
 
     /// In the order asked for. Any id that the caller may not see fails the whole call.
-    pub(super) async fn batch_get<C: Collection>(&self, field: &str, ids: &[String]) -> Reply<C::List> {
+    pub(super) async fn batch_get<C: Collection>(
+        &self,
+        field: &str,
+        ids: &[String],
+    ) -> Reply<C::List> {
         if !(1..=1000).contains(&ids.len()) {
             return Err(Refusal::field(
                 field,
@@ -63,13 +83,18 @@ impl<Params> Call<Params> {
             let all = resources::get_many(store.db(), &parsed).await?;
             let view = View::new(&store).await?;
             let show = |id: &String| {
-                let stored =
-                    all.iter().find(|stored| stored.resource.id.as_str() == id && sees(&caller, C::KIND, stored));
-                http::found(&C::KIND.noun(), id, stored).map(|stored| view.show::<C>(&stored.resource, stored.status))
+                let stored = all.iter().find(|stored| {
+                    stored.resource.id.as_str() == id && sees(&caller, C::KIND, stored)
+                });
+                http::found(&C::KIND.noun(), id, stored)
+                    .map(|stored| view.show::<C>(&stored.resource, stored.status))
             };
             ids.iter().map(show).collect::<Result<Vec<_>>>()
         };
-        Ok(Json(List::new(heavy::run_if(is_heavy, read).await?, String::new())))
+        Ok(Json(List::new(
+            heavy::run_if(is_heavy, read).await?,
+            String::new(),
+        )))
     }
 }
 
@@ -79,7 +104,11 @@ fn sees(caller: &Caller, kind: Kind, stored: &Stored) -> bool {
 
 impl Call<Listing> {
     pub(super) async fn list<C: Collection>(&self, parent: Option<&ResourceId>) -> Reply<C::List> {
-        let (terms, page) = Filter::with_page(&self.params.filter, &["name", "status"], &self.params.paging)?;
+        let (terms, page) = Filter::with_page(
+            &self.params.filter,
+            &["name", "status"],
+            &self.params.paging,
+        )?;
         let folders = self.folders(&self.params.folder_id).await?;
         let filter = resources::Filter {
             folders,
@@ -88,8 +117,12 @@ impl Call<Listing> {
             status: terms.value("status")?,
             ..Default::default()
         };
-        let (page, view) =
-            (resources::list(self.db(), &[C::KIND], filter, page).await?, View::new(self.store()).await?);
-        Ok(reply_list(page, |stored| view.show::<C>(&stored.resource, stored.status)))
+        let (page, view) = (
+            resources::list(self.db(), &[C::KIND], filter, page).await?,
+            View::new(self.store()).await?,
+        );
+        Ok(reply_list(page, |stored| {
+            view.show::<C>(&stored.resource, stored.status)
+        }))
     }
 }

@@ -32,8 +32,12 @@ impl Collection for RoutingInstances {
     type List = RoutingInstanceList;
 
     fn show(header: Header, resource: &Resource, _: &View) -> RoutingInstance {
-        let Some(instance) = resource.spec.routing_instance() else { return RoutingInstance::default() };
-        let connection = |id: &ConnectionId| ConnectionInfo { cic_private_connection_id: id.to_string() };
+        let Some(instance) = resource.spec.routing_instance() else {
+            return RoutingInstance::default();
+        };
+        let connection = |id: &ConnectionId| ConnectionInfo {
+            cic_private_connection_id: id.to_string(),
+        };
         RoutingInstance {
             header,
             deletion_protection: resource.deletion_protection,
@@ -43,12 +47,19 @@ impl Collection for RoutingInstances {
     }
 
     fn read(message: &RoutingInstance, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
-        let (mut instance, mut prefixes, mut ids) =
-            (resource::RoutingInstance::default(), HashSet::new(), HashSet::new());
+        let (mut instance, mut prefixes, mut ids) = (
+            resource::RoutingInstance::default(),
+            HashSet::new(),
+            HashSet::new(),
+        );
         let mut member = |field: String, text: &str, what: &str, faults: &mut Faults| {
             let id = read_id(&field, text, what, faults);
             if !ids.insert(text.to_owned()) {
-                faults.add(field, Reason::Duplicate, format!("{id} is listed already. List it once."));
+                faults.add(
+                    field,
+                    Reason::Duplicate,
+                    format!("{id} is listed already. List it once."),
+                );
             }
             id
         };
@@ -61,7 +72,12 @@ impl Collection for RoutingInstances {
             ));
             let zone = |(z, zone): (usize, &AzInfo)| {
                 let at = format!("vpcInfo[{n}].azInfos[{z}].manualInfo");
-                read_zone(&at, &zone.manual_info.clone().unwrap_or_default(), &mut prefixes, faults)
+                read_zone(
+                    &at,
+                    &zone.manual_info.clone().unwrap_or_default(),
+                    &mut prefixes,
+                    faults,
+                )
             };
             instance.networks.push(resource::NetworkPrefixes {
                 network,
@@ -101,6 +117,20 @@ pub fn read_zone(
     seen: &mut HashSet<AnyPrefix>,
     faults: &mut Faults,
 ) -> (ZoneId, Vec<AnyPrefix>) {
-    let prefixes = read_prefixes(&zone.prefixes, |p| format!("{at}.prefixes[{p}]"), AnyPrefix::routable, seen, faults);
-    (read_id(&format!("{at}.azId"), &zone.az_id, "the id of a zone", faults), prefixes)
+    let prefixes = read_prefixes(
+        &zone.prefixes,
+        |p| format!("{at}.prefixes[{p}]"),
+        AnyPrefix::routable,
+        seen,
+        faults,
+    );
+    (
+        read_id(
+            &format!("{at}.azId"),
+            &zone.az_id,
+            "the id of a zone",
+            faults,
+        ),
+        prefixes,
+    )
 }

@@ -23,13 +23,20 @@ macro_rules! standard_routes {
             impl $collection {
                 /// List, oldest first
                 #[oai(path = $list_path, method = "get", operation_id = $list)]
-                async fn list(&self, call: Call<Listing>) -> Reply<<$collection as Collection>::List> {
+                async fn list(
+                    &self,
+                    call: Call<Listing>,
+                ) -> Reply<<$collection as Collection>::List> {
                     call.list::<Self>(None).await
                 }
 
                 /// Create
                 #[oai(path = $list_path, method = "post", operation_id = $create)]
-                async fn create(&self, call: Call<Mutating>, body: Body<Message>) -> Reply<Operation> {
+                async fn create(
+                    &self,
+                    call: Call<Mutating>,
+                    body: Body<Message>,
+                ) -> Reply<Operation> {
                     call.create::<Self>(&body).await
                 }
 
@@ -75,7 +82,11 @@ macro_rules! standard_routes {
 
                 /// List its operations, newest first
                 #[oai(path = $operations_path, method = "get", operation_id = $operations)]
-                async fn operations(&self, call: Call<Paging>, id: Path<String>) -> Reply<OperationList> {
+                async fn operations(
+                    &self,
+                    call: Call<Paging>,
+                    id: Path<String>,
+                ) -> Reply<OperationList> {
                     call.history(Self::KIND, &id).await
                 }
             }

@@ -28,22 +28,47 @@ impl TrunkRepairs {
     ///
     /// It keeps its id, its connections and its billing. On another cluster it gets a new service VLAN, and its
     /// connections new hand-off VLANs.
-    #[oai(path = "/trunkConnections/:id/_verb/relocate", method = "post", operation_id = "relocateTrunk")]
-    async fn relocate(&self, call: Call<Mutating>, id: Path<String>, body: Body<RelocateRequest>) -> Reply<Operation> {
+    #[oai(
+        path = "/trunkConnections/:id/_verb/relocate",
+        method = "post",
+        operation_id = "relocateTrunk"
+    )]
+    async fn relocate(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<RelocateRequest>,
+    ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, mut trunk, old), (request, mut faults)) = (wired(&call, &id).await?, body.parts()?);
+            let ((before, mut trunk, old), (request, mut faults)) =
+                (wired(&call, &id).await?, body.parts()?);
             let named = Some(&request.access_device_name).filter(|name| !name.is_empty());
-            let switch: Option<DeviceName> = named.and_then(|name| faults.parse("accessDeviceName", name));
+            let switch: Option<DeviceName> =
+                named.and_then(|name| faults.parse("accessDeviceName", name));
             let inventory = call.store().require_inventory(call.db()).await?;
             let device = switch.clone().unwrap_or(old.device.clone());
-            let switches = inventory.pop(&trunk.pop).into_iter().flat_map(|pop| &pop.clusters);
+            let switches = inventory
+                .pop(&trunk.pop)
+                .into_iter()
+                .flat_map(|pop| &pop.clusters);
             let switches: Vec<_> = switches
-                .flat_map(|it| it.devices.iter().filter(|it| it.edge.is_some()).map(|device| (&it.id, &device.name)))
+                .flat_map(|it| {
+                    it.devices
+                        .iter()
+                        .filter(|it| it.edge.is_some())
+                        .map(|device| (&it.id, &device.name))
+                })
                 .collect();
-            let cluster = switches.iter().find(|(_, name)| **name == device).map(|(cluster, _)| (*cluster).clone());
+            let cluster = switches
+                .iter()
+                .find(|(_, name)| **name == device)
+                .map(|(cluster, _)| (*cluster).clone());
             if cluster.is_none() {
                 let known = listed(switches.iter().map(|(_, name)| name));
-                let description = format!("{device} is not a switch in {}. Use one of: {known}.", trunk.pop);
+                let description = format!(
+                    "{device} is not a switch in {}. Use one of: {known}.",
+                    trunk.pop
+                );
                 faults.add("accessDeviceName", Reason::UnknownReference, description);
             }
             let ports = port_names(&request.port_names, &mut faults);
@@ -53,44 +78,93 @@ impl TrunkRepairs {
                     Reason::InvalidValue,
                     format!("Give {}, as many as it has, or none.", old.ports.len()),
                 );
-            } else if device == old.device && !ports.is_empty() && ports.iter().all(|port| old.ports.contains(port)) {
-                faults.add(PORTS, Reason::InvalidValue, "The trunk is there already. Name other ports.");
+            } else if device == old.device
+                && !ports.is_empty()
+                && ports.iter().all(|port| old.ports.contains(port))
+            {
+                faults.add(
+                    PORTS,
+                    Reason::InvalidValue,
+                    "The trunk is there already. Name other ports.",
+                );
             }
             let cluster = faults.finish(cluster)?;
             trunk.placement = Some(match ports.is_empty() {
                 true => call.engine().destination(&before, switch.as_ref()).await?,
-                false => Placement { cluster, device, ports },
+                false => Placement {
+                    cluster,
+                    device,
+                    ports,
+                },
             });
-            Ok((call.engine().rewiring(before, trunk, !request.old_ports_work).await?, Faults::default()))
+            Ok((
+                call.engine()
+                    .rewiring(before, trunk, !request.old_ports_work)
+                    .await?,
+                Faults::default(),
+            ))
         };
-        call.mutate("Relocate", &body.sent, plan).await.map_err(in_own_words)
+        call.mutate("Relocate", &body.sent, plan)
+            .await
+            .map_err(in_own_words)
     }
 
     /// Add ports of its switch to a LAG
-    #[oai(path = "/trunkConnections/:id/_verb/addLagMembers", method = "post", operation_id = "addLagMembers")]
-    async fn add(&self, call: Call<Mutating>, id: Path<String>, body: Body<AddLagMembersRequest>) -> Reply<Operation> {
+    #[oai(
+        path = "/trunkConnections/:id/_verb/addLagMembers",
+        method = "post",
+        operation_id = "addLagMembers"
+    )]
+    async fn add(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<AddLagMembersRequest>,
+    ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, trunk, mut placement), (request, mut faults)) = (wired(&call, &id).await?, body.parts()?);
+            let ((before, trunk, mut placement), (request, mut faults)) =
+                (wired(&call, &id).await?, body.parts()?);
             let named = port_names(&request.port_names, &mut faults);
-            let (field, more) = if named.is_empty() { ("count", request.count.0) } else { (PORTS, named.len() as i64) };
+            let (field, more) = if named.is_empty() {
+                ("count", request.count.0)
+            } else {
+                (PORTS, named.len() as i64)
+            };
             let room = i64::from(MOST_LAG_PORTS) - placement.ports.len() as i64;
             if !named.is_empty() && request.count.0 != 0 {
-                faults.add("count", Reason::InvalidValue, "Give either count or portNames.");
+                faults.add(
+                    "count",
+                    Reason::InvalidValue,
+                    "Give either count or portNames.",
+                );
             } else if !(1..=room).contains(&more) {
-                faults.add(field, Reason::OutOfRange, format!("Add at least 1. There is room for {room} more."));
+                faults.add(
+                    field,
+                    Reason::OutOfRange,
+                    format!("Add at least 1. There is room for {room} more."),
+                );
             }
             let size = placement.ports.len() + more.clamp(0, room) as usize;
             placement.ports.extend(named);
             let trunk = resized(trunk, placement, size, faults)?;
-            Ok((call.engine().rewiring(before, trunk, false).await?, Faults::default()))
+            Ok((
+                call.engine().rewiring(before, trunk, false).await?,
+                Faults::default(),
+            ))
         };
-        call.mutate("AddLagMembers", &body.sent, plan).await.map_err(in_own_words)
+        call.mutate("AddLagMembers", &body.sent, plan)
+            .await
+            .map_err(in_own_words)
     }
 
     /// Remove ports from a LAG
     ///
     /// Those that stay must be enough for its capacity.
-    #[oai(path = "/trunkConnections/:id/_verb/removeLagMembers", method = "post", operation_id = "removeLagMembers")]
+    #[oai(
+        path = "/trunkConnections/:id/_verb/removeLagMembers",
+        method = "post",
+        operation_id = "removeLagMembers"
+    )]
     async fn remove(
         &self,
         call: Call<Mutating>,
@@ -98,32 +172,64 @@ impl TrunkRepairs {
         body: Body<RemoveLagMembersRequest>,
     ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, trunk, mut placement), (request, mut faults)) = (wired(&call, &id).await?, body.parts()?);
-            let (named, members) = (port_names(&request.port_names, &mut faults), listed(&placement.ports));
-            let known = !named.is_empty() && named.iter().all(|port| placement.ports.contains(port));
+            let ((before, trunk, mut placement), (request, mut faults)) =
+                (wired(&call, &id).await?, body.parts()?);
+            let (named, members) = (
+                port_names(&request.port_names, &mut faults),
+                listed(&placement.ports),
+            );
+            let known =
+                !named.is_empty() && named.iter().all(|port| placement.ports.contains(port));
             placement.ports.retain(|port| !named.contains(port));
             if !known || placement.ports.is_empty() {
-                faults.add(PORTS, Reason::InvalidValue, format!("Name some of its ports, but not all: {members}."));
+                faults.add(
+                    PORTS,
+                    Reason::InvalidValue,
+                    format!("Name some of its ports, but not all: {members}."),
+                );
             }
             let size = placement.ports.len();
             let trunk = resized(trunk, placement, size, faults)?;
-            Ok((call.engine().rewiring(before, trunk, request.mark_broken).await?, Faults::default()))
+            Ok((
+                call.engine()
+                    .rewiring(before, trunk, request.mark_broken)
+                    .await?,
+                Faults::default(),
+            ))
         };
-        call.mutate("RemoveLagMembers", &body.sent, plan).await.map_err(in_own_words)
+        call.mutate("RemoveLagMembers", &body.sent, plan)
+            .await
+            .map_err(in_own_words)
     }
 
     /// Stop all traffic on a trunk
     ///
     /// Nothing is deleted, and billing goes on. The tenant cannot move its connections to another trunk.
-    #[oai(path = "/trunkConnections/:id/_verb/suspend", method = "post", operation_id = "suspendTrunk")]
-    async fn suspend(&self, call: Call<Mutating>, id: Path<String>, body: Body<SuspendRequest>) -> Reply<Operation> {
+    #[oai(
+        path = "/trunkConnections/:id/_verb/suspend",
+        method = "post",
+        operation_id = "suspendTrunk"
+    )]
+    async fn suspend(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<SuspendRequest>,
+    ) -> Reply<Operation> {
         call.mutate("Suspend", &body.sent, || async {
-            let (before, (request, mut faults)) =
-                (call.changeable(Kind::Trunk, &id, Permission::Repair).await?, body.parts()?);
+            let (before, (request, mut faults)) = (
+                call.changeable(Kind::Trunk, &id, Permission::Repair)
+                    .await?,
+                body.parts()?,
+            );
             Ok((
                 with_suspension(
                     before,
-                    faults.require("reason", &request.reason, "the reason, for the tenant to read"),
+                    faults.require(
+                        "reason",
+                        &request.reason,
+                        "the reason, for the tenant to read",
+                    ),
                 ),
                 faults,
             ))
@@ -132,10 +238,21 @@ impl TrunkRepairs {
     }
 
     /// Let a suspended trunk carry traffic again
-    #[oai(path = "/trunkConnections/:id/_verb/resume", method = "post", operation_id = "resumeTrunk")]
+    #[oai(
+        path = "/trunkConnections/:id/_verb/resume",
+        method = "post",
+        operation_id = "resumeTrunk"
+    )]
     async fn resume(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
         call.mutate("Resume", &[], || async {
-            Ok((with_suspension(call.changeable(Kind::Trunk, &id, Permission::Repair).await?, None), Faults::default()))
+            Ok((
+                with_suspension(
+                    call.changeable(Kind::Trunk, &id, Permission::Repair)
+                        .await?,
+                    None,
+                ),
+                Faults::default(),
+            ))
         })
         .await
     }
@@ -145,7 +262,10 @@ impl TrunkRepairs {
 async fn wired(call: &Call<Mutating>, id: &str) -> Result<(Box<Resource>, Trunk, Placement)> {
     let before = call.changeable(Kind::Trunk, id, Permission::Repair).await?;
     call.require(Permission::Repair)?;
-    let parts = before.spec.trunk().and_then(|trunk| Some((trunk.clone(), trunk.placement.clone()?)));
+    let parts = before
+        .spec
+        .trunk()
+        .and_then(|trunk| Some((trunk.clone(), trunk.placement.clone()?)));
     let (trunk, placement) = parts.ok_or_else(|| Error::internal("an ACTIVE trunk has no port"))?;
     Ok((before, trunk, placement))
 }
@@ -156,11 +276,21 @@ fn resized(trunk: Trunk, placement: Placement, size: usize, faults: Faults) -> R
         return Err(Refusal::new(Reason::InvalidValue, message).into());
     };
     faults.into_result()?;
-    Ok(Trunk { joint: Joint::Lag { transceiver, size: size as u8 }, placement: Some(placement), ..trunk })
+    Ok(Trunk {
+        joint: Joint::Lag {
+            transceiver,
+            size: size as u8,
+        },
+        placement: Some(placement),
+        ..trunk
+    })
 }
 
 fn port_names(texts: &[String], faults: &mut Faults) -> Vec<InterfaceName> {
-    texts.iter().filter_map(|text| faults.parse(PORTS, text)).collect()
+    texts
+        .iter()
+        .filter_map(|text| faults.parse(PORTS, text))
+        .collect()
 }
 
 fn with_suspension(before: Box<Resource>, reason: Option<Description>) -> Change {

@@ -22,10 +22,16 @@ impl Chart {
         Self::draw(series, span, |chart, points| {
             let (mut path, mut last) = (String::new(), None);
             for (time, value) in points {
-                let joined = last.replace(*time).is_some_and(|last: Time| (*time - last).as_seconds_f64() <= longest);
+                let joined = last
+                    .replace(*time)
+                    .is_some_and(|last: Time| (*time - last).as_seconds_f64() <= longest);
                 let (x, y) = chart.place(*time, *value);
                 // A round cap makes a dot of a point that stands alone.
-                let _ = if joined { write!(path, "L{x:.2} {y:.2}") } else { write!(path, "M{x:.2} {y:.2}h0") };
+                let _ = if joined {
+                    write!(path, "L{x:.2} {y:.2}")
+                } else {
+                    write!(path, "M{x:.2} {y:.2}h0")
+                };
             }
             path
         })
@@ -43,10 +49,26 @@ impl Chart {
         })
     }
 
-    fn draw(series: &[Series], [start, end]: [Time; 2], path: impl Fn(&Self, &Series) -> String) -> Self {
-        let highest = series.iter().flatten().map(|(_, value)| *value).fold(0.0, f64::max);
-        let chart = Self { top: round_up(highest), start, end, paths: Vec::new() };
-        Self { paths: series.iter().map(|points| path(&chart, points)).collect(), ..chart }
+    fn draw(
+        series: &[Series],
+        [start, end]: [Time; 2],
+        path: impl Fn(&Self, &Series) -> String,
+    ) -> Self {
+        let highest = series
+            .iter()
+            .flatten()
+            .map(|(_, value)| *value)
+            .fold(0.0, f64::max);
+        let chart = Self {
+            top: round_up(highest),
+            start,
+            end,
+            paths: Vec::new(),
+        };
+        Self {
+            paths: series.iter().map(|points| path(&chart, points)).collect(),
+            ..chart
+        }
     }
 
     fn seconds(&self) -> f64 {
@@ -54,7 +76,10 @@ impl Chart {
     }
 
     fn place(&self, time: Time, value: f64) -> (f64, f64) {
-        (100.0 * (time - self.start).as_seconds_f64() / self.seconds(), 100.0 - 100.0 * value / self.top)
+        (
+            100.0 * (time - self.start).as_seconds_f64() / self.seconds(),
+            100.0 - 100.0 * value / self.top,
+        )
     }
 }
 
@@ -64,7 +89,11 @@ fn round_up(value: f64) -> f64 {
         return 2.0;
     }
     let unit = 10f64.powf(value.log10().floor());
-    [2.0, 4.0, 6.0, 8.0].map(|step| step * unit).into_iter().find(|top| *top >= value).unwrap_or(10.0 * unit)
+    [2.0, 4.0, 6.0, 8.0]
+        .map(|step| step * unit)
+        .into_iter()
+        .find(|top| *top >= value)
+        .unwrap_or(10.0 * unit)
 }
 
 #[cfg(test)]
@@ -74,7 +103,14 @@ mod tests {
     #[test]
     fn a_gap_breaks_the_line() {
         let at = |seconds| Time::from_timestamp(seconds, 0).unwrap();
-        let chart = Chart::lines(&[vec![(at(0), 0.0), (at(10), 35.0), (at(100), 20.0)]], [at(0), at(100)], 30.0);
-        assert_eq!((chart.top, &*chart.paths[0]), (40.0, "M0.00 100.00h0L10.00 12.50M100.00 50.00h0"));
+        let chart = Chart::lines(
+            &[vec![(at(0), 0.0), (at(10), 35.0), (at(100), 20.0)]],
+            [at(0), at(100)],
+            30.0,
+        );
+        assert_eq!(
+            (chart.top, &*chart.paths[0]),
+            (40.0, "M0.00 100.00h0L10.00 12.50M100.00 50.00h0")
+        );
     }
 }

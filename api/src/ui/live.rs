@@ -38,13 +38,21 @@ pub fn is_asked_for(request: &Request) -> bool {
 }
 
 pub fn stream(api: Arc<Api>, secret: String, uri: Uri) -> Response {
-    let watch = Watch { api, secret, uri, sent: None, pause: Duration::ZERO };
+    let watch = Watch {
+        api,
+        secret,
+        uri,
+        sent: None,
+        pause: Duration::ZERO,
+    };
     let events = futures::stream::unfold(watch, async |mut watch| {
         let stopping = watch.api.app.engine.stopping.clone();
         let update = stopping.run_until_cancelled(watch.next()).await??;
         Some((update.event(), watch))
     });
-    SSE::new(events).keep_alive(Duration::from_secs(10)).into_response()
+    SSE::new(events)
+        .keep_alive(Duration::from_secs(10))
+        .into_response()
 }
 
 impl Watch {
@@ -52,7 +60,10 @@ impl Watch {
         while self.sent != Some(Update::SignedOut) {
             tokio::time::sleep(self.pause).await;
             let started = Instant::now();
-            let update = self.look().await.unwrap_or_else(|error| Update::Stale(error.into_refusal().message));
+            let update = self
+                .look()
+                .await
+                .unwrap_or_else(|error| Update::Stale(error.into_refusal().message));
             // However heavy a page is, watching it takes at most a tenth of the time.
             self.pause = PACE.max(started.elapsed() * 9);
             if self.sent.as_ref() != Some(&update) {

@@ -51,7 +51,9 @@ pub async fn answer(api: &Arc<Api>, request: Request) -> Response {
                 () = api.app.engine.store.down() => Err(ApiError::unavailable()),
                 served = serve(api, request) => served,
             };
-            served.or_else(|error| Page::problem(error).respond(None)).unwrap_or_else(IntoResponse::into_response)
+            served
+                .or_else(|error| Page::problem(error).respond(None))
+                .unwrap_or_else(IntoResponse::into_response)
         }
     };
     for (name, value) in [
@@ -60,7 +62,9 @@ pub async fn answer(api: &Arc<Api>, request: Request) -> Response {
         ("Referrer-Policy", "same-origin"),
         ("Cache-Control", "no-store"),
     ] {
-        response.headers_mut().insert(name, poem::http::HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, poem::http::HeaderValue::from_static(value));
     }
     response
 }
@@ -68,7 +72,10 @@ pub async fn answer(api: &Arc<Api>, request: Request) -> Response {
 fn asset(path: &str) -> Option<(&'static str, &'static str)> {
     Some(match path.strip_prefix("/ui/assets/")? {
         "style.css" => ("text/css; charset=utf-8", include_str!("assets/style.css")),
-        "app.js" => ("text/javascript; charset=utf-8", include_str!("assets/app.js")),
+        "app.js" => (
+            "text/javascript; charset=utf-8",
+            include_str!("assets/app.js"),
+        ),
         "icon.svg" => ("image/svg+xml", include_str!("assets/icon.svg")),
         _ => return None,
     })
@@ -81,7 +88,13 @@ async fn serve(api: &Arc<Api>, mut request: Request) -> Result<Response> {
             session::require_own_origin(&request)?;
             Some(Params::posted(&mut request).await?)
         }
-        _ => return Err(Refusal::new(Reason::MethodNotAllowed, "The dashboard takes only GET and POST.").into()),
+        _ => {
+            return Err(Refusal::new(
+                Reason::MethodNotAllowed,
+                "The dashboard takes only GET and POST.",
+            )
+            .into());
+        }
     };
     if request.uri().path() == "/ui/sign-in" {
         return session::sign_in(&api.app, &request, posted).await;
@@ -134,7 +147,9 @@ async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
     visit.require_own_form(form)?;
     match visit.segments()[..] {
         ["sign-out"] => session::sign_out(visit).await.map(Answer::Other),
-        ["operations"] => pages::operations::steer_many(visit, form).await.map(Answer::Page),
+        ["operations"] => pages::operations::steer_many(visit, form)
+            .await
+            .map(Answer::Page),
         ["operations", id] => pages::operation::steer(visit, id, form).await,
         ["clusters", id] => pages::clusters::switch(visit, id, form).await,
         ["forms", name] => forms::submit(visit, name, form).await,
@@ -143,26 +158,41 @@ async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
 }
 
 fn redirect(location: &str) -> Response {
-    StatusCode::SEE_OTHER.with_header("Location", location).into_response()
+    StatusCode::SEE_OTHER
+        .with_header("Location", location)
+        .into_response()
 }
 
 impl Page {
     fn new(template: &'static str, context: Value) -> Self {
-        Self { template, context, status: StatusCode::OK }
+        Self {
+            template,
+            context,
+            status: StatusCode::OK,
+        }
     }
 
     fn problem(error: ApiError) -> Self {
         let refusal = error.into_refusal();
-        Self::new("problem.html", json!({"message": refusal.message, "reason": refusal.reason})).refused(&refusal)
+        Self::new(
+            "problem.html",
+            json!({"message": refusal.message, "reason": refusal.reason}),
+        )
+        .refused(&refusal)
     }
 
     fn refused(self, refusal: &Refusal) -> Self {
-        Self { status: crate::http::status_of(refusal), ..self }
+        Self {
+            status: crate::http::status_of(refusal),
+            ..self
+        }
     }
 
     fn respond(self, visit: Option<&Visit>) -> Result<Response> {
         let html = templates::render(&self, visit, false)?;
-        Ok(poem::web::Html(html).with_status(self.status).into_response())
+        Ok(poem::web::Html(html)
+            .with_status(self.status)
+            .into_response())
     }
 }
 

@@ -20,31 +20,54 @@ const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
 
 /// Empty if there is no cookie.
 pub fn secret(request: &Request) -> String {
-    let headers =
-        request.headers().get_all("Cookie").into_iter().map(|header| String::from_utf8_lossy(header.as_bytes()));
+    let headers = request
+        .headers()
+        .get_all("Cookie")
+        .into_iter()
+        .map(|header| String::from_utf8_lossy(header.as_bytes()));
     let own = |header: &str| {
-        header.split(';').find_map(|cookie| Some(cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')?.to_owned()))
+        header.split(';').find_map(|cookie| {
+            Some(
+                cookie
+                    .trim()
+                    .strip_prefix(COOKIE)?
+                    .strip_prefix('=')?
+                    .to_owned(),
+            )
+        })
     };
-    headers.into_iter().find_map(|header| own(&header)).unwrap_or_default()
+    headers
+        .into_iter()
+        .find_map(|header| own(&header))
+        .unwrap_or_default()
 }
 
 /// The sign-in form has no session to tie a CSRF token to, so only this keeps other sites from posting it.
 pub fn require_own_origin(request: &Request) -> Result<()> {
     let own = match (request.header("Sec-Fetch-Site"), request.header("Origin")) {
         (Some(site), _) => matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => origin.split_once("://").is_some_and(|(_, host)| Some(host) == request.header("Host")),
+        (None, Some(origin)) => origin
+            .split_once("://")
+            .is_some_and(|(_, host)| Some(host) == request.header("Host")),
         (None, None) => true,
     };
     if !own {
-        let message = "This form was sent from another site. Open the dashboard, and send it from there.";
+        let message =
+            "This form was sent from another site. Open the dashboard, and send it from there.";
         return Err(Refusal::new(Reason::PermissionDenied, message).into());
     }
     Ok(())
 }
 
 pub fn ask_to_sign_in(request: &Request) -> Response {
-    let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
-    redirect(&format!("/ui/sign-in?{}", query(&[("next", wanted.map_or("/ui", |target| target.as_str()))])))
+    let wanted = request
+        .uri()
+        .path_and_query()
+        .filter(|_| request.method() == Method::GET);
+    redirect(&format!(
+        "/ui/sign-in?{}",
+        query(&[("next", wanted.map_or("/ui", |target| target.as_str()))])
+    ))
 }
 
 pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Result<Response> {
@@ -55,27 +78,43 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
     let (db, next) = (app.engine.store.db(), form.get("next"));
     let Some((token, caller)) = tokens::authenticate(db, form.get("token").trim()).await? else {
         let refusal = Refusal::new(Reason::Unauthenticated, crate::http::UNKNOWN_TOKEN);
-        return Page::new("sign_in.html", json!({"next": next, "error": refusal.message}))
-            .refused(&refusal)
-            .respond(None);
+        return Page::new(
+            "sign_in.html",
+            json!({"next": next, "error": refusal.message}),
+        )
+        .refused(&refusal)
+        .respond(None);
     };
     let _admission = app.limiter.admit(&token, &caller).await?;
     sessions::close(db, &secret(request)).await?;
     let secret = sessions::open(db, &token, LIFETIME).await?;
-    let over_tls = request.header("Origin").is_some_and(|origin| origin.starts_with("https:"));
+    let over_tls = request
+        .header("Origin")
+        .is_some_and(|origin| origin.starts_with("https:"));
     // Anything else could lead a visitor from our sign-in page to a stranger's site.
-    let own_page =
-        super::serves(next.split('?').next().unwrap_or_default()) && next.chars().all(|c| c.is_ascii_graphic());
-    Ok(with_cookie(redirect(if own_page { next } else { "/ui" }), &secret, LIFETIME, over_tls))
+    let own_page = super::serves(next.split('?').next().unwrap_or_default())
+        && next.chars().all(|c| c.is_ascii_graphic());
+    Ok(with_cookie(
+        redirect(if own_page { next } else { "/ui" }),
+        &secret,
+        LIFETIME,
+        over_tls,
+    ))
 }
 
 pub async fn sign_out(visit: &Visit) -> Result<Response> {
     sessions::close(visit.db(), &visit.secret).await?;
-    Ok(with_cookie(redirect("/ui/sign-in"), "", Duration::ZERO, false))
+    Ok(with_cookie(
+        redirect("/ui/sign-in"),
+        "",
+        Duration::ZERO,
+        false,
+    ))
 }
 
 fn with_cookie(response: Response, secret: &str, lifetime: Duration, secure: bool) -> Response {
     let (seconds, secure) = (lifetime.as_secs(), if secure { "; Secure" } else { "" });
-    let cookie = format!("{COOKIE}={secret}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    let cookie =
+        format!("{COOKIE}={secret}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     response.with_header("Set-Cookie", cookie).into_response()
 }

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use minijinja::{Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde};
+use minijinja::{
+    Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde,
+};
 use trunkline_domain::{
     Time,
     line::{Capacity, Transceiver},
@@ -26,8 +28,13 @@ const SOURCES: &[(&str, &str)] = embedded!(
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     let mut templates = Environment::new();
-    templates
-        .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().expect("it is the default"));
+    templates.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .build()
+            .expect("it is the default"),
+    );
     // The API's JSON leaves out what is empty.
     templates.set_undefined_behavior(UndefinedBehavior::Chainable);
     templates.add_filter("duration", duration);
@@ -35,27 +42,44 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates.add_filter("words", words);
     // Unlike `capitalize`, it leaves VLAN as it is.
     templates.add_filter("capital", |text: &str| {
-        text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect::<String>()
+        text.chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(text.chars().skip(1))
+            .collect::<String>()
     });
-    templates.add_filter("pretty", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
+    templates.add_filter("pretty", |value: Value| {
+        serde_json::to_string_pretty(&value).unwrap_or_default()
+    });
     templates.add_function("seconds_between", seconds_between);
     for (name, source) in SOURCES {
-        templates.add_template(name, source).unwrap_or_else(|error| panic!("{error:#}"));
+        templates
+            .add_template(name, source)
+            .unwrap_or_else(|error| panic!("{error:#}"));
     }
     templates
 });
 
 /// The whole page, or only the content that a live update replaces.
 pub fn render(page: &Page, visit: Option<&Visit>, content_only: bool) -> Result<String> {
-    let frame = if content_only { "content.html" } else { "layout.html" };
-    let context =
-        context!(frame, me => Value::from(Serde(visit.map(Visit::to_json))), ..Value::from(Serde(&page.context)));
-    let html = TEMPLATES.get_template(page.template).and_then(|template| template.render(context));
+    let frame = if content_only {
+        "content.html"
+    } else {
+        "layout.html"
+    };
+    let context = context!(frame, me => Value::from(Serde(visit.map(Visit::to_json))), ..Value::from(Serde(&page.context)));
+    let html = TEMPLATES
+        .get_template(page.template)
+        .and_then(|template| template.render(context));
     Ok(html.map_err(|error| Error::internal(format!("{error:#}")))?)
 }
 
 fn seconds_between(start: &str, end: &str) -> Option<f64> {
-    Some((end.parse::<Time>().ok()? - start.parse::<Time>().ok()?).as_seconds_f64().max(0.0))
+    Some(
+        (end.parse::<Time>().ok()? - start.parse::<Time>().ok()?)
+            .as_seconds_f64()
+            .max(0.0),
+    )
 }
 
 fn duration(seconds: f64) -> String {
@@ -70,8 +94,10 @@ fn duration(seconds: f64) -> String {
 }
 
 fn bits(rate: f64) -> String {
-    let (size, prefix) =
-        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|(size, _)| rate >= *size).unwrap_or((1.0, ""));
+    let (size, prefix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")]
+        .into_iter()
+        .find(|(size, _)| rate >= *size)
+        .unwrap_or((1.0, ""));
     format!("{} {prefix}bit/s", (rate / size * 10.0).round() / 10.0)
 }
 
@@ -87,7 +113,10 @@ pub fn words(constant: &str) -> String {
         return pool.noun().to_owned();
     }
     let prefixes = ["STATUS_", "CLOUD_SERVICES_", "CLOUD_SERVICE_"];
-    let name = prefixes.iter().find_map(|prefix| constant.strip_prefix(prefix)).unwrap_or(constant);
+    let name = prefixes
+        .iter()
+        .find_map(|prefix| constant.strip_prefix(prefix))
+        .unwrap_or(constant);
     name.replace('_', " ").to_lowercase()
 }
 
@@ -108,9 +137,28 @@ mod tests {
 
     #[test]
     fn figures_read_well() {
-        assert_eq!([0.0042, 0.9996, 61.0, 600.0, 1e6].map(duration), ["4 ms", "1.0 s", "61 s", "10 min", "12 days"]);
-        assert_eq!([0.0, 1250.0, 1e10].map(bits), ["0 bit/s", "1.3 kbit/s", "10 Gbit/s"]);
-        let constants = ["CAPACITY_500_MBPS", "TRANSCEIVER_TYPE_10GBASE_LR", "HANDOFF_VLAN", "STATUS_PENDING_SUPPORT"];
-        assert_eq!(constants.map(words), ["500 Mbit/s", "10GBASE-LR", "hand-off VLAN", "pending support"]);
+        assert_eq!(
+            [0.0042, 0.9996, 61.0, 600.0, 1e6].map(duration),
+            ["4 ms", "1.0 s", "61 s", "10 min", "12 days"]
+        );
+        assert_eq!(
+            [0.0, 1250.0, 1e10].map(bits),
+            ["0 bit/s", "1.3 kbit/s", "10 Gbit/s"]
+        );
+        let constants = [
+            "CAPACITY_500_MBPS",
+            "TRANSCEIVER_TYPE_10GBASE_LR",
+            "HANDOFF_VLAN",
+            "STATUS_PENDING_SUPPORT",
+        ];
+        assert_eq!(
+            constants.map(words),
+            [
+                "500 Mbit/s",
+                "10GBASE-LR",
+                "hand-off VLAN",
+                "pending support"
+            ]
+        );
     }
 }

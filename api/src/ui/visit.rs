@@ -30,7 +30,9 @@ pub struct Visit {
 impl Visit {
     /// `None` once the session has ended, or its token is revoked.
     pub async fn resume(api: &Arc<Api>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
-        let Some((token, caller)) = sessions::authenticate(api.app.engine.store.db(), secret).await? else {
+        let Some((token, caller)) =
+            sessions::authenticate(api.app.engine.store.db(), secret).await?
+        else {
             return Ok(None);
         };
         let admission = api.app.limiter.admit(&token, &caller).await?;
@@ -45,11 +47,19 @@ impl Visit {
 
     /// Those after `/ui`.
     pub fn segments(&self) -> Vec<&str> {
-        self.path.split('/').filter(|segment| !segment.is_empty()).skip(1).collect()
+        self.path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .skip(1)
+            .collect()
     }
 
     pub fn no_such_page(&self) -> ApiError {
-        Refusal::new(Reason::NotFound, format!("There is no page {}.", quoted(&self.path))).into()
+        Refusal::new(
+            Reason::NotFound,
+            format!("There is no page {}.", quoted(&self.path)),
+        )
+        .into()
     }
 
     /// On the whole installation.
@@ -69,7 +79,12 @@ impl Visit {
 
     /// What every page knows of its visitor.
     pub fn to_json(&self) -> Value {
-        let mut roles: Vec<_> = self.caller.grants.iter().map(|grant| grant.role.as_str()).collect();
+        let mut roles: Vec<_> = self
+            .caller
+            .grants
+            .iter()
+            .map(|grant| grant.role.as_str())
+            .collect();
         roles.sort();
         roles.dedup();
         json!({
@@ -89,13 +104,19 @@ impl Visit {
     /// A resource of any kind that the visitor may see.
     pub async fn resource(&self, id: &str) -> Result<Stored> {
         let stored = resources::get(self.db(), &http::id("resource", id)?).await?;
-        http::found("resource", id, stored.filter(|stored| self.caller.may(Permission::View, stored.resource.target())))
+        http::found(
+            "resource",
+            id,
+            stored.filter(|stored| self.caller.may(Permission::View, stored.resource.target())),
+        )
     }
 
     /// The ids and names of the folders that the visitor may see, by name.
     pub async fn folder_choices(&self) -> Result<Vec<(String, String)>> {
-        let mut choices: Vec<_> =
-            overview::folder_names(self.db(), self.folders("").await?).await?.into_iter().collect();
+        let mut choices: Vec<_> = overview::folder_names(self.db(), self.folders("").await?)
+            .await?
+            .into_iter()
+            .collect();
         choices.sort_by(|a, b| a.1.cmp(&b.1));
         Ok(choices)
     }
@@ -108,7 +129,13 @@ impl Visit {
         self.send(Method::POST, target, &json!({}), "").await
     }
 
-    pub async fn send(&self, method: Method, target: &str, body: &Value, idempotency_key: &str) -> Result<Value> {
+    pub async fn send(
+        &self,
+        method: Method,
+        target: &str,
+        body: &Value,
+        idempotency_key: &str,
+    ) -> Result<Value> {
         json_of(self.call_api(method, target, body, idempotency_key).await?).await
     }
 
@@ -121,7 +148,10 @@ impl Visit {
         idempotency_key: &str,
     ) -> Result<Response> {
         let uri = target.parse().map_err(|_| self.no_such_page())?;
-        let mut request = Request::builder().method(method).uri(uri).extension(self.caller.clone());
+        let mut request = Request::builder()
+            .method(method)
+            .uri(uri)
+            .extension(self.caller.clone());
         if !idempotency_key.is_empty() {
             request = request.header("Idempotency-Key", idempotency_key);
         }
@@ -131,11 +161,18 @@ impl Visit {
         }
         let status: Status = serde_json::from_value(json_of(response).await?)?;
         let (reason, faults) = (status.reason().unwrap_or(Reason::Internal), status.faults());
-        Err(Refusal { reason, faults, message: status.message }.into())
+        Err(Refusal {
+            reason,
+            faults,
+            message: status.message,
+        }
+        .into())
     }
 
     fn csrf_token(&self) -> String {
-        self.store().cipher().digest(format!("csrf {}", self.secret).as_bytes())
+        self.store()
+            .cipher()
+            .digest(format!("csrf {}", self.secret).as_bytes())
     }
 }
 
@@ -153,6 +190,13 @@ pub fn route(resource: &Resource) -> String {
 }
 
 async fn json_of(response: Response) -> Result<Value> {
-    let bytes = response.into_body().into_bytes().await.map_err(|error| Error::internal(error.to_string()))?;
-    heavy::run_if(bytes.len() > heavy::BYTES, async move { Ok(serde_json::from_slice(&bytes)?) }).await
+    let bytes = response
+        .into_body()
+        .into_bytes()
+        .await
+        .map_err(|error| Error::internal(error.to_string()))?;
+    heavy::run_if(bytes.len() > heavy::BYTES, async move {
+        Ok(serde_json::from_slice(&bytes)?)
+    })
+    .await
 }

@@ -21,15 +21,22 @@ impl Trust {
     pub fn read(path: &str) -> Result<Self, String> {
         let pem = std::fs::read(path).map_err(|error| format!("cannot read it: {error}"))?;
         let mut roots = RootCertStore::empty();
-        let all_usable = CertificateDer::pem_slice_iter(&pem).all(|read| read.is_ok_and(|der| roots.add(der).is_ok()));
+        let all_usable = CertificateDer::pem_slice_iter(&pem)
+            .all(|read| read.is_ok_and(|der| roots.add(der).is_ok()));
         if !all_usable || roots.is_empty() {
             return Err("it must hold one or more certificates in PEM format".to_owned());
         }
-        Ok(Self { authorities: Some(pem.into()), ..Self::default() })
+        Ok(Self {
+            authorities: Some(pem.into()),
+            ..Self::default()
+        })
     }
 
     pub fn allowing_plain_http(self, allow_plain_http: bool) -> Self {
-        Self { allow_plain_http, ..self }
+        Self {
+            allow_plain_http,
+            ..self
+        }
     }
 
     /// Refuses a URL over which a token, or a password in the URL, would reach another machine unencrypted.
@@ -51,9 +58,12 @@ impl Trust {
 
     /// For calls to these URLs alone. It uses no proxy and follows no redirect, so tokens go nowhere else.
     pub fn http<'a>(&self, urls: impl IntoIterator<Item = &'a Url>) -> ClientBuilder {
-        let builder = reqwest::Client::builder().no_proxy().redirect(Policy::none());
+        let builder = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(Policy::none());
         match self.pem() {
-            Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem).expect("`read` has parsed it")),
+            Some(pem) => builder
+                .tls_certs_only(Certificate::from_pem_bundle(pem).expect("`read` has parsed it")),
             None if urls.into_iter().any(|url| url.scheme() == "https") => builder,
             // Plain HTTP must also work on a system that has no authorities.
             None => builder.tls_certs_only([]),
@@ -63,14 +73,21 @@ impl Trust {
 
 /// Whether a connection to this host stays on this machine. No name is looked up, since the answer could change.
 pub fn is_this_machine(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>().map(|address| address.to_canonical());
+    let address = host
+        .trim_matches(['[', ']'])
+        .parse::<IpAddr>()
+        .map(|address| address.to_canonical());
     // Linux takes a connection to 0.0.0.0 for one to itself.
-    address.map_or(host.eq_ignore_ascii_case("localhost"), |address| address.is_loopback() || address.is_unspecified())
+    address.map_or(host.eq_ignore_ascii_case("localhost"), |address| {
+        address.is_loopback() || address.is_unspecified()
+    })
 }
 
 /// An `http` or `https` URL.
 pub fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 #[cfg(test)]
@@ -79,16 +96,32 @@ mod tests {
 
     #[test]
     fn a_secret_goes_over_plain_http_only_to_this_machine_or_with_leave() {
-        let is_safe = |trust: &Trust, url, token| trust.require_safe_way(&web_url(url).unwrap(), token).is_ok();
+        let is_safe = |trust: &Trust, url, token| {
+            trust
+                .require_safe_way(&web_url(url).unwrap(), token)
+                .is_ok()
+        };
         let strict = Trust::default();
         let lenient = Trust::default().allowing_plain_http(true);
-        for url in ["http://127.0.0.2:1", "http://LOCALHOST", "http://[::1]:1", "http://0.0.0.0", "https://a.example"] {
+        for url in [
+            "http://127.0.0.2:1",
+            "http://LOCALHOST",
+            "http://[::1]:1",
+            "http://0.0.0.0",
+            "https://a.example",
+        ] {
             assert!(is_safe(&strict, url, true), "{url}");
         }
-        for url in ["http://192.0.2.1", "http://localhost.example", "http://127.0.0.1.example", "http://[2001:db8::1]"]
-        {
+        for url in [
+            "http://192.0.2.1",
+            "http://localhost.example",
+            "http://127.0.0.1.example",
+            "http://[2001:db8::1]",
+        ] {
             assert!(
-                !is_safe(&strict, url, true) && is_safe(&strict, url, false) && is_safe(&lenient, url, true),
+                !is_safe(&strict, url, true)
+                    && is_safe(&strict, url, false)
+                    && is_safe(&lenient, url, true),
                 "{url}"
             );
         }

@@ -19,10 +19,18 @@ pub fn lines(before: &Value, after: &Value) -> Vec<Line> {
         flatten(String::new(), value, &mut leaves);
         leaves
     });
-    let line =
-        |added| move |(field, value): &(String, String)| Line { field: field.clone(), added, value: value.clone() };
-    let mut lines: Vec<_> =
-        before.difference(&after).map(line(false)).chain(after.difference(&before).map(line(true))).collect();
+    let line = |added| {
+        move |(field, value): &(String, String)| Line {
+            field: field.clone(),
+            added,
+            value: value.clone(),
+        }
+    };
+    let mut lines: Vec<_> = before
+        .difference(&after)
+        .map(line(false))
+        .chain(after.difference(&before).map(line(true)))
+        .collect();
     lines.sort_by(|a, b| a.field.cmp(&b.field));
     lines
 }
@@ -38,12 +46,28 @@ fn flatten(path: String, value: &Value, leaves: &mut BTreeSet<(String, String)>)
         Value::Null => {}
         Value::Object(fields) => {
             for (name, value) in fields {
-                flatten(if path.is_empty() { name.clone() } else { format!("{path}.{name}") }, value, leaves);
+                flatten(
+                    if path.is_empty() {
+                        name.clone()
+                    } else {
+                        format!("{path}.{name}")
+                    },
+                    value,
+                    leaves,
+                );
             }
         }
         Value::Array(items) => {
             for (i, item) in items.iter().enumerate() {
-                flatten(if item.is_object() { format!("{path}[{i}]") } else { path.clone() }, item, leaves);
+                flatten(
+                    if item.is_object() {
+                        format!("{path}[{i}]")
+                    } else {
+                        path.clone()
+                    },
+                    item,
+                    leaves,
+                );
             }
         }
         Value::String(text) => drop(leaves.insert((path, text.clone()))),
@@ -59,8 +83,24 @@ mod tests {
     fn only_what_changed_is_shown_old_before_new() {
         let before = json!({"vlan": 2, "peering": {"asn": 1, "key": null}, "prefixes": ["a", "b"]});
         let after = json!({"vlan": 10, "peering": {"asn": 1, "key": "k"}, "prefixes": ["c", "a"]});
-        let show = |line: &Line| format!("{}{} {}", if line.added { '+' } else { '-' }, line.field, line.value);
+        let show = |line: &Line| {
+            format!(
+                "{}{} {}",
+                if line.added { '+' } else { '-' },
+                line.field,
+                line.value
+            )
+        };
         let shown: Vec<_> = lines(&before, &after).iter().map(show).collect();
-        assert_eq!(shown, ["+peering.key k", "-prefixes b", "+prefixes c", "-vlan 2", "+vlan 10"]);
+        assert_eq!(
+            shown,
+            [
+                "+peering.key k",
+                "-prefixes b",
+                "+prefixes c",
+                "-vlan 2",
+                "+vlan 10"
+            ]
+        );
     }
 }

@@ -7,22 +7,39 @@ use trunkline_domain::{
 };
 
 pub(crate) fn capacity(schema: &mut Schema) {
-    describe(schema, "CAPACITY_UNSPECIFIED", Capacity::all().map(|capacity| capacity.to_string()));
+    describe(
+        schema,
+        "CAPACITY_UNSPECIFIED",
+        Capacity::all().map(|capacity| capacity.to_string()),
+    );
 }
 
 pub(crate) fn transceiver(schema: &mut Schema) {
-    describe(schema, "TRANSCEIVER_TYPE_UNSPECIFIED", Transceiver::ALL.iter().map(|transceiver| transceiver.api_name()));
+    describe(
+        schema,
+        "TRANSCEIVER_TYPE_UNSPECIFIED",
+        Transceiver::ALL
+            .iter()
+            .map(|transceiver| transceiver.api_name()),
+    );
 }
 
 pub(crate) fn service_types(list: &mut Schema) {
     let mut item = schemars::json_schema!({"type": "string"});
-    describe(&mut item, "CLOUD_SERVICE_TYPE_UNSPECIFIED", ServiceType::ALL.iter().map(ToString::to_string));
+    describe(
+        &mut item,
+        "CLOUD_SERVICE_TYPE_UNSPECIFIED",
+        ServiceType::ALL.iter().map(ToString::to_string),
+    );
     list.insert("items".to_owned(), item.into());
 }
 
 /// `names` are in the order of their numbers, from 1. A test holds that order to their descriptors.
 fn describe(schema: &mut Schema, unspecified: &str, names: impl Iterator<Item = String>) {
     let names: Vec<_> = names.collect();
-    schema.insert(NAMES_BY_NUMBER.to_owned(), [&[unspecified.to_owned()], &names[..]].concat().into());
+    schema.insert(
+        NAMES_BY_NUMBER.to_owned(),
+        [&[unspecified.to_owned()], &names[..]].concat().into(),
+    );
     schema.insert("enum".to_owned(), names.into());
 }

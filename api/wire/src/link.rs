@@ -1,7 +1,9 @@
 //! What helps a tenant to bring a link up, and to find out why it is not.
 
 use serde_json::json;
-use trunkline_domain::{Time, customer_config::Platform, diagnosis::Layer, looking_glass::LookingGlass};
+use trunkline_domain::{
+    Time, customer_config::Platform, diagnosis::Layer, looking_glass::LookingGlass,
+};
 
 use crate::{Int64, message::messages};
 

@@ -65,7 +65,9 @@ impl<'de> Deserialize<'de> for Int64 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = serde_json::Value::deserialize(deserializer)?;
         let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
-        number.map(Self).ok_or_else(|| serde::de::Error::custom("expected a 64-bit number"))
+        number
+            .map(Self)
+            .ok_or_else(|| serde::de::Error::custom("expected a 64-bit number"))
     }
 }
 

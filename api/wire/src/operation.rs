@@ -77,18 +77,27 @@ pub struct Status {
 
 impl Operation {
     pub fn resource_id(&self) -> &str {
-        self.metadata.iter().find(|(key, _)| *key != "@type").and_then(|(_, id)| id.as_str()).unwrap_or_default()
+        self.metadata
+            .iter()
+            .find(|(key, _)| *key != "@type")
+            .and_then(|(_, id)| id.as_str())
+            .unwrap_or_default()
     }
 }
 
 impl Status {
     /// `None` for a reason that only a newer release knows.
     pub fn reason(&self) -> Option<Reason> {
-        self.details.iter().find_map(|detail| Reason::deserialize(&detail["reason"]).ok())
+        self.details
+            .iter()
+            .find_map(|detail| Reason::deserialize(&detail["reason"]).ok())
     }
 
     pub fn faults(&self) -> Vec<trunkline_domain::Fault> {
-        self.details.iter().find_map(|detail| Vec::deserialize(&detail["fieldViolations"]).ok()).unwrap_or_default()
+        self.details
+            .iter()
+            .find_map(|detail| Vec::deserialize(&detail["fieldViolations"]).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -96,7 +105,15 @@ impl From<&Refusal> for Status {
     fn from(refusal: &Refusal) -> Self {
         let info = json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": refusal.reason, "domain": "trunkline"});
         let faults = json!({"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": refusal.faults});
-        let details = if refusal.faults.is_empty() { vec![info] } else { vec![info, faults] };
-        Self { code: refusal.reason.code() as i32, message: refusal.message.clone(), details }
+        let details = if refusal.faults.is_empty() {
+            vec![info]
+        } else {
+            vec![info, faults]
+        };
+        Self {
+            code: refusal.reason.code() as i32,
+            message: refusal.message.clone(),
+            details,
+        }
     }
 }

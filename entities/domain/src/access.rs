@@ -77,15 +77,22 @@ pub struct Caller {
 
 impl Caller {
     pub fn may(&self, permission: Permission, target: Target) -> bool {
-        let granted = self.grants.iter().any(|grant| grant.scope.contains(target) && grant.allows(permission));
+        let granted = self
+            .grants
+            .iter()
+            .any(|grant| grant.scope.contains(target) && grant.allows(permission));
         // A config has BGP keys in it, so an admin may stand in for an agent only if it may read those too.
         let needed = [Permission::Administer, Permission::ViewSecrets];
-        granted || permission == Permission::Deploy && needed.iter().all(|it| self.may(*it, Target::Installation))
+        granted
+            || permission == Permission::Deploy
+                && needed.iter().all(|it| self.may(*it, Target::Installation))
     }
 
     /// Whether the caller has the agent role on this cluster.
     pub fn is_agent_of(&self, cluster: &ClusterId) -> bool {
-        self.grants.iter().any(|grant| grant.role == Role::Agent && grant.scope.contains(Target::Cluster(cluster)))
+        self.grants.iter().any(|grant| {
+            grant.role == Role::Agent && grant.scope.contains(Target::Cluster(cluster))
+        })
     }
 
     pub fn may_somewhere(&self, permission: Permission) -> bool {
@@ -108,13 +115,26 @@ impl Caller {
             Permission::Deploy => "agent",
             Permission::Monitor => "monapp",
         };
-        let scope = if matches!(target, Target::Installation) { " on the installation" } else { "" };
-        let message = format!("{} may not do this. It takes the {role} role{scope}.", self.subject);
+        let scope = if matches!(target, Target::Installation) {
+            " on the installation"
+        } else {
+            ""
+        };
+        let message = format!(
+            "{} may not do this. It takes the {role} role{scope}.",
+            self.subject
+        );
         Err(Refusal::new(Reason::PermissionDenied, message))
     }
 
     /// Like `require`, but what the caller may not even see is not found.
-    pub fn require_on(&self, permission: Permission, target: Target, what: &str, id: &str) -> Result<(), Refusal> {
+    pub fn require_on(
+        &self,
+        permission: Permission,
+        target: Target,
+        what: &str,
+        id: &str,
+    ) -> Result<(), Refusal> {
         if !self.may(Permission::View, target) {
             return Err(Refusal::not_found(what, id));
         }
@@ -141,7 +161,10 @@ impl Grant {
             Role::Admin if installation => !matches!(permission, ViewSecrets | Deploy),
             Role::Admin => matches!(permission, View | Edit | Steer | Administer),
             Role::SecretViewer => permission == ViewSecrets,
-            Role::Support => matches!(permission, View | Edit | Steer | Provision | Repair | Inspect),
+            Role::Support => matches!(
+                permission,
+                View | Edit | Steer | Provision | Repair | Inspect
+            ),
             Role::NetInfra => matches!(permission, View | Steer | Repair | Inspect | Operate),
             Role::Agent => permission == Deploy,
             Role::Monapp => matches!(permission, View | Inspect | Monitor),
@@ -153,7 +176,9 @@ impl Scope {
     fn contains(&self, target: Target) -> bool {
         match (self, target) {
             (Self::Installation, _) => true,
-            (Self::Organization(own), Target::Organization(id) | Target::Folder(id, _)) => own == id,
+            (Self::Organization(own), Target::Organization(id) | Target::Folder(id, _)) => {
+                own == id
+            }
             (Self::Folder(own), Target::Folder(_, id)) => own == id,
             (Self::Cluster(own), Target::Cluster(id)) => own == id,
             _ => false,

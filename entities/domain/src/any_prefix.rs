@@ -15,15 +15,27 @@ travels_as_text!(AnyPrefix);
 impl AnyPrefix {
     /// Parses one that traffic can be routed to.
     pub fn routable(text: &str) -> Result<Self, Invalid> {
-        if text.contains(':') { Ipv6Prefix::routable(text).map(Self::V6) } else { Prefix::routable(text).map(Self::V4) }
+        if text.contains(':') {
+            Ipv6Prefix::routable(text).map(Self::V6)
+        } else {
+            Prefix::routable(text).map(Self::V4)
+        }
     }
 
     pub fn v4(self) -> Option<Prefix> {
-        if let Self::V4(prefix) = self { Some(prefix) } else { None }
+        if let Self::V4(prefix) = self {
+            Some(prefix)
+        } else {
+            None
+        }
     }
 
     pub fn v6(self) -> Option<Ipv6Prefix> {
-        if let Self::V6(prefix) = self { Some(prefix) } else { None }
+        if let Self::V6(prefix) = self {
+            Some(prefix)
+        } else {
+            None
+        }
     }
 
     pub fn net(self) -> ipnet::IpNet {
@@ -44,7 +56,11 @@ impl FromStr for AnyPrefix {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        if text.contains(':') { text.parse().map(Self::V6) } else { text.parse().map(Self::V4) }
+        if text.contains(':') {
+            text.parse().map(Self::V6)
+        } else {
+            text.parse().map(Self::V4)
+        }
     }
 }
 

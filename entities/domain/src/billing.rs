@@ -85,12 +85,21 @@ pub fn charges(resource: &Resource) -> Vec<Charge> {
     };
     match &resource.spec {
         Spec::Trunk(trunk) => {
-            let ports =
-                trunk.joint.ports().map(|(transceiver, count)| charge(port_sku(transceiver), count, &resource.id));
-            ports.into_iter().chain([charge(capacity_sku(trunk.capacity), 1, &resource.id)]).collect()
+            let ports = trunk
+                .joint
+                .ports()
+                .map(|(transceiver, count)| charge(port_sku(transceiver), count, &resource.id));
+            ports
+                .into_iter()
+                .chain([charge(capacity_sku(trunk.capacity), 1, &resource.id)])
+                .collect()
         }
         Spec::Connection(connection) => {
-            let sku = if connection.public().is_some() { PUBLIC } else { PRIVATE };
+            let sku = if connection.public().is_some() {
+                PUBLIC
+            } else {
+                PRIVATE
+            };
             vec![charge(sku.to_owned(), 1, &connection.trunk.0)]
         }
         _ => Vec::new(),
@@ -104,32 +113,57 @@ pub fn unit_hours(unit_seconds: i64) -> Decimal {
 
 impl PriceList {
     pub fn check(&self, faults: &mut Faults) {
-        if self.currency.len() != 3 || !self.currency.bytes().all(|letter| letter.is_ascii_uppercase()) {
-            let description = format!("{} is not a currency. Use three capitals, such as EUR.", quoted(&self.currency));
+        if self.currency.len() != 3
+            || !self
+                .currency
+                .bytes()
+                .all(|letter| letter.is_ascii_uppercase())
+        {
+            let description = format!(
+                "{} is not a currency. Use three capitals, such as EUR.",
+                quoted(&self.currency)
+            );
             faults.add("currency", Reason::InvalidValue, description);
         }
-        if self.decimals.is_some_and(|decimals| !(0..=6).contains(&decimals)) {
+        if self
+            .decimals
+            .is_some_and(|decimals| !(0..=6).contains(&decimals))
+        {
             faults.add("decimals", Reason::OutOfRange, "Use 0 to 6.");
         }
         let ports = Transceiver::ALL.iter().copied().map(port_sku);
-        let skus: Vec<_> =
-            ports.chain(Capacity::all().map(capacity_sku)).chain([PRIVATE, PUBLIC].map(String::from)).collect();
+        let skus: Vec<_> = ports
+            .chain(Capacity::all().map(capacity_sku))
+            .chain([PRIVATE, PUBLIC].map(String::from))
+            .collect();
         for sku in self.per_hour.keys().filter(|sku| !skus.contains(sku)) {
             let meant = nearest(sku, skus.iter().map(String::as_str)).unwrap_or_default();
             let description = format!("There is no SKU {}. Did you mean {meant}?", quoted(sku));
-            faults.add(format!("per_hour[{}]", quoted(sku)), Reason::UnknownField, description);
+            faults.add(
+                format!("per_hour[{}]", quoted(sku)),
+                Reason::UnknownField,
+                description,
+            );
         }
     }
 
     /// Whether every amount that `earlier` gave is the same under this list. It may price more SKUs.
     pub fn keeps_amounts_of(&self, earlier: &Self) -> bool {
         let same_money = self.currency == earlier.currency && self.places() == earlier.places();
-        same_money && earlier.per_hour.iter().all(|(sku, price)| self.per_hour.get(sku) == Some(price))
+        same_money
+            && earlier
+                .per_hour
+                .iter()
+                .all(|(sku, price)| self.per_hour.get(sku) == Some(price))
     }
 
     /// Rounded once, with halves going up.
     pub fn amount(&self, sku: &str, unit_seconds: i64) -> Option<Decimal> {
-        Some(self.money(self.per_hour.get(sku)?.0 * Decimal::from(unit_seconds) / Decimal::from(3600)))
+        Some(
+            self.money(
+                self.per_hour.get(sku)?.0 * Decimal::from(unit_seconds) / Decimal::from(3600),
+            ),
+        )
     }
 
     pub fn money(&self, exact: Decimal) -> Decimal {
@@ -155,10 +189,17 @@ impl FromStr for Month {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let month = NaiveDate::parse_from_str(&format!("{text}-01"), "%Y-%m-%d").ok().map(Self);
-        month.filter(|month| text.len() == 7 && month.to_string() == text).ok_or_else(|| {
-            Invalid::new(Reason::InvalidValue, format!("{} is not a month. Write one like 2026-03.", quoted(text)))
-        })
+        let month = NaiveDate::parse_from_str(&format!("{text}-01"), "%Y-%m-%d")
+            .ok()
+            .map(Self);
+        month
+            .filter(|month| text.len() == 7 && month.to_string() == text)
+            .ok_or_else(|| {
+                Invalid::new(
+                    Reason::InvalidValue,
+                    format!("{} is not a month. Write one like 2026-03.", quoted(text)),
+                )
+            })
     }
 }
 
@@ -173,7 +214,9 @@ impl FromStr for Price {
 
     /// The limits keep every product within the 28 digits that a `Decimal` has.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let plain = text
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'.');
         let price = Decimal::from_str_exact(text).ok().filter(|_| plain);
         price.filter(|price| price.scale() <= 9 && *price < Decimal::from(1_000_000_000)).map(Self).ok_or_else(|| {
             let advice = "Write one like 0.35, with no sign, comma or exponent, and up to 9 digits on each side.";
@@ -214,22 +257,54 @@ mod tests {
             ("0.01", None, 1800, "0.01"),
             ("0.01", None, 1799, "0.00"),
             ("7", Some(0), 744 * 3600, "5208"),
-            ("999999999.999999999", Some(6), 10 * 744 * 3600, "7439999999999.999993"),
+            (
+                "999999999.999999999",
+                Some(6),
+                10 * 744 * 3600,
+                "7439999999999.999993",
+            ),
         ] {
             let per_hour = [(PRIVATE.to_owned(), price.parse().unwrap())].into();
-            let list = PriceList { currency: "EUR".to_owned(), decimals, per_hour };
-            assert_eq!(list.amount(PRIVATE, unit_seconds).unwrap().to_string(), amount);
+            let list = PriceList {
+                currency: "EUR".to_owned(),
+                decimals,
+                per_hour,
+            };
+            assert_eq!(
+                list.amount(PRIVATE, unit_seconds).unwrap().to_string(),
+                amount
+            );
         }
     }
 
     #[test]
     fn only_plain_prices_and_months_are_read() {
-        for bad in ["", ".", "-1", "1,5", "1e3", "1_000", "1.2.3", "0.0000000001", "1000000000"] {
+        for bad in [
+            "",
+            ".",
+            "-1",
+            "1,5",
+            "1e3",
+            "1_000",
+            "1.2.3",
+            "0.0000000001",
+            "1000000000",
+        ] {
             assert!(bad.parse::<Price>().is_err(), "{bad}");
         }
-        for bad in ["2026-3", "2026-13", "26-03", "2026-03-01", "+2026-03", "-026-03"] {
+        for bad in [
+            "2026-3",
+            "2026-13",
+            "26-03",
+            "2026-03-01",
+            "+2026-03",
+            "-026-03",
+        ] {
             assert!(bad.parse::<Month>().is_err(), "{bad}");
         }
-        assert_eq!("2026-12".parse::<Month>().unwrap().end().to_rfc3339(), "2027-01-01T00:00:00+00:00");
+        assert_eq!(
+            "2026-12".parse::<Month>().unwrap().end().to_rfc3339(),
+            "2027-01-01T00:00:00+00:00"
+        );
     }
 }

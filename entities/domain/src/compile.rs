@@ -30,22 +30,47 @@ pub fn compile(resources: &Resources) -> Pieces {
         match &resource.spec {
             Spec::Trunk(trunk) => pieces.extend(compile_trunk(resource, trunk)),
             Spec::Connection(connection) => pieces.extend(compile_connection(resource, connection)),
-            Spec::RoutingInstance(instance) => pieces.extend(instance.connections.iter().filter_map(|id| {
-                let handoff = resources.get(&id.0)?.spec.connection()?.handoff.as_ref()?;
-                let attachment = AttachmentConfig {
-                    prefixes: instance.prefixes().into_iter().filter_map(AnyPrefix::v4).collect(),
-                    ipv6_prefixes: instance.prefixes().into_iter().filter_map(AnyPrefix::v6).collect(),
+            Spec::RoutingInstance(instance) => {
+                pieces.extend(instance.connections.iter().filter_map(|id| {
+                    let handoff = resources.get(&id.0)?.spec.connection()?.handoff.as_ref()?;
+                    let attachment = AttachmentConfig {
+                        prefixes: instance
+                            .prefixes()
+                            .into_iter()
+                            .filter_map(AnyPrefix::v4)
+                            .collect(),
+                        ipv6_prefixes: instance
+                            .prefixes()
+                            .into_iter()
+                            .filter_map(AnyPrefix::v6)
+                            .collect(),
+                    };
+                    Some((
+                        handoff.cluster.clone(),
+                        Piece::Attachment(id.clone(), attachment),
+                    ))
+                }))
+            }
+            Spec::Maintenance(Maintenance {
+                site,
+                drained: true,
+                ..
+            }) => {
+                let drain = DrainConfig {
+                    devices: site.devices.clone(),
                 };
-                Some((handoff.cluster.clone(), Piece::Attachment(id.clone(), attachment)))
-            })),
-            Spec::Maintenance(Maintenance { site, drained: true, .. }) => {
-                let drain = DrainConfig { devices: site.devices.clone() };
-                pieces.push((site.cluster.clone(), Piece::Drain(resource.id.clone(), drain)));
+                pieces.push((
+                    site.cluster.clone(),
+                    Piece::Drain(resource.id.clone(), drain),
+                ));
             }
             Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
         }
     }
-    pieces.into_iter().map(|(cluster, piece)| ((cluster, piece.name()), piece)).collect()
+    pieces
+        .into_iter()
+        .map(|(cluster, piece)| ((cluster, piece.name()), piece))
+        .collect()
 }
 
 /// The pieces that a change alters, by cluster. `related` holds the resources around it.
@@ -69,7 +94,10 @@ pub fn differences(before: &Pieces, after: &Pieces) -> Vec<PieceChange> {
         before: before.get(key).cloned(),
         after: after.get(key).cloned(),
     };
-    keys.into_iter().filter(|key| before.get(key) != after.get(key)).map(change).collect()
+    keys.into_iter()
+        .filter(|key| before.get(key) != after.get(key))
+        .map(change)
+        .collect()
 }
 
 impl PieceChange {
@@ -90,7 +118,10 @@ impl PieceChange {
             }
             .ok()
         };
-        let (before, after) = (show(&self.before, HIDDEN), show(&self.after, if rotated { CHANGED } else { HIDDEN }));
+        let (before, after) = (
+            show(&self.before, HIDDEN),
+            show(&self.after, if rotated { CHANGED } else { HIDDEN }),
+        );
         serde_json::json!({"clusterId": self.cluster, "piece": self.name, "before": before, "after": after})
     }
 }
@@ -105,18 +136,40 @@ impl<Key> Piece<Key> {
                     Ports::Lag(ports) => ports,
                     Ports::Partner(_) => &[],
                 };
-                let ports = ports.iter().map(|port| PoolValue::port(cluster, &trunk.access_device, port));
-                ports.chain([PoolValue::vlan(PoolKind::ServiceVlan, cluster, trunk.service_vlan)]).collect()
+                let ports = ports
+                    .iter()
+                    .map(|port| PoolValue::port(cluster, &trunk.access_device, port));
+                ports
+                    .chain([PoolValue::vlan(
+                        PoolKind::ServiceVlan,
+                        cluster,
+                        trunk.service_vlan,
+                    )])
+                    .collect()
             }
             Self::Connection(_, connection) => {
                 let mut values = vec![
                     Pool::tenant_vlans(&connection.trunk).value(connection.vlan),
                     PoolValue::vlan(PoolKind::HandoffVlan, cluster, connection.handoff_vlan),
                 ];
-                if let Reach::Public { nat_addresses, subnet_allotted, .. } = &connection.reach {
-                    let (subnets, nat) = (Pool::public(PoolKind::PublicSubnet), Pool::public(PoolKind::NatAddress));
-                    values.extend(subnet_allotted.then(|| subnets.value(connection.peering.addresses.subnet)));
-                    values.extend(nat_addresses.iter().map(|address| nat.value(Prefix::host(*address))));
+                if let Reach::Public {
+                    nat_addresses,
+                    subnet_allotted,
+                    ..
+                } = &connection.reach
+                {
+                    let (subnets, nat) = (
+                        Pool::public(PoolKind::PublicSubnet),
+                        Pool::public(PoolKind::NatAddress),
+                    );
+                    values.extend(
+                        subnet_allotted.then(|| subnets.value(connection.peering.addresses.subnet)),
+                    );
+                    values.extend(
+                        nat_addresses
+                            .iter()
+                            .map(|address| nat.value(Prefix::host(*address))),
+                    );
                 }
                 values
             }
@@ -139,13 +192,21 @@ fn compile_trunk(resource: &Resource, trunk: &Trunk) -> Option<(ClusterId, Piece
         capacity_mbps: trunk.capacity.mbps(),
         suspended: trunk.suspension.is_some(),
     };
-    Some((placement.cluster.clone(), Piece::Trunk(TrunkId(resource.id.clone()), config)))
+    Some((
+        placement.cluster.clone(),
+        Piece::Trunk(TrunkId(resource.id.clone()), config),
+    ))
 }
 
-fn compile_connection(resource: &Resource, connection: &Connection) -> Option<(ClusterId, Piece<Sealed>)> {
+fn compile_connection(
+    resource: &Resource,
+    connection: &Connection,
+) -> Option<(ClusterId, Piece<Sealed>)> {
     let handoff = connection.handoff.as_ref()?;
     let reach = match &connection.access {
-        Access::Private { static_routes } => Reach::Private { static_routes: static_routes.iter().copied().collect() },
+        Access::Private { static_routes } => Reach::Private {
+            static_routes: static_routes.iter().copied().collect(),
+        },
         Access::Public(public) => Reach::Public {
             services: public.services.iter().copied().collect(),
             accepted: public.peer_prefixes.iter().copied().collect(),
@@ -167,5 +228,8 @@ fn compile_connection(resource: &Resource, connection: &Connection) -> Option<(C
         ipv6: connection.ipv6,
         shutdown: connection.failover_until.is_some(),
     };
-    Some((handoff.cluster.clone(), Piece::Connection(ConnectionId(resource.id.clone()), config)))
+    Some((
+        handoff.cluster.clone(),
+        Piece::Connection(ConnectionId(resource.id.clone()), config),
+    ))
 }

@@ -152,8 +152,12 @@ impl ClusterConfig {
         for piece in pieces {
             match piece {
                 Piece::Trunk(id, trunk) => drop(config.trunks.insert(id, trunk)),
-                Piece::Connection(id, connection) => drop(config.connections.insert(id, connection)),
-                Piece::Attachment(id, attachment) => drop(config.attachments.insert(id, attachment)),
+                Piece::Connection(id, connection) => {
+                    drop(config.connections.insert(id, connection))
+                }
+                Piece::Attachment(id, attachment) => {
+                    drop(config.attachments.insert(id, attachment))
+                }
                 Piece::Drain(id, drain) => drop(config.drains.insert(id, drain)),
             }
         }
@@ -169,29 +173,51 @@ impl ClusterConfig {
                 .flatten()
                 .copied()
                 .collect(),
-            _ => self.attachments.get(id).map(|attachment| attachment.prefixes.clone()).unwrap_or_default(),
+            _ => self
+                .attachments
+                .get(id)
+                .map(|attachment| attachment.prefixes.clone())
+                .unwrap_or_default(),
         }
     }
 
     /// The same for IPv6.
     pub fn announced_ipv6(&self, id: &ConnectionId) -> BTreeSet<Ipv6Prefix> {
-        let attachment =
-            self.connections.get(id).and_then(ConnectionConfig::ipv6_peering).and(self.attachments.get(id));
-        attachment.map(|attachment| attachment.ipv6_prefixes.clone()).unwrap_or_default()
+        let attachment = self
+            .connections
+            .get(id)
+            .and_then(ConnectionConfig::ipv6_peering)
+            .and(self.attachments.get(id));
+        attachment
+            .map(|attachment| attachment.ipv6_prefixes.clone())
+            .unwrap_or_default()
     }
 
     /// Whether a drain names the trunk's switch, or that switch's edge.
     pub fn is_drained(&self, trunk: &TrunkConfig) -> bool {
-        let edge = || Some(&self.topology.device(&trunk.access_device)?.edge.as_ref()?.device);
-        let on_path = |device: &DeviceName| *device == trunk.access_device || Some(device) == edge();
-        self.drains.values().any(|drain| drain.devices.is_empty() || drain.devices.iter().any(on_path))
+        let edge = || {
+            Some(
+                &self
+                    .topology
+                    .device(&trunk.access_device)?
+                    .edge
+                    .as_ref()?
+                    .device,
+            )
+        };
+        let on_path =
+            |device: &DeviceName| *device == trunk.access_device || Some(device) == edge();
+        self.drains
+            .values()
+            .any(|drain| drain.devices.is_empty() || drain.devices.iter().any(on_path))
     }
 }
 
 impl<Key> ConnectionConfig<Key> {
     /// The IPv6 peering that goes on the edge. A public connection has no IPv6 filters, and so never gets one.
     pub fn ipv6_peering(&self) -> Option<Ipv6Addresses> {
-        self.ipv6.filter(|_| matches!(self.reach, Reach::Private { .. }))
+        self.ipv6
+            .filter(|_| matches!(self.reach, Reach::Private { .. }))
     }
 }
 
@@ -217,9 +243,16 @@ impl Reach {
     pub fn to_peer(&self) -> BTreeSet<Prefix> {
         match self {
             Self::Private { static_routes } => static_routes.clone(),
-            Self::Public { static_routes, nat_addresses, .. } => {
-                nat_addresses.iter().copied().map(Prefix::host).chain(static_routes.iter().copied()).collect()
-            }
+            Self::Public {
+                static_routes,
+                nat_addresses,
+                ..
+            } => nat_addresses
+                .iter()
+                .copied()
+                .map(Prefix::host)
+                .chain(static_routes.iter().copied())
+                .collect(),
         }
     }
 
@@ -266,10 +299,40 @@ impl<Key> Piece<Key> {
             Self::Trunk(id, trunk) => Piece::Trunk(id, trunk),
             Self::Attachment(id, attachment) => Piece::Attachment(id, attachment),
             Self::Drain(id, drain) => Piece::Drain(id, drain),
-            Self::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach, ipv6, shutdown }) => {
-                let Peering { addresses, peer_asn, key } = peering;
-                let peering = Peering { addresses, peer_asn, key: key.map(map).transpose()? };
-                Piece::Connection(id, ConnectionConfig { trunk, vlan, handoff_vlan, peering, reach, ipv6, shutdown })
+            Self::Connection(
+                id,
+                ConnectionConfig {
+                    trunk,
+                    vlan,
+                    handoff_vlan,
+                    peering,
+                    reach,
+                    ipv6,
+                    shutdown,
+                },
+            ) => {
+                let Peering {
+                    addresses,
+                    peer_asn,
+                    key,
+                } = peering;
+                let peering = Peering {
+                    addresses,
+                    peer_asn,
+                    key: key.map(map).transpose()?,
+                };
+                Piece::Connection(
+                    id,
+                    ConnectionConfig {
+                        trunk,
+                        vlan,
+                        handoff_vlan,
+                        peering,
+                        reach,
+                        ipv6,
+                        shutdown,
+                    },
+                )
             }
         })
     }

@@ -36,11 +36,25 @@ pub struct Refusal {
 
 impl Invalid {
     pub fn new(reason: Reason, description: impl Into<String>) -> Self {
-        Self { reason, description: description.into() }
+        Self {
+            reason,
+            description: description.into(),
+        }
     }
 
-    pub fn not_one_of<T: Display>(text: &str, what: &str, known: impl IntoIterator<Item = T>) -> Self {
-        Self::new(Reason::InvalidValue, format!("{} is not {what}. Use one of: {}.", quoted(text), listed(known)))
+    pub fn not_one_of<T: Display>(
+        text: &str,
+        what: &str,
+        known: impl IntoIterator<Item = T>,
+    ) -> Self {
+        Self::new(
+            Reason::InvalidValue,
+            format!(
+                "{} is not {what}. Use one of: {}.",
+                quoted(text),
+                listed(known)
+            ),
+        )
     }
 }
 
@@ -48,16 +62,27 @@ impl Faults {
     /// Bounds the reply to a huge body that is wrong throughout.
     const MOST: usize = 200;
 
-    pub fn add(&mut self, field: impl Into<String>, reason: Reason, description: impl Into<String>) {
+    pub fn add(
+        &mut self,
+        field: impl Into<String>,
+        reason: Reason,
+        description: impl Into<String>,
+    ) {
         let field = field.into();
         if self.0.len() < Self::MOST && !self.covers(&field) {
-            self.0.push(Fault { field, reason, description: description.into() });
+            self.0.push(Fault {
+                field,
+                reason,
+                description: description.into(),
+            });
         }
     }
 
     /// The value, or `None` with the fault noted.
     pub fn check<T>(&mut self, field: &str, value: Result<T, Invalid>) -> Option<T> {
-        value.map_err(|invalid| self.add(field, invalid.reason, invalid.description)).ok()
+        value
+            .map_err(|invalid| self.add(field, invalid.reason, invalid.description))
+            .ok()
     }
 
     pub fn parse<T: FromStr<Err = Invalid>>(&mut self, field: &str, text: &str) -> Option<T> {
@@ -65,7 +90,12 @@ impl Faults {
     }
 
     /// Like `parse`, for a field that may not be left out. `what` completes "Give …".
-    pub fn require<T: FromStr<Err = Invalid>>(&mut self, field: &str, text: &str, what: &str) -> Option<T> {
+    pub fn require<T: FromStr<Err = Invalid>>(
+        &mut self,
+        field: &str,
+        text: &str,
+        what: &str,
+    ) -> Option<T> {
         if text.is_empty() {
             self.missing(field, what);
             return None;
@@ -74,7 +104,11 @@ impl Faults {
     }
 
     pub fn missing(&mut self, field: &str, what: &str) {
-        self.add(field, Reason::FieldRequired, format!("This field is required. Give {what}."));
+        self.add(
+            field,
+            Reason::FieldRequired,
+            format!("This field is required. Give {what}."),
+        );
     }
 
     /// Whether the field, or one that contains it, has a fault.
@@ -93,19 +127,34 @@ impl Faults {
 
     /// Bad input leads, because the other faults may follow from it.
     pub fn into_result(mut self) -> Result<(), Refusal> {
-        self.0.sort_by_key(|fault| fault.reason.code() != Code::InvalidArgument);
-        let Some(first) = self.0.first() else { return Ok(()) };
+        self.0
+            .sort_by_key(|fault| fault.reason.code() != Code::InvalidArgument);
+        let Some(first) = self.0.first() else {
+            return Ok(());
+        };
         let mut message = format!("{}: {}", first.field, first.description);
         if self.0.len() > 1 {
-            message += &format!(" Also at fault: {}.", listed(self.0[1..].iter().map(|fault| &fault.field)));
+            message += &format!(
+                " Also at fault: {}.",
+                listed(self.0[1..].iter().map(|fault| &fault.field))
+            );
         }
-        Err(Refusal { reason: first.reason, message, faults: self.0 })
+        Err(Refusal {
+            reason: first.reason,
+            message,
+            faults: self.0,
+        })
     }
 
     /// Ends a reading in which each `None` was noted as a fault.
     pub fn finish<T>(self, value: Option<T>) -> Result<T, Refusal> {
         self.into_result()?;
-        value.ok_or_else(|| Refusal::new(Reason::Internal, "A value was refused without a fault being noted."))
+        value.ok_or_else(|| {
+            Refusal::new(
+                Reason::Internal,
+                "A value was refused without a fault being noted.",
+            )
+        })
     }
 }
 
@@ -120,22 +169,42 @@ impl IntoIterator for Faults {
 
 impl Refusal {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), faults: Vec::new() }
+        Self {
+            reason,
+            message: message.into(),
+            faults: Vec::new(),
+        }
     }
 
     pub fn field(field: &str, reason: Reason, description: impl Into<String>) -> Self {
-        let fault = Fault { field: field.to_owned(), reason, description: description.into() };
-        Self { reason, message: format!("{field}: {}", fault.description), faults: vec![fault] }
+        let fault = Fault {
+            field: field.to_owned(),
+            reason,
+            description: description.into(),
+        };
+        Self {
+            reason,
+            message: format!("{field}: {}", fault.description),
+            faults: vec![fault],
+        }
     }
 
     /// Reads the same whether the thing does not exist or the caller may not see it.
     pub fn not_found(what: &str, id: &str) -> Self {
-        Self::new(Reason::NotFound, format!("There is no {what} {}. Check the id and your access.", quoted(id)))
+        Self::new(
+            Reason::NotFound,
+            format!(
+                "There is no {what} {}. Check the id and your access.",
+                quoted(id)
+            ),
+        )
     }
 }
 
 fn contains(outer: &str, inner: &str) -> bool {
-    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    inner
+        .strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 #[cfg(test)]
@@ -147,10 +216,17 @@ mod tests {
         let mut faults = Faults::default();
         faults.add("name", Reason::NameTaken, "Taken.");
         faults.add("peering", Reason::WrongType, "Give an object.");
-        faults.add("peering.peerIp", Reason::FieldRequired, "Follows from the above.");
+        faults.add(
+            "peering.peerIp",
+            Reason::FieldRequired,
+            "Follows from the above.",
+        );
         faults.add("peeringKey", Reason::UnknownField, "Another field.");
         let refusal = faults.into_result().unwrap_err();
         assert_eq!(refusal.reason, Reason::WrongType);
-        assert_eq!(refusal.message, "peering: Give an object. Also at fault: peeringKey, name.");
+        assert_eq!(
+            refusal.message,
+            "peering: Give an object. Also at fault: peeringKey, name."
+        );
     }
 }

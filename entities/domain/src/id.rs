@@ -111,7 +111,10 @@ impl ResourceId {
 pub fn random_text(length: usize) -> String {
     let alphabet = b"0123456789abcdefghjkmnpqrstvwxyz";
     let mut rng = rand::rng();
-    (0..length).filter_map(|_| alphabet.choose(&mut rng)).map(|byte| char::from(*byte)).collect()
+    (0..length)
+        .filter_map(|_| alphabet.choose(&mut rng))
+        .map(|byte| char::from(*byte))
+        .collect()
 }
 
 fn check_id(text: &str) -> Result<(), Invalid> {
@@ -122,14 +125,25 @@ fn check_subject(text: &str) -> Result<(), Invalid> {
     check_word(text, "a subject", 100, "-_.@")
 }
 
-pub(crate) fn check_word(text: &str, what: &str, longest: usize, marks: &str) -> Result<(), Invalid> {
+pub(crate) fn check_word(
+    text: &str,
+    what: &str,
+    longest: usize,
+    marks: &str,
+) -> Result<(), Invalid> {
     let fits = text.len() <= longest
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
     if fits {
         return Ok(());
     }
-    let advice =
-        format!("Use 1 to {longest} ASCII letters, digits and any of {marks:?}, with a letter or digit first.");
-    Err(Invalid::new(Reason::InvalidValue, format!("{} is not {what}. {advice}", quoted(text))))
+    let advice = format!(
+        "Use 1 to {longest} ASCII letters, digits and any of {marks:?}, with a letter or digit first."
+    );
+    Err(Invalid::new(
+        Reason::InvalidValue,
+        format!("{} is not {what}. {advice}", quoted(text)),
+    ))
 }

@@ -29,13 +29,23 @@ impl Ipv6Prefix {
     pub const HANDOFF_EDGE: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 1);
     pub const HANDOFF_GATEWAY: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 2);
     /// Space that no route may point into. The first holds the loopback address and those that stand for IPv4 ones.
-    pub const UNROUTABLE: [Self; 4] =
-        [Self::known([0; 3], 80), Self::HANDOFF, Self::known([0xfe80, 0, 0], 10), Self::known([0xff00, 0, 0], 8)];
+    pub const UNROUTABLE: [Self; 4] = [
+        Self::known([0; 3], 80),
+        Self::HANDOFF,
+        Self::known([0xfe80, 0, 0], 10),
+        Self::known([0xff00, 0, 0], 8),
+    ];
     /// Global and unique local addresses.
-    const UNICAST: [Self; 2] = [Self::known([0x2000, 0, 0], 3), Self::known([0xfc00, 0, 0], 7)];
+    const UNICAST: [Self; 2] = [
+        Self::known([0x2000, 0, 0], 3),
+        Self::known([0xfc00, 0, 0], 7),
+    ];
 
     const fn known([a, b, c]: [u16; 3], length: u8) -> Self {
-        Self(Ipv6Net::new_assert(Ipv6Addr::new(a, b, c, 0, 0, 0, 0, 0), length))
+        Self(Ipv6Net::new_assert(
+            Ipv6Addr::new(a, b, c, 0, 0, 0, 0, 0),
+            length,
+        ))
     }
 
     /// Parses a prefix that traffic can be routed to.
@@ -45,7 +55,9 @@ impl Ipv6Prefix {
             None => Ok(prefix),
             Some(space) => Err(Invalid::new(
                 Reason::InvalidPrefix,
-                format!("{prefix} lies in {space}, which cannot be routed. Use a prefix outside it."),
+                format!(
+                    "{prefix} lies in {space}, which cannot be routed. Use a prefix outside it."
+                ),
             )),
         }
     }
@@ -83,13 +95,16 @@ impl FromStr for Ipv6Prefix {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let net = text
-            .split_once('/')
-            .and_then(|(address, length)| Ipv6Net::new(address.parse().ok()?, length.parse().ok()?).ok());
+        let net = text.split_once('/').and_then(|(address, length)| {
+            Ipv6Net::new(address.parse().ok()?, length.parse().ok()?).ok()
+        });
         let description = match net {
             Some(net) if net == net.trunc() => return Ok(Self(net)),
             Some(net) => format!("{net} has host bits set. Use {}.", net.trunc()),
-            None => format!("{} is not an IPv6 prefix. Write one like 2001:db8:1::/48.", quoted(text)),
+            None => format!(
+                "{} is not an IPv6 prefix. Write one like 2001:db8:1::/48.",
+                quoted(text)
+            ),
         };
         Err(Invalid::new(Reason::InvalidPrefix, description))
     }
@@ -105,33 +120,50 @@ impl Ipv6Addresses {
     /// Reads the three fields of `ipv6Peering`.
     pub fn read(subnet: &str, peer_ip: &str, cloud_ip: &str, faults: &mut Faults) -> Option<Self> {
         let subnet = faults.check("ipv6Peering.peeringSubnet", peering_subnet(subnet));
-        let mut address = |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
+        let mut address =
+            |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv6Peering.peerIp", peer_ip);
         let cloud_ip = address("ipv6Peering.cloudIp", cloud_ip);
         let (subnet, peer_ip, cloud_ip) = (subnet?, peer_ip?, cloud_ip?);
         if peer_ip == cloud_ip {
             let (first, _) = subnet.usable();
             let other = Ipv6Addr::from_bits(first.to_bits() + u128::from(first == peer_ip));
-            let description = format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
+            let description =
+                format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
             faults.add("ipv6Peering.cloudIp", Reason::Duplicate, description);
             return None;
         }
-        Some(Self { subnet, peer_ip, cloud_ip })
+        Some(Self {
+            subnet,
+            peer_ip,
+            cloud_ip,
+        })
     }
 }
 
 fn peering_subnet(text: &str) -> Result<Ipv6Prefix, Invalid> {
     if text.is_empty() {
-        return Err(Invalid::new(Reason::FieldRequired, "This field is required. Give a /126, /127 or /64."));
+        return Err(Invalid::new(
+            Reason::FieldRequired,
+            "This field is required. Give a /126, /127 or /64.",
+        ));
     }
     let subnet: Ipv6Prefix = text.parse()?;
     let [global, local] = Ipv6Prefix::UNICAST;
     let description = if ![64, 126, 127].contains(&subnet.length()) {
-        format!("{subnet} is a /{}. Use a /126, /127 or /64.", subnet.length())
+        format!(
+            "{subnet} is a /{}. Use a /126, /127 or /64.",
+            subnet.length()
+        )
     } else if subnet.overlaps(Ipv6Prefix::HANDOFF) {
-        format!("{subnet} overlaps {}, which the cloud uses. Choose another subnet.", Ipv6Prefix::HANDOFF)
+        format!(
+            "{subnet} overlaps {}, which the cloud uses. Choose another subnet.",
+            Ipv6Prefix::HANDOFF
+        )
     } else if !global.contains(subnet) && !local.contains(subnet) {
-        format!("{subnet} is neither global nor unique local. Use a subnet within {global} or {local}.")
+        format!(
+            "{subnet} is neither global nor unique local. Use a subnet within {global} or {local}."
+        )
     } else {
         return Ok(subnet);
     };
@@ -145,14 +177,21 @@ fn usable_address(text: &str, subnet: Option<Ipv6Prefix>) -> Result<Ipv6Addr, In
         None => "Use an address in the peering subnet.".to_owned(),
     };
     let (reason, wrong) = match (text.parse::<Ipv6Addr>(), subnet.zip(usable)) {
-        (Err(_), _) if text.is_empty() => (Reason::FieldRequired, "This field is required.".to_owned()),
-        (Err(_), _) => (Reason::InvalidValue, format!("{} is not an IPv6 address.", quoted(text))),
-        (Ok(address), Some((subnet, _))) if !subnet.0.contains(&address) => {
-            (Reason::AddressOutsideSubnet, format!("{address} is not in {subnet}."))
+        (Err(_), _) if text.is_empty() => {
+            (Reason::FieldRequired, "This field is required.".to_owned())
         }
-        (Ok(address), Some((subnet, (first, last)))) if !(first..=last).contains(&address) => {
-            (Reason::AddressOutsideSubnet, format!("{address} is in the part of {subnet} that is kept for anycast."))
-        }
+        (Err(_), _) => (
+            Reason::InvalidValue,
+            format!("{} is not an IPv6 address.", quoted(text)),
+        ),
+        (Ok(address), Some((subnet, _))) if !subnet.0.contains(&address) => (
+            Reason::AddressOutsideSubnet,
+            format!("{address} is not in {subnet}."),
+        ),
+        (Ok(address), Some((subnet, (first, last)))) if !(first..=last).contains(&address) => (
+            Reason::AddressOutsideSubnet,
+            format!("{address} is in the part of {subnet} that is kept for anycast."),
+        ),
         (Ok(address), _) => return Ok(address),
     };
     Err(Invalid::new(reason, format!("{wrong} {advice}")))
@@ -164,13 +203,34 @@ mod tests {
 
     #[test]
     fn prefixes_are_exact_and_have_one_spelling() {
-        assert_eq!("2001:0DB8:0:0::/48".parse::<Ipv6Prefix>().unwrap().to_string(), "2001:db8::/48");
+        assert_eq!(
+            "2001:0DB8:0:0::/48"
+                .parse::<Ipv6Prefix>()
+                .unwrap()
+                .to_string(),
+            "2001:db8::/48"
+        );
         let refused = |text| Ipv6Prefix::routable(text).unwrap_err().description;
-        assert_eq!(refused("2001:db8::1/48"), "2001:db8::1/48 has host bits set. Use 2001:db8::/48.");
-        for bad in ["::1/128", "::ffff:10.0.0.0/104", "fe80::/64", "ff02::/16", "fd00:a9fe:ff00::2/128"] {
+        assert_eq!(
+            refused("2001:db8::1/48"),
+            "2001:db8::1/48 has host bits set. Use 2001:db8::/48."
+        );
+        for bad in [
+            "::1/128",
+            "::ffff:10.0.0.0/104",
+            "fe80::/64",
+            "ff02::/16",
+            "fd00:a9fe:ff00::2/128",
+        ] {
             assert!(refused(bad).contains("cannot be routed"), "{bad}");
         }
-        for bad in ["10.0.0.0/8", "2001:db8::", "2001:db8::/129", "fe80::%eth0/64", "2001:db8::/32\n"] {
+        for bad in [
+            "10.0.0.0/8",
+            "2001:db8::",
+            "2001:db8::/129",
+            "fe80::%eth0/64",
+            "2001:db8::/32\n",
+        ] {
             assert!(refused(bad).contains("is not an IPv6 prefix"), "{bad}");
         }
         for good in ["::/0", "64:ff9b::/96", "fd00::/8"] {
@@ -185,26 +245,72 @@ mod tests {
             (["fd00:9::/126", "fd00:9::3", "fd00:9::1"], &[]),
             (["2001:db8::/127", "2001:db8::", "2001:db8::1"], &[]),
             (["2001:db8::/64", "2001:db8::a:b:c:d", "2001:db8::1"], &[]),
-            (["", "", ""], &[("peeringSubnet", "Give a /126"), ("peerIp", "required"), ("cloudIp", "required")]),
-            (["fd00:9::/120", "fd00:9::2", "10.9.0.1"], &[("peeringSubnet", "Use a /126"), ("cloudIp", "not an IPv6")]),
-            (["fd00:9::1/126", "fd00:9::2", "fd00:9::1"], &[("peeringSubnet", "Use fd00:9::/126")]),
-            (["fe80::/64", "fe80::2", "fe80::1"], &[("peeringSubnet", "within 2000::/3 or fc00::/7")]),
-            (["fd00:a9fe:ff00::/64", "::2", "::1"], &[("peeringSubnet", "which the cloud uses")]),
+            (
+                ["", "", ""],
+                &[
+                    ("peeringSubnet", "Give a /126"),
+                    ("peerIp", "required"),
+                    ("cloudIp", "required"),
+                ],
+            ),
+            (
+                ["fd00:9::/120", "fd00:9::2", "10.9.0.1"],
+                &[("peeringSubnet", "Use a /126"), ("cloudIp", "not an IPv6")],
+            ),
+            (
+                ["fd00:9::1/126", "fd00:9::2", "fd00:9::1"],
+                &[("peeringSubnet", "Use fd00:9::/126")],
+            ),
+            (
+                ["fe80::/64", "fe80::2", "fe80::1"],
+                &[("peeringSubnet", "within 2000::/3 or fc00::/7")],
+            ),
+            (
+                ["fd00:a9fe:ff00::/64", "::2", "::1"],
+                &[("peeringSubnet", "which the cloud uses")],
+            ),
             (
                 ["fd00:9::/126", "fd00:9::", "fd00:9::4"],
-                &[("peerIp", "anycast. Use an address from fd00:9::1 to fd00:9::3"), ("cloudIp", "is not in")],
+                &[
+                    (
+                        "peerIp",
+                        "anycast. Use an address from fd00:9::1 to fd00:9::3",
+                    ),
+                    ("cloudIp", "is not in"),
+                ],
             ),
-            (["fd00:9::/64", "fd00:9::fdff:ffff:ffff:ff80", "fd00:9::1"], &[("peerIp", "anycast")]),
-            (["fd00:9::/127", "fd00:9::", "fd00:9::"], &[("cloudIp", "Use fd00:9::1 for one")]),
-            (["fd00:9::/126", "fd00:9::2", "FD00:9::2"], &[("cloudIp", "Use fd00:9::1 for one")]),
+            (
+                ["fd00:9::/64", "fd00:9::fdff:ffff:ffff:ff80", "fd00:9::1"],
+                &[("peerIp", "anycast")],
+            ),
+            (
+                ["fd00:9::/127", "fd00:9::", "fd00:9::"],
+                &[("cloudIp", "Use fd00:9::1 for one")],
+            ),
+            (
+                ["fd00:9::/126", "fd00:9::2", "FD00:9::2"],
+                &[("cloudIp", "Use fd00:9::1 for one")],
+            ),
         ];
         for ([subnet, peer_ip, cloud_ip], expected) in cases {
             let mut faults = Faults::default();
             let read = Ipv6Addresses::read(subnet, peer_ip, cloud_ip, &mut faults);
-            let found = faults.into_result().err().map(|refusal| refusal.faults).unwrap_or_default();
-            assert_eq!((read.is_some(), found.len()), (expected.is_empty(), expected.len()), "{subnet}: {found:?}");
+            let found = faults
+                .into_result()
+                .err()
+                .map(|refusal| refusal.faults)
+                .unwrap_or_default();
+            assert_eq!(
+                (read.is_some(), found.len()),
+                (expected.is_empty(), expected.len()),
+                "{subnet}: {found:?}"
+            );
             for (fault, (field, said)) in found.iter().zip(*expected) {
-                assert!(fault.field == format!("ipv6Peering.{field}") && fault.description.contains(said), "{fault:?}");
+                assert!(
+                    fault.field == format!("ipv6Peering.{field}")
+                        && fault.description.contains(said),
+                    "{fault:?}"
+                );
             }
         }
     }

@@ -20,18 +20,33 @@ pub type Labels = BTreeMap<String, String>;
 
 pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {
     if labels.len() > 64 {
-        faults.add(field, Reason::TooLarge, format!("There are {} labels. Use at most 64.", labels.len()));
+        faults.add(
+            field,
+            Reason::TooLarge,
+            format!("There are {} labels. Use at most 64.", labels.len()),
+        );
     }
     let plain = |text: &str| {
-        text.len() <= 63 && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_./@".contains(c))
+        text.len() <= 63
+            && text
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_./@".contains(c))
     };
     let alphabet = "up to 63 lower-case letters, digits and any of \"-_./@\"";
     for (key, value) in labels {
         let field = format!("{field}[{}]", quoted(key));
         if !plain(key) || !key.starts_with(|c: char| c.is_ascii_lowercase()) {
-            faults.add(field, Reason::InvalidValue, format!("As the key, use {alphabet}, with a letter first."));
+            faults.add(
+                field,
+                Reason::InvalidValue,
+                format!("As the key, use {alphabet}, with a letter first."),
+            );
         } else if !plain(value) {
-            faults.add(field, Reason::InvalidValue, format!("{} is not a label value. Use {alphabet}.", quoted(value)));
+            faults.add(
+                field,
+                Reason::InvalidValue,
+                format!("{} is not a label value. Use {alphabet}.", quoted(value)),
+            );
         }
     }
 }
@@ -39,17 +54,26 @@ pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {
 fn check_name(text: &str) -> Result<(), Invalid> {
     let fits = text.len() <= 63
         && text.chars().next().is_none_or(|c| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
     if fits {
         return Ok(());
     }
-    let advice = "Start with a letter, go on with letters, digits, - and _, and stop at 63 characters.";
-    Err(Invalid::new(Reason::InvalidValue, format!("{} is not a name. {advice}", quoted(text))))
+    let advice =
+        "Start with a letter, go on with letters, digits, - and _, and stop at 63 characters.";
+    Err(Invalid::new(
+        Reason::InvalidValue,
+        format!("{} is not a name. {advice}", quoted(text)),
+    ))
 }
 
 fn check_description(text: &str) -> Result<(), Invalid> {
     match text.chars().count() {
         ..=256 => Ok(()),
-        length => Err(Invalid::new(Reason::TooLarge, format!("This has {length} characters. Use at most 256."))),
+        length => Err(Invalid::new(
+            Reason::TooLarge,
+            format!("This has {length} characters. Use at most 256."),
+        )),
     }
 }

@@ -40,12 +40,20 @@ pub type Time = chrono::DateTime<chrono::Utc>;
 /// Parses an RFC 3339 time or a date, in UTC unless it says otherwise, that has passed.
 pub fn past_time(text: &str) -> Result<Time, Invalid> {
     let plain = text.trim().to_uppercase().replace('/', "-");
-    let time = ["", "Z", "T00:00:00Z"].iter().find_map(|rest| format!("{plain}{rest}").parse::<Time>().ok());
+    let time = ["", "Z", "T00:00:00Z"]
+        .iter()
+        .find_map(|rest| format!("{plain}{rest}").parse::<Time>().ok());
     // A short year is a date in another order.
     let description = match time.filter(|time| (1970..).contains(&chrono::Datelike::year(time))) {
         Some(time) if time <= now() => return Ok(chrono::SubsecRound::trunc_subsecs(time, 6)),
-        Some(_) => format!("{} is in the future. Give a time that has passed.", quoted(text)),
-        None => format!("{} is not a date. Write one like 2021-03-31 or 2021-03-31T09:30:00Z.", quoted(text)),
+        Some(_) => format!(
+            "{} is in the future. Give a time that has passed.",
+            quoted(text)
+        ),
+        None => format!(
+            "{} is not a date. Write one like 2021-03-31 or 2021-03-31T09:30:00Z.",
+            quoted(text)
+        ),
     };
     Err(Invalid::new(Reason::InvalidValue, description))
 }

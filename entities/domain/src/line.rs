@@ -35,8 +35,16 @@ impl Transceiver {
     }
 
     pub fn from_api_name(text: &str) -> Result<Self, Invalid> {
-        let found = Self::ALL.iter().find(|transceiver| transceiver.api_name() == text);
-        found.copied().ok_or_else(|| Invalid::not_one_of(text, "a transceiver", Self::ALL.iter().map(|t| t.api_name())))
+        let found = Self::ALL
+            .iter()
+            .find(|transceiver| transceiver.api_name() == text);
+        found.copied().ok_or_else(|| {
+            Invalid::not_one_of(
+                text,
+                "a transceiver",
+                Self::ALL.iter().map(|t| t.api_name()),
+            )
+        })
     }
 }
 
@@ -45,7 +53,10 @@ impl Capacity {
 
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {
         let gigabits = [1, 2, 3, 4, 5, 10, 20, 30, 40, 50, 100, 200].map(|gbps| gbps * 1_000);
-        [50, 100, 200, 300, 400, 500].into_iter().chain(gigabits).map(Self)
+        [50, 100, 200, 300, 400, 500]
+            .into_iter()
+            .chain(gigabits)
+            .map(Self)
     }
 
     pub fn largest_within(mbps: u32) -> Option<Self> {
@@ -58,15 +69,23 @@ impl Capacity {
 
     /// Such as `500M` or `10G`.
     pub fn short(self) -> String {
-        if self.0 < 1000 { format!("{}M", self.0) } else { format!("{}G", self.0 / 1000) }
+        if self.0 < 1000 {
+            format!("{}M", self.0)
+        } else {
+            format!("{}G", self.0 / 1000)
+        }
     }
 
     /// Also takes `10Gbps`, `10 Gbit/s`, `10 Gb/s` and the API's own name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
         let plain = text.to_uppercase().replace([' ', '_'], "");
         let plain = plain.trim_start_matches("CAPACITY");
-        let plain = ["BPS", "BIT/S", "B/S", "BIT"].iter().find_map(|unit| plain.strip_suffix(unit)).unwrap_or(plain);
-        let found = Self::all().find(|capacity| capacity.short() == plain || format!("{}M", capacity.0) == plain);
+        let plain = ["BPS", "BIT/S", "B/S", "BIT"]
+            .iter()
+            .find_map(|unit| plain.strip_suffix(unit))
+            .unwrap_or(plain);
+        let found = Self::all()
+            .find(|capacity| capacity.short() == plain || format!("{}M", capacity.0) == plain);
         found.ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all().map(Self::short)))
     }
 }
@@ -74,8 +93,14 @@ impl Capacity {
 /// A message with the API's names for capacities and transceivers shortened, as flags and menus have them.
 pub fn in_short(message: &str) -> String {
     let capacities = Capacity::all().map(|capacity| (capacity.to_string(), capacity.short()));
-    let transceivers = Transceiver::ALL.iter().map(|transceiver| (transceiver.api_name(), transceiver.to_string()));
-    capacities.chain(transceivers).fold(message.to_owned(), |text, (long, short)| text.replace(&long, &short))
+    let transceivers = Transceiver::ALL
+        .iter()
+        .map(|transceiver| (transceiver.api_name(), transceiver.to_string()));
+    capacities
+        .chain(transceivers)
+        .fold(message.to_owned(), |text, (long, short)| {
+            text.replace(&long, &short)
+        })
 }
 
 impl FromStr for Capacity {
@@ -117,14 +142,22 @@ named_enum!(
 impl ServiceType {
     /// Such as `s3` for `CLOUD_SERVICE_S3`.
     pub fn short(self) -> String {
-        self.as_str().splitn(3, '_').last().unwrap_or_default().to_lowercase().replace('_', "-")
+        self.as_str()
+            .splitn(3, '_')
+            .last()
+            .unwrap_or_default()
+            .to_lowercase()
+            .replace('_', "-")
     }
 
     /// Also takes the API's own name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
         let short = |service: &Self| service.short();
-        let found =
-            Self::ALL.iter().find(|service| short(service).eq_ignore_ascii_case(text)).copied().or(text.parse().ok());
+        let found = Self::ALL
+            .iter()
+            .find(|service| short(service).eq_ignore_ascii_case(text))
+            .copied()
+            .or(text.parse().ok());
         found.ok_or_else(|| Invalid::not_one_of(text, "a service", Self::ALL.iter().map(short)))
     }
 }

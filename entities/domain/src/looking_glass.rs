@@ -47,7 +47,11 @@ impl LookingGlass {
     pub const MOST_ATTRIBUTES: usize = 32;
 
     /// Sorts the routes, and bounds all that a tenant can make long.
-    pub fn new(mut received: Vec<Route>, mut advertised: Vec<Route>, neighbors: Vec<Neighbor>) -> Self {
+    pub fn new(
+        mut received: Vec<Route>,
+        mut advertised: Vec<Route>,
+        neighbors: Vec<Neighbor>,
+    ) -> Self {
         let mut truncated = false;
         for routes in [&mut received, &mut advertised] {
             routes.sort_by_cached_key(|route| route.prefix.parse::<ipnet::IpNet>().ok());
@@ -57,11 +61,21 @@ impl LookingGlass {
                 truncated |= cut(&mut route.communities, Self::MOST_ATTRIBUTES);
             }
         }
-        Self { received, advertised, neighbors, truncated, routes_unavailable: None }
+        Self {
+            received,
+            advertised,
+            neighbors,
+            truncated,
+            routes_unavailable: None,
+        }
     }
 
     pub fn without_routes(why: impl Into<String>, neighbors: Vec<Neighbor>) -> Self {
-        Self { neighbors, routes_unavailable: Some(why.into()), ..Self::default() }
+        Self {
+            neighbors,
+            routes_unavailable: Some(why.into()),
+            ..Self::default()
+        }
     }
 }
 
@@ -83,12 +97,29 @@ mod tests {
             as_path: vec![65001],
             communities: Vec::new(),
         };
-        let glass = LookingGlass::new(["::/0", "10.0.0.0/8", "9.0.0.0/8"].map(route).into(), Vec::new(), Vec::new());
-        assert_eq!((glass.received, glass.truncated), (["9.0.0.0/8", "10.0.0.0/8", "::/0"].map(route).into(), false));
+        let glass = LookingGlass::new(
+            ["::/0", "10.0.0.0/8", "9.0.0.0/8"].map(route).into(),
+            Vec::new(),
+            Vec::new(),
+        );
+        assert_eq!(
+            (glass.received, glass.truncated),
+            (["9.0.0.0/8", "10.0.0.0/8", "::/0"].map(route).into(), false)
+        );
 
         let glass = LookingGlass::new(Vec::new(), vec![route("::/0"); 1001], Vec::new());
         assert_eq!((glass.advertised.len(), glass.truncated), (1000, true));
-        let glass = LookingGlass::new(vec![Route { as_path: vec![1; 33], ..route("::/0") }], Vec::new(), Vec::new());
-        assert_eq!((glass.received[0].as_path.len(), glass.truncated), (32, true));
+        let glass = LookingGlass::new(
+            vec![Route {
+                as_path: vec![1; 33],
+                ..route("::/0")
+            }],
+            Vec::new(),
+            Vec::new(),
+        );
+        assert_eq!(
+            (glass.received[0].as_path.len(), glass.truncated),
+            (32, true)
+        );
     }
 }

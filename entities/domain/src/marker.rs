@@ -33,7 +33,11 @@ impl Marker {
     /// Stands in for the marker of a device that has none, yet has config in Trunkline's part. It is a stranger's, so
     /// the cluster stops until a person accepts.
     pub fn of_unknown_config() -> Self {
-        Self { installation: InstallationId::unknown(), epoch: 0, version: 0 }
+        Self {
+            installation: InstallationId::unknown(),
+            epoch: 0,
+            version: 0,
+        }
     }
 
     pub fn is_from_file(&self) -> bool {
@@ -44,8 +48,15 @@ impl Marker {
 impl Fence {
     /// For an agent that has no lease. It leaps over the epochs that a server's next leases will have, and by a random
     /// amount, so that two agents that start together do not share one.
-    pub fn above<'a>(installation: InstallationId, found: impl IntoIterator<Item = &'a Marker>) -> Self {
-        let highest = found.into_iter().map(|marker| marker.epoch).max().unwrap_or(0);
+    pub fn above<'a>(
+        installation: InstallationId,
+        found: impl IntoIterator<Item = &'a Marker>,
+    ) -> Self {
+        let highest = found
+            .into_iter()
+            .map(|marker| marker.epoch)
+            .max()
+            .unwrap_or(0);
         Self {
             installation,
             epoch: highest.saturating_add(rand::random_range(100_000_000..200_000_000)),
@@ -70,7 +81,11 @@ impl Fence {
     }
 
     pub fn marker(&self, version: Version) -> Marker {
-        Marker { installation: self.installation.clone(), epoch: self.epoch, version }
+        Marker {
+            installation: self.installation.clone(),
+            epoch: self.epoch,
+            version,
+        }
     }
 }
 
@@ -80,9 +95,16 @@ mod tests {
 
     #[test]
     fn raising_never_lowers_an_epoch_or_takes_a_strangers_device() {
-        let marker =
-            |installation: &str, epoch| Marker { installation: installation.parse().unwrap(), epoch, version: 7 };
-        let fence = Fence { installation: "ours".parse().unwrap(), epoch: 5, adopt: vec!["old".parse().unwrap()] };
+        let marker = |installation: &str, epoch| Marker {
+            installation: installation.parse().unwrap(),
+            epoch,
+            version: 7,
+        };
+        let fence = Fence {
+            installation: "ours".parse().unwrap(),
+            epoch: 5,
+            adopt: vec!["old".parse().unwrap()],
+        };
         for (found, raised, admitted) in [
             (None, fence.marker(0), true),
             (Some(marker("ours", 4)), marker("ours", 5), true),

@@ -12,7 +12,19 @@ use crate::{
     text::{checked_text, travels_as_text},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(try_from = "i64")]
 pub struct VlanId(u16);
 
@@ -27,7 +39,12 @@ pub struct Asn(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Prefix(Ipv4Net);
 
-checked_text!(InterfaceName, |text| check_word(text, "an interface name", 63, "-_./:"));
+checked_text!(InterfaceName, |text| check_word(
+    text,
+    "an interface name",
+    63,
+    "-_./:"
+));
 travels_as_text!(VlanRanges);
 travels_as_text!(Prefix);
 
@@ -45,10 +62,17 @@ impl VlanId {
     }
 
     fn within(number: i64, range: RangeInclusive<u16>) -> Result<Self, Invalid> {
-        u16::try_from(number).ok().filter(|number| range.contains(number)).map(Self).ok_or_else(|| {
-            let (first, last) = range.into_inner();
-            Invalid::new(Reason::OutOfRange, format!("{number} is not a usable VLAN. Use {first} to {last}."))
-        })
+        u16::try_from(number)
+            .ok()
+            .filter(|number| range.contains(number))
+            .map(Self)
+            .ok_or_else(|| {
+                let (first, last) = range.into_inner();
+                Invalid::new(
+                    Reason::OutOfRange,
+                    format!("{number} is not a usable VLAN. Use {first} to {last}."),
+                )
+            })
     }
 }
 
@@ -90,20 +114,32 @@ impl FromStr for VlanRanges {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let malformed = || {
             let advice = "Write ranges, low to high, and single numbers, such as \"100-199, 300\".";
-            Invalid::new(Reason::InvalidValue, format!("{} is not a list of VLANs. {advice}", quoted(text)))
+            Invalid::new(
+                Reason::InvalidValue,
+                format!("{} is not a list of VLANs. {advice}", quoted(text)),
+            )
         };
-        let vlan = |text: &str| VlanId::try_from(text.trim().parse::<i64>().map_err(|_| malformed())?);
+        let vlan =
+            |text: &str| VlanId::try_from(text.trim().parse::<i64>().map_err(|_| malformed())?);
         let mut ranges = Vec::new();
         for part in text.split(',') {
             // Documents and chat programs turn a hyphen into a dash.
-            let (first, last) = part.split_once(['-', '‐', '‑', '–', '—', '−']).unwrap_or((part, part));
-            ranges.push(Some(vlan(first)?.0..=vlan(last)?.0).filter(|range| !range.is_empty()).ok_or_else(malformed)?);
+            let (first, last) = part
+                .split_once(['-', '‐', '‑', '–', '—', '−'])
+                .unwrap_or((part, part));
+            ranges.push(
+                Some(vlan(first)?.0..=vlan(last)?.0)
+                    .filter(|range| !range.is_empty())
+                    .ok_or_else(malformed)?,
+            );
         }
         ranges.sort_by_key(|range| *range.start());
         let mut merged: Vec<RangeInclusive<u16>> = Vec::new();
         for range in ranges {
             match merged.last_mut() {
-                Some(last) if *range.start() <= last.end() + 1 => *last = *last.start()..=*range.end().max(last.end()),
+                Some(last) if *range.start() <= last.end() + 1 => {
+                    *last = *last.start()..=*range.end().max(last.end())
+                }
                 _ => merged.push(range),
             }
         }
@@ -134,13 +170,18 @@ impl TryFrom<i64> for Asn {
     type Error = Invalid;
 
     fn try_from(number: i64) -> Result<Self, Invalid> {
-        let advice = "Use your public ASN, or a private one: 64512 to 65534, or 4200000000 to 4294967294.";
+        let advice =
+            "Use your public ASN, or a private one: 64512 to 65534, or 4200000000 to 4294967294.";
         match u32::try_from(number) {
-            Ok(23456 | 64496..=64511 | 65535..=65551) => {
-                Err(Invalid::new(Reason::AsnReserved, format!("ASN {number} is reserved. {advice}")))
-            }
+            Ok(23456 | 64496..=64511 | 65535..=65551) => Err(Invalid::new(
+                Reason::AsnReserved,
+                format!("ASN {number} is reserved. {advice}"),
+            )),
             Ok(number @ 1..=4_294_967_294) => Ok(Self(number)),
-            _ => Err(Invalid::new(Reason::OutOfRange, format!("{number} is not from 1 to 4294967294. {advice}"))),
+            _ => Err(Invalid::new(
+                Reason::OutOfRange,
+                format!("{number} is not from 1 to 4294967294. {advice}"),
+            )),
         }
     }
 }
@@ -151,7 +192,10 @@ impl FromStr for Asn {
     /// Reads asplain and asdot.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let malformed = || {
-            let description = format!("{} is not an ASN. Write a plain number, such as 64512.", quoted(text));
+            let description = format!(
+                "{} is not an ASN. Write a plain number, such as 64512.",
+                quoted(text)
+            );
             Invalid::new(Reason::InvalidValue, description)
         };
         let Some((high, low)) = text.split_once('.') else {
@@ -160,7 +204,10 @@ impl FromStr for Asn {
         let half = |text: &str| text.parse::<u16>().map(i64::from).map_err(|_| malformed());
         let number = half(high)? << 16 | half(low)?;
         // Asdot has no leading zeros, so 65.001 is more likely 65001 with a separator for thousands.
-        if [high, low].iter().any(|half| half.len() > 1 && half.starts_with('0')) {
+        if [high, low]
+            .iter()
+            .any(|half| half.len() > 1 && half.starts_with('0'))
+        {
             let plain = format!("{high}{low}");
             let plain = plain.trim_start_matches('0');
             let description = format!(
@@ -176,7 +223,10 @@ impl FromStr for Asn {
 impl<'de> Deserialize<'de> for Asn {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = serde_json::Value::deserialize(deserializer)?;
-        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map_err(serde::de::Error::custom)
+        value
+            .as_str()
+            .map_or_else(|| value.to_string().parse(), str::parse)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -213,8 +263,12 @@ impl Prefix {
         Self::known([169, 254, 0, 0], 16),
     ];
     /// Space that no route may point into.
-    pub const UNROUTABLE: [Self; 4] =
-        [Self::known([0, 0, 0, 0], 8), Self::known([127, 0, 0, 0], 8), Self::HANDOFF, Self::known([224, 0, 0, 0], 3)];
+    pub const UNROUTABLE: [Self; 4] = [
+        Self::known([0, 0, 0, 0], 8),
+        Self::known([127, 0, 0, 0], 8),
+        Self::HANDOFF,
+        Self::known([224, 0, 0, 0], 3),
+    ];
 
     /// The blocks that IANA keeps for protocols, beside the private and the unroutable ones. The three blocks for
     /// documentation are not here, since examples and trials use them.
@@ -242,7 +296,9 @@ impl Prefix {
             None => Ok(prefix),
             Some(space) => Err(Invalid::new(
                 Reason::InvalidPrefix,
-                format!("{prefix} lies in {space}, which cannot be routed. Use a prefix outside it."),
+                format!(
+                    "{prefix} lies in {space}, which cannot be routed. Use a prefix outside it."
+                ),
             )),
         }
     }
@@ -251,7 +307,12 @@ impl Prefix {
     pub fn public(text: &str) -> Result<Self, Invalid> {
         let prefix: Self = text.parse()?;
         let shared = Self::known([100, 64, 0, 0], 10);
-        match Self::PRIVATE.iter().chain(&Self::UNROUTABLE).chain([&shared]).find(|space| space.overlaps(prefix)) {
+        match Self::PRIVATE
+            .iter()
+            .chain(&Self::UNROUTABLE)
+            .chain([&shared])
+            .find(|space| space.overlaps(prefix))
+        {
             None => Ok(prefix),
             Some(space) => Err(Invalid::new(
                 Reason::InvalidPrefix,
@@ -263,11 +324,16 @@ impl Prefix {
     /// Refuses a public prefix that no registry gives to anyone.
     pub fn require_ownable(self) -> Result<(), Invalid> {
         let wrong = match Self::RESERVED.iter().find(|space| space.overlaps(self)) {
-            _ if self.length() < 8 => "is larger than a /8, which is the most that anyone owns".to_owned(),
+            _ if self.length() < 8 => {
+                "is larger than a /8, which is the most that anyone owns".to_owned()
+            }
             Some(space) => format!("overlaps {space}, which is reserved"),
             None => return Ok(()),
         };
-        Err(Invalid::new(Reason::InvalidPrefix, format!("{self} {wrong}. List only the tenant's own addresses.")))
+        Err(Invalid::new(
+            Reason::InvalidPrefix,
+            format!("{self} {wrong}. List only the tenant's own addresses."),
+        ))
     }
 
     pub fn net(self) -> Ipv4Net {
@@ -297,13 +363,16 @@ impl FromStr for Prefix {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         // std's parser refuses leading zeros, which some systems read as octal.
-        let net = text
-            .split_once('/')
-            .and_then(|(address, length)| Ipv4Net::new(address.parse().ok()?, length.parse().ok()?).ok());
+        let net = text.split_once('/').and_then(|(address, length)| {
+            Ipv4Net::new(address.parse().ok()?, length.parse().ok()?).ok()
+        });
         let description = match net {
             Some(net) if net == net.trunc() => return Ok(Self(net)),
             Some(net) => format!("{net} has host bits set. Use {}.", net.trunc()),
-            None => format!("{} is not an IPv4 prefix. Write one like 10.1.0.0/24.", quoted(text)),
+            None => format!(
+                "{} is not an IPv4 prefix. Write one like 10.1.0.0/24.",
+                quoted(text)
+            ),
         };
         Err(Invalid::new(Reason::InvalidPrefix, description))
     }
@@ -321,7 +390,13 @@ mod tests {
 
     #[test]
     fn vlan_ranges_are_sorted_and_merged() {
-        assert_eq!("300, 100–199,150 - 200".parse::<VlanRanges>().unwrap().to_string(), "100-200, 300");
+        assert_eq!(
+            "300, 100–199,150 - 200"
+                .parse::<VlanRanges>()
+                .unwrap()
+                .to_string(),
+            "100-200, 300"
+        );
         for bad in ["", "200-100", "1-5", "4095", "100-", "1e2", "100,,200"] {
             assert!(bad.parse::<VlanRanges>().is_err(), "{bad}");
         }
@@ -332,7 +407,17 @@ mod tests {
         for good in [1, 64495, 64512, 65534, 65552, 4_294_967_294] {
             assert_eq!(i64::from(Asn::try_from(good).unwrap().get()), good);
         }
-        for bad in [-1, 0, 23456, 64496, 64511, 65535, 65551, 4_294_967_295, 4_294_967_296] {
+        for bad in [
+            -1,
+            0,
+            23456,
+            64496,
+            64511,
+            65535,
+            65551,
+            4_294_967_295,
+            4_294_967_296,
+        ] {
             assert!(Asn::try_from(bad).is_err(), "{bad}");
         }
         assert_eq!("64086.59904".parse::<Asn>().unwrap().get(), 4_200_000_000);

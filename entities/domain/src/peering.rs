@@ -45,31 +45,51 @@ pub struct Sealed(pub String);
 
 impl Addresses {
     /// Reads the three address fields of `ipv4Peering`.
-    pub fn read(subnet: Result<Prefix, Invalid>, peer_ip: &str, cloud_ip: &str, faults: &mut Faults) -> Option<Self> {
+    pub fn read(
+        subnet: Result<Prefix, Invalid>,
+        peer_ip: &str,
+        cloud_ip: &str,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         let subnet = faults.check("ipv4Peering.peeringSubnet", subnet.and_then(point_to_point));
-        let mut address = |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
+        let mut address =
+            |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv4Peering.peerIp", peer_ip);
         let cloud_ip = address("ipv4Peering.cloudIp", cloud_ip);
         let (subnet, peer_ip, cloud_ip) = (subnet?, peer_ip?, cloud_ip?);
         if peer_ip == cloud_ip {
             let other = subnet.net().hosts().find(|address| *address != peer_ip)?;
-            let description = format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
+            let description =
+                format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
             faults.add("ipv4Peering.cloudIp", Reason::Duplicate, description);
             return None;
         }
-        Some(Self { subnet, peer_ip, cloud_ip })
+        Some(Self {
+            subnet,
+            peer_ip,
+            cloud_ip,
+        })
     }
 
     /// Parses the subnet of a private connection.
     pub fn private_subnet(text: &str) -> Result<Prefix, Invalid> {
         if text.is_empty() {
-            return Err(Invalid::new(Reason::FieldRequired, "This field is required. Give a /30 or /31."));
+            return Err(Invalid::new(
+                Reason::FieldRequired,
+                "This field is required. Give a /30 or /31.",
+            ));
         }
         let subnet: Prefix = text.parse()?;
         let description = if subnet.overlaps(Prefix::HANDOFF) {
-            format!("{subnet} overlaps {}, which the cloud uses. Choose another subnet.", Prefix::HANDOFF)
+            format!(
+                "{subnet} overlaps {}, which the cloud uses. Choose another subnet.",
+                Prefix::HANDOFF
+            )
         } else if !Prefix::PRIVATE.iter().any(|space| space.contains(subnet)) {
-            format!("{subnet} is not private. Use a subnet within one of: {}.", crate::listed(Prefix::PRIVATE))
+            format!(
+                "{subnet} is not private. Use a subnet within one of: {}.",
+                crate::listed(Prefix::PRIVATE)
+            )
         } else {
             return Ok(subnet);
         };
@@ -78,34 +98,49 @@ impl Addresses {
 
     /// The cloud takes the lower address of a /31 that it allots.
     pub fn allotted(subnet: Prefix) -> Self {
-        Self { subnet, cloud_ip: subnet.net().network(), peer_ip: subnet.net().broadcast() }
+        Self {
+            subnet,
+            cloud_ip: subnet.net().network(),
+            peer_ip: subnet.net().broadcast(),
+        }
     }
 }
 
 fn point_to_point(subnet: Prefix) -> Result<Prefix, Invalid> {
     match subnet.length() {
         30 | 31 => Ok(subnet),
-        length => {
-            Err(Invalid::new(Reason::InvalidPeeringSubnet, format!("{subnet} is a /{length}. Use a /30 or /31.")))
-        }
+        length => Err(Invalid::new(
+            Reason::InvalidPeeringSubnet,
+            format!("{subnet} is a /{length}. Use a /30 or /31."),
+        )),
     }
 }
 
 fn usable_address(text: &str, subnet: Option<Prefix>) -> Result<Ipv4Addr, Invalid> {
-    let usable: Vec<Ipv4Addr> = subnet.iter().flat_map(|subnet| subnet.net().hosts()).collect();
+    let usable: Vec<Ipv4Addr> = subnet
+        .iter()
+        .flat_map(|subnet| subnet.net().hosts())
+        .collect();
     let advice = match usable[..] {
         [first, second] => format!("Use {first} or {second}."),
         _ => "Use an address in the peering subnet.".to_owned(),
     };
     let (reason, wrong) = match (text.parse(), subnet) {
-        (Err(_), _) if text.is_empty() => (Reason::FieldRequired, "This field is required.".to_owned()),
-        (Err(_), _) => (Reason::InvalidValue, format!("{} is not an IPv4 address.", quoted(text))),
-        (Ok(address), Some(subnet)) if !subnet.contains(Prefix::host(address)) => {
-            (Reason::AddressOutsideSubnet, format!("{address} is not in {subnet}."))
+        (Err(_), _) if text.is_empty() => {
+            (Reason::FieldRequired, "This field is required.".to_owned())
         }
-        (Ok(address), Some(subnet)) if !usable.contains(&address) => {
-            (Reason::AddressOutsideSubnet, format!("{address} is the network or broadcast address of {subnet}."))
-        }
+        (Err(_), _) => (
+            Reason::InvalidValue,
+            format!("{} is not an IPv4 address.", quoted(text)),
+        ),
+        (Ok(address), Some(subnet)) if !subnet.contains(Prefix::host(address)) => (
+            Reason::AddressOutsideSubnet,
+            format!("{address} is not in {subnet}."),
+        ),
+        (Ok(address), Some(subnet)) if !usable.contains(&address) => (
+            Reason::AddressOutsideSubnet,
+            format!("{address} is the network or broadcast address of {subnet}."),
+        ),
         (Ok(address), _) => return Ok(address),
     };
     Err(Invalid::new(reason, format!("{wrong} {advice}")))
@@ -123,16 +158,24 @@ impl FromStr for BgpKey {
     /// Its messages never quote the key.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         // Router command lines split at, escape with, or ask for help on these.
-        let unstorable =
-            [(' ', "a space"), ('"', "a double quote (\")"), ('?', "a question mark (?)"), ('\\', "a backslash (\\)")];
+        let unstorable = [
+            (' ', "a space"),
+            ('"', "a double quote (\")"),
+            ('?', "a question mark (?)"),
+            ('\\', "a backslash (\\)"),
+        ];
         let description = if text == HIDDEN {
             "This is the text that reads show in place of a key. Give the real key, or leave the field out.".to_owned()
         } else if text.is_empty() || text.chars().count() > 80 {
-            format!("The key has {} characters. Use 1 to 80.", text.chars().count())
+            format!(
+                "The key has {} characters. Use 1 to 80.",
+                text.chars().count()
+            )
         } else if let Some((_, name)) = unstorable.iter().find(|(c, _)| text.contains(*c)) {
             format!("The key contains {name}, which routers cannot store. Use a key without it.")
         } else if !text.chars().all(|c| c.is_ascii_graphic()) {
-            "The key contains a control or non-ASCII character. Use printable ASCII only.".to_owned()
+            "The key contains a control or non-ASCII character. Use printable ASCII only."
+                .to_owned()
         } else {
             return Ok(Self(text.to_owned()));
         };

@@ -40,7 +40,9 @@ pub fn place(
     candidates: &[Candidate],
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
-    avoiding_drains(candidates, |candidates| place_among(trunk, inventory, candidates, sold))
+    avoiding_drains(candidates, |candidates| {
+        place_among(trunk, inventory, candidates, sold)
+    })
 }
 
 /// A drained device is about to be worked on, so it is chosen only if no other has room.
@@ -61,11 +63,20 @@ fn place_among(
     candidates: &[Candidate],
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
-    let (usable, lacking): (Vec<_>, Vec<_>) = candidates.iter().partition(|candidate| candidate.has_service_vlan());
+    let (usable, lacking): (Vec<_>, Vec<_>) = candidates
+        .iter()
+        .partition(|candidate| candidate.has_service_vlan());
     let choose = |candidates: &[&Candidate]| match &trunk.joint {
         Joint::Partner { partner, .. } => on_joint(trunk, partner, inventory, candidates, sold),
-        Joint::SinglePort { transceiver } => on_ports(trunk, (*transceiver, 1), inventory, candidates),
-        Joint::Lag { transceiver, size } => on_ports(trunk, (*transceiver, usize::from(*size)), inventory, candidates),
+        Joint::SinglePort { transceiver } => {
+            on_ports(trunk, (*transceiver, 1), inventory, candidates)
+        }
+        Joint::Lag { transceiver, size } => on_ports(
+            trunk,
+            (*transceiver, usize::from(*size)),
+            inventory,
+            candidates,
+        ),
     };
     choose(&usable).map_err(|refusal| match choose(&lacking) {
         Err(_) => refusal,
@@ -84,24 +95,46 @@ pub fn relocate(
     mut candidates: Vec<Candidate>,
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
-    let Some(old) = &trunk.placement else { return place(trunk, inventory, &candidates, sold) };
-    for home in candidates.iter_mut().filter(|candidate| candidate.cluster.id == old.cluster) {
+    let Some(old) = &trunk.placement else {
+        return place(trunk, inventory, &candidates, sold);
+    };
+    for home in candidates
+        .iter_mut()
+        .filter(|candidate| candidate.cluster.id == old.cluster)
+    {
         // There it keeps its service VLAN. A partner's joint is in no pool, and must be passed over too.
         home.taken.retain(|value| value.pool.kind == PoolKind::Port);
-        home.taken.extend(old.ports.iter().map(|port| PoolValue::port(&old.cluster, &old.device, port)));
+        home.taken.extend(
+            old.ports
+                .iter()
+                .map(|port| PoolValue::port(&old.cluster, &old.device, port)),
+        );
     }
     let within = |candidates: &[Candidate], allowed: &dyn Fn(&Cluster, &Device) -> bool| {
         let mut narrowed = candidates.to_vec();
-        for Candidate { cluster, out_of_service, .. } in &mut narrowed {
-            let barred = cluster.devices.iter().filter(|device| device.edge.is_some() && !allowed(cluster, device));
+        for Candidate {
+            cluster,
+            out_of_service,
+            ..
+        } in &mut narrowed
+        {
+            let barred = cluster
+                .devices
+                .iter()
+                .filter(|device| device.edge.is_some() && !allowed(cluster, device));
             out_of_service.extend(barred.map(|device| device.name.clone()));
         }
         place_among(trunk, inventory, &narrowed, sold)
     };
     avoiding_drains(&candidates, |candidates| match switch {
-        Some(switch) => within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
-            Refusal::new(refusal.reason, format!("With only {switch} counted: {}", refusal.message))
-        }),
+        Some(switch) => {
+            within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
+                Refusal::new(
+                    refusal.reason,
+                    format!("With only {switch} counted: {}", refusal.message),
+                )
+            })
+        }
         None => within(candidates, &|_, device| device.name == old.device)
             .or_else(|_| within(candidates, &|cluster, _| cluster.id == old.cluster))
             .or_else(|_| within(candidates, &|_, _| true)),
@@ -110,16 +143,30 @@ pub fn relocate(
 
 impl Candidate<'_> {
     /// The ports that a trunk lacks, on the switch that it has.
-    pub fn complete(&self, trunk: &Trunk, inventory: &Inventory) -> Result<Vec<InterfaceName>, Refusal> {
-        let (Some(placement), Some((transceiver, _))) = (&trunk.placement, trunk.joint.ports()) else {
+    pub fn complete(
+        &self,
+        trunk: &Trunk,
+        inventory: &Inventory,
+    ) -> Result<Vec<InterfaceName>, Refusal> {
+        let (Some(placement), Some((transceiver, _))) = (&trunk.placement, trunk.joint.ports())
+        else {
             return Ok(Vec::new());
         };
-        let free =
-            self.cluster.device(&placement.device).into_iter().flat_map(|switch| self.free_ports(inventory, switch));
-        let free = free.filter(|port| port.transceiver == transceiver).map(|port| port.name.clone());
+        let free = self
+            .cluster
+            .device(&placement.device)
+            .into_iter()
+            .flat_map(|switch| self.free_ports(inventory, switch));
+        let free = free
+            .filter(|port| port.transceiver == transceiver)
+            .map(|port| port.name.clone());
         let ports: Vec<_> = free.take(trunk.ports_lacking()).collect();
         if ports.len() < trunk.ports_lacking() {
-            let figures = format!("{} free {transceiver} ports, and this needs {}", ports.len(), trunk.ports_lacking());
+            let figures = format!(
+                "{} free {transceiver} ports, and this needs {}",
+                ports.len(),
+                trunk.ports_lacking()
+            );
             return Err(Refusal::new(
                 Reason::NoFreePort,
                 format!("{} has {figures}. Free or add some.", placement.device),
@@ -130,17 +177,35 @@ impl Candidate<'_> {
 
     fn has_service_vlan(&self) -> bool {
         let mut vlans = self.cluster.service_vlans.iter();
-        vlans.any(|vlan| !self.taken.contains(&PoolValue::vlan(PoolKind::ServiceVlan, &self.cluster.id, vlan)))
+        vlans.any(|vlan| {
+            !self.taken.contains(&PoolValue::vlan(
+                PoolKind::ServiceVlan,
+                &self.cluster.id,
+                vlan,
+            ))
+        })
     }
 
     fn switches_in_service(&self) -> impl Iterator<Item = &Device> {
-        let in_service =
-            |device: &&Device| !self.cluster.path(&device.name).any(|hop| self.out_of_service.contains(hop));
+        let in_service = |device: &&Device| {
+            !self
+                .cluster
+                .path(&device.name)
+                .any(|hop| self.out_of_service.contains(hop))
+        };
         self.cluster.devices.iter().filter(in_service)
     }
 
-    fn free_ports<'a>(&'a self, inventory: &'a Inventory, device: &'a Device) -> impl Iterator<Item = &'a Port> {
-        let free = |port: &&Port| !self.taken.contains(&PoolValue::port(&self.cluster.id, &device.name, &port.name));
+    fn free_ports<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        device: &'a Device,
+    ) -> impl Iterator<Item = &'a Port> {
+        let free = |port: &&Port| {
+            !self
+                .taken
+                .contains(&PoolValue::port(&self.cluster.id, &device.name, &port.name))
+        };
         inventory.pooled_ports(device).filter(free)
     }
 }
@@ -157,31 +222,60 @@ fn on_ports(
         for device in candidate.switches_in_service() {
             let mut free: BTreeMap<Transceiver, Vec<_>> = BTreeMap::new();
             for port in candidate.free_ports(inventory, device) {
-                free.entry(port.transceiver).or_default().push(port.name.clone());
+                free.entry(port.transceiver)
+                    .or_default()
+                    .push(port.name.clone());
             }
             for (transceiver, ports) in &free {
                 let most = most_on_a_switch.entry(*transceiver).or_default();
                 *most = ports.len().max(*most);
             }
-            if let Some(ports) = free.remove(&transceiver).filter(|ports| ports.len() >= count) {
+            if let Some(ports) = free
+                .remove(&transceiver)
+                .filter(|ports| ports.len() >= count)
+            {
                 let rank = (candidate.sibling_trunks, Reverse(ports.len()));
                 let (cluster, device) = (candidate.cluster.id.clone(), device.name.clone());
-                options.push((rank, Placement { cluster, device, ports: ports[..count].to_vec() }));
+                options.push((
+                    rank,
+                    Placement {
+                        cluster,
+                        device,
+                        ports: ports[..count].to_vec(),
+                    },
+                ));
             }
         }
     }
-    options.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, placement)| placement).ok_or_else(|| {
-        let wanted = match count {
-            1 => format!("no free {transceiver} port"),
-            _ => format!("no switch with {count} free {transceiver} ports"),
-        };
-        let instead = listed(most_on_a_switch.iter().map(|(transceiver, most)| format!("{most} × {transceiver}")));
-        let mut message = format!("{} has {wanted}. The most that is free on one switch: {instead}.", trunk.pop);
-        if let cabled @ 1.. = candidates.iter().map(|candidate| candidate.cabled_ports).sum::<usize>() {
-            message += &format!(" Ports marked CABLED: {cabled}. Clear that mark where the last fibre is gone.");
-        }
-        Refusal::new(Reason::NoFreePort, message)
-    })
+    options
+        .into_iter()
+        .min_by_key(|(rank, _)| *rank)
+        .map(|(_, placement)| placement)
+        .ok_or_else(|| {
+            let wanted = match count {
+                1 => format!("no free {transceiver} port"),
+                _ => format!("no switch with {count} free {transceiver} ports"),
+            };
+            let instead = listed(
+                most_on_a_switch
+                    .iter()
+                    .map(|(transceiver, most)| format!("{most} × {transceiver}")),
+            );
+            let mut message = format!(
+                "{} has {wanted}. The most that is free on one switch: {instead}.",
+                trunk.pop
+            );
+            if let cabled @ 1.. = candidates
+                .iter()
+                .map(|candidate| candidate.cabled_ports)
+                .sum::<usize>()
+            {
+                message += &format!(
+                    " Ports marked CABLED: {cabled}. Clear that mark where the last fibre is gone."
+                );
+            }
+            Refusal::new(Reason::NoFreePort, message)
+        })
 }
 
 fn on_joint(
@@ -192,21 +286,46 @@ fn on_joint(
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
     let mut options = Vec::new();
-    for joint in inventory.partner(partner).iter().flat_map(|partner| &partner.joints) {
+    for joint in inventory
+        .partner(partner)
+        .iter()
+        .flat_map(|partner| &partner.joints)
+    {
         let serves = |candidate: &&&Candidate| {
-            candidate.switches_in_service().any(|device| device.name == joint.device)
-                && !candidate.taken.contains(&PoolValue::port(&candidate.cluster.id, &joint.device, &joint.port))
+            candidate
+                .switches_in_service()
+                .any(|device| device.name == joint.device)
+                && !candidate.taken.contains(&PoolValue::port(
+                    &candidate.cluster.id,
+                    &joint.device,
+                    &joint.port,
+                ))
         };
         let (limit, speed) = inventory.joint_mbps(joint);
-        if let Some(candidate) = candidates.iter().find(serves).filter(|_| trunk.capacity.mbps() <= speed) {
-            let used = sold.get(&Measure::JointMbps.on(port_name(&joint.device, &joint.port))).copied().unwrap_or(0);
+        if let Some(candidate) = candidates
+            .iter()
+            .find(serves)
+            .filter(|_| trunk.capacity.mbps() <= speed)
+        {
+            let used = sold
+                .get(&Measure::JointMbps.on(port_name(&joint.device, &joint.port)))
+                .copied()
+                .unwrap_or(0);
             options.push((candidate, joint, used, i64::from(limit) - used));
         }
     }
     let wanted = i64::from(trunk.capacity.mbps());
     // With no joint that fits, the roomiest gives the figures for the refusal.
     let best = options.into_iter().min_by_key(|(candidate, _, _, left)| {
-        (*left < wanted, if *left < wanted { 0 } else { candidate.sibling_trunks }, Reverse(*left))
+        (
+            *left < wanted,
+            if *left < wanted {
+                0
+            } else {
+                candidate.sibling_trunks
+            },
+            Reverse(*left),
+        )
     });
     match best {
         None => Err(Refusal::new(
@@ -216,7 +335,9 @@ fn on_joint(
                 trunk.pop
             ),
         )),
-        Some((_, joint, used, left)) if left < wanted => Err(joint_is_full(inventory, joint, used, wanted)),
+        Some((_, joint, used, left)) if left < wanted => {
+            Err(joint_is_full(inventory, joint, used, wanted))
+        }
         Some((candidate, joint, ..)) => Ok(Placement {
             cluster: candidate.cluster.id.clone(),
             device: joint.device.clone(),
@@ -225,10 +346,23 @@ fn on_joint(
     }
 }
 
-pub fn joint_is_full(inventory: &Inventory, joint: &PartnerJoint, used: i64, wanted: i64) -> Refusal {
-    let (limit, port) = (i64::from(inventory.joint_mbps(joint).0), port_name(&joint.device, &joint.port));
-    let figures =
-        format!("{used} of {limit} Mbit/s are sold, so {} are left and {wanted} are needed", (limit - used).max(0));
+pub fn joint_is_full(
+    inventory: &Inventory,
+    joint: &PartnerJoint,
+    used: i64,
+    wanted: i64,
+) -> Refusal {
+    let (limit, port) = (
+        i64::from(inventory.joint_mbps(joint).0),
+        port_name(&joint.device, &joint.port),
+    );
+    let figures = format!(
+        "{used} of {limit} Mbit/s are sold, so {} are left and {wanted} are needed",
+        (limit - used).max(0)
+    );
     let advice = "Order less, or allow oversubscription in the inventory.";
-    Refusal::new(Reason::PartnerCapacityExceeded, format!("On the partner's port {port}, {figures}. {advice}"))
+    Refusal::new(
+        Reason::PartnerCapacityExceeded,
+        format!("On the partner's port {port}, {figures}. {advice}"),
+    )
 }

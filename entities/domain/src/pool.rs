@@ -51,38 +51,65 @@ pub struct PoolValue {
 }
 
 impl Pool {
-    pub const CLUSTER_KINDS: [PoolKind; 3] = [PoolKind::Port, PoolKind::ServiceVlan, PoolKind::HandoffVlan];
+    pub const CLUSTER_KINDS: [PoolKind; 3] =
+        [PoolKind::Port, PoolKind::ServiceVlan, PoolKind::HandoffVlan];
 
     pub fn of_cluster(kind: PoolKind, cluster: &ClusterId) -> Self {
-        Self { kind, scope: cluster.to_string() }
+        Self {
+            kind,
+            scope: cluster.to_string(),
+        }
     }
 
     pub fn tenant_vlans(trunk: &TrunkId) -> Self {
-        Self { kind: PoolKind::TenantVlan, scope: trunk.to_string() }
+        Self {
+            kind: PoolKind::TenantVlan,
+            scope: trunk.to_string(),
+        }
     }
 
     pub fn public(kind: PoolKind) -> Self {
-        Self { kind, scope: "public".to_owned() }
+        Self {
+            kind,
+            scope: "public".to_owned(),
+        }
     }
 
     pub fn value(&self, value: impl fmt::Display) -> PoolValue {
-        PoolValue { pool: self.clone(), value: value.to_string() }
+        PoolValue {
+            pool: self.clone(),
+            value: value.to_string(),
+        }
     }
 
     /// Every value of the pool, in the order that they are handed out.
-    pub fn values<'a>(&self, inventory: &'a Inventory) -> Box<dyn Iterator<Item = String> + Send + 'a> {
-        let cluster = inventory.clusters().find(|cluster| cluster.id.as_str() == self.scope);
+    pub fn values<'a>(
+        &self,
+        inventory: &'a Inventory,
+    ) -> Box<dyn Iterator<Item = String> + Send + 'a> {
+        let cluster = inventory
+            .clusters()
+            .find(|cluster| cluster.id.as_str() == self.scope);
         let vlans = |ranges: &VlanRanges| ranges.iter().map(|vlan| vlan.to_string());
         let split = |prefixes: &'a [Prefix], length| {
-            prefixes.iter().flat_map(move |prefix| prefix.split(length)).map(|prefix| prefix.to_string())
+            prefixes
+                .iter()
+                .flat_map(move |prefix| prefix.split(length))
+                .map(|prefix| prefix.to_string())
         };
         match (self.kind, cluster) {
-            (PoolKind::Port, Some(cluster)) => Box::new(cluster.devices.iter().flat_map(move |device| {
-                inventory.pooled_ports(device).map(|port| port_name(&device.name, &port.name))
-            })),
+            (PoolKind::Port, Some(cluster)) => {
+                Box::new(cluster.devices.iter().flat_map(move |device| {
+                    inventory
+                        .pooled_ports(device)
+                        .map(|port| port_name(&device.name, &port.name))
+                }))
+            }
             (PoolKind::ServiceVlan, Some(cluster)) => Box::new(vlans(&cluster.service_vlans)),
             (PoolKind::HandoffVlan, Some(cluster)) => Box::new(vlans(&cluster.handoff_vlans)),
-            (PoolKind::Port | PoolKind::ServiceVlan | PoolKind::HandoffVlan, None) => Box::new(std::iter::empty()),
+            (PoolKind::Port | PoolKind::ServiceVlan | PoolKind::HandoffVlan, None) => {
+                Box::new(std::iter::empty())
+            }
             (PoolKind::TenantVlan, _) => Box::new(vlans(&VlanRanges::tenant())),
             (PoolKind::PublicSubnet, _) => Box::new(split(&inventory.public_pools.peering, 31)),
             (PoolKind::NatAddress, _) => Box::new(split(&inventory.public_pools.nat, 32)),
@@ -91,7 +118,12 @@ impl Pool {
 
     /// How many values it has, without spelling out its VLANs.
     pub fn size(&self, inventory: &Inventory) -> usize {
-        match (self.kind, inventory.clusters().find(|cluster| cluster.id.as_str() == self.scope)) {
+        match (
+            self.kind,
+            inventory
+                .clusters()
+                .find(|cluster| cluster.id.as_str() == self.scope),
+        ) {
             (PoolKind::ServiceVlan, Some(cluster)) => cluster.service_vlans.iter().count(),
             (PoolKind::HandoffVlan, Some(cluster)) => cluster.handoff_vlans.iter().count(),
             _ => self.values(inventory).count(),
@@ -110,12 +142,28 @@ impl PoolValue {
 
     /// Fails unless the inventory puts this value in its pool.
     pub fn require_offered(&self, inventory: &Inventory) -> Result<(), Invalid> {
-        let cluster = inventory.clusters().find(|cluster| cluster.id.as_str() == self.pool.scope);
-        let vlan = self.value.parse().ok().and_then(|number: i64| VlanId::try_from(number).ok());
-        let among = |ranges: &VlanRanges| (vlan.is_some_and(|vlan| ranges.contains(vlan)), ranges.to_string());
+        let cluster = inventory
+            .clusters()
+            .find(|cluster| cluster.id.as_str() == self.pool.scope);
+        let vlan = self
+            .value
+            .parse()
+            .ok()
+            .and_then(|number: i64| VlanId::try_from(number).ok());
+        let among = |ranges: &VlanRanges| {
+            (
+                vlan.is_some_and(|vlan| ranges.contains(vlan)),
+                ranges.to_string(),
+            )
+        };
         let lent = |prefixes: &[Prefix], length| {
-            let value = self.value.parse().ok().filter(|value: &Prefix| value.length() == length);
-            let within = value.is_some_and(|value| prefixes.iter().any(|prefix| prefix.contains(value)));
+            let value = self
+                .value
+                .parse()
+                .ok()
+                .filter(|value: &Prefix| value.length() == length);
+            let within =
+                value.is_some_and(|value| prefixes.iter().any(|prefix| prefix.contains(value)));
             (within, format!("the /{length}s of {}", listed(prefixes)))
         };
         let (offered, pool) = match (self.pool.kind, cluster) {
@@ -123,21 +171,31 @@ impl PoolValue {
             (PoolKind::HandoffVlan, Some(cluster)) => among(&cluster.handoff_vlans),
             (PoolKind::PublicSubnet, _) => lent(&inventory.public_pools.peering, 31),
             (PoolKind::NatAddress, _) => lent(&inventory.public_pools.nat, 32),
-            _ => (self.pool.values(inventory).any(|value| value == self.value), listed(self.pool.values(inventory))),
+            _ => (
+                self.pool.values(inventory).any(|value| value == self.value),
+                listed(self.pool.values(inventory)),
+            ),
         };
         if offered {
             return Ok(());
         }
-        let description =
-            format!("The {self} is not in its pool. Use one of {pool}, or widen the pool in the inventory.");
+        let description = format!(
+            "The {self} is not in its pool. Use one of {pool}, or widen the pool in the inventory."
+        );
         Err(Invalid::new(Reason::OutOfRange, description))
     }
 
     /// Whether a device could have this value in its config. In doubt, it could.
     pub fn may_be_on(&self, cluster: &ClusterId, device: &Device) -> bool {
-        let (here, edge) = (self.pool.scope == cluster.as_str(), device.role == DeviceRole::Edge);
+        let (here, edge) = (
+            self.pool.scope == cluster.as_str(),
+            device.role == DeviceRole::Edge,
+        );
         match self.pool.kind {
-            PoolKind::Port => self.value.split_once('/').is_some_and(|(name, _)| name == device.name.as_str()),
+            PoolKind::Port => self
+                .value
+                .split_once('/')
+                .is_some_and(|(name, _)| name == device.name.as_str()),
             PoolKind::ServiceVlan => here,
             PoolKind::HandoffVlan => here && edge,
             PoolKind::TenantVlan | PoolKind::PublicSubnet | PoolKind::NatAddress => edge,
@@ -165,6 +223,12 @@ impl PoolKind {
 
 impl fmt::Display for PoolValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} of {}", self.pool.kind.noun(), self.value, self.pool.scope)
+        write!(
+            f,
+            "{} {} of {}",
+            self.pool.kind.noun(),
+            self.value,
+            self.pool.scope
+        )
     }
 }

@@ -63,17 +63,31 @@ impl Queue {
     /// The version to apply next, or `None` when there is nothing to do but check for drift.
     pub fn next(&self) -> Option<Version> {
         match self.search {
-            Some(Search { stage: Stage::RejectedOnce, .. }) => Some(self.deployed),
+            Some(Search {
+                stage: Stage::RejectedOnce,
+                ..
+            }) => Some(self.deployed),
             Some(Search { rejected, .. }) => Some((self.deployed + rejected + 1) / 2),
-            None => [self.dirty, self.last_new].into_iter().find(|version| *version > self.deployed),
+            None => [self.dirty, self.last_new]
+                .into_iter()
+                .find(|version| *version > self.deployed),
         }
     }
 
     pub fn take(&mut self, id: AttemptId) -> Attempt {
         let version = self.next().unwrap_or(self.deployed);
-        let probe = self.search.is_some_and(|search| search.stage == Stage::RejectedOnce);
+        let probe = self
+            .search
+            .is_some_and(|search| search.stage == Stage::RejectedOnce);
         self.dirty = self.dirty.max(version);
-        self.attempt.insert(Attempt { id, version, probe, void: false }).clone()
+        self.attempt
+            .insert(Attempt {
+                id,
+                version,
+                probe,
+                void: false,
+            })
+            .clone()
     }
 
     /// Ends the current attempt. `None` when the report is a repeat, or of an attempt that was replaced.
@@ -89,7 +103,9 @@ impl Queue {
     }
 
     pub fn blamed(&self) -> Option<Version> {
-        self.search.filter(|search| search.stage == Stage::Blamed).map(|search| search.rejected)
+        self.search
+            .filter(|search| search.stage == Stage::Blamed)
+            .map(|search| search.rejected)
     }
 
     /// Whether withdrawing this version's changes alters a config that is under test. If it does not, the search goes on,
@@ -109,7 +125,11 @@ impl Queue {
     fn confirm(&mut self, attempt: &Attempt) -> Pace {
         self.deployed = self.deployed.max(attempt.version);
         self.search = self.search.filter(|search| search.rejected > self.deployed);
-        self.set_stage(if attempt.probe { Stage::DevicesWork } else { Stage::Narrowing });
+        self.set_stage(if attempt.probe {
+            Stage::DevicesWork
+        } else {
+            Stage::Narrowing
+        });
         Pace::GoOn
     }
 
@@ -123,8 +143,15 @@ impl Queue {
             Some(Stage::DevicesWork | Stage::Blamed) => Stage::Blamed,
             _ => Stage::RejectedOnce,
         };
-        self.search = Some(Search { rejected: version, stage });
-        if stage == Stage::Blamed { Pace::BackOff } else { Pace::GoOn }
+        self.search = Some(Search {
+            rejected: version,
+            stage,
+        });
+        if stage == Stage::Blamed {
+            Pace::BackOff
+        } else {
+            Pace::GoOn
+        }
     }
 
     fn set_stage(&mut self, stage: Stage) {
@@ -146,7 +173,10 @@ mod tests {
     }
 
     fn queue(last_new: Version) -> Queue {
-        Queue { last_new, ..Queue::default() }
+        Queue {
+            last_new,
+            ..Queue::default()
+        }
     }
 
     #[test]
@@ -155,7 +185,13 @@ mod tests {
             let mut queue = queue(50);
             let mut tried = Vec::new();
             while queue.blamed().is_none() && tried.len() < 10 {
-                tried.push(attempt(&mut queue, |attempt| if attempt.version >= bad { Rejected } else { Deployed }));
+                tried.push(attempt(&mut queue, |attempt| {
+                    if attempt.version >= bad {
+                        Rejected
+                    } else {
+                        Deployed
+                    }
+                }));
             }
             assert_eq!((queue.blamed(), queue.deployed), (Some(bad), bad - 1));
             assert!(tried.ends_with(&[bad, bad - 1, bad]), "{tried:?}");
@@ -167,7 +203,13 @@ mod tests {
         let mut queue = queue(9);
         for _ in 0..50 {
             // With no diff and no probe there is no commit to refuse.
-            attempt(&mut queue, |attempt| if attempt.version > 0 || attempt.probe { Rejected } else { Deployed });
+            attempt(&mut queue, |attempt| {
+                if attempt.version > 0 || attempt.probe {
+                    Rejected
+                } else {
+                    Deployed
+                }
+            });
             assert_eq!(queue.blamed(), None);
         }
     }
@@ -201,7 +243,10 @@ mod tests {
         let mut queue = queue(3);
         attempt(&mut queue, |_| Unreachable);
         queue.last_new = 100;
-        assert_eq!([(); 3].map(|()| attempt(&mut queue, |_| Deployed)), [3, 100, 100]);
+        assert_eq!(
+            [(); 3].map(|()| attempt(&mut queue, |_| Deployed)),
+            [3, 100, 100]
+        );
         assert_eq!(queue.next(), None);
     }
 }

@@ -49,16 +49,26 @@ impl Measure {
     }
 
     pub fn quotas() -> impl Iterator<Item = (Self, i64)> {
-        Self::ALL.iter().filter_map(|measure| Some((*measure, measure.default_limit()?)))
+        Self::ALL
+            .iter()
+            .filter_map(|measure| Some((*measure, measure.default_limit()?)))
     }
 
     pub fn on(self, scope: impl ToString) -> Meter {
-        Meter { measure: self, scope: scope.to_string() }
+        Meter {
+            measure: self,
+            scope: scope.to_string(),
+        }
     }
 }
 
 /// What `usage` counts beyond `other`.
 pub fn beyond(usage: &Usage, other: &Usage) -> Usage {
-    let extra = |(meter, amount): (&Meter, &i64)| (meter.clone(), amount - other.get(meter).unwrap_or(&0));
-    usage.iter().map(extra).filter(|(_, amount)| *amount > 0).collect()
+    let extra =
+        |(meter, amount): (&Meter, &i64)| (meter.clone(), amount - other.get(meter).unwrap_or(&0));
+    usage
+        .iter()
+        .map(extra)
+        .filter(|(_, amount)| *amount > 0)
+        .collect()
 }

@@ -24,13 +24,24 @@ pub enum Query {
 
 impl Query {
     pub fn new(typed: &str) -> Self {
-        let text = typed.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        let text = typed
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase();
         let after = |word| text.strip_prefix(word)?.trim_start().parse().ok();
-        let net = text.parse().ok().or(text.parse::<IpAddr>().ok().map(IpNet::from));
-        let known =
-            net.map(Self::Addresses).or(after("vlan").map(Self::Vlan)).or(after("asn").or(after("as")).map(Self::Asn));
+        let net = text
+            .parse()
+            .ok()
+            .or(text.parse::<IpAddr>().ok().map(IpNet::from));
+        let known = net
+            .map(Self::Addresses)
+            .or(after("vlan").map(Self::Vlan))
+            .or(after("asn").or(after("as")).map(Self::Asn));
         // A switch and a port may be two words.
-        known.or(after("").map(Self::Number)).unwrap_or_else(|| Self::Text(text.replace(' ', "/")))
+        known
+            .or(after("").map(Self::Number))
+            .unwrap_or_else(|| Self::Text(text.replace(' ', "/")))
     }
 
     /// Text that the stored form of every match contains. It is empty if there is none.
@@ -44,12 +55,21 @@ impl Query {
 
     /// Says what of the resource matches.
     pub fn find_in(&self, resource: &Resource) -> Option<String> {
-        let name = resource.spec.ticket().map_or(&resource.name, |ticket| &ticket.trunk_name).as_str().to_lowercase();
+        let name = resource
+            .spec
+            .ticket()
+            .map_or(&resource.name, |ticket| &ticket.trunk_name)
+            .as_str()
+            .to_lowercase();
         let named = |text: &str| name.contains(text).then(|| "name".to_owned());
         match self {
             Self::Addresses(net) => {
-                let overlaps = |(_, own): &(_, AnyPrefix)| own.net().contains(net) || net.contains(&own.net());
-                prefixes(&resource.spec).into_iter().find(overlaps).map(|(what, prefix)| format!("{what} {prefix}"))
+                let overlaps =
+                    |(_, own): &(_, AnyPrefix)| own.net().contains(net) || net.contains(&own.net());
+                prefixes(&resource.spec)
+                    .into_iter()
+                    .find(overlaps)
+                    .map(|(what, prefix)| format!("{what} {prefix}"))
             }
             Self::Vlan(number) => vlan(&resource.spec, *number),
             Self::Asn(number) => asn(&resource.spec, *number),
@@ -57,7 +77,11 @@ impl Query {
                 .or_else(|| asn(&resource.spec, *number))
                 .or_else(|| named(&number.to_string())),
             Self::Text(text) if resource.id.as_str() == text => Some("id".to_owned()),
-            Self::Text(text) => resource.spec.trunk().and_then(|trunk| line(trunk, text)).or_else(|| named(text)),
+            Self::Text(text) => resource
+                .spec
+                .trunk()
+                .and_then(|trunk| line(trunk, text))
+                .or_else(|| named(text)),
         }
     }
 }
@@ -69,21 +93,37 @@ fn line(trunk: &Trunk, text: &str) -> Option<String> {
     let placement = trunk.placement.as_ref()?;
     placement.ports.iter().find_map(|port| {
         let whole = port_name(&placement.device, port);
-        let names = [whole.as_str(), port.as_str(), placement.device.as_str(), placement.cluster.as_str()];
-        names.iter().any(|name| name.eq_ignore_ascii_case(text)).then(|| format!("port {whole}"))
+        let names = [
+            whole.as_str(),
+            port.as_str(),
+            placement.device.as_str(),
+            placement.cluster.as_str(),
+        ];
+        names
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(text))
+            .then(|| format!("port {whole}"))
     })
 }
 
 fn vlan(spec: &Spec, number: u32) -> Option<String> {
     let is_it = |vlan: &crate::net::VlanId| u32::from(vlan.get()) == number;
     match spec {
-        Spec::Trunk(Trunk { service_vlan: Some(vlan), placement: Some(placement), .. }) if is_it(vlan) => {
-            Some(format!("service VLAN {vlan} on {}", placement.cluster))
-        }
-        Spec::Connection(Connection { vlan: Some(vlan), .. }) if is_it(vlan) => Some(format!("VLAN {vlan}")),
-        Spec::Connection(Connection { handoff: Some(handoff), .. }) if is_it(&handoff.vlan) => {
-            Some(format!("hand-off VLAN {} on {}", handoff.vlan, handoff.cluster))
-        }
+        Spec::Trunk(Trunk {
+            service_vlan: Some(vlan),
+            placement: Some(placement),
+            ..
+        }) if is_it(vlan) => Some(format!("service VLAN {vlan} on {}", placement.cluster)),
+        Spec::Connection(Connection {
+            vlan: Some(vlan), ..
+        }) if is_it(vlan) => Some(format!("VLAN {vlan}")),
+        Spec::Connection(Connection {
+            handoff: Some(handoff),
+            ..
+        }) if is_it(&handoff.vlan) => Some(format!(
+            "hand-off VLAN {} on {}",
+            handoff.vlan, handoff.cluster
+        )),
         _ => None,
     }
 }
@@ -93,21 +133,35 @@ fn asn(spec: &Spec, number: u32) -> Option<String> {
 }
 
 fn prefixes(spec: &Spec) -> Vec<(&'static str, AnyPrefix)> {
-    let all =
-        |what, prefixes: &[Prefix]| prefixes.iter().map(|prefix| (what, AnyPrefix::V4(*prefix))).collect::<Vec<_>>();
+    let all = |what, prefixes: &[Prefix]| {
+        prefixes
+            .iter()
+            .map(|prefix| (what, AnyPrefix::V4(*prefix)))
+            .collect::<Vec<_>>()
+    };
     match spec {
         Spec::Connection(connection) => {
-            let mut found: Vec<_> = connection.peering_subnets().map(|subnet| ("peering subnet", subnet)).collect();
+            let mut found: Vec<_> = connection
+                .peering_subnets()
+                .map(|subnet| ("peering subnet", subnet))
+                .collect();
             found.extend(all("static route", connection.static_routes()));
             if let Some(public) = connection.public() {
                 found.extend(all("peer's prefix", &public.peer_prefixes));
-                found.extend(public.nat_addresses.iter().map(|address| ("NAT address", Prefix::host(*address).into())));
+                found.extend(
+                    public
+                        .nat_addresses
+                        .iter()
+                        .map(|address| ("NAT address", Prefix::host(*address).into())),
+                );
             }
             found
         }
-        Spec::RoutingInstance(instance) => {
-            instance.prefixes().into_iter().map(|prefix| ("announced prefix", prefix)).collect()
-        }
+        Spec::RoutingInstance(instance) => instance
+            .prefixes()
+            .into_iter()
+            .map(|prefix| ("announced prefix", prefix))
+            .collect(),
         Spec::Subnet(subnet) => all("block", &subnet.blocks),
         _ => Vec::new(),
     }

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value};
 
 use crate::{
-    Faults, Invalid, Reason, access, any_prefix, billing, customer_config, diagnosis, id, inventory, ipv6, label, line,
-    nearest, net, quoted, telemetry,
+    Faults, Invalid, Reason, access, any_prefix, billing, customer_config, diagnosis, id,
+    inventory, ipv6, label, line, nearest, net, quoted, telemetry,
 };
 
 /// The longest list, and the most fields in an object, that a request may hold.
@@ -46,20 +46,36 @@ pub struct Field {
 
 impl Shape {
     pub fn of<T: JsonSchema>() -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-        Self::from_schema(settings.into_generator().into_root_schema_for::<T>().as_value())
+        let settings =
+            SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+        Self::from_schema(
+            settings
+                .into_generator()
+                .into_root_schema_for::<T>()
+                .as_value(),
+        )
     }
 
     /// The field that a key names, in lowerCamelCase or snake_case.
     pub fn field(&self, key: &str) -> Option<&Field> {
-        let Self::Object(fields) = self else { return None };
+        let Self::Object(fields) = self else {
+            return None;
+        };
         let exact = fields.iter().find(|field| field.name == key);
-        exact.or_else(|| fields.iter().find(|field| camel_case(&field.name) == camel_case(key)))
+        exact.or_else(|| {
+            fields
+                .iter()
+                .find(|field| camel_case(&field.name) == camel_case(key))
+        })
     }
 
     /// The advice for a key that names no field.
     pub fn unknown(&self, key: &str) -> String {
-        let fields = if let Self::Object(fields) = self { &fields[..] } else { &[] };
+        let fields = if let Self::Object(fields) = self {
+            &fields[..]
+        } else {
+            &[]
+        };
         match nearest(key, fields.iter().map(|field| field.name.as_str())) {
             Some(name) => format!("There is no field {}. Did you mean {name}?", quoted(key)),
             None => format!("There is no field {}. Leave it out.", quoted(key)),
@@ -70,33 +86,50 @@ impl Shape {
     pub fn conform(&self, value: Value, path: &str, faults: &mut Faults) -> Option<Value> {
         let field = if path.is_empty() { "body" } else { path };
         // A config file has a map of all that a folder holds, and must be able to list whatever the folder has.
-        let longest = if matches!(self, Self::Map(_)) { usize::MAX } else { LONGEST_LIST };
+        let longest = if matches!(self, Self::Map(_)) {
+            usize::MAX
+        } else {
+            LONGEST_LIST
+        };
         if let Err(invalid) = storable(&value, longest) {
             return faults.check(field, Err(invalid));
         }
         match (self, value) {
-            (Self::Object(fields), Value::Object(entries)) => Some(self.conform_object(fields, entries, path, faults)),
+            (Self::Object(fields), Value::Object(entries)) => {
+                Some(self.conform_object(fields, entries, path, faults))
+            }
             (Self::Map(inner), Value::Object(entries)) => {
                 let entry = |(key, value): (String, Value)| {
-                    inner.conform(value, &format!("{path}[{}]", quoted(&key)), faults).map(|value| (key, value))
+                    inner
+                        .conform(value, &format!("{path}[{}]", quoted(&key)), faults)
+                        .map(|value| (key, value))
                 };
-                Some(Value::Object(entries.into_iter().filter_map(entry).collect()))
+                Some(Value::Object(
+                    entries.into_iter().filter_map(entry).collect(),
+                ))
             }
             (Self::List(inner), Value::Array(items)) => {
                 // A faulty item keeps its place, so that later faults name the right index.
-                let item =
-                    |(i, item)| inner.conform(item, &format!("{path}[{i}]"), faults).unwrap_or_else(|| inner.blank());
+                let item = |(i, item)| {
+                    inner
+                        .conform(item, &format!("{path}[{i}]"), faults)
+                        .unwrap_or_else(|| inner.blank())
+                };
                 Some(items.into_iter().enumerate().map(item).collect())
             }
             (Self::Parsed(parse), value @ (Value::String(_) | Value::Number(_))) => {
-                let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+                let text = value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), |text| text.trim().to_owned());
                 faults.check(field, parse(&text)).map(|()| text.into())
             }
             (Self::Enum(names), value @ (Value::String(_) | Value::Number(_))) => {
                 let name = faults.check(field, enum_name(names, &value))?;
                 (name != names[0]).then(|| name.into())
             }
-            (Self::Integer, value @ (Value::String(_) | Value::Number(_))) => faults.check(field, integer(&value)),
+            (Self::Integer, value @ (Value::String(_) | Value::Number(_))) => {
+                faults.check(field, integer(&value))
+            }
             (Self::Text, value @ Value::String(_))
             | (Self::Number, value @ Value::Number(_))
             | (Self::Flag, value @ Value::Bool(_))
@@ -112,10 +145,20 @@ impl Shape {
         }
     }
 
-    fn conform_object(&self, fields: &[Field], entries: Map<String, Value>, path: &str, faults: &mut Faults) -> Value {
+    fn conform_object(
+        &self,
+        fields: &[Field],
+        entries: Map<String, Value>,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Value {
         let at = |key: &str| {
             let key: String = key.escape_debug().take(100).collect();
-            if path.is_empty() { key } else { format!("{path}.{key}") }
+            if path.is_empty() {
+                key
+            } else {
+                format!("{path}.{key}")
+            }
         };
         let mut conformed = Map::new();
         for (key, value) in entries {
@@ -123,7 +166,11 @@ impl Shape {
                 None => faults.add(at(&key), Reason::UnknownField, self.unknown(&key)),
                 Some(field) if field.output_only || value.is_null() => {}
                 Some(field) if conformed.contains_key(&field.name) => {
-                    faults.add(at(&field.name), Reason::Duplicate, "This field is given in two spellings. Keep one.");
+                    faults.add(
+                        at(&field.name),
+                        Reason::Duplicate,
+                        "This field is given in two spellings. Keep one.",
+                    );
                 }
                 Some(field) => {
                     let value = field.shape.conform(value, &at(&field.name), faults);
@@ -131,7 +178,10 @@ impl Shape {
                 }
             }
         }
-        for field in fields.iter().filter(|field| field.required && !conformed.contains_key(&field.name)) {
+        for field in fields
+            .iter()
+            .filter(|field| field.required && !conformed.contains_key(&field.name))
+        {
             faults.missing(&at(&field.name), field.shape.describe());
         }
         conformed.into()
@@ -160,14 +210,26 @@ impl Shape {
     fn from_schema(schema: &Value) -> Self {
         let format = schema["format"].as_str().unwrap_or_default();
         let is = |name: &str| {
-            schema["type"] == name || schema["type"].as_array().is_some_and(|all| all.contains(&name.into()))
+            schema["type"] == name
+                || schema["type"]
+                    .as_array()
+                    .is_some_and(|all| all.contains(&name.into()))
         };
         // Without its parser, a fault in such a value would be reported without its field.
-        debug_assert!(parser(format).is_some() || !format.starts_with(char::is_uppercase), "{format} has no parser");
+        debug_assert!(
+            parser(format).is_some() || !format.starts_with(char::is_uppercase),
+            "{format} has no parser"
+        );
         if let Some(parse) = parser(format) {
             Self::Parsed(parse)
         } else if let Some(names) = schema[NAMES_BY_NUMBER].as_array() {
-            Self::Enum(names.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+            Self::Enum(
+                names
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned)
+                    .collect(),
+            )
         } else if format == "int64" || is("integer") {
             Self::Integer
         } else if let Some([value, null]) = schema["anyOf"].as_array().map(Vec::as_slice)
@@ -180,15 +242,31 @@ impl Shape {
             let field = |(name, property): (&String, &Value)| Field {
                 name: name.clone(),
                 shape: Self::from_schema(property),
-                required: schema["required"].as_array().is_some_and(|names| names.contains(&name.as_str().into())),
+                required: schema["required"]
+                    .as_array()
+                    .is_some_and(|names| names.contains(&name.as_str().into())),
                 output_only: property["readOnly"] == true,
             };
-            Self::Object(schema["properties"].as_object().into_iter().flatten().map(field).collect())
+            Self::Object(
+                schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(field)
+                    .collect(),
+            )
         } else if is("array") {
             Self::List(Box::new(Self::from_schema(&schema["items"])))
         } else {
-            let scalars = [("string", Self::Text), ("number", Self::Number), ("boolean", Self::Flag)];
-            scalars.into_iter().find(|(name, _)| is(name)).map_or(Self::Any, |(_, shape)| shape)
+            let scalars = [
+                ("string", Self::Text),
+                ("number", Self::Number),
+                ("boolean", Self::Flag),
+            ];
+            scalars
+                .into_iter()
+                .find(|(name, _)| is(name))
+                .map_or(Self::Any, |(_, shape)| shape)
         }
     }
 }
@@ -197,7 +275,11 @@ pub fn camel_case(name: &str) -> String {
     let mut words = name.split('_');
     let mut camel = words.next().unwrap_or_default().to_owned();
     for mut letters in words.map(str::chars) {
-        camel.push(letters.next().map_or('_', |first| first.to_ascii_uppercase()));
+        camel.push(
+            letters
+                .next()
+                .map_or('_', |first| first.to_ascii_uppercase()),
+        );
         camel.extend(letters);
     }
     camel
@@ -240,9 +322,15 @@ fn storable(value: &Value, longest: usize) -> Result<(), Invalid> {
         _ => (0, false),
     };
     if has_nul {
-        Err(Invalid::new(Reason::InvalidValue, "This contains a NUL character. Remove it."))
+        Err(Invalid::new(
+            Reason::InvalidValue,
+            "This contains a NUL character. Remove it.",
+        ))
     } else if length > longest {
-        Err(Invalid::new(Reason::TooLarge, format!("This has {length} entries. Use at most {longest}.")))
+        Err(Invalid::new(
+            Reason::TooLarge,
+            format!("This has {length} entries. Use at most {longest}."),
+        ))
     } else {
         Ok(())
     }
@@ -250,20 +338,41 @@ fn storable(value: &Value, longest: usize) -> Result<(), Invalid> {
 
 /// Any other text is passed on, for its field's own reader to judge.
 fn enum_name(names: &[String], value: &Value) -> Result<String, Invalid> {
-    let Ok(number) = integer(value) else { return Ok(value.as_str().map_or_else(|| value.to_string(), str::to_owned)) };
-    number.as_u64().and_then(|number| names.get(usize::try_from(number).ok()?)).cloned().ok_or_else(|| {
-        let advice = format!("Use a name such as {}, or its number, from 1 to {}.", names[1], names.len() - 1);
-        Invalid::new(Reason::InvalidValue, format!("No value has the number {number}. {advice}"))
-    })
+    let Ok(number) = integer(value) else {
+        return Ok(value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned));
+    };
+    number
+        .as_u64()
+        .and_then(|number| names.get(usize::try_from(number).ok()?))
+        .cloned()
+        .ok_or_else(|| {
+            let advice = format!(
+                "Use a name such as {}, or its number, from 1 to {}.",
+                names[1],
+                names.len() - 1
+            );
+            Invalid::new(
+                Reason::InvalidValue,
+                format!("No value has the number {number}. {advice}"),
+            )
+        })
 }
 
 fn integer(value: &Value) -> Result<Value, Invalid> {
     let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
     let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
-    number.or_else(|| value.as_f64().filter(whole).map(|number| number as i64)).map(Value::from).ok_or_else(|| {
-        let text = value.as_str().map_or_else(|| value.to_string(), quoted);
-        Invalid::new(Reason::WrongType, format!("{text} is not a whole number of up to 64 bits. Write one like 100."))
-    })
+    number
+        .or_else(|| value.as_f64().filter(whole).map(|number| number as i64))
+        .map(Value::from)
+        .ok_or_else(|| {
+            let text = value.as_str().map_or_else(|| value.to_string(), quoted);
+            Invalid::new(
+                Reason::WrongType,
+                format!("{text} is not a whole number of up to 64 bits. Write one like 100."),
+            )
+        })
 }
 
 fn describe(value: &Value) -> &'static str {

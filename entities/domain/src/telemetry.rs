@@ -177,12 +177,22 @@ pub struct Traffic {
 impl Watchlist {
     /// `resources` are the cluster's trunks and connections. Those that have no place yet are left out.
     pub fn new(cluster: &Cluster, device: &Device, resources: &Resources) -> Self {
-        let links = resources.values().filter_map(|resource| watched(cluster, device, resource, resources));
-        Self { device: device.clone(), links: links.collect() }
+        let links = resources
+            .values()
+            .filter_map(|resource| watched(cluster, device, resource, resources));
+        Self {
+            device: device.clone(),
+            links: links.collect(),
+        }
     }
 }
 
-fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resources) -> Option<Watched> {
+fn watched(
+    cluster: &Cluster,
+    device: &Device,
+    resource: &Resource,
+    all: &Resources,
+) -> Option<Watched> {
     let connection = resource.spec.connection();
     let owner = connection.map_or(Some(resource), |connection| all.get(&connection.trunk.0))?;
     let trunk = owner.spec.trunk()?;
@@ -196,7 +206,12 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
             Joint::Partner { .. } => Ports::Partner(placement.ports.first()?.clone()),
         }),
         Some(connection) => Place::Connection {
-            downlink: switch.edge.as_ref().filter(|link| link.device == device.name)?.interface.clone(),
+            downlink: switch
+                .edge
+                .as_ref()
+                .filter(|link| link.device == device.name)?
+                .interface
+                .clone(),
             vlan: connection.vlan?,
             handoff_vlan: connection.handoff.as_ref()?.vlan,
             peer_ip: connection.addresses?.peer_ip,
@@ -208,12 +223,19 @@ fn watched(cluster: &Cluster, device: &Device, resource: &Resource, all: &Resour
         folder_id: resource.folder_id.clone(),
         trunk_id: owner.id.clone(),
         created_at: resource.created_at,
-        line_mbps: placement.ports.iter().filter_map(|name| Some(switch.port(name)?.transceiver.mbps())).sum(),
+        line_mbps: placement
+            .ports
+            .iter()
+            .filter_map(|name| Some(switch.port(name)?.transceiver.mbps()))
+            .sum(),
         service_vlan: trunk.service_vlan?,
         place,
         is_detached: false,
         has_static_routes: connection.is_some_and(|connection| {
-            !connection.static_routes().is_empty() || connection.public().is_some_and(|public| public.nat_count > 0)
+            !connection.static_routes().is_empty()
+                || connection
+                    .public()
+                    .is_some_and(|public| public.nat_count > 0)
         }),
     })
 }
@@ -223,21 +245,31 @@ impl Place {
     pub fn peers(&self) -> Vec<IpAddr> {
         match self {
             Self::Trunk(_) => Vec::new(),
-            Self::Connection { peer_ip, ipv6, .. } => {
-                [IpAddr::from(*peer_ip)].into_iter().chain(ipv6.map(|ipv6| ipv6.peer_ip.into())).collect()
-            }
+            Self::Connection { peer_ip, ipv6, .. } => [IpAddr::from(*peer_ip)]
+                .into_iter()
+                .chain(ipv6.map(|ipv6| ipv6.peer_ip.into()))
+                .collect(),
         }
     }
 }
 
 /// The gateway's address on every hand-off, in the same address family as a tenant's.
 pub fn gateway_beside(peer: IpAddr) -> IpAddr {
-    if peer.is_ipv4() { Prefix::HANDOFF_GATEWAY.into() } else { Ipv6Prefix::HANDOFF_GATEWAY.into() }
+    if peer.is_ipv4() {
+        Prefix::HANDOFF_GATEWAY.into()
+    } else {
+        Ipv6Prefix::HANDOFF_GATEWAY.into()
+    }
 }
 
 impl LinkState {
     /// Notes what was found for one of `Place::peers`.
-    pub fn set_peer(&mut self, address: IpAddr, session: Option<Session>, neighbor: Option<Neighbor>) {
+    pub fn set_peer(
+        &mut self,
+        address: IpAddr,
+        session: Option<Session>,
+        neighbor: Option<Neighbor>,
+    ) {
         match address {
             IpAddr::V4(_) => (self.session, self.neighbor) = (session, neighbor),
             IpAddr::V6(_) => (self.ipv6_session, self.ipv6_neighbor) = (session, neighbor),
@@ -261,15 +293,27 @@ impl LinkState {
     /// Notes the prefixes that the tenant announces. Every poll stores them, so too long a list stays unknown.
     pub fn set_received<'a>(&mut self, prefixes: impl IntoIterator<Item = &'a str>) {
         const MOST: usize = 64;
-        let prefixes: Vec<IpNet> = prefixes.into_iter().filter_map(|text| text.parse().ok()).collect();
+        let prefixes: Vec<IpNet> = prefixes
+            .into_iter()
+            .filter_map(|text| text.parse().ok())
+            .collect();
         let merged = Some(IpNet::aggregate(&prefixes)).filter(|merged| merged.len() <= MOST);
-        self.received = merged.and_then(|merged| merged.iter().map(|net| net.to_string().parse().ok()).collect());
+        self.received = merged.and_then(|merged| {
+            merged
+                .iter()
+                .map(|net| net.to_string().parse().ok())
+                .collect()
+        });
     }
 
     /// Whether the hand-off link is up, and the gateway has a session in each of the connection's address families.
     pub fn reaches_gateway(&self, has_ipv6: bool) -> Option<bool> {
-        let sessions = [self.gateway_bgp_state].into_iter().chain(has_ipv6.then_some(self.ipv6_gateway_bgp_state));
-        let established: Vec<_> = sessions.map(|state| Some(state? == BgpState::Established)).collect();
+        let sessions = [self.gateway_bgp_state]
+            .into_iter()
+            .chain(has_ipv6.then_some(self.ipv6_gateway_bgp_state));
+        let established: Vec<_> = sessions
+            .map(|state| Some(state? == BgpState::Established))
+            .collect();
         if self.handoff_link_up == Some(false) || established.contains(&Some(false)) {
             return Some(false);
         }
@@ -277,20 +321,33 @@ impl LinkState {
     }
 
     pub fn into_neighbors(self) -> Vec<Neighbor> {
-        self.neighbor.into_iter().chain(self.ipv6_neighbor).collect()
+        self.neighbor
+            .into_iter()
+            .chain(self.ipv6_neighbor)
+            .collect()
     }
 }
 
 impl Reading {
     /// In either address family.
     pub fn is_established(&self) -> bool {
-        self.state.session.iter().chain(&self.state.ipv6_session).any(|session| session.state == BgpState::Established)
+        self.state
+            .session
+            .iter()
+            .chain(&self.state.ipv6_session)
+            .any(|session| session.state == BgpState::Established)
     }
 }
 
 impl Traffic {
     /// Unknown across a counter's reset, across a gap longer than `longest`, and where the line cannot have carried it.
-    pub fn between(old: &Reading, new: &Reading, elapsed: Duration, longest: Duration, line_mbps: u32) -> Option<Self> {
+    pub fn between(
+        old: &Reading,
+        new: &Reading,
+        elapsed: Duration,
+        longest: Duration,
+        line_mbps: u32,
+    ) -> Option<Self> {
         let line = f64::from(line_mbps) * 1e6;
         let rate = |old: &Counters, new: &Counters| {
             let rate = new.bytes?.checked_sub(old.bytes?)? as f64 * 8.0 / elapsed.as_secs_f64();
@@ -312,8 +369,15 @@ mod tests {
     fn a_reset_a_gap_or_a_jump_is_unknown_and_no_rate_passes_the_line() {
         const START: u64 = 9_000_000_000_000;
         let reading = |bytes| {
-            let counters = Counters { bytes: Some(bytes), ..Counters::default() };
-            Reading { to_cloud: counters, from_cloud: counters, ..Reading::default() }
+            let counters = Counters {
+                bytes: Some(bytes),
+                ..Counters::default()
+            };
+            Reading {
+                to_cloud: counters,
+                from_cloud: counters,
+                ..Reading::default()
+            }
         };
         for (old, new, seconds, rate) in [
             (START, START + 600_000_000, 60, Some(80e6)),
@@ -326,7 +390,11 @@ mod tests {
         ] {
             let [elapsed, longest] = [seconds, 180].map(Duration::from_secs);
             let traffic = Traffic::between(&reading(old), &reading(new), elapsed, longest, 1000);
-            assert_eq!(traffic.map(|traffic| traffic.to_cloud_bits_per_second), rate, "{old} to {new}");
+            assert_eq!(
+                traffic.map(|traffic| traffic.to_cloud_bits_per_second),
+                rate,
+                "{old} to {new}"
+            );
         }
     }
 }

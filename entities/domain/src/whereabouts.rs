@@ -16,15 +16,30 @@ pub struct Whereabouts<'a> {
 }
 
 impl<'a> Whereabouts<'a> {
-    pub fn new<Key: 'a>(cluster: &'a Cluster, pieces: impl IntoIterator<Item = &'a Piece<Key>>) -> Self {
-        let mut found = Self { cluster, switches: BTreeMap::new(), trunks: BTreeMap::new() };
+    pub fn new<Key: 'a>(
+        cluster: &'a Cluster,
+        pieces: impl IntoIterator<Item = &'a Piece<Key>>,
+    ) -> Self {
+        let mut found = Self {
+            cluster,
+            switches: BTreeMap::new(),
+            trunks: BTreeMap::new(),
+        };
         for piece in pieces {
             match piece {
                 Piece::Trunk(id, trunk) => {
-                    found.switches.entry(id).or_default().insert(&trunk.access_device);
+                    found
+                        .switches
+                        .entry(id)
+                        .or_default()
+                        .insert(&trunk.access_device);
                 }
                 Piece::Connection(id, connection) => {
-                    found.trunks.entry(id).or_default().insert(&connection.trunk);
+                    found
+                        .trunks
+                        .entry(id)
+                        .or_default()
+                        .insert(&connection.trunk);
                 }
                 Piece::Attachment(..) | Piece::Drain(..) => {}
             }
@@ -37,7 +52,9 @@ impl<'a> Whereabouts<'a> {
         match piece {
             Piece::Trunk(_, trunk) => self.cluster.path(&trunk.access_device).cloned().collect(),
             Piece::Connection(_, connection) => self.edges_of_trunks([&connection.trunk]),
-            Piece::Attachment(id, _) => self.edges_of_trunks(self.trunks.get(id).into_iter().flatten().copied()),
+            Piece::Attachment(id, _) => {
+                self.edges_of_trunks(self.trunks.get(id).into_iter().flatten().copied())
+            }
             Piece::Drain(_, drain) if drain.devices.is_empty() => {
                 self.edges(self.cluster.devices.iter().map(|device| &device.name))
             }
@@ -45,9 +62,16 @@ impl<'a> Whereabouts<'a> {
         }
     }
 
-    fn edges_of_trunks<'t>(&self, trunks: impl IntoIterator<Item = &'t TrunkId>) -> BTreeSet<DeviceName> {
-        let switches: Vec<_> =
-            trunks.into_iter().filter_map(|id| self.switches.get(id)).flatten().map(|it| (*it).clone()).collect();
+    fn edges_of_trunks<'t>(
+        &self,
+        trunks: impl IntoIterator<Item = &'t TrunkId>,
+    ) -> BTreeSet<DeviceName> {
+        let switches: Vec<_> = trunks
+            .into_iter()
+            .filter_map(|id| self.switches.get(id))
+            .flatten()
+            .map(|it| (*it).clone())
+            .collect();
         self.edges(&switches)
     }
 
@@ -56,7 +80,8 @@ impl<'a> Whereabouts<'a> {
         let edge = |name| {
             let device = self.cluster.device(name)?;
             let own = (device.role == DeviceRole::Edge).then_some(&device.name);
-            own.or(device.edge.as_ref().map(|link| &link.device)).cloned()
+            own.or(device.edge.as_ref().map(|link| &link.device))
+                .cloned()
         };
         devices.into_iter().filter_map(edge).collect()
     }

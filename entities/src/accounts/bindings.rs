@@ -55,7 +55,10 @@ pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) 
             revoked_tokens = subjects::hand_over(tx, subject, organization.as_ref(), since).await?;
         }
     }
-    Ok(Granted { binding: upsert(tx, subject, grant).await?, revoked_tokens })
+    Ok(Granted {
+        binding: upsert(tx, subject, grant).await?,
+        revoked_tokens,
+    })
 }
 
 async fn upsert(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
@@ -76,7 +79,11 @@ async fn upsert(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
 }
 
 pub async fn get(db: &impl Db, id: &BindingId) -> Result<Option<Binding>> {
-    Entity::find_by_id(id.as_str()).one(db).await?.map(Binding::try_from).transpose()
+    Entity::find_by_id(id.as_str())
+        .one(db)
+        .await?
+        .map(Binding::try_from)
+        .transpose()
 }
 
 pub async fn list(
@@ -86,30 +93,56 @@ pub async fn list(
     page: PageRequest,
 ) -> Result<Page<Binding>> {
     let query = Entity::find()
-        .apply_if(scope.map(serde_json::to_value).transpose()?, |query, scope| query.filter(Column::Scope.eq(scope)))
-        .apply_if(subject, |query, subject| query.filter(Column::Subject.eq(subject.as_str())));
+        .apply_if(
+            scope.map(serde_json::to_value).transpose()?,
+            |query, scope| query.filter(Column::Scope.eq(scope)),
+        )
+        .apply_if(subject, |query, subject| {
+            query.filter(Column::Subject.eq(subject.as_str()))
+        });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
 pub async fn delete(tx: &Tx, id: &BindingId) -> Result<()> {
-    subjects::note_lost_roles(tx, sql!("SELECT subject FROM role_bindings WHERE id = $1", id.as_str()).all(tx).await?)
-        .await?;
-    sql!("DELETE FROM role_bindings WHERE id = $1", id.as_str()).run(tx).await.map(drop)
+    subjects::note_lost_roles(
+        tx,
+        sql!(
+            "SELECT subject FROM role_bindings WHERE id = $1",
+            id.as_str()
+        )
+        .all(tx)
+        .await?,
+    )
+    .await?;
+    sql!("DELETE FROM role_bindings WHERE id = $1", id.as_str())
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 pub async fn delete_in(tx: &Tx, scope: &Scope) -> Result<()> {
     let scope = serde_json::to_value(scope)?;
     subjects::note_lost_roles(
         tx,
-        sql!("SELECT subject FROM role_bindings WHERE scope = $1", scope.clone()).all(tx).await?,
+        sql!(
+            "SELECT subject FROM role_bindings WHERE scope = $1",
+            scope.clone()
+        )
+        .all(tx)
+        .await?,
     )
     .await?;
-    sql!("DELETE FROM role_bindings WHERE scope = $1", scope).run(tx).await.map(drop)
+    sql!("DELETE FROM role_bindings WHERE scope = $1", scope)
+        .run(tx)
+        .await
+        .map(drop)
 }
 
 /// Whether someone can still administer the installation. Calls take turns, so two cannot each count on the other's admin.
 pub async fn an_admin_remains(tx: &Tx) -> Result<bool> {
-    sql!("SELECT 1 FROM installation FOR NO KEY UPDATE").run(tx).await?;
+    sql!("SELECT 1 FROM installation FOR NO KEY UPDATE")
+        .run(tx)
+        .await?;
     let select = "SELECT EXISTS (SELECT FROM role_bindings b JOIN tokens t USING (subject)
         WHERE role = 'admin' AND scope->>'type' = 'installation' AND revoked_at IS NULL AND coalesce(expires_at > now(), true))";
     sql!(select).one(tx).await
@@ -119,7 +152,15 @@ impl TryFrom<Model> for Binding {
     type Error = Error;
 
     fn try_from(row: Model) -> Result<Self> {
-        let grant = Grant { role: row.role.parse()?, scope: serde_json::from_value(row.scope)? };
-        Ok(Self { id: row.id.parse()?, subject: row.subject.parse()?, grant, created_at: row.created_at })
+        let grant = Grant {
+            role: row.role.parse()?,
+            scope: serde_json::from_value(row.scope)?,
+        };
+        Ok(Self {
+            id: row.id.parse()?,
+            subject: row.subject.parse()?,
+            grant,
+            created_at: row.created_at,
+        })
     }
 }

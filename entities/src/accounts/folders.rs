@@ -1,7 +1,8 @@
 //! Folders: where resources live.
 
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QuerySelect, QueryTrait, Set,
+    ActiveModelTrait, ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QuerySelect,
+    QueryTrait, Set,
 };
 use trunkline_domain::{
     Time,
@@ -39,21 +40,39 @@ pub async fn create(tx: &Tx, organization: &OrganizationId, name: &Name) -> Resu
         name: Set(name.to_string()),
         ..Default::default()
     };
-    row.insert(tx).await.map_err(|error| name_taken(error, "folder"))?.try_into()
+    row.insert(tx)
+        .await
+        .map_err(|error| name_taken(error, "folder"))?
+        .try_into()
 }
 
 pub async fn get(db: &impl Db, id: &FolderId) -> Result<Option<Folder>> {
-    Entity::find_by_id(id.as_str()).one(db).await?.map(Folder::try_from).transpose()
+    Entity::find_by_id(id.as_str())
+        .one(db)
+        .await?
+        .map(Folder::try_from)
+        .transpose()
 }
 
 pub async fn lock(tx: &Tx, id: &FolderId) -> Result<Option<Folder>> {
-    Entity::find_by_id(id.as_str()).lock_exclusive().one(tx).await?.map(Folder::try_from).transpose()
+    Entity::find_by_id(id.as_str())
+        .lock_exclusive()
+        .one(tx)
+        .await?
+        .map(Folder::try_from)
+        .transpose()
 }
 
 /// Keeps the folder from being deleted until the transaction ends. False if it is gone.
 pub async fn pin(tx: &Tx, id: &FolderId) -> Result<bool> {
     Ok(*id == FolderId::operator()
-        || sql!("SELECT 1 FROM folders WHERE id = $1 FOR KEY SHARE", id.as_str()).run(tx).await? == 1)
+        || sql!(
+            "SELECT 1 FROM folders WHERE id = $1 FOR KEY SHARE",
+            id.as_str()
+        )
+        .run(tx)
+        .await?
+            == 1)
 }
 
 /// `only` narrows the list to some folders.
@@ -64,8 +83,12 @@ pub async fn list(
     page: PageRequest,
 ) -> Result<Page<Folder>> {
     let query = Entity::find()
-        .apply_if(organization, |query, id| query.filter(Column::OrganizationId.eq(id.as_str())))
-        .apply_if(only, |query, ids| query.filter(Column::Id.is_in(texts(ids))));
+        .apply_if(organization, |query, id| {
+            query.filter(Column::OrganizationId.eq(id.as_str()))
+        })
+        .apply_if(only, |query, ids| {
+            query.filter(Column::Id.is_in(texts(ids)))
+        });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
@@ -80,17 +103,31 @@ pub async fn visible_to(db: &impl Db, caller: &Caller) -> Result<Option<Vec<Fold
         _ => None,
     }));
     let rows = Entity::find()
-        .filter(Condition::any().add(Column::Id.is_in(&scopes)).add(Column::OrganizationId.is_in(&scopes)))
+        .filter(
+            Condition::any()
+                .add(Column::Id.is_in(&scopes))
+                .add(Column::OrganizationId.is_in(&scopes)),
+        )
         .all(db)
         .await?;
-    let mut folders = rows.into_iter().map(Folder::try_from).collect::<Result<Vec<_>>>()?;
+    let mut folders = rows
+        .into_iter()
+        .map(Folder::try_from)
+        .collect::<Result<Vec<_>>>()?;
     folders.retain(|folder| caller.may(Permission::View, folder.target()));
     Ok(Some(folders))
 }
 
 pub async fn rename(tx: &Tx, id: &FolderId, name: &Name) -> Result<Folder> {
-    let row = ActiveModel { id: Set(id.to_string()), name: Set(name.to_string()), ..Default::default() };
-    row.update(tx).await.map_err(|error| name_taken(error, "folder"))?.try_into()
+    let row = ActiveModel {
+        id: Set(id.to_string()),
+        name: Set(name.to_string()),
+        ..Default::default()
+    };
+    row.update(tx)
+        .await
+        .map_err(|error| name_taken(error, "folder"))?
+        .try_into()
 }
 
 /// A resource that is in the folder, or on its way there.
@@ -102,7 +139,8 @@ pub async fn any_content(db: &impl Db, id: &FolderId) -> Result<Option<String>> 
 
 /// Its tickets go with it, since nothing else deletes those.
 pub async fn delete(tx: &Tx, id: &FolderId) -> Result<()> {
-    let tickets = "DELETE FROM resources WHERE folder_id = $1 AND kind = 'ticket' AND status = 'ACTIVE'";
+    let tickets =
+        "DELETE FROM resources WHERE folder_id = $1 AND kind = 'ticket' AND status = 'ACTIVE'";
     sql!(tickets, id.as_str()).run(tx).await?;
     Entity::delete_by_id(id.as_str()).exec(tx).await?;
     Ok(())
@@ -113,6 +151,11 @@ impl TryFrom<Model> for Folder {
 
     fn try_from(row: Model) -> Result<Self> {
         let (id, organization_id) = (row.id.parse()?, row.organization_id.parse()?);
-        Ok(Self { id, organization_id, name: row.name.parse()?, created_at: row.created_at })
+        Ok(Self {
+            id,
+            organization_id,
+            name: row.name.parse()?,
+            created_at: row.created_at,
+        })
     }
 }

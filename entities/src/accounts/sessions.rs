@@ -15,15 +15,27 @@ pub async fn open(db: &impl Db, token: &TokenId, lifetime: Duration) -> Result<S
     let secret = random_text(48);
     let insert = "WITH ended AS (DELETE FROM sessions WHERE expires_at < now())
                   INSERT INTO sessions VALUES ($1, $2, now() + make_interval(secs => $3))";
-    sql!(insert, hash(&secret), token.as_str(), lifetime.as_secs_f64()).run(db).await?;
+    sql!(
+        insert,
+        hash(&secret),
+        token.as_str(),
+        lifetime.as_secs_f64()
+    )
+    .run(db)
+    .await?;
     Ok(secret)
 }
 
 pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    let select = select_bearer!("id = (SELECT token_id FROM sessions s WHERE s.hash = $1 AND s.expires_at > now())");
+    let select = select_bearer!(
+        "id = (SELECT token_id FROM sessions s WHERE s.hash = $1 AND s.expires_at > now())"
+    );
     bearer(db, select, secret).await
 }
 
 pub async fn close(db: &impl Db, secret: &str) -> Result<()> {
-    sql!("DELETE FROM sessions WHERE hash = $1", hash(secret)).run(db).await.map(drop)
+    sql!("DELETE FROM sessions WHERE hash = $1", hash(secret))
+        .run(db)
+        .await
+        .map(drop)
 }

@@ -64,25 +64,50 @@ pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId,
 }
 
 /// `select` is a `select_bearer!`, which gets the secret's hash.
-pub(super) async fn bearer(db: &impl Db, select: &'static str, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    let Some((id, subject, grants)) = sql!(select, hash(secret)).optional::<(String, String, _)>(db).await? else {
+pub(super) async fn bearer(
+    db: &impl Db,
+    select: &'static str,
+    secret: &str,
+) -> Result<Option<(TokenId, Caller)>> {
+    let Some((id, subject, grants)) = sql!(select, hash(secret))
+        .optional::<(String, String, _)>(db)
+        .await?
+    else {
         return Ok(None);
     };
-    Ok(Some((id.parse()?, Caller { subject: subject.parse()?, grants: serde_json::from_value(grants)? })))
+    Ok(Some((
+        id.parse()?,
+        Caller {
+            subject: subject.parse()?,
+            grants: serde_json::from_value(grants)?,
+        },
+    )))
 }
 
 pub async fn get(db: &impl Db, id: &TokenId) -> Result<Option<Token>> {
-    Entity::find_by_id(id.as_str()).one(db).await?.map(Token::try_from).transpose()
+    Entity::find_by_id(id.as_str())
+        .one(db)
+        .await?
+        .map(Token::try_from)
+        .transpose()
 }
 
-pub async fn list(db: &impl Db, subject: Option<&Subject>, page: PageRequest) -> Result<Page<Token>> {
-    let query = Entity::find().apply_if(subject, |query, subject| query.filter(Column::Subject.eq(subject.as_str())));
+pub async fn list(
+    db: &impl Db,
+    subject: Option<&Subject>,
+    page: PageRequest,
+) -> Result<Page<Token>> {
+    let query = Entity::find().apply_if(subject, |query, subject| {
+        query.filter(Column::Subject.eq(subject.as_str()))
+    });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
 pub async fn revoke(tx: &Tx, id: &TokenId) -> Result<Token> {
-    let update =
-        sql!("UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *", id.as_str());
+    let update = sql!(
+        "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *",
+        id.as_str()
+    );
     Entity::find()
         .from_raw_sql(update.0)
         .one(tx)

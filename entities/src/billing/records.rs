@@ -34,10 +34,22 @@ pub struct Total {
 }
 
 /// Oldest first.
-pub async fn list(db: &impl Db, folder: &FolderId, month: Month, page: PageRequest) -> Result<Page<UsageRecord>> {
-    let in_month =
-        Entity::find().filter(Column::StartedAt.gte(month.start())).filter(Column::StartedAt.lt(month.end()));
-    page.fetch(db, in_month.filter(Column::FolderId.eq(folder.as_str())), Column::Seq, Order::Asc).await
+pub async fn list(
+    db: &impl Db,
+    folder: &FolderId,
+    month: Month,
+    page: PageRequest,
+) -> Result<Page<UsageRecord>> {
+    let in_month = Entity::find()
+        .filter(Column::StartedAt.gte(month.start()))
+        .filter(Column::StartedAt.lt(month.end()));
+    page.fetch(
+        db,
+        in_month.filter(Column::FolderId.eq(folder.as_str())),
+        Column::Seq,
+        Order::Asc,
+    )
+    .await
 }
 
 /// The names come from the audit trail, which still has them after a deletion or a move.
@@ -71,7 +83,12 @@ pub async fn totals(db: &impl Db, payer: &Payer, month: Month) -> Result<Vec<Tot
         sku,
         unit_seconds,
     };
-    Ok(sql!(select, id, month.start(), month.end()).all(db).await?.into_iter().map(total).collect())
+    Ok(sql!(select, id, month.start(), month.end())
+        .all(db)
+        .await?
+        .into_iter()
+        .map(total)
+        .collect())
 }
 
 /// Takes unsent records, which no other server is then given for as long as `lease`.
@@ -80,23 +97,34 @@ pub async fn claim(db: &impl Db, most: i64, lease: Duration) -> Result<Vec<Usage
                                   WHERE seq IN (SELECT seq FROM usage_records WHERE send_at <= now()
                                                 ORDER BY send_at, seq LIMIT $1 FOR UPDATE SKIP LOCKED) RETURNING *)
                  SELECT * FROM claimed ORDER BY seq";
-    let rows = Entity::find().from_raw_sql(sql!(claim, most, lease.as_secs_f64()).0).all(db).await?;
+    let rows = Entity::find()
+        .from_raw_sql(sql!(claim, most, lease.as_secs_f64()).0)
+        .all(db)
+        .await?;
     rows.into_iter().map(UsageRecord::try_from).collect()
 }
 
 /// With no `retry`, the billing system has them. Retries are spread out, so that they meet other records next time.
 pub async fn settle(db: &impl Db, records: &[UsageRecord], retry: Option<Duration>) -> Result<()> {
-    let update = "UPDATE usage_records SET send_at = now() + make_interval(secs => $2 * (1 + random()))
+    let update =
+        "UPDATE usage_records SET send_at = now() + make_interval(secs => $2 * (1 + random()))
                   WHERE id = ANY($1) AND send_at IS NOT NULL";
     let ids = texts(records.iter().map(|record| &record.id));
-    sql!(update, ids, retry.map(|delay| delay.as_secs_f64())).run(db).await.map(drop)
+    sql!(update, ids, retry.map(|delay| delay.as_secs_f64()))
+        .run(db)
+        .await
+        .map(drop)
 }
 
 /// The organization that a folder's usage is billed to, also after both are deleted. `None` if it has had no usage.
 pub async fn organization_of(db: &impl Db, folder: &FolderId) -> Result<Option<OrganizationId>> {
     let select = "SELECT organization_id FROM usage_records WHERE folder_id = $1
                   UNION ALL SELECT organization_id FROM spans WHERE folder_id = $1 LIMIT 1";
-    Ok(sql!(select, folder.as_str()).optional::<String>(db).await?.map(|id| id.parse()).transpose()?)
+    Ok(sql!(select, folder.as_str())
+        .optional::<String>(db)
+        .await?
+        .map(|id| id.parse())
+        .transpose()?)
 }
 
 /// Whether an organization has had any usage, metered or not.
@@ -107,7 +135,9 @@ pub async fn any(db: &impl Db, organization: &OrganizationId) -> Result<bool> {
 }
 
 pub async fn unsent(db: &impl Db) -> Result<i64> {
-    sql!("SELECT count(*) FROM usage_records WHERE send_at IS NOT NULL").one(db).await
+    sql!("SELECT count(*) FROM usage_records WHERE send_at IS NOT NULL")
+        .one(db)
+        .await
 }
 
 impl TryFrom<Model> for UsageRecord {
@@ -115,9 +145,28 @@ impl TryFrom<Model> for UsageRecord {
 
     fn try_from(row: Model) -> Result<Self> {
         let Model {
-            id, organization_id, folder_id, resource_id, trunk_id, sku, quantity, started_at, ended_at, ..
+            id,
+            organization_id,
+            folder_id,
+            resource_id,
+            trunk_id,
+            sku,
+            quantity,
+            started_at,
+            ended_at,
+            ..
         } = row;
         let (start_time, end_time) = (started_at, ended_at);
-        Ok(Self { id, organization_id, folder_id, resource_id, trunk_id, sku, quantity, start_time, end_time })
+        Ok(Self {
+            id,
+            organization_id,
+            folder_id,
+            resource_id,
+            trunk_id,
+            sku,
+            quantity,
+            start_time,
+            end_time,
+        })
     }
 }

@@ -14,7 +14,9 @@ pub async fn migrate(url: &str) -> crate::Result<usize> {
     // Another server's migration may take any time.
     sql!("SET LOCAL lock_timeout = 0").run(&tx).await?;
     // sea-orm takes no lock of its own.
-    sql!("SELECT pg_advisory_xact_lock($1)", LOCK).run(&tx).await?;
+    sql!("SELECT pg_advisory_xact_lock($1)", LOCK)
+        .run(&tx)
+        .await?;
     let pending = Migrator::get_pending_migrations(&tx).await?.len();
     Migrator::up(&tx, None).await?;
     tx.commit().await?;
@@ -23,11 +25,15 @@ pub async fn migrate(url: &str) -> crate::Result<usize> {
 }
 
 pub(crate) async fn require_current(db: &DatabaseConnection) -> crate::Result<()> {
-    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL").one::<bool>(db).await?;
+    let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL")
+        .one::<bool>(db)
+        .await?;
     if installed && Migrator::get_pending_migrations(db).await?.is_empty() {
         return Ok(());
     }
-    Err(crate::Error::internal("the database is not up to date; run `trunkline migrate`"))
+    Err(crate::Error::internal(
+        "the database is not up to date; run `trunkline migrate`",
+    ))
 }
 
 struct Migrator;
@@ -50,9 +56,16 @@ impl MigrationName for Initial {
 impl MigrationTrait for Initial {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
         let db = manager.get_connection();
-        db.execute_unprepared(include_str!("0001_initial.sql")).await?;
-        db.execute_raw(sql!("INSERT INTO installation (id) VALUES ($1)", InstallationId::generate().as_str()).0)
+        db.execute_unprepared(include_str!("0001_initial.sql"))
             .await?;
+        db.execute_raw(
+            sql!(
+                "INSERT INTO installation (id) VALUES ($1)",
+                InstallationId::generate().as_str()
+            )
+            .0,
+        )
+        .await?;
         Ok(())
     }
 }
@@ -68,6 +81,10 @@ impl MigrationName for SafeDefaults {
 #[async_trait::async_trait]
 impl MigrationTrait for SafeDefaults {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        manager.get_connection().execute_unprepared(include_str!("0002_safe_defaults.sql")).await.map(drop)
+        manager
+            .get_connection()
+            .execute_unprepared(include_str!("0002_safe_defaults.sql"))
+            .await
+            .map(drop)
     }
 }

@@ -11,8 +11,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
 use trunkline_process::{
-    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready, duration, exit_code,
-    settings, stop_signal,
+    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
+    duration, exit_code, settings, stop_signal,
 };
 
 use crate::{Monapp, RemoteWrite, Settings};
@@ -38,7 +38,13 @@ enum Command {
 #[derive(clap::Args)]
 struct Run {
     /// The API's addresses, separated by commas
-    #[arg(long, env = "TRUNKLINE_API", required = true, value_delimiter = ',', value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_API",
+        required = true,
+        value_delimiter = ',',
+        value_name = "URL"
+    )]
     api: Vec<String>,
     /// A token with the monapp role. The variable keeps it off the command line
     #[arg(long, env = "TRUNKLINE_TOKEN", hide_env_values = true)]
@@ -48,7 +54,12 @@ struct Run {
     /// Unique among running monapps. One that restarts under its old id takes its leases back at once [default: random]
     #[arg(long, env = "TRUNKLINE_MONAPP_ID")]
     id: Option<AgentId>,
-    #[arg(long, env = "TRUNKLINE_MONAPP_LISTEN", default_value = "127.0.0.1:8082", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_MONAPP_LISTEN",
+        default_value = "127.0.0.1:8082",
+        value_name = "ADDRESS"
+    )]
     listen: SocketAddr,
     #[command(flatten)]
     tls: TlsOptions,
@@ -62,7 +73,12 @@ struct Run {
     #[arg(long, env = "TRUNKLINE_ACTIVATE_AFTER", default_value = "90d", value_parser = duration)]
     activate_after: Duration,
     /// Where each folder's series are pushed, such as http://prometheus.example:9090/api/v1/write
-    #[arg(long, env = "TRUNKLINE_REMOTE_WRITE_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_REMOTE_WRITE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     remote_write_url: Option<String>,
     /// Sent there as a bearer token
     #[arg(
@@ -74,7 +90,12 @@ struct Run {
     )]
     remote_write_token: Option<String>,
     /// The header that carries the folder's id in a remote write
-    #[arg(long, env = "TRUNKLINE_TENANT_HEADER", default_value = "X-Scope-OrgID", value_name = "NAME")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_TENANT_HEADER",
+        default_value = "X-Scope-OrgID",
+        value_name = "NAME"
+    )]
     tenant_header: String,
     #[command(flatten)]
     files: DeviceFiles,
@@ -108,22 +129,64 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
 
 async fn monitor(options: Run) -> anyhow::Result<()> {
     let (stop, trust) = (stop_signal()?, options.trust.get());
-    let Run { poll_interval: interval, activate_after, public_metrics, files, .. } = options;
-    let DeviceFiles { ssh_key, known_hosts, sim_dir } = files;
+    let Run {
+        poll_interval: interval,
+        activate_after,
+        public_metrics,
+        files,
+        ..
+    } = options;
+    let DeviceFiles {
+        ssh_key,
+        known_hosts,
+        sim_dir,
+    } = files;
     let usable = Duration::from_millis(100)..=Duration::from_secs(3600);
-    anyhow::ensure!(usable.contains(&interval), "--poll-interval must be from 100ms to 1h");
-    let receiver = |url: String| RemoteWrite::new(&url, &options.tenant_header, options.remote_write_token, &trust);
+    anyhow::ensure!(
+        usable.contains(&interval),
+        "--poll-interval must be from 100ms to 1h"
+    );
+    let receiver = |url: String| {
+        RemoteWrite::new(
+            &url,
+            &options.tenant_header,
+            options.remote_write_token,
+            &trust,
+        )
+    };
     let remote_write = options.remote_write_url.map(receiver).transpose()?;
-    let access = Access { sim_dir, ssh_key, known_hosts, timeout: options.device_timeout, ..Access::default() };
+    let access = Access {
+        sim_dir,
+        ssh_key,
+        known_hosts,
+        timeout: options.device_timeout,
+        ..Access::default()
+    };
     let sensors = Sensors::new(access, options.ssh_user)?.with_snmp(options.snmp.checked()?);
 
     let api = Client::trusting(&trust, &options.api, &options.token)?;
     let listener = Listener::bind(options.listen, options.tls.identity()?).await?;
-    api.vet_token("/monapp/v1/inactiveTrunks").await.context("--token")?;
-    let id = options.id.map_or_else(|| format!("monapp-{}", random_text(8)).parse(), Ok)?;
+    api.vet_token("/monapp/v1/inactiveTrunks")
+        .await
+        .context("--token")?;
+    let id = options
+        .id
+        .map_or_else(|| format!("monapp-{}", random_text(8)).parse(), Ok)?;
     tracing::info!(%id, url = listener.url, "started");
     announce_ready();
-    let settings = Settings { interval, activate_after, public_metrics, remote_write };
-    Monapp { id, api, sensors, settings }.run(listener, stop).await;
+    let settings = Settings {
+        interval,
+        activate_after,
+        public_metrics,
+        remote_write,
+    };
+    Monapp {
+        id,
+        api,
+        sensors,
+        settings,
+    }
+    .run(listener, stop)
+    .await;
     Ok(())
 }

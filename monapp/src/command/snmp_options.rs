@@ -34,7 +34,12 @@ pub struct SnmpOptions {
     )]
     snmp_user: Option<String>,
     /// md5, sha, sha224, sha256, sha384 or sha512
-    #[arg(long, env = "TRUNKLINE_SNMP_AUTH_PROTOCOL", default_value = "sha256", value_name = "NAME")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_SNMP_AUTH_PROTOCOL",
+        default_value = "sha256",
+        value_name = "NAME"
+    )]
     snmp_auth_protocol: AuthProtocol,
     /// At least 8 bytes
     #[arg(
@@ -47,7 +52,12 @@ pub struct SnmpOptions {
     )]
     snmp_auth_password: Option<String>,
     /// aes, aes192-blumenthal, aes256-blumenthal, aes192-cisco or aes256-cisco
-    #[arg(long, env = "TRUNKLINE_SNMP_PRIVACY_PROTOCOL", default_value = "aes", value_name = "NAME")]
+    #[arg(
+        long,
+        env = "TRUNKLINE_SNMP_PRIVACY_PROTOCOL",
+        default_value = "aes",
+        value_name = "NAME"
+    )]
     snmp_privacy_protocol: PrivProtocol,
     /// At least 8 bytes
     #[arg(
@@ -63,7 +73,12 @@ pub struct SnmpOptions {
 
 impl SnmpOptions {
     pub fn checked(self) -> anyhow::Result<Option<Snmp>> {
-        let snmp = match (self.snmp_community, self.snmp_user, self.snmp_auth_password, self.snmp_privacy_password) {
+        let snmp = match (
+            self.snmp_community,
+            self.snmp_user,
+            self.snmp_auth_password,
+            self.snmp_privacy_password,
+        ) {
             (Some(community), ..) => Snmp::v2c(self.snmp_port, &community),
             (_, Some(user), Some(auth), Some(privacy)) => Snmp::v3(
                 self.snmp_port,

@@ -3,10 +3,16 @@
 use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
 
 pub fn nouns() -> Vec<Noun> {
-    let organization = |target| flag("organization", target, "An id or a name").names("organization");
+    let organization =
+        |target| flag("organization", target, "An id or a name").names("organization");
     let scope = |[in_organization, cluster, installation]: [&'static str; 3]| {
-        let installation = flag("installation", installation, "On the whole installation").read_as(Input::Switch);
-        [organization(in_organization), flag("cluster", cluster, "For an agent, one cluster"), installation]
+        let installation =
+            flag("installation", installation, "On the whole installation").read_as(Input::Switch);
+        [
+            organization(in_organization),
+            flag("cluster", cluster, "For an agent, one cluster"),
+            installation,
+        ]
     };
     let subject = |target| flag("subject", target, "A person or a program");
     let expiry = |text: &str| {
@@ -19,9 +25,19 @@ pub fn nouns() -> Vec<Noun> {
         flag("expires-in", "expiresAt", "Such as 30d").read_as(Input::Parsed(expiry)),
     ];
     let bindings = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId INSTALLATION=installation";
-    let (month, prices) = ("GET /billing/v1/folders/{folder}", "/billing/v1/prices/{month}");
+    let (month, prices) = (
+        "GET /billing/v1/folders/{folder}",
+        "/billing/v1/prices/{month}",
+    );
     let whole = "GET /billing/v1/organizations/{organization}/statements/{month}";
-    let reprice = || flag("reprice", "?reprice", "Also changes months that are complete").read_as(Input::Switch);
+    let reprice = || {
+        flag(
+            "reprice",
+            "?reprice",
+            "Also changes months that are complete",
+        )
+        .read_as(Input::Switch)
+    };
     vec![
         tenancy("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb),
         tenancy(
@@ -120,31 +136,77 @@ pub fn nouns() -> Vec<Noun> {
     ]
 }
 
-fn tenancy(name: &'static str, about: &'static str, columns: &'static str, adjust: impl Fn(Verb) -> Verb) -> Noun {
-    let (all, named) =
-        (format!("/admin/v1/{name}s"), || [flag("name", "name", "A letter, then letters, digits, - and _")]);
+fn tenancy(
+    name: &'static str,
+    about: &'static str,
+    columns: &'static str,
+    adjust: impl Fn(Verb) -> Verb,
+) -> Noun {
+    let (all, named) = (format!("/admin/v1/{name}s"), || {
+        [flag(
+            "name",
+            "name",
+            "A letter, then letters, digits, - and _",
+        )]
+    });
     let verbs = [
         verb("list", format!("GET {all}"), "Lists them").lists(columns),
         verb("get", format!("GET {all}/{{{name}}}"), "Shows one"),
         verb("create", format!("POST {all}"), "Makes one").with(named()),
         verb("rename", format!("PATCH {all}/{{{name}}}"), "Renames one").with(named()),
-        verb("delete", format!("DELETE {all}/{{{name}}}"), "Deletes an empty one"),
+        verb(
+            "delete",
+            format!("DELETE {all}/{{{name}}}"),
+            "Deletes an empty one",
+        ),
     ];
-    Noun { name, about, verbs: verbs.map(adjust).into() }
+    Noun {
+        name,
+        about,
+        verbs: verbs.map(adjust).into(),
+    }
 }
 
 fn quotas() -> [Flag; 11] {
     [
         flag("trunks", "trunks", "For the organization"),
-        flag("routing-instances", "routingInstances", "For the organization"),
-        flag("private-connections", "privateConnectionsPerTrunk", "For each trunk"),
-        flag("public-connections", "publicConnectionsPerTrunk", "For each trunk"),
-        flag("networks", "networksPerRoutingInstance", "For each routing instance"),
-        flag("connections", "connectionsPerRoutingInstance", "For each routing instance"),
-        flag("prefixes", "prefixesPerRoutingInstance", "For each routing instance"),
+        flag(
+            "routing-instances",
+            "routingInstances",
+            "For the organization",
+        ),
+        flag(
+            "private-connections",
+            "privateConnectionsPerTrunk",
+            "For each trunk",
+        ),
+        flag(
+            "public-connections",
+            "publicConnectionsPerTrunk",
+            "For each trunk",
+        ),
+        flag(
+            "networks",
+            "networksPerRoutingInstance",
+            "For each routing instance",
+        ),
+        flag(
+            "connections",
+            "connectionsPerRoutingInstance",
+            "For each routing instance",
+        ),
+        flag(
+            "prefixes",
+            "prefixesPerRoutingInstance",
+            "For each routing instance",
+        ),
         flag("all-networks", "networks", "For the organization"),
         flag("subnets", "subnetsPerNetwork", "For each network"),
         flag("open-tickets", "openTickets", "For the organization"),
-        flag("unfinished-operations", "unfinishedOperations", "For the organization"),
+        flag(
+            "unfinished-operations",
+            "unfinishedOperations",
+            "For the organization",
+        ),
     ]
 }

@@ -33,5 +33,9 @@ pub fn noun() -> Noun {
         verb("restore", format!("POST {one}:restore"), "Lets it come back").orders(),
         verb("delete", format!("DELETE {one}"), "Deletes one, and restores what it has drained").orders(),
     ];
-    Noun { name: "maintenance", about: "Planned work on devices", verbs }
+    Noun {
+        name: "maintenance",
+        about: "Planned work on devices",
+        verbs,
+    }
 }

@@ -13,7 +13,11 @@ pub const COLLECTIONS: [(&str, &str, &str); 8] = [
     ("trunk", "/cic/v1/trunkConnections", "trk"),
     ("private-connection", "/cic/v1/privateConnections", "prc"),
     ("public-connection", "/cic/v1/publicConnections", "pbc"),
-    ("routing-instance", "/cloudrouter/v1/routingInstances", "rti"),
+    (
+        "routing-instance",
+        "/cloudrouter/v1/routingInstances",
+        "rti",
+    ),
     ("network", "/vpc/v1/networks", "net"),
     ("subnet", "/vpc/v1/subnets", "sub"),
     ("ticket", "/cic/v1/trunkConnectionTickets", "tkt"),
@@ -21,5 +25,13 @@ pub const COLLECTIONS: [(&str, &str, &str); 8] = [
 ];
 
 pub fn nouns() -> Vec<Noun> {
-    [tenant::nouns(), vec![maintenance::noun()], netinfra::nouns(), admin::nouns()].into_iter().flatten().collect()
+    [
+        tenant::nouns(),
+        vec![maintenance::noun()],
+        netinfra::nouns(),
+        admin::nouns(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

@@ -6,11 +6,14 @@ use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
 
 const POOLS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo MARKED=marked";
 
-const PORTS: &str =
-    "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
+const PORTS: &str = "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
 
 pub fn nouns() -> Vec<Noun> {
-    let noun = |name, about, verbs: Vec<Vec<Verb>>| Noun { name, about, verbs: verbs.into_iter().flatten().collect() };
+    let noun = |name, about, verbs: Vec<Vec<Verb>>| Noun {
+        name,
+        about,
+        verbs: verbs.into_iter().flatten().collect(),
+    };
     let post = |name, path: &str, about| verb(name, format!("POST /inventory/v1/{path}"), about);
     let get = |name, path: &str, about| verb(name, format!("GET /inventory/v1/{path}"), about);
     let clusters = "ID=id DEPLOYED=deployedVersion DIRTY=dirtyVersion NEWEST=lastNewVersion PAUSED=paused AGENT=agentId
@@ -21,8 +24,13 @@ pub fn nouns() -> Vec<Noun> {
     ];
     let transceiver = |text: &str| Ok(text.parse::<Transceiver>()?.as_str().into());
     let ports = [
-        flag("name", "ports[0].name", "A name, or a pattern such as \"port[1-24]\""),
-        flag("transceiver", "ports[0].transceiver", "Such as 10GBASE-LR").read_as(Input::Parsed(transceiver)),
+        flag(
+            "name",
+            "ports[0].name",
+            "A name, or a pattern such as \"port[1-24]\"",
+        ),
+        flag("transceiver", "ports[0].transceiver", "Such as 10GBASE-LR")
+            .read_as(Input::Parsed(transceiver)),
     ];
     let public = [
         flag("peering", "peering[]", "Prefixes that are lent as /31s"),
@@ -38,8 +46,14 @@ pub fn nouns() -> Vec<Noun> {
                     verb("list", "GET /cic/v1/pointOfPresences", "Lists them")
                         .lists("ID=id NAME=name ADDRESS=locationAddress CLOSED=closed"),
                     verb("get", "GET /cic/v1/pointOfPresences/{pop}", "Shows one"),
-                    post("close", "pointOfPresences/{pop}:close", "Stops new trunks there").edits_inventory(),
-                    post("open", "pointOfPresences/{pop}:open", "Allows them again").edits_inventory(),
+                    post(
+                        "close",
+                        "pointOfPresences/{pop}:close",
+                        "Stops new trunks there",
+                    )
+                    .edits_inventory(),
+                    post("open", "pointOfPresences/{pop}:open", "Allows them again")
+                        .edits_inventory(),
                 ],
                 part("pointOfPresences/{pop}"),
             ],
@@ -49,7 +63,8 @@ pub fn nouns() -> Vec<Noun> {
             "Carriers that resell capacity",
             vec![
                 vec![
-                    verb("list", "GET /cic/v1/partners", "Lists them").lists("ID=id NAME=name POPS=popIds URL=url"),
+                    verb("list", "GET /cic/v1/partners", "Lists them")
+                        .lists("ID=id NAME=name POPS=popIds URL=url"),
                     verb("get", "GET /cic/v1/partners/{partner}", "Shows one"),
                 ],
                 part("partners/{partner}"),
@@ -60,16 +75,33 @@ pub fn nouns() -> Vec<Noun> {
             "The whole network's description",
             vec![vec![
                 get("export", "document", "Prints it as JSON").answers(Answer::Document),
-                verb("apply", "PUT /inventory/v1/document", "Replaces it, and shows what changed")
-                    .replaces_inventory()
-                    .with([file()]),
-                get("snapshot", "snapshot", "Prints every resource with its ports and VLANs").answers(Answer::Document),
+                verb(
+                    "apply",
+                    "PUT /inventory/v1/document",
+                    "Replaces it, and shows what changed",
+                )
+                .replaces_inventory()
+                .with([file()]),
+                get(
+                    "snapshot",
+                    "snapshot",
+                    "Prints every resource with its ports and VLANs",
+                )
+                .answers(Answer::Document),
                 get("public-pools", "pools", "Counts the public addresses").lists(POOLS),
-                verb("set-public-pools", "PUT /inventory/v1/pools", "Replaces both pools of public addresses")
-                    .replaces_inventory()
-                    .with(public),
-                verb("handoffs", "GET /gateway/v1/handoffs", "Lists what the cloud's gateway must serve")
-                    .lists(handoffs),
+                verb(
+                    "set-public-pools",
+                    "PUT /inventory/v1/pools",
+                    "Replaces both pools of public addresses",
+                )
+                .replaces_inventory()
+                .with(public),
+                verb(
+                    "handoffs",
+                    "GET /gateway/v1/handoffs",
+                    "Lists what the cloud's gateway must serve",
+                )
+                .lists(handoffs),
             ]],
         ),
         noun(
@@ -78,20 +110,61 @@ pub fn nouns() -> Vec<Noun> {
             vec![
                 vec![
                     get("list", "clusters", "Lists how they stand").lists(clusters),
-                    get("get", "clusters/{cluster}", "Shows one's pointers, lease and last error"),
-                    get("pools", "clusters/{cluster}/pools", "Counts its ports and VLANs").lists(POOLS),
-                    verb("set-pools", "PATCH /inventory/v1/clusters/{cluster}/pools", "Changes its VLAN ranges")
-                        .edits_inventory()
-                        .with(vlans),
-                    get("version", "clusters/{cluster}/versions/{version}", "Shows a version's commands"),
-                    get("drift", "clusters/{cluster}/drift", "Shows the hand edits that were last found"),
-                    get("differences", "differences", "Shows where the API differs from the config file"),
-                    post("mirror", "clusters/{cluster}:mirror", "Says that a config file feeds its devices")
-                        .with([flag("installation", "installationId", "The file's `installation`")]),
-                    get("impact", "clusters/{cluster}/impact", "Lists whom work on it would hit")
-                        .with([flag("device", "?deviceNames[]", "Only work on these")])
-                        .lists(super::maintenance::IMPACT),
-                    post("pause", "clusters/{cluster}:pause", "Stops deploys and drift repair"),
+                    get(
+                        "get",
+                        "clusters/{cluster}",
+                        "Shows one's pointers, lease and last error",
+                    ),
+                    get(
+                        "pools",
+                        "clusters/{cluster}/pools",
+                        "Counts its ports and VLANs",
+                    )
+                    .lists(POOLS),
+                    verb(
+                        "set-pools",
+                        "PATCH /inventory/v1/clusters/{cluster}/pools",
+                        "Changes its VLAN ranges",
+                    )
+                    .edits_inventory()
+                    .with(vlans),
+                    get(
+                        "version",
+                        "clusters/{cluster}/versions/{version}",
+                        "Shows a version's commands",
+                    ),
+                    get(
+                        "drift",
+                        "clusters/{cluster}/drift",
+                        "Shows the hand edits that were last found",
+                    ),
+                    get(
+                        "differences",
+                        "differences",
+                        "Shows where the API differs from the config file",
+                    ),
+                    post(
+                        "mirror",
+                        "clusters/{cluster}:mirror",
+                        "Says that a config file feeds its devices",
+                    )
+                    .with([flag(
+                        "installation",
+                        "installationId",
+                        "The file's `installation`",
+                    )]),
+                    get(
+                        "impact",
+                        "clusters/{cluster}/impact",
+                        "Lists whom work on it would hit",
+                    )
+                    .with([flag("device", "?deviceNames[]", "Only work on these")])
+                    .lists(super::maintenance::IMPACT),
+                    post(
+                        "pause",
+                        "clusters/{cluster}:pause",
+                        "Stops deploys and drift repair",
+                    ),
                     post("resume", "clusters/{cluster}:resume", "Starts them again"),
                     post(
                         "accept-markers",
@@ -107,17 +180,29 @@ pub fn nouns() -> Vec<Noun> {
             "Switches and routers",
             vec![
                 vec![
-                    post("add-ports", "devices/{device}:upsertPorts", "Adds or changes ports")
-                        .edits_inventory()
-                        .with(ports),
-                    post("remove-ports", "devices/{device}:removePorts", "Removes ports")
-                        .edits_inventory()
-                        .with([flag("name", "names[]", "Names or patterns")]),
+                    post(
+                        "add-ports",
+                        "devices/{device}:upsertPorts",
+                        "Adds or changes ports",
+                    )
+                    .edits_inventory()
+                    .with(ports),
+                    post(
+                        "remove-ports",
+                        "devices/{device}:removePorts",
+                        "Removes ports",
+                    )
+                    .edits_inventory()
+                    .with([flag("name", "names[]", "Names or patterns")]),
                     get("ports", "devices/{device}/ports", "Lists its ports").lists(PORTS),
-                    post("mark-ports", "devices/{device}:markPorts", "Keeps ports from being handed out")
-                        .with(marks())
-                        .with([flag("note", "note", "Why")])
-                        .answers(Answer::Told(marked_ports)),
+                    post(
+                        "mark-ports",
+                        "devices/{device}:markPorts",
+                        "Keeps ports from being handed out",
+                    )
+                    .with(marks())
+                    .with([flag("note", "note", "Why")])
+                    .answers(Answer::Told(marked_ports)),
                     post(
                         "unmark-ports",
                         "devices/{device}:unmarkPorts",
@@ -125,8 +210,16 @@ pub fn nouns() -> Vec<Noun> {
                     )
                     .with(marks())
                     .answers(Answer::Told(marked_ports)),
-                    post("take-out", "devices/{device}:takeOutOfService", "Takes a dead one out of service"),
-                    post("put-back", "devices/{device}:returnToService", "Returns it to service"),
+                    post(
+                        "take-out",
+                        "devices/{device}:takeOutOfService",
+                        "Takes a dead one out of service",
+                    ),
+                    post(
+                        "put-back",
+                        "devices/{device}:returnToService",
+                        "Returns it to service",
+                    ),
                 ],
                 part("clusters/{cluster}/devices/{device}"),
             ],
@@ -143,7 +236,11 @@ fn marks() -> [Flag; 2] {
 }
 
 fn marked_ports(list: &serde_json::Value) -> String {
-    let marked = list["ports"].as_array().into_iter().flatten().filter(|port| port["marks"].is_array());
+    let marked = list["ports"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|port| port["marks"].is_array());
     crate::cli::output::tabled(&marked.cloned().collect::<Vec<_>>(), PORTS)
 }
 
@@ -154,11 +251,24 @@ pub fn file() -> Flag {
 /// A part of the inventory, in the file's format.
 fn part(path: &str) -> Vec<Verb> {
     vec![
-        verb("export", format!("GET /inventory/v1/{path}"), "Prints its part of the inventory as JSON")
-            .answers(Answer::Document),
-        verb("apply", format!("PUT /inventory/v1/{path}"), "Adds or replaces that part")
-            .replaces_inventory()
-            .with([file()]),
-        verb("delete", format!("DELETE /inventory/v1/{path}"), "Removes it from the inventory").edits_inventory(),
+        verb(
+            "export",
+            format!("GET /inventory/v1/{path}"),
+            "Prints its part of the inventory as JSON",
+        )
+        .answers(Answer::Document),
+        verb(
+            "apply",
+            format!("PUT /inventory/v1/{path}"),
+            "Adds or replaces that part",
+        )
+        .replaces_inventory()
+        .with([file()]),
+        verb(
+            "delete",
+            format!("DELETE /inventory/v1/{path}"),
+            "Removes it from the inventory",
+        )
+        .edits_inventory(),
     ]
 }

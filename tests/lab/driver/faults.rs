@@ -29,8 +29,14 @@ async fn faults_are_told_apart_and_leave_the_tenant_alone() {
 #[track_caller]
 fn assert_fails<T: Debug>(outcome: Result<T, Failure>, kind: FailureKind, saying: &str) {
     let failure = outcome.unwrap_err();
-    assert!(failure.kind == kind && failure.message.contains(saying), "{failure:?}");
-    assert!(!failure.message.contains(KEY) && !failure.message.contains("undo"), "{failure:?}");
+    assert!(
+        failure.kind == kind && failure.message.contains(saying),
+        "{failure:?}"
+    );
+    assert!(
+        !failure.message.contains(KEY) && !failure.message.contains("undo"),
+        "{failure:?}"
+    );
 }
 
 async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer: &Customer) {
@@ -46,7 +52,11 @@ async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer:
     bench.add_connection(1001, 101, &customer.plan);
 
     // The kernel refuses: someone else has the hand-off VLAN.
-    bench.lab.edge.run("ip link add link up0 name theirs type vlan id 1001").await;
+    bench
+        .lab
+        .edge
+        .run("ip link add link up0 name theirs type vlan id 1001")
+        .await;
     let before = state(&bench.lab).await;
     assert_fails(bench.try_deploy(false).await, Rejected, "exists");
     assert_same(&before, &state(&bench.lab).await);
@@ -61,7 +71,13 @@ async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer:
 }
 
 async fn a_stale_agent_is_fenced(bench: &mut Bench) {
-    let (devices, newer) = (bench.config.topology.devices.clone(), Fence { epoch: 2, ..bench.fence.clone() });
+    let (devices, newer) = (
+        bench.config.topology.devices.clone(),
+        Fence {
+            epoch: 2,
+            ..bench.fence.clone()
+        },
+    );
     let good = bench.config.clone();
     bench.deploy().await;
     let marker = newer.marker(bench.version);
@@ -76,8 +92,15 @@ async fn a_stale_agent_is_fenced(bench: &mut Bench) {
     access.run(hold_the_switch).await;
     let successor = Devices::new(super::access(&bench.lab)).unwrap();
     let take_over = async {
-        eventually("the switch is being written", async || access.succeeds("test -e /run/writing").await).await;
-        assert!(!access.succeeds("flock -n /var/lib/trunkline/lock true").await);
+        eventually("the switch is being written", async || {
+            access.succeeds("test -e /run/writing").await
+        })
+        .await;
+        assert!(
+            !access
+                .succeeds("flock -n /var/lib/trunkline/lock true")
+                .await
+        );
         successor.fence(&devices[1..], &newer).await.unwrap();
         access.run("umount -l /usr/local/sbin; touch /run/go").await;
     };
@@ -86,8 +109,23 @@ async fn a_stale_agent_is_fenced(bench: &mut Bench) {
     assert!(!edge.succeeds("ip link show dev tl-s101").await);
 
     bench.config = good;
-    assert!(successor.fence(&devices, &newer).await.unwrap().values().all(|found| *found == marker));
-    assert!(bench.devices.fence(&devices, &bench.fence).await.unwrap().values().all(|found| *found == marker));
+    assert!(
+        successor
+            .fence(&devices, &newer)
+            .await
+            .unwrap()
+            .values()
+            .all(|found| *found == marker)
+    );
+    assert!(
+        bench
+            .devices
+            .fence(&devices, &bench.fence)
+            .await
+            .unwrap()
+            .values()
+            .all(|found| *found == marker)
+    );
     assert_fails(bench.try_deploy(false).await, Fenced, "epoch 2");
     bench.fence = newer;
     assert_eq!(bench.deploy().await, "");
@@ -95,29 +133,72 @@ async fn a_stale_agent_is_fenced(bench: &mut Bench) {
 
 async fn ssh_failures_name_their_fix(bench: &Bench) {
     let (lab, devices) = (&bench.lab, &bench.config.topology.devices[..1]);
-    let fence = async |access| Devices::new(access).unwrap().fence(devices, &bench.fence).await;
+    let fence = async |access| {
+        Devices::new(access)
+            .unwrap()
+            .fence(devices, &bench.fence)
+            .await
+    };
 
-    let dir = tempfile::Builder::new().prefix("100% odd ").tempdir().unwrap();
+    let dir = tempfile::Builder::new()
+        .prefix("100% odd ")
+        .tempdir()
+        .unwrap();
     let known_hosts = Some(dir.path().join("known_hosts"));
     std::fs::copy(lab.known_hosts(), dir.path().join("known_hosts")).unwrap();
-    fence(Access { known_hosts: known_hosts.clone(), ..access(lab) }).await.unwrap();
+    fence(Access {
+        known_hosts: known_hosts.clone(),
+        ..access(lab)
+    })
+    .await
+    .unwrap();
     let another_key = std::fs::read_to_string(lab.ssh_key().with_extension("pub")).unwrap();
     for text in [format!("192.0.2.11 {another_key}"), String::new()] {
         std::fs::write(dir.path().join("known_hosts"), text).unwrap();
-        assert_fails(fence(Access { known_hosts: known_hosts.clone(), ..access(lab) }).await, Unreachable, "host key");
+        assert_fails(
+            fence(Access {
+                known_hosts: known_hosts.clone(),
+                ..access(lab)
+            })
+            .await,
+            Unreachable,
+            "host key",
+        );
     }
 
     let ssh_key = Some(lab.ssh_key().with_file_name("host"));
-    assert_fails(fence(Access { ssh_key, ..access(lab) }).await, Unreachable, "authorized_keys");
-    assert_fails(fence(Access { timeout: Duration::from_millis(1), ..access(lab) }).await, Unreachable, "time-out");
+    assert_fails(
+        fence(Access {
+            ssh_key,
+            ..access(lab)
+        })
+        .await,
+        Unreachable,
+        "authorized_keys",
+    );
+    assert_fails(
+        fence(Access {
+            timeout: Duration::from_millis(1),
+            ..access(lab)
+        })
+        .await,
+        Unreachable,
+        "time-out",
+    );
     let mut closed = devices.to_vec();
     closed[0].connect = parse("ssh://root@192.0.2.11:23");
-    assert_fails(bench.devices.fence(&closed, &bench.fence).await, Unreachable, "Connection refused");
+    assert_fails(
+        bench.devices.fence(&closed, &bench.fence).await,
+        Unreachable,
+        "Connection refused",
+    );
 }
 
 async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
     let (access, edge) = (bench.lab.access.clone(), bench.lab.edge.clone());
-    access.run("ip link set dev port1 nomaster; tc filter del dev tl-s100 egress pref 5").await;
+    access
+        .run("ip link set dev port1 nomaster; tc filter del dev tl-s100 egress pref 5")
+        .await;
     edge.run(
         "ip link del dev tl-c1000
         ip link set dev tl-h1000 mtu 1400
@@ -142,22 +223,45 @@ async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
     assert!(bench.deploy().await.contains("link del dev tl-stray"));
     assert_eq!(bench.deploy().await, "");
     customer.reaches(CLOUD_HOST).await;
-    assert!(edge.run("vtysh -c 'show running-config'").await.contains("prefix-list theirs"));
-    edge.run("ip link del dev theirs; vtysh -c configure -c 'no ip prefix-list theirs'").await;
+    assert!(
+        edge.run("vtysh -c 'show running-config'")
+            .await
+            .contains("prefix-list theirs")
+    );
+    edge.run("ip link del dev theirs; vtysh -c configure -c 'no ip prefix-list theirs'")
+        .await;
 }
 
 async fn a_router_that_is_not_ready_is_not_blamed(bench: &mut Bench, customer: &Customer) {
     let edge = bench.lab.edge.clone();
     edge.run("ip rule add pref 0 table local").await;
-    assert_fails(bench.try_deploy(false).await, Unreachable, "ip rule del pref 0");
-    edge.run("ip rule del pref 0; sysctl -w net.ipv4.ip_forward=0").await;
-    assert_fails(bench.try_deploy(false).await, Unreachable, "net.ipv4.ip_forward=1");
-    edge.run("sysctl -w net.ipv4.ip_forward=1; kill $(cat /run/frr/bgpd.pid)").await;
-    eventually("bgpd has ended", async || !edge.succeeds("kill -0 $(cat /run/frr/bgpd.pid)").await).await;
-    assert_fails(bench.try_deploy(false).await, Unreachable, "bgpd is not running");
+    assert_fails(
+        bench.try_deploy(false).await,
+        Unreachable,
+        "ip rule del pref 0",
+    );
+    edge.run("ip rule del pref 0; sysctl -w net.ipv4.ip_forward=0")
+        .await;
+    assert_fails(
+        bench.try_deploy(false).await,
+        Unreachable,
+        "net.ipv4.ip_forward=1",
+    );
+    edge.run("sysctl -w net.ipv4.ip_forward=1; kill $(cat /run/frr/bgpd.pid)")
+        .await;
+    eventually("bgpd has ended", async || {
+        !edge.succeeds("kill -0 $(cat /run/frr/bgpd.pid)").await
+    })
+    .await;
+    assert_fails(
+        bench.try_deploy(false).await,
+        Unreachable,
+        "bgpd is not running",
+    );
 
     // It comes back blank.
-    edge.run("/usr/lib/frr/bgpd --daemon --vty_port 0 >/dev/null 2>&1").await;
+    edge.run("/usr/lib/frr/bgpd --daemon --vty_port 0 >/dev/null 2>&1")
+        .await;
     bench.deploy().await;
     customer.established().await;
     customer.reaches(CLOUD_HOST).await;
@@ -176,17 +280,29 @@ async fn frr_learns_every_address_even_when_zebra_lags_behind_the_kernel() {
     edge.run(freeze_zebra_until_frr_is_called).await;
     bench.add_trunk(100, json!({"single": "port1"}));
     for n in 0..8 {
-        bench.add_connection(1000 + n, 100, &CustomerPlan::new(Joint::Port("port1".into()), 42 + n));
+        bench.add_connection(
+            1000 + n,
+            100,
+            &CustomerPlan::new(Joint::Port("port1".into()), 42 + n),
+        );
     }
-    bench.connection(1007).ipv6 = from(json!({"subnet": "fd00:9::/64", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
+    bench.connection(1007).ipv6 =
+        from(json!({"subnet": "fd00:9::/64", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
     bench.deploy().await;
     let routes = async || edge.run("vtysh -c 'show ip route vrf all connected'").await;
-    eventually("FRR has both subnets of each VRF", async || routes().await.matches("connected, tl-").count() == 16)
-        .await;
-    let shown = async || edge.run("vtysh -c 'show interface vrf tl-v1007'").await;
-    eventually("FRR has both links' IPv6 addresses, the link-local ones too", async || {
-        let shown = shown().await;
-        ["inet6 fd00:", "inet6 fe80:"].iter().all(|address| shown.matches(address).count() == 2)
+    eventually("FRR has both subnets of each VRF", async || {
+        routes().await.matches("connected, tl-").count() == 16
     })
+    .await;
+    let shown = async || edge.run("vtysh -c 'show interface vrf tl-v1007'").await;
+    eventually(
+        "FRR has both links' IPv6 addresses, the link-local ones too",
+        async || {
+            let shown = shown().await;
+            ["inet6 fd00:", "inet6 fe80:"]
+                .iter()
+                .all(|address| shown.matches(address).count() == 2)
+        },
+    )
     .await;
 }

@@ -18,7 +18,9 @@ use trunkline_domain::{
     net::Prefix,
     peering::BgpKey,
 };
-use trunkline_tests::lab::{BlankRouter, CLOUD_ASN, Customer, CustomerPlan, Joint, Lab, Session, eventually};
+use trunkline_tests::lab::{
+    BlankRouter, CLOUD_ASN, Customer, CustomerPlan, Joint, Lab, Session, eventually,
+};
 
 const CLOUD_HOST: &str = "10.128.0.10";
 const CLOUD_PREFIX: &str = "10.128.0.0/24";
@@ -37,19 +39,37 @@ impl Bench {
     async fn start() -> Self {
         let lab = Lab::start().await;
         let inventory: Inventory = serde_json::from_str(&lab.inventory()).unwrap();
-        let config = ClusterConfig::new(inventory.topology(inventory.clusters().next().unwrap()), []);
+        let config =
+            ClusterConfig::new(inventory.topology(inventory.clusters().next().unwrap()), []);
         let devices = Devices::new(access(&lab)).unwrap();
-        let fence = Fence { installation: parse("lab"), epoch: 1, adopt: Vec::new() };
-        devices.fence(&config.topology.devices, &fence).await.unwrap();
+        let fence = Fence {
+            installation: parse("lab"),
+            epoch: 1,
+            adopt: Vec::new(),
+        };
+        devices
+            .fence(&config.topology.devices, &fence)
+            .await
+            .unwrap();
         let untouched = [lab.access.dump().await, lab.edge.dump().await];
-        Self { devices, lab, config, fence, version: 0, untouched }
+        Self {
+            devices,
+            lab,
+            config,
+            fence,
+            version: 0,
+            untouched,
+        }
     }
 
     /// Adds a 1 Gbit/s trunk named after its service VLAN.
     fn add_trunk(&mut self, service_vlan: u16, ports: Value) {
         let switch = &self.config.topology.devices[0].name;
         let trunk = json!({"accessDevice": switch, "ports": ports, "serviceVlan": service_vlan, "capacityMbps": 1000});
-        self.config.trunks.insert(parse(&service_vlan.to_string()), serde_json::from_value(trunk).unwrap());
+        self.config.trunks.insert(
+            parse(&service_vlan.to_string()),
+            serde_json::from_value(trunk).unwrap(),
+        );
     }
 
     /// Adds a private connection, named after its hand-off VLAN, that matches a customer.
@@ -64,23 +84,36 @@ impl Bench {
             "peering": {"addresses": addresses, "peerAsn": plan.asn, "key": plan.key},
             "reach": {"private": {"staticRoutes": []}},
         });
-        self.config.connections.insert(parse(&handoff_vlan.to_string()), serde_json::from_value(connection).unwrap());
+        self.config.connections.insert(
+            parse(&handoff_vlan.to_string()),
+            serde_json::from_value(connection).unwrap(),
+        );
     }
 
     fn connection(&mut self, handoff_vlan: u16) -> &mut ConnectionConfig<BgpKey> {
-        self.config.connections.get_mut(&parse(&handoff_vlan.to_string())).unwrap()
+        self.config
+            .connections
+            .get_mut(&parse(&handoff_vlan.to_string()))
+            .unwrap()
     }
 
     fn attach(&mut self, handoff_vlan: u16, prefixes: &[&str]) {
         let prefixes = prefixes.iter().map(|prefix| parse(prefix)).collect();
-        self.config
-            .attachments
-            .insert(parse(&handoff_vlan.to_string()), AttachmentConfig { prefixes, ..Default::default() });
+        self.config.attachments.insert(
+            parse(&handoff_vlan.to_string()),
+            AttachmentConfig {
+                prefixes,
+                ..Default::default()
+            },
+        );
     }
 
     /// Trunk 100 on port1 and connection 1000, with a customer that reaches the cloud host.
     async fn one_tenant(&mut self, key: &str) -> Customer {
-        let plan = CustomerPlan { key: Some(key.to_owned()), ..CustomerPlan::new(Joint::Port("port1".into()), 42) };
+        let plan = CustomerPlan {
+            key: Some(key.to_owned()),
+            ..CustomerPlan::new(Joint::Port("port1".into()), 42)
+        };
         self.add_trunk(100, json!({"single": "port1"}));
         self.add_connection(1000, 100, &plan);
         self.attach(1000, &[CLOUD_PREFIX]);
@@ -94,31 +127,57 @@ impl Bench {
     /// Returns all the devices' commands.
     async fn try_deploy(&mut self, always_commit: bool) -> Result<String, Failure> {
         self.version += 1;
-        let Self { devices, config, fence, version, .. } = self;
-        let deployed = devices.deploy(&config.topology.devices, config, fence, *version, always_commit).await?;
+        let Self {
+            devices,
+            config,
+            fence,
+            version,
+            ..
+        } = self;
+        let deployed = devices
+            .deploy(
+                &config.topology.devices,
+                config,
+                fence,
+                *version,
+                always_commit,
+            )
+            .await?;
         Ok(deployed.commands.into_values().collect())
     }
 
     async fn deploy(&mut self) -> String {
-        self.try_deploy(false).await.unwrap_or_else(|failure| panic!("{failure}"))
+        self.try_deploy(false)
+            .await
+            .unwrap_or_else(|failure| panic!("{failure}"))
     }
 
     async fn remove_everything_without_trace(&mut self) {
         self.config = ClusterConfig::new(self.config.topology.clone(), []);
         self.deploy().await;
-        for (node, before) in [&self.lab.access, &self.lab.edge].into_iter().zip(&self.untouched) {
+        for (node, before) in [&self.lab.access, &self.lab.edge]
+            .into_iter()
+            .zip(&self.untouched)
+        {
             assert_same(before, &node.dump().await);
         }
     }
 
     async fn gateway_learns(&self, handoff_vlan: u16, prefixes: &[&str]) {
         let what = format!("the gateway has exactly {prefixes:?} on VLAN {handoff_vlan}");
-        eventually(&what, async || self.lab.gateway_learned(handoff_vlan).await == prefixes).await;
+        eventually(&what, async || {
+            self.lab.gateway_learned(handoff_vlan).await == prefixes
+        })
+        .await;
     }
 }
 
 fn access(lab: &Lab) -> Access {
-    Access { ssh_key: Some(lab.ssh_key()), known_hosts: Some(lab.known_hosts()), ..Access::default() }
+    Access {
+        ssh_key: Some(lab.ssh_key()),
+        known_hosts: Some(lab.known_hosts()),
+        ..Access::default()
+    }
 }
 
 fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
@@ -132,7 +191,9 @@ fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
 fn trunk_kind(ports: &Ports) -> TrunkKind {
     match ports {
         Ports::Single(_) => TrunkKind::SinglePort,
-        Ports::Lag(ports) => TrunkKind::Lag { members: ports.len() as u32 },
+        Ports::Lag(ports) => TrunkKind::Lag {
+            members: ports.len() as u32,
+        },
         Ports::Partner(_) => TrunkKind::Partner,
     }
 }
@@ -142,7 +203,11 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
     let connection = &config.connections[&parse(&handoff_vlan.to_string())];
     let (ports, peering) = (&config.trunks[&connection.trunk].ports, &connection.peering);
     let wishes = Wishes {
-        interface: if let Ports::Single(port) = ports { Some(port.clone()) } else { None },
+        interface: if let Ports::Single(port) = ports {
+            Some(port.clone())
+        } else {
+            None
+        },
         members: ports.own().to_vec(),
         prefixes: [parse(BlankRouter::LAN)].into(),
         ipv6_prefixes: [parse(BlankRouter::IPV6_LAN)].into(),
@@ -155,14 +220,21 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
         ipv6: connection.ipv6,
         peer_asn: peering.peer_asn,
         cloud_asn: config.topology.asn,
-        key: peering.key.as_ref().map_or(KeyChoice::None, KeyChoice::Real),
+        key: peering
+            .key
+            .as_ref()
+            .map_or(KeyChoice::None, KeyChoice::Real),
         wishes,
     };
     customer_config::render(Platform::Frr, &link)
 }
 
 async fn learns(customer: &Customer, prefixes: &[&str]) {
-    eventually(&format!("the customer has exactly {prefixes:?}"), async || customer.learned().await == prefixes).await;
+    eventually(
+        &format!("the customer has exactly {prefixes:?}"),
+        async || customer.learned().await == prefixes,
+    )
+    .await;
 }
 
 async fn assert_never_reset(customer: &Customer, before: &Session) {
@@ -173,7 +245,15 @@ async fn assert_never_reset(customer: &Customer, before: &Session) {
 #[track_caller]
 fn assert_same(before: &str, after: &str) {
     let only = |these: &str, those: &str| -> String {
-        these.split_inclusive('\n').filter(|line| !those.split_inclusive('\n').any(|other| other == *line)).collect()
+        these
+            .split_inclusive('\n')
+            .filter(|line| !those.split_inclusive('\n').any(|other| other == *line))
+            .collect()
     };
-    assert!(before == after, "Lost:\n{}Left behind:\n{}", only(before, after), only(after, before));
+    assert!(
+        before == after,
+        "Lost:\n{}Left behind:\n{}",
+        only(before, after),
+        only(after, before)
+    );
 }

@@ -22,17 +22,32 @@ async fn a_pasted_config_gains_ipv6_and_a_port_and_its_faults_are_named() {
     let mut bench = Bench::start().await;
     let key = Some("$(id)`id`'!#|;END".to_owned());
     bench.add_trunk(100, json!({"lag": ["port2", "port3"]}));
-    bench.add_connection(1000, 100, &CustomerPlan { key, ..CustomerPlan::new(Joint::Port("port2".into()), 42) });
+    bench.add_connection(
+        1000,
+        100,
+        &CustomerPlan {
+            key,
+            ..CustomerPlan::new(Joint::Port("port2".into()), 42)
+        },
+    );
     bench.attach(1000, &[CLOUD_PREFIX]);
     bench.deploy().await;
     let host = bench.lab.cloud_host(1000, CLOUD_HOST).await;
-    let (router, reader) = (bench.lab.blank_router(&["port2", "port3", "port4"]).await, Reader::new(&bench, 1000));
-    reader.diagnoses(&bench, Verdict::Broken(Layer::Link), "No port of the LAG").await;
+    let (router, reader) = (
+        bench.lab.blank_router(&["port2", "port3", "port4"]).await,
+        Reader::new(&bench, 1000),
+    );
+    reader
+        .diagnoses(&bench, Verdict::Broken(Layer::Link), "No port of the LAG")
+        .await;
 
     router.paste(&customer_config(&bench.config, 1000)).await;
     router.reaches(CLOUD_HOST).await;
     let session = router.established(CLOUD_IP).await;
-    assert!(router.pings(&format!("-M do -s 8882 {CLOUD_HOST}")).await, "8910 bytes do not pass");
+    assert!(
+        router.pings(&format!("-M do -s 8882 {CLOUD_HOST}")).await,
+        "8910 bytes do not pass"
+    );
 
     ipv6_comes_up(&mut bench, &router, &host).await;
     ipv6_opens_nothing_else(&bench, &router).await;
@@ -47,24 +62,43 @@ async fn a_pasted_config_gains_ipv6_and_a_port_and_its_faults_are_named() {
     let session = router.established(CLOUD_IP).await;
     bench.connection(1000).ipv6 = None;
     bench.deploy().await;
-    let left = bench.lab.edge.run("ip -6 -oneline address show; ip -6 route show table all").await;
+    let left = bench
+        .lab
+        .edge
+        .run("ip -6 -oneline address show; ip -6 route show table all")
+        .await;
     assert!(!left.contains("tl-"), "{left}");
     router.session(CLOUD_IP).await.assert_continues(&session);
 
     router.set_cables(&["port3", "port4"], false).await;
-    reader.diagnoses(&bench, Verdict::Broken(Layer::Link), "No port of the LAG").await;
+    reader
+        .diagnoses(&bench, Verdict::Broken(Layer::Link), "No port of the LAG")
+        .await;
     bench.remove_everything_without_trace().await;
 }
 
 async fn ipv6_comes_up(bench: &mut Bench, router: &BlankRouter, host: &CloudHost) {
-    bench.connection(1000).ipv6 =
-        from(json!({"subnet": "2001:db8:0:9:9:9:9:0/126", "cloudIp": CLOUD_IPV6, "peerIp": PEER_IPV6}));
-    bench.config.attachments.get_mut(&parse("1000")).unwrap().ipv6_prefixes = [parse(CLOUD_IPV6_PREFIX)].into();
+    bench.connection(1000).ipv6 = from(
+        json!({"subnet": "2001:db8:0:9:9:9:9:0/126", "cloudIp": CLOUD_IPV6, "peerIp": PEER_IPV6}),
+    );
+    bench
+        .config
+        .attachments
+        .get_mut(&parse("1000"))
+        .unwrap()
+        .ipv6_prefixes = [parse(CLOUD_IPV6_PREFIX)].into();
 
     // An edge that is not set up for IPv6 refuses this one change, and so holds up nobody else's.
-    bench.lab.edge.run("ip -6 rule add pref 0 table local").await;
+    bench
+        .lab
+        .edge
+        .run("ip -6 rule add pref 0 table local")
+        .await;
     let failure = bench.try_deploy(false).await.unwrap_err();
-    assert!(failure.kind == FailureKind::Rejected && failure.message.contains("ip -6 rule del pref 0"), "{failure}");
+    assert!(
+        failure.kind == FailureKind::Rejected && failure.message.contains("ip -6 rule del pref 0"),
+        "{failure}"
+    );
     bench.lab.edge.run("ip -6 rule del pref 0").await;
 
     bench.deploy().await;
@@ -72,31 +106,55 @@ async fn ipv6_comes_up(bench: &mut Bench, router: &BlankRouter, host: &CloudHost
     router.paste(&customer_config(&bench.config, 1000)).await;
     router.reaches(CLOUD_IPV6_HOST).await;
     router.established(CLOUD_IPV6).await;
-    assert!(router.pings(&format!("-M do -s 8862 {CLOUD_IPV6_HOST}")).await, "8910 bytes do not pass");
+    assert!(
+        router
+            .pings(&format!("-M do -s 8862 {CLOUD_IPV6_HOST}"))
+            .await,
+        "8910 bytes do not pass"
+    );
     assert_eq!(bench.deploy().await, "");
 
-    let filters = bench.lab.access.run("tc -s filter show dev tl-s100 egress").await;
+    let filters = bench
+        .lab
+        .access
+        .run("tc -s filter show dev tl-s100 egress")
+        .await;
     for allowance in ["ip_proto icmpv6", "ip_proto udp"] {
-        let mut filters = filters.split("\nfilter ").filter(|filter| filter.contains("vlan_ethtype ipv6"));
+        let mut filters = filters
+            .split("\nfilter ")
+            .filter(|filter| filter.contains("vlan_ethtype ipv6"));
         let filter = filters.find(|filter| filter.contains(allowance)).unwrap();
-        assert!(filter.contains("Sent ") && !filter.contains("Sent 0 bytes"), "nothing has used {filter}");
+        assert!(
+            filter.contains("Sent ") && !filter.contains("Sent 0 bytes"),
+            "nothing has used {filter}"
+        );
     }
 }
 
 async fn ipv6_opens_nothing_else(bench: &Bench, router: &BlankRouter) {
     let (edge, management) = (&bench.lab.edge, "2001:db8:ffff::12");
     let ssh_answers = |address| format!("timeout 2 bash -c 'exec 3<>/dev/tcp/{address}/22'");
-    edge.run(&format!("ip address add {management}/64 dev mgmt0 nodad")).await;
-    assert!(edge.succeeds(&ssh_answers(management)).await, "sshd does not listen on IPv6");
-    assert!(router.pings(CLOUD_IPV6).await && !router.node.succeeds(&ssh_answers(CLOUD_IPV6)).await);
+    edge.run(&format!("ip address add {management}/64 dev mgmt0 nodad"))
+        .await;
+    assert!(
+        edge.succeeds(&ssh_answers(management)).await,
+        "sshd does not listen on IPv6"
+    );
+    assert!(
+        router.pings(CLOUD_IPV6).await && !router.node.succeeds(&ssh_answers(CLOUD_IPV6)).await
+    );
 
     // Neither an address of the edge's own, nor one that its main table has a route to.
     let counts = "grep -E 'Icmp6InEchos|Ip6OutForwDatagrams' /proc/net/snmp6";
     let before = edge.run(counts).await;
-    router.node.run(&format!("ip route add 2001:db8:ffff::/64 via {CLOUD_IPV6}")).await;
+    router
+        .node
+        .run(&format!("ip route add 2001:db8:ffff::/64 via {CLOUD_IPV6}"))
+        .await;
     assert!(!router.pings(management).await && !router.pings("2001:db8:ffff::99").await);
     assert_eq!(before, edge.run(counts).await);
-    edge.run(&format!("ip address del {management}/64 dev mgmt0")).await;
+    edge.run(&format!("ip address del {management}/64 dev mgmt0"))
+        .await;
 }
 
 async fn the_looking_glass_shows_the_routes(bench: &Bench, router: &BlankRouter, reader: &Reader) {
@@ -109,10 +167,20 @@ async fn the_looking_glass_shows_the_routes(bench: &Bench, router: &BlankRouter,
         network fd00:a9fe:ff00::2/128
         network ::/0";
     router.node.configure(unfiltered).await;
-    router.node.run("vtysh -c 'clear bgp ipv6 * soft out'").await;
+    router
+        .node
+        .run("vtysh -c 'clear bgp ipv6 * soft out'")
+        .await;
 
     let route = |prefix, next_hop, as_path: &[u32], communities: &[&str]| json!({"prefix": prefix, "nextHop": next_hop, "asPath": as_path, "communities": communities});
-    let tagged = |prefix| route(prefix, PEER_IPV6, &[65001, 65001], &["65001:7", "no-export"]);
+    let tagged = |prefix| {
+        route(
+            prefix,
+            PEER_IPV6,
+            &[65001, 65001],
+            &["65001:7", "no-export"],
+        )
+    };
     let mac = router.node.run("cat /sys/class/net/bond0/address").await;
     let expected = json!({
         "received": [route(BlankRouter::LAN, "10.9.0.2", &[65001], &[]), tagged("::/0"), tagged(BlankRouter::IPV6_LAN)],
@@ -126,17 +194,23 @@ async fn the_looking_glass_shows_the_routes(bench: &Bench, router: &BlankRouter,
         shown == expected
     })
     .await;
-    reader.diagnoses(bench, Verdict::Healthy, "established").await;
+    reader
+        .diagnoses(bench, Verdict::Healthy, "established")
+        .await;
 }
 
 async fn members_come_and_go(bench: &mut Bench, router: &BlankRouter, reader: &Reader) {
     let pinging = router.keep_pinging(CLOUD_HOST).await;
-    router.node.run("ip link set dev port4 down; ip link set dev port4 master bond0").await;
+    router
+        .node
+        .run("ip link set dev port4 down; ip link set dev port4 master bond0")
+        .await;
     // The bond has its address from the first member, which is the one that goes.
     for ports in [&["port2", "port3", "port4"][..], &["port3", "port4"]] {
         trunk(bench).ports = Ports::Lag(ports.iter().map(|port| parse(port)).collect());
         bench.deploy().await;
-        let carrying = async || reader.states(bench).await[0].lag_members_up == Some(ports.len() as u32);
+        let carrying =
+            async || reader.states(bench).await[0].lag_members_up == Some(ports.len() as u32);
         eventually(&format!("{ports:?} carry traffic"), carrying).await;
     }
     println!("lost to the LAG's changes: {}", pinging.stop().await);
@@ -145,11 +219,19 @@ async fn members_come_and_go(bench: &mut Bench, router: &BlankRouter, reader: &R
 /// The drain stays, since with one link it changes nothing else.
 async fn a_drain_marks_ipv6_routes_too(bench: &mut Bench, router: &BlankRouter) {
     let session = router.established(CLOUD_IPV6).await;
-    bench.config.drains.insert(parse("work"), DrainConfig { devices: [parse("lab-edge")].into() });
+    bench.config.drains.insert(
+        parse("work"),
+        DrainConfig {
+            devices: [parse("lab-edge")].into(),
+        },
+    );
     bench.deploy().await;
     for (node, route) in [
         (&router.node, format!("ipv6 {CLOUD_IPV6_PREFIX}")),
-        (&bench.lab.gateway, format!("vrf vrf1000 ipv6 {}", BlankRouter::IPV6_LAN)),
+        (
+            &bench.lab.gateway,
+            format!("vrf vrf1000 ipv6 {}", BlankRouter::IPV6_LAN),
+        ),
     ] {
         let is_least = async || node.show(&format!("bgp {route}")).await["paths"][0]["locPrf"] == 0;
         eventually(&format!("{route} has the lowest preference"), is_least).await;
@@ -157,15 +239,25 @@ async fn a_drain_marks_ipv6_routes_too(bench: &mut Bench, router: &BlankRouter) 
     router.session(CLOUD_IPV6).await.assert_continues(&session);
 }
 
-async fn a_suspended_trunk_carries_nothing(bench: &mut Bench, router: &BlankRouter, reader: &Reader) {
+async fn a_suspended_trunk_carries_nothing(
+    bench: &mut Bench,
+    router: &BlankRouter,
+    reader: &Reader,
+) {
     trunk(bench).suspended = true;
     let commands = bench.deploy().await;
     assert!(!commands.contains(" del "), "{commands}");
     assert!(!router.node.pings(CLOUD_IP).await && !router.node.pings(CLOUD_IPV6).await);
     bench.gateway_learns(1000, &[]).await;
     let [trunk_state, state] = reader.states(bench).await;
-    assert_eq!((trunk_state.link_up, trunk_state.lag_members_up), (Some(false), Some(2)));
-    assert_eq!([state.session, state.ipv6_session].map(|it| it?.down_cause), [Some(DownCause::Shutdown); 2]);
+    assert_eq!(
+        (trunk_state.link_up, trunk_state.lag_members_up),
+        (Some(false), Some(2))
+    );
+    assert_eq!(
+        [state.session, state.ipv6_session].map(|it| it?.down_cause),
+        [Some(DownCause::Shutdown); 2]
+    );
 
     trunk(bench).suspended = false;
     bench.deploy().await;
@@ -177,11 +269,15 @@ async fn wrong_settings_are_named(bench: &mut Bench, router: &BlankRouter, reade
     let good = bench.connection(1000).clone();
     bench.connection(1000).peering.peer_asn = parse("65002");
     bench.deploy().await;
-    reader.diagnoses(bench, Verdict::Broken(Layer::Bgp), "wrong ASN").await;
+    reader
+        .diagnoses(bench, Verdict::Broken(Layer::Bgp), "wrong ASN")
+        .await;
 
     bench.connection(1000).vlan = from(json!(43));
     bench.deploy().await;
-    reader.diagnoses(bench, Verdict::Broken(Layer::Arp), "10.9.0.2").await;
+    reader
+        .diagnoses(bench, Verdict::Broken(Layer::Arp), "10.9.0.2")
+        .await;
 
     *bench.connection(1000) = good;
     bench.deploy().await;

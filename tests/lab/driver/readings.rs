@@ -16,28 +16,46 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(bench: &Bench, handoff_vlan: u16) -> Self {
-        Self { sensors: Sensors::new(access(&bench.lab), None).unwrap(), handoff_vlan }
+        Self {
+            sensors: Sensors::new(access(&bench.lab), None).unwrap(),
+            handoff_vlan,
+        }
     }
 
     pub async fn look(&self, bench: &Bench) -> LookingGlass {
         let [_, list] = self.watchlists(bench);
-        self.sensors.look(&list.device, &list.links[0]).await.unwrap()
+        self.sensors
+            .look(&list.device, &list.links[0])
+            .await
+            .unwrap()
     }
 
     /// Of the trunk, and of the connection.
     pub async fn states(&self, bench: &Bench) -> [LinkState; 2] {
-        let read = async |list| self.sensors.read(list).await.unwrap().into_values().next().unwrap().state;
+        let read = async |list| {
+            self.sensors
+                .read(list)
+                .await
+                .unwrap()
+                .into_values()
+                .next()
+                .unwrap()
+                .state
+        };
         let [trunk, connection] = self.watchlists(bench);
         [read(&trunk).await, read(&connection).await]
     }
 
     /// Waits for a diagnosis that says this. It is told nothing of suspensions and failover tests.
     pub async fn diagnoses(&self, bench: &Bench, verdict: Verdict, saying: &str) {
-        eventually(&format!("the diagnosis is {verdict:?}, with {saying:?}"), async || {
-            let found = self.diagnose(bench).await;
-            println!("{found:?}");
-            found.verdict == verdict && found.summary.contains(saying)
-        })
+        eventually(
+            &format!("the diagnosis is {verdict:?}, with {saying:?}"),
+            async || {
+                let found = self.diagnose(bench).await;
+                println!("{found:?}");
+                found.verdict == verdict && found.summary.contains(saying)
+            },
+        )
         .await;
     }
 
@@ -45,7 +63,11 @@ impl Reader {
         let (connection, [trunk, reading]) = (self.connection(bench), self.states(bench).await);
         let kind = trunk_kind(&bench.config.trunks[&connection.trunk].ports);
         diagnose_connection(&ConnectionFacts {
-            trunk: TrunkFacts { reading: Some(&trunk), kind, suspended: false },
+            trunk: TrunkFacts {
+                reading: Some(&trunk),
+                kind,
+                suspended: false,
+            },
             reading: Some(&reading),
             failover_test: false,
             vlan: connection.vlan,

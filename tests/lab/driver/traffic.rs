@@ -9,19 +9,43 @@ async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
     let mut bench = Bench::start().await;
     let lag = Joint::Lag(vec!["port2".into(), "port3".into()]);
     // The private tenants all use the same tag, peering and prefixes.
-    let joints = [Joint::Port("port1".into()), lag.clone(), Joint::Partner { port: "port6".into(), service_vlan: 102 }];
-    let ports = [json!({"single": "port1"}), json!({"lag": ["port2", "port3"]}), json!({"partner": "port6"})];
+    let joints = [
+        Joint::Port("port1".into()),
+        lag.clone(),
+        Joint::Partner {
+            port: "port6".into(),
+            service_vlan: 102,
+        },
+    ];
+    let ports = [
+        json!({"single": "port1"}),
+        json!({"lag": ["port2", "port3"]}),
+        json!({"partner": "port6"}),
+    ];
     let mut tenants = Vec::new();
     for ((n, joint), ports) in (0..).zip(joints).zip(ports) {
-        let plan = CustomerPlan { key: Some(format!("key{n}")), asn: 4_294_967_294, ..CustomerPlan::new(joint, 42) };
+        let plan = CustomerPlan {
+            key: Some(format!("key{n}")),
+            asn: 4_294_967_294,
+            ..CustomerPlan::new(joint, 42)
+        };
         bench.add_trunk(100 + n, ports);
         bench.add_connection(1000 + n, 100 + n, &plan);
         bench.attach(1000 + n, &[CLOUD_PREFIX]);
-        bench.lab.cloud_host(1000 + n, &format!("10.128.0.1{n}")).await;
+        bench
+            .lab
+            .cloud_host(1000 + n, &format!("10.128.0.1{n}"))
+            .await;
         tenants.push(bench.lab.customer(plan).await);
     }
-    let [peer_ip, cloud_ip, prefix] = ["198.51.100.1/31", "198.51.100.0", "198.18.0.0/24"].map(str::to_owned);
-    let plan = CustomerPlan { peer_ip, cloud_ip, prefix, ..CustomerPlan::new(lag, 43) };
+    let [peer_ip, cloud_ip, prefix] =
+        ["198.51.100.1/31", "198.51.100.0", "198.18.0.0/24"].map(str::to_owned);
+    let plan = CustomerPlan {
+        peer_ip,
+        cloud_ip,
+        prefix,
+        ..CustomerPlan::new(lag, 43)
+    };
     bench.add_connection(1003, 101, &plan);
     bench.connection(1003).reach = public(&["198.18.0.0/24"]);
     bench.lab.cloud_host(1003, "203.0.113.10").await;
@@ -32,9 +56,15 @@ async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
     for (n, tenant) in tenants.iter().enumerate() {
         tenant.reaches(&format!("10.128.0.1{n}")).await;
         tenant.established().await;
-        assert!(tenant.pings(&format!("-M do -s 8882 10.128.0.1{n}")).await, "8910 bytes do not pass");
+        assert!(
+            tenant.pings(&format!("-M do -s 8882 10.128.0.1{n}")).await,
+            "8910 bytes do not pass"
+        );
     }
-    assert!(!tenants[0].pings("10.128.0.11").await, "a tenant reaches another's host");
+    assert!(
+        !tenants[0].pings("10.128.0.11").await,
+        "a tenant reaches another's host"
+    );
 
     bfd_runs_at_300_ms_times_3(&bench).await;
     private_filters_hold(&mut bench, &tenants[0]).await;
@@ -53,42 +83,81 @@ fn public(accepted: &[&str]) -> trunkline_domain::config::Reach {
 
 async fn bfd_runs_at_300_ms_times_3(bench: &Bench) {
     let peer = &bench.lab.edge.show("bfd vrf tl-v1000 peers").await[0];
-    let timers = ["receive-interval", "transmit-interval", "detect-multiplier"].map(|name| peer[name].as_u64());
+    let timers = ["receive-interval", "transmit-interval", "detect-multiplier"]
+        .map(|name| peer[name].as_u64());
     assert_eq!(timers, [300, 300, 3].map(Some), "{peer}");
 }
 
 async fn private_filters_hold(bench: &mut Bench, tenant: &Customer) {
-    let offer =
-        "router bgp 4200000000 vrf vrf1000\nno bgp network import-check\naddress-family ipv4\nnetwork 10.200.0.0/16";
+    let offer = "router bgp 4200000000 vrf vrf1000\nno bgp network import-check\naddress-family ipv4\nnetwork 10.200.0.0/16";
     bench.lab.gateway.configure(offer).await;
-    tenant.announce(&["0.1.0.0/16", "169.254.255.2/32", "240.0.0.0/8", CLOUD_PREFIX, "0.0.0.0/0"]).await;
+    tenant
+        .announce(&[
+            "0.1.0.0/16",
+            "169.254.255.2/32",
+            "240.0.0.0/8",
+            CLOUD_PREFIX,
+            "0.0.0.0/0",
+        ])
+        .await;
     bench.connection(1000).reach =
         serde_json::from_value(json!({"private": {"staticRoutes": ["172.16.0.0/16"]}})).unwrap();
     bench.deploy().await;
 
-    bench.gateway_learns(1000, &["0.0.0.0/0", "172.16.0.0/16", "192.168.1.0/24"]).await;
+    bench
+        .gateway_learns(1000, &["0.0.0.0/0", "172.16.0.0/16", "192.168.1.0/24"])
+        .await;
     assert_eq!(tenant.learned().await, [CLOUD_PREFIX]);
     let on_edge = bench.lab.edge.run("ip route show vrf tl-v1000").await;
-    assert!(on_edge.contains("172.16.0.0/16") && !on_edge.contains("10.200."), "{on_edge}");
-    let to_cloud = bench.lab.edge.run(&format!("ip route get {CLOUD_HOST} vrf tl-v1000")).await;
-    assert!(to_cloud.contains("dev tl-h1000"), "the tenant's route has displaced the cloud's: {to_cloud}");
+    assert!(
+        on_edge.contains("172.16.0.0/16") && !on_edge.contains("10.200."),
+        "{on_edge}"
+    );
+    let to_cloud = bench
+        .lab
+        .edge
+        .run(&format!("ip route get {CLOUD_HOST} vrf tl-v1000"))
+        .await;
+    assert!(
+        to_cloud.contains("dev tl-h1000"),
+        "the tenant's route has displaced the cloud's: {to_cloud}"
+    );
 }
 
 async fn public_filters_hold(bench: &mut Bench, tenant: &Customer) {
-    tenant.announce(&["198.18.0.0/25", "198.18.1.0/24", "0.0.0.0/0"]).await;
+    tenant
+        .announce(&["198.18.0.0/25", "198.18.1.0/24", "0.0.0.0/0"])
+        .await;
     tenant.reaches("203.0.113.10").await;
     let session = tenant.established().await;
     assert_eq!(tenant.learned().await, ["203.0.113.0/24"]);
-    bench.gateway_learns(1003, &["198.18.0.0/24", "198.51.100.0/31", "198.51.100.16/32"]).await;
+    bench
+        .gateway_learns(
+            1003,
+            &["198.18.0.0/24", "198.51.100.0/31", "198.51.100.16/32"],
+        )
+        .await;
     assert!(tenant.pings("-M do -s 1472 203.0.113.10").await);
     assert!(!tenant.pings("-M do -s 1600 203.0.113.10").await);
 
     bench.connection(1003).reach = public(&["198.17.0.0/24", "198.18.0.0/24", "198.18.1.0/24"]);
     assert!(!bench.deploy().await.contains("no "));
-    bench.gateway_learns(1003, &["198.18.0.0/24", "198.18.1.0/24", "198.51.100.0/31", "198.51.100.16/32"]).await;
+    bench
+        .gateway_learns(
+            1003,
+            &[
+                "198.18.0.0/24",
+                "198.18.1.0/24",
+                "198.51.100.0/31",
+                "198.51.100.16/32",
+            ],
+        )
+        .await;
     bench.connection(1003).reach = public(&[]);
     bench.deploy().await;
-    bench.gateway_learns(1003, &["198.51.100.0/31", "198.51.100.16/32"]).await;
+    bench
+        .gateway_learns(1003, &["198.51.100.0/31", "198.51.100.16/32"])
+        .await;
     assert_never_reset(tenant, &session).await;
 }
 
@@ -98,15 +167,34 @@ async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
 
     let echoes = "grep Icmp: /proc/net/snmp";
     let before = bench.lab.edge.run(echoes).await;
-    tenant.node.run("ip route add 192.0.2.12/32 via 10.9.0.1").await;
+    tenant
+        .node
+        .run("ip route add 192.0.2.12/32 via 10.9.0.1")
+        .await;
     assert!(!tenant.pings("192.0.2.12").await);
-    let received = |text: &str| text.lines().nth(1).unwrap().split(' ').nth(1).unwrap().to_owned();
-    assert_eq!(received(&before), received(&bench.lab.edge.run(echoes).await), "the edge's own stack got the ping");
+    let received = |text: &str| {
+        text.lines()
+            .nth(1)
+            .unwrap()
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(
+        received(&before),
+        received(&bench.lab.edge.run(echoes).await),
+        "the edge's own stack got the ping"
+    );
 
     // Linux answers ARP for any of its addresses on any link of the same VRF, as it does on the idle port.
-    for (link, answered) in
-        [("port5", true), ("port1", false), ("lag-port2", false), ("port6", false), ("port6.102", false)]
-    {
+    for (link, answered) in [
+        ("port5", true),
+        ("port1", false),
+        ("lag-port2", false),
+        ("port6", false),
+        ("port6.102", false),
+    ] {
         let script = format!(
             "ip address add 198.19.0.1/32 dev {link}
             for router in 192.0.2.11 192.0.2.12; do ping -c1 -W0.5 -I {link} $router >/dev/null || true; done
@@ -114,10 +202,19 @@ async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
             ip address flush dev {link} scope global"
         );
         let neighbors = bench.lab.panel.run(&script).await;
-        assert_eq!(neighbors.contains("lladdr"), answered, "{link}: {neighbors}");
+        assert_eq!(
+            neighbors.contains("lladdr"),
+            answered,
+            "{link}: {neighbors}"
+        );
     }
     for router in [&bench.lab.access, &bench.lab.edge] {
-        assert!(!router.run("ip -6 -oneline address show").await.contains("tl-"));
+        assert!(
+            !router
+                .run("ip -6 -oneline address show")
+                .await
+                .contains("tl-")
+        );
     }
 }
 
@@ -130,12 +227,19 @@ async fn a_lag_survives_the_loss_of_a_port(bench: &Bench, tenant: &Customer) {
 }
 
 async fn too_many_prefixes_end_the_session(bench: &Bench, tenant: &Customer) {
-    let prefixes: Vec<_> = (0..501).map(|n| format!("172.{}.{}.0/24", 20 + n / 256, n % 256)).collect();
+    let prefixes: Vec<_> = (0..501)
+        .map(|n| format!("172.{}.{}.0/24", 20 + n / 256, n % 256))
+        .collect();
     let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
     tenant.announce(&prefixes[2..]).await;
-    eventually("500 prefixes pass", async || bench.lab.gateway_learned(1002).await.len() == 500).await;
+    eventually("500 prefixes pass", async || {
+        bench.lab.gateway_learned(1002).await.len() == 500
+    })
+    .await;
     // FRR 8.4 counts before it adds, and so acts on the second prefix too many.
     tenant.announce(&prefixes[..2]).await;
     bench.gateway_learns(1002, &[]).await;
-    Reader::new(bench, 1002).diagnoses(bench, Verdict::Broken(Layer::Bgp), "more than 500").await;
+    Reader::new(bench, 1002)
+        .diagnoses(bench, Verdict::Broken(Layer::Bgp), "more than 500")
+        .await;
 }

@@ -20,20 +20,41 @@ async fn plan_prints_what_a_deploy_then_runs_and_touches_nothing() {
     let before = (cloud.device(EDGE), cloud.cluster(AMS).await);
 
     let (code, plan) = run_to_end(agent(&cloud, &["plan", "--cluster", AMS])).await;
-    assert_eq!((code, (cloud.device(EDGE), cloud.cluster(AMS).await)), (0, before));
-    assert!(plan.ends_with("== ams-1-a version 2, ams-access-1: nothing to change"), "{plan}");
+    assert_eq!(
+        (code, (cloud.device(EDGE), cloud.cluster(AMS).await)),
+        (0, before)
+    );
     assert!(
-        plan.contains("password *** hidden ***") && !plan.contains("distinctive") && !plan.contains("fra-"),
+        plan.ends_with("== ams-1-a version 2, ams-access-1: nothing to change"),
+        "{plan}"
+    );
+    assert!(
+        plan.contains("password *** hidden ***")
+            && !plan.contains("distinctive")
+            && !plan.contains("fra-"),
         "{plan}"
     );
 
     cloud.resume_agent().await;
     order.succeeds().await;
-    let version: serde_json::Value = cloud.netinfra.get("/inventory/v1/clusters/ams-1-a/versions/2").await.unwrap();
-    assert!(plan.contains(&format!("{EDGE}: would run\n{}", version["commands"][EDGE].as_str().unwrap())), "{plan}");
+    let version: serde_json::Value = cloud
+        .netinfra
+        .get("/inventory/v1/clusters/ams-1-a/versions/2")
+        .await
+        .unwrap();
+    assert!(
+        plan.contains(&format!(
+            "{EDGE}: would run\n{}",
+            version["commands"][EDGE].as_str().unwrap()
+        )),
+        "{plan}"
+    );
 
     let (code, said) = run_to_end(agent(&cloud, &["plan", "--cluster", "ams"])).await;
-    assert!(code == 1 && said.contains("--cluster") && said.contains("ams-1-a, fra-1-a"), "{said}");
+    assert!(
+        code == 1 && said.contains("--cluster") && said.contains("ams-1-a, fra-1-a"),
+        "{said}"
+    );
 }
 
 #[tokio::test]
@@ -41,25 +62,46 @@ async fn check_says_for_each_device_whether_it_can_be_read() {
     let cloud = TestCloud::start().await;
     cloud.active_trunk("ams-1").await;
     let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
-    assert!(code == 0 && said.matches(": ok").count() == 4 && said.contains("ams-edge-1: ok, version 1"), "{said}");
+    assert!(
+        code == 0
+            && said.matches(": ok").count() == 4
+            && said.contains("ams-edge-1: ok, version 1"),
+        "{said}"
+    );
 
     cloud.set_faults(EDGE, json!({"unreachable": true})).await;
     let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
-    assert!(code == 1 && said.matches(": ok").count() == 3 && said.contains("ams-edge-1: FAILED"), "{said}");
+    assert!(
+        code == 1 && said.matches(": ok").count() == 3 && said.contains("ams-edge-1: FAILED"),
+        "{said}"
+    );
 
     cloud.switch("devices/ams-edge-1:takeOutOfService").await;
     let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
-    assert!(code == 0 && said.contains("ams-edge-1 (out of service): FAILED"), "{said}");
+    assert!(
+        code == 0 && said.contains("ams-edge-1 (out of service): FAILED"),
+        "{said}"
+    );
 }
 
 #[tokio::test]
 async fn the_agent_serves_its_metrics() {
     let cloud = TestCloud::start().await;
     cloud.pause_agent().await;
-    let (listen, log) = (format!("127.0.0.1:{}", free_port().unwrap()), tempfile::NamedTempFile::new().unwrap());
-    let run = || agent(&cloud, &["run", "--listen", &listen, "--drift-interval=100ms"]);
+    let (listen, log) = (
+        format!("127.0.0.1:{}", free_port().unwrap()),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    let run = || {
+        agent(
+            &cloud,
+            &["run", "--listen", &listen, "--drift-interval=100ms"],
+        )
+    };
     let _agent = Process::spawn(run(), log.path(), Signal::KILL).unwrap();
-    cloud.set_faults("fra-edge-1", json!({"unreachable": true})).await;
+    cloud
+        .set_faults("fra-edge-1", json!({"unreachable": true}))
+        .await;
     cloud.active_private_connection().await;
     super::hand_edit(&cloud, EDGE, "").await;
 
@@ -71,19 +113,33 @@ async fn the_agent_serves_its_metrics() {
         "trunkline_agent_device_failures_total{cluster=\"fra-1-a\",outcome=\"unreachable\",device=\"fra-edge-1\"}",
         "trunkline_agent_drift_total{cluster=\"ams-1-a\",device=\"ams-edge-1\"} 1",
     ];
-    let scrape = async || trunkline_tests::scrape(&format!("http://{listen}/metrics"), "").await.1;
+    let scrape = async || {
+        trunkline_tests::scrape(&format!("http://{listen}/metrics"), "")
+            .await
+            .1
+    };
     let complete = |text: &String| series.iter().all(|series| text.contains(series));
     trunkline_tests::assert_described(
-        &until("every series is there", async || Some(scrape().await).filter(complete)).await,
+        &until("every series is there", async || {
+            Some(scrape().await).filter(complete)
+        })
+        .await,
     );
 
     let (code, said) = run_to_end(run()).await;
-    assert!(code == 1 && said.contains("choose another address with --listen"), "{said}");
+    assert!(
+        code == 1 && said.contains("choose another address with --listen"),
+        "{said}"
+    );
 }
 
 fn agent(cloud: &TestCloud, arguments: &[&str]) -> Command {
     let mut command = program("trunkline-agent");
-    command.args(arguments).args(["--api", &cloud.server.url]).arg("--sim-dir").arg(cloud.sim_dir());
+    command
+        .args(arguments)
+        .args(["--api", &cloud.server.url])
+        .arg("--sim-dir")
+        .arg(cloud.sim_dir());
     command.env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
     command
 }

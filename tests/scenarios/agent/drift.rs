@@ -15,19 +15,34 @@ const FOREIGN: &str = "ip prefix-list theirs permit 10.0.0.0/8\n";
 async fn a_hand_edit_is_reported_with_its_diff_and_overwritten_with_no_new_version() {
     let (cloud, good) = with_a_connection(TestCloud::builder()).await;
     let version = cloud.cluster(AMS).await.last_new_version;
-    hand_edit(&cloud, EDGE, &(good.replace(KEY, "other").replace(" mtu 8910", " mtu 1400") + FOREIGN)).await;
+    hand_edit(
+        &cloud,
+        EDGE,
+        &(good.replace(KEY, "other").replace(" mtu 8910", " mtu 1400") + FOREIGN),
+    )
+    .await;
 
     let found = finding(&cloud, |found| found.ended_at.is_some()).await;
-    assert!(found.commands.contains("mtu 8910") && found.commands.contains("password *** hidden ***"), "{found:?}");
-    assert!(!found.commands.contains(KEY) && !found.commands.contains("theirs"), "{found:?}");
+    assert!(
+        found.commands.contains("mtu 8910") && found.commands.contains("password *** hidden ***"),
+        "{found:?}"
+    );
+    assert!(
+        !found.commands.contains(KEY) && !found.commands.contains("theirs"),
+        "{found:?}"
+    );
     assert_eq!(cloud.device(EDGE).config, good + FOREIGN);
     let status = cloud.cluster(AMS).await;
-    assert_eq!((status.last_new_version, status.details.drifted_devices), (version, Vec::new()));
+    assert_eq!(
+        (status.last_new_version, status.details.drifted_devices),
+        (version, Vec::new())
+    );
 }
 
 #[tokio::test]
 async fn a_hand_edit_that_a_new_version_overwrites_is_reported_apart_from_it() {
-    let builder = TestCloud::builder().with(|builder| builder.drift_interval = Duration::from_secs(3600));
+    let builder =
+        TestCloud::builder().with(|builder| builder.drift_interval = Duration::from_secs(3600));
     let (cloud, good) = with_a_connection(builder).await;
     assert_eq!(drift(&cloud).await, []);
     hand_edit(&cloud, EDGE, &good.replacen(" mtu 8910", " mtu 1400", 1)).await;
@@ -47,10 +62,19 @@ async fn report_only_leaves_a_hand_edit_until_it_is_undone_or_a_version_comes() 
 
     // Neither an outage nor a new lease is a reason to overwrite it.
     cloud.set_faults(EDGE, json!({"unreachable": true})).await;
-    eventually("the outage is seen", async || cloud.cluster(AMS).await.details.last_error.is_some()).await;
+    eventually("the outage is seen", async || {
+        cloud.cluster(AMS).await.details.last_error.is_some()
+    })
+    .await;
     cloud.set_faults(EDGE, json!({})).await;
-    eventually("a check has passed", async || cloud.cluster(AMS).await.details.last_error.is_none()).await;
-    assert_eq!((cloud.device(EDGE).config, drift(&cloud).await), (edited.clone(), vec![first]));
+    eventually("a check has passed", async || {
+        cloud.cluster(AMS).await.details.last_error.is_none()
+    })
+    .await;
+    assert_eq!(
+        (cloud.device(EDGE).config, drift(&cloud).await),
+        (edited.clone(), vec![first])
+    );
 
     hand_edit(&cloud, EDGE, &good).await;
     finding(&cloud, |found| found.ended_at.is_some()).await;
@@ -68,7 +92,10 @@ async fn report_only_still_refills_a_router_that_has_restarted() {
     let without_links = &good[good.find("router bgp").unwrap()..];
     for left in ["", without_bgp, without_links] {
         hand_edit(&cloud, EDGE, left).await;
-        eventually("it has its config again", async || cloud.device(EDGE).config == good).await;
+        eventually("it has its config again", async || {
+            cloud.device(EDGE).config == good
+        })
+        .await;
     }
 }
 
@@ -85,11 +112,17 @@ async fn a_paused_cluster_is_left_alone() {
     // The other cluster's checks measure the time.
     for _ in 0..2 {
         hand_edit(&cloud, "fra-edge-1", "").await;
-        eventually("Frankfurt is repaired", async || cloud.device("fra-edge-1").config == frankfurt).await;
+        eventually("Frankfurt is repaired", async || {
+            cloud.device("fra-edge-1").config == frankfurt
+        })
+        .await;
     }
     assert_eq!(cloud.device(EDGE).config, "");
     cloud.switch("clusters/ams-1-a:resume").await;
-    eventually("Amsterdam is repaired", async || cloud.device(EDGE).config == good).await;
+    eventually("Amsterdam is repaired", async || {
+        cloud.device(EDGE).config == good
+    })
+    .await;
 }
 
 fn report_only() -> Builder {
@@ -107,11 +140,19 @@ async fn with_a_connection(builder: Builder) -> (TestCloud, String) {
 }
 
 async fn drift(cloud: &TestCloud) -> Vec<DeviceDrift> {
-    cloud.netinfra.get::<Drift>("/inventory/v1/clusters/ams-1-a/drift").await.unwrap().devices
+    cloud
+        .netinfra
+        .get::<Drift>("/inventory/v1/clusters/ams-1-a/drift")
+        .await
+        .unwrap()
+        .devices
 }
 
 async fn finding(cloud: &TestCloud, wanted: fn(&DeviceDrift) -> bool) -> DeviceDrift {
-    let found = until("the drift is reported", async || drift(cloud).await.into_iter().find(wanted)).await;
+    let found = until("the drift is reported", async || {
+        drift(cloud).await.into_iter().find(wanted)
+    })
+    .await;
     assert_eq!(found.device, EDGE);
     found
 }

@@ -7,10 +7,19 @@ use super::{ACCESS, AMS, EDGE};
 
 #[tokio::test]
 async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
-    let cloud = TestCloud::builder().with(|builder| builder.inventory = Value::Null).start().await;
-    let (customer, uplink) = ("link port7\n master br-old\nexit\n", "link up0\n mtu 9000\nexit\n");
+    let cloud = TestCloud::builder()
+        .with(|builder| builder.inventory = Value::Null)
+        .start()
+        .await;
+    let (customer, uplink) = (
+        "link port7\n master br-old\nexit\n",
+        "link up0\n mtu 9000\nexit\n",
+    );
     for (device, config) in [(ACCESS, customer), (EDGE, uplink), ("fra-access-1", uplink)] {
-        cloud.simulator.set_config(&device.parse().unwrap(), config.to_owned()).unwrap();
+        cloud
+            .simulator
+            .set_config(&device.parse().unwrap(), config.to_owned())
+            .unwrap();
     }
     cloud.put_inventory(&test_inventory()).await.unwrap();
 
@@ -18,7 +27,10 @@ async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
     order.waits_for("paused until NetInfra accepts").await;
     let strange = cloud.cluster(AMS).await.details.strange_markers;
     assert_eq!(
-        strange.iter().map(|(device, marker)| [device, marker.installation.as_str()]).collect::<Vec<_>>(),
+        strange
+            .iter()
+            .map(|(device, marker)| [device, marker.installation.as_str()])
+            .collect::<Vec<_>>(),
         [[ACCESS, "unknown"]]
     );
     let switch = cloud.device(ACCESS);
@@ -28,7 +40,10 @@ async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
 
     cloud.switch("clusters/ams-1-a:acceptMarkers").await;
     order.succeeds().await;
-    assert!(!cloud.device(ACCESS).config.contains("br-old") && cloud.device(EDGE).config.ends_with(uplink));
+    assert!(
+        !cloud.device(ACCESS).config.contains("br-old")
+            && cloud.device(EDGE).config.ends_with(uplink)
+    );
 }
 
 #[tokio::test]
@@ -43,8 +58,14 @@ async fn a_database_restored_from_an_old_backup_wipes_no_customer() {
     cloud.database.restore(&backup).await;
     cloud.restart(|_| {}).await;
     // New orders give the old database as many versions as the devices have had, and more.
-    let orders = [cloud.order_trunk("ams-1").await, cloud.order_trunk("ams-1").await];
-    eventually("the cluster is paused", async || cloud.cluster(AMS).await.paused).await;
+    let orders = [
+        cloud.order_trunk("ams-1").await,
+        cloud.order_trunk("ams-1").await,
+    ];
+    eventually("the cluster is paused", async || {
+        cloud.cluster(AMS).await.paused
+    })
+    .await;
     orders[1].waits_for("paused until NetInfra accepts").await;
     assert_eq!(cloud.device(EDGE).config, with_the_customer);
     assert_eq!(cloud.cluster(AMS).await.dirty_version.0, 1);

@@ -12,6 +12,12 @@ use trunkline_tests::TestCloud;
 use crate::faults::{ACCESS, AMS, EDGE, FRA};
 
 async fn hand_edit(cloud: &TestCloud, device: &str, config: &str) {
-    let request = cloud.admin.request(Method::PUT, format!("/sim/devices/{device}/config"));
-    request.json(&json!({"config": config})).send::<Value>().await.unwrap();
+    let request = cloud
+        .admin
+        .request(Method::PUT, format!("/sim/devices/{device}/config"));
+    request
+        .json(&json!({"config": config}))
+        .send::<Value>()
+        .await
+        .unwrap();
 }

@@ -8,8 +8,11 @@ use trunkline_tests::{TestCloud, in_repository, path};
 use super::{public_body, raw, subnet_body};
 
 async fn run(mut tool: Command) {
-    let output =
-        tool.env("NO_PROXY", "*").output().await.expect("the Python tools are missing; `make test` installs them");
+    let output = tool
+        .env("NO_PROXY", "*")
+        .output()
+        .await
+        .expect("the Python tools are missing; `make test` installs them");
     assert!(
         output.status.success(),
         "{}{}",
@@ -20,7 +23,10 @@ async fn run(mut tool: Command) {
 
 #[test]
 fn the_committed_document_is_the_real_one() {
-    let (file, document) = (in_repository("docs/openapi.json"), trunkline_api::document());
+    let (file, document) = (
+        in_repository("docs/openapi.json"),
+        trunkline_api::document(),
+    );
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(&file, format!("{document:#}\n")).unwrap();
     }
@@ -28,10 +34,17 @@ fn the_committed_document_is_the_real_one() {
         std::fs::read_to_string(file).unwrap() == format!("{document:#}\n"),
         "docs/openapi.json has drifted. Run `make openapi`."
     );
-    let routes =
-        document["paths"].as_object().unwrap().values().flat_map(|methods| methods.as_object().unwrap().values());
+    let routes = document["paths"]
+        .as_object()
+        .unwrap()
+        .values()
+        .flat_map(|methods| methods.as_object().unwrap().values());
     for route in routes {
-        assert!(route["summary"].is_string(), "{} has no summary", route["operationId"]);
+        assert!(
+            route["summary"].is_string(),
+            "{} has no summary",
+            route["operationId"]
+        );
     }
 }
 
@@ -45,7 +58,10 @@ fn every_reason_is_documented_with_its_code() {
         .collect();
     assert_eq!(
         rows,
-        Reason::ALL.iter().map(|reason| format!(" `{reason}`  {} ", reason.code() as i32)).collect::<Vec<_>>()
+        Reason::ALL
+            .iter()
+            .map(|reason| format!(" `{reason}`  {} ", reason.code() as i32))
+            .collect::<Vec<_>>()
     );
 }
 
@@ -76,14 +92,34 @@ async fn yandex_clouds_routes_are_served_and_its_classes_parse_the_replies() {
 async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (connection, network) = (cloud.active_connection(&trunk, 100).await, cloud.active_network().await);
-    let public = cloud.create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24")).await.succeeds().await;
-    let subnet = cloud.create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24")).await.succeeds().await;
+    let (connection, network) = (
+        cloud.active_connection(&trunk, 100).await,
+        cloud.active_network().await,
+    );
+    let public = cloud
+        .create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24"))
+        .await
+        .succeeds()
+        .await;
+    let subnet = cloud
+        .create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24"))
+        .await
+        .succeeds()
+        .await;
     let instance = cloud.active_instance(&[&connection]).await;
-    let operation = cloud.admin.get::<Value>("/operations").await.unwrap()["operations"][0]["id"].take();
+    let operation =
+        cloud.admin.get::<Value>("/operations").await.unwrap()["operations"][0]["id"].take();
     // With made-up ids alone, nearly every request would end at a 404.
     let mut ids = json!({"/operations": operation, "/admin/v1/organizations": cloud.organization, "/admin/v1/folders": cloud.folder});
-    for resource in [trunk, connection, public, network, subnet, instance, super::tickets::file(&cloud).await] {
+    for resource in [
+        trunk,
+        connection,
+        public,
+        network,
+        subnet,
+        instance,
+        super::tickets::file(&cloud).await,
+    ] {
         ids[resource.collection] = resource.id.into();
     }
 
@@ -91,7 +127,10 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
     let mut fuzzer = Command::new(in_repository(".venv/bin/schemathesis"));
     fuzzer
         .current_dir(dir.path())
-        .env("SCHEMATHESIS_HOOKS", in_repository("tests/compat/fuzz_hooks.py"))
+        .env(
+            "SCHEMATHESIS_HOOKS",
+            in_repository("tests/compat/fuzz_hooks.py"),
+        )
         .env("REAL_IDS", ids.to_string());
     fuzzer.args([
         "run",
@@ -117,6 +156,11 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
         "none",
     ]);
     // A long poll is meant to hang, and a hand edit would leave a device unlike its config.
-    fuzzer.args(["--exclude-operation-id-regex", "^(pollCluster|takeLooks|putSim.*)$", "--request-timeout", "60"]);
+    fuzzer.args([
+        "--exclude-operation-id-regex",
+        "^(pollCluster|takeLooks|putSim.*)$",
+        "--request-timeout",
+        "60",
+    ]);
     run(fuzzer).await;
 }

@@ -23,7 +23,11 @@ use trunkline_wire::operation::Status;
 
 /// Each fault as "field REASON", sorted.
 fn faults(status: &Status) -> Vec<String> {
-    let mut faults: Vec<_> = status.faults().iter().map(|fault| format!("{} {}", fault.field, fault.reason)).collect();
+    let mut faults: Vec<_> = status
+        .faults()
+        .iter()
+        .map(|fault| format!("{} {}", fault.field, fault.reason))
+        .collect();
     faults.sort();
     faults
 }
@@ -39,7 +43,9 @@ pub fn faults_of(reply: trunkline_client::Result<Value>) -> Vec<String> {
 
 /// `base` with the top-level fields of `changes`.
 pub fn with(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     base
 }
 
@@ -58,17 +64,27 @@ fn subnet_body(network: &Res, block: &str) -> Value {
 pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Value) -> String {
     cloud
         .admin
-        .post::<Value>("/admin/v1/roleBindings", &with(scope, json!({"subject": subject, "role": role})))
+        .post::<Value>(
+            "/admin/v1/roleBindings",
+            &with(scope, json!({"subject": subject, "role": role})),
+        )
         .await
         .unwrap();
-    let token: Value = cloud.admin.post("/admin/v1/tokens", &json!({"subject": subject})).await.unwrap();
+    let token: Value = cloud
+        .admin
+        .post("/admin/v1/tokens", &json!({"subject": subject}))
+        .await
+        .unwrap();
     token["secret"].as_str().unwrap().to_owned()
 }
 
 async fn new_folder(cloud: &TestCloud, name: &str) -> String {
     let folder: Value = cloud
         .admin
-        .post("/admin/v1/folders", &json!({"organizationId": cloud.organization, "name": name}))
+        .post(
+            "/admin/v1/folders",
+            &json!({"organizationId": cloud.organization, "name": name}),
+        )
         .await
         .unwrap();
     folder["id"].as_str().unwrap().to_owned()
@@ -82,8 +98,19 @@ async fn raw(
     path: &str,
     body: impl Into<reqwest::Body>,
 ) -> (u16, String) {
-    let request =
-        trunkline_tests::http().request(method.parse().unwrap(), format!("{}{path}", cloud.server.url)).body(body);
-    let reply = if token.is_empty() { request } else { request.bearer_auth(token) }.send().await.unwrap();
+    let request = trunkline_tests::http()
+        .request(
+            method.parse().unwrap(),
+            format!("{}{path}", cloud.server.url),
+        )
+        .body(body);
+    let reply = if token.is_empty() {
+        request
+    } else {
+        request.bearer_auth(token)
+    }
+    .send()
+    .await
+    .unwrap();
     (reply.status().as_u16(), reply.text().await.unwrap())
 }

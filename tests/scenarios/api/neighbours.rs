@@ -18,30 +18,53 @@ async fn a_prefix_cannot_slip_in_beside_an_unfinished_static_route_or_the_other_
         "upsertPrefixes",
         json!({"vpcNetworkId": read["vpcInfo"][0]["vpcNetworkId"], "vpcAzInfoPrefixes": zones}),
     );
-    let route = (&connection, "upsertStaticRoutes", json!({"ipv4StaticRoutes": [{"prefix": "10.60.0.0/24"}]}));
+    let route = (
+        &connection,
+        "upsertStaticRoutes",
+        json!({"ipv4StaticRoutes": [{"prefix": "10.60.0.0/24"}]}),
+    );
     for (first, second) in [(&announce, &route), (&route, &announce)] {
         cloud.pause_agent().await;
         let unfinished = cloud.act(first.0, first.1, first.2.clone()).await;
-        refused(cloud.tenant.post(&format!("{}:{}", second.0, second.1), &second.2).await, Reason::PrefixConflict);
+        refused(
+            cloud
+                .tenant
+                .post(&format!("{}:{}", second.0, second.1), &second.2)
+                .await,
+            Reason::PrefixConflict,
+        );
         unfinished.cancel().await;
         cloud.resume_agent().await;
         unfinished.fails_with(Reason::Cancelled).await;
     }
     // As read, it also serves as an update with the id in the body.
-    cloud.tenant.finish(cloud.tenant.patch(path::INSTANCES, &read).await.unwrap()).await.unwrap();
+    cloud
+        .tenant
+        .finish(cloud.tenant.patch(path::INSTANCES, &read).await.unwrap())
+        .await
+        .unwrap();
     assert_eq!(cloud.get(&instance).await, read);
 }
 
 #[tokio::test]
 async fn a_trunk_stays_in_its_folder_while_an_operation_refers_to_it() {
     let cloud = TestCloud::start().await;
-    let (trunk, body) =
-        (cloud.active_trunk("ams-1").await, json!({"destinationFolderId": new_folder(&cloud, "b").await}));
+    let (trunk, body) = (
+        cloud.active_trunk("ams-1").await,
+        json!({"destinationFolderId": new_folder(&cloud, "b").await}),
+    );
     cloud.pause_agent().await;
     let order = cloud.order_connection(&trunk, 100).await;
-    let status = refused(cloud.support.post(&format!("{trunk}:move"), &body).await, Reason::ResourceBusy);
+    let status = refused(
+        cloud.support.post(&format!("{trunk}:move"), &body).await,
+        Reason::ResourceBusy,
+    );
     assert!(status.message.contains(&order.id));
     cloud.resume_agent().await;
     order.succeeds().await;
-    cloud.support.post::<Value>(&format!("{trunk}:move"), &body).await.unwrap();
+    cloud
+        .support
+        .post::<Value>(&format!("{trunk}:move"), &body)
+        .await
+        .unwrap();
 }

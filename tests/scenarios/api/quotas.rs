@@ -12,7 +12,8 @@ use tokio::{
 use trunkline_client::Method;
 use trunkline_domain::Reason;
 use trunkline_tests::{
-    TestCloud, connection_body, eventually, http, migration::Checkout, path, refused, test_inventory,
+    TestCloud, connection_body, eventually, http, migration::Checkout, path, refused,
+    test_inventory,
 };
 use trunkline_wire::operation::OperationList;
 
@@ -20,25 +21,40 @@ use trunkline_wire::operation::OperationList;
 async fn networks_subnets_and_tickets_stop_at_their_quotas_even_when_ordered_at_once() {
     let cloud = TestCloud::start().await;
     let network = cloud.active_network().await;
-    cloud.set_quotas(json!({"networks": 4, "subnetsPerNetwork": 3, "openTickets": 3})).await;
-    let subnet =
-        |index| json!({"networkId": network.id, "zoneId": "zone-a", "v4CidrBlocks": [format!("10.{index}.0.0/24")]});
+    cloud
+        .set_quotas(json!({"networks": 4, "subnetsPerNetwork": 3, "openTickets": 3}))
+        .await;
+    let subnet = |index| json!({"networkId": network.id, "zoneId": "zone-a", "v4CidrBlocks": [format!("10.{index}.0.0/24")]});
     let ticket = |_| json!({"spec": {"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"}});
-    let bodies: [(_, &dyn Fn(u8) -> Value); 3] =
-        [(path::NETWORKS, &|_| json!({})), (path::SUBNETS, &subnet), (path::TICKETS, &ticket)];
+    let bodies: [(_, &dyn Fn(u8) -> Value); 3] = [
+        (path::NETWORKS, &|_| json!({})),
+        (path::SUBNETS, &subnet),
+        (path::TICKETS, &ticket),
+    ];
     for (collection, body) in bodies {
         let order = async |index| {
             let mut body = body(index);
             body["folderId"] = cloud.folder.clone().into();
             cloud.tenant.post::<Value>(collection, &body).await
         };
-        let (accepted, others): (Vec<_>, Vec<_>) =
-            futures::future::join_all((0..8).map(order)).await.into_iter().partition(Result::is_ok);
+        let (accepted, others): (Vec<_>, Vec<_>) = futures::future::join_all((0..8).map(order))
+            .await
+            .into_iter()
+            .partition(Result::is_ok);
         assert_eq!(accepted.len(), 3, "{collection}: {others:?}");
-        others.into_iter().for_each(|reply| drop(refused(reply, Reason::QuotaExceeded)));
+        others
+            .into_iter()
+            .for_each(|reply| drop(refused(reply, Reason::QuotaExceeded)));
     }
     let usage = cloud.quota_usage().await;
-    assert_eq!([&usage["networks"], &usage["subnetsPerNetwork"], &usage["openTickets"]], ["4", "3", "3"]);
+    assert_eq!(
+        [
+            &usage["networks"],
+            &usage["subnetsPerNetwork"],
+            &usage["openTickets"]
+        ],
+        ["4", "3", "3"]
+    );
     cloud.as_stranger().active_network().await;
 }
 
@@ -50,16 +66,33 @@ async fn an_order_beyond_the_unfinished_ones_is_told_to_wait_and_our_client_does
     cloud.switch("clusters/ams-1-a:pause").await;
     cloud.order_connection(&trunk, 100).await;
 
-    let request =
-        http().post(format!("{}{}", cloud.server.url, path::PRIVATE)).bearer_auth(&cloud.accounts.tokens.admin);
-    let reply = request.body(connection_body(&trunk, 101).to_string()).send().await.unwrap();
-    assert_eq!((reply.status().as_u16(), reply.headers()["Retry-After"].to_str().unwrap()), (429, "1"));
+    let request = http()
+        .post(format!("{}{}", cloud.server.url, path::PRIVATE))
+        .bearer_auth(&cloud.accounts.tokens.admin);
+    let reply = request
+        .body(connection_body(&trunk, 101).to_string())
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            reply.status().as_u16(),
+            reply.headers()["Retry-After"].to_str().unwrap()
+        ),
+        (429, "1")
+    );
     cloud.as_stranger().active_trunk("fra-1").await;
-    cloud.repair(&trunk, "suspend", json!({"reason": "Abuse."})).await;
+    cloud
+        .repair(&trunk, "suspend", json!({"reason": "Abuse."}))
+        .await;
 
     let resume = async {
         eventually("both wait", async || {
-            cloud.database.count("operations WHERE next_step = 'await_deploy'").await == 2
+            cloud
+                .database
+                .count("operations WHERE next_step = 'await_deploy'")
+                .await
+                == 2
         })
         .await;
         cloud.switch("clusters/ams-1-a:resume").await;
@@ -71,11 +104,19 @@ async fn an_order_beyond_the_unfinished_ones_is_told_to_wait_and_our_client_does
 async fn two_orders_that_each_fit_a_quota_do_not_both_get_it() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.set_quotas(json!({"privateConnectionsPerTrunk": 1})).await;
+    cloud
+        .set_quotas(json!({"privateConnectionsPerTrunk": 1}))
+        .await;
     // No step can reserve anything until both orders are in.
     let blocker = cloud.engine().store.snapshot().await.unwrap();
-    blocker.execute_unprepared("LOCK TABLE usage IN SHARE MODE").await.unwrap();
-    let orders = [cloud.order_connection(&trunk, 100).await, cloud.order_connection(&trunk, 101).await];
+    blocker
+        .execute_unprepared("LOCK TABLE usage IN SHARE MODE")
+        .await
+        .unwrap();
+    let orders = [
+        cloud.order_connection(&trunk, 100).await,
+        cloud.order_connection(&trunk, 101).await,
+    ];
     drop(blocker);
     let mut errors = Vec::new();
     for order in orders {
@@ -88,29 +129,56 @@ async fn two_orders_that_each_fit_a_quota_do_not_both_get_it() {
 async fn an_inventory_is_parsed_only_for_staff_and_has_a_most_of_ports() {
     let cloud = TestCloud::start().await;
     let url = format!("{}/inventory/v1/document", cloud.server.url);
-    let unparsable = http().put(url).bearer_auth(&cloud.accounts.tokens.monapp).body("[unclosed");
+    let unparsable = http()
+        .put(url)
+        .bearer_auth(&cloud.accounts.tokens.monapp)
+        .body("[unclosed");
     assert_eq!(unparsable.send().await.unwrap().status(), 403);
 
     let mut inventory = test_inventory();
     // The first is counted once it is expanded, and the second before that.
     for count in [30, 5_000] {
-        let patterns = (0..count).map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
-        inventory["points_of_presence"][1]["clusters"][0]["devices"][1]["ports"] = patterns.collect();
-        assert!(refused(cloud.put_inventory(&inventory).await, Reason::TooLarge).message.contains("the most is 30000"));
+        let patterns = (0..count)
+            .map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
+        inventory["points_of_presence"][1]["clusters"][0]["devices"][1]["ports"] =
+            patterns.collect();
+        assert!(
+            refused(cloud.put_inventory(&inventory).await, Reason::TooLarge)
+                .message
+                .contains("the most is 30000")
+        );
     }
 }
 
 #[tokio::test]
 async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there() {
     let cloud = TestCloud::start().await;
-    let connection = cloud.long_history(&cloud.active_trunk("ams-1").await, 60).await;
+    let connection = cloud
+        .long_history(&cloud.active_trunk("ams-1").await, 60)
+        .await;
     let history = format!("{connection}/operations");
-    let first = cloud.tenant.request(Method::GET, &history).query("pageSize", 1000).bytes_back().await.unwrap();
-    assert!(first.len() < 1024 * 1024, "the page has {} bytes", first.len());
+    let first = cloud
+        .tenant
+        .request(Method::GET, &history)
+        .query("pageSize", 1000)
+        .bytes_back()
+        .await
+        .unwrap();
+    assert!(
+        first.len() < 1024 * 1024,
+        "the page has {} bytes",
+        first.len()
+    );
     let first: OperationList = serde_json::from_slice(&first).unwrap();
     assert!(first.operations.len() < 60 && !first.next_page_token.is_empty());
     let all = cloud.tenant.list::<OperationList>(&history).await.unwrap();
-    assert_eq!((all.len(), all.iter().map(|it| &it.id).collect::<BTreeSet<_>>().len()), (60, 60));
+    assert_eq!(
+        (
+            all.len(),
+            all.iter().map(|it| &it.id).collect::<BTreeSet<_>>().len()
+        ),
+        (60, 60)
+    );
 }
 
 #[tokio::test]
@@ -120,27 +188,39 @@ async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_
 
 #[tokio::test]
 async fn organizations_take_turns_without_redis_too() {
-    let mut cloud = TestCloud::builder().with(|builder| builder.settings.redis_patience = Duration::ZERO).start().await;
+    let mut cloud = TestCloud::builder()
+        .with(|builder| builder.settings.redis_patience = Duration::ZERO)
+        .start()
+        .await;
     cloud.redis.process.stop(Signal::KILL).await;
     another_order_passes_a_backlog(cloud).await;
 }
 
 async fn another_order_passes_a_backlog(cloud: TestCloud) {
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.set_quotas(json!({"privateConnectionsPerTrunk": 30})).await;
+    cloud
+        .set_quotas(json!({"privateConnectionsPerTrunk": 30}))
+        .await;
     // Each of these takes its worker until the lock is gone, or for the 3 s that a statement may wait.
     let blocker = cloud.engine().store.begin().await.unwrap();
-    let lock =
-        "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM clusters WHERE id = 'ams-1-a' FOR UPDATE";
+    let lock = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM clusters WHERE id = 'ams-1-a' FOR UPDATE";
     blocker.execute_unprepared(lock).await.unwrap();
     let mut backlog = Vec::new();
     for vlan in 100..130 {
         backlog.push(cloud.order_connection(&trunk, vlan).await);
     }
     let stranger = cloud.as_stranger();
-    stranger.active_connection(&stranger.active_trunk("fra-1").await, 100).await;
-    let untouched = cloud.database.count("operations WHERE next_step = 'validate'").await;
-    assert!(untouched >= 10, "the other's order waited until only {untouched} of the backlog were left to begin");
+    stranger
+        .active_connection(&stranger.active_trunk("fra-1").await, 100)
+        .await;
+    let untouched = cloud
+        .database
+        .count("operations WHERE next_step = 'validate'")
+        .await;
+    assert!(
+        untouched >= 10,
+        "the other's order waited until only {untouched} of the backlog were left to begin"
+    );
 
     drop(blocker);
     for order in backlog {
@@ -150,13 +230,18 @@ async fn another_order_passes_a_backlog(cloud: TestCloud) {
 
 #[tokio::test]
 async fn a_tokens_requests_wait_for_each_other_but_not_for_a_long_poll_or_another_token() {
-    let cloud = TestCloud::builder().with(|builder| builder.api.requests_in_flight = Some(1)).start().await;
+    let cloud = TestCloud::builder()
+        .with(|builder| builder.api.requests_in_flight = Some(1))
+        .start()
+        .await;
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.switch("clusters/ams-1-a:pause").await;
     let parked = cloud.order_connection(&trunk, 100).await;
     let meanwhile = async {
         // Half of a body keeps a request in flight for as long as its sender likes.
-        let mut slow = TcpStream::connect(cloud.server.url.trim_start_matches("http://")).await.unwrap();
+        let mut slow = TcpStream::connect(cloud.server.url.trim_start_matches("http://"))
+            .await
+            .unwrap();
         let token = &cloud.accounts.tenants[0].token;
         let head = format!(
             "POST {} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n",
@@ -186,6 +271,8 @@ async fn a_folder_with_5001_networks_can_be_exported_and_applied() {
     let checkout = Checkout::new(&cloud, &test_inventory().to_string());
     checkout.succeeds("trunkline export -f exported.yaml").await;
     assert!(checkout.read("exported.yaml").lines().count() > 5_001);
-    let said = checkout.succeeds("trunkline apply -f exported.yaml --prune").await;
+    let said = checkout
+        .succeeds("trunkline apply -f exported.yaml --prune")
+        .await;
     assert!(said.starts_with("Nothing to change."), "{said:.1000}");
 }

@@ -15,12 +15,24 @@ fn key(text: &str) -> Value {
 async fn a_key_changes_only_when_it_is_meant_to() {
     let cloud = TestCloud::start().await;
     let connection = cloud.keyed_connection("first").await;
-    let on_device =
-        || cloud.device("ams-edge-1").config.lines().find_map(|line| Some(line.split_once(" password ")?.1.to_owned()));
+    let on_device = || {
+        cloud
+            .device("ams-edge-1")
+            .config
+            .lines()
+            .find_map(|line| Some(line.split_once(" password ")?.1.to_owned()))
+    };
 
-    cloud.update(&connection, key("it's;$(second)")).await.succeeds().await;
+    cloud
+        .update(&connection, key("it's;$(second)"))
+        .await
+        .succeeds()
+        .await;
     assert_eq!(
-        (on_device().as_deref(), cloud.cluster("ams-1-a").await.last_new_version.0),
+        (
+            on_device().as_deref(),
+            cloud.cluster("ams-1-a").await.last_new_version.0
+        ),
         (Some("it's;$(second)"), 3)
     );
     for body in [
@@ -32,10 +44,17 @@ async fn a_key_changes_only_when_it_is_meant_to() {
         assert_eq!(on_device().as_deref(), Some("it's;$(second)"));
     }
     for bad in ["new\nline", "what?", "ключ", &"k".repeat(81)] {
-        refused(cloud.tenant.patch(&connection.to_string(), &key(bad)).await, Reason::InvalidBgpKey);
+        refused(
+            cloud.tenant.patch(&connection.to_string(), &key(bad)).await,
+            Reason::InvalidBgpKey,
+        );
     }
     cloud.update(&connection, key("")).await.succeeds().await;
-    cloud.update(&connection, key("*** hidden ***")).await.succeeds().await;
+    cloud
+        .update(&connection, key("*** hidden ***"))
+        .await
+        .succeeds()
+        .await;
     assert_eq!(on_device(), None);
 }
 
@@ -45,10 +64,22 @@ async fn only_a_secret_viewer_reads_a_key() {
     let connection = cloud.keyed_connection("the-key").await;
     let scope = json!({"folderId": cloud.folder});
     let read = async |token: &str| {
-        cloud.tenant.with_token(token).get::<Value>(&connection.to_string()).await.unwrap()["ipv4Peering"]["peerBgpMd5Key"].take()
+        cloud
+            .tenant
+            .with_token(token)
+            .get::<Value>(&connection.to_string())
+            .await
+            .unwrap()["ipv4Peering"]["peerBgpMd5Key"]
+            .take()
     };
     let token = token_with(&cloud, "auditor", "admin", scope.clone()).await;
-    assert_eq!([read(&token).await, read(&cloud.accounts.tokens.support).await], ["*** hidden ***"; 2]);
+    assert_eq!(
+        [
+            read(&token).await,
+            read(&cloud.accounts.tokens.support).await
+        ],
+        ["*** hidden ***"; 2]
+    );
     token_with(&cloud, "auditor", "secretViewer", scope).await;
     assert_eq!(read(&token).await, "the-key");
 }
@@ -59,10 +90,28 @@ async fn a_key_and_a_token_are_found_nowhere() {
     let logs = trunkline_tests::Logs::capture();
     let cloud = TestCloud::start().await;
     let connection = cloud.keyed_connection(&format!("{KEY}-1")).await;
-    cloud.update(&connection, key(&format!("{KEY}-2"))).await.succeeds().await;
-    cloud.set_faults("ams-edge-1", json!({"rejectContaining": format!("{KEY}-3")})).await;
-    cloud.update(&connection, key(&format!("{KEY}-3"))).await.fails_with(Reason::DeviceRejected).await;
-    assert!(cloud.device("ams-edge-1").config.contains(&format!("{KEY}-2")));
+    cloud
+        .update(&connection, key(&format!("{KEY}-2")))
+        .await
+        .succeeds()
+        .await;
+    cloud
+        .set_faults(
+            "ams-edge-1",
+            json!({"rejectContaining": format!("{KEY}-3")}),
+        )
+        .await;
+    cloud
+        .update(&connection, key(&format!("{KEY}-3")))
+        .await
+        .fails_with(Reason::DeviceRejected)
+        .await;
+    assert!(
+        cloud
+            .device("ams-edge-1")
+            .config
+            .contains(&format!("{KEY}-2"))
+    );
 
     let (admin, target) = (&cloud.accounts.tokens.admin, connection.to_string());
     let preview = cloud
@@ -87,7 +136,8 @@ async fn a_key_and_a_token_are_found_nowhere() {
         .unwrap()
         .iter()
         .map(|operation| format!("/operations/{}/steps", operation["id"].as_str().unwrap()));
-    let versions = (1..=5).map(|version| format!("/inventory/v1/clusters/ams-1-a/versions/{version}"));
+    let versions =
+        (1..=5).map(|version| format!("/inventory/v1/clusters/ams-1-a/versions/{version}"));
     let lists = [
         path::PRIVATE,
         "/operations",
@@ -106,7 +156,14 @@ async fn a_key_and_a_token_are_found_nowhere() {
 
     // The places that would hold the key are among those searched.
     for expected in ["*** changed ***", "password", "a deploy failed"] {
-        assert!(seen.iter().any(|text| text.contains(expected)), "{expected}");
+        assert!(
+            seen.iter().any(|text| text.contains(expected)),
+            "{expected}"
+        );
     }
-    assert_eq!(seen.iter().find(|text| text.contains(KEY) || text.contains(admin)), None);
+    assert_eq!(
+        seen.iter()
+            .find(|text| text.contains(KEY) || text.contains(admin)),
+        None
+    );
 }

@@ -9,11 +9,23 @@ use super::faults;
 
 pub(super) async fn file(cloud: &TestCloud) -> Res {
     let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "labels": {"team": "net"}});
-    cloud.create(path::TICKETS, json!({"spec": spec})).await.succeeds().await
+    cloud
+        .create(path::TICKETS, json!({"spec": spec}))
+        .await
+        .succeeds()
+        .await
 }
 
 async fn answer(cloud: &TestCloud, ticket: &Res, verb: &str, body: Value) -> Order {
-    Order::new(&cloud.tenant, path::TICKETS, &cloud.support.post(&format!("{ticket}:{verb}"), &body).await.unwrap())
+    Order::new(
+        &cloud.tenant,
+        path::TICKETS,
+        &cloud
+            .support
+            .post(&format!("{ticket}:{verb}"), &body)
+            .await
+            .unwrap(),
+    )
 }
 
 fn joint(transceiver: &str) -> Value {
@@ -24,28 +36,59 @@ fn joint(transceiver: &str) -> Value {
 async fn a_ticket_is_approved_only_once_its_trunk_exists() {
     let cloud = TestCloud::start().await;
     let ticket = file(&cloud).await;
-    answer(&cloud, &ticket, "approve", joint("100GBASE_LR4")).await.fails_with(Reason::NoFreePort).await;
+    answer(&cloud, &ticket, "approve", joint("100GBASE_LR4"))
+        .await
+        .fails_with(Reason::NoFreePort)
+        .await;
     assert_eq!(cloud.get(&ticket).await["status"], "STATUS_PENDING_SUPPORT");
 
     cloud.pause_agent().await;
     let approval = answer(&cloud, &ticket, "approve", joint("10GBASE_LR")).await;
     for verb in ["approve", "revoke"] {
-        refused(cloud.support.post(&format!("{ticket}:{verb}"), &joint("10GBASE_LR")).await, Reason::ResourceBusy);
+        refused(
+            cloud
+                .support
+                .post(&format!("{ticket}:{verb}"), &joint("10GBASE_LR"))
+                .await,
+            Reason::ResourceBusy,
+        );
     }
     cloud.resume_agent().await;
     approval.succeeds().await;
 
     let read = cloud.get(&ticket).await;
-    let trunk =
-        cloud.get(&Res { collection: path::TRUNKS, id: read["trunkConnectionId"].as_str().unwrap().to_owned() }).await;
+    let trunk = cloud
+        .get(&Res {
+            collection: path::TRUNKS,
+            id: read["trunkConnectionId"].as_str().unwrap().to_owned(),
+        })
+        .await;
     assert_eq!(
-        json!([read["status"], trunk["status"], trunk["name"], trunk["labels"]]),
+        json!([
+            read["status"],
+            trunk["status"],
+            trunk["name"],
+            trunk["labels"]
+        ]),
         json!(["STATUS_APPROVED", "ACTIVE", "asked", {"team": "net"}])
     );
-    refused(cloud.support.post(&format!("{ticket}:approve"), &joint("10GBASE_LR")).await, Reason::TicketClosed);
-    let trail = cloud.admin.list::<AuditEntryList>(&format!("/admin/v1/audit?target={}", ticket.id)).await.unwrap();
+    refused(
+        cloud
+            .support
+            .post(&format!("{ticket}:approve"), &joint("10GBASE_LR"))
+            .await,
+        Reason::TicketClosed,
+    );
+    let trail = cloud
+        .admin
+        .list::<AuditEntryList>(&format!("/admin/v1/audit?target={}", ticket.id))
+        .await
+        .unwrap();
     assert_eq!(
-        trail.iter().map(|entry| [&*entry.action, &*entry.subject]).collect::<Vec<_>>(),
+        trail
+            .iter()
+            .map(|entry| [&*entry.action, &*entry.subject])
+            .collect::<Vec<_>>(),
         [["ticket.Approve", "support"], ["ticket.Create", "tenant-a"]]
     );
 }
@@ -53,32 +96,81 @@ async fn a_ticket_is_approved_only_once_its_trunk_exists() {
 #[tokio::test]
 async fn a_ticket_is_rejected_revoked_or_left_to_expire() {
     let cloud = TestCloud::start().await;
-    let (rejected, revoked, ignored, pending) =
-        (file(&cloud).await, file(&cloud).await, file(&cloud).await, file(&cloud).await);
-    answer(&cloud, &rejected, "reject", json!({"reason": "No rack space."})).await.succeeds().await;
-    cloud.act(&revoked, "revoke", json!({})).await.succeeds().await;
+    let (rejected, revoked, ignored, pending) = (
+        file(&cloud).await,
+        file(&cloud).await,
+        file(&cloud).await,
+        file(&cloud).await,
+    );
+    answer(
+        &cloud,
+        &rejected,
+        "reject",
+        json!({"reason": "No rack space."}),
+    )
+    .await
+    .succeeds()
+    .await;
+    cloud
+        .act(&revoked, "revoke", json!({}))
+        .await
+        .succeeds()
+        .await;
     let age = format!(
         "UPDATE resources SET spec = jsonb_set(spec, '{{expires_at}}', '\"2020-01-01T00:00:00Z\"') WHERE id = '{}'",
         ignored.id
     );
     cloud.database.execute(&age).await;
 
-    assert_eq!(cloud.get(&rejected).await["rejectionReason"], "No rack space.");
-    for (ticket, status) in [(&rejected, "STATUS_REJECTED"), (&revoked, "STATUS_REVOKED"), (&ignored, "STATUS_EXPIRED")]
-    {
+    assert_eq!(
+        cloud.get(&rejected).await["rejectionReason"],
+        "No rack space."
+    );
+    for (ticket, status) in [
+        (&rejected, "STATUS_REJECTED"),
+        (&revoked, "STATUS_REVOKED"),
+        (&ignored, "STATUS_EXPIRED"),
+    ] {
         assert_eq!(cloud.get(ticket).await["status"], status);
-        refused(cloud.support.post(&format!("{ticket}:approve"), &joint("10GBASE_LR")).await, Reason::TicketClosed);
+        refused(
+            cloud
+                .support
+                .post(&format!("{ticket}:approve"), &joint("10GBASE_LR"))
+                .await,
+            Reason::TicketClosed,
+        );
     }
-    let queue: Value =
-        cloud.support.get(&format!("{}?filter=status=STATUS_PENDING_SUPPORT", path::TICKETS)).await.unwrap();
-    assert_eq!(queue, json!({"trunkConnectionTickets": [cloud.get(&pending).await]}));
+    let queue: Value = cloud
+        .support
+        .get(&format!(
+            "{}?filter=status=STATUS_PENDING_SUPPORT",
+            path::TICKETS
+        ))
+        .await
+        .unwrap();
+    assert_eq!(
+        queue,
+        json!({"trunkConnectionTickets": [cloud.get(&pending).await]})
+    );
 
-    let bad = json!({"folderId": cloud.folder, "spec": {"name": "7", "pointOfPresenceId": "lon-1"}});
-    let status = refused(cloud.tenant.post(path::TICKETS, &bad).await, Reason::InvalidValue);
+    let bad =
+        json!({"folderId": cloud.folder, "spec": {"name": "7", "pointOfPresenceId": "lon-1"}});
+    let status = refused(
+        cloud.tenant.post(path::TICKETS, &bad).await,
+        Reason::InvalidValue,
+    );
     assert_eq!(
         faults(&status),
-        ["spec.capacity FIELD_REQUIRED", "spec.name INVALID_VALUE", "spec.pointOfPresenceId UNKNOWN_REFERENCE"]
+        [
+            "spec.capacity FIELD_REQUIRED",
+            "spec.name INVALID_VALUE",
+            "spec.pointOfPresenceId UNKNOWN_REFERENCE"
+        ]
     );
     // Tickets alone do not keep a folder.
-    cloud.admin.delete::<Value>(&format!("/admin/v1/folders/{}", cloud.folder)).await.unwrap();
+    cloud
+        .admin
+        .delete::<Value>(&format!("/admin/v1/folders/{}", cloud.folder))
+        .await
+        .unwrap();
 }

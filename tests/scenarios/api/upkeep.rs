@@ -22,19 +22,47 @@ async fn the_metrics_show_a_stuck_cluster() {
     assert_eq!(
         [
             raw(&cloud, "", "GET", "/metrics", "").await.0,
-            raw(&cloud, &cloud.accounts.tenants[0].token, "GET", "/metrics", "").await.0
+            raw(
+                &cloud,
+                &cloud.accounts.tenants[0].token,
+                "GET",
+                "/metrics",
+                ""
+            )
+            .await
+            .0
         ],
         [401, 403]
     );
-    let (_, text) = raw(&cloud, &cloud.accounts.tokens.netinfra, "GET", "/metrics", "").await;
-    let value = |series: &str| sample(&text, series).unwrap_or_else(|| panic!("no {series} in {text}"));
+    let (_, text) = raw(
+        &cloud,
+        &cloud.accounts.tokens.netinfra,
+        "GET",
+        "/metrics",
+        "",
+    )
+    .await;
+    let value =
+        |series: &str| sample(&text, series).unwrap_or_else(|| panic!("no {series} in {text}"));
     for (series, expected) in [
         ("trunkline_operations_unfinished", 1.0),
-        ("trunkline_pointer_lag{cluster=\"ams-1-a\",pointer=\"deployed\"}", 1.0),
-        ("trunkline_pointer_lag{cluster=\"fra-1-a\",pointer=\"deployed\"}", 0.0),
+        (
+            "trunkline_pointer_lag{cluster=\"ams-1-a\",pointer=\"deployed\"}",
+            1.0,
+        ),
+        (
+            "trunkline_pointer_lag{cluster=\"fra-1-a\",pointer=\"deployed\"}",
+            0.0,
+        ),
         ("trunkline_cluster_paused{cluster=\"ams-1-a\"}", 1.0),
-        ("trunkline_pool_values{kind=\"PORT\",scope=\"ams-1-a\",state=\"LIMBO\"}", 1.0),
-        ("trunkline_pool_values{kind=\"PORT\",scope=\"ams-1-a\",state=\"FREE\"}", 23.0),
+        (
+            "trunkline_pool_values{kind=\"PORT\",scope=\"ams-1-a\",state=\"LIMBO\"}",
+            1.0,
+        ),
+        (
+            "trunkline_pool_values{kind=\"PORT\",scope=\"ams-1-a\",state=\"FREE\"}",
+            23.0,
+        ),
     ] {
         assert_eq!(value(series), expected, "{series}");
     }
@@ -43,9 +71,14 @@ async fn the_metrics_show_a_stuck_cluster() {
         "trunkline_oldest_limbo_seconds",
         "trunkline_agent_silence_seconds{cluster=\"ams-1-a\"}",
     ];
-    assert_eq!(ages.map(|series| (value(series) / 3600.0).round()), [1.0, 2.0, 3.0]);
+    assert_eq!(
+        ages.map(|series| (value(series) / 3600.0).round()),
+        [1.0, 2.0, 3.0]
+    );
     // These two are the process's, which other tests share.
-    assert!(value("trunkline_operations_total{kind=\"trunk.create\",outcome=\"succeeded\"}") >= 1.0);
+    assert!(
+        value("trunkline_operations_total{kind=\"trunk.create\",outcome=\"succeeded\"}") >= 1.0
+    );
     assert!(value("trunkline_step_seconds_count{step=\"schedule_port\"}") >= 1.0);
     assert_described(&text);
 }
@@ -77,13 +110,23 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
     let recent = cloud.tenant.finish(keyed().await).await.unwrap();
 
     retention::run(cloud.engine()).await.unwrap();
-    refused(cloud.tenant.get(&format!("/operations/{}", old.id)).await, Reason::NotFound);
+    refused(
+        cloud.tenant.get(&format!("/operations/{}", old.id)).await,
+        Reason::NotFound,
+    );
     assert_eq!(keyed().await.id, recent.id);
 
-    cloud.database.execute("UPDATE idempotency_keys SET created_at = now() - interval '8 days'").await;
+    cloud
+        .database
+        .execute("UPDATE idempotency_keys SET created_at = now() - interval '8 days'")
+        .await;
     retention::run(cloud.engine()).await.unwrap();
     assert_eq!(cloud.database.count("idempotency_keys").await, 1);
-    cloud.tenant.get::<Value>(&format!("/operations/{}", recent.id)).await.unwrap();
+    cloud
+        .tenant
+        .get::<Value>(&format!("/operations/{}", recent.id))
+        .await
+        .unwrap();
     assert_ne!(keyed().await.id, recent.id);
 
     // A config outlives the operation that published it.

@@ -11,11 +11,18 @@ use crate::faults::EDGE;
 async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
     let cloud = TestCloud::start().await;
     cloud.set_faults(EDGE, json!({"bgpState": "Active"})).await;
-    let (young, old) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("ams-1").await);
+    let (young, old) = (
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("ams-1").await,
+    );
     let connection = cloud.active_connection(&young, 100).await;
     age(&cloud, &young, "89 days 23 hours").await;
     let _monapps = [cloud.monapp("a").await, cloud.monapp("b").await];
-    cloud.health(&connection, |health| health.bgp_state == Some(BgpState::Active)).await;
+    cloud
+        .health(&connection, |health| {
+            health.bgp_state == Some(BgpState::Active)
+        })
+        .await;
 
     // The pass that activates the old trunk has looked at the young one and its session too.
     age(&cloud, &old, "90 days").await;
@@ -26,29 +33,59 @@ async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
     let before = trunkline_domain::now();
     cloud.set_faults(EDGE, json!({})).await;
     let by_session = cloud.activated(&young).await;
-    assert_eq!((&*by_session.reason, &by_session.connection_id), ("BGP_ESTABLISHED", &connection.id));
+    assert_eq!(
+        (&*by_session.reason, &by_session.connection_id),
+        ("BGP_ESTABLISHED", &connection.id)
+    );
     assert!(by_session.activated_at.unwrap().timestamp() >= before.timestamp());
 
     super::activate(&cloud, &young).await;
     assert_eq!(cloud.activation(&young).await, by_session);
-    let trail = cloud.admin.list::<AuditEntryList>(&format!("/admin/v1/audit?target={}", young.id)).await.unwrap();
-    let actions: Vec<_> = trail.iter().map(|entry| [&*entry.action, &*entry.subject]).collect();
-    assert_eq!(actions, [["trunk.Activate", "monapp"], ["trunk.Create", "support"]]);
+    let trail = cloud
+        .admin
+        .list::<AuditEntryList>(&format!("/admin/v1/audit?target={}", young.id))
+        .await
+        .unwrap();
+    let actions: Vec<_> = trail
+        .iter()
+        .map(|entry| [&*entry.action, &*entry.subject])
+        .collect();
+    assert_eq!(
+        actions,
+        [["trunk.Activate", "monapp"], ["trunk.Create", "support"]]
+    );
 }
 
 #[tokio::test]
 async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
     let cloud = TestCloud::start().await;
-    let (connection, other) = (cloud.active_private_connection().await, cloud.active_trunk("ams-1").await);
+    let (connection, other) = (
+        cloud.active_private_connection().await,
+        cloud.active_trunk("ams-1").await,
+    );
     cloud.pause_agent().await;
     let unfinished = cloud.order_trunk("ams-1").await.resource;
     for (trunk, body, reason) in [
-        (&other, json!({"reason": "BGP_ESTABLISHED", "connectionId": connection.id}), Reason::InvalidValue),
-        (&other, json!({"reason": "BGP_ESTABLISHED"}), Reason::InvalidValue),
+        (
+            &other,
+            json!({"reason": "BGP_ESTABLISHED", "connectionId": connection.id}),
+            Reason::InvalidValue,
+        ),
+        (
+            &other,
+            json!({"reason": "BGP_ESTABLISHED"}),
+            Reason::InvalidValue,
+        ),
         (&unfinished, json!({"reason": "AGE"}), Reason::ResourceBusy),
     ] {
         refused(
-            cloud.admin.post::<Value>(&format!("/monapp/v1/trunkConnections/{}:activate", trunk.id), &body).await,
+            cloud
+                .admin
+                .post::<Value>(
+                    &format!("/monapp/v1/trunkConnections/{}:activate", trunk.id),
+                    &body,
+                )
+                .await,
             reason,
         );
         assert_eq!(cloud.activation(trunk).await, Activation::default());
@@ -58,6 +95,9 @@ async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
 async fn age(cloud: &TestCloud, trunk: &Res, age: &str) {
     cloud
         .database
-        .execute(&format!("UPDATE resources SET created_at = now() - interval '{age}' WHERE id = '{}'", trunk.id))
+        .execute(&format!(
+            "UPDATE resources SET created_at = now() - interval '{age}' WHERE id = '{}'",
+            trunk.id
+        ))
         .await;
 }

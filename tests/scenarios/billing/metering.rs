@@ -16,30 +16,65 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
     let cloud = by_hand().start().await;
     let second: Value = cloud
         .admin
-        .post("/admin/v1/folders", &json!({"organizationId": cloud.organization, "name": "b"}))
+        .post(
+            "/admin/v1/folders",
+            &json!({"organizationId": cloud.organization, "name": "b"}),
+        )
         .await
         .unwrap();
     let second = second["id"].as_str().unwrap();
-    let (trunk, idle) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("ams-1").await);
+    let (trunk, idle) = (
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("ams-1").await,
+    );
     let connection = cloud.active_connection(&trunk, 100).await;
     happened_at(&cloud, "03-01 07:00").await;
     activate(&cloud, &trunk).await;
     happened_at(&cloud, "03-01 09:45").await;
 
     // Neither a new name nor a change that is rolled back splits anything.
-    cloud.update(&trunk, json!({"name": "renamed"})).await.succeeds().await;
-    cloud.set_faults(EDGE, json!({"rejectContaining": "id 200"})).await;
-    cloud.order_connection(&trunk, 200).await.fails_with(Reason::DeviceRejected).await;
+    cloud
+        .update(&trunk, json!({"name": "renamed"}))
+        .await
+        .succeeds()
+        .await;
+    cloud
+        .set_faults(EDGE, json!({"rejectContaining": "id 200"}))
+        .await;
+    cloud
+        .order_connection(&trunk, 200)
+        .await
+        .fails_with(Reason::DeviceRejected)
+        .await;
     happened_at(&cloud, "03-01 10:10").await;
-    cloud.update(&trunk, json!({"capacity": "CAPACITY_500_MBPS"})).await.succeeds().await;
+    cloud
+        .update(&trunk, json!({"capacity": "CAPACITY_500_MBPS"}))
+        .await
+        .succeeds()
+        .await;
     happened_at(&cloud, "03-01 10:20").await;
-    cloud.update(&connection, json!({"trunkConnectionId": idle.id})).await.succeeds().await;
+    cloud
+        .update(&connection, json!({"trunkConnectionId": idle.id}))
+        .await
+        .succeeds()
+        .await;
     happened_at(&cloud, "03-01 11:00").await;
-    let moving = cloud.support.post(&format!("{trunk}:move"), &json!({"destinationFolderId": second})).await.unwrap();
+    let moving = cloud
+        .support
+        .post(
+            &format!("{trunk}:move"),
+            &json!({"destinationFolderId": second}),
+        )
+        .await
+        .unwrap();
     cloud.support.finish(moving).await.unwrap();
     happened_at(&cloud, "03-01 11:30").await;
     for resource in [&connection, &idle, &trunk] {
-        cloud.support.finish(cloud.support.delete(&resource.to_string()).await.unwrap()).await.unwrap();
+        cloud
+            .support
+            .finish(cloud.support.delete(&resource.to_string()).await.unwrap())
+            .await
+            .unwrap();
     }
     happened_at(&cloud, "03-01 12:05").await;
 
@@ -56,8 +91,18 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
             "port.10GBASE-LR 11:00-11:30",
         ]
     );
-    assert_eq!(summary(&records, &connection), ["connection.private 09:45-10:00", "connection.private 10:00-11:00"]);
-    assert_eq!(records.len(), 9, "a trunk that was never activated is not billed");
+    assert_eq!(
+        summary(&records, &connection),
+        [
+            "connection.private 09:45-10:00",
+            "connection.private 10:00-11:00"
+        ]
+    );
+    assert_eq!(
+        records.len(),
+        9,
+        "a trunk that was never activated is not billed"
+    );
     assert_eq!(
         summary(&metered(&cloud, second, "2020-03").await, &trunk),
         [
@@ -103,33 +148,63 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     happened_at(&cloud, "03-21 00:00").await;
     cloud
         .restart(|builder| {
-            (builder.settings.billing, builder.settings.billing_interval) = (Some(endpoint), Duration::from_millis(50))
+            (builder.settings.billing, builder.settings.billing_interval) =
+                (Some(endpoint), Duration::from_millis(50))
         })
         .await;
 
     for status in [503, 400, 302] {
         receiver.answer_with(status);
-        eventually("it is tried", async || receiver.posts().iter().any(|post| post.status == status)).await;
+        eventually("it is tried", async || {
+            receiver.posts().iter().any(|post| post.status == status)
+        })
+        .await;
     }
     receiver.refuse_containing(Some("capacity.1G-1583020800"));
     receiver.answer_with(200);
-    eventually("one refused record holds back no other", async || receiver.usage_records().len() == 2 * 480 - 1).await;
+    eventually("one refused record holds back no other", async || {
+        receiver.usage_records().len() == 2 * 480 - 1
+    })
+    .await;
     receiver.refuse_containing(None);
-    eventually("all is sent", async || cloud.database.count("usage_records WHERE send_at IS NULL").await == 2 * 480)
-        .await;
+    eventually("all is sent", async || {
+        cloud
+            .database
+            .count("usage_records WHERE send_at IS NULL")
+            .await
+            == 2 * 480
+    })
+    .await;
     let mut stored = metered(&cloud, &cloud.folder, "2020-03").await;
     let mut received = receiver.usage_records();
-    [&mut received, &mut stored].into_iter().for_each(|records| records.sort_by(|a, b| a.id.cmp(&b.id)));
+    [&mut received, &mut stored]
+        .into_iter()
+        .for_each(|records| records.sort_by(|a, b| a.id.cmp(&b.id)));
     assert_eq!(received, stored);
-    assert_eq!(received[0].id, format!("{}-capacity.1G-1583020800", trunk.id));
-    assert_eq!(receiver.posts()[0].headers["Authorization"], "Bearer secret");
+    assert_eq!(
+        received[0].id,
+        format!("{}-capacity.1G-1583020800", trunk.id)
+    );
+    assert_eq!(
+        receiver.posts()[0].headers["Authorization"],
+        "Bearer secret"
+    );
 }
 
 fn summary(records: &[UsageRecord], resource: &Res) -> Vec<String> {
     let line = |record: &UsageRecord| {
-        format!("{} {}-{}", record.sku, record.start_time.format("%R"), record.end_time.format("%R"))
+        format!(
+            "{} {}-{}",
+            record.sku,
+            record.start_time.format("%R"),
+            record.end_time.format("%R")
+        )
     };
-    let mut lines: Vec<_> = records.iter().filter(|record| record.resource_id == resource.id).map(line).collect();
+    let mut lines: Vec<_> = records
+        .iter()
+        .filter(|record| record.resource_id == resource.id)
+        .map(line)
+        .collect();
     lines.sort();
     lines
 }

@@ -13,39 +13,91 @@ const KEY: &str = "distinctive-key";
 #[tokio::test]
 async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
     let cloud = TestCloud::start().await;
-    let token = token_with(&cloud, "reader", "viewer", json!({"folderId": cloud.folder})).await;
+    let token = token_with(
+        &cloud,
+        "reader",
+        "viewer",
+        json!({"folderId": cloud.folder}),
+    )
+    .await;
     let nobody = Visitor::nobody(&cloud);
-    assert_eq!(nobody.get("/ui/operations?q=a").await.location, "/ui/sign-in?next=%2Fui%2Foperations%3Fq%3Da");
-    for (next, wanted) in
-        [("/ui/audit?a=b", "/ui/audit?a=b"), ("//other.example/ui", "/ui"), ("/uix", "/ui"), ("/ui/\n", "/ui")]
-    {
-        let reply = nobody.posting("/ui/sign-in", &[("token", &token), ("next", next)]).send().await.unwrap();
+    assert_eq!(
+        nobody.get("/ui/operations?q=a").await.location,
+        "/ui/sign-in?next=%2Fui%2Foperations%3Fq%3Da"
+    );
+    for (next, wanted) in [
+        ("/ui/audit?a=b", "/ui/audit?a=b"),
+        ("//other.example/ui", "/ui"),
+        ("/uix", "/ui"),
+        ("/ui/\n", "/ui"),
+    ] {
+        let reply = nobody
+            .posting("/ui/sign-in", &[("token", &token), ("next", next)])
+            .send()
+            .await
+            .unwrap();
         let header = |name| reply.headers()[name].to_str().unwrap();
         assert_eq!(header("Location"), wanted);
         assert!(header("Set-Cookie").ends_with("Path=/ui; Max-Age=43200; HttpOnly; SameSite=Lax"));
         assert!(
-            header("Content-Security-Policy").starts_with("default-src 'none'; script-src 'self'; style-src 'self';")
+            header("Content-Security-Policy")
+                .starts_with("default-src 'none'; script-src 'self'; style-src 'self';")
         );
     }
 
     let [left, expired, revoked] = [(); 3].map(|()| Visitor::new(&cloud, &token));
     let left = left.await;
     assert_eq!(left.get(path::TRUNKS).await.status, 401);
-    assert!(!cloud.database.dump(&[]).await.contains(left.cookie.split('=').nth(1).unwrap()));
+    assert!(
+        !cloud
+            .database
+            .dump(&[])
+            .await
+            .contains(left.cookie.split('=').nth(1).unwrap())
+    );
     assert_eq!(left.post("/ui/sign-out", &[]).await.status, 303);
     assert_eq!(left.get("/ui").await.status, 303);
 
     let expired = expired.await;
-    cloud.database.execute("UPDATE sessions SET expires_at = now()").await;
+    cloud
+        .database
+        .execute("UPDATE sessions SET expires_at = now()")
+        .await;
     assert_eq!(expired.get("/ui").await.status, 303);
 
     let revoked = revoked.await;
-    let mut stream = revoked.request("GET", "/ui").header("Accept", "text/event-stream").send().await.unwrap();
-    assert!(stream.chunk().await.unwrap().unwrap().starts_with(b"event: content"));
-    let tokens: Value = cloud.admin.get("/admin/v1/tokens?subject=reader").await.unwrap();
+    let mut stream = revoked
+        .request("GET", "/ui")
+        .header("Accept", "text/event-stream")
+        .send()
+        .await
+        .unwrap();
+    assert!(
+        stream
+            .chunk()
+            .await
+            .unwrap()
+            .unwrap()
+            .starts_with(b"event: content")
+    );
+    let tokens: Value = cloud
+        .admin
+        .get("/admin/v1/tokens?subject=reader")
+        .await
+        .unwrap();
     let id = tokens["tokens"][0]["id"].as_str().unwrap();
-    cloud.admin.post::<Value>(&format!("/admin/v1/tokens/{id}:revoke"), &json!({})).await.unwrap();
-    assert!(stream.text().await.unwrap().ends_with("event: signed-out\ndata: \"\"\n\n"));
+    cloud
+        .admin
+        .post::<Value>(&format!("/admin/v1/tokens/{id}:revoke"), &json!({}))
+        .await
+        .unwrap();
+    assert!(
+        stream
+            .text()
+            .await
+            .unwrap()
+            .ends_with("event: signed-out\ndata: \"\"\n\n")
+    );
     assert_eq!(revoked.get("/ui").await.status, 303);
 }
 
@@ -53,20 +105,43 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
 async fn a_form_from_elsewhere_changes_nothing() {
     let cloud = TestCloud::start().await;
     let token = &cloud.accounts.tokens.netinfra;
-    let (visitor, other) = (Visitor::new(&cloud, token).await, Visitor::new(&cloud, token).await);
-    let pause = |csrf: &str| visitor.posting("/ui/clusters/ams-1-a", &[("verb", "pause"), ("csrf", csrf)]);
+    let (visitor, other) = (
+        Visitor::new(&cloud, token).await,
+        Visitor::new(&cloud, token).await,
+    );
+    let pause =
+        |csrf: &str| visitor.posting("/ui/clusters/ams-1-a", &[("verb", "pause"), ("csrf", csrf)]);
     for forged in [
         pause(""),
         pause(&other.csrf),
         pause(&visitor.csrf).header("Sec-Fetch-Site", "same-site"),
         pause(&visitor.csrf).header("Origin", "http://other.example"),
-        visitor.posting("/ui/sign-in", &[("token", token)]).header("Sec-Fetch-Site", "cross-site"),
+        visitor
+            .posting("/ui/sign-in", &[("token", token)])
+            .header("Sec-Fetch-Site", "cross-site"),
     ] {
         assert_eq!(forged.send().await.unwrap().status(), 403);
     }
-    assert_eq!(visitor.get(&format!("/ui/clusters/ams-1-a?verb=pause&csrf={}", visitor.csrf)).await.status, 200);
+    assert_eq!(
+        visitor
+            .get(&format!(
+                "/ui/clusters/ams-1-a?verb=pause&csrf={}",
+                visitor.csrf
+            ))
+            .await
+            .status,
+        200
+    );
     assert!(!cloud.cluster("ams-1-a").await.paused);
-    assert_eq!(pause(&visitor.csrf).header("Origin", &cloud.server.url).send().await.unwrap().status(), 303);
+    assert_eq!(
+        pause(&visitor.csrf)
+            .header("Origin", &cloud.server.url)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        303
+    );
     assert!(cloud.cluster("ams-1-a").await.paused);
 }
 
@@ -75,8 +150,11 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let mut body = connection_body(&trunk, 100);
-    (body["name"], body["description"], body["ipv4Peering"]["peerBgpMd5Key"]) =
-        ("unshared".into(), MARKUP.into(), KEY.into());
+    (
+        body["name"],
+        body["description"],
+        body["ipv4Peering"]["peerBgpMd5Key"],
+    ) = ("unshared".into(), MARKUP.into(), KEY.into());
     let order = cloud.create(path::PRIVATE, body).await;
     let connection = order.succeeds().await;
     let instance = cloud.active_instance(&[&connection]).await;
@@ -90,37 +168,94 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     let stranger = Visitor::new(&cloud, &cloud.accounts.tenants[1].token).await;
     let own = crawl(&stranger).await;
     assert!(own.contains_key(&format!("/ui/resources/{}", theirs.id)));
-    let secrets =
-        [&trunk.id, &connection.id, &instance.id, &order.id, &unfinished.id, &cloud.folder, "unshared", "tenant-a"];
+    let secrets = [
+        &trunk.id,
+        &connection.id,
+        &instance.id,
+        &order.id,
+        &unfinished.id,
+        &cloud.folder,
+        "unshared",
+        "tenant-a",
+    ];
     for secret in secrets {
-        assert!(everything.values().any(|page| page.html.contains(secret)), "{secret} is on no page");
-        assert!(own.values().all(|page| !page.html.contains(secret)), "{secret} shows");
+        assert!(
+            everything.values().any(|page| page.html.contains(secret)),
+            "{secret} is on no page"
+        );
+        assert!(
+            own.values().all(|page| !page.html.contains(secret)),
+            "{secret} shows"
+        );
     }
     for (address, page) in &everything {
         // This admin may see secrets, and the router's config is the one page that has use for a key.
         let for_pasting = *address == format!("/ui/resources/{}/config", connection.id);
-        assert!(page.html.contains(KEY) == for_pasting && !page.html.contains("<img src=x"), "{address}");
+        assert!(
+            page.html.contains(KEY) == for_pasting && !page.html.contains("<img src=x"),
+            "{address}"
+        );
         // Even with the address in hand.
         let page = stranger.get(address).await;
-        let hidden =
-            secrets.iter().filter(|secret| !address.contains(*secret)).all(|secret| !page.html.contains(secret));
-        assert!(hidden && [200, 403, 404].contains(&page.status), "{address}: {page:?}");
-        let staffs = ["/ui/clusters", "/ui/workers", "/ui/audit"].iter().any(|section| address.starts_with(section));
+        let hidden = secrets
+            .iter()
+            .filter(|secret| !address.contains(*secret))
+            .all(|secret| !page.html.contains(secret));
+        assert!(
+            hidden && [200, 403, 404].contains(&page.status),
+            "{address}: {page:?}"
+        );
+        let staffs = ["/ui/clusters", "/ui/workers", "/ui/audit"]
+            .iter()
+            .any(|section| address.starts_with(section));
         assert!(!staffs || page.status != 200, "{address}");
     }
 
     let cancel = [("verb", "cancel"), ("id", &unfinished.id)];
-    stranger.post("/ui/operations", &cancel).await.says(&["Cancelled 0 of 1", "There is no operation"]);
-    assert_eq!(stranger.post(&format!("/ui/forms/delete?id={}", instance.id), &[]).await.status, 404);
-    assert_eq!(stranger.post("/ui/clusters/ams-1-a", &[("verb", "resume")]).await.status, 403);
+    stranger
+        .post("/ui/operations", &cancel)
+        .await
+        .says(&["Cancelled 0 of 1", "There is no operation"]);
+    assert_eq!(
+        stranger
+            .post(&format!("/ui/forms/delete?id={}", instance.id), &[])
+            .await
+            .status,
+        404
+    );
+    assert_eq!(
+        stranger
+            .post("/ui/clusters/ams-1-a", &[("verb", "resume")])
+            .await
+            .status,
+        403
+    );
 
-    let viewer =
-        Visitor::new(&cloud, &token_with(&cloud, "reader", "viewer", json!({"folderId": cloud.folder})).await).await;
+    let viewer = Visitor::new(
+        &cloud,
+        &token_with(
+            &cloud,
+            "reader",
+            "viewer",
+            json!({"folderId": cloud.folder}),
+        )
+        .await,
+    )
+    .await;
     let pages = crawl(&viewer).await;
-    assert!(pages.iter().all(|(address, page)| !address.contains("/forms/") && !page.html.contains("name=\"verb\"")));
+    assert!(pages.iter().all(
+        |(address, page)| !address.contains("/forms/") && !page.html.contains("name=\"verb\"")
+    ));
     assert!(pages.values().all(|page| !page.html.contains(KEY)));
-    assert!(!pages[&format!("/ui/operations/{}", order.id)].html.contains("Device commands"));
-    viewer.post("/ui/operations", &cancel).await.says(&["Cancelled 0 of 1", "It takes the editor role"]);
+    assert!(
+        !pages[&format!("/ui/operations/{}", order.id)]
+            .html
+            .contains("Device commands")
+    );
+    viewer
+        .post("/ui/operations", &cancel)
+        .await
+        .says(&["Cancelled 0 of 1", "It takes the editor role"]);
     cloud.switch("clusters/ams-1-a:resume").await;
     unfinished.succeeds().await;
 }
@@ -136,9 +271,17 @@ async fn crawl(visitor: &Visitor) -> BTreeMap<String, Shown> {
         assert_eq!(page.status, 200, "{address}: {}", page.html);
         // Filters combine without end, so a filtered page's own are not followed.
         let here = |link: String| {
-            if link.starts_with('?') && !address.contains('?') { format!("{address}{link}") } else { link }
+            if link.starts_with('?') && !address.contains('?') {
+                format!("{address}{link}")
+            } else {
+                link
+            }
         };
-        queue.extend(page.links().map(here).filter(|link| link.starts_with("/ui")));
+        queue.extend(
+            page.links()
+                .map(here)
+                .filter(|link| link.starts_with("/ui")),
+        );
         pages.insert(address, page);
     }
     pages

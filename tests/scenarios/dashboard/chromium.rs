@@ -21,8 +21,15 @@ async fn a_tenant_signs_in_and_watches_an_operation_finish_without_a_reload() {
     browser.fill("#token", "tl_wrong\n").await;
     browser.shows("[role=alert]", "This token is unknown").await;
     browser.errors().await;
-    browser.fill("#token", &format!("{}\n", cloud.accounts.tenants[0].token)).await;
-    browser.shows("#why", "It waits for version 2 on ams-1-a: the cluster is paused.").await;
+    browser
+        .fill("#token", &format!("{}\n", cloud.accounts.tenants[0].token))
+        .await;
+    browser
+        .shows(
+            "#why",
+            "It waits for version 2 on ams-1-a: the cluster is paused.",
+        )
+        .await;
     browser.shows(".timeline .pending", "finish").await;
     browser.shows("#facts", "hand-off VLAN 1000").await;
     browser.shows("#liveness", "Live").await;
@@ -32,8 +39,7 @@ async fn a_tenant_signs_in_and_watches_an_operation_finish_without_a_reload() {
     cloud.switch("clusters/ams-1-a:resume").await;
     browser.shows("#state", "Succeeded").await;
     browser.shows(".timeline .done", "finish").await;
-    let kept =
-        "return [window.loadedOnce, document.querySelector('[data-key=allocate_vlan] details').open, document.cookie]";
+    let kept = "return [window.loadedOnce, document.querySelector('[data-key=allocate_vlan] details').open, document.cookie]";
     assert_eq!(browser.script(kept).await, json!([true, true, ""]));
     assert_eq!(browser.errors().await, [""; 0]);
 
@@ -45,22 +51,37 @@ async fn a_tenant_signs_in_and_watches_an_operation_finish_without_a_reload() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_cancels_it() {
-    let cloud = TestCloud::builder().cluster(|cluster| cluster["on_reject"] = "hold".into()).start().await;
-    let (trunk, other) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await);
+    let cloud = TestCloud::builder()
+        .cluster(|cluster| cluster["on_reject"] = "hold".into())
+        .start()
+        .await;
+    let (trunk, other) = (
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("fra-1").await,
+    );
     let browser = Browser::signed_in(&cloud.server.url, &cloud.accounts.tokens.support).await;
     browser.shows("#attention", "All is well").await;
 
-    cloud.set_faults("ams-edge-1", json!({"rejectContaining": "4200100100"})).await;
+    cloud
+        .set_faults("ams-edge-1", json!({"rejectContaining": "4200100100"}))
+        .await;
     let order = cloud.order_connection(&trunk, 100).await;
     browser.shows("#attention .badge", "Held").await;
     browser.press("Create private connection").await;
-    browser.shows("#why", "ams-edge-1 refuses it, so it is held until a person retries or cancels").await;
+    browser
+        .shows(
+            "#why",
+            "ams-edge-1 refuses it, so it is held until a person retries or cancels",
+        )
+        .await;
     browser.shows("#why pre", "matches its fault").await;
     browser.shows("#config ins", "4200100100").await;
     browser.press("Cancel").await;
     browser.confirm().await;
     browser.shows("#state", "Cancelled").await;
-    browser.shows("#why", "support cancelled this operation.").await;
+    browser
+        .shows("#why", "support cancelled this operation.")
+        .await;
     order.fails_with(Reason::Cancelled).await;
 
     // In bulk. A tick stays with its operation while newer ones push it down the list.
@@ -69,7 +90,9 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
     browser.open("/ui/operations?state=attention").await;
     browser.click(&format!("[value={}]", ticked.id)).await;
     let spared = cloud.order_connection(&other, 102).await;
-    browser.shows(&format!("[data-key={}]", spared.id), "Blocked").await;
+    browser
+        .shows(&format!("[data-key={}]", spared.id), "Blocked")
+        .await;
     browser.press("Cancel ticked").await;
     browser.confirm().await;
     browser.shows("h1", "Cancelled 1 of 1 operation").await;
@@ -85,23 +108,37 @@ async fn support_orders_a_trunk_by_form_and_markup_in_its_description_stays_text
     let browser = Browser::signed_in(&cloud.server.url, &cloud.accounts.tokens.support).await;
     browser.press("Resources").await;
     browser.press("Order a trunk").await;
-    browser.click(&format!("option[value={}]", cloud.folder)).await;
+    browser
+        .click(&format!("option[value={}]", cloud.folder))
+        .await;
     browser.fill("[name=name]", "9 lives").await;
     browser.fill("[name=description]", MARKUP).await;
     browser.click("option[value=ams-1]").await;
     browser.click("option[value=CAPACITY_40_GBPS]").await;
     browser.press("LAG").await;
-    browser.click("[name='lagDirectJoint.transceiverType'] [value=TRANSCEIVER_TYPE_10GBASE_LR]").await;
+    browser
+        .click("[name='lagDirectJoint.transceiverType'] [value=TRANSCEIVER_TYPE_10GBASE_LR]")
+        .await;
     browser.fill("[name$=lagSize]", "2\n").await;
 
-    browser.shows(".field:has([name=name]) .error", "is not a name").await;
-    browser.shows(".field:has([name=capacity]) .error", "more than the joint's 20000 Mbit/s").await;
+    browser
+        .shows(".field:has([name=name]) .error", "is not a name")
+        .await;
+    browser
+        .shows(
+            ".field:has([name=capacity]) .error",
+            "more than the joint's 20000 Mbit/s",
+        )
+        .await;
     browser.errors().await;
     browser.fill("[name=name]", "office").await;
     browser.click("option[value=CAPACITY_20_GBPS]").await;
     browser.press("Preview").await;
     browser.shows("#preview", "port2").await;
-    assert_eq!(cloud.tenant.get::<Value>(path::TRUNKS).await.unwrap(), json!({}));
+    assert_eq!(
+        cloud.tenant.get::<Value>(path::TRUNKS).await.unwrap(),
+        json!({})
+    );
     browser.click("#send").await;
     browser.shows("#state", "Succeeded").await;
     browser.shows("#input", MARKUP).await;
@@ -111,8 +148,7 @@ async fn support_orders_a_trunk_by_form_and_markup_in_its_description_stays_text
     let is_inert = async || {
         // Once as the server sent it, and once more as a live update.
         browser.shows("#liveness", "Live").await;
-        let script =
-            "return [document.querySelectorAll('main img, main script').length, document.title.includes('owned')]";
+        let script = "return [document.querySelectorAll('main img, main script').length, document.title.includes('owned')]";
         assert_eq!(browser.script(script).await, json!([0, false]));
     };
     is_inert().await;
@@ -129,20 +165,41 @@ async fn support_orders_a_trunk_by_form_and_markup_in_its_description_stays_text
 #[tokio::test(flavor = "multi_thread")]
 async fn every_section_fits_a_laptop_and_works_by_keyboard() {
     let cloud = TestCloud::start().await;
-    let (_monapp, connection) = (cloud.monapp("one").await, cloud.active_private_connection().await);
+    let (_monapp, connection) = (
+        cloud.monapp("one").await,
+        cloud.active_private_connection().await,
+    );
     let instance = cloud.active_instance(&[&connection]).await;
-    cloud.health(&connection, |health| health.traffic.len() > 1).await;
+    cloud
+        .health(&connection, |health| health.traffic.len() > 1)
+        .await;
     let browser = Browser::signed_in(&cloud.server.url, &cloud.accounts.tokens.admin).await;
-    let sections =
-        ["", "/operations", "/resources", "/clusters", "/clusters/ams-1-a", "/workers", "/audit", "/billing"];
+    let sections = [
+        "",
+        "/operations",
+        "/resources",
+        "/clusters",
+        "/clusters/ams-1-a",
+        "/workers",
+        "/audit",
+        "/billing",
+    ];
     let details = [&connection, &instance].map(|resource| format!("/resources/{}", resource.id));
-    for page in sections.into_iter().chain(details.iter().map(String::as_str)).chain(["/forms/public-connection"]) {
+    for page in sections
+        .into_iter()
+        .chain(details.iter().map(String::as_str))
+        .chain(["/forms/public-connection"])
+    {
         browser.open(&format!("/ui{page}")).await;
         let script = "return [
             [document.documentElement, ...document.querySelectorAll('.card')].filter(it => it.scrollWidth > it.clientWidth),
             [...document.querySelectorAll('input:not([type=hidden]), select, textarea')].filter(it => !it.labels.length && !it.ariaLabel),
         ].flat().map(it => it.outerHTML.slice(0, 80))";
-        assert_eq!(browser.script(script).await, json!([]), "too wide, or without a label, on {page}");
+        assert_eq!(
+            browser.script(script).await,
+            json!([]),
+            "too wide, or without a label, on {page}"
+        );
     }
 
     browser.open("/ui/operations").await;
@@ -161,7 +218,11 @@ async fn every_section_fits_a_laptop_and_works_by_keyboard() {
     }
     browser.shows("main", "No operation matches").await;
 
-    let background = async || browser.script("return getComputedStyle(document.body).backgroundColor").await;
+    let background = async || {
+        browser
+            .script("return getComputedStyle(document.body).backgroundColor")
+            .await
+    };
     let light = background().await;
     browser.press("Theme").await;
     browser.open("/ui").await;

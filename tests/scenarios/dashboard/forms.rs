@@ -21,76 +21,219 @@ impl Clerk<'_> {
     /// Waits for the operation, and returns the id of its resource.
     async fn sends(&self, form: &str, fields: Fields<'_>) -> String {
         let reply = self.1.post(&format!("/ui/forms/{form}"), fields).await;
-        let id = reply.location.strip_prefix("/ui/operations/").unwrap_or_else(|| panic!("{form}: {}", reply.text()));
-        let done = self.0.admin.finish(self.0.admin.get(&format!("/operations/{id}")).await.unwrap()).await.unwrap();
-        done.metadata.iter().rfind(|(field, _)| *field != "@type").unwrap().1.as_str().unwrap().to_owned()
+        let id = reply
+            .location
+            .strip_prefix("/ui/operations/")
+            .unwrap_or_else(|| panic!("{form}: {}", reply.text()));
+        let done = self
+            .0
+            .admin
+            .finish(
+                self.0
+                    .admin
+                    .get(&format!("/operations/{id}"))
+                    .await
+                    .unwrap(),
+            )
+            .await
+            .unwrap();
+        done.metadata
+            .iter()
+            .rfind(|(field, _)| *field != "@type")
+            .unwrap()
+            .1
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     async fn reads(&self, collection: &'static str, id: &str) -> Value {
-        self.0.admin.get(&Res { collection, id: id.to_owned() }.to_string()).await.unwrap()
+        self.0
+            .admin
+            .get(
+                &Res {
+                    collection,
+                    id: id.to_owned(),
+                }
+                .to_string(),
+            )
+            .await
+            .unwrap()
     }
 }
 
 #[tokio::test]
 async fn a_link_is_built_changed_and_taken_down_by_forms() {
     let cloud = TestCloud::start().await;
-    let tenant = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await);
-    let support = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tokens.support).await);
+    let tenant = Clerk(
+        &cloud,
+        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
+    );
+    let support = Clerk(
+        &cloud,
+        Visitor::new(&cloud, &cloud.accounts.tokens.support).await,
+    );
     let folder = ("folderId", &*cloud.folder);
-    let asked =
-        [folder, ("spec.pointOfPresenceId", "ams-1"), ("spec.capacity", "CAPACITY_1_GBPS"), ("spec.name", "office")];
+    let asked = [
+        folder,
+        ("spec.pointOfPresenceId", "ams-1"),
+        ("spec.capacity", "CAPACITY_1_GBPS"),
+        ("spec.name", "office"),
+    ];
     let mut tickets = Vec::new();
     for _ in 0..3 {
         tickets.push(tenant.sends("ticket", &asked).await);
     }
-    support.1.get("/ui").await.says(&["3 tickets wait for an answer"]);
-    tenant.sends(&format!("revoke?id={}", tickets[0]), &[]).await;
-    support.sends(&format!("reject?id={}", tickets[1]), &[("reason", "No room.\r\nSorry.")]).await;
-    assert_eq!(support.reads(path::TICKETS, &tickets[1]).await["rejectionReason"], "No room.\nSorry.");
-    let pending = support.1.get("/ui/resources?kind=ticket&status=pending").await.html;
-    assert_eq!(tickets.iter().map(|id| pending.contains(id)).collect::<Vec<_>>(), [false, false, true]);
+    support
+        .1
+        .get("/ui")
+        .await
+        .says(&["3 tickets wait for an answer"]);
+    tenant
+        .sends(&format!("revoke?id={}", tickets[0]), &[])
+        .await;
+    support
+        .sends(
+            &format!("reject?id={}", tickets[1]),
+            &[("reason", "No room.\r\nSorry.")],
+        )
+        .await;
+    assert_eq!(
+        support.reads(path::TICKETS, &tickets[1]).await["rejectionReason"],
+        "No room.\nSorry."
+    );
+    let pending = support
+        .1
+        .get("/ui/resources?kind=ticket&status=pending")
+        .await
+        .html;
+    assert_eq!(
+        tickets
+            .iter()
+            .map(|id| pending.contains(id))
+            .collect::<Vec<_>>(),
+        [false, false, true]
+    );
     // What was typed for another joint is not sent.
     let joint = [
         ("joint", "partner"),
         ("partnerJointInfo.partnerId", "carrier"),
         ("lagDirectJoint.lagAllocationSettings.lagSize", "2"),
     ];
-    let trunk = support.sends(&format!("approve?id={}", tickets[2]), &joint).await;
-    support.sends(&format!("capacity?id={trunk}"), &[("capacity", "CAPACITY_2_GBPS")]).await;
-    assert_eq!(support.reads(path::TRUNKS, &trunk).await["capacity"], "CAPACITY_2_GBPS");
+    let trunk = support
+        .sends(&format!("approve?id={}", tickets[2]), &joint)
+        .await;
+    support
+        .sends(
+            &format!("capacity?id={trunk}"),
+            &[("capacity", "CAPACITY_2_GBPS")],
+        )
+        .await;
+    assert_eq!(
+        support.reads(path::TRUNKS, &trunk).await["capacity"],
+        "CAPACITY_2_GBPS"
+    );
 
     let on_trunk = ("trunkConnectionId", &*trunk);
-    let routes = ("ipv4StaticRoutes", "10.1.0.0/24\r\n\r\n10.2.0.0/24, 10.3.0.0/24");
-    let private = tenant.sends("private-connection", &[PEERING, &[on_trunk, routes]].concat()).await;
-    assert_eq!(support.reads(path::PRIVATE, &private).await["ipv4StaticRoutes"][2], json!({"prefix": "10.3.0.0/24"}));
+    let routes = (
+        "ipv4StaticRoutes",
+        "10.1.0.0/24\r\n\r\n10.2.0.0/24, 10.3.0.0/24",
+    );
+    let private = tenant
+        .sends(
+            "private-connection",
+            &[PEERING, &[on_trunk, routes]].concat(),
+        )
+        .await;
+    assert_eq!(
+        support.reads(path::PRIVATE, &private).await["ipv4StaticRoutes"][2],
+        json!({"prefix": "10.3.0.0/24"})
+    );
     let services = ["CLOUD_SERVICE_S3"].map(|service| ("ipv4AllowedServiceTypes", service));
-    let public = support.sends("public-connection", &[on_trunk, PEERING[3], services[0]]).await;
-    support.sends(&format!("edit-public?id={public}"), &[("ipv4NatAddressCount", "1")]).await;
-    assert_eq!(support.reads(path::PUBLIC, &public).await["ipv4NatAddresses"], json!(["198.51.100.128"]));
+    let public = support
+        .sends("public-connection", &[on_trunk, PEERING[3], services[0]])
+        .await;
+    support
+        .sends(
+            &format!("edit-public?id={public}"),
+            &[("ipv4NatAddressCount", "1")],
+        )
+        .await;
+    assert_eq!(
+        support.reads(path::PUBLIC, &public).await["ipv4NatAddresses"],
+        json!(["198.51.100.128"])
+    );
 
     let network = tenant.sends("network", &[folder]).await;
-    tenant.sends(&format!("edit-record?id={network}"), &[("name", "prod")]).await;
+    tenant
+        .sends(&format!("edit-record?id={network}"), &[("name", "prod")])
+        .await;
     let zone = [
         ("vpcInfo[0].azInfos[0].manualInfo.azId", "zone-a"),
         ("vpcInfo[0].azInfos[0].manualInfo.prefixes", "10.128.0.0/24"),
     ];
-    let instance =
-        tenant.sends("routing-instance", &[folder, ("vpcInfo[0].vpcNetworkId", &network), zone[0], zone[1]]).await;
+    let instance = tenant
+        .sends(
+            "routing-instance",
+            &[
+                folder,
+                ("vpcInfo[0].vpcNetworkId", &network),
+                zone[0],
+                zone[1],
+            ],
+        )
+        .await;
     let more = [
         ("vpcNetworkId", &*network),
         ("vpcAzInfoPrefixes[0].azId", "zone-b"),
         ("vpcAzInfoPrefixes[0].prefixes", "10.129.0.0/24"),
     ];
-    tenant.sends(&format!("announce?id={instance}"), &more).await;
-    tenant.sends(&format!("attach?id={instance}"), &[("cicPrivateConnectionId", &private)]).await;
-    assert!(["10.128.0.0/24", "10.129.0.0/24"].iter().all(|prefix| cloud.device("ams-edge-1").config.contains(prefix)));
+    tenant
+        .sends(&format!("announce?id={instance}"), &more)
+        .await;
+    tenant
+        .sends(
+            &format!("attach?id={instance}"),
+            &[("cicPrivateConnectionId", &private)],
+        )
+        .await;
+    assert!(
+        ["10.128.0.0/24", "10.129.0.0/24"]
+            .iter()
+            .all(|prefix| cloud.device("ams-edge-1").config.contains(prefix))
+    );
 
-    tenant.1.post(&format!("/ui/forms/delete?id={private}"), &[]).await.says(&["Delete or detach those first"]);
-    tenant.sends(&format!("detach?id={instance}"), &[("cicPrivateConnectionId", &private)]).await;
-    tenant.sends(&format!("edit?id={trunk}"), &[("deletionProtection", "true")]).await;
-    tenant.1.post(&format!("/ui/forms/delete?id={trunk}"), &[]).await.says(&["is protected"]);
-    tenant.sends(&format!("edit?id={trunk}"), &[("was:deletionProtection", "true")]).await;
-    support.sends(&format!("delete-public?id={public}"), &[]).await;
+    tenant
+        .1
+        .post(&format!("/ui/forms/delete?id={private}"), &[])
+        .await
+        .says(&["Delete or detach those first"]);
+    tenant
+        .sends(
+            &format!("detach?id={instance}"),
+            &[("cicPrivateConnectionId", &private)],
+        )
+        .await;
+    tenant
+        .sends(
+            &format!("edit?id={trunk}"),
+            &[("deletionProtection", "true")],
+        )
+        .await;
+    tenant
+        .1
+        .post(&format!("/ui/forms/delete?id={trunk}"), &[])
+        .await
+        .says(&["is protected"]);
+    tenant
+        .sends(
+            &format!("edit?id={trunk}"),
+            &[("was:deletionProtection", "true")],
+        )
+        .await;
+    support
+        .sends(&format!("delete-public?id={public}"), &[])
+        .await;
     for id in [instance, network, private, trunk] {
         tenant.sends(&format!("delete?id={id}"), &[]).await;
     }
@@ -102,43 +245,95 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
     let cloud = TestCloud::start().await;
     let (trunk, tenant) = (
         cloud.active_trunk("ams-1").await,
-        Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await),
+        Clerk(
+            &cloud,
+            Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
+        ),
     );
-    let fields = [PEERING, &[("trunkConnectionId", &trunk.id), ("key", "once")]].concat();
-    let faulty = [&fields[..], &[("vlanId", "ten"), ("ipv4StaticRoutes", "10.1.0.0/24\n10.2.0.9/24")]].concat();
+    let fields = [
+        PEERING,
+        &[("trunkConnectionId", &trunk.id), ("key", "once")],
+    ]
+    .concat();
+    let faulty = [
+        &fields[..],
+        &[
+            ("vlanId", "ten"),
+            ("ipv4StaticRoutes", "10.1.0.0/24\n10.2.0.9/24"),
+        ],
+    ]
+    .concat();
     let refused = tenant.1.post("/ui/forms/private-connection", &faulty).await;
-    assert_eq!((refused.status, refused.html.matches("aria-invalid").count()), (400, 2), "{}", refused.text());
-    assert_eq!(["vlanId", "ipv4Peering.peerBgpMd5Key"].map(|name| refused.input(name)), ["ten", "first-key"]);
+    assert_eq!(
+        (refused.status, refused.html.matches("aria-invalid").count()),
+        (400, 2),
+        "{}",
+        refused.text()
+    );
+    assert_eq!(
+        ["vlanId", "ipv4Peering.peerBgpMd5Key"].map(|name| refused.input(name)),
+        ["ten", "first-key"]
+    );
 
     let id = tenant.sends("private-connection", &fields).await;
     assert_eq!(tenant.sends("private-connection", &fields).await, id);
 
     let form = format!("edit-private?id={id}");
     let opened = tenant.1.get(&format!("/ui/forms/{form}")).await;
-    let names = ["name", "vlanId", "ipv4Peering.peerBgpAsn", "ipv4Peering.peerBgpMd5Key"];
-    let both = names.into_iter().flat_map(|name| [name.to_owned(), format!("was:{name}")]);
+    let names = [
+        "name",
+        "vlanId",
+        "ipv4Peering.peerBgpAsn",
+        "ipv4Peering.peerBgpMd5Key",
+    ];
+    let both = names
+        .into_iter()
+        .flat_map(|name| [name.to_owned(), format!("was:{name}")]);
     let held: Vec<_> = both.map(|name| (opened.input(&name), name)).collect();
     let edited = |name: &str, text: &'static str| {
         held.iter()
-            .map(|(held, other)| (other.as_str(), if other == name { text } else { held.as_str() }))
+            .map(|(held, other)| {
+                (
+                    other.as_str(),
+                    if other == name { text } else { held.as_str() },
+                )
+            })
             .collect::<Vec<_>>()
     };
-    tenant.1.post(&format!("/ui/forms/{form}"), &edited("", "")).await.says(&["Nothing is changed yet"]);
+    tenant
+        .1
+        .post(&format!("/ui/forms/{form}"), &edited("", ""))
+        .await
+        .says(&["Nothing is changed yet"]);
     tenant.sends(&form, &edited("name", "renamed")).await;
     // From the same stale form, which must not undo the new name.
-    tenant.sends(&form, &edited("ipv4Peering.peerBgpAsn", "65002")).await;
+    tenant
+        .sends(&form, &edited("ipv4Peering.peerBgpAsn", "65002"))
+        .await;
     let stored = tenant.reads(path::PRIVATE, &id).await;
-    let seen = json!([stored["name"], stored["ipv4Peering"]["peerBgpAsn"], stored["ipv4Peering"]["peerBgpMd5Key"]]);
+    let seen = json!([
+        stored["name"],
+        stored["ipv4Peering"]["peerBgpAsn"],
+        stored["ipv4Peering"]["peerBgpMd5Key"]
+    ]);
     assert_eq!(seen, json!(["renamed", "65002", "first-key"]));
-    tenant.sends(&form, &edited("ipv4Peering.peerBgpMd5Key", "")).await;
+    tenant
+        .sends(&form, &edited("ipv4Peering.peerBgpMd5Key", ""))
+        .await;
     assert!(!cloud.device("ams-edge-1").config.contains("password"));
 }
 
 #[tokio::test]
 async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
     let cloud = TestCloud::start().await;
-    let tenant = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await);
-    let support = Clerk(&cloud, Visitor::new(&cloud, &cloud.accounts.tokens.support).await);
+    let tenant = Clerk(
+        &cloud,
+        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
+    );
+    let support = Clerk(
+        &cloud,
+        Visitor::new(&cloud, &cloud.accounts.tokens.support).await,
+    );
     let lag = cloud.active_lag(2).await;
     let ipv6 = [
         ("trunkConnectionId", &*lag.id),
@@ -146,22 +341,46 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
         ("ipv6Peering.cloudIp", "2001:db8::1"),
         ("ipv6Peering.peerIp", "2001:db8::2"),
     ];
-    let link = tenant.sends("private-connection", &[PEERING, &ipv6].concat()).await;
+    let link = tenant
+        .sends("private-connection", &[PEERING, &ipv6].concat())
+        .await;
     let edge_has = |text| cloud.device("ams-edge-1").config.contains(text);
     assert!(edge_has("neighbor 2001:db8::2"));
 
     let test = format!("failover-test?id={link}");
-    tenant.1.post(&format!("/ui/forms/{test}"), &[("minutes", "5")]).await.says(&["There is no other path"]);
-    tenant.sends(&test, &[("minutes", "5"), ("acceptOutage", "true")]).await;
+    tenant
+        .1
+        .post(&format!("/ui/forms/{test}"), &[("minutes", "5")])
+        .await
+        .says(&["There is no other path"]);
+    tenant
+        .sends(&test, &[("minutes", "5"), ("acceptOutage", "true")])
+        .await;
     assert!(edge_has("10.9.0.2 shutdown"));
     tenant.sends(&format!("stop-test?id={link}"), &[]).await;
 
-    let on_lag = async |form: &str, fields| support.sends(&format!("{form}?id={}", lag.id), fields).await;
+    let on_lag = async |form: &str, fields| {
+        support
+            .sends(&format!("{form}?id={}", lag.id), fields)
+            .await
+    };
     on_lag("add-members", &[("count", "1")]).await;
-    on_lag("remove-members", &[("portNames", "port1"), ("markBroken", "true")]).await;
-    on_lag("relocate", &[("portNames", "port7\r\nport8"), ("oldPortsWork", "true")]).await;
+    on_lag(
+        "remove-members",
+        &[("portNames", "port1"), ("markBroken", "true")],
+    )
+    .await;
+    on_lag(
+        "relocate",
+        &[("portNames", "port7\r\nport8"), ("oldPortsWork", "true")],
+    )
+    .await;
     on_lag("suspend", &[("reason", "Unpaid.")]).await;
-    tenant.1.get(&format!("/ui/resources/{}", lag.id)).await.says(&["port7, port8", "Unpaid."]);
+    tenant
+        .1
+        .get(&format!("/ui/resources/{}", lag.id))
+        .await
+        .says(&["port7, port8", "Unpaid."]);
     on_lag("resume", &[]).await;
     assert!(!edge_has("shutdown"));
 
@@ -172,11 +391,28 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
         ("description", "New optics."),
     ];
     let work = support.sends("maintenance", &plan).await;
-    support.sends(&format!("edit-maintenance?id={work}"), &[("endsAt", "2099-01-01T04:00")]).await;
-    assert_eq!(support.reads(path::MAINTENANCES, &work).await["endsAt"], "2099-01-01T04:00:00Z");
-    support.1.get(&format!("/ui/resources/{work}")).await.says(&["tenant-a/default", &link]);
+    support
+        .sends(
+            &format!("edit-maintenance?id={work}"),
+            &[("endsAt", "2099-01-01T04:00")],
+        )
+        .await;
+    assert_eq!(
+        support.reads(path::MAINTENANCES, &work).await["endsAt"],
+        "2099-01-01T04:00:00Z"
+    );
+    support
+        .1
+        .get(&format!("/ui/resources/{work}"))
+        .await
+        .says(&["tenant-a/default", &link]);
     tenant.1.get("/ui").await.says(&["New optics."]);
-    for (form, drained) in [("drain", true), ("restore", false), ("drain", true), ("delete-maintenance", false)] {
+    for (form, drained) in [
+        ("drain", true),
+        ("restore", false),
+        ("drain", true),
+        ("delete-maintenance", false),
+    ] {
         support.sends(&format!("{form}?id={work}"), &[]).await;
         assert_eq!(edge_has("graceful-shutdown"), drained, "{form}");
     }

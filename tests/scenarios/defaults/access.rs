@@ -10,11 +10,23 @@ use crate::api::{token_with, with};
 const BINDINGS: &str = "/admin/v1/roleBindings";
 
 async fn admin_of(cloud: &TestCloud, subject: &str, organization: &str) -> Client {
-    cloud.admin.with_token(&token_with(cloud, subject, "admin", json!({"organizationId": organization})).await)
+    cloud.admin.with_token(
+        &token_with(
+            cloud,
+            subject,
+            "admin",
+            json!({"organizationId": organization}),
+        )
+        .await,
+    )
 }
 
 async fn token_for(cloud: &TestCloud, subject: &str) -> Client {
-    let token: Value = cloud.admin.post("/admin/v1/tokens", &json!({"subject": subject})).await.unwrap();
+    let token: Value = cloud
+        .admin
+        .post("/admin/v1/tokens", &json!({"subject": subject}))
+        .await
+        .unwrap();
     cloud.admin.with_token(token["secret"].as_str().unwrap())
 }
 
@@ -32,23 +44,48 @@ async fn a_subject_belongs_to_the_organization_that_first_granted_it_a_role() {
     let ops = token_for(&cloud, "ops").await;
 
     let binding = make(&first, BINDINGS, editor("ops", &cloud.organization)).await;
-    refusal(second.post(BINDINGS, &editor("ops", &other.organization)).await, "SUBJECT_TAKEN");
+    refusal(
+        second
+            .post(BINDINGS, &editor("ops", &other.organization))
+            .await,
+        "SUBJECT_TAKEN",
+    );
     let on_folder = json!({"subject": "ops", "role": "secretViewer", "folderId": other.folder});
     refusal(second.post(BINDINGS, &on_folder).await, "SUBJECT_TAKEN");
-    refusal(second.post(BINDINGS, &editor("support", &other.organization)).await, "SUBJECT_TAKEN");
+    refusal(
+        second
+            .post(BINDINGS, &editor("support", &other.organization))
+            .await,
+        "SUBJECT_TAKEN",
+    );
     refusal(ops.get(&connection.to_string()).await, "NOT_FOUND");
 
     // The name stays taken while it has no role, since its token is still out there.
-    first.delete::<Value>(&format!("{BINDINGS}/{binding}")).await.unwrap();
-    refusal(second.post(BINDINGS, &editor("ops", &other.organization)).await, "SUBJECT_TAKEN");
+    first
+        .delete::<Value>(&format!("{BINDINGS}/{binding}"))
+        .await
+        .unwrap();
+    refusal(
+        second
+            .post(BINDINGS, &editor("ops", &other.organization))
+            .await,
+        "SUBJECT_TAKEN",
+    );
     make(&first, BINDINGS, editor("ops", &cloud.organization)).await;
-    assert_eq!(cloud.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
+    assert_eq!(
+        cloud.database.run(&["check"]).await,
+        (0, "All invariants hold.".to_owned())
+    );
 
     let across = make(&cloud.admin, BINDINGS, editor("ops", &other.organization)).await;
     ops.get::<Value>(&connection.to_string()).await.unwrap();
     let (code, said) = cloud.database.run(&["check"]).await;
-    let finding = "ops belongs to organization tenant-a, and has the role editor in organization tenant-b";
-    assert!(code == 0 && said.contains(finding) && said.contains(&across), "{said}");
+    let finding =
+        "ops belongs to organization tenant-a, and has the role editor in organization tenant-b";
+    assert!(
+        code == 0 && said.contains(finding) && said.contains(&across),
+        "{said}"
+    );
     let findings: Value = cloud.admin.get("/admin/v1/findings").await.unwrap();
     assert_eq!(findings["findings"][0]["target"], across);
 }
@@ -60,8 +97,13 @@ async fn of_two_organizations_that_race_for_a_name_one_gets_it() {
     let first = admin_of(&cloud, "first-admin", &organizations[0]).await;
     let second = admin_of(&cloud, "second-admin", &organizations[1]).await;
     for round in 0..10 {
-        let [ours, theirs] = organizations.each_ref().map(|organization| editor(&format!("ops{round}"), organization));
-        let replies = tokio::join!(first.post::<Value>(BINDINGS, &ours), second.post::<Value>(BINDINGS, &theirs));
+        let [ours, theirs] = organizations
+            .each_ref()
+            .map(|organization| editor(&format!("ops{round}"), organization));
+        let replies = tokio::join!(
+            first.post::<Value>(BINDINGS, &ours),
+            second.post::<Value>(BINDINGS, &theirs)
+        );
         assert_ne!(replies.0.is_ok(), replies.1.is_ok(), "{replies:?}");
     }
 }
@@ -69,29 +111,78 @@ async fn of_two_organizations_that_race_for_a_name_one_gets_it() {
 #[tokio::test]
 async fn a_customer_who_has_left_has_no_way_back_in_when_the_name_is_reused() {
     let cloud = TestCloud::start().await;
-    let gone = make(&cloud.admin, "/admin/v1/organizations", json!({"name": "gone"})).await;
-    let folder = make(&cloud.admin, "/admin/v1/folders", json!({"organizationId": gone, "name": "main"})).await;
+    let gone = make(
+        &cloud.admin,
+        "/admin/v1/organizations",
+        json!({"name": "gone"}),
+    )
+    .await;
+    let folder = make(
+        &cloud.admin,
+        "/admin/v1/folders",
+        json!({"organizationId": gone, "name": "main"}),
+    )
+    .await;
     make(&cloud.admin, BINDINGS, editor("ops", &gone)).await;
-    make(&cloud.admin, BINDINGS, editor("ops", &cloud.as_stranger().organization)).await;
+    make(
+        &cloud.admin,
+        BINDINGS,
+        editor("ops", &cloud.as_stranger().organization),
+    )
+    .await;
     let old = token_for(&cloud, "ops").await;
     let order = async |api: &Client, folder: &str| {
-        let request = api.request(Method::POST, path::NETWORKS).idempotency_key("first");
-        let operation = request.json(&json!({"folderId": folder})).send().await.unwrap();
-        api.finish(operation).await.unwrap().resource_id().to_owned()
+        let request = api
+            .request(Method::POST, path::NETWORKS)
+            .idempotency_key("first");
+        let operation = request
+            .json(&json!({"folderId": folder}))
+            .send()
+            .await
+            .unwrap();
+        api.finish(operation)
+            .await
+            .unwrap()
+            .resource_id()
+            .to_owned()
     };
     let network = order(&old, &folder).await;
-    old.finish(old.delete(&format!("{}/{network}", path::NETWORKS)).await.unwrap()).await.unwrap();
-    cloud.admin.delete::<Value>(&format!("/admin/v1/folders/{folder}")).await.unwrap();
-    cloud.admin.delete::<Value>(&format!("/admin/v1/organizations/{gone}")).await.unwrap();
+    old.finish(
+        old.delete(&format!("{}/{network}", path::NETWORKS))
+            .await
+            .unwrap(),
+    )
+    .await
+    .unwrap();
+    cloud
+        .admin
+        .delete::<Value>(&format!("/admin/v1/folders/{folder}"))
+        .await
+        .unwrap();
+    cloud
+        .admin
+        .delete::<Value>(&format!("/admin/v1/organizations/{gone}"))
+        .await
+        .unwrap();
 
     let next = admin_of(&cloud, "next-admin", &cloud.organization).await;
     make(&next, BINDINGS, editor("ops", &cloud.organization)).await;
     refusal(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
     // The name's next holder gets neither the last one's roles nor its operations.
     let new = token_for(&cloud, "ops").await;
-    assert_eq!(new.get::<Value>("/admin/v1/me").await.unwrap()["roleBindings"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        new.get::<Value>("/admin/v1/me").await.unwrap()["roleBindings"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     assert_ne!(order(&new, &cloud.folder).await, network);
-    assert!(trail(&cloud.admin, "subject=admin").await.contains(&"admin token.Revoke".to_owned()));
+    assert!(
+        trail(&cloud.admin, "subject=admin")
+            .await
+            .contains(&"admin token.Revoke".to_owned())
+    );
 }
 
 #[tokio::test]
@@ -99,13 +190,19 @@ async fn a_name_that_has_lost_all_roles_passes_on_without_its_old_tokens() {
     let cloud = TestCloud::start().await;
     let binding = make(&cloud.admin, BINDINGS, editor("ops", &cloud.organization)).await;
     let old = token_for(&cloud, "ops").await;
-    cloud.admin.delete::<Value>(&format!("{BINDINGS}/{binding}")).await.unwrap();
+    cloud
+        .admin
+        .delete::<Value>(&format!("{BINDINGS}/{binding}"))
+        .await
+        .unwrap();
 
     let new = token_for(&cloud, "ops").await;
     let other = cloud.as_stranger();
     make(&cloud.admin, BINDINGS, editor("ops", &other.organization)).await;
     refusal(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
-    new.get::<Value>(&format!("/admin/v1/folders/{}", other.folder)).await.unwrap();
+    new.get::<Value>(&format!("/admin/v1/folders/{}", other.folder))
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -114,24 +211,66 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
     let connection = cloud.keyed_connection("distinctive").await;
     let keyless = cloud.active_private_connection().await;
     let config = "/agent/v1/clusters/ams-1-a/config";
-    let root = cloud.admin.with_token(&token_with(&cloud, "root", "admin", json!({"installation": true})).await);
+    let root = cloud
+        .admin
+        .with_token(&token_with(&cloud, "root", "admin", json!({"installation": true})).await);
     refusal(root.get(config).await, "PERMISSION_DENIED");
-    let lease = root.post("/agent/v1/clusters/ams-1-a:lease", &json!({"agentId": "root"})).await;
+    let lease = root
+        .post(
+            "/agent/v1/clusters/ams-1-a:lease",
+            &json!({"agentId": "root"}),
+        )
+        .await;
     refusal(lease, "PERMISSION_DENIED");
 
-    let reads = [connection.to_string(), format!("{connection}/customerConfig?platform=FRR"), config.to_owned()];
-    let shows_key =
-        async |api: &Client, path: &str| api.get::<Value>(path).await.unwrap().to_string().contains("distinctive");
+    let reads = [
+        connection.to_string(),
+        format!("{connection}/customerConfig?platform=FRR"),
+        config.to_owned(),
+    ];
+    let shows_key = async |api: &Client, path: &str| {
+        api.get::<Value>(path)
+            .await
+            .unwrap()
+            .to_string()
+            .contains("distinctive")
+    };
     assert!(!shows_key(&root, &reads[0]).await && !shows_key(&root, &reads[1]).await);
-    token_with(&cloud, "root", "secretViewer", json!({"installation": true})).await;
+    token_with(
+        &cloud,
+        "root",
+        "secretViewer",
+        json!({"installation": true}),
+    )
+    .await;
     for path in &reads {
         assert!(shows_key(&root, path).await, "{path}");
     }
-    assert!(!shows_key(&root, &keyless.to_string()).await && !shows_key(&root, path::PRIVATE).await);
+    assert!(
+        !shows_key(&root, &keyless.to_string()).await && !shows_key(&root, path::PRIVATE).await
+    );
     let one_key = "root private_connection.ReadKey";
-    assert_eq!(trail(&cloud.admin, "subject=root").await, ["root cluster.ReadKeys", one_key, one_key]);
-    assert_eq!(trail(&cloud.admin, &format!("subject=root&folderId={}", cloud.folder)).await, [one_key, one_key]);
-    assert!(!cloud.admin.get::<Value>("/admin/v1/audit").await.unwrap().to_string().contains("distinctive"));
+    assert_eq!(
+        trail(&cloud.admin, "subject=root").await,
+        ["root cluster.ReadKeys", one_key, one_key]
+    );
+    assert_eq!(
+        trail(
+            &cloud.admin,
+            &format!("subject=root&folderId={}", cloud.folder)
+        )
+        .await,
+        [one_key, one_key]
+    );
+    assert!(
+        !cloud
+            .admin
+            .get::<Value>("/admin/v1/audit")
+            .await
+            .unwrap()
+            .to_string()
+            .contains("distinctive")
+    );
 
     assert!(shows_key(&cloud.agent, config).await);
     assert_eq!(trail(&cloud.admin, "subject=agent").await, [""; 0]);
@@ -141,35 +280,85 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
 async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    for (prefix, cause) in
-        [("32.0.0.0/3", "/8"), ("8.0.0.0/7", "/8"), ("198.19.0.0/24", "reserved"), ("192.0.0.0/29", "reserved")]
-    {
-        let said = refusal(cloud.support.post(path::PUBLIC, &public_body(&trunk, prefix)).await, "INVALID_PREFIX");
-        assert!(said.starts_with("ipv4PeerAnnouncedPrefixes[0]") && said.contains(cause), "{said}");
+    for (prefix, cause) in [
+        ("32.0.0.0/3", "/8"),
+        ("8.0.0.0/7", "/8"),
+        ("198.19.0.0/24", "reserved"),
+        ("192.0.0.0/29", "reserved"),
+    ] {
+        let said = refusal(
+            cloud
+                .support
+                .post(path::PUBLIC, &public_body(&trunk, prefix))
+                .await,
+            "INVALID_PREFIX",
+        );
+        assert!(
+            said.starts_with("ipv4PeerAnnouncedPrefixes[0]") && said.contains(cause),
+            "{said}"
+        );
     }
-    let peering =
-        json!({"peeringSubnet": "198.18.0.0/31", "cloudIp": "198.18.0.0", "peerIp": "198.18.0.1", "peerBgpAsn": 65001});
-    let body = with(public_body(&trunk, "192.0.2.0/24"), json!({"ipv4Peering": peering}));
-    refusal(cloud.support.post(path::PUBLIC, &body).await, "INVALID_PREFIX");
+    let peering = json!({"peeringSubnet": "198.18.0.0/31", "cloudIp": "198.18.0.0", "peerIp": "198.18.0.1", "peerBgpAsn": 65001});
+    let body = with(
+        public_body(&trunk, "192.0.2.0/24"),
+        json!({"ipv4Peering": peering}),
+    );
+    refusal(
+        cloud.support.post(path::PUBLIC, &body).await,
+        "INVALID_PREFIX",
+    );
 
-    let connection = cloud.create(path::PUBLIC, public_body(&trunk, "8.0.0.0/8")).await.succeeds().await;
+    let connection = cloud
+        .create(path::PUBLIC, public_body(&trunk, "8.0.0.0/8"))
+        .await
+        .succeeds()
+        .await;
     let wider = json!({"ipv4PeerAnnouncedPrefixes": ["8.0.0.0/7"]});
-    refusal(cloud.support.patch(&connection.to_string(), &wider).await, "INVALID_PREFIX");
+    refusal(
+        cloud.support.patch(&connection.to_string(), &wider).await,
+        "INVALID_PREFIX",
+    );
 }
 
 #[tokio::test]
 async fn a_move_is_in_the_audit_trails_of_both_folders() {
     let cloud = TestCloud::start().await;
-    let other =
-        make(&cloud.admin, "/admin/v1/folders", json!({"organizationId": cloud.organization, "name": "other"})).await;
+    let other = make(
+        &cloud.admin,
+        "/admin/v1/folders",
+        json!({"organizationId": cloud.organization, "name": "other"}),
+    )
+    .await;
     let network = cloud.active_network().await;
-    cloud.repair(&network, "move", json!({"destinationFolderId": other})).await.succeeds().await;
+    cloud
+        .repair(&network, "move", json!({"destinationFolderId": other}))
+        .await
+        .succeeds()
+        .await;
     cloud
         .support
-        .finish(cloud.support.patch(&network.to_string(), &json!({"name": "renamed"})).await.unwrap())
+        .finish(
+            cloud
+                .support
+                .patch(&network.to_string(), &json!({"name": "renamed"}))
+                .await
+                .unwrap(),
+        )
         .await
         .unwrap();
-    let of = async |folder: &str| trail(&cloud.admin, &format!("folderId={folder}&target={}", network.id)).await;
-    assert_eq!(of(&cloud.folder).await, ["support network.Move", "tenant-a network.Create"]);
-    assert_eq!(of(&other).await, ["support network.Update", "support network.Move"]);
+    let of = async |folder: &str| {
+        trail(
+            &cloud.admin,
+            &format!("folderId={folder}&target={}", network.id),
+        )
+        .await
+    };
+    assert_eq!(
+        of(&cloud.folder).await,
+        ["support network.Move", "tenant-a network.Create"]
+    );
+    assert_eq!(
+        of(&other).await,
+        ["support network.Update", "support network.Move"]
+    );
 }

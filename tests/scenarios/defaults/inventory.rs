@@ -10,14 +10,25 @@ use super::{public_connection, refusal};
 const DOCUMENT: &str = "/inventory/v1/document";
 const DEVICES: &str = "/points_of_presence/0/clusters/0/devices";
 
-async fn put(cloud: &TestCloud, path: &str, body: impl ToString) -> trunkline_client::Result<Value> {
-    cloud.netinfra.request(Method::PUT, path).bytes(body.to_string()).send().await
+async fn put(
+    cloud: &TestCloud,
+    path: &str,
+    body: impl ToString,
+) -> trunkline_client::Result<Value> {
+    cloud
+        .netinfra
+        .request(Method::PUT, path)
+        .bytes(body.to_string())
+        .send()
+        .await
 }
 
 fn edited(edits: &[(&str, Value)]) -> Value {
     let mut inventory = test_inventory();
     for (pointer, value) in edits {
-        *inventory.pointer_mut(&pointer.replace("/devices", DEVICES)).unwrap() = value.clone();
+        *inventory
+            .pointer_mut(&pointer.replace("/devices", DEVICES))
+            .unwrap() = value.clone();
     }
     inventory
 }
@@ -28,7 +39,9 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
     let trunk = cloud.active_trunk("ams-1").await;
     let private = cloud.active_connection(&trunk, 100).await;
     let public = public_connection(&cloud, &trunk).await;
-    let bystander = cloud.active_connection(&cloud.active_trunk("fra-1").await, 100).await;
+    let bystander = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 100)
+        .await;
     let commits = cloud.device("ams-edge-1").commits;
 
     let juniper = [
@@ -37,53 +50,124 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
         ("/devices/1/edge/interface", json!("et-0/0/1")),
     ];
     for (edits, cause, hits_private) in [
-        (&[("/devices/0/uplink", json!("up1"))][..], "the uplink of ams-edge-1 changes from up0 to up1", true),
-        (&[("/devices/1/uplink", json!("up1"))], "the uplink of ams-access-1", true),
-        (&[("/devices/1/edge/interface", json!("down1"))], "interface to ams-access-1", true),
+        (
+            &[("/devices/0/uplink", json!("up1"))][..],
+            "the uplink of ams-edge-1 changes from up0 to up1",
+            true,
+        ),
+        (
+            &[("/devices/1/uplink", json!("up1"))],
+            "the uplink of ams-access-1",
+            true,
+        ),
+        (
+            &[("/devices/1/edge/interface", json!("down1"))],
+            "interface to ams-access-1",
+            true,
+        ),
         (&juniper, "changes from", true),
-        (&[("/services/0/prefixes", json!([]))], "no longer have 203.0.113.0/24", false),
-        (&[("/services/0/prefixes", json!(["203.0.113.0/25"]))], "no longer have 203.0.113.0/24", false),
+        (
+            &[("/services/0/prefixes", json!([]))],
+            "no longer have 203.0.113.0/24",
+            false,
+        ),
+        (
+            &[("/services/0/prefixes", json!(["203.0.113.0/25"]))],
+            "no longer have 203.0.113.0/24",
+            false,
+        ),
     ] {
-        let said = refusal(put(&cloud, DOCUMENT, edited(edits)).await, "OUTAGE_NOT_ACCEPTED");
-        assert!(said.contains(cause) && said.contains(&format!("{} of tenant-a/default", public.id)), "{said}");
-        assert!(said.contains(&private.id) == hits_private && !said.contains(&bystander.id), "{said}");
+        let said = refusal(
+            put(&cloud, DOCUMENT, edited(edits)).await,
+            "OUTAGE_NOT_ACCEPTED",
+        );
+        assert!(
+            said.contains(cause) && said.contains(&format!("{} of tenant-a/default", public.id)),
+            "{said}"
+        );
+        assert!(
+            said.contains(&private.id) == hits_private && !said.contains(&bystander.id),
+            "{said}"
+        );
     }
     let rewired = edited(&[("/devices/0/uplink", json!("up1"))]);
     let edge = rewired.pointer(&format!("{DEVICES}/0")).unwrap();
-    refusal(put(&cloud, "/inventory/v1/clusters/ams-1-a/devices/ams-edge-1", edge).await, "OUTAGE_NOT_ACCEPTED");
-    let preview = put(&cloud, &format!("{DOCUMENT}?validateOnly=true&acceptOutage=true"), &rewired).await.unwrap();
+    refusal(
+        put(
+            &cloud,
+            "/inventory/v1/clusters/ams-1-a/devices/ams-edge-1",
+            edge,
+        )
+        .await,
+        "OUTAGE_NOT_ACCEPTED",
+    );
+    let preview = put(
+        &cloud,
+        &format!("{DOCUMENT}?validateOnly=true&acceptOutage=true"),
+        &rewired,
+    )
+    .await
+    .unwrap();
     assert_eq!(preview["outages"].as_array().unwrap().len(), 2);
     assert_eq!(cloud.device("ams-edge-1").commits, commits);
 
     // A wider prefix takes nothing away.
-    put(&cloud, DOCUMENT, edited(&[("/services/0/prefixes", json!(["203.0.112.0/23"]))])).await.unwrap();
+    put(
+        &cloud,
+        DOCUMENT,
+        edited(&[("/services/0/prefixes", json!(["203.0.112.0/23"]))]),
+    )
+    .await
+    .unwrap();
     let checkout = Checkout::new(&cloud, &rewired.to_string());
-    let said = checkout.fails("trunkline inventory apply -f inventory.yaml --yes").await;
-    assert!(said.contains("--accept-outage: This cuts off"), "{said}");
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml --accept-outage").await;
-    trunkline_tests::eventually("it is deployed", async || cloud.device("ams-edge-1").config.contains("parent up1"))
+    let said = checkout
+        .fails("trunkline inventory apply -f inventory.yaml --yes")
         .await;
+    assert!(said.contains("--accept-outage: This cuts off"), "{said}");
+    checkout
+        .succeeds("trunkline inventory apply -f inventory.yaml --accept-outage")
+        .await;
+    trunkline_tests::eventually("it is deployed", async || {
+        cloud.device("ams-edge-1").config.contains("parent up1")
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_file_that_is_cut_off_at_any_line_removes_nothing() {
     let cloud = TestCloud::untouched().await;
-    let mut text = EXAMPLE_INVENTORY.replace("    name: Frankfurt\n", "    name: Frankfurt\n    closed: true\n");
+    let mut text = EXAMPLE_INVENTORY.replace(
+        "    name: Frankfurt\n",
+        "    name: Frankfurt\n    closed: true\n",
+    );
     put(&cloud, DOCUMENT, &text).await.unwrap();
     let whole: Value = cloud.netinfra.get(DOCUMENT).await.unwrap();
     while let Some((head, _)) = text.trim_end().rsplit_once('\n') {
         text = format!("{head}\n");
         let _ = put(&cloud, DOCUMENT, &text).await;
-        assert_eq!(cloud.netinfra.get::<Value>(DOCUMENT).await.unwrap(), whole, "{text}");
+        assert_eq!(
+            cloud.netinfra.get::<Value>(DOCUMENT).await.unwrap(),
+            whole,
+            "{text}"
+        );
     }
 
     let cut = EXAMPLE_INVENTORY.split_once("  - id: fra-1\n").unwrap().0;
     let said = refusal(put(&cloud, DOCUMENT, cut).await, "REMOVAL_NOT_ACCEPTED");
-    let removed =
-        ["partners[example-carrier]", "points_of_presence[fra-1]", "public_pools", "services[CLOUD_SERVICE_S3]"];
+    let removed = [
+        "partners[example-carrier]",
+        "points_of_presence[fra-1]",
+        "public_pools",
+        "services[CLOUD_SERVICE_S3]",
+    ];
     assert!(removed.iter().all(|path| said.contains(path)), "{said}");
     let reply = put(&cloud, DOCUMENT, format!("{cut}...\n")).await.unwrap();
-    assert!(removed.iter().all(|path| reply["removed"].as_array().unwrap().contains(&json!(path))), "{reply}");
+    assert!(
+        removed
+            .iter()
+            .all(|path| reply["removed"].as_array().unwrap().contains(&json!(path))),
+        "{reply}"
+    );
 }
 
 #[tokio::test]
@@ -92,12 +176,28 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
     let checkout = Checkout::new(&cloud, EXAMPLE_INVENTORY);
     let apply = "trunkline inventory apply -f inventory.yaml";
     checkout.succeeds(apply).await;
-    checkout.write("inventory.yaml", EXAMPLE_INVENTORY.split_once("  - id: fra-1\n").unwrap().0);
+    checkout.write(
+        "inventory.yaml",
+        EXAMPLE_INVENTORY.split_once("  - id: fra-1\n").unwrap().0,
+    );
     let said = checkout.fails(apply).await;
-    assert!(said.contains("  points_of_presence[fra-1]\n") && said.contains("add --yes"), "{said}");
-    assert!(checkout.succeeds(&format!("{apply} --dry-run")).await.contains("services[CLOUD_SERVICE_S3]"));
-    let said = checkout.fails("trunkline inventory set-public-pools --peering 198.51.100.0/26").await;
-    assert!(said.contains("public_pools.nat[198.51.100.128/26]"), "{said}");
+    assert!(
+        said.contains("  points_of_presence[fra-1]\n") && said.contains("add --yes"),
+        "{said}"
+    );
+    assert!(
+        checkout
+            .succeeds(&format!("{apply} --dry-run"))
+            .await
+            .contains("services[CLOUD_SERVICE_S3]")
+    );
+    let said = checkout
+        .fails("trunkline inventory set-public-pools --peering 198.51.100.0/26")
+        .await;
+    assert!(
+        said.contains("public_pools.nat[198.51.100.128/26]"),
+        "{said}"
+    );
 
     // `script` gives the command a terminal, and types the answer.
     for (answer, is_removed) in [("n", false), ("y", true)] {
@@ -108,12 +208,26 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
         );
         let mut shell = std::process::Command::new("sh");
         shell.args(["-c", &line]).current_dir(checkout.path(""));
-        shell.env("TRUNKLINE_API", &checkout.api).env("TRUNKLINE_TOKEN", &checkout.token);
+        shell
+            .env("TRUNKLINE_API", &checkout.api)
+            .env("TRUNKLINE_TOKEN", &checkout.token);
         let (code, said) = trunkline_tests::run_to_end(shell).await;
-        assert!(said.contains("Remove these? [y/N]") && (code == 0) == is_removed, "{said}");
-        assert_eq!(checkout.succeeds("trunkline pop list").await.contains("fra-1"), !is_removed);
+        assert!(
+            said.contains("Remove these? [y/N]") && (code == 0) == is_removed,
+            "{said}"
+        );
+        assert_eq!(
+            checkout
+                .succeeds("trunkline pop list")
+                .await
+                .contains("fra-1"),
+            !is_removed
+        );
     }
-    checkout.write("inventory.yaml", EXAMPLE_INVENTORY.replace("zone-a, zone-b", "zone-a"));
+    checkout.write(
+        "inventory.yaml",
+        EXAMPLE_INVENTORY.replace("zone-a, zone-b", "zone-a"),
+    );
     checkout.fails(apply).await;
     checkout.succeeds(&format!("{apply} --yes")).await;
 }
@@ -123,11 +237,32 @@ async fn an_asn_with_a_separator_for_thousands_is_refused_with_both_readings() {
     let checkout = crate::migration::example(None);
     checkout.edit("peer_asn: 65001", "peer_asn: 65.001");
     let said = checkout.fails("trunkline-agent render config.yaml").await;
-    assert!(said.contains("peer_asn: \"65.001\" may be AS 65001 with a separator, or AS 4259841 in asdot"), "{said}");
+    assert!(
+        said.contains(
+            "peer_asn: \"65.001\" may be AS 65001 with a separator, or AS 4259841 in asdot"
+        ),
+        "{said}"
+    );
     checkout.edit("65.001", "65.1");
-    assert!(checkout.succeeds("trunkline-agent render config.yaml").await.contains("remote-as 4259841"));
+    assert!(
+        checkout
+            .succeeds("trunkline-agent render config.yaml")
+            .await
+            .contains("remote-as 4259841")
+    );
 
     let cloud = TestCloud::untouched().await;
-    let said = refusal(put(&cloud, DOCUMENT, EXAMPLE_INVENTORY.replace("4200000000", "65.000")).await, "INVALID_VALUE");
-    assert!(said.contains("AS 65000 with a separator, or AS 4259840"), "{said}");
+    let said = refusal(
+        put(
+            &cloud,
+            DOCUMENT,
+            EXAMPLE_INVENTORY.replace("4200000000", "65.000"),
+        )
+        .await,
+        "INVALID_VALUE",
+    );
+    assert!(
+        said.contains("AS 65000 with a separator, or AS 4259840"),
+        "{said}"
+    );
 }

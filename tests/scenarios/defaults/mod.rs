@@ -16,21 +16,30 @@ use trunkline_tests::{Res, TestCloud, path};
 #[track_caller]
 fn refusal(reply: Result<Value, Error>, reason: &str) -> String {
     match reply {
-        Err(Error::Refused(status)) if status.reason().is_some_and(|it| it.to_string() == reason) => status.message,
+        Err(Error::Refused(status))
+            if status.reason().is_some_and(|it| it.to_string() == reason) =>
+        {
+            status.message
+        }
         other => panic!("expected {reason}, but got {other:#?}"),
     }
 }
 
 /// Posts, and returns the id of what was made.
 async fn make(api: &Client, path: &str, body: Value) -> String {
-    api.post::<Value>(path, &body).await.unwrap()["id"].as_str().unwrap().to_owned()
+    api.post::<Value>(path, &body).await.unwrap()["id"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// Who did what, newest first.
 async fn trail(api: &Client, query: &str) -> Vec<String> {
     let page: Value = api.get(&format!("/admin/v1/audit?{query}")).await.unwrap();
     let entries = page["entries"].as_array().into_iter().flatten();
-    entries.map(|entry| format!("{} {}", entry["subject"], entry["action"]).replace('"', "")).collect()
+    entries
+        .map(|entry| format!("{} {}", entry["subject"], entry["action"]).replace('"', ""))
+        .collect()
 }
 
 fn public_body(trunk: &Res, prefix: &str) -> Value {
@@ -41,11 +50,20 @@ fn public_body(trunk: &Res, prefix: &str) -> Value {
 }
 
 async fn public_connection(cloud: &TestCloud, trunk: &Res) -> Res {
-    cloud.create(path::PUBLIC, public_body(trunk, "192.0.2.0/24")).await.succeeds().await
+    cloud
+        .create(path::PUBLIC, public_body(trunk, "192.0.2.0/24"))
+        .await
+        .succeeds()
+        .await
 }
 
 /// Such as `ams-access-1/port1`.
 async fn port_of(cloud: &TestCloud, trunk: &Res) -> String {
-    let joint = cloud.support.get::<Value>(&trunk.to_string()).await.unwrap()["singlePortDirectJoint"].take();
+    let joint = cloud
+        .support
+        .get::<Value>(&trunk.to_string())
+        .await
+        .unwrap()["singlePortDirectJoint"]
+        .take();
     format!("{}/{}", joint["accessDeviceName"], joint["portName"]).replace('"', "")
 }

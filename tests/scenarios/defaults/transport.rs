@@ -12,22 +12,40 @@ async fn no_program_sends_a_token_over_plain_http_to_another_machine() {
     let only_here = format!("--api={}", here.url);
     let write = format!("--remote-write-url={ELSEWHERE}");
     let billing = format!("--billing-url={ELSEWHERE}");
-    let state = ["--database-url=postgres://127.0.0.1:1/none", "--secret-key=none", "--redis-url=redis://127.0.0.1:1"];
+    let state = [
+        "--database-url=postgres://127.0.0.1:1/none",
+        "--secret-key=none",
+        "--redis-url=redis://127.0.0.1:1",
+    ];
     let lines: [&[&str]; 7] = [
         &["trunkline", "pop", "list", &both],
         &["trunkline", "export", &both],
         &["trunkline-agent", "check", &both],
         &["trunkline-agent", "run", "--listen=127.0.0.1:0", &both],
         &["trunkline-monapp", "run", "--listen=127.0.0.1:0", &both],
-        &["trunkline-monapp", "run", "--listen=127.0.0.1:0", &only_here, &write, "--remote-write-token=secret"],
-        &[&["trunkline", "serve", &billing, "--billing-token=secret"], &state[..]].concat(),
+        &[
+            "trunkline-monapp",
+            "run",
+            "--listen=127.0.0.1:0",
+            &only_here,
+            &write,
+            "--remote-write-token=secret",
+        ],
+        &[
+            &["trunkline", "serve", &billing, "--billing-token=secret"],
+            &state[..],
+        ]
+        .concat(),
     ];
     for line in lines {
         let mut command = program(line[0]);
         command.args(&line[1..]).env("TRUNKLINE_TOKEN", "secret");
         let (code, said) = run_to_end(command).await;
         assert!(
-            code == 1 && said.contains("unencrypted to trunkline.invalid; use https://, or set --allow-plain-http"),
+            code == 1
+                && said.contains(
+                    "unencrypted to trunkline.invalid; use https://, or set --allow-plain-http"
+                ),
             "{line:?}: {said}"
         );
     }
@@ -40,8 +58,16 @@ async fn plain_http_can_be_allowed_by_a_flag_or_a_variable() {
     for (flag, variable) in [(Some("--allow-plain-http"), "false"), (None, "true")] {
         let mut command = program("trunkline");
         // The first address answers, so the second is never called.
-        command.args(["pop", "list", &format!("--api={},{ELSEWHERE}", cloud.server.url)]).args(flag);
-        command.env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.support).env("TRUNKLINE_ALLOW_PLAIN_HTTP", variable);
+        command
+            .args([
+                "pop",
+                "list",
+                &format!("--api={},{ELSEWHERE}", cloud.server.url),
+            ])
+            .args(flag);
+        command
+            .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.support)
+            .env("TRUNKLINE_ALLOW_PLAIN_HTTP", variable);
         let (code, said) = run_to_end(command).await;
         assert!(code == 0 && said.contains("ams-1"), "{said}");
     }
@@ -54,9 +80,18 @@ async fn a_postgres_on_another_machine_must_show_a_certificate() {
     let remote = database.url.replace("127.0.0.1", "127.1");
     assert_ne!(remote, database.url);
     let (code, said) = Database::at(remote.clone()).run(&["migrate"]).await;
-    assert!(code == 1 && said.contains("TLS") && said.contains("sslmode=disable"), "{said}");
+    assert!(
+        code == 1 && said.contains("TLS") && said.contains("sslmode=disable"),
+        "{said}"
+    );
 
-    assert_eq!(Database::at(format!("{remote}?sslmode=disable")).run(&["migrate"]).await.0, 0);
+    assert_eq!(
+        Database::at(format!("{remote}?sslmode=disable"))
+            .run(&["migrate"])
+            .await
+            .0,
+        0
+    );
     let mut by_variable = Database::at(remote).command(&["migrate"]);
     by_variable.env("PGSSLMODE", "disable");
     assert_eq!(run_to_end(by_variable).await.0, 0);

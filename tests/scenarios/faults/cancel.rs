@@ -33,7 +33,10 @@ async fn a_cancel_before_publishing_needs_no_agent() {
 async fn a_cancel_after_publishing_keeps_values_in_limbo_until_the_devices_have_dropped_them() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (agent, before) = (HandAgent::lease(&cloud, "hand").await, Snapshot::of(&cloud).await);
+    let (agent, before) = (
+        HandAgent::lease(&cloud, "hand").await,
+        Snapshot::of(&cloud).await,
+    );
     let order = cloud.order_connection(&trunk, 100).await;
     order.reaches("await_deploy").await;
     let job = agent.take().await.unwrap();
@@ -44,7 +47,11 @@ async fn a_cancel_after_publishing_keeps_values_in_limbo_until_the_devices_have_
     // The agent took the version before the cancel, so the change still reaches the edge.
     assert_eq!(agent.apply(&job).await, None);
     agent.report(&job, None).await.unwrap();
-    cloud.engine().run(&order.id.parse().unwrap()).await.unwrap();
+    cloud
+        .engine()
+        .run(&order.id.parse().unwrap())
+        .await
+        .unwrap();
     assert!(cloud.device(EDGE).config.contains("4200100100"));
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
 
@@ -78,7 +85,13 @@ async fn cancelling_twice_rolls_back_once_and_what_has_succeeded_cannot_be_cance
     let done = cloud.order_trunk("ams-1").await;
     let trunk = done.succeeds().await;
     for verb in ["cancel", "retry"] {
-        refused(cloud.support.post(&format!("/operations/{}:{verb}", done.id), &json!({})).await, Reason::TooLate);
+        refused(
+            cloud
+                .support
+                .post(&format!("/operations/{}:{verb}", done.id), &json!({}))
+                .await,
+            Reason::TooLate,
+        );
     }
 
     cloud.pause_agent().await;

@@ -9,7 +9,11 @@ use super::EDGE;
 
 #[tokio::test]
 async fn a_value_that_nothing_needs_breaks_the_first() {
-    check("INSERT INTO pool_values VALUES ('HANDOFF_VLAN', 'ams-1-a', '2000', 'BUSY', 'nobody')", 1).await;
+    check(
+        "INSERT INTO pool_values VALUES ('HANDOFF_VLAN', 'ams-1-a', '2000', 'BUSY', 'nobody')",
+        1,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -26,7 +30,11 @@ async fn freeing_limbo_early_breaks_the_second() {
 
 #[tokio::test]
 async fn a_wrong_count_breaks_the_third() {
-    check("UPDATE usage SET used = used + 1 WHERE measure = 'trunks'", 3).await;
+    check(
+        "UPDATE usage SET used = used + 1 WHERE measure = 'trunks'",
+        3,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -38,8 +46,15 @@ async fn usage_above_its_limit_breaks_the_third() {
 async fn the_database_itself_keeps_the_fourth() {
     let cloud = busy_cloud().await;
     for damage in ["deployed = dirty + 1", "dirty = last_new + 1"] {
-        let error = cloud.database.try_execute(&format!("UPDATE clusters SET {damage}")).await.unwrap_err();
-        assert!(error.to_string().contains("violates check constraint"), "{error}");
+        let error = cloud
+            .database
+            .try_execute(&format!("UPDATE clusters SET {damage}"))
+            .await
+            .unwrap_err();
+        assert!(
+            error.to_string().contains("violates check constraint"),
+            "{error}"
+        );
     }
 }
 
@@ -67,7 +82,10 @@ async fn a_device_that_lacks_its_config_breaks_the_eighth() {
     cloud.active_private_connection().await;
     cloud.pause_agent().await;
     assert_eq!(broken(&cloud).await, BTreeSet::new());
-    cloud.simulator.set_config(&EDGE.parse().unwrap(), String::new()).unwrap();
+    cloud
+        .simulator
+        .set_config(&EDGE.parse().unwrap(), String::new())
+        .unwrap();
     assert_eq!(broken(&cloud).await, [8].into());
     cloud.expect_violations = true;
 }
@@ -87,11 +105,18 @@ async fn busy_cloud() -> TestCloud {
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     cloud.pause_agent().await;
-    cloud.delete(&connection).await.reaches("await_deploy").await;
+    cloud
+        .delete(&connection)
+        .await
+        .reaches("await_deploy")
+        .await;
     cloud
 }
 
 async fn broken(cloud: &TestCloud) -> BTreeSet<u8> {
     let violations = cloud.database.violations(&cloud.simulator).await;
-    violations.iter().map(|violation| violation.split_once(':').unwrap().0.parse().unwrap()).collect()
+    violations
+        .iter()
+        .map(|violation| violation.split_once(':').unwrap().0.parse().unwrap())
+        .collect()
 }

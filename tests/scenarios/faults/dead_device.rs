@@ -20,13 +20,22 @@ async fn deploys_skip_it_and_its_values_stay_in_limbo_until_it_has_caught_up() {
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
 
     // Being back in service is not enough.
-    eventually("the cluster is well", async || cloud.cluster(AMS).await.details.last_error.is_none()).await;
+    eventually("the cluster is well", async || {
+        cloud.cluster(AMS).await.details.last_error.is_none()
+    })
+    .await;
     cloud.switch("devices/ams-edge-1:returnToService").await;
-    eventually("a deploy has failed", async || cloud.cluster(AMS).await.details.last_error.is_some()).await;
+    eventually("a deploy has failed", async || {
+        cloud.cluster(AMS).await.details.last_error.is_some()
+    })
+    .await;
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
 
     cloud.set_faults(EDGE, json!({})).await;
-    eventually("the VLAN is Free", async || cloud.handoff_vlan(1000).await == PoolState::Free).await;
+    eventually("the VLAN is Free", async || {
+        cloud.handoff_vlan(1000).await == PoolState::Free
+    })
+    .await;
     assert!(!cloud.device(EDGE).config.contains("4200100100"));
 }
 
@@ -35,16 +44,33 @@ async fn nothing_new_is_placed_on_it() {
     for device in [EDGE, ACCESS] {
         let cloud = TestCloud::start().await;
         let trunk = cloud.active_trunk("ams-1").await;
-        let elsewhere = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+        let elsewhere = cloud
+            .active_connection(&cloud.active_trunk("fra-1").await, 200)
+            .await;
         kill(&cloud, device).await;
 
-        cloud.order_trunk("ams-1").await.fails_with(Reason::NoFreePort).await;
-        let (new, moved) = (trunkline_tests::connection_body(&trunk, 100), json!({"trunkConnectionId": trunk.id}));
-        trunkline_tests::refused(cloud.tenant.post(path::PRIVATE, &new).await, Reason::DeviceOutOfService);
-        trunkline_tests::refused(cloud.tenant.patch(&elsewhere.to_string(), &moved).await, Reason::DeviceOutOfService);
+        cloud
+            .order_trunk("ams-1")
+            .await
+            .fails_with(Reason::NoFreePort)
+            .await;
+        let (new, moved) = (
+            trunkline_tests::connection_body(&trunk, 100),
+            json!({"trunkConnectionId": trunk.id}),
+        );
+        trunkline_tests::refused(
+            cloud.tenant.post(path::PRIVATE, &new).await,
+            Reason::DeviceOutOfService,
+        );
+        trunkline_tests::refused(
+            cloud.tenant.patch(&elsewhere.to_string(), &moved).await,
+            Reason::DeviceOutOfService,
+        );
 
         cloud.set_faults(device, json!({})).await;
-        cloud.switch(&format!("devices/{device}:returnToService")).await;
+        cloud
+            .switch(&format!("devices/{device}:returnToService"))
+            .await;
         cloud.active_connection(&trunk, 100).await;
     }
 }
@@ -64,7 +90,10 @@ async fn its_values_are_freed_when_it_is_removed() {
     cloud.put_inventory(&inventory).await.unwrap();
     assert_eq!(limbo(&cloud).await, [""; 0]);
     let trunk = cloud.active_trunk("ams-1").await;
-    assert_eq!(cloud.get(&trunk).await["singlePortDirectJoint"]["accessDeviceName"], "ams-access-2");
+    assert_eq!(
+        cloud.get(&trunk).await["singlePortDirectJoint"]["accessDeviceName"],
+        "ams-access-2"
+    );
 }
 
 #[tokio::test]
@@ -85,29 +114,51 @@ async fn a_value_that_two_dead_devices_carry_waits_for_both() {
 #[tokio::test]
 async fn a_public_subnet_waits_for_a_dead_edge_on_the_cluster_that_it_moved_from() {
     let cloud = TestCloud::start().await;
-    let (ams, fra) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await);
-    let connection = cloud.create(path::PUBLIC, public_body(&ams)).await.succeeds().await;
+    let (ams, fra) = (
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("fra-1").await,
+    );
+    let connection = cloud
+        .create(path::PUBLIC, public_body(&ams))
+        .await
+        .succeeds()
+        .await;
     let subnet: Value = cloud.get(&connection).await["ipv4Peering"]["peeringSubnet"].take();
     kill(&cloud, EDGE).await;
-    cloud.update(&connection, json!({"trunkConnectionId": fra.id})).await.succeeds().await;
+    cloud
+        .update(&connection, json!({"trunkConnectionId": fra.id}))
+        .await
+        .succeeds()
+        .await;
     cloud.delete(&connection).await.succeeds().await;
 
     assert!(cloud.device(EDGE).config.contains(subnet.as_str().unwrap()));
-    assert_eq!(limbo(&cloud).await, ["HANDOFF_VLAN", "PUBLIC_SUBNET", "TENANT_VLAN"]);
+    assert_eq!(
+        limbo(&cloud).await,
+        ["HANDOFF_VLAN", "PUBLIC_SUBNET", "TENANT_VLAN"]
+    );
     revive(&cloud, EDGE).await;
     eventually("Limbo is empty", async || limbo(&cloud).await.is_empty()).await;
 }
 
 async fn kill(cloud: &TestCloud, device: &str) {
     cloud.set_faults(device, json!({"unreachable": true})).await;
-    cloud.switch(&format!("devices/{device}:takeOutOfService")).await;
+    cloud
+        .switch(&format!("devices/{device}:takeOutOfService"))
+        .await;
 }
 
 async fn revive(cloud: &TestCloud, device: &str) {
     cloud.set_faults(device, json!({})).await;
-    cloud.switch(&format!("devices/{device}:returnToService")).await;
+    cloud
+        .switch(&format!("devices/{device}:returnToService"))
+        .await;
 }
 
 async fn limbo(cloud: &TestCloud) -> Vec<String> {
-    select(cloud, "SELECT kind FROM pool_values WHERE state = 'LIMBO' ORDER BY 1").await
+    select(
+        cloud,
+        "SELECT kind FROM pool_values WHERE state = 'LIMBO' ORDER BY 1",
+    )
+    .await
 }

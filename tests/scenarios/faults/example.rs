@@ -35,57 +35,112 @@ impl Example {
             }
             "trunk.rewire" => {
                 let trunk = cloud.active_trunk("ams-1").await;
-                cloud.active_instance(&[&cloud.active_connection(&trunk, 100).await]).await;
+                cloud
+                    .active_instance(&[&cloud.active_connection(&trunk, 100).await])
+                    .await;
                 cloud.put_inventory(&wider_inventory()).await.unwrap();
                 let [to, back] = ["ams-access-2", "ams-access-1"]
                     .map(|name| json!({"accessDeviceName": name, "oldPortsWork": true}));
-                Self { change: Change::Relocate { to, back }, subject: Some(trunk), sign: "802.1Q id 3000" }
+                Self {
+                    change: Change::Relocate { to, back },
+                    subject: Some(trunk),
+                    sign: "802.1Q id 3000",
+                }
             }
             "maintenance.change" => {
-                cloud.active_instance(&[&cloud.active_private_connection().await]).await;
+                cloud
+                    .active_instance(&[&cloud.active_private_connection().await])
+                    .await;
                 let work = cloud.planned_maintenance("ams-1-a", &[]).await;
-                Self::update(work, json!({"drained": true}), json!({"drained": false}), "graceful-shutdown")
+                Self::update(
+                    work,
+                    json!({"drained": true}),
+                    json!({"drained": false}),
+                    "graceful-shutdown",
+                )
             }
-            "connection.create" => {
-                Self::create(path::PUBLIC, public_body(&cloud.active_trunk("ams-1").await), "remote-as 4200100007")
-            }
+            "connection.create" => Self::create(
+                path::PUBLIC,
+                public_body(&cloud.active_trunk("ams-1").await),
+                "remote-as 4200100007",
+            ),
             "connection.delete" => {
                 let body = connection_body(&cloud.active_trunk("ams-1").await, 100);
                 Self::delete(cloud, path::PRIVATE, body, "remote-as 4200100100").await
             }
             "connection.update" => {
-                let (ams, fra) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await);
+                let (ams, fra) = (
+                    cloud.active_trunk("ams-1").await,
+                    cloud.active_trunk("fra-1").await,
+                );
                 let connection = cloud.active_connection(&ams, 100).await;
                 cloud.active_instance(&[&connection]).await;
-                let on = |trunk: &Res, vlan: u16| json!({"trunkConnectionId": trunk.id, "vlanId": vlan});
+                let on =
+                    |trunk: &Res, vlan: u16| json!({"trunkConnectionId": trunk.id, "vlanId": vlan});
                 Self::update(connection, on(&fra, 200), on(&ams, 100), "802.1Q id 200")
             }
-            "routing_instance.create" => Self::create(path::INSTANCES, instance(cloud).await, "ip route 10.128.0.0/24"),
+            "routing_instance.create" => Self::create(
+                path::INSTANCES,
+                instance(cloud).await,
+                "ip route 10.128.0.0/24",
+            ),
             "routing_instance.delete" => {
-                Self::delete(cloud, path::INSTANCES, instance(cloud).await, "ip route 10.128.0.0/24").await
+                Self::delete(
+                    cloud,
+                    path::INSTANCES,
+                    instance(cloud).await,
+                    "ip route 10.128.0.0/24",
+                )
+                .await
             }
             "routing_instance.update" => {
                 let back = instance(cloud).await;
                 let mut to = back.clone();
-                to["vpcInfo"][0]["azInfos"][0]["manualInfo"]["prefixes"] = json!(["10.129.0.0/24", "10.130.0.0/24"]);
-                let instance = cloud.create(path::INSTANCES, back.clone()).await.succeeds().await;
+                to["vpcInfo"][0]["azInfos"][0]["manualInfo"]["prefixes"] =
+                    json!(["10.129.0.0/24", "10.130.0.0/24"]);
+                let instance = cloud
+                    .create(path::INSTANCES, back.clone())
+                    .await
+                    .succeeds()
+                    .await;
                 Self::update(instance, to, back, "ip route 10.130.0.0/24")
             }
             "record.create" => Self::create(path::SUBNETS, subnet(cloud).await, "10.1.0.0/24"),
-            "record.delete" => Self::delete(cloud, path::SUBNETS, subnet(cloud).await, "10.1.0.0/24").await,
-            "record.update" => {
-                let subnet = cloud.create(path::SUBNETS, subnet(cloud).await).await.succeeds().await;
-                Self::update(subnet, json!({"name": "renamed"}), json!({"name": "subnet"}), "renamed")
+            "record.delete" => {
+                Self::delete(cloud, path::SUBNETS, subnet(cloud).await, "10.1.0.0/24").await
             }
-            _ => panic!("The workflow {workflow} has no example order, so its faults are untested. Add one here."),
+            "record.update" => {
+                let subnet = cloud
+                    .create(path::SUBNETS, subnet(cloud).await)
+                    .await
+                    .succeeds()
+                    .await;
+                Self::update(
+                    subnet,
+                    json!({"name": "renamed"}),
+                    json!({"name": "subnet"}),
+                    "renamed",
+                )
+            }
+            _ => panic!(
+                "The workflow {workflow} has no example order, so its faults are untested. Add one here."
+            ),
         }
     }
 
     pub async fn order(&self, cloud: &Cloud) -> Order {
         match &self.change {
             Change::Create(collection, body) => cloud.create(collection, body.clone()).await,
-            Change::Update { to, .. } => cloud.update(self.subject.as_ref().unwrap(), to.clone()).await,
-            Change::Relocate { to, .. } => cloud.repair(self.subject.as_ref().unwrap(), "relocate", to.clone()).await,
+            Change::Update { to, .. } => {
+                cloud
+                    .update(self.subject.as_ref().unwrap(), to.clone())
+                    .await
+            }
+            Change::Relocate { to, .. } => {
+                cloud
+                    .repair(self.subject.as_ref().unwrap(), "relocate", to.clone())
+                    .await
+            }
             Change::Delete(..) => cloud.delete(self.subject.as_ref().unwrap()).await,
         }
     }
@@ -95,7 +150,9 @@ impl Example {
         let opposite = match &self.change {
             Change::Create(..) => cloud.delete(&done.resource).await,
             Change::Update { back, .. } => cloud.update(&done.resource, back.clone()).await,
-            Change::Relocate { back, .. } => cloud.repair(&done.resource, "relocate", back.clone()).await,
+            Change::Relocate { back, .. } => {
+                cloud.repair(&done.resource, "relocate", back.clone()).await
+            }
             Change::Delete(collection, body) => cloud.create(collection, body.clone()).await,
         };
         self.subject = Some(opposite.succeeds().await);
@@ -106,16 +163,39 @@ impl Example {
     }
 
     fn create(collection: &'static str, body: Value, sign: &'static str) -> Self {
-        Self { change: Change::Create(collection, body), subject: None, sign }
+        Self {
+            change: Change::Create(collection, body),
+            subject: None,
+            sign,
+        }
     }
 
     fn update(subject: Res, to: Value, back: Value, sign: &'static str) -> Self {
-        Self { change: Change::Update { to, back }, subject: Some(subject), sign }
+        Self {
+            change: Change::Update { to, back },
+            subject: Some(subject),
+            sign,
+        }
     }
 
-    async fn delete(cloud: &Cloud, collection: &'static str, body: Value, sign: &'static str) -> Self {
-        let subject = Some(cloud.create(collection, body.clone()).await.succeeds().await);
-        Self { change: Change::Delete(collection, body), subject, sign }
+    async fn delete(
+        cloud: &Cloud,
+        collection: &'static str,
+        body: Value,
+        sign: &'static str,
+    ) -> Self {
+        let subject = Some(
+            cloud
+                .create(collection, body.clone())
+                .await
+                .succeeds()
+                .await,
+        );
+        Self {
+            change: Change::Delete(collection, body),
+            subject,
+            sign,
+        }
     }
 }
 
@@ -135,7 +215,9 @@ fn lag() -> Value {
 /// Spans both PoPs.
 async fn instance(cloud: &Cloud) -> Value {
     let ams = cloud.active_private_connection().await;
-    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    let fra = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 200)
+        .await;
     instance_body(&cloud.active_network().await, &[&ams, &fra])
 }
 

@@ -22,30 +22,83 @@ impl HandAgent {
     pub async fn lease(cloud: &TestCloud, name: &str) -> Self {
         cloud.pause_agent().await;
         let (api, cluster) = (cloud.agent.clone(), AMS.parse().unwrap());
-        let request = LeaseRequest { agent_id: name.parse().unwrap(), epoch: None };
-        let fence = until("the lease is free", async || api.lease(&cluster, &request).await.ok()).await.fence;
-        let devices = api.pointers(&cluster, std::time::Duration::ZERO).await.unwrap().devices;
-        Self { fence, cluster, devices, drivers: cloud.devices(), api }
+        let request = LeaseRequest {
+            agent_id: name.parse().unwrap(),
+            epoch: None,
+        };
+        let fence = until("the lease is free", async || {
+            api.lease(&cluster, &request).await.ok()
+        })
+        .await
+        .fence;
+        let devices = api
+            .pointers(&cluster, std::time::Duration::ZERO)
+            .await
+            .unwrap()
+            .devices;
+        Self {
+            fence,
+            cluster,
+            devices,
+            drivers: cloud.devices(),
+            api,
+        }
     }
 
     pub async fn take(&self) -> Result<Job> {
-        let markers = self.drivers.fence(&self.devices, &self.fence).await.unwrap();
-        let markers = markers.into_iter().map(|(device, marker)| (device.to_string(), marker)).collect();
-        self.api.take(&self.cluster, &TakeRequest { epoch: self.fence.epoch, markers, catch_up_device: None }).await
+        let markers = self
+            .drivers
+            .fence(&self.devices, &self.fence)
+            .await
+            .unwrap();
+        let markers = markers
+            .into_iter()
+            .map(|(device, marker)| (device.to_string(), marker))
+            .collect();
+        self.api
+            .take(
+                &self.cluster,
+                &TakeRequest {
+                    epoch: self.fence.epoch,
+                    markers,
+                    catch_up_device: None,
+                },
+            )
+            .await
     }
 
     pub async fn apply(&self, job: &Job) -> Option<Failure> {
-        self.drivers.deploy(&self.devices, &job.config, &self.fence, job.version, job.always_commit).await.err()
+        self.drivers
+            .deploy(
+                &self.devices,
+                &job.config,
+                &self.fence,
+                job.version,
+                job.always_commit,
+            )
+            .await
+            .err()
     }
 
     pub async fn report(&self, job: &Job, failure: Option<Failure>) -> Result<()> {
-        let failure = failure.map(|Failure { device, kind, message }| DeviceFailure {
-            device,
-            rejected: kind == FailureKind::Rejected,
-            message,
-        });
+        let failure = failure.map(
+            |Failure {
+                 device,
+                 kind,
+                 message,
+             }| DeviceFailure {
+                device,
+                rejected: kind == FailureKind::Rejected,
+                message,
+            },
+        );
         let (epoch, attempt_id) = (self.fence.epoch, Some(job.attempt_id.clone()));
-        let report = ReportRequest { epoch, attempt_id, failure, ..ReportRequest::default() };
+        let report = ReportRequest {
+            epoch,
+            attempt_id,
+            failure,
+            ..ReportRequest::default()
+        };
         self.api.report(&self.cluster, &report).await.map(drop)
     }
 
@@ -59,12 +112,19 @@ impl HandAgent {
     }
 
     pub async fn release(self) {
-        self.api.release(&self.cluster, self.fence.epoch).await.unwrap();
+        self.api
+            .release(&self.cluster, self.fence.epoch)
+            .await
+            .unwrap();
     }
 }
 
 /// `deployed`, `dirty` and `last_new`.
 pub async fn pointers(cloud: &TestCloud, cluster: &str) -> [i64; 3] {
     let status = cloud.cluster(cluster).await;
-    [status.deployed_version.0, status.dirty_version.0, status.last_new_version.0]
+    [
+        status.deployed_version.0,
+        status.dirty_version.0,
+        status.last_new_version.0,
+    ]
 }

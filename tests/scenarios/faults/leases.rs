@@ -18,9 +18,14 @@ async fn a_lease_has_one_holder_until_it_runs_out() {
     let cloud = start().await;
     let old = HandAgent::lease(&cloud, "old").await;
     let ask = async |name: &str, epoch| {
-        let request = LeaseRequest { agent_id: name.parse().unwrap(), epoch };
+        let request = LeaseRequest {
+            agent_id: name.parse().unwrap(),
+            epoch,
+        };
         let lease = cloud.agent.lease(&old.cluster, &request).await;
-        lease.map(|lease| lease.fence.epoch).map_err(|error| error.reason().unwrap())
+        lease
+            .map(|lease| lease.fence.epoch)
+            .map_err(|error| error.reason().unwrap())
     };
     let epoch = old.fence.epoch;
     assert_eq!(ask("new", None).await, Err(Reason::LeaseHeld));
@@ -44,8 +49,14 @@ async fn a_report_from_an_older_epoch_is_refused() {
 
     expire(&cloud).await;
     let new = HandAgent::lease(&cloud, "new").await;
-    assert_eq!(old.report(&job, None).await.unwrap_err().reason(), Some(Reason::LeaseLost));
-    assert_eq!(old.take().await.unwrap_err().reason(), Some(Reason::LeaseLost));
+    assert_eq!(
+        old.report(&job, None).await.unwrap_err().reason(),
+        Some(Reason::LeaseLost)
+    );
+    assert_eq!(
+        old.take().await.unwrap_err().reason(),
+        Some(Reason::LeaseLost)
+    );
     assert_eq!(pointers(&cloud, AMS).await, [0, 1, 1]);
 
     new.attempt().await;
@@ -70,14 +81,24 @@ async fn a_stale_holders_write_is_fenced_on_the_device() {
 
     // Raising its own epoch again does not let it back in.
     old.drivers.fence(&old.devices, &old.fence).await.unwrap();
-    assert_eq!(old.apply(&job).await.map(|failure| failure.kind), Some(FailureKind::Fenced));
+    assert_eq!(
+        old.apply(&job).await.map(|failure| failure.kind),
+        Some(FailureKind::Fenced)
+    );
     assert_eq!(cloud.device(EDGE), edge);
 }
 
 #[tokio::test]
 async fn a_marker_from_another_installation_pauses_the_cluster() {
     check_strange_marker(|fence| {
-        (Fence { installation: "other".parse().unwrap(), adopt: vec![fence.installation], ..fence }, 1)
+        (
+            Fence {
+                installation: "other".parse().unwrap(),
+                adopt: vec![fence.installation],
+                ..fence
+            },
+            1,
+        )
     })
     .await;
 }
@@ -89,7 +110,16 @@ async fn a_marker_ahead_of_dirty_pauses_the_cluster() {
 
 #[tokio::test]
 async fn a_marker_from_a_later_epoch_pauses_the_cluster() {
-    check_strange_marker(|fence| (Fence { epoch: 500, ..fence }, 1)).await;
+    check_strange_marker(|fence| {
+        (
+            Fence {
+                epoch: 500,
+                ..fence
+            },
+            1,
+        )
+    })
+    .await;
 }
 
 /// Leaves on the devices what a database that this one knows nothing of would have written.
@@ -97,35 +127,62 @@ async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
     let cloud = start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let agent = HandAgent::lease(&cloud, "hand").await;
-    let (mut config, (fence, version)) = (agent.take().await.unwrap().config, forge(agent.fence.clone()));
-    config.trunks.values_mut().for_each(|trunk| trunk.service_vlan = 777.try_into().unwrap());
+    let (mut config, (fence, version)) = (
+        agent.take().await.unwrap().config,
+        forge(agent.fence.clone()),
+    );
+    config
+        .trunks
+        .values_mut()
+        .for_each(|trunk| trunk.service_vlan = 777.try_into().unwrap());
     agent.drivers.fence(&agent.devices, &fence).await.unwrap();
-    agent.drivers.deploy(&agent.devices, &config, &fence, version, false).await.unwrap();
+    agent
+        .drivers
+        .deploy(&agent.devices, &config, &fence, version, false)
+        .await
+        .unwrap();
     agent.release().await;
     let edge = cloud.device(EDGE).config;
 
     let order = cloud.order_connection(&trunk, 100).await;
     cloud.resume_agent().await;
-    order.waits_for("the cluster is paused until NetInfra accepts its devices' markers").await;
-    let resume = cloud.netinfra.post("/inventory/v1/clusters/ams-1-a:resume", &json!({})).await;
+    order
+        .waits_for("the cluster is paused until NetInfra accepts its devices' markers")
+        .await;
+    let resume = cloud
+        .netinfra
+        .post("/inventory/v1/clusters/ams-1-a:resume", &json!({}))
+        .await;
     refused(resume, Reason::ClusterPaused);
     assert_eq!(cloud.cluster(AMS).await.details.strange_markers.len(), 2);
-    assert_eq!((pointers(&cloud, AMS).await, cloud.device(EDGE).config), ([1, 1, 2], edge));
+    assert_eq!(
+        (pointers(&cloud, AMS).await, cloud.device(EDGE).config),
+        ([1, 1, 2], edge)
+    );
 
     cloud.switch("clusters/ams-1-a:acceptMarkers").await;
     order.succeeds().await;
     let edge = cloud.device(EDGE);
     assert!(edge.config.contains("4200100100") && !edge.config.contains("tl-s777"));
     let marker = edge.marker.unwrap();
-    assert_eq!((&marker.installation, marker.version), (&cloud.engine().installation, 2));
+    assert_eq!(
+        (&marker.installation, marker.version),
+        (&cloud.engine().installation, 2)
+    );
     assert!(marker.epoch > fence.epoch);
 }
 
 /// A lease here ends only when a test says so.
 async fn start() -> TestCloud {
-    TestCloud::builder().with(|builder| builder.settings.lease = Duration::from_secs(3600)).start().await
+    TestCloud::builder()
+        .with(|builder| builder.settings.lease = Duration::from_secs(3600))
+        .start()
+        .await
 }
 
 async fn expire(cloud: &TestCloud) {
-    cloud.database.execute("UPDATE clusters SET lease_expires_at = now() WHERE lease_holder IS NOT NULL").await;
+    cloud
+        .database
+        .execute("UPDATE clusters SET lease_expires_at = now() WHERE lease_holder IS NOT NULL")
+        .await;
 }

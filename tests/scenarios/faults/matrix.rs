@@ -65,12 +65,24 @@ fn check(steps_per_commit: usize) {
     let plans = Mutex::new(registry.plans().collect::<Vec<_>>());
     let work = || {
         let plans = std::iter::from_fn(|| plans.lock().unwrap().pop());
-        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        plans.map(|plan| runtime().block_on(check_workflow(plan, steps_per_commit))).sum::<usize>()
+        let runtime = || {
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+        };
+        plans
+            .map(|plan| runtime().block_on(check_workflow(plan, steps_per_commit)))
+            .sum::<usize>()
     };
     // After a death the others wait for the sweeper, so a few workflows at once keep the cores busy.
-    let cases: usize =
-        std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(work)).map(|done| done.join().unwrap()).iter().sum());
+    let cases: usize = std::thread::scope(|scope| {
+        [(); 3]
+            .map(|()| scope.spawn(work))
+            .map(|done| done.join().unwrap())
+            .iter()
+            .sum()
+    });
     println!("{cases} cases in {} workflows", registry.plans().count());
 }
 
@@ -78,7 +90,10 @@ async fn check_workflow(plan: &Plan, steps_per_commit: usize) -> usize {
     let mut bench = Bench::start(plan, steps_per_commit).await;
     let cases = cases(plan, steps_per_commit == 1, &bench.commits);
     for (place, fault) in &cases {
-        if let Err(panic) = AssertUnwindSafe(bench.check(place, *fault)).catch_unwind().await {
+        if let Err(panic) = AssertUnwindSafe(bench.check(place, *fault))
+            .catch_unwind()
+            .await
+        {
             eprintln!("The case that failed: {}, {place:?}, {fault:?}", plan.name);
             resume_unwind(panic);
         }
@@ -91,7 +106,11 @@ fn cases(plan: &Plan, alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
     let places = plan.forward.iter().map(|step| forward(&step.name));
     let mut cases = Vec::new();
     for place in places.chain(plan.backward.iter().map(|name| backward(name))) {
-        let mut faults = vec![DeliveredTwiceAtOnce, Fails(AfterEffect), Refused(AfterEffect)];
+        let mut faults = vec![
+            DeliveredTwiceAtOnce,
+            Fails(AfterEffect),
+            Refused(AfterEffect),
+        ];
         if alone || commits.contains(&place) {
             faults.extend([DeliveredAgainLate, DiesAfterCommit]);
         }
@@ -130,7 +149,10 @@ impl<'a> Bench<'a> {
         order.succeeds().await;
         let (id, db) = (order.id.parse().unwrap(), cloud.engine().store.db());
         let operation = operations::get(db, &id).await.unwrap().unwrap();
-        assert_eq!((&*operation.workflow, operation.workflow_version), (plan.name, plan.version));
+        assert_eq!(
+            (&*operation.workflow, operation.workflow_version),
+            (plan.name, plan.version)
+        );
         let after = Snapshot::of(&cloud).await.hiding(&order.resource.id);
         assert_eq!(
             [&before, &after].map(|state| state.mentions(example.sign)),
@@ -139,22 +161,38 @@ impl<'a> Bench<'a> {
         let versions = versions::of_operation(db, &id).await.unwrap().len();
         commits.extend(trap.take_commits());
         example.reverse(&cloud, &order).await;
-        Self { plan, cloud, trap, example, after, versions, commits }
+        Self {
+            plan,
+            cloud,
+            trap,
+            example,
+            after,
+            versions,
+            commits,
+        }
     }
 
     async fn check(&mut self, place: &Place, fault: Fault) {
-        let Self { plan, cloud, trap, .. } = &*self;
+        let Self {
+            plan, cloud, trap, ..
+        } = &*self;
         let before = Snapshot::of(cloud).await;
         let turns_at = match (place.0, fault) {
             (Direction::Backward, _) => {
                 trap.fail_once(Point::AfterEffect, forward(last_undoable(plan)), true);
                 Some(last_undoable(plan))
             }
-            (_, Fault::Refused(_) | Fault::Cancelled) => plan.rollback_from(&place.1).map(|_| place.1.as_str()),
+            (_, Fault::Refused(_) | Fault::Cancelled) => {
+                plan.rollback_from(&place.1).map(|_| place.1.as_str())
+            }
             _ => None,
         };
         let order = self.order_with(place, fault).await;
-        let outcome = order.ends().await.error.map(|status| status.reason().unwrap());
+        let outcome = order
+            .ends()
+            .await
+            .error
+            .map(|status| status.reason().unwrap());
         eventually("the fault has happened", async || !trap.is_pending()).await;
         trap.clear();
         let (id, db) = (order.id.parse().unwrap(), cloud.engine().store.db());
@@ -167,16 +205,27 @@ impl<'a> Bench<'a> {
         };
         assert_eq!(outcome, turns_at.map(|_| reason));
         let entries = journal::entries(db, &id).await.unwrap();
-        let journal: Vec<_> = entries.iter().map(|(entry, _)| (entry.name.as_str(), entry.state)).collect();
+        let journal: Vec<_> = entries
+            .iter()
+            .map(|(entry, _)| (entry.name.as_str(), entry.state))
+            .collect();
         assert_eq!(journal, expected_journal(plan, turns_at, ending));
         if let Fault::Fails(_) | Fault::Refused(_) = fault {
             let failures = journal::failures(db, &id).await.unwrap();
-            let injected = failures.iter().find(|failure| failure.step == place.1 && failure.message == INJECTED);
+            let injected = failures
+                .iter()
+                .find(|failure| failure.step == place.1 && failure.message == INJECTED);
             assert_eq!(injected.map(|failure| failure.count), Some(1));
         }
         let publishing = ["compile_config", "withdraw_config"].map(|name| (name, Ending::Done));
-        let rounds = journal.iter().filter(|entry| publishing.contains(entry)).count();
-        assert_eq!(versions::of_operation(db, &id).await.unwrap().len(), rounds * self.versions);
+        let rounds = journal
+            .iter()
+            .filter(|entry| publishing.contains(entry))
+            .count();
+        assert_eq!(
+            versions::of_operation(db, &id).await.unwrap().len(),
+            rounds * self.versions
+        );
         assert_invariants(cloud).await;
 
         let now = Snapshot::of(cloud).await;
@@ -189,11 +238,21 @@ impl<'a> Bench<'a> {
     }
 
     async fn order_with(&self, place: &Place, fault: Fault) -> Order {
-        let Self { plan, cloud, trap, example, .. } = self;
+        let Self {
+            plan,
+            cloud,
+            trap,
+            example,
+            ..
+        } = self;
         let mut pause = None;
         match fault {
-            Fault::DeliveredTwiceAtOnce => pause = Some(trap.pause(Point::AfterEffect, place.clone())),
-            Fault::DeliveredAgainLate => pause = Some(trap.pause(Point::AfterCommit, place.clone())),
+            Fault::DeliveredTwiceAtOnce => {
+                pause = Some(trap.pause(Point::AfterEffect, place.clone()))
+            }
+            Fault::DeliveredAgainLate => {
+                pause = Some(trap.pause(Point::AfterCommit, place.clone()))
+            }
             Fault::Fails(point) => trap.fail_once(point, place.clone(), false),
             Fault::Refused(point) => trap.fail_once(point, place.clone(), true),
             Fault::DiesAfterCommit => trap.crash_after(place.clone()),
@@ -203,16 +262,28 @@ impl<'a> Bench<'a> {
         if let Some(mut pause) = pause {
             let (id, engine) = (pause.reached().await, cloud.engine().clone());
             let second = tokio::spawn(async move { engine.run(&id).await });
-            let met =
-                async || second.is_finished() || fault == Fault::DeliveredTwiceAtOnce && a_lock_is_awaited(cloud).await;
+            let met = async || {
+                second.is_finished()
+                    || fault == Fault::DeliveredTwiceAtOnce && a_lock_is_awaited(cloud).await
+            };
             eventually("the second delivery has ended, or waits for the first", met).await;
             drop(pause);
             second.await.unwrap().unwrap();
         }
         if fault == Fault::Cancelled {
             order.reaches(&place.1).await;
-            let refusal = cloud.support.cancel(&order.id).await.err().map(|error| error.reason().unwrap());
-            assert_eq!(refusal, plan.rollback_from(&place.1).is_none().then_some(Reason::TooLate));
+            let refusal = cloud
+                .support
+                .cancel(&order.id)
+                .await
+                .err()
+                .map(|error| error.reason().unwrap());
+            assert_eq!(
+                refusal,
+                plan.rollback_from(&place.1)
+                    .is_none()
+                    .then_some(Reason::TooLate)
+            );
             trap.clear();
         }
         order
@@ -221,16 +292,32 @@ impl<'a> Bench<'a> {
 
 /// A refusal there runs the whole rollback.
 fn last_undoable(plan: &Plan) -> &str {
-    &plan.forward.iter().rfind(|step| step.rollback.is_some()).unwrap().name
+    &plan
+        .forward
+        .iter()
+        .rfind(|step| step.rollback.is_some())
+        .unwrap()
+        .name
 }
 
-fn expected_journal<'a>(plan: &'a Plan, turns_at: Option<&'a str>, ending: Ending) -> Vec<(&'a str, Ending)> {
+fn expected_journal<'a>(
+    plan: &'a Plan,
+    turns_at: Option<&'a str>,
+    ending: Ending,
+) -> Vec<(&'a str, Ending)> {
     let done = |name| (name, Ending::Done);
     let names = plan.forward.iter().map(|step| step.name.as_str());
-    let mut journal: Vec<_> = names.take_while(|name| Some(*name) != turns_at).map(done).collect();
+    let mut journal: Vec<_> = names
+        .take_while(|name| Some(*name) != turns_at)
+        .map(done)
+        .collect();
     if let Some(name) = turns_at {
         journal.push((name, ending));
-        journal.extend(plan.from(Direction::Backward, plan.rollback_from(name).unwrap()).into_iter().map(done));
+        journal.extend(
+            plan.from(Direction::Backward, plan.rollback_from(name).unwrap())
+                .into_iter()
+                .map(done),
+        );
     }
     journal
 }

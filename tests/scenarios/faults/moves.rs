@@ -22,14 +22,33 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
         let (connection, instance, trunk) = prepare(&cloud).await;
         cloud.switch(&format!("clusters/{slow}:pause")).await;
         let order = cloud.update(&connection, onto(&trunk)).await;
-        order.waits_for(&format!("on {slow}: the cluster is paused")).await;
-        eventually("one has confirmed", async || matches!(pointers(&cloud, quick).await, [a, _, b] if a == b)).await;
-        cloud.engine().run(&order.id.parse().unwrap()).await.unwrap();
+        order
+            .waits_for(&format!("on {slow}: the cluster is paused"))
+            .await;
+        eventually(
+            "one has confirmed",
+            async || matches!(pointers(&cloud, quick).await, [a, _, b] if a == b),
+        )
+        .await;
+        cloud
+            .engine()
+            .run(&order.id.parse().unwrap())
+            .await
+            .unwrap();
 
         let limbo = "SELECT kind || ' ' || value FROM pool_values WHERE state = 'LIMBO' ORDER BY 1";
-        assert_eq!(select(&cloud, limbo).await, ["HANDOFF_VLAN 1000", "TENANT_VLAN 100"]);
-        refused(cloud.tenant.delete(&instance.to_string()).await, Reason::ResourceBusy);
-        refused(cloud.support.delete(&trunk.to_string()).await, Reason::ResourceInUse);
+        assert_eq!(
+            select(&cloud, limbo).await,
+            ["HANDOFF_VLAN 1000", "TENANT_VLAN 100"]
+        );
+        refused(
+            cloud.tenant.delete(&instance.to_string()).await,
+            Reason::ResourceBusy,
+        );
+        refused(
+            cloud.support.delete(&trunk.to_string()).await,
+            Reason::ResourceInUse,
+        );
 
         cloud.switch(&format!("clusters/{slow}:resume")).await;
         assert_eq!(order.succeeds().await, connection);
@@ -37,7 +56,10 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
         assert_eq!(cloud.get(&instance).await["status"], "ACTIVE");
         assert_eq!(select(&cloud, limbo).await, [""; 0]);
         for text in ["4200100100", "10.128.0.0/24"] {
-            assert_eq!([EDGE, FRA_EDGE].map(|edge| cloud.device(edge).config.contains(text)), [false, true]);
+            assert_eq!(
+                [EDGE, FRA_EDGE].map(|edge| cloud.device(edge).config.contains(text)),
+                [false, true]
+            );
         }
     }
 }
@@ -50,10 +72,19 @@ async fn a_rejection_on_one_cluster_rolls_back_both() {
     cloud.switch("clusters/fra-1-a:pause").await;
     reject_vlan(&cloud, FRA_EDGE, 100).await;
     let order = cloud.update(&connection, onto(&trunk)).await;
-    eventually("Amsterdam has dropped it", async || !cloud.device(EDGE).config.contains("4200100100")).await;
+    eventually("Amsterdam has dropped it", async || {
+        !cloud.device(EDGE).config.contains("4200100100")
+    })
+    .await;
 
     cloud.switch("clusters/fra-1-a:resume").await;
-    assert!(order.fails_with(Reason::DeviceRejected).await.message.contains(FRA));
+    assert!(
+        order
+            .fails_with(Reason::DeviceRejected)
+            .await
+            .message
+            .contains(FRA)
+    );
     Snapshot::of(&cloud).await.assert_is(&before);
 }
 
@@ -62,19 +93,35 @@ async fn a_vlan_clash_changes_nothing() {
     let cloud = TestCloud::start().await;
     let (connection, _, trunk) = prepare(&cloud).await;
     cloud.active_connection(&trunk, 100).await;
-    let (before, operations) = (Snapshot::of(&cloud).await, cloud.database.count("operations").await);
+    let (before, operations) = (
+        Snapshot::of(&cloud).await,
+        cloud.database.count("operations").await,
+    );
 
-    refused(cloud.tenant.patch(&connection.to_string(), &onto(&trunk)).await, Reason::VlanTaken);
+    refused(
+        cloud
+            .tenant
+            .patch(&connection.to_string(), &onto(&trunk))
+            .await,
+        Reason::VlanTaken,
+    );
     Snapshot::of(&cloud).await.assert_is(&before);
     assert_eq!(cloud.database.count("operations").await, operations);
 }
 
 #[tokio::test]
 async fn moves_in_opposite_directions_do_not_deadlock() {
-    let builder = TestCloud::builder().with(|builder| builder.settings.steps_per_commit = usize::MAX);
+    let builder =
+        TestCloud::builder().with(|builder| builder.settings.steps_per_commit = usize::MAX);
     let (cloud, trap) = Trap::start(builder).await;
-    let (ams, fra) = (cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await);
-    let (east, west) = (cloud.active_connection(&ams, 100).await, cloud.active_connection(&fra, 200).await);
+    let (ams, fra) = (
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("fra-1").await,
+    );
+    let (east, west) = (
+        cloud.active_connection(&ams, 100).await,
+        cloud.active_connection(&fra, 200).await,
+    );
     // Its calls would wait for locks too.
     cloud.pause_agent().await;
     trap.take_commits();
@@ -85,7 +132,10 @@ async fn moves_in_opposite_directions_do_not_deadlock() {
     let westward = cloud.update(&west, onto(&ams)).await;
     let blocked = "SELECT query FROM pg_stat_activity
                    WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%clusters%'";
-    eventually("the second waits for the first", async || !select(&cloud, blocked).await.is_empty()).await;
+    eventually("the second waits for the first", async || {
+        !select(&cloud, blocked).await.is_empty()
+    })
+    .await;
     drop(first);
     for order in [&eastward, &westward] {
         order.reaches("await_deploy").await;

@@ -18,12 +18,26 @@ async fn a_retry_ends_a_steps_back_off() {
     trap.block(forward("quota"));
     let order = cloud.order_trunk("ams-1").await;
     order.reaches("quota").await;
-    cloud.database.execute("UPDATE operations SET failures = 20").await;
-    until_found(&cloud, "SELECT id FROM operations WHERE due_at > now() + '30 min'").await;
+    cloud
+        .database
+        .execute("UPDATE operations SET failures = 20")
+        .await;
+    until_found(
+        &cloud,
+        "SELECT id FROM operations WHERE due_at > now() + '30 min'",
+    )
+    .await;
 
     trap.clear();
-    cloud.engine().run(&order.id.parse().unwrap()).await.unwrap();
-    assert_eq!(order.steps().await.waiting_for, "another try of quota, whose last 21 tries failed");
+    cloud
+        .engine()
+        .run(&order.id.parse().unwrap())
+        .await
+        .unwrap();
+    assert_eq!(
+        order.steps().await.waiting_for,
+        "another try of quota, whose last 21 tries failed"
+    );
     cloud.tenant.retry(&order.id).await.unwrap();
     order.succeeds().await;
 }
@@ -43,7 +57,10 @@ async fn a_retry_ends_a_clusters_back_off() {
 
 #[tokio::test]
 async fn a_retry_sends_a_held_change_again() {
-    let cloud = patient().cluster(|cluster| cluster["on_reject"] = "hold".into()).start().await;
+    let cloud = patient()
+        .cluster(|cluster| cluster["on_reject"] = "hold".into())
+        .start()
+        .await;
     let trunk = cloud.active_trunk("ams-1").await;
     reject_vlan(&cloud, EDGE, 100).await;
     let order = cloud.order_connection(&trunk, 100).await;
@@ -61,10 +78,20 @@ fn patient() -> Builder {
 }
 
 async fn lengthen_back_off(cloud: &TestCloud) {
-    cloud.database.execute(r#"UPDATE clusters SET notes = notes || '{"setbacks": 20}' WHERE id = 'ams-1-a'"#).await;
-    until_found(cloud, "SELECT id FROM clusters WHERE (notes->>'retry_at')::timestamptz > now() + '30 min'").await;
+    cloud
+        .database
+        .execute(r#"UPDATE clusters SET notes = notes || '{"setbacks": 20}' WHERE id = 'ams-1-a'"#)
+        .await;
+    until_found(
+        cloud,
+        "SELECT id FROM clusters WHERE (notes->>'retry_at')::timestamptz > now() + '30 min'",
+    )
+    .await;
 }
 
 async fn until_found(cloud: &TestCloud, query: &str) {
-    eventually("the back-off is long", async || !select(cloud, query).await.is_empty()).await;
+    eventually("the back-off is long", async || {
+        !select(cloud, query).await.is_empty()
+    })
+    .await;
 }

@@ -26,12 +26,23 @@ impl Snapshot {
             .iter()
             .chain(&["ams-edge-2", "ams-access-2"])
             .map(|name| format!("device {name}\n{}", cloud.device(name).config));
-        Self(select(cloud, stored).await.into_iter().chain(devices).collect())
+        Self(
+            select(cloud, stored)
+                .await
+                .into_iter()
+                .chain(devices)
+                .collect(),
+        )
     }
 
     /// Makes two runs comparable whose resource was created anew.
     pub fn hiding(self, id: &str) -> Self {
-        Self(self.0.into_iter().map(|fact| fact.replace(id, "ID")).collect())
+        Self(
+            self.0
+                .into_iter()
+                .map(|fact| fact.replace(id, "ID"))
+                .collect(),
+        )
     }
 
     pub fn mentions(&self, text: &str) -> bool {
@@ -41,14 +52,25 @@ impl Snapshot {
     #[track_caller]
     pub fn assert_is(&self, expected: &Self) {
         let (extra, missing) = (&self.0 - &expected.0, &expected.0 - &self.0);
-        assert!(self == expected, "unexpected: {extra:#?}\nmissing: {missing:#?}");
+        assert!(
+            self == expected,
+            "unexpected: {extra:#?}\nmissing: {missing:#?}"
+        );
     }
 }
 
 /// Runs a query of one text column on the server's own pool, which is quicker than connecting.
 pub async fn select(cloud: &TestCloud, sql: &str) -> Vec<String> {
-    let rows = cloud.engine().store.db().query_all_raw(Statement::from_string(DbBackend::Postgres, sql)).await;
-    rows.unwrap().iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+    let rows = cloud
+        .engine()
+        .store
+        .db()
+        .query_all_raw(Statement::from_string(DbBackend::Postgres, sql))
+        .await;
+    rows.unwrap()
+        .iter()
+        .map(|row| row.try_get_by_index(0).unwrap())
+        .collect()
 }
 
 /// Whether some transaction of this installation waits for another's lock.

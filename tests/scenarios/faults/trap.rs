@@ -76,7 +76,11 @@ impl Trap {
 
     /// Whether a crash or a pause has yet to happen.
     pub fn is_pending(&self) -> bool {
-        self.rules.lock().unwrap().iter().any(|(.., reaction)| reaction.is_single())
+        self.rules
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|(.., reaction)| reaction.is_single())
     }
 
     pub fn clear(&self) {
@@ -94,7 +98,9 @@ impl Trap {
 
     fn spring(&self, point: Point, place: &Place) -> Option<Reaction> {
         let mut rules = self.rules.lock().unwrap();
-        let index = rules.iter().position(|rule| rule.0 == point && rule.1 == *place)?;
+        let index = rules
+            .iter()
+            .position(|rule| rule.0 == point && rule.1 == *place)?;
         Some(match rules[index].2 {
             Reaction::Fail { finally } => Reaction::Fail { finally },
             Reaction::Block => Reaction::Block,
@@ -111,13 +117,22 @@ impl Reaction {
 
 impl Pause {
     pub async fn reached(&mut self) -> OperationId {
-        until("a delivery comes to the pause", async || self.reached.try_recv().ok()).await
+        until("a delivery comes to the pause", async || {
+            self.reached.try_recv().ok()
+        })
+        .await
     }
 }
 
 #[async_trait::async_trait]
 impl Probe for Trap {
-    async fn at(&self, point: Point, operation: &OperationId, direction: Direction, step: &str) -> Result<()> {
+    async fn at(
+        &self,
+        point: Point,
+        operation: &OperationId,
+        direction: Direction,
+        step: &str,
+    ) -> Result<()> {
         let place = (direction, step.to_owned());
         if point == Point::AfterCommit {
             self.commits.lock().unwrap().push(place.clone());
@@ -127,7 +142,10 @@ impl Probe for Trap {
             Some(Reaction::Block | Reaction::Crash) => Err(Error::internal(INJECTED)),
             Some(Reaction::Fail { finally }) => {
                 let failures = journal::failures(self.store.get().unwrap().db(), operation).await?;
-                match failures.iter().any(|failure| failure.step == step && failure.message == INJECTED) {
+                match failures
+                    .iter()
+                    .any(|failure| failure.step == step && failure.message == INJECTED)
+                {
                     true => Ok(()),
                     false if finally => Err(Refusal::new(REFUSED, INJECTED).into()),
                     false => Err(Error::internal(INJECTED)),

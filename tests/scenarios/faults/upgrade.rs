@@ -17,26 +17,44 @@ async fn an_operation_finishes_under_the_workflow_version_that_it_started_with()
     let mut order = cloud.order_trunk("ams-1").await;
     order.reaches("allocate_vlan").await;
 
-    cloud.restart(|builder| (builder.registry, builder.settings.probe) = (next_release, None)).await;
+    cloud
+        .restart(|builder| (builder.registry, builder.settings.probe) = (next_release, None))
+        .await;
     order.api = cloud.tenant.clone();
     order.succeeds().await;
     assert_eq!(order.steps().await.steps.len(), 8);
-    cloud.order_trunk("ams-1").await.fails_with(Reason::PopClosed).await;
+    cloud
+        .order_trunk("ams-1")
+        .await
+        .fails_with(Reason::PopClosed)
+        .await;
 }
 
 #[tokio::test]
 async fn an_older_release_leaves_an_unknown_workflow_version_to_a_newer_one() {
-    let (mut cloud, trap) = Trap::start(TestCloud::builder().with(|builder| builder.registry = next_release)).await;
+    let (mut cloud, trap) =
+        Trap::start(TestCloud::builder().with(|builder| builder.registry = next_release)).await;
     trap.block(forward("refuse"));
     let mut order = cloud.order_trunk("ams-1").await;
     order.reaches("refuse").await;
 
-    cloud.restart(|builder| (builder.registry, builder.settings.probe) = (catalog::registry, None)).await;
+    cloud
+        .restart(|builder| (builder.registry, builder.settings.probe) = (catalog::registry, None))
+        .await;
     cloud.tenant.retry(&order.id).await.unwrap();
-    let error = cloud.engine().run(&order.id.parse().unwrap()).await.unwrap_err();
-    assert_eq!(error.to_string(), "this release does not know version 2 of workflow trunk.create");
+    let error = cloud
+        .engine()
+        .run(&order.id.parse().unwrap())
+        .await
+        .unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "this release does not know version 2 of workflow trunk.create"
+    );
 
-    cloud.restart(|builder| builder.registry = next_release).await;
+    cloud
+        .restart(|builder| builder.registry = next_release)
+        .await;
     order.api = cloud.tenant.clone();
     order.fails_with(Reason::PopClosed).await;
 }
@@ -49,5 +67,6 @@ fn next_release() -> Registry {
     async fn remove(step: &mut Step, change: &mut Change) -> Result<()> {
         resources::delete(&change.resource().id).run(&step.tx).await
     }
-    catalog::registry().with(Workflow::new("trunk.create", Version(2), remove).step("refuse", refuse))
+    catalog::registry()
+        .with(Workflow::new("trunk.create", Version(2), remove).step("refuse", refuse))
 }

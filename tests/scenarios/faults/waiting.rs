@@ -25,11 +25,19 @@ async fn waiting_for_follows_a_version_to_the_devices() {
     cloud.put_inventory(&test_inventory()).await.unwrap();
     let order = cloud.order_trunk("ams-1").await;
     order.reaches("await_deploy").await;
-    let says = async |why: &str| assert_eq!(order.steps().await.waiting_for, format!("version 1 on ams-1-a: {why}"));
+    let says = async |why: &str| {
+        assert_eq!(
+            order.steps().await.waiting_for,
+            format!("version 1 on ams-1-a: {why}")
+        )
+    };
     says("no agent has called yet").await;
 
     HandAgent::lease(&cloud, "hand").await.release().await;
-    cloud.database.execute("UPDATE clusters SET last_contact_at = now() - interval '5 h'").await;
+    cloud
+        .database
+        .execute("UPDATE clusters SET last_contact_at = now() - interval '5 h'")
+        .await;
     says("no agent has called for 5 h").await;
 
     let agent = HandAgent::lease(&cloud, "hand").await;
@@ -45,7 +53,9 @@ async fn waiting_for_follows_a_version_to_the_devices() {
     let age = "UPDATE clusters SET notes = jsonb_set(notes, '{trouble,since}', to_jsonb(now() - interval '3 min'))
                WHERE id = 'ams-1-a'";
     cloud.database.execute(age).await;
-    order.waits_for("version 1 on ams-1-a: ams-edge-1 unreachable for 3 min").await;
+    order
+        .waits_for("version 1 on ams-1-a: ams-edge-1 unreachable for 3 min")
+        .await;
 
     cloud.set_faults(EDGE, json!({})).await;
     agent.attempt().await;
@@ -57,10 +67,19 @@ async fn waiting_for_follows_a_version_to_the_devices() {
 async fn only_staff_see_why_a_step_failed_inside() {
     let (cloud, trap) = Trap::start(TestCloud::builder()).await;
     trap.block(forward("quota"));
-    let order = trunkline_tests::Order { api: cloud.tenant.clone(), ..cloud.order_trunk("ams-1").await };
+    let order = trunkline_tests::Order {
+        api: cloud.tenant.clone(),
+        ..cloud.order_trunk("ams-1").await
+    };
     let seen = order.waits_for("another try of quota").await;
-    assert_eq!(seen.steps[1].errors[0].message, "An internal error. Support can see it.");
-    assert_eq!(cloud.support.steps(&order.id).await.unwrap().steps[1].errors[0].message, INJECTED);
+    assert_eq!(
+        seen.steps[1].errors[0].message,
+        "An internal error. Support can see it."
+    );
+    assert_eq!(
+        cloud.support.steps(&order.id).await.unwrap().steps[1].errors[0].message,
+        INJECTED
+    );
 }
 
 #[tokio::test]
@@ -91,12 +110,18 @@ async fn an_acknowledgement_between_the_look_and_the_parking_is_not_missed() {
     cloud.database.execute(stall).await;
     let order = cloud.order_trunk("ams-1").await;
     let stalled = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
-    eventually("it is about to park", async || cloud.database.count(stalled).await > 0).await;
+    eventually("it is about to park", async || {
+        cloud.database.count(stalled).await > 0
+    })
+    .await;
 
     agent.attempt().await;
     let woken = async || a_lock_is_awaited(&cloud).await;
     eventually("the report's hint has been delivered", woken).await;
-    cloud.database.execute("INSERT INTO go_on DEFAULT VALUES").await;
+    cloud
+        .database
+        .execute("INSERT INTO go_on DEFAULT VALUES")
+        .await;
     order.succeeds().await;
 }
 
@@ -116,12 +141,22 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
     next.reaches("await_deploy").await;
     let (next_job, before) = (agent.take().await.unwrap(), Snapshot::of(&cloud).await);
     agent.report(&job, None).await.unwrap();
-    cloud.engine().run(&deletion.id.parse().unwrap()).await.unwrap();
+    cloud
+        .engine()
+        .run(&deletion.id.parse().unwrap())
+        .await
+        .unwrap();
     assert_eq!(pointers(&cloud, AMS).await, [3, 4, 4]);
-    assert_eq!((deletion.ends().await, cloud.handoff_vlan(100).await), (finished, PoolState::Busy));
+    assert_eq!(
+        (deletion.ends().await, cloud.handoff_vlan(100).await),
+        (finished, PoolState::Busy)
+    );
     Snapshot::of(&cloud).await.assert_is(&before);
 
-    agent.report(&next_job, agent.apply(&next_job).await).await.unwrap();
+    agent
+        .report(&next_job, agent.apply(&next_job).await)
+        .await
+        .unwrap();
     next.succeeds().await;
 }
 

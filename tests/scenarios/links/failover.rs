@@ -7,11 +7,19 @@ use trunkline_tests::{Order, Res, TestCloud, eventually, path, refused};
 use crate::{api::faults_of, faults::EDGE};
 
 const SHUT: &str = "neighbor 10.9.0.2 shutdown";
-const MAKE_DUE: &str = "UPDATE resources SET spec = jsonb_set(spec, '{failover_until}', '\"2020-01-01T00:00:00Z\"')
+const MAKE_DUE: &str =
+    "UPDATE resources SET spec = jsonb_set(spec, '{failover_until}', '\"2020-01-01T00:00:00Z\"')
                         WHERE spec->>'failover_until' IS NOT NULL";
 
-async fn start(cloud: &TestCloud, connection: &Res, body: Value) -> trunkline_client::Result<Value> {
-    cloud.tenant.post(&format!("{connection}:startFailoverTest"), &body).await
+async fn start(
+    cloud: &TestCloud,
+    connection: &Res,
+    body: Value,
+) -> trunkline_client::Result<Value> {
+    cloud
+        .tenant
+        .post(&format!("{connection}:startFailoverTest"), &body)
+        .await
 }
 
 #[tokio::test]
@@ -19,54 +27,106 @@ async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwh
     let mut cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     let before = cloud.device(EDGE).config;
-    cloud.act(&connection, "startFailoverTest", json!({"minutes": 10, "acceptOutage": true})).await.succeeds().await;
-    let ends: Time = cloud.get(&connection).await["failoverTestEndsAt"].as_str().unwrap().parse().unwrap();
+    cloud
+        .act(
+            &connection,
+            "startFailoverTest",
+            json!({"minutes": 10, "acceptOutage": true}),
+        )
+        .await
+        .succeeds()
+        .await;
+    let ends: Time = cloud.get(&connection).await["failoverTestEndsAt"]
+        .as_str()
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!((8..=10).contains(&(ends - now()).num_minutes()), "{ends}");
-    cloud.update(&connection, json!({"name": "renamed"})).await.succeeds().await;
+    cloud
+        .update(&connection, json!({"name": "renamed"}))
+        .await
+        .succeeds()
+        .await;
 
     cloud.restart(|_| {}).await;
     assert!(cloud.device(EDGE).config.contains(SHUT));
     cloud.database.execute(MAKE_DUE).await;
     eventually("the test has ended", async || {
         let stored = cloud.get(&connection).await;
-        json!([stored["failoverTestEndsAt"], stored["status"], stored["name"]]) == json!([null, "ACTIVE", "renamed"])
+        json!([
+            stored["failoverTestEndsAt"],
+            stored["status"],
+            stored["name"]
+        ]) == json!([null, "ACTIVE", "renamed"])
     })
     .await;
     assert_eq!(cloud.device(EDGE).config, before);
-    let history: Value = cloud.tenant.get(&format!("{connection}/operations")).await.unwrap();
-    let by_timer = history["operations"].as_array().unwrap().iter().filter(|it| it["createdBy"] == "failover-timer");
+    let history: Value = cloud
+        .tenant
+        .get(&format!("{connection}/operations"))
+        .await
+        .unwrap();
+    let by_timer = history["operations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["createdBy"] == "failover-timer");
     assert_eq!(by_timer.count(), 1);
 }
 
 #[tokio::test]
 async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() {
     let cloud = TestCloud::start().await;
-    let (ams, fra) = (cloud.active_private_connection().await, cloud.active_trunk("fra-1").await);
+    let (ams, fra) = (
+        cloud.active_private_connection().await,
+        cloud.active_trunk("fra-1").await,
+    );
     let faulty = start(&cloud, &ams, json!({"minutes": 4321})).await;
-    assert_eq!(faults_of(faulty), ["acceptOutage NO_OTHER_PATH", "minutes OUT_OF_RANGE"]);
-    let warning =
-        async |connection| refused(start(&cloud, connection, json!({"minutes": 5})).await, Reason::NoOtherPath).message;
+    assert_eq!(
+        faults_of(faulty),
+        ["acceptOutage NO_OTHER_PATH", "minutes OUT_OF_RANGE"]
+    );
+    let warning = async |connection| {
+        refused(
+            start(&cloud, connection, json!({"minutes": 5})).await,
+            Reason::NoOtherPath,
+        )
+        .message
+    };
     assert!(warning(&ams).await.contains("no other path"));
 
     let fra = cloud.active_connection(&fra, 200).await;
     cloud.active_instance(&[&ams, &fra]).await;
-    cloud.set_faults("fra-edge-1", json!({"bgpState": "Active"})).await;
+    cloud
+        .set_faults("fra-edge-1", json!({"bgpState": "Active"}))
+        .await;
     let _monapp = cloud.monapp("a").await;
-    cloud.health(&fra, |health| health.bgp_state.is_some()).await;
+    cloud
+        .health(&fra, |health| health.bgp_state.is_some())
+        .await;
     assert!(warning(&ams).await.contains("is down"));
 
     cloud.set_faults("fra-edge-1", json!({})).await;
     for connection in [&ams, &fra] {
-        cloud.health(connection, |health| health.bgp_established_at.is_some()).await;
+        cloud
+            .health(connection, |health| health.bgp_established_at.is_some())
+            .await;
     }
     // One test at a time, even before the first has reached its router.
     cloud.pause_agent().await;
     for _ in 0..10 {
-        let replies = futures::future::join_all([&ams, &fra].map(|it| start(&cloud, it, json!({"minutes": 5})))).await;
+        let replies = futures::future::join_all(
+            [&ams, &fra].map(|it| start(&cloud, it, json!({"minutes": 5}))),
+        )
+        .await;
         let [accepted] = &replies.into_iter().flatten().collect::<Vec<_>>()[..] else {
             panic!("not exactly one was accepted")
         };
-        let order = Order::new(&cloud.tenant, path::PRIVATE, &serde_json::from_value(accepted.clone()).unwrap());
+        let order = Order::new(
+            &cloud.tenant,
+            path::PRIVATE,
+            &serde_json::from_value(accepted.clone()).unwrap(),
+        );
         order.reaches("await_deploy").await;
         order.cancel().await;
         order.reaches("await_rollback").await;
@@ -74,36 +134,77 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
         order.fails_with(Reason::Cancelled).await;
         cloud.pause_agent().await;
     }
-    let first = cloud.act(&ams, "startFailoverTest", json!({"minutes": 5})).await;
+    let first = cloud
+        .act(&ams, "startFailoverTest", json!({"minutes": 5}))
+        .await;
     warning(&fra).await;
     cloud.resume_agent().await;
     first.succeeds().await;
     warning(&fra).await;
-    assert_eq!([EDGE, "fra-edge-1"].map(|edge| cloud.device(edge).config.contains(SHUT)), [true, false]);
+    assert_eq!(
+        [EDGE, "fra-edge-1"].map(|edge| cloud.device(edge).config.contains(SHUT)),
+        [true, false]
+    );
     cloud.diagnosis(&ams, "failover test").await;
 
-    cloud.act(&ams, "stopFailoverTest", json!({})).await.succeeds().await;
+    cloud
+        .act(&ams, "stopFailoverTest", json!({}))
+        .await
+        .succeeds()
+        .await;
     assert!(!cloud.device(EDGE).config.contains(SHUT));
-    refused(cloud.tenant.post(&format!("{ams}:stopFailoverTest"), &json!({})).await, Reason::TooLate);
+    refused(
+        cloud
+            .tenant
+            .post(&format!("{ams}:stopFailoverTest"), &json!({}))
+            .await,
+        Reason::TooLate,
+    );
 }
 
 #[tokio::test]
 async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() {
     let cloud = TestCloud::start().await;
     let ams = cloud.active_private_connection().await;
-    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    let fra = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 200)
+        .await;
     cloud.active_instance(&[&ams, &fra]).await;
     let _monapp = cloud.monapp("a").await;
-    cloud.health(&fra, |health| health.bgp_established_at.is_some()).await;
-    let alone = cloud.active_connection(&cloud.active_trunk("ams-1").await, 300).await;
-    cloud.act(&alone, "startFailoverTest", json!({"minutes": 600, "acceptOutage": true})).await.succeeds().await;
-    cloud.act(&ams, "startFailoverTest", json!({"minutes": 600})).await.succeeds().await;
+    cloud
+        .health(&fra, |health| health.bgp_established_at.is_some())
+        .await;
+    let alone = cloud
+        .active_connection(&cloud.active_trunk("ams-1").await, 300)
+        .await;
+    cloud
+        .act(
+            &alone,
+            "startFailoverTest",
+            json!({"minutes": 600, "acceptOutage": true}),
+        )
+        .await
+        .succeeds()
+        .await;
+    cloud
+        .act(&ams, "startFailoverTest", json!({"minutes": 600}))
+        .await
+        .succeeds()
+        .await;
 
-    cloud.set_faults("fra-edge-1", json!({"bgpState": "Active"})).await;
-    eventually("the test ends", async || cloud.get(&ams).await["failoverTestEndsAt"].is_null()).await;
+    cloud
+        .set_faults("fra-edge-1", json!({"bgpState": "Active"}))
+        .await;
+    eventually("the test ends", async || {
+        cloud.get(&ams).await["failoverTestEndsAt"].is_null()
+    })
+    .await;
     assert_eq!(cloud.device(EDGE).config.matches(SHUT).count(), 1);
     let still_tested = cloud.get(&alone).await;
-    assert!(still_tested["failoverTestEndsAt"].is_string() && still_tested["status"] == "ACTIVE", "{still_tested}");
+    assert!(
+        still_tested["failoverTestEndsAt"].is_string() && still_tested["status"] == "ACTIVE",
+        "{still_tested}"
+    );
 }
 
 #[tokio::test]
@@ -113,10 +214,19 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
         .as_array_mut()
         .unwrap()
         .push(json!({"type": "CLOUD_SERVICE_ML", "prefixes": ["203.0.115.0/24"]}));
-    let cloud = TestCloud::builder().with(|builder| builder.inventory = inventory).start().await;
-    let trunks = [cloud.active_trunk("ams-1").await, cloud.active_trunk("fra-1").await];
+    let cloud = TestCloud::builder()
+        .with(|builder| builder.inventory = inventory)
+        .start()
+        .await;
+    let trunks = [
+        cloud.active_trunk("ams-1").await,
+        cloud.active_trunk("fra-1").await,
+    ];
     let _monapp = cloud.monapp("a").await;
-    let private = [cloud.active_connection(&trunks[0], 100).await, cloud.active_connection(&trunks[1], 200).await];
+    let private = [
+        cloud.active_connection(&trunks[0], 100).await,
+        cloud.active_connection(&trunks[1], 200).await,
+    ];
     cloud.active_instance(&[&private[0], &private[1]]).await;
     let mut public = Vec::new();
     for (index, trunk) in trunks.iter().enumerate() {
@@ -127,19 +237,39 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
     let rehearse = async |connection: &Res| {
         cloud
             .tenant
-            .post::<Value>(&format!("{connection}:startFailoverTest?validateOnly=true"), &json!({"minutes": 5}))
+            .post::<Value>(
+                &format!("{connection}:startFailoverTest?validateOnly=true"),
+                &json!({"minutes": 5}),
+            )
             .await
     };
     let ipv6 = json!({"peeringSubnet": "2001:db8:9::/126", "cloudIp": "2001:db8:9::1", "peerIp": "2001:db8:9::2"});
     for (pair, more) in [
-        (&private[..], json!({"ipv4StaticRoutes": [{"prefix": "172.16.0.0/24"}]})),
+        (
+            &private[..],
+            json!({"ipv4StaticRoutes": [{"prefix": "172.16.0.0/24"}]}),
+        ),
         (&private, json!({"ipv6Peering": ipv6})),
-        (&public, json!({"ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24", "203.0.114.0/24"]})),
-        (&public, json!({"ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3", "CLOUD_SERVICE_ML"]})),
+        (
+            &public,
+            json!({"ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24", "203.0.114.0/24"]}),
+        ),
+        (
+            &public,
+            json!({"ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3", "CLOUD_SERVICE_ML"]}),
+        ),
     ] {
-        eventually("the other path is up", async || rehearse(&pair[0]).await.is_ok()).await;
+        eventually("the other path is up", async || {
+            rehearse(&pair[0]).await.is_ok()
+        })
+        .await;
         cloud.update(&pair[0], more.clone()).await.succeeds().await;
-        assert!(refused(rehearse(&pair[0]).await, Reason::NoOtherPath).message.contains("no other path"), "{more}");
+        assert!(
+            refused(rehearse(&pair[0]).await, Reason::NoOtherPath)
+                .message
+                .contains("no other path"),
+            "{more}"
+        );
         cloud.update(&pair[1], more).await.succeeds().await;
     }
 }
@@ -148,16 +278,33 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
 async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
     let cloud = TestCloud::start().await;
     let ams = cloud.active_private_connection().await;
-    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    let fra = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 200)
+        .await;
     cloud.active_instance(&[&ams, &fra]).await;
-    cloud.set_faults(EDGE, json!({"receivedPrefixes": ["172.16.0.0/24", "172.16.1.0/24"]})).await;
+    cloud
+        .set_faults(
+            EDGE,
+            json!({"receivedPrefixes": ["172.16.0.0/24", "172.16.1.0/24"]}),
+        )
+        .await;
     let _monapp = cloud.monapp("a").await;
-    cloud.health(&ams, |health| health.prefixes_received == Some(2)).await;
+    cloud
+        .health(&ams, |health| health.prefixes_received == Some(2))
+        .await;
 
     let has_other_path = async || {
-        let impact: Value = cloud.support.get("/inventory/v1/clusters/ams-1-a/impact").await.unwrap();
+        let impact: Value = cloud
+            .support
+            .get("/inventory/v1/clusters/ams-1-a/impact")
+            .await
+            .unwrap();
         let test = format!("{ams}:startFailoverTest?validateOnly=true");
-        let may_test = cloud.tenant.post::<Value>(&test, &json!({"minutes": 5})).await.is_ok();
+        let may_test = cloud
+            .tenant
+            .post::<Value>(&test, &json!({"minutes": 5}))
+            .await
+            .is_ok();
         [impact["resources"][0]["otherPath"] == "UP", may_test]
     };
     let aggregate = json!({"receivedPrefixes": ["172.16.0.0/16"]});
@@ -167,16 +314,38 @@ async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
         json!({"receivedPrefixes": ["172.16.0.0/16"], "gatewayBgpState": "Idle"}),
     ] {
         cloud.set_faults("fra-edge-1", aggregate.clone()).await;
-        eventually("one wider prefix is enough", async || has_other_path().await == [true; 2]).await;
+        eventually("one wider prefix is enough", async || {
+            has_other_path().await == [true; 2]
+        })
+        .await;
         cloud.set_faults("fra-edge-1", lacking.clone()).await;
-        eventually(&format!("{lacking} is not"), async || has_other_path().await == [false; 2]).await;
+        eventually(&format!("{lacking} is not"), async || {
+            has_other_path().await == [false; 2]
+        })
+        .await;
     }
 
     // A test that runs ends when the other path loses what the tested one had, though that one now has nothing.
     cloud.set_faults("fra-edge-1", aggregate).await;
-    eventually("the other path is up", async || has_other_path().await == [true; 2]).await;
-    cloud.act(&ams, "startFailoverTest", json!({"minutes": 600})).await.succeeds().await;
-    cloud.health(&ams, |health| health.prefixes_received == Some(0) && health.warning.is_empty()).await;
-    cloud.set_faults("fra-edge-1", json!({"receivedPrefixes": ["172.16.0.0/24"]})).await;
-    eventually("the test ends", async || cloud.get(&ams).await["failoverTestEndsAt"].is_null()).await;
+    eventually("the other path is up", async || {
+        has_other_path().await == [true; 2]
+    })
+    .await;
+    cloud
+        .act(&ams, "startFailoverTest", json!({"minutes": 600}))
+        .await
+        .succeeds()
+        .await;
+    cloud
+        .health(&ams, |health| {
+            health.prefixes_received == Some(0) && health.warning.is_empty()
+        })
+        .await;
+    cloud
+        .set_faults("fra-edge-1", json!({"receivedPrefixes": ["172.16.0.0/24"]}))
+        .await;
+    eventually("the test ends", async || {
+        cloud.get(&ams).await["failoverTestEndsAt"].is_null()
+    })
+    .await;
 }

@@ -12,7 +12,11 @@ async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_lag(2).await;
     let address = format!("{trunk}/letterOfAuthorization");
-    assert!(refused(cloud.tenant.get(&address).await, Reason::NoPatchPanel).message.contains("port1"));
+    assert!(
+        refused(cloud.tenant.get(&address).await, Reason::NoPatchPanel)
+            .message
+            .contains("port1")
+    );
 
     let mut inventory = test_inventory();
     let panel = |name: &str, ports: &str, first: u8| json!({"name": name, "rack": "Hall 2, R14", "connector": "LC", "device": "ams-access-1", "ports": ports, "first_position": first});
@@ -20,18 +24,40 @@ async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
     inventory["points_of_presence"][0]["address"] = "1 Example Street".into();
     inventory["points_of_presence"][0]["patch_panels"] =
         json!([panel("A", "port[1-3]", 11), panel("B", "port[3-9]", 1)]);
-    assert!(cloud.put_inventory(&inventory).await.unwrap_err().to_string().contains("port3"));
+    assert!(
+        cloud
+            .put_inventory(&inventory)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("port3")
+    );
     inventory["points_of_presence"][0]["patch_panels"][1] = panel("B", "port[4-9]", 1);
     cloud.put_inventory(&inventory).await.unwrap();
 
     let positions = |letter: &LetterOfAuthorization| {
-        letter.cross_connects.iter().map(|it| format!("{}/{}", it.panel, it.position)).collect::<Vec<_>>()
+        letter
+            .cross_connects
+            .iter()
+            .map(|it| format!("{}/{}", it.panel, it.position))
+            .collect::<Vec<_>>()
     };
     let letter: LetterOfAuthorization = cloud.tenant.get(&address).await.unwrap();
     assert_eq!(positions(&letter), ["A/11", "A/12"]);
-    for fact in ["Example Cloud", "tenant-a", &trunk.id, "1 Example Street", "Hall 2, R14", "single-mode", "10GBASE-LR"]
-    {
-        assert!(letter.text.contains(fact), "{fact} is not in:\n{}", letter.text);
+    for fact in [
+        "Example Cloud",
+        "tenant-a",
+        &trunk.id,
+        "1 Example Street",
+        "Hall 2, R14",
+        "single-mode",
+        "10GBASE-LR",
+    ] {
+        assert!(
+            letter.text.contains(fact),
+            "{fact} is not in:\n{}",
+            letter.text
+        );
     }
 
     cloud.pause_agent().await;
@@ -39,7 +65,10 @@ async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
     refused(cloud.tenant.get(&address).await, Reason::ResourceBusy);
     cloud.resume_agent().await;
     moving.succeeds().await;
-    assert_eq!(positions(&cloud.tenant.get(&address).await.unwrap()), ["A/13", "B/1"]);
+    assert_eq!(
+        positions(&cloud.tenant.get(&address).await.unwrap()),
+        ["A/13", "B/1"]
+    );
 }
 
 #[tokio::test]
@@ -50,20 +79,45 @@ async fn a_routers_config_has_the_key_only_for_those_who_may_see_secrets() {
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let scope = json!({"folderId": cloud.folder});
     token_with(&cloud, "keeper", "viewer", scope.clone()).await;
-    let keeper = cloud.admin.with_token(&token_with(&cloud, "keeper", "secretViewer", scope).await);
+    let keeper = cloud
+        .admin
+        .with_token(&token_with(&cloud, "keeper", "secretViewer", scope).await);
 
     for platform in ["FRR", "JUNOS", "IOS_XE", "EOS"] {
-        let address = format!("{connection}/customerConfig?platform={platform}&prefixes=192.168.7.0/24");
-        let [hidden, shown]: [CustomerConfig; 2] =
-            [cloud.support.get(&address).await.unwrap(), keeper.get(&address).await.unwrap()];
-        assert!(!hidden.config.contains("distinctive") && hidden.config.contains(&hidden.key_placeholder));
+        let address =
+            format!("{connection}/customerConfig?platform={platform}&prefixes=192.168.7.0/24");
+        let [hidden, shown]: [CustomerConfig; 2] = [
+            cloud.support.get(&address).await.unwrap(),
+            keeper.get(&address).await.unwrap(),
+        ];
+        assert!(
+            !hidden.config.contains("distinctive")
+                && hidden.config.contains(&hidden.key_placeholder)
+        );
         assert!(!hidden.key_placeholder.is_empty() && shown.key_placeholder.is_empty());
-        for fact in ["distinctive", "42", "10.9.0.1", "10.9.0.2", "4200000000", "4200100042", "192.168.7.0"] {
-            assert!(shown.config.contains(fact), "{fact} is not in:\n{}", shown.config);
+        for fact in [
+            "distinctive",
+            "42",
+            "10.9.0.1",
+            "10.9.0.2",
+            "4200000000",
+            "4200100042",
+            "192.168.7.0",
+        ] {
+            assert!(
+                shown.config.contains(fact),
+                "{fact} is not in:\n{}",
+                shown.config
+            );
         }
     }
-    let faulty = format!("{connection}/customerConfig?platform=DOS&interface=eth0%0Aexit&prefixes=10.0.0.1/8");
+    let faulty = format!(
+        "{connection}/customerConfig?platform=DOS&interface=eth0%0Aexit&prefixes=10.0.0.1/8"
+    );
     let fields = faults_of(cloud.tenant.get(&faulty).await);
-    let fields: Vec<_> = fields.iter().map(|fault| fault.split(' ').next().unwrap()).collect();
+    let fields: Vec<_> = fields
+        .iter()
+        .map(|fault| fault.split(' ').next().unwrap())
+        .collect();
     assert_eq!(fields, ["interface", "platform", "prefixes"]);
 }

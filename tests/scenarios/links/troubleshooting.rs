@@ -16,15 +16,34 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
 
     let _monapp = cloud.monapp("a").await;
     cloud.diagnosis(&trunk, "HEALTHY").await;
-    assert_eq!(cloud.diagnosis(&connection, "routing instance").await.broken_layer, Some(Layer::Routes));
+    assert_eq!(
+        cloud
+            .diagnosis(&connection, "routing instance")
+            .await
+            .broken_layer,
+        Some(Layer::Routes)
+    );
     // The gateway need not answer yet, so nothing is said of it.
-    assert_eq!(cloud.health(&connection, |health| health.link_state == "UP").await.gateway_up, None);
+    assert_eq!(
+        cloud
+            .health(&connection, |health| health.link_state == "UP")
+            .await
+            .gateway_up,
+        None
+    );
     let instance = cloud.active_instance(&[&connection]).await;
     cloud.diagnosis(&connection, "HEALTHY").await;
 
-    cloud.set_faults(EDGE, json!({"gatewayBgpState": "Active"})).await;
-    assert_eq!(cloud.diagnosis(&connection, "gateway").await.broken_layer, Some(Layer::Gateway));
-    cloud.health(&connection, |health| health.gateway_up == Some(false)).await;
+    cloud
+        .set_faults(EDGE, json!({"gatewayBgpState": "Active"}))
+        .await;
+    assert_eq!(
+        cloud.diagnosis(&connection, "gateway").await.broken_layer,
+        Some(Layer::Gateway)
+    );
+    cloud
+        .health(&connection, |health| health.gateway_up == Some(false))
+        .await;
     cloud.set_faults(EDGE, json!({})).await;
 
     let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
@@ -33,11 +52,23 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
         cloud.create(path::SUBNETS, subnet).await.succeeds().await;
     }
     let unannounced = cloud.diagnosis(&connection, "10.200.0.0/24").await;
-    assert!(unannounced.broken_layer == Some(Layer::Routes) && !unannounced.summary.contains("10.128."));
+    assert!(
+        unannounced.broken_layer == Some(Layer::Routes) && !unannounced.summary.contains("10.128.")
+    );
 
     cloud.set_faults(EDGE, json!({"bgpState": "Active"})).await;
-    assert!(!cloud.diagnosis(&connection, "\"BGP\"").await.advice.is_empty());
-    cloud.repair(&trunk, "suspend", json!({"reason": "Unpaid."})).await.succeeds().await;
+    assert!(
+        !cloud
+            .diagnosis(&connection, "\"BGP\"")
+            .await
+            .advice
+            .is_empty()
+    );
+    cloud
+        .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
+        .await
+        .succeeds()
+        .await;
     for link in [&trunk, &connection] {
         assert_eq!(cloud.diagnosis(link, "suspended").await.verdict, "BROKEN");
     }
@@ -47,7 +78,10 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
 async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_edge() {
     let cloud = TestCloud::start().await;
     let stranger = cloud.as_stranger();
-    let (own, theirs) = (cloud.active_private_connection().await, stranger.active_private_connection().await);
+    let (own, theirs) = (
+        cloud.active_private_connection().await,
+        stranger.active_private_connection().await,
+    );
     cloud.active_instance(&[&own]).await;
     let address = format!("{own}/lookingGlass");
     refused(cloud.tenant.get(&address).await, Reason::NotMonitored);
@@ -61,9 +95,19 @@ async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_
     assert_eq!(cloud.database.count(lasts).await, 0);
     let seen = json!(elsewhere.tenant.get::<Routes>(&address).await.unwrap());
     assert_eq!(
-        json!([seen["advertised"][0]["prefix"], seen["neighbors"][0]["address"]]),
+        json!([
+            seen["advertised"][0]["prefix"],
+            seen["neighbors"][0]["address"]
+        ]),
         json!(["10.128.0.0/24", "10.9.0.2"])
     );
-    let other: Routes = stranger.tenant.get(&format!("{theirs}/lookingGlass")).await.unwrap();
-    assert_eq!((other.seen.advertised.len(), other.seen.neighbors.len()), (0, 1));
+    let other: Routes = stranger
+        .tenant
+        .get(&format!("{theirs}/lookingGlass"))
+        .await
+        .unwrap();
+    assert_eq!(
+        (other.seen.advertised.len(), other.seen.neighbors.len()),
+        (0, 1)
+    );
 }

@@ -12,14 +12,21 @@ const APPLY: &str = "trunkline apply -f config.yaml";
 async fn start() -> (TestCloud, Checkout) {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    checkout
+        .succeeds("trunkline inventory apply -f inventory.yaml")
+        .await;
     cloud.resume_agent().await;
     (cloud, checkout)
 }
 
 async fn assert_the_devices_have_the_file(checkout: &Checkout) {
-    let said = checkout.succeeds("trunkline-agent deploy config.yaml --dry-run").await;
-    assert!(!said.is_empty() && said.lines().all(|line| line.ends_with("nothing to change")), "{said}");
+    let said = checkout
+        .succeeds("trunkline-agent deploy config.yaml --dry-run")
+        .await;
+    assert!(
+        !said.is_empty() && said.lines().all(|line| line.ends_with("nothing to change")),
+        "{said}"
+    );
 }
 
 #[tokio::test]
@@ -43,7 +50,10 @@ async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
     first.stop(Signal::KILL).await;
     cloud.resume_agent().await;
     let second = checkout.succeeds(APPLY).await;
-    assert!(second.contains("[4/4] create routing instance") && !second.contains("create trunk"), "{second}");
+    assert!(
+        second.contains("[4/4] create routing instance") && !second.contains("create trunk"),
+        "{second}"
+    );
     assert_eq!(cloud.database.count("operations").await, 8);
     assert_the_devices_have_the_file(&checkout).await;
     assert!(!(plan + &second).contains("example-key"));
@@ -57,16 +67,38 @@ async fn only_prune_deletes_and_only_in_the_files_folders() {
     checkout.succeeds(APPLY).await;
     let bystander = cloud.active_trunk("fra-1").await;
     let whole = checkout.read("config.yaml");
-    let (head, tail) =
-        (whole.split_once("      office-backup").unwrap().0, whole.split_once("    routing_instances").unwrap().1);
-    checkout.write("config.yaml", format!("{head}    routing_instances{}", tail.replace(", office-backup", "")));
+    let (head, tail) = (
+        whole.split_once("      office-backup").unwrap().0,
+        whole.split_once("    routing_instances").unwrap().1,
+    );
+    checkout.write(
+        "config.yaml",
+        format!(
+            "{head}    routing_instances{}",
+            tail.replace(", office-backup", "")
+        ),
+    );
     let kept = checkout.succeeds(APPLY).await;
-    assert!(kept.contains("kept without --prune: connection example-corp/production/office-backup"), "{kept}");
+    assert!(
+        kept.contains("kept without --prune: connection example-corp/production/office-backup"),
+        "{kept}"
+    );
     assert!(device(&checkout, "fra-edge-1").config.contains("remote-as"));
 
-    checkout.write("config.yaml", "installation: x\nfolders: {example-corp/production: {}}\n...\n");
-    assert!(checkout.succeeds(&format!("{APPLY} --prune")).await.contains("Plan: 6 to delete."));
-    assert!(device(&checkout, EDGE).config.is_empty() && device(&checkout, "ams-edge-2").config.contains("remote-as"));
+    checkout.write(
+        "config.yaml",
+        "installation: x\nfolders: {example-corp/production: {}}\n...\n",
+    );
+    assert!(
+        checkout
+            .succeeds(&format!("{APPLY} --prune"))
+            .await
+            .contains("Plan: 6 to delete.")
+    );
+    assert!(
+        device(&checkout, EDGE).config.is_empty()
+            && device(&checkout, "ams-edge-2").config.contains("remote-as")
+    );
     assert!(cloud.exists(&bystander).await);
 }
 
@@ -82,11 +114,15 @@ async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
         .replace("production:\n            zone", "prod:\n            zone");
     checkout.write(
         "config.yaml",
-        renamed.replace("  example-shop/default:", "  example-shop/default: {}\n  example-shop/web:"),
+        renamed.replace(
+            "  example-shop/default:",
+            "  example-shop/default: {}\n  example-shop/web:",
+        ),
     );
     let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
     assert!(
-        said.contains("name: \"office\" → \"hq\"") && said.contains("move trunk example-shop/web/resold"),
+        said.contains("name: \"office\" → \"hq\"")
+            && said.contains("move trunk example-shop/web/resold"),
         "{said}"
     );
     assert_eq!(commits(&checkout), before);
@@ -99,7 +135,11 @@ async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
             && !said.contains("distinctive"),
         "{said}"
     );
-    assert!(device(&checkout, EDGE).config.contains("password distinctive"));
+    assert!(
+        device(&checkout, EDGE)
+            .config
+            .contains("password distinctive")
+    );
     checkout.edit("key: distinctive", "");
     checkout.succeeds(APPLY).await;
     assert!(!device(&checkout, EDGE).config.contains("password"));
@@ -109,7 +149,9 @@ async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
 async fn a_file_that_does_not_fit_the_api_changes_nothing() {
     let (cloud, checkout) = start().await;
     let port = "--folder tenant-a/default --name theirs --pop ams-1 --capacity 1G --transceiver 100GBASE-LR4";
-    checkout.succeeds(&format!("trunkline trunk create {port}")).await;
+    checkout
+        .succeeds(&format!("trunkline trunk create {port}"))
+        .await;
     checkout.edit("key: example-key", "key: '*** hidden ***'");
     let said = checkout.fails(&format!("{APPLY} --prune")).await;
     assert!(
@@ -118,7 +160,10 @@ async fn a_file_that_does_not_fit_the_api_changes_nothing() {
         ),
         "{said}"
     );
-    assert!(said.contains("no key to keep for connection example-corp/production/office"), "{said}");
+    assert!(
+        said.contains("no key to keep for connection example-corp/production/office"),
+        "{said}"
+    );
     assert_eq!(cloud.database.count("operations").await, 1);
 }
 
@@ -128,10 +173,18 @@ async fn a_refused_step_fails_alone_and_quotas_give_way() {
     let more = [11, 12].map(|vlan| {
         format!("      more{vlan}: {{<<: *office, vlan: {vlan}, handoff_vlan: 10{vlan}, peer_asn: 650{vlan}}}\n")
     });
-    checkout.edit("      office-backup:", &(more.concat() + "      office-backup:"));
-    cloud.set_faults(EDGE, json!({"rejectContaining": "65011"})).await;
+    checkout.edit(
+        "      office-backup:",
+        &(more.concat() + "      office-backup:"),
+    );
+    cloud
+        .set_faults(EDGE, json!({"rejectContaining": "65011"}))
+        .await;
     let said = checkout.fails(APPLY).await;
-    assert!(said.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"), "{said}");
+    assert!(
+        said.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"),
+        "{said}"
+    );
     assert!(
         said.contains("is in the API\ncreate connection example-corp/production/more11: A device of ams-1-a refused"),
         "{said}"
@@ -143,15 +196,25 @@ async fn a_refused_step_fails_alone_and_quotas_give_way() {
 async fn applying_an_export_changes_nothing_whatever_the_api_holds() {
     let cloud = TestCloud::start().await;
     let checkout = Checkout::new(&cloud, &trunkline_tests::test_inventory().to_string());
-    let joint =
-        |field: &str, joint: Value| json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", field: joint});
+    let joint = |field: &str, joint: Value| json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", field: joint});
     let lag = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": 1}});
-    let lag = cloud.create(path::TRUNKS, joint("lagDirectJoint", lag)).await.succeeds().await;
-    let shared =
-        cloud.create(path::TRUNKS, joint("partnerJointInfo", json!({"partnerId": "carrier"}))).await.succeeds().await;
+    let lag = cloud
+        .create(path::TRUNKS, joint("lagDirectJoint", lag))
+        .await
+        .succeeds()
+        .await;
+    let shared = cloud
+        .create(
+            path::TRUNKS,
+            joint("partnerJointInfo", json!({"partnerId": "carrier"})),
+        )
+        .await
+        .succeeds()
+        .await;
     let mut body = connection_body(&lag, 100);
     (body["name"], body["description"]) = ("null".into(), " two\n– lines: #1 \u{7}é\n...\n".into());
-    (body["labels"], body["ipv4Peering"]["peerBgpMd5Key"]) = (json!({"no": "007", "null": ""}), "#007".into());
+    (body["labels"], body["ipv4Peering"]["peerBgpMd5Key"]) =
+        (json!({"no": "007", "null": ""}), "#007".into());
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let public = json!({
         "trunkConnectionId": shared.id, "ipv4Peering": {"peerBgpAsn": 65001}, "ipv4NatAddressCount": 2,
@@ -160,26 +223,49 @@ async fn applying_an_export_changes_nothing_whatever_the_api_holds() {
     cloud.create(path::PUBLIC, public).await.succeeds().await;
     cloud.active_instance(&[&connection]).await;
     cloud.as_stranger().active_private_connection().await;
-    checkout.succeeds("trunkline folder create --organization tenant-a --name other").await;
-    checkout.succeeds(&format!("trunkline trunk move {} --to other", lag.id)).await;
+    checkout
+        .succeeds("trunkline folder create --organization tenant-a --name other")
+        .await;
+    checkout
+        .succeeds(&format!("trunkline trunk move {} --to other", lag.id))
+        .await;
     let operations = cloud.database.count("operations").await;
 
     checkout.write("config.yaml", checkout.succeeds("trunkline export").await);
     assert!(!checkout.read("config.yaml").contains("#007"));
-    assert_eq!(checkout.succeeds(&format!("{APPLY} --prune")).await, "Nothing to change.\nThe API has the file.");
-    assert!(checkout.fails("trunkline-agent render config.yaml").await.contains("export --key-dir"));
+    assert_eq!(
+        checkout.succeeds(&format!("{APPLY} --prune")).await,
+        "Nothing to change.\nThe API has the file."
+    );
+    assert!(
+        checkout
+            .fails("trunkline-agent render config.yaml")
+            .await
+            .contains("export --key-dir")
+    );
 
     let with_keys = "trunkline export -f config.yaml --key-dir keys";
     assert!(
         checkout
-            .fails(&format!("{with_keys} --token {}", cloud.accounts.tokens.support))
+            .fails(&format!(
+                "{with_keys} --token {}",
+                cloud.accounts.tokens.support
+            ))
             .await
             .contains("secretViewer")
     );
     checkout.succeeds(with_keys).await;
-    assert!(checkout.succeeds(&format!("{APPLY} --prune")).await.starts_with("Nothing to change."));
+    assert!(
+        checkout
+            .succeeds(&format!("{APPLY} --prune"))
+            .await
+            .starts_with("Nothing to change.")
+    );
     assert_the_devices_have_the_file(&checkout).await;
     let key = checkout.path(&format!("keys/{}.key", connection.id));
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&key.metadata().unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&key.metadata().unwrap()) & 0o777,
+        0o600
+    );
     assert_eq!(cloud.database.count("operations").await, operations);
 }

@@ -17,13 +17,25 @@ use trunkline_tests::{
 const EXAMPLE: &str = include_str!("../../../docs/example-config.yaml");
 const AMS: &str = "ams-1-a";
 const EDGE: &str = "ams-edge-1";
-const DEVICES: [&str; 6] = [EDGE, "ams-access-1", "ams-edge-2", "ams-access-2", "fra-edge-1", "fra-access-1"];
+const DEVICES: [&str; 6] = [
+    EDGE,
+    "ams-access-1",
+    "ams-edge-2",
+    "ams-access-2",
+    "fra-edge-1",
+    "fra-access-1",
+];
 
 /// With the example config file and its inventory.
 pub fn example(cloud: Option<&TestCloud>) -> Checkout {
-    let checkout = cloud
-        .map_or_else(|| Checkout::without_server(EXAMPLE_INVENTORY), |cloud| Checkout::new(cloud, EXAMPLE_INVENTORY));
-    checkout.write("config.yaml", EXAMPLE.replace("example-inventory.yaml", "inventory.yaml"));
+    let checkout = cloud.map_or_else(
+        || Checkout::without_server(EXAMPLE_INVENTORY),
+        |cloud| Checkout::new(cloud, EXAMPLE_INVENTORY),
+    );
+    checkout.write(
+        "config.yaml",
+        EXAMPLE.replace("example-inventory.yaml", "inventory.yaml"),
+    );
     checkout
 }
 
@@ -31,7 +43,9 @@ pub fn example(cloud: Option<&TestCloud>) -> Checkout {
 pub async fn applied_example() -> (TestCloud, Checkout) {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    checkout
+        .succeeds("trunkline inventory apply -f inventory.yaml")
+        .await;
     cloud.resume_agent().await;
     checkout.succeeds("trunkline apply -f config.yaml").await;
     (cloud, checkout)
@@ -52,10 +66,34 @@ async fn a_network_goes_through_all_five_stages_and_back() {
     let look = async || {
         let states = ["ams-access-1", EDGE].map(|name| cloud.device(name));
         // The simulator keeps the order of the text that it was last given, which follows the resources' ids.
-        let mut lines: Vec<_> = states.iter().flat_map(|state| state.config.lines()).collect();
+        let mut lines: Vec<_> = states
+            .iter()
+            .flat_map(|state| state.config.lines())
+            .collect();
         lines.sort();
-        format!("{:?} commits\n{}", states.each_ref().map(|state| state.commits), lines.join("\n"))
+        format!(
+            "{:?} commits\n{}",
+            states.each_ref().map(|state| state.commits),
+            lines.join("\n")
+        )
     };
-    let undisturbed = async || assert!(cloud.device(EDGE).config.contains("neighbor 10.9.0.2 remote-as 65001"));
-    five_stages(&cloud, &checkout, Wiring { cluster: AMS, switch: "ams-access-1" }, look, undisturbed).await;
+    let undisturbed = async || {
+        assert!(
+            cloud
+                .device(EDGE)
+                .config
+                .contains("neighbor 10.9.0.2 remote-as 65001")
+        )
+    };
+    five_stages(
+        &cloud,
+        &checkout,
+        Wiring {
+            cluster: AMS,
+            switch: "ams-access-1",
+        },
+        look,
+        undisturbed,
+    )
+    .await;
 }

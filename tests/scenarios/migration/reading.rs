@@ -12,7 +12,9 @@ const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
 fn read(checkout: &Checkout) -> Result<Loaded, String> {
     let problems = |problems: trunkline_file::Problems| {
-        problems.to_string().replace(&format!("{}", checkout.path("").display()), "")
+        problems
+            .to_string()
+            .replace(&format!("{}", checkout.path("").display()), "")
     };
     load(&checkout.path("config.yaml"), &mut Sources::default()).map_err(problems)
 }
@@ -20,16 +22,30 @@ fn read(checkout: &Checkout) -> Result<Loaded, String> {
 fn problems(edits: &[(&str, &str)]) -> Vec<String> {
     let checkout = example(None);
     edits.iter().for_each(|(old, new)| checkout.edit(old, new));
-    read(&checkout).err().expect("the file is refused").lines().skip(1).map(str::to_owned).collect()
+    read(&checkout)
+        .err()
+        .expect("the file is refused")
+        .lines()
+        .skip(1)
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
 fn both_files_mean_the_same_however_they_are_saved() {
     let checkout = example(None);
-    let (config, expected) = (checkout.read("config.yaml"), read(&checkout).unwrap().configs);
+    let (config, expected) = (
+        checkout.read("config.yaml"),
+        read(&checkout).unwrap().configs,
+    );
     let saved: [fn(&str) -> Vec<u8>; 7] = [
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
-        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
         |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         |text| text.replace('\n', "  \n").into(),
         |text| {
@@ -44,7 +60,11 @@ fn both_files_mean_the_same_however_they_are_saved() {
                 .replace("role: edge", "Role: EDGE")
                 .into()
         },
-        |text| text.replace("4200000000", "64086.59904").replace("64086.59905", "'4200000001'").into(),
+        |text| {
+            text.replace("4200000000", "64086.59904")
+                .replace("64086.59905", "'4200000001'")
+                .into()
+        },
     ];
     for (index, save) in saved.iter().enumerate() {
         checkout.write("config.yaml", save(&config));
@@ -80,11 +100,29 @@ fn both_files_mean_the_same_however_they_are_saved() {
 fn a_name_or_a_key_that_looks_like_something_else_stays_text() {
     for key in ["007", "1e3", "0x1F", "no", "1_000", "12:30", "1.10"] {
         let checkout = example(None);
-        checkout
-            .write("config.yaml", checkout.read("config.yaml").replace("amsterdam", "no").replace("example-key", key));
+        checkout.write(
+            "config.yaml",
+            checkout
+                .read("config.yaml")
+                .replace("amsterdam", "no")
+                .replace("example-key", key),
+        );
         let wanted = read(&checkout).unwrap().wanted;
-        assert!(wanted.estate.resources.values().any(|resource| resource.name.as_str() == "no"));
-        assert_eq!(wanted.keys.values().map(|key| key.expose()).collect::<Vec<_>>(), [key; 2]);
+        assert!(
+            wanted
+                .estate
+                .resources
+                .values()
+                .any(|resource| resource.name.as_str() == "no")
+        );
+        assert_eq!(
+            wanted
+                .keys
+                .values()
+                .map(|key| key.expose())
+                .collect::<Vec<_>>(),
+            [key; 2]
+        );
     }
 }
 
@@ -92,19 +130,34 @@ fn a_name_or_a_key_that_looks_like_something_else_stays_text() {
 fn no_beginning_of_a_file_passes_for_the_whole() {
     let checkout = example(None);
     let whole = checkout.read("config.yaml");
-    for end in (0..whole.trim_end().len()).filter(|end| end % 13 == 0 || whole[*end..].starts_with(['\n', '.'])) {
+    for end in (0..whole.trim_end().len())
+        .filter(|end| end % 13 == 0 || whole[*end..].starts_with(['\n', '.']))
+    {
         checkout.write("config.yaml", &whole[..end]);
         assert!(read(&checkout).is_err(), "it passed with {end} bytes");
     }
     checkout.write("config.yaml", whole.split_once("  example-shop").unwrap().0);
-    assert!(read(&checkout).err().unwrap().contains("config.yaml:42:1: The file may be cut off."));
+    assert!(
+        read(&checkout)
+            .err()
+            .unwrap()
+            .contains("config.yaml:42:1: The file may be cut off.")
+    );
     checkout.write("config.yaml", &whole);
     let start = EXAMPLE_INVENTORY.split_once("partners:").unwrap().0;
     checkout.write("inventory.yaml", start);
-    let fault = format!("inventory.yaml:{}:1: The file may be cut off.", start.lines().count());
+    let fault = format!(
+        "inventory.yaml:{}:1: The file may be cut off.",
+        start.lines().count()
+    );
     assert!(read(&checkout).err().unwrap().contains(&fault));
     checkout.write("config.yaml", "");
-    assert!(read(&checkout).err().unwrap().contains("config.yaml:1:1: The document is empty."));
+    assert!(
+        read(&checkout)
+            .err()
+            .unwrap()
+            .contains("config.yaml:1:1: The document is empty.")
+    );
 }
 
 #[test]
@@ -115,7 +168,10 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         ("service_vlan: 300", "service_vlan: 301"),
         ("static_routes", "static_rutes"),
         ("trunk: frankfurt", "trunk: frankfrt"),
-        ("zone-b: [10.129.0.0/24", "zone-b: [10.130.0.0/24, 10.129.0.1/24"),
+        (
+            "zone-b: [10.129.0.0/24",
+            "zone-b: [10.130.0.0/24, 10.129.0.1/24",
+        ),
         ("ports: [partner1]", "ports: [partner2]"),
         ("peer_ip: 198.51.100.7", "peer_ip: 198.51.100.9"),
         ("64086.59905", "4200000000"),
@@ -133,14 +189,24 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         "config.yaml:59:9: peer_asn: 4200000000 is the cloud's own ASN.",
     ];
     assert!(
-        found.len() == expected.len() && found.iter().zip(expected).all(|(line, start)| line.starts_with(start)),
+        found.len() == expected.len()
+            && found
+                .iter()
+                .zip(expected)
+                .all(|(line, start)| line.starts_with(start)),
         "{found:#?}"
     );
 
     let checkout = example(None);
-    checkout.write("inventory.yaml", EXAMPLE_INVENTORY.replace("name: ams-edge-2", "name: ams-edge-1"));
+    checkout.write(
+        "inventory.yaml",
+        EXAMPLE_INVENTORY.replace("name: ams-edge-2", "name: ams-edge-1"),
+    );
     assert!(
-        read(&checkout).err().unwrap().contains("inventory.yaml:32:14: name: Device ams-edge-1 is already used at")
+        read(&checkout)
+            .err()
+            .unwrap()
+            .contains("inventory.yaml:32:14: name: Device ams-edge-1 is already used at")
     );
 }
 
@@ -150,10 +216,21 @@ fn a_clash_names_both_holders() {
         "example-corp/production",
         "Both trunk example-corp/production/amsterdam and trunk example-shop/default/resold have the",
     );
-    let connections = format!("Both connection {home}/office and connection {home}/office-backup have");
-    let on_one_switch =
-        [("ams-access-2", "ams-access-1"), ("partner1", "port1"), ("service_vlan: 120", "service_vlan: 100")];
-    let found = problems(&[&on_one_switch[..], &[("trunk: frankfurt", "trunk: amsterdam")]].concat()).join("\n");
+    let connections =
+        format!("Both connection {home}/office and connection {home}/office-backup have");
+    let on_one_switch = [
+        ("ams-access-2", "ams-access-1"),
+        ("partner1", "port1"),
+        ("service_vlan: 120", "service_vlan: 100"),
+    ];
+    let found = problems(
+        &[
+            &on_one_switch[..],
+            &[("trunk: frankfurt", "trunk: amsterdam")],
+        ]
+        .concat(),
+    )
+    .join("\n");
     for clash in [
         format!("ports: {trunks} port ams-access-1/port1 of ams-1-a."),
         format!("service_vlan: {trunks} service VLAN 100 of ams-1-a."),
@@ -181,31 +258,54 @@ fn a_key_that_is_written_wrongly_is_neither_dropped_nor_quoted() {
         "key: distinctive\n        key_env: PATH",
     ] {
         let found = problems(&[("key: example-key", line)]).join("\n");
-        assert!(found.starts_with("config.yaml:2") && !found.contains("distinctive"), "{line}\n{found}");
+        assert!(
+            found.starts_with("config.yaml:2") && !found.contains("distinctive"),
+            "{line}\n{found}"
+        );
     }
 }
 
 #[test]
 fn a_repeated_key_and_an_alias_bomb_are_refused() {
-    for twice in ["vlan: 11\n        vlan: 10\n", "VLAN: 11\n        vlan: 10\n"] {
+    for twice in [
+        "vlan: 11\n        vlan: 10\n",
+        "VLAN: 11\n        vlan: 10\n",
+    ] {
         let found = problems(&[("vlan: 10\n", twice)]);
-        assert!(found[0].starts_with("config.yaml:2") && found[0].contains("vlan"), "{found:?}");
+        assert!(
+            found[0].starts_with("config.yaml:2") && found[0].contains("vlan"),
+            "{found:?}"
+        );
     }
     assert!(problems(&[("office-backup:", "office:")])[0].starts_with("config.yaml:30:7"));
-    let bomb: String = (1..12).map(|i| format!("k{i}: &k{i} [{}]\n", format!("*k{}, ", i - 1).repeat(9))).collect();
-    assert!(problems(&[("folders:", &format!("k0: &k0 x\n{bomb}folders:"))])[0].contains("cannot be read as YAML"));
+    let bomb: String = (1..12)
+        .map(|i| format!("k{i}: &k{i} [{}]\n", format!("*k{}, ", i - 1).repeat(9)))
+        .collect();
+    assert!(
+        problems(&[("folders:", &format!("k0: &k0 x\n{bomb}folders:"))])[0]
+            .contains("cannot be read as YAML")
+    );
 }
 
 #[tokio::test]
 async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
     let checkout = example(None);
-    for (name, schema, key) in [("config", schema::config(), "capacity"), ("inventory", schema::inventory(), "address")]
-    {
-        let (file, text) = (Path::new(DOCS).join(format!("{name}.schema.json")), format!("{schema:#}\n"));
+    for (name, schema, key) in [
+        ("config", schema::config(), "capacity"),
+        ("inventory", schema::inventory(), "address"),
+    ] {
+        let (file, text) = (
+            Path::new(DOCS).join(format!("{name}.schema.json")),
+            format!("{schema:#}\n"),
+        );
         if std::env::var_os("UPDATE_OPENAPI").is_some() {
             std::fs::write(&file, &text).unwrap();
         }
-        assert!(std::fs::read_to_string(&file).unwrap() == text, "{} has drifted. Run `make openapi`.", file.display());
+        assert!(
+            std::fs::read_to_string(&file).unwrap() == text,
+            "{} has drifted. Run `make openapi`.",
+            file.display()
+        );
 
         let validate = async || {
             // Editors keep a date as text, where PyYAML would not.
@@ -213,11 +313,19 @@ async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
                 document = json.loads(json.dumps(yaml.safe_load(open(sys.argv[2])), default=str))\n\
                 jsonschema_rs.validate(json.load(open(sys.argv[1])), document)";
             let mut python = Command::new(Path::new(DOCS).join("../.venv/bin/python"));
-            python.args(["-c", script]).arg(&file).arg(checkout.path(&format!("{name}.yaml")));
+            python
+                .args(["-c", script])
+                .arg(&file)
+                .arg(checkout.path(&format!("{name}.yaml")));
             run_to_end(python).await
         };
         assert_eq!(validate().await, (0, String::new()));
-        checkout.write(&format!("{name}.yaml"), checkout.read(&format!("{name}.yaml")).replacen(key, "mistyped", 1));
+        checkout.write(
+            &format!("{name}.yaml"),
+            checkout
+                .read(&format!("{name}.yaml"))
+                .replacen(key, "mistyped", 1),
+        );
         assert!(validate().await.1.contains("ValidationError"));
     }
 }
@@ -225,8 +333,9 @@ async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
 #[test]
 fn two_thousand_connections_may_share_one_anchor() {
     let checkout = example(None);
-    let more: String =
-        (1001..3001).map(|n| format!("      c{n}: {{<<: *office, vlan: {n}, handoff_vlan: {n}}}\n")).collect();
+    let more: String = (1001..3001)
+        .map(|n| format!("      c{n}: {{<<: *office, vlan: {n}, handoff_vlan: {n}}}\n"))
+        .collect();
     checkout.edit("      office-backup:", &(more + "      office-backup:"));
     assert_eq!(read(&checkout).unwrap().wanted.keys.len(), 2002);
 }

@@ -11,14 +11,28 @@ use trunkline_workflows::Settings;
 
 use super::{AMS, commits};
 
-const SWITCHES: [(&str, usize); 3] = [("ams-access-1", 20), ("ams-access-2", 20), ("fra-access-1", 10)];
+const SWITCHES: [(&str, usize); 3] = [
+    ("ams-access-1", 20),
+    ("ams-access-2", 20),
+    ("fra-access-1", 10),
+];
 
 /// 50 customers over three clusters, each with a trunk, 100 connections that have keys, and a routing instance.
 fn network() -> String {
     let mut text = "installation: large\nfolders:\n".to_owned();
-    for (switch, port) in SWITCHES.iter().flat_map(|(switch, trunks)| (1..=*trunks).map(move |port| (switch, port))) {
-        let trunk = format!("{{device: {switch}, ports: [port{port}], service_vlan: {}, capacity: 10G}}", 100 + port);
-        writeln!(text, "  {switch}-{port}/default:\n    trunks:\n      main: {trunk}\n    connections:").unwrap();
+    for (switch, port) in SWITCHES
+        .iter()
+        .flat_map(|(switch, trunks)| (1..=*trunks).map(move |port| (switch, port)))
+    {
+        let trunk = format!(
+            "{{device: {switch}, ports: [port{port}], service_vlan: {}, capacity: 10G}}",
+            100 + port
+        );
+        writeln!(
+            text,
+            "  {switch}-{port}/default:\n    trunks:\n      main: {trunk}\n    connections:"
+        )
+        .unwrap();
         for vlan in 100..200 {
             let peering = format!(
                 "subnet: 10.9.0.0/30, cloud_ip: 10.9.0.1, peer_ip: 10.9.0.2, peer_asn: 65001, key: k{port}-{vlan}"
@@ -45,12 +59,19 @@ async fn five_thousand_connections_import_in_under_two_minutes() {
     cloud.pause_agent().await;
     let checkout = Checkout::new(&cloud, EXAMPLE_INVENTORY);
     checkout.write("config.yaml", network());
-    checkout.succeeds("trunkline-agent deploy config.yaml").await;
+    checkout
+        .succeeds("trunkline-agent deploy config.yaml")
+        .await;
 
     let started = Instant::now();
-    let mut agent = checkout.spawn("trunkline-agent run --source reconcile --config config.yaml --listen 127.0.0.1:0");
+    let mut agent = checkout
+        .spawn("trunkline-agent run --source reconcile --config config.yaml --listen 127.0.0.1:0");
     while !agent.output().contains("the API has the file") {
-        assert!(agent.ended().is_none() && started.elapsed() < Duration::from_secs(600), "{}", agent.output());
+        assert!(
+            agent.ended().is_none() && started.elapsed() < Duration::from_secs(600),
+            "{}",
+            agent.output()
+        );
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     for cluster in [AMS, "ams-1-b", "fra-1-a"] {
@@ -58,13 +79,24 @@ async fn five_thousand_connections_import_in_under_two_minutes() {
     }
     let imported = started.elapsed();
     assert_eq!(
-        (cloud.database.count("resources WHERE kind = 'private_connection'").await, commits(&checkout)),
+        (
+            cloud
+                .database
+                .count("resources WHERE kind = 'private_connection'")
+                .await,
+            commits(&checkout)
+        ),
         (5_000, [1; 6])
     );
 
     let started = Instant::now();
     checkout.succeeds("trunkline export -f exported.yaml").await;
-    assert!(checkout.succeeds("trunkline apply -f exported.yaml --prune").await.starts_with("Nothing to change."));
+    assert!(
+        checkout
+            .succeeds("trunkline apply -f exported.yaml --prune")
+            .await
+            .starts_with("Nothing to change.")
+    );
     println!(
         "Imported, compared and reported deployed (target 120 s): {imported:.0?}. Export and apply: {:.0?}.",
         started.elapsed()

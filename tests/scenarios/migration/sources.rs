@@ -9,37 +9,79 @@ use super::{AMS, DEVICES, EDGE, commits, device, example};
 const DEPLOY: &str = "trunkline-agent deploy config.yaml";
 
 async fn edge_gets(checkout: &Checkout, text: &str) {
-    eventually(&format!("the edge has {text:?}"), async || device(checkout, EDGE).config.contains(text)).await;
+    eventually(&format!("the edge has {text:?}"), async || {
+        device(checkout, EDGE).config.contains(text)
+    })
+    .await;
 }
 
 async fn taken_over(checkout: &Checkout) {
-    let is_the_apis = |name: &&str| device(checkout, name).marker.is_some_and(|marker| !marker.is_from_file());
-    eventually("the API has taken over", async || DEVICES.iter().all(is_the_apis)).await;
+    let is_the_apis = |name: &&str| {
+        device(checkout, name)
+            .marker
+            .is_some_and(|marker| !marker.is_from_file())
+    };
+    eventually("the API has taken over", async || {
+        DEVICES.iter().all(is_the_apis)
+    })
+    .await;
 }
 
 fn set_faults(checkout: &Checkout, name: &str, faults: SimFaults) {
-    checkout.simulator().set_faults(&name.parse().unwrap(), faults).unwrap();
+    checkout
+        .simulator()
+        .set_faults(&name.parse().unwrap(), faults)
+        .unwrap();
 }
 
 #[tokio::test]
 async fn deploy_runs_what_render_prints_and_then_nothing() {
     let mut checkout = example(None);
     checkout.edit("key: example-key", "key_env: OFFICE_KEY");
-    assert!(checkout.fails(DEPLOY).await.contains("config.yaml:28:9: key_env: There is no such environment variable"));
+    assert!(
+        checkout
+            .fails(DEPLOY)
+            .await
+            .contains("config.yaml:28:9: key_env: There is no such environment variable")
+    );
     checkout.env.push(("OFFICE_KEY", "distinctive"));
-    let rendered = checkout.succeeds("trunkline-agent render config.yaml").await;
+    let rendered = checkout
+        .succeeds("trunkline-agent render config.yaml")
+        .await;
     let planned = checkout.succeeds(&format!("{DEPLOY} --dry-run")).await;
-    assert!(DEVICES.iter().all(|name| device(&checkout, name) == Default::default()));
+    assert!(
+        DEVICES
+            .iter()
+            .all(|name| device(&checkout, name) == Default::default())
+    );
 
     let ran = checkout.succeeds(DEPLOY).await;
     let sections = |text: &str| {
-        let mut sections: Vec<_> = text.split("== ").map(|section| section.trim().replacen(": ran", "", 1)).collect();
+        let mut sections: Vec<_> = text
+            .split("== ")
+            .map(|section| section.trim().replacen(": ran", "", 1))
+            .collect();
         sections.sort();
         sections
     };
-    assert_eq!((sections(&rendered), planned.replace("would run", "ran")), (sections(&ran), ran.clone()));
-    assert!(!ran.contains("distinctive") && device(&checkout, EDGE).config.contains("password distinctive"));
-    assert_eq!(checkout.succeeds(DEPLOY).await.matches("nothing to change").count(), 3);
+    assert_eq!(
+        (sections(&rendered), planned.replace("would run", "ran")),
+        (sections(&ran), ran.clone())
+    );
+    assert!(
+        !ran.contains("distinctive")
+            && device(&checkout, EDGE)
+                .config
+                .contains("password distinctive")
+    );
+    assert_eq!(
+        checkout
+            .succeeds(DEPLOY)
+            .await
+            .matches("nothing to change")
+            .count(),
+        3
+    );
     assert_eq!(commits(&checkout), [1; 6]);
 }
 
@@ -48,9 +90,17 @@ async fn config_that_is_not_the_files_is_overwritten_only_on_request() {
     let checkout = example(None);
     checkout
         .simulator()
-        .set_config(&EDGE.parse().unwrap(), "link tl-v77\n type vrf table 10077\nexit\n".to_owned())
+        .set_config(
+            &EDGE.parse().unwrap(),
+            "link tl-v77\n type vrf table 10077\nexit\n".to_owned(),
+        )
         .unwrap();
-    assert!(checkout.fails(DEPLOY).await.contains("The config on ams-edge-1 is not from this installation's file"));
+    assert!(
+        checkout
+            .fails(DEPLOY)
+            .await
+            .contains("The config on ams-edge-1 is not from this installation's file")
+    );
     assert_eq!(commits(&checkout), [0, 0, 1, 1, 1, 1]);
     checkout.succeeds(&format!("{DEPLOY} --overwrite")).await;
     assert!(!device(&checkout, EDGE).config.contains("tl-v77"));
@@ -61,7 +111,14 @@ async fn config_that_is_not_the_files_is_overwritten_only_on_request() {
     checkout.edit("65002", "65001");
     checkout.succeeds(DEPLOY).await;
     assert_eq!(
-        (commits(&checkout), device(&checkout, EDGE).marker.unwrap().installation.as_str()),
+        (
+            commits(&checkout),
+            device(&checkout, EDGE)
+                .marker
+                .unwrap()
+                .installation
+                .as_str()
+        ),
         ([1; 6], "other-net")
     );
 }
@@ -72,15 +129,27 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
     checkout.write("office.key", "first-key");
     checkout.edit("key: example-key", "key_file: office.key");
     let (agent, whole) = (checkout.agent("file"), checkout.read("config.yaml"));
-    eventually("every device has the file", async || commits(&checkout) == [1; 6]).await;
+    eventually("every device has the file", async || {
+        commits(&checkout) == [1; 6]
+    })
+    .await;
 
-    for (text, cause) in [("", "is empty"), (whole.split_once("    connections").unwrap().0, "may be cut off")] {
+    for (text, cause) in [
+        ("", "is empty"),
+        (
+            whole.split_once("    connections").unwrap().0,
+            "may be cut off",
+        ),
+    ] {
         checkout.write("config.yaml", text);
         agent.says(cause).await;
     }
     agent.shows("trunkline_agent_file_valid 0").await;
     assert_eq!(commits(&checkout), [1; 6]);
-    checkout.simulator().set_config(&EDGE.parse().unwrap(), String::new()).unwrap();
+    checkout
+        .simulator()
+        .set_config(&EDGE.parse().unwrap(), String::new())
+        .unwrap();
     edge_gets(&checkout, "first-key").await;
 
     checkout.write("config.yaml", &whole);
@@ -92,24 +161,49 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
     set_faults(
         &checkout,
         "ams-access-1",
-        SimFaults { reject_containing: Some("tl-s177".to_owned()), ..SimFaults::default() },
+        SimFaults {
+            reject_containing: Some("tl-s177".to_owned()),
+            ..SimFaults::default()
+        },
     );
-    checkout.write("config.yaml", whole.replace("service_vlan: 100", "service_vlan: 177").replace("500M", "400M"));
-    agent.shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 0").await;
-    eventually("another cluster goes on", async || device(&checkout, "ams-access-2").config.contains("400mbit")).await;
+    checkout.write(
+        "config.yaml",
+        whole
+            .replace("service_vlan: 100", "service_vlan: 177")
+            .replace("500M", "400M"),
+    );
+    agent
+        .shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 0")
+        .await;
+    eventually("another cluster goes on", async || {
+        device(&checkout, "ams-access-2").config.contains("400mbit")
+    })
+    .await;
     assert!(!agent.stop().await.contains("-key"));
-    assert!([EDGE, "ams-access-1"].iter().all(|name| device(&checkout, name).config.contains("tl-s100")));
+    assert!(
+        [EDGE, "ams-access-1"]
+            .iter()
+            .all(|name| device(&checkout, name).config.contains("tl-s100"))
+    );
 }
 
 #[tokio::test]
 async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
-    let (cloud, mute) = (TestCloud::untouched().await, std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let (cloud, mute) = (
+        TestCloud::untouched().await,
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
+    );
     let mut checkout = example(Some(&cloud));
     checkout.token = "tl_unknown".to_owned();
-    for (api, asn) in [(format!("http://{}", mute.local_addr().unwrap()), 65001), (cloud.server.url.clone(), 65002)] {
+    for (api, asn) in [
+        (format!("http://{}", mute.local_addr().unwrap()), 65001),
+        (cloud.server.url.clone(), 65002),
+    ] {
         checkout.api = api;
         let agent = checkout.agent("reconcile");
-        agent.shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 1").await;
+        agent
+            .shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 1")
+            .await;
         checkout.edit(&asn.to_string(), &(asn + 1).to_string());
         edge_gets(&checkout, &format!("remote-as {}", asn + 1)).await;
         agent.stop().await;
@@ -128,11 +222,21 @@ async fn a_file_that_a_device_refuses_is_neither_pushed_nor_reported_deployed() 
     cloud.agrees(AMS).await;
     let before = cloud.cluster(AMS).await;
 
-    cloud.set_faults(EDGE, json!({"rejectContaining": "65002"})).await;
+    cloud
+        .set_faults(EDGE, json!({"rejectContaining": "65002"}))
+        .await;
     checkout.edit("65001", "65002");
-    let found = cloud.compared(AMS, |found| !found.differences.is_empty()).await;
-    assert!(found.differences[0].field == "deployed" && found.push_error.contains("not on ams-1-a"), "{found:?}");
-    assert_eq!(cloud.cluster(AMS).await.last_new_version, before.last_new_version);
+    let found = cloud
+        .compared(AMS, |found| !found.differences.is_empty())
+        .await;
+    assert!(
+        found.differences[0].field == "deployed" && found.push_error.contains("not on ams-1-a"),
+        "{found:?}"
+    );
+    assert_eq!(
+        cloud.cluster(AMS).await.last_new_version,
+        before.last_new_version
+    );
 
     cloud.set_faults(EDGE, json!({})).await;
     cloud.agrees(AMS).await;
@@ -146,10 +250,15 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
     let agent = checkout.agent("reconcile");
     cloud.agrees(AMS).await;
 
-    let rotate = "trunkline private-connection update office --key-file other.key --async -o json --token";
+    let rotate =
+        "trunkline private-connection update office --key-file other.key --async -o json --token";
     checkout.write("other.key", "other-secret");
-    let order = checkout.succeeds(&format!("{rotate} {}", cloud.accounts.tokens.support)).await;
-    let found = cloud.compared(AMS, |found| !found.differences.is_empty()).await;
+    let order = checkout
+        .succeeds(&format!("{rotate} {}", cloud.accounts.tokens.support))
+        .await;
+    let found = cloud
+        .compared(AMS, |found| !found.differences.is_empty())
+        .await;
     let hidden = "*** hidden ***";
     assert_eq!(
         json!(found.differences),
@@ -157,7 +266,11 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
     );
     // An order that the file comes to agree with is done.
     checkout.edit("example-key", "other-secret");
-    cloud.support.finish(serde_json::from_str(&order).unwrap()).await.unwrap();
+    cloud
+        .support
+        .finish(serde_json::from_str(&order).unwrap())
+        .await
+        .unwrap();
 
     let text = checkout.read("config.yaml");
     let edited = text
@@ -166,14 +279,23 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
         .0
         .replace("[port1]", "[port7, port8]")
         .replace("service_vlan: 100", "service_vlan: 101");
-    checkout.write("config.yaml", edited.replace("handoff_vlan: 1000", "handoff_vlan: 1001") + "...\n");
-    eventually("the API has the new ports", async || cloud.pool(AMS, "PORT").await[1..] == [2, 0]).await;
+    checkout.write(
+        "config.yaml",
+        edited.replace("handoff_vlan: 1000", "handoff_vlan: 1001") + "...\n",
+    );
+    eventually("the API has the new ports", async || {
+        cloud.pool(AMS, "PORT").await[1..] == [2, 0]
+    })
+    .await;
     for cluster in [AMS, "ams-1-b", "fra-1-a"] {
         cloud.agrees(cluster).await;
     }
     assert_eq!(cloud.pool("ams-1-b", "SERVICE_VLAN").await[1..], [0, 0]);
     let log = agent.stop().await;
-    assert!(!log.contains("other-secret") && !log.contains("example-key"), "{log}");
+    assert!(
+        !log.contains("other-secret") && !log.contains("example-key"),
+        "{log}"
+    );
 }
 
 #[tokio::test]
@@ -181,23 +303,44 @@ async fn an_import_that_is_half_done_never_reaches_the_devices() {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
-    checkout.succeeds("trunkline inventory apply -f inventory.yaml").await;
+    checkout
+        .succeeds("trunkline inventory apply -f inventory.yaml")
+        .await;
     let whole = checkout.read("config.yaml");
-    checkout.write("half.yaml", format!("{}...\n", whole.split_once("    routing_instances").unwrap().0));
-    checkout.succeeds("trunkline apply -f half.yaml --mirror").await;
+    checkout.write(
+        "half.yaml",
+        format!(
+            "{}...\n",
+            whole.split_once("    routing_instances").unwrap().0
+        ),
+    );
+    checkout
+        .succeeds("trunkline apply -f half.yaml --mirror")
+        .await;
 
     let agent = checkout.agent("api");
-    let found = cloud.compared(AMS, |found| !found.differences.is_empty()).await;
+    let found = cloud
+        .compared(AMS, |found| !found.differences.is_empty())
+        .await;
     assert!(
-        found.differences[0].resource == "device ams-edge-1" && found.differences[0].api.contains("10.128.0.0/24"),
+        found.differences[0].resource == "device ams-edge-1"
+            && found.differences[0].api.contains("10.128.0.0/24"),
         "{found:?}"
     );
-    assert_eq!((cloud.cluster(AMS).await.dirty_version.0, commits(&checkout)), (0, [1; 6]));
+    assert_eq!(
+        (cloud.cluster(AMS).await.dirty_version.0, commits(&checkout)),
+        (0, [1; 6])
+    );
 
     checkout.succeeds("trunkline apply -f config.yaml").await;
     taken_over(&checkout).await;
     assert_eq!(commits(&checkout), [1; 6]);
-    assert!(checkout.fails("trunkline apply -f config.yaml --mirror").await.contains("This server deploys ams-1-a"));
+    assert!(
+        checkout
+            .fails("trunkline apply -f config.yaml --mirror")
+            .await
+            .contains("This server deploys ams-1-a")
+    );
     agent.stop().await;
 }
 
@@ -213,21 +356,35 @@ async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
     assert_eq!(commits(&checkout), [2, 1, 1, 1, 2, 1]);
 
     // A tenant's own order, in a folder that the file does not list, outlives the next push.
-    let connection = cloud.active_connection(&cloud.active_trunk("fra-1").await, 77).await;
+    let connection = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 77)
+        .await;
     checkout.edit("65002", "65003");
     edge_gets(&checkout, "remote-as 65003").await;
     assert!(cloud.exists(&connection).await);
     agent.stop().await;
 
     let before = commits(&checkout);
-    assert!(checkout.fails(&format!("{DEPLOY} --cluster fra-1-a")).await.contains("the file would change it"));
+    assert!(
+        checkout
+            .fails(&format!("{DEPLOY} --cluster fra-1-a"))
+            .await
+            .contains("the file would change it")
+    );
     assert_eq!(commits(&checkout), before);
 
-    checkout.succeeds(&format!("{DEPLOY} --cluster {AMS}")).await;
+    checkout
+        .succeeds(&format!("{DEPLOY} --cluster {AMS}"))
+        .await;
     checkout.edit("65003", "65004");
-    checkout.succeeds(&format!("{DEPLOY} --cluster {AMS}")).await;
+    checkout
+        .succeeds(&format!("{DEPLOY} --cluster {AMS}"))
+        .await;
     let _agent = checkout.agent("api");
-    eventually("the cluster is paused", async || cloud.cluster(AMS).await.paused).await;
+    eventually("the cluster is paused", async || {
+        cloud.cluster(AMS).await.paused
+    })
+    .await;
     assert!(device(&checkout, EDGE).config.contains("remote-as 65004"));
 }
 
@@ -235,33 +392,61 @@ async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
 async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
     let cloud = TestCloud::untouched().await;
     let mut checkout = example(Some(&cloud));
-    set_faults(&checkout, "ams-access-1", SimFaults { unreachable: true, ..SimFaults::default() });
-    assert!(checkout.fails(DEPLOY).await.contains("ams-1-a: FAILED: ams-access-1"));
+    set_faults(
+        &checkout,
+        "ams-access-1",
+        SimFaults {
+            unreachable: true,
+            ..SimFaults::default()
+        },
+    );
+    assert!(
+        checkout
+            .fails(DEPLOY)
+            .await
+            .contains("ams-1-a: FAILED: ams-access-1")
+    );
     checkout.env.push(("TRUNKLINE_SKIP", "ams-access-1"));
     let _agent = checkout.agent("reconcile");
-    let found = cloud.compared(AMS, |found| found.differences.len() == 1).await;
+    let found = cloud
+        .compared(AMS, |found| found.differences.len() == 1)
+        .await;
     assert_eq!(
-        (&*found.differences[0].resource, cloud.cluster(AMS).await.deployed_version.0),
+        (
+            &*found.differences[0].resource,
+            cloud.cluster(AMS).await.deployed_version.0
+        ),
         ("device ams-access-1", 0)
     );
     cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud.agrees(AMS).await;
     assert_eq!(commits(&checkout), [1, 0, 1, 1, 1, 1]);
     // It may have any revision of the file, so its ports and VLANs go to nobody else.
-    let kept = "SELECT DISTINCT kind FROM pool_values WHERE 'ams-access-1' = ANY(devices) ORDER BY 1";
+    let kept =
+        "SELECT DISTINCT kind FROM pool_values WHERE 'ams-access-1' = ANY(devices) ORDER BY 1";
     assert_eq!(cloud.database.select(kept).await, ["PORT", "SERVICE_VLAN"]);
 }
 
 #[tokio::test]
 async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
     let cloud = TestCloud::untouched().await;
-    let (checkout, linux) = (example(Some(&cloud)), "model: linux, connect: sim, uplink: up0");
-    let inventory =
-        checkout.read("inventory.yaml").replacen(linux, "model: juniper  mx204, connect: sim, uplink: et-0/0/0", 1);
+    let (checkout, linux) = (
+        example(Some(&cloud)),
+        "model: linux, connect: sim, uplink: up0",
+    );
+    let inventory = checkout.read("inventory.yaml").replacen(
+        linux,
+        "model: juniper  mx204, connect: sim, uplink: et-0/0/0",
+        1,
+    );
     checkout.write("inventory.yaml", inventory.replacen("down0", "et-0/0/1", 1));
-    let rendered = checkout.succeeds("trunkline-agent render config.yaml --cluster ams-1-a").await;
+    let rendered = checkout
+        .succeeds("trunkline-agent render config.yaml --cluster ams-1-a")
+        .await;
     assert!(
-        rendered.contains("routing-instances") && rendered.contains("*** hidden ***") && !rendered.contains("$9$"),
+        rendered.contains("routing-instances")
+            && rendered.contains("*** hidden ***")
+            && !rendered.contains("$9$"),
         "{rendered}"
     );
     checkout.succeeds(DEPLOY).await;
@@ -273,15 +458,27 @@ async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
 #[tokio::test]
 async fn a_file_for_one_cluster_does_not_empty_the_servers_others() {
     let cloud = TestCloud::start().await;
-    let connection = cloud.active_connection(&cloud.active_trunk("fra-1").await, 100).await;
+    let connection = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 100)
+        .await;
     cloud.pause_agent().await;
     let mut inventory = trunkline_tests::test_inventory();
-    inventory["points_of_presence"].as_array_mut().unwrap().pop();
+    inventory["points_of_presence"]
+        .as_array_mut()
+        .unwrap()
+        .pop();
     let checkout = Checkout::new(&cloud, &inventory.to_string());
-    for (installation, refusal) in
-        [("mine", "Write `installation: ins"), (cloud.engine().installation.as_str(), "which the inventory lacks")]
-    {
-        checkout.write("config.yaml", format!("installation: {installation}\nfolders: {{}}\n...\n"));
+    for (installation, refusal) in [
+        ("mine", "Write `installation: ins"),
+        (
+            cloud.engine().installation.as_str(),
+            "which the inventory lacks",
+        ),
+    ] {
+        checkout.write(
+            "config.yaml",
+            format!("installation: {installation}\nfolders: {{}}\n...\n"),
+        );
         checkout.agent("reconcile").says(refusal).await;
     }
     assert_eq!(cloud.get(&connection).await["status"], "ACTIVE");

@@ -20,27 +20,55 @@ const SHORT: Duration = Duration::from_secs(4);
 #[tokio::test]
 async fn a_switch_shows_each_trunk_its_own_ports_and_a_partners_only_its_link() {
     let huawei = huawei_module(1, "10GE1/0/1", [-301, -100], None)
-        + &huawei_module(2, "10GE1/0/2", [-100, 0], Some(["-1.00,-6.99", "0.00,0.50"]))
+        + &huawei_module(
+            2,
+            "10GE1/0/2",
+            [-100, 0],
+            Some(["-1.00,-6.99", "0.00,0.50"]),
+        )
         + &huawei_module(3, "10GE1/0/3", [-4000, -100], Some(["-Inf", "-100.00"]))
         + &huawei_module(4, "10GE1/0/4", [-200, -200], None);
-    let arista = [[5000, 7943], [2000, 10_000], [0, 7943], [5000, 5000]].into_iter().zip(1..);
-    let arista = arista.map(|(power, n)| arista_lane(n, &format!("Ethernet{n}"), power)).collect();
-    for (vendor, lag, light) in [(HUAWEI, "Eth-Trunk101", huawei), (ARISTA, "Port-Channel101", arista)] {
+    let arista = [[5000, 7943], [2000, 10_000], [0, 7943], [5000, 5000]]
+        .into_iter()
+        .zip(1..);
+    let arista = arista
+        .map(|(power, n)| arista_lane(n, &format!("Ethernet{n}"), power))
+        .collect();
+    for (vendor, lag, light) in [
+        (HUAWEI, "Eth-Trunk101", huawei),
+        (ARISTA, "Port-Channel101", arista),
+    ] {
         let port = |n: u64| format!("{}{n}", vendor.port);
         let ports: String = (1..=4).map(|n| interface(n, &port(n), true)).collect();
         let objects = ports + &interface(50, lag, true) + &lacp(2, true) + &lacp(3, false) + &light;
         let snmpd = Snmpd::start(&objects, &[]).await;
-        let trunks = [json!({"single": port(1)}), json!({"lag": [port(2), port(3)]}), json!({"partner": port(4)})];
+        let trunks = [
+            json!({"single": port(1)}),
+            json!({"lag": [port(2), port(3)]}),
+            json!({"partner": port(4)}),
+        ];
         let list = watchlist(vendor, trunks.map(|ports| json!({"trunk": ports})));
         for snmp in both_versions(&snmpd) {
             let [single, lag, partner] = read(snmp, &list, LONG).await.unwrap().map(Option::unwrap);
             assert_eq!([single.to_cloud, single.from_cloud], counters(1));
-            assert_eq!((single.state.link_up, single.state.lag_members_up), (Some(true), None));
+            assert_eq!(
+                (single.state.link_up, single.state.lag_members_up),
+                (Some(true), None)
+            );
             assert_eq!(levels(&single), [[Some(-3.01), Some(-1.0)]]);
             assert_eq!([lag.to_cloud, lag.from_cloud], counters(50));
             assert_eq!(lag.state.lag_members_up, Some(1));
-            assert_eq!(levels(&lag), [[Some(-6.99), Some(0.0)], [Some(-40.0), Some(-1.0)]]);
-            assert_eq!(partner, Reading { state: from(json!({"linkUp": true})), ..Reading::default() });
+            assert_eq!(
+                levels(&lag),
+                [[Some(-6.99), Some(0.0)], [Some(-40.0), Some(-1.0)]]
+            );
+            assert_eq!(
+                partner,
+                Reading {
+                    state: from(json!({"linkUp": true})),
+                    ..Reading::default()
+                }
+            );
         }
     }
 }
@@ -48,23 +76,49 @@ async fn a_switch_shows_each_trunk_its_own_ports_and_a_partners_only_its_link() 
 #[tokio::test]
 async fn a_split_cage_gives_each_port_only_its_own_lanes() {
     let lanes = [10_000, 5000, 2000, 1000].into_iter().zip(1..);
-    let lanes: String = lanes.map(|(rx, n)| arista_lane(n, &format!("Ethernet49/{n}"), [rx, 10_000])).collect();
-    let objects = lanes + &interface(1, "Ethernet49/1", true) + &interface(3, "Ethernet49/3", false);
+    let lanes: String = lanes
+        .map(|(rx, n)| arista_lane(n, &format!("Ethernet49/{n}"), [rx, 10_000]))
+        .collect();
+    let objects =
+        lanes + &interface(1, "Ethernet49/1", true) + &interface(3, "Ethernet49/3", false);
     let snmpd = Snmpd::start(&objects, &[]).await;
-    let list = watchlist(ARISTA, ["Ethernet49/1", "Ethernet49/3"].map(|port| json!({"trunk": {"single": port}})));
-    let [first, second] = read(v2c(&snmpd), &list, LONG).await.unwrap().map(Option::unwrap);
-    assert_eq!([levels(&first), levels(&second)], [[[Some(-3.01), Some(0.0)]], [[Some(-10.0), Some(0.0)]]]);
+    let list = watchlist(
+        ARISTA,
+        ["Ethernet49/1", "Ethernet49/3"].map(|port| json!({"trunk": {"single": port}})),
+    );
+    let [first, second] = read(v2c(&snmpd), &list, LONG)
+        .await
+        .unwrap()
+        .map(Option::unwrap);
+    assert_eq!(
+        [levels(&first), levels(&second)],
+        [[[Some(-3.01), Some(0.0)]], [[Some(-10.0), Some(0.0)]]]
+    );
     assert_eq!(second.state.link_up, Some(false));
 }
 
 #[tokio::test]
 async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
-    let cisco = [String::new(), cisco_vrf(1, 6) + &cisco_bfd(1, 4), cisco_vrf(2, 3) + &cisco_bfd(2, 2)];
+    let cisco = [
+        String::new(),
+        cisco_vrf(1, 6) + &cisco_bfd(1, 4),
+        cisco_vrf(2, 3) + &cisco_bfd(2, 2),
+    ];
     let bfd = juniper_bfd(8, "et-0/0/1.1001", 2) + &juniper_bfd(9, "et-0/0/1.1000", 4);
-    let juniper = [bfd + &juniper_vrf(1, 6) + &juniper_vrf(2, 3), juniper_vrf(1, 6), juniper_vrf(2, 3)];
-    for (vendor, [default, first, second], way) in [(CISCO, cisco, ""), (JUNIPER, juniper, "Notification sent: ")] {
-        let snmpd =
-            Snmpd::start(&(subinterfaces(vendor) + &default), &[("tl-v1000", &first), ("tl-v1001", &second)]).await;
+    let juniper = [
+        bfd + &juniper_vrf(1, 6) + &juniper_vrf(2, 3),
+        juniper_vrf(1, 6),
+        juniper_vrf(2, 3),
+    ];
+    for (vendor, [default, first, second], way) in [
+        (CISCO, cisco, ""),
+        (JUNIPER, juniper, "Notification sent: "),
+    ] {
+        let snmpd = Snmpd::start(
+            &(subinterfaces(vendor) + &default),
+            &[("tl-v1000", &first), ("tl-v1001", &second)],
+        )
+        .await;
         let session = |state, number: u32, up: bool| Session {
             state,
             last_reason: Some(format!("{way}Maximum number of prefixes reached (6/1)")),
@@ -75,11 +129,29 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
             bfd_up: Some(up),
         };
         for snmp in both_versions(&snmpd) {
-            let [up, down] = read(snmp, &two_tenants(vendor), LONG).await.unwrap().map(Option::unwrap);
-            assert_eq!([[up.to_cloud, up.from_cloud], [down.to_cloud, down.from_cloud]], [counters(1), counters(2)]);
-            assert_eq!(up.state.session, Some(session(BgpState::Established, 1, true)));
-            assert_eq!(down.state.session, Some(session(BgpState::Active, 2, false)));
-            assert_eq!((up.state.handoff_link_up, down.state.handoff_link_up), (Some(true), None));
+            let [up, down] = read(snmp, &two_tenants(vendor), LONG)
+                .await
+                .unwrap()
+                .map(Option::unwrap);
+            assert_eq!(
+                [
+                    [up.to_cloud, up.from_cloud],
+                    [down.to_cloud, down.from_cloud]
+                ],
+                [counters(1), counters(2)]
+            );
+            assert_eq!(
+                up.state.session,
+                Some(session(BgpState::Established, 1, true))
+            );
+            assert_eq!(
+                down.state.session,
+                Some(session(BgpState::Active, 2, false))
+            );
+            assert_eq!(
+                (up.state.handoff_link_up, down.state.handoff_link_up),
+                (Some(true), None)
+            );
             assert_eq!(down.state.gateway_bgp_state, Some(BgpState::Established));
         }
     }
@@ -94,30 +166,66 @@ async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_
         false => juniper_vrf(number, 6) + &juniper_ipv6(number, state, error),
     };
     for (vendor, default, in_context) in [(CISCO, "", &*cisco_bfd), (JUNIPER, &*juniper_bfd, "")] {
-        let (first, second) = (vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3), vrf(vendor, 2, 1, "06 02"));
+        let (first, second) = (
+            vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3),
+            vrf(vendor, 2, 1, "06 02"),
+        );
         let contexts = [("tl-v1000", &*first), ("tl-v1001", &*second)];
         let snmpd = Snmpd::start(&(subinterfaces(vendor) + default), &contexts).await;
         let ipv6 = json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"});
-        let list = watchlist(vendor, [1000, 1001].map(|handoff| place(vendor, handoff, &ipv6)));
+        let list = watchlist(
+            vendor,
+            [1000, 1001].map(|handoff| place(vendor, handoff, &ipv6)),
+        );
 
-        let [refused, shut] = read(v2c(&snmpd), &list, LONG).await.unwrap().map(|reading| reading.unwrap().state);
-        let brief = |session: &Option<Session>| session.as_ref().map(|it| (it.state, it.down_cause, it.bfd_up));
-        assert_eq!(brief(&refused.session), Some((BgpState::Established, None, Some(true))));
-        assert_eq!(brief(&refused.ipv6_session), Some((BgpState::Active, Some(DownCause::WrongAsn), Some(false))));
-        assert_eq!(brief(&shut.ipv6_session), Some((BgpState::Idle, Some(DownCause::Shutdown), None)));
+        let [refused, shut] = read(v2c(&snmpd), &list, LONG)
+            .await
+            .unwrap()
+            .map(|reading| reading.unwrap().state);
+        let brief = |session: &Option<Session>| {
+            session
+                .as_ref()
+                .map(|it| (it.state, it.down_cause, it.bfd_up))
+        };
+        assert_eq!(
+            brief(&refused.session),
+            Some((BgpState::Established, None, Some(true)))
+        );
+        assert_eq!(
+            brief(&refused.ipv6_session),
+            Some((BgpState::Active, Some(DownCause::WrongAsn), Some(false)))
+        );
+        assert_eq!(
+            brief(&shut.ipv6_session),
+            Some((BgpState::Idle, Some(DownCause::Shutdown), None))
+        );
         assert_eq!(refused.ipv6_session.unwrap().prefixes_received, Some(66));
         // Its context shows no table of neighbors.
         assert_eq!(shut.into_neighbors(), []);
 
-        let sensors = Sensors::new(Access::default(), None).unwrap().with_snmp(Some(v2c(&snmpd)));
+        let sensors = Sensors::new(Access::default(), None)
+            .unwrap()
+            .with_snmp(Some(v2c(&snmpd)));
         let glass = sensors.look(&list.device, &list.links[0]).await.unwrap();
-        let neighbors = json!([{"address": PEER, "mac": "02:00:00:00:00:0a"}, {"address": "fd00:9::2"}]);
+        let neighbors =
+            json!([{"address": PEER, "mac": "02:00:00:00:00:0a"}, {"address": "fd00:9::2"}]);
         assert_eq!(json!(glass.neighbors), neighbors);
-        assert!(glass.routes_unavailable.unwrap().contains("not available on this model"));
+        assert!(
+            glass
+                .routes_unavailable
+                .unwrap()
+                .contains("not available on this model")
+        );
 
         // While an operation adds IPv6, the edge has it before the API tells of it.
-        let [early, _] = read(v2c(&snmpd), &two_tenants(vendor), LONG).await.unwrap().map(Option::unwrap);
-        assert_eq!((early.state.session, early.state.ipv6_session), (refused.session, None));
+        let [early, _] = read(v2c(&snmpd), &two_tenants(vendor), LONG)
+            .await
+            .unwrap()
+            .map(Option::unwrap);
+        assert_eq!(
+            (early.state.session, early.state.ipv6_session),
+            (refused.session, None)
+        );
     }
 }
 
@@ -132,7 +240,10 @@ async fn an_edge_that_ignores_contexts_shows_nobody_a_session() {
         let shown = subinterfaces(vendor) + &shown;
         let snmpd = Snmpd::start(&shown, &[("tl-v1000", &shown), ("tl-v1001", &shown)]).await;
         for snmp in both_versions(&snmpd) {
-            let readings = read(snmp, &two_tenants(vendor), LONG).await.unwrap().map(Option::unwrap);
+            let readings = read(snmp, &two_tenants(vendor), LONG)
+                .await
+                .unwrap()
+                .map(Option::unwrap);
             assert_eq!(
                 readings.map(|it| (it.state.link_up, it.state.session)),
                 [(Some(true), None), (Some(true), None)]
@@ -146,8 +257,13 @@ async fn a_silent_context_costs_only_its_own_session() {
     let snmpd = Snmpd::start(&subinterfaces(CISCO), &[("tl-v1001", &cisco_vrf(2, 6))]).await;
     let (list, [v2c, v3]) = (two_tenants(CISCO), both_versions(&snmpd));
     let readings = tokio::join!(read(v2c, &list, 2 * SHORT), read(v3, &list, 2 * SHORT));
-    for [silent, other] in [readings.0, readings.1].map(|readings| readings.unwrap().map(Option::unwrap)) {
-        assert_eq!((silent.to_cloud, silent.state.session), (counters(1)[0], None));
+    for [silent, other] in
+        [readings.0, readings.1].map(|readings| readings.unwrap().map(Option::unwrap))
+    {
+        assert_eq!(
+            (silent.to_cloud, silent.state.session),
+            (counters(1)[0], None)
+        );
         assert!(other.is_established());
     }
 }
@@ -156,66 +272,148 @@ async fn a_silent_context_costs_only_its_own_session() {
 async fn what_a_device_lacks_is_unknown() {
     // Without a negative level, nothing tells Huawei's units apart.
     let ports = interface(1, "10GE1/0/1", true) + &huawei_module(1, "10GE1/0/1", [300, -1], None);
-    let objects =
-        without(&(ports + &interface(9, "Eth-Trunk100", true)), &["1.3.6.1.2.1.2.2.1", "1.3.6.1.2.1.31.1.1.1.8"]);
+    let objects = without(
+        &(ports + &interface(9, "Eth-Trunk100", true)),
+        &["1.3.6.1.2.1.2.2.1", "1.3.6.1.2.1.31.1.1.1.8"],
+    );
     let snmpd = Snmpd::start(&objects, &[]).await;
-    let list = watchlist(HUAWEI, ["10GE1/0/1", "10GE1/0/2"].map(|port| json!({"trunk": {"lag": [port]}})));
-    let [Some(lag), None] = read(v2c(&snmpd), &list, LONG).await.unwrap() else { panic!("only the first LAG exists") };
-    assert_eq!(lag.to_cloud, Counters { bytes: counters(9)[0].bytes, ..Counters::default() });
+    let list = watchlist(
+        HUAWEI,
+        ["10GE1/0/1", "10GE1/0/2"].map(|port| json!({"trunk": {"lag": [port]}})),
+    );
+    let [Some(lag), None] = read(v2c(&snmpd), &list, LONG).await.unwrap() else {
+        panic!("only the first LAG exists")
+    };
+    assert_eq!(
+        lag.to_cloud,
+        Counters {
+            bytes: counters(9)[0].bytes,
+            ..Counters::default()
+        }
+    );
     assert_eq!(lag.state, from(json!({})));
 
     for (vendor, vrf) in [(CISCO, cisco_vrf(1, 6)), (JUNIPER, juniper_vrf(1, 6))] {
         let states: String = vrf.split_inclusive('\n').take(2).collect();
-        let snmpd = Snmpd::start(&subinterfaces(vendor), &[("tl-v1000", &states), ("tl-v1001", "")]).await;
-        let [bare, none] = read(v2c(&snmpd), &two_tenants(vendor), LONG).await.unwrap().map(Option::unwrap);
-        assert_eq!([bare.state.session, none.state.session], [Some(from(json!({"state": "Established"}))), None]);
+        let snmpd = Snmpd::start(
+            &subinterfaces(vendor),
+            &[("tl-v1000", &states), ("tl-v1001", "")],
+        )
+        .await;
+        let [bare, none] = read(v2c(&snmpd), &two_tenants(vendor), LONG)
+            .await
+            .unwrap()
+            .map(Option::unwrap);
+        assert_eq!(
+            [bare.state.session, none.state.session],
+            [Some(from(json!({"state": "Established"}))), None]
+        );
     }
 }
 
 #[tokio::test]
 async fn wrong_credentials_or_a_dead_device_fail_with_a_fix_and_no_secret() {
-    let (snmpd, empty) = tokio::join!(Snmpd::start("1.3.6.1.2.1.31.1.1.1.1.1 string lo", &[]), Snmpd::start("", &[]));
+    let (snmpd, empty) = tokio::join!(
+        Snmpd::start("1.3.6.1.2.1.31.1.1.1.1.1 string lo", &[]),
+        Snmpd::start("", &[])
+    );
     // Stopped, it keeps its port.
     let mut dead = Snmpd::start("", &[]).await;
     dead.process.signal(Signal::STOP);
     let failures = [
-        (Snmp::v2c(snmpd.port, "s3cret-wrong").unwrap(), "--snmp-community"),
-        (v3(&snmpd, "stranger", AUTH_PASSWORD, PRIVACY_PASSWORD), "--snmp-user"),
-        (v3(&snmpd, USER, "s3cret-wrong", PRIVACY_PASSWORD), "its passwords"),
-        (v3(&snmpd, USER, AUTH_PASSWORD, "s3cret-wrong"), "its passwords"),
+        (
+            Snmp::v2c(snmpd.port, "s3cret-wrong").unwrap(),
+            "--snmp-community",
+        ),
+        (
+            v3(&snmpd, "stranger", AUTH_PASSWORD, PRIVACY_PASSWORD),
+            "--snmp-user",
+        ),
+        (
+            v3(&snmpd, USER, "s3cret-wrong", PRIVACY_PASSWORD),
+            "its passwords",
+        ),
+        (
+            v3(&snmpd, USER, AUTH_PASSWORD, "s3cret-wrong"),
+            "its passwords",
+        ),
         (v2c(&dead), "Check that the device is up"),
-        (v3(&dead, USER, AUTH_PASSWORD, PRIVACY_PASSWORD), "Check that the device is up"),
+        (
+            v3(&dead, USER, AUTH_PASSWORD, PRIVACY_PASSWORD),
+            "Check that the device is up",
+        ),
         (v2c(&empty), "Add IF-MIB"),
     ];
     let check = async |(snmp, fix): (Snmp, &str)| {
-        let message = read::<2>(snmp, &two_tenants(CISCO), SHORT).await.unwrap_err().message;
-        assert!(message.contains(fix) && !message.contains("s3cret"), "{fix}: {message}");
+        let message = read::<2>(snmp, &two_tenants(CISCO), SHORT)
+            .await
+            .unwrap_err()
+            .message;
+        assert!(
+            message.contains(fix) && !message.contains("s3cret"),
+            "{fix}: {message}"
+        );
     };
     futures::future::join_all(failures.map(check)).await;
-    let unset = Sensors::new(Access::default(), None).unwrap().read(&two_tenants(CISCO)).await.unwrap_err();
-    assert!(unset.message.contains("Set --snmp-user or --snmp-community"), "{unset}");
+    let unset = Sensors::new(Access::default(), None)
+        .unwrap()
+        .read(&two_tenants(CISCO))
+        .await
+        .unwrap_err();
+    assert!(
+        unset
+            .message
+            .contains("Set --snmp-user or --snmp-community"),
+        "{unset}"
+    );
 }
 
 #[tokio::test]
 async fn settings_are_checked_at_the_start_and_no_secret_is_shown() {
-    let v3 = [("USER", USER), ("AUTH_PASSWORD", AUTH_PASSWORD), ("PRIVACY_PASSWORD", PRIVACY_PASSWORD)];
+    let v3 = [
+        ("USER", USER),
+        ("AUTH_PASSWORD", AUTH_PASSWORD),
+        ("PRIVACY_PASSWORD", PRIVACY_PASSWORD),
+    ];
     for (variables, flag, code, said) in [
         (&v3[..], "--help", 0, "TRUNKLINE_SNMP_AUTH_PASSWORD"),
-        (&[("COMMUNITY", COMMUNITY)], "--help", 0, "TRUNKLINE_SNMP_COMMUNITY"),
+        (
+            &[("COMMUNITY", COMMUNITY)],
+            "--help",
+            0,
+            "TRUNKLINE_SNMP_COMMUNITY",
+        ),
         (&v3, "--snmp-community=s3cret", 2, "cannot be used with"),
         (&v3[..2], "--snmp-port=161", 2, "--snmp-privacy-password"),
         (&v3[1..], "--snmp-port=161", 2, "--snmp-user"),
-        (&v3, "--snmp-auth-password=s3cret", 1, "--snmp-auth-password must have at least 8"),
-        (&v3, "--snmp-privacy-password=s3cret", 1, "--snmp-privacy-password must have at least 8"),
+        (
+            &v3,
+            "--snmp-auth-password=s3cret",
+            1,
+            "--snmp-auth-password must have at least 8",
+        ),
+        (
+            &v3,
+            "--snmp-privacy-password=s3cret",
+            1,
+            "--snmp-privacy-password must have at least 8",
+        ),
         (&v3, "--snmp-privacy-protocol=des", 1, "a kind of AES"),
         (&v3, "--snmp-auth-protocol=crc", 2, "--snmp-auth-protocol"),
         (&[], "--snmp-community=", 1, "must not be empty"),
     ] {
         let mut command = program("trunkline-monapp");
         command.args(["run", "--api=unused", "--token=unused", flag]);
-        command.envs(variables.iter().map(|(name, value)| (format!("TRUNKLINE_SNMP_{name}"), value)));
+        command.envs(
+            variables
+                .iter()
+                .map(|(name, value)| (format!("TRUNKLINE_SNMP_{name}"), value)),
+        );
         let (ended, output) = run_to_end(command).await;
-        assert!(ended == code && output.contains(said) && !output.contains("s3cret"), "{flag}: {ended}, {output}");
+        assert!(
+            ended == code && output.contains(said) && !output.contains("s3cret"),
+            "{flag}: {ended}, {output}"
+        );
     }
 }
 
@@ -223,40 +421,72 @@ async fn settings_are_checked_at_the_start_and_no_secret_is_shown() {
 async fn the_binary_reads_snmpd_and_a_session_activates_the_trunk() {
     let mut command = program("trunkline-monapp");
     let mut inventory = inventory(ARISTA, CISCO);
-    let cloud = TestCloud::builder().with(|builder| builder.inventory = inventory.clone()).start().await;
+    let cloud = TestCloud::builder()
+        .with(|builder| builder.inventory = inventory.clone())
+        .start()
+        .await;
     let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
     // The simulator has taken the config. From here on both devices are the one snmpd.
     cloud.pause_agent().await;
     for device in [0, 1] {
         let connect = format!("{CONNECT}:{}", trunkline::local::free_port().unwrap());
-        inventory["points_of_presence"][0]["clusters"][0]["devices"][device]["connect"] = connect.into();
+        inventory["points_of_presence"][0]["clusters"][0]["devices"][device]["connect"] =
+            connect.into();
     }
     cloud.put_inventory(&inventory).await.unwrap();
-    assert!(cloud.device("ams-edge-1").config.contains("snmp-server vrf tl-v1000\n context tl-v1000\n"));
+    assert!(
+        cloud
+            .device("ams-edge-1")
+            .config
+            .contains("snmp-server vrf tl-v1000\n context tl-v1000\n")
+    );
     let port = |n: u32| {
         interface(10 + u64::from(n), &format!("Ethernet{n}"), true)
             + &arista_lane(n, &format!("Ethernet{n}"), [5000; 2])
     };
     let objects = subinterfaces(CISCO) + &(1..=3).map(port).collect::<String>();
-    let snmpd = Snmpd::start(&objects, &[("tl-v1000", &(cisco_vrf(1, 6) + &cisco_bfd(1, 4)))]).await;
+    let snmpd = Snmpd::start(
+        &objects,
+        &[("tl-v1000", &(cisco_vrf(1, 6) + &cisco_bfd(1, 4)))],
+    )
+    .await;
 
-    command.args(["run", "--listen=127.0.0.1:0", "--poll-interval=500ms", "--api", &cloud.server.url]);
-    command.env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.monapp).env("TRUNKLINE_LOG", "info,async_snmp=trace");
-    command.env("TRUNKLINE_SNMP_PORT", snmpd.port.to_string()).env("TRUNKLINE_SNMP_USER", USER);
-    command.env("TRUNKLINE_SNMP_AUTH_PASSWORD", AUTH_PASSWORD).env("TRUNKLINE_SNMP_PRIVACY_PASSWORD", PRIVACY_PASSWORD);
+    command.args([
+        "run",
+        "--listen=127.0.0.1:0",
+        "--poll-interval=500ms",
+        "--api",
+        &cloud.server.url,
+    ]);
+    command
+        .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.monapp)
+        .env("TRUNKLINE_LOG", "info,async_snmp=trace");
+    command
+        .env("TRUNKLINE_SNMP_PORT", snmpd.port.to_string())
+        .env("TRUNKLINE_SNMP_USER", USER);
+    command
+        .env("TRUNKLINE_SNMP_AUTH_PASSWORD", AUTH_PASSWORD)
+        .env("TRUNKLINE_SNMP_PRIVACY_PASSWORD", PRIVACY_PASSWORD);
     let log = tempfile::NamedTempFile::new().unwrap();
     let monapp = Process::spawn(command, log.path(), Signal::KILL).unwrap();
 
-    let health = cloud.health(&connection, |health| health.bgp_state.is_some()).await;
+    let health = cloud
+        .health(&connection, |health| health.bgp_state.is_some())
+        .await;
     assert_eq!(
         (health.bgp_state, health.prefixes_received, health.bfd_up),
         (Some(BgpState::Established), Some(11), Some(true))
     );
-    let health = cloud.health(&trunk, |health| health.link_state == "UP").await;
+    let health = cloud
+        .health(&trunk, |health| health.link_state == "UP")
+        .await;
     assert_eq!(health.light[0].to_cloud_dbm, Some(-3.01));
     let activation = cloud.activated(&trunk).await;
-    assert_eq!((&*activation.reason, &activation.connection_id), ("BGP_ESTABLISHED", &connection.id));
+    assert_eq!(
+        (&*activation.reason, &activation.connection_id),
+        ("BGP_ESTABLISHED", &connection.id)
+    );
     assert!(!monapp.output().contains("s3cret"));
 }
 
@@ -264,11 +494,20 @@ async fn the_binary_reads_snmpd_and_a_session_activates_the_trunk() {
 fn watchlist<const N: usize>(vendor: Vendor, places: [Value; N]) -> Watchlist {
     let mut device = vendor.device();
     device.connect = CONNECT.parse().unwrap();
-    Watchlist { device, links: (100..).zip(places).map(|(vlan, place)| watched(vlan, place)).collect() }
+    Watchlist {
+        device,
+        links: (100..)
+            .zip(places)
+            .map(|(vlan, place)| watched(vlan, place))
+            .collect(),
+    }
 }
 
 fn two_tenants(edge: Vendor) -> Watchlist {
-    watchlist(edge, [1000, 1001].map(|handoff| place(edge, handoff, &Value::Null)))
+    watchlist(
+        edge,
+        [1000, 1001].map(|handoff| place(edge, handoff, &Value::Null)),
+    )
 }
 
 fn place(edge: Vendor, handoff: u16, ipv6: &Value) -> Value {
@@ -288,7 +527,15 @@ async fn read<const N: usize>(
     list: &Watchlist,
     timeout: Duration,
 ) -> Result<[Option<Reading>; N], Failure> {
-    let sensors = Sensors::new(Access { timeout, ..Access::default() }, None).unwrap().with_snmp(Some(snmp));
+    let sensors = Sensors::new(
+        Access {
+            timeout,
+            ..Access::default()
+        },
+        None,
+    )
+    .unwrap()
+    .with_snmp(Some(snmp));
     let mut readings = sensors.read(list).await?;
     Ok(std::array::from_fn(|n| readings.remove(&list.links[n].id)))
 }
@@ -302,20 +549,33 @@ fn v2c(snmpd: &Snmpd) -> Snmp {
 }
 
 fn v3(snmpd: &Snmpd, user: &str, auth: &str, privacy: &str) -> Snmp {
-    Snmp::v3(snmpd.port, user, (AuthProtocol::Sha256, auth), (PrivProtocol::Aes128, privacy)).unwrap()
+    Snmp::v3(
+        snmpd.port,
+        user,
+        (AuthProtocol::Sha256, auth),
+        (PrivProtocol::Aes128, privacy),
+    )
+    .unwrap()
 }
 
 /// What `interface` receives, which goes to the cloud, and what it sends.
 fn counters(index: u64) -> [Counters; 2] {
     let (small, big) = (100 * index, MANY + 100 * index);
-    [(6, 7 + 8 + 9, 13, 14), (10, 11 + 12 + 13, 19, 20)].map(|(bytes, packets, drops, errors)| Counters {
-        bytes: Some(big + bytes),
-        packets: Some(3 * big + packets),
-        drops: Some(small + drops),
-        errors: Some(small + errors),
+    [(6, 7 + 8 + 9, 13, 14), (10, 11 + 12 + 13, 19, 20)].map(|(bytes, packets, drops, errors)| {
+        Counters {
+            bytes: Some(big + bytes),
+            packets: Some(3 * big + packets),
+            drops: Some(small + drops),
+            errors: Some(small + errors),
+        }
     })
 }
 
 fn levels(reading: &Reading) -> Vec<[Option<f64>; 2]> {
-    reading.state.light.iter().map(|light| [light.to_cloud_dbm, light.from_cloud_dbm]).collect()
+    reading
+        .state
+        .light
+        .iter()
+        .map(|light| [light.to_cloud_dbm, light.from_cloud_dbm])
+        .collect()
 }

@@ -11,27 +11,45 @@ pub const MANY: u64 = 5_000_000_000_000;
 /// Each counter has a value of its own, which tells its interface and its column.
 pub fn interface(index: u64, name: &str, up: bool) -> String {
     let mut objects = format!("1.3.6.1.2.1.31.1.1.1.1.{index} string {name}\n");
-    objects += &format!("1.3.6.1.2.1.2.2.1.8.{index} integer {}\n", if up { 1 } else { 2 });
+    objects += &format!(
+        "1.3.6.1.2.1.2.2.1.8.{index} integer {}\n",
+        if up { 1 } else { 2 }
+    );
     for column in 6..=13 {
-        objects += &format!("1.3.6.1.2.1.31.1.1.1.{column}.{index} counter64 {}\n", MANY + 100 * index + column);
+        objects += &format!(
+            "1.3.6.1.2.1.31.1.1.1.{column}.{index} counter64 {}\n",
+            MANY + 100 * index + column
+        );
     }
     for column in [13, 14, 19, 20] {
-        objects += &format!("1.3.6.1.2.1.2.2.1.{column}.{index} counter {}\n", 100 * index + column);
+        objects += &format!(
+            "1.3.6.1.2.1.2.2.1.{column}.{index} counter {}\n",
+            100 * index + column
+        );
     }
     objects
 }
 
 pub fn lacp(index: u64, carrying: bool) -> String {
-    format!("1.2.840.10006.300.43.1.2.1.1.21.{index} octet {}\n", if carrying { "fc" } else { "e2" })
+    format!(
+        "1.2.840.10006.300.43.1.2.1.1.21.{index} octet {}\n",
+        if carrying { "fc" } else { "e2" }
+    )
 }
 
 /// Each pair is what is received and what is sent.
-pub fn huawei_module(entity: u32, port: &str, [rx, tx]: [i32; 2], lanes: Option<[&str; 2]>) -> String {
+pub fn huawei_module(
+    entity: u32,
+    port: &str,
+    [rx, tx]: [i32; 2],
+    lanes: Option<[&str; 2]>,
+) -> String {
     let module = "1.3.6.1.4.1.2011.5.25.31.1.1.3.1";
     let mut objects = format!("1.3.6.1.2.1.47.1.1.1.1.7.{entity} string {port}\n");
     objects += &format!("{module}.8.{entity} integer {rx}\n{module}.9.{entity} integer {tx}\n");
-    objects
-        .extend(lanes.map(|[rx, tx]| format!("{module}.32.{entity} string {rx}\n{module}.33.{entity} string {tx}\n")));
+    objects.extend(lanes.map(|[rx, tx]| {
+        format!("{module}.32.{entity} string {rx}\n{module}.33.{entity} string {tx}\n")
+    }));
     objects
 }
 
@@ -39,7 +57,9 @@ pub fn huawei_module(entity: u32, port: &str, [rx, tx]: [i32; 2], lanes: Option<
 pub fn arista_lane(entity: u32, lane: &str, [rx, tx]: [u32; 2]) -> String {
     let mut objects = String::new();
     for (entity, way, power) in [(10 * entity + 3, "RX", rx), (10 * entity + 2, "TX", tx)] {
-        objects += &format!("1.3.6.1.2.1.47.1.1.1.1.2.{entity} string DOM {way} Power Sensor for {lane}\n");
+        objects += &format!(
+            "1.3.6.1.2.1.47.1.1.1.1.2.{entity} string DOM {way} Power Sensor for {lane}\n"
+        );
         for (column, value) in [(1, 6), (2, 8), (3, 4), (4, power), (5, 1)] {
             objects += &format!("1.3.6.1.2.1.99.1.1.1.{column}.{entity} integer {value}\n");
         }
@@ -67,8 +87,15 @@ pub fn cisco_bfd(if_index: u32, state: u32) -> String {
 
 /// The same for Junos, where `number` is the routing instance's too.
 pub fn juniper_vrf(number: u32, state: u32) -> String {
-    let local = if state == 6 { "1.10.9.0.1" } else { "0.0.0.0.0" };
-    let (bgp, row) = ("1.3.6.1.4.1.2636.5.1.1.2", format!("{number}.{local}.1.{PEER}"));
+    let local = if state == 6 {
+        "1.10.9.0.1"
+    } else {
+        "0.0.0.0.0"
+    };
+    let (bgp, row) = (
+        "1.3.6.1.4.1.2636.5.1.1.2",
+        format!("{number}.{local}.1.{PEER}"),
+    );
     format!(
         "{bgp}.1.1.1.2.{row} integer {state}\n\
          {bgp}.1.1.1.2.{number}.1.169.254.255.1.1.{GATEWAY} integer 6\n\
@@ -108,7 +135,10 @@ pub fn cisco_ipv6_bfd(if_index: u32, state: u32) -> String {
 }
 
 pub fn juniper_ipv6(instance: u32, state: u32, error: &str) -> String {
-    let (bgp, start) = ("1.3.6.1.4.1.2636.5.1.1.2", format!("{instance}.2{}.2", ".0".repeat(16)));
+    let (bgp, start) = (
+        "1.3.6.1.4.1.2636.5.1.1.2",
+        format!("{instance}.2{}.2", ".0".repeat(16)),
+    );
     format!(
         "{bgp}.1.1.1.2.{start}.{IPV6_PEER} integer {state}\n\
          {bgp}.1.1.1.2.{start}.{IPV6_GATEWAY} integer 6\n\
@@ -119,7 +149,8 @@ pub fn juniper_ipv6(instance: u32, state: u32, error: &str) -> String {
 }
 
 pub fn juniper_ipv6_bfd(session: u32, interface: &str, state: u32) -> String {
-    juniper_bfd(session, interface, state) + &format!("1.3.6.1.4.1.2636.5.3.1.1.2.1.13.{session} integer 2\n")
+    juniper_bfd(session, interface, state)
+        + &format!("1.3.6.1.4.1.2636.5.3.1.1.2.1.13.{session} integer 2\n")
 }
 
 /// The tenant has answered ARP, and only the gateway has answered neighbor discovery.
@@ -132,6 +163,10 @@ pub fn neighbors(downlink: u32, uplink: u32) -> String {
 
 /// Leaves out these columns.
 pub fn without(objects: &str, columns: &[&str]) -> String {
-    let kept = objects.lines().filter(|line| !columns.iter().any(|column| line.starts_with(&format!("{column}."))));
+    let kept = objects.lines().filter(|line| {
+        !columns
+            .iter()
+            .any(|column| line.starts_with(&format!("{column}.")))
+    });
     kept.map(|line| format!("{line}\n")).collect()
 }

@@ -23,7 +23,12 @@ impl Snmpd {
     /// Each line of `objects` is an OID, a type and a value. A context is a name and its own objects.
     pub async fn start(objects: &str, contexts: &[(&str, &str)]) -> Self {
         // Only `proxy` can fill a context, so each has another snmpd behind it.
-        let behind = join_all(contexts.iter().map(|(_, objects)| Box::pin(Self::start(objects, &[])))).await;
+        let behind = join_all(
+            contexts
+                .iter()
+                .map(|(_, objects)| Box::pin(Self::start(objects, &[]))),
+        )
+        .await;
         let (dir, port) = (TempDir::new().unwrap(), free_port().unwrap());
         let (file, script) = (dir.path().join("objects"), dir.path().join("snmpd.py"));
         fs::write(&file, objects).unwrap();
@@ -39,7 +44,9 @@ impl Snmpd {
              access readers \"\" v2c noauth prefix all none none
              access readers \"\" usm priv prefix all none none\n"
         );
-        for root in ["1.2.840", "1.3.6.1"].into_iter().filter(|root| objects.lines().any(|line| line.starts_with(root)))
+        for root in ["1.2.840", "1.3.6.1"]
+            .into_iter()
+            .filter(|root| objects.lines().any(|line| line.starts_with(root)))
         {
             config += &format!(
                 "pass_persist .{root} /usr/bin/env python3 -IS {} {} {root}\n",
@@ -48,7 +55,10 @@ impl Snmpd {
             );
         }
         for ((name, _), behind) in contexts.iter().zip(&behind) {
-            config += &format!("proxy -Cn {name} -v 2c -c {COMMUNITY} -t 30 127.0.0.1:{} .1.3.6.1\n", behind.port);
+            config += &format!(
+                "proxy -Cn {name} -v 2c -c {COMMUNITY} -t 30 127.0.0.1:{} .1.3.6.1\n",
+                behind.port
+            );
             // As Junos spells it, and as IOS XR is told to.
             for community in [format!("{name}@{COMMUNITY}"), format!("{COMMUNITY}-{name}")] {
                 config += &format!("com2sec -Cn {name} reader 127.0.0.1 {community}\n");
@@ -58,13 +68,30 @@ impl Snmpd {
 
         let mut command = Command::new("snmpd");
         command
-            .args(["-f", "-Lo", "-C", "-I", "pass_persist,proxy,vacm_conf,usmConf", "-c"])
+            .args([
+                "-f",
+                "-Lo",
+                "-C",
+                "-I",
+                "pass_persist,proxy,vacm_conf,usmConf",
+                "-c",
+            ])
             .arg(dir.path().join("test.conf"));
         // Only root has sbin on its path.
-        command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap()));
-        command.env("MIBS", "").env("SNMP_PERSISTENT_DIR", dir.path());
+        command.env(
+            "PATH",
+            format!("{}:/usr/sbin", std::env::var("PATH").unwrap()),
+        );
+        command
+            .env("MIBS", "")
+            .env("SNMP_PERSISTENT_DIR", dir.path());
         let mut process = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
         process.says("NET-SNMP version").await.unwrap();
-        Self { port, process, _contexts: behind, _dir: dir }
+        Self {
+            port,
+            process,
+            _contexts: behind,
+            _dir: dir,
+        }
     }
 }

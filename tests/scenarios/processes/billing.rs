@@ -17,7 +17,11 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
     let receiver = Receiver::start(200).await;
     // So that a server often dies after its post has arrived, and before it has noted that.
     receiver.delay_by(300);
-    let mut zones = Layout::of(3).brisk().option(&format!("--billing-url={}", receiver.url)).start().await;
+    let mut zones = Layout::of(3)
+        .brisk()
+        .option(&format!("--billing-url={}", receiver.url))
+        .start()
+        .await;
     let mut monapps = [0, 1, 2].map(|zone| zones.monapp(zone));
     let (cloud, database, billed) = (zones.near(0), zones.database.clone(), Cell::new(false));
     cloud.set_quotas(json!({"trunks": TRUNKS})).await;
@@ -27,15 +31,24 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
             let trunk = cloud.active_trunk("ams-1").await;
             cloud.active_connection(&trunk, 100).await;
             cloud.activated(&trunk).await;
-            let (own, start) = (format!("WHERE trunk_id = '{}'", trunk.id), format!("to_timestamp({START})"));
+            let (own, start) = (
+                format!("WHERE trunk_id = '{}'", trunk.id),
+                format!("to_timestamp({START})"),
+            );
             let rewind = format!(
                 "UPDATE activations SET activated_at = {start} {own};
                  UPDATE spans SET metered_until = {start}, ended_at = {start} + interval '{HOURS} hours' {own}"
             );
             database.execute(&rewind).await;
         }
-        eventually("all is metered", async || database.count("spans").await == 0).await;
-        eventually("half is sent", async || receiver.usage_records().len() as i64 > 3 * TRUNKS * HOURS / 2).await;
+        eventually("all is metered", async || {
+            database.count("spans").await == 0
+        })
+        .await;
+        eventually("half is sent", async || {
+            receiver.usage_records().len() as i64 > 3 * TRUNKS * HOURS / 2
+        })
+        .await;
         billed.set(true);
     };
     let kill = async {
@@ -50,14 +63,25 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
         }
     };
     tokio::join!(work, kill);
-    eventually("all is sent", async || database.count("usage_records WHERE send_at IS NOT NULL").await == 0).await;
+    eventually("all is sent", async || {
+        database
+            .count("usage_records WHERE send_at IS NOT NULL")
+            .await
+            == 0
+    })
+    .await;
 
     // The receiver does what the manual asks of it: it keeps one record for each id.
     let (mut kept, mut hours) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    for record in
-        receiver.usage_records().into_iter().filter(|record| record.start_time.timestamp() < START + HOURS * 3600)
+    for record in receiver
+        .usage_records()
+        .into_iter()
+        .filter(|record| record.start_time.timestamp() < START + HOURS * 3600)
     {
-        assert_eq!(*kept.entry(record.id.clone()).or_insert(record.clone()), record);
+        assert_eq!(
+            *kept.entry(record.id.clone()).or_insert(record.clone()),
+            record
+        );
     }
     for record in kept.into_values() {
         hours
@@ -65,8 +89,15 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
             .or_default()
             .push([record.start_time, record.end_time].map(|time| time.timestamp()));
     }
-    let each_hour: Vec<_> = (0..HOURS).map(|hour| [START + 3600 * hour, START + 3600 * (hour + 1)]).collect();
+    let each_hour: Vec<_> = (0..HOURS)
+        .map(|hour| [START + 3600 * hour, START + 3600 * (hour + 1)])
+        .collect();
     assert!(hours.len() as i64 == 3 * TRUNKS && hours.values().all(|billed| *billed == each_hour));
-    assert_eq!(database.count("audit_trail WHERE action = 'trunk.Activate'").await, TRUNKS);
+    assert_eq!(
+        database
+            .count("audit_trail WHERE action = 'trunk.Activate'")
+            .await,
+        TRUNKS
+    );
     zones.assert_sound().await;
 }

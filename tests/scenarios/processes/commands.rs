@@ -15,7 +15,12 @@ async fn of_several_migrations_at_once_one_does_the_work_and_all_succeed() {
     runs.sort();
     assert!(runs.iter().all(|(code, _)| *code == 0), "{runs:#?}");
     assert!(runs[0].1.starts_with("Migrations applied"), "{runs:#?}");
-    assert!(runs[1..].iter().all(|(_, said)| said == "The database is up to date."), "{runs:#?}");
+    assert!(
+        runs[1..]
+            .iter()
+            .all(|(_, said)| said == "The database is up to date."),
+        "{runs:#?}"
+    );
     assert_eq!(database.count("installation").await, 1);
 }
 
@@ -23,21 +28,36 @@ async fn of_several_migrations_at_once_one_does_the_work_and_all_succeed() {
 async fn check_passes_a_sound_installation_and_names_the_invariant_in_a_broken_one() {
     let mut cloud = TestCloud::start().await;
     cloud.active_private_connection().await;
-    assert_eq!(cloud.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
+    assert_eq!(
+        cloud.database.run(&["check"]).await,
+        (0, "All invariants hold.".to_owned())
+    );
 
     cloud.expect_violations = true;
-    cloud.database.execute("UPDATE usage SET used = used + 1 WHERE measure = 'trunks'").await;
+    cloud
+        .database
+        .execute("UPDATE usage SET used = used + 1 WHERE measure = 'trunks'")
+        .await;
     let (code, said) = cloud.database.run(&["check"]).await;
-    assert!(code == 1 && said.starts_with("invariant 3: ") && said.contains("trunks"), "{code}: {said}");
+    assert!(
+        code == 1 && said.starts_with("invariant 3: ") && said.contains("trunks"),
+        "{code}: {said}"
+    );
 }
 
 #[tokio::test]
 async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
     let (database, dir) = (Database::empty().await, tempfile::tempdir().unwrap());
     let (code, said) = database.run(&["admin-token"]).await;
-    assert!(code == 1 && said.contains("run `trunkline migrate`"), "{code}: {said}");
+    assert!(
+        code == 1 && said.contains("run `trunkline migrate`"),
+        "{code}: {said}"
+    );
 
-    let (redis, listen) = (Redis::start(dir.path()).await.unwrap(), format!("127.0.0.1:{}", free_port().unwrap()));
+    let (redis, listen) = (
+        Redis::start(dir.path()).await.unwrap(),
+        format!("127.0.0.1:{}", free_port().unwrap()),
+    );
     let serve = database.command(&["serve", "--redis-url", &redis.url, "--listen", &listen]);
     let mut server = Process::spawn(serve, &dir.path().join("server.log"), Signal::KILL).unwrap();
     server.says("listening").await.unwrap();
@@ -46,9 +66,18 @@ async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
     let (code, token) = database.run(&["admin-token"]).await;
     assert_eq!((code, database.count("tokens").await), (0, 1));
     let admin = Client::new([format!("http://{listen}")], &token).unwrap();
-    admin.post::<Value>("/admin/v1/organizations", &serde_json::json!({"name": "first"})).await.unwrap();
+    admin
+        .post::<Value>(
+            "/admin/v1/organizations",
+            &serde_json::json!({"name": "first"}),
+        )
+        .await
+        .unwrap();
     for other in ["", "admin", &token[..token.len() - 1], &database.secret_key] {
-        refused(admin.with_token(other).get("/admin/v1/organizations").await, Reason::Unauthenticated);
+        refused(
+            admin.with_token(other).get("/admin/v1/organizations").await,
+            Reason::Unauthenticated,
+        );
     }
 }
 
@@ -56,9 +85,25 @@ async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
 async fn a_wrong_or_malformed_secret_key_is_refused_at_the_start_and_not_quoted() {
     let cloud = TestCloud::start().await;
     let wrong = Database::at(cloud.database.url.clone());
-    let malformed = Database { secret_key: "correct horse".to_owned(), ..wrong.clone() };
-    for (database, advice) in [(wrong, "the secret key is not the one"), (malformed, "--secret-key: ")] {
-        let (code, said) = database.run(&["serve", "--redis-url", &cloud.redis.url, "--listen=127.0.0.1:0"]).await;
-        assert!(code == 1 && said.contains(advice) && !said.contains(&database.secret_key), "{code}: {said}");
+    let malformed = Database {
+        secret_key: "correct horse".to_owned(),
+        ..wrong.clone()
+    };
+    for (database, advice) in [
+        (wrong, "the secret key is not the one"),
+        (malformed, "--secret-key: "),
+    ] {
+        let (code, said) = database
+            .run(&[
+                "serve",
+                "--redis-url",
+                &cloud.redis.url,
+                "--listen=127.0.0.1:0",
+            ])
+            .await;
+        assert!(
+            code == 1 && said.contains(advice) && !said.contains(&database.secret_key),
+            "{code}: {said}"
+        );
     }
 }

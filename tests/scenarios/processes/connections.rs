@@ -10,7 +10,13 @@ const INSERT: &str = "INSERT INTO port_marks VALUES ('a/1', 'BROKEN', '')";
 async fn only_a_committed_transaction_stays() {
     let (database, store) = open().await;
     let backend = number(store.db(), "pg_backend_pid()").await;
-    store.begin().await.unwrap().execute_unprepared(INSERT).await.unwrap();
+    store
+        .begin()
+        .await
+        .unwrap()
+        .execute_unprepared(INSERT)
+        .await
+        .unwrap();
 
     let failed = store.begin().await.unwrap();
     failed.execute_unprepared(INSERT).await.unwrap();
@@ -30,10 +36,15 @@ async fn a_dropped_transaction_frees_its_locks_before_the_connection_is_used_aga
     let (database, store) = open().await;
     // It waives the time-out, so that only the rollback can free the lock.
     let tx = store.snapshot().await.unwrap();
-    tx.execute_unprepared("SELECT pg_advisory_xact_lock(1)").await.unwrap();
+    tx.execute_unprepared("SELECT pg_advisory_xact_lock(1)")
+        .await
+        .unwrap();
     assert_eq!(advisory_locks(&database, "granted").await, 1);
     drop(tx);
-    eventually("the lock is free", async || advisory_locks(&database, "granted").await == 0).await;
+    eventually("the lock is free", async || {
+        advisory_locks(&database, "granted").await == 0
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -42,7 +53,10 @@ async fn an_abandoned_statement_gives_its_answer_to_nobody() {
     let other = database.open(1).await;
     for in_transaction in [false, true] {
         let holder = other.snapshot().await.unwrap();
-        holder.execute_unprepared("SELECT pg_advisory_xact_lock(1)").await.unwrap();
+        holder
+            .execute_unprepared("SELECT pg_advisory_xact_lock(1)")
+            .await
+            .unwrap();
         let abandoned = async {
             let blocked = "1 FROM pg_advisory_xact_lock(1)";
             if !in_transaction {
@@ -64,7 +78,11 @@ async fn an_abandoned_statement_gives_its_answer_to_nobody() {
 #[tokio::test]
 async fn a_connection_that_postgres_ends_fails_once_and_is_replaced() {
     let (_database, store) = open().await;
-    let error = store.db().execute_unprepared("SELECT pg_terminate_backend(pg_backend_pid())").await.unwrap_err();
+    let error = store
+        .db()
+        .execute_unprepared("SELECT pg_terminate_backend(pg_backend_pid())")
+        .await
+        .unwrap_err();
     assert!(trunkline_entities::Error::from(error).is_outage());
     assert_eq!(number(store.db(), "7").await, 7);
 }
@@ -76,11 +94,23 @@ async fn open() -> (Database, Store) {
 }
 
 async fn number(db: &impl Db, select: &str) -> i64 {
-    let statement = Statement::from_string(DbBackend::Postgres, format!("SELECT (SELECT {select})::bigint"));
-    db.query_one_raw(statement).await.unwrap().unwrap().try_get_by_index(0).unwrap()
+    let statement = Statement::from_string(
+        DbBackend::Postgres,
+        format!("SELECT (SELECT {select})::bigint"),
+    );
+    db.query_one_raw(statement)
+        .await
+        .unwrap()
+        .unwrap()
+        .try_get_by_index(0)
+        .unwrap()
 }
 
 async fn advisory_locks(database: &Database, condition: &str) -> i64 {
     let own = "database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-    database.count(&format!("pg_locks WHERE locktype = 'advisory' AND {own} AND {condition}")).await
+    database
+        .count(&format!(
+            "pg_locks WHERE locktype = 'advisory' AND {own} AND {condition}"
+        ))
+        .await
 }

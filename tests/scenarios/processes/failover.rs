@@ -26,9 +26,17 @@ async fn an_order_sent_to_a_frozen_server_and_then_to_another_is_made_once() {
     // What is left prefers the server that is about to freeze.
     zones.agents[1].stop(Signal::TERM).await;
     zones.servers[0].signal(Signal::STOP);
-    let support = zones.near(0).support.with_timeouts(Duration::from_secs(2), Duration::from_secs(60));
-    let operation = support.post(path::TRUNKS, &zones.trunk_body("ams-1")).await.unwrap();
-    Order::new(&support, path::TRUNKS, &operation).succeeds().await;
+    let support = zones
+        .near(0)
+        .support
+        .with_timeouts(Duration::from_secs(2), Duration::from_secs(60));
+    let operation = support
+        .post(path::TRUNKS, &zones.trunk_body("ams-1"))
+        .await
+        .unwrap();
+    Order::new(&support, path::TRUNKS, &operation)
+        .succeeds()
+        .await;
 
     zones.servers[0].signal(Signal::CONT);
     zones.through(0).active_trunk("fra-1").await;
@@ -47,7 +55,10 @@ async fn a_killed_agents_clusters_pass_to_another_under_a_higher_epoch() {
     let before = marker(&zones).unwrap();
 
     zones.agents[holder].stop(Signal::KILL).await;
-    eventually("the other agent holds it", async || zones.lease_holder("ams-1-a").await != holder).await;
+    eventually("the other agent holds it", async || {
+        zones.lease_holder("ams-1-a").await != holder
+    })
+    .await;
     zones.active_trunk("ams-1").await;
     assert!(marker(&zones).unwrap().epoch > before.epoch);
     zones.assert_sound().await;

@@ -27,7 +27,10 @@ async fn an_idle_worker_hears_of_a_new_hint_without_the_sweeper() {
     // A hint whose announcement was lost is found too.
     let mut queue = Queue::new(connect(&cloud).await, &cloud.engine().installation);
     queue.push(&[stray_hint()]).await.unwrap();
-    eventually("the worker has taken it", async || queue.waiting().await.unwrap() == 0).await;
+    eventually("the worker has taken it", async || {
+        queue.waiting().await.unwrap() == 0
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -46,8 +49,18 @@ async fn the_worker_comes_back_under_a_new_name_when_only_its_connection_broke()
     let first = worker(&cloud).await;
     ask::<()>(&cloud, &["CLIENT", "KILL", "TYPE", "normal"]).await;
     cloud.active_trunk("ams-1").await;
-    eventually("only a new worker is registered", async || worker(&cloud).await != first).await;
-    assert_eq!(ask::<usize>(&cloud, &["EXISTS", &key(&cloud, &format!("workers:metadata:{first}"))]).await, 0);
+    eventually("only a new worker is registered", async || {
+        worker(&cloud).await != first
+    })
+    .await;
+    assert_eq!(
+        ask::<usize>(
+            &cloud,
+            &["EXISTS", &key(&cloud, &format!("workers:metadata:{first}"))]
+        )
+        .await,
+        0
+    );
 }
 
 #[tokio::test]
@@ -69,9 +82,15 @@ async fn a_queue_overfilled_with_9000_tasks_recovers() {
     cloud.engine().stopping.cancel();
     let mut queue = Queue::new(connect(&cloud).await, &cloud.engine().installation);
     for _ in 0..9 {
-        queue.push(&(0..1_000).map(|_| stray_hint()).collect::<Vec<_>>()).await.unwrap();
+        queue
+            .push(&(0..1_000).map(|_| stray_hint()).collect::<Vec<_>>())
+            .await
+            .unwrap();
     }
-    assert_eq!(ask::<usize>(&cloud, &["ZCARD", &key(&cloud, "scheduled")]).await, 9_000);
+    assert_eq!(
+        ask::<usize>(&cloud, &["ZCARD", &key(&cloud, "scheduled")]).await,
+        9_000
+    );
 
     cloud.restart(|_| {}).await;
     cloud.active_trunk("ams-1").await;
@@ -83,9 +102,19 @@ async fn junk_ids_are_harmless() {
     let cloud = without_sweeper().start().await;
     let (finished, first) = (cloud.order_trunk("ams-1").await, worker(&cloud).await);
     finished.succeeds().await;
-    for id in ["", "no such id", "'; --\0", OperationId::generate().as_str(), &finished.id] {
+    for id in [
+        "",
+        "no such id",
+        "'; --\0",
+        OperationId::generate().as_str(),
+        &finished.id,
+    ] {
         plant(&cloud, &json!(id).to_string()).await;
-        plant(&cloud, &json!(format!("{id} {}", cloud.organization)).to_string()).await;
+        plant(
+            &cloud,
+            &json!(format!("{id} {}", cloud.organization)).to_string(),
+        )
+        .await;
     }
     no_task_is_left(&cloud).await;
     cloud.active_trunk("ams-1").await;
@@ -109,9 +138,14 @@ async fn finished_tasks_leave_no_keys() {
         cloud.active_network().await;
     }
     no_task_is_left(&cloud).await;
-    let lasting = |key: &String| key.contains(":workers") || key.ends_with(":signal") || key.ends_with(":queues:list");
+    let lasting = |key: &String| {
+        key.contains(":workers") || key.ends_with(":signal") || key.ends_with(":queues:list")
+    };
     let keys = async || ask::<Vec<String>>(&cloud, &["KEYS", "*"]).await;
-    eventually("only the worker's own keys are left", async || keys().await.iter().all(lasting)).await;
+    eventually("only the worker's own keys are left", async || {
+        keys().await.iter().all(lasting)
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -121,8 +155,16 @@ async fn a_panicking_step_does_not_end_the_worker() {
 
     #[async_trait::async_trait]
     impl Probe for Panics {
-        async fn at(&self, point: Point, _: &OperationId, _: Direction, step: &str) -> trunkline_entities::Result<()> {
-            if (point, step) == (Point::AfterEffect, "quota") && self.0.fetch_add(1, Ordering::Relaxed) < 5 {
+        async fn at(
+            &self,
+            point: Point,
+            _: &OperationId,
+            _: Direction,
+            step: &str,
+        ) -> trunkline_entities::Result<()> {
+            if (point, step) == (Point::AfterEffect, "quota")
+                && self.0.fetch_add(1, Ordering::Relaxed) < 5
+            {
                 panic!("on purpose");
             }
             Ok(())
@@ -137,7 +179,10 @@ async fn a_panicking_step_does_not_end_the_worker() {
     let cloud = builder.start().await;
     let first = worker(&cloud).await;
     cloud.active_trunk("ams-1").await;
-    assert_eq!((panics.0.load(Ordering::Relaxed), worker(&cloud).await), (6, first));
+    assert_eq!(
+        (panics.0.load(Ordering::Relaxed), worker(&cloud).await),
+        (6, first)
+    );
 }
 
 #[tokio::test]
@@ -153,7 +198,10 @@ async fn a_stall_of_a_second_ends_no_worker_and_loses_no_hint() {
 }
 
 fn stray_hint() -> Hint {
-    Hint { operation: OperationId::generate(), organization: OrganizationId::operator() }
+    Hint {
+        operation: OperationId::generate(),
+        organization: OrganizationId::operator(),
+    }
 }
 
 fn without_sweeper() -> Builder {
@@ -162,22 +210,43 @@ fn without_sweeper() -> Builder {
 
 /// The name of the worker, once exactly one is registered.
 async fn worker(cloud: &TestCloud) -> String {
-    let workers = async || ask::<Vec<String>>(cloud, &["ZRANGE", &key(cloud, "workers"), "0", "-1"]).await;
-    until("there is one worker", async || Some(workers().await).filter(|names| names.len() == 1)?.pop()).await
+    let workers =
+        async || ask::<Vec<String>>(cloud, &["ZRANGE", &key(cloud, "workers"), "0", "-1"]).await;
+    until("there is one worker", async || {
+        Some(workers().await)
+            .filter(|names| names.len() == 1)?
+            .pop()
+    })
+    .await
 }
 
 async fn no_task_is_left(cloud: &TestCloud) {
     let tasks = async || ask::<usize>(cloud, &["HLEN", &key(cloud, "data")]).await;
-    eventually("every task is run and forgotten", async || tasks().await == 0).await;
+    eventually("every task is run and forgotten", async || {
+        tasks().await == 0
+    })
+    .await;
 }
 
 /// Queues a task with any payload. apalis makes the rest of it, in a queue that nobody reads.
 async fn plant(cloud: &TestCloud, payload: &str) {
     let elsewhere = InstallationId::generate();
-    Queue::new(connect(cloud).await, &elsewhere).push(&[stray_hint()]).await.unwrap();
-    let [task]: [String; 1] = ask(cloud, &["HKEYS", &format!("trunkline:{elsewhere}:v2:data")]).await;
+    Queue::new(connect(cloud).await, &elsewhere)
+        .push(&[stray_hint()])
+        .await
+        .unwrap();
+    let [task]: [String; 1] =
+        ask(cloud, &["HKEYS", &format!("trunkline:{elsewhere}:v2:data")]).await;
     let meta = format!("meta:{task}");
-    ask::<()>(cloud, &["RENAME", &format!("trunkline:{elsewhere}:v2:{meta}"), &key(cloud, &meta)]).await;
+    ask::<()>(
+        cloud,
+        &[
+            "RENAME",
+            &format!("trunkline:{elsewhere}:v2:{meta}"),
+            &key(cloud, &meta),
+        ],
+    )
+    .await;
     ask::<()>(cloud, &["HSET", &key(cloud, "data"), &task, payload]).await;
     ask::<()>(cloud, &["RPUSH", &key(cloud, "active"), &task]).await;
 }
@@ -187,11 +256,20 @@ fn key(cloud: &TestCloud, name: &str) -> String {
 }
 
 async fn ask<T: FromRedisValue>(cloud: &TestCloud, words: &[&str]) -> T {
-    redis::cmd(words[0]).arg(&words[1..]).query_async(&mut connect(cloud).await).await.unwrap()
+    redis::cmd(words[0])
+        .arg(&words[1..])
+        .query_async(&mut connect(cloud).await)
+        .await
+        .unwrap()
 }
 
 async fn connect(cloud: &TestCloud) -> MultiplexedConnection {
-    let patient = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+    let patient = AsyncConnectionConfig::new()
+        .set_connection_timeout(None)
+        .set_response_timeout(None);
     let client = redis::Client::open(cloud.redis.url.as_str()).unwrap();
-    client.get_multiplexed_async_connection_with_config(&patient).await.unwrap()
+    client
+        .get_multiplexed_async_connection_with_config(&patient)
+        .await
+        .unwrap()
 }

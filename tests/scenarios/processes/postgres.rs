@@ -13,8 +13,13 @@ async fn connections_that_go_silent_are_given_up_and_work_goes_on() {
     let direct = Database::create().await;
     let address = address_of(&direct.url).to_owned();
     let relay = Relay::start(&address).await;
-    let database = Database { url: direct.url.replace(&address, &relay.address), ..direct };
-    let cloud = TestCloud::builder().start_on(database, tempfile::tempdir().unwrap()).await;
+    let database = Database {
+        url: direct.url.replace(&address, &relay.address),
+        ..direct
+    };
+    let cloud = TestCloud::builder()
+        .start_on(database, tempfile::tempdir().unwrap())
+        .await;
     let trunk = cloud.active_trunk("ams-1").await;
 
     let tx = cloud.engine().store.begin().await.unwrap();
@@ -37,13 +42,26 @@ async fn a_url_with_two_hosts_follows_a_promotion_and_a_standby_alone_is_not_rea
     let (code, said) = on_standby.run(&["migrate"]).await;
     assert!(code == 1 && said.contains("read-only"), "{said}");
 
-    let both = format!("{},{}", address_of(&on_standby.url), address_of(&on_primary.url));
-    let url = on_primary.url.replace(address_of(&on_primary.url), &both) + "?target_session_attrs=read-write";
-    let cloud = TestCloud::builder().start_on(Database::at(url), tempfile::tempdir().unwrap()).await;
+    let both = format!(
+        "{},{}",
+        address_of(&on_standby.url),
+        address_of(&on_primary.url)
+    );
+    let url = on_primary.url.replace(address_of(&on_primary.url), &both)
+        + "?target_session_attrs=read-write";
+    let cloud = TestCloud::builder()
+        .start_on(Database::at(url), tempfile::tempdir().unwrap())
+        .await;
     let trunk = cloud.active_trunk("ams-1").await;
     primary.crash().await;
-    let readiness =
-        async || trunkline_tests::http().get(format!("{}/readyz", cloud.server.url)).send().await.unwrap().status();
+    let readiness = async || {
+        trunkline_tests::http()
+            .get(format!("{}/readyz", cloud.server.url))
+            .send()
+            .await
+            .unwrap()
+            .status()
+    };
     eventually("it is not ready", async || readiness().await == 503).await;
 
     on_standby.execute("SELECT pg_promote()").await;
@@ -54,7 +72,11 @@ async fn a_url_with_two_hosts_follows_a_promotion_and_a_standby_alone_is_not_rea
 #[tokio::test(flavor = "multi_thread")]
 async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_start() {
     let direct = Database::create().await;
-    let (credentials, place) = direct.url.trim_start_matches("postgres://").split_once('@').unwrap();
+    let (credentials, place) = direct
+        .url
+        .trim_start_matches("postgres://")
+        .split_once('@')
+        .unwrap();
     let (user, password) = credentials.split_once(':').unwrap();
     let (address, name) = place.split_once('/').unwrap();
     let (host, port) = address.split_once(':').unwrap();
@@ -67,15 +89,25 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
     fs::write(dir.path().join("pgbouncer.ini"), config).unwrap();
     let mut command = Command::new("/usr/sbin/pgbouncer");
     // It refuses to run as root.
-    command.args(rustix::process::geteuid().is_root().then_some("--user=nobody")).arg(dir.path().join("pgbouncer.ini"));
+    command
+        .args(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--user=nobody"),
+        )
+        .arg(dir.path().join("pgbouncer.ini"));
     let mut pooler = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
     pooler.says("process up").await.unwrap();
-    let through =
-        |name: &str| Database { url: format!("postgres://{user}@127.0.0.1:{own_port}/{name}"), ..direct.clone() };
+    let through = |name: &str| Database {
+        url: format!("postgres://{user}@127.0.0.1:{own_port}/{name}"),
+        ..direct.clone()
+    };
 
     let (code, said) = through("shared").run(&["migrate"]).await;
     assert!(code == 1 && said.contains("pool_mode to session"), "{said}");
-    let cloud = TestCloud::builder().start_on(through("whole"), tempfile::tempdir().unwrap()).await;
+    let cloud = TestCloud::builder()
+        .start_on(through("whole"), tempfile::tempdir().unwrap())
+        .await;
     cloud.active_private_connection().await;
     drop(cloud);
     pooler.stop(Signal::KILL).await;

@@ -8,10 +8,19 @@ const PASSWORD: &str = "open-sesame";
 #[tokio::test]
 async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     let dir = tempfile::tempdir().unwrap();
-    let data = format!("requirepass {PASSWORD}\nmasterauth {PASSWORD}\nsave \"\"\nrepl-diskless-sync-delay 0\n");
+    let data = format!(
+        "requirepass {PASSWORD}\nmasterauth {PASSWORD}\nsave \"\"\nrepl-diskless-sync-delay 0\n"
+    );
     let mut master = RedisNode::start(dir.path(), &data);
-    master.process.says("Ready to accept connections").await.unwrap();
-    let mut replica = RedisNode::start(dir.path(), &format!("{data}replicaof 127.0.0.1 {}\n", master.port));
+    master
+        .process
+        .says("Ready to accept connections")
+        .await
+        .unwrap();
+    let mut replica = RedisNode::start(
+        dir.path(),
+        &format!("{data}replicaof 127.0.0.1 {}\n", master.port),
+    );
     replica.process.says("Finished with success").await.unwrap();
     let watch = format!(
         "requirepass watchword\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
@@ -20,13 +29,27 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     );
     let mut sentinels = [(); 3].map(|()| RedisNode::start(dir.path(), &watch));
 
-    let addresses = sentinels.each_ref().map(|sentinel| format!("127.0.0.1:{}", sentinel.port)).join(",");
-    let redis_url = Some(format!("redis+sentinel://:{PASSWORD}@{addresses}/hints?sentinel_password=watchword"));
-    let zones = Layout { redis_url, ..Layout::of(1) }.start().await;
+    let addresses = sentinels
+        .each_ref()
+        .map(|sentinel| format!("127.0.0.1:{}", sentinel.port))
+        .join(",");
+    let redis_url = Some(format!(
+        "redis+sentinel://:{PASSWORD}@{addresses}/hints?sentinel_password=watchword"
+    ));
+    let zones = Layout {
+        redis_url,
+        ..Layout::of(1)
+    }
+    .start()
+    .await;
     let trunk = zones.active_trunk("ams-1").await;
     for sentinel in &sentinels {
-        let knows_all = |log: String| log.contains("+slave") && log.matches("+sentinel sentinel").count() >= 2;
-        eventually("the sentinel knows the others", async || knows_all(sentinel.process.output())).await;
+        let knows_all =
+            |log: String| log.contains("+slave") && log.matches("+sentinel sentinel").count() >= 2;
+        eventually("the sentinel knows the others", async || {
+            knows_all(sentinel.process.output())
+        })
+        .await;
     }
 
     // A whole zone goes: the master, and the sentinel that is listed first.
@@ -34,11 +57,18 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     sentinels[0].process.stop(Signal::KILL).await;
     zones.active_connection(&trunk, 100).await;
     replica.process.says("MASTER MODE enabled").await.unwrap();
-    let promoted = redis::Client::open(format!("redis://:{PASSWORD}@127.0.0.1:{}", replica.port)).unwrap();
+    let promoted =
+        redis::Client::open(format!("redis://:{PASSWORD}@127.0.0.1:{}", replica.port)).unwrap();
     let channels = || {
-        redis::cmd("PUBSUB").arg("CHANNELS").arg("trunkline:*").query::<Vec<String>>(&mut promoted.get_connection()?)
+        redis::cmd("PUBSUB")
+            .arg("CHANNELS")
+            .arg("trunkline:*")
+            .query::<Vec<String>>(&mut promoted.get_connection()?)
     };
-    eventually("the server uses the new master", async || channels().is_ok_and(|names| !names.is_empty())).await;
+    eventually("the server uses the new master", async || {
+        channels().is_ok_and(|names| !names.is_empty())
+    })
+    .await;
     zones.active_connection(&trunk, 101).await;
     zones.assert_sound().await;
 }

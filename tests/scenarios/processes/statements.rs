@@ -8,5 +8,9 @@ const MOST: usize = 95;
 #[tokio::test]
 async fn a_connection_is_created_and_deleted_in_few_statements() {
     let statements = statements::of_one_connection(program).await.unwrap();
-    assert!((MOST - 10..=MOST).contains(&statements.len()), "{} statements: {statements:#?}", statements.len());
+    assert!(
+        (MOST - 10..=MOST).contains(&statements.len()),
+        "{} statements: {statements:#?}",
+        statements.len()
+    );
 }

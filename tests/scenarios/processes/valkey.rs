@@ -12,7 +12,16 @@ async fn operations_run_through_valkey() {
     let port = free_port().unwrap();
     // `scripts/setup` puts it there, or a link to the system's.
     let mut command = Command::new(in_repository(".valkey/bin/valkey-server"));
-    command.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).current_dir(&dir);
+    command
+        .args([
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            "--port",
+            &port.to_string(),
+        ])
+        .current_dir(&dir);
     let mut valkey = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
     valkey.says("Ready to accept connections").await.unwrap();
 
@@ -23,7 +32,10 @@ async fn operations_run_through_valkey() {
     cloud.restart(|_| {}).await;
     let connection = cloud.active_private_connection().await;
 
-    let mut client = redis::Client::open(cloud.redis.url.as_str()).unwrap().get_connection().unwrap();
+    let mut client = redis::Client::open(cloud.redis.url.as_str())
+        .unwrap()
+        .get_connection()
+        .unwrap();
     redis::cmd("FLUSHALL").exec(&mut client).unwrap();
     cloud.delete(&connection).await.succeeds().await;
 }

@@ -6,14 +6,22 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use trunkline::{dev::accounts::Accounts, local::postgres_program};
 use trunkline_domain::Reason;
-use trunkline_tests::{Database, Layout, Order, Zones, eventually, migration::Checkout, refused, run_to_end};
+use trunkline_tests::{
+    Database, Layout, Order, Zones, eventually, migration::Checkout, refused, run_to_end,
+};
 
 const AMS: &str = "ams-1-a";
 
 #[tokio::test]
 async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_finish() {
-    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
-    let (connection, far) = (zones.keyed_connection("the-key").await, zones.active_trunk("fra-1").await);
+    let (mut zones, dir) = (
+        Layout::of(1).brisk().start().await,
+        tempfile::tempdir().unwrap(),
+    );
+    let (connection, far) = (
+        zones.keyed_connection("the-key").await,
+        zones.active_trunk("fra-1").await,
+    );
     zones.switch("clusters/fra-1-a:pause").await;
     let order = zones.order_connection(&far, 200).await;
     order.reaches("await_deploy").await;
@@ -24,7 +32,10 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
     assert_eq!(zones.get(&connection).await, shown);
     zones.switch("clusters/fra-1-a:resume").await;
     // The restore has revoked the token that placed the order.
-    let order = Order { api: zones.tenant.clone(), ..order };
+    let order = Order {
+        api: zones.tenant.clone(),
+        ..order
+    };
     order.succeeds().await;
     assert_eq!(edge(&zones), before);
     zones.delete(&connection).await.succeeds().await;
@@ -33,14 +44,25 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
 
 #[tokio::test]
 async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_export() {
-    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
-    let (trunk, far) = (zones.active_trunk("ams-1").await, zones.active_trunk("fra-1").await);
+    let (mut zones, dir) = (
+        Layout::of(1).brisk().start().await,
+        tempfile::tempdir().unwrap(),
+    );
+    let (trunk, far) = (
+        zones.active_trunk("ams-1").await,
+        zones.active_trunk("fra-1").await,
+    );
     back_up(&zones, dir.path()).await;
     zones.active_connection(&trunk, 100).await;
     zones.keyed_connection("the-key").await;
     let mut checkout = Checkout::of_zones(&zones);
-    checkout.succeeds("trunkline export -f config.yaml --key-dir keys").await;
-    checkout.write("inventory.yaml", checkout.succeeds("trunkline inventory export").await);
+    checkout
+        .succeeds("trunkline export -f config.yaml --key-dir keys")
+        .await;
+    checkout.write(
+        "inventory.yaml",
+        checkout.succeeds("trunkline inventory export").await,
+    );
     let before = edge(&zones);
 
     restore(&mut zones, dir.path()).await;
@@ -60,42 +82,91 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     importer.stop().await;
     zones.restart_agent(0).await;
     let marker = || zones.device("ams-edge-1").marker.unwrap();
-    eventually("the API has the cluster back", async || !marker().is_from_file()).await;
+    eventually("the API has the cluster back", async || {
+        !marker().is_from_file()
+    })
+    .await;
     assert!(early.ends().await.error.is_some());
     assert_eq!(edge(&zones), before);
     zones.active_connection(&trunk, 300).await;
-    assert!(edge(&zones).1.iter().any(|line| line.ends_with("password the-key")));
+    assert!(
+        edge(&zones)
+            .1
+            .iter()
+            .any(|line| line.ends_with("password the-key"))
+    );
     zones.assert_sound().await;
 }
 
 #[tokio::test]
 async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
-    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    let (mut zones, dir) = (
+        Layout::of(1).brisk().start().await,
+        tempfile::tempdir().unwrap(),
+    );
     back_up(&zones, dir.path()).await;
     let leaked = zones.tenant.clone();
     let tokens: Value = leaked.get("/admin/v1/tokens").await.unwrap();
-    let revoke = format!("/admin/v1/tokens/{}:revoke", tokens["tokens"][0]["id"].as_str().unwrap());
-    zones.admin.post::<Value>(&revoke, &json!({})).await.unwrap();
+    let revoke = format!(
+        "/admin/v1/tokens/{}:revoke",
+        tokens["tokens"][0]["id"].as_str().unwrap()
+    );
+    zones
+        .admin
+        .post::<Value>(&revoke, &json!({}))
+        .await
+        .unwrap();
 
     load_dump(&mut zones, dir.path()).await;
-    let (code, said) = zones.database.run(&["serve", "--listen=127.0.0.1:0", "--redis-url", &zones.redis.url]).await;
-    assert!(code == 1 && said.contains("run `trunkline finish-restore`"), "{said}");
+    let (code, said) = zones
+        .database
+        .run(&[
+            "serve",
+            "--listen=127.0.0.1:0",
+            "--redis-url",
+            &zones.redis.url,
+        ])
+        .await;
+    assert!(
+        code == 1 && said.contains("run `trunkline finish-restore`"),
+        "{said}"
+    );
     finish_restore(&mut zones).await;
     refused(leaked.get("/admin/v1/me").await, Reason::Unauthenticated);
     let (code, said) = zones.database.run(&["finish-restore"]).await;
-    assert!(code == 1 && said.contains("a server is connected"), "{said}");
+    assert!(
+        code == 1 && said.contains("a server is connected"),
+        "{said}"
+    );
     zones.active_private_connection().await;
-    let trail: Value = zones.admin.get("/admin/v1/audit?target=installation").await.unwrap();
-    assert_eq!(trail["entries"][0]["after"], json!({"keptTokens": false, "revokedTokens": 7}));
+    let trail: Value = zones
+        .admin
+        .get("/admin/v1/audit?target=installation")
+        .await
+        .unwrap();
+    assert_eq!(
+        trail["entries"][0]["after"],
+        json!({"keptTokens": false, "revokedTokens": 7})
+    );
 }
 
 #[tokio::test]
 async fn a_database_that_is_only_moved_can_keep_its_tokens() {
-    let (mut zones, dir) = (Layout::of(1).brisk().start().await, tempfile::tempdir().unwrap());
+    let (mut zones, dir) = (
+        Layout::of(1).brisk().start().await,
+        tempfile::tempdir().unwrap(),
+    );
     zones.servers[0].stop(Signal::TERM).await;
     back_up(&zones, dir.path()).await;
     load_dump(&mut zones, dir.path()).await;
-    assert_eq!(zones.database.run(&["finish-restore", "--keep-tokens"]).await.0, 0);
+    assert_eq!(
+        zones
+            .database
+            .run(&["finish-restore", "--keep-tokens"])
+            .await
+            .0,
+        0
+    );
     zones.restart_server(0).await;
     zones.active_trunk("ams-1").await;
 }
@@ -109,7 +180,16 @@ fn edge(zones: &Zones) -> (u64, Vec<String>) {
 }
 
 async fn back_up(zones: &Zones, dir: &Path) {
-    postgres("pg_dump", &["--format=custom", "--file=trunkline.dump", &zones.database.url], dir).await;
+    postgres(
+        "pg_dump",
+        &[
+            "--format=custom",
+            "--file=trunkline.dump",
+            &zones.database.url,
+        ],
+        dir,
+    )
+    .await;
 }
 
 async fn restore(zones: &mut Zones, dir: &Path) {
@@ -121,24 +201,48 @@ async fn restore(zones: &mut Zones, dir: &Path) {
 async fn load_dump(zones: &mut Zones, dir: &Path) {
     zones.servers[0].stop(Signal::TERM).await;
     // As on managed Postgres, the provider owns the extension, and Trunkline's user is no superuser.
-    zones.database.execute("CREATE ROLE customer LOGIN PASSWORD 'managed'").await;
-    zones.database.execute("CREATE DATABASE restored OWNER customer").await;
+    zones
+        .database
+        .execute("CREATE ROLE customer LOGIN PASSWORD 'managed'")
+        .await;
+    zones
+        .database
+        .execute("CREATE DATABASE restored OWNER customer")
+        .await;
     let providers = Database::at(zones.postgres.url("restored"));
     providers.execute("CREATE EXTENSION btree_gist").await;
-    let url = format!("postgres://customer:managed@{}", providers.url.split_once('@').unwrap().1);
-    zones.database = Database { url, ..zones.database.clone() };
-    let options =
-        ["--single-transaction", "--no-owner", "--no-comments", "--dbname", &zones.database.url, "trunkline.dump"];
+    let url = format!(
+        "postgres://customer:managed@{}",
+        providers.url.split_once('@').unwrap().1
+    );
+    zones.database = Database {
+        url,
+        ..zones.database.clone()
+    };
+    let options = [
+        "--single-transaction",
+        "--no-owner",
+        "--no-comments",
+        "--dbname",
+        &zones.database.url,
+        "trunkline.dump",
+    ];
     postgres("pg_restore", &options, dir).await;
 }
 
 /// The rest of the runbook, which ends with a new token for everyone.
 async fn finish_restore(zones: &mut Zones) {
     assert_eq!(zones.database.run(&["finish-restore"]).await.0, 0);
-    assert_eq!(zones.database.run(&["check"]).await, (0, "All invariants hold.".to_owned()));
+    assert_eq!(
+        zones.database.run(&["check"]).await,
+        (0, "All invariants hold.".to_owned())
+    );
     zones.restart_server(0).await;
     let mut accounts = zones.accounts.clone();
-    let Accounts { tokens, tenants: [first, second] } = &mut accounts;
+    let Accounts {
+        tokens,
+        tenants: [first, second],
+    } = &mut accounts;
     tokens.admin = zones.database.run(&["admin-token"]).await.1;
     let admin = zones.admin.with_token(&tokens.admin);
     for (subject, token) in [
@@ -148,7 +252,10 @@ async fn finish_restore(zones: &mut Zones) {
         ("tenant-a", &mut first.token),
         ("tenant-b", &mut second.token),
     ] {
-        let made: Value = admin.post("/admin/v1/tokens", &json!({"subject": subject})).await.unwrap();
+        let made: Value = admin
+            .post("/admin/v1/tokens", &json!({"subject": subject}))
+            .await
+            .unwrap();
         *token = made["secret"].as_str().unwrap().to_owned();
     }
     zones.use_accounts(accounts);

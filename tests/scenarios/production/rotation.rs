@@ -12,35 +12,86 @@ use trunkline_tests::{Database, Layout, Zones, connection_body, eventually, path
 async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     let mut zones = Layout::of(1).brisk().start().await;
     let key = |text: &str| json!({"ipv4Peering": {"peerBgpMd5Key": text}});
-    let (kept, changed) = (zones.keyed_connection("kept-key").await, zones.keyed_connection("first-key").await);
+    let (kept, changed) = (
+        zones.keyed_connection("kept-key").await,
+        zones.keyed_connection("first-key").await,
+    );
     let mut body = connection_body(&zones.active_trunk("fra-1").await, 100);
     body["ipv4Peering"]["peerBgpMd5Key"] = "far-key".into();
     let order_once = async |zones: &Zones| {
-        let request = zones.tenant.request(Method::POST, path::PRIVATE).idempotency_key("once").json(&body);
-        request.send::<Value>().await.unwrap()["id"].as_str().unwrap().to_owned()
+        let request = zones
+            .tenant
+            .request(Method::POST, path::PRIVATE)
+            .idempotency_key("once")
+            .json(&body);
+        request.send::<Value>().await.unwrap()["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     let first = order_once(&zones).await;
-    assert!(zones.tenant.wait(&first, std::time::Duration::from_secs(60)).await.unwrap().done);
+    assert!(
+        zones
+            .tenant
+            .wait(&first, std::time::Duration::from_secs(60))
+            .await
+            .unwrap()
+            .done
+    );
     zones.switch("clusters/ams-1-a:pause").await;
-    let [finishes, turns_back] = [zones.update(&changed, key("second-key")).await, zones.update(&kept, key("x")).await];
+    let [finishes, turns_back] = [
+        zones.update(&changed, key("second-key")).await,
+        zones.update(&kept, key("x")).await,
+    ];
     turns_back.reaches("await_deploy").await;
     finishes.reaches("await_deploy").await;
 
-    let (old, new) = (zones.database.clone(), Database::at(zones.database.url.clone()));
+    let (old, new) = (
+        zones.database.clone(),
+        Database::at(zones.database.url.clone()),
+    );
     let rotate = ["rotate-key", "--new-secret-key", &new.secret_key];
     let (code, said) = old.run(&rotate).await;
-    assert!(code == 1 && said.contains("a server is connected, from 127.0.0.1"), "{said}");
+    assert!(
+        code == 1 && said.contains("a server is connected, from 127.0.0.1"),
+        "{said}"
+    );
     zones.servers[0].stop(Signal::TERM).await;
     let (code, said) = Database::at(old.url.clone()).run(&rotate).await;
-    assert!(code == 1 && said.contains("the secret key is not the one"), "{said}");
+    assert!(
+        code == 1 && said.contains("the secret key is not the one"),
+        "{said}"
+    );
 
-    let (before, far) = (secrets(&old, &old).await, zones.device("fra-edge-1").commits);
-    assert_eq!(before, ["far-key", "first-key", "kept-key", "second-key", "x"].map(str::to_owned).into());
+    let (before, far) = (
+        secrets(&old, &old).await,
+        zones.device("fra-edge-1").commits,
+    );
+    assert_eq!(
+        before,
+        ["far-key", "first-key", "kept-key", "second-key", "x"]
+            .map(str::to_owned)
+            .into()
+    );
     let (code, said) = old.run(&rotate).await;
-    assert!(code == 0 && said.starts_with("Rows encrypted anew: "), "{said}");
-    assert_eq!(old.run(&rotate).await, (0, "The database is under the new key already.".to_owned()));
-    assert_eq!([secrets(&new, &old).await, secrets(&new, &new).await], [BTreeSet::new(), before]);
-    assert!(old.run(&["check"]).await.1.contains("the secret key is not the one"));
+    assert!(
+        code == 0 && said.starts_with("Rows encrypted anew: "),
+        "{said}"
+    );
+    assert_eq!(
+        old.run(&rotate).await,
+        (0, "The database is under the new key already.".to_owned())
+    );
+    assert_eq!(
+        [secrets(&new, &old).await, secrets(&new, &new).await],
+        [BTreeSet::new(), before]
+    );
+    assert!(
+        old.run(&["check"])
+            .await
+            .1
+            .contains("the secret key is not the one")
+    );
 
     zones.database = new;
     zones.restart_server(0).await;
@@ -50,10 +101,18 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     finishes.succeeds().await;
     assert!(turns_back.ends().await.error.is_some());
     let near = zones.device("ams-edge-1").config;
-    assert!(near.contains("password second-key") && near.contains("password kept-key"), "{near}");
+    assert!(
+        near.contains("password second-key") && near.contains("password kept-key"),
+        "{near}"
+    );
     assert_eq!(zones.device("fra-edge-1").commits, far);
     zones.active_trunk("fra-1").await;
-    assert!(zones.device("fra-edge-1").config.contains("password far-key"));
+    assert!(
+        zones
+            .device("fra-edge-1")
+            .config
+            .contains("password far-key")
+    );
     zones.assert_sound().await;
 }
 
@@ -64,15 +123,30 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
     zones.servers[0].signal(Signal::STOP);
     zones.postgres.restart().await.unwrap();
     let new = Database::at(zones.database.url.clone());
-    assert_eq!(zones.database.run(&["rotate-key", "--new-secret-key", &new.secret_key]).await.0, 0);
+    assert_eq!(
+        zones
+            .database
+            .run(&["rotate-key", "--new-secret-key", &new.secret_key])
+            .await
+            .0,
+        0
+    );
     zones.servers[0].signal(Signal::CONT);
 
-    zones.servers[0].says("the secret key is not the one").await.unwrap();
+    zones.servers[0]
+        .says("the secret key is not the one")
+        .await
+        .unwrap();
     let update = trunkline_tests::http().patch(format!("{}{connection}", zones.address(0)));
-    let update = update.bearer_auth(&zones.accounts.tokens.admin).json(&json!({"ipv4Peering": {"peerBgpMd5Key": "x"}}));
+    let update = update
+        .bearer_auth(&zones.accounts.tokens.admin)
+        .json(&json!({"ipv4Peering": {"peerBgpMd5Key": "x"}}));
     assert!(update.send().await.unwrap().status().is_server_error());
     eventually("it is not ready", async || {
-        trunkline_tests::scrape(&format!("{}/readyz", zones.address(0)), "").await.0 == 503
+        trunkline_tests::scrape(&format!("{}/readyz", zones.address(0)), "")
+            .await
+            .0
+            == 503
     })
     .await;
     assert_eq!(secrets(&new, &zones.database).await, BTreeSet::new());
@@ -82,7 +156,20 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
 
 /// All that the key of `owner` decrypts, anywhere in a dump of the database.
 async fn secrets(database: &Database, owner: &Database) -> BTreeSet<String> {
-    let (dump, cipher) = (database.dump(&[]).await, owner.secret_key.parse::<Cipher>().unwrap());
-    let open = |word: &str| Some(cipher.open(&serde_json::from_value(json!(word)).ok()?).ok()?.expose().to_owned());
-    dump.split(['"', '\t', '\n', '\\']).filter_map(open).collect()
+    let (dump, cipher) = (
+        database.dump(&[]).await,
+        owner.secret_key.parse::<Cipher>().unwrap(),
+    );
+    let open = |word: &str| {
+        Some(
+            cipher
+                .open(&serde_json::from_value(json!(word)).ok()?)
+                .ok()?
+                .expose()
+                .to_owned(),
+        )
+    };
+    dump.split(['"', '\t', '\n', '\\'])
+        .filter_map(open)
+        .collect()
 }

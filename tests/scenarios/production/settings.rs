@@ -12,20 +12,40 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
     for name in ["flag_file", "variable_file", "settings_file"] {
         fs::write(dir.path().join(name), url(name) + "\n").unwrap();
     }
-    fs::write(dir.path().join("settings.toml"), "database-url-file = 'settings_file'").unwrap();
+    fs::write(
+        dir.path().join("settings.toml"),
+        "database-url-file = 'settings_file'",
+    )
+    .unwrap();
     let (flag, variable) = (format!("--database-url={}", url("flag")), url("variable"));
-    let (direct, by_file) = (("TRUNKLINE_DATABASE_URL", &*variable), ("TRUNKLINE_DATABASE_URL_FILE", "variable_file"));
+    let (direct, by_file) = (
+        ("TRUNKLINE_DATABASE_URL", &*variable),
+        ("TRUNKLINE_DATABASE_URL_FILE", "variable_file"),
+    );
     for (flag, variables, said) in [
         (None, &[][..], "\"settings_file\" does not exist"),
         (None, &[direct], "\"variable\" does not exist"),
         (None, &[by_file], "\"variable_file\" does not exist"),
         (Some(&*flag), &[by_file], "\"flag\" does not exist"),
-        (Some("--database-url-file=flag_file"), &[direct], "\"flag_file\" does not exist"),
-        (None, &[direct, by_file], "--database-url and --database-url-file are both set"),
+        (
+            Some("--database-url-file=flag_file"),
+            &[direct],
+            "\"flag_file\" does not exist",
+        ),
+        (
+            None,
+            &[direct, by_file],
+            "--database-url and --database-url-file are both set",
+        ),
     ] {
         let mut command = program("trunkline");
-        command.arg("migrate").args(flag).envs(variables.iter().copied());
-        command.env("TRUNKLINE_SETTINGS", "settings.toml").current_dir(&dir);
+        command
+            .arg("migrate")
+            .args(flag)
+            .envs(variables.iter().copied());
+        command
+            .env("TRUNKLINE_SETTINGS", "settings.toml")
+            .current_dir(&dir);
         let (code, output) = run_to_end(command).await;
         assert!(code != 0 && output.contains(said), "{said}: {output}");
     }
@@ -33,13 +53,19 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
 
 #[test]
 fn the_example_files_have_every_setting_and_its_default_and_all_listen_on_loopback() {
-    let services = definitions().into_iter().zip([("server", "serve"), ("agent", "run"), ("monapp", "run")]);
+    let services =
+        definitions()
+            .into_iter()
+            .zip([("server", "serve"), ("agent", "run"), ("monapp", "run")]);
     for (mut definition, (file, verb)) in services {
         definition.clone().debug_assert();
         definition.build();
-        let text = fs::read_to_string(in_repository(&format!("package/settings/{file}.toml"))).unwrap();
+        let text =
+            fs::read_to_string(in_repository(&format!("package/settings/{file}.toml"))).unwrap();
         let settings = text.lines().filter(|line| !line.starts_with("# "));
-        let settings: Vec<_> = settings.filter_map(|line| line.trim_start_matches('#').split_once(" = ")).collect();
+        let settings: Vec<_> = settings
+            .filter_map(|line| line.trim_start_matches('#').split_once(" = "))
+            .collect();
 
         let mut real = BTreeSet::new();
         for flag in definition.find_subcommand(verb).unwrap().get_arguments() {
@@ -50,23 +76,40 @@ fn the_example_files_have_every_setting_and_its_default_and_all_listen_on_loopba
             }
             if let [default] = flag.get_default_values() {
                 let default = default.to_str().unwrap();
-                let shown = settings.iter().find(|(other, _)| *other == name).map(|(_, value)| value.trim_matches('"'));
+                let shown = settings
+                    .iter()
+                    .find(|(other, _)| *other == name)
+                    .map(|(_, value)| value.trim_matches('"'));
                 assert_eq!(shown, Some(default), "{name} in {file}.toml");
                 assert!(name != "listen" || default.starts_with("127.0.0.1:"));
             }
         }
-        assert_eq!(settings.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>(), real, "{file}.toml");
+        assert_eq!(
+            settings
+                .iter()
+                .map(|(name, _)| *name)
+                .collect::<BTreeSet<_>>(),
+            real,
+            "{file}.toml"
+        );
     }
 }
 
 #[tokio::test]
 async fn each_program_prints_its_completions() {
-    for (name, verb) in [("trunkline", "rotate-key"), ("trunkline-agent", "plan"), ("trunkline-monapp", "run")] {
+    for (name, verb) in [
+        ("trunkline", "rotate-key"),
+        ("trunkline-agent", "plan"),
+        ("trunkline-monapp", "run"),
+    ] {
         for shell in ["bash", "zsh", "fish"] {
             let mut command = program(name);
             command.args(["completions", shell]);
             let (code, script) = run_to_end(command).await;
-            assert!(code == 0 && script.contains(name) && script.contains(verb), "{name} {shell}: {script}");
+            assert!(
+                code == 0 && script.contains(name) && script.contains(verb),
+                "{name} {shell}: {script}"
+            );
         }
     }
 }

@@ -15,8 +15,8 @@ use trunkline::{
 };
 use trunkline_device::Simulator;
 use trunkline_tests::{
-    Authority, Cloud, Database, Receiver, RedisNode, eventually, in_repository, program, run_to_end, test_inventory,
-    until,
+    Authority, Cloud, Database, Receiver, RedisNode, eventually, in_repository, program,
+    run_to_end, test_inventory, until,
 };
 use trunkline_tls::Trust;
 
@@ -35,26 +35,49 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
     let site = Site::prepare().await;
     let _server = site.serve().await;
     let (cloud, trust) = (site.cloud().await, site.authority.trust());
-    let store = Receiver::start_with(204, Some(site.authority.issue(&site.path("store.pem")))).await;
-    let client = format!("api = {:?}\nca-file = '../ca.pem'\nsim-dir = '../sim'\n", [&site.url]);
+    let store =
+        Receiver::start_with(204, Some(site.authority.issue(&site.path("store.pem")))).await;
+    let client = format!(
+        "api = {:?}\nca-file = '../ca.pem'\nsim-dir = '../sim'\n",
+        [&site.url]
+    );
     site.write("agent/token", &cloud.accounts.tokens.agent);
     site.settings("agent", &format!("{client}listen = '127.0.0.1:0'"));
     let port = free_port().unwrap();
     site.write("monapp/token", &cloud.accounts.tokens.monapp);
     site.authority.issue(&site.path("monapp/tls.pem"));
-    let reading = format!("poll-interval = '300ms'\nremote-write-url = {:?}\n", store.url);
+    let reading = format!(
+        "poll-interval = '300ms'\nremote-write-url = {:?}\n",
+        store.url
+    );
     site.settings("monapp", &format!("{client}{reading}{}", listening(port)));
-    let _programs = ["agent", "monapp"].map(|name| site.spawn(&format!("trunkline-{name}"), "run", name));
+    let _programs =
+        ["agent", "monapp"].map(|name| site.spawn(&format!("trunkline-{name}"), "run", name));
 
     // A caller that never shakes hands holds up nobody.
     let _silent = std::net::TcpStream::connect(site.url.trim_start_matches("https://")).unwrap();
     cloud.put_inventory(&test_inventory()).await.unwrap();
     let connection = cloud.active_private_connection().await;
-    eventually("the readings are pushed", async || !store.posts().is_empty()).await;
-    let (https, token) = (trust.http([]).build().unwrap(), &cloud.accounts.tokens.monapp);
+    eventually("the readings are pushed", async || {
+        !store.posts().is_empty()
+    })
+    .await;
+    let (https, token) = (
+        trust.http([]).build().unwrap(),
+        &cloud.accounts.tokens.monapp,
+    );
     eventually("monapp shows the link", async || {
-        let reply = https.get(format!("https://127.0.0.1:{port}/metrics")).bearer_auth(token).send().await;
-        reply.unwrap().text().await.unwrap().contains(&connection.id)
+        let reply = https
+            .get(format!("https://127.0.0.1:{port}/metrics"))
+            .bearer_auth(token)
+            .send()
+            .await;
+        reply
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
+            .contains(&connection.id)
     })
     .await;
     let sessions = "SELECT DISTINCT ssl::text FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
@@ -63,8 +86,13 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
 
     let list = |more: &[&str]| {
         let mut command = program("trunkline");
-        command.args(["private-connection", "list"]).args(more).current_dir(&site.dir);
-        command.env("TRUNKLINE_API", &site.url).env("TRUNKLINE_TOKEN", &cloud.accounts.tenants[0].token);
+        command
+            .args(["private-connection", "list"])
+            .args(more)
+            .current_dir(&site.dir);
+        command
+            .env("TRUNKLINE_API", &site.url)
+            .env("TRUNKLINE_TOKEN", &cloud.accounts.tenants[0].token);
         run_to_end(command)
     };
     let (code, said) = list(&["--ca-file", "ca.pem"]).await;
@@ -73,7 +101,12 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
     assert!(code == 1 && said.contains("certificate"), "{said}");
     let (code, said) = list(&["--api", &site.url.replace("https", "http")]).await;
     assert!(code == 1 && said.contains("use https://"), "{said}");
-    assert_eq!(site.database.violations(&Simulator::new(site.path("sim"))).await, [""; 0]);
+    assert_eq!(
+        site.database
+            .violations(&Simulator::new(site.path("sim")))
+            .await,
+        [""; 0]
+    );
 }
 
 #[tokio::test]
@@ -81,9 +114,22 @@ async fn a_renewed_certificate_is_shown_without_a_restart_and_half_a_renewal_doe
     let site = Site::prepare().await;
     let mut server = site.serve().await;
     let next = Authority::create(site.path("next-ca.pem"));
-    let is_trusted =
-        async |trust: Trust| trust.http([]).build().unwrap().get(format!("{}/healthz", site.url)).send().await.is_ok();
-    let trusted = async || [is_trusted(site.authority.trust()).await, is_trusted(next.trust()).await];
+    let is_trusted = async |trust: Trust| {
+        trust
+            .http([])
+            .build()
+            .unwrap()
+            .get(format!("{}/healthz", site.url))
+            .send()
+            .await
+            .is_ok()
+    };
+    let trusted = async || {
+        [
+            is_trusted(site.authority.trust()).await,
+            is_trusted(next.trust()).await,
+        ]
+    };
     assert_eq!(trusted().await, [true, false]);
 
     next.issue(&site.path("renewed.pem"));
@@ -98,7 +144,10 @@ async fn a_renewed_certificate_is_shown_without_a_restart_and_half_a_renewal_doe
 async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
     let site = Site::prepare().await;
     Authority::create(site.path("other.pem"));
-    for url in [site.database.url.replace("ca.pem", "other.pem"), site.database.url.replace("127.0.0.1", "localhost")] {
+    for url in [
+        site.database.url.replace("ca.pem", "other.pem"),
+        site.database.url.replace("127.0.0.1", "localhost"),
+    ] {
         let (code, said) = Database::at(url).run(&["migrate"]).await;
         assert!(code == 1 && said.contains("certificate"), "{said}");
     }
@@ -107,12 +156,25 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
     let mut server = site.serve().await;
     server.says("invalid peer certificate").await.unwrap();
 
-    let elsewhere = site.authority.issue_for("DNS:elsewhere.example", &site.path("elsewhere.pem"));
+    let elsewhere = site
+        .authority
+        .issue_for("DNS:elsewhere.example", &site.path("elsewhere.pem"));
     let elsewhere = Receiver::start_with(200, Some(elsewhere)).await;
     let mut check = program("trunkline-agent");
-    check.args(["check", "--token=secret", "--api", &elsewhere.url, "--ca-file"]).arg(&site.authority.file);
+    check
+        .args([
+            "check",
+            "--token=secret",
+            "--api",
+            &elsewhere.url,
+            "--ca-file",
+        ])
+        .arg(&site.authority.file);
     let (code, said) = run_to_end(check).await;
-    assert!(code == 1 && said.contains("not valid for name") && elsewhere.posts().is_empty(), "{said}");
+    assert!(
+        code == 1 && said.contains("not valid for name") && elsewhere.posts().is_empty(),
+        "{said}"
+    );
 }
 
 #[tokio::test]
@@ -128,9 +190,15 @@ async fn a_server_listens_by_the_time_that_it_tells_systemd_so() {
 #[tokio::test]
 async fn sentinels_and_their_master_are_reached_over_tls() {
     let site = Site::prepare().await;
-    let watch = format!("sentinel monitor hints 127.0.0.1 {} 1\ntls-replication yes\n", site.redis.port);
+    let watch = format!(
+        "sentinel monitor hints 127.0.0.1 {} 1\ntls-replication yes\n",
+        site.redis.port
+    );
     let sentinel = RedisNode::start(site.dir.path(), &(redis_tls(&site.dir) + &watch));
-    site.write("server/redis-url", &format!("rediss+sentinel://127.0.0.1:{}/hints", sentinel.port));
+    site.write(
+        "server/redis-url",
+        &format!("rediss+sentinel://127.0.0.1:{}/hints", sentinel.port),
+    );
     let _server = site.serve().await;
     let cloud = site.cloud().await;
     cloud.put_inventory(&test_inventory()).await.unwrap();
@@ -144,15 +212,26 @@ async fn unusable_certificates_stop_a_server_at_its_start() {
     let key = fs::read_to_string(site.path("server/tls.key")).unwrap();
     let other_key = fs::read_to_string(site.path("redis.key")).unwrap();
     for (file, text, advice) in [
-        ("tls.key", &*other_key, "--tls-key is not the key of the first certificate"),
-        ("tls.key", &key[..key.len() / 2], "must hold a key in PEM format"),
+        (
+            "tls.key",
+            &*other_key,
+            "--tls-key is not the key of the first certificate",
+        ),
+        (
+            "tls.key",
+            &key[..key.len() / 2],
+            "must hold a key in PEM format",
+        ),
         ("tls.pem", &key, "must hold certificates in PEM format"),
         ("ca.pem", "", "one or more certificates in PEM format"),
     ] {
         site.write(&format!("server/{file}"), text);
         let mut server = site.spawn("trunkline", "serve", "server");
         server.says(advice).await.unwrap();
-        assert!(!server.wait().await.success() && !server.output().contains(key.lines().nth(1).unwrap()));
+        assert!(
+            !server.wait().await.success()
+                && !server.output().contains(key.lines().nth(1).unwrap())
+        );
     }
 }
 
@@ -171,18 +250,42 @@ impl Site {
         if fs::metadata(&dir).unwrap().uid() == 0 {
             chown(path("postgres/tls.key"), Some(65534), None).unwrap();
         }
-        let settings = ["fsync=off", "ssl=on", "ssl_cert_file=../tls.pem", "ssl_key_file=../tls.key"];
+        let settings = [
+            "fsync=off",
+            "ssl=on",
+            "ssl_cert_file=../tls.pem",
+            "ssl_key_file=../tls.key",
+        ];
         let postgres = Postgres::start(&path("postgres"), &settings).await.unwrap();
-        let url = format!("{}?sslmode=verify-full&sslrootcert={}", postgres.url("postgres"), authority.file.display());
-        let (database, redis) = (Database::at(url), RedisNode::start(dir.path(), &redis_tls(&dir)));
+        let url = format!(
+            "{}?sslmode=verify-full&sslrootcert={}",
+            postgres.url("postgres"),
+            authority.file.display()
+        );
+        let (database, redis) = (
+            Database::at(url),
+            RedisNode::start(dir.path(), &redis_tls(&dir)),
+        );
         fs::copy(&authority.file, path("server/ca.pem")).unwrap();
 
-        let site =
-            Self { authority, database, url: format!("https://127.0.0.1:{port}"), redis, _postgres: postgres, dir };
+        let site = Self {
+            authority,
+            database,
+            url: format!("https://127.0.0.1:{port}"),
+            redis,
+            _postgres: postgres,
+            dir,
+        };
         site.write("server/database-url", &site.database.url);
         site.write("server/secret-key", &site.database.secret_key);
-        site.write("server/redis-url", &format!("rediss://127.0.0.1:{}", site.redis.port));
-        site.settings("server", &format!("ca-file = 'ca.pem'\n{}", listening(port)));
+        site.write(
+            "server/redis-url",
+            &format!("rediss://127.0.0.1:{}", site.redis.port),
+        );
+        site.settings(
+            "server",
+            &format!("ca-file = 'ca.pem'\n{}", listening(port)),
+        );
         site
     }
 
@@ -196,16 +299,26 @@ impl Site {
 
     /// The package's file, with these lines in place of its own for the same settings.
     fn settings(&self, name: &str, lines: &str) {
-        let example = fs::read_to_string(in_repository(&format!("package/settings/{name}.toml"))).unwrap();
+        let example =
+            fs::read_to_string(in_repository(&format!("package/settings/{name}.toml"))).unwrap();
         let setting = |line: &str| line.split(' ').next().unwrap().to_owned();
-        let kept = example.lines().filter(|line| !lines.lines().any(|other| setting(other) == setting(line)));
-        self.write(&format!("{name}/settings.toml"), &kept.chain(lines.lines()).collect::<Vec<_>>().join("\n"));
+        let kept = example
+            .lines()
+            .filter(|line| !lines.lines().any(|other| setting(other) == setting(line)));
+        self.write(
+            &format!("{name}/settings.toml"),
+            &kept.chain(lines.lines()).collect::<Vec<_>>().join("\n"),
+        );
     }
 
     fn spawn(&self, name: &str, verb: &str, folder: &str) -> Process {
         let mut command = program(name);
-        command.args([verb, "--settings"]).arg(self.path(folder).join("settings.toml"));
-        command.envs(Some(("NOTIFY_SOCKET", self.path("notify"))).filter(|(_, socket)| socket.exists()));
+        command
+            .args([verb, "--settings"])
+            .arg(self.path(folder).join("settings.toml"));
+        command.envs(
+            Some(("NOTIFY_SOCKET", self.path("notify"))).filter(|(_, socket)| socket.exists()),
+        );
         Process::spawn(command, &self.path(&format!("{name}.log")), Signal::KILL).unwrap()
     }
 
@@ -217,9 +330,19 @@ impl Site {
 
     async fn cloud(&self) -> Cloud {
         let store = self.database.open(1).await;
-        let accounts = accounts::load_or_create(&store, &self.path("accounts.json")).await.unwrap();
-        let cloud = Cloud::trusting(&self.authority.trust(), std::slice::from_ref(&self.url), accounts);
-        cloud.admin.get::<Value>("/admin/v1/organizations").await.unwrap();
+        let accounts = accounts::load_or_create(&store, &self.path("accounts.json"))
+            .await
+            .unwrap();
+        let cloud = Cloud::trusting(
+            &self.authority.trust(),
+            std::slice::from_ref(&self.url),
+            accounts,
+        );
+        cloud
+            .admin
+            .get::<Value>("/admin/v1/organizations")
+            .await
+            .unwrap();
         cloud
     }
 }

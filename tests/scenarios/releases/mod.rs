@@ -15,9 +15,14 @@ use trunkline_tests::in_repository;
 
 /// Today's version is among them.
 fn releases() -> Vec<PathBuf> {
-    let all = fs::read_dir(in_repository("tests/releases")).unwrap().map(|entry| entry.unwrap().path());
+    let all = fs::read_dir(in_repository("tests/releases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let all: Vec<_> = all.filter(|path| path.is_dir()).collect();
-    assert!(all.contains(&current()), "This version has no fixtures. Run `make release-fixtures`.");
+    assert!(
+        all.contains(&current()),
+        "This version has no fixtures. Run `make release-fixtures`."
+    );
     all
 }
 
@@ -36,7 +41,11 @@ fn json<T: DeserializeOwned>(release: &Path, name: &str) -> T {
 /// The files of a folder.
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+    for entry in fs::read_dir(from)
+        .unwrap()
+        .map(Result::unwrap)
+        .filter(|entry| entry.path().is_file())
+    {
         fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
     }
 }

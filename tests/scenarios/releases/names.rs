@@ -13,8 +13,15 @@ fn every_released_command_flag_variable_metric_reason_and_step_is_still_there() 
     let today = all();
     for release in releases() {
         let released = read(&release, "names.txt");
-        let gone: Vec<_> = released.lines().filter(|name| !today.contains(*name)).collect();
-        assert!(released.contains("trunkline serve --listen") && gone.is_empty(), "{}: {gone:#?}", release.display());
+        let gone: Vec<_> = released
+            .lines()
+            .filter(|name| !today.contains(*name))
+            .collect();
+        assert!(
+            released.contains("trunkline serve --listen") && gone.is_empty(),
+            "{}: {gone:#?}",
+            release.display()
+        );
     }
 }
 
@@ -24,14 +31,28 @@ pub fn all() -> BTreeSet<String> {
         add_command(&mut names, "command", &program);
     }
     // Other tests hold the manual to what the programs serve.
-    let rows = include_str!("../../../docs/metrics.md").lines().filter(|line| line.starts_with('|'));
+    let rows = include_str!("../../../docs/metrics.md")
+        .lines()
+        .filter(|line| line.starts_with('|'));
     let first_names = rows.filter_map(|row| row.split('|').find(|cell| cell.contains('`')));
-    names.extend(first_names.flat_map(|cell| cell.split('`').skip(1).step_by(2)).map(|name| format!("metric {name}")));
-    names.extend(Reason::ALL.iter().map(|reason| format!("reason {reason} {}", reason.code() as i32)));
+    names.extend(
+        first_names
+            .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+            .map(|name| format!("metric {name}")),
+    );
+    names.extend(
+        Reason::ALL
+            .iter()
+            .map(|reason| format!("reason {reason} {}", reason.code() as i32)),
+    );
     for plan in catalog::registry().plans() {
         let forward: Vec<_> = plan.forward.iter().map(|step| &*step.name).collect();
         let (name, version) = (plan.name, plan.version);
-        names.insert(format!("workflow {name} {version}: {}; back: {}", forward.join(" "), plan.backward.join(" ")));
+        names.insert(format!(
+            "workflow {name} {version}: {}; back: {}",
+            forward.join(" "),
+            plan.backward.join(" ")
+        ));
     }
     names
 }
@@ -41,8 +62,13 @@ fn add_command(names: &mut BTreeSet<String>, parent: &str, command: &clap::Comma
     for flag in command.get_arguments() {
         names.extend(flag.get_long().map(|long| format!("{line} --{long}")));
         names.extend(flag.get_short().map(|short| format!("{line} -{short}")));
-        names.extend(flag.get_env().map(|variable| format!("{line} ${}", variable.display())));
+        names.extend(
+            flag.get_env()
+                .map(|variable| format!("{line} ${}", variable.display())),
+        );
     }
-    command.get_subcommands().for_each(|inner| add_command(names, &line, inner));
+    command
+        .get_subcommands()
+        .for_each(|inner| add_command(names, &line, inner));
     names.insert(line);
 }

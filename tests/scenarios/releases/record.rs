@@ -18,8 +18,12 @@ use crate::faults::{
 #[ignore = "it writes into the repository; `make release-fixtures` runs it"]
 async fn record_this_release() {
     let folder = current();
-    assert!(!folder.exists(), "A release's fixtures are never changed. Raise the version in Cargo.toml first.");
-    let builder = TestCloud::builder().with(|builder| builder.settings.billing_interval = Duration::from_secs(3600));
+    assert!(
+        !folder.exists(),
+        "A release's fixtures are never changed. Raise the version in Cargo.toml first."
+    );
+    let builder = TestCloud::builder()
+        .with(|builder| builder.settings.billing_interval = Duration::from_secs(3600));
     let (cloud, trap) = Trap::start(builder).await;
     furnish(&cloud).await;
 
@@ -44,7 +48,8 @@ async fn record_this_release() {
     // A blocked step stops every workflow that has it.
     turns.sort_by_key(|(turn, (plan, ..))| stays_unstarted(plan, *turn));
     for (turn, (plan, tenant, example)) in turns {
-        let (order, outcome) = leave_unfinished(&trap, plan, turn, async || example.order(tenant).await).await;
+        let (order, outcome) =
+            leave_unfinished(&trap, plan, turn, async || example.order(tenant).await).await;
         outcomes.insert(order.id, outcome);
     }
     write(&cloud, &folder, outcomes).await;
@@ -81,27 +86,67 @@ fn stays_unstarted(plan: &Plan, turn: usize) -> bool {
 async fn furnish(cloud: &TestCloud) {
     let keyed = cloud.keyed_connection("released-key").await;
     let ipv6 = json!({"peeringSubnet": "2001:db8::/126", "cloudIp": "2001:db8::1", "peerIp": "2001:db8::2"});
-    let about = json!({"description": "Zürich, \"B\"", "labels": {"team": "net"}, "ipv6Peering": ipv6});
+    let about =
+        json!({"description": "Zürich, \"B\"", "labels": {"team": "net"}, "ipv6Peering": ipv6});
     cloud.update(&keyed, about).await.succeeds().await;
 
     let trunk = cloud.active_trunk("fra-1").await;
-    let request = cloud.tenant.request(Method::POST, path::PRIVATE).idempotency_key("released");
-    let operation = request.json(&connection_body(&trunk, 100)).send().await.unwrap();
-    Order::new(&cloud.tenant, path::PRIVATE, &operation).succeeds().await;
-    cloud.set_faults("fra-edge-1", json!({"rejectContaining": "4200100666"})).await;
-    cloud.order_connection(&trunk, 666).await.fails_with(Reason::DeviceRejected).await;
+    let request = cloud
+        .tenant
+        .request(Method::POST, path::PRIVATE)
+        .idempotency_key("released");
+    let operation = request
+        .json(&connection_body(&trunk, 100))
+        .send()
+        .await
+        .unwrap();
+    Order::new(&cloud.tenant, path::PRIVATE, &operation)
+        .succeeds()
+        .await;
+    cloud
+        .set_faults("fra-edge-1", json!({"rejectContaining": "4200100666"}))
+        .await;
+    cloud
+        .order_connection(&trunk, 666)
+        .await
+        .fails_with(Reason::DeviceRejected)
+        .await;
     cloud.set_faults("fra-edge-1", json!({})).await;
-    cloud.repair(&trunk, "relocate", json!({})).await.succeeds().await;
+    cloud
+        .repair(&trunk, "relocate", json!({}))
+        .await
+        .succeeds()
+        .await;
 
-    let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"});
-    let ticket = cloud.create(path::TICKETS, json!({"spec": spec})).await.succeeds().await;
+    let spec =
+        json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"});
+    let ticket = cloud
+        .create(path::TICKETS, json!({"spec": spec}))
+        .await
+        .succeeds()
+        .await;
     // Its status is worked out when it is read, so it must not expire.
-    for [table, column, id] in [["resources", "spec", "id"], ["operations", "state", "resource_id"]] {
-        let later = format!(r#"regexp_replace({column}::text, '"expires_at": "\d+', '"expires_at": "2400')::jsonb"#);
-        cloud.database.execute(&format!("UPDATE {table} SET {column} = {later} WHERE {id} = '{}'", ticket.id)).await;
+    for [table, column, id] in [
+        ["resources", "spec", "id"],
+        ["operations", "state", "resource_id"],
+    ] {
+        let later = format!(
+            r#"regexp_replace({column}::text, '"expires_at": "\d+', '"expires_at": "2400')::jsonb"#
+        );
+        cloud
+            .database
+            .execute(&format!(
+                "UPDATE {table} SET {column} = {later} WHERE {id} = '{}'",
+                ticket.id
+            ))
+            .await;
     }
     let activate = format!("/monapp/v1/trunkConnections/{}:activate", trunk.id);
-    cloud.admin.post::<Value>(&activate, &json!({"reason": "AGE"})).await.unwrap();
+    cloud
+        .admin
+        .post::<Value>(&activate, &json!({"reason": "AGE"}))
+        .await
+        .unwrap();
 }
 
 /// Two hours of usage, and prices.
@@ -111,46 +156,110 @@ async fn bill(cloud: &TestCloud) {
     cloud.database.execute(earlier).await;
     billing::meter(cloud.engine()).await.unwrap();
     let prices = fs::read(in_repository("docs/example-prices.yaml")).unwrap();
-    cloud.admin.request(Method::PUT, "/billing/v1/prices/2026-01").bytes(prices).send::<Value>().await.unwrap();
+    cloud
+        .admin
+        .request(Method::PUT, "/billing/v1/prices/2026-01")
+        .bytes(prices)
+        .send::<Value>()
+        .await
+        .unwrap();
 }
 
 /// An organization of its own, for which the admin orders.
 async fn new_tenant(cloud: &Cloud, name: &str) -> Cloud {
     let create = async |path, body: Value| {
-        cloud.admin.post::<Value>(path, &body).await.unwrap()["id"].as_str().unwrap().to_owned()
+        cloud.admin.post::<Value>(path, &body).await.unwrap()["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     let organization = create("/admin/v1/organizations", json!({"name": name})).await;
-    let folder = create("/admin/v1/folders", json!({"organizationId": organization, "name": "default"})).await;
-    Cloud { tenant: cloud.admin.clone(), organization, folder, ..cloud.clone() }
+    let folder = create(
+        "/admin/v1/folders",
+        json!({"organizationId": organization, "name": "default"}),
+    )
+    .await;
+    Cloud {
+        tenant: cloud.admin.clone(),
+        organization,
+        folder,
+        ..cloud.clone()
+    }
 }
 
 async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str>) {
     let mut replies = BTreeMap::new();
-    let finished = cloud.database.select("SELECT '/operations/' || id FROM operations WHERE next_step IS NULL").await;
-    let lists = [path::TRUNKS, path::TICKETS, path::PRIVATE, path::PUBLIC, path::INSTANCES, path::NETWORKS];
-    let others = [path::SUBNETS, path::MAINTENANCES, "/inventory/v1/document", "/billing/v1/prices/2026-01"];
-    for path in lists.into_iter().chain(others).map(str::to_owned).chain(finished) {
+    let finished = cloud
+        .database
+        .select("SELECT '/operations/' || id FROM operations WHERE next_step IS NULL")
+        .await;
+    let lists = [
+        path::TRUNKS,
+        path::TICKETS,
+        path::PRIVATE,
+        path::PUBLIC,
+        path::INSTANCES,
+        path::NETWORKS,
+    ];
+    let others = [
+        path::SUBNETS,
+        path::MAINTENANCES,
+        "/inventory/v1/document",
+        "/billing/v1/prices/2026-01",
+    ];
+    for path in lists
+        .into_iter()
+        .chain(others)
+        .map(str::to_owned)
+        .chain(finished)
+    {
         let reply: Value = cloud.admin.get(&path).await.unwrap();
         replies.insert(path, reply);
     }
     // Only the newest psql knows the lines that begin so.
-    let dump = cloud.database.dump(&["--no-owner", "--no-privileges", "--no-comments"]).await;
-    let is_portable = |line: &&str| !["\\restrict", "\\unrestrict", "--"].iter().any(|start| line.starts_with(start));
+    let dump = cloud
+        .database
+        .dump(&["--no-owner", "--no-privileges", "--no-comments"])
+        .await;
+    let is_portable = |line: &&str| {
+        !["\\restrict", "\\unrestrict", "--"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
     let lines = |lines: Vec<&str>| lines.join("\n") + "\n";
 
     copy(&cloud.sim_dir(), &folder.join("devices"));
     fs::create_dir(folder.join("files")).unwrap();
-    for name in ["example-config.yaml", "example-inventory.yaml", "example-prices.yaml"] {
-        fs::copy(in_repository("docs").join(name), folder.join("files").join(name)).unwrap();
+    for name in [
+        "example-config.yaml",
+        "example-inventory.yaml",
+        "example-prices.yaml",
+    ] {
+        fs::copy(
+            in_repository("docs").join(name),
+            folder.join("files").join(name),
+        )
+        .unwrap();
     }
     for (name, text) in [
-        ("database.sql", lines(dump.lines().filter(is_portable).filter(|line| !line.is_empty()).collect())),
+        (
+            "database.sql",
+            lines(
+                dump.lines()
+                    .filter(is_portable)
+                    .filter(|line| !line.is_empty())
+                    .collect(),
+            ),
+        ),
         ("secret-key", cloud.database.secret_key.clone()),
         ("accounts.json", json!(cloud.accounts).to_string()),
         ("replies.json", json!(replies).to_string()),
         ("outcomes.json", format!("{:#}\n", json!(outcomes))),
         ("openapi.json", trunkline_api::document().to_string()),
-        ("names.txt", lines(names::all().iter().map(String::as_str).collect())),
+        (
+            "names.txt",
+            lines(names::all().iter().map(String::as_str).collect()),
+        ),
     ] {
         fs::write(folder.join(name), text).unwrap();
     }

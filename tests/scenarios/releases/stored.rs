@@ -20,26 +20,52 @@ async fn each_releases_database_opens_whole_and_its_operations_finish() {
     for release in releases() {
         let trap = Arc::new(Trap::default());
         for plan in catalog::registry().plans() {
-            plan.forward.iter().for_each(|step| trap.block(forward(&step.name)));
-            plan.backward.iter().for_each(|step| trap.block(backward(step)));
+            plan.forward
+                .iter()
+                .for_each(|step| trap.block(forward(&step.name)));
+            plan.backward
+                .iter()
+                .for_each(|step| trap.block(backward(step)));
         }
         let cloud = open(&release, trap.clone()).await;
         let replies: BTreeMap<String, Value> = json(&release, "replies.json");
         for (path, then) in &replies {
             let now: Value = cloud.admin.get(path).await.unwrap();
-            assert!(has_all_of(&now, then), "{path} was {then:#}, and is {now:#}");
+            assert!(
+                has_all_of(&now, then),
+                "{path} was {then:#}, and is {now:#}"
+            );
         }
 
         trap.clear();
         for (id, expected) in json::<BTreeMap<String, String>>(&release, "outcomes.json") {
-            let operation = cloud.admin.wait(&id, Duration::from_secs(60)).await.unwrap();
+            let operation = cloud
+                .admin
+                .wait(&id, Duration::from_secs(60))
+                .await
+                .unwrap();
             assert!(operation.done, "{:#?}", cloud.admin.steps(&id).await);
-            let outcome = operation.error.map_or("SUCCEEDED".to_owned(), |error| error.reason().unwrap().to_string());
+            let outcome = operation.error.map_or("SUCCEEDED".to_owned(), |error| {
+                error.reason().unwrap().to_string()
+            });
             assert_eq!(outcome, expected, "{}", operation.description);
         }
-        assert_eq!(cloud.database.count("operations WHERE next_step IS NOT NULL").await, 0);
-        assert!(cloud.device("ams-edge-1").config.contains("password released-key"));
-        cloud.active_instance(&[&cloud.active_private_connection().await]).await;
+        assert_eq!(
+            cloud
+                .database
+                .count("operations WHERE next_step IS NOT NULL")
+                .await,
+            0
+        );
+        assert!(
+            cloud
+                .device("ams-edge-1")
+                .config
+                .contains("password released-key")
+        );
+        cloud
+            .active_instance(&[&cloud.active_private_connection().await])
+            .await;
     }
 }
 
@@ -55,13 +81,28 @@ async fn each_releases_devices_need_no_command_for_the_version_that_they_have() 
         copy(&release.join("devices"), devices.path());
         let mut sessions = 0;
         for head in clusters::all(store.db()).await.unwrap() {
-            let pieces = versions::config(store.db(), &head.id, head.queue.deployed).await.unwrap().into_iter();
-            let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
-            let config = ClusterConfig::new(inventory.topology(inventory.cluster(&head.id).unwrap()), pieces);
+            let pieces = versions::config(store.db(), &head.id, head.queue.deployed)
+                .await
+                .unwrap()
+                .into_iter();
+            let pieces =
+                pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
+            let config = ClusterConfig::new(
+                inventory.topology(inventory.cluster(&head.id).unwrap()),
+                pieces,
+            );
             sessions += config.connections.len();
             for device in &config.topology.devices {
-                let running = Simulator::new(devices.path()).state(&device.name).unwrap().config;
-                assert_eq!(patch(&config, device, &running).to_string(), "", "{}", device.name);
+                let running = Simulator::new(devices.path())
+                    .state(&device.name)
+                    .unwrap()
+                    .config;
+                assert_eq!(
+                    patch(&config, device, &running).to_string(),
+                    "",
+                    "{}",
+                    device.name
+                );
             }
         }
         assert!(sessions > 0);
@@ -91,24 +132,54 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
     assert_eq!(database.run(&["migrate"]).await.0, 0);
 
     let (_, said) = database.run(&["check"]).await;
-    let findings: Vec<_> = said.lines().filter(|line| line.starts_with("to review: ")).collect();
+    let findings: Vec<_> = said
+        .lines()
+        .filter(|line| line.starts_with("to review: "))
+        .collect();
     let expected = [
         "ops belongs to organization tenant-a, and has the role viewer in organization tenant-b",
         "reused once had a role in organization gone",
         "32.0.0.0/3 is larger than a /8",
     ];
-    assert!(findings.len() == 3 && findings.iter().zip(expected).all(|(line, text)| line.contains(text)), "{said}");
+    assert!(
+        findings.len() == 3
+            && findings
+                .iter()
+                .zip(expected)
+                .all(|(line, text)| line.contains(text)),
+        "{said}"
+    );
     let store = database.open(1).await;
-    for (secret, roles) in [("tl_ops", Some(2)), ("tl_reused", Some(1)), ("tl_left", None)] {
+    for (secret, roles) in [
+        ("tl_ops", Some(2)),
+        ("tl_reused", Some(1)),
+        ("tl_left", None),
+    ] {
         let bearer = tokens::authenticate(store.db(), secret).await.unwrap();
-        assert_eq!(bearer.map(|(_, caller)| caller.grants.len()), roles, "{secret}");
+        assert_eq!(
+            bearer.map(|(_, caller)| caller.grants.len()),
+            roles,
+            "{secret}"
+        );
     }
-    assert!(store.require_inventory(store.db()).await.unwrap().clusters().all(|cluster| cluster.confirm_unplug));
+    assert!(
+        store
+            .require_inventory(store.db())
+            .await
+            .unwrap()
+            .clusters()
+            .all(|cluster| cluster.confirm_unplug)
+    );
 
     // Taking the role away does not take the token from whoever holds it.
-    database.execute("DELETE FROM role_bindings WHERE id = 'rbopstenantb'").await;
+    database
+        .execute("DELETE FROM role_bindings WHERE id = 'rbopstenantb'")
+        .await;
     let (_, said) = database.run(&["check"]).await;
-    assert!(said.contains("ops once had a role in organization tenant-b"), "{said}");
+    assert!(
+        said.contains("ops once had a role in organization tenant-b"),
+        "{said}"
+    );
 }
 
 #[tokio::test]
@@ -118,32 +189,53 @@ async fn the_ports_that_the_first_release_freed_wait_until_they_are_unplugged() 
     let store = database.open(1).await;
     let mut marks = port_marks::all(store.db()).await.unwrap();
     marks.retain(|marked| marked.mark == PortMark::Cabled && marked.organization.is_some());
-    assert_eq!(marks.iter().map(|marked| &marked.port).collect::<Vec<_>>(), ["fra-access-1/port1"]);
+    assert_eq!(
+        marks.iter().map(|marked| &marked.port).collect::<Vec<_>>(),
+        ["fra-access-1/port1"]
+    );
 }
 
 #[tokio::test]
 async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
     let (cloud, checkout) = crate::migration::applied_example().await;
     for description in ["Then.", ""] {
-        checkout.succeeds(&format!("trunkline trunk update frankfurt --description={description}")).await;
+        checkout
+            .succeeds(&format!(
+                "trunkline trunk update frankfurt --description={description}"
+            ))
+            .await;
     }
-    checkout.succeeds("trunkline public-connection delete storage").await;
+    checkout
+        .succeeds("trunkline public-connection delete storage")
+        .await;
     // That release kept no record of an apply.
     cloud
         .database
         .execute("TRUNCATE applied_entries, applied_folders; UPDATE installation SET safe_defaults_since = now()")
         .await;
-    checkout.succeeds("trunkline routing-instance delete main").await;
+    checkout
+        .succeeds("trunkline routing-instance delete main")
+        .await;
 
     // A value that the trunk once had may be a stale export's, and no edit.
     let unedited = checkout.read("config.yaml");
-    checkout.edit("      frankfurt:\n", "      frankfurt:\n        description: Then.\n");
+    checkout.edit(
+        "      frankfurt:\n",
+        "      frankfurt:\n        description: Then.\n",
+    );
     let said = checkout.fails("trunkline apply -f config.yaml").await;
-    assert!(said.contains("frankfurt: description is now") && said.contains("--overwrite"), "{said}");
+    assert!(
+        said.contains("frankfurt: description is now") && said.contains("--overwrite"),
+        "{said}"
+    );
     checkout.write("config.yaml", unedited);
 
     let said = checkout.succeeds("trunkline apply -f config.yaml").await;
-    let expected = ["default/storage: deleted", "production/main: deleted", "Nothing to change."];
+    let expected = [
+        "default/storage: deleted",
+        "production/main: deleted",
+        "Nothing to change.",
+    ];
     assert!(expected.iter().all(|text| said.contains(text)), "{said}");
 }
 
@@ -151,18 +243,34 @@ async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
 async fn a_stored_prefix_that_no_tenant_can_own_blocks_no_apply() {
     let mut cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.create(path::PUBLIC, public_body(&trunk)).await.succeeds().await;
+    cloud
+        .create(path::PUBLIC, public_body(&trunk))
+        .await
+        .succeeds()
+        .await;
     // The claims and the devices keep the prefix that was ordered.
     cloud.expect_violations = true;
     cloud
         .database
-        .execute("UPDATE resources SET spec = replace(spec::text, '192.0.2.0/24', '32.0.0.0/3')::jsonb")
+        .execute(
+            "UPDATE resources SET spec = replace(spec::text, '192.0.2.0/24', '32.0.0.0/3')::jsonb",
+        )
         .await;
     let checkout = Checkout::new(&cloud, "");
     checkout.succeeds("trunkline export -f config.yaml").await;
-    assert!(checkout.succeeds("trunkline apply -f config.yaml").await.contains("Nothing to change."));
+    assert!(
+        checkout
+            .succeeds("trunkline apply -f config.yaml")
+            .await
+            .contains("Nothing to change.")
+    );
     checkout.edit("32.0.0.0/3", "64.0.0.0/3");
-    assert!(checkout.fails("trunkline apply -f config.yaml").await.contains("larger than a /8"));
+    assert!(
+        checkout
+            .fails("trunkline apply -f config.yaml")
+            .await
+            .contains("larger than a /8")
+    );
 }
 
 #[tokio::test]
@@ -173,11 +281,21 @@ async fn a_device_that_the_first_release_had_out_of_service_keeps_its_values() {
         .await;
     assert_eq!(database.run(&["migrate"]).await.0, 0);
     let store = database.open(1).await;
-    let head = clusters::get(store.db(), &"ams-1-a".parse().unwrap()).await.unwrap().unwrap();
-    assert!(head.out_of_service().iter().map(|device| device.as_str()).eq(["ams-edge-1"]));
-    let kinds =
-        "SELECT DISTINCT kind FROM pool_values WHERE 'ams-edge-1' = ANY(devices) AND scope = 'ams-1-a' ORDER BY 1";
-    assert_eq!(database.select(kinds).await, ["HANDOFF_VLAN", "SERVICE_VLAN"]);
+    let head = clusters::get(store.db(), &"ams-1-a".parse().unwrap())
+        .await
+        .unwrap()
+        .unwrap();
+    assert!(
+        head.out_of_service()
+            .iter()
+            .map(|device| device.as_str())
+            .eq(["ams-edge-1"])
+    );
+    let kinds = "SELECT DISTINCT kind FROM pool_values WHERE 'ams-edge-1' = ANY(devices) AND scope = 'ams-1-a' ORDER BY 1";
+    assert_eq!(
+        database.select(kinds).await,
+        ["HANDOFF_VLAN", "SERVICE_VLAN"]
+    );
 }
 
 #[tokio::test]
@@ -186,17 +304,33 @@ async fn each_releases_files_are_accepted() {
         let cloud = TestCloud::untouched().await;
         let checkout = Checkout::new(&cloud, "");
         copy(&release.join("files"), &checkout.path(""));
-        checkout.succeeds("trunkline-agent render example-config.yaml").await;
-        checkout.succeeds("trunkline inventory apply -f example-inventory.yaml").await;
+        checkout
+            .succeeds("trunkline-agent render example-config.yaml")
+            .await;
+        checkout
+            .succeeds("trunkline inventory apply -f example-inventory.yaml")
+            .await;
         cloud.resume_agent().await;
-        checkout.succeeds("trunkline apply -f example-config.yaml").await;
-        checkout.succeeds("trunkline billing set-prices 2026-03 -f example-prices.yaml").await;
-        assert!(cloud.device("ams-edge-1").config.contains("password example-key"));
+        checkout
+            .succeeds("trunkline apply -f example-config.yaml")
+            .await;
+        checkout
+            .succeeds("trunkline billing set-prices 2026-03 -f example-prices.yaml")
+            .await;
+        assert!(
+            cloud
+                .device("ams-edge-1")
+                .config
+                .contains("password example-key")
+        );
     }
 }
 
 async fn restored(release: &Path) -> Database {
-    let database = Database { secret_key: read(release, "secret-key"), ..Database::empty().await };
+    let database = Database {
+        secret_key: read(release, "secret-key"),
+        ..Database::empty().await
+    };
     database.restore(&read(release, "database.sql")).await;
     database
 }
@@ -207,14 +341,25 @@ async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
     assert_eq!(code, 0, "{said}");
     let dir = tempfile::tempdir().unwrap();
     // The hours since the release would all be metered.
-    database.execute("UPDATE spans SET metered_until = date_trunc('hour', now()) WHERE ended_at IS NULL").await;
+    database
+        .execute(
+            "UPDATE spans SET metered_until = date_trunc('hour', now()) WHERE ended_at IS NULL",
+        )
+        .await;
     copy(&release.join("devices"), &dir.path().join("sim"));
-    fs::copy(release.join("accounts.json"), dir.path().join("accounts.json")).unwrap();
+    fs::copy(
+        release.join("accounts.json"),
+        dir.path().join("accounts.json"),
+    )
+    .unwrap();
 
     let mut builder = TestCloud::builder();
     // Time must not change the fixture, however old it gets.
     let century = Duration::from_secs(100 * 365 * 24 * 3600);
-    (builder.settings.keep_operations, builder.settings.keep_idempotency_keys) = (century, century);
+    (
+        builder.settings.keep_operations,
+        builder.settings.keep_idempotency_keys,
+    ) = (century, century);
     builder.inventory = Value::Null;
     builder.settings.probe = Some(trap);
     builder.start_on(database, dir).await
@@ -229,13 +374,21 @@ const UNPARSABLE_TYPES: [&str; 3] = [
 /// A later release may add fields.
 fn has_all_of(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(_), Value::Object(then)) => then.iter().all(|(key, then)| has_all_of(&now[key], then)),
+        (Value::Object(_), Value::Object(then)) => {
+            then.iter().all(|(key, then)| has_all_of(&now[key], then))
+        }
         // Yandex Cloud's classes could not parse these types. CHANGELOG.md names those that have taken their place.
-        (Value::String(now), Value::String(then)) if UNPARSABLE_TYPES.iter().any(|it| then.contains(it)) => {
+        (Value::String(now), Value::String(then))
+            if UNPARSABLE_TYPES.iter().any(|it| then.contains(it)) =>
+        {
             now.contains("/yandex.cloud.cic.v1.")
         }
         (Value::Array(now), Value::Array(then)) => {
-            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| has_all_of(now, then))
+            now.len() == then.len()
+                && now
+                    .iter()
+                    .zip(then)
+                    .all(|(now, then)| has_all_of(now, then))
         }
         _ => now == then,
     }

@@ -14,49 +14,89 @@ use crate::{
 const DRAINED: &str = "graceful-shutdown";
 
 fn paths(hit: &[Affected]) -> Vec<(&str, OtherPath)> {
-    hit.iter().filter_map(|it| Some((&*it.id, it.other_path?))).collect()
+    hit.iter()
+        .filter_map(|it| Some((&*it.id, it.other_path?)))
+        .collect()
 }
 
 async fn notices(api: &Client) -> Vec<MaintenanceNotice> {
-    api.get::<MaintenanceNotices>("/cic/v1/maintenanceNotices").await.unwrap().notices
+    api.get::<MaintenanceNotices>("/cic/v1/maintenanceNotices")
+        .await
+        .unwrap()
+        .notices
 }
 
 #[tokio::test]
 async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() {
     let cloud = TestCloud::start().await;
-    let (ams, lone) = (cloud.active_private_connection().await, cloud.as_stranger().active_private_connection().await);
-    let fra = cloud.active_connection(&cloud.active_trunk("fra-1").await, 200).await;
+    let (ams, lone) = (
+        cloud.active_private_connection().await,
+        cloud.as_stranger().active_private_connection().await,
+    );
+    let fra = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 200)
+        .await;
     cloud.active_instance(&[&ams, &fra]).await;
     cloud.put_inventory(&wider_inventory()).await.unwrap();
     let _monapp = cloud.monapp("a").await;
-    cloud.health(&fra, |health| health.bgp_established_at.is_some()).await;
+    cloud
+        .health(&fra, |health| health.bgp_established_at.is_some())
+        .await;
 
     let impact = async |query: &str| {
-        cloud.support.get::<Impact>(&format!("/inventory/v1/clusters/{AMS}/impact{query}")).await.unwrap().resources
+        cloud
+            .support
+            .get::<Impact>(&format!("/inventory/v1/clusters/{AMS}/impact{query}"))
+            .await
+            .unwrap()
+            .resources
     };
-    assert_eq!(paths(&impact("").await), [(&*lone.id, OtherPath::None), (&ams.id, OtherPath::Up)]);
     assert_eq!(
-        (impact("?deviceNames=ams-edge-1").await.len(), impact("?deviceNames=ams-access-3").await.len()),
+        paths(&impact("").await),
+        [(&*lone.id, OtherPath::None), (&ams.id, OtherPath::Up)]
+    );
+    assert_eq!(
+        (
+            impact("?deviceNames=ams-edge-1").await.len(),
+            impact("?deviceNames=ams-access-3").await.len()
+        ),
         (4, 0)
     );
 
     let far = cloud.planned_maintenance(FRA, &[]).await;
-    cloud.repair(&far, "drain", json!({})).await.succeeds().await;
+    cloud
+        .repair(&far, "drain", json!({}))
+        .await
+        .succeeds()
+        .await;
     assert_eq!(paths(&impact("").await)[1], (&*ams.id, OtherPath::Down));
     assert_eq!(notices(&cloud.stranger).await, []);
 
     let near = cloud.planned_maintenance(AMS, &[ACCESS]).await;
-    let [notice] = &notices(&cloud.stranger).await[..] else { panic!("not one notice") };
-    assert_eq!((&*notice.text, &*notice.point_of_presence_id), ("A line card is replaced.", "ams-1"));
-    assert_eq!((paths(&notice.resources), notice.resources.len()), (vec![(&*lone.id, OtherPath::None)], 2));
+    let [notice] = &notices(&cloud.stranger).await[..] else {
+        panic!("not one notice")
+    };
+    assert_eq!(
+        (&*notice.text, &*notice.point_of_presence_id),
+        ("A line card is replaced.", "ams-1")
+    );
+    assert_eq!(
+        (paths(&notice.resources), notice.resources.len()),
+        (vec![(&*lone.id, OtherPath::None)], 2)
+    );
 
     // One that is over says no more, unless it has left its devices drained.
     for work in [&near, &far] {
-        let past = json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00+00:00"});
+        let past =
+            json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00+00:00"});
         cloud.update(work, past).await.succeeds().await;
     }
     assert_eq!(
-        notices(&cloud.tenant).await.iter().map(|it| (&it.id, it.drained)).collect::<Vec<_>>(),
+        notices(&cloud.tenant)
+            .await
+            .iter()
+            .map(|it| (&it.id, it.drained))
+            .collect::<Vec<_>>(),
         [(&far.id, true)]
     );
 }
@@ -69,14 +109,29 @@ async fn a_drain_covers_later_connections_and_lasts_until_the_last_maintenance_l
     let mut works = Vec::new();
     for devices in [&[EDGE][..], &[], &["ams-access-3"]] {
         let work = cloud.planned_maintenance(AMS, devices).await;
-        works.push(cloud.repair(&work, "drain", json!({})).await.succeeds().await);
+        works.push(
+            cloud
+                .repair(&work, "drain", json!({}))
+                .await
+                .succeeds()
+                .await,
+        );
     }
-    cloud.active_instance(&[&cloud.active_connection(&trunk, 100).await]).await;
+    cloud
+        .active_instance(&[&cloud.active_connection(&trunk, 100).await])
+        .await;
     assert!(cloud.device(EDGE).config.contains(DRAINED));
-    cloud.repair(&works[0], "restore", json!({})).await.succeeds().await;
+    cloud
+        .repair(&works[0], "restore", json!({}))
+        .await
+        .succeeds()
+        .await;
     assert!(cloud.device(EDGE).config.contains(DRAINED));
     cloud.delete(&works[1]).await.succeeds().await;
-    assert!(!cloud.device(EDGE).config.contains(DRAINED), "the third is on another switch");
+    assert!(
+        !cloud.device(EDGE).config.contains(DRAINED),
+        "the third is on another switch"
+    );
 }
 
 #[tokio::test]
@@ -84,24 +139,41 @@ async fn a_faulty_plan_names_its_fields() {
     let cloud = TestCloud::start().await;
     let plan = |devices: &[&str], ends: &str| json!({"clusterId": AMS, "deviceNames": devices, "startsAt": "2099-01-01T01:00:00Z", "endsAt": ends});
     for (body, fault) in [
-        (plan(&["fra-edge-1"], "2099-01-01T02:00:00Z"), "deviceNames UNKNOWN_REFERENCE"),
+        (
+            plan(&["fra-edge-1"], "2099-01-01T02:00:00Z"),
+            "deviceNames UNKNOWN_REFERENCE",
+        ),
         (plan(&[], "2099-01-01T00:00:00Z"), "endsAt OUT_OF_RANGE"),
         (plan(&[], "2099-01-01 02:00"), "endsAt INVALID_VALUE"),
     ] {
-        assert_eq!(faults_of(cloud.netinfra.post(path::MAINTENANCES, &body).await), [fault]);
+        assert_eq!(
+            faults_of(cloud.netinfra.post(path::MAINTENANCES, &body).await),
+            [fault]
+        );
     }
 }
 
 #[tokio::test]
 async fn only_a_maintenance_that_is_not_over_keeps_its_cluster_in_the_inventory() {
-    let cloud = TestCloud::builder().with(|builder| builder.inventory = wider_inventory()).start().await;
+    let cloud = TestCloud::builder()
+        .with(|builder| builder.inventory = wider_inventory())
+        .start()
+        .await;
     let work = cloud.planned_maintenance("ams-1-b", &[]).await;
-    refused(cloud.put_inventory(&test_inventory()).await, Reason::ResourceInUse);
+    refused(
+        cloud.put_inventory(&test_inventory()).await,
+        Reason::ResourceInUse,
+    );
     let past = json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00Z"});
     cloud.update(&work, past).await.succeeds().await;
     cloud.put_inventory(&test_inventory()).await.unwrap();
     assert_eq!(
-        faults_of(cloud.support.post(&format!("{work}:drain"), &json!({})).await),
+        faults_of(
+            cloud
+                .support
+                .post(&format!("{work}:drain"), &json!({}))
+                .await
+        ),
         ["clusterId UNKNOWN_REFERENCE"]
     );
     cloud.delete(&work).await.succeeds().await;

@@ -14,14 +14,27 @@ fn each_platforms_text_is_the_reviewed_one() {
     for (platform, [port, lag, first, second]) in [
         (Platform::Frr, ["enp129s0f1np1", "bond7", "eth4", "eth5"]),
         (Platform::Junos, ["et-0/0/4", "ae7", "et-0/0/4", "et-0/0/5"]),
-        (Platform::IosXe, ["HundredGigE0/1/0", "Port-channel7", "HundredGigE0/1/0", "HundredGigE0/2/0"]),
-        (Platform::Eos, ["Ethernet4/1", "Port-Channel7", "Ethernet4/1", "Ethernet5/1"]),
+        (
+            Platform::IosXe,
+            [
+                "HundredGigE0/1/0",
+                "Port-channel7",
+                "HundredGigE0/1/0",
+                "HundredGigE0/2/0",
+            ],
+        ),
+        (
+            Platform::Eos,
+            ["Ethernet4/1", "Port-Channel7", "Ethernet4/1", "Ethernet5/1"],
+        ),
     ] {
         let bare = CustomerLink {
             trunk: TrunkKind::SinglePort,
             vlan: from(json!(42)),
             mtu: PRIVATE_MTU,
-            ipv4: from(json!({"subnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2"})),
+            ipv4: from(
+                json!({"subnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2"}),
+            ),
             ipv6: None,
             peer_asn: parse("4294967294"),
             cloud_asn: parse("4200000000"),
@@ -30,7 +43,9 @@ fn each_platforms_text_is_the_reviewed_one() {
         };
         let dual = CustomerLink {
             trunk: TrunkKind::Lag { members: 2 },
-            ipv6: from(json!({"subnet": "fd00:9::/127", "cloudIp": "fd00:9::", "peerIp": "fd00:9::1"})),
+            ipv6: from(
+                json!({"subnet": "fd00:9::/127", "cloudIp": "fd00:9::", "peerIp": "fd00:9::1"}),
+            ),
             key: KeyChoice::Real(&key),
             wishes: Wishes {
                 interface: Some(parse(lag)),
@@ -43,7 +58,9 @@ fn each_platforms_text_is_the_reviewed_one() {
         let public = CustomerLink {
             trunk: TrunkKind::Partner,
             mtu: PUBLIC_MTU,
-            ipv4: from(json!({"subnet": "198.51.100.0/31", "cloudIp": "198.51.100.0", "peerIp": "198.51.100.1"})),
+            ipv4: from(
+                json!({"subnet": "198.51.100.0/31", "cloudIp": "198.51.100.0", "peerIp": "198.51.100.1"}),
+            ),
             key: KeyChoice::None,
             wishes: Wishes {
                 interface: Some(parse(port)),
@@ -53,11 +70,18 @@ fn each_platforms_text_is_the_reviewed_one() {
             ..bare.clone()
         };
         let [bare, dual, public] = [bare, dual, public].map(|link| render(platform, &link));
-        let keys = [&bare, &dual, &public].map(|text| (text.matches(KEY).count(), text.contains(KEY_PLACEHOLDER)));
+        let keys = [&bare, &dual, &public]
+            .map(|text| (text.matches(KEY).count(), text.contains(KEY_PLACEHOLDER)));
         assert_eq!(keys, [(0, true), (2, false), (0, false)]);
         let text = format!(
             "=== a port, with nothing given\n{bare}\n=== a LAG, with IPv6\n{dual}\n=== public, by a partner\n{public}"
         );
-        assert_snapshot(&format!("customer-{}.config", platform.as_str().to_lowercase().replace('_', "-")), &text);
+        assert_snapshot(
+            &format!(
+                "customer-{}.config",
+                platform.as_str().to_lowercase().replace('_', "-")
+            ),
+            &text,
+        );
     }
 }

@@ -21,7 +21,13 @@ use super::{Vendor, parse};
 /// Filled by the real command, which does nothing from the second run on.
 pub static ANNET: LazyLock<PathBuf> = LazyLock::new(|| {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("annet");
-    run(program("trunkline-agent").arg("setup").arg("--annet-dir").arg(&dir), "");
+    run(
+        program("trunkline-agent")
+            .arg("setup")
+            .arg("--annet-dir")
+            .arg(&dir),
+        "",
+    );
     dir
 });
 
@@ -37,11 +43,25 @@ pub struct Gear {
 impl Gear {
     /// It has the config of a device that an operator has prepared, with lines that lie just outside Trunkline's part.
     pub async fn start(vendor: Vendor) -> Self {
-        let (dir, listener) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-        let (file, port) = (|name| dir.path().join(name), listener.local_addr().unwrap().port());
-        fs::copy(here().join(format!("configs/{}.txt", vendor.name)), file("start.txt")).unwrap();
+        let (dir, listener) = (
+            TempDir::new().unwrap(),
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        );
+        let (file, port) = (
+            |name| dir.path().join(name),
+            listener.local_addr().unwrap().port(),
+        );
+        fs::copy(
+            here().join(format!("configs/{}.txt", vendor.name)),
+            file("start.txt"),
+        )
+        .unwrap();
         let (host_key, _) = (make_key(&file("host_key")), make_key(&file("agent_key")));
-        fs::write(file("known_hosts"), format!("[127.0.0.1]:{port} {host_key}")).unwrap();
+        fs::write(
+            file("known_hosts"),
+            format!("[127.0.0.1]:{port} {host_key}"),
+        )
+        .unwrap();
         let (folder, shell) = (dir.path().display(), shell(vendor, dir.path()));
         let shell = shell.map(|word| format!("'{word}'")).join(" ");
         let settings = format!(
@@ -52,15 +72,25 @@ impl Gear {
         fs::write(file("sshd_config"), settings).unwrap();
 
         let user = run(Command::new("id").arg("-un"), "");
-        let device = Device { connect: parse(&format!("ssh://{}@127.0.0.1:{port}", user.trim())), ..vendor.device() };
+        let device = Device {
+            connect: parse(&format!("ssh://{}@127.0.0.1:{port}", user.trim())),
+            ..vendor.device()
+        };
         let access = Access {
             ssh_key: Some(file("agent_key")),
             known_hosts: Some(file("known_hosts")),
             annet_dir: Some(ANNET.clone()),
             ..Access::default()
         };
-        let _listening = AbortOnDropHandle::new(tokio::spawn(serve(listener, dir.path().to_owned())));
-        Self { vendor, device, access, dir, _listening }
+        let _listening =
+            AbortOnDropHandle::new(tokio::spawn(serve(listener, dir.path().to_owned())));
+        Self {
+            vendor,
+            device,
+            access,
+            dir,
+            _listening,
+        }
     }
 
     pub fn devices(&self) -> Devices {
@@ -120,7 +150,12 @@ pub fn here() -> PathBuf {
 
 /// Returns the public half.
 pub fn make_key(path: &Path) -> String {
-    run(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(path), "");
+    run(
+        Command::new("ssh-keygen")
+            .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+            .arg(path),
+        "",
+    );
     fs::read_to_string(path.with_extension("pub")).unwrap()
 }
 
@@ -134,22 +169,47 @@ async fn serve(listener: TcpListener, dir: PathBuf) {
         socket.set_nodelay(true).unwrap();
         let socket = OwnedFd::from(socket);
         let mut sshd = tokio::process::Command::new("/usr/sbin/sshd");
-        sshd.arg("-i").arg("-f").arg(dir.join("sshd_config")).arg("-E").arg(dir.join("sshd.log"));
-        sshd.stdin(socket.try_clone().unwrap()).stdout(socket).spawn().expect("no sshd; run scripts/setup test");
+        sshd.arg("-i")
+            .arg("-f")
+            .arg(dir.join("sshd_config"))
+            .arg("-E")
+            .arg(dir.join("sshd.log"));
+        sshd.stdin(socket.try_clone().unwrap())
+            .stdout(socket)
+            .spawn()
+            .expect("no sshd; run scripts/setup test");
     }
 }
 
 fn shell(vendor: Vendor, dir: &Path) -> [String; 5] {
-    let [python, script, dir] =
-        [&ANNET.join("python/bin/python"), &here().join("device/shell.py"), dir].map(|path| path.display().to_string());
+    let [python, script, dir] = [
+        &ANNET.join("python/bin/python"),
+        &here().join("device/shell.py"),
+        dir,
+    ]
+    .map(|path| path.display().to_string());
     [python, "-S".to_owned(), script, vendor.name.to_owned(), dir]
 }
 
 fn run(command: &mut Command, input: &str) -> String {
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = child.unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/setup test"));
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    let mut child =
+        child.unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/setup test"));
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{command:?}\n{input}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}\n{input}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }

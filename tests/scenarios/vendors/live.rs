@@ -9,34 +9,102 @@ use super::{gear::Gear, offline::bring, *};
 for_each_vendor!(annet_makes_each_change_and_touches_nothing_else);
 
 /// A change, and what must be in no device's commands for it.
-type Step = (&'static str, fn(Vendor, &mut ClusterConfig), &'static [&'static str]);
+type Step = (
+    &'static str,
+    fn(Vendor, &mut ClusterConfig),
+    &'static [&'static str],
+);
 
 /// A session is made afresh, or a link is.
-const REMADE: &[&str] = &["remote-as", "peer-as", "link add", "link del", "encapsulation", "vlan-tags"];
-const IPV4_SESSION: &[&str] = &["10.9.0.", "169.254.255.", "group tenant ", "group gateway ", "link set", "qdisc"];
-const THE_LAG: &[&str] = &["Port-Channel101", "Eth-Trunk101", "dev tl-l101", "port2", "Ethernet2", "10GE1/0/2"];
+const REMADE: &[&str] = &[
+    "remote-as",
+    "peer-as",
+    "link add",
+    "link del",
+    "encapsulation",
+    "vlan-tags",
+];
+const IPV4_SESSION: &[&str] = &[
+    "10.9.0.",
+    "169.254.255.",
+    "group tenant ",
+    "group gateway ",
+    "link set",
+    "qdisc",
+];
+const THE_LAG: &[&str] = &[
+    "Port-Channel101",
+    "Eth-Trunk101",
+    "dev tl-l101",
+    "port2",
+    "Ethernet2",
+    "10GE1/0/2",
+];
 
 const STEPS: &[Step] = &[
     ("IPv6 comes", |_, config| add_ipv6(config), IPV4_SESSION),
     (
         "its prefixes change",
         |_, config| {
-            config.attachments.values_mut().for_each(|it| it.ipv6_prefixes = [parse("2001:db8:d::/48")].into());
+            config
+                .attachments
+                .values_mut()
+                .for_each(|it| it.ipv6_prefixes = [parse("2001:db8:d::/48")].into());
         },
         &["neighbor", "group"],
     ),
-    ("both connections are shut down", |_, config| shut(config, true), REMADE),
+    (
+        "both connections are shut down",
+        |_, config| shut(config, true),
+        REMADE,
+    ),
     ("they come back", |_, config| shut(config, false), REMADE),
-    ("a port's trunk and a partner's are suspended", |_, config| suspend(config, true), &["103", "999", "link del"]),
-    ("they are resumed", |_, config| suspend(config, false), &["103", "999", "link add"]),
-    ("the LAG loses a member", |vendor, config| vendor.put_trunk(config, 101, "lag", &[2]), THE_LAG),
-    ("a trunk moves to that port", |vendor, config| vendor.put_trunk(config, 100, "single", &[3]), REMADE),
-    ("the LAG gains the one that it left", |vendor, config| vendor.put_trunk(config, 101, "lag", &[2, 1]), THE_LAG),
-    ("the trunk moves to another switch", |_, config| trunk(config, "t100").access_device = parse("second"), &["3999"]),
-    ("the first switch is drained", |_, config| drain(config, "ams-access-1"), &["1000", "remote-as", "peer-as"]),
-    ("the edge is drained too", |_, config| drain(config, "ams-edge-1"), &["3999", "remote-as", "peer-as"]),
+    (
+        "a port's trunk and a partner's are suspended",
+        |_, config| suspend(config, true),
+        &["103", "999", "link del"],
+    ),
+    (
+        "they are resumed",
+        |_, config| suspend(config, false),
+        &["103", "999", "link add"],
+    ),
+    (
+        "the LAG loses a member",
+        |vendor, config| vendor.put_trunk(config, 101, "lag", &[2]),
+        THE_LAG,
+    ),
+    (
+        "a trunk moves to that port",
+        |vendor, config| vendor.put_trunk(config, 100, "single", &[3]),
+        REMADE,
+    ),
+    (
+        "the LAG gains the one that it left",
+        |vendor, config| vendor.put_trunk(config, 101, "lag", &[2, 1]),
+        THE_LAG,
+    ),
+    (
+        "the trunk moves to another switch",
+        |_, config| trunk(config, "t100").access_device = parse("second"),
+        &["3999"],
+    ),
+    (
+        "the first switch is drained",
+        |_, config| drain(config, "ams-access-1"),
+        &["1000", "remote-as", "peer-as"],
+    ),
+    (
+        "the edge is drained too",
+        |_, config| drain(config, "ams-edge-1"),
+        &["3999", "remote-as", "peer-as"],
+    ),
     ("both drains end", |_, config| config.drains.clear(), REMADE),
-    ("IPv6 goes", |_, config| connection(config, "private").ipv6 = None, IPV4_SESSION),
+    (
+        "IPv6 goes",
+        |_, config| connection(config, "private").ipv6 = None,
+        IPV4_SESSION,
+    ),
     (
         "the LAG moves to another cluster",
         |_, config| {
@@ -49,16 +117,34 @@ const STEPS: &[Step] = &[
 
 async fn annet_makes_each_change_and_touches_nothing_else(vendor: Vendor) {
     let (mut gear, mut config) = (Gear::start(vendor).await, two_switches(vendor));
-    gear.device.scope = config.topology.device(&gear.device.name).unwrap().scope.clone();
+    gear.device.scope = config
+        .topology
+        .device(&gear.device.name)
+        .unwrap()
+        .scope
+        .clone();
     let start = gear.config();
     bring(&gear, &config, &start).await;
-    let patches = take_steps(vendor, &mut config, async |config| bring(&gear, config, &start).await).await;
+    let patches = take_steps(vendor, &mut config, async |config| {
+        bring(&gear, config, &start).await
+    })
+    .await;
 
     // With all of it at once, nothing is left to do, and nothing stays behind.
     let config = everything(vendor);
-    assert_snapshot(&format!("{}-live.config", vendor.name), &render(&config, &gear.device));
+    assert_snapshot(
+        &format!("{}-live.config", vendor.name),
+        &render(&config, &gear.device),
+    );
     bring(&gear, &config, &start).await;
-    assert_eq!(gear.devices().commands(&gear.device, &config, &gear.config()).await.unwrap(), "", "a second pass");
+    assert_eq!(
+        gear.devices()
+            .commands(&gear.device, &config, &gear.config())
+            .await
+            .unwrap(),
+        "",
+        "a second pass"
+    );
     bring(&gear, &vendor.empty(), &start).await;
     assert_eq!(gear.config(), start);
     assert_snapshot(&format!("{}-live.patches", vendor.name), &patches);
@@ -71,10 +157,20 @@ async fn linux_makes_each_change_and_touches_nothing_else() {
         let (device, mut config) = (vendor.device(), two_switches(vendor));
         let mut running = render(&config, &device);
         let bring = async |config: &ClusterConfig| {
-            patch(config, &device, &std::mem::replace(&mut running, render(config, &device)))
+            patch(
+                config,
+                &device,
+                &std::mem::replace(&mut running, render(config, &device)),
+            )
         };
-        assert_snapshot(&format!("{}-live.patches", vendor.name), &take_steps(vendor, &mut config, bring).await);
-        assert_snapshot(&format!("{}-live.config", vendor.name), &render(&everything(vendor), &device));
+        assert_snapshot(
+            &format!("{}-live.patches", vendor.name),
+            &take_steps(vendor, &mut config, bring).await,
+        );
+        assert_snapshot(
+            &format!("{}-live.config", vendor.name),
+            &render(&everything(vendor), &device),
+        );
     }
 }
 
@@ -84,15 +180,27 @@ fn ipv6_reaches_only_a_private_connection_that_has_the_peering() {
         let mut config = vendor.full();
         add_ipv6(&mut config);
         connection(&mut config, "public").ipv6 = connection(&mut config, "private").ipv6.take();
-        assert_eq!(render(&config, &vendor.device()), render(&vendor.full(), &vendor.device()));
+        assert_eq!(
+            render(&config, &vendor.device()),
+            render(&vendor.full(), &vendor.device())
+        );
     }
 }
 
 #[test]
 fn what_is_not_used_is_not_stored() {
     let (plain, all) = (json!(CISCO.full()).to_string(), json!(everything(CISCO)));
-    for field in ["\"ipv6\"", "ipv6Prefixes", "shutdown", "suspended", "drains"] {
-        assert!(!plain.contains(field) && all.to_string().contains(field), "{field}");
+    for field in [
+        "\"ipv6\"",
+        "ipv6Prefixes",
+        "shutdown",
+        "suspended",
+        "drains",
+    ] {
+        assert!(
+            !plain.contains(field) && all.to_string().contains(field),
+            "{field}"
+        );
     }
     assert_eq!(from::<ClusterConfig>(all), everything(CISCO));
 }
@@ -123,11 +231,17 @@ async fn take_steps(
 fn two_switches(vendor: Vendor) -> ClusterConfig {
     let (switch, edge) = vendor.cluster();
     let mut inventory = inventory(switch, edge);
-    let devices = inventory["points_of_presence"][0]["clusters"][0]["devices"].as_array_mut().unwrap();
+    let devices = inventory["points_of_presence"][0]["clusters"][0]["devices"]
+        .as_array_mut()
+        .unwrap();
     devices.push(devices[1].clone());
-    (devices[2]["name"], devices[2]["edge"]["interface"]) = ("second".into(), format!("{}3", edge.port).into());
+    (devices[2]["name"], devices[2]["edge"]["interface"]) =
+        ("second".into(), format!("{}3", edge.port).into());
     let inventory: Inventory = from(inventory);
-    ClusterConfig { topology: inventory.topology(inventory.clusters().next().unwrap()), ..vendor.full() }
+    ClusterConfig {
+        topology: inventory.topology(inventory.clusters().next().unwrap()),
+        ..vendor.full()
+    }
 }
 
 /// The private connection has IPv6, the public one is shut down, both are drained, and a partner's trunk is suspended.
@@ -143,19 +257,32 @@ pub fn everything(vendor: Vendor) -> ClusterConfig {
 fn add_ipv6(config: &mut ClusterConfig) {
     connection(config, "private").ipv6 =
         from(json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
-    config.attachments.values_mut().for_each(|it| it.ipv6_prefixes = [parse("2001:db8:c::/48")].into());
+    config
+        .attachments
+        .values_mut()
+        .for_each(|it| it.ipv6_prefixes = [parse("2001:db8:c::/48")].into());
 }
 
 fn shut(config: &mut ClusterConfig, shutdown: bool) {
-    config.connections.values_mut().for_each(|connection| connection.shutdown = shutdown);
+    config
+        .connections
+        .values_mut()
+        .for_each(|connection| connection.shutdown = shutdown);
 }
 
 fn suspend(config: &mut ClusterConfig, suspended: bool) {
-    ["t100", "t102"].into_iter().for_each(|id| trunk(config, id).suspended = suspended);
+    ["t100", "t102"]
+        .into_iter()
+        .for_each(|id| trunk(config, id).suspended = suspended);
 }
 
 fn drain(config: &mut ClusterConfig, device: &str) {
-    config.drains.insert(parse(device), DrainConfig { devices: [parse(device)].into() });
+    config.drains.insert(
+        parse(device),
+        DrainConfig {
+            devices: [parse(device)].into(),
+        },
+    );
 }
 
 fn trunk<'a>(config: &'a mut ClusterConfig, id: &str) -> &'a mut TrunkConfig {

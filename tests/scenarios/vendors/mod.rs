@@ -35,17 +35,47 @@ pub struct Vendor {
     is_edge: bool,
 }
 
-pub const ARISTA: Vendor =
-    Vendor { name: "arista", model: "Arista DCS-7280SR", uplink: "Port-Channel1", port: "Ethernet", is_edge: false };
-pub const HUAWEI: Vendor =
-    Vendor { name: "huawei", model: "Huawei CE6870", uplink: "Eth-Trunk1", port: "10GE1/0/", is_edge: false };
-pub const CISCO: Vendor =
-    Vendor { name: "cisco", model: "Cisco ASR 9001", uplink: "Bundle-Ether1", port: "TenGigE0/0/0/", is_edge: true };
-pub const JUNIPER: Vendor =
-    Vendor { name: "juniper", model: "Juniper MX204", uplink: "ae1", port: "et-0/0/", is_edge: true };
-const LINUX_SWITCH: Vendor =
-    Vendor { name: "linux-switch", model: "linux", uplink: "up0", port: "port", is_edge: false };
-const LINUX_EDGE: Vendor = Vendor { name: "linux-edge", port: "down", is_edge: true, ..LINUX_SWITCH };
+pub const ARISTA: Vendor = Vendor {
+    name: "arista",
+    model: "Arista DCS-7280SR",
+    uplink: "Port-Channel1",
+    port: "Ethernet",
+    is_edge: false,
+};
+pub const HUAWEI: Vendor = Vendor {
+    name: "huawei",
+    model: "Huawei CE6870",
+    uplink: "Eth-Trunk1",
+    port: "10GE1/0/",
+    is_edge: false,
+};
+pub const CISCO: Vendor = Vendor {
+    name: "cisco",
+    model: "Cisco ASR 9001",
+    uplink: "Bundle-Ether1",
+    port: "TenGigE0/0/0/",
+    is_edge: true,
+};
+pub const JUNIPER: Vendor = Vendor {
+    name: "juniper",
+    model: "Juniper MX204",
+    uplink: "ae1",
+    port: "et-0/0/",
+    is_edge: true,
+};
+const LINUX_SWITCH: Vendor = Vendor {
+    name: "linux-switch",
+    model: "linux",
+    uplink: "up0",
+    port: "port",
+    is_edge: false,
+};
+const LINUX_EDGE: Vendor = Vendor {
+    name: "linux-edge",
+    port: "down",
+    is_edge: true,
+    ..LINUX_SWITCH
+};
 
 /// Makes a test of each named function for each vendor.
 macro_rules! for_each_vendor {
@@ -73,12 +103,18 @@ pub fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
 
 /// A link that is made just now.
 pub fn watched(service_vlan: u16, place: Value) -> Watched {
-    from(json!({"id": format!("link{service_vlan}"), "folderId": "folder", "trunkId": "trunk",
-                "createdAt": trunkline_domain::now(), "lineMbps": 10_000, "serviceVlan": service_vlan, "place": place}))
+    from(
+        json!({"id": format!("link{service_vlan}"), "folderId": "folder", "trunkId": "trunk",
+                "createdAt": trunkline_domain::now(), "lineMbps": 10_000, "serviceVlan": service_vlan, "place": place}),
+    )
 }
 
 fn fence(epoch: Epoch) -> Fence {
-    Fence { installation: parse("ours"), epoch, adopt: Vec::new() }
+    Fence {
+        installation: parse("ours"),
+        epoch,
+        adopt: Vec::new(),
+    }
 }
 
 /// The tests' inventory, with Amsterdam's two devices of these vendors, and simulated.
@@ -97,7 +133,11 @@ pub fn inventory(switch: Vendor, edge: Vendor) -> Value {
 impl Vendor {
     /// A switch and an edge, of which this vendor makes one.
     fn cluster(self) -> (Self, Self) {
-        if self.is_edge { (HUAWEI, self) } else { (self, JUNIPER) }
+        if self.is_edge {
+            (HUAWEI, self)
+        } else {
+            (self, JUNIPER)
+        }
     }
 
     fn empty(self) -> ClusterConfig {
@@ -107,7 +147,10 @@ impl Vendor {
     }
 
     pub fn device(self) -> Device {
-        self.empty().topology.devices.remove(usize::from(!self.is_edge))
+        self.empty()
+            .topology
+            .devices
+            .remove(usize::from(!self.is_edge))
     }
 
     /// Every kind of trunk and connection.
@@ -115,7 +158,9 @@ impl Vendor {
         let mut config = self.empty();
         self.put_trunk(&mut config, 100, "single", &[1]);
         self.put_trunk(&mut config, 101, "lag", &[2, 3]);
-        [102, 103, 999].into_iter().for_each(|vlan| self.put_trunk(&mut config, vlan, "partner", &[4]));
+        [102, 103, 999]
+            .into_iter()
+            .for_each(|vlan| self.put_trunk(&mut config, vlan, "partner", &[4]));
         config.connections = from(json!({
             "private": {
                 "trunk": "t100", "vlan": 42, "handoffVlan": 1000,
@@ -137,10 +182,15 @@ impl Vendor {
     }
 
     fn put_trunk(self, config: &mut ClusterConfig, vlan: u16, kind: &str, ports: &[u8]) {
-        let names: Vec<_> = ports.iter().map(|port| format!("{}{port}", self.cluster().0.port)).collect();
+        let names: Vec<_> = ports
+            .iter()
+            .map(|port| format!("{}{port}", self.cluster().0.port))
+            .collect();
         let ports = json!({kind: if kind == "lag" { json!(names) } else { json!(names[0]) }});
         let trunk = json!({"accessDevice": "ams-access-1", "ports": ports, "serviceVlan": vlan, "capacityMbps": 50});
-        config.trunks.insert(parse(&format!("t{vlan}")), from(trunk));
+        config
+            .trunks
+            .insert(parse(&format!("t{vlan}")), from(trunk));
     }
 }
 
@@ -155,5 +205,8 @@ fn assert_snapshot(name: &str, text: &str) {
     if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
         std::fs::write(&path, text).unwrap();
     }
-    assert!(std::fs::read_to_string(&path).unwrap() == text, "{name} differs from what is made now:\n{text}");
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == text,
+        "{name} differs from what is made now:\n{text}"
+    );
 }

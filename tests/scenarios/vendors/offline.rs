@@ -13,13 +13,27 @@ async fn create_change_and_delete_leave_what_was_there(vendor: Vendor) {
     let (gear, mut config) = (Gear::start(vendor).await, vendor.full());
     let start = gear.config();
     let created = bring(&gear, &config, &start).await;
-    assert_eq!(gear.devices().commands(&gear.device, &config, &gear.config()).await.unwrap(), "", "a second pass");
+    assert_eq!(
+        gear.devices()
+            .commands(&gear.device, &config, &gear.config())
+            .await
+            .unwrap(),
+        "",
+        "a second pass"
+    );
     let mut patches = format!("=== create\n{created}");
-    for (name, change) in if vendor.is_edge { EDGE_CHANGES } else { SWITCH_CHANGES } {
+    for (name, change) in if vendor.is_edge {
+        EDGE_CHANGES
+    } else {
+        SWITCH_CHANGES
+    } {
         change(vendor, &mut config);
         patches += &format!("\n=== {name}\n{}", bring(&gear, &config, &start).await);
     }
-    patches += &format!("\n=== delete\n{}", bring(&gear, &vendor.empty(), &start).await);
+    patches += &format!(
+        "\n=== delete\n{}",
+        bring(&gear, &vendor.empty(), &start).await
+    );
     assert_eq!(gear.config(), start);
     assert_snapshot(&format!("{}.patches", vendor.name), &patches);
 }
@@ -29,17 +43,37 @@ async fn junos_is_switched_back_on_only_within_our_part() {
     let (gear, config) = (Gear::start(JUNIPER).await, JUNIPER.full());
     let text = render(&config, &gear.device).replace("ae1 {", "inactive: ae1 {");
     let text = text.replace("tl-v1000 {", "inactive: tl-v1000 {");
-    let text = text.replace("neighbor 198.51.100.1 {", "inactive: neighbor 198.51.100.1 {");
-    let commands = gear.devices().commands(&gear.device, &config, &text).await.unwrap();
-    let neighbor = "activate routing-instances tl-v3999 protocols bgp group tenant neighbor 198.51.100.1";
-    assert_eq!(commands, format!("# annet\n{neighbor}\nactivate routing-instances tl-v1000\n"));
+    let text = text.replace(
+        "neighbor 198.51.100.1 {",
+        "inactive: neighbor 198.51.100.1 {",
+    );
+    let commands = gear
+        .devices()
+        .commands(&gear.device, &config, &text)
+        .await
+        .unwrap();
+    let neighbor =
+        "activate routing-instances tl-v3999 protocols bgp group tenant neighbor 198.51.100.1";
+    assert_eq!(
+        commands,
+        format!("# annet\n{neighbor}\nactivate routing-instances tl-v1000\n")
+    );
 }
 
 #[tokio::test]
 async fn a_banner_that_annet_cannot_parse_does_no_harm() {
     let (gear, config) = (Gear::start(ARISTA).await, ARISTA.full());
-    let text = format!("banner login\n      Keep\n   out\nEOF\n!\n{}", render(&config, &gear.device));
-    assert_eq!(gear.devices().commands(&gear.device, &config, &text).await.unwrap(), "");
+    let text = format!(
+        "banner login\n      Keep\n   out\nEOF\n!\n{}",
+        render(&config, &gear.device)
+    );
+    assert_eq!(
+        gear.devices()
+            .commands(&gear.device, &config, &text)
+            .await
+            .unwrap(),
+        ""
+    );
 }
 
 /// `--nocapture` shows the time.
@@ -49,30 +83,60 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
         let (gear, mut config) = (Gear::start(vendor).await, vendor.full());
         for n in 1..199 {
             let (vlan, handoff_vlan) = (from(json!(100 + n)), from(json!(1000 + n)));
-            let another = ConnectionConfig { vlan, handoff_vlan, ..connection(&mut config, "private").clone() };
+            let another = ConnectionConfig {
+                vlan,
+                handoff_vlan,
+                ..connection(&mut config, "private").clone()
+            };
             config.connections.insert(parse(&format!("c{n}")), another);
         }
         let (running, started) = (render(&config, &gear.device), Instant::now());
-        config.attachments.insert(parse("c7"), from(json!({"prefixes": ["10.200.0.0/24"]})));
-        let commands = gear.devices().commands(&gear.device, &config, &running).await.unwrap();
-        println!("{}: one patch among 200 connections: {:?}", vendor.model, started.elapsed());
+        config
+            .attachments
+            .insert(parse("c7"), from(json!({"prefixes": ["10.200.0.0/24"]})));
+        let commands = gear
+            .devices()
+            .commands(&gear.device, &config, &running)
+            .await
+            .unwrap();
+        println!(
+            "{}: one patch among 200 connections: {:?}",
+            vendor.model,
+            started.elapsed()
+        );
         assert_eq!(commands.lines().skip(1).count(), lines, "{commands}");
     }
 }
 
 /// Applies Annet's commands, and returns them.
 pub async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
-    let commands = gear.devices().commands(&gear.device, config, &gear.config()).await.unwrap();
-    let commands = commands.strip_prefix("# annet\n").expect("there is something to do").to_owned();
+    let commands = gear
+        .devices()
+        .commands(&gear.device, config, &gear.config())
+        .await
+        .unwrap();
+    let commands = commands
+        .strip_prefix("# annet\n")
+        .expect("there is something to do")
+        .to_owned();
     let shown = gear.edit(&commands);
     assert_eq!(patch(config, &gear.device, &shown), "", "after\n{commands}");
     let mut lines = shown.lines();
     for foreign in start.lines().filter(|line| !line.starts_with("vlan batch")) {
-        assert!(lines.any(|line| line == foreign), "{foreign} was lost to\n{commands}");
+        assert!(
+            lines.any(|line| line == foreign),
+            "{foreign} was lost to\n{commands}"
+        );
     }
     if gear.vendor.is_edge {
-        let sessions = config.connections.values().flat_map(|it| repeat_n(&it.peering, 1 + it.ipv6.iter().len()));
-        let keys: Vec<_> = sessions.filter_map(|peering| peering.key.as_ref()).map(BgpKey::expose).collect();
+        let sessions = config
+            .connections
+            .values()
+            .flat_map(|it| repeat_n(&it.peering, 1 + it.ipv6.iter().len()));
+        let keys: Vec<_> = sessions
+            .filter_map(|peering| peering.key.as_ref())
+            .map(BgpKey::expose)
+            .collect();
         assert_eq!(gear.keys(), keys.join("\n"));
     }
     commands
@@ -81,37 +145,54 @@ pub async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
 type Changes = &'static [(&'static str, fn(Vendor, &mut ClusterConfig))];
 
 const SWITCH_CHANGES: Changes = &[
-    ("capacity", |_, config| config.trunks.values_mut().for_each(|trunk| trunk.capacity_mbps = 10_000)),
-    ("one partner trunk goes, and more come than one line holds", |vendor, config| {
-        config.trunks.remove(&parse("t102"));
-        (0..9).for_each(|n| vendor.put_trunk(config, 200 + 2 * n, "partner", &[4]));
+    ("capacity", |_, config| {
+        config
+            .trunks
+            .values_mut()
+            .for_each(|trunk| trunk.capacity_mbps = 10_000)
     }),
-    ("the last partner trunk goes", |_, config| drop(config.trunks.remove(&parse("t999")))),
-    ("every port changes hands in one commit", |vendor, config| {
-        config.trunks.clear();
-        vendor.put_trunk(config, 100, "partner", &[3]);
-        vendor.put_trunk(config, 103, "lag", &[1, 2]);
-        vendor.put_trunk(config, 105, "single", &[4]);
+    (
+        "one partner trunk goes, and more come than one line holds",
+        |vendor, config| {
+            config.trunks.remove(&parse("t102"));
+            (0..9).for_each(|n| vendor.put_trunk(config, 200 + 2 * n, "partner", &[4]));
+        },
+    ),
+    ("the last partner trunk goes", |_, config| {
+        drop(config.trunks.remove(&parse("t999")))
     }),
+    (
+        "every port changes hands in one commit",
+        |vendor, config| {
+            config.trunks.clear();
+            vendor.put_trunk(config, 100, "partner", &[3]);
+            vendor.put_trunk(config, 103, "lag", &[1, 2]);
+            vendor.put_trunk(config, 105, "single", &[4]);
+        },
+    ),
 ];
 
 const EDGE_CHANGES: Changes = &[
     ("prefixes come and go", |_, config| {
         config.attachments = from(json!({"private": {"prefixes": ["10.129.0.0/24"]}}));
         let accepted = ["198.18.1.0/24", "198.18.2.0/24"];
-        let public =
-            json!({"services": [], "accepted": accepted, "natAddresses": ["198.51.100.130"], "subnetAllotted": true});
+        let public = json!({"services": [], "accepted": accepted, "natAddresses": ["198.51.100.130"], "subnetAllotted": true});
         connection(config, "public").reach = from(json!({"public": public}));
     }),
     ("the longest key replaces the first", |_, config| {
-        let allowed = (b'!'..=b'~').rev().map(char::from).filter(|c| !"\"?\\".contains(*c));
-        connection(config, "private").peering.key = Some(parse(&allowed.take(80).collect::<String>()));
+        let allowed = (b'!'..=b'~')
+            .rev()
+            .map(char::from)
+            .filter(|c| !"\"?\\".contains(*c));
+        connection(config, "private").peering.key =
+            Some(parse(&allowed.take(80).collect::<String>()));
     }),
     ("no key, no routes and nothing accepted", |_, config| {
         config.attachments.clear();
         connection(config, "private").peering.key = None;
         connection(config, "private").reach = from(json!({"private": {"staticRoutes": []}}));
-        let public = json!({"services": [], "accepted": [], "natAddresses": [], "subnetAllotted": true});
+        let public =
+            json!({"services": [], "accepted": [], "natAddresses": [], "subnetAllotted": true});
         connection(config, "public").reach = from(json!({"public": public}));
     }),
     ("the two swap their hand-off VLANs", |vendor, config| {

@@ -23,7 +23,10 @@ async fn an_order_reaches_a_switch_and_an_edge() {
     body["ipv4Peering"]["peerBgpMd5Key"] = KEY.into();
     cloud.create(path::PRIVATE, body).await.succeeds().await;
     assert!(switch.config().contains("   switchport access vlan 100\n"));
-    assert!(edge.config().contains(" encapsulation dot1ad 100 dot1q 42\n"));
+    assert!(
+        edge.config()
+            .contains(" encapsulation dot1ad 100 dot1q 42\n")
+    );
     assert_eq!(edge.keys(), KEY);
     cloud.pause_agent().await;
 }

@@ -15,12 +15,20 @@ use super::{
 async fn a_device_with_another_host_key_is_sent_nothing() {
     let gear = Gear::start(JUNIPER).await;
     let known = fs::read_to_string(gear.path("known_hosts")).unwrap();
-    let other = format!("{} {}", known.split(' ').next().unwrap(), gear::make_key(&gear.path("other")));
+    let other = format!(
+        "{} {}",
+        known.split(' ').next().unwrap(),
+        gear::make_key(&gear.path("other"))
+    );
     for known_hosts in [other.as_str(), ""] {
         fs::write(gear.path("known_hosts"), known_hosts).unwrap();
         assert_fails(raise(&gear, &fence(1)).await, Unreachable, "host key");
     }
-    assert!(!fs::read_to_string(gear.path("sshd.log")).unwrap().contains("Accepted"));
+    assert!(
+        !fs::read_to_string(gear.path("sshd.log"))
+            .unwrap()
+            .contains("Accepted")
+    );
 }
 
 #[tokio::test]
@@ -33,17 +41,32 @@ async fn a_config_that_is_not_shown_is_not_taken_for_an_empty_one() {
 #[tokio::test]
 async fn a_missing_environment_names_the_command() {
     let gear = Gear::start(JUNIPER).await;
-    let devices = Devices::new(Access { annet_dir: Some(gear.path("nothing")), ..gear.access.clone() }).unwrap();
-    assert_fails(devices.check(&gear.device).await, Unreachable, "Run `trunkline-agent setup");
+    let devices = Devices::new(Access {
+        annet_dir: Some(gear.path("nothing")),
+        ..gear.access.clone()
+    })
+    .unwrap();
+    assert_fails(
+        devices.check(&gear.device).await,
+        Unreachable,
+        "Run `trunkline-agent setup",
+    );
 }
 
 #[tokio::test]
 async fn nothing_listens_and_a_time_out_leaves_no_process() {
     let gear = Gear::start(JUNIPER).await;
     gear.set_fault("hang", "show configuration");
-    let devices = Devices::new(Access { timeout: Duration::from_secs(5), ..gear.access.clone() }).unwrap();
+    let devices = Devices::new(Access {
+        timeout: Duration::from_secs(5),
+        ..gear.access.clone()
+    })
+    .unwrap();
     let watch = async {
-        eventually("the device hangs", async || gear.log().contains("show configuration")).await;
+        eventually("the device hangs", async || {
+            gear.log().contains("show configuration")
+        })
+        .await;
         let known_hosts = gear.path("known_hosts").display().to_string();
         let is_ssh = |id: &&u32| read(**id, "cmdline").contains(&known_hosts);
         let group = group_of(*processes().iter().find(is_ssh).unwrap()).unwrap();
@@ -51,7 +74,10 @@ async fn nothing_listens_and_a_time_out_leaves_no_process() {
         assert_eq!(members.len(), 2, "Python and ssh");
         for id in members {
             assert_eq!(listening_sockets(id), 0);
-            assert!(!read(id, "environ").contains("CARGO"), "the agent's variables were passed on");
+            assert!(
+                !read(id, "environ").contains("CARGO"),
+                "the agent's variables were passed on"
+            );
         }
         // Stopped, it cannot end by itself, or end its ssh.
         let python = rustix::process::Pid::from_raw(group as i32).unwrap();
@@ -60,15 +86,23 @@ async fn nothing_listens_and_a_time_out_leaves_no_process() {
     };
     let (outcome, group) = tokio::join!(devices.check(&gear.device), watch);
     assert_fails(outcome, Unreachable, "in time");
-    eventually("the whole group has ended", async || members(group).is_empty()).await;
+    eventually("the whole group has ended", async || {
+        members(group).is_empty()
+    })
+    .await;
 }
 
 fn processes() -> Vec<u32> {
-    fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }
 
 fn read(id: u32, file: &str) -> String {
-    String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{file}")).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{file}")).unwrap_or_default())
+        .into_owned()
 }
 
 /// None for a process that has ended, even if it is not yet reaped.
@@ -79,13 +113,21 @@ fn group_of(id: u32) -> Option<u32> {
 }
 
 fn members(group: u32) -> Vec<u32> {
-    processes().into_iter().filter(|id| group_of(*id) == Some(group)).collect()
+    processes()
+        .into_iter()
+        .filter(|id| group_of(*id) == Some(group))
+        .collect()
 }
 
 fn listening_sockets(id: u32) -> usize {
     let open = fs::read_dir(format!("/proc/{id}/fd")).unwrap().flatten();
-    let open: Vec<_> = open.filter_map(|entry| fs::read_link(entry.path()).ok()).collect();
+    let open: Vec<_> = open
+        .filter_map(|entry| fs::read_link(entry.path()).ok())
+        .collect();
     let table = read(id, "net/tcp") + &read(id, "net/tcp6");
-    let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
-    rows.filter(|row| row[3] == "0A" && open.contains(&format!("socket:[{}]", row[9]).into())).count()
+    let rows = table
+        .lines()
+        .map(|row| row.split_whitespace().collect::<Vec<_>>());
+    rows.filter(|row| row[3] == "0A" && open.contains(&format!("socket:[{}]", row[9]).into()))
+        .count()
 }

@@ -5,37 +5,80 @@ use trunkline_device::{Access, Devices, Simulator, render};
 
 use super::*;
 
-for_each_vendor!(the_text_is_the_reviewed_one, the_simulator_holds_it_and_repairs_the_loss_of_any_line);
+for_each_vendor!(
+    the_text_is_the_reviewed_one,
+    the_simulator_holds_it_and_repairs_the_loss_of_any_line
+);
 
 async fn the_text_is_the_reviewed_one(vendor: Vendor) {
-    assert_snapshot(&format!("{}.config", vendor.name), &render(&vendor.full(), &vendor.device()));
+    assert_snapshot(
+        &format!("{}.config", vendor.name),
+        &render(&vendor.full(), &vendor.device()),
+    );
     assert_eq!(render(&vendor.empty(), &vendor.device()), "");
-    assert_eq!(render(&vendor.full(), &Device { name: parse("other"), ..vendor.device() }), "");
+    assert_eq!(
+        render(
+            &vendor.full(),
+            &Device {
+                name: parse("other"),
+                ..vendor.device()
+            }
+        ),
+        ""
+    );
 }
 
 async fn the_simulator_holds_it_and_repairs_the_loss_of_any_line(vendor: Vendor) {
     let (dir, device, config) = (TempDir::new().unwrap(), [vendor.device()], vendor.full());
-    let devices = Devices::new(Access { sim_dir: Some(dir.path().into()), ..Access::default() }).unwrap();
+    let devices = Devices::new(Access {
+        sim_dir: Some(dir.path().into()),
+        ..Access::default()
+    })
+    .unwrap();
     let (simulator, name) = (Simulator::new(dir.path()), &device[0].name);
     let deploy = async |config| {
-        let deployed = devices.deploy(&device, config, &fence(1), 1, false).await.unwrap();
-        (deployed.commands.into_values().collect::<String>(), simulator.state(name).unwrap().config)
+        let deployed = devices
+            .deploy(&device, config, &fence(1), 1, false)
+            .await
+            .unwrap();
+        (
+            deployed.commands.into_values().collect::<String>(),
+            simulator.state(name).unwrap().config,
+        )
     };
     devices.fence(&device, &fence(1)).await.unwrap();
     let (commands, whole) = deploy(&config).await;
     assert_eq!(whole, render(&config, &device[0]));
-    assert!(!commands.contains("$9$") && !commands.contains("encrypted"), "{commands}");
+    assert!(
+        !commands.contains("$9$") && !commands.contains("encrypted"),
+        "{commands}"
+    );
 
     // A line with others under it cannot go alone, and one that only closes a section is no setting.
-    let (lines, indent): (Vec<_>, _) = (whole.lines().collect(), |line: &str| line.len() - line.trim_start().len());
-    let is_setting = |at: &usize| indent(lines[*at]) > 0 && indent(lines[*at + 1]) <= indent(lines[*at]);
-    for lost in (0..lines.len() - 1).filter(is_setting).filter(|at| !["}", "!", "endif"].contains(&lines[*at].trim())) {
-        simulator.set_config(name, [&lines[..lost], &lines[lost + 1..]].concat().join("\n")).unwrap();
+    let (lines, indent): (Vec<_>, _) = (whole.lines().collect(), |line: &str| {
+        line.len() - line.trim_start().len()
+    });
+    let is_setting =
+        |at: &usize| indent(lines[*at]) > 0 && indent(lines[*at + 1]) <= indent(lines[*at]);
+    for lost in (0..lines.len() - 1)
+        .filter(is_setting)
+        .filter(|at| !["}", "!", "endif"].contains(&lines[*at].trim()))
+    {
+        simulator
+            .set_config(
+                name,
+                [&lines[..lost], &lines[lost + 1..]].concat().join("\n"),
+            )
+            .unwrap();
         let (commands, text) = deploy(&config).await;
-        assert!(!commands.is_empty() && text == whole, "without line {lost}: {commands}");
+        assert!(
+            !commands.is_empty() && text == whole,
+            "without line {lost}: {commands}"
+        );
     }
 
-    let start = std::fs::read_to_string(gear::here().join(format!("configs/{}.txt", vendor.name))).unwrap();
+    let start =
+        std::fs::read_to_string(gear::here().join(format!("configs/{}.txt", vendor.name))).unwrap();
     simulator.set_config(name, start.clone()).unwrap();
     deploy(&config).await;
     let (empty, settings) = (vendor.empty(), |text: &str| {

@@ -10,13 +10,33 @@ static HTTP: LazyLock<reqwest::Client> = LazyLock::new(crate::http);
 
 /// Returns the session's cookie.
 pub async fn sign_in(zones: &Zones, token: &str) -> Result<String> {
-    let reply = HTTP.post(format!("{}/ui/sign-in", zones.address(0))).body(format!("token={token}")).send().await?;
-    Ok(reply.headers().get("Set-Cookie").context("no session")?.to_str()?.split(';').next().unwrap().to_owned())
+    let reply = HTTP
+        .post(format!("{}/ui/sign-in", zones.address(0)))
+        .body(format!("token={token}"))
+        .send()
+        .await?;
+    Ok(reply
+        .headers()
+        .get("Set-Cookie")
+        .context("no session")?
+        .to_str()?
+        .split(';')
+        .next()
+        .unwrap()
+        .to_owned())
 }
 
 /// `address` is what follows `/ui`.
 pub async fn read_page(zones: &Zones, cookie: &str, address: &str) -> Result<()> {
-    let reply = HTTP.get(format!("{}/ui{address}", zones.address(0))).header("Cookie", cookie).send().await?;
-    ensure!(reply.status() == 200, "/ui{address} gave {}", reply.status());
+    let reply = HTTP
+        .get(format!("{}/ui{address}", zones.address(0)))
+        .header("Cookie", cookie)
+        .send()
+        .await?;
+    ensure!(
+        reply.status() == 200,
+        "/ui{address} gave {}",
+        reply.status()
+    );
     Ok(reply.bytes().await.map(drop)?)
 }

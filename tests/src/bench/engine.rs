@@ -39,8 +39,10 @@ struct State {
 /// The driver is in the engine's process, as it is for DBOS.
 pub async fn measure() -> Result<Figures> {
     let dir = tempfile::tempdir()?;
-    let (postgres, redis) =
-        (Postgres::start(&dir.path().join("postgres"), &[]).await?, Redis::start(&dir.path().join("redis")).await?);
+    let (postgres, redis) = (
+        Postgres::start(&dir.path().join("postgres"), &[]).await?,
+        Redis::start(&dir.path().join("redis")).await?,
+    );
     let (database, settings) = (Database::at(postgres.url("postgres")), Settings::default());
     trunkline_entities::migrate(&database.url).await?;
     let store = database.open(2 * settings.workers as u32).await;
@@ -52,19 +54,32 @@ pub async fn measure() -> Result<Figures> {
 
     // Postgres and Redis are this process's children, and Postgres has its own.
     let processes = vec![std::process::id(), postgres.process.id()];
-    let figures = load::measure(async |_| tokio::spawn(run(engine.clone())).await?, processes).await?;
+    let figures = load::measure(
+        async |_| tokio::spawn(run(engine.clone())).await?,
+        processes,
+    )
+    .await?;
     engine.stopping.cancel();
     workers.await?;
-    let (steps, operations) = (database.count("steps").await, database.count("operations").await);
-    ensure!(steps == operations * STEPS.len() as i64, "{operations} workflows have recorded {steps} steps");
+    let (steps, operations) = (
+        database.count("steps").await,
+        database.count("operations").await,
+    );
+    ensure!(
+        steps == operations * STEPS.len() as i64,
+        "{operations} workflows have recorded {steps} steps"
+    );
     Ok(figures)
 }
 
 fn workflow() -> Workflow<State> {
-    STEPS.iter().fold(Workflow::new("empty", Version(1), nothing), |workflow, name| match *name {
-        "await_deploy" => workflow.step(name, await_signal),
-        _ => workflow.step(name, nothing),
-    })
+    STEPS.iter().fold(
+        Workflow::new("empty", Version(1), nothing),
+        |workflow, name| match *name {
+            "await_deploy" => workflow.step(name, await_signal),
+            _ => workflow.step(name, nothing),
+        },
+    )
 }
 
 async fn nothing(_: &mut Step, _: &mut State) -> trunkline_entities::Result<()> {
@@ -81,7 +96,11 @@ async fn await_signal(step: &mut Step, state: &mut State) -> trunkline_entities:
 
 /// The start and the signal are a commit each.
 async fn run(engine: Engine) -> Result<()> {
-    let (id, now, db) = (OperationId::generate(), trunkline_domain::now(), engine.store.db());
+    let (id, now, db) = (
+        OperationId::generate(),
+        trunkline_domain::now(),
+        engine.store.db(),
+    );
     let operation = Operation {
         id: id.clone(),
         workflow: "empty".to_owned(),
@@ -104,10 +123,20 @@ async fn run(engine: Engine) -> Result<()> {
 
     let signal = "UPDATE operations SET state = state || $2, due_at = now() WHERE id = $1";
     let values = [id.as_str().into(), json!({"signal": PAYLOAD}).into()];
-    db.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, signal, values)).await?;
+    db.execute_raw(Statement::from_sql_and_values(
+        DbBackend::Postgres,
+        signal,
+        values,
+    ))
+    .await?;
     engine.hint(operation.hint());
 
-    let done = engine.wait(&id, Duration::from_secs(30), |_| Ok(())).await?;
-    ensure!(done.is_done() && done.state["result"] == PAYLOAD, "a workflow ended as {done:?}");
+    let done = engine
+        .wait(&id, Duration::from_secs(30), |_| Ok(()))
+        .await?;
+    ensure!(
+        done.is_done() && done.state["result"] == PAYLOAD,
+        "a workflow ended as {done:?}"
+    );
     Ok(())
 }

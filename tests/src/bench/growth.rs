@@ -47,8 +47,16 @@ pub async fn measure() -> Result<Growth> {
             samples.push(round(site, cookie, number).await?);
         }
     }
-    let medians = |index: usize| samples.each_ref().map(|rounds| median(rounds.iter().map(|it| it[index].1).collect()));
-    let timings = samples[0][0].iter().enumerate().map(|(index, (name, _))| (name.clone(), medians(index))).collect();
+    let medians = |index: usize| {
+        samples
+            .each_ref()
+            .map(|rounds| median(rounds.iter().map(|it| it[index].1).collect()))
+    };
+    let timings = samples[0][0]
+        .iter()
+        .enumerate()
+        .map(|(index, (name, _))| (name.clone(), medians(index)))
+        .collect();
 
     sites.remove(0).0.require_sound().await?;
     let (large, _) = sites.remove(0);
@@ -64,7 +72,10 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
     let order = line.order().await?;
     note("accept", milliseconds(started));
     let (operation, connection) = (order.id.clone(), line.created(order).await?);
-    note("the workflow's steps", (step_seconds(site).await - steps) * 1000.0);
+    note(
+        "the workflow's steps",
+        (step_seconds(site).await - steps) * 1000.0,
+    );
 
     let page = |collection| format!("{collection}?folderId={}&pageSize=100", line.folder);
     for (name, address) in [
@@ -84,7 +95,10 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
         ("a connection", format!("/resources/{}", connection.id)),
         ("a trunk", format!("/resources/{}", line.trunk.id)),
         ("clusters", "/clusters".to_owned()),
-        ("a cluster", format!("/clusters/{}", site.network.cluster(number))),
+        (
+            "a cluster",
+            format!("/clusters/{}", site.network.cluster(number)),
+        ),
         ("workers", "/workers".to_owned()),
         ("audit trail", "/audit".to_owned()),
     ] {
@@ -98,9 +112,16 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
 
 /// The time that the server has spent inside steps.
 async fn step_seconds(site: &Site) -> f64 {
-    let (_, text) = scrape(&format!("{}/metrics", site.address(0)), &site.accounts.tokens.admin).await;
-    let sums = text.lines().filter(|line| line.starts_with("trunkline_step_seconds_sum"));
-    sums.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    let (_, text) = scrape(
+        &format!("{}/metrics", site.address(0)),
+        &site.accounts.tokens.admin,
+    )
+    .await;
+    let sums = text
+        .lines()
+        .filter(|line| line.starts_with("trunkline_step_seconds_sum"));
+    sums.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        .sum()
 }
 
 /// From its start until the API has every reading, and then one scrape.
@@ -108,23 +129,47 @@ async fn monapp(site: &Site) -> Result<Monapp> {
     let (connections, links) = (SIZES[1].0, site.database.count("resources").await);
     let store = site.database.open(1).await;
     let (mut monapp, started) = (site.monapp_with(0, &[]), Instant::now());
-    let count = sea_orm::Statement::from_string(sea_orm::DbBackend::Postgres, "SELECT count(*) FROM readings");
+    let count = sea_orm::Statement::from_string(
+        sea_orm::DbBackend::Postgres,
+        "SELECT count(*) FROM readings",
+    );
     while sea_orm::ConnectionTrait::query_one_raw(store.db(), count.clone())
         .await?
         .unwrap()
         .try_get_by_index::<i64>(0)?
         < links
     {
-        ensure!(started.elapsed().as_secs() < 120 && monapp.ended().is_none(), "{}", monapp.output());
+        ensure!(
+            started.elapsed().as_secs() < 120 && monapp.ended().is_none(),
+            "{}",
+            monapp.output()
+        );
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     let poll = started.elapsed();
     let said = monapp.output();
-    let address =
-        said.split("http://").nth(1).and_then(|rest| rest.split(['"', ' ', '\n']).next()).context(said.clone())?;
-    let (_, text) = scrape(&format!("http://{address}/metrics"), &site.accounts.tokens.monapp).await;
+    let address = said
+        .split("http://")
+        .nth(1)
+        .and_then(|rest| rest.split(['"', ' ', '\n']).next())
+        .context(said.clone())?;
+    let (_, text) = scrape(
+        &format!("http://{address}/metrics"),
+        &site.accounts.tokens.monapp,
+    )
+    .await;
     let (scrape, memory_mib) = (started.elapsed() - poll, cost::highest_mib(monapp.id()));
-    let sessions = text.lines().filter(|line| line.starts_with("trunkline_connection_bgp_up{")).count();
-    ensure!(sessions == connections, "the scrape has {sessions} sessions");
-    Ok(Monapp { poll, scrape, memory_mib })
+    let sessions = text
+        .lines()
+        .filter(|line| line.starts_with("trunkline_connection_bgp_up{"))
+        .count();
+    ensure!(
+        sessions == connections,
+        "the scrape has {sessions} sessions"
+    );
+    Ok(Monapp {
+        poll,
+        scrape,
+        memory_mib,
+    })
 }

@@ -22,18 +22,31 @@ impl Figures {
     pub fn median_of(runs: &[Self]) -> Self {
         let of = |figure: fn(&Self) -> f64| median(runs.iter().map(figure).collect());
         let (per_second, memory_mib) = (of(|run| run.per_second), of(|run| run.memory_mib));
-        Self { per_second, median_ms: of(|run| run.median_ms), p99_ms: of(|run| run.p99_ms), memory_mib }
+        Self {
+            per_second,
+            median_ms: of(|run| run.median_ms),
+            p99_ms: of(|run| run.p99_ms),
+            memory_mib,
+        }
     }
 }
 
 /// `run` gets its client's number. The memory of these processes and their children is sampled meanwhile.
-pub async fn measure(run: impl AsyncFn(usize) -> Result<()>, processes: Vec<u32>) -> Result<Figures> {
+pub async fn measure(
+    run: impl AsyncFn(usize) -> Result<()>,
+    processes: Vec<u32>,
+) -> Result<Figures> {
     let memory = super::cost::PeakMemory::watch(processes);
     phase(&run, 4, 3).await?;
     tokio::time::sleep(Duration::from_secs(1)).await;
     let (_, alone) = phase(&run, 1, 8).await?;
     let (per_second, _) = phase(&run, IN_FLIGHT, 10).await?;
-    Ok(Figures { per_second, median_ms: median(alone.clone()), p99_ms: rank(alone, 0.99), memory_mib: memory.mib() })
+    Ok(Figures {
+        per_second,
+        median_ms: median(alone.clone()),
+        p99_ms: rank(alone, 0.99),
+        memory_mib: memory.mib(),
+    })
 }
 
 pub fn median(values: Vec<f64>) -> f64 {
@@ -45,7 +58,11 @@ pub fn milliseconds(since: Instant) -> f64 {
 }
 
 /// The rate, and each latency. What is in flight at the end finishes, and counts.
-async fn phase(run: &impl AsyncFn(usize) -> Result<()>, clients: usize, seconds: u64) -> Result<(f64, Vec<f64>)> {
+async fn phase(
+    run: &impl AsyncFn(usize) -> Result<()>,
+    clients: usize,
+    seconds: u64,
+) -> Result<(f64, Vec<f64>)> {
     let began = Instant::now();
     let client = async |number| {
         let mut latencies = Vec::new();
@@ -57,7 +74,10 @@ async fn phase(run: &impl AsyncFn(usize) -> Result<()>, clients: usize, seconds:
         anyhow::Ok(latencies)
     };
     let latencies = try_join_all((0..clients).map(client)).await?.concat();
-    Ok((latencies.len() as f64 / began.elapsed().as_secs_f64(), latencies))
+    Ok((
+        latencies.len() as f64 / began.elapsed().as_secs_f64(),
+        latencies,
+    ))
 }
 
 fn rank(mut values: Vec<f64>, share: f64) -> f64 {

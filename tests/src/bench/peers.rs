@@ -10,15 +10,33 @@ use super::Figures;
 /// Its versions, and its figures.
 pub fn measure(peer: &str) -> Result<(String, Figures)> {
     let run = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/run");
-    let output = Command::new(run).arg(peer).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "{peer} did not run; tests/peers/README.md says what it needs");
-    let said: Value = serde_json::from_str(String::from_utf8(output.stdout)?.lines().last().unwrap_or_default())?;
-    let figure = |name: &str| said[name].as_f64().with_context(|| format!("{peer} gave no {name}"));
+    let output = Command::new(run)
+        .arg(peer)
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "{peer} did not run; tests/peers/README.md says what it needs"
+    );
+    let said: Value = serde_json::from_str(
+        String::from_utf8(output.stdout)?
+            .lines()
+            .last()
+            .unwrap_or_default(),
+    )?;
+    let figure = |name: &str| {
+        said[name]
+            .as_f64()
+            .with_context(|| format!("{peer} gave no {name}"))
+    };
     let figures = Figures {
         per_second: figure("workflows_per_s")?,
         median_ms: figure("p50_ms")?,
         p99_ms: figure("p99_ms")?,
         memory_mib: figure("pss_mb")?,
     };
-    Ok((said["version"].as_str().unwrap_or_default().to_owned(), figures))
+    Ok((
+        said["version"].as_str().unwrap_or_default().to_owned(),
+        figures,
+    ))
 }

@@ -24,9 +24,17 @@ pub const AT_ONCE: usize = 500;
 
 /// Each client creates a connection and deletes it, in turn. Each of the two is one workflow.
 pub async fn provisioning(profile: bool) -> Result<Figures> {
-    let site = Site::start(CLUSTERS, program_beside, if profile { statements::SETTINGS } else { &[] }).await;
+    let site = Site::start(
+        CLUSTERS,
+        program_beside,
+        if profile { statements::SETTINGS } else { &[] },
+    )
+    .await;
     site.fill(STANDING).await?;
-    let (held, done) = ([const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT], Cell::new(0));
+    let (held, done) = (
+        [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT],
+        Cell::new(0),
+    );
     let run = async |client: usize| {
         match held[client].take() {
             None => held[client].set(Some(site.line(client).create().await?)),
@@ -41,17 +49,26 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
     let before = cost::of_each(&site.processes());
     let figures = load::measure(run, site.processes()).await?;
     if profile {
-        for (name, each) in PROCESSES.iter().zip(cost::since(before, &site.processes(), 1000.0 / f64::from(done.get())))
-        {
+        for (name, each) in PROCESSES.iter().zip(cost::since(
+            before,
+            &site.processes(),
+            1000.0 / f64::from(done.get()),
+        )) {
             println!("{each:8.3} ms of processor time in {name}");
         }
         statements::print(&site.database, done.get()).await;
     }
     let (left, stored) = (
         held.iter().filter_map(Cell::take).count(),
-        site.database.count("resources WHERE kind = 'private_connection'").await,
+        site.database
+            .count("resources WHERE kind = 'private_connection'")
+            .await,
     );
-    ensure!(stored as usize == STANDING + left, "{stored} connections are stored, not {}", STANDING + left);
+    ensure!(
+        stored as usize == STANDING + left,
+        "{stored} connections are stored, not {}",
+        STANDING + left
+    );
     site.require_sound().await?;
     Ok(figures)
 }
@@ -61,11 +78,20 @@ pub async fn slow_devices() -> Result<(u64, Duration)> {
     let site = Site::start(1, program_beside, &[]).await;
     let edge = site.network.devices().next().unwrap();
     for device in site.network.devices() {
-        site.simulator.set_faults(&device, SimFaults { apply_delay_ms: 2000, ..SimFaults::default() })?;
+        site.simulator.set_faults(
+            &device,
+            SimFaults {
+                apply_delay_ms: 2000,
+                ..SimFaults::default()
+            },
+        )?;
     }
     let (before, started) = (site.simulator.state(&edge)?.commits, Instant::now());
     try_join_all((0..AT_ONCE).map(|number| site.line(number).create())).await?;
-    let outcome = (site.simulator.state(&edge)?.commits - before, started.elapsed());
+    let outcome = (
+        site.simulator.state(&edge)?.commits - before,
+        started.elapsed(),
+    );
     site.require_sound().await?;
     Ok(outcome)
 }
@@ -82,7 +108,10 @@ pub async fn idle(profile: bool) -> Result<f64> {
     tokio::time::sleep(Duration::from_secs(60)).await;
     let percents = cost::since(before, &processes, 100.0 / started.elapsed().as_secs_f64());
     if profile {
-        PROCESSES.iter().zip(&percents).for_each(|(name, percent)| println!("{percent:8.2}% of a core in {name}"));
+        PROCESSES
+            .iter()
+            .zip(&percents)
+            .for_each(|(name, percent)| println!("{percent:8.2}% of a core in {name}"));
     }
     site.require_sound().await?;
     Ok(percents.iter().sum())

@@ -29,19 +29,37 @@ pub struct Line {
 }
 
 impl Site {
-    pub async fn start(clusters: usize, program: fn(&str) -> Command, postgres_settings: &'static [&str]) -> Self {
+    pub async fn start(
+        clusters: usize,
+        program: fn(&str) -> Command,
+        postgres_settings: &'static [&str],
+    ) -> Self {
         let network = Network { pops: clusters };
-        let zones =
-            Layout { inventory: network.inventory(), program, postgres_settings, ..Layout::of(1) }.start().await;
+        let zones = Layout {
+            inventory: network.inventory(),
+            program,
+            postgres_settings,
+            ..Layout::of(1)
+        }
+        .start()
+        .await;
         network::lift_quotas(&zones).await;
         let mut lines = Vec::new();
         for tenant in [(*zones).clone(), zones.as_stranger()] {
             for index in 0..clusters {
                 let trunk = tenant.active_trunk(&network.pop(index)).await;
-                lines.push(Line { api: tenant.tenant.clone(), trunk, folder: tenant.folder.clone() });
+                lines.push(Line {
+                    api: tenant.tenant.clone(),
+                    trunk,
+                    folder: tenant.folder.clone(),
+                });
             }
         }
-        Self { zones, network, lines }
+        Self {
+            zones,
+            network,
+            lines,
+        }
     }
 
     /// Consecutive numbers are on different clusters.
@@ -52,18 +70,31 @@ impl Site {
     /// Adds connections, evenly over the clusters.
     pub async fn fill(&self, count: usize) -> Result<()> {
         let orders = stream::iter(0..count).map(|number| self.line(number).create());
-        orders.buffer_unordered(IN_FLIGHT * self.network.pops.div_ceil(16)).try_collect::<Vec<_>>().await.map(drop)
+        orders
+            .buffer_unordered(IN_FLIGHT * self.network.pops.div_ceil(16))
+            .try_collect::<Vec<_>>()
+            .await
+            .map(drop)
     }
 
     /// The server, the agent, Postgres and Redis.
     pub fn processes(&self) -> Vec<u32> {
-        [&self.servers[0], &self.agents[0], &self.postgres.process, &self.redis.process].map(|it| it.id()).into()
+        [
+            &self.servers[0],
+            &self.agents[0],
+            &self.postgres.process,
+            &self.redis.process,
+        ]
+        .map(|it| it.id())
+        .into()
     }
 
     pub async fn require_sound(self) -> Result<()> {
         let (violations, unfinished) = (
             self.database.violations(&self.simulator).await,
-            self.database.count("operations WHERE next_step IS NOT NULL").await,
+            self.database
+                .count("operations WHERE next_step IS NOT NULL")
+                .await,
         );
         ensure!(
             violations.is_empty() && unfinished == 0,
@@ -89,12 +120,22 @@ impl Line {
     pub async fn created(&self, order: Operation) -> Result<Res> {
         let done = self.api.finish(order).await?;
         let result = Value::from(done.response.clone());
-        ensure!(result["status"] == "ACTIVE" && result["vlanId"].is_string(), "a connection ended as {result}");
-        Ok(Res { collection: path::PRIVATE, id: done.resource_id().to_owned() })
+        ensure!(
+            result["status"] == "ACTIVE" && result["vlanId"].is_string(),
+            "a connection ended as {result}"
+        );
+        Ok(Res {
+            collection: path::PRIVATE,
+            id: done.resource_id().to_owned(),
+        })
     }
 
     pub async fn delete(&self, connection: &Res) -> Result<()> {
-        Ok(self.api.finish(self.api.delete(&connection.to_string()).await?).await.map(drop)?)
+        Ok(self
+            .api
+            .finish(self.api.delete(&connection.to_string()).await?)
+            .await
+            .map(drop)?)
     }
 }
 

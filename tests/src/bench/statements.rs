@@ -5,10 +5,17 @@ use std::process::Command;
 use super::site::Site;
 use crate::Database;
 
-pub const SETTINGS: &[&str] = &["shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on"];
+pub const SETTINGS: &[&str] = &[
+    "shared_preload_libraries=pg_stat_statements",
+    "pg_stat_statements.track_planning=on",
+];
 
 pub async fn reset(database: &Database) {
-    database.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()").await;
+    database
+        .execute(
+            "CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()",
+        )
+        .await;
 }
 
 /// The costliest first.
@@ -19,7 +26,11 @@ pub async fn print(database: &Database, workflows: u32) {
                        left(regexp_replace(query, '\\s+', ' ', 'g'), 120))
          FROM pg_stat_statements WHERE calls * 50 > {workflows} ORDER BY total_exec_time + total_plan_time DESC"
     );
-    database.select(&select).await.iter().for_each(|line| println!("   {line}"));
+    database
+        .select(&select)
+        .await
+        .iter()
+        .for_each(|line| println!("   {line}"));
 }
 
 /// For creating a connection and deleting it again, with nothing else to do: each statement and how often it ran, BEGIN and

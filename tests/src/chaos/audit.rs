@@ -21,68 +21,114 @@ pub async fn everything(zones: &mut Zones, customers: &[Customer]) -> anyhow::Re
 /// Nothing is left to do, the invariants hold, the devices equal `config(last_new)`, and no program went wrong.
 pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> {
     // The devices are compared only under these two conditions, so without them the check would pass unseen.
-    let unfinished = zones.database.count("operations WHERE next_step IS NOT NULL").await;
+    let unfinished = zones
+        .database
+        .count("operations WHERE next_step IS NOT NULL")
+        .await;
     ensure!(unfinished == 0, "{unfinished} operations are unfinished");
     for cluster in network.clusters() {
         let rests = async {
             loop {
                 let status = zones.cluster(&cluster).await;
-                if status.deployed_version == status.last_new_version && status.details.last_error.is_none() {
+                if status.deployed_version == status.last_new_version
+                    && status.details.last_error.is_none()
+                {
                     return status;
                 }
                 tokio::time::sleep(std::time::Duration::from_millis(100)).await;
             }
         };
-        let status = timeout(WEDGED, rests).await.with_context(|| format!("{cluster} never came to rest"))?;
+        let status = timeout(WEDGED, rests)
+            .await
+            .with_context(|| format!("{cluster} never came to rest"))?;
         ensure!(!status.paused, "{cluster} paused itself: {status:?}");
     }
     let violations = zones.database.violations(&zones.simulator).await;
     ensure!(violations.is_empty(), "broken invariants: {violations:#?}");
-    ensure!(zones.database.count("pool_values WHERE state = 'LIMBO'").await == 0, "values are left in Limbo");
+    ensure!(
+        zones
+            .database
+            .count("pool_values WHERE state = 'LIMBO'")
+            .await
+            == 0,
+        "values are left in Limbo"
+    );
 
     let mut programs = zones.servers.iter_mut().chain(&mut zones.agents);
-    ensure!(programs.all(|program| program.ended().is_none()), "a server or an agent ended by itself");
+    ensure!(
+        programs.all(|program| program.ended().is_none()),
+        "a server or an agent ended by itself"
+    );
     // An INTERNAL error is logged even when its reply reaches nobody.
     let logs = zones.logs();
-    let is_caused = |line: &str| ["Postgres cannot be used", "deploys now skip it"].iter().any(|it| line.contains(it));
-    let is_bad = |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_caused(line);
+    let is_caused = |line: &str| {
+        ["Postgres cannot be used", "deploys now skip it"]
+            .iter()
+            .any(|it| line.contains(it))
+    };
+    let is_bad =
+        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_caused(line);
     let bad: Vec<_> = logs.lines().filter(is_bad).take(20).collect();
     ensure!(bad.is_empty(), "errors were logged: {bad:#?}");
     Ok(())
 }
 
 async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyhow::Result<()> {
-    let receipts: Vec<_> = customers.iter().flat_map(|customer| &customer.receipts).collect();
+    let receipts: Vec<_> = customers
+        .iter()
+        .flat_map(|customer| &customer.receipts)
+        .collect();
     let distinct: BTreeSet<_> = receipts.iter().map(|receipt| &receipt.operation).collect();
-    ensure!(distinct.len() == receipts.len(), "two keys got one operation");
+    ensure!(
+        distinct.len() == receipts.len(),
+        "two keys got one operation"
+    );
     for rows in [
         "operations",
         "idempotency_keys",
         "audit_trail WHERE operation_id IS NOT NULL AND action NOT LIKE 'operation.%'",
     ] {
         let count = zones.database.count(rows).await;
-        ensure!(count == receipts.len() as i64, "{} keys were used, but there are {count} of {rows}", receipts.len());
+        ensure!(
+            count == receipts.len() as i64,
+            "{} keys were used, but there are {count} of {rows}",
+            receipts.len()
+        );
     }
     // One version on each cluster, and one more to roll back.
     let republished = "(SELECT FROM versions v JOIN operations o ON o.id = v.operation_id GROUP BY o.id, v.cluster_id
                         HAVING count(*) <> CASE WHEN o.error IS NULL THEN 1 ELSE 2 END) AS republished";
-    ensure!(zones.database.count(republished).await == 0, "an operation published too few versions, or too many");
+    ensure!(
+        zones.database.count(republished).await == 0,
+        "an operation published too few versions, or too many"
+    );
 
     let (store, registry) = (zones.database.open(1).await, catalog::registry());
     for receipt in receipts {
         let (id, key) = (receipt.operation.parse()?, &receipt.key);
-        let stored = operations::get(store.db(), &id).await?.with_context(|| format!("{id} of {key} is lost"))?;
+        let stored = operations::get(store.db(), &id)
+            .await?
+            .with_context(|| format!("{id} of {key} is lost"))?;
         let failure = stored.error.as_ref().map(|error| error.reason);
-        ensure!(stored.is_done() && failure == receipt.failure, "{key} saw {:?}, but {stored:?}", receipt.failure);
+        ensure!(
+            stored.is_done() && failure == receipt.failure,
+            "{key} saw {:?}, but {stored:?}",
+            receipt.failure
+        );
 
         // The plan up to the step that ended it early, if one did, and then the whole way back from there.
         let plan = registry.plan(&stored.workflow, stored.workflow_version)?;
-        let journal: Vec<_> = journal::entries(store.db(), &id).await?.into_iter().map(|(entry, _)| entry).collect();
+        let journal: Vec<_> = journal::entries(store.db(), &id)
+            .await?
+            .into_iter()
+            .map(|(entry, _)| entry)
+            .collect();
         let mut expected: Vec<_> = plan.forward.iter().map(|step| step.name.as_str()).collect();
         if let Some(turn) = journal.iter().position(|entry| entry.state != Ending::Done) {
             expected.truncate(turn + 1);
-            let first =
-                plan.rollback_from(&journal[turn].name).with_context(|| format!("{id} turned back too late"))?;
+            let first = plan
+                .rollback_from(&journal[turn].name)
+                .with_context(|| format!("{id} turned back too late"))?;
             expected.extend(plan.from(trunkline_workflows::engine::Direction::Backward, first));
         }
         let ran: Vec<_> = journal.iter().map(|entry| entry.name.as_str()).collect();
@@ -94,20 +140,44 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
 
 async fn resources_match_the_ledgers(zones: &Zones, customers: &[Customer]) -> anyhow::Result<()> {
     let mut listed = BTreeMap::new();
-    for folder in customers.iter().flat_map(|customer| &customer.ledger.folders).collect::<BTreeSet<_>>() {
+    for folder in customers
+        .iter()
+        .flat_map(|customer| &customer.ledger.folders)
+        .collect::<BTreeSet<_>>()
+    {
         for collection in [path::TRUNKS, path::PRIVATE, path::INSTANCES, path::NETWORKS] {
-            let list = zones.admin.request(Method::GET, collection).query("folderId", folder).query("pageSize", 1000);
+            let list = zones
+                .admin
+                .request(Method::GET, collection)
+                .query("folderId", folder)
+                .query("pageSize", 1000);
             let page: Value = list.send().await?;
-            for resource in page[collection.rsplit('/').next().unwrap()].as_array().into_iter().flatten() {
-                listed.insert(resource["id"].as_str().unwrap().to_owned(), resource.clone());
+            for resource in page[collection.rsplit('/').next().unwrap()]
+                .as_array()
+                .into_iter()
+                .flatten()
+            {
+                listed.insert(
+                    resource["id"].as_str().unwrap().to_owned(),
+                    resource.clone(),
+                );
             }
         }
     }
-    for entry in customers.iter().flat_map(|customer| &customer.ledger.entries) {
-        let read = listed.remove(&entry.id).with_context(|| format!("{} is lost", entry.id))?;
+    for entry in customers
+        .iter()
+        .flat_map(|customer| &customer.ledger.entries)
+    {
+        let read = listed
+            .remove(&entry.id)
+            .with_context(|| format!("{} is lost", entry.id))?;
         // A network shows a status only while it is not ACTIVE.
         let active = read.get("status").is_none_or(|status| status == "ACTIVE");
-        ensure!(active && entry.matches(&read), "the ledger has {:?}, but the API has {read}", entry.fields);
+        ensure!(
+            active && entry.matches(&read),
+            "the ledger has {:?}, but the API has {read}",
+            entry.fields
+        );
     }
     ensure!(listed.is_empty(), "no ledger has {listed:#?}");
     Ok(())

@@ -34,55 +34,111 @@ pub struct RedisUse {
 }
 
 pub async fn measure(operations: usize, program: fn(&str) -> Command) -> anyhow::Result<Burst> {
-    let network = Network { pops: operations.div_ceil(PER_CLUSTER) };
-    let mut zones = Layout { inventory: network.inventory(), program, ..Layout::of(3) }.start().await;
+    let network = Network {
+        pops: operations.div_ceil(PER_CLUSTER),
+    };
+    let mut zones = Layout {
+        inventory: network.inventory(),
+        program,
+        ..Layout::of(3)
+    }
+    .start()
+    .await;
     let burst = measure_on(&mut zones, network, operations).await;
-    burst.with_context(|| format!("the burst failed; its logs are in {}", zones.keep().display()))
+    burst.with_context(|| {
+        format!(
+            "the burst failed; its logs are in {}",
+            zones.keep().display()
+        )
+    })
 }
 
-async fn measure_on(zones: &mut Zones, network: Network, operations: usize) -> anyhow::Result<Burst> {
+async fn measure_on(
+    zones: &mut Zones,
+    network: Network,
+    operations: usize,
+) -> anyhow::Result<Burst> {
     lift_quotas(zones).await;
     let clouds = [zones.near(0), zones.near(1), zones.near(2)];
     let trunks = stream::iter(0..operations.div_ceil(PER_TRUNK));
-    let trunks: Vec<_> =
-        trunks.map(async |index| zones.active_trunk(&network.pop(index)).await).buffered(8).collect().await;
+    let trunks: Vec<_> = trunks
+        .map(async |index| zones.active_trunk(&network.pop(index)).await)
+        .buffered(8)
+        .collect()
+        .await;
     let before = settled_redis_use(zones).await?;
 
-    zones.redis.process.stop(rustix::process::Signal::KILL).await;
+    zones
+        .redis
+        .process
+        .stop(rustix::process::Signal::KILL)
+        .await;
     let started = Instant::now();
     let order = async |index: usize| {
         let (trunk, vlan) = (&trunks[index % trunks.len()], 100 + index / trunks.len());
-        clouds[index % clouds.len()].order_connection(trunk, vlan as u16).await;
+        clouds[index % clouds.len()]
+            .order_connection(trunk, vlan as u16)
+            .await;
     };
-    stream::iter(0..operations).for_each_concurrent(24, order).await;
+    stream::iter(0..operations)
+        .for_each_concurrent(24, order)
+        .await;
     let accepted_in = started.elapsed();
-    let unfinished = async |zones: &Zones| zones.database.count("operations WHERE next_step IS NOT NULL").await;
+    let unfinished = async |zones: &Zones| {
+        zones
+            .database
+            .count("operations WHERE next_step IS NOT NULL")
+            .await
+    };
     let mut left = unfinished(zones).await;
-    ensure!(left < operations as i64, "no operation has finished while Redis was down");
+    ensure!(
+        left < operations as i64,
+        "no operation has finished while Redis was down"
+    );
 
     zones.redis.restart().await?;
     let (released, mut moved, mut peak) = (Instant::now(), Instant::now(), before);
     while left > 0 {
         sleep(Duration::from_secs(1)).await;
         let (now_left, used) = (unfinished(zones).await, redis_use(zones).await?);
-        peak = RedisUse { bytes: peak.bytes.max(used.bytes), keys: peak.keys.max(used.keys) };
+        peak = RedisUse {
+            bytes: peak.bytes.max(used.bytes),
+            keys: peak.keys.max(used.keys),
+        };
         if now_left < left {
             (left, moved) = (now_left, Instant::now());
         }
-        ensure!(moved.elapsed() < WEDGED, "the burst stopped draining with {left} operations left");
+        ensure!(
+            moved.elapsed() < WEDGED,
+            "the burst stopped draining with {left} operations left"
+        );
     }
     let drained_in = released.elapsed();
 
-    let active = zones.database.count("resources WHERE status = 'ACTIVE'").await;
-    ensure!(active == (operations + trunks.len()) as i64, "only {active} resources are ACTIVE");
+    let active = zones
+        .database
+        .count("resources WHERE status = 'ACTIVE'")
+        .await;
+    ensure!(
+        active == (operations + trunks.len()) as i64,
+        "only {active} resources are ACTIVE"
+    );
     let after = settled_redis_use(zones).await?;
     audit::at_rest(zones, network).await?;
-    Ok(Burst { clusters: network.pops, accepted_in, drained_in, redis: [before, peak, after] })
+    Ok(Burst {
+        clusters: network.pops,
+        accepted_in,
+        drained_in,
+        redis: [before, peak, after],
+    })
 }
 
 /// Once the spare hints are used up and tidied away, only the workers' own few keys may be left.
 async fn settled_redis_use(zones: &Zones) -> anyhow::Result<RedisUse> {
-    let settled = within(WEDGED, async || redis_use(zones).await.ok().filter(|used| used.keys <= 10)).await;
+    let settled = within(WEDGED, async || {
+        redis_use(zones).await.ok().filter(|used| used.keys <= 10)
+    })
+    .await;
     settled.context("keys are left behind in Redis")
 }
 

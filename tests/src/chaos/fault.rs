@@ -69,15 +69,29 @@ pub fn healthy() -> SimFaults {
 }
 
 /// Returns when all of them are healed.
-pub async fn strike_together(zones: &mut Zones, faults: &[Fault], dice: &mut StdRng) -> anyhow::Result<()> {
+pub async fn strike_together(
+    zones: &mut Zones,
+    faults: &[Fault],
+    dice: &mut StdRng,
+) -> anyhow::Result<()> {
     let mut blows = Vec::new();
     for &fault in faults {
-        let (index, device) = (dice.random_range(0..zones.servers.len()), NETWORK.devices().choose(dice).unwrap());
+        let (index, device) = (
+            dice.random_range(0..zones.servers.len()),
+            NETWORK.devices().choose(dice).unwrap(),
+        );
         let zone = match fault {
-            Fault::KillAgent | Fault::FreezeAgent => zones.lease_holder(&NETWORK.cluster(index)).await,
+            Fault::KillAgent | Fault::FreezeAgent => {
+                zones.lease_holder(&NETWORK.cluster(index)).await
+            }
             _ => index,
         };
-        blows.push(Blow { fault, zone, device, lasts: fault.lasts(dice) });
+        blows.push(Blow {
+            fault,
+            zone,
+            device,
+            lasts: fault.lasts(dice),
+        });
     }
     blows.sort_by_key(|blow| blow.fault);
     for blow in &blows {
@@ -86,8 +100,14 @@ pub async fn strike_together(zones: &mut Zones, faults: &[Fault], dice: &mut Std
         blow.strike(zones).await;
     }
     // A server does not start without Postgres.
-    let outage = blows.iter().find(|blow| blow.fault == Fault::CrashPostgres).map_or(Duration::ZERO, |blow| blow.lasts);
-    blows.iter_mut().filter(|blow| blow.fault == Fault::KillServer).for_each(|blow| blow.lasts += outage);
+    let outage = blows
+        .iter()
+        .find(|blow| blow.fault == Fault::CrashPostgres)
+        .map_or(Duration::ZERO, |blow| blow.lasts);
+    blows
+        .iter_mut()
+        .filter(|blow| blow.fault == Fault::KillServer)
+        .for_each(|blow| blow.lasts += outage);
     blows.sort_by_key(|blow| blow.lasts);
     let struck = Instant::now();
     for blow in &blows {
@@ -104,8 +124,20 @@ impl Blow {
             Fault::FreezeAgent => zones.agents[self.zone].signal(Signal::STOP),
             Fault::KillServer => zones.servers[self.zone].signal(Signal::KILL),
             Fault::FreezeServer => zones.servers[self.zone].signal(Signal::STOP),
-            Fault::DeviceUnreachable => self.set(zones, SimFaults { unreachable: true, ..healthy() }),
-            Fault::DeviceRejects => self.set(zones, SimFaults { reject_containing: Some(String::new()), ..healthy() }),
+            Fault::DeviceUnreachable => self.set(
+                zones,
+                SimFaults {
+                    unreachable: true,
+                    ..healthy()
+                },
+            ),
+            Fault::DeviceRejects => self.set(
+                zones,
+                SimFaults {
+                    reject_containing: Some(String::new()),
+                    ..healthy()
+                },
+            ),
             Fault::FlushRedis => zones.ask_redis("FLUSHALL").await,
             Fault::KillRedis => zones.redis.process.signal(Signal::KILL),
             Fault::CrashPostgres => zones.postgres.crash().await,
@@ -128,8 +160,15 @@ impl Blow {
 
     fn set(&self, zones: &mut Zones, faults: SimFaults) {
         // A frozen agent may hold the device's lock, and then it has to let go first.
-        if zones.simulator.set_faults(&self.device, faults.clone()).is_err() {
-            zones.agents.iter_mut().for_each(|agent| agent.signal(Signal::CONT));
+        if zones
+            .simulator
+            .set_faults(&self.device, faults.clone())
+            .is_err()
+        {
+            zones
+                .agents
+                .iter_mut()
+                .for_each(|agent| agent.signal(Signal::CONT));
             zones.simulator.set_faults(&self.device, faults).unwrap();
         }
     }

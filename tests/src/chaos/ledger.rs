@@ -54,23 +54,45 @@ impl Ledger {
             return self.entries.retain(|entry| entry.id != id);
         }
         if change.path == change.collection {
-            self.entries.push(Entry { collection: change.collection, id: id.to_owned(), fields: BTreeMap::new() });
+            self.entries.push(Entry {
+                collection: change.collection,
+                id: id.to_owned(),
+                fields: BTreeMap::new(),
+            });
         }
-        let entry = self.entries.iter_mut().find(|entry| entry.id == id).unwrap();
+        let entry = self
+            .entries
+            .iter_mut()
+            .find(|entry| entry.id == id)
+            .unwrap();
         for (name, value) in change.body.as_object().unwrap() {
-            entry.fields.insert(name.replace("destinationFolderId", "folderId"), value.clone());
+            entry.fields.insert(
+                name.replace("destinationFolderId", "folderId"),
+                value.clone(),
+            );
         }
     }
 
     fn try_invent(&self, dice: &mut StdRng, doomed: bool) -> Option<Change> {
-        let [trunk, connection, instance] = [TRUNKS, PRIVATE, INSTANCES].map(|kind| self.all(kind).choose(dice));
+        let [trunk, connection, instance] =
+            [TRUNKS, PRIVATE, INSTANCES].map(|kind| self.all(kind).choose(dice));
         let capacity = format!("CAPACITY_{}_GBPS", dice.random_range(1..=5));
         let mut ipv4_peering = peering(0);
-        ipv4_peering["peerBgpAsn"] =
-            if doomed { REFUSED_ASN } else { dice.random_range(65_001..65_400) }.to_string().into();
+        ipv4_peering["peerBgpAsn"] = if doomed {
+            REFUSED_ASN
+        } else {
+            dice.random_range(65_001..65_400)
+        }
+        .to_string()
+        .into();
         // Few enough that a tag is often used again soon after it was given up.
         let tags = (100..108).map(|tag| tag.to_string());
-        let tag = tags.filter(|tag| self.all(PRIVATE).all(|other| other.fields["vlanId"] != **tag)).choose(dice)?;
+        let tag = tags
+            .filter(|tag| {
+                self.all(PRIVATE)
+                    .all(|other| other.fields["vlanId"] != **tag)
+            })
+            .choose(dice)?;
         let prefixes = |network: &Entry, dice: &mut StdRng| {
             let zone = json!({"azId": "zone-a", "prefixes": [format!("10.128.{}.0/24", dice.random_range(0..=255))]});
             json!([{"vpcNetworkId": network.id, "azInfos": [{"manualInfo": zone}]}])
@@ -78,7 +100,10 @@ impl Ledger {
 
         Some(match dice.random_range(0..20) {
             0 | 1 if self.all(TRUNKS).count() < 3 => {
-                let (pop, joint) = (NETWORK.pop(dice.random_range(0..NETWORK.pops)), "TRANSCEIVER_TYPE_10GBASE_LR");
+                let (pop, joint) = (
+                    NETWORK.pop(dice.random_range(0..NETWORK.pops)),
+                    "TRANSCEIVER_TYPE_10GBASE_LR",
+                );
                 let joint = json!({"transceiverType": joint});
                 self.create(
                     TRUNKS,
@@ -86,20 +111,27 @@ impl Ledger {
                 )
             }
             2 => trunk?.update(json!({"capacity": capacity})),
-            3 | 4 => trunk.filter(|trunk| self.all(PRIVATE).all(|other| other.trunk() != trunk.id))?.delete(),
-            5..=7 if self.all(PRIVATE).count() < 4 => self
-                .create(PRIVATE, json!({"trunkConnectionId": trunk?.id, "vlanId": tag, "ipv4Peering": ipv4_peering})),
+            3 | 4 => trunk
+                .filter(|trunk| self.all(PRIVATE).all(|other| other.trunk() != trunk.id))?
+                .delete(),
+            5..=7 if self.all(PRIVATE).count() < 4 => self.create(
+                PRIVATE,
+                json!({"trunkConnectionId": trunk?.id, "vlanId": tag, "ipv4Peering": ipv4_peering}),
+            ),
             8 => connection?.update(json!({"vlanId": tag})),
             9 => connection?.update(json!({"ipv4Peering": ipv4_peering})),
             10 | 11 if self.may_move(connection?, trunk?) => {
                 connection?.update(json!({"trunkConnectionId": trunk?.id}))
             }
-            12..=14 => connection.filter(|connection| !self.is_attached(connection))?.delete(),
+            12..=14 => connection
+                .filter(|connection| !self.is_attached(connection))?
+                .delete(),
             15 if instance.is_none() => match self.all(NETWORKS).next() {
                 None => self.create(NETWORKS, json!({})),
-                Some(network) => {
-                    self.create(INSTANCES, json!({"vpcInfo": prefixes(network, dice), MEMBERS: self.members(dice)}))
-                }
+                Some(network) => self.create(
+                    INSTANCES,
+                    json!({"vpcInfo": prefixes(network, dice), MEMBERS: self.members(dice)}),
+                ),
             },
             15 => instance?.update(json!({"vpcInfo": prefixes(self.all(NETWORKS).next()?, dice)})),
             16 => instance?.update(json!({MEMBERS: self.members(dice)})),
@@ -111,7 +143,10 @@ impl Ledger {
                 .update(json!({"description": format!("take {}", dice.random::<u32>())})),
             19 => {
                 let entry = self.entries.iter().choose(dice)?;
-                let other = self.folders.iter().find(|folder| entry.fields["folderId"] != **folder)?;
+                let other = self
+                    .folders
+                    .iter()
+                    .find(|folder| entry.fields["folderId"] != **folder)?;
                 entry.change(Method::POST, ":move", json!({"destinationFolderId": other}))
             }
             _ => return None,
@@ -119,40 +154,61 @@ impl Ledger {
     }
 
     fn all(&self, collection: &'static str) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(move |entry| entry.collection == collection)
+        self.entries
+            .iter()
+            .filter(move |entry| entry.collection == collection)
     }
 
     fn create(&self, collection: &'static str, mut body: Value) -> Change {
         body["folderId"] = self.folders[0].as_str().into();
-        Change { method: Method::POST, collection, path: collection.to_owned(), body }
+        Change {
+            method: Method::POST,
+            collection,
+            path: collection.to_owned(),
+            body,
+        }
     }
 
     fn pop_of(&self, connection: &Entry) -> &str {
-        self.all(TRUNKS).find(|trunk| trunk.id == connection.trunk()).unwrap().pop()
+        self.all(TRUNKS)
+            .find(|trunk| trunk.id == connection.trunk())
+            .unwrap()
+            .pop()
     }
 
     /// Some of the connections, at most one in each PoP.
     fn members(&self, dice: &mut StdRng) -> Value {
         let chosen = self.all(PRIVATE).filter(|_| dice.random_bool(0.7));
-        let by_pop: BTreeMap<_, _> = chosen.map(|connection| (self.pop_of(connection), &connection.id)).collect();
-        by_pop.values().map(|id| json!({"cicPrivateConnectionId": id})).collect()
+        let by_pop: BTreeMap<_, _> = chosen
+            .map(|connection| (self.pop_of(connection), &connection.id))
+            .collect();
+        by_pop
+            .values()
+            .map(|id| json!({"cicPrivateConnectionId": id}))
+            .collect()
     }
 
     fn is_attached(&self, connection: &Entry) -> bool {
-        let mut members = self.all(INSTANCES).flat_map(|instance| instance.fields[MEMBERS].as_array().unwrap());
+        let mut members = self
+            .all(INSTANCES)
+            .flat_map(|instance| instance.fields[MEMBERS].as_array().unwrap());
         members.any(|member| member["cicPrivateConnectionId"] == *connection.id)
     }
 
     fn may_move(&self, connection: &Entry, to: &Entry) -> bool {
-        let in_the_way =
-            |other: &Entry| other.id != connection.id && self.is_attached(other) && self.pop_of(other) == to.pop();
-        connection.trunk() != to.id && !(self.is_attached(connection) && self.all(PRIVATE).any(in_the_way))
+        let in_the_way = |other: &Entry| {
+            other.id != connection.id && self.is_attached(other) && self.pop_of(other) == to.pop()
+        };
+        connection.trunk() != to.id
+            && !(self.is_attached(connection) && self.all(PRIVATE).any(in_the_way))
     }
 }
 
 impl Entry {
     pub fn matches(&self, read: &Value) -> bool {
-        self.fields.iter().all(|(name, expected)| shows(&read[name], expected))
+        self.fields
+            .iter()
+            .all(|(name, expected)| shows(&read[name], expected))
     }
 
     fn trunk(&self) -> &str {
@@ -172,7 +228,12 @@ impl Entry {
     }
 
     fn change(&self, method: Method, verb: &str, body: Value) -> Change {
-        Change { method, collection: self.collection, path: format!("{}/{}{verb}", self.collection, self.id), body }
+        Change {
+            method,
+            collection: self.collection,
+            path: format!("{}/{}{verb}", self.collection, self.id),
+            body,
+        }
     }
 }
 
@@ -185,10 +246,15 @@ impl Change {
 /// A read may add fields, reorder a list, and leave out an empty one.
 fn shows(read: &Value, expected: &Value) -> bool {
     match expected {
-        Value::Object(fields) => fields.iter().all(|(name, expected)| shows(&read[name], expected)),
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, expected)| shows(&read[name], expected)),
         Value::Array(items) => {
             let read = read.as_array().map_or(&[][..], Vec::as_slice);
-            read.len() == items.len() && items.iter().all(|expected| read.iter().any(|read| shows(read, expected)))
+            read.len() == items.len()
+                && items
+                    .iter()
+                    .all(|expected| read.iter().any(|read| shows(read, expected)))
         }
         _ => read == expected,
     }

@@ -65,23 +65,43 @@ pub struct Report {
 }
 
 pub async fn run(plan: &Plan) -> anyhow::Result<Report> {
-    let layout = Layout { agent_options: &["--drift-interval=2s"], ..layout(plan.program) };
+    let layout = Layout {
+        agent_options: &["--drift-interval=2s"],
+        ..layout(plan.program)
+    };
     let mut zones = layout.brisk().option("--set-aside-after=3s").start().await;
     let report = run_on(&mut zones, plan).await;
-    report.with_context(|| format!("seed {} failed; its logs are in {}", plan.seed, zones.keep().display()))
+    report.with_context(|| {
+        format!(
+            "seed {} failed; its logs are in {}",
+            plan.seed,
+            zones.keep().display()
+        )
+    })
 }
 
 fn layout(program: fn(&str) -> Command) -> Layout {
     // Postgres keeps the connections that have gone silent, beside their replacements.
     let postgres_settings = &["max_connections=200"];
-    Layout { inventory: NETWORK.inventory(), can_fail_over: true, postgres_settings, program, ..Layout::of(3) }
+    Layout {
+        inventory: NETWORK.inventory(),
+        can_fail_over: true,
+        postgres_settings,
+        program,
+        ..Layout::of(3)
+    }
 }
 
 async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
     let mut dice = StdRng::seed_from_u64(plan.seed);
-    let crowd = Crowd { mischief: true, ..Crowd::default() };
+    let crowd = Crowd {
+        mischief: true,
+        ..Crowd::default()
+    };
     let mut customers = Customer::enrol(zones, plan.customers, &mut dice).await?;
-    NETWORK.devices().try_for_each(|device| zones.simulator.set_faults(&device, fault::healthy()))?;
+    NETWORK
+        .devices()
+        .try_for_each(|device| zones.simulator.set_faults(&device, fault::healthy()))?;
 
     let (cloud, checks) = (zones.near(1), Cell::new(0));
     let ((faults, outages), ..) = tokio::try_join!(
@@ -93,11 +113,16 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
 
     let (mut outcomes, mut operations) = (BTreeMap::new(), BTreeMap::new());
     for receipt in customers.iter().flat_map(|customer| &customer.receipts) {
-        let outcome = receipt.failure.map_or("SUCCEEDED".to_owned(), |reason| reason.to_string());
+        let outcome = receipt
+            .failure
+            .map_or("SUCCEEDED".to_owned(), |reason| reason.to_string());
         *outcomes.entry(outcome).or_default() += 1;
         *operations.entry(receipt.description.clone()).or_default() += 1;
     }
-    let resources_left = customers.iter().map(|customer| customer.ledger.entries.len()).sum();
+    let resources_left = customers
+        .iter()
+        .map(|customer| customer.ledger.entries.len())
+        .sum();
     let deadlocks = zones.postgres_log().matches("deadlock detected").count();
     Ok(Report {
         outcomes,
@@ -121,7 +146,11 @@ async fn strike(
 ) -> anyhow::Result<(BTreeMap<Fault, usize>, BTreeMap<Outage, usize>)> {
     let started = Instant::now();
     let announce = |what: &dyn std::fmt::Debug| {
-        println!("{:>5.0}s {:>6} operations: {what:?}", started.elapsed().as_secs_f64(), crowd.finished.get());
+        println!(
+            "{:>5.0}s {:>6} operations: {what:?}",
+            started.elapsed().as_secs_f64(),
+            crowd.finished.get()
+        );
     };
     let mut faults = Vec::new();
     let mut outages = Vec::new();
@@ -129,20 +158,26 @@ async fn strike(
         let mut deck = Fault::ALL.to_vec();
         deck.shuffle(dice);
         while !deck.is_empty() {
-            crowd.reaches(plan.operations * (faults.len() + 1) / (plan.faults + Fault::ALL.len())).await?;
+            crowd
+                .reaches(plan.operations * (faults.len() + 1) / (plan.faults + Fault::ALL.len()))
+                .await?;
             let hand = deck.split_off(deck.len().saturating_sub(dice.random_range(1..=3)));
             announce(&hand);
             // Other faults can keep it from being healed for long enough that the device is set aside.
             crowd.set_device_trouble(hand.contains(&Fault::DeviceUnreachable));
             fault::strike_together(zones, &hand, dice).await?;
-            timeout(WEDGED, catch_up(zones)).await.with_context(|| format!("deploys never resumed after {hand:?}"))?;
+            timeout(WEDGED, catch_up(zones))
+                .await
+                .with_context(|| format!("deploys never resumed after {hand:?}"))?;
             crowd.set_device_trouble(false);
             faults.extend(hand);
         }
         while outages.len() < plan.outages * faults.len().min(plan.faults) / plan.faults {
             let outage = Outage::ALL[outages.len() % Outage::ALL.len()];
             announce(&outage);
-            timeout(WEDGED, outlast(outage, zones, crowd, dice)).await.with_context(|| format!("{outage:?}"))??;
+            timeout(WEDGED, outlast(outage, zones, crowd, dice))
+                .await
+                .with_context(|| format!("{outage:?}"))??;
             outages.push(outage);
         }
     }
@@ -152,8 +187,16 @@ async fn strike(
 }
 
 /// Mends the outage only after every cluster has deployed, and more operations have ended, in spite of it.
-async fn outlast(outage: Outage, zones: &mut Zones, crowd: &Crowd, dice: &mut StdRng) -> anyhow::Result<()> {
-    let device = NETWORK.devices().choose(dice).context("there is no device")?;
+async fn outlast(
+    outage: Outage,
+    zones: &mut Zones,
+    crowd: &Crowd,
+    dice: &mut StdRng,
+) -> anyhow::Result<()> {
+    let device = NETWORK
+        .devices()
+        .choose(dice)
+        .context("there is no device")?;
     crowd.set_device_trouble(outage == Outage::DeadDevice);
     outage.begin(zones, &device).await?;
     // What was under way may end without proving anything, so this looks twice.
@@ -172,7 +215,13 @@ async fn outlast(outage: Outage, zones: &mut Zones, crowd: &Crowd, dice: &mut St
 async fn catch_up(cloud: &Cloud) {
     deploy_what_is_published(cloud).await;
     for cluster in NETWORK.clusters() {
-        while !cloud.cluster(&cluster).await.details.behind_devices.is_empty() {
+        while !cloud
+            .cluster(&cluster)
+            .await
+            .details
+            .behind_devices
+            .is_empty()
+        {
             sleep(Duration::from_millis(100)).await;
         }
     }
@@ -189,14 +238,23 @@ async fn deploy_what_is_published(cloud: &Cloud) {
 
 fn tally<T: Ord>(items: Vec<T>) -> BTreeMap<T, usize> {
     let mut counts = BTreeMap::new();
-    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+    items
+        .into_iter()
+        .for_each(|item| *counts.entry(item).or_default() += 1);
     counts
 }
 
-async fn watch_invariants(cloud: &Cloud, crowd: &Crowd, checks: &Cell<usize>) -> anyhow::Result<()> {
+async fn watch_invariants(
+    cloud: &Cloud,
+    crowd: &Crowd,
+    checks: &Cell<usize>,
+) -> anyhow::Result<()> {
     while !crowd.closing.get() {
         let Invariants { violations } = cloud.admin.get("/admin/v1/invariants").await?;
-        ensure!(violations.is_empty(), "invariants broke during the run: {violations:#?}");
+        ensure!(
+            violations.is_empty(),
+            "invariants broke during the run: {violations:#?}"
+        );
         checks.set(checks.get() + 1);
         sleep(Duration::from_secs(1)).await;
     }

@@ -19,8 +19,13 @@ pub enum Outage {
 }
 
 impl Outage {
-    pub const ALL: [Self; 5] =
-        [Self::SilentPostgres, Self::PromotedStandby, Self::DeadRedis, Self::FrozenRedis, Self::DeadDevice];
+    pub const ALL: [Self; 5] = [
+        Self::SilentPostgres,
+        Self::PromotedStandby,
+        Self::DeadRedis,
+        Self::FrozenRedis,
+        Self::DeadDevice,
+    ];
 
     pub(super) async fn begin(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
@@ -31,14 +36,22 @@ impl Outage {
             }
             Self::DeadRedis => zones.redis.process.signal(Signal::KILL),
             Self::FrozenRedis => zones.redis.process.signal(Signal::STOP),
-            Self::DeadDevice => zones.simulator.set_faults(device, SimFaults { unreachable: true, ..healthy() })?,
+            Self::DeadDevice => zones.simulator.set_faults(
+                device,
+                SimFaults {
+                    unreachable: true,
+                    ..healthy()
+                },
+            )?,
         }
         Ok(())
     }
 
     pub(super) async fn mend(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
-            Self::SilentPostgres | Self::PromotedStandby => zones.relays().iter().for_each(Relay::hang_up),
+            Self::SilentPostgres | Self::PromotedStandby => {
+                zones.relays().iter().for_each(Relay::hang_up)
+            }
             Self::DeadRedis => zones.redis.restart().await?,
             Self::FrozenRedis => zones.redis.process.signal(Signal::CONT),
             Self::DeadDevice => zones.simulator.set_faults(device, healthy())?,

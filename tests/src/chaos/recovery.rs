@@ -33,8 +33,15 @@ pub struct Recovery {
 
 /// Kills each server in turn, and then three times the holder of a lease. The victim stays dead while the clock runs.
 pub async fn measure(seed: u64, program: fn(&str) -> Command) -> anyhow::Result<Recoveries> {
-    let mut zones = Layout { inventory: NETWORK.inventory(), program, ..Layout::of(3) }.start().await;
-    let mut customers = Customer::enrol(&zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
+    let mut zones = Layout {
+        inventory: NETWORK.inventory(),
+        program,
+        ..Layout::of(3)
+    }
+    .start()
+    .await;
+    let mut customers =
+        Customer::enrol(&zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
     let crowd = Crowd::default();
     let work = try_join_all(customers.iter_mut().map(|customer| customer.work(&crowd)));
     let (recoveries, _) = tokio::try_join!(kill_in_turn(&mut zones, &crowd), work)?;
@@ -64,14 +71,25 @@ async fn kill_in_turn(zones: &mut Zones, crowd: &Crowd) -> anyhow::Result<Recove
 async fn time_recovery(zones: &Zones, store: &Store) -> anyhow::Result<Recovery> {
     let killed = Instant::now();
     let in_flight = operations::unfinished(store.db()).await?;
-    ensure!(!in_flight.is_empty(), "no operation was in flight, so there is nothing to measure");
-    join_all((0..NETWORK.pops).map(async |index| zones.active_trunk(&NETWORK.pop(index)).await)).await;
+    ensure!(
+        !in_flight.is_empty(),
+        "no operation was in flight, so there is nothing to measure"
+    );
+    join_all((0..NETWORK.pops).map(async |index| zones.active_trunk(&NETWORK.pop(index)).await))
+        .await;
     for operation in &in_flight {
         ensure!(
-            zones.admin.wait(operation.id.as_str(), crate::wait::PATIENCE).await?.done,
+            zones
+                .admin
+                .wait(operation.id.as_str(), crate::wait::PATIENCE)
+                .await?
+                .done,
             "{} is stuck",
             operation.id
         );
     }
-    Ok(Recovery { in_flight: in_flight.len(), took: killed.elapsed() })
+    Ok(Recovery {
+        in_flight: in_flight.len(),
+        took: killed.elapsed(),
+    })
 }

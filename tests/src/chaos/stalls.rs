@@ -36,19 +36,37 @@ struct Bystander {
 }
 
 /// For each outage, the bystander's slowest order in each round.
-pub async fn measure(seed: u64, program: fn(&str) -> Command) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
-    let mut zones = Layout { inventory: with_two_switches(), ..layout(program) }.start().await;
+pub async fn measure(
+    seed: u64,
+    program: fn(&str) -> Command,
+) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
+    let mut zones = Layout {
+        inventory: with_two_switches(),
+        ..layout(program)
+    }
+    .start()
+    .await;
     let stalls = measure_on(&mut zones, seed).await;
     stalls.with_context(|| format!("the logs are in {}", zones.keep().display()))
 }
 
-async fn measure_on(zones: &mut Zones, seed: u64) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
+async fn measure_on(
+    zones: &mut Zones,
+    seed: u64,
+) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
     let mut customers = Customer::enrol(zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
     let trunk = zones.active_trunk(&NETWORK.pop(0)).await;
     let read = zones.get(&trunk).await;
-    let own_switch = read["singlePortDirectJoint"]["accessDeviceName"].as_str().context("the trunk has no switch")?;
+    let own_switch = read["singlePortDirectJoint"]["accessDeviceName"]
+        .as_str()
+        .context("the trunk has no switch")?;
     let other_switch = SWITCHES[usize::from(own_switch == SWITCHES[0])].parse()?;
-    let bystander = Bystander { cloud: zones.near(0), trunk, finished: 0.into(), slowest: Cell::default() };
+    let bystander = Bystander {
+        cloud: zones.near(0),
+        trunk,
+        finished: 0.into(),
+        slowest: Cell::default(),
+    };
     let crowd = Crowd::default();
     let (stalls, ..) = tokio::try_join!(
         strike_in_turn(zones, &other_switch, &bystander, &crowd),
@@ -71,12 +89,20 @@ async fn strike_in_turn(
         bystander.slowest.take();
         crowd.set_device_trouble(outage == Outage::DeadDevice);
         outage.begin(zones, device).await?;
-        bystander.finishes(ORDERS).await.with_context(|| format!("{outage:?}"))?;
+        bystander
+            .finishes(ORDERS)
+            .await
+            .with_context(|| format!("{outage:?}"))?;
         outage.mend(zones, device).await?;
-        timeout(WEDGED, catch_up(zones)).await.with_context(|| format!("deploys never caught up after {outage:?}"))?;
+        timeout(WEDGED, catch_up(zones))
+            .await
+            .with_context(|| format!("deploys never caught up after {outage:?}"))?;
         crowd.set_device_trouble(false);
         bystander.finishes(ORDERS).await?;
-        stalls.entry(outage).or_default().push(bystander.slowest.take());
+        stalls
+            .entry(outage)
+            .or_default()
+            .push(bystander.slowest.take());
     }
     crowd.closing.set(true);
     Ok(stalls)
@@ -91,8 +117,16 @@ impl Bystander {
         while !crowd.closing.get() {
             let started = Instant::now();
             connection = match connection {
-                None => Some(api.finish(api.post(path::PRIVATE, &body).await?).await?.resource_id().to_owned()),
-                Some(id) => api.finish(api.delete(&format!("{}/{id}", path::PRIVATE)).await?).await.map(|_| None)?,
+                None => Some(
+                    api.finish(api.post(path::PRIVATE, &body).await?)
+                        .await?
+                        .resource_id()
+                        .to_owned(),
+                ),
+                Some(id) => api
+                    .finish(api.delete(&format!("{}/{id}", path::PRIVATE)).await?)
+                    .await
+                    .map(|_| None)?,
             };
             self.slowest.set(self.slowest.get().max(started.elapsed()));
             self.finished.set(self.finished.get() + 1);
@@ -102,14 +136,19 @@ impl Bystander {
 
     async fn finishes(&self, more: usize) -> anyhow::Result<()> {
         let wanted = self.finished.get() + more;
-        let reached = within(WEDGED, async || (self.finished.get() >= wanted).then_some(())).await;
+        let reached = within(WEDGED, async || {
+            (self.finished.get() >= wanted).then_some(())
+        })
+        .await;
         reached.context("the bystander's orders have stopped finishing")
     }
 }
 
 fn with_two_switches() -> Value {
     let mut inventory = NETWORK.inventory();
-    let devices = inventory["points_of_presence"][0]["clusters"][0]["devices"].as_array_mut().unwrap();
+    let devices = inventory["points_of_presence"][0]["clusters"][0]["devices"]
+        .as_array_mut()
+        .unwrap();
     let mut switch = devices[1].clone();
     switch["name"] = SWITCHES[1].into();
     switch["edge"]["interface"] = json!("down1");

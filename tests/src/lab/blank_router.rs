@@ -38,7 +38,14 @@ impl BlankRouter {
     /// Cuts the cables on these ports, or mends them.
     pub async fn set_cables(&self, ports: &[&str], whole: bool) {
         let state = if whole { "up" } else { "down" };
-        self.node.run(&ports.iter().map(|port| format!("ip link set dev {port} {state}\n")).collect::<String>()).await;
+        self.node
+            .run(
+                &ports
+                    .iter()
+                    .map(|port| format!("ip link set dev {port} {state}\n"))
+                    .collect::<String>(),
+            )
+            .await;
     }
 
     /// Whether one ping is answered within a second. Options may come before the address.
@@ -53,7 +60,11 @@ impl BlankRouter {
     /// Returns once the first is answered.
     pub async fn keep_pinging(&self, address: &str) -> Pinging<'_> {
         let target = Self::from_lan(address);
-        self.node.run(&format!("ping -n -i 0.05 {target} >/run/pings 2>&1 &\necho $! >/run/pings.pid")).await;
+        self.node
+            .run(&format!(
+                "ping -n -i 0.05 {target} >/run/pings 2>&1 &\necho $! >/run/pings.pid"
+            ))
+            .await;
         let pinging = Pinging(&self.node);
         pinging.answered_after(0).await;
         pinging
@@ -71,31 +82,49 @@ impl BlankRouter {
     /// The ports or LAGs over which it sends packets to exactly this IPv4 prefix, in the order of their names.
     pub async fn paths_to(&self, prefix: &str) -> Vec<String> {
         let links = self.node.links_towards(prefix).await;
-        links.iter().filter_map(|link| link.split('.').next()).map(str::to_owned).collect()
+        links
+            .iter()
+            .filter_map(|link| link.split('.').next())
+            .map(str::to_owned)
+            .collect()
     }
 
     fn from_lan(address: &str) -> String {
-        format!("-I {} {address}", Self::HOSTS[usize::from(address.contains(':'))])
+        format!(
+            "-I {} {address}",
+            Self::HOSTS[usize::from(address.contains(':'))]
+        )
     }
 }
 
 impl Pinging<'_> {
     /// Waits for one more answer, and returns how many pings before it were lost.
     pub async fn stop(self) -> usize {
-        self.answered_after(self.answered().await.last().copied().unwrap_or_default()).await;
+        self.answered_after(self.answered().await.last().copied().unwrap_or_default())
+            .await;
         self.0.run("kill $(cat /run/pings.pid)").await;
         let answered = self.answered().await;
         answered.last().unwrap() - answered.len()
     }
 
     async fn answered_after(&self, number: usize) {
-        eventually("a further ping is answered", async || self.answered().await.last() > Some(&number)).await;
+        eventually("a further ping is answered", async || {
+            self.answered().await.last() > Some(&number)
+        })
+        .await;
     }
 
     /// They are numbered from 1.
     async fn answered(&self) -> BTreeSet<usize> {
         let printed = self.0.run("cat /run/pings").await;
-        let number = |line: &str| line.split_once(": icmp_seq=")?.1.split_once(" ttl=")?.0.parse().ok();
+        let number = |line: &str| {
+            line.split_once(": icmp_seq=")?
+                .1
+                .split_once(" ttl=")?
+                .0
+                .parse()
+                .ok()
+        };
         printed.lines().filter_map(number).collect()
     }
 }

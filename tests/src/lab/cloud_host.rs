@@ -16,7 +16,12 @@ pub struct CloudHost {
 
 impl CloudHost {
     pub(super) async fn start(node: Node, gateway: Node, handoff_vlan: u16, address: &str) -> Self {
-        let host = Self { node, gateway, address: address.to_owned(), handoff_vlan };
+        let host = Self {
+            node,
+            gateway,
+            address: address.to_owned(),
+            handoff_vlan,
+        };
         host.add_handoff(handoff_vlan).await;
         let (name, vrf) = (&host.node.name, format!("vrf{handoff_vlan}"));
         let script = format!(
@@ -50,27 +55,49 @@ impl CloudHost {
         );
         self.node.guest.expect(&script).await;
         let family = format!("address-family ipv6 unicast\nneighbor {edge} activate");
-        self.gateway.configure(&format!("{}\n{family}", peering(vlan, edge.into()))).await;
+        self.gateway
+            .configure(&format!("{}\n{family}", peering(vlan, edge.into())))
+            .await;
     }
 
     /// Leads another hand-off to the host, over IPv4. The gateway then chooses between them as BGP does.
     pub async fn add_path(&self, handoff_vlan: u16) {
         self.add_handoff(handoff_vlan).await;
         self.gateway
-            .run(&format!("ip route add {}/32 dev {} vrf vrf{handoff_vlan}", self.address, self.node.name))
+            .run(&format!(
+                "ip route add {}/32 dev {} vrf vrf{handoff_vlan}",
+                self.address, self.node.name
+            ))
             .await;
         let router = format!("router bgp {CLOUD_ASN} vrf vrf{}", self.handoff_vlan);
-        self.gateway.configure(&format!("{router}\naddress-family ipv4 unicast\nimport vrf vrf{handoff_vlan}")).await;
+        self.gateway
+            .configure(&format!(
+                "{router}\naddress-family ipv4 unicast\nimport vrf vrf{handoff_vlan}"
+            ))
+            .await;
     }
 
     /// The hand-off VLANs over which the gateway sends the host's packets to exactly this IPv4 prefix.
     pub async fn paths_to(&self, prefix: &str) -> Vec<u16> {
-        let links = self.gateway.links_towards(&format!("{prefix} vrf vrf{}", self.handoff_vlan)).await;
-        links.iter().map(|link| link.trim_start_matches("handoff").parse().unwrap()).collect()
+        let links = self
+            .gateway
+            .links_towards(&format!("{prefix} vrf vrf{}", self.handoff_vlan))
+            .await;
+        links
+            .iter()
+            .map(|link| link.trim_start_matches("handoff").parse().unwrap())
+            .collect()
     }
 
     async fn add_handoff(&self, vlan: u16) {
-        let (own, link) = (Prefix::HANDOFF_GATEWAY, if FAR_HANDOFFS.contains(&vlan) { "eth1" } else { "eth0" });
+        let (own, link) = (
+            Prefix::HANDOFF_GATEWAY,
+            if FAR_HANDOFFS.contains(&vlan) {
+                "eth1"
+            } else {
+                "eth0"
+            },
+        );
         let script = format!(
             "ip -n gateway -batch - <<END
                 link add name vrf{vlan} up type vrf table {vlan}
@@ -79,7 +106,9 @@ impl CloudHost {
             teach_address gateway {own}/30 handoff{vlan}"
         );
         self.node.guest.expect(&script).await;
-        self.gateway.configure(&peering(vlan, Prefix::HANDOFF_EDGE.into())).await;
+        self.gateway
+            .configure(&peering(vlan, Prefix::HANDOFF_EDGE.into()))
+            .await;
     }
 }
 

@@ -33,20 +33,40 @@ pub struct Customer {
 impl CustomerPlan {
     /// 10.9.0.2/30 peers with 10.9.0.1 as AS 65001, with no key, and announces 192.168.1.0/24.
     pub fn new(joint: Joint, vlan: u16) -> Self {
-        let [peer_ip, cloud_ip, prefix] = ["10.9.0.2/30", "10.9.0.1", "192.168.1.0/24"].map(str::to_owned);
-        Self { joint, vlan, peer_ip, cloud_ip, asn: 65001, key: None, prefix }
+        let [peer_ip, cloud_ip, prefix] =
+            ["10.9.0.2/30", "10.9.0.1", "192.168.1.0/24"].map(str::to_owned);
+        Self {
+            joint,
+            vlan,
+            peer_ip,
+            cloud_ip,
+            asn: 65001,
+            key: None,
+            prefix,
+        }
     }
 
     /// The address that the customer pings from.
     pub fn host(&self) -> String {
-        self.prefix.parse::<Prefix>().unwrap().net().hosts().next().unwrap().to_string()
+        self.prefix
+            .parse::<Prefix>()
+            .unwrap()
+            .net()
+            .hosts()
+            .next()
+            .unwrap()
+            .to_string()
     }
 }
 
 impl Customer {
     pub(super) async fn start(node: Node, plan: CustomerPlan) -> Self {
         let name = &node.name;
-        node.guest.expect(&format!("add_node {name}\nstart_frr {name} zebra bgpd bfdd")).await;
+        node.guest
+            .expect(&format!(
+                "add_node {name}\nstart_frr {name} zebra bgpd bfdd"
+            ))
+            .await;
         let customer = Self { node, plan };
         customer.plug_in().await;
         customer
@@ -54,25 +74,44 @@ impl Customer {
 
     /// Rewires and reconfigures the router, as a tenant does after changing its connection.
     pub async fn change(&mut self, edit: impl FnOnce(&mut CustomerPlan)) {
-        self.node.configure(&format!("no router bgp {}", self.plan.asn)).await;
-        self.node.run(&format!("ip link del dev wan\nip address del {}/32 dev lo", self.plan.host())).await;
+        self.node
+            .configure(&format!("no router bgp {}", self.plan.asn))
+            .await;
+        self.node
+            .run(&format!(
+                "ip link del dev wan\nip address del {}/32 dev lo",
+                self.plan.host()
+            ))
+            .await;
         edit(&mut self.plan);
         self.plug_in().await;
     }
 
     /// Announces more prefixes, with nothing behind them.
     pub async fn announce(&self, prefixes: &[&str]) {
-        let networks: String = prefixes.iter().map(|prefix| format!("network {prefix}\n")).collect();
-        self.node.configure(&format!("router bgp {}\naddress-family ipv4 unicast\n{networks}", self.plan.asn)).await;
+        let networks: String = prefixes
+            .iter()
+            .map(|prefix| format!("network {prefix}\n"))
+            .collect();
+        self.node
+            .configure(&format!(
+                "router bgp {}\naddress-family ipv4 unicast\n{networks}",
+                self.plan.asn
+            ))
+            .await;
     }
 
     /// Whether one ping from the customer's own prefix is answered within a second.
     pub async fn pings(&self, address: &str) -> bool {
-        self.node.pings(&format!("-I {} {address}", self.plan.host())).await
+        self.node
+            .pings(&format!("-I {} {address}", self.plan.host()))
+            .await
     }
 
     pub async fn reaches(&self, address: &str) {
-        self.node.reaches(&format!("-I {} {address}", self.plan.host())).await;
+        self.node
+            .reaches(&format!("-I {} {address}", self.plan.host()))
+            .await;
     }
 
     pub async fn session(&self) -> Session {
@@ -86,11 +125,27 @@ impl Customer {
 
     /// The prefixes that the cloud announces, in the order of their text.
     pub async fn learned(&self) -> Vec<String> {
-        prefixes(&self.node.show(&format!("bgp ipv4 unicast neighbors {} routes", self.plan.cloud_ip)).await)
+        prefixes(
+            &self
+                .node
+                .show(&format!(
+                    "bgp ipv4 unicast neighbors {} routes",
+                    self.plan.cloud_ip
+                ))
+                .await,
+        )
     }
 
     async fn plug_in(&self) {
-        let CustomerPlan { joint, vlan, peer_ip, cloud_ip, asn, key, prefix } = &self.plan;
+        let CustomerPlan {
+            joint,
+            vlan,
+            peer_ip,
+            cloud_ip,
+            asn,
+            key,
+            prefix,
+        } = &self.plan;
         let (name, host) = (&self.node.name, self.plan.host());
         let (parent, make_parent) = joint.in_panel();
         let script = format!(
@@ -104,7 +159,10 @@ impl Customer {
         );
         self.node.guest.expect(&script).await;
 
-        let password = key.as_ref().map(|key| format!("neighbor {cloud_ip} password {key}")).unwrap_or_default();
+        let password = key
+            .as_ref()
+            .map(|key| format!("neighbor {cloud_ip} password {key}"))
+            .unwrap_or_default();
         let lines = format!(
             "router bgp {asn}
              bgp router-id {host}
@@ -128,15 +186,21 @@ impl Joint {
             Self::Port(port) => (port.clone(), String::new()),
             Self::Lag(ports) => {
                 let bond = format!("lag-{}", ports[0]);
-                let add = format!("link add name {bond} mtu 9000 type bond mode 802.3ad miimon 100 lacp_rate fast\n");
-                let join = |port| format!("link set dev {port} down\nlink set dev {port} master {bond}\n");
-                let commands = add + &ports.iter().map(join).collect::<String>() + &format!("link set dev {bond} up");
+                let add = format!(
+                    "link add name {bond} mtu 9000 type bond mode 802.3ad miimon 100 lacp_rate fast\n"
+                );
+                let join =
+                    |port| format!("link set dev {port} down\nlink set dev {port} master {bond}\n");
+                let commands = add
+                    + &ports.iter().map(join).collect::<String>()
+                    + &format!("link set dev {bond} up");
                 (bond, commands)
             }
             Self::Partner { port, service_vlan } => {
                 let link = format!("{port}.{service_vlan}");
-                let commands =
-                    format!("link add link {port} name {link} up type vlan protocol 802.1ad id {service_vlan}");
+                let commands = format!(
+                    "link add link {port} name {link} up type vlan protocol 802.1ad id {service_vlan}"
+                );
                 (link, commands)
             }
         }

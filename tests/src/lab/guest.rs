@@ -21,7 +21,8 @@ use tokio::io::AsyncWriteExt;
 use crate::wait::{eventually, within};
 
 const HOW_TO_RUN: &str = "Run it with `make lab`.";
-const PACKAGES: &str = "user-mode-linux kmod frr iproute2 iputils-ping openssh-server openssh-client procps";
+const PACKAGES: &str =
+    "user-mode-linux kmod frr iproute2 iputils-ping openssh-server openssh-client procps";
 
 /// Runs the guest until its standard input closes, which the death of the tests does too.
 const SUPERVISOR: &str = r#"
@@ -46,25 +47,47 @@ pub struct Guest {
 
 impl Guest {
     pub async fn boot() -> Self {
-        assert!(rustix::process::geteuid().is_root(), "The lab needs root. {HOW_TO_RUN}");
+        assert!(
+            rustix::process::geteuid().is_root(),
+            "The lab needs root. {HOW_TO_RUN}"
+        );
         for program in ["/usr/bin/linux.uml", "/usr/lib/frr/bgpd", "/usr/sbin/sshd"] {
-            assert!(Path::new(program).exists(), "The lab needs {program}. Run: apt-get install {PACKAGES}");
+            assert!(
+                Path::new(program).exists(),
+                "The lab needs {program}. Run: apt-get install {PACKAGES}"
+            );
         }
         let turn = take_turn().await;
         assert_fresh_namespace();
 
         // The guest hides some folders, such as /var/tmp, behind its own.
-        let dir = tempfile::Builder::new().prefix("trunkline-lab-").tempdir_in("/tmp").unwrap();
+        let dir = tempfile::Builder::new()
+            .prefix("trunkline-lab-")
+            .tempdir_in("/tmp")
+            .unwrap();
         write_files(dir.path());
         let console = fs::File::create(dir.path().join("console")).unwrap();
         let mut command = Command::new("sh");
-        command.args(["-c", SUPERVISOR, "lab"]).arg(dir.path()).process_group(0);
-        command.stdin(Stdio::piped()).stderr(console.try_clone().unwrap()).stdout(console);
-        let guest = Self { supervisor: command.spawn().unwrap(), dir, _turn: turn };
+        command
+            .args(["-c", SUPERVISOR, "lab"])
+            .arg(dir.path())
+            .process_group(0);
+        command
+            .stdin(Stdio::piped())
+            .stderr(console.try_clone().unwrap())
+            .stdout(console);
+        let guest = Self {
+            supervisor: command.spawn().unwrap(),
+            dir,
+            _turn: turn,
+        };
 
         eventually("the guest has booted", async || {
             let console = fs::read_to_string(guest.path("console")).unwrap_or_default();
-            assert!(!console.contains("Kernel panic"), "The guest did not boot:\n{console}");
+            assert!(
+                !console.contains("Kernel panic"),
+                "The guest did not boot:\n{console}"
+            );
             guest.run("true").await.status.success()
         })
         .await;
@@ -78,30 +101,62 @@ impl Guest {
     /// Runs a script outside all the nodes, with `functions.sh` loaded. It stops at the first command that fails.
     pub async fn run(&self, script: &str) -> Output {
         let mut command = tokio::process::Command::from(self.ssh());
-        command.args(["192.0.2.2", "sh -es"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(["192.0.2.2", "sh -es"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn().unwrap();
-        let script = format!("{{\nLAB={}\n. $LAB/functions.sh\n{script}\n}} </dev/null\n", self.dir.path().display());
+        let script = format!(
+            "{{\nLAB={}\n. $LAB/functions.sh\n{script}\n}} </dev/null\n",
+            self.dir.path().display()
+        );
         // If ssh has failed already, its status says so.
-        let _ = child.stdin.take().unwrap().write_all(script.as_bytes()).await;
+        let _ = child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(script.as_bytes())
+            .await;
         let output = tokio::time::timeout(Duration::from_secs(120), child.wait_with_output()).await;
-        output.unwrap_or_else(|_| panic!("The guest did not finish:\n{script}")).unwrap()
+        output
+            .unwrap_or_else(|_| panic!("The guest did not finish:\n{script}"))
+            .unwrap()
     }
 
     /// The same, for a script that must succeed. Returns what it prints.
     pub async fn expect(&self, script: &str) -> String {
         let output = self.run(script).await;
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        assert!(output.status.success(), "This failed in the lab:\n{script}\n{stdout}{stderr}");
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        assert!(
+            output.status.success(),
+            "This failed in the lab:\n{script}\n{stdout}{stderr}"
+        );
         stdout.into_owned()
     }
 
     fn ssh(&self) -> Command {
         let mut command = Command::new("ssh");
-        command.args(["-F", "/dev/null", "-l", "root", "-i"]).arg(self.path("id")).arg("-S").arg(self.path("control"));
-        for option in ["BatchMode=yes", "ConnectTimeout=5", "ControlMaster=auto", "ControlPersist=60"] {
+        command
+            .args(["-F", "/dev/null", "-l", "root", "-i"])
+            .arg(self.path("id"))
+            .arg("-S")
+            .arg(self.path("control"));
+        for option in [
+            "BatchMode=yes",
+            "ConnectTimeout=5",
+            "ControlMaster=auto",
+            "ControlPersist=60",
+        ] {
             command.args(["-o", option]);
         }
-        command.arg("-o").arg(format!("UserKnownHostsFile={}", self.path("known_hosts").display()));
+        command.arg("-o").arg(format!(
+            "UserKnownHostsFile={}",
+            self.path("known_hosts").display()
+        ));
         command
     }
 }
@@ -118,27 +173,46 @@ impl Drop for Guest {
 async fn take_turn() -> UnixListener {
     let name = SocketAddr::from_abstract_name("trunkline-lab").unwrap();
     let bind = async || UnixListener::bind_addr(&name).ok();
-    within(Duration::from_secs(1800), bind).await.expect("Another lab in this network namespace has not ended")
+    within(Duration::from_secs(1800), bind)
+        .await
+        .expect("Another lab in this network namespace has not ended")
 }
 
 /// The lab adds a link and a route, which must not touch a real network.
 fn assert_fresh_namespace() {
     let mut ip = Command::new("ip");
-    let links = ip.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").args(["-brief", "link", "show", "up"]).output();
+    let links = ip
+        .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
+        .args(["-brief", "link", "show", "up"])
+        .output();
     let links = String::from_utf8(links.expect("The lab needs iproute2").stdout).unwrap();
-    let names: Vec<_> = links.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert!(names == ["lo"], "The lab needs a network namespace in which only lo is up, not {names:?}. {HOW_TO_RUN}");
+    let names: Vec<_> = links
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
+    assert!(
+        names == ["lo"],
+        "The lab needs a network namespace in which only lo is up, not {names:?}. {HOW_TO_RUN}"
+    );
 }
 
 fn write_files(dir: &Path) {
-    for (name, text) in [("init.sh", include_str!("init.sh")), ("functions.sh", include_str!("functions.sh"))] {
+    for (name, text) in [
+        ("init.sh", include_str!("init.sh")),
+        ("functions.sh", include_str!("functions.sh")),
+    ] {
         fs::write(dir.join(name), text).unwrap();
         fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
     for name in ["id", "host"] {
-        let made =
-            Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(dir.join(name)).status();
-        assert!(made.is_ok_and(|status| status.success()), "The lab needs ssh-keygen. Run: apt-get install {PACKAGES}");
+        let made = Command::new("ssh-keygen")
+            .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+            .arg(dir.join(name))
+            .status();
+        assert!(
+            made.is_ok_and(|status| status.success()),
+            "The lab needs ssh-keygen. Run: apt-get install {PACKAGES}"
+        );
     }
     let host_key = fs::read_to_string(dir.join("host.pub")).unwrap();
     fs::write(dir.join("known_hosts"), format!("192.0.2.* {host_key}")).unwrap();

@@ -55,21 +55,40 @@ impl Lab {
     pub async fn start() -> Self {
         let guest = Arc::new(Guest::boot().await);
         let [access, edge, gateway, panel] =
-            ["access", "edge", "gateway", "panel"].map(|name| Node { guest: guest.clone(), name: name.to_owned() });
-        Self { access, edge, gateway, panel, guest, has_far_pop: false, nodes_added: AtomicU32::new(0) }
+            ["access", "edge", "gateway", "panel"].map(|name| Node {
+                guest: guest.clone(),
+                name: name.to_owned(),
+            });
+        Self {
+            access,
+            edge,
+            gateway,
+            panel,
+            guest,
+            has_far_pop: false,
+            nodes_added: AtomicU32::new(0),
+        }
     }
 
     /// Adds the PoP `far`, with the devices `far-access` and `far-edge`, and the ports `far1` and `far2`.
     pub async fn with_two_pops() -> Self {
         let lab = Self::start().await;
-        lab.guest.expect("add_pop far-access 192.0.2.13 far-edge 192.0.2.14 eth1 far1 far2").await;
-        Self { has_far_pop: true, ..lab }
+        lab.guest
+            .expect("add_pop far-access 192.0.2.13 far-edge 192.0.2.14 eth1 far1 far2")
+            .await;
+        Self {
+            has_far_pop: true,
+            ..lab
+        }
     }
 
     /// The inventory file, as JSON. `port1` to `port5` are pooled; `port6` is the joint of the partner `carrier`.
     pub fn inventory(&self) -> String {
         let mut pops = vec![pop("lab", "Lab", 11, "port[1-6]", 1000..=1999)];
-        pops.extend(self.has_far_pop.then(|| pop("far", "Far", 13, "far[1-2]", FAR_HANDOFFS)));
+        pops.extend(
+            self.has_far_pop
+                .then(|| pop("far", "Far", 13, "far[1-2]", FAR_HANDOFFS)),
+        );
         let inventory = json!({
             "asn": CLOUD_ASN,
             "zones": ["zone-a", "zone-b"],
@@ -101,18 +120,31 @@ impl Lab {
 
     /// Gives the gateway a VRF and a peering for a hand-off VLAN, with one host behind it. Once for each VLAN.
     pub async fn cloud_host(&self, handoff_vlan: u16, address: &str) -> CloudHost {
-        CloudHost::start(self.new_node("host"), self.gateway.clone(), handoff_vlan, address).await
+        CloudHost::start(
+            self.new_node("host"),
+            self.gateway.clone(),
+            handoff_vlan,
+            address,
+        )
+        .await
     }
 
     /// The prefixes that the edge passes to the gateway on a hand-off VLAN, in the order of their text.
     pub async fn gateway_learned(&self, handoff_vlan: u16) -> Vec<String> {
-        let what = format!("bgp vrf vrf{handoff_vlan} ipv4 unicast neighbors {} routes", Prefix::HANDOFF_EDGE);
+        let what = format!(
+            "bgp vrf vrf{handoff_vlan} ipv4 unicast neighbors {} routes",
+            Prefix::HANDOFF_EDGE
+        );
         node::prefixes(&self.gateway.show(&what).await)
     }
 
     /// Leaves a router as a power cut would: with its disk, but with none of Trunkline's links, and the edge's FRR blank.
     pub async fn cut_power(&self, router: &Node) {
-        router.run("ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - || true").await;
+        router
+            .run(
+                "ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - || true",
+            )
+            .await;
         router.run("rm -f /run/trunkline.*").await;
         if router.name == self.edge.name {
             self.restart_frr().await;
@@ -124,12 +156,17 @@ impl Lab {
         let end_frr = "pids=$(cat /run/frr/*.pid); kill -9 $pids
             for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done";
         self.edge.run(end_frr).await;
-        self.guest.expect("start_frr edge zebra bgpd bfdd staticd").await;
+        self.guest
+            .expect("start_frr edge zebra bgpd bfdd staticd")
+            .await;
     }
 
     fn new_node(&self, kind: &str) -> Node {
         let number = self.nodes_added.fetch_add(1, Ordering::Relaxed) + 1;
-        Node { guest: self.guest.clone(), name: format!("{kind}{number}") }
+        Node {
+            guest: self.guest.clone(),
+            name: format!("{kind}{number}"),
+        }
     }
 }
 
@@ -143,7 +180,6 @@ fn pop(id: &str, name: &str, host: u8, ports: &str, handoffs: RangeInclusive<u16
         {"name": format!("{id}-edge"), "role": "edge", "model": "linux", "connect": edge, "uplink": "up0"},
     ]);
     let handoffs = format!("{}-{}", handoffs.start(), handoffs.end());
-    let cluster =
-        json!({"id": format!("{id}-a"), "service_vlans": "100-199", "handoff_vlans": handoffs, "devices": devices});
+    let cluster = json!({"id": format!("{id}-a"), "service_vlans": "100-199", "handoff_vlans": handoffs, "devices": devices});
     json!({"id": id, "name": name, "clusters": [cluster]})
 }

@@ -32,13 +32,17 @@ impl Node {
 
     /// Gives FRR lines of config.
     pub async fn configure(&self, lines: &str) {
-        self.run(&format!("cat >/run/lines <<'LINES'\n{lines}\nLINES\nvtysh -f /run/lines")).await;
+        self.run(&format!(
+            "cat >/run/lines <<'LINES'\n{lines}\nLINES\nvtysh -f /run/lines"
+        ))
+        .await;
     }
 
     /// Asks FRR, as in `show("bgp vrf all summary")`.
     pub async fn show(&self, what: &str) -> Value {
         let printed = self.run(&format!("vtysh -c 'show {what} json'")).await;
-        serde_json::from_str(&printed).unwrap_or_else(|_| panic!("`show {what} json` printed:\n{printed}"))
+        serde_json::from_str(&printed)
+            .unwrap_or_else(|_| panic!("`show {what} json` printed:\n{printed}"))
     }
 
     /// Whether one ping is answered within a second.
@@ -48,7 +52,10 @@ impl Node {
 
     /// Waits until a ping is answered. If none is, it shows the routers along the way.
     pub async fn reaches(&self, address: &str) {
-        if within(PATIENCE, async || self.pings(address).await.then_some(())).await.is_none() {
+        if within(PATIENCE, async || self.pings(address).await.then_some(()))
+            .await
+            .is_none()
+        {
             let name = &self.name;
             let script = format!(
                 "for node in {name} access edge gateway; do
@@ -57,15 +64,22 @@ impl Node {
                         vtysh -c \"show bgp vrf all summary\" -c \"show bgp vrf all all\" -c \"show bfd peers brief\"' || :
                 done"
             );
-            panic!("{name} does not reach {address}.\n{}", self.guest.expect(&script).await);
+            panic!(
+                "{name} does not reach {address}.\n{}",
+                self.guest.expect(&script).await
+            );
         }
     }
 
     /// The links of the routes that `ip route show` finds by these words, in the order of their names.
     pub(super) async fn links_towards(&self, words: &str) -> Vec<String> {
         let routes = self.run(&format!("ip route show {words}")).await;
-        let mut links: Vec<_> =
-            routes.split(" dev ").skip(1).filter_map(|rest| rest.split(' ').next()).map(str::to_owned).collect();
+        let mut links: Vec<_> = routes
+            .split(" dev ")
+            .skip(1)
+            .filter_map(|rest| rest.split(' ').next())
+            .map(str::to_owned)
+            .collect();
         links.sort();
         links
     }
@@ -80,18 +94,28 @@ impl Node {
             tc qdisc show; tc actions list action police
             if [ -e /run/frr/zebra.vty ]; then vtysh -c 'show running-config' -c 'show vrf' -c 'show bfd peers brief'; fi";
         let printed = self.run(script).await;
-        printed.lines().map(|line| line.trim_end().to_owned() + "\n").collect()
+        printed
+            .lines()
+            .map(|line| line.trim_end().to_owned() + "\n")
+            .collect()
     }
 
     fn wrap(&self, script: &str) -> String {
-        format!("on {} sh -es <<'SCRIPT'\n{{\n{script}\n}} </dev/null\nSCRIPT", self.name)
+        format!(
+            "on {} sh -es <<'SCRIPT'\n{{\n{script}\n}} </dev/null\nSCRIPT",
+            self.name
+        )
     }
 }
 
 /// The prefixes in FRR's answer to `show bgp … routes`, in the order of their text.
 pub(super) fn prefixes(answer: &Value) -> Vec<String> {
-    let mut prefixes: Vec<_> =
-        answer["routes"].as_object().into_iter().flat_map(|routes| routes.keys()).cloned().collect();
+    let mut prefixes: Vec<_> = answer["routes"]
+        .as_object()
+        .into_iter()
+        .flat_map(|routes| routes.keys())
+        .cloned()
+        .collect();
     prefixes.sort();
     prefixes
 }

@@ -34,7 +34,10 @@ impl Session {
     /// Fails the test unless it is up, and has not been down since the earlier reading.
     #[track_caller]
     pub fn assert_continues(&self, earlier: &Self) {
-        assert!(self.is_up() && self.times_established == earlier.times_established, "{earlier:?}, and now {self:?}");
+        assert!(
+            self.is_up() && self.times_established == earlier.times_established,
+            "{earlier:?}, and now {self:?}"
+        );
     }
 
     fn is_up(&self) -> bool {

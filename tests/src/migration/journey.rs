@@ -36,7 +36,8 @@ folders:
           prod: {zone-a: [10.128.0.0/24]}
 ...
 ";
-const SPARE_TRUNK: &str = "spare: {device: SWITCH, ports: [port2], service_vlan: 151, capacity: 1G}";
+const SPARE_TRUNK: &str =
+    "spare: {device: SWITCH, ports: [port2], service_vlan: 151, capacity: 1G}";
 const SPARE: &str = "spare: {<<: *office, trunk: spare, handoff_vlan: 1501, peer_asn: 65002}";
 /// It takes over the spare's hand-off VLAN.
 const HEIR: &str = "heir: {<<: *office, vlan: 43, handoff_vlan: 1501, peer_asn: 65003}";
@@ -66,7 +67,16 @@ pub async fn five_stages(
     checkout.write("config.yaml", CONFIG.replace("SWITCH", wiring.switch));
     checkout.write("office.key", format!("{KEY}\n"));
     let drivers = Devices::new(checkout.access.clone()).unwrap();
-    let (journey, mut said) = (Journey { cloud, checkout, wiring, drivers, look }, String::new());
+    let (journey, mut said) = (
+        Journey {
+            cloud,
+            checkout,
+            wiring,
+            drivers,
+            look,
+        },
+        String::new(),
+    );
 
     said += &journey.by_hand().await;
     undisturbed().await;
@@ -85,15 +95,28 @@ pub async fn five_stages(
 
 impl<Look: AsyncFn() -> String> Journey<'_, Look> {
     async fn by_hand(&self) -> String {
-        let rendered = self.checkout.succeeds("trunkline-agent render config.yaml").await;
+        let rendered = self
+            .checkout
+            .succeeds("trunkline-agent render config.yaml")
+            .await;
         assert!(
-            rendered.contains("neighbor 10.9.0.2 remote-as 65001") && rendered.contains("password *** hidden ***"),
+            rendered.contains("neighbor 10.9.0.2 remote-as 65001")
+                && rendered.contains("password *** hidden ***"),
             "{rendered}"
         );
-        let first = self.checkout.succeeds("trunkline-agent deploy config.yaml").await;
+        let first = self
+            .checkout
+            .succeeds("trunkline-agent deploy config.yaml")
+            .await;
         self.announce("10.131.0.0/24");
-        let second = self.checkout.succeeds("trunkline-agent deploy config.yaml").await;
-        assert!(second.contains("10.131.0.0/24") && !second.contains("remote-as"), "{second}");
+        let second = self
+            .checkout
+            .succeeds("trunkline-agent deploy config.yaml")
+            .await;
+        assert!(
+            second.contains("10.131.0.0/24") && !second.contains("remote-as"),
+            "{second}"
+        );
         self.routers_get(&format!("password {KEY}")).await;
         rendered + &first + &second
     }
@@ -111,32 +134,81 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
         cloud.agrees(cluster).await;
         assert_eq!((self.look)().await, before, "importing changed a router");
         let trunk = self.find(path::TRUNKS, "main").await.unwrap();
-        let activation: Value = cloud.admin.get(&format!("{}/{}/activation", path::TRUNKS, id(&trunk))).await.unwrap();
+        let activation: Value = cloud
+            .admin
+            .get(&format!("{}/{}/activation", path::TRUNKS, id(&trunk)))
+            .await
+            .unwrap();
         assert_eq!(trunk["createdAt"], "2019-05-01T00:00:00Z");
-        assert_eq!(activation, json!({"activatedAt": "2019-06-01T00:00:00Z", "reason": "IMPORTED"}));
+        assert_eq!(
+            activation,
+            json!({"activatedAt": "2019-06-01T00:00:00Z", "reason": "IMPORTED"})
+        );
 
         // Someone goes round the file.
-        let office = format!("{}/{}", path::PRIVATE, id(&self.find(path::PRIVATE, "office").await.unwrap()));
+        let office = format!(
+            "{}/{}",
+            path::PRIVATE,
+            id(&self.find(path::PRIVATE, "office").await.unwrap())
+        );
         let deployed = cloud.cluster(cluster).await.deployed_version;
-        let planted: Operation =
-            cloud.support.patch(&office, &json!({"ipv4Peering": {"peerBgpAsn": 65099}})).await.unwrap();
-        let found = cloud.compared(cluster, |found| !found.differences.is_empty()).await;
+        let planted: Operation = cloud
+            .support
+            .patch(&office, &json!({"ipv4Peering": {"peerBgpAsn": 65099}}))
+            .await
+            .unwrap();
+        let found = cloud
+            .compared(cluster, |found| !found.differences.is_empty())
+            .await;
         let difference = json!([{"resource": "connection acme/default/office", "field": "peer_asn", "file": "65001", "api": "65099"}]);
         assert_eq!(json!(found.differences), difference);
         agent.says(r#"resource="connection acme/default/office" field="peer_asn" file="65001" api="65099""#).await;
-        assert_described(&agent.shows(&format!("trunkline_agent_file_differences{{cluster=\"{cluster}\"}} 1")).await);
-        let metrics = scrape(&format!("{}/metrics", cloud.server.url), &cloud.accounts.tokens.netinfra).await.1;
-        assert!(metrics.contains(r#"resource="connection acme/default/office",field="peer_asn"} 1"#), "{metrics}");
+        assert_described(
+            &agent
+                .shows(&format!(
+                    "trunkline_agent_file_differences{{cluster=\"{cluster}\"}} 1"
+                ))
+                .await,
+        );
+        let metrics = scrape(
+            &format!("{}/metrics", cloud.server.url),
+            &cloud.accounts.tokens.netinfra,
+        )
+        .await
+        .1;
+        assert!(
+            metrics.contains(r#"resource="connection acme/default/office",field="peer_asn"} 1"#),
+            "{metrics}"
+        );
 
         // The file goes on, to the routers and to the API, but no version counts as deployed.
-        self.checkout.edit("# trunks", &SPARE_TRUNK.replace("SWITCH", self.wiring.switch));
+        self.checkout.edit(
+            "# trunks",
+            &SPARE_TRUNK.replace("SWITCH", self.wiring.switch),
+        );
         self.checkout.edit("# connections", SPARE);
         assert!(!self.routers_get("remote-as 65002").await.contains("65099"));
         self.becomes_active("spare").await;
         let newest = cloud.cluster(cluster).await.last_new_version;
-        assert_eq!(json!(cloud.compared(cluster, |found| found.version == newest).await.differences), difference);
+        assert_eq!(
+            json!(
+                cloud
+                    .compared(cluster, |found| found.version == newest)
+                    .await
+                    .differences
+            ),
+            difference
+        );
         assert_eq!(cloud.cluster(cluster).await.deployed_version, deployed);
-        assert!(cloud.support.steps(&planted.id).await.unwrap().waiting_for.contains("a config file feeds"));
+        assert!(
+            cloud
+                .support
+                .steps(&planted.id)
+                .await
+                .unwrap()
+                .waiting_for
+                .contains("a config file feeds")
+        );
 
         cloud.support.cancel(&planted.id).await.unwrap();
         cloud.agrees(cluster).await;
@@ -144,34 +216,59 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
     }
 
     async fn import(&self) -> String {
-        let agent = self.change_to("import", |marker| !marker.is_from_file()).await;
+        let agent = self
+            .change_to("import", |marker| !marker.is_from_file())
+            .await;
         let spares = [SPARE, &SPARE_TRUNK.replace("SWITCH", self.wiring.switch)].map(str::to_owned);
-        self.checkout
-            .write("config.yaml", self.checkout.read("config.yaml").replace(&spares[0], HEIR).replace(&spares[1], ""));
+        self.checkout.write(
+            "config.yaml",
+            self.checkout
+                .read("config.yaml")
+                .replace(&spares[0], HEIR)
+                .replace(&spares[1], ""),
+        );
         self.becomes_active("heir").await;
         assert!(!self.routers_get("remote-as 65003").await.contains("65002"));
         assert!(self.find(path::TRUNKS, "spare").await.is_none());
-        assert!(self.markers().await.iter().all(|marker| !marker.is_from_file()), "the edit went round the API");
+        assert!(
+            self.markers()
+                .await
+                .iter()
+                .all(|marker| !marker.is_from_file()),
+            "the edit went round the API"
+        );
         agent.stop().await
     }
 
     async fn api(&self) -> String {
         std::fs::remove_file(self.checkout.path("config.yaml")).unwrap();
         let agent = self.change_to("api", |marker| !marker.is_from_file()).await;
-        self.checkout.succeeds("trunkline private-connection update heir --folder acme/default --peer-asn 65004").await;
+        self.checkout
+            .succeeds(
+                "trunkline private-connection update heir --folder acme/default --peer-asn 65004",
+            )
+            .await;
         self.routers_get("remote-as 65004").await;
         agent.stop().await
     }
 
     async fn and_back(&self) -> String {
-        let exported = self.checkout.succeeds("trunkline export -f config.yaml --key-dir keys").await;
-        let applied = self.checkout.succeeds("trunkline apply -f config.yaml --prune").await;
+        let exported = self
+            .checkout
+            .succeeds("trunkline export -f config.yaml --key-dir keys")
+            .await;
+        let applied = self
+            .checkout
+            .succeeds("trunkline apply -f config.yaml --prune")
+            .await;
         assert!(applied.starts_with("Nothing to change."), "{applied}");
 
         let agent = self.change_to("reconcile", Marker::is_from_file).await;
         self.checkout.edit("65004", "65005");
         self.routers_get("remote-as 65005").await;
-        let office = async || self.find(path::PRIVATE, "heir").await.unwrap()["ipv4Peering"]["peerBgpAsn"] == "65005";
+        let office = async || {
+            self.find(path::PRIVATE, "heir").await.unwrap()["ipv4Peering"]["peerBgpAsn"] == "65005"
+        };
         eventually("the API has the edit", office).await;
         self.cloud.agrees(self.wiring.cluster).await;
         exported + &self.checkout.read("config.yaml") + &agent.stop().await
@@ -182,8 +279,11 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
         let (before, epoch) = ((self.look)().await, self.markers().await[0].epoch);
         let agent = self.checkout.agent(source);
         let holds = |marker: &Marker| marker.epoch > epoch && is_its_own(marker);
-        eventually(&format!("the source {source} holds the routers"), async || self.markers().await.iter().all(holds))
-            .await;
+        eventually(
+            &format!("the source {source} holds the routers"),
+            async || self.markers().await.iter().all(holds),
+        )
+        .await;
         agent
             .shows(&format!(
                 "trunkline_agent_attempts_total{{cluster=\"{}\",outcome=\"deployed\"}}",
@@ -191,23 +291,37 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             ))
             .await;
         let log = agent.process.output();
-        assert!(!log.contains("applied") && !log.contains("the device differed"), "{source} sent a patch:\n{log}");
+        assert!(
+            !log.contains("applied") && !log.contains("the device differed"),
+            "{source} sent a patch:\n{log}"
+        );
         assert_eq!((self.look)().await, before, "{source} changed a router");
-        assert!(self.markers().await.iter().all(|marker| marker.installation.as_str() == "old-net"));
+        assert!(
+            self.markers()
+                .await
+                .iter()
+                .all(|marker| marker.installation.as_str() == "old-net")
+        );
         agent
     }
 
     async fn markers(&self) -> Vec<Marker> {
-        let inventory: Inventory = serde_json::from_str(&self.checkout.read("inventory.yaml")).unwrap();
+        let inventory: Inventory =
+            serde_json::from_str(&self.checkout.read("inventory.yaml")).unwrap();
         let mut markers = Vec::new();
-        for device in &inventory.cluster(&self.wiring.cluster.parse().unwrap()).unwrap().devices {
+        for device in &inventory
+            .cluster(&self.wiring.cluster.parse().unwrap())
+            .unwrap()
+            .devices
+        {
             markers.push(self.drivers.check(device).await.unwrap().unwrap());
         }
         markers
     }
 
     fn announce(&self, prefix: &str) {
-        self.checkout.edit("zone-a: [", &format!("zone-a: [{prefix}, "));
+        self.checkout
+            .edit("zone-a: [", &format!("zone-a: [{prefix}, "));
     }
 
     async fn routers_get(&self, text: &str) -> String {
@@ -218,13 +332,21 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
     }
 
     async fn becomes_active(&self, connection: &str) {
-        let is_active =
-            async || self.find(path::PRIVATE, connection).await.is_some_and(|found| found["status"] == "ACTIVE");
+        let is_active = async || {
+            self.find(path::PRIVATE, connection)
+                .await
+                .is_some_and(|found| found["status"] == "ACTIVE")
+        };
         eventually(&format!("{connection} is ACTIVE"), is_active).await;
     }
 
     async fn find(&self, collection: &str, name: &str) -> Option<Value> {
-        let page: Value = self.cloud.admin.get(&format!("{collection}?filter=name=%22{name}%22")).await.unwrap();
+        let page: Value = self
+            .cloud
+            .admin
+            .get(&format!("{collection}?filter=name=%22{name}%22"))
+            .await
+            .unwrap();
         page.as_object()?.values().next()?.get(0).cloned()
     }
 }

@@ -31,7 +31,10 @@ pub struct RunningAgent {
 impl TestCloud {
     /// A server that has no inventory and no agent.
     pub async fn untouched() -> Self {
-        let cloud = Self::builder().with(|builder| builder.inventory = Value::Null).start().await;
+        let cloud = Self::builder()
+            .with(|builder| builder.inventory = Value::Null)
+            .start()
+            .await;
         cloud.pause_agent().await;
         cloud
     }
@@ -39,17 +42,30 @@ impl TestCloud {
 
 impl Cloud {
     /// Waits until the last comparison of a cluster with its file is as wanted.
-    pub async fn compared(&self, cluster: &str, wanted: impl Fn(&Comparison) -> bool) -> Comparison {
+    pub async fn compared(
+        &self,
+        cluster: &str,
+        wanted: impl Fn(&Comparison) -> bool,
+    ) -> Comparison {
         until("the comparison is as wanted", async || {
-            let all: Comparisons = self.netinfra.get("/inventory/v1/differences").await.unwrap();
-            all.clusters.into_iter().find(|comparison| comparison.cluster_id == cluster && wanted(comparison))
+            let all: Comparisons = self
+                .netinfra
+                .get("/inventory/v1/differences")
+                .await
+                .unwrap();
+            all.clusters
+                .into_iter()
+                .find(|comparison| comparison.cluster_id == cluster && wanted(comparison))
         })
         .await
     }
 
     /// Waits until the API has the cluster's file, and its newest version counts as deployed.
     pub async fn agrees(&self, cluster: &str) {
-        self.compared(cluster, |found| found.differences.is_empty() && found.push_error.is_empty()).await;
+        self.compared(cluster, |found| {
+            found.differences.is_empty() && found.push_error.is_empty()
+        })
+        .await;
         eventually("the newest version is deployed", async || {
             let status = self.cluster(cluster).await;
             status.deployed_version == status.last_new_version
@@ -62,25 +78,51 @@ impl Checkout {
     /// Its programs reach the cloud as its admin, and its simulated devices.
     pub fn new(cloud: &TestCloud, inventory: &str) -> Self {
         let checkout = Self::without_server(inventory);
-        let (api, token) = (cloud.server.url.clone(), cloud.accounts.tokens.admin.clone());
-        Self { api, token, access: Access { sim_dir: Some(cloud.sim_dir()), ..Access::default() }, ..checkout }
+        let (api, token) = (
+            cloud.server.url.clone(),
+            cloud.accounts.tokens.admin.clone(),
+        );
+        Self {
+            api,
+            token,
+            access: Access {
+                sim_dir: Some(cloud.sim_dir()),
+                ..Access::default()
+            },
+            ..checkout
+        }
     }
 
     /// Likewise, and with an empty inventory file.
     pub fn of_zones(zones: &Zones) -> Self {
-        let (api, token) = (zones.address(0).to_owned(), zones.accounts.tokens.admin.clone());
+        let (api, token) = (
+            zones.address(0).to_owned(),
+            zones.accounts.tokens.admin.clone(),
+        );
         Self {
             api,
             token,
-            access: Access { sim_dir: Some(zones.sim_dir()), ..Access::default() },
+            access: Access {
+                sim_dir: Some(zones.sim_dir()),
+                ..Access::default()
+            },
             ..Self::without_server("")
         }
     }
 
     pub fn without_server(inventory: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let access = Access { sim_dir: Some(dir.path().join("sim")), ..Access::default() };
-        let checkout = Self { dir, access, api: String::new(), token: String::new(), env: Vec::new() };
+        let access = Access {
+            sim_dir: Some(dir.path().join("sim")),
+            ..Access::default()
+        };
+        let checkout = Self {
+            dir,
+            access,
+            api: String::new(),
+            token: String::new(),
+            env: Vec::new(),
+        };
         checkout.write("inventory.yaml", inventory);
         checkout
     }
@@ -113,13 +155,30 @@ impl Checkout {
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split(' ');
         let mut command = program(words.next().unwrap());
-        command.args(words).current_dir(&self.dir).envs(self.env.iter().copied());
-        let Access { sim_dir, ssh_key, known_hosts, .. } = &self.access;
-        let paths =
-            [("TRUNKLINE_SIM_DIR", sim_dir), ("TRUNKLINE_SSH_KEY", ssh_key), ("TRUNKLINE_KNOWN_HOSTS", known_hosts)];
-        command.envs(paths.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?))));
+        command
+            .args(words)
+            .current_dir(&self.dir)
+            .envs(self.env.iter().copied());
+        let Access {
+            sim_dir,
+            ssh_key,
+            known_hosts,
+            ..
+        } = &self.access;
+        let paths = [
+            ("TRUNKLINE_SIM_DIR", sim_dir),
+            ("TRUNKLINE_SSH_KEY", ssh_key),
+            ("TRUNKLINE_KNOWN_HOSTS", known_hosts),
+        ];
+        command.envs(
+            paths
+                .into_iter()
+                .filter_map(|(name, path)| Some((name, path.as_ref()?))),
+        );
         if !self.api.is_empty() {
-            command.env("TRUNKLINE_API", &self.api).env("TRUNKLINE_TOKEN", &self.token);
+            command
+                .env("TRUNKLINE_API", &self.api)
+                .env("TRUNKLINE_TOKEN", &self.token);
         }
         command
     }
@@ -143,12 +202,26 @@ impl Checkout {
     }
 
     pub fn agent(&self, source: &str) -> RunningAgent {
-        let (listen, config) =
-            (format!("127.0.0.1:{}", free_port().unwrap()), if source == "api" { "" } else { " --config config.yaml" });
-        let interval = if self.access.ssh_key.is_some() { "5s" } else { "200ms" };
-        let line =
-            format!("trunkline-agent run --source {source}{config} --listen {listen} --drift-interval {interval}");
-        RunningAgent { process: self.spawn(&line), listen }
+        let (listen, config) = (
+            format!("127.0.0.1:{}", free_port().unwrap()),
+            if source == "api" {
+                ""
+            } else {
+                " --config config.yaml"
+            },
+        );
+        let interval = if self.access.ssh_key.is_some() {
+            "5s"
+        } else {
+            "200ms"
+        };
+        let line = format!(
+            "trunkline-agent run --source {source}{config} --listen {listen} --drift-interval {interval}"
+        );
+        RunningAgent {
+            process: self.spawn(&line),
+            listen,
+        }
     }
 
     pub fn simulator(&self) -> trunkline_device::Simulator {
@@ -158,25 +231,43 @@ impl Checkout {
 
 impl RunningAgent {
     pub async fn says(&self, text: &str) {
-        let found =
-            crate::wait::within(crate::wait::PATIENCE, async || self.process.output().contains(text).then_some(()));
-        assert!(found.await.is_some(), "the agent never said {text:?}:\n{}", self.process.output());
+        let found = crate::wait::within(crate::wait::PATIENCE, async || {
+            self.process.output().contains(text).then_some(())
+        });
+        assert!(
+            found.await.is_some(),
+            "the agent never said {text:?}:\n{}",
+            self.process.output()
+        );
     }
 
     /// Waits for a line of its metrics to start like this, and returns them all.
     pub async fn shows(&self, line: &str) -> String {
         self.says("started").await;
         let read = async || {
-            Some(scrape(&format!("http://{}/metrics", self.listen), "").await.1)
-                .filter(|text| text.lines().any(|other| other.starts_with(line)))
+            Some(
+                scrape(&format!("http://{}/metrics", self.listen), "")
+                    .await
+                    .1,
+            )
+            .filter(|text| text.lines().any(|other| other.starts_with(line)))
         };
         let found = crate::wait::within(crate::wait::PATIENCE, read).await;
-        found.unwrap_or_else(|| panic!("the agent never showed {line:?}:\n{}", self.process.output()))
+        found.unwrap_or_else(|| {
+            panic!(
+                "the agent never showed {line:?}:\n{}",
+                self.process.output()
+            )
+        })
     }
 
     /// Returns its log.
     pub async fn stop(mut self) -> String {
-        assert!(self.process.stop(Signal::TERM).await.success(), "{}", self.process.output());
+        assert!(
+            self.process.stop(Signal::TERM).await.success(),
+            "{}",
+            self.process.output()
+        );
         self.process.output()
     }
 }

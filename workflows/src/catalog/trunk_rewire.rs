@@ -10,7 +10,11 @@ use crate::{
 
 pub fn workflow() -> Workflow<Change> {
     Workflow::of_resource("trunk.rewire", Version(1))
-        .undoable("schedule_port", schedule::schedule_port, schedule::free_port)
+        .undoable(
+            "schedule_port",
+            schedule::schedule_port,
+            schedule::free_port,
+        )
         .undoable("allocate_vlan", allocate::service_vlan, allocate::free)
         .deploy()
         .finish()

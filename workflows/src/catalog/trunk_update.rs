@@ -9,7 +9,11 @@ use crate::{
 
 pub fn workflow() -> Workflow<Change> {
     Workflow::of_resource("trunk.update", Version(1))
-        .undoable("schedule_port", schedule::schedule_port, schedule::free_port)
+        .undoable(
+            "schedule_port",
+            schedule::schedule_port,
+            schedule::free_port,
+        )
         .deploy()
         .finish()
 }

@@ -46,14 +46,23 @@ impl Engine {
     pub async fn cancel(&self, id: &OperationId, by: &Subject) -> Result<Operation> {
         let tx = self.store.begin().await?;
         let mut operation = found(id, operations::lock(&tx, id).await?)?;
-        if operation.error.as_ref().is_some_and(|error| !operation.is_done() || error.reason == Reason::Cancelled) {
+        if operation
+            .error
+            .as_ref()
+            .is_some_and(|error| !operation.is_done() || error.reason == Reason::Cancelled)
+        {
             return Ok(operation);
         }
         let cancelled = Refusal::new(Reason::Cancelled, format!("{by} cancelled this operation."));
-        if !self.turn_back(&tx, &mut operation, Ending::Cancelled, cancelled).await? {
+        if !self
+            .turn_back(&tx, &mut operation, Ending::Cancelled, cancelled)
+            .await?
+        {
             let message = match operation.error {
                 Some(_) => format!("{id} has already failed and changed nothing."),
-                None => format!("{id} has taken effect, so it cannot be cancelled. Make the opposite change instead."),
+                None => format!(
+                    "{id} has taken effect, so it cannot be cancelled. Make the opposite change instead."
+                ),
             };
             return Err(Refusal::new(Reason::TooLate, message).into());
         }
@@ -68,7 +77,11 @@ impl Engine {
         let tx = self.store.begin().await?;
         let mut operation = found(id, operations::lock(&tx, id).await?)?;
         if operation.is_done() {
-            return Err(Refusal::new(Reason::TooLate, format!("{id} is done. Send the request again instead.")).into());
+            return Err(Refusal::new(
+                Reason::TooLate,
+                format!("{id} is done. Send the request again instead."),
+            )
+            .into());
         }
         operations::save(&tx, &mut operation, Some(Duration::ZERO), Writes::default()).await?;
         let concerned = clusters::of_operation(&tx, id).await?;
@@ -78,7 +91,9 @@ impl Engine {
         }
         audit::record(&tx, by, Event::on_operation("operation.Retry", &operation)).await?;
         tx.commit().await?;
-        concerned.iter().for_each(|head| self.signal(Topic::cluster(&head.id)));
+        concerned
+            .iter()
+            .for_each(|head| self.signal(Topic::cluster(&head.id)));
         self.hints.send(operation.hint());
         Ok(operation)
     }
@@ -89,8 +104,13 @@ impl Engine {
 
     /// The step that would not happen, and the first of the rollback.
     fn way_back(&self, operation: &Operation) -> Result<Option<(String, &str)>> {
-        let plan = self.registry.plan(&operation.workflow, operation.workflow_version)?;
-        let name = operation.next_step.clone().filter(|_| operation.error.is_none());
+        let plan = self
+            .registry
+            .plan(&operation.workflow, operation.workflow_version)?;
+        let name = operation
+            .next_step
+            .clone()
+            .filter(|_| operation.error.is_none());
         Ok(name.and_then(|name| plan.rollback_from(&name).map(|first| (name, first))))
     }
 
@@ -102,9 +122,19 @@ impl Engine {
         ending: Ending,
         error: Refusal,
     ) -> Result<bool> {
-        let Some((name, first)) = self.way_back(operation)? else { return Ok(false) };
-        let entry = journal::record(&operation.id, &[Entry { name, state: ending, output: None }])?;
-        (operation.next_step, operation.error, operation.failures) = (Some(first.to_owned()), Some(error), 0);
+        let Some((name, first)) = self.way_back(operation)? else {
+            return Ok(false);
+        };
+        let entry = journal::record(
+            &operation.id,
+            &[Entry {
+                name,
+                state: ending,
+                output: None,
+            }],
+        )?;
+        (operation.next_step, operation.error, operation.failures) =
+            (Some(first.to_owned()), Some(error), 0);
         operations::save(tx, operation, Some(Duration::ZERO), entry).await?;
         Ok(true)
     }

@@ -16,7 +16,9 @@ pub trait State: Serialize + DeserializeOwned + Send + Sync + 'static {}
 impl<S: Serialize + DeserializeOwned + Send + Sync + 'static> State for S {}
 
 /// An `async fn(&mut Step, &mut S) -> Result<()>`. A refusal is final; any other error is retried.
-pub trait Action<'a, S: 'a>: Fn(&'a mut Step, &'a mut S) -> Self::Future + Send + Sync + 'static {
+pub trait Action<'a, S: 'a>:
+    Fn(&'a mut Step, &'a mut S) -> Self::Future + Send + Sync + 'static
+{
     type Future: Future<Output = Result<()>> + Send + 'a;
 }
 
@@ -63,7 +65,8 @@ pub enum Direction {
 #[derive(Default)]
 pub struct Registry(BTreeMap<(&'static str, i32), Box<dyn Definition>>);
 
-type Boxed<S> = Box<dyn for<'a> Fn(&'a mut Step, &'a mut S) -> BoxFuture<'a, Result<()>> + Send + Sync>;
+type Boxed<S> =
+    Box<dyn for<'a> Fn(&'a mut Step, &'a mut S) -> BoxFuture<'a, Result<()>> + Send + Sync>;
 
 pub(super) trait Definition: Send + Sync {
     fn plan(&self) -> &Plan;
@@ -78,19 +81,42 @@ pub(super) trait Run: Send + Sync {
 
 impl<S: State> Workflow<S> {
     /// `restore` ends every rollback: it undoes what was done when the operation was accepted.
-    pub fn new(name: &'static str, Version(version): Version, restore: impl for<'a> Action<'a, S>) -> Self {
-        let plan = Plan { name, version, forward: Vec::new(), backward: Vec::new() };
-        Self { plan, actions: HashMap::new(), past_return: false }.undone_by("restore", restore)
+    pub fn new(
+        name: &'static str,
+        Version(version): Version,
+        restore: impl for<'a> Action<'a, S>,
+    ) -> Self {
+        let plan = Plan {
+            name,
+            version,
+            forward: Vec::new(),
+            backward: Vec::new(),
+        };
+        Self {
+            plan,
+            actions: HashMap::new(),
+            past_return: false,
+        }
+        .undone_by("restore", restore)
     }
 
     pub fn step(mut self, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
         let rollback = (!self.past_return).then_some(self.plan.backward.len());
-        self.plan.forward.push(ForwardStep { name: name.to_owned(), rollback });
+        self.plan.forward.push(ForwardStep {
+            name: name.to_owned(),
+            rollback,
+        });
         self.with_action(Direction::Forward, name, action)
     }
 
-    pub fn undoable(self, name: &str, action: impl for<'a> Action<'a, S>, undo: impl for<'a> Action<'a, S>) -> Self {
-        self.step(name, action).undone_by(&format!("undo_{name}"), undo)
+    pub fn undoable(
+        self,
+        name: &str,
+        action: impl for<'a> Action<'a, S>,
+        undo: impl for<'a> Action<'a, S>,
+    ) -> Self {
+        self.step(name, action)
+            .undone_by(&format!("undo_{name}"), undo)
     }
 
     /// Adds a step to the rollback of all that follows. It runs before those that were added earlier.
@@ -105,10 +131,19 @@ impl<S: State> Workflow<S> {
         self
     }
 
-    fn with_action(mut self, direction: Direction, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
+    fn with_action(
+        mut self,
+        direction: Direction,
+        name: &str,
+        action: impl for<'a> Action<'a, S>,
+    ) -> Self {
         let boxed: Boxed<S> = Box::new(move |step, state| Box::pin(action(step, state)));
         let earlier = self.actions.insert((direction, name.to_owned()), boxed);
-        assert!(earlier.is_none(), "{} has two steps named {name}", self.plan.name);
+        assert!(
+            earlier.is_none(),
+            "{} has two steps named {name}",
+            self.plan.name
+        );
         self
     }
 }
@@ -125,7 +160,11 @@ impl Plan {
 
     /// Where the rollback starts when the step `name` does not happen.
     pub fn rollback_from(&self, name: &str) -> Option<&str> {
-        let length = self.forward.iter().find(|step| step.name == name)?.rollback?;
+        let length = self
+            .forward
+            .iter()
+            .find(|step| step.name == name)?
+            .rollback?;
         Some(&self.backward[self.backward.len() - length])
     }
 }
@@ -133,7 +172,10 @@ impl Plan {
 impl Registry {
     pub fn with<S: State>(mut self, workflow: Workflow<S>) -> Self {
         let key = (workflow.plan.name, workflow.plan.version);
-        assert!(self.0.insert(key, Box::new(workflow)).is_none(), "{key:?} is registered twice");
+        assert!(
+            self.0.insert(key, Box::new(workflow)).is_none(),
+            "{key:?} is registered twice"
+        );
         self
     }
 
@@ -154,8 +196,16 @@ impl Registry {
     }
 
     pub(super) fn get(&self, name: &str, version: i32) -> Result<&dyn Definition> {
-        let found = self.0.iter().find(|(key, _)| **key == (name, version)).map(|(_, definition)| definition.as_ref());
-        found.ok_or_else(|| Error::internal(format!("this release does not know version {version} of workflow {name}")))
+        let found = self
+            .0
+            .iter()
+            .find(|(key, _)| **key == (name, version))
+            .map(|(_, definition)| definition.as_ref());
+        found.ok_or_else(|| {
+            Error::internal(format!(
+                "this release does not know version {version} of workflow {name}"
+            ))
+        })
     }
 }
 
@@ -173,7 +223,9 @@ impl<S: State> Run for (&Workflow<S>, S) {
     fn step<'a>(&'a mut self, name: &str, step: &'a mut Step) -> Result<BoxFuture<'a, Result<()>>> {
         let (workflow, state) = self;
         let action = workflow.actions.get(&(step.direction, name.to_owned()));
-        Ok(action.ok_or_else(|| Error::internal(format!("{} has no step {name}", workflow.plan.name)))?(step, state))
+        Ok(action.ok_or_else(|| {
+            Error::internal(format!("{} has no step {name}", workflow.plan.name))
+        })?(step, state))
     }
 
     fn state(&self) -> Result<Value> {

@@ -74,7 +74,16 @@ impl Engine {
         let installation = inventory::installation_id(store.db()).await?;
         let (stopping, hints, signals) = Default::default();
         let shares = Shares::new(settings.workers);
-        Ok(Self(Arc::new(Parts { store, registry, settings, installation, stopping, hints, shares, signals })))
+        Ok(Self(Arc::new(Parts {
+            store,
+            registry,
+            settings,
+            installation,
+            stopping,
+            hints,
+            shares,
+            signals,
+        })))
     }
 
     /// Has a worker look at an operation soon. Without this, the sweeper finds it later.
@@ -87,7 +96,9 @@ impl Engine {
     pub(crate) async fn await_news(&self, listener: &mut Listener<'_>, at_most: Duration) {
         let deadline = Instant::now() + at_most;
         loop {
-            let signalled = listener.wait(LOOK_AGAIN.min(deadline.saturating_duration_since(Instant::now()))).await;
+            let signalled = listener
+                .wait(LOOK_AGAIN.min(deadline.saturating_duration_since(Instant::now())))
+                .await;
             let is_over = self.stopping.is_cancelled() || Instant::now() >= deadline;
             if signalled || is_over || !self.hints.quiet.load(Ordering::Relaxed) {
                 return;

@@ -16,5 +16,11 @@ pub enum Point {
 
 #[async_trait::async_trait]
 pub trait Probe: Send + Sync {
-    async fn at(&self, point: Point, operation: &OperationId, direction: Direction, step: &str) -> Result<()>;
+    async fn at(
+        &self,
+        point: Point,
+        operation: &OperationId,
+        direction: Direction,
+        step: &str,
+    ) -> Result<()>;
 }

@@ -34,12 +34,17 @@ impl Engine {
         let mut most = self.settings.steps_per_commit;
         loop {
             let tx = self.store.begin().await?;
-            let Some(operation) = operations::lock_if_due(&tx, id).await? else { return Ok(()) };
+            let Some(operation) = operations::lock_if_due(&tx, id).await? else {
+                return Ok(());
+            };
             // Left as it is for a newer server, if this one does not know the workflow.
-            self.registry.get(&operation.workflow, operation.workflow_version)?;
+            self.registry
+                .get(&operation.workflow, operation.workflow_version)?;
             let more = match self.run_steps(tx, operation.clone(), most).await {
                 Ok(batch) => self.commit(batch).await?,
-                Err(Failure { error, alone: true }) => self.record_failure(&operation, error).await?,
+                Err(Failure { error, alone: true }) => {
+                    self.record_failure(&operation, error).await?
+                }
                 Err(Failure { alone: false, .. }) => {
                     // The good steps were rolled back with the bad one. One at a time, they will stay.
                     most = 1;
@@ -52,7 +57,12 @@ impl Engine {
         }
     }
 
-    pub(crate) async fn run_steps(&self, tx: Tx, operation: Operation, most: usize) -> Result<Batch, Failure> {
+    pub(crate) async fn run_steps(
+        &self,
+        tx: Tx,
+        operation: Operation,
+        most: usize,
+    ) -> Result<Batch, Failure> {
         let step = Step {
             tx,
             store: self.store.clone(),
@@ -64,29 +74,62 @@ impl Engine {
             output: None,
             signals: Vec::new(),
         };
-        let mut batch = Batch { step, operation, entries: Vec::new(), parked: false };
-        self.fill(&mut batch, most).await.map_err(|error| Failure { error, alone: batch.entries.is_empty() })?;
-        batch.record().await.map_err(|error| Failure { error, alone: batch.entries.len() <= 1 })?;
+        let mut batch = Batch {
+            step,
+            operation,
+            entries: Vec::new(),
+            parked: false,
+        };
+        self.fill(&mut batch, most).await.map_err(|error| Failure {
+            error,
+            alone: batch.entries.is_empty(),
+        })?;
+        batch.record().await.map_err(|error| Failure {
+            error,
+            alone: batch.entries.len() <= 1,
+        })?;
         Ok(batch)
     }
 
-    async fn fill(&self, Batch { step, operation, entries, parked }: &mut Batch, most: usize) -> Result<()> {
-        let definition = self.registry.get(&operation.workflow, operation.workflow_version)?;
+    async fn fill(
+        &self,
+        Batch {
+            step,
+            operation,
+            entries,
+            parked,
+        }: &mut Batch,
+        most: usize,
+    ) -> Result<()> {
+        let definition = self
+            .registry
+            .get(&operation.workflow, operation.workflow_version)?;
         let mut run = definition.resume(&operation.state)?;
         while let Some(name) = operation.next_step.clone() {
             std::mem::take(&mut step.unsent).run(&step.tx).await?;
             let started = Instant::now();
-            self.probe(Point::BeforeEffect, &operation.id, step.direction, &name).await?;
+            self.probe(Point::BeforeEffect, &operation.id, step.direction, &name)
+                .await?;
             run.step(&name, step)?.await?;
             if matches!(step.then, Then::Park | Then::CommitAndPark) {
                 *parked = true;
                 break;
             }
-            self.probe(Point::AfterEffect, &operation.id, step.direction, &name).await?;
-            metrics::histogram!("trunkline_step_seconds", "step" => name.clone()).record(started.elapsed());
-            operation.next_step = definition.plan().from(step.direction, &name).get(1).map(|next| (*next).to_owned());
+            self.probe(Point::AfterEffect, &operation.id, step.direction, &name)
+                .await?;
+            metrics::histogram!("trunkline_step_seconds", "step" => name.clone())
+                .record(started.elapsed());
+            operation.next_step = definition
+                .plan()
+                .from(step.direction, &name)
+                .get(1)
+                .map(|next| (*next).to_owned());
             operation.failures = 0;
-            entries.push(Entry { name, state: Ending::Done, output: step.output.take() });
+            entries.push(Entry {
+                name,
+                state: Ending::Done,
+                output: step.output.take(),
+            });
             if step.then == Then::Commit || entries.len() >= most {
                 break;
             }
@@ -100,12 +143,25 @@ impl Engine {
         if batch.is_still_parked() {
             return Ok(false);
         }
-        let Batch { step, operation, entries, parked } = batch;
+        let Batch {
+            step,
+            operation,
+            entries,
+            parked,
+        } = batch;
         step.tx.commit().await?;
         if let Some(last) = entries.last() {
-            self.probe(Point::AfterCommit, &operation.id, step.direction, &last.name).await?;
+            self.probe(
+                Point::AfterCommit,
+                &operation.id,
+                step.direction,
+                &last.name,
+            )
+            .await?;
         }
-        step.signals.into_iter().for_each(|topic| self.signal(topic));
+        step.signals
+            .into_iter()
+            .for_each(|topic| self.signal(topic));
         if operation.is_done() {
             let outcome = match &operation.error {
                 None => "succeeded",
@@ -125,15 +181,27 @@ impl Engine {
     /// The failed step's transaction is gone, so this takes the lock again and acts only if nothing moved meanwhile.
     async fn record_failure(&self, failed: &Operation, error: Error) -> Result<bool> {
         let tx = self.store.begin().await?;
-        let position = |operation: &Operation| (operation.next_step.clone(), direction(operation), operation.failures);
-        let unmoved = operations::lock(&tx, &failed.id).await?.filter(|now| position(now) == position(failed));
-        let Some(mut operation) = unmoved else { return Ok(false) };
+        let position = |operation: &Operation| {
+            (
+                operation.next_step.clone(),
+                direction(operation),
+                operation.failures,
+            )
+        };
+        let unmoved = operations::lock(&tx, &failed.id)
+            .await?
+            .filter(|now| position(now) == position(failed));
+        let Some(mut operation) = unmoved else {
+            return Ok(false);
+        };
         let name = operation.next_step.clone().unwrap_or_default();
         journal::record_failure(&tx, &operation.id, &name, &error.to_string()).await?;
         metrics::counter!("trunkline_step_failures_total", "step" => name.clone()).increment(1);
 
         if let Error::Refused(refusal) = &error
-            && self.turn_back(&tx, &mut operation, Ending::Failed, refusal.clone()).await?
+            && self
+                .turn_back(&tx, &mut operation, Ending::Failed, refusal.clone())
+                .await?
         {
             tracing::info!(step = name, reason = %refusal.reason, "step refused; rolling back");
             tx.commit().await?;
@@ -148,7 +216,13 @@ impl Engine {
         Ok(false)
     }
 
-    async fn probe(&self, point: Point, operation: &OperationId, direction: Direction, step: &str) -> Result<()> {
+    async fn probe(
+        &self,
+        point: Point,
+        operation: &OperationId,
+        direction: Direction,
+        step: &str,
+    ) -> Result<()> {
         match &self.settings.probe {
             Some(probe) => probe.at(point, operation, direction, step).await,
             None => Ok(()),
@@ -158,18 +232,31 @@ impl Engine {
 
 impl Batch {
     fn is_still_parked(&self) -> bool {
-        self.entries.is_empty() && self.operation.due_at.is_none() && self.step.then != Then::CommitAndPark
+        self.entries.is_empty()
+            && self.operation.due_at.is_none()
+            && self.step.then != Then::CommitAndPark
     }
 
     async fn record(&mut self) -> Result<()> {
         if self.is_still_parked() {
             return Ok(());
         }
-        let writes = std::mem::take(&mut self.step.unsent).and(journal::record(&self.operation.id, &self.entries)?);
-        operations::save(&self.step.tx, &mut self.operation, (!self.parked).then_some(Duration::ZERO), writes).await
+        let writes = std::mem::take(&mut self.step.unsent)
+            .and(journal::record(&self.operation.id, &self.entries)?);
+        operations::save(
+            &self.step.tx,
+            &mut self.operation,
+            (!self.parked).then_some(Duration::ZERO),
+            writes,
+        )
+        .await
     }
 }
 
 pub fn direction(operation: &Operation) -> Direction {
-    if operation.error.is_some() { Direction::Backward } else { Direction::Forward }
+    if operation.error.is_some() {
+        Direction::Backward
+    } else {
+        Direction::Forward
+    }
 }

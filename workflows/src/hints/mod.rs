@@ -59,16 +59,21 @@ impl Hints {
 
     pub fn note_delivery(&self) {
         *self.silent_since() = None;
-        self.is_stuck.store(false, std::sync::atomic::Ordering::Relaxed);
+        self.is_stuck
+            .store(false, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// How long a delivery has been due. Another server's worker may have got the hint, so this proves no failure.
     pub fn silence(&self) -> Duration {
-        self.silent_since().map(|since| since.elapsed()).unwrap_or_default()
+        self.silent_since()
+            .map(|since| since.elapsed())
+            .unwrap_or_default()
     }
 
     fn silent_since(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
-        self.silent_since.lock().unwrap_or_else(PoisonError::into_inner)
+        self.silent_since
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn broadcast(&self, topic: Topic) {

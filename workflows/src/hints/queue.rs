@@ -61,12 +61,18 @@ impl Queue {
             // Days, so that no difference between two clocks makes a live worker look dead.
             .missed_heartbeats(100_000);
         // The signals have a version of their own, so that they reach every server during an upgrade.
-        Self { config, channel: format!("trunkline:{installation}:v1:signals"), connection }
+        Self {
+            config,
+            channel: format!("trunkline:{installation}:v1:signals"),
+            connection,
+        }
     }
 
     pub async fn waiting(&mut self) -> anyhow::Result<usize> {
         let mut count = redis::pipe();
-        count.llen(self.config.active_jobs_list()).zcard(self.config.scheduled_jobs_set());
+        count
+            .llen(self.config.active_jobs_list())
+            .zcard(self.config.scheduled_jobs_set());
         let (active, scheduled): (usize, usize) = count.query_async(&mut self.connection).await?;
         Ok(active + scheduled)
     }
@@ -74,7 +80,9 @@ impl Queue {
     /// Sends without regard to the limit.
     pub async fn push(&mut self, hints: &[Hint]) -> anyhow::Result<()> {
         if !hints.is_empty() {
-            let payloads = hints.iter().map(|hint| format!("{} {}", hint.operation, hint.organization));
+            let payloads = hints
+                .iter()
+                .map(|hint| format!("{} {}", hint.operation, hint.organization));
             self.storage(1).push_bulk(payloads.collect()).await?;
         }
         Ok(())
@@ -91,7 +99,13 @@ impl Queue {
             config.job_meta_hash(),
             config.workers_set(),
         ];
-        while TIDY.key(&keys).arg(2 * MOST_WAITING).invoke_async::<usize>(&mut self.connection).await? >= 1000 {}
+        while TIDY
+            .key(&keys)
+            .arg(2 * MOST_WAITING)
+            .invoke_async::<usize>(&mut self.connection)
+            .await?
+            >= 1000
+        {}
         Ok(())
     }
 
@@ -108,7 +122,11 @@ impl Queue {
     }
 
     pub(super) async fn publish(&mut self, message: String) -> anyhow::Result<()> {
-        Ok(redis::cmd("PUBLISH").arg(&self.channel).arg(message).exec_async(&mut self.connection).await?)
+        Ok(redis::cmd("PUBLISH")
+            .arg(&self.channel)
+            .arg(message)
+            .exec_async(&mut self.connection)
+            .await?)
     }
 
     pub(super) fn channel(&self) -> &str {
@@ -116,12 +134,16 @@ impl Queue {
     }
 
     pub(super) fn storage(&self, batch_size: usize) -> RedisStorage<String, MultiplexedConnection> {
-        RedisStorage::new(self.connection.clone()).with_config(self.config.clone().batch_size(batch_size))
+        RedisStorage::new(self.connection.clone())
+            .with_config(self.config.clone().batch_size(batch_size))
     }
 }
 
 /// The opposite of what `push` writes.
 pub(super) fn read_hint(payload: &str) -> Option<Hint> {
     let (operation, organization) = payload.split_once(' ')?;
-    Some(Hint { operation: operation.parse().ok()?, organization: organization.parse().ok()? })
+    Some(Hint {
+        operation: operation.parse().ok()?,
+        organization: organization.parse().ok()?,
+    })
 }

@@ -41,22 +41,38 @@ pub(crate) struct Roster {
 impl Engine {
     pub fn workforce(&self) -> Workforce {
         let roster = &self.hints.roster;
-        let mut servers: Vec<_> = roster.recent().values().map(|(server, _)| server.clone()).collect();
+        let mut servers: Vec<_> = roster
+            .recent()
+            .values()
+            .map(|(server, _)| server.clone())
+            .collect();
         servers.sort_by_key(|server| (server.host.clone(), server.process));
-        Workforce { servers, hints: roster.hints.load(Ordering::Relaxed) }
+        Workforce {
+            servers,
+            hints: roster.hints.load(Ordering::Relaxed),
+        }
     }
 }
 
 impl Server {
     pub(super) fn this(workers: usize, busy: usize) -> Self {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { host, process: std::process::id(), workers, busy }
+        let host = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            host,
+            process: std::process::id(),
+            workers,
+            busy,
+        }
     }
 }
 
 impl Roster {
     pub fn note(&self, session: &str, server: Server) {
-        self.recent().insert(session.to_owned(), (server, Instant::now()));
+        self.recent()
+            .insert(session.to_owned(), (server, Instant::now()));
     }
 
     pub fn clear(&self) {

@@ -40,14 +40,31 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
             engine.hints.roster.clear();
             engine.hints.expect_delivery();
             engine.hints.quiet.store(false, Ordering::Relaxed);
-            failures = if started.elapsed() > Duration::from_secs(5) { 0 } else { failures + 1 };
+            failures = if started.elapsed() > Duration::from_secs(5) {
+                0
+            } else {
+                failures + 1
+            };
             if failures < 2 || failures % 60 == 0 {
-                tracing::warn!("Redis failed, so this server runs operations more slowly without it: {error:#}");
+                tracing::warn!(
+                    "Redis failed, so this server runs operations more slowly without it: {error:#}"
+                );
             }
-            sleep(engine.settings.backoff(failures).min(Duration::from_secs(1))).await;
+            sleep(
+                engine
+                    .settings
+                    .backoff(failures)
+                    .min(Duration::from_secs(1)),
+            )
+            .await;
         }
     };
-    engine.stopping.run_until_cancelled(async { tokio::join!(supervise, sweeper::stand_in(&engine, &running)) }).await;
+    engine
+        .stopping
+        .run_until_cancelled(async {
+            tokio::join!(supervise, sweeper::stand_in(&engine, &running))
+        })
+        .await;
     running.close();
     let _ = timeout(Duration::from_secs(10), running.wait()).await;
 }
@@ -59,21 +76,35 @@ struct Session<'a> {
     bell: Arc<Bell>,
 }
 
-async fn session(engine: &Engine, address: &RedisAddress, running: &TaskTracker) -> anyhow::Result<Infallible> {
+async fn session(
+    engine: &Engine,
+    address: &RedisAddress,
+    running: &TaskTracker,
+) -> anyhow::Result<Infallible> {
     let client = address.resolve().await?;
     let mut queue = Queue::new(connect(&client).await?, &engine.installation);
 
     let subscribe = async {
         let mut subscriber = client.get_async_pubsub().await?;
-        subscriber.subscribe(queue.channel()).await.map(|()| subscriber.into_on_message())
+        subscriber
+            .subscribe(queue.channel())
+            .await
+            .map(|()| subscriber.into_on_message())
     };
-    let messages = timeout(Duration::from_secs(5), subscribe).await.context("subscribing")??;
+    let messages = timeout(Duration::from_secs(5), subscribe)
+        .await
+        .context("subscribing")??;
     // Before the worker starts, in case an overfull queue is what ended the last one.
     queue.tidy().await?;
     let name = random_text(12);
     queue.let_worker_expire(&name).await?;
 
-    let session = Session { engine, queue, name, bell: Arc::default() };
+    let session = Session {
+        engine,
+        queue,
+        name,
+        bell: Arc::default(),
+    };
     tokio::select! {
         ended = worker::run(engine, &session.queue, &session.name, session.bell.clone(), running) => {
             ended.context("the worker needs Redis 6.2 or later, and the keys trunkline:* and core:apalis:queues:list")?;
@@ -105,7 +136,9 @@ impl Session<'_> {
             }
             // Half of the room is the sweeper's, so that a flood of new work cannot starve older work.
             if !hints.is_empty() && credit == 0 {
-                credit = (MOST_WAITING / 2).saturating_sub(queue.waiting().await?).min(50);
+                credit = (MOST_WAITING / 2)
+                    .saturating_sub(queue.waiting().await?)
+                    .min(50);
             }
             if !hints.is_empty() && credit > 0 {
                 credit = credit.saturating_sub(hints.len());
@@ -115,21 +148,36 @@ impl Session<'_> {
                 topics.push(WORK.to_owned());
             }
             if !topics.is_empty() {
-                queue.publish(format!("{} {}", self.name, topics.join(" "))).await?;
+                queue
+                    .publish(format!("{} {}", self.name, topics.join(" ")))
+                    .await?;
             }
         }
     }
 
     async fn listen(&self, mut messages: redis::aio::PubSubStream) -> anyhow::Result<Infallible> {
         loop {
-            let message: String = messages.next().await.context("the subscription ended")?.get_payload()?;
-            let Some((sender, topics)) = message.split_once(' ') else { continue };
-            if let Some(server) = topics.strip_prefix(HERE).and_then(|json| serde_json::from_str(json).ok()) {
+            let message: String = messages
+                .next()
+                .await
+                .context("the subscription ended")?
+                .get_payload()?;
+            let Some((sender, topics)) = message.split_once(' ') else {
+                continue;
+            };
+            if let Some(server) = topics
+                .strip_prefix(HERE)
+                .and_then(|json| serde_json::from_str(json).ok())
+            {
                 self.engine.hints.roster.note(sender, server);
                 continue;
             }
             for topic in topics.split(' ').filter(|_| sender != self.name) {
-                if topic == WORK { self.bell.ring() } else { self.engine.signals.wake(&Topic(topic.to_owned())) }
+                if topic == WORK {
+                    self.bell.ring()
+                } else {
+                    self.engine.signals.wake(&Topic(topic.to_owned()))
+                }
             }
         }
     }
@@ -161,13 +209,20 @@ impl Session<'_> {
             }
             metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
             let workers = self.engine.settings.workers;
-            let server = serde_json::to_string(&Server::this(workers, workers - self.engine.shares.idle_workers()))?;
-            queue.publish(format!("{} {HERE}{server}", self.name)).await?;
+            let server = serde_json::to_string(&Server::this(
+                workers,
+                workers - self.engine.shares.idle_workers(),
+            ))?;
+            queue
+                .publish(format!("{} {HERE}{server}", self.name))
+                .await?;
             sleep(TICK).await;
             let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
             if is_silent && running.is_empty() && queue.waiting().await? > 0 {
                 is_stuck.store(true, Ordering::Relaxed);
-                bail!("hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key");
+                bail!(
+                    "hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key"
+                );
             }
             self.bell.ring();
             queue.let_worker_expire(&self.name).await?;

@@ -72,6 +72,9 @@ impl Engine {
                 tracing::warn!(operation_id = %hint.operation, %error, "delivery failed; the sweeper will send another");
             }
         });
-        Some(Delivery { outcome, is_in_line })
+        Some(Delivery {
+            outcome,
+            is_in_line,
+        })
     }
 }

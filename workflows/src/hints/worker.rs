@@ -9,7 +9,8 @@ use std::{
 };
 
 use apalis::prelude::{
-    BackendExt, BoxDynError, PollSnapshot, PollStrategy, WorkerBuilder, WorkerBuilderExt, WorkerError,
+    BackendExt, BoxDynError, PollSnapshot, PollStrategy, WorkerBuilder, WorkerBuilderExt,
+    WorkerError,
 };
 use apalis_core::backend::codec::Codec;
 use futures::{future::BoxFuture, task::AtomicWaker};
@@ -56,8 +57,20 @@ pub fn run(
             Ok::<_, BoxDynError>(())
         }
     };
-    let backend = queue.storage(workers).with_codec(Forgiving).poll_with_strategy(OnBell { bell, look_again: false });
-    Box::pin(WorkerBuilder::new(name).backend(backend).concurrency(workers).build(handle).run())
+    let backend = queue
+        .storage(workers)
+        .with_codec(Forgiving)
+        .poll_with_strategy(OnBell {
+            bell,
+            look_again: false,
+        });
+    Box::pin(
+        WorkerBuilder::new(name)
+            .backend(backend)
+            .concurrency(workers)
+            .build(handle)
+            .run(),
+    )
 }
 
 impl Bell {
@@ -84,7 +97,10 @@ impl PollStrategy for OnBell {
     fn poll_drive(&mut self, context: &mut Context<'_>, _: &PollSnapshot) -> Poll<Option<()>> {
         self.bell.waker.register(context.waker());
         // The bell may have rung during a fetch that then came back empty, so each ring is worth a second look.
-        if std::mem::replace(&mut self.look_again, self.bell.rung.swap(false, Ordering::Acquire)) {
+        if std::mem::replace(
+            &mut self.look_again,
+            self.bell.rung.swap(false, Ordering::Acquire),
+        ) {
             context.waker().wake_by_ref();
         }
         Poll::Pending

@@ -36,7 +36,9 @@ pub async fn meter(engine: &Engine) -> Result<()> {
 
 /// Sends until the outbox is empty or something fails. What fails goes to the back, so that it holds up nothing else.
 pub async fn send(engine: &Engine) -> Result<()> {
-    let (db, Some(endpoint)) = (engine.store.db(), &engine.settings.billing) else { return Ok(()) };
+    let (db, Some(endpoint)) = (engine.store.db(), &engine.settings.billing) else {
+        return Ok(());
+    };
     loop {
         let batch = records::claim(db, BATCH, CLAIM).await?;
         if batch.is_empty() {
@@ -51,16 +53,24 @@ pub async fn send(engine: &Engine) -> Result<()> {
             match answer {
                 _ if accepted => {}
                 // Halving finds a record that the endpoint will not take, and lets the rest through.
-                Ok(status) if FAULT_IN_BODY.contains(&status.as_u16()) && part.len() > 1 && splits < MOST_SPLITS => {
+                Ok(status)
+                    if FAULT_IN_BODY.contains(&status.as_u16())
+                        && part.len() > 1
+                        && splits < MOST_SPLITS =>
+                {
                     parts.extend(part.chunks(part.len().div_ceil(2)));
                     splits += 1;
                     continue;
                 }
                 Ok(status) => {
-                    failure =
-                        Some(format!("the billing endpoint answered {status} to a post that began with {}", part[0].id))
+                    failure = Some(format!(
+                        "the billing endpoint answered {status} to a post that began with {}",
+                        part[0].id
+                    ))
                 }
-                Err(error) => failure = Some(format!("cannot reach the billing endpoint: {error:#}")),
+                Err(error) => {
+                    failure = Some(format!("cannot reach the billing endpoint: {error:#}"))
+                }
             }
             records::settle(db, part, (!accepted).then_some(engine.settings.max_backoff)).await?;
         }
@@ -71,21 +81,40 @@ pub async fn send(engine: &Engine) -> Result<()> {
 impl Endpoint {
     /// Each error names the setting at fault.
     pub fn new(url: &str, token: Option<&str>, trust: &Trust) -> anyhow::Result<Self> {
-        let url = web_url(url).context("--billing-url: write one like https://billing.example/usage")?;
+        let url =
+            web_url(url).context("--billing-url: write one like https://billing.example/usage")?;
         let token = token.map(|token| token.trim().to_owned());
-        let is_printable = token.as_deref().is_none_or(|token| HeaderValue::from_str(token).is_ok());
-        anyhow::ensure!(is_printable, "--billing-token: use only printable ASCII characters");
-        trust.require_safe_way(&url, token.is_some()).context("--billing-url")?;
+        let is_printable = token
+            .as_deref()
+            .is_none_or(|token| HeaderValue::from_str(token).is_ok());
+        anyhow::ensure!(
+            is_printable,
+            "--billing-token: use only printable ASCII characters"
+        );
+        trust
+            .require_safe_way(&url, token.is_some())
+            .context("--billing-url")?;
         // It follows no redirect, which may turn the POST into a GET whose 200 would drop the records.
         let http = trust.http([&url]).timeout(TIMEOUT).build().ok();
-        Ok(Self { url, token, http: http.context("--billing-url: this system trusts no authority; set --ca-file")? })
+        Ok(Self {
+            url,
+            token,
+            http: http.context("--billing-url: this system trusts no authority; set --ca-file")?,
+        })
     }
 
     async fn post(&self, records: &[UsageRecord]) -> anyhow::Result<StatusCode> {
-        let mut request = self.http.post(self.url.clone()).json(&serde_json::json!({"records": records}));
+        let mut request = self
+            .http
+            .post(self.url.clone())
+            .json(&serde_json::json!({"records": records}));
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
-        Ok(request.send().await.map_err(reqwest::Error::without_url)?.status())
+        Ok(request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)?
+            .status())
     }
 }

@@ -17,7 +17,10 @@ pub async fn run(engine: &Engine) -> Result<()> {
     if !engine.store.is_up() {
         return Ok(());
     }
-    let caller = Caller { subject: "failover-timer".parse()?, grants: Vec::new() };
+    let caller = Caller {
+        subject: "failover-timer".parse()?,
+        grants: Vec::new(),
+    };
     for stored in resources::failover_tests(engine.store.db(), STOP).await? {
         if !must_end(engine, &stored.resource).await? {
             continue;
@@ -41,8 +44,12 @@ pub async fn run(engine: &Engine) -> Result<()> {
 }
 
 async fn must_end(engine: &Engine, resource: &Resource) -> Result<bool> {
-    let Some(connection) = resource.spec.connection() else { return Ok(false) };
-    let is_due = connection.failover_until.is_some_and(|until| until <= now());
+    let Some(connection) = resource.spec.connection() else {
+        return Ok(false);
+    };
+    let is_due = connection
+        .failover_until
+        .is_some_and(|until| until <= now());
     if is_due || !connection.failover_needs_other_path {
         return Ok(is_due);
     }
@@ -65,5 +72,8 @@ fn shut_until(before: Resource, until: Option<Time>, needs_other_path: bool) -> 
         connection.failover_until = until;
         connection.failover_needs_other_path = needs_other_path;
     }
-    Change::Update { before: before.into(), after: after.into() }
+    Change::Update {
+        before: before.into(),
+        after: after.into(),
+    }
 }

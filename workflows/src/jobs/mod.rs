@@ -16,17 +16,25 @@ pub async fn serve(engine: Engine) {
     let pace = engine.settings.billing_interval;
     let jobs = async {
         tokio::join!(
-            every(Duration::from_secs(60), "retention", || retention::run(&engine)),
+            every(Duration::from_secs(60), "retention", || retention::run(
+                &engine
+            )),
             every(pace, "metering", || billing::meter(&engine)),
             every(pace, "sending usage", || billing::send(&engine)),
-            every(Duration::from_secs(2), "ending failover tests", || failover::run(&engine)),
+            every(Duration::from_secs(2), "ending failover tests", || {
+                failover::run(&engine)
+            }),
             engine.store.watch(),
         )
     };
     engine.stopping.run_until_cancelled(jobs).await;
 }
 
-async fn every<Run: Future<Output = Result<()>>>(interval: Duration, name: &str, job: impl Fn() -> Run) {
+async fn every<Run: Future<Output = Result<()>>>(
+    interval: Duration,
+    name: &str,
+    job: impl Fn() -> Run,
+) {
     loop {
         if let Err(error) = job().await {
             tracing::warn!(%error, "{name} failed");

@@ -12,7 +12,12 @@ use super::changed_meanwhile;
 use crate::steps::pins;
 
 /// Nothing is claimed through a faulty field, so nothing is learnt about a stranger's trunk or network.
-pub async fn take_claims(tx: &Tx, owner: &ResourceId, gained: &Footprint, faults: &mut Faults) -> Result<()> {
+pub async fn take_claims(
+    tx: &Tx,
+    owner: &ResourceId,
+    gained: &Footprint,
+    faults: &mut Faults,
+) -> Result<()> {
     for (claim, field) in &gained.claims {
         if !faults.covers(field)
             && let Some(holder) = claims::claim(tx, owner, claim).await?
@@ -26,7 +31,9 @@ pub async fn take_claims(tx: &Tx, owner: &ResourceId, gained: &Footprint, faults
                     );
                 }
                 Claim::Membership(member) => {
-                    let description = format!("{member} is in routing instance {holder}. Remove it from there first.");
+                    let description = format!(
+                        "{member} is in routing instance {holder}. Remove it from there first."
+                    );
                     faults.add(field, Reason::AlreadyAttached, description);
                 }
             }
@@ -42,11 +49,22 @@ pub async fn take_claims(tx: &Tx, owner: &ResourceId, gained: &Footprint, faults
             } else {
                 format!("{held} of {holder}")
             };
-            faults.add(field, Reason::PrefixTaken, format!("{} overlaps {other}. Use other addresses.", claim.prefix));
+            faults.add(
+                field,
+                Reason::PrefixTaken,
+                format!("{} overlaps {other}. Use other addresses.", claim.prefix),
+            );
         }
     }
-    for tag in gained.values.iter().filter(|value| value.pool.kind == PoolKind::TenantVlan) {
-        if !faults.covers("trunkConnectionId") && !faults.covers("vlanId") && !pools::take(tx, tag, owner).await? {
+    for tag in gained
+        .values
+        .iter()
+        .filter(|value| value.pool.kind == PoolKind::TenantVlan)
+    {
+        if !faults.covers("trunkConnectionId")
+            && !faults.covers("vlanId")
+            && !pools::take(tx, tag, owner).await?
+        {
             faults.add("vlanId", Reason::VlanTaken, tag_is_taken(tx, tag).await?);
         }
     }
@@ -57,8 +75,14 @@ pub async fn take_claims(tx: &Tx, owner: &ResourceId, gained: &Footprint, faults
 pub async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> Result<()> {
     for value in change.pinned() {
         if let Some(taken) = pools::get(tx, &value).await? {
-            faults.add(pin_field(value.pool.kind), Reason::PinTaken, pins::clash(tx, change, &taken).await?);
-        } else if let Some(description) = pins::unusable(tx, &value, &change.resource().organization_id).await? {
+            faults.add(
+                pin_field(value.pool.kind),
+                Reason::PinTaken,
+                pins::clash(tx, change, &taken).await?,
+            );
+        } else if let Some(description) =
+            pins::unusable(tx, &value, &change.resource().organization_id).await?
+        {
             faults.add(pin_field(value.pool.kind), Reason::PinTaken, description);
         }
     }
@@ -67,8 +91,11 @@ pub async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> R
 
 async fn tag_is_taken(tx: &Tx, tag: &PoolValue) -> Result<String> {
     let taken = pools::get(tx, tag).await?.ok_or_else(changed_meanwhile)?;
-    let state =
-        if taken.state == PoolState::Limbo { "is still being removed from the routers for" } else { "is used by" };
+    let state = if taken.state == PoolState::Limbo {
+        "is still being removed from the routers for"
+    } else {
+        "is used by"
+    };
     Ok(format!(
         "VLAN {} on this trunk {state} {}. Choose another, or leave vlanId out to get a free one.",
         tag.value, taken.resource

@@ -51,15 +51,33 @@ impl Engine {
     /// Accepts the order and runs its steps as far as the wait for the devices, in a transaction that never commits.
     pub async fn rehearse(&self, order: Order<'_>) -> Result<(Operation, Vec<Entry>)> {
         let tx = self.store.begin().await?;
-        let operation = self.accept(&tx, Order { idempotency_key: None, ..order }).await?;
-        let batch = self.run_steps(tx, operation, usize::MAX).await.map_err(|failure| failure.error)?;
+        let operation = self
+            .accept(
+                &tx,
+                Order {
+                    idempotency_key: None,
+                    ..order
+                },
+            )
+            .await?;
+        let batch = self
+            .run_steps(tx, operation, usize::MAX)
+            .await
+            .map_err(|failure| failure.error)?;
         Ok((batch.operation, batch.entries))
     }
 
     async fn accept(
         &self,
         tx: &Tx,
-        Order { caller, verb, change, mut faults, idempotency_key, needs_other_path }: Order<'_>,
+        Order {
+            caller,
+            verb,
+            change,
+            mut faults,
+            idempotency_key,
+            needs_other_path,
+        }: Order<'_>,
     ) -> Result<Operation> {
         let id = OperationId::generate();
         if needs_other_path || room::counted_meter(&change).is_some() {
@@ -67,8 +85,14 @@ impl Engine {
             organizations::take_turn(tx, &change.resource().organization_id).await?;
         }
         let inventory = self.store.share_inventory(tx).await?;
-        if needs_other_path && let Some(lack) = redundancy::lack(tx, &inventory, change.resource()).await? {
-            faults.add("acceptOutage", Reason::NoOtherPath, format!("{lack} Set this to test anyway."));
+        if needs_other_path
+            && let Some(lack) = redundancy::lack(tx, &inventory, change.resource()).await?
+        {
+            faults.add(
+                "acceptOutage",
+                Reason::NoOtherPath,
+                format!("{lack} Set this to test anyway."),
+            );
         }
         hold(tx, &change, &id).await?;
         let gained = change.gained();
@@ -78,10 +102,18 @@ impl Engine {
             // A neighbour that is changing may end either way, so the change must fit both.
             let becoming = becoming(tx, &related, &change).await?;
             let mut related = resources::by_id(related);
-            World { inventory: &inventory, related: &related }.check(&change, &mut faults);
+            World {
+                inventory: &inventory,
+                related: &related,
+            }
+            .check(&change, &mut faults);
             if !becoming.is_empty() {
                 related.extend(becoming);
-                World { inventory: &inventory, related: &related }.check(&change, &mut faults);
+                World {
+                    inventory: &inventory,
+                    related: &related,
+                }
+                .check(&change, &mut faults);
             }
             take_claims(tx, &change.resource().id, &gained, &mut faults).await?;
             note_taken_pins(tx, &change, &mut faults).await?;
@@ -91,11 +123,19 @@ impl Engine {
         }
         faults.into_result()?;
         room::require_room(tx, verb, &change, &gained).await?;
-        let references = claims::refer(&change.resource().id, gained.parents.keys().map(|parent| &parent.id));
+        let references = claims::refer(
+            &change.resource().id,
+            gained.parents.keys().map(|parent| &parent.id),
+        );
         // A repeat that has not clashed with the original yet does so here.
-        let key = idempotency_key.map(|key| idempotency::store(key, &id)).unwrap_or_default();
+        let key = idempotency_key
+            .map(|key| idempotency::store(key, &id))
+            .unwrap_or_default();
 
-        let (plan, resource) = (self.registry.newest(&catalog::workflow_for(&change))?, change.resource());
+        let (plan, resource) = (
+            self.registry.newest(&catalog::workflow_for(&change))?,
+            change.resource(),
+        );
         let now = trunkline_domain::now();
         let operation = Operation {
             id,
@@ -120,5 +160,9 @@ impl Engine {
 }
 
 fn changed_meanwhile() -> Error {
-    Refusal::new(Reason::ConcurrentChange, "Another request changed this at the same moment. Try again.").into()
+    Refusal::new(
+        Reason::ConcurrentChange,
+        "Another request changed this at the same moment. Try again.",
+    )
+    .into()
 }

@@ -14,7 +14,9 @@ const NEVER_THROTTLED: [&str; 2] = ["Suspend", failover::STOP];
 
 /// The quota with no counter that a new resource comes under. Such orders take turns within their organization.
 pub fn counted_meter(change: &Change) -> Option<Meter> {
-    let Change::Create { after } = change else { return None };
+    let Change::Create { after } = change else {
+        return None;
+    };
     match &after.spec {
         Spec::Network => Some(Measure::Networks.on(&after.organization_id)),
         Spec::Subnet(subnet) => Some(Measure::SubnetsPerNetwork.on(&subnet.network)),
@@ -28,7 +30,9 @@ pub async fn require_room(tx: &Tx, verb: &str, change: &Change, gained: &Footpri
     let organization = &change.resource().organization_id;
     let wanted = quota::wanted(gained);
     let scopes = wanted.keys().map(|meter| meter.scope.clone()).collect();
-    let Some(room) = quotas::room(tx, organization, scopes).await? else { return Ok(()) };
+    let Some(room) = quotas::room(tx, organization, scopes).await? else {
+        return Ok(());
+    };
     for (meter, amount) in wanted {
         let used = room.usage.get(&meter).copied().unwrap_or(0);
         let limit = room.limits[&meter.measure];
@@ -38,7 +42,10 @@ pub async fn require_room(tx: &Tx, verb: &str, change: &Change, gained: &Footpri
     }
     if let Some(meter) = counted_meter(change) {
         // The new resource is stored already, and so is among them.
-        let count = quotas::counted(tx, organization).await?.remove(&meter).unwrap_or(0);
+        let count = quotas::counted(tx, organization)
+            .await?
+            .remove(&meter)
+            .unwrap_or(0);
         let limit = room.limits[&meter.measure];
         if count > limit {
             return Err(quota::exceeded(&meter, limit, count - 1, 1).into());

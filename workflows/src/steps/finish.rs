@@ -23,7 +23,9 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     }
     settle(step, change, change.after(), &lost).await?;
     let billed_since = |resource: Option<&Resource>| resource?.spec.trunk()?.billed_since;
-    if let Some(since) = billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before())) {
+    if let Some(since) =
+        billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before()))
+    {
         activations::carry_over(&step.tx, &change.resource().id, since).await?;
     }
     step.write(spans::follow(change)?);
@@ -37,29 +39,54 @@ pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()> {
-    let before = resources::get(&step.tx, ticket).await?.ok_or_else(|| Error::internal("the ticket is gone"))?.resource;
+    let before = resources::get(&step.tx, ticket)
+        .await?
+        .ok_or_else(|| Error::internal("the ticket is gone"))?
+        .resource;
     let mut after = before.clone();
     if let Spec::Ticket(ticket) = &mut after.spec {
         ticket.answer = Some((Answer::Approved(trunk), now()));
     }
     let activation = resources::activate(&after)?;
-    let change = Change::Update { before: before.into(), after: after.into() };
-    activation.and(audit::record_ending(&step.operation, &change)?).run(&step.tx).await
+    let change = Change::Update {
+        before: before.into(),
+        after: after.into(),
+    };
+    activation
+        .and(audit::record_ending(&step.operation, &change)?)
+        .run(&step.tx)
+        .await
 }
 
-async fn settle(step: &mut Step, change: &Change, resource: Option<&Resource>, unneeded: &Footprint) -> Result<()> {
+async fn settle(
+    step: &mut Step,
+    change: &Change,
+    resource: Option<&Resource>,
+    unneeded: &Footprint,
+) -> Result<()> {
     let (tx, id) = (&step.tx, &change.resource().id);
     // A moved connection's routing instance, or a trunk's ticket, comes first in the lock order.
     if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
     }
-    for follower in change.along().iter().filter(|_| step.direction == Direction::Forward) {
-        resources::activate(follower.resource())?.and(audit::record_ending(&step.operation, follower)?).run(tx).await?;
+    for follower in change
+        .along()
+        .iter()
+        .filter(|_| step.direction == Direction::Forward)
+    {
+        resources::activate(follower.resource())?
+            .and(audit::record_ending(&step.operation, follower)?)
+            .run(tx)
+            .await?;
     }
     let writes = match resource {
         Some(resource) => resources::activate(resource)?.and(claims::release(id, unneeded)),
         None => resources::delete(id),
     };
-    step.write(writes.and(versions::prune(&step.operation)).and(audit::record_ending(&step.operation, change)?));
+    step.write(
+        writes
+            .and(versions::prune(&step.operation))
+            .and(audit::record_ending(&step.operation, change)?),
+    );
     Ok(())
 }

@@ -39,18 +39,26 @@ struct Gap {
 pub async fn settle(step: &mut Step, change: &Change, published: &[Published]) -> Result<()> {
     let is_forward = step.direction == Direction::Forward;
     // A file's own orders only record what the devices have, and a rollback takes nothing from a file's devices.
-    let concerns_devices = |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
+    let concerns_devices =
+        |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
     let published: Vec<_> = published.iter().filter(concerns_devices).collect();
     if !published.iter().any(|version| version.has_absent_devices) {
         return Ok(());
     }
     // The lock keeps a device from catching up between this look and the note.
-    let heads = clusters::lock_many(&step.tx, published.iter().map(|version| &version.cluster)).await?;
+    let heads =
+        clusters::lock_many(&step.tx, published.iter().map(|version| &version.cluster)).await?;
     let inventory = step.store.require_inventory(&step.tx).await?;
     let mut gaps = Vec::new();
     for head in &heads {
-        let own: Vec<_> = published.iter().filter(|it| it.cluster == head.id).map(|it| it.version).collect();
-        if let (Some(layout), Some(&first), Some(&last)) = (inventory.cluster(&head.id), own.first(), own.last()) {
+        let own: Vec<_> = published
+            .iter()
+            .filter(|it| it.cluster == head.id)
+            .map(|it| it.version)
+            .collect();
+        if let (Some(layout), Some(&first), Some(&last)) =
+            (inventory.cluster(&head.id), own.first(), own.last())
+        {
             gaps.extend(gaps_on(step, head, layout, [first, last]).await?);
         }
     }
@@ -82,36 +90,75 @@ pub async fn settle(step: &mut Step, change: &Change, published: &[Published]) -
 fn must_wait(change: &Change, gaps: &[Gap]) -> bool {
     let is_missed = |gap: &Gap| !gap.lacking.is_empty();
     let is_carried = |gap: &Gap| !gap.is_removal && !is_missed(gap);
-    let has_a_path = change.resource().kind() == Kind::RoutingInstance && gaps.iter().any(is_carried);
+    let has_a_path =
+        change.resource().kind() == Kind::RoutingInstance && gaps.iter().any(is_carried);
     gaps.iter().any(is_missed) && !has_a_path && !ends_failover_test(change)
 }
 
 /// It only takes the test back. Waiting would hold the connection, which could then not be moved off the dead device.
 fn ends_failover_test(change: &Change) -> bool {
-    let [before, after] =
-        [change.before(), change.after()].map(|it| Some(it?.spec.connection()?.failover_until.is_some()));
+    let [before, after] = [change.before(), change.after()]
+        .map(|it| Some(it?.spec.connection()?.failover_until.is_some()));
     before == Some(true) && after == Some(false)
 }
 
 /// `first` is the version that has the changes. `last` is the one that is awaited, which differs in a rollback.
-async fn gaps_on(step: &Step, head: &Head, layout: &Cluster, [first, last]: [Version; 2]) -> Result<Vec<Gap>> {
+async fn gaps_on(
+    step: &Step,
+    head: &Head,
+    layout: &Cluster,
+    [first, last]: [Version; 2],
+) -> Result<Vec<Gap>> {
     let changes = versions::changes_of(&step.tx, &step.operation, &head.id).await?;
     let around = around(step, head, &changes).await?;
-    let before = Whereabouts::new(layout, around.iter().chain(changes.iter().filter_map(|it| it.before.as_ref())));
-    let after = Whereabouts::new(layout, around.iter().chain(changes.iter().filter_map(|it| it.after.as_ref())));
+    let before = Whereabouts::new(
+        layout,
+        around
+            .iter()
+            .chain(changes.iter().filter_map(|it| it.before.as_ref())),
+    );
+    let after = Whereabouts::new(
+        layout,
+        around
+            .iter()
+            .chain(changes.iter().filter_map(|it| it.after.as_ref())),
+    );
     let absent = &head.notes.absent;
     let without_it = |mut devices: BTreeSet<DeviceName>| {
-        devices.retain(|device| absent.get(device).is_some_and(|absence| absence.confirmed < last));
+        devices.retain(|device| {
+            absent
+                .get(device)
+                .is_some_and(|absence| absence.confirmed < last)
+        });
         devices
     };
-    let reached = absent.iter().filter(|(_, absence)| absence.may_have >= first || absence.back_at.is_some());
+    let reached = absent
+        .iter()
+        .filter(|(_, absence)| absence.may_have >= first || absence.back_at.is_some());
     let reached: BTreeSet<_> = reached.map(|(device, _)| device.clone()).collect();
     let gap = |change: &PieceChange| {
         Some(Gap {
-            owner: change.after.as_ref().or(change.before.as_ref())?.owner().clone(),
+            owner: change
+                .after
+                .as_ref()
+                .or(change.before.as_ref())?
+                .owner()
+                .clone(),
             is_removal: change.after.is_none(),
-            lacking: without_it(change.after.iter().flat_map(|piece| after.devices(piece)).collect()),
-            leaving: without_it(change.before.iter().flat_map(|piece| before.devices(piece)).collect()),
+            lacking: without_it(
+                change
+                    .after
+                    .iter()
+                    .flat_map(|piece| after.devices(piece))
+                    .collect(),
+            ),
+            leaving: without_it(
+                change
+                    .before
+                    .iter()
+                    .flat_map(|piece| before.devices(piece))
+                    .collect(),
+            ),
             reached: reached.clone(),
         })
     };
@@ -124,13 +171,25 @@ async fn around(
     head: &Head,
     changes: &[PieceChange],
 ) -> Result<Vec<Piece<trunkline_domain::peering::Sealed>>> {
-    let own = || changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
+    let own = || {
+        changes
+            .iter()
+            .flat_map(|change| change.before.iter().chain(&change.after))
+    };
     let is_other = |name: &String| changes.iter().all(|change| change.name != *name);
     let attachments = own().filter(|piece| matches!(piece, Piece::Attachment(..)));
-    let names = attachments.filter_map(Piece::parent_name).filter(is_other).collect();
+    let names = attachments
+        .filter_map(Piece::parent_name)
+        .filter(is_other)
+        .collect();
     let connections = versions::newest_forms(&step.tx, &head.id, names).await?;
-    let on_trunks = own().filter(|piece| matches!(piece, Piece::Connection(..))).chain(&connections);
-    let names = on_trunks.filter_map(Piece::parent_name).filter(is_other).collect();
+    let on_trunks = own()
+        .filter(|piece| matches!(piece, Piece::Connection(..)))
+        .chain(&connections);
+    let names = on_trunks
+        .filter_map(Piece::parent_name)
+        .filter(is_other)
+        .collect();
     let trunks = versions::newest_forms(&step.tx, &head.id, names).await?;
     Ok([connections, trunks].concat())
 }

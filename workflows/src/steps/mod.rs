@@ -42,8 +42,12 @@ impl Workflow<Change> {
 /// Frees the values of some kinds that the change took and never published. Published ones go through Limbo instead.
 async fn put_back(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()> {
     for part in change.all() {
-        let values: Vec<_> =
-            part.gained().values.into_iter().filter(|value| kinds.contains(&value.pool.kind)).collect();
+        let values: Vec<_> = part
+            .gained()
+            .values
+            .into_iter()
+            .filter(|value| kinds.contains(&value.pool.kind))
+            .collect();
         pools::put_back(&step.tx, &values, &part.resource().id).await?;
     }
     Ok(())
@@ -51,9 +55,15 @@ async fn put_back(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()
 
 /// `compile_config` will lock the cluster that a trunk leaves too, and that one may come first in the lock order.
 async fn lock_both_clusters(step: &Step, change: &Change) -> Result<()> {
-    let cluster =
-        |resource| Option::<&Resource>::and_then(resource, |it| Some(&it.spec.trunk()?.placement.as_ref()?.cluster));
-    if let Some((old, new)) = cluster(change.before()).zip(cluster(change.after())).filter(|(old, new)| old != new) {
+    let cluster = |resource| {
+        Option::<&Resource>::and_then(resource, |it| {
+            Some(&it.spec.trunk()?.placement.as_ref()?.cluster)
+        })
+    };
+    if let Some((old, new)) = cluster(change.before())
+        .zip(cluster(change.after()))
+        .filter(|(old, new)| old != new)
+    {
         clusters::lock_many(&step.tx, [old, new]).await?;
     }
     Ok(())

@@ -11,7 +11,9 @@ use crate::engine::Step;
 
 pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
     for (meter, amount) in wanted(&change.gained()) {
-        let (used, limit) = quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount).await?;
+        let (used, limit) =
+            quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount)
+                .await?;
         if used > limit {
             return Err(exceeded(&meter, limit, used - amount, amount).into());
         }
@@ -25,8 +27,10 @@ pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
 
 pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
     let figures = format!("the limit is {limit}, {used} are in use, and this needs {amount} more");
-    let message =
-        format!("Quota {} on {}: {figures}. Delete some, or ask support to raise it.", meter.measure, meter.scope);
+    let message = format!(
+        "Quota {} on {}: {figures}. Delete some, or ask support to raise it.",
+        meter.measure, meter.scope
+    );
     Refusal::new(Reason::QuotaExceeded, message)
 }
 

@@ -18,7 +18,11 @@ pub async fn validate(step: &mut Step, change: &mut Change) -> Result<()> {
     }
     let inventory = step.store.require_inventory(&step.tx).await?;
     let mut faults = Faults::default();
-    World { inventory: &inventory, related: &related(&step.tx, change).await? }.check(change, &mut faults);
+    World {
+        inventory: &inventory,
+        related: &related(&step.tx, change).await?,
+    }
+    .check(change, &mut faults);
     Ok(faults.into_result()?)
 }
 
@@ -26,7 +30,12 @@ pub async fn validate(step: &mut Step, change: &mut Change) -> Result<()> {
 pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
     let mut ids: Vec<ResourceId> = Vec::new();
     for resource in [change.before(), change.after()] {
-        ids.extend(Footprint::of(resource).parents.into_keys().map(|parent| parent.id));
+        ids.extend(
+            Footprint::of(resource)
+                .parents
+                .into_keys()
+                .map(|parent| parent.id),
+        );
     }
     let mut related = resources::by_id(resources::get_many(db, &ids).await?);
     for part in change.all() {
@@ -37,12 +46,21 @@ pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
 
 /// A connection's routing instance, and the connections in it.
 pub async fn routing_around(db: &impl Db, change: &Change) -> Result<Vec<Stored>> {
-    let Some(connection) = change.before().filter(|before| before.spec.connection().is_some()) else {
+    let Some(connection) = change
+        .before()
+        .filter(|before| before.spec.connection().is_some())
+    else {
         return Ok(Vec::new());
     };
-    let Some(instance) = resources::routing_instance_of(db, &connection.id).await? else { return Ok(Vec::new()) };
-    let members =
-        instance.resource.spec.routing_instance().map(|instance| instance.connections.clone()).unwrap_or_default();
+    let Some(instance) = resources::routing_instance_of(db, &connection.id).await? else {
+        return Ok(Vec::new());
+    };
+    let members = instance
+        .resource
+        .spec
+        .routing_instance()
+        .map(|instance| instance.connections.clone())
+        .unwrap_or_default();
     let members: Vec<_> = members.into_iter().map(|id| id.0).collect();
     let members = resources::get_many(db, &members).await?;
     Ok(members.into_iter().chain([instance]).collect())

@@ -27,8 +27,10 @@ impl AnnetDriver {
     fn start<'a>(&self, device: &'a Device) -> Result<Visit<'a>, Failure> {
         let unreachable = |message: String| Failure::unreachable(device, message);
         let series = device.model.series().filter(|_| device.scope.is_some());
-        let series = series.ok_or_else(|| unreachable("The API gave no scope for the device.".to_owned()))?;
-        let python = environment::interpreter(self.access.annet_dir.as_deref()).map_err(unreachable)?;
+        let series = series
+            .ok_or_else(|| unreachable("The API gave no scope for the device.".to_owned()))?;
+        let python =
+            environment::interpreter(self.access.annet_dir.as_deref()).map_err(unreachable)?;
         let process = Process::start(&python, self.access.timeout)
             .map_err(|error| unreachable(format!("Cannot run {}: {error}.", python.display())))?;
         Ok(Visit::new(process, device, dialect(series.vendor)))
@@ -37,15 +39,23 @@ impl AnnetDriver {
     /// Logs in, and reads the device.
     async fn arrive(&self, visit: &mut Visit<'_>) -> Result<Reading, Failure> {
         let ssh = ssh::shell_command(&self.access, &visit.device.connect);
-        visit.connect(&ssh.map_err(|message| Failure::unreachable(visit.device, message))?).await?;
+        visit
+            .connect(&ssh.map_err(|message| Failure::unreachable(visit.device, message))?)
+            .await?;
         visit.read(visit.dialect.dialogue.show).await
     }
 }
 
 #[async_trait]
 impl Driver for AnnetDriver {
-    async fn fence(&self, device: &Device, fence: &Fence, claim: bool) -> Result<Option<Marker>, Failure> {
-        let raise = |found: &Option<Marker>| (claim || found.is_some()).then(|| fence.raise(found.clone()));
+    async fn fence(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        claim: bool,
+    ) -> Result<Option<Marker>, Failure> {
+        let raise =
+            |found: &Option<Marker>| (claim || found.is_some()).then(|| fence.raise(found.clone()));
         let mut visit = self.start(device)?;
         let work = async {
             // Most visits change nothing, and those must not keep people out of the device, or fail while one is in.
@@ -75,15 +85,24 @@ impl Driver for AnnetDriver {
 
     async fn diff(&self, device: &Device, running: &str, target: &str) -> Result<Patch, Failure> {
         let mut visit = self.start(device)?;
-        let outcome = visit.diff(&visit.dialect.relevant(device, running), target).await;
+        let outcome = visit
+            .diff(&visit.dialect.relevant(device, running), target)
+            .await;
         visit.process.end().await;
         outcome
     }
 
-    async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
+    async fn write(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        change: &Change<'_>,
+    ) -> Result<Option<String>, Failure> {
         let (mut visit, marker) = (self.start(device)?, fence.marker(change.version));
         let work = async {
-            if self.arrive(&mut visit).await?.marker.as_ref() == Some(&marker) && !change.is_commit() {
+            if self.arrive(&mut visit).await?.marker.as_ref() == Some(&marker)
+                && !change.is_commit()
+            {
                 return Ok(None);
             }
             let found = lock(&mut visit).await?;
@@ -91,7 +110,13 @@ impl Driver for AnnetDriver {
                 discard(&mut visit).await;
                 return Err(Failure::fenced(device, found.as_ref()));
             }
-            commit(&mut visit, &marker, Some(change).filter(|change| change.is_commit())).await.map(Some)
+            commit(
+                &mut visit,
+                &marker,
+                Some(change).filter(|change| change.is_commit()),
+            )
+            .await
+            .map(Some)
         };
         let outcome = work.await;
         visit.process.end().await;
@@ -107,20 +132,37 @@ async fn lock(visit: &mut Visit<'_>) -> Result<Option<Marker>, Failure> {
 }
 
 /// Commits the marker and any change, gives up the lock, and returns the device's text.
-async fn commit(visit: &mut Visit<'_>, marker: &Marker, change: Option<&Change<'_>>) -> Result<String, Failure> {
+async fn commit(
+    visit: &mut Visit<'_>,
+    marker: &Marker,
+    change: Option<&Change<'_>>,
+) -> Result<String, Failure> {
     let (dialogue, nothing) = (&visit.dialect.dialogue, Patch::default());
-    let text = match visit.try_out(change.map_or(&nothing, |change| change.patch), marker).await {
+    let text = match visit
+        .try_out(change.map_or(&nothing, |change| change.patch), marker)
+        .await
+    {
         Ok(text) => text,
         Err(failure) => {
             // With no proof of a commit, reverting could take back someone else's.
             discard(visit).await;
             // A device that refuses a mere marker has said nothing about any config.
-            return Err(if change.is_some() { failure } else { Failure { kind: FailureKind::Unreachable, ..failure } });
+            return Err(if change.is_some() {
+                failure
+            } else {
+                Failure {
+                    kind: FailureKind::Unreachable,
+                    ..failure
+                }
+            });
         }
     };
     // A device may accept a command and not keep it.
     if let Some(change) = change
-        && let Err(failure) = visit.diff(&text, change.target).await.and_then(|left| still_needs(visit.device, &left))
+        && let Err(failure) = visit
+            .diff(&text, change.target)
+            .await
+            .and_then(|left| still_needs(visit.device, &left))
     {
         release(visit, dialogue.revert).await;
         return Err(failure);

@@ -17,14 +17,31 @@ pub fn install_annet(dir: &Path, python: &Path) -> io::Result<bool> {
     if interpreter(Some(dir)).is_ok() {
         return Ok(false);
     }
-    let advice =
-        "Annet needs Python 3.11 or later, with its venv module (Debian: python3-venv). Name it with --python.";
-    run(Command::new(python).args(["-c", "import sys; sys.exit(sys.version_info < (3, 11))"]), advice)?;
-    run(Command::new(python).args(["-m", "venv", "--clear"]).arg(venv(dir)), advice)?;
+    let advice = "Annet needs Python 3.11 or later, with its venv module (Debian: python3-venv). Name it with --python.";
+    run(
+        Command::new(python).args(["-c", "import sys; sys.exit(sys.version_info < (3, 11))"]),
+        advice,
+    )?;
+    run(
+        Command::new(python)
+            .args(["-m", "venv", "--clear"])
+            .arg(venv(dir)),
+        advice,
+    )?;
     let mut pip = Command::new(venv(dir).join("bin/python"));
-    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]);
+    pip.args([
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "--no-deps",
+    ]);
     pip.args(REQUIREMENTS.lines().filter(|line| !line.starts_with('#')));
-    run(&mut pip, "pip must reach PyPI, or the mirror that PIP_INDEX_URL names.")?;
+    run(
+        &mut pip,
+        "pip must reach PyPI, or the mirror that PIP_INDEX_URL names.",
+    )?;
     // Written last, so that half an installation counts as none.
     fs::write(stamp(dir), REQUIREMENTS)?;
     Ok(true)
@@ -33,14 +50,21 @@ pub fn install_annet(dir: &Path, python: &Path) -> io::Result<bool> {
 /// The environment's Python, if it holds exactly the versions that this agent was built for.
 pub(super) fn interpreter(dir: Option<&Path>) -> Result<PathBuf, String> {
     let Some(dir) = dir else {
-        return Err("Vendor devices need Annet. Set --annet-dir, and run `trunkline-agent setup`.".to_owned());
+        return Err(
+            "Vendor devices need Annet. Set --annet-dir, and run `trunkline-agent setup`."
+                .to_owned(),
+        );
     };
     let python = venv(dir).join("bin/python");
-    if python.exists() && fs::read_to_string(stamp(dir)).is_ok_and(|installed| installed == REQUIREMENTS) {
+    if python.exists()
+        && fs::read_to_string(stamp(dir)).is_ok_and(|installed| installed == REQUIREMENTS)
+    {
         return Ok(python);
     }
     let dir = dir.display();
-    Err(format!("{dir} does not hold this agent's version of Annet. Run `trunkline-agent setup --annet-dir {dir}`."))
+    Err(format!(
+        "{dir} does not hold this agent's version of Annet. Run `trunkline-agent setup --annet-dir {dir}`."
+    ))
 }
 
 fn venv(dir: &Path) -> PathBuf {
@@ -57,5 +81,8 @@ fn run(command: &mut Command, advice: &str) -> io::Result<()> {
         Ok(status) => status.to_string(),
         Err(error) => error.to_string(),
     };
-    Err(io::Error::other(format!("{} failed ({how}). {advice}", command.get_program().display())))
+    Err(io::Error::other(format!(
+        "{} failed ({how}). {advice}",
+        command.get_program().display()
+    )))
 }

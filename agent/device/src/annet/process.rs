@@ -18,10 +18,20 @@ const PROGRAM: &str = include_str!("program.py");
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Request<'a> {
-    Connect { ssh: &'a [String], terminal: &'a Terminal },
+    Connect {
+        ssh: &'a [String],
+        terminal: &'a Terminal,
+    },
     Fetch(&'a str),
     Send(&'a [String]),
-    Diff { model: &'a str, rules: &'a str, order: Option<&'a str>, acl: &'a str, running: &'a str, target: &'a str },
+    Diff {
+        model: &'a str,
+        rules: &'a str,
+        order: Option<&'a str>,
+        acl: &'a str,
+        running: &'a str,
+        target: &'a str,
+    },
 }
 
 /// It may hold keys, and so has no `Debug`.
@@ -61,12 +71,24 @@ impl Process {
     pub fn start(python: &Path, timeout: Duration) -> io::Result<Self> {
         let mut command = Command::new(python);
         // It gets neither the agent's token nor the settings of whoever else uses Annet under this account.
-        command.args(["-I", "-c", PROGRAM]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+            .args(["-I", "-c", PROGRAM])
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("ANN_CONTEXT_CONFIG_PATH", "/dev/null/none");
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0).spawn()?;
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
         let stdout = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        Ok(Self { stdin: child.stdin.take(), child, stdout, timeout })
+        Ok(Self {
+            stdin: child.stdin.take(),
+            child,
+            stdout,
+            timeout,
+        })
     }
 
     pub async fn ask<T: DeserializeOwned>(&mut self, request: &Request<'_>) -> Result<T, Trouble> {
@@ -79,7 +101,9 @@ impl Process {
             io::Result::Ok(serde_json::from_str(&line)?)
         };
         // The parser's own message may quote the reply, which holds keys.
-        let reply = timeout(self.timeout, exchange).await.map_err(|_| Trouble::TimedOut)?;
+        let reply = timeout(self.timeout, exchange)
+            .await
+            .map_err(|_| Trouble::TimedOut)?;
         let reply = reply.map_err(|_| Trouble::Crashed("it ended without an answer".to_owned()))?;
         self.stdin = Some(stdin);
         match reply {
@@ -91,14 +115,22 @@ impl Process {
     /// Lets the program reap its `ssh` first, since in a container nothing else may.
     pub async fn end(mut self) {
         self.stdin = None;
-        let _ = timeout(Duration::from_secs(1), self.stdout.read_line(&mut String::new())).await;
+        let _ = timeout(
+            Duration::from_secs(1),
+            self.stdout.read_line(&mut String::new()),
+        )
+        .await;
         self.kill();
         let _ = self.child.wait().await;
     }
 
     /// The child has an id only until it is reaped, so this cannot hit a group that has taken the number since.
     fn kill(&self) {
-        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        if let Some(group) = self
+            .child
+            .id()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
+        {
             let _ = kill_process_group(group, Signal::KILL);
         }
     }

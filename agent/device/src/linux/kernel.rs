@@ -60,14 +60,23 @@ pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
     let mut routes: Vec<Route> = serde_json::from_str(shown.routes)?;
     routes.retain(|route| route.protocol.is_none());
     // A kernel without IPv6 shows nothing at all.
-    let ipv6_routes: Vec<Route> =
-        if shown.ipv6_routes.trim().is_empty() { Vec::new() } else { serde_json::from_str(shown.ipv6_routes)? };
+    let ipv6_routes: Vec<Route> = if shown.ipv6_routes.trim().is_empty() {
+        Vec::new()
+    } else {
+        serde_json::from_str(shown.ipv6_routes)?
+    };
     // To `ip`, a bare `default` is IPv4's.
-    routes.extend(ipv6_routes.into_iter().map(|route| Route { dst: route.dst.replace("default", "::/0"), ..route }));
+    routes.extend(ipv6_routes.into_iter().map(|route| Route {
+        dst: route.dst.replace("default", "::/0"),
+        ..route
+    }));
 
     let mut text = String::new();
     for link in &links {
-        let is_port = device.ports.iter().any(|port| port.name.as_str() == link.ifname);
+        let is_port = device
+            .ports
+            .iter()
+            .any(|port| port.name.as_str() == link.ifname);
         let mut settings = match link.ifname.starts_with(OWNED) {
             true => settings(link, &routes, shown),
             false if is_port => Vec::new(),
@@ -90,32 +99,76 @@ fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
     let mut settings = match link.linkinfo["info_kind"].as_str().unwrap_or("unknown") {
         "vlan" => {
             let parent = format!("parent {}", link.link.as_deref().unwrap_or("unknown"));
-            vec![format!("type vlan protocol {} id {}", data("protocol"), data("id")), parent, mtu]
+            vec![
+                format!("type vlan protocol {} id {}", data("protocol"), data("id")),
+                parent,
+                mtu,
+            ]
         }
         "bond" => {
-            let [mode, miimon, rate, hash] = ["mode", "miimon", "ad_lacp_rate", "xmit_hash_policy"].map(data);
-            vec![format!("type bond mode {mode} miimon {miimon} lacp_rate {rate} xmit_hash_policy {hash}"), mtu]
+            let [mode, miimon, rate, hash] =
+                ["mode", "miimon", "ad_lacp_rate", "xmit_hash_policy"].map(data);
+            vec![
+                format!(
+                    "type bond mode {mode} miimon {miimon} lacp_rate {rate} xmit_hash_policy {hash}"
+                ),
+                mtu,
+            ]
         }
-        "bridge" => vec![format!("type bridge mcast_snooping {}", data("mcast_snooping"))],
+        "bridge" => vec![format!(
+            "type bridge mcast_snooping {}",
+            data("mcast_snooping")
+        )],
         "vrf" => {
             let table = data("table");
-            let routes = routes.iter().filter(|route| route.table.as_ref() == Some(&table));
-            [format!("type vrf table {table}")].into_iter().chain(routes.map(route)).collect()
+            let routes = routes
+                .iter()
+                .filter(|route| route.table.as_ref() == Some(&table));
+            [format!("type vrf table {table}")]
+                .into_iter()
+                .chain(routes.map(route))
+                .collect()
         }
         other => vec![format!("type {other}")],
     };
     // The kernel makes the link-local IPv6 ones.
-    let addresses = link.addr_info.iter().filter(|address| address.family == "inet" || address.scope != "link");
-    settings.extend(addresses.map(|address| format!("address {}/{}", address.local, address.prefixlen)));
-    settings.extend(shown.filters.get(&*link.ifname).map(|filters| format!("police {}", police::rate(filters))));
-    settings.extend(shown.ipv6.contains(&*link.ifname).then(|| "ipv6".to_owned()));
-    settings.extend(link.flags.iter().any(|flag| flag == "UP").then(|| "up".to_owned()));
+    let addresses = link
+        .addr_info
+        .iter()
+        .filter(|address| address.family == "inet" || address.scope != "link");
+    settings.extend(
+        addresses.map(|address| format!("address {}/{}", address.local, address.prefixlen)),
+    );
+    settings.extend(
+        shown
+            .filters
+            .get(&*link.ifname)
+            .map(|filters| format!("police {}", police::rate(filters))),
+    );
+    settings.extend(
+        shown
+            .ipv6
+            .contains(&*link.ifname)
+            .then(|| "ipv6".to_owned()),
+    );
+    settings.extend(
+        link.flags
+            .iter()
+            .any(|flag| flag == "UP")
+            .then(|| "up".to_owned()),
+    );
     settings
 }
 
 fn route(route: &Route) -> String {
-    match (route.kind.as_deref().unwrap_or("unicast"), &*route.dst, route.metric) {
-        ("unreachable", all @ ("default" | "::/0"), UNREACHABLE_METRIC) => format!("unreachable {all}"),
+    match (
+        route.kind.as_deref().unwrap_or("unicast"),
+        &*route.dst,
+        route.metric,
+    ) {
+        ("unreachable", all @ ("default" | "::/0"), UNREACHABLE_METRIC) => {
+            format!("unreachable {all}")
+        }
         (kind, destination, metric) => format!("route {kind} {destination} metric {metric}"),
     }
 }

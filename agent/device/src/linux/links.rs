@@ -15,7 +15,12 @@ pub const UNREACHABLE_METRIC: u32 = 4_278_198_272;
 
 /// Set before a link gets IPv6. A tenant must not steer the router, or take its address away by claiming it; and an
 /// address must outlive the bounce that a new master brings.
-const IPV6_SETTINGS: [&str; 4] = ["accept_ra = 0", "accept_redirects = 0", "accept_dad = 0", "keep_addr_on_down = 1"];
+const IPV6_SETTINGS: [&str; 4] = [
+    "accept_ra = 0",
+    "accept_redirects = 0",
+    "accept_dad = 0",
+    "keep_addr_on_down = 1",
+];
 /// Ends the line that gives a link IPv6.
 pub const ENABLE_IPV6: &str = "disable_ipv6 = 0";
 
@@ -55,25 +60,46 @@ struct Stages {
 
 pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
     let concerned = concerned(running, target);
-    let ((running, running_ports), (target, target_ports)) = (links(running, &concerned), links(target, &concerned));
+    let ((running, running_ports), (target, target_ports)) =
+        (links(running, &concerned), links(target, &concerned));
     let doomed = doomed(&running, &target);
     let mut stages = Stages::default();
 
     // Ports come first: a bond takes its address from one, and a port is bounced as it enters a VRF.
-    for port in running_ports.keys().chain(target_ports.keys()).collect::<BTreeSet<_>>() {
-        let master = |ports: &Links<'_>| ports.get(port).and_then(|port| port.master).map(str::to_owned);
+    for port in running_ports
+        .keys()
+        .chain(target_ports.keys())
+        .collect::<BTreeSet<_>>()
+    {
+        let master = |ports: &Links<'_>| {
+            ports
+                .get(port)
+                .and_then(|port| port.master)
+                .map(str::to_owned)
+        };
         let (old, new) = (master(&running_ports), master(&target_ports));
         if old != new || old.as_deref().is_some_and(|master| doomed.contains(master)) {
             stages.move_port(port, old.is_some(), new.as_deref(), &target);
         }
     }
-    for (name, _) in in_order(&running).into_iter().rev().filter(|(name, _)| doomed.contains(name)) {
+    for (name, _) in in_order(&running)
+        .into_iter()
+        .rev()
+        .filter(|(name, _)| doomed.contains(name))
+    {
         stages.delete(name, &running[name]);
     }
     for (name, new) in in_order(&target) {
         match running.get(name).filter(|_| !doomed.contains(name)) {
             Some(old) if old.master.is_some_and(|master| doomed.contains(master)) => {
-                stages.adjust(name, &Link { master: None, ..old.clone() }, new);
+                stages.adjust(
+                    name,
+                    &Link {
+                        master: None,
+                        ..old.clone()
+                    },
+                    new,
+                );
             }
             Some(old) if old == new => {}
             Some(old) => stages.adjust(name, old, new),
@@ -90,20 +116,37 @@ pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
 }
 
 pub fn is_vrf(text: &Text, link: &str) -> bool {
-    let mut named = text.all(Kind::Link).filter(|(header, _)| name(header) == link);
-    named.any(|(_, body)| body.lines().iter().any(|line| line.text.starts_with("type vrf ")))
+    let mut named = text
+        .all(Kind::Link)
+        .filter(|(header, _)| name(header) == link);
+    named.any(|(_, body)| {
+        body.lines()
+            .iter()
+            .any(|line| line.text.starts_with("type vrf "))
+    })
 }
 
 /// The links that differ, those that stand on them, and the bonds, which a port enters in its own way.
 fn concerned<'a>(running: &Text<'a>, target: &Text<'a>) -> BTreeSet<&'a str> {
-    let (same, changed): (Vec<_>, Vec<_>) =
-        running.beside(target, Kind::Link).partition(|(_, old, new)| Some(*old) == *new);
-    let added = target.beside(running, Kind::Link).filter(|(_, _, old)| old.is_none());
-    let mut names: BTreeSet<_> = changed.into_iter().chain(added).map(|(header, ..)| name(header)).collect();
+    let (same, changed): (Vec<_>, Vec<_>) = running
+        .beside(target, Kind::Link)
+        .partition(|(_, old, new)| Some(*old) == *new);
+    let added = target
+        .beside(running, Kind::Link)
+        .filter(|(_, _, old)| old.is_none());
+    let mut names: BTreeSet<_> = changed
+        .into_iter()
+        .chain(added)
+        .map(|(header, ..)| name(header))
+        .collect();
     let [parent, master, bond] = ["parent ", "master ", "type bond"].map(Finder::new);
     let mut under = Vec::new();
     for (header, body, _) in same {
-        under.extend(body.values(&parent).chain(body.values(&master)).map(|base| (name(header), base)));
+        under.extend(
+            body.values(&parent)
+                .chain(body.values(&master))
+                .map(|base| (name(header), base)),
+        );
         names.extend(body.values(&bond).map(|_| name(header)));
     }
     loop {
@@ -123,30 +166,59 @@ impl Stages {
     fn move_port(&mut self, port: &str, has_master: bool, master: Option<&str>, target: &Links) {
         if has_master {
             // A bond leaves a port down when it lets go of it.
-            self.release.extend([format!("link set dev {port} nomaster"), format!("link set dev {port} up")]);
+            self.release.extend([
+                format!("link set dev {port} nomaster"),
+                format!("link set dev {port} up"),
+            ]);
         }
         if let Some(master) = master {
-            if target.get(master).is_some_and(|master| master.kind.starts_with("bond")) {
+            if target
+                .get(master)
+                .is_some_and(|master| master.kind.starts_with("bond"))
+            {
                 self.connect.push(format!("link set dev {port} down"));
             }
-            self.connect.push(format!("link set dev {port} master {master}"));
+            self.connect
+                .push(format!("link set dev {port} master {master}"));
             self.connect.push(format!("link set dev {port} up"));
         }
     }
 
     fn delete(&mut self, name: &str, old: &Link) {
         // These routes name no link, and so would outlive the VRF.
-        let bare = Link { kind: old.kind, ..Link::default() };
-        self.delete.extend(route_changes(old, &bare).into_iter().chain(ipv6_default_change(old, &bare)));
+        let bare = Link {
+            kind: old.kind,
+            ..Link::default()
+        };
+        self.delete.extend(
+            route_changes(old, &bare)
+                .into_iter()
+                .chain(ipv6_default_change(old, &bare)),
+        );
         self.delete.push(format!("link del dev {name}"));
     }
 
     fn create(&mut self, name: &str, new: &Link) {
-        let parent = new.parent.map(|parent| format!(" link {parent}")).unwrap_or_default();
+        let parent = new
+            .parent
+            .map(|parent| format!(" link {parent}"))
+            .unwrap_or_default();
         let mtu = new.mtu.map(|mtu| format!(" mtu {mtu}")).unwrap_or_default();
-        self.replace.push(format!("link add{parent} name {name}{mtu} type {}", new.kind));
+        self.replace.push(format!(
+            "link add{parent} name {name}{mtu} type {}",
+            new.kind
+        ));
         // Whether it is born with IPv6 depends on the router, so that is always set.
-        self.adjust(name, &Link { kind: new.kind, mtu: new.mtu, ipv6: !new.ipv6, ..Link::default() }, new);
+        self.adjust(
+            name,
+            &Link {
+                kind: new.kind,
+                mtu: new.mtu,
+                ipv6: !new.ipv6,
+                ..Link::default()
+            },
+            new,
+        );
     }
 
     fn adjust(&mut self, name: &str, old: &Link, new: &Link) {
@@ -154,56 +226,100 @@ impl Stages {
             self.replace.push(format!("link set dev {name} mtu {mtu}"));
         }
         if old.ipv6 != new.ipv6 {
-            let settings =
-                if new.ipv6 { [&IPV6_SETTINGS[..], &[ENABLE_IPV6]].concat() } else { vec!["disable_ipv6 = 1"] };
-            self.sysctl.extend(settings.iter().map(|setting| format!("net/ipv6/conf/{name}/{setting}")));
+            let settings = if new.ipv6 {
+                [&IPV6_SETTINGS[..], &[ENABLE_IPV6]].concat()
+            } else {
+                vec!["disable_ipv6 = 1"]
+            };
+            self.sysctl.extend(
+                settings
+                    .iter()
+                    .map(|setting| format!("net/ipv6/conf/{name}/{setting}")),
+            );
         }
-        self.police.extend(police::diff(name, old.police, new.police));
+        self.police
+            .extend(police::diff(name, old.police, new.police));
         self.replace.extend(route_changes(old, new));
         // The VRF is closed for as long as any of its links has IPv6.
-        let stage = if new.unreachable_ipv6_default { &mut self.replace } else { &mut self.connect };
+        let stage = if new.unreachable_ipv6_default {
+            &mut self.replace
+        } else {
+            &mut self.connect
+        };
         stage.extend(ipv6_default_change(old, new));
 
         // Addresses come after the master, so that they never show in the main table.
         let connect = &mut self.connect;
         // A link that has lost IPv6 has lost those addresses with it.
-        let stale = old.addresses.difference(&new.addresses).filter(|address| new.ipv6 || !address.contains(':'));
+        let stale = old
+            .addresses
+            .difference(&new.addresses)
+            .filter(|address| new.ipv6 || !address.contains(':'));
         connect.extend(stale.map(|old| format!("address del {old} dev {name}")));
         if old.master != new.master {
-            let master = new.master.map_or("nomaster".to_owned(), |master| format!("master {master}"));
+            let master = new
+                .master
+                .map_or("nomaster".to_owned(), |master| format!("master {master}"));
             connect.push(format!("link set dev {name} {master}"));
         }
-        connect.extend(new.addresses.difference(&old.addresses).map(|new| format!("address add {new} dev {name}")));
+        connect.extend(
+            new.addresses
+                .difference(&old.addresses)
+                .map(|new| format!("address add {new} dev {name}")),
+        );
         if old.up != new.up {
-            connect.push(format!("link set dev {name} {}", if new.up { "up" } else { "down" }));
+            connect.push(format!(
+                "link set dev {name} {}",
+                if new.up { "up" } else { "down" }
+            ));
         }
     }
 }
 
 fn route_changes(old: &Link, new: &Link) -> Vec<String> {
-    let Some(table) = new.kind.strip_prefix("vrf ") else { return Vec::new() };
+    let Some(table) = new.kind.strip_prefix("vrf ") else {
+        return Vec::new();
+    };
     let strays = old.stray_routes.difference(&new.stray_routes);
-    let mut commands: Vec<_> = strays.map(|route| format!("route del {route} {table}")).collect();
-    commands.extend(default_change("default", table, old.unreachable_default, new.unreachable_default));
+    let mut commands: Vec<_> = strays
+        .map(|route| format!("route del {route} {table}"))
+        .collect();
+    commands.extend(default_change(
+        "default",
+        table,
+        old.unreachable_default,
+        new.unreachable_default,
+    ));
     commands
 }
 
 fn ipv6_default_change(old: &Link, new: &Link) -> Option<String> {
-    default_change("::/0", new.kind.strip_prefix("vrf ")?, old.unreachable_ipv6_default, new.unreachable_ipv6_default)
+    default_change(
+        "::/0",
+        new.kind.strip_prefix("vrf ")?,
+        old.unreachable_ipv6_default,
+        new.unreachable_ipv6_default,
+    )
 }
 
 fn default_change(destination: &str, table: &str, old: bool, new: bool) -> Option<String> {
     // A VRF that was deleted by hand has left its route in the table.
     let verb = if new { "replace" } else { "del" };
-    (old != new).then(|| format!("route {verb} unreachable {destination} metric {UNREACHABLE_METRIC} {table}"))
+    (old != new).then(|| {
+        format!("route {verb} unreachable {destination} metric {UNREACHABLE_METRIC} {table}")
+    })
 }
 
 /// The links that must be deleted: unwanted ones, ones that cannot be changed in place, and the VLANs on those.
 fn doomed<'a>(running: &Links<'a>, target: &Links) -> BTreeSet<&'a str> {
     let mut doomed = BTreeSet::new();
     for (name, old) in in_order(running) {
-        let same = |new: &Link| (old.kind, old.parent, &old.unknown) == (new.kind, new.parent, &new.unknown);
-        if !target.get(name).is_some_and(same) || old.parent.is_some_and(|parent| doomed.contains(parent)) {
+        let same = |new: &Link| {
+            (old.kind, old.parent, &old.unknown) == (new.kind, new.parent, &new.unknown)
+        };
+        if !target.get(name).is_some_and(same)
+            || old.parent.is_some_and(|parent| doomed.contains(parent))
+        {
             doomed.insert(name);
         }
     }
@@ -224,8 +340,12 @@ fn in_order<'a, 'b>(links: &'b Links<'a>) -> Vec<(&'a str, &'b Link<'a>)> {
 
 /// Trunkline's own links, and the ports.
 fn links<'a>(text: &Text<'a>, names: &BTreeSet<&str>) -> (Links<'a>, Links<'a>) {
-    let stanzas = text.all(Kind::Link).map(|(header, body)| (name(header), body));
-    let links = stanzas.filter(|(name, _)| names.contains(name)).map(|(name, body)| (name, link(&body.lines())));
+    let stanzas = text
+        .all(Kind::Link)
+        .map(|(header, body)| (name(header), body));
+    let links = stanzas
+        .filter(|(name, _)| names.contains(name))
+        .map(|(name, body)| (name, link(&body.lines())));
     links.partition(|(name, _)| name.starts_with(OWNED))
 }
 

@@ -56,7 +56,9 @@ impl Renderer for Linux {
     fn was_wiped(&self, device: &Device, running: &str, target: &str) -> bool {
         let (running, target) = (Text::parse(running, device), Text::parse(target, device));
         let has = |text: &Text, kind| text.all(kind).any(|(header, _)| header.contains(OWNED));
-        [Kind::Link, Kind::Router].into_iter().any(|kind| has(&target, kind) && !has(&running, kind))
+        [Kind::Link, Kind::Router]
+            .into_iter()
+            .any(|kind| has(&target, kind) && !has(&running, kind))
     }
 
     fn redact(&self, text: &str) -> String {

@@ -29,10 +29,18 @@ pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
     if old == new {
         return Vec::new();
     }
-    let mbps = |rate: Option<&str>| rate?.trim_end_matches(WITH_IPV6).strip_suffix("mbit")?.parse::<u32>().ok();
+    let mbps = |rate: Option<&str>| {
+        rate?
+            .trim_end_matches(WITH_IPV6)
+            .strip_suffix("mbit")?
+            .parse::<u32>()
+            .ok()
+    };
     let has_ipv6 = |rate: Option<&str>| rate.is_some_and(|rate| rate.ends_with(WITH_IPV6));
     let allow = |handle, kinds: [&'static str; 4]| {
-        (1..).zip(kinds).flat_map(move |(order, keys)| filters(link, order, handle, Some(keys), CONTROL_MBPS))
+        (1..)
+            .zip(kinds)
+            .flat_map(move |(order, keys)| filters(link, order, handle, Some(keys), CONTROL_MBPS))
     };
     let mut commands = Vec::new();
     // From one rate to another only the last filter is replaced, which the kernel does between two packets.
@@ -45,7 +53,9 @@ pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
     match (has_ipv6(old) && !afresh, has_ipv6(new)) {
         (false, true) => commands.extend(allow(2, IPV6_CONTROL)),
         (true, false) => commands.extend((1..=IPV6_CONTROL.len()).flat_map(|order| {
-            DIRECTIONS.map(|way| format!("filter del dev {link} {way} pref {order} handle 2 protocol 802.1Q flower"))
+            DIRECTIONS.map(|way| {
+                format!("filter del dev {link} {way} pref {order} handle 2 protocol 802.1Q flower")
+            })
         })),
         _ => {}
     }
@@ -58,28 +68,51 @@ pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
 /// Reads the rate from what `tc filter show` prints for both directions.
 pub fn rate(shown: &str) -> String {
     let rates: Vec<_> = shown.lines().filter_map(policer_mbps).collect();
-    let filters = shown.lines().filter(|line| line.starts_with("filter ") && line.contains(" handle ")).count();
+    let filters = shown
+        .lines()
+        .filter(|line| line.starts_with("filter ") && line.contains(" handle "))
+        .count();
     let capacity = rates.last().copied().unwrap_or_default();
     let has_ipv6 = shown.contains("vlan_ethtype ipv6");
     let allowances = CONTROL.len() + if has_ipv6 { IPV6_CONTROL.len() } else { 0 };
     let direction = std::iter::repeat_n(CONTROL_MBPS, allowances).chain([capacity]);
     let intact = filters == rates.len() && rates.into_iter().eq(direction.clone().chain(direction));
-    if intact { format!("{capacity}mbit{}", if has_ipv6 { WITH_IPV6 } else { "" }) } else { ALTERED.to_owned() }
+    if intact {
+        format!("{capacity}mbit{}", if has_ipv6 { WITH_IPV6 } else { "" })
+    } else {
+        ALTERED.to_owned()
+    }
 }
 
 /// Without keys, they take all traffic.
 fn filters(link: &str, order: usize, handle: u8, keys: Option<&str>, mbps: u64) -> [String; 2] {
-    let matching = keys.map_or("all flower".to_owned(), |keys| format!("802.1Q flower {keys}"));
-    let (burst, excess) = ((mbps * 6250).max(262_144), if keys == Some(ICMPV6) { "continue" } else { "drop" });
+    let matching = keys.map_or("all flower".to_owned(), |keys| {
+        format!("802.1Q flower {keys}")
+    });
+    let (burst, excess) = (
+        (mbps * 6250).max(262_144),
+        if keys == Some(ICMPV6) {
+            "continue"
+        } else {
+            "drop"
+        },
+    );
     // The burst is 50 ms of traffic. `mtu` must cover what the NIC has merged, or such packets count as excess.
-    let action = format!("police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {excess}/ok");
+    let action =
+        format!("police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {excess}/ok");
     DIRECTIONS.map(|way| {
         format!("filter replace dev {link} {way} pref {order} handle {handle} protocol {matching} action {action}")
     })
 }
 
 fn policer_mbps(line: &str) -> Option<u64> {
-    let rate = line.split_once(" police ")?.1.split_once(" rate ")?.1.split(' ').next()?;
+    let rate = line
+        .split_once(" police ")?
+        .1
+        .split_once(" rate ")?
+        .1
+        .split(' ')
+        .next()?;
     match rate.strip_suffix("Gbit") {
         Some(gbps) => gbps.parse::<u64>().ok()?.checked_mul(1000),
         None => rate.strip_suffix("Mbit")?.parse().ok(),

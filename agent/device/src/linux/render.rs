@@ -24,7 +24,9 @@ const FIRST_TABLE: u32 = 10_000;
 const TRUNK_MTU: u32 = 8914;
 
 pub fn device(config: &ClusterConfig, device: &Device) -> String {
-    let mut out = String::with_capacity(1500 * config.connections.len() * usize::from(device.role == DeviceRole::Edge));
+    let mut out = String::with_capacity(
+        1500 * config.connections.len() * usize::from(device.role == DeviceRole::Edge),
+    );
     match device.role {
         DeviceRole::Access => access(&mut out, config, device),
         DeviceRole::Edge => edge(&mut out, config, device),
@@ -33,17 +35,29 @@ pub fn device(config: &ClusterConfig, device: &Device) -> String {
 }
 
 fn access(out: &mut String, config: &ClusterConfig, device: &Device) {
-    let trunks: Vec<_> = config.trunks.values().filter(|trunk| trunk.access_device == device.name).collect();
+    let trunks: Vec<_> = config
+        .trunks
+        .values()
+        .filter(|trunk| trunk.access_device == device.name)
+        .collect();
     if !trunks.is_empty() {
         vrf(out, VOID, FIRST_TABLE, false);
     }
-    let with_ipv6 = config.connections.values().filter(|connection| connection.ipv6_peering().is_some());
-    let with_ipv6: BTreeSet<_> = with_ipv6.filter_map(|it| Some(config.trunks.get(&it.trunk)?.service_vlan)).collect();
+    let with_ipv6 = config
+        .connections
+        .values()
+        .filter(|connection| connection.ipv6_peering().is_some());
+    let with_ipv6: BTreeSet<_> = with_ipv6
+        .filter_map(|it| Some(config.trunks.get(&it.trunk)?.service_vlan))
+        .collect();
     let mut partner_ports = BTreeSet::new();
     for trunk in trunks {
         let service = trunk.service_vlan;
         let bridge = format!("tl-b{service}");
-        put!(out, "link {bridge}\n type bridge mcast_snooping 0\n master {VOID}\n up\nexit");
+        put!(
+            out,
+            "link {bridge}\n type bridge mcast_snooping 0\n master {VOID}\n up\nexit"
+        );
         put!(out, "link tl-s{service}");
         service_vlan(out, trunk, &device.uplink, &bridge);
         // The port and the LAG stay up, so the tenant keeps its light, and a partner its other trunks.
@@ -52,13 +66,20 @@ fn access(out: &mut String, config: &ClusterConfig, device: &Device) {
             out,
             " police {}mbit{}\nexit",
             trunk.capacity_mbps,
-            if with_ipv6.contains(&service) { " ipv6" } else { "" }
+            if with_ipv6.contains(&service) {
+                " ipv6"
+            } else {
+                ""
+            }
         );
         match &trunk.ports {
             Ports::Single(port) => member(out, port, &bridge),
             Ports::Lag(ports) => {
                 let bond = format!("tl-l{service}");
-                put!(out, "link {bond}\n type bond mode 802.3ad miimon 100 lacp_rate fast xmit_hash_policy layer3+4");
+                put!(
+                    out,
+                    "link {bond}\n type bond mode 802.3ad miimon 100 lacp_rate fast xmit_hash_policy layer3+4"
+                );
                 put!(out, " mtu {TRUNK_MTU}\n master {bridge}\n up\nexit");
                 ports.iter().for_each(|port| member(out, port, &bond));
             }
@@ -70,11 +91,16 @@ fn access(out: &mut String, config: &ClusterConfig, device: &Device) {
             }
         }
     }
-    partner_ports.into_iter().for_each(|port| member(out, port, VOID));
+    partner_ports
+        .into_iter()
+        .for_each(|port| member(out, port, VOID));
 }
 
 fn edge(out: &mut String, config: &ClusterConfig, device: &Device) {
-    let trunks = config.trunks.values().filter_map(|trunk| Some((trunk, layout::downlink(config, trunk, device)?)));
+    let trunks = config
+        .trunks
+        .values()
+        .filter_map(|trunk| Some((trunk, layout::downlink(config, trunk, device)?)));
     let trunks: Vec<_> = trunks.collect();
     if !trunks.is_empty() {
         vrf(out, VOID, FIRST_TABLE, false);
@@ -102,12 +128,23 @@ fn edge(out: &mut String, config: &ClusterConfig, device: &Device) {
 
 fn vrf(out: &mut String, name: &str, table: u32, ipv6: bool) {
     // Without the unreachable default, a lookup that misses goes on to the main table.
-    let ipv6 = if ipv6 { " unreachable ::/0\n ipv6\n" } else { "" };
-    put!(out, "link {name}\n type vrf table {table}\n unreachable default\n{ipv6} up\nexit");
+    let ipv6 = if ipv6 {
+        " unreachable ::/0\n ipv6\n"
+    } else {
+        ""
+    };
+    put!(
+        out,
+        "link {name}\n type vrf table {table}\n unreachable default\n{ipv6} up\nexit"
+    );
 }
 
 fn service_vlan(out: &mut String, trunk: &TrunkConfig, parent: &InterfaceName, master: &str) {
-    put!(out, " type vlan protocol 802.1ad id {}\n parent {parent}", trunk.service_vlan);
+    put!(
+        out,
+        " type vlan protocol 802.1ad id {}\n parent {parent}",
+        trunk.service_vlan
+    );
     put!(out, " mtu {TRUNK_MTU}\n master {master}");
 }
 
@@ -118,59 +155,128 @@ fn member(out: &mut String, port: &InterfaceName, master: &str) {
 fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName) {
     let connection = circuit.connection;
     let (handoff, mtu) = (connection.handoff_vlan, connection.reach.mtu());
-    let Addresses { subnet, cloud_ip, .. } = connection.peering.addresses;
-    let [tenant_ipv6, gateway_ipv6] =
-        circuit.ipv6_addresses().map(|own| own.map(|own| format!(" address {own}\n ipv6\n")).unwrap_or_default());
-    vrf(out, &format!("tl-v{handoff}"), route_table(handoff), circuit.ipv6.is_some());
-    put!(out, "link tl-c{handoff}\n type vlan protocol 802.1Q id {}", connection.vlan);
-    put!(out, " parent tl-s{}\n mtu {mtu}\n master tl-v{handoff}", circuit.service_vlan);
-    put!(out, " address {cloud_ip}/{}\n{tenant_ipv6} up\nexit", subnet.length());
-    put!(out, "link tl-h{handoff}\n type vlan protocol 802.1Q id {handoff}");
+    let Addresses {
+        subnet, cloud_ip, ..
+    } = connection.peering.addresses;
+    let [tenant_ipv6, gateway_ipv6] = circuit.ipv6_addresses().map(|own| {
+        own.map(|own| format!(" address {own}\n ipv6\n"))
+            .unwrap_or_default()
+    });
+    vrf(
+        out,
+        &format!("tl-v{handoff}"),
+        route_table(handoff),
+        circuit.ipv6.is_some(),
+    );
+    put!(
+        out,
+        "link tl-c{handoff}\n type vlan protocol 802.1Q id {}",
+        connection.vlan
+    );
+    put!(
+        out,
+        " parent tl-s{}\n mtu {mtu}\n master tl-v{handoff}",
+        circuit.service_vlan
+    );
+    put!(
+        out,
+        " address {cloud_ip}/{}\n{tenant_ipv6} up\nexit",
+        subnet.length()
+    );
+    put!(
+        out,
+        "link tl-h{handoff}\n type vlan protocol 802.1Q id {handoff}"
+    );
     put!(out, " parent {uplink}\n mtu {mtu}\n master tl-v{handoff}");
-    put!(out, " address {}/{}\n{gateway_ipv6} up\nexit", Prefix::HANDOFF_EDGE, Prefix::HANDOFF.length());
+    put!(
+        out,
+        " address {}/{}\n{gateway_ipv6} up\nexit",
+        Prefix::HANDOFF_EDGE,
+        Prefix::HANDOFF.length()
+    );
 }
 
-fn routes(out: &mut String, Circuit { connection, announced, to_peer, announced_ipv6, .. }: &Circuit) {
-    let (handoff, peer) = (connection.handoff_vlan, connection.peering.addresses.peer_ip);
+fn routes(
+    out: &mut String,
+    Circuit {
+        connection,
+        announced,
+        to_peer,
+        announced_ipv6,
+        ..
+    }: &Circuit,
+) {
+    let (handoff, peer) = (
+        connection.handoff_vlan,
+        connection.peering.addresses.peer_ip,
+    );
     if announced.is_empty() && to_peer.is_empty() && announced_ipv6.is_empty() {
         return;
     }
     put!(out, "vrf tl-v{handoff}");
     for prefix in announced {
-        put!(out, " ip route {prefix} {} tl-h{handoff} tag {ANNOUNCED_TAG}", Prefix::HANDOFF_GATEWAY);
+        put!(
+            out,
+            " ip route {prefix} {} tl-h{handoff} tag {ANNOUNCED_TAG}",
+            Prefix::HANDOFF_GATEWAY
+        );
     }
     for prefix in to_peer {
         put!(out, " ip route {prefix} {peer} tl-c{handoff}");
     }
     for prefix in announced_ipv6 {
-        put!(out, " ipv6 route {prefix} {} tl-h{handoff} tag {ANNOUNCED_TAG}", Ipv6Prefix::HANDOFF_GATEWAY);
+        put!(
+            out,
+            " ipv6 route {prefix} {} tl-h{handoff} tag {ANNOUNCED_TAG}",
+            Ipv6Prefix::HANDOFF_GATEWAY
+        );
     }
     put!(out, "exit-vrf");
 }
 
 fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
     let (connection, import) = (circuit.connection, circuit.import_filter());
-    let Addresses { peer_ip, cloud_ip, .. } = connection.peering.addresses;
+    let Addresses {
+        peer_ip, cloud_ip, ..
+    } = connection.peering.addresses;
     // Each is on many lines, and an address is slow to print.
     let ipv4 = [peer_ip, Prefix::HANDOFF_GATEWAY].map(|address| address.to_string());
-    let ipv6 = circuit.ipv6.map(|ipv6| [ipv6.peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string()));
-    circuit.accepted.iter().for_each(|accepted| exact_filter(out, &import, accepted));
+    let ipv6 = circuit
+        .ipv6
+        .map(|ipv6| [ipv6.peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string()));
+    circuit
+        .accepted
+        .iter()
+        .for_each(|accepted| exact_filter(out, &import, accepted));
 
-    put!(out, "router bgp {asn} vrf tl-v{}\n bgp router-id {cloud_ip}", connection.handoff_vlan);
+    put!(
+        out,
+        "router bgp {asn} vrf tl-v{}\n bgp router-id {cloud_ip}",
+        connection.handoff_vlan
+    );
     if circuit.drained {
         // The tenant gets RFC 8326's community, and the gateway a local preference of 0.
         put!(out, " bgp graceful-shutdown");
     }
-    [&ipv4].into_iter().chain(&ipv6).for_each(|pair| neighbors(out, circuit, pair, asn));
+    [&ipv4]
+        .into_iter()
+        .chain(&ipv6)
+        .for_each(|pair| neighbors(out, circuit, pair, asn));
 
     put!(out, " address-family ipv4 unicast\n  redistribute static");
-    circuit.allotted.iter().for_each(|subnet| put!(out, "  network {subnet}"));
+    circuit
+        .allotted
+        .iter()
+        .for_each(|subnet| put!(out, "  network {subnet}"));
     // FRR would carry IPv4 routes over the IPv6 sessions too, and switches IPv6 on for no neighbor.
-    ipv6.iter().flatten().for_each(|neighbor| put!(out, "  no neighbor {neighbor} activate"));
+    ipv6.iter()
+        .flatten()
+        .for_each(|neighbor| put!(out, "  no neighbor {neighbor} activate"));
     policies(out, &ipv4, &import);
     if let Some(pair) = &ipv6 {
         put!(out, " address-family ipv6 unicast\n  redistribute static");
-        pair.iter().for_each(|neighbor| put!(out, "  neighbor {neighbor} activate"));
+        pair.iter()
+            .for_each(|neighbor| put!(out, "  neighbor {neighbor} activate"));
         policies(out, pair, "tl-from-tenant6");
     }
     put!(out, "exit");
@@ -186,17 +292,35 @@ fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2],
         put!(out, " neighbor {peer} password {}", key.expose());
     }
     // FRR's default for BFD is 300 ms × 3.
-    put!(out, " neighbor {peer} bfd\n neighbor {peer} timers connect 10");
-    put!(out, " neighbor {gateway} remote-as {asn}\n neighbor {gateway} timers connect 10");
+    put!(
+        out,
+        " neighbor {peer} bfd\n neighbor {peer} timers connect 10"
+    );
+    put!(
+        out,
+        " neighbor {gateway} remote-as {asn}\n neighbor {gateway} timers connect 10"
+    );
 }
 
 /// Ends an address family.
 fn policies(out: &mut String, [peer, gateway]: &[String; 2], import: &str) {
     // Without `restart`, a tenant that has mended its mistake would need staff to clear the session.
-    put!(out, "  neighbor {peer} maximum-prefix {MAX_PREFIXES} restart 1");
-    put!(out, "  neighbor {peer} route-map {import} in\n  neighbor {peer} route-map tl-to-tenant out");
-    put!(out, "  neighbor {gateway} next-hop-self\n  neighbor {gateway} route-map tl-from-gateway in");
-    put!(out, "  neighbor {gateway} route-map tl-to-gateway out\n exit-address-family");
+    put!(
+        out,
+        "  neighbor {peer} maximum-prefix {MAX_PREFIXES} restart 1"
+    );
+    put!(
+        out,
+        "  neighbor {peer} route-map {import} in\n  neighbor {peer} route-map tl-to-tenant out"
+    );
+    put!(
+        out,
+        "  neighbor {gateway} next-hop-self\n  neighbor {gateway} route-map tl-from-gateway in"
+    );
+    put!(
+        out,
+        "  neighbor {gateway} route-map tl-to-gateway out\n exit-address-family"
+    );
 }
 
 /// FRR asks the peer for its routes again when a list changes, but only if a route map stands between them.
@@ -204,19 +328,33 @@ fn exact_filter(out: &mut String, name: &str, accepted: &BTreeSet<Prefix>) {
     // This entry keeps the list in being when nothing is accepted. No two entries match one prefix, so their order,
     // and with it their sequence numbers, can be left to FRR.
     put!(out, "ip prefix-list {name} deny 0.0.0.0/0");
-    accepted.iter().for_each(|prefix| put!(out, "ip prefix-list {name} permit {prefix}"));
-    put!(out, "route-map {name} permit 10\n match ip address prefix-list {name}\nexit");
+    accepted
+        .iter()
+        .for_each(|prefix| put!(out, "ip prefix-list {name} permit {prefix}"));
+    put!(
+        out,
+        "route-map {name} permit 10\n match ip address prefix-list {name}\nexit"
+    );
 }
 
 fn shared_filters(out: &mut String) {
     for space in Prefix::UNROUTABLE {
         put!(out, "ip prefix-list tl-unroutable permit {space} le 32");
     }
-    put!(out, "route-map tl-from-tenant deny 10\n match ip address prefix-list tl-unroutable\nexit");
+    put!(
+        out,
+        "route-map tl-from-tenant deny 10\n match ip address prefix-list tl-unroutable\nexit"
+    );
     put!(out, "route-map tl-from-tenant permit 20\nexit");
-    put!(out, "route-map tl-to-tenant permit 10\n match tag {ANNOUNCED_TAG}\nexit");
+    put!(
+        out,
+        "route-map tl-to-tenant permit 10\n match tag {ANNOUNCED_TAG}\nexit"
+    );
     put!(out, "route-map tl-from-gateway deny 10\nexit");
-    put!(out, "route-map tl-to-gateway deny 10\n match tag {ANNOUNCED_TAG}\nexit");
+    put!(
+        out,
+        "route-map tl-to-gateway deny 10\n match tag {ANNOUNCED_TAG}\nexit"
+    );
     put!(out, "route-map tl-to-gateway permit 20\nexit");
 }
 
@@ -225,7 +363,10 @@ fn ipv6_filter(out: &mut String) {
     for space in Ipv6Prefix::UNROUTABLE {
         put!(out, "ipv6 prefix-list tl-unroutable6 permit {space} le 128");
     }
-    put!(out, "route-map tl-from-tenant6 deny 10\n match ipv6 address prefix-list tl-unroutable6\nexit");
+    put!(
+        out,
+        "route-map tl-from-tenant6 deny 10\n match ipv6 address prefix-list tl-unroutable6\nexit"
+    );
     put!(out, "route-map tl-from-tenant6 permit 20\nexit");
 }
 

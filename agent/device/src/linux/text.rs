@@ -60,7 +60,10 @@ impl<'a> Text<'a> {
                 Role::Header(kind) => stanzas.push(((kind, run.trim()), runs.len()..runs.len())),
                 Role::Setting => {
                     runs.push(run);
-                    stanzas.last_mut().into_iter().for_each(|(_, range)| range.end = runs.len());
+                    stanzas
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|(_, range)| range.end = runs.len());
                 }
                 Role::End | Role::Orphan | Role::Foreign => {}
             }
@@ -82,8 +85,12 @@ impl<'a> Text<'a> {
 
     /// The stanzas of one kind, by header.
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = (&'a str, Body<'_, 'a>)> {
-        let from = &self.stanzas[self.stanzas.partition_point(|((other, _), _)| *other < kind)..];
-        let stanzas = from.iter().take_while(move |((other, _), _)| *other == kind);
+        let from = &self.stanzas[self
+            .stanzas
+            .partition_point(|((other, _), _)| *other < kind)..];
+        let stanzas = from
+            .iter()
+            .take_while(move |((other, _), _)| *other == kind);
         stanzas.map(|((_, header), range)| (*header, Body(&self.runs[range.clone()])))
     }
 
@@ -96,7 +103,13 @@ impl<'a> Text<'a> {
         let mut others = other.all(kind).peekable();
         self.all(kind).map(move |(header, body)| {
             while others.next_if(|(other, _)| *other < header).is_some() {}
-            (header, body, others.next_if(|(other, _)| *other == header).map(|(_, body)| body))
+            (
+                header,
+                body,
+                others
+                    .next_if(|(other, _)| *other == header)
+                    .map(|(_, body)| body),
+            )
         })
     }
 }
@@ -117,8 +130,18 @@ impl<'a> Body<'_, 'a> {
 
     /// What follows each setting that begins with the words that `finder` looks for. It may find too much, but is quick.
     pub fn values(self, finder: &Finder) -> impl Iterator<Item = &'a str> {
-        let value = |run: &'a str, at| run[at + finder.needle().len()..].lines().next().unwrap_or_default().trim_end();
-        self.0.iter().flat_map(move |run| finder.find_iter(run.as_bytes()).map(move |at| value(run, at)))
+        let value = |run: &'a str, at| {
+            run[at + finder.needle().len()..]
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_end()
+        };
+        self.0.iter().flat_map(move |run| {
+            finder
+                .find_iter(run.as_bytes())
+                .map(move |at| value(run, at))
+        })
     }
 }
 
@@ -126,7 +149,11 @@ impl<'a> Body<'_, 'a> {
 pub fn owned(text: &str, device: &Device) -> String {
     let mut owned = String::with_capacity(text.len());
     let is_owned = |role: &Role| matches!(role, Role::Header(_) | Role::Setting | Role::End);
-    owned.extend(roles(text, device).filter(|(role, _)| is_owned(role)).map(|(_, run)| run));
+    owned.extend(
+        roles(text, device)
+            .filter(|(role, _)| is_owned(role))
+            .map(|(_, run)| run),
+    );
     if !owned.is_empty() && !owned.ends_with('\n') {
         owned.push('\n');
     }
@@ -134,7 +161,10 @@ pub fn owned(text: &str, device: &Device) -> String {
 }
 
 pub fn foreign(text: &str, device: &Device) -> String {
-    roles(text, device).filter(|(role, _)| matches!(role, Role::Foreign)).map(|(_, run)| run).collect()
+    roles(text, device)
+        .filter(|(role, _)| matches!(role, Role::Foreign))
+        .map(|(_, run)| run)
+        .collect()
 }
 
 fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a str)> {
@@ -143,7 +173,9 @@ fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a 
     let mut ends = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
     let runs = std::iter::from_fn(move || {
         let indented = *bytes.get(start)? == b' ';
-        let end = ends.find(|end| !indented || bytes.get(*end) != Some(&b' ')).unwrap_or(text.len());
+        let end = ends
+            .find(|end| !indented || bytes.get(*end) != Some(&b' '))
+            .unwrap_or(text.len());
         Some(&text[std::mem::replace(&mut start, end)..end])
     });
     runs.map(move |line| {
@@ -179,6 +211,7 @@ fn kind(header: &str, device: &Device) -> Option<Kind> {
         ["router", "bgp", _, "vrf", name] => (Kind::Router, name),
         _ => return None,
     };
-    let is_port = || kind == Kind::Link && device.ports.iter().any(|port| port.name.as_str() == name);
+    let is_port =
+        || kind == Kind::Link && device.ports.iter().any(|port| port.name.as_str() == name);
     (name.starts_with(OWNED) || is_port()).then_some(kind)
 }

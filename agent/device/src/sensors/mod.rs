@@ -32,7 +32,13 @@ impl Sensors {
     /// `ssh_user` replaces the inventory's, which has to be one who may configure the device.
     pub fn new(access: Access, ssh_user: Option<String>) -> io::Result<Self> {
         let (ssh, timeout) = (Ssh::new(&access)?.without_sudo(), access.timeout);
-        Ok(Self { ssh, ssh_user, simulator: access.sim_dir.map(Simulator::new), snmp: None, timeout })
+        Ok(Self {
+            ssh,
+            ssh_user,
+            simulator: access.sim_dir.map(Simulator::new),
+            snmp: None,
+            timeout,
+        })
     }
 
     /// Vendor devices are read only with it.
@@ -44,10 +50,15 @@ impl Sensors {
         let device = &list.device;
         match (&device.connect, &device.model) {
             (Connect::Sim, _) => sim::read(self.simulator(device)?, list).await,
-            (Connect::Ssh { .. }, Model::Linux) => linux::read(&self.ssh, &self.as_reader(device), list).await,
+            (Connect::Ssh { .. }, Model::Linux) => {
+                linux::read(&self.ssh, &self.as_reader(device), list).await
+            }
             (Connect::Ssh { host, .. }, Model::Vendor(series, _)) => {
                 let advice = "This model is read over SNMP. Set --snmp-user or --snmp-community.";
-                let snmp = self.snmp.as_ref().ok_or_else(|| Failure::unreachable(device, advice))?;
+                let snmp = self
+                    .snmp
+                    .as_ref()
+                    .ok_or_else(|| Failure::unreachable(device, advice))?;
                 snmp::read(snmp, host, series.vendor, list, self.timeout).await
             }
         }
@@ -64,12 +75,26 @@ impl Sensors {
         match (&edge.connect, &edge.model) {
             (Connect::Sim, _) => sim::look(self.simulator(edge)?, edge, connection).await,
             (Connect::Ssh { .. }, Model::Linux) => {
-                linux::look(&self.ssh, &self.as_reader(edge), handoff_vlan, &connection.place.peers()).await
+                linux::look(
+                    &self.ssh,
+                    &self.as_reader(edge),
+                    handoff_vlan,
+                    &connection.place.peers(),
+                )
+                .await
             }
             // Monapp has no login on vendor gear, and their MIBs do not list what a peer is sent.
             (Connect::Ssh { .. }, Model::Vendor(..)) => {
-                let readings = self.read(&Watchlist { device: edge.clone(), links: vec![connection.clone()] }).await?;
-                let neighbors = readings.into_values().flat_map(|reading| reading.state.into_neighbors()).collect();
+                let readings = self
+                    .read(&Watchlist {
+                        device: edge.clone(),
+                        links: vec![connection.clone()],
+                    })
+                    .await?;
+                let neighbors = readings
+                    .into_values()
+                    .flat_map(|reading| reading.state.into_neighbors())
+                    .collect();
                 let why = "Routes are not available on this model of router. The connection's health has their counts.";
                 Ok(LookingGlass::without_routes(why, neighbors))
             }
@@ -77,7 +102,9 @@ impl Sensors {
     }
 
     fn simulator(&self, device: &Device) -> Result<&Simulator, Failure> {
-        self.simulator.as_ref().ok_or_else(|| Failure::unreachable(device, "The device is simulated. Set --sim-dir."))
+        self.simulator
+            .as_ref()
+            .ok_or_else(|| Failure::unreachable(device, "The device is simulated. Set --sim-dir."))
     }
 
     fn as_reader(&self, device: &Device) -> Device {

@@ -15,7 +15,8 @@ use trunkline_domain::{
     net::InterfaceName,
     now,
     telemetry::{
-        BgpState, Counters, DownCause, Light, LinkState, Neighbor, Place, Reading, Session, Watched, Watchlist,
+        BgpState, Counters, DownCause, Light, LinkState, Neighbor, Place, Reading, Session,
+        Watched, Watchlist,
     },
 };
 
@@ -49,15 +50,32 @@ pub(super) async fn read(simulator: &Simulator, list: &Watchlist) -> Result<Read
     let files = Files::load(simulator, &list.device).await?;
     let carried = carried(&files.text, list.device.role == DeviceRole::Edge);
     let reading = |watched: &Watched| {
-        Some((watched.id.clone(), Link { watched, held: carried.get(&vlan(watched))?, files: &files }.reading()))
+        Some((
+            watched.id.clone(),
+            Link {
+                watched,
+                held: carried.get(&vlan(watched))?,
+                files: &files,
+            }
+            .reading(),
+        ))
     };
     Ok(list.links.iter().filter_map(reading).collect())
 }
 
-pub(super) async fn look(simulator: &Simulator, device: &Device, watched: &Watched) -> Result<LookingGlass, Failure> {
+pub(super) async fn look(
+    simulator: &Simulator,
+    device: &Device,
+    watched: &Watched,
+) -> Result<LookingGlass, Failure> {
     let files = Files::load(simulator, device).await?;
     Ok(match carried(&files.text, true).get(&vlan(watched)) {
-        Some(held) => Link { watched, held, files: &files }.looking_glass(),
+        Some(held) => Link {
+            watched,
+            held,
+            files: &files,
+        }
+        .looking_glass(),
         None => LookingGlass::without_routes("The edge does not have this connection.", Vec::new()),
     })
 }
@@ -65,9 +83,17 @@ pub(super) async fn look(simulator: &Simulator, device: &Device, watched: &Watch
 impl Files {
     async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
         let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: SimFaults| {
-            let (text, outages, stops) =
-                (simulator.state(name)?.config, simulator.outages(name)?, simulator.stops(name)?);
-            Ok(Self { text, faults, outages, stops })
+            let (text, outages, stops) = (
+                simulator.state(name)?.config,
+                simulator.outages(name)?,
+                simulator.stops(name)?,
+            );
+            Ok(Self {
+                text,
+                faults,
+                outages,
+                stops,
+            })
         };
         simulator.visit(device, load).await
     }
@@ -77,11 +103,16 @@ impl Link<'_> {
     fn reading(&self) -> Reading {
         let stops = self.files.stops.get(&vlan(self.watched));
         let outages = self.files.outages.with(stops);
-        let mut state = LinkState { link_up: Some(true), ..LinkState::default() };
+        let mut state = LinkState {
+            link_up: Some(true),
+            ..LinkState::default()
+        };
         // Both stay below the smallest capacity.
         let mean_mbps = match &self.watched.place {
             Place::Trunk(ports) => {
-                let dbm = |topic: &str, weakest: f64| Some((weakest * self.dice(topic) * 100.0).round() / 100.0 - 1.0);
+                let dbm = |topic: &str, weakest: f64| {
+                    Some((weakest * self.dice(topic) * 100.0).round() / 100.0 - 1.0)
+                };
                 let light = |port: &InterfaceName| Light {
                     port: port.clone(),
                     to_cloud_dbm: dbm(port.as_str(), -7.0),
@@ -89,24 +120,40 @@ impl Link<'_> {
                 };
                 state.link_up = Some(!self.held.stopped);
                 state.light = ports.own().iter().map(light).collect();
-                state.lag_members_up = matches!(ports, Ports::Lag(_)).then_some(ports.own().len() as u32);
+                state.lag_members_up =
+                    matches!(ports, Ports::Lag(_)).then_some(ports.own().len() as u32);
                 20.0 + 10.0 * self.dice("rate")
             }
             Place::Connection { .. } => {
                 for peer in self.peers() {
-                    state.set_peer(peer, Some(self.session(peer, &outages)), Some(self.neighbor(peer)));
-                    state.set_gateway(peer, self.files.faults.gateway_bgp_state.or(Some(BgpState::Established)));
+                    state.set_peer(
+                        peer,
+                        Some(self.session(peer, &outages)),
+                        Some(self.neighbor(peer)),
+                    );
+                    state.set_gateway(
+                        peer,
+                        self.files
+                            .faults
+                            .gateway_bgp_state
+                            .or(Some(BgpState::Established)),
+                    );
                 }
                 state.handoff_link_up = Some(true);
                 if self.bgp_state() == BgpState::Established {
-                    let received: Vec<_> = self.peers().flat_map(|peer| self.received(peer)).collect();
+                    let received: Vec<_> =
+                        self.peers().flat_map(|peer| self.received(peer)).collect();
                     state.set_received(received.iter().map(String::as_str));
                 }
                 2.0 + 8.0 * self.dice("rate")
             }
         };
         // Static routes carry traffic without BGP, so only a shutdown stops them.
-        let pauses = if self.watched.has_static_routes { Outages::default().with(stops) } else { outages };
+        let pauses = if self.watched.has_static_routes {
+            Outages::default().with(stops)
+        } else {
+            outages
+        };
         let seconds = pauses.seconds_up_since(self.watched.created_at);
         Reading {
             state,
@@ -116,61 +163,121 @@ impl Link<'_> {
     }
 
     fn looking_glass(&self) -> LookingGlass {
-        let Held { drained, cloud_ip, peer_asn, cloud_asn, .. } = *self.held;
+        let Held {
+            drained,
+            cloud_ip,
+            peer_asn,
+            cloud_asn,
+            ..
+        } = *self.held;
         let communities = Vec::from_iter(drained.then(|| GRACEFUL_SHUTDOWN.to_owned()));
         let (mut received, mut advertised) = (Vec::new(), Vec::new());
-        for peer in self.peers().filter(|_| self.bgp_state() == BgpState::Established) {
+        for peer in self
+            .peers()
+            .filter(|_| self.bgp_state() == BgpState::Established)
+        {
             let route = |prefix, next_hop, asn, communities| Route {
                 prefix,
                 next_hop,
                 as_path: Vec::from_iter(asn),
                 communities,
             };
-            received.extend(self.received(peer).into_iter().map(|prefix| route(prefix, peer, peer_asn, Vec::new())));
+            received.extend(
+                self.received(peer)
+                    .into_iter()
+                    .map(|prefix| route(prefix, peer, peer_asn, Vec::new())),
+            );
             let own = match &self.watched.place {
-                Place::Connection { ipv6: Some(ipv6), .. } if peer.is_ipv6() => Some(IpAddr::from(ipv6.cloud_ip)),
+                Place::Connection {
+                    ipv6: Some(ipv6), ..
+                } if peer.is_ipv6() => Some(IpAddr::from(ipv6.cloud_ip)),
                 _ => cloud_ip.map(IpAddr::from),
             };
-            let sent = |prefix: &&str| Some(route((*prefix).to_owned(), own?, cloud_asn, communities.clone()));
+            let sent = |prefix: &&str| {
+                Some(route(
+                    (*prefix).to_owned(),
+                    own?,
+                    cloud_asn,
+                    communities.clone(),
+                ))
+            };
             advertised.extend(self.advertised(peer).filter_map(sent));
         }
-        LookingGlass::new(received, advertised, self.peers().map(|peer| self.neighbor(peer)).collect())
+        LookingGlass::new(
+            received,
+            advertised,
+            self.peers().map(|peer| self.neighbor(peer)).collect(),
+        )
     }
 
     fn session(&self, peer: IpAddr, outages: &Outages) -> Session {
         let (state, created_at) = (self.bgp_state(), self.watched.created_at);
-        let (up, since) =
-            (state == BgpState::Established, outages.last_end().map_or(created_at, |end| end.max(created_at)));
+        let (up, since) = (
+            state == BgpState::Established,
+            outages
+                .last_end()
+                .map_or(created_at, |end| end.max(created_at)),
+        );
         let last_reason = match self.held.stopped {
             true => Some("Administrative shutdown"),
-            false => self.files.outages.any().then_some("The simulator's fault bgpState was set"),
+            false => self
+                .files
+                .outages
+                .any()
+                .then_some("The simulator's fault bgpState was set"),
         };
         Session {
             state,
             last_reason: last_reason.map(str::to_owned),
-            down_cause: (!up).then_some(if self.held.stopped { DownCause::Shutdown } else { DownCause::Other }),
+            down_cause: (!up).then_some(if self.held.stopped {
+                DownCause::Shutdown
+            } else {
+                DownCause::Other
+            }),
             age_seconds: up.then(|| (now() - since).num_seconds().max(0) as u32),
-            prefixes_received: Some(if up { self.received(peer).len() as u32 } else { 0 }),
-            prefixes_advertised: Some(if up { self.advertised(peer).count() as u32 } else { 0 }),
+            prefixes_received: Some(if up {
+                self.received(peer).len() as u32
+            } else {
+                0
+            }),
+            prefixes_advertised: Some(if up {
+                self.advertised(peer).count() as u32
+            } else {
+                0
+            }),
             bfd_up: Some(up),
         }
     }
 
     fn bgp_state(&self) -> BgpState {
-        if self.held.stopped { BgpState::Idle } else { self.files.faults.bgp_state.unwrap_or(BgpState::Established) }
+        if self.held.stopped {
+            BgpState::Idle
+        } else {
+            self.files.faults.bgp_state.unwrap_or(BgpState::Established)
+        }
     }
 
     fn peers(&self) -> impl Iterator<Item = IpAddr> {
-        self.watched.place.peers().into_iter().filter(|peer| peer.is_ipv4() || self.held.has_ipv6)
+        self.watched
+            .place
+            .peers()
+            .into_iter()
+            .filter(|peer| peer.is_ipv4() || self.held.has_ipv6)
     }
 
     fn neighbor(&self, address: IpAddr) -> Neighbor {
         let [a, b, c, d] = ((self.dice("mac") * f64::from(u32::MAX)) as u32).to_be_bytes();
-        Neighbor { address, mac: Some(format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")) }
+        Neighbor {
+            address,
+            mac: Some(format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")),
+        }
     }
 
     fn advertised(&self, peer: IpAddr) -> impl Iterator<Item = &&str> {
-        self.held.announced.iter().filter(move |prefix| prefix.contains(':') == peer.is_ipv6())
+        self.held
+            .announced
+            .iter()
+            .filter(move |prefix| prefix.contains(':') == peer.is_ipv6())
     }
 
     /// A public connection's tenant announces all that it may. Every private one's announces the same made-up prefixes,
@@ -181,9 +288,19 @@ impl Link<'_> {
         }
         if let Some(prefixes) = &self.files.faults.received_prefixes {
             let is_in_family = |prefix: &&AnyPrefix| prefix.v4().is_some() == peer.is_ipv4();
-            return prefixes.iter().filter(is_in_family).map(ToString::to_string).collect();
+            return prefixes
+                .iter()
+                .filter(is_in_family)
+                .map(ToString::to_string)
+                .collect();
         }
-        let made_up = |n| if peer.is_ipv4() { format!("192.168.{n}.0/24") } else { format!("2001:db8:{n}::/48") };
+        let made_up = |n| {
+            if peer.is_ipv4() {
+                format!("192.168.{n}.0/24")
+            } else {
+                format!("2001:db8:{n}::/48")
+            }
+        };
         (1..=MADE_UP_PREFIXES).map(made_up).collect()
     }
 
@@ -208,7 +325,13 @@ fn counters(mean_mbps: f64, seconds: f64, phase: f64) -> Counters {
     let swing = |(period, share): (f64, f64)| {
         share * period / TAU * ((TAU * phase).cos() - (TAU * (phase + seconds / period)).cos())
     };
-    let bytes = (mean_mbps * 125_000.0 * (seconds + WAVES.into_iter().map(swing).sum::<f64>())) as u64;
+    let bytes =
+        (mean_mbps * 125_000.0 * (seconds + WAVES.into_iter().map(swing).sum::<f64>())) as u64;
     let packets = bytes / MEAN_PACKET_BYTES;
-    Counters { bytes: Some(bytes), packets: Some(packets), drops: Some(packets / 500_000), errors: Some(0) }
+    Counters {
+        bytes: Some(bytes),
+        packets: Some(packets),
+        drops: Some(packets / 500_000),
+        errors: Some(0),
+    }
 }

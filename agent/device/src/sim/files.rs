@@ -19,7 +19,10 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 impl Simulator {
     /// The kernel releases the lock when the file is closed, also by the death of its holder.
     pub(super) fn lock(&self, device: &DeviceName) -> io::Result<File> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.dir)?;
         let file = self.open(device, "lock", false)?;
         let deadline = Instant::now() + LOCK_WAIT;
         loop {
@@ -27,37 +30,78 @@ impl Simulator {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(error),
                 Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
-                    return Err(io::Error::new(io::ErrorKind::TimedOut, "another process holds its lock"));
+                    return Err(io::Error::new(
+                        io::ErrorKind::TimedOut,
+                        "another process holds its lock",
+                    ));
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
             }
         }
     }
 
-    pub(super) fn load<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str) -> io::Result<T> {
-        self.parse(device, part, &if_written(fs::read_to_string(self.path(device, part)))?.unwrap_or_default())
+    pub(super) fn load<T: DeserializeOwned + Default>(
+        &self,
+        device: &DeviceName,
+        part: &str,
+    ) -> io::Result<T> {
+        self.parse(
+            device,
+            part,
+            &if_written(fs::read_to_string(self.path(device, part)))?.unwrap_or_default(),
+        )
     }
 
     /// The state without its config, and the reader of that.
-    pub(super) fn state_header(&self, device: &DeviceName) -> io::Result<(SimState, Option<impl Read + use<>>)> {
-        let (mut file, mut header) =
-            (if_written(File::open(self.path(device, "state")))?.map(BufReader::new), String::new());
-        file.as_mut().map(|file| file.read_line(&mut header)).transpose()?;
+    pub(super) fn state_header(
+        &self,
+        device: &DeviceName,
+    ) -> io::Result<(SimState, Option<impl Read + use<>>)> {
+        let (mut file, mut header) = (
+            if_written(File::open(self.path(device, "state")))?.map(BufReader::new),
+            String::new(),
+        );
+        file.as_mut()
+            .map(|file| file.read_line(&mut header))
+            .transpose()?;
         Ok((self.parse(device, "state", &header)?, file))
     }
 
-    fn parse<T: DeserializeOwned + Default>(&self, device: &DeviceName, part: &str, json: &str) -> io::Result<T> {
+    fn parse<T: DeserializeOwned + Default>(
+        &self,
+        device: &DeviceName,
+        part: &str,
+        json: &str,
+    ) -> io::Result<T> {
         // The parser's own message may quote the file, which holds keys.
-        let damaged = |_| io::Error::other(format!("{} is damaged; delete it", self.path(device, part).display()));
-        if json.is_empty() { Ok(T::default()) } else { serde_json::from_str(json).map_err(damaged) }
+        let damaged = |_| {
+            io::Error::other(format!(
+                "{} is damaged; delete it",
+                self.path(device, part).display()
+            ))
+        };
+        if json.is_empty() {
+            Ok(T::default())
+        } else {
+            serde_json::from_str(json).map_err(damaged)
+        }
     }
 
-    pub(super) fn store(&self, device: &DeviceName, part: &str, value: &impl Serialize) -> io::Result<()> {
+    pub(super) fn store(
+        &self,
+        device: &DeviceName,
+        part: &str,
+        value: &impl Serialize,
+    ) -> io::Result<()> {
         self.replace(device, part, &[&serde_json::to_string(value)?])
     }
 
     pub(super) fn store_state(&self, device: &DeviceName, state: &SimState) -> io::Result<()> {
-        self.replace(device, "state", &[&(serde_json::to_string(state)? + "\n"), &state.config])
+        self.replace(
+            device,
+            "state",
+            &[&(serde_json::to_string(state)? + "\n"), &state.config],
+        )
     }
 
     /// Needs the lock. Readers do not, since they see the old file or the new.
@@ -66,7 +110,9 @@ impl Simulator {
         // One that a killed process has left may still be open for reading.
         let _ = fs::remove_file(&new);
         let mut file = self.open(device, "new", true)?;
-        texts.iter().try_for_each(|text| file.write_all(text.as_bytes()))?;
+        texts
+            .iter()
+            .try_for_each(|text| file.write_all(text.as_bytes()))?;
         // Renaming over a file makes ext4 write the new one to the disk at once. Swapping the two does not.
         match renameat_with(CWD, &new, CWD, &path, RenameFlags::EXCHANGE) {
             Ok(()) => fs::remove_file(new),

@@ -85,7 +85,13 @@ impl Simulator {
     /// A hand edit.
     pub fn set_config(&self, device: &DeviceName, config: String) -> io::Result<()> {
         let _lock = self.lock(device)?;
-        self.store_state(device, &SimState { config, ..self.state(device)? })
+        self.store_state(
+            device,
+            &SimState {
+                config,
+                ..self.state(device)?
+            },
+        )
     }
 
     pub fn faults(&self, device: &DeviceName) -> io::Result<SimFaults> {
@@ -95,7 +101,11 @@ impl Simulator {
     pub fn set_faults(&self, device: &DeviceName, faults: SimFaults) -> io::Result<()> {
         let _lock = self.lock(device)?;
         let mut outages = self.outages(device)?;
-        outages.note(faults.bgp_state.is_some_and(|state| state != BgpState::Established));
+        outages.note(
+            faults
+                .bgp_state
+                .is_some_and(|state| state != BgpState::Established),
+        );
         self.store(device, "outages", &outages)?;
         self.store(device, "faults", &faults)
     }
@@ -119,11 +129,20 @@ impl Simulator {
         }
         let carried = carried(config, is_edge);
         let is_stopped = |vlan: &u16| carried.get(vlan).is_some_and(|held| held.stopped);
-        let vlans = before.keys().chain(carried.keys().filter(|vlan| is_stopped(vlan)));
-        let mut stops: BTreeMap<_, _> =
-            vlans.map(|vlan| (*vlan, before.get(vlan).cloned().unwrap_or_default())).collect();
-        stops.iter_mut().for_each(|(vlan, outages)| outages.note(is_stopped(vlan)));
-        if stops == before { Ok(()) } else { self.store(&device.name, "stops", &stops) }
+        let vlans = before
+            .keys()
+            .chain(carried.keys().filter(|vlan| is_stopped(vlan)));
+        let mut stops: BTreeMap<_, _> = vlans
+            .map(|vlan| (*vlan, before.get(vlan).cloned().unwrap_or_default()))
+            .collect();
+        stops
+            .iter_mut()
+            .for_each(|(vlan, outages)| outages.note(is_stopped(vlan)));
+        if stops == before {
+            Ok(())
+        } else {
+            self.store(&device.name, "stops", &stops)
+        }
     }
 
     /// Runs file work off the async threads, on a device that is reachable.
@@ -133,28 +152,45 @@ impl Simulator {
         work: impl FnOnce(&Self, &Device, SimFaults) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
         let (simulator, visited) = (self.clone(), device.clone());
-        let outcome = tokio::task::spawn_blocking(move || match simulator.faults(&visited.name)? {
-            SimFaults { unreachable: true, .. } => Err(io::Error::other("its fault `unreachable` is set")),
-            faults => work(&simulator, &visited, faults),
-        });
+        let outcome =
+            tokio::task::spawn_blocking(move || match simulator.faults(&visited.name)? {
+                SimFaults {
+                    unreachable: true, ..
+                } => Err(io::Error::other("its fault `unreachable` is set")),
+                faults => work(&simulator, &visited, faults),
+            });
         let outcome = outcome.await.unwrap_or_else(|error| Err(error.into()));
         outcome.map_err(|error| {
-            let place = error.raw_os_error().map(|_| format!(" in {}", self.dir.display())).unwrap_or_default();
-            Failure::unreachable(device, format!("The simulated device{place} is unreachable: {error}."))
+            let place = error
+                .raw_os_error()
+                .map(|_| format!(" in {}", self.dir.display()))
+                .unwrap_or_default();
+            Failure::unreachable(
+                device,
+                format!("The simulated device{place} is unreachable: {error}."),
+            )
         })
     }
 }
 
 #[async_trait]
 impl Driver for Simulator {
-    async fn fence(&self, device: &Device, fence: &Fence, claim: bool) -> Result<Option<Marker>, Failure> {
+    async fn fence(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        claim: bool,
+    ) -> Result<Option<Marker>, Failure> {
         let fence = fence.clone();
         self.visit(device, move |simulator, device, _| {
             let _lock = simulator.lock(&device.name)?;
             let found = simulator.marker(&device.name)?;
             let marker = (claim || found.is_some()).then(|| fence.raise(found.clone()));
             if found != marker {
-                let state = SimState { marker: marker.clone(), ..simulator.state(&device.name)? };
+                let state = SimState {
+                    marker: marker.clone(),
+                    ..simulator.state(&device.name)?
+                };
                 simulator.store_state(&device.name, &state)?;
             }
             Ok(marker)
@@ -163,20 +199,35 @@ impl Driver for Simulator {
     }
 
     async fn read(&self, device: &Device) -> Result<Reading, Failure> {
-        let state = self.visit(device, |simulator, device, _| simulator.state(&device.name)).await?;
-        Ok(Reading { text: state.config, marker: state.marker })
+        let state = self
+            .visit(device, |simulator, device, _| simulator.state(&device.name))
+            .await?;
+        Ok(Reading {
+            text: state.config,
+            marker: state.marker,
+        })
     }
 
-    async fn write(&self, device: &Device, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
+    async fn write(
+        &self,
+        device: &Device,
+        fence: &Fence,
+        change: &Change<'_>,
+    ) -> Result<Option<String>, Failure> {
         let is_commit = change.is_commit();
         if is_commit {
-            let delay = self.visit(device, |_, _, faults| Ok(faults.apply_delay_ms)).await?;
+            let delay = self
+                .visit(device, |_, _, faults| Ok(faults.apply_delay_ms))
+                .await?;
             if delay > 0 {
                 tokio::time::sleep(Duration::from_millis(delay)).await;
             }
         }
         let (fence, target, version) = (fence.clone(), change.target.to_owned(), change.version);
-        let commands = format!("{}marker {} {} {version}\n", change.patch, fence.installation, fence.epoch);
+        let commands = format!(
+            "{}marker {} {} {version}\n",
+            change.patch, fence.installation, fence.epoch
+        );
         self.visit(device, move |simulator, device, faults| {
             let _lock = simulator.lock(&device.name)?;
             let before = simulator.state(&device.name)?;

@@ -18,7 +18,12 @@ impl Outages {
 
     /// These and the others, which may overlap them.
     pub fn with(&self, others: Option<&Self>) -> Self {
-        let mut all: Vec<_> = self.0.iter().chain(others.iter().flat_map(|others| &others.0)).copied().collect();
+        let mut all: Vec<_> = self
+            .0
+            .iter()
+            .chain(others.iter().flat_map(|others| &others.0))
+            .copied()
+            .collect();
         all.sort();
         all.dedup_by(|(from, to), (_, end)| {
             let overlaps = end.is_none_or(|end| *from <= end);
@@ -39,8 +44,14 @@ impl Outages {
     }
 
     pub fn seconds_up_since(&self, start: Time) -> f64 {
-        let (now, seconds) = (now(), |from: Time, to: Time| (to - from).as_seconds_f64().max(0.0));
-        let down: f64 = self.0.iter().map(|(from, to)| seconds(start.max(*from), to.unwrap_or(now))).sum();
+        let (now, seconds) = (now(), |from: Time, to: Time| {
+            (to - from).as_seconds_f64().max(0.0)
+        });
+        let down: f64 = self
+            .0
+            .iter()
+            .map(|(from, to)| seconds(start.max(*from), to.unwrap_or(now)))
+            .sum();
         (seconds(start, now) - down).max(0.0)
     }
 }
@@ -53,7 +64,14 @@ mod tests {
     fn time_in_two_outages_at_once_counts_once() {
         let at = |second| Time::from_timestamp_secs(second).unwrap();
         let device = Outages(vec![(at(10), Some(at(30))), (at(50), None)]);
-        let link = Outages(vec![(at(12), Some(at(15))), (at(20), Some(at(40))), (at(60), Some(at(70)))]);
-        assert_eq!(device.with(Some(&link)).0, [(at(10), Some(at(40))), (at(50), None)]);
+        let link = Outages(vec![
+            (at(12), Some(at(15))),
+            (at(20), Some(at(40))),
+            (at(60), Some(at(70))),
+        ]);
+        assert_eq!(
+            device.with(Some(&link)).0,
+            [(at(10), Some(at(40))), (at(50), None)]
+        );
     }
 }

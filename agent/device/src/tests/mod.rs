@@ -42,23 +42,40 @@ fn empty() -> ClusterConfig {
 /// A trunk `t` with an attached private connection `c`.
 fn simple() -> ClusterConfig {
     let mut config = empty();
-    config.trunks.insert(parse("t"), trunk(100, json!({"single": "port1"})));
-    config.connections.insert(parse("c"), private("t", 42, 1000));
     config
-        .attachments
-        .insert(parse("c"), AttachmentConfig { prefixes: [parse("10.128.0.0/24")].into(), ..Default::default() });
+        .trunks
+        .insert(parse("t"), trunk(100, json!({"single": "port1"})));
+    config
+        .connections
+        .insert(parse("c"), private("t", 42, 1000));
+    config.attachments.insert(
+        parse("c"),
+        AttachmentConfig {
+            prefixes: [parse("10.128.0.0/24")].into(),
+            ..Default::default()
+        },
+    );
     config
 }
 
 /// Every kind of trunk and connection.
 fn full() -> ClusterConfig {
     let mut config = simple();
-    config.trunks.insert(parse("lag"), trunk(101, json!({"lag": ["port2", "port3"]})));
-    config.trunks.insert(parse("partner1"), trunk(102, json!({"partner": "port4"})));
-    config.trunks.insert(parse("partner2"), trunk(103, json!({"partner": "port4"})));
+    config
+        .trunks
+        .insert(parse("lag"), trunk(101, json!({"lag": ["port2", "port3"]})));
+    config
+        .trunks
+        .insert(parse("partner1"), trunk(102, json!({"partner": "port4"})));
+    config
+        .trunks
+        .insert(parse("partner2"), trunk(103, json!({"partner": "port4"})));
     let reach = json!({"public": {"services": ["CLOUD_SERVICE_S3"], "accepted": ["198.18.0.0/24"],
                                   "natAddresses": ["198.51.100.9"], "subnetAllotted": true}});
-    let public = ConnectionConfig { reach: serde_json::from_value(reach).unwrap(), ..private("lag", 43, 1001) };
+    let public = ConnectionConfig {
+        reach: serde_json::from_value(reach).unwrap(),
+        ..private("lag", 43, 1001)
+    };
     config.connections.insert(parse("public"), public);
     config
 }
@@ -83,7 +100,11 @@ fn connection(config: &mut ClusterConfig) -> &mut ConnectionConfig<BgpKey> {
 }
 
 fn fence(epoch: Epoch) -> Fence {
-    Fence { installation: parse("ours"), epoch, adopt: Vec::new() }
+    Fence {
+        installation: parse("ours"),
+        epoch,
+        adopt: Vec::new(),
+    }
 }
 
 /// Simulated devices, fenced at epoch 1.
@@ -96,14 +117,28 @@ struct Cluster {
 impl Cluster {
     async fn new() -> Self {
         let dir = TempDir::new().unwrap();
-        let devices = Devices::new(Access { sim_dir: Some(dir.path().into()), ..Access::default() }).unwrap();
-        devices.fence(&empty().topology.devices, &fence(1)).await.unwrap();
-        Self { devices, simulator: Simulator::new(dir.path()), dir }
+        let devices = Devices::new(Access {
+            sim_dir: Some(dir.path().into()),
+            ..Access::default()
+        })
+        .unwrap();
+        devices
+            .fence(&empty().topology.devices, &fence(1))
+            .await
+            .unwrap();
+        Self {
+            devices,
+            simulator: Simulator::new(dir.path()),
+            dir,
+        }
     }
 
     /// Returns all the devices' commands.
     async fn deploy(&self, config: &ClusterConfig, version: Version) -> Result<String, Failure> {
-        let deployed = self.devices.deploy(&config.topology.devices, config, &fence(1), version, false).await?;
+        let deployed = self
+            .devices
+            .deploy(&config.topology.devices, config, &fence(1), version, false)
+            .await?;
         Ok(deployed.commands.into_values().collect())
     }
 
@@ -112,6 +147,11 @@ impl Cluster {
     }
 
     fn set_faults(&self, device: &str, faults: serde_json::Value) {
-        self.simulator.set_faults(&parse(device), serde_json::from_value::<SimFaults>(faults).unwrap()).unwrap();
+        self.simulator
+            .set_faults(
+                &parse(device),
+                serde_json::from_value::<SimFaults>(faults).unwrap(),
+            )
+            .unwrap();
     }
 }

@@ -49,7 +49,9 @@ fn a_public_connection_accepts_its_list_and_announces_its_services() {
 #[test]
 fn an_announced_prefix_wins_over_an_equal_static_route() {
     let mut config = simple();
-    connection(&mut config).reach = Reach::Private { static_routes: [parse("10.128.0.0/24")].into() };
+    connection(&mut config).reach = Reach::Private {
+        static_routes: [parse("10.128.0.0/24")].into(),
+    };
     assert_eq!(text(&config, EDGE), text(&simple(), EDGE));
 }
 
@@ -57,7 +59,10 @@ fn an_announced_prefix_wins_over_an_equal_static_route() {
 fn a_device_carries_only_the_trunks_that_pass_through_it() {
     let config = full();
     for device in &config.topology.devices {
-        let other = trunkline_domain::inventory::Device { name: parse("other"), ..device.clone() };
+        let other = trunkline_domain::inventory::Device {
+            name: parse("other"),
+            ..device.clone()
+        };
         assert_eq!(render(&config, &other), "");
     }
 }

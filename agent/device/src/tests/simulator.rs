@@ -10,19 +10,32 @@ async fn it_holds_the_rendered_text_and_counts_only_commits() {
     cluster.deploy(&config, 1).await.unwrap();
     assert_eq!(cluster.deploy(&config, 2).await.unwrap(), "");
     for device in &config.topology.devices {
-        let expected = SimState { config: render(&config, device), commits: 1, marker: Some(fence(1).marker(2)) };
+        let expected = SimState {
+            config: render(&config, device),
+            commits: 1,
+            marker: Some(fence(1).marker(2)),
+        };
         assert_eq!(cluster.state(device.name.as_str()), expected);
     }
     for file in fs::read_dir(cluster.dir.path()).unwrap() {
-        assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            file.unwrap().metadata().unwrap().permissions().mode() & 0o777,
+            0o600
+        );
     }
 }
 
 #[tokio::test]
 async fn creating_and_deleting_everything_restores_the_text() {
     let cluster = Cluster::new().await;
-    for text in ["", "hostname edge\n\nrouter bgp 1\n neighbor 10.0.0.1 remote-as 2\nexit\n! no newline"] {
-        cluster.simulator.set_config(&parse("edge"), text.to_owned()).unwrap();
+    for text in [
+        "",
+        "hostname edge\n\nrouter bgp 1\n neighbor 10.0.0.1 remote-as 2\nexit\n! no newline",
+    ] {
+        cluster
+            .simulator
+            .set_config(&parse("edge"), text.to_owned())
+            .unwrap();
         cluster.deploy(&full(), 1).await.unwrap();
         assert!(cluster.state("edge").config.ends_with(text));
         cluster.deploy(&empty(), 2).await.unwrap();
@@ -37,10 +50,20 @@ async fn the_loss_of_any_line_is_repaired_and_foreign_lines_stay() {
     for device in &config.topology.devices {
         let whole = render(&config, device) + "ntp server 192.0.2.1\n";
         for lost in 0..whole.lines().count() - 1 {
-            let kept = whole.split_inclusive('\n').enumerate().filter(|(index, _)| *index != lost);
-            cluster.simulator.set_config(&device.name, kept.map(|(_, line)| line).collect()).unwrap();
+            let kept = whole
+                .split_inclusive('\n')
+                .enumerate()
+                .filter(|(index, _)| *index != lost);
+            cluster
+                .simulator
+                .set_config(&device.name, kept.map(|(_, line)| line).collect())
+                .unwrap();
             cluster.deploy(&config, 1).await.unwrap();
-            assert_eq!(cluster.state(device.name.as_str()).config, whole, "without line {lost}");
+            assert_eq!(
+                cluster.state(device.name.as_str()).config,
+                whole,
+                "without line {lost}"
+            );
         }
     }
 }
@@ -50,7 +73,10 @@ async fn a_lock_that_is_never_released_makes_the_device_unreachable() {
     let cluster = Cluster::new().await;
     let lock = fs::File::open(cluster.dir.path().join("access.lock")).unwrap();
     lock.lock().unwrap();
-    assert_eq!(cluster.deploy(&simple(), 1).await.unwrap_err().kind, FailureKind::Unreachable);
+    assert_eq!(
+        cluster.deploy(&simple(), 1).await.unwrap_err().kind,
+        FailureKind::Unreachable
+    );
     drop(lock);
     cluster.deploy(&simple(), 1).await.unwrap();
 }
@@ -59,12 +85,25 @@ async fn a_lock_that_is_never_released_makes_the_device_unreachable() {
 #[tokio::test]
 async fn one_change_among_many_connections_is_a_small_patch() {
     let (cluster, mut config) = (Cluster::new().await, simple());
-    config.connections.extend((1..200).map(|n| (parse(&format!("c{n}")), private("t", 100 + n, 1000 + n))));
+    config
+        .connections
+        .extend((1..200).map(|n| (parse(&format!("c{n}")), private("t", 100 + n, 1000 + n))));
     cluster.deploy(&config, 1).await.unwrap();
     let started = std::time::Instant::now();
     for version in 2..22 {
         connection(&mut config).peering.key = Some(parse(&format!("key{version}")));
-        assert_eq!(cluster.deploy(&config, version).await.unwrap().lines().count(), 4);
+        assert_eq!(
+            cluster
+                .deploy(&config, version)
+                .await
+                .unwrap()
+                .lines()
+                .count(),
+            4
+        );
     }
-    println!("one deploy among 200 connections: {:?}", started.elapsed() / 20);
+    println!(
+        "one deploy among 200 connections: {:?}",
+        started.elapsed() / 20
+    );
 }

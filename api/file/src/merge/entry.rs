@@ -23,11 +23,17 @@ pub fn merge([base, file, live]: [&Resource; 3], winner: Winner) -> Resource {
     if file == base {
         return live.clone();
     }
-    let sides = [base, file, live].map(|resource| serde_json::to_value(resource).expect("a resource is plain data"));
+    let sides = [base, file, live]
+        .map(|resource| serde_json::to_value(resource).expect("a resource is plain data"));
     let merged = merge_fields(sides.each_ref(), winner);
-    let mut merged: Resource = serde_json::from_value(merged).expect("each field is from a resource of the same kind");
+    let mut merged: Resource =
+        serde_json::from_value(merged).expect("each field is from a resource of the same kind");
     // A file gives only the addresses, so their count must follow them.
-    if let Spec::Connection(Connection { access: Access::Public(public), .. }) = &mut merged.spec {
+    if let Spec::Connection(Connection {
+        access: Access::Public(public),
+        ..
+    }) = &mut merged.spec
+    {
         public.nat_count = public.nat_addresses.len() as u8;
     }
     merged
@@ -39,7 +45,10 @@ pub fn comparable(resource: &Resource) -> Resource {
     match &mut spec {
         Spec::Trunk(trunk) => {
             trunk.ticket = None;
-            trunk.placement.iter_mut().for_each(|placement| placement.ports.sort());
+            trunk
+                .placement
+                .iter_mut()
+                .for_each(|placement| placement.ports.sort());
             if let Joint::Partner { service_key, .. } = &mut trunk.joint {
                 service_key.clear();
             }
@@ -59,38 +68,63 @@ pub fn comparable(resource: &Resource) -> Resource {
             for member in &mut instance.networks {
                 // The API lets a network list one zone twice.
                 let mut zones = BTreeMap::<_, BTreeSet<AnyPrefix>>::new();
-                member.zones.drain(..).for_each(|(zone, prefixes)| zones.entry(zone).or_default().extend(prefixes));
-                member.zones.extend(zones.into_iter().map(|(zone, prefixes)| (zone, Vec::from_iter(prefixes))));
+                member
+                    .zones
+                    .drain(..)
+                    .for_each(|(zone, prefixes)| zones.entry(zone).or_default().extend(prefixes));
+                member.zones.extend(
+                    zones
+                        .into_iter()
+                        .map(|(zone, prefixes)| (zone, Vec::from_iter(prefixes))),
+                );
             }
         }
         Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
     }
-    Resource { spec, ..resource.clone() }
+    Resource {
+        spec,
+        ..resource.clone()
+    }
 }
 
 fn merge_fields(sides: [&Value; 3], winner: Winner) -> Value {
-    let keys: BTreeSet<_> = sides.iter().filter_map(|side| side.as_object()).flat_map(Map::keys).collect();
+    let keys: BTreeSet<_> = sides
+        .iter()
+        .filter_map(|side| side.as_object())
+        .flat_map(Map::keys)
+        .collect();
     let field = |key: &String| {
         let values = sides.map(|side| side.get(key));
         let merged = match values {
-            [Some(base), Some(file), Some(live)] if GROUPS.contains(&key.as_str()) && live.is_object() => {
+            [Some(base), Some(file), Some(live)]
+                if GROUPS.contains(&key.as_str()) && live.is_object() =>
+            {
                 merge_fields([base, file, live], winner)
             }
             _ => choose(values, winner)?.clone(),
         };
         Some((key.clone(), merged))
     };
-    keys.into_iter().filter_map(field).collect::<Map<_, _>>().into()
+    keys.into_iter()
+        .filter_map(field)
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 fn choose([base, file, live]: [Option<&Value>; 3], winner: Winner) -> Option<&Value> {
     let loses_nothing = live == base || is_on_the_way([base, file, live]);
-    if file != base && (loses_nothing || winner == Winner::File) { file } else { live }
+    if file != base && (loses_nothing || winner == Winner::File) {
+        file
+    } else {
+        live
+    }
 }
 
 /// Whether a list has had only changes that the file makes too, as after an apply that was interrupted.
 fn is_on_the_way(sides: [Option<&Value>; 3]) -> bool {
-    let [Some(base), Some(file), Some(live)] = sides.map(|side| side?.as_array()) else { return false };
+    let [Some(base), Some(file), Some(live)] = sides.map(|side| side?.as_array()) else {
+        return false;
+    };
     let mut added = live.iter().filter(|item| !base.contains(item));
     let mut removed = base.iter().filter(|item| !live.contains(item));
     added.all(|item| file.contains(item)) && removed.all(|item| !file.contains(item))

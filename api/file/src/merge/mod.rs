@@ -76,15 +76,26 @@ pub fn merge(
     file_key_digests: &BTreeMap<String, String>,
     authority: Authority,
 ) -> Merged {
-    let own_entries = || base.listed.resources.values().filter(|it| !base.of_other_files.contains(&it.id));
+    let own_entries = || {
+        base.listed
+            .resources
+            .values()
+            .filter(|it| !base.of_other_files.contains(&it.id))
+    };
     let prunable = match authority {
         Authority::Mirror => live.estate.resources.keys().cloned().collect(),
         _ => own_entries().map(|entry| entry.id.clone()).collect(),
     };
     // Another file may have this one's name, so a file speaks only for its own folders.
-    let folders: BTreeSet<_> = file.estate.folders.values().map(ToString::to_string).collect();
+    let folders: BTreeSet<_> = file
+        .estate
+        .folders
+        .values()
+        .map(ToString::to_string)
+        .collect();
     let is_dropped = |entry: &&Resource| {
-        let is_gone = !file.estate.resources.contains_key(&entry.id) && !live.estate.resources.contains_key(&entry.id);
+        let is_gone = !file.estate.resources.contains_key(&entry.id)
+            && !live.estate.resources.contains_key(&entry.id);
         is_gone && folders.contains(&base.listed.folders[&entry.folder_id].to_string())
     };
     let merged = Merged {
@@ -94,23 +105,47 @@ pub fn merge(
         conflicts: Vec::new(),
         left_alone: Vec::new(),
         applied: Vec::new(),
-        dropped: own_entries().filter(is_dropped).map(|entry| entry.id.clone()).collect(),
+        dropped: own_entries()
+            .filter(is_dropped)
+            .map(|entry| entry.id.clone())
+            .collect(),
         new_folder_paths: None,
         revived: Vec::new(),
     };
     let names = live.estate.with(&file.estate);
-    let mut merger = Merger { file, live, base, file_key_digests, authority, names, merged, deleted: BTreeSet::new() };
+    let mut merger = Merger {
+        file,
+        live,
+        base,
+        file_key_digests,
+        authority,
+        names,
+        merged,
+        deleted: BTreeSet::new(),
+    };
     for entry in file.estate.resources.values() {
-        match (live.estate.resources.get(&entry.id), base.listed.resources.get(&entry.id)) {
+        match (
+            live.estate.resources.get(&entry.id),
+            base.listed.resources.get(&entry.id),
+        ) {
             (Some(live), _) => merger.existing(entry, live),
             (None, Some(base)) => merger.deleted_since(entry, base),
             (None, None) => {}
         }
     }
     merger.leave_deleted();
-    let was_deleted =
-        |id: &&ResourceId| base.listed.resources.contains_key(id) && !live.estate.resources.contains_key(id);
-    merger.merged.revived = merger.merged.wanted.estate.resources.keys().filter(was_deleted).cloned().collect();
+    let was_deleted = |id: &&ResourceId| {
+        base.listed.resources.contains_key(id) && !live.estate.resources.contains_key(id)
+    };
+    merger.merged.revived = merger
+        .merged
+        .wanted
+        .estate
+        .resources
+        .keys()
+        .filter(was_deleted)
+        .cloned()
+        .collect();
     merger.merged
 }
 
@@ -119,8 +154,13 @@ impl Merger<'_> {
         let id = &entry.id;
         let listed_as = self.base.listed.resources.get(id);
         let live = self.live_state(stored);
-        let known_base = listed_as.or(self.base.unlisted.get(id)).map(|base| self.base_state(base, stored));
-        let base = known_base.as_ref().filter(|_| self.authority != Authority::Mirror).unwrap_or(&live);
+        let known_base = listed_as
+            .or(self.base.unlisted.get(id))
+            .map(|base| self.base_state(base, stored));
+        let base = known_base
+            .as_ref()
+            .filter(|_| self.authority != Authority::Mirror)
+            .unwrap_or(&live);
         let file = self.file_state(entry, base, &live);
 
         let label = self.names.label(id);
@@ -139,7 +179,10 @@ impl Merger<'_> {
         }
         let kept = self.differences(&merged, &file);
         if !kept.is_empty() {
-            self.merged.left_alone.push(format!("{label}: {}", listed(kept.iter().map(|(field, _)| field))));
+            self.merged.left_alone.push(format!(
+                "{label}: {}",
+                listed(kept.iter().map(|(field, _)| field))
+            ));
         }
         // An operation that holds it may still be rolled back.
         let is_applied = merged == live && !self.live.held.contains_key(id);
@@ -166,7 +209,9 @@ impl Merger<'_> {
         if file == base {
             self.deleted.insert(entry.id.clone());
             // Only a file's own entry is forgotten when the file drops it, which is the way to have it again.
-            self.merged.applied.extend(self.base.of_other_files.contains(&entry.id).then_some(file));
+            self.merged
+                .applied
+                .extend(self.base.of_other_files.contains(&entry.id).then_some(file));
         } else if self.authority == Authority::Shared {
             self.merged.conflicts.push(format!(
                 "{} has changed in the file, and someone else has deleted it. Take it out of the file, or create it \
@@ -179,9 +224,17 @@ impl Merger<'_> {
     /// What someone has deleted stays deleted, unless the file's changes need it.
     fn leave_deleted(&mut self) {
         let estate = &mut self.merged.wanted.estate;
-        let mut users: Vec<_> = estate.resources.values().filter(|it| !self.deleted.contains(&it.id)).collect();
+        let mut users: Vec<_> = estate
+            .resources
+            .values()
+            .filter(|it| !self.deleted.contains(&it.id))
+            .collect();
         while let Some(user) = users.pop() {
-            for parent in Footprint::of(Some(user)).parents.into_keys().filter(|it| self.deleted.remove(&it.id)) {
+            for parent in Footprint::of(Some(user))
+                .parents
+                .into_keys()
+                .filter(|it| self.deleted.remove(&it.id))
+            {
                 users.push(&estate.resources[&parent.id]);
                 if self.authority == Authority::Shared {
                     self.merged.conflicts.push(format!(
@@ -194,30 +247,49 @@ impl Merger<'_> {
             }
         }
         let mut emptied = BTreeSet::new();
-        for (id, resource) in estate.resources.extract_if(.., |id, _| self.deleted.contains(id)) {
-            self.merged.left_alone.push(format!("{}: deleted", self.names.label(&id)));
+        for (id, resource) in estate
+            .resources
+            .extract_if(.., |id, _| self.deleted.contains(id))
+        {
+            self.merged
+                .left_alone
+                .push(format!("{}: deleted", self.names.label(&id)));
             emptied.insert(resource.folder_id);
         }
         emptied.retain(|folder| !self.live.estate.folders.contains_key(folder));
-        estate.folders.retain(|id, _| !emptied.contains(id) || estate.resources.values().any(|it| it.folder_id == *id));
+        estate.folders.retain(|id, _| {
+            !emptied.contains(id) || estate.resources.values().any(|it| it.folder_id == *id)
+        });
     }
 
     /// In the three states, a key is its digest, and a trunk's `billed_since` is its activation, however that came about.
     fn live_state(&self, stored: &Resource) -> Resource {
         let mut state = comparable(stored);
-        set_key(&mut state, self.live.key_digests.get(&stored.id).map(String::as_str));
-        set_activation(&mut state, self.live.estate.activated.get(&stored.id).copied());
+        set_key(
+            &mut state,
+            self.live.key_digests.get(&stored.id).map(String::as_str),
+        );
+        set_activation(
+            &mut state,
+            self.live.estate.activated.get(&stored.id).copied(),
+        );
         state
     }
 
     fn base_state(&self, base: &Resource, stored: &Resource) -> Resource {
         let mut state = comparable(base);
         if key(base) == Some(HIDDEN) {
-            set_key(&mut state, self.live.key_digests.get(&base.id).map(String::as_str));
+            set_key(
+                &mut state,
+                self.live.key_digests.get(&base.id).map(String::as_str),
+            );
         }
         // Monapp's activation is nobody's edit.
         if activation(base).or(activation(stored)).is_none() {
-            set_activation(&mut state, self.live.estate.activated.get(&base.id).copied());
+            set_activation(
+                &mut state,
+                self.live.estate.activated.get(&base.id).copied(),
+            );
         }
         state
     }
@@ -229,8 +301,14 @@ impl Merger<'_> {
         }
         let mut state = comparable(entry);
         if key(entry).is_some() {
-            let digest = self.file_key_digests.get(entry.id.as_str()).map(String::as_str);
-            set_key(&mut state, digest.or(key(base)).or(key(live)).or(key(entry)));
+            let digest = self
+                .file_key_digests
+                .get(entry.id.as_str())
+                .map(String::as_str);
+            set_key(
+                &mut state,
+                digest.or(key(base)).or(key(live)).or(key(entry)),
+            );
         }
         if !self.file.dated.contains(&entry.id) {
             state.created_at = base.created_at;
@@ -253,7 +331,9 @@ impl Merger<'_> {
         set_activation(&mut merged, new_date);
         let estate = &mut self.merged.wanted.estate;
         estate.activated.remove(&id);
-        estate.activated.extend(new_date.map(|date| (id.clone(), date)));
+        estate
+            .activated
+            .extend(new_date.map(|date| (id.clone(), date)));
         estate.resources.insert(id, merged);
     }
 
@@ -263,12 +343,24 @@ impl Merger<'_> {
             return Vec::new();
         }
         let dates = [one, other].map(activation);
-        let mut found = differing_fields(&self.names, [(one, dates[0].as_ref()), (other, dates[1].as_ref())]);
+        let mut found = differing_fields(
+            &self.names,
+            [(one, dates[0].as_ref()), (other, dates[1].as_ref())],
+        );
         if one.folder_id != other.folder_id {
-            found.push(("folder".to_owned(), [one, other].map(|it| self.names.folders[&it.folder_id].to_string())));
+            found.push((
+                "folder".to_owned(),
+                [one, other].map(|it| self.names.folders[&it.folder_id].to_string()),
+            ));
         }
-        if key(one).zip(key(other)).is_some_and(|(one, other)| one != other) {
-            found.push(("key".to_owned(), ["a different one".to_owned(), "one key".to_owned()]));
+        if key(one)
+            .zip(key(other))
+            .is_some_and(|(one, other)| one != other)
+        {
+            found.push((
+                "key".to_owned(),
+                ["a different one".to_owned(), "one key".to_owned()],
+            ));
         }
         found
     }

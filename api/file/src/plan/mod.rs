@@ -107,25 +107,56 @@ struct Planner<'a> {
     conflicts: Vec<String>,
 }
 
-pub fn plan(merged: &Merged, live: &Live, inventory: &Inventory, prune: Prune) -> Result<Plan, Conflicts> {
+pub fn plan(
+    merged: &Merged,
+    live: &Live,
+    inventory: &Inventory,
+    prune: Prune,
+) -> Result<Plan, Conflicts> {
     if !merged.conflicts.is_empty() {
         return Err(Conflicts(merged.conflicts.clone()));
     }
     let file = &merged.wanted;
     let wanted = &file.estate;
-    let plan = Plan { left_alone: merged.left_alone.clone(), ..Plan::default() };
-    let mut planner =
-        Planner { wanted, live: &live.estate, names: live.estate.with(wanted), plan, conflicts: Vec::new() };
+    let plan = Plan {
+        left_alone: merged.left_alone.clone(),
+        ..Plan::default()
+    };
+    let mut planner = Planner {
+        wanted,
+        live: &live.estate,
+        names: live.estate.with(wanted),
+        plan,
+        conflicts: Vec::new(),
+    };
 
     let is_prunable = |resource: &Resource| merged.prunable.contains(&resource.id);
-    let extra = live.estate.resources.values().filter(|resource| !wanted.resources.contains_key(&resource.id));
-    let (going, staying): (Vec<_>, Vec<_>) = extra.partition(|it| is_prunable(it) && prune.covers(it, wanted));
-    let remaining: Vec<_> = staying.iter().copied().chain(wanted.resources.values()).collect();
+    let extra = live
+        .estate
+        .resources
+        .values()
+        .filter(|resource| !wanted.resources.contains_key(&resource.id));
+    let (going, staying): (Vec<_>, Vec<_>) =
+        extra.partition(|it| is_prunable(it) && prune.covers(it, wanted));
+    let remaining: Vec<_> = staying
+        .iter()
+        .copied()
+        .chain(wanted.resources.values())
+        .collect();
     planner.conflicts.extend(
-        clashes(remaining.iter().copied(), &planner.names, inventory).into_iter().map(|clash| clash.description),
+        clashes(remaining.iter().copied(), &planner.names, inventory)
+            .into_iter()
+            .map(|clash| clash.description),
     );
-    for resource in staying.iter().filter(|resource| wanted.folders.contains_key(&resource.folder_id)) {
-        let list = if is_prunable(resource) { &mut planner.plan.kept } else { &mut planner.plan.foreign };
+    for resource in staying
+        .iter()
+        .filter(|resource| wanted.folders.contains_key(&resource.folder_id))
+    {
+        let list = if is_prunable(resource) {
+            &mut planner.plan.kept
+        } else {
+            &mut planner.plan.foreign
+        };
         list.push(live.estate.label(&resource.id));
     }
 
@@ -134,8 +165,14 @@ pub fn plan(merged: &Merged, live: &Live, inventory: &Inventory, prune: Prune) -
     for resource in wanted.resources.values() {
         planner.bring_in_line(resource, file, merged.new_keys.contains(&resource.id));
     }
-    let Planner { plan, conflicts, .. } = planner;
-    if conflicts.is_empty() { Ok(plan) } else { Err(Conflicts(conflicts)) }
+    let Planner {
+        plan, conflicts, ..
+    } = planner;
+    if conflicts.is_empty() {
+        Ok(plan)
+    } else {
+        Err(Conflicts(conflicts))
+    }
 }
 
 impl Planner<'_> {
@@ -157,36 +194,64 @@ impl Planner<'_> {
             let limits = live.organizations.get(name).map(|(_, limits)| limits);
             if limits.is_none() {
                 let action = Action::CreateOrganization(id.clone(), name.clone());
-                self.add(Phase::Organizations, action, format!("organization {name}"), Vec::new());
+                self.add(
+                    Phase::Organizations,
+                    action,
+                    format!("organization {name}"),
+                    Vec::new(),
+                );
             }
             let mut raised = quotas::to_raise(needs.get(id), limits);
             // An organization keeps the networks that it had before they had a quota, and needs room only for more.
-            let mut networks = remaining.iter().filter(|it| it.kind() == Kind::Network && it.organization_id == *id);
+            let mut networks = remaining
+                .iter()
+                .filter(|it| it.kind() == Kind::Network && it.organization_id == *id);
             if networks.all(|network| self.live.resources.contains_key(&network.id)) {
                 raised.remove(&Measure::Networks);
             }
             if !raised.is_empty() {
-                let details = raised.iter().map(|(measure, need)| format!("{measure}: {need}")).collect();
-                self.add(Phase::Folders, Action::RaiseQuotas(id.clone(), raised), format!("quotas of {name}"), details);
+                let details = raised
+                    .iter()
+                    .map(|(measure, need)| format!("{measure}: {need}"))
+                    .collect();
+                self.add(
+                    Phase::Folders,
+                    Action::RaiseQuotas(id.clone(), raised),
+                    format!("quotas of {name}"),
+                    details,
+                );
             }
         }
     }
 
     fn deletions(&mut self, going: &[&Resource], staying: &[&Resource], inventory: &Inventory) {
-        let parents = |resource: &Resource| Footprint::of(Some(resource)).parents.into_keys().map(|parent| parent.id);
+        let parents = |resource: &Resource| {
+            Footprint::of(Some(resource))
+                .parents
+                .into_keys()
+                .map(|parent| parent.id)
+        };
         let gone: BTreeSet<_> = going.iter().map(|resource| &resource.id).collect();
         for user in staying {
             for parent in parents(user).filter(|parent| gone.contains(parent)) {
                 let (parent, user) = (self.live.label(&parent), self.live.label(&user.id));
-                self.conflicts.push(format!("{parent} cannot be deleted, since {user} uses it. Keep it in the file."));
+                self.conflicts.push(format!(
+                    "{parent} cannot be deleted, since {user} uses it. Keep it in the file."
+                ));
             }
         }
-        let survivors = self.live.resources.values().filter(|resource| !gone.contains(&resource.id));
+        let survivors = self
+            .live
+            .resources
+            .values()
+            .filter(|resource| !gone.contains(&resource.id));
         let still_used: BTreeSet<_> = survivors.flat_map(parents).collect();
         for resource in going {
             let label = self.live.label(&resource.id);
             // A file that covers only a part of the server's network must not empty the rest.
-            if let Some(cluster) = cluster(resource).filter(|cluster| inventory.cluster(cluster).is_none()) {
+            if let Some(cluster) =
+                cluster(resource).filter(|cluster| inventory.cluster(cluster).is_none())
+            {
                 self.conflicts.push(format!(
                     "{label} is on {cluster}, which the inventory lacks. Add that cluster, even to empty it."
                 ));
@@ -202,32 +267,70 @@ impl Planner<'_> {
                 Kind::Trunk if !still_used.contains(&resource.id) => Phase::OldTrunks,
                 _ => Phase::Vacated,
             };
-            self.add(phase, Action::Delete(Box::new((*resource).clone())), label, Vec::new());
+            self.add(
+                phase,
+                Action::Delete(Box::new((*resource).clone())),
+                label,
+                Vec::new(),
+            );
         }
         self.detachments(&gone);
     }
 
     /// A routing instance lets go early of the connections that are deleted, and of the members that another one gets.
     fn detachments(&mut self, gone: &BTreeSet<&ResourceId>) {
-        let instances = || self.wanted.resources.values().filter(|resource| resource.kind() == Kind::RoutingInstance);
-        let members = |instance: &Resource| Footprint::of(Some(instance)).parents.into_keys().map(|member| member.id);
-        let owners: BTreeMap<_, _> =
-            instances().flat_map(|instance| members(instance).map(|member| (member, &instance.id))).collect();
-        let befores: Vec<_> = instances().filter_map(|instance| self.live.resources.get(&instance.id)).collect();
+        let instances = || {
+            self.wanted
+                .resources
+                .values()
+                .filter(|resource| resource.kind() == Kind::RoutingInstance)
+        };
+        let members = |instance: &Resource| {
+            Footprint::of(Some(instance))
+                .parents
+                .into_keys()
+                .map(|member| member.id)
+        };
+        let owners: BTreeMap<_, _> = instances()
+            .flat_map(|instance| members(instance).map(|member| (member, &instance.id)))
+            .collect();
+        let befores: Vec<_> = instances()
+            .filter_map(|instance| self.live.resources.get(&instance.id))
+            .collect();
         for before in befores {
-            let taken = |member: &ResourceId| owners.get(member).is_some_and(|owner| **owner != before.id);
+            let taken =
+                |member: &ResourceId| owners.get(member).is_some_and(|owner| **owner != before.id);
             let mut resource = before.clone();
-            let Spec::RoutingInstance(instance) = &mut resource.spec else { continue };
-            let connections =
-                instance.connections.extract_if(.., |id| gone.contains(&id.0) || taken(&id.0)).map(|id| id.0);
-            let networks =
-                instance.networks.extract_if(.., |member| taken(&member.network.0)).map(|member| member.network.0);
-            let details: Vec<_> =
-                connections.chain(networks).map(|id| format!("detaches {}", self.live.label(&id))).collect();
+            let Spec::RoutingInstance(instance) = &mut resource.spec else {
+                continue;
+            };
+            let connections = instance
+                .connections
+                .extract_if(.., |id| gone.contains(&id.0) || taken(&id.0))
+                .map(|id| id.0);
+            let networks = instance
+                .networks
+                .extract_if(.., |member| taken(&member.network.0))
+                .map(|member| member.network.0);
+            let details: Vec<_> = connections
+                .chain(networks)
+                .map(|id| format!("detaches {}", self.live.label(&id)))
+                .collect();
             if !details.is_empty() {
-                let action =
-                    Action::Update(Box::new(Desired { resource, key: None, dated: false }), Box::new(before.clone()));
-                self.add(Phase::Detachments, action, self.live.label(&before.id), details);
+                let action = Action::Update(
+                    Box::new(Desired {
+                        resource,
+                        key: None,
+                        dated: false,
+                    }),
+                    Box::new(before.clone()),
+                );
+                self.add(
+                    Phase::Detachments,
+                    action,
+                    self.live.label(&before.id),
+                    details,
+                );
             }
         }
     }
@@ -240,28 +343,56 @@ impl Planner<'_> {
             _ => Phase::Trunks,
         };
         let before = self.live.resources.get(id);
-        let has_key =
-            |resource: &Resource| resource.spec.connection().is_some_and(|connection| connection.key.is_some());
+        let has_key = |resource: &Resource| {
+            resource
+                .spec
+                .connection()
+                .is_some_and(|connection| connection.key.is_some())
+        };
         if has_key(resource) && !file.keys.contains_key(id) && !before.is_some_and(has_key) {
-            self.conflicts.push(format!("The API has no key to keep for {label}. Give the real one."));
+            self.conflicts.push(format!(
+                "The API has no key to keep for {label}. Give the real one."
+            ));
         }
-        let key = file.keys.get(id).filter(|_| new_key || before.is_none()).cloned();
-        let desired = Box::new(Desired { resource: resource.clone(), key, dated: file.dated.contains(id) });
-        let Some(before) = before else { return self.add(phase, Action::Create(desired), label, Vec::new()) };
+        let key = file
+            .keys
+            .get(id)
+            .filter(|_| new_key || before.is_none())
+            .cloned();
+        let desired = Box::new(Desired {
+            resource: resource.clone(),
+            key,
+            dated: file.dated.contains(id),
+        });
+        let Some(before) = before else {
+            return self.add(phase, Action::Create(desired), label, Vec::new());
+        };
 
-        if before.kind() == Kind::Trunk && cluster(before).is_some_and(|old| Some(old) != cluster(resource)) {
+        if before.kind() == Kind::Trunk
+            && cluster(before).is_some_and(|old| Some(old) != cluster(resource))
+        {
             self.conflicts.push(format!(
                 "{label} cannot go to another cluster. Give the new trunk another name, and its connections move."
             ));
         }
         if before.folder_id != resource.folder_id {
             let details = vec![format!("from {}", self.live.folders[&before.folder_id])];
-            self.add(Phase::Moves, Action::Move(Box::new(resource.clone())), label.clone(), details);
+            self.add(
+                Phase::Moves,
+                Action::Move(Box::new(resource.clone())),
+                label.clone(),
+                details,
+            );
         }
         let mut details = self.changes(before, resource);
         details.extend((new_key && has_key(before)).then(|| "key: replaced".to_owned()));
         if !details.is_empty() {
-            self.add(phase, Action::Update(desired, Box::new(comparable(before))), label, details);
+            self.add(
+                phase,
+                Action::Update(desired, Box::new(comparable(before))),
+                label,
+                details,
+            );
         }
     }
 
@@ -270,11 +401,18 @@ impl Planner<'_> {
         let billed = self.wanted.activated.get(&after.id);
         let was_billed = billed.and(self.live.activated.get(&after.id));
         let fields = differing_fields(&self.names, [(before, was_billed), (after, billed)]);
-        fields.into_iter().map(|(field, [old, new])| format!("{field}: {old} → {new}")).collect()
+        fields
+            .into_iter()
+            .map(|(field, [old, new])| format!("{field}: {old} → {new}"))
+            .collect()
     }
 
     fn add(&mut self, phase: Phase, action: Action, subject: String, details: Vec<String>) {
-        self.plan.phases.entry(phase).or_default().push(Step { action, subject, details });
+        self.plan.phases.entry(phase).or_default().push(Step {
+            action,
+            subject,
+            details,
+        });
     }
 }
 
@@ -306,7 +444,9 @@ impl Plan {
 impl Step {
     pub fn verb(&self) -> &'static str {
         match self.action {
-            Action::CreateOrganization(..) | Action::CreateFolder(..) | Action::Create(_) => "create",
+            Action::CreateOrganization(..) | Action::CreateFolder(..) | Action::Create(_) => {
+                "create"
+            }
             Action::RaiseQuotas(..) => "raise",
             Action::Update(..) => "update",
             Action::Move(_) => "move",

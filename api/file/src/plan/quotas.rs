@@ -14,9 +14,18 @@ type Limits = BTreeMap<Measure, i64>;
 pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
     let (mut usage, mut needs) = (Usage::new(), BTreeMap::<_, Limits>::new());
     for resource in resources {
-        let network = (resource.kind() == Kind::Network).then(|| (Measure::Networks.on(&resource.organization_id), 1));
-        for (meter, amount) in Footprint::of(Some(resource)).usage.into_iter().chain(network) {
-            let need = needs.entry(&resource.organization_id).or_default().entry(meter.measure).or_default();
+        let network = (resource.kind() == Kind::Network)
+            .then(|| (Measure::Networks.on(&resource.organization_id), 1));
+        for (meter, amount) in Footprint::of(Some(resource))
+            .usage
+            .into_iter()
+            .chain(network)
+        {
+            let need = needs
+                .entry(&resource.organization_id)
+                .or_default()
+                .entry(meter.measure)
+                .or_default();
             let total = usage.entry(meter).or_default();
             *total += amount;
             *need = (*need).max(*total);
@@ -28,8 +37,13 @@ pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Lim
 /// An organization with no `limits` is yet to be created, and will have the defaults.
 pub fn to_raise(needs: Option<&Limits>, limits: Option<&Limits>) -> Limits {
     let short = |(measure, default): (Measure, i64)| {
-        let limit = limits.and_then(|limits| limits.get(&measure)).unwrap_or(&default);
-        needs?.get(&measure).filter(|need| *need > limit).map(|need| (measure, *need))
+        let limit = limits
+            .and_then(|limits| limits.get(&measure))
+            .unwrap_or(&default);
+        needs?
+            .get(&measure)
+            .filter(|need| *need > limit)
+            .map(|need| (measure, *need))
     };
     Measure::quotas().filter_map(short).collect()
 }

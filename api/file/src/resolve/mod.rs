@@ -79,15 +79,43 @@ pub fn resolve<'a>(
 ) -> Option<Wanted> {
     let (folders, resources, activated, known_keys, dated, implied) = Default::default();
     let installation = document.installation.clone().unwrap_or_else(|| stand_in(0));
-    let estate = Estate { installation, folders, resources, activated };
-    let wanted = Wanted { estate, keys: known_keys, dated, implied, origin: origin(keys.config, document, faults) };
-    let mut resolver =
-        Resolver { inventory, keys, faults, wanted, ids: BTreeMap::new(), paths: BTreeMap::new(), ids_made: 0 };
+    let estate = Estate {
+        installation,
+        folders,
+        resources,
+        activated,
+    };
+    let wanted = Wanted {
+        estate,
+        keys: known_keys,
+        dated,
+        implied,
+        origin: origin(keys.config, document, faults),
+    };
+    let mut resolver = Resolver {
+        inventory,
+        keys,
+        faults,
+        wanted,
+        ids: BTreeMap::new(),
+        paths: BTreeMap::new(),
+        ids_made: 0,
+    };
     let folders = resolver.folders(document.folders.as_ref()?);
 
     // Each kind refers only to the kinds before it.
-    resolver.section(&folders, Kind::Trunk, |folder| &folder.trunks, Resolver::trunk);
-    resolver.section(&folders, Kind::PrivateConnection, |folder| &folder.connections, Resolver::private_connection);
+    resolver.section(
+        &folders,
+        Kind::Trunk,
+        |folder| &folder.trunks,
+        Resolver::trunk,
+    );
+    resolver.section(
+        &folders,
+        Kind::PrivateConnection,
+        |folder| &folder.connections,
+        Resolver::private_connection,
+    );
     resolver.section(
         &folders,
         Kind::PublicConnection,
@@ -100,7 +128,12 @@ pub fn resolve<'a>(
         |folder| &folder.networks,
         |resolver, entry, about| resolver.resource(entry, about, Some(Spec::Network)),
     );
-    resolver.section(&folders, Kind::RoutingInstance, |folder| &folder.routing_instances, Resolver::routing_instance);
+    resolver.section(
+        &folders,
+        Kind::RoutingInstance,
+        |folder| &folder.routing_instances,
+        Resolver::routing_instance,
+    );
     resolver.check();
     Some(resolver.wanted)
 }
@@ -108,12 +141,22 @@ pub fn resolve<'a>(
 fn origin(path: &std::path::Path, document: &Document, faults: &mut Faults) -> FileOrigin {
     // The server's clock gave it, so it may lie in this machine's future.
     let time = |text: &String| {
-        let advice = "This is not the time that `trunkline export` wrote. Put that back, or export again.";
-        tidy(text).parse().map_err(|_| Invalid::new(Reason::InvalidValue, advice))
+        let advice =
+            "This is not the time that `trunkline export` wrote. Put that back, or export again.";
+        tidy(text)
+            .parse()
+            .map_err(|_| Invalid::new(Reason::InvalidValue, advice))
     };
     FileOrigin {
-        file_name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        exported_at: document.exported_at.as_ref().and_then(|text| faults.check("exported_at", time(text))),
+        file_name: path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        exported_at: document
+            .exported_at
+            .as_ref()
+            .and_then(|text| faults.check("exported_at", time(text))),
         exported_during: document
             .exported_during
             .iter()
@@ -123,7 +166,10 @@ fn origin(path: &std::path::Path, document: &Document, faults: &mut Faults) -> F
 }
 
 impl Resolver<'_> {
-    fn folders<'d>(&mut self, folders: &'d BTreeMap<String, Folder>) -> Vec<(FolderId, String, &'d Folder)> {
+    fn folders<'d>(
+        &mut self,
+        folders: &'d BTreeMap<String, Folder>,
+    ) -> Vec<(FolderId, String, &'d Folder)> {
         let mut organizations: BTreeMap<String, OrganizationId> = BTreeMap::new();
         let read = |(path, contents): (&String, &'d Folder)| {
             let at = format!("folders[{}]", quoted(path));
@@ -135,13 +181,35 @@ impl Resolver<'_> {
                 );
                 return None;
             };
-            let [organization, folder] = [organization, folder]
-                .map(|name| Some(self.faults.require::<Name>(&at, name.trim(), "both names")?.to_string()));
+            let [organization, folder] = [organization, folder].map(|name| {
+                Some(
+                    self.faults
+                        .require::<Name>(&at, name.trim(), "both names")?
+                        .to_string(),
+                )
+            });
             let (organization, folder) = (organization?, folder?);
-            let organization_id = organizations.entry(organization.clone()).or_insert_with(|| self.new_id()).clone();
-            let path = FolderPath { organization_id, organization, folder };
-            if self.wanted.estate.folders.values().any(|other| *other == path) {
-                self.faults.add(&at, Reason::Duplicate, format!("{path} is given twice. Merge the two."));
+            let organization_id = organizations
+                .entry(organization.clone())
+                .or_insert_with(|| self.new_id())
+                .clone();
+            let path = FolderPath {
+                organization_id,
+                organization,
+                folder,
+            };
+            if self
+                .wanted
+                .estate
+                .folders
+                .values()
+                .any(|other| *other == path)
+            {
+                self.faults.add(
+                    &at,
+                    Reason::Duplicate,
+                    format!("{path} is given twice. Merge the two."),
+                );
             }
             let id: FolderId = self.new_id();
             self.wanted.estate.folders.insert(id.clone(), path);
@@ -160,8 +228,14 @@ impl Resolver<'_> {
         for (folder, at, contents) in folders {
             for (name, value) in entries(contents) {
                 let at = format!("{at}.{}s[{}]", noun(kind).replace(' ', "_"), quoted(name));
-                if let Some(resource) = self.entry(kind, folder, name, at).and_then(|entry| read(self, &entry, value)) {
-                    self.wanted.estate.resources.insert(resource.id.clone(), resource);
+                if let Some(resource) = self
+                    .entry(kind, folder, name, at)
+                    .and_then(|entry| read(self, &entry, value))
+                {
+                    self.wanted
+                        .estate
+                        .resources
+                        .insert(resource.id.clone(), resource);
                 }
             }
         }
@@ -174,19 +248,37 @@ impl Resolver<'_> {
 
     fn entry(&mut self, kind: Kind, folder: &FolderId, name: &str, at: String) -> Option<Entry> {
         let id: ResourceId = self.new_id();
-        self.ids.insert((kind, format!("{}/{name}", self.wanted.estate.folders[folder])), id.clone());
+        self.ids.insert(
+            (
+                kind,
+                format!("{}/{name}", self.wanted.estate.folders[folder]),
+            ),
+            id.clone(),
+        );
         self.paths.insert(id.clone(), at.clone());
-        Some(Entry { id, name: self.faults.require(&at, name, "a name")?, folder: folder.clone(), at })
+        Some(Entry {
+            id,
+            name: self.faults.require(&at, name, "a name")?,
+            folder: folder.clone(),
+            at,
+        })
     }
 
     fn resource(&mut self, entry: &Entry, about: &About, spec: Option<Spec>) -> Option<Resource> {
         check_labels(&entry.field("labels"), &about.labels, self.faults);
-        let description = self.faults.parse(&entry.field("description"), &about.description).unwrap_or_default();
+        let description = self
+            .faults
+            .parse(&entry.field("description"), &about.description)
+            .unwrap_or_default();
         let created_at = self.word(entry, "created_at", &about.created_at, past_time);
-        self.wanted.dated.extend(created_at.map(|_| entry.id.clone()));
+        self.wanted
+            .dated
+            .extend(created_at.map(|_| entry.id.clone()));
         Some(Resource {
             id: entry.id.clone(),
-            organization_id: self.wanted.estate.folders[&entry.folder].organization_id.clone(),
+            organization_id: self.wanted.estate.folders[&entry.folder]
+                .organization_id
+                .clone(),
             folder_id: entry.folder.clone(),
             name: entry.name.clone(),
             description,
@@ -202,45 +294,94 @@ impl Resolver<'_> {
         let (estate, mut found) = (&self.wanted.estate, Vec::new());
         for resource in estate.resources.values() {
             let parents = Footprint::of(Some(resource)).parents.into_keys();
-            let related =
-                parents.filter_map(|parent| Some((parent.id.clone(), estate.resources.get(&parent.id)?.clone())));
-            let (world, mut faults) =
-                (World { inventory: self.inventory, related: &related.collect() }, Faults::default());
-            world.check(&Change::Create { after: Box::new(resource.clone()) }, &mut faults);
+            let related = parents.filter_map(|parent| {
+                Some((parent.id.clone(), estate.resources.get(&parent.id)?.clone()))
+            });
+            let (world, mut faults) = (
+                World {
+                    inventory: self.inventory,
+                    related: &related.collect(),
+                },
+                Faults::default(),
+            );
+            world.check(
+                &Change::Create {
+                    after: Box::new(resource.clone()),
+                },
+                &mut faults,
+            );
             // An API lets a connection keep the prefixes that it has, and refuses the others by itself.
-            let prefixes = resource.spec.connection().into_iter().flat_map(|it| it.tenants_public_prefixes());
+            let prefixes = resource
+                .spec
+                .connection()
+                .into_iter()
+                .flat_map(|it| it.tenants_public_prefixes());
             let unownable = prefixes.filter_map(|(_, prefix)| prefix.require_ownable().err());
-            let left_to_api: Vec<_> = unownable.filter(|_| self.keys.may_keep).map(|it| it.description).collect();
-            let faults = faults.into_iter().filter(|fault| !left_to_api.contains(&fault.description));
+            let left_to_api: Vec<_> = unownable
+                .filter(|_| self.keys.may_keep)
+                .map(|it| it.description)
+                .collect();
+            let faults = faults
+                .into_iter()
+                .filter(|fault| !left_to_api.contains(&fault.description));
             found.extend(faults.map(|fault| (resource.id.clone(), fault.field, fault.description)));
         }
         let clashes = clashes(estate.resources.values(), estate, self.inventory);
-        found.extend(clashes.into_iter().map(|clash| (clash.resource, clash.field, clash.description)));
+        found.extend(
+            clashes
+                .into_iter()
+                .map(|clash| (clash.resource, clash.field, clash.description)),
+        );
         for (id, field, description) in found {
-            let description =
-                FIELDS.iter().fold(estate.with_names(&description), |text, (api, own)| text.replace(api, own));
-            self.faults.add(format!("{}.{}", self.paths[&id], own_field(&field)), Reason::InvalidValue, description);
+            let description = FIELDS
+                .iter()
+                .fold(estate.with_names(&description), |text, (api, own)| {
+                    text.replace(api, own)
+                });
+            self.faults.add(
+                format!("{}.{}", self.paths[&id], own_field(&field)),
+                Reason::InvalidValue,
+                description,
+            );
         }
     }
 
     /// `NAME` or `FOLDER/NAME`, as a path.
     fn referred(&self, entry: &Entry, text: &str) -> String {
         let (home, text) = (&self.wanted.estate.folders[&entry.folder], tidy(text));
-        if text.contains('/') { format!("{}/{text}", home.organization) } else { format!("{home}/{text}") }
+        if text.contains('/') {
+            format!("{}/{text}", home.organization)
+        } else {
+            format!("{home}/{text}")
+        }
     }
 
     fn find(&self, kind: Kind, path: &str) -> Option<ResourceId> {
         let exact = self.ids.get(&(kind, path.to_owned()));
-        let alike =
-            || only(self.ids.iter().filter(|((other, name), _)| *other == kind && name.eq_ignore_ascii_case(path)));
+        let alike = || {
+            only(
+                self.ids
+                    .iter()
+                    .filter(|((other, name), _)| *other == kind && name.eq_ignore_ascii_case(path)),
+            )
+        };
         exact.or_else(|| Some(alike()?.1)).cloned()
     }
 
-    fn reference(&mut self, entry: &Entry, key: &str, kind: Kind, text: &str) -> Option<ResourceId> {
+    fn reference(
+        &mut self,
+        entry: &Entry,
+        key: &str,
+        kind: Kind,
+        text: &str,
+    ) -> Option<ResourceId> {
         let path = self.referred(entry, text);
         let found = self.find(kind, &path);
         if found.is_none() {
-            let organization = format!("{}/", self.wanted.estate.folders[&entry.folder].organization);
+            let organization = format!(
+                "{}/",
+                self.wanted.estate.folders[&entry.folder].organization
+            );
             let known = self
                 .ids
                 .keys()
@@ -266,7 +407,8 @@ impl Resolver<'_> {
         text: &Option<String>,
         parse: impl Fn(&str) -> Result<T, Invalid>,
     ) -> Option<T> {
-        self.faults.check(&entry.field(key), parse(&tidy(text.as_ref()?)))
+        self.faults
+            .check(&entry.field(key), parse(&tidy(text.as_ref()?)))
     }
 
     /// A list of at most `most` values, each of them once.
@@ -307,7 +449,13 @@ impl Resolver<'_> {
         texts: &[String],
         parse: fn(&str) -> Result<Prefix, Invalid>,
     ) -> Vec<Prefix> {
-        self.words(entry, key, texts, trunkline_domain::config::MAX_PREFIXES as usize, parse)
+        self.words(
+            entry,
+            key,
+            texts,
+            trunkline_domain::config::MAX_PREFIXES as usize,
+            parse,
+        )
     }
 }
 
@@ -319,7 +467,10 @@ impl Entry {
 
 /// Keeps a list's index, except for the networks, which the file has by name.
 fn own_field(field: &str) -> String {
-    match FIELDS.iter().find_map(|(api, own)| Some((*own, field.strip_prefix(api)?))) {
+    match FIELDS
+        .iter()
+        .find_map(|(api, own)| Some((*own, field.strip_prefix(api)?)))
+    {
         Some(("networks", _)) => "networks".to_owned(),
         Some((own, rest)) => format!("{own}{}", rest.split('.').next().unwrap_or_default()),
         None => field.to_owned(),
@@ -332,7 +483,10 @@ fn as_spelt<'a, T: FromStr<Err = Invalid>>(
     known: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<T, Invalid> {
     let exact = known.clone().find(|name| *name == text);
-    exact.or_else(|| only(known.filter(|name| name.eq_ignore_ascii_case(text)))).unwrap_or(text).parse()
+    exact
+        .or_else(|| only(known.filter(|name| name.eq_ignore_ascii_case(text))))
+        .unwrap_or(text)
+        .parse()
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

@@ -15,25 +15,37 @@ use super::{Entry, Resolver, as_spelt};
 use crate::document::{self, About};
 
 impl Resolver<'_> {
-    pub(super) fn routing_instance(&mut self, entry: &Entry, given: &document::RoutingInstance) -> Option<Resource> {
-        let (mut instance, mut members, mut announced) = (RoutingInstance::default(), BTreeSet::new(), BTreeSet::new());
+    pub(super) fn routing_instance(
+        &mut self,
+        entry: &Entry,
+        given: &document::RoutingInstance,
+    ) -> Option<Resource> {
+        let (mut instance, mut members, mut announced) =
+            (RoutingInstance::default(), BTreeSet::new(), BTreeSet::new());
         let mut once = |resolver: &mut Self, key: &str, id: ResourceId| {
             let first = members.insert(id.clone());
             if !first {
-                resolver.faults.add(entry.field(key), Reason::Duplicate, "This is listed already. List it once.");
+                resolver.faults.add(
+                    entry.field(key),
+                    Reason::Duplicate,
+                    "This is listed already. List it once.",
+                );
             }
             first.then_some(id)
         };
         for (index, name) in given.connections.iter().enumerate() {
             let key = format!("connections[{index}]");
-            let id = self.reference(entry, &key, Kind::PrivateConnection, name).and_then(|id| once(self, &key, id));
+            let id = self
+                .reference(entry, &key, Kind::PrivateConnection, name)
+                .and_then(|id| once(self, &key, id));
             instance.connections.extend(id.map(ConnectionId));
         }
         for (name, given_zones) in &given.networks {
             let (key, mut zones) = (format!("networks[{}]", quoted(name)), Vec::new());
             for (zone, texts) in given_zones {
                 let key = format!("{key}[{}]", quoted(zone));
-                let mut prefixes = self.words(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
+                let mut prefixes =
+                    self.words(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
                 for twice in prefixes.extract_if(.., |prefix| !announced.insert(*prefix)) {
                     self.faults.add(
                         entry.field(&key),
@@ -43,19 +55,34 @@ impl Resolver<'_> {
                 }
                 zones.extend(self.zone(entry, &key, zone).map(|zone| (zone, prefixes)));
             }
-            let network = self.network(entry, &key, name).and_then(|id| once(self, &key, id));
-            instance.networks.extend(network.map(|id| NetworkPrefixes { network: NetworkId(id), zones }));
+            let network = self
+                .network(entry, &key, name)
+                .and_then(|id| once(self, &key, id));
+            instance.networks.extend(network.map(|id| NetworkPrefixes {
+                network: NetworkId(id),
+                zones,
+            }));
         }
         let resource = self.resource(entry, &given.about, Some(Spec::RoutingInstance(instance)))?;
-        Some(Resource { deletion_protection: given.deletion_protection, ..resource })
+        Some(Resource {
+            deletion_protection: given.deletion_protection,
+            ..resource
+        })
     }
 
     fn zone(&mut self, entry: &Entry, key: &str, text: &str) -> Option<ZoneId> {
         let known = &self.inventory.zones;
-        let zone = as_spelt(text, known.iter().map(ZoneId::as_str)).ok().filter(|zone| known.contains(zone));
+        let zone = as_spelt(text, known.iter().map(ZoneId::as_str))
+            .ok()
+            .filter(|zone| known.contains(zone));
         if zone.is_none() {
-            let description = format!("{} is not a zone. Use one of: {}.", quoted(text), listed(known));
-            self.faults.add(entry.field(key), Reason::UnknownReference, description);
+            let description = format!(
+                "{} is not a zone. Use one of: {}.",
+                quoted(text),
+                listed(known)
+            );
+            self.faults
+                .add(entry.field(key), Reason::UnknownReference, description);
         }
         zone
     }
@@ -80,7 +107,10 @@ impl Resolver<'_> {
         let entry = self.entry(Kind::Network, &folder, name, user.field(key))?;
         let network = self.resource(&entry, &About::default(), Some(Spec::Network))?;
         self.wanted.implied.insert(entry.id.clone());
-        self.wanted.estate.resources.insert(entry.id.clone(), network);
+        self.wanted
+            .estate
+            .resources
+            .insert(entry.id.clone(), network);
         Some(entry.id)
     }
 }

@@ -17,30 +17,57 @@ use crate::document;
 impl Resolver<'_> {
     pub(super) fn trunk(&mut self, entry: &Entry, given: &document::Trunk) -> Option<Resource> {
         // With a stand-in for a faulty capacity, the ports and the VLAN are still checked.
-        let capacity =
-            self.word(entry, "capacity", &given.capacity, Capacity::from_short).unwrap_or(Capacity::SMALLEST);
-        let service_vlan = given
-            .service_vlan
-            .and_then(|number| self.faults.check(&entry.field("service_vlan"), VlanId::try_from(number)));
-        let billed_since = self.word(entry, "activated_at", &given.activated_at, past_time).map(to_the_second);
-        self.wanted.estate.activated.extend(billed_since.map(|time| (entry.id.clone(), time)));
+        let capacity = self
+            .word(entry, "capacity", &given.capacity, Capacity::from_short)
+            .unwrap_or(Capacity::SMALLEST);
+        let service_vlan = given.service_vlan.and_then(|number| {
+            self.faults
+                .check(&entry.field("service_vlan"), VlanId::try_from(number))
+        });
+        let billed_since = self
+            .word(entry, "activated_at", &given.activated_at, past_time)
+            .map(to_the_second);
+        self.wanted
+            .estate
+            .activated
+            .extend(billed_since.map(|time| (entry.id.clone(), time)));
         let spec = self.placement(entry, given).and_then(|placement| {
-            let joint = self.faults.check(&entry.field("ports"), Joint::on(self.inventory, &placement, given.lag))?;
-            let trunk = Trunk::new(self.inventory.pop_of(&placement.cluster)?.id.clone(), capacity, joint);
-            Some(Spec::Trunk(Trunk { placement: Some(placement), service_vlan, billed_since, ..trunk }))
+            let joint = self.faults.check(
+                &entry.field("ports"),
+                Joint::on(self.inventory, &placement, given.lag),
+            )?;
+            let trunk = Trunk::new(
+                self.inventory.pop_of(&placement.cluster)?.id.clone(),
+                capacity,
+                joint,
+            );
+            Some(Spec::Trunk(Trunk {
+                placement: Some(placement),
+                service_vlan,
+                billed_since,
+                ..trunk
+            }))
         });
         let resource = self.resource(entry, &given.about, spec)?;
-        Some(Resource { deletion_protection: given.deletion_protection, ..resource })
+        Some(Resource {
+            deletion_protection: given.deletion_protection,
+            ..resource
+        })
     }
 
     fn placement(&mut self, entry: &Entry, given: &document::Trunk) -> Option<Placement> {
         let (inventory, typed) = (self.inventory, given.device.as_ref()?);
-        let devices: Vec<_> =
-            inventory.clusters().flat_map(|cluster| &cluster.devices).map(|device| device.name.as_str()).collect();
+        let devices: Vec<_> = inventory
+            .clusters()
+            .flat_map(|cluster| &cluster.devices)
+            .map(|device| device.name.as_str())
+            .collect();
         let name: DeviceName = as_spelt(typed.as_str(), devices.iter().copied()).ok()?;
         let Some((cluster, switch)) = inventory.device(&name) else {
             let advice = nearest(typed.as_str(), devices)
-                .map_or("Add it there.".to_owned(), |other| format!("Did you mean {other}?"));
+                .map_or("Add it there.".to_owned(), |other| {
+                    format!("Did you mean {other}?")
+                });
             self.faults.add(
                 entry.field("device"),
                 Reason::UnknownReference,
@@ -49,7 +76,13 @@ impl Resolver<'_> {
             return None;
         };
         let port = |text: &str| as_spelt(text, switch.ports.iter().map(|port| port.name.as_str()));
-        let ports = self.words(entry, "ports", given.ports.as_ref()?, MOST_LAG_PORTS.into(), port);
+        let ports = self.words(
+            entry,
+            "ports",
+            given.ports.as_ref()?,
+            MOST_LAG_PORTS.into(),
+            port,
+        );
         (!self.faults.within(&entry.field("ports"))).then(|| Placement {
             cluster: cluster.id.clone(),
             device: name,

@@ -24,14 +24,45 @@ const fn field(name: &'static str, label: &'static str, input: Input) -> Field {
 
 const NAME_HINT: &str = "Optional. A letter, then letters, digits, - and _.";
 const FOLDER: &[Field] = &[field("folderId", "Folder", One(Folders))];
-const WORDS: &[Field] = &[field("name", "Name", Text).hint(NAME_HINT), field("description", "Description", Prose)];
-const PROTECTION: &[Field] = &[field("deletionProtection", "Protect it from deletion", Flag)];
+const WORDS: &[Field] = &[
+    field("name", "Name", Text).hint(NAME_HINT),
+    field("description", "Description", Prose),
+];
+const PROTECTION: &[Field] = &[field(
+    "deletionProtection",
+    "Protect it from deletion",
+    Flag,
+)];
 const CAPACITY: Field = field("capacity", "Capacity", One(Capacities));
 const JOINT: &[Field] = &[
-    field("joint", "Joint", Switch(&[("single", "One port"), ("lag", "LAG"), ("partner", "A partner's port")])),
-    field("singlePortDirectJoint.transceiverType", "Transceiver", One(Transceivers)).when("joint", "single"),
-    field("lagDirectJoint.transceiverType", "Transceiver", One(Transceivers)).when("joint", "lag"),
-    field("lagDirectJoint.lagAllocationSettings.lagSize", "Ports", Text).hint("1 to 10.").when("joint", "lag"),
+    field(
+        "joint",
+        "Joint",
+        Switch(&[
+            ("single", "One port"),
+            ("lag", "LAG"),
+            ("partner", "A partner's port"),
+        ]),
+    ),
+    field(
+        "singlePortDirectJoint.transceiverType",
+        "Transceiver",
+        One(Transceivers),
+    )
+    .when("joint", "single"),
+    field(
+        "lagDirectJoint.transceiverType",
+        "Transceiver",
+        One(Transceivers),
+    )
+    .when("joint", "lag"),
+    field(
+        "lagDirectJoint.lagAllocationSettings.lagSize",
+        "Ports",
+        Text,
+    )
+    .hint("1 to 10.")
+    .when("joint", "lag"),
     field("partnerJointInfo.partnerId", "Partner", One(Partners)).when("joint", "partner"),
 ];
 const LINK: &[Field] = &[
@@ -41,7 +72,8 @@ const LINK: &[Field] = &[
 const SET_LINK: &[Field] = &[LINK[0], field("vlanId", "VLAN", Text).hint("2 to 4000.")];
 const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
 const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint("A private /30 or /31, such as 10.9.0.0/30.")];
-const PUBLIC_SUBNET: &[Field] = &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
+const PUBLIC_SUBNET: &[Field] =
+    &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
 const PEERING: &[Field] = &[
     field("ipv4Peering.cloudIp", "Cloud's address", Text),
     field("ipv4Peering.peerIp", "Peer's address", Text),
@@ -51,46 +83,77 @@ const PEERING: &[Field] = &[
         .hint("Optional. One prefix on each line. They point at the peer."),
 ];
 const IPV6: &[Field] = &[
-    field("ipv6Peering.peeringSubnet", "IPv6 peering subnet", Text).hint("Optional. A /126, /127 or /64."),
+    field("ipv6Peering.peeringSubnet", "IPv6 peering subnet", Text)
+        .hint("Optional. A /126, /127 or /64."),
     field("ipv6Peering.cloudIp", "Cloud's IPv6 address", Text),
     field("ipv6Peering.peerIp", "Peer's IPv6 address", Text),
 ];
 const ANNOUNCED: &[Field] = &[
     field("vpcNetworkId", "Network", One(Resources(Network))),
     field("vpcAzInfoPrefixes[0].azId", "Zone", One(Zones)),
-    field("vpcAzInfoPrefixes[0].prefixes", "Prefixes", Lines).hint("One on each line, IPv4 or IPv6."),
+    field("vpcAzInfoPrefixes[0].prefixes", "Prefixes", Lines)
+        .hint("One on each line, IPv4 or IPv6."),
 ];
 const WORK: &[Field] = &[
-    field("deviceNames", "Devices", Lines).hint("One on each line. Leave it empty for the whole cluster."),
+    field("deviceNames", "Devices", Lines)
+        .hint("One on each line. Leave it empty for the whole cluster."),
     field("startsAt", "Starts, in UTC", Time),
     field("endsAt", "Ends, in UTC", Time),
     field("description", "Notice", Prose).hint("The tenants whose links it hits read this."),
     field("name", "Name", Text).hint(NAME_HINT),
 ];
 const PUBLIC: &[Field] = &[
-    field("ipv4PeerAnnouncedPrefixes", "Peer's prefixes", Lines).hint("One on each line. No others are accepted."),
-    field("ipv4NatAddressCount", "NAT addresses", Text).hint("Optional. How many to lend, up to 16."),
+    field("ipv4PeerAnnouncedPrefixes", "Peer's prefixes", Lines)
+        .hint("One on each line. No others are accepted."),
+    field("ipv4NatAddressCount", "NAT addresses", Text)
+        .hint("Optional. How many to lend, up to 16."),
     field("ipv4AllowedServiceTypes", "Services", Several(Services)),
 ];
 
-const fn form(name: &'static str, title: &'static str, action: Action, kinds: &'static [Kind]) -> Form {
-    Form { name, title, action, kinds, about: "", needs: Edit, fits: |_| true, fields: &[] }
+const fn form(
+    name: &'static str,
+    title: &'static str,
+    action: Action,
+    kinds: &'static [Kind],
+) -> Form {
+    Form {
+        name,
+        title,
+        action,
+        kinds,
+        about: "",
+        needs: Edit,
+        fits: |_| true,
+        fields: &[],
+    }
 }
 
 fn is_pending(resource: &Resource) -> bool {
-    resource.spec.ticket().is_some_and(|ticket| ticket.require_pending(trunkline_domain::now()).is_ok())
+    resource
+        .spec
+        .ticket()
+        .is_some_and(|ticket| ticket.require_pending(trunkline_domain::now()).is_ok())
 }
 
 fn is_lag(resource: &Resource) -> bool {
-    resource.spec.trunk().is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
+    resource
+        .spec
+        .trunk()
+        .is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
 }
 
 fn is_suspended(resource: &Resource) -> bool {
-    resource.spec.trunk().is_some_and(|trunk| trunk.suspension.is_some())
+    resource
+        .spec
+        .trunk()
+        .is_some_and(|trunk| trunk.suspension.is_some())
 }
 
 fn is_under_test(resource: &Resource) -> bool {
-    resource.spec.connection().is_some_and(|connection| connection.failover_until.is_some())
+    resource
+        .spec
+        .connection()
+        .is_some_and(|connection| connection.failover_until.is_some())
 }
 
 fn is_drained(resource: &Resource) -> bool {
@@ -119,7 +182,10 @@ pub const FORMS: &[Form] = &[
         about: "This orders the trunk. If that fails, the ticket is pending again.",
         needs: Provision,
         fits: is_pending,
-        fields: &[JOINT, &[field("name", "Another name", Text).hint("Only if the ticket's name is taken.")]],
+        fields: &[
+            JOINT,
+            &[field("name", "Another name", Text).hint("Only if the ticket's name is taken.")],
+        ],
         ..form("approve", "Approve", Verb("approve"), &[Ticket])
     },
     Form {
@@ -139,7 +205,10 @@ pub const FORMS: &[Form] = &[
         fields: &[
             FOLDER,
             WORDS,
-            &[field("pointOfPresenceId", "Point of presence", One(Pops)), CAPACITY],
+            &[
+                field("pointOfPresenceId", "Point of presence", One(Pops)),
+                CAPACITY,
+            ],
             JOINT,
             PROTECTION,
         ],
@@ -148,15 +217,28 @@ pub const FORMS: &[Form] = &[
     Form {
         about: "A VLAN on a trunk, with a BGP session. A routing instance then gives it networks.",
         fields: &[WORDS, LINK, PRIVATE_SUBNET, PEERING, IPV6],
-        ..form("private-connection", "Add a private connection", Create, &[PrivateConnection])
+        ..form(
+            "private-connection",
+            "Add a private connection",
+            Create,
+            &[PrivateConnection],
+        )
     },
     Form {
         about: "A VLAN on a trunk that reaches the cloud's public services.",
         needs: Provision,
         fields: &[WORDS, LINK, PUBLIC_SUBNET, PEERING, PUBLIC],
-        ..form("public-connection", "Add a public connection", Create, &[PublicConnection])
+        ..form(
+            "public-connection",
+            "Add a public connection",
+            Create,
+            &[PublicConnection],
+        )
     },
-    Form { fields: &[FOLDER, WORDS], ..form("network", "Register a network", Create, &[Network]) },
+    Form {
+        fields: &[FOLDER, WORDS],
+        ..form("network", "Register a network", Create, &[Network])
+    },
     Form {
         about: "It announces a network's prefixes on a private connection. More of each can be added later.",
         fields: &[
@@ -168,29 +250,75 @@ pub const FORMS: &[Form] = &[
                     "Connection",
                     One(Resources(PrivateConnection)),
                 ),
-                field("vpcInfo[0].vpcNetworkId", "Network", One(Resources(Network))),
+                field(
+                    "vpcInfo[0].vpcNetworkId",
+                    "Network",
+                    One(Resources(Network)),
+                ),
                 field("vpcInfo[0].azInfos[0].manualInfo.azId", "Zone", One(Zones)),
-                field("vpcInfo[0].azInfos[0].manualInfo.prefixes", "Prefixes", Lines).hint("One on each line."),
+                field(
+                    "vpcInfo[0].azInfos[0].manualInfo.prefixes",
+                    "Prefixes",
+                    Lines,
+                )
+                .hint("One on each line."),
             ],
         ],
-        ..form("routing-instance", "Add a routing instance", Create, &[RoutingInstance])
+        ..form(
+            "routing-instance",
+            "Add a routing instance",
+            Create,
+            &[RoutingInstance],
+        )
     },
     Form {
-        fields: &[&[field("cicPrivateConnectionId", "Connection", One(Resources(PrivateConnection)))]],
-        ..form("attach", "Attach a connection", Verb("addPrivateConnection"), &[RoutingInstance])
+        fields: &[&[field(
+            "cicPrivateConnectionId",
+            "Connection",
+            One(Resources(PrivateConnection)),
+        )]],
+        ..form(
+            "attach",
+            "Attach a connection",
+            Verb("addPrivateConnection"),
+            &[RoutingInstance],
+        )
     },
     Form {
         about: "The connection then reaches none of the networks.",
-        fits: |resource| resource.spec.routing_instance().is_some_and(|instance| !instance.connections.is_empty()),
+        fits: |resource| {
+            resource
+                .spec
+                .routing_instance()
+                .is_some_and(|instance| !instance.connections.is_empty())
+        },
         fields: &[&[field("cicPrivateConnectionId", "Connection", One(Members))]],
-        ..form("detach", "Detach a connection", Verb("removePrivateConnection"), &[RoutingInstance])
+        ..form(
+            "detach",
+            "Detach a connection",
+            Verb("removePrivateConnection"),
+            &[RoutingInstance],
+        )
     },
     Form {
         about: "No BGP session is reset.",
         fields: &[ANNOUNCED],
-        ..form("announce", "Announce prefixes", Verb("upsertPrefixes"), &[RoutingInstance])
+        ..form(
+            "announce",
+            "Announce prefixes",
+            Verb("upsertPrefixes"),
+            &[RoutingInstance],
+        )
     },
-    Form { fields: &[ANNOUNCED], ..form("withdraw", "Withdraw prefixes", Verb("removePrefixes"), &[RoutingInstance]) },
+    Form {
+        fields: &[ANNOUNCED],
+        ..form(
+            "withdraw",
+            "Withdraw prefixes",
+            Verb("removePrefixes"),
+            &[RoutingInstance],
+        )
+    },
     Form {
         about: "Its BGP is shut, so that the traffic must take your other path. It comes back by itself.",
         fits: |resource| !is_under_test(resource),
@@ -198,12 +326,22 @@ pub const FORMS: &[Form] = &[
             field("minutes", "Minutes", Text).hint("1 to 4320. You can stop it sooner."),
             field("acceptOutage", "Test even if no other path is up", Flag),
         ]],
-        ..form("failover-test", "Test failover", Verb("startFailoverTest"), CONNECTIONS)
+        ..form(
+            "failover-test",
+            "Test failover",
+            Verb("startFailoverTest"),
+            CONNECTIONS,
+        )
     },
     Form {
         about: "Its BGP is turned on again.",
         fits: is_under_test,
-        ..form("stop-test", "Stop the test", Verb("stopFailoverTest"), CONNECTIONS)
+        ..form(
+            "stop-test",
+            "Stop the test",
+            Verb("stopFailoverTest"),
+            CONNECTIONS,
+        )
     },
     Form {
         about: "It keeps its id, connections and billing. It is down until the tenant's fibre is patched to the new ports.",
@@ -211,9 +349,18 @@ pub const FORMS: &[Form] = &[
         fields: &[&[
             field("accessDeviceName", "Switch", One(Switches)),
             field("portNames", "Ports", Lines).hint("Leave it empty to get free ones."),
-            field("oldPortsWork", "The old ports work, so do not mark them broken", Flag),
+            field(
+                "oldPortsWork",
+                "The old ports work, so do not mark them broken",
+                Flag,
+            ),
         ]],
-        ..form("relocate", "Move to other ports", Verb("relocate"), &[Trunk])
+        ..form(
+            "relocate",
+            "Move to other ports",
+            Verb("relocate"),
+            &[Trunk],
+        )
     },
     Form {
         needs: Repair,
@@ -222,7 +369,12 @@ pub const FORMS: &[Form] = &[
             field("count", "How many", Text),
             field("portNames", "Or which", Lines).hint("Ports of the same switch."),
         ]],
-        ..form("add-members", "Add LAG members", Verb("addLagMembers"), &[Trunk])
+        ..form(
+            "add-members",
+            "Add LAG members",
+            Verb("addLagMembers"),
+            &[Trunk],
+        )
     },
     Form {
         needs: Repair,
@@ -231,7 +383,12 @@ pub const FORMS: &[Form] = &[
             field("portNames", "Ports to remove", Several(Ports)),
             field("markBroken", "Mark them broken", Flag),
         ]],
-        ..form("remove-members", "Remove LAG members", Verb("removeLagMembers"), &[Trunk])
+        ..form(
+            "remove-members",
+            "Remove LAG members",
+            Verb("removeLagMembers"),
+            &[Trunk],
+        )
     },
     Form {
         about: "All its traffic stops. Nothing is deleted, and billing goes on.",
@@ -264,15 +421,29 @@ pub const FORMS: &[Form] = &[
         fits: is_drained,
         ..form("restore", "Restore", Verb("restore"), &[Maintenance])
     },
-    Form { needs: Repair, fields: &[WORK], ..form("edit-maintenance", "Edit", Update, &[Maintenance]) },
+    Form {
+        needs: Repair,
+        fields: &[WORK],
+        ..form("edit-maintenance", "Edit", Update, &[Maintenance])
+    },
     Form {
         about: "Its notice goes, and what it has drained is restored.",
         needs: Repair,
         ..form("delete-maintenance", "Delete", Delete, &[Maintenance])
     },
-    Form { needs: Provision, fields: &[&[CAPACITY]], ..form("capacity", "Change capacity", Update, &[Trunk]) },
-    Form { fields: &[WORDS, PROTECTION], ..form("edit", "Edit", Update, &[Trunk, RoutingInstance]) },
-    Form { fields: &[WORDS], ..form("edit-record", "Edit", Update, &[Network, Subnet]) },
+    Form {
+        needs: Provision,
+        fields: &[&[CAPACITY]],
+        ..form("capacity", "Change capacity", Update, &[Trunk])
+    },
+    Form {
+        fields: &[WORDS, PROTECTION],
+        ..form("edit", "Edit", Update, &[Trunk, RoutingInstance])
+    },
+    Form {
+        fields: &[WORDS],
+        ..form("edit-record", "Edit", Update, &[Network, Subnet])
+    },
     Form {
         about: "A change to the trunk, the VLAN or the peering resets the BGP session.",
         fields: &[WORDS, SET_LINK, PRIVATE_SUBNET, PEERING, IPV6],
@@ -286,7 +457,12 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         about: "Any traffic on it stops. This cannot be undone.",
-        ..form("delete", "Delete", Delete, &[Trunk, PrivateConnection, RoutingInstance, Network, Subnet])
+        ..form(
+            "delete",
+            "Delete",
+            Delete,
+            &[Trunk, PrivateConnection, RoutingInstance, Network, Subnet],
+        )
     },
     Form {
         about: "Its traffic stops. This cannot be undone.",

@@ -67,7 +67,13 @@ pub enum Source {
 
 impl Field {
     pub const fn new(name: &'static str, label: &'static str, input: Input) -> Self {
-        Self { name, label, input, hint: "", when: None }
+        Self {
+            name,
+            label,
+            input,
+            hint: "",
+            when: None,
+        }
     }
 
     pub const fn hint(self, hint: &'static str) -> Self {
@@ -75,7 +81,10 @@ impl Field {
     }
 
     pub const fn when(self, switch: &'static str, value: &'static str) -> Self {
-        Self { when: Some((switch, value)), ..self }
+        Self {
+            when: Some((switch, value)),
+            ..self
+        }
     }
 
     pub fn refers_to(&self, kind: Kind) -> bool {
@@ -83,28 +92,36 @@ impl Field {
     }
 
     pub fn applies(&self, posted: &Params) -> bool {
-        self.when.is_none_or(|(switch, value)| posted.get(switch) == value)
+        self.when
+            .is_none_or(|(switch, value)| posted.get(switch) == value)
     }
 
     /// Whether a fault is about this field, an item of it, or something that it is part of.
     pub fn answers_for(&self, faulty: &str) -> bool {
         let within = |inner: &str, outer| {
-            inner.strip_prefix(outer).is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(['.', '[']))
+            inner
+                .strip_prefix(outer)
+                .is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         within(faulty, self.name) || within(self.name, faulty)
     }
 
     pub fn text_in(&self, message: &Value) -> Option<String> {
         let text = |value: &Value| {
-            value.get("prefix").unwrap_or(value).as_str().map_or_else(|| value.to_string(), str::to_owned)
+            value
+                .get("prefix")
+                .unwrap_or(value)
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
         };
         Some(
-            match self
-                .steps()
-                .try_fold(message, |value, step| step.map_or_else(|name| value.get(name), |index| value.get(index)))?
-            {
+            match self.steps().try_fold(message, |value, step| {
+                step.map_or_else(|name| value.get(name), |index| value.get(index))
+            })? {
                 Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
-                value if self.input == Input::Time => text(value).chars().take("2026-01-01T00:00".len()).collect(),
+                value if self.input == Input::Time => {
+                    text(value).chars().take("2026-01-01T00:00".len()).collect()
+                }
                 value => text(value).replace("\r\n", "\n"),
             },
         )
@@ -116,7 +133,11 @@ impl Field {
 
     /// An empty field is left out, and the API then says whether it may be.
     pub fn write(&self, text: &str, body: &mut Value) {
-        let items = || text.split([',', '\n', ' ']).map(str::trim).filter(|item| !item.is_empty());
+        let items = || {
+            text.split([',', '\n', ' '])
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+        };
         let value = match self.input {
             Input::Switch(_) => return,
             _ if text.trim().is_empty() && self.name.contains('[') => return,
@@ -142,8 +163,15 @@ impl Field {
     }
 
     /// Values and their labels. What the field already holds is always among them.
-    pub async fn choices(&self, visit: &Visit, about: Option<&Resource>, text: &str) -> Result<Vec<(String, String)>> {
-        let (Input::One(source) | Input::Several(source)) = self.input else { return Ok(Vec::new()) };
+    pub async fn choices(
+        &self,
+        visit: &Visit,
+        about: Option<&Resource>,
+        text: &str,
+    ) -> Result<Vec<(String, String)>> {
+        let (Input::One(source) | Input::Several(source)) = self.input else {
+            return Ok(Vec::new());
+        };
         let mut choices = source.choices(visit, about).await?;
         for held in text.lines() {
             if !choices.iter().any(|(value, _)| value == held) {
@@ -155,55 +183,102 @@ impl Field {
 
     /// Indexes, and otherwise names.
     fn steps(&self) -> impl Iterator<Item = Result<usize, &'static str>> {
-        self.name.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(|step| step.parse().map_err(|_| step))
+        self.name
+            .split(['.', '[', ']'])
+            .filter(|step| !step.is_empty())
+            .map(|step| step.parse().map_err(|_| step))
     }
 }
 
 impl Source {
-    async fn choices(self, visit: &Visit, about: Option<&Resource>) -> Result<Vec<(String, String)>> {
+    async fn choices(
+        self,
+        visit: &Visit,
+        about: Option<&Resource>,
+    ) -> Result<Vec<(String, String)>> {
         let constant = |name: String| (name.clone(), words(&name));
         let titled = |id: &str, name: &str| {
-            (id.to_owned(), if name.is_empty() { id.to_owned() } else { format!("{name} ({id})") })
+            (
+                id.to_owned(),
+                if name.is_empty() {
+                    id.to_owned()
+                } else {
+                    format!("{name} ({id})")
+                },
+            )
         };
         let inventory = visit.store().inventory(visit.db()).await?;
         let inventory = inventory.iter();
         Ok(match self {
             Self::Folders => visit.folder_choices().await?,
             Self::Pops => {
-                let open = inventory.flat_map(|inventory| &inventory.points_of_presence).filter(|pop| !pop.closed);
-                open.map(|pop| titled(pop.id.as_str(), pop.name.as_str())).collect()
+                let open = inventory
+                    .flat_map(|inventory| &inventory.points_of_presence)
+                    .filter(|pop| !pop.closed);
+                open.map(|pop| titled(pop.id.as_str(), pop.name.as_str()))
+                    .collect()
             }
             Self::Partners => {
                 let partners = inventory.flat_map(|inventory| &inventory.partners);
-                partners.map(|partner| titled(partner.id.as_str(), partner.name.as_str())).collect()
+                partners
+                    .map(|partner| titled(partner.id.as_str(), partner.name.as_str()))
+                    .collect()
             }
-            Self::Zones => {
-                inventory.flat_map(|inventory| &inventory.zones).map(|zone| titled(zone.as_str(), "")).collect()
-            }
-            Self::Clusters => {
-                inventory.flat_map(|it| it.clusters()).map(|cluster| titled(cluster.id.as_str(), "")).collect()
-            }
+            Self::Zones => inventory
+                .flat_map(|inventory| &inventory.zones)
+                .map(|zone| titled(zone.as_str(), ""))
+                .collect(),
+            Self::Clusters => inventory
+                .flat_map(|it| it.clusters())
+                .map(|cluster| titled(cluster.id.as_str(), ""))
+                .collect(),
             Self::Switches if visit.may(trunkline_domain::access::Permission::Inspect) => {
-                let clusters =
-                    inventory.filter_map(|it| it.pop(&about?.spec.trunk()?.pop)).flat_map(|pop| &pop.clusters);
-                let switches = clusters.flat_map(|cluster| &cluster.devices).filter(|device| device.edge.is_some());
+                let clusters = inventory
+                    .filter_map(|it| it.pop(&about?.spec.trunk()?.pop))
+                    .flat_map(|pop| &pop.clusters);
+                let switches = clusters
+                    .flat_map(|cluster| &cluster.devices)
+                    .filter(|device| device.edge.is_some());
                 let named = switches.map(|switch| titled(switch.name.as_str(), ""));
-                [(String::new(), "The nearest with room".to_owned())].into_iter().chain(named).collect()
+                [(String::new(), "The nearest with room".to_owned())]
+                    .into_iter()
+                    .chain(named)
+                    .collect()
             }
             Self::Switches => Vec::new(),
             Self::Ports => {
-                let ports = about.and_then(|about| Some(&about.spec.trunk()?.placement.as_ref()?.ports));
-                ports.into_iter().flatten().map(|port| titled(port.as_str(), "")).collect()
+                let ports =
+                    about.and_then(|about| Some(&about.spec.trunk()?.placement.as_ref()?.ports));
+                ports
+                    .into_iter()
+                    .flatten()
+                    .map(|port| titled(port.as_str(), ""))
+                    .collect()
             }
-            Self::Capacities => Capacity::all().map(|capacity| constant(capacity.to_string())).collect(),
-            Self::Transceivers => Transceiver::ALL.iter().map(|transceiver| constant(transceiver.api_name())).collect(),
-            Self::Services => ServiceType::ALL.iter().map(|service| constant(service.to_string())).collect(),
+            Self::Capacities => Capacity::all()
+                .map(|capacity| constant(capacity.to_string()))
+                .collect(),
+            Self::Transceivers => Transceiver::ALL
+                .iter()
+                .map(|transceiver| constant(transceiver.api_name()))
+                .collect(),
+            Self::Services => ServiceType::ALL
+                .iter()
+                .map(|service| constant(service.to_string()))
+                .collect(),
             Self::Members => {
-                let members =
-                    about.and_then(|about| about.spec.routing_instance()).map(|instance| &instance.connections);
-                let members =
-                    resources::get_many(visit.db(), members.into_iter().flatten().map(|id| &id.0).collect::<Vec<_>>())
-                        .await?;
+                let members = about
+                    .and_then(|about| about.spec.routing_instance())
+                    .map(|instance| &instance.connections);
+                let members = resources::get_many(
+                    visit.db(),
+                    members
+                        .into_iter()
+                        .flatten()
+                        .map(|id| &id.0)
+                        .collect::<Vec<_>>(),
+                )
+                .await?;
                 let name = |member: &Resource| match visit
                     .caller
                     .may(trunkline_domain::access::Permission::View, member.target())
@@ -211,28 +286,52 @@ impl Source {
                     true => titled(member.id.as_str(), member.name.as_str()),
                     false => titled(member.id.as_str(), ""),
                 };
-                members.iter().map(|stored| name(&stored.resource)).collect()
+                members
+                    .iter()
+                    .map(|stored| name(&stored.resource))
+                    .collect()
             }
             Self::Resources(kind) => {
                 let visible = visit.folders("").await?;
                 let organization = about.map(|about| &about.organization_id);
                 let mut all = Vec::new();
-                let mut next = Some(PageRequest { size: MOST_CHOICES as u64, after: None });
+                let mut next = Some(PageRequest {
+                    size: MOST_CHOICES as u64,
+                    after: None,
+                });
                 // A page of large resources ends early.
                 while let Some(request) = next.filter(|_| all.len() < MOST_CHOICES) {
-                    let filter = resources::Filter { folders: visible.clone(), organization, ..Default::default() };
+                    let filter = resources::Filter {
+                        folders: visible.clone(),
+                        organization,
+                        ..Default::default()
+                    };
                     let page = resources::list(visit.db(), &[kind], filter, request).await?;
-                    next = page.next.map(|after| PageRequest { after: Some(after), ..request });
+                    next = page.next.map(|after| PageRequest {
+                        after: Some(after),
+                        ..request
+                    });
                     all.extend(page.items);
                 }
-                let folders =
-                    overview::folder_names(visit.db(), Some(all.iter().map(|stored| &stored.resource.folder_id)))
-                        .await?;
+                let folders = overview::folder_names(
+                    visit.db(),
+                    Some(all.iter().map(|stored| &stored.resource.folder_id)),
+                )
+                .await?;
                 let choice = |resource: &Resource| {
                     let (id, title) = titled(resource.id.as_str(), resource.name.as_str());
-                    (id, format!("{}: {title}", folders.get(resource.folder_id.as_str()).map_or("", String::as_str)))
+                    (
+                        id,
+                        format!(
+                            "{}: {title}",
+                            folders
+                                .get(resource.folder_id.as_str())
+                                .map_or("", String::as_str)
+                        ),
+                    )
                 };
-                let mut choices: Vec<_> = all.iter().map(|stored| choice(&stored.resource)).collect();
+                let mut choices: Vec<_> =
+                    all.iter().map(|stored| choice(&stored.resource)).collect();
                 choices.sort_by(|a, b| a.1.cmp(&b.1));
                 choices
             }

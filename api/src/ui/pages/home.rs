@@ -23,10 +23,23 @@ use crate::{
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub async fn show(visit: &Visit) -> Result<Page> {
-    let (folders, few) = (visit.folders("").await?, PageRequest { size: 8, after: None });
-    let own = || Filter { folders: folders.clone(), ..Filter::default() };
-    let (stuck, more_stuck) =
-        operations::rows(visit, operations::in_state(visit, own(), "attention").await?, few).await?;
+    let (folders, few) = (
+        visit.folders("").await?,
+        PageRequest {
+            size: 8,
+            after: None,
+        },
+    );
+    let own = || Filter {
+        folders: folders.clone(),
+        ..Filter::default()
+    };
+    let (stuck, more_stuck) = operations::rows(
+        visit,
+        operations::in_state(visit, own(), "attention").await?,
+        few,
+    )
+    .await?;
     let (recent, _) = operations::rows(visit, own(), few).await?;
     let mut notices = attention::of_tenants(visit, folders.as_deref()).await?;
     if visit.may(Permission::Inspect) {
@@ -35,9 +48,16 @@ pub async fn show(visit: &Visit) -> Result<Page> {
 
     let (hour, minutes) = overview::last_hour(visit.db(), folders.as_deref()).await?;
     let span = [hour.start, hour.start + 60 * MINUTE];
-    let series =
-        |value: fn(&Pace) -> f64| minutes.iter().map(|minute| (minute.start, value(minute))).collect::<Series>();
-    let counts = [series(|minute| minute.ended as f64), series(|minute| minute.failed as f64)];
+    let series = |value: fn(&Pace) -> f64| {
+        minutes
+            .iter()
+            .map(|minute| (minute.start, value(minute)))
+            .collect::<Series>()
+    };
+    let counts = [
+        series(|minute| minute.ended as f64),
+        series(|minute| minute.failed as f64),
+    ];
     let latencies = [series(|minute| minute.slow), series(|minute| minute.median)];
     Ok(Page::new(
         "home.html",

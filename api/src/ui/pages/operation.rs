@@ -13,17 +13,31 @@ use crate::{
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let operation = visit.operation(id, Permission::View).await?;
-    let progress = visit.read(&format!("/operations/{}/steps", operation.id)).await?;
-    let steps = progress["steps"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let outputs = |field: &'static str| steps.iter().filter_map(move |step| step["output"][field].as_array()).flatten();
+    let progress = visit
+        .read(&format!("/operations/{}/steps", operation.id))
+        .await?;
+    let steps = progress["steps"]
+        .as_array()
+        .map(Vec::as_slice)
+        .unwrap_or_default();
+    let outputs = |field: &'static str| {
+        steps
+            .iter()
+            .filter_map(move |step| step["output"][field].as_array())
+            .flatten()
+    };
 
     let change: Change = serde::Deserialize::deserialize(&operation.state)?;
     let view = View::default();
-    let [before, after] =
-        change.without_keys().map(|resource| resource.map_or(Ok(Value::Null), |resource| view.show_any(&resource)));
+    let [before, after] = change
+        .without_keys()
+        .map(|resource| resource.map_or(Ok(Value::Null), |resource| view.show_any(&resource)));
     let (mut before, mut after) = (before?, after?);
     // It is the same constant on both sides, and would be untrue of an unfinished change.
-    for message in [&mut before, &mut after].into_iter().filter_map(Value::as_object_mut) {
+    for message in [&mut before, &mut after]
+        .into_iter()
+        .filter_map(Value::as_object_mut)
+    {
         message.retain(|field, value| field != "status" || value != "ACTIVE");
     }
     let resource = resources::get(visit.db(), &operation.resource_id).await?;

@@ -29,7 +29,12 @@ pub async fn list(visit: &Visit) -> Result<Page> {
         workflows: query.term("kind"),
         ..Filter::default()
     };
-    let (rows, next) = rows(visit, in_state(visit, filter, query.get("state")).await?, query.page()).await?;
+    let (rows, next) = rows(
+        visit,
+        in_state(visit, filter, query.get("state")).await?,
+        query.page(),
+    )
+    .await?;
     let context = json!({"rows": rows, "next": query.continued(next), "folders": visit.folder_choices().await?});
     Ok(Page::new("operations.html", context))
 }
@@ -38,7 +43,11 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
     let (verb, ids, mut outcomes) = (verb(form)?, form.all("id"), Vec::new());
     if !(1..=1000).contains(&ids.len()) {
-        return Err(Refusal::new(Reason::OutOfRange, "Go back, and tick the operations to act on.").into());
+        return Err(Refusal::new(
+            Reason::OutOfRange,
+            "Go back, and tick the operations to act on.",
+        )
+        .into());
     }
     for id in ids {
         outcomes.push(match steer(visit, id, verb).await {
@@ -46,7 +55,10 @@ pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
             Err(error) => json!({"id": id, "refusal": error.into_refusal().message}),
         });
     }
-    Ok(Page::new("steered.html", json!({"verb": verb, "outcomes": outcomes})))
+    Ok(Page::new(
+        "steered.html",
+        json!({"verb": verb, "outcomes": outcomes}),
+    ))
 }
 
 pub fn verb(form: &Params) -> Result<&str> {
@@ -57,22 +69,45 @@ pub fn verb(form: &Params) -> Result<&str> {
 }
 
 pub async fn steer(visit: &Visit, id: &str, verb: &str) -> Result<Value> {
-    visit.post(&format!("/operations/{}:{verb}", http::id::<OperationId>("operation", id)?)).await
+    visit
+        .post(&format!(
+            "/operations/{}:{verb}",
+            http::id::<OperationId>("operation", id)?
+        ))
+        .await
 }
 
 /// Narrows a filter to one of the page's tabs.
-pub async fn in_state<'a>(visit: &Visit, mut filter: Filter<'a>, state: &str) -> Result<Filter<'a>> {
+pub async fn in_state<'a>(
+    visit: &Visit,
+    mut filter: Filter<'a>,
+    state: &str,
+) -> Result<Filter<'a>> {
     match state {
         "attention" | "held" => {
             let (heads, all) = (clusters::all(visit.db()).await?, state == "attention");
-            let versions = heads.into_iter().filter_map(|head| match head.queue.blamed() {
-                _ if all => head.is_stuck().then_some((head.id, head.queue.deployed + 1..=head.queue.last_new)),
-                blamed => blamed.filter(|version| head.holds(*version)).map(|version| (head.id, version..=version)),
+            let versions = heads
+                .into_iter()
+                .filter_map(|head| match head.queue.blamed() {
+                    _ if all => head
+                        .is_stuck()
+                        .then_some((head.id, head.queue.deployed + 1..=head.queue.last_new)),
+                    blamed => blamed
+                        .filter(|version| head.holds(*version))
+                        .map(|version| (head.id, version..=version)),
+                });
+            filter.snags = Some(Snags {
+                retrying: all,
+                older_than: all.then_some(OVERDUE),
+                versions: versions.collect(),
             });
-            filter.snags =
-                Some(Snags { retrying: all, older_than: all.then_some(OVERDUE), versions: versions.collect() });
         }
-        "retrying" => filter.snags = Some(Snags { retrying: true, ..Snags::default() }),
+        "retrying" => {
+            filter.snags = Some(Snags {
+                retrying: true,
+                ..Snags::default()
+            })
+        }
         "unfinished" => filter.done = Some(false),
         "failed" => filter.failed = Some(true),
         "succeeded" => (filter.done, filter.failed) = (Some(true), Some(false)),
@@ -82,15 +117,22 @@ pub async fn in_state<'a>(visit: &Visit, mut filter: Filter<'a>, state: &str) ->
 }
 
 /// With the position of the next page.
-pub async fn rows(visit: &Visit, filter: Filter<'_>, page: PageRequest) -> Result<(Vec<Value>, Option<i64>)> {
+pub async fn rows(
+    visit: &Visit,
+    filter: Filter<'_>,
+    page: PageRequest,
+) -> Result<(Vec<Value>, Option<i64>)> {
     let page = operations::list(visit.db(), filter, page).await?;
     Ok((summaries(visit, &page.items).await?, page.next))
 }
 
 pub async fn summaries(visit: &Visit, operations: &[Operation]) -> Result<Vec<Value>> {
     let standings = visit.engine().standings(operations).await?;
-    let folders =
-        overview::folder_names(visit.db(), Some(operations.iter().map(|operation| &operation.folder_id))).await?;
+    let folders = overview::folder_names(
+        visit.db(),
+        Some(operations.iter().map(|operation| &operation.folder_id)),
+    )
+    .await?;
     let summary = |(operation, standing): (&Operation, Option<Standing>)| {
         let change: Change = serde::Deserialize::deserialize(&operation.state)?;
         Ok(json!({
@@ -116,8 +158,20 @@ fn state(operation: &Operation, standing: Option<&Standing>) -> &'static str {
         (None, None) => "succeeded",
         (None, Some(error)) if error.reason == Reason::Cancelled => "cancelled",
         (None, Some(_)) => "failed",
-        (Some(Standing { state: StepState::Held, .. }), _) => "held",
-        (Some(Standing { state: StepState::Retrying, .. }), _) => "retrying",
+        (
+            Some(Standing {
+                state: StepState::Held,
+                ..
+            }),
+            _,
+        ) => "held",
+        (
+            Some(Standing {
+                state: StepState::Retrying,
+                ..
+            }),
+            _,
+        ) => "retrying",
         (Some(_), Some(_)) => "rolling back",
         (Some(Standing { blocked: true, .. }), None) => "blocked",
         (Some(_), None) if operation.created_at + OVERDUE < trunkline_domain::now() => "overdue",

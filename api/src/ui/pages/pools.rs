@@ -20,12 +20,26 @@ pub fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> Value {
 pub async fn port_map(visit: &Visit, cluster: &Cluster) -> Result<Vec<Value>> {
     let mut devices = Vec::new();
     for device in &cluster.devices {
-        let listed = visit.read(&format!("/inventory/v1/devices/{}/ports", device.name)).await?;
+        let listed = visit
+            .read(&format!("/inventory/v1/devices/{}/ports", device.name))
+            .await?;
         let PortList { ports } = serde_json::from_value(listed)?;
-        let holders: Vec<_> = ports.iter().filter_map(|port| port.trunk_connection_id.parse().ok()).collect();
-        let trunks = resources::get_many(visit.db(), &holders).await?.into_iter().map(|stored| stored.resource);
-        let trunks: Value =
-            trunks.map(|trunk| (trunk.id.to_string(), json!({"id": trunk.id, "name": trunk.name}))).collect();
+        let holders: Vec<_> = ports
+            .iter()
+            .filter_map(|port| port.trunk_connection_id.parse().ok())
+            .collect();
+        let trunks = resources::get_many(visit.db(), &holders)
+            .await?
+            .into_iter()
+            .map(|stored| stored.resource);
+        let trunks: Value = trunks
+            .map(|trunk| {
+                (
+                    trunk.id.to_string(),
+                    json!({"id": trunk.id, "name": trunk.name}),
+                )
+            })
+            .collect();
         devices.push(
             json!({"name": device.name, "role": device.role, "model": device.model, "ports": ports, "trunks": trunks}),
         );
@@ -36,7 +50,11 @@ pub async fn port_map(visit: &Visit, cluster: &Cluster) -> Result<Vec<Value>> {
 /// The oldest 100 of a cluster's pools, or of the public ones.
 pub async fn limbo(visit: &Visit, scope: &str) -> Result<Vec<Value>> {
     let values = pools::in_limbo(visit.db(), scope).await?;
-    let awaited = operations::get_many(visit.db(), values.iter().filter_map(|taken| taken.operation.as_ref())).await?;
+    let awaited = operations::get_many(
+        visit.db(),
+        values.iter().filter_map(|taken| taken.operation.as_ref()),
+    )
+    .await?;
     let summaries = summaries(visit, &awaited).await?;
     let row = |taken: &pools::Taken| {
         json!({

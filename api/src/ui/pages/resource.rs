@@ -21,10 +21,20 @@ const MOST_RELATED: usize = 20;
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let stored = visit.resource(id).await?;
     let (resource, address) = (&stored.resource, route(&stored.resource));
-    let (related, related_count) =
-        resources::first_neighbours(visit.db(), &resource.id, visit.folders("").await?, MOST_RELATED).await?;
-    let attached = resources::routing_instance_of(visit.db(), &resource.id).await?.is_some();
-    let history = Filter { resource: Some(id), ..Filter::default() };
+    let (related, related_count) = resources::first_neighbours(
+        visit.db(),
+        &resource.id,
+        visit.folders("").await?,
+        MOST_RELATED,
+    )
+    .await?;
+    let attached = resources::routing_instance_of(visit.db(), &resource.id)
+        .await?
+        .is_some();
+    let history = Filter {
+        resource: Some(id),
+        ..Filter::default()
+    };
 
     let mut context = json!({
         "resource": rows(visit, std::slice::from_ref(&stored)).await?.pop(),
@@ -35,16 +45,30 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         "forms": forms::to_act_on(visit, &stored, attached),
     });
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
-        let health: Health = serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
+        let health: Health =
+            serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
         (context["traffic"], context["health"]) = (traffic(&health.traffic), json!(health));
         if stored.status != Status::Creating {
             context["diagnosis"] = visit.post(&format!("{address}:diagnose")).await?;
         }
-        let mut notices = visit.read(&format!("/cic/v1/maintenanceNotices?folderId={}", resource.folder_id)).await?;
-        let hits_it =
-            |notice: &&mut Value| notice["resources"].as_array().is_some_and(|hit| hit.iter().any(|it| it["id"] == id));
-        context["maintenances"] =
-            notices["notices"].as_array_mut().into_iter().flatten().filter(hits_it).map(Value::take).collect();
+        let mut notices = visit
+            .read(&format!(
+                "/cic/v1/maintenanceNotices?folderId={}",
+                resource.folder_id
+            ))
+            .await?;
+        let hits_it = |notice: &&mut Value| {
+            notice["resources"]
+                .as_array()
+                .is_some_and(|hit| hit.iter().any(|it| it["id"] == id))
+        };
+        context["maintenances"] = notices["notices"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter(hits_it)
+            .map(Value::take)
+            .collect();
     }
     if resource.kind() == Kind::Maintenance {
         context["impact"] = visit.read(&format!("{address}/impact")).await?;
@@ -56,14 +80,23 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
 }
 
 fn traffic(points: &[TrafficPoint]) -> Value {
-    let [first, .., last] = points else { return Value::Null };
-    let series =
-        |rate: fn(&TrafficPoint) -> f64| points.iter().map(|point| (point.time, rate(point))).collect::<Series>();
+    let [first, .., last] = points else {
+        return Value::Null;
+    };
+    let series = |rate: fn(&TrafficPoint) -> f64| {
+        points
+            .iter()
+            .map(|point| (point.time, rate(point)))
+            .collect::<Series>()
+    };
     let rates = [
         series(|point| point.traffic.to_cloud_bits_per_second),
         series(|point| point.traffic.from_cloud_bits_per_second),
     ];
-    let mut steps: Vec<_> = points.windows(2).map(|pair| (pair[1].time - pair[0].time).as_seconds_f64()).collect();
+    let mut steps: Vec<_> = points
+        .windows(2)
+        .map(|pair| (pair[1].time - pair[0].time).as_seconds_f64())
+        .collect();
     steps.sort_by(f64::total_cmp);
     json!({"chart": Chart::lines(&rates, [first.time, last.time], 2.5 * steps[steps.len() / 2]), "last": last.traffic})
 }

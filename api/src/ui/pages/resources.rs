@@ -41,12 +41,18 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 /// Each as the API shows it, with its folder's name, its parent and its link's state.
 pub async fn rows(visit: &Visit, stored: &[Stored]) -> Result<Vec<Value>> {
     let all = || stored.iter().map(|stored| &stored.resource);
-    let folders = overview::folder_names(visit.db(), Some(all().map(|resource| &resource.folder_id))).await?;
+    let folders =
+        overview::folder_names(visit.db(), Some(all().map(|resource| &resource.folder_id))).await?;
     let links = overview::links_up(visit.db(), all().map(|resource| &resource.id)).await?;
-    let parents =
-        resources::by_id(resources::get_many(visit.db(), all().filter_map(parent).collect::<Vec<_>>()).await?);
+    let parents = resources::by_id(
+        resources::get_many(visit.db(), all().filter_map(parent).collect::<Vec<_>>()).await?,
+    );
     let view = View::new(visit.store()).await?;
-    let row = |Stored { resource, status, held_by }: &Stored| {
+    let row = |Stored {
+                   resource,
+                   status,
+                   held_by,
+               }: &Stored| {
         let parent = parent(resource).and_then(|id| parents.get(id));
         let parent = parent.filter(|parent| visit.caller.may(Permission::View, parent.target()));
         Ok(json!({
@@ -67,10 +73,17 @@ pub async fn rows(visit: &Visit, stored: &[Stored]) -> Result<Vec<Value>> {
 
 /// A ticket goes by the name of the trunk that it asks for.
 pub fn name(resource: &Resource) -> &str {
-    resource.spec.ticket().map_or(&resource.name, |ticket| &ticket.trunk_name).as_str()
+    resource
+        .spec
+        .ticket()
+        .map_or(&resource.name, |ticket| &ticket.trunk_name)
+        .as_str()
 }
 
 fn parent(resource: &Resource) -> Option<&trunkline_domain::id::ResourceId> {
-    let trunk = resource.spec.connection().map(|connection| &connection.trunk.0);
+    let trunk = resource
+        .spec
+        .connection()
+        .map(|connection| &connection.trunk.0);
     trunk.or(resource.spec.subnet().map(|subnet| &subnet.network.0))
 }

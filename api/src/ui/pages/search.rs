@@ -11,7 +11,11 @@ use crate::{
 pub async fn show(visit: &Visit) -> Result<Page> {
     visit.require(Permission::Inspect)?;
     let found = match visit.query.term("find") {
-        Some(text) => visit.read(&format!("/admin/v1/search?{}", query(&[("q", text)]))).await?,
+        Some(text) => {
+            visit
+                .read(&format!("/admin/v1/search?{}", query(&[("q", text)])))
+                .await?
+        }
         None => json!({}),
     };
     Ok(Page::new("search.html", found))

@@ -25,26 +25,40 @@ pub struct Unreadable {
 /// The document as a tree, for `Shape::conform` to check, and whether it is known to be whole.
 pub fn parse(bytes: &[u8], shape: &Shape) -> Result<(Value, bool), Refusal> {
     let parsed = text(bytes).and_then(|text| Ok((tree(&text, shape)?, is_whole(&text))));
-    parsed.map_err(|unreadable| Refusal::field("body", Reason::MalformedBody, unreadable.description))
+    parsed
+        .map_err(|unreadable| Refusal::field("body", Reason::MalformedBody, unreadable.description))
 }
 
 /// Cut at the end of any line, YAML is still YAML. Only JSON's last brace, or a last line of `...`, shows the end.
 pub fn is_whole(text: &str) -> bool {
     let mut lines = text.lines().filter(|line| !is_blank(line));
-    let is_json = lines.next().is_some_and(|line| line.trim_start().starts_with('{'));
-    is_json || lines.next_back().is_some_and(|line| line.starts_with("..."))
+    let is_json = lines
+        .next()
+        .is_some_and(|line| line.trim_start().starts_with('{'));
+    is_json
+        || lines
+            .next_back()
+            .is_some_and(|line| line.starts_with("..."))
 }
 
 /// Decodes a document that is not empty. Its lines keep their numbers.
 pub fn text(bytes: &[u8]) -> Result<String, Unreadable> {
-    let refuse = |description: &str| Unreadable { place: Place::START, description: description.to_owned() };
-    let text = decode(bytes).ok_or_else(|| refuse("This is not UTF-8 or UTF-16 text. Save the file as UTF-8."))?;
+    let refuse = |description: &str| Unreadable {
+        place: Place::START,
+        description: description.to_owned(),
+    };
+    let text = decode(bytes)
+        .ok_or_else(|| refuse("This is not UTF-8 or UTF-16 text. Save the file as UTF-8."))?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if text.lines().all(is_blank) {
         return Err(refuse("The document is empty. Give the whole of it."));
     }
     // In a block of free text, a dash that starts a line is the writer's own.
-    if text.lines().any(|line| line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>'])) {
+    if text.lines().any(|line| {
+        line.trim_end()
+            .trim_end_matches(['-', '+'])
+            .ends_with(['|', '>'])
+    }) {
         return Ok(text);
     }
     let mend_bullet = |line: &str| match line.trim_start().strip_prefix(DASHES) {
@@ -62,8 +76,9 @@ pub fn tree(text: &str, shape: &Shape) -> Result<Value, Unreadable> {
     // A snippet could quote a secret.
     let mut options = serde_saphyr::options! { with_snippet: false, budget: budget };
     options.alias_limits.max_total_replayed_events = (20_000 + text.len()).min(250_000);
-    let tree =
-        serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| Expected(shape).deserialize(yaml));
+    let tree = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
+        Expected(shape).deserialize(yaml)
+    });
     tree.map_err(|error| {
         // It looks like a space, and trips the parser only on a later line.
         let advice = match text.lines().position(|line| line.contains('\u{a0}')) {
@@ -71,9 +86,15 @@ pub fn tree(text: &str, shape: &Shape) -> Result<Value, Unreadable> {
             None => "Mend that line.".to_owned(),
         };
         let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let place = error.location().map(|at| Place { line: at.line() as usize, column: at.column() as usize });
+        let place = error.location().map(|at| Place {
+            line: at.line() as usize,
+            column: at.column() as usize,
+        });
         let description = format!("This cannot be read as YAML or JSON: {cause}. {advice}");
-        Unreadable { place: place.unwrap_or(Place::START), description }
+        Unreadable {
+            place: place.unwrap_or(Place::START),
+            description,
+        }
     })
 }
 
@@ -84,30 +105,47 @@ pub fn is_blank(line: &str) -> bool {
 
 /// A word without what pasting adds to it. Not for free text.
 pub fn tidy(word: &str) -> String {
-    word.replace(['\u{200b}', '\u{feff}', '\u{ad}'], "").trim().replace(DASHES, "-").replace(char::is_whitespace, " ")
+    word.replace(['\u{200b}', '\u{feff}', '\u{ad}'], "")
+        .trim()
+        .replace(DASHES, "-")
+        .replace(char::is_whitespace, " ")
 }
 
 /// A key in its proper spelling, and the shape of its value.
 fn entry<'a>(shape: &'a Shape, key: &str) -> (String, &'a Shape) {
-    let letters =
-        |name: &str| name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>();
+    let letters = |name: &str| {
+        name.chars()
+            .filter(|c| c.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
     let fields = match shape {
         Shape::Map(inner) => return (tidy(key), inner),
         Shape::Object(fields) => &fields[..],
         _ => &[],
     };
     let exact = fields.iter().find(|field| field.name == key);
-    match exact.or_else(|| fields.iter().find(|field| letters(&field.name) == letters(key))) {
+    match exact.or_else(|| {
+        fields
+            .iter()
+            .find(|field| letters(&field.name) == letters(key))
+    }) {
         Some(field) => (field.name.clone(), &field.shape),
         // With its colon or its space left out, a value becomes part of the key, and it may be a secret.
-        None => (key.split_once([':', '=', ' ']).map_or(key.to_owned(), |(head, _)| format!("{head}…")), &Shape::Any),
+        None => (
+            key.split_once([':', '=', ' '])
+                .map_or(key.to_owned(), |(head, _)| format!("{head}…")),
+            &Shape::Any,
+        ),
     }
 }
 
 /// UTF-8 or UTF-16, with or without a BOM.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => String::from_utf16(&pairs.iter().map(|pair| unit(*pair)).collect::<Vec<_>>()).ok(),
+        (pairs, []) => {
+            String::from_utf16(&pairs.iter().map(|pair| unit(*pair)).collect::<Vec<_>>()).ok()
+        }
         _ => None,
     };
     let text = match bytes {
@@ -127,13 +165,17 @@ impl<'de> DeserializeSeed<'de> for Expected<'_> {
         if !matches!(self.0, Shape::Text | Shape::Parsed(_) | Shape::Integer) {
             return yaml.deserialize_any(self);
         }
-        let Some(text) = Option::<String>::deserialize(yaml)? else { return Ok(Value::Null) };
+        let Some(text) = Option::<String>::deserialize(yaml)? else {
+            return Ok(Value::Null);
+        };
         Ok(match self.0 {
-            Shape::Parsed(parse) if parse(&text).is_err() && parse(&tidy(&text)).is_ok() => tidy(&text).into(),
-            // To YAML, 0100 may be octal.
-            Shape::Integer => {
-                tidy(&text).parse::<serde_json::Number>().map_or_else(|_| tidy(&text).into(), Value::from)
+            Shape::Parsed(parse) if parse(&text).is_err() && parse(&tidy(&text)).is_ok() => {
+                tidy(&text).into()
             }
+            // To YAML, 0100 may be octal.
+            Shape::Integer => tidy(&text)
+                .parse::<serde_json::Number>()
+                .map_or_else(|_| tidy(&text).into(), Value::from),
             _ => text.into(),
         })
     }
@@ -151,7 +193,9 @@ impl<'de> Visitor<'de> for Expected<'_> {
         while let Some(key) = map.next_key::<String>()? {
             let (key, shape) = entry(self.0, &key);
             if entries.contains_key(&key) && !matches!(shape, Shape::Any) {
-                return Err(A::Error::custom(format!("{key:?} is given twice, in two spellings")));
+                return Err(A::Error::custom(format!(
+                    "{key:?} is given twice, in two spellings"
+                )));
             }
             entries.insert(key, map.next_value_seed(Expected(shape))?);
         }
@@ -159,7 +203,11 @@ impl<'de> Visitor<'de> for Expected<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let shape = if let Shape::List(inner) = self.0 { inner } else { &Shape::Any };
+        let shape = if let Shape::List(inner) = self.0 {
+            inner
+        } else {
+            &Shape::Any
+        };
         std::iter::from_fn(|| seq.next_element_seed(Expected(shape)).transpose()).collect()
     }
 

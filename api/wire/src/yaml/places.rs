@@ -26,11 +26,19 @@ impl Place {
 impl Places {
     /// `text` must be one that `tree` has read, which bounds its depth.
     pub fn of(text: &str, shape: &Shape) -> Self {
-        let mut events = Parser::new_from_str(text).map_while(Result::ok).filter_map(|(event, span)| {
-            let place = Place { line: span.start.line(), column: span.start.col() + 1 };
-            (opens(&event) || closes(&event) || matches!(event, Event::Scalar { .. } | Event::Alias { .. }))
-                .then_some((event, place))
-        });
+        let mut events =
+            Parser::new_from_str(text)
+                .map_while(Result::ok)
+                .filter_map(|(event, span)| {
+                    let place = Place {
+                        line: span.start.line(),
+                        column: span.start.col() + 1,
+                    };
+                    (opens(&event)
+                        || closes(&event)
+                        || matches!(event, Event::Scalar { .. } | Event::Alias { .. }))
+                    .then_some((event, place))
+                });
         let mut places = Self(HashMap::new());
         if let Some((root, _)) = events.next() {
             places.walk(&root, &mut events, shape, "");
@@ -40,8 +48,12 @@ impl Places {
 
     /// A field that is missing, or comes from an alias, has the place of what holds it.
     pub fn find(&self, path: &str) -> Place {
-        let ends = [path.len()].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
-        ends.into_iter().find_map(|end| self.0.get(&path[..end]).copied()).unwrap_or(Place::START)
+        let ends = [path.len()]
+            .into_iter()
+            .chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
+        ends.into_iter()
+            .find_map(|end| self.0.get(&path[..end]).copied())
+            .unwrap_or(Place::START)
     }
 
     fn walk(&mut self, node: &Event, events: Events, shape: &Shape, path: &str) {
@@ -50,11 +62,22 @@ impl Places {
             && let Some((mut child, place)) = events.next().filter(|(event, _)| !closes(event))
         {
             let (path, shape) = match (node, shape) {
-                (Event::SequenceStart { .. }, Shape::List(inner)) => (format!("{path}[{index}]"), &**inner),
+                (Event::SequenceStart { .. }, Shape::List(inner)) => {
+                    (format!("{path}[{index}]"), &**inner)
+                }
                 (Event::SequenceStart { .. }, _) => (format!("{path}[{index}]"), &Shape::Any),
                 _ => {
-                    let (key, inner) = entry(shape, if let Event::Scalar { value, .. } = &child { value } else { "" });
-                    let Some((value, _)) = events.next() else { return };
+                    let (key, inner) = entry(
+                        shape,
+                        if let Event::Scalar { value, .. } = &child {
+                            value
+                        } else {
+                            ""
+                        },
+                    );
+                    let Some((value, _)) = events.next() else {
+                        return;
+                    };
                     child = value;
                     match shape {
                         Shape::Map(_) => (format!("{path}[{}]", quoted(&key)), inner),
@@ -71,7 +94,10 @@ impl Places {
 }
 
 fn opens(event: &Event) -> bool {
-    matches!(event, Event::MappingStart { .. } | Event::SequenceStart { .. })
+    matches!(
+        event,
+        Event::MappingStart { .. } | Event::SequenceStart { .. }
+    )
 }
 
 fn closes(event: &Event) -> bool {

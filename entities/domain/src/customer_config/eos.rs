@@ -13,7 +13,9 @@ pub fn render(link: &CustomerLink) -> String {
     interfaces(&mut out, link, &sides);
     put!(out, "ip community-list CLOUD-SHUTDOWN permit GSHUT");
     sides.iter().for_each(|side| prefix_list(&mut out, side));
-    sides.iter().for_each(|side| side.route_maps(&mut out, "   "));
+    sides
+        .iter()
+        .for_each(|side| side.route_maps(&mut out, "   "));
     put!(out, "router bgp {}", link.peer_asn);
     sides.iter().for_each(|side| neighbor(&mut out, link, side));
     put!(out, "end");
@@ -23,14 +25,26 @@ pub fn render(link: &CustomerLink) -> String {
 fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
     let ((parent, members), vlan) = (link.interfaces("Ethernet", "Port-Channel1"), link.vlan);
     for port in members {
-        put!(out, "interface {port}\n   channel-group {} mode active", lag_number(&parent));
+        put!(
+            out,
+            "interface {port}\n   channel-group {} mode active",
+            lag_number(&parent)
+        );
         put!(out, "   lacp timer fast\n   no shutdown\nexit");
     }
     put!(out, "interface {parent}\n   no switchport");
-    link.port_mtu().iter().for_each(|mtu| put!(out, "   mtu {mtu}"));
+    link.port_mtu()
+        .iter()
+        .for_each(|mtu| put!(out, "   mtu {mtu}"));
     put!(out, "   no shutdown\nexit");
-    put!(out, "interface {parent}.{vlan}\n   encapsulation dot1q vlan {vlan}\n   mtu {}", link.mtu);
-    sides.iter().for_each(|Side { ip, own, .. }| put!(out, "   {ip} address {own}"));
+    put!(
+        out,
+        "interface {parent}.{vlan}\n   encapsulation dot1q vlan {vlan}\n   mtu {}",
+        link.mtu
+    );
+    sides
+        .iter()
+        .for_each(|Side { ip, own, .. }| put!(out, "   {ip} address {own}"));
     put!(out, "   bfd interval 300 min-rx 300 multiplier 3\nexit");
 }
 
@@ -40,18 +54,47 @@ fn prefix_list(out: &mut String, side: &Side) {
         return side.prefix_list(out);
     }
     put!(out, "ipv6 prefix-list {}-OUT", side.name);
-    (1..).zip(&side.prefixes).for_each(|(number, prefix)| put!(out, "   seq {} permit {prefix}", 10 * number));
+    (1..)
+        .zip(&side.prefixes)
+        .for_each(|(number, prefix)| put!(out, "   seq {} permit {prefix}", 10 * number));
     put!(out, "exit");
 }
 
-fn neighbor(out: &mut String, link: &CustomerLink, Side { family, cloud, name, prefixes, .. }: &Side) {
-    put!(out, "   neighbor {cloud} remote-as {}\n   neighbor {cloud} bfd", link.cloud_asn);
-    link.key().iter().for_each(|key| put!(out, "   neighbor {cloud} password 0 {key}"));
-    put!(out, "   neighbor {cloud} route-map {name}-IN in\n   neighbor {cloud} route-map {name}-OUT out");
+fn neighbor(
+    out: &mut String,
+    link: &CustomerLink,
+    Side {
+        family,
+        cloud,
+        name,
+        prefixes,
+        ..
+    }: &Side,
+) {
+    put!(
+        out,
+        "   neighbor {cloud} remote-as {}\n   neighbor {cloud} bfd",
+        link.cloud_asn
+    );
+    link.key()
+        .iter()
+        .for_each(|key| put!(out, "   neighbor {cloud} password 0 {key}"));
+    put!(
+        out,
+        "   neighbor {cloud} route-map {name}-IN in\n   neighbor {cloud} route-map {name}-OUT out"
+    );
     if cloud.is_ipv6() {
-        put!(out, "   address-family ipv4\n      no neighbor {cloud} activate\n   exit");
+        put!(
+            out,
+            "   address-family ipv4\n      no neighbor {cloud} activate\n   exit"
+        );
     }
-    put!(out, "   address-family {family}\n      neighbor {cloud} activate");
-    prefixes.iter().for_each(|prefix| put!(out, "      network {prefix}"));
+    put!(
+        out,
+        "   address-family {family}\n      neighbor {cloud} activate"
+    );
+    prefixes
+        .iter()
+        .for_each(|prefix| put!(out, "      network {prefix}"));
     put!(out, "   exit");
 }

@@ -12,7 +12,10 @@ pub fn render(link: &CustomerLink) -> String {
         put!(out, "ipv6 unicast-routing");
     }
     interfaces(&mut out, link, &sides);
-    put!(out, "ip community-list standard CLOUD-SHUTDOWN permit 65535:0");
+    put!(
+        out,
+        "ip community-list standard CLOUD-SHUTDOWN permit 65535:0"
+    );
     sides.iter().for_each(|side| side.prefix_list(&mut out));
     sides.iter().for_each(|side| side.route_maps(&mut out, " "));
     put!(out, "router bgp {}", link.peer_asn);
@@ -22,31 +25,71 @@ pub fn render(link: &CustomerLink) -> String {
 }
 
 fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
-    let ((parent, members), vlan) = (link.interfaces("TenGigabitEthernet0/0/", "Port-channel1"), link.vlan);
-    let mtu = link.port_mtu().map(|mtu| format!(" mtu {mtu}\n")).unwrap_or_default();
+    let ((parent, members), vlan) = (
+        link.interfaces("TenGigabitEthernet0/0/", "Port-channel1"),
+        link.vlan,
+    );
+    let mtu = link
+        .port_mtu()
+        .map(|mtu| format!(" mtu {mtu}\n"))
+        .unwrap_or_default();
     put!(out, "interface {parent}\n{mtu} no shutdown\nexit");
     for port in members {
-        put!(out, "interface {port}\n{mtu} channel-group {} mode active", lag_number(&parent));
+        put!(
+            out,
+            "interface {port}\n{mtu} channel-group {} mode active",
+            lag_number(&parent)
+        );
         put!(out, " lacp rate fast\n no shutdown\nexit");
     }
-    put!(out, "interface {parent}.{vlan}\n encapsulation dot1Q {vlan}");
+    put!(
+        out,
+        "interface {parent}.{vlan}\n encapsulation dot1Q {vlan}"
+    );
     for Side { ip, own, cloud, .. } in sides {
         match cloud.is_ipv4() {
-            true => put!(out, " ip address {} {}", link.ipv4.peer_ip, link.ipv4.subnet.net().netmask()),
+            true => put!(
+                out,
+                " ip address {} {}",
+                link.ipv4.peer_ip,
+                link.ipv4.subnet.net().netmask()
+            ),
             false => put!(out, " ipv6 address {own}"),
         }
         put!(out, " {ip} mtu {}", link.mtu);
     }
     // Echo packets would come back over the trunk as ordinary traffic, which a full trunk drops.
-    put!(out, " bfd interval 300 min_rx 300 multiplier 3\n no bfd echo\nexit");
+    put!(
+        out,
+        " bfd interval 300 min_rx 300 multiplier 3\n no bfd echo\nexit"
+    );
 }
 
-fn neighbor(out: &mut String, link: &CustomerLink, Side { family, cloud, name, prefixes, .. }: &Side) {
-    put!(out, " neighbor {cloud} remote-as {}\n neighbor {cloud} fall-over bfd", link.cloud_asn);
+fn neighbor(
+    out: &mut String,
+    link: &CustomerLink,
+    Side {
+        family,
+        cloud,
+        name,
+        prefixes,
+        ..
+    }: &Side,
+) {
+    put!(
+        out,
+        " neighbor {cloud} remote-as {}\n neighbor {cloud} fall-over bfd",
+        link.cloud_asn
+    );
     // Without the 0, a key that is a digit would be read as the kind of encryption.
-    link.key().iter().for_each(|key| put!(out, " neighbor {cloud} password 0 {key}"));
+    link.key()
+        .iter()
+        .for_each(|key| put!(out, " neighbor {cloud} password 0 {key}"));
     if cloud.is_ipv6() {
-        put!(out, " address-family ipv4 unicast\n  no neighbor {cloud} activate\n exit-address-family");
+        put!(
+            out,
+            " address-family ipv4 unicast\n  no neighbor {cloud} activate\n exit-address-family"
+        );
     }
     put!(out, " address-family {family} unicast");
     for prefix in prefixes {
@@ -56,6 +99,9 @@ fn neighbor(out: &mut String, link: &CustomerLink, Side { family, cloud, name, p
         }
     }
     put!(out, "  neighbor {cloud} activate");
-    put!(out, "  neighbor {cloud} route-map {name}-IN in\n  neighbor {cloud} route-map {name}-OUT out");
+    put!(
+        out,
+        "  neighbor {cloud} route-map {name}-IN in\n  neighbor {cloud} route-map {name}-OUT out"
+    );
     put!(out, " exit-address-family");
 }

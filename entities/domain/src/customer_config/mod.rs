@@ -94,21 +94,37 @@ struct Side {
 impl CustomerLink<'_> {
     fn sides(&self) -> Vec<Side> {
         let name = format!("CLOUD-{}", self.ipv4.cloud_ip).replace('.', "-");
-        let ipv6 = self.ipv6.map(|Ipv6Addresses { subnet, peer_ip, cloud_ip }| Side {
-            family: "ipv6",
-            ip: "ipv6",
-            own: format!("{peer_ip}/{}", subnet.length()),
-            cloud: cloud_ip.into(),
-            name: format!("{name}-V6"),
-            prefixes: self.wishes.ipv6_prefixes.iter().map(|prefix| prefix.net().into()).collect(),
-        });
+        let ipv6 = self.ipv6.map(
+            |Ipv6Addresses {
+                 subnet,
+                 peer_ip,
+                 cloud_ip,
+             }| Side {
+                family: "ipv6",
+                ip: "ipv6",
+                own: format!("{peer_ip}/{}", subnet.length()),
+                cloud: cloud_ip.into(),
+                name: format!("{name}-V6"),
+                prefixes: self
+                    .wishes
+                    .ipv6_prefixes
+                    .iter()
+                    .map(|prefix| prefix.net().into())
+                    .collect(),
+            },
+        );
         let ipv4 = Side {
             family: "ipv4",
             ip: "ip",
             own: format!("{}/{}", self.ipv4.peer_ip, self.ipv4.subnet.length()),
             cloud: self.ipv4.cloud_ip.into(),
             name,
-            prefixes: self.wishes.prefixes.iter().map(|prefix| prefix.net().into()).collect(),
+            prefixes: self
+                .wishes
+                .prefixes
+                .iter()
+                .map(|prefix| prefix.net().into())
+                .collect(),
         };
         [ipv4].into_iter().chain(ipv6).collect()
     }
@@ -132,10 +148,23 @@ impl CustomerLink<'_> {
             TrunkKind::Lag { members } => (lag.to_owned(), members as usize),
             TrunkKind::SinglePort | TrunkKind::Partner => (format!("{port}1"), 0),
         };
-        let named: Vec<_> = self.wishes.members.iter().map(InterfaceName::to_string).collect();
-        let others = (1..).map(|number| format!("{port}{number}")).filter(|name| !named.contains(name));
+        let named: Vec<_> = self
+            .wishes
+            .members
+            .iter()
+            .map(InterfaceName::to_string)
+            .collect();
+        let others = (1..)
+            .map(|number| format!("{port}{number}"))
+            .filter(|name| !named.contains(name));
         let members = named.iter().cloned().chain(others).take(size).collect();
-        (self.wishes.interface.as_ref().map_or(usual, InterfaceName::to_string), members)
+        (
+            self.wishes
+                .interface
+                .as_ref()
+                .map_or(usual, InterfaceName::to_string),
+            members,
+        )
     }
 
     /// What the reader must know before pasting, as comments that start with `mark`.
@@ -148,17 +177,33 @@ impl CustomerLink<'_> {
             self.peer_asn,
             self.cloud_asn
         );
-        if self.wishes.interface.is_none() || self.wishes.members.len() < self.interfaces("", "").1.len() {
-            put!(out, "{mark} First replace the names of the interfaces with your own.");
+        if self.wishes.interface.is_none()
+            || self.wishes.members.len() < self.interfaces("", "").1.len()
+        {
+            put!(
+                out,
+                "{mark} First replace the names of the interfaces with your own."
+            );
         }
         if let KeyChoice::Placeholder = self.key {
-            put!(out, "{mark} First put your BGP key in place of {KEY_PLACEHOLDER}.");
+            put!(
+                out,
+                "{mark} First put your BGP key in place of {KEY_PLACEHOLDER}."
+            );
         }
         if self.trunk == TrunkKind::Partner {
-            put!(out, "{mark} The port faces your partner, who must carry this tag and packets of {} bytes.", self.mtu);
+            put!(
+                out,
+                "{mark} The port faces your partner, who must carry this tag and packets of {} bytes.",
+                self.mtu
+            );
         }
         for side in self.sides().iter().filter(|side| side.prefixes.is_empty()) {
-            put!(out, "{mark} Nothing is announced to {}. Ask for this config again with your prefixes.", side.cloud);
+            put!(
+                out,
+                "{mark} Nothing is announced to {}. Ask for this config again with your prefixes.",
+                side.cloud
+            );
         }
         put!(
             out,
@@ -171,18 +216,29 @@ impl CustomerLink<'_> {
 impl Side {
     fn prefix_list(&self, out: &mut String) {
         let Self { ip, name, .. } = self;
-        self.prefixes.iter().for_each(|prefix| put!(out, "{ip} prefix-list {name}-OUT permit {prefix}"));
+        self.prefixes
+            .iter()
+            .for_each(|prefix| put!(out, "{ip} prefix-list {name}-OUT permit {prefix}"));
     }
 
     /// The route maps of the three platforms that share their grammar. The first follows RFC 8326, and needs the
     /// community list `CLOUD-SHUTDOWN`. The second needs the prefix list.
     fn route_maps(&self, out: &mut String, indent: &str) {
         let Self { ip, name, .. } = self;
-        put!(out, "route-map {name}-IN permit 10\n{indent}match community CLOUD-SHUTDOWN");
-        put!(out, "{indent}set local-preference 0\nexit\nroute-map {name}-IN permit 20\nexit");
+        put!(
+            out,
+            "route-map {name}-IN permit 10\n{indent}match community CLOUD-SHUTDOWN"
+        );
+        put!(
+            out,
+            "{indent}set local-preference 0\nexit\nroute-map {name}-IN permit 20\nexit"
+        );
         // A list that does not exist would match everything on some platforms.
         if !self.prefixes.is_empty() {
-            put!(out, "route-map {name}-OUT permit 10\n{indent}match {ip} address prefix-list {name}-OUT\nexit");
+            put!(
+                out,
+                "route-map {name}-OUT permit 10\n{indent}match {ip} address prefix-list {name}-OUT\nexit"
+            );
         }
         put!(out, "route-map {name}-OUT deny 20\nexit");
     }
@@ -190,5 +246,7 @@ impl Side {
 
 /// The number that ends a LAG's name, by which its members join it.
 fn lag_number(name: &str) -> &str {
-    Some(&name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..]).filter(|it| !it.is_empty()).unwrap_or("1")
+    Some(&name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..])
+        .filter(|it| !it.is_empty())
+        .unwrap_or("1")
 }

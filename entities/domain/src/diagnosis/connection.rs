@@ -84,8 +84,12 @@ fn sides<'a>(facts: &ConnectionFacts<'a>) -> Vec<Side<'a>> {
         peer_ip: addresses.peer_ip.into(),
         cloud_ip: addresses.cloud_ip.into(),
         length: addresses.subnet.length(),
-        neighbor: facts.reading.and_then(|reading| reading.ipv6_neighbor.as_ref()),
-        session: facts.reading.and_then(|reading| reading.ipv6_session.as_ref()),
+        neighbor: facts
+            .reading
+            .and_then(|reading| reading.ipv6_neighbor.as_ref()),
+        session: facts
+            .reading
+            .and_then(|reading| reading.ipv6_session.as_ref()),
     });
     [ipv4].into_iter().chain(ipv6).collect()
 }
@@ -99,12 +103,33 @@ fn under_test() -> Diagnosis {
 }
 
 fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
-    let (&Side { family, peer_ip, cloud_ip, .. }, &ConnectionFacts { peer_asn, cloud_asn, .. }) = (side, facts);
-    if facts.reading.is_some_and(|reading| reading.link_up == Some(false)) {
+    let (
+        &Side {
+            family,
+            peer_ip,
+            cloud_ip,
+            ..
+        },
+        &ConnectionFacts {
+            peer_asn,
+            cloud_asn,
+            ..
+        },
+    ) = (side, facts);
+    if facts
+        .reading
+        .is_some_and(|reading| reading.link_up == Some(false))
+    {
         let summary = "The connection's link on the cloud's router is down.";
-        return Some(Diagnosis::broken(Layer::Link, summary, "The fault is on the cloud's side. Tell support."));
+        return Some(Diagnosis::broken(
+            Layer::Link,
+            summary,
+            "The fault is on the cloud's side. Tell support.",
+        ));
     }
-    let Some(session) = side.session else { return Some(Diagnosis::unread(&format!("the {family} BGP session"))) };
+    let Some(session) = side.session else {
+        return Some(Diagnosis::unread(&format!("the {family} BGP session")));
+    };
     let (summary, advice) = match session.down_cause {
         _ if session.state == BgpState::Established => return None,
         // In these two states the edge does not look for the peer, so a missing neighbor means nothing.
@@ -136,14 +161,29 @@ fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
     Some(Diagnosis::broken(Layer::Bgp, summary, advice))
 }
 
-fn silent(facts: &ConnectionFacts, &Side { peer_ip, length, .. }: &Side) -> Diagnosis {
-    let protocol = if peer_ip.is_ipv4() { "ARP" } else { "neighbor discovery" };
-    let partner =
-        if facts.trunk.kind == TrunkKind::Partner { " Ask the partner whether it carries that tag." } else { "" };
+fn silent(
+    facts: &ConnectionFacts,
+    &Side {
+        peer_ip, length, ..
+    }: &Side,
+) -> Diagnosis {
+    let protocol = if peer_ip.is_ipv4() {
+        "ARP"
+    } else {
+        "neighbor discovery"
+    };
+    let partner = if facts.trunk.kind == TrunkKind::Partner {
+        " Ask the partner whether it carries that tag."
+    } else {
+        ""
+    };
     Diagnosis::broken(
         Layer::Arp,
         format!("Your router does not answer {protocol} for {peer_ip}."),
-        format!("Give it {peer_ip}/{length} on an interface with the 802.1Q tag {}.{partner}", facts.vlan),
+        format!(
+            "Give it {peer_ip}/{length} on an interface with the 802.1Q tag {}.{partner}",
+            facts.vlan
+        ),
     )
 }
 
@@ -161,8 +201,7 @@ fn gateway_fault(facts: &ConnectionFacts) -> Option<Diagnosis> {
     } else {
         "A BGP session between the cloud's router and its gateway is down, so the cloud lacks your routes."
     };
-    let advice =
-        "The fault is on the cloud's side. If the connection is new, try again in a minute. Otherwise tell support.";
+    let advice = "The fault is on the cloud's side. If the connection is new, try again in a minute. Otherwise tell support.";
     Some(Diagnosis::broken(Layer::Gateway, summary, advice))
 }
 
@@ -170,11 +209,17 @@ fn routes_fault(facts: &ConnectionFacts, sides: &[Side]) -> Option<Diagnosis> {
     let advertised = |side: &Side| side.session.and_then(|session| session.prefixes_advertised);
     let (summary, advice) = match facts.routing {
         Routing::Detached => (
-            "The connection is in no routing instance, so the cloud announces nothing on it.".to_owned(),
+            "The connection is in no routing instance, so the cloud announces nothing on it."
+                .to_owned(),
             "Add it to a routing instance that has your network.",
         ),
-        Routing::Attached { unannounced: subnets @ [_, ..] } => (
-            format!("These subnets of your networks are not announced: {}.", listed(subnets)),
+        Routing::Attached {
+            unannounced: subnets @ [_, ..],
+        } => (
+            format!(
+                "These subnets of your networks are not announced: {}.",
+                listed(subnets)
+            ),
             "Add them to the routing instance's prefixes, if they are to be reached over this connection.",
         ),
         routing if sides.iter().all(|side| advertised(side) == Some(0)) => (
@@ -192,10 +237,16 @@ fn routes_fault(facts: &ConnectionFacts, sides: &[Side]) -> Option<Diagnosis> {
             };
             let family = sides.iter().find(is_one_way)?.family;
             (
-                format!("The cloud has accepted no {family} prefix from you, so it has no route back."),
+                format!(
+                    "The cloud has accepted no {family} prefix from you, so it has no route back."
+                ),
                 match routing {
-                    Routing::Public => "Announce exactly the prefixes that the connection lists. No others pass.",
-                    _ => "Announce your prefixes, and check that they pass your router's export policy.",
+                    Routing::Public => {
+                        "Announce exactly the prefixes that the connection lists. No others pass."
+                    }
+                    _ => {
+                        "Announce your prefixes, and check that they pass your router's export policy."
+                    }
                 },
             )
         }

@@ -62,11 +62,19 @@ impl Diagnosis {
     }
 
     fn broken(layer: Layer, summary: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Broken(layer), summary: summary.into(), advice: advice.into() }
+        Self {
+            verdict: Verdict::Broken(layer),
+            summary: summary.into(),
+            advice: advice.into(),
+        }
     }
 
     fn healthy(summary: &str, advice: &str) -> Self {
-        Self { verdict: Verdict::Healthy, summary: summary.to_owned(), advice: advice.to_owned() }
+        Self {
+            verdict: Verdict::Healthy,
+            summary: summary.to_owned(),
+            advice: advice.to_owned(),
+        }
     }
 
     fn unread(what: &str) -> Self {

@@ -11,7 +11,8 @@ fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
 
 /// A trunk whose ports receive these levels.
 fn ports(up: bool, members_up: Option<u32>, levels: &[f64]) -> Value {
-    let light = |(n, dbm)| json!({"port": format!("port{n}"), "toCloudDbm": dbm, "fromCloudDbm": -2.0});
+    let light =
+        |(n, dbm)| json!({"port": format!("port{n}"), "toCloudDbm": dbm, "fromCloudDbm": -2.0});
     json!({"linkUp": up, "lagMembersUp": members_up, "light": Value::from_iter((1..).zip(levels).map(light))})
 }
 
@@ -26,8 +27,14 @@ fn down(cause: &str) -> Value {
 #[track_caller]
 fn check(found: Diagnosis, verdict: Verdict, said: &str) {
     let text = format!("{} {}", found.summary, found.advice);
-    assert!(found.verdict == verdict && text.contains(said), "expected {verdict:?} and {said:?}: {found:?}");
-    assert!(found.summary.ends_with('.') && !found.summary.contains(". "), "{found:?}");
+    assert!(
+        found.verdict == verdict && text.contains(said),
+        "expected {verdict:?} and {said:?}: {found:?}"
+    );
+    assert!(
+        found.summary.ends_with('.') && !found.summary.contains(". "),
+        "{found:?}"
+    );
     assert!(verdict == Healthy || !found.advice.is_empty(), "{found:?}");
 }
 
@@ -40,58 +47,190 @@ fn a_trunk_names_its_first_broken_layer() {
         (SinglePort, json!({}), Unknown, "no recent reading"),
         (SinglePort, ports(true, None, &[-3.0]), Healthy, "is up"),
         (SinglePort, ports(true, None, &[-40.0]), Healthy, "is up"),
-        (SinglePort, ports(false, None, &[-40.0]), Broken(Light), "No light from your side arrives on port1"),
-        (SinglePort, ports(false, None, &[-25.0]), Broken(Light), "too weak"),
+        (
+            SinglePort,
+            ports(false, None, &[-40.0]),
+            Broken(Light),
+            "No light from your side arrives on port1",
+        ),
+        (
+            SinglePort,
+            ports(false, None, &[-25.0]),
+            Broken(Light),
+            "too weak",
+        ),
         (SinglePort, laser_off, Broken(Light), "cloud's side"),
-        (SinglePort, ports(false, None, &[-3.0]), Broken(Link), "speed"),
+        (
+            SinglePort,
+            ports(false, None, &[-3.0]),
+            Broken(Link),
+            "speed",
+        ),
         (SinglePort, ports(false, None, &[]), Broken(Link), "cabled"),
         (LAG, ports(true, Some(2), &[-3.0, -3.0]), Healthy, "is up"),
-        (LAG, ports(false, Some(0), &[-40.0, -40.0]), Broken(Light), "port1, port2"),
-        (LAG, ports(false, Some(0), &[-3.0, -40.0]), Broken(Link), "LACP"),
-        (LAG, ports(true, Some(1), &[-3.0, -40.0]), Broken(Light), "arrives on port2."),
-        (LAG, ports(true, Some(1), &[-3.0, -3.0]), Broken(Link), "1 of its 2"),
-        (Partner, ports(false, None, &[]), Broken(Link), "Tell the partner"),
+        (
+            LAG,
+            ports(false, Some(0), &[-40.0, -40.0]),
+            Broken(Light),
+            "port1, port2",
+        ),
+        (
+            LAG,
+            ports(false, Some(0), &[-3.0, -40.0]),
+            Broken(Link),
+            "LACP",
+        ),
+        (
+            LAG,
+            ports(true, Some(1), &[-3.0, -40.0]),
+            Broken(Light),
+            "arrives on port2.",
+        ),
+        (
+            LAG,
+            ports(true, Some(1), &[-3.0, -3.0]),
+            Broken(Link),
+            "1 of its 2",
+        ),
+        (
+            Partner,
+            ports(false, None, &[]),
+            Broken(Link),
+            "Tell the partner",
+        ),
     ] {
         let reading: Option<LinkState> = from(reading);
-        let facts = TrunkFacts { reading: reading.as_ref(), kind, suspended: false };
+        let facts = TrunkFacts {
+            reading: reading.as_ref(),
+            kind,
+            suspended: false,
+        };
         check(diagnose_trunk(&facts), verdict, said);
-        check(diagnose_trunk(&TrunkFacts { suspended: true, ..facts }), Broken(Link), "suspended");
+        check(
+            diagnose_trunk(&TrunkFacts {
+                suspended: true,
+                ..facts
+            }),
+            Broken(Link),
+            "suspended",
+        );
     }
 }
 
 #[test]
 fn a_connection_names_its_first_broken_layer() {
     type Edit = fn(&mut ConnectionFacts);
-    let (lit, dark, halved) = (ports(true, None, &[-3.0]), ports(false, None, &[-40.0]), ports(true, Some(1), &[]));
-    let (silent, heard) = (json!({"address": "10.9.0.2"}), json!({"address": "10.9.0.2", "mac": "02:00:00:00:00:01"}));
+    let (lit, dark, halved) = (
+        ports(true, None, &[-3.0]),
+        ports(false, None, &[-40.0]),
+        ports(true, Some(1), &[]),
+    );
+    let (silent, heard) = (
+        json!({"address": "10.9.0.2"}),
+        json!({"address": "10.9.0.2", "mac": "02:00:00:00:00:01"}),
+    );
     let v4 = |session: Value, neighbor: &Value| json!({"linkUp": true, "session": session, "neighbor": neighbor});
     let both = |ipv4: Value, ipv6: Value, mac: Option<&str>| json!({"session": ipv4, "ipv6Session": ipv6, "ipv6Neighbor": {"address": "fd00:9::2", "mac": mac}});
     let (good, mac) = (v4(up(1, 1), &heard), Some("02:00:00:00:00:01"));
     let plain: Edit = |_| {};
     let dual: Edit = |facts| {
-        facts.ipv6 = from(json!({"subnet": "fd00:9::/126", "peerIp": "fd00:9::2", "cloudIp": "fd00:9::1"}));
+        facts.ipv6 =
+            from(json!({"subnet": "fd00:9::/126", "peerIp": "fd00:9::2", "cloudIp": "fd00:9::1"}));
     };
-    let (lag, public): (Edit, Edit) = (|facts| facts.trunk.kind = LAG, |facts| facts.routing = Routing::Public);
+    let (lag, public): (Edit, Edit) = (
+        |facts| facts.trunk.kind = LAG,
+        |facts| facts.routing = Routing::Public,
+    );
     let with = |mut reading: Value, field: &str, value: Value| {
         reading[field] = value;
         reading
     };
     let no_gateway = with(good.clone(), "gatewayBgpState", json!("Active"));
     let cases: Vec<(&Value, Value, Edit, Verdict, &str)> = vec![
-        (&lit, no_gateway.clone(), plain, Broken(Gateway), "BGP session between the cloud's router and its gateway"),
-        (&lit, no_gateway.clone(), public, Broken(Gateway), "cloud's side"),
-        (&lit, no_gateway, |facts| facts.routing = Routing::Detached, Broken(Routes), "no routing instance"),
-        (&lit, with(good.clone(), "handoffLinkUp", json!(false)), plain, Broken(Gateway), "The link from"),
-        (&lit, with(good.clone(), "gatewayBgpState", Value::Null), plain, Unknown, "the cloud's gateway"),
-        (&lit, with(both(up(1, 1), up(1, 1), mac), "ipv6GatewayBgpState", json!("Idle")), dual, Broken(Gateway), "BGP"),
+        (
+            &lit,
+            no_gateway.clone(),
+            plain,
+            Broken(Gateway),
+            "BGP session between the cloud's router and its gateway",
+        ),
+        (
+            &lit,
+            no_gateway.clone(),
+            public,
+            Broken(Gateway),
+            "cloud's side",
+        ),
+        (
+            &lit,
+            no_gateway,
+            |facts| facts.routing = Routing::Detached,
+            Broken(Routes),
+            "no routing instance",
+        ),
+        (
+            &lit,
+            with(good.clone(), "handoffLinkUp", json!(false)),
+            plain,
+            Broken(Gateway),
+            "The link from",
+        ),
+        (
+            &lit,
+            with(good.clone(), "gatewayBgpState", Value::Null),
+            plain,
+            Unknown,
+            "the cloud's gateway",
+        ),
+        (
+            &lit,
+            with(
+                both(up(1, 1), up(1, 1), mac),
+                "ipv6GatewayBgpState",
+                json!("Idle"),
+            ),
+            dual,
+            Broken(Gateway),
+            "BGP",
+        ),
         (&lit, good.clone(), plain, Healthy, "established"),
         (&Value::Null, good.clone(), plain, Healthy, "established"),
-        (&lit, json!({"session": {"state": "Established", "bfdUp": false}}), plain, Healthy, "BFD is not up"),
-        (&lit, Value::Null, plain, Unknown, "no recent reading of the IPv4"),
+        (
+            &lit,
+            json!({"session": {"state": "Established", "bfdUp": false}}),
+            plain,
+            Healthy,
+            "BFD is not up",
+        ),
+        (
+            &lit,
+            Value::Null,
+            plain,
+            Unknown,
+            "no recent reading of the IPv4",
+        ),
         (&dark, Value::Null, plain, Broken(Light), "No light"),
-        (&dark, v4(down("WRONG_ASN"), &silent), |facts| facts.failover_test = true, Broken(Light), "No light"),
-        (&lit, v4(down("SHUTDOWN"), &silent), |facts| facts.trunk.suspended = true, Broken(Link), "suspended"),
-        (&lit, json!({"linkUp": false}), plain, Broken(Link), "cloud's side"),
+        (
+            &dark,
+            v4(down("WRONG_ASN"), &silent),
+            |facts| facts.failover_test = true,
+            Broken(Light),
+            "No light",
+        ),
+        (
+            &lit,
+            v4(down("SHUTDOWN"), &silent),
+            |facts| facts.trunk.suspended = true,
+            Broken(Link),
+            "suspended",
+        ),
+        (
+            &lit,
+            json!({"linkUp": false}),
+            plain,
+            Broken(Link),
+            "cloud's side",
+        ),
         (
             &lit,
             v4(down("WRONG_ASN"), &silent),
@@ -99,36 +238,160 @@ fn a_connection_names_its_first_broken_layer() {
             Broken(Arp),
             "10.9.0.2/30 on an interface with the 802.1Q tag 42",
         ),
-        (&lit, v4(down("OTHER"), &silent), |facts| facts.trunk.kind = TrunkKind::Partner, Broken(Arp), "the partner"),
+        (
+            &lit,
+            v4(down("OTHER"), &silent),
+            |facts| facts.trunk.kind = TrunkKind::Partner,
+            Broken(Arp),
+            "the partner",
+        ),
         (&lit, v4(up(1, 1), &silent), plain, Healthy, "established"),
-        (&lit, v4(down("WRONG_ASN"), &heard), plain, Broken(Bgp), "be AS 65001, and must expect AS 64999 at 10.9.0.1"),
-        (&lit, v4(down("PREFIX_LIMIT"), &silent), plain, Broken(Bgp), "more than 500"),
-        (&lit, v4(down("SHUTDOWN"), &silent), plain, Broken(Bgp), "The cloud has shut down"),
-        (&lit, Value::Null, |facts| facts.failover_test = true, Broken(Bgp), "failover test keeps"),
-        (&lit, v4(down("OTHER"), &Value::Null), plain, Broken(Bgp), "no MD5 key"),
-        (&lit, v4(down("OTHER"), &heard), |facts| facts.has_key = true, Broken(Bgp), "the connection's MD5 key"),
-        (&lit, v4(up(1, 0), &heard), |facts| facts.routing = Routing::Detached, Broken(Routes), "no routing instance"),
+        (
+            &lit,
+            v4(down("WRONG_ASN"), &heard),
+            plain,
+            Broken(Bgp),
+            "be AS 65001, and must expect AS 64999 at 10.9.0.1",
+        ),
+        (
+            &lit,
+            v4(down("PREFIX_LIMIT"), &silent),
+            plain,
+            Broken(Bgp),
+            "more than 500",
+        ),
+        (
+            &lit,
+            v4(down("SHUTDOWN"), &silent),
+            plain,
+            Broken(Bgp),
+            "The cloud has shut down",
+        ),
+        (
+            &lit,
+            Value::Null,
+            |facts| facts.failover_test = true,
+            Broken(Bgp),
+            "failover test keeps",
+        ),
+        (
+            &lit,
+            v4(down("OTHER"), &Value::Null),
+            plain,
+            Broken(Bgp),
+            "no MD5 key",
+        ),
+        (
+            &lit,
+            v4(down("OTHER"), &heard),
+            |facts| facts.has_key = true,
+            Broken(Bgp),
+            "the connection's MD5 key",
+        ),
+        (
+            &lit,
+            v4(up(1, 0), &heard),
+            |facts| facts.routing = Routing::Detached,
+            Broken(Routes),
+            "no routing instance",
+        ),
         (
             &lit,
             good.clone(),
-            |facts| facts.routing = Routing::Attached { unannounced: &crate::net::Prefix::PRIVATE[1..3] },
+            |facts| {
+                facts.routing = Routing::Attached {
+                    unannounced: &crate::net::Prefix::PRIVATE[1..3],
+                }
+            },
             Broken(Routes),
             "not announced: 172.16.0.0/12, 192.168.0.0/16.",
         ),
-        (&lit, v4(up(1, 0), &heard), plain, Broken(Routes), "Add your subnets"),
-        (&lit, v4(up(1, 0), &heard), public, Broken(Routes), "allow the services"),
-        (&lit, v4(up(0, 1), &heard), plain, Broken(Routes), "export policy"),
-        (&lit, v4(up(0, 1), &heard), public, Broken(Routes), "exactly the prefixes"),
-        (&lit, v4(up(0, 1), &heard), |facts| facts.has_static_routes = true, Healthy, "established"),
-        (&halved, v4(down("WRONG_ASN"), &heard), lag, Broken(Bgp), "wrong ASN"),
+        (
+            &lit,
+            v4(up(1, 0), &heard),
+            plain,
+            Broken(Routes),
+            "Add your subnets",
+        ),
+        (
+            &lit,
+            v4(up(1, 0), &heard),
+            public,
+            Broken(Routes),
+            "allow the services",
+        ),
+        (
+            &lit,
+            v4(up(0, 1), &heard),
+            plain,
+            Broken(Routes),
+            "export policy",
+        ),
+        (
+            &lit,
+            v4(up(0, 1), &heard),
+            public,
+            Broken(Routes),
+            "exactly the prefixes",
+        ),
+        (
+            &lit,
+            v4(up(0, 1), &heard),
+            |facts| facts.has_static_routes = true,
+            Healthy,
+            "established",
+        ),
+        (
+            &halved,
+            v4(down("WRONG_ASN"), &heard),
+            lag,
+            Broken(Bgp),
+            "wrong ASN",
+        ),
         (&halved, good.clone(), lag, Broken(Link), "1 of its 2"),
         (&lit, good, dual, Unknown, "no recent reading of the IPv6"),
-        (&lit, both(up(1, 1), up(1, 1), mac), dual, Healthy, "established"),
-        (&lit, both(up(0, 0), up(1, 1), mac), dual, Healthy, "established"),
-        (&lit, both(up(1, 1), down("OTHER"), None), dual, Broken(Arp), "neighbor discovery for fd00:9::2"),
-        (&lit, both(down("WRONG_ASN"), down("OTHER"), None), dual, Broken(Bgp), "IPv4 BGP session failed"),
-        (&lit, both(up(1, 1), down("OTHER"), mac), dual, Broken(Bgp), "from fd00:9::2 as AS 65001 with fd00:9::1"),
-        (&lit, both(up(1, 1), up(0, 1), mac), dual, Broken(Routes), "no IPv6 prefix"),
+        (
+            &lit,
+            both(up(1, 1), up(1, 1), mac),
+            dual,
+            Healthy,
+            "established",
+        ),
+        (
+            &lit,
+            both(up(0, 0), up(1, 1), mac),
+            dual,
+            Healthy,
+            "established",
+        ),
+        (
+            &lit,
+            both(up(1, 1), down("OTHER"), None),
+            dual,
+            Broken(Arp),
+            "neighbor discovery for fd00:9::2",
+        ),
+        (
+            &lit,
+            both(down("WRONG_ASN"), down("OTHER"), None),
+            dual,
+            Broken(Bgp),
+            "IPv4 BGP session failed",
+        ),
+        (
+            &lit,
+            both(up(1, 1), down("OTHER"), mac),
+            dual,
+            Broken(Bgp),
+            "from fd00:9::2 as AS 65001 with fd00:9::1",
+        ),
+        (
+            &lit,
+            both(up(1, 1), up(0, 1), mac),
+            dual,
+            Broken(Routes),
+            "no IPv6 prefix",
+        ),
     ];
     for (trunk, mut reading, edit, verdict, said) in cases {
         // The gateway's sessions are up unless a case says otherwise.
@@ -137,13 +400,20 @@ fn a_connection_names_its_first_broken_layer() {
                 fields.entry(session).or_insert(json!("Established"));
             }
         }
-        let (trunk, reading): (Option<LinkState>, Option<LinkState>) = (from(trunk.clone()), from(reading));
+        let (trunk, reading): (Option<LinkState>, Option<LinkState>) =
+            (from(trunk.clone()), from(reading));
         let mut facts = ConnectionFacts {
-            trunk: TrunkFacts { reading: trunk.as_ref(), kind: TrunkKind::SinglePort, suspended: false },
+            trunk: TrunkFacts {
+                reading: trunk.as_ref(),
+                kind: TrunkKind::SinglePort,
+                suspended: false,
+            },
             reading: reading.as_ref(),
             failover_test: false,
             vlan: from(json!(42)),
-            ipv4: from(json!({"subnet": "10.9.0.0/30", "peerIp": "10.9.0.2", "cloudIp": "10.9.0.1"})),
+            ipv4: from(
+                json!({"subnet": "10.9.0.0/30", "peerIp": "10.9.0.2", "cloudIp": "10.9.0.1"}),
+            ),
             ipv6: None,
             peer_asn: from(json!(65001)),
             cloud_asn: from(json!(64999)),

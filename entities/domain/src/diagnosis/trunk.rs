@@ -21,21 +21,32 @@ pub struct TrunkFacts<'a> {
 }
 
 pub fn diagnose_trunk(trunk: &TrunkFacts) -> Diagnosis {
-    outage(trunk).or_else(|| lost_members(trunk)).unwrap_or_else(|| match trunk.reading.and_then(|it| it.link_up) {
-        Some(_) => Diagnosis::healthy("The link is up.", ""),
-        None => Diagnosis::unread("the trunk's link"),
-    })
+    outage(trunk)
+        .or_else(|| lost_members(trunk))
+        .unwrap_or_else(|| match trunk.reading.and_then(|it| it.link_up) {
+            Some(_) => Diagnosis::healthy("The link is up.", ""),
+            None => Diagnosis::unread("the trunk's link"),
+        })
 }
 
 /// Why the trunk carries nothing, if that is known to be so.
 pub(super) fn outage(trunk: &TrunkFacts) -> Option<Diagnosis> {
     if trunk.suspended {
         let advice = "Ask support to resume it. Nothing has been deleted.";
-        return Some(Diagnosis::broken(Layer::Link, "The trunk is suspended, and carries no traffic.", advice));
+        return Some(Diagnosis::broken(
+            Layer::Link,
+            "The trunk is suspended, and carries no traffic.",
+            advice,
+        ));
     }
-    let reading = trunk.reading.filter(|reading| reading.link_up == Some(false))?;
+    let reading = trunk
+        .reading
+        .filter(|reading| reading.link_up == Some(false))?;
     // While one member has light, the others' darkness is not what keeps a LAG down.
-    let all_dim = reading.light.iter().all(|light| light_fault(std::slice::from_ref(light)).is_some());
+    let all_dim = reading
+        .light
+        .iter()
+        .all(|light| light_fault(std::slice::from_ref(light)).is_some());
     light_fault(&reading.light).filter(|_| all_dim).or_else(|| {
         let (summary, advice) = match trunk.kind {
             TrunkKind::SinglePort => (
@@ -54,7 +65,9 @@ pub(super) fn outage(trunk: &TrunkFacts) -> Option<Diagnosis> {
 
 /// A LAG that works on fewer ports than it has.
 pub(super) fn lost_members(trunk: &TrunkFacts) -> Option<Diagnosis> {
-    let (TrunkKind::Lag { members }, reading) = (trunk.kind, trunk.reading?) else { return None };
+    let (TrunkKind::Lag { members }, reading) = (trunk.kind, trunk.reading?) else {
+        return None;
+    };
     let up = reading.lag_members_up.filter(|up| *up < members)?;
     light_fault(&reading.light).or_else(|| {
         Some(Diagnosis::broken(
@@ -67,11 +80,17 @@ pub(super) fn lost_members(trunk: &TrunkFacts) -> Option<Diagnosis> {
 
 fn light_fault(lights: &[Light]) -> Option<Diagnosis> {
     let below = |limit: f64, level: fn(&Light) -> Option<f64>| {
-        let ports: Vec<_> = lights.iter().filter(|light| level(light).is_some_and(|dbm| dbm <= limit)).collect();
+        let ports: Vec<_> = lights
+            .iter()
+            .filter(|light| level(light).is_some_and(|dbm| dbm <= limit))
+            .collect();
         (!ports.is_empty()).then(|| listed(ports.iter().map(|light| &light.port)))
     };
     let (summary, advice) = if let Some(ports) = below(DARK_DBM, |light| light.from_cloud_dbm) {
-        (format!("The cloud sends no light on {ports}."), "The fault is on the cloud's side. Tell support.")
+        (
+            format!("The cloud sends no light on {ports}."),
+            "The fault is on the cloud's side. Tell support.",
+        )
     } else if let Some(ports) = below(DARK_DBM, |light| light.to_cloud_dbm) {
         (
             format!("No light from your side arrives on {ports}."),
@@ -79,7 +98,10 @@ fn light_fault(lights: &[Light]) -> Option<Diagnosis> {
         )
     } else {
         (
-            format!("The light that arrives on {} is too weak.", below(WEAK_DBM, |light| light.to_cloud_dbm)?),
+            format!(
+                "The light that arrives on {} is too weak.",
+                below(WEAK_DBM, |light| light.to_cloud_dbm)?
+            ),
             "Clean the connectors, and check that the fibre is single-mode and your transceiver matches the trunk's.",
         )
     };

@@ -14,23 +14,38 @@ pub(super) const MOST_PORTS: usize = 30_000;
 
 impl Inventory {
     pub fn check(&self, faults: &mut Faults) {
-        let ports: usize = self.clusters().flat_map(|cluster| &cluster.devices).map(|device| device.ports.len()).sum();
+        let ports: usize = self
+            .clusters()
+            .flat_map(|cluster| &cluster.devices)
+            .map(|device| device.ports.len())
+            .sum();
         if ports > MOST_PORTS {
-            let advice =
-                format!("These have {ports} ports, and the most is {MOST_PORTS}. List only those that are for trunks.");
+            let advice = format!(
+                "These have {ports} ports, and the most is {MOST_PORTS}. List only those that are for trunks."
+            );
             return faults.add("points_of_presence", crate::Reason::TooLarge, advice);
         }
-        let mut check = Check { faults, seen: HashMap::new() };
+        let mut check = Check {
+            faults,
+            seen: HashMap::new(),
+        };
         for (z, zone) in self.zones.iter().enumerate() {
             check.unique(format!("zones[{z}]"), format!("Zone {zone}"));
         }
         for (p, pop) in self.points_of_presence.iter().enumerate() {
-            check.unique(format!("points_of_presence[{p}].id"), format!("PoP {}", pop.id));
+            check.unique(
+                format!("points_of_presence[{p}].id"),
+                format!("PoP {}", pop.id),
+            );
             for (c, cluster) in pop.clusters.iter().enumerate() {
                 check.cluster(&format!("points_of_presence[{p}].clusters[{c}]"), cluster);
             }
             for (n, panel) in pop.patch_panels.iter().enumerate() {
-                check.panel(&format!("points_of_presence[{p}].patch_panels[{n}]"), pop, panel);
+                check.panel(
+                    &format!("points_of_presence[{p}].patch_panels[{n}]"),
+                    pop,
+                    panel,
+                );
             }
         }
         check.partners(self);
@@ -49,7 +64,11 @@ impl Check<'_> {
         match self.seen.entry(what) {
             Entry::Vacant(entry) => drop(entry.insert(field)),
             Entry::Occupied(entry) => {
-                let description = format!("{} is already used at {}. Use each once.", entry.key(), entry.get());
+                let description = format!(
+                    "{} is already used at {}. Use each once.",
+                    entry.key(),
+                    entry.get()
+                );
                 self.faults.add(field, Reason::Duplicate, description);
             }
         }
@@ -58,7 +77,10 @@ impl Check<'_> {
     fn cluster(&mut self, at: &str, cluster: &Cluster) {
         self.unique(format!("{at}.id"), format!("Cluster {}", cluster.id));
         if cluster.devices.is_empty() {
-            self.faults.missing(&format!("{at}.devices"), "an edge router and its access switches");
+            self.faults.missing(
+                &format!("{at}.devices"),
+                "an edge router and its access switches",
+            );
         }
         for (d, device) in cluster.devices.iter().enumerate() {
             let at = format!("{at}.devices[{d}]");
@@ -76,47 +98,90 @@ impl Check<'_> {
     }
 
     fn wiring(&mut self, at: &str, cluster: &Cluster, device: &Device) {
-        let edges = || cluster.devices.iter().filter(|other| other.role == DeviceRole::Edge);
+        let edges = || {
+            cluster
+                .devices
+                .iter()
+                .filter(|other| other.role == DeviceRole::Edge)
+        };
         match (device.role, &device.edge) {
             (DeviceRole::Access, None) => {
-                self.faults.missing(&format!("{at}.edge"), "the edge router and interface that the uplink goes to");
+                self.faults.missing(
+                    &format!("{at}.edge"),
+                    "the edge router and interface that the uplink goes to",
+                );
             }
-            (DeviceRole::Access, Some(link)) => match edges().find(|edge| edge.name == link.device) {
+            (DeviceRole::Access, Some(link)) => match edges().find(|edge| edge.name == link.device)
+            {
                 Some(edge) => self.interface(format!("{at}.edge.interface"), edge, &link.interface),
                 None => {
                     let known = listed(edges().map(|edge| &edge.name));
-                    let description = format!("{} is not an edge of {}. Its edges: {known}.", link.device, cluster.id);
-                    self.faults.add(format!("{at}.edge.device"), Reason::UnknownReference, description);
+                    let description = format!(
+                        "{} is not an edge of {}. Its edges: {known}.",
+                        link.device, cluster.id
+                    );
+                    self.faults.add(
+                        format!("{at}.edge.device"),
+                        Reason::UnknownReference,
+                        description,
+                    );
                 }
             },
             (DeviceRole::Edge, link) => {
-                for (key, _) in
-                    [("edge", link.is_some()), ("ports", !device.ports.is_empty())].iter().filter(|key| key.1)
+                for (key, _) in [
+                    ("edge", link.is_some()),
+                    ("ports", !device.ports.is_empty()),
+                ]
+                .iter()
+                .filter(|key| key.1)
                 {
-                    let description = "Only an access switch has this. Remove it, or change the role.";
-                    self.faults.add(format!("{at}.{key}"), Reason::InvalidValue, description);
+                    let description =
+                        "Only an access switch has this. Remove it, or change the role.";
+                    self.faults
+                        .add(format!("{at}.{key}"), Reason::InvalidValue, description);
                 }
             }
         }
     }
 
     fn model(&mut self, at: &str, cluster: &Cluster, device: &Device) {
-        self.faults.check(&format!("{at}.model"), device.model.check_role(device.role));
+        self.faults
+            .check(&format!("{at}.model"), device.model.check_role(device.role));
         if device.scope.is_some() {
-            self.faults.add(format!("{at}.scope"), Reason::InvalidValue, "Trunkline works this out. Remove it.");
+            self.faults.add(
+                format!("{at}.scope"),
+                Reason::InvalidValue,
+                "Trunkline works this out. Remove it.",
+            );
         }
-        let Some((series, last)) = device.model.series().and_then(|series| Some((series, series.last_bundle?))) else {
+        let Some((series, last)) = device
+            .model
+            .series()
+            .and_then(|series| Some((series, series.last_bundle?)))
+        else {
             return;
         };
-        let why = format!("On {} a trunk's LAG takes the number of its service VLAN.", device.model);
+        let why = format!(
+            "On {} a trunk's LAG takes the number of its service VLAN.",
+            device.model
+        );
         if cluster.service_vlans.iter().any(|vlan| vlan.get() > last) {
             let description = format!("{why} Keep the cluster's service_vlans at or below {last}.");
-            self.faults.add(format!("{at}.model"), Reason::OutOfRange, description);
+            self.faults
+                .add(format!("{at}.model"), Reason::OutOfRange, description);
         }
         let uplink = series.bundle_number(&device.uplink);
-        if cluster.service_vlans.iter().any(|vlan| Some(vlan.get().into()) == uplink) {
-            let description = format!("{why} Give the uplink a number outside {}.", cluster.service_vlans);
-            self.faults.add(format!("{at}.uplink"), Reason::InvalidValue, description);
+        if cluster
+            .service_vlans
+            .iter()
+            .any(|vlan| Some(vlan.get().into()) == uplink)
+        {
+            let description = format!(
+                "{why} Give the uplink a number outside {}.",
+                cluster.service_vlans
+            );
+            self.faults
+                .add(format!("{at}.uplink"), Reason::InvalidValue, description);
         }
     }
 
@@ -124,48 +189,103 @@ impl Check<'_> {
         self.interface_or_port(field, device, name, device.port(name).is_none());
     }
 
-    fn interface_or_port(&mut self, field: String, device: &Device, name: &InterfaceName, is_internal: bool) {
-        self.faults.check(&field, device.model.check_interface(name, is_internal));
+    fn interface_or_port(
+        &mut self,
+        field: String,
+        device: &Device,
+        name: &InterfaceName,
+        is_internal: bool,
+    ) {
+        self.faults
+            .check(&field, device.model.check_interface(name, is_internal));
         self.unique(field, format!("Interface {name} of {}", device.name));
     }
 
     fn panel(&mut self, at: &str, pop: &Pop, panel: &PatchPanel) {
-        if panel.first_position.is_some_and(|first| !(0..10_000).contains(&first)) {
-            self.faults.add(format!("{at}.first_position"), Reason::OutOfRange, "Use 0 to 9999.");
+        if panel
+            .first_position
+            .is_some_and(|first| !(0..10_000).contains(&first))
+        {
+            self.faults.add(
+                format!("{at}.first_position"),
+                Reason::OutOfRange,
+                "Use 0 to 9999.",
+            );
         }
-        let Some(device) = pop.clusters.iter().find_map(|cluster| cluster.device(&panel.device)) else {
-            let description = format!("{} is not in {}. Name one of its switches.", panel.device, pop.id);
-            return self.faults.add(format!("{at}.device"), Reason::UnknownReference, description);
+        let Some(device) = pop
+            .clusters
+            .iter()
+            .find_map(|cluster| cluster.device(&panel.device))
+        else {
+            let description = format!(
+                "{} is not in {}. Name one of its switches.",
+                panel.device, pop.id
+            );
+            return self.faults.add(
+                format!("{at}.device"),
+                Reason::UnknownReference,
+                description,
+            );
         };
         let ports: HashSet<_> = device.ports.iter().map(|port| &port.name).collect();
         for (port, position) in panel.positions() {
             if !ports.contains(port) {
-                let description = format!("{} has no port {port}. Patch only ports that it lists.", device.name);
-                self.faults.add(format!("{at}.ports"), Reason::UnknownReference, description);
+                let description = format!(
+                    "{} has no port {port}. Patch only ports that it lists.",
+                    device.name
+                );
+                self.faults
+                    .add(format!("{at}.ports"), Reason::UnknownReference, description);
             }
-            self.unique(format!("{at}.ports"), format!("The patch of {port} of {}", device.name));
+            self.unique(
+                format!("{at}.ports"),
+                format!("The patch of {port} of {}", device.name),
+            );
             let (name, rack) = (quoted(panel.name.as_str()), quoted(panel.rack.as_str()));
             self.unique(
                 format!("{at}.first_position"),
-                format!("Position {position} of panel {name} in rack {rack} of {}", pop.id),
+                format!(
+                    "Position {position} of panel {name} in rack {rack} of {}",
+                    pop.id
+                ),
             );
         }
     }
 
     fn partners(&mut self, inventory: &Inventory) {
         for (p, partner) in inventory.partners.iter().enumerate() {
-            self.unique(format!("partners[{p}].id"), format!("Partner {}", partner.id));
+            self.unique(
+                format!("partners[{p}].id"),
+                format!("Partner {}", partner.id),
+            );
             for (j, joint) in partner.joints.iter().enumerate() {
                 let at = format!("partners[{p}].joints[{j}]");
-                self.unique(format!("{at}.port"), format!("Joint {} of {}", joint.port, joint.device));
-                if inventory.device(&joint.device).and_then(|(_, device)| device.port(&joint.port)).is_none() {
-                    let description =
-                        format!("{} has no port {}. List it under that device's ports.", joint.device, joint.port);
-                    self.faults.add(format!("{at}.port"), Reason::UnknownReference, description);
+                self.unique(
+                    format!("{at}.port"),
+                    format!("Joint {} of {}", joint.port, joint.device),
+                );
+                if inventory
+                    .device(&joint.device)
+                    .and_then(|(_, device)| device.port(&joint.port))
+                    .is_none()
+                {
+                    let description = format!(
+                        "{} has no port {}. List it under that device's ports.",
+                        joint.device, joint.port
+                    );
+                    self.faults
+                        .add(format!("{at}.port"), Reason::UnknownReference, description);
                 }
-                if let Some(ratio) = joint.oversubscription.filter(|ratio| !(1.0..=100.0).contains(ratio)) {
+                if let Some(ratio) = joint
+                    .oversubscription
+                    .filter(|ratio| !(1.0..=100.0).contains(ratio))
+                {
                     let description = format!("{ratio} is not a usable ratio. Use 1 to 100.");
-                    self.faults.add(format!("{at}.oversubscription"), Reason::OutOfRange, description);
+                    self.faults.add(
+                        format!("{at}.oversubscription"),
+                        Reason::OutOfRange,
+                        description,
+                    );
                 }
             }
         }
@@ -177,7 +297,8 @@ impl Check<'_> {
         for (key, prefixes, longest) in [("peering", &pools.peering, 31), ("nat", &pools.nat, 32)] {
             for (i, prefix) in prefixes.iter().enumerate() {
                 let field = format!("public_pools.{key}[{i}]");
-                self.faults.check(&field, Prefix::public(&prefix.to_string()));
+                self.faults
+                    .check(&field, Prefix::public(&prefix.to_string()));
                 if !(16..=longest).contains(&prefix.length()) {
                     self.faults.add(
                         &field,
@@ -196,9 +317,15 @@ impl Check<'_> {
             }
         }
         for (s, service) in inventory.services.iter().enumerate() {
-            self.unique(format!("services[{s}].type"), format!("Service {}", service.service_type));
+            self.unique(
+                format!("services[{s}].type"),
+                format!("Service {}", service.service_type),
+            );
             for (i, prefix) in service.prefixes.iter().enumerate() {
-                self.faults.check(&format!("services[{s}].prefixes[{i}]"), Prefix::routable(&prefix.to_string()));
+                self.faults.check(
+                    &format!("services[{s}].prefixes[{i}]"),
+                    Prefix::routable(&prefix.to_string()),
+                );
             }
         }
     }

@@ -29,7 +29,11 @@ pub struct Device {
     pub uplink: InterfaceName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edge: Option<EdgeLink>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "expand_ports")]
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "expand_ports"
+    )]
     #[schemars(with = "Vec<PortGroup>")]
     pub ports: Vec<Port>,
     /// Not part of the inventory file. The API adds it to the vendor devices that it gives to agents.
@@ -107,8 +111,9 @@ impl PortPattern {
         if named_in(document) <= 2 * MOST_PORTS {
             return Ok(());
         }
-        let advice =
-            format!("The patterns name too many ports: the most is {MOST_PORTS}. List only those that are for trunks.");
+        let advice = format!(
+            "The patterns name too many ports: the most is {MOST_PORTS}. List only those that are for trunks."
+        );
         Err(Invalid::new(Reason::TooLarge, advice))
     }
 
@@ -119,13 +124,18 @@ impl PortPattern {
 
 impl PortGroup {
     pub fn into_ports(self) -> impl Iterator<Item = Port> {
-        self.name.names.into_iter().map(move |name| Port { name, transceiver: self.transceiver })
+        self.name.names.into_iter().map(move |name| Port {
+            name,
+            transceiver: self.transceiver,
+        })
     }
 }
 
 fn named_in(document: &Value) -> usize {
     match document {
-        Value::String(text) => Run::of(text).map_or(0, |run| (run.numbers.end() - run.numbers.start()) as usize + 1),
+        Value::String(text) => Run::of(text).map_or(0, |run| {
+            (run.numbers.end() - run.numbers.start()) as usize + 1
+        }),
         Value::Array(items) => items.iter().map(named_in).sum(),
         Value::Object(entries) => entries.values().map(named_in).sum(),
         _ => 0,
@@ -147,15 +157,29 @@ impl<'a> Run<'a> {
     fn of(text: &'a str) -> Option<Self> {
         let (head, rest) = text.split_once('[')?;
         let (range, tail) = rest.split_once(']')?;
-        let (first, last) = range.split_once(['-', '–', '—']).map(|(first, last)| (first.trim(), last.trim()))?;
-        let width = if first.starts_with('0') { first.len().min(9) } else { 0 };
+        let (first, last) = range
+            .split_once(['-', '–', '—'])
+            .map(|(first, last)| (first.trim(), last.trim()))?;
+        let width = if first.starts_with('0') {
+            first.len().min(9)
+        } else {
+            0
+        };
         let numbers: RangeInclusive<u32> = first.parse().ok()?..=last.parse().ok()?;
-        (numbers.end().checked_sub(*numbers.start())? < Self::LONGEST).then_some(Self { head, numbers, width, tail })
+        (numbers.end().checked_sub(*numbers.start())? < Self::LONGEST).then_some(Self {
+            head,
+            numbers,
+            width,
+            tail,
+        })
     }
 }
 
 fn expand_ports<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Port>, D::Error> {
-    Ok(Vec::<PortGroup>::deserialize(deserializer)?.into_iter().flat_map(PortGroup::into_ports).collect())
+    Ok(Vec::<PortGroup>::deserialize(deserializer)?
+        .into_iter()
+        .flat_map(PortGroup::into_ports)
+        .collect())
 }
 
 impl FromStr for PortPattern {
@@ -163,17 +187,32 @@ impl FromStr for PortPattern {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         if !text.contains('[') {
-            return Ok(Self { text: text.to_owned(), names: vec![text.parse()?] });
+            return Ok(Self {
+                text: text.to_owned(),
+                names: vec![text.parse()?],
+            });
         }
-        let Some(Run { head, numbers, width, tail }) = Run::of(text) else {
-            let advice = format!("Write one like \"port[1-24]\", low to high, for at most {} ports.", Run::LONGEST);
+        let Some(Run {
+            head,
+            numbers,
+            width,
+            tail,
+        }) = Run::of(text)
+        else {
+            let advice = format!(
+                "Write one like \"port[1-24]\", low to high, for at most {} ports.",
+                Run::LONGEST
+            );
             return Err(Invalid::new(
                 Reason::InvalidValue,
                 format!("{} is not a port pattern. {advice}", quoted(text)),
             ));
         };
         let names = numbers.map(|number| format!("{head}{number:0width$}{tail}").parse());
-        Ok(Self { text: text.to_owned(), names: names.collect::<Result<_, _>>()? })
+        Ok(Self {
+            text: text.to_owned(),
+            names: names.collect::<Result<_, _>>()?,
+        })
     }
 }
 
@@ -192,28 +231,50 @@ impl FromStr for Connect {
             return Ok(Self::Sim);
         }
         let advice = "Use sim, or ssh://user@host:22 with no password: credentials are the agent's own settings.";
-        ssh(text).ok_or_else(|| Invalid::new(Reason::InvalidValue, format!("This is not a way to connect. {advice}")))
+        ssh(text).ok_or_else(|| {
+            Invalid::new(
+                Reason::InvalidValue,
+                format!("This is not a way to connect. {advice}"),
+            )
+        })
     }
 }
 
 fn ssh(text: &str) -> Option<Connect> {
-    let (_, rest) = text.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("ssh"))?;
+    let (_, rest) = text
+        .split_once("://")
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("ssh"))?;
     let (user, address) = rest.split_once('@')?;
     check_word(user, "a user", 32, "-_.").ok()?;
     let (host, port) = match address.strip_prefix('[') {
-        Some(rest) => rest.split_once(']').filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok())?,
+        Some(rest) => rest
+            .split_once(']')
+            .filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok())?,
         None => Some(address.split_at(address.find(':').unwrap_or(address.len())))
             .filter(|(host, _)| check_word(host, "a host", 253, "-_.").is_ok())?,
     };
-    let port = if port.is_empty() { 22 } else { port.strip_prefix(':')?.parse().ok().filter(|port| *port != 0)? };
-    Some(Connect::Ssh { user: user.to_owned(), host: host.to_owned(), port })
+    let port = if port.is_empty() {
+        22
+    } else {
+        port.strip_prefix(':')?
+            .parse()
+            .ok()
+            .filter(|port| *port != 0)?
+    };
+    Some(Connect::Ssh {
+        user: user.to_owned(),
+        host: host.to_owned(),
+        port,
+    })
 }
 
 impl fmt::Display for Connect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sim => f.write_str("sim"),
-            Self::Ssh { user, host, port } if host.contains(':') => write!(f, "ssh://{user}@[{host}]:{port}"),
+            Self::Ssh { user, host, port } if host.contains(':') => {
+                write!(f, "ssh://{user}@[{host}]:{port}")
+            }
             Self::Ssh { user, host, port } => write!(f, "ssh://{user}@{host}:{port}"),
         }
     }
@@ -225,21 +286,37 @@ mod tests {
 
     #[test]
     fn a_connect_string_cannot_smuggle_an_option_or_a_password() {
-        for (text, normal) in
-            [("ssh://ops@edge.example", "ssh://ops@edge.example:22"), ("ssh://a@[::1]:2", "ssh://a@[::1]:2")]
-        {
+        for (text, normal) in [
+            ("ssh://ops@edge.example", "ssh://ops@edge.example:22"),
+            ("ssh://a@[::1]:2", "ssh://a@[::1]:2"),
+        ] {
             assert_eq!(text.parse::<Connect>().unwrap().to_string(), normal);
         }
-        for bad in
-            ["ssh://-oProxyCommand=x@h", "ssh://u@-h", "ssh://u:secret@h", "ssh://h", "ssh://u@h:0", "ssh://u@h x"]
-        {
-            assert!(!bad.parse::<Connect>().unwrap_err().description.contains("secret"), "{bad}");
+        for bad in [
+            "ssh://-oProxyCommand=x@h",
+            "ssh://u@-h",
+            "ssh://u:secret@h",
+            "ssh://h",
+            "ssh://u@h:0",
+            "ssh://u@h x",
+        ] {
+            assert!(
+                !bad.parse::<Connect>()
+                    .unwrap_err()
+                    .description
+                    .contains("secret"),
+                "{bad}"
+            );
         }
     }
 
     #[test]
     fn port_patterns_expand() {
-        let names = |text: &str| text.parse::<PortPattern>().map(|pattern| crate::listed(pattern.names)).ok();
+        let names = |text: &str| {
+            text.parse::<PortPattern>()
+                .map(|pattern| crate::listed(pattern.names))
+                .ok()
+        };
         assert_eq!(names("xe-0/0/[9-10]:1").unwrap(), "xe-0/0/9:1, xe-0/0/10:1");
         assert_eq!(names("p[09-10]").unwrap(), "p09, p10");
         for bad in ["p[2-1]", "p[1-99999]", "p[1-2][1-2]", "p[1", "p 1"] {

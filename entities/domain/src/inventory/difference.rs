@@ -18,7 +18,12 @@ impl Inventory {
     pub fn differences_from(&self, before: Option<&Self>) -> serde_json::Result<Vec<Difference>> {
         let before = before.map_or(Ok(Map::new().into()), serde_json::to_value)?;
         let mut found = Vec::new();
-        compare(String::new(), Some(&before), Some(&serde_json::to_value(self)?), &mut found);
+        compare(
+            String::new(),
+            Some(&before),
+            Some(&serde_json::to_value(self)?),
+            &mut found,
+        );
         Ok(found)
     }
 }
@@ -28,20 +33,32 @@ impl Difference {
     pub fn removed(&self) -> Vec<String> {
         match (&self.before, &self.after) {
             (Some(Value::Array(before)), after) => {
-                let kept = after.as_ref().and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default();
+                let kept = after
+                    .as_ref()
+                    .and_then(Value::as_array)
+                    .map(Vec::as_slice)
+                    .unwrap_or_default();
                 let gone = before.iter().filter(|item| !kept.contains(item));
-                gone.map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default())).collect()
+                gone.map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default()))
+                    .collect()
             }
             (Some(_), None) if self.path.ends_with("].closed") => {
                 vec![format!("{}, so that PoP opens again", self.path)]
             }
-            (Some(_), after) if after.as_ref().is_none_or(|after| after == "") => vec![self.path.clone()],
+            (Some(_), after) if after.as_ref().is_none_or(|after| after == "") => {
+                vec![self.path.clone()]
+            }
             _ => Vec::new(),
         }
     }
 }
 
-fn compare(path: String, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Difference>) {
+fn compare(
+    path: String,
+    before: Option<&Value>,
+    after: Option<&Value>,
+    found: &mut Vec<Difference>,
+) {
     if before == after {
         return;
     }
@@ -53,16 +70,29 @@ fn compare(path: String, before: Option<&Value>, after: Option<&Value>, found: &
         });
     };
     for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        compare(format!("{path}{key}"), old.get(key).copied(), new.get(key).copied(), found);
+        compare(
+            format!("{path}{key}"),
+            old.get(key).copied(),
+            new.get(key).copied(),
+            found,
+        );
     }
 }
 
 /// An object's fields, or a list's items if each is an object with a name of its own, by their step in a path.
 pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
     match value {
-        Value::Object(fields) => Some(fields.iter().map(|(key, value)| (format!(".{key}"), value)).collect()),
+        Value::Object(fields) => Some(
+            fields
+                .iter()
+                .map(|(key, value)| (format!(".{key}"), value))
+                .collect(),
+        ),
         Value::Array(items) => {
-            let named = items.iter().map(|item| Some((item_step(item)?, item))).collect::<Option<BTreeMap<_, _>>>()?;
+            let named = items
+                .iter()
+                .map(|item| Some((item_step(item)?, item)))
+                .collect::<Option<BTreeMap<_, _>>>()?;
             (named.len() == items.len()).then_some(named)
         }
         _ => None,
@@ -70,11 +100,24 @@ pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
 }
 
 pub(super) fn item_step(item: &Value) -> Option<String> {
-    Some(format!("[{}]", item_name(item).filter(|_| item.is_object())?))
+    Some(format!(
+        "[{}]",
+        item_name(item).filter(|_| item.is_object())?
+    ))
 }
 
 fn item_name(item: &Value) -> Option<String> {
-    let name = item.as_str().or_else(|| ["id", "name", "type"].iter().find_map(|key| item[key].as_str()));
+    let name = item.as_str().or_else(|| {
+        ["id", "name", "type"]
+            .iter()
+            .find_map(|key| item[key].as_str())
+    });
     // A partner's joint goes by its port.
-    name.map(str::to_owned).or_else(|| Some(format!("{}/{}", item["device"].as_str()?, item["port"].as_str()?)))
+    name.map(str::to_owned).or_else(|| {
+        Some(format!(
+            "{}/{}",
+            item["device"].as_str()?,
+            item["port"].as_str()?
+        ))
+    })
 }

@@ -12,15 +12,26 @@ use crate::{Faults, Reason};
 
 impl Inventory {
     /// This inventory with all that `file` has changed since `base`. A value that both have changed is noted as a fault.
-    pub fn merged(&self, base: &Self, file: &Self, faults: &mut Faults) -> serde_json::Result<Self> {
+    pub fn merged(
+        &self,
+        base: &Self,
+        file: &Self,
+        faults: &mut Faults,
+    ) -> serde_json::Result<Self> {
         let base = serde_json::to_value(base)?;
         let file = serde_json::to_value(file)?;
         let live = serde_json::to_value(self)?;
-        serde_json::from_value(merge("", [Some(&base), Some(&file), Some(&live)], faults).unwrap_or_default())
+        serde_json::from_value(
+            merge("", [Some(&base), Some(&file), Some(&live)], faults).unwrap_or_default(),
+        )
     }
 }
 
-fn merge(path: &str, [base, file, live]: [Option<&Value>; 3], faults: &mut Faults) -> Option<Value> {
+fn merge(
+    path: &str,
+    [base, file, live]: [Option<&Value>; 3],
+    faults: &mut Faults,
+) -> Option<Value> {
     if file == base || file == live {
         return live.cloned();
     }
@@ -30,7 +41,11 @@ fn merge(path: &str, [base, file, live]: [Option<&Value>; 3], faults: &mut Fault
     let (Some(file_parts), Some(live_parts)) = (file.and_then(parts), live.and_then(parts)) else {
         let description = "Both the file and someone else have changed this. Give the file the API's value, \
                            or make the file's change with `trunkline inventory apply`.";
-        faults.add(path.trim_start_matches('.'), Reason::ResourceInUse, description);
+        faults.add(
+            path.trim_start_matches('.'),
+            Reason::ResourceInUse,
+            description,
+        );
         return live.cloned();
     };
     let base_parts = base.and_then(parts).unwrap_or_default();
@@ -42,12 +57,20 @@ fn merge(path: &str, [base, file, live]: [Option<&Value>; 3], faults: &mut Fault
     Some(match (live, file) {
         // The stored order is kept, since ports are handed out in it.
         (Some(Value::Array(live)), Some(Value::Array(file))) => {
-            let steps = live.iter().chain(file).filter_map(item_step).filter(|step| seen.insert(step.clone()));
+            let steps = live
+                .iter()
+                .chain(file)
+                .filter_map(item_step)
+                .filter(|step| seen.insert(step.clone()));
             steps.filter_map(|step| merge_part(&step)).collect()
         }
         _ => {
-            let steps = live_parts.keys().chain(file_parts.keys()).filter(|step| seen.insert((*step).clone()));
-            let field = |step: &String| Some((step.trim_start_matches('.').to_owned(), merge_part(step)?));
+            let steps = live_parts
+                .keys()
+                .chain(file_parts.keys())
+                .filter(|step| seen.insert((*step).clone()));
+            let field =
+                |step: &String| Some((step.trim_start_matches('.').to_owned(), merge_part(step)?));
             steps.filter_map(field).collect::<Map<_, _>>().into()
         }
     })

@@ -146,7 +146,9 @@ impl Inventory {
     }
 
     pub fn pop_of(&self, cluster: &ClusterId) -> Option<&Pop> {
-        self.points_of_presence.iter().find(|pop| pop.clusters.iter().any(|other| other.id == *cluster))
+        self.points_of_presence
+            .iter()
+            .find(|pop| pop.clusters.iter().any(|other| other.id == *cluster))
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
@@ -158,7 +160,8 @@ impl Inventory {
     }
 
     pub fn device(&self, name: &DeviceName) -> Option<(&Cluster, &Device)> {
-        self.clusters().find_map(|cluster| Some((cluster, cluster.device(name)?)))
+        self.clusters()
+            .find_map(|cluster| Some((cluster, cluster.device(name)?)))
     }
 
     pub fn partner(&self, id: &PartnerId) -> Option<&Partner> {
@@ -167,7 +170,11 @@ impl Inventory {
 
     /// The PoPs in which a partner has a joint.
     pub fn pops_of(&self, partner: &Partner) -> BTreeSet<&PopId> {
-        partner.joints.iter().filter_map(|joint| self.pop_of_device(&joint.device)).collect()
+        partner
+            .joints
+            .iter()
+            .filter_map(|joint| self.pop_of_device(&joint.device))
+            .collect()
     }
 
     pub fn pop_of_device(&self, name: &DeviceName) -> Option<&PopId> {
@@ -177,47 +184,92 @@ impl Inventory {
     /// The public addresses that are the cloud's: its pools and its services.
     pub fn own_prefixes(&self) -> impl Iterator<Item = Prefix> {
         let services = self.services.iter().flat_map(|service| &service.prefixes);
-        self.public_pools.peering.iter().chain(&self.public_pools.nat).chain(services).copied()
+        self.public_pools
+            .peering
+            .iter()
+            .chain(&self.public_pools.nat)
+            .chain(services)
+            .copied()
     }
 
     /// Whether a public connection with this peering subnet has borrowed it from the cloud.
     pub fn lends(&self, subnet: Prefix) -> bool {
-        self.public_pools.peering.iter().any(|pool| pool.contains(subnet))
+        self.public_pools
+            .peering
+            .iter()
+            .any(|pool| pool.contains(subnet))
     }
 
-    pub fn joint(&self, device: &DeviceName, port: &InterfaceName) -> Option<(&Partner, &PartnerJoint)> {
-        let joints = self.partners.iter().flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)));
-        joints.into_iter().find(|(_, joint)| joint.device == *device && joint.port == *port)
+    pub fn joint(
+        &self,
+        device: &DeviceName,
+        port: &InterfaceName,
+    ) -> Option<(&Partner, &PartnerJoint)> {
+        let joints = self
+            .partners
+            .iter()
+            .flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)));
+        joints
+            .into_iter()
+            .find(|(_, joint)| joint.device == *device && joint.port == *port)
     }
 
     /// The capacity that may be sold on a joint, and the speed of its port.
     pub fn joint_mbps(&self, joint: &PartnerJoint) -> (u32, u32) {
-        let port = self.device(&joint.device).and_then(|(_, device)| device.port(&joint.port));
+        let port = self
+            .device(&joint.device)
+            .and_then(|(_, device)| device.port(&joint.port));
         let speed = port.map_or(0, |port| port.transceiver.mbps());
-        ((f64::from(speed) * joint.oversubscription.unwrap_or(1.0)).round() as u32, speed)
+        (
+            (f64::from(speed) * joint.oversubscription.unwrap_or(1.0)).round() as u32,
+            speed,
+        )
     }
 
     /// The capacity that may be sold on the joint that `pool::port_name` calls `name`.
     pub fn joint_limit(&self, name: &str) -> Option<i64> {
         let (device, port) = name.split_once('/')?;
-        Some(self.joint_mbps(self.joint(&device.parse().ok()?, &port.parse().ok()?)?.1).0.into())
+        Some(
+            self.joint_mbps(self.joint(&device.parse().ok()?, &port.parse().ok()?)?.1)
+                .0
+                .into(),
+        )
     }
 
     /// A device's ports that direct trunks can be given.
     pub fn pooled_ports<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a Port> {
-        device.ports.iter().filter(|port| self.joint(&device.name, &port.name).is_none())
+        device
+            .ports
+            .iter()
+            .filter(|port| self.joint(&device.name, &port.name).is_none())
     }
 
     pub fn topology(&self, cluster: &Cluster) -> Topology {
-        let prefixes = |service: &Service| (service.service_type, service.prefixes.iter().copied().collect());
+        let prefixes = |service: &Service| {
+            (
+                service.service_type,
+                service.prefixes.iter().copied().collect(),
+            )
+        };
         let service_prefixes: BTreeMap<_, _> = self.services.iter().map(prefixes).collect();
-        let devices = cluster.devices.iter().map(|device| self.scoped(cluster, device)).collect();
-        Topology { asn: self.asn, devices, service_prefixes }
+        let devices = cluster
+            .devices
+            .iter()
+            .map(|device| self.scoped(cluster, device))
+            .collect();
+        Topology {
+            asn: self.asn,
+            devices,
+            service_prefixes,
+        }
     }
 
     /// The device as an agent gets it.
     pub fn scoped(&self, cluster: &Cluster, device: &Device) -> Device {
-        Device { scope: self.scope(cluster, device), ..device.clone() }
+        Device {
+            scope: self.scope(cluster, device),
+            ..device.clone()
+        }
     }
 
     fn scope(&self, cluster: &Cluster, device: &Device) -> Option<Scope> {
@@ -225,9 +277,19 @@ impl Inventory {
             DeviceRole::Access => cluster.service_vlans.clone(),
             DeviceRole::Edge => cluster.handoff_vlans.clone(),
         };
-        let links = cluster.devices.iter().filter_map(|switch| switch.edge.as_ref());
-        let downlinks = links.filter(|link| link.device == device.name).map(|link| link.interface.clone()).collect();
-        Some(Scope { asn: self.asn, vlans, downlinks })
+        let links = cluster
+            .devices
+            .iter()
+            .filter_map(|switch| switch.edge.as_ref());
+        let downlinks = links
+            .filter(|link| link.device == device.name)
+            .map(|link| link.interface.clone())
+            .collect();
+        Some(Scope {
+            asn: self.asn,
+            vlans,
+            downlinks,
+        })
     }
 }
 

@@ -54,7 +54,14 @@ const SERIES: &[Series] = &[
         prefix: "Cisco ASR 9",
         example: "Cisco ASR 9001",
         ports: (
-            &["GigabitEthernet", "TenGigE", "TwentyFiveGigE", "FortyGigE", "HundredGigE", "FourHundredGigE"],
+            &[
+                "GigabitEthernet",
+                "TenGigE",
+                "TwentyFiveGigE",
+                "FortyGigE",
+                "HundredGigE",
+                "FourHundredGigE",
+            ],
             4..=5,
         ),
         example_port: "TenGigE0/0/0/1",
@@ -98,12 +105,18 @@ impl Model {
             return Ok(());
         }
         let able = examples(SERIES.iter().filter(|series| series.role == role));
-        let description = format!("{self} cannot have the role {role}. Change the role, or use a model like: {able}.");
+        let description = format!(
+            "{self} cannot have the role {role}. Change the role, or use a model like: {able}."
+        );
         Err(Invalid::new(Reason::InvalidValue, description))
     }
 
     /// A link between devices may be a LAG, but a tenant's port may not.
-    pub(super) fn check_interface(&self, name: &InterfaceName, is_link: bool) -> Result<(), Invalid> {
+    pub(super) fn check_interface(
+        &self,
+        name: &InterfaceName,
+        is_link: bool,
+    ) -> Result<(), Invalid> {
         let text = name.as_str();
         let advice = match self.series() {
             None if text.len() > 15 || text.contains(['/', ':']) || text.starts_with("tl-") => {
@@ -116,8 +129,15 @@ impl Model {
             }
             _ => return Ok(()),
         };
-        let model = if *self == Self::Linux { "Linux".to_owned() } else { self.to_string() };
-        Err(Invalid::new(Reason::InvalidValue, format!("{name} cannot be used on {model}. {advice}")))
+        let model = if *self == Self::Linux {
+            "Linux".to_owned()
+        } else {
+            self.to_string()
+        };
+        Err(Invalid::new(
+            Reason::InvalidValue,
+            format!("{name} cannot be used on {model}. {advice}"),
+        ))
     }
 }
 
@@ -128,10 +148,13 @@ impl Series {
 
     fn is_port(&self, name: &str) -> bool {
         let (kinds, counts) = &self.ports;
-        kinds.iter().filter_map(|kind| name.strip_prefix(kind)).any(|place| {
-            let numbers: Option<Vec<_>> = place.split(['/', ':']).map(number).collect();
-            numbers.is_some_and(|numbers| counts.contains(&numbers.len()))
-        })
+        kinds
+            .iter()
+            .filter_map(|kind| name.strip_prefix(kind))
+            .any(|place| {
+                let numbers: Option<Vec<_>> = place.split(['/', ':']).map(number).collect();
+                numbers.is_some_and(|numbers| counts.contains(&numbers.len()))
+            })
     }
 }
 
@@ -151,13 +174,18 @@ impl FromStr for Model {
         let of_series = |series: &'static Series| {
             let (head, rest) = plain.split_at_checked(series.prefix.len())?;
             let name = format!("{}{}", series.prefix, rest.to_uppercase());
-            (head.eq_ignore_ascii_case(series.prefix) && is_type(rest)).then_some(Self::Vendor(series, name))
+            (head.eq_ignore_ascii_case(series.prefix) && is_type(rest))
+                .then_some(Self::Vendor(series, name))
         };
         match SERIES.iter().find_map(of_series) {
             Some(model) => Ok(model),
             None => Err(Invalid::new(
                 Reason::InvalidValue,
-                format!("{} is not a supported model. Use one like: {}.", quoted(text), examples(SERIES.iter())),
+                format!(
+                    "{} is not a supported model. Use one like: {}.",
+                    quoted(text),
+                    examples(SERIES.iter())
+                ),
             )),
         }
     }
@@ -173,12 +201,18 @@ impl fmt::Display for Model {
 }
 
 fn examples(series: impl Iterator<Item = &'static Series>) -> String {
-    listed(["linux"].into_iter().chain(series.map(|series| series.example)))
+    listed(
+        ["linux"]
+            .into_iter()
+            .chain(series.map(|series| series.example)),
+    )
 }
 
 /// A device would take `07`, and show it as `7`.
 fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|number: &u32| number.to_string() == text)
+    text.parse()
+        .ok()
+        .filter(|number: &u32| number.to_string() == text)
 }
 
 #[cfg(test)]
@@ -189,10 +223,18 @@ mod tests {
     fn each_series_accepts_its_own_examples_and_no_others() {
         for series in SERIES {
             let model: Model = series.example.parse().unwrap();
-            assert_eq!((model.series(), model.to_string().as_str()), (Some(series), series.example));
+            assert_eq!(
+                (model.series(), model.to_string().as_str()),
+                (Some(series), series.example)
+            );
             for other in SERIES {
                 let checked = model.check_interface(&other.example_port.parse().unwrap(), false);
-                assert_eq!(checked.is_ok(), other == series, "{} on {model}", other.example_port);
+                assert_eq!(
+                    checked.is_ok(),
+                    other == series,
+                    "{} on {model}",
+                    other.example_port
+                );
             }
         }
     }
@@ -200,10 +242,21 @@ mod tests {
     #[test]
     fn an_interface_is_written_as_the_device_shows_it() {
         let model: Model = "Juniper MX480".parse().unwrap();
-        let fits = |name: &str, is_link| model.check_interface(&name.parse().unwrap(), is_link).is_ok();
+        let fits = |name: &str, is_link| {
+            model
+                .check_interface(&name.parse().unwrap(), is_link)
+                .is_ok()
+        };
         assert!(fits("xe-0/0/1:3", false) && fits("ae0", true));
         assert!(!fits("ae0", false));
-        for bad in ["xe-0/0/01", "xe-0/0/1.0", "XE-0/0/1", "xe-0/1", "fxp0", "ae"] {
+        for bad in [
+            "xe-0/0/01",
+            "xe-0/0/1.0",
+            "XE-0/0/1",
+            "xe-0/1",
+            "fxp0",
+            "ae",
+        ] {
             assert!(!fits(bad, true), "{bad}");
         }
     }

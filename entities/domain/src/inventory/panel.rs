@@ -26,14 +26,23 @@ pub struct PatchPanel {
 impl PatchPanel {
     pub fn positions(&self) -> impl Iterator<Item = (&InterfaceName, i64)> {
         let first = self.first_position.unwrap_or(1);
-        self.ports.names().iter().zip(0..).map(move |(port, index)| (port, first.saturating_add(index)))
+        self.ports
+            .names()
+            .iter()
+            .zip(0..)
+            .map(move |(port, index)| (port, first.saturating_add(index)))
     }
 }
 
 impl Pop {
     /// The panel that a port is patched to, and the position on it.
     pub fn patch(&self, device: &DeviceName, port: &InterfaceName) -> Option<(&PatchPanel, i64)> {
-        let panels = self.patch_panels.iter().filter(|panel| panel.device == *device);
-        panels.into_iter().find_map(|panel| Some((panel, panel.positions().find(|(name, _)| *name == port)?.1)))
+        let panels = self
+            .patch_panels
+            .iter()
+            .filter(|panel| panel.device == *device);
+        panels
+            .into_iter()
+            .find_map(|panel| Some((panel, panel.positions().find(|(name, _)| *name == port)?.1)))
     }
 }

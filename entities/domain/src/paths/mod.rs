@@ -43,26 +43,46 @@ pub enum Resiliency {
 
 /// What every connection on a trunk depends on.
 pub fn parts(inventory: &Inventory, trunk: &Placement) -> Parts {
-    let devices = inventory.cluster(&trunk.cluster).into_iter().flat_map(|cluster| cluster.path(&trunk.device));
+    let devices = inventory
+        .cluster(&trunk.cluster)
+        .into_iter()
+        .flat_map(|cluster| cluster.path(&trunk.device));
     let mut parts: Parts = devices.cloned().map(Part::Device).collect();
     parts.insert(Part::Ports(trunk.device.clone(), trunk.ports.clone()));
-    parts.extend(inventory.pop_of(&trunk.cluster).map(|pop| Part::Pop(pop.id.clone())));
+    parts.extend(
+        inventory
+            .pop_of(&trunk.cluster)
+            .map(|pop| Part::Pop(pop.id.clone())),
+    );
     parts
 }
 
 /// How resilient the paths are once the `lost` parts are taken away.
 pub fn resiliency(paths: &[&Parts], lost: &Parts) -> Resiliency {
-    let paths: Vec<_> = paths.iter().copied().filter(|path| path.is_disjoint(lost)).collect();
-    let survives = |failed: &[&Part]| paths.iter().any(|path| failed.iter().all(|part| !path.contains(part)));
+    let paths: Vec<_> = paths
+        .iter()
+        .copied()
+        .filter(|path| path.is_disjoint(lost))
+        .collect();
+    let survives = |failed: &[&Part]| {
+        paths
+            .iter()
+            .any(|path| failed.iter().all(|part| !path.contains(part)))
+    };
     let all: BTreeSet<_> = paths.iter().copied().flatten().collect();
-    let (pops, gear): (Vec<_>, Vec<_>) = all.into_iter().partition(|part| matches!(part, Part::Pop(_)));
+    let (pops, gear): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|part| matches!(part, Part::Pop(_)));
     if paths.is_empty() {
         Resiliency::None
     } else if !gear.iter().all(|part| survives(&[part])) {
         Resiliency::Single
     } else if !pops.iter().all(|pop| survives(&[pop])) {
         Resiliency::Device
-    } else if !pops.iter().all(|pop| gear.iter().all(|part| survives(&[pop, part]))) {
+    } else if !pops
+        .iter()
+        .all(|pop| gear.iter().all(|part| survives(&[pop, part])))
+    {
         Resiliency::Site
     } else {
         Resiliency::Maximum
@@ -71,7 +91,13 @@ pub fn resiliency(paths: &[&Parts], lost: &Parts) -> Resiliency {
 
 /// The switch and the edge among a path's parts.
 pub fn devices(parts: &Parts) -> impl Iterator<Item = &DeviceName> {
-    parts.iter().filter_map(|part| if let Part::Device(device) = part { Some(device) } else { None })
+    parts.iter().filter_map(|part| {
+        if let Part::Device(device) = part {
+            Some(device)
+        } else {
+            None
+        }
+    })
 }
 
 #[cfg(test)]
@@ -80,7 +106,9 @@ mod tests {
 
     /// Reads `PoP edge switch port`.
     fn path(text: &str) -> Parts {
-        let [pop, edge, switch, port] = text.split(' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
+        let [pop, edge, switch, port] = text.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{text}")
+        };
         let ports = Part::Ports(switch.parse().unwrap(), vec![port.parse().unwrap()]);
         let [edge, switch] = [edge, switch].map(|name| Part::Device(name.parse().unwrap()));
         [Part::Pop(pop.parse().unwrap()), edge, switch, ports].into()
@@ -88,7 +116,12 @@ mod tests {
 
     #[test]
     fn a_level_is_what_the_paths_survive() {
-        let four = ["ams e1 s1 p1", "ams e2 s2 p1", "fra e3 s3 p1", "fra e4 s4 p1"];
+        let four = [
+            "ams e1 s1 p1",
+            "ams e2 s2 p1",
+            "fra e3 s3 p1",
+            "fra e4 s4 p1",
+        ];
         for (paths, lost, level) in [
             (&[][..], None, Resiliency::None),
             (&four[..1], None, Resiliency::Single),
@@ -98,14 +131,25 @@ mod tests {
             (&four[1..3], None, Resiliency::Site),
             (&four[..3], None, Resiliency::Site),
             (&four, None, Resiliency::Maximum),
-            (&["ams e1 s1 p1", "fra e3 s3 p1", "lon e5 s5 p1"], None, Resiliency::Maximum),
+            (
+                &["ams e1 s1 p1", "fra e3 s3 p1", "lon e5 s5 p1"],
+                None,
+                Resiliency::Maximum,
+            ),
             (&four, Some("e4"), Resiliency::Site),
             (&four[..3], Some("s3"), Resiliency::Device),
             (&four[..1], Some("e1"), Resiliency::None),
         ] {
             let parts: Vec<_> = paths.iter().copied().map(path).collect();
-            let lost = lost.iter().map(|name| Part::Device(name.parse().unwrap())).collect();
-            assert_eq!(resiliency(&Vec::from_iter(&parts), &lost), level, "{paths:?} without {lost:?}");
+            let lost = lost
+                .iter()
+                .map(|name| Part::Device(name.parse().unwrap()))
+                .collect();
+            assert_eq!(
+                resiliency(&Vec::from_iter(&parts), &lost),
+                level,
+                "{paths:?} without {lost:?}"
+            );
         }
     }
 }

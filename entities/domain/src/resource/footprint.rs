@@ -55,9 +55,12 @@ impl Footprint {
     }
 
     pub fn beyond(mut self, other: &Self) -> Self {
-        self.parents.retain(|parent, _| !other.parents.contains_key(parent));
-        self.claims.retain(|claim, _| !other.claims.contains_key(claim));
-        self.prefixes.retain(|claim, _| !other.prefixes.contains_key(claim));
+        self.parents
+            .retain(|parent, _| !other.parents.contains_key(parent));
+        self.claims
+            .retain(|claim, _| !other.claims.contains_key(claim));
+        self.prefixes
+            .retain(|claim, _| !other.prefixes.contains_key(claim));
         self.values.retain(|value| !other.values.contains(value));
         self.usage = quota::beyond(&self.usage, &other.usage);
         self
@@ -66,29 +69,56 @@ impl Footprint {
     fn add(&mut self, resource: &Resource) {
         if !resource.name.as_str().is_empty() {
             let scope = format!("{}/{}", resource.folder_id, resource.kind());
-            self.claims.insert(Claim::Name { scope, name: resource.name.to_string() }, "name".to_owned());
+            self.claims.insert(
+                Claim::Name {
+                    scope,
+                    name: resource.name.to_string(),
+                },
+                "name".to_owned(),
+            );
         }
         match &resource.spec {
             Spec::Trunk(trunk) => self.add_trunk(resource, trunk),
             Spec::Connection(connection) => self.add_connection(resource, connection),
             Spec::RoutingInstance(instance) => {
                 for (i, member) in instance.networks.iter().enumerate() {
-                    self.add_member(&member.network.0, Kind::Network, format!("vpcInfo[{i}].vpcNetworkId"));
+                    self.add_member(
+                        &member.network.0,
+                        Kind::Network,
+                        format!("vpcInfo[{i}].vpcNetworkId"),
+                    );
                 }
                 for (i, connection) in instance.connections.iter().enumerate() {
                     let field = format!("cicPrivateConnectionInfo[{i}].cicPrivateConnectionId");
                     self.add_member(&connection.0, Kind::PrivateConnection, field);
                 }
                 self.count(Measure::RoutingInstances, &resource.organization_id, 1);
-                self.count(Measure::NetworksPerRoutingInstance, &resource.id, instance.networks.len());
-                self.count(Measure::ConnectionsPerRoutingInstance, &resource.id, instance.connections.len());
-                self.count(Measure::PrefixesPerRoutingInstance, &resource.id, instance.prefixes().len());
+                self.count(
+                    Measure::NetworksPerRoutingInstance,
+                    &resource.id,
+                    instance.networks.len(),
+                );
+                self.count(
+                    Measure::ConnectionsPerRoutingInstance,
+                    &resource.id,
+                    instance.connections.len(),
+                );
+                self.count(
+                    Measure::PrefixesPerRoutingInstance,
+                    &resource.id,
+                    instance.prefixes().len(),
+                );
             }
             Spec::Network | Spec::Ticket(_) | Spec::Maintenance(_) => {}
             Spec::Subnet(subnet) => {
                 self.refer(&subnet.network.0, Kind::Network, "networkId".to_owned());
                 for (i, block) in subnet.blocks.iter().enumerate() {
-                    self.claim_prefix(&subnet.network, &resource.id, *block, format!("v4CidrBlocks[{i}]"));
+                    self.claim_prefix(
+                        &subnet.network,
+                        &resource.id,
+                        *block,
+                        format!("v4CidrBlocks[{i}]"),
+                    );
                 }
             }
         }
@@ -96,23 +126,45 @@ impl Footprint {
 
     fn add_trunk(&mut self, resource: &Resource, trunk: &Trunk) {
         self.count(Measure::Trunks, &resource.organization_id, 1);
-        let Some(placement) = &trunk.placement else { return };
+        let Some(placement) = &trunk.placement else {
+            return;
+        };
         for port in &placement.ports {
             if let Joint::Partner { .. } = trunk.joint {
-                self.count(Measure::JointMbps, port_name(&placement.device, port), trunk.capacity.mbps() as usize);
+                self.count(
+                    Measure::JointMbps,
+                    port_name(&placement.device, port),
+                    trunk.capacity.mbps() as usize,
+                );
             } else {
-                self.values.insert(PoolValue::port(&placement.cluster, &placement.device, port));
+                self.values
+                    .insert(PoolValue::port(&placement.cluster, &placement.device, port));
             }
         }
-        self.values
-            .extend(trunk.service_vlan.map(|vlan| PoolValue::vlan(PoolKind::ServiceVlan, &placement.cluster, vlan)));
+        self.values.extend(
+            trunk
+                .service_vlan
+                .map(|vlan| PoolValue::vlan(PoolKind::ServiceVlan, &placement.cluster, vlan)),
+        );
     }
 
     fn add_connection(&mut self, resource: &Resource, connection: &Connection) {
-        self.refer(&connection.trunk.0, Kind::Trunk, "trunkConnectionId".to_owned());
-        self.values.extend(connection.vlan.map(|vlan| Pool::tenant_vlans(&connection.trunk).value(vlan)));
+        self.refer(
+            &connection.trunk.0,
+            Kind::Trunk,
+            "trunkConnectionId".to_owned(),
+        );
+        self.values.extend(
+            connection
+                .vlan
+                .map(|vlan| Pool::tenant_vlans(&connection.trunk).value(vlan)),
+        );
         if let Some(handoff) = &connection.handoff {
-            self.values.insert(PoolValue::vlan(PoolKind::HandoffVlan, &handoff.cluster, handoff.vlan));
+            self.values.insert(PoolValue::vlan(
+                PoolKind::HandoffVlan,
+                &handoff.cluster,
+                handoff.vlan,
+            ));
         }
         let Some(public) = connection.public() else {
             return self.count(Measure::PrivateConnectionsPerTrunk, &connection.trunk, 1);
@@ -120,30 +172,65 @@ impl Footprint {
         self.count(Measure::PublicConnectionsPerTrunk, &connection.trunk, 1);
         let organization = &resource.organization_id;
         for (i, prefix) in public.peer_prefixes.iter().enumerate() {
-            self.claim_prefix("public", organization, *prefix, format!("ipv4PeerAnnouncedPrefixes[{i}]"));
+            self.claim_prefix(
+                "public",
+                organization,
+                *prefix,
+                format!("ipv4PeerAnnouncedPrefixes[{i}]"),
+            );
         }
         match connection.addresses.map(|addresses| addresses.subnet) {
-            Some(subnet) if public.subnet_allotted => {
-                self.values.extend([Pool::public(PoolKind::PublicSubnet).value(subnet)])
-            }
-            Some(subnet) => self.claim_prefix("public", organization, subnet, "ipv4Peering.peeringSubnet".to_owned()),
+            Some(subnet) if public.subnet_allotted => self
+                .values
+                .extend([Pool::public(PoolKind::PublicSubnet).value(subnet)]),
+            Some(subnet) => self.claim_prefix(
+                "public",
+                organization,
+                subnet,
+                "ipv4Peering.peeringSubnet".to_owned(),
+            ),
             None => {}
         }
         let nat = Pool::public(PoolKind::NatAddress);
-        self.values.extend(public.nat_addresses.iter().map(|address| nat.value(Prefix::host(*address))));
+        self.values.extend(
+            public
+                .nat_addresses
+                .iter()
+                .map(|address| nat.value(Prefix::host(*address))),
+        );
     }
 
     fn add_member(&mut self, id: &ResourceId, kind: Kind, field: String) {
-        self.claims.insert(Claim::Membership(id.clone()), field.clone());
+        self.claims
+            .insert(Claim::Membership(id.clone()), field.clone());
         self.refer(id, kind, field);
     }
 
     fn refer(&mut self, id: &ResourceId, kind: Kind, field: String) {
-        self.parents.insert(Reference { id: id.clone(), kind }, field);
+        self.parents.insert(
+            Reference {
+                id: id.clone(),
+                kind,
+            },
+            field,
+        );
     }
 
-    fn claim_prefix(&mut self, scope: impl ToString, party: impl ToString, prefix: Prefix, field: String) {
-        self.prefixes.insert(PrefixClaim { scope: scope.to_string(), party: party.to_string(), prefix }, field);
+    fn claim_prefix(
+        &mut self,
+        scope: impl ToString,
+        party: impl ToString,
+        prefix: Prefix,
+        field: String,
+    ) {
+        self.prefixes.insert(
+            PrefixClaim {
+                scope: scope.to_string(),
+                party: party.to_string(),
+                prefix,
+            },
+            field,
+        );
     }
 
     fn count(&mut self, measure: Measure, scope: impl ToString, amount: usize) {

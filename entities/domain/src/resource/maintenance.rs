@@ -48,14 +48,21 @@ impl Maintenance {
 impl Site {
     /// The parts that the work takes away.
     pub fn parts(&self, inventory: &Inventory) -> Parts {
-        let in_cluster = inventory.cluster(&self.cluster).into_iter().flat_map(|cluster| &cluster.devices);
-        let concerned = in_cluster.filter(|device| self.devices.is_empty() || self.devices.contains(&device.name));
-        concerned.map(|device| Part::Device(device.name.clone())).collect()
+        let in_cluster = inventory
+            .cluster(&self.cluster)
+            .into_iter()
+            .flat_map(|cluster| &cluster.devices);
+        let concerned = in_cluster
+            .filter(|device| self.devices.is_empty() || self.devices.contains(&device.name));
+        concerned
+            .map(|device| Part::Device(device.name.clone()))
+            .collect()
     }
 
     /// Whether a trunk depends on one of the devices.
     pub fn covers(&self, inventory: &Inventory, trunk: &Placement) -> bool {
-        trunk.cluster == self.cluster && !paths::parts(inventory, trunk).is_disjoint(&self.parts(inventory))
+        trunk.cluster == self.cluster
+            && !paths::parts(inventory, trunk).is_disjoint(&self.parts(inventory))
     }
 
     pub fn check(&self, inventory: &Inventory, faults: &mut Faults) {
@@ -64,7 +71,11 @@ impl Site {
             let description = format!("{} is not a cluster. Use one of: {known}.", self.cluster);
             return faults.add("clusterId", Reason::UnknownReference, description);
         };
-        if let Some(stranger) = self.devices.iter().find(|device| cluster.device(device).is_none()) {
+        if let Some(stranger) = self
+            .devices
+            .iter()
+            .find(|device| cluster.device(device).is_none())
+        {
             let known = listed(cluster.devices.iter().map(|device| &device.name));
             let description = format!("{stranger} is not in {}. Use any of: {known}.", cluster.id);
             faults.add("deviceNames", Reason::UnknownReference, description);

@@ -15,7 +15,8 @@ pub use pins::{MOST_LAG_PORTS, MOST_NAT_ADDRESSES, pin_field};
 pub use rules::World;
 use serde::{Deserialize, Serialize};
 pub use spec::{
-    Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, RoutingInstance, Spec, Subnet, Trunk,
+    Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, RoutingInstance,
+    Spec, Subnet, Trunk,
 };
 pub use ticket::{Answer, Ticket};
 
@@ -109,7 +110,17 @@ impl Resource {
     pub fn new(organization_id: OrganizationId, folder_id: FolderId, spec: Spec) -> Self {
         let (id, created_at) = (spec.kind().new_id(), crate::now());
         let (name, description, labels) = Default::default();
-        Self { id, organization_id, folder_id, name, description, labels, deletion_protection: false, created_at, spec }
+        Self {
+            id,
+            organization_id,
+            folder_id,
+            name,
+            description,
+            labels,
+            deletion_protection: false,
+            created_at,
+            spec,
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -127,20 +138,26 @@ impl Change {
     pub fn before(&self) -> Option<&Resource> {
         match self {
             Self::Create { .. } => None,
-            Self::Update { before, .. } | Self::Delete { before } | Self::Rewire { before, .. } => Some(before),
+            Self::Update { before, .. } | Self::Delete { before } | Self::Rewire { before, .. } => {
+                Some(before)
+            }
         }
     }
 
     pub fn after(&self) -> Option<&Resource> {
         match self {
-            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => Some(after),
+            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => {
+                Some(after)
+            }
             Self::Delete { .. } => None,
         }
     }
 
     pub fn spec_mut(&mut self) -> Option<&mut Spec> {
         match self {
-            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => Some(&mut after.spec),
+            Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => {
+                Some(&mut after.spec)
+            }
             Self::Delete { .. } => None,
         }
     }
@@ -149,8 +166,12 @@ impl Change {
     pub fn resource(&self) -> &Resource {
         match self {
             Self::Create { after: resource }
-            | Self::Update { after: resource, .. }
-            | Self::Rewire { after: resource, .. }
+            | Self::Update {
+                after: resource, ..
+            }
+            | Self::Rewire {
+                after: resource, ..
+            }
             | Self::Delete { before: resource } => resource,
         }
     }
@@ -176,11 +197,18 @@ impl Change {
 
     /// The old and the new resource, with each key replaced by a word that says whether it changed.
     pub fn without_keys(&self) -> [Option<Resource>; 2] {
-        let old_key = self.before().and_then(|before| before.spec.connection()?.key.as_ref());
+        let old_key = self
+            .before()
+            .and_then(|before| before.spec.connection()?.key.as_ref());
         [self.before(), self.after()].map(|resource| {
             let mut resource = resource?.clone();
             if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
-                key.0 = if old_key.is_none_or(|old| old == key) { HIDDEN } else { CHANGED }.to_owned();
+                key.0 = if old_key.is_none_or(|old| old == key) {
+                    HIDDEN
+                } else {
+                    CHANGED
+                }
+                .to_owned();
             }
             Some(resource)
         })
@@ -188,7 +216,11 @@ impl Change {
 
     /// The changes to other resources that go with this one.
     pub fn along(&self) -> &[Self] {
-        if let Self::Rewire { connections, .. } = self { connections } else { &[] }
+        if let Self::Rewire { connections, .. } = self {
+            connections
+        } else {
+            &[]
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Self> {
@@ -197,7 +229,9 @@ impl Change {
 
     /// Of this change and those that go with it.
     pub fn values_gained(&self) -> BTreeSet<PoolValue> {
-        self.all().flat_map(|change| change.gained().values).collect()
+        self.all()
+            .flat_map(|change| change.gained().values)
+            .collect()
     }
 
     pub fn values_lost(&self) -> BTreeSet<PoolValue> {
@@ -206,13 +240,19 @@ impl Change {
 
     /// Whether it turns a link off or on, and leaves all that was ordered as it is.
     pub fn only_switches(&self) -> bool {
-        let Self::Update { before, after } = self else { return false };
+        let Self::Update { before, after } = self else {
+            return false;
+        };
         before.spec != after.spec && before.spec.as_ordered() == after.spec.as_ordered()
     }
 
     /// The ticket that a new trunk answers.
     pub fn approves(&self) -> Option<&ResourceId> {
-        if let Self::Create { after } = self { after.spec.trunk()?.ticket.as_ref() } else { None }
+        if let Self::Create { after } = self {
+            after.spec.trunk()?.ticket.as_ref()
+        } else {
+            None
+        }
     }
 
     /// Whether it holds routing instances, because their connections may change clusters.
@@ -223,6 +263,8 @@ impl Change {
     /// Whether a connection goes to another trunk.
     pub fn moves_connection(&self) -> bool {
         let trunk = |resource: Option<&Resource>| Some(resource?.spec.connection()?.trunk.clone());
-        trunk(self.before()).zip(trunk(self.after())).is_some_and(|(old, new)| old != new)
+        trunk(self.before())
+            .zip(trunk(self.after()))
+            .is_some_and(|(old, new)| old != new)
     }
 }

@@ -23,7 +23,11 @@ impl World<'_> {
     pub fn check(&self, change: &Change, faults: &mut Faults) {
         let Some(after) = change.after() else { return };
         // A change of name, or turning a link back on, must not fail because the world has moved since the resource was made.
-        if change.before().is_some_and(|before| before.spec == after.spec) || change.only_switches() {
+        if change
+            .before()
+            .is_some_and(|before| before.spec == after.spec)
+            || change.only_switches()
+        {
             return;
         }
         self.pins(change, faults);
@@ -45,7 +49,13 @@ impl World<'_> {
 
     /// Whether a new trunk may be ordered in this PoP.
     fn open_pop(&self, field: &str, id: &PopId, faults: &mut Faults) {
-        let open = listed(self.inventory.points_of_presence.iter().filter(|pop| !pop.closed).map(|pop| &pop.id));
+        let open = listed(
+            self.inventory
+                .points_of_presence
+                .iter()
+                .filter(|pop| !pop.closed)
+                .map(|pop| &pop.id),
+        );
         let (reason, wrong) = match self.inventory.pop(id) {
             None => (Reason::UnknownReference, "is not a point of presence"),
             Some(pop) if pop.closed => (Reason::PopClosed, "is closed to new orders"),
@@ -59,7 +69,12 @@ impl World<'_> {
         if new && trunk.placement.is_none() {
             self.open_pop("pointOfPresenceId", &trunk.pop, faults);
         }
-        let joints = ["singlePortDirectJoint", "lagDirectJoint", "partnerJointInfo", "pinned.portNames"];
+        let joints = [
+            "singlePortDirectJoint",
+            "lagDirectJoint",
+            "partnerJointInfo",
+            "pinned.portNames",
+        ];
         if joints.iter().any(|joint| faults.within(joint)) {
             return;
         }
@@ -69,38 +84,61 @@ impl World<'_> {
                 None => {
                     let known = listed(self.inventory.partners.iter().map(|partner| &partner.id));
                     let description = format!("{partner} is not a partner. Use one of: {known}.");
-                    faults.add("partnerJointInfo.partnerId", Reason::UnknownReference, description);
+                    faults.add(
+                        "partnerJointInfo.partnerId",
+                        Reason::UnknownReference,
+                        description,
+                    );
                     None
                 }
             },
-            joint => joint.ports().map(|(transceiver, count)| transceiver.mbps() * u32::from(count)),
+            joint => joint
+                .ports()
+                .map(|(transceiver, count)| transceiver.mbps() * u32::from(count)),
         };
         if let Some(speed) = speed.filter(|speed| trunk.capacity.mbps() > *speed) {
             let most = Capacity::largest_within(speed).unwrap_or(Capacity::SMALLEST);
-            let description =
-                format!("{} is more than the joint's {speed} Mbit/s. Use at most {most}.", trunk.capacity);
+            let description = format!(
+                "{} is more than the joint's {speed} Mbit/s. Use at most {most}.",
+                trunk.capacity
+            );
             faults.add("capacity", Reason::CapacityExceedsPort, description);
         }
     }
 
     /// The speed of the trunk's joint, or of the fastest that it could be given.
     fn partner_speed(&self, partner: &Partner, trunk: &Trunk, faults: &mut Faults) -> Option<u32> {
-        let usable = partner.joints.iter().filter(|joint| match &trunk.placement {
-            Some(placement) => placement.device == joint.device && placement.ports.contains(&joint.port),
-            None => self.inventory.pop_of_device(&joint.device) == Some(&trunk.pop),
-        });
+        let usable = partner
+            .joints
+            .iter()
+            .filter(|joint| match &trunk.placement {
+                Some(placement) => {
+                    placement.device == joint.device && placement.ports.contains(&joint.port)
+                }
+                None => self.inventory.pop_of_device(&joint.device) == Some(&trunk.pop),
+            });
         let speed = usable.map(|joint| self.inventory.joint_mbps(joint).1).max();
         if speed.is_none() && !faults.covers("pointOfPresenceId") {
             let pops = listed(self.inventory.pops_of(partner));
-            let description = format!("{} has no joint in {}. It is in: {pops}.", partner.id, trunk.pop);
-            faults.add("partnerJointInfo.partnerId", Reason::UnknownReference, description);
+            let description = format!(
+                "{} has no joint in {}. It is in: {pops}.",
+                partner.id, trunk.pop
+            );
+            faults.add(
+                "partnerJointInfo.partnerId",
+                Reason::UnknownReference,
+                description,
+            );
         }
         speed
     }
 
     fn connection(&self, id: &ResourceId, connection: &Connection, faults: &mut Faults) {
         if connection.peer_asn == self.inventory.asn {
-            let description = format!("{} is the cloud's own ASN. Use the ASN of your router.", connection.peer_asn);
+            let description = format!(
+                "{} is the cloud's own ASN. Use the ASN of your router.",
+                connection.peer_asn
+            );
             faults.add("ipv4Peering.peerBgpAsn", Reason::AsnReserved, description);
         }
         if let Some(public) = connection.public() {
@@ -110,13 +148,18 @@ impl World<'_> {
         let route_field = |i| format!("ipv4StaticRoutes[{i}].prefix");
         for (i, route) in connection.static_routes().iter().enumerate() {
             if subnet.is_some_and(|subnet| subnet.contains(*route)) {
-                let description = format!("{route} is in the peering subnet, which needs no route. Remove it.");
+                let description =
+                    format!("{route} is in the peering subnet, which needs no route. Remove it.");
                 faults.add(route_field(i), Reason::PrefixConflict, description);
             }
         }
         for owner in self.related.values() {
-            let attached = |instance: &&RoutingInstance| instance.connections.iter().any(|member| member.0 == *id);
-            let Some(instance) = owner.spec.routing_instance().filter(attached) else { continue };
+            let attached = |instance: &&RoutingInstance| {
+                instance.connections.iter().any(|member| member.0 == *id)
+            };
+            let Some(instance) = owner.spec.routing_instance().filter(attached) else {
+                continue;
+            };
             let announced = instance.prefixes();
             for (i, route) in connection
                 .static_routes()
@@ -124,46 +167,97 @@ impl World<'_> {
                 .enumerate()
                 .filter(|(_, route)| announced.contains(&AnyPrefix::V4(**route)))
             {
-                let description = format!("{owner} announces {route} from the cloud. Remove it here or there.");
+                let description =
+                    format!("{owner} announces {route} from the cloud. Remove it here or there.");
                 faults.add(route_field(i), Reason::PrefixConflict, description);
             }
-            for prefix in announced.iter().filter(|prefix| in_peering(connection, **prefix)) {
-                let field =
-                    if prefix.v4().is_some() { "ipv4Peering.peeringSubnet" } else { "ipv6Peering.peeringSubnet" };
-                let description = format!("{owner} announces {prefix} from the cloud. Choose another subnet.");
+            for prefix in announced
+                .iter()
+                .filter(|prefix| in_peering(connection, **prefix))
+            {
+                let field = if prefix.v4().is_some() {
+                    "ipv4Peering.peeringSubnet"
+                } else {
+                    "ipv6Peering.peeringSubnet"
+                };
+                let description =
+                    format!("{owner} announces {prefix} from the cloud. Choose another subnet.");
                 faults.add(field, Reason::PrefixConflict, description);
             }
-            let Some(trunk) = self.related.get(&connection.trunk.0).and_then(|trunk| trunk.spec.trunk()) else {
+            let Some(trunk) = self
+                .related
+                .get(&connection.trunk.0)
+                .and_then(|trunk| trunk.spec.trunk())
+            else {
                 continue;
             };
             let pop = &trunk.pop;
-            if let Some(other) =
-                instance.connections.iter().find(|other| other.0 != *id && self.pop(&other.0) == Some(pop))
+            if let Some(other) = instance
+                .connections
+                .iter()
+                .find(|other| other.0 != *id && self.pop(&other.0) == Some(pop))
             {
-                let description = format!("{owner} already has {other} in {pop}. Detach one, or use another PoP.");
-                faults.add("trunkConnectionId", Reason::OneConnectionPerPop, description);
+                let description = format!(
+                    "{owner} already has {other} in {pop}. Detach one, or use another PoP."
+                );
+                faults.add(
+                    "trunkConnectionId",
+                    Reason::OneConnectionPerPop,
+                    description,
+                );
             }
         }
     }
 
     fn public_access(&self, connection: &Connection, public: &PublicAccess, faults: &mut Faults) {
-        let offered = || self.inventory.services.iter().map(|service| service.service_type);
-        for (i, service) in public.services.iter().enumerate().filter(|(_, service)| !offered().any(|s| s == **service))
+        let offered = || {
+            self.inventory
+                .services
+                .iter()
+                .map(|service| service.service_type)
+        };
+        for (i, service) in public
+            .services
+            .iter()
+            .enumerate()
+            .filter(|(_, service)| !offered().any(|s| s == **service))
         {
-            let description = format!("{service} is not offered here. Use any of: {}.", listed(offered()));
-            faults.add(format!("ipv4AllowedServiceTypes[{i}]"), Reason::UnknownReference, description);
+            let description = format!(
+                "{service} is not offered here. Use any of: {}.",
+                listed(offered())
+            );
+            faults.add(
+                format!("ipv4AllowedServiceTypes[{i}]"),
+                Reason::UnknownReference,
+                description,
+            );
         }
         // Only the listed prefixes are known to be the tenant's.
         for (i, route) in public.static_routes.iter().enumerate() {
-            if !public.peer_prefixes.iter().any(|prefix| prefix.contains(*route)) {
-                let description = format!("{route} is within none of ipv4PeerAnnouncedPrefixes. List it there too.");
-                faults.add(format!("ipv4StaticRoutes[{i}].prefix"), Reason::PrefixConflict, description);
+            if !public
+                .peer_prefixes
+                .iter()
+                .any(|prefix| prefix.contains(*route))
+            {
+                let description = format!(
+                    "{route} is within none of ipv4PeerAnnouncedPrefixes. List it there too."
+                );
+                faults.add(
+                    format!("ipv4StaticRoutes[{i}].prefix"),
+                    Reason::PrefixConflict,
+                    description,
+                );
             }
         }
         for (field, prefix) in connection.tenants_public_prefixes() {
-            if let Some(clouds) = self.inventory.own_prefixes().find(|clouds| clouds.overlaps(prefix)) {
-                let description =
-                    format!("{prefix} overlaps the cloud's own {clouds}. Use the tenant's own addresses.");
+            if let Some(clouds) = self
+                .inventory
+                .own_prefixes()
+                .find(|clouds| clouds.overlaps(prefix))
+            {
+                let description = format!(
+                    "{prefix} overlaps the cloud's own {clouds}. Use the tenant's own addresses."
+                );
                 faults.add(field, Reason::PrefixConflict, description);
             }
         }
@@ -172,7 +266,11 @@ impl World<'_> {
     fn routing_instance(&self, instance: &RoutingInstance, faults: &mut Faults) {
         for (n, network) in instance.networks.iter().enumerate() {
             for (z, (zone, _)) in network.zones.iter().enumerate() {
-                self.zone(&format!("vpcInfo[{n}].azInfos[{z}].manualInfo.azId"), zone, faults);
+                self.zone(
+                    &format!("vpcInfo[{n}].azInfos[{z}].manualInfo.azId"),
+                    zone,
+                    faults,
+                );
             }
         }
         let prefixes = instance.prefix_fields();
@@ -188,21 +286,32 @@ impl World<'_> {
         }
         let mut pops = BTreeMap::new();
         for (i, id) in instance.connections.iter().enumerate() {
-            if let Some((pop, other)) = self.pop(&id.0).and_then(|pop| Some((pop, pops.insert(pop, id)?))) {
+            if let Some((pop, other)) = self
+                .pop(&id.0)
+                .and_then(|pop| Some((pop, pops.insert(pop, id)?)))
+            {
                 let field = format!("cicPrivateConnectionInfo[{i}].cicPrivateConnectionId");
-                let description = format!("{other} is in {pop} too. Use one connection for each PoP.");
+                let description =
+                    format!("{other} is in {pop} too. Use one connection for each PoP.");
                 faults.add(field, Reason::OneConnectionPerPop, description);
             }
-            let Some(connection) = self.related.get(&id.0).and_then(|member| member.spec.connection()) else {
+            let Some(connection) = self
+                .related
+                .get(&id.0)
+                .and_then(|member| member.spec.connection())
+            else {
                 continue;
             };
             let clashes = |prefix: AnyPrefix| {
-                prefix.v4().is_some_and(|prefix| connection.static_routes().contains(&prefix))
+                prefix
+                    .v4()
+                    .is_some_and(|prefix| connection.static_routes().contains(&prefix))
                     || in_peering(connection, prefix)
             };
             for (prefix, field) in prefixes.iter().filter(|(prefix, _)| clashes(*prefix)) {
-                let description =
-                    format!("{id} has {prefix} as a static route or in its peering. Remove it here or there.");
+                let description = format!(
+                    "{id} has {prefix} as a static route or in its peering. Remove it here or there."
+                );
                 faults.add(field, Reason::PrefixConflict, description);
             }
         }
@@ -210,14 +319,23 @@ impl World<'_> {
 
     fn zone(&self, field: &str, zone: &ZoneId, faults: &mut Faults) {
         if !self.inventory.zones.contains(zone) {
-            let description =
-                format!("{} is not a zone. Use one of: {}.", quoted(zone.as_str()), listed(&self.inventory.zones));
+            let description = format!(
+                "{} is not a zone. Use one of: {}.",
+                quoted(zone.as_str()),
+                listed(&self.inventory.zones)
+            );
             faults.add(field, Reason::UnknownReference, description);
         }
     }
 
     fn pop(&self, connection: &ResourceId) -> Option<&PopId> {
-        let handoff = self.related.get(connection)?.spec.connection()?.handoff.as_ref()?;
+        let handoff = self
+            .related
+            .get(connection)?
+            .spec
+            .connection()?
+            .handoff
+            .as_ref()?;
         Some(&self.inventory.pop_of(&handoff.cluster)?.id)
     }
 }
@@ -225,7 +343,9 @@ impl World<'_> {
 /// A prefix that the connection has already is left to the review, so that it blocks no other change.
 fn new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Faults) {
     let before = change.before().and_then(|before| before.spec.connection());
-    let old = before.map(Connection::tenants_public_prefixes).unwrap_or_default();
+    let old = before
+        .map(Connection::tenants_public_prefixes)
+        .unwrap_or_default();
     for (field, prefix) in connection.tenants_public_prefixes() {
         if old.iter().all(|(_, old)| *old != prefix) {
             faults.check(&field, prefix.require_ownable());
@@ -234,5 +354,7 @@ fn new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Fa
 }
 
 fn in_peering(connection: &Connection, prefix: AnyPrefix) -> bool {
-    connection.peering_subnets().any(|subnet| subnet.net().contains(&prefix.net()))
+    connection
+        .peering_subnets()
+        .any(|subnet| subnet.net().contains(&prefix.net()))
 }

@@ -10,7 +10,10 @@ use crate::{
     Time,
     any_prefix::AnyPrefix,
     config::TrunkKind,
-    id::{ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId, ZoneId, random_text},
+    id::{
+        ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId,
+        ZoneId, random_text,
+    },
     ipv6::Ipv6Addresses,
     label::Description,
     line::{Capacity, ServiceType, Transceiver},
@@ -53,9 +56,17 @@ pub struct Trunk {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Joint {
-    SinglePort { transceiver: Transceiver },
-    Lag { transceiver: Transceiver, size: u8 },
-    Partner { partner: PartnerId, service_key: String },
+    SinglePort {
+        transceiver: Transceiver,
+    },
+    Lag {
+        transceiver: Transceiver,
+        size: u8,
+    },
+    Partner {
+        partner: PartnerId,
+        service_key: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,8 +146,14 @@ impl Spec {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Trunk(_) => Kind::Trunk,
-            Self::Connection(Connection { access: Access::Private { .. }, .. }) => Kind::PrivateConnection,
-            Self::Connection(Connection { access: Access::Public(_), .. }) => Kind::PublicConnection,
+            Self::Connection(Connection {
+                access: Access::Private { .. },
+                ..
+            }) => Kind::PrivateConnection,
+            Self::Connection(Connection {
+                access: Access::Public(_),
+                ..
+            }) => Kind::PublicConnection,
             Self::RoutingInstance(_) => Kind::RoutingInstance,
             Self::Network => Kind::Network,
             Self::Subnet(_) => Kind::Subnet,
@@ -146,46 +163,80 @@ impl Spec {
     }
 
     pub fn trunk(&self) -> Option<&Trunk> {
-        if let Self::Trunk(trunk) = self { Some(trunk) } else { None }
+        if let Self::Trunk(trunk) = self {
+            Some(trunk)
+        } else {
+            None
+        }
     }
 
     pub fn connection(&self) -> Option<&Connection> {
-        if let Self::Connection(connection) = self { Some(connection) } else { None }
+        if let Self::Connection(connection) = self {
+            Some(connection)
+        } else {
+            None
+        }
     }
 
     pub fn routing_instance(&self) -> Option<&RoutingInstance> {
-        if let Self::RoutingInstance(instance) = self { Some(instance) } else { None }
+        if let Self::RoutingInstance(instance) = self {
+            Some(instance)
+        } else {
+            None
+        }
     }
 
     pub fn subnet(&self) -> Option<&Subnet> {
-        if let Self::Subnet(subnet) = self { Some(subnet) } else { None }
+        if let Self::Subnet(subnet) = self {
+            Some(subnet)
+        } else {
+            None
+        }
     }
 
     pub fn maintenance(&self) -> Option<&Maintenance> {
-        if let Self::Maintenance(maintenance) = self { Some(maintenance) } else { None }
+        if let Self::Maintenance(maintenance) = self {
+            Some(maintenance)
+        } else {
+            None
+        }
     }
 
     /// Without a suspension or a failover test.
     pub fn as_ordered(&self) -> Self {
         match self.clone() {
-            Self::Trunk(trunk) => Self::Trunk(Trunk { suspension: None, ..trunk }),
-            Self::Connection(connection) => {
-                Self::Connection(Connection { failover_until: None, failover_needs_other_path: false, ..connection })
-            }
+            Self::Trunk(trunk) => Self::Trunk(Trunk {
+                suspension: None,
+                ..trunk
+            }),
+            Self::Connection(connection) => Self::Connection(Connection {
+                failover_until: None,
+                failover_needs_other_path: false,
+                ..connection
+            }),
             other => other,
         }
     }
 
     pub fn ticket(&self) -> Option<&Ticket> {
-        if let Self::Ticket(ticket) = self { Some(ticket) } else { None }
+        if let Self::Ticket(ticket) = self {
+            Some(ticket)
+        } else {
+            None
+        }
     }
 }
 
 impl Trunk {
     /// How many ports are still to be chosen on its switch.
     pub fn ports_lacking(&self) -> usize {
-        let has = self.placement.as_ref().map_or(0, |placement| placement.ports.len());
-        self.joint.ports().map_or(0, |(_, count)| usize::from(count).saturating_sub(has))
+        let has = self
+            .placement
+            .as_ref()
+            .map_or(0, |placement| placement.ports.len());
+        self.joint
+            .ports()
+            .map_or(0, |(_, count)| usize::from(count).saturating_sub(has))
     }
 
     pub fn new(pop: PopId, capacity: Capacity, joint: Joint) -> Self {
@@ -204,13 +255,18 @@ impl Trunk {
 
 impl Joint {
     pub fn of_partner(partner: PartnerId) -> Self {
-        Self::Partner { partner, service_key: [(); 4].map(|()| random_text(5)).join("-") }
+        Self::Partner {
+            partner,
+            service_key: [(); 4].map(|()| random_text(5)).join("-"),
+        }
     }
 
     pub fn kind(&self) -> TrunkKind {
         match self {
             Self::SinglePort { .. } => TrunkKind::SinglePort,
-            Self::Lag { size, .. } => TrunkKind::Lag { members: (*size).into() },
+            Self::Lag { size, .. } => TrunkKind::Lag {
+                members: (*size).into(),
+            },
             Self::Partner { .. } => TrunkKind::Partner,
         }
     }
@@ -228,13 +284,18 @@ impl Joint {
 impl Connection {
     /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted addresses.
     pub fn is_routed_without_bgp(&self) -> bool {
-        let has_allotted = self.public().is_some_and(|public| public.subnet_allotted || public.nat_count > 0);
+        let has_allotted = self
+            .public()
+            .is_some_and(|public| public.subnet_allotted || public.nat_count > 0);
         has_allotted || !self.static_routes().is_empty()
     }
 
     pub fn peering_subnets(&self) -> impl Iterator<Item = AnyPrefix> + use<> {
-        let ipv4 = self.addresses.map(|addresses| AnyPrefix::V4(addresses.subnet));
-        ipv4.into_iter().chain(self.ipv6.map(|addresses| AnyPrefix::V6(addresses.subnet)))
+        let ipv4 = self
+            .addresses
+            .map(|addresses| AnyPrefix::V4(addresses.subnet));
+        ipv4.into_iter()
+            .chain(self.ipv6.map(|addresses| AnyPrefix::V6(addresses.subnet)))
     }
 
     pub fn static_routes(&self) -> &[Prefix] {
@@ -246,21 +307,35 @@ impl Connection {
 
     /// The public addresses that are listed as the tenant's own, each with the request field that has it.
     pub fn tenants_public_prefixes(&self) -> Vec<(String, Prefix)> {
-        let Some(public) = self.public() else { return Vec::new() };
+        let Some(public) = self.public() else {
+            return Vec::new();
+        };
         let announced = public.peer_prefixes.iter().enumerate();
-        let announced = announced.map(|(i, prefix)| (format!("ipv4PeerAnnouncedPrefixes[{i}]"), *prefix));
+        let announced =
+            announced.map(|(i, prefix)| (format!("ipv4PeerAnnouncedPrefixes[{i}]"), *prefix));
         let own_subnet = self.addresses.filter(|_| !public.subnet_allotted);
-        announced.chain(own_subnet.map(|own| ("ipv4Peering.peeringSubnet".to_owned(), own.subnet))).collect()
+        announced
+            .chain(own_subnet.map(|own| ("ipv4Peering.peeringSubnet".to_owned(), own.subnet)))
+            .collect()
     }
 
     pub fn public(&self) -> Option<&PublicAccess> {
-        if let Access::Public(public) = &self.access { Some(public) } else { None }
+        if let Access::Public(public) = &self.access {
+            Some(public)
+        } else {
+            None
+        }
     }
 }
 
 impl RoutingInstance {
     pub fn prefixes(&self) -> BTreeSet<AnyPrefix> {
-        self.networks.iter().flat_map(|network| &network.zones).flat_map(|(_, prefixes)| prefixes).copied().collect()
+        self.networks
+            .iter()
+            .flat_map(|network| &network.zones)
+            .flat_map(|(_, prefixes)| prefixes)
+            .copied()
+            .collect()
     }
 
     /// Each prefix, and the request field that lists it.
@@ -269,7 +344,10 @@ impl RoutingInstance {
         for (n, network) in self.networks.iter().enumerate() {
             for (z, (_, prefixes)) in network.zones.iter().enumerate() {
                 for (p, prefix) in prefixes.iter().enumerate() {
-                    fields.push((*prefix, format!("vpcInfo[{n}].azInfos[{z}].manualInfo.prefixes[{p}]")));
+                    fields.push((
+                        *prefix,
+                        format!("vpcInfo[{n}].azInfos[{z}].manualInfo.prefixes[{p}]"),
+                    ));
                 }
             }
         }

@@ -46,6 +46,9 @@ impl Ticket {
         if self.answer.is_none() && now < self.expires_at {
             return Ok(());
         }
-        Err(Refusal::new(Reason::TicketClosed, format!("This ticket is {}. File a new one.", self.status(now))))
+        Err(Refusal::new(
+            Reason::TicketClosed,
+            format!("This ticket is {}. File a new one.", self.status(now)),
+        ))
     }
 }

@@ -53,7 +53,11 @@ fn dead_edges_keep_their_values_and_get_what_they_missed() {
         2 => (0..60usize).prop_map(Action::Move),
         2 => (0..60usize).prop_map(Action::Delete),
     ];
-    let mut config = Config { failure_persistence: None, max_shrink_iters: 0, ..Config::default() };
+    let mut config = Config {
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = 3;
     }
@@ -61,7 +65,11 @@ fn dead_edges_keep_their_values_and_get_what_they_missed() {
         config.rng_seed = RngSeed::Fixed(1);
     }
     let outcome = TestRunner::new(config).run(&prop::collection::vec(action, 40..50), |actions| {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(check(actions));
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(check(actions));
         Ok(())
     });
     outcome.unwrap();
@@ -69,15 +77,28 @@ fn dead_edges_keep_their_values_and_get_what_they_missed() {
 
 async fn check(actions: Vec<Action>) {
     let cloud = start().await;
-    cloud.set_quotas(json!({"privateConnectionsPerTrunk": 50})).await;
-    let trunks = [trunk_on(&cloud, ACCESS).await, trunk_on(&cloud, OTHER_ACCESS).await];
-    let mut run = Run { cloud, trunks, links: Vec::new(), frozen: [None, None], serial: 100 };
+    cloud
+        .set_quotas(json!({"privateConnectionsPerTrunk": 50}))
+        .await;
+    let trunks = [
+        trunk_on(&cloud, ACCESS).await,
+        trunk_on(&cloud, OTHER_ACCESS).await,
+    ];
+    let mut run = Run {
+        cloud,
+        trunks,
+        links: Vec::new(),
+        frozen: [None, None],
+        serial: 100,
+    };
     for action in actions {
         run.serial += 1;
         match action {
             Action::Toggle(side) => run.toggle(side).await,
             Action::Create(side) => run.create(side).await,
-            Action::Change(index) | Action::Move(index) | Action::Delete(index) if !run.links.is_empty() => {
+            Action::Change(index) | Action::Move(index) | Action::Delete(index)
+                if !run.links.is_empty() =>
+            {
                 run.order(index % run.links.len(), action).await;
             }
             _ => {}
@@ -103,14 +124,26 @@ impl Run {
 
     async fn create(&mut self, side: usize) {
         let asn = self.new_asn();
-        let body =
-            json!({"trunkConnectionId": self.trunks[side].id, "vlanId": self.serial, "ipv4Peering": peering(asn)});
+        let body = json!({"trunkConnectionId": self.trunks[side].id, "vlanId": self.serial, "ipv4Peering": peering(asn)});
         if self.frozen[side].is_some() {
-            refused(self.cloud.tenant.post(path::PRIVATE, &body).await, Reason::DeviceOutOfService);
+            refused(
+                self.cloud.tenant.post(path::PRIVATE, &body).await,
+                Reason::DeviceOutOfService,
+            );
             return;
         }
-        let resource = self.cloud.create(path::PRIVATE, body).await.succeeds().await;
-        self.links.push(Link { resource, side, asn, waiting: None });
+        let resource = self
+            .cloud
+            .create(path::PRIVATE, body)
+            .await
+            .succeeds()
+            .await;
+        self.links.push(Link {
+            resource,
+            side,
+            asn,
+            waiting: None,
+        });
     }
 
     async fn order(&mut self, index: usize, action: Action) {
@@ -125,7 +158,9 @@ impl Run {
         let moved = json!({"trunkConnectionId": self.trunks[other_side].id, "vlanId": self.serial});
         match action {
             Action::Change(_) => {
-                let order = cloud.update(&link.resource, json!({"ipv4Peering": {"peerBgpAsn": asn}})).await;
+                let order = cloud
+                    .update(&link.resource, json!({"ipv4Peering": {"peerBgpAsn": asn}}))
+                    .await;
                 if self.frozen[link.side].is_some() {
                     order.waits_for("to get this change").await;
                     link.waiting = Some((order, asn));
@@ -135,7 +170,10 @@ impl Run {
                 }
             }
             Action::Move(_) if self.frozen[other_side].is_some() => {
-                refused(cloud.tenant.patch(&link.resource.to_string(), &moved).await, Reason::DeviceOutOfService);
+                refused(
+                    cloud.tenant.patch(&link.resource.to_string(), &moved).await,
+                    Reason::DeviceOutOfService,
+                );
             }
             Action::Move(_) => {
                 cloud.update(&link.resource, moved).await.succeeds().await;
@@ -153,19 +191,35 @@ impl Run {
         let mut carried = BTreeSet::new();
         for (side, edge) in EDGES.into_iter().enumerate() {
             let config = self.cloud.device(edge).config;
-            let peers =
-                config.lines().filter_map(|line| line.strip_prefix(" neighbor 10.9.0.2 remote-as ")?.parse().ok());
-            assert_eq!(peers.collect::<BTreeSet<u32>>(), self.frozen[side].clone().unwrap_or_else(|| self.asns(side)));
-            let vrfs = config.split_whitespace().filter_map(|word| word.strip_prefix("tl-v")?.parse::<u16>().ok());
+            let peers = config.lines().filter_map(|line| {
+                line.strip_prefix(" neighbor 10.9.0.2 remote-as ")?
+                    .parse()
+                    .ok()
+            });
+            assert_eq!(
+                peers.collect::<BTreeSet<u32>>(),
+                self.frozen[side].clone().unwrap_or_else(|| self.asns(side))
+            );
+            let vrfs = config
+                .split_whitespace()
+                .filter_map(|word| word.strip_prefix("tl-v")?.parse::<u16>().ok());
             carried.extend(vrfs.map(|vlan| vlan.to_string()));
         }
-        let taken = self.cloud.database.select("SELECT value FROM pool_values WHERE kind = 'HANDOFF_VLAN'").await;
+        let taken = self
+            .cloud
+            .database
+            .select("SELECT value FROM pool_values WHERE kind = 'HANDOFF_VLAN'")
+            .await;
         assert_eq!(BTreeSet::from_iter(taken), carried);
         assert_invariants(&self.cloud).await;
     }
 
     fn asns(&self, side: usize) -> BTreeSet<u32> {
-        self.links.iter().filter(|link| link.side == side).map(|link| link.asn).collect()
+        self.links
+            .iter()
+            .filter(|link| link.side == side)
+            .map(|link| link.asn)
+            .collect()
     }
 
     fn new_asn(&self) -> u32 {

@@ -55,7 +55,13 @@ struct Run<'a> {
 #[test]
 fn an_installation_does_what_its_model_says() {
     let link = || (0..6usize, 100..103u16, prop::bool::weighted(0.25));
-    let link = || link().prop_map(|(trunk, vlan, refused)| Link { trunk, vlan, refused });
+    let link = || {
+        link().prop_map(|(trunk, vlan, refused)| Link {
+            trunk,
+            vlan,
+            refused,
+        })
+    };
     let action = prop_oneof![
         2 => Just(Action::CreateTrunk),
         1 => (0..6usize).prop_map(Action::ResizeTrunk),
@@ -65,7 +71,11 @@ fn an_installation_does_what_its_model_says() {
         2 => (0..12usize).prop_map(Action::Cancel),
         3 => prop::option::of(0..2u64).prop_map(Action::Settle),
     ];
-    let mut config = Config { failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
+    let mut config = Config {
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        ..Config::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = 10;
     }
@@ -74,22 +84,53 @@ fn an_installation_does_what_its_model_says() {
     }
     let seen = RefCell::default();
     let outcome = TestRunner::new(config).run(&prop::collection::vec(action, 30..70), |actions| {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(check(actions, &seen));
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(check(actions, &seen));
         Ok(())
     });
     outcome.unwrap();
     let ends = "CANCELLED DEVICE_REJECTED NO_FREE_PORT POOL_EXHAUSTED QUOTA_EXCEEDED RESOURCE_BUSY RESOURCE_IN_USE SUCCESS VLAN_TAKEN";
-    assert_eq!(Vec::from_iter(seen.take()).join(" "), ends, "the cases must reach every kind of end");
+    assert_eq!(
+        Vec::from_iter(seen.take()).join(" "),
+        ends,
+        "the cases must reach every kind of end"
+    );
 }
 
 async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
-    let builder = TestCloud::builder().ports(PORTS as u16).handoff_vlans(1000..=999 + HANDOFF_VLANS as u16);
-    let cloud = builder.with(|builder| builder.settings.max_backoff = Duration::from_millis(10)).start().await;
+    let builder = TestCloud::builder()
+        .ports(PORTS as u16)
+        .handoff_vlans(1000..=999 + HANDOFF_VLANS as u16);
+    let cloud = builder
+        .with(|builder| builder.settings.max_backoff = Duration::from_millis(10))
+        .start()
+        .await;
     cloud.pause_agent().await;
     let refusal = format!("remote-as {}", REFUSED_ASNS / 1000);
-    cloud.set_faults(EDGE, json!({"rejectContaining": refusal, "applyDelayMs": 10})).await;
-    let mut run = Run { cloud, model: Model::default(), orders: Vec::new(), serial: 0, seen };
-    let (start, end) = ([Action::CreateTrunk, Action::CreateTrunk, Action::Settle(None)], [Action::Settle(None)]);
+    cloud
+        .set_faults(
+            EDGE,
+            json!({"rejectContaining": refusal, "applyDelayMs": 10}),
+        )
+        .await;
+    let mut run = Run {
+        cloud,
+        model: Model::default(),
+        orders: Vec::new(),
+        serial: 0,
+        seen,
+    };
+    let (start, end) = (
+        [
+            Action::CreateTrunk,
+            Action::CreateTrunk,
+            Action::Settle(None),
+        ],
+        [Action::Settle(None)],
+    );
     for action in start.into_iter().chain(actions).chain(end) {
         run.act(action).await;
         run.compare().await;
@@ -99,18 +140,41 @@ async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
 impl Run<'_> {
     async fn act(&mut self, action: Action) {
         let among = |collection: &str, index: usize| {
-            let things: Vec<_> = self.model.visible().filter(|(res, _)| res.collection.contains(collection)).collect();
-            things.get(index % things.len().max(1)).map(|(res, thing)| ((*res).clone(), (*thing).clone()))
+            let things: Vec<_> = self
+                .model
+                .visible()
+                .filter(|(res, _)| res.collection.contains(collection))
+                .collect();
+            things
+                .get(index % things.len().max(1))
+                .map(|(res, thing)| ((*res).clone(), (*thing).clone()))
         };
         self.serial += 1;
-        let connection = |Link { trunk, vlan, refused }| {
+        let connection = |Link {
+                              trunk,
+                              vlan,
+                              refused,
+                          }| {
             let asn = self.serial + if refused { REFUSED_ASNS } else { 4_200_100_000 };
-            Some(Thing::Connection { trunk: among(path::TRUNKS, trunk)?.0.id, vlan, asn })
+            Some(Thing::Connection {
+                trunk: among(path::TRUNKS, trunk)?.0.id,
+                vlan,
+                asn,
+            })
         };
         let change = match action {
             Action::CreateTrunk => Some((None, Some(Thing::Trunk { gbps: 1 }))),
             Action::ResizeTrunk(index) => among(path::TRUNKS, index).map(|(res, thing)| {
-                (Some(res), Some(Thing::Trunk { gbps: if thing == (Thing::Trunk { gbps: 1 }) { 2 } else { 1 } }))
+                (
+                    Some(res),
+                    Some(Thing::Trunk {
+                        gbps: if thing == (Thing::Trunk { gbps: 1 }) {
+                            2
+                        } else {
+                            1
+                        },
+                    }),
+                )
             }),
             Action::CreateConnection(link) => connection(link).map(|thing| (None, Some(thing))),
             Action::UpdateConnection(index, link) => {
@@ -126,35 +190,66 @@ impl Run<'_> {
     }
 
     async fn order(&mut self, res: Option<Res>, after: Option<Thing>) {
-        let (collection, body) = after.as_ref().map_or(("", Value::Null), |thing| self.request(thing, res.is_none()));
+        let (collection, body) = after.as_ref().map_or(("", Value::Null), |thing| {
+            self.request(thing, res.is_none())
+        });
         let collection = res.as_ref().map_or(collection, |res| res.collection);
         let request = match (&res, &after) {
-            (None, _) => self.cloud.support.request(Method::POST, collection).json(&body),
-            (Some(res), Some(_)) => self.cloud.support.request(Method::PATCH, res.to_string()).json(&body),
+            (None, _) => self
+                .cloud
+                .support
+                .request(Method::POST, collection)
+                .json(&body),
+            (Some(res), Some(_)) => self
+                .cloud
+                .support
+                .request(Method::PATCH, res.to_string())
+                .json(&body),
             (Some(res), None) => self.cloud.support.request(Method::DELETE, res.to_string()),
         };
-        let order =
-            request.send::<Operation>().await.map(|operation| Order::new(&self.cloud.support, collection, &operation));
+        let order = request
+            .send::<Operation>()
+            .await
+            .map(|operation| Order::new(&self.cloud.support, collection, &operation));
         match (self.model.foretell(res.as_ref(), after.as_ref()), order) {
-            (Fate::Refused(reason), Err(error)) if error.reason() == Some(reason) => self.saw(Some(reason)),
+            (Fate::Refused(reason), Err(error)) if error.reason() == Some(reason) => {
+                self.saw(Some(reason))
+            }
             (Fate::Fails(reason), Ok(order)) => self.saw(order.fails_with(reason).await.reason()),
             (Fate::Published, Ok(order)) => {
                 order.reaches("await_deploy").await;
-                let refused = matches!(after, Some(Thing::Connection { asn: REFUSED_ASNS.., .. }));
-                self.model.begin(order.resource.clone(), after, refused.then_some(Reason::DeviceRejected));
+                let refused = matches!(
+                    after,
+                    Some(Thing::Connection {
+                        asn: REFUSED_ASNS..,
+                        ..
+                    })
+                );
+                self.model.begin(
+                    order.resource.clone(),
+                    after,
+                    refused.then_some(Reason::DeviceRejected),
+                );
                 self.orders.push(order);
             }
-            (fate, answer) => panic!("expected {fate:?}, but got {:?}", answer.map(|order| order.id)),
+            (fate, answer) => panic!(
+                "expected {fate:?}, but got {:?}",
+                answer.map(|order| order.id)
+            ),
         }
     }
 
     fn request(&self, thing: &Thing, new: bool) -> (&'static str, Value) {
         match thing {
             Thing::Trunk { .. } if new => (path::TRUNKS, self.cloud.trunk_body("ams-1")),
-            Thing::Trunk { gbps } => (path::TRUNKS, json!({"capacity": format!("CAPACITY_{gbps}_GBPS")})),
-            Thing::Connection { trunk, vlan, asn } => {
-                (path::PRIVATE, json!({"trunkConnectionId": trunk, "vlanId": vlan, "ipv4Peering": peering(*asn)}))
-            }
+            Thing::Trunk { gbps } => (
+                path::TRUNKS,
+                json!({"capacity": format!("CAPACITY_{gbps}_GBPS")}),
+            ),
+            Thing::Connection { trunk, vlan, asn } => (
+                path::PRIVATE,
+                json!({"trunkConnectionId": trunk, "vlanId": vlan, "ipv4Peering": peering(*asn)}),
+            ),
         }
     }
 
@@ -170,19 +265,36 @@ impl Run<'_> {
     async fn settle(&mut self, crash: Option<u64>) {
         let cloud = &self.cloud;
         if let Some(commits) = crash {
-            let (last, newest) = (cloud.device(ACCESS).commits + commits, cloud.cluster(AMS).await.last_new_version.0);
+            let (last, newest) = (
+                cloud.device(ACCESS).commits + commits,
+                cloud.cluster(AMS).await.last_new_version.0,
+            );
             cloud.resume_agent().await;
             // Every attempt marks the switch before it changes the edge.
-            let begun = || cloud.device(ACCESS).marker.is_some_and(|marker| marker.version >= newest);
+            let begun = || {
+                cloud
+                    .device(ACCESS)
+                    .marker
+                    .is_some_and(|marker| marker.version >= newest)
+            };
             let done = async || cloud.cluster(AMS).await.deployed_version.0 >= newest;
-            eventually("the agent is at work", async || cloud.device(ACCESS).commits > last || begun() || done().await)
-                .await;
+            eventually("the agent is at work", async || {
+                cloud.device(ACCESS).commits > last || begun() || done().await
+            })
+            .await;
             cloud.crash_agent().await;
             assert_invariants(cloud).await;
         }
         cloud.resume_agent().await;
-        for (order, expected) in std::mem::take(&mut self.orders).iter().zip(self.model.settle()) {
-            let error = order.ends().await.error.map(|status| status.reason().unwrap());
+        for (order, expected) in std::mem::take(&mut self.orders)
+            .iter()
+            .zip(self.model.settle())
+        {
+            let error = order
+                .ends()
+                .await
+                .error
+                .map(|status| status.reason().unwrap());
             assert_eq!(error, expected, "{}", order.resource);
             self.saw(error);
         }
@@ -193,30 +305,60 @@ impl Run<'_> {
     async fn compare(&self) {
         let (cloud, model) = (&self.cloud, &self.model);
         let mut listed = BTreeSet::new();
-        for (collection, plural) in [(path::TRUNKS, "trunkConnections"), (path::PRIVATE, "privateConnections")] {
+        for (collection, plural) in [
+            (path::TRUNKS, "trunkConnections"),
+            (path::PRIVATE, "privateConnections"),
+        ] {
             let page: Value = cloud.tenant.get(collection).await.unwrap();
             listed.extend(page[plural].as_array().into_iter().flatten().map(|item| {
-                let fields = ["id", "status", "capacity", "trunkConnectionId", "vlanId"].map(|field| &item[field]);
-                let fields = fields.into_iter().chain([&item["ipv4Peering"]["peerBgpAsn"]]);
-                fields.filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+                let fields = ["id", "status", "capacity", "trunkConnectionId", "vlanId"]
+                    .map(|field| &item[field]);
+                let fields = fields
+                    .into_iter()
+                    .chain([&item["ipv4Peering"]["peerBgpAsn"]]);
+                fields
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" ")
             }));
         }
-        let expected = model.visible().map(|(res, thing)| format!("{} {} {thing}", res.id, model.status(res)));
+        let expected = model
+            .visible()
+            .map(|(res, thing)| format!("{} {} {thing}", res.id, model.status(res)));
         assert_eq!(listed, expected.collect());
         // A port that the tenant has given up is free for that tenant alone, and the pool does not count it.
-        let PortList { ports } = cloud.support.get(&format!("/inventory/v1/devices/{ACCESS}/ports")).await.unwrap();
-        let cabled = ports.iter().filter(|port| port.state == "FREE" && !port.marks.is_empty()).count() as u32;
+        let PortList { ports } = cloud
+            .support
+            .get(&format!("/inventory/v1/devices/{ACCESS}/ports"))
+            .await
+            .unwrap();
+        let cabled = ports
+            .iter()
+            .filter(|port| port.state == "FREE" && !port.marks.is_empty())
+            .count() as u32;
         let [free, busy, limbo] = cloud.pool(AMS, "PORT").await;
-        assert_eq!([free + cabled, busy, limbo], model.pool(path::TRUNKS, PORTS));
-        assert_eq!(cloud.pool(AMS, "HANDOFF_VLAN").await, model.pool(path::PRIVATE, HANDOFF_VLANS));
+        assert_eq!(
+            [free + cabled, busy, limbo],
+            model.pool(path::TRUNKS, PORTS)
+        );
+        assert_eq!(
+            cloud.pool(AMS, "HANDOFF_VLAN").await,
+            model.pool(path::PRIVATE, HANDOFF_VLANS)
+        );
 
         let edge = cloud.device(EDGE).config;
-        let peers = edge.lines().filter_map(|line| line.strip_prefix(" neighbor 10.9.0.2 remote-as ")?.parse().ok());
+        let peers = edge.lines().filter_map(|line| {
+            line.strip_prefix(" neighbor 10.9.0.2 remote-as ")?
+                .parse()
+                .ok()
+        });
         assert_eq!(peers.collect::<BTreeSet<u32>>(), model.deployed_asns());
         assert_invariants(cloud).await;
     }
 
     fn saw(&self, end: Option<Reason>) {
-        self.seen.borrow_mut().insert(end.map_or("SUCCESS".to_owned(), |reason| reason.to_string()));
+        self.seen
+            .borrow_mut()
+            .insert(end.map_or("SUCCESS".to_owned(), |reason| reason.to_string()));
     }
 }

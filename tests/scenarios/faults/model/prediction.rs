@@ -53,17 +53,28 @@ impl Model {
     }
 
     pub fn foretell(&self, res: Option<&Res>, after: Option<&Thing>) -> Fate {
-        let count = |collection| self.visible().filter(|(res, _)| res.collection == collection).count() as u32;
+        let count = |collection| {
+            self.visible()
+                .filter(|(res, _)| res.collection == collection)
+                .count() as u32
+        };
         match (res, after) {
             (Some(res), _) if self.holder(&res.id).is_some() => Fate::Refused(Reason::ResourceBusy),
-            (Some(res), None) if self.on_trunk(&res.id).next().is_some() => Fate::Refused(Reason::ResourceInUse),
-            (None, Some(Thing::Trunk { .. })) if count(path::TRUNKS) == PORTS => Fate::Fails(Reason::NoFreePort),
+            (Some(res), None) if self.on_trunk(&res.id).next().is_some() => {
+                Fate::Refused(Reason::ResourceInUse)
+            }
+            (None, Some(Thing::Trunk { .. })) if count(path::TRUNKS) == PORTS => {
+                Fate::Fails(Reason::NoFreePort)
+            }
             (_, Some(Thing::Connection { trunk, vlan, .. })) => {
                 let arrives = !self.on_trunk(trunk).any(|(user, _)| Some(user) == res);
                 let users: BTreeSet<_> = self.on_trunk(trunk).map(|(user, _)| &user.id).collect();
                 if arrives && self.holder(trunk).is_some() {
                     Fate::Refused(Reason::ResourceBusy)
-                } else if self.on_trunk(trunk).any(|(user, taken)| taken == *vlan && Some(user) != res) {
+                } else if self
+                    .on_trunk(trunk)
+                    .any(|(user, taken)| taken == *vlan && Some(user) != res)
+                {
                     Fate::Refused(Reason::VlanTaken)
                 } else if arrives && users.len() == CONNECTIONS_PER_TRUNK {
                     Fate::Refused(Reason::QuotaExceeded)
@@ -84,7 +95,11 @@ impl Model {
     /// Ends every pending change, and returns their errors.
     pub fn settle(&mut self) -> Vec<Option<Reason>> {
         let errors = self.pending.iter().map(|pending| pending.error).collect();
-        for Pending { res, after, .. } in self.pending.drain(..).filter(|pending| pending.error.is_none()) {
+        for Pending { res, after, .. } in self
+            .pending
+            .drain(..)
+            .filter(|pending| pending.error.is_none())
+        {
             self.deployed.retain(|(other, _)| *other != res);
             self.deployed.extend(after.map(|thing| (res, thing)));
         }
@@ -94,29 +109,48 @@ impl Model {
     /// Free, Busy and Limbo, in a pool from which each thing of the collection has one value.
     pub fn pool(&self, collection: &str, size: u32) -> [u32; 3] {
         let leaving = |res: &Res| match self.holder(&res.id) {
-            Some(Pending { error: Some(Reason::Cancelled), .. }) => !self.is_deployed(res),
+            Some(Pending {
+                error: Some(Reason::Cancelled),
+                ..
+            }) => !self.is_deployed(res),
             holder => holder.is_some_and(|pending| pending.after.is_none()),
         };
-        let things = self.visible().filter(|(res, _)| res.collection == collection);
+        let things = self
+            .visible()
+            .filter(|(res, _)| res.collection == collection);
         let (limbo, busy): (Vec<_>, Vec<_>) = things.partition(|(res, _)| leaving(res));
-        [size - (busy.len() + limbo.len()) as u32, busy.len() as u32, limbo.len() as u32]
+        [
+            size - (busy.len() + limbo.len()) as u32,
+            busy.len() as u32,
+            limbo.len() as u32,
+        ]
     }
 
     pub fn deployed_asns(&self) -> BTreeSet<u32> {
-        let asn = |(_, thing): &(Res, Thing)| if let Thing::Connection { asn, .. } = thing { Some(*asn) } else { None };
+        let asn = |(_, thing): &(Res, Thing)| {
+            if let Thing::Connection { asn, .. } = thing {
+                Some(*asn)
+            } else {
+                None
+            }
+        };
         self.deployed.iter().filter_map(asn).collect()
     }
 
     /// The connections that are on a trunk or on their way to it, with their VLANs.
     fn on_trunk(&self, id: &str) -> impl Iterator<Item = (&Res, u16)> {
-        self.visible().chain(self.becoming()).filter_map(move |(res, thing)| match thing {
-            Thing::Connection { trunk, vlan, .. } if trunk == id => Some((res, *vlan)),
-            _ => None,
-        })
+        self.visible()
+            .chain(self.becoming())
+            .filter_map(move |(res, thing)| match thing {
+                Thing::Connection { trunk, vlan, .. } if trunk == id => Some((res, *vlan)),
+                _ => None,
+            })
     }
 
     fn becoming(&self) -> impl Iterator<Item = (&Res, &Thing)> {
-        self.pending.iter().filter_map(|pending| Some((&pending.res, pending.after.as_ref()?)))
+        self.pending
+            .iter()
+            .filter_map(|pending| Some((&pending.res, pending.after.as_ref()?)))
     }
 
     fn holder(&self, id: &str) -> Option<&Pending> {

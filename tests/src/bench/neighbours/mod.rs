@@ -50,32 +50,57 @@ struct Street {
 
 pub async fn slowdown(noise: Noise) -> Result<Slowdown> {
     let street = Street::start().await;
-    let quiet = line(&street.zones.as_stranger(), if noise.shares_cluster() { "ams-1" } else { "fra-1" }).await;
+    let quiet = line(
+        &street.zones.as_stranger(),
+        if noise.shares_cluster() {
+            "ams-1"
+        } else {
+            "fra-1"
+        },
+    )
+    .await;
     noise.prepare(&street).await?;
     let alone = order_in_turn(&quiet).await?;
     let mut clients = noise.start(&street).await?;
-    let beside = timeout(STUCK, order_in_turn(&quiet)).await.context("the quiet tenant's order is stuck")??;
+    let beside = timeout(STUCK, order_in_turn(&quiet))
+        .await
+        .context("the quiet tenant's order is stuck")??;
     // A client ends only when it gets an answer that it did not expect, and then there was no such noise.
     if let Some(ended) = clients.try_join_next() {
         ended??;
     }
     noise.require_effect(&street).await?;
     let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
-    Ok(Slowdown { mean_alone: mean(&alone), mean: mean(&beside), slowest: beside.iter().copied().fold(0.0, f64::max) })
+    Ok(Slowdown {
+        mean_alone: mean(&alone),
+        mean: mean(&beside),
+        slowest: beside.iter().copied().fold(0.0, f64::max),
+    })
 }
 
 pub async fn scaling() -> Result<Scaling> {
-    let mut scaling = Scaling { notices: [0.0; 2], home: [0.0; 2], relocation: [0.0; 2] };
+    let mut scaling = Scaling {
+        notices: [0.0; 2],
+        home: [0.0; 2],
+        relocation: [0.0; 2],
+    };
     for (index, size) in SIZES.into_iter().enumerate() {
         let street = Street::start().await;
         line(&street.zones.as_stranger(), "fra-1").await;
         street.fill(size).await?;
         street.plan_maintenances().await;
-        let read_notices =
-            async || Ok(street.zones.stranger.get::<Value>("/cic/v1/maintenanceNotices").await.map(drop)?);
+        let read_notices = async || {
+            Ok(street
+                .zones
+                .stranger
+                .get::<Value>("/cic/v1/maintenanceNotices")
+                .await
+                .map(drop)?)
+        };
         scaling.notices[index] = median_time(read_notices).await?;
         let cookie = sign_in(&street.zones, &street.zones.accounts.tenants[1].token).await?;
-        scaling.home[index] = median_time(async || read_page(&street.zones, &cookie, "").await).await?;
+        scaling.home[index] =
+            median_time(async || read_page(&street.zones, &cookie, "").await).await?;
 
         street.add_second_cluster().await?;
         let mut relocations = Vec::new();
@@ -91,12 +116,22 @@ pub async fn scaling() -> Result<Scaling> {
 
 impl Street {
     async fn start() -> Self {
-        let zones = Layout { program: program_beside, ..Layout::of(1) }.start().await;
-        Self { noisy: line(&zones, "ams-1").await, zones }
+        let zones = Layout {
+            program: program_beside,
+            ..Layout::of(1)
+        }
+        .start()
+        .await;
+        Self {
+            noisy: line(&zones, "ams-1").await,
+            zones,
+        }
     }
 
     async fn lift_connection_quota(&self) {
-        self.zones.set_quotas(json!({"privateConnectionsPerTrunk": 3_000})).await;
+        self.zones
+            .set_quotas(json!({"privateConnectionsPerTrunk": 3_000}))
+            .await;
     }
 
     async fn fill(&self, connections: usize) -> Result<()> {
@@ -131,12 +166,24 @@ async fn median_time(read: impl AsyncFn() -> Result<()>) -> Result<f64> {
 }
 
 async fn line(tenant: &Cloud, pop: &str) -> Line {
-    Line { api: tenant.tenant.clone(), trunk: tenant.active_trunk(pop).await, folder: tenant.folder.clone() }
+    Line {
+        api: tenant.tenant.clone(),
+        trunk: tenant.active_trunk(pop).await,
+        folder: tenant.folder.clone(),
+    }
 }
 
 async fn relocate(cloud: &Cloud, trunk: &Res, switch: &str) -> Result<()> {
     let body = json!({"accessDeviceName": switch, "oldPortsWork": true});
-    cloud.support.finish(cloud.support.post(&format!("{trunk}:relocate"), &body).await?).await?;
+    cloud
+        .support
+        .finish(
+            cloud
+                .support
+                .post(&format!("{trunk}:relocate"), &body)
+                .await?,
+        )
+        .await?;
     Ok(())
 }
 

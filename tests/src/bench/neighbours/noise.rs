@@ -65,15 +65,18 @@ impl Noise {
                 // The orders that are rolling back count too, and the quota would end the noise.
                 street.lift_connection_quota().await;
                 let reject_containing = Some("remote-as 4200100666".to_owned());
-                let slow = SimFaults { apply_delay_ms: 2_000, reject_containing, ..SimFaults::default() };
+                let slow = SimFaults {
+                    apply_delay_ms: 2_000,
+                    reject_containing,
+                    ..SimFaults::default()
+                };
                 zones.simulator.set_faults(&"ams-edge-1".parse()?, slow)?;
             }
             Self::Churn => {
                 let mut inventory = test_inventory();
                 let cluster = &mut inventory["points_of_presence"][0]["clusters"][0];
                 cluster["handoff_vlans"] = "1000-1199".into();
-                let edge =
-                    json!({"name": "ams-edge-2", "role": "edge", "model": "linux", "connect": "sim", "uplink": "up0"});
+                let edge = json!({"name": "ams-edge-2", "role": "edge", "model": "linux", "connect": "sim", "uplink": "up0"});
                 cluster["devices"].as_array_mut().unwrap().push(edge);
                 zones.put_inventory(&inventory).await?;
                 zones.switch("devices/ams-edge-2:takeOutOfService").await;
@@ -88,7 +91,11 @@ impl Noise {
                 street.fill(SIZES[1]).await?;
                 street.add_second_cluster().await?;
             }
-            Self::OverQuota | Self::HugeInventories | Self::PortPatterns | Self::Previews | Self::HalfHeaders => {}
+            Self::OverQuota
+            | Self::HugeInventories
+            | Self::PortPatterns
+            | Self::Previews
+            | Self::HalfHeaders => {}
         }
         Ok(())
     }
@@ -96,16 +103,23 @@ impl Noise {
     /// Returns once the noise has built up. It goes on until the clients are dropped.
     pub(super) async fn start(self, street: &Street) -> Result<Clients> {
         let Street { zones, noisy } = street;
-        let [tenant, netinfra] = [&zones.accounts.tenants[0].token, &zones.accounts.tokens.netinfra];
+        let [tenant, netinfra] = [
+            &zones.accounts.tenants[0].token,
+            &zones.accounts.tokens.netinfra,
+        ];
         let http = crate::http();
         let request = |token: &str, method, path: &str| {
-            http.request(method, format!("{}{path}", zones.address(0))).bearer_auth(token)
+            http.request(method, format!("{}{path}", zones.address(0)))
+                .bearer_auth(token)
         };
-        let body =
-            json!({"folderId": noisy.folder, "trunkConnectionId": noisy.trunk.id, "ipv4Peering": peering(65001)});
+        let body = json!({"folderId": noisy.folder, "trunkConnectionId": noisy.trunk.id, "ipv4Peering": peering(65001)});
         let order = request(tenant, Method::POST, path::PRIVATE).json(&body);
         let inventory = |token, patterns| {
-            let put = request(token, Method::PUT, "/inventory/v1/document?validateOnly=true");
+            let put = request(
+                token,
+                Method::PUT,
+                "/inventory/v1/document?validateOnly=true",
+            );
             put.body(with_patterns(patterns).to_string())
         };
         let cloud = Cloud::clone(zones);
@@ -119,14 +133,22 @@ impl Noise {
             Self::Churn => JoinSet::from_iter([create_and_delete(cloud, trunk)]),
             Self::HugeInventories => repeat(4, &inventory(tenant, 100_000), &[403]),
             Self::PortPatterns => repeat(1, &inventory(netinfra, 60), &[400]),
-            Self::HeavyPages => repeat(4, &request(tenant, Method::GET, "/operations?pageSize=1000"), &[200]),
+            Self::HeavyPages => repeat(
+                4,
+                &request(tenant, Method::GET, "/operations?pageSize=1000"),
+                &[200],
+            ),
             Self::Previews => repeat(200, &order.query(&[("validateOnly", "true")]), &[200]),
             Self::InventoryEdits => JoinSet::from_iter([edit_inventory(cloud)]),
-            Self::Notices => repeat(4, &request(tenant, Method::GET, "/cic/v1/maintenanceNotices"), &[200]),
+            Self::Notices => repeat(
+                4,
+                &request(tenant, Method::GET, "/cic/v1/maintenanceNotices"),
+                &[200],
+            ),
             Self::Relocations => JoinSet::from_iter([relocate_to_and_fro(cloud, trunk)]),
-            Self::HalfHeaders => {
-                (0..500).map(|_| send_half_a_header(zones.address(0).replace("http://", ""))).collect()
-            }
+            Self::HalfHeaders => (0..500)
+                .map(|_| send_half_a_header(zones.address(0).replace("http://", "")))
+                .collect(),
         };
         sleep(Duration::from_secs(1)).await;
         Ok(clients)
@@ -139,9 +161,15 @@ impl Noise {
             Self::Cancels => ("error->>'reason' = 'CANCELLED'", 1),
             _ => return Ok(()),
         };
-        let own = format!("operations WHERE folder_id = '{}' AND {operations}", street.noisy.folder);
+        let own = format!(
+            "operations WHERE folder_id = '{}' AND {operations}",
+            street.noisy.folder
+        );
         let count = street.zones.database.count(&own).await;
-        ensure!(count >= at_least, "the noise has only {count} operations with {operations}");
+        ensure!(
+            count >= at_least,
+            "the noise has only {count} operations with {operations}"
+        );
         Ok(())
     }
 }
@@ -155,16 +183,23 @@ fn repeat(clients: u32, request: &RequestBuilder, expected: &'static [u16]) -> C
             pace.tick().await;
             let reply = request.try_clone().unwrap().send().await?;
             let status = reply.status().as_u16();
-            ensure!(expected.contains(&status), "the noise got {status}: {}", reply.text().await?);
+            ensure!(
+                expected.contains(&status),
+                "the noise got {status}: {}",
+                reply.text().await?
+            );
             reply.bytes().await?;
         }
     };
-    (0..clients).map(|_| client(request.try_clone().unwrap())).collect()
+    (0..clients)
+        .map(|_| client(request.try_clone().unwrap()))
+        .collect()
 }
 
 fn with_patterns(count: usize) -> Value {
     let mut inventory = test_inventory();
-    let patterns = (0..count).map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
+    let patterns = (0..count)
+        .map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
     inventory["points_of_presence"][0]["clusters"][0]["devices"][1]["ports"] = patterns.collect();
     inventory
 }
@@ -194,7 +229,10 @@ async fn edit_inventory(cloud: Cloud) -> Result<Infallible> {
     loop {
         for last in [998, 999] {
             let pools = json!({"service_vlans": format!("100-{last}")});
-            cloud.netinfra.patch::<Value>(&format!("/inventory/v1/clusters/{AMS}/pools"), &pools).await?;
+            cloud
+                .netinfra
+                .patch::<Value>(&format!("/inventory/v1/clusters/{AMS}/pools"), &pools)
+                .await?;
         }
     }
 }
@@ -209,6 +247,8 @@ async fn relocate_to_and_fro(cloud: Cloud, trunk: Res) -> Result<Infallible> {
 
 async fn send_half_a_header(address: String) -> Result<Infallible> {
     let mut stream = TcpStream::connect(address).await?;
-    stream.write_all(b"GET /operations HTTP/1.1\r\nHost: trunk").await?;
+    stream
+        .write_all(b"GET /operations HTTP/1.1\r\nHost: trunk")
+        .await?;
     std::future::pending().await
 }

@@ -17,7 +17,10 @@ pub fn commands(list: &Watchlist) -> String {
     let mut ipv4_tables = String::new();
     let mut ipv6_tables = String::new();
     for link in &list.links {
-        if let Place::Connection { handoff_vlan, ipv6, .. } = link.place {
+        if let Place::Connection {
+            handoff_vlan, ipv6, ..
+        } = link.place
+        {
             let table = format!(" {}", route_table(handoff_vlan));
             ipv4_tables += &table;
             ipv6_tables.extend(ipv6.map(|_| table));
@@ -31,7 +34,11 @@ impl Received {
     pub fn parse(sections: &HashMap<&str, &str>) -> Self {
         let mut by_link = HashMap::<_, Vec<_>>::new();
         for (family, default_route, host_length) in FAMILIES {
-            for line in sections.get(&*format!("received {family}")).unwrap_or(&"").lines() {
+            for line in sections
+                .get(&*format!("received {family}"))
+                .unwrap_or(&"")
+                .lines()
+            {
                 let mut words = line.split(' ');
                 let prefix = match words.next().unwrap_or_default() {
                     "default" => default_route.to_owned(),

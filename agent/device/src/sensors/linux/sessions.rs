@@ -62,18 +62,29 @@ impl Peers {
         // FRR has states of its own for a session that is on its way down.
         let state = peer.bgp_state.parse().unwrap_or(BgpState::Idle);
         let up = state == BgpState::Established;
-        let family = peer.address_family_info.get(if address.is_ipv4() { "ipv4Unicast" } else { "ipv6Unicast" });
-        let last_reason = peer.last_reset_due_to.as_ref().map(|cause| match &peer.last_notification_reason {
-            Some(notification) => format!("{cause}: {notification}"),
-            None => cause.clone(),
+        let family = peer.address_family_info.get(if address.is_ipv4() {
+            "ipv4Unicast"
+        } else {
+            "ipv6Unicast"
         });
+        let last_reason =
+            peer.last_reset_due_to
+                .as_ref()
+                .map(|cause| match &peer.last_notification_reason {
+                    Some(notification) => format!("{cause}: {notification}"),
+                    None => cause.clone(),
+                });
         Some(Session {
             state,
             last_reason,
             down_cause: (!up).then(|| peer.down_cause()),
-            age_seconds: peer.bgp_timer_up_msec.filter(|_| up).map(|milliseconds| (milliseconds / 1000) as u32),
+            age_seconds: peer
+                .bgp_timer_up_msec
+                .filter(|_| up)
+                .map(|milliseconds| (milliseconds / 1000) as u32),
             prefixes_received: family.and_then(|family| family.accepted_prefix_counter),
-            prefixes_advertised: family.map(|family| family.sent_prefix_counter.unwrap_or_default()),
+            prefixes_advertised: family
+                .map(|family| family.sent_prefix_counter.unwrap_or_default()),
             bfd_up: peer.peer_bfd_info.as_ref().map(|bfd| bfd.status == "Up"),
         })
     }

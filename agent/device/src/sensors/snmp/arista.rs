@@ -17,19 +17,34 @@ const MILLI: f64 = 8.0;
 const OK: i32 = 1;
 
 pub async fn lanes(view: &View<'_>, names: &Names) -> Result<LanesByPort> {
-    let (descriptions, sensors) = (view.column(ENT_PHYSICAL_DESCR).await?, view.columns(SENSOR).await?);
+    let (descriptions, sensors) = (
+        view.column(ENT_PHYSICAL_DESCR).await?,
+        view.columns(SENSOR).await?,
+    );
     let mut ports = LanesByPort::new();
     for (row, description) in &descriptions {
-        let Some((kind, lane)) = description.as_str().and_then(|text| text.split_once(" Power Sensor for ")) else {
-            continue;
-        };
-        let cells = sensors.each_ref().map(|column| column.get(row)?.as_i32());
-        let ([Some(WATTS), Some(scale), Some(precision), Some(value), Some(OK)], Some(port)) =
-            (cells, port_of(lane, names))
+        let Some((kind, lane)) = description
+            .as_str()
+            .and_then(|text| text.split_once(" Power Sensor for "))
         else {
             continue;
         };
-        let dbm = 10.0 * (f64::from(value).log10() + 3.0 * (f64::from(scale) - MILLI) - f64::from(precision));
+        let cells = sensors.each_ref().map(|column| column.get(row)?.as_i32());
+        let (
+            [
+                Some(WATTS),
+                Some(scale),
+                Some(precision),
+                Some(value),
+                Some(OK),
+            ],
+            Some(port),
+        ) = (cells, port_of(lane, names))
+        else {
+            continue;
+        };
+        let dbm = 10.0
+            * (f64::from(value).log10() + 3.0 * (f64::from(scale) - MILLI) - f64::from(precision));
         match kind {
             "DOM RX" => ports.entry(port).or_default().received.push(dbm),
             "DOM TX" => ports.entry(port).or_default().sent.push(dbm),
@@ -41,9 +56,13 @@ pub async fn lanes(view: &View<'_>, names: &Names) -> Result<LanesByPort> {
 
 /// The lane `Ethernet49/3` is a port if its cage is split, and otherwise part of the nearest port before it.
 fn port_of(lane: &str, names: &Names) -> Option<String> {
-    let Some((cage, number)) = lane.rsplit_once('/') else { return Some(lane.to_owned()) };
+    let Some((cage, number)) = lane.rsplit_once('/') else {
+        return Some(lane.to_owned());
+    };
     let before = (1..=number.parse::<u8>().ok()?).rev();
-    before.map(|number| format!("{cage}/{number}")).find(|port| names.index(port).is_some())
+    before
+        .map(|number| format!("{cage}/{number}"))
+        .find(|port| names.index(port).is_some())
 }
 
 const fn sensor(column: u32) -> [u32; 11] {

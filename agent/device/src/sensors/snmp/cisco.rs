@@ -8,7 +8,10 @@ use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside}
 
 use super::{
     neighbors::neighbor,
-    sessions::{self, Bfd, Cells, Peer, ROWS_TO_ASK, Sessions, address, gather, notification, typed, unicast},
+    sessions::{
+        self, Bfd, Cells, Peer, ROWS_TO_ASK, Sessions, address, gather, notification, typed,
+        unicast,
+    },
     view::{Arcs, Column, View},
 };
 
@@ -27,15 +30,30 @@ const BFD_INTERFACE: &Arcs = &bfd(25);
 
 pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) -> Result<Sessions> {
     let without_context = view.first_rows(STATE, ROWS_TO_ASK).await?;
-    let asks = peers.iter().map(|peer| vrf(view, peer, &without_context)).collect();
-    let advice = "check that monapp's group may read the contexts tl-v…, or that each has its community-map";
+    let asks = peers
+        .iter()
+        .map(|peer| vrf(view, peer, &without_context))
+        .collect();
+    let advice =
+        "check that monapp's group may read the contexts tl-v…, or that each has its community-map";
     Ok(gather(peers, asks, deadline, advice).await)
 }
 
-async fn vrf(view: &View<'_>, peer: &Peer<'_>, without_context: &Column) -> Result<Option<LinkState>> {
-    let view = view.context(&peer.vrf, |community, context| format!("{community}-{context}")).await?;
+async fn vrf(
+    view: &View<'_>,
+    peer: &Peer<'_>,
+    without_context: &Column,
+) -> Result<Option<LinkState>> {
+    let view = view
+        .context(&peer.vrf, |community, context| {
+            format!("{community}-{context}")
+        })
+        .await?;
     let states = view.first_rows(STATE, ROWS_TO_ASK).await?;
-    let neighbors: Vec<_> = states.keys().map(|row| address(row.get(2..)?).filter(|it| typed(*it) == *row)).collect();
+    let neighbors: Vec<_> = states
+        .keys()
+        .map(|row| address(row.get(2..)?).filter(|it| typed(*it) == *row))
+        .collect();
     // A router that ignores the context may fold tenants with one address into rows that look like one VRF's.
     if !peer.has_neighbors(&neighbors) || states.keys().eq(without_context.keys()) {
         return Ok(None);
@@ -43,22 +61,41 @@ async fn vrf(view: &View<'_>, peer: &Peer<'_>, without_context: &Column) -> Resu
     let mut bfd = Vec::new();
     for (row, interface) in view.first_rows(BFD_INTERFACE, ROWS_TO_ASK).await? {
         if interface.as_u32() == Some(peer.if_index) {
-            let cells = view.cells([(BFD_STATE, &row), (BFD_ADDRESS_TYPE, &row)]).await?;
+            let cells = view
+                .cells([(BFD_STATE, &row), (BFD_ADDRESS_TYPE, &row)])
+                .await?;
             let [state, address_type] = cells.map(|cell| cell?.as_u32());
-            bfd.push(Bfd { state, address_type });
+            bfd.push(Bfd {
+                state,
+                address_type,
+            });
         }
     }
     let mut found = LinkState::default();
     for &address in &peer.addresses {
         if let Some(state) = states.get(&typed(address)) {
-            found.set_peer(address, session(&view, address, state, &bfd).await?, neighbor(&view, peer, address).await?);
+            found.set_peer(
+                address,
+                session(&view, address, state, &bfd).await?,
+                neighbor(&view, peer, address).await?,
+            );
         }
-        found.set_gateway(address, states.get(&typed(gateway_beside(address))).and_then(sessions::bgp_state));
+        found.set_gateway(
+            address,
+            states
+                .get(&typed(gateway_beside(address)))
+                .and_then(sessions::bgp_state),
+        );
     }
     Ok(Some(found))
 }
 
-async fn session(view: &View<'_>, address: IpAddr, state: &Value, bfd: &[Bfd]) -> Result<Option<Session>> {
+async fn session(
+    view: &View<'_>,
+    address: IpAddr,
+    state: &Value,
+    bfd: &[Bfd],
+) -> Result<Option<Session>> {
     const STOP: u32 = 1;
     let row = typed(address);
     let family = [&row[..], &unicast(address)].concat();
@@ -79,7 +116,16 @@ async fn session(view: &View<'_>, address: IpAddr, state: &Value, bfd: &[Bfd]) -
         cause => cause,
     };
     let (last_reason, bfd_up) = (error.map(notification), sessions::bfd_up(bfd, address));
-    Ok(Cells { state, last_reason, cause, age, accepted, advertised, bfd_up }.session())
+    Ok(Cells {
+        state,
+        last_reason,
+        cause,
+        age,
+        accepted,
+        advertised,
+        bfd_up,
+    }
+    .session())
 }
 
 const fn bgp(table: u32, column: u32) -> [u32; 14] {

@@ -10,10 +10,23 @@ use super::view::{Arcs, Column, View};
 const IF_NAME: &Arcs = &if_x_entry(1);
 const IF_OPER_STATUS: &Arcs = &if_entry(8);
 /// ifHCInOctets, ifHCInUcastPkts, ifHCInMulticastPkts, ifHCInBroadcastPkts, ifInDiscards and ifInErrors.
-const IN: [&Arcs; 6] = [&if_x_entry(6), &if_x_entry(7), &if_x_entry(8), &if_x_entry(9), &if_entry(13), &if_entry(14)];
+const IN: [&Arcs; 6] = [
+    &if_x_entry(6),
+    &if_x_entry(7),
+    &if_x_entry(8),
+    &if_x_entry(9),
+    &if_entry(13),
+    &if_entry(14),
+];
 /// The same, outbound.
-const OUT: [&Arcs; 6] =
-    [&if_x_entry(10), &if_x_entry(11), &if_x_entry(12), &if_x_entry(13), &if_entry(19), &if_entry(20)];
+const OUT: [&Arcs; 6] = [
+    &if_x_entry(10),
+    &if_x_entry(11),
+    &if_x_entry(12),
+    &if_x_entry(13),
+    &if_entry(19),
+    &if_entry(20),
+];
 
 /// Each interface's `ifIndex`.
 pub struct Names(HashMap<String, u32>);
@@ -27,7 +40,12 @@ pub struct Interfaces {
 impl Names {
     pub async fn read(view: &View<'_>) -> Result<Self> {
         let names = view.column(IF_NAME).await?;
-        Ok(Self(names.iter().filter_map(|(row, name)| Some((name.as_str()?.to_owned(), *row.first()?))).collect()))
+        Ok(Self(
+            names
+                .iter()
+                .filter_map(|(row, name)| Some((name.as_str()?.to_owned(), *row.first()?)))
+                .collect(),
+        ))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,13 +60,24 @@ impl Names {
 impl Interfaces {
     pub async fn read(view: &View<'_>) -> Result<Self> {
         let status = view.column(IF_OPER_STATUS).await?;
-        Ok(Self { status, received: view.columns(IN).await?, sent: view.columns(OUT).await? })
+        Ok(Self {
+            status,
+            received: view.columns(IN).await?,
+            sent: view.columns(OUT).await?,
+        })
     }
 
     /// Of an interface that faces the tenant, so that what it receives goes to the cloud.
     pub fn reading(&self, index: u32) -> Reading {
-        let state = LinkState { link_up: self.is_up(index), ..LinkState::default() };
-        Reading { state, to_cloud: counters(&self.received, index), from_cloud: counters(&self.sent, index) }
+        let state = LinkState {
+            link_up: self.is_up(index),
+            ..LinkState::default()
+        };
+        Reading {
+            state,
+            to_cloud: counters(&self.received, index),
+            from_cloud: counters(&self.sent, index),
+        }
     }
 
     pub fn is_up(&self, index: u32) -> Option<bool> {
@@ -60,11 +89,18 @@ impl Interfaces {
 }
 
 fn counters(columns: &[Column; 6], index: u32) -> Counters {
-    let [bytes, unicast, multicast, broadcast, drops, errors] =
-        columns.each_ref().map(|column| column.get(&[index][..])?.as_u64());
-    let packets =
-        [unicast, multicast, broadcast].into_iter().try_fold(0, |sum: u64, part| Some(sum.wrapping_add(part?)));
-    Counters { bytes, packets, drops, errors }
+    let [bytes, unicast, multicast, broadcast, drops, errors] = columns
+        .each_ref()
+        .map(|column| column.get(&[index][..])?.as_u64());
+    let packets = [unicast, multicast, broadcast]
+        .into_iter()
+        .try_fold(0, |sum: u64, part| Some(sum.wrapping_add(part?)));
+    Counters {
+        bytes,
+        packets,
+        drops,
+        errors,
+    }
 }
 
 const fn if_entry(column: u32) -> [u32; 10] {

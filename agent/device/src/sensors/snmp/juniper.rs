@@ -9,8 +9,8 @@ use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside}
 use super::{
     neighbors,
     sessions::{
-        self, ADMINISTRATIVE_SHUTDOWN, Bfd, Cells, IPV4, IPV6, Peer, ROWS_TO_ASK, Sessions, TOO_MANY_PREFIXES, address,
-        gather, notification, unicast,
+        self, ADMINISTRATIVE_SHUTDOWN, Bfd, Cells, IPV4, IPV6, Peer, ROWS_TO_ASK, Sessions,
+        TOO_MANY_PREFIXES, address, gather, notification, unicast,
     },
     view::{Arcs, View},
 };
@@ -36,77 +36,161 @@ const IDLE: u32 = 1;
 
 pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) -> Result<Sessions> {
     // A BFD session names its subinterface, so it needs no context.
-    let [states, address_types, interfaces] = view.columns([BFD_STATE, BFD_ADDRESS_TYPE, BFD_INTERFACE]).await?;
+    let [states, address_types, interfaces] = view
+        .columns([BFD_STATE, BFD_ADDRESS_TYPE, BFD_INTERFACE])
+        .await?;
     let mut bfd = HashMap::<_, Vec<_>>::new();
     for (row, name) in &interfaces {
-        let [state, address_type] = [&states, &address_types].map(|column| column.get(row)?.as_u32());
-        bfd.entry(name.as_str().unwrap_or_default()).or_default().push(Bfd { state, address_type });
+        let [state, address_type] =
+            [&states, &address_types].map(|column| column.get(row)?.as_u32());
+        bfd.entry(name.as_str().unwrap_or_default())
+            .or_default()
+            .push(Bfd {
+                state,
+                address_type,
+            });
     }
 
-    let asks = peers.iter().map(|peer| vrf(view, peer, bfd.get(&*peer.interface).map_or(&[], Vec::as_slice))).collect();
-    let advice = "check `snmp routing-instance-access`, and that monapp's group may read the contexts tl-v…";
+    let asks = peers
+        .iter()
+        .map(|peer| {
+            vrf(
+                view,
+                peer,
+                bfd.get(&*peer.interface).map_or(&[], Vec::as_slice),
+            )
+        })
+        .collect();
+    let advice =
+        "check `snmp routing-instance-access`, and that monapp's group may read the contexts tl-v…";
     let found = gather(peers, asks, deadline, advice).await;
 
     // If two contexts show one instance, the router ignores them, and nothing says whose it is.
     let mut claims = HashMap::<u32, usize>::new();
-    found.values().for_each(|(instance, _)| *claims.entry(*instance).or_default() += 1);
+    found
+        .values()
+        .for_each(|(instance, _)| *claims.entry(*instance).or_default() += 1);
     if claims.len() < found.len() {
         tracing::warn!("several SNMP contexts show one routing instance; {advice}");
     }
-    let own = found.into_iter().filter(|(_, (instance, _))| claims[instance] == 1);
+    let own = found
+        .into_iter()
+        .filter(|(_, (instance, _))| claims[instance] == 1);
     Ok(own.map(|(id, (_, state))| (id, state)).collect())
 }
 
 /// With the number of its routing instance, which no MIB ties to a name.
 async fn vrf(view: &View<'_>, peer: &Peer<'_>, bfd: &[Bfd]) -> Result<Option<(u32, LinkState)>> {
-    let view = view.context(&peer.vrf, |community, context| format!("{context}@{community}")).await?;
+    let view = view
+        .context(&peer.vrf, |community, context| {
+            format!("{context}@{community}")
+        })
+        .await?;
     let states = view.first_rows(STATE, ROWS_TO_ASK).await?;
-    let Some(&instance) = states.keys().next().and_then(|row| row.first()) else { return Ok(None) };
-    let shown: Vec<_> = states.keys().map(|row| neighbor(row).filter(|_| row[0] == instance)).collect();
+    let Some(&instance) = states.keys().next().and_then(|row| row.first()) else {
+        return Ok(None);
+    };
+    let shown: Vec<_> = states
+        .keys()
+        .map(|row| neighbor(row).filter(|_| row[0] == instance))
+        .collect();
     if instance == DEFAULT_INSTANCE || !peer.has_neighbors(&shown) {
         return Ok(None);
     }
     let mut found = LinkState::default();
     for &address in &peer.addresses {
-        if let Some((row, state)) = states.iter().find(|(row, _)| neighbor(row) == Some(address)) {
+        if let Some((row, state)) = states
+            .iter()
+            .find(|(row, _)| neighbor(row) == Some(address))
+        {
             let session = session(&view, address, row, state, bfd).await?;
-            found.set_peer(address, session, neighbors::neighbor(&view, peer, address).await?);
+            found.set_peer(
+                address,
+                session,
+                neighbors::neighbor(&view, peer, address).await?,
+            );
         }
-        let gateway = states.iter().find(|(row, _)| neighbor(row) == Some(gateway_beside(address)));
-        found.set_gateway(address, gateway.and_then(|(_, state)| sessions::bgp_state(state)));
+        let gateway = states
+            .iter()
+            .find(|(row, _)| neighbor(row) == Some(gateway_beside(address)));
+        found.set_gateway(
+            address,
+            gateway.and_then(|(_, state)| sessions::bgp_state(state)),
+        );
     }
     Ok(Some((instance, found)))
 }
 
-async fn session(view: &View<'_>, address: IpAddr, row: &Arcs, state: &Value, bfd: &[Bfd]) -> Result<Option<Session>> {
-    let columns = [PEER_INDEX, ESTABLISHED_TIME, ERROR_RECEIVED, ERROR_RECEIVED_TIME, ERROR_SENT, ERROR_SENT_TIME];
-    let [index, age, received, received_at, sent, sent_at] = view.cells(columns.map(|column| (column, row))).await?;
+async fn session(
+    view: &View<'_>,
+    address: IpAddr,
+    row: &Arcs,
+    state: &Value,
+    bfd: &[Bfd],
+) -> Result<Option<Session>> {
+    let columns = [
+        PEER_INDEX,
+        ESTABLISHED_TIME,
+        ERROR_RECEIVED,
+        ERROR_RECEIVED_TIME,
+        ERROR_SENT,
+        ERROR_SENT_TIME,
+    ];
+    let [index, age, received, received_at, sent, sent_at] =
+        view.cells(columns.map(|column| (column, row))).await?;
     let [accepted, advertised] = match index.as_ref().and_then(Value::as_u32) {
         Some(index) => {
             let family = [&[index][..], &unicast(address)].concat();
-            view.cells([(IN_PREFIXES_ACCEPTED, &family), (OUT_PREFIXES, &family)]).await?
+            view.cells([(IN_PREFIXES_ACCEPTED, &family), (OUT_PREFIXES, &family)])
+                .await?
         }
         None => [None, None],
     };
-    let errors = [("received", received, received_at), ("sent", sent, sent_at)]
-        .map(|(way, error, time)| Some((time.as_ref().and_then(Value::as_u32), way, sessions::error(error)?)));
-    let last = errors.into_iter().flatten().max().map(|(_, way, error)| (way, error));
+    let errors =
+        [("received", received, received_at), ("sent", sent, sent_at)].map(|(way, error, time)| {
+            Some((
+                time.as_ref().and_then(Value::as_u32),
+                way,
+                sessions::error(error)?,
+            ))
+        });
+    let last = errors
+        .into_iter()
+        .flatten()
+        .max()
+        .map(|(_, way, error)| (way, error));
     let cause = match last {
         // One that is back in service leaves Idle, though this stays its last error.
-        Some(("sent", ADMINISTRATIVE_SHUTDOWN)) if state.as_u32() == Some(IDLE) => DownCause::Shutdown,
+        Some(("sent", ADMINISTRATIVE_SHUTDOWN)) if state.as_u32() == Some(IDLE) => {
+            DownCause::Shutdown
+        }
         // That is the tenant's own limit.
         Some(("received", TOO_MANY_PREFIXES)) => DownCause::Other,
         last => sessions::cause(last.map(|(_, error)| error)),
     };
-    let last_reason = last.map(|(way, error)| format!("Notification {way}: {}", notification(error)));
+    let last_reason =
+        last.map(|(way, error)| format!("Notification {way}: {}", notification(error)));
     let bfd_up = sessions::bfd_up(bfd, address);
-    Ok(Cells { state, last_reason, cause, age, accepted, advertised, bfd_up }.session())
+    Ok(Cells {
+        state,
+        last_reason,
+        cause,
+        age,
+        accepted,
+        advertised,
+        bfd_up,
+    }
+    .session())
 }
 
 /// Junos leaves out the length that should come before each address, and the local address may be missing too.
 fn neighbor(row: &Arcs) -> Option<IpAddr> {
     // No row with two IPv4 addresses is as long as one IPv6 address.
-    let (kind, length) = if row.len() > 16 { (IPV6, 16) } else { (IPV4, 4) };
+    let (kind, length) = if row.len() > 16 {
+        (IPV6, 16)
+    } else {
+        (IPV4, 4)
+    };
     let (start, arcs) = row.split_at(row.len().checked_sub(length)?);
     address(arcs).filter(|_| start.ends_with(&[kind]) || start.ends_with(&[kind, length as u32]))
 }

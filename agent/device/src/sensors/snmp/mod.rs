@@ -46,11 +46,25 @@ pub(super) async fn read(
         }
         let peers = sessions::peers(list, &names);
         let readings = match vendor {
-            Vendor::Arista => trunks::read(&view, list, &names, &arista::lanes(&view, &names).await?).await,
+            Vendor::Arista => {
+                trunks::read(&view, list, &names, &arista::lanes(&view, &names).await?).await
+            }
             Vendor::Huawei => trunks::read(&view, list, &names, &huawei::lanes(&view).await?).await,
-            Vendor::Cisco => connections(&view, &peers, cisco::sessions(&view, &peers, sessions_until).await?).await,
+            Vendor::Cisco => {
+                connections(
+                    &view,
+                    &peers,
+                    cisco::sessions(&view, &peers, sessions_until).await?,
+                )
+                .await
+            }
             Vendor::Juniper => {
-                connections(&view, &peers, juniper::sessions(&view, &peers, sessions_until).await?).await
+                connections(
+                    &view,
+                    &peers,
+                    juniper::sessions(&view, &peers, sessions_until).await?,
+                )
+                .await
             }
         };
         readings.map(Some)
@@ -61,11 +75,18 @@ pub(super) async fn read(
         Ok(Err(error)) => explain(snmp, &error),
         Err(_) => format!("took more than {timeout:?}. Raise --device-timeout."),
     };
-    Err(Failure::unreachable(&list.device, format!("SNMP on {host}, port {}, {problem}", snmp.port)))
+    Err(Failure::unreachable(
+        &list.device,
+        format!("SNMP on {host}, port {}, {problem}", snmp.port),
+    ))
 }
 
 /// Counters are read last, since a rate takes the end of the read for their time.
-async fn connections(view: &View<'_>, peers: &[Peer<'_>], mut sessions: Sessions) -> Result<Readings, Box<Error>> {
+async fn connections(
+    view: &View<'_>,
+    peers: &[Peer<'_>],
+    mut sessions: Sessions,
+) -> Result<Readings, Box<Error>> {
     let interfaces = Interfaces::read(view).await?;
     let reading = |peer: &Peer| {
         let mut reading: Reading = interfaces.reading(peer.if_index);
@@ -88,9 +109,13 @@ fn explain(snmp: &Snmp, error: &Error) -> String {
     match error.kind() {
         // Wrong credentials look like silence: v2c gets no answer, and v3 one that it cannot authenticate.
         ErrorKind::Timeout => {
-            format!("does not answer. Check that the device is up and admits monapp, --snmp-port, and {settings}.")
+            format!(
+                "does not answer. Check that the device is up and admits monapp, --snmp-port, and {settings}."
+            )
         }
-        ErrorKind::Snmp => format!("refuses a request ({error}). Check what the device lets monapp read."),
+        ErrorKind::Snmp => {
+            format!("refuses a request ({error}). Check what the device lets monapp read.")
+        }
         _ => format!("cannot be read ({error}). Check the device's `connect`, and --snmp-port."),
     }
 }

@@ -63,7 +63,14 @@ pub struct Bfd {
 
 pub fn peers<'a>(list: &'a Watchlist, names: &Names) -> Vec<Peer<'a>> {
     let peer = |link: &'a Watched| {
-        let Place::Connection { downlink, handoff_vlan, .. } = &link.place else { return None };
+        let Place::Connection {
+            downlink,
+            handoff_vlan,
+            ..
+        } = &link.place
+        else {
+            return None;
+        };
         let interface = subinterface(downlink, *handoff_vlan);
         Some(Peer {
             id: &link.id,
@@ -88,11 +95,22 @@ pub async fn gather<T>(
     for (peer, ask) in peers.iter().zip(asks) {
         asks_by_id.push(async move { Some((peer.id.clone(), ask.await.ok()??)) });
     }
-    let answers = stream::iter(asks_by_id).buffer_unordered(CONTEXTS_AT_ONCE).take_until(sleep_until(deadline));
-    let found: BTreeMap<_, _> = answers.collect::<Vec<_>>().await.into_iter().flatten().collect();
+    let answers = stream::iter(asks_by_id)
+        .buffer_unordered(CONTEXTS_AT_ONCE)
+        .take_until(sleep_until(deadline));
+    let found: BTreeMap<_, _> = answers
+        .collect::<Vec<_>>()
+        .await
+        .into_iter()
+        .flatten()
+        .collect();
     if let Some(peer) = peers.iter().find(|peer| !found.contains_key(peer.id)) {
         let (unknown, context) = (peers.len() - found.len(), &peer.vrf);
-        tracing::warn!(unknown, context, "an SNMP context is silent, slow or shows another VRF; {advice}");
+        tracing::warn!(
+            unknown,
+            context,
+            "an SNMP context is silent, slow or shows another VRF; {advice}"
+        );
     }
     found
 }
@@ -102,9 +120,16 @@ impl Peer<'_> {
     /// expected one, since the device is ahead of the API while an operation changes it.
     pub fn has_neighbors(&self, shown: &[Option<IpAddr>]) -> bool {
         let has = |address: IpAddr| shown.contains(&Some(address));
-        let ipv6 = shown.iter().flatten().filter(|address| address.is_ipv6()).count();
+        let ipv6 = shown
+            .iter()
+            .flatten()
+            .filter(|address| address.is_ipv6())
+            .count();
         let ipv6_fits = ipv6 == 0 || ipv6 == 2 && has(Ipv6Prefix::HANDOFF_GATEWAY.into());
-        shown.len() == 2 + ipv6 && ipv6_fits && has(self.addresses[0]) && has(Prefix::HANDOFF_GATEWAY.into())
+        shown.len() == 2 + ipv6
+            && ipv6_fits
+            && has(self.addresses[0])
+            && has(Prefix::HANDOFF_GATEWAY.into())
     }
 }
 
@@ -129,7 +154,8 @@ impl Cells<'_> {
 /// Unknown unless exactly one of the sessions can be the peer's.
 pub fn bfd_up(sessions: &[Bfd], peer: IpAddr) -> Option<bool> {
     const UP: u32 = 4;
-    let is_peers = |bfd: &&Bfd| matches!(bfd.address_type, Some(IPV6 | IPV6_WITH_ZONE)) == peer.is_ipv6();
+    let is_peers =
+        |bfd: &&Bfd| matches!(bfd.address_type, Some(IPV6 | IPV6_WITH_ZONE)) == peer.is_ipv6();
     match sessions.iter().filter(is_peers).collect::<Vec<_>>()[..] {
         [only] => Some(only.state? == UP),
         _ => None,
@@ -147,7 +173,9 @@ pub fn cause(error: Option<[u8; 2]>) -> DownCause {
 
 /// Both vendors number the states as RFC 4273 does.
 pub fn bgp_state(cell: &Value) -> Option<BgpState> {
-    BgpState::ALL.get(cell.as_u32()?.checked_sub(1)? as usize).copied()
+    BgpState::ALL
+        .get(cell.as_u32()?.checked_sub(1)? as usize)
+        .copied()
 }
 
 /// AFI and SAFI.
@@ -157,8 +185,14 @@ pub fn unicast(peer: IpAddr) -> [u32; 2] {
 
 /// The address that is these 4 or 16 arcs of a row's name.
 pub fn address(arcs: &[u32]) -> Option<IpAddr> {
-    let octets: Vec<u8> = arcs.iter().map(|arc| u8::try_from(*arc).ok()).collect::<Option<_>>()?;
-    <[u8; 4]>::try_from(&*octets).map(IpAddr::from).or(<[u8; 16]>::try_from(&*octets).map(IpAddr::from)).ok()
+    let octets: Vec<u8> = arcs
+        .iter()
+        .map(|arc| u8::try_from(*arc).ok())
+        .collect::<Option<_>>()?;
+    <[u8; 4]>::try_from(&*octets)
+        .map(IpAddr::from)
+        .or(<[u8; 16]>::try_from(&*octets).map(IpAddr::from))
+        .ok()
 }
 
 pub fn octets(address: IpAddr) -> Vec<u32> {
@@ -170,12 +204,22 @@ pub fn octets(address: IpAddr) -> Vec<u32> {
 
 /// An address in a row's name, after its type and its length.
 pub fn typed(address: IpAddr) -> Vec<u32> {
-    [if address.is_ipv4() { vec![IPV4, 4] } else { vec![IPV6, 16] }, octets(address)].concat()
+    [
+        if address.is_ipv4() {
+            vec![IPV4, 4]
+        } else {
+            vec![IPV6, 16]
+        },
+        octets(address),
+    ]
+    .concat()
 }
 
 /// A NOTIFICATION's code and subcode, if there has been one.
 pub fn error(cell: Option<Value>) -> Option<[u8; 2]> {
-    <[u8; 2]>::try_from(cell?.as_bytes()?).ok().filter(|[code, _]| *code != 0)
+    <[u8; 2]>::try_from(cell?.as_bytes()?)
+        .ok()
+        .filter(|[code, _]| *code != 0)
 }
 
 /// Names it by RFC 4271, 4486 and 9384.

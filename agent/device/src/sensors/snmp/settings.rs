@@ -28,7 +28,10 @@ impl Snmp {
         if community.is_empty() {
             return Err(SnmpSettingError("--snmp-community must not be empty"));
         }
-        Ok(Self { port, credentials: Credentials::Community(community.to_owned()) })
+        Ok(Self {
+            port,
+            credentials: Credentials::Community(community.to_owned()),
+        })
     }
 
     /// Each protocol comes with its password.
@@ -43,7 +46,9 @@ impl Snmp {
         }
         // DES is safe only with a count of restarts, and monapp keeps no state.
         if matches!(privacy.0, PrivProtocol::Des | PrivProtocol::Des3) {
-            return Err(SnmpSettingError("--snmp-privacy-protocol must be a kind of AES"));
+            return Err(SnmpSettingError(
+                "--snmp-privacy-protocol must be a kind of AES",
+            ));
         }
         // A key costs a megabyte of hashing, so it is made once, and not for each context.
         let keys = MasterKeys::new(auth.0, auth.1.as_bytes())
@@ -52,16 +57,25 @@ impl Snmp {
             .map_err(|_| SnmpSettingError("--snmp-privacy-password must have at least 8 bytes"))?;
         let user = UsmConfig::new(user.to_owned())
             .with_master_keys(keys)
-            .map_err(|_| SnmpSettingError("--snmp-auth-protocol does not go with --snmp-privacy-protocol"))?;
-        Ok(Self { port, credentials: Credentials::User(user) })
+            .map_err(|_| {
+                SnmpSettingError("--snmp-auth-protocol does not go with --snmp-privacy-protocol")
+            })?;
+        Ok(Self {
+            port,
+            credentials: Credentials::User(user),
+        })
     }
 
     pub(super) fn auth(&self, context: Option<(&str, ContextCommunity)>) -> Auth {
         match (&self.credentials, context) {
             (Credentials::Community(community), None) => Auth::v2c(community),
-            (Credentials::Community(community), Some((context, spell))) => Auth::v2c(spell(community, context)),
+            (Credentials::Community(community), Some((context, spell))) => {
+                Auth::v2c(spell(community, context))
+            }
             (Credentials::User(user), None) => user.clone().into(),
-            (Credentials::User(user), Some((context, _))) => user.clone().context_name(context.to_owned()).into(),
+            (Credentials::User(user), Some((context, _))) => {
+                user.clone().context_name(context.to_owned()).into()
+            }
         }
     }
 }

@@ -30,27 +30,54 @@ pub struct Lanes {
 
 pub type LanesByPort = HashMap<String, Lanes>;
 
-pub async fn read(view: &View<'_>, list: &Watchlist, names: &Names, lanes: &LanesByPort) -> Result<Readings> {
-    let (lacp, interfaces) = (view.column(LACP_STATE).await?, Interfaces::read(view).await?);
+pub async fn read(
+    view: &View<'_>,
+    list: &Watchlist,
+    names: &Names,
+    lanes: &LanesByPort,
+) -> Result<Readings> {
+    let (lacp, interfaces) = (
+        view.column(LACP_STATE).await?,
+        Interfaces::read(view).await?,
+    );
     let carries = |member: &InterfaceName| {
         let index = names.index(member.as_str())?;
-        Some(interfaces.is_up(index)? && lacp.get(&[index][..])?.as_bytes()?.first()? & CARRYING == CARRYING)
+        Some(
+            interfaces.is_up(index)?
+                && lacp.get(&[index][..])?.as_bytes()?.first()? & CARRYING == CARRYING,
+        )
     };
     let trunk = |link: &Watched| {
-        let Place::Trunk(ports) = &link.place else { return None };
-        let mut reading = interfaces.reading(names.index(&front(&list.device, ports, link.service_vlan))?);
+        let Place::Trunk(ports) = &link.place else {
+            return None;
+        };
+        let mut reading =
+            interfaces.reading(names.index(&front(&list.device, ports, link.service_vlan))?);
         match ports {
             Ports::Single(_) => {}
             Ports::Lag(members) => {
-                reading.state.lag_members_up = members.iter().map(|member| carries(member).map(u32::from)).sum();
+                reading.state.lag_members_up = members
+                    .iter()
+                    .map(|member| carries(member).map(u32::from))
+                    .sum();
             }
             // The port counts for other tenants too.
             Ports::Partner(_) => {
-                let state = LinkState { link_up: reading.state.link_up, ..LinkState::default() };
-                reading = Reading { state, ..Reading::default() };
+                let state = LinkState {
+                    link_up: reading.state.link_up,
+                    ..LinkState::default()
+                };
+                reading = Reading {
+                    state,
+                    ..Reading::default()
+                };
             }
         }
-        reading.state.light = ports.own().iter().filter_map(|port| light(port, lanes.get(port.as_str())?)).collect();
+        reading.state.light = ports
+            .own()
+            .iter()
+            .filter_map(|port| light(port, lanes.get(port.as_str())?))
+            .collect();
         Some((link.id.clone(), reading))
     };
     Ok(list.links.iter().filter_map(trunk).collect())
@@ -59,9 +86,17 @@ pub async fn read(view: &View<'_>, list: &Watchlist, names: &Names, lanes: &Lane
 fn light(port: &InterfaceName, lanes: &Lanes) -> Option<Light> {
     // A module reports from -40 to 8.2 dBm. Less is darkness, and more is a register that holds no reading.
     let weakest = |levels: &[f64]| {
-        let weakest = levels.iter().copied().filter(|level| *level <= 8.2).min_by(f64::total_cmp)?;
+        let weakest = levels
+            .iter()
+            .copied()
+            .filter(|level| *level <= 8.2)
+            .min_by(f64::total_cmp)?;
         Some((weakest.max(-40.0) * 100.0).round() / 100.0)
     };
     let (to_cloud_dbm, from_cloud_dbm) = (weakest(&lanes.received), weakest(&lanes.sent));
-    to_cloud_dbm.or(from_cloud_dbm).map(|_| Light { port: port.clone(), to_cloud_dbm, from_cloud_dbm })
+    to_cloud_dbm.or(from_cloud_dbm).map(|_| Light {
+        port: port.clone(),
+        to_cloud_dbm,
+        from_cloud_dbm,
+    })
 }

@@ -26,14 +26,32 @@ impl<'a> View<'a> {
     /// The default context. `timeout` is for the whole read, of which a silent device takes less than half.
     pub async fn open(snmp: &'a Snmp, host: &str, timeout: Duration) -> Result<Self> {
         let (patience, engines) = ((timeout / 8).min(Duration::from_secs(3)), Arc::default());
-        let client = connect((host, snmp.port).into(), snmp.auth(None), patience, &engines).await?;
-        Ok(Self { client, snmp, patience, engines })
+        let client = connect(
+            (host, snmp.port).into(),
+            snmp.auth(None),
+            patience,
+            &engines,
+        )
+        .await?;
+        Ok(Self {
+            client,
+            snmp,
+            patience,
+            engines,
+        })
     }
 
     pub async fn context(&self, name: &str, spell: ContextCommunity) -> Result<Self> {
-        let (target, auth) = (self.client.peer_addr().into(), self.snmp.auth(Some((name, spell))));
+        let (target, auth) = (
+            self.client.peer_addr().into(),
+            self.snmp.auth(Some((name, spell))),
+        );
         let client = connect(target, auth, self.patience, &self.engines).await?;
-        Ok(Self { client, engines: self.engines.clone(), ..*self })
+        Ok(Self {
+            client,
+            engines: self.engines.clone(),
+            ..*self
+        })
     }
 
     pub async fn column(&self, column: &Arcs) -> Result<Column> {
@@ -41,26 +59,53 @@ impl<'a> View<'a> {
     }
 
     pub async fn columns<const N: usize>(&self, columns: [&Arcs; N]) -> Result<[Column; N]> {
-        let mut walked = try_join_all(columns.map(|column| self.column(column))).await?.into_iter();
+        let mut walked = try_join_all(columns.map(|column| self.column(column)))
+            .await?
+            .into_iter();
         Ok(columns.map(|_| walked.next().unwrap_or_default()))
     }
 
     pub async fn first_rows(&self, column: &Arcs, rows: usize) -> Result<Column> {
-        let walk = self.client.bulk_walk(Oid::from_slice(column), rows.min(BULK) as u32)?;
-        let cell = |found: async_snmp::VarBind| Some((found.oid.arcs().strip_prefix(column)?.to_vec(), found.value));
-        walk.take(rows).try_filter_map(|found| std::future::ready(Ok(cell(found)))).try_collect().await
+        let walk = self
+            .client
+            .bulk_walk(Oid::from_slice(column), rows.min(BULK) as u32)?;
+        let cell = |found: async_snmp::VarBind| {
+            Some((found.oid.arcs().strip_prefix(column)?.to_vec(), found.value))
+        };
+        walk.take(rows)
+            .try_filter_map(|found| std::future::ready(Ok(cell(found))))
+            .try_collect()
+            .await
     }
 
     /// The cells at these columns and rows, in one request.
-    pub async fn cells<const N: usize>(&self, cells: [(&Arcs, &Arcs); N]) -> Result<[Option<Value>; N]> {
+    pub async fn cells<const N: usize>(
+        &self,
+        cells: [(&Arcs, &Arcs); N],
+    ) -> Result<[Option<Value>; N]> {
         let oids = cells.map(|(column, row)| Oid::from_slice(&[column, row].concat()));
         let answer = self.client.get_many(&oids).await?.varbinds;
-        let value = |oid| answer.iter().find(|found| found.oid == oid).map(|found| found.value.clone());
+        let value = |oid| {
+            answer
+                .iter()
+                .find(|found| found.oid == oid)
+                .map(|found| found.value.clone())
+        };
         Ok(oids.map(|oid| value(oid).filter(|value| !value.is_exception())))
     }
 }
 
-async fn connect(target: Target, auth: Auth, patience: Duration, engines: &Arc<EngineCache>) -> Result<Client> {
+async fn connect(
+    target: Target,
+    auth: Auth,
+    patience: Duration,
+    engines: &Arc<EngineCache>,
+) -> Result<Client> {
     let retry = Retry::fixed(2, Duration::ZERO).expect("two retries are within the limit");
-    Client::builder(target, auth).request_timeout(patience).retry(retry).engine_cache(engines.clone()).connect().await
+    Client::builder(target, auth)
+        .request_timeout(patience)
+        .retry(retry)
+        .engine_cache(engines.clone())
+        .connect()
+        .await
 }
