@@ -30,7 +30,7 @@ lint:
 	cargo clippy --workspace --all-targets --test lab -- -D warnings
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" agent/device/src/annet/program.py scripts/dependencies.py
+	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" lib/device/src/annet/program.py scripts/dependencies.py
 	scripts/dependencies.py check
 
 chaos:

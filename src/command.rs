@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use trunkline_process::{Completions, LogOptions, exit_code, settings, stop_signal};
+use trunkline_runtime::{Completions, LogOptions, exit_code, settings, stop_signal};
 
 use crate::{cli, database, dev, serve};
 

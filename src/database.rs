@@ -10,10 +10,11 @@ use trunkline_domain::{
 use trunkline_entities::{
     Store,
     accounts::{self, restore},
-    cipher::Cipher,
-    invariants, migrate, review, rotation,
+    db::{cipher::Cipher, rotation},
+    migrate,
+    reports::{invariants, review},
 };
-use trunkline_process::duration;
+use trunkline_runtime::duration;
 
 #[derive(clap::Args)]
 pub struct Database {

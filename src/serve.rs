@@ -4,9 +4,9 @@ use std::{net::SocketAddr, num::NonZero, time::Duration};
 
 use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
-use trunkline_process::{Listener, TlsOptions, TrustOption, announce_ready, duration};
+use trunkline_runtime::{Listener, TlsOptions, TrustOption, announce_ready, duration};
 use trunkline_workflows::{
-    Engine, Settings, catalog, hints::RedisAddress, jobs::billing::Endpoint,
+    Engine, Settings, catalog, dispatch::RedisAddress, jobs::billing::Endpoint,
 };
 
 use crate::{database::State, server::Server};

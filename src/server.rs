@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use poem_openapi::OpenApi;
 use tokio::task::JoinSet;
-use trunkline_process::Listener;
+use trunkline_runtime::Listener;
 use trunkline_workflows::{
     Engine,
-    hints::{self, RedisAddress},
+    dispatch::{self, RedisAddress},
     jobs,
 };
 
@@ -31,7 +31,7 @@ impl Server {
             trunkline_api::endpoint(engine.clone(), settings, extra_routes),
         );
         let mut tasks = JoinSet::new();
-        tasks.spawn(hints::serve(engine.clone(), redis));
+        tasks.spawn(dispatch::serve(engine.clone(), redis));
         tasks.spawn(jobs::serve(engine.clone()));
         tasks.spawn(listener.serve(routes, engine.stopping.clone()));
         Self { url, engine, tasks }

@@ -46,7 +46,7 @@ pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken
                 tracing::debug!(epoch = lease.fence.epoch, "took the lease");
                 let (fence, duration) = (lease.fence, Duration::from_millis(lease.duration_ms));
                 held.set(1);
-                let pause = Tenure {
+                let pause = HeldLease {
                     agent: &agent,
                     cluster: &cluster,
                     fence,
@@ -69,14 +69,14 @@ pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken
 }
 
 /// The time for which one lease is held.
-struct Tenure<'a> {
+struct HeldLease<'a> {
     agent: &'a Agent,
     cluster: &'a ClusterId,
     fence: Fence,
     duration: Duration,
 }
 
-impl Tenure<'_> {
+impl HeldLease<'_> {
     /// Returns how long to wait before asking for the lease again.
     async fn hold(&self, stop: &CancellationToken, rests: &mut Rests) -> Duration {
         // A deploy is never dropped half-way. If the lease is lost meanwhile, the devices' markers stop it.

@@ -1,7 +1,7 @@
 //! What the agent counts, and the routes that show it.
 
 use poem::{IntoResponse, Route, endpoint::make_sync, get};
-use trunkline_process::recorder;
+use trunkline_runtime::recorder;
 
 const HELP: [(&str, &str); 10] = [
     (

@@ -1,15 +1,8 @@
 //! The HTTP API. A handler authorizes, parses, calls one function and converts the result.
 
-mod admin;
-mod agent;
-mod billing;
+mod dashboard;
 pub mod http;
-mod key_reads;
-mod metrics;
-mod monapp;
-mod operator;
-mod tenant;
-mod ui;
+mod rest;
 
 use std::sync::Arc;
 
@@ -21,10 +14,13 @@ use poem::{
     web::{Data, Html},
 };
 use poem_openapi::{OpenApi, OpenApiService};
-use trunkline_entities::figures::RecentlyTaken;
+use trunkline_entities::reports::totals::RecentlyTaken;
 use trunkline_workflows::Engine;
 
-use crate::http::{Api, Front, Limiter};
+use crate::{
+    http::{Api, Front, Limiter},
+    rest::{admin, agent, billing, metrics, monapp, operator, tenant},
+};
 
 pub struct App {
     pub engine: Engine,

@@ -10,48 +10,21 @@
 //! - An agent's call: its cluster, pool values. It never locks an operation.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.
 
-mod sql;
-
 pub mod accounts;
-pub mod audit;
-pub mod baselines;
 pub mod billing;
-pub mod cipher;
-pub mod claims;
 pub mod clusters;
-pub mod comparisons;
-mod connections;
-mod database_url;
-pub mod drift;
-mod error;
-pub mod figures;
-pub mod heavy;
-pub mod idempotency;
-pub mod invariants;
-pub mod inventory;
-pub mod journal;
-pub mod looks;
-mod migration;
-pub mod missed_changes;
+pub mod db;
+pub mod monitoring;
 pub mod operations;
-pub mod overview;
-pub mod page;
-pub mod pools;
-pub mod port_marks;
-mod primary;
-pub mod quotas;
-pub mod readings;
+pub mod reports;
 pub mod resources;
-pub mod review;
-pub mod rotation;
-mod store;
 mod tables;
-pub mod versions;
-mod writes;
 
-pub use connections::{Connections, Tx};
-pub use error::{Error, Result};
-pub use migration::migrate;
+pub use db::{
+    error::{Error, Result},
+    migration::migrate,
+    pool::{Connections, Tx},
+    store::Store,
+    writes::Writes,
+};
 pub use sea_orm::ConnectionTrait as Db;
-pub use store::Store;
-pub use writes::Writes;

@@ -24,7 +24,7 @@ use tokio_util::{
 use trunkline_client::Client;
 use trunkline_device::Sensors;
 use trunkline_domain::id::AgentId;
-use trunkline_process::{Listener, recorder};
+use trunkline_runtime::{Listener, recorder};
 
 const HELP: [(&str, &str); 5] = [
     (

@@ -13,7 +13,7 @@ use poem::{
 use serde::de::IgnoredAny;
 use trunkline_client::Error;
 use trunkline_domain::{Reason, Refusal, id::FolderId};
-use trunkline_process::recorder;
+use trunkline_runtime::recorder;
 use trunkline_wire::operation::Status;
 
 use crate::{HELP, Running, board::Link, series};

@@ -6,13 +6,13 @@ use std::{
     time::Duration,
 };
 
-use trunkline_domain::{inventory::Inventory, listed};
-use trunkline_file::{
+use trunkline_config_file::{
     load_against,
     merge::Authority,
     plan::{Plan, Prune, Scope},
     push::{News, Push},
 };
+use trunkline_domain::{inventory::Inventory, listed};
 use trunkline_wire::migration::MirrorRequest;
 
 use super::{connect::Connection, output};

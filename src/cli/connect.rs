@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use trunkline_client::Client;
-use trunkline_process::TrustOption;
+use trunkline_runtime::TrustOption;
 use trunkline_tls::Trust;
 
 #[derive(clap::Args)]

@@ -13,13 +13,13 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use trunkline_client::Client;
+use trunkline_config_file::{Live, export};
 use trunkline_domain::{
     id::ResourceId,
     listed,
     peering::HIDDEN,
     resource::{Resource, Status},
 };
-use trunkline_file::{Live, export};
 use trunkline_wire::resource::collection;
 
 use super::{connect::Connection, output};

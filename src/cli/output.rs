@@ -64,7 +64,7 @@ pub fn rehearsal(operation: &Value, format: Format) -> anyhow::Result<()> {
 }
 
 pub fn raw(bytes: &[u8]) -> anyhow::Result<()> {
-    Ok(trunkline_process::print(bytes)?)
+    Ok(trunkline_runtime::print(bytes)?)
 }
 
 /// One user's text must not steer another's terminal, or pose as a row of its own.

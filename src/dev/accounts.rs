@@ -43,7 +43,7 @@ pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accoun
     let saved = std::fs::read(file)
         .ok()
         .and_then(|text| serde_json::from_slice(&text).ok());
-    let any_token = trunkline_entities::page::PageRequest {
+    let any_token = trunkline_entities::db::page::PageRequest {
         size: 1,
         after: None,
     };

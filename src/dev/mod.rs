@@ -18,12 +18,12 @@ use tokio_util::sync::CancellationToken;
 use trunkline_agent::Agent;
 use trunkline_client::{Client, Error, Method};
 use trunkline_device::{Access, Devices, Sensors, Simulator};
-use trunkline_entities::{Store, cipher::Cipher, migrate};
+use trunkline_entities::{Store, db::cipher::Cipher, migrate};
 use trunkline_monapp::Monapp;
-use trunkline_process::Listener;
+use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
 use trunkline_wire::inventory::InventoryEdit;
-use trunkline_workflows::{Engine, Settings, catalog, hints::RedisAddress};
+use trunkline_workflows::{Engine, Settings, catalog, dispatch::RedisAddress};
 
 use crate::{
     local::{Postgres, Redis, secret_in, write_private},
@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     listen: SocketAddr,
     /// How long a device may fail to answer before deploys skip it
-    #[arg(long, default_value = "60s", value_parser = trunkline_process::duration)]
+    #[arg(long, default_value = "60s", value_parser = trunkline_runtime::duration)]
     set_aside_after: Duration,
     /// An inventory to apply at the start
     #[arg(long, value_name = "FILE")]

@@ -11,7 +11,11 @@ use trunkline::local::{Postgres, postgres_program};
 use trunkline_device::{Simulator, patch};
 use trunkline_domain::{config::ClusterConfig, inventory::Connect};
 use trunkline_entities::{
-    Store, cipher::Cipher, clusters, invariants, migrate, operations, versions,
+    Store,
+    clusters::{self, versions},
+    db::cipher::Cipher,
+    migrate, operations,
+    reports::invariants,
 };
 
 #[derive(Clone)]
@@ -174,7 +178,7 @@ async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String>
     if !operations::unfinished(&tx).await.unwrap().is_empty() {
         return found;
     }
-    let at_rest = |head: &clusters::Head| {
+    let at_rest = |head: &clusters::ClusterState| {
         !head.paused
             && head.notes.mirror.is_none()
             && head.notes.trouble.is_none()

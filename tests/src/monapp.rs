@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use trunkline_device::{Access, Sensors};
 use trunkline_monapp::{Monapp, Settings};
-use trunkline_process::Listener;
+use trunkline_runtime::Listener;
 
 use crate::{
     Res, TestCloud, sample,

@@ -10,7 +10,7 @@ use poem::{
     http::{HeaderMap, StatusCode},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
-use trunkline_process::Listener;
+use trunkline_runtime::Listener;
 use trunkline_tls::Identity;
 
 pub struct Receiver {

@@ -18,10 +18,10 @@ use trunkline_agent::Agent;
 use trunkline_client::Method;
 use trunkline_device::{Access, Devices, SimState, Simulator};
 use trunkline_domain::pool::{Pool, PoolKind, PoolState};
-use trunkline_entities::pools;
-use trunkline_process::Listener;
+use trunkline_entities::resources::pools;
+use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
-use trunkline_workflows::{Engine, Settings, catalog, engine::Registry, hints::RedisAddress};
+use trunkline_workflows::{Engine, Settings, catalog, dispatch::RedisAddress, engine::Registry};
 
 use crate::{Cloud, Database, test_inventory};
 

@@ -9,9 +9,15 @@ use trunkline_domain::{
     looking_glass::LookingGlass,
     telemetry::Watched,
 };
-use trunkline_entities::{Result, looks, readings};
+use trunkline_entities::{
+    Result,
+    monitoring::{looking_glass, readings},
+};
 
-use crate::{Engine, engine::LOOK_AGAIN, signals::Topic};
+use crate::{
+    Engine,
+    engine::{LOOK_AGAIN, signals::Topic},
+};
 
 /// Less than a client waits for any reply.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -36,11 +42,11 @@ impl Engine {
         if !readings::is_read(db, edge).await? {
             return refuse("The edge router is not being read now.");
         }
-        looks::ask(db, edge, connection).await?;
+        looking_glass::ask(db, edge, connection).await?;
         self.signal(Topic::looks());
         let deadline = Instant::now() + PATIENCE;
         loop {
-            match looks::answer_to(db, connection).await? {
+            match looking_glass::answer_to(db, connection).await? {
                 Some((time, Some(seen))) => return Ok((time, seen)),
                 Some((_, None)) => return refuse("The edge router could not be read."),
                 None if Instant::now() >= deadline || self.stopping.is_cancelled() => {
@@ -63,7 +69,7 @@ impl Engine {
         );
         loop {
             let (taken, left) = (
-                looks::take(self.store.db(), monapp).await?,
+                looking_glass::take(self.store.db(), monapp).await?,
                 deadline.saturating_duration_since(Instant::now()),
             );
             if !taken.is_empty() || left.is_zero() || self.stopping.is_cancelled() {
@@ -78,7 +84,7 @@ impl Engine {
         connection: &Watched,
         seen: Option<&LookingGlass>,
     ) -> Result<()> {
-        looks::answer(self.store.db(), connection, seen).await?;
+        looking_glass::answer(self.store.db(), connection, seen).await?;
         self.signal(Topic::seen(&connection.id));
         Ok(())
     }

@@ -14,7 +14,7 @@ use setup::{AnnetDir, Setup};
 use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
-use trunkline_process::{
+use trunkline_runtime::{
     Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
     duration, exit_code, settings, stop_signal,
 };

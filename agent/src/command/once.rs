@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use futures::future::join_all;
+use trunkline_config_file::{Loaded, Sources, load};
 use trunkline_device::{Commands, Devices, preview};
 use trunkline_domain::{
     config::ClusterConfig,
     id::{ClusterId, DeviceName},
     listed,
 };
-use trunkline_file::{Loaded, Sources, load};
 
 use crate::{
     from_file::{Claim, Keeper, Protected, Setback},
@@ -50,7 +50,7 @@ impl File {
                 );
             }
         }
-        Ok(trunkline_process::print(text.as_bytes())?)
+        Ok(trunkline_runtime::print(text.as_bytes())?)
     }
 
     fn load(&self) -> anyhow::Result<Loaded> {
@@ -104,7 +104,7 @@ impl DeployOptions {
                 }
             }
         }
-        trunkline_process::print(text.as_bytes())?;
+        trunkline_runtime::print(text.as_bytes())?;
         ensure!(failed.is_empty(), "the file is not on {}", listed(failed));
         Ok(())
     }

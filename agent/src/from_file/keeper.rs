@@ -4,6 +4,7 @@
 
 use std::time::Instant;
 
+use trunkline_config_file::{Estate, Loaded};
 use trunkline_device::{Devices, Failure, FailureKind};
 use trunkline_domain::{
     config::ClusterConfig,
@@ -12,7 +13,6 @@ use trunkline_domain::{
     listed,
     marker::{Epoch, FIRST_FILE_VERSION, Fence, Marker, Version},
 };
-use trunkline_file::{Estate, Loaded};
 
 use super::Protected;
 use crate::{

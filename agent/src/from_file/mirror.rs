@@ -13,19 +13,19 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 use trunkline_client::{Client, Error, Result};
+use trunkline_config_file::{
+    Live,
+    compare::differences,
+    merge::Authority,
+    plan::{Prune, Scope},
+    push::{News, Push},
+};
 use trunkline_domain::{
     Reason,
     difference::{Difference, MOST_KEPT},
     id::ClusterId,
     inventory::Inventory,
     listed,
-};
-use trunkline_file::{
-    Live,
-    compare::differences,
-    merge::Authority,
-    plan::{Prune, Scope},
-    push::{News, Push},
 };
 use trunkline_wire::{
     agent::NewestConfig,
@@ -115,7 +115,7 @@ impl Mirror<'_> {
             self.briefed.cancel();
             if !self.importing {
                 gauge!("trunkline_agent_api_up")
-                    .set(u8::from(!outcome.as_ref().is_err_and(Error::is_passing)));
+                    .set(u8::from(!outcome.as_ref().is_err_and(Error::is_retryable)));
             }
             if let Err(error) = outcome {
                 self.note_push(Err(error.to_string()));
@@ -256,7 +256,7 @@ impl Mirror<'_> {
                 }
                 Ok(None)
             }
-            Err(error) if error.is_passing() => Err(error),
+            Err(error) if error.is_retryable() => Err(error),
             Err(error) => Ok(Some(format!("The inventory was refused: {error}"))),
         }
     }

@@ -16,9 +16,9 @@ pub use protection::Protected;
 use tokio::sync::watch::Sender;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use trunkline_client::Client;
+use trunkline_config_file::Loaded;
 use trunkline_device::Devices;
 use trunkline_domain::id::DeviceName;
-use trunkline_file::Loaded;
 
 use crate::{Agent, metrics};
 

@@ -4,13 +4,13 @@
 //! file has the same digest, it still has all of those entries. Otherwise it may be deployed only if it removes no link.
 
 use sha2::{Digest, Sha256};
+use trunkline_config_file::Estate;
 use trunkline_device::Devices;
 use trunkline_domain::{
     config::ClusterConfig,
     inventory::Device,
     marker::{FIRST_FILE_VERSION, Marker, Version},
 };
-use trunkline_file::Estate;
 
 use super::Setback;
 use crate::survey;

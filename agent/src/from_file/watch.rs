@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use tokio::{task::spawn_blocking, time::sleep};
-use trunkline_file::{Sources, load};
+use trunkline_config_file::{Sources, load};
 
 use super::Revision;
 

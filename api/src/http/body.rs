@@ -28,7 +28,7 @@ use trunkline_domain::{
     resource::Kind,
     shape::{Shape, camel_case},
 };
-use trunkline_entities::heavy;
+use trunkline_entities::db::heavy;
 use trunkline_wire::resource::{collection, id_field};
 
 use super::{ApiError, Call, Result, document::json_of};

@@ -16,7 +16,7 @@ use trunkline_domain::{
     access::{Caller, Permission, Target},
     shape::Shape,
 };
-use trunkline_entities::{Db, Store, accounts::tokens, idempotency};
+use trunkline_entities::{Db, Store, accounts::tokens, operations::idempotency};
 use trunkline_wire::query::NoParams;
 use trunkline_workflows::Engine;
 

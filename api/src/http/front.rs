@@ -8,7 +8,7 @@ use tracing::Instrument;
 use trunkline_domain::{Reason, Refusal, id::random_text, quoted};
 
 use super::ApiError;
-use crate::{App, ui};
+use crate::{App, dashboard};
 
 /// poem cannot route `/things/{id}:move`, so such a route is declared as `/things/:id/_verb/move`.
 pub(super) const VERB: &str = "/_verb/";
@@ -35,9 +35,9 @@ impl Endpoint for Front {
             request.uri().path().to_owned(),
         );
         let span = tracing::info_span!("request", request_id = id);
-        let (response, otherwise) = match ui::serves(&path) {
+        let (response, otherwise) = match dashboard::serves(&path) {
             true => (
-                Box::pin(ui::answer(&self.0, request))
+                Box::pin(dashboard::answer(&self.0, request))
                     .instrument(span.clone())
                     .await,
                 "dashboard",

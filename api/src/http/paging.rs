@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trunkline_domain::{Faults, Reason, Refusal, listed, quoted};
-use trunkline_entities::page::{Page, PageRequest};
+use trunkline_entities::db::page::{Page, PageRequest};
 use trunkline_wire::query::{List, Paging};
 
 use super::{Json, Result};

@@ -10,8 +10,10 @@ use trunkline_domain::{
 use super::subjects;
 use crate::{
     Db, Error, Result, Tx,
-    page::{Page, PageRequest},
-    sql::sql,
+    db::{
+        page::{Page, PageRequest},
+        sql::sql,
+    },
     tables::role_binding::{Column, Entity, Model},
 };
 

@@ -14,8 +14,10 @@ use trunkline_domain::{
 use super::name_taken;
 use crate::{
     Db, Error, Result, Tx,
-    page::{Page, PageRequest},
-    sql::{sql, texts},
+    db::{
+        page::{Page, PageRequest},
+        sql::{sql, texts},
+    },
     tables::folder::{ActiveModel, Column, Entity, Model},
 };
 

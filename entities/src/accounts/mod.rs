@@ -1,5 +1,6 @@
 //! Organizations and their folders, tokens, and the roles that subjects hold.
 
+pub mod audit;
 pub mod bindings;
 pub mod folders;
 pub mod organizations;
@@ -12,10 +13,7 @@ use sea_orm::{DbErr, SqlErr};
 use serde_json::json;
 use trunkline_domain::{Reason, Refusal, Time, access::Grant, id::Subject};
 
-use crate::{
-    Error, Result, Tx,
-    audit::{self, Event},
-};
+use crate::{Error, Result, Tx, accounts::audit::Event};
 
 /// The audit trail's name for whoever runs a command on the database itself.
 const COMMAND_LINE: &str = "command-line";

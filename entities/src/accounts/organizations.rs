@@ -8,9 +8,11 @@ use trunkline_domain::{Time, id::OrganizationId, label::Name};
 use super::name_taken;
 use crate::{
     Db, Error, Result, Tx,
-    page::{Page, PageRequest},
-    quotas::{self, Limits},
-    sql::texts,
+    db::{
+        page::{Page, PageRequest},
+        sql::texts,
+    },
+    resources::quotas::{self, Limits},
     tables::organization::{ActiveModel, Column, Entity, Model},
 };
 
@@ -77,7 +79,7 @@ pub async fn rename(tx: &Tx, id: &OrganizationId, name: &Name) -> Result<Organiz
 
 pub async fn delete(tx: &Tx, id: &OrganizationId) -> Result<()> {
     Entity::delete_by_id(id.as_str()).exec(tx).await?;
-    crate::sql::sql!("DELETE FROM usage WHERE scope = $1", id.as_str())
+    crate::db::sql::sql!("DELETE FROM usage WHERE scope = $1", id.as_str())
         .run(tx)
         .await
         .map(drop)
@@ -99,7 +101,7 @@ impl TryFrom<Model> for Organization {
 
 /// Waits for the organization's other callers of this. It locks no row, so it holds up nothing else.
 pub async fn take_turn(tx: &Tx, id: &OrganizationId) -> Result<()> {
-    crate::sql::sql!(
+    crate::db::sql::sql!(
         "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))",
         id.as_str()
     )

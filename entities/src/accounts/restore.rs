@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::{
     Db, Result, Tx,
-    audit::{self, Event},
-    sql::sql,
+    accounts::audit::{self, Event},
+    db::sql::sql,
 };
 
 /// Whether the database came out of a dump, and `finish` has not run since. A restored copy of Postgres's own files
@@ -21,7 +21,7 @@ pub async fn is_unfinished(db: &impl Db) -> Result<bool> {
 /// Revokes every token, and with it every session, unless `keep_tokens` is set. Returns how many it revoked.
 pub async fn finish(tx: &Tx, keep_tokens: bool) -> Result<u64> {
     // On a live installation this would only lock everyone out.
-    crate::rotation::require_no_server(tx).await?;
+    crate::db::rotation::require_no_server(tx).await?;
     let revoke = "UPDATE tokens SET revoked_at = now() WHERE revoked_at IS NULL";
     let revoked = if keep_tokens {
         0

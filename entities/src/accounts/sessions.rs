@@ -8,7 +8,7 @@ use trunkline_domain::{
 };
 
 use super::tokens::{bearer, hash, select_bearer};
-use crate::{Db, Result, sql::sql};
+use crate::{Db, Result, db::sql::sql};
 
 /// Returns the session's secret.
 pub async fn open(db: &impl Db, token: &TokenId, lifetime: Duration) -> Result<String> {

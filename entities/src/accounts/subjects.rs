@@ -12,7 +12,7 @@ use trunkline_domain::{
 
 use crate::{
     Db, Result, Tx,
-    sql::{parsed, sql, texts},
+    db::sql::{parsed, sql, texts},
 };
 
 /// A subject's row, locked until the transaction ends.

@@ -11,8 +11,10 @@ use trunkline_domain::{
 
 use crate::{
     Db, Error, Result, Tx,
-    page::{Page, PageRequest},
-    sql::sql,
+    db::{
+        page::{Page, PageRequest},
+        sql::sql,
+    },
     tables::token::{ActiveModel, Column, Entity, Model},
 };
 

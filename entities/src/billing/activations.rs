@@ -6,7 +6,7 @@ use trunkline_domain::{Time, billing::ActivationReason, id::ResourceId};
 
 use crate::{
     Db, Result, Tx,
-    sql::{parsed, sql},
+    db::sql::{parsed, sql},
 };
 
 #[derive(Clone, Debug)]

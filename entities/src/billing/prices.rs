@@ -2,7 +2,7 @@
 
 use trunkline_domain::billing::{Month, PriceList};
 
-use crate::{Db, Result, Tx, sql::sql};
+use crate::{Db, Result, Tx, db::sql::sql};
 
 /// The list that holds in a month, and the month that it was stored for.
 pub async fn in_force(db: &impl Db, month: Month) -> Result<Option<(Month, PriceList)>> {

@@ -10,8 +10,10 @@ use trunkline_domain::{
 
 use crate::{
     Db, Error, Result,
-    page::{Page, PageRequest},
-    sql::{sql, texts},
+    db::{
+        page::{Page, PageRequest},
+        sql::{sql, texts},
+    },
     tables::usage_record::{Column, Entity, Model},
 };
 

@@ -6,7 +6,7 @@ use trunkline_domain::{
     resource::{Change, Resource},
 };
 
-use crate::{Db, Result, Writes, sql::sql};
+use crate::{Db, Result, Writes, db::sql::sql};
 
 /// Ends the spans that a finished change makes untrue, and begins the new ones at the same second.
 pub fn follow(change: &Change) -> Result<Writes> {

@@ -10,7 +10,7 @@ use snmp_options::SnmpOptions;
 use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
-use trunkline_process::{
+use trunkline_runtime::{
     Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
     duration, exit_code, settings, stop_signal,
 };

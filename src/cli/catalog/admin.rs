@@ -16,7 +16,7 @@ pub fn nouns() -> Vec<Noun> {
     };
     let subject = |target| flag("subject", target, "A person or a program");
     let expiry = |text: &str| {
-        let lifetime = trunkline_process::duration(text).map_err(anyhow::Error::msg)?;
+        let lifetime = trunkline_runtime::duration(text).map_err(anyhow::Error::msg)?;
         Ok(serde_json::to_value(trunkline_domain::now() + lifetime)?)
     };
     let token = [

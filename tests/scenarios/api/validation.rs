@@ -379,7 +379,7 @@ async fn a_token_that_calls_too_fast_is_slowed_and_others_are_not() {
 #[tokio::test]
 async fn validate_only_shows_the_placement_and_the_diff_and_stores_nothing() {
     let cloud = TestCloud::builder().ports(1).start().await;
-    let rehearse = async || {
+    let dry_run = async || {
         cloud
             .support
             .request(Method::POST, path::TRUNKS)
@@ -388,7 +388,7 @@ async fn validate_only_shows_the_placement_and_the_diff_and_stores_nothing() {
             .send()
             .await
     };
-    let preview: Value = rehearse().await.unwrap();
+    let preview: Value = dry_run().await.unwrap();
     assert_eq!(
         (
             preview.get("id"),
@@ -417,7 +417,7 @@ async fn validate_only_shows_the_placement_and_the_diff_and_stores_nothing() {
     }
 
     let trunk = cloud.active_trunk("ams-1").await;
-    refused(rehearse().await, Reason::NoFreePort);
+    refused(dry_run().await, Reason::NoFreePort);
     let preview: Value = cloud
         .tenant
         .delete(&format!("{trunk}?validate_only=true"))

@@ -9,8 +9,11 @@ use std::{
 use futures::FutureExt;
 use trunkline_domain::Reason;
 use trunkline_entities::{
-    journal::{self, Ending},
-    operations, versions,
+    clusters::versions,
+    operations::{
+        self,
+        journal::{self, Ending},
+    },
 };
 use trunkline_tests::{Order, TestCloud, eventually};
 use trunkline_workflows::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
-use trunkline_entities::invariants;
+use trunkline_entities::reports::invariants;
 use trunkline_tests::TestCloud;
 
 pub const DEVICES: [&str; 4] = ["ams-edge-1", "ams-access-1", "fra-edge-1", "fra-access-1"];

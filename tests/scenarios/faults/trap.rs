@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::oneshot;
 use trunkline_domain::{Reason, Refusal, id::OperationId};
-use trunkline_entities::{Error, Result, Store, journal};
+use trunkline_entities::{Error, Result, Store, operations::journal};
 use trunkline_tests::{Builder, TestCloud, until};
 use trunkline_workflows::engine::{Direction, Point, Probe};
 

@@ -234,7 +234,7 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
         body["name"] = format!("public-{index}").into();
         public.push(cloud.create(path::PUBLIC, body).await.succeeds().await);
     }
-    let rehearse = async |connection: &Res| {
+    let dry_run = async |connection: &Res| {
         cloud
             .tenant
             .post::<Value>(
@@ -260,12 +260,12 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
         ),
     ] {
         eventually("the other path is up", async || {
-            rehearse(&pair[0]).await.is_ok()
+            dry_run(&pair[0]).await.is_ok()
         })
         .await;
         cloud.update(&pair[0], more.clone()).await.succeeds().await;
         assert!(
-            refused(rehearse(&pair[0]).await, Reason::NoOtherPath)
+            refused(dry_run(&pair[0]).await, Reason::NoOtherPath)
                 .message
                 .contains("no other path"),
             "{more}"

@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use trunkline::dev::EXAMPLE_INVENTORY;
-use trunkline_file::{Loaded, Sources, load, schema};
+use trunkline_config_file::{Loaded, Sources, load, schema};
 use trunkline_tests::{migration::Checkout, run_to_end};
 
 use super::example;
@@ -11,7 +11,7 @@ use super::example;
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
 fn read(checkout: &Checkout) -> Result<Loaded, String> {
-    let problems = |problems: trunkline_file::Problems| {
+    let problems = |problems: trunkline_config_file::Problems| {
         problems
             .to_string()
             .replace(&format!("{}", checkout.path("").display()), "")

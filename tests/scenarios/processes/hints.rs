@@ -15,8 +15,8 @@ use trunkline_domain::id::{InstallationId, OperationId, OrganizationId};
 use trunkline_entities::operations::Hint;
 use trunkline_tests::{Builder, TestCloud, eventually, until};
 use trunkline_workflows::{
+    dispatch::Queue,
     engine::{Direction, Point, Probe},
-    hints::Queue,
 };
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use tokio::{
 };
 use trunkline::local::Process;
 use trunkline_device::SimFaults;
-use trunkline_entities::cipher::Cipher;
+use trunkline_entities::db::cipher::Cipher;
 use trunkline_tests::{Layout, eventually, program, until};
 
 #[tokio::test]

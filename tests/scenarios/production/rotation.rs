@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use trunkline_client::Method;
-use trunkline_entities::cipher::Cipher;
+use trunkline_entities::db::cipher::Cipher;
 use trunkline_tests::{Database, Layout, Zones, connection_body, eventually, path};
 
 #[tokio::test]

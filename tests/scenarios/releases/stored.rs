@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, fs, path::Path, sync::Arc, time::Duration};
 use serde_json::Value;
 use trunkline_device::{Simulator, patch};
 use trunkline_domain::{config::ClusterConfig, pool::PortMark};
-use trunkline_entities::{accounts::tokens, clusters, port_marks, versions};
+use trunkline_entities::{
+    accounts::tokens,
+    clusters::{self, versions},
+    resources::port_marks,
+};
 use trunkline_tests::{Database, TestCloud, migration::Checkout, path};
 use trunkline_workflows::catalog;
 

@@ -10,9 +10,8 @@ use trunkline::local::{Postgres, Redis};
 use trunkline_domain::id::{FolderId, OperationId, OrganizationId};
 use trunkline_entities::operations::{self, Operation};
 use trunkline_workflows::{
-    Engine, Settings,
+    Engine, Settings, dispatch,
     engine::{Registry, Step, Version, Workflow},
-    hints,
 };
 
 use super::load::{self, Figures};
@@ -47,9 +46,9 @@ pub async fn measure() -> Result<Figures> {
     trunkline_entities::migrate(&database.url).await?;
     let store = database.open(2 * settings.workers as u32).await;
     let engine = Engine::new(store, Registry::default().with(workflow()), settings).await?;
-    let workers = tokio::spawn(hints::serve(
+    let workers = tokio::spawn(dispatch::serve(
         engine.clone(),
-        hints::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?,
+        dispatch::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?,
     ));
 
     // Postgres and Redis are this process's children, and Postgres has its own.

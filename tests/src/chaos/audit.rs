@@ -6,7 +6,10 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use tokio::time::timeout;
 use trunkline_client::Method;
-use trunkline_entities::{journal, journal::Ending, operations};
+use trunkline_entities::operations::{
+    self,
+    journal::{self, Ending},
+};
 use trunkline_workflows::catalog;
 
 use super::{WEDGED, customer::Customer};

@@ -9,14 +9,16 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Result, Tx, Writes,
-    audit::{self, Event},
+    accounts::audit::{self, Event},
     clusters,
-    journal::{self, Ending, Entry},
-    operations::{self, Operation},
+    operations::{
+        self, Operation,
+        journal::{self, Ending, Entry},
+    },
 };
 
 use super::{Engine, LOOK_AGAIN};
-use crate::signals::Topic;
+use crate::engine::signals::Topic;
 
 impl Engine {
     /// Returns the operation when it is done, at the time-out, or when this server stops. `admit` may refuse it first.

@@ -4,6 +4,7 @@ mod control;
 mod definition;
 mod probe;
 mod runner;
+pub mod signals;
 mod step;
 
 use std::{
@@ -12,20 +13,21 @@ use std::{
     time::Duration,
 };
 
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use trunkline_domain::id::InstallationId;
+use trunkline_entities::{Result, Store, clusters::inventory, operations::Hint};
+
+use crate::{
+    dispatch::{Hints, Shares},
+    engine::signals::{Listener, Signals, Topic},
+    jobs::billing::Endpoint,
+};
+
 pub use definition::{Action, Direction, ForwardStep, Plan, Registry, State, Version, Workflow};
 pub use probe::{Point, Probe};
 pub use runner::direction;
 pub use step::Step;
-use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
-use trunkline_domain::id::InstallationId;
-use trunkline_entities::{Result, Store, inventory, operations::Hint};
-
-use crate::{
-    hints::{Hints, Shares},
-    jobs::billing::Endpoint,
-    signals::{Listener, Signals, Topic},
-};
 
 /// How long a waiter trusts that it will be signalled.
 pub(crate) const LOOK_AGAIN: Duration = Duration::from_secs(1);

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use trunkline_domain::id::OperationId;
 use trunkline_entities::{
     Error, Result, Tx, Writes,
-    journal::{self, Ending, Entry},
-    operations::{self, Operation},
+    operations::{
+        self, Operation,
+        journal::{self, Ending, Entry},
+    },
 };
 
 use super::{Direction, Engine, Point, Step, step::Then};
-use crate::signals::Topic;
+use crate::engine::signals::Topic;
 
 /// Steps that have run in a transaction that has yet to commit.
 pub(crate) struct Batch {

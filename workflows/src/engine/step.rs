@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 use trunkline_domain::id::OperationId;
-use trunkline_entities::{Store, Tx, Writes, versions::Published};
+use trunkline_entities::{Store, Tx, Writes, clusters::versions::Published};
 
 use super::Direction;
-use crate::signals::Topic;
+use crate::engine::signals::Topic;
 
 pub struct Step {
     /// The step's effect commits in here, together with its journal row.

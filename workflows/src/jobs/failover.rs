@@ -9,7 +9,10 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Result, resources};
 
-use crate::{Engine, order::Order, redundancy};
+use crate::{
+    Engine,
+    accept::{Order, redundancy},
+};
 
 pub const STOP: &str = "StopFailoverTest";
 

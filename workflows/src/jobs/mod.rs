@@ -3,7 +3,6 @@
 pub mod billing;
 pub mod failover;
 pub mod retention;
-pub(crate) mod sweeper;
 
 use std::time::Duration;
 

@@ -1,6 +1,10 @@
 //! Deletes old operations, idempotency keys and readings, a few at a time so that no lock is held for long.
 
-use trunkline_entities::{Result, idempotency, looks, operations, readings};
+use trunkline_entities::{
+    Result,
+    monitoring::{looking_glass, readings},
+    operations::{self, idempotency},
+};
 
 use crate::Engine;
 
@@ -12,6 +16,6 @@ pub async fn run(engine: &Engine) -> Result<()> {
     // A key goes with its operation, so the operation stays for at least as long.
     let keep = settings.keep_operations.max(settings.keep_idempotency_keys);
     while operations::expire(db, keep, BATCH).await? > 0 {}
-    looks::expire(db).await?;
+    looking_glass::expire(db).await?;
     readings::expire(db).await
 }

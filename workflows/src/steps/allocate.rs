@@ -14,8 +14,8 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Error, Result, Tx,
-    clusters::{self, Head},
-    pools, resources,
+    clusters::{self, ClusterState},
+    resources::{self, pools},
 };
 
 use super::{lock_both_clusters, pins, put_back, shown};
@@ -33,7 +33,7 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
         .ok_or_else(|| Error::internal("the trunk has no port"))?;
     // `schedule_port` has taken a pinned one with the ports.
     if trunk.service_vlan.is_none() {
-        let taker = Taker::new(step, placement, &owner, true).await?;
+        let taker = PoolAllocator::new(step, placement, &owner, true).await?;
         trunk.service_vlan = Some(
             taker
                 .vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster))
@@ -43,7 +43,7 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
     if let Change::Rewire { connections, .. } = change
         && !connections.is_empty()
     {
-        let taker = Taker::new(step, placement, &owner, true).await?;
+        let taker = PoolAllocator::new(step, placement, &owner, true).await?;
         let followers: Vec<_> = connections
             .iter()
             .map(|follower| &follower.resource().id)
@@ -92,7 +92,7 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
         // `compile_config` will lock the old cluster too, and it may come first in the lock order.
         clusters::lock_many(&step.tx, [&leaving, &placement.cluster]).await?;
     }
-    let taker = Taker::new(step, &placement, &owner, arriving).await?;
+    let taker = PoolAllocator::new(step, &placement, &owner, arriving).await?;
     pins::take(&step.tx, &taker.inventory, change, &change.pinned()).await?;
 
     let Some(Spec::Connection(connection)) = change.spec_mut() else {
@@ -136,7 +136,7 @@ pub async fn free(step: &mut Step, change: &mut Change) -> Result<()> {
 
 pub fn require_in_service(
     inventory: &Inventory,
-    head: &Head,
+    head: &ClusterState,
     placement: &Placement,
 ) -> Result<(), Refusal> {
     let skipped = head.skipped();
@@ -156,13 +156,13 @@ pub fn require_in_service(
 }
 
 /// Takes values under the cluster's lock, which also keeps the inventory's ranges as they are.
-struct Taker<'a> {
+struct PoolAllocator<'a> {
     tx: &'a Tx,
     inventory: Arc<Inventory>,
     owner: &'a ResourceId,
 }
 
-impl<'a> Taker<'a> {
+impl<'a> PoolAllocator<'a> {
     /// `arriving` says that the owner is new on these devices, which must then be in service.
     async fn new(
         step: &'a Step,

@@ -9,15 +9,16 @@ use trunkline_domain::{
     resource::{Change, Footprint, Kind, Resources},
 };
 use trunkline_entities::{
-    Result, clusters, missed_changes, pools, port_marks,
-    versions::{self, Published},
+    Result,
+    clusters::{
+        self, missed_changes,
+        versions::{self, Published},
+    },
+    resources::{pools, port_marks},
 };
 
 use super::{missed, shown, validate::related};
-use crate::{
-    engine::{Direction, Step},
-    signals::Topic,
-};
+use crate::engine::{Direction, Step, signals::Topic};
 
 /// Publishes a version on each cluster whose config changes. What the resource gives up goes to Limbo.
 pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> {

@@ -7,9 +7,11 @@ use trunkline_domain::{
     resource::{Answer, Change, Footprint, Resource, Spec},
 };
 use trunkline_entities::{
-    Error, Result, audit,
+    Error, Result,
+    accounts::audit,
     billing::{activations, spans},
-    claims, quotas, resources, versions,
+    clusters::versions,
+    resources::{self, claims, quotas},
 };
 
 use super::put_back;

@@ -16,9 +16,11 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Result,
-    clusters::{self, Head},
-    missed_changes::{self, Missed},
-    versions::{self, Published},
+    clusters::{
+        self, ClusterState,
+        missed_changes::{self, Missed},
+        versions::{self, Published},
+    },
 };
 
 use crate::engine::{Direction, Step};
@@ -105,7 +107,7 @@ fn ends_failover_test(change: &Change) -> bool {
 /// `first` is the version that has the changes. `last` is the one that is awaited, which differs in a rollback.
 async fn gaps_on(
     step: &Step,
-    head: &Head,
+    head: &ClusterState,
     layout: &Cluster,
     [first, last]: [Version; 2],
 ) -> Result<Vec<Gap>> {
@@ -168,7 +170,7 @@ async fn gaps_on(
 /// The connections and trunks that say where the changed pieces are, unless they are among those themselves.
 async fn around(
     step: &Step,
-    head: &Head,
+    head: &ClusterState,
     changes: &[PieceChange],
 ) -> Result<Vec<Piece<trunkline_domain::peering::Sealed>>> {
     let own = || {

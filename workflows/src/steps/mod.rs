@@ -14,7 +14,7 @@ use trunkline_domain::{
     pool::{PoolKind, PoolValue},
     resource::{Change, Resource},
 };
-use trunkline_entities::{Result, clusters, pools};
+use trunkline_entities::{Result, clusters, resources::pools};
 
 use crate::engine::{Step, Version, Workflow};
 

@@ -9,8 +9,11 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Error, Result, Tx,
-    pools::{self, Taken},
-    port_marks, resources,
+    resources::{
+        self,
+        pools::{self, Taken},
+        port_marks,
+    },
 };
 
 /// The caller holds the cluster's lock, which keeps `inventory` true.

@@ -5,7 +5,7 @@ use trunkline_domain::{
     quota::{Measure, Meter, Usage},
     resource::{Change, Footprint},
 };
-use trunkline_entities::{Result, quotas};
+use trunkline_entities::{Result, resources::quotas};
 
 use crate::engine::Step;
 

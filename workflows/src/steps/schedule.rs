@@ -13,12 +13,12 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Db, Error, Result,
-    clusters::{self, Head},
-    pools, port_marks, quotas,
+    clusters::{self, ClusterState},
+    resources::{pools, port_marks, quotas},
 };
 
 use super::{allocate::require_in_service, lock_both_clusters, pins, put_back};
-use crate::{engine::Step, redundancy};
+use crate::{accept::redundancy, engine::Step};
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
@@ -93,7 +93,7 @@ async fn place(step: &Step, trunk: &Trunk, organization: &OrganizationId) -> Res
 pub async fn candidates<'a>(
     db: &impl Db,
     inventory: &'a Inventory,
-    heads: &[Head],
+    heads: &[ClusterState],
     trunk: &Trunk,
     organization: &OrganizationId,
 ) -> Result<Vec<Candidate<'a>>> {

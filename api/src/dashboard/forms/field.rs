@@ -1,0 +1,340 @@
+//! A form's field: between the text that a browser holds and the JSON that the API takes.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use trunkline_domain::{
+    line::{Capacity, ServiceType, Transceiver},
+    resource::{Kind, Resource},
+};
+use trunkline_entities::{db::page::PageRequest, reports::overview, resources};
+
+use crate::{
+    dashboard::{params::Params, templates::words, visit::Visit},
+    http::Result,
+};
+
+/// How many resources a form offers to choose from.
+const MOST_CHOICES: usize = 1_000;
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Field {
+    /// Its path in the request, which is also how the API names it in a fault.
+    pub name: &'static str,
+    label: &'static str,
+    input: Input,
+    hint: &'static str,
+    /// The field counts only while this switch has this value.
+    when: Option<(&'static str, &'static str)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "type", content = "of", rename_all = "snake_case")]
+pub enum Input {
+    Text,
+    Prose,
+    Secret,
+    Flag,
+    /// In UTC, to the minute.
+    Time,
+    /// One item on each line.
+    Lines,
+    /// The same, each sent as `{prefix}`.
+    Routes,
+    One(Source),
+    Several(Source),
+    /// Chooses which other fields count, and is not sent itself.
+    Switch(&'static [(&'static str, &'static str)]),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Source {
+    Folders,
+    Pops,
+    Partners,
+    Zones,
+    Clusters,
+    /// Those of the PoP of the trunk that the form is about.
+    Switches,
+    /// That trunk's.
+    Ports,
+    Capacities,
+    Transceivers,
+    Services,
+    Resources(Kind),
+    /// The connections of the routing instance that the form is about.
+    Members,
+}
+
+impl Field {
+    pub const fn new(name: &'static str, label: &'static str, input: Input) -> Self {
+        Self {
+            name,
+            label,
+            input,
+            hint: "",
+            when: None,
+        }
+    }
+
+    pub const fn hint(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+
+    pub const fn when(self, switch: &'static str, value: &'static str) -> Self {
+        Self {
+            when: Some((switch, value)),
+            ..self
+        }
+    }
+
+    pub fn refers_to(&self, kind: Kind) -> bool {
+        self.input == Input::One(Source::Resources(kind))
+    }
+
+    pub fn applies(&self, posted: &Params) -> bool {
+        self.when
+            .is_none_or(|(switch, value)| posted.get(switch) == value)
+    }
+
+    /// Whether a fault is about this field, an item of it, or something that it is part of.
+    pub fn answers_for(&self, faulty: &str) -> bool {
+        let within = |inner: &str, outer| {
+            inner
+                .strip_prefix(outer)
+                .is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        within(faulty, self.name) || within(self.name, faulty)
+    }
+
+    pub fn text_in(&self, message: &Value) -> Option<String> {
+        let text = |value: &Value| {
+            value
+                .get("prefix")
+                .unwrap_or(value)
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        Some(
+            match self.steps().try_fold(message, |value, step| {
+                step.map_or_else(|name| value.get(name), |index| value.get(index))
+            })? {
+                Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
+                value if self.input == Input::Time => {
+                    text(value).chars().take("2026-01-01T00:00".len()).collect()
+                }
+                value => text(value).replace("\r\n", "\n"),
+            },
+        )
+    }
+
+    pub fn text_posted(&self, posted: &Params) -> String {
+        posted.all(self.name).join("\n")
+    }
+
+    /// An empty field is left out, and the API then says whether it may be.
+    pub fn write(&self, text: &str, body: &mut Value) {
+        let items = || {
+            text.split([',', '\n', ' '])
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+        };
+        let value = match self.input {
+            Input::Switch(_) => return,
+            _ if text.trim().is_empty() && self.name.contains('[') => return,
+            // Its group is still sent, so that the API names the field and not the group.
+            _ if text.trim().is_empty() => Value::Null,
+            Input::Time => format!("{text}:00Z").into(),
+            Input::Prose | Input::Secret => text.into(),
+            Input::Text | Input::One(_) => text.trim().into(),
+            Input::Flag => true.into(),
+            Input::Lines | Input::Several(_) => items().collect(),
+            Input::Routes => items().map(|prefix| json!({"prefix": prefix})).collect(),
+        };
+        let slot = self.steps().fold(body, |value, step| match step {
+            Err(name) => &mut value[name],
+            Ok(index) => {
+                if value.is_null() {
+                    *value = vec![Value::Null; index + 1].into();
+                }
+                &mut value[index]
+            }
+        });
+        *slot = value;
+    }
+
+    /// Values and their labels. What the field already holds is always among them.
+    pub async fn choices(
+        &self,
+        visit: &Visit,
+        about: Option<&Resource>,
+        text: &str,
+    ) -> Result<Vec<(String, String)>> {
+        let (Input::One(source) | Input::Several(source)) = self.input else {
+            return Ok(Vec::new());
+        };
+        let mut choices = source.choices(visit, about).await?;
+        for held in text.lines() {
+            if !choices.iter().any(|(value, _)| value == held) {
+                choices.push((held.to_owned(), held.to_owned()));
+            }
+        }
+        Ok(choices)
+    }
+
+    /// Indexes, and otherwise names.
+    fn steps(&self) -> impl Iterator<Item = Result<usize, &'static str>> {
+        self.name
+            .split(['.', '[', ']'])
+            .filter(|step| !step.is_empty())
+            .map(|step| step.parse().map_err(|_| step))
+    }
+}
+
+impl Source {
+    async fn choices(
+        self,
+        visit: &Visit,
+        about: Option<&Resource>,
+    ) -> Result<Vec<(String, String)>> {
+        let constant = |name: String| (name.clone(), words(&name));
+        let titled = |id: &str, name: &str| {
+            (
+                id.to_owned(),
+                if name.is_empty() {
+                    id.to_owned()
+                } else {
+                    format!("{name} ({id})")
+                },
+            )
+        };
+        let inventory = visit.store().inventory(visit.db()).await?;
+        let inventory = inventory.iter();
+        Ok(match self {
+            Self::Folders => visit.folder_choices().await?,
+            Self::Pops => {
+                let open = inventory
+                    .flat_map(|inventory| &inventory.points_of_presence)
+                    .filter(|pop| !pop.closed);
+                open.map(|pop| titled(pop.id.as_str(), pop.name.as_str()))
+                    .collect()
+            }
+            Self::Partners => {
+                let partners = inventory.flat_map(|inventory| &inventory.partners);
+                partners
+                    .map(|partner| titled(partner.id.as_str(), partner.name.as_str()))
+                    .collect()
+            }
+            Self::Zones => inventory
+                .flat_map(|inventory| &inventory.zones)
+                .map(|zone| titled(zone.as_str(), ""))
+                .collect(),
+            Self::Clusters => inventory
+                .flat_map(|it| it.clusters())
+                .map(|cluster| titled(cluster.id.as_str(), ""))
+                .collect(),
+            Self::Switches if visit.may(trunkline_domain::access::Permission::Inspect) => {
+                let clusters = inventory
+                    .filter_map(|it| it.pop(&about?.spec.trunk()?.pop))
+                    .flat_map(|pop| &pop.clusters);
+                let switches = clusters
+                    .flat_map(|cluster| &cluster.devices)
+                    .filter(|device| device.edge.is_some());
+                let named = switches.map(|switch| titled(switch.name.as_str(), ""));
+                [(String::new(), "The nearest with room".to_owned())]
+                    .into_iter()
+                    .chain(named)
+                    .collect()
+            }
+            Self::Switches => Vec::new(),
+            Self::Ports => {
+                let ports =
+                    about.and_then(|about| Some(&about.spec.trunk()?.placement.as_ref()?.ports));
+                ports
+                    .into_iter()
+                    .flatten()
+                    .map(|port| titled(port.as_str(), ""))
+                    .collect()
+            }
+            Self::Capacities => Capacity::all()
+                .map(|capacity| constant(capacity.to_string()))
+                .collect(),
+            Self::Transceivers => Transceiver::ALL
+                .iter()
+                .map(|transceiver| constant(transceiver.api_name()))
+                .collect(),
+            Self::Services => ServiceType::ALL
+                .iter()
+                .map(|service| constant(service.to_string()))
+                .collect(),
+            Self::Members => {
+                let members = about
+                    .and_then(|about| about.spec.routing_instance())
+                    .map(|instance| &instance.connections);
+                let members = resources::get_many(
+                    visit.db(),
+                    members
+                        .into_iter()
+                        .flatten()
+                        .map(|id| &id.0)
+                        .collect::<Vec<_>>(),
+                )
+                .await?;
+                let name = |member: &Resource| match visit
+                    .caller
+                    .may(trunkline_domain::access::Permission::View, member.target())
+                {
+                    true => titled(member.id.as_str(), member.name.as_str()),
+                    false => titled(member.id.as_str(), ""),
+                };
+                members
+                    .iter()
+                    .map(|stored| name(&stored.resource))
+                    .collect()
+            }
+            Self::Resources(kind) => {
+                let visible = visit.folders("").await?;
+                let organization = about.map(|about| &about.organization_id);
+                let mut all = Vec::new();
+                let mut next = Some(PageRequest {
+                    size: MOST_CHOICES as u64,
+                    after: None,
+                });
+                // A page of large resources ends early.
+                while let Some(request) = next.filter(|_| all.len() < MOST_CHOICES) {
+                    let filter = resources::Filter {
+                        folders: visible.clone(),
+                        organization,
+                        ..Default::default()
+                    };
+                    let page = resources::list(visit.db(), &[kind], filter, request).await?;
+                    next = page.next.map(|after| PageRequest {
+                        after: Some(after),
+                        ..request
+                    });
+                    all.extend(page.items);
+                }
+                let folders = overview::folder_names(
+                    visit.db(),
+                    Some(all.iter().map(|stored| &stored.resource.folder_id)),
+                )
+                .await?;
+                let choice = |resource: &Resource| {
+                    let (id, title) = titled(resource.id.as_str(), resource.name.as_str());
+                    (
+                        id,
+                        format!(
+                            "{}: {title}",
+                            folders
+                                .get(resource.folder_id.as_str())
+                                .map_or("", String::as_str)
+                        ),
+                    )
+                };
+                let mut choices: Vec<_> =
+                    all.iter().map(|stored| choice(&stored.resource)).collect();
+                choices.sort_by(|a, b| a.1.cmp(&b.1));
+                choices
+            }
+        })
+    }
+}

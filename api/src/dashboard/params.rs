@@ -1,0 +1,75 @@
+//! The fields of a query or of a posted form.
+
+use poem::Request;
+use trunkline_entities::db::page::PageRequest;
+
+use crate::http::{self, Result};
+
+#[derive(Default)]
+pub struct Params(Vec<(String, String)>);
+
+impl Params {
+    /// A browser sends each line break as CRLF, and Postgres takes no NUL.
+    pub fn parse(encoded: &[u8]) -> Self {
+        let pairs: Vec<(String, String)> =
+            serde_urlencoded::from_bytes(encoded).unwrap_or_default();
+        let clean = |(name, text): (_, String)| {
+            (name, text.replace("\r\n", "\n").replace('\0', "\u{fffd}"))
+        };
+        Self(pairs.into_iter().map(clean).collect())
+    }
+
+    pub async fn posted(request: &mut Request) -> Result<Self> {
+        Ok(Self::parse(
+            &http::read_body(request.take_body(), http::MIB).await?,
+        ))
+    }
+
+    /// Empty if it was not sent.
+    pub fn get(&self, name: &str) -> &str {
+        self.0
+            .iter()
+            .find(|(key, _)| key == name)
+            .map_or("", |(_, text)| text)
+    }
+
+    /// What was typed into a filter, unless that is nothing.
+    pub fn term(&self, name: &str) -> Option<&str> {
+        Some(self.get(name).trim()).filter(|text| !text.is_empty())
+    }
+
+    pub fn all(&self, name: &str) -> Vec<&str> {
+        self.0
+            .iter()
+            .filter(|(key, _)| key == name)
+            .map(|(_, text)| text.as_str())
+            .collect()
+    }
+
+    pub fn page(&self) -> PageRequest {
+        PageRequest {
+            size: 50,
+            after: self.get("after").parse().ok(),
+        }
+    }
+
+    /// The same query, for the page that begins after this position.
+    pub fn continued(&self, after: Option<impl ToString>) -> Option<String> {
+        let after = ("after".to_owned(), after?.to_string());
+        let pairs: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(name, _)| name != "after")
+            .chain([&after])
+            .collect();
+        Some(format!("?{}", query(&pairs)))
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        self.0.iter().cloned().collect()
+    }
+}
+
+pub fn query(pairs: &[impl serde::Serialize]) -> String {
+    serde_urlencoded::to_string(pairs).unwrap_or_default()
+}

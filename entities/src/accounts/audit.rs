@@ -1,0 +1,207 @@
+//! The audit trail. An entry commits with its change, and a trigger keeps it from ever being altered.
+
+use sea_orm::{
+    ColumnTrait, EntityTrait, ExprTrait, NotSet, Order, QueryFilter, Set, sea_query::Expr,
+};
+use serde::Serialize;
+use serde_json::Value;
+use trunkline_domain::{
+    Time,
+    id::{OperationId, OrganizationId, Subject},
+    resource::{Change, Resource},
+};
+
+use crate::{
+    Db, Error, Result, Tx, Writes,
+    accounts::folders::Folder,
+    db::{
+        page::{Page, PageRequest},
+        sql::sql,
+    },
+    operations::Operation,
+    tables::audit_entry::{ActiveModel, Column, Entity, Model},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Event {
+    /// Such as `trunk.Create`.
+    pub action: String,
+    pub target: String,
+    /// Whose admins may read it, beside the installation's.
+    pub organization: Option<String>,
+    pub folder: Option<String>,
+    pub operation: Option<String>,
+    pub error: Option<String>,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+pub struct Entry {
+    pub time: Time,
+    pub subject: String,
+    pub event: Event,
+}
+
+/// An empty text matches everything.
+pub struct Filter<'a> {
+    pub organization: &'a str,
+    pub folder: &'a str,
+    pub target: &'a str,
+    pub subject: &'a str,
+}
+
+impl Event {
+    pub fn new(action: &str, target: impl ToString) -> Self {
+        Self {
+            action: action.to_owned(),
+            target: target.to_string(),
+            ..Self::default()
+        }
+    }
+
+    pub fn on_organization(action: &str, id: &OrganizationId) -> Self {
+        Self {
+            organization: Some(id.to_string()),
+            ..Self::new(action, id)
+        }
+    }
+
+    pub fn on_folder(action: &str, folder: &Folder) -> Self {
+        Self {
+            organization: Some(folder.organization_id.to_string()),
+            folder: Some(folder.id.to_string()),
+            ..Self::new(action, &folder.id)
+        }
+    }
+
+    pub fn on_resource(action: &str, resource: &Resource) -> Self {
+        Self {
+            organization: Some(resource.organization_id.to_string()),
+            folder: Some(resource.folder_id.to_string()),
+            ..Self::new(action, &resource.id)
+        }
+    }
+
+    pub fn on_operation(action: &str, operation: &Operation) -> Self {
+        Self {
+            organization: Some(operation.organization_id.to_string()),
+            folder: Some(operation.folder_id.to_string()),
+            operation: Some(operation.id.to_string()),
+            ..Self::new(action, &operation.resource_id)
+        }
+    }
+
+    pub fn changing<T: Serialize>(self, before: Option<T>, after: Option<T>) -> Result<Self> {
+        Ok(Self {
+            before: before.map(serde_json::to_value).transpose()?,
+            after: after.map(serde_json::to_value).transpose()?,
+            ..self
+        })
+    }
+}
+
+pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
+    let row = ActiveModel {
+        seq: NotSet,
+        time: NotSet,
+        subject: Set(subject.to_string()),
+        action: Set(event.action),
+        target: Set(event.target),
+        organization_id: Set(event.organization),
+        folder_id: Set(event.folder),
+        operation_id: Set(event.operation),
+        error: Set(event.error),
+        before: Set(event.before),
+        after: Set(event.after),
+    };
+    Entity::insert(row).exec_without_returning(tx).await?;
+    Ok(())
+}
+
+/// Records how an operation ended, in the name of whoever ordered it. The trail outlives keys, so it holds none.
+pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
+    let [before, after] = change
+        .without_keys()
+        .map(|resource| resource.map(serde_json::to_value).transpose());
+    // What changes along with the operation's own resource may lie in another folder, and only that one's readers may see it.
+    let insert = "INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id, error, before, after)
+                  SELECT created_by, $2 || '.' || verb, $5, organization_id, CASE resource_id WHEN $5 THEN folder_id ELSE $6 END,
+                         id, error->>'message', $3, $4
+                  FROM operations WHERE id = $1";
+    let resource = change.resource();
+    let (kind, id, folder) = (
+        resource.kind().as_str(),
+        resource.id.as_str(),
+        resource.folder_id.as_str(),
+    );
+    Ok(sql!(
+        insert,
+        operation.as_str(),
+        kind,
+        before?,
+        after?,
+        id,
+        folder
+    )
+    .into_writes())
+}
+
+/// Newest first.
+pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Entry>> {
+    let terms = [
+        (Column::OrganizationId, filter.organization),
+        (Column::Target, filter.target),
+        (Column::Subject, filter.subject),
+    ];
+    let mut query = terms
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .fold(Entity::find(), |query, (column, text)| {
+            query.filter(column.eq(text))
+        });
+    if !filter.folder.is_empty() {
+        // A move is filed under the folder that the resource goes to, and concerns the one that it leaves as much.
+        let leaves = "before->>'folder_id' = $1 AND before->>'folder_id' <> folder_id";
+        query = query.filter(
+            Column::FolderId
+                .eq(filter.folder)
+                .or(Expr::cust_with_values(leaves, [filter.folder])),
+        );
+    }
+    page.fetch(db, query, Column::Seq, Order::Desc).await
+}
+
+impl TryFrom<Model> for Entry {
+    type Error = Error;
+
+    fn try_from(row: Model) -> Result<Self> {
+        let Model {
+            time,
+            subject,
+            action,
+            target,
+            organization_id,
+            folder_id,
+            operation_id,
+            error,
+            before,
+            after,
+            ..
+        } = row;
+        let event = Event {
+            action,
+            target,
+            organization: organization_id,
+            folder: folder_id,
+            operation: operation_id,
+            error,
+            before,
+            after,
+        };
+        Ok(Self {
+            time,
+            subject,
+            event,
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! Keeps this server connected to Redis. Any error ends the whole session, and a new one starts from nothing.
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use futures::StreamExt;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::TaskTracker;
+use trunkline_domain::id::random_text;
+
+use super::{
+    MOST_WAITING, Outgoing, Queue, RedisAddress,
+    address::connect,
+    roster::Server,
+    worker::{self, WorkerWakeup},
+};
+use crate::{Engine, dispatch::sweeper, engine::signals::Topic};
+
+/// The signal that there are new hints.
+const WORK: &str = "work";
+/// Begins the message in which a server tells of its workers.
+const HERE: &str = "here ";
+const TICK: Duration = Duration::from_secs(2);
+/// After this long with hints in the queue and none delivered, the worker is replaced.
+const STUCK_AFTER: Duration = Duration::from_secs(10);
+
+/// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
+pub async fn serve(engine: Engine, address: RedisAddress) {
+    let running = TaskTracker::new();
+    let supervise = async {
+        let mut failures = 0;
+        loop {
+            let started = Instant::now();
+            let Err(error) = session(&engine, &address, &running).await;
+            metrics::gauge!("trunkline_redis_up").set(0);
+            engine.hints.roster.clear();
+            engine.hints.expect_delivery();
+            engine.hints.quiet.store(false, Ordering::Relaxed);
+            failures = if started.elapsed() > Duration::from_secs(5) {
+                0
+            } else {
+                failures + 1
+            };
+            if failures < 2 || failures % 60 == 0 {
+                tracing::warn!(
+                    "Redis failed, so this server runs operations more slowly without it: {error:#}"
+                );
+            }
+            sleep(
+                engine
+                    .settings
+                    .backoff(failures)
+                    .min(Duration::from_secs(1)),
+            )
+            .await;
+        }
+    };
+    engine
+        .stopping
+        .run_until_cancelled(async {
+            tokio::join!(supervise, sweeper::stand_in(&engine, &running))
+        })
+        .await;
+    running.close();
+    let _ = timeout(Duration::from_secs(10), running.wait()).await;
+}
+
+struct Session<'a> {
+    engine: &'a Engine,
+    queue: Queue,
+    name: String,
+    bell: Arc<WorkerWakeup>,
+}
+
+async fn session(
+    engine: &Engine,
+    address: &RedisAddress,
+    running: &TaskTracker,
+) -> anyhow::Result<Infallible> {
+    let client = address.resolve().await?;
+    let mut queue = Queue::new(connect(&client).await?, &engine.installation);
+
+    let subscribe = async {
+        let mut subscriber = client.get_async_pubsub().await?;
+        subscriber
+            .subscribe(queue.channel())
+            .await
+            .map(|()| subscriber.into_on_message())
+    };
+    let messages = timeout(Duration::from_secs(5), subscribe)
+        .await
+        .context("subscribing")??;
+    // Before the worker starts, in case an overfull queue is what ended the last one.
+    queue.tidy().await?;
+    let name = random_text(12);
+    queue.let_worker_expire(&name).await?;
+
+    let session = Session {
+        engine,
+        queue,
+        name,
+        bell: Arc::default(),
+    };
+    tokio::select! {
+        ended = worker::run(engine, &session.queue, &session.name, session.bell.clone(), running) => {
+            ended.context("the worker needs Redis 6.2 or later, and the keys trunkline:* and core:apalis:queues:list")?;
+            bail!("the worker stopped")
+        }
+        failed = session.send() => failed,
+        failed = session.listen(messages) => failed,
+        failed = session.sweep() => failed,
+        failed = session.tick(running) => failed,
+    }
+}
+
+impl Session<'_> {
+    async fn send(&self) -> anyhow::Result<Infallible> {
+        let mut queue = self.queue.clone();
+        let mut outgoing = self.engine.hints.receiver.lock().await;
+        // How many more may be sent without asking how long the queue is.
+        let mut credit = 0;
+        loop {
+            let mut batch = Vec::new();
+            outgoing.recv_many(&mut batch, 250).await;
+            let (mut hints, mut topics) = (Vec::new(), Vec::new());
+            for message in batch {
+                match message {
+                    Outgoing::Hint(hint) if hints.contains(&hint) => {}
+                    Outgoing::Hint(hint) => hints.push(hint),
+                    Outgoing::Signal(topic) => topics.push(topic.0),
+                }
+            }
+            // Half of the room is the sweeper's, so that a flood of new work cannot starve older work.
+            if !hints.is_empty() && credit == 0 {
+                credit = (MOST_WAITING / 2)
+                    .saturating_sub(queue.waiting().await?)
+                    .min(50);
+            }
+            if !hints.is_empty() && credit > 0 {
+                credit = credit.saturating_sub(hints.len());
+                self.engine.hints.expect_delivery();
+                queue.push(&hints).await?;
+                self.bell.ring();
+                topics.push(WORK.to_owned());
+            }
+            if !topics.is_empty() {
+                queue
+                    .publish(format!("{} {}", self.name, topics.join(" ")))
+                    .await?;
+            }
+        }
+    }
+
+    async fn listen(&self, mut messages: redis::aio::PubSubStream) -> anyhow::Result<Infallible> {
+        loop {
+            let message: String = messages
+                .next()
+                .await
+                .context("the subscription ended")?
+                .get_payload()?;
+            let Some((sender, topics)) = message.split_once(' ') else {
+                continue;
+            };
+            if let Some(server) = topics
+                .strip_prefix(HERE)
+                .and_then(|json| serde_json::from_str(json).ok())
+            {
+                self.engine.hints.roster.note(sender, server);
+                continue;
+            }
+            for topic in topics.split(' ').filter(|_| sender != self.name) {
+                if topic == WORK {
+                    self.bell.ring()
+                } else {
+                    self.engine.signals.wake(&Topic(topic.to_owned()))
+                }
+            }
+        }
+    }
+
+    async fn sweep(&self) -> anyhow::Result<Infallible> {
+        let mut queue = self.queue.clone();
+        loop {
+            let swept = sweeper::sweep(self.engine, &mut queue).await?;
+            if swept > 0 {
+                self.bell.ring();
+            }
+            let pause = match swept {
+                0 if self.engine.hints.quiet.load(Ordering::Relaxed) => TICK,
+                0 => TICK / 4,
+                _ => TICK / 40,
+            };
+            sleep(pause.min(self.engine.settings.hint_patience)).await;
+        }
+    }
+
+    async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
+        let started = Instant::now();
+        let is_stuck = &self.engine.hints.is_stuck;
+        let mut queue = self.queue.clone();
+        loop {
+            // Another server's worker may have emptied the queue.
+            if is_stuck.load(Ordering::Relaxed) && queue.waiting().await? == 0 {
+                is_stuck.store(false, Ordering::Relaxed);
+            }
+            metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
+            let workers = self.engine.settings.workers;
+            let server = serde_json::to_string(&Server::this(
+                workers,
+                workers - self.engine.shares.idle_workers(),
+            ))?;
+            queue
+                .publish(format!("{} {HERE}{server}", self.name))
+                .await?;
+            sleep(TICK).await;
+            let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
+            if is_silent && running.is_empty() && queue.waiting().await? > 0 {
+                is_stuck.store(true, Ordering::Relaxed);
+                bail!(
+                    "hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key"
+                );
+            }
+            self.bell.ring();
+            queue.let_worker_expire(&self.name).await?;
+            queue.tidy().await?;
+        }
+    }
+}
