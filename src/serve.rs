@@ -95,7 +95,8 @@ impl Options {
     }
 
     async fn start(self) -> anyhow::Result<Server> {
-        let (trust, tls) = (self.trust.get(), self.tls.identity()?);
+        let trust = self.trust.get();
+        let tls = self.tls.identity()?;
         let redis = RedisAddress::new(&self.redis_url, &trust)
             .map_err(|advice| anyhow!("--redis-url: {advice}"))?;
         anyhow::ensure!(

@@ -26,10 +26,8 @@ impl Server {
         settings: trunkline_api::Settings,
         extra_routes: impl OpenApi + 'static,
     ) -> Self {
-        let (url, routes) = (
-            listener.url.clone(),
-            trunkline_api::endpoint(engine.clone(), settings, extra_routes),
-        );
+        let url = listener.url.clone();
+        let routes = trunkline_api::endpoint(engine.clone(), settings, extra_routes);
         let mut tasks = JoinSet::new();
         tasks.spawn(dispatch::serve(engine.clone(), redis));
         tasks.spawn(jobs::serve(engine.clone()));

@@ -52,13 +52,11 @@ pub async fn run(
     fence: &Fence,
     devices: &[Device],
 ) -> trunkline_client::Result<Ending> {
-    let (started, mut report) = (
-        Instant::now(),
-        ReportRequest {
-            epoch: fence.epoch,
-            ..ReportRequest::default()
-        },
-    );
+    let started = Instant::now();
+    let mut report = ReportRequest {
+        epoch: fence.epoch,
+        ..ReportRequest::default()
+    };
     let fenced = agent.devices.fence_each(devices, fence).await;
     report.unreachable = fenced
         .iter()
@@ -222,7 +220,8 @@ pub(crate) async fn carry_out(
                     .map(|device| drivers.plan(device, work.config)),
             )
             .await?;
-            let (mut done, mut wiped) = (Done::default(), Vec::new());
+            let mut done = Done::default();
+            let mut wiped = Vec::new();
             for (device, preview) in devices
                 .iter()
                 .zip(previews)

@@ -44,7 +44,8 @@ pub async fn work(agent: Arc<Agent>, cluster: ClusterId, stop: CancellationToken
         let pause = match lease {
             Ok(lease) => {
                 tracing::debug!(epoch = lease.fence.epoch, "took the lease");
-                let (fence, duration) = (lease.fence, Duration::from_millis(lease.duration_ms));
+                let fence = lease.fence;
+                let duration = Duration::from_millis(lease.duration_ms);
                 held.set(1);
                 let pause = HeldLease {
                     agent: &agent,
@@ -119,9 +120,11 @@ impl HeldLease<'_> {
         let started = Instant::now();
         // The first check is due at once: it raises the epoch on every device, even with nothing to change.
         let mut check_at = Instant::now();
-        let (mut ready, mut surveyed) = (true, None);
+        let mut ready = true;
+        let mut surveyed = None;
         let try_again = TRY_AGAIN.min(self.agent.drift_interval);
-        let (mut behind, mut all_are_behind) = (Vec::new(), false);
+        let mut behind = Vec::new();
+        let mut all_are_behind = false;
         let mut answering = Box::pin(catch_up::answering(self.agent, Vec::new(), try_again));
         loop {
             let until_check = check_at.saturating_duration_since(Instant::now());

@@ -35,7 +35,8 @@ impl Agent {
         self.api = self
             .api
             .with_timeouts(Duration::from_secs(3), Duration::from_secs(5));
-        let (agent, tasks) = (Arc::new(self), TaskTracker::new());
+        let agent = Arc::new(self);
+        let tasks = TaskTracker::new();
         // Whatever ends this future ends the clusters' tasks too.
         let mut working: BTreeMap<ClusterId, _> = BTreeMap::new();
         let discover = async {

@@ -118,10 +118,8 @@ impl PieceChange {
             }
             .ok()
         };
-        let (before, after) = (
-            show(&self.before, HIDDEN),
-            show(&self.after, if rotated { CHANGED } else { HIDDEN }),
-        );
+        let before = show(&self.before, HIDDEN);
+        let after = show(&self.after, if rotated { CHANGED } else { HIDDEN });
         serde_json::json!({"clusterId": self.cluster, "piece": self.name, "before": before, "after": after})
     }
 }
@@ -158,10 +156,8 @@ impl<Key> Piece<Key> {
                     ..
                 } = &connection.reach
                 {
-                    let (subnets, nat) = (
-                        Pool::public(PoolKind::PublicSubnet),
-                        Pool::public(PoolKind::NatAddress),
-                    );
+                    let subnets = Pool::public(PoolKind::PublicSubnet);
+                    let nat = Pool::public(PoolKind::NatAddress);
                     values.extend(
                         subnet_allotted.then(|| subnets.value(connection.peering.addresses.subnet)),
                     );

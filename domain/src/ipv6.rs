@@ -81,7 +81,8 @@ impl Ipv6Prefix {
     /// The first and the last address that an interface in a peering subnet may have. The others are anycast addresses:
     /// the lowest except in a /127 (RFC 4291, 6164), and the 128 highest of a /64 (RFC 2526).
     fn usable(self) -> (Ipv6Addr, Ipv6Addr) {
-        let (first, last) = (self.0.network().to_bits(), self.0.broadcast().to_bits());
+        let first = self.0.network().to_bits();
+        let last = self.0.broadcast().to_bits();
         let (first, last) = match self.length() {
             127 => (first, last),
             126 => (first + 1, last),
@@ -124,7 +125,9 @@ impl Ipv6Addresses {
             |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv6Peering.peerIp", peer_ip);
         let cloud_ip = address("ipv6Peering.cloudIp", cloud_ip);
-        let (subnet, peer_ip, cloud_ip) = (subnet?, peer_ip?, cloud_ip?);
+        let subnet = subnet?;
+        let peer_ip = peer_ip?;
+        let cloud_ip = cloud_ip?;
         if peer_ip == cloud_ip {
             let (first, _) = subnet.usable();
             let other = Ipv6Addr::from_bits(first.to_bits() + u128::from(first == peer_ip));

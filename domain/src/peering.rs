@@ -56,7 +56,9 @@ impl Addresses {
             |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv4Peering.peerIp", peer_ip);
         let cloud_ip = address("ipv4Peering.cloudIp", cloud_ip);
-        let (subnet, peer_ip, cloud_ip) = (subnet?, peer_ip?, cloud_ip?);
+        let subnet = subnet?;
+        let peer_ip = peer_ip?;
+        let cloud_ip = cloud_ip?;
         if peer_ip == cloud_ip {
             let other = subnet.net().hosts().find(|address| *address != peer_ip)?;
             let description =

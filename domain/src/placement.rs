@@ -235,7 +235,8 @@ fn on_ports(
                 .filter(|ports| ports.len() >= count)
             {
                 let rank = (candidate.sibling_trunks, Reverse(ports.len()));
-                let (cluster, device) = (candidate.cluster.id.clone(), device.name.clone());
+                let cluster = candidate.cluster.id.clone();
+                let device = device.name.clone();
                 options.push((
                     rank,
                     Placement {
@@ -352,10 +353,8 @@ pub fn joint_is_full(
     used: i64,
     wanted: i64,
 ) -> Refusal {
-    let (limit, port) = (
-        i64::from(inventory.joint_mbps(joint).0),
-        port_name(&joint.device, &joint.port),
-    );
+    let limit = i64::from(inventory.joint_mbps(joint).0);
+    let port = port_name(&joint.device, &joint.port);
     let figures = format!(
         "{used} of {limit} Mbit/s are sold, so {} are left and {wanted} are needed",
         (limit - used).max(0)

@@ -187,10 +187,8 @@ impl PoolValue {
 
     /// Whether a device could have this value in its config. In doubt, it could.
     pub fn may_be_on(&self, cluster: &ClusterId, device: &Device) -> bool {
-        let (here, edge) = (
-            self.pool.scope == cluster.as_str(),
-            device.role == DeviceRole::Edge,
-        );
+        let here = self.pool.scope == cluster.as_str();
+        let edge = device.role == DeviceRole::Edge;
         match self.pool.kind {
             PoolKind::Port => self
                 .value

@@ -79,13 +79,11 @@ impl Monapp {
         self.api = self
             .api
             .with_timeouts(Duration::from_secs(5), Duration::from_secs(1));
-        let (running, tasks) = (
-            Arc::new(Running {
-                monapp: self,
-                board: Board::default(),
-            }),
-            TaskTracker::new(),
-        );
+        let running = Arc::new(Running {
+            monapp: self,
+            board: Board::default(),
+        });
+        let tasks = TaskTracker::new();
         // Whatever ends this future ends the devices' tasks too.
         let mut polls = BTreeMap::new();
         let discover = async {
@@ -130,10 +128,8 @@ impl Monapp {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (interval, activate_after) = (
-            Duration::from_secs(30),
-            Duration::from_secs(90 * 24 * 60 * 60),
-        );
+        let interval = Duration::from_secs(30);
+        let activate_after = Duration::from_secs(90 * 24 * 60 * 60);
         Self {
             interval,
             activate_after,

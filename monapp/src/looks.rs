@@ -14,7 +14,8 @@ pub async fn run(running: &Arc<Running>) {
         monapp_id: running.monapp.id.clone(),
     };
     // A router answers one at a time, and a slow one delays no other.
-    let (mut turns, mut tasks) = (HashMap::<_, Arc<Mutex<()>>>::new(), JoinSet::new());
+    let mut turns = HashMap::<_, Arc<Mutex<()>>>::new();
+    let mut tasks = JoinSet::new();
     loop {
         while tasks.try_join_next().is_some() {}
         let looks = running

@@ -63,7 +63,8 @@ pub async fn run(running: Arc<Running>, device: DeviceName, stop: CancellationTo
 }
 
 async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Result<()> {
-    let (started, before) = (Instant::now(), monapp.api.watchlist(device).await?);
+    let started = Instant::now();
+    let before = monapp.api.watchlist(device).await?;
     if before.links.is_empty() {
         board.forget(device);
         return Ok(());
@@ -77,12 +78,14 @@ async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Resul
             return Ok(());
         }
     };
-    let (read_at, time) = (Instant::now(), now());
+    let read_at = Instant::now();
+    let time = now();
     metrics::histogram!("trunkline_monapp_read_seconds").record(read_at - reading);
 
     // A VLAN may have passed to another tenant meanwhile. One that a link had before and after was its own between.
     let after = monapp.api.watchlist(device).await?.links;
-    let (before, last) = (by_id(&before.links, |watched| watched), board.sweep(device));
+    let before = by_id(&before.links, |watched| watched);
+    let last = board.sweep(device);
     let earlier = by_id(last.iter().flat_map(|sweep| &sweep.links), |link| {
         &link.watched
     });
@@ -147,7 +150,8 @@ async fn report(monapp: &Monapp, device: &DeviceName, sweep: &Sweep) -> Result<(
         traffic: link.traffic,
     };
     for links in sweep.links.chunks(LINKS_PER_REPORT) {
-        let (monapp_id, read_at) = (monapp.id.clone(), links[0].read_at);
+        let monapp_id = monapp.id.clone();
+        let read_at = links[0].read_at;
         let report = ReadingsReport {
             monapp_id,
             read_at,

@@ -72,7 +72,8 @@ struct Sample {
 
 /// A write that fails is tried again with the newest readings. Nothing is buffered, so an outage leaves a gap.
 pub(crate) async fn run(running: &Running) {
-    let (settings, mut sent) = (&running.monapp.settings, HashMap::new());
+    let settings = &running.monapp.settings;
+    let mut sent = HashMap::new();
     let Some(receiver) = &settings.remote_write else {
         return;
     };
@@ -86,8 +87,8 @@ pub(crate) async fn run(running: &Running) {
         let writes: Vec<_> = by_folder
             .map(|batch| async move { (batch, receiver.write(batch).await) })
             .collect();
-        let (mut writes, mut failure) =
-            (stream::iter(writes).buffer_unordered(WRITES_AT_ONCE), None);
+        let mut writes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);
+        let mut failure = None;
         while let Some((batch, written)) = writes.next().await {
             let outcome = if written.is_ok() {
                 "accepted"
@@ -113,7 +114,8 @@ pub(crate) async fn run(running: &Running) {
 }
 
 fn updates(running: &Running, sent: &mut HashMap<Key, Arc<Link>>) -> BTreeMap<Key, Update> {
-    let (mut updates, mut present) = (BTreeMap::new(), HashSet::new());
+    let mut updates = BTreeMap::new();
+    let mut present = HashSet::new();
     for (link, leased) in running.board.links() {
         let key = (link.watched.folder_id.clone(), link.watched.id.clone());
         if !leased {

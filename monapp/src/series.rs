@@ -206,7 +206,8 @@ pub fn text(links: &[Arc<Link>]) -> String {
         .into_iter()
         .flat_map(|kind| FAMILIES.iter().map(move |family| (kind, family)))
     {
-        let (name, mut described) = (family.name(kind), false);
+        let name = family.name(kind);
+        let mut described = false;
         for link in links.iter().filter(|link| kind_of(link) == kind) {
             family.each(link, &mut |labels, value| {
                 if !std::mem::replace(&mut described, true) {

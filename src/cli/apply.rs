@@ -55,10 +55,8 @@ impl Apply {
             networks: true,
         };
         // From here on, a server's restart or its rate limit is worth waiting out.
-        let (api, last_said) = (
-            api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60)),
-            Mutex::default(),
-        );
+        let api = api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60));
+        let last_said = Mutex::default();
         let tell = |news: News| {
             tell(
                 news,
@@ -134,7 +132,8 @@ fn tell(news: News, last_said: &mut String) {
 }
 
 fn shown(plan: &Plan) -> String {
-    let (mut text, mut counts) = (String::new(), std::collections::BTreeMap::<_, usize>::new());
+    let mut text = String::new();
+    let mut counts = std::collections::BTreeMap::<_, usize>::new();
     for step in plan.steps() {
         text += &format!("{step}\n");
         text.extend(

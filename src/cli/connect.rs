@@ -61,14 +61,12 @@ impl Connection {
         )?;
         let dev = facts(&dir)
             .with_context(|| format!("no `trunkline dev` is running in {}", dir.display()))?;
-        let (url, own) = (
-            dev["url"].as_str().unwrap_or_default(),
-            match self.who.as_deref() {
-                Some("tenant-a") => &dev["tenants"][0]["token"],
-                Some("tenant-b") => &dev["tenants"][1]["token"],
-                who => &dev["tokens"][who.unwrap_or("admin")],
-            },
-        );
+        let url = dev["url"].as_str().unwrap_or_default();
+        let own = match self.who.as_deref() {
+            Some("tenant-a") => &dev["tenants"][0]["token"],
+            Some("tenant-b") => &dev["tenants"][1]["token"],
+            who => &dev["tokens"][who.unwrap_or("admin")],
+        };
         let given = self.token.as_deref().filter(|_| self.who.is_none());
         // Anyone may have left such a file in a folder above this one.
         let local = url

@@ -88,7 +88,8 @@ pub async fn run(noun: &str, matches: &ArgMatches) -> anyhow::Result<()> {
 }
 
 async fn carry_out(verb: &Verb, globals: Globals, matches: &ArgMatches) -> anyhow::Result<()> {
-    let (api, format) = (globals.connection.open()?, globals.output);
+    let api = globals.connection.open()?;
+    let format = globals.output;
     let mut request = Request::build(
         verb,
         matches,

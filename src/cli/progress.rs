@@ -12,7 +12,9 @@ pub async fn follow(
     mut operation: Operation,
     say: impl Fn(String),
 ) -> Result<Operation> {
-    let (mut shown, mut said, mut pause) = (0, String::new(), Duration::from_millis(50));
+    let mut shown = 0;
+    let mut said = String::new();
+    let mut pause = Duration::from_millis(50);
     loop {
         operation = api.wait(&operation.id, pause).await?;
         let progress = api.steps(&operation.id).await?;

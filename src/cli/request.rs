@@ -117,10 +117,8 @@ impl Request {
         api: &Client,
         limit: Option<usize>,
     ) -> trunkline_client::Result<Vec<Value>> {
-        let (limit, mut rows) = (
-            limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
-            Vec::new(),
-        );
+        let limit = limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let mut rows = Vec::new();
         let mut page: serde_json::Map<_, _> = self.on(api).send().await?;
         loop {
             rows.extend(page.values().filter_map(Value::as_array).flatten().cloned());

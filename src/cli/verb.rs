@@ -91,7 +91,8 @@ pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> 
         .as_ref()
         .split_once(' ')
         .expect("a route has a method");
-    let (method, path) = (method.parse().expect("it is a method"), path.to_owned());
+    let method = method.parse().expect("it is a method");
+    let path = path.to_owned();
     Verb {
         name,
         about,

@@ -75,7 +75,8 @@ struct Orderer<'a> {
 impl Orderer<'_> {
     /// Returns the resource's id. One that an earlier run ordered is kept.
     async fn order(&self, what: &str, path: &str, mut body: Value) -> anyhow::Result<String> {
-        let (api, name) = (&self.api, format!("demo-{what}"));
+        let api = &self.api;
+        let name = format!("demo-{what}");
         let named = api
             .request(Method::GET, path)
             .query("folderId", self.folder)
@@ -89,7 +90,8 @@ impl Orderer<'_> {
                     self.who,
                     what.replace('-', " ")
                 );
-                (body["folderId"], body["name"]) = (self.folder.into(), name.as_str().into());
+                body["folderId"] = self.folder.into();
+                body["name"] = name.as_str().into();
                 let ended =
                     follow(api, api.post(path, &body).await?, |line| println!("{line}")).await?;
                 api.finish(ended).await?.resource_id().to_owned()

@@ -61,10 +61,8 @@ pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()
     let inventory = options.inventory.as_ref().map(read).transpose()?;
     let dir = &options.data_dir;
     let _lock = claim(dir)?;
-    let (mut postgres, redis) = (
-        Postgres::start(&dir.join("postgres"), &[]).await?,
-        Redis::start(&dir.join("redis")).await?,
-    );
+    let mut postgres = Postgres::start(&dir.join("postgres"), &[]).await?;
+    let redis = Redis::start(&dir.join("redis")).await?;
     let served = serve(
         &options,
         inventory,
@@ -142,10 +140,8 @@ async fn serve(
             ..Default::default()
         },
     };
-    let (monapp_url, monapp) = (
-        listener.url.clone(),
-        tokio::spawn(monapp.run(listener, stop.clone())),
-    );
+    let monapp_url = listener.url.clone();
+    let monapp = tokio::spawn(monapp.run(listener, stop.clone()));
     let agent = Agent {
         id: "dev".parse()?,
         api: admin.with_token(&accounts.tokens.agent),
@@ -158,7 +154,8 @@ async fn serve(
     {
         eprintln!("The demo stopped: {error:#}");
     }
-    let (tenant, file) = (&accounts.tenants[0], dir.join("dev.json"));
+    let tenant = &accounts.tenants[0];
+    let file = dir.join("dev.json");
     let facts = json!({"url": url, "monappUrl": monapp_url, "databaseUrl": database_url, "redisUrl": redis_url, "tokens": accounts.tokens, "tenants": accounts.tenants});
     write_private(&file, &format!("{facts:#}\n"))?;
     println!(

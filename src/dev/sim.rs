@@ -63,7 +63,8 @@ impl Routes {
         name: Path<String>,
         body: Body<HandEdit>,
     ) -> Reply<SimDevice> {
-        let (device, edit) = (simulated(&call, &name).await?, body.strict()?);
+        let device = simulated(&call, &name).await?;
+        let edit = body.strict()?;
         self.with(device, |simulator, device| {
             simulator.set_config(device, edit.config)
         })
@@ -133,10 +134,8 @@ impl Routes {
 
 async fn simulated(call: &Call, name: &str) -> http::Result<DeviceName> {
     call.require(Permission::Administer)?;
-    let (inventory, device) = (
-        call.store().inventory(call.db()).await?,
-        http::id("simulated device", name)?,
-    );
+    let inventory = call.store().inventory(call.db()).await?;
+    let device = http::id("simulated device", name)?;
     let simulated = inventory.is_some_and(|inventory| {
         inventory
             .device(&device)

@@ -118,7 +118,8 @@ impl Home {
         let deadline = Instant::now() + Duration::from_secs(15);
         loop {
             self.forget_zombie();
-            let ((mut command, home), port) = (self.command("postgres")?, port()?);
+            let (mut command, home) = self.command("postgres")?;
+            let port = port()?;
             command.arg("-D").arg(home.join("data")).args([
                 "-h",
                 "127.0.0.1",

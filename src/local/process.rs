@@ -42,7 +42,8 @@ impl Process {
             .append(true)
             .open(log)
             .with_context(|| format!("cannot write {}", log.display()))?;
-        let (program, log_start) = (command.get_program().to_owned(), output.metadata()?.len());
+        let program = command.get_program().to_owned();
+        let log_start = output.metadata()?.len();
         // In a group of its own it does not get Ctrl-C, so the parent decides the order of stopping.
         command
             .stdin(Stdio::null())
@@ -111,7 +112,8 @@ impl Process {
     pub async fn says(&mut self, text: &str) -> anyhow::Result<()> {
         let deadline = tokio::time::Instant::now() + Duration::from_secs(120);
         loop {
-            let (ended, output) = (self.ended(), self.output());
+            let ended = self.ended();
+            let output = self.output();
             if output.contains(text) {
                 return Ok(());
             }

@@ -22,7 +22,8 @@ impl Redis {
         std::fs::create_dir_all(dir)?;
         let mut tries = 0;
         loop {
-            let (port, password) = (free_port()?, random_text(26));
+            let port = free_port()?;
+            let password = random_text(26);
             // In a file, the password stays out of the process list.
             write_private(
                 &dir.join("redis.conf"),

@@ -12,7 +12,8 @@ const HOST: &str = "10.128.0.10";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
-    let (lab, cloud) = (Lab::start().await, TestCloud::untouched().await);
+    let lab = Lab::start().await;
+    let cloud = TestCloud::untouched().await;
     let checkout =
         Checkout::new(&cloud, &lab.inventory()).over_ssh(lab.ssh_key(), lab.known_hosts());
     lab.cloud_host(1500, HOST).await;
@@ -20,7 +21,8 @@ async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
         key: Some("distinctive-key".to_owned()),
         ..CustomerPlan::new(Joint::Port("port1".to_owned()), 42)
     };
-    let (customer, times_established) = (lab.customer(plan).await, Cell::new(None));
+    let customer = lab.customer(plan).await;
+    let times_established = Cell::new(None);
 
     let look = async || lab.access.dump().await + &lab.edge.dump().await;
     let undisturbed = async || {

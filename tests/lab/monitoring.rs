@@ -17,7 +17,9 @@ const PAYLOAD: f64 = 8000.0;
 #[tokio::test(flavor = "multi_thread")]
 async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_trunk() {
     let site = Site::start("60s").await;
-    let (first, second, lab) = (&*site.cloud, &site.cloud.as_stranger(), &site.lab);
+    let first = &*site.cloud;
+    let second = &site.cloud.as_stranger();
+    let lab = &site.lab;
     let monapp = site.monapp(2).await;
 
     // Both tenants have the same peer address, and nobody is plugged into the third connection.

@@ -12,7 +12,8 @@ use crate::site::Site;
 #[tokio::test(flavor = "multi_thread")]
 async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     let site = Site::start("60s").await;
-    let (first, second) = (&*site.cloud, &site.cloud.as_stranger());
+    let first = &*site.cloud;
+    let second = &site.cloud.as_stranger();
     let (_, staying) = site
         .single_port_link(first, "first-key", "10.128.0.10")
         .await;
@@ -83,10 +84,8 @@ async fn lag_partner_and_public_links_carry_traffic_and_changes_do_not_flap_them
         .get(&format!("{shared}/partnerService"))
         .await
         .unwrap();
-    let (port, tag) = (
-        service["portName"].as_str().unwrap().to_owned(),
-        service["serviceVlanId"].as_str().unwrap().parse().unwrap(),
-    );
+    let port = service["portName"].as_str().unwrap().to_owned();
+    let tag = service["serviceVlanId"].as_str().unwrap().parse().unwrap();
     let public = json!({
         "trunkConnectionId": shared.id, "vlanId": 50, "ipv4Peering": {"peerBgpAsn": 65001},
         "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24"],

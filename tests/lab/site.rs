@@ -34,7 +34,8 @@ impl Site {
             .put_inventory(&serde_json::from_str(&lab.inventory()).unwrap())
             .await
             .unwrap();
-        let (mut agent, logs) = (program("trunkline-agent"), tempfile::tempdir().unwrap());
+        let mut agent = program("trunkline-agent");
+        let logs = tempfile::tempdir().unwrap();
         agent
             .args(["run", "--listen", "127.0.0.1:0", "--api", &cloud.server.url])
             .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.agent);
@@ -54,7 +55,8 @@ impl Site {
 
     /// Each poll takes from the one CPU that all the routers share.
     pub async fn monapp(&self, seconds: u64) -> TestMonapp {
-        let (ssh_key, known_hosts) = (Some(self.lab.ssh_key()), Some(self.lab.known_hosts()));
+        let ssh_key = Some(self.lab.ssh_key());
+        let known_hosts = Some(self.lab.known_hosts());
         let sensors = Sensors::new(
             Access {
                 ssh_key,
@@ -103,10 +105,8 @@ impl Site {
         host: &str,
     ) -> ([Res; 3], Customer) {
         let mut body = connection_body(&trunk, 42);
-        (
-            body["ipv4Peering"]["peerBgpAsn"],
-            body["ipv4Peering"]["peerBgpMd5Key"],
-        ) = (65001.into(), key.into());
+        body["ipv4Peering"]["peerBgpAsn"] = 65001.into();
+        body["ipv4Peering"]["peerBgpMd5Key"] = key.into();
         let connection = tenant.create(path::PRIVATE, body).await.succeeds().await;
         let instance = tenant.active_instance(&[&connection]).await;
         self.serve(&connection, host).await;

@@ -27,7 +27,8 @@ struct Link {
 #[tokio::test(flavor = "multi_thread")]
 async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     let site = Site::on(Lab::with_two_pops().await, "600s").await;
-    let (cloud, _monapp) = (&*site.cloud, site.monapp(8).await);
+    let cloud = &*site.cloud;
+    let _monapp = site.monapp(8).await;
     let router = site.lab.blank_router(&["port1", "far1"]).await;
     let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
     host.add_path(2000).await;
@@ -57,10 +58,8 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     // Whichever path is the better one at rest, one of the two rounds takes it away.
     for (link, other) in links.iter().zip(links.iter().rev()) {
         both_paths_are_open(&router).await;
-        let (session, pinging) = (
-            router.established(&link.cloud_ip).await,
-            router.keep_pinging(CLOUD_HOST).await,
-        );
+        let session = router.established(&link.cloud_ip).await;
+        let pinging = router.keep_pinging(CLOUD_HOST).await;
         cloud
             .repair(&link.maintenance, "drain", json!({}))
             .await
@@ -150,7 +149,8 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
 }
 
 async fn order(site: &Site, number: u16, pop: &str, port: &'static str, worked_on: &str) -> Link {
-    let (cloud, cloud_ip) = (&site.cloud, format!("10.9.{number}.1"));
+    let cloud = &site.cloud;
+    let cloud_ip = format!("10.9.{number}.1");
     let trunk = cloud.active_trunk(pop).await;
     let body = json!({
         "trunkConnectionId": trunk.id, "vlanId": 42, "ipv4StaticRoutes": [{"prefix": STATIC_ROUTE}],

@@ -16,7 +16,8 @@ const HOST: &str = "10.128.0.10";
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_everything() {
     let site = Site::start("3s").await;
-    let (cloud, edge) = (&site.cloud, &site.lab.edge);
+    let cloud = &site.cloud;
+    let edge = &site.lab.edge;
     let (_, customer) = site.single_port_link(cloud, "distinctive-key", HOST).await;
     customer.reaches(HOST).await;
     let version = cloud.cluster("lab-a").await.last_new_version;
@@ -67,7 +68,8 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     site.cloud.active_trunk("lab").await;
     site.agent.stop(Signal::KILL).await;
     customer.reaches(HOST).await;
-    let (access, edge) = (&site.lab.access, &site.lab.edge);
+    let access = &site.lab.access;
+    let edge = &site.lab.edge;
     let config = async || edge.run("vtysh -c 'show running-config'").await;
     let before = config().await;
     // It writes to /tmp, which is read-only in the guest.

@@ -135,7 +135,8 @@ fn every_route_for_people_has_a_command() {
 
 #[tokio::test]
 async fn every_command_of_the_tutorial_works() {
-    let (dir, mut dev) = (tempfile::tempdir().unwrap(), program("trunkline"));
+    let dir = tempfile::tempdir().unwrap();
+    let mut dev = program("trunkline");
     std::fs::create_dir(dir.path().join("target")).unwrap();
     std::os::unix::fs::symlink(
         std::path::Path::new(dev.get_program()).parent().unwrap(),
@@ -197,7 +198,9 @@ async fn tenants_and_support_can_do_all_their_work() {
             .unwrap()
             .to_owned()
     };
-    let (approved, rejected, revoked) = (ticket().await, ticket().await, ticket().await);
+    let approved = ticket().await;
+    let rejected = ticket().await;
+    let revoked = ticket().await;
     admin.script(&format!("
         ticket approve {approved} --transceiver 10GBASE-LR --lag-size 2 => portNames: port1,port2
         ticket reject {rejected} --reason full => rejectionReason: full
@@ -387,7 +390,8 @@ async fn errors_name_their_flags_and_a_dry_run_changes_nothing() {
 #[tokio::test]
 async fn a_key_comes_from_a_file_and_goes_only_on_purpose() {
     let cloud = TestCloud::start().await;
-    let ([tenant, _], trunk) = (users(&cloud), cloud.active_trunk("ams-1").await);
+    let [tenant, _] = users(&cloud);
+    let trunk = cloud.active_trunk("ams-1").await;
     let create = format!(
         "private-connection create --name link --trunk {} {PEERING} --key-file -",
         trunk.id
@@ -418,7 +422,8 @@ async fn a_key_comes_from_a_file_and_goes_only_on_purpose() {
 #[tokio::test]
 async fn a_tenants_text_neither_steers_a_terminal_nor_catches_anothers_command() {
     let cloud = TestCloud::start().await;
-    let ([_, admin], stranger) = (users(&cloud), cloud.as_stranger());
+    let [_, admin] = users(&cloud);
+    let stranger = cloud.as_stranger();
     let own = cloud
         .create(path::NETWORKS, json!({"name": "same"}))
         .await
@@ -462,7 +467,8 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
         .with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel)
         .start()
         .await;
-    let ([tenant, admin], _monapp) = (users(&cloud), cloud.monapp("a").await);
+    let [tenant, admin] = users(&cloud);
+    let _monapp = cloud.monapp("a").await;
     let trunk = admin
         .json(&format!("{TRUNK} --name main --lag-size 2"))
         .await;

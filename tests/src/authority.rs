@@ -28,10 +28,8 @@ impl Authority {
     }
 
     pub fn issue_for(&self, name: &str, file: &Path) -> Identity {
-        let (key, name) = (
-            self.file.with_extension("key"),
-            format!("subjectAltName={name}"),
-        );
+        let key = self.file.with_extension("key");
+        let name = format!("subjectAltName={name}");
         let signer = [
             "-CA",
             self.file.to_str().unwrap(),

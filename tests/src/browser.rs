@@ -221,10 +221,8 @@ impl Browser {
             .send()
             .await
             .unwrap();
-        let (succeeded, value) = (
-            reply.status().is_success(),
-            reply.json::<Value>().await.unwrap()["value"].take(),
-        );
+        let succeeded = reply.status().is_success();
+        let value = reply.json::<Value>().await.unwrap()["value"].take();
         if succeeded { Ok(value) } else { Err(value) }
     }
 }

@@ -38,7 +38,8 @@ impl Cloud {
     }
 
     pub fn trusting(trust: &Trust, addresses: &[String], accounts: Accounts) -> Self {
-        let (tokens, [tenant, stranger]) = (&accounts.tokens, &accounts.tenants);
+        let tokens = &accounts.tokens;
+        let [tenant, stranger] = &accounts.tenants;
         let admin = Client::trusting(trust, addresses, &tokens.admin).unwrap();
         Self {
             tenant: admin.with_token(&tenant.token),
@@ -57,10 +58,8 @@ impl Cloud {
     pub fn as_stranger(&self) -> Self {
         let mut accounts = self.accounts.clone();
         accounts.tenants.reverse();
-        let (organization, folder) = (
-            accounts.tenants[0].organization_id.to_string(),
-            accounts.tenants[0].folder_id.to_string(),
-        );
+        let organization = accounts.tenants[0].organization_id.to_string();
+        let folder = accounts.tenants[0].folder_id.to_string();
         Self {
             tenant: self.stranger.clone(),
             stranger: self.tenant.clone(),

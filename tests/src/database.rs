@@ -37,10 +37,8 @@ impl Database {
     /// A migrated database on the shared Postgres.
     pub async fn create() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let (postgres, name) = (
-            &SHARED.get_or_init(start).await.postgres,
-            format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed)),
-        );
+        let postgres = &SHARED.get_or_init(start).await.postgres;
+        let name = format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed));
         Self::at(postgres.url("postgres"))
             .execute(&format!("CREATE DATABASE {name} TEMPLATE migrated"))
             .await;
@@ -171,7 +169,8 @@ impl Database {
 }
 
 async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String> {
-    let (tx, mut found) = (store.snapshot().await.unwrap(), Vec::new());
+    let tx = store.snapshot().await.unwrap();
+    let mut found = Vec::new();
     let Some(inventory) = store.inventory(&tx).await.unwrap() else {
         return found;
     };

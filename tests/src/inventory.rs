@@ -42,15 +42,14 @@ pub fn wider_inventory() -> Value {
         .replace("fra-edge-1", "ams-edge-2");
     let mut other: Value =
         serde_json::from_str(&other.replace("fra-access-1", "ams-access-2")).unwrap();
-    (other["service_vlans"], other["handoff_vlans"]) = ("500-599".into(), "3000-3099".into());
+    other["service_vlans"] = "500-599".into();
+    other["handoff_vlans"] = "3000-3099".into();
     let clusters = inventory["points_of_presence"][0]["clusters"]
         .as_array_mut()
         .unwrap();
     let mut switch = other["devices"][1].clone();
-    (switch["name"], switch["edge"]) = (
-        "ams-access-3".into(),
-        json!({"device": "ams-edge-1", "interface": "down1"}),
-    );
+    switch["name"] = "ams-access-3".into();
+    switch["edge"] = json!({"device": "ams-edge-1", "interface": "down1"});
     clusters[0]["devices"].as_array_mut().unwrap().push(switch);
     clusters.push(other);
     inventory

@@ -45,12 +45,10 @@ impl Receiver {
             status: status.into(),
             ..State::default()
         });
-        let (listener, shared) = (
-            Listener::bind("127.0.0.1:0".parse().unwrap(), tls)
-                .await
-                .unwrap(),
-            state.clone(),
-        );
+        let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), tls)
+            .await
+            .unwrap();
+        let shared = state.clone();
         let endpoint = poem::endpoint::make(move |mut request: Request| {
             let state = shared.clone();
             async move {

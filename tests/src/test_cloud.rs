@@ -94,10 +94,8 @@ impl Builder {
             .with_env_filter(filter)
             .with_test_writer()
             .try_init();
-        let (redis, simulator) = (
-            Redis::start(&dir.path().join("redis")).await.unwrap(),
-            Simulator::new(dir.path().join("sim")),
-        );
+        let redis = Redis::start(&dir.path().join("redis")).await.unwrap();
+        let simulator = Simulator::new(dir.path().join("sim"));
         let server = self.serve(&database, &redis, &simulator).await;
         let accounts =
             accounts::load_or_create(&server.engine.store, &dir.path().join("accounts.json"))
@@ -216,11 +214,9 @@ impl TestCloud {
 
     pub async fn resume_agent(&self) {
         self.agent.lock().await.get_or_insert_with(|| {
-            let (id, api, stop) = (
-                "test".parse().unwrap(),
-                self.cloud.agent.clone(),
-                CancellationToken::new(),
-            );
+            let id = "test".parse().unwrap();
+            let api = self.cloud.agent.clone();
+            let stop = CancellationToken::new();
             let agent = Agent {
                 id,
                 api,

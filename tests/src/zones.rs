@@ -93,10 +93,8 @@ impl Layout {
             .await
             .unwrap();
         let redis = Redis::start(&dir.path().join("redis")).await.unwrap();
-        let (database, simulator) = (
-            Database::at(postgres.url("postgres")),
-            Simulator::new(dir.path().join("sim")),
-        );
+        let database = Database::at(postgres.url("postgres"));
+        let simulator = Simulator::new(dir.path().join("sim"));
         let mut relays = Vec::new();
         if self.can_fail_over {
             relays = vec![
@@ -217,7 +215,8 @@ impl Zones {
     }
 
     pub fn monapp_with(&self, zone: usize, options: &[&str]) -> Process {
-        let (launcher, id) = (&self.launcher, format!("monapp-{zone}"));
+        let launcher = &self.launcher;
+        let id = format!("monapp-{zone}");
         let mut command = launcher.client("trunkline-monapp", &id, zone);
         command
             .args(options)

@@ -59,7 +59,8 @@ struct Verdicts {
 
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
-    let (options, mut verdicts) = (Options::parse(), Verdicts::default());
+    let options = Options::parse();
+    let mut verdicts = Verdicts::default();
     race(&options, &mut verdicts).await?;
     if options.has(Part::Slow) {
         let (commits, took) = real::slow_devices().await?;

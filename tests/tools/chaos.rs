@@ -48,10 +48,8 @@ enum Part {
 #[tokio::main]
 async fn main() -> ExitCode {
     let options = Options::parse();
-    let (seed, mut code) = (
-        options.seed.unwrap_or_else(|| rand::random::<u32>().into()),
-        ExitCode::SUCCESS,
-    );
+    let seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
+    let mut code = ExitCode::SUCCESS;
     for part in if options.parts.is_empty() {
         Part::value_variants()
     } else {
@@ -127,7 +125,8 @@ async fn faults(
 
 async fn recovery(seed: u64) -> anyhow::Result<()> {
     println!("Time until work resumes after kill -9");
-    let (recoveries, mut met) = (recovery::measure(seed, program).await?, true);
+    let recoveries = recovery::measure(seed, program).await?;
+    let mut met = true;
     for (victim, target, kills) in [
         ("a server", 5, recoveries.servers),
         ("a lease's holder", 15, recoveries.agents),

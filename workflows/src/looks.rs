@@ -28,10 +28,8 @@ impl Engine {
         edge: &DeviceName,
         connection: &Watched,
     ) -> Result<(Time, LookingGlass)> {
-        let (db, mut listener) = (
-            self.store.db(),
-            self.signals.listen(Topic::seen(&connection.id)),
-        );
+        let db = self.store.db();
+        let mut listener = self.signals.listen(Topic::seen(&connection.id));
         let refuse = |why: &str| {
             Err(Refusal::new(
                 Reason::NotMonitored,
@@ -63,15 +61,11 @@ impl Engine {
         monapp: &AgentId,
         timeout: Duration,
     ) -> Result<Vec<(DeviceName, Watched)>> {
-        let (deadline, mut listener) = (
-            Instant::now() + timeout,
-            self.signals.listen(Topic::looks()),
-        );
+        let deadline = Instant::now() + timeout;
+        let mut listener = self.signals.listen(Topic::looks());
         loop {
-            let (taken, left) = (
-                looking_glass::take(self.store.db(), monapp).await?,
-                deadline.saturating_duration_since(Instant::now()),
-            );
+            let taken = looking_glass::take(self.store.db(), monapp).await?;
+            let left = deadline.saturating_duration_since(Instant::now());
             if !taken.is_empty() || left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(taken);
             }

@@ -54,7 +54,8 @@ pub async fn run(
                 )
             })
     });
-    let (mut visits, mut unread) = (stream::iter(visits).buffered(AT_ONCE), Vec::new());
+    let mut visits = stream::iter(visits).buffered(AT_ONCE);
+    let mut unread = Vec::new();
     while let Some((cluster, newest, device, outcome)) = visits.next().await {
         let skipped = newest.out_of_service_devices.contains(&device.name);
         let note = if skipped { " (out of service)" } else { "" };

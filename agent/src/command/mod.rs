@@ -193,20 +193,18 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
 
 impl Run {
     async fn run(self) -> anyhow::Result<()> {
-        let (
-            stop,
-            Self {
-                source,
-                config,
-                skip,
-                server,
-                reach,
-                id,
-                drift_interval,
-                listen,
-                tls,
-            },
-        ) = (stop_signal()?, self);
+        let stop = stop_signal()?;
+        let Self {
+            source,
+            config,
+            skip,
+            server,
+            reach,
+            id,
+            drift_interval,
+            listen,
+            tls,
+        } = self;
         anyhow::ensure!(
             drift_interval >= Duration::from_millis(100),
             "--drift-interval must be at least 100ms"
@@ -219,10 +217,8 @@ impl Run {
             source != Stage::Api || config.is_none(),
             "the source `api` reads no file; set --source, or drop --config"
         );
-        let (access, listener) = (
-            reach.access(),
-            Listener::bind(listen, tls.identity()?).await?,
-        );
+        let access = reach.access();
+        let listener = Listener::bind(listen, tls.identity()?).await?;
         let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
         let from_api = async || {
             let api = server.client()?;
@@ -237,7 +233,8 @@ impl Run {
             })
         };
         let from_file = |source| {
-            let (file, devices) = (config.unwrap_or_default(), Devices::new(access.clone())?);
+            let file = config.unwrap_or_default();
+            let devices = Devices::new(access.clone())?;
             anyhow::Ok(
                 FileAgent {
                     file,

@@ -40,7 +40,8 @@ pub struct DeployOptions {
 
 impl File {
     pub fn render(&self) -> anyhow::Result<()> {
-        let (loaded, mut text) = (self.load()?, String::new());
+        let loaded = self.load()?;
+        let mut text = String::new();
         for (cluster, config) in &loaded.configs {
             for device in &config.topology.devices {
                 text += &format!(
@@ -86,7 +87,9 @@ impl DeployOptions {
             .configs
             .iter()
             .map(|(cluster, config)| self.visit(drivers, &loaded, cluster, config, skipped));
-        let (outcomes, mut failed, mut text) = (join_all(visits).await, Vec::new(), String::new());
+        let outcomes = join_all(visits).await;
+        let mut failed = Vec::new();
+        let mut text = String::new();
         for (cluster, outcome) in loaded.configs.keys().zip(outcomes) {
             match outcome {
                 Ok(commands) if commands.is_empty() => {

@@ -49,7 +49,8 @@ pub async fn run(
         let Some(revision) = revisions.borrow_and_update().clone() else {
             return;
         };
-        let (before, mut pause) = (state.clone(), Some(agent.drift_interval));
+        let before = state.clone();
+        let mut pause = Some(agent.drift_interval);
         if !matches!(state, State::Released(_)) {
             // A deploy is never dropped half-way.
             let outcome = keeper

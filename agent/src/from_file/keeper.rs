@@ -184,10 +184,8 @@ impl Keeper {
         fence
             .adopt
             .extend(found.values().map(|marker| marker.installation.clone()));
-        let (raised, unknown) = (
-            drivers.fence(devices, &fence).await?,
-            Marker::of_unknown_config(),
-        );
+        let raised = drivers.fence(devices, &fence).await?;
+        let unknown = Marker::of_unknown_config();
         if raised.values().any(|marker| *marker == unknown) {
             self.require_unchanged(drivers, devices, config, |device| {
                 raised.get(device) == Some(&unknown)

@@ -98,7 +98,8 @@ pub async fn run(
 
 impl Mirror<'_> {
     async fn follow(&mut self, revision: &Revision, standings: &mut Receiver<Standings>) {
-        (self.push_at, self.backoff) = (Some(Instant::now()), Duration::from_millis(500));
+        self.push_at = Some(Instant::now());
+        self.backoff = Duration::from_millis(500);
         let tried = |all: &Standings, cluster| {
             all.get(cluster)
                 .is_some_and(|standing| Arc::ptr_eq(&standing.revision, revision))
@@ -302,7 +303,8 @@ impl Mirror<'_> {
                 .set(found.len() as f64);
             let unlisted = found.split_off(found.len().min(MOST_KEPT)).len() as i64;
             self.alert(cluster, &found);
-            let (version, push_error) = (newest.version, self.push_error.clone());
+            let version = newest.version;
+            let push_error = self.push_error.clone();
             self.api
                 .report_comparison(
                     cluster,

@@ -44,8 +44,10 @@ impl FileAgent {
     /// When `stop` is cancelled it finishes the deploys in hand.
     pub async fn run(self, source: Source, stop: CancellationToken) {
         metrics::install();
-        let (agent, tasks) = (Arc::new(self), TaskTracker::new());
-        let (revisions, standings) = (Sender::new(None), Sender::default());
+        let agent = Arc::new(self);
+        let tasks = TaskTracker::new();
+        let revisions = Sender::new(None);
+        let standings = Sender::default();
         let (api, heir) = match source {
             Source::File => (None, None),
             Source::Reconcile(api) => (Some(api), None),

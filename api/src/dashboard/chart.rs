@@ -20,7 +20,8 @@ impl Chart {
     /// A line breaks where points are more than `longest` seconds apart, since a gap is unknown and not zero.
     pub fn lines(series: &[Series], span: [Time; 2], longest: f64) -> Self {
         Self::draw(series, span, |chart, points| {
-            let (mut path, mut last) = (String::new(), None);
+            let mut path = String::new();
+            let mut last = None;
             for (time, value) in points {
                 let joined = last
                     .replace(*time)

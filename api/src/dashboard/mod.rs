@@ -100,7 +100,8 @@ async fn serve(api: &Arc<Api>, mut request: Request) -> Result<Response> {
     if request.uri().path() == "/ui/sign-in" {
         return session::sign_in(&api.app, &request, posted).await;
     }
-    let (secret, is_live) = (session::secret(&request), live::is_asked_for(&request));
+    let secret = session::secret(&request);
+    let is_live = live::is_asked_for(&request);
     if is_live && posted.is_none() {
         return Ok(live::stream(api.clone(), secret, request.uri().clone()));
     }

@@ -75,7 +75,8 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
         let asked = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
         return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
     };
-    let (db, next) = (app.engine.store.db(), form.get("next"));
+    let db = app.engine.store.db();
+    let next = form.get("next");
     let Some((token, caller)) = tokens::authenticate(db, form.get("token").trim()).await? else {
         let refusal = Refusal::new(Reason::Unauthenticated, crate::http::UNKNOWN_TOKEN);
         return Page::new(
@@ -113,7 +114,8 @@ pub async fn sign_out(visit: &Visit) -> Result<Response> {
 }
 
 fn with_cookie(response: Response, secret: &str, lifetime: Duration, secure: bool) -> Response {
-    let (seconds, secure) = (lifetime.as_secs(), if secure { "; Secure" } else { "" });
+    let seconds = lifetime.as_secs();
+    let secure = if secure { "; Secure" } else { "" };
     let cookie =
         format!("{COOKIE}={secret}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     response.with_header("Set-Cookie", cookie).into_response()

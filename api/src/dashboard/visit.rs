@@ -161,7 +161,8 @@ impl Visit {
             return Ok(response);
         }
         let status: Status = serde_json::from_value(json_of(response).await?)?;
-        let (reason, faults) = (status.reason().unwrap_or(Reason::Internal), status.faults());
+        let reason = status.reason().unwrap_or(Reason::Internal);
+        let faults = status.faults();
         Err(Refusal {
             reason,
             faults,

@@ -29,11 +29,9 @@ impl Endpoint for Front {
             .header("X-Request-Id")
             .filter(|id| id.parse::<trunkline_domain::id::ResourceId>().is_ok());
         let id = sent.map_or_else(|| random_text(16), str::to_owned);
-        let (started, method, path) = (
-            Instant::now(),
-            request.method().clone(),
-            request.uri().path().to_owned(),
-        );
+        let started = Instant::now();
+        let method = request.method().clone();
+        let path = request.uri().path().to_owned();
         let span = tracing::info_span!("request", request_id = id);
         let (response, otherwise) = match dashboard::serves(&path) {
             true => (
@@ -48,12 +46,10 @@ impl Endpoint for Front {
             ),
         };
 
-        let (status, route) = (
-            response.status().as_u16(),
-            response
-                .data::<OperationId>()
-                .map_or(otherwise, |route| route.0),
-        );
+        let status = response.status().as_u16();
+        let route = response
+            .data::<OperationId>()
+            .map_or(otherwise, |route| route.0);
         span.in_scope(
             || tracing::debug!(%method, path, status, elapsed = ?started.elapsed(), "answered"),
         );

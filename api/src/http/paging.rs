@@ -62,7 +62,8 @@ pub fn reply_list<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> 
 impl Filter {
     /// Both at once, so that one answer has the faults of both.
     pub fn with_page(text: &str, fields: &[&str], paging: &Paging) -> Result<(Self, PageRequest)> {
-        let (mut terms, mut faults) = (BTreeMap::new(), Faults::default());
+        let mut terms = BTreeMap::new();
+        let mut faults = Faults::default();
         let mut rest = text.trim();
         while !rest.is_empty() {
             let term = next_term(rest).filter(|(field, ..)| {

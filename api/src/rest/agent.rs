@@ -82,7 +82,8 @@ impl Agents {
         operation_id = "leaseCluster"
     )]
     async fn lease(&self, call: Call, id: Path<String>, body: Body<LeaseRequest>) -> Reply<Lease> {
-        let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
+        let cluster = deployable(&call, &id)?;
+        let request = body.strict()?;
         let fence = call
             .engine()
             .lease(&cluster, &request.agent_id, request.epoch)
@@ -150,7 +151,8 @@ impl Agents {
         operation_id = "takeVersion"
     )]
     async fn take(&self, call: Call, id: Path<String>, body: Body<TakeRequest>) -> Reply<Job> {
-        let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
+        let cluster = deployable(&call, &id)?;
+        let request = body.strict()?;
         let markers = by_device("markers", request.markers)?;
         let Taken {
             attempt,
@@ -190,9 +192,11 @@ impl Agents {
         id: Path<String>,
         body: Body<ReportRequest>,
     ) -> Reply<Empty> {
-        let (cluster, request) = (deployable(&call, &id)?, body.strict()?);
+        let cluster = deployable(&call, &id)?;
+        let request = body.strict()?;
         if let Some(CatchUp { device, version }) = request.catch_up {
-            let (engine, epoch) = (call.engine(), request.epoch);
+            let engine = call.engine();
+            let epoch = request.epoch;
             match request.failure {
                 Some(it) => {
                     engine
@@ -302,16 +306,14 @@ impl Agents {
         id: Path<String>,
         body: Body<TakeOverRequest>,
     ) -> Reply<Switched> {
-        let (
-            cluster,
-            TakeOverRequest {
-                epoch,
-                version,
-                markers,
-                commands,
-                without_waiting_orders,
-            },
-        ) = (deployable(&call, &id)?, body.strict()?);
+        let cluster = deployable(&call, &id)?;
+        let TakeOverRequest {
+            epoch,
+            version,
+            markers,
+            commands,
+            without_waiting_orders,
+        } = body.strict()?;
         let survey = Survey {
             version,
             markers: by_device("markers", markers)?,

@@ -152,15 +152,12 @@ pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<imp
 async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
     let tx = store.snapshot().await?;
     let (unfinished, oldest) = totals::unfinished_operations(&tx).await?;
-    let (taken, limbo_age) = (
-        totals::taken_values(&tx, None).await?,
-        totals::oldest_limbo(&tx).await?,
-    );
-    let (heads, silence) = (clusters::all(&tx).await?, totals::agent_silence(&tx).await?);
-    let (inventory, metered_until) = (
-        store.inventory(&tx).await?,
-        spans::metered_until(&tx).await?,
-    );
+    let taken = totals::taken_values(&tx, None).await?;
+    let limbo_age = totals::oldest_limbo(&tx).await?;
+    let heads = clusters::all(&tx).await?;
+    let silence = totals::agent_silence(&tx).await?;
+    let inventory = store.inventory(&tx).await?;
+    let metered_until = spans::metered_until(&tx).await?;
     let compared = comparisons::all(&tx).await?;
     // With no endpoint, every record ever made would have to be counted.
     let unsent = if sends_usage {
@@ -198,7 +195,8 @@ async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
             .map(Pool::public)
             .to_vec();
         for head in heads {
-            let (cluster, queue) = (head.id.to_string(), &head.queue);
+            let cluster = head.id.to_string();
+            let queue = &head.queue;
             for (pointer, version) in [("dirty", queue.dirty), ("deployed", queue.deployed)] {
                 gauge!("trunkline_pointer_lag", "cluster" => cluster.clone(), "pointer" => pointer)
                     .set((queue.last_new - version) as f64);

@@ -89,7 +89,8 @@ impl Monapps {
         id: Path<String>,
         body: Body<ReaderLeaseRequest>,
     ) -> Reply<ReaderLease> {
-        let (device, request) = (monitored(&call, &id).await?, body.strict()?);
+        let device = monitored(&call, &id).await?;
+        let request = body.strict()?;
         if !(1..=86_400_000).contains(&request.duration_ms) {
             return Err(
                 Refusal::field("durationMs", Reason::OutOfRange, "Use 1 to 86400000.").into(),
@@ -115,7 +116,8 @@ impl Monapps {
         id: Path<String>,
         body: Body<ReadingsReport>,
     ) -> Reply<Empty> {
-        let (device, report) = (monitored(&call, &id).await?, body.strict()?);
+        let device = monitored(&call, &id).await?;
+        let report = body.strict()?;
         if (trunkline_domain::now() - report.read_at).num_hours().abs() >= 24 {
             return Err(Refusal::field(
                 "readAt",
@@ -202,13 +204,11 @@ impl Monapps {
         body: Body<ActivateRequest>,
     ) -> Reply<Activation> {
         call.require(Permission::Monitor)?;
-        let (
-            stored,
-            ActivateRequest {
-                reason,
-                connection_id,
-            },
-        ) = (call.load(Kind::Trunk, &id).await?, body.strict()?);
+        let stored = call.load(Kind::Trunk, &id).await?;
+        let ActivateRequest {
+            reason,
+            connection_id,
+        } = body.strict()?;
         let tx = call.store().begin().await?;
         // The lock keeps a suspension from finishing between the look at it and the activation.
         let stored = found(
@@ -271,10 +271,8 @@ impl Monapps {
 
 async fn monitored(call: &Call, id: &str) -> Result<DeviceName> {
     call.require(Permission::Monitor)?;
-    let (inventory, device) = (
-        call.store().require_inventory(call.db()).await?,
-        http::id("device", id)?,
-    );
+    let inventory = call.store().require_inventory(call.db()).await?;
+    let device = http::id("device", id)?;
     found(
         "device",
         id,

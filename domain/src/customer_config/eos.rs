@@ -23,7 +23,8 @@ pub fn render(link: &CustomerLink) -> String {
 }
 
 fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
-    let ((parent, members), vlan) = (link.interfaces("Ethernet", "Port-Channel1"), link.vlan);
+    let (parent, members) = link.interfaces("Ethernet", "Port-Channel1");
+    let vlan = link.vlan;
     for port in members {
         put!(
             out,

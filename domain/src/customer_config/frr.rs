@@ -35,7 +35,8 @@ pub fn render(link: &CustomerLink) -> String {
 
 /// Returns the name of the tagged link.
 fn links(out: &mut String, link: &CustomerLink) -> String {
-    let ((parent, members), vlan) = (link.interfaces("eth", "bond0"), link.vlan);
+    let (parent, members) = link.interfaces("eth", "bond0");
+    let vlan = link.vlan;
     if !members.is_empty() {
         // Another connection may be using the LAG already.
         put!(out, "if [ ! -e /sys/class/net/{parent} ]; then");

@@ -25,10 +25,8 @@ pub fn render(link: &CustomerLink) -> String {
 }
 
 fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
-    let ((parent, members), vlan) = (
-        link.interfaces("TenGigabitEthernet0/0/", "Port-channel1"),
-        link.vlan,
-    );
+    let (parent, members) = link.interfaces("TenGigabitEthernet0/0/", "Port-channel1");
+    let vlan = link.vlan;
     let mtu = link
         .port_mtu()
         .map(|mtu| format!(" mtu {mtu}\n"))

@@ -11,7 +11,8 @@ pub fn render(link: &CustomerLink) -> String {
         '#',
         "Paste it after `configure` and `load set terminal`, then commit.",
     );
-    let ((parent, members), vlan) = (link.interfaces("xe-0/0/", "ae0"), link.vlan);
+    let (parent, members) = link.interfaces("xe-0/0/", "ae0");
+    let vlan = link.vlan;
     if !members.is_empty() {
         put!(
             out,

@@ -103,19 +103,17 @@ fn under_test() -> Diagnosis {
 }
 
 fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
-    let (
-        &Side {
-            family,
-            peer_ip,
-            cloud_ip,
-            ..
-        },
-        &ConnectionFacts {
-            peer_asn,
-            cloud_asn,
-            ..
-        },
-    ) = (side, facts);
+    let &Side {
+        family,
+        peer_ip,
+        cloud_ip,
+        ..
+    } = side;
+    let &ConnectionFacts {
+        peer_asn,
+        cloud_asn,
+        ..
+    } = facts;
     if facts
         .reading
         .is_some_and(|reading| reading.link_up == Some(false))

@@ -120,18 +120,15 @@ fn a_trunk_names_its_first_broken_layer() {
 #[test]
 fn a_connection_names_its_first_broken_layer() {
     type Edit = fn(&mut ConnectionFacts);
-    let (lit, dark, halved) = (
-        ports(true, None, &[-3.0]),
-        ports(false, None, &[-40.0]),
-        ports(true, Some(1), &[]),
-    );
-    let (silent, heard) = (
-        json!({"address": "10.9.0.2"}),
-        json!({"address": "10.9.0.2", "mac": "02:00:00:00:00:01"}),
-    );
+    let lit = ports(true, None, &[-3.0]);
+    let dark = ports(false, None, &[-40.0]);
+    let halved = ports(true, Some(1), &[]);
+    let silent = json!({"address": "10.9.0.2"});
+    let heard = json!({"address": "10.9.0.2", "mac": "02:00:00:00:00:01"});
     let v4 = |session: Value, neighbor: &Value| json!({"linkUp": true, "session": session, "neighbor": neighbor});
     let both = |ipv4: Value, ipv6: Value, mac: Option<&str>| json!({"session": ipv4, "ipv6Session": ipv6, "ipv6Neighbor": {"address": "fd00:9::2", "mac": mac}});
-    let (good, mac) = (v4(up(1, 1), &heard), Some("02:00:00:00:00:01"));
+    let good = v4(up(1, 1), &heard);
+    let mac = Some("02:00:00:00:00:01");
     let plain: Edit = |_| {};
     let dual: Edit = |facts| {
         facts.ipv6 =

@@ -241,7 +241,8 @@ impl Check<'_> {
                 format!("{at}.ports"),
                 format!("The patch of {port} of {}", device.name),
             );
-            let (name, rack) = (quoted(panel.name.as_str()), quoted(panel.rack.as_str()));
+            let name = quoted(panel.name.as_str());
+            let rack = quoted(panel.rack.as_str());
             self.unique(
                 format!("{at}.first_position"),
                 format!(

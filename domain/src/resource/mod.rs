@@ -108,7 +108,8 @@ impl Kind {
 impl Resource {
     /// A resource with a new id and no name.
     pub fn new(organization_id: OrganizationId, folder_id: FolderId, spec: Spec) -> Self {
-        let (id, created_at) = (spec.kind().new_id(), crate::now());
+        let id = spec.kind().new_id();
+        let created_at = crate::now();
         let (name, description, labels) = Default::default();
         Self {
             id,

@@ -129,11 +129,9 @@ pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes>
                          id, error->>'message', $3, $4
                   FROM operations WHERE id = $1";
     let resource = change.resource();
-    let (kind, id, folder) = (
-        resource.kind().as_str(),
-        resource.id.as_str(),
-        resource.folder_id.as_str(),
-    );
+    let kind = resource.kind().as_str();
+    let id = resource.id.as_str();
+    let folder = resource.folder_id.as_str();
     Ok(sql!(
         insert,
         operation.as_str(),

@@ -152,7 +152,8 @@ impl TryFrom<Model> for Folder {
     type Error = Error;
 
     fn try_from(row: Model) -> Result<Self> {
-        let (id, organization_id) = (row.id.parse()?, row.organization_id.parse()?);
+        let id = row.id.parse()?;
+        let organization_id = row.organization_id.parse()?;
         Ok(Self {
             id,
             organization_id,

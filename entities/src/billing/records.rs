@@ -158,7 +158,8 @@ impl TryFrom<Model> for UsageRecord {
             ended_at,
             ..
         } = row;
-        let (start_time, end_time) = (started_at, ended_at);
+        let start_time = started_at;
+        let end_time = ended_at;
         Ok(Self {
             id,
             organization_id,

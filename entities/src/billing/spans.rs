@@ -15,11 +15,9 @@ pub fn follow(change: &Change) -> Result<Writes> {
             .map(|resource| (resource.folder_id.clone(), charges(resource)))
             .filter(|(_, charges)| !charges.is_empty())
     };
-    let (before, after, resource) = (
-        terms(change.before()),
-        terms(change.after()),
-        change.resource(),
-    );
+    let before = terms(change.before());
+    let after = terms(change.after());
+    let resource = change.resource();
     if before == after {
         return Ok(Writes::default());
     }
@@ -33,10 +31,8 @@ pub fn follow(change: &Change) -> Result<Writes> {
                   SELECT $1, $2, folder_id, trunk_id, sku, quantity, coalesce((SELECT max(ended_at) FROM ended), date_trunc('second', now()))
                   FROM wanted WHERE sku NOT IN (SELECT sku FROM kept))";
     let wanted = serde_json::to_value(after.map(|(_, charges)| charges).unwrap_or_default())?;
-    let (organization, folder) = (
-        resource.organization_id.as_str(),
-        resource.folder_id.as_str(),
-    );
+    let organization = resource.organization_id.as_str();
+    let folder = resource.folder_id.as_str();
     Ok(sql!(follow, resource.id.as_str(), organization, folder, wanted).into_writes())
 }
 

@@ -93,10 +93,8 @@ pub fn required<T>(inventory: Option<T>) -> Result<T> {
 
 /// Stores the document, and gives each of its clusters a head.
 pub async fn replace(tx: &Tx, inventory: &Inventory) -> Result<()> {
-    let (revision, clusters) = (
-        random_text(16),
-        texts(inventory.clusters().map(|cluster| &cluster.id)),
-    );
+    let revision = random_text(16);
+    let clusters = texts(inventory.clusters().map(|cluster| &cluster.id));
     let update = "UPDATE installation SET inventory = $1, inventory_revision = $2";
     sql!(update, serde_json::to_value(inventory)?, &revision)
         .run(tx)

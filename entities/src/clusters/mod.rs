@@ -157,7 +157,9 @@ impl ClusterState {
     /// For when what would be sent to the devices has changed: earlier failures no longer say anything.
     pub fn start_afresh(&mut self) {
         self.queue.forget_rejections();
-        (self.to_roll_back, self.notes.retry_at, self.notes.setbacks) = (None, None, 0);
+        self.to_roll_back = None;
+        self.notes.retry_at = None;
+        self.notes.setbacks = 0;
     }
 
     /// Whether a person has accepted the marker of a device that the next deploy reaches.

@@ -267,7 +267,8 @@ pub async fn of_operations(
         from_file,
         operation,
     ): Row| {
-        let (cluster, operation) = (cluster.parse()?, operation.parse()?);
+        let cluster = cluster.parse()?;
+        let operation = operation.parse()?;
         Ok(Published {
             operation,
             cluster,

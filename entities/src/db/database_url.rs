@@ -74,7 +74,8 @@ fn options(url: &str) -> Result<PgConnectOptions> {
         .map(|pair| pair.split_once('=').map_or(pair, |(name, _)| name))
         .collect();
     if let Some(index) = names.iter().position(|name| !PARAMETERS.contains(name)) {
-        let (place, known) = (index + 1, PARAMETERS.join(", "));
+        let place = index + 1;
+        let known = PARAMETERS.join(", ");
         return Err(Error::internal(format!(
             "parameter {place} after the ? in the database URL is none of {known}; in a password, write ? as %3F"
         )));

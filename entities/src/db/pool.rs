@@ -163,7 +163,8 @@ macro_rules! runs_statements {
             }
 
             async fn execute_unprepared(&self, text: &str) -> Result<ExecResult, DbErr> {
-                let (mut lent, text) = (self.lend().await?, AssertSqlSafe(text.to_owned()));
+                let mut lent = self.lend().await?;
+                let text = AssertSqlSafe(text.to_owned());
                 Ok(lent
                     .run(async |connection| connection.execute(text).await)
                     .await?
@@ -257,7 +258,8 @@ impl Pooled {
         if self.in_transaction {
             self.connection.execute("ROLLBACK").await?;
         }
-        (self.in_statement, self.in_transaction) = (false, false);
+        self.in_statement = false;
+        self.in_transaction = false;
         Ok(())
     }
 }

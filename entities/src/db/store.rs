@@ -24,7 +24,8 @@ pub struct Store {
 impl Store {
     /// Connects to a migrated database, and checks that `cipher` is the one that its secrets are under.
     pub async fn open(url: &str, connections: u32, cipher: Cipher) -> Result<Self> {
-        let (first, check) = (connect(url).await?, cipher.check());
+        let first = connect(url).await?;
+        let check = cipher.check();
         crate::db::migration::require_current(&first).await?;
         sql!(
             "UPDATE installation SET key_check = $1 WHERE key_check IS NULL",
@@ -85,7 +86,8 @@ impl Store {
     /// Keeps `is_up` true to life. The pool alone would make each caller wait for its time-out.
     pub async fn watch(&self) {
         const PATIENCE: Duration = Duration::from_secs(5);
-        let (mut connection, mut last_error) = (None::<PgConnection>, None);
+        let mut connection = None::<PgConnection>;
+        let mut last_error = None;
         loop {
             let probe = async {
                 let alive = match connection.take() {
@@ -116,7 +118,8 @@ impl Store {
                 .send_if_modified(|known| std::mem::replace(known, up) != up);
             match probed {
                 Ok(alive) => {
-                    (connection, last_error) = (Some(alive), None);
+                    connection = Some(alive);
+                    last_error = None;
                     if changed {
                         tracing::info!("Postgres is back");
                     }

@@ -209,7 +209,8 @@ impl Check {
                 *expected.entry(meter).or_default() += amount;
             }
         }
-        let (counted, inventory) = (quotas::all(tx).await?, store.inventory(tx).await?);
+        let counted = quotas::all(tx).await?;
+        let inventory = store.inventory(tx).await?;
         let limits = sql!("SELECT id, quotas FROM organizations")
             .all::<(String, Value)>(tx)
             .await?;

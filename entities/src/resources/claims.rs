@@ -38,11 +38,9 @@ pub async fn claim_prefix(
     resource: &ResourceId,
     claim: &PrefixClaim,
 ) -> Result<Option<(ResourceId, Prefix)>> {
-    let (scope, party, prefix) = (
-        claim.scope.as_str(),
-        claim.party.as_str(),
-        claim.prefix.to_string(),
-    );
+    let scope = claim.scope.as_str();
+    let party = claim.party.as_str();
+    let prefix = claim.prefix.to_string();
     loop {
         let insert =
             "INSERT INTO prefix_claims VALUES ($1, $2, $3, $4::cidr) ON CONFLICT DO NOTHING";

@@ -95,7 +95,8 @@ impl Client {
             .iter()
             .map(|url| url.as_str().trim_end_matches('/').to_owned())
             .collect();
-        let (timeout, patience) = (Duration::from_secs(20), Duration::from_secs(60));
+        let timeout = Duration::from_secs(20);
+        let patience = Duration::from_secs(60);
         Ok(Self {
             http,
             addresses,
@@ -124,7 +125,8 @@ impl Client {
 
     /// Every mutation carries an idempotency key, so sending it again after a lost reply is safe.
     pub fn request(&self, method: Method, path: impl Into<String>) -> Request<'_> {
-        let (path, idempotency_key) = (path.into(), random_text(26));
+        let path = path.into();
+        let idempotency_key = random_text(26);
         Request {
             client: self,
             method,
@@ -173,7 +175,8 @@ impl Client {
 
     /// Every page of a list.
     pub async fn list<L: List>(&self, path: &str) -> Result<Vec<L::Item>> {
-        let (mut all, mut token) = (Vec::new(), String::new());
+        let mut all = Vec::new();
+        let mut token = String::new();
         loop {
             let page: L = self
                 .request(Method::GET, path)
@@ -233,11 +236,10 @@ impl Request<'_> {
 
     /// For a reply that is not JSON.
     pub async fn bytes_back(mut self) -> Result<Vec<u8>> {
-        let (client, body) = (
-            self.client,
-            std::mem::replace(&mut self.body, Ok(Vec::new()))?,
-        );
-        let (deadline, count) = (Instant::now() + client.patience, client.addresses.len());
+        let client = self.client;
+        let body = std::mem::replace(&mut self.body, Ok(Vec::new()))?;
+        let deadline = Instant::now() + client.patience;
+        let count = client.addresses.len();
         let mut failures = 0;
         loop {
             let index = client.current.load(Ordering::Relaxed);
@@ -292,7 +294,8 @@ impl Request<'_> {
             }
         };
         let reply = request.send().await.map_err(failed)?;
-        let (status, bytes) = (reply.status(), reply.bytes().await.map_err(failed)?);
+        let status = reply.status();
+        let bytes = reply.bytes().await.map_err(failed)?;
         if status.is_success() {
             return Ok(bytes.into());
         }

@@ -26,11 +26,14 @@ pub fn clashes<'a>(
     names: &Estate,
     inventory: &Inventory,
 ) -> Vec<Clash> {
-    let (mut values, mut members, mut sold) = (BTreeMap::new(), BTreeMap::new(), Usage::new());
+    let mut values = BTreeMap::new();
+    let mut members = BTreeMap::new();
+    let mut sold = Usage::new();
     let mut prefixes: Vec<(PrefixClaim, &ResourceId)> = Vec::new();
     let mut found = Vec::new();
     for resource in resources {
-        let (id, footprint) = (&resource.id, Footprint::of(Some(resource)));
+        let id = &resource.id;
+        let footprint = Footprint::of(Some(resource));
         let mut clash = |field: &str, description| {
             found.push(Clash {
                 resource: id.clone(),
@@ -46,7 +49,8 @@ pub fn clashes<'a>(
             )
         };
         for value in footprint.values {
-            let (kind, text) = (value.pool.kind, value.value.clone());
+            let kind = value.pool.kind;
+            let text = value.value.clone();
             match values.entry(value) {
                 Entry::Vacant(entry) => drop(entry.insert(id)),
                 Entry::Occupied(first) if kind == PoolKind::TenantVlan => clash(
@@ -86,10 +90,8 @@ pub fn clashes<'a>(
             .into_iter()
             .filter(|(meter, _)| meter.measure == Measure::JointMbps)
         {
-            let (limit, total) = (
-                inventory.joint_limit(&meter.scope).unwrap_or(0),
-                sold.entry(meter.clone()).or_default(),
-            );
+            let limit = inventory.joint_limit(&meter.scope).unwrap_or(0);
+            let total = sold.entry(meter.clone()).or_default();
             *total += amount;
             if *total > limit {
                 let figures = format!(

@@ -24,7 +24,9 @@ pub fn differences(
     file: (&ClusterConfig, &Estate),
     api: (&ClusterConfig, &Estate),
 ) -> Vec<Difference> {
-    let (file, api, mut found) = (fields(file.0, file.1), fields(api.0, api.1), Vec::new());
+    let file = fields(file.0, file.1);
+    let api = fields(api.0, api.1);
+    let mut found = Vec::new();
     for resource in file.keys().chain(api.keys()).collect::<BTreeSet<_>>() {
         let mut differs = |field: &str, [file, api]: [String; 2]| {
             found.push(Difference {

@@ -17,7 +17,8 @@ use crate::{
 
 /// All that the API has, less what is still being created. `key_file` says where a connection's key was put, if anywhere.
 pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Document {
-    let (estate, mut folders) = (&live.estate, BTreeMap::<_, Folder>::new());
+    let estate = &live.estate;
+    let mut folders = BTreeMap::<_, Folder>::new();
     let exists =
         |resource: &&Resource| !matches!(live.held.get(&resource.id), Some((Status::Creating, _)));
     for resource in estate.resources.values().filter(exists) {
@@ -102,7 +103,8 @@ fn describe(
         labels: resource.labels.clone(),
         created_at: Some(time(&resource.created_at)),
     };
-    let (name, deletion_protection) = (name(resource).to_owned(), resource.deletion_protection);
+    let name = name(resource).to_owned();
+    let deletion_protection = resource.deletion_protection;
     let refer = |id| names.reference(&resource.folder_id, id);
     match &resource.spec {
         Spec::Trunk(trunk) => {

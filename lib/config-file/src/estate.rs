@@ -155,8 +155,8 @@ impl From<Snapshot> for Live {
         };
         for organization in snapshot.organizations {
             for (folder, id) in organization.folders {
-                let (organization_id, organization) =
-                    (organization.id.clone(), organization.name.clone());
+                let organization_id = organization.id.clone();
+                let organization = organization.name.clone();
                 live.estate.folders.insert(
                     id,
                     FolderPath {

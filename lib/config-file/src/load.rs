@@ -151,10 +151,8 @@ impl<'a> ParsedFile<'a> {
             description: format!("Cannot read it: {error}. Check the path."),
         };
         let mut read = || {
-            let (text, shape) = (
-                yaml::text(&sources.read(path).map_err(missing)?)?,
-                Shape::of::<T>(),
-            );
+            let text = yaml::text(&sources.read(path).map_err(missing)?)?;
+            let shape = Shape::of::<T>();
             Ok(Self {
                 path,
                 tree: yaml::tree(&text, &shape)?,
@@ -182,13 +180,11 @@ impl<'a> ParsedFile<'a> {
     }
 
     fn problems(&self) -> Problems {
-        let (places, end) = (
-            Places::of(&self.text, &self.shape),
-            Place {
-                line: self.text.lines().count(),
-                column: 1,
-            },
-        );
+        let places = Places::of(&self.text, &self.shape);
+        let end = Place {
+            line: self.text.lines().count(),
+            column: 1,
+        };
         let problem = |fault: trunkline_domain::Fault| {
             let (place, text) = match fault.field.as_str() {
                 END => (end, fault.description),

@@ -253,9 +253,11 @@ impl Push<'_> {
 
     /// A phase sends all its orders before it waits for any, so that they share the devices' commits.
     async fn carry_out(&self, plan: &Plan) -> Result<Round, Error> {
-        let (mut round, total) = (Round::default(), plan.steps().count());
+        let mut round = Round::default();
+        let total = plan.steps().count();
         for steps in plan.phases.values() {
-            let (mut orders, mut sending) = (Vec::new(), Vec::new());
+            let mut orders = Vec::new();
+            let mut sending = Vec::new();
             for step in steps {
                 sending.push(self.send(step, &round.created));
             }
@@ -264,7 +266,8 @@ impl Push<'_> {
                 orders.push(reply?);
             }
             drop(sent);
-            let (progress, mut ending) = (Mutex::new(Instant::now()), Vec::new());
+            let progress = Mutex::new(Instant::now());
+            let mut ending = Vec::new();
             for order in orders {
                 ending.push(self.follow(order, &progress));
             }

@@ -38,11 +38,13 @@ pub fn request(action: &Action, id: Ids) -> Option<Request> {
             json!(limits),
         ),
         Action::Create(desired) => {
-            let (mut body, resource) = (changeable(desired, id)?, &desired.resource);
+            let mut body = changeable(desired, id)?;
+            let resource = &desired.resource;
             body["folderId"] = id(resource.folder_id.as_str())?.into();
             if let Some(trunk) = resource.spec.trunk() {
                 let (field, joint) = joint(&trunk.joint);
-                (body["pointOfPresenceId"], body[field]) = (json!(trunk.pop), joint);
+                body["pointOfPresenceId"] = json!(trunk.pop);
+                body[field] = joint;
             }
             (Method::POST, collection(resource.kind()).to_owned(), body)
         }
@@ -108,11 +110,9 @@ fn changeable(
         Spec::RoutingInstance(spec) => routing_instance(spec, id)?,
         Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
     };
-    (body["name"], body["description"], body["labels"]) = (
-        json!(resource.name),
-        json!(resource.description),
-        json!(resource.labels),
-    );
+    body["name"] = json!(resource.name);
+    body["description"] = json!(resource.description);
+    body["labels"] = json!(resource.labels);
     if matches!(resource.kind(), Kind::Trunk | Kind::RoutingInstance) {
         body["deletionProtection"] = resource.deletion_protection.into();
     }
@@ -146,7 +146,8 @@ fn joint(joint: &Joint) -> (&'static str, Value) {
 }
 
 fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option<Value> {
-    let (addresses, handoff) = (connection.addresses?, connection.handoff.as_ref()?);
+    let addresses = connection.addresses?;
+    let handoff = connection.handoff.as_ref()?;
     // The empty text removes a key, and a field that is left out keeps it.
     let key = if connection.key.is_some() {
         new_key
@@ -164,12 +165,10 @@ fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option
         "pinned": {"clusterId": handoff.cluster, "handoffVlanId": handoff.vlan},
     });
     if let Some(public) = connection.public() {
-        (
-            body["ipv4AllowedServiceTypes"],
-            body["ipv4PeerAnnouncedPrefixes"],
-        ) = (json!(public.services), json!(public.peer_prefixes));
-        (body["ipv4NatAddressCount"], body["pinned"]["natAddresses"]) =
-            (json!(public.nat_count), json!(public.nat_addresses));
+        body["ipv4AllowedServiceTypes"] = json!(public.services);
+        body["ipv4PeerAnnouncedPrefixes"] = json!(public.peer_prefixes);
+        body["ipv4NatAddressCount"] = json!(public.nat_count);
+        body["pinned"]["natAddresses"] = json!(public.nat_addresses);
     } else {
         // Three empty texts remove the peering.
         let [subnet, peer_ip, cloud_ip] = connection

@@ -15,10 +15,8 @@ pub fn config() -> Value {
 
 pub fn inventory() -> Value {
     let mut schema = of::<Inventory>();
-    (schema["title"], schema["description"]) = (
-        "Trunkline inventory".into(),
-        "Sites, devices, ports and pools.".into(),
-    );
+    schema["title"] = "Trunkline inventory".into();
+    schema["description"] = "Sites, devices, ports and pools.".into();
     // Only the API writes a device's scope.
     for (parent, key) in [
         ("/definitions/Device/properties", "scope"),

@@ -92,10 +92,8 @@ pub fn circuits_by_id<'a>(
         .iter()
         .filter_map(move |(id, connection)| {
             let trunk = config.trunks.get(&connection.trunk)?;
-            let (downlink, shut) = (
-                downlink(config, trunk, edge)?,
-                connection.shutdown || trunk.suspended,
-            );
+            let downlink = downlink(config, trunk, edge)?;
+            let shut = connection.shutdown || trunk.suspended;
             let (accepted, allotted) = match &connection.reach {
                 Reach::Private { .. } => (None, None),
                 Reach::Public {

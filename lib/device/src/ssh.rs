@@ -82,7 +82,8 @@ impl Ssh {
         };
         let exchange = async { tokio::join!(send, child.wait_with_output()).1 };
         let Ok(output) = tokio::time::timeout(self.access.timeout, exchange).await else {
-            let (address, timeout) = (&device.connect, self.access.timeout);
+            let address = &device.connect;
+            let timeout = self.access.timeout;
             let advice = "Check the device's load, or raise the agent's time-out.";
             return Err(unreachable(format!(
                 "{address} did not finish a command within {timeout:?}. {advice}"
@@ -180,7 +181,8 @@ fn login<'a>(access: &Access, connect: &'a Connect) -> Result<(&'a str, Vec<Stri
             format!("Cannot read {}: {error}. Check {setting}.", path.display())
         })?;
     }
-    let (port, key) = (port.to_string(), path_option("IdentityFile", key));
+    let port = port.to_string();
+    let key = path_option("IdentityFile", key);
     let known_hosts = path_option("UserKnownHostsFile", known_hosts);
     let options = OPTIONS
         .into_iter()

@@ -95,10 +95,8 @@ impl Default for Access {
 
 impl Devices {
     pub fn new(access: Access) -> io::Result<Self> {
-        let (linux, annet) = (
-            LinuxDriver::new(Ssh::new(&access)?),
-            AnnetDriver::new(access.clone()),
-        );
+        let linux = LinuxDriver::new(Ssh::new(&access)?);
+        let annet = AnnetDriver::new(access.clone());
         Ok(Self {
             simulator: access.sim_dir.map(Simulator::new),
             linux,
@@ -115,7 +113,8 @@ impl Devices {
     /// It changes nothing, and so needs no lease.
     pub async fn plan(&self, device: &Device, config: &ClusterConfig) -> Result<Preview, Failure> {
         let driver = self.driver(device)?;
-        let (running, target) = (driver.read(device).await?.text, render(config, device));
+        let running = driver.read(device).await?.text;
+        let target = render(config, device);
         let commands = redacted(device, &driver.diff(device, &running, &target).await?);
         let wiped = renderer(device).was_wiped(device, &running, &target);
         Ok(Preview {

@@ -62,7 +62,8 @@ pub struct Completions {
 
 impl Completions {
     pub fn print(&self, mut program: clap::Command) -> anyhow::Result<()> {
-        let (name, mut script) = (program.get_name().to_owned(), Vec::new());
+        let name = program.get_name().to_owned();
+        let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, name, &mut script);
         Ok(print(&script)?)
     }
@@ -94,10 +95,8 @@ impl LogOptions {
 
 /// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
 pub fn stop_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let stop = CancellationToken::new();
     let signalled = stop.clone();
     tokio::spawn(async move {

@@ -47,7 +47,8 @@ impl Listener {
         let socket = bind().with_context(|| {
             format!("cannot listen on {address}; choose another address with --listen")
         })?;
-        let (address, tcp) = (socket.local_addr()?, TcpAcceptor::from_tokio(socket)?);
+        let address = socket.local_addr()?;
+        let tcp = TcpAcceptor::from_tokio(socket)?;
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!(
                 "{address} is served without TLS; set --tls-cert and --tls-key, unless a proxy adds it"

@@ -40,7 +40,8 @@ fn handle() -> &'static PrometheusHandle {
             .set_buckets(&seconds)
             .expect("there are buckets")
             .build_recorder();
-        let (handle, upkeep) = (recorder.handle(), recorder.handle());
+        let handle = recorder.handle();
+        let upkeep = recorder.handle();
         let _ = metrics::set_global_recorder(recorder);
         // Without upkeep, the samples of a process that nobody scrapes would pile up.
         std::thread::spawn(move || {

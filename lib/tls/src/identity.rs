@@ -53,10 +53,8 @@ impl Identity {
 
 impl ResolvesServerCert for Renewing {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let (stamps, mut current) = (
-            [stamp(&self.certificate), stamp(&self.key)],
-            self.current.lock().ok()?,
-        );
+        let stamps = [stamp(&self.certificate), stamp(&self.key)];
+        let mut current = self.current.lock().ok()?;
         if std::mem::replace(&mut current.0, stamps) != stamps {
             match load(&self.certificate, &self.key) {
                 Ok(renewed) => {

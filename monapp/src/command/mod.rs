@@ -128,7 +128,8 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
 }
 
 async fn monitor(options: Run) -> anyhow::Result<()> {
-    let (stop, trust) = (stop_signal()?, options.trust.get());
+    let stop = stop_signal()?;
+    let trust = options.trust.get();
     let Run {
         poll_interval: interval,
         activate_after,

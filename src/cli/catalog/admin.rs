@@ -142,13 +142,14 @@ fn tenancy(
     columns: &'static str,
     adjust: impl Fn(Verb) -> Verb,
 ) -> Noun {
-    let (all, named) = (format!("/admin/v1/{name}s"), || {
+    let all = format!("/admin/v1/{name}s");
+    let named = || {
         [flag(
             "name",
             "name",
             "A letter, then letters, digits, - and _",
         )]
-    });
+    };
     let verbs = [
         verb("list", format!("GET {all}"), "Lists them").lists(columns),
         verb("get", format!("GET {all}/{{{name}}}"), "Shows one"),

@@ -33,7 +33,8 @@ fn resource(
         .iter()
         .find(|(noun, ..)| *noun == name)
         .expect("it is a collection");
-    let (one, header) = (format!("{all}/{{{name}}}"), || {
+    let one = format!("{all}/{{{name}}}");
+    let header = || {
         [
             flag("name", "name", "Unique in its folder"),
             flag("description", "description", "Up to 256 characters"),
@@ -44,7 +45,7 @@ fn resource(
             )
             .read_as(Input::Labels),
         ]
-    });
+    };
     let filters = [
         flag("name", "name", "Only the one with this name"),
         flag("status", "status", "Such as ACTIVE"),

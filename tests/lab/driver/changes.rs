@@ -71,10 +71,8 @@ async fn routes_and_capacity_change_under_a_live_session() {
 
 /// Floods a 1 Mbit/s trunk, in each direction, for several times as long as BFD would wait.
 async fn a_flood_is_policed(bench: &Bench, customer: &Customer) {
-    let (from_cloud, from_customer) = (
-        ("-I vrf1000", "192.168.1.1"),
-        ("-I 192.168.1.1", CLOUD_HOST),
-    );
+    let from_cloud = ("-I vrf1000", "192.168.1.1");
+    let from_customer = ("-I 192.168.1.1", CLOUD_HOST);
     for (sender, (source, to), direction) in [
         (&bench.lab.gateway, from_cloud, "ingress"),
         (&customer.node, from_customer, "egress"),
@@ -100,7 +98,10 @@ async fn a_flood_is_policed(bench: &Bench, customer: &Customer) {
             };
             count(&after) - count(&before)
         };
-        let (bfd, rest, packets, dropped) = (1, 4, 3, 6);
+        let bfd = 1;
+        let rest = 4;
+        let packets = 3;
+        let dropped = 6;
         assert!(
             growth(rest, dropped) > 50 && growth(rest, packets) > growth(rest, dropped),
             "{before}{after}"

@@ -71,20 +71,19 @@ async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer:
 }
 
 async fn a_stale_agent_is_fenced(bench: &mut Bench) {
-    let (devices, newer) = (
-        bench.config.topology.devices.clone(),
-        Fence {
-            epoch: 2,
-            ..bench.fence.clone()
-        },
-    );
+    let devices = bench.config.topology.devices.clone();
+    let newer = Fence {
+        epoch: 2,
+        ..bench.fence.clone()
+    };
     let good = bench.config.clone();
     bench.deploy().await;
     let marker = newer.marker(bench.version);
 
     // A newer lease marks the edge after the stale agent has read it, and before it writes there.
     bench.add_trunk(101, json!({"single": "port2"}));
-    let (access, edge) = (bench.lab.access.clone(), bench.lab.edge.clone());
+    let access = bench.lab.access.clone();
+    let edge = bench.lab.edge.clone();
     let hold_the_switch = "mkdir /run/slow
         printf '#!/bin/sh\ntouch /run/writing\nuntil [ -e /run/go ]; do sleep 0.1; done\nexec /usr/sbin/sysctl \"$@\"\n' >/run/slow/sysctl
         chmod +x /run/slow/sysctl
@@ -132,7 +131,8 @@ async fn a_stale_agent_is_fenced(bench: &mut Bench) {
 }
 
 async fn ssh_failures_name_their_fix(bench: &Bench) {
-    let (lab, devices) = (&bench.lab, &bench.config.topology.devices[..1]);
+    let lab = &bench.lab;
+    let devices = &bench.config.topology.devices[..1];
     let fence = async |access| {
         Devices::new(access)
             .unwrap()
@@ -195,7 +195,8 @@ async fn ssh_failures_name_their_fix(bench: &Bench) {
 }
 
 async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
-    let (access, edge) = (bench.lab.access.clone(), bench.lab.edge.clone());
+    let access = bench.lab.access.clone();
+    let edge = bench.lab.edge.clone();
     access
         .run("ip link set dev port1 nomaster; tc filter del dev tl-s100 egress pref 5")
         .await;

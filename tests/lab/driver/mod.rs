@@ -201,7 +201,8 @@ fn trunk_kind(ports: &Ports) -> TrunkKind {
 /// For a `BlankRouter`, whose ports have the names of the switch's.
 fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
     let connection = &config.connections[&parse(&handoff_vlan.to_string())];
-    let (ports, peering) = (&config.trunks[&connection.trunk].ports, &connection.peering);
+    let ports = &config.trunks[&connection.trunk].ports;
+    let peering = &connection.peering;
     let wishes = Wishes {
         interface: if let Ports::Single(port) = ports {
             Some(port.clone())

@@ -33,10 +33,8 @@ async fn a_pasted_config_gains_ipv6_and_a_port_and_its_faults_are_named() {
     bench.attach(1000, &[CLOUD_PREFIX]);
     bench.deploy().await;
     let host = bench.lab.cloud_host(1000, CLOUD_HOST).await;
-    let (router, reader) = (
-        bench.lab.blank_router(&["port2", "port3", "port4"]).await,
-        Reader::new(&bench, 1000),
-    );
+    let router = bench.lab.blank_router(&["port2", "port3", "port4"]).await;
+    let reader = Reader::new(&bench, 1000);
     reader
         .diagnoses(&bench, Verdict::Broken(Layer::Link), "No port of the LAG")
         .await;
@@ -132,7 +130,8 @@ async fn ipv6_comes_up(bench: &mut Bench, router: &BlankRouter, host: &CloudHost
 }
 
 async fn ipv6_opens_nothing_else(bench: &Bench, router: &BlankRouter) {
-    let (edge, management) = (&bench.lab.edge, "2001:db8:ffff::12");
+    let edge = &bench.lab.edge;
+    let management = "2001:db8:ffff::12";
     let ssh_answers = |address| format!("timeout 2 bash -c 'exec 3<>/dev/tcp/{address}/22'");
     edge.run(&format!("ip address add {management}/64 dev mgmt0 nodad"))
         .await;

@@ -60,7 +60,8 @@ impl Reader {
     }
 
     async fn diagnose(&self, bench: &Bench) -> Diagnosis {
-        let (connection, [trunk, reading]) = (self.connection(bench), self.states(bench).await);
+        let connection = self.connection(bench);
+        let [trunk, reading] = self.states(bench).await;
         let kind = trunk_kind(&bench.config.trunks[&connection.trunk].ports);
         diagnose_connection(&ConnectionFacts {
             trunk: TrunkFacts {

@@ -88,10 +88,8 @@ async fn check_says_for_each_device_whether_it_can_be_read() {
 async fn the_agent_serves_its_metrics() {
     let cloud = TestCloud::start().await;
     cloud.pause_agent().await;
-    let (listen, log) = (
-        format!("127.0.0.1:{}", free_port().unwrap()),
-        tempfile::NamedTempFile::new().unwrap(),
-    );
+    let listen = format!("127.0.0.1:{}", free_port().unwrap());
+    let log = tempfile::NamedTempFile::new().unwrap();
     let run = || {
         agent(
             &cloud,

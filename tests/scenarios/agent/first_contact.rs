@@ -11,10 +11,8 @@ async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
         .with(|builder| builder.inventory = Value::Null)
         .start()
         .await;
-    let (customer, uplink) = (
-        "link port7\n master br-old\nexit\n",
-        "link up0\n mtu 9000\nexit\n",
-    );
+    let customer = "link port7\n master br-old\nexit\n";
+    let uplink = "link up0\n mtu 9000\nexit\n";
     for (device, config) in [(ACCESS, customer), (EDGE, uplink), ("fra-access-1", uplink)] {
         cloud
             .simulator

@@ -106,12 +106,10 @@ async fn a_token_ends_when_it_expires_or_is_revoked() {
         create(json!({"expiresAt": "2001-01-01T00:00:00Z"})).await,
         Reason::InvalidValue,
     );
-    let (expiring, revoked) = (
-        create(json!({"expiresAt": "2099-01-01T01:00:00+01:00"}))
-            .await
-            .unwrap(),
-        create(json!({})).await.unwrap(),
-    );
+    let expiring = create(json!({"expiresAt": "2099-01-01T01:00:00+01:00"}))
+        .await
+        .unwrap();
+    let revoked = create(json!({})).await.unwrap();
     assert_eq!(expiring["expiresAt"], "2099-01-01T00:00:00Z");
     let bearers = [&expiring, &revoked]
         .map(|token| cloud.admin.with_token(token["secret"].as_str().unwrap()));
@@ -224,10 +222,8 @@ async fn a_role_reaches_no_further_than_its_scope() {
     );
 
     // An editor of one folder may not hang a connection on a trunk that it can only see.
-    let (trunk, folder) = (
-        cloud.active_trunk("ams-1").await,
-        new_folder(&cloud, "team").await,
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let folder = new_folder(&cloud, "team").await;
     let member = cloud
         .admin
         .with_token(&token_with(&cloud, "member", "editor", json!({"folderId": folder})).await);

@@ -55,10 +55,8 @@ async fn any_resource_as_read_can_be_sent_back_and_changes_nothing() {
         .await
         .succeeds()
         .await;
-    let (instance, network) = (
-        cloud.active_instance(&[&connection]).await,
-        cloud.active_network().await,
-    );
+    let instance = cloud.active_instance(&[&connection]).await;
+    let network = cloud.active_network().await;
     let subnet = cloud
         .create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24"))
         .await
@@ -298,11 +296,9 @@ async fn a_public_connection_borrows_addresses_and_gives_them_back() {
 #[tokio::test]
 async fn public_prefixes_are_public_and_one_organizations() {
     let cloud = TestCloud::start().await;
-    let (ours, also_ours, theirs) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("fra-1").await,
-        cloud.as_stranger().active_trunk("ams-1").await,
-    );
+    let ours = cloud.active_trunk("ams-1").await;
+    let also_ours = cloud.active_trunk("fra-1").await;
+    let theirs = cloud.as_stranger().active_trunk("ams-1").await;
     let first = cloud
         .create(path::PUBLIC, public_body(&ours, "192.0.2.0/25"))
         .await

@@ -23,10 +23,8 @@ async fn run(mut tool: Command) {
 
 #[test]
 fn the_committed_document_is_the_real_one() {
-    let (file, document) = (
-        in_repository("docs/openapi.json"),
-        trunkline_api::document(),
-    );
+    let file = in_repository("docs/openapi.json");
+    let document = trunkline_api::document();
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(&file, format!("{document:#}\n")).unwrap();
     }
@@ -92,10 +90,8 @@ async fn yandex_clouds_routes_are_served_and_its_classes_parse_the_replies() {
 async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (connection, network) = (
-        cloud.active_connection(&trunk, 100).await,
-        cloud.active_network().await,
-    );
+    let connection = cloud.active_connection(&trunk, 100).await;
+    let network = cloud.active_network().await;
     let public = cloud
         .create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24"))
         .await

@@ -254,10 +254,8 @@ async fn a_held_resource_shows_its_old_values_and_names_its_operation() {
 async fn deletion_names_its_obstacle() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (connection, network) = (
-        cloud.active_connection(&trunk, 100).await,
-        cloud.active_network().await,
-    );
+    let connection = cloud.active_connection(&trunk, 100).await;
+    let network = cloud.active_network().await;
     let instance = cloud
         .create(
             path::INSTANCES,
@@ -321,7 +319,8 @@ async fn a_hand_edit_is_repaired_and_an_unchanged_config_is_left_alone() {
         .start()
         .await;
     cloud.active_private_connection().await;
-    let (edge, access) = (cloud.device("ams-edge-1"), cloud.device("ams-access-1"));
+    let edge = cloud.device("ams-edge-1");
+    let access = cloud.device("ams-access-1");
 
     let damaged: String = edge
         .config

@@ -119,11 +119,9 @@ async fn filters_narrow_a_list_and_their_text_stays_text() {
 #[tokio::test]
 async fn trunks_are_read_in_batches_and_list_their_connections() {
     let cloud = TestCloud::start().await;
-    let (first, second, theirs) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("fra-1").await,
-        cloud.as_stranger().active_trunk("ams-1").await,
-    );
+    let first = cloud.active_trunk("ams-1").await;
+    let second = cloud.active_trunk("fra-1").await;
+    let theirs = cloud.as_stranger().active_trunk("ams-1").await;
     let batch = async |a: &str, b: &str| {
         cloud
             .tenant
@@ -163,18 +161,14 @@ async fn trunks_are_read_in_batches_and_list_their_connections() {
 #[tokio::test]
 async fn a_resource_moves_with_its_history_within_its_organization() {
     let cloud = TestCloud::start().await;
-    let (network, destination) = (
-        cloud
-            .create(path::NETWORKS, json!({"name": "main"}))
-            .await
-            .succeeds()
-            .await,
-        new_folder(&cloud, "other").await,
-    );
-    let (verb, to) = (
-        format!("{network}:move"),
-        |folder: &str| json!({"destinationFolderId": folder}),
-    );
+    let network = cloud
+        .create(path::NETWORKS, json!({"name": "main"}))
+        .await
+        .succeeds()
+        .await;
+    let destination = new_folder(&cloud, "other").await;
+    let verb = format!("{network}:move");
+    let to = |folder: &str| json!({"destinationFolderId": folder});
     refused(
         cloud.tenant.post(&verb, &to(&destination)).await,
         Reason::NotFound,

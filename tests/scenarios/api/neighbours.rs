@@ -49,10 +49,8 @@ async fn a_prefix_cannot_slip_in_beside_an_unfinished_static_route_or_the_other_
 #[tokio::test]
 async fn a_trunk_stays_in_its_folder_while_an_operation_refers_to_it() {
     let cloud = TestCloud::start().await;
-    let (trunk, body) = (
-        cloud.active_trunk("ams-1").await,
-        json!({"destinationFolderId": new_folder(&cloud, "b").await}),
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let body = json!({"destinationFolderId": new_folder(&cloud, "b").await});
     cloud.pause_agent().await;
     let order = cloud.order_connection(&trunk, 100).await;
     let status = refused(

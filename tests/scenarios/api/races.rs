@@ -117,10 +117,8 @@ async fn of_simultaneous_claims_exactly_one_wins() {
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 50}))
         .await;
-    let ((_server, second), trunk) = (
-        cloud.second_server().await,
-        cloud.active_trunk("ams-1").await,
-    );
+    let (_server, second) = cloud.second_server().await;
+    let trunk = cloud.active_trunk("ams-1").await;
     let apis = [&cloud.tenant, &second.tenant];
     let same_vlan: Vec<_> = (0..6).map(|_| connection_body(&trunk, 300)).collect();
     let same_name: Vec<_> = (0..6)
@@ -167,7 +165,8 @@ async fn a_trunk_is_never_deleted_from_under_a_new_connection() {
     let cloud = TestCloud::start().await;
     for _ in 0..5 {
         let trunk = cloud.active_trunk("ams-1").await;
-        let (target, body) = (trunk.to_string(), connection_body(&trunk, 100));
+        let target = trunk.to_string();
+        let body = connection_body(&trunk, 100);
         let (deleted, created) = tokio::join!(
             cloud.tenant.delete::<Operation>(&target),
             cloud.tenant.post::<Operation>(path::PRIVATE, &body)

@@ -193,10 +193,8 @@ impl Estate {
         );
         let order = cloud.create(path::TRUNKS, shared).await;
         let trunk = order.succeeds().await;
-        let (connection, network) = (
-            cloud.active_connection(&trunk, 100).await,
-            cloud.active_network().await,
-        );
+        let connection = cloud.active_connection(&trunk, 100).await;
+        let network = cloud.active_network().await;
         let public = cloud
             .create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24"))
             .await
@@ -376,7 +374,8 @@ async fn every_route_admits_exactly_the_roles_that_it_should() {
 
     let document: Value =
         serde_json::from_str(&raw(&cloud, "", "GET", "/openapi.json", "").await.1).unwrap();
-    let (mut expectations, mut wrong) = (expectations(), Vec::new());
+    let mut expectations = expectations();
+    let mut wrong = Vec::new();
     for (template, methods) in document["paths"].as_object().unwrap() {
         for (method, route) in methods.as_object().unwrap() {
             let name = route["operationId"].as_str().unwrap();
@@ -409,11 +408,10 @@ async fn every_route_admits_exactly_the_roles_that_it_should() {
 #[tokio::test]
 async fn another_tenants_id_in_a_body_reads_like_one_that_does_not_exist() {
     let cloud = TestCloud::start().await;
-    let (theirs, stranger) = (Estate::build(&cloud).await, cloud.as_stranger());
-    let (own_connection, own_instance) = (
-        stranger.active_private_connection().await,
-        stranger.active_instance(&[]).await,
-    );
+    let theirs = Estate::build(&cloud).await;
+    let stranger = cloud.as_stranger();
+    let own_connection = stranger.active_private_connection().await;
+    let own_instance = stranger.active_instance(&[]).await;
     let in_folder = |body| with(body, json!({"folderId": stranger.folder}));
     let networks = json!({"vpcNetworkId": theirs.network.id});
     for (method, target, body) in [
@@ -507,10 +505,8 @@ async fn another_tenants_id_in_a_body_reads_like_one_that_does_not_exist() {
 #[tokio::test]
 async fn a_tenant_cancels_only_what_it_could_have_ordered() {
     let cloud = TestCloud::start().await;
-    let (trunk, other) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("ams-1").await,
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let other = cloud.active_trunk("ams-1").await;
     let public = cloud
         .create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24"))
         .await

@@ -13,12 +13,10 @@ fn prefixes(network: &Res, zone: &str, prefixes: &[&str]) -> Value {
 #[tokio::test]
 async fn adding_a_prefix_only_adds_on_every_pop() {
     let cloud = TestCloud::start().await;
-    let (amsterdam, frankfurt) = (
-        cloud.active_private_connection().await,
-        cloud
-            .active_connection(&cloud.active_trunk("fra-1").await, 100)
-            .await,
-    );
+    let amsterdam = cloud.active_private_connection().await;
+    let frankfurt = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 100)
+        .await;
     let network = cloud.active_network().await;
     let instance = cloud
         .create(
@@ -84,11 +82,9 @@ async fn adding_a_prefix_only_adds_on_every_pop() {
 #[tokio::test]
 async fn members_come_and_go_and_the_gateway_is_told() {
     let cloud = TestCloud::start().await;
-    let (connection, old, new) = (
-        cloud.active_private_connection().await,
-        cloud.active_network().await,
-        cloud.active_network().await,
-    );
+    let connection = cloud.active_private_connection().await;
+    let old = cloud.active_network().await;
+    let new = cloud.active_network().await;
     let instance = cloud
         .create(path::INSTANCES, instance_body(&old, &[]))
         .await
@@ -181,11 +177,9 @@ async fn members_come_and_go_and_the_gateway_is_told() {
 async fn a_routing_instance_keeps_its_rules() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (first, second, network) = (
-        cloud.active_connection(&trunk, 100).await,
-        cloud.active_connection(&trunk, 101).await,
-        cloud.active_network().await,
-    );
+    let first = cloud.active_connection(&trunk, 100).await;
+    let second = cloud.active_connection(&trunk, 101).await;
+    let network = cloud.active_network().await;
     let order = async |body| {
         cloud
             .tenant
@@ -244,7 +238,8 @@ async fn a_routing_instance_keeps_its_rules() {
 #[tokio::test]
 async fn subnets_of_a_network_do_not_overlap() {
     let cloud = TestCloud::start().await;
-    let (network, other) = (cloud.active_network().await, cloud.active_network().await);
+    let network = cloud.active_network().await;
+    let other = cloud.active_network().await;
     let subnet = cloud
         .create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24"))
         .await

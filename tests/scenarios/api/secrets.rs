@@ -113,7 +113,8 @@ async fn a_key_and_a_token_are_found_nowhere() {
             .contains(&format!("{KEY}-2"))
     );
 
-    let (admin, target) = (&cloud.accounts.tokens.admin, connection.to_string());
+    let admin = &cloud.accounts.tokens.admin;
+    let target = connection.to_string();
     let preview = cloud
         .admin
         .request(Method::PATCH, &target)

@@ -96,12 +96,10 @@ async fn a_ticket_is_approved_only_once_its_trunk_exists() {
 #[tokio::test]
 async fn a_ticket_is_rejected_revoked_or_left_to_expire() {
     let cloud = TestCloud::start().await;
-    let (rejected, revoked, ignored, pending) = (
-        file(&cloud).await,
-        file(&cloud).await,
-        file(&cloud).await,
-        file(&cloud).await,
-    );
+    let rejected = file(&cloud).await;
+    let revoked = file(&cloud).await;
+    let ignored = file(&cloud).await;
+    let pending = file(&cloud).await;
     answer(
         &cloud,
         &rejected,

@@ -187,7 +187,8 @@ async fn a_partners_port_is_sold_once_unless_the_inventory_allows_more() {
 async fn only_support_changes_capacity_and_only_the_policer_changes() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (access, edge) = (cloud.device("ams-access-1"), cloud.device("ams-edge-1"));
+    let access = cloud.device("ams-access-1");
+    let edge = cloud.device("ams-edge-1");
     refused(
         cloud
             .tenant

@@ -11,10 +11,8 @@ use crate::faults::EDGE;
 async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
     let cloud = TestCloud::start().await;
     cloud.set_faults(EDGE, json!({"bgpState": "Active"})).await;
-    let (young, old) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("ams-1").await,
-    );
+    let young = cloud.active_trunk("ams-1").await;
+    let old = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&young, 100).await;
     age(&cloud, &young, "89 days 23 hours").await;
     let _monapps = [cloud.monapp("a").await, cloud.monapp("b").await];
@@ -59,10 +57,8 @@ async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
 #[tokio::test]
 async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
     let cloud = TestCloud::start().await;
-    let (connection, other) = (
-        cloud.active_private_connection().await,
-        cloud.active_trunk("ams-1").await,
-    );
+    let connection = cloud.active_private_connection().await;
+    let other = cloud.active_trunk("ams-1").await;
     cloud.pause_agent().await;
     let unfinished = cloud.order_trunk("ams-1").await.resource;
     for (trunk, body, reason) in [

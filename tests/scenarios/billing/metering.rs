@@ -23,10 +23,8 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
         .await
         .unwrap();
     let second = second["id"].as_str().unwrap();
-    let (trunk, idle) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("ams-1").await,
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let idle = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
     happened_at(&cloud, "03-01 07:00").await;
     activate(&cloud, &trunk).await;
@@ -122,7 +120,8 @@ async fn hours_missed_in_an_outage_are_filled_in_and_the_present_hour_waits() {
     activate(&cloud, &cloud.active_trunk("ams-1").await).await;
     let rewind = "UPDATE spans SET metered_until = now() - interval '100 hours'; UPDATE activations SET activated_at = '2020-01-01'";
     cloud.database.execute(rewind).await;
-    let (engine, (other, _)) = (cloud.engine(), cloud.second_server().await);
+    let engine = cloud.engine();
+    let (other, _) = cloud.second_server().await;
     let (first, second) = tokio::join!(billing::meter(engine), billing::meter(&other.engine));
     first.and(second).unwrap();
     other.stop().await;

@@ -81,10 +81,8 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
         "{}/billing/v1/folders/{}/statements/2020-02/csv",
         cloud.server.url, cloud.folder
     );
-    let (start, text) = (
-        format!("2020-02,{}", cloud.folder),
-        "main,\"'=HYPERLINK(\"\"x\"\"), é\"",
-    );
+    let start = format!("2020-02,{}", cloud.folder);
+    let text = "main,\"'=HYPERLINK(\"\"x\"\"), é\"";
     let rows = [
         "\u{feff}month,folder_id,resource_id,name,description,sku,unit_hours,price_per_hour,amount,currency".to_owned(),
         format!("{start},{},{text},capacity.3G,1.333333,,,EUR", trunk.id),

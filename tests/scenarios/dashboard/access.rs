@@ -105,10 +105,8 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
 async fn a_form_from_elsewhere_changes_nothing() {
     let cloud = TestCloud::start().await;
     let token = &cloud.accounts.tokens.netinfra;
-    let (visitor, other) = (
-        Visitor::new(&cloud, token).await,
-        Visitor::new(&cloud, token).await,
-    );
+    let visitor = Visitor::new(&cloud, token).await;
+    let other = Visitor::new(&cloud, token).await;
     let pause =
         |csrf: &str| visitor.posting("/ui/clusters/ams-1-a", &[("verb", "pause"), ("csrf", csrf)]);
     for forged in [
@@ -150,11 +148,9 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let mut body = connection_body(&trunk, 100);
-    (
-        body["name"],
-        body["description"],
-        body["ipv4Peering"]["peerBgpMd5Key"],
-    ) = ("unshared".into(), MARKUP.into(), KEY.into());
+    body["name"] = "unshared".into();
+    body["description"] = MARKUP.into();
+    body["ipv4Peering"]["peerBgpMd5Key"] = KEY.into();
     let order = cloud.create(path::PRIVATE, body).await;
     let connection = order.succeeds().await;
     let instance = cloud.active_instance(&[&connection]).await;
@@ -262,7 +258,8 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
 
 /// Every page that links lead to, each of which must answer.
 async fn crawl(visitor: &Visitor) -> BTreeMap<String, Shown> {
-    let (mut pages, mut queue) = (BTreeMap::new(), vec!["/ui".to_owned()]);
+    let mut pages = BTreeMap::new();
+    let mut queue = vec!["/ui".to_owned()];
     while let Some(address) = queue.pop() {
         if pages.contains_key(&address) {
             continue;

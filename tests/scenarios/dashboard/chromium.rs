@@ -55,10 +55,8 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
         .cluster(|cluster| cluster["on_reject"] = "hold".into())
         .start()
         .await;
-    let (trunk, other) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("fra-1").await,
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let other = cloud.active_trunk("fra-1").await;
     let browser = Browser::signed_in(&cloud.server.url, &cloud.accounts.tokens.support).await;
     browser.shows("#attention", "All is well").await;
 
@@ -165,10 +163,8 @@ async fn support_orders_a_trunk_by_form_and_markup_in_its_description_stays_text
 #[tokio::test(flavor = "multi_thread")]
 async fn every_section_fits_a_laptop_and_works_by_keyboard() {
     let cloud = TestCloud::start().await;
-    let (_monapp, connection) = (
-        cloud.monapp("one").await,
-        cloud.active_private_connection().await,
-    );
+    let _monapp = cloud.monapp("one").await;
+    let connection = cloud.active_private_connection().await;
     let instance = cloud.active_instance(&[&connection]).await;
     cloud
         .health(&connection, |health| health.traffic.len() > 1)

@@ -243,12 +243,10 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
 #[tokio::test]
 async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited() {
     let cloud = TestCloud::start().await;
-    let (trunk, tenant) = (
-        cloud.active_trunk("ams-1").await,
-        Clerk(
-            &cloud,
-            Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
-        ),
+    let trunk = cloud.active_trunk("ams-1").await;
+    let tenant = Clerk(
+        &cloud,
+        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
     );
     let fields = [
         PEERING,

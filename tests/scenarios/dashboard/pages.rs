@@ -14,11 +14,9 @@ async fn a_failing_step_shows_as_retrying_with_its_attempts_folded() {
         &cloud.accounts.tenants[0].token,
     ]
     .map(|token| Visitor::new(&cloud, token));
-    let (support, tenant, fine) = (
-        support.await,
-        tenant.await,
-        cloud.order_trunk("fra-1").await,
-    );
+    let support = support.await;
+    let tenant = tenant.await;
+    let fine = cloud.order_trunk("fra-1").await;
     fine.succeeds().await;
     cloud
         .database
@@ -158,11 +156,10 @@ async fn a_cluster_shows_its_queue_its_trouble_and_what_limbo_waits_for() {
 #[tokio::test]
 async fn a_tenant_sees_its_path_its_health_and_its_bill() {
     let cloud = TestCloud::start().await;
-    let (_monapp, trunk) = (cloud.monapp("one").await, cloud.active_trunk("ams-1").await);
-    let (connection, tenant) = (
-        cloud.active_connection(&trunk, 42).await,
-        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
-    );
+    let _monapp = cloud.monapp("one").await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    let connection = cloud.active_connection(&trunk, 42).await;
+    let tenant = Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await;
     let address = format!("/ui/resources/{}", connection.id);
     tenant
         .get(&address)
@@ -228,10 +225,8 @@ async fn a_tenant_sees_its_path_its_health_and_its_bill() {
 #[tokio::test]
 async fn lists_page_and_the_workers_page_shows_every_server() {
     let cloud = TestCloud::start().await;
-    let (_second, admin) = (
-        cloud.second_server().await,
-        Visitor::new(&cloud, &cloud.accounts.tokens.admin).await,
-    );
+    let _second = cloud.second_server().await;
+    let admin = Visitor::new(&cloud, &cloud.accounts.tokens.admin).await;
     cloud.set_quotas(json!({"networks": 51})).await;
     for number in 0..51 {
         cloud
@@ -284,7 +279,8 @@ async fn a_links_letter_config_routes_and_diagnosis_have_pages_and_staff_can_sea
         .with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel)
         .start()
         .await;
-    let (_monapp, trunk) = (cloud.monapp("one").await, cloud.active_trunk("ams-1").await);
+    let _monapp = cloud.monapp("one").await;
+    let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 42).await;
     cloud.active_instance(&[&connection]).await;
     cloud.diagnosis(&connection, "HEALTHY").await;

@@ -33,10 +33,8 @@ async fn a_cancel_before_publishing_needs_no_agent() {
 async fn a_cancel_after_publishing_keeps_values_in_limbo_until_the_devices_have_dropped_them() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let (agent, before) = (
-        HandAgent::lease(&cloud, "hand").await,
-        Snapshot::of(&cloud).await,
-    );
+    let agent = HandAgent::lease(&cloud, "hand").await;
+    let before = Snapshot::of(&cloud).await;
     let order = cloud.order_connection(&trunk, 100).await;
     order.reaches("await_deploy").await;
     let job = agent.take().await.unwrap();
@@ -65,7 +63,8 @@ async fn a_cancelled_deletion_takes_its_values_back_and_never_touches_the_device
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     cloud.pause_agent().await;
-    let (before, commits) = (Snapshot::of(&cloud).await, cloud.device(EDGE).commits);
+    let before = Snapshot::of(&cloud).await;
+    let commits = cloud.device(EDGE).commits;
     let deletion = cloud.delete(&connection).await;
     deletion.reaches("await_deploy").await;
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);

@@ -54,10 +54,8 @@ async fn nothing_new_is_placed_on_it() {
             .await
             .fails_with(Reason::NoFreePort)
             .await;
-        let (new, moved) = (
-            trunkline_tests::connection_body(&trunk, 100),
-            json!({"trunkConnectionId": trunk.id}),
-        );
+        let new = trunkline_tests::connection_body(&trunk, 100);
+        let moved = json!({"trunkConnectionId": trunk.id});
         trunkline_tests::refused(
             cloud.tenant.post(path::PRIVATE, &new).await,
             Reason::DeviceOutOfService,
@@ -114,10 +112,8 @@ async fn a_value_that_two_dead_devices_carry_waits_for_both() {
 #[tokio::test]
 async fn a_public_subnet_waits_for_a_dead_edge_on_the_cluster_that_it_moved_from() {
     let cloud = TestCloud::start().await;
-    let (ams, fra) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("fra-1").await,
-    );
+    let ams = cloud.active_trunk("ams-1").await;
+    let fra = cloud.active_trunk("fra-1").await;
     let connection = cloud
         .create(path::PUBLIC, public_body(&ams))
         .await

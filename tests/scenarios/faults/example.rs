@@ -28,8 +28,8 @@ impl Example {
                 // Only on a partner's joint does a new capacity reserve anything.
                 let capacity = |gbps: u8| json!({"capacity": format!("CAPACITY_{gbps}_GBPS")});
                 let mut body = capacity(1);
-                (body["pointOfPresenceId"], body["partnerJointInfo"]) =
-                    ("ams-1".into(), json!({"partnerId": "carrier"}));
+                body["pointOfPresenceId"] = "ams-1".into();
+                body["partnerJointInfo"] = json!({"partnerId": "carrier"});
                 let trunk = cloud.create(path::TRUNKS, body).await.succeeds().await;
                 Self::update(trunk, capacity(5), capacity(1), "police 5000mbit")
             }
@@ -69,10 +69,8 @@ impl Example {
                 Self::delete(cloud, path::PRIVATE, body, "remote-as 4200100100").await
             }
             "connection.update" => {
-                let (ams, fra) = (
-                    cloud.active_trunk("ams-1").await,
-                    cloud.active_trunk("fra-1").await,
-                );
+                let ams = cloud.active_trunk("ams-1").await;
+                let fra = cloud.active_trunk("fra-1").await;
                 let connection = cloud.active_connection(&ams, 100).await;
                 cloud.active_instance(&[&connection]).await;
                 let on =

@@ -21,7 +21,8 @@ impl HandAgent {
     /// Stops the real agent, and waits for the lease.
     pub async fn lease(cloud: &TestCloud, name: &str) -> Self {
         cloud.pause_agent().await;
-        let (api, cluster) = (cloud.agent.clone(), AMS.parse().unwrap());
+        let api = cloud.agent.clone();
+        let cluster = AMS.parse().unwrap();
         let request = LeaseRequest {
             agent_id: name.parse().unwrap(),
             epoch: None,
@@ -92,7 +93,8 @@ impl HandAgent {
                 message,
             },
         );
-        let (epoch, attempt_id) = (self.fence.epoch, Some(job.attempt_id.clone()));
+        let epoch = self.fence.epoch;
+        let attempt_id = Some(job.attempt_id.clone());
         let report = ReportRequest {
             epoch,
             attempt_id,

@@ -127,10 +127,8 @@ async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
     let cloud = start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let agent = HandAgent::lease(&cloud, "hand").await;
-    let (mut config, (fence, version)) = (
-        agent.take().await.unwrap().config,
-        forge(agent.fence.clone()),
-    );
+    let mut config = agent.take().await.unwrap().config;
+    let (fence, version) = forge(agent.fence.clone());
     config
         .trunks
         .values_mut()

@@ -150,7 +150,8 @@ impl<'a> Bench<'a> {
 
         let order = example.order(&cloud).await;
         order.succeeds().await;
-        let (id, db) = (order.id.parse().unwrap(), cloud.engine().store.db());
+        let id = order.id.parse().unwrap();
+        let db = cloud.engine().store.db();
         let operation = operations::get(db, &id).await.unwrap().unwrap();
         assert_eq!(
             (&*operation.workflow, operation.workflow_version),
@@ -198,7 +199,8 @@ impl<'a> Bench<'a> {
             .map(|status| status.reason().unwrap());
         eventually("the fault has happened", async || !trap.is_pending()).await;
         trap.clear();
-        let (id, db) = (order.id.parse().unwrap(), cloud.engine().store.db());
+        let id = order.id.parse().unwrap();
+        let db = cloud.engine().store.db();
         // The latest that a delivery can be.
         cloud.engine().run(&id).await.unwrap();
 
@@ -263,7 +265,8 @@ impl<'a> Bench<'a> {
         }
         let order = example.order(cloud).await;
         if let Some(mut pause) = pause {
-            let (id, engine) = (pause.reached().await, cloud.engine().clone());
+            let id = pause.reached().await;
+            let engine = cloud.engine().clone();
             let second = tokio::spawn(async move { engine.run(&id).await });
             let met = async || {
                 second.is_finished()

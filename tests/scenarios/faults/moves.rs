@@ -93,10 +93,8 @@ async fn a_vlan_clash_changes_nothing() {
     let cloud = TestCloud::start().await;
     let (connection, _, trunk) = prepare(&cloud).await;
     cloud.active_connection(&trunk, 100).await;
-    let (before, operations) = (
-        Snapshot::of(&cloud).await,
-        cloud.database.count("operations").await,
-    );
+    let before = Snapshot::of(&cloud).await;
+    let operations = cloud.database.count("operations").await;
 
     refused(
         cloud
@@ -114,14 +112,10 @@ async fn moves_in_opposite_directions_do_not_deadlock() {
     let builder =
         TestCloud::builder().with(|builder| builder.settings.steps_per_commit = usize::MAX);
     let (cloud, trap) = Trap::start(builder).await;
-    let (ams, fra) = (
-        cloud.active_trunk("ams-1").await,
-        cloud.active_trunk("fra-1").await,
-    );
-    let (east, west) = (
-        cloud.active_connection(&ams, 100).await,
-        cloud.active_connection(&fra, 200).await,
-    );
+    let ams = cloud.active_trunk("ams-1").await;
+    let fra = cloud.active_trunk("fra-1").await;
+    let east = cloud.active_connection(&ams, 100).await;
+    let west = cloud.active_connection(&fra, 200).await;
     // Its calls would wait for locks too.
     cloud.pause_agent().await;
     trap.take_commits();

@@ -68,10 +68,8 @@ async fn one_rejected_change_among_fifty_fails_alone() {
 async fn a_rejected_connection_locks_neither_its_trunk_nor_its_cluster() {
     let cloud = TestCloud::start().await;
     let other = cloud.as_stranger();
-    let (trunk, others_trunk) = (
-        cloud.active_trunk("ams-1").await,
-        other.active_trunk("ams-1").await,
-    );
+    let trunk = cloud.active_trunk("ams-1").await;
+    let others_trunk = other.active_trunk("ams-1").await;
     reject_vlan(&cloud, EDGE, 100).await;
 
     let order = cloud.order_connection(&trunk, 100).await;
@@ -140,10 +138,8 @@ async fn blame_takes_a_rejection_then_a_real_commit_then_a_rejection() {
     let trunk = cloud.active_trunk("ams-1").await;
     let agent = HandAgent::lease(&cloud, "hand").await;
     reject_vlan(&cloud, EDGE, 100).await;
-    let (orders, commits) = (
-        queue(&cloud, &trunk, 100..101).await,
-        cloud.device(EDGE).commits,
-    );
+    let orders = queue(&cloud, &trunk, 100..101).await;
+    let commits = cloud.device(EDGE).commits;
 
     for expected in [(2, false), (1, true), (2, false)] {
         assert_eq!(cloud.cluster(AMS).await.details.blamed_version.0, 0);
@@ -162,10 +158,8 @@ async fn blame_takes_a_rejection_then_a_real_commit_then_a_rejection() {
 async fn when_the_second_device_refuses_the_first_is_put_back() {
     let cloud = TestCloud::start().await;
     cloud.active_private_connection().await;
-    let (agent, before) = (
-        HandAgent::lease(&cloud, "hand").await,
-        Snapshot::of(&cloud).await,
-    );
+    let agent = HandAgent::lease(&cloud, "hand").await;
+    let before = Snapshot::of(&cloud).await;
     let edge = cloud.device(EDGE);
     cloud
         .set_faults(ACCESS, json!({"rejectContaining": "port2"}))

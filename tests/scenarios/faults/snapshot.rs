@@ -51,7 +51,8 @@ impl Snapshot {
 
     #[track_caller]
     pub fn assert_is(&self, expected: &Self) {
-        let (extra, missing) = (&self.0 - &expected.0, &expected.0 - &self.0);
+        let extra = &self.0 - &expected.0;
+        let missing = &expected.0 - &self.0;
         assert!(
             self == expected,
             "unexpected: {extra:#?}\nmissing: {missing:#?}"

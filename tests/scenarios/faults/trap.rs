@@ -69,7 +69,8 @@ impl Trap {
     }
 
     pub fn pause(&self, point: Point, place: Place) -> Pause {
-        let ((reach, reached), (_release, released)) = (oneshot::channel(), oneshot::channel());
+        let (reach, reached) = oneshot::channel();
+        let (_release, released) = oneshot::channel();
         self.set(point, place, Reaction::Pause(reach, released));
         Pause { reached, _release }
     }

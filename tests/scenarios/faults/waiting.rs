@@ -139,7 +139,8 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
     // The VLAN has a new owner, whose version is being applied, when the report comes again.
     let next = cloud.order_connection(&trunk, 200).await;
     next.reaches("await_deploy").await;
-    let (next_job, before) = (agent.take().await.unwrap(), Snapshot::of(&cloud).await);
+    let next_job = agent.take().await.unwrap();
+    let before = Snapshot::of(&cloud).await;
     agent.report(&job, None).await.unwrap();
     cloud
         .engine()

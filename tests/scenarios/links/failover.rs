@@ -77,10 +77,8 @@ async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwh
 #[tokio::test]
 async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() {
     let cloud = TestCloud::start().await;
-    let (ams, fra) = (
-        cloud.active_private_connection().await,
-        cloud.active_trunk("fra-1").await,
-    );
+    let ams = cloud.active_private_connection().await;
+    let fra = cloud.active_trunk("fra-1").await;
     let faulty = start(&cloud, &ams, json!({"minutes": 4321})).await;
     assert_eq!(
         faults_of(faulty),

@@ -17,10 +17,8 @@ async fn ipv6_is_added_announced_and_removed_without_a_trace() {
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     let instance = cloud.active_instance(&[&connection]).await;
-    let (before, network) = (
-        cloud.device(EDGE).config,
-        cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take(),
-    );
+    let before = cloud.device(EDGE).config;
+    let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
     let prefixes = json!({"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-a", "prefixes": ["2001:DB8:C:0::/48"]}]});
     cloud
         .act(&instance, "upsertPrefixes", prefixes.clone())

@@ -78,10 +78,8 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
 async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_edge() {
     let cloud = TestCloud::start().await;
     let stranger = cloud.as_stranger();
-    let (own, theirs) = (
-        cloud.active_private_connection().await,
-        stranger.active_private_connection().await,
-    );
+    let own = cloud.active_private_connection().await;
+    let theirs = stranger.active_private_connection().await;
     cloud.active_instance(&[&own]).await;
     let address = format!("{own}/lookingGlass");
     refused(cloud.tenant.get(&address).await, Reason::NotMonitored);

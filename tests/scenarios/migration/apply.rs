@@ -67,10 +67,8 @@ async fn only_prune_deletes_and_only_in_the_files_folders() {
     checkout.succeeds(APPLY).await;
     let bystander = cloud.active_trunk("fra-1").await;
     let whole = checkout.read("config.yaml");
-    let (head, tail) = (
-        whole.split_once("      office-backup").unwrap().0,
-        whole.split_once("    routing_instances").unwrap().1,
-    );
+    let head = whole.split_once("      office-backup").unwrap().0;
+    let tail = whole.split_once("    routing_instances").unwrap().1;
     checkout.write(
         "config.yaml",
         format!(
@@ -106,7 +104,8 @@ async fn only_prune_deletes_and_only_in_the_files_folders() {
 async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
     let (_cloud, checkout) = start().await;
     checkout.succeeds(APPLY).await;
-    let (before, text) = (commits(&checkout), checkout.read("config.yaml"));
+    let before = commits(&checkout);
+    let text = checkout.read("config.yaml");
     let renamed = text
         .replace("amsterdam", "ams")
         .replace("office", "hq")
@@ -212,9 +211,10 @@ async fn applying_an_export_changes_nothing_whatever_the_api_holds() {
         .succeeds()
         .await;
     let mut body = connection_body(&lag, 100);
-    (body["name"], body["description"]) = ("null".into(), " two\n– lines: #1 \u{7}é\n...\n".into());
-    (body["labels"], body["ipv4Peering"]["peerBgpMd5Key"]) =
-        (json!({"no": "007", "null": ""}), "#007".into());
+    body["name"] = "null".into();
+    body["description"] = " two\n– lines: #1 \u{7}é\n...\n".into();
+    body["labels"] = json!({"no": "007", "null": ""});
+    body["ipv4Peering"]["peerBgpMd5Key"] = "#007".into();
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let public = json!({
         "trunkConnectionId": shared.id, "ipv4Peering": {"peerBgpAsn": 65001}, "ipv4NatAddressCount": 2,

@@ -34,10 +34,8 @@ fn problems(edits: &[(&str, &str)]) -> Vec<String> {
 #[test]
 fn both_files_mean_the_same_however_they_are_saved() {
     let checkout = example(None);
-    let (config, expected) = (
-        checkout.read("config.yaml"),
-        read(&checkout).unwrap().configs,
-    );
+    let config = checkout.read("config.yaml");
+    let expected = read(&checkout).unwrap().configs;
     let saved: [fn(&str) -> Vec<u8>; 7] = [
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| {
@@ -212,10 +210,8 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
 
 #[test]
 fn a_clash_names_both_holders() {
-    let (home, trunks) = (
-        "example-corp/production",
-        "Both trunk example-corp/production/amsterdam and trunk example-shop/default/resold have the",
-    );
+    let home = "example-corp/production";
+    let trunks = "Both trunk example-corp/production/amsterdam and trunk example-shop/default/resold have the";
     let connections =
         format!("Both connection {home}/office and connection {home}/office-backup have");
     let on_one_switch = [
@@ -294,10 +290,8 @@ async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
         ("config", schema::config(), "capacity"),
         ("inventory", schema::inventory(), "address"),
     ] {
-        let (file, text) = (
-            Path::new(DOCS).join(format!("{name}.schema.json")),
-            format!("{schema:#}\n"),
-        );
+        let file = Path::new(DOCS).join(format!("{name}.schema.json"));
+        let text = format!("{schema:#}\n");
         if std::env::var_os("UPDATE_OPENAPI").is_some() {
             std::fs::write(&file, &text).unwrap();
         }

@@ -128,7 +128,8 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
     let checkout = example(None);
     checkout.write("office.key", "first-key");
     checkout.edit("key: example-key", "key_file: office.key");
-    let (agent, whole) = (checkout.agent("file"), checkout.read("config.yaml"));
+    let agent = checkout.agent("file");
+    let whole = checkout.read("config.yaml");
     eventually("every device has the file", async || {
         commits(&checkout) == [1; 6]
     })
@@ -189,10 +190,8 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
 
 #[tokio::test]
 async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
-    let (cloud, mute) = (
-        TestCloud::untouched().await,
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-    );
+    let cloud = TestCloud::untouched().await;
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut checkout = example(Some(&cloud));
     checkout.token = "tl_unknown".to_owned();
     for (api, asn) in [
@@ -430,10 +429,8 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
 #[tokio::test]
 async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
     let cloud = TestCloud::untouched().await;
-    let (checkout, linux) = (
-        example(Some(&cloud)),
-        "model: linux, connect: sim, uplink: up0",
-    );
+    let checkout = example(Some(&cloud));
+    let linux = "model: linux, connect: sim, uplink: up0";
     let inventory = checkout.read("inventory.yaml").replacen(
         linux,
         "model: juniper  mx204, connect: sim, uplink: et-0/0/0",

@@ -34,11 +34,9 @@ async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
     assert_eq!(code, 0, "{said}");
 
     let read = |name| fs::read_to_string(in_repository("docker").join(name)).unwrap();
-    let (rules, tests, runbooks) = (
-        read("alerts.yml"),
-        read("alerts.test.yml"),
-        read("../docs/alerts.md"),
-    );
+    let rules = read("alerts.yml");
+    let tests = read("alerts.test.yml");
+    let runbooks = read("../docs/alerts.md");
     let alerts: Vec<_> = rules
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- alert: "))
@@ -69,10 +67,8 @@ async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
 #[tokio::test]
 async fn prometheus_scrapes_the_server_and_monapp() {
     let cloud = TestCloud::start().await;
-    let (connection, monapp) = (
-        cloud.active_private_connection().await,
-        cloud.monapp("a").await,
-    );
+    let connection = cloud.active_private_connection().await;
+    let monapp = cloud.monapp("a").await;
     // The agent of a test has no listener, so its job scrapes nothing.
     let config = fs::read_to_string(in_repository("docker").join("prometheus.yml"))
         .unwrap()
@@ -121,10 +117,8 @@ async fn a_rate_is_steady_when_scrapes_outpace_polls_and_three_monapps_share_one
         .collect();
     let turn = AtomicUsize::new(0);
     let balancer = poem::endpoint::make(move |_| {
-        let (url, token) = (
-            urls[turn.fetch_add(1, Ordering::Relaxed) % urls.len()].clone(),
-            token.clone(),
-        );
+        let url = urls[turn.fetch_add(1, Ordering::Relaxed) % urls.len()].clone();
+        let token = token.clone();
         async move { scrape(&url, &token).await.1 }
     });
     let address = format!("127.0.0.1:{}", free_port().unwrap());
@@ -225,7 +219,8 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
 
 #[tokio::test]
 async fn prometheus_receives_remote_write_and_a_deleted_resources_series_end() {
-    let (cloud, prometheus) = (TestCloud::start().await, Prometheus::start("{}", "").await);
+    let cloud = TestCloud::start().await;
+    let prometheus = Prometheus::start("{}", "").await;
     let connection = cloud.active_private_connection().await;
     let receiver = RemoteWrite::new(
         &format!("{}/api/v1/write", prometheus.url),
@@ -264,7 +259,8 @@ async fn prometheus_receives_remote_write_and_a_deleted_resources_series_end() {
 
 #[tokio::test]
 async fn each_remote_write_holds_one_folder_and_names_it() {
-    let (cloud, receiver) = (TestCloud::start().await, Receiver::start(503).await);
+    let cloud = TestCloud::start().await;
+    let receiver = Receiver::start(503).await;
     let stranger = cloud.as_stranger();
     tokio::join!(
         cloud.active_private_connection(),
@@ -312,10 +308,8 @@ async fn each_remote_write_holds_one_folder_and_names_it() {
 
 impl Prometheus {
     async fn start(config: &str, token: &str) -> Self {
-        let (dir, listen) = (
-            tempfile::tempdir().unwrap(),
-            format!("127.0.0.1:{}", free_port().unwrap()),
-        );
+        let dir = tempfile::tempdir().unwrap();
+        let listen = format!("127.0.0.1:{}", free_port().unwrap());
         fs::write(dir.path().join("prometheus.yml"), config).unwrap();
         fs::write(dir.path().join("trunkline-token"), token).unwrap();
         fs::copy(

@@ -99,10 +99,8 @@ async fn a_link_has_health_and_series_until_it_is_deleted() {
 #[tokio::test]
 async fn a_session_that_is_down_says_so_and_passes_no_traffic() {
     let cloud = TestCloud::start().await;
-    let (connection, monapp) = (
-        cloud.active_private_connection().await,
-        cloud.monapp("a").await,
-    );
+    let connection = cloud.active_private_connection().await;
+    let monapp = cloud.monapp("a").await;
     cloud.set_faults(EDGE, json!({"bgpState": "Active"})).await;
     let stopped = |health: &trunkline_wire::health::Health| {
         health.bgp_state.is_some()
@@ -132,12 +130,10 @@ async fn a_session_that_is_down_says_so_and_passes_no_traffic() {
 #[tokio::test]
 async fn a_dead_devices_data_is_unknown_and_the_others_go_on() {
     let cloud = TestCloud::start().await;
-    let (dead, alive) = (
-        cloud.active_private_connection().await,
-        cloud
-            .active_connection(&cloud.active_trunk("fra-1").await, 100)
-            .await,
-    );
+    let dead = cloud.active_private_connection().await;
+    let alive = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 100)
+        .await;
     let monapp = cloud.monapp("a").await;
     cloud
         .health(&dead, |health| !health.traffic.is_empty())
@@ -177,18 +173,15 @@ async fn a_dead_devices_data_is_unknown_and_the_others_go_on() {
 async fn a_tenants_token_opens_its_own_folder_and_nothing_else() {
     let cloud = TestCloud::start().await;
     let stranger = cloud.as_stranger();
-    let (own, theirs) = (
-        cloud.active_private_connection().await,
-        stranger.active_private_connection().await,
-    );
+    let own = cloud.active_private_connection().await;
+    let theirs = stranger.active_private_connection().await;
     let monapp = cloud.monapp("a").await;
     monapp
         .shows(|text| text.contains(&own.id) && text.contains(&theirs.id))
         .await;
 
-    let (token, folder) = (&*cloud.accounts.tenants[0].token, |id: &str| {
-        format!("{}/metrics/folders/{id}", monapp.url)
-    });
+    let token = &*cloud.accounts.tenants[0].token;
+    let folder = |id: &str| format!("{}/metrics/folders/{id}", monapp.url);
     let mine = async || {
         Some(scrape(&folder(&cloud.folder), token).await.1).filter(|text| text.contains(&own.id))
     };

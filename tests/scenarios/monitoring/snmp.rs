@@ -166,10 +166,8 @@ async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_
         false => juniper_vrf(number, 6) + &juniper_ipv6(number, state, error),
     };
     for (vendor, default, in_context) in [(CISCO, "", &*cisco_bfd), (JUNIPER, &*juniper_bfd, "")] {
-        let (first, second) = (
-            vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3),
-            vrf(vendor, 2, 1, "06 02"),
-        );
+        let first = vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3);
+        let second = vrf(vendor, 2, 1, "06 02");
         let contexts = [("tl-v1000", &*first), ("tl-v1001", &*second)];
         let snmpd = Snmpd::start(&(subinterfaces(vendor) + default), &contexts).await;
         let ipv6 = json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"});
@@ -255,7 +253,8 @@ async fn an_edge_that_ignores_contexts_shows_nobody_a_session() {
 #[tokio::test]
 async fn a_silent_context_costs_only_its_own_session() {
     let snmpd = Snmpd::start(&subinterfaces(CISCO), &[("tl-v1001", &cisco_vrf(2, 6))]).await;
-    let (list, [v2c, v3]) = (two_tenants(CISCO), both_versions(&snmpd));
+    let list = two_tenants(CISCO);
+    let [v2c, v3] = both_versions(&snmpd);
     let readings = tokio::join!(read(v2c, &list, 2 * SHORT), read(v3, &list, 2 * SHORT));
     for [silent, other] in
         [readings.0, readings.1].map(|readings| readings.unwrap().map(Option::unwrap))
@@ -560,7 +559,8 @@ fn v3(snmpd: &Snmpd, user: &str, auth: &str, privacy: &str) -> Snmp {
 
 /// What `interface` receives, which goes to the cloud, and what it sends.
 fn counters(index: u64) -> [Counters; 2] {
-    let (small, big) = (100 * index, MANY + 100 * index);
+    let small = 100 * index;
+    let big = MANY + 100 * index;
     [(6, 7 + 8 + 9, 13, 14), (10, 11 + 12 + 13, 19, 20)].map(|(bytes, packets, drops, errors)| {
         Counters {
             bytes: Some(big + bytes),

@@ -92,10 +92,8 @@ pub fn juniper_vrf(number: u32, state: u32) -> String {
     } else {
         "0.0.0.0.0"
     };
-    let (bgp, row) = (
-        "1.3.6.1.4.1.2636.5.1.1.2",
-        format!("{number}.{local}.1.{PEER}"),
-    );
+    let bgp = "1.3.6.1.4.1.2636.5.1.1.2";
+    let row = format!("{number}.{local}.1.{PEER}");
     format!(
         "{bgp}.1.1.1.2.{row} integer {state}\n\
          {bgp}.1.1.1.2.{number}.1.169.254.255.1.1.{GATEWAY} integer 6\n\
@@ -119,7 +117,8 @@ pub fn juniper_bfd(session: u32, interface: &str, state: u32) -> String {
 
 /// A VRF's two IPv6 neighbors. The tenant is stopped if it is Idle.
 pub fn cisco_ipv6(state: u32, error: &str) -> String {
-    let (bgp, status) = ("1.3.6.1.4.1.9.9.187.1.2", if state == 1 { 1 } else { 2 });
+    let bgp = "1.3.6.1.4.1.9.9.187.1.2";
+    let status = if state == 1 { 1 } else { 2 };
     format!(
         "{bgp}.5.1.3.2.16.{IPV6_PEER} integer {state}\n\
          {bgp}.5.1.3.2.16.{IPV6_GATEWAY} integer 6\n\
@@ -135,10 +134,8 @@ pub fn cisco_ipv6_bfd(if_index: u32, state: u32) -> String {
 }
 
 pub fn juniper_ipv6(instance: u32, state: u32, error: &str) -> String {
-    let (bgp, start) = (
-        "1.3.6.1.4.1.2636.5.1.1.2",
-        format!("{instance}.2{}.2", ".0".repeat(16)),
-    );
+    let bgp = "1.3.6.1.4.1.2636.5.1.1.2";
+    let start = format!("{instance}.2{}.2", ".0".repeat(16));
     format!(
         "{bgp}.1.1.1.2.{start}.{IPV6_PEER} integer {state}\n\
          {bgp}.1.1.1.2.{start}.{IPV6_GATEWAY} integer 6\n\

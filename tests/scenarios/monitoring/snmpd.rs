@@ -29,8 +29,10 @@ impl Snmpd {
                 .map(|(_, objects)| Box::pin(Self::start(objects, &[]))),
         )
         .await;
-        let (dir, port) = (TempDir::new().unwrap(), free_port().unwrap());
-        let (file, script) = (dir.path().join("objects"), dir.path().join("snmpd.py"));
+        let dir = TempDir::new().unwrap();
+        let port = free_port().unwrap();
+        let file = dir.path().join("objects");
+        let script = dir.path().join("snmpd.py");
         fs::write(&file, objects).unwrap();
         fs::write(&script, include_str!("snmpd.py")).unwrap();
 

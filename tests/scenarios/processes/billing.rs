@@ -23,7 +23,9 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
         .start()
         .await;
     let mut monapps = [0, 1, 2].map(|zone| zones.monapp(zone));
-    let (cloud, database, billed) = (zones.near(0), zones.database.clone(), Cell::new(false));
+    let cloud = zones.near(0);
+    let database = zones.database.clone();
+    let billed = Cell::new(false);
     cloud.set_quotas(json!({"trunks": TRUNKS})).await;
 
     let work = async {
@@ -31,10 +33,8 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
             let trunk = cloud.active_trunk("ams-1").await;
             cloud.active_connection(&trunk, 100).await;
             cloud.activated(&trunk).await;
-            let (own, start) = (
-                format!("WHERE trunk_id = '{}'", trunk.id),
-                format!("to_timestamp({START})"),
-            );
+            let own = format!("WHERE trunk_id = '{}'", trunk.id);
+            let start = format!("to_timestamp({START})");
             let rewind = format!(
                 "UPDATE activations SET activated_at = {start} {own};
                  UPDATE spans SET metered_until = {start}, ended_at = {start} + interval '{HOURS} hours' {own}"
@@ -52,7 +52,8 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
         billed.set(true);
     };
     let kill = async {
-        let (mut dice, mut kills) = (StdRng::seed_from_u64(1), 0);
+        let mut dice = StdRng::seed_from_u64(1);
+        let mut kills = 0;
         while !billed.get() || kills < 10 {
             tokio::time::sleep(Duration::from_millis(dice.random_range(0..400))).await;
             let zone = dice.random_range(0..3);
@@ -72,7 +73,8 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
     .await;
 
     // The receiver does what the manual asks of it: it keeps one record for each id.
-    let (mut kept, mut hours) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut kept = BTreeMap::new();
+    let mut hours = BTreeMap::<_, Vec<_>>::new();
     for record in receiver
         .usage_records()
         .into_iter()

@@ -47,17 +47,16 @@ async fn check_passes_a_sound_installation_and_names_the_invariant_in_a_broken_o
 
 #[tokio::test]
 async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
-    let (database, dir) = (Database::empty().await, tempfile::tempdir().unwrap());
+    let database = Database::empty().await;
+    let dir = tempfile::tempdir().unwrap();
     let (code, said) = database.run(&["admin-token"]).await;
     assert!(
         code == 1 && said.contains("run `trunkline migrate`"),
         "{code}: {said}"
     );
 
-    let (redis, listen) = (
-        Redis::start(dir.path()).await.unwrap(),
-        format!("127.0.0.1:{}", free_port().unwrap()),
-    );
+    let redis = Redis::start(dir.path()).await.unwrap();
+    let listen = format!("127.0.0.1:{}", free_port().unwrap());
     let serve = database.command(&["serve", "--redis-url", &redis.url, "--listen", &listen]);
     let mut server = Process::spawn(serve, &dir.path().join("server.log"), Signal::KILL).unwrap();
     server.says("listening").await.unwrap();

@@ -16,7 +16,8 @@ async fn the_demo_ends_active_prints_a_working_curl_line_and_cleans_up_on_ctrl_c
     let home = private_folder();
     let mut dev = start(home.path(), "first");
     dev.says(READY).await.unwrap();
-    let (output, facts) = (dev.output(), facts(home.path()));
+    let output = dev.output();
+    let facts = facts(home.path());
     assert_eq!(output.matches(") is ACTIVE").count(), 4, "{output}");
     assert!(!output.contains("ERROR"), "{output}");
     assert_eq!(

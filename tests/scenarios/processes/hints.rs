@@ -100,7 +100,8 @@ async fn a_queue_overfilled_with_9000_tasks_recovers() {
 #[tokio::test]
 async fn junk_ids_are_harmless() {
     let cloud = without_sweeper().start().await;
-    let (finished, first) = (cloud.order_trunk("ams-1").await, worker(&cloud).await);
+    let finished = cloud.order_trunk("ams-1").await;
+    let first = worker(&cloud).await;
     finished.succeeds().await;
     for id in [
         "",

@@ -11,10 +11,8 @@ async fn a_move_to_a_later_cluster_does_not_hold_it_while_waiting_for_the_earlie
         .with(|builder| builder.settings.steps_per_commit = usize::MAX)
         .start()
         .await;
-    let (connection, trunk) = (
-        cloud.active_private_connection().await,
-        cloud.active_trunk("fra-1").await,
-    );
+    let connection = cloud.active_private_connection().await;
+    let trunk = cloud.active_trunk("fra-1").await;
     cloud.pause_agent().await;
     let blocker = lock_amsterdam(&cloud.database).await;
     let order = cloud

@@ -42,7 +42,8 @@ async fn json_logs_lead_from_a_request_id_to_its_operations_end() {
         "{done}"
     );
 
-    let (logs, tokens) = (zones.logs(), &zones.accounts.tokens);
+    let logs = zones.logs();
+    let tokens = &zones.accounts.tokens;
     for secret in [
         &tokens.support,
         &tokens.agent,

@@ -98,7 +98,8 @@ async fn a_redis_user_that_may_not_run_the_queue_is_logged_and_stops_nothing() {
 async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
     let mut zones = Layout::of(1).start().await;
     let trunk = zones.active_trunk("ams-1").await;
-    let (tenant, body) = (zones.tenant.clone(), connection_body(&trunk, 100));
+    let tenant = zones.tenant.clone();
+    let body = connection_body(&trunk, 100);
     let order = || {
         tenant
             .request(Method::POST, path::PRIVATE)

@@ -80,7 +80,8 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
     let (user, password) = credentials.split_once(':').unwrap();
     let (address, name) = place.split_once('/').unwrap();
     let (host, port) = address.split_once(':').unwrap();
-    let (dir, own_port) = (tempfile::tempdir().unwrap(), free_port().unwrap());
+    let dir = tempfile::tempdir().unwrap();
+    let own_port = free_port().unwrap();
     let target = format!("host={host} port={port} dbname={name} user={user} password={password}");
     let config = format!(
         "[databases]\nwhole = {target} pool_mode=session\nshared = {target} pool_mode=transaction\n\

@@ -91,11 +91,9 @@ async fn a_program_that_is_stuck_at_its_start_still_exits_with_0() {
     let dir = tempfile::tempdir().unwrap();
     // It accepts connections and never answers.
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (address, mut serve, mut agent) = (
-        silent.local_addr().unwrap(),
-        program("trunkline"),
-        program("trunkline-agent"),
-    );
+    let address = silent.local_addr().unwrap();
+    let mut serve = program("trunkline");
+    let mut agent = program("trunkline-agent");
     serve.args([
         "serve",
         "--listen=127.0.0.1:0",

@@ -14,18 +14,15 @@ const AMS: &str = "ams-1-a";
 
 #[tokio::test]
 async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_finish() {
-    let (mut zones, dir) = (
-        Layout::of(1).brisk().start().await,
-        tempfile::tempdir().unwrap(),
-    );
-    let (connection, far) = (
-        zones.keyed_connection("the-key").await,
-        zones.active_trunk("fra-1").await,
-    );
+    let mut zones = Layout::of(1).brisk().start().await;
+    let dir = tempfile::tempdir().unwrap();
+    let connection = zones.keyed_connection("the-key").await;
+    let far = zones.active_trunk("fra-1").await;
     zones.switch("clusters/fra-1-a:pause").await;
     let order = zones.order_connection(&far, 200).await;
     order.reaches("await_deploy").await;
-    let (shown, before) = (zones.get(&connection).await, edge(&zones));
+    let shown = zones.get(&connection).await;
+    let before = edge(&zones);
     back_up(&zones, dir.path()).await;
 
     restore(&mut zones, dir.path()).await;
@@ -44,14 +41,10 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
 
 #[tokio::test]
 async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_export() {
-    let (mut zones, dir) = (
-        Layout::of(1).brisk().start().await,
-        tempfile::tempdir().unwrap(),
-    );
-    let (trunk, far) = (
-        zones.active_trunk("ams-1").await,
-        zones.active_trunk("fra-1").await,
-    );
+    let mut zones = Layout::of(1).brisk().start().await;
+    let dir = tempfile::tempdir().unwrap();
+    let trunk = zones.active_trunk("ams-1").await;
+    let far = zones.active_trunk("fra-1").await;
     back_up(&zones, dir.path()).await;
     zones.active_connection(&trunk, 100).await;
     zones.keyed_connection("the-key").await;
@@ -100,10 +93,8 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
 
 #[tokio::test]
 async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
-    let (mut zones, dir) = (
-        Layout::of(1).brisk().start().await,
-        tempfile::tempdir().unwrap(),
-    );
+    let mut zones = Layout::of(1).brisk().start().await;
+    let dir = tempfile::tempdir().unwrap();
     back_up(&zones, dir.path()).await;
     let leaked = zones.tenant.clone();
     let tokens: Value = leaked.get("/admin/v1/tokens").await.unwrap();
@@ -152,10 +143,8 @@ async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
 
 #[tokio::test]
 async fn a_database_that_is_only_moved_can_keep_its_tokens() {
-    let (mut zones, dir) = (
-        Layout::of(1).brisk().start().await,
-        tempfile::tempdir().unwrap(),
-    );
+    let mut zones = Layout::of(1).brisk().start().await;
+    let dir = tempfile::tempdir().unwrap();
     zones.servers[0].stop(Signal::TERM).await;
     back_up(&zones, dir.path()).await;
     load_dump(&mut zones, dir.path()).await;

@@ -12,10 +12,8 @@ use trunkline_tests::{Database, Layout, Zones, connection_body, eventually, path
 async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     let mut zones = Layout::of(1).brisk().start().await;
     let key = |text: &str| json!({"ipv4Peering": {"peerBgpMd5Key": text}});
-    let (kept, changed) = (
-        zones.keyed_connection("kept-key").await,
-        zones.keyed_connection("first-key").await,
-    );
+    let kept = zones.keyed_connection("kept-key").await;
+    let changed = zones.keyed_connection("first-key").await;
     let mut body = connection_body(&zones.active_trunk("fra-1").await, 100);
     body["ipv4Peering"]["peerBgpMd5Key"] = "far-key".into();
     let order_once = async |zones: &Zones| {
@@ -46,10 +44,8 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     turns_back.reaches("await_deploy").await;
     finishes.reaches("await_deploy").await;
 
-    let (old, new) = (
-        zones.database.clone(),
-        Database::at(zones.database.url.clone()),
-    );
+    let old = zones.database.clone();
+    let new = Database::at(zones.database.url.clone());
     let rotate = ["rotate-key", "--new-secret-key", &new.secret_key];
     let (code, said) = old.run(&rotate).await;
     assert!(
@@ -63,10 +59,8 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
         "{said}"
     );
 
-    let (before, far) = (
-        secrets(&old, &old).await,
-        zones.device("fra-edge-1").commits,
-    );
+    let before = secrets(&old, &old).await;
+    let far = zones.device("fra-edge-1").commits;
     assert_eq!(
         before,
         ["far-key", "first-key", "kept-key", "second-key", "x"]
@@ -156,10 +150,8 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
 
 /// All that the key of `owner` decrypts, anywhere in a dump of the database.
 async fn secrets(database: &Database, owner: &Database) -> BTreeSet<String> {
-    let (dump, cipher) = (
-        database.dump(&[]).await,
-        owner.secret_key.parse::<Cipher>().unwrap(),
-    );
+    let dump = database.dump(&[]).await;
+    let cipher = owner.secret_key.parse::<Cipher>().unwrap();
     let open = |word: &str| {
         Some(
             cipher

@@ -6,7 +6,8 @@ use trunkline_tests::{Database, definitions, in_repository, program, run_to_end}
 
 #[tokio::test]
 async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_files() {
-    let (database, dir) = (Database::create().await, tempfile::tempdir().unwrap());
+    let database = Database::create().await;
+    let dir = tempfile::tempdir().unwrap();
     // The error names the database that was asked for.
     let url = |name: &str| format!("{}/{name}", database.url.rsplit_once('/').unwrap().0);
     for name in ["flag_file", "variable_file", "settings_file"] {
@@ -17,11 +18,10 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
         "database-url-file = 'settings_file'",
     )
     .unwrap();
-    let (flag, variable) = (format!("--database-url={}", url("flag")), url("variable"));
-    let (direct, by_file) = (
-        ("TRUNKLINE_DATABASE_URL", &*variable),
-        ("TRUNKLINE_DATABASE_URL_FILE", "variable_file"),
-    );
+    let flag = format!("--database-url={}", url("flag"));
+    let variable = url("variable");
+    let direct = ("TRUNKLINE_DATABASE_URL", &*variable);
+    let by_file = ("TRUNKLINE_DATABASE_URL_FILE", "variable_file");
     for (flag, variables, said) in [
         (None, &[][..], "\"settings_file\" does not exist"),
         (None, &[direct], "\"variable\" does not exist"),

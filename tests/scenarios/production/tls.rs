@@ -34,7 +34,8 @@ struct Site {
 async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
     let site = Site::prepare().await;
     let _server = site.serve().await;
-    let (cloud, trust) = (site.cloud().await, site.authority.trust());
+    let cloud = site.cloud().await;
+    let trust = site.authority.trust();
     let store =
         Receiver::start_with(204, Some(site.authority.issue(&site.path("store.pem")))).await;
     let client = format!(
@@ -62,10 +63,8 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
         !store.posts().is_empty()
     })
     .await;
-    let (https, token) = (
-        trust.http([]).build().unwrap(),
-        &cloud.accounts.tokens.monapp,
-    );
+    let https = trust.http([]).build().unwrap();
+    let token = &cloud.accounts.tokens.monapp;
     eventually("monapp shows the link", async || {
         let reply = https
             .get(format!("https://127.0.0.1:{port}/metrics"))
@@ -181,7 +180,8 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
 async fn a_server_listens_by_the_time_that_it_tells_systemd_so() {
     let site = Site::prepare().await;
     let manager = tokio::net::UnixDatagram::bind(site.path("notify")).unwrap();
-    let (_server, mut message) = (site.spawn("trunkline", "serve", "server"), [0; 64]);
+    let _server = site.spawn("trunkline", "serve", "server");
+    let mut message = [0; 64];
     let length = until("it reports", async || manager.try_recv(&mut message).ok()).await;
     assert_eq!(&message[..length], b"READY=1\n");
     std::net::TcpStream::connect(site.url.trim_start_matches("https://")).unwrap();
@@ -238,7 +238,8 @@ async fn unusable_certificates_stop_a_server_at_its_start() {
 impl Site {
     async fn prepare() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let (path, port) = (|name: &str| dir.path().join(name), free_port().unwrap());
+        let path = |name: &str| dir.path().join(name);
+        let port = free_port().unwrap();
         let authority = Authority::create(path("ca.pem"));
         for name in ["server", "agent", "monapp", "postgres"] {
             fs::create_dir(path(name)).unwrap();
@@ -262,10 +263,8 @@ impl Site {
             postgres.url("postgres"),
             authority.file.display()
         );
-        let (database, redis) = (
-            Database::at(url),
-            RedisNode::start(dir.path(), &redis_tls(&dir)),
-        );
+        let database = Database::at(url);
+        let redis = RedisNode::start(dir.path(), &redis_tls(&dir));
         fs::copy(&authority.file, path("server/ca.pem")).unwrap();
 
         let site = Self {

@@ -42,10 +42,8 @@ fn each_kind_of_break_is_found_and_additions_are_not() {
             .concat()
         )
     };
-    let (parameters, capacity) = (
-        route("/get/parameters"),
-        "TrunkConnection/properties/capacity",
-    );
+    let parameters = route("/get/parameters");
+    let capacity = "TrunkConnection/properties/capacity";
     // `null` removes the key.
     let edits = [
         (
@@ -283,7 +281,8 @@ impl<'a> Comparison<'a> {
             &new["requestBody"],
         );
         for (status, reply) in entries(&old["responses"]) {
-            let (at, new) = (format!("{at} reply {status}"), &new["responses"][status]);
+            let at = format!("{at} reply {status}");
+            let new = &new["responses"][status];
             self.note(new.is_null(), &at, "it is gone");
             self.body(Way::Reply, &at, reply, new);
         }
@@ -323,7 +322,8 @@ impl<'a> Comparison<'a> {
         {
             return;
         }
-        let (old, new) = (old.schema, new.schema);
+        let old = old.schema;
+        let new = new.schema;
         self.same(at, old, new, &["type", "format"]);
         for value in items(&old["enum"]).filter(|_| !new["enum"].is_null()) {
             self.note(

@@ -47,7 +47,8 @@ pub fn all() -> BTreeSet<String> {
     );
     for plan in catalog::registry().plans() {
         let forward: Vec<_> = plan.forward.iter().map(|step| &*step.name).collect();
-        let (name, version) = (plan.name, plan.version);
+        let name = plan.name;
+        let version = plan.version;
         names.insert(format!(
             "workflow {name} {version}: {}; back: {}",
             forward.join(" "),

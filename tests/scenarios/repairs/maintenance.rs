@@ -29,10 +29,8 @@ async fn notices(api: &Client) -> Vec<MaintenanceNotice> {
 #[tokio::test]
 async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() {
     let cloud = TestCloud::start().await;
-    let (ams, lone) = (
-        cloud.active_private_connection().await,
-        cloud.as_stranger().active_private_connection().await,
-    );
+    let ams = cloud.active_private_connection().await;
+    let lone = cloud.as_stranger().active_private_connection().await;
     let fra = cloud
         .active_connection(&cloud.active_trunk("fra-1").await, 200)
         .await;

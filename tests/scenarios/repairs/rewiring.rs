@@ -34,7 +34,8 @@ async fn refusal(cloud: &TestCloud, trunk: &Res, verb: &str, body: Value) -> Str
 #[tokio::test]
 async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() {
     let cloud = TestCloud::start().await;
-    let ((trunk, connection), _monapp) = (link(&cloud).await, cloud.monapp("a").await);
+    let (trunk, connection) = link(&cloud).await;
+    let _monapp = cloud.monapp("a").await;
     let kept = (
         cloud.activated(&trunk).await,
         cloud.get(&connection).await["ipv4Peering"].take(),

@@ -43,26 +43,24 @@ pub struct Gear {
 impl Gear {
     /// It has the config of a device that an operator has prepared, with lines that lie just outside Trunkline's part.
     pub async fn start(vendor: Vendor) -> Self {
-        let (dir, listener) = (
-            TempDir::new().unwrap(),
-            TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        );
-        let (file, port) = (
-            |name| dir.path().join(name),
-            listener.local_addr().unwrap().port(),
-        );
+        let dir = TempDir::new().unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let file = |name| dir.path().join(name);
+        let port = listener.local_addr().unwrap().port();
         fs::copy(
             here().join(format!("configs/{}.txt", vendor.name)),
             file("start.txt"),
         )
         .unwrap();
-        let (host_key, _) = (make_key(&file("host_key")), make_key(&file("agent_key")));
+        let host_key = make_key(&file("host_key"));
+        let _ = make_key(&file("agent_key"));
         fs::write(
             file("known_hosts"),
             format!("[127.0.0.1]:{port} {host_key}"),
         )
         .unwrap();
-        let (folder, shell) = (dir.path().display(), shell(vendor, dir.path()));
+        let folder = dir.path().display();
+        let shell = shell(vendor, dir.path());
         let shell = shell.map(|word| format!("'{word}'")).join(" ");
         let settings = format!(
             "HostKey {folder}/host_key\nAuthorizedKeysFile {folder}/agent_key.pub\nStrictModes no\nUsePAM no\n\

@@ -116,7 +116,8 @@ const STEPS: &[Step] = &[
 ];
 
 async fn annet_makes_each_change_and_touches_nothing_else(vendor: Vendor) {
-    let (mut gear, mut config) = (Gear::start(vendor).await, two_switches(vendor));
+    let mut gear = Gear::start(vendor).await;
+    let mut config = two_switches(vendor);
     gear.device.scope = config
         .topology
         .device(&gear.device.name)
@@ -154,7 +155,8 @@ async fn annet_makes_each_change_and_touches_nothing_else(vendor: Vendor) {
 #[tokio::test]
 async fn linux_makes_each_change_and_touches_nothing_else() {
     for vendor in [LINUX_SWITCH, LINUX_EDGE] {
-        let (device, mut config) = (vendor.device(), two_switches(vendor));
+        let device = vendor.device();
+        let mut config = two_switches(vendor);
         let mut running = render(&config, &device);
         let bring = async |config: &ClusterConfig| {
             patch(
@@ -189,7 +191,8 @@ fn ipv6_reaches_only_a_private_connection_that_has_the_peering() {
 
 #[test]
 fn what_is_not_used_is_not_stored() {
-    let (plain, all) = (json!(CISCO.full()).to_string(), json!(everything(CISCO)));
+    let plain = json!(CISCO.full()).to_string();
+    let all = json!(everything(CISCO));
     for field in [
         "\"ipv6\"",
         "ipv6Prefixes",
@@ -211,7 +214,8 @@ async fn take_steps(
     config: &mut ClusterConfig,
     mut bring: impl AsyncFnMut(&ClusterConfig) -> String,
 ) -> String {
-    let (device, mut patches) = (vendor.device(), String::new());
+    let device = vendor.device();
+    let mut patches = String::new();
     for (name, change, untouched) in STEPS {
         let before = render(config, &device);
         change(vendor, config);
@@ -235,8 +239,8 @@ fn two_switches(vendor: Vendor) -> ClusterConfig {
         .as_array_mut()
         .unwrap();
     devices.push(devices[1].clone());
-    (devices[2]["name"], devices[2]["edge"]["interface"]) =
-        ("second".into(), format!("{}3", edge.port).into());
+    devices[2]["name"] = "second".into();
+    devices[2]["edge"]["interface"] = format!("{}3", edge.port).into();
     let inventory: Inventory = from(inventory);
     ClusterConfig {
         topology: inventory.topology(inventory.clusters().next().unwrap()),

@@ -10,7 +10,8 @@ use super::{gear::Gear, *};
 for_each_vendor!(create_change_and_delete_leave_what_was_there);
 
 async fn create_change_and_delete_leave_what_was_there(vendor: Vendor) {
-    let (gear, mut config) = (Gear::start(vendor).await, vendor.full());
+    let gear = Gear::start(vendor).await;
+    let mut config = vendor.full();
     let start = gear.config();
     let created = bring(&gear, &config, &start).await;
     assert_eq!(
@@ -40,7 +41,8 @@ async fn create_change_and_delete_leave_what_was_there(vendor: Vendor) {
 
 #[tokio::test]
 async fn junos_is_switched_back_on_only_within_our_part() {
-    let (gear, config) = (Gear::start(JUNIPER).await, JUNIPER.full());
+    let gear = Gear::start(JUNIPER).await;
+    let config = JUNIPER.full();
     let text = render(&config, &gear.device).replace("ae1 {", "inactive: ae1 {");
     let text = text.replace("tl-v1000 {", "inactive: tl-v1000 {");
     let text = text.replace(
@@ -62,7 +64,8 @@ async fn junos_is_switched_back_on_only_within_our_part() {
 
 #[tokio::test]
 async fn a_banner_that_annet_cannot_parse_does_no_harm() {
-    let (gear, config) = (Gear::start(ARISTA).await, ARISTA.full());
+    let gear = Gear::start(ARISTA).await;
+    let config = ARISTA.full();
     let text = format!(
         "banner login\n      Keep\n   out\nEOF\n!\n{}",
         render(&config, &gear.device)
@@ -80,9 +83,11 @@ async fn a_banner_that_annet_cannot_parse_does_no_harm() {
 #[tokio::test]
 async fn one_more_prefix_among_many_connections_is_one_route() {
     for (vendor, lines) in [(JUNIPER, 2), (CISCO, 7)] {
-        let (gear, mut config) = (Gear::start(vendor).await, vendor.full());
+        let gear = Gear::start(vendor).await;
+        let mut config = vendor.full();
         for n in 1..199 {
-            let (vlan, handoff_vlan) = (from(json!(100 + n)), from(json!(1000 + n)));
+            let vlan = from(json!(100 + n));
+            let handoff_vlan = from(json!(1000 + n));
             let another = ConnectionConfig {
                 vlan,
                 handoff_vlan,
@@ -90,7 +95,8 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
             };
             config.connections.insert(parse(&format!("c{n}")), another);
         }
-        let (running, started) = (render(&config, &gear.device), Instant::now());
+        let running = render(&config, &gear.device);
+        let started = Instant::now();
         config
             .attachments
             .insert(parse("c7"), from(json!({"prefixes": ["10.200.0.0/24"]})));

@@ -10,7 +10,8 @@ use super::{gear::Gear, *};
 async fn an_order_reaches_a_switch_and_an_edge() {
     let (switch, edge) = tokio::join!(Gear::start(ARISTA), Gear::start(CISCO));
     let builder = TestCloud::builder().with(|builder| {
-        (builder.inventory, builder.access) = (inventory(ARISTA, CISCO), switch.access_with(&edge));
+        builder.inventory = inventory(ARISTA, CISCO);
+        builder.access = switch.access_with(&edge);
         builder.drift_interval = Duration::from_secs(600);
     });
     let builder = builder.cluster(|cluster| {

@@ -22,7 +22,8 @@ for_each_vendor!(
 );
 
 async fn a_deploy_is_planned_tried_confirmed_and_kept(vendor: Vendor) {
-    let (gear, config) = (fenced(vendor).await, vendor.full());
+    let gear = fenced(vendor).await;
+    let config = vendor.full();
     let planned = gear
         .devices()
         .plan(&gear.device, &config)
@@ -66,7 +67,8 @@ async fn a_deploy_is_planned_tried_confirmed_and_kept(vendor: Vendor) {
 
 /// Replacing something brings warnings and questions that making it does not.
 async fn a_change_and_a_removal_go_through_the_shell(vendor: Vendor) {
-    let (gear, mut config) = (fenced(vendor).await, vendor.full());
+    let gear = fenced(vendor).await;
+    let mut config = vendor.full();
     deploy(&gear, &config, 1).await.unwrap();
     config
         .trunks
@@ -87,7 +89,8 @@ async fn a_change_and_a_removal_go_through_the_shell(vendor: Vendor) {
 }
 
 async fn a_failed_commit_leaves_the_device_as_it_was(vendor: Vendor) {
-    let (gear, config) = (fenced(vendor).await, vendor.full());
+    let gear = fenced(vendor).await;
+    let config = vendor.full();
     let before = gear.config();
     let a_line = if vendor.is_edge {
         "multiplier 3"
@@ -109,7 +112,8 @@ async fn a_failed_commit_leaves_the_device_as_it_was(vendor: Vendor) {
 }
 
 async fn only_the_lease_holder_writes(vendor: Vendor) {
-    let (gear, config) = (fenced(vendor).await, vendor.empty());
+    let gear = fenced(vendor).await;
+    let config = vendor.empty();
     let held = lock(&gear);
     assert_fails(
         deploy(&gear, &config, 1).await,
@@ -153,8 +157,10 @@ async fn only_the_lease_holder_writes(vendor: Vendor) {
 
 #[tokio::test]
 async fn a_hand_edit_is_reported_and_overwritten() {
-    let (gear, config) = (fenced(CISCO).await, CISCO.full());
-    let (devices, device) = (gear.devices(), slice::from_ref(&gear.device));
+    let gear = fenced(CISCO).await;
+    let config = CISCO.full();
+    let devices = gear.devices();
+    let device = slice::from_ref(&gear.device);
     devices
         .deploy(device, &config, &fence(1), 1, false)
         .await
@@ -188,7 +194,8 @@ async fn a_refused_key_is_in_no_message() {
 
 #[tokio::test]
 async fn a_device_that_refuses_everything_fails_only_a_real_commit() {
-    let (gear, config) = (fenced(CISCO).await, CISCO.empty());
+    let gear = fenced(CISCO).await;
+    let config = CISCO.empty();
     gear.set_fault("refuse", "commit");
     let probe = gear
         .devices()
@@ -265,10 +272,8 @@ async fn a_trial_that_runs_out_is_no_success() {
 #[tokio::test]
 async fn the_switch_is_put_back_when_the_edge_refuses() {
     let (switch, edge) = tokio::join!(Gear::start(HUAWEI), Gear::start(JUNIPER));
-    let (devices, both) = (
-        Devices::new(switch.access_with(&edge)).unwrap(),
-        [switch.device.clone(), edge.device.clone()],
-    );
+    let devices = Devices::new(switch.access_with(&edge)).unwrap();
+    let both = [switch.device.clone(), edge.device.clone()];
     devices.fence(&both, &fence(1)).await.unwrap();
     let before = switch.config();
     edge.set_fault("refuse", "peer-as");

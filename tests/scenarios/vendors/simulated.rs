@@ -58,7 +58,8 @@ async fn sessions_and_routes_are_those_that_the_edge_was_given() {
         let look = async |link| edge.sensors.look(&edge.device, link).await.unwrap();
         let route = |prefix, next_hop, asn: u32, communities: &[&str]| json!({"prefix": prefix, "nextHop": next_hop, "asPath": [asn], "communities": communities});
 
-        let (glass, state) = (look(&private).await, edge.read(&private).await.state);
+        let glass = look(&private).await;
+        let state = edge.read(&private).await.state;
         let drained =
             |prefix, next_hop| route(prefix, next_hop, 4_200_000_000, &["graceful-shutdown"]);
         let advertised = [
@@ -125,10 +126,8 @@ impl Simulated {
             sim_dir: Some(dir.path().into()),
             ..Access::default()
         };
-        let (devices, sensors) = (
-            Devices::new(access.clone()).unwrap(),
-            Sensors::new(access, None).unwrap(),
-        );
+        let devices = Devices::new(access.clone()).unwrap();
+        let sensors = Sensors::new(access, None).unwrap();
         let simulated = Self {
             device: vendor.device(),
             devices,

@@ -29,13 +29,16 @@ async fn the_text_is_the_reviewed_one(vendor: Vendor) {
 }
 
 async fn the_simulator_holds_it_and_repairs_the_loss_of_any_line(vendor: Vendor) {
-    let (dir, device, config) = (TempDir::new().unwrap(), [vendor.device()], vendor.full());
+    let dir = TempDir::new().unwrap();
+    let device = [vendor.device()];
+    let config = vendor.full();
     let devices = Devices::new(Access {
         sim_dir: Some(dir.path().into()),
         ..Access::default()
     })
     .unwrap();
-    let (simulator, name) = (Simulator::new(dir.path()), &device[0].name);
+    let simulator = Simulator::new(dir.path());
+    let name = &device[0].name;
     let deploy = async |config| {
         let deployed = devices
             .deploy(&device, config, &fence(1), 1, false)

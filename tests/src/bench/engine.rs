@@ -38,11 +38,10 @@ struct State {
 /// The driver is in the engine's process, as it is for DBOS.
 pub async fn measure() -> Result<Figures> {
     let dir = tempfile::tempdir()?;
-    let (postgres, redis) = (
-        Postgres::start(&dir.path().join("postgres"), &[]).await?,
-        Redis::start(&dir.path().join("redis")).await?,
-    );
-    let (database, settings) = (Database::at(postgres.url("postgres")), Settings::default());
+    let postgres = Postgres::start(&dir.path().join("postgres"), &[]).await?;
+    let redis = Redis::start(&dir.path().join("redis")).await?;
+    let database = Database::at(postgres.url("postgres"));
+    let settings = Settings::default();
     trunkline_entities::migrate(&database.url).await?;
     let store = database.open(2 * settings.workers as u32).await;
     let engine = Engine::new(store, Registry::default().with(workflow()), settings).await?;
@@ -60,10 +59,8 @@ pub async fn measure() -> Result<Figures> {
     .await?;
     engine.stopping.cancel();
     workers.await?;
-    let (steps, operations) = (
-        database.count("steps").await,
-        database.count("operations").await,
-    );
+    let steps = database.count("steps").await;
+    let operations = database.count("operations").await;
     ensure!(
         steps == operations * STEPS.len() as i64,
         "{operations} workflows have recorded {steps} steps"
@@ -95,11 +92,9 @@ async fn await_signal(step: &mut Step, state: &mut State) -> trunkline_entities:
 
 /// The start and the signal are a commit each.
 async fn run(engine: Engine) -> Result<()> {
-    let (id, now, db) = (
-        OperationId::generate(),
-        trunkline_domain::now(),
-        engine.store.db(),
-    );
+    let id = OperationId::generate();
+    let now = trunkline_domain::now();
+    let db = engine.store.db();
     let operation = Operation {
         id: id.clone(),
         workflow: "empty".to_owned(),

@@ -66,12 +66,15 @@ pub async fn measure() -> Result<Growth> {
 }
 
 async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, f64)>> {
-    let (line, mut timings) = (site.line(number), Vec::new());
+    let line = site.line(number);
+    let mut timings = Vec::new();
     let mut note = |name: &str, taken| timings.push((name.to_owned(), taken));
-    let (steps, started) = (step_seconds(site).await, Instant::now());
+    let steps = step_seconds(site).await;
+    let started = Instant::now();
     let order = line.order().await?;
     note("accept", milliseconds(started));
-    let (operation, connection) = (order.id.clone(), line.created(order).await?);
+    let operation = order.id.clone();
+    let connection = line.created(order).await?;
     note(
         "the workflow's steps",
         (step_seconds(site).await - steps) * 1000.0,
@@ -126,9 +129,11 @@ async fn step_seconds(site: &Site) -> f64 {
 
 /// From its start until the API has every reading, and then one scrape.
 async fn monapp(site: &Site) -> Result<Monapp> {
-    let (connections, links) = (SIZES[1].0, site.database.count("resources").await);
+    let connections = SIZES[1].0;
+    let links = site.database.count("resources").await;
     let store = site.database.open(1).await;
-    let (mut monapp, started) = (site.monapp_with(0, &[]), Instant::now());
+    let mut monapp = site.monapp_with(0, &[]);
+    let started = Instant::now();
     let count = sea_orm::Statement::from_string(
         sea_orm::DbBackend::Postgres,
         "SELECT count(*) FROM readings",
@@ -158,7 +163,8 @@ async fn monapp(site: &Site) -> Result<Monapp> {
         &site.accounts.tokens.monapp,
     )
     .await;
-    let (scrape, memory_mib) = (started.elapsed() - poll, cost::highest_mib(monapp.id()));
+    let scrape = started.elapsed() - poll;
+    let memory_mib = cost::highest_mib(monapp.id());
     let sessions = text
         .lines()
         .filter(|line| line.starts_with("trunkline_connection_bgp_up{"))

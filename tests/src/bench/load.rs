@@ -21,7 +21,8 @@ impl Figures {
     /// Each figure's median by itself.
     pub fn median_of(runs: &[Self]) -> Self {
         let of = |figure: fn(&Self) -> f64| median(runs.iter().map(figure).collect());
-        let (per_second, memory_mib) = (of(|run| run.per_second), of(|run| run.memory_mib));
+        let per_second = of(|run| run.per_second);
+        let memory_mib = of(|run| run.memory_mib);
         Self {
             per_second,
             median_ms: of(|run| run.median_ms),

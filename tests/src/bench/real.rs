@@ -31,10 +31,8 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
     )
     .await;
     site.fill(STANDING).await?;
-    let (held, done) = (
-        [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT],
-        Cell::new(0),
-    );
+    let held = [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT];
+    let done = Cell::new(0);
     let run = async |client: usize| {
         match held[client].take() {
             None => held[client].set(Some(site.line(client).create().await?)),
@@ -58,12 +56,11 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
         }
         statements::print(&site.database, done.get()).await;
     }
-    let (left, stored) = (
-        held.iter().filter_map(Cell::take).count(),
-        site.database
-            .count("resources WHERE kind = 'private_connection'")
-            .await,
-    );
+    let left = held.iter().filter_map(Cell::take).count();
+    let stored = site
+        .database
+        .count("resources WHERE kind = 'private_connection'")
+        .await;
     ensure!(
         stored as usize == STANDING + left,
         "{stored} connections are stored, not {}",
@@ -86,7 +83,8 @@ pub async fn slow_devices() -> Result<(u64, Duration)> {
             },
         )?;
     }
-    let (before, started) = (site.simulator.state(&edge)?.commits, Instant::now());
+    let before = site.simulator.state(&edge)?.commits;
+    let started = Instant::now();
     try_join_all((0..AT_ONCE).map(|number| site.line(number).create())).await?;
     let outcome = (
         site.simulator.state(&edge)?.commits - before,
@@ -104,7 +102,8 @@ pub async fn idle(profile: bool) -> Result<f64> {
     let processes = [site.processes(), vec![monapp.id()]].concat();
     // Postgres vacuums what was just written, within a minute.
     tokio::time::sleep(Duration::from_secs(65)).await;
-    let (before, started) = (cost::of_each(&processes), Instant::now());
+    let before = cost::of_each(&processes);
+    let started = Instant::now();
     tokio::time::sleep(Duration::from_secs(60)).await;
     let percents = cost::since(before, &processes, 100.0 / started.elapsed().as_secs_f64());
     if profile {

@@ -90,12 +90,11 @@ impl Site {
     }
 
     pub async fn require_sound(self) -> Result<()> {
-        let (violations, unfinished) = (
-            self.database.violations(&self.simulator).await,
-            self.database
-                .count("operations WHERE next_step IS NOT NULL")
-                .await,
-        );
+        let violations = self.database.violations(&self.simulator).await;
+        let unfinished = self
+            .database
+            .count("operations WHERE next_step IS NOT NULL")
+            .await;
         ensure!(
             violations.is_empty() && unfinished == 0,
             "{unfinished} are unfinished, and these broke: {violations:?}"

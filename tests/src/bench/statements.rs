@@ -36,7 +36,8 @@ pub async fn print(database: &Database, workflows: u32) {
 /// For creating a connection and deleting it again, with nothing else to do: each statement and how often it ran, BEGIN and
 /// COMMIT too. Periodic work is left out, by taking the lowest count of several rounds.
 pub async fn of_one_connection(program: fn(&str) -> Command) -> anyhow::Result<Vec<String>> {
-    let (site, mut rounds) = (Site::start(1, program, SETTINGS).await, Vec::new());
+    let site = Site::start(1, program, SETTINGS).await;
+    let mut rounds = Vec::new();
     for _ in 0..15 {
         reset(&site.database).await;
         site.line(0).delete(&site.line(0).create().await?).await?;

@@ -106,9 +106,11 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
         "an operation published too few versions, or too many"
     );
 
-    let (store, registry) = (zones.database.open(1).await, catalog::registry());
+    let store = zones.database.open(1).await;
+    let registry = catalog::registry();
     for receipt in receipts {
-        let (id, key) = (receipt.operation.parse()?, &receipt.key);
+        let id = receipt.operation.parse()?;
+        let key = &receipt.key;
         let stored = operations::get(store.db(), &id)
             .await?
             .with_context(|| format!("{id} of {key} is lost"))?;

@@ -75,7 +75,8 @@ async fn measure_on(
         .await;
     let started = Instant::now();
     let order = async |index: usize| {
-        let (trunk, vlan) = (&trunks[index % trunks.len()], 100 + index / trunks.len());
+        let trunk = &trunks[index % trunks.len()];
+        let vlan = 100 + index / trunks.len();
         clouds[index % clouds.len()]
             .order_connection(trunk, vlan as u16)
             .await;
@@ -97,16 +98,20 @@ async fn measure_on(
     );
 
     zones.redis.restart().await?;
-    let (released, mut moved, mut peak) = (Instant::now(), Instant::now(), before);
+    let released = Instant::now();
+    let mut moved = Instant::now();
+    let mut peak = before;
     while left > 0 {
         sleep(Duration::from_secs(1)).await;
-        let (now_left, used) = (unfinished(zones).await, redis_use(zones).await?);
+        let now_left = unfinished(zones).await;
+        let used = redis_use(zones).await?;
         peak = RedisUse {
             bytes: peak.bytes.max(used.bytes),
             keys: peak.keys.max(used.keys),
         };
         if now_left < left {
-            (left, moved) = (now_left, Instant::now());
+            left = now_left;
+            moved = Instant::now();
         }
         ensure!(
             moved.elapsed() < WEDGED,

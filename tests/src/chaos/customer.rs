@@ -94,7 +94,8 @@ impl Customer {
         dice: &mut StdRng,
     ) -> anyhow::Result<Vec<Self>> {
         lift_quotas(zones).await;
-        let (store, mut tenants) = (zones.database.open(1).await, Vec::new());
+        let store = zones.database.open(1).await;
+        let mut tenants = Vec::new();
         let tx = store.begin().await?;
         for (index, tenant) in zones.accounts.tenants.iter().enumerate() {
             let spare = folders::create(&tx, &tenant.organization_id, &"spare".parse()?)

@@ -76,10 +76,8 @@ pub async fn strike_together(
 ) -> anyhow::Result<()> {
     let mut blows = Vec::new();
     for &fault in faults {
-        let (index, device) = (
-            dice.random_range(0..zones.servers.len()),
-            NETWORK.devices().choose(dice).unwrap(),
-        );
+        let index = dice.random_range(0..zones.servers.len());
+        let device = NETWORK.devices().choose(dice).unwrap();
         let zone = match fault {
             Fault::KillAgent | Fault::FreezeAgent => {
                 zones.lease_holder(&NETWORK.cluster(index)).await

@@ -100,10 +100,8 @@ impl Ledger {
 
         Some(match dice.random_range(0..20) {
             0 | 1 if self.all(TRUNKS).count() < 3 => {
-                let (pop, joint) = (
-                    NETWORK.pop(dice.random_range(0..NETWORK.pops)),
-                    "TRANSCEIVER_TYPE_10GBASE_LR",
-                );
+                let pop = NETWORK.pop(dice.random_range(0..NETWORK.pops));
+                let joint = "TRANSCEIVER_TYPE_10GBASE_LR";
                 let joint = json!({"transceiverType": joint});
                 self.create(
                     TRUNKS,

@@ -103,7 +103,8 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
         .devices()
         .try_for_each(|device| zones.simulator.set_faults(&device, fault::healthy()))?;
 
-    let (cloud, checks) = (zones.near(1), Cell::new(0));
+    let cloud = zones.near(1);
+    let checks = Cell::new(0);
     let ((faults, outages), ..) = tokio::try_join!(
         strike(zones, plan, &crowd, &mut dice),
         try_join_all(customers.iter_mut().map(|customer| customer.work(&crowd))),
@@ -111,7 +112,8 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
     )?;
     audit::everything(zones, &customers).await?;
 
-    let (mut outcomes, mut operations) = (BTreeMap::new(), BTreeMap::new());
+    let mut outcomes = BTreeMap::new();
+    let mut operations = BTreeMap::new();
     for receipt in customers.iter().flat_map(|customer| &customer.receipts) {
         let outcome = receipt
             .failure

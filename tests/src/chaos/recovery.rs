@@ -50,7 +50,9 @@ pub async fn measure(seed: u64, program: fn(&str) -> Command) -> anyhow::Result<
 }
 
 async fn kill_in_turn(zones: &mut Zones, crowd: &Crowd) -> anyhow::Result<Recoveries> {
-    let (store, mut servers, mut agents) = (zones.database.open(1).await, Vec::new(), Vec::new());
+    let store = zones.database.open(1).await;
+    let mut servers = Vec::new();
+    let mut agents = Vec::new();
     for zone in 0..3 {
         crowd.reaches(crowd.finished.get() + 4 * CUSTOMERS).await?;
         zones.servers[zone].signal(Signal::KILL);

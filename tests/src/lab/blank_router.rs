@@ -18,7 +18,9 @@ impl BlankRouter {
     const HOSTS: [&str; 2] = ["192.168.1.1", "2001:db8:1::1"];
 
     pub(super) async fn start(node: Node, ports: &[&str]) -> Self {
-        let (name, ports, [ipv4, ipv6]) = (&node.name, ports.join(" "), Self::HOSTS);
+        let name = &node.name;
+        let ports = ports.join(" ");
+        let [ipv4, ipv6] = Self::HOSTS;
         let script = format!(
             "add_node {name}
             for port in {ports}; do ip -n panel link set dev $port netns {name}; done

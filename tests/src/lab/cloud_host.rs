@@ -23,7 +23,8 @@ impl CloudHost {
             handoff_vlan,
         };
         host.add_handoff(handoff_vlan).await;
-        let (name, vrf) = (&host.node.name, format!("vrf{handoff_vlan}"));
+        let name = &host.node.name;
+        let vrf = format!("vrf{handoff_vlan}");
         let script = format!(
             "add_node {name}
             ip -n gateway -batch - <<END
@@ -41,8 +42,10 @@ impl CloudHost {
 
     /// Gives the host an IPv6 address, and its first hand-off an IPv6 peering.
     pub async fn add_ipv6(&self, address: &str) {
-        let (name, vlan) = (&self.node.name, self.handoff_vlan);
-        let (edge, own) = (Ipv6Prefix::HANDOFF_EDGE, Ipv6Prefix::HANDOFF_GATEWAY);
+        let name = &self.node.name;
+        let vlan = self.handoff_vlan;
+        let edge = Ipv6Prefix::HANDOFF_EDGE;
+        let own = Ipv6Prefix::HANDOFF_GATEWAY;
         let script = format!(
             "ip -n gateway -batch - <<END
                 address add {own}/{} dev handoff{vlan} nodad
@@ -90,14 +93,12 @@ impl CloudHost {
     }
 
     async fn add_handoff(&self, vlan: u16) {
-        let (own, link) = (
-            Prefix::HANDOFF_GATEWAY,
-            if FAR_HANDOFFS.contains(&vlan) {
-                "eth1"
-            } else {
-                "eth0"
-            },
-        );
+        let own = Prefix::HANDOFF_GATEWAY;
+        let link = if FAR_HANDOFFS.contains(&vlan) {
+            "eth1"
+        } else {
+            "eth0"
+        };
         let script = format!(
             "ip -n gateway -batch - <<END
                 link add name vrf{vlan} up type vrf table {vlan}

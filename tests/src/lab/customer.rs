@@ -146,7 +146,8 @@ impl Customer {
             key,
             prefix,
         } = &self.plan;
-        let (name, host) = (&self.node.name, self.plan.host());
+        let name = &self.node.name;
+        let host = self.plan.host();
         let (parent, make_parent) = joint.in_panel();
         let script = format!(
             "on panel test -e /sys/class/net/{parent} || ip -n panel -batch - <<END\n{make_parent}\nEND

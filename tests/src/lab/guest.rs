@@ -127,10 +127,8 @@ impl Guest {
     /// The same, for a script that must succeed. Returns what it prints.
     pub async fn expect(&self, script: &str) -> String {
         let output = self.run(script).await;
-        let (stdout, stderr) = (
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr),
-        );
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.success(),
             "This failed in the lab:\n{script}\n{stdout}{stderr}"

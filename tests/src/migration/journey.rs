@@ -67,16 +67,14 @@ pub async fn five_stages(
     checkout.write("config.yaml", CONFIG.replace("SWITCH", wiring.switch));
     checkout.write("office.key", format!("{KEY}\n"));
     let drivers = Devices::new(checkout.access.clone()).unwrap();
-    let (journey, mut said) = (
-        Journey {
-            cloud,
-            checkout,
-            wiring,
-            drivers,
-            look,
-        },
-        String::new(),
-    );
+    let journey = Journey {
+        cloud,
+        checkout,
+        wiring,
+        drivers,
+        look,
+    };
+    let mut said = String::new();
 
     said += &journey.by_hand().await;
     undisturbed().await;
@@ -129,7 +127,9 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
     }
 
     async fn reconcile(&self) -> String {
-        let (cloud, cluster, before) = (self.cloud, self.wiring.cluster, (self.look)().await);
+        let cloud = self.cloud;
+        let cluster = self.wiring.cluster;
+        let before = (self.look)().await;
         let agent = self.change_to("reconcile", Marker::is_from_file).await;
         cloud.agrees(cluster).await;
         assert_eq!((self.look)().await, before, "importing changed a router");
@@ -276,7 +276,8 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
 
     /// Starts an agent, waits until it holds every router, and checks that it sent them nothing but the marker.
     async fn change_to(&self, source: &str, is_its_own: fn(&Marker) -> bool) -> RunningAgent {
-        let (before, epoch) = ((self.look)().await, self.markers().await[0].epoch);
+        let before = (self.look)().await;
+        let epoch = self.markers().await[0].epoch;
         let agent = self.checkout.agent(source);
         let holds = |marker: &Marker| marker.epoch > epoch && is_its_own(marker);
         eventually(

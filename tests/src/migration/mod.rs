@@ -78,10 +78,8 @@ impl Checkout {
     /// Its programs reach the cloud as its admin, and its simulated devices.
     pub fn new(cloud: &TestCloud, inventory: &str) -> Self {
         let checkout = Self::without_server(inventory);
-        let (api, token) = (
-            cloud.server.url.clone(),
-            cloud.accounts.tokens.admin.clone(),
-        );
+        let api = cloud.server.url.clone();
+        let token = cloud.accounts.tokens.admin.clone();
         Self {
             api,
             token,
@@ -95,10 +93,8 @@ impl Checkout {
 
     /// Likewise, and with an empty inventory file.
     pub fn of_zones(zones: &Zones) -> Self {
-        let (api, token) = (
-            zones.address(0).to_owned(),
-            zones.accounts.tokens.admin.clone(),
-        );
+        let api = zones.address(0).to_owned();
+        let token = zones.accounts.tokens.admin.clone();
         Self {
             api,
             token,
@@ -128,7 +124,8 @@ impl Checkout {
     }
 
     pub fn over_ssh(mut self, key: PathBuf, known_hosts: PathBuf) -> Self {
-        (self.access.ssh_key, self.access.known_hosts) = (Some(key), Some(known_hosts));
+        self.access.ssh_key = Some(key);
+        self.access.known_hosts = Some(known_hosts);
         self
     }
 
@@ -202,14 +199,12 @@ impl Checkout {
     }
 
     pub fn agent(&self, source: &str) -> RunningAgent {
-        let (listen, config) = (
-            format!("127.0.0.1:{}", free_port().unwrap()),
-            if source == "api" {
-                ""
-            } else {
-                " --config config.yaml"
-            },
-        );
+        let listen = format!("127.0.0.1:{}", free_port().unwrap());
+        let config = if source == "api" {
+            ""
+        } else {
+            " --config config.yaml"
+        };
         let interval = if self.access.ssh_key.is_some() {
             "5s"
         } else {

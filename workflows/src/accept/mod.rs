@@ -133,10 +133,8 @@ impl Engine {
             .map(|key| idempotency::store(key, &id))
             .unwrap_or_default();
 
-        let (plan, resource) = (
-            self.registry.newest(&catalog::workflow_for(&change))?,
-            change.resource(),
-        );
+        let plan = self.registry.newest(&catalog::workflow_for(&change))?;
+        let resource = change.resource();
         let now = trunkline_domain::now();
         let operation = Operation {
             id,

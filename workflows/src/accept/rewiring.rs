@@ -16,17 +16,13 @@ impl Engine {
         resource: &Resource,
         switch: Option<&DeviceName>,
     ) -> Result<Placement> {
-        let (tx, trunk) = (
-            self.store.snapshot().await?,
-            resource
-                .spec
-                .trunk()
-                .ok_or_else(|| Error::internal("not a trunk"))?,
-        );
-        let (inventory, heads) = (
-            self.store.require_inventory(&tx).await?,
-            clusters::all(&tx).await?,
-        );
+        let tx = self.store.snapshot().await?;
+        let trunk = resource
+            .spec
+            .trunk()
+            .ok_or_else(|| Error::internal("not a trunk"))?;
+        let inventory = self.store.require_inventory(&tx).await?;
+        let heads = clusters::all(&tx).await?;
         let candidates =
             schedule::candidates(&tx, &inventory, &heads, trunk, &resource.organization_id).await?;
         let sold = schedule::sold(&tx, &inventory).await?;

@@ -126,7 +126,8 @@ impl Session<'_> {
         loop {
             let mut batch = Vec::new();
             outgoing.recv_many(&mut batch, 250).await;
-            let (mut hints, mut topics) = (Vec::new(), Vec::new());
+            let mut hints = Vec::new();
+            let mut topics = Vec::new();
             for message in batch {
                 match message {
                     Outgoing::Hint(hint) if hints.contains(&hint) => {}

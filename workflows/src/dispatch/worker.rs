@@ -44,7 +44,8 @@ pub fn run(
     running: &TaskTracker,
 ) -> BoxFuture<'static, Result<(), WorkerError>> {
     let workers = engine.settings.workers;
-    let (engine, running) = (engine.clone(), running.clone());
+    let engine = engine.clone();
+    let running = running.clone();
     let handle = move |payload: String| {
         engine.hints.note_delivery();
         let delivery = read_hint(&payload).and_then(|hint| engine.deliver(hint, &running));

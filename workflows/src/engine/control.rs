@@ -135,8 +135,9 @@ impl Engine {
                 output: None,
             }],
         )?;
-        (operation.next_step, operation.error, operation.failures) =
-            (Some(first.to_owned()), Some(error), 0);
+        operation.next_step = Some(first.to_owned());
+        operation.error = Some(error);
+        operation.failures = 0;
         operations::save(tx, operation, Some(Duration::ZERO), entry).await?;
         Ok(true)
     }

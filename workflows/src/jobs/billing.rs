@@ -44,7 +44,9 @@ pub async fn send(engine: &Engine) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
         }
-        let (mut parts, mut splits, mut failure) = (vec![&batch[..]], 0, None);
+        let mut parts = vec![&batch[..]];
+        let mut splits = 0;
+        let mut failure = None;
         while let Some(part) = parts.pop() {
             let answer = endpoint.post(part).await;
             let accepted = answer.as_ref().is_ok_and(StatusCode::is_success);

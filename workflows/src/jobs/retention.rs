@@ -11,7 +11,8 @@ use crate::Engine;
 const BATCH: usize = 1_000;
 
 pub async fn run(engine: &Engine) -> Result<()> {
-    let (db, settings) = (engine.store.db(), &engine.settings);
+    let db = engine.store.db();
+    let settings = &engine.settings;
     while idempotency::expire(db, settings.keep_idempotency_keys, BATCH).await? > 0 {}
     // A key goes with its operation, so the operation stays for at least as long.
     let keep = settings.keep_operations.max(settings.keep_idempotency_keys);

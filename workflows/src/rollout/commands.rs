@@ -37,7 +37,8 @@ impl Engine {
         by: &Subject,
     ) -> Result<ClusterState> {
         let (tx, mut head) = self.lock_head(cluster).await?;
-        let (event, before) = (switch.event(cluster), switches(&head));
+        let event = switch.event(cluster);
+        let before = switches(&head);
         match switch {
             ClusterCommand::Pause => {
                 head.paused = true;
@@ -63,7 +64,8 @@ impl Engine {
                     .map(|marker| marker.epoch)
                     .fold(head.epoch, Ord::max);
                 head.notes.accepted_markers.extend(markers);
-                (head.paused, head.lease) = (false, None);
+                head.paused = false;
+                head.lease = None;
                 head.start_afresh();
             }
             ClusterCommand::TakeOutOfService(device) => {

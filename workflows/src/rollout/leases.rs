@@ -44,11 +44,10 @@ impl Engine {
             )
             .into());
         }
-        (head.epoch, head.queue.attempt) = (head.epoch + 1, None);
-        (head.lease, head.last_contact_at) = (
-            Some((agent.clone(), head.now + self.settings.lease)),
-            Some(head.now),
-        );
+        head.epoch += 1;
+        head.queue.attempt = None;
+        head.lease = Some((agent.clone(), head.now + self.settings.lease));
+        head.last_contact_at = Some(head.now);
         clusters::save(&tx, &head).await?;
         let fence = fence(&tx, &head).await?;
         tx.commit().await?;

@@ -70,7 +70,9 @@ impl Engine {
         }
         // The markers that paused it are the file's.
         head.paused &= std::mem::take(&mut head.notes.strange_markers).is_empty();
-        (head.notes.mirror, head.notes.trouble, head.queue.attempt) = (Some(mirror), None, None);
+        head.notes.mirror = Some(mirror);
+        head.notes.trouble = None;
+        head.queue.attempt = None;
         head.start_afresh();
         self.commit_and_wake(tx, &head).await?;
         Ok(new)
@@ -150,7 +152,8 @@ impl Engine {
                 .chain(fed_at)
                 .fold(head.epoch, Ord::max);
             // A deploy from the file after the survey leaves a higher version than these, which pauses the cluster.
-            (head.notes.accepted_markers, head.lease) = (markers, None);
+            head.notes.accepted_markers = markers;
+            head.lease = None;
             comparisons::forget(&tx, cluster).await?;
             audit::record(&tx, by, Event::new("cluster.TakeOver", cluster)).await?;
         } else {
@@ -180,10 +183,8 @@ impl Engine {
         }
         let tx = self.store.begin().await?;
         self.store.lock_inventory(&tx).await?;
-        let (present, heads) = (
-            inventory::marked_as(&tx).await?,
-            clusters::lock_all(&tx).await?,
-        );
+        let present = inventory::marked_as(&tx).await?;
+        let heads = clusters::lock_all(&tx).await?;
         if let Some(head) = heads
             .iter()
             .find(|head| head.queue.dirty > 0 && head.notes.mirror.is_none())

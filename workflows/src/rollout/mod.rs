@@ -97,10 +97,8 @@ impl Engine {
                 .next()
                 .or(unsettled.then_some(head.queue.deployed));
             let next = next.filter(|_| head.notes.mirror.is_none());
-            let (ready, left) = (
-                !head.paused && backoff.is_none(),
-                deadline.saturating_duration_since(Instant::now()),
-            );
+            let ready = !head.paused && backoff.is_none();
+            let left = deadline.saturating_duration_since(Instant::now());
             if ready && next.is_some() || left.is_zero() || self.stopping.is_cancelled() {
                 let inventory = self.store.inventory_of(self.store.db(), &head).await?;
                 let layout = layout(&inventory, cluster)?;
@@ -281,10 +279,8 @@ impl Engine {
                 .cluster(cluster)
                 .is_some_and(|c| c.on_reject == OnReject::Rollback)
         });
-        let (last, writes) = (
-            head.to_roll_back.unwrap_or(head.queue.deployed),
-            writes.and(clusters::saving(&head)?),
-        );
+        let last = head.to_roll_back.unwrap_or(head.queue.deployed);
+        let writes = writes.and(clusters::saving(&head)?);
         let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
         tx.commit().await?;
         woken.into_iter().for_each(|hint| self.hints.send(hint));
@@ -365,7 +361,9 @@ pub(crate) async fn confirm(tx: &Tx, head: &mut ClusterState) -> Result<()> {
         .accepted_markers
         .retain(|device, _| behind.contains(device));
     if head.queue.search.is_none() {
-        (head.notes.trouble, head.notes.setbacks, head.notes.retry_at) = (None, 0, None);
+        head.notes.trouble = None;
+        head.notes.setbacks = 0;
+        head.notes.retry_at = None;
     }
     Ok(())
 }

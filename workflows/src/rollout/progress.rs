@@ -58,14 +58,13 @@ pub enum StepState {
 
 impl Engine {
     pub async fn progress(&self, operation: &Operation) -> Result<Progress> {
-        let (tx, id) = (self.store.snapshot().await?, &operation.id);
+        let tx = self.store.snapshot().await?;
+        let id = &operation.id;
         let operation = &operations::get(&tx, id)
             .await?
             .unwrap_or_else(|| operation.clone());
-        let (published, heads) = (
-            versions::of_operation(&tx, id).await?,
-            clusters::of_operation(&tx, id).await?,
-        );
+        let published = versions::of_operation(&tx, id).await?;
+        let heads = clusters::of_operation(&tx, id).await?;
         let failures = journal::failures(&tx, id).await?;
         let awaited = awaited(operation, &published, &heads);
         let missed = missed_changes::of_operations(&tx, [id]).await?;
@@ -147,10 +146,8 @@ impl Engine {
 
     /// For a list, in three statements. An operation that is done has none.
     pub async fn standings(&self, operations: &[Operation]) -> Result<Vec<Option<WaitStatus>>> {
-        let (db, unfinished) = (
-            self.store.db(),
-            operations.iter().filter(|operation| !operation.is_done()),
-        );
+        let db = self.store.db();
+        let unfinished = operations.iter().filter(|operation| !operation.is_done());
         let unfinished: Vec<_> = unfinished.map(|operation| &operation.id).collect();
         if unfinished.is_empty() {
             return Ok(operations.iter().map(|_| None).collect());

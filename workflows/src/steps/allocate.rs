@@ -72,10 +72,8 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
     if change.before().map(|before| &before.spec) == change.after().map(|after| &after.spec) {
         return Ok(());
     }
-    let (owner, arriving) = (
-        change.resource().id.clone(),
-        change.before().is_none() || change.moves_connection(),
-    );
+    let owner = change.resource().id.clone();
+    let arriving = change.before().is_none() || change.moves_connection();
     let leaving = change
         .before()
         .and_then(|before| Some(before.spec.connection()?.handoff.as_ref()?.cluster.clone()));

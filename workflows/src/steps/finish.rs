@@ -66,7 +66,8 @@ async fn settle(
     resource: Option<&Resource>,
     unneeded: &Footprint,
 ) -> Result<()> {
-    let (tx, id) = (&step.tx, &change.resource().id);
+    let tx = &step.tx;
+    let id = &change.resource().id;
     // A moved connection's routing instance, or a trunk's ticket, comes first in the lock order.
     if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;

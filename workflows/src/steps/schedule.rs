@@ -22,7 +22,8 @@ use crate::{accept::redundancy, engine::Step};
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
-    let (organization, pinned) = (change.resource().organization_id.clone(), change.pinned());
+    let organization = change.resource().organization_id.clone();
+    let pinned = change.pinned();
     let old = change
         .before()
         .and_then(|before| before.spec.trunk()?.placement.clone());

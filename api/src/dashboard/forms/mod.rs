@@ -193,7 +193,8 @@ impl<'a> BoundForm<'a> {
         texts: impl Fn(&Field) -> [String; 2],
         previewing: bool,
     ) -> Result<Value> {
-        let (mut body, mut changed) = (json!({}), Vec::new());
+        let mut body = json!({});
+        let mut changed = Vec::new();
         for field in self.form.fields().filter(|field| field.applies(posted)) {
             let [text, was] = texts(field);
             // Sending only what was edited keeps someone else's change to another field.
@@ -238,7 +239,8 @@ impl<'a> BoundForm<'a> {
         refusal: Option<&Refusal>,
     ) -> Result<Page> {
         let fields: Vec<_> = self.form.fields().collect();
-        let (mut beside, mut apart) = (vec![Vec::new(); fields.len()], Vec::new());
+        let mut beside = vec![Vec::new(); fields.len()];
+        let mut apart = Vec::new();
         for fault in refusal.iter().flat_map(|refusal| &refusal.faults) {
             match fields
                 .iter()

@@ -33,7 +33,8 @@ pub struct Notice {
 
 /// For staff.
 pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
-    let (heads, mut notices) = (clusters::all(visit.db()).await?, Vec::new());
+    let heads = clusters::all(visit.db()).await?;
+    let mut notices = Vec::new();
     if visit.engine().workforce().servers.is_empty() {
         let text =
             "This server cannot reach Redis. It runs orders by itself, a little more slowly.";
@@ -147,7 +148,9 @@ pub async fn comparisons(visit: &Visit) -> Result<Vec<Comparison>> {
 }
 
 pub fn of_cluster(head: &ClusterState) -> Vec<Notice> {
-    let (id, notes, mut notices) = (&head.id, &head.notes, Vec::new());
+    let id = &head.id;
+    let notes = &head.notes;
+    let mut notices = Vec::new();
     let mut note = |grave, title, text: String, since| {
         notices.push(Notice {
             since,

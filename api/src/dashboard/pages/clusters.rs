@@ -32,17 +32,13 @@ pub async fn list(visit: &Visit) -> Result<Page> {
     let Some(inventory) = visit.store().inventory(visit.db()).await? else {
         return Ok(Page::new("clusters.html", json!({})));
     };
-    let (heads, taken) = (
-        clusters::all(visit.db()).await?,
-        visit.app.taken.get(visit.db()).await?,
-    );
+    let heads = clusters::all(visit.db()).await?;
+    let taken = visit.app.taken.get(visit.db()).await?;
     let row = |head: ClusterState| {
         let bars = Pool::CLUSTER_KINDS
             .map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory));
-        let (pop, notices) = (
-            inventory.pop_of(&head.id).map(|pop| &pop.name),
-            attention::of_cluster(&head),
-        );
+        let pop = inventory.pop_of(&head.id).map(|pop| &pop.name);
+        let notices = attention::of_cluster(&head);
         json!({"pop": pop, "notices": notices, "bars": bars, "status": cluster_status(head)})
     };
     let public = [PoolKind::PublicSubnet, PoolKind::NatAddress]
@@ -59,10 +55,8 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let head = cluster_head(visit, id).await?;
-    let (inventory, taken) = (
-        visit.store().require_inventory(visit.db()).await?,
-        totals::taken_values(visit.db(), Some(&head.id)).await?,
-    );
+    let inventory = visit.store().require_inventory(visit.db()).await?;
+    let taken = totals::taken_values(visit.db(), Some(&head.id)).await?;
     let cluster = found("cluster", id, inventory.cluster(&head.id))?;
     let newest = visit
         .query
@@ -92,10 +86,8 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
 }
 
 pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
-    let (cluster, device) = (
-        cluster_head(visit, id).await?.id,
-        visit.query.term("device"),
-    );
+    let cluster = cluster_head(visit, id).await?.id;
+    let device = visit.query.term("device");
     let devices =
         crate::dashboard::params::query(&Vec::from_iter(device.map(|name| ("deviceNames", name))));
     let impact = visit
@@ -110,10 +102,8 @@ pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
 }
 
 pub async fn version(visit: &Visit, id: &str, version: &str) -> Result<Page> {
-    let (head, number) = (
-        cluster_head(visit, id).await?,
-        http::id("version", version)?,
-    );
+    let head = cluster_head(visit, id).await?;
+    let number = http::id("version", version)?;
     let record = found(
         "version",
         version,

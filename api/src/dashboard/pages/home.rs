@@ -23,13 +23,11 @@ use crate::{
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub async fn show(visit: &Visit) -> Result<Page> {
-    let (folders, few) = (
-        visit.folders("").await?,
-        PageRequest {
-            size: 8,
-            after: None,
-        },
-    );
+    let folders = visit.folders("").await?;
+    let few = PageRequest {
+        size: 8,
+        after: None,
+    };
     let own = || Filter {
         folders: folders.clone(),
         ..Filter::default()

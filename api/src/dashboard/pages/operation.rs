@@ -32,7 +32,8 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let [before, after] = change
         .without_keys()
         .map(|resource| resource.map_or(Ok(Value::Null), |resource| view.show_any(&resource)));
-    let (mut before, mut after) = (before?, after?);
+    let mut before = before?;
+    let mut after = after?;
     // It is the same constant on both sides, and would be untrue of an unfinished change.
     for message in [&mut before, &mut after]
         .into_iter()

@@ -41,7 +41,9 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 
 /// One refusal does not stop the others.
 pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
-    let (verb, ids, mut outcomes) = (verb(form)?, form.all("id"), Vec::new());
+    let verb = verb(form)?;
+    let ids = form.all("id");
+    let mut outcomes = Vec::new();
     if !(1..=1000).contains(&ids.len()) {
         return Err(Refusal::new(
             Reason::OutOfRange,
@@ -85,7 +87,8 @@ pub async fn in_state<'a>(
 ) -> Result<Filter<'a>> {
     match state {
         "attention" | "held" => {
-            let (heads, all) = (clusters::all(visit.db()).await?, state == "attention");
+            let heads = clusters::all(visit.db()).await?;
+            let all = state == "attention";
             let versions = heads
                 .into_iter()
                 .filter_map(|head| match head.queue.blamed() {

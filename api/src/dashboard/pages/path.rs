@@ -38,10 +38,8 @@ pub async fn through(visit: &Visit, resource: &Resource, related: &[Stored]) -> 
                 .map(|stored| &stored.resource)
                 .find(|other| wanted(&other.spec))
         };
-        let (trunk, instance) = (
-            find(|spec| spec.trunk().is_some()),
-            find(|spec| spec.routing_instance().is_some()),
-        );
+        let trunk = find(|spec| spec.trunk().is_some());
+        let instance = find(|spec| spec.routing_instance().is_some());
         paths.push(path(visit, &inventory, trunk, Some(connection), instance).await?);
     }
     if paths.is_empty() && resource.spec.trunk().is_some() {
@@ -69,10 +67,8 @@ async fn path(
         resource
             .map(|resource| json!({"id": resource.id, "name": resource.name, "up": links.get(resource.id.as_str())}))
     };
-    let (line, link) = (
-        trunk.and_then(|trunk| trunk.spec.trunk()),
-        connection.and_then(|connection| connection.spec.connection()),
-    );
+    let line = trunk.and_then(|trunk| trunk.spec.trunk());
+    let link = connection.and_then(|connection| connection.spec.connection());
     let placement = line.and_then(|line| line.placement.as_ref());
     let edge = placement.and_then(|placement| inventory.device(&placement.device)?.1.edge.as_ref());
     let staff = visit.may(Permission::Inspect);

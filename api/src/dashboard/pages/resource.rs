@@ -20,7 +20,8 @@ const MOST_RELATED: usize = 20;
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let stored = visit.resource(id).await?;
-    let (resource, address) = (&stored.resource, route(&stored.resource));
+    let resource = &stored.resource;
+    let address = route(&stored.resource);
     let (related, related_count) = resources::first_neighbours(
         visit.db(),
         &resource.id,
@@ -47,7 +48,8 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
         let health: Health =
             serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
-        (context["traffic"], context["health"]) = (traffic(&health.traffic), json!(health));
+        context["traffic"] = traffic(&health.traffic);
+        context["health"] = json!(health);
         if stored.status != Status::Creating {
             context["diagnosis"] = visit.post(&format!("{address}:diagnose")).await?;
         }

@@ -88,7 +88,8 @@ impl Access {
         let expires_at = faults
             .check("expiresAt", expiry(&request.expires_at))
             .flatten();
-        let (subject, tx) = (faults.finish(subject)?, call.store().begin().await?);
+        let subject = faults.finish(subject)?;
+        let tx = call.store().begin().await?;
         let (token, secret) = tokens::create(&tx, &subject, &description, expires_at).await?;
         let shown = with_owner(&token, &subjects::organizations(&tx, [&subject]).await?);
         call.commit(
@@ -151,10 +152,8 @@ impl Access {
         faults.into_result()?;
         call.administer(scope.as_ref().unwrap_or(&access::Scope::Installation))
             .await?;
-        let (subject, page) = (
-            subject_filter(&call.params.subject)?,
-            page_request(&call.params.paging)?,
-        );
+        let subject = subject_filter(&call.params.subject)?;
+        let page = page_request(&call.params.paging)?;
         Ok(reply_list(
             bindings::list(call.db(), scope.as_ref(), subject.as_ref(), page).await?,
             |binding| show_binding(&binding),
@@ -191,11 +190,10 @@ impl Access {
             );
         }
         let (subject, grant) = faults.finish(subject.zip(grant))?;
-        let (event, tx) = (
-            call.may_grant("roleBinding.Create", &subject, &grant)
-                .await?,
-            call.store().begin().await?,
-        );
+        let event = call
+            .may_grant("roleBinding.Create", &subject, &grant)
+            .await?;
+        let tx = call.store().begin().await?;
         let granter = if call.require(Permission::Administer).is_ok() {
             Granter::Installation
         } else {
@@ -229,11 +227,10 @@ impl Access {
         {
             return Err(Refusal::not_found("role binding", &id).into());
         }
-        let (event, tx) = (
-            call.may_grant("roleBinding.Delete", &binding.subject, &binding.grant)
-                .await?,
-            call.store().begin().await?,
-        );
+        let event = call
+            .may_grant("roleBinding.Delete", &binding.subject, &binding.grant)
+            .await?;
+        let tx = call.store().begin().await?;
         let had_admin = bindings::an_admin_remains(&tx).await?;
         bindings::delete(&tx, &binding.id).await?;
         keep_an_admin(&tx, had_admin).await?;
@@ -384,11 +381,9 @@ fn show_binding(binding: &bindings::Binding) -> RoleBinding {
         access::Scope::Folder(id) => scope.folder_id = id.to_string(),
         access::Scope::Cluster(id) => scope.cluster_id = id.to_string(),
     }
-    let (id, subject, role) = (
-        binding.id.to_string(),
-        binding.subject.to_string(),
-        binding.grant.role.to_string(),
-    );
+    let id = binding.id.to_string();
+    let subject = binding.subject.to_string();
+    let role = binding.grant.role.to_string();
     RoleBinding {
         id,
         subject,

@@ -30,13 +30,11 @@ impl Search {
         } else {
             Vec::new()
         };
-        let (trace, mut page) = (
-            query.trace(),
-            Some(PageRequest {
-                size: 1000,
-                after: None,
-            }),
-        );
+        let trace = query.trace();
+        let mut page = Some(PageRequest {
+            size: 1000,
+            after: None,
+        });
         while let Some(request) = page.filter(|_| results.len() <= MOST) {
             let filter = resources::Filter {
                 trace: Some(&trace),

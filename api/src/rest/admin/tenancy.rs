@@ -56,15 +56,11 @@ impl Tenancy {
     ) -> Reply<Organization> {
         call.require(Permission::Administer)?;
         let (request, faults) = body.parts()?;
-        let (name, tx) = (
-            read_name(&request.name, faults)?,
-            call.store().begin().await?,
-        );
+        let name = read_name(&request.name, faults)?;
+        let tx = call.store().begin().await?;
         let created = organizations::create(&tx, &name).await?;
-        let (event, shown) = (
-            Event::on_organization("organization.Create", &created.id),
-            show_organization(&created),
-        );
+        let event = Event::on_organization("organization.Create", &created.id);
+        let shown = show_organization(&created);
         call.commit(tx, event, [None, Some(&shown)], shown.clone())
             .await
     }
@@ -205,10 +201,8 @@ impl Tenancy {
         }
         faults.into_result()?;
         quotas::set_limits(&tx, &organization.id, &given).await?;
-        let (before, after) = (
-            show_limits(&organization.limits)?,
-            show_limits(&organization.limits.into_iter().chain(given).collect())?,
-        );
+        let before = show_limits(&organization.limits)?;
+        let after = show_limits(&organization.limits.into_iter().chain(given).collect())?;
         let reply = Quotas {
             limits: after.clone(),
             usage: show_limits(&usage)?,
@@ -326,10 +320,8 @@ impl Tenancy {
 impl<Params> Call<Params> {
     /// An organization that the caller may see, or may see a folder of.
     pub(crate) async fn organization(&self, id: &str) -> Result<organizations::Organization> {
-        let (organization, visible) = (
-            organizations::get(self.db(), &http::id("organization", id)?).await?,
-            self.organizations().await?,
-        );
+        let organization = organizations::get(self.db(), &http::id("organization", id)?).await?;
+        let visible = self.organizations().await?;
         found(
             "organization",
             id,
@@ -428,7 +420,8 @@ fn show_organization(organization: &organizations::Organization) -> Organization
 }
 
 fn show_folder(folder: &folders::Folder) -> Folder {
-    let (id, organization_id) = (folder.id.to_string(), folder.organization_id.to_string());
+    let id = folder.id.to_string();
+    let organization_id = folder.organization_id.to_string();
     Folder {
         id,
         organization_id,

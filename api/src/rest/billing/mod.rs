@@ -54,7 +54,8 @@ impl Billing {
         id: Path<String>,
         month: Path<String>,
     ) -> Reply<UsageRecordList> {
-        let (folder, month) = (billed_folder(&call, &id).await?, read_month(&month)?);
+        let folder = billed_folder(&call, &id).await?;
+        let month = read_month(&month)?;
         Ok(reply_list(
             records::list(call.db(), &folder, month, page_request(&call.params)?).await?,
             |record| record,

@@ -17,10 +17,8 @@ use crate::http::{Csv, Result};
 
 pub async fn of(store: &Store, payer: &Payer, month: Month) -> Result<Statement> {
     let tx = store.snapshot().await?;
-    let (totals, prices) = (
-        records::totals(&tx, payer, month).await?,
-        prices::in_force(&tx, month).await?,
-    );
+    let totals = records::totals(&tx, payer, month).await?;
+    let prices = prices::in_force(&tx, month).await?;
     let prices = prices.map(|(_, list)| list);
     let amount = |total: &Total| prices.as_ref()?.amount(&total.sku, total.unit_seconds);
     let mut statement = Statement {
@@ -157,7 +155,8 @@ pub fn csv(statement: &Statement) -> Result<Csv> {
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that splits at semicolons or tabs sees
 /// cells begin inside the text, so each of those places counts as a start.
 fn inert(text: &str) -> String {
-    let (mut safe, mut at_start) = (String::new(), true);
+    let mut safe = String::new();
+    let mut at_start = true;
     for c in text.chars() {
         if at_start && "=+-@＝＋－＠".contains(c) {
             safe.push('\'');

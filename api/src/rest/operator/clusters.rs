@@ -79,7 +79,8 @@ impl Clusters {
         id: Path<String>,
         version: Path<String>,
     ) -> Reply<ConfigVersion> {
-        let (cluster, number) = (head(&call, &id).await?.id, http::id("version", &version)?);
+        let cluster = head(&call, &id).await?.id;
+        let number = http::id("version", &version)?;
         let record = found(
             "version",
             &version,
@@ -194,10 +195,8 @@ pub async fn head(call: &Call, id: &str) -> Result<ClusterState> {
 }
 
 async fn count(call: &Call, pools: &[Pool]) -> Reply<Pools> {
-    let (inventory, taken) = (
-        call.store().require_inventory(call.db()).await?,
-        totals::taken_values(call.db(), None).await?,
-    );
+    let inventory = call.store().require_inventory(call.db()).await?;
+    let taken = totals::taken_values(call.db(), None).await?;
     let usage = |pool: &Pool| {
         let [free, busy, limbo] = taken.of(pool, &inventory);
         PoolUse {

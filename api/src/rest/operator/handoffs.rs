@@ -33,7 +33,8 @@ impl Handoffs {
     )]
     async fn list(&self, call: Call<Paging>) -> Reply<HandoffList> {
         call.require(Permission::Inspect)?;
-        let (page, tx) = (page_request(&call.params)?, call.store().snapshot().await?);
+        let page = page_request(&call.params)?;
+        let tx = call.store().snapshot().await?;
         let page = resources::list(
             &tx,
             &[Kind::PrivateConnection, Kind::PublicConnection],
@@ -46,10 +47,8 @@ impl Handoffs {
             .iter()
             .map(|stored| stored.resource.id.clone())
             .collect();
-        let (related, inventory) = (
-            resources::by_id(resources::neighbours(&tx, &ids).await?),
-            call.store().inventory(&tx).await?,
-        );
+        let related = resources::by_id(resources::neighbours(&tx, &ids).await?);
+        let inventory = call.store().inventory(&tx).await?;
         Ok(reply_list(
             page.filter_map(|stored| handoff(&stored.resource, &related, inventory.as_deref()?)),
             |handoff| handoff,
@@ -59,10 +58,8 @@ impl Handoffs {
 
 fn handoff(resource: &Resource, related: &Resources, inventory: &Inventory) -> Option<Handoff> {
     let connection = resource.spec.connection()?;
-    let (handoff, trunk) = (
-        connection.handoff.as_ref()?,
-        related.get(&connection.trunk.0)?.spec.trunk()?,
-    );
+    let handoff = connection.handoff.as_ref()?;
+    let trunk = related.get(&connection.trunk.0)?.spec.trunk()?;
     let (cluster, access) = inventory.device(&trunk.placement.as_ref()?.device)?;
     let edge = cluster.device(&access.edge.as_ref()?.device)?;
     let attached = related.values().find_map(|owner| {

@@ -216,7 +216,8 @@ impl InventoryRoutes {
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         edit(&call, |inventory| {
-            let (cluster, pools) = (cluster(inventory, &id)?, file.content);
+            let cluster = cluster(inventory, &id)?;
+            let pools = file.content;
             cluster.service_vlans = pools
                 .service_vlans
                 .unwrap_or_else(|| cluster.service_vlans.clone());

@@ -36,10 +36,8 @@ impl Migration {
         call.require(Permission::Inspect)?;
         let tx = call.store().snapshot().await?;
         let taken_at = baselines::now(&tx).await?;
-        let (activated, folders) = (
-            activations::dates(&tx).await?,
-            folders::list(&tx, None, None, PageRequest::ALL).await?,
-        );
+        let activated = activations::dates(&tx).await?;
+        let folders = folders::list(&tx, None, None, PageRequest::ALL).await?;
         let mut by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();
         for folder in folders.items {
             by_owner
@@ -233,13 +231,11 @@ impl Migration {
     ) -> Reply<Switched> {
         call.require(Permission::Operate)?;
         call.require(Permission::Provision)?;
-        let (
-            cluster,
-            MirrorRequest {
-                installation_id,
-                epoch,
-            },
-        ) = (http::id("cluster", &id)?, body.strict()?);
+        let cluster = http::id("cluster", &id)?;
+        let MirrorRequest {
+            installation_id,
+            epoch,
+        } = body.strict()?;
         let mirror = Mirror {
             subject: call.caller.subject.clone(),
             epoch,

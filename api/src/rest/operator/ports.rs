@@ -78,10 +78,8 @@ async fn list(call: &Call, id: &str) -> Reply<PortList> {
     let marks = port_marks::all(call.db()).await?;
     let show = |port: &Port| {
         let name = port_name(&switch.name, &port.name);
-        let (taken, marks) = (
-            taken.iter().find(|taken| taken.value.value == name),
-            marks.iter().filter(|it| it.port == name),
-        );
+        let taken = taken.iter().find(|taken| taken.value.value == name);
+        let marks = marks.iter().filter(|it| it.port == name);
         let state = taken.map_or(PoolState::Free, |taken| taken.state).as_str();
         PortStatus {
             name: port.name.to_string(),
@@ -121,10 +119,8 @@ async fn change(
     set: bool,
 ) -> Reply<PortList> {
     call.require(Permission::Repair)?;
-    let (inventory, (request, mut faults)) = (
-        call.store().require_inventory(call.db()).await?,
-        body.parts()?,
-    );
+    let inventory = call.store().require_inventory(call.db()).await?;
+    let (request, mut faults) = body.parts()?;
     let (cluster, switch) = found("device", id, inventory.device(&http::id("device", id)?))?;
     if request.names.is_empty() {
         faults.missing("names", "at least one port");

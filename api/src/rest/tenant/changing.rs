@@ -49,7 +49,8 @@ impl Call<Mutating> {
     ) -> Reply<Operation> {
         let pins = self.pins(&body.value).await?;
         self.edit::<C>("Update", id, &body.sent, |resource| {
-            let (mut faults, shape) = (body.faults.clone(), shape_of::<Update<C::Message>>());
+            let mut faults = body.faults.clone();
+            let shape = shape_of::<Update<C::Message>>();
             let present = View {
                 as_request: true,
                 ..View::default()
@@ -108,8 +109,8 @@ impl Call<Mutating> {
     ) -> Reply<Operation> {
         self.mutate("Move", &body.sent, || async {
             const FIELD: &str = "destinationFolderId";
-            let (before, (request, mut faults)) =
-                (self.editable(C::KIND, id).await?, body.parts()?);
+            let before = self.editable(C::KIND, id).await?;
+            let (request, mut faults) = body.parts()?;
             let mut after = before.clone();
             match self
                 .folder_field(FIELD, &request.destination_folder_id, &mut faults)

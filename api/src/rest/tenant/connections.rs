@@ -280,9 +280,8 @@ impl Collection for PublicConnections {
                 format!("Use 0 to {MOST_NAT_ADDRESSES}."),
             );
         }
-        let (prefixes, field) = (&message.ipv4_peer_announced_prefixes, |i| {
-            format!("ipv4PeerAnnouncedPrefixes[{i}]")
-        });
+        let prefixes = &message.ipv4_peer_announced_prefixes;
+        let field = |i| format!("ipv4PeerAnnouncedPrefixes[{i}]");
         limit("ipv4PeerAnnouncedPrefixes", prefixes.len(), faults);
         let access = Access::Public(PublicAccess {
             services: read_services(&message.ipv4_allowed_service_types, faults),

@@ -58,7 +58,8 @@ async fn config(call: &Call<CustomerConfigRequest>, kind: Kind, id: &str) -> Rep
         trunk,
         ..
     } = call.placed(kind, id).await?;
-    let (asked, mut faults) = (&call.params, Faults::default());
+    let asked = &call.params;
+    let mut faults = Faults::default();
     let platform = faults.require("platform", &asked.platform, "FRR, JUNOS, IOS_XE or EOS");
     let mut prefixes: Vec<_> = asked
         .prefixes

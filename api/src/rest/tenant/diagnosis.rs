@@ -33,10 +33,8 @@ impl Diagnoses {
     )]
     async fn trunk(&self, call: Call, id: Path<String>) -> Reply<Diagnosis> {
         let resource = call.load(Kind::Trunk, &id).await?.resource;
-        let (trunk, (reading, read_at)) = (
-            found("trunk", &id, resource.spec.trunk())?,
-            recent(&call, &resource.id).await?,
-        );
+        let trunk = found("trunk", &id, resource.spec.trunk())?;
+        let (reading, read_at) = recent(&call, &resource.id).await?;
         let diagnosis = diagnose_trunk(&trunk_facts(trunk, &reading));
         Ok(Json(show(
             considering_config(&call, &resource, diagnosis).await?,
@@ -74,10 +72,8 @@ async fn connection(call: &Call, kind: Kind, id: &str) -> Reply<Diagnosis> {
         trunk,
         ..
     } = call.placed(kind, id).await?;
-    let ((reading, read_at), (of_trunk, _)) = (
-        recent(call, &resource.id).await?,
-        recent(call, &connection.trunk.0).await?,
-    );
+    let (reading, read_at) = recent(call, &resource.id).await?;
+    let (of_trunk, _) = recent(call, &connection.trunk.0).await?;
     let unannounced = unannounced(call, &resource).await?;
     let facts = ConnectionFacts {
         trunk: trunk_facts(&trunk, &of_trunk),
@@ -142,10 +138,8 @@ async fn unannounced(call: &Call, connection: &Resource) -> Result<Option<Vec<Pr
         .iter()
         .map(|member| member.network.0.clone())
         .collect();
-    let (around, announced) = (
-        resources::neighbours(call.db(), &networks).await?,
-        instance.prefixes(),
-    );
+    let around = resources::neighbours(call.db(), &networks).await?;
+    let announced = instance.prefixes();
     let visible = around
         .iter()
         .map(|stored| &stored.resource)

@@ -55,7 +55,8 @@ impl Healths {
 
 async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
     let resource = call.load(kind, id).await?.resource;
-    let (mut health, mut state) = (Health::default(), LinkState::default());
+    let mut health = Health::default();
+    let mut state = LinkState::default();
     if let Some(stored) = readings::get(call.db(), &resource.id).await? {
         health.read_at = Some(stored.read_at);
         health.traffic = stored
@@ -90,22 +91,16 @@ async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
             .age_seconds
             .map(|seconds| std::time::Duration::from_secs(seconds.into()));
         health.bgp_established_at = health.read_at.zip(age).map(|(read_at, age)| read_at - age);
-        (health.bgp_state, health.bgp_last_reason) =
-            (Some(session.state), session.last_reason.unwrap_or_default());
-        (health.prefixes_received, health.prefixes_advertised) =
-            (session.prefixes_received, session.prefixes_advertised);
+        health.bgp_state = Some(session.state);
+        health.bgp_last_reason = session.last_reason.unwrap_or_default();
+        health.prefixes_received = session.prefixes_received;
+        health.prefixes_advertised = session.prefixes_advertised;
         health.bfd_up = session.bfd_up;
     }
     if let Some(session) = state.ipv6_session {
-        (
-            health.ipv6_bgp_state,
-            health.ipv6_prefixes_received,
-            health.ipv6_prefixes_advertised,
-        ) = (
-            Some(session.state),
-            session.prefixes_received,
-            session.prefixes_advertised,
-        );
+        health.ipv6_bgp_state = Some(session.state);
+        health.ipv6_prefixes_received = session.prefixes_received;
+        health.ipv6_prefixes_advertised = session.prefixes_advertised;
     }
     let link_state = state
         .link_up
@@ -133,10 +128,8 @@ pub(super) async fn warning(call: &Call, resource: &Resource) -> Result<Option<&
     if drained.is_empty() {
         return Ok(None);
     }
-    let (inventory, trunk) = (
-        call.store().require_inventory(db).await?,
-        resources::get(db, &connection.trunk.0).await?,
-    );
+    let inventory = call.store().require_inventory(db).await?;
+    let trunk = resources::get(db, &connection.trunk.0).await?;
     let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
     let is_drained = placement.is_some_and(|placement| {
         drained

@@ -29,10 +29,8 @@ impl Letters {
         let stored = call.load(Kind::Trunk, &id).await?;
         // The ports of one that is being changed may be another tenant's by the time that the letter is read.
         require_active(&stored)?;
-        let (resource, inventory) = (
-            stored.resource,
-            call.store().require_inventory(call.db()).await?,
-        );
+        let resource = stored.resource;
+        let inventory = call.store().require_inventory(call.db()).await?;
         let trunk = found("trunk", &id, resource.spec.trunk())?;
         let refuse = |message: String| Refusal::new(Reason::NoPatchPanel, message);
         let (Some((transceiver, _)), Some(placement), Some(pop)) = (

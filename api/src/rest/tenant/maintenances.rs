@@ -136,10 +136,8 @@ impl Maintenances {
     )]
     async fn cluster_impact(&self, call: Call<ImpactQuery>, id: Path<String>) -> Reply<Impact> {
         call.require(Permission::Inspect)?;
-        let (inventory, mut faults) = (
-            call.store().require_inventory(call.db()).await?,
-            Faults::default(),
-        );
+        let inventory = call.store().require_inventory(call.db()).await?;
+        let mut faults = Faults::default();
         found(
             "cluster",
             &id,

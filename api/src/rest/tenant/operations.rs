@@ -144,10 +144,8 @@ impl Operations {
     )]
     async fn steps(&self, call: Call, id: Path<String>) -> Reply<Steps> {
         let operation = call.operation(&id, Permission::View).await?;
-        let (progress, staff) = (
-            call.engine().progress(&operation).await?,
-            call.require(Permission::Inspect).is_ok(),
-        );
+        let progress = call.engine().progress(&operation).await?;
+        let staff = call.require(Permission::Inspect).is_ok();
         Ok(Json(Steps {
             steps: progress
                 .steps
@@ -258,10 +256,8 @@ async fn list<Params>(
     filter: operations::Filter<'_>,
     page: PageRequest,
 ) -> Reply<OperationList> {
-    let (page, view) = (
-        operations::list(call.db(), filter, page).await?,
-        View::new(call.store()).await?,
-    );
+    let page = operations::list(call.db(), filter, page).await?;
+    let view = View::new(call.store()).await?;
     Ok(reply_list(
         page.convert(move |operation| convert(&operation, &view))
             .await?,
@@ -271,7 +267,8 @@ async fn list<Params>(
 
 fn convert(operation: &Stored, view: &View) -> Result<Operation> {
     let change: Change = serde::Deserialize::deserialize(&operation.state)?;
-    let (kind, verb) = (change.resource().kind(), operation.verb.as_str());
+    let kind = change.resource().kind();
+    let verb = operation.verb.as_str();
     let (package, message) = match kind {
         Kind::Trunk => ("yandex.cloud.cic.v1", "TrunkConnection"),
         Kind::PrivateConnection => ("yandex.cloud.cic.v1", "PrivateConnection"),

@@ -124,8 +124,8 @@ impl Pins {
                 .filter(|joint| !joint.is_like(&trunk.joint))
                 .unwrap_or_else(|| trunk.joint.clone());
         }
-        (trunk.placement, trunk.service_vlan) =
-            (Some(placement), service_vlan.or(trunk.service_vlan));
+        trunk.placement = Some(placement);
+        trunk.service_vlan = service_vlan.or(trunk.service_vlan);
     }
 
     fn connection(&self, connection: &mut Connection, faults: &mut Faults) {

@@ -26,9 +26,8 @@ impl<Params> Call<Params> {
         if stored.status == Status::Creating {
             require_active(&stored)?;
         }
-        let (resource, incomplete) = (stored.resource, || {
-            Error::internal("a connection lacks what it was allotted")
-        });
+        let resource = stored.resource;
+        let incomplete = || Error::internal("a connection lacks what it was allotted");
         let connection = resource.spec.connection().ok_or_else(incomplete)?.clone();
         let (vlan, addresses) = connection
             .vlan

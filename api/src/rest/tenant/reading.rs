@@ -117,10 +117,8 @@ impl Call<Listing> {
             status: terms.value("status")?,
             ..Default::default()
         };
-        let (page, view) = (
-            resources::list(self.db(), &[C::KIND], filter, page).await?,
-            View::new(self.store()).await?,
-        );
+        let page = resources::list(self.db(), &[C::KIND], filter, page).await?;
+        let view = View::new(self.store()).await?;
         Ok(reply_list(page, |stored| {
             view.show::<C>(&stored.resource, stored.status)
         }))

@@ -47,11 +47,9 @@ impl Collection for RoutingInstances {
     }
 
     fn read(message: &RoutingInstance, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
-        let (mut instance, mut prefixes, mut ids) = (
-            resource::RoutingInstance::default(),
-            HashSet::new(),
-            HashSet::new(),
-        );
+        let mut instance = resource::RoutingInstance::default();
+        let mut prefixes = HashSet::new();
+        let mut ids = HashSet::new();
         let mut member = |field: String, text: &str, what: &str, faults: &mut Faults| {
             let id = read_id(&field, text, what, faults);
             if !ids.insert(text.to_owned()) {

@@ -166,10 +166,8 @@ impl Tickets {
         body: Body<RejectTicketRequest>,
     ) -> Reply<Operation> {
         call.mutate("Reject", &body.sent, || async {
-            let ((before, ticket), (request, mut faults)) = (
-                pending(&call, &id, Permission::Provision).await?,
-                body.parts()?,
-            );
+            let (before, ticket) = pending(&call, &id, Permission::Provision).await?;
+            let (request, mut faults) = body.parts()?;
             let reason = faults.parse("reason", &request.reason).unwrap_or_default();
             Ok((answered(before, ticket, Answer::Rejected(reason)), faults))
         })
@@ -191,10 +189,8 @@ impl Tickets {
         body: Body<ApproveTicketRequest>,
     ) -> Reply<Operation> {
         call.mutate("Approve", &body.sent, || async {
-            let ((asked, ticket), (request, mut faults)) = (
-                pending(&call, &id, Permission::Provision).await?,
-                body.parts()?,
-            );
+            let (asked, ticket) = pending(&call, &id, Permission::Provision).await?;
+            let (request, mut faults) = body.parts()?;
             let ApproveTicketRequest {
                 single_port_direct_joint,
                 lag_direct_joint,

@@ -40,8 +40,8 @@ impl TrunkRepairs {
         body: Body<RelocateRequest>,
     ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, mut trunk, old), (request, mut faults)) =
-                (wired(&call, &id).await?, body.parts()?);
+            let (before, mut trunk, old) = wired(&call, &id).await?;
+            let (request, mut faults) = body.parts()?;
             let named = Some(&request.access_device_name).filter(|name| !name.is_empty());
             let switch: Option<DeviceName> =
                 named.and_then(|name| faults.parse("accessDeviceName", name));
@@ -122,8 +122,8 @@ impl TrunkRepairs {
         body: Body<AddLagMembersRequest>,
     ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, trunk, mut placement), (request, mut faults)) =
-                (wired(&call, &id).await?, body.parts()?);
+            let (before, trunk, mut placement) = wired(&call, &id).await?;
+            let (request, mut faults) = body.parts()?;
             let named = port_names(&request.port_names, &mut faults);
             let (field, more) = if named.is_empty() {
                 ("count", request.count.0)
@@ -172,12 +172,10 @@ impl TrunkRepairs {
         body: Body<RemoveLagMembersRequest>,
     ) -> Reply<Operation> {
         let plan = || async {
-            let ((before, trunk, mut placement), (request, mut faults)) =
-                (wired(&call, &id).await?, body.parts()?);
-            let (named, members) = (
-                port_names(&request.port_names, &mut faults),
-                listed(&placement.ports),
-            );
+            let (before, trunk, mut placement) = wired(&call, &id).await?;
+            let (request, mut faults) = body.parts()?;
+            let named = port_names(&request.port_names, &mut faults);
+            let members = listed(&placement.ports);
             let known =
                 !named.is_empty() && named.iter().all(|port| placement.ports.contains(port));
             placement.ports.retain(|port| !named.contains(port));
@@ -217,11 +215,10 @@ impl TrunkRepairs {
         body: Body<SuspendRequest>,
     ) -> Reply<Operation> {
         call.mutate("Suspend", &body.sent, || async {
-            let (before, (request, mut faults)) = (
-                call.changeable(Kind::Trunk, &id, Permission::Repair)
-                    .await?,
-                body.parts()?,
-            );
+            let before = call
+                .changeable(Kind::Trunk, &id, Permission::Repair)
+                .await?;
+            let (request, mut faults) = body.parts()?;
             Ok((
                 with_suspension(
                     before,

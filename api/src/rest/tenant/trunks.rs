@@ -106,16 +106,14 @@ impl Collection for Trunks {
         let Some(trunk) = resource.spec.trunk() else {
             return message;
         };
-        (message.point_of_presence_id, message.capacity) =
-            (trunk.pop.to_string(), trunk.capacity.to_string());
-        (message.suspended, message.suspension_reason) = (
-            trunk.suspension.is_some(),
-            trunk
-                .suspension
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        );
+        message.point_of_presence_id = trunk.pop.to_string();
+        message.capacity = trunk.capacity.to_string();
+        message.suspended = trunk.suspension.is_some();
+        message.suspension_reason = trunk
+            .suspension
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let access_device_name = trunk
             .placement
             .as_ref()
@@ -129,8 +127,8 @@ impl Collection for Trunks {
             .collect();
         match &trunk.joint {
             Joint::SinglePort { transceiver } => {
-                let (transceiver_type, port_name) =
-                    (transceiver.api_name(), port_names.pop().unwrap_or_default());
+                let transceiver_type = transceiver.api_name();
+                let port_name = port_names.pop().unwrap_or_default();
                 message.single_port_direct_joint = Some(SinglePortDirectJoint {
                     transceiver_type,
                     port_name,

@@ -234,7 +234,8 @@ impl Planner<'_> {
         let gone: BTreeSet<_> = going.iter().map(|resource| &resource.id).collect();
         for user in staying {
             for parent in parents(user).filter(|parent| gone.contains(parent)) {
-                let (parent, user) = (self.live.label(&parent), self.live.label(&user.id));
+                let parent = self.live.label(&parent);
+                let user = self.live.label(&user.id);
                 self.conflicts.push(format!(
                     "{parent} cannot be deleted, since {user} uses it. Keep it in the file."
                 ));
@@ -336,7 +337,8 @@ impl Planner<'_> {
     }
 
     fn bring_in_line(&mut self, resource: &Resource, file: &Wanted, new_key: bool) {
-        let (id, label) = (&resource.id, self.names.label(&resource.id));
+        let id = &resource.id;
+        let label = self.names.label(&resource.id);
         let phase = match resource.kind() {
             Kind::PrivateConnection | Kind::PublicConnection => Phase::Connections,
             Kind::RoutingInstance => Phase::RoutingInstances,

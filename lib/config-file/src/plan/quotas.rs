@@ -12,7 +12,8 @@ type Limits = BTreeMap<Measure, i64>;
 
 /// For each organization and quota, its highest counter.
 pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
-    let (mut usage, mut needs) = (Usage::new(), BTreeMap::<_, Limits>::new());
+    let mut usage = Usage::new();
+    let mut needs = BTreeMap::<_, Limits>::new();
     for resource in resources {
         let network = (resource.kind() == Kind::Network)
             .then(|| (Measure::Networks.on(&resource.organization_id), 1));

@@ -40,10 +40,8 @@ impl Resolver<'_> {
         entry: &Entry,
         given: &document::PublicConnection,
     ) -> Option<Resource> {
-        let (addresses, services) = (
-            self.addresses(entry, &given.link, Prefix::public),
-            given.services.as_deref().unwrap_or_default(),
-        );
+        let addresses = self.addresses(entry, &given.link, Prefix::public);
+        let services = given.services.as_deref().unwrap_or_default();
         if services.is_empty() {
             self.faults.missing(
                 &entry.field("services"),
@@ -100,7 +98,8 @@ impl Resolver<'_> {
             self.faults
                 .check(&entry.field("handoff_vlan"), number.try_into())
         });
-        let (key, ipv6) = (self.key(entry, given), self.ipv6(entry, given, &access));
+        let key = self.key(entry, given);
+        let ipv6 = self.ipv6(entry, given, &access);
         let spec = given
             .trunk
             .as_ref()

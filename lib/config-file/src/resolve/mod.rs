@@ -188,7 +188,8 @@ impl Resolver<'_> {
                         .to_string(),
                 )
             });
-            let (organization, folder) = (organization?, folder?);
+            let organization = organization?;
+            let folder = folder?;
             let organization_id = organizations
                 .entry(organization.clone())
                 .or_insert_with(|| self.new_id())
@@ -291,19 +292,18 @@ impl Resolver<'_> {
 
     /// The rules between resources.
     fn check(&mut self) {
-        let (estate, mut found) = (&self.wanted.estate, Vec::new());
+        let estate = &self.wanted.estate;
+        let mut found = Vec::new();
         for resource in estate.resources.values() {
             let parents = Footprint::of(Some(resource)).parents.into_keys();
             let related = parents.filter_map(|parent| {
                 Some((parent.id.clone(), estate.resources.get(&parent.id)?.clone()))
             });
-            let (world, mut faults) = (
-                World {
-                    inventory: self.inventory,
-                    related: &related.collect(),
-                },
-                Faults::default(),
-            );
+            let world = World {
+                inventory: self.inventory,
+                related: &related.collect(),
+            };
+            let mut faults = Faults::default();
             world.check(
                 &Change::Create {
                     after: Box::new(resource.clone()),
@@ -348,7 +348,8 @@ impl Resolver<'_> {
 
     /// `NAME` or `FOLDER/NAME`, as a path.
     fn referred(&self, entry: &Entry, text: &str) -> String {
-        let (home, text) = (&self.wanted.estate.folders[&entry.folder], tidy(text));
+        let home = &self.wanted.estate.folders[&entry.folder];
+        let text = tidy(text);
         if text.contains('/') {
             format!("{}/{text}", home.organization)
         } else {

@@ -20,8 +20,9 @@ impl Resolver<'_> {
         entry: &Entry,
         given: &document::RoutingInstance,
     ) -> Option<Resource> {
-        let (mut instance, mut members, mut announced) =
-            (RoutingInstance::default(), BTreeSet::new(), BTreeSet::new());
+        let mut instance = RoutingInstance::default();
+        let mut members = BTreeSet::new();
+        let mut announced = BTreeSet::new();
         let mut once = |resolver: &mut Self, key: &str, id: ResourceId| {
             let first = members.insert(id.clone());
             if !first {
@@ -41,7 +42,8 @@ impl Resolver<'_> {
             instance.connections.extend(id.map(ConnectionId));
         }
         for (name, given_zones) in &given.networks {
-            let (key, mut zones) = (format!("networks[{}]", quoted(name)), Vec::new());
+            let key = format!("networks[{}]", quoted(name));
+            let mut zones = Vec::new();
             for (zone, texts) in given_zones {
                 let key = format!("{key}[{}]", quoted(zone));
                 let mut prefixes =

@@ -56,7 +56,8 @@ impl Resolver<'_> {
     }
 
     fn placement(&mut self, entry: &Entry, given: &document::Trunk) -> Option<Placement> {
-        let (inventory, typed) = (self.inventory, given.device.as_ref()?);
+        let inventory = self.inventory;
+        let typed = given.device.as_ref()?;
         let devices: Vec<_> = inventory
             .clusters()
             .flat_map(|cluster| &cluster.devices)

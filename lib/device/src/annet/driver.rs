@@ -98,7 +98,8 @@ impl Driver for AnnetDriver {
         fence: &Fence,
         change: &Change<'_>,
     ) -> Result<Option<String>, Failure> {
-        let (mut visit, marker) = (self.start(device)?, fence.marker(change.version));
+        let mut visit = self.start(device)?;
+        let marker = fence.marker(change.version);
         let work = async {
             if self.arrive(&mut visit).await?.marker.as_ref() == Some(&marker)
                 && !change.is_commit()
@@ -137,7 +138,8 @@ async fn commit(
     marker: &Marker,
     change: Option<&Change<'_>>,
 ) -> Result<String, Failure> {
-    let (dialogue, nothing) = (&visit.dialect.dialogue, Patch::default());
+    let dialogue = &visit.dialect.dialogue;
+    let nothing = Patch::default();
     let text = match visit
         .try_out(change.map_or(&nothing, |change| change.patch), marker)
         .await

@@ -80,7 +80,8 @@ impl<'a> Visit<'a> {
             annet_order: order,
             ..
         } = *self.dialect;
-        let (acl, mut patch) = (&acl(&self.dialect.rules(self.device)), Patch::default());
+        let acl = &acl(&self.dialect.rules(self.device));
+        let mut patch = Patch::default();
         patch.push(
             "annet",
             self.ask(Request::Diff {
@@ -133,7 +134,8 @@ impl<'a> Visit<'a> {
 
     /// Makes the trial last, and gives up the lock.
     pub async fn confirm(&mut self) -> Result<(), Failure> {
-        let (dialogue, tried) = (&self.dialect.dialogue, self.serial);
+        let dialogue = &self.dialect.dialogue;
+        let tried = self.serial;
         self.say(&[dialogue.confirm, dialogue.save, dialogue.unlock].concat())
             .await?;
         // If the trial ran out first, some devices confirm nothing and say that all is well.
@@ -172,7 +174,8 @@ impl<'a> Visit<'a> {
         let address = &self.device.connect;
         let message = match trouble {
             Trouble::Refused { command, said } => {
-                let (shown, said) = (self.dialect.redact(&command), self.dialect.redact(&said));
+                let shown = self.dialect.redact(&command);
+                let said = self.dialect.redact(&said);
                 let lines = said.lines().filter(|line| !line.trim().is_empty()).take(20);
                 // An answer to a line with a key may quote any part of it, in any form.
                 let said: String = lines

@@ -172,11 +172,9 @@ impl Driver for LinuxDriver {
         } else {
             String::new()
         };
-        let (installation, epoch, marker) = (
-            &fence.installation,
-            fence.epoch,
-            marker_line(&fence.marker(change.version)),
-        );
+        let installation = &fence.installation;
+        let epoch = fence.epoch;
+        let marker = marker_line(&fence.marker(change.version));
         self.locked(
             device,
             &format!("admit '{installation} {epoch}'\n{check}{batches}mark '{marker}'"),

@@ -60,8 +60,8 @@ struct Stages {
 
 pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
     let concerned = concerned(running, target);
-    let ((running, running_ports), (target, target_ports)) =
-        (links(running, &concerned), links(target, &concerned));
+    let (running, running_ports) = links(running, &concerned);
+    let (target, target_ports) = links(target, &concerned);
     let doomed = doomed(&running, &target);
     let mut stages = Stages::default();
 
@@ -77,7 +77,8 @@ pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
                 .and_then(|port| port.master)
                 .map(str::to_owned)
         };
-        let (old, new) = (master(&running_ports), master(&target_ports));
+        let old = master(&running_ports);
+        let new = master(&target_ports);
         if old != new || old.as_deref().is_some_and(|master| doomed.contains(master)) {
             stages.move_port(port, old.is_some(), new.as_deref(), &target);
         }

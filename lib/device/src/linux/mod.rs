@@ -35,7 +35,8 @@ impl Renderer for Linux {
     fn diff(&self, device: &Device, running: &str, target: &str) -> Patch {
         let mut patch = Patch::default();
         if running != target {
-            let (running, target) = (Text::parse(running, device), Text::parse(target, device));
+            let running = Text::parse(running, device);
+            let target = Text::parse(target, device);
             // Peers are told of a removal while the links to them still exist.
             patch.push(VTYSH, frr::withdraw(&running, &target));
             links::diff(&running, &target, &mut patch);
@@ -54,7 +55,8 @@ impl Renderer for Linux {
 
     /// A reboot takes every link with it, and a restart of `bgpd` every BGP instance.
     fn was_wiped(&self, device: &Device, running: &str, target: &str) -> bool {
-        let (running, target) = (Text::parse(running, device), Text::parse(target, device));
+        let running = Text::parse(running, device);
+        let target = Text::parse(target, device);
         let has = |text: &Text, kind| text.all(kind).any(|(header, _)| header.contains(OWNED));
         [Kind::Link, Kind::Router]
             .into_iter()

@@ -89,14 +89,12 @@ fn filters(link: &str, order: usize, handle: u8, keys: Option<&str>, mbps: u64) 
     let matching = keys.map_or("all flower".to_owned(), |keys| {
         format!("802.1Q flower {keys}")
     });
-    let (burst, excess) = (
-        (mbps * 6250).max(262_144),
-        if keys == Some(ICMPV6) {
-            "continue"
-        } else {
-            "drop"
-        },
-    );
+    let burst = (mbps * 6250).max(262_144);
+    let excess = if keys == Some(ICMPV6) {
+        "continue"
+    } else {
+        "drop"
+    };
     // The burst is 50 ms of traffic. `mtu` must cover what the NIC has merged, or such packets count as excess.
     let action =
         format!("police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {excess}/ok");

@@ -111,12 +111,14 @@ fn edge(out: &mut String, config: &ClusterConfig, device: &Device) {
         put!(out, " up\nexit");
     }
 
-    let (mut has_connections, mut has_ipv6) = (false, false);
+    let mut has_connections = false;
+    let mut has_ipv6 = false;
     for circuit in layout::circuits_by_id(config, device) {
         connection_links(out, &circuit, &device.uplink);
         routes(out, &circuit);
         bgp(out, &circuit, config.topology.asn);
-        (has_connections, has_ipv6) = (true, has_ipv6 || circuit.ipv6.is_some());
+        has_connections = true;
+        has_ipv6 = has_ipv6 || circuit.ipv6.is_some();
     }
     if has_connections {
         shared_filters(out);
@@ -154,7 +156,8 @@ fn member(out: &mut String, port: &InterfaceName, master: &str) {
 
 fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName) {
     let connection = circuit.connection;
-    let (handoff, mtu) = (connection.handoff_vlan, connection.reach.mtu());
+    let handoff = connection.handoff_vlan;
+    let mtu = connection.reach.mtu();
     let Addresses {
         subnet, cloud_ip, ..
     } = connection.peering.addresses;
@@ -206,10 +209,8 @@ fn routes(
         ..
     }: &Circuit,
 ) {
-    let (handoff, peer) = (
-        connection.handoff_vlan,
-        connection.peering.addresses.peer_ip,
-    );
+    let handoff = connection.handoff_vlan;
+    let peer = connection.peering.addresses.peer_ip;
     if announced.is_empty() && to_peer.is_empty() && announced_ipv6.is_empty() {
         return;
     }
@@ -235,7 +236,8 @@ fn routes(
 }
 
 fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
-    let (connection, import) = (circuit.connection, circuit.import_filter());
+    let connection = circuit.connection;
+    let import = circuit.import_filter();
     let Addresses {
         peer_ip, cloud_ip, ..
     } = connection.peering.addresses;

@@ -54,7 +54,8 @@ enum Role {
 
 impl<'a> Text<'a> {
     pub fn parse(text: &'a str, device: &Device) -> Self {
-        let (mut stanzas, mut runs) = (Vec::new(), Vec::new());
+        let mut stanzas = Vec::new();
+        let mut runs = Vec::new();
         for (role, run) in roles(text, device) {
             match role {
                 Role::Header(kind) => stanzas.push(((kind, run.trim()), runs.len()..runs.len())),
@@ -116,7 +117,8 @@ impl<'a> Text<'a> {
 
 impl<'a> Body<'_, 'a> {
     pub fn lines(self) -> Vec<Line<'a>> {
-        let (mut lines, mut family) = (Vec::new(), None);
+        let mut lines = Vec::new();
+        let mut family = None;
         for text in self.0.iter().flat_map(|run| run.lines()).map(str::trim) {
             match text {
                 "" | "!" => {}
@@ -168,8 +170,10 @@ pub fn foreign(text: &str, device: &Device) -> String {
 }
 
 fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a str)> {
-    let (mut in_owned, mut in_foreign) = (false, false);
-    let (bytes, mut start) = (text.as_bytes(), 0);
+    let mut in_owned = false;
+    let mut in_foreign = false;
+    let bytes = text.as_bytes();
+    let mut start = 0;
     let mut ends = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
     let runs = std::iter::from_fn(move || {
         let indented = *bytes.get(start)? == b' ';

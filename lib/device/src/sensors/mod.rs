@@ -31,7 +31,8 @@ pub struct Sensors {
 impl Sensors {
     /// `ssh_user` replaces the inventory's, which has to be one who may configure the device.
     pub fn new(access: Access, ssh_user: Option<String>) -> io::Result<Self> {
-        let (ssh, timeout) = (Ssh::new(&access)?.without_sudo(), access.timeout);
+        let ssh = Ssh::new(&access)?.without_sudo();
+        let timeout = access.timeout;
         Ok(Self {
             ssh,
             ssh_user,

@@ -83,11 +83,9 @@ pub(super) async fn look(
 impl Files {
     async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
         let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: SimFaults| {
-            let (text, outages, stops) = (
-                simulator.state(name)?.config,
-                simulator.outages(name)?,
-                simulator.stops(name)?,
-            );
+            let text = simulator.state(name)?.config;
+            let outages = simulator.outages(name)?;
+            let stops = simulator.stops(name)?;
             Ok(Self {
                 text,
                 faults,
@@ -171,7 +169,8 @@ impl Link<'_> {
             ..
         } = *self.held;
         let communities = Vec::from_iter(drained.then(|| GRACEFUL_SHUTDOWN.to_owned()));
-        let (mut received, mut advertised) = (Vec::new(), Vec::new());
+        let mut received = Vec::new();
+        let mut advertised = Vec::new();
         for peer in self
             .peers()
             .filter(|_| self.bgp_state() == BgpState::Established)
@@ -211,13 +210,12 @@ impl Link<'_> {
     }
 
     fn session(&self, peer: IpAddr, outages: &Outages) -> Session {
-        let (state, created_at) = (self.bgp_state(), self.watched.created_at);
-        let (up, since) = (
-            state == BgpState::Established,
-            outages
-                .last_end()
-                .map_or(created_at, |end| end.max(created_at)),
-        );
+        let state = self.bgp_state();
+        let created_at = self.watched.created_at;
+        let up = state == BgpState::Established;
+        let since = outages
+            .last_end()
+            .map_or(created_at, |end| end.max(created_at));
         let last_reason = match self.held.stopped {
             true => Some("Administrative shutdown"),
             false => self

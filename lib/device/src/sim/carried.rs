@@ -34,7 +34,9 @@ enum Section {
 static IPV6_GATEWAY: LazyLock<String> = LazyLock::new(|| Ipv6Prefix::HANDOFF_GATEWAY.to_string());
 
 pub fn carried(text: &str, is_edge: bool) -> Carried<'_> {
-    let (mut carried, mut open, mut prefix) = (Carried::new(), None, None);
+    let mut carried = Carried::new();
+    let mut open = None;
+    let mut prefix = None;
     for line in text.lines() {
         let row = line.trim_start();
         let indent = line.len() - row.len();
@@ -44,10 +46,8 @@ pub fn carried(text: &str, is_edge: bool) -> Carried<'_> {
         let Some((_, (section, vlan))) = open else {
             continue;
         };
-        let (held, row) = (
-            carried.entry(vlan).or_default(),
-            row.trim_end_matches([';', ',']),
-        );
+        let held = carried.entry(vlan).or_default();
+        let row = row.trim_end_matches([';', ',']);
         match section {
             Section::Trunk => held.stopped |= matches!(row, "down" | "state suspend" | "deny"),
             Section::Filter if row.contains(" deny ") => {}
@@ -71,10 +71,8 @@ pub fn carried(text: &str, is_edge: bool) -> Carried<'_> {
 impl<'a> Held<'a> {
     fn read(&mut self, row: &str, prefix: Option<&'a str>) {
         let mut words = row.rsplit(' ');
-        let (value, name) = (
-            words.next().unwrap_or_default(),
-            words.next().unwrap_or_default(),
-        );
+        let value = words.next().unwrap_or_default();
+        let name = words.next().unwrap_or_default();
         match (name, value) {
             (_, "shutdown") => self.stopped = true,
             (_, "graceful-shutdown" | "graceful-maintenance" | "tl-drain-tenant") => {

@@ -57,10 +57,8 @@ impl Simulator {
         &self,
         device: &DeviceName,
     ) -> io::Result<(SimState, Option<impl Read + use<>>)> {
-        let (mut file, mut header) = (
-            if_written(File::open(self.path(device, "state")))?.map(BufReader::new),
-            String::new(),
-        );
+        let mut file = if_written(File::open(self.path(device, "state")))?.map(BufReader::new);
+        let mut header = String::new();
         file.as_mut()
             .map(|file| file.read_line(&mut header))
             .transpose()?;
@@ -106,7 +104,8 @@ impl Simulator {
 
     /// Needs the lock. Readers do not, since they see the old file or the new.
     fn replace(&self, device: &DeviceName, part: &str, texts: &[&str]) -> io::Result<()> {
-        let (new, path) = (self.path(device, "new"), self.path(device, part));
+        let new = self.path(device, "new");
+        let path = self.path(device, part);
         // One that a killed process has left may still be open for reading.
         let _ = fs::remove_file(&new);
         let mut file = self.open(device, "new", true)?;

@@ -122,7 +122,8 @@ impl Simulator {
 
     /// Needs the lock.
     fn note_stops(&self, device: &Device, config: &str) -> io::Result<()> {
-        let (before, is_edge) = (self.stops(&device.name)?, device.role == DeviceRole::Edge);
+        let before = self.stops(&device.name)?;
+        let is_edge = device.role == DeviceRole::Edge;
         // An edge's text is long, and seldom stops anything.
         if is_edge && before.is_empty() && !config.contains("shutdown") {
             return Ok(());
@@ -151,7 +152,8 @@ impl Simulator {
         device: &Device,
         work: impl FnOnce(&Self, &Device, SimFaults) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        let (simulator, visited) = (self.clone(), device.clone());
+        let simulator = self.clone();
+        let visited = device.clone();
         let outcome =
             tokio::task::spawn_blocking(move || match simulator.faults(&visited.name)? {
                 SimFaults {
@@ -223,7 +225,9 @@ impl Driver for Simulator {
                 tokio::time::sleep(Duration::from_millis(delay)).await;
             }
         }
-        let (fence, target, version) = (fence.clone(), change.target.to_owned(), change.version);
+        let fence = fence.clone();
+        let target = change.target.to_owned();
+        let version = change.version;
         let commands = format!(
             "{}marker {} {} {version}\n",
             change.patch, fence.installation, fence.epoch

@@ -3,7 +3,8 @@ use crate::{patch, render};
 
 /// The patch for an edit of the simple config.
 fn edited(device: usize, edit: impl FnOnce(&mut ClusterConfig)) -> String {
-    let (before, mut after) = (simple(), simple());
+    let before = simple();
+    let mut after = simple();
     edit(&mut after);
     let device = &before.topology.devices[device];
     patch(&after, device, &render(&before, device))

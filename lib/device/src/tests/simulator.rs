@@ -5,7 +5,8 @@ use crate::{FailureKind, render};
 
 #[tokio::test]
 async fn it_holds_the_rendered_text_and_counts_only_commits() {
-    let (cluster, config) = (Cluster::new().await, full());
+    let cluster = Cluster::new().await;
+    let config = full();
     assert_eq!(cluster.state("unknown"), SimState::default());
     cluster.deploy(&config, 1).await.unwrap();
     assert_eq!(cluster.deploy(&config, 2).await.unwrap(), "");
@@ -46,7 +47,8 @@ async fn creating_and_deleting_everything_restores_the_text() {
 
 #[tokio::test]
 async fn the_loss_of_any_line_is_repaired_and_foreign_lines_stay() {
-    let (cluster, config) = (Cluster::new().await, full());
+    let cluster = Cluster::new().await;
+    let config = full();
     for device in &config.topology.devices {
         let whole = render(&config, device) + "ntp server 192.0.2.1\n";
         for lost in 0..whole.lines().count() - 1 {
@@ -84,7 +86,8 @@ async fn a_lock_that_is_never_released_makes_the_device_unreachable() {
 /// `cargo test --release -p trunkline-device many -- --nocapture` shows the time.
 #[tokio::test]
 async fn one_change_among_many_connections_is_a_small_patch() {
-    let (cluster, mut config) = (Cluster::new().await, simple());
+    let cluster = Cluster::new().await;
+    let mut config = simple();
     config
         .connections
         .extend((1..200).map(|n| (parse(&format!("c{n}")), private("t", 100 + n, 1000 + n))));

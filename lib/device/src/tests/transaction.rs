@@ -7,7 +7,8 @@ use crate::FailureKind::{Fenced, Rejected, Unreachable};
 async fn when_the_second_device_refuses_the_first_is_put_back() {
     let cluster = Cluster::new().await;
     cluster.deploy(&simple(), 1).await.unwrap();
-    let (access, edge) = (cluster.state("access"), cluster.state("edge"));
+    let access = cluster.state("access");
+    let edge = cluster.state("edge");
     cluster.set_faults("edge", json!({"rejectContaining": KEY}));
 
     let failure = cluster.deploy(&full(), 2).await.unwrap_err();
@@ -65,7 +66,8 @@ async fn nothing_is_written_unless_every_device_can_be_read() {
 
 #[tokio::test]
 async fn a_device_that_refuses_everything_fails_only_a_real_commit() {
-    let (cluster, config) = (Cluster::new().await, empty());
+    let cluster = Cluster::new().await;
+    let config = empty();
     let commit = || async {
         cluster
             .devices
@@ -87,7 +89,8 @@ async fn a_device_that_refuses_everything_fails_only_a_real_commit() {
 
 #[tokio::test]
 async fn a_write_in_flight_is_fenced_and_so_is_its_undo() {
-    let (cluster, config) = (Cluster::new().await, simple());
+    let cluster = Cluster::new().await;
+    let config = simple();
     cluster.set_faults("edge", json!({"applyDelayMs": 1000}));
     let take_over = async {
         while cluster.state("access").commits == 0 {
@@ -117,14 +120,13 @@ async fn a_write_in_flight_is_fenced_and_so_is_its_undo() {
 
 #[tokio::test]
 async fn fencing_reports_a_strangers_marker_and_passes_a_dead_device() {
-    let (cluster, config) = (Cluster::new().await, simple());
-    let (devices, stranger) = (
-        &config.topology.devices,
-        Fence {
-            installation: parse("theirs"),
-            ..fence(9)
-        },
-    );
+    let cluster = Cluster::new().await;
+    let config = simple();
+    let devices = &config.topology.devices;
+    let stranger = Fence {
+        installation: parse("theirs"),
+        ..fence(9)
+    };
     assert_eq!(
         cluster.devices.fence(devices, &stranger).await.unwrap()[&parse("edge")],
         fence(1).marker(0)

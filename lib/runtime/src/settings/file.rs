@@ -38,10 +38,8 @@ impl SettingsFile {
             )
         };
         let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
-            let (place, fault) = (
-                place(error.span().map_or(0, |span| span.start)),
-                error.message(),
-            );
+            let place = place(error.span().map_or(0, |span| span.start));
+            let fault = error.message();
             // Only these faults quote a value.
             let fault = if fault.starts_with("invalid type") || fault.contains("integer `") {
                 "the value is unusable"
@@ -51,9 +49,11 @@ impl SettingsFile {
             anyhow!("{place}: {fault}. Write each setting once, as name = \"value\".")
         })?;
 
-        let (known, mut entries) = (all_names(program), BTreeMap::new());
+        let known = all_names(program);
+        let mut entries = BTreeMap::new();
         for (key, value) in table {
-            let (name, place) = (key.get_ref().replace('_', "-"), place(key.span().start));
+            let name = key.get_ref().replace('_', "-");
+            let place = place(key.span().start);
             ensure!(
                 !value.is_table(),
                 "{place}: the file has no sections. Put each setting at its top level."
@@ -89,7 +89,8 @@ impl SettingsFile {
 
     /// The flags that stand for what the file says of a setting.
     pub fn flags(&self, setting: &Arg) -> anyhow::Result<Vec<Filled>> {
-        let (name, twin) = (name(setting), file_twin(setting));
+        let name = name(setting);
+        let twin = file_twin(setting);
         let (entry, values) = match (
             self.entries.get(name),
             self.entries.get(&twin).filter(|_| is_secret(setting)),

@@ -108,14 +108,13 @@ fn with_secret_files(command: Command) -> Command {
 
 /// What the files add to the flags and variables that the chosen subcommand was given.
 fn fill(program: &Command, mut given: &ArgMatches) -> anyhow::Result<Vec<Filled>> {
-    let (mut command, mut settings) = (program, Vec::from_iter(settings_of(program)));
+    let mut command = program;
+    let mut settings = Vec::from_iter(settings_of(program));
     while let Some((name, inner)) = given.subcommand() {
-        (command, given) = (
-            command
-                .find_subcommand(name)
-                .context("there is no such command")?,
-            inner,
-        );
+        command = command
+            .find_subcommand(name)
+            .context("there is no such command")?;
+        given = inner;
         settings.retain(|arg| arg.is_global_set());
         settings.extend(settings_of(command));
     }
@@ -135,11 +134,10 @@ fn fill(program: &Command, mut given: &ArgMatches) -> anyhow::Result<Vec<Filled>
         .iter()
         .filter(|arg| !settings.iter().any(|other| is_twin(arg, other)))
     {
-        let (name, twin) = (name(setting), file_twin(setting));
-        let (direct, by_file) = (
-            source(setting.get_id().as_str()),
-            is_secret(setting).then(|| source(&twin)).flatten(),
-        );
+        let name = name(setting);
+        let twin = file_twin(setting);
+        let direct = source(setting.get_id().as_str());
+        let by_file = is_secret(setting).then(|| source(&twin)).flatten();
         if direct.is_none() && by_file.is_none() {
             filled.extend(file.flags(setting)?);
         } else if direct == by_file {

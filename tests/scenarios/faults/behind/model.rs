@@ -148,7 +148,8 @@ impl Run {
 
     async fn order(&mut self, index: usize, action: Action) {
         let asn = self.new_asn();
-        let (cloud, link) = (&self.cloud, &mut self.links[index]);
+        let cloud = &self.cloud;
+        let link = &mut self.links[index];
         if let Some((order, _)) = link.waiting.take() {
             order.cancel().await;
             order.fails_with(Reason::Cancelled).await;

@@ -123,14 +123,12 @@ async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
         serial: 0,
         seen,
     };
-    let (start, end) = (
-        [
-            Action::CreateTrunk,
-            Action::CreateTrunk,
-            Action::Settle(None),
-        ],
-        [Action::Settle(None)],
-    );
+    let start = [
+        Action::CreateTrunk,
+        Action::CreateTrunk,
+        Action::Settle(None),
+    ];
+    let end = [Action::Settle(None)];
     for action in start.into_iter().chain(actions).chain(end) {
         run.act(action).await;
         run.compare().await;
@@ -265,10 +263,8 @@ impl Run<'_> {
     async fn settle(&mut self, crash: Option<u64>) {
         let cloud = &self.cloud;
         if let Some(commits) = crash {
-            let (last, newest) = (
-                cloud.device(ACCESS).commits + commits,
-                cloud.cluster(AMS).await.last_new_version.0,
-            );
+            let last = cloud.device(ACCESS).commits + commits;
+            let newest = cloud.cluster(AMS).await.last_new_version.0;
             cloud.resume_agent().await;
             // Every attempt marks the switch before it changes the edge.
             let begun = || {
@@ -303,7 +299,8 @@ impl Run<'_> {
 
     /// The API, the pools and the edge against the model.
     async fn compare(&self) {
-        let (cloud, model) = (&self.cloud, &self.model);
+        let cloud = &self.cloud;
+        let model = &self.model;
         let mut listed = BTreeSet::new();
         for (collection, plural) in [
             (path::TRUNKS, "trunkConnections"),

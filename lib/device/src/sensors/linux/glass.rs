@@ -64,7 +64,9 @@ fn routes(sections: &HashMap<&str, &str>, address: IpAddr) -> Option<(Vec<Route>
         serde_json::from_str::<Value>(sections.get(&*format!("{name} {address}"))?).ok()
     };
     let peers: Peers = serde_json::from_str(sections.get("peers")?).ok()?;
-    let (peer, table, sent) = (peers.get(address)?, json("table")?, json("sent")?);
+    let peer = peers.get(address)?;
+    let table = json("table")?;
+    let sent = json("sent")?;
     let table = table["routes"].as_object()?;
 
     let is_peers = |path: &&Value| {

@@ -175,7 +175,8 @@ impl<'a> Shown<'a> {
 
     /// Traffic is counted on the service VLAN, which is made with the trunk. A port has counted for earlier tenants too.
     fn trunk(&self, watched: &Watched, ports: &Ports) -> Option<Reading> {
-        let (name, own) = (format!("tl-s{}", watched.service_vlan), ports.own());
+        let name = format!("tl-s{}", watched.service_vlan);
+        let own = ports.own();
         let service = self.links.get(&name)?;
         let Stats { rx, tx } = service.stats64?;
         let (front, members): (_, Vec<_>) = (

@@ -17,10 +17,8 @@ const MILLI: f64 = 8.0;
 const OK: i32 = 1;
 
 pub async fn lanes(view: &View<'_>, names: &Names) -> Result<LanesByPort> {
-    let (descriptions, sensors) = (
-        view.column(ENT_PHYSICAL_DESCR).await?,
-        view.columns(SENSOR).await?,
-    );
+    let descriptions = view.column(ENT_PHYSICAL_DESCR).await?;
+    let sensors = view.columns(SENSOR).await?;
     let mut ports = LanesByPort::new();
     for (row, description) in &descriptions {
         let Some((kind, lane)) = description

@@ -115,7 +115,8 @@ async fn session(
         _ if status.as_ref().and_then(Value::as_u32) == Some(STOP) => DownCause::Shutdown,
         cause => cause,
     };
-    let (last_reason, bfd_up) = (error.map(notification), sessions::bfd_up(bfd, address));
+    let last_reason = error.map(notification);
+    let bfd_up = sessions::bfd_up(bfd, address);
     Ok(Cells {
         state,
         last_reason,

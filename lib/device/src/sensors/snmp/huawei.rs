@@ -13,10 +13,8 @@ const POWER: [&Arcs; 4] = [&module(8), &module(9), &module(32), &module(33)];
 const NO_READING: i32 = -1;
 
 pub async fn lanes(view: &View<'_>) -> Result<LanesByPort> {
-    let (names, [rx, tx, rx_lanes, tx_lanes]) = (
-        view.column(ENT_PHYSICAL_NAME).await?,
-        view.columns(POWER).await?,
-    );
+    let names = view.column(ENT_PHYSICAL_NAME).await?;
+    let [rx, tx, rx_lanes, tx_lanes] = view.columns(POWER).await?;
     // The MIB says microwatts, but many releases give hundredths of a dBm. Only a negative level proves which.
     let in_hundredths = rx
         .values()

@@ -105,7 +105,8 @@ pub async fn gather<T>(
         .flatten()
         .collect();
     if let Some(peer) = peers.iter().find(|peer| !found.contains_key(peer.id)) {
-        let (unknown, context) = (peers.len() - found.len(), &peer.vrf);
+        let unknown = peers.len() - found.len();
+        let context = &peer.vrf;
         tracing::warn!(
             unknown,
             context,

@@ -36,10 +36,8 @@ pub async fn read(
     names: &Names,
     lanes: &LanesByPort,
 ) -> Result<Readings> {
-    let (lacp, interfaces) = (
-        view.column(LACP_STATE).await?,
-        Interfaces::read(view).await?,
-    );
+    let lacp = view.column(LACP_STATE).await?;
+    let interfaces = Interfaces::read(view).await?;
     let carries = |member: &InterfaceName| {
         let index = names.index(member.as_str())?;
         Some(
@@ -93,7 +91,8 @@ fn light(port: &InterfaceName, lanes: &Lanes) -> Option<Light> {
             .min_by(f64::total_cmp)?;
         Some((weakest.max(-40.0) * 100.0).round() / 100.0)
     };
-    let (to_cloud_dbm, from_cloud_dbm) = (weakest(&lanes.received), weakest(&lanes.sent));
+    let to_cloud_dbm = weakest(&lanes.received);
+    let from_cloud_dbm = weakest(&lanes.sent);
     to_cloud_dbm.or(from_cloud_dbm).map(|_| Light {
         port: port.clone(),
         to_cloud_dbm,

@@ -25,7 +25,8 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The default context. `timeout` is for the whole read, of which a silent device takes less than half.
     pub async fn open(snmp: &'a Snmp, host: &str, timeout: Duration) -> Result<Self> {
-        let (patience, engines) = ((timeout / 8).min(Duration::from_secs(3)), Arc::default());
+        let patience = (timeout / 8).min(Duration::from_secs(3));
+        let engines = Arc::default();
         let client = connect(
             (host, snmp.port).into(),
             snmp.auth(None),
@@ -42,10 +43,8 @@ impl<'a> View<'a> {
     }
 
     pub async fn context(&self, name: &str, spell: ContextCommunity) -> Result<Self> {
-        let (target, auth) = (
-            self.client.peer_addr().into(),
-            self.snmp.auth(Some((name, spell))),
-        );
+        let target = self.client.peer_addr().into();
+        let auth = self.snmp.auth(Some((name, spell)));
         let client = connect(target, auth, self.patience, &self.engines).await?;
         Ok(Self {
             client,
