@@ -6,7 +6,11 @@ use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
 use trunkline_runtime::{Listener, TlsOptions, TrustOption, announce_ready, duration};
 use trunkline_workflows::{
-    Engine, Settings, catalog, dispatch::RedisAddress, jobs::billing::Endpoint,
+    Settings, Workflows, catalog,
+    dispatch::{self, RedisAddress},
+    engine,
+    jobs::{self, billing::Endpoint},
+    rollout,
 };
 
 use crate::{database::State, server::Server};
@@ -112,34 +116,36 @@ impl Options {
             .state
             .open_to_serve(2 * u32::from(self.workers))
             .await?;
-        let Self {
-            lease,
-            max_backoff,
-            keep_operations,
-            keep_idempotency_keys,
-            public_metrics,
-            ..
-        } = self;
         let settings = Settings {
-            workers: self.workers.into(),
-            lease,
-            max_backoff,
-            set_aside_after: self.set_aside_after,
-            keep_operations,
-            keep_idempotency_keys,
-            billing,
-            ..Settings::default()
+            engine: engine::Settings {
+                max_backoff: self.max_backoff,
+                ..Default::default()
+            },
+            dispatch: dispatch::Settings {
+                workers: self.workers.into(),
+                ..Default::default()
+            },
+            rollout: rollout::Settings {
+                lease: self.lease,
+                set_aside_after: self.set_aside_after,
+            },
+            jobs: jobs::Settings {
+                keep_operations: self.keep_operations,
+                keep_idempotency_keys: self.keep_idempotency_keys,
+                billing,
+                ..Default::default()
+            },
         };
-        let engine = Engine::new(store, catalog::registry(), settings).await?;
+        let workflows = Workflows::new(store, catalog::registry(), settings).await?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let requests_in_flight = Some(self.requests_in_flight.map_or(cores.max(2), usize::from));
         let api = trunkline_api::Settings {
             rate_limit: Some(self.rate_limit),
             requests_in_flight,
-            public_metrics,
+            public_metrics: self.public_metrics,
         };
         Ok(Server::start(
-            engine,
+            workflows,
             redis,
             Listener::bind(self.listen, tls).await?,
             api,

@@ -6,9 +6,9 @@ use poem_openapi::OpenApi;
 use tokio::task::JoinSet;
 use trunkline_runtime::Listener;
 use trunkline_workflows::{
-    Engine,
+    Workflows,
     dispatch::{self, RedisAddress},
-    jobs,
+    engine::Engine,
 };
 
 pub struct Server {
@@ -20,17 +20,18 @@ pub struct Server {
 impl Server {
     /// Redis need not be up yet.
     pub fn start(
-        engine: Engine,
+        workflows: Workflows,
         redis: RedisAddress,
         listener: Listener,
         settings: trunkline_api::Settings,
         extra_routes: impl OpenApi + 'static,
     ) -> Self {
         let url = listener.url.clone();
-        let routes = trunkline_api::endpoint(engine.clone(), settings, extra_routes);
+        let routes = trunkline_api::endpoint(workflows.clone(), settings, extra_routes);
+        let engine = workflows.engine;
         let mut tasks = JoinSet::new();
-        tasks.spawn(dispatch::serve(engine.clone(), redis));
-        tasks.spawn(jobs::serve(engine.clone()));
+        tasks.spawn(dispatch::serve(workflows.dispatcher, redis));
+        tasks.spawn(workflows.jobs.serve());
         tasks.spawn(listener.serve(routes, engine.stopping.clone()));
         Self { url, engine, tasks }
     }

@@ -15,7 +15,7 @@ use poem::{
 };
 use poem_openapi::{OpenApi, OpenApiService};
 use trunkline_entities::reports::totals::RecentlyTaken;
-use trunkline_workflows::Engine;
+use trunkline_workflows::Workflows;
 
 use crate::{
     http::{Api, Front, Limiter},
@@ -23,7 +23,7 @@ use crate::{
 };
 
 pub struct App {
-    pub engine: Engine,
+    pub workflows: Workflows,
     pub settings: Settings,
     limiter: Limiter,
     taken: RecentlyTaken,
@@ -66,7 +66,7 @@ pub enum Tag {
 }
 
 /// All routes, and any `extra` ones.
-pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'static) -> Front {
+pub fn endpoint(workflows: Workflows, settings: Settings, extra: impl OpenApi + 'static) -> Front {
     metrics::install();
     let service = service(extra);
     let document = http::document(&service).to_string();
@@ -88,7 +88,7 @@ pub fn endpoint(engine: Engine, settings: Settings, extra: impl OpenApi + 'stati
     let app = Arc::new(App {
         limiter: Limiter::new(&settings),
         taken: RecentlyTaken::default(),
-        engine,
+        workflows,
         settings,
     });
     Front(Arc::new(Api {
@@ -121,8 +121,8 @@ fn service(extra: impl OpenApi) -> OpenApiService<impl OpenApi, ()> {
 /// Redis plays no part: without it, orders are still accepted.
 #[poem::handler]
 fn ready(Data(app): Data<&Arc<App>>) -> (StatusCode, &'static str) {
-    let store = &app.engine.store;
-    match store.is_up() && !store.is_full() && !app.engine.stopping.is_cancelled() {
+    let store = &app.workflows.engine.store;
+    match store.is_up() && !store.is_full() && !app.workflows.engine.stopping.is_cancelled() {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
     }

@@ -23,7 +23,7 @@ use trunkline_monapp::Monapp;
 use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
 use trunkline_wire::inventory::InventoryEdit;
-use trunkline_workflows::{Engine, Settings, catalog, dispatch::RedisAddress};
+use trunkline_workflows::{Settings, Workflows, catalog, dispatch::RedisAddress};
 
 use crate::{
     local::{Postgres, Redis, secret_in, write_private},
@@ -91,12 +91,10 @@ async fn serve(
     let accounts = accounts::load_or_create(&store, &dir.join("accounts.json")).await?;
     let has_inventory = store.inventory(store.db()).await?.is_some();
 
-    let settings = Settings {
-        max_backoff: Duration::from_secs(2),
-        set_aside_after: options.set_aside_after,
-        ..Settings::default()
-    };
-    let engine = Engine::new(store, catalog::registry(), settings).await?;
+    let mut settings = Settings::default();
+    settings.engine.max_backoff = Duration::from_secs(2);
+    settings.rollout.set_aside_after = options.set_aside_after;
+    let workflows = Workflows::new(store, catalog::registry(), settings).await?;
     let api = trunkline_api::Settings {
         rate_limit: None,
         requests_in_flight: None,
@@ -106,7 +104,7 @@ async fn serve(
         RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;
     let listener = Listener::bind(options.listen, None).await?;
     let server = Server::start(
-        engine,
+        workflows,
         redis,
         listener,
         api,

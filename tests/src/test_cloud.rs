@@ -21,7 +21,11 @@ use trunkline_domain::pool::{Pool, PoolKind, PoolState};
 use trunkline_entities::resources::pools;
 use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
-use trunkline_workflows::{Engine, Settings, catalog, dispatch::RedisAddress, engine::Registry};
+use trunkline_workflows::{
+    Settings, Workflows, catalog,
+    dispatch::RedisAddress,
+    engine::{Engine, Registry},
+};
 
 use crate::{Cloud, Database, test_inventory};
 
@@ -121,7 +125,7 @@ impl Builder {
     }
 
     async fn serve(&self, database: &Database, redis: &Redis, simulator: &Simulator) -> Server {
-        let engine = Engine::new(
+        let workflows = Workflows::new(
             database.open(12).await,
             (self.registry)(),
             self.settings.clone(),
@@ -133,7 +137,7 @@ impl Builder {
             .await
             .unwrap();
         Server::start(
-            engine,
+            workflows,
             redis,
             listener,
             self.api.clone(),
@@ -146,13 +150,11 @@ impl TestCloud {
     /// Every step commits by itself here, and back-off is short. Operations run only through Redis, so that its guards
     /// are tested too.
     pub fn builder() -> Builder {
-        let settings = Settings {
-            workers: 4,
-            steps_per_commit: 1,
-            max_backoff: Duration::from_millis(200),
-            redis_patience: Duration::MAX,
-            ..Settings::default()
-        };
+        let mut settings = Settings::default();
+        settings.engine.steps_per_commit = 1;
+        settings.engine.max_backoff = Duration::from_millis(200);
+        settings.dispatch.workers = 4;
+        settings.dispatch.bypass_redis_after = Duration::MAX;
         let api = trunkline_api::Settings {
             rate_limit: None,
             requests_in_flight: None,

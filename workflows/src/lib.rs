@@ -1,12 +1,54 @@
-//! Everything that changes Trunkline's state: the engine, the workflows that it runs, and the server's side of a deploy.
+//! Everything that changes Trunkline's state: the engine, the workflows that it runs, and the
+//! server's side of a deploy. It knows nothing of HTTP.
 
 pub mod accept;
 pub mod catalog;
 pub mod dispatch;
 pub mod engine;
 pub mod jobs;
-mod looks;
 pub mod rollout;
 mod steps;
+pub mod turns;
 
-pub use engine::{Engine, Settings};
+use std::sync::Arc;
+
+use trunkline_entities::{Result, Store};
+
+use accept::Orders;
+use dispatch::Dispatcher;
+use engine::{Engine, Registry};
+use jobs::Jobs;
+use rollout::Rollout;
+
+/// One server's parts, which share one engine.
+#[derive(Clone)]
+pub struct Workflows {
+    pub engine: Engine,
+    pub orders: Orders,
+    pub dispatcher: Arc<Dispatcher>,
+    pub rollout: Rollout,
+    pub jobs: Jobs,
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub engine: engine::Settings,
+    pub dispatch: dispatch::Settings,
+    pub rollout: rollout::Settings,
+    pub jobs: jobs::Settings,
+}
+
+impl Workflows {
+    /// Nothing runs until the caller starts `dispatch::serve` and `Jobs::serve`.
+    pub async fn new(store: Store, registry: Registry, settings: Settings) -> Result<Self> {
+        let engine = Engine::new(store, registry, settings.engine).await?;
+        let orders = Orders::new(engine.clone());
+        Ok(Self {
+            dispatcher: Arc::new(Dispatcher::new(engine.clone(), settings.dispatch)),
+            rollout: Rollout::new(&engine, settings.rollout),
+            jobs: Jobs::new(engine.clone(), orders.clone(), settings.jobs),
+            orders,
+            engine,
+        })
+    }
+}

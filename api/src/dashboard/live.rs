@@ -46,7 +46,7 @@ pub fn stream(api: Arc<Api>, secret: String, uri: Uri) -> Response {
         pause: Duration::ZERO,
     };
     let events = futures::stream::unfold(watch, async |mut watch| {
-        let stopping = watch.api.app.engine.stopping.clone();
+        let stopping = watch.api.app.workflows.engine.stopping.clone();
         let update = stopping.run_until_cancelled(watch.next()).await??;
         Some((update.event(), watch))
     });
@@ -75,7 +75,7 @@ impl Watch {
 
     /// Signs in afresh each time, so that a revoked token or a lost role ends the view too.
     async fn look(&self) -> Result<Update> {
-        if !self.api.app.engine.store.is_up() {
+        if !self.api.app.workflows.engine.store.is_up() {
             return Err(crate::http::ApiError::unavailable());
         }
         let Some(visit) = Visit::resume(&self.api, &self.secret, &self.uri).await? else {

@@ -49,7 +49,7 @@ pub async fn answer(api: &Arc<Api>, request: Request) -> Response {
         None => {
             let served = tokio::select! {
                 biased;
-                () = api.app.engine.store.down() => Err(ApiError::unavailable()),
+                () = api.app.workflows.engine.store.down() => Err(ApiError::unavailable()),
                 served = serve(api, request) => served,
             };
             served

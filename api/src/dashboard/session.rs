@@ -75,7 +75,7 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
         let asked = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
         return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
     };
-    let db = app.engine.store.db();
+    let db = app.workflows.engine.store.db();
     let next = form.get("next");
     let Some((token, caller)) = tokens::authenticate(db, form.get("token").trim()).await? else {
         let refusal = Refusal::new(Reason::Unauthenticated, crate::http::UNKNOWN_TOKEN);

@@ -32,7 +32,7 @@ impl Visit {
     /// `None` once the session has ended, or its token is revoked.
     pub async fn resume(api: &Arc<Api>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
         let Some((token, caller)) =
-            sessions::authenticate(api.app.engine.store.db(), secret).await?
+            sessions::authenticate(api.app.workflows.engine.store.db(), secret).await?
         else {
             return Ok(None);
         };

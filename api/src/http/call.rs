@@ -18,7 +18,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Db, Store, accounts::tokens, operations::idempotency};
 use trunkline_wire::query::NoParams;
-use trunkline_workflows::Engine;
+use trunkline_workflows::{Workflows, engine::Engine};
 
 use super::{Admission, Body, Result, document::schema_ref, shape_of};
 use crate::App;
@@ -51,12 +51,16 @@ impl Call {
 }
 
 impl<Params> Call<Params> {
+    pub fn workflows(&self) -> &Workflows {
+        &self.app.workflows
+    }
+
     pub fn engine(&self) -> &Engine {
-        &self.app.engine
+        &self.app.workflows.engine
     }
 
     pub fn store(&self) -> &Store {
-        &self.app.engine.store
+        &self.app.workflows.engine.store
     }
 
     pub fn db(&self) -> &(impl Db + use<Params>) {
@@ -146,7 +150,7 @@ pub async fn authenticate(app: &App, request: &Request) -> Result<(Caller, Admis
     let (_, secret) = header
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| refuse("Send a token in the header `Authorization: Bearer TOKEN`."))?;
-    let known = tokens::authenticate(app.engine.store.db(), secret.trim()).await?;
+    let known = tokens::authenticate(app.workflows.engine.store.db(), secret.trim()).await?;
     let (token, caller) = known.ok_or_else(|| refuse(UNKNOWN_TOKEN))?;
     let admission = app.limiter.admit(&token, &caller).await?;
     Ok((caller, admission))

@@ -78,7 +78,7 @@ impl Api {
             !["/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"].contains(&path);
         let routed = tokio::select! {
             biased;
-            () = self.app.engine.store.down(), if needs_database => return ApiError::unavailable().into_response(),
+            () = self.app.workflows.engine.store.down(), if needs_database => return ApiError::unavailable().into_response(),
             routed = self.routes.call(request) => routed,
         };
         let refusal = match routed {

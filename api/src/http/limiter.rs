@@ -11,7 +11,7 @@ use trunkline_domain::{
     access::{Caller, Role},
     id::TokenId,
 };
-use trunkline_workflows::accept::turns::{Turn, Turns};
+use trunkline_workflows::turns::{Turn, Turns};
 
 use crate::Settings;
 

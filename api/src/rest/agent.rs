@@ -14,7 +14,10 @@ use trunkline_wire::{
     query::Waiting,
     resource::Empty,
 };
-use trunkline_workflows::rollout::{Newest, PollResult, Report, Taken, mirror::Survey};
+use trunkline_workflows::rollout::{
+    deploys::{Newest, PollResult, Report, Taken},
+    mirror::Survey,
+};
 
 use crate::{
     Tag,
@@ -61,7 +64,9 @@ impl Agents {
             config,
             has_waiting_orders,
         } = call
-            .engine()
+            .workflows()
+            .rollout
+            .deploys
             .newest_config(&cluster, call.params.without_waiting_orders)
             .await?;
         let version = head.queue.last_new;
@@ -85,12 +90,14 @@ impl Agents {
         let cluster = deployable(&call, &id)?;
         let request = body.strict()?;
         let fence = call
-            .engine()
-            .lease(&cluster, &request.agent_id, request.epoch)
+            .workflows()
+            .rollout
+            .leases
+            .take_or_renew(&cluster, &request.agent_id, request.epoch)
             .await?;
         Ok(Json(Lease {
             fence,
-            duration_ms: call.engine().settings.lease.as_millis() as u64,
+            duration_ms: call.workflows().rollout.leases.duration.as_millis() as u64,
         }))
     }
 
@@ -106,7 +113,9 @@ impl Agents {
         id: Path<String>,
         body: Body<ReleaseRequest>,
     ) -> Reply<Empty> {
-        call.engine()
+        call.workflows()
+            .rollout
+            .leases
             .release(&deployable(&call, &id)?, body.strict()?.epoch)
             .await?;
         Ok(Json(Empty {}))
@@ -128,7 +137,9 @@ impl Agents {
             ready,
             next,
         } = call
-            .engine()
+            .workflows()
+            .rollout
+            .deploys
             .poll(&deployable(&call, &id)?, http::timeout(&call.params)?)
             .await?;
         let queue = head.queue;
@@ -160,11 +171,19 @@ impl Agents {
             drift_check,
         } = match &request.catch_up_device {
             Some(device) => {
-                call.engine()
-                    .take_to_catch_up(&cluster, request.epoch, device, markers)
+                call.workflows()
+                    .rollout
+                    .catch_ups
+                    .take(&cluster, request.epoch, device, markers)
                     .await?
             }
-            None => call.engine().take(&cluster, request.epoch, markers).await?,
+            None => {
+                call.workflows()
+                    .rollout
+                    .deploys
+                    .take(&cluster, request.epoch, markers)
+                    .await?
+            }
         };
         let config = call
             .reveal_config(&cluster, attempt.version, config)
@@ -195,16 +214,16 @@ impl Agents {
         let cluster = deployable(&call, &id)?;
         let request = body.strict()?;
         if let Some(CatchUp { device, version }) = request.catch_up {
-            let engine = call.engine();
+            let catch_ups = &call.workflows().rollout.catch_ups;
             let epoch = request.epoch;
             match request.failure {
                 Some(it) => {
-                    engine
+                    catch_ups
                         .report_still_behind(&cluster, epoch, &device, it.rejected, it.message)
                         .await?
                 }
                 None => {
-                    engine
+                    catch_ups
                         .report_caught_up(&cluster, epoch, &device, version)
                         .await?
                 }
@@ -249,7 +268,9 @@ impl Agents {
                 .into());
             }
         };
-        call.engine()
+        call.workflows()
+            .rollout
+            .deploys
             .report(&cluster, request.epoch, report)
             .await?;
         Ok(Json(Empty {}))
@@ -277,8 +298,10 @@ impl Agents {
         } = body.strict()?;
         let total = unlisted.max(0).saturating_add(differences.len() as i64);
         differences.truncate(MOST_KEPT);
-        call.engine()
-            .compared(
+        call.workflows()
+            .rollout
+            .mirrors
+            .record_comparison(
                 &cluster,
                 epoch,
                 Findings {
@@ -322,7 +345,9 @@ impl Agents {
         };
         Ok(Json(Switched {
             changed: call
-                .engine()
+                .workflows()
+                .rollout
+                .mirrors
                 .take_over(&cluster, epoch, survey, &call.caller.subject)
                 .await?,
         }))

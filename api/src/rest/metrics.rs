@@ -134,7 +134,7 @@ pub fn install() {
 
 #[poem::handler]
 pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<impl IntoResponse> {
-    let store = &app.engine.store;
+    let store = &app.workflows.engine.store;
     if !app.settings.public_metrics {
         let (caller, _) = authenticate(app, request).await?;
         caller.require(Permission::Inspect, Target::Installation)?;
@@ -142,7 +142,7 @@ pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<imp
     gauge!("trunkline_postgres_up").set(u8::from(store.is_up()));
     gauge!("trunkline_postgres_full").set(u8::from(store.is_full()));
     let gauges = if store.is_up() {
-        gauges(store, app.engine.settings.billing.is_some()).await?
+        gauges(store, app.workflows.jobs.settings.billing.is_some()).await?
     } else {
         String::new()
     };

@@ -4,6 +4,7 @@ pub mod admin;
 pub mod agent;
 pub mod billing;
 pub mod key_reads;
+pub mod looks;
 pub mod metrics;
 pub mod monapp;
 pub mod operator;

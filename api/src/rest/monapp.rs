@@ -23,7 +23,7 @@ use trunkline_wire::{billing::Activation, monapp::*, query::Waiting, resource::E
 use crate::{
     Tag,
     http::{self, Body, Call, Json, Reply, Result, found},
-    rest::billing::activation_of,
+    rest::{billing::activation_of, looks},
 };
 
 pub struct Monapps;
@@ -144,10 +144,12 @@ impl Monapps {
     )]
     async fn take_looks(&self, call: Call<Waiting>, body: Body<TakeLooksRequest>) -> Reply<Looks> {
         call.require(Permission::Monitor)?;
-        let taken = call
-            .engine()
-            .take_looks(&body.strict()?.monapp_id, http::timeout(&call.params)?)
-            .await?;
+        let taken = looks::take_looks(
+            call.engine(),
+            &body.strict()?.monapp_id,
+            http::timeout(&call.params)?,
+        )
+        .await?;
         let inventory = call.store().inventory(call.db()).await?;
         let look = |(device, connection)| {
             Some(Look {
@@ -169,9 +171,7 @@ impl Monapps {
     async fn answer_look(&self, call: Call, body: Body<LookAnswer>) -> Reply<Empty> {
         call.require(Permission::Monitor)?;
         let LookAnswer { connection, seen } = body.strict()?;
-        call.engine()
-            .answer_look(&connection, seen.as_ref())
-            .await?;
+        looks::answer_look(call.engine(), &connection, seen.as_ref()).await?;
         Ok(Json(Empty {}))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod baselines;
 pub mod claims;
+pub mod drains;
 pub mod pools;
 pub mod port_marks;
 pub mod quotas;

@@ -44,7 +44,7 @@ async fn creating_a_trunk_runs_all_eight_steps() {
 #[tokio::test]
 async fn deleting_everything_leaves_the_devices_as_they_began() {
     let cloud = TestCloud::builder()
-        .with(|builder| builder.settings.steps_per_commit = usize::MAX)
+        .with(|builder| builder.settings.engine.steps_per_commit = usize::MAX)
         .start()
         .await;
     let foreign = "ip link set dev mgmt0 up\n";

@@ -189,7 +189,7 @@ async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_
 #[tokio::test]
 async fn organizations_take_turns_without_redis_too() {
     let mut cloud = TestCloud::builder()
-        .with(|builder| builder.settings.redis_patience = Duration::ZERO)
+        .with(|builder| builder.settings.dispatch.bypass_redis_after = Duration::ZERO)
         .start()
         .await;
     cloud.redis.process.stop(Signal::KILL).await;

@@ -89,7 +89,7 @@ async fn twenty_orders_for_five_ports_get_five_distinct_ones() {
     for steps_per_commit in [1, usize::MAX] {
         let cloud = TestCloud::builder()
             .ports(5)
-            .with(|builder| builder.settings.steps_per_commit = steps_per_commit)
+            .with(|builder| builder.settings.engine.steps_per_commit = steps_per_commit)
             .start()
             .await;
         cloud.set_quotas(json!({"trunks": 20})).await;

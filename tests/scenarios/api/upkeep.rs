@@ -109,7 +109,9 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
     };
     let recent = cloud.tenant.finish(keyed().await).await.unwrap();
 
-    retention::run(cloud.engine()).await.unwrap();
+    retention::run(&cloud.engine().store, &Default::default())
+        .await
+        .unwrap();
     refused(
         cloud.tenant.get(&format!("/operations/{}", old.id)).await,
         Reason::NotFound,
@@ -120,7 +122,9 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
         .database
         .execute("UPDATE idempotency_keys SET created_at = now() - interval '8 days'")
         .await;
-    retention::run(cloud.engine()).await.unwrap();
+    retention::run(&cloud.engine().store, &Default::default())
+        .await
+        .unwrap();
     assert_eq!(cloud.database.count("idempotency_keys").await, 1);
     cloud
         .tenant

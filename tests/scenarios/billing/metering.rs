@@ -122,10 +122,13 @@ async fn hours_missed_in_an_outage_are_filled_in_and_the_present_hour_waits() {
     cloud.database.execute(rewind).await;
     let engine = cloud.engine();
     let (other, _) = cloud.second_server().await;
-    let (first, second) = tokio::join!(billing::meter(engine), billing::meter(&other.engine));
+    let (first, second) = tokio::join!(
+        billing::meter(&engine.store),
+        billing::meter(&other.engine.store)
+    );
     first.and(second).unwrap();
     other.stop().await;
-    billing::meter(engine).await.unwrap();
+    billing::meter(&engine.store).await.unwrap();
 
     let linked = "usage_records a WHERE ended_at = date_trunc('hour', ended_at) AND ended_at < now()
                   AND (EXISTS (SELECT FROM usage_records b WHERE (b.sku, b.started_at) = (a.sku, a.ended_at))
@@ -147,8 +150,10 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     happened_at(&cloud, "03-21 00:00").await;
     cloud
         .restart(|builder| {
-            (builder.settings.billing, builder.settings.billing_interval) =
-                (Some(endpoint), Duration::from_millis(50))
+            (
+                builder.settings.jobs.billing,
+                builder.settings.jobs.billing_interval,
+            ) = (Some(endpoint), Duration::from_millis(50))
         })
         .await;
 

@@ -15,7 +15,7 @@ use trunkline_workflows::jobs::billing;
 /// Nothing is metered until the test says so.
 pub fn by_hand() -> Builder {
     TestCloud::builder()
-        .with(|builder| builder.settings.billing_interval = Duration::from_secs(3600))
+        .with(|builder| builder.settings.jobs.billing_interval = Duration::from_secs(3600))
 }
 
 /// Makes all that has happened since the last call have happened at this time of 2020, such as `03-01 10:30`.
@@ -41,7 +41,7 @@ pub async fn activate(cloud: &TestCloud, trunk: &Res) {
 }
 
 pub async fn metered(cloud: &TestCloud, folder: &str, month: &str) -> Vec<UsageRecord> {
-    billing::meter(cloud.engine()).await.unwrap();
+    billing::meter(&cloud.engine().store).await.unwrap();
     cloud
         .support
         .list::<UsageRecordList>(&format!("/billing/v1/folders/{folder}/usage/{month}"))

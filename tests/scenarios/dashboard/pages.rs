@@ -399,7 +399,7 @@ async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
 #[tokio::test]
 async fn a_device_that_is_behind_shows_with_all_that_it_lacks() {
     let cloud = TestCloud::builder()
-        .with(|builder| builder.settings.set_aside_after = std::time::Duration::ZERO)
+        .with(|builder| builder.settings.rollout.set_aside_after = std::time::Duration::ZERO)
         .start()
         .await;
     let connection = cloud.active_private_connection().await;

@@ -173,7 +173,7 @@ async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
 /// A lease here ends only when a test says so.
 async fn start() -> TestCloud {
     TestCloud::builder()
-        .with(|builder| builder.settings.lease = Duration::from_secs(3600))
+        .with(|builder| builder.settings.rollout.lease = Duration::from_secs(3600))
         .start()
         .await
 }

@@ -132,9 +132,9 @@ fn cases(plan: &Plan, alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
 impl<'a> Bench<'a> {
     async fn start(plan: &'a Plan, steps_per_commit: usize) -> Self {
         let builder = TestCloud::builder().with(|builder| {
-            builder.settings.steps_per_commit = steps_per_commit;
-            builder.settings.max_backoff = Duration::from_millis(10);
-            builder.settings.hint_patience = Duration::from_millis(200);
+            builder.settings.engine.steps_per_commit = steps_per_commit;
+            builder.settings.engine.max_backoff = Duration::from_millis(10);
+            builder.settings.dispatch.resend_hint_after = Duration::from_millis(200);
             builder.drift_interval = Duration::from_secs(3600);
         });
         let (cloud, trap) = Trap::start(builder).await;

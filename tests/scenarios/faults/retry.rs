@@ -74,7 +74,8 @@ async fn a_retry_sends_a_held_change_again() {
 }
 
 fn patient() -> Builder {
-    TestCloud::builder().with(|builder| builder.settings.max_backoff = Duration::from_secs(3600))
+    TestCloud::builder()
+        .with(|builder| builder.settings.engine.max_backoff = Duration::from_secs(3600))
 }
 
 async fn lengthen_back_off(cloud: &TestCloud) {

@@ -49,7 +49,7 @@ pub fn backward(step: &str) -> Place {
 impl Trap {
     pub async fn start(mut builder: Builder) -> (TestCloud, Arc<Self>) {
         let trap = Arc::new(Self::default());
-        builder.settings.probe = Some(trap.clone());
+        builder.settings.engine.probe = Some(trap.clone());
         let cloud = builder.start().await;
         trap.store.get_or_init(|| cloud.engine().store.clone());
         (cloud, trap)

@@ -18,7 +18,7 @@ async fn an_operation_finishes_under_the_workflow_version_that_it_started_with()
     order.reaches("allocate_vlan").await;
 
     cloud
-        .restart(|builder| (builder.registry, builder.settings.probe) = (next_release, None))
+        .restart(|builder| (builder.registry, builder.settings.engine.probe) = (next_release, None))
         .await;
     order.api = cloud.tenant.clone();
     order.succeeds().await;
@@ -39,7 +39,9 @@ async fn an_older_release_leaves_an_unknown_workflow_version_to_a_newer_one() {
     order.reaches("refuse").await;
 
     cloud
-        .restart(|builder| (builder.registry, builder.settings.probe) = (catalog::registry, None))
+        .restart(|builder| {
+            (builder.registry, builder.settings.engine.probe) = (catalog::registry, None)
+        })
         .await;
     cloud.tenant.retry(&order.id).await.unwrap();
     let error = cloud

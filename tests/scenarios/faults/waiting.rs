@@ -18,7 +18,7 @@ use super::{
 async fn waiting_for_follows_a_version_to_the_devices() {
     let builder = TestCloud::builder().with(|builder| {
         builder.inventory = Value::Null;
-        builder.settings.lease = Duration::from_secs(3600);
+        builder.settings.rollout.lease = Duration::from_secs(3600);
     });
     let cloud = builder.start().await;
     cloud.pause_agent().await;
@@ -163,5 +163,6 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
 
 /// The sweeper would hide a missed wake-up.
 fn without_sweeper() -> Builder {
-    TestCloud::builder().with(|builder| builder.settings.hint_patience = Duration::from_secs(3600))
+    TestCloud::builder()
+        .with(|builder| builder.settings.dispatch.resend_hint_after = Duration::from_secs(3600))
 }

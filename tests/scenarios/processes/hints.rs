@@ -174,8 +174,8 @@ async fn a_panicking_step_does_not_end_the_worker() {
 
     let panics = Arc::new(Panics(AtomicUsize::new(0)));
     let builder = TestCloud::builder().with(|builder| {
-        builder.settings.probe = Some(panics.clone());
-        builder.settings.hint_patience = Duration::from_millis(100);
+        builder.settings.engine.probe = Some(panics.clone());
+        builder.settings.dispatch.resend_hint_after = Duration::from_millis(100);
     });
     let cloud = builder.start().await;
     let first = worker(&cloud).await;
@@ -206,7 +206,8 @@ fn stray_hint() -> Hint {
 }
 
 fn without_sweeper() -> Builder {
-    TestCloud::builder().with(|builder| builder.settings.hint_patience = Duration::from_secs(3_600))
+    TestCloud::builder()
+        .with(|builder| builder.settings.dispatch.resend_hint_after = Duration::from_secs(3_600))
 }
 
 /// The name of the worker, once exactly one is registered.

@@ -8,7 +8,7 @@ use trunkline_tests::{Database, Layout, TestCloud, eventually};
 #[tokio::test]
 async fn a_move_to_a_later_cluster_does_not_hold_it_while_waiting_for_the_earlier() {
     let cloud = TestCloud::builder()
-        .with(|builder| builder.settings.steps_per_commit = usize::MAX)
+        .with(|builder| builder.settings.engine.steps_per_commit = usize::MAX)
         .start()
         .await;
     let connection = cloud.active_private_connection().await;

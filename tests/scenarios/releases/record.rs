@@ -23,7 +23,7 @@ async fn record_this_release() {
         "A release's fixtures are never changed. Raise the version in Cargo.toml first."
     );
     let builder = TestCloud::builder()
-        .with(|builder| builder.settings.billing_interval = Duration::from_secs(3600));
+        .with(|builder| builder.settings.jobs.billing_interval = Duration::from_secs(3600));
     let (cloud, trap) = Trap::start(builder).await;
     furnish(&cloud).await;
 
@@ -154,7 +154,7 @@ async fn bill(cloud: &TestCloud) {
     let earlier = "UPDATE activations SET activated_at = activated_at - interval '2h';
         UPDATE spans SET metered_until = metered_until - interval '2h'";
     cloud.database.execute(earlier).await;
-    billing::meter(cloud.engine()).await.unwrap();
+    billing::meter(&cloud.engine().store).await.unwrap();
     let prices = fs::read(in_repository("docs/example-prices.yaml")).unwrap();
     cloud
         .admin

@@ -360,10 +360,10 @@ async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
     let mut builder = TestCloud::builder();
     // Time must not change the fixture, however old it gets.
     let century = Duration::from_secs(100 * 365 * 24 * 3600);
-    builder.settings.keep_operations = century;
-    builder.settings.keep_idempotency_keys = century;
+    builder.settings.jobs.keep_operations = century;
+    builder.settings.jobs.keep_idempotency_keys = century;
     builder.inventory = Value::Null;
-    builder.settings.probe = Some(trap);
+    builder.settings.engine.probe = Some(trap);
     builder.start_on(database, dir).await
 }
 

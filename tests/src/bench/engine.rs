@@ -10,8 +10,8 @@ use trunkline::local::{Postgres, Redis};
 use trunkline_domain::id::{FolderId, OperationId, OrganizationId};
 use trunkline_entities::operations::{self, Operation};
 use trunkline_workflows::{
-    Engine, Settings, dispatch,
-    engine::{Registry, Step, Version, Workflow},
+    Settings, Workflows, dispatch,
+    engine::{Engine, Registry, Step, Version, Workflow},
 };
 
 use super::load::{self, Figures};
@@ -43,10 +43,12 @@ pub async fn measure() -> Result<Figures> {
     let database = Database::at(postgres.url("postgres"));
     let settings = Settings::default();
     trunkline_entities::migrate(&database.url).await?;
-    let store = database.open(2 * settings.workers as u32).await;
-    let engine = Engine::new(store, Registry::default().with(workflow()), settings).await?;
+    let store = database.open(2 * settings.dispatch.workers as u32).await;
+    let Workflows {
+        engine, dispatcher, ..
+    } = Workflows::new(store, Registry::default().with(workflow()), settings).await?;
     let workers = tokio::spawn(dispatch::serve(
-        engine.clone(),
+        dispatcher,
         dispatch::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?,
     ));
 

@@ -1,12 +1,12 @@
 //! Accepts a change: one transaction checks it, holds the resource, and stores the operation and its idempotency key.
 
 mod clashes;
+pub mod failover;
 mod holding;
 mod neighbours;
 pub mod redundancy;
 pub mod rewiring;
 mod room;
-pub mod turns;
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
@@ -21,11 +21,12 @@ use trunkline_entities::{
     resources::{self, claims},
 };
 
-use crate::{Engine, catalog, steps::validate::routing_around};
+use crate::{catalog, engine::Engine, steps::validate::routing_around};
 use clashes::{note_taken_pins, take_claims};
 use holding::hold;
-pub use holding::require_active;
 use neighbours::{becoming, pin_parents, require_no_escape, require_path_in_service};
+
+pub use holding::require_active;
 
 pub struct Order<'a> {
     pub caller: &'a Caller,
@@ -39,19 +40,30 @@ pub struct Order<'a> {
     pub needs_other_path: bool,
 }
 
-impl Engine {
+/// Turns orders into stored operations.
+#[derive(Clone)]
+pub struct Orders {
+    engine: Engine,
+}
+
+impl Orders {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine }
+    }
+
+    /// Stores the order's operation, and has a worker start it.
     pub async fn submit(&self, order: Order<'_>) -> Result<Operation> {
-        let tx = self.store.begin().await?;
+        let tx = self.engine.store.begin().await?;
         let operation = self.accept(&tx, order).await?;
         tx.commit().await?;
         tracing::info!(operation_id = %operation.id, workflow = operation.workflow, "operation accepted");
-        self.hints.send(operation.hint());
+        self.engine.hint(operation.hint());
         Ok(operation)
     }
 
     /// Accepts the order and runs its steps as far as the wait for the devices, in a transaction that never commits.
     pub async fn dry_run(&self, order: Order<'_>) -> Result<(Operation, Vec<Entry>)> {
-        let tx = self.store.begin().await?;
+        let tx = self.engine.store.begin().await?;
         let operation = self
             .accept(
                 &tx,
@@ -62,6 +74,7 @@ impl Engine {
             )
             .await?;
         let batch = self
+            .engine
             .run_steps(tx, operation, usize::MAX)
             .await
             .map_err(|failure| failure.error)?;
@@ -85,7 +98,7 @@ impl Engine {
             // Two connections must not each count on the other, and two orders must not both take the last place.
             organizations::take_turn(tx, &change.resource().organization_id).await?;
         }
-        let inventory = self.store.share_inventory(tx).await?;
+        let inventory = self.engine.store.share_inventory(tx).await?;
         if needs_other_path
             && let Some(lack) = redundancy::lack(tx, &inventory, change.resource()).await?
         {
@@ -133,7 +146,10 @@ impl Engine {
             .map(|key| idempotency::store(key, &id))
             .unwrap_or_default();
 
-        let plan = self.registry.newest(&catalog::workflow_for(&change))?;
+        let plan = self
+            .engine
+            .registry
+            .newest(&catalog::workflow_for(&change))?;
         let resource = change.resource();
         let now = trunkline_domain::now();
         let operation = Operation {

@@ -12,7 +12,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Db, Result, clusters,
     monitoring::readings,
-    resources::{self, Stored},
+    resources::{self, Stored, drains},
 };
 
 /// All that decides whether other connections can carry the traffic of some.
@@ -89,18 +89,6 @@ pub async fn lack(
     })
 }
 
-/// Where maintenances have moved traffic away.
-pub async fn drained(db: &impl Db) -> Result<Vec<Site>> {
-    let maintenances = resources::maintenances(db).await?;
-    let works = maintenances
-        .iter()
-        .filter_map(|stored| stored.resource.spec.maintenance());
-    Ok(works
-        .filter(|work| work.drained)
-        .map(|work| work.site.clone())
-        .collect())
-}
-
 impl<'a> Surroundings<'a> {
     async fn read(db: &impl Db, inventory: &'a Inventory, of: &[Resource]) -> Result<Self> {
         let ids: Vec<_> = of
@@ -156,7 +144,7 @@ impl<'a> Surroundings<'a> {
             .flat_map(|head| head.notes.absent.into_keys());
         let mut disturbed: Parts = absent.map(Part::Device).collect();
         disturbed.extend(
-            drained(db)
+            drains::drained_sites(db)
                 .await?
                 .iter()
                 .flat_map(|site| site.parts(inventory)),

@@ -5,77 +5,75 @@ use trunkline_domain::{
     placement,
     resource::{Change, Placement, Resource, Spec, Trunk},
 };
-use trunkline_entities::{Error, Result, clusters, resources};
+use trunkline_entities::{Error, Result, Store, clusters, resources};
 
-use crate::{Engine, accept::require_active, steps::schedule};
+use crate::{accept::require_active, steps::schedule};
 
-impl Engine {
-    /// Chooses a switch with room, if possible one that is not drained. Its ports are left to `schedule_port`, which takes them under a lock.
-    pub async fn destination(
-        &self,
-        resource: &Resource,
-        switch: Option<&DeviceName>,
-    ) -> Result<Placement> {
-        let tx = self.store.snapshot().await?;
-        let trunk = resource
-            .spec
-            .trunk()
-            .ok_or_else(|| Error::internal("not a trunk"))?;
-        let inventory = self.store.require_inventory(&tx).await?;
-        let heads = clusters::all(&tx).await?;
-        let candidates =
-            schedule::candidates(&tx, &inventory, &heads, trunk, &resource.organization_id).await?;
-        let sold = schedule::sold(&tx, &inventory).await?;
-        let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
-        if trunk.joint.ports().is_some() {
-            chosen.ports.clear();
-        }
-        Ok(chosen)
+/// Chooses a switch with room, if possible one that is not drained. Its ports are left to `schedule_port`, which takes them under a lock.
+pub async fn destination(
+    store: &Store,
+    resource: &Resource,
+    switch: Option<&DeviceName>,
+) -> Result<Placement> {
+    let tx = store.snapshot().await?;
+    let trunk = resource
+        .spec
+        .trunk()
+        .ok_or_else(|| Error::internal("not a trunk"))?;
+    let inventory = store.require_inventory(&tx).await?;
+    let heads = clusters::all(&tx).await?;
+    let candidates =
+        schedule::candidates(&tx, &inventory, &heads, trunk, &resource.organization_id).await?;
+    let sold = schedule::sold(&tx, &inventory).await?;
+    let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
+    if trunk.joint.ports().is_some() {
+        chosen.ports.clear();
     }
+    Ok(chosen)
+}
 
-    /// On another cluster, the trunk and its connections need VLANs of that cluster.
-    pub async fn rewiring(
-        &self,
-        before: Box<Resource>,
-        mut trunk: Trunk,
-        old_ports_broken: bool,
-    ) -> Result<Change> {
-        let cluster = |trunk: &Trunk| {
-            trunk
-                .placement
-                .as_ref()
-                .map(|placement| placement.cluster.clone())
-        };
-        let mut connections = Vec::new();
-        if before.spec.trunk().and_then(cluster) != cluster(&trunk) {
-            trunk.service_vlan = None;
-            let mut carried =
-                resources::neighbours(self.store.db(), std::slice::from_ref(&before.id)).await?;
-            carried.sort_by_key(|stored| stored.resource.id.clone());
-            for stored in carried {
-                require_active(&stored)?;
-                let mut after = stored.resource.clone();
-                if let Spec::Connection(connection) = &mut after.spec {
-                    // Nobody could stop a test while this holds the connection.
-                    connection.handoff = None;
-                    connection.failover_until = None;
-                    connection.failover_needs_other_path = false;
-                }
-                connections.push(Change::Update {
-                    before: stored.resource.into(),
-                    after: after.into(),
-                });
+/// On another cluster, the trunk and its connections need VLANs of that cluster.
+pub async fn change(
+    store: &Store,
+    before: Box<Resource>,
+    mut trunk: Trunk,
+    old_ports_broken: bool,
+) -> Result<Change> {
+    let cluster = |trunk: &Trunk| {
+        trunk
+            .placement
+            .as_ref()
+            .map(|placement| placement.cluster.clone())
+    };
+    let mut connections = Vec::new();
+    if before.spec.trunk().and_then(cluster) != cluster(&trunk) {
+        trunk.service_vlan = None;
+        let mut carried =
+            resources::neighbours(store.db(), std::slice::from_ref(&before.id)).await?;
+        carried.sort_by_key(|stored| stored.resource.id.clone());
+        for stored in carried {
+            require_active(&stored)?;
+            let mut after = stored.resource.clone();
+            if let Spec::Connection(connection) = &mut after.spec {
+                // Nobody could stop a test while this holds the connection.
+                connection.handoff = None;
+                connection.failover_until = None;
+                connection.failover_needs_other_path = false;
             }
+            connections.push(Change::Update {
+                before: stored.resource.into(),
+                after: after.into(),
+            });
         }
-        let after = Resource {
-            spec: Spec::Trunk(trunk),
-            ..*before.clone()
-        };
-        Ok(Change::Rewire {
-            before,
-            after: after.into(),
-            connections,
-            old_ports_broken,
-        })
     }
+    let after = Resource {
+        spec: Spec::Trunk(trunk),
+        ..*before.clone()
+    };
+    Ok(Change::Rewire {
+        before,
+        after: after.into(),
+        connections,
+        old_ports_broken,
+    })
 }

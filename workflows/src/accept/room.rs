@@ -7,7 +7,8 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Result, Tx, resources::quotas};
 
-use crate::{jobs::failover, steps::quota};
+use super::failover;
+use crate::steps::quota;
 
 /// These must pass even when the tenant has filled its queue, since they stop a tenant or end an outage.
 const NEVER_THROTTLED: [&str; 2] = ["Suspend", failover::STOP];

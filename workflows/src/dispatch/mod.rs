@@ -1,98 +1,71 @@
-//! Redis's whole part. A hint says "look at this operation" and nothing more, so any of them may be lost, late or
-//! doubled. Nobody waits for Redis: hints leave through a buffer, and the sweeper replaces those that never arrive.
+//! Delivers operations to workers through Redis and apalis.
+//!
+//! A hint says "look at this operation" and nothing more, so any hint may be lost, late or doubled.
+//! The sweeper replaces the hints that never arrive, and runs operations itself while Redis is down.
 
 mod address;
+mod delivery_watch;
 mod queue;
 mod roster;
 mod session;
 mod shares;
-pub mod sweeper;
+mod sweeper;
 mod worker;
 
-use std::{
-    sync::{PoisonError, atomic::AtomicBool},
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{Mutex, mpsc};
-use trunkline_entities::operations::Hint;
-
-use crate::engine::signals::Topic;
+use crate::engine::Engine;
+use delivery_watch::DeliveryWatch;
+use roster::Roster;
+use shares::Shares;
 
 pub use address::RedisAddress;
 pub use queue::{MOST_WAITING, Queue};
 pub use roster::Workforce;
 pub use session::serve;
-pub(crate) use shares::Shares;
 
-pub(crate) struct Hints {
-    pub roster: roster::Roster,
-    /// Redis is up, and the last sweep found no unfinished operation.
-    pub quiet: AtomicBool,
-    /// Redis answers, but a worker was replaced because it got no hints, and none has got one since.
-    pub is_stuck: AtomicBool,
-    /// Since when a delivery has been due: Redis has failed or has been sent a hint, and has delivered none after that.
-    silent_since: std::sync::Mutex<Option<Instant>>,
-    sender: mpsc::Sender<Outgoing>,
-    receiver: Mutex<mpsc::Receiver<Outgoing>>,
+/// What one server's Redis sessions, workers and sweeper share.
+pub struct Dispatcher {
+    engine: Engine,
+    settings: Settings,
+    shares: Arc<Shares>,
+    roster: Roster,
+    deliveries: DeliveryWatch,
 }
 
-enum Outgoing {
-    Hint(Hint),
-    Signal(Topic),
+#[derive(Clone)]
+pub struct Settings {
+    /// How many operations this server runs at once. Half of them may be one organization's.
+    pub workers: usize,
+    /// How long an operation that could run may go without a hint before the sweeper sends another.
+    pub resend_hint_after: Duration,
+    /// How long Redis may deliver no hint before this server runs the due operations by itself.
+    pub bypass_redis_after: Duration,
 }
 
-impl Hints {
-    pub fn send(&self, hint: Hint) {
-        let _ = self.sender.try_send(Outgoing::Hint(hint));
-    }
-
-    pub fn send_after(&self, hint: Hint, delay: Duration) {
-        let sender = self.sender.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(delay).await;
-            let _ = sender.try_send(Outgoing::Hint(hint));
-        });
-    }
-
-    pub fn expect_delivery(&self) {
-        self.silent_since().get_or_insert_with(Instant::now);
-    }
-
-    pub fn note_delivery(&self) {
-        *self.silent_since() = None;
-        self.is_stuck
-            .store(false, std::sync::atomic::Ordering::Relaxed);
-    }
-
-    /// How long a delivery has been due. Another server's worker may have got the hint, so this proves no failure.
-    pub fn silence(&self) -> Duration {
-        self.silent_since()
-            .map(|since| since.elapsed())
-            .unwrap_or_default()
-    }
-
-    fn silent_since(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
-        self.silent_since
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn broadcast(&self, topic: Topic) {
-        let _ = self.sender.try_send(Outgoing::Signal(topic));
-    }
-}
-
-impl Default for Hints {
-    fn default() -> Self {
-        let (sender, receiver) = mpsc::channel(4096);
+impl Dispatcher {
+    pub fn new(engine: Engine, settings: Settings) -> Self {
         Self {
-            roster: Default::default(),
-            quiet: false.into(),
-            is_stuck: false.into(),
-            silent_since: None.into(),
-            sender,
-            receiver: Mutex::new(receiver),
+            shares: Arc::new(Shares::new(engine.clone(), settings.workers)),
+            roster: Roster::default(),
+            deliveries: DeliveryWatch::default(),
+            engine,
+            settings,
+        }
+    }
+
+    /// Returns the servers that have workers, and how much work waits for them.
+    pub fn workforce(&self) -> Workforce {
+        self.roster.workforce()
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            workers: 8,
+            resend_hint_after: Duration::from_secs(2),
+            bypass_redis_after: Duration::from_secs(3),
         }
     }
 }

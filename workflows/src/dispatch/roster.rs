@@ -11,8 +11,6 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::Engine;
-
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Serialize)]
@@ -38,10 +36,9 @@ pub(crate) struct Roster {
     pub hints: AtomicUsize,
 }
 
-impl Engine {
+impl Roster {
     pub fn workforce(&self) -> Workforce {
-        let roster = &self.hints.roster;
-        let mut servers: Vec<_> = roster
+        let mut servers: Vec<_> = self
             .recent()
             .values()
             .map(|(server, _)| server.clone())
@@ -49,7 +46,7 @@ impl Engine {
         servers.sort_by_key(|server| (server.host.clone(), server.process));
         Workforce {
             servers,
-            hints: roster.hints.load(Ordering::Relaxed),
+            hints: self.hints.load(Ordering::Relaxed),
         }
     }
 }

@@ -13,12 +13,13 @@ use tokio_util::task::TaskTracker;
 use trunkline_domain::id::random_text;
 
 use super::{
-    MOST_WAITING, Outgoing, Queue, RedisAddress,
+    Dispatcher, MOST_WAITING, Queue, RedisAddress,
     address::connect,
     roster::Server,
+    sweeper,
     worker::{self, WorkerWakeup},
 };
-use crate::{Engine, dispatch::sweeper, engine::signals::Topic};
+use crate::engine::{outbox::Outgoing, signals::Topic};
 
 /// The signal that there are new hints.
 const WORK: &str = "work";
@@ -29,17 +30,17 @@ const TICK: Duration = Duration::from_secs(2);
 const STUCK_AFTER: Duration = Duration::from_secs(10);
 
 /// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
-pub async fn serve(engine: Engine, address: RedisAddress) {
+pub async fn serve(dispatcher: Arc<Dispatcher>, address: RedisAddress) {
     let running = TaskTracker::new();
     let supervise = async {
         let mut failures = 0;
         loop {
             let started = Instant::now();
-            let Err(error) = session(&engine, &address, &running).await;
+            let Err(error) = session(&dispatcher, &address, &running).await;
             metrics::gauge!("trunkline_redis_up").set(0);
-            engine.hints.roster.clear();
-            engine.hints.expect_delivery();
-            engine.hints.quiet.store(false, Ordering::Relaxed);
+            dispatcher.roster.clear();
+            dispatcher.deliveries.expect_delivery();
+            dispatcher.engine.is_idle.store(false, Ordering::Relaxed);
             failures = if started.elapsed() > Duration::from_secs(5) {
                 0
             } else {
@@ -51,7 +52,8 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
                 );
             }
             sleep(
-                engine
+                dispatcher
+                    .engine
                     .settings
                     .backoff(failures)
                     .min(Duration::from_secs(1)),
@@ -59,10 +61,11 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
             .await;
         }
     };
-    engine
+    dispatcher
+        .engine
         .stopping
         .run_until_cancelled(async {
-            tokio::join!(supervise, sweeper::stand_in(&engine, &running))
+            tokio::join!(supervise, sweeper::stand_in(&dispatcher, &running))
         })
         .await;
     running.close();
@@ -70,19 +73,19 @@ pub async fn serve(engine: Engine, address: RedisAddress) {
 }
 
 struct Session<'a> {
-    engine: &'a Engine,
+    dispatcher: &'a Dispatcher,
     queue: Queue,
     name: String,
     bell: Arc<WorkerWakeup>,
 }
 
 async fn session(
-    engine: &Engine,
+    dispatcher: &Arc<Dispatcher>,
     address: &RedisAddress,
     running: &TaskTracker,
 ) -> anyhow::Result<Infallible> {
     let client = address.resolve().await?;
-    let mut queue = Queue::new(connect(&client).await?, &engine.installation);
+    let mut queue = Queue::new(connect(&client).await?, &dispatcher.engine.installation);
 
     let subscribe = async {
         let mut subscriber = client.get_async_pubsub().await?;
@@ -100,13 +103,13 @@ async fn session(
     queue.let_worker_expire(&name).await?;
 
     let session = Session {
-        engine,
+        dispatcher,
         queue,
         name,
         bell: Arc::default(),
     };
     tokio::select! {
-        ended = worker::run(engine, &session.queue, &session.name, session.bell.clone(), running) => {
+        ended = worker::run(dispatcher, &session.queue, &session.name, session.bell.clone(), running) => {
             ended.context("the worker needs Redis 6.2 or later, and the keys trunkline:* and core:apalis:queues:list")?;
             bail!("the worker stopped")
         }
@@ -120,7 +123,7 @@ async fn session(
 impl Session<'_> {
     async fn send(&self) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
-        let mut outgoing = self.engine.hints.receiver.lock().await;
+        let mut outgoing = self.dispatcher.engine.outbox.receiver.lock().await;
         // How many more may be sent without asking how long the queue is.
         let mut credit = 0;
         loop {
@@ -143,7 +146,7 @@ impl Session<'_> {
             }
             if !hints.is_empty() && credit > 0 {
                 credit = credit.saturating_sub(hints.len());
-                self.engine.hints.expect_delivery();
+                self.dispatcher.deliveries.expect_delivery();
                 queue.push(&hints).await?;
                 self.bell.ring();
                 topics.push(WORK.to_owned());
@@ -170,14 +173,17 @@ impl Session<'_> {
                 .strip_prefix(HERE)
                 .and_then(|json| serde_json::from_str(json).ok())
             {
-                self.engine.hints.roster.note(sender, server);
+                self.dispatcher.roster.note(sender, server);
                 continue;
             }
             for topic in topics.split(' ').filter(|_| sender != self.name) {
                 if topic == WORK {
                     self.bell.ring()
                 } else {
-                    self.engine.signals.wake(&Topic(topic.to_owned()))
+                    self.dispatcher
+                        .engine
+                        .signals
+                        .wake(&Topic(topic.to_owned()))
                 }
             }
         }
@@ -186,22 +192,22 @@ impl Session<'_> {
     async fn sweep(&self) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
         loop {
-            let swept = sweeper::sweep(self.engine, &mut queue).await?;
+            let swept = sweeper::sweep(self.dispatcher, &mut queue).await?;
             if swept > 0 {
                 self.bell.ring();
             }
             let pause = match swept {
-                0 if self.engine.hints.quiet.load(Ordering::Relaxed) => TICK,
+                0 if self.dispatcher.engine.is_idle.load(Ordering::Relaxed) => TICK,
                 0 => TICK / 4,
                 _ => TICK / 40,
             };
-            sleep(pause.min(self.engine.settings.hint_patience)).await;
+            sleep(pause.min(self.dispatcher.settings.resend_hint_after)).await;
         }
     }
 
     async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
         let started = Instant::now();
-        let is_stuck = &self.engine.hints.is_stuck;
+        let is_stuck = &self.dispatcher.deliveries.is_stuck;
         let mut queue = self.queue.clone();
         loop {
             // Another server's worker may have emptied the queue.
@@ -209,16 +215,17 @@ impl Session<'_> {
                 is_stuck.store(false, Ordering::Relaxed);
             }
             metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
-            let workers = self.engine.settings.workers;
+            let workers = self.dispatcher.settings.workers;
             let server = serde_json::to_string(&Server::this(
                 workers,
-                workers - self.engine.shares.idle_workers(),
+                workers - self.dispatcher.shares.idle_workers(),
             ))?;
             queue
                 .publish(format!("{} {HERE}{server}", self.name))
                 .await?;
             sleep(TICK).await;
-            let is_silent = self.engine.hints.silence().min(started.elapsed()) > STUCK_AFTER;
+            let is_silent =
+                self.dispatcher.deliveries.silence().min(started.elapsed()) > STUCK_AFTER;
             if is_silent && running.is_empty() && queue.waiting().await? > 0 {
                 is_stuck.store(true, Ordering::Relaxed);
                 bail!(

@@ -3,7 +3,7 @@
 
 use std::{
     collections::HashSet,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use tokio::{sync::Semaphore, task::JoinHandle};
@@ -11,9 +11,10 @@ use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
 use trunkline_entities::operations::Hint;
 
-use crate::{Engine, accept::turns::Turns};
+use crate::{engine::Engine, turns::Turns};
 
 pub(crate) struct Shares {
+    engine: Engine,
     organizations: Turns<OrganizationId>,
     workers: Semaphore,
     /// The operations that have a delivery which has yet to start.
@@ -28,8 +29,9 @@ pub(crate) struct Delivery {
 }
 
 impl Shares {
-    pub fn new(workers: usize) -> Self {
+    pub fn new(engine: Engine, workers: usize) -> Self {
         Self {
+            engine,
             organizations: Turns::new(workers.div_ceil(2)),
             workers: Semaphore::new(workers),
             waiting: Mutex::default(),
@@ -47,27 +49,25 @@ impl Shares {
     fn waiting(&self) -> MutexGuard<'_, HashSet<OperationId>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
-impl Engine {
     /// Runs the operation in its organization's turn. `None` if an earlier delivery is still to start, and so will do it.
-    pub(crate) fn deliver(&self, hint: Hint, running: &TaskTracker) -> Option<Delivery> {
-        if !self.shares.waiting().insert(hint.operation.clone()) {
+    pub(crate) fn deliver(self: &Arc<Self>, hint: Hint, running: &TaskTracker) -> Option<Delivery> {
+        if !self.waiting().insert(hint.operation.clone()) {
             return None;
         }
-        let free_turn = self.shares.organizations.try_take(&hint.organization);
+        let free_turn = self.organizations.try_take(&hint.organization);
         let is_in_line = free_turn.is_none();
-        let engine = self.clone();
+        let shares = self.clone();
         // In a task of its own, a step uses any core, outlives a failing worker, and cannot take it down by a panic.
         let outcome = running.spawn(async move {
             let _turn = match free_turn {
                 Some(turn) => turn,
-                None => engine.shares.organizations.take(&hint.organization).await,
+                None => shares.organizations.take(&hint.organization).await,
             };
-            let _worker = engine.shares.workers.acquire().await;
-            engine.shares.waiting().remove(&hint.operation);
-            if !engine.stopping.is_cancelled()
-                && let Err(error) = engine.run(&hint.operation).await
+            let _worker = shares.workers.acquire().await;
+            shares.waiting().remove(&hint.operation);
+            if !shares.engine.stopping.is_cancelled()
+                && let Err(error) = shares.engine.run(&hint.operation).await
             {
                 tracing::warn!(operation_id = %hint.operation, %error, "delivery failed; the sweeper will send another");
             }

@@ -16,8 +16,7 @@ use apalis_core::backend::codec::Codec;
 use futures::{future::BoxFuture, task::AtomicWaker};
 use tokio_util::task::TaskTracker;
 
-use super::{Queue, queue::read_hint};
-use crate::Engine;
+use super::{Dispatcher, Queue, queue::read_hint};
 
 /// Makes the worker look for tasks. Left alone, an idle one would not look for half a minute.
 #[derive(Default)]
@@ -37,18 +36,19 @@ struct Forgiving;
 
 /// Runs until Redis fails. A name is refused for a while after it was used, so each run needs a new one.
 pub fn run(
-    engine: &Engine,
+    dispatcher: &Arc<Dispatcher>,
     queue: &Queue,
     name: &str,
     bell: Arc<WorkerWakeup>,
     running: &TaskTracker,
 ) -> BoxFuture<'static, Result<(), WorkerError>> {
-    let workers = engine.settings.workers;
-    let engine = engine.clone();
+    let workers = dispatcher.settings.workers;
+    let dispatcher = dispatcher.clone();
     let running = running.clone();
     let handle = move |payload: String| {
-        engine.hints.note_delivery();
-        let delivery = read_hint(&payload).and_then(|hint| engine.deliver(hint, &running));
+        dispatcher.deliveries.note_delivery();
+        let delivery =
+            read_hint(&payload).and_then(|hint| dispatcher.shares.deliver(hint, &running));
         async move {
             // Waiting for one that is in line would keep the hints behind it in Redis, another organization's too.
             if let Some(delivery) = delivery.filter(|delivery| !delivery.is_in_line) {

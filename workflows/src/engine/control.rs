@@ -70,7 +70,7 @@ impl Engine {
         }
         audit::record(&tx, by, Event::on_operation("operation.Cancel", &operation)).await?;
         tx.commit().await?;
-        self.hints.send(operation.hint());
+        self.hint(operation.hint());
         Ok(operation)
     }
 
@@ -96,7 +96,7 @@ impl Engine {
         concerned
             .iter()
             .for_each(|head| self.signal(Topic::cluster(&head.id)));
-        self.hints.send(operation.hint());
+        self.hint(operation.hint());
         Ok(operation)
     }
 

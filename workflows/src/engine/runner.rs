@@ -173,7 +173,7 @@ impl Engine {
             tracing::info!(workflow = operation.workflow, outcome, "operation done");
             metrics::counter!("trunkline_operations_total", "kind" => operation.workflow.clone(), "outcome" => outcome)
                 .increment(1);
-            self.hints.broadcast(Topic::done(&operation.id));
+            self.outbox.broadcast(Topic::done(&operation.id));
             self.signals.hand_over(operation);
             return Ok(false);
         }
@@ -214,7 +214,7 @@ impl Engine {
         operation.failures += 1;
         operations::save(&tx, &mut operation, Some(delay), Writes::default()).await?;
         tx.commit().await?;
-        self.hints.send_after(operation.hint(), delay);
+        self.outbox.send_after(operation.hint(), delay);
         Ok(false)
     }
 

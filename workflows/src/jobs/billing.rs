@@ -6,12 +6,13 @@ use anyhow::Context;
 use reqwest::{Client, StatusCode, Url, header::HeaderValue};
 use trunkline_domain::billing::UsageRecord;
 use trunkline_entities::{
-    Error, Result,
+    Error, Result, Store,
     billing::{records, spans},
 };
 use trunkline_tls::{Trust, web_url};
 
-use crate::Engine;
+use super::Settings;
+use crate::engine::Engine;
 
 const BATCH: i64 = 500;
 const FAULT_IN_BODY: [u16; 4] = [400, 409, 413, 422];
@@ -29,14 +30,15 @@ pub struct Endpoint {
     http: Client,
 }
 
-pub async fn meter(engine: &Engine) -> Result<()> {
-    while spans::meter(engine.store.db()).await? > 0 {}
+pub async fn meter(store: &Store) -> Result<()> {
+    while spans::meter(store.db()).await? > 0 {}
     Ok(())
 }
 
 /// Sends until the outbox is empty or something fails. What fails goes to the back, so that it holds up nothing else.
-pub async fn send(engine: &Engine) -> Result<()> {
-    let (db, Some(endpoint)) = (engine.store.db(), &engine.settings.billing) else {
+pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
+    let db = engine.store.db();
+    let Some(endpoint) = &settings.billing else {
         return Ok(());
     };
     loop {

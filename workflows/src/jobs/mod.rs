@@ -1,32 +1,77 @@
 //! Periodic work. Every server runs all of it; row locks keep them out of each other's way.
 
 pub mod billing;
-pub mod failover;
+mod failover;
 pub mod retention;
 
 use std::time::Duration;
 
 use trunkline_entities::Result;
 
-use crate::Engine;
+use crate::{accept::Orders, engine::Engine};
 
-/// Runs the jobs that do not need Redis, until the engine stops.
-pub async fn serve(engine: Engine) {
-    let pace = engine.settings.billing_interval;
-    let jobs = async {
-        tokio::join!(
-            every(Duration::from_secs(60), "retention", || retention::run(
-                &engine
-            )),
-            every(pace, "metering", || billing::meter(&engine)),
-            every(pace, "sending usage", || billing::send(&engine)),
-            every(Duration::from_secs(2), "ending failover tests", || {
-                failover::run(&engine)
-            }),
-            engine.store.watch(),
-        )
-    };
-    engine.stopping.run_until_cancelled(jobs).await;
+#[derive(Clone)]
+pub struct Jobs {
+    engine: Engine,
+    orders: Orders,
+    pub settings: Settings,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub keep_operations: Duration,
+    pub keep_idempotency_keys: Duration,
+    /// Without an endpoint, usage records wait in the database.
+    pub billing: Option<billing::Endpoint>,
+    /// How often the server looks for hours to meter and records to send.
+    pub billing_interval: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        Self {
+            keep_operations: 90 * DAY,
+            keep_idempotency_keys: 7 * DAY,
+            billing: None,
+            billing_interval: Duration::from_secs(5),
+        }
+    }
+}
+
+impl Jobs {
+    pub fn new(engine: Engine, orders: Orders, settings: Settings) -> Self {
+        Self {
+            engine,
+            orders,
+            settings,
+        }
+    }
+
+    /// Runs the jobs until the engine stops. None of them needs Redis.
+    pub async fn serve(self) {
+        let Self {
+            engine,
+            orders,
+            settings,
+        } = &self;
+        let store = &engine.store;
+        let pace = settings.billing_interval;
+        let jobs = async {
+            tokio::join!(
+                every(Duration::from_secs(60), "retention", || retention::run(
+                    store, settings
+                )),
+                every(pace, "metering", || billing::meter(store)),
+                every(pace, "sending usage", || billing::send(engine, settings)),
+                every(Duration::from_secs(2), "ending failover tests", || {
+                    failover::run(store, orders)
+                }),
+                store.watch(),
+            )
+        };
+        engine.stopping.run_until_cancelled(jobs).await;
+    }
 }
 
 async fn every<Run: Future<Output = Result<()>>>(

@@ -1,18 +1,18 @@
 //! Deletes old operations, idempotency keys and readings, a few at a time so that no lock is held for long.
 
 use trunkline_entities::{
-    Result,
+    Result, Store,
     monitoring::{looking_glass, readings},
     operations::{self, idempotency},
 };
 
-use crate::Engine;
+use super::Settings;
 
 const BATCH: usize = 1_000;
 
-pub async fn run(engine: &Engine) -> Result<()> {
-    let db = engine.store.db();
-    let settings = &engine.settings;
+pub async fn run(store: &Store, settings: &Settings) -> Result<()> {
+    let db = store.db();
+
     while idempotency::expire(db, settings.keep_idempotency_keys, BATCH).await? > 0 {}
     // A key goes with its operation, so the operation stays for at least as long.
     let keep = settings.keep_operations.max(settings.keep_idempotency_keys);

@@ -4,163 +4,90 @@
 //! stays out until a person returns it. Either may still forward, so the values that it may have are nobody else's until
 //! it has caught up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use trunkline_domain::{
-    Reason, Refusal,
-    id::{AttemptId, ClusterId, DeviceName},
-    inventory::Cluster,
-    marker::{Epoch, Marker, Version},
-    queue::Attempt,
-    whereabouts::Whereabouts,
+    id::DeviceName, inventory::Cluster, marker::Version, whereabouts::Whereabouts,
 };
 use trunkline_entities::{
     Result, Tx,
     accounts::audit::{self, Event},
-    clusters::{self, Absence, ClusterState, Trouble, missed_changes, versions},
+    clusters::{Absence, ClusterState, Trouble, missed_changes, versions},
     resources::pools,
 };
 
-use crate::{
-    Engine,
-    engine::signals::Topic,
-    rollout::{Taken, layout},
-};
-
 /// The subject of what the server does to a device by itself.
-const WATCHER: &str = "device-watch";
+pub const WATCHER: &str = "device-watch";
 
-impl Engine {
-    /// Notes which devices did not answer an attempt, and sets aside those that have not for long enough.
-    pub(crate) async fn note_unreachable(
-        &self,
-        tx: &Tx,
-        head: &mut ClusterState,
-        layout: &Cluster,
-        devices: BTreeMap<DeviceName, String>,
-    ) -> Result<()> {
-        head.notes
-            .unreachable_since
-            .retain(|device, _| devices.contains_key(device));
-        let skipped = head.skipped();
-        for (device, message) in devices {
-            if layout.device(&device).is_none() || skipped.contains(&device) {
-                continue;
-            }
-            let since = *head
-                .notes
-                .unreachable_since
-                .entry(device.clone())
-                .or_insert(head.now);
-            if since + self.settings.set_aside_after <= head.now {
-                tracing::error!(cluster = %head.id, %device, "the device does not answer, so deploys now skip it: {message}");
-                audit::record(
-                    tx,
-                    &WATCHER.parse()?,
-                    Event::new("device.SetAside", &device),
-                )
-                .await?;
-                let trouble = Trouble {
-                    device: device.clone(),
-                    rejected: false,
-                    message,
-                    since,
-                };
-                leave(tx, head, layout, device, Some(trouble)).await?;
-            }
+/// Notes which devices did not answer an attempt, and sets aside those that have not for long enough.
+pub async fn note_unreachable(
+    tx: &Tx,
+    head: &mut ClusterState,
+    layout: &Cluster,
+    devices: BTreeMap<DeviceName, String>,
+    set_aside_after: Duration,
+) -> Result<()> {
+    head.notes
+        .unreachable_since
+        .retain(|device, _| devices.contains_key(device));
+    let skipped = head.skipped();
+    for (device, message) in devices {
+        if layout.device(&device).is_none() || skipped.contains(&device) {
+            continue;
         }
-        Ok(())
-    }
-
-    /// Gives `config(deployed)` for a device that is behind and answers again. No pointer moves.
-    pub async fn take_to_catch_up(
-        &self,
-        cluster: &ClusterId,
-        epoch: Epoch,
-        device: &DeviceName,
-        markers: BTreeMap<DeviceName, Marker>,
-    ) -> Result<Taken> {
-        let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
-        if head.paused || head.notes.mirror.is_some() {
-            return Err(Refusal::new(
-                Reason::ClusterPaused,
-                format!("{cluster} gets no deploys now."),
-            )
-            .into());
-        }
-        if !head.behind().contains(device) || !markers.keys().eq([device]) {
-            let message =
-                format!("Name a device of {cluster} that is behind, and send its marker alone.");
-            return Err(Refusal::new(Reason::DevicesChanged, message).into());
-        }
-        let tx = self.require_own_markers(tx, &mut head, markers).await?;
-        let layout = layout(&inventory, cluster)?;
-        let version = head.queue.deployed;
-        // It may take the config and fall silent again before it confirms.
-        note_may_have(&tx, &mut head, layout, device, version).await?;
-        let pieces =
-            versions::config_along(&tx, cluster, version, clusters::saving(&head)?).await?;
-        tx.commit().await?;
-        let attempt = Attempt {
-            id: AttemptId::generate(),
-            version,
-            probe: false,
-            void: false,
-        };
-        Ok(Taken {
-            attempt,
-            config: self.open(inventory.topology(layout), pieces)?,
-            drift_check: None,
-        })
-    }
-
-    /// Returns the device if it has confirmed the version, and that is still the deployed one.
-    pub async fn report_caught_up(
-        &self,
-        cluster: &ClusterId,
-        epoch: Epoch,
-        device: &DeviceName,
-        version: Version,
-    ) -> Result<()> {
-        let (tx, mut head, _) = self.lock_as_holder(cluster, epoch).await?;
-        if head.behind().contains(device) && version == head.queue.deployed {
-            tracing::info!(%cluster, %device, "the device has caught up");
-            audit::record(&tx, &WATCHER.parse()?, Event::new("device.CatchUp", device)).await?;
-            end(&tx, &mut head, device).await?;
-            head.notes.accepted_markers.remove(device);
-        }
-        clusters::save(&tx, &head).await?;
-        tx.commit().await?;
-        self.signal(Topic::cluster(cluster));
-        Ok(())
-    }
-
-    /// The device stays behind, and no version is blamed.
-    pub async fn report_still_behind(
-        &self,
-        cluster: &ClusterId,
-        epoch: Epoch,
-        device: &DeviceName,
-        rejected: bool,
-        message: String,
-    ) -> Result<()> {
-        let (tx, mut head, _) = self.lock_as_holder(cluster, epoch).await?;
-        if let Some(trouble) = head
+        let since = *head
             .notes
-            .absent
-            .get_mut(device)
-            .and_then(|absence| absence.behind.as_mut())
-        {
-            trouble.rejected = rejected;
-            trouble.message = message;
+            .unreachable_since
+            .entry(device.clone())
+            .or_insert(head.now);
+        if since + set_aside_after <= head.now {
+            tracing::error!(cluster = %head.id, %device, "the device does not answer, so deploys now skip it: {message}");
+            audit::record(
+                tx,
+                &WATCHER.parse()?,
+                Event::new("device.SetAside", &device),
+            )
+            .await?;
+            let trouble = Trouble {
+                device: device.clone(),
+                rejected: false,
+                message,
+                since,
+            };
+            leave(tx, head, layout, device, Some(trouble)).await?;
         }
-        clusters::save(&tx, &head).await?;
-        Ok(tx.commit().await?)
     }
+    Ok(())
+}
+
+/// Every device in service has confirmed a deploy.
+pub async fn confirm(tx: &Tx, head: &mut ClusterState) -> Result<()> {
+    for (device, absence) in head.notes.absent.clone() {
+        if absence
+            .back_at
+            .is_some_and(|version| version <= head.queue.deployed)
+        {
+            end(tx, head, &device).await?;
+        }
+    }
+    // The marker of a device that is behind stays accepted until that device has taken a deploy too.
+    let behind = head.behind();
+    head.notes
+        .accepted_markers
+        .retain(|device, _| behind.contains(device));
+    if head.queue.search.is_none() {
+        head.notes.trouble = None;
+        head.notes.setbacks = 0;
+        head.notes.retry_at = None;
+    }
+    Ok(())
 }
 
 /// Deploys skip the device from now on. With a `failure` it is behind, and without one it is out of service.
-pub(crate) async fn leave(
+pub async fn leave(
     tx: &Tx,
     head: &mut ClusterState,
     layout: &Cluster,
@@ -195,14 +122,14 @@ pub(crate) async fn leave(
 }
 
 /// The device has caught up, or is gone from the inventory.
-pub(crate) async fn end(tx: &Tx, head: &mut ClusterState, device: &DeviceName) -> Result<()> {
+pub async fn end(tx: &Tx, head: &mut ClusterState, device: &DeviceName) -> Result<()> {
     head.notes.absent.remove(device);
     pools::release_device(tx, device).await?;
     missed_changes::forget_device(tx, device).await
 }
 
 /// Keeps the values that the device has in any version up to this one from being Free before it has caught up.
-pub(crate) async fn note_may_have(
+pub async fn note_may_have(
     tx: &Tx,
     head: &mut ClusterState,
     layout: &Cluster,

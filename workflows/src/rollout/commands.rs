@@ -11,11 +11,11 @@ use trunkline_entities::{
     clusters::{self, ClusterState, versions},
 };
 
-use crate::{
-    Engine,
-    engine::signals::Topic,
-    rollout::{absence, layout},
+use super::{
+    absence,
+    cluster::{layout, lock_cluster},
 };
+use crate::engine::{Engine, signals::Topic};
 
 #[derive(Clone, Debug)]
 pub enum ClusterCommand {
@@ -29,24 +29,31 @@ pub enum ClusterCommand {
     ReturnToService(DeviceName),
 }
 
-impl Engine {
-    pub async fn switch(
+/// Carries out NetInfra's commands.
+#[derive(Clone)]
+pub struct ClusterControls {
+    pub(super) engine: Engine,
+}
+
+impl ClusterControls {
+    pub async fn run(
         &self,
         cluster: &ClusterId,
-        switch: ClusterCommand,
+        command: ClusterCommand,
         by: &Subject,
     ) -> Result<ClusterState> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
-        let event = switch.event(cluster);
+        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
+        let event = command.event(cluster);
         let before = switches(&head);
-        match switch {
+        match command {
             ClusterCommand::Pause => {
                 head.paused = true;
                 // Nobody tries the devices meanwhile.
                 head.notes.unreachable_since.clear();
             }
             ClusterCommand::Resume if head.notes.strange_markers.is_empty() => {
-                (head.paused, head.notes.retry_at) = (false, None)
+                head.paused = false;
+                head.notes.retry_at = None;
             }
             ClusterCommand::Resume => {
                 let devices = listed(head.notes.strange_markers.keys());
@@ -69,7 +76,7 @@ impl Engine {
                 head.start_afresh();
             }
             ClusterCommand::TakeOutOfService(device) => {
-                let inventory = self.store.inventory_of(&tx, &head).await?;
+                let inventory = self.engine.store.inventory_of(&tx, &head).await?;
                 absence::leave(&tx, &mut head, layout(&inventory, cluster)?, device, None).await?;
             }
             ClusterCommand::ReturnToService(device) if head.out_of_service().contains(&device) => {
@@ -92,7 +99,7 @@ impl Engine {
         )
         .await?;
         tx.commit().await?;
-        self.signal(Topic::cluster(cluster));
+        self.engine.signal(Topic::cluster(cluster));
         Ok(head)
     }
 }

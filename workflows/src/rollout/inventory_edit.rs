@@ -20,7 +20,7 @@ use trunkline_entities::{
     resources::{self, pools, port_marks, quotas},
 };
 
-use crate::{Engine, engine::signals::Topic};
+use crate::engine::{Engine, signals::Topic};
 
 /// Who edits, and what they have agreed to.
 #[derive(Clone, Copy)]
@@ -49,15 +49,21 @@ pub struct Outage {
     pub cause: String,
 }
 
-impl Engine {
+/// Edits the stored inventory.
+#[derive(Clone)]
+pub struct InventoryEditor {
+    pub(super) engine: Engine,
+}
+
+impl InventoryEditor {
     /// `edit` gets the current inventory, under a lock that keeps out other edits and new orders.
-    pub async fn edit_inventory(
+    pub async fn edit(
         &self,
         options: EditOptions<'_>,
         edit: impl FnOnce(Option<&Inventory>) -> Result<Inventory> + Send,
     ) -> Result<Edited> {
-        let tx = self.store.begin().await?;
-        let before = self.store.lock_inventory(&tx).await?;
+        let tx = self.engine.store.begin().await?;
+        let before = self.engine.store.lock_inventory(&tx).await?;
         let after = edit(before.as_deref())?;
         self.replace_inventory(tx, before.as_deref(), &after, options)
             .await
@@ -65,14 +71,9 @@ impl Engine {
 
     /// Makes the changes that an agent's file has had since its last push, and keeps those made through the API.
     /// With `mirror` the devices have the file already, so it replaces the inventory whole.
-    pub async fn push_inventory(
-        &self,
-        by: &Subject,
-        file: &Inventory,
-        mirror: bool,
-    ) -> Result<Edited> {
-        let tx = self.store.begin().await?;
-        let before = self.store.lock_inventory(&tx).await?;
+    pub async fn push(&self, by: &Subject, file: &Inventory, mirror: bool) -> Result<Edited> {
+        let tx = self.engine.store.begin().await?;
+        let before = self.engine.store.lock_inventory(&tx).await?;
         let mut conflicts = Faults::default();
         let after = match before.as_deref().filter(|_| !mirror) {
             None => file.clone(),
@@ -140,7 +141,7 @@ impl Engine {
             edited
                 .republished
                 .iter()
-                .for_each(|cluster| self.signal(Topic::cluster(cluster)));
+                .for_each(|cluster| self.engine.signal(Topic::cluster(cluster)));
         }
         Ok(edited)
     }

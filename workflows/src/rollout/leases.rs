@@ -1,23 +1,31 @@
 //! Which agent may deploy a cluster. Each new lease has a higher epoch, which fences the holders before it.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use trunkline_domain::{
     Reason, Refusal,
     id::{AgentId, ClusterId},
-    inventory::Inventory,
     marker::{Epoch, Fence},
 };
 use trunkline_entities::{
-    Db, Result, Tx,
+    Db, Result,
     clusters::{self, ClusterState, inventory},
 };
 
-use crate::{Engine, rollout::found};
+use super::cluster::{found, lease_lost, lock_cluster};
+use crate::engine::Engine;
 
-impl Engine {
+/// Grants, renews and ends the agents' leases.
+#[derive(Clone)]
+pub struct Leases {
+    pub(super) engine: Engine,
+    /// How long a lease lasts without a renewal.
+    pub duration: Duration,
+}
+
+impl Leases {
     /// Renews the lease of epoch `held`, or takes a new one if it is free or the same agent's.
-    pub async fn lease(
+    pub async fn take_or_renew(
         &self,
         cluster: &ClusterId,
         agent: &AgentId,
@@ -26,8 +34,8 @@ impl Engine {
         let Some(epoch) = held else {
             return self.new_lease(cluster, agent).await;
         };
-        let db = self.store.db();
-        match clusters::renew(db, cluster, agent, epoch, self.settings.lease).await? {
+        let db = self.engine.store.db();
+        match clusters::renew(db, cluster, agent, epoch, self.duration).await? {
             Some(head) => fence(db, &head).await,
             None => {
                 Err(lease_lost(&found(cluster, clusters::get(db, cluster).await?)?, epoch).into())
@@ -36,7 +44,7 @@ impl Engine {
     }
 
     async fn new_lease(&self, cluster: &ClusterId, agent: &AgentId) -> Result<Fence> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
+        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
         if let Some(holder) = head.lease_holder().filter(|holder| *holder != agent) {
             return Err(Refusal::new(
                 Reason::LeaseHeld,
@@ -46,7 +54,7 @@ impl Engine {
         }
         head.epoch += 1;
         head.queue.attempt = None;
-        head.lease = Some((agent.clone(), head.now + self.settings.lease));
+        head.lease = Some((agent.clone(), head.now + self.duration));
         head.last_contact_at = Some(head.now);
         clusters::save(&tx, &head).await?;
         let fence = fence(&tx, &head).await?;
@@ -55,32 +63,12 @@ impl Engine {
     }
 
     pub async fn release(&self, cluster: &ClusterId, epoch: Epoch) -> Result<()> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
+        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
         if head.epoch == epoch {
             head.lease = None;
             clusters::save(&tx, &head).await?;
         }
         Ok(tx.commit().await?)
-    }
-
-    pub(crate) async fn lock_head(&self, cluster: &ClusterId) -> Result<(Tx, ClusterState)> {
-        let tx = self.store.begin().await?;
-        let head = found(cluster, clusters::lock(&tx, cluster).await?)?;
-        Ok((tx, head))
-    }
-
-    pub(crate) async fn lock_as_holder(
-        &self,
-        cluster: &ClusterId,
-        epoch: Epoch,
-    ) -> Result<(Tx, ClusterState, Arc<Inventory>)> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
-        if head.epoch != epoch || head.lease.is_none() {
-            return Err(lease_lost(&head, epoch).into());
-        }
-        head.last_contact_at = Some(head.now);
-        let inventory = self.store.inventory_of(&tx, &head).await?;
-        Ok((tx, head, inventory))
     }
 }
 
@@ -90,14 +78,4 @@ async fn fence(db: &impl Db, head: &ClusterState) -> Result<Fence> {
         epoch: head.epoch,
         adopt: head.adopted_installations(),
     })
-}
-
-fn lease_lost(head: &ClusterState, epoch: Epoch) -> Refusal {
-    Refusal::new(
-        Reason::LeaseLost,
-        format!(
-            "The lease of epoch {epoch} on {} has ended. Take a new one.",
-            head.id
-        ),
-    )
 }

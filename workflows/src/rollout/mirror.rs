@@ -25,11 +25,12 @@ use trunkline_entities::{
     },
 };
 
-use crate::{
-    Engine,
-    engine::signals::Topic,
-    rollout::{absence, confirm, layout, require_ready},
+use super::{
+    absence,
+    cluster::{layout, lock_as_holder, lock_cluster},
+    markers::require_ready,
 };
+use crate::engine::{Engine, signals::Topic};
 
 /// What an agent read on a mirrored cluster's devices.
 pub struct Survey {
@@ -41,16 +42,22 @@ pub struct Survey {
     pub without_waiting_orders: bool,
 }
 
-impl Engine {
+/// Starts and ends the mirroring of a cluster.
+#[derive(Clone)]
+pub struct Mirrors {
+    pub(super) engine: Engine,
+}
+
+impl Mirrors {
     /// Stops the cluster's deploys, and lets `mirror.subject` record what the devices have. Returns whether it is new.
-    pub async fn mirror(
+    pub async fn start(
         &self,
         cluster: &ClusterId,
         installation: &InstallationId,
         mirror: Mirror,
     ) -> Result<bool> {
         self.carry_over(installation, &mirror.subject).await?;
-        let (tx, mut head) = self.lock_head(cluster).await?;
+        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
         mirror.epoch.map_or_else(
             || require_not_deploying(&head),
             |epoch| require_newest(&head, epoch),
@@ -79,13 +86,13 @@ impl Engine {
     }
 
     /// Stores how the version compares with what the file's agent put on the devices. An equal one is deployed.
-    pub async fn compared(
+    pub async fn record_comparison(
         &self,
         cluster: &ClusterId,
         epoch: Epoch,
         findings: Findings,
     ) -> Result<()> {
-        let (tx, mut head) = self.lock_head(cluster).await?;
+        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
         require_mirrored(&head)?;
         require_newest(&head, epoch)?;
         if findings.version > head.queue.last_new {
@@ -97,7 +104,7 @@ impl Engine {
         }
         comparisons::record(&tx, cluster, &findings).await?;
         if findings.total == 0 {
-            let inventory = self.store.inventory_of(&tx, &head).await?;
+            let inventory = self.engine.store.inventory_of(&tx, &head).await?;
             mark_deployed(
                 &tx,
                 &mut head,
@@ -119,7 +126,7 @@ impl Engine {
         survey: Survey,
         by: &Subject,
     ) -> Result<bool> {
-        let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
+        let (tx, mut head, inventory) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
         require_mirrored(&head)?;
         require_ready(
             &head,
@@ -178,11 +185,11 @@ impl Engine {
 
     /// Makes the file's installation id this database's, unless it has marked devices with its own.
     async fn carry_over(&self, wanted: &InstallationId, by: &Subject) -> Result<()> {
-        if inventory::marked_as(self.store.db()).await? == *wanted {
+        if inventory::marked_as(self.engine.store.db()).await? == *wanted {
             return Ok(());
         }
-        let tx = self.store.begin().await?;
-        self.store.lock_inventory(&tx).await?;
+        let tx = self.engine.store.begin().await?;
+        self.engine.store.lock_inventory(&tx).await?;
         let present = inventory::marked_as(&tx).await?;
         let heads = clusters::lock_all(&tx).await?;
         if let Some(head) = heads
@@ -209,8 +216,8 @@ impl Engine {
         clusters::save(&tx, head).await?;
         let parked = versions::parked_on(&tx, &head.id).await?;
         tx.commit().await?;
-        parked.into_iter().for_each(|hint| self.hints.send(hint));
-        self.signal(Topic::cluster(&head.id));
+        parked.into_iter().for_each(|hint| self.engine.hint(hint));
+        self.engine.signal(Topic::cluster(&head.id));
         Ok(())
     }
 }
@@ -231,7 +238,7 @@ async fn mark_deployed(
     for device in head.out_of_service() {
         absence::note_may_have(tx, head, layout, &device, version).await?;
     }
-    confirm(tx, head).await
+    absence::confirm(tx, head).await
 }
 
 fn require_mirrored(head: &ClusterState) -> Result<(), Refusal> {

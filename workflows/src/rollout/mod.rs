@@ -1,403 +1,77 @@
-//! The server's side of a deploy: the next version, and the agent's reports. Each call is one transaction under the
-//! cluster's lock.
+//! The server's side of a deploy: leases, versions, the agents' reports, and the controls on a
+//! cluster. Each call that changes something is one transaction under the cluster's lock.
 
-pub(crate) mod absence;
+mod absence;
+pub mod catch_up;
+mod cluster;
 pub mod commands;
+pub mod deploys;
 pub mod inventory_edit;
 pub mod leases;
+mod markers;
 pub mod mirror;
 pub mod progress;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::time::Duration;
 
-use tokio::time::Instant;
-use trunkline_domain::{
-    Reason, Refusal,
-    config::{ClusterConfig, Piece, Topology},
-    id::{AttemptId, ClusterId, DeviceName, InstallationId},
-    inventory::{Cluster, Device, Inventory, OnDrift, OnReject},
-    listed,
-    marker::{Epoch, Marker, Version},
-    peering::Sealed,
-    queue::{Attempt, Outcome, Pace},
-};
-use trunkline_entities::{
-    Result, Tx, Writes,
-    clusters::{
-        self, ClusterState, Trouble, drift, inventory,
-        versions::{self, Commands},
-    },
-};
+use crate::engine::Engine;
+use catch_up::CatchUps;
+use commands::ClusterControls;
+use deploys::Deploys;
+use inventory_edit::InventoryEditor;
+use leases::Leases;
+use mirror::Mirrors;
 
-use crate::{Engine, engine::signals::Topic};
-
-/// How a cluster stands, for its agent.
-pub struct PollResult {
-    pub head: ClusterState,
-    /// Those in service.
-    pub devices: Vec<Device>,
-    /// Those that are behind, while the agent may try them.
-    pub behind: Vec<Device>,
-    /// Whether the agent may touch the devices now: the cluster is neither paused nor backing off.
-    pub ready: bool,
-    pub next: Option<Version>,
+#[derive(Clone)]
+pub struct Rollout {
+    pub leases: Leases,
+    pub deploys: Deploys,
+    pub catch_ups: CatchUps,
+    pub controls: ClusterControls,
+    pub mirrors: Mirrors,
+    pub inventory: InventoryEditor,
 }
 
-pub struct Taken {
-    pub attempt: Attempt,
-    pub config: ClusterConfig,
-    /// Set when the devices have had this version.
-    pub drift_check: Option<OnDrift>,
+#[derive(Clone)]
+pub struct Settings {
+    /// How long a silent agent keeps a cluster.
+    pub lease: Duration,
+    /// How long a device may fail to answer before deploys skip it.
+    pub set_aside_after: Duration,
 }
 
-pub struct Newest {
-    pub head: ClusterState,
-    pub config: ClusterConfig,
-    /// Whether a file feeds the cluster, and other orders wait for that to end.
-    pub has_waiting_orders: bool,
-}
-
-/// For each device with hand edits: what undoes them, and whether that was done.
-pub type Drift = BTreeMap<DeviceName, (String, bool)>;
-
-pub enum Report {
-    Deployed {
-        attempt: AttemptId,
-        commands: Commands,
-        drift: Drift,
-    },
-    /// There is no attempt when a device failed before the agent could take a version.
-    Failed {
-        attempt: Option<AttemptId>,
-        device: DeviceName,
-        rejected: bool,
-        message: String,
-        /// Each device that did not answer, with its error.
-        unreachable: BTreeMap<DeviceName, String>,
-    },
-}
-
-impl Engine {
-    /// Returns as soon as there is something to apply, or else after `timeout`.
-    pub async fn poll(&self, cluster: &ClusterId, timeout: Duration) -> Result<PollResult> {
-        let deadline = Instant::now() + timeout;
-        let mut listener = self.signals.listen(Topic::cluster(cluster));
-        loop {
-            let head = found(cluster, clusters::get(self.store.db(), cluster).await?)?;
-            let backoff = head
-                .notes
-                .retry_at
-                .and_then(|due| (due - head.now).to_std().ok());
-            let unsettled = head.notes.trouble.is_some() || head.has_markers_to_overwrite();
-            let next = head
-                .queue
-                .next()
-                .or(unsettled.then_some(head.queue.deployed));
-            let next = next.filter(|_| head.notes.mirror.is_none());
-            let ready = !head.paused && backoff.is_none();
-            let left = deadline.saturating_duration_since(Instant::now());
-            if ready && next.is_some() || left.is_zero() || self.stopping.is_cancelled() {
-                let inventory = self.store.inventory_of(self.store.db(), &head).await?;
-                let layout = layout(&inventory, cluster)?;
-                let scoped = |device| inventory.scoped(layout, device);
-                let devices = all_but(layout, head.skipped()).map(scoped).collect();
-                let may_catch_up = !head.paused && head.notes.mirror.is_none();
-                let behind = head.behind().into_iter().filter(|_| may_catch_up);
-                let behind = behind
-                    .filter_map(|name| layout.device(&name))
-                    .map(scoped)
-                    .collect();
-                return Ok(PollResult {
-                    head,
-                    devices,
-                    behind,
-                    ready,
-                    next,
-                });
-            }
-            self.await_news(&mut listener, left.min(backoff.unwrap_or(left)))
-                .await;
+impl Rollout {
+    pub fn new(engine: &Engine, settings: Settings) -> Self {
+        Self {
+            leases: Leases {
+                engine: engine.clone(),
+                duration: settings.lease,
+            },
+            deploys: Deploys {
+                engine: engine.clone(),
+                set_aside_after: settings.set_aside_after,
+            },
+            catch_ups: CatchUps {
+                engine: engine.clone(),
+            },
+            controls: ClusterControls {
+                engine: engine.clone(),
+            },
+            mirrors: Mirrors {
+                engine: engine.clone(),
+            },
+            inventory: InventoryEditor {
+                engine: engine.clone(),
+            },
         }
     }
-
-    /// Marks the next version dirty and returns its config. `markers` must be those of the devices in service.
-    pub async fn take(
-        &self,
-        cluster: &ClusterId,
-        epoch: Epoch,
-        markers: BTreeMap<DeviceName, Marker>,
-    ) -> Result<Taken> {
-        let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
-        let layout = layout(&inventory, cluster)?;
-        if head.notes.mirror.is_some() {
-            return Err(Refusal::new(
-                Reason::ClusterPaused,
-                format!("A config file feeds {cluster}."),
-            )
-            .into());
-        }
-        require_ready(&head, layout, head.skipped(), &markers)?;
-        let tx = self.require_own_markers(tx, &mut head, markers).await?;
-        let settled = head.queue.next().is_none() && !head.has_markers_to_overwrite();
-        let attempt = head.queue.take(AttemptId::generate());
-        let pieces =
-            versions::config_along(&tx, cluster, attempt.version, clusters::saving(&head)?).await?;
-        tx.commit().await?;
-        let config = self.open(inventory.topology(layout), pieces)?;
-        Ok(Taken {
-            attempt,
-            config,
-            drift_check: settled.then_some(layout.on_drift),
-        })
-    }
-
-    /// Pauses the cluster if this database cannot have written one of the markers. Otherwise it hands the transaction back.
-    pub(crate) async fn require_own_markers(
-        &self,
-        tx: Tx,
-        head: &mut ClusterState,
-        mut markers: BTreeMap<DeviceName, Marker>,
-    ) -> Result<Tx> {
-        let installation = inventory::marked_as(&tx).await?;
-        markers.retain(|device, marker| is_strange(head, &installation, device, marker));
-        if markers.is_empty() {
-            return Ok(tx);
-        }
-        let devices = listed(markers.keys());
-        let message = format!(
-            "{} is now paused: this database cannot have written the config on {devices}.",
-            head.id
-        );
-        tracing::error!(
-            "{message} Was it restored from a backup, or is the device in use for something else?"
-        );
-        head.paused = true;
-        head.notes.strange_markers = markers;
-        clusters::save(&tx, head).await?;
-        tx.commit().await?;
-        Err(Refusal::new(Reason::ClusterPaused, message).into())
-    }
-
-    /// `config(last_new)`, to look at. Nothing becomes dirty, so it must not be applied.
-    pub async fn newest_config(
-        &self,
-        cluster: &ClusterId,
-        without_waiting_orders: bool,
-    ) -> Result<Newest> {
-        let tx = self.store.snapshot().await?;
-        let head = found(cluster, clusters::get(&tx, cluster).await?)?;
-        let inventory = self.store.inventory_of(&tx, &head).await?;
-        let waiting = versions::of_waiting_orders(&tx, cluster).await?;
-        let has_waiting_orders = !waiting.is_empty();
-        let left_out = if without_waiting_orders {
-            waiting
-        } else {
-            Vec::new()
-        };
-        let pieces = versions::config_without(&tx, cluster, head.queue.last_new, left_out).await?;
-        let config = self.open(inventory.topology(layout(&inventory, cluster)?), pieces)?;
-        Ok(Newest {
-            head,
-            config,
-            has_waiting_orders,
-        })
-    }
-
-    /// A report that was sent before does nothing.
-    pub async fn report(&self, cluster: &ClusterId, epoch: Epoch, report: Report) -> Result<()> {
-        let (tx, mut head, inventory) = self.lock_as_holder(cluster, epoch).await?;
-        let deployed_before = head.queue.deployed;
-        let (attempt, outcome) = match &report {
-            Report::Deployed { attempt, .. } => (Some(attempt), Outcome::Deployed),
-            Report::Failed {
-                attempt,
-                rejected: true,
-                ..
-            } => (attempt.as_ref(), Outcome::Rejected),
-            Report::Failed { attempt, .. } => (attempt.as_ref(), Outcome::Unreachable),
-        };
-        let Some(pace) = attempt.map_or(Some(Pace::BackOff), |id| {
-            Some(head.queue.report(id, outcome)?.1)
-        }) else {
-            return Ok(());
-        };
-        let mut writes = Writes::default();
-        let mut silent = BTreeMap::new();
-        match report {
-            Report::Deployed {
-                commands, drift, ..
-            } => {
-                note_drift(&tx, &mut head, drift).await?;
-                if head.queue.deployed > deployed_before {
-                    writes = versions::record_commands(cluster, head.queue.deployed, &commands)?;
-                }
-                confirm(&tx, &mut head).await?;
-            }
-            Report::Failed {
-                device,
-                rejected,
-                message,
-                unreachable,
-                ..
-            } => {
-                silent = unreachable;
-                tracing::warn!(%cluster, %device, rejected, "a deploy failed: {message}");
-                if let Some(blamed) = head.queue.blamed().filter(|_| rejected) {
-                    versions::record_rejection(
-                        &tx,
-                        cluster,
-                        blamed,
-                        &format!("{device}: {message}"),
-                    )
-                    .await?;
-                }
-                let same = head
-                    .notes
-                    .trouble
-                    .take()
-                    .filter(|earlier| earlier.device == device && earlier.rejected == rejected);
-                head.notes.trouble = Some(Trouble {
-                    since: same.map_or(head.now, |earlier| earlier.since),
-                    device,
-                    rejected,
-                    message,
-                });
-            }
-        }
-        if pace == Pace::BackOff {
-            head.notes.retry_at = Some(head.now + self.settings.backoff(head.notes.setbacks));
-            head.notes.setbacks = head.notes.setbacks.saturating_add(1);
-        }
-        self.note_unreachable(&tx, &mut head, layout(&inventory, cluster)?, silent)
-            .await?;
-        // The blamed operation rolls itself back, because this transaction may not lock it. Until then it is as if held.
-        head.to_roll_back = head.queue.blamed().filter(|_| {
-            inventory
-                .cluster(cluster)
-                .is_some_and(|c| c.on_reject == OnReject::Rollback)
-        });
-        let last = head.to_roll_back.unwrap_or(head.queue.deployed);
-        let writes = writes.and(clusters::saving(&head)?);
-        let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
-        tx.commit().await?;
-        woken.into_iter().for_each(|hint| self.hints.send(hint));
-        let outcome = format!("{outcome:?}").to_lowercase();
-        metrics::counter!("trunkline_deploys_total", "cluster" => cluster.to_string(), "outcome" => outcome)
-            .increment(1);
-        Ok(())
-    }
-
-    pub(crate) fn open(
-        &self,
-        topology: Topology,
-        pieces: Vec<Piece<Sealed>>,
-    ) -> Result<ClusterConfig> {
-        let pieces = pieces
-            .into_iter()
-            .map(|piece| piece.map_key(|key| self.store.cipher().open(&key)));
-        Ok(ClusterConfig::new(
-            topology,
-            pieces.collect::<Result<Vec<_>>>()?,
-        ))
-    }
 }
 
-/// This is what a database that was restored from a backup looks like.
-fn is_strange(
-    head: &ClusterState,
-    installation: &InstallationId,
-    device: &DeviceName,
-    marker: &Marker,
-) -> bool {
-    let accepted = head
-        .notes
-        .accepted_markers
-        .get(device)
-        .map_or(0, |accepted| accepted.version);
-    marker.installation != *installation
-        || marker.epoch > head.epoch
-        || marker.version > head.queue.dirty.max(accepted)
-}
-
-/// The cluster is not paused, and the agent has read exactly the devices that are not `excused`.
-pub(crate) fn require_ready(
-    head: &ClusterState,
-    layout: &Cluster,
-    excused: BTreeSet<DeviceName>,
-    markers: &BTreeMap<DeviceName, Marker>,
-) -> Result<(), Refusal> {
-    if head.paused {
-        return Err(Refusal::new(
-            Reason::ClusterPaused,
-            format!("{} is paused.", head.id),
-        ));
-    }
-    let expected: BTreeSet<_> = all_but(layout, excused)
-        .map(|device| &device.name)
-        .collect();
-    if !markers.keys().eq(expected.iter().copied()) {
-        let message = format!("Send a marker for each of: {}.", listed(expected));
-        return Err(Refusal::new(Reason::DevicesChanged, message));
-    }
-    Ok(())
-}
-
-/// Every device in service has confirmed a deploy.
-pub(crate) async fn confirm(tx: &Tx, head: &mut ClusterState) -> Result<()> {
-    for (device, absence) in head.notes.absent.clone() {
-        if absence
-            .back_at
-            .is_some_and(|version| version <= head.queue.deployed)
-        {
-            absence::end(tx, head, &device).await?;
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            lease: Duration::from_secs(10),
+            set_aside_after: Duration::from_secs(60),
         }
     }
-    // The marker of a device that is behind stays accepted until that device has taken a deploy too.
-    let behind = head.behind();
-    head.notes
-        .accepted_markers
-        .retain(|device, _| behind.contains(device));
-    if head.queue.search.is_none() {
-        head.notes.trouble = None;
-        head.notes.setbacks = 0;
-        head.notes.retry_at = None;
-    }
-    Ok(())
-}
-
-async fn note_drift(tx: &Tx, head: &mut ClusterState, found: Drift) -> Result<()> {
-    // It must be seen at 0, or Prometheus misses the first repair.
-    let repairs =
-        metrics::counter!("trunkline_drift_repairs_total", "cluster" => head.id.to_string());
-    if found.is_empty() && head.notes.drifted.is_empty() {
-        return Ok(());
-    }
-    head.notes.drifted.clear();
-    for (device, (commands, repaired)) in found {
-        drift::record(tx, &head.id, &device, &commands).await?;
-        if repaired {
-            repairs.increment(1);
-        } else {
-            head.notes.drifted.insert(device);
-        }
-    }
-    drift::end_all_but(tx, &head.id, &head.notes.drifted).await
-}
-
-fn all_but(layout: &Cluster, excused: BTreeSet<DeviceName>) -> impl Iterator<Item = &Device> {
-    layout
-        .devices
-        .iter()
-        .filter(move |device| !excused.contains(&device.name))
-}
-
-pub(crate) fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {
-    found(cluster, inventory.cluster(cluster))
-}
-
-pub(crate) fn found<T>(cluster: &ClusterId, value: Option<T>) -> Result<T> {
-    Ok(value.ok_or_else(|| Refusal::not_found("cluster", cluster.as_str()))?)
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use trunkline_domain::{Time, id::DeviceName, marker::Version};
 use trunkline_entities::{
-    Result,
+    Result, Store,
     clusters::{
         self, ClusterState,
         missed_changes::{self, Missed},
@@ -15,7 +15,7 @@ use trunkline_entities::{
     },
 };
 
-use crate::{Engine, engine::direction};
+use crate::engine::{Engine, direction};
 
 pub struct Progress {
     /// Those that have ended, then those still to come.
@@ -56,116 +56,117 @@ pub enum StepState {
     Ended(Ending),
 }
 
-impl Engine {
-    pub async fn progress(&self, operation: &Operation) -> Result<Progress> {
-        let tx = self.store.snapshot().await?;
-        let id = &operation.id;
-        let operation = &operations::get(&tx, id)
-            .await?
-            .unwrap_or_else(|| operation.clone());
-        let published = versions::of_operation(&tx, id).await?;
-        let heads = clusters::of_operation(&tx, id).await?;
-        let failures = journal::failures(&tx, id).await?;
-        let awaited = awaited(operation, &published, &heads);
-        let missed = missed_changes::of_operations(&tx, [id]).await?;
-        let absent = awaited_device(operation, &missed, &heads);
+pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Progress> {
+    let tx = engine.store.snapshot().await?;
+    let id = &operation.id;
+    let operation = &operations::get(&tx, id)
+        .await?
+        .unwrap_or_else(|| operation.clone());
+    let published = versions::of_operation(&tx, id).await?;
+    let heads = clusters::of_operation(&tx, id).await?;
+    let failures = journal::failures(&tx, id).await?;
+    let awaited = awaited(operation, &published, &heads);
+    let missed = missed_changes::of_operations(&tx, [id]).await?;
+    let absent = awaited_device(operation, &missed, &heads);
 
-        let mut started_at = operation.created_at;
-        let mut steps = Vec::new();
-        let mut add = |name: &str, state, started_at, finished_at, output| {
-            let failures: Vec<_> = failures
-                .iter()
-                .filter(|failure| failure.step == name)
-                .cloned()
-                .collect();
-            let unfailed = !matches!(
-                state,
-                StepState::Pending | StepState::Retrying | StepState::Ended(Ending::Failed)
-            );
-            let attempts =
-                failures.iter().map(|failure| failure.count).sum::<i32>() + i32::from(unfailed);
-            steps.push(StepProgress {
-                name: name.to_owned(),
-                state,
-                attempts,
-                started_at,
-                finished_at,
-                output,
-                failures,
-            });
-        };
-        for (entry, finished_at) in journal::entries(&tx, id).await? {
-            add(
-                &entry.name,
-                StepState::Ended(entry.state),
-                Some(started_at),
-                Some(finished_at),
-                entry.output,
-            );
-            started_at = finished_at;
-        }
-        let mut waiting_for = None;
-        if let Some(next) = &operation.next_step {
-            let WaitStatus {
-                state,
-                waiting_for: sentence,
-                ..
-            } = standing(operation, next, awaited, absent);
-            waiting_for = Some(sentence);
-            add(next, state, Some(started_at), None, None);
-            let plan = self
-                .registry
-                .plan(&operation.workflow, operation.workflow_version)
-                .ok();
-            for later in plan
-                .iter()
-                .flat_map(|plan| plan.from(direction(operation), next))
-                .skip(1)
-            {
-                add(later, StepState::Pending, None, None, None);
-            }
-        }
-        let trouble = awaited.and_then(|(_, head)| head.notes.trouble.as_ref());
-        let trouble = trouble
-            .or(absent.and_then(|(device, head)| head.notes.absent.get(device)?.behind.as_ref()));
-        let rejection = published
+    let mut started_at = operation.created_at;
+    let mut steps = Vec::new();
+    let mut add = |name: &str, state, started_at, finished_at, output| {
+        let failures: Vec<_> = failures
             .iter()
-            .find_map(|version| version.rejection.clone());
-        let device_error = trouble
-            .map(|trouble| format!("{}: {}", trouble.device, trouble.message))
-            .or(rejection);
-        let mut pending_devices: Vec<_> = missed.iter().map(|it| it.device.clone()).collect();
-        pending_devices.dedup();
-        Ok(Progress {
-            steps,
-            waiting_for,
-            device_error,
-            pending_devices,
-        })
+            .filter(|failure| failure.step == name)
+            .cloned()
+            .collect();
+        let unfailed = !matches!(
+            state,
+            StepState::Pending | StepState::Retrying | StepState::Ended(Ending::Failed)
+        );
+        let attempts =
+            failures.iter().map(|failure| failure.count).sum::<i32>() + i32::from(unfailed);
+        steps.push(StepProgress {
+            name: name.to_owned(),
+            state,
+            attempts,
+            started_at,
+            finished_at,
+            output,
+            failures,
+        });
+    };
+    for (entry, finished_at) in journal::entries(&tx, id).await? {
+        add(
+            &entry.name,
+            StepState::Ended(entry.state),
+            Some(started_at),
+            Some(finished_at),
+            entry.output,
+        );
+        started_at = finished_at;
     }
-
-    /// For a list, in three statements. An operation that is done has none.
-    pub async fn standings(&self, operations: &[Operation]) -> Result<Vec<Option<WaitStatus>>> {
-        let db = self.store.db();
-        let unfinished = operations.iter().filter(|operation| !operation.is_done());
-        let unfinished: Vec<_> = unfinished.map(|operation| &operation.id).collect();
-        if unfinished.is_empty() {
-            return Ok(operations.iter().map(|_| None).collect());
+    let mut waiting_for = None;
+    if let Some(next) = &operation.next_step {
+        let WaitStatus {
+            state,
+            waiting_for: sentence,
+            ..
+        } = standing(operation, next, awaited, absent);
+        waiting_for = Some(sentence);
+        add(next, state, Some(started_at), None, None);
+        let plan = engine
+            .registry
+            .plan(&operation.workflow, operation.workflow_version)
+            .ok();
+        for later in plan
+            .iter()
+            .flat_map(|plan| plan.from(direction(operation), next))
+            .skip(1)
+        {
+            add(later, StepState::Pending, None, None, None);
         }
-        let published = versions::of_operations(db, unfinished.clone()).await?;
-        let missed = missed_changes::of_operations(db, unfinished).await?;
-        let heads = clusters::all(db).await?;
-        let stand = |operation: &Operation| {
-            let absent = awaited_device(operation, &missed, &heads);
-            Some(standing(
-                operation,
-                operation.next_step.as_ref()?,
-                awaited(operation, &published, &heads),
-                absent,
-            ))
-        };
-        Ok(operations.iter().map(stand).collect())
     }
+    let trouble = awaited.and_then(|(_, head)| head.notes.trouble.as_ref());
+    let trouble = trouble
+        .or(absent.and_then(|(device, head)| head.notes.absent.get(device)?.behind.as_ref()));
+    let rejection = published
+        .iter()
+        .find_map(|version| version.rejection.clone());
+    let device_error = trouble
+        .map(|trouble| format!("{}: {}", trouble.device, trouble.message))
+        .or(rejection);
+    let mut pending_devices: Vec<_> = missed.iter().map(|it| it.device.clone()).collect();
+    pending_devices.dedup();
+    Ok(Progress {
+        steps,
+        waiting_for,
+        device_error,
+        pending_devices,
+    })
+}
+
+/// For a list, in three statements. An operation that is done has none.
+pub async fn wait_statuses(
+    store: &Store,
+    operations: &[Operation],
+) -> Result<Vec<Option<WaitStatus>>> {
+    let db = store.db();
+    let unfinished = operations.iter().filter(|operation| !operation.is_done());
+    let unfinished: Vec<_> = unfinished.map(|operation| &operation.id).collect();
+    if unfinished.is_empty() {
+        return Ok(operations.iter().map(|_| None).collect());
+    }
+    let published = versions::of_operations(db, unfinished.clone()).await?;
+    let missed = missed_changes::of_operations(db, unfinished).await?;
+    let heads = clusters::all(db).await?;
+    let stand = |operation: &Operation| {
+        let absent = awaited_device(operation, &missed, &heads);
+        Some(standing(
+            operation,
+            operation.next_step.as_ref()?,
+            awaited(operation, &published, &heads),
+            absent,
+        ))
+    };
+    Ok(operations.iter().map(stand).collect())
 }
 
 fn standing(

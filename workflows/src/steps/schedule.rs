@@ -14,11 +14,11 @@ use trunkline_domain::{
 use trunkline_entities::{
     Db, Error, Result,
     clusters::{self, ClusterState},
-    resources::{pools, port_marks, quotas},
+    resources::{drains, pools, port_marks, quotas},
 };
 
 use super::{allocate::require_in_service, lock_both_clusters, pins, put_back};
-use crate::{accept::redundancy, engine::Step};
+use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
@@ -98,7 +98,7 @@ pub async fn candidates<'a>(
     trunk: &Trunk,
     organization: &OrganizationId,
 ) -> Result<Vec<Candidate<'a>>> {
-    let drains = redundancy::drained(db).await?;
+    let drains = drains::drained_sites(db).await?;
     let mut candidates = Vec::new();
     for head in heads {
         let in_pop = inventory

@@ -35,7 +35,7 @@ pub struct Notice {
 pub async fn of_network(visit: &Visit) -> Result<Vec<Notice>> {
     let heads = clusters::all(visit.db()).await?;
     let mut notices = Vec::new();
-    if visit.engine().workforce().servers.is_empty() {
+    if visit.workflows().dispatcher.workforce().servers.is_empty() {
         let text =
             "This server cannot reach Redis. It runs orders by itself, a little more slowly.";
         notices.push(Notice::new(false, "No Redis", text, "/ui/workers"));

@@ -10,7 +10,7 @@ use trunkline_entities::{
     operations::{self, AttentionFilter, Filter, Operation},
     reports::overview,
 };
-use trunkline_workflows::rollout::progress::{StepState, WaitStatus};
+use trunkline_workflows::rollout::progress::{self, StepState, WaitStatus};
 
 use crate::{
     dashboard::{Page, params::Params, visit::Visit},
@@ -130,7 +130,7 @@ pub async fn rows(
 }
 
 pub async fn summaries(visit: &Visit, operations: &[Operation]) -> Result<Vec<Value>> {
-    let standings = visit.engine().standings(operations).await?;
+    let standings = progress::wait_statuses(visit.store(), operations).await?;
     let folders = overview::folder_names(
         visit.db(),
         Some(operations.iter().map(|operation| &operation.folder_id)),

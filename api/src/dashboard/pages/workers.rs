@@ -16,7 +16,7 @@ pub async fn show(visit: &Visit) -> Result<Page> {
     Ok(Page::new(
         "workers.html",
         json!({
-            "workforce": visit.engine().workforce(),
+            "workforce": visit.workflows().dispatcher.workforce(),
             "backlog": overview::backlog(visit.db()).await?,
             "clusters": clusters::all(visit.db()).await?.into_iter().map(agent).collect::<Value>(),
             "monapps": overview::monapps(visit.db()).await?,

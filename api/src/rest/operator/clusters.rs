@@ -215,8 +215,10 @@ async fn count(call: &Call, pools: &[Pool]) -> Reply<Pools> {
 async fn switch(call: &Call, id: &str, switch: ClusterCommand) -> Reply<ClusterStatus> {
     call.require(Permission::Operate)?;
     Ok(Json(show(
-        call.engine()
-            .switch(&http::id("cluster", id)?, switch, &call.caller.subject)
+        call.workflows()
+            .rollout
+            .controls
+            .run(&http::id("cluster", id)?, switch, &call.caller.subject)
             .await?,
     )))
 }

@@ -60,8 +60,10 @@ impl InventoryRoutes {
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         Ok(Json(show(
-            call.engine()
-                .push_inventory(&call.caller.subject, &file.content, call.params.mirror)
+            call.workflows()
+                .rollout
+                .inventory
+                .push(&call.caller.subject, &file.content, call.params.mirror)
                 .await?,
         )))
     }
@@ -539,7 +541,11 @@ async fn apply(
         refuse_removal,
     };
     Ok(Json(show(
-        call.engine().edit_inventory(options, edit).await?,
+        call.workflows()
+            .rollout
+            .inventory
+            .edit(options, edit)
+            .await?,
     )))
 }
 

@@ -242,8 +242,10 @@ impl Migration {
         };
         Ok(Json(Switched {
             changed: call
-                .engine()
-                .mirror(&cluster, &installation_id, mirror)
+                .workflows()
+                .rollout
+                .mirrors
+                .start(&cluster, &installation_id, mirror)
                 .await?,
         }))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{Faults, Reason, Refusal, now, resource::Kind, to_the_second};
 use trunkline_wire::{link::FailoverTestRequest, operation::Operation, query::Mutating};
-use trunkline_workflows::jobs::failover;
+use trunkline_workflows::accept::failover;
 
 use crate::{
     Tag,

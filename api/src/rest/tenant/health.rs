@@ -6,7 +6,10 @@ use trunkline_domain::{
     resource::{Joint, Kind, Resource},
     telemetry::LinkState,
 };
-use trunkline_entities::{monitoring::readings, resources};
+use trunkline_entities::{
+    monitoring::readings,
+    resources::{self, drains},
+};
 use trunkline_wire::health::{Health, TrafficPoint};
 use trunkline_workflows::accept::redundancy;
 
@@ -124,7 +127,7 @@ pub(super) async fn warning(call: &Call, resource: &Resource) -> Result<Option<&
             redundancy::lack(db, &*call.store().require_inventory(db).await?, resource).await?,
         );
     }
-    let drained = redundancy::drained(db).await?;
+    let drained = drains::drained_sites(db).await?;
     if drained.is_empty() {
         return Ok(None);
     }

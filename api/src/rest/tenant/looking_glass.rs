@@ -15,6 +15,7 @@ use super::placed::Placed;
 use crate::{
     Tag,
     http::{Call, Json, Reply, Result},
+    rest::looks,
 };
 
 pub struct LookingGlasses;
@@ -49,7 +50,7 @@ impl LookingGlasses {
 async fn look(call: &Call, kind: Kind, id: &str) -> Reply<Routes> {
     let place = settled_place(call, kind, id).await?;
     call.step_aside();
-    let (read_at, seen) = call.engine().look(&place.0, &place.1).await?;
+    let (read_at, seen) = looks::look(call.engine(), &place.0, &place.1).await?;
     // Its VRF may have passed to another tenant meanwhile. One that it had before and after was its own between.
     if settled_place(call, kind, id).await? != place {
         return Err(Refusal::new(

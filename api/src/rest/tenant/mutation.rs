@@ -42,10 +42,10 @@ impl Call<Mutating> {
                     needs_other_path,
                 };
                 if self.params.validate_only {
-                    let (operation, steps) = self.engine().dry_run(order).await?;
+                    let (operation, steps) = self.workflows().orders.dry_run(order).await?;
                     return show_rehearsal(self.store(), operation, steps).await;
                 }
-                show(self.store(), &self.engine().submit(order).await?).await
+                show(self.store(), &self.workflows().orders.submit(order).await?).await
             };
             let error = match attempt.await {
                 Ok(operation) => return Ok(Json(operation)),

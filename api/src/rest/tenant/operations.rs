@@ -19,7 +19,7 @@ use trunkline_wire::{
     query::{OperationListing, Paging, Waiting},
     resource::id_field,
 };
-use trunkline_workflows::rollout::progress::{StepProgress, StepState};
+use trunkline_workflows::rollout::progress::{self, StepProgress, StepState};
 
 use super::{View, collection::permission_for};
 use crate::{
@@ -144,7 +144,7 @@ impl Operations {
     )]
     async fn steps(&self, call: Call, id: Path<String>) -> Reply<Steps> {
         let operation = call.operation(&id, Permission::View).await?;
-        let progress = call.engine().progress(&operation).await?;
+        let progress = progress::of_operation(call.engine(), &operation).await?;
         let staff = call.require(Permission::Inspect).is_ok();
         Ok(Json(Steps {
             steps: progress

@@ -12,6 +12,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::Error;
 use trunkline_wire::{cic::*, operation::Operation, query::Mutating};
+use trunkline_workflows::accept::rewiring;
 
 use crate::{
     Tag,
@@ -90,7 +91,7 @@ impl TrunkRepairs {
             }
             let cluster = faults.finish(cluster)?;
             trunk.placement = Some(match ports.is_empty() {
-                true => call.engine().destination(&before, switch.as_ref()).await?,
+                true => rewiring::destination(call.store(), &before, switch.as_ref()).await?,
                 false => Placement {
                     cluster,
                     device,
@@ -98,9 +99,7 @@ impl TrunkRepairs {
                 },
             });
             Ok((
-                call.engine()
-                    .rewiring(before, trunk, !request.old_ports_work)
-                    .await?,
+                rewiring::change(call.store(), before, trunk, !request.old_ports_work).await?,
                 Faults::default(),
             ))
         };
@@ -148,7 +147,7 @@ impl TrunkRepairs {
             placement.ports.extend(named);
             let trunk = resized(trunk, placement, size, faults)?;
             Ok((
-                call.engine().rewiring(before, trunk, false).await?,
+                rewiring::change(call.store(), before, trunk, false).await?,
                 Faults::default(),
             ))
         };
@@ -189,9 +188,7 @@ impl TrunkRepairs {
             let size = placement.ports.len();
             let trunk = resized(trunk, placement, size, faults)?;
             Ok((
-                call.engine()
-                    .rewiring(before, trunk, request.mark_broken)
-                    .await?,
+                rewiring::change(call.store(), before, trunk, request.mark_broken).await?,
                 Faults::default(),
             ))
         };

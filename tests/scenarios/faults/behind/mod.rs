@@ -28,8 +28,8 @@ async fn start() -> TestCloud {
     devices.extend(serde_json::from_str::<Vec<Value>>(&others).unwrap());
     let builder = TestCloud::builder().with(|builder| {
         builder.inventory = inventory;
-        builder.settings.set_aside_after = Duration::from_millis(1);
-        builder.settings.hint_patience = Duration::from_millis(200);
+        builder.settings.rollout.set_aside_after = Duration::from_millis(1);
+        builder.settings.dispatch.resend_hint_after = Duration::from_millis(200);
         builder.drift_interval = Duration::from_millis(200);
     });
     builder.start().await

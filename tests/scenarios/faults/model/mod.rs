@@ -105,7 +105,7 @@ async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
         .ports(PORTS as u16)
         .handoff_vlans(1000..=999 + HANDOFF_VLANS as u16);
     let cloud = builder
-        .with(|builder| builder.settings.max_backoff = Duration::from_millis(10))
+        .with(|builder| builder.settings.engine.max_backoff = Duration::from_millis(10))
         .start()
         .await;
     cloud.pause_agent().await;
