@@ -139,7 +139,7 @@ impl Options {
         let workflows = Workflows::new(store, catalog::registry(), settings).await?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let requests_in_flight = Some(self.requests_in_flight.map_or(cores.max(2), usize::from));
-        let api = trunkline_api::Settings {
+        let api = trunkline_service::Settings {
             rate_limit: Some(self.rate_limit),
             requests_in_flight,
             public_metrics: self.public_metrics,

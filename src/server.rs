@@ -5,6 +5,7 @@ use std::time::Duration;
 use poem_openapi::OpenApi;
 use tokio::task::JoinSet;
 use trunkline_runtime::Listener;
+use trunkline_service::Service;
 use trunkline_workflows::{
     Workflows,
     dispatch::{self, RedisAddress},
@@ -23,11 +24,12 @@ impl Server {
         workflows: Workflows,
         redis: RedisAddress,
         listener: Listener,
-        settings: trunkline_api::Settings,
+        settings: trunkline_service::Settings,
         extra_routes: impl OpenApi + 'static,
     ) -> Self {
         let url = listener.url.clone();
-        let routes = trunkline_api::endpoint(workflows.clone(), settings, extra_routes);
+        let service = Service::new(workflows.clone(), settings);
+        let routes = trunkline_api::endpoint(service, extra_routes);
         let engine = workflows.engine;
         let mut tasks = JoinSet::new();
         tasks.spawn(dispatch::serve(workflows.dispatcher, redis));

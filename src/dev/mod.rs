@@ -95,7 +95,7 @@ async fn serve(
     settings.engine.max_backoff = Duration::from_secs(2);
     settings.rollout.set_aside_after = options.set_aside_after;
     let workflows = Workflows::new(store, catalog::registry(), settings).await?;
-    let api = trunkline_api::Settings {
+    let api = trunkline_service::Settings {
         rate_limit: None,
         requests_in_flight: None,
         public_metrics: true,

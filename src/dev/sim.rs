@@ -4,15 +4,14 @@ use poem_openapi::{OpenApi, param::Path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trunkline_api::{
-    Tag,
-    http::{self, Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply},
+    rest::Tag,
 };
 use trunkline_device::{SimFaults, Simulator};
 use trunkline_domain::{
-    Reason, Refusal, access::Permission, any_prefix::AnyPrefix, id::DeviceName, inventory::Connect,
-    marker::Marker, telemetry::BgpState,
+    Reason, Refusal, any_prefix::AnyPrefix, id::DeviceName, marker::Marker, telemetry::BgpState,
 };
-use trunkline_entities::Error;
+use trunkline_service::{Error, clusters::inventory::simulated_device};
 
 pub struct Routes(pub Simulator);
 
@@ -51,7 +50,7 @@ impl Routes {
     /// Read a simulated device
     #[oai(path = "/:name", method = "get", operation_id = "getSimDevice")]
     async fn get(&self, call: Call, name: Path<String>) -> Reply<SimDevice> {
-        self.with(simulated(&call, &name).await?, |_, _| Ok(()))
+        self.with(simulated_device(&call, &name).await?, |_, _| Ok(()))
             .await
     }
 
@@ -63,7 +62,7 @@ impl Routes {
         name: Path<String>,
         body: Body<HandEdit>,
     ) -> Reply<SimDevice> {
-        let device = simulated(&call, &name).await?;
+        let device = simulated_device(&call, &name).await?;
         let edit = body.strict()?;
         self.with(device, |simulator, device| {
             simulator.set_config(device, edit.config)
@@ -79,7 +78,7 @@ impl Routes {
         name: Path<String>,
         body: Body<DeviceFaults>,
     ) -> Reply<SimDevice> {
-        let device = simulated(&call, &name).await?;
+        let device = simulated_device(&call, &name).await?;
         let DeviceFaults {
             unreachable,
             reject_containing,
@@ -130,16 +129,4 @@ impl Routes {
             marker: state.marker,
         }))
     }
-}
-
-async fn simulated(call: &Call, name: &str) -> http::Result<DeviceName> {
-    call.require(Permission::Administer)?;
-    let inventory = call.store().inventory(call.db()).await?;
-    let device = http::id("simulated device", name)?;
-    let simulated = inventory.is_some_and(|inventory| {
-        inventory
-            .device(&device)
-            .is_some_and(|(_, device)| device.connect == Connect::Sim)
-    });
-    http::found("simulated device", name, simulated.then_some(device))
 }

@@ -93,7 +93,7 @@ fn every_route_for_people_has_a_command() {
             .collect::<Vec<_>>()
             .join("*")
     };
-    let document = trunkline_api::document();
+    let document = trunkline_api::rest::document();
     let routes = document["paths"]
         .as_object()
         .unwrap()

@@ -48,7 +48,7 @@ pub struct Builder {
     /// `null` for none.
     pub inventory: Value,
     pub settings: Settings,
-    pub api: trunkline_api::Settings,
+    pub api: trunkline_service::Settings,
     pub registry: fn() -> Registry,
     pub drift_interval: Duration,
     /// For devices that are not simulated.
@@ -155,7 +155,7 @@ impl TestCloud {
         settings.engine.max_backoff = Duration::from_millis(200);
         settings.dispatch.workers = 4;
         settings.dispatch.bypass_redis_after = Duration::MAX;
-        let api = trunkline_api::Settings {
+        let api = trunkline_service::Settings {
             rate_limit: None,
             requests_in_flight: None,
             public_metrics: false,

@@ -11,14 +11,15 @@ use poem::{
     web::sse::{Event, SSE},
 };
 use trunkline_domain::Code;
+use trunkline_service::{Error, Result};
 
 use super::{Answer, Page, templates, visit::Visit};
-use crate::http::{Api, Result};
+use crate::http::Router;
 
 const PACE: Duration = Duration::from_secs(1);
 
 struct Watch {
-    api: Arc<Api>,
+    api: Arc<Router>,
     secret: String,
     uri: Uri,
     sent: Option<Update>,
@@ -37,7 +38,7 @@ pub fn is_asked_for(request: &Request) -> bool {
     request.header("Accept") == Some("text/event-stream")
 }
 
-pub fn stream(api: Arc<Api>, secret: String, uri: Uri) -> Response {
+pub fn stream(api: Arc<Router>, secret: String, uri: Uri) -> Response {
     let watch = Watch {
         api,
         secret,
@@ -46,7 +47,7 @@ pub fn stream(api: Arc<Api>, secret: String, uri: Uri) -> Response {
         pause: Duration::ZERO,
     };
     let events = futures::stream::unfold(watch, async |mut watch| {
-        let stopping = watch.api.app.workflows.engine.stopping.clone();
+        let stopping = watch.api.service.stopping().clone();
         let update = stopping.run_until_cancelled(watch.next()).await??;
         Some((update.event(), watch))
     });
@@ -75,8 +76,8 @@ impl Watch {
 
     /// Signs in afresh each time, so that a revoked token or a lost role ends the view too.
     async fn look(&self) -> Result<Update> {
-        if !self.api.app.workflows.engine.store.is_up() {
-            return Err(crate::http::ApiError::unavailable());
+        if !self.api.service.is_database_up() {
+            return Err(Error::unavailable());
         }
         let Some(visit) = Visit::resume(&self.api, &self.secret, &self.uri).await? else {
             return Ok(Update::SignedOut);

@@ -17,9 +17,9 @@ use poem::{
 };
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Refusal};
-use trunkline_wire::diff;
+use trunkline_service::{Error, Result};
 
-use crate::http::{Api, ApiError, Result};
+use crate::http::{ApiError, Router};
 use params::Params;
 use visit::Visit;
 
@@ -43,18 +43,18 @@ pub fn serves(path: &str) -> bool {
     path == "/ui" || path.starts_with("/ui/")
 }
 
-pub async fn answer(api: &Arc<Api>, request: Request) -> Response {
+pub async fn answer(api: &Arc<Router>, request: Request) -> Response {
     let mut response = match asset(request.uri().path()) {
         Some((content_type, text)) => text.with_content_type(content_type).into_response(),
         None => {
             let served = tokio::select! {
                 biased;
-                () = api.app.workflows.engine.store.down() => Err(ApiError::unavailable()),
+                () = api.service.database_down() => Err(Error::unavailable()),
                 served = serve(api, request) => served,
             };
             served
                 .or_else(|error| Page::problem(error).respond(None))
-                .unwrap_or_else(IntoResponse::into_response)
+                .unwrap_or_else(|error| ApiError(error).into_response())
         }
     };
     for (name, value) in [
@@ -82,7 +82,7 @@ fn asset(path: &str) -> Option<(&'static str, &'static str)> {
     })
 }
 
-async fn serve(api: &Arc<Api>, mut request: Request) -> Result<Response> {
+async fn serve(api: &Arc<Router>, mut request: Request) -> Result<Response> {
     let posted = match *request.method() {
         Method::GET | Method::HEAD => None,
         Method::POST => {
@@ -98,7 +98,7 @@ async fn serve(api: &Arc<Api>, mut request: Request) -> Result<Response> {
         }
     };
     if request.uri().path() == "/ui/sign-in" {
-        return session::sign_in(&api.app, &request, posted).await;
+        return session::sign_in(&api.service, &request, posted).await;
     }
     let secret = session::secret(&request);
     let is_live = live::is_asked_for(&request);
@@ -174,7 +174,7 @@ impl Page {
         }
     }
 
-    fn problem(error: ApiError) -> Self {
+    fn problem(error: Error) -> Self {
         let refusal = error.into_refusal();
         Self::new(
             "problem.html",

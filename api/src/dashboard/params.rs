@@ -1,9 +1,9 @@
 //! The fields of a query or of a posted form.
 
 use poem::Request;
-use trunkline_entities::db::page::PageRequest;
+use trunkline_service::Result;
 
-use crate::http::{self, Result};
+use crate::http;
 
 #[derive(Default)]
 pub struct Params(Vec<(String, String)>);
@@ -20,9 +20,8 @@ impl Params {
     }
 
     pub async fn posted(request: &mut Request) -> Result<Self> {
-        Ok(Self::parse(
-            &http::read_body(request.take_body(), http::MIB).await?,
-        ))
+        let body = http::read_body(request.take_body(), http::MIB).await;
+        Ok(Self::parse(&body.map_err(|error| error.0)?))
     }
 
     /// Empty if it was not sent.
@@ -46,11 +45,9 @@ impl Params {
             .collect()
     }
 
-    pub fn page(&self) -> PageRequest {
-        PageRequest {
-            size: 50,
-            after: self.get("after").parse().ok(),
-        }
+    /// Returns the position after which a list continues.
+    pub fn after(&self) -> Option<i64> {
+        self.get("after").parse().ok()
     }
 
     /// The same query, for the page that begins after this position.

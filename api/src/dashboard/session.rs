@@ -1,11 +1,11 @@
 //! Signing in and out. The cookie holds a secret of its own, so the token itself is sent only once.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use poem::{IntoResponse, Request, Response, http::Method};
 use serde_json::json;
 use trunkline_domain::{Reason, Refusal};
-use trunkline_entities::accounts::{sessions, tokens};
+use trunkline_service::{Result, Service, accounts::sign_in};
 
 use super::{
     Page,
@@ -13,11 +13,8 @@ use super::{
     redirect,
     visit::Visit,
 };
-use crate::{App, http::Result};
 
 const COOKIE: &str = "trunkline_session";
-const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
-
 /// Empty if there is no cookie.
 pub fn secret(request: &Request) -> String {
     let headers = request
@@ -70,15 +67,20 @@ pub fn ask_to_sign_in(request: &Request) -> Response {
     ))
 }
 
-pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Result<Response> {
+pub async fn sign_in(
+    service: &Arc<Service>,
+    request: &Request,
+    posted: Option<Params>,
+) -> Result<Response> {
     let Some(form) = posted else {
         let asked = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
         return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
     };
-    let db = app.workflows.engine.store.db();
+
     let next = form.get("next");
-    let Some((token, caller)) = tokens::authenticate(db, form.get("token").trim()).await? else {
-        let refusal = Refusal::new(Reason::Unauthenticated, crate::http::UNKNOWN_TOKEN);
+    let Some(secret) = sign_in::open_session(service, form.get("token"), &secret(request)).await?
+    else {
+        let refusal = sign_in::unknown_token();
         return Page::new(
             "sign_in.html",
             json!({"next": next, "error": refusal.message}),
@@ -86,9 +88,7 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
         .refused(&refusal)
         .respond(None);
     };
-    let _admission = app.limiter.admit(&token, &caller).await?;
-    sessions::close(db, &secret(request)).await?;
-    let secret = sessions::open(db, &token, LIFETIME).await?;
+
     let over_tls = request
         .header("Origin")
         .is_some_and(|origin| origin.starts_with("https:"));
@@ -98,13 +98,13 @@ pub async fn sign_in(app: &App, request: &Request, posted: Option<Params>) -> Re
     Ok(with_cookie(
         redirect(if own_page { next } else { "/ui" }),
         &secret,
-        LIFETIME,
+        sign_in::SESSION_LIFETIME,
         over_tls,
     ))
 }
 
 pub async fn sign_out(visit: &Visit) -> Result<Response> {
-    sessions::close(visit.db(), &visit.secret).await?;
+    sign_in::close_session(visit, &visit.secret).await?;
     Ok(with_cookie(
         redirect("/ui/sign-in"),
         "",

@@ -10,10 +10,9 @@ use trunkline_domain::{
     line::{Capacity, Transceiver},
     pool::PoolKind,
 };
-use trunkline_entities::Error;
+use trunkline_service::{Error, Result};
 
 use super::{Page, visit::Visit};
-use crate::http::Result;
 
 macro_rules! embedded {
     ($($name:ident)*) => {
@@ -71,7 +70,7 @@ pub fn render(page: &Page, visit: Option<&Visit>, content_only: bool) -> Result<
     let html = TEMPLATES
         .get_template(page.template)
         .and_then(|template| template.render(context));
-    Ok(html.map_err(|error| Error::internal(format!("{error:#}")))?)
+    html.map_err(|error| Error::internal(format!("{error:#}")))
 }
 
 fn seconds_between(start: &str, end: &str) -> Option<f64> {

@@ -8,21 +8,15 @@ use poem::{
 };
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Refusal, access::Permission, quoted, resource::Resource};
-use trunkline_entities::{
-    Error,
-    accounts::sessions,
-    db::heavy,
-    reports::overview,
-    resources::{self, Stored},
-};
+use trunkline_service::{Context, Error, Result, accounts::sign_in, request::parse_off_thread};
 use trunkline_wire::{operation::Status, resource::collection};
 
 use super::params::Params;
-use crate::http::{self, Api, ApiError, Call, Result};
+use crate::http::Router;
 
 pub struct Visit {
-    call: Call,
-    api: Arc<Api>,
+    context: Context,
+    api: Arc<Router>,
     pub secret: String,
     pub path: String,
     pub query: Params,
@@ -30,15 +24,12 @@ pub struct Visit {
 
 impl Visit {
     /// `None` once the session has ended, or its token is revoked.
-    pub async fn resume(api: &Arc<Api>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
-        let Some((token, caller)) =
-            sessions::authenticate(api.app.workflows.engine.store.db(), secret).await?
-        else {
+    pub async fn resume(api: &Arc<Router>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
+        let Some(context) = sign_in::with_session(&api.service, secret).await? else {
             return Ok(None);
         };
-        let admission = api.app.limiter.admit(&token, &caller).await?;
         Ok(Some(Self {
-            call: Call::of(api.app.clone(), caller, admission),
+            context,
             api: api.clone(),
             secret: secret.to_owned(),
             path: uri.path().to_owned(),
@@ -55,7 +46,7 @@ impl Visit {
             .collect()
     }
 
-    pub fn no_such_page(&self) -> ApiError {
+    pub fn no_such_page(&self) -> Error {
         Refusal::new(
             Reason::NotFound,
             format!("There is no page {}.", quoted(&self.path)),
@@ -63,15 +54,8 @@ impl Visit {
         .into()
     }
 
-    /// On the whole installation.
-    pub fn may(&self, permission: Permission) -> bool {
-        self.require(permission).is_ok()
-    }
-
     pub fn require_own_form(&self, form: &Params) -> Result<()> {
-        // Hashed once more, so that the time that the comparison takes tells nothing.
-        let digest = |text: &str| self.store().cipher().digest(text.as_bytes());
-        if digest(form.get("csrf")) != digest(&self.csrf_token()) {
+        if !sign_in::is_csrf_token(self, &self.secret, form.get("csrf")) {
             let message = "This form is from an earlier sign-in or from another site. Go back, reload, and try again.";
             return Err(Refusal::new(Reason::PermissionDenied, message).into());
         }
@@ -81,7 +65,7 @@ impl Visit {
     /// What every page knows of its visitor.
     pub fn to_json(&self) -> Value {
         let mut roles: Vec<_> = self
-            .caller
+            .caller()
             .grants
             .iter()
             .map(|grant| grant.role.as_str())
@@ -89,41 +73,17 @@ impl Visit {
         roles.sort();
         roles.dedup();
         json!({
-            "subject": self.caller.subject,
+            "subject": self.caller().subject,
             "roles": roles,
             "staff": self.may(Permission::Inspect),
             "operator": self.may(Permission::Operate),
             "repairs": self.may(Permission::Repair),
-            "auditor": self.caller.may_somewhere(Permission::Administer),
-            "steers": self.caller.may_somewhere(Permission::Steer),
-            "csrf": self.csrf_token(),
+            "auditor": self.caller().may_somewhere(Permission::Administer),
+            "steers": self.caller().may_somewhere(Permission::Steer),
+            "csrf": sign_in::csrf_token(self, &self.secret),
             "section": self.segments().first(),
             "query": self.query.to_json(),
         })
-    }
-
-    /// A resource of any kind that the visitor may see.
-    pub async fn resource(&self, id: &str) -> Result<Stored> {
-        let stored = resources::get(self.db(), &http::id("resource", id)?).await?;
-        http::found(
-            "resource",
-            id,
-            stored.filter(|stored| self.caller.may(Permission::View, stored.resource.target())),
-        )
-    }
-
-    /// The ids and names of the folders that the visitor may see, by name.
-    pub async fn folder_choices(&self) -> Result<Vec<(String, String)>> {
-        let mut choices: Vec<_> = overview::folder_names(self.db(), self.folders("").await?)
-            .await?
-            .into_iter()
-            .collect();
-        choices.sort_by(|a, b| a.1.cmp(&b.1));
-        Ok(choices)
-    }
-
-    pub async fn read(&self, target: &str) -> Result<Value> {
-        self.send(Method::GET, target, &Value::Null, "").await
     }
 
     pub async fn post(&self, target: &str) -> Result<Value> {
@@ -141,7 +101,7 @@ impl Visit {
     }
 
     /// Calls the API inside this process, with the visitor's roles. A refusal is an error.
-    pub async fn call_api(
+    async fn call_api(
         &self,
         method: Method,
         target: &str,
@@ -152,7 +112,7 @@ impl Visit {
         let mut request = Request::builder()
             .method(method)
             .uri(uri)
-            .extension(self.caller.clone());
+            .extension(self.context.clone());
         if !idempotency_key.is_empty() {
             request = request.header("Idempotency-Key", idempotency_key);
         }
@@ -170,19 +130,13 @@ impl Visit {
         }
         .into())
     }
-
-    fn csrf_token(&self) -> String {
-        self.store()
-            .cipher()
-            .digest(format!("csrf {}", self.secret).as_bytes())
-    }
 }
 
 impl Deref for Visit {
-    type Target = Call;
+    type Target = Context;
 
-    fn deref(&self) -> &Call {
-        &self.call
+    fn deref(&self) -> &Context {
+        &self.context
     }
 }
 
@@ -197,8 +151,5 @@ async fn json_of(response: Response) -> Result<Value> {
         .into_bytes()
         .await
         .map_err(|error| Error::internal(error.to_string()))?;
-    heavy::run_if(bytes.len() > heavy::BYTES, async move {
-        Ok(serde_json::from_slice(&bytes)?)
-    })
-    .await
+    parse_off_thread(bytes.len(), move || Ok(serde_json::from_slice(&bytes)?)).await
 }

@@ -1,12 +1,6 @@
 //! Request bodies.
 
-use std::{
-    any::TypeId,
-    collections::HashMap,
-    marker::PhantomData,
-    sync::{LazyLock, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{marker::PhantomData, ops::Deref, time::Duration};
 
 use poem::{Request, RequestBody};
 use poem_openapi::{
@@ -21,58 +15,37 @@ use tokio::{
     time::{sleep, timeout},
 };
 use trunkline_domain::{
-    Faults, Reason, Refusal,
-    access::Permission,
-    inventory::PortPattern,
-    quoted,
-    resource::Kind,
-    shape::{Shape, camel_case},
+    Faults, Reason, Refusal, access::Permission, quoted, resource::Kind, shape::camel_case,
 };
-use trunkline_entities::db::heavy;
+use trunkline_service::{
+    Context,
+    request::{Document, Parsed, parse_off_thread},
+};
 use trunkline_wire::resource::{collection, id_field};
 
-use super::{ApiError, Call, Result, document::json_of};
+use super::{ApiError, Result, document::json_of};
 
 pub(crate) const MIB: usize = 1024 * 1024;
 const LARGEST_UPLOAD: usize = 8 * MIB;
 /// How long a body may take.
 const ARRIVAL: Duration = Duration::from_secs(30);
 
-/// A JSON body without its faulty parts, and the faults.
-pub struct Body<T> {
-    /// As it was sent, with its keys sorted.
-    pub(crate) sent: Vec<u8>,
-    pub(crate) value: Value,
-    pub(crate) faults: Faults,
-    message: PhantomData<fn() -> T>,
+/// A JSON body.
+pub struct Body<T>(Parsed<T>);
+
+impl<T> Deref for Body<T> {
+    type Target = Parsed<T>;
+
+    fn deref(&self) -> &Parsed<T> {
+        &self.0
+    }
 }
 
 /// A large body that has yet to be parsed. Parsing one takes a while, so only a caller with the right role may cause that.
 pub struct Upload<T>(poem::Body, PhantomData<fn() -> T>);
 
-/// A body in the inventory file's format: YAML or JSON.
-pub struct Document<T> {
-    pub content: T,
-    /// False for YAML that may have been cut off at the end of a line.
-    pub is_whole: bool,
-}
-
 impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
-    pub(crate) fn new(sent: Value) -> Self {
-        let mut faults = Faults::default();
-        let bytes = sent.to_string().into_bytes();
-        let value = shape_of::<T>()
-            .conform(sent, "", &mut faults)
-            .unwrap_or_else(|| Value::Object(Default::default()));
-        Self {
-            sent: bytes,
-            value,
-            faults,
-            message: PhantomData,
-        }
-    }
-
-    fn parse(bytes: &[u8], path: &str) -> Result<Self> {
+    fn parse(bytes: &[u8], path: &str) -> trunkline_service::Result<Self> {
         let text = bytes
             .strip_prefix("\u{feff}".as_bytes())
             .unwrap_or(bytes)
@@ -88,36 +61,12 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
             },
         )?;
         let repeated = take_repeated_id(path, &mut sent);
-        let mut body = Self::new(sent);
+        let mut body = Parsed::new(sent);
         if let Err((field, description)) = repeated {
             body.faults.add(field, Reason::InvalidValue, description);
         }
-        Ok(body)
+        Ok(Self(body))
     }
-
-    /// For a message whose fields all have defaults: it goes on to further checks with its faults.
-    pub fn parts(&self) -> Result<(T, Faults)> {
-        Ok((typed(&self.value)?, self.faults.clone()))
-    }
-
-    /// The message, if it has no fault.
-    pub fn strict(&self) -> Result<T> {
-        self.faults.clone().into_result()?;
-        typed(&self.value)
-    }
-}
-
-pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    Ok(T::deserialize(value)
-        .map_err(|error| Refusal::field("body", Reason::InvalidValue, format!("{error}.")))?)
-}
-
-pub fn shape_of<T: JsonSchema + 'static>() -> &'static Shape {
-    static SHAPES: LazyLock<Mutex<HashMap<TypeId, &'static Shape>>> = LazyLock::new(Mutex::default);
-    let mut shapes = SHAPES.lock().unwrap_or_else(PoisonError::into_inner);
-    shapes
-        .entry(TypeId::of::<T>())
-        .or_insert_with(|| Box::leak(Box::new(Shape::of::<T>())))
 }
 
 impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T> {
@@ -140,10 +89,8 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
     ) -> poem::Result<Self> {
         let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
         let path = request.uri().path().to_owned();
-        Ok(heavy::run_if(bytes.len() > heavy::BYTES, async move {
-            Self::parse(&bytes, &path)
-        })
-        .await?)
+        let parsed = parse_off_thread(bytes.len(), move || Self::parse(&bytes, &path)).await;
+        Ok(parsed.map_err(ApiError)?)
     }
 }
 
@@ -205,45 +152,25 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
     /// `permission` is one on the installation.
-    pub async fn read<Params>(
-        self,
-        call: &Call<Params>,
-        permission: Permission,
-    ) -> Result<Document<T>> {
+    pub async fn read(self, call: &Context, permission: Permission) -> Result<Document<T>> {
         self.read_checking(call, permission, |_, _| {}).await
     }
 
     /// The same, with rules of the document's own, so that one answer has all its faults.
-    pub async fn read_checking<Params>(
+    pub async fn read_checking(
         self,
-        call: &Call<Params>,
+        call: &Context,
         permission: Permission,
         check: fn(&T, &mut Faults),
     ) -> Result<Document<T>> {
         if let Err(refusal) = call.require(permission) {
             // A client that is still sending would see a broken connection, and not the refusal.
             let _ = timeout(ARRIVAL, discard(self.0)).await;
-            return Err(refusal);
+            return Err(refusal.into());
         }
         let bytes = read_body(self.0, LARGEST_UPLOAD).await?;
 
-        let parse = async move {
-            let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
-            PortPattern::require_few_in(&sent)
-                .map_err(|it| Refusal::field("body", it.reason, it.description))?;
-            let Body::<T> {
-                value, mut faults, ..
-            } = Body::new(sent);
-            // Faulty values were left out, so the rest can often still be checked.
-            let content = typed(&value).inspect(|content| check(content, &mut faults));
-            faults.into_result()?;
-            Ok(Document {
-                content: content?,
-                is_whole,
-            })
-        };
-        // Even a short one may have patterns for thousands of ports.
-        heavy::run_if(true, parse).await
+        Ok(Document::parse(bytes, check).await?)
     }
 }
 

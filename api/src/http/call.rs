@@ -1,7 +1,7 @@
 //! The first argument of every handler. No route can be reached without a valid token, because none can be written
 //! without this.
 
-use std::sync::Arc;
+use std::{ops::Deref, sync::Arc};
 
 use poem::{Request, RequestBody};
 use poem_openapi::{
@@ -11,91 +11,41 @@ use poem_openapi::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use trunkline_domain::{
-    Reason, Refusal,
-    access::{Caller, Permission, Target},
-    shape::Shape,
+use trunkline_domain::{Reason, Refusal, shape::Shape};
+use trunkline_service::{
+    Context, OrderContext, Service,
+    accounts::sign_in,
+    request::{Parsed, shape_of},
 };
-use trunkline_entities::{Db, Store, accounts::tokens, operations::idempotency};
-use trunkline_wire::query::NoParams;
-use trunkline_workflows::{Workflows, engine::Engine};
+use trunkline_wire::query::{Mutating, NoParams};
 
-use super::{Admission, Body, Result, document::schema_ref, shape_of};
-use crate::App;
-
-pub(crate) const UNKNOWN_TOKEN: &str =
-    "This token is unknown, expired or revoked. Ask an admin for a new one.";
+use super::{ApiError, Result, document::schema_ref};
 
 /// Who calls, and the query parameters.
 pub struct Call<Params = NoParams> {
-    pub app: Arc<App>,
-    pub caller: Caller,
+    context: Context,
     pub params: Params,
     idempotency_key: Option<Vec<u8>>,
     /// The method and the path.
-    target: String,
-    admission: Admission,
+    route: String,
 }
 
-impl Call {
-    pub(crate) fn of(app: Arc<App>, caller: Caller, admission: Admission) -> Self {
-        Self {
-            app,
-            caller,
-            params: NoParams {},
-            idempotency_key: None,
-            target: String::new(),
-            admission,
-        }
+impl<Params> Deref for Call<Params> {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
     }
 }
 
-impl<Params> Call<Params> {
-    pub fn workflows(&self) -> &Workflows {
-        &self.app.workflows
-    }
-
-    pub fn engine(&self) -> &Engine {
-        &self.app.workflows.engine
-    }
-
-    pub fn store(&self) -> &Store {
-        &self.app.workflows.engine.store
-    }
-
-    pub fn db(&self) -> &(impl Db + use<Params>) {
-        self.store().db()
-    }
-
-    /// Lets the token's next request begin, since this one will only wait from here on.
-    pub(crate) fn step_aside(&self) {
-        self.admission.step_aside();
-    }
-
-    /// Requires a permission on the whole installation.
-    pub fn require(&self, permission: Permission) -> Result<()> {
-        Ok(self.caller.require(permission, Target::Installation)?)
-    }
-
-    pub(crate) fn idempotency_key(&self, body: &[u8]) -> Result<Option<idempotency::Key>> {
-        let Some(key) = &self.idempotency_key else {
-            return Ok(None);
-        };
-        if !(1..=255).contains(&key.len()) || !key.iter().all(|byte| (b' '..=b'~').contains(byte)) {
-            let description = "Use 1 to 255 printable ASCII characters, such as a UUID.";
-            return Err(
-                Refusal::field("Idempotency-Key", Reason::InvalidValue, description).into(),
-            );
+impl Call<Mutating> {
+    pub fn into_order(self) -> OrderContext {
+        OrderContext {
+            context: self.context,
+            validate_only: self.params.validate_only,
+            idempotency_key: self.idempotency_key,
+            route: self.route,
         }
-        let request = self
-            .store()
-            .cipher()
-            .digest(&[self.target.as_bytes(), b"\n", body].concat());
-        Ok(Some(idempotency::Key {
-            subject: self.caller.subject.clone(),
-            key: String::from_utf8_lossy(key).into_owned(),
-            request,
-        }))
     }
 }
 
@@ -117,31 +67,30 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
         _: &mut RequestBody,
         _: ExtractParamOptions<()>,
     ) -> poem::Result<Self> {
-        let app = request
-            .data::<Arc<App>>()
-            .ok_or(poem::error::GetDataError("App"))?
-            .clone();
-        let (caller, admission) = authenticate(&app, request).await?;
-        let params = Body::<Params>::new(query(request, shape_of::<Params>())).strict()?;
+        let service = request
+            .data::<Arc<Service>>()
+            .ok_or(poem::error::GetDataError("Service"))?;
+        let context = authenticate(service, request).await?;
+        let params = Parsed::<Params>::new(query(request, shape_of::<Params>()))
+            .strict()
+            .map_err(ApiError)?;
         let idempotency_key = request
             .headers()
             .get("Idempotency-Key")
             .map(|key| key.as_bytes().to_vec());
         Ok(Self {
-            app,
-            caller,
+            context,
             params,
             idempotency_key,
-            target: format!("{} {}", request.method(), request.uri().path()),
-            admission,
+            route: format!("{} {}", request.method(), request.uri().path()),
         })
     }
 }
 
-pub async fn authenticate(app: &App, request: &Request) -> Result<(Caller, Admission)> {
+pub async fn authenticate(service: &Arc<Service>, request: &Request) -> Result<Context> {
     // Only the dashboard, calling from inside this process, can attach one. Its page has been admitted already.
-    if let Some(signed_in) = request.extensions().get::<Caller>() {
-        return Ok((signed_in.clone(), Admission::default()));
+    if let Some(signed_in) = request.extensions().get::<Context>() {
+        return Ok(signed_in.clone());
     }
     let refuse = |message| Refusal::new(Reason::Unauthenticated, message);
     let header = request
@@ -150,10 +99,7 @@ pub async fn authenticate(app: &App, request: &Request) -> Result<(Caller, Admis
     let (_, secret) = header
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| refuse("Send a token in the header `Authorization: Bearer TOKEN`."))?;
-    let known = tokens::authenticate(app.workflows.engine.store.db(), secret.trim()).await?;
-    let (token, caller) = known.ok_or_else(|| refuse(UNKNOWN_TOKEN))?;
-    let admission = app.limiter.admit(&token, &caller).await?;
-    Ok((caller, admission))
+    Ok(sign_in::with_token(service, secret).await?)
 }
 
 /// The query as an object, to be checked like a body. A mistyped `validateOnly` must never pass unnoticed.

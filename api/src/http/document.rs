@@ -10,7 +10,8 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 
-use super::front::VERB;
+/// poem cannot route `/things/{id}:move`, so such a route is declared as `/things/:id/_verb/move`.
+pub(super) const VERB: &str = "/_verb/";
 
 const SCHEMAS: &str = "#/components/schemas/";
 

@@ -8,7 +8,7 @@ use poem_openapi::{
 use schemars::JsonSchema;
 use serde::Serialize;
 use trunkline_domain::{Reason, Refusal};
-use trunkline_entities::Error;
+use trunkline_service::{Error, billing::statement::CsvFile};
 use trunkline_wire::operation::Status;
 
 use super::document::json_of;
@@ -19,10 +19,7 @@ pub type Reply<T> = Result<Json<T>>;
 pub struct Json<T>(pub T);
 
 /// A file to download.
-pub struct Csv {
-    pub file_name: String,
-    pub bytes: Vec<u8>,
-}
+pub struct Csv(pub CsvFile);
 
 #[derive(Debug)]
 pub struct ApiError(pub Error);
@@ -48,11 +45,11 @@ impl<T: JsonSchema> ApiResponse for Json<T> {
 
 impl IntoResponse for Csv {
     fn into_response(self) -> Response {
-        let disposition = format!("attachment; filename=\"{}\"", self.file_name);
+        let disposition = format!("attachment; filename=\"{}\"", self.0.file_name);
         Response::builder()
             .content_type("text/csv; charset=utf-8")
             .header("Content-Disposition", disposition)
-            .body(self.bytes)
+            .body(self.0.bytes)
     }
 }
 
@@ -72,60 +69,9 @@ impl ApiResponse for Csv {
     fn register(_: &mut Registry) {}
 }
 
-impl ApiError {
-    pub fn is_refusal(&self) -> bool {
-        matches!(self.0, Error::Refused(_))
-    }
-
-    /// For a request that has its own name for a field that the rules know by another.
-    pub(crate) fn renaming_field(mut self, known_as: &str, own: &str) -> Self {
-        if let Error::Refused(refusal) = &mut self.0 {
-            for text in refusal
-                .faults
-                .iter_mut()
-                .map(|fault| &mut fault.field)
-                .chain([&mut refusal.message])
-            {
-                *text = text.replace(known_as, own);
-            }
-        }
-        self
-    }
-
-    pub fn unavailable() -> Self {
-        Refusal::new(
-            Reason::Unavailable,
-            "The database is unavailable. Try again shortly, with the same Idempotency-Key.",
-        )
-        .into()
-    }
-
-    /// What the caller is told. The details of an internal error go only to the log.
-    pub(crate) fn into_refusal(self) -> Refusal {
-        match self.0 {
-            Error::Refused(refusal) => refusal,
-            error if error.is_outage() => {
-                tracing::warn!(%error, "the database failed");
-                Self::unavailable().into_refusal()
-            }
-            error if error.is_race() => Refusal::new(
-                Reason::ConcurrentChange,
-                "This clashed with another request. Try again.",
-            ),
-            error => {
-                tracing::error!(%error, "a request failed");
-                Refusal::new(
-                    Reason::Internal,
-                    "Something went wrong here. Give support the X-Request-Id of this reply.",
-                )
-            }
-        }
-    }
-}
-
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let refusal = self.into_refusal();
+        let refusal = self.0.into_refusal();
         let reply = Json(Status::from(&refusal)).with_status(status_of(&refusal));
         match refusal.reason {
             Reason::Unauthenticated => reply

@@ -2,24 +2,11 @@
 
 use std::sync::Arc;
 
-use metrics::gauge;
 use poem::{IntoResponse, Request, web::Data};
-use trunkline_domain::{
-    access::{Permission, Target},
-    pool::{Pool, PoolKind, PoolState},
-};
-use trunkline_entities::{
-    Store,
-    billing::{records, spans},
-    clusters::{self, comparisons},
-    reports::totals,
-};
 use trunkline_runtime::recorder;
+use trunkline_service::{Service, monitoring::gauges};
 
-use crate::{
-    App,
-    http::{Result, authenticate},
-};
+use crate::http::{Result, authenticate};
 
 const HELP: [(&str, &str); 29] = [
     (
@@ -133,127 +120,18 @@ pub fn install() {
 }
 
 #[poem::handler]
-pub async fn scrape(request: &Request, Data(app): Data<&Arc<App>>) -> Result<impl IntoResponse> {
-    let store = &app.workflows.engine.store;
-    if !app.settings.public_metrics {
-        let (caller, _) = authenticate(app, request).await?;
-        caller.require(Permission::Inspect, Target::Installation)?;
-    }
-    gauge!("trunkline_postgres_up").set(u8::from(store.is_up()));
-    gauge!("trunkline_postgres_full").set(u8::from(store.is_full()));
-    let gauges = if store.is_up() {
-        gauges(store, app.workflows.jobs.settings.billing.is_some()).await?
+pub async fn scrape(
+    request: &Request,
+    Data(service): Data<&Arc<Service>>,
+) -> Result<impl IntoResponse> {
+    let context = if service.settings().public_metrics {
+        None
     } else {
-        String::new()
+        Some(authenticate(service, request).await?)
     };
+    let set_gauges = gauges::read(service, context.as_ref()).await?;
+    let gauges = set_gauges
+        .map(|set| recorder::render_once(&HELP, set))
+        .unwrap_or_default();
     Ok((recorder::render() + &gauges).with_content_type(recorder::CONTENT_TYPE))
-}
-
-async fn gauges(store: &Store, sends_usage: bool) -> Result<String> {
-    let tx = store.snapshot().await?;
-    let (unfinished, oldest) = totals::unfinished_operations(&tx).await?;
-    let taken = totals::taken_values(&tx, None).await?;
-    let limbo_age = totals::oldest_limbo(&tx).await?;
-    let heads = clusters::all(&tx).await?;
-    let silence = totals::agent_silence(&tx).await?;
-    let inventory = store.inventory(&tx).await?;
-    let metered_until = spans::metered_until(&tx).await?;
-    let compared = comparisons::all(&tx).await?;
-    // With no endpoint, every record ever made would have to be counted.
-    let unsent = if sends_usage {
-        records::unsent(&tx).await?
-    } else {
-        0
-    };
-
-    Ok(recorder::render_once(&HELP, || {
-        gauge!("trunkline_operations_unfinished").set(unfinished as f64);
-        gauge!("trunkline_oldest_unfinished_operation_seconds").set(oldest);
-        gauge!("trunkline_usage_records_unsent").set(unsent as f64);
-        gauge!("trunkline_metering_lag_seconds")
-            .set((trunkline_domain::now() - metered_until).as_seconds_f64());
-        gauge!("trunkline_oldest_limbo_seconds").set(limbo_age);
-        for (cluster, seconds) in silence {
-            gauge!("trunkline_agent_silence_seconds", "cluster" => cluster).set(seconds);
-        }
-        for comparisons::Comparison {
-            cluster, findings, ..
-        } in compared
-        {
-            gauge!("trunkline_file_differences", "cluster" => cluster.to_string())
-                .set(findings.total as f64);
-            for difference in findings.differences {
-                let labels = [
-                    ("cluster", cluster.to_string()),
-                    ("resource", difference.resource),
-                    ("field", difference.field),
-                ];
-                gauge!("trunkline_file_difference", &labels).set(1);
-            }
-        }
-        let mut pools = [PoolKind::PublicSubnet, PoolKind::NatAddress]
-            .map(Pool::public)
-            .to_vec();
-        for head in heads {
-            let cluster = head.id.to_string();
-            let queue = &head.queue;
-            for (pointer, version) in [("dirty", queue.dirty), ("deployed", queue.deployed)] {
-                gauge!("trunkline_pointer_lag", "cluster" => cluster.clone(), "pointer" => pointer)
-                    .set((queue.last_new - version) as f64);
-            }
-            gauge!("trunkline_cluster_paused", "cluster" => cluster.clone())
-                .set(u8::from(head.paused));
-            gauge!("trunkline_cluster_mirrored", "cluster" => cluster.clone())
-                .set(u8::from(head.notes.mirror.is_some()));
-            gauge!("trunkline_cluster_failing", "cluster" => cluster.clone())
-                .set(u8::from(head.notes.trouble.is_some()));
-            for trouble in head
-                .notes
-                .absent
-                .values()
-                .filter_map(|absence| absence.behind.as_ref())
-            {
-                let refusal = if trouble.rejected {
-                    one_line(&trouble.message)
-                } else {
-                    String::new()
-                };
-                let labels = [
-                    ("cluster", cluster.clone()),
-                    ("device", trouble.device.to_string()),
-                    ("refusal", refusal),
-                ];
-                gauge!("trunkline_device_behind", &labels).set(1);
-            }
-            gauge!("trunkline_drifted_devices", "cluster" => cluster.clone())
-                .set(head.notes.drifted.len() as f64);
-            gauge!("trunkline_blamed_version", "cluster" => cluster)
-                .set(queue.blamed().unwrap_or(0) as f64);
-            pools.extend(Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &head.id)));
-        }
-        for (inventory, pool) in inventory
-            .iter()
-            .flat_map(|inventory| pools.iter().map(move |pool| (inventory, pool)))
-        {
-            for (state, count) in PoolState::ALL.iter().zip(taken.of(pool, inventory)) {
-                let labels = [
-                    ("kind", pool.kind.to_string()),
-                    ("scope", pool.scope.clone()),
-                    ("state", state.to_string()),
-                ];
-                gauge!("trunkline_pool_values", &labels).set(count);
-            }
-        }
-    }))
-}
-
-/// The start of a device's error, short enough for a label. The agent has redacted its keys.
-fn one_line(message: &str) -> String {
-    const LONGEST: usize = 200;
-    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() > LONGEST {
-        format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
-    } else {
-        line
-    }
 }

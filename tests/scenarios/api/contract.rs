@@ -24,7 +24,7 @@ async fn run(mut tool: Command) {
 #[test]
 fn the_committed_document_is_the_real_one() {
     let file = in_repository("docs/openapi.json");
-    let document = trunkline_api::document();
+    let document = trunkline_api::rest::document();
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(&file, format!("{document:#}\n")).unwrap();
     }

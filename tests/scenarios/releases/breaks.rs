@@ -14,7 +14,7 @@ const ANNOUNCED: &[(&str, &str)] = &[(
 
 #[test]
 fn the_api_breaks_no_program_of_any_release_unannounced() {
-    let today = trunkline_api::document();
+    let today = trunkline_api::rest::document();
     let changelog = include_str!("../../../CHANGELOG.md");
     for release in releases() {
         let mut found = breaks(&json(&release, "openapi.json"), &today);
@@ -29,7 +29,7 @@ fn the_api_breaks_no_program_of_any_release_unannounced() {
 
 #[test]
 fn each_kind_of_break_is_found_and_additions_are_not() {
-    let old = trunkline_api::document();
+    let old = trunkline_api::rest::document();
     let route = |rest: &str| format!("/paths/~1cic~1v1~1privateConnections{rest}");
     let schema = |rest: &str| format!("/components/schemas/{rest}");
     let parameter = |required| json!({"in": "query", "name": "new", "required": required, "schema": {"type": "string"}});

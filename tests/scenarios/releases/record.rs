@@ -255,7 +255,7 @@ async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str
         ("accounts.json", json!(cloud.accounts).to_string()),
         ("replies.json", json!(replies).to_string()),
         ("outcomes.json", format!("{:#}\n", json!(outcomes))),
-        ("openapi.json", trunkline_api::document().to_string()),
+        ("openapi.json", trunkline_api::rest::document().to_string()),
         (
             "names.txt",
             lines(names::all().iter().map(String::as_str).collect()),

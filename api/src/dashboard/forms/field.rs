@@ -3,18 +3,16 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use trunkline_domain::{
+    access::Permission,
     line::{Capacity, ServiceType, Transceiver},
     resource::{Kind, Resource},
 };
-use trunkline_entities::{db::page::PageRequest, reports::overview, resources};
-
-use crate::{
-    dashboard::{params::Params, templates::words, visit::Visit},
-    http::Result,
+use trunkline_service::{
+    Result,
+    overview::choices::{self, Choice, InventoryPart},
 };
 
-/// How many resources a form offers to choose from.
-const MOST_CHOICES: usize = 1_000;
+use crate::dashboard::{params::Params, templates::words, visit::Visit};
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Field {
@@ -191,68 +189,31 @@ impl Field {
 }
 
 impl Source {
-    async fn choices(
-        self,
-        visit: &Visit,
-        about: Option<&Resource>,
-    ) -> Result<Vec<(String, String)>> {
+    /// `about` is the resource that the form changes, if it changes one.
+    async fn choices(self, visit: &Visit, about: Option<&Resource>) -> Result<Vec<Choice>> {
         let constant = |name: String| (name.clone(), words(&name));
-        let titled = |id: &str, name: &str| {
-            (
-                id.to_owned(),
-                if name.is_empty() {
-                    id.to_owned()
-                } else {
-                    format!("{name} ({id})")
-                },
-            )
-        };
-        let inventory = visit.store().inventory(visit.db()).await?;
-        let inventory = inventory.iter();
+        let trunk = about.and_then(|resource| resource.spec.trunk());
         Ok(match self {
-            Self::Folders => visit.folder_choices().await?,
-            Self::Pops => {
-                let open = inventory
-                    .flat_map(|inventory| &inventory.points_of_presence)
-                    .filter(|pop| !pop.closed);
-                open.map(|pop| titled(pop.id.as_str(), pop.name.as_str()))
-                    .collect()
-            }
-            Self::Partners => {
-                let partners = inventory.flat_map(|inventory| &inventory.partners);
-                partners
-                    .map(|partner| titled(partner.id.as_str(), partner.name.as_str()))
-                    .collect()
-            }
-            Self::Zones => inventory
-                .flat_map(|inventory| &inventory.zones)
-                .map(|zone| titled(zone.as_str(), ""))
-                .collect(),
-            Self::Clusters => inventory
-                .flat_map(|it| it.clusters())
-                .map(|cluster| titled(cluster.id.as_str(), ""))
-                .collect(),
-            Self::Switches if visit.may(trunkline_domain::access::Permission::Inspect) => {
-                let clusters = inventory
-                    .filter_map(|it| it.pop(&about?.spec.trunk()?.pop))
-                    .flat_map(|pop| &pop.clusters);
-                let switches = clusters
-                    .flat_map(|cluster| &cluster.devices)
-                    .filter(|device| device.edge.is_some());
-                let named = switches.map(|switch| titled(switch.name.as_str(), ""));
-                [(String::new(), "The nearest with room".to_owned())]
-                    .into_iter()
-                    .chain(named)
-                    .collect()
-            }
-            Self::Switches => Vec::new(),
+            Self::Folders => choices::folders(visit).await?,
+            Self::Pops => choices::from_inventory(visit, InventoryPart::OpenPops).await?,
+            Self::Partners => choices::from_inventory(visit, InventoryPart::Partners).await?,
+            Self::Zones => choices::from_inventory(visit, InventoryPart::Zones).await?,
+            Self::Clusters => choices::from_inventory(visit, InventoryPart::Clusters).await?,
+            Self::Switches => match trunk.filter(|_| visit.may(Permission::Inspect)) {
+                Some(trunk) => {
+                    let any_switch = (String::new(), "The nearest with room".to_owned());
+                    let switches =
+                        choices::from_inventory(visit, InventoryPart::SwitchesOf(&trunk.pop))
+                            .await?;
+                    [vec![any_switch], switches].concat()
+                }
+                None => Vec::new(),
+            },
             Self::Ports => {
-                let ports =
-                    about.and_then(|about| Some(&about.spec.trunk()?.placement.as_ref()?.ports));
+                let placement = trunk.and_then(|trunk| trunk.placement.as_ref());
+                let ports = placement.into_iter().flat_map(|placement| &placement.ports);
                 ports
-                    .into_iter()
-                    .flatten()
-                    .map(|port| titled(port.as_str(), ""))
+                    .map(|port| (port.to_string(), port.to_string()))
                     .collect()
             }
             Self::Capacities => Capacity::all()
@@ -266,74 +227,13 @@ impl Source {
                 .iter()
                 .map(|service| constant(service.to_string()))
                 .collect(),
-            Self::Members => {
-                let members = about
-                    .and_then(|about| about.spec.routing_instance())
-                    .map(|instance| &instance.connections);
-                let members = resources::get_many(
-                    visit.db(),
-                    members
-                        .into_iter()
-                        .flatten()
-                        .map(|id| &id.0)
-                        .collect::<Vec<_>>(),
-                )
-                .await?;
-                let name = |member: &Resource| match visit
-                    .caller
-                    .may(trunkline_domain::access::Permission::View, member.target())
-                {
-                    true => titled(member.id.as_str(), member.name.as_str()),
-                    false => titled(member.id.as_str(), ""),
-                };
-                members
-                    .iter()
-                    .map(|stored| name(&stored.resource))
-                    .collect()
-            }
+            Self::Members => match about.and_then(|resource| resource.spec.routing_instance()) {
+                Some(instance) => choices::members(visit, instance).await?,
+                None => Vec::new(),
+            },
             Self::Resources(kind) => {
-                let visible = visit.folders("").await?;
-                let organization = about.map(|about| &about.organization_id);
-                let mut all = Vec::new();
-                let mut next = Some(PageRequest {
-                    size: MOST_CHOICES as u64,
-                    after: None,
-                });
-                // A page of large resources ends early.
-                while let Some(request) = next.filter(|_| all.len() < MOST_CHOICES) {
-                    let filter = resources::Filter {
-                        folders: visible.clone(),
-                        organization,
-                        ..Default::default()
-                    };
-                    let page = resources::list(visit.db(), &[kind], filter, request).await?;
-                    next = page.next.map(|after| PageRequest {
-                        after: Some(after),
-                        ..request
-                    });
-                    all.extend(page.items);
-                }
-                let folders = overview::folder_names(
-                    visit.db(),
-                    Some(all.iter().map(|stored| &stored.resource.folder_id)),
-                )
-                .await?;
-                let choice = |resource: &Resource| {
-                    let (id, title) = titled(resource.id.as_str(), resource.name.as_str());
-                    (
-                        id,
-                        format!(
-                            "{}: {title}",
-                            folders
-                                .get(resource.folder_id.as_str())
-                                .map_or("", String::as_str)
-                        ),
-                    )
-                };
-                let mut choices: Vec<_> =
-                    all.iter().map(|stored| choice(&stored.resource)).collect();
-                choices.sort_by(|a, b| a.1.cmp(&b.1));
-                choices
+                let organization = about.map(|resource| &resource.organization_id);
+                choices::resources(visit, kind, organization).await?
             }
         })
     }

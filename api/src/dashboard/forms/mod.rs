@@ -12,18 +12,21 @@ use trunkline_domain::{
     line::in_short,
     resource::{Kind, Resource, Status},
 };
-use trunkline_entities::resources::Stored;
-use trunkline_wire::resource::collection;
+use trunkline_service::{
+    Result,
+    messages::{
+        any_kind::{display_name, show_any},
+        collection::View,
+    },
+    overview::resources,
+    request::found,
+};
+use trunkline_wire::{diff, resource::collection};
 
 use super::{
-    Answer, Page, diff,
-    pages::resources::name,
+    Answer, Page,
     params::Params,
     visit::{Visit, route},
-};
-use crate::{
-    http::{Result, found},
-    rest::tenant::View,
 };
 use catalog::FORMS;
 use field::Field;
@@ -61,7 +64,7 @@ pub fn to_create(visit: &Visit, kind: Kind) -> Vec<Value> {
     let offered = |form: &&Form| {
         form.action == Action::Create
             && form.kinds.contains(&kind)
-            && visit.caller.may_somewhere(form.needs)
+            && visit.caller().may_somewhere(form.needs)
     };
     FORMS
         .iter()
@@ -71,13 +74,7 @@ pub fn to_create(visit: &Visit, kind: Kind) -> Vec<Value> {
 }
 
 /// Those that change the resource, and those that create something on it.
-pub fn to_act_on(
-    visit: &Visit,
-    Stored {
-        resource, status, ..
-    }: &Stored,
-    attached: bool,
-) -> Vec<Value> {
+pub fn to_act_on(visit: &Visit, resource: &Resource, status: Status, attached: bool) -> Vec<Value> {
     let offer = |form: &Form| {
         let parameter = match form.action {
             Action::Create if attached && form.kinds == [Kind::RoutingInstance] => return None,
@@ -99,19 +96,22 @@ pub fn to_act_on(
         );
         Some(json!({"title": form.title, "link": link, "danger": form.action == Action::Delete}))
     };
-    let allowed =
-        |form: &&Form| *status == Status::Active && visit.caller.may(form.needs, resource.target());
+    let allowed = |form: &&Form| {
+        status == Status::Active && visit.caller().may(form.needs, resource.target())
+    };
     FORMS.iter().filter(allowed).filter_map(offer).collect()
 }
 
 pub async fn open(visit: &Visit, name: &str) -> Result<Page> {
     let sheet = BoundForm::find(visit, name).await?;
     let present = match &sheet.resource {
-        Some(resource) if sheet.form.action == Action::Update => View {
-            as_request: true,
-            ..View::default()
-        }
-        .show_any(resource)?,
+        Some(resource) if sheet.form.action == Action::Update => show_any(
+            &View {
+                as_request: true,
+                ..View::default()
+            },
+            resource,
+        )?,
         _ => Value::Null,
     };
     let start = |field: &Field| {
@@ -173,7 +173,7 @@ impl<'a> BoundForm<'a> {
                 resource: None,
             });
         }
-        let resource = Some(visit.resource(visit.query.get("id")).await?.resource);
+        let resource = Some(resources::get(visit, visit.query.get("id")).await?);
         let resource = resource.filter(|resource| form.kinds.contains(&resource.kind()));
         Ok(Self {
             form,
@@ -274,7 +274,7 @@ impl<'a> BoundForm<'a> {
             json!({
                 "title": title, "about": about, "danger": *action == Action::Delete, "updates": *action == Action::Update,
                 "kind": self.resource.as_ref().map_or(self.form.kinds[0], Resource::kind),
-                "resource": self.resource.as_ref().map(|resource| json!({"id": resource.id, "name": name(resource)})),
+                "resource": self.resource.as_ref().map(|resource| json!({"id": resource.id, "name": display_name(resource)})),
                 "ticket": self.resource.as_ref().and_then(|resource| resource.spec.ticket()),
                 "fields": shown, "refused": refusal.is_some(), "errors": apart,
                 // A form that is sent twice orders once.

@@ -2,51 +2,56 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::access::{Permission, Role, Scope};
-use trunkline_entities::resources;
-
-use super::resources::name;
-use crate::{
-    dashboard::{Page, diff, params::query, visit::Visit},
-    http::Result,
+use trunkline_service::{
+    Result,
+    accounts::oversight,
+    messages::any_kind::display_name,
+    overview::{choices, resources},
 };
+use trunkline_wire::{admin::AuditListing, diff, query::Paging};
+
+use crate::dashboard::{Page, visit::Visit};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
     let asked = |name| visit.query.term(name).unwrap_or_default();
     let own = visit
-        .caller
+        .caller()
         .grants
         .iter()
         .filter(|grant| grant.role == Role::Admin && !visit.may(Permission::Administer));
-    let scope = match own.map(|grant| &grant.scope).next() {
-        Some(Scope::Organization(id)) if asked("folder").is_empty() => {
-            ("organizationId", id.as_str())
-        }
-        Some(Scope::Folder(id)) if asked("folder").is_empty() => ("folderId", id.as_str()),
-        _ => ("folderId", asked("folder")),
+    let mut listing = AuditListing {
+        folder_id: asked("folder").to_owned(),
+        target: asked("target").to_owned(),
+        subject: asked("subject").to_owned(),
+        paging: Paging {
+            page_size: 50,
+            page_token: asked("after").to_owned(),
+        },
+        ..AuditListing::default()
     };
-    let terms = [
-        scope,
-        ("target", asked("target")),
-        ("subject", asked("subject")),
-        ("pageToken", asked("after")),
-        ("pageSize", "50"),
-    ];
-    let mut page = visit
-        .read(&format!("/admin/v1/audit?{}", query(&terms)))
-        .await?;
-    let mut entries: Vec<Value> =
-        serde_json::from_value(page["entries"].take()).unwrap_or_default();
-    let ids: Vec<_> = entries
+    // An admin of one organization or folder may read only that part of the trail.
+    match own
+        .map(|grant| &grant.scope)
+        .next()
+        .filter(|_| listing.folder_id.is_empty())
+    {
+        Some(Scope::Organization(id)) => listing.organization_id = id.to_string(),
+        Some(Scope::Folder(id)) => listing.folder_id = id.to_string(),
+        _ => {}
+    }
+    let page = oversight::audit(visit, &listing).await?;
+    let ids: Vec<_> = page
+        .entries
         .iter()
-        .filter_map(|entry| entry["target"].as_str()?.parse().ok())
+        .filter_map(|entry| entry.target.parse().ok())
         .collect();
-    let mut targets = resources::by_id(resources::get_many(visit.db(), &ids).await?);
-    targets.retain(|_, target| visit.caller.may(Permission::View, target.target()));
+    let targets = resources::get_many(visit, &ids).await?;
+    let mut entries: Vec<Value> = page.entries.iter().map(|entry| json!(entry)).collect();
     for entry in &mut entries {
         let present = entry["target"]
             .as_str()
             .and_then(|id| targets.get(&id.parse().ok()?))
-            .map(name);
+            .map(display_name);
         entry["name"] = json!(
             entry["after"]["name"]
                 .as_str()
@@ -55,11 +60,17 @@ pub async fn list(visit: &Visit) -> Result<Page> {
         );
         entry["lines"] = json!(diff::lines(&entry["before"], &entry["after"]));
     }
-    let next = visit.query.continued(page["nextPageToken"].as_str());
+    let next = visit
+        .query
+        .continued(Some(&page.next_page_token).filter(|token| !token.is_empty()));
     let mut context =
-        json!({"entries": entries, "next": next, "folders": visit.folder_choices().await?});
+        json!({"entries": entries, "next": next, "folders": choices::folders(visit).await?});
     if visit.may(Permission::Administer) {
-        context["review"] = visit.read("/admin/v1/findings?pageSize=10").await?;
+        let first_few = Paging {
+            page_size: 10,
+            ..Paging::default()
+        };
+        context["review"] = json!(oversight::findings(visit, &first_few).await?);
     }
     Ok(Page::new("audit.html", context))
 }

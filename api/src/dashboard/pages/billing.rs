@@ -1,83 +1,68 @@
 //! A folder's or an organization's statement for a month.
 
-use poem::{Response, http::Method};
-use serde_json::{Value, json};
-use trunkline_domain::{
-    access::{Permission, Target},
-    billing::Month,
-    id::FolderId,
+use poem::{IntoResponse, Response};
+use serde_json::json;
+use trunkline_domain::billing::Month;
+use trunkline_service::{
+    Result,
+    billing::{self, statement},
+    overview::choices::{self, Choice},
 };
-use trunkline_entities::{accounts::organizations, db::page::PageRequest};
+use trunkline_wire::billing::Statement;
 
 use crate::{
     dashboard::{Page, visit::Visit},
-    http::{self, Result},
+    http::Csv,
 };
 
 pub async fn show(visit: &Visit) -> Result<Page> {
-    let month = month(visit)?;
-    let organizations = organization_choices(visit).await?;
-    let choices = [visit.folder_choices().await?, organizations.clone()].concat();
-    let payer = visit
-        .query
-        .term("folder")
-        .or(choices.first().map(|(id, _)| id.as_str()));
+    let month = month(visit)?.to_string();
+    let organizations = choices::organizations(visit).await?;
+    let mut payers = choices::folders(visit).await?;
+    payers.extend(
+        organizations
+            .iter()
+            .map(|(id, name)| (id.clone(), format!("{name}, all folders"))),
+    );
+    let first_payer = payers.first().map(|(id, _)| id.as_str());
+    let payer = visit.query.term("folder").or(first_payer);
     let statement = match payer {
-        Some(payer) => {
-            visit
-                .read(&statement(payer, &organizations, month)?)
-                .await?
-        }
-        None => Value::Null,
+        Some(payer) => Some(statement_of(visit, payer, &organizations, &month).await?),
+        None => None,
     };
-    let prices = visit.read(&format!("/billing/v1/prices/{month}")).await?;
-    let context = json!({"folders": choices, "folder": payer, "month": month.to_string(), "statement": statement, "prices": prices});
+    let context = json!({
+        "folders": payers,
+        "folder": payer,
+        "month": month,
+        "statement": statement,
+        "prices": billing::prices(visit, &month).await?,
+    });
     Ok(Page::new("billing.html", context))
 }
 
 pub async fn csv(visit: &Visit) -> Result<Response> {
-    let target = statement(
-        visit.query.get("folder"),
-        &organization_choices(visit).await?,
-        month(visit)?,
-    )? + "/csv";
-    visit.call_api(Method::GET, &target, &Value::Null, "").await
+    let organizations = choices::organizations(visit).await?;
+    let month = month(visit)?.to_string();
+    let statement = statement_of(visit, visit.query.get("folder"), &organizations, &month).await?;
+    Ok(Csv(statement::csv(&statement)?).into_response())
 }
 
+/// Returns the month that was asked for, or else the current one.
 fn month(visit: &Visit) -> Result<Month> {
-    crate::rest::billing::read_month(
-        visit
-            .query
-            .term("month")
-            .unwrap_or(&trunkline_domain::now().format("%Y-%m").to_string()),
-    )
+    let current = trunkline_domain::now().format("%Y-%m").to_string();
+    billing::read_month(visit.query.term("month").unwrap_or(&current))
 }
 
-/// The ids and labels of the organizations that the visitor may view whole.
-async fn organization_choices(visit: &Visit) -> Result<Vec<(String, String)>> {
-    let mut all = organizations::list(visit.db(), visit.organizations().await?, PageRequest::ALL)
-        .await?
-        .items;
-    all.retain(|organization| {
-        visit
-            .caller
-            .may(Permission::View, Target::Organization(&organization.id))
-    });
-    all.sort_by(|a, b| a.name.as_str().cmp(b.name.as_str()));
-    Ok(all
-        .iter()
-        .map(|it| (it.id.to_string(), format!("{}, all folders", it.name)))
-        .collect())
-}
-
-fn statement(payer: &str, organizations: &[(String, String)], month: Month) -> Result<String> {
+/// `payer` is the id of one of the organizations, or else of a folder.
+async fn statement_of(
+    visit: &Visit,
+    payer: &str,
+    organizations: &[Choice],
+    month: &str,
+) -> Result<Statement> {
     if organizations.iter().any(|(id, _)| id == payer) {
-        return Ok(format!(
-            "/billing/v1/organizations/{payer}/statements/{month}"
-        ));
+        billing::organization_statement(visit, payer, month).await
+    } else {
+        billing::statement(visit, payer, month).await
     }
-    Ok(format!(
-        "/billing/v1/folders/{}/statements/{month}",
-        http::id::<FolderId>("folder", payer)?
-    ))
 }

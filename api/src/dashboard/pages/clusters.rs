@@ -6,154 +6,91 @@ use poem::http::Method;
 use serde_json::{Value, json};
 use trunkline_domain::{
     Reason, Refusal,
-    access::Permission,
     id::{ClusterId, DeviceName},
-    marker::Version,
-    pool::{Pool, PoolKind},
     queue::Queue,
 };
-use trunkline_entities::{
-    clusters::{self, ClusterState, versions},
-    operations::{self, journal},
-    reports::totals,
+use trunkline_service::{
+    Result,
+    clusters::{migration, status},
+    overview::clusters::{self, ClusterSummary},
+    request::parse_id,
+    resources::maintenances,
 };
+use trunkline_wire::{diff, maintenance::ImpactQuery};
 
-use super::{attention, operations::summaries, pools};
-use crate::{
-    dashboard::{Answer, Page, diff, params::Params, visit::Visit},
-    http::{self, Result, found},
-    rest::operator::{cluster_head, cluster_status},
-};
-
-const VERSIONS_A_PAGE: Version = 10;
+use super::notices::with_links;
+use crate::dashboard::{Answer, Page, params::Params, visit::Visit};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
-    visit.require(Permission::Inspect)?;
-    let Some(inventory) = visit.store().inventory(visit.db()).await? else {
+    let Some(all) = clusters::list(visit).await? else {
         return Ok(Page::new("clusters.html", json!({})));
     };
-    let heads = clusters::all(visit.db()).await?;
-    let taken = visit.app.taken.get(visit.db()).await?;
-    let row = |head: ClusterState| {
-        let bars = Pool::CLUSTER_KINDS
-            .map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory));
-        let pop = inventory.pop_of(&head.id).map(|pop| &pop.name);
-        let notices = attention::of_cluster(&head);
-        json!({"pop": pop, "notices": notices, "bars": bars, "status": cluster_status(head)})
-    };
-    let public = [PoolKind::PublicSubnet, PoolKind::NatAddress]
-        .map(|kind| pools::bar(&Pool::public(kind), &taken, &inventory));
-    Ok(Page::new(
-        "clusters.html",
-        json!({
-            "clusters": heads.into_iter().map(row).collect::<Value>(),
-            "public": public,
-            "limbo": pools::limbo(visit, "public").await?,
-        }),
-    ))
+    let rows: Vec<_> = all.clusters.iter().map(summary_fields).collect();
+    let context = json!({"clusters": rows, "public": all.public_pools, "limbo": all.public_limbo});
+    Ok(Page::new("clusters.html", context))
 }
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
-    let head = cluster_head(visit, id).await?;
-    let inventory = visit.store().require_inventory(visit.db()).await?;
-    let taken = totals::taken_values(visit.db(), Some(&head.id)).await?;
-    let cluster = found("cluster", id, inventory.cluster(&head.id))?;
-    let newest = visit
-        .query
-        .page()
-        .after
-        .unwrap_or(head.queue.last_new)
-        .clamp(0, head.queue.last_new);
-    let oldest = (newest - VERSIONS_A_PAGE + 1).max(1);
-    Ok(Page::new(
-        "cluster.html",
-        json!({
-            "pop": inventory.pop_of(&head.id).map(|pop| &pop.name),
-            "on_reject": cluster.on_reject,
-            "on_drift": cluster.on_drift,
-            "notices": attention::of_cluster(&head),
-            "queue": queue(&head.queue),
-            "versions": version_rows(visit, &head.id, oldest, newest).await?,
-            "next": visit.query.continued((oldest > 1).then_some(oldest - 1)),
-            "drift": visit.read(&format!("/inventory/v1/clusters/{}/drift", head.id)).await?["devices"],
-            "bars": Pool::CLUSTER_KINDS.map(|kind| pools::bar(&Pool::of_cluster(kind, &head.id), &taken, &inventory)),
-            "devices": pools::port_map(visit, cluster).await?,
-            "limbo": pools::limbo(visit, head.id.as_str()).await?,
-            "comparison": attention::comparisons(visit).await?.into_iter().find(|it| it.cluster_id == head.id.as_str()),
-            "status": cluster_status(head),
-        }),
-    ))
+    let detail = clusters::detail(visit, id, visit.query.after()).await?;
+    let comparisons = migration::differences(visit).await?.clusters;
+    let mut context = summary_fields(&detail.summary);
+    context["on_reject"] = json!(detail.on_reject);
+    context["on_drift"] = json!(detail.on_drift);
+    context["queue"] = json!(queue(&detail.queue));
+    context["versions"] = json!(detail.versions.rows);
+    context["next"] = json!(visit.query.continued(detail.versions.next));
+    context["drift"] = json!(status::drift(visit, id).await?.devices);
+    context["devices"] = json!(detail.devices);
+    context["limbo"] = json!(detail.limbo);
+    context["comparison"] = json!(
+        comparisons
+            .iter()
+            .find(|comparison| comparison.cluster_id == id)
+    );
+    Ok(Page::new("cluster.html", context))
 }
 
 pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
-    let cluster = cluster_head(visit, id).await?.id;
     let device = visit.query.term("device");
-    let devices =
-        crate::dashboard::params::query(&Vec::from_iter(device.map(|name| ("deviceNames", name))));
-    let impact = visit
-        .read(&format!(
-            "/inventory/v1/clusters/{cluster}/impact?{devices}"
-        ))
-        .await?;
+    let query = ImpactQuery {
+        device_names: device.map(str::to_owned).into_iter().collect(),
+    };
+    let impact = maintenances::cluster_impact(visit, &query, id).await?;
     Ok(Page::new(
         "impact.html",
-        json!({"cluster": cluster, "device": device, "impact": impact}),
+        json!({"cluster": id, "device": device, "impact": impact}),
     ))
 }
 
 pub async fn version(visit: &Visit, id: &str, version: &str) -> Result<Page> {
-    let head = cluster_head(visit, id).await?;
-    let number = http::id("version", version)?;
-    let record = found(
-        "version",
-        version,
-        versions::get(visit.db(), &head.id, number).await?,
-    )?;
-    let mut outputs = Vec::new();
-    if let Some(operation) = &record.operation {
-        outputs.extend(
-            journal::entries(visit.db(), operation)
-                .await?
-                .into_iter()
-                .filter_map(|(entry, _)| entry.output),
-        );
-    }
-    let own = json!({"clusterId": head.id, "version": number.to_string()});
-    let publishing = outputs.iter().find(|output| {
-        output["versions"]
-            .as_array()
-            .is_some_and(|versions| versions.contains(&own))
+    let detail = clusters::version(visit, id, version).await?;
+    let context = json!({
+        "cluster": detail.cluster,
+        "row": detail.row,
+        "pointers": {"deployed": detail.queue.deployed, "dirty": detail.queue.dirty},
+        "rejection": detail.rejection,
+        "withdraws": detail.withdraws,
+        "pieces": diff::pieces(&detail.changes),
+        "deploy": detail.deploy,
     });
-    let changes = publishing.and_then(|output| output["changes"].as_array());
-    Ok(Page::new(
-        "version.html",
-        json!({
-            "cluster": head.id,
-            "row": version_rows(visit, &head.id, number, number).await?.pop(),
-            "pointers": {"deployed": head.queue.deployed, "dirty": head.queue.dirty},
-            "rejection": record.rejection,
-            "withdraws": publishing.is_some() && changes.is_none(),
-            "pieces": diff::pieces(changes.into_iter().flatten().filter(|change| change["clusterId"] == head.id.as_str())),
-            "deploy": versions::deploy_of(visit.db(), &head.id, number).await?,
-        }),
-    ))
+    Ok(Page::new("version.html", context))
 }
 
 pub async fn switch(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
     let target = match form.get("verb") {
         verb @ ("pause" | "resume" | "acceptMarkers") => {
-            format!("clusters/{}:{verb}", http::id::<ClusterId>("cluster", id)?)
+            format!("clusters/{}:{verb}", parse_id::<ClusterId>("cluster", id)?)
         }
         verb @ ("takeOutOfService" | "returnToService") => {
             format!(
                 "devices/{}:{verb}",
-                http::id::<DeviceName>("device", form.get("device"))?
+                parse_id::<DeviceName>("device", form.get("device"))?
             )
         }
         verb @ ("markPorts" | "unmarkPorts") => {
             let target = format!(
                 "/inventory/v1/devices/{}:{verb}",
-                http::id::<DeviceName>("device", form.get("device"))?
+                parse_id::<DeviceName>("device", form.get("device"))?
             );
             let names: Vec<_> = form
                 .get("names")
@@ -177,6 +114,15 @@ pub async fn switch(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
     Ok(Answer::Redirect(visit.path.clone()))
 }
 
+fn summary_fields(summary: &ClusterSummary) -> Value {
+    json!({
+        "pop": summary.pop_name,
+        "notices": with_links(&summary.notices),
+        "bars": summary.pools,
+        "status": summary.status,
+    })
+}
+
 /// The versions around each pointer, and how many are left out before each.
 fn queue(queue: &Queue) -> Vec<Value> {
     let marks = [queue.deployed, queue.dirty, queue.last_new]
@@ -193,41 +139,6 @@ fn queue(queue: &Queue) -> Vec<Value> {
         .into_iter()
         .map(cell)
         .collect()
-}
-
-/// Newest first.
-async fn version_rows(
-    visit: &Visit,
-    cluster: &ClusterId,
-    oldest: Version,
-    newest: Version,
-) -> Result<Vec<Value>> {
-    let records = versions::between(visit.db(), cluster, oldest, newest).await?;
-    let operations = operations::get_many(
-        visit.db(),
-        records
-            .iter()
-            .filter_map(|(_, record)| record.operation.as_ref()),
-    )
-    .await?;
-    let summaries = summaries(visit, &operations).await?;
-    let failed = operations
-        .iter()
-        .filter(|operation| operation.error.is_some())
-        .map(|operation| &operation.id);
-    let withdrawn = versions::of_operations(visit.db(), failed.collect::<Vec<_>>()).await?;
-    let row = |(version, record): &(Version, versions::Record)| {
-        let undoes = withdrawn.iter().any(|it| {
-            Some(&it.operation) == record.operation.as_ref()
-                && it.cluster == *cluster
-                && it.version < *version
-        });
-        let operation = summaries
-            .iter()
-            .find(|summary| summary["id"] == json!(record.operation));
-        json!({"version": version, "created_at": record.created_at, "refused": record.rejection.is_some(), "operation": operation, "undoes": undoes})
-    };
-    Ok(records.iter().map(row).collect())
 }
 
 #[cfg(test)]

@@ -3,66 +3,45 @@
 use std::time::Duration;
 
 use serde_json::json;
-use trunkline_domain::access::Permission;
-use trunkline_entities::{
-    db::page::PageRequest,
-    operations::Filter,
-    reports::overview::{self, Pace},
+use trunkline_service::{
+    Result,
+    overview::home::{self, Home},
 };
 
-use super::{attention, operations};
-use crate::{
-    dashboard::{
-        Page,
-        chart::{Chart, Series},
-        visit::Visit,
-    },
-    http::Result,
+use super::notices::with_links;
+use crate::dashboard::{
+    Page,
+    chart::{Chart, Series},
+    visit::Visit,
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub async fn show(visit: &Visit) -> Result<Page> {
-    let folders = visit.folders("").await?;
-    let few = PageRequest {
-        size: 8,
-        after: None,
-    };
-    let own = || Filter {
-        folders: folders.clone(),
-        ..Filter::default()
-    };
-    let (stuck, more_stuck) = operations::rows(
-        visit,
-        operations::in_state(visit, own(), "attention").await?,
-        few,
-    )
-    .await?;
-    let (recent, _) = operations::rows(visit, own(), few).await?;
-    let mut notices = attention::of_tenants(visit, folders.as_deref()).await?;
-    if visit.may(Permission::Inspect) {
-        notices.splice(..0, attention::of_network(visit).await?);
-    }
-
-    let (hour, minutes) = overview::last_hour(visit.db(), folders.as_deref()).await?;
+    let Home {
+        notices,
+        maintenances,
+        stuck,
+        recent,
+        hour,
+        minutes,
+    } = home::get(visit).await?;
     let span = [hour.start, hour.start + 60 * MINUTE];
-    let series = |value: fn(&Pace) -> f64| {
-        minutes
-            .iter()
-            .map(|minute| (minute.start, value(minute)))
-            .collect::<Series>()
-    };
-    let counts = [
-        series(|minute| minute.ended as f64),
-        series(|minute| minute.failed as f64),
-    ];
-    let latencies = [series(|minute| minute.slow), series(|minute| minute.median)];
+    let mut counts = [Series::new(), Series::new()];
+    let mut latencies = [Series::new(), Series::new()];
+    for minute in &minutes {
+        counts[0].push((minute.start, minute.ended as f64));
+        counts[1].push((minute.start, minute.failed as f64));
+        latencies[0].push((minute.start, minute.slow));
+        latencies[1].push((minute.start, minute.median));
+    }
     Ok(Page::new(
         "home.html",
         json!({
-            // Staff have the maintenances themselves among their notices.
-            "maintenance": if folders.is_some() { visit.read("/cic/v1/maintenanceNotices").await? } else { json!({}) },
-            "stuck": stuck, "more_stuck": more_stuck.is_some(), "notices": notices, "recent": recent, "hour": hour,
+            "maintenance": maintenances,
+            "stuck": stuck.rows,
+            "more_stuck": stuck.next.is_some(),
+            "notices": with_links(&notices), "recent": recent, "hour": hour,
             "throughput": Chart::bars(&counts, span, MINUTE.as_secs_f64()),
             "latency": Chart::bars(&latencies, span, MINUTE.as_secs_f64()),
         }),

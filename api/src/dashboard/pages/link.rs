@@ -1,64 +1,68 @@
-//! A link's own tools: its letter of authorization, its looking glass, and the config for the tenant's router.
+//! A link's own tools: its letter of authorization, its looking glass, and the config for the
+//! tenant's router.
 
+use serde::Serialize;
 use serde_json::json;
-
-use super::resources::name;
-use crate::{
-    dashboard::{
-        Page,
-        params::query,
-        visit::{Visit, route},
-    },
-    http::Result,
+use trunkline_domain::resource::{Kind, Resource};
+use trunkline_service::{
+    Result,
+    messages::any_kind::display_name,
+    monitoring::looking_glass,
+    overview::resources,
+    resources::{customer_config, letter},
 };
+use trunkline_wire::link::CustomerConfigRequest;
+
+use crate::dashboard::{Page, visit::Visit};
 
 pub async fn letter(visit: &Visit, id: &str) -> Result<Page> {
-    tool(visit, id, "letter.html", "letterOfAuthorization").await
+    let resource = resources::get(visit, id).await?;
+    Ok(page("letter.html", &resource, letter::get(visit, id).await))
 }
 
 pub async fn routes(visit: &Visit, id: &str) -> Result<Page> {
-    visit.step_aside();
-    tool(visit, id, "routes.html", "lookingGlass").await
+    let resource = resources::get(visit, id).await?;
+    let routes = looking_glass::look(visit, connection_kind(&resource), id).await;
+    Ok(page("routes.html", &resource, routes))
 }
 
 pub async fn config(visit: &Visit, id: &str) -> Result<Page> {
-    let asked = &visit.query;
+    let query = &visit.query;
     let list = |name| {
-        asked
+        let items = query
             .get(name)
             .split([',', ' '])
-            .filter(|item| !item.is_empty())
-            .map(move |item| (name, item))
+            .filter(|item| !item.is_empty());
+        items.map(str::to_owned).collect()
     };
-    let single = [
-        ("platform", asked.term("platform").unwrap_or("FRR")),
-        ("interface", asked.get("interface").trim()),
-    ];
-    let terms: Vec<_> = single
-        .into_iter()
-        .chain(list("members"))
-        .chain(list("prefixes"))
-        .collect();
-    tool(
-        visit,
-        id,
-        "config.html",
-        &format!("customerConfig?{}", query(&terms)),
-    )
-    .await
+    let request = CustomerConfigRequest {
+        platform: query.term("platform").unwrap_or("FRR").to_owned(),
+        interface: query.get("interface").trim().to_owned(),
+        members: list("members"),
+        prefixes: list("prefixes"),
+    };
+    let resource = resources::get(visit, id).await?;
+    let config = customer_config::get(visit, &request, connection_kind(&resource), id).await;
+    Ok(page("config.html", &resource, config))
 }
 
-/// A refusal is shown on the tool's own page, where it can be mended or tried again.
-async fn tool(visit: &Visit, id: &str, template: &'static str, sub_route: &str) -> Result<Page> {
-    let resource = visit.resource(id).await?.resource;
-    let mut context =
-        json!({"resource": {"id": resource.id, "name": name(&resource)}, "kind": resource.kind()});
-    match visit
-        .read(&format!("{}/{sub_route}", route(&resource)))
-        .await
-    {
-        Ok(answer) => context["answer"] = answer,
+/// A resource that is no connection is asked for as a private one, and so is not found.
+fn connection_kind(resource: &Resource) -> Kind {
+    match resource.kind() {
+        Kind::PublicConnection => Kind::PublicConnection,
+        _ => Kind::PrivateConnection,
+    }
+}
+
+/// A refusal is shown on the tool's own page, where the visitor can mend the request or try again.
+fn page(template: &'static str, resource: &Resource, answer: Result<impl Serialize>) -> Page {
+    let mut context = json!({
+        "resource": {"id": resource.id, "name": display_name(resource)},
+        "kind": resource.kind(),
+    });
+    match answer {
+        Ok(answer) => context["answer"] = json!(answer),
         Err(error) => context["refusal"] = error.into_refusal().message.into(),
     }
-    Ok(Page::new(template, context))
+    Page::new(template, context)
 }

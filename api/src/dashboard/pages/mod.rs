@@ -1,15 +1,14 @@
-//! One file for each page. A page that reads past the API first asks for the permission that the API would.
+//! One file for each page. A page calls service functions, which check what the visitor may see.
 
-mod attention;
 pub mod audit;
 pub mod billing;
 pub mod clusters;
 pub mod home;
 pub mod link;
+mod notices;
 pub mod operation;
 pub mod operations;
-mod path;
-mod pools;
+
 pub mod resource;
 pub mod resources;
 pub mod search;

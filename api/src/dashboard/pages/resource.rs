@@ -2,81 +2,57 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::resource::{Kind, Status};
-use trunkline_entities::{db::page::PageRequest, operations::Filter, resources};
-use trunkline_wire::health::{Health, TrafficPoint};
+use trunkline_service::{
+    Result, billing,
+    monitoring::{diagnosis, health},
+    overview::resources,
+    resources::maintenances,
+};
+use trunkline_wire::{health::TrafficPoint, maintenance::NoticeQuery};
 
-use super::{operations, path, resources::rows};
-use crate::{
-    dashboard::{
-        Page,
-        chart::{Chart, Series},
-        forms,
-        visit::{Visit, route},
-    },
-    http::Result,
+use crate::dashboard::{
+    Page,
+    chart::{Chart, Series},
+    forms,
+    visit::Visit,
 };
 
-const MOST_RELATED: usize = 20;
-
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
-    let stored = visit.resource(id).await?;
-    let resource = &stored.resource;
-    let address = route(&stored.resource);
-    let (related, related_count) = resources::first_neighbours(
-        visit.db(),
-        &resource.id,
-        visit.folders("").await?,
-        MOST_RELATED,
-    )
-    .await?;
-    let attached = resources::routing_instance_of(visit.db(), &resource.id)
-        .await?
-        .is_some();
-    let history = Filter {
-        resource: Some(id),
-        ..Filter::default()
-    };
-
+    let detail = resources::detail(visit, id).await?;
+    let resource = &detail.resource;
+    let kind = resource.kind();
     let mut context = json!({
-        "resource": rows(visit, std::slice::from_ref(&stored)).await?.pop(),
-        "paths": path::through(visit, resource, &related).await?,
-        "related": rows(visit, &related).await?,
-        "related_count": related_count,
-        "history": operations::rows(visit, history, PageRequest { size: 10, after: None }).await?.0,
-        "forms": forms::to_act_on(visit, &stored, attached),
+        "resource": detail.row,
+        "paths": detail.paths,
+        "related": detail.related,
+        "related_count": detail.related_count,
+        "history": detail.history,
+        "forms": forms::to_act_on(visit, resource, detail.status, detail.is_attached),
     });
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
-        let health: Health =
-            serde_json::from_value(visit.read(&format!("{address}/health")).await?)?;
+        let health = health::get(visit, kind, id).await?;
         context["traffic"] = traffic(&health.traffic);
         context["health"] = json!(health);
-        if stored.status != Status::Creating {
-            context["diagnosis"] = visit.post(&format!("{address}:diagnose")).await?;
+        if detail.status != Status::Creating {
+            let diagnosis = if kind == Kind::Trunk {
+                diagnosis::trunk(visit, id).await?
+            } else {
+                diagnosis::connection(visit, kind, id).await?
+            };
+            context["diagnosis"] = json!(diagnosis);
         }
-        let mut notices = visit
-            .read(&format!(
-                "/cic/v1/maintenanceNotices?folderId={}",
-                resource.folder_id
-            ))
-            .await?;
-        let hits_it = |notice: &&mut Value| {
-            notice["resources"]
-                .as_array()
-                .is_some_and(|hit| hit.iter().any(|it| it["id"] == id))
+        let in_folder = NoticeQuery {
+            folder_id: resource.folder_id.to_string(),
         };
-        context["maintenances"] = notices["notices"]
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .filter(hits_it)
-            .map(Value::take)
-            .collect();
+        let mut notices = maintenances::notices(visit, &in_folder).await?.notices;
+        notices.retain(|notice| notice.resources.iter().any(|affected| affected.id == id));
+        context["maintenances"] = json!(notices);
     }
-    if resource.kind() == Kind::Maintenance {
-        context["impact"] = visit.read(&format!("{address}/impact")).await?;
+    if kind == Kind::Maintenance {
+        context["impact"] = json!(maintenances::impact(visit, id).await?);
     }
-    if resource.kind() == Kind::Trunk {
-        context["activation"] = visit.read(&format!("{address}/activation")).await?;
+    if kind == Kind::Trunk {
+        context["activation"] = json!(billing::activation(visit, id).await?);
     }
     Ok(Page::new("resource.html", context))
 }

@@ -2,19 +2,16 @@
 
 use serde_json::json;
 use trunkline_domain::access::Permission;
+use trunkline_service::{Result, overview::search};
+use trunkline_wire::admin::SearchQuery;
 
-use crate::{
-    dashboard::{Page, params::query, visit::Visit},
-    http::Result,
-};
+use crate::dashboard::{Page, visit::Visit};
 
 pub async fn show(visit: &Visit) -> Result<Page> {
     visit.require(Permission::Inspect)?;
     let found = match visit.query.term("find") {
         Some(text) => {
-            visit
-                .read(&format!("/admin/v1/search?{}", query(&[("q", text)])))
-                .await?
+            json!(search::search(visit, &SearchQuery { q: text.to_owned() }).await?)
         }
         None => json!({}),
     };

@@ -1,27 +1,12 @@
 //! Tokens and role bindings. A token has all the roles of its subject, so only the installation's admins make tokens.
 
-use std::collections::BTreeMap;
-
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{
-    Faults, Invalid, Reason, Refusal, Time,
-    access::{self, Grant, Permission, Role, Target},
-    id::Subject,
-};
-use trunkline_entities::{
-    Tx,
-    accounts::{
-        audit::{self, Event},
-        bindings::{self, Granted, Granter},
-        subjects, tokens,
-    },
-    db::page::PageRequest,
-};
+use trunkline_service::accounts::access;
 use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
-    Tag,
-    http::{self, Body, Call, Json, Reply, Result, found, page_request, reply_list},
+    http::{Body, Call, Json, Reply},
+    rest::Tag,
 };
 
 pub struct Access;
@@ -31,20 +16,7 @@ impl Access {
     /// Say who the caller is, and its roles
     #[oai(path = "/me", method = "get", operation_id = "getIdentity")]
     async fn me(&self, call: Call) -> Reply<Identity> {
-        let page = bindings::list(
-            call.db(),
-            None,
-            Some(&call.caller.subject),
-            PageRequest {
-                size: 1000,
-                after: None,
-            },
-        )
-        .await?;
-        Ok(Json(Identity {
-            subject: call.caller.subject.to_string(),
-            role_bindings: page.items.iter().map(show_binding).collect(),
-        }))
+        Ok(Json(access::me(&call).await?))
     }
 
     /// List tokens
@@ -52,22 +24,7 @@ impl Access {
     /// An admin of the installation sees all, and anyone else its own.
     #[oai(path = "/tokens", method = "get", operation_id = "listTokens")]
     async fn list_tokens(&self, call: Call<TokenListing>) -> Reply<TokenList> {
-        let asked = subject_filter(&call.params.subject)?;
-        let subject = if call.require(Permission::Administer).is_ok() {
-            asked
-        } else {
-            Some(call.caller.subject.clone())
-        };
-        let page = tokens::list(
-            call.db(),
-            subject.as_ref(),
-            page_request(&call.params.paging)?,
-        )
-        .await?;
-        let owners =
-            subjects::organizations(call.db(), page.items.iter().map(|token| &token.subject))
-                .await?;
-        Ok(reply_list(page, |token| with_owner(&token, &owners)))
+        Ok(Json(access::list_tokens(&call, &call.params).await?))
     }
 
     /// Create a token
@@ -75,33 +32,7 @@ impl Access {
     /// The reply has its secret, which cannot be had again.
     #[oai(path = "/tokens", method = "post", operation_id = "createToken")]
     async fn create_token(&self, call: Call, body: Body<Token>) -> Reply<Token> {
-        call.require(Permission::Administer)?;
-        let (request, mut faults) = body.parts()?;
-        let subject = faults.require(
-            "subject",
-            &request.subject,
-            "the person or program that the token is for",
-        );
-        let description = faults
-            .parse("description", &request.description)
-            .unwrap_or_default();
-        let expires_at = faults
-            .check("expiresAt", expiry(&request.expires_at))
-            .flatten();
-        let subject = faults.finish(subject)?;
-        let tx = call.store().begin().await?;
-        let (token, secret) = tokens::create(&tx, &subject, &description, expires_at).await?;
-        let shown = with_owner(&token, &subjects::organizations(&tx, [&subject]).await?);
-        call.commit(
-            tx,
-            Event::new("token.Create", &token.id),
-            [None, Some(&shown)],
-            Token {
-                secret,
-                ..shown.clone()
-            },
-        )
-        .await
+        Ok(Json(access::create_token(&call, &body).await?))
     }
 
     /// Revoke a token
@@ -113,27 +44,7 @@ impl Access {
         operation_id = "revokeToken"
     )]
     async fn revoke_token(&self, call: Call, id: Path<String>) -> Reply<Token> {
-        let may = |token: &tokens::Token| {
-            token.subject == call.caller.subject || call.require(Permission::Administer).is_ok()
-        };
-        let before = found(
-            "token",
-            &id,
-            tokens::get(call.db(), &http::id("token", &id)?)
-                .await?
-                .filter(may),
-        )?;
-        let tx = call.store().begin().await?;
-        let had_admin = bindings::an_admin_remains(&tx).await?;
-        let after = show_token(&tokens::revoke(&tx, &before.id).await?);
-        keep_an_admin(&tx, had_admin).await?;
-        call.commit(
-            tx,
-            Event::new("token.Revoke", &before.id),
-            [Some(&show_token(&before)), Some(&after)],
-            after.clone(),
-        )
-        .await
+        Ok(Json(access::revoke_token(&call, &id).await?))
     }
 
     /// List the role bindings in a scope
@@ -145,19 +56,7 @@ impl Access {
         operation_id = "listRoleBindings"
     )]
     async fn list_bindings(&self, call: Call<BindingListing>) -> Reply<RoleBindingList> {
-        let mut faults = Faults::default();
-        let scope = (call.params.scope != Scope::default())
-            .then(|| read_scope(&call.params.scope, &mut faults))
-            .flatten();
-        faults.into_result()?;
-        call.administer(scope.as_ref().unwrap_or(&access::Scope::Installation))
-            .await?;
-        let subject = subject_filter(&call.params.subject)?;
-        let page = page_request(&call.params.paging)?;
-        Ok(reply_list(
-            bindings::list(call.db(), scope.as_ref(), subject.as_ref(), page).await?,
-            |binding| show_binding(&binding),
-        ))
+        Ok(Json(access::list_bindings(&call, &call.params).await?))
     }
 
     /// Grant a role
@@ -171,42 +70,7 @@ impl Access {
         operation_id = "createRoleBinding"
     )]
     async fn create_binding(&self, call: Call, body: Body<RoleBinding>) -> Reply<RoleBinding> {
-        let (request, mut faults) = body.parts()?;
-        let subject = faults.require::<Subject>(
-            "subject",
-            &request.subject,
-            "the person or program that gets the role",
-        );
-        let role = faults.require("role", &request.role, "a role, such as viewer");
-        let grant = role
-            .zip(read_scope(&request.scope, &mut faults))
-            .map(|(role, scope)| Grant { role, scope });
-        if grant.as_ref().is_some_and(|grant| !grant.is_sensible()) {
-            let advice = "Grant netinfra and monapp on the installation, agent there or on a cluster, and the others on anything but a cluster.";
-            faults.add(
-                "role",
-                Reason::InvalidValue,
-                format!("This role means nothing in this scope. {advice}"),
-            );
-        }
-        let (subject, grant) = faults.finish(subject.zip(grant))?;
-        let event = call
-            .may_grant("roleBinding.Create", &subject, &grant)
-            .await?;
-        let tx = call.store().begin().await?;
-        let granter = if call.require(Permission::Administer).is_ok() {
-            Granter::Installation
-        } else {
-            Granter::Tenant
-        };
-        let Granted {
-            binding,
-            revoked_tokens,
-        } = bindings::grant(&tx, &subject, &grant, granter).await?;
-        call.record_revocations(&tx, &revoked_tokens).await?;
-        let shown = show_binding(&binding);
-        call.commit(tx, event, [None, Some(&shown)], shown.clone())
-            .await
+        Ok(Json(access::create_binding(&call, &body).await?))
     }
 
     /// Take a role away
@@ -216,179 +80,6 @@ impl Access {
         operation_id = "deleteRoleBinding"
     )]
     async fn delete_binding(&self, call: Call, id: Path<String>) -> Reply<Empty> {
-        let binding = found(
-            "role binding",
-            &id,
-            bindings::get(call.db(), &http::id("role binding", &id)?).await?,
-        )?;
-        // Only a scope's admins may list its bindings, so for others this one does not exist.
-        if call.require(Permission::Administer).is_err()
-            && call.administer(&binding.grant.scope).await.is_err()
-        {
-            return Err(Refusal::not_found("role binding", &id).into());
-        }
-        let event = call
-            .may_grant("roleBinding.Delete", &binding.subject, &binding.grant)
-            .await?;
-        let tx = call.store().begin().await?;
-        let had_admin = bindings::an_admin_remains(&tx).await?;
-        bindings::delete(&tx, &binding.id).await?;
-        keep_an_admin(&tx, had_admin).await?;
-        call.commit(tx, event, [Some(&show_binding(&binding)), None], Empty {})
-            .await
-    }
-}
-
-impl<Params> Call<Params> {
-    /// Requires the admin role in a scope, and returns an event that is filed there.
-    pub(super) async fn administer(&self, scope: &access::Scope) -> Result<Event> {
-        match scope {
-            access::Scope::Installation | access::Scope::Cluster(_) => self
-                .require(Permission::Administer)
-                .map(|()| Event::default()),
-            access::Scope::Organization(id) => {
-                self.caller.require(
-                    Permission::Administer,
-                    Target::Organization(&self.organization(id.as_str()).await?.id),
-                )?;
-                Ok(Event::on_organization("", id))
-            }
-            access::Scope::Folder(id) => {
-                let folder = self.folder(id.as_str()).await?;
-                self.caller
-                    .require(Permission::Administer, folder.target())?;
-                Ok(Event::on_folder("", &folder))
-            }
-        }
-    }
-
-    /// Writes an audit entry for each token that was revoked because its subject changed hands.
-    pub(super) async fn record_revocations(&self, tx: &Tx, tokens: &[String]) -> Result<()> {
-        for token in tokens {
-            audit::record(tx, &self.caller.subject, Event::new("token.Revoke", token)).await?;
-        }
-        Ok(())
-    }
-
-    async fn may_grant(&self, action: &str, subject: &Subject, grant: &Grant) -> Result<Event> {
-        let filed = self.administer(&grant.scope).await?;
-        if !matches!(
-            grant.role,
-            Role::Viewer | Role::Editor | Role::Admin | Role::SecretViewer
-        ) {
-            self.require(Permission::Administer)?;
-        }
-        Ok(Event {
-            action: action.to_owned(),
-            target: subject.to_string(),
-            ..filed
-        })
-    }
-}
-
-pub(super) async fn keep_an_admin(tx: &Tx, had_admin: bool) -> Result<()> {
-    if had_admin && !bindings::an_admin_remains(tx).await? {
-        return Err(Refusal::new(
-            Reason::LastAdmin,
-            "This would leave the installation without an admin. Make another first.",
-        )
-        .into());
-    }
-    Ok(())
-}
-
-fn expiry(text: &str) -> Result<Option<Time>, Invalid> {
-    match text.parse::<Time>() {
-        _ if text.is_empty() => Ok(None),
-        Ok(time) if time > trunkline_domain::now() && text.as_bytes().get(4) == Some(&b'-') => {
-            Ok(Some(time))
-        }
-        _ => Err(Invalid::new(
-            Reason::InvalidValue,
-            "Give a time in the future, such as 2099-01-01T00:00:00Z.",
-        )),
-    }
-}
-
-fn subject_filter(text: &str) -> Result<Option<Subject>> {
-    let mut faults = Faults::default();
-    let subject = if text.is_empty() {
-        Some(None)
-    } else {
-        faults.parse("subject", text).map(Some)
-    };
-    Ok(faults.finish(subject)?)
-}
-
-fn read_scope(scope: &Scope, faults: &mut Faults) -> Option<access::Scope> {
-    match (
-        scope.installation,
-        scope.organization_id.as_str(),
-        scope.folder_id.as_str(),
-        scope.cluster_id.as_str(),
-    ) {
-        (true, "", "", "") => Some(access::Scope::Installation),
-        (false, id, "", "") if !id.is_empty() => faults
-            .parse("organizationId", id)
-            .map(access::Scope::Organization),
-        (false, "", id, "") if !id.is_empty() => {
-            faults.parse("folderId", id).map(access::Scope::Folder)
-        }
-        (false, "", "", id) if !id.is_empty() => {
-            faults.parse("clusterId", id).map(access::Scope::Cluster)
-        }
-        _ => {
-            faults.add(
-                "folderId",
-                Reason::FieldRequired,
-                "Give exactly one of folderId, organizationId, clusterId and installation.",
-            );
-            None
-        }
-    }
-}
-
-fn show_token(token: &tokens::Token) -> Token {
-    Token {
-        id: token.id.to_string(),
-        subject: token.subject.to_string(),
-        description: token.description.to_string(),
-        expires_at: token
-            .expires_at
-            .map(|time| format!("{time:?}"))
-            .unwrap_or_default(),
-        created_at: Some(token.created_at),
-        revoked_at: token.revoked_at,
-        ..Token::default()
-    }
-}
-
-fn with_owner(token: &tokens::Token, owners: &BTreeMap<String, String>) -> Token {
-    Token {
-        organization_id: owners
-            .get(token.subject.as_str())
-            .cloned()
-            .unwrap_or_default(),
-        ..show_token(token)
-    }
-}
-
-fn show_binding(binding: &bindings::Binding) -> RoleBinding {
-    let mut scope = Scope::default();
-    match &binding.grant.scope {
-        access::Scope::Installation => scope.installation = true,
-        access::Scope::Organization(id) => scope.organization_id = id.to_string(),
-        access::Scope::Folder(id) => scope.folder_id = id.to_string(),
-        access::Scope::Cluster(id) => scope.cluster_id = id.to_string(),
-    }
-    let id = binding.id.to_string();
-    let subject = binding.subject.to_string();
-    let role = binding.grant.role.to_string();
-    RoleBinding {
-        id,
-        subject,
-        role,
-        scope,
-        created_at: Some(binding.created_at),
+        Ok(Json(access::delete_binding(&call, &id).await?))
     }
 }

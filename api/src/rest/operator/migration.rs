@@ -1,29 +1,12 @@
 //! What `apply`, `export` and an agent with a config file need beyond the tenants' routes.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{
-    access::Permission,
-    id::ResourceId,
-    peering::HIDDEN,
-    resource::{Connection, Kind, Resource, Spec},
-};
-use trunkline_entities::{
-    accounts::{folders, organizations},
-    billing::activations,
-    clusters::{Mirror, comparisons, inventory},
-    db::{cipher::Cipher, page::PageRequest},
-    resources::{
-        self, Stored,
-        baselines::{self, EarlierKey, EarlierState},
-    },
-};
-use trunkline_wire::{Int64, migration::*, resource::Empty};
+use trunkline_service::clusters::migration;
+use trunkline_wire::{migration::*, resource::Empty};
 
 use crate::{
-    Tag,
-    http::{self, Body, Call, Json, Reply, Result},
+    http::{Body, Call, Json, Reply},
+    rest::Tag,
 };
 
 pub struct Migration;
@@ -33,65 +16,7 @@ impl Migration {
     /// Get every trunk, connection, network and routing instance, with their ports and VLANs
     #[oai(path = "/snapshot", method = "get", operation_id = "getSnapshot")]
     async fn snapshot(&self, call: Call) -> Reply<Snapshot> {
-        call.require(Permission::Inspect)?;
-        let tx = call.store().snapshot().await?;
-        let taken_at = baselines::now(&tx).await?;
-        let activated = activations::dates(&tx).await?;
-        let folders = folders::list(&tx, None, None, PageRequest::ALL).await?;
-        let mut by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for folder in folders.items {
-            by_owner
-                .entry(folder.organization_id)
-                .or_default()
-                .insert(folder.name.to_string(), folder.id);
-        }
-        let organization = |organizations::Organization {
-                                id, name, limits, ..
-                            }| SnapshotOrganization {
-            folders: by_owner.remove(&id).unwrap_or_default(),
-            id,
-            name: name.to_string(),
-            quotas: limits,
-        };
-        let cipher = call.store().cipher();
-        let show = |Stored {
-                        mut resource,
-                        status,
-                        held_by,
-                    }| {
-            let mut key_digest = None;
-            if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
-                key_digest =
-                    Some(cipher.digest_key(resource.id.as_str(), cipher.open(key)?.expose()));
-                key.0 = HIDDEN.to_owned();
-            }
-            let activated_at = activated.get(&resource.id).copied();
-            Ok(SnapshotResource {
-                resource,
-                status,
-                operation_id: held_by,
-                activated_at,
-                key_digest,
-            })
-        };
-        let mut stored = resources::all(&tx).await?;
-        stored.retain(|stored| {
-            !matches!(
-                stored.resource.kind(),
-                Kind::Subnet | Kind::Ticket | Kind::Maintenance
-            )
-        });
-        Ok(Json(Snapshot {
-            installation_id: inventory::marked_as(&tx).await?,
-            organizations: organizations::list(&tx, None, PageRequest::ALL)
-                .await?
-                .items
-                .into_iter()
-                .map(organization)
-                .collect(),
-            taken_at,
-            resources: stored.into_iter().map(show).collect::<Result<_>>()?,
-        }))
+        Ok(Json(migration::snapshot(&call).await?))
     }
 
     /// Get what a config file said when it was last applied or exported
@@ -101,56 +26,7 @@ impl Migration {
         operation_id = "getBaseline"
     )]
     async fn baseline(&self, call: Call, body: Body<FileOrigin>) -> Reply<Baseline> {
-        call.require(Permission::Inspect)?;
-        let FileOrigin {
-            file_name,
-            exported_at,
-            exported_during,
-        } = body.strict()?;
-        let file = baselines::File::new(file_name, exported_at);
-        let tx = call.store().snapshot().await?;
-        let mut baseline = Baseline {
-            folder_paths: baselines::folder_paths(&tx, &file).await?,
-            ..Baseline::default()
-        };
-        for entry in baselines::applied(&tx, &file).await? {
-            match entry.resource {
-                Some(resource) => baseline.listed.push(resource),
-                None => baseline.dropped.push(entry.id.clone()),
-            }
-            baseline
-                .of_other_files
-                .extend(entry.is_of_other_file.then_some(entry.id));
-        }
-        if exported_at.is_none() {
-            baseline
-                .listed
-                .extend(baselines::deleted_without_record(&tx).await?);
-            baseline.uncertain = baselines::changed_without_record(&tx).await?;
-        }
-        for state in baselines::earlier_states(&tx, &file, &exported_during).await? {
-            let was_exported = state.existed && exported_at.is_some();
-            let list = if was_exported {
-                &mut baseline.listed
-            } else {
-                &mut baseline.unlisted
-            };
-            list.push(with_key_digest(state, call.store().cipher())?);
-        }
-        let folders: BTreeSet<_> = baseline
-            .listed
-            .iter()
-            .map(|resource| &resource.folder_id)
-            .collect();
-        for folder in baselines::deleted_folders(&tx, folders).await? {
-            baseline.deleted_folders.push(DeletedFolder {
-                id: folder.id.parse()?,
-                organization_id: folder.organization_id.parse()?,
-                organization: folder.organization,
-                name: folder.name,
-            });
-        }
-        Ok(Json(baseline))
+        Ok(Json(migration::baseline(&call, &body).await?))
     }
 
     /// Record the entries of a config file that have been applied
@@ -160,20 +36,7 @@ impl Migration {
         operation_id = "recordBaseline"
     )]
     async fn record_baseline(&self, call: Call, body: Body<RecordBaselineRequest>) -> Reply<Empty> {
-        call.require(Permission::Provision)?;
-        let RecordBaselineRequest {
-            file_name,
-            exported_at,
-            listed,
-            dropped,
-            folder_paths,
-        } = body.strict()?;
-        let file = baselines::File::new(file_name, exported_at);
-        baselines::record(call.db(), &file, &listed, &dropped).await?;
-        if let Some(paths) = folder_paths {
-            baselines::record_folder_paths(call.db(), &file, &paths).await?;
-        }
-        Ok(Json(Empty {}))
+        Ok(Json(migration::record_baseline(&call, &body).await?))
     }
 
     /// Say which connections have other BGP keys than these
@@ -189,29 +52,7 @@ impl Migration {
         call: Call,
         body: Body<CompareKeysRequest>,
     ) -> Reply<DifferingKeys> {
-        call.require(Permission::Provision)?;
-        let mut keys = body.strict()?.keys;
-        let key_digests = keys
-            .iter()
-            .map(|(id, key)| (id.clone(), call.store().cipher().digest_key(id, key)))
-            .collect();
-        let ids: Vec<ResourceId> = keys.keys().filter_map(|id| id.parse().ok()).collect();
-        for Stored { resource, .. } in resources::get_many(call.db(), &ids).await? {
-            let Some(sealed) = resource
-                .spec
-                .connection()
-                .and_then(|connection| connection.key.as_ref())
-            else {
-                continue;
-            };
-            if keys[resource.id.as_str()] == call.store().cipher().open(sealed)?.expose() {
-                keys.remove(resource.id.as_str());
-            }
-        }
-        Ok(Json(DifferingKeys {
-            connection_ids: keys.into_keys().collect(),
-            key_digests,
-        }))
+        Ok(Json(migration::compare_keys(&call, &body).await?))
     }
 
     /// Say that a config file feeds a cluster's devices
@@ -229,25 +70,7 @@ impl Migration {
         id: Path<String>,
         body: Body<MirrorRequest>,
     ) -> Reply<Switched> {
-        call.require(Permission::Operate)?;
-        call.require(Permission::Provision)?;
-        let cluster = http::id("cluster", &id)?;
-        let MirrorRequest {
-            installation_id,
-            epoch,
-        } = body.strict()?;
-        let mirror = Mirror {
-            subject: call.caller.subject.clone(),
-            epoch,
-        };
-        Ok(Json(Switched {
-            changed: call
-                .workflows()
-                .rollout
-                .mirrors
-                .start(&cluster, &installation_id, mirror)
-                .await?,
-        }))
+        Ok(Json(migration::mirror(&call, &id, &body).await?))
     }
 
     /// List how the API differs from the config file, on each cluster that one feeds
@@ -257,49 +80,6 @@ impl Migration {
         operation_id = "listDifferences"
     )]
     async fn differences(&self, call: Call) -> Reply<Comparisons> {
-        call.require(Permission::Inspect)?;
-        let show = |comparisons::Comparison {
-                        cluster,
-                        compared_at,
-                        differing_since,
-                        findings,
-                    }| Comparison {
-            cluster_id: cluster.to_string(),
-            version: Int64(findings.version),
-            compared_at: Some(compared_at),
-            differing_since,
-            difference_count: Int64(findings.total),
-            differences: findings.differences,
-            push_error: findings.push_error,
-        };
-        Ok(Json(Comparisons {
-            clusters: comparisons::all(call.db())
-                .await?
-                .into_iter()
-                .map(show)
-                .collect(),
-        }))
+        Ok(Json(migration::differences(&call).await?))
     }
-}
-
-/// A key that stays hidden is the one that the connection has today.
-fn with_key_digest(
-    EarlierState {
-        mut resource,
-        key: earlier,
-        ..
-    }: EarlierState,
-    cipher: &Cipher,
-) -> Result<Resource> {
-    if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
-        key.0 = match earlier {
-            EarlierKey::Unchanged => HIDDEN.to_owned(),
-            EarlierKey::Replaced(sealed) => {
-                cipher.digest_key(resource.id.as_str(), cipher.open(&sealed)?.expose())
-            }
-            // This equals no key's digest.
-            EarlierKey::Forgotten => "unknown".to_owned(),
-        };
-    }
-    Ok(resource)
 }

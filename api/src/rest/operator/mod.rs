@@ -6,8 +6,6 @@ mod inventory;
 mod migration;
 mod ports;
 
-pub use clusters::{head as cluster_head, show as cluster_status};
-
 pub fn routes() -> impl poem_openapi::OpenApi {
     (
         inventory::InventoryRoutes,

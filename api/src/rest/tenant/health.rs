@@ -1,21 +1,13 @@
 //! How links are doing, as monapp last read them. The API itself never talks to a device.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{
-    config::MAX_PREFIXES,
-    resource::{Joint, Kind, Resource},
-    telemetry::LinkState,
-};
-use trunkline_entities::{
-    monitoring::readings,
-    resources::{self, drains},
-};
-use trunkline_wire::health::{Health, TrafficPoint};
-use trunkline_workflows::accept::redundancy;
+use trunkline_domain::resource::Kind;
+use trunkline_service::monitoring::health;
+use trunkline_wire::health::Health;
 
 use crate::{
-    Tag,
-    http::{Call, Json, Reply, Result},
+    http::{Call, Json, Reply},
+    rest::Tag,
 };
 
 pub struct Healths;
@@ -30,7 +22,7 @@ impl Healths {
         tag = "Tag::Trunks"
     )]
     async fn trunk(&self, call: Call, id: Path<String>) -> Reply<Health> {
-        health(&call, Kind::Trunk, &id).await
+        Ok(Json(health::get(&call, Kind::Trunk, &id).await?))
     }
 
     /// Get a private connection's link and BGP state, and its recent traffic
@@ -41,7 +33,9 @@ impl Healths {
         tag = "Tag::Connections"
     )]
     async fn private(&self, call: Call, id: Path<String>) -> Reply<Health> {
-        health(&call, Kind::PrivateConnection, &id).await
+        Ok(Json(
+            health::get(&call, Kind::PrivateConnection, &id).await?,
+        ))
     }
 
     /// Get a public connection's link and BGP state, and its recent traffic
@@ -52,92 +46,6 @@ impl Healths {
         tag = "Tag::Connections"
     )]
     async fn public(&self, call: Call, id: Path<String>) -> Reply<Health> {
-        health(&call, Kind::PublicConnection, &id).await
+        Ok(Json(health::get(&call, Kind::PublicConnection, &id).await?))
     }
-}
-
-async fn health(call: &Call, kind: Kind, id: &str) -> Reply<Health> {
-    let resource = call.load(kind, id).await?.resource;
-    let mut health = Health::default();
-    let mut state = LinkState::default();
-    if let Some(stored) = readings::get(call.db(), &resource.id).await? {
-        health.read_at = Some(stored.read_at);
-        health.traffic = stored
-            .traffic
-            .into_iter()
-            .map(|(time, traffic)| TrafficPoint { time, traffic })
-            .collect();
-        state = if stored.fresh { stored.state } else { state };
-    }
-    if let Some(connection) = resource.spec.connection() {
-        health.prefix_limit = Some(MAX_PREFIXES);
-        health.gateway_up = state.reaches_gateway(connection.ipv6.is_some());
-        // The edge's own link stays up when the tenant's fibre is cut.
-        let trunk = readings::get(call.db(), &connection.trunk.0).await?;
-        if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {
-            state.link_up = Some(false);
-        }
-        health.warning = warning(call, &resource)
-            .await?
-            .unwrap_or_default()
-            .to_owned();
-    }
-    let missed = call.missed_changes(&resource).await?;
-    health.pending_devices = call
-        .show_pending(missed.into_iter().map(|it| it.device).collect())
-        .await?;
-    if let Some(Joint::Lag { size, .. }) = resource.spec.trunk().map(|trunk| &trunk.joint) {
-        health.lag_members = Some((*size).into());
-    }
-    if let Some(session) = state.session {
-        let age = session
-            .age_seconds
-            .map(|seconds| std::time::Duration::from_secs(seconds.into()));
-        health.bgp_established_at = health.read_at.zip(age).map(|(read_at, age)| read_at - age);
-        health.bgp_state = Some(session.state);
-        health.bgp_last_reason = session.last_reason.unwrap_or_default();
-        health.prefixes_received = session.prefixes_received;
-        health.prefixes_advertised = session.prefixes_advertised;
-        health.bfd_up = session.bfd_up;
-    }
-    if let Some(session) = state.ipv6_session {
-        health.ipv6_bgp_state = Some(session.state);
-        health.ipv6_prefixes_received = session.prefixes_received;
-        health.ipv6_prefixes_advertised = session.prefixes_advertised;
-    }
-    let link_state = state
-        .link_up
-        .map_or("UNKNOWN", |up| if up { "UP" } else { "DOWN" })
-        .to_owned();
-    Ok(Json(Health {
-        link_state,
-        lag_members_up: state.lag_members_up,
-        light: state.light,
-        ..health
-    }))
-}
-
-/// What a connection's readings do not show.
-pub(super) async fn warning(call: &Call, resource: &Resource) -> Result<Option<&'static str>> {
-    let (db, Some(connection)) = (call.db(), resource.spec.connection()) else {
-        return Ok(None);
-    };
-    if connection.failover_until.is_some() {
-        return Ok(
-            redundancy::lack(db, &*call.store().require_inventory(db).await?, resource).await?,
-        );
-    }
-    let drained = drains::drained_sites(db).await?;
-    if drained.is_empty() {
-        return Ok(None);
-    }
-    let inventory = call.store().require_inventory(db).await?;
-    let trunk = resources::get(db, &connection.trunk.0).await?;
-    let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
-    let is_drained = placement.is_some_and(|placement| {
-        drained
-            .iter()
-            .any(|site| site.covers(&inventory, &placement))
-    });
-    Ok(is_drained.then_some("It is drained for a maintenance, so traffic takes any other path."))
 }

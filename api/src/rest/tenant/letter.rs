@@ -1,19 +1,13 @@
 //! The letter of authorization, which a tenant gives to the site to have its fibre run.
 
-use std::time::Duration;
-
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{Reason, Refusal, now, resource::Kind, to_the_second};
-use trunkline_entities::accounts::organizations;
-use trunkline_wire::link::{CrossConnect, LetterOfAuthorization};
-use trunkline_workflows::accept::require_active;
+use trunkline_service::resources::letter;
+use trunkline_wire::link::LetterOfAuthorization;
 
 use crate::{
-    Tag,
-    http::{Call, Json, Reply, found},
+    http::{Call, Json, Reply},
+    rest::Tag,
 };
-
-const VALIDITY: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 pub struct Letters;
 
@@ -26,110 +20,6 @@ impl Letters {
         operation_id = "getLetterOfAuthorization"
     )]
     async fn get(&self, call: Call, id: Path<String>) -> Reply<LetterOfAuthorization> {
-        let stored = call.load(Kind::Trunk, &id).await?;
-        // The ports of one that is being changed may be another tenant's by the time that the letter is read.
-        require_active(&stored)?;
-        let resource = stored.resource;
-        let inventory = call.store().require_inventory(call.db()).await?;
-        let trunk = found("trunk", &id, resource.spec.trunk())?;
-        let refuse = |message: String| Refusal::new(Reason::NoPatchPanel, message);
-        let (Some((transceiver, _)), Some(placement), Some(pop)) = (
-            trunk.joint.ports(),
-            &trunk.placement,
-            inventory.pop(&trunk.pop),
-        ) else {
-            return Err(refuse(
-                "A partner's trunk needs no cross-connect. Give the partner its service key."
-                    .to_owned(),
-            )
-            .into());
-        };
-        let cross_connect = |port| {
-            let (panel, position) = pop.patch(&placement.device, port).ok_or_else(|| {
-                refuse(format!(
-                    "The inventory has no patch panel for {port} of {}. Ask support to add it.",
-                    placement.device
-                ))
-            })?;
-            Ok::<_, Refusal>(CrossConnect {
-                rack: panel.rack.to_string(),
-                panel: panel.name.to_string(),
-                position: position.to_string(),
-                connector: panel.connector.to_string(),
-                // Every transceiver on offer takes it.
-                fibre_type: "single-mode, one pair".to_owned(),
-                transceiver: transceiver.to_string(),
-                port_name: port.to_string(),
-            })
-        };
-        let organization = found(
-            "trunk",
-            &id,
-            organizations::get(call.db(), &resource.organization_id).await?,
-        )?;
-        let issued_at = to_the_second(now());
-        let letter = LetterOfAuthorization {
-            trunk_connection_id: resource.id.to_string(),
-            issued_at: Some(issued_at),
-            valid_until: Some(issued_at + VALIDITY),
-            issued_by: inventory.operator.to_string(),
-            issued_to: organization.name.to_string(),
-            site: if pop.name.as_str().is_empty() {
-                pop.id.to_string()
-            } else {
-                format!("{} ({})", pop.name, pop.id)
-            },
-            address: pop.address.to_string(),
-            cross_connects: placement
-                .ports
-                .iter()
-                .map(cross_connect)
-                .collect::<Result<_, _>>()?,
-            text: String::new(),
-        };
-        Ok(Json(LetterOfAuthorization {
-            text: text(&letter),
-            ..letter
-        }))
+        Ok(Json(letter::get(&call, &id).await?))
     }
-}
-
-fn text(letter: &LetterOfAuthorization) -> String {
-    let date = |time: Option<trunkline_domain::Time>| {
-        time.map(|time| time.format("%F").to_string())
-            .unwrap_or_default()
-    };
-    let lines = |facts: &[(&str, &str)]| {
-        facts
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(label, value)| format!("{label:<13}{value}\n"))
-            .collect::<String>()
-    };
-    let mut text = "LETTER OF AUTHORIZATION\n\n".to_owned();
-    text += &lines(&[
-        ("Issued by", &letter.issued_by),
-        ("Issued to", &letter.issued_to),
-        ("Reference", &letter.trunk_connection_id),
-        ("Date", &date(letter.issued_at)),
-        ("Valid until", &date(letter.valid_until)),
-        ("Site", &letter.site),
-        ("Address", &letter.address),
-    ]);
-    text += "\nThe holder, or a carrier that acts for it, may order these cross-connects at its own cost.\n";
-    text +=
-        "This letter gives no access to the rack, and ends when the trunk is moved or deleted.\n";
-    for it in &letter.cross_connects {
-        text.push('\n');
-        text += &lines(&[
-            ("Rack", &it.rack),
-            ("Panel", &it.panel),
-            ("Position", &it.position),
-            ("Fibre", &it.fibre_type),
-            ("Connector", &it.connector),
-            ("Optics", &it.transceiver),
-            ("Switch port", &it.port_name),
-        ]);
-    }
-    text
 }

@@ -1,8 +1,6 @@
 //! The tenants' routes.
 
 mod catalog;
-mod changing;
-mod collection;
 mod connections;
 mod customer_config;
 mod diagnosis;
@@ -11,16 +9,9 @@ mod health;
 mod letter;
 mod looking_glass;
 mod maintenances;
-mod mutation;
 mod network_verbs;
 mod networks;
 mod operations;
-mod patch;
-mod peering;
-mod pending;
-mod pins;
-mod placed;
-mod reading;
 mod routing_instances;
 mod routing_verbs;
 mod standard;
@@ -28,32 +19,29 @@ mod tickets;
 mod trunk_repairs;
 mod trunks;
 
-pub use collection::View;
-pub use operations::describe;
 use poem_openapi::OpenApi;
-pub use routing_instances::vpc_info;
 
 pub fn routes() -> impl OpenApi {
     (
         (
-            trunks::Trunks,
+            trunks::TrunkRoutes,
             trunks::TrunkExtras,
             tickets::Tickets,
             catalog::Catalog,
             health::Healths,
         ),
         (
-            connections::PrivateConnections,
+            connections::PrivateConnectionRoutes,
             connections::PrivateExtras,
-            connections::PublicConnections,
+            connections::PublicConnectionRoutes,
         ),
         (
-            routing_instances::RoutingInstances,
+            routing_instances::RoutingInstanceRoutes,
             routing_verbs::RoutingVerbs,
         ),
         (
-            networks::Networks,
-            networks::Subnets,
+            networks::NetworkRoutes,
+            networks::SubnetRoutes,
             network_verbs::NetworkVerbs,
             operations::Operations,
         ),
@@ -66,7 +54,7 @@ pub fn routes() -> impl OpenApi {
         (
             failover::FailoverTests,
             trunk_repairs::TrunkRepairs,
-            maintenances::Maintenances,
+            maintenances::MaintenanceRoutes,
         ),
     )
 }

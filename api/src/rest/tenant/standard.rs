@@ -2,32 +2,41 @@
 
 /// Declares a collection's standard routes. poem-openapi takes only literal paths and ids, so each is spelled out.
 macro_rules! standard_routes {
-    ($collection:ident, $tag:literal,
+    ($routes:ident for $collection:ident, $tag:literal,
      list: $list_path:literal $list:literal, create: $create:literal,
      get: $item_path:literal $get:literal, update: $update:literal, delete: $delete:literal,
      move: $move_path:literal $move:literal, operations: $operations_path:literal $operations:literal $(,)?) => {
+        pub struct $routes;
+
         const _: () = {
             use poem_openapi::param::Path;
+            use trunkline_service::{
+                messages::collection::Collection,
+                operations,
+                resources::{changing, reading},
+            };
             use trunkline_wire::{
                 operation::{Operation, OperationList},
                 query::{Listing, Mutating, Paging},
                 resource::{MoveRequest, Update},
             };
             use $crate::{
-                Tag,
-                http::{Body, Call, Reply},
+                http::{Body, Call, Json, Reply},
+                rest::Tag,
             };
             type Message = <$collection as Collection>::Message;
 
             #[poem_openapi::OpenApi(tag = $tag)]
-            impl $collection {
+            impl $routes {
                 /// List, oldest first
                 #[oai(path = $list_path, method = "get", operation_id = $list)]
                 async fn list(
                     &self,
                     call: Call<Listing>,
                 ) -> Reply<<$collection as Collection>::List> {
-                    call.list::<Self>(None).await
+                    Ok(Json(
+                        reading::list::<$collection>(&call, &call.params, None).await?,
+                    ))
                 }
 
                 /// Create
@@ -37,7 +46,8 @@ macro_rules! standard_routes {
                     call: Call<Mutating>,
                     body: Body<Message>,
                 ) -> Reply<Operation> {
-                    call.create::<Self>(&body).await
+                    let order = call.into_order();
+                    Ok(Json(changing::create::<$collection>(&order, &body).await?))
                 }
 
                 /// Get
@@ -45,7 +55,7 @@ macro_rules! standard_routes {
                 /// It shows its old values until an operation on it has finished.
                 #[oai(path = $item_path, method = "get", operation_id = $get)]
                 async fn get(&self, call: Call, id: Path<String>) -> Reply<Message> {
-                    call.get::<Self>(&id).await
+                    Ok(Json(reading::get::<$collection>(&call, &id).await?))
                 }
 
                 /// Update
@@ -58,7 +68,10 @@ macro_rules! standard_routes {
                     id: Path<String>,
                     body: Body<Update<Message>>,
                 ) -> Reply<Operation> {
-                    call.update::<Self, _>(&id, &body).await
+                    let order = call.into_order();
+                    Ok(Json(
+                        changing::update::<$collection, _>(&order, &id, &body).await?,
+                    ))
                 }
 
                 /// Delete
@@ -66,7 +79,8 @@ macro_rules! standard_routes {
                 /// Refused while it is protected, or while another resource uses it.
                 #[oai(path = $item_path, method = "delete", operation_id = $delete)]
                 async fn delete(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
-                    call.delete::<Self>(&id).await
+                    let order = call.into_order();
+                    Ok(Json(changing::delete::<$collection>(&order, &id).await?))
                 }
 
                 /// Move to another folder
@@ -77,7 +91,10 @@ macro_rules! standard_routes {
                     id: Path<String>,
                     body: Body<MoveRequest>,
                 ) -> Reply<Operation> {
-                    call.move_to::<Self>(&id, &body).await
+                    let order = call.into_order();
+                    Ok(Json(
+                        changing::move_to::<$collection>(&order, &id, &body).await?,
+                    ))
                 }
 
                 /// List its operations, newest first
@@ -87,7 +104,10 @@ macro_rules! standard_routes {
                     call: Call<Paging>,
                     id: Path<String>,
                 ) -> Reply<OperationList> {
-                    call.history(Self::KIND, &id).await
+                    let kind = <$collection>::KIND;
+                    Ok(Json(
+                        operations::history(&call, &call.params, kind, &id).await?,
+                    ))
                 }
             }
         };

@@ -1,35 +1,27 @@
 //! Trunks.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{
-    Faults, Reason,
-    access::Permission,
-    line::{Capacity, Transceiver},
-    resource::{Change, Joint, Kind, MOST_LAG_PORTS, Resource, Spec, Trunk},
+use trunkline_service::{
+    messages::trunks::Trunks,
+    resources::{reading, trunks},
 };
-use trunkline_entities::db::cipher::Cipher;
-use trunkline_wire::{Int64, cic::*, query::Listing, resource::Header};
+use trunkline_wire::{cic::*, query::Listing};
 
-use super::{
-    collection::{Collection, View, read_id},
-    connections::{PrivateConnections, PublicConnections},
-    standard::standard_routes,
-};
+use super::standard::standard_routes;
 use crate::{
-    Tag,
-    http::{Call, Json, Reply, found},
+    http::{Call, Json, Reply},
+    rest::Tag,
 };
-
-pub struct Trunks;
-pub struct TrunkExtras;
 
 standard_routes!(
-    Trunks, "Tag::Trunks",
+    TrunkRoutes for Trunks, "Tag::Trunks",
     list: "/cic/v1/trunkConnections" "listTrunkConnections", create: "createTrunkConnection",
     get: "/cic/v1/trunkConnections/:id" "getTrunkConnection", update: "updateTrunkConnection", delete: "deleteTrunkConnection",
     move: "/cic/v1/trunkConnections/:id/_verb/move" "moveTrunkConnection",
     operations: "/cic/v1/trunkConnections/:id/operations" "listTrunkConnectionOperations",
 );
+
+pub struct TrunkExtras;
 
 #[OpenApi(tag = "Tag::Trunks")]
 impl TrunkExtras {
@@ -40,8 +32,14 @@ impl TrunkExtras {
         operation_id = "batchGetTrunkConnections"
     )]
     async fn batch_get(&self, call: Call<BatchGetTrunkConnections>) -> Reply<TrunkConnectionList> {
-        call.batch_get::<Trunks>("trunkConnectionIds", &call.params.trunk_connection_ids)
-            .await
+        Ok(Json(
+            reading::batch_get::<Trunks>(
+                &call,
+                "trunkConnectionIds",
+                &call.params.trunk_connection_ids,
+            )
+            .await?,
+        ))
     }
 
     /// List a trunk's private connections
@@ -55,8 +53,9 @@ impl TrunkExtras {
         call: Call<Listing>,
         id: Path<String>,
     ) -> Reply<PrivateConnectionList> {
-        call.list::<PrivateConnections>(Some(&call.load(Kind::Trunk, &id).await?.resource.id))
-            .await
+        Ok(Json(
+            trunks::private_connections(&call, &call.params, &id).await?,
+        ))
     }
 
     /// List a trunk's public connections
@@ -70,8 +69,9 @@ impl TrunkExtras {
         call: Call<Listing>,
         id: Path<String>,
     ) -> Reply<PublicConnectionList> {
-        call.list::<PublicConnections>(Some(&call.load(Kind::Trunk, &id).await?.resource.id))
-            .await
+        Ok(Json(
+            trunks::public_connections(&call, &call.params, &id).await?,
+        ))
     }
 
     /// Get what the partner must know to carry a partner trunk
@@ -81,219 +81,6 @@ impl TrunkExtras {
         operation_id = "getPartnerService"
     )]
     async fn partner_service(&self, call: Call, id: Path<String>) -> Reply<PartnerService> {
-        let resource = call.load(Kind::Trunk, &id).await?.resource;
-        found("placed partner trunk", &id, partner_service(&resource)).map(Json)
+        Ok(Json(trunks::partner_service(&call, &id).await?))
     }
-}
-
-impl Collection for Trunks {
-    const KIND: Kind = Kind::Trunk;
-    const IMMUTABLE: &[&str] = &[
-        "pointOfPresenceId",
-        "singlePortDirectJoint",
-        "lagDirectJoint",
-        "partnerJointInfo",
-    ];
-    type Message = TrunkConnection;
-    type List = TrunkConnectionList;
-
-    fn show(header: Header, resource: &Resource, view: &View) -> TrunkConnection {
-        let mut message = TrunkConnection {
-            header,
-            deletion_protection: resource.deletion_protection,
-            ..Default::default()
-        };
-        let Some(trunk) = resource.spec.trunk() else {
-            return message;
-        };
-        message.point_of_presence_id = trunk.pop.to_string();
-        message.capacity = trunk.capacity.to_string();
-        message.suspended = trunk.suspension.is_some();
-        message.suspension_reason = trunk
-            .suspension
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let access_device_name = trunk
-            .placement
-            .as_ref()
-            .map(|placement| placement.device.to_string())
-            .unwrap_or_default();
-        let mut port_names: Vec<_> = trunk
-            .placement
-            .iter()
-            .flat_map(|placement| &placement.ports)
-            .map(ToString::to_string)
-            .collect();
-        match &trunk.joint {
-            Joint::SinglePort { transceiver } => {
-                let transceiver_type = transceiver.api_name();
-                let port_name = port_names.pop().unwrap_or_default();
-                message.single_port_direct_joint = Some(SinglePortDirectJoint {
-                    transceiver_type,
-                    port_name,
-                    access_device_name,
-                });
-            }
-            Joint::Lag { transceiver, size } => {
-                let lag_size = view.as_request.then_some(Int64((*size).into()));
-                let lag_allocation_settings = Some(LagAllocationSettings {
-                    lag_size,
-                    lag_info: Some(LagInfo { port_names }),
-                });
-                let transceiver_type = transceiver.api_name();
-                message.lag_direct_joint = Some(LagDirectJoint {
-                    transceiver_type,
-                    lag_allocation_settings,
-                    access_device_name,
-                });
-            }
-            Joint::Partner {
-                partner,
-                service_key,
-            } => {
-                message.partner_joint_info = Some(PartnerJointInfo {
-                    partner_id: partner.to_string(),
-                    service_key: service_key.clone(),
-                });
-            }
-        }
-        message
-    }
-
-    fn read(
-        message: &TrunkConnection,
-        before: Option<&Spec>,
-        _: &Cipher,
-        faults: &mut Faults,
-    ) -> Spec {
-        let capacity = faults
-            .require(
-                "capacity",
-                &message.capacity,
-                "a capacity such as CAPACITY_1_GBPS",
-            )
-            .unwrap_or(Capacity::SMALLEST);
-        Spec::Trunk(match before.and_then(Spec::trunk) {
-            Some(before) => Trunk {
-                capacity,
-                ..before.clone()
-            },
-            None => {
-                let pop = read_id(
-                    "pointOfPresenceId",
-                    &message.point_of_presence_id,
-                    "an id from /cic/v1/pointOfPresences",
-                    faults,
-                );
-                Trunk::new(pop, capacity, read_joint(message, faults))
-            }
-        })
-    }
-
-    /// A tenant may rename, move and delete its trunk. Ports and capacity are for support to give.
-    fn permission(change: &Change) -> Permission {
-        match change {
-            Change::Rewire { .. } => Permission::Repair,
-            _ if change.only_switches() => Permission::Repair,
-            Change::Create { .. } => Permission::Provision,
-            Change::Update { before, after } if before.spec != after.spec => Permission::Provision,
-            _ => Permission::Edit,
-        }
-    }
-}
-
-pub(super) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Joint {
-    let mut transceiver = |joint: &str, text: &str| {
-        faults
-            .check(
-                &format!("{joint}.transceiverType"),
-                Transceiver::from_api_name(text),
-            )
-            .unwrap_or(Transceiver::Lr10G)
-    };
-    match (
-        &message.single_port_direct_joint,
-        &message.lag_direct_joint,
-        &message.partner_joint_info,
-    ) {
-        (Some(single), None, None) => Joint::SinglePort {
-            transceiver: transceiver("singlePortDirectJoint", &single.transceiver_type),
-        },
-        (None, Some(lag), None) => {
-            let transceiver = transceiver("lagDirectJoint", &lag.transceiver_type);
-            let size = lag
-                .lag_allocation_settings
-                .as_ref()
-                .and_then(|settings| u8::try_from(settings.lag_size?.0).ok());
-            let size = size
-                .filter(|size| (1..=MOST_LAG_PORTS).contains(size))
-                .unwrap_or_else(|| {
-                    faults.add(
-                        "lagDirectJoint.lagAllocationSettings.lagSize",
-                        Reason::OutOfRange,
-                        "Give the number of ports, from 1 to 10.",
-                    );
-                    1
-                });
-            Joint::Lag { transceiver, size }
-        }
-        (None, None, Some(joint)) => {
-            let partner = read_id(
-                "partnerJointInfo.partnerId",
-                &joint.partner_id,
-                "an id from /cic/v1/partners",
-                faults,
-            );
-            Joint::of_partner(partner)
-        }
-        (single, lag, partner) => {
-            let advice =
-                "Give exactly one of singlePortDirectJoint, lagDirectJoint and partnerJointInfo.";
-            if single.is_some() || lag.is_some() {
-                let field = if partner.is_some() {
-                    "partnerJointInfo"
-                } else {
-                    "lagDirectJoint"
-                };
-                faults.add(
-                    field,
-                    Reason::InvalidValue,
-                    format!("There is more than one joint. {advice}"),
-                );
-            } else if !faults.covers("lagDirectJoint") && !faults.covers("partnerJointInfo") {
-                faults.add(
-                    "singlePortDirectJoint",
-                    Reason::FieldRequired,
-                    format!("There is no joint. {advice}"),
-                );
-            }
-            Joint::SinglePort {
-                transceiver: Transceiver::Lr10G,
-            }
-        }
-    }
-}
-
-fn partner_service(resource: &Resource) -> Option<PartnerService> {
-    let trunk = resource.spec.trunk()?;
-    let (
-        Joint::Partner {
-            partner,
-            service_key,
-        },
-        Some(placement),
-    ) = (&trunk.joint, &trunk.placement)
-    else {
-        return None;
-    };
-    Some(PartnerService {
-        service_key: service_key.clone(),
-        trunk_connection_id: resource.id.to_string(),
-        partner_id: partner.to_string(),
-        access_device_name: placement.device.to_string(),
-        port_name: placement.ports.first()?.to_string(),
-        service_vlan_id: Some(Int64(trunk.service_vlan?.get().into())),
-        capacity: trunk.capacity.to_string(),
-    })
 }

@@ -1,0 +1,142 @@
+//! A switch's ports, and the marks that keep them from being handed out.
+
+use serde_json::json;
+use trunkline_domain::{
+    Reason,
+    access::Permission,
+    inventory::{Port, PortPattern},
+    label::Description,
+    pool::{Pool, PoolKind, PoolState, PortMark, port_name},
+};
+use trunkline_entities::{
+    accounts::audit::{self, Event},
+    clusters,
+    resources::{pools, port_marks},
+};
+use trunkline_wire::inventory::{MarkOnPort, MarkPortsRequest, PortList, PortStatus};
+
+use crate::{
+    Context, Result,
+    request::{Parsed, found, parse_id},
+};
+
+/// List a switch's ports, with their holders and marks.
+pub async fn list(context: &Context, id: &str) -> Result<PortList> {
+    context.require(Permission::Inspect)?;
+    port_list(context, id).await
+}
+
+/// Keep ports from being handed out.
+///
+/// A trunk that has one keeps it. Staff may still pin a RESERVED port.
+pub async fn mark(
+    context: &Context,
+    id: &str,
+    body: &Parsed<MarkPortsRequest>,
+) -> Result<PortList> {
+    change(context, id, body, true).await
+}
+
+/// Clear a mark.
+///
+/// Clearing CABLED confirms that the last tenant's fibre is gone.
+pub async fn unmark(
+    context: &Context,
+    id: &str,
+    body: &Parsed<MarkPortsRequest>,
+) -> Result<PortList> {
+    change(context, id, body, false).await
+}
+
+async fn port_list(context: &Context, id: &str) -> Result<PortList> {
+    let inventory = context.store().require_inventory(context.db()).await?;
+    let (cluster, switch) = found("device", id, inventory.device(&parse_id("device", id)?))?;
+    let taken =
+        pools::in_pool(context.db(), &Pool::of_cluster(PoolKind::Port, &cluster.id)).await?;
+    let marks = port_marks::all(context.db()).await?;
+    let show = |port: &Port| {
+        let name = port_name(&switch.name, &port.name);
+        let taken = taken.iter().find(|taken| taken.value.value == name);
+        let marks = marks.iter().filter(|it| it.port == name);
+        let state = taken.map_or(PoolState::Free, |taken| taken.state).as_str();
+        PortStatus {
+            name: port.name.to_string(),
+            transceiver: port.transceiver.to_string(),
+            state: if inventory.joint(&switch.name, &port.name).is_some() {
+                "PARTNER"
+            } else {
+                state
+            }
+            .to_owned(),
+            trunk_connection_id: taken
+                .map(|taken| taken.resource.to_string())
+                .unwrap_or_default(),
+            marks: marks
+                .map(|it| MarkOnPort {
+                    mark: it.mark.to_string(),
+                    note: it.note.clone(),
+                    since: Some(it.since),
+                    organization_id: it
+                        .organization
+                        .as_ref()
+                        .map(ToString::to_string)
+                        .unwrap_or_default(),
+                })
+                .collect(),
+        }
+    };
+    Ok(PortList {
+        ports: switch.ports.iter().map(show).collect(),
+    })
+}
+
+async fn change(
+    context: &Context,
+    id: &str,
+    body: &Parsed<MarkPortsRequest>,
+    set: bool,
+) -> Result<PortList> {
+    context.require(Permission::Repair)?;
+    let inventory = context.store().require_inventory(context.db()).await?;
+    let (request, mut faults) = body.parts()?;
+    let (cluster, switch) = found("device", id, inventory.device(&parse_id("device", id)?))?;
+    if request.names.is_empty() {
+        faults.missing("names", "at least one port");
+    }
+    let patterns: Vec<PortPattern> = request
+        .names
+        .iter()
+        .filter_map(|text| faults.parse("names", text))
+        .collect();
+    let ports = || patterns.iter().flat_map(PortPattern::names);
+    if let Some(stranger) = ports().find(|port| switch.port(port).is_none()) {
+        faults.add(
+            "names",
+            Reason::UnknownReference,
+            format!(
+                "{} has no port {stranger}. List its ports first.",
+                switch.name
+            ),
+        );
+    }
+    let mark: Option<PortMark> =
+        faults.require("mark", &request.mark, "RESERVED, BROKEN or CABLED");
+    let note: Option<Description> = faults.parse("note", &request.note);
+    let (mark, note) = faults.finish(mark.zip(note))?;
+    let names: Vec<_> = ports().map(|port| port_name(&switch.name, port)).collect();
+
+    // Under the lock that ports are handed out under.
+    let tx = context.store().begin().await?;
+    clusters::lock(&tx, &cluster.id).await?;
+    let marked = json!({"ports": names, "mark": mark, "note": note});
+    let event = if set {
+        port_marks::set(&tx, &names, mark, note.as_str()).await?;
+        Event::new("port.Mark", &switch.name).changing(None, Some(marked))
+    } else {
+        port_marks::clear(&tx, &names, mark).await?;
+        Event::new("port.Unmark", &switch.name).changing(Some(marked), None)
+    };
+    audit::record(&tx, &context.caller.subject, event?).await?;
+    tx.commit().await?;
+    port_list(context, id).await
+}

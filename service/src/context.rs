@@ -1,0 +1,113 @@
+//! Who is calling. Every use case takes a context, and only authentication can make one.
+
+use crate::{Result, Service, limiter::Admission};
+use std::{ops::Deref, sync::Arc};
+use trunkline_domain::{
+    Reason, Refusal,
+    access::{Caller, Permission, Target},
+    id::TokenId,
+};
+use trunkline_entities::{Db, Store, operations::idempotency};
+use trunkline_workflows::{Workflows, engine::Engine};
+
+/// An authenticated caller, whose request the limiter has admitted.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) service: Arc<Service>,
+    pub(crate) caller: Caller,
+    admission: Arc<Admission>,
+}
+
+/// The context of a request that orders a change, and so starts an operation.
+pub struct OrderContext {
+    pub context: Context,
+    /// True if the order is to be checked and previewed, and not stored.
+    pub validate_only: bool,
+    /// The caller's idempotency key, as it was sent.
+    pub idempotency_key: Option<Vec<u8>>,
+    /// Names what was called, so that a key that is used again for another call is noticed.
+    pub route: String,
+}
+
+impl Context {
+    /// Waits until the token may have another request worked on.
+    pub(crate) async fn admit(
+        service: &Arc<Service>,
+        token: &TokenId,
+        caller: Caller,
+    ) -> Result<Self> {
+        let admission = service.limiter.admit(token, &caller).await?;
+        Ok(Self {
+            service: service.clone(),
+            caller,
+            admission: Arc::new(admission),
+        })
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Requires a permission on the whole installation.
+    pub fn require(&self, permission: Permission) -> Result<()> {
+        Ok(self.caller.require(permission, Target::Installation)?)
+    }
+
+    /// Says whether the caller has a permission on the whole installation.
+    pub fn may(&self, permission: Permission) -> bool {
+        self.caller.may(permission, Target::Installation)
+    }
+
+    /// Lets the token's next request begin, because this one will only wait from here on.
+    pub(crate) fn step_aside(&self) {
+        self.admission.step_aside();
+    }
+
+    pub(crate) fn workflows(&self) -> &Workflows {
+        &self.service.workflows
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.workflows().engine
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        self.service.store()
+    }
+
+    pub(crate) fn db(&self) -> &(impl Db + use<>) {
+        self.store().db()
+    }
+}
+
+impl OrderContext {
+    /// Checks the caller's key, and ties it to a digest of this request.
+    pub(crate) fn idempotency_key(&self, body: &[u8]) -> Result<Option<idempotency::Key>> {
+        let Some(key) = &self.idempotency_key else {
+            return Ok(None);
+        };
+        if !(1..=255).contains(&key.len()) || !key.iter().all(|byte| (b' '..=b'~').contains(byte)) {
+            let description = "Use 1 to 255 printable ASCII characters, such as a UUID.";
+            return Err(
+                Refusal::field("Idempotency-Key", Reason::InvalidValue, description).into(),
+            );
+        }
+        let request = self
+            .store()
+            .cipher()
+            .digest(&[self.route.as_bytes(), b"\n", body].concat());
+        Ok(Some(idempotency::Key {
+            subject: self.caller.subject.clone(),
+            key: String::from_utf8_lossy(key).into_owned(),
+            request,
+        }))
+    }
+}
+
+impl Deref for OrderContext {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}

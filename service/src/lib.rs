@@ -1,0 +1,25 @@
+//! One function for each use case. A function takes the caller's [`Context`] and a request, checks
+//! the caller's permission first, and owns the transaction and the audit entry. It takes and returns
+//! the messages of `trunkline_wire`, and knows nothing of HTTP.
+
+pub mod accounts;
+pub mod billing;
+pub mod clusters;
+mod context;
+mod error;
+mod key_reads;
+mod limiter;
+pub mod messages;
+pub mod monitoring;
+pub mod operations;
+pub mod overview;
+mod paging;
+mod pending_devices;
+pub mod request;
+pub mod resources;
+mod service;
+mod visible;
+
+pub use context::{Context, OrderContext};
+pub use error::{Error, Result};
+pub use service::{Service, Settings};

@@ -1,0 +1,88 @@
+//! Converts between a maintenance and its message.
+
+use trunkline_domain::{
+    Faults, Invalid, Reason, Time,
+    access::Permission,
+    resource::{self, Change, Kind, Resource, Site, Spec},
+};
+use trunkline_entities::db::cipher::Cipher;
+use trunkline_wire::{maintenance::*, resource::Header};
+
+use crate::{
+    Result,
+    messages::collection::{Collection, View, read_id},
+};
+
+pub struct Maintenances;
+
+impl Collection for Maintenances {
+    const KIND: Kind = Kind::Maintenance;
+    const IMMUTABLE: &[&str] = &["clusterId"];
+    type Message = Maintenance;
+    type List = MaintenanceList;
+
+    fn show(header: Header, resource: &Resource, _: &View) -> Maintenance {
+        let Some(work) = resource.spec.maintenance() else {
+            return Maintenance::default();
+        };
+        Maintenance {
+            header: Header {
+                folder_id: String::new(),
+                ..header
+            },
+            cluster_id: work.site.cluster.to_string(),
+            device_names: work.site.devices.iter().map(ToString::to_string).collect(),
+            starts_at: format!("{:?}", work.starts_at),
+            ends_at: format!("{:?}", work.ends_at),
+            drained: work.drained,
+        }
+    }
+
+    fn read(message: &Maintenance, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
+        let [starts_at, ends_at] = [
+            ("startsAt", &message.starts_at),
+            ("endsAt", &message.ends_at),
+        ]
+        .map(|(field, text)| faults.check(field, time(text)));
+        if starts_at
+            .zip(ends_at)
+            .is_some_and(|(start, end)| end <= start)
+        {
+            faults.add("endsAt", Reason::OutOfRange, "Give a time after startsAt.");
+        }
+        Spec::Maintenance(resource::Maintenance {
+            site: read_site(&message.cluster_id, &message.device_names, faults),
+            starts_at: starts_at.unwrap_or_default(),
+            ends_at: ends_at.unwrap_or_default(),
+            drained: message.drained,
+        })
+    }
+
+    fn permission(_: &Change) -> Permission {
+        Permission::Repair
+    }
+}
+
+pub fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) -> Site {
+    let cluster = read_id("clusterId", cluster, "the id of a cluster", faults);
+    Site {
+        cluster,
+        devices: devices
+            .iter()
+            .filter_map(|name| faults.parse("deviceNames", name))
+            .collect(),
+    }
+}
+
+fn time(text: &str) -> Result<Time, Invalid> {
+    let time = text
+        .parse()
+        .ok()
+        .filter(|_| text.as_bytes().get(4) == Some(&b'-'));
+    time.ok_or_else(|| {
+        Invalid::new(
+            Reason::InvalidValue,
+            "Give a time with its zone, such as 2099-01-01T01:00:00Z.",
+        )
+    })
+}

@@ -1,0 +1,134 @@
+//! Converts a stored operation to its message.
+
+use serde_json::{Map, Value, json};
+use trunkline_domain::resource::{Change, Kind};
+use trunkline_entities::{
+    Store,
+    operations::{Operation as Stored, journal::Entry},
+};
+use trunkline_wire::{operation::Operation, resource::id_field};
+
+use crate::{
+    Result,
+    messages::{any_kind::show_any, collection::View},
+};
+
+pub async fn show(store: &Store, operation: &Stored) -> Result<Operation> {
+    let shows_resource = operation.is_done() && operation.state.get("after").is_some();
+    convert(
+        operation,
+        &if shows_resource {
+            View::new(store).await?
+        } else {
+            View::default()
+        },
+    )
+}
+
+/// Shows a rehearsed operation as if it had finished.
+pub async fn show_rehearsal(
+    store: &Store,
+    operation: Stored,
+    steps: Vec<Entry>,
+) -> Result<Operation> {
+    let changes = steps
+        .into_iter()
+        .filter_map(|step| step.output?.get("changes")?.as_array().cloned())
+        .flatten()
+        .collect();
+    let finished = show(
+        store,
+        &Stored {
+            next_step: None,
+            ..operation
+        },
+    )
+    .await?;
+    Ok(Operation {
+        id: String::new(),
+        config_changes: changes,
+        ..finished
+    })
+}
+
+pub fn convert(operation: &Stored, view: &View) -> Result<Operation> {
+    let change: Change = serde::Deserialize::deserialize(&operation.state)?;
+    let kind = change.resource().kind();
+    let verb = operation.verb.as_str();
+    let (package, message) = match kind {
+        Kind::Trunk => ("yandex.cloud.cic.v1", "TrunkConnection"),
+        Kind::PrivateConnection => ("yandex.cloud.cic.v1", "PrivateConnection"),
+        Kind::PublicConnection => ("yandex.cloud.cic.v1", "PublicConnection"),
+        Kind::RoutingInstance => ("yandex.cloud.cloudrouter.v1", "RoutingInstance"),
+        Kind::Network => ("yandex.cloud.vpc.v1", "Network"),
+        Kind::Subnet => ("yandex.cloud.vpc.v1", "Subnet"),
+        Kind::Ticket => ("yandex.cloud.cic.v1", "TrunkConnectionTicket"),
+        Kind::Maintenance => ("trunkline.v1", "Maintenance"),
+    };
+    let static_routes = verb.ends_with("StaticRoute");
+    // Their classes parse only the types that their own API has. Any other order takes one that holds the same id.
+    let metadata = match (kind, verb) {
+        _ if static_routes => format!("{package}.{verb}Metadata"),
+        (Kind::PublicConnection, _) => format!("{package}.Move{message}Metadata"),
+        (Kind::Ticket, "Reject") => format!("{package}.Revoke{message}Metadata"),
+        (Kind::Trunk, "Create") => format!("{package}.Update{message}Metadata"),
+        (Kind::Subnet, "Relocate") | (_, "Create" | "Delete" | "Move" | "Revoke") => {
+            format!("{package}.{verb}{message}Metadata")
+        }
+        _ => format!("{package}.Update{message}Metadata"),
+    };
+    let response = match change.after().filter(|_| !static_routes) {
+        _ if !operation.is_done() || operation.error.is_some() => Map::new(),
+        Some(after) => any(&format!("{package}.{message}"), show_any(view, after)?),
+        None => any("google.protobuf.Empty", Value::Null),
+    };
+    Ok(Operation {
+        id: operation.id.to_string(),
+        description: describe(operation, &change),
+        created_at: Some(operation.created_at),
+        created_by: operation.created_by.to_string(),
+        modified_at: Some(operation.modified_at),
+        done: operation.is_done(),
+        metadata: any(&metadata, json!({id_field(kind): operation.resource_id})),
+        response,
+        error: operation.error.as_ref().map(Into::into),
+        config_changes: Vec::new(),
+    })
+}
+
+/// "Create trunk", or "Upsert prefixes of routing instance".
+pub fn describe(operation: &Stored, change: &Change) -> String {
+    let kind = if change.approves().is_some() {
+        Kind::Ticket
+    } else {
+        change.resource().kind()
+    };
+    let spaced = |(i, c): (usize, char)| {
+        if i > 0 && c.is_ascii_uppercase() {
+            format!(" {}", c.to_ascii_lowercase())
+        } else {
+            c.into()
+        }
+    };
+    let words: String = operation.verb.char_indices().map(spaced).collect();
+    let words = words.replace(" lag ", " LAG ").replace(" cidr ", " CIDR ");
+    format!(
+        "{words} {}{}",
+        if words.contains(' ') { "of " } else { "" },
+        kind.noun()
+    )
+}
+
+/// A `google.protobuf.Any`.
+fn any(type_name: &str, fields: Value) -> Map<String, Value> {
+    let mut any = if let Value::Object(fields) = fields {
+        fields
+    } else {
+        Map::new()
+    };
+    any.insert(
+        "@type".to_owned(),
+        format!("type.googleapis.com/{type_name}").into(),
+    );
+    any
+}

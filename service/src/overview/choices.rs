@@ -1,0 +1,163 @@
+//! What the dashboard's forms and filters offer to choose from.
+
+use trunkline_domain::{
+    access::{Permission, Target},
+    id::{OrganizationId, PopId},
+    resource::{Kind, RoutingInstance},
+};
+use trunkline_entities::{
+    accounts::organizations,
+    db::page::PageRequest,
+    reports::overview,
+    resources::{self, Stored},
+};
+
+use crate::{Context, Result, visible};
+
+/// How many resources a form offers.
+const MAX_RESOURCES: usize = 1_000;
+
+/// An id, and the label that a person reads.
+pub type Choice = (String, String);
+
+/// The parts of the inventory that a form can offer.
+pub enum InventoryPart<'a> {
+    OpenPops,
+    Partners,
+    Zones,
+    Clusters,
+    /// Only staff are offered any.
+    SwitchesOf(&'a PopId),
+}
+
+/// Lists the folders that the caller may see, by name.
+pub async fn folders(context: &Context) -> Result<Vec<Choice>> {
+    let ids = visible::folders(context, "").await?;
+    let names = overview::folder_names(context.db(), ids).await?;
+    Ok(sorted_by_label(names))
+}
+
+/// Lists the organizations that the caller may view whole, by name.
+pub async fn organizations(context: &Context) -> Result<Vec<Choice>> {
+    let ids = visible::organizations(context).await?;
+    let all = organizations::list(context.db(), ids, PageRequest::ALL)
+        .await?
+        .items;
+    let viewable = all.iter().filter(|organization| {
+        context
+            .caller
+            .may(Permission::View, Target::Organization(&organization.id))
+    });
+    Ok(sorted_by_label(viewable.map(|organization| {
+        (organization.id.to_string(), organization.name.to_string())
+    })))
+}
+
+pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Result<Vec<Choice>> {
+    let Some(inventory) = context.store().inventory(context.db()).await? else {
+        return Ok(Vec::new());
+    };
+    Ok(match part {
+        InventoryPart::OpenPops => {
+            let open = inventory
+                .points_of_presence
+                .iter()
+                .filter(|pop| !pop.closed);
+            open.map(|pop| choice(pop.id.as_str(), pop.name.as_str()))
+                .collect()
+        }
+        InventoryPart::Partners => inventory
+            .partners
+            .iter()
+            .map(|partner| choice(partner.id.as_str(), partner.name.as_str()))
+            .collect(),
+        InventoryPart::Zones => inventory
+            .zones
+            .iter()
+            .map(|zone| choice(zone.as_str(), ""))
+            .collect(),
+        InventoryPart::Clusters => inventory
+            .clusters()
+            .map(|cluster| choice(cluster.id.as_str(), ""))
+            .collect(),
+        InventoryPart::SwitchesOf(pop) => {
+            let pop = inventory
+                .pop(pop)
+                .filter(|_| context.may(Permission::Inspect));
+            let clusters = pop.into_iter().flat_map(|pop| &pop.clusters);
+            let switches = clusters
+                .flat_map(|cluster| &cluster.devices)
+                .filter(|device| device.edge.is_some());
+            switches
+                .map(|switch| choice(switch.name.as_str(), ""))
+                .collect()
+        }
+    })
+}
+
+/// Lists a routing instance's connections. One that the caller may not see has no name.
+pub async fn members(context: &Context, instance: &RoutingInstance) -> Result<Vec<Choice>> {
+    let ids: Vec<_> = instance.connections.iter().map(|id| &id.0).collect();
+    let members = resources::get_many(context.db(), ids).await?;
+    let member_choice = |Stored { resource, .. }: &Stored| {
+        let may_see = context.caller.may(Permission::View, resource.target());
+        choice(
+            resource.id.as_str(),
+            if may_see { resource.name.as_str() } else { "" },
+        )
+    };
+    Ok(members.iter().map(member_choice).collect())
+}
+
+/// Lists the resources of a kind that the caller may see, in one organization or in any.
+pub async fn resources(
+    context: &Context,
+    kind: Kind,
+    organization: Option<&OrganizationId>,
+) -> Result<Vec<Choice>> {
+    let folders = visible::folders(context, "").await?;
+    let mut all = Vec::new();
+    let mut next = Some(PageRequest {
+        size: MAX_RESOURCES as u64,
+        after: None,
+    });
+    // A page of large resources ends early, so it may take several to reach the limit.
+    while let Some(request) = next.filter(|_| all.len() < MAX_RESOURCES) {
+        let filter = resources::Filter {
+            folders: folders.clone(),
+            organization,
+            ..Default::default()
+        };
+        let page = resources::list(context.db(), &[kind], filter, request).await?;
+        next = page.next.map(|after| PageRequest {
+            after: Some(after),
+            ..request
+        });
+        all.extend(page.items);
+    }
+    let folder_ids = all.iter().map(|stored| &stored.resource.folder_id);
+    let folder_names = overview::folder_names(context.db(), Some(folder_ids)).await?;
+    let with_folder = |Stored { resource, .. }: &Stored| {
+        let (id, label) = choice(resource.id.as_str(), resource.name.as_str());
+        let folder = folder_names
+            .get(resource.folder_id.as_str())
+            .map_or("", String::as_str);
+        (id, format!("{folder}: {label}"))
+    };
+    Ok(sorted_by_label(all.iter().map(with_folder)))
+}
+
+fn choice(id: &str, name: &str) -> Choice {
+    let label = if name.is_empty() {
+        id.to_owned()
+    } else {
+        format!("{name} ({id})")
+    };
+    (id.to_owned(), label)
+}
+
+fn sorted_by_label(choices: impl IntoIterator<Item = Choice>) -> Vec<Choice> {
+    let mut choices: Vec<_> = choices.into_iter().collect();
+    choices.sort_by(|(_, left), (_, right)| left.cmp(right));
+    choices
+}

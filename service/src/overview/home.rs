@@ -1,0 +1,63 @@
+//! What the dashboard's home page shows: what needs attention, and the last hour's operations.
+
+use trunkline_domain::access::Permission;
+use trunkline_entities::{
+    db::page::PageRequest,
+    operations::Filter,
+    reports::overview::{self, Pace},
+};
+use trunkline_wire::maintenance::{MaintenanceNotices, NoticeQuery};
+
+use super::{
+    Rows,
+    attention::{self, Notice},
+    operations::{self, OperationSummary},
+};
+use crate::{Context, Result, resources::maintenances, visible};
+
+const FIRST_FEW: PageRequest = PageRequest {
+    size: 8,
+    after: None,
+};
+
+pub struct Home {
+    pub notices: Vec<Notice>,
+    /// The maintenances that hit a tenant's links. Staff get none, since they may see every link.
+    pub maintenances: MaintenanceNotices,
+    pub stuck: Rows<OperationSummary>,
+    pub recent: Vec<OperationSummary>,
+    /// The operations that ended in the last hour.
+    pub hour: Pace,
+    /// The same, for each minute in which any ended.
+    pub minutes: Vec<Pace>,
+}
+
+pub async fn get(context: &Context) -> Result<Home> {
+    let folders = visible::folders(context, "").await?;
+    let own = || Filter {
+        folders: folders.clone(),
+        ..Filter::default()
+    };
+    let need_attention = operations::in_state(context, own(), "attention").await?;
+    let stuck = operations::rows(context, need_attention, FIRST_FEW).await?;
+    let recent = operations::rows(context, own(), FIRST_FEW).await?.rows;
+
+    let mut notices = attention::of_tenants(context, folders.as_deref()).await?;
+    if context.may(Permission::Inspect) {
+        notices.splice(..0, attention::of_network(context).await?);
+    }
+    let (hour, minutes) = overview::last_hour(context.db(), folders.as_deref()).await?;
+    let maintenances = if folders.is_some() {
+        maintenances::notices(context, &NoticeQuery::default()).await?
+    } else {
+        MaintenanceNotices::default()
+    };
+    Ok(Home {
+        notices,
+        maintenances,
+        stuck,
+        recent,
+        hour,
+        minutes,
+    })
+}

@@ -1,0 +1,126 @@
+//! Page tokens and filters.
+
+use std::collections::BTreeMap;
+
+use trunkline_domain::{Faults, Reason, Refusal, listed, quoted};
+use trunkline_entities::db::page::{Page, PageRequest};
+use trunkline_wire::query::{List, Paging};
+
+use crate::Result;
+
+/// The terms of a `filter` parameter.
+pub struct Filter(BTreeMap<String, String>);
+
+pub fn page_request(paging: &Paging) -> Result<PageRequest> {
+    let mut faults = Faults::default();
+    let page = read_page(paging, &mut faults);
+    Ok(faults.finish(Some(page))?)
+}
+
+fn read_page(paging: &Paging, faults: &mut Faults) -> PageRequest {
+    if !(0..=1000).contains(&paging.page_size) {
+        faults.add(
+            "pageSize",
+            Reason::OutOfRange,
+            format!("{} is out of range. Use 1 to 1000.", paging.page_size),
+        );
+    }
+    let after = paging
+        .page_token
+        .strip_prefix('p')
+        .and_then(|seq| i64::from_str_radix(seq, 16).ok());
+    if after.is_none() && !paging.page_token.is_empty() {
+        let description = "This is not a page token. Use the nextPageToken of the page before.";
+        faults.add("pageToken", Reason::InvalidValue, description);
+    }
+    PageRequest {
+        size: if paging.page_size == 0 {
+            100
+        } else {
+            paging.page_size.unsigned_abs()
+        },
+        after,
+    }
+}
+
+/// Pages a list that is in memory.
+pub fn page_of<T>(items: impl Iterator<Item = T>, request: PageRequest) -> Page<T> {
+    let start = request.after.unwrap_or(0).max(0);
+    let mut items = items.skip(start as usize);
+    let page: Vec<_> = items.by_ref().take(request.size as usize).collect();
+    let next = items.next().map(|_| start + page.len() as i64);
+    Page::new(page, next)
+}
+
+pub fn list_of<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> L {
+    L::new(
+        page.items.into_iter().map(show).collect(),
+        page.next.map(|seq| format!("p{seq:x}")).unwrap_or_default(),
+    )
+}
+
+impl Filter {
+    /// Both at once, so that one answer has the faults of both.
+    pub fn with_page(text: &str, fields: &[&str], paging: &Paging) -> Result<(Self, PageRequest)> {
+        let mut terms = BTreeMap::new();
+        let mut faults = Faults::default();
+        let mut rest = text.trim();
+        while !rest.is_empty() {
+            let term = next_term(rest).filter(|(field, ..)| {
+                fields.contains(&field.as_str()) && !terms.contains_key(field)
+            });
+            let Some((field, value, after)) = term else {
+                let advice = format!(
+                    "Write field=\"value\", joined by AND, with each of these at most once: {}.",
+                    listed(fields)
+                );
+                faults.add(
+                    "filter",
+                    Reason::InvalidValue,
+                    format!("{} is not understood. {advice}", quoted(rest)),
+                );
+                break;
+            };
+            terms.insert(field, value.to_owned());
+            rest = after;
+        }
+        let page = read_page(paging, &mut faults);
+        Ok(faults.finish(Some((Self(terms), page)))?)
+    }
+
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.0.get(field).map(String::as_str)
+    }
+
+    pub fn value<T: std::str::FromStr<Err: std::fmt::Display>>(
+        &self,
+        field: &str,
+    ) -> Result<Option<T>> {
+        let refuse = |error| {
+            Refusal::field("filter", Reason::InvalidValue, format!("{field}: {error}")).into()
+        };
+        self.text(field).map(str::parse).transpose().map_err(refuse)
+    }
+}
+
+/// A field, its value, and the terms that follow.
+fn next_term(text: &str) -> Option<(String, &str, &str)> {
+    let (field, rest) = text.split_once('=')?;
+    let rest = rest.trim_start();
+    let (value, rest) = match rest.chars().next()? {
+        quote @ ('"' | '\'') => rest[1..].split_once(quote)?,
+        _ => rest.split_once(' ').unwrap_or((rest, "")),
+    };
+    let rest = match rest.trim_start() {
+        "" => "",
+        more => more
+            .strip_prefix("AND ")
+            .or(more.strip_prefix("and "))?
+            .trim_start(),
+    };
+    Some((
+        trunkline_domain::shape::camel_case(field.trim()),
+        value,
+        rest,
+    ))
+}

@@ -1,0 +1,134 @@
+//! A request as a use case gets it: parsed, and with the faults that parsing found.
+//!
+//! A use case reports those faults only after it has checked the caller's permission, and together
+//! with the faults that it finds itself.
+
+use std::{
+    any::TypeId,
+    collections::HashMap,
+    marker::PhantomData,
+    sync::{LazyLock, Mutex, PoisonError},
+    time::Duration,
+};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use trunkline_domain::{Faults, Reason, Refusal, inventory::PortPattern, shape::Shape};
+use trunkline_entities::db::heavy;
+
+use crate::Result;
+
+/// A message without its faulty parts, and the faults.
+pub struct Parsed<T> {
+    /// The JSON as it was sent, with its keys sorted.
+    pub(crate) sent: Vec<u8>,
+    pub(crate) value: Value,
+    pub faults: Faults,
+    message: PhantomData<fn() -> T>,
+}
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Parsed<T> {
+    pub fn new(sent: Value) -> Self {
+        let mut faults = Faults::default();
+        let bytes = sent.to_string().into_bytes();
+        let value = shape_of::<T>()
+            .conform(sent, "", &mut faults)
+            .unwrap_or_else(|| Value::Object(Default::default()));
+        Self {
+            sent: bytes,
+            value,
+            faults,
+            message: PhantomData,
+        }
+    }
+
+    /// For a message whose fields all have defaults: it goes on to further checks with its faults.
+    pub fn parts(&self) -> Result<(T, Faults)> {
+        Ok((typed(&self.value)?, self.faults.clone()))
+    }
+
+    /// The message, if it has no fault.
+    pub fn strict(&self) -> Result<T> {
+        self.faults.clone().into_result()?;
+        typed(&self.value)
+    }
+}
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Document<T> {
+    /// Parses a file. `check` adds the document's own rules, so that one answer has all its faults.
+    pub async fn parse(bytes: Vec<u8>, check: fn(&T, &mut Faults)) -> Result<Self> {
+        let parse = async move {
+            let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
+            PortPattern::require_few_in(&sent)
+                .map_err(|it| Refusal::field("body", it.reason, it.description))?;
+            let Parsed::<T> {
+                value, mut faults, ..
+            } = Parsed::new(sent);
+            // Faulty values were left out, so the rest can often still be checked.
+            let content = typed(&value).inspect(|content| check(content, &mut faults));
+            faults.into_result()?;
+            Ok(Document {
+                content: content?,
+                is_whole,
+            })
+        };
+        // Even a short one may have patterns for thousands of ports.
+        heavy::run_if(true, parse).await
+    }
+}
+
+/// Runs the parsing of so many bytes of JSON, off the async threads if they are many.
+pub async fn parse_off_thread<T: Send + 'static>(
+    byte_count: usize,
+    parse: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    heavy::run_if(byte_count > heavy::BYTES, async move { parse() }).await
+}
+
+/// A body in the inventory file's format: YAML or JSON.
+pub struct Document<T> {
+    pub content: T,
+    /// False for YAML that may have been cut off at the end of a line.
+    pub is_whole: bool,
+}
+
+pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    Ok(T::deserialize(value)
+        .map_err(|error| Refusal::field("body", Reason::InvalidValue, format!("{error}.")))?)
+}
+
+pub fn shape_of<T: JsonSchema + 'static>() -> &'static Shape {
+    static SHAPES: LazyLock<Mutex<HashMap<TypeId, &'static Shape>>> = LazyLock::new(Mutex::default);
+    let mut shapes = SHAPES.lock().unwrap_or_else(PoisonError::into_inner);
+    shapes
+        .entry(TypeId::of::<T>())
+        .or_insert_with(|| Box::leak(Box::new(Shape::of::<T>())))
+}
+
+/// Parses an id from a path. One that is malformed names nothing.
+pub fn parse_id<T: std::str::FromStr>(what: &str, text: &str) -> Result<T> {
+    Ok(text.parse().map_err(|_| Refusal::not_found(what, text))?)
+}
+
+pub fn found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
+    Ok(value.ok_or_else(|| Refusal::not_found(what, id))?)
+}
+
+/// How long a long poll may be held.
+pub(crate) fn timeout(params: &trunkline_wire::query::Waiting) -> Result<Duration> {
+    let timeout = match params.timeout.as_str() {
+        "" => Some(Duration::from_secs(30)),
+        text => humantime::parse_duration(text)
+            .ok()
+            .or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok()),
+    };
+    let refuse = || {
+        Refusal::field(
+            "timeout",
+            Reason::InvalidValue,
+            "This is not a length of time. Write one like 500ms or 30s.",
+        )
+    };
+    Ok(timeout.ok_or_else(refuse)?.min(Duration::from_secs(300)))
+}

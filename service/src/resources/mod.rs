@@ -1,0 +1,19 @@
+//! Reading and changing the tenants' resources. Every change goes through `ordering`.
+
+pub mod catalog;
+pub mod changing;
+pub mod customer_config;
+pub mod failover_tests;
+pub mod letter;
+pub mod maintenances;
+mod ordering;
+mod patch;
+mod pins;
+pub(crate) mod placed;
+pub mod reading;
+pub mod routing;
+pub mod static_routes;
+pub mod subnets;
+pub mod tickets;
+pub mod trunk_repairs;
+pub mod trunks;

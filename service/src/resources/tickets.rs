@@ -1,0 +1,220 @@
+//! Tickets. Approving one orders its trunk, and the ticket counts as approved only when that has succeeded.
+
+use trunkline_domain::{
+    Faults, Reason,
+    access::Permission,
+    line::Capacity,
+    now,
+    resource::{Answer, Change, Kind, Resource, Spec, Ticket, Trunk},
+};
+use trunkline_entities::resources;
+use trunkline_wire::{cic::TrunkConnection, operation::Operation, query::Listing, ticket::*};
+
+use crate::{
+    Context, Error, OrderContext, Result,
+    messages::{collection::read_id, tickets::show, trunks::read_joint},
+    paging::{Filter, list_of},
+    request::Parsed,
+    resources::{changing, ordering},
+    visible,
+};
+
+/// Ask support for a trunk.
+///
+/// A ticket that gets no answer expires after 30 days.
+pub async fn create(
+    context: &OrderContext,
+    body: &Parsed<TrunkConnectionTicket>,
+) -> Result<Operation> {
+    ordering::mutate(context, "Create", &body.sent, || async {
+        let (request, mut faults) = body.parts()?;
+        if request.spec.is_none() {
+            faults.missing("spec", "at least pointOfPresenceId and capacity");
+        }
+        let spec = request.spec.unwrap_or_default();
+        if spec.user_message.chars().count() > 2000 {
+            faults.add(
+                "spec.userMessage",
+                Reason::TooLarge,
+                "Use at most 2000 characters.",
+            );
+        }
+        trunkline_domain::label::check_labels("spec.labels", &spec.labels, &mut faults);
+        let description = faults
+            .parse("spec.description", &spec.description)
+            .unwrap_or_default();
+        let ticket = Ticket {
+            asked_by: context.caller.subject.clone(),
+            trunk_name: faults.parse("spec.name", &spec.name).unwrap_or_default(),
+            pop: read_id(
+                "spec.pointOfPresenceId",
+                &spec.point_of_presence_id,
+                "an id from /cic/v1/pointOfPresences",
+                &mut faults,
+            ),
+            capacity: faults
+                .require(
+                    "spec.capacity",
+                    &spec.capacity,
+                    "a capacity such as CAPACITY_1_GBPS",
+                )
+                .unwrap_or(Capacity::SMALLEST),
+            message: spec.user_message,
+            expires_at: now() + Ticket::LIFETIME,
+            answer: None,
+        };
+        let (blank, faults) =
+            changing::new_resource(context, &body.value, Spec::Ticket(ticket), faults).await?;
+        context.caller.require(Permission::Edit, blank.target())?;
+        let after = Resource {
+            description,
+            labels: spec.labels,
+            deletion_protection: spec.deletion_protection,
+            ..blank
+        };
+        Ok((
+            Change::Create {
+                after: Box::new(after),
+            },
+            faults,
+        ))
+    })
+    .await
+}
+
+/// List tickets, oldest first.
+///
+/// With a filter, such as `status="STATUS_PENDING_SUPPORT"`, a page may be short or empty and still have a next.
+pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnectionTicketList> {
+    let (terms, page) = Filter::with_page(&params.filter, &["name", "status"], &params.paging)?;
+    let filter = resources::Filter {
+        folders: visible::folders(context, &params.folder_id).await?,
+        ..Default::default()
+    };
+    let wanted = |ticket: &TrunkConnectionTicket| {
+        terms
+            .text("status")
+            .is_none_or(|status| ticket.status == status)
+            && terms
+                .text("name")
+                .is_none_or(|name| ticket.spec.as_ref().is_some_and(|spec| spec.name == name))
+    };
+    let page = resources::list(context.db(), &[Kind::Ticket], filter, page).await?;
+    Ok(list_of(
+        page.filter_map(|stored| Some(show(&stored.resource)).filter(wanted)),
+        |ticket| ticket,
+    ))
+}
+
+/// Get a ticket.
+pub async fn get(context: &Context, id: &str) -> Result<TrunkConnectionTicket> {
+    Ok(show(
+        &visible::resource(context, Kind::Ticket, id).await?.resource,
+    ))
+}
+
+/// Take a ticket back.
+pub async fn revoke(context: &OrderContext, id: &str) -> Result<Operation> {
+    ordering::mutate(context, "Revoke", &[], || async {
+        let (before, ticket) = pending(context, id, Permission::Edit).await?;
+        Ok((answered(before, ticket, Answer::Revoked), Faults::default()))
+    })
+    .await
+}
+
+/// Reject a ticket.
+pub async fn reject(
+    context: &OrderContext,
+    id: &str,
+    body: &Parsed<RejectTicketRequest>,
+) -> Result<Operation> {
+    ordering::mutate(context, "Reject", &body.sent, || async {
+        let (before, ticket) = pending(context, id, Permission::Provision).await?;
+        let (request, mut faults) = body.parts()?;
+        let reason = faults.parse("reason", &request.reason).unwrap_or_default();
+        Ok((answered(before, ticket, Answer::Rejected(reason)), faults))
+    })
+    .await
+}
+
+/// Approve a ticket.
+///
+/// The operation creates the trunk. If it fails, the ticket is pending again.
+pub async fn approve(
+    context: &OrderContext,
+    id: &str,
+    body: &Parsed<ApproveTicketRequest>,
+) -> Result<Operation> {
+    ordering::mutate(context, "Approve", &body.sent, || async {
+        let (asked, ticket) = pending(context, id, Permission::Provision).await?;
+        let (request, mut faults) = body.parts()?;
+        let ApproveTicketRequest {
+            single_port_direct_joint,
+            lag_direct_joint,
+            partner_joint_info,
+            name,
+        } = request;
+        let joints = TrunkConnection {
+            single_port_direct_joint,
+            lag_direct_joint,
+            partner_joint_info,
+            ..Default::default()
+        };
+        let trunk = Trunk {
+            ticket: Some(asked.id),
+            ..Trunk::new(
+                ticket.pop,
+                ticket.capacity,
+                read_joint(&joints, &mut faults),
+            )
+        };
+        let after = Resource {
+            name: if name.is_empty() {
+                ticket.trunk_name
+            } else {
+                faults.parse("name", &name).unwrap_or_default()
+            },
+            description: asked.description,
+            labels: asked.labels,
+            deletion_protection: asked.deletion_protection,
+            ..Resource::new(asked.organization_id, asked.folder_id, Spec::Trunk(trunk))
+        };
+        Ok((
+            Change::Create {
+                after: Box::new(after),
+            },
+            faults,
+        ))
+    })
+    .await
+}
+
+async fn pending(
+    context: &OrderContext,
+    id: &str,
+    permission: Permission,
+) -> Result<(Box<Resource>, Ticket)> {
+    let resource = changing::editable(context, Kind::Ticket, id).await?;
+    context.caller.require(permission, resource.target())?;
+    let ticket = resource
+        .spec
+        .ticket()
+        .ok_or_else(|| Error::internal("not a ticket"))?
+        .clone();
+    ticket.require_pending(now())?;
+    Ok((resource, ticket))
+}
+
+fn answered(before: Box<Resource>, ticket: Ticket, answer: Answer) -> Change {
+    let after = Resource {
+        spec: Spec::Ticket(Ticket {
+            answer: Some((answer, now())),
+            ..ticket
+        }),
+        ..*before.clone()
+    };
+    Change::Update {
+        before,
+        after: Box::new(after),
+    }
+}
