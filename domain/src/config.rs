@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     id::{ConnectionId, DeviceName, ResourceId, TrunkId},
-    inventory::Device,
+    inventory::{Cluster, Device, Inventory, Service},
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     line::ServiceType,
     net::{Asn, InterfaceName, Prefix, VlanId},
@@ -218,6 +218,28 @@ impl<Key> ConnectionConfig<Key> {
     pub fn ipv6_peering(&self) -> Option<Ipv6Addresses> {
         self.ipv6
             .filter(|_| matches!(self.reach, Reach::Private { .. }))
+    }
+}
+
+impl Inventory {
+    pub fn topology(&self, cluster: &Cluster) -> Topology {
+        let prefixes = |service: &Service| {
+            (
+                service.service_type,
+                service.prefixes.iter().copied().collect(),
+            )
+        };
+        let service_prefixes: BTreeMap<_, _> = self.services.iter().map(prefixes).collect();
+        let devices = cluster
+            .devices
+            .iter()
+            .map(|device| self.scoped(cluster, device))
+            .collect();
+        Topology {
+            asn: self.asn,
+            devices,
+            service_prefixes,
+        }
     }
 }
 

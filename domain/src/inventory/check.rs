@@ -2,15 +2,12 @@
 
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
-use super::{Cluster, Device, DeviceRole, Inventory, PatchPanel, Pop};
+use super::{Cluster, Connect, Device, DeviceRole, Inventory, PatchPanel, Pop, port::MOST_PORTS};
 use crate::{
     Faults, Reason, listed,
     net::{InterfaceName, Prefix},
     quoted,
 };
-
-/// Every edit and every deploy reads all of them.
-pub(super) const MOST_PORTS: usize = 30_000;
 
 impl Inventory {
     pub fn check(&self, faults: &mut Faults) {
@@ -23,7 +20,7 @@ impl Inventory {
             let advice = format!(
                 "These have {ports} ports, and the most is {MOST_PORTS}. List only those that are for trunks."
             );
-            return faults.add("points_of_presence", crate::Reason::TooLarge, advice);
+            return faults.add("points_of_presence", Reason::TooLarge, advice);
         }
         let mut check = Check {
             faults,
@@ -85,7 +82,7 @@ impl Check<'_> {
         for (d, device) in cluster.devices.iter().enumerate() {
             let at = format!("{at}.devices[{d}]");
             self.unique(format!("{at}.name"), format!("Device {}", device.name));
-            if device.connect != super::Connect::Sim {
+            if device.connect != Connect::Sim {
                 self.unique(format!("{at}.connect"), device.connect.to_string());
             }
             self.model(&at, cluster, device);

@@ -1,25 +1,26 @@
 //! The network as NetInfra describes it. These types are the inventory file's format.
 
 mod check;
+mod connect;
 mod device;
 mod difference;
-mod in_use;
 mod merge;
 mod model;
-mod outage;
 mod panel;
+mod port;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub use device::{Connect, Device, DeviceRole, EdgeLink, Port, PortGroup, PortPattern, Scope};
+pub use connect::Connect;
+pub use device::{Device, EdgeLink, Scope};
 pub use difference::Difference;
-pub use model::{Model, Series, Vendor};
+pub use model::{DeviceRole, Model, Series, Vendor};
 pub use panel::PatchPanel;
+pub use port::{Port, PortGroup, PortPattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::Topology,
     id::{ClusterId, DeviceName, PartnerId, PopId, ZoneId},
     label::Description,
     line::ServiceType,
@@ -242,26 +243,6 @@ impl Inventory {
             .ports
             .iter()
             .filter(|port| self.joint(&device.name, &port.name).is_none())
-    }
-
-    pub fn topology(&self, cluster: &Cluster) -> Topology {
-        let prefixes = |service: &Service| {
-            (
-                service.service_type,
-                service.prefixes.iter().copied().collect(),
-            )
-        };
-        let service_prefixes: BTreeMap<_, _> = self.services.iter().map(prefixes).collect();
-        let devices = cluster
-            .devices
-            .iter()
-            .map(|device| self.scoped(cluster, device))
-            .collect();
-        Topology {
-            asn: self.asn,
-            devices,
-            service_prefixes,
-        }
     }
 
     /// The device as an agent gets it.

@@ -2,8 +2,17 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use super::DeviceRole;
-use crate::{Invalid, Reason, listed, net::InterfaceName, quoted, text::travels_as_text};
+use crate::{
+    Invalid, Reason, listed,
+    net::InterfaceName,
+    quoted,
+    text::{named_enum, travels_as_text},
+};
+
+named_enum!(DeviceRole, "a role" {
+    Access = "access",
+    Edge = "edge",
+});
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Model {

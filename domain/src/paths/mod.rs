@@ -1,11 +1,12 @@
 //! Paths and shared fate. A path is a connection with all that it depends on. Every feature that speaks of "another path"
 //! asks here.
 
-mod stand_in;
+mod maintenance;
+mod other_path;
 
 use std::collections::BTreeSet;
 
-pub use stand_in::{Path, other_path};
+pub use other_path::{Path, other_path};
 
 use crate::{
     id::{DeviceName, PopId},

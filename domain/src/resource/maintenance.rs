@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Placement;
 use crate::{
     Faults, Reason, Time,
     id::{ClusterId, DeviceName},
     inventory::Inventory,
     listed,
-    paths::{self, Part, Parts},
     text::named_enum,
 };
 
@@ -46,25 +44,6 @@ impl Maintenance {
 }
 
 impl Site {
-    /// The parts that the work takes away.
-    pub fn parts(&self, inventory: &Inventory) -> Parts {
-        let in_cluster = inventory
-            .cluster(&self.cluster)
-            .into_iter()
-            .flat_map(|cluster| &cluster.devices);
-        let concerned = in_cluster
-            .filter(|device| self.devices.is_empty() || self.devices.contains(&device.name));
-        concerned
-            .map(|device| Part::Device(device.name.clone()))
-            .collect()
-    }
-
-    /// Whether a trunk depends on one of the devices.
-    pub fn covers(&self, inventory: &Inventory, trunk: &Placement) -> bool {
-        trunk.cluster == self.cluster
-            && !paths::parts(inventory, trunk).is_disjoint(&self.parts(inventory))
-    }
-
     pub fn check(&self, inventory: &Inventory, faults: &mut Faults) {
         let Some(cluster) = inventory.cluster(&self.cluster) else {
             let known = listed(inventory.clusters().map(|cluster| &cluster.id));

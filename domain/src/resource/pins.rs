@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Joint, Placement, Spec, Trunk, World};
+use super::{Change, Joint, Placement, Resources, Spec, Trunk};
 use crate::{
     Faults, Invalid, Reason,
     inventory::Inventory,
@@ -111,83 +111,80 @@ impl Joint {
     }
 }
 
-impl World<'_> {
-    pub(super) fn pins(&self, change: &Change, faults: &mut Faults) {
-        let before = change.before().map(|before| &before.spec);
-        match &change.resource().spec {
-            Spec::Trunk(trunk) => self.pinned_ports(trunk, change, faults),
-            Spec::Connection(connection) => {
-                let old = before.and_then(|before| before.connection()?.handoff.as_ref());
-                let new = connection
-                    .handoff
-                    .as_ref()
-                    .filter(|handoff| Some(*handoff) != old);
-                let home = self
-                    .related
-                    .get(&connection.trunk.0)
-                    .and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
-                if let Some((_, home)) = new
-                    .zip(home)
-                    .filter(|(new, home)| new.cluster != home.cluster)
-                {
-                    let description =
-                        format!("The trunk is on {}. Use that cluster.", home.cluster);
-                    faults.add("pinned.clusterId", Reason::InvalidValue, description);
-                }
+pub(super) fn check_pins(
+    change: &Change,
+    inventory: &Inventory,
+    related: &Resources,
+    faults: &mut Faults,
+) {
+    let before = change.before().map(|before| &before.spec);
+    match &change.resource().spec {
+        Spec::Trunk(trunk) => check_pinned_ports(trunk, change, inventory, faults),
+        Spec::Connection(connection) => {
+            let old = before.and_then(|before| before.connection()?.handoff.as_ref());
+            let new = connection
+                .handoff
+                .as_ref()
+                .filter(|handoff| Some(*handoff) != old);
+            let home = related
+                .get(&connection.trunk.0)
+                .and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
+            if let Some((_, home)) = new
+                .zip(home)
+                .filter(|(new, home)| new.cluster != home.cluster)
+            {
+                let description = format!("The trunk is on {}. Use that cluster.", home.cluster);
+                faults.add("pinned.clusterId", Reason::InvalidValue, description);
             }
-            _ => return,
         }
-        for value in change.pinned() {
-            faults.check(
-                pin_field(value.pool.kind),
-                value.require_offered(self.inventory),
-            );
-        }
+        _ => return,
     }
+    for value in change.pinned() {
+        faults.check(pin_field(value.pool.kind), value.require_offered(inventory));
+    }
+}
 
-    fn pinned_ports(&self, trunk: &Trunk, change: &Change, faults: &mut Faults) {
-        let old = change
-            .before()
-            .and_then(|before| before.spec.trunk()?.placement.as_ref());
-        let rewiring = matches!(change, Change::Rewire { .. });
-        let Some(placement) = trunk
-            .placement
-            .as_ref()
-            .filter(|placement| Some(*placement) != old)
-        else {
-            return;
-        };
-        if let Some(old) = old.filter(|old| old.cluster != placement.cluster && !rewiring) {
-            let description = format!(
-                "The trunk is on {}, and an update cannot take it elsewhere. Use :relocate.",
-                old.cluster
-            );
-            faults.add("pinned.clusterId", Reason::FieldImmutable, description);
-        } else if let Some(pop) = self
-            .inventory
-            .pop_of(&placement.cluster)
-            .filter(|pop| pop.id != trunk.pop)
-        {
-            let description = format!(
-                "{} is in {}. Name that PoP, or use another cluster.",
-                placement.cluster, pop.id
-            );
-            faults.add("pinned.clusterId", Reason::InvalidValue, description);
-        }
-        if rewiring && trunk.ports_lacking() > 0 {
-            return;
-        }
-        let joint = Joint::on(
-            self.inventory,
-            placement,
-            matches!(trunk.joint, Joint::Lag { .. }),
+fn check_pinned_ports(trunk: &Trunk, change: &Change, inventory: &Inventory, faults: &mut Faults) {
+    let old = change
+        .before()
+        .and_then(|before| before.spec.trunk()?.placement.as_ref());
+    let rewiring = matches!(change, Change::Rewire { .. });
+    let Some(placement) = trunk
+        .placement
+        .as_ref()
+        .filter(|placement| Some(*placement) != old)
+    else {
+        return;
+    };
+    if let Some(old) = old.filter(|old| old.cluster != placement.cluster && !rewiring) {
+        let description = format!(
+            "The trunk is on {}, and an update cannot take it elsewhere. Use :relocate.",
+            old.cluster
         );
-        if faults
-            .check("pinned.portNames", joint)
-            .is_some_and(|joint| !joint.is_like(&trunk.joint))
-        {
-            let description = "These ports are not the joint that is ordered. Match their number, transceiver and partner.";
-            faults.add("pinned.portNames", Reason::InvalidValue, description);
-        }
+        faults.add("pinned.clusterId", Reason::FieldImmutable, description);
+    } else if let Some(pop) = inventory
+        .pop_of(&placement.cluster)
+        .filter(|pop| pop.id != trunk.pop)
+    {
+        let description = format!(
+            "{} is in {}. Name that PoP, or use another cluster.",
+            placement.cluster, pop.id
+        );
+        faults.add("pinned.clusterId", Reason::InvalidValue, description);
+    }
+    if rewiring && trunk.ports_lacking() > 0 {
+        return;
+    }
+    let joint = Joint::on(
+        inventory,
+        placement,
+        matches!(trunk.joint, Joint::Lag { .. }),
+    );
+    if faults
+        .check("pinned.portNames", joint)
+        .is_some_and(|joint| !joint.is_like(&trunk.joint))
+    {
+        let description = "These ports are not the joint that is ordered. Match their number, transceiver and partner.";
+        faults.add("pinned.portNames", Reason::InvalidValue, description);
     }
 }

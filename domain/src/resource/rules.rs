@@ -3,7 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Connection, Joint, PublicAccess, Resources, RoutingInstance, Spec, Trunk};
+use super::{
+    Change, Connection, Joint, PublicAccess, Resources, RoutingInstance, Spec, Trunk,
+    pins::check_pins,
+};
 use crate::{
     Faults, Reason,
     any_prefix::AnyPrefix,
@@ -30,7 +33,7 @@ impl World<'_> {
         {
             return;
         }
-        self.pins(change, faults);
+        check_pins(change, self.inventory, self.related, faults);
         match &after.spec {
             Spec::Trunk(trunk) => self.trunk(trunk, change.before().is_none(), faults),
             Spec::Connection(connection) => {

@@ -1,7 +1,7 @@
 //! Which connections an inventory edit would hurt.
 
-use super::{Device, Inventory};
 use crate::{
+    inventory::{Device, Inventory},
     listed,
     net::Prefix,
     resource::{Connection, Placement},

@@ -1,8 +1,9 @@
 //! What a resource relies on in the inventory, apart from its pool values.
 
-use super::Inventory;
 use crate::{
     Faults, Reason,
+    id::ZoneId,
+    inventory::Inventory,
     resource::{Connection, Joint, Maintenance, Resource, Spec, Trunk},
 };
 
@@ -113,7 +114,7 @@ impl Inventory {
         lost
     }
 
-    fn lost_zones<'a>(&self, used: impl IntoIterator<Item = &'a crate::id::ZoneId>) -> Vec<String> {
+    fn lost_zones<'a>(&self, used: impl IntoIterator<Item = &'a ZoneId>) -> Vec<String> {
         used.into_iter()
             .filter(|zone| !self.zones.contains(zone))
             .map(|zone| format!("zones[{zone}]"))

@@ -1,0 +1,107 @@
+//! How an agent connects to a device.
+
+use std::{fmt, net::Ipv6Addr, str::FromStr};
+
+use crate::{Invalid, Reason, id::check_word, text::travels_as_text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Connect {
+    Sim,
+    /// Neither part can be taken for an option or a shell word. An IPv6 host has no brackets here.
+    Ssh {
+        user: String,
+        host: String,
+        port: u16,
+    },
+}
+
+travels_as_text!(Connect);
+
+impl FromStr for Connect {
+    type Err = Invalid;
+
+    /// Its message does not quote the text, which may hold a password.
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.eq_ignore_ascii_case("sim") {
+            return Ok(Self::Sim);
+        }
+        let advice = "Use sim, or ssh://user@host:22 with no password: credentials are the agent's own settings.";
+        ssh(text).ok_or_else(|| {
+            Invalid::new(
+                Reason::InvalidValue,
+                format!("This is not a way to connect. {advice}"),
+            )
+        })
+    }
+}
+
+fn ssh(text: &str) -> Option<Connect> {
+    let (_, rest) = text
+        .split_once("://")
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("ssh"))?;
+    let (user, address) = rest.split_once('@')?;
+    check_word(user, "a user", 32, "-_.").ok()?;
+    let (host, port) = match address.strip_prefix('[') {
+        Some(rest) => rest
+            .split_once(']')
+            .filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok())?,
+        None => Some(address.split_at(address.find(':').unwrap_or(address.len())))
+            .filter(|(host, _)| check_word(host, "a host", 253, "-_.").is_ok())?,
+    };
+    let port = if port.is_empty() {
+        22
+    } else {
+        port.strip_prefix(':')?
+            .parse()
+            .ok()
+            .filter(|port| *port != 0)?
+    };
+    Some(Connect::Ssh {
+        user: user.to_owned(),
+        host: host.to_owned(),
+        port,
+    })
+}
+
+impl fmt::Display for Connect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sim => f.write_str("sim"),
+            Self::Ssh { user, host, port } if host.contains(':') => {
+                write!(f, "ssh://{user}@[{host}]:{port}")
+            }
+            Self::Ssh { user, host, port } => write!(f, "ssh://{user}@{host}:{port}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connect_string_cannot_smuggle_an_option_or_a_password() {
+        for (text, normal) in [
+            ("ssh://ops@edge.example", "ssh://ops@edge.example:22"),
+            ("ssh://a@[::1]:2", "ssh://a@[::1]:2"),
+        ] {
+            assert_eq!(text.parse::<Connect>().unwrap().to_string(), normal);
+        }
+        for bad in [
+            "ssh://-oProxyCommand=x@h",
+            "ssh://u@-h",
+            "ssh://u:secret@h",
+            "ssh://h",
+            "ssh://u@h:0",
+            "ssh://u@h x",
+        ] {
+            assert!(
+                !bad.parse::<Connect>()
+                    .unwrap_err()
+                    .description
+                    .contains("secret"),
+                "{bad}"
+            );
+        }
+    }
+}
