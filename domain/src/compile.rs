@@ -1,6 +1,9 @@
 //! From resources to pieces of config. One function serves an operation's diff and a whole cluster's config.
 
-use std::{collections::BTreeMap, convert::Infallible};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+};
 
 use crate::{
     any_prefix::AnyPrefix,
@@ -9,7 +12,10 @@ use crate::{
     net::Prefix,
     peering::{CHANGED, HIDDEN, Peering, Sealed},
     pool::{Pool, PoolKind, PoolValue},
-    resource::{Access, Change, Connection, Joint, Maintenance, Resource, Resources, Spec, Trunk},
+    resource::{
+        Access, Change, Connection, Handoff, Joint, Maintenance, PublicAccess, Resource, Resources,
+        RoutingInstance, Spec, Trunk,
+    },
 };
 
 /// By cluster and name.
@@ -33,22 +39,8 @@ pub fn compile(resources: &Resources) -> Pieces {
             Spec::RoutingInstance(instance) => {
                 pieces.extend(instance.connections.iter().filter_map(|id| {
                     let handoff = resources.get(&id.0)?.spec.connection()?.handoff.as_ref()?;
-                    let attachment = AttachmentConfig {
-                        prefixes: instance
-                            .prefixes()
-                            .into_iter()
-                            .filter_map(AnyPrefix::v4)
-                            .collect(),
-                        ipv6_prefixes: instance
-                            .prefixes()
-                            .into_iter()
-                            .filter_map(AnyPrefix::v6)
-                            .collect(),
-                    };
-                    Some((
-                        handoff.cluster.clone(),
-                        Piece::Attachment(id.clone(), attachment),
-                    ))
+                    let piece = Piece::Attachment(id.clone(), compile_attachment(instance));
+                    Some((handoff.cluster.clone(), piece))
                 }))
             }
             Spec::Maintenance(Maintenance {
@@ -87,7 +79,7 @@ pub fn diff(change: &Change, related: &Resources) -> Vec<PieceChange> {
 }
 
 pub fn differences(before: &Pieces, after: &Pieces) -> Vec<PieceChange> {
-    let keys: std::collections::BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let keys: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let change = |key: &(ClusterId, String)| PieceChange {
         cluster: key.0.clone(),
         name: key.1.clone(),
@@ -129,21 +121,13 @@ impl<Key> Piece<Key> {
     pub fn values(&self, cluster: &ClusterId) -> Vec<PoolValue> {
         match self {
             Self::Trunk(_, trunk) => {
-                let ports = match &trunk.ports {
-                    Ports::Single(port) => std::slice::from_ref(port),
-                    Ports::Lag(ports) => ports,
-                    Ports::Partner(_) => &[],
-                };
-                let ports = ports
+                let ports = trunk
+                    .ports
+                    .own()
                     .iter()
                     .map(|port| PoolValue::port(cluster, &trunk.access_device, port));
-                ports
-                    .chain([PoolValue::vlan(
-                        PoolKind::ServiceVlan,
-                        cluster,
-                        trunk.service_vlan,
-                    )])
-                    .collect()
+                let vlan = PoolValue::vlan(PoolKind::ServiceVlan, cluster, trunk.service_vlan);
+                ports.chain([vlan]).collect()
             }
             Self::Connection(_, connection) => {
                 let mut values = vec![
@@ -198,34 +182,63 @@ fn compile_connection(
     resource: &Resource,
     connection: &Connection,
 ) -> Option<(ClusterId, Piece<Sealed>)> {
-    let handoff = connection.handoff.as_ref()?;
-    let reach = match &connection.access {
+    // These patterns have no `..`, so that a new field fails to compile until it is handled.
+    let Connection {
+        trunk,
+        vlan,
+        handoff,
+        addresses,
+        peer_asn,
+        key,
+        access,
+        ipv6,
+        failover_until,
+        failover_needs_other_path: _,
+    } = connection;
+    let Handoff {
+        cluster,
+        vlan: handoff_vlan,
+    } = handoff.as_ref()?;
+    let reach = match access {
         Access::Private { static_routes } => Reach::Private {
             static_routes: static_routes.iter().copied().collect(),
         },
-        Access::Public(public) => Reach::Public {
-            services: public.services.iter().copied().collect(),
-            accepted: public.peer_prefixes.iter().copied().collect(),
-            static_routes: public.static_routes.iter().copied().collect(),
-            nat_addresses: public.nat_addresses.iter().copied().collect(),
-            subnet_allotted: public.subnet_allotted,
+        Access::Public(PublicAccess {
+            services,
+            peer_prefixes,
+            static_routes,
+            subnet_allotted,
+            nat_count: _,
+            nat_addresses,
+        }) => Reach::Public {
+            services: services.iter().copied().collect(),
+            accepted: peer_prefixes.iter().copied().collect(),
+            static_routes: static_routes.iter().copied().collect(),
+            nat_addresses: nat_addresses.iter().copied().collect(),
+            subnet_allotted: *subnet_allotted,
         },
     };
     let config = ConnectionConfig {
-        trunk: connection.trunk.clone(),
-        vlan: connection.vlan?,
-        handoff_vlan: handoff.vlan,
+        trunk: trunk.clone(),
+        vlan: (*vlan)?,
+        handoff_vlan: *handoff_vlan,
         peering: Peering {
-            addresses: connection.addresses?,
-            peer_asn: connection.peer_asn,
-            key: connection.key.clone(),
+            addresses: (*addresses)?,
+            peer_asn: *peer_asn,
+            key: key.clone(),
         },
         reach,
-        ipv6: connection.ipv6,
-        shutdown: connection.failover_until.is_some(),
+        ipv6: *ipv6,
+        shutdown: failover_until.is_some(),
     };
-    Some((
-        handoff.cluster.clone(),
-        Piece::Connection(ConnectionId(resource.id.clone()), config),
-    ))
+    let piece = Piece::Connection(ConnectionId(resource.id.clone()), config);
+    Some((cluster.clone(), piece))
+}
+
+fn compile_attachment(instance: &RoutingInstance) -> AttachmentConfig {
+    let prefixes = instance.prefixes();
+    AttachmentConfig {
+        prefixes: prefixes.iter().copied().filter_map(AnyPrefix::v4).collect(),
+        ipv6_prefixes: prefixes.into_iter().filter_map(AnyPrefix::v6).collect(),
+    }
 }

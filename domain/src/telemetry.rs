@@ -17,7 +17,7 @@ use crate::{
     inventory::{Cluster, Device},
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     net::{InterfaceName, Prefix, VlanId},
-    resource::{Joint, Resource, Resources},
+    resource::{Connection, Joint, Resource, Resources},
     text::named_enum,
 };
 
@@ -205,18 +205,31 @@ fn watched(
             Joint::Lag { .. } => Ports::Lag(placement.ports.clone()),
             Joint::Partner { .. } => Ports::Partner(placement.ports.first()?.clone()),
         }),
-        Some(connection) => Place::Connection {
-            downlink: switch
+        // This pattern has no `..`, so that a new field fails to compile until it is handled.
+        Some(Connection {
+            trunk: _,
+            vlan,
+            handoff,
+            addresses,
+            peer_asn: _,
+            key: _,
+            access: _,
+            ipv6,
+            failover_until: _,
+            failover_needs_other_path: _,
+        }) => {
+            let edge_link = switch
                 .edge
                 .as_ref()
-                .filter(|link| link.device == device.name)?
-                .interface
-                .clone(),
-            vlan: connection.vlan?,
-            handoff_vlan: connection.handoff.as_ref()?.vlan,
-            peer_ip: connection.addresses?.peer_ip,
-            ipv6: connection.ipv6,
-        },
+                .filter(|link| link.device == device.name)?;
+            Place::Connection {
+                downlink: edge_link.interface.clone(),
+                vlan: (*vlan)?,
+                handoff_vlan: handoff.as_ref()?.vlan,
+                peer_ip: addresses.as_ref()?.peer_ip,
+                ipv6: *ipv6,
+            }
+        }
     };
     Some(Watched {
         id: resource.id.clone(),
@@ -271,8 +284,14 @@ impl LinkState {
         neighbor: Option<Neighbor>,
     ) {
         match address {
-            IpAddr::V4(_) => (self.session, self.neighbor) = (session, neighbor),
-            IpAddr::V6(_) => (self.ipv6_session, self.ipv6_neighbor) = (session, neighbor),
+            IpAddr::V4(_) => {
+                self.session = session;
+                self.neighbor = neighbor;
+            }
+            IpAddr::V6(_) => {
+                self.ipv6_session = session;
+                self.ipv6_neighbor = neighbor;
+            }
         }
     }
 
@@ -388,7 +407,8 @@ mod tests {
             (0, 8_000_000_000, 60, Some(1e9)),
             (0, 0, 0, None),
         ] {
-            let [elapsed, longest] = [seconds, 180].map(Duration::from_secs);
+            let elapsed = Duration::from_secs(seconds);
+            let longest = Duration::from_secs(180);
             let traffic = Traffic::between(&reading(old), &reading(new), elapsed, longest, 1000);
             assert_eq!(
                 traffic.map(|traffic| traffic.to_cloud_bits_per_second),

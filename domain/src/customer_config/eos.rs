@@ -1,28 +1,32 @@
-//! Arista EOS, on a routed port with subinterfaces.
+//! The tenant's config for Arista EOS, on a routed port with subinterfaces.
 
-use super::{CustomerLink, Side, lag_number};
+use super::{CustomerLink, FamilyPeering, lag_number};
 use crate::put;
 
 pub fn render(link: &CustomerLink) -> String {
     let mut out = link.preface('!', "Paste it after `configure`.");
-    let sides = link.sides();
+    let peerings = link.peerings();
     put!(out, "ip routing");
     if link.ipv6.is_some() {
         put!(out, "ipv6 unicast-routing");
     }
-    interfaces(&mut out, link, &sides);
+    write_interfaces(&mut out, link, &peerings);
     put!(out, "ip community-list CLOUD-SHUTDOWN permit GSHUT");
-    sides.iter().for_each(|side| prefix_list(&mut out, side));
-    sides
-        .iter()
-        .for_each(|side| side.route_maps(&mut out, "   "));
+    for peering in &peerings {
+        write_prefix_list(&mut out, peering);
+    }
+    for peering in &peerings {
+        peering.write_route_maps(&mut out, "   ");
+    }
     put!(out, "router bgp {}", link.peer_asn);
-    sides.iter().for_each(|side| neighbor(&mut out, link, side));
+    for peering in &peerings {
+        write_neighbor(&mut out, link, peering);
+    }
     put!(out, "end");
     out
 }
 
-fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
+fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering]) {
     let (parent, members) = link.interfaces("Ethernet", "Port-Channel1");
     let vlan = link.vlan;
     for port in members {
@@ -34,68 +38,82 @@ fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
         put!(out, "   lacp timer fast\n   no shutdown\nexit");
     }
     put!(out, "interface {parent}\n   no switchport");
-    link.port_mtu()
-        .iter()
-        .for_each(|mtu| put!(out, "   mtu {mtu}"));
+    if let Some(mtu) = link.port_mtu() {
+        put!(out, "   mtu {mtu}");
+    }
     put!(out, "   no shutdown\nexit");
     put!(
         out,
         "interface {parent}.{vlan}\n   encapsulation dot1q vlan {vlan}\n   mtu {}",
         link.mtu
     );
-    sides
-        .iter()
-        .for_each(|Side { ip, own, .. }| put!(out, "   {ip} address {own}"));
+    for peering in peerings {
+        put!(
+            out,
+            "   {} address {}",
+            peering.ip_keyword,
+            peering.tenant_address
+        );
+    }
     put!(out, "   bfd interval 300 min-rx 300 multiplier 3\nexit");
 }
 
-/// EOS takes an IPv6 list only as a section.
-fn prefix_list(out: &mut String, side: &Side) {
-    if side.cloud.is_ipv4() || side.prefixes.is_empty() {
-        return side.prefix_list(out);
+/// EOS takes an IPv6 prefix list only as a section, and not as single lines.
+fn write_prefix_list(out: &mut String, peering: &FamilyPeering) {
+    if peering.cloud_ip.is_ipv4() || peering.prefixes.is_empty() {
+        return peering.write_prefix_list(out);
     }
-    put!(out, "ipv6 prefix-list {}-OUT", side.name);
-    (1..)
-        .zip(&side.prefixes)
-        .for_each(|(number, prefix)| put!(out, "   seq {} permit {prefix}", 10 * number));
+    put!(out, "ipv6 prefix-list {}-OUT", peering.name);
+    for (number, prefix) in (1..).zip(&peering.prefixes) {
+        put!(out, "   seq {} permit {prefix}", 10 * number);
+    }
     put!(out, "exit");
 }
 
-fn neighbor(
-    out: &mut String,
-    link: &CustomerLink,
-    Side {
+fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering) {
+    // These patterns have no `..`, so that a new option fails to compile until it is rendered.
+    let CustomerLink {
+        trunk: _,
+        vlan: _,
+        mtu: _,
+        ipv4: _,
+        ipv6: _,
+        peer_asn: _,
+        cloud_asn,
+        key,
+        wishes: _,
+    } = link;
+    let FamilyPeering {
         family,
-        cloud,
+        ip_keyword: _,
+        tenant_address: _,
+        cloud_ip,
         name,
         prefixes,
-        ..
-    }: &Side,
-) {
+    } = peering;
     put!(
         out,
-        "   neighbor {cloud} remote-as {}\n   neighbor {cloud} bfd",
-        link.cloud_asn
+        "   neighbor {cloud_ip} remote-as {cloud_asn}\n   neighbor {cloud_ip} bfd"
     );
-    link.key()
-        .iter()
-        .for_each(|key| put!(out, "   neighbor {cloud} password 0 {key}"));
+    if let Some(key) = key.text() {
+        put!(out, "   neighbor {cloud_ip} password 0 {key}");
+    }
     put!(
         out,
-        "   neighbor {cloud} route-map {name}-IN in\n   neighbor {cloud} route-map {name}-OUT out"
+        "   neighbor {cloud_ip} route-map {name}-IN in\n   neighbor {cloud_ip} route-map {name}-OUT out"
     );
-    if cloud.is_ipv6() {
+    if cloud_ip.is_ipv6() {
         put!(
             out,
-            "   address-family ipv4\n      no neighbor {cloud} activate\n   exit"
+            "   address-family ipv4\n      no neighbor {cloud_ip} activate\n   exit"
         );
     }
     put!(
         out,
-        "   address-family {family}\n      neighbor {cloud} activate"
+        "   address-family {family}\n      neighbor {cloud_ip} activate"
     );
-    prefixes
-        .iter()
-        .for_each(|prefix| put!(out, "      network {prefix}"));
+    for prefix in prefixes {
+        put!(out, "      network {prefix}");
+    }
     put!(out, "   exit");
 }

@@ -1,40 +1,53 @@
-//! Linux with FRR: a shell script, since links are iproute2's to make.
+//! The tenant's config for Linux with FRR. It is a shell script, because iproute2 creates the
+//! links.
 
-use super::{CustomerLink, Side};
+use super::{CustomerLink, FamilyPeering};
 use crate::put;
 
-/// Linux allows no longer name.
-const LONGEST_NAME: usize = 15;
+/// The longest name that Linux allows for a link.
+const MAX_LINK_NAME_BYTES: usize = 15;
 
 pub fn render(link: &CustomerLink) -> String {
     let mut out = link.preface(
         '#',
         "Paste it into a root shell. FRR needs bgpd and bfdd. None of it is saved.",
     );
-    let interface = links(&mut out, link);
-    // The shell expands nothing in a quoted here-document, and no line is the bare word that ends it.
+    let interface = write_links(&mut out, link);
+    // The shell expands nothing in a quoted here-document, and no line of the config is the bare
+    // word `END` that would close it.
     put!(
         out,
         "vtysh <<'END'\nconfigure terminal\ninterface {interface}"
     );
-    let sides = link.sides();
-    sides
-        .iter()
-        .for_each(|Side { ip, own, .. }| put!(out, " {ip} address {own}"));
+    let peerings = link.peerings();
+    for peering in &peerings {
+        put!(
+            out,
+            " {} address {}",
+            peering.ip_keyword,
+            peering.tenant_address
+        );
+    }
     put!(
         out,
         "exit\nbgp community-list standard CLOUD-SHUTDOWN seq 5 permit graceful-shutdown"
     );
-    sides.iter().for_each(|side| side.prefix_list(&mut out));
-    sides.iter().for_each(|side| side.route_maps(&mut out, " "));
+    for peering in &peerings {
+        peering.write_prefix_list(&mut out);
+    }
+    for peering in &peerings {
+        peering.write_route_maps(&mut out, " ");
+    }
     put!(out, "router bgp {}", link.peer_asn);
-    sides.iter().for_each(|side| neighbor(&mut out, link, side));
+    for peering in &peerings {
+        write_neighbor(&mut out, link, peering);
+    }
     put!(out, "end\nEND");
     out
 }
 
-/// Returns the name of the tagged link.
-fn links(out: &mut String, link: &CustomerLink) -> String {
+/// Writes the commands that create the links, and returns the name of the tagged link.
+fn write_links(out: &mut String, link: &CustomerLink) -> String {
     let (parent, members) = link.interfaces("eth", "bond0");
     let vlan = link.vlan;
     if !members.is_empty() {
@@ -56,8 +69,10 @@ fn links(out: &mut String, link: &CustomerLink) -> String {
         .port_mtu()
         .map(|mtu| format!(" mtu {mtu}"))
         .unwrap_or_default();
-    let name = Some(format!("{parent}.{vlan}")).filter(|name| name.len() <= LONGEST_NAME);
-    let name = name.unwrap_or_else(|| format!("cloud{:08x}", link.ipv4.cloud_ip.to_bits()));
+    let mut name = format!("{parent}.{vlan}");
+    if name.len() > MAX_LINK_NAME_BYTES {
+        name = format!("cloud{:08x}", link.ipv4.cloud_ip.to_bits());
+    }
     put!(out, "ip link set dev {parent}{mtu} up");
     put!(
         out,
@@ -67,39 +82,49 @@ fn links(out: &mut String, link: &CustomerLink) -> String {
     name
 }
 
-fn neighbor(
-    out: &mut String,
-    link: &CustomerLink,
-    Side {
+fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering) {
+    // These patterns have no `..`, so that a new option fails to compile until it is rendered.
+    let CustomerLink {
+        trunk: _,
+        vlan: _,
+        mtu: _,
+        ipv4: _,
+        ipv6: _,
+        peer_asn: _,
+        cloud_asn,
+        key,
+        wishes: _,
+    } = link;
+    let FamilyPeering {
         family,
-        cloud,
+        ip_keyword: _,
+        tenant_address: _,
+        cloud_ip,
         name,
         prefixes,
-        ..
-    }: &Side,
-) {
-    put!(out, " neighbor {cloud} remote-as {}", link.cloud_asn);
-    link.key()
-        .iter()
-        .for_each(|key| put!(out, " neighbor {cloud} password {key}"));
+    } = peering;
+    put!(out, " neighbor {cloud_ip} remote-as {cloud_asn}");
+    if let Some(key) = key.text() {
+        put!(out, " neighbor {cloud_ip} password {key}");
+    }
     // FRR's default for BFD is 300 ms × 3.
     put!(
         out,
-        " neighbor {cloud} bfd\n neighbor {cloud} timers connect 10"
+        " neighbor {cloud_ip} bfd\n neighbor {cloud_ip} timers connect 10"
     );
-    if cloud.is_ipv6() {
+    if cloud_ip.is_ipv6() {
         put!(
             out,
-            " address-family ipv4 unicast\n  no neighbor {cloud} activate\n exit-address-family"
+            " address-family ipv4 unicast\n  no neighbor {cloud_ip} activate\n exit-address-family"
         );
     }
     put!(out, " address-family {family} unicast");
-    prefixes
-        .iter()
-        .for_each(|prefix| put!(out, "  network {prefix}"));
+    for prefix in prefixes {
+        put!(out, "  network {prefix}");
+    }
     put!(
         out,
-        "  neighbor {cloud} route-map {name}-IN in\n  neighbor {cloud} route-map {name}-OUT out"
+        "  neighbor {cloud_ip} route-map {name}-IN in\n  neighbor {cloud_ip} route-map {name}-OUT out"
     );
-    put!(out, "  neighbor {cloud} activate\n exit-address-family");
+    put!(out, "  neighbor {cloud_ip} activate\n exit-address-family");
 }

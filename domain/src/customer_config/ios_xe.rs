@@ -1,30 +1,36 @@
-//! Cisco IOS XE, on a router with subinterfaces.
+//! The tenant's config for Cisco IOS XE, on a router with subinterfaces.
 
 use ipnet::IpNet;
 
-use super::{CustomerLink, Side, lag_number};
+use super::{CustomerLink, FamilyPeering, lag_number};
 use crate::put;
 
 pub fn render(link: &CustomerLink) -> String {
     let mut out = link.preface('!', "Paste it after `configure terminal`.");
-    let sides = link.sides();
+    let peerings = link.peerings();
     if link.ipv6.is_some() {
         put!(out, "ipv6 unicast-routing");
     }
-    interfaces(&mut out, link, &sides);
+    write_interfaces(&mut out, link, &peerings);
     put!(
         out,
         "ip community-list standard CLOUD-SHUTDOWN permit 65535:0"
     );
-    sides.iter().for_each(|side| side.prefix_list(&mut out));
-    sides.iter().for_each(|side| side.route_maps(&mut out, " "));
+    for peering in &peerings {
+        peering.write_prefix_list(&mut out);
+    }
+    for peering in &peerings {
+        peering.write_route_maps(&mut out, " ");
+    }
     put!(out, "router bgp {}", link.peer_asn);
-    sides.iter().for_each(|side| neighbor(&mut out, link, side));
+    for peering in &peerings {
+        write_neighbor(&mut out, link, peering);
+    }
     put!(out, "end");
     out
 }
 
-fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
+fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering]) {
     let (parent, members) = link.interfaces("TenGigabitEthernet0/0/", "Port-channel1");
     let vlan = link.vlan;
     let mtu = link
@@ -44,17 +50,14 @@ fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
         out,
         "interface {parent}.{vlan}\n encapsulation dot1Q {vlan}"
     );
-    for Side { ip, own, cloud, .. } in sides {
-        match cloud.is_ipv4() {
-            true => put!(
-                out,
-                " ip address {} {}",
-                link.ipv4.peer_ip,
-                link.ipv4.subnet.net().netmask()
-            ),
-            false => put!(out, " ipv6 address {own}"),
+    for peering in peerings {
+        if peering.cloud_ip.is_ipv4() {
+            let netmask = link.ipv4.subnet.net().netmask();
+            put!(out, " ip address {} {netmask}", link.ipv4.peer_ip);
+        } else {
+            put!(out, " ipv6 address {}", peering.tenant_address);
         }
-        put!(out, " {ip} mtu {}", link.mtu);
+        put!(out, " {} mtu {}", peering.ip_keyword, link.mtu);
     }
     // Echo packets would come back over the trunk as ordinary traffic, which a full trunk drops.
     put!(
@@ -63,30 +66,39 @@ fn interfaces(out: &mut String, link: &CustomerLink, sides: &[Side]) {
     );
 }
 
-fn neighbor(
-    out: &mut String,
-    link: &CustomerLink,
-    Side {
+fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering) {
+    // These patterns have no `..`, so that a new option fails to compile until it is rendered.
+    let CustomerLink {
+        trunk: _,
+        vlan: _,
+        mtu: _,
+        ipv4: _,
+        ipv6: _,
+        peer_asn: _,
+        cloud_asn,
+        key,
+        wishes: _,
+    } = link;
+    let FamilyPeering {
         family,
-        cloud,
+        ip_keyword: _,
+        tenant_address: _,
+        cloud_ip,
         name,
         prefixes,
-        ..
-    }: &Side,
-) {
+    } = peering;
     put!(
         out,
-        " neighbor {cloud} remote-as {}\n neighbor {cloud} fall-over bfd",
-        link.cloud_asn
+        " neighbor {cloud_ip} remote-as {cloud_asn}\n neighbor {cloud_ip} fall-over bfd"
     );
-    // Without the 0, a key that is a digit would be read as the kind of encryption.
-    link.key()
-        .iter()
-        .for_each(|key| put!(out, " neighbor {cloud} password 0 {key}"));
-    if cloud.is_ipv6() {
+    // Without the 0, the router would read a key that is a digit as the encryption type.
+    if let Some(key) = key.text() {
+        put!(out, " neighbor {cloud_ip} password 0 {key}");
+    }
+    if cloud_ip.is_ipv6() {
         put!(
             out,
-            " address-family ipv4 unicast\n  no neighbor {cloud} activate\n exit-address-family"
+            " address-family ipv4 unicast\n  no neighbor {cloud_ip} activate\n exit-address-family"
         );
     }
     put!(out, " address-family {family} unicast");
@@ -96,10 +108,10 @@ fn neighbor(
             IpNet::V6(net) => put!(out, "  network {net}"),
         }
     }
-    put!(out, "  neighbor {cloud} activate");
+    put!(out, "  neighbor {cloud_ip} activate");
     put!(
         out,
-        "  neighbor {cloud} route-map {name}-IN in\n  neighbor {cloud} route-map {name}-OUT out"
+        "  neighbor {cloud_ip} route-map {name}-IN in\n  neighbor {cloud_ip} route-map {name}-OUT out"
     );
     put!(out, " exit-address-family");
 }

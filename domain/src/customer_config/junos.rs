@@ -1,10 +1,10 @@
-//! Junos, as `set` commands.
+//! The tenant's config for Junos, as `set` commands.
 
-use super::{CustomerLink, Side};
+use super::{CustomerLink, FamilyPeering};
 use crate::put;
 
 /// A port's MTU on Junos counts the Ethernet header and the tag.
-const FRAMING: u32 = 18;
+const FRAMING_BYTES: u32 = 18;
 
 pub fn render(link: &CustomerLink) -> String {
     let mut out = link.preface(
@@ -18,12 +18,12 @@ pub fn render(link: &CustomerLink) -> String {
             out,
             "# `chassis aggregated-devices ethernet device-count` must allow for {parent}."
         );
-        members.iter().for_each(|port| {
+        for port in &members {
             put!(
                 out,
                 "set interfaces {port} gigether-options 802.3ad {parent}"
-            )
-        });
+            );
+        }
         put!(
             out,
             "set interfaces {parent} aggregated-ether-options lacp active"
@@ -34,16 +34,16 @@ pub fn render(link: &CustomerLink) -> String {
         );
     }
     put!(out, "set interfaces {parent} vlan-tagging");
-    link.port_mtu()
-        .iter()
-        .for_each(|mtu| put!(out, "set interfaces {parent} mtu {}", mtu + FRAMING));
+    if let Some(mtu) = link.port_mtu() {
+        put!(out, "set interfaces {parent} mtu {}", mtu + FRAMING_BYTES);
+    }
     put!(out, "set interfaces {parent} unit {vlan} vlan-id {vlan}");
     put!(
         out,
         "set policy-options community CLOUD-SHUTDOWN members 65535:0"
     );
-    for side in link.sides() {
-        let family = if side.cloud.is_ipv4() {
+    for peering in link.peerings() {
+        let family = if peering.cloud_ip.is_ipv4() {
             "inet"
         } else {
             "inet6"
@@ -56,15 +56,17 @@ pub fn render(link: &CustomerLink) -> String {
         put!(
             out,
             "set interfaces {parent} unit {vlan} family {family} address {}",
-            side.own
+            peering.tenant_address
         );
-        policies(&mut out, &side);
-        group(&mut out, link, &side, family);
+        write_policies(&mut out, &peering);
+        write_group(&mut out, link, &peering, family);
     }
     out
 }
 
-fn policies(out: &mut String, Side { name, prefixes, .. }: &Side) {
+fn write_policies(out: &mut String, peering: &FamilyPeering) {
+    let name = &peering.name;
+    let prefixes = &peering.prefixes;
     let policy = format!("set policy-options policy-statement {name}");
     put!(
         out,
@@ -74,12 +76,12 @@ fn policies(out: &mut String, Side { name, prefixes, .. }: &Side) {
         out,
         "{policy}-IN term shutdown then local-preference 0\n{policy}-IN then accept"
     );
-    prefixes.iter().for_each(|prefix| {
+    for prefix in prefixes {
         put!(
             out,
             "{policy}-OUT term own from route-filter {prefix} exact"
-        )
-    });
+        );
+    }
     // A term with no condition would match everything.
     if !prefixes.is_empty() {
         put!(out, "{policy}-OUT term own then accept");
@@ -87,27 +89,43 @@ fn policies(out: &mut String, Side { name, prefixes, .. }: &Side) {
     put!(out, "{policy}-OUT then reject");
 }
 
-fn group(out: &mut String, link: &CustomerLink, Side { cloud, name, .. }: &Side, family: &str) {
+fn write_group(out: &mut String, link: &CustomerLink, peering: &FamilyPeering, family: &str) {
+    // These patterns have no `..`, so that a new option fails to compile until it is rendered.
+    let CustomerLink {
+        trunk: _,
+        vlan: _,
+        mtu: _,
+        ipv4: _,
+        ipv6: _,
+        peer_asn,
+        cloud_asn,
+        key,
+        wishes: _,
+    } = link;
+    let FamilyPeering {
+        family: _,
+        ip_keyword: _,
+        tenant_address: _,
+        cloud_ip,
+        name,
+        prefixes: _,
+    } = peering;
     let group = format!("set protocols bgp group {name}");
-    if cloud.is_ipv4() {
-        put!(
-            out,
-            "set routing-options autonomous-system {}",
-            link.peer_asn
-        );
+    if cloud_ip.is_ipv4() {
+        put!(out, "set routing-options autonomous-system {peer_asn}");
     }
     put!(
         out,
         "{group} type external\n{group} family {family} unicast"
     );
     put!(out, "{group} import {name}-IN\n{group} export {name}-OUT");
-    // A key holds neither a double quote nor a backslash.
-    link.key()
-        .iter()
-        .for_each(|key| put!(out, "{group} authentication-key \"{key}\""));
+    // A key contains neither a double quote nor a backslash, so it needs no escaping.
+    if let Some(key) = key.text() {
+        put!(out, "{group} authentication-key \"{key}\"");
+    }
     put!(
         out,
         "{group} bfd-liveness-detection minimum-interval 300\n{group} bfd-liveness-detection multiplier 3"
     );
-    put!(out, "{group} neighbor {cloud} peer-as {}", link.cloud_asn);
+    put!(out, "{group} neighbor {cloud_ip} peer-as {cloud_asn}");
 }

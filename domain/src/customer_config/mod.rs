@@ -1,7 +1,7 @@
-//! A config for the tenant's own router, ready to paste. Each platform has a file.
+//! Renders a config for the tenant's own router, ready to paste. Each platform has a file.
 //!
-//! It adds one link and its peerings, and changes no route. Its filters are named after the cloud's address, so that
-//! several connections can be pasted into one router.
+//! The config adds one link and its peerings, and changes no route. Its filters are named after the
+//! cloud's address, so that several connections can be pasted into one router.
 
 mod eos;
 mod frr;
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub const KEY_PLACEHOLDER: &str = "REPLACE-WITH-YOUR-BGP-KEY";
-/// Room for a private connection's packets and their tag.
+/// The MTU of the tenant's port. It leaves room for a private connection's packets and their tag.
 const PORT_MTU: u32 = 9000;
 const ETHERNET_MTU: u32 = 1500;
 
@@ -36,38 +36,42 @@ named_enum!(Platform, "a router platform" {
 pub struct CustomerLink<'a> {
     pub trunk: TrunkKind,
     pub vlan: VlanId,
-    /// `PRIVATE_MTU` or `PUBLIC_MTU`.
+    /// Either `PRIVATE_MTU` or `PUBLIC_MTU`.
     pub mtu: u32,
     pub ipv4: Addresses,
     pub ipv6: Option<Ipv6Addresses>,
     pub peer_asn: Asn,
     pub cloud_asn: Asn,
     pub key: KeyChoice<'a>,
+    #[deprecated = "rename:settings"]
     pub wishes: Wishes,
 }
 
+/// What the config shows as the BGP key.
 #[derive(Clone, Copy, Debug)]
 pub enum KeyChoice<'a> {
     /// The connection has no key.
     None,
-    /// It has one, which the caller may not see.
+    /// The connection has a key, but the caller may not see it.
     Placeholder,
     Real(&'a BgpKey),
 }
 
-/// What only the tenant knows. A name that is left out is one that is usual on the platform.
+/// What only the tenant knows about its router. An interface name that is left out defaults to one
+/// that is usual on the platform.
 #[derive(Clone, Debug, Default)]
+#[deprecated = "rename:TenantSettings"]
 pub struct Wishes {
-    /// The port, or the LAG.
+    /// The name of the port, or of the LAG.
     pub interface: Option<InterfaceName>,
-    /// A LAG's ports.
+    /// The names of a LAG's ports.
     pub members: Vec<InterfaceName>,
-    /// To announce. Nothing else is.
+    /// The IPv4 prefixes to announce. The router announces no others.
     pub prefixes: BTreeSet<Prefix>,
     pub ipv6_prefixes: BTreeSet<Ipv6Prefix>,
 }
 
-/// The text holds the key if `link.key` does.
+/// Renders the config. The text contains the real BGP key if `link.key` does.
 pub fn render(platform: Platform, link: &CustomerLink) -> String {
     match platform {
         Platform::Frr => frr::render(link),
@@ -77,154 +81,173 @@ pub fn render(platform: Platform, link: &CustomerLink) -> String {
     }
 }
 
-/// The peering of one address family.
-struct Side {
-    /// `ipv4` or `ipv6`.
+/// The BGP peering of one address family, in the terms that the renderers need.
+struct FamilyPeering {
+    /// The address family's keyword: `ipv4` or `ipv6`.
     family: &'static str,
-    /// `ip` or `ipv6`.
-    ip: &'static str,
-    /// With the subnet's length.
-    own: String,
-    cloud: IpAddr,
-    /// Starts the names of its filters.
+    /// The word that starts the family's commands: `ip` or `ipv6`.
+    ip_keyword: &'static str,
+    /// The tenant's address with the subnet's length, such as `10.9.0.2/30`.
+    tenant_address: String,
+    cloud_ip: IpAddr,
+    /// The names of the peering's filters start with this.
     name: String,
+    /// The prefixes that the tenant announces.
     prefixes: Vec<ipnet::IpNet>,
 }
 
+impl<'a> KeyChoice<'a> {
+    /// The text to write as the key, or `None` if the connection has no key.
+    fn text(self) -> Option<&'a str> {
+        match self {
+            Self::None => None,
+            Self::Placeholder => Some(KEY_PLACEHOLDER),
+            Self::Real(key) => Some(key.expose()),
+        }
+    }
+}
+
 impl CustomerLink<'_> {
-    fn sides(&self) -> Vec<Side> {
-        let name = format!("CLOUD-{}", self.ipv4.cloud_ip).replace('.', "-");
-        let ipv6 = self.ipv6.map(
-            |Ipv6Addresses {
-                 subnet,
-                 peer_ip,
-                 cloud_ip,
-             }| Side {
-                family: "ipv6",
-                ip: "ipv6",
-                own: format!("{peer_ip}/{}", subnet.length()),
-                cloud: cloud_ip.into(),
-                name: format!("{name}-V6"),
-                prefixes: self
-                    .wishes
-                    .ipv6_prefixes
-                    .iter()
-                    .map(|prefix| prefix.net().into())
-                    .collect(),
-            },
-        );
-        let ipv4 = Side {
+    /// The IPv4 peering, followed by the IPv6 peering if there is one.
+    fn peerings(&self) -> Vec<FamilyPeering> {
+        // These patterns have no `..`, so that a new field fails to compile until it is handled.
+        let Addresses {
+            subnet,
+            peer_ip,
+            cloud_ip,
+        } = self.ipv4;
+        let name = format!("CLOUD-{cloud_ip}").replace('.', "-");
+        let mut peerings = vec![FamilyPeering {
             family: "ipv4",
-            ip: "ip",
-            own: format!("{}/{}", self.ipv4.peer_ip, self.ipv4.subnet.length()),
-            cloud: self.ipv4.cloud_ip.into(),
-            name,
+            ip_keyword: "ip",
+            tenant_address: format!("{peer_ip}/{}", subnet.length()),
+            cloud_ip: cloud_ip.into(),
+            name: name.clone(),
             prefixes: self
                 .wishes
                 .prefixes
                 .iter()
                 .map(|prefix| prefix.net().into())
                 .collect(),
-        };
-        [ipv4].into_iter().chain(ipv6).collect()
-    }
-
-    fn key(&self) -> Option<&str> {
-        match self.key {
-            KeyChoice::None => None,
-            KeyChoice::Placeholder => Some(KEY_PLACEHOLDER),
-            KeyChoice::Real(key) => Some(key.expose()),
+        }];
+        if let Some(Ipv6Addresses {
+            subnet,
+            peer_ip,
+            cloud_ip,
+        }) = self.ipv6
+        {
+            let prefixes = &self.wishes.ipv6_prefixes;
+            peerings.push(FamilyPeering {
+                family: "ipv6",
+                ip_keyword: "ipv6",
+                tenant_address: format!("{peer_ip}/{}", subnet.length()),
+                cloud_ip: cloud_ip.into(),
+                name: format!("{name}-V6"),
+                prefixes: prefixes.iter().map(|prefix| prefix.net().into()).collect(),
+            });
         }
+        peerings
     }
 
-    /// A public connection leaves the port's MTU alone, since a private one may share the port.
+    /// The MTU to set on the port, if any. A public connection leaves the port's MTU alone, since a
+    /// private connection may share the port.
     fn port_mtu(&self) -> Option<u32> {
         (self.mtu > ETHERNET_MTU).then_some(PORT_MTU)
     }
 
-    /// The port or the LAG, and a LAG's members. A port's usual name is `port` and a number.
-    fn interfaces(&self, port: &str, lag: &str) -> (String, Vec<String>) {
-        let (usual, size) = match self.trunk {
-            TrunkKind::Lag { members } => (lag.to_owned(), members as usize),
-            TrunkKind::SinglePort | TrunkKind::Partner => (format!("{port}1"), 0),
+    /// Returns the name of the port or the LAG, and the names of a LAG's members. Where the tenant
+    /// gave no name, a port is called `port_prefix` plus a number, and the LAG `default_lag`.
+    fn interfaces(&self, port_prefix: &str, default_lag: &str) -> (String, Vec<String>) {
+        let (default_name, member_count) = match self.trunk {
+            TrunkKind::Lag { members } => (default_lag.to_owned(), members as usize),
+            TrunkKind::SinglePort | TrunkKind::Partner => (format!("{port_prefix}1"), 0),
         };
-        let named: Vec<_> = self
+        let given_members: Vec<_> = self
             .wishes
             .members
             .iter()
             .map(InterfaceName::to_string)
             .collect();
-        let others = (1..)
-            .map(|number| format!("{port}{number}"))
-            .filter(|name| !named.contains(name));
-        let members = named.iter().cloned().chain(others).take(size).collect();
-        (
-            self.wishes
-                .interface
-                .as_ref()
-                .map_or(usual, InterfaceName::to_string),
-            members,
-        )
+        let default_members = (1..)
+            .map(|number| format!("{port_prefix}{number}"))
+            .filter(|name| !given_members.contains(name));
+        let members = given_members
+            .iter()
+            .cloned()
+            .chain(default_members)
+            .take(member_count)
+            .collect();
+        let given_name = self.wishes.interface.as_ref();
+        let parent = given_name.map_or(default_name, InterfaceName::to_string);
+        (parent, members)
     }
 
-    /// What the reader must know before pasting, as comments that start with `mark`.
-    fn preface(&self, mark: char, how: &str) -> String {
+    /// What the reader must know before pasting, as comments that start with `comment_mark`.
+    fn preface(&self, comment_mark: char, instructions: &str) -> String {
         let mut out = String::new();
         put!(
             out,
-            "{mark} VLAN {} to the cloud, from AS {} to AS {}.\n{mark} {how}",
+            "{comment_mark} VLAN {} to the cloud, from AS {} to AS {}.\n{comment_mark} {instructions}",
             self.vlan,
             self.peer_asn,
             self.cloud_asn
         );
-        if self.wishes.interface.is_none()
-            || self.wishes.members.len() < self.interfaces("", "").1.len()
-        {
+        let (_, members) = self.interfaces("", "");
+        if self.wishes.interface.is_none() || self.wishes.members.len() < members.len() {
             put!(
                 out,
-                "{mark} First replace the names of the interfaces with your own."
+                "{comment_mark} First replace the names of the interfaces with your own."
             );
         }
         if let KeyChoice::Placeholder = self.key {
             put!(
                 out,
-                "{mark} First put your BGP key in place of {KEY_PLACEHOLDER}."
+                "{comment_mark} First put your BGP key in place of {KEY_PLACEHOLDER}."
             );
         }
         if self.trunk == TrunkKind::Partner {
             put!(
                 out,
-                "{mark} The port faces your partner, who must carry this tag and packets of {} bytes.",
+                "{comment_mark} The port faces your partner, who must carry this tag and packets of {} bytes.",
                 self.mtu
             );
         }
-        for side in self.sides().iter().filter(|side| side.prefixes.is_empty()) {
+        for peering in self
+            .peerings()
+            .iter()
+            .filter(|peering| peering.prefixes.is_empty())
+        {
             put!(
                 out,
-                "{mark} Nothing is announced to {}. Ask for this config again with your prefixes.",
-                side.cloud
+                "{comment_mark} Nothing is announced to {}. Ask for this config again with your prefixes.",
+                peering.cloud_ip
             );
         }
         put!(
             out,
-            "{mark} A prefix is announced while it is in the routing table. The cloud takes {MAX_PREFIXES} at most."
+            "{comment_mark} A prefix is announced while it is in the routing table. The cloud takes {MAX_PREFIXES} at most."
         );
         out
     }
 }
 
-impl Side {
-    fn prefix_list(&self, out: &mut String) {
-        let Self { ip, name, .. } = self;
-        self.prefixes
-            .iter()
-            .for_each(|prefix| put!(out, "{ip} prefix-list {name}-OUT permit {prefix}"));
+impl FamilyPeering {
+    fn write_prefix_list(&self, out: &mut String) {
+        let Self {
+            ip_keyword, name, ..
+        } = self;
+        for prefix in &self.prefixes {
+            put!(out, "{ip_keyword} prefix-list {name}-OUT permit {prefix}");
+        }
     }
 
-    /// The route maps of the three platforms that share their grammar. The first follows RFC 8326, and needs the
-    /// community list `CLOUD-SHUTDOWN`. The second needs the prefix list.
-    fn route_maps(&self, out: &mut String, indent: &str) {
-        let Self { ip, name, .. } = self;
+    /// Writes the route maps in the grammar that FRR, IOS XE and EOS share. The inbound map follows
+    /// RFC 8326, and needs the community list `CLOUD-SHUTDOWN`. The outbound map needs the prefix
+    /// list.
+    fn write_route_maps(&self, out: &mut String, indent: &str) {
+        let Self {
+            ip_keyword, name, ..
+        } = self;
         put!(
             out,
             "route-map {name}-IN permit 10\n{indent}match community CLOUD-SHUTDOWN"
@@ -237,16 +260,16 @@ impl Side {
         if !self.prefixes.is_empty() {
             put!(
                 out,
-                "route-map {name}-OUT permit 10\n{indent}match {ip} address prefix-list {name}-OUT\nexit"
+                "route-map {name}-OUT permit 10\n{indent}match {ip_keyword} address prefix-list {name}-OUT\nexit"
             );
         }
         put!(out, "route-map {name}-OUT deny 20\nexit");
     }
 }
 
-/// The number that ends a LAG's name, by which its members join it.
+/// The number at the end of a LAG's name, by which its members join it. The default is 1.
 fn lag_number(name: &str) -> &str {
-    Some(&name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..])
-        .filter(|it| !it.is_empty())
-        .unwrap_or("1")
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let number = &name[stem.len()..];
+    if number.is_empty() { "1" } else { number }
 }

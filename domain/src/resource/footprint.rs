@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Connection, Joint, Kind, Resource, Spec, Trunk};
+use super::{Access, Connection, Joint, Kind, Resource, Spec, Trunk};
 use crate::{
     id::ResourceId,
     net::Prefix,
@@ -149,27 +149,33 @@ impl Footprint {
     }
 
     fn add_connection(&mut self, resource: &Resource, connection: &Connection) {
-        self.refer(
-            &connection.trunk.0,
-            Kind::Trunk,
-            "trunkConnectionId".to_owned(),
-        );
-        self.values.extend(
-            connection
-                .vlan
-                .map(|vlan| Pool::tenant_vlans(&connection.trunk).value(vlan)),
-        );
-        if let Some(handoff) = &connection.handoff {
+        // This pattern has no `..`, so that a new field fails to compile until it is handled.
+        let Connection {
+            trunk,
+            vlan,
+            handoff,
+            addresses,
+            peer_asn: _,
+            key: _,
+            access,
+            ipv6: _,
+            failover_until: _,
+            failover_needs_other_path: _,
+        } = connection;
+        self.refer(&trunk.0, Kind::Trunk, "trunkConnectionId".to_owned());
+        self.values
+            .extend(vlan.map(|vlan| Pool::tenant_vlans(trunk).value(vlan)));
+        if let Some(handoff) = handoff {
             self.values.insert(PoolValue::vlan(
                 PoolKind::HandoffVlan,
                 &handoff.cluster,
                 handoff.vlan,
             ));
         }
-        let Some(public) = connection.public() else {
-            return self.count(Measure::PrivateConnectionsPerTrunk, &connection.trunk, 1);
+        let Access::Public(public) = access else {
+            return self.count(Measure::PrivateConnectionsPerTrunk, trunk, 1);
         };
-        self.count(Measure::PublicConnectionsPerTrunk, &connection.trunk, 1);
+        self.count(Measure::PublicConnectionsPerTrunk, trunk, 1);
         let organization = &resource.organization_id;
         for (i, prefix) in public.peer_prefixes.iter().enumerate() {
             self.claim_prefix(
@@ -179,7 +185,7 @@ impl Footprint {
                 format!("ipv4PeerAnnouncedPrefixes[{i}]"),
             );
         }
-        match connection.addresses.map(|addresses| addresses.subnet) {
+        match addresses.map(|addresses| addresses.subnet) {
             Some(subnet) if public.subnet_allotted => self
                 .values
                 .extend([Pool::public(PoolKind::PublicSubnet).value(subnet)]),
