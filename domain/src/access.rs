@@ -1,4 +1,4 @@
-//! Who may do what.
+//! Roles and permissions: who may do what.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ named_enum!(Role, "a role" {
     Monapp = "monapp",
 });
 
-/// Where a role is granted. It holds there and in everything inside.
+/// Where a role is granted. The role applies there and to everything inside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "id", rename_all = "snake_case")]
 pub enum Scope {
@@ -42,6 +42,7 @@ pub enum Permission {
     Edit,
     ViewSecrets,
     /// Cancel and retry operations.
+    #[deprecated = "rename:ControlOperations"]
     Steer,
     /// Manage folders and role bindings, and read the audit trail.
     Administer,
@@ -59,7 +60,7 @@ pub enum Permission {
     Monitor,
 }
 
-/// What a permission is asked for.
+/// The thing on which a caller needs a permission.
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
     Installation,
@@ -81,11 +82,14 @@ impl Caller {
             .grants
             .iter()
             .any(|grant| grant.scope.contains(target) && grant.allows(permission));
-        // A config has BGP keys in it, so an admin may stand in for an agent only if it may read those too.
-        let needed = [Permission::Administer, Permission::ViewSecrets];
+        // An admin of the installation may act as an agent, but only if it may also read BGP keys,
+        // because a config contains them.
+        let needed_to_deploy = [Permission::Administer, Permission::ViewSecrets];
         granted
             || permission == Permission::Deploy
-                && needed.iter().all(|it| self.may(*it, Target::Installation))
+                && needed_to_deploy
+                    .iter()
+                    .all(|required| self.may(*required, Target::Installation))
     }
 
     /// Whether the caller has the agent role on this cluster.
@@ -95,11 +99,12 @@ impl Caller {
         })
     }
 
+    /// Whether the caller has the permission in at least one scope.
     pub fn may_somewhere(&self, permission: Permission) -> bool {
         self.grants.iter().any(|grant| grant.allows(permission))
     }
 
-    /// For targets whose existence is no secret.
+    /// Refuses a caller who lacks the permission. Use it for targets whose existence is no secret.
     pub fn require(&self, permission: Permission, target: Target) -> Result<(), Refusal> {
         if self.may(permission, target) {
             return Ok(());
@@ -127,7 +132,8 @@ impl Caller {
         Err(Refusal::new(Reason::PermissionDenied, message))
     }
 
-    /// Like `require`, but what the caller may not even see is not found.
+    /// Like `require`, but a caller who may not even view the target is told that it does not
+    /// exist. `what` and `id` name the target in that refusal.
     pub fn require_on(
         &self,
         permission: Permission,
@@ -143,7 +149,9 @@ impl Caller {
 }
 
 impl Grant {
-    /// Whether a role means anything in a scope.
+    /// Whether the role can be granted in this scope. For example, `netinfra` means nothing on a
+    /// folder.
+    #[deprecated = "rename:role_fits_scope"]
     pub fn is_sensible(&self) -> bool {
         match (self.role, &self.scope) {
             (_, Scope::Installation) | (Role::Agent, Scope::Cluster(_)) => true,
@@ -154,11 +162,11 @@ impl Grant {
 
     fn allows(&self, permission: Permission) -> bool {
         use Permission::*;
-        let installation = self.scope == Scope::Installation;
+        let on_installation = self.scope == Scope::Installation;
         match self.role {
             Role::Viewer => permission == View,
             Role::Editor => matches!(permission, View | Edit | Steer),
-            Role::Admin if installation => !matches!(permission, ViewSecrets | Deploy),
+            Role::Admin if on_installation => !matches!(permission, ViewSecrets | Deploy),
             Role::Admin => matches!(permission, View | Edit | Steer | Administer),
             Role::SecretViewer => permission == ViewSecrets,
             Role::Support => matches!(
@@ -176,11 +184,11 @@ impl Scope {
     fn contains(&self, target: Target) -> bool {
         match (self, target) {
             (Self::Installation, _) => true,
-            (Self::Organization(own), Target::Organization(id) | Target::Folder(id, _)) => {
-                own == id
+            (Self::Organization(granted_id), Target::Organization(id) | Target::Folder(id, _)) => {
+                granted_id == id
             }
-            (Self::Folder(own), Target::Folder(_, id)) => own == id,
-            (Self::Cluster(own), Target::Cluster(id)) => own == id,
+            (Self::Folder(granted_id), Target::Folder(_, id)) => granted_id == id,
+            (Self::Cluster(granted_id), Target::Cluster(id)) => granted_id == id,
             _ => false,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Invalid, ipv6::Ipv6Prefix, net::Prefix, text::travels_as_text};
+use crate::{Invalid, ipv6::Ipv6Prefix, net::Prefix, text::serde_as_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AnyPrefix {
@@ -10,10 +10,10 @@ pub enum AnyPrefix {
     V6(Ipv6Prefix),
 }
 
-travels_as_text!(AnyPrefix);
+serde_as_text!(AnyPrefix);
 
 impl AnyPrefix {
-    /// Parses one that traffic can be routed to.
+    /// Parses a prefix that traffic can be routed to.
     pub fn routable(text: &str) -> Result<Self, Invalid> {
         if text.contains(':') {
             Ipv6Prefix::routable(text).map(Self::V6)

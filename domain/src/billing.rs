@@ -13,22 +13,25 @@ use crate::{
     line::{Capacity, Transceiver},
     nearest, quoted,
     resource::{Resource, Spec},
-    text::{named_enum, travels_as_text},
+    text::{named_enum, serde_as_text},
 };
 
-const PRIVATE: &str = "connection.private";
-const PUBLIC: &str = "connection.public";
+const PRIVATE_CONNECTION_SKU: &str = "connection.private";
+const PUBLIC_CONNECTION_SKU: &str = "connection.public";
 
-named_enum!(ActivationReason, "a reason" {
+named_enum!(
+    /// Why billing for a trunk began.
+    ActivationReason, "a reason" {
     BgpEstablished = "BGP_ESTABLISHED",
     /// A connection carried the tenant's packets, with or without BGP.
     Traffic = "TRAFFIC",
+    /// The trunk has existed long enough to be billed without being used.
     Age = "AGE",
     /// Staff carried the date over from an earlier system.
     Imported = "IMPORTED",
 });
 
-/// What a resource is billed for, for as long as it stays as it is.
+/// One SKU that a resource is billed for until the resource changes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Charge {
     pub sku: String,
@@ -74,8 +77,8 @@ pub struct PriceList {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price(Decimal);
 
-travels_as_text!(Month);
-travels_as_text!(Price);
+serde_as_text!(Month);
+serde_as_text!(Price);
 
 pub fn charges(resource: &Resource) -> Vec<Charge> {
     let charge = |sku: String, quantity: u8, trunk: &ResourceId| Charge {
@@ -96,9 +99,9 @@ pub fn charges(resource: &Resource) -> Vec<Charge> {
         }
         Spec::Connection(connection) => {
             let sku = if connection.public().is_some() {
-                PUBLIC
+                PUBLIC_CONNECTION_SKU
             } else {
-                PRIVATE
+                PRIVATE_CONNECTION_SKU
             };
             vec![charge(sku.to_owned(), 1, &connection.trunk.0)]
         }
@@ -106,7 +109,8 @@ pub fn charges(resource: &Resource) -> Vec<Charge> {
     }
 }
 
-/// To six places, which tells every second apart.
+/// Converts unit-seconds to unit-hours. The six decimal places are enough to show a difference of
+/// one second.
 pub fn unit_hours(unit_seconds: i64) -> Decimal {
     rounded(Decimal::from(unit_seconds) / Decimal::from(3600), 6).normalize()
 }
@@ -134,11 +138,14 @@ impl PriceList {
         let ports = Transceiver::ALL.iter().copied().map(port_sku);
         let skus: Vec<_> = ports
             .chain(Capacity::all().map(capacity_sku))
-            .chain([PRIVATE, PUBLIC].map(String::from))
+            .chain([PRIVATE_CONNECTION_SKU, PUBLIC_CONNECTION_SKU].map(String::from))
             .collect();
         for sku in self.per_hour.keys().filter(|sku| !skus.contains(sku)) {
-            let meant = nearest(sku, skus.iter().map(String::as_str)).unwrap_or_default();
-            let description = format!("There is no SKU {}. Did you mean {meant}?", quoted(sku));
+            let suggestion = nearest(sku, skus.iter().map(String::as_str)).unwrap_or_default();
+            let description = format!(
+                "There is no SKU {}. Did you mean {suggestion}?",
+                quoted(sku)
+            );
             faults.add(
                 format!("per_hour[{}]", quoted(sku)),
                 Reason::UnknownField,
@@ -147,30 +154,33 @@ impl PriceList {
         }
     }
 
-    /// Whether every amount that `earlier` gave is the same under this list. It may price more SKUs.
+    /// Whether every amount that `earlier` gave is the same under this list. This list may price
+    /// more SKUs.
     pub fn keeps_amounts_of(&self, earlier: &Self) -> bool {
-        let same_money = self.currency == earlier.currency && self.places() == earlier.places();
-        same_money
+        let same_currency_and_rounding =
+            self.currency == earlier.currency && self.decimal_places() == earlier.decimal_places();
+        same_currency_and_rounding
             && earlier
                 .per_hour
                 .iter()
                 .all(|(sku, price)| self.per_hour.get(sku) == Some(price))
     }
 
-    /// Rounded once, with halves going up.
+    /// The cost of the usage, rounded once with halves going up. Returns `None` if the SKU has no
+    /// price.
     pub fn amount(&self, sku: &str, unit_seconds: i64) -> Option<Decimal> {
-        Some(
-            self.money(
-                self.per_hour.get(sku)?.0 * Decimal::from(unit_seconds) / Decimal::from(3600),
-            ),
-        )
+        let price = self.per_hour.get(sku)?;
+        let exact = price.0 * Decimal::from(unit_seconds) / Decimal::from(3600);
+        Some(self.money(exact))
     }
 
+    /// Rounds an amount to the list's decimal places, with halves going up.
+    #[deprecated = "rename:round_amount"]
     pub fn money(&self, exact: Decimal) -> Decimal {
-        rounded(exact, self.places())
+        rounded(exact, self.decimal_places())
     }
 
-    fn places(&self) -> u32 {
+    fn decimal_places(&self) -> u32 {
         self.decimals.unwrap_or(2) as u32
     }
 }
@@ -180,6 +190,7 @@ impl Month {
         self.0.and_time(chrono::NaiveTime::MIN).and_utc()
     }
 
+    /// The start of the next month.
     pub fn end(self) -> Time {
         Self(self.0 + Months::new(1)).start()
     }
@@ -212,15 +223,24 @@ impl fmt::Display for Month {
 impl FromStr for Price {
     type Err = Invalid;
 
-    /// The limits keep every product within the 28 digits that a `Decimal` has.
+    /// The limits on digits keep the result of every multiplication within the 28 digits of a
+    /// `Decimal`.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let plain = text
+        let is_plain_number = text
             .bytes()
             .all(|byte| byte.is_ascii_digit() || byte == b'.');
-        let price = Decimal::from_str_exact(text).ok().filter(|_| plain);
-        price.filter(|price| price.scale() <= 9 && *price < Decimal::from(1_000_000_000)).map(Self).ok_or_else(|| {
-            let advice = "Write one like 0.35, with no sign, comma or exponent, and up to 9 digits on each side.";
-            Invalid::new(Reason::InvalidValue, format!("{} is not a price. {advice}", quoted(text)))
+        let price = Decimal::from_str_exact(text)
+            .ok()
+            .filter(|_| is_plain_number);
+        let price =
+            price.filter(|price| price.scale() <= 9 && *price < Decimal::from(1_000_000_000));
+        price.map(Self).ok_or_else(|| {
+            let advice = "Write one like 0.35, with no sign, comma or exponent, \
+                          and up to 9 digits on each side.";
+            Invalid::new(
+                Reason::InvalidValue,
+                format!("{} is not a price. {advice}", quoted(text)),
+            )
         })
     }
 }
@@ -239,9 +259,10 @@ fn capacity_sku(capacity: Capacity) -> String {
     format!("capacity.{}", capacity.short())
 }
 
-fn rounded(exact: Decimal, places: u32) -> Decimal {
-    let mut rounded = exact.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero);
-    rounded.rescale(places);
+fn rounded(exact: Decimal, decimal_places: u32) -> Decimal {
+    let mut rounded =
+        exact.round_dp_with_strategy(decimal_places, RoundingStrategy::MidpointAwayFromZero);
+    rounded.rescale(decimal_places);
     rounded
 }
 
@@ -264,14 +285,16 @@ mod tests {
                 "7439999999999.999993",
             ),
         ] {
-            let per_hour = [(PRIVATE.to_owned(), price.parse().unwrap())].into();
+            let per_hour = [(PRIVATE_CONNECTION_SKU.to_owned(), price.parse().unwrap())].into();
             let list = PriceList {
                 currency: "EUR".to_owned(),
                 decimals,
                 per_hour,
             };
             assert_eq!(
-                list.amount(PRIVATE, unit_seconds).unwrap().to_string(),
+                list.amount(PRIVATE_CONNECTION_SKU, unit_seconds)
+                    .unwrap()
+                    .to_string(),
                 amount
             );
         }

@@ -1,4 +1,5 @@
-//! From resources to pieces of config. One function serves an operation's diff and a whole cluster's config.
+//! Compiles resources into pieces of config. An operation's diff and a whole cluster's config both
+//! come from `compile`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,9 +19,10 @@ use crate::{
     },
 };
 
-/// By cluster and name.
+/// Pieces of config, keyed by their cluster and their name.
 pub type Pieces = BTreeMap<(ClusterId, String), Piece<Sealed>>;
 
+/// One piece before and after a change. `None` means that the piece does not exist on that side.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PieceChange {
     pub cluster: ClusterId,
@@ -29,7 +31,7 @@ pub struct PieceChange {
     pub after: Option<Piece<Sealed>>,
 }
 
-/// The pieces of every resource that has been allocated all it needs.
+/// Compiles the resources. A resource that still waits for an allocated value gives no piece.
 pub fn compile(resources: &Resources) -> Pieces {
     let mut pieces = Vec::new();
     for resource in resources.values() {
@@ -65,7 +67,8 @@ pub fn compile(resources: &Resources) -> Pieces {
         .collect()
 }
 
-/// The pieces that a change alters, by cluster. `related` holds the resources around it.
+/// The pieces that a change alters, sorted by cluster. `related` holds the resources around the
+/// changed one, such as its parents.
 pub fn diff(change: &Change, related: &Resources) -> Vec<PieceChange> {
     let compile_with = |side: fn(&Change) -> Option<&Resource>| {
         let mut resources = related.clone();
@@ -93,7 +96,8 @@ pub fn differences(before: &Pieces, after: &Pieces) -> Vec<PieceChange> {
 }
 
 impl PieceChange {
-    /// The change as people may see it: it says that a key changed, and no more.
+    /// The change as JSON that is safe to show. It says whether a BGP key changed, but contains no
+    /// key.
     pub fn redacted(&self) -> serde_json::Value {
         let key = |piece: &Option<Piece<Sealed>>| match piece {
             Some(Piece::Connection(_, connection)) => connection.peering.key.clone(),

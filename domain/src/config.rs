@@ -43,7 +43,8 @@ pub struct Topology {
     pub service_prefixes: BTreeMap<ServiceType, BTreeSet<Prefix>>,
 }
 
-/// The unit of change in the config queue. One resource owns it, so no two operations write it at once.
+/// The unit of change in the config queue. One resource owns each piece, so no two operations write
+/// a piece at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Piece<Key> {
@@ -164,7 +165,8 @@ impl ClusterConfig {
         config
     }
 
-    /// The prefixes that the cloud announces to the tenant on a connection, and routes to the gateway.
+    /// The prefixes that the cloud announces to the tenant on a connection, and routes to the
+    /// gateway.
     pub fn announced(&self, id: &ConnectionId) -> BTreeSet<Prefix> {
         match self.connections.get(id).map(|connection| &connection.reach) {
             Some(Reach::Public { services, .. }) => services
@@ -181,7 +183,8 @@ impl ClusterConfig {
         }
     }
 
-    /// The same for IPv6.
+    /// The IPv6 prefixes that the cloud announces on a connection. There are none without an IPv6
+    /// peering.
     pub fn announced_ipv6(&self, id: &ConnectionId) -> BTreeSet<Ipv6Prefix> {
         let attachment = self
             .connections
@@ -196,14 +199,8 @@ impl ClusterConfig {
     /// Whether a drain names the trunk's switch, or that switch's edge.
     pub fn is_drained(&self, trunk: &TrunkConfig) -> bool {
         let edge = || {
-            Some(
-                &self
-                    .topology
-                    .device(&trunk.access_device)?
-                    .edge
-                    .as_ref()?
-                    .device,
-            )
+            let switch = self.topology.device(&trunk.access_device)?;
+            Some(&switch.edge.as_ref()?.device)
         };
         let on_path =
             |device: &DeviceName| *device == trunk.access_device || Some(device) == edge();
@@ -214,7 +211,8 @@ impl ClusterConfig {
 }
 
 impl<Key> ConnectionConfig<Key> {
-    /// The IPv6 peering that goes on the edge. A public connection has no IPv6 filters, and so never gets one.
+    /// The IPv6 peering that goes on the edge. A public connection has no IPv6 filters, and so
+    /// never gets one.
     pub fn ipv6_peering(&self) -> Option<Ipv6Addresses> {
         self.ipv6
             .filter(|_| matches!(self.reach, Reach::Private { .. }))
@@ -222,6 +220,7 @@ impl<Key> ConnectionConfig<Key> {
 }
 
 impl Inventory {
+    /// The part of a cluster's config that comes from this inventory.
     pub fn topology(&self, cluster: &Cluster) -> Topology {
         let prefixes = |service: &Service| {
             (
@@ -250,7 +249,7 @@ impl Topology {
 }
 
 impl Ports {
-    /// Those that are the trunk's alone.
+    /// The ports that belong to the trunk alone, which a partner's shared port does not.
     pub fn own(&self) -> &[InterfaceName] {
         match self {
             Self::Single(port) => std::slice::from_ref(port),
@@ -261,7 +260,7 @@ impl Ports {
 }
 
 impl Reach {
-    /// What is routed to the peer whatever it announces.
+    /// The prefixes that the edge routes to the peer, whatever the peer announces.
     pub fn to_peer(&self) -> BTreeSet<Prefix> {
         match self {
             Self::Private { static_routes } => static_routes.clone(),
@@ -287,7 +286,7 @@ impl Reach {
 }
 
 impl<Key> Piece<Key> {
-    /// Names the piece in the queue.
+    /// The name under which the queue stores the piece.
     pub fn name(&self) -> String {
         match self {
             Self::Trunk(id, _) => format!("trunk/{id}"),
@@ -297,7 +296,8 @@ impl<Key> Piece<Key> {
         }
     }
 
-    /// The name of the piece that says where this one is: a connection's trunk, or an attachment's connection.
+    /// The name of the piece that decides which devices carry this one: a connection's trunk, or an
+    /// attachment's connection.
     pub fn parent_name(&self) -> Option<String> {
         match self {
             Self::Connection(_, connection) => Some(format!("trunk/{}", connection.trunk)),
@@ -306,7 +306,7 @@ impl<Key> Piece<Key> {
         }
     }
 
-    /// The trunk, connection or maintenance that it belongs to.
+    /// The trunk, connection or maintenance that the piece belongs to.
     pub fn owner(&self) -> &ResourceId {
         match self {
             Self::Trunk(id, _) => &id.0,
@@ -315,7 +315,7 @@ impl<Key> Piece<Key> {
         }
     }
 
-    /// The same piece with its key opened, or hidden.
+    /// Converts the piece's BGP key, for example to decrypt or to mask it.
     pub fn map_key<New, E>(self, map: impl FnOnce(Key) -> Result<New, E>) -> Result<Piece<New>, E> {
         Ok(match self {
             Self::Trunk(id, trunk) => Piece::Trunk(id, trunk),

@@ -1,4 +1,4 @@
-//! Where the API's config departs from the file that feeds a cluster.
+//! A difference between the API's config and the config file that feeds a cluster.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,5 +15,6 @@ pub struct Difference {
     pub api: String,
 }
 
-/// The most that are kept for one cluster. The rest are only counted.
+/// How many differences are kept for one cluster. The rest are only counted.
+#[deprecated = "rename:MAX_DIFFERENCES_KEPT"]
 pub const MOST_KEPT: usize = 100;

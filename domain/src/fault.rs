@@ -1,4 +1,5 @@
-//! What is wrong with a request: every faulty field at once, each with what would be right.
+//! What is wrong with a request. A refusal names every faulty field at once, and says for each what
+//! would be right.
 
 use std::{fmt::Display, str::FromStr};
 
@@ -14,6 +15,7 @@ pub struct Invalid {
     pub description: String,
 }
 
+/// What is wrong with one field of a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub field: String,
@@ -21,7 +23,8 @@ pub struct Fault {
     pub description: String,
 }
 
-/// Collects faults. A field keeps only its first, so checks may run on a stand-in for a value that was refused.
+/// Collects faults. A field keeps only its first fault, so later checks may safely run on a
+/// placeholder for a value that was refused.
 #[derive(Clone, Debug, Default)]
 pub struct Faults(Vec<Fault>);
 
@@ -59,9 +62,10 @@ impl Invalid {
 }
 
 impl Faults {
-    /// Bounds the reply to a huge body that is wrong throughout.
-    const MOST: usize = 200;
+    /// Limits the size of the reply to a huge body that is wrong throughout.
+    const MAX_FAULTS: usize = 200;
 
+    /// Records a fault, unless the field or one that contains it has a fault already.
     pub fn add(
         &mut self,
         field: impl Into<String>,
@@ -69,7 +73,7 @@ impl Faults {
         description: impl Into<String>,
     ) {
         let field = field.into();
-        if self.0.len() < Self::MOST && !self.covers(&field) {
+        if self.0.len() < Self::MAX_FAULTS && !self.covers(&field) {
             self.0.push(Fault {
                 field,
                 reason,
@@ -78,7 +82,7 @@ impl Faults {
         }
     }
 
-    /// The value, or `None` with the fault noted.
+    /// Returns the value, or records its fault and returns `None`.
     pub fn check<T>(&mut self, field: &str, value: Result<T, Invalid>) -> Option<T> {
         value
             .map_err(|invalid| self.add(field, invalid.reason, invalid.description))
@@ -103,6 +107,7 @@ impl Faults {
         self.parse(field, text)
     }
 
+    /// Records that a required field was left out. `what` completes "Give …".
     pub fn missing(&mut self, field: &str, what: &str) {
         self.add(
             field,
@@ -125,7 +130,8 @@ impl Faults {
         self.0.is_empty()
     }
 
-    /// Bad input leads, because the other faults may follow from it.
+    /// Returns a refusal if there is any fault. Faults of bad input come first, because the others
+    /// may follow from them.
     pub fn into_result(mut self) -> Result<(), Refusal> {
         self.0
             .sort_by_key(|fault| fault.reason.code() != Code::InvalidArgument);
@@ -146,7 +152,8 @@ impl Faults {
         })
     }
 
-    /// Ends a reading in which each `None` was noted as a fault.
+    /// Ends the parsing of a request, and returns `value` if there is no fault. `value` may be
+    /// `None` only if a fault was recorded.
     pub fn finish<T>(self, value: Option<T>) -> Result<T, Refusal> {
         self.into_result()?;
         value.ok_or_else(|| {
@@ -176,6 +183,7 @@ impl Refusal {
         }
     }
 
+    /// A refusal with a single faulty field.
     pub fn field(field: &str, reason: Reason, description: impl Into<String>) -> Self {
         let fault = Fault {
             field: field.to_owned(),
@@ -189,7 +197,7 @@ impl Refusal {
         }
     }
 
-    /// Reads the same whether the thing does not exist or the caller may not see it.
+    /// The message is the same whether the thing does not exist or the caller may not see it.
     pub fn not_found(what: &str, id: &str) -> Self {
         Self::new(
             Reason::NotFound,
@@ -201,6 +209,7 @@ impl Refusal {
     }
 }
 
+/// Whether the field path `inner` is `outer` or lies inside it.
 fn contains(outer: &str, inner: &str) -> bool {
     inner
         .strip_prefix(outer)

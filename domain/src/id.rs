@@ -1,10 +1,12 @@
-//! Identifiers. Their alphabets are narrow, so any of them is safe in a path, a label or a device config.
+//! Identifiers. Their alphabets are narrow, so any of them is safe in a path, a label or a device
+//! config.
 
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, Reason, quoted, text::checked_text};
 
+/// Defines id types that Trunkline generates: a fixed prefix followed by random text.
 macro_rules! generated_id {
     ($($(#[$doc:meta])* $type:ident = $prefix:literal;)*) => {$(
         checked_text!($(#[$doc])* $type, check_id);
@@ -18,19 +20,19 @@ macro_rules! generated_id {
 }
 
 generated_id! {
-    /// Tells this database's devices from another's.
+    /// Identifies one database, so that its devices can be told from another installation's.
     InstallationId = "ins";
     OrganizationId = "org";
     FolderId = "fld";
     OperationId = "opr";
     TokenId = "tok";
     BindingId = "rol";
-    /// One try at putting one version on a cluster.
+    /// Identifies one attempt to deploy one version to a cluster.
     AttemptId = "att";
 }
 
 checked_text!(
-    /// A resource of any kind.
+    /// Identifies a resource of any kind.
     ResourceId,
     check_id
 );
@@ -40,7 +42,7 @@ checked_text!(ZoneId, check_id);
 checked_text!(PartnerId, check_id);
 checked_text!(DeviceName, check_id);
 checked_text!(
-    /// One run of one agent.
+    /// Identifies one run of one agent.
     AgentId,
     check_id
 );
@@ -50,6 +52,7 @@ checked_text!(
     check_subject
 );
 
+/// Defines wrappers of `ResourceId` that say which kind of resource the id refers to.
 macro_rules! reference {
     ($($(#[$doc:meta])* $type:ident;)*) => {$(
         $(#[$doc])*
@@ -75,7 +78,7 @@ macro_rules! reference {
 
 reference! {
     TrunkId;
-    /// A private or a public connection.
+    /// Identifies a private or a public connection.
     ConnectionId;
     NetworkId;
 }
@@ -86,7 +89,8 @@ impl InstallationId {
     }
 }
 
-/// What the operator itself owns is in no organization or folder, so only roles on the installation reach it.
+/// The organization id and folder id of the operator's own resources. No real organization or
+/// folder has this id, so only roles on the installation apply to them.
 const OPERATOR: &str = "operator";
 
 impl OrganizationId {
@@ -107,7 +111,8 @@ impl ResourceId {
     }
 }
 
-/// Five random bits a character, from a cryptographic generator, without look-alike letters.
+/// Returns text from a cryptographic generator, with five random bits in each character. The
+/// alphabet has no look-alike letters.
 pub fn random_text(length: usize) -> String {
     let alphabet = b"0123456789abcdefghjkmnpqrstvwxyz";
     let mut rng = rand::rng();
@@ -125,22 +130,24 @@ fn check_subject(text: &str) -> Result<(), Invalid> {
     check_word(text, "a subject", 100, "-_.@")
 }
 
+/// Accepts ASCII letters, digits and `punctuation`, with a letter or digit first. `what` names the
+/// value in the error, as in "an id".
 pub(crate) fn check_word(
     text: &str,
     what: &str,
-    longest: usize,
-    marks: &str,
+    max_length: usize,
+    punctuation: &str,
 ) -> Result<(), Invalid> {
-    let fits = text.len() <= longest
+    let is_valid = text.len() <= max_length
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text
             .chars()
-            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
-    if fits {
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
+    if is_valid {
         return Ok(());
     }
     let advice = format!(
-        "Use 1 to {longest} ASCII letters, digits and any of {marks:?}, with a letter or digit first."
+        "Use 1 to {max_length} ASCII letters, digits and any of {punctuation:?}, with a letter or digit first."
     );
     Err(Invalid::new(
         Reason::InvalidValue,

@@ -6,13 +6,13 @@ use ipnet::Ipv6Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Faults, Invalid, Reason, quoted, text::travels_as_text};
+use crate::{Faults, Invalid, Reason, quoted, text::serde_as_text};
 
 /// An IPv6 network whose host bits are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ipv6Prefix(Ipv6Net);
 
-travels_as_text!(Ipv6Prefix);
+serde_as_text!(Ipv6Prefix);
 
 /// The session between them has the peer ASN and the key of the connection's IPv4 one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,24 +24,26 @@ pub struct Ipv6Addresses {
 }
 
 impl Ipv6Prefix {
-    /// The link between the edge and the cloud's gateway, the same in every connection's VRF.
-    pub const HANDOFF: Self = Self::known([0xfd00, 0xa9fe, 0xff00], 126);
+    /// The subnet between the edge and the cloud's gateway. It is the same in every connection's
+    /// VRF.
+    pub const HANDOFF: Self = Self::from_segments([0xfd00, 0xa9fe, 0xff00], 126);
     pub const HANDOFF_EDGE: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 1);
     pub const HANDOFF_GATEWAY: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 2);
-    /// Space that no route may point into. The first holds the loopback address and those that stand for IPv4 ones.
+    /// Space that no route may point into. The first block holds the loopback address and the
+    /// addresses that stand for IPv4 ones.
     pub const UNROUTABLE: [Self; 4] = [
-        Self::known([0; 3], 80),
+        Self::from_segments([0; 3], 80),
         Self::HANDOFF,
-        Self::known([0xfe80, 0, 0], 10),
-        Self::known([0xff00, 0, 0], 8),
+        Self::from_segments([0xfe80, 0, 0], 10),
+        Self::from_segments([0xff00, 0, 0], 8),
     ];
     /// Global and unique local addresses.
     const UNICAST: [Self; 2] = [
-        Self::known([0x2000, 0, 0], 3),
-        Self::known([0xfc00, 0, 0], 7),
+        Self::from_segments([0x2000, 0, 0], 3),
+        Self::from_segments([0xfc00, 0, 0], 7),
     ];
 
-    const fn known([a, b, c]: [u16; 3], length: u8) -> Self {
+    const fn from_segments([a, b, c]: [u16; 3], length: u8) -> Self {
         Self(Ipv6Net::new_assert(
             Ipv6Addr::new(a, b, c, 0, 0, 0, 0, 0),
             length,
@@ -78,17 +80,17 @@ impl Ipv6Prefix {
         self.contains(other) || other.contains(self)
     }
 
-    /// The first and the last address that an interface in a peering subnet may have. The others are anycast addresses:
-    /// the lowest except in a /127 (RFC 4291, 6164), and the 128 highest of a /64 (RFC 2526).
-    fn usable(self) -> (Ipv6Addr, Ipv6Addr) {
+    /// The first and the last address that an interface in a peering subnet may have. The others
+    /// are anycast addresses: the lowest except in a /127 (RFC 4291, 6164), and the 128 highest of
+    /// a /64 (RFC 2526).
+    fn usable_range(self) -> (Ipv6Addr, Ipv6Addr) {
         let first = self.0.network().to_bits();
         let last = self.0.broadcast().to_bits();
-        let (first, last) = match self.length() {
-            127 => (first, last),
-            126 => (first + 1, last),
-            _ => (first + 1, first + 0xfdff_ffff_ffff_ff7f),
-        };
-        (first.into(), last.into())
+        match self.length() {
+            127 => (first.into(), last.into()),
+            126 => ((first + 1).into(), last.into()),
+            _ => ((first + 1).into(), (first + 0xfdff_ffff_ffff_ff7f).into()),
+        }
     }
 }
 
@@ -118,7 +120,7 @@ impl fmt::Display for Ipv6Prefix {
 }
 
 impl Ipv6Addresses {
-    /// Reads the three fields of `ipv6Peering`.
+    /// Parses the three fields of `ipv6Peering`. Returns `None` after recording their faults.
     pub fn read(subnet: &str, peer_ip: &str, cloud_ip: &str, faults: &mut Faults) -> Option<Self> {
         let subnet = faults.check("ipv6Peering.peeringSubnet", peering_subnet(subnet));
         let mut address =
@@ -129,7 +131,7 @@ impl Ipv6Addresses {
         let peer_ip = peer_ip?;
         let cloud_ip = cloud_ip?;
         if peer_ip == cloud_ip {
-            let (first, _) = subnet.usable();
+            let (first, _) = subnet.usable_range();
             let other = Ipv6Addr::from_bits(first.to_bits() + u128::from(first == peer_ip));
             let description =
                 format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
@@ -173,13 +175,15 @@ fn peering_subnet(text: &str) -> Result<Ipv6Prefix, Invalid> {
     Err(Invalid::new(Reason::InvalidPeeringSubnet, description))
 }
 
+/// Parses a usable address in `subnet`. If the subnet was refused, and so is `None`, any address
+/// passes.
 fn usable_address(text: &str, subnet: Option<Ipv6Prefix>) -> Result<Ipv6Addr, Invalid> {
-    let usable = subnet.map(Ipv6Prefix::usable);
+    let usable = subnet.map(Ipv6Prefix::usable_range);
     let advice = match usable {
         Some((first, last)) => format!("Use an address from {first} to {last}."),
         None => "Use an address in the peering subnet.".to_owned(),
     };
-    let (reason, wrong) = match (text.parse::<Ipv6Addr>(), subnet.zip(usable)) {
+    let (reason, problem) = match (text.parse::<Ipv6Addr>(), subnet.zip(usable)) {
         (Err(_), _) if text.is_empty() => {
             (Reason::FieldRequired, "This field is required.".to_owned())
         }
@@ -197,7 +201,7 @@ fn usable_address(text: &str, subnet: Option<Ipv6Prefix>) -> Result<Ipv6Addr, In
         ),
         (Ok(address), _) => return Ok(address),
     };
-    Err(Invalid::new(reason, format!("{wrong} {advice}")))
+    Err(Invalid::new(reason, format!("{problem} {advice}")))
 }
 
 #[cfg(test)]
@@ -243,8 +247,8 @@ mod tests {
 
     #[test]
     fn each_faulty_field_of_a_peering_is_named_with_what_would_be_right() {
-        type Named<'a> = &'a [(&'a str, &'a str)];
-        let cases: &[([&str; 3], Named)] = &[
+        type ExpectedFaults<'a> = &'a [(&'a str, &'a str)];
+        let cases: &[([&str; 3], ExpectedFaults)] = &[
             (["fd00:9::/126", "fd00:9::3", "fd00:9::1"], &[]),
             (["2001:db8::/127", "2001:db8::", "2001:db8::1"], &[]),
             (["2001:db8::/64", "2001:db8::a:b:c:d", "2001:db8::1"], &[]),
@@ -298,20 +302,20 @@ mod tests {
         for ([subnet, peer_ip, cloud_ip], expected) in cases {
             let mut faults = Faults::default();
             let read = Ipv6Addresses::read(subnet, peer_ip, cloud_ip, &mut faults);
-            let found = faults
+            let reported = faults
                 .into_result()
                 .err()
                 .map(|refusal| refusal.faults)
                 .unwrap_or_default();
             assert_eq!(
-                (read.is_some(), found.len()),
+                (read.is_some(), reported.len()),
                 (expected.is_empty(), expected.len()),
-                "{subnet}: {found:?}"
+                "{subnet}: {reported:?}"
             );
-            for (fault, (field, said)) in found.iter().zip(*expected) {
+            for (fault, (field, expected_text)) in reported.iter().zip(*expected) {
                 assert!(
                     fault.field == format!("ipv6Peering.{field}")
-                        && fault.description.contains(said),
+                        && fault.description.contains(expected_text),
                     "{fault:?}"
                 );
             }

@@ -1,11 +1,11 @@
-//! The words that people put on resources. None of them ever reaches a device.
+//! The names, descriptions and labels that people put on resources. None of them reaches a device.
 
 use std::collections::BTreeMap;
 
 use crate::{Faults, Invalid, Reason, quoted, text::checked_text};
 
 checked_text!(
-    /// Empty, or unique among the folder's resources of one kind.
+    /// A resource's name. It is either empty, or unique among the folder's resources of that kind.
     #[derive(Default)]
     Name,
     check_name
@@ -26,7 +26,7 @@ pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {
             format!("There are {} labels. Use at most 64.", labels.len()),
         );
     }
-    let plain = |text: &str| {
+    let is_allowed = |text: &str| {
         text.len() <= 63
             && text
                 .chars()
@@ -35,13 +35,13 @@ pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {
     let alphabet = "up to 63 lower-case letters, digits and any of \"-_./@\"";
     for (key, value) in labels {
         let field = format!("{field}[{}]", quoted(key));
-        if !plain(key) || !key.starts_with(|c: char| c.is_ascii_lowercase()) {
+        if !is_allowed(key) || !key.starts_with(|c: char| c.is_ascii_lowercase()) {
             faults.add(
                 field,
                 Reason::InvalidValue,
                 format!("As the key, use {alphabet}, with a letter first."),
             );
-        } else if !plain(value) {
+        } else if !is_allowed(value) {
             faults.add(
                 field,
                 Reason::InvalidValue,
@@ -52,12 +52,12 @@ pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {
 }
 
 fn check_name(text: &str) -> Result<(), Invalid> {
-    let fits = text.len() <= 63
+    let is_valid = text.len() <= 63
         && text.chars().next().is_none_or(|c| c.is_ascii_alphabetic())
         && text
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-    if fits {
+    if is_valid {
         return Ok(());
     }
     let advice =

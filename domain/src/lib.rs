@@ -1,4 +1,5 @@
-//! Trunkline's values and rules. Nothing here does I/O, so the agent can use all of it without a server.
+//! Trunkline's values and rules. Nothing here does I/O, so the agent can use all of it without a
+//! server.
 
 pub mod access;
 pub mod any_prefix;

@@ -1,10 +1,10 @@
-//! What a physical line is made of and how fast it runs.
+//! What a tenant can order: transceivers, capacities, and the types of public service.
 
 use std::{fmt, str::FromStr};
 
 use crate::{
     Invalid,
-    text::{named_enum, travels_as_text},
+    text::{named_enum, serde_as_text},
 };
 
 named_enum!(Transceiver, "a transceiver" {
@@ -19,7 +19,7 @@ named_enum!(Transceiver, "a transceiver" {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Capacity(u32);
 
-travels_as_text!(Capacity);
+serde_as_text!(Capacity);
 
 impl Transceiver {
     pub fn mbps(self) -> u32 {
@@ -30,19 +30,20 @@ impl Transceiver {
         }
     }
 
+    /// The name in the API, such as `TRANSCEIVER_TYPE_10GBASE_LR`.
     pub fn api_name(self) -> String {
         format!("TRANSCEIVER_TYPE_{}", self.as_str().replace('-', "_"))
     }
 
     pub fn from_api_name(text: &str) -> Result<Self, Invalid> {
-        let found = Self::ALL
+        let matching = Self::ALL
             .iter()
             .find(|transceiver| transceiver.api_name() == text);
-        found.copied().ok_or_else(|| {
+        matching.copied().ok_or_else(|| {
             Invalid::not_one_of(
                 text,
                 "a transceiver",
-                Self::ALL.iter().map(|t| t.api_name()),
+                Self::ALL.iter().map(|transceiver| transceiver.api_name()),
             )
         })
     }
@@ -51,6 +52,7 @@ impl Transceiver {
 impl Capacity {
     pub const SMALLEST: Self = Self(50);
 
+    /// Every capacity that is on sale, from the smallest to the largest.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {
         let gigabits = [1, 2, 3, 4, 5, 10, 20, 30, 40, 50, 100, 200].map(|gbps| gbps * 1_000);
         [50, 100, 200, 300, 400, 500]
@@ -67,7 +69,7 @@ impl Capacity {
         self.0
     }
 
-    /// Such as `500M` or `10G`.
+    /// The short name, such as `500M` or `10G`.
     pub fn short(self) -> String {
         if self.0 < 1000 {
             format!("{}M", self.0)
@@ -76,21 +78,26 @@ impl Capacity {
         }
     }
 
-    /// Also takes `10Gbps`, `10 Gbit/s`, `10 Gb/s` and the API's own name.
+    /// Parses a short name. It also accepts `10Gbps`, `10 Gbit/s`, `10 Gb/s` and the API's own
+    /// name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
-        let plain = text.to_uppercase().replace([' ', '_'], "");
-        let plain = plain.trim_start_matches("CAPACITY");
-        let plain = ["BPS", "BIT/S", "B/S", "BIT"]
+        let normalized = text.to_uppercase().replace([' ', '_'], "");
+        let normalized = normalized.trim_start_matches("CAPACITY");
+        let normalized = ["BPS", "BIT/S", "B/S", "BIT"]
             .iter()
-            .find_map(|unit| plain.strip_suffix(unit))
-            .unwrap_or(plain);
-        let found = Self::all()
-            .find(|capacity| capacity.short() == plain || format!("{}M", capacity.0) == plain);
-        found.ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all().map(Self::short)))
+            .find_map(|unit| normalized.strip_suffix(unit))
+            .unwrap_or(normalized);
+        let matching = Self::all().find(|capacity| {
+            capacity.short() == normalized || format!("{}M", capacity.0) == normalized
+        });
+        matching
+            .ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all().map(Self::short)))
     }
 }
 
-/// A message with the API's names for capacities and transceivers shortened, as flags and menus have them.
+/// Replaces the API's names for capacities and transceivers in a message with the short names that
+/// flags and menus use.
+#[deprecated = "rename:shorten_api_names"]
 pub fn in_short(message: &str) -> String {
     let capacities = Capacity::all().map(|capacity| (capacity.to_string(), capacity.short()));
     let transceivers = Transceiver::ALL
@@ -107,8 +114,8 @@ impl FromStr for Capacity {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let found = Self::all().find(|capacity| capacity.to_string() == text);
-        found.ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all()))
+        let matching = Self::all().find(|capacity| capacity.to_string() == text);
+        matching.ok_or_else(|| Invalid::not_one_of(text, "a capacity", Self::all()))
     }
 }
 
@@ -140,7 +147,7 @@ named_enum!(
 });
 
 impl ServiceType {
-    /// Such as `s3` for `CLOUD_SERVICE_S3`.
+    /// The short name, such as `s3` for `CLOUD_SERVICE_S3`.
     pub fn short(self) -> String {
         self.as_str()
             .splitn(3, '_')
@@ -150,14 +157,14 @@ impl ServiceType {
             .replace('_', "-")
     }
 
-    /// Also takes the API's own name.
+    /// Parses a short name, or the API's own name.
     pub fn from_short(text: &str) -> Result<Self, Invalid> {
         let short = |service: &Self| service.short();
-        let found = Self::ALL
+        let matching = Self::ALL
             .iter()
             .find(|service| short(service).eq_ignore_ascii_case(text))
             .copied()
             .or(text.parse().ok());
-        found.ok_or_else(|| Invalid::not_one_of(text, "a service", Self::ALL.iter().map(short)))
+        matching.ok_or_else(|| Invalid::not_one_of(text, "a service", Self::ALL.iter().map(short)))
     }
 }

@@ -1,4 +1,5 @@
-//! What an edge knows of one connection's routes and neighbors. It is read on demand, and not with every poll.
+//! What an edge knows of one connection's routes and neighbors. It is read on demand, and not with
+//! every poll.
 
 use std::net::IpAddr;
 
@@ -41,12 +42,12 @@ pub struct Route {
 }
 
 impl LookingGlass {
-    /// All that a tenant may announce in both families.
-    pub const MOST_ROUTES: usize = 2 * MAX_PREFIXES as usize;
-    /// Of the ASNs, and of the communities, of one route.
-    pub const MOST_ATTRIBUTES: usize = 32;
+    /// The longest list of routes. It fits all that a tenant may announce in both address families.
+    pub const MAX_ROUTES: usize = 2 * MAX_PREFIXES as usize;
+    /// The limit on one route's ASNs, and also on its communities.
+    pub const MAX_ATTRIBUTES: usize = 32;
 
-    /// Sorts the routes, and bounds all that a tenant can make long.
+    /// Sorts the routes, and truncates every list that a tenant can make long.
     pub fn new(
         mut received: Vec<Route>,
         mut advertised: Vec<Route>,
@@ -55,10 +56,10 @@ impl LookingGlass {
         let mut truncated = false;
         for routes in [&mut received, &mut advertised] {
             routes.sort_by_cached_key(|route| route.prefix.parse::<ipnet::IpNet>().ok());
-            truncated |= cut(routes, Self::MOST_ROUTES);
+            truncated |= truncate(routes, Self::MAX_ROUTES);
             for route in routes {
-                truncated |= cut(&mut route.as_path, Self::MOST_ATTRIBUTES);
-                truncated |= cut(&mut route.communities, Self::MOST_ATTRIBUTES);
+                truncated |= truncate(&mut route.as_path, Self::MAX_ATTRIBUTES);
+                truncated |= truncate(&mut route.communities, Self::MAX_ATTRIBUTES);
             }
         }
         Self {
@@ -70,6 +71,7 @@ impl LookingGlass {
         }
     }
 
+    /// The answer when the routes could not be read. `why` gives the cause.
     pub fn without_routes(why: impl Into<String>, neighbors: Vec<Neighbor>) -> Self {
         Self {
             neighbors,
@@ -79,9 +81,10 @@ impl LookingGlass {
     }
 }
 
-fn cut<T>(items: &mut Vec<T>, most: usize) -> bool {
-    let too_many = items.len() > most;
-    items.truncate(most);
+/// Shortens the list to `limit`, and returns whether any item was dropped.
+fn truncate<T>(items: &mut Vec<T>, limit: usize) -> bool {
+    let too_many = items.len() > limit;
+    items.truncate(limit);
     too_many
 }
 

@@ -10,7 +10,8 @@ pub type Version = i64;
 /// Counts a cluster's leases.
 pub type Epoch = i64;
 
-/// The versions of deploys from a file start here. No database gets so far, so none takes such a device for its own.
+/// Deploys from a config file number their versions from here. No database gets this far, so no
+/// server mistakes such a device for one that it configured.
 pub const FIRST_FILE_VERSION: Version = 1_000_000_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,8 +31,8 @@ pub struct Fence {
 }
 
 impl Marker {
-    /// Stands in for the marker of a device that has none, yet has config in Trunkline's part. It is a stranger's, so
-    /// the cluster stops until a person accepts.
+    /// The placeholder for a device that has no marker, but has config in the part that Trunkline
+    /// owns. It names a foreign installation, so the cluster pauses until a person accepts it.
     pub fn of_unknown_config() -> Self {
         Self {
             installation: InstallationId::unknown(),
@@ -46,13 +47,14 @@ impl Marker {
 }
 
 impl Fence {
-    /// For an agent that has no lease. It leaps over the epochs that a server's next leases will have, and by a random
-    /// amount, so that two agents that start together do not share one.
+    /// Makes a fence for an agent that has no lease. Its epoch is far above those of `markers`, to
+    /// pass the epochs that a server's next leases will have. The distance is random, so that two
+    /// agents that start together do not share an epoch.
     pub fn above<'a>(
         installation: InstallationId,
-        found: impl IntoIterator<Item = &'a Marker>,
+        markers: impl IntoIterator<Item = &'a Marker>,
     ) -> Self {
-        let highest = found
+        let highest = markers
             .into_iter()
             .map(|marker| marker.epoch)
             .max()
@@ -64,9 +66,11 @@ impl Fence {
         }
     }
 
-    /// The marker that a device must carry before it is read. A stranger's marker, or a newer one, stays as it is.
-    pub fn raise(&self, found: Option<Marker>) -> Marker {
-        match found {
+    /// The marker that a device must carry before it is read, given its `current` one. A marker
+    /// with a higher epoch stays as it is, and so does that of another installation that is not
+    /// being adopted.
+    pub fn raise(&self, current: Option<Marker>) -> Marker {
+        match current {
             None => self.marker(0),
             Some(marker) if marker.epoch > self.epoch => marker,
             Some(marker) if marker.installation == self.installation => self.marker(marker.version),
@@ -75,7 +79,8 @@ impl Fence {
         }
     }
 
-    /// Whether a device with this marker may be written to. The version plays no part: a lower one may be applied.
+    /// Whether a device with this marker may be written to. The version plays no part: a lower one
+    /// may be applied.
     pub fn admits(&self, marker: &Marker) -> bool {
         marker.installation == self.installation && marker.epoch == self.epoch
     }
@@ -105,7 +110,7 @@ mod tests {
             epoch: 5,
             adopt: vec!["old".parse().unwrap()],
         };
-        for (found, raised, admitted) in [
+        for (current, raised, admitted) in [
             (None, fence.marker(0), true),
             (Some(marker("ours", 4)), marker("ours", 5), true),
             (Some(marker("ours", 6)), marker("ours", 6), false),
@@ -113,7 +118,7 @@ mod tests {
             (Some(marker("old", 1)), fence.marker(0), true),
             (Some(marker("old", 6)), marker("old", 6), false),
         ] {
-            assert_eq!(fence.raise(found), raised);
+            assert_eq!(fence.raise(current), raised);
             assert_eq!(fence.admits(&raised), admitted);
         }
     }

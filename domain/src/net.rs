@@ -9,7 +9,7 @@ use crate::{
     Invalid, Reason,
     id::check_word,
     quoted,
-    text::{checked_text, travels_as_text},
+    text::{checked_text, serde_as_text},
 };
 
 #[derive(
@@ -28,7 +28,7 @@ use crate::{
 #[serde(try_from = "i64")]
 pub struct VlanId(u16);
 
-/// Sorted, without overlaps: "100-199, 300".
+/// A set of VLANs, such as "100-199, 300". The ranges are sorted and do not overlap.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VlanRanges(Vec<RangeInclusive<u16>>);
 
@@ -45,14 +45,14 @@ checked_text!(InterfaceName, |text| check_word(
     63,
     "-_./:"
 ));
-travels_as_text!(VlanRanges);
-travels_as_text!(Prefix);
+serde_as_text!(VlanRanges);
+serde_as_text!(Prefix);
 
 impl VlanId {
     const ANY: RangeInclusive<u16> = 2..=4094;
     const TENANT: RangeInclusive<u16> = 2..=4000;
 
-    /// A tag that a tenant may use on its trunk.
+    /// Accepts only a tag that a tenant may use on its trunk.
     pub fn tenant(number: i64) -> Result<Self, Invalid> {
         Self::within(number, Self::TENANT)
     }
@@ -91,6 +91,7 @@ impl fmt::Display for VlanId {
 }
 
 impl VlanRanges {
+    /// All the tags that a tenant may use on its trunk.
     pub fn tenant() -> Self {
         Self(vec![VlanId::TENANT])
     }
@@ -127,11 +128,11 @@ impl FromStr for VlanRanges {
             let (first, last) = part
                 .split_once(['-', '‐', '‑', '–', '—', '−'])
                 .unwrap_or((part, part));
-            ranges.push(
-                Some(vlan(first)?.0..=vlan(last)?.0)
-                    .filter(|range| !range.is_empty())
-                    .ok_or_else(malformed)?,
-            );
+            let range = vlan(first)?.0..=vlan(last)?.0;
+            if range.is_empty() {
+                return Err(malformed());
+            }
+            ranges.push(range);
         }
         ranges.sort_by_key(|range| *range.start());
         let mut merged: Vec<RangeInclusive<u16>> = Vec::new();
@@ -189,7 +190,7 @@ impl TryFrom<i64> for Asn {
 impl FromStr for Asn {
     type Err = Invalid;
 
-    /// Reads asplain and asdot.
+    /// Parses the notations asplain (`65546`) and asdot (`1.10`).
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let malformed = || {
             let description = format!(
@@ -203,15 +204,16 @@ impl FromStr for Asn {
         };
         let half = |text: &str| text.parse::<u16>().map(i64::from).map_err(|_| malformed());
         let number = half(high)? << 16 | half(low)?;
-        // Asdot has no leading zeros, so 65.001 is more likely 65001 with a separator for thousands.
+        // Asdot has no leading zeros, so 65.001 is more likely 65001 with a separator for
+        // thousands.
         if [high, low]
             .iter()
             .any(|half| half.len() > 1 && half.starts_with('0'))
         {
-            let plain = format!("{high}{low}");
-            let plain = plain.trim_start_matches('0');
+            let digits = format!("{high}{low}");
+            let digits = digits.trim_start_matches('0');
             let description = format!(
-                "{} may be AS {plain} with a separator, or AS {number} in asdot. Write the one that you mean as a plain number.",
+                "{} may be AS {digits} with a separator, or AS {number} in asdot. Write the one that you mean as a plain number.",
                 quoted(text)
             );
             return Err(Invalid::new(Reason::InvalidValue, description));
@@ -251,40 +253,42 @@ impl fmt::Display for Asn {
 }
 
 impl Prefix {
-    /// The link between the edge and the cloud's gateway, the same in every connection's VRF.
-    pub const HANDOFF: Self = Self::known([169, 254, 255, 0], 30);
+    /// The subnet between the edge and the cloud's gateway. It is the same in every connection's
+    /// VRF.
+    pub const HANDOFF: Self = Self::from_octets([169, 254, 255, 0], 30);
     pub const HANDOFF_EDGE: Ipv4Addr = Ipv4Addr::new(169, 254, 255, 1);
     pub const HANDOFF_GATEWAY: Ipv4Addr = Ipv4Addr::new(169, 254, 255, 2);
     /// RFC 1918 and link-local space.
     pub const PRIVATE: [Self; 4] = [
-        Self::known([10, 0, 0, 0], 8),
-        Self::known([172, 16, 0, 0], 12),
-        Self::known([192, 168, 0, 0], 16),
-        Self::known([169, 254, 0, 0], 16),
+        Self::from_octets([10, 0, 0, 0], 8),
+        Self::from_octets([172, 16, 0, 0], 12),
+        Self::from_octets([192, 168, 0, 0], 16),
+        Self::from_octets([169, 254, 0, 0], 16),
     ];
     /// Space that no route may point into.
     pub const UNROUTABLE: [Self; 4] = [
-        Self::known([0, 0, 0, 0], 8),
-        Self::known([127, 0, 0, 0], 8),
+        Self::from_octets([0, 0, 0, 0], 8),
+        Self::from_octets([127, 0, 0, 0], 8),
         Self::HANDOFF,
-        Self::known([224, 0, 0, 0], 3),
+        Self::from_octets([224, 0, 0, 0], 3),
     ];
 
-    /// The blocks that IANA keeps for protocols, beside the private and the unroutable ones. The three blocks for
-    /// documentation are not here, since examples and trials use them.
+    /// The blocks that IANA reserves for protocols, apart from the private and the unroutable ones.
+    /// The three blocks for documentation are left out, since examples and trials use them.
     const RESERVED: [Self; 6] = [
-        Self::known([192, 0, 0, 0], 24),
-        Self::known([192, 31, 196, 0], 24),
-        Self::known([192, 52, 193, 0], 24),
-        Self::known([192, 88, 99, 0], 24),
-        Self::known([192, 175, 48, 0], 24),
-        Self::known([198, 18, 0, 0], 15),
+        Self::from_octets([192, 0, 0, 0], 24),
+        Self::from_octets([192, 31, 196, 0], 24),
+        Self::from_octets([192, 52, 193, 0], 24),
+        Self::from_octets([192, 88, 99, 0], 24),
+        Self::from_octets([192, 175, 48, 0], 24),
+        Self::from_octets([198, 18, 0, 0], 15),
     ];
 
-    const fn known(octets: [u8; 4], length: u8) -> Self {
+    const fn from_octets(octets: [u8; 4], length: u8) -> Self {
         Self(Ipv4Net::new_assert(Ipv4Addr::from_octets(octets), length))
     }
 
+    /// The /32 of one address.
     pub fn host(address: Ipv4Addr) -> Self {
         Self(address.into())
     }
@@ -306,13 +310,12 @@ impl Prefix {
     /// Parses a prefix that lies wholly in public address space.
     pub fn public(text: &str) -> Result<Self, Invalid> {
         let prefix: Self = text.parse()?;
-        let shared = Self::known([100, 64, 0, 0], 10);
-        match Self::PRIVATE
+        let carrier_grade_nat = Self::from_octets([100, 64, 0, 0], 10);
+        let mut non_public = Self::PRIVATE
             .iter()
             .chain(&Self::UNROUTABLE)
-            .chain([&shared])
-            .find(|space| space.overlaps(prefix))
-        {
+            .chain([&carrier_grade_nat]);
+        match non_public.find(|space| space.overlaps(prefix)) {
             None => Ok(prefix),
             Some(space) => Err(Invalid::new(
                 Reason::InvalidPrefix,
@@ -323,7 +326,7 @@ impl Prefix {
 
     /// Refuses a public prefix that no registry gives to anyone.
     pub fn require_ownable(self) -> Result<(), Invalid> {
-        let wrong = match Self::RESERVED.iter().find(|space| space.overlaps(self)) {
+        let problem = match Self::RESERVED.iter().find(|space| space.overlaps(self)) {
             _ if self.length() < 8 => {
                 "is larger than a /8, which is the most that anyone owns".to_owned()
             }
@@ -332,7 +335,7 @@ impl Prefix {
         };
         Err(Invalid::new(
             Reason::InvalidPrefix,
-            format!("{self} {wrong}. List only the tenant's own addresses."),
+            format!("{self} {problem}. List only the tenant's own addresses."),
         ))
     }
 

@@ -44,14 +44,18 @@ pub struct BgpKey(String);
 pub struct Sealed(pub String);
 
 impl Addresses {
-    /// Reads the three address fields of `ipv4Peering`.
+    /// Parses the three address fields of `ipv4Peering`. Returns `None` after recording their
+    /// faults.
     pub fn read(
         subnet: Result<Prefix, Invalid>,
         peer_ip: &str,
         cloud_ip: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
-        let subnet = faults.check("ipv4Peering.peeringSubnet", subnet.and_then(point_to_point));
+        let subnet = faults.check(
+            "ipv4Peering.peeringSubnet",
+            subnet.and_then(require_point_to_point),
+        );
         let mut address =
             |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv4Peering.peerIp", peer_ip);
@@ -60,9 +64,9 @@ impl Addresses {
         let peer_ip = peer_ip?;
         let cloud_ip = cloud_ip?;
         if peer_ip == cloud_ip {
-            let other = subnet.net().hosts().find(|address| *address != peer_ip)?;
+            let suggestion = subnet.net().hosts().find(|address| *address != peer_ip)?;
             let description =
-                format!("{cloud_ip} is the peer's address too. Use {other} for one of them.");
+                format!("{cloud_ip} is the peer's address too. Use {suggestion} for one of them.");
             faults.add("ipv4Peering.cloudIp", Reason::Duplicate, description);
             return None;
         }
@@ -98,7 +102,7 @@ impl Addresses {
         Err(Invalid::new(Reason::InvalidPeeringSubnet, description))
     }
 
-    /// The cloud takes the lower address of a /31 that it allots.
+    /// The addresses in a /31 that the cloud allots. The cloud takes the lower one.
     pub fn allotted(subnet: Prefix) -> Self {
         Self {
             subnet,
@@ -108,7 +112,7 @@ impl Addresses {
     }
 }
 
-fn point_to_point(subnet: Prefix) -> Result<Prefix, Invalid> {
+fn require_point_to_point(subnet: Prefix) -> Result<Prefix, Invalid> {
     match subnet.length() {
         30 | 31 => Ok(subnet),
         length => Err(Invalid::new(
@@ -118,6 +122,8 @@ fn point_to_point(subnet: Prefix) -> Result<Prefix, Invalid> {
     }
 }
 
+/// Parses a host address in `subnet`. If the subnet was refused, and so is `None`, any address
+/// passes.
 fn usable_address(text: &str, subnet: Option<Prefix>) -> Result<Ipv4Addr, Invalid> {
     let usable: Vec<Ipv4Addr> = subnet
         .iter()
@@ -127,7 +133,7 @@ fn usable_address(text: &str, subnet: Option<Prefix>) -> Result<Ipv4Addr, Invali
         [first, second] => format!("Use {first} or {second}."),
         _ => "Use an address in the peering subnet.".to_owned(),
     };
-    let (reason, wrong) = match (text.parse(), subnet) {
+    let (reason, problem) = match (text.parse(), subnet) {
         (Err(_), _) if text.is_empty() => {
             (Reason::FieldRequired, "This field is required.".to_owned())
         }
@@ -145,7 +151,7 @@ fn usable_address(text: &str, subnet: Option<Prefix>) -> Result<Ipv4Addr, Invali
         ),
         (Ok(address), _) => return Ok(address),
     };
-    Err(Invalid::new(reason, format!("{wrong} {advice}")))
+    Err(Invalid::new(reason, format!("{problem} {advice}")))
 }
 
 impl BgpKey {
@@ -157,9 +163,10 @@ impl BgpKey {
 impl FromStr for BgpKey {
     type Err = Invalid;
 
-    /// Its messages never quote the key.
+    /// The error messages never quote the key.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        // Router command lines split at, escape with, or ask for help on these.
+        // A router's command line treats these as a separator, a quote, a request for help and an
+        // escape.
         let unstorable = [
             (' ', "a space"),
             ('"', "a double quote (\")"),

@@ -1,4 +1,4 @@
-//! Chooses the cluster and the ports for a new trunk.
+//! Chooses the cluster and the ports for a trunk that is new or is being moved.
 
 use std::{
     cmp::Reverse,
@@ -21,9 +21,10 @@ use crate::{
 #[derive(Clone)]
 pub struct Candidate<'a> {
     pub cluster: &'a Cluster,
-    /// Its ports and service VLANs that are Busy, in Limbo or marked.
+    /// The cluster's ports and service VLANs that are Busy, in Limbo or marked.
     pub taken: BTreeSet<PoolValue>,
-    /// How many of those ports wait for someone to confirm that another organization's fibre is gone.
+    /// How many of the taken ports wait for someone to confirm that another organization's fibre is
+    /// gone.
     pub cabled_ports: usize,
     pub out_of_service: BTreeSet<DeviceName>,
     /// The devices that a maintenance has moved traffic away from.
@@ -32,8 +33,9 @@ pub struct Candidate<'a> {
     pub sibling_trunks: usize,
 }
 
-/// Prefers devices that are not drained; then the cluster where the tenant has least, so that its trunks do not fail
-/// together; then the emptiest switch. `sold` is the capacity in use on partners' joints.
+/// Places a new trunk. The choice prefers devices that are not drained. Next it prefers the cluster
+/// where the organization has the fewest trunks, so that they do not fail together, and then the
+/// emptiest switch. `sold` is the capacity in use on partners' joints.
 pub fn place(
     trunk: &Trunk,
     inventory: &Inventory,
@@ -45,7 +47,8 @@ pub fn place(
     })
 }
 
-/// A drained device is about to be worked on, so it is chosen only if no other has room.
+/// Runs `choose` without the drained devices, and again with them if that fails. A drained device
+/// is about to be worked on, so it is chosen only if no other has room.
 fn avoiding_drains(
     candidates: &[Candidate],
     choose: impl Fn(&[Candidate]) -> Result<Placement, Refusal>,
@@ -63,22 +66,26 @@ fn place_among(
     candidates: &[Candidate],
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
-    let (usable, lacking): (Vec<_>, Vec<_>) = candidates
+    let (usable, without_vlan): (Vec<_>, Vec<_>) = candidates
         .iter()
         .partition(|candidate| candidate.has_service_vlan());
     let choose = |candidates: &[&Candidate]| match &trunk.joint {
-        Joint::Partner { partner, .. } => on_joint(trunk, partner, inventory, candidates, sold),
-        Joint::SinglePort { transceiver } => {
-            on_ports(trunk, (*transceiver, 1), inventory, candidates)
+        Joint::Partner { partner, .. } => {
+            place_on_joint(trunk, partner, inventory, candidates, sold)
         }
-        Joint::Lag { transceiver, size } => on_ports(
+        Joint::SinglePort { transceiver } => {
+            place_on_ports(trunk, *transceiver, 1, inventory, candidates)
+        }
+        Joint::Lag { transceiver, size } => place_on_ports(
             trunk,
-            (*transceiver, usize::from(*size)),
+            *transceiver,
+            usize::from(*size),
             inventory,
             candidates,
         ),
     };
-    choose(&usable).map_err(|refusal| match choose(&lacking) {
+    // If only a service VLAN is missing, the refusal says so.
+    choose(&usable).map_err(|refusal| match choose(&without_vlan) {
         Err(_) => refusal,
         Ok(Placement { cluster, .. }) => Refusal::new(
             Reason::PoolExhausted,
@@ -87,7 +94,8 @@ fn place_among(
     })
 }
 
-/// Where a placed trunk can go: on `switch` if one is named, and otherwise as near as possible to where it is.
+/// Finds a new place for a trunk. If `switch` is named, only that switch counts. Otherwise the
+/// trunk's own switch is tried first, then its cluster, then the whole PoP.
 pub fn relocate(
     trunk: &Trunk,
     switch: Option<&DeviceName>,
@@ -98,19 +106,23 @@ pub fn relocate(
     let Some(old) = &trunk.placement else {
         return place(trunk, inventory, &candidates, sold);
     };
-    for home in candidates
+    for current in candidates
         .iter_mut()
         .filter(|candidate| candidate.cluster.id == old.cluster)
     {
-        // There it keeps its service VLAN. A partner's joint is in no pool, and must be passed over too.
-        home.taken.retain(|value| value.pool.kind == PoolKind::Port);
-        home.taken.extend(
+        // In its own cluster the trunk keeps its service VLAN, so it needs no free one. Its current
+        // ports are added as taken, because a partner's joint is in no pool and could otherwise be
+        // chosen again.
+        current
+            .taken
+            .retain(|value| value.pool.kind == PoolKind::Port);
+        current.taken.extend(
             old.ports
                 .iter()
                 .map(|port| PoolValue::port(&old.cluster, &old.device, port)),
         );
     }
-    let within = |candidates: &[Candidate], allowed: &dyn Fn(&Cluster, &Device) -> bool| {
+    let place_within = |candidates: &[Candidate], allowed: &dyn Fn(&Cluster, &Device) -> bool| {
         let mut narrowed = candidates.to_vec();
         for Candidate {
             cluster,
@@ -128,28 +140,31 @@ pub fn relocate(
     };
     avoiding_drains(&candidates, |candidates| match switch {
         Some(switch) => {
-            within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
+            place_within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
                 Refusal::new(
                     refusal.reason,
                     format!("With only {switch} counted: {}", refusal.message),
                 )
             })
         }
-        None => within(candidates, &|_, device| device.name == old.device)
-            .or_else(|_| within(candidates, &|cluster, _| cluster.id == old.cluster))
-            .or_else(|_| within(candidates, &|_, _| true)),
+        None => place_within(candidates, &|_, device| device.name == old.device)
+            .or_else(|_| place_within(candidates, &|cluster, _| cluster.id == old.cluster))
+            .or_else(|_| place_within(candidates, &|_, _| true)),
     })
 }
 
 impl Candidate<'_> {
-    /// The ports that a trunk lacks, on the switch that it has.
+    /// Chooses the ports that a trunk still lacks, on the switch where it is placed.
+    #[deprecated = "rename:choose_missing_ports"]
     pub fn complete(
         &self,
         trunk: &Trunk,
         inventory: &Inventory,
     ) -> Result<Vec<InterfaceName>, Refusal> {
-        let (Some(placement), Some((transceiver, _))) = (&trunk.placement, trunk.joint.ports())
-        else {
+        let Some(placement) = &trunk.placement else {
+            return Ok(Vec::new());
+        };
+        let Some((transceiver, _)) = trunk.joint.ports() else {
             return Ok(Vec::new());
         };
         let free = self
@@ -162,14 +177,14 @@ impl Candidate<'_> {
             .map(|port| port.name.clone());
         let ports: Vec<_> = free.take(trunk.ports_lacking()).collect();
         if ports.len() < trunk.ports_lacking() {
-            let figures = format!(
+            let amounts = format!(
                 "{} free {transceiver} ports, and this needs {}",
                 ports.len(),
                 trunk.ports_lacking()
             );
             return Err(Refusal::new(
                 Reason::NoFreePort,
-                format!("{} has {figures}. Free or add some.", placement.device),
+                format!("{} has {amounts}. Free or add some.", placement.device),
             ));
         }
         Ok(ports)
@@ -210,14 +225,15 @@ impl Candidate<'_> {
     }
 }
 
-fn on_ports(
+fn place_on_ports(
     trunk: &Trunk,
-    (transceiver, count): (Transceiver, usize),
+    transceiver: Transceiver,
+    count: usize,
     inventory: &Inventory,
     candidates: &[&Candidate],
 ) -> Result<Placement, Refusal> {
     let mut options = Vec::new();
-    let mut most_on_a_switch: BTreeMap<Transceiver, usize> = BTreeMap::new();
+    let mut max_free_on_a_switch: BTreeMap<Transceiver, usize> = BTreeMap::new();
     for candidate in candidates {
         for device in candidate.switches_in_service() {
             let mut free: BTreeMap<Transceiver, Vec<_>> = BTreeMap::new();
@@ -227,8 +243,8 @@ fn on_ports(
                     .push(port.name.clone());
             }
             for (transceiver, ports) in &free {
-                let most = most_on_a_switch.entry(*transceiver).or_default();
-                *most = ports.len().max(*most);
+                let max_free = max_free_on_a_switch.entry(*transceiver).or_default();
+                *max_free = ports.len().max(*max_free);
             }
             if let Some(ports) = free
                 .remove(&transceiver)
@@ -248,38 +264,44 @@ fn on_ports(
             }
         }
     }
-    options
-        .into_iter()
-        .min_by_key(|(rank, _)| *rank)
-        .map(|(_, placement)| placement)
-        .ok_or_else(|| {
-            let wanted = match count {
-                1 => format!("no free {transceiver} port"),
-                _ => format!("no switch with {count} free {transceiver} ports"),
-            };
-            let instead = listed(
-                most_on_a_switch
-                    .iter()
-                    .map(|(transceiver, most)| format!("{most} × {transceiver}")),
-            );
-            let mut message = format!(
-                "{} has {wanted}. The most that is free on one switch: {instead}.",
-                trunk.pop
-            );
-            if let cabled @ 1.. = candidates
-                .iter()
-                .map(|candidate| candidate.cabled_ports)
-                .sum::<usize>()
-            {
-                message += &format!(
-                    " Ports marked CABLED: {cabled}. Clear that mark where the last fibre is gone."
-                );
-            }
-            Refusal::new(Reason::NoFreePort, message)
-        })
+    if let Some((_, placement)) = options.into_iter().min_by_key(|(rank, _)| *rank) {
+        return Ok(placement);
+    }
+
+    let shortage = match count {
+        1 => format!("no free {transceiver} port"),
+        _ => format!("no switch with {count} free {transceiver} ports"),
+    };
+    let available = listed(
+        max_free_on_a_switch
+            .iter()
+            .map(|(transceiver, max_free)| format!("{max_free} × {transceiver}")),
+    );
+    let mut message = format!(
+        "{} has {shortage}. The most that is free on one switch: {available}.",
+        trunk.pop
+    );
+    let cabled: usize = candidates
+        .iter()
+        .map(|candidate| candidate.cabled_ports)
+        .sum();
+    if cabled > 0 {
+        message += &format!(
+            " Ports marked CABLED: {cabled}. Clear that mark where the last fibre is gone."
+        );
+    }
+    Err(Refusal::new(Reason::NoFreePort, message))
 }
 
-fn on_joint(
+/// A partner's joint that is usable and fast enough for the trunk, though it may be sold out.
+struct JointOption<'a> {
+    candidate: &'a Candidate<'a>,
+    joint: &'a PartnerJoint,
+    sold_mbps: i64,
+    free_mbps: i64,
+}
+
+fn place_on_joint(
     trunk: &Trunk,
     partner: &PartnerId,
     inventory: &Inventory,
@@ -312,21 +334,24 @@ fn on_joint(
                 .get(&Measure::JointMbps.on(port_name(&joint.device, &joint.port)))
                 .copied()
                 .unwrap_or(0);
-            options.push((candidate, joint, used, i64::from(limit) - used));
+            options.push(JointOption {
+                candidate,
+                joint,
+                sold_mbps: used,
+                free_mbps: i64::from(limit) - used,
+            });
         }
     }
     let wanted = i64::from(trunk.capacity.mbps());
-    // With no joint that fits, the roomiest gives the figures for the refusal.
-    let best = options.into_iter().min_by_key(|(candidate, _, _, left)| {
-        (
-            *left < wanted,
-            if *left < wanted {
-                0
-            } else {
-                candidate.sibling_trunks
-            },
-            Reverse(*left),
-        )
+    // If no joint has room, the one with the most free capacity gives the figures for the refusal.
+    let best = options.into_iter().min_by_key(|option| {
+        let is_full = option.free_mbps < wanted;
+        let sibling_trunks = if is_full {
+            0
+        } else {
+            option.candidate.sibling_trunks
+        };
+        (is_full, sibling_trunks, Reverse(option.free_mbps))
     });
     match best {
         None => Err(Refusal::new(
@@ -336,10 +361,15 @@ fn on_joint(
                 trunk.pop
             ),
         )),
-        Some((_, joint, used, left)) if left < wanted => {
-            Err(joint_is_full(inventory, joint, used, wanted))
-        }
-        Some((candidate, joint, ..)) => Ok(Placement {
+        Some(option) if option.free_mbps < wanted => Err(joint_is_full(
+            inventory,
+            option.joint,
+            option.sold_mbps,
+            wanted,
+        )),
+        Some(JointOption {
+            candidate, joint, ..
+        }) => Ok(Placement {
             cluster: candidate.cluster.id.clone(),
             device: joint.device.clone(),
             ports: vec![joint.port.clone()],
@@ -347,21 +377,24 @@ fn on_joint(
     }
 }
 
+/// The refusal for an order of `wanted` Mbit/s on a joint of which `used` Mbit/s are sold.
+#[deprecated = "rename:joint_full_refusal"]
 pub fn joint_is_full(
     inventory: &Inventory,
     joint: &PartnerJoint,
     used: i64,
     wanted: i64,
 ) -> Refusal {
-    let limit = i64::from(inventory.joint_mbps(joint).0);
+    let (limit, _) = inventory.joint_mbps(joint);
+    let limit = i64::from(limit);
     let port = port_name(&joint.device, &joint.port);
-    let figures = format!(
+    let amounts = format!(
         "{used} of {limit} Mbit/s are sold, so {} are left and {wanted} are needed",
         (limit - used).max(0)
     );
     let advice = "Order less, or allow oversubscription in the inventory.";
     Refusal::new(
         Reason::PartnerCapacityExceeded,
-        format!("On the partner's port {port}, {figures}. {advice}"),
+        format!("On the partner's port {port}, {amounts}. {advice}"),
     )
 }

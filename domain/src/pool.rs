@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{
     Invalid, Reason,
     id::{ClusterId, DeviceName, TrunkId},
-    inventory::{Device, DeviceRole, Inventory},
+    inventory::{Cluster, Device, DeviceRole, Inventory},
     listed,
     net::{InterfaceName, Prefix, VlanId, VlanRanges},
     text::named_enum,
@@ -23,24 +23,24 @@ named_enum!(PoolKind, "a pool kind" {
 named_enum!(PoolState, "a pool state" {
     Free = "FREE",
     Busy = "BUSY",
-    /// Given up by its owner, but a device may still carry it.
+    /// The owner has given the value up, but a device may still carry it.
     Limbo = "LIMBO",
 });
 
 named_enum!(
-    /// Keeps a port from being handed out, whatever its state in the pool.
+    /// A mark keeps a port from being allocated, whatever its state in the pool.
     PortMark, "a mark" {
-    /// Staff may still pin it.
+    /// Staff may still pin a reserved port.
     Reserved = "RESERVED",
     Broken = "BROKEN",
-    /// Its last tenant's fibre may still be plugged in.
+    /// The fibre of the port's last tenant may still be plugged in.
     Cabled = "CABLED",
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pool {
     pub kind: PoolKind,
-    /// A cluster, a trunk, or `public`.
+    /// The id of a cluster or of a trunk, or `public`.
     pub scope: String,
 }
 
@@ -87,9 +87,7 @@ impl Pool {
         &self,
         inventory: &'a Inventory,
     ) -> Box<dyn Iterator<Item = String> + Send + 'a> {
-        let cluster = inventory
-            .clusters()
-            .find(|cluster| cluster.id.as_str() == self.scope);
+        let cluster = self.cluster(inventory);
         let vlans = |ranges: &VlanRanges| ranges.iter().map(|vlan| vlan.to_string());
         let split = |prefixes: &'a [Prefix], length| {
             prefixes
@@ -116,18 +114,20 @@ impl Pool {
         }
     }
 
-    /// How many values it has, without spelling out its VLANs.
+    /// Counts the pool's values. It avoids formatting each of a cluster's VLANs as text.
     pub fn size(&self, inventory: &Inventory) -> usize {
-        match (
-            self.kind,
-            inventory
-                .clusters()
-                .find(|cluster| cluster.id.as_str() == self.scope),
-        ) {
+        match (self.kind, self.cluster(inventory)) {
             (PoolKind::ServiceVlan, Some(cluster)) => cluster.service_vlans.iter().count(),
             (PoolKind::HandoffVlan, Some(cluster)) => cluster.handoff_vlans.iter().count(),
             _ => self.values(inventory).count(),
         }
+    }
+
+    /// The cluster that the pool belongs to, or `None` if its scope names no cluster.
+    fn cluster<'a>(&self, inventory: &'a Inventory) -> Option<&'a Cluster> {
+        inventory
+            .clusters()
+            .find(|cluster| cluster.id.as_str() == self.scope)
     }
 }
 
@@ -142,41 +142,41 @@ impl PoolValue {
 
     /// Fails unless the inventory puts this value in its pool.
     pub fn require_offered(&self, inventory: &Inventory) -> Result<(), Invalid> {
-        let cluster = inventory
-            .clusters()
-            .find(|cluster| cluster.id.as_str() == self.pool.scope);
+        let cluster = self.pool.cluster(inventory);
         let vlan = self
             .value
             .parse()
             .ok()
             .and_then(|number: i64| VlanId::try_from(number).ok());
-        let among = |ranges: &VlanRanges| {
+        // Each closure returns whether the pool has the value, and a description of the
+        // pool.
+        let check_vlans = |ranges: &VlanRanges| {
             (
                 vlan.is_some_and(|vlan| ranges.contains(vlan)),
                 ranges.to_string(),
             )
         };
-        let lent = |prefixes: &[Prefix], length| {
+        let check_prefixes = |prefixes: &[Prefix], length| {
             let value = self
                 .value
                 .parse()
                 .ok()
                 .filter(|value: &Prefix| value.length() == length);
-            let within =
+            let is_within =
                 value.is_some_and(|value| prefixes.iter().any(|prefix| prefix.contains(value)));
-            (within, format!("the /{length}s of {}", listed(prefixes)))
+            (is_within, format!("the /{length}s of {}", listed(prefixes)))
         };
-        let (offered, pool) = match (self.pool.kind, cluster) {
-            (PoolKind::ServiceVlan, Some(cluster)) => among(&cluster.service_vlans),
-            (PoolKind::HandoffVlan, Some(cluster)) => among(&cluster.handoff_vlans),
-            (PoolKind::PublicSubnet, _) => lent(&inventory.public_pools.peering, 31),
-            (PoolKind::NatAddress, _) => lent(&inventory.public_pools.nat, 32),
+        let (is_offered, pool) = match (self.pool.kind, cluster) {
+            (PoolKind::ServiceVlan, Some(cluster)) => check_vlans(&cluster.service_vlans),
+            (PoolKind::HandoffVlan, Some(cluster)) => check_vlans(&cluster.handoff_vlans),
+            (PoolKind::PublicSubnet, _) => check_prefixes(&inventory.public_pools.peering, 31),
+            (PoolKind::NatAddress, _) => check_prefixes(&inventory.public_pools.nat, 32),
             _ => (
                 self.pool.values(inventory).any(|value| value == self.value),
                 listed(self.pool.values(inventory)),
             ),
         };
-        if offered {
+        if is_offered {
             return Ok(());
         }
         let description = format!(
@@ -185,23 +185,23 @@ impl PoolValue {
         Err(Invalid::new(Reason::OutOfRange, description))
     }
 
-    /// Whether a device could have this value in its config. In doubt, it could.
+    /// Whether a device could have this value in its config. When in doubt, the answer is yes.
     pub fn may_be_on(&self, cluster: &ClusterId, device: &Device) -> bool {
-        let here = self.pool.scope == cluster.as_str();
-        let edge = device.role == DeviceRole::Edge;
+        let in_cluster = self.pool.scope == cluster.as_str();
+        let is_edge = device.role == DeviceRole::Edge;
         match self.pool.kind {
             PoolKind::Port => self
                 .value
                 .split_once('/')
                 .is_some_and(|(name, _)| name == device.name.as_str()),
-            PoolKind::ServiceVlan => here,
-            PoolKind::HandoffVlan => here && edge,
-            PoolKind::TenantVlan | PoolKind::PublicSubnet | PoolKind::NatAddress => edge,
+            PoolKind::ServiceVlan => in_cluster,
+            PoolKind::HandoffVlan => in_cluster && is_edge,
+            PoolKind::TenantVlan | PoolKind::PublicSubnet | PoolKind::NatAddress => is_edge,
         }
     }
 }
 
-/// Names a port within the installation.
+/// The port's name within the whole installation: `device/port`.
 pub fn port_name(device: &DeviceName, port: &InterfaceName) -> String {
     format!("{device}/{port}")
 }

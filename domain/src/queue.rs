@@ -1,4 +1,5 @@
-//! A cluster's config queue: which version goes to the devices next, and which one is to blame for a rejection.
+//! A cluster's config queue: which version goes to the devices next, and which one is to blame for
+//! a rejection.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ pub struct Queue {
     pub dirty: Version,
     /// The newest version that every device in service confirmed.
     pub deployed: Version,
+    /// The search for the version to blame, while a rejection is unexplained.
     pub search: Option<Search>,
     pub attempt: Option<Attempt>,
 }
@@ -24,24 +26,31 @@ pub struct Search {
     pub stage: Stage,
 }
 
-/// Blame takes three attempts in a row with `deployed` at N − 1: N rejected, N − 1 committed, N rejected.
+/// How far the search has come. Blaming version N takes three attempts in a row with `deployed` at
+/// N − 1: a device rejects N, the devices commit N − 1, and a device rejects N again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
+    /// The three attempts have not begun, or must begin again.
     Narrowing,
+    /// A device rejected N. The next attempt is a probe with N − 1.
     RejectedOnce,
+    /// The devices committed the probe. The next attempt tries N again.
     DevicesWork,
+    /// A device rejected N again.
     Blamed,
 }
 
-/// What the lease holder is doing now. Its report counts once.
+/// The deploy that the lease holder is attempting. Only the first report of it counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: AttemptId,
     pub version: Version,
-    /// Commits `config(deployed)` even with no diff, so that a device that refuses everything does not look healthy.
+    /// Whether the agent must commit `config(deployed)` even with no diff, so that a device that
+    /// refuses everything does not look healthy.
     pub probe: bool,
-    /// A change was withdrawn meanwhile, so a rejection says nothing about the version as it is now.
+    /// Whether a change was withdrawn during the attempt. A rejection then says nothing about what
+    /// the version contains afterwards.
     pub void: bool,
 }
 
@@ -52,10 +61,10 @@ pub enum Outcome {
     Unreachable,
 }
 
-/// Whether to go straight on after a report.
+/// Whether the next attempt may follow a report at once, or must wait.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pace {
-    GoOn,
+    Continue,
     BackOff,
 }
 
@@ -74,6 +83,8 @@ impl Queue {
         }
     }
 
+    /// Starts an attempt at the next version and marks that version dirty. With nothing to deploy,
+    /// the attempt applies `deployed` again. It replaces any attempt that is still open.
     pub fn take(&mut self, id: AttemptId) -> Attempt {
         let version = self.next().unwrap_or(self.deployed);
         let probe = self
@@ -90,31 +101,35 @@ impl Queue {
             .clone()
     }
 
-    /// Ends the current attempt. `None` when the report is a repeat, or of an attempt that was replaced.
+    /// Ends the current attempt and returns it. Returns `None` if the report is a repeat, or
+    /// belongs to an attempt that was replaced.
     pub fn report(&mut self, id: &AttemptId, outcome: Outcome) -> Option<(Attempt, Pace)> {
         let attempt = self.attempt.take_if(|attempt| attempt.id == *id)?;
         let pace = match outcome {
             Outcome::Deployed => self.confirm(&attempt),
-            Outcome::Rejected if attempt.void => Pace::GoOn,
+            Outcome::Rejected if attempt.void => Pace::Continue,
             Outcome::Rejected => self.reject(attempt.version),
             Outcome::Unreachable => Pace::BackOff,
         };
         Some((attempt, pace))
     }
 
+    /// The version that the search has proved to be at fault, if any.
     pub fn blamed(&self) -> Option<Version> {
         self.search
             .filter(|search| search.stage == Stage::Blamed)
             .map(|search| search.rejected)
     }
 
-    /// Whether withdrawing this version's changes alters a config that is under test. If it does not, the search goes on,
-    /// so that one cancel after another cannot keep a refused change from being blamed.
+    /// Whether withdrawing this version's changes alters a config that is under test. If it does
+    /// not, the search goes on, so that one cancel after another cannot keep a refused change from
+    /// being blamed.
     pub fn is_under_test(&self, version: Version) -> bool {
         version <= self.search.map_or(self.dirty, |search| search.rejected)
     }
 
-    /// For when what the versions under test contain has changed, so all that was learnt from rejections is stale.
+    /// Ends the search and voids the attempt in flight. Call this when the content of the versions
+    /// under test has changed, which makes the earlier rejections meaningless.
     pub fn forget_rejections(&mut self) {
         self.search = None;
         if let Some(attempt) = &mut self.attempt {
@@ -130,7 +145,7 @@ impl Queue {
         } else {
             Stage::Narrowing
         });
-        Pace::GoOn
+        Pace::Continue
     }
 
     fn reject(&mut self, version: Version) -> Pace {
@@ -150,7 +165,7 @@ impl Queue {
         if stage == Stage::Blamed {
             Pace::BackOff
         } else {
-            Pace::GoOn
+            Pace::Continue
         }
     }
 

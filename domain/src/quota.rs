@@ -1,11 +1,11 @@
-//! What is counted, and up to what limit.
+//! Quotas: what Trunkline counts, and the default limits.
 
 use std::collections::BTreeMap;
 
 use crate::text::named_enum;
 
 named_enum!(
-    /// In the order that their rows are locked.
+    /// Something that a quota counts. The variants are in the order in which their rows are locked.
     Measure, "a quota" {
     Trunks = "trunks",
     RoutingInstances = "routingInstances",
@@ -14,12 +14,14 @@ named_enum!(
     NetworksPerRoutingInstance = "networksPerRoutingInstance",
     ConnectionsPerRoutingInstance = "connectionsPerRoutingInstance",
     PrefixesPerRoutingInstance = "prefixesPerRoutingInstance",
-    /// This and the next three have no counter. They are counted afresh when an order arrives.
+    /// This measure and the next three have no stored counter. They are counted afresh when an
+    /// order arrives.
     Networks = "networks",
     SubnetsPerNetwork = "subnetsPerNetwork",
     OpenTickets = "openTickets",
     UnfinishedOperations = "unfinishedOperations",
-    /// Sold on a partner's joint. Its limit is in the inventory, not with an organization.
+    /// The capacity sold on a partner's joint. The inventory sets its limit, which belongs to no
+    /// organization.
     JointMbps = "jointMbps",
 });
 
@@ -33,7 +35,7 @@ pub struct Meter {
 pub type Usage = BTreeMap<Meter, i64>;
 
 impl Measure {
-    /// `None` for what is not an organization's quota.
+    /// Returns `None` for a measure that is not a quota of an organization.
     pub fn default_limit(self) -> Option<i64> {
         match self {
             Self::Trunks => Some(10),
@@ -48,12 +50,14 @@ impl Measure {
         }
     }
 
+    /// Every quota of an organization, with its default limit.
     pub fn quotas() -> impl Iterator<Item = (Self, i64)> {
         Self::ALL
             .iter()
             .filter_map(|measure| Some((*measure, measure.default_limit()?)))
     }
 
+    /// The counter of this measure for one organization, trunk, routing instance or joint.
     pub fn on(self, scope: impl ToString) -> Meter {
         Meter {
             measure: self,
@@ -62,10 +66,11 @@ impl Measure {
     }
 }
 
-/// What `usage` counts beyond `other`.
-pub fn beyond(usage: &Usage, other: &Usage) -> Usage {
-    let extra =
-        |(meter, amount): (&Meter, &i64)| (meter.clone(), amount - other.get(meter).unwrap_or(&0));
+/// The amounts by which `usage` exceeds `baseline`. Other meters are left out.
+pub fn excess(usage: &Usage, baseline: &Usage) -> Usage {
+    let extra = |(meter, amount): (&Meter, &i64)| {
+        (meter.clone(), amount - baseline.get(meter).unwrap_or(&0))
+    };
     usage
         .iter()
         .map(extra)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The gRPC status codes in use.
+/// The gRPC status codes that Trunkline uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     Cancelled = 1,
@@ -19,6 +19,7 @@ pub enum Code {
     Unauthenticated = 16,
 }
 
+/// Defines `Reason` from a list of each status code's reasons.
 macro_rules! reasons {
     ($($code:ident: $($reason:ident),+;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! What staff type into the search box, and which resources it means.
+//! Parses what staff type into the search box, and matches it against resources.
 
 use std::net::IpAddr;
 
@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use crate::{
     any_prefix::AnyPrefix,
-    net::Prefix,
+    net::{Prefix, VlanId},
     pool::port_name,
     resource::{Connection, Joint, Resource, Spec, Trunk},
 };
@@ -16,9 +16,9 @@ pub enum Query {
     Addresses(IpNet),
     Vlan(u32),
     Asn(u32),
-    /// A VLAN, an ASN, or part of a name.
+    /// A bare number, which may be a VLAN, an ASN, or part of a name.
     Number(u32),
-    /// In lower case.
+    /// Any other text, in lower case.
     Text(String),
 }
 
@@ -29,22 +29,28 @@ impl Query {
             .collect::<Vec<_>>()
             .join(" ")
             .to_lowercase();
-        let after = |word| text.strip_prefix(word)?.trim_start().parse().ok();
+        let number_after = |word| text.strip_prefix(word)?.trim_start().parse().ok();
         let net = text
             .parse()
             .ok()
             .or(text.parse::<IpAddr>().ok().map(IpNet::from));
-        let known = net
-            .map(Self::Addresses)
-            .or(after("vlan").map(Self::Vlan))
-            .or(after("asn").or(after("as")).map(Self::Asn));
-        // A switch and a port may be two words.
-        known
-            .or(after("").map(Self::Number))
-            .unwrap_or_else(|| Self::Text(text.replace(' ', "/")))
+        if let Some(net) = net {
+            Self::Addresses(net)
+        } else if let Some(vlan) = number_after("vlan") {
+            Self::Vlan(vlan)
+        } else if let Some(asn) = number_after("asn").or(number_after("as")) {
+            Self::Asn(asn)
+        } else if let Some(number) = number_after("") {
+            Self::Number(number)
+        } else {
+            // A port may be typed as two words, "switch port", for `switch/port`.
+            Self::Text(text.replace(' ', "/"))
+        }
     }
 
-    /// Text that the stored form of every match contains. It is empty if there is none.
+    /// Text that the stored form of every matching resource contains, so that the database can
+    /// narrow the search. It is empty if there is no such text.
+    #[deprecated = "rename:required_substring"]
     pub fn trace(&self) -> String {
         match self {
             Self::Addresses(_) => String::new(),
@@ -53,7 +59,7 @@ impl Query {
         }
     }
 
-    /// Says what of the resource matches.
+    /// Describes the part of the resource that matches, or returns `None` if nothing does.
     pub fn find_in(&self, resource: &Resource) -> Option<String> {
         let name = resource
             .spec
@@ -61,40 +67,41 @@ impl Query {
             .map_or(&resource.name, |ticket| &ticket.trunk_name)
             .as_str()
             .to_lowercase();
-        let named = |text: &str| name.contains(text).then(|| "name".to_owned());
+        let match_name = |text: &str| name.contains(text).then(|| "name".to_owned());
         match self {
             Self::Addresses(net) => {
-                let overlaps =
-                    |(_, own): &(_, AnyPrefix)| own.net().contains(net) || net.contains(&own.net());
+                let overlaps = |(_, prefix): &(_, AnyPrefix)| {
+                    prefix.net().contains(net) || net.contains(&prefix.net())
+                };
                 prefixes(&resource.spec)
                     .into_iter()
                     .find(overlaps)
-                    .map(|(what, prefix)| format!("{what} {prefix}"))
+                    .map(|(label, prefix)| format!("{label} {prefix}"))
             }
-            Self::Vlan(number) => vlan(&resource.spec, *number),
-            Self::Asn(number) => asn(&resource.spec, *number),
-            Self::Number(number) => vlan(&resource.spec, *number)
-                .or_else(|| asn(&resource.spec, *number))
-                .or_else(|| named(&number.to_string())),
+            Self::Vlan(number) => match_vlan(&resource.spec, *number),
+            Self::Asn(number) => match_asn(&resource.spec, *number),
+            Self::Number(number) => match_vlan(&resource.spec, *number)
+                .or_else(|| match_asn(&resource.spec, *number))
+                .or_else(|| match_name(&number.to_string())),
             Self::Text(text) if resource.id.as_str() == text => Some("id".to_owned()),
             Self::Text(text) => resource
                 .spec
                 .trunk()
-                .and_then(|trunk| line(trunk, text))
-                .or_else(|| named(text)),
+                .and_then(|trunk| match_trunk(trunk, text))
+                .or_else(|| match_name(text)),
         }
     }
 }
 
-fn line(trunk: &Trunk, text: &str) -> Option<String> {
+fn match_trunk(trunk: &Trunk, text: &str) -> Option<String> {
     if matches!(&trunk.joint, Joint::Partner { service_key, .. } if service_key == text) {
         return Some("service key".to_owned());
     }
     let placement = trunk.placement.as_ref()?;
     placement.ports.iter().find_map(|port| {
-        let whole = port_name(&placement.device, port);
+        let full_name = port_name(&placement.device, port);
         let names = [
-            whole.as_str(),
+            full_name.as_str(),
             port.as_str(),
             placement.device.as_str(),
             placement.cluster.as_str(),
@@ -102,25 +109,25 @@ fn line(trunk: &Trunk, text: &str) -> Option<String> {
         names
             .iter()
             .any(|name| name.eq_ignore_ascii_case(text))
-            .then(|| format!("port {whole}"))
+            .then(|| format!("port {full_name}"))
     })
 }
 
-fn vlan(spec: &Spec, number: u32) -> Option<String> {
-    let is_it = |vlan: &crate::net::VlanId| u32::from(vlan.get()) == number;
+fn match_vlan(spec: &Spec, number: u32) -> Option<String> {
+    let is_wanted = |vlan: &VlanId| u32::from(vlan.get()) == number;
     match spec {
         Spec::Trunk(Trunk {
             service_vlan: Some(vlan),
             placement: Some(placement),
             ..
-        }) if is_it(vlan) => Some(format!("service VLAN {vlan} on {}", placement.cluster)),
+        }) if is_wanted(vlan) => Some(format!("service VLAN {vlan} on {}", placement.cluster)),
         Spec::Connection(Connection {
             vlan: Some(vlan), ..
-        }) if is_it(vlan) => Some(format!("VLAN {vlan}")),
+        }) if is_wanted(vlan) => Some(format!("VLAN {vlan}")),
         Spec::Connection(Connection {
             handoff: Some(handoff),
             ..
-        }) if is_it(&handoff.vlan) => Some(format!(
+        }) if is_wanted(&handoff.vlan) => Some(format!(
             "hand-off VLAN {} on {}",
             handoff.vlan, handoff.cluster
         )),
@@ -128,41 +135,42 @@ fn vlan(spec: &Spec, number: u32) -> Option<String> {
     }
 }
 
-fn asn(spec: &Spec, number: u32) -> Option<String> {
+fn match_asn(spec: &Spec, number: u32) -> Option<String> {
     (spec.connection()?.peer_asn.get() == number).then(|| format!("peer ASN {number}"))
 }
 
+/// Every prefix that a search can find in the spec, each with a label that says what it is.
 fn prefixes(spec: &Spec) -> Vec<(&'static str, AnyPrefix)> {
-    let all = |what, prefixes: &[Prefix]| {
+    let label_all = |label, prefixes: &[Prefix]| {
         prefixes
             .iter()
-            .map(|prefix| (what, AnyPrefix::V4(*prefix)))
+            .map(|prefix| (label, AnyPrefix::V4(*prefix)))
             .collect::<Vec<_>>()
     };
     match spec {
         Spec::Connection(connection) => {
-            let mut found: Vec<_> = connection
+            let mut labelled: Vec<_> = connection
                 .peering_subnets()
                 .map(|subnet| ("peering subnet", subnet))
                 .collect();
-            found.extend(all("static route", connection.static_routes()));
+            labelled.extend(label_all("static route", connection.static_routes()));
             if let Some(public) = connection.public() {
-                found.extend(all("peer's prefix", &public.peer_prefixes));
-                found.extend(
+                labelled.extend(label_all("peer's prefix", &public.peer_prefixes));
+                labelled.extend(
                     public
                         .nat_addresses
                         .iter()
                         .map(|address| ("NAT address", Prefix::host(*address).into())),
                 );
             }
-            found
+            labelled
         }
         Spec::RoutingInstance(instance) => instance
             .prefixes()
             .into_iter()
             .map(|prefix| ("announced prefix", prefix))
             .collect(),
-        Spec::Subnet(subnet) => all("block", &subnet.blocks),
+        Spec::Subnet(subnet) => label_all("block", &subnet.blocks),
         _ => Vec::new(),
     }
 }

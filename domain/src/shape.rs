@@ -1,4 +1,5 @@
-//! Checks a JSON tree against a type's schema before serde sees it. Serde stops at the first fault; this finds them all.
+//! Checks a JSON tree against a type's schema before serde sees it. Serde stops at the first fault,
+//! while this check finds them all.
 
 use std::str::FromStr;
 
@@ -11,6 +12,7 @@ use crate::{
 };
 
 /// The longest list, and the most fields in an object, that a request may hold.
+#[deprecated = "rename:MAX_LIST_LENGTH"]
 pub const LONGEST_LIST: usize = 5_000;
 
 /// The key in an enum's schema that lists its names by their numbers. Number 0 stands for no value.
@@ -18,17 +20,18 @@ pub const NAMES_BY_NUMBER: &str = "x-names-by-number";
 
 type Parser = fn(&str) -> Result<(), Invalid>;
 
+/// The form that a JSON value must have, as read from a type's schema.
 #[derive(Debug)]
 pub enum Shape {
     Object(Vec<Field>),
     Map(Box<Shape>),
     List(Box<Shape>),
     Text,
-    /// One of these names, or its place among them.
+    /// One of these names, or its index in the list.
     Enum(Vec<String>),
     /// A scalar that one of the domain's types parses.
     Parsed(Parser),
-    /// In as a number or as text.
+    /// An integer, which a request may give as a number or as text.
     Integer,
     Number,
     Flag,
@@ -40,7 +43,7 @@ pub struct Field {
     pub name: String,
     pub shape: Shape,
     pub required: bool,
-    /// Ignored on input.
+    /// Whether the field appears only in replies. In a request it is ignored.
     pub output_only: bool,
 }
 
@@ -48,12 +51,8 @@ impl Shape {
     pub fn of<T: JsonSchema>() -> Self {
         let settings =
             SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-        Self::from_schema(
-            settings
-                .into_generator()
-                .into_root_schema_for::<T>()
-                .as_value(),
-        )
+        let schema = settings.into_generator().into_root_schema_for::<T>();
+        Self::from_schema(schema.as_value())
     }
 
     /// The field that a key names, in lowerCamelCase or snake_case.
@@ -69,7 +68,8 @@ impl Shape {
         })
     }
 
-    /// The advice for a key that names no field.
+    /// The message for a key that names no field. It suggests the nearest field.
+    #[deprecated = "rename:unknown_field_message"]
     pub fn unknown(&self, key: &str) -> String {
         let fields = if let Self::Object(fields) = self {
             &fields[..]
@@ -82,16 +82,19 @@ impl Shape {
         }
     }
 
-    /// The value with its keys in their proper spelling, and without its faulty parts, which are noted in `faults`.
+    /// Returns the value with its keys in their proper spelling, and without its faulty parts,
+    /// which are recorded in `faults`. `None` means that the whole value is faulty, or is an enum's
+    /// "no value".
     pub fn conform(&self, value: Value, path: &str, faults: &mut Faults) -> Option<Value> {
         let field = if path.is_empty() { "body" } else { path };
-        // A config file has a map of all that a folder holds, and must be able to list whatever the folder has.
-        let longest = if matches!(self, Self::Map(_)) {
+        // Maps have no limit, because a config file lists everything in a folder as a map, however
+        // much the folder holds.
+        let max_length = if matches!(self, Self::Map(_)) {
             usize::MAX
         } else {
             LONGEST_LIST
         };
-        if let Err(invalid) = storable(&value, longest) {
+        if let Err(invalid) = require_storable(&value, max_length) {
             return faults.check(field, Err(invalid));
         }
         match (self, value) {
@@ -113,7 +116,7 @@ impl Shape {
                 let item = |(i, item)| {
                     inner
                         .conform(item, &format!("{path}[{i}]"), faults)
-                        .unwrap_or_else(|| inner.blank())
+                        .unwrap_or_else(|| inner.placeholder())
                 };
                 Some(items.into_iter().enumerate().map(item).collect())
             }
@@ -152,7 +155,7 @@ impl Shape {
         path: &str,
         faults: &mut Faults,
     ) -> Value {
-        let at = |key: &str| {
+        let path_of = |key: &str| {
             let key: String = key.escape_debug().take(100).collect();
             if path.is_empty() {
                 key
@@ -163,17 +166,17 @@ impl Shape {
         let mut conformed = Map::new();
         for (key, value) in entries {
             match self.field(&key) {
-                None => faults.add(at(&key), Reason::UnknownField, self.unknown(&key)),
+                None => faults.add(path_of(&key), Reason::UnknownField, self.unknown(&key)),
                 Some(field) if field.output_only || value.is_null() => {}
                 Some(field) if conformed.contains_key(&field.name) => {
                     faults.add(
-                        at(&field.name),
+                        path_of(&field.name),
                         Reason::Duplicate,
                         "This field is given in two spellings. Keep one.",
                     );
                 }
                 Some(field) => {
-                    let value = field.shape.conform(value, &at(&field.name), faults);
+                    let value = field.shape.conform(value, &path_of(&field.name), faults);
                     conformed.extend(value.map(|value| (field.name.clone(), value)));
                 }
             }
@@ -182,12 +185,13 @@ impl Shape {
             .iter()
             .filter(|field| field.required && !conformed.contains_key(&field.name))
         {
-            faults.missing(&at(&field.name), field.shape.describe());
+            faults.missing(&path_of(&field.name), field.shape.describe());
         }
         conformed.into()
     }
 
-    fn blank(&self) -> Value {
+    /// The value that takes the place of a faulty item in a list.
+    fn placeholder(&self) -> Value {
         match self {
             Self::Object(_) | Self::Map(_) => Map::new().into(),
             Self::Text | Self::Enum(_) | Self::Parsed(_) => "".into(),
@@ -209,7 +213,7 @@ impl Shape {
 
     fn from_schema(schema: &Value) -> Self {
         let format = schema["format"].as_str().unwrap_or_default();
-        let is = |name: &str| {
+        let has_type = |name: &str| {
             schema["type"] == name
                 || schema["type"]
                     .as_array()
@@ -230,15 +234,15 @@ impl Shape {
                     .map(str::to_owned)
                     .collect(),
             )
-        } else if format == "int64" || is("integer") {
+        } else if format == "int64" || has_type("integer") {
             Self::Integer
         } else if let Some([value, null]) = schema["anyOf"].as_array().map(Vec::as_slice)
             && null["type"] == "null"
         {
             Self::from_schema(value)
-        } else if is("object") && schema["additionalProperties"].is_object() {
+        } else if has_type("object") && schema["additionalProperties"].is_object() {
             Self::Map(Box::new(Self::from_schema(&schema["additionalProperties"])))
-        } else if is("object") {
+        } else if has_type("object") {
             let field = |(name, property): (&String, &Value)| Field {
                 name: name.clone(),
                 shape: Self::from_schema(property),
@@ -255,7 +259,7 @@ impl Shape {
                     .map(field)
                     .collect(),
             )
-        } else if is("array") {
+        } else if has_type("array") {
             Self::List(Box::new(Self::from_schema(&schema["items"])))
         } else {
             let scalars = [
@@ -265,7 +269,7 @@ impl Shape {
             ];
             scalars
                 .into_iter()
-                .find(|(name, _)| is(name))
+                .find(|(name, _)| has_type(name))
                 .map_or(Self::Any, |(_, shape)| shape)
         }
     }
@@ -314,7 +318,9 @@ fn parser(format: &str) -> Option<Parser> {
     }
 }
 
-fn storable(value: &Value, longest: usize) -> Result<(), Invalid> {
+/// Refuses a NUL character, which Postgres cannot store, and a list or object that is too long. It
+/// does not look into nested values.
+fn require_storable(value: &Value, max_length: usize) -> Result<(), Invalid> {
     let (length, has_nul) = match value {
         Value::String(text) => (0, text.contains('\0')),
         Value::Array(items) => (items.len(), false),
@@ -326,45 +332,46 @@ fn storable(value: &Value, longest: usize) -> Result<(), Invalid> {
             Reason::InvalidValue,
             "This contains a NUL character. Remove it.",
         ))
-    } else if length > longest {
+    } else if length > max_length {
         Err(Invalid::new(
             Reason::TooLarge,
-            format!("This has {length} entries. Use at most {longest}."),
+            format!("This has {length} entries. Use at most {max_length}."),
         ))
     } else {
         Ok(())
     }
 }
 
-/// Any other text is passed on, for its field's own reader to judge.
+/// Turns an enum's number into its name. Any other value is passed on as text, for the field's own
+/// parser to check.
 fn enum_name(names: &[String], value: &Value) -> Result<String, Invalid> {
     let Ok(number) = integer(value) else {
         return Ok(value
             .as_str()
             .map_or_else(|| value.to_string(), str::to_owned));
     };
-    number
+    let index = number
         .as_u64()
-        .and_then(|number| names.get(usize::try_from(number).ok()?))
-        .cloned()
-        .ok_or_else(|| {
-            let advice = format!(
-                "Use a name such as {}, or its number, from 1 to {}.",
-                names[1],
-                names.len() - 1
-            );
-            Invalid::new(
-                Reason::InvalidValue,
-                format!("No value has the number {number}. {advice}"),
-            )
-        })
+        .and_then(|number| usize::try_from(number).ok());
+    let name = index.and_then(|index| names.get(index));
+    name.cloned().ok_or_else(|| {
+        let advice = format!(
+            "Use a name such as {}, or its number, from 1 to {}.",
+            names[1],
+            names.len() - 1
+        );
+        Invalid::new(
+            Reason::InvalidValue,
+            format!("No value has the number {number}. {advice}"),
+        )
+    })
 }
 
 fn integer(value: &Value) -> Result<Value, Invalid> {
-    let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
+    let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
     let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
     number
-        .or_else(|| value.as_f64().filter(whole).map(|number| number as i64))
+        .or_else(|| value.as_f64().filter(is_whole).map(|number| number as i64))
         .map(Value::from)
         .ok_or_else(|| {
             let text = value.as_str().map_or_else(|| value.to_string(), quoted);

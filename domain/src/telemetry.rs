@@ -63,6 +63,7 @@ pub enum Place {
     },
 }
 
+/// What one poll found for one trunk or connection.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     pub state: LinkState,
@@ -70,7 +71,7 @@ pub struct Reading {
     pub from_cloud: Counters,
 }
 
-/// As the device counts them, so any may start again from zero.
+/// A device's own counters for one direction. Any of them may start again from zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counters {
     pub bytes: Option<u64>,
@@ -144,7 +145,8 @@ pub struct Session {
 }
 
 named_enum!(
-    /// In the order of RFC 4271. `Active` means that there is no connection.
+    /// A BGP session's state, in the order of RFC 4271. `Active` means that there is no TCP
+    /// connection.
     BgpState, "a BGP state" {
     Idle = "Idle",
     Connect = "Connect",
@@ -161,7 +163,7 @@ named_enum!(
     WrongAsn = "WRONG_ASN",
     /// The tenant announced too many prefixes.
     PrefixLimit = "PREFIX_LIMIT",
-    /// By the cloud's own config.
+    /// The cloud's own config shuts the session down.
     Shutdown = "SHUTDOWN",
     Other = "OTHER",
 });
@@ -175,7 +177,8 @@ pub struct Traffic {
 }
 
 impl Watchlist {
-    /// `resources` are the cluster's trunks and connections. Those that have no place yet are left out.
+    /// Lists the links to watch on one device. `resources` are the cluster's trunks and
+    /// connections, and those that are not placed yet are left out.
     pub fn new(cluster: &Cluster, device: &Device, resources: &Resources) -> Self {
         let links = resources
             .values()
@@ -187,15 +190,18 @@ impl Watchlist {
     }
 }
 
+/// What to watch for a resource, or `None` if it is not on this device or lacks an allocated value.
 fn watched(
     cluster: &Cluster,
     device: &Device,
     resource: &Resource,
-    all: &Resources,
+    resources: &Resources,
 ) -> Option<Watched> {
     let connection = resource.spec.connection();
-    let owner = connection.map_or(Some(resource), |connection| all.get(&connection.trunk.0))?;
-    let trunk = owner.spec.trunk()?;
+    let trunk_resource = connection.map_or(Some(resource), |connection| {
+        resources.get(&connection.trunk.0)
+    })?;
+    let trunk = trunk_resource.spec.trunk()?;
     let placement = trunk.placement.as_ref()?;
     let switch = cluster.device(&placement.device)?;
     let place = match connection {
@@ -234,7 +240,7 @@ fn watched(
     Some(Watched {
         id: resource.id.clone(),
         folder_id: resource.folder_id.clone(),
-        trunk_id: owner.id.clone(),
+        trunk_id: trunk_resource.id.clone(),
         created_at: resource.created_at,
         line_mbps: placement
             .ports
@@ -266,7 +272,8 @@ impl Place {
     }
 }
 
-/// The gateway's address on every hand-off, in the same address family as a tenant's.
+/// The gateway's address on every hand-off, in the same address family as `peer`.
+#[deprecated = "rename:gateway_address_for"]
 pub fn gateway_beside(peer: IpAddr) -> IpAddr {
     if peer.is_ipv4() {
         Prefix::HANDOFF_GATEWAY.into()
@@ -276,7 +283,7 @@ pub fn gateway_beside(peer: IpAddr) -> IpAddr {
 }
 
 impl LinkState {
-    /// Notes what was found for one of `Place::peers`.
+    /// Records the session and the neighbor entry of one of `Place::peers`.
     pub fn set_peer(
         &mut self,
         address: IpAddr,
@@ -295,7 +302,7 @@ impl LinkState {
         }
     }
 
-    /// Notes the state of the gateway's session in the address family of one of `Place::peers`.
+    /// Records the state of the gateway's session in the address family of `peer`.
     pub fn set_gateway(&mut self, peer: IpAddr, state: Option<BgpState>) {
         match peer {
             IpAddr::V4(_) => self.gateway_bgp_state = state,
@@ -303,20 +310,23 @@ impl LinkState {
         }
     }
 
+    /// Makes everything about the hand-off and the gateway unknown.
     pub fn forget_gateway(&mut self) {
         self.handoff_link_up = None;
         self.gateway_bgp_state = None;
         self.ipv6_gateway_bgp_state = None;
     }
 
-    /// Notes the prefixes that the tenant announces. Every poll stores them, so too long a list stays unknown.
+    /// Records the prefixes that the tenant announces, aggregated. Every poll stores the list, so
+    /// one that is too long is left unknown.
     pub fn set_received<'a>(&mut self, prefixes: impl IntoIterator<Item = &'a str>) {
-        const MOST: usize = 64;
+        const MAX_RECEIVED_PREFIXES: usize = 64;
         let prefixes: Vec<IpNet> = prefixes
             .into_iter()
             .filter_map(|text| text.parse().ok())
             .collect();
-        let merged = Some(IpNet::aggregate(&prefixes)).filter(|merged| merged.len() <= MOST);
+        let merged = Some(IpNet::aggregate(&prefixes))
+            .filter(|merged| merged.len() <= MAX_RECEIVED_PREFIXES);
         self.received = merged.and_then(|merged| {
             merged
                 .iter()
@@ -325,7 +335,9 @@ impl LinkState {
         });
     }
 
-    /// Whether the hand-off link is up, and the gateway has a session in each of the connection's address families.
+    /// Whether the gateway has a session in each of the connection's address families, and the
+    /// hand-off link is not known to be down. `None` means that nothing is known to be down, but a
+    /// session is unread.
     pub fn reaches_gateway(&self, has_ipv6: bool) -> Option<bool> {
         let sessions = [self.gateway_bgp_state]
             .into_iter()
@@ -348,7 +360,7 @@ impl LinkState {
 }
 
 impl Reading {
-    /// In either address family.
+    /// Whether a BGP session with the tenant is established in either address family.
     pub fn is_established(&self) -> bool {
         self.state
             .session
@@ -359,19 +371,21 @@ impl Reading {
 }
 
 impl Traffic {
-    /// Unknown across a counter's reset, across a gap longer than `longest`, and where the line cannot have carried it.
+    /// The mean rates between two readings. Returns `None` if a counter is unread or was reset, if
+    /// `elapsed` exceeds `max_gap`, or if the line cannot have carried that much.
     pub fn between(
         old: &Reading,
         new: &Reading,
         elapsed: Duration,
-        longest: Duration,
+        max_gap: Duration,
         line_mbps: u32,
     ) -> Option<Self> {
-        let line = f64::from(line_mbps) * 1e6;
+        let line_bps = f64::from(line_mbps) * 1e6;
         let rate = |old: &Counters, new: &Counters| {
             let rate = new.bytes?.checked_sub(old.bytes?)? as f64 * 8.0 / elapsed.as_secs_f64();
-            // A device updates its counters every few seconds, so a full line may seem a little more than full.
-            (elapsed <= longest && rate <= 1.25 * line).then(|| rate.min(line).round())
+            // A device updates its counters every few seconds, so a full line may seem a little
+            // more than full.
+            (elapsed <= max_gap && rate <= 1.25 * line_bps).then(|| rate.min(line_bps).round())
         };
         Some(Self {
             to_cloud_bits_per_second: rate(&old.to_cloud, &new.to_cloud)?,
@@ -408,8 +422,8 @@ mod tests {
             (0, 0, 0, None),
         ] {
             let elapsed = Duration::from_secs(seconds);
-            let longest = Duration::from_secs(180);
-            let traffic = Traffic::between(&reading(old), &reading(new), elapsed, longest, 1000);
+            let max_gap = Duration::from_secs(180);
+            let traffic = Traffic::between(&reading(old), &reading(new), elapsed, max_gap, 1000);
             assert_eq!(
                 traffic.map(|traffic| traffic.to_cloud_bits_per_second),
                 rate,

@@ -1,7 +1,8 @@
-//! Values that travel as text, and the wording of messages about them.
+//! Macros that define values which are stored and sent as text, and one that writes config lines.
 
-/// Gives a type with `FromStr` and `Display` its serde form and its schema. The format names it to `shape`.
-macro_rules! travels_as_text {
+/// Implements serde's traits and `JsonSchema` for a type that has `FromStr` and `Display`. The
+/// schema's `format` is the type's name, by which `shape` finds its parser.
+macro_rules! serde_as_text {
     ($type:ident) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -31,7 +32,7 @@ macro_rules! travels_as_text {
     };
 }
 
-/// A string that has passed `$check`.
+/// Defines a string type whose values have all passed `$check`.
 macro_rules! checked_text {
     ($(#[$doc:meta])* $type:ident, $check:expr) => {
         $(#[$doc])*
@@ -58,11 +59,12 @@ macro_rules! checked_text {
             }
         }
 
-        $crate::text::travels_as_text!($type);
+        $crate::text::serde_as_text!($type);
     };
 }
 
-/// An enum whose variants have stored names.
+/// Defines an enum whose variants are stored under the given names. Parsing ignores case, and
+/// `$what` names the type in errors.
 macro_rules! named_enum {
     ($(#[$doc:meta])* $type:ident, $what:literal { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
         $(#[$doc])*
@@ -85,8 +87,8 @@ macro_rules! named_enum {
             type Err = $crate::Invalid;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text));
-                found.copied().ok_or_else(|| $crate::Invalid::not_one_of(text, $what, Self::ALL))
+                let variant = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text));
+                variant.copied().ok_or_else(|| $crate::Invalid::not_one_of(text, $what, Self::ALL))
             }
         }
 
@@ -96,7 +98,7 @@ macro_rules! named_enum {
             }
         }
 
-        $crate::text::travels_as_text!($type);
+        $crate::text::serde_as_text!($type);
     };
 }
 
@@ -109,4 +111,4 @@ macro_rules! put {
     }};
 }
 
-pub(crate) use {checked_text, named_enum, travels_as_text};
+pub(crate) use {checked_text, named_enum, serde_as_text};

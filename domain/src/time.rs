@@ -1,18 +1,23 @@
 //! Points in time: the clock, and dates that people type.
 
+use chrono::{Datelike, SubsecRound};
+
 use crate::{Invalid, Reason, quoted};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
-/// Parses an RFC 3339 time or a date, in UTC unless it says otherwise, that has passed.
+/// Parses an RFC 3339 time or a date, and refuses one in the future. Text that names no time zone
+/// is read as UTC.
+#[deprecated = "rename:parse_past_time"]
 pub fn past_time(text: &str) -> Result<Time, Invalid> {
-    let plain = text.trim().to_uppercase().replace('/', "-");
+    let normalized = text.trim().to_uppercase().replace('/', "-");
+    // The suffixes complete a time that has no zone, and a date that has no time.
     let time = ["", "Z", "T00:00:00Z"]
         .iter()
-        .find_map(|rest| format!("{plain}{rest}").parse::<Time>().ok());
-    // A short year is a date in another order.
-    let description = match time.filter(|time| (1970..).contains(&chrono::Datelike::year(time))) {
-        Some(time) if time <= now() => return Ok(chrono::SubsecRound::trunc_subsecs(time, 6)),
+        .find_map(|suffix| format!("{normalized}{suffix}").parse::<Time>().ok());
+    // A year before 1970 most likely comes from a date in another order, such as day-month-year.
+    let description = match time.filter(|time| (1970..).contains(&time.year())) {
+        Some(time) if time <= now() => return Ok(time.trunc_subsecs(6)),
         Some(_) => format!(
             "{} is in the future. Give a time that has passed.",
             quoted(text)
@@ -25,12 +30,13 @@ pub fn past_time(text: &str) -> Result<Time, Invalid> {
     Err(Invalid::new(Reason::InvalidValue, description))
 }
 
-/// Billing counts whole seconds.
+/// Drops the fraction of a second, because billing counts whole seconds.
+#[deprecated = "rename:truncate_to_second"]
 pub fn to_the_second(time: Time) -> Time {
-    chrono::SubsecRound::trunc_subsecs(time, 0)
+    time.trunc_subsecs(0)
 }
 
-/// The present, to the microsecond that Postgres keeps.
+/// The current time, truncated to the microseconds that Postgres stores.
 pub fn now() -> Time {
-    chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 6)
+    chrono::Utc::now().trunc_subsecs(6)
 }

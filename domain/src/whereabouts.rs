@@ -8,7 +8,9 @@ use crate::{
     inventory::{Cluster, DeviceRole},
 };
 
-/// Where the trunks and connections are. Given several forms of one, it counts each place.
+/// Knows which switch each trunk is on, and which trunk each connection is on. Given several
+/// versions of one piece, it keeps the location of each.
+#[deprecated = "rename:PieceLocations"]
 pub struct Whereabouts<'a> {
     cluster: &'a Cluster,
     switches: BTreeMap<&'a TrunkId, BTreeSet<&'a DeviceName>>,
@@ -20,7 +22,7 @@ impl<'a> Whereabouts<'a> {
         cluster: &'a Cluster,
         pieces: impl IntoIterator<Item = &'a Piece<Key>>,
     ) -> Self {
-        let mut found = Self {
+        let mut locations = Self {
             cluster,
             switches: BTreeMap::new(),
             trunks: BTreeMap::new(),
@@ -28,14 +30,14 @@ impl<'a> Whereabouts<'a> {
         for piece in pieces {
             match piece {
                 Piece::Trunk(id, trunk) => {
-                    found
+                    locations
                         .switches
                         .entry(id)
                         .or_default()
                         .insert(&trunk.access_device);
                 }
                 Piece::Connection(id, connection) => {
-                    found
+                    locations
                         .trunks
                         .entry(id)
                         .or_default()
@@ -44,10 +46,11 @@ impl<'a> Whereabouts<'a> {
                 Piece::Attachment(..) | Piece::Drain(..) => {}
             }
         }
-        found
+        locations
     }
 
-    /// A trunk is on its switch and on that switch's edge. Everything else is on edges alone.
+    /// The devices that carry a piece. A trunk is on its switch and on that switch's edge. Every
+    /// other piece is on edges alone.
     pub fn devices<Key>(&self, piece: &Piece<Key>) -> BTreeSet<DeviceName> {
         match piece {
             Piece::Trunk(_, trunk) => self.cluster.path(&trunk.access_device).cloned().collect(),
@@ -70,17 +73,18 @@ impl<'a> Whereabouts<'a> {
             .into_iter()
             .filter_map(|id| self.switches.get(id))
             .flatten()
-            .map(|it| (*it).clone())
+            .map(|switch| (*switch).clone())
             .collect();
         self.edges(&switches)
     }
 
-    /// The edges among these devices, and those of the switches among them.
+    /// The devices in the list that are edges, and the edge of each switch in the list.
     fn edges<'d>(&self, devices: impl IntoIterator<Item = &'d DeviceName>) -> BTreeSet<DeviceName> {
         let edge = |name| {
             let device = self.cluster.device(name)?;
-            let own = (device.role == DeviceRole::Edge).then_some(&device.name);
-            own.or(device.edge.as_ref().map(|link| &link.device))
+            let itself = (device.role == DeviceRole::Edge).then_some(&device.name);
+            itself
+                .or(device.edge.as_ref().map(|link| &link.device))
                 .cloned()
         };
         devices.into_iter().filter_map(edge).collect()

@@ -2,41 +2,46 @@
 
 use std::fmt::Display;
 
-/// A user's text inside a message: quoted, escaped and cut short.
+/// Prepares a user's text for a message: quotes it, escapes it, and truncates it if it is long.
 pub fn quoted(text: &str) -> String {
-    const LONGEST: usize = 70;
-    let head: String = text.chars().take(LONGEST).collect();
-    format!("{head:?}{}", if head.len() < text.len() { "…" } else { "" })
+    const MAX_CHARS: usize = 70;
+    let shown: String = text.chars().take(MAX_CHARS).collect();
+    format!(
+        "{shown:?}{}",
+        if shown.len() < text.len() { "…" } else { "" }
+    )
 }
 
-/// "a, b, c", cut short when there are many.
+/// Joins the items as "a, b, c", and only counts those past the twentieth. No items give "none".
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 20;
+    const MAX_ITEMS: usize = 20;
     let mut items = items.into_iter();
     let shown: Vec<_> = items
         .by_ref()
-        .take(MOST)
+        .take(MAX_ITEMS)
         .map(|item| item.to_string())
         .collect();
-    match (shown.is_empty(), items.count()) {
-        (true, _) => "none".to_owned(),
-        (false, 0) => shown.join(", "),
-        (false, more) => format!("{} and {more} more", shown.join(", ")),
+    if shown.is_empty() {
+        return "none".to_owned();
+    }
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
-/// The known name that a mistyped one most likely means.
+/// The known name that is most like a mistyped one, or `None` if `known` is empty.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let plain = |name: &str| {
+    let normalize = |name: &str| {
         name.chars()
             .take(100)
             .filter(|c| *c != '_')
             .collect::<String>()
             .to_lowercase()
     };
-    let typed = plain(typed);
-    let likeness = |name: &str| strsim::jaro_winkler(&typed, &plain(name));
+    let typed = normalize(typed);
+    let similarity = |name: &str| strsim::jaro_winkler(&typed, &normalize(name));
     known
         .into_iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }

@@ -1,4 +1,4 @@
-//! The layers that a connection adds to its trunk's: ARP, BGP, the gateway and routes.
+//! Diagnoses the layers that a connection adds to its trunk's: ARP, BGP, the gateway and routes.
 
 use std::net::IpAddr;
 
@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub struct ConnectionFacts<'a> {
     pub trunk: TrunkFacts<'a>,
-    /// `None` unless it is recent.
+    /// The connection's reading, or `None` if there is no recent one.
     pub reading: Option<&'a LinkState>,
     pub failover_test: bool,
     pub vlan: VlanId,
@@ -27,7 +27,8 @@ pub struct ConnectionFacts<'a> {
     pub peer_asn: Asn,
     pub cloud_asn: Asn,
     pub has_key: bool,
-    /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted addresses.
+    /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted
+    /// addresses.
     pub has_static_routes: bool,
     pub routing: Routing<'a>,
 }
@@ -43,47 +44,63 @@ pub enum Routing<'a> {
     },
 }
 
-/// The peering of one address family.
-struct Side<'a> {
+/// The BGP peering of one address family, with its readings.
+struct FamilyPeering<'a> {
     family: &'static str,
     peer_ip: IpAddr,
     cloud_ip: IpAddr,
-    length: u8,
+    prefix_length: u8,
     neighbor: Option<&'a Neighbor>,
     session: Option<&'a Session>,
 }
 
-/// IPv4's peering is looked at before IPv6's. A LAG that has lost a port comes last, since it explains no outage.
+/// Finds the connection's first broken layer, checking IPv4's peering before IPv6's. A LAG that has
+/// lost a port comes last, since that explains no outage.
 pub fn diagnose_connection(facts: &ConnectionFacts) -> Diagnosis {
-    let sides = sides(facts);
+    let peerings = peerings(facts);
     outage(&facts.trunk)
-        .or_else(|| facts.failover_test.then(under_test))
-        .or_else(|| sides.iter().find_map(|side| peering_fault(facts, side)))
-        .or_else(|| gateway_fault(facts))
-        .or_else(|| routes_fault(facts, &sides))
-        .or_else(|| lost_members(&facts.trunk))
-        .or_else(|| reaches_gateway(facts).is_none().then(|| Diagnosis::unread("the session with the cloud's gateway")))
-        .unwrap_or_else(|| {
-            let without_bfd = sides.iter().any(|side| side.session.is_some_and(|it| it.bfd_up == Some(false)));
-            let advice = "BFD is not up. Enable it at 300 ms × 3, so that a failure is noticed within a second.";
-            Diagnosis::healthy("BGP is established, and routes are exchanged.", if without_bfd { advice } else { "" })
+        .or_else(|| facts.failover_test.then(in_failover_test))
+        .or_else(|| {
+            peerings
+                .iter()
+                .find_map(|peering| peering_fault(facts, peering))
         })
+        .or_else(|| gateway_fault(facts))
+        .or_else(|| routes_fault(facts, &peerings))
+        .or_else(|| lost_members(&facts.trunk))
+        .or_else(|| gateway_unread(facts))
+        .unwrap_or_else(|| healthy(&peerings))
 }
 
-fn sides<'a>(facts: &ConnectionFacts<'a>) -> Vec<Side<'a>> {
-    let ipv4 = Side {
+fn gateway_unread(facts: &ConnectionFacts) -> Option<Diagnosis> {
+    let is_unknown = reaches_gateway(facts).is_none();
+    is_unknown.then(|| Diagnosis::unread("the session with the cloud's gateway"))
+}
+
+fn healthy(peerings: &[FamilyPeering]) -> Diagnosis {
+    let mut sessions = peerings.iter().filter_map(|peering| peering.session);
+    let advice = if sessions.any(|session| session.bfd_up == Some(false)) {
+        "BFD is not up. Enable it at 300 ms × 3, so that a failure is noticed within a second."
+    } else {
+        ""
+    };
+    Diagnosis::healthy("BGP is established, and routes are exchanged.", advice)
+}
+
+fn peerings<'a>(facts: &ConnectionFacts<'a>) -> Vec<FamilyPeering<'a>> {
+    let ipv4 = FamilyPeering {
         family: "IPv4",
         peer_ip: facts.ipv4.peer_ip.into(),
         cloud_ip: facts.ipv4.cloud_ip.into(),
-        length: facts.ipv4.subnet.length(),
+        prefix_length: facts.ipv4.subnet.length(),
         neighbor: facts.reading.and_then(|reading| reading.neighbor.as_ref()),
         session: facts.reading.and_then(|reading| reading.session.as_ref()),
     };
-    let ipv6 = facts.ipv6.map(|addresses| Side {
+    let ipv6 = facts.ipv6.map(|addresses| FamilyPeering {
         family: "IPv6",
         peer_ip: addresses.peer_ip.into(),
         cloud_ip: addresses.cloud_ip.into(),
-        length: addresses.subnet.length(),
+        prefix_length: addresses.subnet.length(),
         neighbor: facts
             .reading
             .and_then(|reading| reading.ipv6_neighbor.as_ref()),
@@ -94,7 +111,7 @@ fn sides<'a>(facts: &ConnectionFacts<'a>) -> Vec<Side<'a>> {
     [ipv4].into_iter().chain(ipv6).collect()
 }
 
-fn under_test() -> Diagnosis {
+fn in_failover_test() -> Diagnosis {
     Diagnosis::broken(
         Layer::Bgp,
         "A failover test keeps BGP shut down.",
@@ -102,13 +119,13 @@ fn under_test() -> Diagnosis {
     )
 }
 
-fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
-    let &Side {
+fn peering_fault(facts: &ConnectionFacts, peering: &FamilyPeering) -> Option<Diagnosis> {
+    let &FamilyPeering {
         family,
         peer_ip,
         cloud_ip,
         ..
-    } = side;
+    } = peering;
     let &ConnectionFacts {
         peer_asn,
         cloud_asn,
@@ -125,12 +142,13 @@ fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
             "The fault is on the cloud's side. Tell support.",
         ));
     }
-    let Some(session) = side.session else {
+    let Some(session) = peering.session else {
         return Some(Diagnosis::unread(&format!("the {family} BGP session")));
     };
     let (summary, advice) = match session.down_cause {
         _ if session.state == BgpState::Established => return None,
-        // In these two states the edge does not look for the peer, so a missing neighbor means nothing.
+        // In these two states the edge does not look for the peer, so a missing neighbor means
+        // nothing.
         Some(DownCause::Shutdown) => (
             format!("The cloud has shut down the {family} BGP session."),
             "If a failover test or a suspension has just ended, try again in a minute. Otherwise tell support.".into(),
@@ -139,7 +157,7 @@ fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
             format!("The {family} BGP session was closed, as your router announced more than {MAX_PREFIXES} prefixes."),
             "Aggregate or filter them. The cloud tries again every minute.".to_owned(),
         ),
-        _ if side.neighbor.is_some_and(|neighbor| neighbor.mac.is_none()) => return Some(silent(facts, side)),
+        _ if peering.neighbor.is_some_and(|neighbor| neighbor.mac.is_none()) => return Some(peer_does_not_answer(facts, peering)),
         Some(DownCause::WrongAsn) => (
             format!("The last attempt at the {family} BGP session failed on a wrong ASN."),
             format!(
@@ -159,18 +177,20 @@ fn peering_fault(facts: &ConnectionFacts, side: &Side) -> Option<Diagnosis> {
     Some(Diagnosis::broken(Layer::Bgp, summary, advice))
 }
 
-fn silent(
+fn peer_does_not_answer(
     facts: &ConnectionFacts,
-    &Side {
-        peer_ip, length, ..
-    }: &Side,
+    &FamilyPeering {
+        peer_ip,
+        prefix_length,
+        ..
+    }: &FamilyPeering,
 ) -> Diagnosis {
     let protocol = if peer_ip.is_ipv4() {
         "ARP"
     } else {
         "neighbor discovery"
     };
-    let partner = if facts.trunk.kind == TrunkKind::Partner {
+    let partner_advice = if facts.trunk.kind == TrunkKind::Partner {
         " Ask the partner whether it carries that tag."
     } else {
         ""
@@ -179,7 +199,7 @@ fn silent(
         Layer::Arp,
         format!("Your router does not answer {protocol} for {peer_ip}."),
         format!(
-            "Give it {peer_ip}/{length} on an interface with the 802.1Q tag {}.{partner}",
+            "Give it {peer_ip}/{prefix_length} on an interface with the 802.1Q tag {}.{partner_advice}",
             facts.vlan
         ),
     )
@@ -190,7 +210,8 @@ fn reaches_gateway(facts: &ConnectionFacts) -> Option<bool> {
 }
 
 fn gateway_fault(facts: &ConnectionFacts) -> Option<Diagnosis> {
-    // A connection in no routing instance leads to no network, so the gateway has nothing to build for it.
+    // A connection in no routing instance leads to no network, so the gateway has nothing to build
+    // for it.
     if matches!(facts.routing, Routing::Detached) || reaches_gateway(facts)? {
         return None;
     }
@@ -203,8 +224,12 @@ fn gateway_fault(facts: &ConnectionFacts) -> Option<Diagnosis> {
     Some(Diagnosis::broken(Layer::Gateway, summary, advice))
 }
 
-fn routes_fault(facts: &ConnectionFacts, sides: &[Side]) -> Option<Diagnosis> {
-    let advertised = |side: &Side| side.session.and_then(|session| session.prefixes_advertised);
+fn routes_fault(facts: &ConnectionFacts, peerings: &[FamilyPeering]) -> Option<Diagnosis> {
+    let advertised = |peering: &FamilyPeering| {
+        peering
+            .session
+            .and_then(|session| session.prefixes_advertised)
+    };
     let (summary, advice) = match facts.routing {
         Routing::Detached => (
             "The connection is in no routing instance, so the cloud announces nothing on it."
@@ -220,20 +245,28 @@ fn routes_fault(facts: &ConnectionFacts, sides: &[Side]) -> Option<Diagnosis> {
             ),
             "Add them to the routing instance's prefixes, if they are to be reached over this connection.",
         ),
-        routing if sides.iter().all(|side| advertised(side) == Some(0)) => (
-            "The cloud announces no prefix on this connection.".to_owned(),
-            match routing {
-                Routing::Public => "Ask support to allow the services that you need.",
-                _ => "Add your subnets to the routing instance's prefixes.",
-            },
-        ),
+        routing
+            if peerings
+                .iter()
+                .all(|peering| advertised(peering) == Some(0)) =>
+        {
+            (
+                "The cloud announces no prefix on this connection.".to_owned(),
+                match routing {
+                    Routing::Public => "Ask support to allow the services that you need.",
+                    _ => "Add your subnets to the routing instance's prefixes.",
+                },
+            )
+        }
         routing => {
-            let is_one_way = |side: &&Side| {
-                let is_routed = facts.has_static_routes && side.peer_ip.is_ipv4();
-                let received = side.session.and_then(|session| session.prefixes_received);
-                received == Some(0) && advertised(side) != Some(0) && !is_routed
+            let is_one_way = |peering: &&FamilyPeering| {
+                let is_routed = facts.has_static_routes && peering.peer_ip.is_ipv4();
+                let received = peering
+                    .session
+                    .and_then(|session| session.prefixes_received);
+                received == Some(0) && advertised(peering) != Some(0) && !is_routed
             };
-            let family = sides.iter().find(is_one_way)?.family;
+            let family = peerings.iter().find(is_one_way)?.family;
             (
                 format!(
                     "The cloud has accepted no {family} prefix from you, so it has no route back."

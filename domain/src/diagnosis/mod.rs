@@ -1,4 +1,5 @@
-//! Names the first broken layer of a link from its last readings, and says what its tenant can do.
+//! Finds the first broken layer of a link from its latest readings, and says what the tenant can
+//! do.
 
 mod connection;
 #[cfg(test)]
@@ -11,7 +12,8 @@ pub use trunk::{TrunkFacts, diagnose_trunk};
 use crate::text::named_enum;
 
 named_enum!(
-    /// From the fibre up. `ARP` stands for IPv6's neighbor discovery too.
+    /// The layers of a link, from the fibre upwards. `ARP` stands for IPv6's neighbor discovery
+    /// too.
     Layer, "a layer" {
     Light = "LIGHT",
     Link = "LINK",
@@ -35,9 +37,9 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnosis {
     pub verdict: Verdict,
-    /// One sentence.
+    /// What was found, in one sentence.
     pub summary: String,
-    /// Empty if there is nothing to do.
+    /// What the tenant can do. It is empty if there is nothing to do.
     pub advice: String,
 }
 
@@ -49,7 +51,8 @@ impl Diagnosis {
         }
     }
 
-    /// The same, on a device that lacks the current config. Only what is wrong with the fibre can still be believed.
+    /// Adjusts the diagnosis for a device that lacks the current config. Only a fault of the light
+    /// or the link can still be trusted there, so any other verdict is replaced.
     pub fn with_stale_config(self) -> Self {
         if matches!(self.broken_layer(), Some(Layer::Light | Layer::Link)) {
             return self;

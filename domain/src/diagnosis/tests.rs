@@ -1,3 +1,5 @@
+//! Tests that each combination of readings gives the right verdict and advice.
+
 use serde_json::{Value, json};
 
 use super::{Layer::*, Verdict::*, *};
@@ -5,11 +7,11 @@ use crate::{config::TrunkKind, telemetry::LinkState};
 
 const LAG: TrunkKind = TrunkKind::Lag { members: 2 };
 
-fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
+fn from_json<T: serde::de::DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
 }
 
-/// A trunk whose ports receive these levels.
+/// The reading of a trunk whose ports receive these light levels, in dBm.
 fn ports(up: bool, members_up: Option<u32>, levels: &[f64]) -> Value {
     let light =
         |(n, dbm)| json!({"port": format!("port{n}"), "toCloudDbm": dbm, "fromCloudDbm": -2.0});
@@ -25,24 +27,27 @@ fn down(cause: &str) -> Value {
 }
 
 #[track_caller]
-fn check(found: Diagnosis, verdict: Verdict, said: &str) {
-    let text = format!("{} {}", found.summary, found.advice);
+fn check(diagnosis: Diagnosis, verdict: Verdict, expected_text: &str) {
+    let text = format!("{} {}", diagnosis.summary, diagnosis.advice);
     assert!(
-        found.verdict == verdict && text.contains(said),
-        "expected {verdict:?} and {said:?}: {found:?}"
+        diagnosis.verdict == verdict && text.contains(expected_text),
+        "expected {verdict:?} and {expected_text:?}: {diagnosis:?}"
     );
     assert!(
-        found.summary.ends_with('.') && !found.summary.contains(". "),
-        "{found:?}"
+        diagnosis.summary.ends_with('.') && !diagnosis.summary.contains(". "),
+        "{diagnosis:?}"
     );
-    assert!(verdict == Healthy || !found.advice.is_empty(), "{found:?}");
+    assert!(
+        verdict == Healthy || !diagnosis.advice.is_empty(),
+        "{diagnosis:?}"
+    );
 }
 
 #[test]
 fn a_trunk_names_its_first_broken_layer() {
     use TrunkKind::{Partner, SinglePort};
     let laser_off = json!({"linkUp": false, "light": [{"port": "port1", "toCloudDbm": -40.0, "fromCloudDbm": -40.0}]});
-    for (kind, reading, verdict, said) in [
+    for (kind, reading, verdict, expected_text) in [
         (SinglePort, Value::Null, Unknown, "no recent reading"),
         (SinglePort, json!({}), Unknown, "no recent reading"),
         (SinglePort, ports(true, None, &[-3.0]), Healthy, "is up"),
@@ -99,13 +104,13 @@ fn a_trunk_names_its_first_broken_layer() {
             "Tell the partner",
         ),
     ] {
-        let reading: Option<LinkState> = from(reading);
+        let reading: Option<LinkState> = from_json(reading);
         let facts = TrunkFacts {
             reading: reading.as_ref(),
             kind,
             suspended: false,
         };
-        check(diagnose_trunk(&facts), verdict, said);
+        check(diagnose_trunk(&facts), verdict, expected_text);
         check(
             diagnose_trunk(&TrunkFacts {
                 suspended: true,
@@ -131,13 +136,12 @@ fn a_connection_names_its_first_broken_layer() {
     let mac = Some("02:00:00:00:00:01");
     let plain: Edit = |_| {};
     let dual: Edit = |facts| {
-        facts.ipv6 =
-            from(json!({"subnet": "fd00:9::/126", "peerIp": "fd00:9::2", "cloudIp": "fd00:9::1"}));
+        facts.ipv6 = from_json(
+            json!({"subnet": "fd00:9::/126", "peerIp": "fd00:9::2", "cloudIp": "fd00:9::1"}),
+        );
     };
-    let (lag, public): (Edit, Edit) = (
-        |facts| facts.trunk.kind = LAG,
-        |facts| facts.routing = Routing::Public,
-    );
+    let lag: Edit = |facts| facts.trunk.kind = LAG;
+    let public: Edit = |facts| facts.routing = Routing::Public;
     let with = |mut reading: Value, field: &str, value: Value| {
         reading[field] = value;
         reading
@@ -390,15 +394,15 @@ fn a_connection_names_its_first_broken_layer() {
             "no IPv6 prefix",
         ),
     ];
-    for (trunk, mut reading, edit, verdict, said) in cases {
+    for (trunk, mut reading, edit, verdict, expected_text) in cases {
         // The gateway's sessions are up unless a case says otherwise.
         if let Some(fields) = reading.as_object_mut() {
             for session in ["gatewayBgpState", "ipv6GatewayBgpState"] {
                 fields.entry(session).or_insert(json!("Established"));
             }
         }
-        let (trunk, reading): (Option<LinkState>, Option<LinkState>) =
-            (from(trunk.clone()), from(reading));
+        let trunk: Option<LinkState> = from_json(trunk.clone());
+        let reading: Option<LinkState> = from_json(reading);
         let mut facts = ConnectionFacts {
             trunk: TrunkFacts {
                 reading: trunk.as_ref(),
@@ -407,18 +411,18 @@ fn a_connection_names_its_first_broken_layer() {
             },
             reading: reading.as_ref(),
             failover_test: false,
-            vlan: from(json!(42)),
-            ipv4: from(
+            vlan: from_json(json!(42)),
+            ipv4: from_json(
                 json!({"subnet": "10.9.0.0/30", "peerIp": "10.9.0.2", "cloudIp": "10.9.0.1"}),
             ),
             ipv6: None,
-            peer_asn: from(json!(65001)),
-            cloud_asn: from(json!(64999)),
+            peer_asn: from_json(json!(65001)),
+            cloud_asn: from_json(json!(64999)),
             has_key: false,
             has_static_routes: false,
             routing: Routing::Attached { unannounced: &[] },
         };
         edit(&mut facts);
-        check(diagnose_connection(&facts), verdict, said);
+        check(diagnose_connection(&facts), verdict, expected_text);
     }
 }

@@ -1,4 +1,4 @@
-//! The two layers of a trunk: light and link.
+//! Diagnoses the two layers of a trunk: light and link.
 
 use super::{Diagnosis, Layer};
 use crate::{
@@ -9,12 +9,12 @@ use crate::{
 
 /// A receiver with no light on it shows noise up to about this level.
 const DARK_DBM: f64 = -30.0;
-/// Too little for every transceiver that is on offer.
+/// Light at or below this level is too weak for every transceiver that is on offer.
 const WEAK_DBM: f64 = -21.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct TrunkFacts<'a> {
-    /// `None` unless it is recent.
+    /// The trunk's reading, or `None` if there is no recent one.
     pub reading: Option<&'a LinkState>,
     pub kind: TrunkKind,
     pub suspended: bool,
@@ -23,13 +23,13 @@ pub struct TrunkFacts<'a> {
 pub fn diagnose_trunk(trunk: &TrunkFacts) -> Diagnosis {
     outage(trunk)
         .or_else(|| lost_members(trunk))
-        .unwrap_or_else(|| match trunk.reading.and_then(|it| it.link_up) {
+        .unwrap_or_else(|| match trunk.reading.and_then(|reading| reading.link_up) {
             Some(_) => Diagnosis::healthy("The link is up.", ""),
             None => Diagnosis::unread("the trunk's link"),
         })
 }
 
-/// Why the trunk carries nothing, if that is known to be so.
+/// Explains why the trunk carries no traffic, if it is known to carry none.
 pub(super) fn outage(trunk: &TrunkFacts) -> Option<Diagnosis> {
     if trunk.suspended {
         let advice = "Ask support to resume it. Nothing has been deleted.";
@@ -42,7 +42,7 @@ pub(super) fn outage(trunk: &TrunkFacts) -> Option<Diagnosis> {
     let reading = trunk
         .reading
         .filter(|reading| reading.link_up == Some(false))?;
-    // While one member has light, the others' darkness is not what keeps a LAG down.
+    // If one member of a LAG has light, missing light on the others is not why the LAG is down.
     let all_dim = reading
         .light
         .iter()
@@ -63,11 +63,12 @@ pub(super) fn outage(trunk: &TrunkFacts) -> Option<Diagnosis> {
     })
 }
 
-/// A LAG that works on fewer ports than it has.
+/// Diagnoses a LAG that carries traffic on only some of its ports.
 pub(super) fn lost_members(trunk: &TrunkFacts) -> Option<Diagnosis> {
-    let (TrunkKind::Lag { members }, reading) = (trunk.kind, trunk.reading?) else {
+    let TrunkKind::Lag { members } = trunk.kind else {
         return None;
     };
+    let reading = trunk.reading?;
     let up = reading.lag_members_up.filter(|up| *up < members)?;
     light_fault(&reading.light).or_else(|| {
         Some(Diagnosis::broken(
@@ -79,29 +80,28 @@ pub(super) fn lost_members(trunk: &TrunkFacts) -> Option<Diagnosis> {
 }
 
 fn light_fault(lights: &[Light]) -> Option<Diagnosis> {
-    let below = |limit: f64, level: fn(&Light) -> Option<f64>| {
+    let ports_below = |limit: f64, level: fn(&Light) -> Option<f64>| {
         let ports: Vec<_> = lights
             .iter()
             .filter(|light| level(light).is_some_and(|dbm| dbm <= limit))
             .collect();
         (!ports.is_empty()).then(|| listed(ports.iter().map(|light| &light.port)))
     };
-    let (summary, advice) = if let Some(ports) = below(DARK_DBM, |light| light.from_cloud_dbm) {
+    let (summary, advice) = if let Some(ports) = ports_below(DARK_DBM, |light| light.from_cloud_dbm)
+    {
         (
             format!("The cloud sends no light on {ports}."),
             "The fault is on the cloud's side. Tell support.",
         )
-    } else if let Some(ports) = below(DARK_DBM, |light| light.to_cloud_dbm) {
+    } else if let Some(ports) = ports_below(DARK_DBM, |light| light.to_cloud_dbm) {
         (
             format!("No light from your side arrives on {ports}."),
             "Check that your port is enabled and the cross-connect is in place, and try swapping its two fibres.",
         )
     } else {
+        let ports = ports_below(WEAK_DBM, |light| light.to_cloud_dbm)?;
         (
-            format!(
-                "The light that arrives on {} is too weak.",
-                below(WEAK_DBM, |light| light.to_cloud_dbm)?
-            ),
+            format!("The light that arrives on {ports} is too weak."),
             "Clean the connectors, and check that the fibre is single-mode and your transceiver matches the trunk's.",
         )
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
-use super::{Cluster, Connect, Device, DeviceRole, Inventory, PatchPanel, Pop, port::MOST_PORTS};
+use super::{Cluster, Connect, Device, DeviceRole, Inventory, PatchPanel, Pop, port::MAX_PORTS};
 use crate::{
     Faults, Reason, listed,
     net::{InterfaceName, Prefix},
@@ -16,48 +16,49 @@ impl Inventory {
             .flat_map(|cluster| &cluster.devices)
             .map(|device| device.ports.len())
             .sum();
-        if ports > MOST_PORTS {
+        if ports > MAX_PORTS {
             let advice = format!(
-                "These have {ports} ports, and the most is {MOST_PORTS}. List only those that are for trunks."
+                "These have {ports} ports, and the most is {MAX_PORTS}. List only those that are for trunks."
             );
             return faults.add("points_of_presence", Reason::TooLarge, advice);
         }
-        let mut check = Check {
+        let mut checker = Checker {
             faults,
             seen: HashMap::new(),
         };
         for (z, zone) in self.zones.iter().enumerate() {
-            check.unique(format!("zones[{z}]"), format!("Zone {zone}"));
+            checker.require_unique(format!("zones[{z}]"), format!("Zone {zone}"));
         }
         for (p, pop) in self.points_of_presence.iter().enumerate() {
-            check.unique(
+            checker.require_unique(
                 format!("points_of_presence[{p}].id"),
                 format!("PoP {}", pop.id),
             );
             for (c, cluster) in pop.clusters.iter().enumerate() {
-                check.cluster(&format!("points_of_presence[{p}].clusters[{c}]"), cluster);
+                checker.check_cluster(&format!("points_of_presence[{p}].clusters[{c}]"), cluster);
             }
             for (n, panel) in pop.patch_panels.iter().enumerate() {
-                check.panel(
+                checker.check_panel(
                     &format!("points_of_presence[{p}].patch_panels[{n}]"),
                     pop,
                     panel,
                 );
             }
         }
-        check.partners(self);
-        check.public_addresses(self);
+        checker.check_partners(self);
+        checker.check_public_addresses(self);
     }
 }
 
-struct Check<'a> {
+struct Checker<'a> {
     faults: &'a mut Faults,
-    /// Where each thing that must be unique first stood.
+    /// For each thing that must be unique, the field in which it first appeared.
     seen: HashMap<String, String>,
 }
 
-impl Check<'_> {
-    fn unique(&mut self, field: String, what: String) {
+impl Checker<'_> {
+    /// Records a fault on `field` if `what` has appeared before.
+    fn require_unique(&mut self, field: String, what: String) {
         match self.seen.entry(what) {
             Entry::Vacant(entry) => drop(entry.insert(field)),
             Entry::Occupied(entry) => {
@@ -71,30 +72,30 @@ impl Check<'_> {
         }
     }
 
-    fn cluster(&mut self, at: &str, cluster: &Cluster) {
-        self.unique(format!("{at}.id"), format!("Cluster {}", cluster.id));
+    fn check_cluster(&mut self, path: &str, cluster: &Cluster) {
+        self.require_unique(format!("{path}.id"), format!("Cluster {}", cluster.id));
         if cluster.devices.is_empty() {
             self.faults.missing(
-                &format!("{at}.devices"),
+                &format!("{path}.devices"),
                 "an edge router and its access switches",
             );
         }
         for (d, device) in cluster.devices.iter().enumerate() {
-            let at = format!("{at}.devices[{d}]");
-            self.unique(format!("{at}.name"), format!("Device {}", device.name));
+            let path = format!("{path}.devices[{d}]");
+            self.require_unique(format!("{path}.name"), format!("Device {}", device.name));
             if device.connect != Connect::Sim {
-                self.unique(format!("{at}.connect"), device.connect.to_string());
+                self.require_unique(format!("{path}.connect"), device.connect.to_string());
             }
-            self.model(&at, cluster, device);
-            self.interface(format!("{at}.uplink"), device, &device.uplink);
+            self.check_model(&path, cluster, device);
+            self.check_link(format!("{path}.uplink"), device, &device.uplink);
             for port in &device.ports {
-                self.interface_or_port(format!("{at}.ports"), device, &port.name, false);
+                self.check_interface_name(format!("{path}.ports"), device, &port.name, false);
             }
-            self.wiring(&at, cluster, device);
+            self.check_wiring(&path, cluster, device);
         }
     }
 
-    fn wiring(&mut self, at: &str, cluster: &Cluster, device: &Device) {
+    fn check_wiring(&mut self, path: &str, cluster: &Cluster, device: &Device) {
         let edges = || {
             cluster
                 .devices
@@ -104,13 +105,15 @@ impl Check<'_> {
         match (device.role, &device.edge) {
             (DeviceRole::Access, None) => {
                 self.faults.missing(
-                    &format!("{at}.edge"),
+                    &format!("{path}.edge"),
                     "the edge router and interface that the uplink goes to",
                 );
             }
             (DeviceRole::Access, Some(link)) => match edges().find(|edge| edge.name == link.device)
             {
-                Some(edge) => self.interface(format!("{at}.edge.interface"), edge, &link.interface),
+                Some(edge) => {
+                    self.check_link(format!("{path}.edge.interface"), edge, &link.interface)
+                }
                 None => {
                     let known = listed(edges().map(|edge| &edge.name));
                     let description = format!(
@@ -118,54 +121,57 @@ impl Check<'_> {
                         link.device, cluster.id
                     );
                     self.faults.add(
-                        format!("{at}.edge.device"),
+                        format!("{path}.edge.device"),
                         Reason::UnknownReference,
                         description,
                     );
                 }
             },
             (DeviceRole::Edge, link) => {
-                for (key, _) in [
-                    ("edge", link.is_some()),
-                    ("ports", !device.ports.is_empty()),
-                ]
-                .iter()
-                .filter(|key| key.1)
-                {
-                    let description =
-                        "Only an access switch has this. Remove it, or change the role.";
+                let description = "Only an access switch has this. Remove it, or change the role.";
+                if link.is_some() {
                     self.faults
-                        .add(format!("{at}.{key}"), Reason::InvalidValue, description);
+                        .add(format!("{path}.edge"), Reason::InvalidValue, description);
+                }
+                if !device.ports.is_empty() {
+                    self.faults
+                        .add(format!("{path}.ports"), Reason::InvalidValue, description);
                 }
             }
         }
     }
 
-    fn model(&mut self, at: &str, cluster: &Cluster, device: &Device) {
-        self.faults
-            .check(&format!("{at}.model"), device.model.check_role(device.role));
+    fn check_model(&mut self, path: &str, cluster: &Cluster, device: &Device) {
+        self.faults.check(
+            &format!("{path}.model"),
+            device.model.check_role(device.role),
+        );
         if device.scope.is_some() {
             self.faults.add(
-                format!("{at}.scope"),
+                format!("{path}.scope"),
                 Reason::InvalidValue,
                 "Trunkline works this out. Remove it.",
             );
         }
-        let Some((series, last)) = device
-            .model
-            .series()
-            .and_then(|series| Some((series, series.last_bundle?)))
-        else {
+        let Some(series) = device.model.series() else {
+            return;
+        };
+        let Some(max_lag_number) = series.last_bundle else {
             return;
         };
         let why = format!(
             "On {} a trunk's LAG takes the number of its service VLAN.",
             device.model
         );
-        if cluster.service_vlans.iter().any(|vlan| vlan.get() > last) {
-            let description = format!("{why} Keep the cluster's service_vlans at or below {last}.");
+        if cluster
+            .service_vlans
+            .iter()
+            .any(|vlan| vlan.get() > max_lag_number)
+        {
+            let description =
+                format!("{why} Keep the cluster's service_vlans at or below {max_lag_number}.");
             self.faults
-                .add(format!("{at}.model"), Reason::OutOfRange, description);
+                .add(format!("{path}.model"), Reason::OutOfRange, description);
         }
         let uplink = series.bundle_number(&device.uplink);
         if cluster
@@ -178,33 +184,34 @@ impl Check<'_> {
                 cluster.service_vlans
             );
             self.faults
-                .add(format!("{at}.uplink"), Reason::InvalidValue, description);
+                .add(format!("{path}.uplink"), Reason::InvalidValue, description);
         }
     }
 
-    fn interface(&mut self, field: String, device: &Device, name: &InterfaceName) {
-        self.interface_or_port(field, device, name, device.port(name).is_none());
+    /// Checks the interface at one end of a link between devices.
+    fn check_link(&mut self, field: String, device: &Device, name: &InterfaceName) {
+        self.check_interface_name(field, device, name, device.port(name).is_none());
     }
 
-    fn interface_or_port(
+    fn check_interface_name(
         &mut self,
         field: String,
         device: &Device,
         name: &InterfaceName,
-        is_internal: bool,
+        is_link: bool,
     ) {
         self.faults
-            .check(&field, device.model.check_interface(name, is_internal));
-        self.unique(field, format!("Interface {name} of {}", device.name));
+            .check(&field, device.model.check_interface(name, is_link));
+        self.require_unique(field, format!("Interface {name} of {}", device.name));
     }
 
-    fn panel(&mut self, at: &str, pop: &Pop, panel: &PatchPanel) {
+    fn check_panel(&mut self, path: &str, pop: &Pop, panel: &PatchPanel) {
         if panel
             .first_position
             .is_some_and(|first| !(0..10_000).contains(&first))
         {
             self.faults.add(
-                format!("{at}.first_position"),
+                format!("{path}.first_position"),
                 Reason::OutOfRange,
                 "Use 0 to 9999.",
             );
@@ -219,7 +226,7 @@ impl Check<'_> {
                 panel.device, pop.id
             );
             return self.faults.add(
-                format!("{at}.device"),
+                format!("{path}.device"),
                 Reason::UnknownReference,
                 description,
             );
@@ -231,17 +238,20 @@ impl Check<'_> {
                     "{} has no port {port}. Patch only ports that it lists.",
                     device.name
                 );
-                self.faults
-                    .add(format!("{at}.ports"), Reason::UnknownReference, description);
+                self.faults.add(
+                    format!("{path}.ports"),
+                    Reason::UnknownReference,
+                    description,
+                );
             }
-            self.unique(
-                format!("{at}.ports"),
+            self.require_unique(
+                format!("{path}.ports"),
                 format!("The patch of {port} of {}", device.name),
             );
             let name = quoted(panel.name.as_str());
             let rack = quoted(panel.rack.as_str());
-            self.unique(
-                format!("{at}.first_position"),
+            self.require_unique(
+                format!("{path}.first_position"),
                 format!(
                     "Position {position} of panel {name} in rack {rack} of {}",
                     pop.id
@@ -250,16 +260,16 @@ impl Check<'_> {
         }
     }
 
-    fn partners(&mut self, inventory: &Inventory) {
+    fn check_partners(&mut self, inventory: &Inventory) {
         for (p, partner) in inventory.partners.iter().enumerate() {
-            self.unique(
+            self.require_unique(
                 format!("partners[{p}].id"),
                 format!("Partner {}", partner.id),
             );
             for (j, joint) in partner.joints.iter().enumerate() {
-                let at = format!("partners[{p}].joints[{j}]");
-                self.unique(
-                    format!("{at}.port"),
+                let path = format!("partners[{p}].joints[{j}]");
+                self.require_unique(
+                    format!("{path}.port"),
                     format!("Joint {} of {}", joint.port, joint.device),
                 );
                 if inventory
@@ -271,8 +281,11 @@ impl Check<'_> {
                         "{} has no port {}. List it under that device's ports.",
                         joint.device, joint.port
                     );
-                    self.faults
-                        .add(format!("{at}.port"), Reason::UnknownReference, description);
+                    self.faults.add(
+                        format!("{path}.port"),
+                        Reason::UnknownReference,
+                        description,
+                    );
                 }
                 if let Some(ratio) = joint
                     .oversubscription
@@ -280,7 +293,7 @@ impl Check<'_> {
                 {
                     let description = format!("{ratio} is not a usable ratio. Use 1 to 100.");
                     self.faults.add(
-                        format!("{at}.oversubscription"),
+                        format!("{path}.oversubscription"),
                         Reason::OutOfRange,
                         description,
                     );
@@ -289,19 +302,21 @@ impl Check<'_> {
         }
     }
 
-    fn public_addresses(&mut self, inventory: &Inventory) {
+    fn check_public_addresses(&mut self, inventory: &Inventory) {
         let pools = &inventory.public_pools;
         let mut earlier: Vec<Prefix> = Vec::new();
-        for (key, prefixes, longest) in [("peering", &pools.peering, 31), ("nat", &pools.nat, 32)] {
+        for (key, prefixes, max_length) in
+            [("peering", &pools.peering, 31), ("nat", &pools.nat, 32)]
+        {
             for (i, prefix) in prefixes.iter().enumerate() {
                 let field = format!("public_pools.{key}[{i}]");
                 self.faults
                     .check(&field, Prefix::public(&prefix.to_string()));
-                if !(16..=longest).contains(&prefix.length()) {
+                if !(16..=max_length).contains(&prefix.length()) {
                     self.faults.add(
                         &field,
                         Reason::OutOfRange,
-                        format!("{prefix} does not fit. Use /16 to /{longest}."),
+                        format!("{prefix} does not fit. Use /16 to /{max_length}."),
                     );
                 }
                 if let Some(other) = earlier.iter().find(|other| other.overlaps(*prefix)) {
@@ -315,7 +330,7 @@ impl Check<'_> {
             }
         }
         for (s, service) in inventory.services.iter().enumerate() {
-            self.unique(
+            self.require_unique(
                 format!("services[{s}].type"),
                 format!("Service {}", service.service_type),
             );

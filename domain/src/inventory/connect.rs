@@ -2,12 +2,13 @@
 
 use std::{fmt, net::Ipv6Addr, str::FromStr};
 
-use crate::{Invalid, Reason, id::check_word, text::travels_as_text};
+use crate::{Invalid, Reason, id::check_word, text::serde_as_text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Connect {
     Sim,
-    /// Neither part can be taken for an option or a shell word. An IPv6 host has no brackets here.
+    /// Neither the user nor the host can be mistaken for an option, or contain shell syntax. An
+    /// IPv6 host is stored without brackets.
     Ssh {
         user: String,
         host: String,
@@ -15,18 +16,18 @@ pub enum Connect {
     },
 }
 
-travels_as_text!(Connect);
+serde_as_text!(Connect);
 
 impl FromStr for Connect {
     type Err = Invalid;
 
-    /// Its message does not quote the text, which may hold a password.
+    /// The error message does not quote the text, which may contain a password.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         if text.eq_ignore_ascii_case("sim") {
             return Ok(Self::Sim);
         }
         let advice = "Use sim, or ssh://user@host:22 with no password: credentials are the agent's own settings.";
-        ssh(text).ok_or_else(|| {
+        parse_ssh_url(text).ok_or_else(|| {
             Invalid::new(
                 Reason::InvalidValue,
                 format!("This is not a way to connect. {advice}"),
@@ -35,7 +36,7 @@ impl FromStr for Connect {
     }
 }
 
-fn ssh(text: &str) -> Option<Connect> {
+fn parse_ssh_url(text: &str) -> Option<Connect> {
     let (_, rest) = text
         .split_once("://")
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("ssh"))?;
@@ -45,8 +46,11 @@ fn ssh(text: &str) -> Option<Connect> {
         Some(rest) => rest
             .split_once(']')
             .filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok())?,
-        None => Some(address.split_at(address.find(':').unwrap_or(address.len())))
-            .filter(|(host, _)| check_word(host, "a host", 253, "-_.").is_ok())?,
+        None => {
+            let (host, port) = address.split_at(address.find(':').unwrap_or(address.len()));
+            check_word(host, "a host", 253, "-_.").ok()?;
+            (host, port)
+        }
     };
     let port = if port.is_empty() {
         22

@@ -1,4 +1,4 @@
-//! What differs between two inventories, told by ids and not by positions in lists.
+//! Compares two inventories. List items are matched by their ids, and not by their positions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,28 +8,30 @@ use super::Inventory;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
-    /// Such as `points_of_presence[ams-1].clusters[ams-1-a].service_vlans`.
+    /// Where the difference is, such as
+    /// `points_of_presence[ams-1].clusters[ams-1-a].service_vlans`.
     pub path: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
 
 impl Inventory {
+    /// Lists what changed since `before`. `None` stands for an empty inventory.
     pub fn differences_from(&self, before: Option<&Self>) -> serde_json::Result<Vec<Difference>> {
         let before = before.map_or(Ok(Map::new().into()), serde_json::to_value)?;
-        let mut found = Vec::new();
+        let mut differences = Vec::new();
         compare(
             String::new(),
             Some(&before),
             Some(&serde_json::to_value(self)?),
-            &mut found,
+            &mut differences,
         );
-        Ok(found)
+        Ok(differences)
     }
 }
 
 impl Difference {
-    /// The paths of what it takes away: a key, a text, or a list's items.
+    /// The paths of whatever this difference removes: a key, a text, or items of a list.
     pub fn removed(&self) -> Vec<String> {
         match (&self.before, &self.after) {
             (Some(Value::Array(before)), after) => {
@@ -38,8 +40,9 @@ impl Difference {
                     .and_then(Value::as_array)
                     .map(Vec::as_slice)
                     .unwrap_or_default();
-                let gone = before.iter().filter(|item| !kept.contains(item));
-                gone.map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default()))
+                let removed = before.iter().filter(|item| !kept.contains(item));
+                removed
+                    .map(|item| format!("{}[{}]", self.path, item_name(item).unwrap_or_default()))
                     .collect()
             }
             (Some(_), None) if self.path.ends_with("].closed") => {
@@ -57,13 +60,13 @@ fn compare(
     path: String,
     before: Option<&Value>,
     after: Option<&Value>,
-    found: &mut Vec<Difference>,
+    differences: &mut Vec<Difference>,
 ) {
     if before == after {
         return;
     }
-    let Some((old, new)) = before.and_then(parts).zip(after.and_then(parts)) else {
-        return found.push(Difference {
+    let Some((old, new)) = before.and_then(children).zip(after.and_then(children)) else {
+        return differences.push(Difference {
             path: path.trim_start_matches('.').to_owned(),
             before: before.cloned(),
             after: after.cloned(),
@@ -74,13 +77,15 @@ fn compare(
             format!("{path}{key}"),
             old.get(key).copied(),
             new.get(key).copied(),
-            found,
+            differences,
         );
     }
 }
 
-/// An object's fields, or a list's items if each is an object with a name of its own, by their step in a path.
-pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
+/// Splits a value into its children, keyed by their path segment: `.field` in an object and
+/// `[name]` in a list. Returns `None` for a scalar, and for a list unless every item is an object
+/// with a name of its own.
+pub(super) fn children(value: &Value) -> Option<BTreeMap<String, &Value>> {
     match value {
         Value::Object(fields) => Some(
             fields
@@ -91,7 +96,7 @@ pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
         Value::Array(items) => {
             let named = items
                 .iter()
-                .map(|item| Some((item_step(item)?, item)))
+                .map(|item| Some((item_segment(item)?, item)))
                 .collect::<Option<BTreeMap<_, _>>>()?;
             (named.len() == items.len()).then_some(named)
         }
@@ -99,7 +104,8 @@ pub(super) fn parts(value: &Value) -> Option<BTreeMap<String, &Value>> {
     }
 }
 
-pub(super) fn item_step(item: &Value) -> Option<String> {
+/// The path segment of a list's item, such as `[ams-1]`. Only an object with a name has one.
+pub(super) fn item_segment(item: &Value) -> Option<String> {
     Some(format!(
         "[{}]",
         item_name(item).filter(|_| item.is_object())?
@@ -112,7 +118,7 @@ fn item_name(item: &Value) -> Option<String> {
             .iter()
             .find_map(|key| item[key].as_str())
     });
-    // A partner's joint goes by its port.
+    // A partner's joint has no id, so its port names it.
     name.map(str::to_owned).or_else(|| {
         Some(format!(
             "{}/{}",

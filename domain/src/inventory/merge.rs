@@ -1,4 +1,4 @@
-//! Lays a file's edits on an inventory that others have edited too.
+//! Merges a file's edits into an inventory that others have edited too.
 
 use std::collections::BTreeSet;
 
@@ -6,12 +6,13 @@ use serde_json::{Map, Value};
 
 use super::{
     Inventory,
-    difference::{item_step, parts},
+    difference::{children, item_segment},
 };
 use crate::{Faults, Reason};
 
 impl Inventory {
-    /// This inventory with all that `file` has changed since `base`. A value that both have changed is noted as a fault.
+    /// Returns this inventory with every change that `file` has made since `base`. A value that
+    /// both sides have changed differently is recorded as a fault.
     pub fn merged(
         &self,
         base: &Self,
@@ -21,15 +22,17 @@ impl Inventory {
         let base = serde_json::to_value(base)?;
         let file = serde_json::to_value(file)?;
         let live = serde_json::to_value(self)?;
-        serde_json::from_value(
-            merge("", [Some(&base), Some(&file), Some(&live)], faults).unwrap_or_default(),
-        )
+        let merged = merge("", Some(&base), Some(&file), Some(&live), faults);
+        serde_json::from_value(merged.unwrap_or_default())
     }
 }
 
+/// Merges one value three ways. `None`, as an argument or as the result, means that it is absent.
 fn merge(
     path: &str,
-    [base, file, live]: [Option<&Value>; 3],
+    base: Option<&Value>,
+    file: Option<&Value>,
+    live: Option<&Value>,
     faults: &mut Faults,
 ) -> Option<Value> {
     if file == base || file == live {
@@ -38,40 +41,56 @@ fn merge(
     if live == base {
         return file.cloned();
     }
-    let (Some(file_parts), Some(live_parts)) = (file.and_then(parts), live.and_then(parts)) else {
-        let description = "Both the file and someone else have changed this. Give the file the API's value, \
-                           or make the file's change with `trunkline inventory apply`.";
-        faults.add(
-            path.trim_start_matches('.'),
-            Reason::ResourceInUse,
-            description,
-        );
-        return live.cloned();
+    let Some(file_children) = file.and_then(children) else {
+        return conflict(path, live, faults);
     };
-    let base_parts = base.and_then(parts).unwrap_or_default();
-    let mut merge_part = |step: &String| {
-        let sides = [&base_parts, &file_parts, &live_parts].map(|side| side.get(step).copied());
-        merge(&format!("{path}{step}"), sides, faults)
+    let Some(live_children) = live.and_then(children) else {
+        return conflict(path, live, faults);
+    };
+    let base_children = base.and_then(children).unwrap_or_default();
+    let mut merge_child = |segment: &String| {
+        let base = base_children.get(segment).copied();
+        let file = file_children.get(segment).copied();
+        let live = live_children.get(segment).copied();
+        merge(&format!("{path}{segment}"), base, file, live, faults)
     };
     let mut seen = BTreeSet::new();
     Some(match (live, file) {
         // The stored order is kept, since ports are handed out in it.
         (Some(Value::Array(live)), Some(Value::Array(file))) => {
-            let steps = live
+            let segments = live
                 .iter()
                 .chain(file)
-                .filter_map(item_step)
-                .filter(|step| seen.insert(step.clone()));
-            steps.filter_map(|step| merge_part(&step)).collect()
+                .filter_map(item_segment)
+                .filter(|segment| seen.insert(segment.clone()));
+            segments
+                .filter_map(|segment| merge_child(&segment))
+                .collect()
         }
         _ => {
-            let steps = live_parts
+            let segments = live_children
                 .keys()
-                .chain(file_parts.keys())
-                .filter(|step| seen.insert((*step).clone()));
-            let field =
-                |step: &String| Some((step.trim_start_matches('.').to_owned(), merge_part(step)?));
-            steps.filter_map(field).collect::<Map<_, _>>().into()
+                .chain(file_children.keys())
+                .filter(|segment| seen.insert((*segment).clone()));
+            let field = |segment: &String| {
+                Some((
+                    segment.trim_start_matches('.').to_owned(),
+                    merge_child(segment)?,
+                ))
+            };
+            segments.filter_map(field).collect::<Map<_, _>>().into()
         }
     })
+}
+
+/// Records that both sides changed a value that cannot be merged in parts, and keeps the live one.
+fn conflict(path: &str, live: Option<&Value>, faults: &mut Faults) -> Option<Value> {
+    let description = "Both the file and someone else have changed this. Give the file the API's value, \
+                       or make the file's change with `trunkline inventory apply`.";
+    faults.add(
+        path.trim_start_matches('.'),
+        Reason::ResourceInUse,
+        description,
+    );
+    live.cloned()
 }

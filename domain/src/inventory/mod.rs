@@ -76,7 +76,7 @@ pub struct Cluster {
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_drift: OnDrift,
     /// A port that a trunk gives up goes to no other organization until someone confirms that the fibre is gone.
-    #[serde(default = "yes")]
+    #[serde(default = "default_true")]
     pub confirm_unplug: bool,
     pub devices: Vec<Device>,
 }
@@ -179,7 +179,8 @@ impl Inventory {
     }
 
     pub fn pop_of_device(&self, name: &DeviceName) -> Option<&PopId> {
-        Some(&self.pop_of(&self.device(name)?.0.id)?.id)
+        let (cluster, _) = self.device(name)?;
+        Some(&self.pop_of(&cluster.id)?.id)
     }
 
     /// The public addresses that are the cloud's: its pools and its services.
@@ -193,7 +194,9 @@ impl Inventory {
             .copied()
     }
 
-    /// Whether a public connection with this peering subnet has borrowed it from the cloud.
+    /// Whether the subnet lies in the cloud's peering pool, so that a public connection that uses
+    /// it has borrowed it.
+    #[deprecated = "rename:is_in_peering_pool"]
     pub fn lends(&self, subnet: Prefix) -> bool {
         self.public_pools
             .peering
@@ -201,40 +204,35 @@ impl Inventory {
             .any(|pool| pool.contains(subnet))
     }
 
+    /// The joint on this port and its partner, or `None` if the port is not a partner's.
     pub fn joint(
         &self,
         device: &DeviceName,
         port: &InterfaceName,
     ) -> Option<(&Partner, &PartnerJoint)> {
-        let joints = self
-            .partners
+        self.partners
             .iter()
-            .flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)));
-        joints
-            .into_iter()
+            .flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)))
             .find(|(_, joint)| joint.device == *device && joint.port == *port)
     }
 
-    /// The capacity that may be sold on a joint, and the speed of its port.
+    /// Returns the capacity that may be sold on a joint, and then the speed of its port. Both are 0
+    /// if the port is unknown.
     pub fn joint_mbps(&self, joint: &PartnerJoint) -> (u32, u32) {
         let port = self
             .device(&joint.device)
             .and_then(|(_, device)| device.port(&joint.port));
         let speed = port.map_or(0, |port| port.transceiver.mbps());
-        (
-            (f64::from(speed) * joint.oversubscription.unwrap_or(1.0)).round() as u32,
-            speed,
-        )
+        let limit = f64::from(speed) * joint.oversubscription.unwrap_or(1.0);
+        (limit.round() as u32, speed)
     }
 
     /// The capacity that may be sold on the joint that `pool::port_name` calls `name`.
     pub fn joint_limit(&self, name: &str) -> Option<i64> {
         let (device, port) = name.split_once('/')?;
-        Some(
-            self.joint_mbps(self.joint(&device.parse().ok()?, &port.parse().ok()?)?.1)
-                .0
-                .into(),
-        )
+        let (_, joint) = self.joint(&device.parse().ok()?, &port.parse().ok()?)?;
+        let (limit, _) = self.joint_mbps(joint);
+        Some(limit.into())
     }
 
     /// A device's ports that direct trunks can be given.
@@ -245,7 +243,8 @@ impl Inventory {
             .filter(|port| self.joint(&device.name, &port.name).is_none())
     }
 
-    /// The device as an agent gets it.
+    /// The device as an agent gets it, with its `scope` filled in.
+    #[deprecated = "rename:device_with_scope"]
     pub fn scoped(&self, cluster: &Cluster, device: &Device) -> Device {
         Device {
             scope: self.scope(cluster, device),
@@ -253,6 +252,7 @@ impl Inventory {
         }
     }
 
+    /// Only a vendor's device has a scope, so a Linux device gives `None`.
     fn scope(&self, cluster: &Cluster, device: &Device) -> Option<Scope> {
         let vlans = match device.model.series()?.role {
             DeviceRole::Access => cluster.service_vlans.clone(),
@@ -286,7 +286,7 @@ impl Cluster {
     }
 }
 
-fn yes() -> bool {
+fn default_true() -> bool {
     true
 }
 

@@ -6,7 +6,7 @@ use crate::{
     Invalid, Reason, listed,
     net::InterfaceName,
     quoted,
-    text::{named_enum, travels_as_text},
+    text::{named_enum, serde_as_text},
 };
 
 named_enum!(DeviceRole, "a role" {
@@ -17,7 +17,7 @@ named_enum!(DeviceRole, "a role" {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Model {
     Linux,
-    /// With the vendor's name for it, such as "Juniper MX204".
+    /// A vendor's model: its series, and its full name, such as "Juniper MX204".
     Vendor(&'static Series, String),
 }
 
@@ -29,20 +29,21 @@ pub enum Vendor {
     Juniper,
 }
 
-/// Models that take the same config.
+/// A family of models that take the same config.
 #[derive(Debug, PartialEq)]
 pub struct Series {
     pub vendor: Vendor,
     pub role: DeviceRole,
-    /// Starts each model's name. A digit follows.
+    /// Each model's name starts with this prefix, followed by a digit.
     prefix: &'static str,
     example: &'static str,
-    /// What starts a port's name, and how many numbers follow.
+    /// The prefixes that a port's name may start with, and how many numbers may follow.
     ports: (&'static [&'static str], RangeInclusive<usize>),
     example_port: &'static str,
-    /// What starts a LAG's name.
+    /// The prefix of a LAG's name.
     pub bundle: &'static str,
-    /// A trunk's LAG takes the number of its service VLAN, so on a switch none may be higher than this.
+    /// The highest LAG number on a switch. It also limits the service VLANs, because a trunk's LAG
+    /// takes the number of its service VLAN.
     pub last_bundle: Option<u16>,
 }
 
@@ -99,9 +100,10 @@ const SERIES: &[Series] = &[
     },
 ];
 
-travels_as_text!(Model);
+serde_as_text!(Model);
 
 impl Model {
+    /// Returns `None` for Linux.
     pub fn series(&self) -> Option<&'static Series> {
         match self {
             Self::Linux => None,
@@ -113,14 +115,15 @@ impl Model {
         if self.series().is_none_or(|series| series.role == role) {
             return Ok(());
         }
-        let able = examples(SERIES.iter().filter(|series| series.role == role));
+        let suitable = examples(SERIES.iter().filter(|series| series.role == role));
         let description = format!(
-            "{self} cannot have the role {role}. Change the role, or use a model like: {able}."
+            "{self} cannot have the role {role}. Change the role, or use a model like: {suitable}."
         );
         Err(Invalid::new(Reason::InvalidValue, description))
     }
 
-    /// A link between devices may be a LAG, but a tenant's port may not.
+    /// Checks that the model could have an interface of this name. `is_link` marks a link between
+    /// devices, which may be a LAG. A tenant's port may not.
     pub(super) fn check_interface(
         &self,
         name: &InterfaceName,
@@ -151,8 +154,9 @@ impl Model {
 }
 
 impl Series {
+    /// The number in a LAG's name, or `None` if the name is not a LAG's.
     pub(super) fn bundle_number(&self, name: &InterfaceName) -> Option<u32> {
-        number(name.as_str().strip_prefix(self.bundle)?)
+        parse_number(name.as_str().strip_prefix(self.bundle)?)
     }
 
     fn is_port(&self, name: &str) -> bool {
@@ -160,8 +164,9 @@ impl Series {
         kinds
             .iter()
             .filter_map(|kind| name.strip_prefix(kind))
-            .any(|place| {
-                let numbers: Option<Vec<_>> = place.split(['/', ':']).map(number).collect();
+            .any(|position| {
+                let numbers: Option<Vec<_>> =
+                    position.split(['/', ':']).map(parse_number).collect();
                 numbers.is_some_and(|numbers| counts.contains(&numbers.len()))
             })
     }
@@ -174,19 +179,19 @@ impl FromStr for Model {
         if text.eq_ignore_ascii_case("linux") {
             return Ok(Self::Linux);
         }
-        let is_type = |rest: &str| {
+        let is_model_number = |rest: &str| {
             rest.len() <= 30
                 && rest.starts_with(|c: char| c.is_ascii_digit())
                 && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
         };
-        let plain = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let of_series = |series: &'static Series| {
-            let (head, rest) = plain.split_at_checked(series.prefix.len())?;
+        let normalized = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let parse_in_series = |series: &'static Series| {
+            let (start, rest) = normalized.split_at_checked(series.prefix.len())?;
             let name = format!("{}{}", series.prefix, rest.to_uppercase());
-            (head.eq_ignore_ascii_case(series.prefix) && is_type(rest))
+            (start.eq_ignore_ascii_case(series.prefix) && is_model_number(rest))
                 .then_some(Self::Vendor(series, name))
         };
-        match SERIES.iter().find_map(of_series) {
+        match SERIES.iter().find_map(parse_in_series) {
             Some(model) => Ok(model),
             None => Err(Invalid::new(
                 Reason::InvalidValue,
@@ -217,8 +222,8 @@ fn examples(series: impl Iterator<Item = &'static Series>) -> String {
     )
 }
 
-/// A device would take `07`, and show it as `7`.
-fn number(text: &str) -> Option<u32> {
+/// Parses a number without leading zeros. A device would accept `07`, but show it as `7`.
+fn parse_number(text: &str) -> Option<u32> {
     text.parse()
         .ok()
         .filter(|number: &u32| number.to_string() == text)

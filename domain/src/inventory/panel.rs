@@ -24,6 +24,7 @@ pub struct PatchPanel {
 }
 
 impl PatchPanel {
+    /// Each patched port, with its position on the panel.
     pub fn positions(&self) -> impl Iterator<Item = (&InterfaceName, i64)> {
         let first = self.first_position.unwrap_or(1);
         self.ports
@@ -36,13 +37,14 @@ impl PatchPanel {
 
 impl Pop {
     /// The panel that a port is patched to, and the position on it.
+    #[deprecated = "rename:patch_position"]
     pub fn patch(&self, device: &DeviceName, port: &InterfaceName) -> Option<(&PatchPanel, i64)> {
-        let panels = self
-            .patch_panels
+        self.patch_panels
             .iter()
-            .filter(|panel| panel.device == *device);
-        panels
-            .into_iter()
-            .find_map(|panel| Some((panel, panel.positions().find(|(name, _)| *name == port)?.1)))
+            .filter(|panel| panel.device == *device)
+            .find_map(|panel| {
+                let (_, position) = panel.positions().find(|(name, _)| *name == port)?;
+                Some((panel, position))
+            })
     }
 }

@@ -6,12 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    Invalid, Reason, line::Transceiver, net::InterfaceName, quoted, text::travels_as_text,
-};
+use crate::{Invalid, Reason, line::Transceiver, net::InterfaceName, quoted, text::serde_as_text};
 
 /// The limit on an inventory's ports. There is one because every edit and deploy reads them all.
-pub(super) const MOST_PORTS: usize = 30_000;
+pub(super) const MAX_PORTS: usize = 30_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Port {
@@ -27,23 +25,26 @@ pub struct PortGroup {
     transceiver: Transceiver,
 }
 
+/// A port's name, or a pattern such as `port[1-24]`, with the names that it expands to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PortPattern {
     text: String,
     names: Vec<InterfaceName>,
 }
 
-travels_as_text!(PortPattern);
+serde_as_text!(PortPattern);
 
 impl PortPattern {
-    /// Counts the ports that all the patterns in a document name, and expands none. A few megabytes can name millions.
+    /// Refuses a document whose patterns name too many ports. It counts them without expanding any,
+    /// because a few megabytes of patterns can name millions of ports.
+    #[deprecated = "rename:require_within_port_limit"]
     pub fn require_few_in(document: &Value) -> Result<(), Invalid> {
         // A port may be named once on its switch and once on its patch panel.
-        if named_in(document) <= 2 * MOST_PORTS {
+        if count_pattern_ports(document) <= 2 * MAX_PORTS {
             return Ok(());
         }
         let advice = format!(
-            "The patterns name too many ports: the most is {MOST_PORTS}. List only those that are for trunks."
+            "The patterns name too many ports: the most is {MAX_PORTS}. List only those that are for trunks."
         );
         Err(Invalid::new(Reason::TooLarge, advice))
     }
@@ -62,32 +63,32 @@ impl PortGroup {
     }
 }
 
-fn named_in(document: &Value) -> usize {
+fn count_pattern_ports(document: &Value) -> usize {
     match document {
-        Value::String(text) => Run::of(text).map_or(0, |run| {
+        Value::String(text) => NumberedRun::parse(text).map_or(0, |run| {
             (run.numbers.end() - run.numbers.start()) as usize + 1
         }),
-        Value::Array(items) => items.iter().map(named_in).sum(),
-        Value::Object(entries) => entries.values().map(named_in).sum(),
+        Value::Array(items) => items.iter().map(count_pattern_ports).sum(),
+        Value::Object(entries) => entries.values().map(count_pattern_ports).sum(),
         _ => 0,
     }
 }
 
 /// The parts of a pattern such as `port[01-24]x`.
-struct Run<'a> {
-    head: &'a str,
+struct NumberedRun<'a> {
+    prefix: &'a str,
     numbers: RangeInclusive<u32>,
-    /// How many digits a number has at least, so that `[01-24]` keeps its zeros.
+    /// The minimum number of digits, so that `[01-24]` keeps its leading zeros.
     width: usize,
-    tail: &'a str,
+    suffix: &'a str,
 }
 
-impl<'a> Run<'a> {
-    const LONGEST: u32 = 1024;
+impl<'a> NumberedRun<'a> {
+    const MAX_LENGTH: u32 = 1024;
 
-    fn of(text: &'a str) -> Option<Self> {
-        let (head, rest) = text.split_once('[')?;
-        let (range, tail) = rest.split_once(']')?;
+    fn parse(text: &'a str) -> Option<Self> {
+        let (prefix, rest) = text.split_once('[')?;
+        let (range, suffix) = rest.split_once(']')?;
         let (first, last) = range
             .split_once(['-', '–', '—'])
             .map(|(first, last)| (first.trim(), last.trim()))?;
@@ -97,11 +98,11 @@ impl<'a> Run<'a> {
             0
         };
         let numbers: RangeInclusive<u32> = first.parse().ok()?..=last.parse().ok()?;
-        (numbers.end().checked_sub(*numbers.start())? < Self::LONGEST).then_some(Self {
-            head,
+        (numbers.end().checked_sub(*numbers.start())? < Self::MAX_LENGTH).then_some(Self {
+            prefix,
             numbers,
             width,
-            tail,
+            suffix,
         })
     }
 }
@@ -125,23 +126,23 @@ impl FromStr for PortPattern {
                 names: vec![text.parse()?],
             });
         }
-        let Some(Run {
-            head,
+        let Some(NumberedRun {
+            prefix,
             numbers,
             width,
-            tail,
-        }) = Run::of(text)
+            suffix,
+        }) = NumberedRun::parse(text)
         else {
             let advice = format!(
                 "Write one like \"port[1-24]\", low to high, for at most {} ports.",
-                Run::LONGEST
+                NumberedRun::MAX_LENGTH
             );
             return Err(Invalid::new(
                 Reason::InvalidValue,
                 format!("{} is not a port pattern. {advice}", quoted(text)),
             ));
         };
-        let names = numbers.map(|number| format!("{head}{number:0width$}{tail}").parse());
+        let names = numbers.map(|number| format!("{prefix}{number:0width$}{suffix}").parse());
         Ok(Self {
             text: text.to_owned(),
             names: names.collect::<Result<_, _>>()?,

@@ -1,4 +1,5 @@
-//! What a resource relies on in the inventory, apart from its pool values.
+//! Finds what a resource relies on that an inventory edit would remove. Pool values are not checked
+//! here.
 
 use crate::{
     Faults, Reason,
@@ -8,9 +9,11 @@ use crate::{
 };
 
 impl Inventory {
-    /// Notes all that `user` needs and that this inventory would take from `before`.
-    pub fn check_keeps(&self, before: &Self, user: &Resource, faults: &mut Faults) {
-        let lost = match &user.spec {
+    /// Records a fault for everything that `resource` relies on in `before`, and that this
+    /// inventory removes or alters.
+    #[deprecated = "rename:check_keeps_dependencies"]
+    pub fn check_keeps(&self, before: &Self, resource: &Resource, faults: &mut Faults) {
+        let lost = match &resource.spec {
             Spec::Trunk(trunk) => self.lost_by_trunk(before, trunk),
             Spec::Connection(connection) => self.lost_by_connection(before, connection),
             Spec::RoutingInstance(instance) => self.lost_zones(
@@ -21,14 +24,14 @@ impl Inventory {
                     .map(|(zone, _)| zone),
             ),
             Spec::Subnet(subnet) => self.lost_zones([&subnet.zone]),
-            Spec::Maintenance(work) if !work.is_current(crate::now()) => Vec::new(),
+            Spec::Maintenance(maintenance) if !maintenance.is_current(crate::now()) => Vec::new(),
             Spec::Maintenance(Maintenance { site, .. }) => match self.cluster(&site.cluster) {
                 Some(cluster) => {
-                    let gone = site
+                    let removed = site
                         .devices
                         .iter()
                         .filter(|device| cluster.device(device).is_none());
-                    gone.map(|device| format!("devices[{device}]")).collect()
+                    removed.map(|device| format!("devices[{device}]")).collect()
                 }
                 None => vec![format!("clusters[{}]", site.cluster)],
             },
@@ -38,7 +41,7 @@ impl Inventory {
             faults.add(
                 field,
                 Reason::ResourceInUse,
-                format!("The {user} relies on this. Keep it as it is, or delete that first."),
+                format!("The {resource} relies on this. Keep it as it is, or delete that first."),
             );
         }
     }
@@ -48,44 +51,47 @@ impl Inventory {
             return Vec::new();
         };
         let name = &placement.device;
-        let (Some((_, old)), Some((cluster, new))) = (before.device(name), self.device(name))
-        else {
+        let Some((_, old)) = before.device(name) else {
+            return vec![format!("devices[{name}]")];
+        };
+        let Some((cluster, new)) = self.device(name) else {
             return vec![format!("devices[{name}]")];
         };
         let mut lost = Vec::new();
         if cluster.id != placement.cluster || self.pop_of_device(name) != Some(&trunk.pop) {
             lost.push(format!("clusters[{}]", placement.cluster));
         }
-        // Another edge would leave the tenant's config behind on the old one, if that is removed.
+        // Moving the switch to another edge would leave the tenant's config behind on the old edge,
+        // if that edge is removed.
         if old.edge.as_ref().map(|edge| &edge.device) != new.edge.as_ref().map(|edge| &edge.device)
         {
             lost.push(format!("devices[{name}].edge"));
         }
-        // So would other links on a vendor's edge, where the old ones' subinterfaces would leave Trunkline's scope.
-        if let Some((old_link, new_link)) = old.edge.as_ref().zip(new.edge.as_ref())
-            && let Some(((_, old_edge), (_, new_edge))) = before
-                .device(&old_link.device)
-                .zip(self.device(&new_link.device))
+        // Changing the links of a vendor's edge would leave config behind too, because the
+        // subinterfaces of the old links would fall out of Trunkline's scope.
+        if let Some(old_link) = &old.edge
+            && let Some(new_link) = &new.edge
+            && let Some((_, old_edge)) = before.device(&old_link.device)
+            && let Some((_, new_edge)) = self.device(&new_link.device)
             && old_edge
                 .model
                 .series()
                 .is_some_and(|series| new_edge.model.series() == Some(series))
         {
-            lost.extend(
-                (old_link.interface != new_link.interface).then(|| format!("devices[{name}].edge")),
-            );
-            lost.extend(
-                (old_edge.uplink != new_edge.uplink)
-                    .then(|| format!("devices[{}].uplink", old_edge.name)),
-            );
+            if old_link.interface != new_link.interface {
+                lost.push(format!("devices[{name}].edge"));
+            }
+            if old_edge.uplink != new_edge.uplink {
+                lost.push(format!("devices[{}].uplink", old_edge.name));
+            }
         }
         for port in &placement.ports {
             let owner = self.joint(name, port).map(|(partner, _)| &partner.id);
-            let kept = match &trunk.joint {
+            let has_same_owner = match &trunk.joint {
                 Joint::Partner { partner, .. } => owner == Some(partner),
                 _ => owner.is_none(),
             };
-            if !kept || old.port(port) != new.port(port) {
+            if !has_same_owner || old.port(port) != new.port(port) {
                 lost.push(format!("devices[{name}].ports[{port}]"));
             }
         }
@@ -97,17 +103,17 @@ impl Inventory {
         let Some(public) = connection.public() else {
             return lost;
         };
-        let gone = public.services.iter().filter(|wanted| {
+        let removed = public.services.iter().filter(|wanted| {
             self.services
                 .iter()
                 .all(|service| service.service_type != **wanted)
         });
-        lost.extend(gone.map(|service| format!("services[{service}]")));
-        for (_, tenants) in connection.tenants_public_prefixes() {
+        lost.extend(removed.map(|service| format!("services[{service}]")));
+        for (_, tenant_prefix) in connection.tenants_public_prefixes() {
             lost.extend(
                 self.own_prefixes()
-                    .find(|own| own.overlaps(tenants))
-                    .map(|own| format!("prefixes[{own}]")),
+                    .find(|cloud_prefix| cloud_prefix.overlaps(tenant_prefix))
+                    .map(|cloud_prefix| format!("prefixes[{cloud_prefix}]")),
             );
         }
 

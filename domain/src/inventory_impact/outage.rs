@@ -1,4 +1,4 @@
-//! Which connections an inventory edit would hurt.
+//! Finds the connections that an inventory edit would disturb.
 
 use crate::{
     inventory::{Device, Inventory},
@@ -8,8 +8,8 @@ use crate::{
 };
 
 impl Inventory {
-    /// Says why, if going from `before` to this inventory interrupts the connection or withdraws prefixes from it.
-    /// `placement` is that of its trunk.
+    /// Returns the cause if going from `before` to this inventory interrupts the connection or
+    /// withdraws prefixes from it. `placement` is where the connection's trunk is.
     pub fn outage(
         &self,
         before: &Self,
@@ -17,8 +17,11 @@ impl Inventory {
         placement: &Placement,
     ) -> Option<String> {
         let mut path = before.cluster(&placement.cluster)?.path(&placement.device);
-        let rebuilt =
-            path.find_map(|name| rebuilt_links(before.device(name)?.1, self.device(name)?.1));
+        let rebuilt = path.find_map(|name| {
+            let (_, old) = before.device(name)?;
+            let (_, new) = self.device(name)?;
+            rebuilt_links(old, new)
+        });
         rebuilt.or_else(|| self.withdrawn_prefixes(before, connection))
     }
 
@@ -37,15 +40,16 @@ impl Inventory {
                 .collect()
         };
         // A prefix that is only split in two loses no address.
-        let still =
+        let remaining =
             ipnet::Ipv4Net::aggregate(&announced(self).iter().map(|prefix| prefix.net()).collect());
         let mut withdrawn = announced(before);
-        withdrawn.retain(|old| !still.iter().any(|new| new.contains(&old.net())));
+        withdrawn.retain(|old| !remaining.iter().any(|new| new.contains(&old.net())));
         (!withdrawn.is_empty())
             .then(|| format!("its services no longer have {}", listed(withdrawn)))
     }
 }
 
+/// Describes the edit to a device that makes the agent rebuild its links, if there is one.
 fn rebuilt_links(old: &Device, new: &Device) -> Option<String> {
     let name = &old.name;
     // Models of one series take the same config.
@@ -61,13 +65,12 @@ fn rebuilt_links(old: &Device, new: &Device) -> Option<String> {
             old.uplink, new.uplink
         ));
     }
-    let (old, new) = old
-        .edge
-        .as_ref()
-        .zip(new.edge.as_ref())
-        .filter(|(old, new)| old != new)?;
-    Some(format!(
-        "the edge's interface to {name} changes from {} to {}",
-        old.interface, new.interface
-    ))
+    let old_link = old.edge.as_ref()?;
+    let new_link = new.edge.as_ref()?;
+    (old_link != new_link).then(|| {
+        format!(
+            "the edge's interface to {name} changes from {} to {}",
+            old_link.interface, new_link.interface
+        )
+    })
 }

@@ -1,5 +1,5 @@
-//! Paths and shared fate. A path is a connection with all that it depends on. Every feature that speaks of "another path"
-//! asks here.
+//! Paths and shared fate. A path is a connection with everything that it depends on. Every feature
+//! that speaks of "another path" uses this module, so that they all agree.
 
 mod maintenance;
 mod other_path;
@@ -18,7 +18,8 @@ use crate::{
 /// Something whose failure cuts every path that has it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
-    /// A port, a partner's joint, or all the ports of a LAG, which are one cable run to one switch.
+    /// A port, a partner's joint, or all the ports of a LAG. A LAG is one part because it is one
+    /// cable run to one switch.
     Ports(DeviceName, Vec<InterfaceName>),
     /// An access switch or an edge.
     Device(DeviceName),
@@ -27,22 +28,22 @@ pub enum Part {
 
 pub type Parts = BTreeSet<Part>;
 
-/// What a set of paths survives, from the least to the most.
+/// Which failures a set of paths survives, from the weakest level to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Resiliency {
     /// There is no path.
     None,
-    /// One failure can cut them all.
+    /// One failure can cut all the paths.
     Single,
-    /// They survive the loss of any one port, partner's joint or device.
+    /// The paths survive the loss of any one port, partner's joint or device.
     Device,
-    /// They also survive the loss of any one PoP.
+    /// The paths also survive the loss of any one PoP.
     Site,
-    /// They also survive the loss of any one PoP together with any one device elsewhere.
+    /// The paths also survive the loss of any one PoP together with any one device elsewhere.
     Maximum,
 }
 
-/// What every connection on a trunk depends on.
+/// The parts that every connection on a trunk depends on.
 pub fn parts(inventory: &Inventory, trunk: &Placement) -> Parts {
     let devices = inventory
         .cluster(&trunk.cluster)
@@ -70,19 +71,19 @@ pub fn resiliency(paths: &[&Parts], lost: &Parts) -> Resiliency {
             .iter()
             .any(|path| failed.iter().all(|part| !path.contains(part)))
     };
-    let all: BTreeSet<_> = paths.iter().copied().flatten().collect();
-    let (pops, gear): (Vec<_>, Vec<_>) = all
+    let all_parts: BTreeSet<_> = paths.iter().copied().flatten().collect();
+    let (pops, equipment): (Vec<_>, Vec<_>) = all_parts
         .into_iter()
         .partition(|part| matches!(part, Part::Pop(_)));
     if paths.is_empty() {
         Resiliency::None
-    } else if !gear.iter().all(|part| survives(&[part])) {
+    } else if !equipment.iter().all(|part| survives(&[part])) {
         Resiliency::Single
     } else if !pops.iter().all(|pop| survives(&[pop])) {
         Resiliency::Device
     } else if !pops
         .iter()
-        .all(|pop| gear.iter().all(|part| survives(&[pop, part])))
+        .all(|pop| equipment.iter().all(|part| survives(&[pop, part])))
     {
         Resiliency::Site
     } else {
@@ -105,13 +106,14 @@ pub fn devices(parts: &Parts) -> impl Iterator<Item = &DeviceName> {
 mod tests {
     use super::*;
 
-    /// Reads `PoP edge switch port`.
+    /// Parses a path that is written as `PoP edge switch port`.
     fn path(text: &str) -> Parts {
         let [pop, edge, switch, port] = text.split(' ').collect::<Vec<_>>()[..] else {
             panic!("{text}")
         };
         let ports = Part::Ports(switch.parse().unwrap(), vec![port.parse().unwrap()]);
-        let [edge, switch] = [edge, switch].map(|name| Part::Device(name.parse().unwrap()));
+        let edge = Part::Device(edge.parse().unwrap());
+        let switch = Part::Device(switch.parse().unwrap());
         [Part::Pop(pop.parse().unwrap()), edge, switch, ports].into()
     }
 

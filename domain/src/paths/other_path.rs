@@ -1,4 +1,4 @@
-//! Whether one connection can carry another's traffic.
+//! Decides whether one connection can take over another's traffic.
 
 use ipnet::IpNet;
 
@@ -8,30 +8,32 @@ use crate::{
     telemetry::{BgpState, LinkState, Session},
 };
 
-/// A connection, with what is known of it and of all that it depends on.
+/// A connection that might take over, with its parts and its latest readings.
 pub struct Path<'a> {
     pub connection: &'a Connection,
     pub parts: Parts,
-    /// `None` unless it is recent.
+    /// The connection's reading, or `None` if there is no recent one.
     pub reading: Option<&'a LinkState>,
-    /// The same for its trunk.
+    /// The trunk's reading, or `None` if there is no recent one.
     pub trunk_reading: Option<&'a LinkState>,
-    /// It is not suspended, drained or being changed, and deploys reach its devices.
+    /// Whether the connection is not suspended, drained or being changed, and deploys reach its
+    /// devices.
     pub is_undisturbed: bool,
 }
 
-/// What would carry a connection's traffic if the `lost` parts failed. Unknown is not up.
+/// Whether one of `others` would carry the connection's traffic if the `lost` parts failed. A path
+/// whose state is unknown does not count as up.
 pub fn other_path(
     connection: &Connection,
     reading: Option<&LinkState>,
     others: &[Path],
     lost: &Parts,
 ) -> OtherPath {
-    let alike = others
+    let equivalent = others
         .iter()
         .filter(|other| other.is_ordered_like(connection));
-    let ordered: Vec<_> = alike.clone().map(|other| &other.parts).collect();
-    let working: Vec<_> = alike
+    let ordered: Vec<_> = equivalent.clone().map(|other| &other.parts).collect();
+    let working: Vec<_> = equivalent
         .filter(|other| other.can_carry(connection, reading))
         .map(|other| &other.parts)
         .collect();
@@ -43,7 +45,8 @@ pub fn other_path(
 }
 
 impl Path<'_> {
-    /// Whether it has the address families, the static routes, the services and the listed prefixes of the other.
+    /// Whether this path was ordered with all the address families, static routes, services and
+    /// listed prefixes of `other`.
     fn is_ordered_like(&self, other: &Connection) -> bool {
         let own = self.connection;
         let has_families = own.ipv6.is_some() || other.ipv6.is_none();
@@ -58,17 +61,19 @@ impl Path<'_> {
                     .services
                     .iter()
                     .all(|service| own.services.contains(service))
-                    && other
-                        .peer_prefixes
-                        .iter()
-                        .all(|it| own.peer_prefixes.iter().any(|wider| wider.contains(*it)))
+                    && other.peer_prefixes.iter().all(|prefix| {
+                        own.peer_prefixes
+                            .iter()
+                            .any(|wider| wider.contains(*prefix))
+                    })
             }
             (own, other) => own.is_none() && other.is_none(),
         };
         has_families && has_reach && other.static_routes().iter().all(is_routed)
     }
 
-    /// Whether it is known to be up from the tenant to the gateway, with the routes that the other has now.
+    /// Whether this path is known to be up from the tenant to the gateway, with the routes that
+    /// `other` has at present.
     fn can_carry(&self, other: &Connection, other_reading: Option<&LinkState>) -> bool {
         let Some(own) = self.reading else {
             return false;
@@ -79,15 +84,16 @@ impl Path<'_> {
             && self
                 .trunk_reading
                 .is_none_or(|trunk| trunk.link_up != Some(false));
-        let is_shown_by_other =
+        let other_is_established =
             other_reading.is_some_and(|reading| is_established(reading.session.as_ref()));
         is_in_use
             && has_link
             && own.reaches_gateway(has_ipv6) == Some(true)
             && sessions(own, has_ipv6).all(is_established)
             && other_reading.is_none_or(|other| self.has_routes(own, other, has_ipv6))
-            // A session that is down or unread counts no prefixes, and any path has as many as that.
-            && (is_shown_by_other || self.has_a_route_to_the_tenant(own))
+            // If the other session is down or unread, it counts no prefixes and any path matches
+            // it. This path must then have a route of its own.
+            && (other_is_established || self.has_a_route_to_the_tenant(own))
     }
 
     fn has_a_route_to_the_tenant(&self, own: &LinkState) -> bool {
@@ -97,6 +103,8 @@ impl Path<'_> {
         has_received || self.connection.is_routed_without_bgp()
     }
 
+    /// Whether this path reaches every address that the other receives, and advertises at least as
+    /// many prefixes.
     fn has_routes(&self, own: &LinkState, other: &LinkState, has_ipv6: bool) -> bool {
         let has_as_many = |count: fn(&Session) -> Option<u32>| {
             let counts = |reading| {
@@ -113,17 +121,14 @@ impl Path<'_> {
                     .static_routes()
                     .iter()
                     .map(|route| IpNet::from(route.net()));
-                let reached = IpNet::aggregate(
-                    &own.iter()
-                        .map(|prefix| prefix.net())
-                        .chain(static_routes)
-                        .collect(),
-                );
+                let received = own.iter().map(|prefix| prefix.net());
+                let reached = IpNet::aggregate(&received.chain(static_routes).collect());
                 other
                     .iter()
                     .all(|prefix| reached.iter().any(|wider| wider.contains(&prefix.net())))
             }
-            // Fewer prefixes may cover the same addresses, but without the lists nothing shows that they do.
+            // Fewer prefixes may cover the same addresses, but without the lists nothing shows that
+            // they do.
             None => has_as_many(|session| session.prefixes_received),
         };
         has_received && has_as_many(|session| session.prefixes_advertised)
@@ -134,6 +139,7 @@ fn is_established(session: Option<&Session>) -> bool {
     session.is_some_and(|session| session.state == BgpState::Established)
 }
 
+/// The IPv4 session and, with `has_ipv6`, the IPv6 session. An unread session is `None`.
 fn sessions(reading: &LinkState, has_ipv6: bool) -> impl Iterator<Item = Option<&Session>> {
     [reading.session.as_ref()]
         .into_iter()

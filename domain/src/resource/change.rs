@@ -11,7 +11,8 @@ use crate::{
     pool::PoolValue,
 };
 
-/// What an operation does to one resource. Its steps fill in what they allocate.
+/// What an operation does to one resource. The operation's steps write the values that they
+/// allocate into `after`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Change {
@@ -25,11 +26,11 @@ pub enum Change {
     Delete {
         before: Box<Resource>,
     },
-    /// Gives a trunk other ports. Those that `after` lacks are chosen on its switch.
+    /// Gives a trunk different ports. Any ports that `after` still lacks are chosen on its switch.
     Rewire {
         before: Box<Resource>,
         after: Box<Resource>,
-        /// When it leaves its cluster, an update for each of its connections.
+        /// If the trunk leaves its cluster, this holds an update for each of its connections.
         connections: Vec<Change>,
         old_ports_broken: bool,
     },
@@ -54,6 +55,7 @@ impl Change {
         }
     }
 
+    /// The spec after the change, or `None` for a deletion.
     pub fn spec_mut(&mut self) -> Option<&mut Spec> {
         match self {
             Self::Create { after } | Self::Update { after, .. } | Self::Rewire { after, .. } => {
@@ -63,7 +65,8 @@ impl Change {
         }
     }
 
-    /// The resource as last known: for its id, kind and owner.
+    /// The resource after the change or, for a deletion, before it. Use it for the id, kind and
+    /// owner.
     pub fn resource(&self) -> &Resource {
         match self {
             Self::Create { after: resource }
@@ -86,14 +89,16 @@ impl Change {
         }
     }
 
-    /// What only the new resource needs. It is taken while the change is under way.
+    /// The footprint that only the new resource needs. The operation takes it while the change is
+    /// under way.
     pub fn gained(&self) -> Footprint {
-        Footprint::of(self.after()).beyond(&Footprint::of(self.before()))
+        Footprint::of(self.after()).minus(&Footprint::of(self.before()))
     }
 
-    /// What only the old resource needs. It is kept until the change can no longer be rolled back.
+    /// The footprint that only the old resource needs. The operation keeps it until the change can
+    /// no longer be rolled back.
     pub fn lost(&self) -> Footprint {
-        Footprint::of(self.before()).beyond(&Footprint::of(self.after()))
+        Footprint::of(self.before()).minus(&Footprint::of(self.after()))
     }
 
     /// The old and the new resource, with each key replaced by a word that says whether it changed.
@@ -104,18 +109,16 @@ impl Change {
         [self.before(), self.after()].map(|resource| {
             let mut resource = resource?.clone();
             if let Spec::Connection(Connection { key: Some(key), .. }) = &mut resource.spec {
-                key.0 = if old_key.is_none_or(|old| old == key) {
-                    HIDDEN
-                } else {
-                    CHANGED
-                }
-                .to_owned();
+                let is_changed = old_key.is_some_and(|old| old != key);
+                let mask = if is_changed { CHANGED } else { HIDDEN };
+                key.0 = mask.to_owned();
             }
             Some(resource)
         })
     }
 
     /// The changes to other resources that go with this one.
+    #[deprecated = "rename:dependent_changes"]
     pub fn along(&self) -> &[Self] {
         if let Self::Rewire { connections, .. } = self {
             connections
@@ -124,22 +127,26 @@ impl Change {
         }
     }
 
+    /// This change, followed by its `dependent_changes`.
     pub fn all(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(self.along())
     }
 
-    /// Of this change and those that go with it.
+    /// The pool values that this change and its dependent changes take.
     pub fn values_gained(&self) -> BTreeSet<PoolValue> {
         self.all()
             .flat_map(|change| change.gained().values)
             .collect()
     }
 
+    /// The pool values that this change and its dependent changes give up.
     pub fn values_lost(&self) -> BTreeSet<PoolValue> {
         self.all().flat_map(|change| change.lost().values).collect()
     }
 
-    /// Whether it turns a link off or on, and leaves all that was ordered as it is.
+    /// Whether the change only turns a link off or on, by a suspension or a failover test, and
+    /// leaves everything that was ordered as it is.
+    #[deprecated = "rename:only_toggles_link"]
     pub fn only_switches(&self) -> bool {
         let Self::Update { before, after } = self else {
             return false;
@@ -147,7 +154,8 @@ impl Change {
         before.spec != after.spec && before.spec.as_ordered() == after.spec.as_ordered()
     }
 
-    /// The ticket that a new trunk answers.
+    /// The ticket that this change approves, if it creates a trunk for one.
+    #[deprecated = "rename:approved_ticket"]
     pub fn approves(&self) -> Option<&ResourceId> {
         if let Self::Create { after } = self {
             after.spec.trunk()?.ticket.as_ref()
@@ -156,12 +164,14 @@ impl Change {
         }
     }
 
-    /// Whether it holds routing instances, because their connections may change clusters.
+    /// Whether attachments may move with their connections to another cluster. The operation must
+    /// then hold their routing instances too.
+    #[deprecated = "rename:may_move_attachments"]
     pub fn takes_attachments_along(&self) -> bool {
         self.moves_connection() || !self.along().is_empty()
     }
 
-    /// Whether a connection goes to another trunk.
+    /// Whether the change moves a connection to another trunk.
     pub fn moves_connection(&self) -> bool {
         let trunk = |resource: Option<&Resource>| Some(resource?.spec.connection()?.trunk.clone());
         trunk(self.before())

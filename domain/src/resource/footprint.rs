@@ -1,5 +1,5 @@
-//! All that a resource occupies beyond its own row. The workflows take and release the difference between two
-//! footprints, and the invariant checker adds them up again.
+//! A footprint is everything that a resource occupies outside its own row. The workflows take and
+//! release the difference between two footprints, and the invariant checker adds them up again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use crate::{
     quota::{self, Measure, Usage},
 };
 
-/// The maps' values name the request field that asks for each thing.
+/// In `parents`, `claims` and `prefixes`, each value names the request field that asks for its key.
 #[derive(Debug, Default)]
 pub struct Footprint {
     pub parents: BTreeMap<Reference, String>,
@@ -31,7 +31,7 @@ pub struct Reference {
 /// Something that only one resource may have.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
-    /// Scoped by folder and kind.
+    /// A resource's name. The scope is made of its folder and its kind.
     Name { scope: String, name: String },
     /// A network's or a connection's place in a routing instance.
     Membership(ResourceId),
@@ -46,6 +46,7 @@ pub struct PrefixClaim {
 }
 
 impl Footprint {
+    /// The footprint of a resource. `None` has an empty footprint.
     pub fn of(resource: Option<&Resource>) -> Self {
         let mut footprint = Self::default();
         if let Some(resource) = resource {
@@ -54,7 +55,8 @@ impl Footprint {
         footprint
     }
 
-    pub fn beyond(mut self, other: &Self) -> Self {
+    /// Removes everything that `other` occupies too.
+    pub fn minus(mut self, other: &Self) -> Self {
         self.parents
             .retain(|parent, _| !other.parents.contains_key(parent));
         self.claims
@@ -62,7 +64,7 @@ impl Footprint {
         self.prefixes
             .retain(|claim, _| !other.prefixes.contains_key(claim));
         self.values.retain(|value| !other.values.contains(value));
-        self.usage = quota::beyond(&self.usage, &other.usage);
+        self.usage = quota::excess(&self.usage, &other.usage);
         self
     }
 
@@ -111,7 +113,7 @@ impl Footprint {
             }
             Spec::Network | Spec::Ticket(_) | Spec::Maintenance(_) => {}
             Spec::Subnet(subnet) => {
-                self.refer(&subnet.network.0, Kind::Network, "networkId".to_owned());
+                self.add_parent(&subnet.network.0, Kind::Network, "networkId".to_owned());
                 for (i, block) in subnet.blocks.iter().enumerate() {
                     self.claim_prefix(
                         &subnet.network,
@@ -162,7 +164,7 @@ impl Footprint {
             failover_until: _,
             failover_needs_other_path: _,
         } = connection;
-        self.refer(&trunk.0, Kind::Trunk, "trunkConnectionId".to_owned());
+        self.add_parent(&trunk.0, Kind::Trunk, "trunkConnectionId".to_owned());
         self.values
             .extend(vlan.map(|vlan| Pool::tenant_vlans(trunk).value(vlan)));
         if let Some(handoff) = handoff {
@@ -209,10 +211,10 @@ impl Footprint {
     fn add_member(&mut self, id: &ResourceId, kind: Kind, field: String) {
         self.claims
             .insert(Claim::Membership(id.clone()), field.clone());
-        self.refer(id, kind, field);
+        self.add_parent(id, kind, field);
     }
 
-    fn refer(&mut self, id: &ResourceId, kind: Kind, field: String) {
+    fn add_parent(&mut self, id: &ResourceId, kind: Kind, field: String) {
         self.parents.insert(
             Reference {
                 id: id.clone(),
@@ -247,7 +249,7 @@ impl Footprint {
 }
 
 impl Claim {
-    /// Its stored form.
+    /// The text under which the claim is stored.
     pub fn key(&self) -> String {
         match self {
             Self::Name { scope, name } => format!("name/{scope}/{name}"),

@@ -1,4 +1,5 @@
-//! Planned work on some of a cluster's devices. It belongs to the operator, and its description is the tenants' notice.
+//! Planned work on some of a cluster's devices. A maintenance belongs to the operator, and its
+//! description is the notice that tenants see.
 
 use std::collections::BTreeSet;
 
@@ -20,43 +21,48 @@ pub struct Maintenance {
     pub drained: bool,
 }
 
-/// Where the work is.
+/// The devices that a maintenance works on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Site {
     pub cluster: ClusterId,
-    /// None stands for all of the cluster's.
+    /// An empty set means all of the cluster's devices.
     pub devices: BTreeSet<DeviceName>,
 }
 
 named_enum!(
-    /// What would carry a connection's traffic in its place.
+    /// The state of the path that would take over a connection's traffic.
     OtherPath, "a state of the other path" {
     None = "NONE",
-    /// There is one, but it is not known to work.
+    /// Another path exists, but it is not known to work.
     Down = "DOWN",
     Up = "UP",
 });
 
 impl Maintenance {
+    /// Whether the maintenance still matters: it has not ended, or its devices are still drained.
     pub fn is_current(&self, now: Time) -> bool {
         self.drained || now < self.ends_at
     }
 }
 
 impl Site {
+    /// Records a fault if the inventory lacks the cluster or one of the devices.
     pub fn check(&self, inventory: &Inventory, faults: &mut Faults) {
         let Some(cluster) = inventory.cluster(&self.cluster) else {
             let known = listed(inventory.clusters().map(|cluster| &cluster.id));
             let description = format!("{} is not a cluster. Use one of: {known}.", self.cluster);
             return faults.add("clusterId", Reason::UnknownReference, description);
         };
-        if let Some(stranger) = self
+        if let Some(unknown_device) = self
             .devices
             .iter()
             .find(|device| cluster.device(device).is_none())
         {
             let known = listed(cluster.devices.iter().map(|device| &device.name));
-            let description = format!("{stranger} is not in {}. Use any of: {known}.", cluster.id);
+            let description = format!(
+                "{unknown_device} is not in {}. Use any of: {known}.",
+                cluster.id
+            );
             faults.add("deviceNames", Reason::UnknownReference, description);
         }
     }

@@ -1,4 +1,4 @@
-//! What tenants own. Every kind shares one shape, and differs only in its `Spec`.
+//! The resources that tenants own. All kinds share `Resource`, and differ only in their `Spec`.
 
 mod change;
 mod footprint;
@@ -82,18 +82,17 @@ impl Kind {
 }
 
 impl Resource {
-    /// A resource with a new id and no name.
+    /// Creates a resource with a new id and no name.
     pub fn new(organization_id: OrganizationId, folder_id: FolderId, spec: Spec) -> Self {
         let id = spec.kind().new_id();
         let created_at = crate::now();
-        let (name, description, labels) = Default::default();
         Self {
             id,
             organization_id,
             folder_id,
-            name,
-            description,
-            labels,
+            name: Name::default(),
+            description: Description::default(),
+            labels: Labels::default(),
             deletion_protection: false,
             created_at,
             spec,

@@ -1,4 +1,4 @@
-//! The rules for values that staff choose in place of having them allotted.
+//! The rules for pinned values, which staff choose instead of letting Trunkline allocate them.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,9 @@ use crate::{
     pool::{PoolKind, PoolValue},
 };
 
+#[deprecated = "rename:MAX_LAG_PORTS"]
 pub const MOST_LAG_PORTS: u8 = 10;
+#[deprecated = "rename:MAX_NAT_ADDRESSES"]
 pub const MOST_NAT_ADDRESSES: u8 = 16;
 
 /// The request field that asks for a value of this kind.
@@ -26,7 +28,8 @@ pub fn pin_field(kind: PoolKind) -> &'static str {
 }
 
 impl Change {
-    /// Until a step has allotted anything, these are the values that staff pinned.
+    /// The values that staff pinned. Call this before any step allocates, because allocated values
+    /// would be included too.
     pub fn pinned(&self) -> Vec<PoolValue> {
         self.gained()
             .values
@@ -37,7 +40,9 @@ impl Change {
 }
 
 impl Joint {
-    /// The joint that these ports make. Several are a LAG whatever `lag` says.
+    /// Works out the joint that the placement's ports make. Several ports are always a LAG, and a
+    /// single port is one if `lag` is set.
+    #[deprecated = "rename:from_ports"]
     pub fn on(inventory: &Inventory, placement: &Placement, lag: bool) -> Result<Self, Invalid> {
         let Placement {
             cluster,
@@ -63,11 +68,11 @@ impl Joint {
         let mut transceivers = BTreeSet::new();
         for name in names {
             let Some(port) = switch.port(name) else {
-                let advice = match nearest(
-                    name.as_str(),
-                    switch.ports.iter().map(|port| port.name.as_str()),
-                ) {
-                    Some(other) => format!("Add it to the inventory, or use one such as {other}."),
+                let known = switch.ports.iter().map(|port| port.name.as_str());
+                let advice = match nearest(name.as_str(), known) {
+                    Some(suggestion) => {
+                        format!("Add it to the inventory, or use one such as {suggestion}.")
+                    }
                     None => "Use an access switch.".to_owned(),
                 };
                 return Err(Invalid::new(
@@ -77,30 +82,35 @@ impl Joint {
             };
             transceivers.insert(port.transceiver);
         }
-        let partner = names
-            .iter()
-            .find_map(|name| Some((name, &inventory.joint(device, name)?.0.id)));
-        match (
-            partner,
-            Vec::from_iter(transceivers).as_slice(),
-            lag || names.len() > 1,
-        ) {
-            (Some((_, partner)), _, false) => Ok(Self::of_partner(partner.clone())),
-            (Some((name, partner)), _, true) => Err(refuse(format!(
-                "{name} is a joint of {partner}, so it cannot be in a LAG. Give it alone."
-            ))),
-            (None, &[transceiver], false) => Ok(Self::SinglePort { transceiver }),
-            (None, &[transceiver], true) => Ok(Self::Lag {
+        let is_lag = lag || names.len() > 1;
+        let partner_port = names.iter().find_map(|name| {
+            let (partner, _) = inventory.joint(device, name)?;
+            Some((name, &partner.id))
+        });
+        if let Some((name, partner)) = partner_port {
+            if is_lag {
+                return Err(refuse(format!(
+                    "{name} is a joint of {partner}, so it cannot be in a LAG. Give it alone."
+                )));
+            }
+            return Ok(Self::of_partner(partner.clone()));
+        }
+        let [transceiver] = Vec::from_iter(transceivers)[..] else {
+            return Err(refuse(
+                "These ports have different transceivers. Bundle ports of one kind.".to_owned(),
+            ));
+        };
+        if is_lag {
+            Ok(Self::Lag {
                 transceiver,
                 size: names.len() as u8,
-            }),
-            (None, ..) => Err(refuse(
-                "These ports have different transceivers. Bundle ports of one kind.".to_owned(),
-            )),
+            })
+        } else {
+            Ok(Self::SinglePort { transceiver })
         }
     }
 
-    /// Whether both are the same kind of link. A partner's service key plays no part.
+    /// Whether both joints are the same kind of link. A partner's service key is ignored.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Partner { partner, .. }, Self::Partner { partner: other, .. }) => {
@@ -111,6 +121,8 @@ impl Joint {
     }
 }
 
+/// Records a fault for each pinned value that the inventory does not offer, or that does not fit
+/// the rest of the resource.
 pub(super) fn check_pins(
     change: &Change,
     inventory: &Inventory,
@@ -121,19 +133,22 @@ pub(super) fn check_pins(
     match &change.resource().spec {
         Spec::Trunk(trunk) => check_pinned_ports(trunk, change, inventory, faults),
         Spec::Connection(connection) => {
-            let old = before.and_then(|before| before.connection()?.handoff.as_ref());
-            let new = connection
+            let old_handoff = before.and_then(|before| before.connection()?.handoff.as_ref());
+            let new_handoff = connection
                 .handoff
                 .as_ref()
-                .filter(|handoff| Some(*handoff) != old);
-            let home = related
+                .filter(|handoff| Some(*handoff) != old_handoff);
+            let trunk_placement = related
                 .get(&connection.trunk.0)
                 .and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
-            if let Some((_, home)) = new
-                .zip(home)
-                .filter(|(new, home)| new.cluster != home.cluster)
+            if let Some(new_handoff) = new_handoff
+                && let Some(trunk_placement) = trunk_placement
+                && new_handoff.cluster != trunk_placement.cluster
             {
-                let description = format!("The trunk is on {}. Use that cluster.", home.cluster);
+                let description = format!(
+                    "The trunk is on {}. Use that cluster.",
+                    trunk_placement.cluster
+                );
                 faults.add("pinned.clusterId", Reason::InvalidValue, description);
             }
         }

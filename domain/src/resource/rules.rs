@@ -1,5 +1,6 @@
-//! The rules between a changed resource and the world around it. They run when a request arrives and again in the
-//! `validate` step. A parent that is missing from the world was refused already, so it raises nothing here.
+//! Checks a changed resource against the inventory and the resources around it. These rules run
+//! when a request arrives, and again in the `validate` step. A missing parent has been refused
+//! already, so it causes no fault here.
 
 use std::collections::BTreeMap;
 
@@ -16,16 +17,21 @@ use crate::{
     listed, quoted,
 };
 
+/// What the rules compare a changed resource with.
+#[deprecated = "rename:RuleContext"]
 pub struct World<'a> {
     pub inventory: &'a Inventory,
-    /// The old and new parents; for a connection, also its routing instance and that one's members.
+    /// The old and the new parents. For a connection, this also holds its routing instance and that
+    /// instance's members.
     pub related: &'a Resources,
 }
 
 impl World<'_> {
+    /// Records a fault for each rule that the change breaks.
     pub fn check(&self, change: &Change, faults: &mut Faults) {
         let Some(after) = change.after() else { return };
-        // A change of name, or turning a link back on, must not fail because the world has moved since the resource was made.
+        // Renaming a resource or turning a link back on must not fail just because the inventory or
+        // other resources have changed since the resource was created.
         if change
             .before()
             .is_some_and(|before| before.spec == after.spec)
@@ -35,23 +41,23 @@ impl World<'_> {
         }
         check_pins(change, self.inventory, self.related, faults);
         match &after.spec {
-            Spec::Trunk(trunk) => self.trunk(trunk, change.before().is_none(), faults),
+            Spec::Trunk(trunk) => self.check_trunk(trunk, change.before().is_none(), faults),
             Spec::Connection(connection) => {
-                new_public_prefixes(change, connection, faults);
-                self.connection(&after.id, connection, faults);
+                check_new_public_prefixes(change, connection, faults);
+                self.check_connection(&after.id, connection, faults);
             }
-            Spec::RoutingInstance(instance) => self.routing_instance(instance, faults),
-            Spec::Subnet(subnet) => self.zone("zoneId", &subnet.zone, faults),
+            Spec::RoutingInstance(instance) => self.check_routing_instance(instance, faults),
+            Spec::Subnet(subnet) => self.check_zone("zoneId", &subnet.zone, faults),
             Spec::Ticket(ticket) if ticket.answer.is_none() => {
-                self.open_pop("spec.pointOfPresenceId", &ticket.pop, faults)
+                self.check_pop_is_open("spec.pointOfPresenceId", &ticket.pop, faults)
             }
             Spec::Maintenance(maintenance) => maintenance.site.check(self.inventory, faults),
             Spec::Network | Spec::Ticket(_) => {}
         }
     }
 
-    /// Whether a new trunk may be ordered in this PoP.
-    fn open_pop(&self, field: &str, id: &PopId, faults: &mut Faults) {
+    /// Records a fault unless a new trunk may be ordered in this PoP.
+    fn check_pop_is_open(&self, field: &str, id: &PopId, faults: &mut Faults) {
         let open = listed(
             self.inventory
                 .points_of_presence
@@ -59,26 +65,30 @@ impl World<'_> {
                 .filter(|pop| !pop.closed)
                 .map(|pop| &pop.id),
         );
-        let (reason, wrong) = match self.inventory.pop(id) {
+        let (reason, problem) = match self.inventory.pop(id) {
             None => (Reason::UnknownReference, "is not a point of presence"),
             Some(pop) if pop.closed => (Reason::PopClosed, "is closed to new orders"),
             Some(_) => return,
         };
-        faults.add(field, reason, format!("{id} {wrong}. Use one of: {open}."));
+        faults.add(
+            field,
+            reason,
+            format!("{id} {problem}. Use one of: {open}."),
+        );
     }
 
-    fn trunk(&self, trunk: &Trunk, new: bool, faults: &mut Faults) {
-        // A trunk that comes with its ports is there already, even in a PoP that has closed since.
-        if new && trunk.placement.is_none() {
-            self.open_pop("pointOfPresenceId", &trunk.pop, faults);
+    fn check_trunk(&self, trunk: &Trunk, is_new: bool, faults: &mut Faults) {
+        // A trunk with pinned ports exists physically already, so its PoP may have closed since.
+        if is_new && trunk.placement.is_none() {
+            self.check_pop_is_open("pointOfPresenceId", &trunk.pop, faults);
         }
-        let joints = [
+        let joint_fields = [
             "singlePortDirectJoint",
             "lagDirectJoint",
             "partnerJointInfo",
             "pinned.portNames",
         ];
-        if joints.iter().any(|joint| faults.within(joint)) {
+        if joint_fields.iter().any(|field| faults.within(field)) {
             return;
         }
         let speed = match &trunk.joint {
@@ -100,16 +110,17 @@ impl World<'_> {
                 .map(|(transceiver, count)| transceiver.mbps() * u32::from(count)),
         };
         if let Some(speed) = speed.filter(|speed| trunk.capacity.mbps() > *speed) {
-            let most = Capacity::largest_within(speed).unwrap_or(Capacity::SMALLEST);
+            let largest = Capacity::largest_within(speed).unwrap_or(Capacity::SMALLEST);
             let description = format!(
-                "{} is more than the joint's {speed} Mbit/s. Use at most {most}.",
+                "{} is more than the joint's {speed} Mbit/s. Use at most {largest}.",
                 trunk.capacity
             );
             faults.add("capacity", Reason::CapacityExceedsPort, description);
         }
     }
 
-    /// The speed of the trunk's joint, or of the fastest that it could be given.
+    /// The speed of the trunk's joint or, before it is placed, of the fastest joint that it could
+    /// get. Returns `None`, with a fault, if the partner has no such joint.
     fn partner_speed(&self, partner: &Partner, trunk: &Trunk, faults: &mut Faults) -> Option<u32> {
         let usable = partner
             .joints
@@ -120,7 +131,10 @@ impl World<'_> {
                 }
                 None => self.inventory.pop_of_device(&joint.device) == Some(&trunk.pop),
             });
-        let speed = usable.map(|joint| self.inventory.joint_mbps(joint).1).max();
+        let speed = usable
+            .map(|joint| self.inventory.joint_mbps(joint))
+            .map(|(_, speed)| speed)
+            .max();
         if speed.is_none() && !faults.covers("pointOfPresenceId") {
             let pops = listed(self.inventory.pops_of(partner));
             let description = format!(
@@ -136,7 +150,7 @@ impl World<'_> {
         speed
     }
 
-    fn connection(&self, id: &ResourceId, connection: &Connection, faults: &mut Faults) {
+    fn check_connection(&self, id: &ResourceId, connection: &Connection, faults: &mut Faults) {
         if connection.peer_asn == self.inventory.asn {
             let description = format!(
                 "{} is the cloud's own ASN. Use the ASN of your router.",
@@ -145,7 +159,7 @@ impl World<'_> {
             faults.add("ipv4Peering.peerBgpAsn", Reason::AsnReserved, description);
         }
         if let Some(public) = connection.public() {
-            self.public_access(connection, public, faults);
+            self.check_public_access(connection, public, faults);
         }
         let subnet = connection.addresses.map(|addresses| addresses.subnet);
         let route_field = |i| format!("ipv4StaticRoutes[{i}].prefix");
@@ -156,11 +170,11 @@ impl World<'_> {
                 faults.add(route_field(i), Reason::PrefixConflict, description);
             }
         }
-        for owner in self.related.values() {
+        for instance_resource in self.related.values() {
             let attached = |instance: &&RoutingInstance| {
                 instance.connections.iter().any(|member| member.0 == *id)
             };
-            let Some(instance) = owner.spec.routing_instance().filter(attached) else {
+            let Some(instance) = instance_resource.spec.routing_instance().filter(attached) else {
                 continue;
             };
             let announced = instance.prefixes();
@@ -170,21 +184,23 @@ impl World<'_> {
                 .enumerate()
                 .filter(|(_, route)| announced.contains(&AnyPrefix::V4(**route)))
             {
-                let description =
-                    format!("{owner} announces {route} from the cloud. Remove it here or there.");
+                let description = format!(
+                    "{instance_resource} announces {route} from the cloud. Remove it here or there."
+                );
                 faults.add(route_field(i), Reason::PrefixConflict, description);
             }
             for prefix in announced
                 .iter()
-                .filter(|prefix| in_peering(connection, **prefix))
+                .filter(|prefix| is_in_peering_subnet(connection, **prefix))
             {
                 let field = if prefix.v4().is_some() {
                     "ipv4Peering.peeringSubnet"
                 } else {
                     "ipv6Peering.peeringSubnet"
                 };
-                let description =
-                    format!("{owner} announces {prefix} from the cloud. Choose another subnet.");
+                let description = format!(
+                    "{instance_resource} announces {prefix} from the cloud. Choose another subnet."
+                );
                 faults.add(field, Reason::PrefixConflict, description);
             }
             let Some(trunk) = self
@@ -198,10 +214,10 @@ impl World<'_> {
             if let Some(other) = instance
                 .connections
                 .iter()
-                .find(|other| other.0 != *id && self.pop(&other.0) == Some(pop))
+                .find(|other| other.0 != *id && self.pop_of_connection(&other.0) == Some(pop))
             {
                 let description = format!(
-                    "{owner} already has {other} in {pop}. Detach one, or use another PoP."
+                    "{instance_resource} already has {other} in {pop}. Detach one, or use another PoP."
                 );
                 faults.add(
                     "trunkConnectionId",
@@ -212,7 +228,12 @@ impl World<'_> {
         }
     }
 
-    fn public_access(&self, connection: &Connection, public: &PublicAccess, faults: &mut Faults) {
+    fn check_public_access(
+        &self,
+        connection: &Connection,
+        public: &PublicAccess,
+        faults: &mut Faults,
+    ) {
         let offered = || {
             self.inventory
                 .services
@@ -253,23 +274,23 @@ impl World<'_> {
             }
         }
         for (field, prefix) in connection.tenants_public_prefixes() {
-            if let Some(clouds) = self
+            if let Some(cloud_prefix) = self
                 .inventory
                 .own_prefixes()
-                .find(|clouds| clouds.overlaps(prefix))
+                .find(|cloud_prefix| cloud_prefix.overlaps(prefix))
             {
                 let description = format!(
-                    "{prefix} overlaps the cloud's own {clouds}. Use the tenant's own addresses."
+                    "{prefix} overlaps the cloud's own {cloud_prefix}. Use the tenant's own addresses."
                 );
                 faults.add(field, Reason::PrefixConflict, description);
             }
         }
     }
 
-    fn routing_instance(&self, instance: &RoutingInstance, faults: &mut Faults) {
+    fn check_routing_instance(&self, instance: &RoutingInstance, faults: &mut Faults) {
         for (n, network) in instance.networks.iter().enumerate() {
             for (z, (zone, _)) in network.zones.iter().enumerate() {
-                self.zone(
+                self.check_zone(
                     &format!("vpcInfo[{n}].azInfos[{z}].manualInfo.azId"),
                     zone,
                     faults,
@@ -277,9 +298,9 @@ impl World<'_> {
             }
         }
         let prefixes = instance.prefix_fields();
-        let mut first = BTreeMap::new();
+        let mut field_by_prefix = BTreeMap::new();
         for (prefix, field) in &prefixes {
-            if let Some(other) = first.insert(prefix, field) {
+            if let Some(other) = field_by_prefix.insert(prefix, field) {
                 faults.add(
                     field,
                     Reason::Duplicate,
@@ -289,9 +310,8 @@ impl World<'_> {
         }
         let mut pops = BTreeMap::new();
         for (i, id) in instance.connections.iter().enumerate() {
-            if let Some((pop, other)) = self
-                .pop(&id.0)
-                .and_then(|pop| Some((pop, pops.insert(pop, id)?)))
+            if let Some(pop) = self.pop_of_connection(&id.0)
+                && let Some(other) = pops.insert(pop, id)
             {
                 let field = format!("cicPrivateConnectionInfo[{i}].cicPrivateConnectionId");
                 let description =
@@ -309,7 +329,7 @@ impl World<'_> {
                 prefix
                     .v4()
                     .is_some_and(|prefix| connection.static_routes().contains(&prefix))
-                    || in_peering(connection, prefix)
+                    || is_in_peering_subnet(connection, prefix)
             };
             for (prefix, field) in prefixes.iter().filter(|(prefix, _)| clashes(*prefix)) {
                 let description = format!(
@@ -320,7 +340,7 @@ impl World<'_> {
         }
     }
 
-    fn zone(&self, field: &str, zone: &ZoneId, faults: &mut Faults) {
+    fn check_zone(&self, field: &str, zone: &ZoneId, faults: &mut Faults) {
         if !self.inventory.zones.contains(zone) {
             let description = format!(
                 "{} is not a zone. Use one of: {}.",
@@ -331,7 +351,7 @@ impl World<'_> {
         }
     }
 
-    fn pop(&self, connection: &ResourceId) -> Option<&PopId> {
+    fn pop_of_connection(&self, connection: &ResourceId) -> Option<&PopId> {
         let handoff = self
             .related
             .get(connection)?
@@ -343,8 +363,9 @@ impl World<'_> {
     }
 }
 
-/// A prefix that the connection has already is left to the review, so that it blocks no other change.
-fn new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Faults) {
+/// Refuses newly listed public prefixes that nobody can own. A prefix that the connection has
+/// already is left to the review report, so that it blocks no other change.
+fn check_new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Faults) {
     let before = change.before().and_then(|before| before.spec.connection());
     let old = before
         .map(Connection::tenants_public_prefixes)
@@ -356,7 +377,7 @@ fn new_public_prefixes(change: &Change, connection: &Connection, faults: &mut Fa
     }
 }
 
-fn in_peering(connection: &Connection, prefix: AnyPrefix) -> bool {
+fn is_in_peering_subnet(connection: &Connection, prefix: AnyPrefix) -> bool {
     connection
         .peering_subnets()
         .any(|subnet| subnet.net().contains(&prefix.net()))

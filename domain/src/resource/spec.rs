@@ -1,5 +1,6 @@
-//! What each kind of resource holds. This is stored data. An `Option` marked "allocated" is `None` only while the
-//! operation that sets it is under way. Staff may pin such a value, which is then set from the start.
+//! What each kind of resource holds. These types are stored in the database. A field that is
+//! described as allocated is empty only while the operation that sets it is under way. Staff may
+//! pin such a value, which is then set from the start.
 
 use std::{collections::BTreeSet, net::Ipv4Addr};
 
@@ -38,16 +39,16 @@ pub struct Trunk {
     pub pop: PopId,
     pub capacity: Capacity,
     pub joint: Joint,
-    /// Allocated.
+    /// The allocated switch and ports.
     pub placement: Option<Placement>,
-    /// Allocated.
+    /// The allocated VLAN that carries the trunk from its switch to the edge.
     pub service_vlan: Option<VlanId>,
-    /// The ticket whose approval made it.
+    /// The ticket whose approval created the trunk.
     pub ticket: Option<ResourceId>,
-    /// When an earlier system began to bill it, if staff carried that over.
+    /// When an earlier system began to bill the trunk, if staff carried that date over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub billed_since: Option<Time>,
-    /// Why staff have turned it off.
+    /// Why staff have suspended the trunk, or `None` if it is not suspended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspension: Option<Description>,
 }
@@ -69,6 +70,7 @@ pub enum Joint {
     },
 }
 
+/// Where a trunk is plugged in: an access switch, and ports on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placement {
     pub cluster: ClusterId,
@@ -79,18 +81,19 @@ pub struct Placement {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Connection {
     pub trunk: TrunkId,
-    /// Allocated, unless the tenant chose it.
+    /// The tenant's own tag on the trunk. It is allocated, unless the tenant chose it.
     pub vlan: Option<VlanId>,
-    /// Allocated.
+    /// The allocated VLAN towards the cloud's gateway.
     pub handoff: Option<Handoff>,
-    /// Allocated for a public connection that brings none.
+    /// The IPv4 peering addresses. They are allocated for a public connection that brings none.
     pub addresses: Option<Addresses>,
     pub peer_asn: Asn,
     pub key: Option<Sealed>,
     pub access: Access,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ipv6: Option<Ipv6Addresses>,
-    /// A failover test keeps its BGP shut until an operation clears this. One is ordered when the time has come.
+    /// When the failover test should end. BGP stays shut down until an operation clears this field,
+    /// and Trunkline orders that operation once the time has come.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failover_until: Option<Time>,
     /// The test was started without consent to an outage, so it also ends when no other path is up.
@@ -115,11 +118,12 @@ pub enum Access {
 pub struct PublicAccess {
     pub services: Vec<ServiceType>,
     pub peer_prefixes: Vec<Prefix>,
-    /// Each lies within one of `peer_prefixes`.
+    /// Each route lies within one of `peer_prefixes`.
     pub static_routes: Vec<Prefix>,
+    /// Whether the peering subnet comes from the cloud's pool, and not from the tenant.
     pub subnet_allotted: bool,
     pub nat_count: u8,
-    /// Allocated.
+    /// The allocated NAT addresses, of which the order asks for `nat_count`.
     pub nat_addresses: Vec<Ipv4Addr>,
 }
 
@@ -202,7 +206,7 @@ impl Spec {
         }
     }
 
-    /// Without a suspension or a failover test.
+    /// The spec without any suspension or failover test.
     pub fn as_ordered(&self) -> Self {
         match self.clone() {
             Self::Trunk(trunk) => Self::Trunk(Trunk {
@@ -228,15 +232,16 @@ impl Spec {
 }
 
 impl Trunk {
-    /// How many ports are still to be chosen on its switch.
+    /// How many of the trunk's ports are still to be chosen.
+    #[deprecated = "rename:missing_port_count"]
     pub fn ports_lacking(&self) -> usize {
-        let has = self
+        let chosen = self
             .placement
             .as_ref()
             .map_or(0, |placement| placement.ports.len());
         self.joint
             .ports()
-            .map_or(0, |(_, count)| usize::from(count).saturating_sub(has))
+            .map_or(0, |(_, count)| usize::from(count).saturating_sub(chosen))
     }
 
     pub fn new(pop: PopId, capacity: Capacity, joint: Joint) -> Self {
@@ -254,6 +259,7 @@ impl Trunk {
 }
 
 impl Joint {
+    /// A joint through a partner, with a new random service key.
     pub fn of_partner(partner: PartnerId) -> Self {
         Self::Partner {
             partner,
@@ -271,7 +277,8 @@ impl Joint {
         }
     }
 
-    /// The ports that a direct joint needs.
+    /// The transceiver and the number of ports that a direct joint needs. A partner's joint gives
+    /// `None`.
     pub fn ports(&self) -> Option<(Transceiver, u8)> {
         match self {
             Self::SinglePort { transceiver } => Some((*transceiver, 1)),
@@ -282,7 +289,8 @@ impl Joint {
 }
 
 impl Connection {
-    /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted addresses.
+    /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted
+    /// addresses.
     pub fn is_routed_without_bgp(&self) -> bool {
         let has_allotted = self
             .public()
@@ -305,7 +313,8 @@ impl Connection {
         }
     }
 
-    /// The public addresses that are listed as the tenant's own, each with the request field that has it.
+    /// The public addresses that are listed as the tenant's own, each with the request field that
+    /// has it.
     pub fn tenants_public_prefixes(&self) -> Vec<(String, Prefix)> {
         let Some(public) = self.public() else {
             return Vec::new();
@@ -338,7 +347,7 @@ impl RoutingInstance {
             .collect()
     }
 
-    /// Each prefix, and the request field that lists it.
+    /// Each announced prefix, with the request field that lists it.
     pub(super) fn prefix_fields(&self) -> Vec<(AnyPrefix, String)> {
         let mut fields = Vec::new();
         for (n, network) in self.networks.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! A tenant's request for a trunk. The resource's description, labels and protection are those that the trunk is to have.
+//! A tenant's request for a trunk. The ticket's description, labels and deletion protection are
+//! meant for the trunk.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,7 @@ pub struct Ticket {
     pub capacity: Capacity,
     pub message: String,
     pub expires_at: Time,
+    /// The answer and when it was given, or `None` if there is none yet.
     pub answer: Option<(Answer, Time)>,
 }
 
@@ -31,7 +33,7 @@ pub enum Answer {
 impl Ticket {
     pub const LIFETIME: chrono::TimeDelta = chrono::TimeDelta::days(30);
 
-    /// Expiry is read off the clock, so no job has to run for it.
+    /// The status as the API names it. Expiry follows from `now`, so no job has to expire tickets.
     pub fn status(&self, now: Time) -> &'static str {
         match &self.answer {
             Some((Answer::Approved(_), _)) => "STATUS_APPROVED",
