@@ -1,9 +1,8 @@
-//! Values that travel as text, and the wording of messages about them.
+//! Macros that define values which are stored and sent as text, and one that writes config lines.
 
-use std::fmt::Display;
-
-/// Gives a type with `FromStr` and `Display` its serde form and its schema. The format names it to `shape`.
-macro_rules! travels_as_text {
+/// Implements serde's traits and `JsonSchema` for a type that has `FromStr` and `Display`. The
+/// schema's `format` is the type's name, by which `shape` finds its parser.
+macro_rules! serde_as_text {
     ($type:ident) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -33,7 +32,7 @@ macro_rules! travels_as_text {
     };
 }
 
-/// A string that has passed `$check`.
+/// Defines a string type whose values have all passed `$check`.
 macro_rules! checked_text {
     ($(#[$doc:meta])* $type:ident, $check:expr) => {
         $(#[$doc])*
@@ -60,11 +59,12 @@ macro_rules! checked_text {
             }
         }
 
-        $crate::text::travels_as_text!($type);
+        $crate::text::serde_as_text!($type);
     };
 }
 
-/// An enum whose variants have stored names.
+/// Defines an enum whose variants are stored under the given names. Parsing ignores case, and
+/// `$what` names the type in errors.
 macro_rules! named_enum {
     ($(#[$doc:meta])* $type:ident, $what:literal { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
         $(#[$doc])*
@@ -87,8 +87,8 @@ macro_rules! named_enum {
             type Err = $crate::Invalid;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text));
-                found.copied().ok_or_else(|| $crate::Invalid::not_one_of(text, $what, Self::ALL))
+                let variant = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text));
+                variant.copied().ok_or_else(|| $crate::Invalid::not_one_of(text, $what, Self::ALL))
             }
         }
 
@@ -98,7 +98,7 @@ macro_rules! named_enum {
             }
         }
 
-        $crate::text::travels_as_text!($type);
+        $crate::text::serde_as_text!($type);
     };
 }
 
@@ -111,43 +111,4 @@ macro_rules! put {
     }};
 }
 
-pub(crate) use {checked_text, named_enum, travels_as_text};
-
-/// A user's text inside a message: quoted, escaped and cut short.
-pub fn quoted(text: &str) -> String {
-    const LONGEST: usize = 70;
-    let head: String = text.chars().take(LONGEST).collect();
-    format!("{head:?}{}", if head.len() < text.len() { "…" } else { "" })
-}
-
-/// "a, b, c", cut short when there are many.
-pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 20;
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items
-        .by_ref()
-        .take(MOST)
-        .map(|item| item.to_string())
-        .collect();
-    match (shown.is_empty(), items.count()) {
-        (true, _) => "none".to_owned(),
-        (false, 0) => shown.join(", "),
-        (false, more) => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// The known name that a mistyped one most likely means.
-pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let plain = |name: &str| {
-        name.chars()
-            .take(100)
-            .filter(|c| *c != '_')
-            .collect::<String>()
-            .to_lowercase()
-    };
-    let typed = plain(typed);
-    let likeness = |name: &str| strsim::jaro_winkler(&typed, &plain(name));
-    known
-        .into_iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-}
+pub(crate) use {checked_text, named_enum, serde_as_text};

@@ -1,9 +1,9 @@
-//! All that a resource occupies beyond its own row. The workflows take and release the difference between two
-//! footprints, and the invariant checker adds them up again.
+//! A footprint is everything that a resource occupies outside its own row. The workflows take and
+//! release the difference between two footprints, and the invariant checker adds them up again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Connection, Joint, Kind, Resource, Spec, Trunk};
+use super::{Access, Connection, Joint, Kind, Resource, Spec, Trunk};
 use crate::{
     id::ResourceId,
     net::Prefix,
@@ -11,7 +11,7 @@ use crate::{
     quota::{self, Measure, Usage},
 };
 
-/// The maps' values name the request field that asks for each thing.
+/// In `parents`, `claims` and `prefixes`, each value names the request field that asks for its key.
 #[derive(Debug, Default)]
 pub struct Footprint {
     pub parents: BTreeMap<Reference, String>,
@@ -31,7 +31,7 @@ pub struct Reference {
 /// Something that only one resource may have.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
-    /// Scoped by folder and kind.
+    /// A resource's name. The scope is made of its folder and its kind.
     Name { scope: String, name: String },
     /// A network's or a connection's place in a routing instance.
     Membership(ResourceId),
@@ -46,6 +46,7 @@ pub struct PrefixClaim {
 }
 
 impl Footprint {
+    /// The footprint of a resource. `None` has an empty footprint.
     pub fn of(resource: Option<&Resource>) -> Self {
         let mut footprint = Self::default();
         if let Some(resource) = resource {
@@ -54,7 +55,8 @@ impl Footprint {
         footprint
     }
 
-    pub fn beyond(mut self, other: &Self) -> Self {
+    /// Removes everything that `other` occupies too.
+    pub fn minus(mut self, other: &Self) -> Self {
         self.parents
             .retain(|parent, _| !other.parents.contains_key(parent));
         self.claims
@@ -62,7 +64,7 @@ impl Footprint {
         self.prefixes
             .retain(|claim, _| !other.prefixes.contains_key(claim));
         self.values.retain(|value| !other.values.contains(value));
-        self.usage = quota::beyond(&self.usage, &other.usage);
+        self.usage = quota::excess(&self.usage, &other.usage);
         self
     }
 
@@ -111,7 +113,7 @@ impl Footprint {
             }
             Spec::Network | Spec::Ticket(_) | Spec::Maintenance(_) => {}
             Spec::Subnet(subnet) => {
-                self.refer(&subnet.network.0, Kind::Network, "networkId".to_owned());
+                self.add_parent(&subnet.network.0, Kind::Network, "networkId".to_owned());
                 for (i, block) in subnet.blocks.iter().enumerate() {
                     self.claim_prefix(
                         &subnet.network,
@@ -149,27 +151,33 @@ impl Footprint {
     }
 
     fn add_connection(&mut self, resource: &Resource, connection: &Connection) {
-        self.refer(
-            &connection.trunk.0,
-            Kind::Trunk,
-            "trunkConnectionId".to_owned(),
-        );
-        self.values.extend(
-            connection
-                .vlan
-                .map(|vlan| Pool::tenant_vlans(&connection.trunk).value(vlan)),
-        );
-        if let Some(handoff) = &connection.handoff {
+        // This pattern has no `..`, so that a new field fails to compile until it is handled.
+        let Connection {
+            trunk,
+            vlan,
+            handoff,
+            addresses,
+            peer_asn: _,
+            key: _,
+            access,
+            ipv6: _,
+            failover_until: _,
+            failover_needs_other_path: _,
+        } = connection;
+        self.add_parent(&trunk.0, Kind::Trunk, "trunkConnectionId".to_owned());
+        self.values
+            .extend(vlan.map(|vlan| Pool::tenant_vlans(trunk).value(vlan)));
+        if let Some(handoff) = handoff {
             self.values.insert(PoolValue::vlan(
                 PoolKind::HandoffVlan,
                 &handoff.cluster,
                 handoff.vlan,
             ));
         }
-        let Some(public) = connection.public() else {
-            return self.count(Measure::PrivateConnectionsPerTrunk, &connection.trunk, 1);
+        let Access::Public(public) = access else {
+            return self.count(Measure::PrivateConnectionsPerTrunk, trunk, 1);
         };
-        self.count(Measure::PublicConnectionsPerTrunk, &connection.trunk, 1);
+        self.count(Measure::PublicConnectionsPerTrunk, trunk, 1);
         let organization = &resource.organization_id;
         for (i, prefix) in public.peer_prefixes.iter().enumerate() {
             self.claim_prefix(
@@ -179,7 +187,7 @@ impl Footprint {
                 format!("ipv4PeerAnnouncedPrefixes[{i}]"),
             );
         }
-        match connection.addresses.map(|addresses| addresses.subnet) {
+        match addresses.map(|addresses| addresses.subnet) {
             Some(subnet) if public.subnet_allotted => self
                 .values
                 .extend([Pool::public(PoolKind::PublicSubnet).value(subnet)]),
@@ -203,10 +211,10 @@ impl Footprint {
     fn add_member(&mut self, id: &ResourceId, kind: Kind, field: String) {
         self.claims
             .insert(Claim::Membership(id.clone()), field.clone());
-        self.refer(id, kind, field);
+        self.add_parent(id, kind, field);
     }
 
-    fn refer(&mut self, id: &ResourceId, kind: Kind, field: String) {
+    fn add_parent(&mut self, id: &ResourceId, kind: Kind, field: String) {
         self.parents.insert(
             Reference {
                 id: id.clone(),
@@ -241,7 +249,7 @@ impl Footprint {
 }
 
 impl Claim {
-    /// Its stored form.
+    /// The text under which the claim is stored.
     pub fn key(&self) -> String {
         match self {
             Self::Name { scope, name } => format!("name/{scope}/{name}"),

@@ -1,0 +1,42 @@
+//! Points in time: the clock, and dates that people type.
+
+use chrono::{Datelike, SubsecRound};
+
+use crate::{Invalid, Reason, quoted};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// Parses an RFC 3339 time or a date, and refuses one in the future. Text that names no time zone
+/// is read as UTC.
+#[deprecated = "rename:parse_past_time"]
+pub fn past_time(text: &str) -> Result<Time, Invalid> {
+    let normalized = text.trim().to_uppercase().replace('/', "-");
+    // The suffixes complete a time that has no zone, and a date that has no time.
+    let time = ["", "Z", "T00:00:00Z"]
+        .iter()
+        .find_map(|suffix| format!("{normalized}{suffix}").parse::<Time>().ok());
+    // A year before 1970 most likely comes from a date in another order, such as day-month-year.
+    let description = match time.filter(|time| (1970..).contains(&time.year())) {
+        Some(time) if time <= now() => return Ok(time.trunc_subsecs(6)),
+        Some(_) => format!(
+            "{} is in the future. Give a time that has passed.",
+            quoted(text)
+        ),
+        None => format!(
+            "{} is not a date. Write one like 2021-03-31 or 2021-03-31T09:30:00Z.",
+            quoted(text)
+        ),
+    };
+    Err(Invalid::new(Reason::InvalidValue, description))
+}
+
+/// Drops the fraction of a second, because billing counts whole seconds.
+#[deprecated = "rename:truncate_to_second"]
+pub fn to_the_second(time: Time) -> Time {
+    time.trunc_subsecs(0)
+}
+
+/// The current time, truncated to the microseconds that Postgres stores.
+pub fn now() -> Time {
+    chrono::Utc::now().trunc_subsecs(6)
+}
