@@ -6,6 +6,7 @@ pub mod any_prefix;
 pub mod billing;
 pub mod compile;
 pub mod config;
+pub mod config_format;
 pub mod customer_config;
 pub mod diagnosis;
 pub mod difference;

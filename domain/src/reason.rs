@@ -54,7 +54,7 @@ reasons! {
     FailedPrecondition:
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
         ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel, SubjectTaken,
-        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed;
+        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;

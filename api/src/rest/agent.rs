@@ -1,6 +1,8 @@
 //! The agent's routes. A config holds BGP keys in the clear, so only an agent, or an admin who may read keys, gets one.
 
+use poem::Request;
 use poem_openapi::{OpenApi, param::Path};
+use trunkline_domain::{Faults, config_format::ConfigFormat};
 use trunkline_service::clusters::agent;
 use trunkline_wire::{
     agent::*,
@@ -10,7 +12,7 @@ use trunkline_wire::{
 };
 
 use crate::{
-    http::{Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply, Result},
     rest::Tag,
 };
 
@@ -30,8 +32,14 @@ impl Agents {
         method = "get",
         operation_id = "getNewestConfig"
     )]
-    async fn config(&self, call: Call<ConfigChoice>, id: Path<String>) -> Reply<NewestConfig> {
-        Ok(Json(agent::config(&call, &call.params, &id).await?))
+    async fn config(
+        &self,
+        call: Call<ConfigChoice>,
+        id: Path<String>,
+        request: &Request,
+    ) -> Reply<NewestConfig> {
+        let format = stated_format(request)?;
+        Ok(Json(agent::config(&call, &call.params, &id, format).await?))
     }
 
     /// Take or renew a cluster's lease
@@ -40,8 +48,15 @@ impl Agents {
         method = "post",
         operation_id = "leaseCluster"
     )]
-    async fn lease(&self, call: Call, id: Path<String>, body: Body<LeaseRequest>) -> Reply<Lease> {
-        Ok(Json(agent::lease(&call, &id, &body).await?))
+    async fn lease(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<LeaseRequest>,
+        request: &Request,
+    ) -> Reply<Lease> {
+        let format = stated_format(request)?;
+        Ok(Json(agent::lease(&call, &id, &body, format).await?))
     }
 
     /// Give up a lease
@@ -77,8 +92,15 @@ impl Agents {
         method = "post",
         operation_id = "takeVersion"
     )]
-    async fn take(&self, call: Call, id: Path<String>, body: Body<TakeRequest>) -> Reply<Job> {
-        Ok(Json(agent::take(&call, &id, &body).await?))
+    async fn take(
+        &self,
+        call: Call,
+        id: Path<String>,
+        body: Body<TakeRequest>,
+        request: &Request,
+    ) -> Reply<Job> {
+        let format = stated_format(request)?;
+        Ok(Json(agent::take(&call, &id, &body, format).await?))
     }
 
     /// Report an attempt
@@ -129,4 +151,14 @@ impl Agents {
     ) -> Reply<Switched> {
         Ok(Json(agent::take_over(&call, &id, &body).await?))
     }
+}
+
+/// Returns the newest config format that the calling agent reads.
+fn stated_format(request: &Request) -> Result<ConfigFormat> {
+    let Some(text) = request.header(CONFIG_FORMAT_HEADER) else {
+        return Ok(ConfigFormat::FIRST);
+    };
+    let mut faults = Faults::default();
+    let format = faults.parse(CONFIG_FORMAT_HEADER, text);
+    Ok(faults.finish(format)?)
 }

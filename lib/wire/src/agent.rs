@@ -11,6 +11,10 @@ use trunkline_domain::{
     marker::{Epoch, Fence, Marker, Version},
 };
 
+/// The header in which an agent states the newest config format that it reads. It is a header and
+/// not a field, because an older server refuses a field that it does not know.
+pub const CONFIG_FORMAT_HEADER: &str = "Trunkline-Config-Format";
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentClusters {

@@ -4,6 +4,8 @@
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{Permission, Role, Target},
+    config::ClusterConfig,
+    config_format::ConfigFormat,
     difference::MOST_KEPT,
     id::{ClusterId, DeviceName},
 };
@@ -47,7 +49,12 @@ pub async fn clusters(context: &Context) -> Result<AgentClusters> {
 }
 
 /// Get the newest config, for a preview.
-pub async fn config(context: &Context, params: &ConfigChoice, id: &str) -> Result<NewestConfig> {
+pub async fn config(
+    context: &Context,
+    params: &ConfigChoice,
+    id: &str,
+    agent_format: ConfigFormat,
+) -> Result<NewestConfig> {
     let cluster = deployable(context, id)?;
     let Newest {
         head,
@@ -59,6 +66,7 @@ pub async fn config(context: &Context, params: &ConfigChoice, id: &str) -> Resul
         .deploys
         .newest_config(&cluster, params.without_waiting_orders)
         .await?;
+    require_readable(&config, &cluster, agent_format)?;
     let version = head.queue.last_new;
     let config = key_reads::reveal_config(context, &cluster, version, config).await?;
     let out_of_service_devices = head.out_of_service().into_iter().collect();
@@ -71,9 +79,20 @@ pub async fn config(context: &Context, params: &ConfigChoice, id: &str) -> Resul
 }
 
 /// Take or renew a cluster's lease.
-pub async fn lease(context: &Context, id: &str, body: &Parsed<LeaseRequest>) -> Result<Lease> {
+pub async fn lease(
+    context: &Context,
+    id: &str,
+    body: &Parsed<LeaseRequest>,
+    agent_format: ConfigFormat,
+) -> Result<Lease> {
     let cluster = deployable(context, id)?;
     let request = body.strict()?;
+    if agent_format < ConfigFormat::CURRENT {
+        // An agent that could not deploy must leave the lease to one that can.
+        let deploys = &context.workflows().rollout.deploys;
+        let newest = deploys.newest_config(&cluster, false).await?;
+        require_readable(&newest.config, &cluster, agent_format)?;
+    }
     let fence = context
         .workflows()
         .rollout
@@ -127,7 +146,12 @@ pub async fn pointers(context: &Context, params: &Waiting, id: &str) -> Result<P
 }
 
 /// Get the next version's config, and mark it dirty.
-pub async fn take(context: &Context, id: &str, body: &Parsed<TakeRequest>) -> Result<Job> {
+pub async fn take(
+    context: &Context,
+    id: &str,
+    body: &Parsed<TakeRequest>,
+    agent_format: ConfigFormat,
+) -> Result<Job> {
     let cluster = deployable(context, id)?;
     let request = body.strict()?;
     let markers = by_device("markers", request.markers)?;
@@ -153,6 +177,7 @@ pub async fn take(context: &Context, id: &str, body: &Parsed<TakeRequest>) -> Re
                 .await?
         }
     };
+    require_readable(&config, &cluster, agent_format)?;
     let config = key_reads::reveal_config(context, &cluster, attempt.version, config).await?;
     Ok(Job {
         attempt_id: attempt.id,
@@ -317,4 +342,21 @@ fn by_device<T>(
         .map(|(device, value)| Some((faults.parse(field, &device)?, value)))
         .collect();
     Ok(faults.finish(parsed)?)
+}
+
+/// Refuses to give an agent a config with a field that the agent would silently ignore.
+fn require_readable(
+    config: &ClusterConfig,
+    cluster: &ClusterId,
+    agent_format: ConfigFormat,
+) -> Result<()> {
+    let needed = ConfigFormat::needed_for(config);
+    if needed <= agent_format {
+        return Ok(());
+    }
+    let message = format!(
+        "The config of {cluster} needs format {needed}, and this agent reads up to format \
+         {agent_format}. Upgrade the agent."
+    );
+    Err(Refusal::new(Reason::AgentTooOld, message).into())
 }

@@ -1,0 +1,121 @@
+//! Which agents can read a cluster's config.
+//!
+//! An agent ignores a field that it does not know, and servers are upgraded before agents. An old
+//! agent would therefore deploy a config without a new option, and report success. To prevent that,
+//! an agent states the newest format that it reads, and the server gives it no config that needs a
+//! newer one.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    Invalid, Reason,
+    config::{
+        AttachmentConfig, ClusterConfig, ConnectionConfig, DrainConfig, Reach, Topology,
+        TrunkConfig,
+    },
+    peering::{BgpKey, Peering},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ConfigFormat(u32);
+
+impl ConfigFormat {
+    /// The format of release 0.1.0, whose agents state none.
+    pub const FIRST: Self = Self(1);
+    /// The newest format that this release writes and reads.
+    pub const CURRENT: Self = Self::FIRST;
+
+    /// Returns the oldest format that holds all that this config uses.
+    ///
+    /// The patterns below have no `..`, so a new field fails to compile until it is listed. Add a
+    /// format for it, make that `CURRENT`, and return it only when the field differs from its
+    /// default. Old agents then keep working on the clusters where nobody uses the field.
+    pub fn needed_for(config: &ClusterConfig) -> Self {
+        let ClusterConfig {
+            topology:
+                Topology {
+                    asn: _,
+                    devices: _,
+                    service_prefixes: _,
+                },
+            trunks,
+            connections,
+            attachments,
+            drains,
+        } = config;
+        trunks
+            .values()
+            .map(of_trunk)
+            .chain(connections.values().map(of_connection))
+            .chain(attachments.values().map(of_attachment))
+            .chain(drains.values().map(of_drain))
+            .fold(Self::FIRST, Ord::max)
+    }
+}
+
+impl fmt::Display for ConfigFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for ConfigFormat {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let advice = "This is not a config format. Give a whole number, such as 1.";
+        text.parse()
+            .map(Self)
+            .map_err(|_| Invalid::new(Reason::InvalidValue, advice))
+    }
+}
+
+fn of_trunk(trunk: &TrunkConfig) -> ConfigFormat {
+    let TrunkConfig {
+        access_device: _,
+        ports: _,
+        service_vlan: _,
+        capacity_mbps: _,
+        suspended: _,
+    } = trunk;
+    ConfigFormat::FIRST
+}
+
+fn of_connection(connection: &ConnectionConfig<BgpKey>) -> ConfigFormat {
+    let ConnectionConfig {
+        trunk: _,
+        vlan: _,
+        handoff_vlan: _,
+        peering:
+            Peering {
+                addresses: _,
+                peer_asn: _,
+                key: _,
+            },
+        reach:
+            Reach::Private { static_routes: _ }
+            | Reach::Public {
+                services: _,
+                accepted: _,
+                static_routes: _,
+                nat_addresses: _,
+                subnet_allotted: _,
+            },
+        ipv6: _,
+        shutdown: _,
+    } = connection;
+    ConfigFormat::FIRST
+}
+
+fn of_attachment(attachment: &AttachmentConfig) -> ConfigFormat {
+    let AttachmentConfig {
+        prefixes: _,
+        ipv6_prefixes: _,
+    } = attachment;
+    ConfigFormat::FIRST
+}
+
+fn of_drain(drain: &DrainConfig) -> ConfigFormat {
+    let DrainConfig { devices: _ } = drain;
+    ConfigFormat::FIRST
+}
