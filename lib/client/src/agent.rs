@@ -1,4 +1,4 @@
-//! The agent's calls. Each is safe to send twice.
+//! The calls that an agent makes. Each of them is safe to send twice.
 
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use trunkline_wire::{
 use crate::{Client, Method, Result};
 
 impl Client {
+    /// Returns the clusters that this agent's token may deploy.
     pub async fn agent_clusters(&self) -> Result<Vec<ClusterId>> {
         Ok(self
             .get::<AgentClusters>("/agent/v1/clusters")
@@ -21,6 +22,7 @@ impl Client {
             .cluster_ids)
     }
 
+    /// Reads a cluster's newest config, without taking it for a deploy.
     pub async fn newest_config(
         &self,
         cluster: &ClusterId,
@@ -33,11 +35,13 @@ impl Client {
             .await
     }
 
+    /// Takes or renews the lease on a cluster.
     pub async fn lease(&self, cluster: &ClusterId, request: &LeaseRequest) -> Result<Lease> {
         self.post(&format!("/agent/v1/clusters/{cluster}:lease"), request)
             .await
     }
 
+    /// Gives up the lease that has this epoch.
     pub async fn release(&self, cluster: &ClusterId, epoch: Epoch) -> Result<Empty> {
         self.post(
             &format!("/agent/v1/clusters/{cluster}:release"),
@@ -46,7 +50,8 @@ impl Client {
         .await
     }
 
-    /// Returns as soon as there is something to apply, or else after `timeout`.
+    /// Reads a cluster's version pointers. The call returns as soon as there is a version to apply,
+    /// or else after `timeout`.
     pub async fn pointers(&self, cluster: &ClusterId, timeout: Duration) -> Result<Pointers> {
         self.request(
             Method::GET,
@@ -57,11 +62,13 @@ impl Client {
         .await
     }
 
+    /// Takes the version to apply next, which the API marks as dirty.
     pub async fn take(&self, cluster: &ClusterId, request: &TakeRequest) -> Result<Job> {
         self.post(&format!("/agent/v1/clusters/{cluster}:take"), request)
             .await
     }
 
+    /// Reports the outcome of an attempt to deploy.
     pub async fn report(&self, cluster: &ClusterId, request: &ReportRequest) -> Result<Empty> {
         self.post(&format!("/agent/v1/clusters/{cluster}:report"), request)
             .await

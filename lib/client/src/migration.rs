@@ -1,4 +1,5 @@
-//! The calls that move a network between a config file and the API. Each is safe to send twice.
+//! The calls that move a network between a config file and the API. Each of them is safe to send
+//! twice.
 
 use trunkline_domain::{id::ClusterId, inventory::Inventory};
 use trunkline_wire::{
@@ -17,6 +18,7 @@ impl Client {
         self.get("/inventory/v1/snapshot").await
     }
 
+    /// Returns what this file said when it was last applied or exported.
     pub async fn baseline(&self, origin: &FileOrigin) -> Result<Baseline> {
         self.post("/inventory/v1/snapshot:baseline", origin).await
     }
@@ -26,6 +28,7 @@ impl Client {
             .await
     }
 
+    /// With `mirror`, the file replaces the inventory whole, even if that interrupts connections.
     pub async fn push_inventory(&self, file: &Inventory, mirror: bool) -> Result<InventoryEdit> {
         self.request(Method::POST, "/inventory/v1/document:push")
             .query("mirror", mirror)
@@ -39,6 +42,7 @@ impl Client {
             .await
     }
 
+    /// Tells the API that a config file feeds this cluster's devices.
     pub async fn mirror(&self, cluster: &ClusterId, request: &MirrorRequest) -> Result<Switched> {
         self.post(&format!("/inventory/v1/clusters/{cluster}:mirror"), request)
             .await
@@ -56,6 +60,7 @@ impl Client {
         .await
     }
 
+    /// Asks the API to take a cluster over from the config file that feeds it.
     pub async fn take_over(
         &self,
         cluster: &ClusterId,

@@ -1,4 +1,4 @@
-//! Monapp's calls. Each is safe to send twice.
+//! The calls that monapp makes. Each of them is safe to send twice.
 
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ impl Client {
         self.get(&format!("/monapp/v1/devices/{device}")).await
     }
 
+    /// Takes or renews the lease to report on a device. Returns false while another monapp holds
+    /// it.
     pub async fn lease_device(
         &self,
         device: &DeviceName,
@@ -42,7 +44,8 @@ impl Client {
             .await
     }
 
-    /// Returns as soon as there are any, or else after `timeout`.
+    /// Takes the waiting looking glass requests. The call returns as soon as there is one, or else
+    /// after `timeout`.
     pub async fn take_looks(
         &self,
         request: &TakeLooksRequest,
@@ -59,6 +62,7 @@ impl Client {
         self.post("/monapp/v1/looks:answer", answer).await
     }
 
+    /// Returns the trunks that are at least `min_age` old, and not yet activated for billing.
     pub async fn inactive_trunks(&self, min_age: Duration) -> Result<Vec<ResourceId>> {
         let request = self
             .request(Method::GET, "/monapp/v1/inactiveTrunks")

@@ -1,4 +1,4 @@
-//! Following operations.
+//! The calls that wait for, inspect, cancel and retry an operation.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use trunkline_wire::{
 use crate::{Client, Error, Method, Result};
 
 impl Client {
-    /// The operation when it is done, or as it stands after `timeout`.
+    /// Returns the operation when it is done, or as it stands after `timeout`.
     pub async fn wait(&self, id: &str, timeout: Duration) -> Result<Operation> {
         self.request(Method::GET, format!("/operations/{id}:wait"))
             .held_for(timeout)
@@ -18,7 +18,7 @@ impl Client {
             .await
     }
 
-    /// Waits for as long as it takes. A failed operation is an error.
+    /// Waits, with no timeout, until the operation is done. A failed operation becomes an error.
     pub async fn finish(&self, mut operation: Operation) -> Result<Operation> {
         while !operation.done {
             operation = self.wait(&operation.id, Duration::from_secs(10)).await?;

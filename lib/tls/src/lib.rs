@@ -1,4 +1,5 @@
-//! TLS: whom a program trusts when it calls out, and the certificate that it shows when it is called.
+//! Loads what a program needs for TLS: the authorities that it trusts as a client, and the
+//! certificate that it shows as a server.
 
 mod identity;
 mod trust;

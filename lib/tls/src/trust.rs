@@ -1,4 +1,5 @@
-//! The authorities that a program trusts, and HTTP clients that trust them.
+//! Holds the certificate authorities that a program trusts, builds HTTP clients that trust them,
+//! and keeps secrets off unencrypted connections.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -10,19 +11,19 @@ use rustls::{
 
 #[derive(Clone, Default)]
 pub struct Trust {
-    /// The authorities in one file, or by default the system's.
+    /// The authorities' certificates in PEM format. With `None`, the system's are trusted.
     authorities: Option<Arc<[u8]>>,
-    /// Whether the network to other machines is trusted with secrets.
+    /// Whether a secret may travel to another machine unencrypted.
     allow_plain_http: bool,
 }
 
 impl Trust {
-    /// Parses a setting.
+    /// Reads the authorities from a PEM file. This serves as the value parser of `--ca-file`.
     pub fn read(path: &str) -> Result<Self, String> {
         let pem = std::fs::read(path).map_err(|error| format!("cannot read it: {error}"))?;
         let mut roots = RootCertStore::empty();
         let all_usable = CertificateDer::pem_slice_iter(&pem)
-            .all(|read| read.is_ok_and(|der| roots.add(der).is_ok()));
+            .all(|certificate| certificate.is_ok_and(|der| roots.add(der).is_ok()));
         if !all_usable || roots.is_empty() {
             return Err("it must hold one or more certificates in PEM format".to_owned());
         }
@@ -39,7 +40,9 @@ impl Trust {
         }
     }
 
-    /// Refuses a URL over which a token, or a password in the URL, would reach another machine unencrypted.
+    /// Refuses a URL over which a token, or a password in the URL, would reach another machine
+    /// unencrypted.
+    #[deprecated = "rename:require_safe_transport"]
     pub fn require_safe_way(&self, url: &Url, sends_token: bool) -> anyhow::Result<()> {
         let host = url.host_str().unwrap_or_default();
         let sends_secret = sends_token || !url.username().is_empty() || url.password().is_some();
@@ -51,12 +54,14 @@ impl Trust {
         Ok(())
     }
 
-    /// `None` for the system's.
+    /// Returns the authorities' certificates, or `None` if the system's are trusted.
     pub fn pem(&self) -> Option<&[u8]> {
         self.authorities.as_deref()
     }
 
-    /// For calls to these URLs alone. It uses no proxy and follows no redirect, so tokens go nowhere else.
+    /// Starts to build a client that is meant only for these URLs. The client uses no proxy and
+    /// follows no redirect, so its tokens go nowhere else.
+    #[deprecated = "rename:http_client_builder"]
     pub fn http<'a>(&self, urls: impl IntoIterator<Item = &'a Url>) -> ClientBuilder {
         let builder = reqwest::Client::builder()
             .no_proxy()
@@ -71,19 +76,21 @@ impl Trust {
     }
 }
 
-/// Whether a connection to this host stays on this machine. No name is looked up, since the answer could change.
+/// Whether a connection to this host stays on this machine. The host's name is not looked up,
+/// since the answer could change later.
 pub fn is_this_machine(host: &str) -> bool {
     let address = host
         .trim_matches(['[', ']'])
         .parse::<IpAddr>()
         .map(|address| address.to_canonical());
-    // Linux takes a connection to 0.0.0.0 for one to itself.
+    // Linux treats a connection to 0.0.0.0 as a connection to the local machine.
     address.map_or(host.eq_ignore_ascii_case("localhost"), |address| {
         address.is_loopback() || address.is_unspecified()
     })
 }
 
-/// An `http` or `https` URL.
+/// Returns `None` unless the text is an `http` or `https` URL.
+#[deprecated = "rename:parse_http_url"]
 pub fn web_url(text: &str) -> Option<Url> {
     Url::parse(text)
         .ok()
@@ -95,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_secret_goes_over_plain_http_only_to_this_machine_or_with_leave() {
+    fn a_secret_goes_over_plain_http_only_to_this_machine_or_when_allowed() {
         let is_safe = |trust: &Trust, url, token| {
             trust
                 .require_safe_way(&web_url(url).unwrap(), token)
