@@ -1,4 +1,4 @@
-//! Accounts, quotas, the audit trail and the invariants.
+//! The messages for accounts, quotas, search, the audit trail and the check of the invariants.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,8 +7,8 @@ use trunkline_domain::{Time, access::Role};
 
 use crate::{
     Int64,
-    message::{lists, messages},
-    query::Paging,
+    message::messages,
+    query::{Paging, lists},
 };
 
 messages! {

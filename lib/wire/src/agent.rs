@@ -1,4 +1,4 @@
-//! What an agent and the API say to each other.
+//! The messages that an agent and the API exchange.
 
 use std::collections::BTreeMap;
 

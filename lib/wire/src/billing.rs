@@ -1,11 +1,12 @@
-//! Activations, usage and statements. Money and hours are decimal text, so that nothing rounds them.
+//! The messages for activations, usage and statements. Money and hours are decimal text, so that
+//! nothing rounds them.
 
 use trunkline_domain::{
     Time,
     billing::{PriceList, UsageRecord},
 };
 
-use crate::message::{lists, messages};
+use crate::{message::messages, query::lists};
 
 messages! {
     /// Empty until the trunk is activated. Nothing is billed before that.
@@ -23,6 +24,7 @@ messages! {
         price_list: Option<PriceList>,
     }
 
+    #[deprecated = "rename:PriceEditQuery"]
     PriceEditing {
         /// Goes ahead although the amounts of a month that is complete change.
         reprice: bool,

@@ -1,13 +1,10 @@
-//! Trunks, connections, and the places where they can be had.
+//! The messages of the cloud interconnect (`/cic`) routes: trunks, connections, points of presence
+//! and partners.
 
 use serde_json::json;
 use trunkline_domain::Time;
 
-use crate::{
-    Int64,
-    message::{lists, messages},
-    resource::Header,
-};
+use crate::{Int64, message::messages, query::lists, resource::Header};
 
 messages! {
     /// A physical link at a point of presence. It has exactly one of the three joints.

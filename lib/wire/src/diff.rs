@@ -1,10 +1,11 @@
-//! Two JSON values, compared field by field.
+//! Compares two JSON values field by field, to show a person what has changed.
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// One value that a field has gained, or else lost.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Line {
     pub field: String,
@@ -12,7 +13,8 @@ pub struct Line {
     pub value: String,
 }
 
-/// Each field's old value, then its new one. Of a list of plain values, only the items that came or went.
+/// Returns the changes sorted by field, with a field's old value before its new one. For a list of
+/// plain values, only the items that were added or removed get a line.
 pub fn lines(before: &Value, after: &Value) -> Vec<Line> {
     let [before, after] = [before, after].map(|value| {
         let mut leaves = BTreeSet::new();
@@ -35,43 +37,46 @@ pub fn lines(before: &Value, after: &Value) -> Vec<Line> {
     lines
 }
 
-/// The API's list of changed pieces of config.
+/// Turns the API's list of changed pieces of config into objects with `cluster`, `name` and
+/// `lines`.
 pub fn pieces<'a>(changes: impl IntoIterator<Item = &'a Value>) -> Vec<Value> {
-    let piece = |change: &Value| json!({"cluster": change["clusterId"], "name": change["piece"], "lines": lines(&change["before"], &change["after"])});
+    let piece = |change: &Value| {
+        json!({
+            "cluster": change["clusterId"],
+            "name": change["piece"],
+            "lines": lines(&change["before"], &change["after"]),
+        })
+    };
     changes.into_iter().map(piece).collect()
 }
 
+/// Adds the path and the text of every plain value to `leaves`. A plain item of a list gets no
+/// index, so that its position does not count as a change.
 fn flatten(path: String, value: &Value, leaves: &mut BTreeSet<(String, String)>) {
     match value {
         Value::Null => {}
         Value::Object(fields) => {
             for (name, value) in fields {
-                flatten(
-                    if path.is_empty() {
-                        name.clone()
-                    } else {
-                        format!("{path}.{name}")
-                    },
-                    value,
-                    leaves,
-                );
+                let field_path = if path.is_empty() {
+                    name.clone()
+                } else {
+                    format!("{path}.{name}")
+                };
+                flatten(field_path, value, leaves);
             }
         }
         Value::Array(items) => {
-            for (i, item) in items.iter().enumerate() {
-                flatten(
-                    if item.is_object() {
-                        format!("{path}[{i}]")
-                    } else {
-                        path.clone()
-                    },
-                    item,
-                    leaves,
-                );
+            for (index, item) in items.iter().enumerate() {
+                let item_path = if item.is_object() {
+                    format!("{path}[{index}]")
+                } else {
+                    path.clone()
+                };
+                flatten(item_path, item, leaves);
             }
         }
         Value::String(text) => drop(leaves.insert((path, text.clone()))),
-        other => drop(leaves.insert((path, other.to_string()))),
+        scalar => drop(leaves.insert((path, scalar.to_string()))),
     }
 }
 

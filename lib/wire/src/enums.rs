@@ -1,4 +1,5 @@
-//! The schemas of the enums that Yandex Cloud's messages have. Proto-JSON may give such a value by its number.
+//! Adds the allowed values to the schemas of the fields that are enums in Yandex Cloud's messages.
+//! In the JSON form of Protocol Buffers, a request may give such a value by its number.
 
 use schemars::Schema;
 use trunkline_domain::{
@@ -34,7 +35,8 @@ pub(crate) fn service_types(list: &mut Schema) {
     list.insert("items".to_owned(), item.into());
 }
 
-/// `names` are in the order of their numbers, from 1. A test holds that order to their descriptors.
+/// `names` must be in the order of their numbers, from 1, and `unspecified` has the number 0. A
+/// test checks that order against Yandex Cloud's descriptors.
 fn describe(schema: &mut Schema, unspecified: &str, names: impl Iterator<Item = String>) {
     let names: Vec<_> = names.collect();
     schema.insert(

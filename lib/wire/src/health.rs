@@ -1,4 +1,5 @@
-//! How a link is doing. What is absent is unknown, so zeroes and `false` are written out.
+//! The messages that report the health of a trunk or a connection. An absent value means unknown,
+//! so zeroes and `false` are written out.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,5 @@
-//! NetInfra's view of clusters. Zeroes and empty lists are written out here, since they are what people look for.
+//! The messages with which NetInfra inspects clusters and edits the inventory. The structs outside
+//! `messages!` write out zeroes and empty lists, since those are what people look for.
 
 use std::collections::BTreeMap;
 
@@ -157,6 +158,7 @@ messages! {
         commands: BTreeMap<String, String>,
     }
 
+    #[deprecated = "rename:InventoryEditQuery"]
     InventoryEditing {
         /// Runs every check and shows what would change, but stores nothing.
         validate_only: bool,
@@ -166,6 +168,7 @@ messages! {
         accept_removal: bool,
     }
 
+    #[deprecated = "rename:InventoryPushQuery"]
     InventoryPushing {
         /// The devices have this file already, so it replaces the inventory whole, whomever that interrupts.
         mirror: bool,

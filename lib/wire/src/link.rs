@@ -1,4 +1,4 @@
-//! What helps a tenant to bring a link up, and to find out why it is not.
+//! The messages that help a tenant to bring a link up, to test it, and to find out why it is down.
 
 use serde_json::json;
 use trunkline_domain::{

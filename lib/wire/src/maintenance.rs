@@ -1,12 +1,10 @@
-//! Planned work, whom it hits, and what they are told.
+//! The messages for planned maintenance, the resources that it affects, and the notices that their
+//! tenants see.
 
 use serde_json::json;
 use trunkline_domain::{Time, resource::OtherPath};
 
-use crate::{
-    message::{lists, messages},
-    resource::Header,
-};
+use crate::{message::messages, query::lists, resource::Header};
 
 messages! {
     /// Its description is the notice that the affected tenants see. It is in no folder.

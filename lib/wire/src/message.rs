@@ -1,10 +1,12 @@
-//! Proto-JSON: lowerCamelCase, defaults left out, 64-bit numbers as strings.
+//! Implements the JSON conventions of Protocol Buffers, which the API follows: keys are in
+//! lowerCamelCase, default values are left out, and 64-bit numbers are strings.
 
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// Defines structs that follow those conventions. Every field is public, and optional in JSON.
 macro_rules! messages {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -20,38 +22,13 @@ macro_rules! messages {
     )*};
 }
 
-/// The replies of list routes.
-macro_rules! lists {
-    ($($name:ident { $field:ident: $item:ty })*) => {$(
-        $crate::message::messages! {
-            $name {
-                $field: Vec<$item>,
-                /// Absent on the last page.
-                next_page_token: String,
-            }
-        }
-
-        impl $crate::query::List for $name {
-            type Item = $item;
-
-            fn new($field: Vec<$item>, next_page_token: String) -> Self {
-                Self { $field, next_page_token }
-            }
-
-            fn into_parts(self) -> (Vec<$item>, String) {
-                (self.$field, self.next_page_token)
-            }
-        }
-    )*};
-}
-
-pub(crate) use {lists, messages};
+pub(crate) use messages;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Out as a string, in as a string or a number.
+/// A 64-bit number that is written as a string, and read from either a string or a number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Int64(pub i64);
 

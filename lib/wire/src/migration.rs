@@ -1,4 +1,4 @@
-//! Moving between a config file and the API.
+//! The messages that move a network between a config file and the API.
 
 use std::collections::BTreeMap;
 
@@ -161,6 +161,7 @@ messages! {
         key_digests: BTreeMap<String, String>,
     }
 
+    #[deprecated = "rename:NewestConfigQuery"]
     ConfigChoice {
         /// Leaves out the orders that wait for the cluster's takeover from a config file.
         without_waiting_orders: bool,

@@ -1,4 +1,4 @@
-//! What monapp and the API say to each other.
+//! The messages that monapp and the API exchange.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,7 @@ messages! {
         held: bool,
     }
 
+    #[deprecated = "rename:InactiveTrunksQuery"]
     TrunkAge {
         /// Only those that are at least this old.
         min_age_seconds: i64,

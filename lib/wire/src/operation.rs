@@ -1,11 +1,11 @@
-//! Operations, their steps, and errors.
+//! The messages for operations, their steps, and errors.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trunkline_domain::{Reason, Refusal, Time};
 
-use crate::message::{lists, messages};
+use crate::{message::messages, query::lists};
 
 messages! {
     /// A change under way, or its record. An `error` without `done` means that it is rolling back.
@@ -76,6 +76,7 @@ pub struct Status {
 }
 
 impl Operation {
+    /// Returns the id of the resource that the operation changes, or an empty text if it names none.
     pub fn resource_id(&self) -> &str {
         self.metadata
             .iter()
@@ -86,7 +87,7 @@ impl Operation {
 }
 
 impl Status {
-    /// `None` for a reason that only a newer release knows.
+    /// Returns `None` if the status has no reason, or one that only a newer release knows.
     pub fn reason(&self) -> Option<Reason> {
         self.details
             .iter()
@@ -103,8 +104,15 @@ impl Status {
 
 impl From<&Refusal> for Status {
     fn from(refusal: &Refusal) -> Self {
-        let info = json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": refusal.reason, "domain": "trunkline"});
-        let faults = json!({"@type": "type.googleapis.com/google.rpc.BadRequest", "fieldViolations": refusal.faults});
+        let info = json!({
+            "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+            "reason": refusal.reason,
+            "domain": "trunkline",
+        });
+        let faults = json!({
+            "@type": "type.googleapis.com/google.rpc.BadRequest",
+            "fieldViolations": refusal.faults,
+        });
         let details = if refusal.faults.is_empty() {
             vec![info]
         } else {

@@ -1,4 +1,4 @@
-//! Query parameters.
+//! Defines the query parameters that many routes share, and the pages that list routes return.
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -9,12 +9,42 @@ pub trait List: Serialize + DeserializeOwned {
     type Item;
 
     fn new(items: Vec<Self::Item>, next_page_token: String) -> Self;
+
+    /// Returns the items and the next page's token, which is empty on the last page.
     fn into_parts(self) -> (Vec<Self::Item>, String);
 }
+
+/// Defines the replies of list routes. Each has one field of items, and implements `List`.
+macro_rules! lists {
+    ($($name:ident { $field:ident: $item:ty })*) => {$(
+        $crate::message::messages! {
+            $name {
+                $field: Vec<$item>,
+                /// Absent on the last page.
+                next_page_token: String,
+            }
+        }
+
+        impl $crate::query::List for $name {
+            type Item = $item;
+
+            fn new($field: Vec<$item>, next_page_token: String) -> Self {
+                Self { $field, next_page_token }
+            }
+
+            fn into_parts(self) -> (Vec<$item>, String) {
+                (self.$field, self.next_page_token)
+            }
+        }
+    )*};
+}
+
+pub(crate) use lists;
 
 messages! {
     NoParams {}
 
+    #[deprecated = "rename:MutationQuery"]
     Mutating {
         /// Runs every check and shows the result and the config diff, but stores nothing.
         validate_only: bool,
@@ -56,6 +86,7 @@ messages! {
         paging: Paging,
     }
 
+    #[deprecated = "rename:WaitQuery"]
     Waiting {
         /// Such as `500ms` or `30s`, which is the default. Anything over 5 minutes counts as 5 minutes.
         timeout: String,

@@ -1,4 +1,4 @@
-//! What the messages of all resources share.
+//! The fields, requests and paths that all kinds of resource share.
 
 use std::collections::BTreeMap;
 
@@ -70,7 +70,7 @@ pub struct Update<T> {
     pub resource: T,
 }
 
-/// Where the API has the resources of a kind.
+/// The path under which the API serves the resources of a kind.
 pub fn collection(kind: Kind) -> &'static str {
     match kind {
         Kind::Trunk => "/cic/v1/trunkConnections",

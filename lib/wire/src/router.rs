@@ -1,12 +1,8 @@
-//! Routing instances, and the hand-offs that the cloud's gateway serves.
+//! The messages for routing instances, and for the hand-offs that the cloud's gateway serves.
 
 use serde_json::json;
 
-use crate::{
-    Int64,
-    message::{lists, messages},
-    resource::Header,
-};
+use crate::{Int64, message::messages, query::lists, resource::Header};
 
 messages! {
     /// Ties private connections to networks.

@@ -1,4 +1,5 @@
-//! Tickets: a tenant asks for a trunk, and support answers.
+//! The messages for tickets. In a ticket a tenant asks for a trunk, and support approves or rejects
+//! it.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,8 @@ use trunkline_domain::Time;
 
 use crate::{
     cic::{LagDirectJoint, PartnerJointInfo, SinglePortDirectJoint},
-    message::{lists, messages},
+    message::messages,
+    query::lists,
 };
 
 messages! {

@@ -1,11 +1,8 @@
-//! The registry of networks and subnets.
+//! The messages for the registry of the cloud's networks and subnets.
 
 use serde_json::json;
 
-use crate::{
-    message::{lists, messages},
-    resource::Header,
-};
+use crate::{message::messages, query::lists, resource::Header};
 
 messages! {
     #[schemars(example = json!({"folderId": "fld0123456789abcdefg", "name": "production"}))]
