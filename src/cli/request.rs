@@ -1,4 +1,4 @@
-//! Turns a command's arguments into a request.
+//! Builds an API request from a command's arguments, and sends it.
 
 use std::io::Read;
 
@@ -6,6 +6,7 @@ use anyhow::{Context, ensure};
 use clap::ArgMatches;
 use serde_json::{Value, json};
 use trunkline_client::{Client, Method};
+use trunkline_wire::text::decode;
 
 use super::{
     names::Names,
@@ -17,6 +18,7 @@ pub struct Request {
     pub path: String,
     query: Vec<(&'static str, String)>,
     body: Value,
+    /// The contents of a file, which are sent in place of `body`.
     file: Option<Vec<u8>>,
 }
 
@@ -33,19 +35,15 @@ impl Request {
             body: json!({}),
             file: None,
         };
-        for word in verb.arguments() {
-            let id = names
-                .resolve(
-                    word,
-                    matches
-                        .get_one::<String>(&format!("<{word}>"))
-                        .context("an argument is missing")?,
-                )
-                .await?;
-            // Anything else could lead to another route.
+        for argument in verb.arguments() {
+            let name_or_id = matches
+                .get_one::<String>(&format!("<{argument}>"))
+                .context("an argument is missing")?;
+            let id = names.resolve(argument, name_or_id).await?;
+            // Text that is not an id could make the path lead to another route.
             id.parse::<trunkline_domain::id::ResourceId>()
-                .with_context(|| word.to_uppercase())?;
-            request.path = request.path.replace(&format!("{{{word}}}"), &id);
+                .with_context(|| argument.to_uppercase())?;
+            request.path = request.path.replace(&format!("{{{argument}}}"), &id);
         }
         if let Some((target, needed)) = verb.folder
             && let Some(folder) = names.folder(needed).await?
@@ -64,7 +62,7 @@ impl Request {
             }
             for text in &texts {
                 request
-                    .take(flag, text, names)
+                    .apply_flag(flag, text, names)
                     .await
                     .with_context(|| format!("--{}", flag.name))?;
             }
@@ -81,14 +79,17 @@ impl Request {
     pub fn is_set(&self, name: &str) -> bool {
         self.query
             .iter()
-            .any(|(other, value)| *other == name && value == "true")
+            .any(|(parameter, value)| *parameter == name && value == "true")
     }
 
+    /// Sets a query parameter, in place of any value that it has.
     pub fn set(&mut self, name: &'static str, value: bool) {
-        self.query.retain(|(other, _)| *other != name);
+        self.query.retain(|(parameter, _)| *parameter != name);
         self.query.push((name, value.to_string()));
     }
 
+    /// Prepares the request for `api`, without sending it.
+    #[deprecated = "rename:prepare"]
     pub fn on<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
         let request = self.query.iter().fold(
             api.request(self.method.clone(), &self.path),
@@ -102,16 +103,14 @@ impl Request {
     }
 
     pub async fn send(&self, api: &Client, validate_only: bool) -> trunkline_client::Result<Value> {
+        let mut request = self.on(api);
         if validate_only {
-            self.on(api).query("validateOnly", true)
-        } else {
-            self.on(api)
+            request = request.query("validateOnly", true);
         }
-        .send()
-        .await
+        request.send().await
     }
 
-    /// A list's reply has one array, whatever its name.
+    /// Returns a list's rows from all its pages, up to `limit`. A limit of 0 means no limit.
     pub async fn all_pages(
         &self,
         api: &Client,
@@ -121,6 +120,7 @@ impl Request {
         let mut rows = Vec::new();
         let mut page: serde_json::Map<_, _> = self.on(api).send().await?;
         loop {
+            // A list's reply has one array, whose name depends on the route.
             rows.extend(page.values().filter_map(Value::as_array).flatten().cloned());
             let token = page.get("nextPageToken").and_then(Value::as_str);
             if rows.len() > limit || rows.len() == limit && token.is_some() {
@@ -140,7 +140,13 @@ impl Request {
         }
     }
 
-    async fn take(&mut self, flag: &Flag, text: &str, names: &Names<'_>) -> anyhow::Result<()> {
+    /// Adds one value of a flag to the request.
+    async fn apply_flag(
+        &mut self,
+        flag: &Flag,
+        text: &str,
+        names: &Names<'_>,
+    ) -> anyhow::Result<()> {
         match flag.input {
             Input::Text | Input::Argument | Input::Blank => self.put(flag.target, text.into()),
             Input::Switch => self.put(flag.target, (text == "true").into()),
@@ -160,19 +166,19 @@ impl Request {
                     None => self.query.push(("filter", term)),
                 }
             }
-            Input::SecretFile => {
-                self.put(flag.target, key(&String::from_utf8_lossy(&read(text)?))?)
-            }
+            Input::SecretFile => self.put(flag.target, bgp_key_in_file(text)?),
             Input::SecretPrompt => {
                 let typed = rpassword::prompt_password("BGP key: ")
                     .context("no key was typed; without a terminal, use --key-file")?;
-                self.put(flag.target, key(&typed)?);
+                self.put(flag.target, bgp_key(&typed)?);
             }
-            Input::Body => self.file = Some(read(text)?),
+            Input::Body => self.file = Some(read_file_or_stdin(text)?),
         }
         Ok(())
     }
 
+    /// Stores a value. A target that starts with `?` names a query parameter, and any other target
+    /// names a field of the body.
     fn put(&mut self, target: &'static str, value: Value) {
         match target.strip_prefix('?') {
             Some(name) => self.query.push((
@@ -190,7 +196,8 @@ impl Request {
     }
 }
 
-/// The place that a target names, made if need be.
+/// Returns the field of `body` that a dotted target names, and creates the field if it is missing.
+/// In a target, `name[]` appends an item to a list, and any other index means the list's last item.
 fn slot<'a>(body: &'a mut Value, target: &str) -> &'a mut Value {
     target.split('.').fold(body, |parent, part| {
         let Some((name, index)) = part.split_once('[') else {
@@ -206,8 +213,13 @@ fn slot<'a>(body: &'a mut Value, target: &str) -> &'a mut Value {
     })
 }
 
-/// An empty one would remove the key, which a failed `cat` must not do.
-fn key(text: &str) -> anyhow::Result<Value> {
+fn bgp_key_in_file(file: &str) -> anyhow::Result<Value> {
+    bgp_key(&decode(&read_file_or_stdin(file)?)?)
+}
+
+/// Refuses an empty key. The API would take it as an order to remove the key, and a failed `cat` in
+/// a pipeline must not cause that.
+fn bgp_key(text: &str) -> anyhow::Result<Value> {
     let key = text.trim_start_matches('\u{feff}').trim();
     ensure!(
         !key.is_empty(),
@@ -216,11 +228,32 @@ fn key(text: &str) -> anyhow::Result<Value> {
     Ok(key.into())
 }
 
-fn read(file: &str) -> anyhow::Result<Vec<u8>> {
+/// The name `-` stands for standard input.
+fn read_file_or_stdin(file: &str) -> anyhow::Result<Vec<u8>> {
     if file != "-" {
         return std::fs::read(file).with_context(|| format!("cannot read {file}"));
     }
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_key(bytes: &[u8]) -> anyhow::Result<Value> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        bgp_key_in_file(file.path().to_str().unwrap())
+    }
+
+    #[test]
+    fn a_key_file_is_decoded_or_refused_with_the_fix() {
+        assert_eq!(read_key(b"\xff\xfek\0e\0y\0\n\0").unwrap(), "key");
+        for bytes in [&b"key\xe9"[..], b"k\0e\0y\0"] {
+            let message = read_key(bytes).unwrap_err().to_string();
+            assert!(message.ends_with("Save the file as UTF-8."), "{message}");
+        }
+    }
 }

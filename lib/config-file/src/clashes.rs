@@ -1,4 +1,4 @@
-//! Finds what two resources both want, as the database's constraints would.
+//! Finds the values that two resources both claim, as the database's constraints would.
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
@@ -13,98 +13,96 @@ use trunkline_domain::{
 use crate::Estate;
 
 pub struct Clash {
-    /// The later of the two.
+    /// The later of the two resources.
     pub resource: ResourceId,
-    /// As the API calls it.
+    /// The API's name for the field that makes the claim.
     pub field: String,
-    /// Names both.
+    /// A message that names both resources.
     pub description: String,
 }
 
+/// Also reports each trunk that oversells a partner's joint. `names` names the resources in
+/// messages.
 pub fn clashes<'a>(
     resources: impl IntoIterator<Item = &'a Resource>,
     names: &Estate,
     inventory: &Inventory,
 ) -> Vec<Clash> {
-    let mut values = BTreeMap::new();
-    let mut members = BTreeMap::new();
-    let mut sold = Usage::new();
-    let mut prefixes: Vec<(PrefixClaim, &ResourceId)> = Vec::new();
-    let mut found = Vec::new();
+    let mut value_owners = BTreeMap::new();
+    let mut member_owners = BTreeMap::new();
+    let mut sold_mbps = Usage::new();
+    let mut prefix_owners: Vec<(PrefixClaim, &ResourceId)> = Vec::new();
+    let mut clashes = Vec::new();
     for resource in resources {
         let id = &resource.id;
         let footprint = Footprint::of(Some(resource));
-        let mut clash = |field: &str, description| {
-            found.push(Clash {
+        let mut report = |field: &str, description| {
+            clashes.push(Clash {
                 resource: id.clone(),
                 field: field.to_owned(),
                 description,
             })
         };
-        let both = |first, what: String| {
+        let both_have = |owner, what: String| {
             format!(
                 "Both {} and {} have {what}. Change one of them.",
-                names.label(first),
+                names.label(owner),
                 names.label(id)
             )
         };
         for value in footprint.values {
             let kind = value.pool.kind;
-            let text = value.value.clone();
-            match values.entry(value) {
+            match value_owners.entry(value) {
                 Entry::Vacant(entry) => drop(entry.insert(id)),
-                Entry::Occupied(first) if kind == PoolKind::TenantVlan => clash(
-                    pin_field(kind),
-                    both(first.get(), format!("VLAN {text} on the same trunk")),
-                ),
-                Entry::Occupied(first) => clash(
-                    pin_field(kind),
-                    both(first.get(), format!("the {}", first.key())),
-                ),
+                Entry::Occupied(taken) => {
+                    let what = if kind == PoolKind::TenantVlan {
+                        format!("VLAN {} on the same trunk", taken.key().value)
+                    } else {
+                        format!("the {}", taken.key())
+                    };
+                    report(pin_field(kind), both_have(*taken.get(), what));
+                }
             }
         }
         for (claim, field) in footprint.claims {
             if let Claim::Membership(member) = claim
-                && let Some(first) = members.insert(member.clone(), id)
+                && let Some(owner) = member_owners.insert(member.clone(), id)
             {
-                clash(&field, both(first, names.label(&member)));
+                report(&field, both_have(owner, names.label(&member)));
             }
         }
         for (claim, field) in footprint.prefixes {
-            let overlaps = |(other, _): &&(PrefixClaim, _)| {
-                other.party != claim.party && other.prefix.overlaps(claim.prefix)
-            };
-            if let Some((other, first)) = prefixes.iter().find(overlaps) {
-                clash(
-                    &field,
-                    both(
-                        first,
-                        format!("addresses in {}, for different organizations", other.prefix),
-                    ),
+            let overlapping = prefix_owners.iter().find(|(earlier, _)| {
+                earlier.party != claim.party && earlier.prefix.overlaps(claim.prefix)
+            });
+            if let Some((earlier, owner)) = overlapping {
+                let what = format!(
+                    "addresses in {}, for different organizations",
+                    earlier.prefix
                 );
+                report(&field, both_have(*owner, what));
             }
-            prefixes.push((claim, id));
+            prefix_owners.push((claim, id));
         }
-        for (meter, amount) in footprint
-            .usage
-            .into_iter()
-            .filter(|(meter, _)| meter.measure == Measure::JointMbps)
-        {
+        for (meter, amount) in footprint.usage {
+            if meter.measure != Measure::JointMbps {
+                continue;
+            }
             let limit = inventory.joint_limit(&meter.scope).unwrap_or(0);
-            let total = sold.entry(meter.clone()).or_default();
+            let total = sold_mbps.entry(meter.clone()).or_default();
             *total += amount;
             if *total > limit {
-                let figures = format!(
+                let excess = format!(
                     "With {}, {total} of {limit} Mbit/s are sold on {}",
                     names.label(id),
                     meter.scope
                 );
-                clash(
+                report(
                     "capacity",
-                    format!("{figures}. Sell less, or allow oversubscription in the inventory."),
+                    format!("{excess}. Sell less, or allow oversubscription in the inventory."),
                 );
             }
         }
     }
-    found
+    clashes
 }

@@ -8,188 +8,180 @@ use trunkline_domain::{
         TrunkConfig,
     },
     difference::Difference,
+    inventory::Device,
+    ipv6::Ipv6Addresses,
     peering::{Addresses, BgpKey, HIDDEN, Peering},
 };
 
 use crate::Estate;
 
-const KEY: &str = "key";
-const LONGEST_VALUE: usize = 300;
+const KEY_FIELD: &str = "key";
+const MAX_SHOWN_BYTES: usize = 300;
 
-/// By resource and field. It holds keys.
-type Fields = BTreeMap<String, BTreeMap<&'static str, String>>;
+/// One resource's values as text, by field. A BGP key is in here in the clear.
+type Fields = BTreeMap<&'static str, String>;
 
-/// With none, the two give every device the same text. Each config comes with the estate that names its ids.
+/// If there are no differences, the two configs give every device the same text. Each config comes
+/// with the estate that has the names for its ids.
 pub fn differences(
-    file: (&ClusterConfig, &Estate),
-    api: (&ClusterConfig, &Estate),
+    (file_config, file_names): (&ClusterConfig, &Estate),
+    (api_config, api_names): (&ClusterConfig, &Estate),
 ) -> Vec<Difference> {
-    let file = fields(file.0, file.1);
-    let api = fields(api.0, api.1);
-    let mut found = Vec::new();
+    let file = fields_by_resource(file_config, file_names);
+    let api = fields_by_resource(api_config, api_names);
+    let mut differences = Vec::new();
     for resource in file.keys().chain(api.keys()).collect::<BTreeSet<_>>() {
-        let mut differs = |field: &str, [file, api]: [String; 2]| {
-            found.push(Difference {
+        let mut report = |field: &str, in_file: &str, in_api: &str| {
+            differences.push(Difference {
                 resource: resource.clone(),
                 field: field.to_owned(),
-                file,
-                api,
+                file: shown_value(field, in_file),
+                api: shown_value(field, in_api),
             })
         };
-        let (Some(ours), Some(theirs)) = (file.get(resource), api.get(resource)) else {
-            differs(
-                "exists",
-                [&file, &api].map(|side| {
-                    if side.contains_key(resource) {
-                        "yes"
-                    } else {
-                        "no"
-                    }
-                    .to_owned()
-                }),
-            );
+        let Some(file_fields) = file.get(resource) else {
+            report("exists", "no", "yes");
             continue;
         };
-        for field in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
-            let values = [ours, theirs].map(|side| side.get(field).map_or("", String::as_str));
-            if values[0] != values[1] {
-                differs(field, values.map(|value| shown(field, value)));
+        let Some(api_fields) = api.get(resource) else {
+            report("exists", "yes", "no");
+            continue;
+        };
+        let fields: BTreeSet<_> = file_fields.keys().chain(api_fields.keys()).collect();
+        for field in fields {
+            let in_file = file_fields.get(field).map_or("", String::as_str);
+            let in_api = api_fields.get(field).map_or("", String::as_str);
+            if in_file != in_api {
+                report(field, in_file, in_api);
             }
         }
     }
-    found
+    differences
 }
 
-fn shown(field: &str, value: &str) -> String {
-    match value {
-        "" => "none".to_owned(),
-        _ if field == KEY => HIDDEN.to_owned(),
-        _ if value.len() > LONGEST_VALUE => {
-            format!("{}…", &value[..value.floor_char_boundary(LONGEST_VALUE)])
-        }
-        _ => value.to_owned(),
+/// Hides a key, and shortens a long value.
+fn shown_value(field: &str, value: &str) -> String {
+    if value.is_empty() {
+        "none".to_owned()
+    } else if field == KEY_FIELD {
+        HIDDEN.to_owned()
+    } else if value.len() > MAX_SHOWN_BYTES {
+        format!("{}…", &value[..value.floor_char_boundary(MAX_SHOWN_BYTES)])
+    } else {
+        value.to_owned()
     }
 }
 
-/// Every struct is taken apart in full, so that a new field cannot escape the comparison.
-fn fields(config: &ClusterConfig, names: &Estate) -> Fields {
+/// The config's structs are taken apart without `..`, here and below, so that a new field cannot
+/// escape the comparison.
+fn fields_by_resource(config: &ClusterConfig, names: &Estate) -> BTreeMap<String, Fields> {
     let ClusterConfig {
-        topology:
-            Topology {
-                asn,
-                devices,
-                service_prefixes,
-            },
+        topology,
         trunks,
         connections,
         attachments,
         drains,
     } = config;
+    let Topology {
+        asn,
+        devices,
+        service_prefixes,
+    } = topology;
     let services = service_prefixes
         .iter()
         .map(|(service, prefixes)| format!("{service}: {}", joined(prefixes)));
-    let mut all = Fields::from([(
+
+    let mut resources = BTreeMap::new();
+    resources.insert(
         "inventory".to_owned(),
-        [("asn", asn.to_string()), ("services", joined(services))].into(),
-    )]);
+        Fields::from([("asn", asn.to_string()), ("services", joined(services))]),
+    );
     for device in devices {
-        let trunkline_domain::inventory::Device {
-            name,
-            role,
-            model,
-            connect,
-            uplink,
-            edge,
-            ports,
-            scope,
-        } = device;
-        let fields =
-            [
-                ("role", role.to_string()),
-                ("model", model.to_string()),
-                ("connect", connect.to_string()),
-                ("uplink", uplink.to_string()),
-                (
-                    "edge",
-                    joined(
-                        edge.iter()
-                            .map(|link| format!("{} {}", link.device, link.interface)),
-                    ),
-                ),
-                (
-                    "ports",
-                    joined(
-                        ports
-                            .iter()
-                            .map(|port| format!("{} {}", port.name, port.transceiver)),
-                    ),
-                ),
-                (
-                    "scope",
-                    joined(scope.iter().map(|scope| {
-                        format!("VLANs {} on {}", scope.vlans, joined(&scope.downlinks))
-                    })),
-                ),
-            ];
-        all.insert(format!("device {name}"), fields.into());
+        resources.insert(format!("device {}", device.name), device_fields(device));
     }
-    for (
-        id,
-        TrunkConfig {
-            access_device,
-            ports,
-            service_vlan,
-            capacity_mbps,
-            suspended,
-        },
-    ) in trunks
-    {
-        let ports = match ports {
-            Ports::Single(port) => port.to_string(),
-            Ports::Lag(ports) => format!("a LAG of {}", joined(BTreeSet::from_iter(ports))),
-            Ports::Partner(port) => format!("the joint {port}"),
-        };
-        let fields = [
-            ("device", access_device.to_string()),
-            ("ports", ports),
-            ("service_vlan", service_vlan.to_string()),
-            ("capacity", format!("{capacity_mbps}M")),
-            ("suspended", suspended.to_string()),
-        ];
-        all.insert(names.label(&id.0), fields.into());
+    for (id, trunk) in trunks {
+        resources.insert(names.label(&id.0), trunk_fields(trunk));
     }
     for (id, connection) in connections {
-        all.insert(names.label(&id.0), connection_fields(connection, names));
+        resources.insert(names.label(&id.0), connection_fields(connection, names));
     }
-    for (
-        id,
-        AttachmentConfig {
+    for (id, attachment) in attachments {
+        let AttachmentConfig {
             prefixes,
             ipv6_prefixes,
-        },
-    ) in attachments
-    {
+        } = attachment;
         let prefixes = prefixes
             .iter()
             .map(ToString::to_string)
             .chain(ipv6_prefixes.iter().map(ToString::to_string));
-        all.entry(names.label(&id.0))
-            .or_default()
-            .insert("routing_instance", joined(prefixes));
+        // An attachment has its connection's id, so it is shown as a field of that connection.
+        let connection = resources.entry(names.label(&id.0)).or_default();
+        connection.insert("routing_instance", joined(prefixes));
     }
     for (id, DrainConfig { devices }) in drains {
-        all.insert(
+        resources.insert(
             format!("maintenance {id}"),
-            [("devices", joined(devices))].into(),
+            Fields::from([("devices", joined(devices))]),
         );
     }
-    all
+    resources
 }
 
-fn connection_fields(
-    connection: &ConnectionConfig<BgpKey>,
-    names: &Estate,
-) -> BTreeMap<&'static str, String> {
+fn device_fields(device: &Device) -> Fields {
+    let Device {
+        // The caller lists the fields under this name.
+        name: _,
+        role,
+        model,
+        connect,
+        uplink,
+        edge,
+        ports,
+        scope,
+    } = device;
+    let edge = edge
+        .iter()
+        .map(|link| format!("{} {}", link.device, link.interface));
+    let ports = ports
+        .iter()
+        .map(|port| format!("{} {}", port.name, port.transceiver));
+    let scope = scope
+        .iter()
+        .map(|scope| format!("VLANs {} on {}", scope.vlans, joined(&scope.downlinks)));
+    Fields::from([
+        ("role", role.to_string()),
+        ("model", model.to_string()),
+        ("connect", connect.to_string()),
+        ("uplink", uplink.to_string()),
+        ("edge", joined(edge)),
+        ("ports", joined(ports)),
+        ("scope", joined(scope)),
+    ])
+}
+
+fn trunk_fields(trunk: &TrunkConfig) -> Fields {
+    let TrunkConfig {
+        access_device,
+        ports,
+        service_vlan,
+        capacity_mbps,
+        suspended,
+    } = trunk;
+    let ports = match ports {
+        Ports::Single(port) => port.to_string(),
+        Ports::Lag(ports) => format!("a LAG of {}", joined(BTreeSet::from_iter(ports))),
+        Ports::Partner(port) => format!("the joint {port}"),
+    };
+    Fields::from([
+        ("device", access_device.to_string()),
+        ("ports", ports),
+        ("service_vlan", service_vlan.to_string()),
+        ("capacity", format!("{capacity_mbps}M")),
+        ("suspended", suspended.to_string()),
+    ])
+}
+
+fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> Fields {
     let ConnectionConfig {
         trunk,
         vlan,
@@ -209,7 +201,7 @@ fn connection_fields(
         peer_asn,
         key,
     } = peering;
-    let mut fields = BTreeMap::from([
+    let mut fields = Fields::from([
         ("trunk", names.label(&trunk.0)),
         ("vlan", vlan.to_string()),
         ("handoff_vlan", handoff_vlan.to_string()),
@@ -217,21 +209,21 @@ fn connection_fields(
         ("peer_ip", peer_ip.to_string()),
         ("cloud_ip", cloud_ip.to_string()),
         ("peer_asn", peer_asn.to_string()),
-        (
-            "ipv6_subnet",
-            joined(ipv6.map(|addresses| addresses.subnet)),
-        ),
-        (
-            "ipv6_peer_ip",
-            joined(ipv6.map(|addresses| addresses.peer_ip)),
-        ),
-        (
-            "ipv6_cloud_ip",
-            joined(ipv6.map(|addresses| addresses.cloud_ip)),
-        ),
         ("failover_test", shutdown.to_string()),
-        (KEY, joined(key.iter().map(BgpKey::expose))),
+        (KEY_FIELD, joined(key.iter().map(BgpKey::expose))),
     ]);
+    if let Some(Ipv6Addresses {
+        subnet,
+        peer_ip,
+        cloud_ip,
+    }) = ipv6
+    {
+        fields.extend([
+            ("ipv6_subnet", subnet.to_string()),
+            ("ipv6_peer_ip", peer_ip.to_string()),
+            ("ipv6_cloud_ip", cloud_ip.to_string()),
+        ]);
+    }
     match reach {
         Reach::Private { static_routes } => {
             fields.extend([("static_routes", joined(static_routes))])
@@ -242,26 +234,21 @@ fn connection_fields(
             static_routes,
             nat_addresses,
             subnet_allotted,
-        } => fields.extend([
-            (
-                "services",
-                joined(services.iter().map(|service| service.short())),
-            ),
-            ("peer_prefixes", joined(accepted)),
-            ("static_routes", joined(static_routes)),
-            ("nat_addresses", joined(nat_addresses)),
-            (
-                "subnet",
-                format!(
-                    "{subnet} of the {}",
-                    if *subnet_allotted {
-                        "cloud"
-                    } else {
-                        "customer"
-                    }
-                ),
-            ),
-        ]),
+        } => {
+            let services = services.iter().map(|service| service.short());
+            let subnet_owner = if *subnet_allotted {
+                "cloud"
+            } else {
+                "customer"
+            };
+            fields.extend([
+                ("services", joined(services)),
+                ("peer_prefixes", joined(accepted)),
+                ("static_routes", joined(static_routes)),
+                ("nat_addresses", joined(nat_addresses)),
+                ("subnet", format!("{subnet} of the {subnet_owner}")),
+            ])
+        }
     }
     fields
 }

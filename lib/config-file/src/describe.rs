@@ -1,21 +1,39 @@
-//! Writes resources as the file's entries.
+//! Writes resources as the file's entries, both to export them and to say how two of them differ.
+//!
+//! The connection's structs are taken apart and built without `..`, so that a new field does not
+//! compile until it is handled here.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 use trunkline_domain::{
     Time,
-    peering::HIDDEN,
-    resource::{self, Joint, Resource, Spec, Status},
+    ipv6::Ipv6Addresses,
+    peering::{Addresses, HIDDEN},
+    resource::{self, Access, Handoff, Joint, PublicAccess, Resource, Spec, Status},
 };
 
 use crate::{
     Estate, Live,
     document::{About, Connection, Document, Folder, PublicConnection, RoutingInstance, Trunk},
-    estate::name,
+    estate::display_name,
 };
 
-/// All that the API has, less what is still being created. `key_file` says where a connection's key was put, if anywhere.
+/// A field that differs between two states of a resource, with both values as text.
+pub struct FieldChange {
+    pub field: String,
+    pub old: String,
+    pub new: String,
+}
+
+/// One state of a resource, with the activation date to show for it if it is a trunk.
+pub struct ResourceState<'a> {
+    pub resource: &'a Resource,
+    pub activated_at: Option<Time>,
+}
+
+/// Describes all that the API has, except what is still being created. `key_file` returns the path
+/// that a connection's key was saved to, if it was saved.
 pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Document {
     let estate = &live.estate;
     let mut folders = BTreeMap::<_, Folder>::new();
@@ -25,7 +43,7 @@ pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Do
         let folder = folders
             .entry(estate.folders[&resource.folder_id].to_string())
             .or_default();
-        describe(
+        add_entry(
             estate,
             resource,
             estate.activated.get(&resource.id),
@@ -42,56 +60,59 @@ pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Do
     }
 }
 
-/// Each field that differs between two states of a resource, with its two values as a file has them. Each state comes
-/// with its trunk's activation. The folder and the key itself are not among the fields.
+/// Returns the fields that differ, with their values as a file has them. Neither the folder nor the
+/// key itself is compared.
 pub fn differing_fields(
     names: &Estate,
-    [old, new]: [(&Resource, Option<&Time>); 2],
-) -> Vec<(String, [String; 2])> {
-    // References are relative to the folder.
+    old: ResourceState,
+    new: ResourceState,
+) -> Vec<FieldChange> {
+    // References are relative to the folder, so both states are described as if in the new folder.
     let moved = Resource {
-        folder_id: new.0.folder_id.clone(),
-        ..old.0.clone()
+        folder_id: new.resource.folder_id.clone(),
+        ..old.resource.clone()
     };
-    let states = [fields(names, &moved, old.1), fields(names, new.0, new.1)];
-    let keys: BTreeSet<_> = states.iter().flat_map(Map::keys).collect();
-    let values = |key: &String| {
-        states
-            .each_ref()
-            .map(|state| state.get(key).map_or("none".to_owned(), Value::to_string))
-    };
-    let name = (
-        "name".to_owned(),
-        [old.0, new.0].map(|state| format!("{:?}", state.name.as_str())),
-    );
-    let all = [name]
-        .into_iter()
-        .chain(keys.into_iter().map(|key| (key.clone(), values(key))));
-    all.filter(|(_, [old, new])| old != new).collect()
+    let old_fields = entry_fields(names, &moved, old.activated_at.as_ref());
+    let new_fields = entry_fields(names, new.resource, new.activated_at.as_ref());
+    let show = |value: Option<&Value>| value.map_or("none".to_owned(), Value::to_string);
+
+    let mut changes = vec![FieldChange {
+        field: "name".to_owned(),
+        old: format!("{:?}", old.resource.name.as_str()),
+        new: format!("{:?}", new.resource.name.as_str()),
+    }];
+    let fields: BTreeSet<_> = old_fields.keys().chain(new_fields.keys()).collect();
+    changes.extend(fields.into_iter().map(|field| FieldChange {
+        field: field.clone(),
+        old: show(old_fields.get(field)),
+        new: show(new_fields.get(field)),
+    }));
+    changes.retain(|change| change.old != change.new);
+    changes
 }
 
-/// Lists are sorted, since their order means nothing.
-fn fields(names: &Estate, resource: &Resource, activated: Option<&Time>) -> Map<String, Value> {
+/// Returns the fields of a resource's entry. Lists are sorted, since their order means nothing.
+fn entry_fields(
+    names: &Estate,
+    resource: &Resource,
+    activated: Option<&Time>,
+) -> Map<String, Value> {
     let mut folder = Folder::default();
-    describe(names, resource, activated, None, &mut folder);
-    let first = |value: Value| {
-        if let Value::Object(entries) = value {
-            entries.into_values().next()
-        } else {
-            None
-        }
+    add_entry(names, resource, activated, None, &mut folder);
+    // The folder has one section, and that section has one entry.
+    let first_child = |value: Value| match value {
+        Value::Object(children) => children.into_values().next(),
+        _ => None,
     };
-    match serde_json::to_value(folder)
-        .ok()
-        .and_then(first)
-        .and_then(first)
-    {
+    let section = serde_json::to_value(folder).ok().and_then(first_child);
+    match section.and_then(first_child) {
         Some(Value::Object(fields)) => fields,
         _ => Map::new(),
     }
 }
 
-fn describe(
+/// Adds a resource's entry to `folder`, unless a file has no section for its kind.
+fn add_entry(
     names: &Estate,
     resource: &Resource,
     activated: Option<&Time>,
@@ -101,9 +122,9 @@ fn describe(
     let about = About {
         description: resource.description.to_string(),
         labels: resource.labels.clone(),
-        created_at: Some(time(&resource.created_at)),
+        created_at: Some(format_time(&resource.created_at)),
     };
-    let name = name(resource).to_owned();
+    let name = display_name(resource).to_owned();
     let deletion_protection = resource.deletion_protection;
     let refer = |id| names.reference(&resource.folder_id, id);
     match &resource.spec {
@@ -120,37 +141,31 @@ fn describe(
                 lag: matches!(trunk.joint, Joint::Lag { size: 1, .. }),
                 service_vlan: trunk.service_vlan.map(|vlan| vlan.get().into()),
                 capacity: Some(trunk.capacity.short()),
-                activated_at: activated.map(time),
+                activated_at: activated.map(format_time),
                 deletion_protection,
                 about,
             };
             folder.trunks.insert(name, entry);
         }
         Spec::Connection(connection) => {
-            let link = Connection {
-                trunk: Some(refer(&connection.trunk.0)),
-                about,
-                ..link(connection, key_file)
-            };
-            let Some(public) = connection.public() else {
-                return drop(folder.connections.insert(name, link));
-            };
-            let entry = PublicConnection {
-                link,
-                services: Some(sorted(
-                    public.services.iter().map(|service| service.short()),
-                )),
-                peer_prefixes: sorted(&public.peer_prefixes),
-                nat_addresses: sorted(&public.nat_addresses),
-            };
-            folder.public_connections.insert(name, entry);
+            let trunk = refer(&connection.trunk.0);
+            let entry = connection_entry(connection, trunk, key_file, about);
+            match &connection.access {
+                Access::Private { static_routes: _ } => {
+                    folder.connections.insert(name, entry);
+                }
+                Access::Public(public) => {
+                    let entry = public_connection_entry(entry, public);
+                    folder.public_connections.insert(name, entry);
+                }
+            }
         }
         Spec::RoutingInstance(instance) => {
             let connections = sorted(instance.connections.iter().map(|id| refer(&id.0)));
             let networks = instance
                 .networks
                 .iter()
-                .map(|member| (refer(&member.network.0), zones(member)))
+                .map(|member| (refer(&member.network.0), prefixes_by_zone(member)))
                 .collect();
             folder.routing_instances.insert(
                 name,
@@ -167,50 +182,106 @@ fn describe(
     }
 }
 
-fn link(connection: &resource::Connection, key_file: Option<String>) -> Connection {
-    let addresses = connection.addresses;
-    Connection {
-        vlan: connection.vlan.map(|vlan| vlan.get().into()),
-        handoff_vlan: connection
-            .handoff
+/// Describes the fields that both kinds of connection have.
+fn connection_entry(
+    connection: &resource::Connection,
+    trunk_reference: String,
+    key_file: Option<String>,
+    about: About,
+) -> Connection {
+    let resource::Connection {
+        // The caller has turned the trunk's id into `trunk_reference`.
+        trunk: _,
+        vlan,
+        handoff,
+        addresses,
+        peer_asn,
+        key,
+        // Only the static routes are common to both kinds. `add_entry` describes the rest.
+        access: _,
+        ipv6,
+        // A file cannot describe a failover test.
+        failover_until: _,
+        failover_needs_other_path: _,
+    } = connection;
+    let mut entry = Connection {
+        trunk: Some(trunk_reference),
+        vlan: vlan.map(|vlan| vlan.get().into()),
+        handoff_vlan: handoff
             .as_ref()
-            .map(|handoff| handoff.vlan.get().into()),
-        subnet: addresses.map(|addresses| addresses.subnet.to_string()),
-        cloud_ip: addresses.map(|addresses| addresses.cloud_ip.to_string()),
-        peer_ip: addresses.map(|addresses| addresses.peer_ip.to_string()),
-        ipv6_subnet: connection
-            .ipv6
-            .map(|addresses| addresses.subnet.to_string()),
-        ipv6_cloud_ip: connection
-            .ipv6
-            .map(|addresses| addresses.cloud_ip.to_string()),
-        ipv6_peer_ip: connection
-            .ipv6
-            .map(|addresses| addresses.peer_ip.to_string()),
-        peer_asn: Some(connection.peer_asn),
-        key: (connection.key.is_some() && key_file.is_none()).then(|| HIDDEN.to_owned()),
+            .map(|Handoff { cluster: _, vlan }| vlan.get().into()),
+        subnet: None,
+        cloud_ip: None,
+        peer_ip: None,
+        peer_asn: Some(*peer_asn),
+        ipv6_subnet: None,
+        ipv6_cloud_ip: None,
+        ipv6_peer_ip: None,
+        key: (key.is_some() && key_file.is_none()).then(|| HIDDEN.to_owned()),
+        key_env: None,
         key_file,
         static_routes: sorted(connection.static_routes()),
-        ..Connection::default()
+        about,
+    };
+    if let Some(Addresses {
+        subnet,
+        peer_ip,
+        cloud_ip,
+    }) = addresses
+    {
+        entry.subnet = Some(subnet.to_string());
+        entry.peer_ip = Some(peer_ip.to_string());
+        entry.cloud_ip = Some(cloud_ip.to_string());
+    }
+    if let Some(Ipv6Addresses {
+        subnet,
+        peer_ip,
+        cloud_ip,
+    }) = ipv6
+    {
+        entry.ipv6_subnet = Some(subnet.to_string());
+        entry.ipv6_peer_ip = Some(peer_ip.to_string());
+        entry.ipv6_cloud_ip = Some(cloud_ip.to_string());
+    }
+    entry
+}
+
+fn public_connection_entry(link: Connection, public: &PublicAccess) -> PublicConnection {
+    let PublicAccess {
+        services,
+        peer_prefixes,
+        // `link` has the static routes already.
+        static_routes: _,
+        // When the file is read, these two follow from the subnet and from the NAT addresses.
+        subnet_allotted: _,
+        nat_count: _,
+        nat_addresses,
+    } = public;
+    PublicConnection {
+        link,
+        services: Some(sorted(services.iter().map(|service| service.short()))),
+        peer_prefixes: sorted(peer_prefixes),
+        nat_addresses: sorted(nat_addresses),
     }
 }
 
-/// The API lets a network list one zone twice.
-fn zones(member: &resource::NetworkPrefixes) -> BTreeMap<String, Vec<String>> {
-    let of_zone = |zone| {
+/// The API lets a network list one zone twice, so the prefixes of equal zones are merged.
+fn prefixes_by_zone(member: &resource::NetworkPrefixes) -> BTreeMap<String, Vec<String>> {
+    let prefixes_in = |zone| {
         member
             .zones
             .iter()
-            .filter(move |(other, _)| other == zone)
+            .filter(move |(listed, _)| listed == zone)
             .flat_map(|(_, prefixes)| prefixes)
     };
     member
         .zones
         .iter()
-        .map(|(zone, _)| (zone.to_string(), sorted(of_zone(zone))))
+        .map(|(zone, _)| (zone.to_string(), sorted(prefixes_in(zone))))
         .collect()
 }
 
+/// Returns the distinct items as text, in the items' own order.
 fn sorted<T: Ord + ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     BTreeSet::from_iter(items)
         .iter()
@@ -218,7 +289,8 @@ fn sorted<T: Ord + ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> 
         .collect()
 }
 
-fn time(time: &Time) -> String {
+/// Formats a time by RFC 3339, or as a bare date if it is midnight.
+fn format_time(time: &Time) -> String {
     time.format("%FT%T%.fZ")
         .to_string()
         .replace("T00:00:00Z", "")

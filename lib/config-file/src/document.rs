@@ -1,4 +1,6 @@
-//! The file's format. A required value is an `Option` too, so that reading goes on past a faulty one.
+//! Defines the format of `config.yaml`. The doc comments here are published in its JSON Schema.
+//!
+//! Even a required value is an `Option`, so that reading can go on past a faulty one.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +12,7 @@ use trunkline_domain::{
     net::Asn,
 };
 
+/// Defines structs whose fields are public, and are left out of the YAML at their default values.
 macro_rules! sections {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
         #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -154,8 +157,9 @@ sections! {
 }
 
 impl Document {
+    /// The text ends with a line of `...`, which shows a reader that it is complete.
     pub fn to_yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
-        // A block would not keep every description exactly.
+        // A block scalar would not preserve every description exactly.
         let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
         Ok(serde_saphyr::to_string_with_options(self, options)? + "...\n")
     }

@@ -1,4 +1,5 @@
-//! Resources with the names that people know them by, from a file or from the API.
+//! Holds a network's resources with the names that people know them by, as a file or the API has
+//! them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,20 +15,25 @@ use trunkline_domain::{
 };
 use trunkline_wire::migration::{FileOrigin, Snapshot};
 
-/// Starts each id that stands in for one that the API has yet to give. No id of the API's has a dash.
-const STAND_IN: &str = "file-";
-const STAND_IN_DIGITS: usize = 8;
+/// A file has no ids, so its objects get placeholder ids that start with this prefix. They cannot
+/// clash with the API's ids, which have no dash.
+const PLACEHOLDER_PREFIX: &str = "file-";
+const PLACEHOLDER_DIGITS: usize = 8;
 
-/// No key is in here: a connection that has one holds the text that reads show in its place.
+/// An installation's resources, with the folders that they are in.
+///
+/// An estate holds no BGP key. A connection that has a key holds `HIDDEN` in its place, as it does
+/// in the API's replies.
 #[derive(Clone)]
 pub struct Estate {
     pub installation: InstallationId,
     pub folders: BTreeMap<FolderId, FolderPath>,
     pub resources: Resources,
-    /// Since when each trunk is billed.
+    /// The time from which each activated trunk is billed.
     pub activated: BTreeMap<ResourceId, Time>,
 }
 
+/// A folder's full name, which is shown as `ORGANIZATION/FOLDER`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FolderPath {
     pub organization_id: OrganizationId,
@@ -35,152 +41,172 @@ pub struct FolderPath {
     pub folder: String,
 }
 
-/// What a valid file asks for.
+/// The state that a valid file asks for.
 #[derive(Clone)]
-pub struct Wanted {
+pub struct WantedState {
     pub estate: Estate,
-    /// A connection that has a key, but none in here, keeps the API's.
+    /// The BGP keys that the file gives. A connection that has a key in `estate`, but none here,
+    /// keeps the key that the API has.
     pub keys: BTreeMap<ResourceId, BgpKey>,
-    /// Those whose creation date the file gives.
+    /// The resources whose creation date the file gives.
     pub dated: BTreeSet<ResourceId>,
-    /// Networks that are only named, so the file says nothing of their description or labels.
+    /// The networks that a routing instance names, but that have no entry. The file says nothing
+    /// about their descriptions or labels.
     pub implied: BTreeSet<ResourceId>,
     pub origin: FileOrigin,
 }
 
-/// What the API has.
+/// The state that the API had when a snapshot was taken.
+#[deprecated = "rename:LiveState"]
 pub struct Live {
     pub estate: Estate,
-    /// By name, with their quotas.
-    pub organizations: BTreeMap<String, (OrganizationId, BTreeMap<Measure, i64>)>,
-    /// The resources that an operation holds.
+    /// The organizations, by name.
+    pub organizations: BTreeMap<String, Organization>,
+    /// The resources that an unfinished operation holds, each with its status and that operation.
     pub held: BTreeMap<ResourceId, (Status, OperationId)>,
-    /// Of the connections that have a key.
+    /// The digest of the BGP key of each connection that has one.
     pub key_digests: BTreeMap<ResourceId, String>,
     pub taken_at: Time,
 }
 
+pub struct Organization {
+    pub id: OrganizationId,
+    pub quotas: BTreeMap<Measure, i64>,
+}
+
 impl Estate {
-    /// Such as `trunk example-corp/default/office`. A resource that is not here goes by its id.
-    pub fn label(&self, id: &ResourceId) -> String {
-        self.resources.get(id).map_or_else(
-            || id.to_string(),
-            |resource| format!("{} {}", noun(resource.kind()), self.path(resource)),
-        )
+    pub(crate) fn empty(installation: InstallationId) -> Self {
+        Self {
+            installation,
+            folders: BTreeMap::new(),
+            resources: Resources::new(),
+            activated: BTreeMap::new(),
+        }
     }
 
-    /// These resources and the file's, with the file's names for what it renames.
-    pub(crate) fn with(&self, file: &Self) -> Self {
+    /// Names a resource for a message, such as `trunk example-corp/default/office`. A resource that
+    /// is not in this estate is named by its id.
+    pub fn label(&self, id: &ResourceId) -> String {
+        match self.resources.get(id) {
+            Some(resource) => format!("{} {}", noun(resource.kind()), self.full_name(resource)),
+            None => id.to_string(),
+        }
+    }
+
+    /// Returns the folders and resources of both estates. Where both have one, the file's wins, so
+    /// a resource that the file renames has its new name.
+    pub(crate) fn overlaid_with(&self, file: &Self) -> Self {
         let mut both = self.clone();
         both.folders.extend(file.folders.clone());
         both.resources.extend(file.resources.clone());
         both
     }
 
-    pub(crate) fn path(&self, resource: &Resource) -> String {
-        format!("{}/{}", self.folders[&resource.folder_id], name(resource))
+    /// Returns every folder's `ORGANIZATION/FOLDER`.
+    pub(crate) fn folder_paths(&self) -> BTreeSet<String> {
+        self.folders.values().map(ToString::to_string).collect()
     }
 
-    /// How a resource in the folder `from` refers to this one.
+    /// Returns the `ORGANIZATION/FOLDER` that a resource is in.
+    pub(crate) fn folder_path_of(&self, resource: &Resource) -> String {
+        self.folders[&resource.folder_id].to_string()
+    }
+
+    /// Returns the text by which an entry in the folder `from` refers to the resource `id`.
     pub(crate) fn reference(&self, from: &FolderId, id: &ResourceId) -> String {
         match self.resources.get(id) {
-            Some(resource) if resource.folder_id == *from => name(resource).to_owned(),
+            Some(resource) if resource.folder_id == *from => display_name(resource).to_owned(),
             Some(resource) => format!(
                 "{}/{}",
                 self.folders[&resource.folder_id].folder,
-                name(resource)
+                display_name(resource)
             ),
             None => id.to_string(),
         }
     }
 
-    /// Puts names in place of the stand-in ids in one of the domain's messages.
+    /// Replaces the placeholder ids in one of the domain's messages with the resources' names.
     pub(crate) fn with_names(&self, message: &str) -> String {
-        let name = |(start, _): (usize, &str)| {
-            let id = message.get(start..start + STAND_IN.len() + STAND_IN_DIGITS)?;
-            Some((id, self.path(self.resources.get(&id.parse().ok()?)?)))
+        let id_and_name = |(start, _): (usize, &str)| {
+            let id = message.get(start..start + PLACEHOLDER_PREFIX.len() + PLACEHOLDER_DIGITS)?;
+            let resource = self.resources.get(&id.parse().ok()?)?;
+            Some((id, self.full_name(resource)))
         };
         message
-            .match_indices(STAND_IN)
-            .filter_map(name)
+            .match_indices(PLACEHOLDER_PREFIX)
+            .filter_map(id_and_name)
             .fold(message.to_owned(), |text, (id, name)| {
                 text.replace(id, &name)
             })
     }
+
+    fn full_name(&self, resource: &Resource) -> String {
+        format!(
+            "{}/{}",
+            self.folder_path_of(resource),
+            display_name(resource)
+        )
+    }
 }
 
-impl Wanted {
-    /// Each cluster's config, also of those that carry nothing. `None` if the file leaves a key to the API.
+impl WantedState {
+    /// Compiles the config of every cluster, including the clusters that carry nothing. Returns
+    /// `None` if the file leaves a key to the API.
     pub(crate) fn configs(
         &self,
         inventory: &Inventory,
     ) -> Option<BTreeMap<ClusterId, ClusterConfig>> {
         let mut pieces: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((cluster, _), piece) in compile(&self.estate.resources) {
-            let owner = piece.owner().clone();
-            pieces.entry(cluster).or_default().push(
-                piece
-                    .map_key(|_| self.keys.get(&owner).cloned().ok_or(()))
-                    .ok()?,
-            );
+            let key = self.keys.get(piece.owner());
+            let piece = piece.map_key(|_| key.cloned().ok_or(())).ok()?;
+            pieces.entry(cluster).or_default().push(piece);
         }
-        let config = |cluster: &trunkline_domain::inventory::Cluster| {
-            (
-                cluster.id.clone(),
-                ClusterConfig::new(
-                    inventory.topology(cluster),
-                    pieces.remove(&cluster.id).unwrap_or_default(),
-                ),
-            )
-        };
-        Some(inventory.clusters().map(config).collect())
+        let mut configs = BTreeMap::new();
+        for cluster in inventory.clusters() {
+            let pieces = pieces.remove(&cluster.id).unwrap_or_default();
+            let config = ClusterConfig::new(inventory.topology(cluster), pieces);
+            configs.insert(cluster.id.clone(), config);
+        }
+        Some(configs)
     }
 }
 
 impl From<Snapshot> for Live {
     fn from(snapshot: Snapshot) -> Self {
-        let (folders, resources, activated, organizations, held) = Default::default();
-        let estate = Estate {
-            installation: snapshot.installation_id,
-            folders,
-            resources,
-            activated,
-        };
         let mut live = Self {
-            estate,
-            organizations,
-            held,
+            estate: Estate::empty(snapshot.installation_id),
+            organizations: BTreeMap::new(),
+            held: BTreeMap::new(),
             key_digests: BTreeMap::new(),
             taken_at: snapshot.taken_at,
         };
         for organization in snapshot.organizations {
             for (folder, id) in organization.folders {
-                let organization_id = organization.id.clone();
-                let organization = organization.name.clone();
-                live.estate.folders.insert(
-                    id,
-                    FolderPath {
-                        organization_id,
-                        organization,
-                        folder,
-                    },
-                );
+                let path = FolderPath {
+                    organization_id: organization.id.clone(),
+                    organization: organization.name.clone(),
+                    folder,
+                };
+                live.estate.folders.insert(id, path);
             }
-            live.organizations
-                .insert(organization.name, (organization.id, organization.quotas));
+            let account = Organization {
+                id: organization.id,
+                quotas: organization.quotas,
+            };
+            live.organizations.insert(organization.name, account);
         }
         for entry in snapshot.resources {
             let id = entry.resource.id.clone();
-            live.estate
-                .activated
-                .extend(entry.activated_at.map(|time| (id.clone(), time)));
-            live.held.extend(
-                entry
-                    .operation_id
-                    .map(|operation| (id.clone(), (entry.status, operation))),
-            );
-            live.key_digests
-                .extend(entry.key_digest.map(|digest| (id.clone(), digest)));
+            if let Some(time) = entry.activated_at {
+                live.estate.activated.insert(id.clone(), time);
+            }
+            if let Some(operation) = entry.operation_id {
+                live.held.insert(id.clone(), (entry.status, operation));
+            }
+            if let Some(digest) = entry.key_digest {
+                live.key_digests.insert(id.clone(), digest);
+            }
             live.estate.resources.insert(id, entry.resource);
         }
         live
@@ -193,8 +219,8 @@ impl std::fmt::Display for FolderPath {
     }
 }
 
-/// One that has no name goes by its id, which has the form of a name.
-pub(crate) fn name(resource: &Resource) -> &str {
+/// The resource's name in a file. A resource without a name goes by its id, which is a valid name.
+pub(crate) fn display_name(resource: &Resource) -> &str {
     if resource.name.as_str().is_empty() {
         resource.id.as_str()
     } else {
@@ -202,7 +228,7 @@ pub(crate) fn name(resource: &Resource) -> &str {
     }
 }
 
-/// As the file calls it.
+/// The file's word for a kind of resource.
 pub(crate) fn noun(kind: Kind) -> String {
     if kind == Kind::PrivateConnection {
         "connection".to_owned()
@@ -211,14 +237,15 @@ pub(crate) fn noun(kind: Kind) -> String {
     }
 }
 
-pub(crate) fn stand_in<Id: std::str::FromStr<Err = trunkline_domain::Invalid>>(
+/// Placeholder ids sort in the order of their numbers.
+pub(crate) fn placeholder_id<Id: std::str::FromStr<Err = trunkline_domain::Invalid>>(
     number: usize,
 ) -> Id {
-    format!("{STAND_IN}{number:0STAND_IN_DIGITS$}")
+    format!("{PLACEHOLDER_PREFIX}{number:0PLACEHOLDER_DIGITS$}")
         .parse()
         .expect("it has the form of an id")
 }
 
-pub(crate) fn is_stand_in(id: &str) -> bool {
-    id.starts_with(STAND_IN)
+pub(crate) fn is_placeholder_id(id: &str) -> bool {
+    id.starts_with(PLACEHOLDER_PREFIX)
 }

@@ -1,7 +1,17 @@
-//! `config.yaml`: a network's trunks, connections and routing instances, by name.
+//! Reads, compares and applies `config.yaml`, which lists a network's trunks, connections and
+//! routing instances by name.
 //!
-//! A file and the API's snapshot both become an [`Estate`] of the domain's own resources, so the domain's rules check
-//! both, and its compiler gives both their config. Only `push` talks to the API.
+//! A file and the API's snapshot both become an [`Estate`], which is a set of the domain's own
+//! resources. So the same rules check both, and the same compiler gives both their device config.
+//!
+//! A file goes through these modules in turn:
+//!
+//! 1. `load` parses the file into a `document`, and `resolve` turns that into resources.
+//! 2. `merge` combines those resources with what others have changed in the API.
+//! 3. `plan` lists the steps that bring the API to the merged state.
+//! 4. `push` sends the steps' `requests`. No other module talks to the API.
+//!
+//! `describe` goes the other way, from resources to a document.
 
 mod clashes;
 pub mod compare;
@@ -18,6 +28,6 @@ pub mod schema;
 mod sources;
 
 pub use describe::export;
-pub use estate::{Estate, FolderPath, Live, Wanted};
+pub use estate::{Estate, FolderPath, Live, WantedState};
 pub use load::{Loaded, Problems, load, load_against};
 pub use sources::Sources;

@@ -1,12 +1,22 @@
-//! The public API's request for each of a plan's actions.
+//! Builds the API request for each of a plan's actions.
+//!
+//! The connection's structs are taken apart without `..`, so that a new field does not compile
+//! until it is handled here.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
-use trunkline_domain::resource::{Connection, Joint, Kind, RoutingInstance, Spec, Trunk};
-
+use trunkline_domain::{
+    ipv6::Ipv6Addresses,
+    net::Prefix,
+    peering::Addresses,
+    resource::{
+        Access, Connection, Handoff, Joint, Kind, PublicAccess, Resource, RoutingInstance, Spec,
+        Trunk,
+    },
+};
 use trunkline_wire::resource::collection;
 
-use crate::plan::{Action, Desired};
+use crate::plan::{Action, DesiredResource};
 
 pub struct Request {
     pub method: Method,
@@ -14,75 +24,89 @@ pub struct Request {
     pub body: Value,
 }
 
-/// Gives the API's id for one that may be a stand-in, or nothing if the step that was to create it has failed.
-pub type Ids<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// Returns the API's id for an id that may be a placeholder. Returns `None` if the step that was to
+/// create that object has failed.
+pub type IdLookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub fn request(action: &Action, id: Ids) -> Option<Request> {
-    let (method, path, body) = match action {
-        Action::CreateOrganization(_, name) => (
-            Method::POST,
-            "/admin/v1/organizations".to_owned(),
-            json!({"name": name}),
-        ),
+/// Returns `None` if the action refers to something that could not be created.
+pub fn request_for(action: &Action, api_id: IdLookup) -> Option<Request> {
+    let request = match action {
+        Action::CreateOrganization(_, name) => Request {
+            method: Method::POST,
+            path: "/admin/v1/organizations".to_owned(),
+            body: json!({"name": name}),
+        },
         Action::CreateFolder(_, path) => {
-            let body =
-                json!({"organizationId": id(path.organization_id.as_str())?, "name": path.folder});
-            (Method::POST, "/admin/v1/folders".to_owned(), body)
+            let organization_id = api_id(path.organization_id.as_str())?;
+            Request {
+                method: Method::POST,
+                path: "/admin/v1/folders".to_owned(),
+                body: json!({"organizationId": organization_id, "name": path.folder}),
+            }
         }
-        Action::RaiseQuotas(organization, limits) => (
-            Method::PATCH,
-            format!(
-                "/admin/v1/organizations/{}/quotas",
-                id(organization.as_str())?
-            ),
-            json!(limits),
-        ),
+        Action::RaiseQuotas(organization, limits) => {
+            let organization_id = api_id(organization.as_str())?;
+            Request {
+                method: Method::PATCH,
+                path: format!("/admin/v1/organizations/{organization_id}/quotas"),
+                body: json!(limits),
+            }
+        }
         Action::Create(desired) => {
-            let mut body = changeable(desired, id)?;
             let resource = &desired.resource;
-            body["folderId"] = id(resource.folder_id.as_str())?.into();
+            let mut body = updatable_fields(desired, api_id)?;
+            body["folderId"] = api_id(resource.folder_id.as_str())?.into();
             if let Some(trunk) = resource.spec.trunk() {
-                let (field, joint) = joint(&trunk.joint);
+                let (field, joint) = joint_field(&trunk.joint);
                 body["pointOfPresenceId"] = json!(trunk.pop);
                 body[field] = joint;
             }
-            (Method::POST, collection(resource.kind()).to_owned(), body)
+            Request {
+                method: Method::POST,
+                path: collection(resource.kind()).to_owned(),
+                body,
+            }
         }
-        // With no mask, an update changes the fields that are present, and replaces lists and labels whole.
+        // An update without a mask changes the fields that are present, and replaces lists and
+        // labels whole.
         Action::Update(desired, before) => {
-            let unchanged = Desired {
+            let unchanged = DesiredResource {
                 resource: (**before).clone(),
                 key: None,
-                dated: desired.dated,
+                pins_created_at: desired.pins_created_at,
             };
-            let body = only_changes(changeable(desired, id)?, &changeable(&unchanged, id)?);
-            (
-                Method::PATCH,
-                format!("{}/{}", collection(before.kind()), before.id),
-                body,
-            )
+            let new_fields = updatable_fields(desired, api_id)?;
+            let old_fields = updatable_fields(&unchanged, api_id)?;
+            Request {
+                method: Method::PATCH,
+                path: path_of(before),
+                body: only_changes(new_fields, &old_fields),
+            }
         }
-        Action::Move(resource) => {
-            let body = json!({"destinationFolderId": id(resource.folder_id.as_str())?});
-            (
-                Method::POST,
-                format!("{}/{}:move", collection(resource.kind()), resource.id),
-                body,
-            )
-        }
-        Action::Delete(resource) => (
-            Method::DELETE,
-            format!("{}/{}", collection(resource.kind()), resource.id),
-            json!({}),
-        ),
+        Action::Move(resource) => Request {
+            method: Method::POST,
+            path: format!("{}:move", path_of(resource)),
+            body: json!({"destinationFolderId": api_id(resource.folder_id.as_str())?}),
+        },
+        Action::Delete(resource) => Request {
+            method: Method::DELETE,
+            path: path_of(resource),
+            body: json!({}),
+        },
     };
-    Some(Request { method, path, body })
+    Some(request)
 }
 
-/// Leaves out the fields that stay, so that the update cannot undo what someone changes while the apply runs.
+fn path_of(resource: &Resource) -> String {
+    format!("{}/{}", collection(resource.kind()), resource.id)
+}
+
+/// Leaves out the fields that stay the same, so that the update cannot undo what someone else
+/// changes while the apply runs.
 fn only_changes(mut body: Value, unchanged: &Value) -> Value {
     let differs = |field: &str| body[field] != unchanged[field];
-    // These are placed anew, or checked against the cloud's pools, only together with the pinned values.
+    // A change to one of these fields makes the API place the connection anew, or check it against
+    // the cloud's pools. For that the API needs the pinned values, even if they stay the same.
     let needs_pins = ["trunkConnectionId", "ipv4NatAddressCount"]
         .into_iter()
         .any(differs)
@@ -96,18 +120,18 @@ fn only_changes(mut body: Value, unchanged: &Value) -> Value {
     body
 }
 
-fn changeable(
-    Desired {
+/// Returns the fields that both a create and an update accept.
+fn updatable_fields(desired: &DesiredResource, api_id: IdLookup) -> Option<Value> {
+    let DesiredResource {
         resource,
         key,
-        dated,
-    }: &Desired,
-    id: Ids,
-) -> Option<Value> {
+        pins_created_at,
+    } = desired;
+    let new_key = key.as_ref().map(|key| key.expose());
     let mut body = match &resource.spec {
-        Spec::Trunk(spec) => trunk(spec)?,
-        Spec::Connection(spec) => connection(spec, key.as_ref().map(|key| key.expose()), id)?,
-        Spec::RoutingInstance(spec) => routing_instance(spec, id)?,
+        Spec::Trunk(trunk) => trunk_fields(trunk)?,
+        Spec::Connection(connection) => connection_fields(connection, new_key, api_id)?,
+        Spec::RoutingInstance(instance) => routing_instance_fields(instance, api_id)?,
         Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
     };
     body["name"] = json!(resource.name);
@@ -116,22 +140,27 @@ fn changeable(
     if matches!(resource.kind(), Kind::Trunk | Kind::RoutingInstance) {
         body["deletionProtection"] = resource.deletion_protection.into();
     }
-    if *dated {
+    if *pins_created_at {
         body["pinned"]["createdAt"] = json!(resource.created_at);
     }
     Some(body)
 }
 
-fn trunk(trunk: &Trunk) -> Option<Value> {
+fn trunk_fields(trunk: &Trunk) -> Option<Value> {
     let placement = trunk.placement.as_ref()?;
     let pinned = json!({
-        "clusterId": placement.cluster, "accessDeviceName": placement.device, "portNames": placement.ports,
-        "lag": matches!(trunk.joint, Joint::Lag { .. }), "serviceVlanId": trunk.service_vlan, "activatedAt": trunk.billed_since,
+        "clusterId": placement.cluster,
+        "accessDeviceName": placement.device,
+        "portNames": placement.ports,
+        "lag": matches!(trunk.joint, Joint::Lag { .. }),
+        "serviceVlanId": trunk.service_vlan,
+        "activatedAt": trunk.billed_since,
     });
     Some(json!({"capacity": trunk.capacity, "pinned": pinned}))
 }
 
-fn joint(joint: &Joint) -> (&'static str, Value) {
+/// Returns the name and the value of the field that orders this joint.
+fn joint_field(joint: &Joint) -> (&'static str, Value) {
     match joint {
         Joint::SinglePort { transceiver } => (
             "singlePortDirectJoint",
@@ -139,65 +168,117 @@ fn joint(joint: &Joint) -> (&'static str, Value) {
         ),
         Joint::Lag { transceiver, size } => (
             "lagDirectJoint",
-            json!({"transceiverType": transceiver.api_name(), "lagAllocationSettings": {"lagSize": size}}),
+            json!({
+                "transceiverType": transceiver.api_name(),
+                "lagAllocationSettings": {"lagSize": size},
+            }),
         ),
         Joint::Partner { partner, .. } => ("partnerJointInfo", json!({"partnerId": partner})),
     }
 }
 
-fn connection(connection: &Connection, new_key: Option<&str>, id: Ids) -> Option<Value> {
-    let addresses = connection.addresses?;
-    let handoff = connection.handoff.as_ref()?;
-    // The empty text removes a key, and a field that is left out keeps it.
-    let key = if connection.key.is_some() {
-        new_key
-    } else {
-        Some("")
-    };
+fn connection_fields(
+    connection: &Connection,
+    new_key: Option<&str>,
+    api_id: IdLookup,
+) -> Option<Value> {
+    let Connection {
+        trunk,
+        vlan,
+        handoff,
+        addresses,
+        peer_asn,
+        key,
+        access,
+        ipv6,
+        // A file cannot describe a failover test.
+        failover_until: _,
+        failover_needs_other_path: _,
+    } = connection;
+    let Addresses {
+        subnet,
+        peer_ip,
+        cloud_ip,
+    } = addresses.as_ref()?;
+    let Handoff {
+        cluster,
+        vlan: handoff_vlan,
+    } = handoff.as_ref()?;
+    // An empty text removes the key, and a null keeps the key that the API has.
+    let key = if key.is_some() { new_key } else { Some("") };
     let mut body = json!({
-        "trunkConnectionId": id(connection.trunk.0.as_str())?,
-        "vlanId": connection.vlan,
+        "trunkConnectionId": api_id(trunk.0.as_str())?,
+        "vlanId": vlan,
         "ipv4Peering": {
-            "peeringSubnet": addresses.subnet, "peerIp": addresses.peer_ip, "cloudIp": addresses.cloud_ip,
-            "peerBgpAsn": connection.peer_asn, "peerBgpMd5Key": key,
+            "peeringSubnet": subnet,
+            "peerIp": peer_ip,
+            "cloudIp": cloud_ip,
+            "peerBgpAsn": peer_asn,
+            "peerBgpMd5Key": key,
         },
-        "ipv4StaticRoutes": connection.static_routes().iter().map(|prefix| json!({"prefix": prefix})).collect::<Value>(),
-        "pinned": {"clusterId": handoff.cluster, "handoffVlanId": handoff.vlan},
+        "pinned": {"clusterId": cluster, "handoffVlanId": handoff_vlan},
     });
-    if let Some(public) = connection.public() {
-        body["ipv4AllowedServiceTypes"] = json!(public.services);
-        body["ipv4PeerAnnouncedPrefixes"] = json!(public.peer_prefixes);
-        body["ipv4NatAddressCount"] = json!(public.nat_count);
-        body["pinned"]["natAddresses"] = json!(public.nat_addresses);
-    } else {
-        // Three empty texts remove the peering.
-        let [subnet, peer_ip, cloud_ip] = connection
-            .ipv6
-            .map(|it| {
-                [
-                    it.subnet.to_string(),
-                    it.peer_ip.to_string(),
-                    it.cloud_ip.to_string(),
-                ]
-            })
-            .unwrap_or_default();
-        body["ipv6Peering"] =
-            json!({"peeringSubnet": subnet, "peerIp": peer_ip, "cloudIp": cloud_ip});
+    match access {
+        Access::Private { static_routes } => {
+            body["ipv4StaticRoutes"] = static_route_list(static_routes);
+            body["ipv6Peering"] = ipv6_peering(ipv6.as_ref());
+        }
+        Access::Public(PublicAccess {
+            services,
+            peer_prefixes,
+            static_routes,
+            // The API works this out from the subnet.
+            subnet_allotted: _,
+            nat_count,
+            nat_addresses,
+        }) => {
+            body["ipv4StaticRoutes"] = static_route_list(static_routes);
+            body["ipv4AllowedServiceTypes"] = json!(services);
+            body["ipv4PeerAnnouncedPrefixes"] = json!(peer_prefixes);
+            body["ipv4NatAddressCount"] = json!(nat_count);
+            body["pinned"]["natAddresses"] = json!(nat_addresses);
+        }
     }
     Some(body)
 }
 
-fn routing_instance(instance: &RoutingInstance, id: Ids) -> Option<Value> {
-    let networks = instance.networks.iter().map(|member| {
-        let zones =
-            member.zones.iter().map(|(zone, prefixes)| json!({"manualInfo": {"azId": zone, "prefixes": prefixes}}));
-        Some(json!({"vpcNetworkId": id(member.network.0.as_str())?, "azInfos": zones.collect::<Value>()}))
-    });
-    let connections = instance
-        .connections
+fn static_route_list(prefixes: &[Prefix]) -> Value {
+    prefixes
         .iter()
-        .map(|member| Some(json!({"cicPrivateConnectionId": id(member.0.as_str())?})));
-    Some(
-        json!({"vpcInfo": networks.collect::<Option<Value>>()?, "cicPrivateConnectionInfo": connections.collect::<Option<Value>>()?}),
-    )
+        .map(|prefix| json!({"prefix": prefix}))
+        .collect()
+}
+
+fn ipv6_peering(addresses: Option<&Ipv6Addresses>) -> Value {
+    match addresses {
+        Some(Ipv6Addresses {
+            subnet,
+            peer_ip,
+            cloud_ip,
+        }) => json!({
+            "peeringSubnet": subnet.to_string(),
+            "peerIp": peer_ip.to_string(),
+            "cloudIp": cloud_ip.to_string(),
+        }),
+        // Three empty texts remove the peering.
+        None => json!({"peeringSubnet": "", "peerIp": "", "cloudIp": ""}),
+    }
+}
+
+fn routing_instance_fields(instance: &RoutingInstance, api_id: IdLookup) -> Option<Value> {
+    let mut networks = Vec::new();
+    for member in &instance.networks {
+        let zones: Value = member
+            .zones
+            .iter()
+            .map(|(zone, prefixes)| json!({"manualInfo": {"azId": zone, "prefixes": prefixes}}))
+            .collect();
+        let id = api_id(member.network.0.as_str())?;
+        networks.push(json!({"vpcNetworkId": id, "azInfos": zones}));
+    }
+    let mut connections = Vec::new();
+    for member in &instance.connections {
+        connections.push(json!({"cicPrivateConnectionId": api_id(member.0.as_str())?}));
+    }
+    Some(json!({"vpcInfo": networks, "cicPrivateConnectionInfo": connections}))
 }

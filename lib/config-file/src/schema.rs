@@ -1,4 +1,4 @@
-//! The JSON Schemas that editors check the two files with.
+//! Generates the JSON Schemas with which editors check a config file and an inventory file.
 
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
@@ -10,11 +10,11 @@ use trunkline_domain::{
 use crate::document::Document;
 
 pub fn config() -> Value {
-    of::<Document>()
+    schema_of::<Document>()
 }
 
 pub fn inventory() -> Value {
-    let mut schema = of::<Inventory>();
+    let mut schema = schema_of::<Inventory>();
     schema["title"] = "Trunkline inventory".into();
     schema["description"] = "Sites, devices, ports and pools.".into();
     // Only the API writes a device's scope.
@@ -30,19 +30,20 @@ pub fn inventory() -> Value {
     schema
 }
 
-fn of<T: JsonSchema>() -> Value {
+fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(for_editors));
     settings.into_generator().into_root_schema_for::<T>().into()
 }
 
-/// Our formats mean nothing to an editor, and it should flag a mistyped key.
+/// Forbids unknown keys, so that an editor flags a mistyped one. Also replaces Trunkline's own
+/// `format` names, which mean nothing to an editor, with standard keywords.
 fn for_editors(schema: &mut Schema) {
     if schema.get("properties").is_some() {
         schema.insert("additionalProperties".to_owned(), false.into());
     }
     let format = schema.remove("format").unwrap_or_default();
     let (key, value) = match format.as_str().unwrap_or_default() {
-        // A plain number, or asdot.
+        // These may be a plain number, or text such as an ASN in asdot or a range.
         "Asn" | "VlanRanges" => ("type", json!(["number", "string"])),
         "DeviceRole" => ("enum", json!(DeviceRole::ALL)),
         "OnDrift" => ("enum", json!(OnDrift::ALL)),

@@ -1,4 +1,5 @@
-//! An HTTP listener that is bound first and served later, so that a taken port stops a program at its start.
+//! Listens for HTTP. Binding and serving are separate steps, so that a port that is in use stops a
+//! program at its start.
 
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -18,11 +19,12 @@ use trunkline_tls::Identity;
 
 use crate::tls::TlsAcceptor;
 
-/// How long a connection may be idle, or take over a request's head. It is longer than the minute for which load balancers
-/// usually keep an idle one, so that they are the ones to close it.
-const HEAD_PATIENCE: Duration = Duration::from_secs(75);
-/// How long the requests in flight get when the program stops.
-const GRACE: Duration = Duration::from_secs(10);
+/// How long a connection may be idle, or may take to send a request's headers. Load balancers
+/// usually keep an idle connection for a minute. This is longer, so that they are the ones to close
+/// it.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long the requests in flight get to finish when the program stops.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Listener {
     pub url: String,
@@ -30,7 +32,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Port 0 picks a free one.
+    /// With port 0, the system picks a free port, which `url` then shows.
     pub async fn bind(address: SocketAddr, tls: Option<Identity>) -> anyhow::Result<Self> {
         let bind = || {
             let socket = if address.is_ipv4() {
@@ -39,7 +41,8 @@ impl Listener {
                 TcpSocket::new_v6()
             }?;
             socket.set_reuseaddr(true)?;
-            // Connections inherit it. The tail of a long reply would otherwise wait for an acknowledgement.
+            // Accepted connections inherit this option. Without it, the tail of a long reply would
+            // wait for an acknowledgement.
             socket.set_nodelay(true)?;
             socket.bind(address)?;
             socket.listen(1024)
@@ -66,24 +69,25 @@ impl Listener {
         })
     }
 
-    /// After `stop`, the requests in flight are still answered.
+    /// Serves until `stop` is cancelled. The requests in flight then get `SHUTDOWN_GRACE` to
+    /// finish.
     pub async fn serve(self, routes: impl Endpoint + 'static, stop: CancellationToken) {
-        self.serve_with(routes, stop, HEAD_PATIENCE).await;
+        self.serve_with(routes, stop, HEADER_TIMEOUT).await;
     }
 
-    /// poem's own server has no limit on how long a request's head may take, so this runs hyper's.
+    /// This runs hyper's server directly, because poem's has no timeout for a request's headers.
     async fn serve_with(
         mut self,
         routes: impl Endpoint + 'static,
         stop: CancellationToken,
-        head_patience: Duration,
+        header_timeout: Duration,
     ) {
         let routes = Arc::new(routes);
         let graceful = GracefulShutdown::new();
         let mut connections = JoinSet::new();
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new())
-            .header_read_timeout(head_patience);
+            .header_read_timeout(header_timeout);
         while let Some(accepted) = stop.run_until_cancelled(self.acceptor.accept()).await {
             let Ok((stream, local, remote, scheme)) =
                 accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept"))
@@ -102,10 +106,11 @@ impl Listener {
                 }
             });
             connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), answer)));
+            // Forget the connections that have ended, so that the set does not grow for ever.
             while connections.try_join_next().is_some() {}
         }
         drop(self.acceptor);
-        let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, graceful.shutdown()).await;
     }
 }
 

@@ -1,4 +1,5 @@
-//! The process's metrics. There is one recorder, however many servers and agents run in it.
+//! Records the process's metrics, and renders them for Prometheus. A process has one recorder,
+//! however many servers and agents run in it.
 
 use std::{sync::OnceLock, time::Duration};
 
@@ -6,21 +7,22 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4";
 
-/// Each metric's name, and what it means.
+/// Pairs each metric's name with its description.
 pub type Help = [(&'static str, &'static str)];
 
-/// Starts recording, unless that was done before.
+/// Adds these descriptions, and starts recording if the process does not record yet.
 pub fn install(help: &Help) {
     handle();
     describe(help);
 }
 
-/// In Prometheus's text format.
+/// Renders the recorded metrics in Prometheus's text format.
 pub fn render() -> String {
     handle().render()
 }
 
-/// Renders the gauges that `fill` sets and then forgets them, so that the series of a removed thing go with it.
+/// Renders the gauges that `fill` sets, and then forgets them. So when an object is removed, its
+/// series disappear from the next scrape.
 pub fn render_once(help: &Help, fill: impl FnOnce()) -> String {
     let recorder = PrometheusBuilder::new().build_recorder();
     metrics::with_local_recorder(&recorder, || {
@@ -33,11 +35,11 @@ pub fn render_once(help: &Help, fill: impl FnOnce()) -> String {
 fn handle() -> &'static PrometheusHandle {
     static HANDLE: OnceLock<PrometheusHandle> = OnceLock::new();
     HANDLE.get_or_init(|| {
-        let seconds = [
+        let bucket_seconds = [
             0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0,
         ];
         let recorder = PrometheusBuilder::new()
-            .set_buckets(&seconds)
+            .set_buckets(&bucket_seconds)
             .expect("there are buckets")
             .build_recorder();
         let handle = recorder.handle();
@@ -54,8 +56,10 @@ fn handle() -> &'static PrometheusHandle {
     })
 }
 
-/// The exporter keeps one description for a name, whatever the metric's type.
+/// Every metric is described as a gauge. That works because the exporter keeps one description for
+/// each name, whatever the metric's type.
 fn describe(help: &Help) {
-    help.iter()
-        .for_each(|(name, text)| metrics::describe_gauge!(*name, *text));
+    for (name, text) in help {
+        metrics::describe_gauge!(*name, *text);
+    }
 }

@@ -1,4 +1,4 @@
-//! The settings for TLS, and accepting connections with it.
+//! Defines the TLS settings, and accepts connections with TLS.
 
 use std::{io, path::PathBuf, time::Duration};
 
@@ -43,7 +43,7 @@ pub struct TrustOption {
     allow_plain_http: bool,
 }
 
-/// Shakes hands with many callers at once, so that a silent one holds up nobody.
+/// Runs many handshakes at once, so that a silent client does not hold up the others.
 pub(crate) struct TlsAcceptor {
     tcp: TcpAcceptor,
     tls: tokio_rustls::TlsAcceptor,
@@ -53,6 +53,7 @@ pub(crate) struct TlsAcceptor {
 type Accepted = (TlsStream<TcpStream>, LocalAddr, RemoteAddr, Scheme);
 
 impl TlsOptions {
+    /// Loads the certificate and its key. Returns `None` if the settings ask for no TLS.
     pub fn identity(&self) -> anyhow::Result<Option<Identity>> {
         let files = self.tls_cert.clone().zip(self.tls_key.clone());
         files
@@ -94,13 +95,15 @@ impl Acceptor for TlsAcceptor {
                     let (stream, local, remote, _) = accepted?;
                     let handshake = timeout(HANDSHAKE_TIMEOUT, self.tls.accept(stream));
                     self.handshakes.spawn(async move {
-                        let ended = handshake.await.ok()?;
-                        let stream = ended.inspect_err(|error| tracing::debug!(%remote, %error, "no TLS handshake"));
+                        let result = handshake.await.ok()?;
+                        let stream = result.inspect_err(|error| {
+                            tracing::debug!(%remote, %error, "no TLS handshake")
+                        });
                         Some((stream.ok()?, local, remote, Scheme::HTTPS))
                     });
                 }
-                Some(ended) = self.handshakes.join_next() => {
-                    if let Ok(Some(accepted)) = ended {
+                Some(handshake) = self.handshakes.join_next() => {
+                    if let Ok(Some(accepted)) = handshake {
                         return Ok(accepted);
                     }
                 }

@@ -1,5 +1,8 @@
-//! The API's requests and replies. A tenant's messages hold plain text and numbers, so that a request with several
-//! faults can be read whole and answered with all of them.
+//! Defines the API's requests and replies. Their doc comments are published in the OpenAPI
+//! document.
+//!
+//! A tenant's messages hold plain text and numbers, not the domain's checked types. So a request
+//! with several faults can still be parsed, and the reply can name all of them.
 
 mod message;
 
@@ -19,6 +22,7 @@ pub mod operation;
 pub mod query;
 pub mod resource;
 pub mod router;
+pub mod text;
 pub mod ticket;
 pub mod vpc;
 pub mod yaml;

@@ -1,4 +1,5 @@
-//! A file's resources as they were when it was last applied or exported.
+//! Builds the base of the merge: a file's resources as they were when the file was last applied or
+//! exported.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,20 +12,22 @@ use trunkline_wire::migration::Baseline;
 use crate::{Estate, FolderPath, Live};
 
 pub struct Base {
-    /// The entries that the file had. Some may have been deleted since.
+    /// The entries that the file had. Some of their resources may have been deleted since.
     pub listed: Estate,
-    /// Other resources, as they were created. A file that starts to list one is compared with that.
+    /// The resources that the file has never listed, as they were created. If the file starts to
+    /// list one, this state serves as its base.
     pub unlisted: Resources,
-    /// Of those, the ones that the file may have in some later state. Any change to them is a conflict.
+    /// The resources of `unlisted` that the file may have had in some later state. Their base is
+    /// unknown, so any change that the file makes to one is a conflict.
     pub uncertain: BTreeSet<ResourceId>,
     /// The entries that another file has applied last. This file does not delete them.
     pub of_other_files: BTreeSet<ResourceId>,
-    /// How the file wrote each folder, by its id.
+    /// The path that the file wrote for each folder, by the folder's id.
     pub folder_paths: BTreeMap<String, String>,
 }
 
 impl Base {
-    /// The baseline was read after `live`, so it knows every change that `live` has.
+    /// `baseline` must be read after `live`, so that it knows of every change that `live` has.
     pub fn new(baseline: Baseline, live: &Live, is_export: bool) -> Self {
         let by_id = |resources: Vec<_>| -> Resources {
             resources
@@ -54,13 +57,10 @@ impl Base {
                 unlisted.contains_key(id)
                     || matches!(live.held.get(id), Some((Status::Creating, _)))
             };
-            // What has not changed since the export is as the export had it.
-            for (id, resource) in live
-                .estate
-                .resources
-                .iter()
-                .filter(|(id, _)| !is_new(*id) && !dropped.contains(id))
-            {
+            // The baseline leaves out the resources that have not changed since the export. The
+            // export had those just as the API has them today.
+            let exported = live.estate.resources.iter();
+            for (id, resource) in exported.filter(|(id, _)| !is_new(*id) && !dropped.contains(id)) {
                 listed
                     .resources
                     .entry(id.clone())
@@ -76,5 +76,11 @@ impl Base {
             of_other_files,
             folder_paths: baseline.folder_paths,
         }
+    }
+
+    /// The listed entries, except those that another file has applied last.
+    pub fn own_entries(&self) -> impl Iterator<Item = &Resource> {
+        let entries = self.listed.resources.values();
+        entries.filter(|entry| !self.of_other_files.contains(&entry.id))
     }
 }

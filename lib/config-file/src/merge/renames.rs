@@ -1,27 +1,23 @@
-//! Follows the folders and organizations that someone has renamed, while the file still has their old names.
+//! Follows the folders and organizations that someone has renamed in the API, while the file still
+//! has their old names.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Base;
-use crate::{FolderPath, Wanted};
+use super::base::Base;
+use crate::{FolderPath, WantedState};
 
-pub struct Followed {
-    /// The file, with today's names.
-    pub file: Wanted,
-    /// One line for each folder that has a new name.
-    pub renamed: Vec<String>,
-    /// How the file writes each folder that the API has or had, by the API's id.
+pub struct RenamedFile {
+    /// The file, with the API's current names for its folders and organizations.
+    pub file: WantedState,
+    /// One message for each folder whose path has changed.
+    pub messages: Vec<String>,
+    /// The path that the file writes for each folder that the API has or had, by the API's id.
     pub folder_paths: BTreeMap<String, String>,
 }
 
-pub fn follow_renames(file: &Wanted, base: &Base) -> Followed {
-    let known = &base.listed.folders;
-    let written: BTreeSet<_> = file
-        .estate
-        .folders
-        .values()
-        .map(ToString::to_string)
-        .collect();
+pub fn follow_renames(file: &WantedState, base: &Base) -> RenamedFile {
+    let api_folders = &base.listed.folders;
+    let written_paths = file.estate.folder_paths();
     let written_organizations: BTreeSet<_> = file
         .estate
         .folders
@@ -29,51 +25,50 @@ pub fn follow_renames(file: &Wanted, base: &Base) -> Followed {
         .map(|path| &path.organization)
         .collect();
 
-    // A file that has the new name knows of the rename, and means something else by the old one.
-    let mut folders: BTreeMap<&str, &FolderPath> = BTreeMap::new();
-    let mut organizations: BTreeMap<&str, &String> = BTreeMap::new();
-    for (id, today) in known {
-        let Some(before) = base.folder_paths.get(id.as_str()) else {
+    // These map an old name to the current one. If the file has the current name too, its author
+    // knows of the rename and means something else by the old name, so that rename is left out.
+    let mut folder_renames: BTreeMap<&str, &FolderPath> = BTreeMap::new();
+    let mut organization_renames: BTreeMap<&str, &String> = BTreeMap::new();
+    for (id, current) in api_folders {
+        let Some(old_path) = base.folder_paths.get(id.as_str()) else {
             continue;
         };
-        if !written.contains(&today.to_string()) {
-            folders.insert(before, today);
+        if !written_paths.contains(&current.to_string()) {
+            folder_renames.insert(old_path, current);
         }
-        if !written_organizations.contains(&today.organization) {
-            organizations.extend(
-                before
-                    .split_once('/')
-                    .map(|(organization, _)| (organization, &today.organization)),
-            );
+        if !written_organizations.contains(&current.organization)
+            && let Some((old_organization, _)) = old_path.split_once('/')
+        {
+            organization_renames.insert(old_organization, &current.organization);
         }
     }
 
-    let ids: BTreeMap<_, _> = known
+    let ids_by_path: BTreeMap<_, _> = api_folders
         .iter()
         .map(|(id, path)| (path.to_string(), id))
         .collect();
-    let mut followed = Followed {
+    let mut renamed = RenamedFile {
         file: file.clone(),
-        renamed: Vec::new(),
+        messages: Vec::new(),
         folder_paths: BTreeMap::new(),
     };
-    for path in followed.file.estate.folders.values_mut() {
+    for path in renamed.file.estate.folders.values_mut() {
         let as_written = path.to_string();
-        if let Some(today) = folders.get(as_written.as_str()) {
-            path.organization.clone_from(&today.organization);
-            path.folder.clone_from(&today.folder);
-        } else if let Some(today) = organizations.get(path.organization.as_str()) {
-            path.organization.clone_from(today);
+        if let Some(current) = folder_renames.get(as_written.as_str()) {
+            path.organization.clone_from(&current.organization);
+            path.folder.clone_from(&current.folder);
+        } else if let Some(current) = organization_renames.get(path.organization.as_str()) {
+            path.organization.clone_from(current);
         }
-        let today = path.to_string();
-        if today != as_written {
-            followed
-                .renamed
-                .push(format!("folder {as_written}: now {today}"));
+        let current = path.to_string();
+        if current != as_written {
+            renamed
+                .messages
+                .push(format!("folder {as_written}: now {current}"));
         }
-        followed
-            .folder_paths
-            .extend(ids.get(&today).map(|id| (id.to_string(), as_written)));
+        if let Some(id) = ids_by_path.get(&current) {
+            renamed.folder_paths.insert(id.to_string(), as_written);
+        }
     }
-    followed
+    renamed
 }

@@ -1,4 +1,5 @@
-//! The quotas that a file needs. What is on the devices is sold already, so it is the quota that gives way.
+//! Works out the quotas that a file needs. What a file lists is on the devices and sold already, so
+//! a quota that is too low is raised, and the file is not refused.
 
 use std::collections::BTreeMap;
 
@@ -10,8 +11,9 @@ use trunkline_domain::{
 
 type Limits = BTreeMap<Measure, i64>;
 
-/// For each organization and quota, its highest counter.
-pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
+/// Returns the lowest limits under which each organization can have these resources. For a quota
+/// that counts for each trunk or routing instance, the fullest one decides.
+pub fn needed_limits<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Limits> {
     let mut usage = Usage::new();
     let mut needs = BTreeMap::<_, Limits>::new();
     for resource in resources {
@@ -35,9 +37,10 @@ pub fn needs<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a OrganizationId, Lim
     needs
 }
 
-/// An organization with no `limits` is yet to be created, and will have the defaults.
+/// Returns the needed limits that exceed the present ones. An organization with no `limits` is yet
+/// to be created, and will have the defaults.
 pub fn to_raise(needs: Option<&Limits>, limits: Option<&Limits>) -> Limits {
-    let short = |(measure, default): (Measure, i64)| {
+    let raised_limit = |(measure, default): (Measure, i64)| {
         let limit = limits
             .and_then(|limits| limits.get(&measure))
             .unwrap_or(&default);
@@ -46,5 +49,5 @@ pub fn to_raise(needs: Option<&Limits>, limits: Option<&Limits>) -> Limits {
             .filter(|need| *need > limit)
             .map(|need| (measure, *need))
     };
-    Measure::quotas().filter_map(short).collect()
+    Measure::quotas().filter_map(raised_limit).collect()
 }

@@ -1,10 +1,13 @@
-//! A private or a public connection's entry.
+//! Turns the entry of a private or a public connection into a resource.
+//!
+//! The connection's structs are taken apart and built without `..`, so that a new field does not
+//! compile until it is handled here.
 
 use std::net::Ipv4Addr;
 
 use trunkline_domain::{
     Faults, Invalid, Reason,
-    id::TrunkId,
+    id::{ResourceId, TrunkId},
     ipv6::Ipv6Addresses,
     line::ServiceType,
     net::{Asn, Prefix, VlanId},
@@ -16,8 +19,19 @@ use trunkline_domain::{
 };
 use trunkline_wire::yaml::tidy;
 
-use super::{Entry, Resolver, own_field};
+use super::{
+    field_names::file_field,
+    keys::KeyFields,
+    resolver::{Entry, Resolver},
+};
 use crate::document;
+
+/// The tidied text of a peering's three addresses. A field that is absent is empty.
+struct PeeringText {
+    subnet: String,
+    peer_ip: String,
+    cloud_ip: String,
+}
 
 impl Resolver<'_> {
     pub(super) fn private_connection(
@@ -25,13 +39,8 @@ impl Resolver<'_> {
         entry: &Entry,
         given: &document::Connection,
     ) -> Option<Resource> {
-        let addresses = self.addresses(entry, given, Addresses::private_subnet);
-        let static_routes = self.prefixes(
-            entry,
-            "static_routes",
-            &given.static_routes,
-            Prefix::routable,
-        );
+        let addresses = self.ipv4_addresses(entry, given, Addresses::private_subnet);
+        let static_routes = self.static_routes(entry, given);
         self.connection(entry, given, addresses, Access::Private { static_routes })
     }
 
@@ -40,49 +49,52 @@ impl Resolver<'_> {
         entry: &Entry,
         given: &document::PublicConnection,
     ) -> Option<Resource> {
-        let addresses = self.addresses(entry, &given.link, Prefix::public);
-        let services = given.services.as_deref().unwrap_or_default();
+        let document::PublicConnection {
+            link,
+            services,
+            peer_prefixes,
+            nat_addresses,
+        } = given;
+        let addresses = self.ipv4_addresses(entry, link, Prefix::public);
+        let services = services.as_deref().unwrap_or_default();
         if services.is_empty() {
             self.faults.missing(
                 &entry.field("services"),
                 "at least one service, such as all-public",
             );
         }
-        let nat_addresses = self.words(
+        let nat_addresses = self.parse_list(
             entry,
             "nat_addresses",
-            &given.nat_addresses,
+            nat_addresses,
             MOST_NAT_ADDRESSES.into(),
-            address,
+            parse_nat_address,
+        );
+        let services = self.parse_list(
+            entry,
+            "services",
+            services,
+            ServiceType::ALL.len(),
+            ServiceType::from_short,
         );
         let access = PublicAccess {
-            services: self.words(
-                entry,
-                "services",
-                services,
-                ServiceType::ALL.len(),
-                ServiceType::from_short,
-            ),
-            peer_prefixes: self.prefixes(
+            services,
+            peer_prefixes: self.parse_prefixes(
                 entry,
                 "peer_prefixes",
-                &given.peer_prefixes,
+                peer_prefixes,
                 Prefix::public,
             ),
-            static_routes: self.prefixes(
-                entry,
-                "static_routes",
-                &given.link.static_routes,
-                Prefix::routable,
-            ),
+            static_routes: self.static_routes(entry, link),
             subnet_allotted: addresses
                 .is_some_and(|addresses| self.inventory.lends(addresses.subnet)),
             nat_count: nat_addresses.len() as u8,
             nat_addresses,
         };
-        self.connection(entry, &given.link, addresses, Access::Public(access))
+        self.connection(entry, link, addresses, Access::Public(access))
     }
 
+    /// Reads the fields that mean the same for both kinds of connection.
     fn connection(
         &mut self,
         entry: &Entry,
@@ -90,61 +102,98 @@ impl Resolver<'_> {
         addresses: Option<Addresses>,
         access: Access,
     ) -> Option<Resource> {
-        let vlan = given.vlan.and_then(|number| {
+        let document::Connection {
+            trunk,
+            vlan,
+            handoff_vlan,
+            // The caller has read these four into `addresses` and `access`.
+            subnet: _,
+            cloud_ip: _,
+            peer_ip: _,
+            static_routes: _,
+            peer_asn,
+            ipv6_subnet,
+            ipv6_cloud_ip,
+            ipv6_peer_ip,
+            key,
+            key_env,
+            key_file,
+            about,
+        } = given;
+        let vlan = vlan.and_then(|number| {
             self.faults
                 .check(&entry.field("vlan"), VlanId::tenant(number))
         });
-        let handoff = given.handoff_vlan.and_then(|number| {
+        let handoff_vlan = handoff_vlan.and_then(|number| {
             self.faults
                 .check(&entry.field("handoff_vlan"), number.try_into())
         });
-        let key = self.key(entry, given);
-        let ipv6 = self.ipv6(entry, given, &access);
-        let spec = given
-            .trunk
+        let key_fields = KeyFields {
+            key: key.as_deref(),
+            key_env: key_env.as_deref(),
+            key_file: key_file.as_deref(),
+        };
+        let key = self.key(entry, key_fields);
+        let ipv6_text = PeeringText::new(ipv6_subnet, ipv6_peer_ip, ipv6_cloud_ip);
+        let ipv6 = self.ipv6_addresses(entry, &ipv6_text, &access);
+        let trunk = trunk
             .as_ref()
-            .and_then(|name| self.reference(entry, "trunk", Kind::Trunk, name))
-            .map(|trunk| {
-                let placement = self
-                    .wanted
-                    .estate
-                    .resources
-                    .get(&trunk)
-                    .and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
-                let handoff = placement.zip(handoff).map(|(placement, vlan)| Handoff {
-                    cluster: placement.cluster.clone(),
-                    vlan,
-                });
-                let peer_asn = given.peer_asn.unwrap_or(Asn::PRIVATE);
-                Spec::Connection(Connection {
-                    trunk: TrunkId(trunk),
-                    vlan,
-                    handoff,
-                    addresses,
-                    peer_asn,
-                    key,
-                    access,
-                    ipv6,
-                    failover_until: None,
-                    failover_needs_other_path: false,
-                })
-            });
-        self.resource(entry, &given.about, spec)
+            .and_then(|name| self.reference(entry, "trunk", Kind::Trunk, name));
+        let spec = trunk.map(|trunk| {
+            Spec::Connection(Connection {
+                handoff: handoff_vlan.and_then(|vlan| self.handoff(&trunk, vlan)),
+                trunk: TrunkId(trunk),
+                vlan,
+                addresses,
+                peer_asn: peer_asn.unwrap_or(Asn::PRIVATE),
+                key,
+                access,
+                ipv6,
+                failover_until: None,
+                failover_needs_other_path: false,
+            })
+        });
+        self.resource(entry, about, spec)
     }
 
-    fn ipv6(
+    /// A connection is handed off on its trunk's cluster. Returns `None` if the trunk is faulty.
+    fn handoff(&self, trunk: &ResourceId, vlan: VlanId) -> Option<Handoff> {
+        let trunk = self.wanted.estate.resources.get(trunk)?.spec.trunk()?;
+        let cluster = trunk.placement.as_ref()?.cluster.clone();
+        Some(Handoff { cluster, vlan })
+    }
+
+    fn static_routes(&mut self, entry: &Entry, given: &document::Connection) -> Vec<Prefix> {
+        self.parse_prefixes(
+            entry,
+            "static_routes",
+            &given.static_routes,
+            Prefix::routable,
+        )
+    }
+
+    fn ipv4_addresses(
         &mut self,
         entry: &Entry,
         given: &document::Connection,
+        parse_subnet: fn(&str) -> Result<Prefix, Invalid>,
+    ) -> Option<Addresses> {
+        let text = PeeringText::new(&given.subnet, &given.peer_ip, &given.cloud_ip);
+        let subnet = parse_subnet(&text.subnet);
+        let mut faults = Faults::default();
+        let addresses = Addresses::read(subnet, &text.peer_ip, &text.cloud_ip, &mut faults);
+        self.add_api_faults(entry, faults);
+        addresses
+    }
+
+    /// Returns `None` if the connection has no IPv6 peering, or a faulty one.
+    fn ipv6_addresses(
+        &mut self,
+        entry: &Entry,
+        text: &PeeringText,
         access: &Access,
     ) -> Option<Ipv6Addresses> {
-        let texts = [
-            &given.ipv6_subnet,
-            &given.ipv6_peer_ip,
-            &given.ipv6_cloud_ip,
-        ]
-        .map(|text| tidy(text.as_deref().unwrap_or_default()));
-        if texts.iter().all(|text| text.is_empty()) {
+        if text.subnet.is_empty() && text.peer_ip.is_empty() && text.cloud_ip.is_empty() {
             return None;
         }
         if let Access::Public(_) = access {
@@ -156,47 +205,38 @@ impl Resolver<'_> {
             return None;
         }
         let mut faults = Faults::default();
-        let addresses = Ipv6Addresses::read(&texts[0], &texts[1], &texts[2], &mut faults);
-        faults.into_iter().for_each(|fault| {
-            self.faults.add(
-                entry.field(&own_field(&fault.field)),
-                fault.reason,
-                fault.description,
-            )
-        });
+        let addresses =
+            Ipv6Addresses::read(&text.subnet, &text.peer_ip, &text.cloud_ip, &mut faults);
+        self.add_api_faults(entry, faults);
         addresses
     }
 
-    fn addresses(
-        &mut self,
-        entry: &Entry,
-        given: &document::Connection,
-        subnet: fn(&str) -> Result<Prefix, Invalid>,
-    ) -> Option<Addresses> {
-        let [text, peer_ip, cloud_ip] = [&given.subnet, &given.peer_ip, &given.cloud_ip]
-            .map(|text| tidy(text.as_deref().unwrap_or_default()));
-        let mut faults = Faults::default();
-        let addresses = Addresses::read(subnet(&text), &peer_ip, &cloud_ip, &mut faults);
-        faults.into_iter().for_each(|fault| {
-            self.faults.add(
-                entry.field(&own_field(&fault.field)),
-                fault.reason,
-                fault.description,
-            )
-        });
-        addresses
+    /// Records faults that name the API's fields, under the file's names for those fields.
+    fn add_api_faults(&mut self, entry: &Entry, faults: Faults) {
+        for fault in faults {
+            let field = entry.field(&file_field(&fault.field));
+            self.faults.add(field, fault.reason, fault.description);
+        }
     }
 }
 
-fn address(text: &str) -> Result<Ipv4Addr, Invalid> {
-    let malformed = |_| {
-        Invalid::new(
-            Reason::InvalidValue,
-            format!(
-                "{} is not an IPv4 address. Write one like 198.51.100.7.",
-                quoted(text)
-            ),
-        )
-    };
-    text.trim_end_matches("/32").parse().map_err(malformed)
+impl PeeringText {
+    fn new(subnet: &Option<String>, peer_ip: &Option<String>, cloud_ip: &Option<String>) -> Self {
+        let tidied = |text: &Option<String>| tidy(text.as_deref().unwrap_or_default());
+        Self {
+            subnet: tidied(subnet),
+            peer_ip: tidied(peer_ip),
+            cloud_ip: tidied(cloud_ip),
+        }
+    }
+}
+
+fn parse_nat_address(text: &str) -> Result<Ipv4Addr, Invalid> {
+    text.trim_end_matches("/32").parse().map_err(|_| {
+        let description = format!(
+            "{} is not an IPv4 address. Write one like 198.51.100.7.",
+            quoted(text)
+        );
+        Invalid::new(Reason::InvalidValue, description)
+    })
 }

@@ -1,4 +1,4 @@
-//! A routing instance's entry.
+//! Turns a routing instance's entry into a resource, and adds the networks that it implies.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,10 @@ use trunkline_domain::{
     shape::LONGEST_LIST,
 };
 
-use super::{Entry, Resolver, as_spelt};
+use super::{
+    references::parse_in_known_case,
+    resolver::{Entry, Resolver},
+};
 use crate::document::{self, About};
 
 impl Resolver<'_> {
@@ -23,22 +26,22 @@ impl Resolver<'_> {
         let mut instance = RoutingInstance::default();
         let mut members = BTreeSet::new();
         let mut announced = BTreeSet::new();
-        let mut once = |resolver: &mut Self, key: &str, id: ResourceId| {
-            let first = members.insert(id.clone());
-            if !first {
+        let mut require_unique = |resolver: &mut Self, key: &str, id: ResourceId| {
+            let is_new = members.insert(id.clone());
+            if !is_new {
                 resolver.faults.add(
                     entry.field(key),
                     Reason::Duplicate,
                     "This is listed already. List it once.",
                 );
             }
-            first.then_some(id)
+            is_new.then_some(id)
         };
         for (index, name) in given.connections.iter().enumerate() {
             let key = format!("connections[{index}]");
             let id = self
                 .reference(entry, &key, Kind::PrivateConnection, name)
-                .and_then(|id| once(self, &key, id));
+                .and_then(|id| require_unique(self, &key, id));
             instance.connections.extend(id.map(ConnectionId));
         }
         for (name, given_zones) in &given.networks {
@@ -47,19 +50,19 @@ impl Resolver<'_> {
             for (zone, texts) in given_zones {
                 let key = format!("{key}[{}]", quoted(zone));
                 let mut prefixes =
-                    self.words(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
-                for twice in prefixes.extract_if(.., |prefix| !announced.insert(*prefix)) {
+                    self.parse_list(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
+                for repeated in prefixes.extract_if(.., |prefix| !announced.insert(*prefix)) {
                     self.faults.add(
                         entry.field(&key),
                         Reason::Duplicate,
-                        format!("{twice} is announced already. Announce it once."),
+                        format!("{repeated} is announced already. Announce it once."),
                     );
                 }
                 zones.extend(self.zone(entry, &key, zone).map(|zone| (zone, prefixes)));
             }
             let network = self
                 .network(entry, &key, name)
-                .and_then(|id| once(self, &key, id));
+                .and_then(|id| require_unique(self, &key, id));
             instance.networks.extend(network.map(|id| NetworkPrefixes {
                 network: NetworkId(id),
                 zones,
@@ -72,9 +75,10 @@ impl Resolver<'_> {
         })
     }
 
+    /// Returns the inventory's zone of that name, or records a fault.
     fn zone(&mut self, entry: &Entry, key: &str, text: &str) -> Option<ZoneId> {
         let known = &self.inventory.zones;
-        let zone = as_spelt(text, known.iter().map(ZoneId::as_str))
+        let zone = parse_in_known_case(text, known.iter().map(ZoneId::as_str))
             .ok()
             .filter(|zone| known.contains(zone));
         if zone.is_none() {
@@ -89,24 +93,24 @@ impl Resolver<'_> {
         zone
     }
 
-    /// A network has nothing but its name, so naming one in a folder of the file is enough to make it.
-    fn network(&mut self, user: &Entry, key: &str, text: &str) -> Option<ResourceId> {
-        let path = self.referred(user, text);
-        let (home, name) = path.rsplit_once('/')?;
-        let folder = match text.contains('/') {
-            true => self
-                .wanted
-                .estate
-                .folders
-                .iter()
-                .find(|(_, folder)| folder.to_string() == home)
-                .map(|(id, _)| id.clone()),
-            false => Some(user.folder.clone()),
+    /// Returns the id of a network that `instance` names. A network needs nothing but its name, so
+    /// one that has no entry is created here, provided that the file lists its folder.
+    fn network(&mut self, instance: &Entry, key: &str, text: &str) -> Option<ResourceId> {
+        let full_name = self.full_name(instance, text);
+        let (folder_path, name) = full_name.rsplit_once('/')?;
+        let folder = if text.contains('/') {
+            let mut folders = self.wanted.estate.folders.iter();
+            folders
+                .find(|(_, path)| path.to_string() == folder_path)
+                .map(|(id, _)| id.clone())
+        } else {
+            Some(instance.folder.clone())
         };
-        let Some(folder) = folder.filter(|_| self.find(Kind::Network, &path).is_none()) else {
-            return self.reference(user, key, Kind::Network, text);
+        let is_new = self.find(Kind::Network, &full_name).is_none();
+        let Some(folder) = folder.filter(|_| is_new) else {
+            return self.reference(instance, key, Kind::Network, text);
         };
-        let entry = self.entry(Kind::Network, &folder, name, user.field(key))?;
+        let entry = self.register_entry(Kind::Network, &folder, name, instance.field(key))?;
         let network = self.resource(&entry, &About::default(), Some(Spec::Network))?;
         self.wanted.implied.insert(entry.id.clone());
         self.wanted

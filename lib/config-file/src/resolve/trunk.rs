@@ -1,4 +1,5 @@
-//! A trunk's entry. Its PoP, its transceiver and its partner follow from its ports.
+//! Turns a trunk's entry into a resource. The trunk's PoP, transceiver and partner follow from its
+//! ports.
 
 use trunkline_domain::{
     Reason,
@@ -11,21 +12,25 @@ use trunkline_domain::{
     to_the_second,
 };
 
-use super::{Entry, Resolver, as_spelt};
+use super::{
+    references::parse_in_known_case,
+    resolver::{Entry, Resolver},
+};
 use crate::document;
 
 impl Resolver<'_> {
     pub(super) fn trunk(&mut self, entry: &Entry, given: &document::Trunk) -> Option<Resource> {
-        // With a stand-in for a faulty capacity, the ports and the VLAN are still checked.
+        // A faulty capacity is replaced by a valid one, so that the ports and the VLAN are still
+        // checked.
         let capacity = self
-            .word(entry, "capacity", &given.capacity, Capacity::from_short)
+            .parse_value(entry, "capacity", &given.capacity, Capacity::from_short)
             .unwrap_or(Capacity::SMALLEST);
         let service_vlan = given.service_vlan.and_then(|number| {
             self.faults
                 .check(&entry.field("service_vlan"), VlanId::try_from(number))
         });
         let billed_since = self
-            .word(entry, "activated_at", &given.activated_at, past_time)
+            .parse_value(entry, "activated_at", &given.activated_at, past_time)
             .map(to_the_second);
         self.wanted
             .estate
@@ -55,6 +60,7 @@ impl Resolver<'_> {
         })
     }
 
+    /// Returns `None` if the device or the ports are missing or faulty.
     fn placement(&mut self, entry: &Entry, given: &document::Trunk) -> Option<Placement> {
         let inventory = self.inventory;
         let typed = given.device.as_ref()?;
@@ -63,11 +69,11 @@ impl Resolver<'_> {
             .flat_map(|cluster| &cluster.devices)
             .map(|device| device.name.as_str())
             .collect();
-        let name: DeviceName = as_spelt(typed.as_str(), devices.iter().copied()).ok()?;
+        let name: DeviceName = parse_in_known_case(typed.as_str(), devices.iter().copied()).ok()?;
         let Some((cluster, switch)) = inventory.device(&name) else {
             let advice = nearest(typed.as_str(), devices)
-                .map_or("Add it there.".to_owned(), |other| {
-                    format!("Did you mean {other}?")
+                .map_or("Add it there.".to_owned(), |candidate| {
+                    format!("Did you mean {candidate}?")
                 });
             self.faults.add(
                 entry.field("device"),
@@ -76,13 +82,15 @@ impl Resolver<'_> {
             );
             return None;
         };
-        let port = |text: &str| as_spelt(text, switch.ports.iter().map(|port| port.name.as_str()));
-        let ports = self.words(
+        let parse_port = |text: &str| {
+            parse_in_known_case(text, switch.ports.iter().map(|port| port.name.as_str()))
+        };
+        let ports = self.parse_list(
             entry,
             "ports",
             given.ports.as_ref()?,
             MOST_LAG_PORTS.into(),
-            port,
+            parse_port,
         );
         (!self.faults.within(&entry.field("ports"))).then(|| Placement {
             cluster: cluster.id.clone(),

@@ -1,4 +1,5 @@
-//! The settings file. Its faults give a line and a name, and never quote a line, which may hold a secret.
+//! Reads the settings file. An error gives a line number and a setting's name, and never quotes the
+//! line, which may hold a secret.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,71 +11,61 @@ use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Arg, Command};
 use toml::{Spanned, Value};
 
-use super::{Filled, file_twin, is_secret, name, secret_in, settings_of};
+use super::{
+    flags::{FlagFromFile, file_flag_name, is_secret, long_name, settings_of},
+    secret::read_secret,
+};
 
 #[derive(Default)]
 pub struct SettingsFile {
-    /// Where its relative paths start.
+    /// The folder that the file's relative paths start from.
     folder: PathBuf,
     entries: BTreeMap<String, Entry>,
 }
 
 struct Entry {
     value: Value,
-    /// Such as `server.toml:3`.
+    /// The file and the line, such as `server.toml:3`.
     place: String,
 }
 
 impl SettingsFile {
-    /// It may hold the settings of any of the program's commands, so that `serve` and `migrate` can share it.
+    /// The file may hold the settings of any of the program's commands, so that `serve` and
+    /// `migrate` can share one file.
     pub fn read(path: &Path, program: &Command) -> anyhow::Result<Self> {
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("--settings: cannot read {}", path.display()))?;
-        let place = |offset| {
-            format!(
-                "{}:{}",
-                path.display(),
-                1 + text.bytes().take(offset).filter(|b| *b == b'\n').count()
-            )
+        let place_at = |offset| {
+            let line_ends = text.bytes().take(offset).filter(|byte| *byte == b'\n');
+            format!("{}:{}", path.display(), 1 + line_ends.count())
         };
         let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
-            let place = place(error.span().map_or(0, |span| span.start));
-            let fault = error.message();
-            // Only these faults quote a value.
-            let fault = if fault.starts_with("invalid type") || fault.contains("integer `") {
+            let place = place_at(error.span().map_or(0, |span| span.start));
+            let message = error.message();
+            // Only these two of the parser's messages quote a value.
+            let message = if message.starts_with("invalid type") || message.contains("integer `") {
                 "the value is unusable"
             } else {
-                fault
+                message
             };
-            anyhow!("{place}: {fault}. Write each setting once, as name = \"value\".")
+            anyhow!("{place}: {message}. Write each setting once, as name = \"value\".")
         })?;
 
-        let known = all_names(program);
+        let known_names = all_names(program);
         let mut entries = BTreeMap::new();
         for (key, value) in table {
             let name = key.get_ref().replace('_', "-");
-            let place = place(key.span().start);
+            let place = place_at(key.span().start);
             ensure!(
                 !value.is_table(),
                 "{place}: the file has no sections. Put each setting at its top level."
             );
-            if !known.contains(name.as_str()) {
-                let wanted = name.to_lowercase();
-                let likeness = |other: &str| {
-                    strsim::jaro_winkler(wanted.trim_start_matches("trunkline-"), other)
-                };
-                let nearest = known
-                    .iter()
-                    .filter(|other| likeness(other) > 0.85)
-                    .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-                let advice = nearest.map_or("--help lists them.".to_owned(), |other| {
-                    format!("Is `{other}` meant?")
-                });
-                bail!(
-                    "{place}: {} has no setting {name:?}. {advice}",
-                    program.get_name()
-                );
-            }
+            ensure!(
+                known_names.contains(name.as_str()),
+                "{place}: {} has no setting {name:?}. {}",
+                program.get_name(),
+                advice_for_unknown(&name, &known_names)
+            );
             ensure!(
                 !entries.contains_key(&name),
                 "{place}: `{name}` is set twice. Drop one."
@@ -87,42 +78,40 @@ impl SettingsFile {
         })
     }
 
-    /// The flags that stand for what the file says of a setting.
-    pub fn flags(&self, setting: &Arg) -> anyhow::Result<Vec<Filled>> {
-        let name = name(setting);
-        let twin = file_twin(setting);
-        let (entry, values) = match (
-            self.entries.get(name),
-            self.entries.get(&twin).filter(|_| is_secret(setting)),
-        ) {
+    /// Returns the flags that say what the file says about a setting: one flag for each value.
+    pub fn flags_for(&self, setting: &Arg) -> anyhow::Result<Vec<FlagFromFile>> {
+        let name = long_name(setting);
+        let file_flag = file_flag_name(setting);
+        let value_entry = self.entries.get(name);
+        let file_entry = self.entries.get(&file_flag).filter(|_| is_secret(setting));
+        let (entry, values) = match (value_entry, file_entry) {
             (None, None) => return Ok(Vec::new()),
             (Some(entry), Some(_)) => bail!(
-                "{}: `{name}` and `{twin}` are both set. Drop one.",
+                "{}: `{name}` and `{file_flag}` are both set. Drop one.",
                 entry.place
             ),
-            (Some(entry), None) => (
-                entry,
-                self.values(setting, &entry.value).context(name.to_owned()),
-            ),
+            (Some(entry), None) => {
+                let values = self.flag_values(setting, &entry.value);
+                (entry, values.context(name.to_owned()))
+            }
             (None, Some(entry)) => {
                 let path = entry.value.as_str().context("write a path in quotes");
-                let secret = path.and_then(|path| secret_in(&self.folder.join(path)));
-                (entry, secret.map(|secret| vec![Some(secret)]).context(twin))
+                let secret = path.and_then(|path| read_secret(&self.folder.join(path)));
+                let values = secret.map(|secret| vec![Some(secret)]);
+                (entry, values.context(file_flag))
             }
         };
-        let filled = |value| Filled {
+        let values = values.context(entry.place.clone())?;
+        let flag = |value| FlagFromFile {
             name: name.to_owned(),
             value,
-            place: entry.place.clone(),
+            origin: entry.place.clone(),
         };
-        Ok(values
-            .context(entry.place.clone())?
-            .into_iter()
-            .map(filled)
-            .collect())
+        Ok(values.into_iter().map(flag).collect())
     }
 
-    fn values(&self, setting: &Arg, value: &Value) -> anyhow::Result<Vec<Option<OsString>>> {
+    /// Returns one item for each flag to add. A switch that is on is a single `None`.
+    fn flag_values(&self, setting: &Arg, value: &Value) -> anyhow::Result<Vec<Option<OsString>>> {
         if !setting.get_action().takes_values() {
             let is_on = value
                 .as_bool()
@@ -132,13 +121,13 @@ impl SettingsFile {
         let is_path = setting
             .get_value_names()
             .is_some_and(|names| names[0] == "FILE" || names[0] == "DIR");
-        let word = |value: &Value| match value {
+        let flag_value = |value: &Value| match value {
             Value::String(text) if text.is_empty() => {
                 bail!("it is empty; give a value, or drop the line")
             }
             Value::String(text) if is_path => Ok(Some(self.folder.join(text).into())),
             Value::String(text) => Ok(Some(text.into())),
-            // A secret's leading zeros or underscores would be lost.
+            // A secret must be in quotes, since a number loses its leading zeros and underscores.
             Value::Integer(number) if !is_path && !is_secret(setting) => {
                 Ok(Some(number.to_string().into()))
             }
@@ -146,16 +135,31 @@ impl SettingsFile {
         };
         match value {
             Value::Array(items) if setting.get_value_delimiter().is_some() => {
-                items.iter().map(word).collect()
+                items.iter().map(flag_value).collect()
             }
-            value => Ok(vec![word(value)?]),
+            value => Ok(vec![flag_value(value)?]),
         }
     }
 }
 
+/// The names of the settings of a command and of all its subcommands.
 fn all_names(command: &Command) -> BTreeSet<&str> {
     settings_of(command)
-        .map(name)
+        .map(long_name)
         .chain(command.get_subcommands().flat_map(all_names))
         .collect()
+}
+
+/// Suggests the most similar known name. The writer may have used the variable's name.
+fn advice_for_unknown(name: &str, known_names: &BTreeSet<&str>) -> String {
+    let name = name.to_lowercase();
+    let similarity =
+        |known: &str| strsim::jaro_winkler(name.trim_start_matches("trunkline-"), known);
+    let nearest = known_names
+        .iter()
+        .filter(|known| similarity(known) > 0.85)
+        .max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
+    nearest.map_or("--help lists them.".to_owned(), |known| {
+        format!("Is `{known}` meant?")
+    })
 }

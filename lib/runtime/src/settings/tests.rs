@@ -1,3 +1,5 @@
+//! Tests the settings file and secret files on an example program.
+
 use std::{fs, path::PathBuf, time::Duration};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -5,7 +7,7 @@ use tempfile::TempDir;
 
 use super::{try_matches, with_file_flags};
 
-/// Variables are tested on the real programs, since a test cannot set its own.
+/// Environment variables are tested on the real programs, since a test cannot set them for itself.
 #[derive(Debug, Parser, PartialEq)]
 #[command(name = "example")]
 enum Example {
@@ -29,7 +31,8 @@ struct Run {
     key: Option<PathBuf>,
 }
 
-/// Runs a line with a settings file, beside which lies the file `secret`. `DIR` stands for their folder.
+/// Parses a command line with a settings file, and with a file named `secret` beside it. In the
+/// line and in the result, `DIR` stands for the folder of those two files.
 fn parse(settings: &str, secret: &str, line: &str) -> Result<Example, String> {
     let dir = TempDir::new().unwrap();
     let folder = dir.path().to_str().unwrap();

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use serde_saphyr::granit_parser::{Event, Parser};
 use trunkline_domain::{quoted, shape::Shape};
 
-use super::entry;
+use super::spelling::canonical_key;
 
-/// Both count from 1.
+/// A position in a document. Lines and columns both count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub line: usize,
     pub column: usize,
 }
 
-/// Where each field stands, by the path that `Shape::conform` gives it.
+/// The position of each field, keyed by the path that `Shape::conform` gives the field.
 pub struct Places(HashMap<String, Place>);
 
 type Events<'a, 'text> = &'a mut dyn Iterator<Item = (Event<'text>, Place)>;
@@ -24,21 +24,18 @@ impl Place {
 }
 
 impl Places {
-    /// `text` must be one that `tree` has read, which bounds its depth.
+    /// `parse_tree` must have accepted `text`, because only its limits bound the recursion here.
     pub fn of(text: &str, shape: &Shape) -> Self {
-        let mut events =
-            Parser::new_from_str(text)
-                .map_while(Result::ok)
-                .filter_map(|(event, span)| {
-                    let place = Place {
-                        line: span.start.line(),
-                        column: span.start.col() + 1,
-                    };
-                    (opens(&event)
-                        || closes(&event)
-                        || matches!(event, Event::Scalar { .. } | Event::Alias { .. }))
-                    .then_some((event, place))
-                });
+        let mut events = Parser::new_from_str(text)
+            .map_while(Result::ok)
+            .filter(|(event, _)| opens(event) || closes(event) || is_leaf(event))
+            .map(|(event, span)| {
+                let place = Place {
+                    line: span.start.line(),
+                    column: span.start.col() + 1,
+                };
+                (event, place)
+            });
         let mut places = Self(HashMap::new());
         if let Some((root, _)) = events.next() {
             places.walk(&root, &mut events, shape, "");
@@ -46,7 +43,7 @@ impl Places {
         places
     }
 
-    /// A field that is missing, or comes from an alias, has the place of what holds it.
+    /// A field that is missing, or that comes from an alias, gets its nearest ancestor's position.
     pub fn find(&self, path: &str) -> Place {
         let ends = [path.len()]
             .into_iter()
@@ -56,6 +53,7 @@ impl Places {
             .unwrap_or(Place::START)
     }
 
+    /// Records the positions of everything inside `node`, and consumes the events up to its end.
     fn walk(&mut self, node: &Event, events: Events, shape: &Shape, path: &str) {
         let mut index = 0;
         while opens(node)
@@ -67,14 +65,11 @@ impl Places {
                 }
                 (Event::SequenceStart { .. }, _) => (format!("{path}[{index}]"), &Shape::Any),
                 _ => {
-                    let (key, inner) = entry(
-                        shape,
-                        if let Event::Scalar { value, .. } = &child {
-                            value
-                        } else {
-                            ""
-                        },
-                    );
+                    let written_key: &str = match &child {
+                        Event::Scalar { value, .. } => value,
+                        _ => "",
+                    };
+                    let (key, inner) = canonical_key(shape, written_key);
                     let Some((value, _)) = events.next() else {
                         return;
                     };
@@ -91,6 +86,10 @@ impl Places {
             index += 1;
         }
     }
+}
+
+fn is_leaf(event: &Event) -> bool {
+    matches!(event, Event::Scalar { .. } | Event::Alias { .. })
 }
 
 fn opens(event: &Event) -> bool {

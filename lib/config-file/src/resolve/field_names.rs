@@ -1,0 +1,47 @@
+//! Translates the API's names for fields into the file's, so that a fault names what the user
+//! wrote.
+
+/// Each pair is a field's name in the API, and then its name in the file.
+const FIELDS: [(&str, &str); 18] = [
+    ("ipv6Peering.peeringSubnet", "ipv6_subnet"),
+    ("ipv6Peering.peerIp", "ipv6_peer_ip"),
+    ("ipv6Peering.cloudIp", "ipv6_cloud_ip"),
+    ("ipv4Peering.peeringSubnet", "subnet"),
+    ("ipv4Peering.peerIp", "peer_ip"),
+    ("ipv4Peering.cloudIp", "cloud_ip"),
+    ("ipv4Peering.peerBgpAsn", "peer_asn"),
+    ("ipv4StaticRoutes", "static_routes"),
+    ("ipv4AllowedServiceTypes", "services"),
+    ("ipv4PeerAnnouncedPrefixes", "peer_prefixes"),
+    ("trunkConnectionId", "trunk"),
+    ("vlanId", "vlan"),
+    ("pinned.portNames", "ports"),
+    ("pinned.serviceVlanId", "service_vlan"),
+    ("pinned.handoffVlanId", "handoff_vlan"),
+    ("pinned.natAddresses", "nat_addresses"),
+    ("cicPrivateConnectionInfo", "connections"),
+    ("vpcInfo", "networks"),
+];
+
+/// Translates a field's path. A list's index is kept, except for the networks, which the file has
+/// by name.
+pub fn file_field(api_field: &str) -> String {
+    let matched = FIELDS
+        .iter()
+        .find_map(|(in_api, in_file)| Some((*in_file, api_field.strip_prefix(in_api)?)));
+    match matched {
+        Some(("networks", _)) => "networks".to_owned(),
+        Some((in_file, rest)) => {
+            let index = rest.split('.').next().unwrap_or_default();
+            format!("{in_file}{index}")
+        }
+        None => api_field.to_owned(),
+    }
+}
+
+/// Translates every field that a message mentions.
+pub fn with_file_fields(message: String) -> String {
+    FIELDS.iter().fold(message, |text, (in_api, in_file)| {
+        text.replace(in_api, in_file)
+    })
+}
