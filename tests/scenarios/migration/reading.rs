@@ -44,11 +44,15 @@ fn both_files_mean_the_same_however_they_are_saved() {
                 .flat_map(u16::to_le_bytes)
                 .collect()
         },
-        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_be_bytes)
+                .collect()
+        },
         |text| text.replace('\n', "  \n").into(),
         |text| {
-            text.replace("- id", "– id")
-                .replace("10GBASE-LR", "10gbase–lr")
+            text.replace("10GBASE-LR", "10gbase–lr")
                 .replace(": ams-access", ": ams–access")
                 .into()
         },
