@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use trunkline_domain::{id::ClusterId, marker::Epoch};
+use trunkline_domain::{config_format::ConfigFormat, id::ClusterId, marker::Epoch};
 use trunkline_wire::{
     agent::{
-        AgentClusters, Job, Lease, LeaseRequest, NewestConfig, Pointers, ReleaseRequest,
-        ReportRequest, TakeRequest,
+        AgentClusters, CONFIG_FORMAT_HEADER, Job, Lease, LeaseRequest, NewestConfig, Pointers,
+        ReleaseRequest, ReportRequest, TakeRequest,
     },
     resource::Empty,
 };
 
-use crate::{Client, Method, Result};
+use crate::{Client, Method, Request, Result};
 
 impl Client {
     /// Returns the clusters that this agent's token may deploy.
@@ -28,8 +28,7 @@ impl Client {
         cluster: &ClusterId,
         without_waiting_orders: bool,
     ) -> Result<NewestConfig> {
-        let request = self.request(Method::GET, format!("/agent/v1/clusters/{cluster}/config"));
-        request
+        self.request_config(Method::GET, format!("/agent/v1/clusters/{cluster}/config"))
             .query("withoutWaitingOrders", without_waiting_orders)
             .send()
             .await
@@ -37,7 +36,9 @@ impl Client {
 
     /// Takes or renews the lease on a cluster.
     pub async fn lease(&self, cluster: &ClusterId, request: &LeaseRequest) -> Result<Lease> {
-        self.post(&format!("/agent/v1/clusters/{cluster}:lease"), request)
+        self.request_config(Method::POST, format!("/agent/v1/clusters/{cluster}:lease"))
+            .json(request)
+            .send()
             .await
     }
 
@@ -64,7 +65,9 @@ impl Client {
 
     /// Takes the version to apply next, which the API marks as dirty.
     pub async fn take(&self, cluster: &ClusterId, request: &TakeRequest) -> Result<Job> {
-        self.post(&format!("/agent/v1/clusters/{cluster}:take"), request)
+        self.request_config(Method::POST, format!("/agent/v1/clusters/{cluster}:take"))
+            .json(request)
+            .send()
             .await
     }
 
@@ -72,5 +75,11 @@ impl Client {
     pub async fn report(&self, cluster: &ClusterId, request: &ReportRequest) -> Result<Empty> {
         self.post(&format!("/agent/v1/clusters/{cluster}:report"), request)
             .await
+    }
+
+    /// Starts a call that leads to a config, and so must state which formats this release reads.
+    fn request_config(&self, method: Method, path: String) -> Request<'_> {
+        self.request(method, path)
+            .header(CONFIG_FORMAT_HEADER, ConfigFormat::CURRENT)
     }
 }

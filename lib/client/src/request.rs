@@ -22,6 +22,7 @@ pub struct Request<'a> {
     method: Method,
     path: String,
     query: Vec<(&'static str, String)>,
+    headers: Vec<(&'static str, String)>,
     /// An error in serializing the body is kept here until the request is sent.
     body: Result<Vec<u8>>,
     idempotency_key: String,
@@ -36,6 +37,7 @@ impl<'a> Request<'a> {
             method,
             path,
             query: Vec::new(),
+            headers: Vec::new(),
             body: Ok(Vec::new()),
             idempotency_key: random_text(26),
             long_poll_timeout: Duration::ZERO,
@@ -44,6 +46,11 @@ impl<'a> Request<'a> {
 
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
         self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
         self
     }
 
@@ -130,6 +137,9 @@ impl<'a> Request<'a> {
             .bearer_auth(&client.token)
             .query(&self.query)
             .timeout(client.attempt_timeout + self.long_poll_timeout);
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
+        }
         if self.method != Method::GET {
             request = request
                 .header("Idempotency-Key", &self.idempotency_key)
