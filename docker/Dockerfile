@@ -1,4 +1,5 @@
-# All three programs. Build it from the repository's root: docker build -f docker/Dockerfile -t trunkline .
+# This image holds all three programs. Build it from the repository's root:
+#   docker build -f docker/Dockerfile -t trunkline .
 ARG BUILD_BASE=rust:1.95-bookworm
 ARG BASE=debian:bookworm-slim
 
@@ -8,7 +9,7 @@ COPY . .
 RUN cargo install --locked --path . --root /out && scripts/dependencies.py notices >/out/copyright
 
 FROM ${BASE}
-# curl is for health checks, and Python for Annet.
+# The health checks need curl, and Annet needs Python.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl openssh-client python3-venv \
     && rm -rf /var/lib/apt/lists/* \

@@ -1,4 +1,5 @@
-# docs/alerts.md says what to do about each. Every server shows the same gauges, which is why the rules take the maximum.
+# docs/repair/alerts.md says what to do about each alert. Every server reports the same gauges for
+# the installation, so the rules aggregate them to raise each alert only once.
 groups:
   - name: trunkline
     rules:

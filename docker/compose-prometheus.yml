@@ -1,4 +1,4 @@
-# prometheus.yml, for the services of compose.yml.
+# This is prometheus.yml, adapted to scrape the services of compose.yml.
 global:
   scrape_interval: 15s
 

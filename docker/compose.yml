@@ -1,4 +1,4 @@
-# The three-zone layout on one machine. Start it with ./up, which also makes the secrets.
+# Runs the three-zone layout on one machine. Start it with ./up, which also creates the secrets.
 name: trunkline
 
 x-program: &program
@@ -17,7 +17,8 @@ x-server: &server
   environment:
     TRUNKLINE_LISTEN: 0.0.0.0:8080
     TRUNKLINE_DATABASE_URL_FILE: /run/secrets/database-url
-    # Postgres has no certificate here. It is on this machine, in a network that only the servers are in.
+    # Postgres has no certificate here. It runs on this machine, in a network that only the servers
+    # and Redis share with it.
     PGSSLMODE: disable
     TRUNKLINE_REDIS_URL_FILE: /run/secrets/redis-url
     TRUNKLINE_SECRET_KEY_FILE: /run/secrets/secret-key
@@ -34,7 +35,8 @@ x-server: &server
 
 x-devices: &devices
   TRUNKLINE_API: http://server-a:8080,http://server-b:8080,http://server-c:8080
-  # The containers' network does not leave this machine. Spread over several machines, they need https:// instead.
+  # The containers' network does not leave this machine. If you spread the services over several
+  # machines, use https:// and remove this setting.
   TRUNKLINE_ALLOW_PLAIN_HTTP: "true"
   TRUNKLINE_TOKEN_FILE: /run/secrets/token
   TRUNKLINE_SSH_KEY: /run/secrets/ssh-key
@@ -46,7 +48,7 @@ x-agent: &agent
   environment: {<<: *devices, TRUNKLINE_AGENT_LISTEN: "0.0.0.0:8081"}
   secrets: [{source: agent-token, target: token}, {source: agent-ssh-key, target: ssh-key}, known-hosts]
   volumes: ["simulated-devices:/var/lib/trunkline"]
-  # It finishes its deploy.
+  # An agent finishes its current deploy before it stops.
   stop_grace_period: 10m
 
 x-monapp: &monapp

@@ -1,5 +1,5 @@
-# Scrapes Trunkline. List each process under its job's targets, and put a token with the monapp role in the file
-# trunkline-token beside this one.
+# Scrapes Trunkline's three programs. List each process under its job's targets, and put a token
+# with the monapp role in a file named trunkline-token, in the same folder as this file.
 global:
   scrape_interval: 15s
 
