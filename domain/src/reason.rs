@@ -1,4 +1,4 @@
-//! The stable reasons that errors carry. docs/errors.md gives the cause and the fix of each.
+//! The stable reasons that errors carry. docs/reference/errors.md gives the cause and the fix of each.
 
 use serde::{Deserialize, Serialize};
 

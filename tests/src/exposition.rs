@@ -5,7 +5,7 @@ use std::process::Command;
 /// Every metric in the text passes `promtool`, which wants it to have help, and is in the manual.
 #[track_caller]
 pub fn assert_described(text: &str) {
-    let manual = include_str!("../../docs/metrics.md");
+    let manual = include_str!("../../docs/reference/metrics.md");
     for name in text
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
@@ -15,7 +15,7 @@ pub fn assert_described(text: &str) {
             .find_map(|kind| name.strip_prefix(kind));
         assert!(
             manual.contains(&format!("`{}`", of_link.unwrap_or(name))),
-            "{name} is not in docs/metrics.md"
+            "{name} is not in docs/reference/metrics.md"
         );
     }
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -1,4 +1,4 @@
-//! Measures Trunkline and its peers in one run, and holds the ratios against the targets in docs/performance.md.
+//! Measures Trunkline and its peers in one run, and holds the ratios against the targets in docs/reference/performance.md.
 
 use std::{collections::BTreeMap, process::ExitCode};
 

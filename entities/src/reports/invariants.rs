@@ -29,7 +29,7 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Violation {
-    /// Its number in docs/guarantees.md.
+    /// Its number in docs/concepts/guarantees.md.
     pub invariant: u8,
     pub message: String,
 }

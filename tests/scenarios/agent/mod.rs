@@ -1,6 +1,7 @@
 //! What a network team expects of the agent.
 
 mod commands;
+mod config_format;
 mod drift;
 mod first_contact;
 mod pace;

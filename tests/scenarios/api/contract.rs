@@ -48,7 +48,7 @@ fn the_committed_document_is_the_real_one() {
 
 #[test]
 fn every_reason_is_documented_with_its_code() {
-    let page = std::fs::read_to_string(in_repository("docs/errors.md")).unwrap();
+    let page = std::fs::read_to_string(in_repository("docs/reference/errors.md")).unwrap();
     let rows: Vec<_> = page
         .lines()
         .filter(|line| line.starts_with("| `"))

@@ -36,7 +36,7 @@ async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
     let read = |name| fs::read_to_string(in_repository("docker").join(name)).unwrap();
     let rules = read("alerts.yml");
     let tests = read("alerts.test.yml");
-    let runbooks = read("../docs/alerts.md");
+    let runbooks = read("../docs/repair/alerts.md");
     let alerts: Vec<_> = rules
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- alert: "))
@@ -58,7 +58,7 @@ async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
     for name in words.filter(|word| word.starts_with("trunkline_")) {
         let name = name.trim_start_matches("trunkline_connection_");
         assert!(
-            read("../docs/metrics.md").contains(&format!("`{name}`")),
+            read("../docs/reference/metrics.md").contains(&format!("`{name}`")),
             "there is no metric {name}"
         );
     }

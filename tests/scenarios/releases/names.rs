@@ -31,7 +31,7 @@ pub fn all() -> BTreeSet<String> {
         add_command(&mut names, "command", &program);
     }
     // Other tests hold the manual to what the programs serve.
-    let rows = include_str!("../../../docs/metrics.md")
+    let rows = include_str!("../../../docs/reference/metrics.md")
         .lines()
         .filter(|line| line.starts_with('|'));
     let first_names = rows.filter_map(|row| row.split('|').find(|cell| cell.contains('`')));

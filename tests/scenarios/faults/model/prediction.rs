@@ -1,4 +1,4 @@
-//! The model: two lists, and the rules of docs/api.md. It shares no code with the product.
+//! The model: two lists, and the rules of docs/reference/api.md. It shares no code with the product.
 
 use std::{collections::BTreeSet, fmt};
 
