@@ -6,7 +6,7 @@ run:
 	cargo build --workspace --bins
 	@exec "$${CARGO_TARGET_DIR:-target}/debug/trunkline" dev --demo $(ARGS)
 
-# Scenarios often wait for a lease or a poll, so two to a core keep it busy.
+# Scenarios often wait for a lease or a poll, so it takes two test threads to keep a core busy.
 test:
 	@scripts/setup test
 	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))} cargo test --workspace
@@ -24,21 +24,23 @@ import-bench:
 	@scripts/setup run
 	cargo test $(ARGS) --workspace --test scenarios five_thousand -- --ignored --nocapture
 
+# Without --with-metadata, cargo-machete would not look at dev-dependencies.
 lint:
 	@scripts/setup lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --test lab -- -D warnings
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" lib/device/src/annet/program.py scripts/dependencies.py
-	scripts/dependencies.py check
+	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" lib/device/src/annet/program.py scripts/notices.py
+	.cargo-tools/bin/cargo-deny --workspace --locked check licenses bans
+	.cargo-tools/bin/cargo-machete --with-metadata
 
 chaos:
 	@scripts/setup run
 	cargo build --release --workspace --bins --example chaos
 	"$${CARGO_TARGET_DIR:-target}/release/examples/chaos" $(ARGS)
 
-# The peers also need micromamba; see tests/peers/README.md.
+# A comparison with other workflow engines also needs micromamba; see tests/peers/README.md.
 bench:
 	@scripts/setup run
 	cargo build --release --workspace --bins --example bench
