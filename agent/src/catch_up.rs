@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    slice,
     time::{Duration, Instant},
 };
 
@@ -15,34 +16,36 @@ use trunkline_domain::{
 };
 use trunkline_wire::agent::{CatchUp, ReportRequest, TakeRequest};
 
-use crate::{Agent, attempt};
+use crate::{Agent, report};
 
-/// When each device that has failed to catch up may try again. It outlasts a lease.
+/// The earliest time at which each device that failed to catch up is tried again. The agent keeps
+/// these times from one lease to the next.
 #[derive(Default)]
-pub struct Rests(BTreeMap<DeviceName, Instant>);
+pub struct Backoffs(BTreeMap<DeviceName, Instant>);
 
-impl Rests {
-    pub fn is_over(&self, device: &Device) -> bool {
+impl Backoffs {
+    pub fn is_due(&self, device: &Device) -> bool {
         self.0
             .get(&device.name)
-            .is_none_or(|until| *until <= Instant::now())
+            .is_none_or(|retry_at| *retry_at <= Instant::now())
     }
 
-    /// The cluster's deploys wait while a device catches up. So one that hangs rests for twenty times as long as it took.
-    pub fn begin(&mut self, device: &Device, took: Duration, at_least: Duration) {
-        self.0.insert(
-            device.name.clone(),
-            Instant::now() + at_least.max(20 * took),
-        );
+    /// The cluster's deploys wait while a device catches up. So that a device that hangs does not
+    /// starve them, its backoff is twenty times as long as the failed try, or `min_delay` if that
+    /// is longer.
+    pub fn record_failure(&mut self, device: &Device, elapsed: Duration, min_delay: Duration) {
+        let retry_at = Instant::now() + min_delay.max(20 * elapsed);
+        self.0.insert(device.name.clone(), retry_at);
     }
 }
 
-/// After a pause, returns those that answer. It only reads, so deploys go on meanwhile. With no device it never returns.
-pub async fn answering(agent: &Agent, devices: Vec<Device>, pause: Duration) -> Vec<Device> {
+/// Waits for `delay`, and then returns the devices that answer. The probe only reads, so deploys
+/// may go on meanwhile. If `devices` is empty, it never returns.
+pub async fn probe(agent: &Agent, devices: Vec<Device>, delay: Duration) -> Vec<Device> {
     if devices.is_empty() {
         return std::future::pending().await;
     }
-    tokio::time::sleep(pause).await;
+    tokio::time::sleep(delay).await;
     let answers = join_all(devices.iter().map(|device| agent.devices.check(device))).await;
     devices
         .into_iter()
@@ -52,7 +55,8 @@ pub async fn answering(agent: &Agent, devices: Vec<Device>, pause: Duration) -> 
         .collect()
 }
 
-/// Returns how it failed, if it did.
+/// Fences one device, gives it the deployed config, and reports to the API. Returns how the device
+/// failed, or `None` if it has caught up. An error means that a call to the API failed.
 pub async fn run(
     agent: &Agent,
     cluster: &ClusterId,
@@ -60,11 +64,7 @@ pub async fn run(
     device: &Device,
 ) -> Result<Option<FailureKind>> {
     let mut version = 0;
-    let outcome = match agent
-        .devices
-        .fence(std::slice::from_ref(device), fence)
-        .await
-    {
+    let outcome = match agent.devices.fence(slice::from_ref(device), fence).await {
         Err(failure) => Err(failure),
         Ok(markers) => {
             let markers = markers
@@ -78,17 +78,12 @@ pub async fn run(
             };
             let job = agent.api.take(cluster, &request).await?;
             version = job.version;
-            // The inventory may have changed since the poll, and the config's own topology is the one to render by.
+            // The inventory may have changed since the poll that listed the device. The config must
+            // be rendered with the device as its own topology describes it.
             let device = job.config.topology.device(&device.name).unwrap_or(device);
             agent
                 .devices
-                .deploy(
-                    std::slice::from_ref(device),
-                    &job.config,
-                    fence,
-                    version,
-                    false,
-                )
+                .deploy(slice::from_ref(device), &job.config, fence, version, false)
                 .await
         }
     };
@@ -96,7 +91,7 @@ pub async fn run(
     let kind = failure.as_ref().map(|failure| failure.kind);
     let report = ReportRequest {
         epoch: fence.epoch,
-        failure: failure.map(attempt::reported),
+        failure: failure.map(report::log_and_convert),
         catch_up: Some(CatchUp {
             device: device.name.clone(),
             version,

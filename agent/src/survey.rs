@@ -1,4 +1,5 @@
-//! Looks at devices before they change hands, and changes nothing.
+//! Reads devices without changing them, for example before a cluster passes between a config file
+//! and the API.
 
 use std::collections::BTreeMap;
 
@@ -6,34 +7,35 @@ use futures::future::try_join_all;
 use trunkline_device::{Commands, Devices, Failure};
 use trunkline_domain::{config::ClusterConfig, id::DeviceName, inventory::Device, marker::Marker};
 
-/// Of the devices that have one.
+/// Returns the marker of each device that has one.
 pub async fn markers(
     drivers: &Devices,
     devices: &[Device],
 ) -> Result<BTreeMap<DeviceName, Marker>, Failure> {
-    let found = try_join_all(devices.iter().map(|device| drivers.check(device))).await?;
+    let markers = try_join_all(devices.iter().map(|device| drivers.check(device))).await?;
     Ok(devices
         .iter()
-        .zip(found)
+        .zip(markers)
         .filter_map(|(device, marker)| Some((device.name.clone(), marker?)))
         .collect())
 }
 
-/// What the config would run on each device that does not have it.
+/// Returns the commands that deploying the config would run, for each device that needs any.
 pub async fn commands(
     drivers: &Devices,
     devices: &[Device],
     config: &ClusterConfig,
 ) -> Result<Commands, Failure> {
     let previews = try_join_all(devices.iter().map(|device| drivers.plan(device, config))).await?;
-    let named = devices
+    Ok(devices
         .iter()
         .zip(previews)
-        .map(|(device, preview)| (device.name.clone(), preview.commands));
-    Ok(named.filter(|(_, commands)| !commands.is_empty()).collect())
+        .filter(|(_, preview)| !preview.commands.is_empty())
+        .map(|(device, preview)| (device.name.clone(), preview.commands))
+        .collect())
 }
 
-/// The trunks and the announcements that the config would take off the devices.
+/// Returns the trunks and announcements that deploying the config would remove from the devices.
 pub async fn removed_links(
     drivers: &Devices,
     devices: &[Device],

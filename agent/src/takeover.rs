@@ -1,4 +1,5 @@
-//! Takes a cluster over from a config file, once that changes nothing on any device.
+//! Takes a cluster over from a config file, as soon as the API's config would change nothing on any
+//! of its devices.
 
 use trunkline_client::Result;
 use trunkline_device::Failure;
@@ -9,28 +10,30 @@ use trunkline_domain::{
 };
 use trunkline_wire::{agent::NewestConfig, migration::TakeOverRequest};
 
-use crate::{Agent, attempt::clip, survey};
+use crate::{Agent, report::truncate, survey};
 
-/// Enough to see what is missing. `plan` prints the rest.
-const SHOWN_BYTES: usize = 300;
+/// The limit for one device's commands in a request. It is enough to show what differs, and
+/// `trunkline-agent plan` prints the rest.
+const MAX_COMMAND_BYTES: usize = 300;
 
-/// Returns whether the cluster is the API's now, which ends the lease. Until then the devices are only read.
+/// Compares the devices with the newest config, and sends the result to the API. Returns whether
+/// the API has taken the cluster over, which ends the lease. The devices are only read.
 pub async fn attempt(agent: &Agent, cluster: &ClusterId, epoch: Epoch) -> Result<bool> {
     let newest = agent.api.newest_config(cluster, false).await?;
     let has_waiting_orders = newest.has_waiting_orders;
     let Some(mut request) = compare(agent, epoch, newest).await else {
         return Ok(false);
     };
-    // The devices have a waiting order only if the file has come to say the same. Otherwise it follows the takeover.
+    // Orders that wait for the takeover are on the devices only if the file has come to say the
+    // same. Otherwise the agent compares without them, and they are deployed after the takeover.
     if !request.commands.is_empty() && has_waiting_orders {
-        let Some(without) =
-            compare(agent, epoch, agent.api.newest_config(cluster, true).await?).await
-        else {
+        let without_orders = agent.api.newest_config(cluster, true).await?;
+        let Some(second_request) = compare(agent, epoch, without_orders).await else {
             return Ok(false);
         };
         request = TakeOverRequest {
             without_waiting_orders: true,
-            ..without
+            ..second_request
         };
     }
     let version = request.version;
@@ -41,14 +44,14 @@ pub async fn attempt(agent: &Agent, cluster: &ClusterId, epoch: Epoch) -> Result
             "not taking over from the file yet: that would change {devices}"
         );
     }
-    let taken = agent.api.take_over(cluster, &request).await?.changed;
-    if taken {
+    let taken_over = agent.api.take_over(cluster, &request).await?.changed;
+    if taken_over {
         tracing::info!(version, "took over from the file");
     }
-    Ok(taken)
+    Ok(taken_over)
 }
 
-/// Compares the devices with a config. `None` if one of them cannot be read.
+/// Compares the devices in service with a config. Returns `None` if a device cannot be read.
 async fn compare(agent: &Agent, epoch: Epoch, newest: NewestConfig) -> Option<TakeOverRequest> {
     let NewestConfig {
         version,
@@ -58,36 +61,30 @@ async fn compare(agent: &Agent, epoch: Epoch, newest: NewestConfig) -> Option<Ta
     } = newest;
     let mut devices = config.topology.devices.clone();
     devices.retain(|device| !out_of_service_devices.contains(&device.name));
-    // The markers come first, so that any deploy from the file after them shows.
-    let look = async {
-        Ok::<_, Failure>((
-            survey::markers(&agent.devices, &devices).await?,
-            survey::commands(&agent.devices, &devices, &config).await?,
-        ))
-    };
-    let (mut markers, commands) = look
+    let log_failure =
+        |failure: &Failure| tracing::warn!("cannot take over from the file: {failure}");
+    // The markers are read first, so that any later deploy from the file shows as a changed marker.
+    let mut markers = survey::markers(&agent.devices, &devices)
         .await
-        .inspect_err(|failure| tracing::warn!("cannot take over from the file: {failure}"))
+        .inspect_err(log_failure)
         .ok()?;
-    let marker = |name| {
-        (
-            format!("{name}"),
-            markers
-                .remove(name)
-                .unwrap_or_else(Marker::of_unknown_config),
-        )
-    };
+    let commands = survey::commands(&agent.devices, &devices, &config)
+        .await
+        .inspect_err(log_failure)
+        .ok()?;
+    let markers = devices.iter().map(|device| {
+        let marker = markers
+            .remove(&device.name)
+            .unwrap_or_else(Marker::of_unknown_config);
+        (device.name.to_string(), marker)
+    });
     Some(TakeOverRequest {
         epoch,
         version,
-        markers: devices
-            .iter()
-            .map(|device| &device.name)
-            .map(marker)
-            .collect(),
+        markers: markers.collect(),
         commands: commands
             .into_iter()
-            .map(|(device, text)| (device.to_string(), clip(text, SHOWN_BYTES)))
+            .map(|(device, text)| (device.to_string(), truncate(text, MAX_COMMAND_BYTES)))
             .collect(),
         without_waiting_orders: false,
     })

@@ -1,4 +1,4 @@
-//! `check` and `plan`: they read the devices, take no lease and change nothing.
+//! The commands `check` and `plan`. They read the devices, take no lease and change nothing.
 
 use anyhow::ensure;
 use futures::{StreamExt, stream};
@@ -6,7 +6,7 @@ use trunkline_client::Client;
 use trunkline_device::{Devices, Failure};
 use trunkline_domain::{config::ClusterConfig, id::ClusterId, inventory::Device, listed};
 
-const AT_ONCE: usize = 16;
+const MAX_CONCURRENT_READS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Inspection {
@@ -14,12 +14,13 @@ pub enum Inspection {
     Plan,
 }
 
-/// Prints as it goes, and fails if a device in service could not be read. With no `clusters` it takes all.
+/// Prints each device's result as it arrives, and fails if a device in service could not be read.
+/// If `clusters` is empty, it inspects every cluster that the token allows.
 pub async fn run(
     api: &Client,
     drivers: &Devices,
     clusters: &[ClusterId],
-    what: Inspection,
+    inspection: Inspection,
 ) -> anyhow::Result<()> {
     let allowed = api.agent_clusters().await?;
     ensure!(
@@ -32,54 +33,52 @@ pub async fn run(
             listed(&allowed)
         );
     }
-    let mut wanted = Vec::new();
-    for cluster in allowed
-        .iter()
-        .filter(|cluster| clusters.is_empty() || clusters.contains(cluster))
-    {
-        wanted.push((cluster, api.newest_config(cluster, false).await?));
+    let mut configs = Vec::new();
+    for cluster in &allowed {
+        if clusters.is_empty() || clusters.contains(cluster) {
+            configs.push((cluster, api.newest_config(cluster, false).await?));
+        }
     }
-    let visits = wanted.iter().flat_map(|(cluster, newest)| {
-        newest
-            .config
-            .topology
-            .devices
-            .iter()
-            .map(move |device| async move {
-                (
-                    cluster,
-                    newest,
-                    device,
-                    visit(drivers, device, &newest.config, what).await,
-                )
-            })
+    let reads = configs.iter().flat_map(|(cluster, newest)| {
+        let devices = newest.config.topology.devices.iter();
+        devices.map(move |device| async move {
+            let result = inspect_device(drivers, device, &newest.config, inspection).await;
+            (cluster, newest, device, result)
+        })
     });
-    let mut visits = stream::iter(visits).buffered(AT_ONCE);
-    let mut unread = Vec::new();
-    while let Some((cluster, newest, device, outcome)) = visits.next().await {
-        let skipped = newest.out_of_service_devices.contains(&device.name);
-        let note = if skipped { " (out of service)" } else { "" };
-        unread.extend((outcome.is_err() && !skipped).then_some(&device.name));
-        let said = outcome.unwrap_or_else(|failure| format!("FAILED: {}", failure.message));
-        match what {
-            Inspection::Check => println!("{cluster} {}{note}: {said}", device.name),
+    let mut reads = stream::iter(reads).buffered(MAX_CONCURRENT_READS);
+    let mut unreadable = Vec::new();
+    while let Some((cluster, newest, device, result)) = reads.next().await {
+        let out_of_service = newest.out_of_service_devices.contains(&device.name);
+        let note = if out_of_service {
+            " (out of service)"
+        } else {
+            ""
+        };
+        if result.is_err() && !out_of_service {
+            unreadable.push(&device.name);
+        }
+        let text = result.unwrap_or_else(|failure| format!("FAILED: {}", failure.message));
+        match inspection {
+            Inspection::Check => println!("{cluster} {}{note}: {text}", device.name),
             Inspection::Plan => println!(
-                "== {cluster} version {}, {}{note}: {said}",
+                "== {cluster} version {}, {}{note}: {text}",
                 newest.version, device.name
             ),
         }
     }
-    ensure!(unread.is_empty(), "cannot read {}", listed(unread));
+    ensure!(unreadable.is_empty(), "cannot read {}", listed(unreadable));
     Ok(())
 }
 
-async fn visit(
+/// Reads one device, and returns the text to print for it.
+async fn inspect_device(
     drivers: &Devices,
     device: &Device,
     config: &ClusterConfig,
-    what: Inspection,
+    inspection: Inspection,
 ) -> Result<String, Failure> {
-    Ok(match what {
+    Ok(match inspection {
         Inspection::Check => match drivers.check(device).await? {
             Some(marker) => {
                 format!(

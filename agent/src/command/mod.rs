@@ -1,4 +1,4 @@
-//! The `trunkline-agent` command.
+//! The command line of `trunkline-agent`.
 
 mod inspect;
 mod once;
@@ -40,7 +40,7 @@ enum Command {
     /// Keeps the devices in line with the API or a config file, until SIGTERM or Ctrl-C
     Run(Run),
     /// Prints the commands that put a config file on blank devices, with keys hidden. It needs no server and no device
-    Render(once::File),
+    Render(once::FileOptions),
     /// Puts a config file on the devices, once, with no server
     Deploy(Deploy),
     /// Says for each device whether it can be reached and read
@@ -57,16 +57,16 @@ enum Command {
 struct Run {
     /// Where the devices' config comes from
     #[arg(long, env = "TRUNKLINE_SOURCE", value_enum, default_value = "api")]
-    source: Stage,
+    source: SourceOption,
     /// The config file, for every source but `api`
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    skip: Skip,
+    skip: SkipOption,
     #[command(flatten)]
-    server: Server,
+    server: ApiOptions,
     #[command(flatten)]
-    reach: Reach,
+    device_options: DeviceOptions,
     /// Unique among running agents. One that restarts under its old id takes its leases back at once [default: random]
     #[arg(long, env = "TRUNKLINE_AGENT_ID")]
     id: Option<AgentId>,
@@ -86,7 +86,7 @@ struct Run {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Stage {
+enum SourceOption {
     /// The file, with no server
     File,
     /// The file, which is also pushed to the API and compared with it
@@ -102,13 +102,13 @@ struct Deploy {
     #[command(flatten)]
     options: once::DeployOptions,
     #[command(flatten)]
-    skip: Skip,
+    skip: SkipOption,
     #[command(flatten)]
-    reach: Reach,
+    device_options: DeviceOptions,
 }
 
 #[derive(clap::Args)]
-struct Skip {
+struct SkipOption {
     /// Dead devices that deploys from the file leave out, separated by commas. Unplug such a device's uplink, since it
     /// comes back with its old config
     #[arg(
@@ -123,16 +123,16 @@ struct Skip {
 #[derive(clap::Args)]
 struct Inspect {
     #[command(flatten)]
-    server: Server,
+    server: ApiOptions,
     #[command(flatten)]
-    reach: Reach,
+    device_options: DeviceOptions,
     /// May be given several times [default: all that the token allows]
     #[arg(long = "cluster", value_name = "ID")]
     clusters: Vec<ClusterId>,
 }
 
 #[derive(clap::Args)]
-struct Server {
+struct ApiOptions {
     /// The API's addresses, separated by commas
     #[arg(long, env = "TRUNKLINE_API", value_delimiter = ',', value_name = "URL")]
     api: Vec<String>,
@@ -144,7 +144,7 @@ struct Server {
 }
 
 #[derive(clap::Args)]
-struct Reach {
+struct DeviceOptions {
     #[command(flatten)]
     files: DeviceFiles,
     /// How long one command on a device may take
@@ -154,7 +154,7 @@ struct Reach {
     annet: AnnetDir,
 }
 
-/// All of its commands and flags.
+/// Returns all of the program's commands and flags.
 pub fn definition() -> clap::Command {
     settings::with_file_flags(Cli::command())
 }
@@ -165,23 +165,20 @@ pub async fn main() -> ExitCode {
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
     let Cli { command, log } = Cli::from_arg_matches(&matches)?;
-    log.install(if matches!(command, Command::Run(_)) {
-        "info"
-    } else {
-        "warn"
-    })?;
+    let is_service = matches!(command, Command::Run(_));
+    log.install(if is_service { "info" } else { "warn" })?;
     match command {
         Command::Run(options) => options.run().await,
         Command::Render(file) => file.render(),
         Command::Deploy(Deploy {
             options,
             skip,
-            reach,
+            device_options,
         }) => {
-            // The first Ctrl-C lets each cluster's transaction end.
+            // With this handler installed, the first Ctrl-C lets each cluster's transaction finish.
             stop_signal()?;
             options
-                .run(&Devices::new(reach.access())?, &skip.devices)
+                .run(&Devices::new(device_options.access())?, &skip.devices)
                 .await
         }
         Command::Check(options) => options.run(Inspection::Check).await,
@@ -199,7 +196,7 @@ impl Run {
             config,
             skip,
             server,
-            reach,
+            device_options,
             id,
             drift_interval,
             listen,
@@ -210,14 +207,14 @@ impl Run {
             "--drift-interval must be at least 100ms"
         );
         anyhow::ensure!(
-            source == Stage::Api || config.is_some(),
+            source == SourceOption::Api || config.is_some(),
             "this --source needs a file; set --config"
         );
         anyhow::ensure!(
-            source != Stage::Api || config.is_none(),
+            source != SourceOption::Api || config.is_none(),
             "the source `api` reads no file; set --source, or drop --config"
         );
-        let access = reach.access();
+        let access = device_options.access();
         let listener = Listener::bind(listen, tls.identity()?).await?;
         let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
         let from_api = async || {
@@ -233,25 +230,21 @@ impl Run {
             })
         };
         let from_file = |source| {
-            let file = config.unwrap_or_default();
-            let devices = Devices::new(access.clone())?;
-            anyhow::Ok(
-                FileAgent {
-                    file,
-                    devices,
-                    skipped: skip.devices,
-                    drift_interval,
-                }
-                .run(source, stop.clone())
-                .boxed_local(),
-            )
+            let agent = FileAgent {
+                file: config.unwrap_or_default(),
+                devices: Devices::new(access.clone())?,
+                skipped: skip.devices,
+                drift_interval,
+            };
+            anyhow::Ok(agent.run(source, stop.clone()).boxed_local())
         };
         let work = match source {
-            Stage::File => from_file(Source::File)?,
-            // Not even a bad token may stop the file's deploys.
-            Stage::Reconcile => from_file(Source::Reconcile(server.client()?))?,
-            Stage::Import => from_file(Source::Import(Box::new(from_api().await?)))?,
-            Stage::Api => from_api().await?.run(stop.clone()).boxed_local(),
+            SourceOption::File => from_file(Source::File)?,
+            // The token is not checked here, because even a bad one must not stop the file's
+            // deploys.
+            SourceOption::Reconcile => from_file(Source::Reconcile(server.client()?))?,
+            SourceOption::Import => from_file(Source::Import(Box::new(from_api().await?)))?,
+            SourceOption::Api => from_api().await?.run(stop.clone()).boxed_local(),
         };
         tracing::info!(%id, url = listener.url, "started");
         announce_ready();
@@ -261,56 +254,39 @@ impl Run {
 }
 
 impl Inspect {
-    async fn run(self, what: Inspection) -> anyhow::Result<()> {
+    async fn run(self, inspection: Inspection) -> anyhow::Result<()> {
         // A person is waiting, so each address gets one try.
         let api = self
             .server
             .client()?
             .with_timeouts(Duration::from_secs(20), Duration::ZERO);
-        inspect::run(
-            &api,
-            &Devices::new(self.reach.access())?,
-            &self.clusters,
-            what,
-        )
-        .await
+        let drivers = Devices::new(self.device_options.access())?;
+        inspect::run(&api, &drivers, &self.clusters, inspection).await
     }
 }
 
-impl Server {
+impl ApiOptions {
     fn client(&self) -> anyhow::Result<Client> {
         anyhow::ensure!(
             !self.api.is_empty(),
             "this needs a server; set --api or TRUNKLINE_API"
         );
-        Ok(Client::trusting(
-            &self.trust.get(),
-            &self.api,
-            self.token
-                .as_deref()
-                .context("this needs a token; set --token or TRUNKLINE_TOKEN")?,
-        )?)
+        let token = self
+            .token
+            .as_deref()
+            .context("this needs a token; set --token or TRUNKLINE_TOKEN")?;
+        Ok(Client::trusting(&self.trust.get(), &self.api, token)?)
     }
 }
 
-impl Reach {
+impl DeviceOptions {
     fn access(self) -> Access {
-        let Self {
-            files:
-                DeviceFiles {
-                    ssh_key,
-                    known_hosts,
-                    sim_dir,
-                },
-            device_timeout: timeout,
-            annet,
-        } = self;
         Access {
-            sim_dir,
-            ssh_key,
-            known_hosts,
-            annet_dir: annet.path(),
-            timeout,
+            sim_dir: self.files.sim_dir,
+            ssh_key: self.files.ssh_key,
+            known_hosts: self.files.known_hosts,
+            annet_dir: self.annet.path(),
+            timeout: self.device_timeout,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `render` and `deploy`: a config file, once, with no server.
+//! The commands `render` and `deploy`, which read a config file once and need no server.
 
 use std::path::PathBuf;
 
@@ -13,12 +13,12 @@ use trunkline_domain::{
 };
 
 use crate::{
-    from_file::{Claim, Keeper, Protected, Setback},
+    from_file::{ClaimPolicy, DeployError, Deployer, ProtectionDigest},
     survey,
 };
 
 #[derive(clap::Args)]
-pub struct File {
+pub struct FileOptions {
     /// Such as config.yaml
     file: PathBuf,
     /// May be given several times [default: all in the inventory]
@@ -29,7 +29,7 @@ pub struct File {
 #[derive(clap::Args)]
 pub struct DeployOptions {
     #[command(flatten)]
-    file: File,
+    file: FileOptions,
     /// Reads the devices and prints what would run on each, but changes nothing
     #[arg(long)]
     dry_run: bool,
@@ -38,7 +38,7 @@ pub struct DeployOptions {
     overwrite: bool,
 }
 
-impl File {
+impl FileOptions {
     pub fn render(&self) -> anyhow::Result<()> {
         let loaded = self.load()?;
         let mut text = String::new();
@@ -54,6 +54,7 @@ impl File {
         Ok(trunkline_runtime::print(text.as_bytes())?)
     }
 
+    /// Loads the file, and keeps only the configs of the clusters that `--cluster` names.
     fn load(&self) -> anyhow::Result<Loaded> {
         let mut loaded = load(&self.file, &mut Sources::default())?;
         if let Some(unknown) = self
@@ -74,7 +75,7 @@ impl File {
 }
 
 impl DeployOptions {
-    /// Each cluster is a transaction of its own.
+    /// Deploys each cluster in a transaction of its own, so one may fail while the others succeed.
     pub async fn run(&self, drivers: &Devices, skipped: &[DeviceName]) -> anyhow::Result<()> {
         let loaded = self.file.load()?;
         if let Some(unknown) = skipped
@@ -83,11 +84,10 @@ impl DeployOptions {
         {
             anyhow::bail!("--skip: the inventory has no device {unknown}");
         }
-        let visits = loaded
-            .configs
-            .iter()
-            .map(|(cluster, config)| self.visit(drivers, &loaded, cluster, config, skipped));
-        let outcomes = join_all(visits).await;
+        let deploys = loaded.configs.iter().map(|(cluster, config)| {
+            self.deploy_cluster(drivers, &loaded, cluster, config, skipped)
+        });
+        let outcomes = join_all(deploys).await;
         let mut failed = Vec::new();
         let mut text = String::new();
         for (cluster, outcome) in loaded.configs.keys().zip(outcomes) {
@@ -101,8 +101,8 @@ impl DeployOptions {
                         format!("== {cluster}, {device}: {verb}\n{lines}\n")
                     }));
                 }
-                Err(setback) => {
-                    text += &format!("== {cluster}: FAILED: {setback}\n");
+                Err(error) => {
+                    text += &format!("== {cluster}: FAILED: {error}\n");
                     failed.push(cluster);
                 }
             }
@@ -112,38 +112,31 @@ impl DeployOptions {
         Ok(())
     }
 
-    async fn visit(
+    /// Returns the commands that ran on each device, or that would run in a dry run.
+    async fn deploy_cluster(
         &self,
         drivers: &Devices,
         loaded: &Loaded,
         cluster: &ClusterId,
         config: &ClusterConfig,
         skipped: &[DeviceName],
-    ) -> Result<Commands, Setback> {
+    ) -> Result<Commands, DeployError> {
         if self.dry_run {
-            let devices: Vec<_> = config
-                .topology
-                .devices
-                .iter()
-                .filter(|device| !skipped.contains(&device.name))
-                .cloned()
-                .collect();
-            let file = &loaded.wanted.estate;
-            let protected =
-                Protected::on_devices(survey::markers(drivers, &devices).await?.values(), file);
-            protected
-                .require_kept(drivers, &devices, config, file)
+            let mut devices = config.topology.devices.clone();
+            devices.retain(|device| !skipped.contains(&device.name));
+            let estate = &loaded.wanted.estate;
+            let markers = survey::markers(drivers, &devices).await?;
+            ProtectionDigest::on_devices(markers.values(), estate)
+                .require_kept(drivers, &devices, config, estate)
                 .await?;
             return Ok(survey::commands(drivers, &devices, config).await?);
         }
-        let claim = if self.overwrite {
-            Claim::Overwrite
+        let policy = if self.overwrite {
+            ClaimPolicy::Overwrite
         } else {
-            Claim::IfUnchanged
+            ClaimPolicy::IfUnchanged
         };
-        Ok(Keeper::new(cluster.clone(), claim)
-            .deploy(drivers, loaded, skipped)
-            .await?
-            .commands)
+        let mut deployer = Deployer::new(cluster.clone(), policy);
+        Ok(deployer.deploy(drivers, loaded, skipped).await?.commands)
     }
 }

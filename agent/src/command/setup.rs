@@ -1,4 +1,4 @@
-//! `setup`: installs the Annet that vendor devices need.
+//! The command `setup`, which installs Annet, the Python tool that configures vendor devices.
 
 use std::path::PathBuf;
 
@@ -39,6 +39,7 @@ impl Setup {
 }
 
 impl AnnetDir {
+    /// Returns `None` if the flag is not set and the user has no home folder.
     pub fn path(self) -> Option<PathBuf> {
         self.annet_dir
             .or_else(|| Some(std::env::home_dir()?.join(".local/share/trunkline/annet")))

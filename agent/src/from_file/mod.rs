@@ -1,111 +1,115 @@
-//! The sources `file`, `reconcile` and `import`.
+//! Deploys from a config file, for `--source file`, `reconcile` and `import`.
 //!
-//! `watch` publishes each valid revision of the file, a `feed` puts it on one cluster, and `mirror` takes it to the API.
-//! They meet only in channels that hold the latest value, so nothing that the API does can hold up a deploy.
+//! `watch` publishes each valid revision of the file, `cluster` puts it on one cluster's devices,
+//! and `mirror` pushes it to the API. The three share only channels that hold the latest value, so
+//! nothing that the API does can hold up a deploy.
 
-mod feed;
-mod keeper;
+mod cluster;
+mod deployer;
+mod error;
 mod mirror;
 mod protection;
+mod status;
 mod watch;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
-pub use keeper::{Claim, Keeper, Setback};
-pub use protection::Protected;
+pub use deployer::{ClaimPolicy, Deployer};
+pub use error::DeployError;
+pub use protection::ProtectionDigest;
 use tokio::sync::watch::Sender;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use trunkline_client::Client;
-use trunkline_config_file::Loaded;
 use trunkline_device::Devices;
 use trunkline_domain::id::DeviceName;
 
 use crate::{Agent, metrics};
 
+/// An agent that deploys a config file.
 pub struct FileAgent {
     pub file: PathBuf,
     pub devices: Devices,
     /// Dead devices, which deploys leave out.
     pub skipped: Vec<DeviceName>,
+    /// How often an idle cluster's devices are checked for hand edits.
     pub drift_interval: Duration,
 }
 
 pub enum Source {
+    /// The agent deploys the file, and uses no server.
     File,
+    /// The agent deploys the file, pushes it to this API, and compares the two.
     Reconcile(Client),
-    /// The file feeds a cluster only until this agent has taken it over.
+    /// The file is pushed to the API. It feeds a cluster only until this API agent has taken the
+    /// cluster over.
     Import(Box<Agent>),
 }
 
-/// One valid reading of the file.
-type Revision = Arc<Loaded>;
-
 impl FileAgent {
-    /// When `stop` is cancelled it finishes the deploys in hand.
+    /// Runs until `stop` is cancelled, and then finishes the deploys in progress.
     pub async fn run(self, source: Source, stop: CancellationToken) {
         metrics::install();
         let agent = Arc::new(self);
         let tasks = TaskTracker::new();
         let revisions = Sender::new(None);
-        let standings = Sender::default();
-        let (api, heir) = match source {
+        let statuses = Sender::default();
+        let (api, api_agent) = match source {
             Source::File => (None, None),
             Source::Reconcile(api) => (Some(api), None),
-            Source::Import(heir) => (Some(heir.api.clone()), Some(heir)),
+            Source::Import(api_agent) => (Some(api_agent.api.clone()), Some(api_agent)),
         };
-        let claim = if heir.is_some() {
-            Claim::OnlyFromFile
+        let importing = api_agent.is_some();
+        let policy = if importing {
+            ClaimPolicy::OnlyFromFile
         } else {
-            Claim::IfUnchanged
+            ClaimPolicy::IfUnchanged
         };
-        // Until the API knows which clusters the file feeds, it would take their markers for a stranger's.
-        let briefed = CancellationToken::new();
+        // Until the API knows which clusters the file feeds, it would take their markers for those
+        // of another installation. So the API agent waits for this token, which is cancelled once
+        // `mirror` has tried to tell the API, or if the file is invalid.
+        let api_agent_may_start = CancellationToken::new();
 
-        let mut fed = BTreeSet::new();
+        let mut started_clusters = BTreeSet::new();
         let watch = watch::run(&agent.file, |revision| {
             let Some(revision) = revision else {
-                return briefed.cancel();
+                return api_agent_may_start.cancel();
             };
             revisions.send_replace(Some(revision.clone()));
-            for cluster in revision
-                .configs
-                .keys()
-                .filter(|cluster| fed.insert((*cluster).clone()))
-            {
-                let keeper = Keeper::new(cluster.clone(), claim);
-                tasks.spawn(feed::run(
-                    agent.clone(),
-                    keeper,
-                    revisions.subscribe(),
-                    standings.clone(),
-                    stop.clone(),
-                ));
+            for cluster in revision.configs.keys() {
+                if started_clusters.insert(cluster.clone()) {
+                    tasks.spawn(cluster::run(
+                        agent.clone(),
+                        Deployer::new(cluster.clone(), policy),
+                        revisions.subscribe(),
+                        statuses.clone(),
+                        stop.clone(),
+                    ));
+                }
             }
         });
         let mirror = async {
             let Some(api) = api else { return };
-            let importing = claim == Claim::OnlyFromFile;
             mirror::run(
                 &agent,
                 api,
                 importing,
                 revisions.subscribe(),
-                standings.subscribe(),
-                &briefed,
+                statuses.subscribe(),
+                &api_agent_may_start,
             )
             .await
         };
-        let take_over = async {
-            if let (Some(heir), Some(())) =
-                (heir, stop.run_until_cancelled(briefed.cancelled()).await)
-            {
-                heir.run(stop.clone()).await;
+        let run_api_agent = async {
+            let Some(api_agent) = api_agent else { return };
+            let may_start = api_agent_may_start.cancelled();
+            if stop.run_until_cancelled(may_start).await.is_some() {
+                api_agent.run(stop.clone()).await;
             }
         };
         tokio::join!(
             stop.run_until_cancelled(watch),
             stop.run_until_cancelled(mirror),
-            take_over
+            run_api_agent
         );
         tasks.close();
         tasks.wait().await;

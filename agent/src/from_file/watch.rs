@@ -3,25 +3,29 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use tokio::{task::spawn_blocking, time::sleep};
-use trunkline_config_file::{Sources, load};
+use trunkline_config_file::{Loaded, Sources, load};
 
-use super::Revision;
+/// One valid reading of the file.
+pub type Revision = Arc<Loaded>;
 
-/// Polling also sees a checkout that swaps a link, and a file on a network mount, which inotify does not.
-const POLL: Duration = Duration::from_millis(250);
+/// The agent polls, because inotify misses a checkout that swaps a symlink, and a change to a file
+/// on a network mount.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Calls `read` after each reading, with nothing if the file cannot be used. It never returns.
-pub async fn run(path: &Path, mut read: impl FnMut(Option<Revision>)) {
+/// Calls `on_read` after each reading of the file, with `None` if the file is invalid. It never
+/// returns.
+pub async fn run(path: &Path, mut on_read: impl FnMut(Option<Revision>)) {
     loop {
         let file = path.to_owned();
-        let (loaded, sources) = off_thread(move || {
+        let (loaded, sources) = run_blocking(move || {
             let mut sources = Sources::default();
             (load(&file, &mut sources), sources)
         })
         .await;
-        let mut seen = after_a_while(&sources).await;
-        // Files that are still changing may be half of one commit and half of the next.
-        if seen == sources {
+        let mut current = wait_and_reread(&sources).await;
+        // Files that are still changing may be half from one commit and half from the next, so a
+        // reading counts only if they have stayed the same for one interval.
+        if current == sources {
             metrics::gauge!("trunkline_agent_file_valid").set(u8::from(loaded.is_ok()));
             match &loaded {
                 Ok(loaded) => tracing::info!(
@@ -30,21 +34,21 @@ pub async fn run(path: &Path, mut read: impl FnMut(Option<Revision>)) {
                 ),
                 Err(problems) => tracing::error!("{problems}"),
             }
-            read(loaded.ok().map(Arc::new));
+            on_read(loaded.ok().map(Arc::new));
         }
-        while seen == sources {
-            seen = after_a_while(&sources).await;
+        while current == sources {
+            current = wait_and_reread(&sources).await;
         }
     }
 }
 
-async fn after_a_while(sources: &Sources) -> Sources {
-    sleep(POLL).await;
+async fn wait_and_reread(sources: &Sources) -> Sources {
+    sleep(POLL_INTERVAL).await;
     let sources = sources.clone();
-    off_thread(move || sources.again()).await
+    run_blocking(move || sources.again()).await
 }
 
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     spawn_blocking(work)
         .await
         .expect("reading files does not panic")
