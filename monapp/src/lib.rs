@@ -1,12 +1,14 @@
-//! Reads the devices for Prometheus, health and billing. It keeps no state: all that it knows is a poll or two old.
+//! The monitoring app, which reads the devices for Prometheus, health and billing. It keeps no
+//! state: everything that it knows is a poll or two old.
 //!
-//! Every monapp reads every device, so any of them can answer a tenant in full. What must happen once (the operator's
-//! series, remote write and the report to the API) is done by the one that holds the device's lease.
+//! Every monapp reads every device, so any of them can answer a tenant in full. Three things must
+//! happen only once for a device: serving the operator's series, remote write, and the report to
+//! the API. The monapp that holds the device's lease does them.
 
 mod activation;
-mod board;
+mod cache;
 pub mod command;
-mod looks;
+mod looking_glass;
 mod poll;
 mod remote_write;
 mod routes;
@@ -14,7 +16,7 @@ mod series;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use board::Board;
+use cache::ReadingCache;
 pub use remote_write::RemoteWrite;
 use tokio::time::sleep;
 use tokio_util::{
@@ -26,7 +28,7 @@ use trunkline_device::Sensors;
 use trunkline_domain::id::AgentId;
 use trunkline_runtime::{Listener, recorder};
 
-const HELP: [(&str, &str); 5] = [
+const METRIC_HELP: [(&str, &str); 5] = [
     (
         "trunkline_monapp_api_up",
         "Whether the API answered the last call for the list of devices.",
@@ -50,7 +52,7 @@ const HELP: [(&str, &str); 5] = [
 ];
 
 pub struct Monapp {
-    /// Two at a time must differ.
+    /// Two monapps that run at the same time must have different ids.
     pub id: AgentId,
     pub api: Client,
     pub sensors: Sensors,
@@ -58,6 +60,7 @@ pub struct Monapp {
 }
 
 pub struct Settings {
+    /// How often each device is read.
     pub interval: Duration,
     /// A trunk this old is billed even if no session on it ever came up.
     pub activate_after: Duration,
@@ -66,60 +69,58 @@ pub struct Settings {
     pub remote_write: Option<RemoteWrite>,
 }
 
-/// A monapp that is running.
-struct Running {
+/// The state that a running monapp's tasks share.
+struct Shared {
     monapp: Monapp,
-    board: Board,
+    cache: ReadingCache,
 }
 
 impl Monapp {
-    /// When `stop` is cancelled it gives up its leases, so that another takes over with its next poll.
+    /// Runs until `stop` is cancelled. The monapp then gives up its leases, so that another one
+    /// takes over with its next poll.
     pub async fn run(mut self, listener: Listener, stop: CancellationToken) {
-        recorder::install(&HELP);
+        recorder::install(&METRIC_HELP);
         self.api = self
             .api
             .with_timeouts(Duration::from_secs(5), Duration::from_secs(1));
-        let running = Arc::new(Running {
+        let shared = Arc::new(Shared {
             monapp: self,
-            board: Board::default(),
+            cache: ReadingCache::default(),
         });
         let tasks = TaskTracker::new();
-        // Whatever ends this future ends the devices' tasks too.
+        // Dropping a handle aborts its task, so no device's task outlives this future.
         let mut polls = BTreeMap::new();
         let discover = async {
             loop {
-                let devices = running.monapp.api.monitored_devices().await;
+                let devices = shared.monapp.api.monitored_devices().await;
                 metrics::gauge!("trunkline_monapp_api_up").set(u8::from(devices.is_ok()));
                 match devices {
                     Ok(devices) => {
                         polls.retain(|device, _| devices.contains(device));
-                        running.board.keep_only(&devices);
+                        shared.cache.keep_only(&devices);
                         for device in devices {
                             polls.entry(device.clone()).or_insert_with(|| {
-                                AbortOnDropHandle::new(tasks.spawn(poll::run(
-                                    running.clone(),
-                                    device,
-                                    stop.clone(),
-                                )))
+                                let poll = poll::run(shared.clone(), device, stop.clone());
+                                AbortOnDropHandle::new(tasks.spawn(poll))
                             });
                         }
                     }
                     Err(error) => tracing::warn!("cannot list the devices: {error}"),
                 }
-                sleep(running.monapp.settings.interval).await;
+                sleep(shared.monapp.settings.interval).await;
             }
         };
         let jobs = async {
             tokio::join!(
                 discover,
-                activation::run(&running),
-                remote_write::run(&running),
-                looks::run(&running)
+                activation::run(&shared),
+                remote_write::run(&shared),
+                looking_glass::run(&shared)
             )
         };
         tokio::join!(
             stop.run_until_cancelled(jobs),
-            listener.serve(routes::all(running.clone()), stop.clone())
+            listener.serve(routes::all(shared.clone()), stop.clone())
         );
         tasks.close();
         tasks.wait().await;
@@ -128,11 +129,9 @@ impl Monapp {
 
 impl Default for Settings {
     fn default() -> Self {
-        let interval = Duration::from_secs(30);
-        let activate_after = Duration::from_secs(90 * 24 * 60 * 60);
         Self {
-            interval,
-            activate_after,
+            interval: Duration::from_secs(30),
+            activate_after: Duration::from_secs(90 * 24 * 60 * 60),
             public_metrics: false,
             remote_write: None,
         }

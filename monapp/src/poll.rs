@@ -1,4 +1,4 @@
-//! One device's loop, which waits for no other.
+//! The loop that polls one device. Each device has its own, so a slow device delays no other.
 
 use std::{
     collections::HashMap,
@@ -17,99 +17,93 @@ use trunkline_domain::{
 use trunkline_wire::monapp::{LinkReport, ReaderLeaseRequest, ReadingsReport};
 
 use crate::{
-    Monapp, Running,
-    board::{Link, Sweep},
+    Monapp, Shared,
+    cache::{Link, Snapshot},
 };
 
-/// A reading is believed, and a lease lasts, for this many polls.
-const PATIENCE: u32 = 3;
-/// With quick polls, a short stall would otherwise make every link unknown.
-const LEAST_PATIENCE: Duration = Duration::from_secs(5);
-/// Keeps a report below the API's limit on a body, even if every tenant announces the longest list that a reading holds.
+/// A reading stays valid, and a lease lasts, for this many polls.
+const VALID_FOR_POLLS: u32 = 3;
+/// Without this minimum, a short stall between quick polls would make every link's state unknown.
+const MIN_VALID_FOR: Duration = Duration::from_secs(5);
+/// This keeps a report below the API's limit on a body, even if every tenant announces the longest
+/// list of prefixes that a reading holds.
 const LINKS_PER_REPORT: usize = 200;
 
+/// Polls the device until `stop` is cancelled, and then gives up its lease.
 #[tracing::instrument(name = "device", skip_all, fields(%device))]
-pub async fn run(running: Arc<Running>, device: DeviceName, stop: CancellationToken) {
-    let mut ticks = interval(running.monapp.settings.interval);
+pub async fn run(shared: Arc<Shared>, device: DeviceName, stop: CancellationToken) {
+    let mut ticks = interval(shared.monapp.settings.interval);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let polls = async {
         loop {
             ticks.tick().await;
-            if let Err(error) = poll(&running, &device).await {
+            if let Err(error) = poll(&shared, &device).await {
                 tracing::warn!("the API failed: {error}");
             }
         }
     };
     stop.run_until_cancelled(polls).await;
-    if running
-        .board
-        .sweep(&device)
-        .is_some_and(|sweep| sweep.leased)
-    {
-        let api = running
-            .monapp
-            .api
-            .with_timeouts(Duration::from_secs(1), Duration::ZERO);
-        let _ = api
-            .lease_device(
-                &device,
-                &ReaderLeaseRequest {
-                    monapp_id: running.monapp.id.clone(),
-                    duration_ms: 1,
-                },
-            )
-            .await;
+    let snapshot = shared.cache.snapshot(&device);
+    if snapshot.is_some_and(|snapshot| snapshot.holds_lease) {
+        release_lease(&shared.monapp, &device).await;
     }
 }
 
-async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Result<()> {
+/// Reads the device and caches the result. If this monapp gets the device's lease, it also reports
+/// to the API. An error means that a call to the API failed.
+async fn poll(shared: &Shared, device: &DeviceName) -> Result<()> {
+    let Shared { monapp, cache } = shared;
     let started = Instant::now();
-    let before = monapp.api.watchlist(device).await?;
-    if before.links.is_empty() {
-        board.forget(device);
+    let watchlist = monapp.api.watchlist(device).await?;
+    if watchlist.links.is_empty() {
+        cache.remove(device);
         return Ok(());
     }
-    let reading = Instant::now();
-    let mut readings = match monapp.sensors.read(&before).await {
+    let read_started = Instant::now();
+    let mut readings = match monapp.sensors.read(&watchlist).await {
         Ok(readings) => readings,
         Err(failure) => {
             tracing::warn!("{}", failure.message);
-            board.post(device, None);
+            cache.insert(device, None);
             return Ok(());
         }
     };
     let read_at = Instant::now();
-    let time = now();
-    metrics::histogram!("trunkline_monapp_read_seconds").record(read_at - reading);
+    let wall_time = now();
+    metrics::histogram!("trunkline_monapp_read_seconds").record(read_at - read_started);
 
-    // A VLAN may have passed to another tenant meanwhile. One that a link had before and after was its own between.
-    let after = monapp.api.watchlist(device).await?.links;
-    let before = by_id(&before.links, |watched| watched);
-    let last = board.sweep(device);
-    let earlier = by_id(last.iter().flat_map(|sweep| &sweep.links), |link| {
-        &link.watched
-    });
-    let link = |watched: Watched| {
-        let unmoved = |other: &Watched| {
-            (&other.place, other.service_vlan) == (&watched.place, watched.service_vlan)
-        };
-        let mut reading = readings.remove(&watched.id).filter(|_| {
-            before
-                .get(watched.id.as_str())
-                .is_some_and(|old| unmoved(old))
-        })?;
+    // A VLAN may have passed to another tenant during the read. So a link's reading counts only if
+    // the link had the same place before and after the read.
+    let watched_after = monapp.api.watchlist(device).await?.links;
+    let watched_before: HashMap<_, _> = watchlist
+        .links
+        .iter()
+        .map(|watched| (&watched.id, watched))
+        .collect();
+    let previous_snapshot = cache.snapshot(device);
+    let previous_links: HashMap<_, _> = previous_snapshot
+        .iter()
+        .flat_map(|snapshot| &snapshot.links)
+        .map(|link| (&link.watched.id, link))
+        .collect();
+    let to_link = |watched: Watched| {
+        let mut reading = readings.remove(&watched.id)?;
+        if !has_same_place(watched_before.get(&watched.id)?, &watched) {
+            return None;
+        }
         if watched.is_detached {
             reading.state.forget_gateway();
         }
-        let earlier = earlier
-            .get(watched.id.as_str())
-            .filter(|old| unmoved(&old.watched));
-        let traffic = earlier.zip(last.as_ref()).and_then(|(old, last)| {
+        let previous_link = previous_links
+            .get(&watched.id)
+            .filter(|link| has_same_place(&link.watched, &watched));
+        let previous = previous_link.zip(previous_snapshot.as_ref());
+        let traffic = previous.and_then(|(link, snapshot)| {
             Traffic::between(
-                &old.reading,
+                &link.reading,
                 &reading,
-                read_at - last.read_at,
-                last.valid_for,
+                read_at - snapshot.read_at,
+                snapshot.valid_for,
                 watched.line_mbps,
             )
         });
@@ -117,57 +111,61 @@ async fn poll(Running { monapp, board }: &Running, device: &DeviceName) -> Resul
             watched,
             reading,
             traffic,
-            read_at: time,
+            read_at: wall_time,
         }))
     };
-    let links = after.into_iter().filter_map(link).collect();
+    let links = watched_after.into_iter().filter_map(to_link).collect();
 
-    // Only one that can read a device asks for its lease, so one that cannot loses it.
-    let valid_for =
-        (PATIENCE * monapp.settings.interval.max(started.elapsed())).max(LEAST_PATIENCE);
+    // A monapp asks for the lease only after it has read the device, so one that cannot read the
+    // device loses the lease.
+    let poll_period = monapp.settings.interval.max(started.elapsed());
+    let valid_for = (VALID_FOR_POLLS * poll_period).max(MIN_VALID_FOR);
     let request = ReaderLeaseRequest {
         monapp_id: monapp.id.clone(),
         duration_ms: valid_for.as_millis() as i64,
     };
-    let sweep = Arc::new(Sweep {
+    let snapshot = Arc::new(Snapshot {
         links,
         read_at,
         valid_for,
-        leased: monapp.api.lease_device(device, &request).await?,
+        holds_lease: monapp.api.lease_device(device, &request).await?,
     });
-    board.post(device, Some(sweep.clone()));
-    if sweep.leased {
-        report(monapp, device, &sweep).await
-    } else {
-        Ok(())
+    cache.insert(device, Some(snapshot.clone()));
+    if snapshot.holds_lease {
+        report(monapp, device, &snapshot).await?;
     }
+    Ok(())
 }
 
-async fn report(monapp: &Monapp, device: &DeviceName, sweep: &Sweep) -> Result<()> {
-    let entry = |link: &Arc<Link>| LinkReport {
+fn has_same_place(old: &Watched, new: &Watched) -> bool {
+    old.place == new.place && old.service_vlan == new.service_vlan
+}
+
+async fn report(monapp: &Monapp, device: &DeviceName, snapshot: &Snapshot) -> Result<()> {
+    let link_report = |link: &Arc<Link>| LinkReport {
         id: link.watched.id.clone(),
         state: link.reading.state.clone(),
         traffic: link.traffic,
     };
-    for links in sweep.links.chunks(LINKS_PER_REPORT) {
-        let monapp_id = monapp.id.clone();
-        let read_at = links[0].read_at;
+    for links in snapshot.links.chunks(LINKS_PER_REPORT) {
         let report = ReadingsReport {
-            monapp_id,
-            read_at,
-            links: links.iter().map(entry).collect(),
+            monapp_id: monapp.id.clone(),
+            read_at: links[0].read_at,
+            links: links.iter().map(link_report).collect(),
         };
         monapp.api.report_readings(device, &report).await?;
     }
     Ok(())
 }
 
-fn by_id<'a, T>(
-    items: impl IntoIterator<Item = &'a T>,
-    watched: fn(&T) -> &Watched,
-) -> HashMap<&'a str, &'a T> {
-    items
-        .into_iter()
-        .map(|item| (watched(item).id.as_str(), item))
-        .collect()
+/// Gives up the lease by renewing it for a millisecond. If that fails, the lease expires by itself.
+async fn release_lease(monapp: &Monapp, device: &DeviceName) {
+    let api = monapp
+        .api
+        .with_timeouts(Duration::from_secs(1), Duration::ZERO);
+    let request = ReaderLeaseRequest {
+        monapp_id: monapp.id.clone(),
+        duration_ms: 1,
+    };
+    let _ = api.lease_device(device, &request).await;
 }

@@ -1,6 +1,7 @@
-//! A link's reading as Prometheus series, for a scrape and for remote write alike. What is unknown has no series.
+//! Turns a link's reading into Prometheus series, for both a scrape and remote write. A value that
+//! is unknown gets no series.
 //!
-//! A scrape has hundreds of thousands of them, which is why they do not pass through the metrics recorder.
+//! A scrape has hundreds of thousands of series, so they do not pass through the metrics recorder.
 
 use std::{fmt::Write, sync::Arc};
 
@@ -9,22 +10,27 @@ use trunkline_domain::{
     telemetry::{BgpState, Counters, Place, Session},
 };
 
-use crate::board::Link;
+use crate::cache::Link;
 
-/// In the order of their names. Every value is an id, an interface name or a constant, so none needs escaping.
+/// Pairs of a label's name and value. `Family::for_each` sorts them by name. Every value is an id,
+/// an interface name or a constant, so none needs escaping.
 pub type Labels<'a> = [(&'static str, &'a str)];
 
-/// Takes a series' own labels and its value.
+/// Receives one series: its labels apart from the link's ids, and its value if that is known.
 type Emit<'a> = &'a mut dyn FnMut(&Labels, Option<f64>);
 
+/// A metric family: all the series that share a name.
 struct Family {
-    /// After `trunkline_trunk_` or `trunkline_connection_`. A counter's ends in `_total`.
+    /// The part of the name after `trunkline_trunk_` or `trunkline_connection_`. A counter's suffix
+    /// ends in `_total`.
     suffix: &'static str,
     help: &'static str,
+    /// Emits the family's series for one link.
     samples: fn(&Link, Emit),
 }
 
-const KINDS: [&str; 2] = ["trunk", "connection"];
+const TRUNK: &str = "trunk";
+const CONNECTION: &str = "connection";
 const DIRECTIONS: [&str; 2] = ["to-cloud", "from-cloud"];
 
 const fn family(suffix: &'static str, help: &'static str, samples: fn(&Link, Emit)) -> Family {
@@ -39,22 +45,22 @@ const FAMILIES: [Family; 23] = [
     family(
         "bytes_total",
         "Bytes, as the device counts them.",
-        |link, emit| counter(link, emit, |way| way.bytes),
+        |link, emit| emit_counter(link, emit, |counters| counters.bytes),
     ),
     family(
         "packets_total",
         "Packets, as the device counts them.",
-        |link, emit| counter(link, emit, |way| way.packets),
+        |link, emit| emit_counter(link, emit, |counters| counters.packets),
     ),
     family(
         "drops_total",
         "Packets that the device dropped.",
-        |link, emit| counter(link, emit, |way| way.drops),
+        |link, emit| emit_counter(link, emit, |counters| counters.drops),
     ),
     family(
         "errors_total",
         "Packets that were damaged or could not be sent.",
-        |link, emit| counter(link, emit, |way| way.errors),
+        |link, emit| emit_counter(link, emit, |counters| counters.errors),
     ),
     family(
         "bytes_per_second",
@@ -62,11 +68,11 @@ const FAMILIES: [Family; 23] = [
         |link, emit| {
             let rates = link.traffic.map(|traffic| {
                 [
-                    traffic.to_cloud_bits_per_second,
-                    traffic.from_cloud_bits_per_second,
+                    Some(traffic.to_cloud_bits_per_second / 8.0),
+                    Some(traffic.from_cloud_bits_per_second / 8.0),
                 ]
             });
-            each_way(emit, [0, 1].map(|way| Some(rates?[way] / 8.0)));
+            emit_directions(emit, rates.unwrap_or_default());
         },
     ),
     family("link_up", "Whether the link is up.", |link, emit| {
@@ -89,10 +95,8 @@ const FAMILIES: [Family; 23] = [
         "The optical power of a port's weakest lane.",
         |link, emit| {
             for light in &link.reading.state.light {
-                for (direction, level) in DIRECTIONS
-                    .into_iter()
-                    .zip([light.to_cloud_dbm, light.from_cloud_dbm])
-                {
+                let levels = [light.to_cloud_dbm, light.from_cloud_dbm];
+                for (direction, level) in DIRECTIONS.into_iter().zip(levels) {
                     emit(
                         &[("direction", direction), ("port", light.port.as_str())],
                         level,
@@ -104,44 +108,44 @@ const FAMILIES: [Family; 23] = [
     family(
         "bgp_up",
         "Whether the BGP session is established.",
-        |link, emit| session(link, emit, is_up),
+        |link, emit| emit_session(link, emit, is_up),
     ),
     family(
         "bgp_state",
         "1 Idle, 2 Connect, 3 Active, 4 OpenSent, 5 OpenConfirm or 6 Established.",
         |link, emit| {
-            session(link, emit, state_number);
+            emit_session(link, emit, state_number);
         },
     ),
     family(
         "bgp_session_age_seconds",
         "How long the BGP session has been established.",
         |link, emit| {
-            session(link, emit, |session| session.age_seconds);
+            emit_session(link, emit, |session| session.age_seconds);
         },
     ),
     family("bfd_up", "Whether the BFD session is up.", |link, emit| {
-        session(link, emit, |session| session.bfd_up.map(u32::from))
+        emit_session(link, emit, |session| session.bfd_up.map(u32::from))
     }),
     family(
         "prefixes_received",
         "The tenant's prefixes that were accepted.",
         |link, emit| {
-            session(link, emit, |session| session.prefixes_received);
+            emit_session(link, emit, |session| session.prefixes_received);
         },
     ),
     family(
         "prefixes_advertised",
         "The prefixes that are announced to the tenant.",
         |link, emit| {
-            session(link, emit, |session| session.prefixes_advertised);
+            emit_session(link, emit, |session| session.prefixes_advertised);
         },
     ),
     family(
         "prefix_limit",
         "The most prefixes that the tenant may announce.",
         |link, emit| {
-            session(link, emit, |_| Some(MAX_PREFIXES));
+            emit_session(link, emit, |_| Some(MAX_PREFIXES));
         },
     ),
     family(
@@ -149,103 +153,67 @@ const FAMILIES: [Family; 23] = [
         "Whether the hand-off link and the gateway's BGP sessions are up.",
         |link, emit| {
             if let Place::Connection { ipv6, .. } = &link.watched.place {
-                emit(
-                    &[],
-                    link.reading
-                        .state
-                        .reaches_gateway(ipv6.is_some())
-                        .map(f64::from),
-                );
+                let is_up = link.reading.state.reaches_gateway(ipv6.is_some());
+                emit(&[], is_up.map(f64::from));
             }
         },
     ),
     family(
         "ipv6_bgp_up",
         "Whether the IPv6 BGP session is established.",
-        |link, emit| ipv6_session(link, emit, is_up),
+        |link, emit| emit_ipv6_session(link, emit, is_up),
     ),
     family(
         "ipv6_bgp_state",
         "The IPv6 BGP session's state, from 1 Idle to 6 Established.",
         |link, emit| {
-            ipv6_session(link, emit, state_number);
+            emit_ipv6_session(link, emit, state_number);
         },
     ),
     family(
         "ipv6_bgp_session_age_seconds",
         "How long the IPv6 BGP session has been established.",
         |link, emit| {
-            ipv6_session(link, emit, |session| session.age_seconds);
+            emit_ipv6_session(link, emit, |session| session.age_seconds);
         },
     ),
     family(
         "ipv6_bfd_up",
         "Whether the IPv6 BFD session is up.",
-        |link, emit| ipv6_session(link, emit, |session| session.bfd_up.map(u32::from)),
+        |link, emit| emit_ipv6_session(link, emit, |session| session.bfd_up.map(u32::from)),
     ),
     family(
         "ipv6_prefixes_received",
         "The tenant's IPv6 prefixes that were accepted.",
         |link, emit| {
-            ipv6_session(link, emit, |session| session.prefixes_received);
+            emit_ipv6_session(link, emit, |session| session.prefixes_received);
         },
     ),
     family(
         "ipv6_prefixes_advertised",
         "The IPv6 prefixes that are announced to the tenant.",
         |link, emit| {
-            ipv6_session(link, emit, |session| session.prefixes_advertised);
+            emit_ipv6_session(link, emit, |session| session.prefixes_advertised);
         },
     ),
 ];
 
-/// In Prometheus's text format.
-pub fn text(links: &[Arc<Link>]) -> String {
+/// Returns the links' series in Prometheus's text format.
+pub fn render(links: &[Arc<Link>]) -> String {
     let mut out = String::new();
-    for (kind, family) in KINDS
-        .into_iter()
-        .flat_map(|kind| FAMILIES.iter().map(move |family| (kind, family)))
-    {
-        let name = family.name(kind);
-        let mut described = false;
-        for link in links.iter().filter(|link| kind_of(link) == kind) {
-            family.each(link, &mut |labels, value| {
-                if !std::mem::replace(&mut described, true) {
-                    let sort = if name.ends_with("_total") {
-                        "counter"
-                    } else {
-                        "gauge"
-                    };
-                    let _ = writeln!(out, "# HELP {name} {}\n# TYPE {name} {sort}", family.help);
-                }
-                out.push_str(&name);
-                for (index, (label, value)) in labels.iter().enumerate() {
-                    out.extend([
-                        if index == 0 { "{" } else { "," },
-                        label,
-                        "=\"",
-                        value,
-                        "\"",
-                    ]);
-                }
-                let _ = write!(out, "}} {value}");
-                // A rate is right only by the time of the reading. A gauge goes without, since Prometheus ends a series at
-                // once only if it has no times of its own.
-                if name.ends_with("_total") {
-                    let _ = write!(out, " {}", link.read_at.timestamp_millis());
-                }
-                out.push('\n');
-            });
+    for kind in [TRUNK, CONNECTION] {
+        for family in &FAMILIES {
+            family.render(kind, links, &mut out);
         }
     }
     out
 }
 
-/// Gives each series' name, labels and value.
-pub fn each(link: &Link, mut take: impl FnMut(&str, &Labels, f64)) {
+/// Calls `visit` with the name, labels and value of each of the link's series.
+pub fn for_each(link: &Link, mut visit: impl FnMut(&str, &Labels, f64)) {
     for family in &FAMILIES {
         let name = family.name(kind_of(link));
-        family.each(link, &mut |labels, value| take(&name, labels, value));
+        family.for_each(link, &mut |labels, value| visit(&name, labels, value));
     }
 }
 
@@ -254,63 +222,81 @@ impl Family {
         format!("trunkline_{kind}_{}", self.suffix)
     }
 
-    fn each(&self, link: &Link, take: &mut dyn FnMut(&Labels, f64)) {
+    /// Appends the family's series for the links of one kind. If there are none, it appends
+    /// nothing.
+    fn render(&self, kind: &str, links: &[Arc<Link>], out: &mut String) {
+        let name = self.name(kind);
+        let is_counter = name.ends_with("_total");
+        let metric_type = if is_counter { "counter" } else { "gauge" };
+        let mut has_header = false;
+        for link in links.iter().filter(|link| kind_of(link) == kind) {
+            self.for_each(link, &mut |labels, value| {
+                if !has_header {
+                    let _ = writeln!(out, "# HELP {name} {}", self.help);
+                    let _ = writeln!(out, "# TYPE {name} {metric_type}");
+                    has_header = true;
+                }
+                out.push_str(&name);
+                for (index, (label, label_value)) in labels.iter().enumerate() {
+                    let separator = if index == 0 { "{" } else { "," };
+                    out.extend([separator, label, "=\"", label_value, "\""]);
+                }
+                let _ = write!(out, "}} {value}");
+                // A counter carries the time of its reading, because a rate is right only by that
+                // time. A gauge carries none, because Prometheus ends a series at once only if it
+                // has no timestamps of its own.
+                if is_counter {
+                    let _ = write!(out, " {}", link.read_at.timestamp_millis());
+                }
+                out.push('\n');
+            });
+        }
+    }
+
+    fn for_each(&self, link: &Link, visit: &mut dyn FnMut(&Labels, f64)) {
         let watched = &link.watched;
         let ids = [
             ("folder_id", watched.folder_id.as_str()),
             ("resource_id", watched.id.as_str()),
             ("trunk_id", watched.trunk_id.as_str()),
         ];
-        (self.samples)(link, &mut |own, value| {
+        (self.samples)(link, &mut |own_labels, value| {
             if let Some(value) = value {
-                let mut labels = [own, &ids].concat();
+                let mut labels = [own_labels, &ids].concat();
                 labels.sort_unstable();
-                take(&labels, value);
+                visit(&labels, value);
             }
         });
     }
 }
 
 fn kind_of(link: &Link) -> &'static str {
-    KINDS[usize::from(matches!(link.watched.place, Place::Connection { .. }))]
+    match link.watched.place {
+        Place::Trunk(_) => TRUNK,
+        Place::Connection { .. } => CONNECTION,
+    }
 }
 
-fn counter(link: &Link, emit: Emit, pick: fn(&Counters) -> Option<u64>) {
-    each_way(
-        emit,
-        [&link.reading.to_cloud, &link.reading.from_cloud].map(|way| Some(pick(way)? as f64)),
-    );
+fn emit_counter(link: &Link, emit: Emit, pick: fn(&Counters) -> Option<u64>) {
+    let counters = [&link.reading.to_cloud, &link.reading.from_cloud];
+    emit_directions(emit, counters.map(|counters| Some(pick(counters)? as f64)));
 }
 
-fn each_way(emit: Emit, values: [Option<f64>; 2]) {
-    DIRECTIONS
-        .into_iter()
-        .zip(values)
-        .for_each(|(direction, value)| emit(&[("direction", direction)], value));
+/// `values` are in the order of `DIRECTIONS`.
+fn emit_directions(emit: Emit, values: [Option<f64>; 2]) {
+    for (direction, value) in DIRECTIONS.into_iter().zip(values) {
+        emit(&[("direction", direction)], value);
+    }
 }
 
-fn session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
-    emit(
-        &[],
-        link.reading
-            .state
-            .session
-            .as_ref()
-            .and_then(pick)
-            .map(f64::from),
-    );
+fn emit_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
+    let value = link.reading.state.session.as_ref().and_then(pick);
+    emit(&[], value.map(f64::from));
 }
 
-fn ipv6_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
-    emit(
-        &[],
-        link.reading
-            .state
-            .ipv6_session
-            .as_ref()
-            .and_then(pick)
-            .map(f64::from),
-    );
+fn emit_ipv6_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
+    let value = link.reading.state.ipv6_session.as_ref().and_then(pick);
+    emit(&[], value.map(f64::from));
 }
 
 fn is_up(session: &Session) -> Option<u32> {

@@ -1,4 +1,4 @@
-//! The `trunkline-monapp` command.
+//! The command line of `trunkline-monapp`.
 
 mod snmp_options;
 
@@ -109,7 +109,7 @@ struct Run {
     snmp: SnmpOptions,
 }
 
-/// All of its commands and flags.
+/// Returns all of the program's commands and flags.
 pub fn definition() -> clap::Command {
     settings::with_file_flags(Cli::command())
 }
@@ -142,12 +142,12 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
         known_hosts,
         sim_dir,
     } = files;
-    let usable = Duration::from_millis(100)..=Duration::from_secs(3600);
+    let allowed_intervals = Duration::from_millis(100)..=Duration::from_secs(3600);
     anyhow::ensure!(
-        usable.contains(&interval),
+        allowed_intervals.contains(&interval),
         "--poll-interval must be from 100ms to 1h"
     );
-    let receiver = |url: String| {
+    let client_for = |url: String| {
         RemoteWrite::new(
             &url,
             &options.tenant_header,
@@ -155,7 +155,7 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
             &trust,
         )
     };
-    let remote_write = options.remote_write_url.map(receiver).transpose()?;
+    let remote_write = options.remote_write_url.map(client_for).transpose()?;
     let access = Access {
         sim_dir,
         ssh_key,
@@ -163,7 +163,7 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
         timeout: options.device_timeout,
         ..Access::default()
     };
-    let sensors = Sensors::new(access, options.ssh_user)?.with_snmp(options.snmp.checked()?);
+    let sensors = Sensors::new(access, options.ssh_user)?.with_snmp(options.snmp.validate()?);
 
     let api = Client::trusting(&trust, &options.api, &options.token)?;
     let listener = Listener::bind(options.listen, options.tls.identity()?).await?;
@@ -181,13 +181,12 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
         public_metrics,
         remote_write,
     };
-    Monapp {
+    let monapp = Monapp {
         id,
         api,
         sensors,
         settings,
-    }
-    .run(listener, stop)
-    .await;
+    };
+    monapp.run(listener, stop).await;
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! The settings for SNMP. Clap would quote a value that it refuses, so secrets are checked only after it.
+//! The settings for SNMP. Clap's errors quote the value that was refused, so clap takes the secrets
+//! as plain strings and they are checked afterwards.
 
 use anyhow::Context;
 use trunkline_device::{AuthProtocol, PrivProtocol, Snmp};
@@ -72,21 +73,22 @@ pub struct SnmpOptions {
 }
 
 impl SnmpOptions {
-    pub fn checked(self) -> anyhow::Result<Option<Snmp>> {
-        let snmp = match (
-            self.snmp_community,
-            self.snmp_user,
-            self.snmp_auth_password,
-            self.snmp_privacy_password,
-        ) {
-            (Some(community), ..) => Snmp::v2c(self.snmp_port, &community),
-            (_, Some(user), Some(auth), Some(privacy)) => Snmp::v3(
+    /// Returns `None` if the user has set up neither v2c nor v3.
+    pub fn validate(self) -> anyhow::Result<Option<Snmp>> {
+        let snmp = if let Some(community) = &self.snmp_community {
+            Snmp::v2c(self.snmp_port, community)
+        } else if let Some(user) = &self.snmp_user
+            && let Some(auth_password) = &self.snmp_auth_password
+            && let Some(privacy_password) = &self.snmp_privacy_password
+        {
+            Snmp::v3(
                 self.snmp_port,
-                &user,
-                (self.snmp_auth_protocol, &auth),
-                (self.snmp_privacy_protocol, &privacy),
-            ),
-            _ => return Ok(None),
+                user,
+                (self.snmp_auth_protocol, auth_password),
+                (self.snmp_privacy_protocol, privacy_password),
+            )
+        } else {
+            return Ok(None);
         };
         snmp.map(Some).context("cannot use SNMP")
     }
