@@ -1,4 +1,4 @@
-//! The `trunkline` command.
+//! The command line of `trunkline`. It parses the arguments and starts the chosen command.
 
 use std::process::ExitCode;
 
@@ -43,7 +43,7 @@ enum Command {
     Completions(Completions),
 }
 
-/// All of its commands and flags.
+/// Returns all of the program's commands and flags.
 pub fn definition() -> clap::Command {
     settings::with_file_flags(Cli::command().subcommands(cli::commands()))
 }
@@ -53,22 +53,19 @@ pub async fn main() -> ExitCode {
 }
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
-    if let Some((noun, matches)) = matches
-        .subcommand()
-        .filter(|(name, _)| !Command::has_subcommand(name))
+    // A subcommand that `Command` lacks is a `trunkline <resource> <verb>`, which `cli` defines.
+    if let Some((noun, matches)) = matches.subcommand()
+        && !Command::has_subcommand(noun)
     {
         return cli::run(noun, matches).await;
     }
     let Cli { command, log } = Cli::from_arg_matches(&matches)?;
-    log.install(if matches!(command, Command::Serve(_)) {
-        "info"
-    } else {
-        "warn"
-    })?;
+    let is_service = matches!(command, Command::Serve(_));
+    log.install(if is_service { "info" } else { "warn" })?;
     match command {
         Command::Serve(serve) => serve.run(stop_signal()?).await,
         Command::Migrate(database) => database.migrate().await,
-        Command::Check(state) => state.check().await,
+        Command::Check(options) => options.check().await,
         Command::AdminToken(options) => options.run().await,
         Command::FinishRestore(options) => options.run().await,
         Command::RotateKey(options) => options.run().await,

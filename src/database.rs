@@ -1,4 +1,7 @@
-//! The commands that work on an installation's database. Secrets are parsed here and not by clap, whose errors quote them.
+//! The commands that work directly on an installation's database.
+//!
+//! Clap's errors quote the value that was refused, so clap takes the secrets as plain strings and
+//! this file parses them.
 
 use std::time::Duration;
 
@@ -29,6 +32,7 @@ pub struct Database {
     database_url: String,
 }
 
+#[deprecated = "rename:StoreOptions"]
 #[derive(clap::Args)]
 pub struct State {
     #[command(flatten)]
@@ -46,7 +50,7 @@ pub struct State {
 #[derive(clap::Args)]
 pub struct AdminToken {
     #[command(flatten)]
-    state: State,
+    store: State,
     /// Who the token is for
     #[arg(long, default_value = "admin")]
     subject: Subject,
@@ -58,7 +62,7 @@ pub struct AdminToken {
 #[derive(clap::Args)]
 pub struct FinishRestore {
     #[command(flatten)]
-    state: State,
+    store: State,
     /// Revokes none. Use it only if the dump was made with every server stopped, as when the database is moved
     #[arg(long)]
     keep_tokens: bool,
@@ -67,7 +71,7 @@ pub struct FinishRestore {
 #[derive(clap::Args)]
 pub struct RotateKey {
     #[command(flatten)]
-    state: State,
+    store: State,
     /// The key that takes the place of --secret-key
     #[arg(
         long,
@@ -80,10 +84,10 @@ pub struct RotateKey {
 
 impl Database {
     pub async fn migrate(&self) -> anyhow::Result<()> {
-        match migrate(&self.database_url)
+        let applied = migrate(&self.database_url)
             .await
-            .context("cannot migrate")?
-        {
+            .context("cannot migrate")?;
+        match applied {
             0 => println!("The database is up to date."),
             count => println!("Migrations applied: {count}."),
         }
@@ -94,14 +98,13 @@ impl Database {
 impl State {
     pub async fn check(&self) -> anyhow::Result<()> {
         let store = self.open(1).await?;
-        review::findings(&store)
-            .await?
-            .iter()
-            .for_each(|finding| println!("to review: {}", finding.message));
+        for finding in review::findings(&store).await? {
+            println!("to review: {}", finding.message);
+        }
         let violations = invariants::check(&store).await?;
-        violations.iter().for_each(|violation| {
-            println!("invariant {}: {}", violation.invariant, violation.message)
-        });
+        for violation in &violations {
+            println!("invariant {}: {}", violation.invariant, violation.message);
+        }
         anyhow::ensure!(
             violations.is_empty(),
             "violations found: {}",
@@ -111,6 +114,7 @@ impl State {
         Ok(())
     }
 
+    /// Migrates and opens the database, but refuses one that still needs `finish-restore`.
     pub async fn open_to_serve(&self, connections: u32) -> anyhow::Result<Store> {
         let store = self.migrate_and_open(connections).await?;
         anyhow::ensure!(
@@ -122,6 +126,7 @@ impl State {
     }
 
     async fn migrate_and_open(&self, connections: u32) -> anyhow::Result<Store> {
+        // A malformed key is refused before the migration changes anything.
         self.cipher()?;
         migrate(&self.database.database_url)
             .await
@@ -144,7 +149,7 @@ impl State {
 
 impl AdminToken {
     pub async fn run(&self) -> anyhow::Result<()> {
-        let tx = self.state.open(1).await?.begin().await?;
+        let tx = self.store.open(1).await?.begin().await?;
         let expires_at = self
             .expires_in
             .map(|duration| trunkline_domain::now() + duration);
@@ -161,8 +166,8 @@ impl AdminToken {
 
 impl FinishRestore {
     pub async fn run(&self) -> anyhow::Result<()> {
-        // The backup may be an earlier release's.
-        let tx = self.state.migrate_and_open(1).await?.begin().await?;
+        // The backup may come from an earlier release, so it is migrated first.
+        let tx = self.store.migrate_and_open(1).await?.begin().await?;
         let revoked = restore::finish(&tx, self.keep_tokens).await?;
         tx.commit().await?;
         if self.keep_tokens {
@@ -178,17 +183,16 @@ impl FinishRestore {
 
 impl RotateKey {
     pub async fn run(&self) -> anyhow::Result<()> {
-        let new = self
+        let new_cipher = self
             .new_secret_key
             .parse()
             .map_err(|advice| anyhow!("--new-secret-key: {advice}"))?;
-        let rotated = rotation::rotate(
-            &self.state.database.database_url,
-            &self.state.cipher()?,
-            &new,
-        )
-        .await;
-        match rotated.context("cannot rotate the key")? {
+        let old_cipher = self.store.cipher()?;
+        let database_url = &self.store.database.database_url;
+        let rotated_rows = rotation::rotate(database_url, &old_cipher, &new_cipher)
+            .await
+            .context("cannot rotate the key")?;
+        match rotated_rows {
             Some(rows) => {
                 println!("Rows encrypted anew: {rows}. Start the servers with the new key.")
             }

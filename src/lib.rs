@@ -1,4 +1,5 @@
-//! The parts of the `trunkline` command, which the tests use too.
+//! The code of the `trunkline` program: the server, the development setup and the command-line
+//! client. It is a library so that the tests can use it too.
 
 pub mod cli;
 pub mod command;

@@ -1,6 +1,7 @@
-//! Puts the `agent` crate's command in a binary. No other crate is named here, so no way into a database is linked.
+//! The `trunkline-agent` binary. It uses no crate of the workspace but `agent`, so no database
+//! client is linked into it.
 
-/// As the server has.
+/// The agent uses the same allocator as the server.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,4 +1,5 @@
-//! Puts the `monapp` crate's command in a binary. No other crate is named here, so no way into a database is linked.
+//! The `trunkline-monapp` binary. It uses no crate of the workspace but `monapp`, so no database
+//! client is linked into it.
 
 #[tokio::main]
 async fn main() -> std::process::ExitCode {

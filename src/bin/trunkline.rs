@@ -1,6 +1,6 @@
 //! The `trunkline` binary.
 
-/// The system's allocator took a tenth of all processor time under load.
+/// Under load, the system's allocator would take a tenth of all processor time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

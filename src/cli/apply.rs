@@ -1,6 +1,7 @@
-//! `trunkline apply`: brings the API in line with a config file.
+//! The command `trunkline apply`, which brings the API in line with a config file.
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Mutex, PoisonError},
     time::Duration,
@@ -15,10 +16,10 @@ use trunkline_config_file::{
 use trunkline_domain::{inventory::Inventory, listed};
 use trunkline_wire::migration::MirrorRequest;
 
-use super::{connect::Connection, output};
+use super::{connect::ApiOptions, output};
 
-/// A long run reports its progress this many times.
-const REPORTS: usize = 50;
+/// A long run prints about this many of its successful steps. Every failed step is printed.
+const MAX_PROGRESS_LINES: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -38,12 +39,12 @@ pub struct Apply {
     #[arg(long)]
     mirror: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiOptions,
 }
 
 impl Apply {
     pub async fn run(self) -> anyhow::Result<()> {
-        let api = self.connection.open()?;
+        let api = self.api.client()?;
         let inventory: Inventory = api.get("/inventory/v1/document").await?;
         let file = load_against(&self.file, &inventory)?;
         let prune = Prune {
@@ -54,19 +55,21 @@ impl Apply {
             },
             networks: true,
         };
-        // From here on, a server's restart or its rate limit is worth waiting out.
+        // From here on, the command waits out a server's restart or its rate limit.
         let api = api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60));
-        let last_said = Mutex::default();
-        let tell = |news: News| {
-            tell(
-                news,
-                &mut last_said.lock().unwrap_or_else(PoisonError::into_inner),
-            )
+        let last_wait_reason = Mutex::default();
+        let on_progress = |news: News| {
+            let mut last_wait_reason = last_wait_reason
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            print_progress(news, &mut last_wait_reason)
         };
-        let authority = match (self.mirror, self.overwrite) {
-            (true, _) => Authority::Mirror,
-            (false, true) => Authority::Overwrite,
-            (false, false) => Authority::Shared,
+        let authority = if self.mirror {
+            Authority::Mirror
+        } else if self.overwrite {
+            Authority::Overwrite
+        } else {
+            Authority::Shared
         };
         let push = Push {
             api: &api,
@@ -75,15 +78,16 @@ impl Apply {
             prune,
             authority,
             patience: Duration::MAX,
-            tell: &tell,
+            tell: &on_progress,
         };
         if self.dry_run {
-            output::raw(shown(&push.plan().await?).as_bytes())?;
+            output::print(&describe(&push.plan().await?))?;
             eprintln!("This is what would happen. Nothing was changed.");
             return Ok(());
         }
         if self.mirror {
-            // A file that does not fit must not stop the clusters.
+            // Mirroring stops the API's deploys on the clusters. Planning first keeps a file that
+            // cannot be applied from doing that.
             push.plan().await?;
             let request = MirrorRequest {
                 installation_id: file.estate.installation.clone(),
@@ -93,53 +97,56 @@ impl Apply {
                 api.mirror(&cluster.id, &request).await?;
             }
         }
-        let is_like_the_file = push.run().await?.left_alone.is_empty();
-        eprintln!(
-            "The API has the {}.",
-            if is_like_the_file {
-                "file"
-            } else {
-                "file's changes"
-            }
-        );
+        if push.run().await?.left_alone.is_empty() {
+            eprintln!("The API has the file.");
+        } else {
+            eprintln!("The API has the file's changes.");
+        }
         Ok(())
     }
 }
 
-fn tell(news: News, last_said: &mut String) {
+fn print_progress(news: News, last_wait_reason: &mut String) {
     match news {
-        News::Planned(plan) => drop(output::raw(shown(plan).as_bytes())),
+        News::Planned(plan) => {
+            let _ = output::print(&describe(plan));
+        }
         News::Ended(step, Err(cause), number, total) => {
-            eprintln!("[{number}/{total}] {step} FAILED: {}", output::plain(cause))
+            eprintln!(
+                "[{number}/{total}] {step} FAILED: {}",
+                output::escape(cause)
+            )
         }
         News::Ended(step, Ok(()), number, total)
-            if number % total.div_ceil(REPORTS) == 0 || number == total =>
+            if number % total.div_ceil(MAX_PROGRESS_LINES) == 0 || number == total =>
         {
             eprintln!("[{number}/{total}] {step}")
         }
         News::Ended(..) => {}
         News::Waiting(operation, reason) => {
             // Many operations wait for the same thing, each with a version and a time of its own.
-            let gist = reason.replace(|c: char| c.is_ascii_digit(), "");
-            if std::mem::replace(last_said, gist) != *last_said {
+            // So a reason is printed only if it differs from the last one in more than its digits.
+            let without_digits = reason.replace(|c: char| c.is_ascii_digit(), "");
+            if without_digits != *last_wait_reason {
+                *last_wait_reason = without_digits;
                 eprintln!(
                     "operation {operation} is waiting for {}",
-                    output::plain(reason)
+                    output::escape(reason)
                 );
             }
         }
     }
 }
 
-fn shown(plan: &Plan) -> String {
+fn describe(plan: &Plan) -> String {
     let mut text = String::new();
-    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    let mut counts = BTreeMap::<_, usize>::new();
     for step in plan.steps() {
         text += &format!("{step}\n");
         text.extend(
             step.details
                 .iter()
-                .map(|detail| format!("    {}\n", output::plain(detail))),
+                .map(|detail| format!("    {}\n", output::escape(detail))),
         );
         *counts.entry(step.verb()).or_default() += 1;
     }
@@ -149,7 +156,7 @@ fn shown(plan: &Plan) -> String {
         text.extend(
             plan.left_alone
                 .iter()
-                .map(|line| format!("    {}\n", output::plain(line))),
+                .map(|line| format!("    {}\n", output::escape(line))),
         );
     }
     if !plan.foreign.is_empty() {
@@ -167,12 +174,8 @@ fn shown(plan: &Plan) -> String {
     if counts.is_empty() {
         return text + "Nothing to change.\n";
     }
-    text + &format!(
-        "Plan: {}.\n",
-        listed(
-            counts
-                .iter()
-                .map(|(verb, count)| format!("{count} to {verb}"))
-        )
-    )
+    let totals = counts
+        .iter()
+        .map(|(verb, count)| format!("{count} to {verb}"));
+    text + &format!("Plan: {}.\n", listed(totals))
 }

@@ -1,4 +1,5 @@
-//! Finds the API and a token: in the settings, or else in a `trunkline dev` nearby.
+//! Finds the API's address and a token. They come from the settings, or else from a `trunkline dev`
+//! that runs in the current folder or above it.
 
 use std::{
     path::{Path, PathBuf},
@@ -12,7 +13,7 @@ use trunkline_runtime::TrustOption;
 use trunkline_tls::Trust;
 
 #[derive(clap::Args)]
-pub struct Connection {
+pub struct ApiOptions {
     /// The API's addresses, separated by commas [default: a `trunkline dev` in this folder or above it]
     #[arg(
         long,
@@ -35,10 +36,10 @@ pub struct Connection {
     who: Option<String>,
 }
 
-impl Connection {
-    pub fn open(&self) -> anyhow::Result<Client> {
+impl ApiOptions {
+    pub fn client(&self) -> anyhow::Result<Client> {
         let client = if self.api.is_empty() || self.who.is_some() || self.data_dir.is_some() {
-            self.to_dev()?
+            self.dev_client()?
         } else {
             let token = self
                 .token
@@ -46,11 +47,13 @@ impl Connection {
                 .context("set TRUNKLINE_TOKEN to a token for this API")?;
             Client::trusting(&self.trust.get(), &self.api, token)?
         };
-        // Some changes have no idempotency key, so each address gets one try.
+        // Some changes have no idempotency key and are unsafe to repeat, so each address gets one
+        // try.
         Ok(client.with_timeouts(Duration::from_secs(30), Duration::ZERO))
     }
 
-    fn to_dev(&self) -> anyhow::Result<Client> {
+    /// Returns a client for a `trunkline dev`, which leaves its address and tokens in `dev.json`.
+    fn dev_client(&self) -> anyhow::Result<Client> {
         let here = std::env::current_dir()?;
         let nearby = here
             .ancestors()
@@ -59,35 +62,34 @@ impl Connection {
         let dir = self.data_dir.clone().or(nearby).context(
             "there is no API to talk to; set TRUNKLINE_API, or start `trunkline dev` here",
         )?;
-        let dev = facts(&dir)
+        let dev = read_dev_json(&dir)
             .with_context(|| format!("no `trunkline dev` is running in {}", dir.display()))?;
         let url = dev["url"].as_str().unwrap_or_default();
-        let own = match self.who.as_deref() {
+        let dev_token = match self.who.as_deref() {
             Some("tenant-a") => &dev["tenants"][0]["token"],
             Some("tenant-b") => &dev["tenants"][1]["token"],
             who => &dev["tokens"][who.unwrap_or("admin")],
         };
-        let given = self.token.as_deref().filter(|_| self.who.is_none());
-        // Anyone may have left such a file in a folder above this one.
-        let local = url
+        let user_token = self.token.as_deref().filter(|_| self.who.is_none());
+        // Anyone may have left a `dev.json` in a folder above this one, so the user's own token
+        // goes only to a loopback address.
+        let is_loopback = url
             .strip_prefix("http://")
-            .and_then(|address| address.parse::<std::net::SocketAddr>().ok());
+            .and_then(|address| address.parse::<std::net::SocketAddr>().ok())
+            .is_some_and(|address| address.ip().is_loopback());
         ensure!(
-            given.is_none() || local.is_some_and(|address| address.ip().is_loopback()),
+            user_token.is_none() || is_loopback,
             "a token goes to {url} only with --api"
         );
+        let token = user_token
+            .or(dev_token.as_str())
+            .context("dev.json has no such token")?;
         // `dev` has no TLS, and its own tokens go only to the address that it wrote beside them.
         let trust = Trust::default().allowing_plain_http(true);
-        Ok(Client::trusting(
-            &trust,
-            [url],
-            given
-                .or(own.as_str())
-                .context("dev.json has no such token")?,
-        )?)
+        Ok(Client::trusting(&trust, [url], token)?)
     }
 }
 
-fn facts(dir: &Path) -> Option<Value> {
+fn read_dev_json(dir: &Path) -> Option<Value> {
     serde_json::from_slice(&std::fs::read(dir.join("dev.json")).ok()?).ok()
 }

@@ -1,4 +1,4 @@
-//! `trunkline export`: writes what the API has as a config file.
+//! The command `trunkline export`, which writes what the API has as a config file.
 
 use std::{
     collections::BTreeMap,
@@ -22,7 +22,9 @@ use trunkline_domain::{
 };
 use trunkline_wire::resource::collection;
 
-use super::{connect::Connection, output};
+use super::{connect::ApiOptions, output};
+
+const MAX_CONCURRENT_READS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -34,33 +36,32 @@ pub struct Export {
     #[arg(long, value_name = "DIR")]
     key_dir: Option<String>,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiOptions,
 }
 
 impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
-        let live = Live::from(self.connection.open()?.snapshot().await?);
-        let home = self
+        let live = Live::from(self.api.client()?.snapshot().await?);
+        let config_dir = self
             .file
             .as_deref()
             .and_then(Path::parent)
             .unwrap_or(Path::new(""));
         let mut key_files = BTreeMap::new();
         if let Some(dir) = &self.key_dir {
-            let api = self
-                .connection
-                .open()?
-                .with_timeouts(Duration::from_secs(30), Duration::from_secs(30));
-            let keys = keys(&api, &live).await?;
-            let made = DirBuilder::new()
+            let api = self.api.client()?;
+            let api = api.with_timeouts(Duration::from_secs(30), Duration::from_secs(30));
+            let keys = fetch_keys(&api, &live).await?;
+            DirBuilder::new()
                 .recursive(true)
                 .mode(0o700)
-                .create(home.join(dir));
-            made.with_context(|| format!("--key-dir: cannot create {dir}"))?;
+                .create(config_dir.join(dir))
+                .with_context(|| format!("--key-dir: cannot create {dir}"))?;
             for (id, key) in keys {
-                // By id, since names that differ only in case would share a file on some disks.
+                // A key's file is named after the connection's id, because names that differ only
+                // in case would share a file on some file systems.
                 let path = format!("{}/{id}.key", dir.trim_end_matches('/'));
-                replace(&home.join(&path), &format!("{key}\n"))?;
+                replace_file(&config_dir.join(&path), &format!("{key}\n"))?;
                 key_files.insert(id, path);
             }
         }
@@ -71,29 +72,32 @@ impl Export {
                 "These are changing, so they have their old values, or are left out if they are new: {held}."
             );
         }
-        let is_off = |resource: &&Resource| resource.spec != resource.spec.as_ordered();
-        let off: Vec<_> = live
+        let turned_off: Vec<_> = live
             .estate
             .resources
             .values()
-            .filter(is_off)
-            .map(|it| live.estate.label(&it.id))
+            .filter(|resource| resource.spec != resource.spec.as_ordered())
+            .map(|resource| live.estate.label(&resource.id))
             .collect();
-        if !off.is_empty() {
+        if !turned_off.is_empty() {
             eprintln!(
                 "These are suspended or under test, which a file cannot say. An agent that deploys it turns them on: {}.",
-                listed(off)
+                listed(turned_off)
             );
         }
-        self.file.map_or_else(
-            || output::raw(text.as_bytes()),
-            |file| replace(&file, &text),
-        )
+        match &self.file {
+            Some(file) => replace_file(file, &text),
+            None => output::print(&text),
+        }
     }
 }
 
-/// Only a Get shows a key.
-async fn keys<'a>(api: &Client, live: &'a Live) -> anyhow::Result<Vec<(&'a ResourceId, String)>> {
+/// Returns the id and the BGP key of each connection that has a key. The snapshot hides keys, so
+/// each connection is read with a request of its own.
+async fn fetch_keys<'a>(
+    api: &Client,
+    live: &'a Live,
+) -> anyhow::Result<Vec<(&'a ResourceId, String)>> {
     let is_new =
         |resource: &Resource| matches!(live.held.get(&resource.id), Some((Status::Creating, _)));
     let has_key = |resource: &&Resource| {
@@ -103,7 +107,7 @@ async fn keys<'a>(api: &Client, live: &'a Live) -> anyhow::Result<Vec<(&'a Resou
             .is_some_and(|link| link.key.is_some())
             && !is_new(resource)
     };
-    let get = async |resource: &'a Resource| {
+    let fetch_key = async |resource: &'a Resource| {
         let connection: Value = api
             .get(&format!("{}/{}", collection(resource.kind()), resource.id))
             .await?;
@@ -117,17 +121,18 @@ async fn keys<'a>(api: &Client, live: &'a Live) -> anyhow::Result<Vec<(&'a Resou
         Ok((&resource.id, key.to_owned()))
     };
     stream::iter(live.estate.resources.values().filter(has_key))
-        .map(get)
-        .buffered(8)
+        .map(fetch_key)
+        .buffered(MAX_CONCURRENT_READS)
         .try_collect()
         .await
 }
 
-/// An agent that watches the file never sees half of it. A new file is for its owner only.
-fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
+/// Replaces a file atomically, so that an agent that watches it never sees half of it. An existing
+/// file keeps its permissions, and only its owner may read a new one.
+fn replace_file(path: &Path, text: &str) -> anyhow::Result<()> {
     let write = || {
-        let mut file =
-            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        let dir = std::path::absolute(path)?.with_file_name("");
+        let mut file = tempfile::NamedTempFile::new_in(dir)?;
         file.write_all(text.as_bytes())?;
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions())?;

@@ -1,4 +1,4 @@
-//! Finds the id that a name stands for.
+//! Resolves the names that a user types to the ids that the API takes.
 
 use anyhow::bail;
 use serde_json::Value;
@@ -6,10 +6,12 @@ use trunkline_client::{Client, Method};
 use trunkline_domain::{label::Name, listed};
 use trunkline_wire::admin::{FolderList, OrganizationList};
 
-use super::catalog::COLLECTIONS;
+use super::catalog::{COLLECTIONS, Collection};
 
+#[deprecated = "rename:NameResolver"]
 pub struct Names<'a> {
     api: &'a Client,
+    /// The id of `--folder`. If it is set, resources are looked up only in that folder.
     folder: Option<String>,
 }
 
@@ -22,63 +24,66 @@ impl<'a> Names<'a> {
         Ok(names)
     }
 
-    /// The one that was asked for, or else, if one is `needed`, the only one that the caller can see.
+    /// Returns the id of `--folder`. If that flag is missing and a folder is `needed`, it returns
+    /// the only folder that the caller can see, or `None` if there is not exactly one.
     pub async fn folder(&self, needed: bool) -> anyhow::Result<Option<String>> {
         if self.folder.is_some() || !needed {
             return Ok(self.folder.clone());
         }
-        let mut folders = self
-            .api
-            .get::<FolderList>("/admin/v1/folders?pageSize=2")
-            .await?
-            .folders;
-        Ok(folders
-            .pop()
-            .filter(|_| folders.is_empty())
-            .map(|folder| folder.id))
+        let page: FolderList = self.api.get("/admin/v1/folders?pageSize=2").await?;
+        match &page.folders[..] {
+            [only] => Ok(Some(only.id.clone())),
+            _ => Ok(None),
+        }
     }
 
-    /// What looks like an id is never a name, or a tenant could catch a command that is meant for another's resource.
+    /// Returns the id that `text` stands for. `kind` is a noun such as `trunk` or `folder`, or else
+    /// `resource` or `target` for a resource of any kind. For a kind that has no names, the text is
+    /// returned as it is.
+    ///
+    /// Text that looks like an id is never looked up as a name. Otherwise a tenant could name a
+    /// resource after another tenant's id, and catch a command that is meant for that one.
     pub async fn resolve(&self, kind: &str, text: &str) -> anyhow::Result<String> {
-        let collection = COLLECTIONS.iter().find(|(noun, ..)| *noun == kind);
-        let found = match (kind, collection) {
-            ("organization", _) if !is_id(text, "org") => self.organizations(text).await?,
-            ("folder", _) if !is_id(text, "fld") => self.folders(text).await?,
-            ("resource" | "target", _)
-                if !COLLECTIONS.iter().any(|(.., prefix)| is_id(text, prefix)) =>
-            {
-                let mut found = Vec::new();
-                for (_, path, _) in COLLECTIONS {
-                    found.extend(self.resources(path, text).await.unwrap_or_default());
+        let is_id_in = |collection: &Collection| is_id(text, collection.id_prefix);
+        let ids = match (kind, Collection::of(kind)) {
+            ("organization", _) if !is_id(text, "org") => self.organization_ids(text).await?,
+            ("folder", _) if !is_id(text, "fld") => self.folder_ids(text).await?,
+            ("resource" | "target", _) if !COLLECTIONS.iter().any(is_id_in) => {
+                let mut ids = Vec::new();
+                for collection in &COLLECTIONS {
+                    ids.extend(
+                        self.resource_ids(collection, text)
+                            .await
+                            .unwrap_or_default(),
+                    );
                 }
-                // The audit trail also tells of clusters, devices and accounts.
-                if found.is_empty() && kind == "target" {
-                    vec![text.to_owned()]
-                } else {
-                    found
+                // The target of an audit entry may also be a cluster, a device or an account.
+                if ids.is_empty() && kind == "target" {
+                    return Ok(text.to_owned());
                 }
+                ids
             }
-            (_, Some((_, path, prefix))) if !is_id(text, prefix) => {
-                self.resources(path, text).await?
+            (_, Some(collection)) if !is_id_in(collection) => {
+                self.resource_ids(collection, text).await?
             }
             _ => return Ok(text.to_owned()),
         };
         let kind = kind.replace('-', " ");
-        match &found[..] {
+        match &ids[..] {
             [id] => Ok(id.clone()),
             [] => bail!("there is no {kind} named {text:?} that you may see"),
             _ if kind != "folder" => bail!(
                 "{text} names several: {}; give an id, or --folder",
-                listed(found)
+                listed(ids)
             ),
             _ => bail!(
                 "{text} names several: {}; give an id, or ORGANIZATION/{text}",
-                listed(found)
+                listed(ids)
             ),
         }
     }
 
-    async fn organizations(&self, name: &str) -> anyhow::Result<Vec<String>> {
+    async fn organization_ids(&self, name: &str) -> anyhow::Result<Vec<String>> {
         let all = self
             .api
             .list::<OrganizationList>("/admin/v1/organizations")
@@ -90,33 +95,34 @@ impl<'a> Names<'a> {
             .collect())
     }
 
-    async fn folders(&self, text: &str) -> anyhow::Result<Vec<String>> {
-        let (owners, name) = match text.split_once('/') {
-            Some((organization, name)) => (Some(self.organizations(organization).await?), name),
+    /// `text` is a folder's name, or `ORGANIZATION/NAME`.
+    async fn folder_ids(&self, text: &str) -> anyhow::Result<Vec<String>> {
+        let (organization_ids, name) = match text.split_once('/') {
+            Some((organization, name)) => (Some(self.organization_ids(organization).await?), name),
             None => (None, text),
         };
-        let all = self
-            .api
-            .list::<FolderList>("/admin/v1/folders")
-            .await?
-            .into_iter();
-        let named = all.filter(|folder| {
+        let folders = self.api.list::<FolderList>("/admin/v1/folders").await?;
+        let matching = folders.into_iter().filter(|folder| {
             folder.name == name
-                && owners
+                && organization_ids
                     .as_ref()
                     .is_none_or(|ids| ids.contains(&folder.organization_id))
         });
-        Ok(named.map(|folder| folder.id).collect())
+        Ok(matching.map(|folder| folder.id).collect())
     }
 
-    async fn resources(&self, path: &str, name: &str) -> anyhow::Result<Vec<String>> {
-        // The empty name is that of every resource that has none.
+    async fn resource_ids(
+        &self,
+        collection: &Collection,
+        name: &str,
+    ) -> anyhow::Result<Vec<String>> {
+        // The empty name would match every resource that has no name.
         if name.is_empty() || name.parse::<Name>().is_err() {
             return Ok(Vec::new());
         }
         let request = self
             .api
-            .request(Method::GET, path)
+            .request(Method::GET, collection.path)
             .query("filter", format!("name=\"{name}\""));
         let page: serde_json::Map<_, _> = request
             .query("folderId", self.folder.as_deref().unwrap_or_default())

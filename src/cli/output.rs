@@ -1,6 +1,13 @@
-//! Results go to standard output, and all else to standard error.
+//! Prints the API's replies as tables, outlines or JSON.
+//!
+//! Results go to standard output. Everything else, such as notes and progress, goes to standard
+//! error.
 
 use serde_json::Value;
+use trunkline_domain::{
+    Time,
+    line::{Capacity, Transceiver},
+};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -8,118 +15,108 @@ pub enum Format {
     Json,
 }
 
-pub fn list(rows: &[Value], columns: &str, format: Format) -> anyhow::Result<()> {
+pub fn print(text: &str) -> anyhow::Result<()> {
+    Ok(trunkline_runtime::print(text.as_bytes())?)
+}
+
+pub fn print_object(value: &Value, format: Format) -> anyhow::Result<()> {
+    match format {
+        Format::Json => print(&format!("{value:#}\n")),
+        Format::Table => print(&outline(value)),
+    }
+}
+
+/// `columns` has the form that [`table`] takes.
+pub fn print_list(rows: &[Value], columns: &str, format: Format) -> anyhow::Result<()> {
     if format == Format::Json {
-        return object(&rows.into(), format);
+        return print_object(&rows.into(), format);
     }
     if rows.is_empty() {
         eprintln!("There are none.");
         return Ok(());
     }
-    raw(tabled(rows, columns).as_bytes())
+    print(&table(rows, columns))
 }
 
-pub fn tabled(rows: &[Value], columns: &str) -> String {
-    let columns: Vec<_> = columns
+/// Formats rows as a table. `columns` is a list of `HEADING=field`, separated by whitespace. A
+/// field is a dotted path, and `a|b` shows the first of the two fields that the row has.
+pub fn table(rows: &[Value], columns: &str) -> String {
+    let (headings, fields): (Vec<_>, Vec<_>) = columns
         .split_whitespace()
         .filter_map(|column| column.split_once('='))
-        .collect();
-    let mut cells = vec![
-        columns
-            .iter()
-            .map(|(heading, _)| (*heading).to_owned())
-            .collect(),
-    ];
-    cells.extend(rows.iter().map(|row| {
-        columns
-            .iter()
-            .map(|(_, fields)| cell(row, fields))
-            .collect()
-    }));
-    table(&cells)
-}
-
-pub fn object(value: &Value, format: Format) -> anyhow::Result<()> {
-    raw(if format == Format::Json {
-        format!("{value:#}\n")
-    } else {
-        outlined(value)
+        .unzip();
+    let mut cells = vec![headings.into_iter().map(str::to_owned).collect()];
+    for row in rows {
+        cells.push(fields.iter().map(|field| cell(row, field)).collect());
     }
-    .as_bytes())
+    align_columns(&cells)
 }
 
-pub fn outlined(value: &Value) -> String {
+/// Formats an object as indented names and values, with the id and the name first.
+pub fn outline(value: &Value) -> String {
     let mut text = String::new();
-    outline(value, "", &mut text);
+    write_outline(value, "", &mut text);
     text
 }
 
-pub fn rehearsal(operation: &Value, format: Format) -> anyhow::Result<()> {
-    eprintln!("This is what would happen. Nothing was changed.");
-    if format == Format::Json {
-        object(operation, format)
-    } else {
-        raw(super::reports::rehearsal(operation).as_bytes())
+/// Escapes control characters and those that change the text's direction. One user's text must not
+/// control another user's terminal, or pose as a row of its own.
+pub fn escape(text: &str) -> String {
+    let needs_escape =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if needs_escape(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+fn cell(row: &Value, alternatives: &str) -> String {
+    let values = alternatives
+        .split('|')
+        .map(|field| values_at(row, field))
+        .find(|values| !values.is_empty());
+    match values {
+        Some(values) => values.into_iter().map(scalar).collect::<Vec<_>>().join(","),
+        None => "-".to_owned(),
     }
 }
 
-pub fn raw(bytes: &[u8]) -> anyhow::Result<()> {
-    Ok(trunkline_runtime::print(bytes)?)
-}
-
-/// One user's text must not steer another's terminal, or pose as a row of its own.
-pub fn plain(text: &str) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| {
-            if steers(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}
-
-fn cell(row: &Value, fields: &str) -> String {
-    let found = fields
-        .split('|')
-        .map(|field| follow(row, field))
-        .find(|values| !values.is_empty());
-    found.map_or("-".to_owned(), |values| {
-        values.into_iter().map(scalar).collect::<Vec<_>>().join(",")
-    })
-}
-
-/// The values at a dotted path, through every item of the lists on the way.
-fn follow<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
+/// Returns the values at a dotted path. Where the path meets a list, it goes on through every item.
+fn values_at<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
     let (name, rest) = path.split_once('.').unwrap_or((path, ""));
     match value {
         Value::Null => Vec::new(),
-        Value::Array(items) => items.iter().flat_map(|item| follow(item, path)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| values_at(item, path))
+            .collect(),
         _ if path.is_empty() => vec![value],
-        _ => follow(&value[name], rest),
+        _ => values_at(&value[name], rest),
     }
 }
 
-/// In the short forms that flags take.
+/// Formats one value. Capacities, transceivers and times get the short forms that flags take.
 fn scalar(value: &Value) -> String {
     let Some(text) = value.as_str() else {
-        return plain(&value.to_string());
+        return escape(&value.to_string());
     };
-    if let Ok(capacity) = text.parse::<trunkline_domain::line::Capacity>() {
+    if let Ok(capacity) = text.parse::<Capacity>() {
         capacity.short()
-    } else if let Ok(transceiver) = trunkline_domain::line::Transceiver::from_api_name(text) {
+    } else if let Ok(transceiver) = Transceiver::from_api_name(text) {
         transceiver.to_string()
-    } else if let Ok(time) = text.parse::<trunkline_domain::Time>() {
+    } else if let Ok(time) = text.parse::<Time>() {
         time.format("%F %TZ").to_string()
     } else {
-        plain(text)
+        escape(text)
     }
 }
 
-fn table(rows: &[Vec<String>]) -> String {
+fn align_columns(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())
@@ -138,38 +135,41 @@ fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// Indented names and values, with the id and the name first.
-fn outline(value: &Value, indent: &str, out: &mut String) {
+fn write_outline(value: &Value, indent: &str, out: &mut String) {
     let Some(entries) = value.as_object() else {
-        return *out += &format!("{indent}{}\n", scalar(value));
+        *out += &format!("{indent}{}\n", scalar(value));
+        return;
     };
     let mut entries: Vec<_> = entries
         .iter()
         .filter(|(key, value)| *key != "@type" && !value.is_null())
         .collect();
     entries.sort_by_key(|(key, _)| !["id", "name"].contains(&key.as_str()));
-    let deeper = format!("{indent}  ");
+    let child_indent = format!("{indent}  ");
     for (key, value) in entries {
-        *out += &format!("{indent}{}:", plain(key));
+        *out += &format!("{indent}{}:", escape(key));
         match value {
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 out.push('\n');
+                let item_indent = format!("{child_indent}  ");
+                let bullet = format!("{child_indent}- ");
                 for item in items {
                     let mut lines = String::new();
-                    outline(item, &format!("{deeper}  "), &mut lines);
-                    *out += &lines.replacen(&format!("{deeper}  "), &format!("{deeper}- "), 1);
+                    write_outline(item, &item_indent, &mut lines);
+                    *out += &lines.replacen(&item_indent, &bullet, 1);
                 }
             }
             Value::Object(_) => {
                 out.push('\n');
-                outline(value, &deeper, out);
+                write_outline(value, &child_indent, out);
             }
-            // Such as a device's commands.
-            Value::String(text) if text.contains('\n') => out.extend(
-                text.lines()
-                    .map(|line| format!("\n{deeper}| {}", plain(line)))
-                    .chain(["\n".to_owned()]),
-            ),
+            // Text of several lines, such as a device's commands, is printed as a block.
+            Value::String(text) if text.contains('\n') => {
+                for line in text.lines() {
+                    *out += &format!("\n{child_indent}| {}", escape(line));
+                }
+                out.push('\n');
+            }
             _ => *out += &format!(" {}\n", cell(value, "")),
         }
     }

@@ -1,4 +1,4 @@
-//! Asks before a file, or a list of flags, takes anything out of the inventory.
+//! Asks the user before a request that replaces a part of the inventory removes anything from it.
 
 use std::io::{IsTerminal, Write};
 
@@ -8,10 +8,12 @@ use trunkline_wire::inventory::InventoryEdit;
 
 use super::{output, request::Request};
 
-pub const ACCEPT_OUTAGE: &str = "acceptOutage";
-pub const ACCEPT_REMOVAL: &str = "acceptRemoval";
+const ACCEPT_OUTAGE: &str = "acceptOutage";
+const ACCEPT_REMOVAL: &str = "acceptRemoval";
 
-/// Fails unless the request removes nothing, or the user has agreed to all that it removes.
+/// Fails unless the request removes nothing, or the user agrees to all that it removes. A dry run
+/// of the request shows what that is. The request's `acceptRemoval` is left set as the real call
+/// needs.
 pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyhow::Result<()> {
     if request.is_set(ACCEPT_OUTAGE) || request.is_set(ACCEPT_REMOVAL) {
         return Ok(());
@@ -26,9 +28,9 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
         return Ok(());
     }
     eprintln!("This removes from the inventory:");
-    removed
-        .iter()
-        .for_each(|path| eprintln!("  {}", output::plain(path)));
+    for path in &removed {
+        eprintln!("  {}", output::escape(path));
+    }
     ensure!(
         std::io::stdin().is_terminal(),
         "nothing was changed; check that the file is whole, and add --yes to remove these"

@@ -1,107 +1,119 @@
-//! Replies that read badly as they come, told in a few lines.
+//! Turns into short text the replies that would be hard to read as a plain outline or table.
 
 use serde_json::{Value, json};
 use trunkline_client::Client;
 use trunkline_wire::{diff, operation::Operation};
 
-use super::output::{outlined, plain, tabled};
+use super::output::{escape, outline, table};
 
-pub const OPERATIONS: &str =
+pub const OPERATION_COLUMNS: &str =
     "ID=id CREATED=createdAt BY=createdBy WHAT=description RESOURCE=resource STATE=state";
-/// Each takes a request of its own.
-const MOST_EXPLAINED: usize = 50;
+/// Finding out what an operation waits for takes a request, so a list does that for only so many.
+const MAX_WAIT_LOOKUPS: usize = 50;
 
-/// Adds what each is about, and how it ended or why it has not.
-pub async fn explain_operations(api: &Client, rows: &mut [Value]) -> anyhow::Result<()> {
-    let mut explained = 0..MOST_EXPLAINED;
+/// Adds two fields to each operation: `resource`, and `state`, which says how the operation ended
+/// or what it is waiting for.
+pub async fn add_operation_columns(api: &Client, rows: &mut [Value]) -> anyhow::Result<()> {
+    let mut lookups = 0;
     for row in rows {
         let operation: Operation = serde_json::from_value(row.clone())?;
-        row["resource"] = operation.resource_id().into();
-        row["state"] = match &operation.error {
-            _ if !operation.done && explained.next().is_some() => {
-                Some(api.steps(&operation.id).await?.waiting_for)
-                    .filter(|it| !it.is_empty())
-                    .map_or("done".into(), |it| format!("waits for {it}"))
+        let state = if operation.done {
+            match &operation.error {
+                Some(error) => error
+                    .reason()
+                    .map_or("failed".to_owned(), |reason| reason.to_string()),
+                None => "succeeded".to_owned(),
             }
-            _ if !operation.done => "unfinished".to_owned(),
-            Some(error) => error
-                .reason()
-                .map_or("failed".to_owned(), |reason| reason.to_string()),
-            None => "succeeded".to_owned(),
-        }
-        .into();
+        } else if lookups < MAX_WAIT_LOOKUPS {
+            lookups += 1;
+            let waiting_for = api.steps(&operation.id).await?.waiting_for;
+            if waiting_for.is_empty() {
+                "done".to_owned()
+            } else {
+                format!("waits for {waiting_for}")
+            }
+        } else {
+            "unfinished".to_owned()
+        };
+        row["resource"] = operation.resource_id().into();
+        row["state"] = state.into();
     }
     Ok(())
 }
 
-pub fn steps(steps: &Value) -> String {
-    let why = outlined(
-        &json!({"waitingFor": steps["waitingFor"], "deviceError": steps["deviceError"], "pendingDevices": steps["pendingDevices"]}),
-    );
+/// Shows what an operation is waiting for, and then a table of its steps.
+pub fn steps(reply: &Value) -> String {
+    let status = json!({
+        "waitingFor": reply["waitingFor"],
+        "deviceError": reply["deviceError"],
+        "pendingDevices": reply["pendingDevices"],
+    });
     let columns =
         "STEP=name STATE=state ATTEMPTS=attempts FINISHED=finishedAt ERRORS=errors.message";
-    why + &tabled(items(&steps["steps"]), columns)
+    outline(&status) + &table(items(&reply["steps"]), columns)
 }
 
-/// With only the newest of its rates.
-pub fn health(health: &Value) -> String {
-    let mut short = health.clone();
-    short["traffic"] = items(&health["traffic"])
-        .last()
-        .cloned()
-        .unwrap_or_default();
-    outlined(&short)
+/// Shows a link's health, with only the newest of its traffic rates.
+pub fn health(reply: &Value) -> String {
+    let mut health = reply.clone();
+    health["traffic"] = items(&reply["traffic"]).last().cloned().unwrap_or_default();
+    outline(&health)
 }
 
-pub fn routes(seen: &Value) -> String {
-    let rest = json!({"readAt": seen["readAt"], "neighbors": seen["neighbors"], "unavailable": seen["routesUnavailable"], "truncated": seen["truncated"]});
-    let list = |side| {
-        format!(
-            "\n{side}:\n{}",
-            tabled(
-                items(&seen[side]),
-                "PREFIX=prefix NEXT-HOP=nextHop AS-PATH=asPath COMMUNITIES=communities"
-            )
-        )
+/// Shows the looking glass's reply, with a table of routes for each direction.
+pub fn routes(reply: &Value) -> String {
+    let header = json!({
+        "readAt": reply["readAt"],
+        "neighbors": reply["neighbors"],
+        "unavailable": reply["routesUnavailable"],
+        "truncated": reply["truncated"],
+    });
+    let columns = "PREFIX=prefix NEXT-HOP=nextHop AS-PATH=asPath COMMUNITIES=communities";
+    let section = |direction| {
+        let routes = table(items(&reply[direction]), columns);
+        format!("\n{direction}:\n{routes}")
     };
-    outlined(&rest) + &list("received") + &list("advertised")
+    outline(&header) + &section("received") + &section("advertised")
 }
 
-pub fn letter(letter: &Value) -> String {
-    lines(&letter["text"])
+/// Shows the text of a letter of authorization.
+pub fn letter(reply: &Value) -> String {
+    escaped_lines(&reply["text"])
 }
 
-pub fn customer_config(answer: &Value) -> String {
-    if let Some(placeholder) = answer["keyPlaceholder"].as_str() {
-        eprintln!("Put the BGP key in place of {}.", plain(placeholder));
+/// Shows the config for a tenant's router. If it has a placeholder for the BGP key, a note on
+/// standard error says so.
+pub fn customer_config(reply: &Value) -> String {
+    if let Some(placeholder) = reply["keyPlaceholder"].as_str() {
+        eprintln!("Put the BGP key in place of {}.", escape(placeholder));
     }
-    lines(&answer["config"])
+    escaped_lines(&reply["config"])
 }
 
-/// The resource as it would be, and what would change on the devices.
-pub fn rehearsal(operation: &Value) -> String {
-    let mut text = outlined(&json!({"result": operation["response"]}));
+/// Shows the resource as the operation would leave it, and what would change on the devices.
+pub fn dry_run(operation: &Value) -> String {
+    let mut text = outline(&json!({"result": operation["response"]}));
     for change in items(&operation["configChanges"]) {
-        let [piece, cluster] =
-            ["piece", "clusterId"].map(|field| change[field].as_str().unwrap_or_default());
-        text += &format!("{} on {}:\n", plain(piece), plain(cluster));
+        let piece = change["piece"].as_str().unwrap_or_default();
+        let cluster = change["clusterId"].as_str().unwrap_or_default();
+        text += &format!("{} on {}:\n", escape(piece), escape(cluster));
         for line in diff::lines(&change["before"], &change["after"]) {
+            let sign = if line.added { '+' } else { '-' };
             text += &format!(
-                "  {} {}: {}\n",
-                if line.added { '+' } else { '-' },
-                plain(&line.field),
-                plain(&line.value)
+                "  {sign} {}: {}\n",
+                escape(&line.field),
+                escape(&line.value)
             );
         }
     }
     text
 }
 
-fn lines(text: &Value) -> String {
+fn escaped_lines(text: &Value) -> String {
     text.as_str()
         .unwrap_or_default()
         .lines()
-        .map(|line| plain(line) + "\n")
+        .map(|line| escape(line) + "\n")
         .collect()
 }
 

@@ -1,78 +1,91 @@
-//! How a command is written down.
+//! The types in which `catalog` describes a command: a noun has verbs, and a verb has a route,
+//! flags and a kind of reply.
 
 use clap::{Arg, ArgAction, Command};
 use serde_json::Value;
 use trunkline_client::Method;
 
+/// The first word of a command, such as `trunk`.
 pub struct Noun {
     pub name: &'static str,
     pub about: &'static str,
     pub verbs: Vec<Verb>,
 }
 
+/// The second word of a command, such as `create`. It calls one route of the API.
 pub struct Verb {
     pub name: &'static str,
     about: &'static str,
     pub method: Method,
-    /// Each `{word}` is an argument. One that is a kind of resource may be given by name.
+    /// Each `{word}` in the path is a positional argument. If the word is a kind of resource, the
+    /// user may give a name in place of an id.
     pub path: String,
     pub flags: Vec<Flag>,
-    pub answer: Answer,
+    pub reply: Reply,
     /// Whether the route takes `validateOnly`.
-    pub rehearsable: bool,
-    /// Whether it replaces a part of the inventory, and so may remove what the user did not name.
+    pub supports_dry_run: bool,
+    /// Whether the verb replaces a part of the inventory, and so may remove what the user did not
+    /// name.
     pub asks_before_removing: bool,
-    /// Where `--folder` goes, and whether the caller's only folder stands in for it.
+    /// The target that `--folder` fills, as in [`Flag::target`], and whether the route needs a
+    /// folder. If it does and the flag is missing, the caller's only folder is used.
     pub folder: Option<(&'static str, bool)>,
-    /// Mends what flags alone cannot put in the right place.
+    /// Changes the body after the flags have filled it, for what a flag's target cannot express.
+    #[deprecated = "rename:adjust_body"]
     pub tidy: fn(&mut Value),
 }
 
+/// What a route returns, and so how the reply is printed.
 #[derive(Clone, Copy)]
-pub enum Answer {
+pub enum Reply {
     Object,
-    /// With its columns, each as `HEADING=field`. `a|b` shows whichever is there.
+    /// A paginated list, with its columns in the form that `output::table` takes.
     List(&'static str),
-    /// Always JSON, since it is meant to be edited and sent back.
+    /// An object that is always printed as JSON, because it is meant to be edited and sent back.
     Document,
+    /// A body that is printed as it is, such as CSV.
     Text,
-    /// JSON, which this turns into text unless JSON is asked for.
-    Told(fn(&Value) -> String),
-    /// A list of operations.
-    Operations,
+    /// An object that this function turns into text, unless the user asks for JSON.
+    Formatted(fn(&Value) -> String),
+    OperationList,
+    /// An operation, which the command follows to its end unless the user gives `--async`.
     Operation,
 }
 
 pub struct Flag {
     pub name: &'static str,
-    /// A field of the body, such as `a.b[0].c`, or `?name` for a query parameter. With `[]` it may be repeated.
+    /// Where the value goes: a field of the body, such as `a.b[0].c`, or `?name` for a query
+    /// parameter. If the target has `[]`, the flag may be repeated.
     pub target: &'static str,
     pub input: Input,
     help: &'static str,
 }
 
+/// How the user gives a flag's value.
 #[derive(Clone, Copy)]
 pub enum Input {
     Text,
-    /// Given without a flag's name.
+    /// Positional words, with no `--name` before them.
     Argument,
-    /// `true` when given alone.
+    /// A boolean, which is `true` if the flag has no value.
     Switch,
-    /// An id or a name of this kind of resource.
+    /// The id or the name of a resource of this kind.
     Reference(&'static str),
+    /// Text that this function converts to the API's form.
     Parsed(fn(&str) -> anyhow::Result<Value>),
-    /// `key=value`, repeated.
+    /// Any number of `key=value` pairs.
     Labels,
     /// A term of the `filter` parameter.
     Filter,
-    /// The same, and `true` when given alone.
+    /// A boolean term of the `filter` parameter, which is `true` if the flag has no value.
     FilterSwitch,
-    /// A file that holds the value, or `-` for standard input.
+    /// The path of a file that holds the value, or `-` for standard input.
     SecretFile,
+    /// The flag has no value, and the command asks for one on the terminal.
     SecretPrompt,
-    /// Takes no value, and sends the empty text.
+    /// The flag has no value, and sends the empty string.
     Blank,
-    /// A file that is the whole body.
+    /// The path of a file that is the whole body.
     Body,
 }
 
@@ -85,25 +98,31 @@ pub fn flag(name: &'static str, target: &'static str, help: &'static str) -> Fla
     }
 }
 
-/// `route` is a method and a path.
+/// `route` is a method and a path, such as `GET /operations`.
 pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> Verb {
     let (method, path) = route
         .as_ref()
         .split_once(' ')
         .expect("a route has a method");
     let method = method.parse().expect("it is a method");
-    let path = path.to_owned();
     Verb {
         name,
         about,
         method,
-        path,
+        path: path.to_owned(),
         flags: Vec::new(),
-        answer: Answer::Object,
-        rehearsable: false,
+        reply: Reply::Object,
+        supports_dry_run: false,
         asks_before_removing: false,
         folder: None,
         tidy: |_| {},
+    }
+}
+
+impl Noun {
+    pub fn with_verbs(mut self, verbs: impl IntoIterator<Item = Verb>) -> Self {
+        self.verbs.extend(verbs);
+        self
     }
 }
 
@@ -113,28 +132,31 @@ impl Verb {
         self
     }
 
-    pub fn answers(self, answer: Answer) -> Self {
-        Self { answer, ..self }
+    pub fn returns(self, reply: Reply) -> Self {
+        Self { reply, ..self }
     }
 
     pub fn lists(self, columns: &'static str) -> Self {
-        self.answers(Answer::List(columns))
+        self.returns(Reply::List(columns))
     }
 
-    pub fn rehearsable(self) -> Self {
+    fn with_dry_run(self) -> Self {
         Self {
-            rehearsable: true,
+            supports_dry_run: true,
             ..self
         }
     }
 
+    /// Adds `--dry-run` and `--accept-outage`.
     pub fn edits_inventory(self) -> Self {
         let help =
             "Goes ahead although connections are interrupted or lose prefixes, and asks nothing";
-        self.rehearsable()
+        self.with_dry_run()
             .with([flag("accept-outage", "?acceptOutage", help).read_as(Input::Switch)])
     }
 
+    /// Does what `edits_inventory` does, and also asks before anything is removed, unless the user
+    /// gives `--yes`.
     pub fn replaces_inventory(self) -> Self {
         let yes = flag(
             "yes",
@@ -148,17 +170,20 @@ impl Verb {
         }
     }
 
-    pub fn orders(self) -> Self {
-        self.rehearsable().answers(Answer::Operation)
+    /// Marks a route that starts an operation and takes `validateOnly`.
+    pub fn starts_operation(self) -> Self {
+        self.with_dry_run().returns(Reply::Operation)
     }
 
-    pub fn may_name_folder(self, target: &'static str) -> Self {
+    /// Sends `--folder` in `target`, if the user gives it.
+    pub fn accepts_folder(self, target: &'static str) -> Self {
         Self {
             folder: Some((target, false)),
             ..self
         }
     }
 
+    /// Sends `--folder` in the field `folderId`, and defaults to the caller's only folder.
     pub fn needs_folder(self) -> Self {
         Self {
             folder: Some(("folderId", true)),
@@ -166,10 +191,14 @@ impl Verb {
         }
     }
 
-    pub fn tidied_by(self, tidy: fn(&mut Value)) -> Self {
-        Self { tidy, ..self }
+    pub fn adjusted_by(self, adjust: fn(&mut Value)) -> Self {
+        Self {
+            tidy: adjust,
+            ..self
+        }
     }
 
+    /// Returns the words that stand in braces in the path.
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
         self.path
             .split('{')
@@ -189,34 +218,32 @@ impl Verb {
             .args(self.flags.iter().map(Flag::arg))
     }
 
-    /// The flag that fills a field, or else those that fill its parts, or else the field itself.
+    /// Returns how to name a field of the request to the user: by the flag that fills it, or else
+    /// by the flags that fill its parts, or else by its own path.
     pub fn flag_for(&self, field: &str) -> String {
-        let bare = |path: &str| {
-            path.split(['[', ']'])
-                .step_by(2)
-                .collect::<String>()
-                .replace('?', "")
-        };
-        // `tidy` moves a LAG's transceiver.
-        let wanted = bare(field).replace(
+        // The user gives a LAG's transceiver with the flag for a single port, and `adjust_body`
+        // moves it.
+        let field_path = bare_path(field).replace(
             "lagDirectJoint.transceiverType",
             "singlePortDirectJoint.transceiverType",
         );
-        let within = |flag: &&Flag| {
-            bare(flag.target)
-                .strip_prefix(&wanted)
+        let fills_field = |flag: &&Flag| {
+            bare_path(flag.target)
+                .strip_prefix(&field_path)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         let flags: Vec<_> = self
             .flags
             .iter()
-            .filter(within)
+            .filter(fills_field)
             .map(|flag| format!("--{}", flag.name))
             .collect();
-        match flags.is_empty() {
-            true if field == "folderId" => "--folder".to_owned(),
-            true => field.to_owned(),
-            false => flags.join(", "),
+        if !flags.is_empty() {
+            flags.join(", ")
+        } else if field == "folderId" {
+            "--folder".to_owned()
+        } else {
+            field.to_owned()
         }
     }
 }
@@ -226,11 +253,13 @@ impl Flag {
         Self { input, ..self }
     }
 
-    pub fn names(self, kind: &'static str) -> Self {
+    /// Makes the flag take the id or the name of a resource of this kind.
+    pub fn refers_to(self, kind: &'static str) -> Self {
         self.read_as(Input::Reference(kind))
     }
 
-    /// The API knows which flags are required, and names all that are missing at once.
+    /// Flags that fill a field are never required here. The API knows which fields are required,
+    /// and names all the missing ones at once.
     fn arg(&self) -> Arg {
         let arg = Arg::new(self.name)
             .long(self.name)
@@ -263,4 +292,10 @@ impl Flag {
             _ => arg,
         }
     }
+}
+
+/// Removes list indexes and the `?` of a query parameter, so that `a[0].b` becomes `a.b`.
+fn bare_path(path: &str) -> String {
+    let outside_brackets: String = path.split(['[', ']']).step_by(2).collect();
+    outside_brackets.replace('?', "")
 }

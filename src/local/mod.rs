@@ -1,4 +1,4 @@
-//! A private Postgres and Redis from the installed programs, for `dev` and the tests.
+//! Runs a private Postgres and Redis from the installed programs, for `dev` and the tests.
 
 mod postgres;
 mod process;
@@ -22,22 +22,25 @@ pub use postgres::{Postgres, postgres_program};
 pub use process::Process;
 pub use redis::Redis;
 
-/// A loopback port that was free a moment ago, and that this process has not given out lately. It is below the range
-/// that the kernel allots from, so no other socket lands on it while its server restarts.
+/// Returns a loopback port that was free a moment ago, and that this process has not given out
+/// lately. The port is below the kernel's ephemeral range, so no other socket lands on it while its
+/// server restarts.
 pub fn free_port() -> anyhow::Result<u16> {
     const PORTS: Range<u32> = 10_000..32_000;
-    // Processes that start together begin far apart.
+    // The multiplier sets processes that start together, and so have close ids, far apart.
     static NEXT: LazyLock<AtomicU32> =
         LazyLock::new(|| AtomicU32::new(std::process::id().wrapping_mul(7_919)));
-    let next =
-        |_| (PORTS.start + NEXT.fetch_add(1, Ordering::Relaxed) % (PORTS.end - PORTS.start)) as u16;
-    PORTS
-        .map(next)
+    let next_candidate = || {
+        let offset = NEXT.fetch_add(1, Ordering::Relaxed) % (PORTS.end - PORTS.start);
+        (PORTS.start + offset) as u16
+    };
+    std::iter::repeat_with(next_candidate)
+        .take(PORTS.len())
         .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
         .context("no loopback port is free")
 }
 
-/// Replaces a file in one step, and lets only its owner read it.
+/// Replaces a file atomically, and lets only its owner read it.
 pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
     let draft = path.with_extension("new");
     let write = || {
@@ -54,7 +57,8 @@ pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The secret in a file, which is made if it is not there.
+/// Returns the secret in a file. If the file does not exist, it is first created with `generate`.
+#[deprecated = "rename:read_or_create_secret"]
 pub fn secret_in(path: &Path, generate: impl FnOnce() -> String) -> anyhow::Result<String> {
     if !path.exists() {
         write_private(path, &generate())?;
@@ -62,7 +66,7 @@ pub fn secret_in(path: &Path, generate: impl FnOnce() -> String) -> anyhow::Resu
     fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+fn find_on_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|dir| dir.join(program))
         .find(|path| path.is_file())

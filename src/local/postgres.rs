@@ -1,4 +1,4 @@
-//! A private Postgres, on loopback and behind a password.
+//! Runs a private Postgres, which listens on loopback and asks for a password.
 
 use std::{
     fs::{self, File},
@@ -18,40 +18,41 @@ use rustix::{
 };
 use trunkline_domain::id::random_text;
 
-use super::{Process, free_port, on_path, secret_in};
+use super::{Process, find_on_path, free_port, secret_in};
 
 /// Postgres refuses to run as root, so root runs it as `nobody`.
 const NOBODY: u32 = 65534;
 
 pub struct Postgres {
     pub process: Process,
-    home: Home,
+    server_dir: ServerDir,
     port: u16,
     password: String,
 }
 
-/// The folder with the data, the password and the log.
-struct Home {
+/// The folder that holds a server's data, password and log, and the settings that it starts with.
+struct ServerDir {
     dir: PathBuf,
     settings: Vec<String>,
 }
 
 impl Postgres {
-    /// Creates the cluster if `dir` has none. `settings` are such as `fsync=off`.
+    /// Starts a server in `dir`, and runs `initdb` first if `dir` has no data yet. Each of the
+    /// `settings` looks like `fsync=off`.
     pub async fn start(dir: &Path, settings: &[&str]) -> anyhow::Result<Self> {
         fs::create_dir_all(dir)?;
-        let home = Home {
+        let server_dir = ServerDir {
             dir: dir.canonicalize()?,
             settings: settings.iter().map(ToString::to_string).collect(),
         };
         let password = secret_in(&dir.join("password"), || random_text(26))?;
         if !dir.join("data").exists() {
-            home.create().await.context("initdb failed")?;
+            server_dir.create().await.context("initdb failed")?;
         }
-        let (process, port) = home.launch(free_port).await?;
+        let (process, port) = server_dir.launch(free_port).await?;
         Ok(Self {
             process,
-            home,
+            server_dir,
             port,
             password,
         })
@@ -68,35 +69,37 @@ impl Postgres {
         self.process.stop(Signal::INT).await;
     }
 
-    /// Ends it without a checkpoint, as a power cut would.
+    /// Stops the server without a checkpoint, as a power cut would.
     pub async fn crash(&mut self) {
         self.process.stop(Signal::QUIT).await;
     }
 
-    /// Starts it again at the same address.
+    /// Crashes the server if it is running, and starts it again at the same address.
     pub async fn restart(&mut self) -> anyhow::Result<()> {
         self.crash().await;
-        self.process = self.home.launch(|| Ok(self.port)).await?.0;
+        let (process, _) = self.server_dir.launch(|| Ok(self.port)).await?;
+        self.process = process;
         Ok(())
     }
 }
 
-impl Home {
-    /// Builds the cluster beside its place, so that an interrupted start leaves no half of one.
+impl ServerDir {
+    /// Runs `initdb` in a draft folder and renames that afterwards, so that an interrupted start
+    /// leaves no half-built data folder.
     async fn create(&self) -> anyhow::Result<()> {
         let _ = fs::remove_dir_all(self.dir.join("draft"));
         if geteuid().is_root() {
-            [self.dir.clone(), self.dir.join("password")]
-                .iter()
-                .try_for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)))?;
+            for path in [self.dir.clone(), self.dir.join("password")] {
+                chown(path, Some(NOBODY), Some(NOBODY))?;
+            }
         }
-        let (mut command, home) = self.command("initdb")?;
+        let (mut command, dir) = self.command("initdb")?;
         command
             .arg("-D")
-            .arg(home.join("draft"))
+            .arg(dir.join("draft"))
             .arg("--pwfile")
-            .arg(home.join("password"));
-        let has = |setting: &str| self.settings.iter().any(|other| other == setting);
+            .arg(dir.join("password"));
+        let has = |wanted: &str| self.settings.iter().any(|setting| setting == wanted);
         command
             .args(["-U", "trunkline", "--encoding=UTF8", "--locale=C"])
             .args(has("fsync=off").then_some("--no-sync"));
@@ -110,17 +113,18 @@ impl Home {
         Ok(fs::rename(self.dir.join("draft"), self.dir.join("data"))?)
     }
 
-    /// The last one may still be stopping, and a port may be taken at the last moment, so this tries for a while.
+    /// Starts the server, and returns it with its port. The previous server may still be stopping,
+    /// and another program may take the port at the last moment, so this retries for a while.
     async fn launch(
         &self,
-        port: impl Fn() -> anyhow::Result<u16>,
+        choose_port: impl Fn() -> anyhow::Result<u16>,
     ) -> anyhow::Result<(Process, u16)> {
         let deadline = Instant::now() + Duration::from_secs(15);
         loop {
-            self.forget_zombie();
-            let (mut command, home) = self.command("postgres")?;
-            let port = port()?;
-            command.arg("-D").arg(home.join("data")).args([
+            self.remove_zombie_lock();
+            let (mut command, dir) = self.command("postgres")?;
+            let port = choose_port()?;
+            command.arg("-D").arg(dir.join("data")).args([
                 "-h",
                 "127.0.0.1",
                 "-k",
@@ -140,30 +144,31 @@ impl Home {
         }
     }
 
-    /// Where nothing reaps orphans, as in many containers, Postgres takes its dead predecessor for a live one.
-    fn forget_zombie(&self) {
+    /// Removes the lock file of a server that has died but was not reaped. Many containers reap no
+    /// orphans, and Postgres would take its dead predecessor for a live one.
+    fn remove_zombie_lock(&self) {
         let lock = self.dir.join("data/postmaster.pid");
         let pid = fs::read_to_string(&lock)
             .ok()
             .and_then(|text| text.lines().next()?.parse::<u32>().ok());
-        if pid
-            .and_then(|pid| fs::read_to_string(format!("/proc/{pid}/status")).ok())
-            .is_some_and(|status| status.contains("(zombie)"))
-        {
+        let status = pid.and_then(|pid| fs::read_to_string(format!("/proc/{pid}/status")).ok());
+        if status.is_some_and(|status| status.contains("(zombie)")) {
             let _ = fs::remove_file(lock);
         }
     }
 
-    /// A command, and the path by which it reaches this folder.
+    /// Returns the command for one of Postgres's programs, and the path by which that program
+    /// reaches this folder.
     fn command(&self, program: &str) -> anyhow::Result<(Command, PathBuf)> {
         let mut command = Command::new(postgres_program(program)?);
         command.current_dir("/").env("LC_ALL", "C");
         if !geteuid().is_root() {
             return Ok((command, self.dir.clone()));
         }
-        // `nobody` may not be able to pass through the folders above, such as /root. An open descriptor leads past them.
+        // The user `nobody` may have no access to the parent folders, such as /root. So the program
+        // inherits an open descriptor of this folder, and reaches the folder through /proc.
         let dir = File::open(&self.dir)?;
-        let home = PathBuf::from(format!("/proc/self/fd/{}", dir.as_raw_fd()));
+        let path = PathBuf::from(format!("/proc/self/fd/{}", dir.as_raw_fd()));
         #[expect(
             unsafe_code,
             reason = "the closure makes one system call and allocates nothing"
@@ -174,13 +179,14 @@ impl Home {
                 .gid(NOBODY)
                 .pre_exec(move || Ok(fcntl_setfd(&dir, FdFlags::empty())?));
         }
-        Ok((command, home))
+        Ok((command, path))
     }
 }
 
-/// Finds one of Postgres's programs beside `initdb`: on the PATH, or where Debian keeps the newest.
+/// Returns the path of one of Postgres's programs, in the same folder as `initdb`. That is the
+/// `initdb` on the PATH, or else the newest one that Debian's packages have installed.
 pub fn postgres_program(name: &str) -> anyhow::Result<PathBuf> {
-    let debian = || {
+    let newest_from_debian = || {
         let versions = fs::read_dir("/usr/lib/postgresql")
             .ok()?
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
@@ -190,9 +196,9 @@ pub fn postgres_program(name: &str) -> anyhow::Result<PathBuf> {
             .max()
             .map(initdb)
     };
-    let initdb = on_path("initdb")
+    let initdb = find_on_path("initdb")
         .and_then(|path| path.canonicalize().ok())
-        .or_else(debian);
+        .or_else(newest_from_debian);
     Ok(initdb
         .context("Postgres is not installed. On Debian or Ubuntu: apt-get install postgresql")?
         .with_file_name(name))

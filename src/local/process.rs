@@ -1,4 +1,4 @@
-//! A child process that cannot outlive this one, even after `kill -9`.
+//! Runs a child process that cannot outlive its parent, even if the parent gets `kill -9`.
 
 use std::{
     fs::{self, OpenOptions},
@@ -13,15 +13,16 @@ use std::{
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 
-type Request = (Command, mpsc::Sender<io::Result<Child>>);
+type SpawnRequest = (Command, mpsc::Sender<io::Result<Child>>);
 
-/// The kernel's death signal follows the thread that forked, so all forks happen on one thread that never ends.
-static SPAWNER: LazyLock<mpsc::Sender<Request>> = LazyLock::new(|| {
-    let (sender, requests) = mpsc::channel::<Request>();
+/// The kernel sends a child its parent-death signal when the thread that forked it ends. So all
+/// forks happen on this one thread, which never ends.
+static SPAWNER: LazyLock<mpsc::Sender<SpawnRequest>> = LazyLock::new(|| {
+    let (sender, requests) = mpsc::channel::<SpawnRequest>();
     std::thread::spawn(move || {
-        requests
-            .into_iter()
-            .for_each(|(mut command, reply)| drop(reply.send(command.spawn())))
+        for (mut command, reply) in requests {
+            let _ = reply.send(command.spawn());
+        }
     });
     sender
 });
@@ -29,14 +30,15 @@ static SPAWNER: LazyLock<mpsc::Sender<Request>> = LazyLock::new(|| {
 pub struct Process {
     child: Child,
     log: PathBuf,
-    /// Where its own lines in the log begin.
+    /// The offset in the log at which this child's output begins.
     log_start: u64,
-    last_resort: Signal,
+    kill_signal: Signal,
 }
 
 impl Process {
-    /// Appends its output to `log`. It gets `last_resort` when this is dropped or this process dies.
-    pub fn spawn(mut command: Command, log: &Path, last_resort: Signal) -> anyhow::Result<Self> {
+    /// Starts the command, and appends its output to `log`. The child gets `kill_signal` when the
+    /// `Process` is dropped or the parent dies.
+    pub fn spawn(mut command: Command, log: &Path, kill_signal: Signal) -> anyhow::Result<Self> {
         let output = OpenOptions::new()
             .create(true)
             .append(true)
@@ -44,7 +46,8 @@ impl Process {
             .with_context(|| format!("cannot write {}", log.display()))?;
         let program = command.get_program().to_owned();
         let log_start = output.metadata()?.len();
-        // In a group of its own it does not get Ctrl-C, so the parent decides the order of stopping.
+        // In a process group of its own the child does not get Ctrl-C, so the parent decides in
+        // which order its children stop.
         command
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
@@ -55,7 +58,7 @@ impl Process {
             reason = "the closure makes one system call and allocates nothing"
         )]
         unsafe {
-            command.pre_exec(move || Ok(set_parent_process_death_signal(Some(last_resort))?));
+            command.pre_exec(move || Ok(set_parent_process_death_signal(Some(kill_signal))?));
         }
         let (reply, spawned) = mpsc::channel();
         SPAWNER
@@ -69,7 +72,7 @@ impl Process {
             child,
             log: log.to_owned(),
             log_start,
-            last_resort,
+            kill_signal,
         })
     }
 
@@ -77,13 +80,15 @@ impl Process {
         self.child.id()
     }
 
-    /// Does nothing once it has ended, when its id may be another's.
+    /// Does nothing once the child has ended, because another process may then have its id.
     pub fn signal(&mut self, signal: Signal) {
         if self.ended().is_none() {
             let _ = kill_process(Pid::from_child(&self.child), signal);
         }
     }
 
+    /// Returns `None` while the child is running.
+    #[deprecated = "rename:exit_status"]
     pub fn ended(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
@@ -102,13 +107,15 @@ impl Process {
         self.wait().await
     }
 
-    /// All that it has written.
+    /// Returns everything that the child has written so far.
     pub fn output(&self) -> String {
         let log = fs::read(&self.log).unwrap_or_default();
         String::from_utf8_lossy(log.get(self.log_start as usize..).unwrap_or_default()).into_owned()
     }
 
-    /// Waits until it has written `text`, and fails with its output if it ends or takes two minutes.
+    /// Waits until the child has written `text`. If the child ends first or two minutes pass, the
+    /// error quotes its output.
+    #[deprecated = "rename:wait_for_output"]
     pub async fn says(&mut self, text: &str) -> anyhow::Result<()> {
         let deadline = tokio::time::Instant::now() + Duration::from_secs(120);
         loop {
@@ -128,7 +135,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.signal(self.last_resort);
+        self.signal(self.kill_signal);
+        // A child that was stopped with SIGSTOP handles the signal only once it runs again.
         self.signal(Signal::CONT);
         let _ = self.child.wait();
     }

@@ -1,4 +1,4 @@
-//! A private Redis. It saves nothing, since it holds nothing that matters.
+//! Runs a private Redis. It saves nothing to disk, because losing Redis's data loses no work.
 
 use std::{
     path::{Path, PathBuf},
@@ -9,7 +9,7 @@ use anyhow::Context;
 use rustix::process::Signal;
 use trunkline_domain::id::random_text;
 
-use super::{Process, free_port, on_path, write_private};
+use super::{Process, find_on_path, free_port, write_private};
 
 pub struct Redis {
     pub process: Process,
@@ -24,11 +24,10 @@ impl Redis {
         loop {
             let port = free_port()?;
             let password = random_text(26);
-            // In a file, the password stays out of the process list.
-            write_private(
-                &dir.join("redis.conf"),
-                &format!("bind 127.0.0.1\nport {port}\nsave \"\"\nrequirepass {password}\n"),
-            )?;
+            // The settings go in a file, so that the password stays out of the process list.
+            let config =
+                format!("bind 127.0.0.1\nport {port}\nsave \"\"\nrequirepass {password}\n");
+            write_private(&dir.join("redis.conf"), &config)?;
             tries += 1;
             match launch(dir).await {
                 Ok(process) => {
@@ -38,14 +37,14 @@ impl Redis {
                         dir: dir.to_owned(),
                     });
                 }
-                // Another program may have taken the port first.
                 Err(error) if tries == 3 => return Err(error),
+                // Another program may have taken the port first.
                 Err(_) => {}
             }
         }
     }
 
-    /// Starts it again, empty, at the same address.
+    /// Kills the server and starts it again, empty, at the same address.
     pub async fn restart(&mut self) -> anyhow::Result<()> {
         self.process.stop(Signal::KILL).await;
         self.process = launch(&self.dir).await?;
@@ -54,11 +53,10 @@ impl Redis {
 }
 
 async fn launch(dir: &Path) -> anyhow::Result<Process> {
-    let program = on_path("redis-server").or_else(|| on_path("valkey-server"));
-    let mut command = Command::new(
-        program
-            .context("Redis is not installed. On Debian or Ubuntu: apt-get install redis-server")?,
-    );
+    let program = find_on_path("redis-server")
+        .or_else(|| find_on_path("valkey-server"))
+        .context("Redis is not installed. On Debian or Ubuntu: apt-get install redis-server")?;
+    let mut command = Command::new(program);
     command.arg("./redis.conf").current_dir(dir);
     let mut process = Process::spawn(command, &dir.join("log"), Signal::KILL)?;
     process

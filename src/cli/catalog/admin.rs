@@ -1,10 +1,10 @@
-//! Accounts, billing and oversight.
+//! The commands for accounts, quotas, billing, search and the audit trail.
 
-use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
+use crate::cli::verb::{Flag, Input, Noun, Reply, Verb, flag, verb};
 
 pub fn nouns() -> Vec<Noun> {
     let organization =
-        |target| flag("organization", target, "An id or a name").names("organization");
+        |target| flag("organization", target, "An id or a name").refers_to("organization");
     let scope = |[in_organization, cluster, installation]: [&'static str; 3]| {
         let installation =
             flag("installation", installation, "On the whole installation").read_as(Input::Switch);
@@ -24,12 +24,10 @@ pub fn nouns() -> Vec<Noun> {
         flag("description", "description", "What it is for"),
         flag("expires-in", "expiresAt", "Such as 30d").read_as(Input::Parsed(expiry)),
     ];
-    let bindings = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId INSTALLATION=installation";
-    let (month, prices) = (
-        "GET /billing/v1/folders/{folder}",
-        "/billing/v1/prices/{month}",
-    );
-    let whole = "GET /billing/v1/organizations/{organization}/statements/{month}";
+    let binding_columns = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId INSTALLATION=installation";
+    let folder_route = "GET /billing/v1/folders/{folder}";
+    let prices_path = "/billing/v1/prices/{month}";
+    let organization_route = "GET /billing/v1/organizations/{organization}/statements/{month}";
     let reprice = || {
         flag(
             "reprice",
@@ -39,8 +37,8 @@ pub fn nouns() -> Vec<Noun> {
         .read_as(Input::Switch)
     };
     vec![
-        tenancy("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb),
-        tenancy(
+        account_noun("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb),
+        account_noun(
             "folder",
             "What holds an organization's resources",
             "ID=id NAME=name ORGANIZATION=organizationId",
@@ -55,7 +53,7 @@ pub fn nouns() -> Vec<Noun> {
             about: "An organization's limits",
             verbs: vec![
                 verb("get", "GET /admin/v1/organizations/{organization}/quotas", "Shows them with their use"),
-                verb("set", "PATCH /admin/v1/organizations/{organization}/quotas", "Changes some").with(quotas()),
+                verb("set", "PATCH /admin/v1/organizations/{organization}/quotas", "Changes some").with(quota_flags()),
             ],
         },
         Noun {
@@ -64,12 +62,12 @@ pub fn nouns() -> Vec<Noun> {
             verbs: vec![
                 verb("mine", "GET /admin/v1/me", "Shows whose token this is, and its roles"),
                 verb("list", "GET /admin/v1/roleBindings", "Lists the grants")
-                    .may_name_folder("?folderId")
+                    .accepts_folder("?folderId")
                     .with(scope(["?organizationId", "?clusterId", "?installation"]))
                     .with([subject("?subject")])
-                    .lists(bindings),
+                    .lists(binding_columns),
                 verb("grant", "POST /admin/v1/roleBindings", "Grants one, on --folder or another scope")
-                    .may_name_folder("folderId")
+                    .accepts_folder("folderId")
                     .with([subject("subject"), flag("role", "role", "Such as viewer, editor or support")])
                     .with(scope(["organizationId", "clusterId", "installation"])),
                 verb("revoke", "DELETE /admin/v1/roleBindings/{grant}", "Takes a grant back"),
@@ -90,16 +88,16 @@ pub fn nouns() -> Vec<Noun> {
             name: "billing",
             about: "Usage, statements and prices, for a month such as 2026-03",
             verbs: vec![
-                verb("statement", format!("{month}/statements/{{month}}"), "Shows a folder's month"),
-                verb("csv", format!("{month}/statements/{{month}}/csv"), "Prints it as CSV").answers(Answer::Text),
-                verb("organization-statement", whole, "Shows an organization's month, with its deleted folders too"),
-                verb("organization-csv", format!("{whole}/csv"), "Prints that as CSV").answers(Answer::Text),
-                verb("usage", format!("{month}/usage/{{month}}"), "Lists its hourly records")
+                verb("statement", format!("{folder_route}/statements/{{month}}"), "Shows a folder's month"),
+                verb("csv", format!("{folder_route}/statements/{{month}}/csv"), "Prints it as CSV").returns(Reply::Text),
+                verb("organization-statement", organization_route, "Shows an organization's month, with its deleted folders too"),
+                verb("organization-csv", format!("{organization_route}/csv"), "Prints that as CSV").returns(Reply::Text),
+                verb("usage", format!("{folder_route}/usage/{{month}}"), "Lists its hourly records")
                     .lists("RESOURCE=resourceId SKU=sku QUANTITY=quantity START=startTime END=endTime"),
-                verb("prices", format!("GET {prices}"), "Shows the prices that hold in a month"),
-                verb("set-prices", format!("PUT {prices}"), "Stores those that hold from a month on")
-                    .with([super::netinfra::file(), reprice()]),
-                verb("delete-prices", format!("DELETE {prices}"), "Removes a month's own list").with([reprice()]),
+                verb("prices", format!("GET {prices_path}"), "Shows the prices that hold in a month"),
+                verb("set-prices", format!("PUT {prices_path}"), "Stores those that hold from a month on")
+                    .with([super::netinfra::file_flag(), reprice()]),
+                verb("delete-prices", format!("DELETE {prices_path}"), "Removes a month's own list").with([reprice()]),
             ],
         },
         Noun {
@@ -120,11 +118,11 @@ pub fn nouns() -> Vec<Noun> {
             about: "What was done, and whether all is sound",
             verbs: vec![
                 verb("list", "GET /admin/v1/audit", "Lists the changes, newest first")
-                    .may_name_folder("?folderId")
+                    .accepts_folder("?folderId")
                     .with([
                         organization("?organizationId"),
                         subject("?subject"),
-                        flag("target", "?target", "What was changed: an id, or a resource's name").names("target"),
+                        flag("target", "?target", "What was changed: an id, or a resource's name").refers_to("target"),
                     ])
                     .lists("TIME=time WHO=subject WHAT=action TARGET=target ERROR=error"),
                 verb("findings", "GET /admin/v1/findings", "Lists the roles, tokens and prefixes that need a review")
@@ -136,14 +134,16 @@ pub fn nouns() -> Vec<Noun> {
     ]
 }
 
-fn tenancy(
+/// Builds the noun for organizations or for folders, which have the same five verbs. `adjust` may
+/// add flags to each verb.
+fn account_noun(
     name: &'static str,
     about: &'static str,
     columns: &'static str,
     adjust: impl Fn(Verb) -> Verb,
 ) -> Noun {
-    let all = format!("/admin/v1/{name}s");
-    let named = || {
+    let collection = format!("/admin/v1/{name}s");
+    let name_flag = || {
         [flag(
             "name",
             "name",
@@ -151,13 +151,18 @@ fn tenancy(
         )]
     };
     let verbs = [
-        verb("list", format!("GET {all}"), "Lists them").lists(columns),
-        verb("get", format!("GET {all}/{{{name}}}"), "Shows one"),
-        verb("create", format!("POST {all}"), "Makes one").with(named()),
-        verb("rename", format!("PATCH {all}/{{{name}}}"), "Renames one").with(named()),
+        verb("list", format!("GET {collection}"), "Lists them").lists(columns),
+        verb("get", format!("GET {collection}/{{{name}}}"), "Shows one"),
+        verb("create", format!("POST {collection}"), "Makes one").with(name_flag()),
+        verb(
+            "rename",
+            format!("PATCH {collection}/{{{name}}}"),
+            "Renames one",
+        )
+        .with(name_flag()),
         verb(
             "delete",
-            format!("DELETE {all}/{{{name}}}"),
+            format!("DELETE {collection}/{{{name}}}"),
             "Deletes an empty one",
         ),
     ];
@@ -168,7 +173,7 @@ fn tenancy(
     }
 }
 
-fn quotas() -> [Flag; 11] {
+fn quota_flags() -> [Flag; 11] {
     [
         flag("trunks", "trunks", "For the organization"),
         flag(

@@ -1,15 +1,16 @@
-//! Bringing a link up, testing it and repairing it.
+//! The verbs that bring a trunk or a connection up, test it and repair it.
 
 use trunkline_domain::customer_config::Platform;
 
 use crate::cli::{
     reports,
-    verb::{Answer, Flag, Input, Verb, flag, verb},
+    verb::{Flag, Input, Reply, Verb, flag, verb},
 };
 
-/// `one` is the path of one trunk.
-pub fn of_trunk(one: &str) -> Vec<Verb> {
-    let order = |name, route, about| verb(name, format!("POST {one}:{route}"), about).orders();
+/// `path` is the path of one trunk.
+pub fn trunk_verbs(path: &str) -> Vec<Verb> {
+    let order =
+        |name, route, about| verb(name, format!("POST {path}:{route}"), about).starts_operation();
     let ports = |help| flag("port", "portNames[]", help);
     let relocation = [
         flag(
@@ -24,14 +25,14 @@ pub fn of_trunk(one: &str) -> Vec<Verb> {
             "Does not mark the ports that it leaves as broken",
         ),
     ];
-    let mut verbs = checks(one, "Shows its link state, light levels and traffic");
+    let mut verbs = diagnostic_verbs(path, "Shows its link state, light levels and traffic");
     verbs.extend([
         verb(
             "letter",
-            format!("GET {one}/letterOfAuthorization"),
+            format!("GET {path}/letterOfAuthorization"),
             "Prints the letter of authorization for its cross-connect",
         )
-        .answers(Answer::Told(reports::letter)),
+        .returns(Reply::Formatted(reports::letter)),
         order(
             "relocate",
             "relocate",
@@ -62,14 +63,11 @@ pub fn of_trunk(one: &str) -> Vec<Verb> {
     verbs
 }
 
-pub fn of_connection(one: &str) -> Vec<Verb> {
+/// `path` is the path of one private or public connection.
+pub fn connection_verbs(path: &str) -> Vec<Verb> {
     let platform = |text: &str| {
-        Ok(text
-            .replace('-', "_")
-            .to_uppercase()
-            .parse::<Platform>()?
-            .as_str()
-            .into())
+        let platform: Platform = text.replace('-', "_").to_uppercase().parse()?;
+        Ok(platform.as_str().into())
     };
     let router = [
         flag("platform", "?platform", "frr, junos, ios-xe or eos").read_as(Input::Parsed(platform)),
@@ -85,44 +83,45 @@ pub fn of_connection(one: &str) -> Vec<Verb> {
             "Tests even if no other path is up",
         ),
     ];
-    let mut verbs = checks(one, "Shows its BGP state and traffic");
+    let mut verbs = diagnostic_verbs(path, "Shows its BGP state and traffic");
     verbs.extend([
         verb(
             "routes",
-            format!("GET {one}/lookingGlass"),
+            format!("GET {path}/lookingGlass"),
             "Shows the routes and neighbours on the edge router",
         )
-        .answers(Answer::Told(reports::routes)),
+        .returns(Reply::Formatted(reports::routes)),
         verb(
             "router-config",
-            format!("GET {one}/customerConfig"),
+            format!("GET {path}/customerConfig"),
             "Prints the config for the tenant's own router",
         )
         .with(router)
-        .answers(Answer::Told(reports::customer_config)),
+        .returns(Reply::Formatted(reports::customer_config)),
         verb(
             "test-failover",
-            format!("POST {one}:startFailoverTest"),
+            format!("POST {path}:startFailoverTest"),
             "Shuts its BGP for a while",
         )
-        .orders()
+        .starts_operation()
         .with(test),
         verb(
             "stop-test",
-            format!("POST {one}:stopFailoverTest"),
+            format!("POST {path}:stopFailoverTest"),
             "Turns its BGP on again now",
         )
-        .orders(),
+        .starts_operation(),
     ]);
     verbs
 }
 
-fn checks(one: &str, health: &'static str) -> Vec<Verb> {
+fn diagnostic_verbs(path: &str, health_about: &'static str) -> Vec<Verb> {
     vec![
-        verb("health", format!("GET {one}/health"), health).answers(Answer::Told(reports::health)),
+        verb("health", format!("GET {path}/health"), health_about)
+            .returns(Reply::Formatted(reports::health)),
         verb(
             "diagnose",
-            format!("POST {one}:diagnose"),
+            format!("POST {path}:diagnose"),
             "Names the first broken layer, and what to do",
         ),
     ]

@@ -1,13 +1,13 @@
-//! Planned work.
+//! The commands for planned work on devices.
 
 use crate::cli::verb::{Noun, flag, verb};
 
-pub const IMPACT: &str = "ID=id KIND=kind NAME=name FOLDER=folderName OTHER-PATH=otherPath";
-const ALL: &str = "/inventory/v1/maintenances";
+pub const IMPACT_COLUMNS: &str = "ID=id KIND=kind NAME=name FOLDER=folderName OTHER-PATH=otherPath";
+const COLLECTION: &str = "/inventory/v1/maintenances";
 
 pub fn noun() -> Noun {
-    let one = format!("{ALL}/{{maintenance}}");
-    let plan = || {
+    let path = format!("{COLLECTION}/{{maintenance}}");
+    let plan_flags = || {
         [
             flag("name", "name", "For staff"),
             flag("notice", "description", "What the affected tenants read"),
@@ -18,20 +18,20 @@ pub fn noun() -> Noun {
     };
     let verbs = vec![
         verb("notices", "GET /cic/v1/maintenanceNotices", "Lists those that hit your links")
-            .may_name_folder("?folderId")
+            .accepts_folder("?folderId")
             .lists("POP=pointOfPresenceId STARTS=startsAt ENDS=endsAt DRAINED=drained HITS=resources.name|resources.id OTHER-PATH=resources.otherPath NOTICE=text"),
-        verb("list", format!("GET {ALL}"), "Lists them all, oldest first")
+        verb("list", format!("GET {COLLECTION}"), "Lists them all, oldest first")
             .lists("ID=id NAME=name CLUSTER=clusterId DEVICES=deviceNames STARTS=startsAt ENDS=endsAt DRAINED=drained"),
-        verb("get", format!("GET {one}"), "Shows one"),
-        verb("create", format!("POST {ALL}"), "Plans one, and gives notice")
-            .orders()
+        verb("get", format!("GET {path}"), "Shows one"),
+        verb("create", format!("POST {COLLECTION}"), "Plans one, and gives notice")
+            .starts_operation()
             .with([flag("cluster", "clusterId", "Where the work is")])
-            .with(plan()),
-        verb("update", format!("PATCH {one}"), "Changes what is given, and keeps the rest").orders().with(plan()),
-        verb("impact", format!("GET {one}/impact"), "Lists whom it hits, and who has no other path").lists(IMPACT),
-        verb("drain", format!("POST {one}:drain"), "Moves traffic to other paths").orders(),
-        verb("restore", format!("POST {one}:restore"), "Lets it come back").orders(),
-        verb("delete", format!("DELETE {one}"), "Deletes one, and restores what it has drained").orders(),
+            .with(plan_flags()),
+        verb("update", format!("PATCH {path}"), "Changes what is given, and keeps the rest").starts_operation().with(plan_flags()),
+        verb("impact", format!("GET {path}/impact"), "Lists whom it hits, and who has no other path").lists(IMPACT_COLUMNS),
+        verb("drain", format!("POST {path}:drain"), "Moves traffic to other paths").starts_operation(),
+        verb("restore", format!("POST {path}:restore"), "Lets it come back").starts_operation(),
+        verb("delete", format!("DELETE {path}"), "Deletes one, and restores what it has drained").starts_operation(),
     ];
     Noun {
         name: "maintenance",

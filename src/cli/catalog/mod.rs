@@ -1,37 +1,33 @@
-//! Every command.
+//! Lists every command of the form `trunkline <resource> <verb>`, as data.
 
 mod admin;
+mod connection;
 mod link;
 mod maintenance;
 mod netinfra;
-mod tenant;
+mod operation;
+mod resource;
+mod routing;
+mod trunk;
+
+pub use resource::{COLLECTIONS, Collection};
 
 use super::verb::Noun;
 
-/// The resources that have names: the noun, the collection, and what starts an id.
-pub const COLLECTIONS: [(&str, &str, &str); 8] = [
-    ("trunk", "/cic/v1/trunkConnections", "trk"),
-    ("private-connection", "/cic/v1/privateConnections", "prc"),
-    ("public-connection", "/cic/v1/publicConnections", "pbc"),
-    (
-        "routing-instance",
-        "/cloudrouter/v1/routingInstances",
-        "rti",
-    ),
-    ("network", "/vpc/v1/networks", "net"),
-    ("subnet", "/vpc/v1/subnets", "sub"),
-    ("ticket", "/cic/v1/trunkConnectionTickets", "tkt"),
-    ("maintenance", "/inventory/v1/maintenances", "mnt"),
-];
-
+/// Returns the nouns in the order in which `--help` lists them.
 pub fn nouns() -> Vec<Noun> {
-    [
-        tenant::nouns(),
-        vec![maintenance::noun()],
-        netinfra::nouns(),
-        admin::nouns(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let mut nouns = vec![
+        trunk::trunk(),
+        trunk::ticket(),
+        connection::private_connection(),
+        connection::public_connection(),
+        routing::routing_instance(),
+        routing::network(),
+        routing::subnet(),
+        operation::noun(),
+        maintenance::noun(),
+    ];
+    nouns.extend(netinfra::nouns());
+    nouns.extend(admin::nouns());
+    nouns
 }

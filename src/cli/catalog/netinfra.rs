@@ -1,12 +1,15 @@
-//! The network itself.
+//! The commands for the physical network: PoPs, partners, the inventory, clusters and devices.
 
 use trunkline_domain::line::Transceiver;
 
-use crate::cli::verb::{Answer, Flag, Input, Noun, Verb, flag, verb};
+use crate::cli::{
+    output,
+    verb::{Flag, Input, Noun, Reply, Verb, flag, verb},
+};
 
-const POOLS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo MARKED=marked";
+const POOL_COLUMNS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo MARKED=marked";
 
-const PORTS: &str = "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
+const PORT_COLUMNS: &str = "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
 
 pub fn nouns() -> Vec<Noun> {
     let noun = |name, about, verbs: Vec<Vec<Verb>>| Noun {
@@ -16,7 +19,7 @@ pub fn nouns() -> Vec<Noun> {
     };
     let post = |name, path: &str, about| verb(name, format!("POST /inventory/v1/{path}"), about);
     let get = |name, path: &str, about| verb(name, format!("GET /inventory/v1/{path}"), about);
-    let clusters = "ID=id DEPLOYED=deployedVersion DIRTY=dirtyVersion NEWEST=lastNewVersion PAUSED=paused AGENT=agentId
+    let cluster_columns = "ID=id DEPLOYED=deployedVersion DIRTY=dirtyVersion NEWEST=lastNewVersion PAUSED=paused AGENT=agentId
                     BEHIND=behindDevices DRIFTED=driftedDevices FAILING=lastError.device";
     let vlans = [
         flag("service-vlans", "service_vlans", "Such as \"100-199, 300\""),
@@ -36,7 +39,7 @@ pub fn nouns() -> Vec<Noun> {
         flag("peering", "peering[]", "Prefixes that are lent as /31s"),
         flag("nat", "nat[]", "Prefixes that are lent as /32s"),
     ];
-    let handoffs = "CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId";
+    let handoff_columns = "CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId";
     vec![
         noun(
             "pop",
@@ -55,7 +58,7 @@ pub fn nouns() -> Vec<Noun> {
                     post("open", "pointOfPresences/{pop}:open", "Allows them again")
                         .edits_inventory(),
                 ],
-                part("pointOfPresences/{pop}"),
+                part_verbs("pointOfPresences/{pop}"),
             ],
         ),
         noun(
@@ -67,28 +70,28 @@ pub fn nouns() -> Vec<Noun> {
                         .lists("ID=id NAME=name POPS=popIds URL=url"),
                     verb("get", "GET /cic/v1/partners/{partner}", "Shows one"),
                 ],
-                part("partners/{partner}"),
+                part_verbs("partners/{partner}"),
             ],
         ),
         noun(
             "inventory",
             "The whole network's description",
             vec![vec![
-                get("export", "document", "Prints it as JSON").answers(Answer::Document),
+                get("export", "document", "Prints it as JSON").returns(Reply::Document),
                 verb(
                     "apply",
                     "PUT /inventory/v1/document",
                     "Replaces it, and shows what changed",
                 )
                 .replaces_inventory()
-                .with([file()]),
+                .with([file_flag()]),
                 get(
                     "snapshot",
                     "snapshot",
                     "Prints every resource with its ports and VLANs",
                 )
-                .answers(Answer::Document),
-                get("public-pools", "pools", "Counts the public addresses").lists(POOLS),
+                .returns(Reply::Document),
+                get("public-pools", "pools", "Counts the public addresses").lists(POOL_COLUMNS),
                 verb(
                     "set-public-pools",
                     "PUT /inventory/v1/pools",
@@ -101,7 +104,7 @@ pub fn nouns() -> Vec<Noun> {
                     "GET /gateway/v1/handoffs",
                     "Lists what the cloud's gateway must serve",
                 )
-                .lists(handoffs),
+                .lists(handoff_columns),
             ]],
         ),
         noun(
@@ -109,7 +112,7 @@ pub fn nouns() -> Vec<Noun> {
             "Devices that are configured as one unit",
             vec![
                 vec![
-                    get("list", "clusters", "Lists how they stand").lists(clusters),
+                    get("list", "clusters", "Lists how they stand").lists(cluster_columns),
                     get(
                         "get",
                         "clusters/{cluster}",
@@ -120,7 +123,7 @@ pub fn nouns() -> Vec<Noun> {
                         "clusters/{cluster}/pools",
                         "Counts its ports and VLANs",
                     )
-                    .lists(POOLS),
+                    .lists(POOL_COLUMNS),
                     verb(
                         "set-pools",
                         "PATCH /inventory/v1/clusters/{cluster}/pools",
@@ -159,7 +162,7 @@ pub fn nouns() -> Vec<Noun> {
                         "Lists whom work on it would hit",
                     )
                     .with([flag("device", "?deviceNames[]", "Only work on these")])
-                    .lists(super::maintenance::IMPACT),
+                    .lists(super::maintenance::IMPACT_COLUMNS),
                     post(
                         "pause",
                         "clusters/{cluster}:pause",
@@ -172,7 +175,7 @@ pub fn nouns() -> Vec<Noun> {
                         "Overwrites devices that know more than the database",
                     ),
                 ],
-                part("pointOfPresences/{pop}/clusters/{cluster}"),
+                part_verbs("pointOfPresences/{pop}/clusters/{cluster}"),
             ],
         ),
         noun(
@@ -194,22 +197,22 @@ pub fn nouns() -> Vec<Noun> {
                     )
                     .edits_inventory()
                     .with([flag("name", "names[]", "Names or patterns")]),
-                    get("ports", "devices/{device}/ports", "Lists its ports").lists(PORTS),
+                    get("ports", "devices/{device}/ports", "Lists its ports").lists(PORT_COLUMNS),
                     post(
                         "mark-ports",
                         "devices/{device}:markPorts",
                         "Keeps ports from being handed out",
                     )
-                    .with(marks())
+                    .with(mark_flags())
                     .with([flag("note", "note", "Why")])
-                    .answers(Answer::Told(marked_ports)),
+                    .returns(Reply::Formatted(marked_ports)),
                     post(
                         "unmark-ports",
                         "devices/{device}:unmarkPorts",
                         "Clears a mark; cabled confirms that the fibre is gone",
                     )
-                    .with(marks())
-                    .answers(Answer::Told(marked_ports)),
+                    .with(mark_flags())
+                    .returns(Reply::Formatted(marked_ports)),
                     post(
                         "take-out",
                         "devices/{device}:takeOutOfService",
@@ -221,13 +224,13 @@ pub fn nouns() -> Vec<Noun> {
                         "Returns it to service",
                     ),
                 ],
-                part("clusters/{cluster}/devices/{device}"),
+                part_verbs("clusters/{cluster}/devices/{device}"),
             ],
         ),
     ]
 }
 
-fn marks() -> [Flag; 2] {
+fn mark_flags() -> [Flag; 2] {
     let mark = |text: &str| Ok(text.to_uppercase().into());
     [
         flag("name", "names[]", "Names or patterns"),
@@ -235,35 +238,37 @@ fn marks() -> [Flag; 2] {
     ]
 }
 
+/// Formats a table of only those ports in the reply that have a mark.
 fn marked_ports(list: &serde_json::Value) -> String {
     let marked = list["ports"]
         .as_array()
         .into_iter()
         .flatten()
         .filter(|port| port["marks"].is_array());
-    crate::cli::output::tabled(&marked.cloned().collect::<Vec<_>>(), PORTS)
+    output::table(&marked.cloned().collect::<Vec<_>>(), PORT_COLUMNS)
 }
 
-pub fn file() -> Flag {
+pub fn file_flag() -> Flag {
     flag("file", "body", "YAML or JSON, or - for standard input").read_as(Input::Body)
 }
 
-/// A part of the inventory, in the file's format.
-fn part(path: &str) -> Vec<Verb> {
+/// Returns the verbs that export, apply and delete one part of the inventory. The part has the same
+/// format as in the inventory file.
+fn part_verbs(path: &str) -> Vec<Verb> {
     vec![
         verb(
             "export",
             format!("GET /inventory/v1/{path}"),
             "Prints its part of the inventory as JSON",
         )
-        .answers(Answer::Document),
+        .returns(Reply::Document),
         verb(
             "apply",
             format!("PUT /inventory/v1/{path}"),
             "Adds or replaces that part",
         )
         .replaces_inventory()
-        .with([file()]),
+        .with([file_flag()]),
         verb(
             "delete",
             format!("DELETE /inventory/v1/{path}"),

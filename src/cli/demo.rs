@@ -1,20 +1,25 @@
-//! `trunkline demo`: trouble to look at, on a `dev` with simulated devices.
+//! The command `trunkline demo`. It makes a simulated device of `trunkline dev --demo` fail, so
+//! that the user can watch what Trunkline does about it.
 
 use anyhow::Context;
 use serde_json::{Value, json};
 use trunkline_client::{Client, Method};
-use trunkline_domain::inventory::{Connect, Inventory};
+use trunkline_domain::{
+    Reason,
+    inventory::{Connect, Inventory},
+};
 use trunkline_wire::{cic::TrunkConnectionList, operation::Operation};
 
-use super::{connect::Connection, progress::follow};
+use super::{connect::ApiOptions, progress::follow};
 
-const ASN: u32 = 4_200_000_666;
+/// In the scene `rejected`, the edge refuses any config that has this ASN.
+const REJECTED_ASN: u32 = 4_200_000_666;
 
 #[derive(clap::Args)]
 pub struct Demo {
     scene: Scene,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -29,19 +34,12 @@ enum Scene {
 
 impl Demo {
     pub async fn run(self) -> anyhow::Result<()> {
-        let api = self.connection.open()?;
+        let api = self.api.client()?;
         let inventory: Inventory = api.get("/inventory/v1/document").await?;
         let faults = match self.scene {
-            Scene::Rejected => json!({"rejectContaining": ASN.to_string()}),
+            Scene::Rejected => json!({"rejectContaining": REJECTED_ASN.to_string()}),
             Scene::Unreachable => json!({"unreachable": true}),
-            Scene::Heal => {
-                let devices = inventory.clusters().flat_map(|cluster| &cluster.devices);
-                for device in devices.filter(|device| device.connect == Connect::Sim) {
-                    set_faults(&api, device.name.as_str(), &json!({})).await?;
-                }
-                println!("The simulated devices are well again.");
-                return Ok(());
-            }
+            Scene::Heal => return heal(&api, &inventory).await,
         };
         let trunks = api
             .list::<TrunkConnectionList>("/cic/v1/trunkConnections?filter=name=demo-trunk")
@@ -58,26 +56,23 @@ impl Demo {
             .context("demo-trunk has no edge")?
             .device
             .as_str();
-        // Each scene may leave a connection behind.
-        let folder: Value = api
-            .get(&format!("/admin/v1/folders/{}", trunk.header.folder_id))
-            .await?;
-        let quotas = format!(
-            "/admin/v1/organizations/{}/quotas",
-            folder["organizationId"].as_str().unwrap_or_default()
-        );
-        api.patch::<Value>(&quotas, &json!({"privateConnectionsPerTrunk": 1000}))
-            .await?;
+        raise_connection_quota(&api, &trunk.header.folder_id).await?;
         set_faults(&api, edge, &faults).await?;
         println!("{edge} now has the fault {faults}.");
 
-        // One that stayed from another scene must not be what the edge refuses.
+        // A connection that another scene leaves behind must not be what the edge refuses later, so
+        // it gets another ASN.
         let asn = if let Scene::Rejected = self.scene {
-            ASN
+            REJECTED_ASN
         } else {
-            ASN + 1
+            REJECTED_ASN + 1
         };
-        let peering = json!({"peeringSubnet": "10.9.6.0/30", "cloudIp": "10.9.6.1", "peerIp": "10.9.6.2", "peerBgpAsn": asn});
+        let peering = json!({
+            "peeringSubnet": "10.9.6.0/30",
+            "cloudIp": "10.9.6.1",
+            "peerIp": "10.9.6.2",
+            "peerBgpAsn": asn,
+        });
         let order = json!({"trunkConnectionId": trunk.header.id, "ipv4Peering": peering});
         let operation: Operation = api.post("/cic/v1/privateConnections", &order).await?;
         let id = operation.id.clone();
@@ -89,7 +84,7 @@ impl Demo {
                 .error
                 .context("the edge did not refuse the connection")?;
             anyhow::ensure!(
-                status.reason() == Some(trunkline_domain::Reason::DeviceRejected),
+                status.reason() == Some(Reason::DeviceRejected),
                 "{}",
                 status.message
             );
@@ -101,6 +96,25 @@ impl Demo {
         );
         Ok(())
     }
+}
+
+async fn heal(api: &Client, inventory: &Inventory) -> anyhow::Result<()> {
+    let devices = inventory.clusters().flat_map(|cluster| &cluster.devices);
+    for device in devices.filter(|device| device.connect == Connect::Sim) {
+        set_faults(api, device.name.as_str(), &json!({})).await?;
+    }
+    println!("The simulated devices are well again.");
+    Ok(())
+}
+
+/// Each scene may leave a connection behind, so repeated scenes would use up the default quota.
+async fn raise_connection_quota(api: &Client, folder_id: &str) -> anyhow::Result<()> {
+    let folder: Value = api.get(&format!("/admin/v1/folders/{folder_id}")).await?;
+    let organization_id = folder["organizationId"].as_str().unwrap_or_default();
+    let path = format!("/admin/v1/organizations/{organization_id}/quotas");
+    api.patch::<Value>(&path, &json!({"privateConnectionsPerTrunk": 1000}))
+        .await?;
+    Ok(())
 }
 
 async fn set_faults(api: &Client, device: &str, faults: &Value) -> anyhow::Result<()> {

@@ -1,0 +1,137 @@
+//! The commands for private and public connections.
+
+use trunkline_domain::line::ServiceType;
+
+use super::{link, resource::resource_noun};
+use crate::cli::verb::{Flag, Input, Noun, flag, verb};
+
+pub const CONNECTION_COLUMNS: &str = "ID=id NAME=name STATUS=status TRUNK=trunkConnectionId VLAN=vlanId PEER=ipv4Peering.peerIp ASN=ipv4Peering.peerBgpAsn FOLDER=folderId";
+
+pub fn private_connection() -> Noun {
+    const PATH: &str = "/cic/v1/privateConnections/{private-connection}";
+    let about = "VLANs on a trunk that reach a tenant's own networks";
+    let flags = || {
+        let ipv6 = [
+            flag(
+                "ipv6-subnet",
+                "ipv6Peering.peeringSubnet",
+                "A /126, /127 or /64; \"\" for all three removes IPv6",
+            ),
+            flag(
+                "ipv6-cloud-ip",
+                "ipv6Peering.cloudIp",
+                "The cloud's address in it",
+            ),
+            flag(
+                "ipv6-peer-ip",
+                "ipv6Peering.peerIp",
+                "The tenant's address in it",
+            ),
+        ];
+        shared_flags().into_iter().chain(ipv6).collect()
+    };
+    let connection = resource_noun(
+        "private-connection",
+        about,
+        CONNECTION_COLUMNS,
+        flags,
+        |create| create.accepts_folder("folderId"),
+    );
+    connection
+        .with_verbs(link::connection_verbs(PATH))
+        .with_verbs([
+            verb(
+                "add-routes",
+                format!("POST {PATH}:upsertStaticRoutes"),
+                "Adds static routes",
+            )
+            .starts_operation()
+            .with([route_flag()]),
+            verb(
+                "remove-routes",
+                format!("POST {PATH}:removeStaticRoutes"),
+                "Removes static routes",
+            )
+            .starts_operation()
+            .with([route_flag()]),
+        ])
+}
+
+pub fn public_connection() -> Noun {
+    let flags = || {
+        let public = [
+            flag(
+                "service",
+                "ipv4AllowedServiceTypes[]",
+                "Such as s3 or all-public",
+            )
+            .read_as(Input::Parsed(|text| {
+                Ok(ServiceType::from_short(text)?.as_str().into())
+            })),
+            flag(
+                "prefix",
+                "ipv4PeerAnnouncedPrefixes[]",
+                "The only prefixes that the tenant may announce",
+            ),
+            flag(
+                "nat-addresses",
+                "ipv4NatAddressCount",
+                "How many of the cloud's addresses to lend",
+            ),
+        ];
+        shared_flags().into_iter().chain(public).collect()
+    };
+    let about = "VLANs on a trunk that reach the cloud's public services";
+    resource_noun(
+        "public-connection",
+        about,
+        CONNECTION_COLUMNS,
+        flags,
+        |create| create.accepts_folder("folderId"),
+    )
+    .with_verbs(link::connection_verbs(
+        "/cic/v1/publicConnections/{public-connection}",
+    ))
+}
+
+/// Returns the flags that both kinds of connection have.
+fn shared_flags() -> Vec<Flag> {
+    const KEY: &str = "ipv4Peering.peerBgpMd5Key";
+    vec![
+        flag("trunk", "trunkConnectionId", "The trunk that carries it").refers_to("trunk"),
+        flag(
+            "vlan",
+            "vlanId",
+            "The tenant's tag, 2 to 4000; a new connection without one gets a free one",
+        ),
+        flag("subnet", "ipv4Peering.peeringSubnet", "A /30 or /31"),
+        flag(
+            "cloud-ip",
+            "ipv4Peering.cloudIp",
+            "The cloud's address in it",
+        ),
+        flag(
+            "peer-ip",
+            "ipv4Peering.peerIp",
+            "The tenant's address in it",
+        ),
+        flag("peer-asn", "ipv4Peering.peerBgpAsn", "The tenant's ASN"),
+        flag(
+            "key-file",
+            KEY,
+            "A file with the BGP key, or - for standard input",
+        )
+        .read_as(Input::SecretFile),
+        flag("ask-key", KEY, "Asks for the BGP key").read_as(Input::SecretPrompt),
+        flag("no-key", KEY, "Removes the BGP key").read_as(Input::Blank),
+        route_flag(),
+    ]
+}
+
+fn route_flag() -> Flag {
+    flag(
+        "route",
+        "ipv4StaticRoutes[].prefix",
+        "Prefixes that are routed to the peer",
+    )
+}
