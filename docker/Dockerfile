@@ -6,7 +6,7 @@ ARG BASE=debian:bookworm-slim
 FROM ${BUILD_BASE} AS build
 WORKDIR /src
 COPY . .
-RUN cargo install --locked --path . --root /out && scripts/dependencies.py notices >/out/copyright
+RUN cargo install --locked --path . --root /out && scripts/notices.py >/out/copyright
 
 FROM ${BASE}
 # The health checks need curl, and Annet needs Python.
