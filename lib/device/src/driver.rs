@@ -1,4 +1,4 @@
-//! What the transaction needs from a way of reaching devices.
+//! The operations that a transaction needs from each way of reaching devices.
 
 use async_trait::async_trait;
 use trunkline_domain::{
@@ -6,15 +6,13 @@ use trunkline_domain::{
     marker::{Fence, Marker, Version},
 };
 
-use crate::{
-    Failure,
-    renderer::{Patch, redacted, renderer},
-};
+use crate::{Failure, patch::Patch, renderer::Renderer};
 
 #[async_trait]
 pub(crate) trait Driver: Send + Sync {
-    /// Replaces the marker by `fence.raise(found)` under the device's lock, and returns the result.
-    /// A device without a marker gets one only with `claim`.
+    /// Replaces the device's marker with `fence.raise(marker)` under the device's lock, and returns
+    /// the resulting marker. A device without a marker gets one only if `claim` is set. Otherwise
+    /// the result is `None`.
     async fn fence(
         &self,
         device: &Device,
@@ -22,17 +20,18 @@ pub(crate) trait Driver: Send + Sync {
         claim: bool,
     ) -> Result<Option<Marker>, Failure>;
 
-    async fn read(&self, device: &Device) -> Result<Reading, Failure>;
+    async fn read(&self, device: &Device) -> Result<RunningConfig, Failure>;
 
-    /// What to send to a device that holds `running`. It sees only what Trunkline owns, in either text.
-    async fn diff(&self, device: &Device, running: &str, target: &str) -> Result<Patch, Failure> {
-        Ok(renderer(device).diff(device, running, target))
-    }
+    /// Returns the patch that turns `running` into `target`. In both texts, the lines that
+    /// Trunkline does not own are ignored.
+    async fn diff(&self, device: &Device, running: &str, target: &str) -> Result<Patch, Failure>;
 
-    /// Under the device's lock, and only if the fence admits its marker: applies the patch, then marks the version.
-    /// After a failure the device may hold any part of the patch.
+    /// Applies the patch and then writes the version into the marker. Both happen under the
+    /// device's lock, and only if the fence admits the device's marker. After a failure the device
+    /// may hold any part of the patch.
     ///
-    /// A driver that has itself checked the result returns the device's text.
+    /// A driver that has checked the result itself returns the device's new text. `None` leaves
+    /// that check to the caller.
     async fn write(
         &self,
         device: &Device,
@@ -40,46 +39,55 @@ pub(crate) trait Driver: Send + Sync {
         change: &Change<'_>,
     ) -> Result<Option<String>, Failure>;
 
-    /// Makes this the text that the device has after a reboot. Most devices do that in each commit.
+    /// Makes `text` the config that the device has after a reboot. The default does nothing,
+    /// because most devices save with each commit.
     async fn save(&self, _: &Device, _: &Fence, _text: &str) -> Result<(), Failure> {
         Ok(())
     }
 }
 
-pub(crate) struct Reading {
-    /// In the form that the device's renderer writes.
+/// The config and the marker that a driver has read from a device.
+pub(crate) struct RunningConfig {
+    /// The config, in the form that the device's renderer writes.
     pub text: String,
     pub marker: Option<Marker>,
 }
 
+/// One write to a device.
 pub(crate) struct Change<'a> {
     pub patch: &'a Patch,
     /// The text that the patch leads to.
     pub target: &'a str,
     pub version: Version,
-    /// Whether to put the device to the test even if the patch is empty.
+    /// Whether to commit even an empty patch, which tests that the device accepts commits.
     pub always_commit: bool,
 }
 
 impl Change<'_> {
-    /// Whether this is more than a write of the marker.
+    /// Whether the write commits config, and does not merely update the marker.
     pub fn is_commit(&self) -> bool {
         self.always_commit || !self.patch.is_empty()
     }
 }
 
-/// Fails unless nothing is `left` to do after a commit.
-pub(crate) fn still_needs(device: &Device, left: &Patch) -> Result<(), Failure> {
-    if left.is_empty() {
+/// Fails as a rejection unless `remaining` is empty. `remaining` is the patch that the device still
+/// needs after a commit.
+pub(crate) fn require_applied(
+    device: &Device,
+    renderer: &dyn Renderer,
+    remaining: &Patch,
+) -> Result<(), Failure> {
+    if remaining.is_empty() {
         return Ok(());
     }
-    let left = redacted(device, left)
+    let commands = renderer
+        .redact(&remaining.to_string())
         .lines()
         .take(20)
         .collect::<Vec<_>>()
         .join("\n");
     Err(Failure::rejected(
         device,
-        format!("The device took the commands, but still needs:\n{left}"),
+        format!("The device took the commands, but still needs:\n{commands}"),
     ))
 }

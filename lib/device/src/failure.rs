@@ -1,8 +1,8 @@
-//! Why a device did not take a config.
+//! The error for a device that could not be read or changed.
 
 use trunkline_domain::{id::DeviceName, inventory::Device, marker::Marker};
 
-/// The message is for staff, and never contains a BGP key.
+/// A failure on one device. The message is meant for staff, and never contains a BGP key.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{device}: {message}")]
 pub struct Failure {
@@ -13,11 +13,11 @@ pub struct Failure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
-    /// The device could not be asked, or is not set up. This says nothing about the config.
+    /// The device could not be reached, or is not set up. This says nothing about the config.
     Unreachable,
-    /// The device refused the text, or does not show it afterwards.
+    /// The device refused the commands, or accepted them but does not show their result.
     Rejected,
-    /// The device's marker is not this lease's.
+    /// The device's marker is missing, or does not belong to this lease.
     Fenced,
 }
 

@@ -1,48 +1,164 @@
-//! Sorts a cluster's config into what one switch or one edge must carry, in no vendor's terms.
+//! Works out what one switch or one edge must carry for a cluster's config. The result is
+//! vendor-neutral, and all renderers start from it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+};
 
 use trunkline_domain::{
     config::{ClusterConfig, ConnectionConfig, Reach, TrunkConfig},
+    id::ConnectionId,
     inventory::Device,
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     net::{InterfaceName, Prefix, VlanId},
-    peering::BgpKey,
+    peering::{BgpKey, Peering},
 };
 
-/// Marks the static routes that are announced to the tenant, so that a new prefix is a new route and no new filter.
+/// The route tag on the static routes that are announced to the tenant. Filters match this tag, so
+/// announcing another prefix adds a route and changes no filter.
 pub const ANNOUNCED_TAG: u32 = 1;
 
-/// A connection on its edge.
+/// Everything that an edge needs to know about one connection.
 pub struct Circuit<'a> {
-    pub connection: &'a ConnectionConfig<BgpKey>,
+    /// The tenant's own tag.
+    pub vlan: VlanId,
+    pub handoff_vlan: VlanId,
+    pub mtu: u32,
+    pub peering: &'a Peering<BgpKey>,
     pub service_vlan: VlanId,
+    /// The edge's interface towards the trunk's switch.
     pub downlink: &'a InterfaceName,
-    /// Routed to the gateway, and announced to the tenant.
+    /// The prefixes that are routed to the gateway and announced to the tenant.
     pub announced: BTreeSet<Prefix>,
-    /// Routed to the tenant, and passed to the gateway.
+    /// The prefixes that are routed to the tenant and passed to the gateway.
     pub to_peer: BTreeSet<Prefix>,
-    /// On a public connection, all that the tenant may announce.
+    /// The only prefixes that the tenant of a public connection may announce. A private connection
+    /// has `None`.
     pub accepted: Option<&'a BTreeSet<Prefix>>,
-    /// A peering subnet that is passed to the gateway too.
-    pub allotted: Option<Prefix>,
+    /// The peering subnet, if the cloud allotted it. Such a subnet is passed to the gateway too.
+    pub allotted_subnet: Option<Prefix>,
     pub ipv6: Option<Ipv6Addresses>,
     pub announced_ipv6: BTreeSet<Ipv6Prefix>,
-    /// Its sessions with the tenant are down. It then has nothing in `to_peer` or `allotted`, since the gateway would
-    /// go on sending traffic this way.
-    pub shut: bool,
+    /// Whether the sessions with the tenant are shut down. If so, `to_peer` and `allotted_subnet`
+    /// are empty, because the gateway would otherwise keep sending traffic this way.
+    pub shutdown: bool,
+    /// Whether the tenant and the gateway are asked to prefer any other path.
     pub drained: bool,
 }
 
-impl Circuit<'_> {
-    /// The name of the filter on the tenant's IPv4 routes.
-    pub fn import_filter(&self) -> String {
-        self.accepted.map_or("tl-from-tenant".to_owned(), |_| {
-            format!("tl-a{}", self.connection.handoff_vlan)
+/// One of a connection's two interfaces on its edge.
+pub struct Subinterface<'a> {
+    /// The edge's downlink or uplink, which carries this subinterface.
+    pub link: &'a InterfaceName,
+    pub tags: Tags,
+    /// The edge's own address in `subnet`.
+    pub address: Ipv4Addr,
+    pub subnet: Prefix,
+    /// The edge's own IPv6 address, with its prefix length.
+    pub ipv6_address: Option<String>,
+}
+
+/// The VLAN tags on a subinterface's frames.
+pub enum Tags {
+    Single(VlanId),
+    /// The outer tag is 802.1ad and the inner tag is 802.1Q.
+    Double {
+        outer: VlanId,
+        inner: VlanId,
+    },
+}
+
+impl<'a> Circuit<'a> {
+    /// Returns `None` if the connection does not pass through this edge.
+    fn new(
+        config: &'a ClusterConfig,
+        edge: &Device,
+        id: &ConnectionId,
+        connection: &'a ConnectionConfig<BgpKey>,
+    ) -> Option<Self> {
+        // These patterns have no `..`, so a new option of a connection does not compile until it is
+        // handled here. The ignored fields are read through methods of the config's types.
+        let ConnectionConfig {
+            trunk,
+            vlan,
+            handoff_vlan,
+            peering,
+            reach,
+            ipv6: _,
+            shutdown,
+        } = connection;
+        let (accepted, subnet_allotted) = match reach {
+            Reach::Private { static_routes: _ } => (None, false),
+            Reach::Public {
+                services: _,
+                accepted,
+                static_routes: _,
+                nat_addresses: _,
+                subnet_allotted,
+            } => (Some(accepted), *subnet_allotted),
+        };
+
+        let trunk = config.trunks.get(trunk)?;
+        let downlink = downlink(config, trunk, edge)?;
+        let shutdown = *shutdown || trunk.suspended;
+        let announced = config.announced(id);
+        let to_peer = if shutdown {
+            BTreeSet::new()
+        } else {
+            // An announced prefix wins, because two routes to one prefix would share its traffic.
+            &reach.to_peer() - &announced
+        };
+        Some(Self {
+            vlan: *vlan,
+            handoff_vlan: *handoff_vlan,
+            mtu: reach.mtu(),
+            peering,
+            service_vlan: trunk.service_vlan,
+            downlink,
+            announced,
+            to_peer,
+            accepted,
+            allotted_subnet: (subnet_allotted && !shutdown).then_some(peering.addresses.subnet),
+            ipv6: connection.ipv6_peering(),
+            announced_ipv6: config.announced_ipv6(id),
+            shutdown,
+            drained: config.is_drained(trunk),
         })
     }
 
-    /// The edge's own, with their lengths: towards the tenant, and towards the gateway.
+    /// The name of the filter on the tenant's IPv4 routes.
+    pub fn import_filter(&self) -> String {
+        self.accepted.map_or("tl-from-tenant".to_owned(), |_| {
+            format!("tl-a{}", self.handoff_vlan)
+        })
+    }
+
+    /// Returns the subinterface towards the tenant, then the one towards the gateway.
+    pub fn subinterfaces(&self, uplink: &'a InterfaceName) -> [Subinterface<'a>; 2] {
+        let [tenant_ipv6, gateway_ipv6] = self.ipv6_addresses();
+        let tenant = Subinterface {
+            link: self.downlink,
+            tags: Tags::Double {
+                outer: self.service_vlan,
+                inner: self.vlan,
+            },
+            address: self.peering.addresses.cloud_ip,
+            subnet: self.peering.addresses.subnet,
+            ipv6_address: tenant_ipv6,
+        };
+        let gateway = Subinterface {
+            link: uplink,
+            tags: Tags::Single(self.handoff_vlan),
+            address: Prefix::HANDOFF_EDGE,
+            subnet: Prefix::HANDOFF,
+            ipv6_address: gateway_ipv6,
+        };
+        [tenant, gateway]
+    }
+
+    /// Returns the edge's own IPv6 addresses with their prefix lengths: first the one towards the
+    /// tenant, then the one towards the gateway. Both are `None` without an IPv6 peering.
     pub fn ipv6_addresses(&self) -> [Option<String>; 2] {
         let tenant = self.ipv6.map(|ipv6| (ipv6.cloud_ip, ipv6.subnet));
         let gateway = tenant.and(Some((Ipv6Prefix::HANDOFF_EDGE, Ipv6Prefix::HANDOFF)));
@@ -51,7 +167,7 @@ impl Circuit<'_> {
     }
 }
 
-/// Lowest service VLAN first.
+/// Returns the trunks on this switch, lowest service VLAN first.
 pub fn trunks<'a>(config: &'a ClusterConfig, switch: &Device) -> Vec<&'a TrunkConfig> {
     let mut trunks: Vec<_> = config
         .trunks
@@ -76,13 +192,14 @@ pub fn downlink<'a>(
     (link.device == edge.name).then_some(&link.interface)
 }
 
-/// By hand-off VLAN.
+/// Returns the connections on this edge, keyed by hand-off VLAN.
 pub fn circuits<'a>(config: &'a ClusterConfig, edge: &'a Device) -> BTreeMap<VlanId, Circuit<'a>> {
     circuits_by_id(config, edge)
-        .map(|circuit| (circuit.connection.handoff_vlan, circuit))
+        .map(|circuit| (circuit.handoff_vlan, circuit))
         .collect()
 }
 
+/// Returns the connections on this edge, in the order of their ids.
 pub fn circuits_by_id<'a>(
     config: &'a ClusterConfig,
     edge: &'a Device,
@@ -90,40 +207,5 @@ pub fn circuits_by_id<'a>(
     config
         .connections
         .iter()
-        .filter_map(move |(id, connection)| {
-            let trunk = config.trunks.get(&connection.trunk)?;
-            let downlink = downlink(config, trunk, edge)?;
-            let shut = connection.shutdown || trunk.suspended;
-            let (accepted, allotted) = match &connection.reach {
-                Reach::Private { .. } => (None, None),
-                Reach::Public {
-                    accepted,
-                    subnet_allotted,
-                    ..
-                } => (
-                    Some(accepted),
-                    (*subnet_allotted && !shut).then_some(connection.peering.addresses.subnet),
-                ),
-            };
-            let announced = config.announced(id);
-            // Two routes to one prefix would share its traffic.
-            let to_peer = if shut {
-                BTreeSet::new()
-            } else {
-                &connection.reach.to_peer() - &announced
-            };
-            Some(Circuit {
-                connection,
-                service_vlan: trunk.service_vlan,
-                downlink,
-                announced,
-                to_peer,
-                accepted,
-                allotted,
-                ipv6: connection.ipv6_peering(),
-                announced_ipv6: config.announced_ipv6(id),
-                shut,
-                drained: config.is_drained(trunk),
-            })
-        })
+        .filter_map(move |(id, connection)| Circuit::new(config, edge, id, connection))
 }

@@ -1,13 +1,20 @@
-//! Puts a cluster's config on its devices. It knows nothing of the API, the queue or leases.
+//! Puts a cluster's config on its devices, and reads their state. This crate knows nothing of the
+//! API, the config queue or how leases are granted.
 //!
-//! A renderer turns a `ClusterConfig` into a device's text, and two texts into a patch; both are pure. A driver reads
-//! and writes one device. [`Devices`] makes one transaction of a cluster's writes.
+//! A renderer turns a `ClusterConfig` into a device's config text, and compares two texts to make a
+//! patch. Renderers do no I/O. A driver reads and writes one device. [`Devices`] combines the
+//! writes to a cluster's devices into one transaction, and [`Sensors`] reads counters and sessions
+//! for monapp.
 
+mod access;
 mod annet;
 mod driver;
 mod failure;
 mod layout;
+mod link_summary;
 mod linux;
+mod models;
+mod patch;
 mod removals;
 mod renderer;
 mod sensors;
@@ -18,9 +25,10 @@ mod tests;
 mod transaction;
 mod vendor;
 
+pub use access::Access;
 pub use annet::install_annet;
 pub use failure::{Failure, FailureKind};
-pub use renderer::{patch, preview, render};
+pub use models::{patch, preview, render};
 pub use sensors::{AuthProtocol, PrivProtocol, Readings, Sensors, Snmp, SnmpSettingError};
 pub use sim::{SimFaults, SimState, Simulator};
-pub use transaction::{Access, Commands, Deployed, Devices, Preview};
+pub use transaction::{Commands, Deployed, Devices, Preview};

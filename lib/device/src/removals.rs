@@ -1,12 +1,15 @@
-//! Finds the customers' links that a new config would take off a device. A VLAN may pass to a new link in the same
-//! deploy, so a link is also known by its ports and by its prefixes.
+//! Finds the customers' links that a new config would take off a device.
+//!
+//! Comparing VLANs is not enough, because one deploy may pass a VLAN from a removed link to a new
+//! one. So links are also recognized by their ports and their prefixes.
 
 use std::collections::BTreeSet;
 
 use trunkline_domain::inventory::{Device, DeviceRole};
 
-use crate::sim::carried;
+use crate::link_summary::summarize_links;
 
+/// Describes each link that the device would lose, in words for an operator.
 pub fn removed_links(device: &Device, running: &str, target: &str) -> Vec<String> {
     let links = match device.role {
         DeviceRole::Edge => withdrawn_announcements(running, target),
@@ -22,10 +25,11 @@ pub fn removed_links(device: &Device, running: &str, target: &str) -> Vec<String
         .collect()
 }
 
+/// Describes the connections that would keep none of the prefixes that they announce.
 fn withdrawn_announcements(running: &str, target: &str) -> Vec<String> {
-    let after = carried(target, true);
+    let after = summarize_links(target, DeviceRole::Edge);
     let mut withdrawn = Vec::new();
-    for (vlan, before) in carried(running, true) {
+    for (vlan, before) in summarize_links(running, DeviceRole::Edge) {
         let stays = |prefix| {
             after
                 .get(&vlan)
@@ -39,8 +43,8 @@ fn withdrawn_announcements(running: &str, target: &str) -> Vec<String> {
 }
 
 fn removed_trunks(running: &str, target: &str) -> Vec<String> {
-    let after = carried(target, false);
-    let gone = carried(running, false)
+    let after = summarize_links(target, DeviceRole::Access);
+    let gone = summarize_links(running, DeviceRole::Access)
         .into_keys()
         .filter(|vlan| !after.contains_key(vlan));
     gone.map(|vlan| format!("the trunk with service VLAN {vlan}"))
@@ -48,8 +52,8 @@ fn removed_trunks(running: &str, target: &str) -> Vec<String> {
 }
 
 fn vacated_ports(device: &Device, running: &str, target: &str) -> Vec<String> {
-    let [before, after] =
-        [running, target].map(|text| text.split_whitespace().collect::<BTreeSet<_>>());
+    let before: BTreeSet<_> = running.split_whitespace().collect();
+    let after: BTreeSet<_> = target.split_whitespace().collect();
     let names = device.ports.iter().map(|port| port.name.as_str());
     names
         .filter(|name| before.contains(name) && !after.contains(name))

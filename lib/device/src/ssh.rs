@@ -33,20 +33,21 @@ const SSH_FAILED: i32 = 255;
 pub(crate) struct Ssh {
     access: Access,
     sudo: bool,
-    /// Holds the control sockets. There is none without a key, so that a simulating agent leaves nothing behind.
+    /// The folder for the control sockets. It is created only when an SSH key is set, so an agent
+    /// that only simulates devices leaves nothing behind.
     sockets: Option<TempDir>,
 }
 
 impl Ssh {
     pub fn new(access: &Access) -> io::Result<Self> {
-        // Whoever can open a control socket is logged in.
-        let private = |_| {
+        // The folder is private, because anyone who can open a control socket is logged in.
+        let private_dir = |_| {
             tempfile::Builder::new()
                 .prefix("trunkline-")
                 .permissions(Permissions::from_mode(0o700))
                 .tempdir()
         };
-        let sockets = access.ssh_key.as_ref().map(private).transpose()?;
+        let sockets = access.ssh_key.as_ref().map(private_dir).transpose()?;
         Ok(Self {
             access: access.clone(),
             sudo: true,
@@ -60,21 +61,25 @@ impl Ssh {
         self
     }
 
-    /// Runs a shell script as root. It travels on standard input, so that no process list shows its keys.
+    /// Runs a shell script, as root unless `without_sudo` was called. The script is sent on
+    /// standard input, so that no process list shows the BGP keys in it.
+    ///
+    /// A script that exits with an error still returns `Ok`, and the caller reads its status.
     pub async fn run(&self, device: &Device, script: &str) -> Result<Output, Failure> {
         let unreachable = |message| Failure::unreachable(device, message);
         let mut command = self.command(&device.connect).map_err(unreachable)?;
-        let broken = |error| {
+        let cannot_run = |error| {
             unreachable(format!(
                 "Cannot run ssh: {error}. Install OpenSSH's client for the agent."
             ))
         };
-        let mut child = command.spawn().map_err(broken)?;
+        let mut child = command.spawn().map_err(cannot_run)?;
         let stdin = child.stdin.take();
         let send = async move {
             if let Some(mut stdin) = stdin {
-                // The shell reads a group whole before it runs any of it, so a script that is cut short does nothing.
-                // If the pipe breaks, the exit status says why.
+                // The shell reads a whole `{ }` group before it runs any of it, so a script that is
+                // cut short does nothing. A write error is ignored, because the exit status
+                // explains a broken pipe.
                 let _ = stdin
                     .write_all(format!("{{\n{script}\n}} </dev/null\n").as_bytes())
                     .await;
@@ -89,9 +94,11 @@ impl Ssh {
                 "{address} did not finish a command within {timeout:?}. {advice}"
             )));
         };
-        let output = output.map_err(broken)?;
+        let output = output.map_err(cannot_run)?;
         match output.status.code() {
-            Some(SSH_FAILED) | None => Err(unreachable(explain(&device.connect, &output.stderr))),
+            Some(SSH_FAILED) | None => {
+                Err(unreachable(describe_error(&device.connect, &output.stderr)))
+            }
             Some(_) => Ok(output),
         }
     }
@@ -100,11 +107,12 @@ impl Ssh {
         let (user, login) = login(&self.access, connect)?;
         let mut command = Command::new("ssh");
         if let Some(sockets) = &self.sockets {
-            // ssh's own name for a socket, %C, is long enough to pass the limit on a socket's path.
+            // ssh's own name for a socket, `%C`, is so long that the path could exceed the limit
+            // for sockets.
             let mut name = DefaultHasher::new();
             connect.to_string().hash(&mut name);
             let socket = sockets.path().join(format!("{:x}", name.finish()));
-            // The last bounds the life of a connection whose agent was killed.
+            // `ControlPersist` limits how long a connection outlives an agent that was killed.
             for option in [
                 &path_option("ControlPath", &socket),
                 "ControlMaster=auto",
@@ -113,14 +121,12 @@ impl Ssh {
                 command.args(["-o", option]);
             }
         }
-        command
-            .arg("-T")
-            .args(login)
-            .arg(if user == "root" || !self.sudo {
-                "sh -s"
-            } else {
-                "sudo -n sh -s"
-            });
+        let shell = if user == "root" || !self.sudo {
+            "sh -s"
+        } else {
+            "sudo -n sh -s"
+        };
+        command.arg("-T").args(login).arg(shell);
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -132,13 +138,13 @@ impl Ssh {
 
 impl Drop for Ssh {
     fn drop(&mut self) {
-        for socket in self
+        let sockets = self
             .sockets
             .iter()
             .flat_map(fs::read_dir)
             .flatten()
-            .flatten()
-        {
+            .flatten();
+        for socket in sockets {
             let mut command = std::process::Command::new("ssh");
             command.args([
                 "-F",
@@ -149,13 +155,14 @@ impl Drop for Ssh {
                 &path_option("ControlPath", &socket.path()),
                 "device",
             ]);
-            // A connection that this misses ends by itself.
+            // If this fails, `ControlPersist` ends the connection.
             let _ = command.output();
         }
     }
 }
 
-/// The command line that opens a vendor's shell. It shares no connection, so the device's lock ends with its process.
+/// Returns the command line that opens a vendor device's shell. The command shares no connection,
+/// so the device releases its lock when the process ends.
 pub(crate) fn shell_command(access: &Access, connect: &Connect) -> Result<Vec<String>, String> {
     let (_, login) = login(access, connect)?;
     Ok(["ssh", "-tt", "-e", "none"]
@@ -165,17 +172,15 @@ pub(crate) fn shell_command(access: &Access, connect: &Connect) -> Result<Vec<St
         .collect())
 }
 
-/// The user, and ssh's arguments up to the host.
+/// Returns the user's name, and ssh's arguments up to and including the host.
 fn login<'a>(access: &Access, connect: &'a Connect) -> Result<(&'a str, Vec<String>), String> {
     let Connect::Ssh { user, host, port } = connect else {
         return Err("The device has no SSH address. Give it one in the inventory.".to_owned());
     };
-    let (Some(key), Some(known_hosts)) = (&access.ssh_key, &access.known_hosts) else {
-        return Err(
-            "The agent needs a key and the host keys for SSH. Set --ssh-key and --known-hosts."
-                .to_owned(),
-        );
-    };
+    let missing =
+        "The agent needs a key and the host keys for SSH. Set --ssh-key and --known-hosts.";
+    let key = access.ssh_key.as_ref().ok_or(missing)?;
+    let known_hosts = access.known_hosts.as_ref().ok_or(missing)?;
     for (path, setting) in [(key, "--ssh-key"), (known_hosts, "--known-hosts")] {
         fs::File::open(path).map_err(|error| {
             format!("Cannot read {}: {error}. Check {setting}.", path.display())
@@ -195,7 +200,7 @@ fn login<'a>(access: &Access, connect: &'a Connect) -> Result<(&'a str, Vec<Stri
     Ok((user, arguments.map(str::to_owned).collect()))
 }
 
-/// ssh splits an option's value at spaces, and expands `%` in it.
+/// Quotes a path as an option's value, because ssh splits values at spaces and expands `%` in them.
 fn path_option(option: &str, path: &Path) -> String {
     let path = path
         .to_string_lossy()
@@ -205,7 +210,8 @@ fn path_option(option: &str, path: &Path) -> String {
     format!("{option}=\"{path}\"")
 }
 
-pub(crate) fn explain(connect: &Connect, stderr: &[u8]) -> String {
+/// Turns the error output of a failed `ssh` into a message with advice.
+pub(crate) fn describe_error(connect: &Connect, stderr: &[u8]) -> String {
     let stderr = String::from_utf8_lossy(stderr);
     if stderr.contains("Host key verification failed") {
         let advice = "Check the key on the device's console, then put it in the file that --known-hosts names.";
@@ -214,7 +220,8 @@ pub(crate) fn explain(connect: &Connect, stderr: &[u8]) -> String {
         let advice = "Add it to that user's authorized_keys. Its file must have no passphrase, and mode 600 if this user owns it.";
         format!("{connect} does not accept the agent's SSH key. {advice}")
     } else {
-        // The other lines may be the script's, and hold keys.
+        // Only ssh's own line is quoted, because the other lines may come from the script and hold
+        // BGP keys.
         let reason = stderr
             .lines()
             .rfind(|line| line.starts_with("ssh:"))

@@ -3,9 +3,7 @@
 use std::{
     collections::BTreeMap,
     io,
-    path::PathBuf,
     sync::{Mutex, PoisonError},
-    time::Duration,
 };
 
 use futures::future::{join_all, try_join_all};
@@ -17,57 +15,48 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Failure, Simulator,
+    Access, Failure, Simulator,
     annet::AnnetDriver,
-    driver::{Change, Driver, still_needs},
+    driver::{Change, Driver, require_applied},
     linux::LinuxDriver,
+    models::{render, renderer},
+    patch::Patch,
     removals::removed_links,
-    renderer::{Patch, redacted, render, renderer},
     ssh::Ssh,
 };
 
-/// How devices are reached. A setting is needed only once a device calls for it.
-#[derive(Clone, Debug)]
-pub struct Access {
-    /// The folder that holds the devices with `connect: sim`.
-    pub sim_dir: Option<PathBuf>,
-    /// A private key with no passphrase.
-    pub ssh_key: Option<PathBuf>,
-    /// The devices' host keys. No other is trusted.
-    pub known_hosts: Option<PathBuf>,
-    /// The folder that [`install_annet`](crate::install_annet) has filled, for vendor devices.
-    pub annet_dir: Option<PathBuf>,
-    /// For one SSH command, or for all that is read from a device over SNMP.
-    pub timeout: Duration,
-}
-
-/// The way to every device. Dropping it closes its SSH connections.
+/// The entry point for reading and changing devices of any model. Dropping it closes its SSH
+/// connections.
 pub struct Devices {
     simulator: Option<Simulator>,
     linux: LinuxDriver,
     annet: AnnetDriver,
-    /// How the last deploy left each device. It only serves to tell a hand edit from the next version's changes.
-    left: Mutex<BTreeMap<DeviceName, (Marker, String)>>,
+    /// The marker and the text with which the last deploy left each device. They serve only to tell
+    /// a hand edit from the next version's changes.
+    last_deployed: Mutex<BTreeMap<DeviceName, (Marker, String)>>,
 }
 
-/// For each device that needs any, with keys redacted.
+/// The commands for each device that needs any, with BGP keys redacted.
 pub type Commands = BTreeMap<DeviceName, String>;
 
+/// The result of a successful deploy.
 #[derive(Debug)]
 pub struct Deployed {
     pub commands: Commands,
-    /// What undoes the hand edits since this agent's last deploy. The deploy has overwritten them.
+    /// The commands that undo the hand edits made since this agent's last deploy. This deploy has
+    /// already overwritten those edits.
     pub drift: Commands,
 }
 
 /// What a deploy would do to a device.
 #[derive(Debug)]
 pub struct Preview {
-    /// With keys redacted. Empty if the device has the config.
+    /// The commands, with BGP keys redacted. They are empty if the device already has the config.
     pub commands: String,
-    /// The device has lost its config in a restart.
+    /// Whether the device has lost its config in a restart.
     pub wiped: bool,
-    /// Each trunk and port that a switch would lose, and each connection on an edge that would lose all its announcements.
+    /// Each trunk and port that a switch would lose, and each connection on an edge that would lose
+    /// all its announcements.
     pub removed_links: Vec<String>,
 }
 
@@ -75,22 +64,10 @@ pub struct Preview {
 struct Plan<'a> {
     device: &'a Device,
     driver: &'a dyn Driver,
-    found: String,
-    found_version: Version,
+    running: String,
+    running_version: Version,
     target: String,
     patch: Patch,
-}
-
-impl Default for Access {
-    fn default() -> Self {
-        Self {
-            sim_dir: None,
-            ssh_key: None,
-            known_hosts: None,
-            annet_dir: None,
-            timeout: Duration::from_secs(120),
-        }
-    }
 }
 
 impl Devices {
@@ -101,16 +78,17 @@ impl Devices {
             simulator: access.sim_dir.map(Simulator::new),
             linux,
             annet,
-            left: Mutex::default(),
+            last_deployed: Mutex::default(),
         })
     }
 
-    /// Reads a device, and returns its marker. It changes nothing.
+    /// Reads a device, and returns its marker if it has one. Nothing is changed.
     pub async fn check(&self, device: &Device) -> Result<Option<Marker>, Failure> {
         Ok(self.driver(device)?.read(device).await?.marker)
     }
 
-    /// It changes nothing, and so needs no lease.
+    /// Works out what deploying `config` would do to a device. This changes nothing, so it needs no
+    /// lease.
     pub async fn plan(&self, device: &Device, config: &ClusterConfig) -> Result<Preview, Failure> {
         let driver = self.driver(device)?;
         let running = driver.read(device).await?.text;
@@ -124,21 +102,23 @@ impl Devices {
         })
     }
 
-    /// The commands, keys included, that a device with this text would get. The device itself is not asked.
+    /// Returns the commands, including BGP keys, that a device with the text `running` would get.
+    /// The device itself is not contacted.
     pub async fn commands(
         &self,
         device: &Device,
         config: &ClusterConfig,
         running: &str,
     ) -> Result<String, Failure> {
-        Ok(self
-            .driver(device)?
+        let driver = self.driver(device)?;
+        let patch = driver
             .diff(device, running, &render(config, device))
-            .await?
-            .to_string())
+            .await?;
+        Ok(patch.to_string())
     }
 
-    /// Raises every device's marker to the fence, and returns the markers. A newer or a foreign one stays as it is.
+    /// Raises every device's marker to the fence, and returns the resulting markers. A newer
+    /// marker, or one from another installation, stays as it is.
     pub async fn fence(
         &self,
         devices: &[Device],
@@ -147,21 +127,25 @@ impl Devices {
         self.fence_each(devices, fence).await.into_iter().collect()
     }
 
-    /// The same, with every device's outcome.
+    /// Works like [`Self::fence`], but returns each device's own outcome.
     pub async fn fence_each(
         &self,
         devices: &[Device],
         fence: &Fence,
     ) -> Vec<Result<(DeviceName, Marker), Failure>> {
-        // A dead device must not leave the others open to the previous lease holder.
-        let raise =
-            async |device: &Device| Ok((device.name.clone(), self.raise(device, fence).await?));
-        join_all(devices.iter().map(raise)).await
+        // Every device is tried, because a dead one must not leave the others open to the previous
+        // lease holder.
+        let raise_marker = async |device: &Device| {
+            Ok((device.name.clone(), self.raise_marker(device, fence).await?))
+        };
+        join_all(devices.iter().map(raise_marker)).await
     }
 
-    /// Brings fenced devices to the config, or puts them all back.
+    /// Applies the config to devices that are already fenced. If one write fails, every device that
+    /// was written to is rolled back.
     ///
-    /// With `always_commit` a device with nothing to change commits too, so one that refuses everything fails.
+    /// With `always_commit`, a device with nothing to change commits too. This exposes a device
+    /// that refuses every commit.
     pub async fn deploy(
         &self,
         devices: &[Device],
@@ -180,21 +164,20 @@ impl Devices {
                 Err(failure) => return Err(undo(&plans[..=index], fence, failure).await),
             }
         }
-        self.left
+        self.last_deployed
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .extend(texts);
-        // Only now, so that a reboot never brings back a config that was undone. Until this succeeds the version does not
-        // count as deployed, so a reboot never brings back a value that has become Free either.
-        try_join_all(
-            plans
-                .iter()
-                .map(|plan| plan.driver.save(plan.device, fence, &plan.target)),
-        )
-        .await?;
+        // Saving waits until every device has committed, so a reboot never brings back a config
+        // that was undone. The version does not count as deployed until saving succeeds, so a
+        // reboot never brings back a value that has become Free either.
+        let saves = plans
+            .iter()
+            .map(|plan| plan.driver.save(plan.device, fence, &plan.target));
+        try_join_all(saves).await?;
         let commands = plans
             .iter()
-            .filter_map(|plan| named(plan.device, &plan.patch))
+            .filter_map(|plan| commands_entry(plan.device, &plan.patch))
             .collect();
         Ok(Deployed {
             commands,
@@ -202,7 +185,8 @@ impl Devices {
         })
     }
 
-    /// Makes a config that the devices have confirmed the one that they have after a reboot. A deploy does this too.
+    /// Saves a config that the devices have confirmed, so that they have it after a reboot. A
+    /// deploy also does this.
     pub async fn save(
         &self,
         devices: &[Device],
@@ -217,8 +201,12 @@ impl Devices {
         try_join_all(devices.iter().map(save)).await.map(drop)
     }
 
-    /// At first contact, config in Trunkline's part may be someone's live customers. Such a device is left unmarked.
-    async fn raise(&self, device: &Device, fence: &Fence) -> Result<Marker, Failure> {
+    /// Raises one device's marker, and returns the result.
+    ///
+    /// A device that has no marker, but has config in the part that Trunkline owns, may be serving
+    /// someone's live customers. Unless the fence adopts such devices, it is left unmarked and the
+    /// result is `Marker::of_unknown_config`.
+    async fn raise_marker(&self, device: &Device, fence: &Fence) -> Result<Marker, Failure> {
         let driver = self.driver(device)?;
         if let Some(marker) = driver.fence(device, fence, false).await? {
             return Ok(marker);
@@ -238,26 +226,27 @@ impl Devices {
             .ok_or_else(|| Failure::fenced(device, None))
     }
 
-    /// An unchanged marker shows that no agent has written since, so any difference is a person's.
+    /// Returns the commands that undo hand edits since the last deploy, and forgets that deploy's
+    /// text. An unchanged marker shows that no agent has written since, so any difference was made
+    /// by a person.
     async fn take_drift(
         &self,
         plan: &Plan<'_>,
         fence: &Fence,
     ) -> Result<Option<(DeviceName, String)>, Failure> {
-        let left = self
-            .left
+        let last = self
+            .last_deployed
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .remove(&plan.device.name);
-        match left.filter(|(marker, text)| {
-            *marker == fence.marker(plan.found_version) && *text != plan.found
-        }) {
-            Some((_, text)) => Ok(named(
-                plan.device,
-                &plan.driver.diff(plan.device, &plan.found, &text).await?,
-            )),
-            None => Ok(None),
+        let Some((marker, text)) = last else {
+            return Ok(None);
+        };
+        if marker != fence.marker(plan.running_version) || text == plan.running {
+            return Ok(None);
         }
+        let repair = plan.driver.diff(plan.device, &plan.running, &text).await?;
+        Ok(commands_entry(plan.device, &repair))
     }
 
     fn driver(&self, device: &Device) -> Result<&dyn Driver, Failure> {
@@ -281,7 +270,7 @@ impl<'a> Plan<'a> {
         fence: &Fence,
     ) -> Result<Self, Failure> {
         let reading = driver.read(device).await?;
-        let found_version = match &reading.marker {
+        let running_version = match &reading.marker {
             Some(marker) if fence.admits(marker) => marker.version,
             other => return Err(Failure::fenced(device, other.as_ref())),
         };
@@ -290,14 +279,14 @@ impl<'a> Plan<'a> {
         Ok(Self {
             device,
             driver,
-            found: reading.text,
-            found_version,
+            running: reading.text,
+            running_version,
             target,
             patch,
         })
     }
 
-    /// Returns the device's text afterwards.
+    /// Applies the patch, and returns the device's text afterwards.
     async fn apply(
         &self,
         fence: &Fence,
@@ -310,62 +299,62 @@ impl<'a> Plan<'a> {
             version,
             always_commit,
         };
-        Ok(self
-            .write(fence, &change)
-            .await?
-            .unwrap_or_else(|| self.found.clone()))
+        let committed = self.write(fence, &change).await?;
+        Ok(committed.unwrap_or_else(|| self.running.clone()))
     }
 
-    /// Reads again first, since a failed write may have stopped anywhere.
+    /// Restores the text and the version that the device had at the start. The device is read again
+    /// first, because a failed write may have stopped anywhere.
     async fn undo(&self, fence: &Fence) -> Result<(), Failure> {
-        let now = self.driver.read(self.device).await?;
+        let current = self.driver.read(self.device).await?;
         let patch = self
             .driver
-            .diff(self.device, &now.text, &self.found)
+            .diff(self.device, &current.text, &self.running)
             .await?;
-        if patch.is_empty()
-            && now
-                .marker
-                .is_some_and(|marker| marker.version == self.found_version)
-        {
+        let has_old_version = current
+            .marker
+            .is_some_and(|marker| marker.version == self.running_version);
+        if patch.is_empty() && has_old_version {
             return Ok(());
         }
         let change = Change {
             patch: &patch,
-            target: &self.found,
-            version: self.found_version,
+            target: &self.running,
+            version: self.running_version,
             always_commit: false,
         };
         self.write(fence, &change).await.map(drop)
     }
 
-    /// A device may accept a command and not keep it, so only a second reading proves a commit. Returns that reading.
+    /// Writes the change and checks the result, because a device may accept a command and not keep
+    /// it. Returns the text that was checked, or `None` if only the marker was written and the
+    /// driver returned no text.
     async fn write(&self, fence: &Fence, change: &Change<'_>) -> Result<Option<String>, Failure> {
         let checked = self.driver.write(self.device, fence, change).await?;
         if checked.is_some() || !change.is_commit() {
             return Ok(checked);
         }
         let after = self.driver.read(self.device).await?;
-        if !after
+        let holds_lease = after
             .marker
             .as_ref()
-            .is_some_and(|marker| fence.admits(marker))
-        {
-            // Any difference is the next lease holder's work, and must not be blamed on this config.
+            .is_some_and(|marker| fence.admits(marker));
+        if !holds_lease {
+            // Another agent has taken the lease. Any difference is that agent's work, and must not
+            // be blamed on this config.
             return Err(Failure::fenced(self.device, after.marker.as_ref()));
         }
-        still_needs(
-            self.device,
-            &self
-                .driver
-                .diff(self.device, &after.text, change.target)
-                .await?,
-        )?;
+        let remaining = self
+            .driver
+            .diff(self.device, &after.text, change.target)
+            .await?;
+        require_applied(self.device, renderer(self.device), &remaining)?;
         Ok(Some(after.text))
     }
 }
 
-/// Puts devices back, last first, and notes on the failure those that could not be.
+/// Rolls the devices back in reverse order. Each rollback that fails is added to the message of
+/// `failure`.
 async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Failure {
     for plan in touched.iter().rev() {
         if let Err(Failure {
@@ -379,6 +368,11 @@ async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Fail
     failure
 }
 
-fn named(device: &Device, patch: &Patch) -> Option<(DeviceName, String)> {
+/// Returns the device's entry for [`Commands`], or `None` if the patch is empty.
+fn commands_entry(device: &Device, patch: &Patch) -> Option<(DeviceName, String)> {
     (!patch.is_empty()).then(|| (device.name.clone(), redacted(device, patch)))
+}
+
+fn redacted(device: &Device, patch: &Patch) -> String {
+    renderer(device).redact(&patch.to_string())
 }

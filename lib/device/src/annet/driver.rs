@@ -1,4 +1,5 @@
-//! Reads and writes a vendor's device: lock, check the marker, commit on trial, check the result, confirm.
+//! Reads and writes a vendor's device. A write locks the device, checks the marker, makes a trial
+//! commit, checks the result and then confirms the commit.
 
 use async_trait::async_trait;
 use trunkline_domain::{
@@ -6,11 +7,11 @@ use trunkline_domain::{
     marker::{Fence, Marker},
 };
 
-use super::{environment, process::Process, visit::Visit};
+use super::{environment, process::Process, session::Session};
 use crate::{
     Access, Failure, FailureKind,
-    driver::{Change, Driver, Reading, still_needs},
-    renderer::Patch,
+    driver::{Change, Driver, RunningConfig, require_applied},
+    patch::Patch,
     ssh,
     vendor::dialect,
 };
@@ -24,7 +25,8 @@ impl AnnetDriver {
         Self { access }
     }
 
-    fn start<'a>(&self, device: &'a Device) -> Result<Visit<'a>, Failure> {
+    /// Starts the Python process for one session. The device is not contacted yet.
+    fn start<'a>(&self, device: &'a Device) -> Result<Session<'a>, Failure> {
         let unreachable = |message: String| Failure::unreachable(device, message);
         let series = device.model.series().filter(|_| device.scope.is_some());
         let series = series
@@ -33,16 +35,14 @@ impl AnnetDriver {
             environment::interpreter(self.access.annet_dir.as_deref()).map_err(unreachable)?;
         let process = Process::start(&python, self.access.timeout)
             .map_err(|error| unreachable(format!("Cannot run {}: {error}.", python.display())))?;
-        Ok(Visit::new(process, device, dialect(series.vendor)))
+        Ok(Session::new(process, device, dialect(series.vendor)))
     }
 
-    /// Logs in, and reads the device.
-    async fn arrive(&self, visit: &mut Visit<'_>) -> Result<Reading, Failure> {
-        let ssh = ssh::shell_command(&self.access, &visit.device.connect);
-        visit
-            .connect(&ssh.map_err(|message| Failure::unreachable(visit.device, message))?)
-            .await?;
-        visit.read(visit.dialect.dialogue.show).await
+    async fn log_in_and_read(&self, session: &mut Session<'_>) -> Result<RunningConfig, Failure> {
+        let ssh = ssh::shell_command(&self.access, &session.device.connect);
+        let ssh = ssh.map_err(|message| Failure::unreachable(session.device, message))?;
+        session.connect(&ssh).await?;
+        session.read(session.dialect.dialogue.show).await
     }
 }
 
@@ -56,39 +56,39 @@ impl Driver for AnnetDriver {
     ) -> Result<Option<Marker>, Failure> {
         let raise =
             |found: &Option<Marker>| (claim || found.is_some()).then(|| fence.raise(found.clone()));
-        let mut visit = self.start(device)?;
+        let mut session = self.start(device)?;
         let work = async {
-            // Most visits change nothing, and those must not keep people out of the device, or fail while one is in.
-            let found = self.arrive(&mut visit).await?.marker;
+            // The marker is first read without the lock. Most calls change nothing, and those must
+            // not lock operators out of the device, or fail while an operator holds the lock.
+            let found = self.log_in_and_read(&mut session).await?.marker;
             if raise(&found) == found {
                 return Ok(found);
             }
-            let found = lock(&mut visit).await?;
+            let found = lock(&mut session).await?;
             let raised = raise(&found);
             match raised.as_ref().filter(|_| raised != found) {
-                Some(marker) => commit(&mut visit, marker, None).await.map(drop)?,
-                None => discard(&mut visit).await,
+                Some(marker) => commit(&mut session, marker, None).await.map(drop)?,
+                None => discard(&mut session).await,
             }
             Ok(raised)
         };
         let outcome = work.await;
-        visit.process.end().await;
+        session.process.end().await;
         outcome
     }
 
-    async fn read(&self, device: &Device) -> Result<Reading, Failure> {
-        let mut visit = self.start(device)?;
-        let outcome = self.arrive(&mut visit).await;
-        visit.process.end().await;
+    async fn read(&self, device: &Device) -> Result<RunningConfig, Failure> {
+        let mut session = self.start(device)?;
+        let outcome = self.log_in_and_read(&mut session).await;
+        session.process.end().await;
         outcome
     }
 
     async fn diff(&self, device: &Device, running: &str, target: &str) -> Result<Patch, Failure> {
-        let mut visit = self.start(device)?;
-        let outcome = visit
-            .diff(&visit.dialect.relevant(device, running), target)
-            .await;
-        visit.process.end().await;
+        let mut session = self.start(device)?;
+        let running = session.dialect.relevant_sections(device, running);
+        let outcome = session.diff(&running, target).await;
+        session.process.end().await;
         outcome
     }
 
@@ -98,57 +98,52 @@ impl Driver for AnnetDriver {
         fence: &Fence,
         change: &Change<'_>,
     ) -> Result<Option<String>, Failure> {
-        let mut visit = self.start(device)?;
+        let mut session = self.start(device)?;
         let marker = fence.marker(change.version);
         let work = async {
-            if self.arrive(&mut visit).await?.marker.as_ref() == Some(&marker)
-                && !change.is_commit()
-            {
+            let running = self.log_in_and_read(&mut session).await?;
+            if running.marker.as_ref() == Some(&marker) && !change.is_commit() {
                 return Ok(None);
             }
-            let found = lock(&mut visit).await?;
+            let found = lock(&mut session).await?;
             if !found.as_ref().is_some_and(|found| fence.admits(found)) {
-                discard(&mut visit).await;
+                discard(&mut session).await;
                 return Err(Failure::fenced(device, found.as_ref()));
             }
-            commit(
-                &mut visit,
-                &marker,
-                Some(change).filter(|change| change.is_commit()),
-            )
-            .await
-            .map(Some)
+            let change = change.is_commit().then_some(change);
+            commit(&mut session, &marker, change).await.map(Some)
         };
         let outcome = work.await;
-        visit.process.end().await;
+        session.process.end().await;
         outcome
     }
 }
 
-/// Returns the marker, which no one else can change from here on.
-async fn lock(visit: &mut Visit<'_>) -> Result<Option<Marker>, Failure> {
-    let dialogue = &visit.dialect.dialogue;
-    visit.say(dialogue.lock).await?;
-    Ok(visit.read(dialogue.show_locked).await?.marker)
+/// Locks the device and returns its marker, which no one else can change until the lock is
+/// released.
+async fn lock(session: &mut Session<'_>) -> Result<Option<Marker>, Failure> {
+    let dialogue = &session.dialect.dialogue;
+    session.run_dialogue(dialogue.lock).await?;
+    Ok(session.read(dialogue.show_locked).await?.marker)
 }
 
-/// Commits the marker and any change, gives up the lock, and returns the device's text.
+/// Commits the marker and any change, releases the lock, and returns the device's text.
 async fn commit(
-    visit: &mut Visit<'_>,
+    session: &mut Session<'_>,
     marker: &Marker,
     change: Option<&Change<'_>>,
 ) -> Result<String, Failure> {
-    let dialogue = &visit.dialect.dialogue;
-    let nothing = Patch::default();
-    let text = match visit
-        .try_out(change.map_or(&nothing, |change| change.patch), marker)
-        .await
-    {
+    let dialogue = &session.dialect.dialogue;
+    let empty = Patch::default();
+    let patch = change.map_or(&empty, |change| change.patch);
+    let text = match session.trial_commit(patch, marker).await {
         Ok(text) => text,
         Err(failure) => {
-            // With no proof of a commit, reverting could take back someone else's.
-            discard(visit).await;
-            // A device that refuses a mere marker has said nothing about any config.
+            // This discards and does not revert. Nothing proves that the commit happened, so a
+            // revert could undo someone else's commit.
+            discard(session).await;
+            // A device that refuses only a marker has said nothing about any config, so that
+            // failure does not count as a rejection.
             return Err(if change.is_some() {
                 failure
             } else {
@@ -159,27 +154,29 @@ async fn commit(
             });
         }
     };
-    // A device may accept a command and not keep it.
-    if let Some(change) = change
-        && let Err(failure) = visit
-            .diff(&text, change.target)
-            .await
-            .and_then(|left| still_needs(visit.device, &left))
-    {
-        release(visit, dialogue.revert).await;
-        return Err(failure);
+    // The result is compared with the target, because a device may accept a command and not keep
+    // it.
+    if let Some(change) = change {
+        let remaining = session.diff(&text, change.target).await;
+        let applied = remaining
+            .and_then(|remaining| require_applied(session.device, session.dialect, &remaining));
+        if let Err(failure) = applied {
+            release(session, dialogue.revert).await;
+            return Err(failure);
+        }
     }
-    visit.confirm().await?;
+    session.confirm().await?;
     Ok(text)
 }
 
-async fn discard(visit: &mut Visit<'_>) {
-    release(visit, visit.dialect.dialogue.discard).await;
+async fn discard(session: &mut Session<'_>) {
+    release(session, session.dialect.dialogue.discard).await;
 }
 
-/// Runs these commands and unlocks. Where that fails, the end of the connection or of the trial does the same.
-async fn release(visit: &mut Visit<'_>, first: &[&str]) {
-    for command in [first, visit.dialect.dialogue.unlock].concat() {
-        let _ = visit.say(&[command]).await;
+/// Runs `commands` and then unlocks the device. Errors are ignored, because the device does the
+/// same by itself when the connection or the trial ends.
+async fn release(session: &mut Session<'_>, commands: &[&str]) {
+    for command in [commands, session.dialect.dialogue.unlock].concat() {
+        let _ = session.run_dialogue(&[command]).await;
     }
 }

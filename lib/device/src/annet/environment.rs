@@ -1,4 +1,4 @@
-//! The Python environment that holds the pinned Annet.
+//! Installs and finds the Python virtual environment that holds the pinned version of Annet.
 
 use std::{
     fs, io,
@@ -8,10 +8,10 @@ use std::{
 
 const REQUIREMENTS: &str = include_str!("requirements.txt");
 
-/// Builds the environment within `dir`, unless it is there already. Returns whether it did.
+/// Builds the environment within `dir`. Returns `false` if a current one was already there.
 pub fn install_annet(dir: &Path, python: &Path) -> io::Result<bool> {
     fs::create_dir_all(dir)?;
-    // Agents that share the folder may all be set up at once.
+    // The lock is needed because agents that share the folder may all be set up at once.
     let lock = fs::File::create(dir.join("lock"))?;
     lock.lock()?;
     if interpreter(Some(dir)).is_ok() {
@@ -42,12 +42,13 @@ pub fn install_annet(dir: &Path, python: &Path) -> io::Result<bool> {
         &mut pip,
         "pip must reach PyPI, or the mirror that PIP_INDEX_URL names.",
     )?;
-    // Written last, so that half an installation counts as none.
-    fs::write(stamp(dir), REQUIREMENTS)?;
+    // This file is written last, so that an interrupted installation counts as missing.
+    fs::write(installed_requirements(dir), REQUIREMENTS)?;
     Ok(true)
 }
 
-/// The environment's Python, if it holds exactly the versions that this agent was built for.
+/// Returns the path of the environment's Python, if the environment holds exactly the versions that
+/// this agent was built for. The error is a message for the operator.
 pub(super) fn interpreter(dir: Option<&Path>) -> Result<PathBuf, String> {
     let Some(dir) = dir else {
         return Err(
@@ -57,7 +58,8 @@ pub(super) fn interpreter(dir: Option<&Path>) -> Result<PathBuf, String> {
     };
     let python = venv(dir).join("bin/python");
     if python.exists()
-        && fs::read_to_string(stamp(dir)).is_ok_and(|installed| installed == REQUIREMENTS)
+        && fs::read_to_string(installed_requirements(dir))
+            .is_ok_and(|installed| installed == REQUIREMENTS)
     {
         return Ok(python);
     }
@@ -71,18 +73,18 @@ fn venv(dir: &Path) -> PathBuf {
     dir.join("python")
 }
 
-fn stamp(dir: &Path) -> PathBuf {
+fn installed_requirements(dir: &Path) -> PathBuf {
     venv(dir).join("requirements.txt")
 }
 
 fn run(command: &mut Command, advice: &str) -> io::Result<()> {
-    let how = match command.status() {
+    let cause = match command.status() {
         Ok(status) if status.success() => return Ok(()),
         Ok(status) => status.to_string(),
         Err(error) => error.to_string(),
     };
     Err(io::Error::other(format!(
-        "{} failed ({how}). {advice}",
+        "{} failed ({cause}). {advice}",
         command.get_program().display()
     )))
 }

@@ -1,9 +1,10 @@
-//! Reaches vendor gear through Annet, which runs in a Python process of its own.
+//! Reaches vendor devices through Annet, a Python library that computes their commands. Annet runs
+//! in a child process.
 
 mod driver;
 mod environment;
 mod process;
-mod visit;
+mod session;
 
 pub(crate) use driver::AnnetDriver;
 pub use environment::install_annet;

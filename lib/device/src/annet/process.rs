@@ -1,4 +1,4 @@
-//! Runs `program.py`, and asks it one thing at a time.
+//! Runs `program.py` as a child process, and sends it one request at a time.
 
 use std::{io, path::Path, process::Stdio, time::Duration};
 
@@ -14,16 +14,21 @@ use crate::vendor::Terminal;
 
 const PROGRAM: &str = include_str!("program.py");
 
-/// Travels on standard input, so that no process list shows its keys.
+/// A request to the program. It is sent on standard input, so that no process list shows the BGP
+/// keys in it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Request<'a> {
+    /// Opens the device's shell with the command line `ssh`.
     Connect {
         ssh: &'a [String],
         terminal: &'a Terminal,
     },
+    /// Runs the command that shows the config, and returns its output.
     Fetch(&'a str),
+    /// Runs commands until the device refuses one.
     Send(&'a [String]),
+    /// Asks Annet for the commands that turn `running` into `target`.
     Diff {
         model: &'a str,
         rules: &'a str,
@@ -34,18 +39,18 @@ pub enum Request<'a> {
     },
 }
 
-/// It may hold keys, and so has no `Debug`.
+/// Why a request failed. An error may hold BGP keys, so it has no `Debug`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Trouble {
-    Refused {
-        command: String,
-        said: String,
-    },
+pub enum ProcessError {
+    /// The device refused `command`, and `said` is its answer.
+    Refused { command: String, said: String },
     /// The device did not show its whole config.
     Partial,
-    /// With what `ssh` said, if it never got in.
+    /// The connection ended. The text is the output of `ssh` if the login never succeeded, and is
+    /// empty otherwise.
     Lost(String),
+    /// The program raised an exception, or ended without a valid answer.
     Crashed(String),
     #[serde(skip)]
     TimedOut,
@@ -54,14 +59,15 @@ pub enum Trouble {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Reply<T> {
-    Trouble(Trouble),
+    Error(ProcessError),
     Done { done: T },
 }
 
-/// Dropping it kills the program and its `ssh`.
+/// The running program. Dropping this value kills the program and its `ssh`.
 pub struct Process {
     child: Child,
-    /// Gone once the program cannot be asked any more.
+    /// This is `None` once an exchange has broken off, because the program can then take no more
+    /// requests.
     stdin: Option<ChildStdin>,
     stdout: BufReader<ChildStdout>,
     timeout: Duration,
@@ -70,7 +76,8 @@ pub struct Process {
 impl Process {
     pub fn start(python: &Path, timeout: Duration) -> io::Result<Self> {
         let mut command = Command::new(python);
-        // It gets neither the agent's token nor the settings of whoever else uses Annet under this account.
+        // The environment is cleared, so the program gets neither the agent's token nor the
+        // settings of anyone else who uses Annet under this account.
         command
             .args(["-I", "-c", PROGRAM])
             .env_clear()
@@ -91,8 +98,11 @@ impl Process {
         })
     }
 
-    pub async fn ask<T: DeserializeOwned>(&mut self, request: &Request<'_>) -> Result<T, Trouble> {
-        let mut stdin = self.stdin.take().ok_or(Trouble::Lost(String::new()))?;
+    pub async fn request<T: DeserializeOwned>(
+        &mut self,
+        request: &Request<'_>,
+    ) -> Result<T, ProcessError> {
+        let mut stdin = self.stdin.take().ok_or(ProcessError::Lost(String::new()))?;
         let exchange = async {
             let mut line = serde_json::to_string(request)? + "\n";
             stdin.write_all(line.as_bytes()).await?;
@@ -100,19 +110,21 @@ impl Process {
             self.stdout.read_line(&mut line).await?;
             io::Result::Ok(serde_json::from_str(&line)?)
         };
-        // The parser's own message may quote the reply, which holds keys.
         let reply = timeout(self.timeout, exchange)
             .await
-            .map_err(|_| Trouble::TimedOut)?;
-        let reply = reply.map_err(|_| Trouble::Crashed("it ended without an answer".to_owned()))?;
+            .map_err(|_| ProcessError::TimedOut)?;
+        // The parser's error is dropped, because it may quote the reply, which holds keys.
+        let reply =
+            reply.map_err(|_| ProcessError::Crashed("it ended without an answer".to_owned()))?;
         self.stdin = Some(stdin);
         match reply {
             Reply::Done { done } => Ok(done),
-            Reply::Trouble(trouble) => Err(trouble),
+            Reply::Error(error) => Err(error),
         }
     }
 
-    /// Lets the program reap its `ssh` first, since in a container nothing else may.
+    /// Ends the program. It first gets a second to reap its `ssh`, because in a container there may
+    /// be no other process to do that.
     pub async fn end(mut self) {
         self.stdin = None;
         let _ = timeout(
@@ -124,7 +136,8 @@ impl Process {
         let _ = self.child.wait().await;
     }
 
-    /// The child has an id only until it is reaped, so this cannot hit a group that has taken the number since.
+    /// Kills the program's process group. The child has an id only until it is reaped, so this
+    /// cannot hit another group that has reused the number.
     fn kill(&self) {
         if let Some(group) = self
             .child

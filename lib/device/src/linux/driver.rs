@@ -1,4 +1,4 @@
-//! Reads and writes a Linux router over SSH. `device.sh` is the half that runs there.
+//! Reads and writes a Linux router over SSH, by calling the functions of `device.sh` there.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,14 +11,16 @@ use trunkline_domain::{
 use super::{IP, Linux, VTYSH, VTYSH_RETRIED, kernel, links::ENABLE_IPV6, text};
 use crate::{
     Failure,
-    driver::{Change, Driver, Reading},
-    renderer::{Batch, Patch, Renderer},
+    driver::{Change, Driver, RunningConfig},
+    patch::{Batch, Patch},
+    renderer::Renderer,
     ssh::Ssh,
 };
 
 const FUNCTIONS: &str = include_str!("device.sh");
 const RESTORE: &str = include_str!("restore.sh");
 const RESTORE_UNIT: &str = include_str!("trunkline-restore.service");
+// The exit statuses of `device.sh`.
 const REJECTED: i32 = 70;
 const FENCED: i32 = 71;
 const NOT_READY: i32 = 72;
@@ -33,21 +35,17 @@ impl LinuxDriver {
     }
 
     /// Runs commands under the device's lock, and returns what they print.
-    async fn locked(&self, device: &Device, commands: &str) -> Result<String, Failure> {
+    async fn run_locked(&self, device: &Device, commands: &str) -> Result<String, Failure> {
         self.run(device, &format!("lock\n{commands}")).await
     }
 
+    /// Runs commands after the functions of `device.sh`, and returns what they print.
     async fn run(&self, device: &Device, commands: &str) -> Result<String, Failure> {
-        let output = self
-            .ssh
-            .run(
-                device,
-                &format!("role={}\n{FUNCTIONS}{commands}", device.role),
-            )
-            .await?;
+        let script = format!("role={}\n{FUNCTIONS}{commands}", device.role);
+        let output = self.ssh.run(device, &script).await?;
         let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
         let stderr = Linux.redact(&String::from_utf8_lossy(&output.stderr));
-        let said = stderr
+        let errors = stderr
             .lines()
             .filter(|line| !line.is_empty())
             .take(20)
@@ -57,19 +55,19 @@ impl LinuxDriver {
             Some(0) => Ok(stdout),
             Some(REJECTED) => Err(Failure::rejected(
                 device,
-                format!("The device refused the commands:\n{said}"),
+                format!("The device refused the commands:\n{errors}"),
             )),
             Some(FENCED) => Err(Failure::fenced(
                 device,
-                read_marker(device, last_line(&stdout))?.as_ref(),
+                parse_marker(device, last_line(&stdout))?.as_ref(),
             )),
-            Some(NOT_READY) => Err(Failure::unreachable(device, said)),
+            Some(NOT_READY) => Err(Failure::unreachable(device, errors)),
             _ => {
                 let advice =
                     "The agent must log in as root, or as a user who may run `sudo -n sh`.";
                 Err(Failure::unreachable(
                     device,
-                    format!("A command failed ({}). {advice}\n{said}", output.status),
+                    format!("A command failed ({}). {advice}\n{errors}", output.status),
                 ))
             }
         }
@@ -78,7 +76,8 @@ impl LinuxDriver {
 
 #[async_trait]
 impl Driver for LinuxDriver {
-    /// A compare-and-set, so that the rule for raising is written only once.
+    /// The new marker is computed here and written with a compare-and-set, so that the shell script
+    /// does not need its own copy of the rule in `Fence::raise`.
     async fn fence(
         &self,
         device: &Device,
@@ -87,13 +86,9 @@ impl Driver for LinuxDriver {
     ) -> Result<Option<Marker>, Failure> {
         let mut commands = String::new();
         for _ in 0..10 {
-            let printed = self
-                .run(
-                    device,
-                    &format!("finish_boot\nlock\n{commands}echo \"$marker\""),
-                )
-                .await?;
-            let found = read_marker(device, last_line(&printed))?;
+            let script = format!("finish_boot\nlock\n{commands}echo \"$marker\"");
+            let printed = self.run(device, &script).await?;
+            let found = parse_marker(device, last_line(&printed))?;
             let raised = fence.raise(found.clone());
             if found.as_ref().map_or(!claim, |found| *found == raised) {
                 return Ok(found);
@@ -110,13 +105,13 @@ impl Driver for LinuxDriver {
         ))
     }
 
-    async fn read(&self, device: &Device) -> Result<Reading, Failure> {
+    async fn read(&self, device: &Device) -> Result<RunningConfig, Failure> {
         let commands = if device.role == DeviceRole::Edge {
             "show_kernel\nshow_frr"
         } else {
             "show_kernel"
         };
-        let printed = format!("\n{}", self.locked(device, commands).await?);
+        let printed = format!("\n{}", self.run_locked(device, commands).await?);
         let sections: BTreeMap<_, _> = printed
             .split("\n@")
             .skip(1)
@@ -124,7 +119,7 @@ impl Driver for LinuxDriver {
             .collect();
         let section = |name| sections.get(name).copied().unwrap_or_default();
 
-        let shown = kernel::Shown {
+        let shown = kernel::KernelOutput {
             links: section("links"),
             routes: section("routes"),
             ipv6_routes: section("routes6"),
@@ -148,10 +143,14 @@ impl Driver for LinuxDriver {
                 .split_inclusive('\n')
                 .map(without_sequence_number),
         );
-        Ok(Reading {
+        Ok(RunningConfig {
             text,
-            marker: read_marker(device, section("marker"))?,
+            marker: parse_marker(device, section("marker"))?,
         })
+    }
+
+    async fn diff(&self, device: &Device, running: &str, target: &str) -> Result<Patch, Failure> {
+        Ok(Linux.diff(device, running, target))
     }
 
     async fn write(
@@ -165,7 +164,7 @@ impl Driver for LinuxDriver {
         } else {
             change.patch
         };
-        let batches = patch.batches.iter().map(invocation).collect::<String>()
+        let batches = patch.batches.iter().map(batch_script).collect::<String>()
             + "teach_addresses\nnote_configured\n";
         let check = if enables_ipv6(patch) {
             format!("need_ipv6 {REJECTED}\n")
@@ -175,7 +174,7 @@ impl Driver for LinuxDriver {
         let installation = &fence.installation;
         let epoch = fence.epoch;
         let marker = marker_line(&fence.marker(change.version));
-        self.locked(
+        self.run_locked(
             device,
             &format!("admit '{installation} {epoch}'\n{check}{batches}mark '{marker}'"),
         )
@@ -189,19 +188,19 @@ impl Driver for LinuxDriver {
             "admit '{} {}'\n[ -e $state/restore ] || note_configured\nkeep $state/restore 600 <<'FILE'\n{script}FILE\nrun_at_boot <<'FILE'\n{RESTORE_UNIT}FILE",
             fence.installation, fence.epoch
         );
-        self.locked(device, &commands).await.map(drop)
+        self.run_locked(device, &commands).await.map(drop)
     }
 }
 
-/// Gives a blank router this text, with no agent.
+/// Returns a shell script that brings a blank router to `text` without an agent.
 fn restore_script(device: &Device, text: &str) -> String {
     let patch = Linux.diff(device, "", text);
     let (frr, links): (Vec<_>, Vec<_>) = patch
         .batches
         .iter()
         .partition(|batch| batch.program == VTYSH);
-    let [frr, links] =
-        [frr, links].map(|batches| batches.into_iter().map(invocation).collect::<String>());
+    let frr: String = frr.into_iter().map(batch_script).collect();
+    let links: String = links.into_iter().map(batch_script).collect();
     let check = if enables_ipv6(&patch) {
         format!("need_ipv6 {NOT_READY}\n")
     } else {
@@ -221,7 +220,8 @@ fn enables_ipv6(patch: &Patch) -> bool {
         .any(|command| command.ends_with(ENABLE_IPV6))
 }
 
-/// A real change that cancels itself out.
+/// Returns a patch that makes a real change and then undoes it, to test that the router accepts
+/// changes.
 fn probe(device: &Device) -> Patch {
     let mut patch = Patch::default();
     patch.push(
@@ -243,8 +243,12 @@ fn probe(device: &Device) -> Patch {
     patch
 }
 
-/// The shell expands nothing in a quoted here-document, and no command is the bare word that ends it.
-fn invocation(batch: &Batch) -> String {
+/// Returns the shell commands that run one batch. Commands that add addresses run last, once zebra
+/// has heard of the new links.
+///
+/// The here-document is safe: the shell expands nothing in a quoted one, and no command is the bare
+/// word `END`.
+fn batch_script(batch: &Batch) -> String {
     let function = match batch.program {
         VTYSH => "vtysh 1",
         VTYSH_RETRIED => "vtysh 25",
@@ -256,13 +260,14 @@ fn invocation(batch: &Batch) -> String {
         .commands
         .iter()
         .filter_map(|command| command.strip_prefix("address add ")?.split_once(" dev "));
-    // A link gets its link-local IPv6 address as it comes up, and BGP needs zebra to have heard of that one too.
+    // A link gets its link-local IPv6 address as it comes up, and BGP needs zebra to know that
+    // address too. So bringing such a link up counts as adding an address.
     let with_ipv6 = added.filter(|(address, _)| address.contains(':'));
-    let ups: HashSet<_> = with_ipv6
+    let up_commands: HashSet<_> = with_ipv6
         .map(|(_, link)| format!("link set dev {link} up"))
         .collect();
     let adds_address =
-        |command: &&str| command.starts_with("address add ") || ups.contains(*command);
+        |command: &&str| command.starts_with("address add ") || up_commands.contains(*command);
     let (addresses, rest): (Vec<_>, _) = batch
         .commands
         .iter()
@@ -275,7 +280,8 @@ fn invocation(batch: &Batch) -> String {
     }
 }
 
-/// FRR numbers prefix list entries itself. Leaving the numbers out means that no entry is ever renumbered.
+/// Removes the sequence number from a prefix list entry. FRR assigns these numbers itself, and
+/// ignoring them means that a patch never renumbers an entry.
 fn without_sequence_number(line: &str) -> String {
     match line.splitn(6, ' ').collect::<Vec<_>>()[..] {
         [ip @ ("ip" | "ipv6"), "prefix-list", name, "seq", _, entry] => {
@@ -285,7 +291,7 @@ fn without_sequence_number(line: &str) -> String {
     }
 }
 
-/// A login script may print ahead of the commands.
+/// Returns the last line of a script's output, because a login script may print lines before it.
 fn last_line(printed: &str) -> &str {
     printed.lines().next_back().unwrap_or_default()
 }
@@ -297,7 +303,8 @@ fn marker_line(marker: &Marker) -> String {
     )
 }
 
-fn read_marker(device: &Device, line: &str) -> Result<Option<Marker>, Failure> {
+/// Parses what `marker_line` writes. An empty line means that the device has no marker.
+fn parse_marker(device: &Device, line: &str) -> Result<Option<Marker>, Failure> {
     let parse = || match line.split(' ').collect::<Vec<_>>()[..] {
         [installation, epoch, version] => Some(Marker {
             installation: installation.parse().ok()?,

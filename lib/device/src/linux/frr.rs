@@ -1,20 +1,21 @@
-//! The commands that turn one FRR config into another.
+//! Computes the `vtysh` commands that turn one FRR config into another.
 
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
     links,
-    text::{Kind, Line, Text},
+    text::{Kind, Line, Stanzas},
 };
 
-/// Removes what depends on links that may be about to go: whole BGP instances, and static routes.
-pub fn withdraw(running: &Text, target: &Text) -> Vec<String> {
+/// Returns the commands that must run before links are deleted. They remove whole BGP instances and
+/// static routes, which depend on those links.
+pub fn withdraw(running: &Stanzas, target: &Stanzas) -> Vec<String> {
     let mut commands = remove_stanzas(Kind::Router, running, target);
     for kind in [Kind::Vrf, Kind::Interface] {
-        for (header, old, new) in running
-            .beside(target, kind)
-            .filter(|(_, old, new)| Some(*old) != *new)
-        {
+        let changed = running
+            .paired_with(target, kind)
+            .filter(|(_, old, new)| Some(*old) != *new);
+        for (header, old, new) in changed {
             let stale = missing(&old.lines(), &new.unwrap_or_default().lines());
             if !stale.is_empty() {
                 commands.extend(stanza(
@@ -28,18 +29,20 @@ pub fn withdraw(running: &Text, target: &Text) -> Vec<String> {
     commands
 }
 
-/// Everything else, with each filter in place before a neighbor uses it.
-pub fn configure(running: &Text, target: &Text) -> Vec<String> {
+/// Returns the commands that run after the links have changed. Each filter is in place before a
+/// neighbor uses it.
+pub fn configure(running: &Stanzas, target: &Stanzas) -> Vec<String> {
     let mut commands = remove_stanzas(Kind::RouteMap, running, target);
     commands.extend(remove_stanzas(Kind::PrefixList, running, target));
 
-    // A bgpd that has restarted has lost its filters too, though vtysh still shows zebra's copies of them.
-    let bgpd_is_blank =
-        running.all(Kind::Router).next().is_none() && target.all(Kind::Router).next().is_some();
+    // A restarted bgpd has lost its filters too, although vtysh still shows zebra's copies of them.
+    // So all filters are sent again.
+    let bgpd_is_blank = running.of_kind(Kind::Router).next().is_none()
+        && target.of_kind(Kind::Router).next().is_some();
     let changes = |kind| {
         let is_lost = bgpd_is_blank && matches!(kind, Kind::PrefixList | Kind::RouteMap);
         let stanzas = target
-            .beside(running, kind)
+            .paired_with(running, kind)
             .map(move |(header, new, old)| (header, new, old.filter(|_| !is_lost)));
         stanzas.filter(|(_, new, old)| Some(*new) != *old)
     };
@@ -51,13 +54,19 @@ pub fn configure(running: &Text, target: &Text) -> Vec<String> {
 
     for kind in [Kind::RouteMap, Kind::Vrf, Kind::Interface, Kind::Router] {
         for (header, new, old) in changes(kind) {
-            let edits = match (kind, old.unwrap_or_default().lines(), new.lines()) {
-                (Kind::Vrf | Kind::Interface, old, new) => {
-                    missing(&new, &old).into_iter().map(set).collect()
-                }
-                (_, old, new) => edits(&old, &new),
+            let old_lines = old.unwrap_or_default().lines();
+            let new_lines = new.lines();
+            let edits = match kind {
+                // `withdraw` has already removed the stale lines of these stanzas.
+                Kind::Vrf | Kind::Interface => missing(&new_lines, &old_lines)
+                    .into_iter()
+                    .map(add_line)
+                    .collect(),
+                _ => edits(&old_lines, &new_lines),
             };
-            // An empty route map entry means something. FRR prints the other empty stanzas or not, as it likes.
+            // A new route map entry or BGP instance is created even if it is empty, because an
+            // empty entry has an effect. FRR may or may not print the other kinds of stanza when
+            // they are empty.
             if !edits.is_empty() || (old.is_none() && matches!(kind, Kind::RouteMap | Kind::Router))
             {
                 commands.extend(stanza(kind, header, edits));
@@ -67,17 +76,18 @@ pub fn configure(running: &Text, target: &Text) -> Vec<String> {
     commands
 }
 
-/// FRR remembers a VRF that it was ever configured for, even when it prints nothing of it.
-pub fn forget_vrfs(running: &Text, target: &Text) -> Vec<String> {
+/// Returns the commands that delete the removed VRFs from FRR. FRR remembers every VRF that it was
+/// ever configured for, even when it prints nothing about it.
+pub fn forget_vrfs(running: &Stanzas, target: &Stanzas) -> Vec<String> {
     let name = |header| str::rsplit(header, ' ').next().unwrap_or_default();
     let kinds = [Kind::Vrf, Kind::Router];
     let removed = kinds
         .into_iter()
-        .flat_map(|kind| running.beside(target, kind))
+        .flat_map(|kind| running.paired_with(target, kind))
         .filter(|(_, _, new)| new.is_none());
     let mut gone: BTreeSet<_> = removed.map(|(header, ..)| name(header)).collect();
     if !gone.is_empty() {
-        for (header, _) in kinds.into_iter().flat_map(|kind| target.all(kind)) {
+        for (header, _) in kinds.into_iter().flat_map(|kind| target.of_kind(kind)) {
             gone.remove(name(header));
         }
         gone.retain(|name| !links::is_vrf(target, name));
@@ -90,16 +100,28 @@ pub fn forget_vrfs(running: &Text, target: &Text) -> Vec<String> {
 /// A command, and the address family that it belongs in.
 type Edit<'a> = (Option<&'a str>, String);
 
-fn remove_stanzas(kind: Kind, running: &Text, target: &Text) -> Vec<String> {
+/// Identifies a neighbor's setting that has one value at a time, so a new value replaces the old.
+#[derive(PartialEq)]
+struct SettingKey<'a> {
+    family: Option<&'a str>,
+    neighbor: &'a str,
+    name: &'a str,
+    /// `in` or `out` for a filter, and empty for other settings.
+    direction: &'a str,
+}
+
+fn remove_stanzas(kind: Kind, running: &Stanzas, target: &Stanzas) -> Vec<String> {
     running
-        .beside(target, kind)
+        .paired_with(target, kind)
         .filter(|(_, _, new)| new.is_none())
         .map(|(header, ..)| negate(header))
         .collect()
 }
 
+/// Returns the commands that turn one stanza's lines from `old` into `new`.
 fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
-    // A neighbor's `remote-as` cannot be removed without all its other settings, so it is made afresh.
+    // Removing a neighbor's `remote-as` removes all its other settings too, so such a neighbor is
+    // deleted and created again.
     let dropped: Vec<_> = missing(old, new)
         .into_iter()
         .filter_map(|line| {
@@ -114,9 +136,11 @@ fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
     let kept: Vec<_> = old.iter().copied().filter(survives).collect();
     let added = missing(new, &kept);
 
-    // Overwriting leaves no moment without a key or a filter.
-    let overwritten =
-        |old: &Line| slot(old).is_some() && added.iter().any(|new| slot(new) == slot(old));
+    // A setting that gets a new value is not removed first, so the session is never without its key
+    // or filter.
+    let overwritten = |old: &Line| {
+        setting_key(old).is_some() && added.iter().any(|new| setting_key(new) == setting_key(old))
+    };
     let stale = missing(&kept, new)
         .into_iter()
         .rev()
@@ -126,20 +150,24 @@ fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
         .map(|address| (None, format!("no neighbor {address}")))
         .collect();
     edits.extend(stale.map(|line| (line.family, negate(line.text))));
-    edits.extend(added.into_iter().map(set));
+    edits.extend(added.into_iter().map(add_line));
     edits
 }
 
-/// Names a setting that has one value at a time.
-fn slot<'a>(line: &Line<'a>) -> Option<(Option<&'a str>, &'a str, &'a str, &'a str)> {
+/// Returns `None` unless the line is a setting that a new value overwrites.
+fn setting_key<'a>(line: &Line<'a>) -> Option<SettingKey<'a>> {
     let (address, setting) = neighbor(line.text)?;
-    match setting.split(' ').collect::<Vec<_>>()[..] {
-        [name @ ("password" | "maximum-prefix"), ..] => Some((line.family, address, name, "")),
-        [name @ ("route-map" | "prefix-list"), _, direction] => {
-            Some((line.family, address, name, direction))
-        }
-        _ => None,
-    }
+    let (name, direction) = match setting.split(' ').collect::<Vec<_>>()[..] {
+        [name @ ("password" | "maximum-prefix"), ..] => (name, ""),
+        [name @ ("route-map" | "prefix-list"), _, direction] => (name, direction),
+        _ => return None,
+    };
+    Some(SettingKey {
+        family: line.family,
+        neighbor: address,
+        name,
+        direction,
+    })
 }
 
 /// Splits a `neighbor` line into the address and the setting.
@@ -147,10 +175,11 @@ fn neighbor(line: &str) -> Option<(&str, &str)> {
     line.strip_prefix("neighbor ")?.split_once(' ')
 }
 
-fn set(line: Line<'_>) -> Edit<'_> {
+fn add_line(line: Line<'_>) -> Edit<'_> {
     (line.family, line.text.to_owned())
 }
 
+/// Returns the command that removes a line from the config.
 fn negate(line: &str) -> String {
     match (line.strip_prefix("no "), neighbor(line)) {
         (Some(positive), _) => positive.to_owned(),
@@ -164,38 +193,35 @@ fn negate(line: &str) -> String {
     }
 }
 
-/// The lines of `these` that `those` lacks, in order.
-fn missing<'a>(these: &[Line<'a>], those: &[Line<'a>]) -> Vec<Line<'a>> {
-    let those: HashSet<_> = those.iter().collect();
-    these
+/// Returns the `lines` that are not among `others`, in their original order.
+fn missing<'a>(lines: &[Line<'a>], others: &[Line<'a>]) -> Vec<Line<'a>> {
+    let others: HashSet<_> = others.iter().collect();
+    lines
         .iter()
-        .filter(|line| !those.contains(line))
+        .filter(|line| !others.contains(line))
         .copied()
         .collect()
 }
 
+/// Returns the commands that enter a stanza, make each edit in its address family, and leave again.
 fn stanza<'a>(kind: Kind, header: &str, edits: impl IntoIterator<Item = Edit<'a>>) -> Vec<String> {
     let mut commands = vec![header.to_owned()];
-    let mut open = None;
+    let mut open_family = None;
     for (family, command) in edits {
-        if family != open {
-            commands.extend(open.map(|_| " exit-address-family".to_owned()));
+        if family != open_family {
+            commands.extend(open_family.map(|_| " exit-address-family".to_owned()));
             commands.extend(family.map(|family| format!(" {family}")));
-            open = family;
+            open_family = family;
         }
-        commands.push(format!(
-            "{}{command}",
-            if open.is_some() { "  " } else { " " }
-        ));
+        let indent = if open_family.is_some() { "  " } else { " " };
+        commands.push(format!("{indent}{command}"));
     }
-    commands.extend(open.map(|_| " exit-address-family".to_owned()));
-    commands.push(
-        if kind == Kind::Vrf {
-            "exit-vrf"
-        } else {
-            "exit"
-        }
-        .to_owned(),
-    );
+    commands.extend(open_family.map(|_| " exit-address-family".to_owned()));
+    let exit = if kind == Kind::Vrf {
+        "exit-vrf"
+    } else {
+        "exit"
+    };
+    commands.push(exit.to_owned());
     commands
 }

@@ -1,4 +1,4 @@
-//! Turns what iproute2 shows of the kernel into link stanzas.
+//! Turns iproute2's output into link stanzas, in the form that the renderer writes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use trunkline_domain::inventory::Device;
 
-use super::{OWNED, links::UNREACHABLE_METRIC, police};
+use super::{OWNED_PREFIX, links::UNREACHABLE_METRIC, police};
 
 /// The output of the commands that show the kernel's state.
-pub struct Shown<'a> {
+pub struct KernelOutput<'a> {
     /// `ip -json -details address show`
     pub links: &'a str,
     /// `ip -json -4 route show table all`
@@ -18,7 +18,7 @@ pub struct Shown<'a> {
     pub ipv6_routes: &'a str,
     /// The names of the links that have IPv6.
     pub ipv6: BTreeSet<&'a str>,
-    /// `tc filter show`, for each link that can have filters.
+    /// The output of `tc filter show`, for each link that can have filters.
     pub filters: BTreeMap<&'a str, &'a str>,
 }
 
@@ -49,13 +49,15 @@ struct Route {
     kind: Option<String>,
     dst: String,
     table: Option<String>,
-    /// Absent from a route that was added with plain `ip route add`.
+    /// A route that was added with plain `ip route add` has no protocol.
     protocol: Option<String>,
     #[serde(default)]
     metric: u32,
 }
 
-pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
+/// Returns a stanza for each link that Trunkline owns, and for each customer port that has a
+/// master.
+pub fn stanzas(shown: &KernelOutput, device: &Device) -> serde_json::Result<String> {
     let links: Vec<Link> = serde_json::from_str(shown.links)?;
     let mut routes: Vec<Route> = serde_json::from_str(shown.routes)?;
     routes.retain(|route| route.protocol.is_none());
@@ -65,7 +67,8 @@ pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
     } else {
         serde_json::from_str(shown.ipv6_routes)?
     };
-    // To `ip`, a bare `default` is IPv4's.
+    // The IPv6 default route is renamed, because `ip` would take a bare `default` in a command for
+    // the IPv4 one.
     routes.extend(ipv6_routes.into_iter().map(|route| Route {
         dst: route.dst.replace("default", "::/0"),
         ..route
@@ -77,10 +80,12 @@ pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
             .ports
             .iter()
             .any(|port| port.name.as_str() == link.ifname);
-        let mut settings = match link.ifname.starts_with(OWNED) {
-            true => settings(link, &routes, shown),
-            false if is_port => Vec::new(),
-            false => continue,
+        let mut settings = if link.ifname.starts_with(OWNED_PREFIX) {
+            settings(link, &routes, shown)
+        } else if is_port {
+            Vec::new()
+        } else {
+            continue;
         };
         settings.extend(link.master.iter().map(|master| format!("master {master}")));
         if !settings.is_empty() {
@@ -90,7 +95,7 @@ pub fn stanzas(shown: &Shown, device: &Device) -> serde_json::Result<String> {
     Ok(text)
 }
 
-fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
+fn settings(link: &Link, routes: &[Route], shown: &KernelOutput) -> Vec<String> {
     let data = |name: &str| match &link.linkinfo["info_data"][name] {
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -131,7 +136,7 @@ fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
         }
         other => vec![format!("type {other}")],
     };
-    // The kernel makes the link-local IPv6 ones.
+    // Link-local IPv6 addresses are left out, because the kernel creates them.
     let addresses = link
         .addr_info
         .iter()
@@ -139,33 +144,21 @@ fn settings(link: &Link, routes: &[Route], shown: &Shown) -> Vec<String> {
     settings.extend(
         addresses.map(|address| format!("address {}/{}", address.local, address.prefixlen)),
     );
-    settings.extend(
-        shown
-            .filters
-            .get(&*link.ifname)
-            .map(|filters| format!("police {}", police::rate(filters))),
-    );
-    settings.extend(
-        shown
-            .ipv6
-            .contains(&*link.ifname)
-            .then(|| "ipv6".to_owned()),
-    );
-    settings.extend(
-        link.flags
-            .iter()
-            .any(|flag| flag == "UP")
-            .then(|| "up".to_owned()),
-    );
+    if let Some(filters) = shown.filters.get(&*link.ifname) {
+        settings.push(format!("police {}", police::rate(filters)));
+    }
+    if shown.ipv6.contains(&*link.ifname) {
+        settings.push("ipv6".to_owned());
+    }
+    if link.flags.iter().any(|flag| flag == "UP") {
+        settings.push("up".to_owned());
+    }
     settings
 }
 
 fn route(route: &Route) -> String {
-    match (
-        route.kind.as_deref().unwrap_or("unicast"),
-        &*route.dst,
-        route.metric,
-    ) {
+    let kind = route.kind.as_deref().unwrap_or("unicast");
+    match (kind, &*route.dst, route.metric) {
         ("unreachable", all @ ("default" | "::/0"), UNREACHABLE_METRIC) => {
             format!("unreachable {all}")
         }

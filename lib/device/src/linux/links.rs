@@ -1,33 +1,36 @@
-//! The commands that turn one set of kernel links into another.
+//! Computes the `ip`, `sysctl` and `tc` commands that turn one set of kernel links into another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem::Finder;
 
 use super::{
-    IP, OWNED, SYSCTL, TC, police,
-    text::{Kind, Line, Text},
+    IP, OWNED_PREFIX, SYSCTL, TC, police,
+    text::{Kind, Line, Stanzas},
 };
-use crate::renderer::Patch;
+use crate::patch::Patch;
 
-/// FRR reads this as distance 255, so any route that it learns wins.
+/// The metric of a VRF's unreachable default route. FRR reads it as distance 255, so any route that
+/// FRR learns wins.
 pub const UNREACHABLE_METRIC: u32 = 4_278_198_272;
 
-/// Set before a link gets IPv6. A tenant must not steer the router, or take its address away by claiming it; and an
-/// address must outlive the bounce that a new master brings.
+/// The settings that a link gets before IPv6 is enabled on it. A tenant must not be able to steer
+/// the router with advertisements or redirects, or disable the router's address by claiming it. The
+/// address must also survive when a new master takes the link down and up again.
 const IPV6_SETTINGS: [&str; 4] = [
     "accept_ra = 0",
     "accept_redirects = 0",
     "accept_dad = 0",
     "keep_addr_on_down = 1",
 ];
-/// Ends the line that gives a link IPv6.
+/// The end of the `sysctl` line that enables IPv6 on a link.
 pub const ENABLE_IPV6: &str = "disable_ipv6 = 0";
 
-/// One of Trunkline's own links, or a port, which has only a master.
+/// One of Trunkline's own links, or a customer port. For a port, only `master` is used.
 #[derive(Clone, Default, PartialEq)]
 struct Link<'a> {
-    /// What follows `type` in `ip link add`. Like the parent, it is fixed for the life of the link.
+    /// The words after `type` in `ip link add`. Like the parent, they cannot change while the link
+    /// exists.
     kind: &'a str,
     parent: Option<&'a str>,
     mtu: Option<&'a str>,
@@ -36,41 +39,45 @@ struct Link<'a> {
     police: Option<&'a str>,
     unreachable_default: bool,
     unreachable_ipv6_default: bool,
-    /// Routes in a VRF's table that are neither Trunkline's, FRR's nor the kernel's.
+    /// The routes in a VRF's table that Trunkline, FRR and the kernel did not add.
     stray_routes: BTreeSet<&'a str>,
     ipv6: bool,
     up: bool,
-    /// Lines that mean nothing here. Only a hand edit of the simulator makes them.
+    /// Lines that the parser does not recognize. Only a hand edit of a simulated device produces
+    /// them.
     unknown: Vec<&'a str>,
 }
 
 type Links<'a> = BTreeMap<&'a str, Link<'a>>;
 
-/// The commands by stage. A new link is policed, and deaf to IPv6, before it is up.
+/// The commands, grouped into stages that run in the order of these fields. A new link gets its
+/// policer and its IPv6 settings before it comes up.
 #[derive(Default)]
 struct Stages {
     delete: Vec<String>,
-    /// A port that leaves a VRF while a bridged VLAN is still on it stays promiscuous, so this follows the deletions.
+    /// Takes ports out of their masters. This follows the deletions, because a port stays
+    /// promiscuous if it leaves a VRF while a bridged VLAN is still on it.
     release: Vec<String>,
+    /// Creates links, and sets MTUs and routes.
     replace: Vec<String>,
     sysctl: Vec<String>,
     police: Vec<String>,
+    /// Sets masters and addresses, and brings links up or down.
     connect: Vec<String>,
 }
 
-pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
-    let concerned = concerned(running, target);
-    let (running, running_ports) = links(running, &concerned);
-    let (target, target_ports) = links(target, &concerned);
-    let doomed = doomed(&running, &target);
+/// Appends the commands that change the links to `patch`.
+pub fn diff(running: &Stanzas, target: &Stanzas, patch: &mut Patch) {
+    let affected_links = affected_links(running, target);
+    let (running, running_ports) = links(running, &affected_links);
+    let (target, target_ports) = links(target, &affected_links);
+    let to_delete = to_delete(&running, &target);
     let mut stages = Stages::default();
 
-    // Ports come first: a bond takes its address from one, and a port is bounced as it enters a VRF.
-    for port in running_ports
-        .keys()
-        .chain(target_ports.keys())
-        .collect::<BTreeSet<_>>()
-    {
+    // Ports come first, because a bond takes its MAC address from a port, and because a port goes
+    // down and up again as it enters a VRF.
+    let ports: BTreeSet<_> = running_ports.keys().chain(target_ports.keys()).collect();
+    for port in ports {
         let master = |ports: &Links<'_>| {
             ports
                 .get(port)
@@ -79,28 +86,28 @@ pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
         };
         let old = master(&running_ports);
         let new = master(&target_ports);
-        if old != new || old.as_deref().is_some_and(|master| doomed.contains(master)) {
+        if old != new
+            || old
+                .as_deref()
+                .is_some_and(|master| to_delete.contains(master))
+        {
             stages.move_port(port, old.is_some(), new.as_deref(), &target);
         }
     }
-    for (name, _) in in_order(&running)
-        .into_iter()
-        .rev()
-        .filter(|(name, _)| doomed.contains(name))
-    {
-        stages.delete(name, &running[name]);
+    for (name, old) in in_dependency_order(&running).into_iter().rev() {
+        if to_delete.contains(name) {
+            stages.delete(name, old);
+        }
     }
-    for (name, new) in in_order(&target) {
-        match running.get(name).filter(|_| !doomed.contains(name)) {
-            Some(old) if old.master.is_some_and(|master| doomed.contains(master)) => {
-                stages.adjust(
-                    name,
-                    &Link {
-                        master: None,
-                        ..old.clone()
-                    },
-                    new,
-                );
+    for (name, new) in in_dependency_order(&target) {
+        match running.get(name).filter(|_| !to_delete.contains(name)) {
+            Some(old) if old.master.is_some_and(|master| to_delete.contains(master)) => {
+                // Deleting the master also detaches this link.
+                let detached = Link {
+                    master: None,
+                    ..old.clone()
+                };
+                stages.adjust(name, &detached, new);
             }
             Some(old) if old == new => {}
             Some(old) => stages.adjust(name, old, new),
@@ -116,9 +123,9 @@ pub fn diff(running: &Text, target: &Text, patch: &mut Patch) {
     patch.push(IP, stages.connect);
 }
 
-pub fn is_vrf(text: &Text, link: &str) -> bool {
+pub fn is_vrf(text: &Stanzas, link: &str) -> bool {
     let mut named = text
-        .all(Kind::Link)
+        .of_kind(Kind::Link)
         .filter(|(header, _)| name(header) == link);
     named.any(|(_, body)| {
         body.lines()
@@ -127,23 +134,27 @@ pub fn is_vrf(text: &Text, link: &str) -> bool {
     })
 }
 
-/// The links that differ, those that stand on them, and the bonds, which a port enters in its own way.
-fn concerned<'a>(running: &Text<'a>, target: &Text<'a>) -> BTreeSet<&'a str> {
+/// Returns the names of the links that the diff must parse: those that differ, those whose parent
+/// or master is affected, and all bonds. Bonds are included because a port needs different commands
+/// to join one.
+fn affected_links<'a>(running: &Stanzas<'a>, target: &Stanzas<'a>) -> BTreeSet<&'a str> {
     let (same, changed): (Vec<_>, Vec<_>) = running
-        .beside(target, Kind::Link)
+        .paired_with(target, Kind::Link)
         .partition(|(_, old, new)| Some(*old) == *new);
     let added = target
-        .beside(running, Kind::Link)
+        .paired_with(running, Kind::Link)
         .filter(|(_, _, old)| old.is_none());
     let mut names: BTreeSet<_> = changed
         .into_iter()
         .chain(added)
         .map(|(header, ..)| name(header))
         .collect();
-    let [parent, master, bond] = ["parent ", "master ", "type bond"].map(Finder::new);
-    let mut under = Vec::new();
+    let parent = Finder::new("parent ");
+    let master = Finder::new("master ");
+    let bond = Finder::new("type bond");
+    let mut dependencies = Vec::new();
     for (header, body, _) in same {
-        under.extend(
+        dependencies.extend(
             body.values(&parent)
                 .chain(body.values(&master))
                 .map(|base| (name(header), base)),
@@ -152,7 +163,7 @@ fn concerned<'a>(running: &Text<'a>, target: &Text<'a>) -> BTreeSet<&'a str> {
     }
     loop {
         let known = names.len();
-        for (link, base) in &under {
+        for (link, base) in &dependencies {
             if names.contains(base) {
                 names.insert(link);
             }
@@ -166,7 +177,7 @@ fn concerned<'a>(running: &Text<'a>, target: &Text<'a>) -> BTreeSet<&'a str> {
 impl Stages {
     fn move_port(&mut self, port: &str, has_master: bool, master: Option<&str>, target: &Links) {
         if has_master {
-            // A bond leaves a port down when it lets go of it.
+            // The port is brought up again, because a bond leaves a released port down.
             self.release.extend([
                 format!("link set dev {port} nomaster"),
                 format!("link set dev {port} up"),
@@ -186,7 +197,8 @@ impl Stages {
     }
 
     fn delete(&mut self, name: &str, old: &Link) {
-        // These routes name no link, and so would outlive the VRF.
+        // A VRF's routes are deleted explicitly, because they name no link and would outlive the
+        // VRF.
         let bare = Link {
             kind: old.kind,
             ..Link::default()
@@ -209,17 +221,15 @@ impl Stages {
             "link add{parent} name {name}{mtu} type {}",
             new.kind
         ));
-        // Whether it is born with IPv6 depends on the router, so that is always set.
-        self.adjust(
-            name,
-            &Link {
-                kind: new.kind,
-                mtu: new.mtu,
-                ipv6: !new.ipv6,
-                ..Link::default()
-            },
-            new,
-        );
+        // The router's settings decide whether a new link starts with IPv6. Assuming the opposite
+        // of what is wanted makes `adjust` always set it.
+        let created = Link {
+            kind: new.kind,
+            mtu: new.mtu,
+            ipv6: !new.ipv6,
+            ..Link::default()
+        };
+        self.adjust(name, &created, new);
     }
 
     fn adjust(&mut self, name: &str, old: &Link, new: &Link) {
@@ -241,7 +251,8 @@ impl Stages {
         self.police
             .extend(police::diff(name, old.police, new.police));
         self.replace.extend(route_changes(old, new));
-        // The VRF is closed for as long as any of its links has IPv6.
+        // The unreachable IPv6 default is added early and removed late, so that the VRF has it for
+        // as long as any of its links has IPv6.
         let stage = if new.unreachable_ipv6_default {
             &mut self.replace
         } else {
@@ -249,9 +260,9 @@ impl Stages {
         };
         stage.extend(ipv6_default_change(old, new));
 
-        // Addresses come after the master, so that they never show in the main table.
+        // Addresses are added after the master is set, so that they never appear in the main table.
         let connect = &mut self.connect;
-        // A link that has lost IPv6 has lost those addresses with it.
+        // Disabling IPv6 has already removed the link's IPv6 addresses.
         let stale = old
             .addresses
             .difference(&new.addresses)
@@ -304,50 +315,52 @@ fn ipv6_default_change(old: &Link, new: &Link) -> Option<String> {
 }
 
 fn default_change(destination: &str, table: &str, old: bool, new: bool) -> Option<String> {
-    // A VRF that was deleted by hand has left its route in the table.
+    // This uses `replace` and not `add`, because a VRF that was deleted by hand leaves its route in
+    // the table.
     let verb = if new { "replace" } else { "del" };
     (old != new).then(|| {
         format!("route {verb} unreachable {destination} metric {UNREACHABLE_METRIC} {table}")
     })
 }
 
-/// The links that must be deleted: unwanted ones, ones that cannot be changed in place, and the VLANs on those.
-fn doomed<'a>(running: &Links<'a>, target: &Links) -> BTreeSet<&'a str> {
-    let mut doomed = BTreeSet::new();
-    for (name, old) in in_order(running) {
+/// Returns the links that must be deleted: those that are unwanted, those that cannot be changed in
+/// place, and the VLANs on top of either.
+fn to_delete<'a>(running: &Links<'a>, target: &Links) -> BTreeSet<&'a str> {
+    let mut to_delete = BTreeSet::new();
+    for (name, old) in in_dependency_order(running) {
         let same = |new: &Link| {
             (old.kind, old.parent, &old.unknown) == (new.kind, new.parent, &new.unknown)
         };
         if !target.get(name).is_some_and(same)
-            || old.parent.is_some_and(|parent| doomed.contains(parent))
+            || old.parent.is_some_and(|parent| to_delete.contains(parent))
         {
-            doomed.insert(name);
+            to_delete.insert(name);
         }
     }
-    doomed
+    to_delete
 }
 
-/// Each link after its master and its parent.
-fn in_order<'a, 'b>(links: &'b Links<'a>) -> Vec<(&'a str, &'b Link<'a>)> {
+/// Sorts the links so that each comes after its master and its parent.
+fn in_dependency_order<'a, 'b>(links: &'b Links<'a>) -> Vec<(&'a str, &'b Link<'a>)> {
     let mut links: Vec<_> = links.iter().map(|(name, link)| (*name, link)).collect();
     links.sort_by_key(|(_, link)| match link.parent {
         None if link.kind.starts_with("vrf") => 0,
         None => 1,
-        Some(parent) if !parent.starts_with(OWNED) => 2,
+        Some(parent) if !parent.starts_with(OWNED_PREFIX) => 2,
         Some(_) => 3,
     });
     links
 }
 
-/// Trunkline's own links, and the ports.
-fn links<'a>(text: &Text<'a>, names: &BTreeSet<&str>) -> (Links<'a>, Links<'a>) {
+/// Parses the links in `names`. Returns Trunkline's own links first, and the customer ports second.
+fn links<'a>(text: &Stanzas<'a>, names: &BTreeSet<&str>) -> (Links<'a>, Links<'a>) {
     let stanzas = text
-        .all(Kind::Link)
+        .of_kind(Kind::Link)
         .map(|(header, body)| (name(header), body));
     let links = stanzas
         .filter(|(name, _)| names.contains(name))
         .map(|(name, body)| (name, link(&body.lines())));
-    links.partition(|(name, _)| name.starts_with(OWNED))
+    links.partition(|(name, _)| name.starts_with(OWNED_PREFIX))
 }
 
 fn name(header: &str) -> &str {

@@ -1,4 +1,5 @@
-//! Linux routers: iproute2 for links, routes and policers, and FRR for BGP, BFD and static routes.
+//! Configures Linux routers. iproute2 handles links, routes and policers, and FRR handles BGP, BFD
+//! and static routes.
 
 mod driver;
 mod frr;
@@ -10,19 +11,21 @@ mod text;
 
 pub(crate) use driver::LinuxDriver;
 pub(crate) use render::route_table;
-use text::{Kind, Text};
+use text::{Kind, Stanzas};
 use trunkline_domain::{config::ClusterConfig, inventory::Device, peering::HIDDEN};
 
-use crate::renderer::{Patch, Renderer};
+use crate::{patch::Patch, renderer::Renderer};
 
-/// Starts the name of every link, VRF and filter that Trunkline owns.
-const OWNED: &str = "tl-";
+/// The start of the name of every link, VRF and filter that Trunkline owns.
+const OWNED_PREFIX: &str = "tl-";
 
+// The programs that run a patch's batches.
 const IP: &str = "ip";
 const SYSCTL: &str = "sysctl";
 const TC: &str = "tc";
 const VTYSH: &str = "vtysh";
-/// FRR forgets a VRF only once it has seen the kernel's go, so this batch is tried until it has.
+/// FRR can delete a VRF only after it has seen the kernel's VRF disappear, so this kind of batch is
+/// retried until then.
 const VTYSH_RETRIED: &str = "vtysh, retried";
 
 pub(crate) struct Linux;
@@ -35,9 +38,10 @@ impl Renderer for Linux {
     fn diff(&self, device: &Device, running: &str, target: &str) -> Patch {
         let mut patch = Patch::default();
         if running != target {
-            let running = Text::parse(running, device);
-            let target = Text::parse(target, device);
-            // Peers are told of a removal while the links to them still exist.
+            let running = Stanzas::parse(running, device);
+            let target = Stanzas::parse(target, device);
+            // Withdrawals come first, so that peers hear of them while the links to those peers
+            // still exist.
             patch.push(VTYSH, frr::withdraw(&running, &target));
             links::diff(&running, &target, &mut patch);
             patch.push(VTYSH, frr::configure(&running, &target));
@@ -53,11 +57,14 @@ impl Renderer for Linux {
         text::owned(target, device) + &text::foreign(running, device)
     }
 
-    /// A reboot takes every link with it, and a restart of `bgpd` every BGP instance.
+    /// A reboot removes every link, and a restart of `bgpd` removes every BGP instance.
     fn was_wiped(&self, device: &Device, running: &str, target: &str) -> bool {
-        let running = Text::parse(running, device);
-        let target = Text::parse(target, device);
-        let has = |text: &Text, kind| text.all(kind).any(|(header, _)| header.contains(OWNED));
+        let running = Stanzas::parse(running, device);
+        let target = Stanzas::parse(target, device);
+        let has = |text: &Stanzas, kind| {
+            text.of_kind(kind)
+                .any(|(header, _)| header.contains(OWNED_PREFIX))
+        };
         [Kind::Link, Kind::Router]
             .into_iter()
             .any(|kind| has(&target, kind) && !has(&running, kind))

@@ -1,30 +1,34 @@
-//! Holds a link to a trunk's capacity, in both directions.
+//! Writes and reads the `tc` policers that limit a link to its trunk's capacity, in both
+//! directions.
 
-/// Traffic that keeps a peering alive. Each kind has a small allowance of its own, so a full trunk does not starve
-/// it, and it is no way round the capacity.
+/// The traffic that keeps a peering alive: ARP, BFD and BGP. Each kind has a small allowance of its
+/// own, so a full trunk does not starve it, and a tenant cannot use it to get around the capacity.
 const CONTROL: [&str; 4] = [
     "vlan_ethtype arp",
     "vlan_ethtype ip ip_proto udp dst_port 3784",
     "vlan_ethtype ip ip_proto tcp dst_port 179",
     "vlan_ethtype ip ip_proto tcp src_port 179",
 ];
-/// The same for IPv6, on a trunk that has it. Each goes beside its IPv4 twin, ahead of the filter for all the rest.
+/// The same kinds of traffic for IPv6, on a trunk that carries IPv6. Each filter has the priority
+/// of its IPv4 counterpart, ahead of the filter for all other traffic.
 const IPV6_CONTROL: [&str; 4] = [
     ICMPV6,
     "vlan_ethtype ipv6 ip_proto udp dst_port 3784",
     "vlan_ethtype ipv6 ip_proto tcp dst_port 179",
     "vlan_ethtype ipv6 ip_proto tcp src_port 179",
 ];
-/// Stands for neighbor discovery. It takes in pings too, so what exceeds the allowance counts as ordinary traffic.
+/// Matches neighbor discovery. It matches pings too, so what exceeds the allowance counts as
+/// ordinary traffic and is not dropped.
 const ICMPV6: &str = "vlan_ethtype ipv6 ip_proto icmpv6";
 const CONTROL_MBPS: u64 = 2;
 const DIRECTIONS: [&str; 2] = ["ingress", "egress"];
-/// Stands for the rate of filters that are not the ones written here.
+/// The rate that is reported for a link whose filters differ from those that this module writes.
 const ALTERED: &str = "altered";
-/// Follows the rate of a link that has the allowances for IPv6.
+/// The suffix on the rate of a link that has the IPv6 allowances.
 const WITH_IPV6: &str = " ipv6";
 
-/// The `tc` commands between two rates such as `50mbit` or `50mbit ipv6`.
+/// Returns the `tc` commands that change a link's rate from `old` to `new`. A rate looks like
+/// `50mbit` or `50mbit ipv6`, and `None` means that the link has no policer.
 pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
     if old == new {
         return Vec::new();
@@ -38,23 +42,24 @@ pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
     };
     let has_ipv6 = |rate: Option<&str>| rate.is_some_and(|rate| rate.ends_with(WITH_IPV6));
     let allow = |handle, kinds: [&'static str; 4]| {
-        (1..)
-            .zip(kinds)
-            .flat_map(move |(order, keys)| filters(link, order, handle, Some(keys), CONTROL_MBPS))
+        (1..).zip(kinds).flat_map(move |(priority, keys)| {
+            filters(link, priority, handle, Some(keys), CONTROL_MBPS)
+        })
     };
     let mut commands = Vec::new();
-    // From one rate to another only the last filter is replaced, which the kernel does between two packets.
-    let afresh = mbps(old).and(mbps(new)).is_none();
-    if afresh {
+    // A change between two valid rates replaces only the last filter, which the kernel does
+    // atomically. Any other change rebuilds the qdisc.
+    let rebuild = mbps(old).and(mbps(new)).is_none();
+    if rebuild {
         commands.extend(old.map(|_| format!("qdisc del dev {link} parent ffff:fff1")));
         commands.extend(new.map(|_| format!("qdisc add dev {link} clsact")));
         commands.extend(allow(1, CONTROL).filter(|_| mbps(new).is_some()));
     }
-    match (has_ipv6(old) && !afresh, has_ipv6(new)) {
+    match (has_ipv6(old) && !rebuild, has_ipv6(new)) {
         (false, true) => commands.extend(allow(2, IPV6_CONTROL)),
-        (true, false) => commands.extend((1..=IPV6_CONTROL.len()).flat_map(|order| {
-            DIRECTIONS.map(|way| {
-                format!("filter del dev {link} {way} pref {order} handle 2 protocol 802.1Q flower")
+        (true, false) => commands.extend((1..=IPV6_CONTROL.len()).flat_map(|priority| {
+            DIRECTIONS.map(|direction| {
+                format!("filter del dev {link} {direction} pref {priority} handle 2 protocol 802.1Q flower")
             })
         })),
         _ => {}
@@ -72,6 +77,7 @@ pub fn rate(shown: &str) -> String {
         .lines()
         .filter(|line| line.starts_with("filter ") && line.contains(" handle "))
         .count();
+    // The filter for all other traffic comes last, so the last rate is the trunk's capacity.
     let capacity = rates.last().copied().unwrap_or_default();
     let has_ipv6 = shown.contains("vlan_ethtype ipv6");
     let allowances = CONTROL.len() + if has_ipv6 { IPV6_CONTROL.len() } else { 0 };
@@ -84,8 +90,9 @@ pub fn rate(shown: &str) -> String {
     }
 }
 
-/// Without keys, they take all traffic.
-fn filters(link: &str, order: usize, handle: u8, keys: Option<&str>, mbps: u64) -> [String; 2] {
+/// Returns the commands that set one filter in each direction. Without flower `keys`, the filter
+/// matches all traffic.
+fn filters(link: &str, priority: usize, handle: u8, keys: Option<&str>, mbps: u64) -> [String; 2] {
     let matching = keys.map_or("all flower".to_owned(), |keys| {
         format!("802.1Q flower {keys}")
     });
@@ -95,11 +102,12 @@ fn filters(link: &str, order: usize, handle: u8, keys: Option<&str>, mbps: u64) 
     } else {
         "drop"
     };
-    // The burst is 50 ms of traffic. `mtu` must cover what the NIC has merged, or such packets count as excess.
+    // The burst is 50 ms of traffic. `mtu` must cover the packets that the NIC has merged, or those
+    // count as excess.
     let action =
         format!("police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {excess}/ok");
-    DIRECTIONS.map(|way| {
-        format!("filter replace dev {link} {way} pref {order} handle {handle} protocol {matching} action {action}")
+    DIRECTIONS.map(|direction| {
+        format!("filter replace dev {link} {direction} pref {priority} handle {handle} protocol {matching} action {action}")
     })
 }
 

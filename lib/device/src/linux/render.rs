@@ -1,32 +1,35 @@
-//! Writes what a Linux access switch or edge router should hold.
+//! Writes the config text of a Linux access switch or edge router.
 //!
-//! It writes only what the device shows back: a default that FRR does not print would never leave the diff.
+//! The text holds only lines that the device shows when it is read. A default that FRR does not
+//! print would appear in every diff.
 
 use std::collections::BTreeSet;
 
 use trunkline_domain::{
     config::{ClusterConfig, MAX_PREFIXES, Ports, TrunkConfig},
     inventory::{Device, DeviceRole},
-    ipv6::Ipv6Prefix,
+    ipv6::{Ipv6Addresses, Ipv6Prefix},
     net::{Asn, InterfaceName, Prefix, VlanId},
-    peering::Addresses,
+    peering::{Addresses, Peering},
     put,
 };
 
 use crate::layout::{self, ANNOUNCED_TAG, Circuit};
 
-/// A VRF with no addresses and no routes. Links that only carry frames are in it, so that a customer's untagged
-/// packet finds nothing of the router's own.
+/// A VRF with no addresses and no routes. Links that only carry frames belong to it, so that a
+/// customer's untagged packet cannot reach the router itself.
 const VOID: &str = "tl-void";
-/// The void's route table. A connection's is this plus its hand-off VLAN.
+/// The route table of `VOID`. A connection's table is this number plus its hand-off VLAN.
 const FIRST_TABLE: u32 = 10_000;
-/// The largest connection MTU, and the tenant's tag.
+/// The largest MTU of a connection, plus four bytes for the tenant's tag.
 const TRUNK_MTU: u32 = 8914;
 
 pub fn device(config: &ClusterConfig, device: &Device) -> String {
-    let mut out = String::with_capacity(
-        1500 * config.connections.len() * usize::from(device.role == DeviceRole::Edge),
-    );
+    let capacity = match device.role {
+        DeviceRole::Access => 0,
+        DeviceRole::Edge => 1500 * config.connections.len(),
+    };
+    let mut out = String::with_capacity(capacity);
     match device.role {
         DeviceRole::Access => access(&mut out, config, device),
         DeviceRole::Edge => edge(&mut out, config, device),
@@ -48,7 +51,7 @@ fn access(out: &mut String, config: &ClusterConfig, device: &Device) {
         .values()
         .filter(|connection| connection.ipv6_peering().is_some());
     let with_ipv6: BTreeSet<_> = with_ipv6
-        .filter_map(|it| Some(config.trunks.get(&it.trunk)?.service_vlan))
+        .filter_map(|connection| Some(config.trunks.get(&connection.trunk)?.service_vlan))
         .collect();
     let mut partner_ports = BTreeSet::new();
     for trunk in trunks {
@@ -60,18 +63,15 @@ fn access(out: &mut String, config: &ClusterConfig, device: &Device) {
         );
         put!(out, "link tl-s{service}");
         service_vlan(out, trunk, &device.uplink, &bridge);
-        // The port and the LAG stay up, so the tenant keeps its light, and a partner its other trunks.
+        // Suspending takes down only the service VLAN. The port and the LAG stay up, so the tenant
+        // still sees light, and a partner keeps its other trunks.
         put!(out, " {}", if trunk.suspended { "down" } else { "up" });
-        put!(
-            out,
-            " police {}mbit{}\nexit",
-            trunk.capacity_mbps,
-            if with_ipv6.contains(&service) {
-                " ipv6"
-            } else {
-                ""
-            }
-        );
+        let ipv6 = if with_ipv6.contains(&service) {
+            " ipv6"
+        } else {
+            ""
+        };
+        put!(out, " police {}mbit{ipv6}\nexit", trunk.capacity_mbps);
         match &trunk.ports {
             Ports::Single(port) => member(out, port, &bridge),
             Ports::Lag(ports) => {
@@ -155,14 +155,16 @@ fn member(out: &mut String, port: &InterfaceName, master: &str) {
 }
 
 fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName) {
-    let connection = circuit.connection;
-    let handoff = connection.handoff_vlan;
-    let mtu = connection.reach.mtu();
+    let handoff = circuit.handoff_vlan;
+    let mtu = circuit.mtu;
     let Addresses {
-        subnet, cloud_ip, ..
-    } = connection.peering.addresses;
-    let [tenant_ipv6, gateway_ipv6] = circuit.ipv6_addresses().map(|own| {
-        own.map(|own| format!(" address {own}\n ipv6\n"))
+        subnet,
+        cloud_ip,
+        peer_ip: _,
+    } = circuit.peering.addresses;
+    let [tenant_ipv6, gateway_ipv6] = circuit.ipv6_addresses().map(|address| {
+        address
+            .map(|address| format!(" address {address}\n ipv6\n"))
             .unwrap_or_default()
     });
     vrf(
@@ -174,7 +176,7 @@ fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName)
     put!(
         out,
         "link tl-c{handoff}\n type vlan protocol 802.1Q id {}",
-        connection.vlan
+        circuit.vlan
     );
     put!(
         out,
@@ -199,18 +201,12 @@ fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName)
     );
 }
 
-fn routes(
-    out: &mut String,
-    Circuit {
-        connection,
-        announced,
-        to_peer,
-        announced_ipv6,
-        ..
-    }: &Circuit,
-) {
-    let handoff = connection.handoff_vlan;
-    let peer = connection.peering.addresses.peer_ip;
+fn routes(out: &mut String, circuit: &Circuit) {
+    let handoff = circuit.handoff_vlan;
+    let peer = circuit.peering.addresses.peer_ip;
+    let announced = &circuit.announced;
+    let to_peer = &circuit.to_peer;
+    let announced_ipv6 = &circuit.announced_ipv6;
     if announced.is_empty() && to_peer.is_empty() && announced_ipv6.is_empty() {
         return;
     }
@@ -236,44 +232,66 @@ fn routes(
 }
 
 fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
-    let connection = circuit.connection;
-    let import = circuit.import_filter();
+    // The patterns here and in `neighbors` have no `..`, so a new option of a connection does not
+    // compile until this renderer handles it. Other functions handle the ignored fields.
+    let Circuit {
+        vlan: _,
+        handoff_vlan,
+        mtu: _,
+        peering,
+        service_vlan: _,
+        downlink: _,
+        announced: _,
+        to_peer: _,
+        accepted,
+        allotted_subnet,
+        ipv6,
+        announced_ipv6: _,
+        shutdown: _,
+        drained,
+    } = *circuit;
     let Addresses {
-        peer_ip, cloud_ip, ..
-    } = connection.peering.addresses;
-    // Each is on many lines, and an address is slow to print.
+        subnet: _,
+        peer_ip,
+        cloud_ip,
+    } = peering.addresses;
+    let import = circuit.import_filter();
+    // Each address is on many lines and is slow to format, so it is formatted once.
     let ipv4 = [peer_ip, Prefix::HANDOFF_GATEWAY].map(|address| address.to_string());
-    let ipv6 = circuit
-        .ipv6
-        .map(|ipv6| [ipv6.peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string()));
-    circuit
-        .accepted
-        .iter()
-        .for_each(|accepted| exact_filter(out, &import, accepted));
+    let ipv6 = ipv6.map(|addresses| {
+        let Ipv6Addresses {
+            subnet: _,
+            peer_ip,
+            cloud_ip: _,
+        } = addresses;
+        [peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string())
+    });
+    if let Some(accepted) = accepted {
+        exact_filter(out, &import, accepted);
+    }
 
     put!(
         out,
-        "router bgp {asn} vrf tl-v{}\n bgp router-id {cloud_ip}",
-        connection.handoff_vlan
+        "router bgp {asn} vrf tl-v{handoff_vlan}\n bgp router-id {cloud_ip}"
     );
-    if circuit.drained {
-        // The tenant gets RFC 8326's community, and the gateway a local preference of 0.
+    if drained {
+        // The tenant gets RFC 8326's community, and the gateway gets a local preference of 0.
         put!(out, " bgp graceful-shutdown");
     }
-    [&ipv4]
-        .into_iter()
-        .chain(&ipv6)
-        .for_each(|pair| neighbors(out, circuit, pair, asn));
+    neighbors(out, circuit, &ipv4, asn);
+    if let Some(pair) = &ipv6 {
+        neighbors(out, circuit, pair, asn);
+    }
 
     put!(out, " address-family ipv4 unicast\n  redistribute static");
-    circuit
-        .allotted
-        .iter()
-        .for_each(|subnet| put!(out, "  network {subnet}"));
-    // FRR would carry IPv4 routes over the IPv6 sessions too, and switches IPv6 on for no neighbor.
-    ipv6.iter()
-        .flatten()
-        .for_each(|neighbor| put!(out, "  no neighbor {neighbor} activate"));
+    if let Some(subnet) = allotted_subnet {
+        put!(out, "  network {subnet}");
+    }
+    // By default FRR carries IPv4 routes over the IPv6 sessions too, and activates IPv6 for no
+    // neighbor.
+    for neighbor in ipv6.iter().flatten() {
+        put!(out, "  no neighbor {neighbor} activate");
+    }
     policies(out, &ipv4, &import);
     if let Some(pair) = &ipv6 {
         put!(out, " address-family ipv6 unicast\n  redistribute static");
@@ -285,15 +303,19 @@ fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
 }
 
 fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2], asn: Asn) {
-    let peering = &circuit.connection.peering;
-    put!(out, " neighbor {peer} remote-as {}", peering.peer_asn);
-    if circuit.shut {
+    let Peering {
+        addresses: _,
+        peer_asn,
+        key,
+    } = circuit.peering;
+    put!(out, " neighbor {peer} remote-as {peer_asn}");
+    if circuit.shutdown {
         put!(out, " neighbor {peer} shutdown");
     }
-    if let Some(key) = &peering.key {
+    if let Some(key) = key {
         put!(out, " neighbor {peer} password {}", key.expose());
     }
-    // FRR's default for BFD is 300 ms × 3.
+    // BFD needs no timers here, because FRR's default is 300 ms × 3.
     put!(
         out,
         " neighbor {peer} bfd\n neighbor {peer} timers connect 10"
@@ -304,9 +326,10 @@ fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2],
     );
 }
 
-/// Ends an address family.
+/// Writes both neighbors' policies, and closes the address family.
 fn policies(out: &mut String, [peer, gateway]: &[String; 2], import: &str) {
-    // Without `restart`, a tenant that has mended its mistake would need staff to clear the session.
+    // Without `restart`, a tenant that has gone back under the limit would need staff to clear the
+    // session.
     put!(
         out,
         "  neighbor {peer} maximum-prefix {MAX_PREFIXES} restart 1"
@@ -325,10 +348,11 @@ fn policies(out: &mut String, [peer, gateway]: &[String; 2], import: &str) {
     );
 }
 
-/// FRR asks the peer for its routes again when a list changes, but only if a route map stands between them.
+/// Writes a filter that accepts exactly these prefixes. The list is wrapped in a route map, because
+/// only then does FRR ask the peer for its routes again when the list changes.
 fn exact_filter(out: &mut String, name: &str, accepted: &BTreeSet<Prefix>) {
-    // This entry keeps the list in being when nothing is accepted. No two entries match one prefix, so their order,
-    // and with it their sequence numbers, can be left to FRR.
+    // This entry makes the list exist even when nothing is accepted. No two entries match the same
+    // prefix, so FRR may choose their order and sequence numbers.
     put!(out, "ip prefix-list {name} deny 0.0.0.0/0");
     accepted
         .iter()
@@ -360,7 +384,8 @@ fn shared_filters(out: &mut String) {
     put!(out, "route-map tl-to-gateway permit 20\nexit");
 }
 
-/// The other filters go by tag, and so serve both families.
+/// Writes the IPv6 filter on tenants' routes. The other shared filters match no addresses, so they
+/// serve both families.
 fn ipv6_filter(out: &mut String) {
     for space in Ipv6Prefix::UNROUTABLE {
         put!(out, "ipv6 prefix-list tl-unroutable6 permit {space} le 128");
@@ -372,7 +397,7 @@ fn ipv6_filter(out: &mut String) {
     put!(out, "route-map tl-from-tenant6 permit 20\nexit");
 }
 
-/// The kernel's table of a connection's VRF.
+/// Returns the number of the kernel's route table for a connection's VRF.
 pub fn route_table(handoff_vlan: VlanId) -> u32 {
     FIRST_TABLE + u32::from(handoff_vlan.get())
 }

@@ -1,43 +1,47 @@
-//! A Linux router's config as text, and which of it Trunkline owns.
+//! Parses a Linux router's config text, and decides which parts of it Trunkline owns.
 //!
-//! FRR's part is what `show running-config` prints. The kernel has no such text, so each link gets a stanza in the
-//! same style: a header, indented settings, and `exit`.
+//! FRR's part is what `show running-config` prints. The kernel has no such text, so each link gets
+//! a stanza in the same style: a header, indented settings, and `exit`.
 
 use std::ops::Range;
 
 use memchr::memmem::Finder;
 use trunkline_domain::inventory::Device;
 
-use super::OWNED;
+use super::OWNED_PREFIX;
 
 const END_OF_FAMILY: &str = "exit-address-family";
 
 /// The owned stanzas of a text, by kind and header.
-pub struct Text<'a> {
-    /// Sorted. Each has a range of `runs`.
+pub struct Stanzas<'a> {
+    /// Each stanza's kind and header, in sorted order, with the range of `runs` that holds its
+    /// settings.
     stanzas: Vec<((Kind, &'a str), Range<usize>)>,
+    /// Slices of the text. Each is a run of consecutive indented lines.
     runs: Vec<&'a str>,
 }
 
-/// A stanza's settings as they are written. An edge has thousands and a deploy changes few, so only those are parsed.
+/// A stanza's settings, still unparsed. An edge has thousands of stanzas and a deploy changes few,
+/// so only the changed ones are parsed.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Body<'t, 'a>(&'t [&'a str]);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Link,
-    /// One entry, with no lines under it.
+    /// One entry of a prefix list. It has no lines under it.
     PrefixList,
     RouteMap,
     Vrf,
-    /// Never rendered, but a hand edit may add one.
+    /// Trunkline never renders this kind, but a hand edit may add one.
     Interface,
     Router,
 }
 
+/// One setting in a stanza.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Line<'a> {
-    /// The `address-family` line that it stands under.
+    /// The `address-family` line that this setting is under.
     pub family: Option<&'a str>,
     pub text: &'a str,
 }
@@ -49,10 +53,11 @@ enum Role {
     End,
     /// A setting or an end whose header is missing.
     Orphan,
+    /// Text that Trunkline does not own.
     Foreign,
 }
 
-impl<'a> Text<'a> {
+impl<'a> Stanzas<'a> {
     pub fn parse(text: &'a str, device: &Device) -> Self {
         let mut stanzas = Vec::new();
         let mut runs = Vec::new();
@@ -61,16 +66,15 @@ impl<'a> Text<'a> {
                 Role::Header(kind) => stanzas.push(((kind, run.trim()), runs.len()..runs.len())),
                 Role::Setting => {
                     runs.push(run);
-                    stanzas
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|(_, range)| range.end = runs.len());
+                    if let Some((_, range)) = stanzas.last_mut() {
+                        range.end = runs.len();
+                    }
                 }
                 Role::End | Role::Orphan | Role::Foreign => {}
             }
         }
         stanzas.sort_by_key(|(key, _)| *key);
-        // A header that comes again continues its stanza, outside any address family.
+        // A repeated header continues the earlier stanza, outside any address family.
         stanzas.dedup_by(|(key, more), (earlier, range)| {
             if key == earlier {
                 let start = runs.len();
@@ -84,33 +88,28 @@ impl<'a> Text<'a> {
         Self { stanzas, runs }
     }
 
-    /// The stanzas of one kind, by header.
-    pub fn all(&self, kind: Kind) -> impl Iterator<Item = (&'a str, Body<'_, 'a>)> {
-        let from = &self.stanzas[self
+    /// Returns the header and the body of each stanza of one kind, sorted by header.
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&'a str, Body<'_, 'a>)> {
+        let start = self
             .stanzas
-            .partition_point(|((other, _), _)| *other < kind)..];
-        let stanzas = from
+            .partition_point(|((other, _), _)| *other < kind);
+        let stanzas = self.stanzas[start..]
             .iter()
             .take_while(move |((other, _), _)| *other == kind);
         stanzas.map(|((_, header), range)| (*header, Body(&self.runs[range.clone()])))
     }
 
-    /// The same, each with the other text's stanza of that header.
-    pub fn beside<'t>(
+    /// Works like `of_kind`, and adds the body that `other` has under the same header, if any.
+    pub fn paired_with<'t>(
         &'t self,
         other: &'t Self,
         kind: Kind,
     ) -> impl Iterator<Item = (&'a str, Body<'t, 'a>, Option<Body<'t, 'a>>)> {
-        let mut others = other.all(kind).peekable();
-        self.all(kind).map(move |(header, body)| {
+        let mut others = other.of_kind(kind).peekable();
+        self.of_kind(kind).map(move |(header, body)| {
             while others.next_if(|(other, _)| *other < header).is_some() {}
-            (
-                header,
-                body,
-                others
-                    .next_if(|(other, _)| *other == header)
-                    .map(|(_, body)| body),
-            )
+            let counterpart = others.next_if(|(other, _)| *other == header);
+            (header, body, counterpart.map(|(_, body)| body))
         })
     }
 }
@@ -130,7 +129,8 @@ impl<'a> Body<'_, 'a> {
         lines
     }
 
-    /// What follows each setting that begins with the words that `finder` looks for. It may find too much, but is quick.
+    /// Returns the rest of the line after each match of `finder`. This is faster than parsing, but
+    /// may return too much, because a match need not be at the start of a setting.
     pub fn values(self, finder: &Finder) -> impl Iterator<Item = &'a str> {
         let value = |run: &'a str, at| {
             run[at + finder.needle().len()..]
@@ -162,6 +162,7 @@ pub fn owned(text: &str, device: &Device) -> String {
     owned
 }
 
+/// Returns the lines of a text that Trunkline does not own.
 pub fn foreign(text: &str, device: &Device) -> String {
     roles(text, device)
         .filter(|(role, _)| matches!(role, Role::Foreign))
@@ -169,6 +170,7 @@ pub fn foreign(text: &str, device: &Device) -> String {
         .collect()
 }
 
+/// Splits a text into unindented lines and runs of indented lines, and gives each its role.
 fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a str)> {
     let mut in_owned = false;
     let mut in_foreign = false;
@@ -193,8 +195,14 @@ fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a 
             _ => kind(line, device).map_or(Role::Foreign, Role::Header),
         };
         match role {
-            _ if is_end => (in_owned, in_foreign) = (false, false),
-            Role::Header(kind) => (in_owned, in_foreign) = (kind != Kind::PrefixList, false),
+            _ if is_end => {
+                in_owned = false;
+                in_foreign = false;
+            }
+            Role::Header(kind) => {
+                in_owned = kind != Kind::PrefixList;
+                in_foreign = false;
+            }
             Role::Foreign => in_foreign = true,
             _ => {}
         }
@@ -202,7 +210,8 @@ fn roles<'a>(text: &'a str, device: &Device) -> impl Iterator<Item = (Role, &'a 
     })
 }
 
-/// The ownership boundary.
+/// Returns the kind of stanza that `header` opens, or `None` if Trunkline does not own it. This
+/// function alone decides ownership.
 fn kind(header: &str, device: &Device) -> Option<Kind> {
     let mut words = header.split_ascii_whitespace();
     let words: [&str; 5] = std::array::from_fn(|_| words.next().unwrap_or_default());
@@ -217,5 +226,5 @@ fn kind(header: &str, device: &Device) -> Option<Kind> {
     };
     let is_port =
         || kind == Kind::Link && device.ports.iter().any(|port| port.name.as_str() == name);
-    (name.starts_with(OWNED) || is_port()).then_some(kind)
+    (name.starts_with(OWNED_PREFIX) || is_port()).then_some(kind)
 }

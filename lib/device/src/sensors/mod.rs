@@ -1,5 +1,5 @@
-//! Reads a device: the counters and sessions of all its links at once, or one connection's routes. Nothing here
-//! changes a device.
+//! Reads a device for monapp: either the counters and sessions of all its links at once, or one
+//! connection's routes. Nothing here changes a device.
 
 mod linux;
 mod sim;
@@ -17,9 +17,10 @@ use trunkline_domain::{
 
 use crate::{Access, Failure, Simulator, ssh::Ssh};
 
-/// A link that the device does not show has no entry.
+/// The reading of each trunk or connection. A link that the device does not show has no entry.
 pub type Readings = BTreeMap<ResourceId, Reading>;
 
+/// The entry point for monitoring devices of any model.
 pub struct Sensors {
     simulator: Option<Simulator>,
     ssh: Ssh,
@@ -29,7 +30,8 @@ pub struct Sensors {
 }
 
 impl Sensors {
-    /// `ssh_user` replaces the inventory's, which has to be one who may configure the device.
+    /// `ssh_user` replaces the user in the inventory, so that monitoring does not need an account
+    /// that may configure the device.
     pub fn new(access: Access, ssh_user: Option<String>) -> io::Result<Self> {
         let ssh = Ssh::new(&access)?.without_sudo();
         let timeout = access.timeout;
@@ -42,7 +44,7 @@ impl Sensors {
         })
     }
 
-    /// Vendor devices are read only with it.
+    /// Sets the SNMP credentials, without which vendor devices cannot be read.
     pub fn with_snmp(self, snmp: Option<Snmp>) -> Self {
         Self { snmp, ..self }
     }
@@ -52,7 +54,7 @@ impl Sensors {
         match (&device.connect, &device.model) {
             (Connect::Sim, _) => sim::read(self.simulator(device)?, list).await,
             (Connect::Ssh { .. }, Model::Linux) => {
-                linux::read(&self.ssh, &self.as_reader(device), list).await
+                linux::read(&self.ssh, &self.with_monitoring_user(device), list).await
             }
             (Connect::Ssh { host, .. }, Model::Vendor(series, _)) => {
                 let advice = "This model is read over SNMP. Set --snmp-user or --snmp-community.";
@@ -65,7 +67,8 @@ impl Sensors {
         }
     }
 
-    /// One connection's routes and neighbors, on its edge.
+    /// Reads one connection's routes and neighbors from its edge.
+    #[deprecated = "rename:looking_glass"]
     pub async fn look(&self, edge: &Device, connection: &Watched) -> Result<LookingGlass, Failure> {
         let Place::Connection { handoff_vlan, .. } = connection.place else {
             return Ok(LookingGlass::without_routes(
@@ -74,30 +77,30 @@ impl Sensors {
             ));
         };
         match (&edge.connect, &edge.model) {
-            (Connect::Sim, _) => sim::look(self.simulator(edge)?, edge, connection).await,
+            (Connect::Sim, _) => sim::looking_glass(self.simulator(edge)?, edge, connection).await,
             (Connect::Ssh { .. }, Model::Linux) => {
-                linux::look(
+                linux::looking_glass(
                     &self.ssh,
-                    &self.as_reader(edge),
+                    &self.with_monitoring_user(edge),
                     handoff_vlan,
                     &connection.place.peers(),
                 )
                 .await
             }
-            // Monapp has no login on vendor gear, and their MIBs do not list what a peer is sent.
+            // Only the neighbors can be read here. Monapp has no login on vendor devices, and their
+            // MIBs do not list the routes that a peer is sent.
             (Connect::Ssh { .. }, Model::Vendor(..)) => {
-                let readings = self
-                    .read(&Watchlist {
-                        device: edge.clone(),
-                        links: vec![connection.clone()],
-                    })
-                    .await?;
+                let list = Watchlist {
+                    device: edge.clone(),
+                    links: vec![connection.clone()],
+                };
+                let readings = self.read(&list).await?;
                 let neighbors = readings
                     .into_values()
                     .flat_map(|reading| reading.state.into_neighbors())
                     .collect();
-                let why = "Routes are not available on this model of router. The connection's health has their counts.";
-                Ok(LookingGlass::without_routes(why, neighbors))
+                let reason = "Routes are not available on this model of router. The connection's health has their counts.";
+                Ok(LookingGlass::without_routes(reason, neighbors))
             }
         }
     }
@@ -108,10 +111,12 @@ impl Sensors {
             .ok_or_else(|| Failure::unreachable(device, "The device is simulated. Set --sim-dir."))
     }
 
-    fn as_reader(&self, device: &Device) -> Device {
+    fn with_monitoring_user(&self, device: &Device) -> Device {
         let mut device = device.clone();
-        if let (Connect::Ssh { user, .. }, Some(reader)) = (&mut device.connect, &self.ssh_user) {
-            user.clone_from(reader);
+        if let Connect::Ssh { user, .. } = &mut device.connect
+            && let Some(monitoring_user) = &self.ssh_user
+        {
+            user.clone_from(monitoring_user);
         }
         device
     }

@@ -1,4 +1,5 @@
-//! Believable readings for a simulated device. They follow from the clock, so every reader sees the same counters.
+//! Makes up plausible readings for a simulated device. Counters are computed from the clock, so
+//! every reader sees the same values.
 
 use std::{
     collections::BTreeMap,
@@ -23,64 +24,68 @@ use trunkline_domain::{
 use super::Readings;
 use crate::{
     Failure, SimFaults, Simulator,
-    sim::{Held, Outages, carried},
+    link_summary::{LinkSummary, summarize_links},
+    sim::Outages,
 };
 
-/// Each wave's period in seconds, and its share of the mean.
+/// The sine waves that vary a link's traffic. Each has a period in seconds, and an amplitude as a
+/// share of the mean rate.
 const WAVES: [(f64, f64); 3] = [(86_400.0, 0.35), (420.0, 0.2), (37.0, 0.1)];
 const MEAN_PACKET_BYTES: u64 = 870;
-const MADE_UP_PREFIXES: u8 = 4;
+const EXAMPLE_PREFIX_COUNT: u8 = 4;
 
-/// All that the simulator keeps of a device.
-struct Files {
+/// Everything that the simulator stores about one device.
+struct SimDevice {
     text: String,
     faults: SimFaults,
     outages: Outages,
     stops: BTreeMap<u16, Outages>,
 }
 
-/// A link that the device's text has.
+/// A watched link that is present in the device's config text.
 struct Link<'a> {
     watched: &'a Watched,
-    held: &'a Held<'a>,
-    files: &'a Files,
+    summary: &'a LinkSummary<'a>,
+    device_state: &'a SimDevice,
 }
 
 pub(super) async fn read(simulator: &Simulator, list: &Watchlist) -> Result<Readings, Failure> {
-    let files = Files::load(simulator, &list.device).await?;
-    let carried = carried(&files.text, list.device.role == DeviceRole::Edge);
+    let device_state = SimDevice::load(simulator, &list.device).await?;
+    let links = summarize_links(&device_state.text, list.device.role);
     let reading = |watched: &Watched| {
-        Some((
-            watched.id.clone(),
-            Link {
-                watched,
-                held: carried.get(&vlan(watched))?,
-                files: &files,
-            }
-            .reading(),
-        ))
+        let summary = links.get(&vlan(watched))?;
+        let link = Link {
+            watched,
+            summary,
+            device_state: &device_state,
+        };
+        Some((watched.id.clone(), link.reading()))
     };
     Ok(list.links.iter().filter_map(reading).collect())
 }
 
-pub(super) async fn look(
+pub(super) async fn looking_glass(
     simulator: &Simulator,
     device: &Device,
     watched: &Watched,
 ) -> Result<LookingGlass, Failure> {
-    let files = Files::load(simulator, device).await?;
-    Ok(match carried(&files.text, true).get(&vlan(watched)) {
-        Some(held) => Link {
-            watched,
-            held,
-            files: &files,
-        }
-        .looking_glass(),
-        None => LookingGlass::without_routes("The edge does not have this connection.", Vec::new()),
-    })
+    let device_state = SimDevice::load(simulator, device).await?;
+    let links = summarize_links(&device_state.text, DeviceRole::Edge);
+    let Some(summary) = links.get(&vlan(watched)) else {
+        return Ok(LookingGlass::without_routes(
+            "The edge does not have this connection.",
+            Vec::new(),
+        ));
+    };
+    let link = Link {
+        watched,
+        summary,
+        device_state: &device_state,
+    };
+    Ok(link.looking_glass())
 }
 
-impl Files {
+impl SimDevice {
     async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
         let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: SimFaults| {
             let text = simulator.state(name)?.config;
@@ -93,34 +98,34 @@ impl Files {
                 stops,
             })
         };
-        simulator.visit(device, load).await
+        simulator.with_device(device, load).await
     }
 }
 
 impl Link<'_> {
     fn reading(&self) -> Reading {
-        let stops = self.files.stops.get(&vlan(self.watched));
-        let outages = self.files.outages.with(stops);
+        let stops = self.device_state.stops.get(&vlan(self.watched));
+        let outages = self.device_state.outages.merged_with(stops);
         let mut state = LinkState {
             link_up: Some(true),
             ..LinkState::default()
         };
-        // Both stay below the smallest capacity.
+        // The rates of both trunks and connections stay below the smallest capacity.
         let mean_mbps = match &self.watched.place {
             Place::Trunk(ports) => {
                 let dbm = |topic: &str, weakest: f64| {
-                    Some((weakest * self.dice(topic) * 100.0).round() / 100.0 - 1.0)
+                    Some((weakest * self.stable_random(topic) * 100.0).round() / 100.0 - 1.0)
                 };
                 let light = |port: &InterfaceName| Light {
                     port: port.clone(),
                     to_cloud_dbm: dbm(port.as_str(), -7.0),
                     from_cloud_dbm: dbm("laser", -2.0),
                 };
-                state.link_up = Some(!self.held.stopped);
+                state.link_up = Some(!self.summary.stopped);
                 state.light = ports.own().iter().map(light).collect();
                 state.lag_members_up =
                     matches!(ports, Ports::Lag(_)).then_some(ports.own().len() as u32);
-                20.0 + 10.0 * self.dice("rate")
+                20.0 + 10.0 * self.stable_random("rate")
             }
             Place::Connection { .. } => {
                 for peer in self.peers() {
@@ -131,7 +136,7 @@ impl Link<'_> {
                     );
                     state.set_gateway(
                         peer,
-                        self.files
+                        self.device_state
                             .faults
                             .gateway_bgp_state
                             .or(Some(BgpState::Established)),
@@ -143,31 +148,31 @@ impl Link<'_> {
                         self.peers().flat_map(|peer| self.received(peer)).collect();
                     state.set_received(received.iter().map(String::as_str));
                 }
-                2.0 + 8.0 * self.dice("rate")
+                2.0 + 8.0 * self.stable_random("rate")
             }
         };
         // Static routes carry traffic without BGP, so only a shutdown stops them.
         let pauses = if self.watched.has_static_routes {
-            Outages::default().with(stops)
+            Outages::default().merged_with(stops)
         } else {
             outages
         };
         let seconds = pauses.seconds_up_since(self.watched.created_at);
         Reading {
             state,
-            to_cloud: counters(mean_mbps, seconds, self.dice("to")),
-            from_cloud: counters(0.6 * mean_mbps, seconds, self.dice("from")),
+            to_cloud: counters(mean_mbps, seconds, self.stable_random("to")),
+            from_cloud: counters(0.6 * mean_mbps, seconds, self.stable_random("from")),
         }
     }
 
     fn looking_glass(&self) -> LookingGlass {
-        let Held {
+        let LinkSummary {
             drained,
             cloud_ip,
             peer_asn,
             cloud_asn,
             ..
-        } = *self.held;
+        } = *self.summary;
         let communities = Vec::from_iter(drained.then(|| GRACEFUL_SHUTDOWN.to_owned()));
         let mut received = Vec::new();
         let mut advertised = Vec::new();
@@ -186,7 +191,7 @@ impl Link<'_> {
                     .into_iter()
                     .map(|prefix| route(prefix, peer, peer_asn, Vec::new())),
             );
-            let own = match &self.watched.place {
+            let cloud_address = match &self.watched.place {
                 Place::Connection {
                     ipv6: Some(ipv6), ..
                 } if peer.is_ipv6() => Some(IpAddr::from(ipv6.cloud_ip)),
@@ -195,7 +200,7 @@ impl Link<'_> {
             let sent = |prefix: &&str| {
                 Some(route(
                     (*prefix).to_owned(),
-                    own?,
+                    cloud_address?,
                     cloud_asn,
                     communities.clone(),
                 ))
@@ -216,18 +221,17 @@ impl Link<'_> {
         let since = outages
             .last_end()
             .map_or(created_at, |end| end.max(created_at));
-        let last_reason = match self.held.stopped {
-            true => Some("Administrative shutdown"),
-            false => self
-                .files
-                .outages
-                .any()
-                .then_some("The simulator's fault bgpState was set"),
+        let last_reason = if self.summary.stopped {
+            Some("Administrative shutdown")
+        } else if self.device_state.outages.any() {
+            Some("The simulator's fault bgpState was set")
+        } else {
+            None
         };
         Session {
             state,
             last_reason: last_reason.map(str::to_owned),
-            down_cause: (!up).then_some(if self.held.stopped {
+            down_cause: (!up).then_some(if self.summary.stopped {
                 DownCause::Shutdown
             } else {
                 DownCause::Other
@@ -248,10 +252,13 @@ impl Link<'_> {
     }
 
     fn bgp_state(&self) -> BgpState {
-        if self.held.stopped {
+        if self.summary.stopped {
             BgpState::Idle
         } else {
-            self.files.faults.bgp_state.unwrap_or(BgpState::Established)
+            self.device_state
+                .faults
+                .bgp_state
+                .unwrap_or(BgpState::Established)
         }
     }
 
@@ -260,11 +267,11 @@ impl Link<'_> {
             .place
             .peers()
             .into_iter()
-            .filter(|peer| peer.is_ipv4() || self.held.has_ipv6)
+            .filter(|peer| peer.is_ipv4() || self.summary.has_ipv6)
     }
 
     fn neighbor(&self, address: IpAddr) -> Neighbor {
-        let [a, b, c, d] = ((self.dice("mac") * f64::from(u32::MAX)) as u32).to_be_bytes();
+        let [a, b, c, d] = ((self.stable_random("mac") * f64::from(u32::MAX)) as u32).to_be_bytes();
         Neighbor {
             address,
             mac: Some(format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")),
@@ -272,19 +279,20 @@ impl Link<'_> {
     }
 
     fn advertised(&self, peer: IpAddr) -> impl Iterator<Item = &&str> {
-        self.held
+        self.summary
             .announced
             .iter()
             .filter(move |prefix| prefix.contains(':') == peer.is_ipv6())
     }
 
-    /// A public connection's tenant announces all that it may. Every private one's announces the same made-up prefixes,
-    /// as a tenant with two paths does.
+    /// Returns the prefixes that the tenant announces. The tenant of a public connection announces
+    /// all that it may. Unless a fault overrides them, all private connections get the same example
+    /// prefixes, as the two paths of one tenant would.
     fn received(&self, peer: IpAddr) -> Vec<String> {
-        if let Some(accepted) = &self.held.accepted {
+        if let Some(accepted) = &self.summary.accepted {
             return accepted.iter().map(ToString::to_string).collect();
         }
-        if let Some(prefixes) = &self.files.faults.received_prefixes {
+        if let Some(prefixes) = &self.device_state.faults.received_prefixes {
             let is_in_family = |prefix: &&AnyPrefix| prefix.v4().is_some() == peer.is_ipv4();
             return prefixes
                 .iter()
@@ -292,25 +300,25 @@ impl Link<'_> {
                 .map(ToString::to_string)
                 .collect();
         }
-        let made_up = |n| {
+        let example_prefix = |n| {
             if peer.is_ipv4() {
                 format!("192.168.{n}.0/24")
             } else {
                 format!("2001:db8:{n}::/48")
             }
         };
-        (1..=MADE_UP_PREFIXES).map(made_up).collect()
+        (1..=EXAMPLE_PREFIX_COUNT).map(example_prefix).collect()
     }
 
-    /// From 0 to 1, and always the same for one link and topic.
-    fn dice(&self, topic: &str) -> f64 {
+    /// Returns a pseudo-random number from 0 to 1, which is always the same for one link and topic.
+    fn stable_random(&self, topic: &str) -> f64 {
         let mut hasher = DefaultHasher::new();
         (&self.watched.id, topic).hash(&mut hasher);
         hasher.finish() as f64 / u64::MAX as f64
     }
 }
 
-/// By which the device's text names the link.
+/// Returns the VLAN after which the device's text names the link.
 fn vlan(watched: &Watched) -> u16 {
     match &watched.place {
         Place::Trunk(_) => watched.service_vlan.get(),
@@ -318,7 +326,8 @@ fn vlan(watched: &Watched) -> u16 {
     }
 }
 
-/// The integral of a rate that swings round its mean. The waves add up to less than the mean, so it never falls.
+/// Returns the counters after `seconds` of traffic, as the integral of a rate that swings around
+/// its mean. The waves add up to less than the mean, so the counters never fall.
 fn counters(mean_mbps: f64, seconds: f64, phase: f64) -> Counters {
     let swing = |(period, share): (f64, f64)| {
         share * period / TAU * ((TAU * phase).cos() - (TAU * (phase + seconds / period)).cos())

@@ -1,4 +1,4 @@
-//! The files that a simulated device is kept in.
+//! Reads, writes and locks the files of a simulated device. Each is named `<device>.<part>`.
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
@@ -17,7 +17,8 @@ use super::{SimState, Simulator};
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 impl Simulator {
-    /// The kernel releases the lock when the file is closed, also by the death of its holder.
+    /// Locks the device until the returned file is closed. The kernel also releases the lock if its
+    /// holder dies.
     pub(super) fn lock(&self, device: &DeviceName) -> io::Result<File> {
         DirBuilder::new()
             .recursive(true)
@@ -40,28 +41,27 @@ impl Simulator {
         }
     }
 
+    /// Reads one JSON file. A missing or empty file gives the default value.
     pub(super) fn load<T: DeserializeOwned + Default>(
         &self,
         device: &DeviceName,
         part: &str,
     ) -> io::Result<T> {
-        self.parse(
-            device,
-            part,
-            &if_written(fs::read_to_string(self.path(device, part)))?.unwrap_or_default(),
-        )
+        let json = if_exists(fs::read_to_string(self.path(device, part)))?;
+        self.parse(device, part, &json.unwrap_or_default())
     }
 
-    /// The state without its config, and the reader of that.
+    /// Returns the state without its config, and a reader that is positioned at the config. There
+    /// is no reader if the device was never written to.
     pub(super) fn state_header(
         &self,
         device: &DeviceName,
     ) -> io::Result<(SimState, Option<impl Read + use<>>)> {
-        let mut file = if_written(File::open(self.path(device, "state")))?.map(BufReader::new);
+        let mut file = if_exists(File::open(self.path(device, "state")))?.map(BufReader::new);
         let mut header = String::new();
-        file.as_mut()
-            .map(|file| file.read_line(&mut header))
-            .transpose()?;
+        if let Some(file) = &mut file {
+            file.read_line(&mut header)?;
+        }
         Ok((self.parse(device, "state", &header)?, file))
     }
 
@@ -71,7 +71,7 @@ impl Simulator {
         part: &str,
         json: &str,
     ) -> io::Result<T> {
-        // The parser's own message may quote the file, which holds keys.
+        // The parser's error is dropped, because it may quote the file, which holds BGP keys.
         let damaged = |_| {
             io::Error::other(format!(
                 "{} is damaged; delete it",
@@ -102,17 +102,20 @@ impl Simulator {
         )
     }
 
-    /// Needs the lock. Readers do not, since they see the old file or the new.
+    /// Replaces a file atomically. The caller must hold the device's lock. Readers need no lock,
+    /// because they see either the old file or the new one.
     fn replace(&self, device: &DeviceName, part: &str, texts: &[&str]) -> io::Result<()> {
         let new = self.path(device, "new");
         let path = self.path(device, part);
-        // One that a killed process has left may still be open for reading.
+        // A temporary file that a killed process left behind is removed and not reused, because a
+        // reader may still have it open.
         let _ = fs::remove_file(&new);
         let mut file = self.open(device, "new", true)?;
         texts
             .iter()
             .try_for_each(|text| file.write_all(text.as_bytes()))?;
-        // Renaming over a file makes ext4 write the new one to the disk at once. Swapping the two does not.
+        // The files are swapped where possible, because renaming over a file makes ext4 write the
+        // new one to the disk at once.
         match renameat_with(CWD, &new, CWD, &path, RenameFlags::EXCHANGE) {
             Ok(()) => fs::remove_file(new),
             Err(_) => fs::rename(new, path),
@@ -134,7 +137,7 @@ impl Simulator {
     }
 }
 
-fn if_written<T>(read: io::Result<T>) -> io::Result<Option<T>> {
+fn if_exists<T>(read: io::Result<T>) -> io::Result<Option<T>> {
     match read {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -1,6 +1,7 @@
-//! Devices that are files. Each holds the text that its real renderer produces.
+//! Simulates devices with files. Each simulated device holds the text that the renderer for its
+//! model produces.
 
-mod carried;
+mod driver;
 mod files;
 mod outages;
 
@@ -8,11 +9,8 @@ use std::{
     collections::BTreeMap,
     io::{self, Read},
     path::PathBuf,
-    time::Duration,
 };
 
-use async_trait::async_trait;
-pub(crate) use carried::{Held, carried};
 pub(crate) use outages::Outages;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,17 +18,14 @@ use trunkline_domain::{
     any_prefix::AnyPrefix,
     id::DeviceName,
     inventory::{Device, DeviceRole},
-    marker::{Fence, Marker},
+    marker::Marker,
     telemetry::BgpState,
 };
 
-use crate::{
-    Failure,
-    driver::{Change, Driver, Reading},
-    renderer::renderer,
-};
+use crate::{Failure, link_summary::summarize_links};
 
-/// Any number of processes may share a folder, and any of them may be killed at any point.
+/// A folder of simulated devices. Any number of processes may share the folder, and any of them may
+/// be killed at any point.
 #[derive(Clone, Debug)]
 pub struct Simulator {
     dir: PathBuf,
@@ -38,28 +33,32 @@ pub struct Simulator {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SimState {
-    /// The running config, without the marker. In its file it follows a line of JSON with the rest.
+    /// The running config, without the marker. In the state file it follows one line of JSON that
+    /// holds the other fields.
     #[serde(skip)]
     pub config: String,
-    /// Counts commits. Writing only the marker is not one.
+    /// The number of commits so far. A write of only the marker does not count.
     pub commits: u64,
     pub marker: Option<Marker>,
 }
 
+/// The ways in which a simulated device is told to misbehave.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SimFaults {
     pub unreachable: bool,
-    /// Refuses, whole, a commit whose commands or marker contain this. The empty string refuses every commit.
+    /// The device refuses a whole commit if its commands or its marker contain this text. The empty
+    /// string refuses every commit.
     pub reject_containing: Option<String>,
     /// How long a commit is in flight before it takes the device's lock.
     pub apply_delay_ms: u64,
     /// The state of every tenant's BGP session, in place of `Established`.
     pub bgp_state: Option<BgpState>,
-    /// The same for the sessions with the gateway.
+    /// The state of every BGP session with the gateway, in place of `Established`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway_bgp_state: Option<BgpState>,
-    /// What the tenant of every private connection announces, in place of the made-up prefixes.
+    /// The prefixes that the tenant of every private connection announces, in place of the example
+    /// ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub received_prefixes: Option<Vec<AnyPrefix>>,
 }
@@ -69,7 +68,7 @@ impl Simulator {
         Self { dir: dir.into() }
     }
 
-    /// A device that was never written to is blank.
+    /// Reads a device's state. A device that was never written to is blank.
     pub fn state(&self, device: &DeviceName) -> io::Result<SimState> {
         let (mut state, rest) = self.state_header(device)?;
         if let Some(mut rest) = rest {
@@ -82,7 +81,8 @@ impl Simulator {
         Ok(self.state_header(device)?.0.marker)
     }
 
-    /// A hand edit.
+    /// Replaces the config as a hand edit would, leaving the marker and the count of commits
+    /// unchanged.
     pub fn set_config(&self, device: &DeviceName, config: String) -> io::Result<()> {
         let _lock = self.lock(device)?;
         self.store_state(
@@ -101,44 +101,45 @@ impl Simulator {
     pub fn set_faults(&self, device: &DeviceName, faults: SimFaults) -> io::Result<()> {
         let _lock = self.lock(device)?;
         let mut outages = self.outages(device)?;
-        outages.note(
-            faults
-                .bgp_state
-                .is_some_and(|state| state != BgpState::Established),
-        );
+        let is_down = faults
+            .bgp_state
+            .is_some_and(|state| state != BgpState::Established);
+        outages.record(is_down);
         self.store(device, "outages", &outages)?;
         self.store(device, "faults", &faults)
     }
 
-    /// When the fault `bgpState` kept all the peers down.
+    /// Returns the periods in which the fault `bgpState` kept all the peers down.
     pub(crate) fn outages(&self, device: &DeviceName) -> io::Result<Outages> {
         self.load(device, "outages")
     }
 
-    /// When a commit had suspended a trunk or shut down a connection, by its VLAN.
+    /// Returns the periods in which the config suspended a trunk or shut down a connection, keyed
+    /// by the link's VLAN.
     pub(crate) fn stops(&self, device: &DeviceName) -> io::Result<BTreeMap<u16, Outages>> {
         self.load(device, "stops")
     }
 
-    /// Needs the lock.
-    fn note_stops(&self, device: &Device, config: &str) -> io::Result<()> {
+    /// Starts a period for each link that `config` stops, and ends it for each link that runs
+    /// again. The caller must hold the device's lock.
+    fn record_stops(&self, device: &Device, config: &str) -> io::Result<()> {
         let before = self.stops(&device.name)?;
         let is_edge = device.role == DeviceRole::Edge;
-        // An edge's text is long, and seldom stops anything.
+        // This avoids parsing an edge's text, which is long and seldom stops a connection.
         if is_edge && before.is_empty() && !config.contains("shutdown") {
             return Ok(());
         }
-        let carried = carried(config, is_edge);
-        let is_stopped = |vlan: &u16| carried.get(vlan).is_some_and(|held| held.stopped);
+        let links = summarize_links(config, device.role);
+        let is_stopped = |vlan: &u16| links.get(vlan).is_some_and(|summary| summary.stopped);
         let vlans = before
             .keys()
-            .chain(carried.keys().filter(|vlan| is_stopped(vlan)));
+            .chain(links.keys().filter(|vlan| is_stopped(vlan)));
         let mut stops: BTreeMap<_, _> = vlans
             .map(|vlan| (*vlan, before.get(vlan).cloned().unwrap_or_default()))
             .collect();
-        stops
-            .iter_mut()
-            .for_each(|(vlan, outages)| outages.note(is_stopped(vlan)));
+        for (vlan, outages) in &mut stops {
+            outages.record(is_stopped(vlan));
+        }
         if stops == before {
             Ok(())
         } else {
@@ -146,20 +147,21 @@ impl Simulator {
         }
     }
 
-    /// Runs file work off the async threads, on a device that is reachable.
-    pub(crate) async fn visit<T: Send + 'static>(
+    /// Runs `work` on a blocking thread, unless the device's fault `unreachable` is set. Any I/O
+    /// error is reported as `Unreachable`.
+    pub(crate) async fn with_device<T: Send + 'static>(
         &self,
         device: &Device,
         work: impl FnOnce(&Self, &Device, SimFaults) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
         let simulator = self.clone();
-        let visited = device.clone();
+        let device_copy = device.clone();
         let outcome =
-            tokio::task::spawn_blocking(move || match simulator.faults(&visited.name)? {
+            tokio::task::spawn_blocking(move || match simulator.faults(&device_copy.name)? {
                 SimFaults {
                     unreachable: true, ..
                 } => Err(io::Error::other("its fault `unreachable` is set")),
-                faults => work(&simulator, &visited, faults),
+                faults => work(&simulator, &device_copy, faults),
             });
         let outcome = outcome.await.unwrap_or_else(|error| Err(error.into()));
         outcome.map_err(|error| {
@@ -172,90 +174,5 @@ impl Simulator {
                 format!("The simulated device{place} is unreachable: {error}."),
             )
         })
-    }
-}
-
-#[async_trait]
-impl Driver for Simulator {
-    async fn fence(
-        &self,
-        device: &Device,
-        fence: &Fence,
-        claim: bool,
-    ) -> Result<Option<Marker>, Failure> {
-        let fence = fence.clone();
-        self.visit(device, move |simulator, device, _| {
-            let _lock = simulator.lock(&device.name)?;
-            let found = simulator.marker(&device.name)?;
-            let marker = (claim || found.is_some()).then(|| fence.raise(found.clone()));
-            if found != marker {
-                let state = SimState {
-                    marker: marker.clone(),
-                    ..simulator.state(&device.name)?
-                };
-                simulator.store_state(&device.name, &state)?;
-            }
-            Ok(marker)
-        })
-        .await
-    }
-
-    async fn read(&self, device: &Device) -> Result<Reading, Failure> {
-        let state = self
-            .visit(device, |simulator, device, _| simulator.state(&device.name))
-            .await?;
-        Ok(Reading {
-            text: state.config,
-            marker: state.marker,
-        })
-    }
-
-    async fn write(
-        &self,
-        device: &Device,
-        fence: &Fence,
-        change: &Change<'_>,
-    ) -> Result<Option<String>, Failure> {
-        let is_commit = change.is_commit();
-        if is_commit {
-            let delay = self
-                .visit(device, |_, _, faults| Ok(faults.apply_delay_ms))
-                .await?;
-            if delay > 0 {
-                tokio::time::sleep(Duration::from_millis(delay)).await;
-            }
-        }
-        let fence = fence.clone();
-        let target = change.target.to_owned();
-        let version = change.version;
-        let commands = format!(
-            "{}marker {} {} {version}\n",
-            change.patch, fence.installation, fence.epoch
-        );
-        self.visit(device, move |simulator, device, faults| {
-            let _lock = simulator.lock(&device.name)?;
-            let before = simulator.state(&device.name)?;
-            if !before.marker.as_ref().is_some_and(|marker| fence.admits(marker)) {
-                return Ok(Err(Failure::fenced(device, before.marker.as_ref())));
-            }
-            if is_commit && faults.reject_containing.is_some_and(|text| commands.contains(&text)) {
-                // The text that it matched may be a key.
-                let message = "The simulated device refused the commit, which matches its fault `rejectContaining`.";
-                return Ok(Err(Failure::rejected(device, message)));
-            }
-            let after = SimState {
-                config: renderer(device).merge(device, &before.config, &target),
-                commits: before.commits + u64::from(is_commit),
-                marker: Some(fence.marker(version)),
-            };
-            if after.config != before.config {
-                simulator.note_stops(device, &after.config)?;
-            }
-            if after != before {
-                simulator.store_state(&device.name, &after)?;
-            }
-            Ok(Ok(None))
-        })
-        .await?
     }
 }

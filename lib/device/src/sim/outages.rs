@@ -1,23 +1,25 @@
-//! When a simulated link carried nothing. Its counters follow from the clock, and stand still for those times.
+//! Records the periods in which a simulated link carried nothing. The link's counters are computed
+//! from the clock, and stand still during these periods.
 
 use serde::{Deserialize, Serialize};
 use trunkline_domain::{Time, now};
 
-/// Oldest first. The last may have no end yet.
+/// The start and the end of each outage, oldest first. The last outage may have no end yet.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outages(Vec<(Time, Option<Time>)>);
 
 impl Outages {
-    /// Starts or ends one, unless that has been done.
-    pub fn note(&mut self, down: bool) {
+    /// Starts an outage if the link has gone down, and ends the open outage if the link is up
+    /// again.
+    pub fn record(&mut self, down: bool) {
         match self.0.last_mut() {
             Some((_, end @ None)) => *end = (!down).then(now),
             _ => self.0.extend(down.then(|| (now(), None))),
         }
     }
 
-    /// These and the others, which may overlap them.
-    pub fn with(&self, others: Option<&Self>) -> Self {
+    /// Returns the union of both lists, with overlapping outages joined into one.
+    pub fn merged_with(&self, others: Option<&Self>) -> Self {
         let mut all: Vec<_> = self
             .0
             .iter()
@@ -44,9 +46,8 @@ impl Outages {
     }
 
     pub fn seconds_up_since(&self, start: Time) -> f64 {
-        let (now, seconds) = (now(), |from: Time, to: Time| {
-            (to - from).as_seconds_f64().max(0.0)
-        });
+        let now = now();
+        let seconds = |from: Time, to: Time| (to - from).as_seconds_f64().max(0.0);
         let down: f64 = self
             .0
             .iter()
@@ -70,7 +71,7 @@ mod tests {
             (at(60), Some(at(70))),
         ]);
         assert_eq!(
-            device.with(Some(&link)).0,
+            device.merged_with(Some(&link)).0,
             [(at(10), Some(at(40))), (at(50), None)]
         );
     }

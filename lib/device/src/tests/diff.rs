@@ -1,3 +1,5 @@
+//! Tests the patches that the Linux renderer makes for config changes and for hand edits.
+
 use super::*;
 use crate::{patch, render};
 

@@ -58,7 +58,7 @@ fn simple() -> ClusterConfig {
     config
 }
 
-/// Every kind of trunk and connection.
+/// A config with every kind of trunk and connection.
 fn full() -> ClusterConfig {
     let mut config = simple();
     config
@@ -133,7 +133,7 @@ impl Cluster {
         }
     }
 
-    /// Returns all the devices' commands.
+    /// Deploys the config, and returns all the devices' commands as one text.
     async fn deploy(&self, config: &ClusterConfig, version: Version) -> Result<String, Failure> {
         let deployed = self
             .devices

@@ -1,3 +1,5 @@
+//! Tests the config text that the Linux renderer writes.
+
 use trunkline_domain::config::Reach;
 
 use super::*;

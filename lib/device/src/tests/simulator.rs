@@ -1,3 +1,5 @@
+//! Tests how a simulated device stores its text, and how it is locked.
+
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use super::*;

@@ -1,3 +1,5 @@
+//! Tests that a deploy changes all devices or none, and that it respects the fence.
+
 use trunkline_domain::{inventory::Device, peering::HIDDEN};
 
 use super::*;

@@ -1,13 +1,15 @@
-//! Reads a Linux router with one SSH command. `show.sh` is the half that runs there.
+//! Reads a Linux router with one SSH command, which calls the functions of `show.sh` there.
 
-mod glass;
+mod light;
+mod looking_glass;
 mod neighbors;
 mod received;
 mod sessions;
 
 use std::collections::HashMap;
 
-pub(super) use glass::look;
+use light::light;
+pub(super) use looking_glass::looking_glass;
 use neighbors::Neighbors;
 use received::Received;
 use serde::Deserialize;
@@ -15,8 +17,7 @@ use sessions::Peers;
 use trunkline_domain::{
     config::Ports,
     inventory::Device,
-    net::InterfaceName,
-    telemetry::{Counters, Light, LinkState, Place, Reading, Watched, Watchlist, gateway_beside},
+    telemetry::{Counters, LinkState, Place, Reading, Watched, Watchlist, gateway_beside},
 };
 
 use super::Readings;
@@ -24,13 +25,13 @@ use crate::{Failure, ssh::Ssh};
 
 const FUNCTIONS: &str = include_str!("show.sh");
 /// LACP's flags for a member that collects and distributes.
-const CARRYING: u8 = 0x30;
+const COLLECTING_AND_DISTRIBUTING: u8 = 0x30;
 
-/// What the script printed.
-struct Shown<'a> {
+/// The parsed output of the script.
+struct RouterOutput<'a> {
     sections: HashMap<&'a str, &'a str>,
     links: HashMap<String, Link>,
-    /// By VRF.
+    /// The BGP peers, keyed by the name of their VRF.
     sessions: HashMap<String, Peers>,
     neighbors: Option<Neighbors>,
     received: Received,
@@ -49,12 +50,12 @@ struct Link {
 
 #[derive(Clone, Copy, Deserialize)]
 struct Stats {
-    rx: Way,
-    tx: Way,
+    rx: DirectionStats,
+    tx: DirectionStats,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-struct Way {
+struct DirectionStats {
     bytes: u64,
     packets: u64,
     dropped: u64,
@@ -68,7 +69,7 @@ pub(super) async fn read(
 ) -> Result<Readings, Failure> {
     let output = ssh.run(device, &script(list)).await?;
     let printed = String::from_utf8_lossy(&output.stdout);
-    let shown = Shown::parse(&printed).map_err(|error| {
+    let shown = RouterOutput::parse(&printed).map_err(|error| {
         let advice = "Check that the device has iproute2 6.1 or later.";
         Failure::unreachable(
             device,
@@ -85,7 +86,8 @@ pub(super) async fn read(
         .collect())
 }
 
-/// Interface names have no character that means anything to a shell.
+/// Returns the script that shows all the watched links. Interface names are safe to include,
+/// because they have no character that means anything to a shell.
 fn script(list: &Watchlist) -> String {
     let mut script = format!("{FUNCTIONS}show_links\n");
     for link in &list.links {
@@ -110,11 +112,11 @@ fn script(list: &Watchlist) -> String {
     script
 }
 
-impl<'a> Shown<'a> {
+impl<'a> RouterOutput<'a> {
     fn parse(printed: &'a str) -> serde_json::Result<Self> {
         let sections = sections(printed);
         let links: Vec<Link> = serde_json::from_str(sections.get("links").unwrap_or(&""))?;
-        // Without FRR the sessions are unknown, and the counters still count.
+        // If FRR does not answer, the sessions are unknown but the counters are still valid.
         let sessions = sections
             .get("sessions")
             .and_then(|text| serde_json::from_str(text).ok())
@@ -162,7 +164,7 @@ impl<'a> Shown<'a> {
                         .get(&format!("tl-h{handoff_vlan}"))
                         .is_some_and(Link::is_up),
                 );
-                self.received.note(&link.ifname, &mut state);
+                self.received.add_to(&link.ifname, &mut state);
                 let Stats { rx, tx } = link.stats64?;
                 Some(Reading {
                     state,
@@ -173,39 +175,40 @@ impl<'a> Shown<'a> {
         }
     }
 
-    /// Traffic is counted on the service VLAN, which is made with the trunk. A port has counted for earlier tenants too.
+    /// Reads a trunk. Traffic is counted on the service VLAN, which is created with the trunk. A
+    /// port's counters would include the traffic of earlier tenants.
     fn trunk(&self, watched: &Watched, ports: &Ports) -> Option<Reading> {
         let name = format!("tl-s{}", watched.service_vlan);
         let own = ports.own();
         let service = self.links.get(&name)?;
         let Stats { rx, tx } = service.stats64?;
-        let (front, members): (_, Vec<_>) = (
-            match ports {
-                Ports::Single(port) => port.to_string(),
-                Ports::Lag(_) => format!("tl-l{}", watched.service_vlan),
-                Ports::Partner(_) => format!("tl-p{}", watched.service_vlan),
-            },
-            own.iter()
-                .filter_map(|port| self.links.get(port.as_str()))
-                .collect(),
-        );
-        let carrying = members
-            .iter()
-            .filter(|member| member.carries_for(&front))
-            .count() as u32;
-        let lag_members_up = matches!(ports, Ports::Lag(_)).then_some(carrying);
-        let front = self.links.get(&front)?;
-        let counters = |service: Way, way: &str, front: Way| Counters {
-            drops: Some(service.dropped + self.policed(way, &name)),
-            errors: Some(front.errors),
-            ..service.into()
+        let tenant_link = match ports {
+            Ports::Single(port) => port.to_string(),
+            Ports::Lag(_) => format!("tl-l{}", watched.service_vlan),
+            Ports::Partner(_) => format!("tl-p{}", watched.service_vlan),
         };
+        let members: Vec<_> = own
+            .iter()
+            .filter_map(|port| self.links.get(port.as_str()))
+            .collect();
+        let active_members = members
+            .iter()
+            .filter(|member| member.is_active_member_of(&tenant_link))
+            .count() as u32;
+        let lag_members_up = matches!(ports, Ports::Lag(_)).then_some(active_members);
+        let tenant_link = self.links.get(&tenant_link)?;
+        let counters =
+            |service: DirectionStats, direction: &str, tenant_link: DirectionStats| Counters {
+                drops: Some(service.dropped + self.policer_drops(direction, &name)),
+                errors: Some(tenant_link.errors),
+                ..service.into()
+            };
         let light = own
             .iter()
             .filter_map(|port| light(port, self.sections.get(&*format!("light {port}"))?))
             .collect();
         let is_suspended = !service.flags.iter().any(|flag| flag == "UP");
-        let link_up = Some(front.is_up() && lag_members_up != Some(0) && !is_suspended);
+        let link_up = Some(tenant_link.is_up() && lag_members_up != Some(0) && !is_suspended);
         Some(Reading {
             state: LinkState {
                 link_up,
@@ -213,16 +216,17 @@ impl<'a> Shown<'a> {
                 light,
                 ..LinkState::default()
             },
-            to_cloud: counters(tx, "egress", front.stats64?.rx),
-            from_cloud: counters(rx, "ingress", front.stats64?.tx),
+            to_cloud: counters(tx, "egress", tenant_link.stats64?.rx),
+            from_cloud: counters(rx, "ingress", tenant_link.stats64?.tx),
         })
     }
 
-    /// Adds up the lines like `Sent 1 bytes 2 pkt (dropped 3, overlimits 3 requeues 0)`.
-    fn policed(&self, way: &str, link: &str) -> u64 {
+    /// Returns the packets that a link's policers dropped in one direction. It adds up lines like
+    /// `Sent 1 bytes 2 pkt (dropped 3, overlimits 3 requeues 0)`.
+    fn policer_drops(&self, direction: &str, link: &str) -> u64 {
         let counts = self
             .sections
-            .get(&*format!("{way} {link}"))
+            .get(&*format!("{direction} {link}"))
             .unwrap_or(&"")
             .split("(dropped ")
             .skip(1);
@@ -237,93 +241,32 @@ impl Link {
         self.flags.iter().any(|flag| flag == "LOWER_UP")
     }
 
-    fn carries_for(&self, bond: &str) -> bool {
+    fn is_active_member_of(&self, bond: &str) -> bool {
         let lacp = self.linkinfo["info_slave_data"]["ad_actor_oper_port_state"]
             .as_u64()
             .unwrap_or_default() as u8;
-        self.is_up() && self.master.as_deref() == Some(bond) && lacp & CARRYING == CARRYING
+        self.is_up()
+            && self.master.as_deref() == Some(bond)
+            && lacp & COLLECTING_AND_DISTRIBUTING == COLLECTING_AND_DISTRIBUTING
     }
 }
 
-impl From<Way> for Counters {
-    fn from(
-        Way {
-            bytes,
-            packets,
-            dropped,
-            errors,
-        }: Way,
-    ) -> Self {
+impl From<DirectionStats> for Counters {
+    fn from(stats: DirectionStats) -> Self {
         Self {
-            bytes: Some(bytes),
-            packets: Some(packets),
-            drops: Some(dropped),
-            errors: Some(errors),
+            bytes: Some(stats.bytes),
+            packets: Some(stats.packets),
+            drops: Some(stats.dropped),
+            errors: Some(stats.errors),
         }
     }
 }
 
-/// By the name that follows each `@`.
+/// Splits the script's output into sections, keyed by the name that follows each `@`.
 fn sections(printed: &str) -> HashMap<&str, &str> {
     printed
         .split("\n@")
         .skip(1)
         .map(|section| section.split_once('\n').unwrap_or((section, "")))
         .collect()
-}
-
-/// Reads lines like `Laser output power : 0.5 mW / -3.01 dBm`. Thresholds have longer names.
-fn light(port: &InterfaceName, shown: &str) -> Option<Light> {
-    let weakest = |names: [&str; 2]| {
-        let level = |line: &str| {
-            let (name, value) = line.split_once(':')?;
-            names
-                .contains(&name.split('(').next()?.trim())
-                .then_some(())?;
-            // No light at all is minus infinity, and -40 dBm is the least that a module can report.
-            Some(
-                value
-                    .split_once('/')?
-                    .1
-                    .trim()
-                    .strip_suffix(" dBm")?
-                    .parse::<f64>()
-                    .ok()?
-                    .max(-40.0),
-            )
-        };
-        shown.lines().filter_map(level).min_by(f64::total_cmp)
-    };
-    let to_cloud_dbm = weakest([
-        "Receiver signal average optical power",
-        "Rcvr signal avg optical power",
-    ]);
-    let from_cloud_dbm = weakest(["Laser output power", "Transmit avg optical power"]);
-    to_cloud_dbm.or(from_cloud_dbm).map(|_| Light {
-        port: port.clone(),
-        to_cloud_dbm,
-        from_cloud_dbm,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn light_is_that_of_the_weakest_lane_and_never_a_threshold() {
-        let levels = |shown: &str| {
-            light(&"port1".parse().unwrap(), shown)
-                .map(|light| (light.to_cloud_dbm, light.from_cloud_dbm))
-        };
-        let one_lane = "\tLaser output power      : 0.5012 mW / -3.00 dBm
-            \tReceiver signal average optical power : 0.0000 mW / -inf dBm
-            \tLaser output power low alarm threshold : 0.1000 mW / -10.00 dBm";
-        let four_lanes = "\tTransmit avg optical power (Channel 1) : 1.0000 mW / 0.00 dBm
-            \tRcvr signal avg optical power(Channel 1) : 0.7943 mW / -1.00 dBm
-            \tRcvr signal avg optical power(Channel 2) : 0.1995 mW / -7.00 dBm";
-        assert_eq!(levels(one_lane), Some((Some(-40.0), Some(-3.0))));
-        assert_eq!(levels(four_lanes), Some((Some(-7.0), Some(0.0))));
-        assert_eq!(levels("\tIdentifier : 0x03 (SFP)"), None);
-    }
 }

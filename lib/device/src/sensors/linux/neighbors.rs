@@ -1,11 +1,11 @@
-//! The kernel's tables for ARP and neighbor discovery.
+//! Reads the kernel's tables for ARP and neighbor discovery.
 
 use std::{collections::HashMap, net::IpAddr};
 
 use serde::Deserialize;
 use trunkline_domain::telemetry::Neighbor;
 
-/// Those that have answered, by link and address.
+/// The MAC address of each neighbor that has answered, keyed by link and IP address.
 pub struct Neighbors(HashMap<(String, IpAddr), String>);
 
 #[derive(Deserialize)]
@@ -16,7 +16,7 @@ struct Entry {
 }
 
 impl Neighbors {
-    /// Reads `ip -json neighbor show`.
+    /// Parses the output of `ip -json neighbor show`.
     pub fn parse(shown: &str) -> Option<Self> {
         let entries: Vec<Entry> = serde_json::from_str(shown).ok()?;
         Some(Self(
@@ -27,7 +27,8 @@ impl Neighbors {
         ))
     }
 
-    /// BGP keeps looking for its peer, so one that has no entry has not answered.
+    /// Looks up a peer. BGP keeps trying to reach its peer, so a missing entry means that the peer
+    /// has not answered.
     pub fn get(&self, link: &str, address: IpAddr) -> Neighbor {
         Neighbor {
             address,

@@ -1,4 +1,5 @@
-//! The prefixes that tenants announce, from the kernel's tables. FRR would print kilobytes for each.
+//! Reads the prefixes that tenants announce from the kernel's route tables. FRR is not asked,
+//! because it would print kilobytes for each prefix.
 
 use std::collections::HashMap;
 
@@ -6,13 +7,15 @@ use trunkline_domain::telemetry::{LinkState, Place, Watchlist};
 
 use crate::linux::route_table;
 
-/// For each address family: its name in `show.sh`, its default route, and the length that `ip` leaves off a host route.
+/// For each address family: its name in `show.sh`, its default route, and the length that `ip`
+/// leaves off a host route.
 const FAMILIES: [(&str, &str, u8); 2] = [("4", "0.0.0.0/0", 32), ("6", "::/0", 128)];
 
-/// By the link that they point to.
+/// The received prefixes, keyed by the link that their routes point to.
 pub struct Received(HashMap<String, Vec<String>>);
 
-/// Only the connections' own tables are read, since the router's main one may hold the whole Internet.
+/// Returns the commands that show the received routes. They read only the connections' own tables,
+/// because the router's main table may hold the whole Internet.
 pub fn commands(list: &Watchlist) -> String {
     let mut ipv4_tables = String::new();
     let mut ipv6_tables = String::new();
@@ -34,11 +37,8 @@ impl Received {
     pub fn parse(sections: &HashMap<&str, &str>) -> Self {
         let mut by_link = HashMap::<_, Vec<_>>::new();
         for (family, default_route, host_length) in FAMILIES {
-            for line in sections
-                .get(&*format!("received {family}"))
-                .unwrap_or(&"")
-                .lines()
-            {
+            let routes = sections.get(&*format!("received {family}")).unwrap_or(&"");
+            for line in routes.lines() {
                 let mut words = line.split(' ');
                 let prefix = match words.next().unwrap_or_default() {
                     "default" => default_route.to_owned(),
@@ -53,8 +53,9 @@ impl Received {
         Self(by_link)
     }
 
-    /// A table with no such route says nothing, since reading it may have failed. The sessions' counts then decide.
-    pub fn note(&self, link: &str, state: &mut LinkState) {
+    /// Adds a link's received prefixes to its state. If there are none, the state is left alone,
+    /// because reading the table may have failed. The sessions' prefix counts then decide.
+    pub fn add_to(&self, link: &str, state: &mut LinkState) {
         if let Some(prefixes) = self.0.get(link) {
             state.set_received(prefixes.iter().map(String::as_str));
         }

@@ -1,4 +1,4 @@
-//! BGP sessions, from what FRR shows of its neighbors.
+//! Reads the state of BGP sessions from FRR's output about its neighbors.
 
 use std::{collections::HashMap, net::IpAddr};
 
@@ -9,7 +9,8 @@ use trunkline_domain::telemetry::{BgpState, DownCause, Session};
 #[derive(Default, Deserialize)]
 pub struct Peers(HashMap<String, Entry>);
 
-/// Beside its peers, a VRF lists a few facts of its own.
+/// An entry in a VRF's JSON object. Besides the peers, the object holds a few facts about the VRF
+/// itself.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Entry {
@@ -21,7 +22,7 @@ enum Entry {
 #[serde(rename_all = "camelCase")]
 pub struct Peer {
     pub local_as: Option<u32>,
-    /// The edge's end of the connection, once there has been one.
+    /// The edge's own address in the session. FRR shows it once a TCP connection has been made.
     pub host_local: Option<String>,
     bgp_state: String,
     bgp_timer_up_msec: Option<u64>,
@@ -59,7 +60,7 @@ impl Peers {
 
     pub fn session(&self, address: IpAddr) -> Option<Session> {
         let peer = self.get(address)?;
-        // FRR has states of its own for a session that is on its way down.
+        // FRR has nonstandard states for a session that is going down. They count as `Idle`.
         let state = peer.bgp_state.parse().unwrap_or(BgpState::Idle);
         let up = state == BgpState::Established;
         let family = peer.address_family_info.get(if address.is_ipv4() {

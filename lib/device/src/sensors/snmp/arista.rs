@@ -1,4 +1,5 @@
-//! Light on Arista EOS, from ENTITY-SENSOR-MIB. Only a sensor's description ties it to a port.
+//! Reads light levels on Arista EOS from ENTITY-SENSOR-MIB. Only a sensor's description says which
+//! port it belongs to.
 
 use async_snmp::Result;
 
@@ -12,7 +13,7 @@ const ENT_PHYSICAL_DESCR: &Arcs = &[1, 3, 6, 1, 2, 1, 47, 1, 1, 1, 1, 2];
 /// entPhySensorType, Scale, Precision, Value and OperStatus.
 const SENSOR: [&Arcs; 5] = [&sensor(1), &sensor(2), &sensor(3), &sensor(4), &sensor(5)];
 const WATTS: i32 = 6;
-/// Each step of the scale is a factor of a thousand.
+/// The scale's value for milliwatts. Each step of the scale is a factor of a thousand.
 const MILLI: f64 = 8.0;
 const OK: i32 = 1;
 
@@ -28,17 +29,17 @@ pub async fn lanes(view: &View<'_>, names: &Names) -> Result<LanesByPort> {
             continue;
         };
         let cells = sensors.each_ref().map(|column| column.get(row)?.as_i32());
-        let (
-            [
-                Some(WATTS),
-                Some(scale),
-                Some(precision),
-                Some(value),
-                Some(OK),
-            ],
-            Some(port),
-        ) = (cells, port_of(lane, names))
+        let [
+            Some(WATTS),
+            Some(scale),
+            Some(precision),
+            Some(value),
+            Some(OK),
+        ] = cells
         else {
+            continue;
+        };
+        let Some(port) = port_of(lane, names) else {
             continue;
         };
         let dbm = 10.0
@@ -52,7 +53,8 @@ pub async fn lanes(view: &View<'_>, names: &Names) -> Result<LanesByPort> {
     Ok(ports)
 }
 
-/// The lane `Ethernet49/3` is a port if its cage is split, and otherwise part of the nearest port before it.
+/// Returns the port that a lane belongs to. The lane `Ethernet49/3` is a port of its own if its
+/// cage is split. Otherwise it is part of the nearest port with a lower number.
 fn port_of(lane: &str, names: &Names) -> Option<String> {
     let Some((cage, number)) = lane.rsplit_once('/') else {
         return Some(lane.to_owned());

@@ -1,4 +1,5 @@
-//! Light on Huawei CloudEngine, from HUAWEI-ENTITY-EXTENT-MIB, whose units differ between releases.
+//! Reads light levels on Huawei CloudEngine from HUAWEI-ENTITY-EXTENT-MIB, whose units differ
+//! between releases.
 
 use async_snmp::{Result, Value};
 
@@ -15,14 +16,15 @@ const NO_READING: i32 = -1;
 pub async fn lanes(view: &View<'_>) -> Result<LanesByPort> {
     let names = view.column(ENT_PHYSICAL_NAME).await?;
     let [rx, tx, rx_lanes, tx_lanes] = view.columns(POWER).await?;
-    // The MIB says microwatts, but many releases give hundredths of a dBm. Only a negative level proves which.
+    // The MIB specifies microwatts, but many releases give hundredths of a dBm. Only a negative
+    // level proves that the device uses hundredths.
     let in_hundredths = rx
         .values()
         .chain(tx.values())
         .filter_map(Value::as_i32)
         .any(|power| power < NO_READING);
-    let levels = |row: &Arcs, whole: &Column, lanes: &Column| {
-        let Some(whole) = whole
+    let levels = |row: &Arcs, module_power: &Column, lanes: &Column| {
+        let Some(module_power) = module_power
             .get(row)
             .and_then(Value::as_i32)
             .filter(|power| *power != NO_READING)
@@ -32,8 +34,10 @@ pub async fn lanes(view: &View<'_>) -> Result<LanesByPort> {
         let listed = lanes
             .get(row)
             .and_then(Value::as_str)
-            .and_then(|text| lane_levels(text, whole.into()));
-        listed.unwrap_or_else(|| Vec::from_iter(in_hundredths.then(|| f64::from(whole) / 100.0)))
+            .and_then(|text| lane_levels(text, module_power.into()));
+        listed.unwrap_or_else(|| {
+            Vec::from_iter(in_hundredths.then(|| f64::from(module_power) / 100.0))
+        })
     };
     let port = |(row, name): (&Vec<u32>, &Value)| {
         let lanes = Lanes {
@@ -49,14 +53,16 @@ pub async fn lanes(view: &View<'_>) -> Result<LanesByPort> {
         .collect())
 }
 
-/// Lanes come as `-1.21,-1.51` or as `-121.00,-151.00`. The module's own level, which is its first lane's, tells which.
-fn lane_levels(text: &str, whole: f64) -> Option<Vec<f64>> {
+/// Parses a list of lanes into dBm. The list is either in dBm (`-1.21,-1.51`) or in hundredths
+/// (`-121.00,-151.00`). `module_power` is the first lane's level, so comparing the two reveals the
+/// unit.
+fn lane_levels(text: &str, module_power: f64) -> Option<Vec<f64>> {
     let levels: Vec<f64> = text
         .split(',')
         .map(|level| level.trim().parse().ok())
         .collect::<Option<_>>()?;
     let first = levels.first()?;
-    let per_dbm = if (first * 100.0 - whole).abs() < (first - whole).abs() {
+    let per_dbm = if (first * 100.0 - module_power).abs() < (first - module_power).abs() {
         1.0
     } else {
         100.0

@@ -1,4 +1,4 @@
-//! IF-MIB: the names, states and counters of all of a device's interfaces.
+//! Reads the names, states and counters of all of a device's interfaces from IF-MIB.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,8 @@ use super::view::{Arcs, Column, View};
 
 const IF_NAME: &Arcs = &if_x_entry(1);
 const IF_OPER_STATUS: &Arcs = &if_entry(8);
-/// ifHCInOctets, ifHCInUcastPkts, ifHCInMulticastPkts, ifHCInBroadcastPkts, ifInDiscards and ifInErrors.
+/// ifHCInOctets, ifHCInUcastPkts, ifHCInMulticastPkts, ifHCInBroadcastPkts, ifInDiscards and
+/// ifInErrors.
 const IN: [&Arcs; 6] = [
     &if_x_entry(6),
     &if_x_entry(7),
@@ -18,7 +19,7 @@ const IN: [&Arcs; 6] = [
     &if_entry(13),
     &if_entry(14),
 ];
-/// The same, outbound.
+/// The outbound counterparts of `IN`.
 const OUT: [&Arcs; 6] = [
     &if_x_entry(10),
     &if_x_entry(11),
@@ -28,7 +29,7 @@ const OUT: [&Arcs; 6] = [
     &if_entry(20),
 ];
 
-/// Each interface's `ifIndex`.
+/// Each interface's `ifIndex`, keyed by its name.
 pub struct Names(HashMap<String, u32>);
 
 pub struct Interfaces {
@@ -67,7 +68,8 @@ impl Interfaces {
         })
     }
 
-    /// Of an interface that faces the tenant, so that what it receives goes to the cloud.
+    /// Returns an interface's state and counters. The interface must face the tenant, because what
+    /// it receives is counted as traffic to the cloud.
     pub fn reading(&self, index: u32) -> Reading {
         let state = LinkState {
             link_up: self.is_up(index),
@@ -80,6 +82,7 @@ impl Interfaces {
         }
     }
 
+    /// Returns `None` if the device does not know the interface's state.
     pub fn is_up(&self, index: u32) -> Option<bool> {
         const UP: u32 = 1;
         const UNKNOWN: u32 = 4;

@@ -1,4 +1,4 @@
-//! Sessions on Juniper MX, from BGP4-V2-MIB-JUNIPER and Juniper's two BFD MIBs.
+//! Reads sessions on Juniper MX from BGP4-V2-MIB-JUNIPER and Juniper's two BFD MIBs.
 
 use std::{collections::HashMap, net::IpAddr};
 
@@ -9,13 +9,14 @@ use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside}
 use super::{
     neighbors,
     sessions::{
-        self, ADMINISTRATIVE_SHUTDOWN, Bfd, Cells, IPV4, IPV6, Peer, ROWS_TO_ASK, Sessions,
-        TOO_MANY_PREFIXES, address, gather, notification, unicast,
+        self, ADMINISTRATIVE_SHUTDOWN, Bfd, IPV4, IPV6, MAX_CONTEXT_ROWS, Peer, SessionCells,
+        Sessions, TOO_MANY_PREFIXES, address, gather, notification, unicast,
     },
     view::{Arcs, View},
 };
 
-// jnxBgpM2PeerTable and the tables that augment it, by routing instance, local address and peer address.
+// Columns of jnxBgpM2PeerTable and the tables that augment it. They are indexed by routing
+// instance, local address and peer address.
 const STATE: &Arcs = &bgp(1, 1, 2);
 const PEER_INDEX: &Arcs = &bgp(1, 1, 14);
 const ERROR_RECEIVED: &Arcs = &bgp(2, 1, 1);
@@ -23,7 +24,7 @@ const ERROR_SENT: &Arcs = &bgp(2, 1, 2);
 const ERROR_RECEIVED_TIME: &Arcs = &bgp(2, 1, 3);
 const ERROR_SENT_TIME: &Arcs = &bgp(2, 1, 4);
 const ESTABLISHED_TIME: &Arcs = &bgp(4, 1, 1);
-// jnxBgpM2PrefixCountersTable, by peer index and family.
+// Columns of jnxBgpM2PrefixCountersTable, which is indexed by peer index and family.
 const IN_PREFIXES_ACCEPTED: &Arcs = &bgp(6, 2, 8);
 const OUT_PREFIXES: &Arcs = &bgp(6, 2, 10);
 // bfdSessState, bfdSessAddrType and jnxBfdSessIntfName, which share an index.
@@ -51,7 +52,7 @@ pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) ->
             });
     }
 
-    let asks = peers
+    let queries = peers
         .iter()
         .map(|peer| {
             vrf(
@@ -63,13 +64,14 @@ pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) ->
         .collect();
     let advice =
         "check `snmp routing-instance-access`, and that monapp's group may read the contexts tl-v…";
-    let found = gather(peers, asks, deadline, advice).await;
+    let found = gather(peers, queries, deadline, advice).await;
 
-    // If two contexts show one instance, the router ignores them, and nothing says whose it is.
+    // If two contexts show the same routing instance, the router is ignoring contexts. Nothing then
+    // says which tenant the instance belongs to, so both results are dropped.
     let mut claims = HashMap::<u32, usize>::new();
-    found
-        .values()
-        .for_each(|(instance, _)| *claims.entry(*instance).or_default() += 1);
+    for (instance, _) in found.values() {
+        *claims.entry(*instance).or_default() += 1;
+    }
     if claims.len() < found.len() {
         tracing::warn!("several SNMP contexts show one routing instance; {advice}");
     }
@@ -79,14 +81,16 @@ pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>], deadline: Instant) ->
     Ok(own.map(|(id, (_, state))| (id, state)).collect())
 }
 
-/// With the number of its routing instance, which no MIB ties to a name.
+/// Reads one connection's sessions in its VRF's context. The result includes the number of the
+/// routing instance, which no MIB ties to a name. Returns `None` if the rows may belong to another
+/// VRF.
 async fn vrf(view: &View<'_>, peer: &Peer<'_>, bfd: &[Bfd]) -> Result<Option<(u32, LinkState)>> {
     let view = view
         .context(&peer.vrf, |community, context| {
             format!("{context}@{community}")
         })
         .await?;
-    let states = view.first_rows(STATE, ROWS_TO_ASK).await?;
+    let states = view.first_rows(STATE, MAX_CONTEXT_ROWS).await?;
     let Some(&instance) = states.keys().next().and_then(|row| row.first()) else {
         return Ok(None);
     };
@@ -146,32 +150,34 @@ async fn session(
         }
         None => [None, None],
     };
-    let errors =
-        [("received", received, received_at), ("sent", sent, sent_at)].map(|(way, error, time)| {
+    let errors = [("received", received, received_at), ("sent", sent, sent_at)].map(
+        |(direction, error, time)| {
             Some((
                 time.as_ref().and_then(Value::as_u32),
-                way,
+                direction,
                 sessions::error(error)?,
             ))
-        });
+        },
+    );
     let last = errors
         .into_iter()
         .flatten()
         .max()
-        .map(|(_, way, error)| (way, error));
+        .map(|(_, direction, error)| (direction, error));
     let cause = match last {
-        // One that is back in service leaves Idle, though this stays its last error.
+        // The state must be Idle too, because a session that is back in service keeps the shutdown
+        // as its last error.
         Some(("sent", ADMINISTRATIVE_SHUTDOWN)) if state.as_u32() == Some(IDLE) => {
             DownCause::Shutdown
         }
-        // That is the tenant's own limit.
+        // A received notification is about the tenant's own prefix limit, not the edge's.
         Some(("received", TOO_MANY_PREFIXES)) => DownCause::Other,
         last => sessions::cause(last.map(|(_, error)| error)),
     };
     let last_reason =
-        last.map(|(way, error)| format!("Notification {way}: {}", notification(error)));
+        last.map(|(direction, error)| format!("Notification {direction}: {}", notification(error)));
     let bfd_up = sessions::bfd_up(bfd, address);
-    Ok(Cells {
+    Ok(SessionCells {
         state,
         last_reason,
         cause,
@@ -183,14 +189,13 @@ async fn session(
     .session())
 }
 
-/// Junos leaves out the length that should come before each address, and the local address may be missing too.
+/// Returns the peer's address from the end of a row's index. Junos leaves out the length that
+/// should come before each address, and the local address may be missing too.
 fn neighbor(row: &Arcs) -> Option<IpAddr> {
     // No row with two IPv4 addresses is as long as one IPv6 address.
-    let (kind, length) = if row.len() > 16 {
-        (IPV6, 16)
-    } else {
-        (IPV4, 4)
-    };
+    let is_ipv6 = row.len() > 16;
+    let kind = if is_ipv6 { IPV6 } else { IPV4 };
+    let length = if is_ipv6 { 16 } else { 4 };
     let (start, arcs) = row.split_at(row.len().checked_sub(length)?);
     address(arcs).filter(|_| start.ends_with(&[kind]) || start.ends_with(&[kind, length as u32]))
 }

@@ -1,4 +1,5 @@
-//! Reads vendor gear over SNMP. Interfaces are alike on all four; each vendor's file has its light or its sessions.
+//! Reads vendor devices over SNMP. Interfaces are read in the same way on all of them. A switch
+//! vendor's file reads light levels, and a router vendor's file reads BGP sessions.
 
 mod arista;
 mod cisco;
@@ -36,8 +37,9 @@ pub(super) async fn read(
     list: &Watchlist,
     timeout: Duration,
 ) -> Result<Readings, Failure> {
-    // Contexts that do not answer must leave time for the counters.
-    let sessions_until = Instant::now() + timeout / 2;
+    // Sessions get only half the time, so that contexts that do not answer leave time for the
+    // counters.
+    let sessions_deadline = Instant::now() + timeout / 2;
     let read = async {
         let view = View::open(snmp, host, timeout).await?;
         let names = Names::read(&view).await?;
@@ -51,20 +53,12 @@ pub(super) async fn read(
             }
             Vendor::Huawei => trunks::read(&view, list, &names, &huawei::lanes(&view).await?).await,
             Vendor::Cisco => {
-                connections(
-                    &view,
-                    &peers,
-                    cisco::sessions(&view, &peers, sessions_until).await?,
-                )
-                .await
+                let sessions = cisco::sessions(&view, &peers, sessions_deadline).await?;
+                connections(&view, &peers, sessions).await
             }
             Vendor::Juniper => {
-                connections(
-                    &view,
-                    &peers,
-                    juniper::sessions(&view, &peers, sessions_until).await?,
-                )
-                .await
+                let sessions = juniper::sessions(&view, &peers, sessions_deadline).await?;
+                connections(&view, &peers, sessions).await
             }
         };
         readings.map(Some)
@@ -72,7 +66,7 @@ pub(super) async fn read(
     let problem = match tokio::time::timeout(timeout, read).await {
         Ok(Ok(Some(readings))) => return Ok(readings),
         Ok(Ok(None)) => "shows no interface. Add IF-MIB to monapp's view on the device.".to_owned(),
-        Ok(Err(error)) => explain(snmp, &error),
+        Ok(Err(error)) => describe_error(snmp, &error),
         Err(_) => format!("took more than {timeout:?}. Raise --device-timeout."),
     };
     Err(Failure::unreachable(
@@ -81,7 +75,8 @@ pub(super) async fn read(
     ))
 }
 
-/// Counters are read last, since a rate takes the end of the read for their time.
+/// Reads the connections' interfaces, and combines them with their sessions. Counters are read
+/// last, because rates are computed as if the counters were taken at the end of the read.
 async fn connections(
     view: &View<'_>,
     peers: &[Peer<'_>],
@@ -101,13 +96,14 @@ async fn connections(
     Ok(peers.iter().map(reading).collect())
 }
 
-fn explain(snmp: &Snmp, error: &Error) -> String {
+fn describe_error(snmp: &Snmp, error: &Error) -> String {
     let settings = match snmp.credentials {
         Credentials::Community(_) => "--snmp-community",
         Credentials::User(_) => "--snmp-user and its passwords and protocols",
     };
     match error.kind() {
-        // Wrong credentials look like silence: v2c gets no answer, and v3 one that it cannot authenticate.
+        // Wrong credentials also cause a timeout: v2c gets no answer, and v3 gets one that it
+        // cannot authenticate.
         ErrorKind::Timeout => {
             format!(
                 "does not answer. Check that the device is up and admits monapp, --snmp-port, and {settings}."

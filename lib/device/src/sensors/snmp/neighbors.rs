@@ -1,4 +1,4 @@
-//! A peer's entry in IP-MIB's tables for ARP and neighbor discovery.
+//! Reads a peer's entry in IP-MIB's tables for ARP and neighbor discovery.
 
 use std::net::IpAddr;
 
@@ -6,43 +6,50 @@ use async_snmp::{Result, Value};
 use trunkline_domain::telemetry::{Neighbor, gateway_beside};
 
 use super::{
-    sessions::{Peer, octets, typed},
+    sessions::{Peer, octets, typed_address},
     view::{Arcs, View},
 };
 
-/// ipNetToMediaPhysAddress, which has only IPv4, and which more devices have.
+/// ipNetToMediaPhysAddress. It covers only IPv4, but more devices support it.
 const MEDIA: &Arcs = &[1, 3, 6, 1, 2, 1, 4, 22, 1, 2];
 /// ipNetToPhysicalPhysAddress.
 const PHYSICAL: &Arcs = &[1, 3, 6, 1, 2, 1, 4, 35, 1, 4];
 
-/// A device that hides the table looks like a peer that is silent. The gateway's entry tells them apart.
+/// Looks up the peer's MAC address. A missing entry may mean that the peer is silent, or that the
+/// device hides the table. So the gateway's entry is read too, and the result is `None` if both are
+/// missing.
 pub async fn neighbor(
     view: &View<'_>,
     peer: &Peer<'_>,
     address: IpAddr,
 ) -> Result<Option<Neighbor>> {
-    let (column, name): (_, fn(IpAddr) -> Vec<u32>) = if address.is_ipv4() {
-        (MEDIA, octets)
-    } else {
-        (PHYSICAL, typed)
+    let column = if address.is_ipv4() { MEDIA } else { PHYSICAL };
+    let row = |if_index: u32, address: IpAddr| {
+        let arcs = if address.is_ipv4() {
+            octets(address)
+        } else {
+            typed_address(address)
+        };
+        [vec![if_index], arcs].concat()
     };
-    let rows = [
-        (peer.if_index, address),
-        (
-            peer.uplink_index.unwrap_or_default(),
-            gateway_beside(address),
-        ),
-    ];
-    let [own, gateways] =
-        rows.map(|(interface, address)| [vec![interface], name(address)].concat());
-    let [own, gateways] = view.cells([(column, &own), (column, &gateways)]).await?;
-    Ok((own.is_some() || gateways.is_some()).then(|| Neighbor {
-        address,
-        mac: own.as_ref().and_then(mac),
-    }))
+    let peer_row = row(peer.if_index, address);
+    let gateway_row = row(
+        peer.uplink_index.unwrap_or_default(),
+        gateway_beside(address),
+    );
+    let [peer_entry, gateway_entry] = view
+        .cells([(column, &peer_row), (column, &gateway_row)])
+        .await?;
+    Ok(
+        (peer_entry.is_some() || gateway_entry.is_some()).then(|| Neighbor {
+            address,
+            mac: peer_entry.as_ref().and_then(mac),
+        }),
+    )
 }
 
-/// An entry that is still being looked for is empty, or all zeros.
+/// Formats a MAC address. Returns `None` for an entry that is not resolved yet, which is empty or
+/// all zeros.
 fn mac(cell: &Value) -> Option<String> {
     let bytes = <[u8; 6]>::try_from(cell.as_bytes()?)
         .ok()

@@ -1,5 +1,7 @@
-//! What the two edges' sessions have in common. Tenants may share a peer address, so each is asked for in its own
-//! VRF's context, and one that cannot be shown to be the tenant's stays unknown.
+//! The parts of reading BGP sessions that Cisco and Juniper share.
+//!
+//! Tenants may use the same peer address, so each session is read in the SNMP context of its own
+//! VRF. A session stays unknown unless it provably belongs to the tenant.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
@@ -16,38 +18,39 @@ use trunkline_domain::{
 use super::interfaces::Names;
 use crate::vendor::names::{subinterface, vrf};
 
-/// One more than a tenant's VRF has sessions, which is enough to tell that a context shows something else.
-pub const ROWS_TO_ASK: usize = 5;
-/// Of `InetAddressType`.
+/// How many rows to read from a context's table. This is one more than a tenant's VRF can have
+/// sessions, which is enough to notice a context that shows something else.
+pub const MAX_CONTEXT_ROWS: usize = 5;
+/// The `InetAddressType` of IPv4.
 pub const IPV4: u32 = 1;
 pub const IPV6: u32 = 2;
 const IPV6_WITH_ZONE: u32 = 4;
-// A NOTIFICATION's code and subcode.
+// The codes and subcodes of BGP NOTIFICATION messages.
 const BAD_PEER_AS: [u8; 2] = [2, 2];
 pub const TOO_MANY_PREFIXES: [u8; 2] = [6, 1];
 pub const ADMINISTRATIVE_SHUTDOWN: [u8; 2] = [6, 2];
-const CONTEXTS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_CONTEXTS: usize = 8;
 
-/// Each state has only its sessions and neighbors.
+/// The state of each connection, with only its sessions and neighbors filled in.
 pub type Sessions = BTreeMap<ResourceId, LinkState>;
 
 /// A connection whose subinterface the device has.
 pub struct Peer<'a> {
     pub id: &'a ResourceId,
-    /// IPv4 first.
+    /// The tenant's addresses, IPv4 first.
     pub addresses: Vec<IpAddr>,
     pub vrf: String,
     pub interface: String,
     pub if_index: u32,
-    /// Of its subinterface towards the gateway.
+    /// The `ifIndex` of the connection's subinterface towards the gateway.
     pub uplink_index: Option<u32>,
 }
 
 /// A session's cells, as the device gave them.
-pub struct Cells<'a> {
+pub struct SessionCells<'a> {
     pub state: &'a Value,
     pub last_reason: Option<String>,
-    /// It counts only if the session is down.
+    /// Why the session is down. This is ignored while the session is up.
     pub cause: DownCause,
     pub age: Option<Value>,
     pub accepted: Option<Value>,
@@ -84,19 +87,20 @@ pub fn peers<'a>(list: &'a Watchlist, names: &Names) -> Vec<Peer<'a>> {
     list.links.iter().filter_map(peer).collect()
 }
 
-/// What `asks`, one for each peer, have found by the deadline. One that fails costs no other its answer.
+/// Runs `queries`, one for each peer, and returns the results that arrive before the deadline. A
+/// query that fails does not affect the others.
 pub async fn gather<T>(
     peers: &[Peer<'_>],
-    asks: Vec<impl Future<Output = Result<Option<T>>>>,
+    queries: Vec<impl Future<Output = Result<Option<T>>>>,
     deadline: Instant,
     advice: &str,
 ) -> BTreeMap<ResourceId, T> {
-    let mut asks_by_id = Vec::new();
-    for (peer, ask) in peers.iter().zip(asks) {
-        asks_by_id.push(async move { Some((peer.id.clone(), ask.await.ok()??)) });
+    let mut queries_by_id = Vec::new();
+    for (peer, query) in peers.iter().zip(queries) {
+        queries_by_id.push(async move { Some((peer.id.clone(), query.await.ok()??)) });
     }
-    let answers = stream::iter(asks_by_id)
-        .buffer_unordered(CONTEXTS_AT_ONCE)
+    let answers = stream::iter(queries_by_id)
+        .buffer_unordered(MAX_CONCURRENT_CONTEXTS)
         .take_until(sleep_until(deadline));
     let found: BTreeMap<_, _> = answers
         .collect::<Vec<_>>()
@@ -117,8 +121,9 @@ pub async fn gather<T>(
 }
 
 impl Peer<'_> {
-    /// Whether these are the neighbors that the renderer gives this VRF, and no others. The IPv6 pair need not be the
-    /// expected one, since the device is ahead of the API while an operation changes it.
+    /// Whether `shown` holds the neighbors that the renderer gives this VRF, and no others. The
+    /// tenant's IPv6 neighbor need not be the expected one, because the device is ahead of the API
+    /// while an operation changes the IPv6 peering.
     pub fn has_neighbors(&self, shown: &[Option<IpAddr>]) -> bool {
         let has = |address: IpAddr| shown.contains(&Some(address));
         let ipv6 = shown
@@ -134,7 +139,7 @@ impl Peer<'_> {
     }
 }
 
-impl Cells<'_> {
+impl SessionCells<'_> {
     pub fn session(self) -> Option<Session> {
         use BgpState::Established;
         let state = bgp_state(self.state)?;
@@ -143,7 +148,7 @@ impl Cells<'_> {
             state,
             last_reason: self.last_reason,
             down_cause: (state != Established).then_some(self.cause),
-            // While a session is down, the same timer tells for how long.
+            // While a session is down, the same timer says how long it has been down.
             age_seconds: number(self.age).filter(|_| state == Established),
             prefixes_received: number(self.accepted),
             prefixes_advertised: number(self.advertised),
@@ -152,7 +157,8 @@ impl Cells<'_> {
     }
 }
 
-/// Unknown unless exactly one of the sessions can be the peer's.
+/// Returns whether BFD with the peer is up, or `None` unless exactly one of the sessions has the
+/// peer's address family.
 pub fn bfd_up(sessions: &[Bfd], peer: IpAddr) -> Option<bool> {
     const UP: u32 = 4;
     let is_peers =
@@ -163,7 +169,8 @@ pub fn bfd_up(sessions: &[Bfd], peer: IpAddr) -> Option<bool> {
     }
 }
 
-/// What the last NOTIFICATION says of a session that is down, and that the edge has not shut down.
+/// Derives why a session is down from its last NOTIFICATION. The caller checks separately whether
+/// the edge shut the session down.
 pub fn cause(error: Option<[u8; 2]>) -> DownCause {
     match error {
         Some(BAD_PEER_AS) => DownCause::WrongAsn,
@@ -179,12 +186,12 @@ pub fn bgp_state(cell: &Value) -> Option<BgpState> {
         .copied()
 }
 
-/// AFI and SAFI.
+/// Returns the AFI and the SAFI of unicast routes in the peer's address family.
 pub fn unicast(peer: IpAddr) -> [u32; 2] {
     [if peer.is_ipv4() { IPV4 } else { IPV6 }, 1]
 }
 
-/// The address that is these 4 or 16 arcs of a row's name.
+/// Parses 4 or 16 arcs of a row's index as an IP address.
 pub fn address(arcs: &[u32]) -> Option<IpAddr> {
     let octets: Vec<u8> = arcs
         .iter()
@@ -203,27 +210,24 @@ pub fn octets(address: IpAddr) -> Vec<u32> {
     }
 }
 
-/// An address in a row's name, after its type and its length.
-pub fn typed(address: IpAddr) -> Vec<u32> {
-    [
-        if address.is_ipv4() {
-            vec![IPV4, 4]
-        } else {
-            vec![IPV6, 16]
-        },
-        octets(address),
-    ]
-    .concat()
+/// Returns an address as it appears in a row's index: its type, its length and its octets.
+pub fn typed_address(address: IpAddr) -> Vec<u32> {
+    let type_and_length = if address.is_ipv4() {
+        vec![IPV4, 4]
+    } else {
+        vec![IPV6, 16]
+    };
+    [type_and_length, octets(address)].concat()
 }
 
-/// A NOTIFICATION's code and subcode, if there has been one.
+/// Returns the code and the subcode of the last NOTIFICATION, or `None` if there has been none.
 pub fn error(cell: Option<Value>) -> Option<[u8; 2]> {
     <[u8; 2]>::try_from(cell?.as_bytes()?)
         .ok()
         .filter(|[code, _]| *code != 0)
 }
 
-/// Names it by RFC 4271, 4486 and 9384.
+/// Describes a NOTIFICATION by its name in RFC 4271, 4486 or 9384.
 pub fn notification([code, subcode]: [u8; 2]) -> String {
     let name = match (code, subcode) {
         (1, _) => "Message header error",

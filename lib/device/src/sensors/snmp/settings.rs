@@ -1,8 +1,8 @@
-//! Who monapp is to a device's SNMP agent.
+//! The port and the credentials with which monapp reads devices over SNMP.
 
 use async_snmp::{Auth, AuthProtocol, MasterKeys, PrivProtocol, UsmConfig};
 
-/// It holds secrets, so it has no `Debug`.
+/// Validated SNMP settings. They hold secrets, so this type has no `Debug`.
 #[derive(Clone)]
 pub struct Snmp {
     pub(super) port: u16,
@@ -15,12 +15,13 @@ pub(super) enum Credentials {
     User(UsmConfig),
 }
 
-/// Names the setting, and never its value.
+/// An invalid SNMP setting. The message names the setting, and never quotes its value.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SnmpSettingError(&'static str);
 
-/// How a vendor spells the community that stands for a context, given the plain community and the context.
+/// Builds the v2c community that selects a context, from the plain community and the context's
+/// name. Each vendor has its own format.
 pub(super) type ContextCommunity = fn(&str, &str) -> String;
 
 impl Snmp {
@@ -34,7 +35,7 @@ impl Snmp {
         })
     }
 
-    /// Each protocol comes with its password.
+    /// Makes SNMPv3 settings. `auth` and `privacy` each pair a protocol with its password.
     pub fn v3(
         port: u16,
         user: &str,
@@ -44,13 +45,14 @@ impl Snmp {
         if !(1..=32).contains(&user.len()) {
             return Err(SnmpSettingError("--snmp-user must have 1 to 32 bytes"));
         }
-        // DES is safe only with a count of restarts, and monapp keeps no state.
+        // DES is safe only with a stored count of restarts, and monapp keeps no state.
         if matches!(privacy.0, PrivProtocol::Des | PrivProtocol::Des3) {
             return Err(SnmpSettingError(
                 "--snmp-privacy-protocol must be a kind of AES",
             ));
         }
-        // A key costs a megabyte of hashing, so it is made once, and not for each context.
+        // Deriving a key takes a megabyte of hashing, so it is done once here and not for each
+        // context.
         let keys = MasterKeys::new(auth.0, auth.1.as_bytes())
             .map_err(|_| SnmpSettingError("--snmp-auth-password must have at least 8 bytes"))?
             .with_privacy(privacy.0, privacy.1.as_bytes())
@@ -69,8 +71,8 @@ impl Snmp {
     pub(super) fn auth(&self, context: Option<(&str, ContextCommunity)>) -> Auth {
         match (&self.credentials, context) {
             (Credentials::Community(community), None) => Auth::v2c(community),
-            (Credentials::Community(community), Some((context, spell))) => {
-                Auth::v2c(spell(community, context))
+            (Credentials::Community(community), Some((context, context_community))) => {
+                Auth::v2c(context_community(community, context))
             }
             (Credentials::User(user), None) => user.clone().into(),
             (Credentials::User(user), Some((context, _))) => {

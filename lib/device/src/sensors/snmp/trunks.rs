@@ -1,4 +1,5 @@
-//! A switch's trunks, from its interfaces, its LACP state and the light that its vendor's file has found.
+//! Builds the readings of a switch's trunks from its interfaces, its LACP state and the light
+//! levels that its vendor's file has read.
 
 use std::collections::HashMap;
 
@@ -14,14 +15,15 @@ use super::{
     interfaces::{Interfaces, Names},
     view::{Arcs, View},
 };
-use crate::vendor::names::front;
+use crate::vendor::names::tenant_interface;
 
 /// IEEE8023-LAG-MIB's dot3adAggPortActorOperState, by the member's `ifIndex`.
 const LACP_STATE: &Arcs = &[1, 2, 840, 10006, 300, 43, 1, 2, 1, 1, 21];
-/// Collecting and distributing. SNMP counts bits from the other end than LACP does.
-const CARRYING: u8 = 0x0c;
+/// The bits of a LAG member that collects and distributes. SNMP numbers the bits in the opposite
+/// order to LACP.
+const COLLECTING_AND_DISTRIBUTING: u8 = 0x0c;
 
-/// In dBm, each lane of a port.
+/// The light level of each lane of a port, in dBm.
 #[derive(Default)]
 pub struct Lanes {
     pub received: Vec<f64>,
@@ -38,28 +40,33 @@ pub async fn read(
 ) -> Result<Readings> {
     let lacp = view.column(LACP_STATE).await?;
     let interfaces = Interfaces::read(view).await?;
-    let carries = |member: &InterfaceName| {
+    let is_active_member = |member: &InterfaceName| {
         let index = names.index(member.as_str())?;
         Some(
             interfaces.is_up(index)?
-                && lacp.get(&[index][..])?.as_bytes()?.first()? & CARRYING == CARRYING,
+                && lacp.get(&[index][..])?.as_bytes()?.first()? & COLLECTING_AND_DISTRIBUTING
+                    == COLLECTING_AND_DISTRIBUTING,
         )
     };
     let trunk = |link: &Watched| {
         let Place::Trunk(ports) = &link.place else {
             return None;
         };
-        let mut reading =
-            interfaces.reading(names.index(&front(&list.device, ports, link.service_vlan))?);
+        let mut reading = interfaces.reading(names.index(&tenant_interface(
+            &list.device,
+            ports,
+            link.service_vlan,
+        ))?);
         match ports {
             Ports::Single(_) => {}
             Ports::Lag(members) => {
                 reading.state.lag_members_up = members
                     .iter()
-                    .map(|member| carries(member).map(u32::from))
+                    .map(|member| is_active_member(member).map(u32::from))
                     .sum();
             }
-            // The port counts for other tenants too.
+            // The counters are left out, because a partner's port also counts other tenants'
+            // traffic.
             Ports::Partner(_) => {
                 let state = LinkState {
                     link_up: reading.state.link_up,
@@ -82,7 +89,8 @@ pub async fn read(
 }
 
 fn light(port: &InterfaceName, lanes: &Lanes) -> Option<Light> {
-    // A module reports from -40 to 8.2 dBm. Less is darkness, and more is a register that holds no reading.
+    // A module reports from -40 to 8.2 dBm. A lower value means darkness, and a higher one means
+    // that the register holds no reading.
     let weakest = |levels: &[f64]| {
         let weakest = levels
             .iter()

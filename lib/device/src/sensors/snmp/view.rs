@@ -1,4 +1,5 @@
-//! Asks a device for what one SNMP context shows. An object that it lacks is left out, and is no error.
+//! Reads tables and cells in one SNMP context of a device. An object that the device lacks is left
+//! out of the result, and is not an error.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -7,45 +8,50 @@ use futures::{StreamExt, TryStreamExt, future::try_join_all};
 
 use super::settings::{ContextCommunity, Snmp};
 
-/// Rows in one answer. These many fit one Ethernet frame in most columns.
-const BULK: usize = 25;
+/// The most rows to request at once. For most columns, this many fit in one Ethernet frame.
+const ROWS_PER_REQUEST: usize = 25;
 
-/// A column's OID, or the rest of an OID, which names a row.
+/// The numbers of a column's OID, or of a row's index, which follows the column in a cell's OID.
 pub type Arcs = [u32];
+/// A column's cells, keyed by the index of their row.
 pub type Column = BTreeMap<Vec<u32>, Value>;
 
+/// A client for one SNMP context of one device.
 pub struct View<'a> {
     client: Client,
     snmp: &'a Snmp,
-    patience: Duration,
-    /// Saves each context v3's first exchange. It lasts for one read, so a device that was replaced is no stranger.
+    request_timeout: Duration,
+    /// Spares each context the discovery exchange of SNMPv3. The cache lasts for only one read, so
+    /// a device that has been replaced is discovered again.
     engines: Arc<EngineCache>,
 }
 
 impl<'a> View<'a> {
-    /// The default context. `timeout` is for the whole read, of which a silent device takes less than half.
+    /// Opens the default context. `timeout` is for the whole read. A request to a silent device
+    /// gives up, retries included, in less than half of that time.
     pub async fn open(snmp: &'a Snmp, host: &str, timeout: Duration) -> Result<Self> {
-        let patience = (timeout / 8).min(Duration::from_secs(3));
+        let request_timeout = (timeout / 8).min(Duration::from_secs(3));
         let engines = Arc::default();
         let client = connect(
             (host, snmp.port).into(),
             snmp.auth(None),
-            patience,
+            request_timeout,
             &engines,
         )
         .await?;
         Ok(Self {
             client,
             snmp,
-            patience,
+            request_timeout,
             engines,
         })
     }
 
-    pub async fn context(&self, name: &str, spell: ContextCommunity) -> Result<Self> {
+    /// Opens a named context on the same device.
+    pub async fn context(&self, name: &str, context_community: ContextCommunity) -> Result<Self> {
         let target = self.client.peer_addr().into();
-        let auth = self.snmp.auth(Some((name, spell)));
-        let client = connect(target, auth, self.patience, &self.engines).await?;
+        let auth = self.snmp.auth(Some((name, context_community)));
+        let client = connect(target, auth, self.request_timeout, &self.engines).await?;
         Ok(Self {
             client,
             engines: self.engines.clone(),
@@ -67,17 +73,20 @@ impl<'a> View<'a> {
     pub async fn first_rows(&self, column: &Arcs, rows: usize) -> Result<Column> {
         let walk = self
             .client
-            .bulk_walk(Oid::from_slice(column), rows.min(BULK) as u32)?;
-        let cell = |found: async_snmp::VarBind| {
-            Some((found.oid.arcs().strip_prefix(column)?.to_vec(), found.value))
+            .bulk_walk(Oid::from_slice(column), rows.min(ROWS_PER_REQUEST) as u32)?;
+        let cell = |varbind: async_snmp::VarBind| {
+            Some((
+                varbind.oid.arcs().strip_prefix(column)?.to_vec(),
+                varbind.value,
+            ))
         };
         walk.take(rows)
-            .try_filter_map(|found| std::future::ready(Ok(cell(found))))
+            .try_filter_map(|varbind| std::future::ready(Ok(cell(varbind))))
             .try_collect()
             .await
     }
 
-    /// The cells at these columns and rows, in one request.
+    /// Reads the cells at these pairs of column and row, in one request.
     pub async fn cells<const N: usize>(
         &self,
         cells: [(&Arcs, &Arcs); N],
@@ -87,8 +96,8 @@ impl<'a> View<'a> {
         let value = |oid| {
             answer
                 .iter()
-                .find(|found| found.oid == oid)
-                .map(|found| found.value.clone())
+                .find(|varbind| varbind.oid == oid)
+                .map(|varbind| varbind.value.clone())
         };
         Ok(oids.map(|oid| value(oid).filter(|value| !value.is_exception())))
     }
@@ -97,12 +106,12 @@ impl<'a> View<'a> {
 async fn connect(
     target: Target,
     auth: Auth,
-    patience: Duration,
+    request_timeout: Duration,
     engines: &Arc<EngineCache>,
 ) -> Result<Client> {
     let retry = Retry::fixed(2, Duration::ZERO).expect("two retries are within the limit");
     Client::builder(target, auth)
-        .request_timeout(patience)
+        .request_timeout(request_timeout)
         .retry(retry)
         .engine_cache(engines.clone())
         .connect()

@@ -1,4 +1,4 @@
-//! One connection's routes, from FRR's tables.
+//! Reads one connection's routes from FRR's BGP tables.
 
 use std::{collections::HashMap, net::IpAddr};
 
@@ -12,7 +12,7 @@ use trunkline_domain::{
 use super::{FUNCTIONS, neighbors::Neighbors, sections, sessions::Peers};
 use crate::{Failure, ssh::Ssh};
 
-pub async fn look(
+pub async fn looking_glass(
     ssh: &Ssh,
     device: &Device,
     handoff: VlanId,
@@ -41,24 +41,21 @@ pub async fn look(
         .iter()
         .flat_map(|known| peers.iter().map(|peer| known.get(link, *peer)))
         .collect();
-    Ok(
-        match peers
-            .iter()
-            .map(|peer| routes(&sections, *peer))
-            .collect::<Option<(Vec<_>, Vec<_>)>>()
-        {
-            Some((received, advertised)) => {
-                LookingGlass::new(received.concat(), advertised.concat(), neighbors)
-            }
-            None => LookingGlass::without_routes(
-                "The edge does not show this connection's BGP tables.",
-                neighbors,
-            ),
-        },
-    )
+    let tables: Option<(Vec<_>, Vec<_>)> =
+        peers.iter().map(|peer| routes(&sections, *peer)).collect();
+    Ok(match tables {
+        Some((received, advertised)) => {
+            LookingGlass::new(received.concat(), advertised.concat(), neighbors)
+        }
+        None => LookingGlass::without_routes(
+            "The edge does not show this connection's BGP tables.",
+            neighbors,
+        ),
+    })
 }
 
-/// Those received from a peer, and those advertised to it.
+/// Returns the routes received from a peer, then the routes advertised to it. Returns `None` if FRR
+/// did not show the peer or its tables.
 fn routes(sections: &HashMap<&str, &str>, address: IpAddr) -> Option<(Vec<Route>, Vec<Route>)> {
     let json = |name: &str| {
         serde_json::from_str::<Value>(sections.get(&*format!("{name} {address}"))?).ok()
@@ -84,8 +81,9 @@ fn routes(sections: &HashMap<&str, &str>, address: IpAddr) -> Option<(Vec<Route>
             path,
         ))
     });
-    // FRR lists what it sends without the communities, which are those of the table's best path, and before it has
-    // put in its own ASN and address.
+    // FRR lists advertised routes without their communities, and before it has put in its own ASN
+    // and address. So the attributes come from the table's best path, and the ASN and address are
+    // added here.
     let advertised = sent["advertisedRoutes"]
         .as_object()
         .into_iter()
@@ -103,7 +101,8 @@ fn routes(sections: &HashMap<&str, &str>, address: IpAddr) -> Option<(Vec<Route>
     Some((received.collect(), advertised.collect()))
 }
 
-/// FRR 8.4 has a bare list, and later versions one within an object.
+/// Returns a prefix's paths. FRR 8.4 prints a bare list, and later versions wrap the list in an
+/// object.
 fn paths(entry: &Value) -> impl Iterator<Item = &Value> {
     entry
         .as_array()

@@ -1,26 +1,25 @@
-//! What a simulated device's text asks of it. The readings follow from the text, and so follow a hand edit too.
+//! Extracts the state of each trunk and connection from a device's config text. The simulator's
+//! readings come from these summaries, so they reflect hand edits too.
 //!
-//! Every renderer names a link's sections after its VLAN, so one pass over the lines serves all of them.
+//! Every renderer names a link's sections after its VLAN, so one parser serves all models.
 
 use std::{collections::HashMap, net::Ipv4Addr, sync::LazyLock};
 
-use trunkline_domain::ipv6::Ipv6Prefix;
+use trunkline_domain::{inventory::DeviceRole, ipv6::Ipv6Prefix};
 
-/// By service VLAN on a switch, and by hand-off VLAN on an edge.
-pub type Carried<'a> = HashMap<u16, Held<'a>>;
-
+/// What a device's config text says about one trunk or one connection.
 #[derive(Default)]
-pub struct Held<'a> {
-    /// A suspended trunk, or a connection that is shut down.
+pub struct LinkSummary<'a> {
+    /// Whether the trunk is suspended, or the connection is shut down.
     pub stopped: bool,
     pub drained: bool,
     pub has_ipv6: bool,
     pub cloud_ip: Option<Ipv4Addr>,
     pub peer_asn: Option<u32>,
     pub cloud_asn: Option<u32>,
-    /// Of both families.
+    /// The IPv4 and IPv6 prefixes that are announced to the tenant.
     pub announced: Vec<&'a str>,
-    /// On a public connection, all that the tenant may announce.
+    /// The only prefixes that the tenant of a public connection may announce.
     pub accepted: Option<Vec<&'a str>>,
 }
 
@@ -33,8 +32,11 @@ enum Section {
 
 static IPV6_GATEWAY: LazyLock<String> = LazyLock::new(|| Ipv6Prefix::HANDOFF_GATEWAY.to_string());
 
-pub fn carried(text: &str, is_edge: bool) -> Carried<'_> {
-    let mut carried = Carried::new();
+/// Returns the links in `text`, keyed by service VLAN on a switch and by hand-off VLAN on an edge.
+pub fn summarize_links(text: &str, role: DeviceRole) -> HashMap<u16, LinkSummary<'_>> {
+    let is_edge = role == DeviceRole::Edge;
+    let mut links = HashMap::<u16, LinkSummary>::new();
+    // The section that the current line is in, with the indentation of its header.
     let mut open = None;
     let mut prefix = None;
     for line in text.lines() {
@@ -46,29 +48,30 @@ pub fn carried(text: &str, is_edge: bool) -> Carried<'_> {
         let Some((_, (section, vlan))) = open else {
             continue;
         };
-        let held = carried.entry(vlan).or_default();
+        let summary = links.entry(vlan).or_default();
         let row = row.trim_end_matches([';', ',']);
         match section {
-            Section::Trunk => held.stopped |= matches!(row, "down" | "state suspend" | "deny"),
+            Section::Trunk => summary.stopped |= matches!(row, "down" | "state suspend" | "deny"),
             Section::Filter if row.contains(" deny ") => {}
-            Section::Filter => held
+            Section::Filter => summary
                 .accepted
                 .get_or_insert_default()
                 .extend(first_prefix(row)),
-            // A key may be any word.
+            // A BGP key may be any word, even `shutdown`, so its line is skipped.
             Section::Vrf if row.contains("password ") || row.starts_with("authentication-key ") => {
             }
             Section::Vrf => {
-                // Junos has a route's tag on a line of its own.
+                // Junos puts a route's tag on a line of its own, so the last prefix is remembered.
                 prefix = first_prefix(row).or(prefix);
-                held.read(row, prefix);
+                summary.read(row, prefix);
             }
         }
     }
-    carried
+    links
 }
 
-impl<'a> Held<'a> {
+impl<'a> LinkSummary<'a> {
+    /// Takes in one line of a VRF's section. `prefix` is the last prefix seen so far.
     fn read(&mut self, row: &str, prefix: Option<&'a str>) {
         let mut words = row.rsplit(' ');
         let value = words.next().unwrap_or_default();
@@ -80,7 +83,7 @@ impl<'a> Held<'a> {
             }
             ("tag", "1") => self.announced.extend(prefix),
             ("router-id", address) => self.cloud_ip = address.parse().ok(),
-            // The tenant comes before the gateway.
+            // Every renderer writes the tenant's neighbor before the gateway's.
             ("remote-as" | "peer-as", asn) if self.peer_asn.is_none() => {
                 self.peer_asn = asn.parse().ok()
             }
@@ -95,6 +98,7 @@ impl<'a> Held<'a> {
     }
 }
 
+/// Returns the kind and the VLAN of the section that `header` opens, if it belongs to a link.
 fn section(header: &str, is_edge: bool) -> Option<(Section, u16)> {
     let name = header
         .split_once("tl-")
