@@ -1,7 +1,10 @@
-"""The agent's way to Annet and to one device's shell. It answers each line of JSON on stdin with one on stdout.
+"""Gives the agent access to Annet and to one device's shell.
 
-Annet's usual transport, gnetcli, accepts any host key. So the shell is reached through OpenSSH, which checks the key
-on the very connection that carries the commands. The agent keeps the time, and ends this whole process group.
+The program reads one JSON request from each line of stdin, and prints one line of JSON in reply.
+
+Annet's usual transport, gnetcli, accepts any host key. So the shell is reached through OpenSSH,
+which checks the key on the same connection that carries the commands. The program has no timeouts:
+the agent enforces them, and kills this whole process group.
 """
 
 import gc
@@ -21,11 +24,13 @@ CONTROL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00\x07\x08\r]")
 
 
 class Failed(Exception):
-    """Carries the reply."""
+    """A request has failed. The exception's argument is the reply to send."""
 
 
 @dataclass
 class Terminal:
+    """The patterns that interpret the shell's output. vendor/dialect.rs describes each one."""
+
     prompt: str
     error: str
     questions: list[tuple[str, str]]
@@ -40,7 +45,7 @@ class Shell:
         self.ssh = subprocess.Popen(ssh, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, bufsize=0)
 
     def greet(self) -> None:
-        """Learns the device's name, so that no line of its config can pass for a prompt."""
+        """Learns the device's name from its first prompt, so that no config line passes for one."""
         _, prompt = self.read_to_prompt()
         if prompt["host"]:
             self.prompt = self.terminal.prompt.replace("{host}", re.escape(prompt["host"]))
@@ -52,7 +57,7 @@ class Shell:
         return text
 
     def send(self, commands: list[str]) -> None:
-        """Stops at the first that is refused."""
+        """Runs the commands in order, and stops at the first one that the device refuses."""
         for command in commands:
             said = self.run(command.strip())
             if re.search(f"^(?:{self.terminal.error})", said, re.MULTILINE):
@@ -60,7 +65,8 @@ class Shell:
 
     def run(self, command: str) -> str:
         self.type(command)
-        # The first line is the echo, which a shell may have redrawn, prompt and all.
+        # The first line is dropped. It is the command's echo, which the shell may have redrawn
+        # together with the prompt.
         return self.read_to_prompt(after_echo=True)[0].partition("\n")[2]
 
     def type(self, line: str) -> None:
@@ -71,7 +77,9 @@ class Shell:
             raise Failed({"lost": ""}) from None
 
     def read_to_prompt(self, after_echo: bool = False) -> tuple[str, re.Match[str]]:
-        data, answered = bytearray(), 0
+        """Returns the output before the next prompt, and the match of that prompt."""
+        data = bytearray()
+        answered = 0
         while chunk := self.read():
             data += chunk
             start = data.rfind(b"\n") + 1
@@ -80,17 +88,20 @@ class Shell:
             last = plain(data[max(start, answered) :])
             if prompt := re.fullmatch(self.prompt, last):
                 return plain(data[:start]), prompt
-            # A question at login, such as whether to change the password, is not the agent's to answer.
+            # Only questions that follow a command are answered. The agent must not answer one at
+            # login, such as whether to change the password.
             for question, answer in self.terminal.questions if after_echo else []:
                 if re.search(f"(?:{question})$", last):
                     self.type(answer)
                     answered = len(data)
-        # Before the first prompt, all that was said is ssh's own or a banner. Later it may be config.
+        # The connection has ended. Output before the first prompt comes from ssh or is a banner, so
+        # it is safe to report. Later output may be config, with keys.
         raise Failed({"lost": "" if after_echo else plain(data)})
 
     def read(self) -> bytes:
         assert self.ssh.stdout
-        # The agent says nothing while it waits, so stdin stirs only if the agent has given up or died.
+        # The agent sends nothing while it waits for a reply, so stdin becomes readable only if the
+        # agent has given up or died.
         if sys.stdin in select.select([self.ssh.stdout, sys.stdin], [], [])[0]:
             sys.exit(1)
         return os.read(self.ssh.stdout.fileno(), 1 << 16)
@@ -105,8 +116,8 @@ def plain(data: bytearray) -> str:
 
 
 def diff(model: str, rules: str, order: str | None, acl: str, running: str, target: str) -> list[str]:
-    """The commands that bring the lines within the ACL from `running` to `target`."""
-    # These take half a second, which a visit that only reads need not pay.
+    """Returns the commands that bring the lines within the ACL from `running` to `target`."""
+    # These imports take half a second, so they are left until a diff needs them.
     from annet import api, hardware, rulebook
     from annet.annlib import patching
     from annet.annlib.netdev.views.hardware import HardwareView
@@ -123,7 +134,8 @@ def diff(model: str, rules: str, order: str | None, acl: str, running: str, targ
     book["patching"] = merge_patch_rulebooks(book["patching"], compile_patching_text(rules, vendor.NAME), vendor.NAME)
     if order:
         book["ordering"] = compile_ordering_text(order, vendor.NAME)
-    formatter, scope = vendor.make_formatter(), compile_acl_text(acl, vendor.NAME)
+    formatter = vendor.make_formatter()
+    scope = compile_acl_text(acl, vendor.NAME)
 
     old, new = (patching.apply_acl(tabparser.parse_to_tree(text, formatter.split), scope) for text in (running, target))
     changes = patching.make_diff(old, new, book, [scope])
@@ -158,7 +170,8 @@ def serve() -> None:
             except Failed as failure:
                 reply = failure.args[0]
             except Exception as error:
-                # Annet's messages quote config, keys included.
+                # The exception's message is left out, because Annet's messages quote config,
+                # including keys.
                 reply = {"crashed": f"{type(error).__name__} in {origin(error)}"}
             print(json.dumps(reply), flush=True)
     finally:
@@ -172,6 +185,7 @@ def origin(error: Exception) -> str:
 
 
 if __name__ == "__main__":
-    # At the default pace, a fifth of the time goes to looking for cycles while Annet is imported.
+    # With the default threshold, the garbage collector takes a fifth of the time that importing
+    # Annet needs.
     gc.set_threshold(200_000)
     serve()

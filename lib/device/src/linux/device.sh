@@ -1,8 +1,12 @@
-# Runs on a Linux router, ahead of each of the driver's commands. driver.rs sets `role`, and knows the exit statuses.
+# Functions for configuring a Linux router. The driver sends this file ahead of each of its
+# commands, after setting `role`. The restore script holds a copy too.
+#
+# Exit statuses: 70 means that the router refused a command, 71 that the marker belongs to another
+# lease, and 72 that the router is not ready.
 set -u
 umask 077
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" LC_ALL=C VTYSH_HISTFILE=/dev/null
-# A patch that has begun runs to its end, even if the agent goes away.
+# These signals are ignored so that a patch runs to its end, even if the agent disconnects.
 trap '' HUP PIPE
 state=/var/lib/trunkline
 
@@ -35,6 +39,7 @@ lock() {
   [ ! -e $state/marker ] || read -r marker <$state/marker
 }
 
+# Replaces the marker atomically.
 mark() { # marker
   [ "$1" != "$marker" ] || return 0
   { echo "$1" >$state/marker.new && sync $state/marker.new && mv $state/marker.new $state/marker; } ||
@@ -42,29 +47,33 @@ mark() { # marker
   marker=$1
 }
 
+# Prints the marker and exits, unless the marker has this installation and epoch.
 admit() { # installation and epoch
   [ "${marker% *}" != "$1" ] || return 0
   echo "$marker"
   exit 71
 }
 
-# iproute2 flushes each line, and sshd would send each in a packet of its own.
+# Prints a command's output in one piece. iproute2 flushes each line, and sshd would send each line
+# in a packet of its own.
 at_once() { # command
   "$@" >/run/trunkline.shown && cat /run/trunkline.shown
 }
 
-# A reboot empties /run, and a restart of FRR gives bgpd another process id. Either loses the config.
+# These functions record whether the router has been configured since it last lost its config. A
+# reboot loses the config and empties /run. A restart of FRR loses it and gives bgpd another process
+# id.
 incarnation() { echo "$role $([ "$role" != edge ] || cat /run/frr/bgpd.pid 2>/dev/null)"; }
 note_configured() { incarnation >/run/trunkline.configured; }
 is_configured() { [ "$(cat /run/trunkline.configured 2>/dev/null)" = "$(incarnation)" ]; }
 
-# The agent may reach a router before its boot has restored it. The restore would then come between the agent's reading and
-# its patch, and the undo of that patch would empty the router again.
+# Runs the restore script if the boot has not run it yet. Otherwise the restore could run between
+# the agent's read and its patch, and undoing that patch would empty the router again.
 finish_boot() {
   [ ! -e $state/restore ] || is_configured || sh $state/restore >/dev/null 2>&1 || :
 }
 
-# Replaces a file whole, and only if it differs, since most saves change nothing.
+# Replaces a file atomically. An unchanged file is left alone, because most saves change nothing.
 keep() { # path, mode; the content on standard input
   cat >/run/trunkline.kept || not_ready "Cannot write /run/trunkline.kept. Check that /run has room."
   cmp -s /run/trunkline.kept "$1" ||
@@ -73,7 +82,8 @@ keep() { # path, mode; the content on standard input
   rm -f /run/trunkline.kept
 }
 
-# Without systemd, with a read-only /etc or with the unit masked, the operator has the boot run the script.
+# Installs and enables the unit that runs the restore script. Without systemd, with a read-only /etc
+# or with the unit masked, the operator must arrange for the boot to run the script.
 run_at_boot() { # the unit on standard input
   units=/etc/systemd/system
   [ -d /run/systemd/system ] && [ -w $units ] && [ ! -L $units/trunkline-restore.service ] || return 0
@@ -82,7 +92,8 @@ run_at_boot() { # the unit on standard input
     [ ! -L $wants/trunkline-restore.service ] || continue
     { mkdir -p -m 755 $wants && ln -s $units/trunkline-restore.service $wants; } ||
       not_ready "Cannot write to $wants. Run: systemctl enable trunkline-restore.service"
-    # The next boot reads the unit anyway. This only lets a restart of FRR run it before then.
+    # The next boot reads the unit anyway. Reloading only lets a restart of FRR run the unit before
+    # then, so a failure is ignored.
     systemctl daemon-reload >/dev/null 2>&1 || :
   done
 }
@@ -91,7 +102,8 @@ require_kernel() {
   need ip iproute2
   need tc iproute2
   need sysctl procps
-  # As it boots, Linux looks in its local table before any VRF, and so answers tenants at its management address.
+  # By default Linux looks in its local table before any VRF, so it would answer tenants at its
+  # management address.
   case $(ip -4 rule show pref 0) in
     *"lookup local"*)
       not_ready "The device's own addresses are open to its VRFs." \
@@ -111,14 +123,15 @@ show_kernel() {
   echo @ipv6
   grep -ls 0 /proc/sys/net/ipv6/conf/tl-*/disable_ipv6
   qdiscs=$(at_once tc qdisc show) || exit
-  # The shell reads a byte with each system call, so it gets only the few lines that matter.
+  # `read` takes one byte with each system call, so grep passes it only the few lines that matter.
   echo "$qdiscs" | grep -E '^qdisc (clsact|ingress) [^ ]+ dev tl-' | while read -r _ _ _ _ link _; do
     echo "@filters $link"
     printf 'filter show dev %s %s\n' "$link" ingress "$link" egress | tc -batch - || exit
   done || exit
 }
 
-# Only an edge that carries IPv6 needs this. Its first IPv6 peering is refused, so that the other tenants' changes go on.
+# Checks the settings that an edge needs only if it carries IPv6. If they are missing, the edge
+# refuses its first IPv6 peering, so that the other tenants' changes still go through.
 need_ipv6() { # exit status
   fault=
   grep -qs 1 /proc/sys/net/ipv6/conf/all/forwarding ||
@@ -146,13 +159,14 @@ show_frr() {
   printf '@frr\n%s\n' "$config"
 }
 
-# Each of these takes a batch on standard input.
+# Each `run_` function takes a batch of commands on standard input.
 run_ip() { ip -batch - >&2 || exit 70; }
 run_tc() { tc -batch - >&2 || exit 70; }
 run_sysctl() { sysctl -q -e -p - >&2 || exit 70; }
 
 run_vtysh() { # tries
-  # A file, since newer versions read it once for each daemon. It holds keys, so it stays in memory.
+  # The batch goes into a file, because newer versions of vtysh read it once for each daemon. The
+  # file holds BGP keys, so it is kept in /run, which is in memory.
   batch=/run/trunkline.batch
   trap 'rm -f $batch' EXIT
   cat >$batch || not_ready "Cannot write $batch. Check that /run has room."
@@ -161,7 +175,8 @@ run_vtysh() { # tries
     tries=$((tries - 1))
     if [ $tries = 0 ]; then
       need_frr "$(vtysh -c 'show daemons')"
-      # vtysh quotes the line, and at boot this goes to the journal.
+      # Keys are hidden, because vtysh quotes the refused line, and at boot this output goes to the
+      # journal.
       printf '%s\n' "$said" | sed 's/ password .*/ password *** hidden ***/' >&2
       exit 70
     fi
@@ -169,14 +184,15 @@ run_vtysh() { # tries
   done
 }
 
-# zebra hears of links and of addresses on separate threads, and drops an address whose link it has yet to see. BGP
-# would then never come up on that link. So addresses wait up to 3 s until the kernel's news of links has been read.
+# zebra learns of links and of addresses on separate threads, and drops an address whose link it has
+# not seen yet. BGP would then never come up on that link. So `await_zebra` waits up to 3 s until
+# the kernel's netlink messages about links have been read. It sets `lagging` if they have not.
 lagging=
 await_zebra() {
   for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
     unread=
     while read -r _ protocol _ groups queued _; do
-      # Protocol 0 is routing, and its lowest group is that of links.
+      # Protocol 0 is NETLINK_ROUTE. The lowest bit of its groups subscribes to link events.
       case "$protocol $groups" in "0 "*[13579bdf]) [ "$queued" = 0 ] || unread=yes ;; esac
     done </proc/net/netlink
     [ -n "$unread" ] || return 0
@@ -185,8 +201,9 @@ await_zebra() {
   lagging=yes
 }
 
-# The slow way, for when it was not. Replacing an address by itself makes the kernel tell of it again. FRR
-# lists no link-local address here, so a link that lacks any address has all of them replaced.
+# Repairs the addresses that zebra missed, if `await_zebra` gave up. Replacing an address with
+# itself makes the kernel announce it again. FRR lists no link-local addresses here, so a link that
+# lacks any address has all its addresses replaced.
 teach_addresses() {
   [ -n "$lagging" ] || return 0
   need awk mawk

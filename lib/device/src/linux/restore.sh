@@ -1,11 +1,13 @@
-# The router's own half of what it keeps for a reboot. It follows device.sh, and the agent adds `add_links` and `add_frr`.
+# The fixed part of the script that restores a router's config after a reboot. The agent puts
+# device.sh before this text, and the functions `add_links` and `add_frr` after it.
 
 remove_links() {
-  # A VLAN goes with its parent, so some of these find nothing left to delete.
+  # Deleting a link also deletes its VLANs, so some of these commands find nothing to delete.
   ls /sys/class/net | sed -n 's/^tl-/link del dev &/p' | ip -force -batch - 2>/dev/null
 }
 
-# Someone may once have run `write memory`. What FRR has loaded from that file may be a former tenant's.
+# Removes Trunkline's stanzas from FRR. If someone has run `write memory`, FRR has loaded that saved
+# config, which may belong to a former tenant.
 remove_from_frr() { # tries, the first words of stanzas
   stale=$(vtysh -c 'show running-config')
   tries=$1
@@ -15,7 +17,7 @@ remove_from_frr() { # tries, the first words of stanzas
   done | run_vtysh "$tries" || exit 72
 }
 
-# Half of the links would leave a tenant's port outside its VRF, so a failure removes them all.
+# Adds all the links or none, because a partial set could leave a tenant's port outside its VRF.
 add_all_links() {
   (add_links) && { [ -e /sys/class/net/tl-void ] || ! ls /sys/class/net | grep -q '^tl-'; } && return
   remove_links
@@ -23,30 +25,34 @@ add_all_links() {
 }
 
 restore_access() {
-  # One port that has not come back must not keep the other tenants down. A switch's links have no addresses to expose.
+  # Errors are ignored, because one missing port must not keep the other tenants down. This is safe
+  # on a switch, whose links have no addresses to expose.
   run_ip() { ip -force -batch - >&2 || :; }
   remove_links
   add_all_links
   note_configured
 }
 
-# FRR has just started, so no session is left that new links could disturb.
+# FRR has just started when this runs, so recreating the links disturbs no session.
 restore_edge() {
   show_frr >/dev/null
   remove_from_frr 1 'router bgp .* vrf' route-map 'ip prefix-list' 'ipv6 prefix-list'
   remove_links
-  # FRR forgets these only once it has seen the kernel's go.
+  # FRR can delete an interface or a VRF only after it has seen the kernel's disappear, so these are
+  # retried.
   remove_from_frr 25 interface
   remove_from_frr 25 vrf
   add_all_links
   (add_frr)
   status=$?
-  # FRR keeps the other lines when it refuses one, and trying again would only reset their sessions.
+  # A refused line still counts as configured. FRR keeps the other lines, and trying again would
+  # only reset their sessions.
   [ $status = 72 ] || note_configured
   exit $status
 }
 
-# It runs once for each boot and each start of FRR, unless an agent was first. So it never undoes a deploy.
+# Restores the config once for each boot and each start of FRR, unless an agent has configured the
+# router first. So the script never undoes a deploy.
 restore() {
   lock
   ! is_configured || exit 0

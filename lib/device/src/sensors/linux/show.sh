@@ -1,4 +1,5 @@
-# Runs on a Linux router, ahead of monapp's commands. It needs no root, but vtysh needs the group frrvty.
+# Functions for reading a Linux router. Monapp sends this file ahead of its commands. The user need
+# not be root, but must be in the group frrvty to run vtysh.
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" LC_ALL=C VTYSH_HISTFILE=/dev/null
 
 show_links() {
@@ -16,7 +17,8 @@ show_neighbors() {
   ip -json neighbor show || :
 }
 
-# What BGP has put into the VRFs' tables is what their tenants announce, since nothing is accepted from the gateway.
+# Shows the prefixes that tenants announce. These are all the BGP routes in their VRFs' tables,
+# because the edge accepts no route from the gateway.
 show_received() { # 4 or 6, tables
   printf '\n@received %s\n' "$1"
   family=$1
@@ -24,7 +26,8 @@ show_received() { # 4 or 6, tables
   [ $# = 0 ] || printf 'route show table %s proto bgp\n' "$@" | ip "-$family" -force -oneline -batch - || :
 }
 
-# A tenant decides how long its routes' attributes are. An answer that is cut short is no JSON, and so is unknown.
+# The output is capped, because a tenant decides how long its routes' attributes are. A truncated
+# answer is not valid JSON, so monapp treats it as unknown.
 show_bgp() { # section, VRF, words
   printf '\n@%s\n' "$1"
   shift
@@ -40,7 +43,7 @@ show_policers() { # links
   done
 }
 
-# Only root may read a transceiver.
+# Only root may read a transceiver, so other users get empty sections.
 show_light() { # ports
   command -v ethtool >/dev/null || return 0
   for port; do
