@@ -28,7 +28,9 @@ import-bench:
 lint:
 	@scripts/setup lint
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --test lab -- -D warnings
+	cargo clippy --workspace --all-targets -- -D warnings
+	@# The lab has `test = false`, so --all-targets leaves it out, even when it is also named.
+	cargo clippy --workspace --test lab -- -D warnings
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy --strict --cache-dir "$${CARGO_TARGET_DIR:-target}/mypy" lib/device/src/annet/program.py scripts/notices.py
