@@ -8,15 +8,10 @@ use std::{
 use sea_orm::ConnectionTrait;
 use tokio::sync::OnceCell;
 use trunkline::local::{Postgres, postgres_program};
-use trunkline_device::{Simulator, patch};
-use trunkline_domain::{config::ClusterConfig, inventory::Connect};
-use trunkline_entities::{
-    Store,
-    clusters::{self, versions},
-    db::cipher::Cipher,
-    migrate, operations,
-    reports::invariants,
-};
+use trunkline_device::Simulator;
+use trunkline_entities::{Store, db::cipher::Cipher, migrate, reports::invariants};
+
+use crate::device_check;
 
 #[derive(Clone)]
 pub struct Database {
@@ -148,16 +143,17 @@ impl Database {
         assert_eq!(code, 0, "{said}");
     }
 
-    /// The broken invariants. The eighth is checked on the simulated devices of every cluster that is at rest.
+    /// Returns a message for each broken invariant, which starts with the invariant's number in
+    /// docs/concepts/guarantees.md. The eighth is checked on the simulator's devices.
     pub async fn violations(&self, simulator: &Simulator) -> Vec<String> {
         let store = self.open(1).await;
         let stored = invariants::check(&store).await.unwrap().into_iter();
-        let mut found: Vec<_> = stored
+        let mut violations: Vec<_> = stored
             .map(|violation| format!("{}: {}", violation.invariant, violation.message))
             .collect();
-        found.extend(device_differences(&store, simulator).await);
+        violations.extend(device_check::violations(&store, simulator).await);
         store.close().await;
-        found
+        violations
     }
 
     pub(crate) async fn remove(&self) {
@@ -166,60 +162,6 @@ impl Database {
             .try_execute(&format!("DROP DATABASE {name} WITH (FORCE)"))
             .await;
     }
-}
-
-async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String> {
-    let tx = store.snapshot().await.unwrap();
-    let mut found = Vec::new();
-    let Some(inventory) = store.inventory(&tx).await.unwrap() else {
-        return found;
-    };
-    if !operations::unfinished(&tx).await.unwrap().is_empty() {
-        return found;
-    }
-    let at_rest = |head: &clusters::ClusterState| {
-        !head.paused
-            && head.notes.mirror.is_none()
-            && head.notes.trouble.is_none()
-            && head.queue.next().is_none()
-    };
-    for head in clusters::all(&tx)
-        .await
-        .unwrap()
-        .into_iter()
-        .filter(at_rest)
-    {
-        let pieces = versions::config(&tx, &head.id, head.queue.last_new)
-            .await
-            .unwrap()
-            .into_iter();
-        let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
-        let config = ClusterConfig::new(
-            inventory.topology(inventory.cluster(&head.id).unwrap()),
-            pieces,
-        );
-        for device in config
-            .topology
-            .devices
-            .iter()
-            .filter(|device| device.connect == Connect::Sim)
-        {
-            let lacking = patch(
-                &config,
-                device,
-                &simulator.state(&device.name).unwrap().config,
-            );
-            let excused = head.notes.absent.contains_key(&device.name)
-                || head.notes.drifted.contains(&device.name);
-            if !lacking.is_empty() && !excused {
-                found.push(format!(
-                    "8: {} differs from config(last_new) by:\n{lacking}",
-                    device.name
-                ));
-            }
-        }
-    }
-    found
 }
 
 async fn start() -> Shared {

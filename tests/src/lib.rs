@@ -6,6 +6,7 @@ mod browser;
 pub mod chaos;
 mod cloud;
 mod database;
+mod device_check;
 mod exposition;
 mod http;
 mod inventory;
