@@ -76,6 +76,13 @@ impl Builder {
         })
     }
 
+    /// Commits each step by itself, for a test that stops an operation between two steps and needs
+    /// the earlier step's effect to be visible.
+    pub fn one_step_per_commit(mut self) -> Self {
+        self.settings.steps_per_commit = 1;
+        self
+    }
+
     pub fn with(mut self, edit: impl FnOnce(&mut Self)) -> Self {
         edit(&mut self);
         self
@@ -143,12 +150,11 @@ impl Builder {
 }
 
 impl TestCloud {
-    /// Every step commits by itself here, and back-off is short. Operations run only through Redis, so that its guards
-    /// are tested too.
+    /// Steps share commits, as they do in production, but back-off is short. Operations run only
+    /// through Redis, so that the guards on that path are tested too.
     pub fn builder() -> Builder {
         let settings = Settings {
             workers: 4,
-            steps_per_commit: 1,
             max_backoff: Duration::from_millis(200),
             redis_patience: Duration::MAX,
             ..Settings::default()

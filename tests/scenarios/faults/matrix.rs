@@ -17,7 +17,7 @@ use trunkline_entities::{
 };
 use trunkline_tests::{Order, TestCloud, eventually};
 use trunkline_workflows::{
-    catalog,
+    Settings, catalog,
     engine::{Direction, Plan, Point},
 };
 
@@ -34,7 +34,7 @@ fn every_step_survives_every_fault_when_it_commits_alone() {
 
 #[test]
 fn every_step_survives_every_fault_when_steps_share_commits() {
-    check(usize::MAX);
+    check(Settings::default().steps_per_commit);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

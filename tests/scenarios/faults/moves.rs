@@ -109,9 +109,7 @@ async fn a_vlan_clash_changes_nothing() {
 
 #[tokio::test]
 async fn moves_in_opposite_directions_do_not_deadlock() {
-    let builder =
-        TestCloud::builder().with(|builder| builder.settings.steps_per_commit = usize::MAX);
-    let (cloud, trap) = Trap::start(builder).await;
+    let (cloud, trap) = Trap::start(TestCloud::builder()).await;
     let ams = cloud.active_trunk("ams-1").await;
     let fra = cloud.active_trunk("fra-1").await;
     let east = cloud.active_connection(&ams, 100).await;

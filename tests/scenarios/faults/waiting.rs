@@ -84,7 +84,8 @@ async fn only_staff_see_why_a_step_failed_inside() {
 
 #[tokio::test]
 async fn an_acknowledgement_before_the_step_runs_is_not_missed() {
-    let (cloud, trap) = Trap::start(without_sweeper()).await;
+    // The agent must see the version while the operation is paused before `await_deploy`.
+    let (cloud, trap) = Trap::start(without_sweeper().one_step_per_commit()).await;
     let agent = HandAgent::lease(&cloud, "hand").await;
     let mut pause = trap.pause(Point::BeforeEffect, forward("await_deploy"));
     let order = cloud.order_trunk("ams-1").await;
@@ -98,7 +99,8 @@ async fn an_acknowledgement_before_the_step_runs_is_not_missed() {
 
 #[tokio::test]
 async fn an_acknowledgement_between_the_look_and_the_parking_is_not_missed() {
-    let cloud = without_sweeper().start().await;
+    // The agent must see the version while the commit that parks the operation is stalled.
+    let cloud = without_sweeper().one_step_per_commit().start().await;
     let agent = HandAgent::lease(&cloud, "hand").await;
     // Holds the parking back, after the step has seen that its version is not deployed.
     let stall = "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
