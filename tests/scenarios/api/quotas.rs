@@ -183,12 +183,13 @@ async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there()
 
 #[tokio::test]
 async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_passes_it() {
-    another_order_passes_a_backlog(TestCloud::start().await).await;
+    another_order_passes_a_backlog(TestCloud::builder().one_step_per_commit().start().await).await;
 }
 
 #[tokio::test]
 async fn organizations_take_turns_without_redis_too() {
     let mut cloud = TestCloud::builder()
+        .one_step_per_commit()
         .with(|builder| builder.settings.redis_patience = Duration::ZERO)
         .start()
         .await;
