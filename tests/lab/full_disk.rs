@@ -1,4 +1,5 @@
-//! Postgres on a disk that fills up. Only root can mount one.
+//! Tests a server whose Postgres runs out of disk space. The test is in the lab because only root
+//! can mount a small disk.
 
 use std::{fs, io, path::PathBuf, process::Command, time::Duration};
 
@@ -8,14 +9,14 @@ use trunkline_domain::Reason;
 use trunkline_entities::migrate;
 use trunkline_tests::{Database, TestCloud, eventually, path, scrape};
 
-/// It is unmounted when dropped.
+/// A small tmpfs, which is unmounted when this value is dropped.
 struct SmallDisk(PathBuf);
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_server_is_not_ready_while_postgres_has_no_room_and_is_again_by_itself() {
     let dir = tempfile::tempdir().unwrap();
     let disk = SmallDisk::mount(dir.path().to_owned());
-    // Its log stays where there is room.
+    // Postgres's log goes to another disk, which keeps its free space.
     let log = tempfile::NamedTempFile::new().unwrap();
     std::os::unix::fs::symlink(log.path(), disk.0.join("log")).unwrap();
     let postgres = Postgres::start(&disk.0, &["fsync=off"]).await.unwrap();
@@ -40,10 +41,10 @@ async fn a_server_is_not_ready_while_postgres_has_no_room_and_is_again_by_itself
     let ballast = disk.0.join("ballast");
     let filled = io::copy(&mut io::repeat(0), &mut fs::File::create(&ballast).unwrap());
     assert_eq!(filled.unwrap_err().kind(), io::ErrorKind::StorageFull);
-    let impatient = cloud
+    let without_retries = cloud
         .tenant
         .with_timeouts(Duration::from_secs(20), Duration::ZERO);
-    let order = impatient
+    let order = without_retries
         .post::<Value>(path::NETWORKS, &json!({"folderId": cloud.folder}))
         .await;
     assert_eq!(order.unwrap_err().reason(), Some(Reason::Unavailable));

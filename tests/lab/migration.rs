@@ -1,4 +1,5 @@
-//! A live customer, while the network moves from its file to the API and back.
+//! Checks that a customer stays connected while the network moves from its config file to the API
+//! and back.
 
 use std::cell::Cell;
 
@@ -24,8 +25,8 @@ async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
     let customer = lab.customer(plan).await;
     let times_established = Cell::new(None);
 
-    let look = async || lab.access.dump().await + &lab.edge.dump().await;
-    let undisturbed = async || {
+    let read_routers = async || lab.access.dump().await + &lab.edge.dump().await;
+    let assert_undisturbed = async || {
         let now = customer.established().await.times_established;
         assert_eq!(
             times_established.replace(Some(now)).unwrap_or(now),
@@ -41,8 +42,8 @@ async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
             cluster: "lab-a",
             switch: "lab-access",
         },
-        look,
-        undisturbed,
+        read_routers,
+        assert_undisturbed,
     )
     .await;
     eventually("the edits have reached the customer", async || {

@@ -1,4 +1,4 @@
-//! Monapp on real routers.
+//! Tests monapp on real routers.
 
 use serde_json::json;
 use trunkline_domain::telemetry::BgpState;
@@ -9,7 +9,7 @@ use trunkline_tests::{
 };
 use trunkline_wire::billing::Activation;
 
-use crate::site::Site;
+use crate::site::{Link, Site};
 
 const PACKETS: f64 = 300.0;
 const PAYLOAD: f64 = 8000.0;
@@ -23,7 +23,12 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
     let monapp = site.monapp(2).await;
 
     // Both tenants have the same peer address, and nobody is plugged into the third connection.
-    let ([_, connection, trunk], customer) = site
+    let Link {
+        connection,
+        trunk,
+        customer,
+        ..
+    } = site
         .single_port_link(first, "first-key", "10.128.0.10")
         .await;
     let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": 2}});
@@ -31,7 +36,12 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
         json!({"pointOfPresenceId": "lab", "capacity": "CAPACITY_1_GBPS", "lagDirectJoint": joint});
     let lag = second.create(path::TRUNKS, lag).await.succeeds().await;
     let ports = Joint::Lag(vec!["port2".to_owned(), "port3".to_owned()]);
-    let ([_, other, lag], bundled) = site
+    let Link {
+        connection: other,
+        trunk: lag,
+        customer: bundled,
+        ..
+    } = site
         .link(second, lag, ports, "second-key", "10.128.0.20")
         .await;
     let idle_trunk = first.active_trunk("lab").await;
@@ -68,7 +78,8 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
     }
     assert_eq!(first.activation(&idle_trunk).await, Activation::default());
 
-    // The first tenant sends to the cloud, and the cloud sends twice as much to the second. Nobody answers.
+    // The first tenant sends packets to the cloud, and the cloud sends twice as many to the second
+    // tenant. No packet is answered.
     let links = [
         ("trunk", &trunk),
         ("connection", &connection),
@@ -107,11 +118,12 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
     .into_iter()
     .enumerate()
     {
-        // The rest is headers, BFD and BGP.
+        // The margins allow for headers, and for BFD and BGP packets.
         let [bytes, count] = [0, 1].map(|column| after[index][column] - before[index][column]);
-        let slack = (bytes - packets * PAYLOAD, count - packets);
+        let extra_bytes = bytes - packets * PAYLOAD;
+        let extra_packets = count - packets;
         assert!(
-            (0.0..100_000.0).contains(&slack.0) && (0.0..250.0).contains(&slack.1),
+            (0.0..100_000.0).contains(&extra_bytes) && (0.0..250.0).contains(&extra_packets),
             "{index}: {before:?} {after:?}"
         );
     }
@@ -145,7 +157,7 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
     .await;
 }
 
-/// For each link, the bytes and packets to the cloud and then from it.
+/// Returns the bytes and packets of each link: first those to the cloud, and then those from it.
 async fn counters(monapp: &TestMonapp, links: &[(&str, &Res)]) -> Vec<[f64; 2]> {
     let mut all = Vec::new();
     for (kind, link) in links {
@@ -165,13 +177,13 @@ async fn counters(monapp: &TestMonapp, links: &[(&str, &Res)]) -> Vec<[f64; 2]> 
 }
 
 async fn send(node: &Node, packets: f64, target: &str) {
-    let said = node
+    let output = node
         .run(&format!(
             "ping -q -c {packets} -s {PAYLOAD} -i 0.01 -W 1 {target} || :"
         ))
         .await;
     assert!(
-        said.contains(&format!("{packets} packets transmitted, 0 received")),
-        "{said}"
+        output.contains(&format!("{packets} packets transmitted, 0 received")),
+        "{output}"
     );
 }

@@ -1,4 +1,5 @@
-//! Links that are ordered by HTTP alone, and that the real agent puts on real routers.
+//! Tests links that are ordered through the API alone, and that the real agent deploys on real
+//! routers.
 
 use serde_json::{Value, json};
 use trunkline_tests::{
@@ -7,28 +8,35 @@ use trunkline_tests::{
     path,
 };
 
-use crate::site::Site;
+use crate::site::{Link, Site};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     let site = Site::start("60s").await;
     let first = &*site.cloud;
     let second = &site.cloud.as_stranger();
-    let (_, staying) = site
+    let Link {
+        customer: staying, ..
+    } = site
         .single_port_link(first, "first-key", "10.128.0.10")
         .await;
     staying.reaches("10.128.0.10").await;
     let first_session = staying.established().await;
     let with_one_tenant = site.routers().await;
 
-    let (resources, leaving) = site
+    let Link {
+        trunk,
+        connection,
+        instance,
+        customer: leaving,
+    } = site
         .single_port_link(second, "second-key", "10.128.0.20")
         .await;
     leaving.reaches("10.128.0.20").await;
     leaving.established().await;
     let running = site.lab.edge.dump().await;
     assert!(running.contains("password first-key") && running.contains("password second-key"));
-    // Both are told of the same /24, so it is only the VRF that keeps each from the other's host.
+    // Both tenants learn the same /24, so only the VRFs keep each from the other's host.
     assert_eq!(
         (staying.learned().await, leaving.learned().await),
         (
@@ -38,7 +46,7 @@ async fn two_tenants_with_the_same_addresses_each_reach_only_their_own_cloud() {
     );
     assert!(!staying.pings("10.128.0.20").await && !leaving.pings("10.128.0.10").await);
 
-    for resource in &resources {
+    for resource in [&instance, &connection, &trunk] {
         second.delete(resource).await.succeeds().await;
     }
     assert_eq!(site.routers().await, with_one_tenant);
@@ -68,7 +76,12 @@ async fn lag_partner_and_public_links_carry_traffic_and_changes_do_not_flap_them
         cloud.get(&lag).await["lagDirectJoint"]["lagAllocationSettings"]["lagInfo"]["portNames"]
             .take(),
     );
-    let ([instance, _, lag], bundled) = site
+    let Link {
+        instance,
+        trunk: lag,
+        customer: bundled,
+        ..
+    } = site
         .link(
             cloud,
             lag,

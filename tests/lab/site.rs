@@ -1,4 +1,4 @@
-//! The lab, with a server and the real agent.
+//! Runs the lab together with a server and the real agent.
 
 use rustix::process::Signal;
 use serde_json::Value;
@@ -18,8 +18,16 @@ pub struct Site {
     _logs: tempfile::TempDir,
 }
 
+/// The resources of one private link, and the router that is plugged into it.
+pub struct Link {
+    pub trunk: Res,
+    pub connection: Res,
+    pub instance: Res,
+    pub customer: Customer,
+}
+
 impl Site {
-    /// The agent checks for drift at this interval.
+    /// Starts a lab with one PoP. The agent checks for drift at this interval.
     pub async fn start(drift_interval: &str) -> Self {
         Self::on(Lab::start().await, drift_interval).await
     }
@@ -53,7 +61,8 @@ impl Site {
         }
     }
 
-    /// Each poll takes from the one CPU that all the routers share.
+    /// Starts a monapp that polls every `seconds`. Each poll takes time from the one CPU that all
+    /// the routers share.
     pub async fn monapp(&self, seconds: u64) -> TestMonapp {
         let ssh_key = Some(self.lab.ssh_key());
         let known_hosts = Some(self.lab.known_hosts());
@@ -69,12 +78,14 @@ impl Site {
         let interval = std::time::Duration::from_secs(seconds);
         self.cloud
             .monapp_with("lab", |monapp| {
-                (monapp.sensors, monapp.settings.interval) = (sensors, interval)
+                monapp.sensors = sensors;
+                monapp.settings.interval = interval;
             })
             .await
     }
 
-    /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind it.
+    /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind
+    /// it.
     pub async fn serve(&self, connection: &Res, host: &str) {
         let handoffs = self
             .cloud
@@ -103,7 +114,7 @@ impl Site {
         joint: Joint,
         key: &str,
         host: &str,
-    ) -> ([Res; 3], Customer) {
+    ) -> Link {
         let mut body = connection_body(&trunk, 42);
         body["ipv4Peering"]["peerBgpAsn"] = 65001.into();
         body["ipv4Peering"]["peerBgpMd5Key"] = key.into();
@@ -117,15 +128,15 @@ impl Site {
                 ..CustomerPlan::new(joint, 42)
             })
             .await;
-        ([instance, connection, trunk], customer)
+        Link {
+            trunk,
+            connection,
+            instance,
+            customer,
+        }
     }
 
-    pub async fn single_port_link(
-        &self,
-        tenant: &Cloud,
-        key: &str,
-        host: &str,
-    ) -> ([Res; 3], Customer) {
+    pub async fn single_port_link(&self, tenant: &Cloud, key: &str, host: &str) -> Link {
         let trunk = tenant.active_trunk("lab").await;
         let port = tenant.get(&trunk).await["singlePortDirectJoint"]["portName"]
             .as_str()
@@ -134,6 +145,7 @@ impl Site {
         self.link(tenant, trunk, Joint::Port(port), key, host).await
     }
 
+    /// Returns the state of the switch and of the edge, in that order.
     pub async fn routers(&self) -> [String; 2] {
         [self.lab.access.dump().await, self.lab.edge.dump().await]
     }

@@ -1,4 +1,5 @@
-//! A tenant with a link to each of two PoPs, who uses nothing but the API and the config that it is given.
+//! Tests a tenant with a link to each of two PoPs, who uses nothing but the API and the generated
+//! config.
 
 use serde_json::json;
 use trunkline_domain::diagnosis::Layer;
@@ -32,7 +33,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     let router = site.lab.blank_router(&["port1", "far1"]).await;
     let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
     host.add_path(2000).await;
-    // The work is on a switch at one end, and on an edge at the other.
+    // One link's maintenance is on its switch, and the other's is on its edge.
     let links = [
         order(&site, 0, "lab", "port1", "lab-access").await,
         order(&site, 1, "far", "far1", "far-edge").await,
@@ -55,7 +56,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         [BlankRouter::LAN, CLOUD_PREFIX]
     );
 
-    // Whichever path is the better one at rest, one of the two rounds takes it away.
+    // Each link has a round, so one of the rounds takes away whichever path BGP prefers.
     for (link, other) in links.iter().zip(links.iter().rev()) {
         both_paths_are_open(&router).await;
         let session = router.established(&link.cloud_ip).await;

@@ -1,4 +1,5 @@
-//! What the running agent does for a live link: repairs, and a full edge.
+//! Tests how a live link is repaired after hand edits and reboots, and times an order on a full
+//! edge.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use trunkline_domain::diagnosis::Layer;
 use trunkline_tests::{eventually, until};
 use trunkline_wire::inventory::Drift;
 
-use crate::site::Site;
+use crate::site::{Link, Site};
 
 const HOST: &str = "10.128.0.10";
 
@@ -18,7 +19,7 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
     let site = Site::start("3s").await;
     let cloud = &site.cloud;
     let edge = &site.lab.edge;
-    let (_, customer) = site.single_port_link(cloud, "distinctive-key", HOST).await;
+    let Link { customer, .. } = site.single_port_link(cloud, "distinctive-key", HOST).await;
     customer.reaches(HOST).await;
     let version = cloud.cluster("lab-a").await.last_new_version;
 
@@ -33,10 +34,12 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
             .devices
             .pop()
     };
-    let found = until("the edit is reported", drift).await;
+    let finding = until("the edit is reported", drift).await;
     assert!(
-        found.commands.contains("neighbor 10.9.0.2 remote-as 65001")
-            && !found.commands.contains("distinctive")
+        finding
+            .commands
+            .contains("neighbor 10.9.0.2 remote-as 65001")
+            && !finding.commands.contains("distinctive")
     );
     customer.established().await;
     customer.reaches(HOST).await;
@@ -54,10 +57,15 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
 #[tokio::test(flavor = "multi_thread")]
 async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let mut site = Site::start("1h").await;
-    let ([_, connection, trunk], customer) = site
+    let Link {
+        connection,
+        trunk,
+        customer,
+        ..
+    } = site
         .single_port_link(&site.cloud, "distinctive-key", HOST)
         .await;
-    // A former tenant of the edge is in the file that FRR loads at its start.
+    // The config file that FRR loads at its start has a former tenant of the edge in it.
     let former = site.cloud.active_connection(&trunk, 43).await;
     let saved_by_hand = site
         .lab
@@ -72,7 +80,7 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     let edge = &site.lab.edge;
     let config = async || edge.run("vtysh -c 'show running-config'").await;
     let before = config().await;
-    // It writes to /tmp, which is read-only in the guest.
+    // systemd-analyze writes to /tmp, which is read-only in the guest.
     let verify =
         "mount -t tmpfs tmpfs /tmp && systemd-analyze verify --man=no trunkline-restore.service";
     assert_eq!(
@@ -92,9 +100,10 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     edge.configure(&saved_by_hand).await;
     eventually("the link is down", async || !customer.pings(HOST).await).await;
 
-    // Another tenant's port does not come back.
+    // Another trunk's port is missing after the reboot.
     access.run("ip link del dev port2").await;
-    // The uplink is late, and a try that fails leaves no link behind.
+    // The edge's uplink appears late. A restore that fails for that reason must leave no link
+    // behind.
     edge.run("ip link set dev up0 down; ip link set dev up0 name late")
         .await;
     assert!(!edge.run_boot_services().await);
@@ -106,7 +115,7 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
     customer.reaches(HOST).await;
     assert_eq!(config().await, before);
 
-    // On a router that has its config, the script changes nothing.
+    // On a router that has its config, the restore script changes nothing.
     assert!(access.run_boot_services().await && edge.run_boot_services().await);
     assert_eq!(
         customer.established().await.times_established,
@@ -152,9 +161,9 @@ async fn one_more_connection_on_an_edge_with_200() {
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 1000}))
         .await;
-    let (_, customer) = site.single_port_link(cloud, "key", HOST).await;
+    let Link { customer, .. } = site.single_port_link(cloud, "key", HOST).await;
     let trunk = cloud.active_trunk("lab").await;
-    // In lots that each stay well within a test's patience.
+    // The orders go in batches of 20, so that each finishes well within the harness's timeout.
     let started = Instant::now();
     for first in (101..300).step_by(20) {
         let orders = stream::iter(first..300.min(first + 20));

@@ -1,4 +1,4 @@
-//! A certificate authority, made with openssl in a folder.
+//! A certificate authority for tests of TLS. It runs `openssl` and keeps its files in a folder.
 
 use std::{
     path::{Path, PathBuf},
@@ -8,7 +8,7 @@ use std::{
 use trunkline_tls::{Identity, Trust};
 
 pub struct Authority {
-    /// Its own certificate.
+    /// The authority's own certificate.
     pub file: PathBuf,
 }
 
@@ -22,7 +22,8 @@ impl Authority {
         Trust::read(self.file.to_str().unwrap()).unwrap()
     }
 
-    /// Writes a certificate for 127.0.0.1 to `file`, and its key beside it, ending in `.key`.
+    /// Writes a certificate for 127.0.0.1 to `file`. Its key goes beside it, with the extension
+    /// `.key`.
     pub fn issue(&self, file: &Path) -> Identity {
         self.issue_for("IP:127.0.0.1", file)
     }

@@ -1,4 +1,4 @@
-//! Real Chromium, driven through ChromeDriver.
+//! Drives a real Chromium through ChromeDriver, for the dashboard's tests.
 
 use std::process::Command;
 
@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use trunkline::local::Process;
 
-use crate::wait::{PATIENCE, until, within};
+use crate::wait::{WAIT_TIMEOUT, until, within};
 
 /// WebDriver's name for the field that holds an element's reference.
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 
-/// It reaches nothing but loopback.
+/// A headless Chromium that can reach nothing but loopback.
 pub struct Browser {
     http: reqwest::Client,
     session: String,
@@ -96,7 +96,8 @@ impl Browser {
             .await;
     }
 
-    /// Waits until the selector finds something with this text, and returns all of that one's text.
+    /// Waits until an element that matches the selector contains `text`, and returns that element's
+    /// whole text.
     pub async fn shows(&self, selector: &str, text: &str) -> String {
         let script = "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText)";
         let texts = async || {
@@ -106,16 +107,16 @@ impl Browser {
                 .cloned()
                 .unwrap_or_default()
         };
-        let found = async || {
+        let matching = async || {
             texts()
                 .await
                 .iter()
                 .filter_map(Value::as_str)
-                .find(|it| it.contains(text))
+                .find(|shown| shown.contains(text))
                 .map(str::to_owned)
         };
-        match within(PATIENCE, found).await {
-            Some(all) => all,
+        match within(WAIT_TIMEOUT, matching).await {
+            Some(whole) => whole,
             None => {
                 panic!(
                     "{selector} never showed {text:?}:\n{}",
@@ -137,7 +138,7 @@ impl Browser {
         self.on("xpath", &path, "click", json!({})).await;
     }
 
-    /// A line break presses Enter.
+    /// Replaces a field's text. A line break in `text` presses Enter.
     pub async fn fill(&self, selector: &str, text: &str) {
         self.on("css selector", selector, "clear", json!({})).await;
         self.on("css selector", selector, "value", json!({"text": text}))
@@ -154,7 +155,7 @@ impl Browser {
         .await;
     }
 
-    /// Says yes to the question that is open.
+    /// Accepts the confirmation dialog that is open.
     pub async fn confirm(&self) {
         self.post("/alert/accept", json!({})).await;
     }
@@ -163,7 +164,8 @@ impl Browser {
         self.run(script, json!([])).await
     }
 
-    /// The console's errors since the last call, which include breaches of the content security policy.
+    /// Returns the console's errors since the last call. They include violations of the content
+    /// security policy.
     pub async fn errors(&self) -> Vec<String> {
         let entries = self.post("/se/log", json!({"type": "browser"})).await;
         entries
@@ -174,7 +176,8 @@ impl Browser {
             .collect()
     }
 
-    /// Null while a page is being replaced.
+    /// Runs a script and returns its result, or null if the script fails, as it does while a page
+    /// is being replaced.
     async fn run(&self, script: &str, arguments: Value) -> Value {
         self.send(
             "/execute/sync",
@@ -184,26 +187,26 @@ impl Browser {
         .unwrap_or_default()
     }
 
-    /// Tries until the element is there and can be used.
+    /// Performs an action on an element, and retries until the element exists and can be used.
     async fn on(&self, using: &str, selector: &str, action: &str, body: Value) {
-        let mut last = Value::Null;
+        let mut last_error = Value::Null;
         let attempt = async || {
             let outcome = async {
-                let found = self
+                let element = self
                     .send("/element", json!({"using": using, "value": selector}))
                     .await?;
                 self.send(
-                    &format!("/element/{}/{action}", found[ELEMENT].as_str().unwrap()),
+                    &format!("/element/{}/{action}", element[ELEMENT].as_str().unwrap()),
                     body.clone(),
                 )
                 .await
             };
-            outcome.await.map_err(|error| last = error).ok()
+            outcome.await.map_err(|error| last_error = error).ok()
         };
         assert!(
-            within(PATIENCE, attempt).await.is_some(),
+            within(WAIT_TIMEOUT, attempt).await.is_some(),
             "cannot {action} {selector}: {}",
-            last["message"]
+            last_error["message"]
         );
     }
 

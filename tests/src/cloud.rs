@@ -1,4 +1,5 @@
-//! An installation as its users see it, however it is hosted. Its methods order things and assert that they are accepted.
+//! The clients of an installation, wherever it runs, and shortcuts for common orders. The shortcuts
+//! panic if the API refuses a request.
 
 use serde_json::{Value, json};
 use trunkline::dev::accounts::Accounts;
@@ -14,7 +15,7 @@ use trunkline_wire::{
 
 use crate::{
     Order, Res, path, until,
-    wait::{PATIENCE, within},
+    wait::{WAIT_TIMEOUT, within},
 };
 
 #[derive(Clone)]
@@ -54,7 +55,7 @@ impl Cloud {
         }
     }
 
-    /// The same installation, with the two tenants swapped.
+    /// Returns the same installation with the two tenants swapped.
     pub fn as_stranger(&self) -> Self {
         let mut accounts = self.accounts.clone();
         accounts.tenants.reverse();
@@ -99,16 +100,16 @@ impl Cloud {
             .take()
     }
 
-    /// Orders in the tenant's folder. Support orders what only it may.
+    /// Orders a new resource in the tenant's folder. Support places the order if a tenant may not.
     pub async fn create(&self, collection: &'static str, mut body: Value) -> Order {
         if collection != path::MAINTENANCES {
             body["folderId"] = self.folder.as_str().into();
         }
         Order::new(
-            self.orderer(collection),
+            self.client_for(collection),
             collection,
             &self
-                .orderer(collection)
+                .client_for(collection)
                 .post(collection, &body)
                 .await
                 .unwrap(),
@@ -117,10 +118,10 @@ impl Cloud {
 
     pub async fn update(&self, resource: &Res, body: Value) -> Order {
         Order::new(
-            self.orderer(resource.collection),
+            self.client_for(resource.collection),
             resource.collection,
             &self
-                .orderer(resource.collection)
+                .client_for(resource.collection)
                 .patch(&resource.to_string(), &body)
                 .await
                 .unwrap(),
@@ -129,17 +130,18 @@ impl Cloud {
 
     pub async fn delete(&self, resource: &Res) -> Order {
         Order::new(
-            self.orderer(resource.collection),
+            self.client_for(resource.collection),
             resource.collection,
             &self
-                .orderer(resource.collection)
+                .client_for(resource.collection)
                 .delete(&resource.to_string())
                 .await
                 .unwrap(),
         )
     }
 
-    /// Posts to `resource:verb`.
+    /// Posts to `resource:verb` as the tenant.
+    #[deprecated = "rename:post_verb"]
     pub async fn act(&self, resource: &Res, verb: &str, body: Value) -> Order {
         let operation: Operation = self
             .tenant
@@ -149,7 +151,8 @@ impl Cloud {
         Order::new(&self.tenant, resource.collection, &operation)
     }
 
-    /// As `act`, for the verbs that only staff may use.
+    /// Posts to `resource:verb` as support, for the verbs that only staff may use.
+    #[deprecated = "rename:post_staff_verb"]
     pub async fn repair(&self, resource: &Res, verb: &str, body: Value) -> Order {
         let operation: Operation = self
             .support
@@ -159,7 +162,7 @@ impl Cloud {
         Order::new(&self.support, resource.collection, &operation)
     }
 
-    /// Work on these devices of a cluster, far in the future.
+    /// Plans a maintenance on these devices of a cluster, far in the future.
     pub async fn planned_maintenance(&self, cluster: &str, devices: &[&str]) -> Res {
         let body = json!({
             "description": "A line card is replaced.", "clusterId": cluster, "deviceNames": devices,
@@ -192,7 +195,7 @@ impl Cloud {
         self.order_trunk(pop).await.succeeds().await
     }
 
-    /// 1G in Amsterdam.
+    /// Creates a trunk of 1 Gbit/s in Amsterdam, on a LAG of `size` ports.
     pub async fn active_lag(&self, size: u8) -> Res {
         let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": size}});
         let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "lagDirectJoint": joint});
@@ -208,13 +211,13 @@ impl Cloud {
         self.order_connection(trunk, vlan).await.succeeds().await
     }
 
-    /// VLAN 100 on a new trunk in Amsterdam.
+    /// Creates a connection with VLAN 100 on a new trunk in Amsterdam.
     pub async fn active_private_connection(&self) -> Res {
         self.active_connection(&self.active_trunk("ams-1").await, 100)
             .await
     }
 
-    /// VLAN 100 on a new trunk in Amsterdam, with a BGP key.
+    /// Creates a connection with VLAN 100 and a BGP key on a new trunk in Amsterdam.
     pub async fn keyed_connection(&self, key: &str) -> Res {
         let mut body = connection_body(&self.active_trunk("ams-1").await, 100);
         body["ipv4Peering"]["peerBgpMd5Key"] = key.into();
@@ -228,7 +231,7 @@ impl Cloud {
             .await
     }
 
-    /// Announces 10.128.0.0/24 of a new network to the connections.
+    /// Creates a routing instance that announces 10.128.0.0/24 of a new network to the connections.
     pub async fn active_instance(&self, connections: &[&Res]) -> Res {
         self.create(
             path::INSTANCES,
@@ -239,7 +242,7 @@ impl Cloud {
         .await
     }
 
-    /// Waits until the resource's health is as wanted.
+    /// Waits until the resource's health satisfies `wanted`, and returns that health.
     pub async fn health(&self, resource: &Res, wanted: impl Fn(&Health) -> bool) -> Health {
         let read = async || {
             self.tenant
@@ -247,7 +250,7 @@ impl Cloud {
                 .await
                 .unwrap()
         };
-        match within(PATIENCE, async || Some(read().await).filter(&wanted)).await {
+        match within(WAIT_TIMEOUT, async || Some(read().await).filter(&wanted)).await {
             Some(health) => health,
             None => panic!(
                 "{resource} never had the wanted health: {:#?}",
@@ -256,7 +259,7 @@ impl Cloud {
         }
     }
 
-    /// Waits until the diagnosis contains the text.
+    /// Waits until the resource's diagnosis contains the text, and returns that diagnosis.
     pub async fn diagnosis(&self, resource: &Res, text: &str) -> Diagnosis {
         let read = async || {
             self.tenant
@@ -264,8 +267,8 @@ impl Cloud {
                 .await
                 .unwrap()
         };
-        match within(PATIENCE, async || {
-            Some(read().await).filter(|it| json!(it).to_string().contains(text))
+        match within(WAIT_TIMEOUT, async || {
+            Some(read().await).filter(|diagnosis| json!(diagnosis).to_string().contains(text))
         })
         .await
         {
@@ -286,7 +289,8 @@ impl Cloud {
 
     pub async fn activated(&self, trunk: &Res) -> Activation {
         until("the trunk is activated", async || {
-            Some(self.activation(trunk).await).filter(|a| a.activated_at.is_some())
+            Some(self.activation(trunk).await)
+                .filter(|activation| activation.activated_at.is_some())
         })
         .await
     }
@@ -298,7 +302,9 @@ impl Cloud {
             .unwrap()
     }
 
-    /// Posts to `/inventory/v1/{target}`, such as `clusters/ams-1-a:pause`.
+    /// Posts a command to `/inventory/v1/{target}` as NetInfra. An example of a target is
+    /// `clusters/ams-1-a:pause`.
+    #[deprecated = "rename:cluster_command"]
     pub async fn switch(&self, target: &str) -> ClusterStatus {
         self.netinfra
             .post(&format!("/inventory/v1/{target}"), &json!({}))
@@ -306,7 +312,7 @@ impl Cloud {
             .unwrap()
     }
 
-    /// How many values are Free, Busy and in Limbo.
+    /// Returns how many of a pool's values are Free, Busy and in Limbo, in that order.
     pub async fn pool(&self, cluster: &str, kind: &str) -> [u32; 3] {
         let Pools { pools } = self
             .netinfra
@@ -320,7 +326,7 @@ impl Cloud {
             .unwrap()
     }
 
-    fn orderer(&self, collection: &str) -> &Client {
+    fn client_for(&self, collection: &str) -> &Client {
         if [path::TRUNKS, path::PUBLIC, path::MAINTENANCES].contains(&collection) {
             &self.support
         } else {
@@ -329,7 +335,8 @@ impl Cloud {
     }
 }
 
-/// Every connection has the same addresses. Its peer's ASN is 4200100000 plus its VLAN, which finds it on a device.
+/// Returns the request for a private connection. Every connection has the same addresses. The
+/// peer's ASN is 4200100000 plus the VLAN, so a test can find the connection in a device's config.
 pub fn connection_body(trunk: &Res, vlan: u16) -> Value {
     json!({"trunkConnectionId": trunk.id, "vlanId": vlan, "ipv4Peering": peering(4_200_100_000 + u32::from(vlan))})
 }

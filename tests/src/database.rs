@@ -1,4 +1,4 @@
-//! A test's own database, and the checks on it.
+//! Gives each test a database of its own, and checks the invariants on it.
 
 use std::{
     process::{Child, Command, Stdio},
@@ -19,20 +19,21 @@ pub struct Database {
     pub secret_key: String,
 }
 
-/// One Postgres serves all the tests of a binary, and dies with it.
-struct Shared {
+/// One Postgres serves all the tests of a binary, and dies with that binary.
+struct SharedPostgres {
     postgres: Postgres,
-    /// Removes the data once its input closes. Statics are never dropped.
-    _janitor: Child,
+    /// A shell that removes Postgres's folder once its standard input closes, which happens when
+    /// the tests end. A `Drop` cannot do this, because statics are never dropped.
+    _cleaner: Child,
 }
 
-static SHARED: OnceCell<Shared> = OnceCell::const_new();
+static SHARED: OnceCell<SharedPostgres> = OnceCell::const_new();
 
 impl Database {
-    /// A migrated database on the shared Postgres.
+    /// Creates a migrated database on the shared Postgres.
     pub async fn create() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let postgres = &SHARED.get_or_init(start).await.postgres;
+        let postgres = &SHARED.get_or_init(start_shared_postgres).await.postgres;
         let name = format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed));
         Self::at(postgres.url("postgres"))
             .execute(&format!("CREATE DATABASE {name} TEMPLATE migrated"))
@@ -40,7 +41,7 @@ impl Database {
         Self::at(postgres.url(&name))
     }
 
-    /// One with no tables.
+    /// Creates a database with no tables.
     pub async fn empty() -> Self {
         let database = Self::create().await;
         database
@@ -49,7 +50,7 @@ impl Database {
         database
     }
 
-    /// A database that the test runs itself.
+    /// Refers to a database on a Postgres that the caller runs itself.
     pub fn at(url: String) -> Self {
         Self {
             url,
@@ -73,6 +74,7 @@ impl Database {
         db.close().await.and(result.map(drop))
     }
 
+    /// Counts rows. `from` is all that follows `FROM`, such as `operations WHERE error IS NULL`.
     pub async fn count(&self, from: &str) -> i64 {
         self.select(&format!("SELECT count(*)::text FROM {from}"))
             .await[0]
@@ -80,7 +82,7 @@ impl Database {
             .unwrap()
     }
 
-    /// Runs a query of one text column.
+    /// Runs a query that selects one text column, and returns its rows.
     pub async fn select(&self, sql: &str) -> Vec<String> {
         let db = sea_orm::Database::connect(&self.url).await.unwrap();
         let rows = db
@@ -96,7 +98,7 @@ impl Database {
             .collect()
     }
 
-    /// `trunkline` with these arguments, on this database.
+    /// Returns a command that runs `trunkline` with these arguments on this database.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = crate::program("trunkline");
         command
@@ -106,11 +108,12 @@ impl Database {
         command
     }
 
+    /// Runs `trunkline` on this database, and returns its exit code and all its output.
     pub async fn run(&self, arguments: &[&str]) -> (i32, String) {
         crate::run_to_end(self.command(arguments)).await
     }
 
-    /// What `pg_dump` writes.
+    /// Returns the output of `pg_dump`.
     pub async fn dump(&self, options: &[&str]) -> String {
         let output = tokio::process::Command::new(postgres_program("pg_dump").unwrap())
             .args(options)
@@ -126,7 +129,7 @@ impl Database {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// Runs what `dump` gave.
+    /// Runs the SQL that `dump` returned.
     pub async fn restore(&self, dump: &str) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, dump).unwrap();
@@ -139,8 +142,8 @@ impl Database {
             "--file",
         ])
         .arg(file.path());
-        let (code, said) = crate::run_to_end(psql).await;
-        assert_eq!(code, 0, "{said}");
+        let (code, output) = crate::run_to_end(psql).await;
+        assert_eq!(code, 0, "{output}");
     }
 
     /// Returns a message for each broken invariant, which starts with the invariant's number in
@@ -164,26 +167,27 @@ impl Database {
     }
 }
 
-async fn start() -> Shared {
+async fn start_shared_postgres() -> SharedPostgres {
     let dir = tempfile::Builder::new()
         .prefix("trunkline-test-")
         .tempdir()
         .unwrap()
         .keep();
-    let mut janitor = Command::new("sh");
-    janitor
+    let mut cleaner = Command::new("sh");
+    cleaner
         .args([
             "-c",
             r#"trap '' INT; read _; until rm -rf "$0"; do sleep 1; done"#,
         ])
         .arg(&dir);
-    let _janitor = janitor
+    let _cleaner = cleaner
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    // No test on this Postgres crashes it, so it need not be durable. SCRAM logins would take a tenth of the tests' time.
+    // No test crashes this Postgres, so it need not be durable. It uses MD5 passwords because SCRAM
+    // logins would take a tenth of the tests' time.
     let postgres = Postgres::start(
         &dir,
         &[
@@ -198,5 +202,5 @@ async fn start() -> Shared {
         .execute("CREATE DATABASE migrated")
         .await;
     migrate(&postgres.url("migrated")).await.unwrap();
-    Shared { postgres, _janitor }
+    SharedPostgres { postgres, _cleaner }
 }

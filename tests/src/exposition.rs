@@ -1,21 +1,23 @@
-//! Reads Prometheus's text format.
+//! Reads and checks metrics in Prometheus's text format.
 
 use std::process::Command;
 
-/// Every metric in the text passes `promtool`, which wants it to have help, and is in the manual.
+/// Asserts that every metric in the text is in the manual, and passes `promtool`, which requires a
+/// help text.
 #[track_caller]
+#[deprecated = "rename:assert_metrics_documented"]
 pub fn assert_described(text: &str) {
     let manual = include_str!("../../docs/metrics.md");
     for name in text
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
     {
-        let of_link = ["trunkline_trunk_", "trunkline_connection_"]
+        let link_metric = ["trunkline_trunk_", "trunkline_connection_"]
             .iter()
             .find_map(|kind| name.strip_prefix(kind));
         assert!(
-            manual.contains(&format!("`{}`", of_link.unwrap_or(name))),
-            "{name} is not in docs/metrics.md"
+            manual.contains(&format!("`{}`", link_metric.unwrap_or(name))),
+            "{name} is not in docs/reference/metrics.md"
         );
     }
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -32,7 +34,7 @@ pub fn assert_described(text: &str) {
     );
 }
 
-/// The value of the series that is written exactly so.
+/// Returns the value of the series whose name and labels are written exactly as `series`.
 pub fn sample(text: &str, series: &str) -> Option<f64> {
     text.lines().find_map(|line| {
         line.strip_prefix(series)?

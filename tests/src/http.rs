@@ -1,8 +1,8 @@
-//! Plain HTTP, for the requests that Trunkline's own client would not send.
+//! A plain HTTP client, for the requests that Trunkline's own client would not send.
 
 use trunkline_tls::Trust;
 
-/// It uses no proxy, and follows no redirect.
+/// Returns a client that uses no proxy and follows no redirect.
 pub fn http() -> reqwest::Client {
     Trust::default().http([]).build().unwrap()
 }

@@ -1,9 +1,10 @@
-//! The network that scenarios run on.
+//! The inventories that scenarios run on.
 
 use serde_json::{Value, json};
 
-/// Two PoPs with one cluster each: `ams-1-a` (`ams-edge-1`, `ams-access-1`) and `fra-1-a` (`fra-edge-1`, `fra-access-1`).
-/// Each switch has `port1` to `port24`, and Amsterdam's has the partner `carrier` on `joint1`.
+/// Returns two PoPs with one cluster each: `ams-1-a` (`ams-edge-1`, `ams-access-1`) and `fra-1-a`
+/// (`fra-edge-1`, `fra-access-1`). Each switch has `port1` to `port24`. Amsterdam's switch also has
+/// the partner `carrier` on `joint1`.
 pub fn test_inventory() -> Value {
     let pop = |city: &str| {
         json!({"id": format!("{city}-1"), "name": city, "clusters": [{
@@ -33,24 +34,25 @@ pub fn test_inventory() -> Value {
     inventory
 }
 
-/// With a second switch in `ams-1-a`, `ams-access-3`, and a second cluster, `ams-1-b` (`ams-edge-2`, `ams-access-2`).
+/// Returns `test_inventory` with two additions in Amsterdam: the switch `ams-access-3` in
+/// `ams-1-a`, and the cluster `ams-1-b` (`ams-edge-2`, `ams-access-2`).
 pub fn wider_inventory() -> Value {
     let mut inventory = test_inventory();
-    let other = inventory["points_of_presence"][1]["clusters"][0].to_string();
-    let other = other
+    let cluster = inventory["points_of_presence"][1]["clusters"][0].to_string();
+    let cluster = cluster
         .replace("fra-1-a", "ams-1-b")
         .replace("fra-edge-1", "ams-edge-2");
-    let mut other: Value =
-        serde_json::from_str(&other.replace("fra-access-1", "ams-access-2")).unwrap();
-    other["service_vlans"] = "500-599".into();
-    other["handoff_vlans"] = "3000-3099".into();
+    let mut cluster: Value =
+        serde_json::from_str(&cluster.replace("fra-access-1", "ams-access-2")).unwrap();
+    cluster["service_vlans"] = "500-599".into();
+    cluster["handoff_vlans"] = "3000-3099".into();
     let clusters = inventory["points_of_presence"][0]["clusters"]
         .as_array_mut()
         .unwrap();
-    let mut switch = other["devices"][1].clone();
+    let mut switch = cluster["devices"][1].clone();
     switch["name"] = "ams-access-3".into();
     switch["edge"] = json!({"device": "ams-edge-1", "interface": "down1"});
     clusters[0]["devices"].as_array_mut().unwrap().push(switch);
-    clusters.push(other);
+    clusters.push(cluster);
     inventory
 }

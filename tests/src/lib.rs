@@ -1,4 +1,5 @@
-//! The test harness. Scenarios run on real Postgres and Redis, and the invariants are checked after each one.
+//! The test harness. Scenarios run on real Postgres and Redis, and the invariants are checked after
+//! each one.
 
 mod authority;
 pub mod bench;
@@ -11,12 +12,12 @@ mod exposition;
 mod http;
 mod inventory;
 pub mod lab;
+mod large_tenants;
 mod logs;
 pub mod migration;
 mod monapp;
 mod network;
 mod order;
-mod plenty;
 mod programs;
 mod receiver;
 mod redis_node;
@@ -36,7 +37,7 @@ pub use inventory::{test_inventory, wider_inventory};
 pub use logs::Logs;
 pub use monapp::{TestMonapp, scrape};
 pub use order::{Order, Res, path, refused};
-pub use programs::{definitions, in_repository, program, program_beside, run_to_end};
+pub use programs::{definitions, in_repository, prebuilt_program, program, run_to_end};
 pub use receiver::Receiver;
 pub use redis_node::RedisNode;
 pub use relay::Relay;

@@ -1,4 +1,4 @@
-//! A monapp inside the test's own process.
+//! Runs a monapp inside the test's own process.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use trunkline_runtime::Listener;
 
 use crate::{
     Res, TestCloud, sample,
-    wait::{PATIENCE, within},
+    wait::{WAIT_TIMEOUT, within},
 };
 
-/// Dropping it ends it without a word, as a crash would.
+/// A running monapp. Dropping it aborts monapp with no clean shutdown, as a crash would.
 pub struct TestMonapp {
     pub url: String,
     token: String,
@@ -58,16 +58,16 @@ impl TestCloud {
 }
 
 impl TestMonapp {
-    /// What the operator sees.
+    /// Returns the metrics that the operator sees.
     pub async fn metrics(&self) -> String {
         let (status, text) = scrape(&format!("{}/metrics", self.url), &self.token).await;
         assert_eq!(status, 200, "{text}");
         text
     }
 
-    /// Waits until the operator's metrics are as wanted.
+    /// Waits until the operator's metrics satisfy `wanted`, and returns them.
     pub async fn shows(&self, wanted: impl Fn(&str) -> bool) -> String {
-        match within(PATIENCE, async || {
+        match within(WAIT_TIMEOUT, async || {
             Some(self.metrics().await).filter(|text| wanted(text))
         })
         .await
@@ -80,7 +80,8 @@ impl TestMonapp {
         }
     }
 
-    /// Waits for a resource's series whose name and first labels are written so, and returns its value.
+    /// Waits for a series of the resource whose name and first labels are written as `start`, and
+    /// returns its value.
     pub async fn value(&self, resource: &Res, start: &str) -> f64 {
         let find = |text: &str| {
             let line = text.lines().find(|line| {
@@ -92,16 +93,13 @@ impl TestMonapp {
     }
 }
 
-/// The status and the body. An empty token is none.
+/// Gets a URL, and returns the reply's status and body. An empty token sends no `Authorization`
+/// header.
 pub async fn scrape(url: &str, token: &str) -> (u16, String) {
-    let request = crate::http().get(url);
-    let reply = if token.is_empty() {
-        request
-    } else {
-        request.bearer_auth(token)
+    let mut request = crate::http().get(url);
+    if !token.is_empty() {
+        request = request.bearer_auth(token);
     }
-    .send()
-    .await
-    .unwrap();
+    let reply = request.send().await.unwrap();
     (reply.status().as_u16(), reply.text().await.unwrap())
 }

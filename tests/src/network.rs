@@ -1,4 +1,4 @@
-//! An inventory of any number of PoPs, each with one roomy cluster.
+//! Generates an inventory of any number of PoPs, each with one large cluster.
 
 use serde_json::{Value, json};
 use trunkline_domain::id::DeviceName;
@@ -42,7 +42,7 @@ impl Network {
     }
 }
 
-/// With these, no order fails for want of quota.
+/// Raises both tenants' quotas so far that no order fails for lack of quota.
 pub async fn lift_quotas(cloud: &Cloud) {
     for tenant in [cloud.clone(), cloud.as_stranger()] {
         tenant

@@ -1,13 +1,14 @@
-//! Handles on resources and operations, whose methods assert.
+//! Handles on resources and operations. Their methods panic if an operation does not do what the
+//! test expects.
 
 use serde_json::Value;
 use trunkline_client::{Client, Error};
 use trunkline_domain::Reason;
 use trunkline_wire::operation::{Operation, Status, Steps};
 
-use crate::wait::{PATIENCE, within};
+use crate::wait::{WAIT_TIMEOUT, within};
 
-/// The collections.
+/// The paths of the API's collections.
 pub mod path {
     pub const TRUNKS: &str = "/cic/v1/trunkConnections";
     pub const TICKETS: &str = "/cic/v1/trunkConnectionTickets";
@@ -19,14 +20,15 @@ pub mod path {
     pub const SUBNETS: &str = "/vpc/v1/subnets";
 }
 
-/// A resource. It shows as its path.
+/// Identifies a resource. It displays as the resource's path in the API.
 #[derive(Clone, Debug, PartialEq)]
+#[deprecated = "rename:ResourceRef"]
 pub struct Res {
     pub collection: &'static str,
     pub id: String,
 }
 
-/// An operation that was accepted.
+/// An operation that the API accepted.
 #[derive(Clone)]
 pub struct Order {
     pub id: String,
@@ -56,24 +58,24 @@ impl Order {
         self.api.steps(&self.id).await.unwrap()
     }
 
-    /// Waits until it is parked, held or retrying at a step.
+    /// Waits until the operation is parked, held or retrying at the step with this name.
     pub async fn reaches(&self, name: &str) {
         let stopped = |steps: &Steps| {
             steps.steps.iter().any(|step| {
                 step.name == name && ["WAITING", "HELD", "RETRYING"].contains(&&*step.state)
             })
         };
-        self.comes_to(name, stopped).await;
+        self.wait_for_steps(name, stopped).await;
     }
 
     /// Waits until `waitingFor` contains the text.
     pub async fn waits_for(&self, text: &str) -> Steps {
-        self.comes_to(text, |steps| steps.waiting_for.contains(text))
+        self.wait_for_steps(text, |steps| steps.waiting_for.contains(text))
             .await
     }
 
     pub async fn ends(&self) -> Operation {
-        let operation = self.api.wait(&self.id, PATIENCE).await.unwrap();
+        let operation = self.api.wait(&self.id, WAIT_TIMEOUT).await.unwrap();
         assert!(
             operation.done,
             "{} did not end: {:#?}",
@@ -99,13 +101,17 @@ impl Order {
         status
     }
 
-    /// As whoever ordered it.
+    /// Cancels the operation as the caller who ordered it.
     pub async fn cancel(&self) {
         self.api.cancel(&self.id).await.unwrap();
     }
 
-    async fn comes_to(&self, what: &str, reached: impl Fn(&Steps) -> bool) -> Steps {
-        match within(PATIENCE, async || Some(self.steps().await).filter(&reached)).await {
+    async fn wait_for_steps(&self, what: &str, reached: impl Fn(&Steps) -> bool) -> Steps {
+        match within(WAIT_TIMEOUT, async || {
+            Some(self.steps().await).filter(&reached)
+        })
+        .await
+        {
             Some(steps) => steps,
             None => panic!(
                 "the operation never came to {what:?}: {:#?}",
@@ -115,7 +121,7 @@ impl Order {
     }
 }
 
-/// Asserts that a request was refused at once, for a reason.
+/// Asserts that a request was refused at once for this reason, and returns the refusal.
 #[track_caller]
 pub fn refused(reply: Result<Value, Error>, reason: Reason) -> Status {
     match reply {

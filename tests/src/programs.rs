@@ -1,4 +1,4 @@
-//! Trunkline's own binaries.
+//! Builds and runs Trunkline's own binaries.
 
 use std::{
     path::{Path, PathBuf},
@@ -11,7 +11,8 @@ use trunkline::local::Process;
 
 use crate::until;
 
-/// A command for one of them, built afresh, that inherits none of Trunkline's settings.
+/// Returns a command for one of the binaries, which inherits none of Trunkline's environment
+/// variables. The first call builds the binaries, unless `BINARIES_ARE_BUILT` is set.
 pub fn program(name: &str) -> Command {
     // Cargo builds a package's binaries only for that package's own tests.
     static BUILD: Once = Once::new();
@@ -23,7 +24,7 @@ pub fn program(name: &str) -> Command {
         cargo
             .args(["build", "--quiet", "--offline", "--workspace", "--bins"])
             .args((!cfg!(debug_assertions)).then_some("--release"));
-        // Some build scripts watch these, and would run again.
+        // Some build scripts watch these variables, and would run again.
         for (name, _) in std::env::vars()
             .filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
         {
@@ -38,22 +39,23 @@ pub fn program(name: &str) -> Command {
             "the binaries do not build"
         );
     });
-    let mut command = built(name);
+    let mut command = executable(name);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TRUNKLINE_")) {
         command.env_remove(name);
     }
     command
 }
 
-/// For one of the `tools`: a binary that was built with it.
-pub fn program_beside(name: &str) -> Command {
-    let mut command = built(name);
+/// Returns a command for a binary that is already built, with an empty environment. The programs in
+/// `tests/tools` use this, since they are built together with the binaries.
+pub fn prebuilt_program(name: &str) -> Command {
+    let mut command = executable(name);
     command.env_clear();
     command
 }
 
-/// Tests and tools are both one folder below the binaries.
-fn built(name: &str) -> Command {
+/// The executables of tests and of tools are both one folder below the binaries.
+fn executable(name: &str) -> Command {
     Command::new(
         std::env::current_exe()
             .unwrap()
@@ -64,7 +66,7 @@ fn built(name: &str) -> Command {
     )
 }
 
-/// The exit code, and all that it wrote.
+/// Runs a command, and returns its exit code and all its output.
 pub async fn run_to_end(command: Command) -> (i32, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut process = Process::spawn(command, log.path(), Signal::KILL).unwrap();
@@ -76,7 +78,8 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// The commands and flags of all three.
+/// Returns the command-line definitions of the three binaries.
+#[deprecated = "rename:command_definitions"]
 pub fn definitions() -> [clap::Command; 3] {
     [
         trunkline::command::definition(),

@@ -1,4 +1,4 @@
-//! Someone else's HTTP endpoint, which keeps what is posted to it.
+//! An HTTP server that plays someone else's endpoint, and records what is posted to it.
 
 use std::sync::{
     Arc, Mutex,
@@ -23,7 +23,7 @@ pub struct Receiver {
 pub struct Post {
     pub headers: HeaderMap,
     pub body: Vec<u8>,
-    /// What it was answered with, unless the sender died first.
+    /// The status that the receiver answered with. A sender that died first never saw it.
     pub status: u16,
 }
 
@@ -94,7 +94,7 @@ impl Receiver {
         *self.state.refused.lock().unwrap() = text.map(str::to_owned);
     }
 
-    /// It keeps a post at once, and answers this much later.
+    /// Makes the receiver answer this much later. It still records each post at once.
     pub fn delay_by(&self, milliseconds: u64) {
         self.state.delay_ms.store(milliseconds, Relaxed);
     }
@@ -103,7 +103,7 @@ impl Receiver {
         self.state.posts.lock().unwrap().clone()
     }
 
-    /// The usage records of the posts that it accepted, repeats included.
+    /// Returns the usage records in the posts that the receiver accepted, including repeats.
     pub fn usage_records(&self) -> Vec<trunkline_domain::billing::UsageRecord> {
         let records = |post: Post| {
             serde_json::from_slice::<trunkline_wire::billing::UsageRecordList>(&post.body)

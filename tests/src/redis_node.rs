@@ -1,4 +1,4 @@
-//! A Redis or a sentinel with a config of the test's own.
+//! Runs a Redis or a Redis Sentinel with a config that the test supplies.
 
 use std::{path::Path, process::Command};
 
@@ -11,7 +11,8 @@ pub struct RedisNode {
 }
 
 impl RedisNode {
-    /// With a `tls-cert-file` in the config, it speaks only TLS.
+    /// Starts the server on a free port. If the config has a `tls-cert-file`, the server accepts
+    /// only TLS.
     pub fn start(dir: &Path, config: &str) -> Self {
         let port = free_port().unwrap();
         let dir = dir.join(port.to_string());

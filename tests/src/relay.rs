@@ -1,4 +1,4 @@
-//! A NAT between Trunkline and a server.
+//! A TCP relay between Trunkline and a server, which can lose connections as a NAT does.
 
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -7,13 +7,13 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-/// Passes connections on to its target.
+/// Forwards each connection that it accepts to its target.
 pub struct Relay {
-    /// As `host:port`.
+    /// Where the relay listens, as `host:port`.
     pub address: String,
     target: watch::Sender<String>,
-    forgetting: watch::Sender<()>,
-    hanging_up: watch::Sender<()>,
+    silence: watch::Sender<()>,
+    close: watch::Sender<()>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -22,51 +22,57 @@ impl Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let target = watch::Sender::new(target.to_owned());
-        let [forgetting, hanging_up] = [(); 2].map(watch::Sender::new);
-        let signals = (target.clone(), forgetting.clone(), hanging_up.clone());
+        let silence = watch::Sender::new(());
+        let close = watch::Sender::new(());
+        let task_target = target.clone();
+        let task_silence = silence.clone();
+        let task_close = close.clone();
         let task = tokio::spawn(async move {
-            let (target, forgetting, hanging_up) = signals;
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 while connections.try_join_next().is_some() {}
-                connections.spawn(pass(
+                connections.spawn(forward(
                     client,
-                    target.borrow().clone(),
-                    forgetting.subscribe(),
-                    hanging_up.clone(),
+                    task_target.borrow().clone(),
+                    task_silence.subscribe(),
+                    task_close.clone(),
                 ));
             }
         });
         Self {
             address,
             target,
-            forgetting,
-            hanging_up,
+            silence,
+            close,
             _task: AbortOnDropHandle::new(task),
         }
     }
 
-    /// For the connections from now on. With an empty target, they are accepted and never answered.
+    /// Sets the target for new connections. With an empty target, they are accepted and never
+    /// answered.
+    #[deprecated = "rename:set_target"]
     pub fn lead_to(&self, target: &str) {
         self.target.send_replace(target.to_owned());
     }
 
-    /// Passes nothing more on the connections that it has, and tells neither end. New ones work.
+    /// Stops forwarding on the open connections, and tells neither end. New connections work.
+    #[deprecated = "rename:silence_connections"]
     pub fn forget(&self) {
-        self.forgetting.send_replace(());
+        self.silence.send_replace(());
     }
 
-    /// Closes those that it has forgotten, as the server's keep-alive would in the end.
+    /// Closes the connections that were silenced, as the server's keep-alive would in the end.
+    #[deprecated = "rename:close_silenced"]
     pub fn hang_up(&self) {
-        self.hanging_up.send_replace(());
+        self.close.send_replace(());
     }
 }
 
-async fn pass(
+async fn forward(
     mut client: TcpStream,
     target: String,
-    mut forgotten: watch::Receiver<()>,
-    hanging_up: watch::Sender<()>,
+    mut silenced: watch::Receiver<()>,
+    close: watch::Sender<()>,
 ) -> std::io::Result<()> {
     if target.is_empty() {
         return tokio::io::copy(&mut client, &mut tokio::io::sink())
@@ -78,7 +84,7 @@ async fn pass(
     server.set_nodelay(true)?;
     tokio::select! {
         biased;
-        _ = forgotten.changed() => drop(hanging_up.subscribe().changed().await),
+        _ = silenced.changed() => drop(close.subscribe().changed().await),
         _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {}
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! A second Postgres that follows the first.
+//! Starts a synchronous standby of a Postgres, for tests of failover.
 
 use std::{fs, path::Path, process::Command};
 
@@ -6,8 +6,8 @@ use trunkline::local::{Postgres, postgres_program};
 
 use crate::{Database, eventually, run_to_end};
 
-/// Copies a running Postgres from `primary_dir` into `dir`. It returns once each commit waits for the copy, so that a
-/// fail-over loses none.
+/// Copies a running Postgres from `primary_dir` into `dir`, and starts the copy as a standby.
+/// Returns once every commit waits for the standby, so that a failover loses none.
 pub async fn start_standby(
     primary: &Postgres,
     primary_dir: &Path,
@@ -26,33 +26,34 @@ pub async fn start_standby(
         "--dbname",
         &on_primary.url,
     ]);
-    // The slot keeps the log that the primary writes until the copy has started.
+    // The replication slot makes the primary keep its write-ahead log until the standby has
+    // started.
     backup
         .args(["--create-slot", "--slot=standby", "--pgdata"])
         .arg(dir.join("data"));
-    let mut hand_over = Command::new("chown");
-    hand_over
+    let mut chown = Command::new("chown");
+    chown
         .args(["--recursive", "--reference"])
         .arg(primary_dir)
         .arg(dir);
-    for command in [backup, hand_over] {
-        let (code, said) = run_to_end(command).await;
-        assert_eq!(code, 0, "{said}");
+    for command in [backup, chown] {
+        let (code, output) = run_to_end(command).await;
+        assert_eq!(code, 0, "{output}");
     }
     let standby = Postgres::start(dir, settings).await.unwrap();
     on_primary
         .execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
         .await;
     on_primary.execute("SELECT pg_reload_conf()").await;
-    let in_step = "pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'";
+    let synchronous = "pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'";
     eventually("the standby follows", async || {
-        on_primary.count(in_step).await == 1
+        on_primary.count(synchronous).await == 1
     })
     .await;
     standby
 }
 
-/// The `host:port` of a database URL.
+/// Returns the `host:port` of a database URL.
 pub fn address_of(url: &str) -> &str {
     url.split(['@', '/']).nth(3).unwrap()
 }

@@ -1,4 +1,5 @@
-//! An installation inside the test's own process: a server, an agent and simulated devices, on real Postgres and Redis.
+//! An installation inside the test's own process: a server, an agent and simulated devices, on real
+//! Postgres and Redis.
 
 use std::{
     ops::{Deref, RangeInclusive},
@@ -25,14 +26,15 @@ use trunkline_workflows::{Engine, Settings, catalog, dispatch::RedisAddress, eng
 
 use crate::{Cloud, Database, test_inventory};
 
-/// Dropping it checks the invariants.
+/// A running installation. Dropping it checks the invariants.
 pub struct TestCloud {
     cloud: Cloud,
     pub server: Server,
     pub database: Database,
     pub simulator: Simulator,
     pub redis: Redis,
-    /// Set by a test that breaks an invariant on purpose.
+    /// A test that breaks an invariant on purpose sets this. The check on drop then requires a
+    /// violation.
     pub expect_violations: bool,
     agent: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
     builder: Builder,
@@ -40,14 +42,15 @@ pub struct TestCloud {
 }
 
 #[derive(Clone)]
+#[deprecated = "rename:CloudBuilder"]
 pub struct Builder {
-    /// `null` for none.
+    /// The inventory to start with, or `null` for none.
     pub inventory: Value,
     pub settings: Settings,
     pub api: trunkline_api::Settings,
     pub registry: fn() -> Registry,
     pub drift_interval: Duration,
-    /// For devices that are not simulated.
+    /// How the agent reaches devices that are not simulated.
     pub access: Access,
 }
 
@@ -88,13 +91,15 @@ impl Builder {
         self
     }
 
-    /// Returns once the agent is running. `TRUNKLINE_LOG=info` shows the logs.
+    /// Starts the installation, and returns once the agent is running. `TRUNKLINE_LOG=info` shows
+    /// the logs.
     pub async fn start(self) -> TestCloud {
         self.start_on(Database::create().await, tempfile::tempdir().unwrap())
             .await
     }
 
-    /// The folder may have the `accounts.json` and the devices, in `sim`, that go with the database.
+    /// Starts the installation on an existing database. `dir` may hold the `accounts.json` and the
+    /// simulated devices, in `sim`, that belong to that database.
     pub async fn start_on(self, database: Database, dir: TempDir) -> TestCloud {
         let filter = std::env::var("TRUNKLINE_LOG").unwrap_or_else(|_| "trunkline=warn".to_owned());
         let _ = tracing_subscriber::fmt()
@@ -182,7 +187,8 @@ impl TestCloud {
         &self.server.engine
     }
 
-    /// Another server on the same Postgres and Redis, and the cloud as seen through it.
+    /// Starts another server on the same Postgres and Redis. Returns the server, and clients that
+    /// call it.
     pub async fn second_server(&self) -> (Server, Cloud) {
         let server = self
             .builder
@@ -192,7 +198,7 @@ impl TestCloud {
         (server, cloud)
     }
 
-    /// Stops the server, and starts one with whatever `edit` changes.
+    /// Replaces the server with one whose settings `edit` has changed.
     pub async fn restart(&mut self, edit: impl FnOnce(&mut Builder)) {
         self.pause_agent().await;
         edit(&mut self.builder);
@@ -202,7 +208,7 @@ impl TestCloud {
         self.resume_agent().await;
     }
 
-    /// The agent finishes what it is doing and gives up its leases.
+    /// Stops the agent cleanly. It finishes what it is doing and gives up its leases.
     pub async fn pause_agent(&self) {
         if let Some((stop, task)) = self.agent.lock().await.take() {
             stop.cancel();
@@ -210,7 +216,7 @@ impl TestCloud {
         }
     }
 
-    /// The agent vanishes wherever it is, even between two devices.
+    /// Aborts the agent wherever it is, even between two devices.
     pub async fn crash_agent(&self) {
         if let Some((_, task)) = self.agent.lock().await.take() {
             task.abort();
@@ -233,7 +239,7 @@ impl TestCloud {
         });
     }
 
-    /// Drivers for a test that plays the agent itself.
+    /// Returns device drivers for a test that plays the agent itself.
     pub fn devices(&self) -> Devices {
         Devices::new(Access {
             sim_dir: Some(self.sim_dir()),
@@ -260,7 +266,7 @@ impl TestCloud {
             .unwrap();
     }
 
-    /// Of Amsterdam's cluster.
+    /// Returns the state of a hand-off VLAN in Amsterdam's cluster.
     pub async fn handoff_vlan(&self, vlan: u16) -> PoolState {
         let value =
             Pool::of_cluster(PoolKind::HandoffVlan, &"ams-1-a".parse().unwrap()).value(vlan);
@@ -288,7 +294,7 @@ impl Drop for TestCloud {
         if std::thread::panicking() {
             return;
         }
-        // The test's own runtime is blocked in here, so the check needs another.
+        // `drop` blocks the test's own runtime, so the check needs a runtime of its own.
         let runtime = || {
             tokio::runtime::Builder::new_current_thread()
                 .enable_all()
@@ -297,7 +303,8 @@ impl Drop for TestCloud {
         };
         let check = || runtime().block_on(self.database.violations(&self.simulator));
         let violations = std::thread::scope(|scope| scope.spawn(check).join().unwrap());
-        // Not waited for: dropping a database waits for every login, even one that the blocked runtime began.
+        // The thread is not joined. Dropping a database waits for every login, even one that the
+        // blocked runtime began.
         let database = self.database.clone();
         std::thread::spawn(move || runtime().block_on(database.remove()));
         assert_eq!(

@@ -1,21 +1,24 @@
-//! Waits on conditions. The limit only turns a hang into a failure; it measures nothing.
+//! Waits for conditions by polling. The timeout only turns a hang into a failure, and measures
+//! nothing.
 
 use std::time::{Duration, Instant};
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Asks until the answer is yes.
+/// Polls until `check` returns true. Panics with `what` after the timeout.
 pub async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {
     until(what, async || check().await.then_some(())).await;
 }
 
-/// Asks until there is a value.
+/// Polls until `attempt` returns a value, and returns that value. Panics with `what` after the
+/// timeout.
 pub async fn until<T>(what: &str, attempt: impl AsyncFnMut() -> Option<T>) -> T {
-    within(PATIENCE, attempt)
+    within(WAIT_TIMEOUT, attempt)
         .await
-        .unwrap_or_else(|| panic!("Waited {PATIENCE:?} in vain until {what}"))
+        .unwrap_or_else(|| panic!("Waited {WAIT_TIMEOUT:?} in vain until {what}"))
 }
 
+/// Polls until `attempt` returns a value. Returns `None` if `limit` passes first.
 pub(crate) async fn within<T>(
     limit: Duration,
     mut attempt: impl AsyncFnMut() -> Option<T>,

@@ -1,5 +1,5 @@
-//! An installation as production runs it: a server and an agent in each zone, as real processes, on a Postgres and a
-//! Redis of its own that a test may crash.
+//! An installation as production runs it. Each zone has a server and an agent, which are real
+//! processes. The installation has its own Postgres and Redis, which a test may crash.
 
 use std::{ops::Deref, path::PathBuf, process::Command, time::Duration};
 
@@ -17,20 +17,20 @@ use crate::{Cloud, Database, Relay, address_of, program, start_standby, test_inv
 pub struct Layout {
     pub zones: usize,
     pub inventory: Value,
-    /// More options for `trunkline serve`.
+    /// Extra options for `trunkline serve`.
     pub options: Vec<String>,
-    /// The same for `trunkline-agent run`.
+    /// Extra options for `trunkline-agent run`.
     pub agent_options: &'static [&'static str],
-    /// The servers then know two addresses for Postgres, each of which is a relay.
+    /// Whether the servers get two addresses for Postgres, each of which is a relay.
     pub can_fail_over: bool,
-    /// Such as `shared_preload_libraries=pg_stat_statements`.
+    /// Extra settings for Postgres, such as `shared_preload_libraries=pg_stat_statements`.
     pub postgres_settings: &'static [&'static str],
-    /// In place of the installation's own Redis.
+    /// A Redis for the servers to use instead of the installation's own.
     pub redis_url: Option<String>,
     pub program: fn(&str) -> Command,
 }
 
-/// Its clients, and each agent, know every server's address.
+/// A running installation. Its clients and its agents know every server's address.
 pub struct Zones {
     cloud: Cloud,
     pub agents: Vec<Process>,
@@ -44,21 +44,22 @@ pub struct Zones {
     launcher: Launcher,
 }
 
-/// What it takes to start a zone's programs, the first time and again.
+/// Starts and restarts the zones' programs.
 struct Launcher {
     layout: Layout,
     addresses: Vec<String>,
     redis_url: String,
-    /// Each Postgres in turn is behind the first or the second.
+    /// The two relays to Postgres, if the layout can fail over. The primary is behind one and the
+    /// standby behind the other, and each failover swaps their roles.
     relays: Vec<Relay>,
     dir: TempDir,
 }
 
 impl Layout {
-    /// A lease that a test can afford to wait out.
+    /// A lease that is short enough for a test to wait until it expires.
     pub const SHORT_LEASE: Duration = Duration::from_secs(2);
 
-    /// Every setting is at its default.
+    /// Returns a layout with this many zones, and every setting at its default.
     pub fn of(zones: usize) -> Self {
         Self {
             zones,
@@ -77,7 +78,8 @@ impl Layout {
         self
     }
 
-    /// A short lease and short back-off.
+    /// Shortens the lease and the back-off.
+    #[deprecated = "rename:with_short_timeouts"]
     pub fn brisk(self) -> Self {
         self.option(&format!("--lease={}s", Self::SHORT_LEASE.as_secs()))
             .option("--max-backoff=500ms")
@@ -149,30 +151,34 @@ impl Zones {
         &self.launcher.addresses[zone]
     }
 
-    /// The cloud as seen through one server alone.
+    /// Returns clients that call only this zone's server.
+    #[deprecated = "rename:through_server"]
     pub fn through(&self, zone: usize) -> Cloud {
         Cloud::new(&self.launcher.addresses[zone..=zone], self.accounts.clone())
     }
 
-    /// The cloud as seen by a client that tries this zone's server first.
+    /// Returns clients that try this zone's server first.
+    #[deprecated = "rename:preferring_server"]
     pub fn near(&self, zone: usize) -> Cloud {
         Cloud::new(&self.launcher.addresses_from(zone), self.accounts.clone())
     }
 
-    /// Kills it first, if it is running. It comes back on what `database` then is.
+    /// Restarts a zone's server, and kills it first if it is running. The new server uses the
+    /// current value of `self.database`.
     pub async fn restart_server(&mut self, zone: usize) {
         self.servers[zone].stop(Signal::KILL).await;
         self.servers[zone] = self.launcher.server(zone, &self.database);
         self.servers[zone].says("listening").await.unwrap();
     }
 
-    /// Kills it first, if it is running. It comes back under the same id.
+    /// Restarts a zone's agent under the same id, and kills it first if it is running.
     pub async fn restart_agent(&mut self, zone: usize) {
         self.agents[zone].stop(Signal::KILL).await;
         self.agents[zone] = self.launcher.agent(zone, &self.cloud);
     }
 
-    /// The servers' ways to Postgres, if the layout can fail over.
+    /// Returns the relays between the servers and Postgres. There are none unless the layout can
+    /// fail over.
     pub fn relays(&self) -> &[Relay] {
         &self.launcher.relays
     }
@@ -191,7 +197,8 @@ impl Zones {
         standby
     }
 
-    /// Postgres's machine vanishes for good, without closing a connection, and the standby is promoted.
+    /// Makes the primary vanish for good without closing a connection, as a lost machine would, and
+    /// promotes the standby.
     pub async fn fail_over_to(&mut self, standby: Postgres) {
         let relay = &self.relays()[self.promotions % 2];
         relay.lead_to("");
@@ -204,7 +211,7 @@ impl Zones {
         self.promotions += 1;
     }
 
-    /// For the clients from now on, and for each agent from its next start.
+    /// Switches the clients to these accounts at once. Each agent uses them from its next start.
     pub fn use_accounts(&mut self, accounts: accounts::Accounts) {
         self.cloud = Cloud::new(&self.launcher.addresses, accounts);
     }
@@ -224,7 +231,7 @@ impl Zones {
         Process::spawn(command, &launcher.log(&id), Signal::KILL).unwrap()
     }
 
-    /// The zone of the agent that holds a cluster's lease, once one does.
+    /// Waits until an agent holds the cluster's lease, and returns that agent's zone.
     pub async fn lease_holder(&self, cluster: &str) -> usize {
         let holder = async || {
             self.cluster(cluster)
@@ -239,12 +246,12 @@ impl Zones {
     }
 
     pub async fn ask_redis<T: redis::FromRedisValue>(&self, command: &str) -> T {
-        let patient = redis::AsyncConnectionConfig::new()
+        let without_timeouts = redis::AsyncConnectionConfig::new()
             .set_connection_timeout(None)
             .set_response_timeout(None);
         let client = redis::Client::open(self.redis.url.as_str()).unwrap();
         let mut connection = client
-            .get_multiplexed_async_connection_with_config(&patient)
+            .get_multiplexed_async_connection_with_config(&without_timeouts)
             .await
             .unwrap();
         redis::Cmd::new()
@@ -254,7 +261,7 @@ impl Zones {
             .unwrap()
     }
 
-    /// The lines that the servers and agents have logged, over all their restarts.
+    /// Returns all that the servers and agents have logged, across their restarts.
     pub fn logs(&self) -> String {
         let names = (0..self.servers.len())
             .flat_map(|zone| [format!("server-{zone}"), format!("agent-{zone}")]);
@@ -281,13 +288,15 @@ impl Zones {
         self.launcher.dir.path().join(format!("postgres-{number}"))
     }
 
-    /// Leaves the logs, the database and the devices behind, and says where.
+    /// Keeps the logs, the database and the devices after the run, and returns their folder.
+    #[deprecated = "rename:keep_files"]
     pub fn keep(&mut self) -> PathBuf {
         self.launcher.dir.disable_cleanup(true);
         self.launcher.dir.path().to_owned()
     }
 
-    /// Ends a scenario.
+    /// Ends a scenario by asserting that every invariant holds.
+    #[deprecated = "rename:assert_invariants"]
     pub async fn assert_sound(self) {
         assert_eq!(self.database.violations(&self.simulator).await, [""; 0]);
     }

@@ -1,4 +1,5 @@
-//! Measures Trunkline and its peers in one run, and holds the ratios against the targets in docs/performance.md.
+//! Measures Trunkline and its peers in one run, and compares the ratios with the targets in
+//! docs/reference/performance.md.
 
 use std::{collections::BTreeMap, process::ExitCode};
 
@@ -10,7 +11,7 @@ use trunkline_tests::bench::{
     peers, real,
 };
 
-/// As the server has.
+/// The server uses this allocator too.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -61,7 +62,7 @@ struct Verdicts {
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let mut verdicts = Verdicts::default();
-    race(&options, &mut verdicts).await?;
+    compare_with_peers(&options, &mut verdicts).await?;
     if options.has(Part::Slow) {
         let (commits, took) = real::slow_devices().await?;
         verdicts.at_most(
@@ -97,11 +98,12 @@ async fn main() -> Result<ExitCode> {
         );
     }
     if options.has(Part::Neighbours) {
-        for &noise in if options.noise.is_empty() {
+        let noises = if options.noise.is_empty() {
             Noise::value_variants()
         } else {
             &options.noise
-        } {
+        };
+        for &noise in noises {
             let neighbours::Slowdown {
                 mean_alone,
                 mean,
@@ -138,22 +140,22 @@ async fn main() -> Result<ExitCode> {
     })
 }
 
-async fn race(options: &Options, verdicts: &mut Verdicts) -> Result<()> {
+async fn compare_with_peers(options: &Options, verdicts: &mut Verdicts) -> Result<()> {
     let mut runs = BTreeMap::<&str, Vec<_>>::new();
-    let mut note = |name, about: &str, figures: Figures| {
+    let mut record = |name, about: &str, figures: Figures| {
         println!("{} {about}", row(name, &figures));
         runs.entry(name).or_default().push(figures);
     };
     for _ in 0..options.runs {
         if options.has(Part::Real) {
-            note("real", "", real::provisioning(options.profile).await?);
+            record("real", "", real::provisioning(options.profile).await?);
         }
         if options.has(Part::Engine) {
-            note("engine", "", engine::measure().await?);
+            record("engine", "", engine::measure().await?);
         }
         for peer in options.peers.iter().filter(|_| options.has(Part::Peers)) {
             let (version, figures) = peers::measure(peer)?;
-            note(peer, &version, figures);
+            record(peer, &version, figures);
         }
     }
     let medians: BTreeMap<_, _> = runs
@@ -217,20 +219,20 @@ impl Options {
 
 impl Verdicts {
     fn at_most(&mut self, what: &str, figure: f64, target: f64) {
-        self.tell(
+        self.report(
             figure <= target,
             &format!("{figure:7.2}, at most {target:<4} {what}"),
         );
     }
 
     fn at_least(&mut self, what: &str, figure: f64, target: f64) {
-        self.tell(
+        self.report(
             figure >= target,
             &format!("{figure:7.2}, at least {target:<3} {what}"),
         );
     }
 
-    fn tell(&mut self, met: bool, line: &str) {
+    fn report(&mut self, met: bool, line: &str) {
         self.missed += usize::from(!met);
         println!("{:6}{line}", if met { "met" } else { "MISSED" });
     }

@@ -1,4 +1,4 @@
-//! The long chaos run, and the measurements that have targets.
+//! Runs the long chaos test, and the measurements of recovery that have targets.
 
 use std::{
     process::ExitCode,
@@ -9,7 +9,7 @@ use anyhow::ensure;
 use clap::{Parser, ValueEnum};
 use trunkline_tests::{
     chaos::{self, Outage, Plan, burst, recovery, stalls},
-    program_beside as program,
+    prebuilt_program as program,
 };
 
 /// Runs three zones through faults, then times their recovery, the stalls in outages, and a burst. `make chaos` builds and runs it.
@@ -50,11 +50,12 @@ async fn main() -> ExitCode {
     let options = Options::parse();
     let seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
     let mut code = ExitCode::SUCCESS;
-    for part in if options.parts.is_empty() {
+    let parts = if options.parts.is_empty() {
         Part::value_variants()
     } else {
         &options.parts
-    } {
+    };
+    for part in parts {
         let outcome = match part {
             Part::Faults => faults(&options, seed).await,
             Part::Recovery => recovery(seed).await,

@@ -1,4 +1,4 @@
-//! Hand edits, refusals, stale agents and routers that are not ready.
+//! Tests the driver against hand edits, refusals, stale agents and routers that are not ready.
 
 use std::time::Duration;
 
@@ -10,27 +10,27 @@ const KEY: &str = "distinctive-key";
 
 #[tokio::test]
 async fn faults_are_told_apart_and_leave_the_tenant_alone() {
-    let mut bench = Bench::start().await;
-    let customer = bench.one_tenant(KEY).await;
+    let mut testbed = Testbed::start().await;
+    let customer = testbed.one_tenant(KEY).await;
     let session = customer.established().await;
 
-    assert_eq!(bench.try_deploy(true).await.unwrap(), "");
-    a_refusal_on_the_edge_puts_the_switch_back(&mut bench, &customer).await;
-    a_stale_agent_is_fenced(&mut bench).await;
-    ssh_failures_name_their_fix(&bench).await;
+    assert_eq!(testbed.try_deploy(true).await.unwrap(), "");
+    a_refusal_on_the_edge_puts_the_switch_back(&mut testbed, &customer).await;
+    a_stale_agent_is_fenced(&mut testbed).await;
+    ssh_failures_name_their_fix(&testbed).await;
     assert!(customer.pings(CLOUD_HOST).await);
     assert_never_reset(&customer, &session).await;
 
-    hand_edits_are_repaired(&mut bench, &customer).await;
-    a_router_that_is_not_ready_is_not_blamed(&mut bench, &customer).await;
-    bench.remove_everything_without_trace().await;
+    hand_edits_are_repaired(&mut testbed, &customer).await;
+    a_router_that_is_not_ready_is_not_blamed(&mut testbed, &customer).await;
+    testbed.remove_everything_without_trace().await;
 }
 
 #[track_caller]
-fn assert_fails<T: Debug>(outcome: Result<T, Failure>, kind: FailureKind, saying: &str) {
+fn assert_fails<T: Debug>(outcome: Result<T, Failure>, kind: FailureKind, expected_text: &str) {
     let failure = outcome.unwrap_err();
     assert!(
-        failure.kind == kind && failure.message.contains(saying),
+        failure.kind == kind && failure.message.contains(expected_text),
         "{failure:?}"
     );
     assert!(
@@ -39,8 +39,8 @@ fn assert_fails<T: Debug>(outcome: Result<T, Failure>, kind: FailureKind, saying
     );
 }
 
-async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer: &Customer) {
-    let good = bench.config.clone();
+async fn a_refusal_on_the_edge_puts_the_switch_back(testbed: &mut Testbed, customer: &Customer) {
+    let good = testbed.config.clone();
     let state = async |lab: &Lab| {
         let mut state = String::new();
         for router in [&lab.access, &lab.edge] {
@@ -48,48 +48,50 @@ async fn a_refusal_on_the_edge_puts_the_switch_back(bench: &mut Bench, customer:
         }
         state
     };
-    bench.add_trunk(101, json!({"lag": ["port2", "port3"]}));
-    bench.add_connection(1001, 101, &customer.plan);
+    testbed.add_trunk(101, json!({"lag": ["port2", "port3"]}));
+    testbed.add_connection(1001, 101, &customer.plan);
 
-    // The kernel refuses: someone else has the hand-off VLAN.
-    bench
+    // The kernel refuses the change, because another link already has the hand-off VLAN.
+    testbed
         .lab
         .edge
         .run("ip link add link up0 name theirs type vlan id 1001")
         .await;
-    let before = state(&bench.lab).await;
-    assert_fails(bench.try_deploy(false).await, Rejected, "exists");
-    assert_same(&before, &state(&bench.lab).await);
-    bench.lab.edge.run("ip link del dev theirs").await;
+    let before = state(&testbed.lab).await;
+    assert_fails(testbed.try_deploy(false).await, Rejected, "exists");
+    assert_same(&before, &state(&testbed.lab).await);
+    testbed.lab.edge.run("ip link del dev theirs").await;
 
-    // FRR refuses, and echoes the lines with the key: the peer has the edge's own address.
-    let before = state(&bench.lab).await;
-    bench.connection(1001).peering.addresses.peer_ip = parse("10.9.0.1");
-    assert_fails(bench.try_deploy(false).await, Rejected, "password");
-    assert_same(&before, &state(&bench.lab).await);
-    bench.config = good;
+    // FRR refuses the change, because the peer has the edge's own address. Its error echoes the
+    // lines that hold the key.
+    let before = state(&testbed.lab).await;
+    testbed.connection(1001).peering.addresses.peer_ip = parse("10.9.0.1");
+    assert_fails(testbed.try_deploy(false).await, Rejected, "password");
+    assert_same(&before, &state(&testbed.lab).await);
+    testbed.config = good;
 }
 
-async fn a_stale_agent_is_fenced(bench: &mut Bench) {
-    let devices = bench.config.topology.devices.clone();
+async fn a_stale_agent_is_fenced(testbed: &mut Testbed) {
+    let devices = testbed.config.topology.devices.clone();
     let newer = Fence {
         epoch: 2,
-        ..bench.fence.clone()
+        ..testbed.fence.clone()
     };
-    let good = bench.config.clone();
-    bench.deploy().await;
-    let marker = newer.marker(bench.version);
+    let good = testbed.config.clone();
+    testbed.deploy().await;
+    let marker = newer.marker(testbed.version);
 
-    // A newer lease marks the edge after the stale agent has read it, and before it writes there.
-    bench.add_trunk(101, json!({"single": "port2"}));
-    let access = bench.lab.access.clone();
-    let edge = bench.lab.edge.clone();
+    // A newer lease holder marks the edge after the stale agent has read the edge, and before that
+    // agent writes to it.
+    testbed.add_trunk(101, json!({"single": "port2"}));
+    let access = testbed.lab.access.clone();
+    let edge = testbed.lab.edge.clone();
     let hold_the_switch = "mkdir /run/slow
         printf '#!/bin/sh\ntouch /run/writing\nuntil [ -e /run/go ]; do sleep 0.1; done\nexec /usr/sbin/sysctl \"$@\"\n' >/run/slow/sysctl
         chmod +x /run/slow/sysctl
         mount --bind /run/slow /usr/local/sbin";
     access.run(hold_the_switch).await;
-    let successor = Devices::new(super::access(&bench.lab)).unwrap();
+    let successor = Devices::new(super::access(&testbed.lab)).unwrap();
     let take_over = async {
         eventually("the switch is being written", async || {
             access.succeeds("test -e /run/writing").await
@@ -103,40 +105,40 @@ async fn a_stale_agent_is_fenced(bench: &mut Bench) {
         successor.fence(&devices[1..], &newer).await.unwrap();
         access.run("umount -l /usr/local/sbin; touch /run/go").await;
     };
-    let (stale, ()) = tokio::join!(bench.try_deploy(false), take_over);
+    let (stale, ()) = tokio::join!(testbed.try_deploy(false), take_over);
     assert_fails(stale, Fenced, "epoch 2");
     assert!(!edge.succeeds("ip link show dev tl-s101").await);
 
-    bench.config = good;
+    testbed.config = good;
     assert!(
         successor
             .fence(&devices, &newer)
             .await
             .unwrap()
             .values()
-            .all(|found| *found == marker)
+            .all(|current| *current == marker)
     );
     assert!(
-        bench
+        testbed
             .devices
-            .fence(&devices, &bench.fence)
+            .fence(&devices, &testbed.fence)
             .await
             .unwrap()
             .values()
-            .all(|found| *found == marker)
+            .all(|current| *current == marker)
     );
-    assert_fails(bench.try_deploy(false).await, Fenced, "epoch 2");
-    bench.fence = newer;
-    assert_eq!(bench.deploy().await, "");
+    assert_fails(testbed.try_deploy(false).await, Fenced, "epoch 2");
+    testbed.fence = newer;
+    assert_eq!(testbed.deploy().await, "");
 }
 
-async fn ssh_failures_name_their_fix(bench: &Bench) {
-    let lab = &bench.lab;
-    let devices = &bench.config.topology.devices[..1];
+async fn ssh_failures_name_their_fix(testbed: &Testbed) {
+    let lab = &testbed.lab;
+    let devices = &testbed.config.topology.devices[..1];
     let fence = async |access| {
         Devices::new(access)
             .unwrap()
-            .fence(devices, &bench.fence)
+            .fence(devices, &testbed.fence)
             .await
     };
 
@@ -188,15 +190,15 @@ async fn ssh_failures_name_their_fix(bench: &Bench) {
     let mut closed = devices.to_vec();
     closed[0].connect = parse("ssh://root@192.0.2.11:23");
     assert_fails(
-        bench.devices.fence(&closed, &bench.fence).await,
+        testbed.devices.fence(&closed, &testbed.fence).await,
         Unreachable,
         "Connection refused",
     );
 }
 
-async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
-    let access = bench.lab.access.clone();
-    let edge = bench.lab.edge.clone();
+async fn hand_edits_are_repaired(testbed: &mut Testbed, customer: &Customer) {
+    let access = testbed.lab.access.clone();
+    let edge = testbed.lab.edge.clone();
     access
         .run("ip link set dev port1 nomaster; tc filter del dev tl-s100 egress pref 5")
         .await;
@@ -221,8 +223,8 @@ async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
     )
     .await;
 
-    assert!(bench.deploy().await.contains("link del dev tl-stray"));
-    assert_eq!(bench.deploy().await, "");
+    assert!(testbed.deploy().await.contains("link del dev tl-stray"));
+    assert_eq!(testbed.deploy().await, "");
     customer.reaches(CLOUD_HOST).await;
     assert!(
         edge.run("vtysh -c 'show running-config'")
@@ -233,18 +235,18 @@ async fn hand_edits_are_repaired(bench: &mut Bench, customer: &Customer) {
         .await;
 }
 
-async fn a_router_that_is_not_ready_is_not_blamed(bench: &mut Bench, customer: &Customer) {
-    let edge = bench.lab.edge.clone();
+async fn a_router_that_is_not_ready_is_not_blamed(testbed: &mut Testbed, customer: &Customer) {
+    let edge = testbed.lab.edge.clone();
     edge.run("ip rule add pref 0 table local").await;
     assert_fails(
-        bench.try_deploy(false).await,
+        testbed.try_deploy(false).await,
         Unreachable,
         "ip rule del pref 0",
     );
     edge.run("ip rule del pref 0; sysctl -w net.ipv4.ip_forward=0")
         .await;
     assert_fails(
-        bench.try_deploy(false).await,
+        testbed.try_deploy(false).await,
         Unreachable,
         "net.ipv4.ip_forward=1",
     );
@@ -255,23 +257,23 @@ async fn a_router_that_is_not_ready_is_not_blamed(bench: &mut Bench, customer: &
     })
     .await;
     assert_fails(
-        bench.try_deploy(false).await,
+        testbed.try_deploy(false).await,
         Unreachable,
         "bgpd is not running",
     );
 
-    // It comes back blank.
+    // bgpd restarts with no config.
     edge.run("/usr/lib/frr/bgpd --daemon --vty_port 0 >/dev/null 2>&1")
         .await;
-    bench.deploy().await;
+    testbed.deploy().await;
     customer.established().await;
     customer.reaches(CLOUD_HOST).await;
 }
 
 #[tokio::test]
 async fn frr_learns_every_address_even_when_zebra_lags_behind_the_kernel() {
-    let mut bench = Bench::start().await;
-    let edge = bench.lab.edge.clone();
+    let mut testbed = Testbed::start().await;
+    let edge = testbed.lab.edge.clone();
     let freeze_zebra_until_frr_is_called = r#"mkdir /run/slow
         zebra=$(cat /run/frr/zebra.pid)
         printf '#!/bin/sh\n[ "$1" != -batch ] || kill -STOP %s\nexec /usr/sbin/ip "$@"\n' $zebra >/run/slow/ip
@@ -279,17 +281,17 @@ async fn frr_learns_every_address_even_when_zebra_lags_behind_the_kernel() {
         chmod +x /run/slow/*
         mount --bind /run/slow /usr/local/sbin"#;
     edge.run(freeze_zebra_until_frr_is_called).await;
-    bench.add_trunk(100, json!({"single": "port1"}));
+    testbed.add_trunk(100, json!({"single": "port1"}));
     for n in 0..8 {
-        bench.add_connection(
+        testbed.add_connection(
             1000 + n,
             100,
             &CustomerPlan::new(Joint::Port("port1".into()), 42 + n),
         );
     }
-    bench.connection(1007).ipv6 =
-        from(json!({"subnet": "fd00:9::/64", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
-    bench.deploy().await;
+    testbed.connection(1007).ipv6 =
+        from_json(json!({"subnet": "fd00:9::/64", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
+    testbed.deploy().await;
     let routes = async || edge.run("vtysh -c 'show ip route vrf all connected'").await;
     eventually("FRR has both subnets of each VRF", async || {
         routes().await.matches("connected, tl-").count() == 16

@@ -1,4 +1,5 @@
-//! The Linux driver against real kernels and FRR, with no server. A boot takes seconds, so each test tells a story.
+//! Tests the Linux driver against real kernels and FRR, with no server. Booting the lab takes
+//! seconds, so each test covers many cases in sequence.
 
 mod changes;
 mod faults;
@@ -26,16 +27,16 @@ const CLOUD_HOST: &str = "10.128.0.10";
 const CLOUD_PREFIX: &str = "10.128.0.0/24";
 
 /// A lab, and the config that the test wants on it.
-struct Bench {
+struct Testbed {
     devices: Devices,
     lab: Lab,
     config: ClusterConfig,
     fence: Fence,
     version: Version,
-    untouched: [String; 2],
+    initial_state: [String; 2],
 }
 
-impl Bench {
+impl Testbed {
     async fn start() -> Self {
         let lab = Lab::start().await;
         let inventory: Inventory = serde_json::from_str(&lab.inventory()).unwrap();
@@ -51,14 +52,14 @@ impl Bench {
             .fence(&config.topology.devices, &fence)
             .await
             .unwrap();
-        let untouched = [lab.access.dump().await, lab.edge.dump().await];
+        let initial_state = [lab.access.dump().await, lab.edge.dump().await];
         Self {
             devices,
             lab,
             config,
             fence,
             version: 0,
-            untouched,
+            initial_state,
         }
     }
 
@@ -108,7 +109,8 @@ impl Bench {
         );
     }
 
-    /// Trunk 100 on port1 and connection 1000, with a customer that reaches the cloud host.
+    /// Deploys trunk 100 on port1 with connection 1000, and returns a customer that reaches the
+    /// cloud host through them.
     async fn one_tenant(&mut self, key: &str) -> Customer {
         let plan = CustomerPlan {
             key: Some(key.to_owned()),
@@ -124,7 +126,7 @@ impl Bench {
         customer
     }
 
-    /// Returns all the devices' commands.
+    /// Deploys the config, and returns the commands that all the devices ran.
     async fn try_deploy(&mut self, always_commit: bool) -> Result<String, Failure> {
         self.version += 1;
         let Self {
@@ -157,7 +159,7 @@ impl Bench {
         self.deploy().await;
         for (node, before) in [&self.lab.access, &self.lab.edge]
             .into_iter()
-            .zip(&self.untouched)
+            .zip(&self.initial_state)
         {
             assert_same(before, &node.dump().await);
         }
@@ -184,7 +186,7 @@ fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
-fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
+fn from_json<T: serde::de::DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
 }
 
@@ -198,7 +200,8 @@ fn trunk_kind(ports: &Ports) -> TrunkKind {
     }
 }
 
-/// For a `BlankRouter`, whose ports have the names of the switch's.
+/// Renders the tenant's config for a `BlankRouter`, whose ports have the same names as the
+/// switch's.
 fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
     let connection = &config.connections[&parse(&handoff_vlan.to_string())];
     let ports = &config.trunks[&connection.trunk].ports;
@@ -242,13 +245,12 @@ async fn assert_never_reset(customer: &Customer, before: &Session) {
     customer.session().await.assert_continues(before);
 }
 
-/// Shows only the lines that differ.
+/// Asserts that two texts are equal. A failure shows only the lines that differ.
 #[track_caller]
 fn assert_same(before: &str, after: &str) {
-    let only = |these: &str, those: &str| -> String {
-        these
-            .split_inclusive('\n')
-            .filter(|line| !those.split_inclusive('\n').any(|other| other == *line))
+    let only = |text: &str, other_text: &str| -> String {
+        text.split_inclusive('\n')
+            .filter(|line| !other_text.split_inclusive('\n').any(|other| other == *line))
             .collect()
     };
     assert!(

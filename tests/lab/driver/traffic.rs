@@ -1,4 +1,4 @@
-//! What flows, and what does not.
+//! Tests which traffic passes over each kind of link, and which is blocked.
 
 use trunkline_domain::diagnosis::{Layer, Verdict};
 
@@ -6,7 +6,7 @@ use super::{readings::Reader, *};
 
 #[tokio::test]
 async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
-    let mut bench = Bench::start().await;
+    let mut testbed = Testbed::start().await;
     let lag = Joint::Lag(vec!["port2".into(), "port3".into()]);
     // The private tenants all use the same tag, peering and prefixes.
     let joints = [
@@ -29,14 +29,14 @@ async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
             asn: 4_294_967_294,
             ..CustomerPlan::new(joint, 42)
         };
-        bench.add_trunk(100 + n, ports);
-        bench.add_connection(1000 + n, 100 + n, &plan);
-        bench.attach(1000 + n, &[CLOUD_PREFIX]);
-        bench
+        testbed.add_trunk(100 + n, ports);
+        testbed.add_connection(1000 + n, 100 + n, &plan);
+        testbed.attach(1000 + n, &[CLOUD_PREFIX]);
+        testbed
             .lab
             .cloud_host(1000 + n, &format!("10.128.0.1{n}"))
             .await;
-        tenants.push(bench.lab.customer(plan).await);
+        tenants.push(testbed.lab.customer(plan).await);
     }
     let [peer_ip, cloud_ip, prefix] =
         ["198.51.100.1/31", "198.51.100.0", "198.18.0.0/24"].map(str::to_owned);
@@ -46,13 +46,13 @@ async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
         prefix,
         ..CustomerPlan::new(lag, 43)
     };
-    bench.add_connection(1003, 101, &plan);
-    bench.connection(1003).reach = public(&["198.18.0.0/24"]);
-    bench.lab.cloud_host(1003, "203.0.113.10").await;
-    let public_tenant = bench.lab.customer(plan).await;
+    testbed.add_connection(1003, 101, &plan);
+    testbed.connection(1003).reach = public(&["198.18.0.0/24"]);
+    testbed.lab.cloud_host(1003, "203.0.113.10").await;
+    let public_tenant = testbed.lab.customer(plan).await;
 
-    bench.deploy().await;
-    assert_eq!(bench.deploy().await, "");
+    testbed.deploy().await;
+    assert_eq!(testbed.deploy().await, "");
     for (n, tenant) in tenants.iter().enumerate() {
         tenant.reaches(&format!("10.128.0.1{n}")).await;
         tenant.established().await;
@@ -66,13 +66,13 @@ async fn every_kind_of_trunk_and_connection_carries_its_own_traffic() {
         "a tenant reaches another's host"
     );
 
-    bfd_runs_at_300_ms_times_3(&bench).await;
-    private_filters_hold(&mut bench, &tenants[0]).await;
-    public_filters_hold(&mut bench, &public_tenant).await;
-    customers_cannot_reach_the_routers(&bench, &tenants[0]).await;
-    a_lag_survives_the_loss_of_a_port(&bench, &tenants[1]).await;
-    too_many_prefixes_end_the_session(&bench, &tenants[2]).await;
-    bench.remove_everything_without_trace().await;
+    bfd_runs_at_300_ms_times_3(&testbed).await;
+    private_filters_hold(&mut testbed, &tenants[0]).await;
+    public_filters_hold(&mut testbed, &public_tenant).await;
+    customers_cannot_reach_the_routers(&testbed, &tenants[0]).await;
+    a_lag_survives_the_loss_of_a_port(&testbed, &tenants[1]).await;
+    too_many_prefixes_end_the_session(&testbed, &tenants[2]).await;
+    testbed.remove_everything_without_trace().await;
 }
 
 fn public(accepted: &[&str]) -> trunkline_domain::config::Reach {
@@ -81,16 +81,16 @@ fn public(accepted: &[&str]) -> trunkline_domain::config::Reach {
     serde_json::from_value(json!({"public": public})).unwrap()
 }
 
-async fn bfd_runs_at_300_ms_times_3(bench: &Bench) {
-    let peer = &bench.lab.edge.show("bfd vrf tl-v1000 peers").await[0];
+async fn bfd_runs_at_300_ms_times_3(testbed: &Testbed) {
+    let peer = &testbed.lab.edge.show("bfd vrf tl-v1000 peers").await[0];
     let timers = ["receive-interval", "transmit-interval", "detect-multiplier"]
         .map(|name| peer[name].as_u64());
     assert_eq!(timers, [300, 300, 3].map(Some), "{peer}");
 }
 
-async fn private_filters_hold(bench: &mut Bench, tenant: &Customer) {
+async fn private_filters_hold(testbed: &mut Testbed, tenant: &Customer) {
     let offer = "router bgp 4200000000 vrf vrf1000\nno bgp network import-check\naddress-family ipv4\nnetwork 10.200.0.0/16";
-    bench.lab.gateway.configure(offer).await;
+    testbed.lab.gateway.configure(offer).await;
     tenant
         .announce(&[
             "0.1.0.0/16",
@@ -100,20 +100,20 @@ async fn private_filters_hold(bench: &mut Bench, tenant: &Customer) {
             "0.0.0.0/0",
         ])
         .await;
-    bench.connection(1000).reach =
+    testbed.connection(1000).reach =
         serde_json::from_value(json!({"private": {"staticRoutes": ["172.16.0.0/16"]}})).unwrap();
-    bench.deploy().await;
+    testbed.deploy().await;
 
-    bench
+    testbed
         .gateway_learns(1000, &["0.0.0.0/0", "172.16.0.0/16", "192.168.1.0/24"])
         .await;
     assert_eq!(tenant.learned().await, [CLOUD_PREFIX]);
-    let on_edge = bench.lab.edge.run("ip route show vrf tl-v1000").await;
+    let on_edge = testbed.lab.edge.run("ip route show vrf tl-v1000").await;
     assert!(
         on_edge.contains("172.16.0.0/16") && !on_edge.contains("10.200."),
         "{on_edge}"
     );
-    let to_cloud = bench
+    let to_cloud = testbed
         .lab
         .edge
         .run(&format!("ip route get {CLOUD_HOST} vrf tl-v1000"))
@@ -124,14 +124,14 @@ async fn private_filters_hold(bench: &mut Bench, tenant: &Customer) {
     );
 }
 
-async fn public_filters_hold(bench: &mut Bench, tenant: &Customer) {
+async fn public_filters_hold(testbed: &mut Testbed, tenant: &Customer) {
     tenant
         .announce(&["198.18.0.0/25", "198.18.1.0/24", "0.0.0.0/0"])
         .await;
     tenant.reaches("203.0.113.10").await;
     let session = tenant.established().await;
     assert_eq!(tenant.learned().await, ["203.0.113.0/24"]);
-    bench
+    testbed
         .gateway_learns(
             1003,
             &["198.18.0.0/24", "198.51.100.0/31", "198.51.100.16/32"],
@@ -140,9 +140,9 @@ async fn public_filters_hold(bench: &mut Bench, tenant: &Customer) {
     assert!(tenant.pings("-M do -s 1472 203.0.113.10").await);
     assert!(!tenant.pings("-M do -s 1600 203.0.113.10").await);
 
-    bench.connection(1003).reach = public(&["198.17.0.0/24", "198.18.0.0/24", "198.18.1.0/24"]);
-    assert!(!bench.deploy().await.contains("no "));
-    bench
+    testbed.connection(1003).reach = public(&["198.17.0.0/24", "198.18.0.0/24", "198.18.1.0/24"]);
+    assert!(!testbed.deploy().await.contains("no "));
+    testbed
         .gateway_learns(
             1003,
             &[
@@ -153,20 +153,20 @@ async fn public_filters_hold(bench: &mut Bench, tenant: &Customer) {
             ],
         )
         .await;
-    bench.connection(1003).reach = public(&[]);
-    bench.deploy().await;
-    bench
+    testbed.connection(1003).reach = public(&[]);
+    testbed.deploy().await;
+    testbed
         .gateway_learns(1003, &["198.51.100.0/31", "198.51.100.16/32"])
         .await;
     assert_never_reset(tenant, &session).await;
 }
 
-async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
+async fn customers_cannot_reach_the_routers(testbed: &Testbed, tenant: &Customer) {
     let ssh_answers = "timeout 2 bash -c 'exec 3<>/dev/tcp/10.9.0.1/22'";
     assert!(tenant.node.pings("10.9.0.1").await && !tenant.node.succeeds(ssh_answers).await);
 
     let echoes = "grep Icmp: /proc/net/snmp";
-    let before = bench.lab.edge.run(echoes).await;
+    let before = testbed.lab.edge.run(echoes).await;
     tenant
         .node
         .run("ip route add 192.0.2.12/32 via 10.9.0.1")
@@ -183,11 +183,12 @@ async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
     };
     assert_eq!(
         received(&before),
-        received(&bench.lab.edge.run(echoes).await),
+        received(&testbed.lab.edge.run(echoes).await),
         "the edge's own stack got the ping"
     );
 
-    // Linux answers ARP for any of its addresses on any link of the same VRF, as it does on the idle port.
+    // Linux answers ARP for any of its addresses on any link of the same VRF. The idle port5 shows
+    // that, and the ports in use must not answer.
     for (link, answered) in [
         ("port5", true),
         ("port1", false),
@@ -201,14 +202,14 @@ async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
             ip -4 neighbor show dev {link}
             ip address flush dev {link} scope global"
         );
-        let neighbors = bench.lab.panel.run(&script).await;
+        let neighbors = testbed.lab.panel.run(&script).await;
         assert_eq!(
             neighbors.contains("lladdr"),
             answered,
             "{link}: {neighbors}"
         );
     }
-    for router in [&bench.lab.access, &bench.lab.edge] {
+    for router in [&testbed.lab.access, &testbed.lab.edge] {
         assert!(
             !router
                 .run("ip -6 -oneline address show")
@@ -218,28 +219,33 @@ async fn customers_cannot_reach_the_routers(bench: &Bench, tenant: &Customer) {
     }
 }
 
-async fn a_lag_survives_the_loss_of_a_port(bench: &Bench, tenant: &Customer) {
-    let bond = bench.lab.access.run("cat /proc/net/bonding/tl-l101").await;
+async fn a_lag_survives_the_loss_of_a_port(testbed: &Testbed, tenant: &Customer) {
+    let bond = testbed
+        .lab
+        .access
+        .run("cat /proc/net/bonding/tl-l101")
+        .await;
     assert!(bond.contains("Number of ports: 2"), "{bond}");
-    bench.lab.panel.run("ip link set dev port2 down").await;
+    testbed.lab.panel.run("ip link set dev port2 down").await;
     tenant.reaches("10.128.0.11").await;
-    bench.lab.panel.run("ip link set dev port2 up").await;
+    testbed.lab.panel.run("ip link set dev port2 up").await;
 }
 
-async fn too_many_prefixes_end_the_session(bench: &Bench, tenant: &Customer) {
+async fn too_many_prefixes_end_the_session(testbed: &Testbed, tenant: &Customer) {
     let prefixes: Vec<_> = (0..501)
         .map(|n| format!("172.{}.{}.0/24", 20 + n / 256, n % 256))
         .collect();
     let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
     tenant.announce(&prefixes[2..]).await;
     eventually("500 prefixes pass", async || {
-        bench.lab.gateway_learned(1002).await.len() == 500
+        testbed.lab.gateway_learned(1002).await.len() == 500
     })
     .await;
-    // FRR 8.4 counts before it adds, and so acts on the second prefix too many.
+    // FRR 8.4 counts the prefixes before it adds one, so it ends the session only at the second
+    // prefix over the limit.
     tenant.announce(&prefixes[..2]).await;
-    bench.gateway_learns(1002, &[]).await;
-    Reader::new(bench, 1002)
-        .diagnoses(bench, Verdict::Broken(Layer::Bgp), "more than 500")
+    testbed.gateway_learns(1002, &[]).await;
+    Reader::new(testbed, 1002)
+        .diagnoses(testbed, Verdict::Broken(Layer::Bgp), "more than 500")
         .await;
 }

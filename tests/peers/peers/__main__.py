@@ -19,27 +19,29 @@ Outcome = tuple[str, Timings]
 """The versions measured, and their timings."""
 
 
-def _drive(sup: Supervisor, driver: str, *args: str, hosts_worker: bool, env: dict[str, str] | None = None) -> Timings:
+def _drive(
+    supervisor: Supervisor, driver: str, *args: str, hosts_worker: bool, env: dict[str, str] | None = None
+) -> Timings:
     command = [sys.executable, "-B", "-m", f"{PACKAGE.name}.{driver}", *args]
     env = {"PYTHONPATH": str(PACKAGE.parent), **(env or {})}
-    output = sup.finish(sup.start(driver, command, env=env, in_memory_total=hosts_worker))
+    output = supervisor.finish(supervisor.start(driver, command, env=env, in_memory_total=hosts_worker))
     return Timings(**json.loads(output.splitlines()[-1]))
 
 
-def floor(sup: Supervisor, _cache: Path, *, commits: int) -> Outcome:
-    pg = postgres.start(sup)
-    return f"postgres {pg.version}", postgres.floor(sup, pg, commits)
+def floor(supervisor: Supervisor, _cache: Path, *, commits: int) -> Outcome:
+    pg = postgres.start(supervisor)
+    return f"postgres {pg.version}", postgres.floor(supervisor, pg, commits)
 
 
-def dbos(sup: Supervisor, _cache: Path) -> Outcome:
-    pg = postgres.start(sup)
-    timings = _drive(sup, "dbos_driver", hosts_worker=True, env=pg.env)
+def dbos(supervisor: Supervisor, _cache: Path) -> Outcome:
+    pg = postgres.start(supervisor)
+    timings = _drive(supervisor, "dbos_driver", hosts_worker=True, env=pg.env)
     return f"dbos {version('dbos')}, postgres {pg.version}", timings
 
 
-def temporal(sup: Supervisor, cache: Path, *, steps: str) -> Outcome:
+def temporal(supervisor: Supervisor, cache: Path, *, steps: str) -> Outcome:
     cli = cache / "temporal" / "bin" / "temporal"
-    banner = sup.finish(sup.start("version", [cli, "--version"]))
+    banner = supervisor.finish(supervisor.start("version", [cli, "--version"]))
     server_version = banner.partition("Server ")[2].partition(",")[0]
     (port,) = free_ports(1)
     settings = (
@@ -52,16 +54,16 @@ def temporal(sup: Supervisor, cache: Path, *, steps: str) -> Outcome:
         "history.transferProcessorMaxPollRPS=10000",
     )
     command = [str(cli), "server", "start-dev", "--headless", f"--ip={LOOPBACK}", f"--port={port}"]
-    command += [f"--db-filename={sup.folder / 'temporal.db'}"]
+    command += [f"--db-filename={supervisor.folder / 'temporal.db'}"]
     command += ["--sqlite-pragma=journal_mode=WAL", "--sqlite-pragma=synchronous=FULL"]
     command += [f"--dynamic-config-value={setting}" for setting in settings]
-    sup.start("temporal", command, env={"TEMPORAL_VERSION_CHECK_DISABLED": "1"})
-    sup.wait_until("temporal", lambda: accepts(port))
-    timings = _drive(sup, "temporal_driver", f"{LOOPBACK}:{port}", steps, hosts_worker=True)
+    supervisor.start("temporal", command, env={"TEMPORAL_VERSION_CHECK_DISABLED": "1"})
+    supervisor.wait_until("temporal", lambda: accepts(port))
+    timings = _drive(supervisor, "temporal_driver", f"{LOOPBACK}:{port}", steps, hosts_worker=True)
     return f"server {server_version}, python sdk {version('temporalio')}", timings
 
 
-def restate(sup: Supervisor, cache: Path) -> Outcome:
+def restate(supervisor: Supervisor, cache: Path) -> Outcome:
     modules = cache / "restate" / "node_modules"
     # The native binary, not its Node launcher, which would add to the memory total.
     server = next(modules.glob("@restatedev/restate-server-*/bin/restate-server"), None)
@@ -80,15 +82,15 @@ def restate(sup: Supervisor, cache: Path) -> Outcome:
         env[f"RESTATE_{section}BIND_ADDRESS"] = f"{LOOPBACK}:{port}"
         # Left unset, the server looks for an outward-facing address to advertise.
         env[f"RESTATE_{section}ADVERTISED_ADDRESS"] = f"http://{LOOPBACK}:{port}"
-    command = [str(server), "--no-logo", f"--base-dir={sup.folder / 'restate'}"]
-    sup.start("restate", [*command, f"--advertised-host={LOOPBACK}"], env=env)
+    command = [str(server), "--no-logo", f"--base-dir={supervisor.folder / 'restate'}"]
+    supervisor.start("restate", [*command, f"--advertised-host={LOOPBACK}"], env=env)
 
     shape = json.dumps({"port": service, "before": BEFORE_ACK, "after": AFTER_ACK})
     env = {"NODE_PATH": str(modules), "NODE_ENV": "production", "RESTATE_LOGGING": "WARN"}
-    sup.start("service", ["node", PACKAGE / "restate_service.cjs", shape], env=env)
-    sup.wait_until("restate", lambda: all(map(accepts, ports)))
+    supervisor.start("service", ["node", PACKAGE / "restate_service.cjs", shape], env=env)
+    supervisor.wait_until("restate", lambda: all(map(accepts, ports)))
     urls = (f"http://{LOOPBACK}:{port}" for port in (admin, ingress, service))
-    timings = _drive(sup, "restate_driver", *urls, hosts_worker=False)
+    timings = _drive(supervisor, "restate_driver", *urls, hosts_worker=False)
 
     def installed(name: str) -> str:
         manifest = modules / "@restatedev" / f"restate-{name}" / "package.json"
@@ -110,8 +112,8 @@ PEERS: dict[str, Callable[[Supervisor, Path], Outcome]] = {
 def main(peer: str, cache: str) -> None:
     load = os.getloadavg()[0]
     try:
-        with Supervisor() as sup:
-            versions, timings = PEERS[peer](sup, Path(cache))
+        with Supervisor() as supervisor:
+            versions, timings = PEERS[peer](supervisor, Path(cache))
     except (RunError, OSError) as error:
         sys.exit(f"{peer}: {error}")
     print(
@@ -124,8 +126,8 @@ def main(peer: str, cache: str) -> None:
         "workflows_per_s": round(timings.workflows_per_s, 1),
         "p50_ms": round(timings.p50_ms, 2),
         "p99_ms": round(timings.p99_ms, 2),
-        "rss_mb": round(sup.peak_rss / MIB),
-        "pss_mb": round(sup.peak_pss / MIB),
+        "rss_mb": round(supervisor.peak_rss / MIB),
+        "pss_mb": round(supervisor.peak_pss / MIB),
     }
     print(json.dumps(figures))
 

@@ -1,4 +1,4 @@
-//! `:cancel`, before and after a change is published.
+//! Cancels operations before and after their change is published.
 
 use serde_json::json;
 use trunkline_domain::{Reason, pool::PoolState};
@@ -6,7 +6,7 @@ use trunkline_tests::{TestCloud, refused};
 
 use super::{
     AMS, EDGE,
-    hand_agent::{HandAgent, pointers},
+    manual_agent::{HandAgent, pointers},
     snapshot::Snapshot,
     trap::{Trap, forward},
 };

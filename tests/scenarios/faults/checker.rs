@@ -1,4 +1,4 @@
-//! The invariant checker can fail: each kind of damage is reported under its own number.
+//! Shows that the invariant checker can fail, and reports each kind of damage under its own number.
 
 use std::collections::BTreeSet;
 
@@ -142,7 +142,7 @@ async fn check(damage: &str, invariants: &[u8]) {
     cloud.expect_violations = true;
 }
 
-/// Has a trunk, and a connection whose deletion waits for version 3.
+/// Returns a cloud with a trunk, and with a connection whose deletion waits for version 3.
 async fn busy_cloud() -> TestCloud {
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;

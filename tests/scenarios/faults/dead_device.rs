@@ -19,7 +19,7 @@ async fn deploys_skip_it_and_its_values_stay_in_limbo_until_it_has_caught_up() {
     assert!(cloud.device(EDGE).config.contains("4200100100"));
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
 
-    // Being back in service is not enough.
+    // Returning the edge to service does not free the VLAN. A deploy must reach the edge first.
     eventually("the cluster is well", async || {
         cloud.cluster(AMS).await.details.last_error.is_none()
     })

@@ -1,14 +1,16 @@
-//! An order for each workflow, chosen so that every step has work to do, and the order that reverses it.
+//! An example order for each workflow, chosen so that every step has work to do, and the order that
+//! reverses it.
 
 use serde_json::{Value, json};
 use trunkline_tests::{Cloud, Order, Res, connection_body, instance_body, path, wider_inventory};
 
 pub struct Example {
     change: Change,
-    /// The resource as it exists now, if it does.
+    /// The resource that an update or a deletion applies to.
     subject: Option<Res>,
-    /// Text that is stored or on a device only after the change, or for a deletion only before it.
-    pub sign: &'static str,
+    /// Text that the database or a device has only after the change. For a deletion, they have it
+    /// only before the change.
+    pub distinctive_text: &'static str,
 }
 
 enum Change {
@@ -19,13 +21,14 @@ enum Change {
 }
 
 impl Example {
-    /// Creates what the order needs.
+    /// Creates the resources that the workflow's example order needs.
     pub async fn prepare(cloud: &Cloud, workflow: &str) -> Self {
         match workflow {
             "trunk.create" => Self::create(path::TRUNKS, lag(), "type bond"),
             "trunk.delete" => Self::delete(cloud, path::TRUNKS, lag(), "type bond").await,
             "trunk.update" => {
-                // Only on a partner's joint does a new capacity reserve anything.
+                // A new capacity reserves something only on a partner's joint, so the trunk is a
+                // partner's.
                 let capacity = |gbps: u8| json!({"capacity": format!("CAPACITY_{gbps}_GBPS")});
                 let mut body = capacity(1);
                 body["pointOfPresenceId"] = "ams-1".into();
@@ -44,7 +47,7 @@ impl Example {
                 Self {
                     change: Change::Relocate { to, back },
                     subject: Some(trunk),
-                    sign: "802.1Q id 3000",
+                    distinctive_text: "802.1Q id 3000",
                 }
             }
             "maintenance.change" => {
@@ -143,7 +146,7 @@ impl Example {
         }
     }
 
-    /// Undoes an order that succeeded, so that it can be made again.
+    /// Undoes an order that succeeded, so that it can be placed again.
     pub async fn reverse(&mut self, cloud: &Cloud, done: &Order) {
         let opposite = match &self.change {
             Change::Create(..) => cloud.delete(&done.resource).await,
@@ -160,19 +163,19 @@ impl Example {
         matches!(self.change, Change::Delete(..))
     }
 
-    fn create(collection: &'static str, body: Value, sign: &'static str) -> Self {
+    fn create(collection: &'static str, body: Value, distinctive_text: &'static str) -> Self {
         Self {
             change: Change::Create(collection, body),
             subject: None,
-            sign,
+            distinctive_text,
         }
     }
 
-    fn update(subject: Res, to: Value, back: Value, sign: &'static str) -> Self {
+    fn update(subject: Res, to: Value, back: Value, distinctive_text: &'static str) -> Self {
         Self {
             change: Change::Update { to, back },
             subject: Some(subject),
-            sign,
+            distinctive_text,
         }
     }
 
@@ -180,7 +183,7 @@ impl Example {
         cloud: &Cloud,
         collection: &'static str,
         body: Value,
-        sign: &'static str,
+        distinctive_text: &'static str,
     ) -> Self {
         let subject = Some(
             cloud
@@ -192,12 +195,12 @@ impl Example {
         Self {
             change: Change::Delete(collection, body),
             subject,
-            sign,
+            distinctive_text,
         }
     }
 }
 
-/// A public connection that is allotted its /31.
+/// Returns the request for a public connection whose /31 the cloud allots.
 pub fn public_body(trunk: &Res) -> Value {
     json!({
         "name": "public", "trunkConnectionId": trunk.id, "vlanId": 7, "ipv4Peering": {"peerBgpAsn": 4_200_100_007u32},
@@ -210,7 +213,7 @@ fn lag() -> Value {
     json!({"name": "lag", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_20_GBPS", "lagDirectJoint": joint})
 }
 
-/// Spans both PoPs.
+/// Creates a connection in each PoP, and returns the request for a routing instance that has both.
 async fn instance(cloud: &Cloud) -> Value {
     let ams = cloud.active_private_connection().await;
     let fra = cloud

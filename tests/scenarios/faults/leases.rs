@@ -1,4 +1,4 @@
-//! Leases, epochs and the devices' markers.
+//! Tests how leases, epochs and the devices' markers keep a stale agent from writing.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use trunkline_wire::agent::LeaseRequest;
 
 use super::{
     AMS, EDGE,
-    hand_agent::{HandAgent, pointers},
+    manual_agent::{HandAgent, pointers},
 };
 
 #[tokio::test]
@@ -72,14 +72,14 @@ async fn a_stale_holders_write_is_fenced_on_the_device() {
     order.reaches("await_deploy").await;
     let job = old.take().await.unwrap();
 
-    // While the old holder sleeps, its change is rolled back and its VLAN becomes Free.
+    // While the old holder is stalled, its change is rolled back and its VLAN becomes Free.
     order.cancel().await;
     expire(&cloud).await;
     cloud.resume_agent().await;
     order.fails_with(Reason::Cancelled).await;
     let edge = cloud.device(EDGE);
 
-    // Raising its own epoch again does not let it back in.
+    // The old holder cannot get back in by fencing the devices with its own epoch again.
     old.drivers.fence(&old.devices, &old.fence).await.unwrap();
     assert_eq!(
         old.apply(&job).await.map(|failure| failure.kind),
@@ -122,7 +122,8 @@ async fn a_marker_from_a_later_epoch_pauses_the_cluster() {
     .await;
 }
 
-/// Leaves on the devices what a database that this one knows nothing of would have written.
+/// Writes a config and a marker that this database cannot have written, and checks that the cluster
+/// pauses until NetInfra accepts the marker. `forge` returns the marker's fence and version.
 async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
     let cloud = start().await;
     let trunk = cloud.active_trunk("ams-1").await;
@@ -170,7 +171,7 @@ async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
     assert!(marker.epoch > fence.epoch);
 }
 
-/// A lease here ends only when a test says so.
+/// Starts a cloud in which a lease expires only when the test calls `expire`.
 async fn start() -> TestCloud {
     TestCloud::builder()
         .with(|builder| builder.settings.lease = Duration::from_secs(3600))

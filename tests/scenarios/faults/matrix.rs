@@ -1,4 +1,6 @@
-//! Every fault at every step of every workflow. The cases come from the registry, so no workflow can skip them.
+//! The fault matrix injects every fault at every step of every workflow. It runs once with one step
+//! to a commit, and once with production's shared commits. The cases come from the registry, so no
+//! workflow can skip them.
 
 use std::{
     panic::{AssertUnwindSafe, resume_unwind},
@@ -43,16 +45,18 @@ enum Fault {
     DeliveredTwiceAtOnce,
     /// A second delivery arrives after the step's commit, and overtakes the first.
     DeliveredAgainLate,
-    /// An error that is worth another try.
+    /// The step fails with an error that is retried.
     Fails(Point),
-    /// A final error, which is tried again only where there is no way back.
+    /// The step fails with a final error. It is retried only if the operation cannot roll back from
+    /// there.
     Refused(Point),
     DiesAfterCommit,
     Cancelled,
 }
 
-/// One workflow on a cloud of its own, and what it does when nothing goes wrong.
-struct Bench<'a> {
+/// One workflow on a cloud of its own, with the results that the workflow has when nothing goes
+/// wrong.
+struct Fixture<'a> {
     plan: &'a Plan,
     cloud: TestCloud,
     trap: Arc<Trap>,
@@ -78,7 +82,8 @@ fn check(steps_per_commit: usize) {
             .map(|plan| runtime().block_on(check_workflow(plan, steps_per_commit)))
             .sum::<usize>()
     };
-    // After a death the others wait for the sweeper, so a few workflows at once keep the cores busy.
+    // After a simulated crash an operation waits for the sweeper, so three workflows run at once to
+    // keep the cores busy.
     let cases: usize = std::thread::scope(|scope| {
         [(); 3]
             .map(|()| scope.spawn(work))
@@ -90,10 +95,10 @@ fn check(steps_per_commit: usize) {
 }
 
 async fn check_workflow(plan: &Plan, steps_per_commit: usize) -> usize {
-    let mut bench = Bench::start(plan, steps_per_commit).await;
-    let cases = cases(plan, steps_per_commit == 1, &bench.commits);
+    let mut fixture = Fixture::start(plan, steps_per_commit).await;
+    let cases = cases(plan, steps_per_commit == 1, &fixture.commits);
     for (place, fault) in &cases {
-        if let Err(panic) = AssertUnwindSafe(bench.check(place, *fault))
+        if let Err(panic) = AssertUnwindSafe(fixture.check(place, *fault))
             .catch_unwind()
             .await
         {
@@ -104,7 +109,7 @@ async fn check_workflow(plan: &Plan, steps_per_commit: usize) -> usize {
     cases.len()
 }
 
-fn cases(plan: &Plan, alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
+fn cases(plan: &Plan, commits_alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
     use {Fault::*, Point::*};
     let places = plan.forward.iter().map(|step| forward(&step.name));
     let mut cases = Vec::new();
@@ -114,11 +119,12 @@ fn cases(plan: &Plan, alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
             Fails(AfterEffect),
             Refused(AfterEffect),
         ];
-        if alone || commits.contains(&place) {
+        if commits_alone || commits.contains(&place) {
             faults.extend([DeliveredAgainLate, DiesAfterCommit]);
         }
-        // These stop the operation in front of the step, and steps that share a commit then run alone anyway.
-        if alone {
+        // These faults stop the operation before the step. Steps that share a commit then run one
+        // at a time anyway, so only the single-step run needs them.
+        if commits_alone {
             faults.push(Fails(BeforeEffect));
             if place.0 == Direction::Forward {
                 faults.extend([Refused(BeforeEffect), Cancelled]);
@@ -129,7 +135,7 @@ fn cases(plan: &Plan, alone: bool, commits: &[Place]) -> Vec<(Place, Fault)> {
     cases
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Fixture<'a> {
     async fn start(plan: &'a Plan, steps_per_commit: usize) -> Self {
         let builder = TestCloud::builder().with(|builder| {
             builder.settings.steps_per_commit = steps_per_commit;
@@ -144,7 +150,8 @@ impl<'a> Bench<'a> {
         trap.fail_once(Point::AfterEffect, forward(last_undoable(plan)), true);
         example.order(&cloud).await.fails_with(REFUSED).await;
         trap.clear();
-        // A refusal splits a shared commit, so only the rollback's commits are the usual ones.
+        // The refusal splits the shared commit of the forward steps, so only the rollback's commits
+        // are the usual ones.
         let mut commits = trap.take_commits();
         commits.retain(|place| place.0 == Direction::Backward);
 
@@ -157,9 +164,11 @@ impl<'a> Bench<'a> {
             (&*operation.workflow, operation.workflow_version),
             (plan.name, plan.version)
         );
-        let after = Snapshot::of(&cloud).await.hiding(&order.resource.id);
+        let after = Snapshot::of(&cloud)
+            .await
+            .with_id_masked(&order.resource.id);
         assert_eq!(
-            [&before, &after].map(|state| state.mentions(example.sign)),
+            [&before, &after].map(|state| state.mentions(example.distinctive_text)),
             [example.deletes(), !example.deletes()]
         );
         let versions = versions::of_operation(db, &id).await.unwrap().len();
@@ -181,7 +190,7 @@ impl<'a> Bench<'a> {
             plan, cloud, trap, ..
         } = &*self;
         let before = Snapshot::of(cloud).await;
-        let turns_at = match (place.0, fault) {
+        let rolls_back_at = match (place.0, fault) {
             (Direction::Backward, _) => {
                 trap.fail_once(Point::AfterEffect, forward(last_undoable(plan)), true);
                 Some(last_undoable(plan))
@@ -201,20 +210,20 @@ impl<'a> Bench<'a> {
         trap.clear();
         let id = order.id.parse().unwrap();
         let db = cloud.engine().store.db();
-        // The latest that a delivery can be.
+        // This delivery is as late as any can be, and must change nothing.
         cloud.engine().run(&id).await.unwrap();
 
         let (reason, ending) = match fault {
             Fault::Cancelled => (Reason::Cancelled, Ending::Cancelled),
             _ => (REFUSED, Ending::Failed),
         };
-        assert_eq!(outcome, turns_at.map(|_| reason));
+        assert_eq!(outcome, rolls_back_at.map(|_| reason));
         let entries = journal::entries(db, &id).await.unwrap();
         let journal: Vec<_> = entries
             .iter()
             .map(|(entry, _)| (entry.name.as_str(), entry.state))
             .collect();
-        assert_eq!(journal, expected_journal(plan, turns_at, ending));
+        assert_eq!(journal, expected_journal(plan, rolls_back_at, ending));
         if let Fault::Fails(_) | Fault::Refused(_) = fault {
             let failures = journal::failures(db, &id).await.unwrap();
             let injected = failures
@@ -234,10 +243,11 @@ impl<'a> Bench<'a> {
         assert_invariants(cloud).await;
 
         let now = Snapshot::of(cloud).await;
-        if turns_at.is_some() {
+        if rolls_back_at.is_some() {
             now.assert_is(&before);
         } else {
-            now.hiding(&order.resource.id).assert_is(&self.after);
+            now.with_id_masked(&order.resource.id)
+                .assert_is(&self.after);
             self.example.reverse(&self.cloud, &order).await;
         }
     }
@@ -268,11 +278,15 @@ impl<'a> Bench<'a> {
             let id = pause.reached().await;
             let engine = cloud.engine().clone();
             let second = tokio::spawn(async move { engine.run(&id).await });
-            let met = async || {
+            let has_met_first = async || {
                 second.is_finished()
                     || fault == Fault::DeliveredTwiceAtOnce && a_lock_is_awaited(cloud).await
             };
-            eventually("the second delivery has ended, or waits for the first", met).await;
+            eventually(
+                "the second delivery has ended, or waits for the first",
+                has_met_first,
+            )
+            .await;
             drop(pause);
             second.await.unwrap().unwrap();
         }
@@ -296,7 +310,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// A refusal there runs the whole rollback.
+/// Returns the last step that can be rolled back. A refusal there runs the whole rollback.
 fn last_undoable(plan: &Plan) -> &str {
     &plan
         .forward
@@ -308,16 +322,16 @@ fn last_undoable(plan: &Plan) -> &str {
 
 fn expected_journal<'a>(
     plan: &'a Plan,
-    turns_at: Option<&'a str>,
+    rolls_back_at: Option<&'a str>,
     ending: Ending,
 ) -> Vec<(&'a str, Ending)> {
     let done = |name| (name, Ending::Done);
     let names = plan.forward.iter().map(|step| step.name.as_str());
     let mut journal: Vec<_> = names
-        .take_while(|name| Some(*name) != turns_at)
+        .take_while(|name| Some(*name) != rolls_back_at)
         .map(done)
         .collect();
-    if let Some(name) = turns_at {
+    if let Some(name) = rolls_back_at {
         journal.push((name, ending));
         journal.extend(
             plan.from(Direction::Backward, plan.rollback_from(name).unwrap())

@@ -1,12 +1,12 @@
-//! Faults inside one process: in steps, in deliveries and on devices.
+//! Scenarios that inject faults inside one process: in steps, in deliveries and on devices.
 
 mod behind;
 mod cancel;
 mod checker;
 mod dead_device;
 pub mod example;
-mod hand_agent;
 mod leases;
+mod manual_agent;
 mod matrix;
 mod model;
 mod moves;
@@ -17,7 +17,7 @@ pub mod trap;
 mod upgrade;
 mod waiting;
 
-pub use hand_agent::HandAgent;
+pub use manual_agent::HandAgent;
 pub use snapshot::Snapshot;
 
 pub const AMS: &str = "ams-1-a";

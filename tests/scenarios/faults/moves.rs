@@ -7,7 +7,7 @@ use trunkline_workflows::engine::Point;
 
 use super::{
     AMS, EDGE, FRA,
-    hand_agent::pointers,
+    manual_agent::pointers,
     rejection::reject_vlan,
     snapshot::{Snapshot, select},
     trap::{Trap, forward},
@@ -19,7 +19,11 @@ const FRA_EDGE: &str = "fra-edge-1";
 async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
     for (slow, quick) in [(AMS, FRA), (FRA, AMS)] {
         let cloud = TestCloud::start().await;
-        let (connection, instance, trunk) = prepare(&cloud).await;
+        let Prepared {
+            connection,
+            instance,
+            trunk,
+        } = prepare(&cloud).await;
         cloud.switch(&format!("clusters/{slow}:pause")).await;
         let order = cloud.update(&connection, onto(&trunk)).await;
         order
@@ -27,7 +31,7 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
             .await;
         eventually(
             "one has confirmed",
-            async || matches!(pointers(&cloud, quick).await, [a, _, b] if a == b),
+            async || matches!(pointers(&cloud, quick).await, [deployed, _, last_new] if deployed == last_new),
         )
         .await;
         cloud
@@ -67,7 +71,9 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
 #[tokio::test]
 async fn a_rejection_on_one_cluster_rolls_back_both() {
     let cloud = TestCloud::start().await;
-    let (connection, _, trunk) = prepare(&cloud).await;
+    let Prepared {
+        connection, trunk, ..
+    } = prepare(&cloud).await;
     let before = Snapshot::of(&cloud).await;
     cloud.switch("clusters/fra-1-a:pause").await;
     reject_vlan(&cloud, FRA_EDGE, 100).await;
@@ -91,7 +97,9 @@ async fn a_rejection_on_one_cluster_rolls_back_both() {
 #[tokio::test]
 async fn a_vlan_clash_changes_nothing() {
     let cloud = TestCloud::start().await;
-    let (connection, _, trunk) = prepare(&cloud).await;
+    let Prepared {
+        connection, trunk, ..
+    } = prepare(&cloud).await;
     cloud.active_connection(&trunk, 100).await;
     let before = Snapshot::of(&cloud).await;
     let operations = cloud.database.count("operations").await;
@@ -114,7 +122,8 @@ async fn moves_in_opposite_directions_do_not_deadlock() {
     let fra = cloud.active_trunk("fra-1").await;
     let east = cloud.active_connection(&ams, 100).await;
     let west = cloud.active_connection(&fra, 200).await;
-    // Its calls would wait for locks too.
+    // The agent is stopped because its calls would wait for locks too, and be mistaken for the
+    // second move.
     cloud.pause_agent().await;
     trap.take_commits();
 
@@ -140,11 +149,23 @@ async fn moves_in_opposite_directions_do_not_deadlock() {
     }
 }
 
-/// The connection, its routing instance, and the trunk in Frankfurt.
-async fn prepare(cloud: &TestCloud) -> (Res, Res, Res) {
+struct Prepared {
+    connection: Res,
+    instance: Res,
+    /// The trunk in Frankfurt that the connection is to move to.
+    trunk: Res,
+}
+
+/// Creates an attached connection in Amsterdam, and a trunk in Frankfurt.
+async fn prepare(cloud: &TestCloud) -> Prepared {
     let connection = cloud.active_private_connection().await;
     let instance = cloud.active_instance(&[&connection]).await;
-    (connection, instance, cloud.active_trunk("fra-1").await)
+    let trunk = cloud.active_trunk("fra-1").await;
+    Prepared {
+        connection,
+        instance,
+        trunk,
+    }
 }
 
 fn onto(trunk: &Res) -> Value {

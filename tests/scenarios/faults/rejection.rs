@@ -1,4 +1,4 @@
-//! Devices that refuse a change, or all changes.
+//! Tests blame and rollback when a device refuses one change, or all changes.
 
 use serde_json::json;
 use trunkline_domain::Reason;
@@ -6,7 +6,7 @@ use trunkline_tests::{Order, Res, TestCloud, eventually};
 
 use super::{
     ACCESS, AMS, EDGE,
-    hand_agent::{HandAgent, pointers},
+    manual_agent::{HandAgent, pointers},
     snapshot::{Snapshot, select},
 };
 
@@ -20,8 +20,12 @@ pub async fn reject_vlan(cloud: &TestCloud, edge: &str, vlan: u32) {
         .await;
 }
 
-/// Publishes one version for each VLAN, in order.
-async fn queue(cloud: &TestCloud, trunk: &Res, vlans: std::ops::Range<u16>) -> Vec<Order> {
+/// Orders a connection for each VLAN in turn, and waits until each has published its version.
+async fn publish_connections(
+    cloud: &TestCloud,
+    trunk: &Res,
+    vlans: std::ops::Range<u16>,
+) -> Vec<Order> {
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 50}))
         .await;
@@ -39,7 +43,7 @@ async fn one_rejected_change_among_fifty_fails_alone() {
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.pause_agent().await;
     reject_vlan(&cloud, EDGE, 131).await;
-    let orders = queue(&cloud, &trunk, 100..150).await;
+    let orders = publish_connections(&cloud, &trunk, 100..150).await;
 
     cloud.resume_agent().await;
     let mut failed = Vec::new();
@@ -94,9 +98,9 @@ async fn a_device_that_refuses_every_commit_gets_no_operation_blamed() {
     cloud
         .set_faults(EDGE, json!({"rejectContaining": ""}))
         .await;
-    let orders = queue(&cloud, &trunk, 100..104).await;
+    let orders = publish_connections(&cloud, &trunk, 100..104).await;
 
-    // Blame would take five attempts.
+    // Five attempts would be enough to blame a version, if the device worked.
     for _ in 0..15 {
         agent.attempt().await;
         assert_eq!(cloud.cluster(AMS).await.details.blamed_version.0, 0);
@@ -138,7 +142,7 @@ async fn blame_takes_a_rejection_then_a_real_commit_then_a_rejection() {
     let trunk = cloud.active_trunk("ams-1").await;
     let agent = HandAgent::lease(&cloud, "hand").await;
     reject_vlan(&cloud, EDGE, 100).await;
-    let orders = queue(&cloud, &trunk, 100..101).await;
+    let orders = publish_connections(&cloud, &trunk, 100..101).await;
     let commits = cloud.device(EDGE).commits;
 
     for expected in [(2, false), (1, true), (2, false)] {
@@ -185,7 +189,7 @@ async fn a_held_change_blocks_its_cluster_until_it_is_cancelled() {
         .await;
     let trunk = cloud.active_trunk("ams-1").await;
     reject_vlan(&cloud, EDGE, 100).await;
-    let orders = queue(&cloud, &trunk, 100..102).await;
+    let orders = publish_connections(&cloud, &trunk, 100..102).await;
 
     let held = "version 2 on ams-1-a: ams-edge-1 refuses it, so it is held until a person retries or cancels";
     let steps = orders[0].waits_for(held).await.steps;
@@ -217,7 +221,7 @@ async fn only_staff_see_what_a_device_said() {
     reject_vlan(&cloud, EDGE, 100).await;
     let order = cloud.order_connection(&trunk, 100).await;
     let assert_private = async || {
-        let said = "matches its fault";
+        let device_error = "matches its fault";
         assert!(
             cloud
                 .support
@@ -225,7 +229,7 @@ async fn only_staff_see_what_a_device_said() {
                 .await
                 .unwrap()
                 .device_error
-                .contains(said)
+                .contains(device_error)
         );
         let operation = cloud
             .tenant
@@ -234,7 +238,7 @@ async fn only_staff_see_what_a_device_said() {
             .unwrap();
         let seen = json!([order.steps().await, operation]).to_string();
         assert!(
-            !seen.contains(said) && !seen.contains("deviceError"),
+            !seen.contains(device_error) && !seen.contains("deviceError"),
             "{seen}"
         );
     };
@@ -256,13 +260,17 @@ async fn orders_that_are_cancelled_again_and_again_do_not_keep_a_refused_change_
     let trunk = cloud.active_trunk("ams-1").await;
     let agent = HandAgent::lease(&cloud, "slow").await;
     reject_vlan(&cloud, EDGE, 100).await;
-    let refused = queue(&cloud, &trunk, 100..101).await.remove(0);
+    let refused = publish_connections(&cloud, &trunk, 100..101)
+        .await
+        .remove(0);
     // Blame takes three attempts, and an order is placed and cancelled during each.
     for vlan in 200..203 {
         let job = agent.take().await.unwrap();
-        let passing = queue(&cloud, &trunk, vlan..vlan + 1).await.remove(0);
-        passing.cancel().await;
-        passing.reaches("await_rollback").await;
+        let cancelled = publish_connections(&cloud, &trunk, vlan..vlan + 1)
+            .await
+            .remove(0);
+        cancelled.cancel().await;
+        cancelled.reaches("await_rollback").await;
         agent.report(&job, agent.apply(&job).await).await.unwrap();
     }
     refused.reaches("await_rollback").await;

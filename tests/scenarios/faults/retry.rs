@@ -1,4 +1,5 @@
-//! `:retry` ends a back-off. Here a back-off lasts an hour, so nothing else can end it.
+//! Tests that `:retry` ends a back-off. The back-off lasts an hour in these tests, so nothing else
+//! can end it.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::{
 
 #[tokio::test]
 async fn a_retry_ends_a_steps_back_off() {
-    let (cloud, trap) = Trap::start(patient()).await;
+    let (cloud, trap) = Trap::start(with_long_back_off()).await;
     trap.block(forward("quota"));
     let order = cloud.order_trunk("ams-1").await;
     order.reaches("quota").await;
@@ -22,7 +23,7 @@ async fn a_retry_ends_a_steps_back_off() {
         .database
         .execute("UPDATE operations SET failures = 20")
         .await;
-    until_found(
+    wait_for_row(
         &cloud,
         "SELECT id FROM operations WHERE due_at > now() + '30 min'",
     )
@@ -44,7 +45,7 @@ async fn a_retry_ends_a_steps_back_off() {
 
 #[tokio::test]
 async fn a_retry_ends_a_clusters_back_off() {
-    let cloud = patient().start().await;
+    let cloud = with_long_back_off().start().await;
     cloud.set_faults(EDGE, json!({"unreachable": true})).await;
     let order = cloud.order_trunk("ams-1").await;
     order.waits_for("unreachable").await;
@@ -57,7 +58,7 @@ async fn a_retry_ends_a_clusters_back_off() {
 
 #[tokio::test]
 async fn a_retry_sends_a_held_change_again() {
-    let cloud = patient()
+    let cloud = with_long_back_off()
         .cluster(|cluster| cluster["on_reject"] = "hold".into())
         .start()
         .await;
@@ -73,7 +74,7 @@ async fn a_retry_sends_a_held_change_again() {
     assert!(cloud.device(EDGE).config.contains("4200100100"));
 }
 
-fn patient() -> Builder {
+fn with_long_back_off() -> Builder {
     TestCloud::builder().with(|builder| builder.settings.max_backoff = Duration::from_secs(3600))
 }
 
@@ -82,14 +83,14 @@ async fn lengthen_back_off(cloud: &TestCloud) {
         .database
         .execute(r#"UPDATE clusters SET notes = notes || '{"setbacks": 20}' WHERE id = 'ams-1-a'"#)
         .await;
-    until_found(
+    wait_for_row(
         cloud,
         "SELECT id FROM clusters WHERE (notes->>'retry_at')::timestamptz > now() + '30 min'",
     )
     .await;
 }
 
-async fn until_found(cloud: &TestCloud, query: &str) {
+async fn wait_for_row(cloud: &TestCloud, query: &str) {
     eventually("the back-off is long", async || {
         !select(cloud, query).await.is_empty()
     })

@@ -1,4 +1,4 @@
-//! All that an operation may change, in a form that can be compared.
+//! Captures all the state that an operation may change, in a form that can be compared.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,8 @@ use trunkline_tests::TestCloud;
 
 pub const DEVICES: [&str; 4] = ["ams-edge-1", "ams-access-1", "fra-edge-1", "fra-access-1"];
 
-/// Resources, quota usage, pools, claims, the queued config and the devices' texts, one fact to a line.
+/// The resources, quota usage, pools, claims, queued config and devices' texts, as a set of strings
+/// with one fact in each.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshot(BTreeSet<String>);
 
@@ -35,8 +36,9 @@ impl Snapshot {
         )
     }
 
-    /// Makes two runs comparable whose resource was created anew.
-    pub fn hiding(self, id: &str) -> Self {
+    /// Replaces a resource's id with a placeholder, so that two runs that each created the resource
+    /// can be compared.
+    pub fn with_id_masked(self, id: &str) -> Self {
         Self(
             self.0
                 .into_iter()

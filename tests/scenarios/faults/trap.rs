@@ -8,30 +8,39 @@ use trunkline_entities::{Error, Result, Store, operations::journal};
 use trunkline_tests::{Builder, TestCloud, until};
 use trunkline_workflows::engine::{Direction, Point, Probe};
 
-/// The message of every error that a trap makes.
+/// The message of every error that a trap injects.
 pub const INJECTED: &str = "an injected fault";
-/// The reason of its refusals. No step has this one of its own.
+/// The reason of every refusal that a trap injects. No real step refuses for this reason.
 pub const REFUSED: Reason = Reason::LastAdmin;
 
+/// A probe of the engine, which reacts at the points that a test has chosen, and records commits.
 #[derive(Default)]
 pub struct Trap {
-    rules: Mutex<Vec<(Point, Place, Reaction)>>,
+    rules: Mutex<Vec<Rule>>,
     commits: Mutex<Vec<Place>>,
     store: OnceLock<Store>,
 }
 
+/// A step's direction and its name.
 pub type Place = (Direction, String);
 
-/// A delivery stops at its point for as long as this lives.
+/// Holds a delivery at its point until this value is dropped.
 pub struct Pause {
     reached: oneshot::Receiver<OperationId>,
     _release: oneshot::Sender<()>,
 }
 
+struct Rule {
+    point: Point,
+    place: Place,
+    reaction: Reaction,
+}
+
 enum Reaction {
-    /// Fails until a failure of the step is on record. In a shared commit that takes two tries.
+    /// Fails the step until the journal has recorded the failure. In a shared commit that takes two
+    /// tries.
     Fail {
-        finally: bool,
+        is_final: bool,
     },
     Block,
     Crash,
@@ -55,11 +64,13 @@ impl Trap {
         (cloud, trap)
     }
 
-    pub fn fail_once(&self, point: Point, place: Place, finally: bool) {
-        self.set(point, place, Reaction::Fail { finally });
+    /// Fails the step once: with a refusal if `is_final`, and otherwise with an error that is
+    /// retried.
+    pub fn fail_once(&self, point: Point, place: Place, is_final: bool) {
+        self.set(point, place, Reaction::Fail { is_final });
     }
 
-    /// Keeps operations in front of a step, with their locks free, until `clear`.
+    /// Keeps operations from starting a step until `clear` is called. They hold no locks meanwhile.
     pub fn block(&self, place: Place) {
         self.set(Point::BeforeEffect, place, Reaction::Block);
     }
@@ -81,37 +92,42 @@ impl Trap {
             .lock()
             .unwrap()
             .iter()
-            .any(|(.., reaction)| reaction.is_single())
+            .any(|rule| rule.reaction.fires_once())
     }
 
     pub fn clear(&self) {
         self.rules.lock().unwrap().clear();
     }
 
-    /// The steps that have been the last of a commit since this was last asked.
+    /// Returns the last step of each commit since the previous call.
     pub fn take_commits(&self) -> Vec<Place> {
         std::mem::take(&mut self.commits.lock().unwrap())
     }
 
     fn set(&self, point: Point, place: Place, reaction: Reaction) {
-        self.rules.lock().unwrap().push((point, place, reaction));
+        self.rules.lock().unwrap().push(Rule {
+            point,
+            place,
+            reaction,
+        });
     }
 
-    fn spring(&self, point: Point, place: &Place) -> Option<Reaction> {
+    /// Returns the reaction of the first rule that matches, and removes a rule that fires once.
+    fn take_reaction(&self, point: Point, place: &Place) -> Option<Reaction> {
         let mut rules = self.rules.lock().unwrap();
         let index = rules
             .iter()
-            .position(|rule| rule.0 == point && rule.1 == *place)?;
-        Some(match rules[index].2 {
-            Reaction::Fail { finally } => Reaction::Fail { finally },
+            .position(|rule| rule.point == point && rule.place == *place)?;
+        Some(match rules[index].reaction {
+            Reaction::Fail { is_final } => Reaction::Fail { is_final },
             Reaction::Block => Reaction::Block,
-            Reaction::Crash | Reaction::Pause(..) => rules.remove(index).2,
+            Reaction::Crash | Reaction::Pause(..) => rules.remove(index).reaction,
         })
     }
 }
 
 impl Reaction {
-    fn is_single(&self) -> bool {
+    fn fires_once(&self) -> bool {
         matches!(self, Self::Crash | Self::Pause(..))
     }
 }
@@ -138,18 +154,20 @@ impl Probe for Trap {
         if point == Point::AfterCommit {
             self.commits.lock().unwrap().push(place.clone());
         }
-        match self.spring(point, &place) {
+        match self.take_reaction(point, &place) {
             None => Ok(()),
             Some(Reaction::Block | Reaction::Crash) => Err(Error::internal(INJECTED)),
-            Some(Reaction::Fail { finally }) => {
+            Some(Reaction::Fail { is_final }) => {
                 let failures = journal::failures(self.store.get().unwrap().db(), operation).await?;
-                match failures
+                let has_failed = failures
                     .iter()
-                    .any(|failure| failure.step == step && failure.message == INJECTED)
-                {
-                    true => Ok(()),
-                    false if finally => Err(Refusal::new(REFUSED, INJECTED).into()),
-                    false => Err(Error::internal(INJECTED)),
+                    .any(|failure| failure.step == step && failure.message == INJECTED);
+                if has_failed {
+                    Ok(())
+                } else if is_final {
+                    Err(Refusal::new(REFUSED, INJECTED).into())
+                } else {
+                    Err(Error::internal(INJECTED))
                 }
             }
             Some(Reaction::Pause(reach, released)) => {

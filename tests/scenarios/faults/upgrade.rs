@@ -1,4 +1,4 @@
-//! Operations that outlive the release that started them.
+//! Tests operations that outlive the release that started them.
 
 use trunkline_domain::{Reason, Refusal, resource::Change};
 use trunkline_entities::{Result, resources};
@@ -18,7 +18,10 @@ async fn an_operation_finishes_under_the_workflow_version_that_it_started_with()
     order.reaches("allocate_vlan").await;
 
     cloud
-        .restart(|builder| (builder.registry, builder.settings.probe) = (next_release, None))
+        .restart(|builder| {
+            builder.registry = next_release;
+            builder.settings.probe = None;
+        })
         .await;
     order.api = cloud.tenant.clone();
     order.succeeds().await;
@@ -39,7 +42,10 @@ async fn an_older_release_leaves_an_unknown_workflow_version_to_a_newer_one() {
     order.reaches("refuse").await;
 
     cloud
-        .restart(|builder| (builder.registry, builder.settings.probe) = (catalog::registry, None))
+        .restart(|builder| {
+            builder.registry = catalog::registry;
+            builder.settings.probe = None;
+        })
         .await;
     cloud.tenant.retry(&order.id).await.unwrap();
     let error = cloud
@@ -59,7 +65,8 @@ async fn an_older_release_leaves_an_unknown_workflow_version_to_a_newer_one() {
     order.fails_with(Reason::PopClosed).await;
 }
 
-/// Its way to create a trunk has no step in common with the first, and always fails.
+/// Returns a registry with a second version of `trunk.create`. That version shares no step with the
+/// first, and always fails.
 fn next_release() -> Registry {
     async fn refuse(_: &mut Step, _: &mut Change) -> Result<()> {
         Err(Refusal::new(Reason::PopClosed, "Version 2 ran.").into())

@@ -1,4 +1,4 @@
-//! Parking and waking, and what an operation says while it waits.
+//! Tests how an operation parks and wakes, and what it reports while it waits.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use trunkline_workflows::engine::Point;
 
 use super::{
     AMS, EDGE,
-    hand_agent::{HandAgent, pointers},
+    manual_agent::{HandAgent, pointers},
     snapshot::{Snapshot, a_lock_is_awaited},
     trap::{INJECTED, Trap, forward},
 };
@@ -102,7 +102,8 @@ async fn an_acknowledgement_between_the_look_and_the_parking_is_not_missed() {
     // The agent must see the version while the commit that parks the operation is stalled.
     let cloud = without_sweeper().one_step_per_commit().start().await;
     let agent = HandAgent::lease(&cloud, "hand").await;
-    // Holds the parking back, after the step has seen that its version is not deployed.
+    // The trigger stalls the update that parks the operation, after the step has seen that its
+    // version is not deployed.
     let stall = "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                      WHILE NOT EXISTS (SELECT FROM go_on) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NEW;
                  END $$;
@@ -138,7 +139,7 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
     let (job, _) = agent.attempt().await;
     let finished = deletion.ends().await;
 
-    // The VLAN has a new owner, whose version is being applied, when the report comes again.
+    // When the report is repeated, the VLAN has a new owner, whose version is being applied.
     let next = cloud.order_connection(&trunk, 200).await;
     next.reaches("await_deploy").await;
     let next_job = agent.take().await.unwrap();
@@ -163,7 +164,7 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
     next.succeeds().await;
 }
 
-/// The sweeper would hide a missed wake-up.
+/// Keeps the sweeper from sending hints, because they would hide a missed wake-up.
 fn without_sweeper() -> Builder {
     TestCloud::builder().with(|builder| builder.settings.hint_patience = Duration::from_secs(3600))
 }

@@ -1,4 +1,5 @@
-//! The configs for tenants' own routers. The lab pastes FRR's; the others have met no router.
+//! Tests the configs that are generated for tenants' own routers. The lab pastes FRR's config into
+//! a real router. The other platforms' configs have not been tried on one.
 
 use serde_json::json;
 use trunkline_domain::{

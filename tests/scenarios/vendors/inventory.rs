@@ -1,4 +1,4 @@
-//! What the inventory refuses of vendor devices.
+//! Tests which settings of vendor devices the inventory refuses.
 
 use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, refused};

@@ -1,22 +1,24 @@
-//! Changes to links that carry traffic: IPv6, shutdowns, suspensions, drains and moves, on all five kinds of device.
+//! Tests changes to links that carry traffic, on Linux and on all four vendors: IPv6, shutdowns,
+//! suspensions, drains and moves.
 
 use serde_json::json;
 use trunkline_device::{patch, render};
 use trunkline_domain::config::{DrainConfig, TrunkConfig};
 
-use super::{gear::Gear, offline::bring, *};
+use super::{offline::apply_config, scripted_device::ScriptedDevice, *};
 
 for_each_vendor!(annet_makes_each_change_and_touches_nothing_else);
 
-/// A change, and what must be in no device's commands for it.
+/// A change's name, the function that makes it, and the texts that no device's commands for it may
+/// contain.
 type Step = (
     &'static str,
     fn(Vendor, &mut ClusterConfig),
     &'static [&'static str],
 );
 
-/// A session is made afresh, or a link is.
-const REMADE: &[&str] = &[
+/// These texts appear in commands that create a session or a link anew.
+const RECREATION: &[&str] = &[
     "remote-as",
     "peer-as",
     "link add",
@@ -32,7 +34,7 @@ const IPV4_SESSION: &[&str] = &[
     "link set",
     "qdisc",
 ];
-const THE_LAG: &[&str] = &[
+const LAG_NAMES: &[&str] = &[
     "Port-Channel101",
     "Eth-Trunk101",
     "dev tl-l101",
@@ -46,19 +48,22 @@ const STEPS: &[Step] = &[
     (
         "its prefixes change",
         |_, config| {
-            config
-                .attachments
-                .values_mut()
-                .for_each(|it| it.ipv6_prefixes = [parse("2001:db8:d::/48")].into());
+            config.attachments.values_mut().for_each(|attachment| {
+                attachment.ipv6_prefixes = [parse("2001:db8:d::/48")].into()
+            });
         },
         &["neighbor", "group"],
     ),
     (
         "both connections are shut down",
         |_, config| shut(config, true),
-        REMADE,
+        RECREATION,
     ),
-    ("they come back", |_, config| shut(config, false), REMADE),
+    (
+        "they come back",
+        |_, config| shut(config, false),
+        RECREATION,
+    ),
     (
         "a port's trunk and a partner's are suspended",
         |_, config| suspend(config, true),
@@ -72,17 +77,17 @@ const STEPS: &[Step] = &[
     (
         "the LAG loses a member",
         |vendor, config| vendor.put_trunk(config, 101, "lag", &[2]),
-        THE_LAG,
+        LAG_NAMES,
     ),
     (
         "a trunk moves to that port",
         |vendor, config| vendor.put_trunk(config, 100, "single", &[3]),
-        REMADE,
+        RECREATION,
     ),
     (
         "the LAG gains the one that it left",
         |vendor, config| vendor.put_trunk(config, 101, "lag", &[2, 1]),
-        THE_LAG,
+        LAG_NAMES,
     ),
     (
         "the trunk moves to another switch",
@@ -99,7 +104,11 @@ const STEPS: &[Step] = &[
         |_, config| drain(config, "ams-edge-1"),
         &["3999", "remote-as", "peer-as"],
     ),
-    ("both drains end", |_, config| config.drains.clear(), REMADE),
+    (
+        "both drains end",
+        |_, config| config.drains.clear(),
+        RECREATION,
+    ),
     (
         "IPv6 goes",
         |_, config| connection(config, "private").ipv6 = None,
@@ -116,49 +125,51 @@ const STEPS: &[Step] = &[
 ];
 
 async fn annet_makes_each_change_and_touches_nothing_else(vendor: Vendor) {
-    let mut gear = Gear::start(vendor).await;
+    let mut scripted = ScriptedDevice::start(vendor).await;
     let mut config = two_switches(vendor);
-    gear.device.scope = config
+    scripted.device.scope = config
         .topology
-        .device(&gear.device.name)
+        .device(&scripted.device.name)
         .unwrap()
         .scope
         .clone();
-    let start = gear.config();
-    bring(&gear, &config, &start).await;
-    let patches = take_steps(vendor, &mut config, async |config| {
-        bring(&gear, config, &start).await
+    let start = scripted.config();
+    apply_config(&scripted, &config, &start).await;
+    let patches = run_steps(vendor, &mut config, async |config| {
+        apply_config(&scripted, config, &start).await
     })
     .await;
 
-    // With all of it at once, nothing is left to do, and nothing stays behind.
+    // A config that uses every feature at once is reached in one pass, and its removal leaves
+    // nothing behind.
     let config = everything(vendor);
     assert_snapshot(
         &format!("{}-live.config", vendor.name),
-        &render(&config, &gear.device),
+        &render(&config, &scripted.device),
     );
-    bring(&gear, &config, &start).await;
+    apply_config(&scripted, &config, &start).await;
     assert_eq!(
-        gear.devices()
-            .commands(&gear.device, &config, &gear.config())
+        scripted
+            .devices()
+            .commands(&scripted.device, &config, &scripted.config())
             .await
             .unwrap(),
         "",
         "a second pass"
     );
-    bring(&gear, &vendor.empty(), &start).await;
-    assert_eq!(gear.config(), start);
+    apply_config(&scripted, &vendor.empty(), &start).await;
+    assert_eq!(scripted.config(), start);
     assert_snapshot(&format!("{}-live.patches", vendor.name), &patches);
 }
 
-/// The lab runs such commands on real routers.
+/// This test checks only the commands. The lab runs such commands on real routers.
 #[tokio::test]
 async fn linux_makes_each_change_and_touches_nothing_else() {
     for vendor in [LINUX_SWITCH, LINUX_EDGE] {
         let device = vendor.device();
         let mut config = two_switches(vendor);
         let mut running = render(&config, &device);
-        let bring = async |config: &ClusterConfig| {
+        let apply_config = async |config: &ClusterConfig| {
             patch(
                 config,
                 &device,
@@ -167,7 +178,7 @@ async fn linux_makes_each_change_and_touches_nothing_else() {
         };
         assert_snapshot(
             &format!("{}-live.patches", vendor.name),
-            &take_steps(vendor, &mut config, bring).await,
+            &run_steps(vendor, &mut config, apply_config).await,
         );
         assert_snapshot(
             &format!("{}-live.config", vendor.name),
@@ -208,22 +219,23 @@ fn what_is_not_used_is_not_stored() {
     assert_eq!(from::<ClusterConfig>(all), everything(CISCO));
 }
 
-/// Returns the commands of each step that concerns the vendor's device.
-async fn take_steps(
+/// Makes each of the `STEPS` in turn, and returns the commands of those that concern the vendor's
+/// device.
+async fn run_steps(
     vendor: Vendor,
     config: &mut ClusterConfig,
-    mut bring: impl AsyncFnMut(&ClusterConfig) -> String,
+    mut apply_config: impl AsyncFnMut(&ClusterConfig) -> String,
 ) -> String {
     let device = vendor.device();
     let mut patches = String::new();
-    for (name, change, untouched) in STEPS {
+    for (name, change, forbidden) in STEPS {
         let before = render(config, &device);
         change(vendor, config);
         if render(config, &device) != before {
-            let commands = bring(config).await;
+            let commands = apply_config(config).await;
             assert!(
-                !untouched.iter().any(|text| commands.contains(text)),
-                "{name}, without {untouched:?}:\n{commands}"
+                !forbidden.iter().any(|text| commands.contains(text)),
+                "{name}, without {forbidden:?}:\n{commands}"
             );
             patches += &format!("=== {name}\n{commands}\n");
         }
@@ -231,7 +243,7 @@ async fn take_steps(
     patches
 }
 
-/// The full config, and an idle second switch on the same edge.
+/// Returns the full config, with an idle second switch on the same edge.
 fn two_switches(vendor: Vendor) -> ClusterConfig {
     let (switch, edge) = vendor.cluster();
     let mut inventory = inventory(switch, edge);
@@ -248,7 +260,8 @@ fn two_switches(vendor: Vendor) -> ClusterConfig {
     }
 }
 
-/// The private connection has IPv6, the public one is shut down, both are drained, and a partner's trunk is suspended.
+/// Returns a config that uses every feature. The private connection has IPv6, the public one is
+/// shut down, both are drained, and a partner's trunk is suspended.
 pub fn everything(vendor: Vendor) -> ClusterConfig {
     let mut config = vendor.full();
     add_ipv6(&mut config);
@@ -264,7 +277,7 @@ fn add_ipv6(config: &mut ClusterConfig) {
     config
         .attachments
         .values_mut()
-        .for_each(|it| it.ipv6_prefixes = [parse("2001:db8:c::/48")].into());
+        .for_each(|attachment| attachment.ipv6_prefixes = [parse("2001:db8:c::/48")].into());
 }
 
 fn shut(config: &mut ClusterConfig, shutdown: bool) {

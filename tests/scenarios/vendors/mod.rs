@@ -1,13 +1,14 @@
-//! Vendor gear: real Annet and real SSH, against scripted devices. No vendor's own system takes part.
+//! Tests the vendor drivers with real Annet and real SSH, against scripted devices. No vendor's own
+//! operating system takes part.
 
 mod customers;
-mod gear;
 mod inventory;
 mod live;
 mod offline;
 mod ordered;
 mod over_ssh;
 mod reaching;
+mod scripted_device;
 mod simulated;
 mod texts;
 
@@ -22,7 +23,8 @@ use trunkline_domain::{
     telemetry::Watched,
 };
 
-/// Every character that the API allows and that means something to some shell or parser.
+/// A BGP key with every character that the API allows and that means something to some shell or
+/// parser.
 const KEY: &str = "$9$s3cret!#;{}[]|'%<>&*/*~`";
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ pub struct Vendor {
     name: &'static str,
     model: &'static str,
     pub uplink: &'static str,
-    /// Starts the names of a switch's ports, or of an edge's downlink.
+    /// The prefix of the names of a switch's ports, or of an edge's downlink.
     pub port: &'static str,
     is_edge: bool,
 }
@@ -77,7 +79,7 @@ const LINUX_EDGE: Vendor = Vendor {
     ..LINUX_SWITCH
 };
 
-/// Makes a test of each named function for each vendor.
+/// Turns each named function into four tests, one for each vendor.
 macro_rules! for_each_vendor {
     ($($test:ident),+ $(,)?) => {
         $(mod $test {
@@ -97,11 +99,13 @@ fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
+#[deprecated = "rename:from_json"]
 pub fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
 }
 
-/// A link that is made just now.
+/// Returns a link for the sensors to read, which was created just now.
+#[deprecated = "rename:watched_link"]
 pub fn watched(service_vlan: u16, place: Value) -> Watched {
     from(
         json!({"id": format!("link{service_vlan}"), "folderId": "folder", "trunkId": "trunk",
@@ -117,7 +121,7 @@ fn fence(epoch: Epoch) -> Fence {
     }
 }
 
-/// The tests' inventory, with Amsterdam's two devices of these vendors, and simulated.
+/// Returns the tests' inventory, in which Amsterdam's two simulated devices are of these vendors.
 pub fn inventory(switch: Vendor, edge: Vendor) -> Value {
     let mut inventory = trunkline_tests::test_inventory();
     inventory["points_of_presence"][0]["clusters"][0]["devices"] = json!([
@@ -131,7 +135,7 @@ pub fn inventory(switch: Vendor, edge: Vendor) -> Value {
 }
 
 impl Vendor {
-    /// A switch and an edge, of which this vendor makes one.
+    /// Returns the vendors of a switch and an edge, in that order. This vendor is one of the two.
     fn cluster(self) -> (Self, Self) {
         if self.is_edge {
             (HUAWEI, self)
@@ -153,7 +157,7 @@ impl Vendor {
             .remove(usize::from(!self.is_edge))
     }
 
-    /// Every kind of trunk and connection.
+    /// Returns a config with every kind of trunk and connection.
     fn full(self) -> ClusterConfig {
         let mut config = self.empty();
         self.put_trunk(&mut config, 100, "single", &[1]);
@@ -198,10 +202,11 @@ fn connection<'a>(config: &'a mut ClusterConfig, id: &str) -> &'a mut Connection
     config.connections.get_mut(&parse(id)).unwrap()
 }
 
-/// Compares with a file in `snapshots`. `UPDATE_SNAPSHOTS=1` rewrites the file, which must then be reviewed.
+/// Compares the text with a file in `snapshots`. `UPDATE_SNAPSHOTS=1` rewrites the file, which must
+/// then be reviewed.
 #[track_caller]
 fn assert_snapshot(name: &str, text: &str) {
-    let path = gear::here().join("snapshots").join(name);
+    let path = scripted_device::vendors_dir().join("snapshots").join(name);
     if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
         std::fs::write(&path, text).unwrap();
     }

@@ -1,57 +1,63 @@
-//! Real Annet works out patches from our texts, and a scripted device's config takes them, with no SSH in between.
+//! Real Annet computes patches from Trunkline's texts, and the tests apply them to a scripted
+//! device without SSH.
 
 use std::{iter::repeat_n, time::Instant};
 
 use serde_json::json;
 use trunkline_device::{patch, render};
 
-use super::{gear::Gear, *};
+use super::{scripted_device::ScriptedDevice, *};
 
 for_each_vendor!(create_change_and_delete_leave_what_was_there);
 
 async fn create_change_and_delete_leave_what_was_there(vendor: Vendor) {
-    let gear = Gear::start(vendor).await;
+    let scripted = ScriptedDevice::start(vendor).await;
     let mut config = vendor.full();
-    let start = gear.config();
-    let created = bring(&gear, &config, &start).await;
+    let start = scripted.config();
+    let created = apply_config(&scripted, &config, &start).await;
     assert_eq!(
-        gear.devices()
-            .commands(&gear.device, &config, &gear.config())
+        scripted
+            .devices()
+            .commands(&scripted.device, &config, &scripted.config())
             .await
             .unwrap(),
         "",
         "a second pass"
     );
     let mut patches = format!("=== create\n{created}");
-    for (name, change) in if vendor.is_edge {
+    let changes = if vendor.is_edge {
         EDGE_CHANGES
     } else {
         SWITCH_CHANGES
-    } {
+    };
+    for (name, change) in changes {
         change(vendor, &mut config);
-        patches += &format!("\n=== {name}\n{}", bring(&gear, &config, &start).await);
+        patches += &format!(
+            "\n=== {name}\n{}",
+            apply_config(&scripted, &config, &start).await
+        );
     }
     patches += &format!(
         "\n=== delete\n{}",
-        bring(&gear, &vendor.empty(), &start).await
+        apply_config(&scripted, &vendor.empty(), &start).await
     );
-    assert_eq!(gear.config(), start);
+    assert_eq!(scripted.config(), start);
     assert_snapshot(&format!("{}.patches", vendor.name), &patches);
 }
 
 #[tokio::test]
 async fn junos_is_switched_back_on_only_within_our_part() {
-    let gear = Gear::start(JUNIPER).await;
+    let scripted = ScriptedDevice::start(JUNIPER).await;
     let config = JUNIPER.full();
-    let text = render(&config, &gear.device).replace("ae1 {", "inactive: ae1 {");
+    let text = render(&config, &scripted.device).replace("ae1 {", "inactive: ae1 {");
     let text = text.replace("tl-v1000 {", "inactive: tl-v1000 {");
     let text = text.replace(
         "neighbor 198.51.100.1 {",
         "inactive: neighbor 198.51.100.1 {",
     );
-    let commands = gear
+    let commands = scripted
         .devices()
-        .commands(&gear.device, &config, &text)
+        .commands(&scripted.device, &config, &text)
         .await
         .unwrap();
     let neighbor =
@@ -64,26 +70,27 @@ async fn junos_is_switched_back_on_only_within_our_part() {
 
 #[tokio::test]
 async fn a_banner_that_annet_cannot_parse_does_no_harm() {
-    let gear = Gear::start(ARISTA).await;
+    let scripted = ScriptedDevice::start(ARISTA).await;
     let config = ARISTA.full();
     let text = format!(
         "banner login\n      Keep\n   out\nEOF\n!\n{}",
-        render(&config, &gear.device)
+        render(&config, &scripted.device)
     );
     assert_eq!(
-        gear.devices()
-            .commands(&gear.device, &config, &text)
+        scripted
+            .devices()
+            .commands(&scripted.device, &config, &text)
             .await
             .unwrap(),
         ""
     );
 }
 
-/// `--nocapture` shows the time.
+/// Run this test with `--nocapture` to see how long a patch takes.
 #[tokio::test]
 async fn one_more_prefix_among_many_connections_is_one_route() {
     for (vendor, lines) in [(JUNIPER, 2), (CISCO, 7)] {
-        let gear = Gear::start(vendor).await;
+        let scripted = ScriptedDevice::start(vendor).await;
         let mut config = vendor.full();
         for n in 1..199 {
             let vlan = from(json!(100 + n));
@@ -95,14 +102,14 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
             };
             config.connections.insert(parse(&format!("c{n}")), another);
         }
-        let running = render(&config, &gear.device);
+        let running = render(&config, &scripted.device);
         let started = Instant::now();
         config
             .attachments
             .insert(parse("c7"), from(json!({"prefixes": ["10.200.0.0/24"]})));
-        let commands = gear
+        let commands = scripted
             .devices()
-            .commands(&gear.device, &config, &running)
+            .commands(&scripted.device, &config, &running)
             .await
             .unwrap();
         println!(
@@ -114,19 +121,28 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
     }
 }
 
-/// Applies Annet's commands, and returns them.
-pub async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
-    let commands = gear
+/// Brings the device to the config with Annet's commands, and returns those commands. Asserts that
+/// the lines of `start` are still there.
+pub async fn apply_config(
+    scripted: &ScriptedDevice,
+    config: &ClusterConfig,
+    start: &str,
+) -> String {
+    let commands = scripted
         .devices()
-        .commands(&gear.device, config, &gear.config())
+        .commands(&scripted.device, config, &scripted.config())
         .await
         .unwrap();
     let commands = commands
         .strip_prefix("# annet\n")
         .expect("there is something to do")
         .to_owned();
-    let shown = gear.edit(&commands);
-    assert_eq!(patch(config, &gear.device, &shown), "", "after\n{commands}");
+    let shown = scripted.edit(&commands);
+    assert_eq!(
+        patch(config, &scripted.device, &shown),
+        "",
+        "after\n{commands}"
+    );
     let mut lines = shown.lines();
     for foreign in start.lines().filter(|line| !line.starts_with("vlan batch")) {
         assert!(
@@ -134,16 +150,16 @@ pub async fn bring(gear: &Gear, config: &ClusterConfig, start: &str) -> String {
             "{foreign} was lost to\n{commands}"
         );
     }
-    if gear.vendor.is_edge {
+    if scripted.vendor.is_edge {
         let sessions = config
             .connections
             .values()
-            .flat_map(|it| repeat_n(&it.peering, 1 + it.ipv6.iter().len()));
+            .flat_map(|connection| repeat_n(&connection.peering, 1 + connection.ipv6.iter().len()));
         let keys: Vec<_> = sessions
             .filter_map(|peering| peering.key.as_ref())
             .map(BgpKey::expose)
             .collect();
-        assert_eq!(gear.keys(), keys.join("\n"));
+        assert_eq!(scripted.keys(), keys.join("\n"));
     }
     commands
 }

@@ -1,14 +1,14 @@
-//! An order through the HTTP API that ends on vendor devices.
+//! Tests an order that goes through the HTTP API and ends on vendor devices.
 
 use std::time::Duration;
 
 use trunkline_tests::{TestCloud, connection_body, path};
 
-use super::{gear::Gear, *};
+use super::{scripted_device::ScriptedDevice, *};
 
 #[tokio::test]
 async fn an_order_reaches_a_switch_and_an_edge() {
-    let (switch, edge) = tokio::join!(Gear::start(ARISTA), Gear::start(CISCO));
+    let (switch, edge) = tokio::join!(ScriptedDevice::start(ARISTA), ScriptedDevice::start(CISCO));
     let builder = TestCloud::builder().with(|builder| {
         builder.inventory = inventory(ARISTA, CISCO);
         builder.access = switch.access_with(&edge);

@@ -1,4 +1,4 @@
-//! The whole driver, through real Annet and real SSH.
+//! Tests the whole vendor driver, through real Annet and real SSH.
 
 use std::{fs, slice};
 
@@ -12,7 +12,7 @@ use trunkline_domain::{
 };
 use trunkline_tests::eventually;
 
-use super::{gear::Gear, *};
+use super::{scripted_device::ScriptedDevice, *};
 
 for_each_vendor!(
     a_deploy_is_planned_tried_confirmed_and_kept,
@@ -22,54 +22,64 @@ for_each_vendor!(
 );
 
 async fn a_deploy_is_planned_tried_confirmed_and_kept(vendor: Vendor) {
-    let gear = fenced(vendor).await;
+    let scripted = fenced(vendor).await;
     let config = vendor.full();
-    let planned = gear
+    let planned = scripted
         .devices()
-        .plan(&gear.device, &config)
+        .plan(&scripted.device, &config)
         .await
         .unwrap()
         .commands;
-    let reported = deploy(&gear, &config, 1)
+    let reported = deploy(&scripted, &config, 1)
         .await
         .unwrap()
         .commands
-        .remove(&gear.device.name)
+        .remove(&scripted.device.name)
         .unwrap();
     assert_eq!(reported, planned);
     let sent: Vec<_> = reported.lines().skip(1).map(str::trim).collect();
     for run in sent.join("\n").split("*** hidden ***") {
         assert!(
-            gear.log().contains(run),
+            scripted.log().contains(run),
             "{run}\nwas not sent, but\n{}",
-            gear.log()
+            scripted.log()
         );
     }
     assert_eq!(
         reported.matches("*** hidden ***").count(),
         usize::from(vendor.is_edge)
     );
-    assert_eq!(marker(&gear).await, Some(fence(1).marker(1)));
-    assert!(!gear.path("trial").exists(), "the commit was not confirmed");
+    assert_eq!(marker(&scripted).await, Some(fence(1).marker(1)));
+    assert!(
+        !scripted.path("trial").exists(),
+        "the commit was not confirmed"
+    );
     if vendor.is_edge {
-        assert_eq!(gear.keys(), KEY);
+        assert_eq!(scripted.keys(), KEY);
     } else {
         assert_eq!(
-            fs::read(gear.path("saved")).unwrap(),
-            fs::read(gear.path("running")).unwrap()
+            fs::read(scripted.path("saved")).unwrap(),
+            fs::read(scripted.path("running")).unwrap()
         );
     }
 
-    // With nothing to do, it does not even ask for the lock.
-    let _lock = lock(&gear);
-    assert!(deploy(&gear, &config, 1).await.unwrap().commands.is_empty());
+    // With nothing to change, the driver does not even ask for the lock.
+    let _lock = lock(&scripted);
+    assert!(
+        deploy(&scripted, &config, 1)
+            .await
+            .unwrap()
+            .commands
+            .is_empty()
+    );
 }
 
-/// Replacing something brings warnings and questions that making it does not.
+/// A device prints warnings and asks questions when something is replaced, which it does not when
+/// something is created.
 async fn a_change_and_a_removal_go_through_the_shell(vendor: Vendor) {
-    let gear = fenced(vendor).await;
+    let scripted = fenced(vendor).await;
     let mut config = vendor.full();
-    deploy(&gear, &config, 1).await.unwrap();
+    deploy(&scripted, &config, 1).await.unwrap();
     config
         .trunks
         .values_mut()
@@ -77,95 +87,106 @@ async fn a_change_and_a_removal_go_through_the_shell(vendor: Vendor) {
     if let Reach::Public { accepted, .. } = &mut connection(&mut config, "public").reach {
         accepted.insert(parse("198.18.2.0/24"));
     }
-    let sign = if vendor.is_edge {
+    let expected_text = if vendor.is_edge {
         "198.18.2.0/24"
     } else {
         " 10000000 kbps"
     };
-    deploy(&gear, &config, 2).await.unwrap();
-    assert!(gear.config().contains(sign), "{}", gear.config());
-    deploy(&gear, &vendor.empty(), 3).await.unwrap();
-    assert!(!gear.config().contains("tl-"), "{}", gear.config());
+    deploy(&scripted, &config, 2).await.unwrap();
+    assert!(
+        scripted.config().contains(expected_text),
+        "{}",
+        scripted.config()
+    );
+    deploy(&scripted, &vendor.empty(), 3).await.unwrap();
+    assert!(!scripted.config().contains("tl-"), "{}", scripted.config());
 }
 
 async fn a_failed_commit_leaves_the_device_as_it_was(vendor: Vendor) {
-    let gear = fenced(vendor).await;
+    let scripted = fenced(vendor).await;
     let config = vendor.full();
-    let before = gear.config();
+    let before = scripted.config();
     let a_line = if vendor.is_edge {
         "multiplier 3"
     } else {
         "name tl-s101"
     };
-    for (fault, at, kind, says) in [
+    for (fault, at, kind, expected_text) in [
         ("refuse", "commit", Rejected, "failed at"),
         ("ignore", a_line, Rejected, "still needs"),
         ("drop", a_line, Unreachable, "connection was lost"),
     ] {
-        gear.set_fault(fault, at);
-        let message = assert_fails(deploy(&gear, &config, 1).await, kind, says);
+        scripted.set_fault(fault, at);
+        let message = assert_fails(deploy(&scripted, &config, 1).await, kind, expected_text);
         assert!(!message.contains("undo on"), "{message}");
-        assert_eq!(gear.config(), before, "{fault}");
-        assert!(!gear.path("trial").exists(), "{fault}");
-        gear.clear_fault(fault);
+        assert_eq!(scripted.config(), before, "{fault}");
+        assert!(!scripted.path("trial").exists(), "{fault}");
+        scripted.clear_fault(fault);
     }
 }
 
 async fn only_the_lease_holder_writes(vendor: Vendor) {
-    let gear = fenced(vendor).await;
+    let scripted = fenced(vendor).await;
     let config = vendor.empty();
-    let held = lock(&gear);
+    let held = lock(&scripted);
     assert_fails(
-        deploy(&gear, &config, 1).await,
+        deploy(&scripted, &config, 1).await,
         Unreachable,
         "locked by another user",
     );
     drop(held);
 
-    // The successor comes after the stale agent has last looked at the marker, just before it asks for the lock.
-    let asks = if vendor.name == "arista" {
+    // The successor marks the device after the stale agent has last read the marker, just before
+    // that agent gets the lock.
+    let lock_command = if vendor.name == "arista" {
         "configure lock"
     } else {
         " exclusive"
     };
-    let asked = gear.log().matches(asks).count();
-    gear.set_fault("wait", asks);
+    let earlier_requests = scripted.log().matches(lock_command).count();
+    scripted.set_fault("wait", lock_command);
     let successor = async {
         eventually("the lock is asked for", async || {
-            gear.log().matches(asks).count() > asked
+            scripted.log().matches(lock_command).count() > earlier_requests
         })
         .await;
-        let running = fs::read_to_string(gear.path("running")).unwrap();
+        let running = fs::read_to_string(scripted.path("running")).unwrap();
         fs::write(
-            gear.path("running"),
+            scripted.path("running"),
             running.replace("marker:ours:1:", "marker:ours:2:"),
         )
         .unwrap();
-        gear.clear_fault("wait");
+        scripted.clear_fault("wait");
     };
     let full = vendor.full();
     assert_fails(
-        tokio::join!(deploy(&gear, &full, 1), successor).0,
+        tokio::join!(deploy(&scripted, &full, 1), successor).0,
         Fenced,
         "epoch 2",
     );
-    assert!(!gear.config().contains("tl-"));
-    assert_eq!(raise(&gear, &fence(1)).await.unwrap(), fence(2).marker(0));
-    assert_eq!(raise(&gear, &fence(3)).await.unwrap(), fence(3).marker(0));
-    assert_eq!(marker(&gear).await, Some(fence(3).marker(0)));
+    assert!(!scripted.config().contains("tl-"));
+    assert_eq!(
+        raise_epoch(&scripted, &fence(1)).await.unwrap(),
+        fence(2).marker(0)
+    );
+    assert_eq!(
+        raise_epoch(&scripted, &fence(3)).await.unwrap(),
+        fence(3).marker(0)
+    );
+    assert_eq!(marker(&scripted).await, Some(fence(3).marker(0)));
 }
 
 #[tokio::test]
 async fn a_hand_edit_is_reported_and_overwritten() {
-    let gear = fenced(CISCO).await;
+    let scripted = fenced(CISCO).await;
     let config = CISCO.full();
-    let devices = gear.devices();
-    let device = slice::from_ref(&gear.device);
+    let devices = scripted.devices();
+    let device = slice::from_ref(&scripted.device);
     devices
         .deploy(device, &config, &fence(1), 1, false)
         .await
         .unwrap();
-    gear.edit(
+    scripted.edit(
         "interface Bundle-Ether1.1000\nshutdown\nexit\ninterface Bundle-Ether1.999\nshutdown\nexit",
     );
     let deployed = devices
@@ -173,18 +194,18 @@ async fn a_hand_edit_is_reported_and_overwritten() {
         .await
         .unwrap();
     assert_eq!(
-        deployed.drift[&gear.device.name],
+        deployed.drift[&scripted.device.name],
         "# annet\ninterface Bundle-Ether1.1000\n  no shutdown\n  exit\n"
     );
-    assert_eq!(gear.config().matches("shutdown").count(), 1);
+    assert_eq!(scripted.config().matches("shutdown").count(), 1);
 }
 
 #[tokio::test]
 async fn a_refused_key_is_in_no_message() {
     for (vendor, word) in [(JUNIPER, "authentication-key"), (CISCO, "password")] {
-        let gear = fenced(vendor).await;
-        gear.set_fault("refuse", word);
-        let message = assert_fails(deploy(&gear, &vendor.full(), 1).await, Rejected, word);
+        let scripted = fenced(vendor).await;
+        scripted.set_fault("refuse", word);
+        let message = assert_fails(deploy(&scripted, &vendor.full(), 1).await, Rejected, word);
         assert!(
             message.ends_with(&format!("{word} *** hidden ***`.")),
             "{message}"
@@ -194,16 +215,22 @@ async fn a_refused_key_is_in_no_message() {
 
 #[tokio::test]
 async fn a_device_that_refuses_everything_fails_only_a_real_commit() {
-    let gear = fenced(CISCO).await;
+    let scripted = fenced(CISCO).await;
     let config = CISCO.empty();
-    gear.set_fault("refuse", "commit");
-    let probe = gear
+    scripted.set_fault("refuse", "commit");
+    let probe = scripted
         .devices()
-        .deploy(slice::from_ref(&gear.device), &config, &fence(1), 0, true)
+        .deploy(
+            slice::from_ref(&scripted.device),
+            &config,
+            &fence(1),
+            0,
+            true,
+        )
         .await;
     assert_fails(probe, Rejected, "refused `commit");
     assert_fails(
-        raise(&gear, &fence(2)).await,
+        raise_epoch(&scripted, &fence(2)).await,
         Unreachable,
         "refused `commit",
     );
@@ -211,22 +238,22 @@ async fn a_device_that_refuses_everything_fails_only_a_real_commit() {
 
 #[tokio::test]
 async fn a_commit_stays_on_trial_when_the_connection_is_lost() {
-    let gear = fenced(JUNIPER).await;
-    gear.set_fault("wait", "commit confirmed");
-    let trials = || gear.log().matches("commit confirmed").count();
+    let scripted = fenced(JUNIPER).await;
+    scripted.set_fault("wait", "commit confirmed");
+    let trials = || scripted.log().matches("commit confirmed").count();
     let cut = async {
         eventually("the trial is asked for", async || trials() == 2).await;
-        gear.set_fault("drop", "run show");
-        gear.clear_fault("wait");
+        scripted.set_fault("drop", "run show");
+        scripted.clear_fault("wait");
     };
     let config = JUNIPER.full();
     assert_fails(
-        tokio::join!(deploy(&gear, &config, 1), cut).0,
+        tokio::join!(deploy(&scripted, &config, 1), cut).0,
         Unreachable,
         "connection was lost",
     );
-    // The undo was cut too, so it falls to the device's own timer.
-    let returns_to = fs::read_to_string(gear.path("trial")).unwrap();
+    // The undo lost its connection too, so the device's own timer must revert the commit.
+    let returns_to = fs::read_to_string(scripted.path("trial")).unwrap();
     assert!(
         returns_to.contains("marker:ours:1:0:") && !returns_to.contains("tl-v"),
         "{returns_to}"
@@ -235,35 +262,35 @@ async fn a_commit_stays_on_trial_when_the_connection_is_lost() {
 
 #[tokio::test]
 async fn a_commit_that_did_not_happen_is_not_reverted() {
-    let gear = fenced(JUNIPER).await;
-    gear.set_fault("ignore", "commit confirmed");
+    let scripted = fenced(JUNIPER).await;
+    scripted.set_fault("ignore", "commit confirmed");
     assert_fails(
-        deploy(&gear, &JUNIPER.full(), 1).await,
+        deploy(&scripted, &JUNIPER.full(), 1).await,
         Unreachable,
         "does not show it",
     );
     assert!(
-        !gear.log().contains("rollback 1"),
+        !scripted.log().contains("rollback 1"),
         "that would take back the commit before"
     );
 }
 
 #[tokio::test]
 async fn a_trial_that_runs_out_is_no_success() {
-    let gear = fenced(JUNIPER).await;
-    let before = fs::read(gear.path("running")).unwrap();
-    gear.set_fault("wait", "exit configuration-mode");
+    let scripted = fenced(JUNIPER).await;
+    let before = fs::read(scripted.path("running")).unwrap();
+    scripted.set_fault("wait", "exit configuration-mode");
     let run_out = async {
         eventually("it has confirmed", async || {
-            gear.log().matches("exit configuration-mode").count() == 2
+            scripted.log().matches("exit configuration-mode").count() == 2
         })
         .await;
-        fs::write(gear.path("running"), before).unwrap();
-        gear.clear_fault("wait");
+        fs::write(scripted.path("running"), before).unwrap();
+        scripted.clear_fault("wait");
     };
     let config = JUNIPER.empty();
     assert_fails(
-        tokio::join!(deploy(&gear, &config, 1), run_out).0,
+        tokio::join!(deploy(&scripted, &config, 1), run_out).0,
         Unreachable,
         "took its commit back",
     );
@@ -271,7 +298,10 @@ async fn a_trial_that_runs_out_is_no_success() {
 
 #[tokio::test]
 async fn the_switch_is_put_back_when_the_edge_refuses() {
-    let (switch, edge) = tokio::join!(Gear::start(HUAWEI), Gear::start(JUNIPER));
+    let (switch, edge) = tokio::join!(
+        ScriptedDevice::start(HUAWEI),
+        ScriptedDevice::start(JUNIPER)
+    );
     let devices = Devices::new(switch.access_with(&edge)).unwrap();
     let both = [switch.device.clone(), edge.device.clone()];
     devices.fence(&both, &fence(1)).await.unwrap();
@@ -293,42 +323,46 @@ async fn the_switch_is_put_back_when_the_edge_refuses() {
 
 #[tokio::test]
 async fn unknown_config_in_scope_stops_the_first_contact() {
-    let gear = Gear::start(ARISTA).await;
-    let before = gear.edit("vlan 500\nname a-customer\nexit");
+    let scripted = ScriptedDevice::start(ARISTA).await;
+    let before = scripted.edit("vlan 500\nname a-customer\nexit");
     assert_eq!(
-        raise(&gear, &fence(1)).await.unwrap(),
+        raise_epoch(&scripted, &fence(1)).await.unwrap(),
         Marker::of_unknown_config()
     );
-    assert_eq!(gear.config(), before);
+    assert_eq!(scripted.config(), before);
 }
 
-async fn fenced(vendor: Vendor) -> Gear {
-    let gear = Gear::start(vendor).await;
-    assert_eq!(raise(&gear, &fence(1)).await.unwrap(), fence(1).marker(0));
-    gear
+async fn fenced(vendor: Vendor) -> ScriptedDevice {
+    let scripted = ScriptedDevice::start(vendor).await;
+    assert_eq!(
+        raise_epoch(&scripted, &fence(1)).await.unwrap(),
+        fence(1).marker(0)
+    );
+    scripted
 }
 
-pub async fn raise(gear: &Gear, fence: &Fence) -> Result<Marker, Failure> {
-    Ok(gear
+pub async fn raise_epoch(scripted: &ScriptedDevice, fence: &Fence) -> Result<Marker, Failure> {
+    Ok(scripted
         .devices()
-        .fence(slice::from_ref(&gear.device), fence)
+        .fence(slice::from_ref(&scripted.device), fence)
         .await?
-        .remove(&gear.device.name)
+        .remove(&scripted.device.name)
         .unwrap())
 }
 
-async fn marker(gear: &Gear) -> Option<Marker> {
-    gear.devices().check(&gear.device).await.unwrap()
+async fn marker(scripted: &ScriptedDevice) -> Option<Marker> {
+    scripted.devices().check(&scripted.device).await.unwrap()
 }
 
 async fn deploy(
-    gear: &Gear,
+    scripted: &ScriptedDevice,
     config: &ClusterConfig,
     version: Version,
 ) -> Result<Deployed, Failure> {
-    gear.devices()
+    scripted
+        .devices()
         .deploy(
-            slice::from_ref(&gear.device),
+            slice::from_ref(&scripted.device),
             config,
             &fence(1),
             version,
@@ -337,9 +371,9 @@ async fn deploy(
         .await
 }
 
-/// As a person in exclusive mode holds it.
-fn lock(gear: &Gear) -> fs::File {
-    let file = fs::File::create(gear.path("lock")).unwrap();
+/// Takes the device's config lock, as a person in exclusive mode would.
+fn lock(scripted: &ScriptedDevice) -> fs::File {
+    let file = fs::File::create(scripted.path("lock")).unwrap();
     file.lock().unwrap();
     file
 }
@@ -348,12 +382,12 @@ fn lock(gear: &Gear) -> fs::File {
 pub fn assert_fails<T: Debug>(
     outcome: Result<T, Failure>,
     kind: FailureKind,
-    says: &str,
+    expected_text: &str,
 ) -> String {
     let failure = outcome.unwrap_err();
     assert!(
-        failure.kind == kind && failure.message.contains(says),
-        "expected {kind:?} and {says:?}: {failure:?}"
+        failure.kind == kind && failure.message.contains(expected_text),
+        "expected {kind:?} and {expected_text:?}: {failure:?}"
     );
     failure.message
 }

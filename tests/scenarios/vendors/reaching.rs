@@ -1,4 +1,5 @@
-//! What keeps the driver from a device, and what it leaves on the agent's machine.
+//! Tests what keeps the driver from reaching a device, and what the driver leaves on the agent's
+//! machine.
 
 use std::{fs, time::Duration};
 
@@ -6,26 +7,30 @@ use trunkline_device::{Access, Devices, FailureKind::Unreachable};
 use trunkline_tests::eventually;
 
 use super::{
-    gear::Gear,
-    over_ssh::{assert_fails, raise},
+    over_ssh::{assert_fails, raise_epoch},
+    scripted_device::ScriptedDevice,
     *,
 };
 
 #[tokio::test]
 async fn a_device_with_another_host_key_is_sent_nothing() {
-    let gear = Gear::start(JUNIPER).await;
-    let known = fs::read_to_string(gear.path("known_hosts")).unwrap();
+    let scripted = ScriptedDevice::start(JUNIPER).await;
+    let known = fs::read_to_string(scripted.path("known_hosts")).unwrap();
     let other = format!(
         "{} {}",
         known.split(' ').next().unwrap(),
-        gear::make_key(&gear.path("other"))
+        scripted_device::make_key(&scripted.path("other"))
     );
     for known_hosts in [other.as_str(), ""] {
-        fs::write(gear.path("known_hosts"), known_hosts).unwrap();
-        assert_fails(raise(&gear, &fence(1)).await, Unreachable, "host key");
+        fs::write(scripted.path("known_hosts"), known_hosts).unwrap();
+        assert_fails(
+            raise_epoch(&scripted, &fence(1)).await,
+            Unreachable,
+            "host key",
+        );
     }
     assert!(
-        !fs::read_to_string(gear.path("sshd.log"))
+        !fs::read_to_string(scripted.path("sshd.log"))
             .unwrap()
             .contains("Accepted")
     );
@@ -33,21 +38,25 @@ async fn a_device_with_another_host_key_is_sent_nothing() {
 
 #[tokio::test]
 async fn a_config_that_is_not_shown_is_not_taken_for_an_empty_one() {
-    let gear = Gear::start(HUAWEI).await;
-    gear.set_fault("refuse", "display");
-    assert_fails(raise(&gear, &fence(1)).await, Unreachable, "whole config");
+    let scripted = ScriptedDevice::start(HUAWEI).await;
+    scripted.set_fault("refuse", "display");
+    assert_fails(
+        raise_epoch(&scripted, &fence(1)).await,
+        Unreachable,
+        "whole config",
+    );
 }
 
 #[tokio::test]
 async fn a_missing_environment_names_the_command() {
-    let gear = Gear::start(JUNIPER).await;
+    let scripted = ScriptedDevice::start(JUNIPER).await;
     let devices = Devices::new(Access {
-        annet_dir: Some(gear.path("nothing")),
-        ..gear.access.clone()
+        annet_dir: Some(scripted.path("nothing")),
+        ..scripted.access.clone()
     })
     .unwrap();
     assert_fails(
-        devices.check(&gear.device).await,
+        devices.check(&scripted.device).await,
         Unreachable,
         "Run `trunkline-agent setup",
     );
@@ -55,19 +64,19 @@ async fn a_missing_environment_names_the_command() {
 
 #[tokio::test]
 async fn nothing_listens_and_a_time_out_leaves_no_process() {
-    let gear = Gear::start(JUNIPER).await;
-    gear.set_fault("hang", "show configuration");
+    let scripted = ScriptedDevice::start(JUNIPER).await;
+    scripted.set_fault("hang", "show configuration");
     let devices = Devices::new(Access {
         timeout: Duration::from_secs(5),
-        ..gear.access.clone()
+        ..scripted.access.clone()
     })
     .unwrap();
     let watch = async {
         eventually("the device hangs", async || {
-            gear.log().contains("show configuration")
+            scripted.log().contains("show configuration")
         })
         .await;
-        let known_hosts = gear.path("known_hosts").display().to_string();
+        let known_hosts = scripted.path("known_hosts").display().to_string();
         let is_ssh = |id: &&u32| read(**id, "cmdline").contains(&known_hosts);
         let group = group_of(*processes().iter().find(is_ssh).unwrap()).unwrap();
         let members = members(group);
@@ -79,12 +88,13 @@ async fn nothing_listens_and_a_time_out_leaves_no_process() {
                 "the agent's variables were passed on"
             );
         }
-        // Stopped, it cannot end by itself, or end its ssh.
+        // Once Python is stopped, it can end neither itself nor its ssh, so the driver must end
+        // both.
         let python = rustix::process::Pid::from_raw(group as i32).unwrap();
         rustix::process::kill_process(python, rustix::process::Signal::STOP).unwrap();
         group
     };
-    let (outcome, group) = tokio::join!(devices.check(&gear.device), watch);
+    let (outcome, group) = tokio::join!(devices.check(&scripted.device), watch);
     assert_fails(outcome, Unreachable, "in time");
     eventually("the whole group has ended", async || {
         members(group).is_empty()
@@ -105,7 +115,7 @@ fn read(id: u32, file: &str) -> String {
         .into_owned()
 }
 
-/// None for a process that has ended, even if it is not yet reaped.
+/// Returns a process's group, or `None` if the process has ended, even if it is not yet reaped.
 fn group_of(id: u32) -> Option<u32> {
     let stat = read(id, "stat");
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();

@@ -1,4 +1,4 @@
-//! A simulated device's readings follow from its text, whichever model's that is.
+//! Tests that a simulated device's readings follow from its config text, for every model.
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -50,9 +50,9 @@ async fn sessions_and_routes_are_those_that_the_edge_was_given() {
         connection(&mut config, "private").peering.key = Some(parse("shutdown"));
         let edge = Simulated::start(vendor, &config).await;
         let [private, public] = ["private", "public"].map(|id| {
-            let it = connection(&mut config, id);
-            let place = json!({"downlink": "down0", "vlan": it.vlan, "handoffVlan": it.handoff_vlan,
-                               "peerIp": it.peering.addresses.peer_ip, "ipv6": it.ipv6});
+            let link = connection(&mut config, id);
+            let place = json!({"downlink": "down0", "vlan": link.vlan, "handoffVlan": link.handoff_vlan,
+                               "peerIp": link.peering.addresses.peer_ip, "ipv6": link.ipv6});
             watched(100, json!({"connection": place}))
         });
         let look = async |link| edge.sensors.look(&edge.device, link).await.unwrap();
@@ -83,12 +83,12 @@ async fn sessions_and_routes_are_those_that_the_edge_was_given() {
         assert_eq!(
             sessions
                 .iter()
-                .filter_map(|it| it.prefixes_received)
+                .filter_map(|session| session.prefixes_received)
                 .sum::<u32>() as usize,
             glass.received.len()
         );
         assert_eq!(
-            sessions.map(|it| (it.state, it.prefixes_advertised)),
+            sessions.map(|session| (session.state, session.prefixes_advertised)),
             [(BgpState::Established, Some(1)); 2]
         );
         assert_eq!(

@@ -1,4 +1,4 @@
-//! What the renderers write, and the simulator that holds it.
+//! Tests the text that the vendors' renderers write, and the simulator that holds it.
 
 use tempfile::TempDir;
 use trunkline_device::{Access, Devices, Simulator, render};
@@ -57,10 +57,10 @@ async fn the_simulator_holds_it_and_repairs_the_loss_of_any_line(vendor: Vendor)
         "{commands}"
     );
 
-    // A line with others under it cannot go alone, and one that only closes a section is no setting.
-    let (lines, indent): (Vec<_>, _) = (whole.lines().collect(), |line: &str| {
-        line.len() - line.trim_start().len()
-    });
+    // A line with others under it cannot be lost alone, and a line that only closes a section is
+    // not a setting.
+    let lines: Vec<_> = whole.lines().collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
     let is_setting =
         |at: &usize| indent(lines[*at]) > 0 && indent(lines[*at + 1]) <= indent(lines[*at]);
     for lost in (0..lines.len() - 1)
@@ -80,16 +80,19 @@ async fn the_simulator_holds_it_and_repairs_the_loss_of_any_line(vendor: Vendor)
         );
     }
 
-    let start =
-        std::fs::read_to_string(gear::here().join(format!("configs/{}.txt", vendor.name))).unwrap();
+    let start = std::fs::read_to_string(
+        scripted_device::vendors_dir().join(format!("configs/{}.txt", vendor.name)),
+    )
+    .unwrap();
     simulator.set_config(name, start.clone()).unwrap();
     deploy(&config).await;
-    let (empty, settings) = (vendor.empty(), |text: &str| {
+    let empty = vendor.empty();
+    let settings = |text: &str| {
         // An idle port has no lines, and the simulator does not list it.
         let is_setting = |line: &&str| line.trim().len() > 1 && !line.starts_with("interface ");
         let mut lines: Vec<_> = text.lines().filter(is_setting).map(str::to_owned).collect();
         lines.sort();
         lines
-    });
+    };
     assert_eq!(settings(&deploy(&empty).await.1), settings(&start));
 }

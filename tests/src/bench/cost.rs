@@ -1,4 +1,4 @@
-//! The memory and the processor time that processes use, with their children, as /proc tells it.
+//! Reads from /proc how much memory and processor time processes use, with their children.
 
 use std::{
     fs,
@@ -8,19 +8,24 @@ use std::{
 };
 
 /// /proc counts in hundredths of a second on every architecture.
-const TICKS_A_SECOND: f64 = 100.0;
+const TICKS_PER_SECOND: f64 = 100.0;
 
-pub struct PeakMemory(Sender<()>, JoinHandle<f64>);
+pub struct PeakMemory {
+    /// Dropping this stops the sampler.
+    stop: Sender<()>,
+    sampler: JoinHandle<f64>,
+}
 
 impl PeakMemory {
-    /// Samples each second, as the peers' harness does.
+    /// Samples the total PSS of these processes and their children once a second, as the peers'
+    /// harness does.
     pub fn watch(roots: Vec<u32>) -> Self {
         let (stop, stopped) = channel();
         let sample = move || {
             let mut peak = 0f64;
             while stopped.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
                 peak = peak.max(
-                    family(&roots)
+                    with_children(&roots)
                         .into_iter()
                         .map(|id| mib(id, "smaps_rollup", "Pss:"))
                         .sum(),
@@ -28,22 +33,26 @@ impl PeakMemory {
             }
             peak
         };
-        Self(stop, std::thread::spawn(sample))
+        Self {
+            stop,
+            sampler: std::thread::spawn(sample),
+        }
     }
 
     pub fn mib(self) -> f64 {
-        drop(self.0);
-        self.1.join().unwrap()
+        drop(self.stop);
+        self.sampler.join().unwrap()
     }
 }
 
-/// The most that one process has ever had resident.
-pub fn highest_mib(id: u32) -> f64 {
+/// Returns the peak resident memory of one process since it started.
+pub fn peak_resident_mib(id: u32) -> f64 {
     mib(id, "status", "VmHWM:")
 }
 
-/// Processor time in seconds. It includes the children that have ended.
-pub fn of_each(roots: &[u32]) -> Vec<f64> {
+/// Returns the processor time of each process and its children, in seconds. Children that have
+/// ended count too.
+pub fn cpu_seconds(roots: &[u32]) -> Vec<f64> {
     let ticks = |id| {
         stat(id)
             .iter()
@@ -54,20 +63,20 @@ pub fn of_each(roots: &[u32]) -> Vec<f64> {
     };
     roots
         .iter()
-        .map(|root| family(&[*root]).into_iter().map(ticks).sum::<f64>() / TICKS_A_SECOND)
+        .map(|root| with_children(&[*root]).into_iter().map(ticks).sum::<f64>() / TICKS_PER_SECOND)
         .collect()
 }
 
-/// What each has used since `before`, times `scale`.
-pub fn since(before: Vec<f64>, roots: &[u32], scale: f64) -> Vec<f64> {
-    of_each(roots)
+/// Returns the processor time that each process has used since `before`, multiplied by `scale`.
+pub fn cpu_seconds_since(before: Vec<f64>, roots: &[u32], scale: f64) -> Vec<f64> {
+    cpu_seconds(roots)
         .into_iter()
         .zip(before)
         .map(|(now, before)| (now - before) * scale)
         .collect()
 }
 
-fn family(roots: &[u32]) -> Vec<u32> {
+fn with_children(roots: &[u32]) -> Vec<u32> {
     let all = fs::read_dir("/proc")
         .unwrap()
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
@@ -76,7 +85,8 @@ fn family(roots: &[u32]) -> Vec<u32> {
         .collect()
 }
 
-/// The fields after the name, or none if the process is gone.
+/// Returns the fields of `/proc/ID/stat` that follow the process's name, or no fields if the
+/// process is gone.
 fn stat(id: u32) -> Vec<String> {
     let text = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
     text.rsplit(')')

@@ -1,4 +1,4 @@
-//! The dashboard without a browser.
+//! Reads the dashboard's pages over plain HTTP, so that a benchmark needs no browser.
 
 use std::sync::LazyLock;
 
@@ -26,7 +26,7 @@ pub async fn sign_in(zones: &Zones, token: &str) -> Result<String> {
         .to_owned())
 }
 
-/// `address` is what follows `/ui`.
+/// Fetches a page and discards it. `address` is the part of its path that follows `/ui`.
 pub async fn read_page(zones: &Zones, cookie: &str, address: &str) -> Result<()> {
     let reply = HTTP
         .get(format!("{}/ui{address}", zones.address(0)))

@@ -1,4 +1,5 @@
-//! The peers' empty workflow on our engine: five steps, a wait for a signal, and two more steps.
+//! Runs the peers' empty workflow on Trunkline's engine: five steps, a wait for a signal, and two
+//! more steps.
 
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ struct State {
     result: Option<String>,
 }
 
-/// The driver is in the engine's process, as it is for DBOS.
+/// The load generator runs in the engine's process, as it does in the DBOS benchmark.
 pub async fn measure() -> Result<Figures> {
     let dir = tempfile::tempdir()?;
     let postgres = Postgres::start(&dir.path().join("postgres"), &[]).await?;
@@ -50,7 +51,8 @@ pub async fn measure() -> Result<Figures> {
         dispatch::RedisAddress::new(&redis.url, &Default::default()).map_err(anyhow::Error::msg)?,
     ));
 
-    // Postgres and Redis are this process's children, and Postgres has its own.
+    // Postgres and Redis are this process's children, so they are counted with it. Postgres is
+    // listed too, so that its own children are counted.
     let processes = vec![std::process::id(), postgres.process.id()];
     let figures = load::measure(
         async |_| tokio::spawn(run(engine.clone())).await?,
@@ -90,7 +92,7 @@ async fn await_signal(step: &mut Step, state: &mut State) -> trunkline_entities:
     Ok(())
 }
 
-/// The start and the signal are a commit each.
+/// Runs one workflow to its end. Starting it takes one commit, and signalling it takes another.
 async fn run(engine: Engine) -> Result<()> {
     let id = OperationId::generate();
     let now = trunkline_domain::now();

@@ -1,8 +1,10 @@
-//! The same requests on an installation and on one ten times as large, and monapp on the larger.
+//! Times the same requests on an installation and on one ten times as large, and measures monapp on
+//! the larger.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use serde_json::Value;
 
 use super::{
@@ -12,15 +14,15 @@ use super::{
     load::{median, milliseconds},
     site::Site,
 };
-use crate::{path, program_beside, scrape};
+use crate::{path, prebuilt_program, scrape};
 
 const CLUSTERS: usize = 50;
-/// Connections, and operations.
+/// The number of connections and the number of operations in each installation.
 pub const SIZES: [(usize, i64); 2] = [(2_000, 100_000), (20_000, 1_000_000)];
 const ROUNDS: usize = 200;
 
 pub struct Growth {
-    /// What was timed, and its median in milliseconds at each size.
+    /// The name of each request, and its median time in milliseconds at each size.
     pub timings: Vec<(String, [f64; 2])>,
     pub monapp: Monapp,
 }
@@ -31,11 +33,12 @@ pub struct Monapp {
     pub memory_mib: f64,
 }
 
-/// Both stand at once and take turns, so that a slow spell of the machine hits both alike.
+/// Both installations run at once and take turns, so that a slow spell of the machine affects them
+/// equally.
 pub async fn measure() -> Result<Growth> {
     let mut sites = Vec::new();
     for (connections, operations) in SIZES {
-        let site = Site::start(CLUSTERS, program_beside, &[]).await;
+        let site = Site::start(CLUSTERS, prebuilt_program, &[]).await;
         site.fill(connections).await?;
         history::grow_to(&site.database, operations).await;
         let cookie = sign_in(&site, &site.accounts.tokens.admin).await?;
@@ -50,7 +53,7 @@ pub async fn measure() -> Result<Growth> {
     let medians = |index: usize| {
         samples
             .each_ref()
-            .map(|rounds| median(rounds.iter().map(|it| it[index].1).collect()))
+            .map(|rounds| median(rounds.iter().map(|round| round[index].1).collect()))
     };
     let timings = samples[0][0]
         .iter()
@@ -58,37 +61,38 @@ pub async fn measure() -> Result<Growth> {
         .map(|(index, (name, _))| (name.clone(), medians(index)))
         .collect();
 
-    sites.remove(0).0.require_sound().await?;
+    sites.remove(0).0.check_invariants().await?;
     let (large, _) = sites.remove(0);
     let monapp = monapp(&large).await?;
-    large.require_sound().await?;
+    large.check_invariants().await?;
     Ok(Growth { timings, monapp })
 }
 
+/// Times one order and one of each read. Returns each one's name and its time in milliseconds.
 async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, f64)>> {
-    let line = site.line(number);
+    let tenant = site.trunk(number);
     let mut timings = Vec::new();
-    let mut note = |name: &str, taken| timings.push((name.to_owned(), taken));
+    let mut record = |name: &str, taken| timings.push((name.to_owned(), taken));
     let steps = step_seconds(site).await;
     let started = Instant::now();
-    let order = line.order().await?;
-    note("accept", milliseconds(started));
+    let order = tenant.order().await?;
+    record("accept", milliseconds(started));
     let operation = order.id.clone();
-    let connection = line.created(order).await?;
-    note(
+    let connection = tenant.created(order).await?;
+    record(
         "the workflow's steps",
         (step_seconds(site).await - steps) * 1000.0,
     );
 
-    let page = |collection| format!("{collection}?folderId={}&pageSize=100", line.folder);
+    let page = |collection| format!("{collection}?folderId={}&pageSize=100", tenant.folder);
     for (name, address) in [
         ("get", connection.to_string()),
         ("list connections", page(path::PRIVATE)),
         ("list operations", page("/operations")),
     ] {
         let started = Instant::now();
-        line.api.get::<Value>(&address).await?;
-        note(name, milliseconds(started));
+        tenant.api.get::<Value>(&address).await?;
+        record(name, milliseconds(started));
     }
     for (name, address) in [
         ("home", String::new()),
@@ -96,7 +100,7 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
         ("an operation", format!("/operations/{operation}")),
         ("resources", "/resources".to_owned()),
         ("a connection", format!("/resources/{}", connection.id)),
-        ("a trunk", format!("/resources/{}", line.trunk.id)),
+        ("a trunk", format!("/resources/{}", tenant.trunk.id)),
         ("clusters", "/clusters".to_owned()),
         (
             "a cluster",
@@ -107,13 +111,13 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
     ] {
         let started = Instant::now();
         read_page(site, cookie, &address).await?;
-        note(&format!("dashboard: {name}"), milliseconds(started));
+        record(&format!("dashboard: {name}"), milliseconds(started));
     }
-    line.delete(&connection).await?;
+    tenant.delete(&connection).await?;
     Ok(timings)
 }
 
-/// The time that the server has spent inside steps.
+/// Returns the total time that the server has spent inside steps, in seconds.
 async fn step_seconds(site: &Site) -> f64 {
     let (_, text) = scrape(
         &format!("{}/metrics", site.address(0)),
@@ -127,23 +131,19 @@ async fn step_seconds(site: &Site) -> f64 {
         .sum()
 }
 
-/// From its start until the API has every reading, and then one scrape.
+/// Times monapp from its start until the API has every reading, and then times one scrape.
 async fn monapp(site: &Site) -> Result<Monapp> {
     let connections = SIZES[1].0;
     let links = site.database.count("resources").await;
     let store = site.database.open(1).await;
     let mut monapp = site.monapp_with(0, &[]);
     let started = Instant::now();
-    let count = sea_orm::Statement::from_string(
-        sea_orm::DbBackend::Postgres,
-        "SELECT count(*) FROM readings",
-    );
-    while sea_orm::ConnectionTrait::query_one_raw(store.db(), count.clone())
-        .await?
-        .unwrap()
-        .try_get_by_index::<i64>(0)?
-        < links
-    {
+    let count = Statement::from_string(DbBackend::Postgres, "SELECT count(*) FROM readings");
+    let count_readings = async || {
+        let row = store.db().query_one_raw(count.clone()).await?.unwrap();
+        row.try_get_by_index::<i64>(0)
+    };
+    while count_readings().await? < links {
         ensure!(
             started.elapsed().as_secs() < 120 && monapp.ended().is_none(),
             "{}",
@@ -152,19 +152,19 @@ async fn monapp(site: &Site) -> Result<Monapp> {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     let poll = started.elapsed();
-    let said = monapp.output();
-    let address = said
+    let output = monapp.output();
+    let address = output
         .split("http://")
         .nth(1)
         .and_then(|rest| rest.split(['"', ' ', '\n']).next())
-        .context(said.clone())?;
+        .context(output.clone())?;
     let (_, text) = scrape(
         &format!("http://{address}/metrics"),
         &site.accounts.tokens.monapp,
     )
     .await;
     let scrape = started.elapsed() - poll;
-    let memory_mib = cost::highest_mib(monapp.id());
+    let memory_mib = cost::peak_resident_mib(monapp.id());
     let sessions = text
         .lines()
         .filter(|line| line.starts_with("trunkline_connection_bgp_up{"))

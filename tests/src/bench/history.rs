@@ -1,11 +1,12 @@
-//! A long history, made by copying a real operation with its journal, its version and its audit entry.
+//! Gives a database a long history, by copying a real operation with its journal, its version and
+//! its audit entry.
 
 use crate::Database;
 
-/// Adds finished operations until there are so many, and makes all a day old at least.
-/// They are spread over the last 80 days and over the clusters.
+/// Adds finished operations until there are `total`, and makes every operation at least a day old.
+/// The copies are spread over the last 80 days and over the clusters.
 pub async fn grow_to(database: &Database, total: i64) {
-    let more = total - database.count("operations").await;
+    let missing = total - database.count("operations").await;
     let copy = format!(
         "BEGIN;
         -- The copies are sound by construction, and checking each reference would take most of the time.
@@ -17,9 +18,9 @@ pub async fn grow_to(database: &Database, total: i64) {
         CREATE TEMPORARY TABLE heads ON COMMIT DROP AS SELECT id, last_new, row_number() OVER () - 1 AS number FROM clusters;
         CREATE TEMPORARY TABLE copies ON COMMIT DROP AS
             SELECT 'opr' || left(md5(random()::text), 17) AS id, 'prc' || left(md5(random()::text), 17) AS resource,
-                   now() - interval '1 day' - interval '79 days' * (1 - n / {more}.0) AS time,
+                   now() - interval '1 day' - interval '79 days' * (1 - n / {missing}.0) AS time,
                    heads.id AS cluster, last_new + 1 + n / count AS version
-            FROM generate_series(0, {more} - 1) n, (SELECT count(*) FROM heads) c, heads WHERE number = n % count ORDER BY n;
+            FROM generate_series(0, {missing} - 1) n, (SELECT count(*) FROM heads) c, heads WHERE number = n % count ORDER BY n;
         INSERT INTO operations (id, workflow, workflow_version, verb, organization_id, folder_id, resource_id, created_by,
                                 created_at, modified_at, state)
             SELECT c.id, workflow, workflow_version, verb, organization_id, folder_id, resource, created_by, time, time, state
@@ -36,7 +37,7 @@ pub async fn grow_to(database: &Database, total: i64) {
         COMMIT"
     );
     database.execute(&copy).await;
-    // In life, autovacuum and the checkpoints have long been over it.
+    // In a real installation, autovacuum and checkpoints would have processed these rows long ago.
     database.execute("VACUUM ANALYZE").await;
     database.execute("CHECKPOINT").await;
 }

@@ -1,4 +1,5 @@
-//! The closed loop of `tests/peers/peers/workload.py`, with the same phases.
+//! The load generator. Like `tests/peers/peers/workload.py`, it is a closed loop, and it has the
+//! same phases.
 
 use std::time::{Duration, Instant};
 
@@ -10,15 +11,15 @@ pub const IN_FLIGHT: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct Figures {
     pub per_second: f64,
-    /// Of one workflow at a time.
+    /// The median latency while only one workflow runs at a time.
     pub median_ms: f64,
     pub p99_ms: f64,
-    /// The peak PSS.
+    /// The peak proportional set size (PSS) of the measured processes.
     pub memory_mib: f64,
 }
 
 impl Figures {
-    /// Each figure's median by itself.
+    /// Takes the median of each figure separately.
     pub fn median_of(runs: &[Self]) -> Self {
         let of = |figure: fn(&Self) -> f64| median(runs.iter().map(figure).collect());
         let per_second = of(|run| run.per_second);
@@ -32,7 +33,9 @@ impl Figures {
     }
 }
 
-/// `run` gets its client's number. The memory of these processes and their children is sampled meanwhile.
+/// Warms up, measures latency with one client, and then measures throughput with many. `run`
+/// performs one workflow, and gets its client's number. The memory of `processes` and their
+/// children is sampled throughout.
 pub async fn measure(
     run: impl AsyncFn(usize) -> Result<()>,
     processes: Vec<u32>,
@@ -45,20 +48,21 @@ pub async fn measure(
     Ok(Figures {
         per_second,
         median_ms: median(alone.clone()),
-        p99_ms: rank(alone, 0.99),
+        p99_ms: percentile(alone, 0.99),
         memory_mib: memory.mib(),
     })
 }
 
 pub fn median(values: Vec<f64>) -> f64 {
-    rank(values, 0.5)
+    percentile(values, 0.5)
 }
 
 pub fn milliseconds(since: Instant) -> f64 {
     since.elapsed().as_secs_f64() * 1000.0
 }
 
-/// The rate, and each latency. What is in flight at the end finishes, and counts.
+/// Returns the workflows per second, and each workflow's latency in milliseconds. Workflows that
+/// are in flight when the time is up finish, and are counted.
 async fn phase(
     run: &impl AsyncFn(usize) -> Result<()>,
     clients: usize,
@@ -81,7 +85,8 @@ async fn phase(
     ))
 }
 
-fn rank(mut values: Vec<f64>, share: f64) -> f64 {
+/// Returns the smallest value that at least this share of the values do not exceed.
+fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(share * values.len() as f64).ceil() as usize - 1]
 }

@@ -1,4 +1,4 @@
-//! The benchmarks. Each checks its results, and then the invariants.
+//! The benchmarks. Each one checks its own results, and then checks the invariants.
 
 mod cost;
 mod dashboard;

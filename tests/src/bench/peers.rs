@@ -1,4 +1,5 @@
-//! Runs the other engines, through `tests/peers/run`.
+//! Runs the benchmark on the workflow engines that Trunkline is compared with, through
+//! `tests/peers/run`.
 
 use std::process::{Command, Stdio};
 
@@ -7,7 +8,7 @@ use serde_json::Value;
 
 use super::Figures;
 
-/// Its versions, and its figures.
+/// Returns the versions of the peer's components, and its figures.
 pub fn measure(peer: &str) -> Result<(String, Figures)> {
     let run = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/run");
     let output = Command::new(run)
@@ -18,14 +19,14 @@ pub fn measure(peer: &str) -> Result<(String, Figures)> {
         output.status.success(),
         "{peer} did not run; tests/peers/README.md says what it needs"
     );
-    let said: Value = serde_json::from_str(
+    let output: Value = serde_json::from_str(
         String::from_utf8(output.stdout)?
             .lines()
             .last()
             .unwrap_or_default(),
     )?;
     let figure = |name: &str| {
-        said[name]
+        output[name]
             .as_f64()
             .with_context(|| format!("{peer} gave no {name}"))
     };
@@ -36,7 +37,7 @@ pub fn measure(peer: &str) -> Result<(String, Figures)> {
         memory_mib: figure("pss_mb")?,
     };
     Ok((
-        said["version"].as_str().unwrap_or_default().to_owned(),
+        output["version"].as_str().unwrap_or_default().to_owned(),
         figures,
     ))
 }

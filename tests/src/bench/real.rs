@@ -1,4 +1,4 @@
-//! Real orders over HTTP, through the agent and the simulator.
+//! Measures real orders, which go over HTTP and through the agent to simulated devices.
 
 use std::{
     cell::Cell,
@@ -15,28 +15,29 @@ use super::{
     site::Site,
     statements,
 };
-use crate::{Res, program_beside};
+use crate::{Res, prebuilt_program};
 
 const CLUSTERS: usize = 4;
-const STANDING: usize = 200 * CLUSTERS;
+const EXISTING_CONNECTIONS: usize = 200 * CLUSTERS;
 const PROCESSES: [&str; 5] = ["the server", "the agent", "Postgres", "Redis", "monapp"];
 pub const AT_ONCE: usize = 500;
 
-/// Each client creates a connection and deletes it, in turn. Each of the two is one workflow.
+/// Each client alternates between creating a connection and deleting it. Each of the two orders
+/// counts as one workflow.
 pub async fn provisioning(profile: bool) -> Result<Figures> {
     let site = Site::start(
         CLUSTERS,
-        program_beside,
+        prebuilt_program,
         if profile { statements::SETTINGS } else { &[] },
     )
     .await;
-    site.fill(STANDING).await?;
-    let held = [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT];
+    site.fill(EXISTING_CONNECTIONS).await?;
+    let connections = [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT];
     let done = Cell::new(0);
     let run = async |client: usize| {
-        match held[client].take() {
-            None => held[client].set(Some(site.line(client).create().await?)),
-            Some(connection) => site.line(client).delete(&connection).await?,
+        match connections[client].take() {
+            None => connections[client].set(Some(site.trunk(client).create().await?)),
+            Some(connection) => site.trunk(client).delete(&connection).await?,
         }
         done.set(done.get() + 1);
         Ok(())
@@ -44,35 +45,34 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
     if profile {
         statements::reset(&site.database).await;
     }
-    let before = cost::of_each(&site.processes());
+    let before = cost::cpu_seconds(&site.processes());
     let figures = load::measure(run, site.processes()).await?;
     if profile {
-        for (name, each) in PROCESSES.iter().zip(cost::since(
-            before,
-            &site.processes(),
-            1000.0 / f64::from(done.get()),
-        )) {
-            println!("{each:8.3} ms of processor time in {name}");
+        let scale = 1000.0 / f64::from(done.get());
+        let ms_per_workflow = cost::cpu_seconds_since(before, &site.processes(), scale);
+        for (name, milliseconds) in PROCESSES.iter().zip(ms_per_workflow) {
+            println!("{milliseconds:8.3} ms of processor time in {name}");
         }
         statements::print(&site.database, done.get()).await;
     }
-    let left = held.iter().filter_map(Cell::take).count();
+    let left = connections.iter().filter_map(Cell::take).count();
     let stored = site
         .database
         .count("resources WHERE kind = 'private_connection'")
         .await;
     ensure!(
-        stored as usize == STANDING + left,
+        stored as usize == EXISTING_CONNECTIONS + left,
         "{stored} connections are stored, not {}",
-        STANDING + left
+        EXISTING_CONNECTIONS + left
     );
-    site.require_sound().await?;
+    site.check_invariants().await?;
     Ok(figures)
 }
 
-/// The edge's commits, and the time, until all are done.
+/// Places `AT_ONCE` orders on devices that take two seconds to commit. Returns how many commits the
+/// edge made, and how long all the orders took.
 pub async fn slow_devices() -> Result<(u64, Duration)> {
-    let site = Site::start(1, program_beside, &[]).await;
+    let site = Site::start(1, prebuilt_program, &[]).await;
     let edge = site.network.devices().next().unwrap();
     for device in site.network.devices() {
         site.simulator.set_faults(
@@ -85,33 +85,35 @@ pub async fn slow_devices() -> Result<(u64, Duration)> {
     }
     let before = site.simulator.state(&edge)?.commits;
     let started = Instant::now();
-    try_join_all((0..AT_ONCE).map(|number| site.line(number).create())).await?;
+    try_join_all((0..AT_ONCE).map(|number| site.trunk(number).create())).await?;
     let outcome = (
         site.simulator.state(&edge)?.commits - before,
         started.elapsed(),
     );
-    site.require_sound().await?;
+    site.check_invariants().await?;
     Ok(outcome)
 }
 
-/// The percent of a core that the four processes and monapp use in a minute without orders.
+/// Returns the percentage of one core that the server, the agent, Postgres, Redis and monapp use
+/// together in a minute without orders.
 pub async fn idle(profile: bool) -> Result<f64> {
-    let site = Site::start(CLUSTERS, program_beside, &[]).await;
-    site.fill(STANDING).await?;
+    let site = Site::start(CLUSTERS, prebuilt_program, &[]).await;
+    site.fill(EXISTING_CONNECTIONS).await?;
     let monapp = site.monapp_with(0, &[]);
     let processes = [site.processes(), vec![monapp.id()]].concat();
-    // Postgres vacuums what was just written, within a minute.
+    // Postgres vacuums the new rows within a minute, and that work must not be counted.
     tokio::time::sleep(Duration::from_secs(65)).await;
-    let before = cost::of_each(&processes);
+    let before = cost::cpu_seconds(&processes);
     let started = Instant::now();
     tokio::time::sleep(Duration::from_secs(60)).await;
-    let percents = cost::since(before, &processes, 100.0 / started.elapsed().as_secs_f64());
+    let percents =
+        cost::cpu_seconds_since(before, &processes, 100.0 / started.elapsed().as_secs_f64());
     if profile {
         PROCESSES
             .iter()
             .zip(&percents)
             .for_each(|(name, percent)| println!("{percent:8.2}% of a core in {name}"));
     }
-    site.require_sound().await?;
+    site.check_invariants().await?;
     Ok(percents.iter().sum())
 }

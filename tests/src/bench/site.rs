@@ -1,4 +1,5 @@
-//! One zone as it ships, with two tenants who each have a trunk on every cluster.
+//! The installation that benchmarks run on: one zone with default settings, and two tenants who
+//! each have a trunk on every cluster.
 
 use std::{ops::Deref, process::Command};
 
@@ -18,11 +19,11 @@ use crate::{
 pub struct Site {
     pub zones: Zones,
     pub network: Network,
-    lines: Vec<Line>,
+    trunks: Vec<TenantTrunk>,
 }
 
-/// A tenant's trunk.
-pub struct Line {
+/// A trunk, with the client and the folder of the tenant that orders connections on it.
+pub struct TenantTrunk {
     pub api: Client,
     pub trunk: Res,
     pub folder: String,
@@ -44,11 +45,11 @@ impl Site {
         .start()
         .await;
         network::lift_quotas(&zones).await;
-        let mut lines = Vec::new();
+        let mut trunks = Vec::new();
         for tenant in [(*zones).clone(), zones.as_stranger()] {
             for index in 0..clusters {
                 let trunk = tenant.active_trunk(&network.pop(index)).await;
-                lines.push(Line {
+                trunks.push(TenantTrunk {
                     api: tenant.tenant.clone(),
                     trunk,
                     folder: tenant.folder.clone(),
@@ -58,18 +59,18 @@ impl Site {
         Self {
             zones,
             network,
-            lines,
+            trunks,
         }
     }
 
-    /// Consecutive numbers are on different clusters.
-    pub fn line(&self, number: usize) -> &Line {
-        &self.lines[number % self.lines.len()]
+    /// Picks a trunk by number. Consecutive numbers give trunks on different clusters.
+    pub fn trunk(&self, number: usize) -> &TenantTrunk {
+        &self.trunks[number % self.trunks.len()]
     }
 
-    /// Adds connections, evenly over the clusters.
+    /// Adds `count` connections, spread evenly over the clusters.
     pub async fn fill(&self, count: usize) -> Result<()> {
-        let orders = stream::iter(0..count).map(|number| self.line(number).create());
+        let orders = stream::iter(0..count).map(|number| self.trunk(number).create());
         orders
             .buffer_unordered(IN_FLIGHT * self.network.pops.div_ceil(16))
             .try_collect::<Vec<_>>()
@@ -77,7 +78,7 @@ impl Site {
             .map(drop)
     }
 
-    /// The server, the agent, Postgres and Redis.
+    /// Returns the process ids of the server, the agent, Postgres and Redis, in that order.
     pub fn processes(&self) -> Vec<u32> {
         [
             &self.servers[0],
@@ -85,11 +86,11 @@ impl Site {
             &self.postgres.process,
             &self.redis.process,
         ]
-        .map(|it| it.id())
+        .map(|process| process.id())
         .into()
     }
 
-    pub async fn require_sound(self) -> Result<()> {
+    pub async fn check_invariants(self) -> Result<()> {
         let violations = self.database.violations(&self.simulator).await;
         let unfinished = self
             .database
@@ -103,8 +104,8 @@ impl Site {
     }
 }
 
-impl Line {
-    /// With a BGP key, and a VLAN that is left to the server.
+impl TenantTrunk {
+    /// Orders a connection that has a BGP key, and leaves the choice of its VLAN to the server.
     pub async fn order(&self) -> Result<Operation> {
         let mut peering = peering(65001);
         peering["peerBgpMd5Key"] = "a-key-to-encrypt".into();

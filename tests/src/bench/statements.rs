@@ -1,4 +1,4 @@
-//! What Postgres was asked, by pg_stat_statements.
+//! Lists the SQL statements that Postgres ran, from `pg_stat_statements`.
 
 use std::process::Command;
 
@@ -18,7 +18,7 @@ pub async fn reset(database: &Database) {
         .await;
 }
 
-/// The costliest first.
+/// Prints each frequent statement's time and calls per workflow, the costliest first.
 pub async fn print(database: &Database, workflows: u32) {
     let select = format!(
         "SELECT format('%s ms, %s planning, %s calls: %s', round(((total_exec_time + total_plan_time) / {workflows})::numeric, 3),
@@ -33,14 +33,15 @@ pub async fn print(database: &Database, workflows: u32) {
         .for_each(|line| println!("   {line}"));
 }
 
-/// For creating a connection and deleting it again, with nothing else to do: each statement and how often it ran, BEGIN and
-/// COMMIT too. Periodic work is left out, by taking the lowest count of several rounds.
+/// Returns the statements that an otherwise idle installation runs to create a connection and
+/// delete it again. A statement is listed once for each time that it ran, and BEGIN and COMMIT are
+/// included. The shortest list of several rounds is returned, which leaves out periodic work.
 pub async fn of_one_connection(program: fn(&str) -> Command) -> anyhow::Result<Vec<String>> {
     let site = Site::start(1, program, SETTINGS).await;
     let mut rounds = Vec::new();
     for _ in 0..15 {
         reset(&site.database).await;
-        site.line(0).delete(&site.line(0).create().await?).await?;
+        site.trunk(0).delete(&site.trunk(0).create().await?).await?;
         let each = "SELECT query FROM pg_stat_statements, generate_series(1, calls) WHERE query NOT LIKE '%pg_stat_statements%'";
         rounds.push(site.database.select(each).await);
     }

@@ -1,4 +1,5 @@
-//! The reckoning after a run: what the installation holds, against what the customers were told.
+//! The checks after a chaos run. They compare what the installation holds with what the customers
+//! were told.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,25 +13,28 @@ use trunkline_entities::operations::{
 };
 use trunkline_workflows::catalog;
 
-use super::{WEDGED, customer::Customer};
+use super::{STUCK_TIMEOUT, customer::Customer};
 use crate::{Zones, network::Network, path};
 
-pub async fn everything(zones: &mut Zones, customers: &[Customer]) -> anyhow::Result<()> {
+pub async fn check_all(zones: &mut Zones, customers: &[Customer]) -> anyhow::Result<()> {
     each_operation_ran_once(zones, customers).await?;
     resources_match_the_ledgers(zones, customers).await?;
-    at_rest(zones, super::NETWORK).await
+    check_at_rest(zones, super::NETWORK).await
 }
 
-/// Nothing is left to do, the invariants hold, the devices equal `config(last_new)`, and no program went wrong.
-pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> {
-    // The devices are compared only under these two conditions, so without them the check would pass unseen.
+/// Checks that nothing is left to do, that the invariants hold, that the devices equal
+/// `config(last_new)`, and that no program crashed or logged an unexpected error.
+pub async fn check_at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> {
+    // The devices are held to `config(last_new)` only once every operation has finished and every
+    // cluster is at rest. Both are required here, so that the check of the devices cannot pass by
+    // being skipped.
     let unfinished = zones
         .database
         .count("operations WHERE next_step IS NOT NULL")
         .await;
     ensure!(unfinished == 0, "{unfinished} operations are unfinished");
     for cluster in network.clusters() {
-        let rests = async {
+        let comes_to_rest = async {
             loop {
                 let status = zones.cluster(&cluster).await;
                 if status.deployed_version == status.last_new_version
@@ -41,7 +45,7 @@ pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> 
                 tokio::time::sleep(std::time::Duration::from_millis(100)).await;
             }
         };
-        let status = timeout(WEDGED, rests)
+        let status = timeout(STUCK_TIMEOUT, comes_to_rest)
             .await
             .with_context(|| format!("{cluster} never came to rest"))?;
         ensure!(!status.paused, "{cluster} paused itself: {status:?}");
@@ -62,15 +66,16 @@ pub async fn at_rest(zones: &mut Zones, network: Network) -> anyhow::Result<()> 
         programs.all(|program| program.ended().is_none()),
         "a server or an agent ended by itself"
     );
-    // An INTERNAL error is logged even when its reply reaches nobody.
+    // The logs are searched because an INTERNAL error is logged even when its reply reaches no
+    // client.
     let logs = zones.logs();
-    let is_caused = |line: &str| {
+    let is_expected = |line: &str| {
         ["Postgres cannot be used", "deploys now skip it"]
             .iter()
-            .any(|it| line.contains(it))
+            .any(|expected| line.contains(expected))
     };
     let is_bad =
-        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_caused(line);
+        |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_expected(line);
     let bad: Vec<_> = logs.lines().filter(is_bad).take(20).collect();
     ensure!(bad.is_empty(), "errors were logged: {bad:#?}");
     Ok(())
@@ -98,7 +103,8 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
             receipts.len()
         );
     }
-    // One version on each cluster, and one more to roll back.
+    // An operation publishes one version on each of its clusters, and a second one if it rolls
+    // back.
     let republished = "(SELECT FROM versions v JOIN operations o ON o.id = v.operation_id GROUP BY o.id, v.cluster_id
                         HAVING count(*) <> CASE WHEN o.error IS NULL THEN 1 ELSE 2 END) AS republished";
     ensure!(
@@ -121,7 +127,8 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
             receipt.failure
         );
 
-        // The plan up to the step that ended it early, if one did, and then the whole way back from there.
+        // The journal must list the plan's steps in order. If a step ended the operation early, the
+        // whole rollback from that step must follow it.
         let plan = registry.plan(&stored.workflow, stored.workflow_version)?;
         let journal: Vec<_> = journal::entries(store.db(), &id)
             .await?
@@ -129,10 +136,10 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
             .map(|(entry, _)| entry)
             .collect();
         let mut expected: Vec<_> = plan.forward.iter().map(|step| step.name.as_str()).collect();
-        if let Some(turn) = journal.iter().position(|entry| entry.state != Ending::Done) {
-            expected.truncate(turn + 1);
+        if let Some(failed_step) = journal.iter().position(|entry| entry.state != Ending::Done) {
+            expected.truncate(failed_step + 1);
             let first = plan
-                .rollback_from(&journal[turn].name)
+                .rollback_from(&journal[failed_step].name)
                 .with_context(|| format!("{id} turned back too late"))?;
             expected.extend(plan.from(trunkline_workflows::engine::Direction::Backward, first));
         }

@@ -1,4 +1,5 @@
-//! Orders a great many connections while Redis is down, and measures how they drain once it is back.
+//! Orders a great many connections while Redis is down, and measures how they drain once it is
+//! back.
 
 use std::{
     process::Command,
@@ -9,7 +10,7 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
 
-use super::{WEDGED, audit};
+use super::{STUCK_TIMEOUT, audit};
 use crate::{
     Layout, Zones,
     network::{Network, lift_quotas},
@@ -23,7 +24,7 @@ pub struct Burst {
     pub clusters: usize,
     pub accepted_in: Duration,
     pub drained_in: Duration,
-    /// Before the burst, at the most while it drained, and after it.
+    /// Redis's use before the burst, at its peak while the burst drained, and afterwards.
     pub redis: [RedisUse; 3],
 }
 
@@ -98,8 +99,8 @@ async fn measure_on(
     );
 
     zones.redis.restart().await?;
-    let released = Instant::now();
-    let mut moved = Instant::now();
+    let restarted = Instant::now();
+    let mut last_progress = Instant::now();
     let mut peak = before;
     while left > 0 {
         sleep(Duration::from_secs(1)).await;
@@ -111,14 +112,14 @@ async fn measure_on(
         };
         if now_left < left {
             left = now_left;
-            moved = Instant::now();
+            last_progress = Instant::now();
         }
         ensure!(
-            moved.elapsed() < WEDGED,
+            last_progress.elapsed() < STUCK_TIMEOUT,
             "the burst stopped draining with {left} operations left"
         );
     }
-    let drained_in = released.elapsed();
+    let drained_in = restarted.elapsed();
 
     let active = zones
         .database
@@ -129,7 +130,7 @@ async fn measure_on(
         "only {active} resources are ACTIVE"
     );
     let after = settled_redis_use(zones).await?;
-    audit::at_rest(zones, network).await?;
+    audit::check_at_rest(zones, network).await?;
     Ok(Burst {
         clusters: network.pops,
         accepted_in,
@@ -138,9 +139,10 @@ async fn measure_on(
     })
 }
 
-/// Once the spare hints are used up and tidied away, only the workers' own few keys may be left.
+/// Waits until the leftover hints are consumed and cleaned up, and returns Redis's use then. Only
+/// the workers' own few keys may remain.
 async fn settled_redis_use(zones: &Zones) -> anyhow::Result<RedisUse> {
-    let settled = within(WEDGED, async || {
+    let settled = within(STUCK_TIMEOUT, async || {
         redis_use(zones).await.ok().filter(|used| used.keys <= 10)
     })
     .await;

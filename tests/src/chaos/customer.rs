@@ -1,4 +1,4 @@
-//! A client that makes one change after another, and knows how each must end.
+//! A simulated customer, which orders one change after another and knows how each must end.
 
 use std::{cell::Cell, time::Duration};
 
@@ -15,41 +15,43 @@ use trunkline_entities::accounts::{enrol, folders};
 use trunkline_wire::operation::Operation;
 
 use super::{
-    WEDGED,
+    STUCK_TIMEOUT,
     ledger::{Change, Ledger},
 };
 use crate::{Zones, network::lift_quotas, path};
 
-/// What an order may meet while a device is set aside. Its ports are not on offer, and its tags stay in Limbo.
-const DEAD_DEVICE: [Reason; 3] = [
+/// The reasons for which an order may fail while a device is set aside. The device's ports are not
+/// offered then, and its VLAN tags stay in Limbo.
+const DEAD_DEVICE_REASONS: [Reason; 3] = [
     Reason::DeviceOutOfService,
     Reason::NoFreePort,
     Reason::VlanTaken,
 ];
 
-/// What the customers share.
+/// The settings and counters that all customers of a run share.
 #[derive(Default)]
-pub struct Crowd {
-    /// Whether some changes are cancelled, and some are ones that the devices refuse.
-    pub mischief: bool,
+pub struct Workload {
+    /// Whether the customers cancel some changes, and order some that the devices refuse.
+    pub provokes_failures: bool,
     pub finished: Cell<usize>,
-    /// Each customer sees its last change through, and stops.
-    pub closing: Cell<bool>,
+    /// Once this is set, each customer finishes its current change and stops.
+    pub is_stopping: Cell<bool>,
     pub refusals: Cell<usize>,
-    /// It counts the starts and the ends of the times when a device may be set aside, and so is odd during one.
-    pub device_trouble: Cell<usize>,
+    /// Counts the starts and the ends of the periods in which a device may be set aside. The count
+    /// is odd during such a period.
+    pub device_fault_count: Cell<usize>,
 }
 
 pub struct Customer {
     pub ledger: Ledger,
     pub receipts: Vec<Receipt>,
     name: String,
-    /// The same callers, starting from two different zones.
-    routes: [Callers; 2],
-    dice: StdRng,
+    /// Two sets of clients for the same callers. Each set tries a different zone first.
+    clients: [Callers; 2],
+    rng: StdRng,
 }
 
-/// An operation that was acknowledged, and how the customer saw it end.
+/// An operation that the API accepted, and how the customer saw it end.
 pub struct Receipt {
     pub key: String,
     pub operation: String,
@@ -62,36 +64,38 @@ struct Callers {
     support: Client,
 }
 
-impl Crowd {
-    pub fn set_device_trouble(&self, is_on: bool) {
-        let count = self.device_trouble.get();
-        self.device_trouble
+impl Workload {
+    pub fn set_device_fault(&self, is_on: bool) {
+        let count = self.device_fault_count.get();
+        self.device_fault_count
             .set(count + usize::from(is_on != (count % 2 == 1)));
     }
 
-    /// Whether a device may have been set aside at any time since the count was `since`.
-    fn had_device_trouble(&self, since: usize) -> bool {
-        since % 2 == 1 || self.device_trouble.get() != since
+    /// Whether a device may have been set aside at any time since `device_fault_count` had the
+    /// value `since`.
+    fn had_device_fault(&self, since: usize) -> bool {
+        since % 2 == 1 || self.device_fault_count.get() != since
     }
 
+    /// Waits until the customers have finished this many operations in all.
     pub async fn reaches(&self, operations: usize) -> anyhow::Result<()> {
         let reached = async {
             while self.finished.get() < operations {
                 sleep(Duration::from_millis(20)).await;
             }
         };
-        timeout(WEDGED, reached)
+        timeout(STUCK_TIMEOUT, reached)
             .await
             .context("operations have stopped finishing")
     }
 }
 
 impl Customer {
-    /// They are spread over both tenants and all zones.
-    pub async fn enrol(
+    /// Creates `count` customers, spread over both tenants and all zones.
+    pub async fn create_many(
         zones: &Zones,
         count: usize,
-        dice: &mut StdRng,
+        rng: &mut StdRng,
     ) -> anyhow::Result<Vec<Self>> {
         lift_quotas(zones).await;
         let store = zones.database.open(1).await;
@@ -114,11 +118,12 @@ impl Customer {
         let customer = |index: usize| {
             let (token, folders) = &tenants[index % 2];
             let callers = |zone: usize| {
-                // Giving up on a server early sends the same key to another while the first may still act on it.
+                // With this short timeout a client gives up on a server early, and sends the same
+                // idempotency key to another server while the first may still act on it.
                 let support = zones
                     .near(zone % zones.servers.len())
                     .support
-                    .with_timeouts(Duration::from_secs(3), WEDGED);
+                    .with_timeouts(Duration::from_secs(3), STUCK_TIMEOUT);
                 Callers {
                     editor: support.with_token(token),
                     support,
@@ -131,36 +136,36 @@ impl Customer {
                 },
                 receipts: Vec::new(),
                 name: format!("customer-{index}"),
-                routes: [callers(index), callers(index + 1)],
-                dice: StdRng::seed_from_u64(dice.random()),
+                clients: [callers(index), callers(index + 1)],
+                rng: StdRng::seed_from_u64(rng.random()),
             }
         };
         Ok((0..count).map(customer).collect())
     }
 
-    pub async fn work(&mut self, crowd: &Crowd) -> anyhow::Result<()> {
-        while !crowd.closing.get() {
-            let doomed = crowd.mischief && self.dice.random_bool(0.05);
-            let change = self.ledger.invent(&mut self.dice, doomed);
+    pub async fn work(&mut self, workload: &Workload) -> anyhow::Result<()> {
+        while !workload.is_stopping.get() {
+            let use_refused_asn = workload.provokes_failures && self.rng.random_bool(0.05);
+            let change = self.ledger.random_change(&mut self.rng, use_refused_asn);
             let key = format!(
                 "{}-{}-{}",
                 self.name,
                 self.receipts.len(),
-                crowd.refusals.get()
+                workload.refusals.get()
             );
-            let made = timeout(WEDGED, self.make(&change, &key, crowd))
+            let outcome = timeout(STUCK_TIMEOUT, self.order(&change, &key, workload))
                 .await
                 .context("it never ended");
-            let Some(operation) = made
+            let Some(operation) = outcome
                 .flatten()
                 .with_context(|| format!("{key}: {change:?}"))?
             else {
-                crowd.refusals.set(crowd.refusals.get() + 1);
+                workload.refusals.set(workload.refusals.get() + 1);
                 sleep(Duration::from_millis(100)).await;
                 continue;
             };
             if operation.error.is_none() {
-                self.ledger.book(&change, operation.resource_id());
+                self.ledger.record(&change, operation.resource_id());
             }
             let failure = operation.error.and_then(|error| error.reason());
             self.receipts.push(Receipt {
@@ -169,33 +174,34 @@ impl Customer {
                 description: operation.description,
                 failure,
             });
-            crowd.finished.set(crowd.finished.get() + 1);
+            workload.finished.set(workload.finished.get() + 1);
         }
         Ok(())
     }
 
-    /// `None` if a dead device has it refused at once.
-    async fn make(
+    /// Orders a change, and returns its operation once that is done. Returns `None` if the order is
+    /// refused at once because of a dead device.
+    async fn order(
         &mut self,
         change: &Change,
         key: &str,
-        crowd: &Crowd,
+        workload: &Workload,
     ) -> anyhow::Result<Option<Operation>> {
-        let trouble_before = crowd.device_trouble.get();
+        let fault_count_before = workload.device_fault_count.get();
         let is_excused = |reason: Option<Reason>| {
-            reason.is_some_and(|reason| DEAD_DEVICE.contains(&reason))
-                && crowd.had_device_trouble(trouble_before)
+            reason.is_some_and(|reason| DEAD_DEVICE_REASONS.contains(&reason))
+                && workload.had_device_fault(fault_count_before)
         };
-        self.routes.rotate_left(self.dice.random_range(0..2));
-        let [api, other] = self.routes.each_ref().map(|callers| callers.of(change));
+        self.clients.rotate_left(self.rng.random_range(0..2));
+        let [api, other_api] = self.clients.each_ref().map(|callers| callers.of(change));
         let send = async |api: &Client| {
             let request = api
                 .request(change.method.clone(), &change.path)
                 .json(&change.body);
             request.idempotency_key(key).send::<Operation>().await
         };
-        let senders = if self.dice.random_bool(0.1) {
-            vec![api, other]
+        let senders = if self.rng.random_bool(0.1) {
+            vec![api, other_api]
         } else {
             vec![api]
         };
@@ -210,35 +216,38 @@ impl Customer {
             return Ok(None);
         };
         ensure!(
-            accepted.iter().all(|twin| twin.id == operation.id),
+            accepted
+                .iter()
+                .all(|duplicate| duplicate.id == operation.id),
             "one key made {} and another",
             operation.id
         );
 
         let mut cancelled = false;
-        if crowd.mischief && self.dice.random_bool(0.1) {
+        if workload.provokes_failures && self.rng.random_bool(0.1) {
             sleep(Duration::from_millis(
-                self.dice.random_range(0..20u64).pow(2),
+                self.rng.random_range(0..20u64).pow(2),
             ))
             .await;
-            cancelled = cancel(other, &operation).await?;
+            cancelled = cancel(other_api, &operation).await?;
         }
         while !operation.done {
             operation = api
                 .wait(&operation.id, Duration::from_secs(2))
                 .await
                 .context("waiting")?;
-            // Some wait for a dead device, and some give up. A change that the device would refuse keeps it from coming back.
+            // Some customers wait for a dead device, and others cancel. A change that the device
+            // would refuse is always cancelled, because it would keep the device from catching up.
             let may_give_up =
-                !operation.done && !cancelled && (change.is_doomed() || self.dice.random());
+                !operation.done && !cancelled && (change.has_refused_asn() || self.rng.random());
             if may_give_up && !api.steps(&operation.id).await?.pending_devices.is_empty() {
-                cancelled = cancel(other, &operation).await?;
+                cancelled = cancel(other_api, &operation).await?;
             }
         }
         match operation.error.as_ref().map(|error| error.reason()) {
-            None if !cancelled && !change.is_doomed() => {}
+            None if !cancelled && !change.has_refused_asn() => {}
             Some(Some(Reason::Cancelled)) if cancelled => {}
-            Some(Some(Reason::DeviceRejected)) if change.is_doomed() => {}
+            Some(Some(Reason::DeviceRejected)) if change.has_refused_asn() => {}
             Some(reason) if is_excused(reason) => {}
             _ => bail!(
                 "{} (cancelled: {cancelled}) ended with {:?}",
@@ -246,9 +255,9 @@ impl Customer {
                 operation.error
             ),
         }
-        if self.dice.random_bool(0.05) {
+        if self.rng.random_bool(0.05) {
             ensure!(
-                send(other).await?.id == operation.id,
+                send(other_api).await?.id == operation.id,
                 "a late repeat of {} made another",
                 operation.id
             );
@@ -257,7 +266,7 @@ impl Customer {
     }
 }
 
-/// Returns whether it came in time.
+/// Returns whether the cancel came in time.
 async fn cancel(api: &Client, operation: &Operation) -> anyhow::Result<bool> {
     match api.cancel(&operation.id).await {
         Ok(_) => Ok(true),

@@ -1,4 +1,4 @@
-//! The faults, and how each is healed.
+//! The short faults of a chaos run, and how each is injected and healed.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use trunkline_domain::id::DeviceName;
 use super::{NETWORK, ledger::REFUSED_ASN};
 use crate::{Layout, Zones};
 
-/// In the order of striking. Finding a lease's holder takes the API, so the agents' faults come first.
+/// Faults that come together are injected in this order. Finding a lease's holder needs the API, so
+/// the agents' faults come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     KillAgent,
@@ -25,12 +26,12 @@ pub enum Fault {
     CrashPostgres,
 }
 
-/// One fault, aimed.
-struct Blow {
+/// One fault, with its target and its duration.
+struct Injection {
     fault: Fault,
     zone: usize,
     device: DeviceName,
-    lasts: Duration,
+    duration: Duration,
 }
 
 impl Fault {
@@ -46,20 +47,22 @@ impl Fault {
         Self::CrashPostgres,
     ];
 
-    fn lasts(self, dice: &mut StdRng) -> Duration {
+    fn duration(self, rng: &mut StdRng) -> Duration {
         let lease = Layout::SHORT_LEASE.as_millis() as u64;
         Duration::from_millis(match self {
             Self::FlushRedis => 0,
-            // Long enough for another agent to take over, and for Postgres to end a frozen server's transactions.
-            Self::FreezeAgent => lease + dice.random_range(1_200..2_500),
-            Self::FreezeServer => dice.random_range(lease + 500..5_500),
-            Self::KillAgent => dice.random_range(0..2 * lease),
-            _ => dice.random_range(300..2_000),
+            // Long enough for another agent to take over, and for Postgres to end a frozen server's
+            // transactions.
+            Self::FreezeAgent => lease + rng.random_range(1_200..2_500),
+            Self::FreezeServer => rng.random_range(lease + 500..5_500),
+            Self::KillAgent => rng.random_range(0..2 * lease),
+            _ => rng.random_range(300..2_000),
         })
     }
 }
 
-/// A device between faults. Its commits take a moment, so that an agent can be caught in the middle of one.
+/// Returns a device's settings between faults. Its commits take a moment, so that a fault can hit
+/// an agent in the middle of one.
 pub fn healthy() -> SimFaults {
     SimFaults {
         reject_containing: Some(format!("remote-as {REFUSED_ASN}")),
@@ -68,55 +71,57 @@ pub fn healthy() -> SimFaults {
     }
 }
 
-/// Returns when all of them are healed.
-pub async fn strike_together(
+/// Injects the faults so that they overlap, and returns when all of them are healed.
+pub async fn inject_together(
     zones: &mut Zones,
     faults: &[Fault],
-    dice: &mut StdRng,
+    rng: &mut StdRng,
 ) -> anyhow::Result<()> {
-    let mut blows = Vec::new();
+    let mut injections = Vec::new();
     for &fault in faults {
-        let index = dice.random_range(0..zones.servers.len());
-        let device = NETWORK.devices().choose(dice).unwrap();
+        let index = rng.random_range(0..zones.servers.len());
+        let device = NETWORK.devices().choose(rng).unwrap();
         let zone = match fault {
             Fault::KillAgent | Fault::FreezeAgent => {
                 zones.lease_holder(&NETWORK.cluster(index)).await
             }
             _ => index,
         };
-        blows.push(Blow {
+        injections.push(Injection {
             fault,
             zone,
             device,
-            lasts: fault.lasts(dice),
+            duration: fault.duration(rng),
         });
     }
-    blows.sort_by_key(|blow| blow.fault);
-    for blow in &blows {
-        // Out of step with the replies that were just awaited.
-        sleep(Duration::from_millis(dice.random_range(0..100))).await;
-        blow.strike(zones).await;
+    injections.sort_by_key(|injection| injection.fault);
+    for injection in &injections {
+        // The random pause keeps a fault from always following straight on the reply that was just
+        // awaited.
+        sleep(Duration::from_millis(rng.random_range(0..100))).await;
+        injection.inject(zones).await;
     }
-    // A server does not start without Postgres.
-    let outage = blows
+    // A server does not start without Postgres, so a killed server stays down until Postgres is
+    // back.
+    let outage = injections
         .iter()
-        .find(|blow| blow.fault == Fault::CrashPostgres)
-        .map_or(Duration::ZERO, |blow| blow.lasts);
-    blows
+        .find(|injection| injection.fault == Fault::CrashPostgres)
+        .map_or(Duration::ZERO, |injection| injection.duration);
+    injections
         .iter_mut()
-        .filter(|blow| blow.fault == Fault::KillServer)
-        .for_each(|blow| blow.lasts += outage);
-    blows.sort_by_key(|blow| blow.lasts);
-    let struck = Instant::now();
-    for blow in &blows {
-        sleep_until(struck + blow.lasts).await;
-        blow.heal(zones).await?;
+        .filter(|injection| injection.fault == Fault::KillServer)
+        .for_each(|injection| injection.duration += outage);
+    injections.sort_by_key(|injection| injection.duration);
+    let injected_at = Instant::now();
+    for injection in &injections {
+        sleep_until(injected_at + injection.duration).await;
+        injection.heal(zones).await?;
     }
     Ok(())
 }
 
-impl Blow {
-    async fn strike(&self, zones: &mut Zones) {
+impl Injection {
+    async fn inject(&self, zones: &mut Zones) {
         match self.fault {
             Fault::KillAgent => zones.agents[self.zone].signal(Signal::KILL),
             Fault::FreezeAgent => zones.agents[self.zone].signal(Signal::STOP),
@@ -157,7 +162,8 @@ impl Blow {
     }
 
     fn set(&self, zones: &mut Zones, faults: SimFaults) {
-        // A frozen agent may hold the device's lock, and then it has to let go first.
+        // A frozen agent may hold the device's lock, and must then be resumed so that it releases
+        // the lock.
         if zones
             .simulator
             .set_faults(&self.device, faults.clone())

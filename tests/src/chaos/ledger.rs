@@ -1,4 +1,5 @@
-//! One customer's own record of what it has, and the valid changes that follow from that. It never reads the API.
+//! A customer's own record of its resources, from which it generates valid changes. The ledger
+//! never reads the API.
 
 use std::collections::BTreeMap;
 
@@ -17,16 +18,17 @@ pub const REFUSED_ASN: u32 = 4_200_999_999;
 const MEMBERS: &str = "cicPrivateConnectionInfo";
 
 pub struct Ledger {
-    /// Two folders of one organization.
+    /// Two folders of one organization, between which resources are moved.
     pub folders: [String; 2],
-    /// Oldest first, so that the seed and not the random ids decides which is picked.
+    /// The entries are kept oldest first, so that the seed, and not the random ids, decides which
+    /// one is picked.
     pub entries: Vec<Entry>,
 }
 
 pub struct Entry {
     pub collection: &'static str,
     pub id: String,
-    /// What a read must show.
+    /// The fields that the API must show for the resource.
     pub fields: BTreeMap<String, Value>,
 }
 
@@ -39,17 +41,18 @@ pub struct Change {
 }
 
 impl Ledger {
-    /// With `doomed`, a change of peering is one that the devices refuse.
-    pub fn invent(&self, dice: &mut StdRng, doomed: bool) -> Change {
+    /// Returns a random change that is valid now. With `use_refused_asn`, any new peering in it has
+    /// the ASN that the devices refuse.
+    pub fn random_change(&self, rng: &mut StdRng, use_refused_asn: bool) -> Change {
         loop {
-            if let Some(change) = self.try_invent(dice, doomed) {
+            if let Some(change) = self.try_random_change(rng, use_refused_asn) {
                 return change;
             }
         }
     }
 
-    /// Books a change that succeeded.
-    pub fn book(&mut self, change: &Change, id: &str) {
+    /// Records a change that succeeded on the resource with this id.
+    pub fn record(&mut self, change: &Change, id: &str) {
         if change.method == Method::DELETE {
             return self.entries.retain(|entry| entry.id != id);
         }
@@ -73,34 +76,34 @@ impl Ledger {
         }
     }
 
-    fn try_invent(&self, dice: &mut StdRng, doomed: bool) -> Option<Change> {
+    /// Returns `None` if the kind of change that it draws is not possible now.
+    fn try_random_change(&self, rng: &mut StdRng, use_refused_asn: bool) -> Option<Change> {
         let [trunk, connection, instance] =
-            [TRUNKS, PRIVATE, INSTANCES].map(|kind| self.all(kind).choose(dice));
-        let capacity = format!("CAPACITY_{}_GBPS", dice.random_range(1..=5));
+            [TRUNKS, PRIVATE, INSTANCES].map(|kind| self.all(kind).choose(rng));
+        let capacity = format!("CAPACITY_{}_GBPS", rng.random_range(1..=5));
         let mut ipv4_peering = peering(0);
-        ipv4_peering["peerBgpAsn"] = if doomed {
+        let peer_asn = if use_refused_asn {
             REFUSED_ASN
         } else {
-            dice.random_range(65_001..65_400)
-        }
-        .to_string()
-        .into();
-        // Few enough that a tag is often used again soon after it was given up.
+            rng.random_range(65_001..65_400)
+        };
+        ipv4_peering["peerBgpAsn"] = peer_asn.to_string().into();
+        // The range is small, so that a tag is often used again soon after it was given up.
         let tags = (100..108).map(|tag| tag.to_string());
         let tag = tags
             .filter(|tag| {
                 self.all(PRIVATE)
                     .all(|other| other.fields["vlanId"] != **tag)
             })
-            .choose(dice)?;
-        let prefixes = |network: &Entry, dice: &mut StdRng| {
-            let zone = json!({"azId": "zone-a", "prefixes": [format!("10.128.{}.0/24", dice.random_range(0..=255))]});
+            .choose(rng)?;
+        let prefixes = |network: &Entry, rng: &mut StdRng| {
+            let zone = json!({"azId": "zone-a", "prefixes": [format!("10.128.{}.0/24", rng.random_range(0..=255))]});
             json!([{"vpcNetworkId": network.id, "azInfos": [{"manualInfo": zone}]}])
         };
 
-        Some(match dice.random_range(0..20) {
+        Some(match rng.random_range(0..20) {
             0 | 1 if self.all(TRUNKS).count() < 3 => {
-                let pop = NETWORK.pop(dice.random_range(0..NETWORK.pops));
+                let pop = NETWORK.pop(rng.random_range(0..NETWORK.pops));
                 let joint = "TRANSCEIVER_TYPE_10GBASE_LR";
                 let joint = json!({"transceiverType": joint});
                 self.create(
@@ -128,19 +131,19 @@ impl Ledger {
                 None => self.create(NETWORKS, json!({})),
                 Some(network) => self.create(
                     INSTANCES,
-                    json!({"vpcInfo": prefixes(network, dice), MEMBERS: self.members(dice)}),
+                    json!({"vpcInfo": prefixes(network, rng), MEMBERS: self.members(rng)}),
                 ),
             },
-            15 => instance?.update(json!({"vpcInfo": prefixes(self.all(NETWORKS).next()?, dice)})),
-            16 => instance?.update(json!({MEMBERS: self.members(dice)})),
-            17 if dice.random() => instance?.delete(),
+            15 => instance?.update(json!({"vpcInfo": prefixes(self.all(NETWORKS).next()?, rng)})),
+            16 => instance?.update(json!({MEMBERS: self.members(rng)})),
+            17 if rng.random() => instance?.delete(),
             18 => self
                 .entries
                 .iter()
-                .choose(dice)?
-                .update(json!({"description": format!("take {}", dice.random::<u32>())})),
+                .choose(rng)?
+                .update(json!({"description": format!("take {}", rng.random::<u32>())})),
             19 => {
-                let entry = self.entries.iter().choose(dice)?;
+                let entry = self.entries.iter().choose(rng)?;
                 let other = self
                     .folders
                     .iter()
@@ -174,9 +177,9 @@ impl Ledger {
             .pop()
     }
 
-    /// Some of the connections, at most one in each PoP.
-    fn members(&self, dice: &mut StdRng) -> Value {
-        let chosen = self.all(PRIVATE).filter(|_| dice.random_bool(0.7));
+    /// Picks random connections for a routing instance, at most one in each PoP.
+    fn members(&self, rng: &mut StdRng) -> Value {
+        let chosen = self.all(PRIVATE).filter(|_| rng.random_bool(0.7));
         let by_pop: BTreeMap<_, _> = chosen
             .map(|connection| (self.pop_of(connection), &connection.id))
             .collect();
@@ -206,7 +209,7 @@ impl Entry {
     pub fn matches(&self, read: &Value) -> bool {
         self.fields
             .iter()
-            .all(|(name, expected)| shows(&read[name], expected))
+            .all(|(name, expected)| has_all_of(&read[name], expected))
     }
 
     fn trunk(&self) -> &str {
@@ -236,23 +239,24 @@ impl Entry {
 }
 
 impl Change {
-    pub fn is_doomed(&self) -> bool {
+    pub fn has_refused_asn(&self) -> bool {
         self.body["ipv4Peering"]["peerBgpAsn"] == REFUSED_ASN.to_string().as_str()
     }
 }
 
-/// A read may add fields, reorder a list, and leave out an empty one.
-fn shows(read: &Value, expected: &Value) -> bool {
+/// Whether `read` has everything in `expected`. The API may add fields, reorder a list, and leave
+/// out an empty list.
+fn has_all_of(read: &Value, expected: &Value) -> bool {
     match expected {
         Value::Object(fields) => fields
             .iter()
-            .all(|(name, expected)| shows(&read[name], expected)),
+            .all(|(name, expected)| has_all_of(&read[name], expected)),
         Value::Array(items) => {
             let read = read.as_array().map_or(&[][..], Vec::as_slice);
             read.len() == items.len()
                 && items
                     .iter()
-                    .all(|expected| read.iter().any(|read| shows(read, expected)))
+                    .all(|expected| read.iter().any(|read| has_all_of(read, expected)))
         }
         _ => read == expected,
     }

@@ -1,6 +1,8 @@
-//! Customers order at random from three zones while faults strike, and then everything is accounted for.
+//! The chaos run. Customers place random orders from three zones while faults are injected, and
+//! afterwards every operation and resource is accounted for.
 //!
-//! The seed fixes the faults and each customer's dice. How they interleave is up to the machine.
+//! The seed fixes the faults and each customer's random choices. How they interleave depends on the
+//! machine.
 
 mod audit;
 pub mod burst;
@@ -19,7 +21,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use customer::{Crowd, Customer};
+use customer::{Customer, Workload};
 pub use fault::Fault;
 use futures::future::try_join_all;
 pub use outage::Outage;
@@ -33,11 +35,12 @@ use trunkline_wire::admin::Invariants;
 
 use crate::{Cloud, Layout, Zones, network::Network};
 
-/// Whatever takes longer than this is wedged.
-const WEDGED: Duration = Duration::from_secs(180);
+/// Anything that takes longer than this counts as stuck.
+const STUCK_TIMEOUT: Duration = Duration::from_secs(180);
 const NETWORK: Network = Network { pops: 3 };
 
-/// The run goes on until it has reached all three counts. The kinds of fault take turns, and so do the kinds of outage.
+/// A run goes on until it has reached the counts of operations, faults and outages. It cycles
+/// through the kinds of fault, and through the kinds of outage.
 pub struct Plan {
     pub seed: u64,
     pub customers: usize,
@@ -51,16 +54,17 @@ pub struct Plan {
 pub struct Report {
     /// How many operations ended in each way.
     pub outcomes: BTreeMap<String, usize>,
-    /// How many of each kind there were.
+    /// How many operations of each kind there were.
     pub operations: BTreeMap<String, usize>,
     pub faults: BTreeMap<Fault, usize>,
     pub outages: BTreeMap<Outage, usize>,
     /// How many orders were refused at once because of a dead device.
     pub refusals: usize,
-    /// How often the invariants were checked while it ran.
+    /// How often the invariants were checked during the run.
     pub checks: usize,
     pub resources_left: usize,
-    /// Each is survived, but stops its clusters for a second and shows that the lock order is broken somewhere.
+    /// How many deadlocks Postgres detected. Trunkline survives a deadlock, but each one stops its
+    /// clusters for a second and shows that some code breaks the lock order.
     pub deadlocks: usize,
 }
 
@@ -81,7 +85,8 @@ pub async fn run(plan: &Plan) -> anyhow::Result<Report> {
 }
 
 fn layout(program: fn(&str) -> Command) -> Layout {
-    // Postgres keeps the connections that have gone silent, beside their replacements.
+    // Postgres keeps the connections that have gone silent as well as their replacements, so it
+    // needs room for both.
     let postgres_settings = &["max_connections=200"];
     Layout {
         inventory: NETWORK.inventory(),
@@ -93,12 +98,12 @@ fn layout(program: fn(&str) -> Command) -> Layout {
 }
 
 async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
-    let mut dice = StdRng::seed_from_u64(plan.seed);
-    let crowd = Crowd {
-        mischief: true,
-        ..Crowd::default()
+    let mut rng = StdRng::seed_from_u64(plan.seed);
+    let workload = Workload {
+        provokes_failures: true,
+        ..Workload::default()
     };
-    let mut customers = Customer::enrol(zones, plan.customers, &mut dice).await?;
+    let mut customers = Customer::create_many(zones, plan.customers, &mut rng).await?;
     NETWORK
         .devices()
         .try_for_each(|device| zones.simulator.set_faults(&device, fault::healthy()))?;
@@ -106,11 +111,15 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
     let cloud = zones.near(1);
     let checks = Cell::new(0);
     let ((faults, outages), ..) = tokio::try_join!(
-        strike(zones, plan, &crowd, &mut dice),
-        try_join_all(customers.iter_mut().map(|customer| customer.work(&crowd))),
-        watch_invariants(&cloud, &crowd, &checks),
+        inject_faults(zones, plan, &workload, &mut rng),
+        try_join_all(
+            customers
+                .iter_mut()
+                .map(|customer| customer.work(&workload))
+        ),
+        watch_invariants(&cloud, &workload, &checks),
     )?;
-    audit::everything(zones, &customers).await?;
+    audit::check_all(zones, &customers).await?;
 
     let mut outcomes = BTreeMap::new();
     let mut operations = BTreeMap::new();
@@ -131,89 +140,95 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
         operations,
         faults,
         outages,
-        refusals: crowd.refusals.get(),
+        refusals: workload.refusals.get(),
         checks: checks.get(),
         resources_left,
         deadlocks,
     })
 }
 
-/// Strikes with up to three faults at a time, spread evenly over the operations, and with outages between them. It then
-/// sends the customers home.
-async fn strike(
+/// Injects up to three faults at a time, spread evenly over the operations, with outages in
+/// between. Then it stops the customers, and returns how many faults and outages of each kind there
+/// were.
+async fn inject_faults(
     zones: &mut Zones,
     plan: &Plan,
-    crowd: &Crowd,
-    dice: &mut StdRng,
+    workload: &Workload,
+    rng: &mut StdRng,
 ) -> anyhow::Result<(BTreeMap<Fault, usize>, BTreeMap<Outage, usize>)> {
     let started = Instant::now();
     let announce = |what: &dyn std::fmt::Debug| {
         println!(
             "{:>5.0}s {:>6} operations: {what:?}",
             started.elapsed().as_secs_f64(),
-            crowd.finished.get()
+            workload.finished.get()
         );
     };
     let mut faults = Vec::new();
     let mut outages = Vec::new();
     while faults.len() < plan.faults {
-        let mut deck = Fault::ALL.to_vec();
-        deck.shuffle(dice);
-        while !deck.is_empty() {
-            crowd
+        let mut remaining = Fault::ALL.to_vec();
+        remaining.shuffle(rng);
+        while !remaining.is_empty() {
+            workload
                 .reaches(plan.operations * (faults.len() + 1) / (plan.faults + Fault::ALL.len()))
                 .await?;
-            let hand = deck.split_off(deck.len().saturating_sub(dice.random_range(1..=3)));
-            announce(&hand);
-            // Other faults can keep it from being healed for long enough that the device is set aside.
-            crowd.set_device_trouble(hand.contains(&Fault::DeviceUnreachable));
-            fault::strike_together(zones, &hand, dice).await?;
-            timeout(WEDGED, catch_up(zones))
+            let batch =
+                remaining.split_off(remaining.len().saturating_sub(rng.random_range(1..=3)));
+            announce(&batch);
+            // Other faults can delay the healing of an unreachable device for so long that the
+            // device is set aside.
+            workload.set_device_fault(batch.contains(&Fault::DeviceUnreachable));
+            fault::inject_together(zones, &batch, rng).await?;
+            timeout(STUCK_TIMEOUT, catch_up(zones))
                 .await
-                .with_context(|| format!("deploys never resumed after {hand:?}"))?;
-            crowd.set_device_trouble(false);
-            faults.extend(hand);
+                .with_context(|| format!("deploys never resumed after {batch:?}"))?;
+            workload.set_device_fault(false);
+            faults.extend(batch);
         }
         while outages.len() < plan.outages * faults.len().min(plan.faults) / plan.faults {
             let outage = Outage::ALL[outages.len() % Outage::ALL.len()];
             announce(&outage);
-            timeout(WEDGED, outlast(outage, zones, crowd, dice))
+            timeout(STUCK_TIMEOUT, run_outage(outage, zones, workload, rng))
                 .await
                 .with_context(|| format!("{outage:?}"))??;
             outages.push(outage);
         }
     }
-    crowd.reaches(plan.operations).await?;
-    crowd.closing.set(true);
-    Ok((tally(faults), tally(outages)))
+    workload.reaches(plan.operations).await?;
+    workload.is_stopping.set(true);
+    Ok((count_each(faults), count_each(outages)))
 }
 
-/// Mends the outage only after every cluster has deployed, and more operations have ended, in spite of it.
-async fn outlast(
+/// Begins an outage, and ends it only after every cluster has deployed and more operations have
+/// finished in spite of it.
+async fn run_outage(
     outage: Outage,
     zones: &mut Zones,
-    crowd: &Crowd,
-    dice: &mut StdRng,
+    workload: &Workload,
+    rng: &mut StdRng,
 ) -> anyhow::Result<()> {
     let device = NETWORK
         .devices()
-        .choose(dice)
+        .choose(rng)
         .context("there is no device")?;
-    crowd.set_device_trouble(outage == Outage::DeadDevice);
+    workload.set_device_fault(outage == Outage::DeadDevice);
     outage.begin(zones, &device).await?;
-    // What was under way may end without proving anything, so this looks twice.
+    // Work that began before the outage may finish without proving anything, so this waits for
+    // progress twice.
     for _ in 0..2 {
-        crowd.reaches(crowd.finished.get() + 100).await?;
+        workload.reaches(workload.finished.get() + 100).await?;
         deploy_what_is_published(zones).await;
     }
-    outage.mend(zones, &device).await?;
+    outage.end(zones, &device).await?;
     catch_up(zones).await;
-    crowd.set_device_trouble(false);
+    workload.set_device_fault(false);
     Ok(())
 }
 
-/// Waits until every device has what is published now. So no version meets a device that refuses everything twice, with
-/// a good spell between, which would rightly get it blamed.
+/// Waits until every device has what is published now. Otherwise one version could meet two faults
+/// in which a device refuses everything, with a healthy spell between them, and would rightly be
+/// blamed.
 async fn catch_up(cloud: &Cloud) {
     deploy_what_is_published(cloud).await;
     for cluster in NETWORK.clusters() {
@@ -238,7 +253,7 @@ async fn deploy_what_is_published(cloud: &Cloud) {
     }
 }
 
-fn tally<T: Ord>(items: Vec<T>) -> BTreeMap<T, usize> {
+fn count_each<T: Ord>(items: Vec<T>) -> BTreeMap<T, usize> {
     let mut counts = BTreeMap::new();
     items
         .into_iter()
@@ -248,10 +263,10 @@ fn tally<T: Ord>(items: Vec<T>) -> BTreeMap<T, usize> {
 
 async fn watch_invariants(
     cloud: &Cloud,
-    crowd: &Crowd,
+    workload: &Workload,
     checks: &Cell<usize>,
 ) -> anyhow::Result<()> {
-    while !crowd.closing.get() {
+    while !workload.is_stopping.get() {
         let Invariants { violations } = cloud.admin.get("/admin/v1/invariants").await?;
         ensure!(
             violations.is_empty(),

@@ -1,4 +1,4 @@
-//! The faults that do not pass by themselves. Each is mended only after work has gone on in spite of it.
+//! The long faults of a chaos run. An outage is ended only after work has gone on in spite of it.
 
 use rustix::process::Signal;
 use trunkline_device::SimFaults;
@@ -9,7 +9,7 @@ use crate::{Relay, Zones};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outage {
-    /// Every connection to Postgres stops, and neither end is told.
+    /// Every open connection to Postgres stops passing data, and neither end is told.
     SilentPostgres,
     /// Postgres falls silent for good, and its synchronous standby takes over at another address.
     PromotedStandby,
@@ -47,7 +47,7 @@ impl Outage {
         Ok(())
     }
 
-    pub(super) async fn mend(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
+    pub(super) async fn end(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
             Self::SilentPostgres | Self::PromotedStandby => {
                 zones.relays().iter().for_each(Relay::hang_up)

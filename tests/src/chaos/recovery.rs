@@ -1,4 +1,5 @@
-//! Measures how long work stands still after `kill -9`, with every setting at its default.
+//! Measures how long work stops after a server or an agent gets `kill -9`, with every setting at
+//! its default.
 
 use std::{
     process::Command,
@@ -13,7 +14,7 @@ use trunkline_entities::{Store, operations};
 
 use super::{
     NETWORK, audit,
-    customer::{Crowd, Customer},
+    customer::{Customer, Workload},
 };
 use crate::{Layout, Zones};
 
@@ -25,13 +26,15 @@ pub struct Recoveries {
 }
 
 pub struct Recovery {
-    /// Operations that were unfinished just after the kill.
+    /// How many operations were unfinished just after the kill.
     pub in_flight: usize,
-    /// From the kill until all of those were done, and so was a new trunk on every cluster.
+    /// The time from the kill until those operations were done, and a new trunk was ACTIVE on every
+    /// cluster.
     pub took: Duration,
 }
 
-/// Kills each server in turn, and then three times the holder of a lease. The victim stays dead while the clock runs.
+/// Kills each server in turn, and then the holder of each cluster's lease. The killed process is
+/// restarted only after the recovery has been timed.
 pub async fn measure(seed: u64, program: fn(&str) -> Command) -> anyhow::Result<Recoveries> {
     let mut zones = Layout {
         inventory: NETWORK.inventory(),
@@ -41,32 +44,40 @@ pub async fn measure(seed: u64, program: fn(&str) -> Command) -> anyhow::Result<
     .start()
     .await;
     let mut customers =
-        Customer::enrol(&zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
-    let crowd = Crowd::default();
-    let work = try_join_all(customers.iter_mut().map(|customer| customer.work(&crowd)));
-    let (recoveries, _) = tokio::try_join!(kill_in_turn(&mut zones, &crowd), work)?;
-    audit::at_rest(&mut zones, NETWORK).await?;
+        Customer::create_many(&zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
+    let workload = Workload::default();
+    let work = try_join_all(
+        customers
+            .iter_mut()
+            .map(|customer| customer.work(&workload)),
+    );
+    let (recoveries, _) = tokio::try_join!(kill_in_turn(&mut zones, &workload), work)?;
+    audit::check_at_rest(&mut zones, NETWORK).await?;
     Ok(recoveries)
 }
 
-async fn kill_in_turn(zones: &mut Zones, crowd: &Crowd) -> anyhow::Result<Recoveries> {
+async fn kill_in_turn(zones: &mut Zones, workload: &Workload) -> anyhow::Result<Recoveries> {
     let store = zones.database.open(1).await;
     let mut servers = Vec::new();
     let mut agents = Vec::new();
     for zone in 0..3 {
-        crowd.reaches(crowd.finished.get() + 4 * CUSTOMERS).await?;
+        workload
+            .reaches(workload.finished.get() + 4 * CUSTOMERS)
+            .await?;
         zones.servers[zone].signal(Signal::KILL);
         servers.push(time_recovery(zones, &store).await?);
         zones.restart_server(zone).await;
     }
     for cluster in NETWORK.clusters() {
-        crowd.reaches(crowd.finished.get() + 4 * CUSTOMERS).await?;
+        workload
+            .reaches(workload.finished.get() + 4 * CUSTOMERS)
+            .await?;
         let zone = zones.lease_holder(&cluster).await;
         zones.agents[zone].signal(Signal::KILL);
         agents.push(time_recovery(zones, &store).await?);
         zones.restart_agent(zone).await;
     }
-    crowd.closing.set(true);
+    workload.is_stopping.set(true);
     Ok(Recoveries { servers, agents })
 }
 
@@ -83,7 +94,7 @@ async fn time_recovery(zones: &Zones, store: &Store) -> anyhow::Result<Recovery>
         ensure!(
             zones
                 .admin
-                .wait(operation.id.as_str(), crate::wait::PATIENCE)
+                .wait(operation.id.as_str(), crate::wait::WAIT_TIMEOUT)
                 .await?
                 .done,
             "{} is stuck",

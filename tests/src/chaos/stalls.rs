@@ -1,4 +1,5 @@
-//! Measures how long an outage keeps a tenant waiting who has no part in it, with every setting at its default.
+//! Measures how long an outage delays a tenant whose own resources it does not affect, with every
+//! setting at its default.
 
 use std::{
     cell::Cell,
@@ -15,8 +16,8 @@ use tokio::time::timeout;
 use trunkline_domain::id::DeviceName;
 
 use super::{
-    NETWORK, Outage, WEDGED, audit, catch_up,
-    customer::{Crowd, Customer},
+    NETWORK, Outage, STUCK_TIMEOUT, audit, catch_up,
+    customer::{Customer, Workload},
     layout,
 };
 use crate::{Cloud, Layout, Res, Zones, connection_body, path, wait::within};
@@ -27,7 +28,8 @@ const ROUNDS: usize = 2;
 const ORDERS: usize = 20;
 const SWITCHES: [&str; 2] = ["city0-access-1", "city0-access-2"];
 
-/// Orders all the time, on the cluster of the device that dies, but through another switch.
+/// A tenant that orders without a pause. Its trunk is on the same cluster as the device that dies,
+/// but on another switch.
 struct Bystander {
     cloud: Cloud,
     trunk: Res,
@@ -35,7 +37,7 @@ struct Bystander {
     slowest: Cell<Duration>,
 }
 
-/// For each outage, the bystander's slowest order in each round.
+/// Returns, for each outage, the time of the bystander's slowest order in each round.
 pub async fn measure(
     seed: u64,
     program: fn(&str) -> Command,
@@ -54,7 +56,8 @@ async fn measure_on(
     zones: &mut Zones,
     seed: u64,
 ) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
-    let mut customers = Customer::enrol(zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
+    let mut customers =
+        Customer::create_many(zones, CUSTOMERS, &mut StdRng::seed_from_u64(seed)).await?;
     let trunk = zones.active_trunk(&NETWORK.pop(0)).await;
     let read = zones.get(&trunk).await;
     let own_switch = read["singlePortDirectJoint"]["accessDeviceName"]
@@ -67,54 +70,58 @@ async fn measure_on(
         finished: 0.into(),
         slowest: Cell::default(),
     };
-    let crowd = Crowd::default();
+    let workload = Workload::default();
     let (stalls, ..) = tokio::try_join!(
-        strike_in_turn(zones, &other_switch, &bystander, &crowd),
-        bystander.work(&crowd),
-        try_join_all(customers.iter_mut().map(|customer| customer.work(&crowd))),
+        run_outages(zones, &other_switch, &bystander, &workload),
+        bystander.work(&workload),
+        try_join_all(
+            customers
+                .iter_mut()
+                .map(|customer| customer.work(&workload))
+        ),
     )?;
-    audit::at_rest(zones, NETWORK).await?;
+    audit::check_at_rest(zones, NETWORK).await?;
     Ok(stalls)
 }
 
-async fn strike_in_turn(
+async fn run_outages(
     zones: &mut Zones,
     device: &DeviceName,
     bystander: &Bystander,
-    crowd: &Crowd,
+    workload: &Workload,
 ) -> anyhow::Result<BTreeMap<Outage, Vec<Duration>>> {
     let mut stalls = BTreeMap::<_, Vec<_>>::new();
     for outage in Outage::ALL.repeat(ROUNDS) {
         bystander.finishes(ORDERS).await?;
         bystander.slowest.take();
-        crowd.set_device_trouble(outage == Outage::DeadDevice);
+        workload.set_device_fault(outage == Outage::DeadDevice);
         outage.begin(zones, device).await?;
         bystander
             .finishes(ORDERS)
             .await
             .with_context(|| format!("{outage:?}"))?;
-        outage.mend(zones, device).await?;
-        timeout(WEDGED, catch_up(zones))
+        outage.end(zones, device).await?;
+        timeout(STUCK_TIMEOUT, catch_up(zones))
             .await
             .with_context(|| format!("deploys never caught up after {outage:?}"))?;
-        crowd.set_device_trouble(false);
+        workload.set_device_fault(false);
         bystander.finishes(ORDERS).await?;
         stalls
             .entry(outage)
             .or_default()
             .push(bystander.slowest.take());
     }
-    crowd.closing.set(true);
+    workload.is_stopping.set(true);
     Ok(stalls)
 }
 
 impl Bystander {
-    async fn work(&self, crowd: &Crowd) -> anyhow::Result<()> {
+    async fn work(&self, workload: &Workload) -> anyhow::Result<()> {
         let api = &self.cloud.tenant;
         let mut body = connection_body(&self.trunk, 100);
         body["folderId"] = self.cloud.folder.as_str().into();
         let mut connection = None::<String>;
-        while !crowd.closing.get() {
+        while !workload.is_stopping.get() {
             let started = Instant::now();
             connection = match connection {
                 None => Some(
@@ -136,7 +143,7 @@ impl Bystander {
 
     async fn finishes(&self, more: usize) -> anyhow::Result<()> {
         let wanted = self.finished.get() + more;
-        let reached = within(WEDGED, async || {
+        let reached = within(STUCK_TIMEOUT, async || {
             (self.finished.get() >= wanted).then_some(())
         })
         .await;

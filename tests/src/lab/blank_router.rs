@@ -1,4 +1,5 @@
-//! A tenant's router that has only cables and a LAN. All the rest is pasted into it, so it may have any number of links.
+//! A tenant's router that starts with only cables and a LAN. A test pastes the rest of its config,
+//! so it may have any number of links.
 
 use std::collections::BTreeSet;
 
@@ -8,11 +9,12 @@ pub struct BlankRouter {
     pub node: Node,
 }
 
-/// Twenty pings a second, from the LAN.
+/// A running `ping`, which sends twenty packets a second from the LAN.
 pub struct Pinging<'a>(&'a Node);
 
 impl BlankRouter {
-    /// The LAN's prefixes, which are in the routing table. The router pings from their first addresses.
+    /// The LAN's prefixes, which are in the routing table. The router pings from their first
+    /// addresses.
     pub const LAN: &str = "192.168.1.0/24";
     pub const IPV6_LAN: &str = "2001:db8:1::/64";
     const HOSTS: [&str; 2] = ["192.168.1.1", "2001:db8:1::1"];
@@ -33,13 +35,16 @@ impl BlankRouter {
 
     /// Runs the text in a root shell. Fails the test if a command fails, or if FRR refuses a line.
     pub async fn paste(&self, text: &str) {
-        let said = self.node.run(&format!("exec 2>&1\n{text}")).await;
-        assert!(!said.lines().any(|line| line.starts_with('%')), "{said}");
+        let output = self.node.run(&format!("exec 2>&1\n{text}")).await;
+        assert!(
+            !output.lines().any(|line| line.starts_with('%')),
+            "{output}"
+        );
     }
 
-    /// Cuts the cables on these ports, or mends them.
-    pub async fn set_cables(&self, ports: &[&str], whole: bool) {
-        let state = if whole { "up" } else { "down" };
+    /// Connects or disconnects the cables on these ports.
+    pub async fn set_cables(&self, ports: &[&str], connected: bool) {
+        let state = if connected { "up" } else { "down" };
         self.node
             .run(
                 &ports
@@ -59,7 +64,7 @@ impl BlankRouter {
         self.node.reaches(&Self::from_lan(address)).await;
     }
 
-    /// Returns once the first is answered.
+    /// Starts pinging the address, and returns once the first ping is answered.
     pub async fn keep_pinging(&self, address: &str) -> Pinging<'_> {
         let target = Self::from_lan(address);
         self.node
@@ -81,7 +86,8 @@ impl BlankRouter {
         Session::established(&self.node, cloud_ip).await
     }
 
-    /// The ports or LAGs over which it sends packets to exactly this IPv4 prefix, in the order of their names.
+    /// Returns the ports or LAGs over which the router sends packets to exactly this IPv4 prefix,
+    /// sorted by name.
     pub async fn paths_to(&self, prefix: &str) -> Vec<String> {
         let links = self.node.links_towards(prefix).await;
         links
@@ -116,7 +122,7 @@ impl Pinging<'_> {
         .await;
     }
 
-    /// They are numbered from 1.
+    /// Returns the sequence numbers of the answered pings, which start at 1.
     async fn answered(&self) -> BTreeSet<usize> {
         let printed = self.0.run("cat /run/pings").await;
         let number = |line: &str| {

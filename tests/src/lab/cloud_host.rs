@@ -1,4 +1,4 @@
-//! A host in a tenant's network, and the gateway's side of the hand-offs that lead to it.
+//! A host in a tenant's cloud network, and the gateway's side of the hand-offs that lead to it.
 
 use std::net::IpAddr;
 
@@ -45,10 +45,10 @@ impl CloudHost {
         let name = &self.node.name;
         let vlan = self.handoff_vlan;
         let edge = Ipv6Prefix::HANDOFF_EDGE;
-        let own = Ipv6Prefix::HANDOFF_GATEWAY;
+        let gateway_ip = Ipv6Prefix::HANDOFF_GATEWAY;
         let script = format!(
             "ip -n gateway -batch - <<END
-                address add {own}/{} dev handoff{vlan} nodad
+                address add {gateway_ip}/{} dev handoff{vlan} nodad
                 address add fe80::1/64 dev {name} nodad
                 route add {address}/128 dev {name} table {vlan}\nEND
             ip -n {name} -batch - <<END
@@ -63,7 +63,8 @@ impl CloudHost {
             .await;
     }
 
-    /// Leads another hand-off to the host, over IPv4. The gateway then chooses between them as BGP does.
+    /// Connects the host to another hand-off, over IPv4. The gateway then chooses between the
+    /// hand-offs as BGP does.
     pub async fn add_path(&self, handoff_vlan: u16) {
         self.add_handoff(handoff_vlan).await;
         self.gateway
@@ -80,7 +81,8 @@ impl CloudHost {
             .await;
     }
 
-    /// The hand-off VLANs over which the gateway sends the host's packets to exactly this IPv4 prefix.
+    /// Returns the hand-off VLANs over which the gateway sends the host's packets to exactly this
+    /// IPv4 prefix.
     pub async fn paths_to(&self, prefix: &str) -> Vec<u16> {
         let links = self
             .gateway
@@ -93,7 +95,7 @@ impl CloudHost {
     }
 
     async fn add_handoff(&self, vlan: u16) {
-        let own = Prefix::HANDOFF_GATEWAY;
+        let gateway_ip = Prefix::HANDOFF_GATEWAY;
         let link = if FAR_HANDOFFS.contains(&vlan) {
             "eth1"
         } else {
@@ -103,8 +105,8 @@ impl CloudHost {
             "ip -n gateway -batch - <<END
                 link add name vrf{vlan} up type vrf table {vlan}
                 link add link {link} name handoff{vlan} master vrf{vlan} up type vlan id {vlan}
-                address add {own}/30 dev handoff{vlan}\nEND
-            teach_address gateway {own}/30 handoff{vlan}"
+                address add {gateway_ip}/30 dev handoff{vlan}\nEND
+            teach_address gateway {gateway_ip}/30 handoff{vlan}"
         );
         self.node.guest.expect(&script).await;
         self.gateway

@@ -4,7 +4,8 @@ use trunkline_domain::net::Prefix;
 
 use super::{CLOUD_ASN, Node, Session, node::prefixes};
 
-/// How a customer's frames reach the access switch. Customers may share one, with different tags.
+/// How a customer's frames reach the access switch. Customers with different tags may share a
+/// joint.
 #[derive(Clone, Debug)]
 pub enum Joint {
     Port(String),
@@ -16,12 +17,12 @@ pub enum Joint {
 pub struct CustomerPlan {
     pub joint: Joint,
     pub vlan: u16,
-    /// With the length of the peering subnet, as in `10.9.0.2/30`.
+    /// The customer's address with the length of the peering subnet, as in `10.9.0.2/30`.
     pub peer_ip: String,
     pub cloud_ip: String,
     pub asn: u32,
     pub key: Option<String>,
-    /// The customer announces it, and pings from its first host address.
+    /// The customer announces this prefix, and pings from its first host address.
     pub prefix: String,
 }
 
@@ -31,7 +32,8 @@ pub struct Customer {
 }
 
 impl CustomerPlan {
-    /// 10.9.0.2/30 peers with 10.9.0.1 as AS 65001, with no key, and announces 192.168.1.0/24.
+    /// Returns the default plan: 10.9.0.2/30 peers with 10.9.0.1 as AS 65001, with no key, and
+    /// announces 192.168.1.0/24.
     pub fn new(joint: Joint, vlan: u16) -> Self {
         let [peer_ip, cloud_ip, prefix] =
             ["10.9.0.2/30", "10.9.0.1", "192.168.1.0/24"].map(str::to_owned);
@@ -87,7 +89,7 @@ impl Customer {
         self.plug_in().await;
     }
 
-    /// Announces more prefixes, with nothing behind them.
+    /// Announces more prefixes. No host answers in them.
     pub async fn announce(&self, prefixes: &[&str]) {
         let networks: String = prefixes
             .iter()
@@ -123,7 +125,7 @@ impl Customer {
         Session::established(&self.node, &self.plan.cloud_ip).await
     }
 
-    /// The prefixes that the cloud announces, in the order of their text.
+    /// Returns the prefixes that the cloud announces to the customer, sorted as text.
     pub async fn learned(&self) -> Vec<String> {
         prefixes(
             &self
@@ -181,7 +183,8 @@ impl Customer {
 }
 
 impl Joint {
-    /// The patch panel's link that a customer's tag goes on, and the `ip` commands that make it.
+    /// Returns the name of the patch panel's link that carries the customer's tag, and the `ip`
+    /// commands that create that link.
     fn in_panel(&self) -> (String, String) {
         match self {
             Self::Port(port) => (port.clone(), String::new()),

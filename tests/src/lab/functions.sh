@@ -1,8 +1,8 @@
 # Shell functions for the lab's guest. LAB is the folder with its keys.
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin VTYSH_HISTFILE=/dev/null
 
-# A node is a sleeping process that keeps its namespaces alive. Its own /run and /var make it an ordinary machine to
-# FRR and to the driver.
+# A node is a sleeping process that keeps its namespaces alive. Its own /run and /var make it an
+# ordinary machine to FRR and to the driver.
 add_node() { # name
   ip netns add "$1"
   ip netns exec "$1" sh -ec '
@@ -34,7 +34,8 @@ start_frr() { # node, daemons
   done
 }
 
-# zebra may drop an address that comes right after its link, as the driver's device.sh explains.
+# Adds an address again until FRR shows it. zebra may miss an address that is added right after its
+# link, as the driver's device.sh explains.
 teach_address() { # node, address, link
   until on "$1" vtysh -c "show interface $3" | grep -qF "inet $2"; do
     ip -n "$1" address replace "$2" dev "$3"
@@ -78,6 +79,6 @@ add_pop() { # switch, its address, edge, its address, the gateway's link, ports
   start_frr "$3" zebra bgpd bfdd staticd
   manage "$1" "$2"
   manage "$3" "$4"
-  # sshd returns before it listens, and writes this file after.
+  # sshd's command returns before it listens. It writes its pid file once it does listen.
   until on "$1" test -s /run/sshd.pid && on "$3" test -s /run/sshd.pid; do sleep 0.1; done
 }

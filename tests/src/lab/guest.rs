@@ -1,4 +1,5 @@
-//! The user-mode-linux machine that the lab runs in. It has the VLANs, VRFs and bonds that the host's kernel may lack.
+//! The user-mode Linux machine that the lab runs in. Its kernel has the VLANs, VRFs and bonds that
+//! the host's kernel may lack.
 
 use std::{
     fs,
@@ -24,7 +25,8 @@ const HOW_TO_RUN: &str = "Run it with `make lab`.";
 const PACKAGES: &str =
     "user-mode-linux kmod frr iproute2 iputils-ping openssh-server openssh-client procps";
 
-/// Runs the guest until its standard input closes, which the death of the tests does too.
+/// A shell script that runs the guest until the script's standard input closes. The input also
+/// closes if the test process dies.
 const SUPERVISOR: &str = r#"
     export PATH=/usr/sbin:/usr/bin:/sbin:/bin
     ip tuntap add name lab0 mode tap && ip address add 192.0.2.1/24 dev lab0 && ip link set dev lab0 up || exit
@@ -42,7 +44,7 @@ const SUPERVISOR: &str = r#"
 pub struct Guest {
     supervisor: Child,
     dir: TempDir,
-    _turn: UnixListener,
+    _lock: UnixListener,
 }
 
 impl Guest {
@@ -57,10 +59,11 @@ impl Guest {
                 "The lab needs {program}. Run: apt-get install {PACKAGES}"
             );
         }
-        let turn = take_turn().await;
+        let lock = lock_namespace().await;
         assert_fresh_namespace();
 
-        // The guest hides some folders, such as /var/tmp, behind its own.
+        // The folder must be in /tmp, because the guest mounts its own folders over some others,
+        // such as /var/tmp.
         let dir = tempfile::Builder::new()
             .prefix("trunkline-lab-")
             .tempdir_in("/tmp")
@@ -79,7 +82,7 @@ impl Guest {
         let guest = Self {
             supervisor: command.spawn().unwrap(),
             dir,
-            _turn: turn,
+            _lock: lock,
         };
 
         eventually("the guest has booted", async || {
@@ -98,7 +101,8 @@ impl Guest {
         self.dir.path().join(name)
     }
 
-    /// Runs a script outside all the nodes, with `functions.sh` loaded. It stops at the first command that fails.
+    /// Runs a script outside all the nodes, with `functions.sh` loaded. The script stops at the
+    /// first command that fails.
     pub async fn run(&self, script: &str) -> Output {
         let mut command = tokio::process::Command::from(self.ssh());
         command
@@ -111,7 +115,7 @@ impl Guest {
             "{{\nLAB={}\n. $LAB/functions.sh\n{script}\n}} </dev/null\n",
             self.dir.path().display()
         );
-        // If ssh has failed already, its status says so.
+        // The write fails if ssh has already failed, and ssh's exit status then reports that.
         let _ = child
             .stdin
             .take()
@@ -124,7 +128,7 @@ impl Guest {
             .unwrap()
     }
 
-    /// The same, for a script that must succeed. Returns what it prints.
+    /// Runs a script that must succeed, and returns what it prints.
     pub async fn expect(&self, script: &str) -> String {
         let output = self.run(script).await;
         let stdout = String::from_utf8_lossy(&output.stdout);
@@ -162,13 +166,14 @@ impl Guest {
 impl Drop for Guest {
     fn drop(&mut self) {
         let _ = self.ssh().args(["-O", "exit", "192.0.2.2"]).output();
-        // Waiting closes its standard input first.
+        // `wait` first closes the supervisor's standard input, which ends the guest.
         let _ = self.supervisor.wait();
     }
 }
 
-/// Labs use the same addresses, so they take turns. An abstract socket is a lock for exactly one network namespace.
-async fn take_turn() -> UnixListener {
+/// Waits until no other lab runs, because all labs use the same addresses. The lock is an abstract
+/// socket, whose name is visible in exactly one network namespace.
+async fn lock_namespace() -> UnixListener {
     let name = SocketAddr::from_abstract_name("trunkline-lab").unwrap();
     let bind = async || UnixListener::bind_addr(&name).ok();
     within(Duration::from_secs(1800), bind)
@@ -176,7 +181,8 @@ async fn take_turn() -> UnixListener {
         .expect("Another lab in this network namespace has not ended")
 }
 
-/// The lab adds a link and a route, which must not touch a real network.
+/// The lab adds a link and a route, which must not touch a real network. So it refuses to run where
+/// any link but `lo` is up.
 fn assert_fresh_namespace() {
     let mut ip = Command::new("ip");
     let links = ip
@@ -203,12 +209,12 @@ fn write_files(dir: &Path) {
         fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
     for name in ["id", "host"] {
-        let made = Command::new("ssh-keygen")
+        let status = Command::new("ssh-keygen")
             .args(["-q", "-t", "ed25519", "-N", "", "-f"])
             .arg(dir.join(name))
             .status();
         assert!(
-            made.is_ok_and(|status| status.success()),
+            status.is_ok_and(|status| status.success()),
             "The lab needs ssh-keygen. Run: apt-get install {PACKAGES}"
         );
     }

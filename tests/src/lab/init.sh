@@ -1,6 +1,6 @@
 #!/bin/sh
-# The guest's first process. It builds the routers, each in a network and a mount namespace of its own.
-# The kernel passes LAB, the folder with the keys and functions.sh.
+# The guest's first process. It builds the routers, each in a network and a mount namespace of its
+# own. The kernel passes LAB, the folder with the keys and functions.sh.
 set -eu
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 mount -t proc proc /proc
@@ -26,7 +26,7 @@ forward gateway
 start_frr gateway zebra bgpd
 add_pop access 192.0.2.11 edge 192.0.2.12 eth0 port1 port2 port3 port4 port5 port6
 
-# Last, since an answer here tells the host that the lab is ready.
+# sshd starts last, because its first answer tells the host that the lab is ready.
 serve_ssh env
 # As the first process, this shell must reap the daemons that end.
 while :; do sleep 3600; done

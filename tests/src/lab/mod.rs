@@ -5,8 +5,8 @@
 //!                 ╚════ far1…2 ══ far-access ── far-edge ──┘   (if the test asks for it)
 //! ```
 //!
-//! Trunkline manages the access switch and the edge, over SSH. The test plays everyone else. Whatever goes wrong
-//! here panics, which fails the test.
+//! Trunkline manages the access switch and the edge, over SSH. The test plays everyone else.
+//! Whatever goes wrong here panics, which fails the test.
 
 mod blank_router;
 mod cloud_host;
@@ -35,15 +35,17 @@ pub use session::Session;
 use trunkline_domain::net::Prefix;
 
 pub const CLOUD_ASN: u32 = 4_200_000_000;
-/// The PoPs' pools differ, so a hand-off VLAN says which edge it comes from.
+/// The two PoPs have different pools, so a hand-off VLAN shows which edge it comes from.
 const FAR_HANDOFFS: RangeInclusive<u16> = 2000..=2999;
 
-/// The guest ends when the lab and all its nodes are dropped. Only one runs at a time; the next one waits.
+/// A running lab. Its guest ends when the lab and all its nodes are dropped. Only one lab runs at a
+/// time, and the next one waits.
 pub struct Lab {
     pub access: Node,
     pub edge: Node,
     pub gateway: Node,
-    /// Holds the customers' ends of the access ports, under the same names.
+    /// The patch panel. It holds the customers' ends of the access ports, under the ports' own
+    /// names.
     pub panel: Node,
     guest: Arc<Guest>,
     has_far_pop: bool,
@@ -51,7 +53,7 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// Needs root, and a network namespace in which only `lo` is up.
+    /// Boots a lab with one PoP. It needs root, and a network namespace in which only `lo` is up.
     pub async fn start() -> Self {
         let guest = Arc::new(Guest::boot().await);
         let [access, edge, gateway, panel] =
@@ -70,7 +72,8 @@ impl Lab {
         }
     }
 
-    /// Adds the PoP `far`, with the devices `far-access` and `far-edge`, and the ports `far1` and `far2`.
+    /// Boots a lab that also has the PoP `far`, with the devices `far-access` and `far-edge`, and
+    /// the ports `far1` and `far2`.
     pub async fn with_two_pops() -> Self {
         let lab = Self::start().await;
         lab.guest
@@ -82,7 +85,8 @@ impl Lab {
         }
     }
 
-    /// The inventory file, as JSON. `port1` to `port5` are pooled; `port6` is the joint of the partner `carrier`.
+    /// Returns the lab's inventory file, as JSON. `port1` to `port5` are in the pool, and `port6`
+    /// is the joint of the partner `carrier`.
     pub fn inventory(&self) -> String {
         let mut pops = vec![pop("lab", "Lab", 11, "port[1-6]", 1000..=1999)];
         pops.extend(
@@ -108,7 +112,8 @@ impl Lab {
         self.guest.path("known_hosts")
     }
 
-    /// Plugs in a customer's router. It keeps trying to peer, so it may come before or after its connection.
+    /// Plugs in a customer's router. The router keeps trying to peer, so it may be added before or
+    /// after its connection is deployed.
     pub async fn customer(&self, plan: CustomerPlan) -> Customer {
         Customer::start(self.new_node("customer"), plan).await
     }
@@ -118,7 +123,8 @@ impl Lab {
         BlankRouter::start(self.new_node("router"), ports).await
     }
 
-    /// Gives the gateway a VRF and a peering for a hand-off VLAN, with one host behind it. Once for each VLAN.
+    /// Gives the gateway a VRF and a peering for a hand-off VLAN, with one host behind it. Call it
+    /// at most once for each VLAN.
     pub async fn cloud_host(&self, handoff_vlan: u16, address: &str) -> CloudHost {
         CloudHost::start(
             self.new_node("host"),
@@ -129,7 +135,7 @@ impl Lab {
         .await
     }
 
-    /// The prefixes that the edge passes to the gateway on a hand-off VLAN, in the order of their text.
+    /// Returns the prefixes that the edge passes to the gateway on a hand-off VLAN, sorted as text.
     pub async fn gateway_learned(&self, handoff_vlan: u16) -> Vec<String> {
         let what = format!(
             "bgp vrf vrf{handoff_vlan} ipv4 unicast neighbors {} routes",
@@ -138,7 +144,8 @@ impl Lab {
         node::prefixes(&self.gateway.show(&what).await)
     }
 
-    /// Leaves a router as a power cut would: with its disk, but with none of Trunkline's links, and the edge's FRR blank.
+    /// Leaves a router as a power cut would. It keeps its disk and loses all of Trunkline's links.
+    /// On the edge, FRR also loses its config.
     pub async fn cut_power(&self, router: &Node) {
         router
             .run(
@@ -151,7 +158,7 @@ impl Lab {
         }
     }
 
-    /// On the edge. It comes back blank.
+    /// Kills FRR on the edge, and starts it again with no config.
     pub async fn restart_frr(&self) {
         let end_frr = "pids=$(cat /run/frr/*.pid); kill -9 $pids
             for pid in $pids; do while kill -0 $pid 2>/dev/null; do sleep 0.1; done; done";
@@ -170,7 +177,8 @@ impl Lab {
     }
 }
 
-/// Its switch has the management address 192.0.2.`host`, and its edge the next.
+/// Returns a PoP for the inventory. Its switch has the management address 192.0.2.`host`, and its
+/// edge has the next address.
 fn pop(id: &str, name: &str, host: u8, ports: &str, handoffs: RangeInclusive<u16>) -> Value {
     let [switch, edge] = [host, host + 1].map(|host| format!("ssh://root@192.0.2.{host}:22"));
     let devices = json!([

@@ -1,11 +1,11 @@
-//! One machine in the lab.
+//! One machine in the lab, and the commands that tests run on it.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::guest::Guest;
-use crate::wait::{PATIENCE, within};
+use crate::wait::{WAIT_TIMEOUT, within};
 
 #[derive(Clone)]
 pub struct Node {
@@ -14,7 +14,8 @@ pub struct Node {
 }
 
 impl Node {
-    /// Runs a shell script as root, and returns what it prints. Fails the test if any command in it fails.
+    /// Runs a shell script as root, and returns what it prints. Fails the test if any command in it
+    /// fails.
     pub async fn run(&self, script: &str) -> String {
         self.guest.expect(&self.wrap(script)).await
     }
@@ -23,14 +24,15 @@ impl Node {
         self.guest.run(&self.wrap(script)).await.status.success()
     }
 
-    /// Runs the services that are enabled for the boot, and returns whether all succeeded. No systemd runs in the lab.
+    /// Runs the services that are enabled for the boot, and returns whether all succeeded. No
+    /// systemd runs in the lab.
     pub async fn run_boot_services(&self) -> bool {
         let script = "commands=$(sed -n 's/^ExecStart=//p' /etc/systemd/system/multi-user.target.wants/*.service)
             sh -ec \"$commands\"";
         self.succeeds(script).await
     }
 
-    /// Gives FRR lines of config.
+    /// Applies lines of config to FRR.
     pub async fn configure(&self, lines: &str) {
         self.run(&format!(
             "cat >/run/lines <<'LINES'\n{lines}\nLINES\nvtysh -f /run/lines"
@@ -38,7 +40,7 @@ impl Node {
         .await;
     }
 
-    /// Asks FRR, as in `show("bgp vrf all summary")`.
+    /// Runs an FRR `show` command and returns its JSON, as in `show("bgp vrf all summary")`.
     pub async fn show(&self, what: &str) -> Value {
         let printed = self.run(&format!("vtysh -c 'show {what} json'")).await;
         serde_json::from_str(&printed)
@@ -50,11 +52,14 @@ impl Node {
         self.succeeds(&format!("ping -n -c1 -W1 {address}")).await
     }
 
-    /// Waits until a ping is answered. If none is, it shows the routers along the way.
+    /// Waits until a ping is answered. If none is, it panics with the state of the routers along
+    /// the path.
     pub async fn reaches(&self, address: &str) {
-        if within(PATIENCE, async || self.pings(address).await.then_some(()))
-            .await
-            .is_none()
+        if within(WAIT_TIMEOUT, async || {
+            self.pings(address).await.then_some(())
+        })
+        .await
+        .is_none()
         {
             let name = &self.name;
             let script = format!(
@@ -71,9 +76,10 @@ impl Node {
         }
     }
 
-    /// The links of the routes that `ip route show` finds by these words, in the order of their names.
-    pub(super) async fn links_towards(&self, words: &str) -> Vec<String> {
-        let routes = self.run(&format!("ip route show {words}")).await;
+    /// Returns the links of the routes that `ip route show` lists for these arguments, sorted by
+    /// name.
+    pub(super) async fn links_towards(&self, arguments: &str) -> Vec<String> {
+        let routes = self.run(&format!("ip route show {arguments}")).await;
         let mut links: Vec<_> = routes
             .split(" dev ")
             .skip(1)
@@ -84,8 +90,9 @@ impl Node {
         links
     }
 
-    /// The links, addresses, routes, policers and FRR config, without carrier, counters and timers. It is the same
-    /// before a resource is made and after it is removed.
+    /// Returns the links, addresses, routes, policers and FRR config, without carrier state,
+    /// counters and timers. So the text is the same before a resource is created and after it is
+    /// removed.
     pub async fn dump(&self) -> String {
         let script = "
             ip -details -oneline link show | sed -E 's/NO-CARRIER,|,LOWER_UP| state [A-Za-z]+|_timer +[0-9.]+|netnsid [0-9]+//g'
@@ -108,7 +115,7 @@ impl Node {
     }
 }
 
-/// The prefixes in FRR's answer to `show bgp … routes`, in the order of their text.
+/// Returns the prefixes in FRR's answer to `show bgp … routes`, sorted as text.
 pub(super) fn prefixes(answer: &Value) -> Vec<String> {
     let mut prefixes: Vec<_> = answer["routes"]
         .as_object()

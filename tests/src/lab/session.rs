@@ -1,4 +1,4 @@
-//! A tenant's own view of a peering.
+//! A BGP session as the tenant's router sees it.
 
 use std::time::Duration;
 
@@ -10,7 +10,8 @@ pub struct Session {
     pub bgp_state: String,
     pub bfd_up: bool,
     pub uptime: Duration,
-    /// How often the session has come up. While it is established and this stays the same, it was never reset.
+    /// How often the session has come up. If the session is established and this count has not
+    /// changed, the session was not reset.
     pub times_established: u64,
 }
 
@@ -31,7 +32,7 @@ impl Session {
         Self::read(router, cloud_ip).await
     }
 
-    /// Fails the test unless it is up, and has not been down since the earlier reading.
+    /// Fails the test unless the session is up, and has not been down since the earlier reading.
     #[track_caller]
     pub fn assert_continues(&self, earlier: &Self) {
         assert!(

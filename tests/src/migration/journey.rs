@@ -1,4 +1,5 @@
-//! One network's way through all five stages and back, for simulated routers and for real ones.
+//! Takes one network through all five stages of a migration and back. The scenarios run this on
+//! simulated routers, and the lab runs it on real ones.
 
 use serde_json::{Value, json};
 use trunkline_device::Devices;
@@ -10,7 +11,8 @@ use crate::{TestCloud, assert_described, eventually, path, scrape};
 
 const KEY: &str = "distinctive-key";
 
-/// The lasting customer is on `port1`, with tag 42, hand-off VLAN 1500 and the lab's default peering.
+/// The customer that stays connected throughout is on `port1`, with tag 42, hand-off VLAN 1500 and
+/// the lab's default peering.
 const CONFIG: &str = "
 installation: old-net
 folders:
@@ -39,30 +41,31 @@ folders:
 const SPARE_TRUNK: &str =
     "spare: {device: SWITCH, ports: [port2], service_vlan: 151, capacity: 1G}";
 const SPARE: &str = "spare: {<<: *office, trunk: spare, handoff_vlan: 1501, peer_asn: 65002}";
-/// It takes over the spare's hand-off VLAN.
-const HEIR: &str = "heir: {<<: *office, vlan: 43, handoff_vlan: 1501, peer_asn: 65003}";
+/// This connection replaces the spare, and takes over its hand-off VLAN.
+const SUCCESSOR: &str = "heir: {<<: *office, vlan: 43, handoff_vlan: 1501, peer_asn: 65003}";
 
 pub struct Wiring {
     pub cluster: &'static str,
     pub switch: &'static str,
 }
 
-struct Journey<'a, Look> {
+struct Journey<'a, ReadRouters> {
     cloud: &'a TestCloud,
     checkout: &'a Checkout,
     wiring: Wiring,
-    /// Reads the markers.
+    /// Drivers with which the test reads the devices' markers.
     drivers: Devices,
-    look: Look,
+    read_routers: ReadRouters,
 }
 
-/// `look` returns what the routers hold, in a form that any patch changes. `undisturbed` runs after each stage.
+/// Runs the stages in order. `read_routers` returns the routers' config, in a form that any patch
+/// would change. `assert_undisturbed` runs after each stage.
 pub async fn five_stages(
     cloud: &TestCloud,
     checkout: &Checkout,
     wiring: Wiring,
-    look: impl AsyncFn() -> String,
-    undisturbed: impl AsyncFn(),
+    read_routers: impl AsyncFn() -> String,
+    assert_undisturbed: impl AsyncFn(),
 ) {
     checkout.write("config.yaml", CONFIG.replace("SWITCH", wiring.switch));
     checkout.write("office.key", format!("{KEY}\n"));
@@ -72,26 +75,26 @@ pub async fn five_stages(
         checkout,
         wiring,
         drivers,
-        look,
+        read_routers,
     };
-    let mut said = String::new();
+    let mut output = String::new();
 
-    said += &journey.by_hand().await;
-    undisturbed().await;
-    said += &journey.file().await;
-    undisturbed().await;
-    said += &journey.reconcile().await;
-    undisturbed().await;
-    said += &journey.import().await;
-    undisturbed().await;
-    said += &journey.api().await;
-    undisturbed().await;
-    said += &journey.and_back().await;
-    undisturbed().await;
-    assert!(!said.contains(KEY) && !cloud.database.dump(&[]).await.contains(KEY));
+    output += &journey.by_hand().await;
+    assert_undisturbed().await;
+    output += &journey.file().await;
+    assert_undisturbed().await;
+    output += &journey.reconcile().await;
+    assert_undisturbed().await;
+    output += &journey.import().await;
+    assert_undisturbed().await;
+    output += &journey.api().await;
+    assert_undisturbed().await;
+    output += &journey.and_back().await;
+    assert_undisturbed().await;
+    assert!(!output.contains(KEY) && !cloud.database.dump(&[]).await.contains(KEY));
 }
 
-impl<Look: AsyncFn() -> String> Journey<'_, Look> {
+impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
     async fn by_hand(&self) -> String {
         let rendered = self
             .checkout
@@ -115,24 +118,28 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             second.contains("10.131.0.0/24") && !second.contains("remote-as"),
             "{second}"
         );
-        self.routers_get(&format!("password {KEY}")).await;
+        self.wait_for_routers(&format!("password {KEY}")).await;
         rendered + &first + &second
     }
 
     async fn file(&self) -> String {
         let agent = self.change_to("file", Marker::is_from_file).await;
         self.announce("10.132.0.0/24");
-        self.routers_get("10.132.0.0/24").await;
+        self.wait_for_routers("10.132.0.0/24").await;
         agent.stop().await
     }
 
     async fn reconcile(&self) -> String {
         let cloud = self.cloud;
         let cluster = self.wiring.cluster;
-        let before = (self.look)().await;
+        let before = (self.read_routers)().await;
         let agent = self.change_to("reconcile", Marker::is_from_file).await;
         cloud.agrees(cluster).await;
-        assert_eq!((self.look)().await, before, "importing changed a router");
+        assert_eq!(
+            (self.read_routers)().await,
+            before,
+            "importing changed a router"
+        );
         let trunk = self.find(path::TRUNKS, "main").await.unwrap();
         let activation: Value = cloud
             .admin
@@ -145,23 +152,23 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             json!({"activatedAt": "2019-06-01T00:00:00Z", "reason": "IMPORTED"})
         );
 
-        // Someone goes round the file.
+        // Someone changes the connection through the API, and bypasses the file.
         let office = format!(
             "{}/{}",
             path::PRIVATE,
             id(&self.find(path::PRIVATE, "office").await.unwrap())
         );
         let deployed = cloud.cluster(cluster).await.deployed_version;
-        let planted: Operation = cloud
+        let bypassing: Operation = cloud
             .support
             .patch(&office, &json!({"ipv4Peering": {"peerBgpAsn": 65099}}))
             .await
             .unwrap();
-        let found = cloud
-            .compared(cluster, |found| !found.differences.is_empty())
+        let comparison = cloud
+            .compared(cluster, |comparison| !comparison.differences.is_empty())
             .await;
         let difference = json!([{"resource": "connection acme/default/office", "field": "peer_asn", "file": "65001", "api": "65099"}]);
-        assert_eq!(json!(found.differences), difference);
+        assert_eq!(json!(comparison.differences), difference);
         agent.says(r#"resource="connection acme/default/office" field="peer_asn" file="65001" api="65099""#).await;
         assert_described(
             &agent
@@ -181,19 +188,25 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             "{metrics}"
         );
 
-        // The file goes on, to the routers and to the API, but no version counts as deployed.
+        // Edits of the file still reach the routers and the API, but no version counts as deployed
+        // while the two differ.
         self.checkout.edit(
             "# trunks",
             &SPARE_TRUNK.replace("SWITCH", self.wiring.switch),
         );
         self.checkout.edit("# connections", SPARE);
-        assert!(!self.routers_get("remote-as 65002").await.contains("65099"));
+        assert!(
+            !self
+                .wait_for_routers("remote-as 65002")
+                .await
+                .contains("65099")
+        );
         self.becomes_active("spare").await;
         let newest = cloud.cluster(cluster).await.last_new_version;
         assert_eq!(
             json!(
                 cloud
-                    .compared(cluster, |found| found.version == newest)
+                    .compared(cluster, |comparison| comparison.version == newest)
                     .await
                     .differences
             ),
@@ -203,14 +216,14 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
         assert!(
             cloud
                 .support
-                .steps(&planted.id)
+                .steps(&bypassing.id)
                 .await
                 .unwrap()
                 .waiting_for
                 .contains("a config file feeds")
         );
 
-        cloud.support.cancel(&planted.id).await.unwrap();
+        cloud.support.cancel(&bypassing.id).await.unwrap();
         cloud.agrees(cluster).await;
         agent.stop().await
     }
@@ -224,11 +237,16 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             "config.yaml",
             self.checkout
                 .read("config.yaml")
-                .replace(&spares[0], HEIR)
+                .replace(&spares[0], SUCCESSOR)
                 .replace(&spares[1], ""),
         );
         self.becomes_active("heir").await;
-        assert!(!self.routers_get("remote-as 65003").await.contains("65002"));
+        assert!(
+            !self
+                .wait_for_routers("remote-as 65003")
+                .await
+                .contains("65002")
+        );
         assert!(self.find(path::TRUNKS, "spare").await.is_none());
         assert!(
             self.markers()
@@ -248,7 +266,7 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
                 "trunkline private-connection update heir --folder acme/default --peer-asn 65004",
             )
             .await;
-        self.routers_get("remote-as 65004").await;
+        self.wait_for_routers("remote-as 65004").await;
         agent.stop().await
     }
 
@@ -265,7 +283,7 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
 
         let agent = self.change_to("reconcile", Marker::is_from_file).await;
         self.checkout.edit("65004", "65005");
-        self.routers_get("remote-as 65005").await;
+        self.wait_for_routers("remote-as 65005").await;
         let office = async || {
             self.find(path::PRIVATE, "heir").await.unwrap()["ipv4Peering"]["peerBgpAsn"] == "65005"
         };
@@ -274,12 +292,13 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
         exported + &self.checkout.read("config.yaml") + &agent.stop().await
     }
 
-    /// Starts an agent, waits until it holds every router, and checks that it sent them nothing but the marker.
-    async fn change_to(&self, source: &str, is_its_own: fn(&Marker) -> bool) -> RunningAgent {
-        let before = (self.look)().await;
+    /// Starts an agent with this source, waits until it has marked every router, and checks that it
+    /// sent them nothing but the marker.
+    async fn change_to(&self, source: &str, is_from_source: fn(&Marker) -> bool) -> RunningAgent {
+        let before = (self.read_routers)().await;
         let epoch = self.markers().await[0].epoch;
         let agent = self.checkout.agent(source);
-        let holds = |marker: &Marker| marker.epoch > epoch && is_its_own(marker);
+        let holds = |marker: &Marker| marker.epoch > epoch && is_from_source(marker);
         eventually(
             &format!("the source {source} holds the routers"),
             async || self.markers().await.iter().all(holds),
@@ -296,7 +315,11 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             !log.contains("applied") && !log.contains("the device differed"),
             "{source} sent a patch:\n{log}"
         );
-        assert_eq!((self.look)().await, before, "{source} changed a router");
+        assert_eq!(
+            (self.read_routers)().await,
+            before,
+            "{source} changed a router"
+        );
         assert!(
             self.markers()
                 .await
@@ -325,9 +348,9 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
             .edit("zone-a: [", &format!("zone-a: [{prefix}, "));
     }
 
-    async fn routers_get(&self, text: &str) -> String {
+    async fn wait_for_routers(&self, text: &str) -> String {
         crate::until(&format!("the routers have {text:?}"), async || {
-            Some((self.look)().await).filter(|held| held.contains(text))
+            Some((self.read_routers)().await).filter(|held| held.contains(text))
         })
         .await
     }
@@ -336,7 +359,7 @@ impl<Look: AsyncFn() -> String> Journey<'_, Look> {
         let is_active = async || {
             self.find(path::PRIVATE, connection)
                 .await
-                .is_some_and(|found| found["status"] == "ACTIVE")
+                .is_some_and(|resource| resource["status"] == "ACTIVE")
         };
         eventually(&format!("{connection} is ACTIVE"), is_active).await;
     }

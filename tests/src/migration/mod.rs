@@ -1,4 +1,5 @@
-//! An operator's checkout with a config file in it, and the programs that they run on it.
+//! An operator's working folder with a config file in it, and the programs that the operator runs
+//! there.
 
 mod journey;
 
@@ -19,7 +20,7 @@ pub struct Checkout {
     access: Access,
     pub api: String,
     pub token: String,
-    /// For every program.
+    /// Extra environment variables for every program.
     pub env: Vec<(&'static str, &'static str)>,
 }
 
@@ -29,7 +30,8 @@ pub struct RunningAgent {
 }
 
 impl TestCloud {
-    /// A server that has no inventory and no agent.
+    /// Starts a server that has no inventory and no agent.
+    #[deprecated = "rename:start_empty"]
     pub async fn untouched() -> Self {
         let cloud = Self::builder()
             .with(|builder| builder.inventory = Value::Null)
@@ -41,7 +43,9 @@ impl TestCloud {
 }
 
 impl Cloud {
-    /// Waits until the last comparison of a cluster with its file is as wanted.
+    /// Waits until the latest comparison of a cluster with its config file satisfies `wanted`, and
+    /// returns that comparison.
+    #[deprecated = "rename:wait_for_comparison"]
     pub async fn compared(
         &self,
         cluster: &str,
@@ -60,10 +64,12 @@ impl Cloud {
         .await
     }
 
-    /// Waits until the API has the cluster's file, and its newest version counts as deployed.
+    /// Waits until the API matches the cluster's config file, and the cluster's newest version
+    /// counts as deployed.
+    #[deprecated = "rename:wait_until_file_matches"]
     pub async fn agrees(&self, cluster: &str) {
-        self.compared(cluster, |found| {
-            found.differences.is_empty() && found.push_error.is_empty()
+        self.compared(cluster, |comparison| {
+            comparison.differences.is_empty() && comparison.push_error.is_empty()
         })
         .await;
         eventually("the newest version is deployed", async || {
@@ -75,7 +81,8 @@ impl Cloud {
 }
 
 impl Checkout {
-    /// Its programs reach the cloud as its admin, and its simulated devices.
+    /// Creates a checkout whose programs call the cloud as its admin, and use the cloud's simulated
+    /// devices.
     pub fn new(cloud: &TestCloud, inventory: &str) -> Self {
         let checkout = Self::without_server(inventory);
         let api = cloud.server.url.clone();
@@ -91,7 +98,7 @@ impl Checkout {
         }
     }
 
-    /// Likewise, and with an empty inventory file.
+    /// Creates a checkout as `new` does, but for `Zones`, and with an empty inventory file.
     pub fn of_zones(zones: &Zones) -> Self {
         let api = zones.address(0).to_owned();
         let token = zones.accounts.tokens.admin.clone();
@@ -148,7 +155,8 @@ impl Checkout {
         self.write("config.yaml", text.replacen(old, new, 1));
     }
 
-    /// A line such as `trunkline apply -f config.yaml`, to run in the checkout.
+    /// Turns a line such as `trunkline apply -f config.yaml` into a command that runs in the
+    /// checkout.
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split(' ');
         let mut command = program(words.next().unwrap());
@@ -180,17 +188,17 @@ impl Checkout {
         command
     }
 
-    /// All that it wrote.
+    /// Runs a line that must succeed, and returns all its output.
     pub async fn succeeds(&self, line: &str) -> String {
-        let (code, said) = run_to_end(self.command(line)).await;
-        assert_eq!(code, 0, "{line}\n{said}");
-        said
+        let (code, output) = run_to_end(self.command(line)).await;
+        assert_eq!(code, 0, "{line}\n{output}");
+        output
     }
 
     pub async fn fails(&self, line: &str) -> String {
-        let (code, said) = run_to_end(self.command(line)).await;
-        assert_eq!(code, 1, "{line}\n{said}");
-        said
+        let (code, output) = run_to_end(self.command(line)).await;
+        assert_eq!(code, 1, "{line}\n{output}");
+        output
     }
 
     pub fn spawn(&self, line: &str) -> Process {
@@ -225,8 +233,9 @@ impl Checkout {
 }
 
 impl RunningAgent {
+    #[deprecated = "rename:wait_for_log"]
     pub async fn says(&self, text: &str) {
-        let found = crate::wait::within(crate::wait::PATIENCE, async || {
+        let found = crate::wait::within(crate::wait::WAIT_TIMEOUT, async || {
             self.process.output().contains(text).then_some(())
         });
         assert!(
@@ -236,7 +245,8 @@ impl RunningAgent {
         );
     }
 
-    /// Waits for a line of its metrics to start like this, and returns them all.
+    /// Waits until a line of the agent's metrics starts with `line`, and returns all the metrics.
+    #[deprecated = "rename:wait_for_metric"]
     pub async fn shows(&self, line: &str) -> String {
         self.says("started").await;
         let read = async || {
@@ -245,10 +255,10 @@ impl RunningAgent {
                     .await
                     .1,
             )
-            .filter(|text| text.lines().any(|other| other.starts_with(line)))
+            .filter(|text| text.lines().any(|shown| shown.starts_with(line)))
         };
-        let found = crate::wait::within(crate::wait::PATIENCE, read).await;
-        found.unwrap_or_else(|| {
+        let metrics = crate::wait::within(crate::wait::WAIT_TIMEOUT, read).await;
+        metrics.unwrap_or_else(|| {
             panic!(
                 "the agent never showed {line:?}:\n{}",
                 self.process.output()
@@ -256,7 +266,7 @@ impl RunningAgent {
         })
     }
 
-    /// Returns its log.
+    /// Stops the agent, and returns its log.
     pub async fn stop(mut self) -> String {
         assert!(
             self.process.stop(Signal::TERM).await.success(),

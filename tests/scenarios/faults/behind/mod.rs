@@ -1,4 +1,4 @@
-//! A device stops answering, and nobody steps in.
+//! A device stops answering and no person steps in, so Trunkline sets the device aside as behind.
 
 mod model;
 
@@ -15,7 +15,8 @@ use super::{ACCESS, AMS, EDGE};
 const OTHER_EDGE: &str = "ams-edge-2";
 const OTHER_ACCESS: &str = "ams-access-2";
 
-/// Amsterdam's one cluster has two edges, each with a switch. A device is set aside at its second failure.
+/// Starts a cloud whose Amsterdam cluster has two edges, each with a switch. A device is set aside
+/// at its second failure.
 async fn start() -> TestCloud {
     let mut inventory = test_inventory();
     let others = inventory["points_of_presence"][1]["clusters"][0]["devices"].to_string();
@@ -153,7 +154,7 @@ async fn no_change_is_reported_done_while_its_device_lacks_it() {
             cloud.health(&connection, |_| true).await.pending_devices,
             ["ams-1"]
         );
-        // Other operations pass them.
+        // Other operations finish while these wait.
         cloud
             .active_connection(&trunk_on(&cloud, OTHER_ACCESS).await, 200)
             .await;
@@ -184,7 +185,8 @@ async fn a_customer_with_a_second_path_changes_its_routes_and_leaves_the_dead_on
         .health(&first, |health| health.bgp_established_at.is_some())
         .await;
     cloud.switch("devices/ams-edge-1:takeOutOfService").await;
-    // Monapp still reads it as up.
+    // Monapp still reads the first connection as up, but a path through an edge that is out of
+    // service does not count.
     let test = cloud
         .tenant
         .post(
@@ -275,7 +277,7 @@ async fn a_device_that_refuses_its_config_stays_behind_and_blames_nobody() {
             .details
             .behind_errors
             .pop()
-            .filter(|it| it.outcome == "REJECTED")
+            .filter(|error| error.outcome == "REJECTED")
     };
     assert!(
         until("the refusal is shown", refusal)

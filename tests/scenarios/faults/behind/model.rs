@@ -1,4 +1,5 @@
-//! Random deaths and returns of a cluster's two edges among random orders, on a real installation and on a plain model.
+//! Kills and revives a cluster's two edges at random among random orders, and compares a real
+//! installation with a simple model.
 
 use std::collections::BTreeSet;
 
@@ -15,13 +16,15 @@ use crate::faults::{ACCESS, EDGE, snapshot::assert_invariants};
 
 const EDGES: [&str; 2] = [EDGE, OTHER_EDGE];
 
-/// A side is an edge with its switch and its trunk. A connection's index is taken modulo their number.
+/// A side is an edge with its switch and its trunk. A connection's index is taken modulo their
+/// number.
 #[derive(Clone, Debug)]
 enum Action {
-    /// The side's edge dies, or if it is dead comes back.
+    /// Kills the side's edge, or revives it if it is dead.
     Toggle(usize),
     Create(usize),
-    /// A connection that waits for its edge is cancelled instead of any of these three.
+    /// If the connection has an order that waits for its edge, `Change`, `Move` and `Delete` cancel
+    /// that order instead.
     Change(usize),
     Move(usize),
     Delete(usize),
@@ -31,7 +34,7 @@ struct Link {
     resource: Res,
     side: usize,
     asn: u32,
-    /// An order for another ASN, which waits for the edge.
+    /// An order that waits for the edge, and the ASN that it sets.
     waiting: Option<(Order, u32)>,
 }
 
@@ -39,8 +42,8 @@ struct Run {
     cloud: TestCloud,
     trunks: [Res; 2],
     links: Vec<Link>,
-    /// For a dead edge, the ASNs that it had when it died.
-    frozen: [Option<BTreeSet<u32>>; 2],
+    /// For each edge that is dead, the peer ASNs that it had when it died.
+    asns_at_death: [Option<BTreeSet<u32>>; 2],
     serial: u16,
 }
 
@@ -88,7 +91,7 @@ async fn check(actions: Vec<Action>) {
         cloud,
         trunks,
         links: Vec::new(),
-        frozen: [None, None],
+        asns_at_death: [None, None],
         serial: 100,
     };
     for action in actions {
@@ -109,8 +112,8 @@ async fn check(actions: Vec<Action>) {
 
 impl Run {
     async fn toggle(&mut self, side: usize) {
-        if self.frozen[side].take().is_none() {
-            self.frozen[side] = Some(self.asns(side));
+        if self.asns_at_death[side].take().is_none() {
+            self.asns_at_death[side] = Some(self.asns(side));
             return kill(&self.cloud, EDGES[side]).await;
         }
         revive(&self.cloud, EDGES[side]).await;
@@ -125,7 +128,7 @@ impl Run {
     async fn create(&mut self, side: usize) {
         let asn = self.new_asn();
         let body = json!({"trunkConnectionId": self.trunks[side].id, "vlanId": self.serial, "ipv4Peering": peering(asn)});
-        if self.frozen[side].is_some() {
+        if self.asns_at_death[side].is_some() {
             refused(
                 self.cloud.tenant.post(path::PRIVATE, &body).await,
                 Reason::DeviceOutOfService,
@@ -162,7 +165,7 @@ impl Run {
                 let order = cloud
                     .update(&link.resource, json!({"ipv4Peering": {"peerBgpAsn": asn}}))
                     .await;
-                if self.frozen[link.side].is_some() {
+                if self.asns_at_death[link.side].is_some() {
                     order.waits_for("to get this change").await;
                     link.waiting = Some((order, asn));
                 } else {
@@ -170,7 +173,7 @@ impl Run {
                     link.asn = asn;
                 }
             }
-            Action::Move(_) if self.frozen[other_side].is_some() => {
+            Action::Move(_) if self.asns_at_death[other_side].is_some() => {
                 refused(
                     cloud.tenant.patch(&link.resource.to_string(), &moved).await,
                     Reason::DeviceOutOfService,
@@ -187,7 +190,8 @@ impl Run {
         }
     }
 
-    /// Each edge has what the model says, and the hand-off VLANs that are not Free are exactly those on the edges.
+    /// Asserts that each edge has what the model says, and that the hand-off VLANs that are not
+    /// Free are exactly those on the edges.
     async fn compare(&self) {
         let mut carried = BTreeSet::new();
         for (side, edge) in EDGES.into_iter().enumerate() {
@@ -199,7 +203,9 @@ impl Run {
             });
             assert_eq!(
                 peers.collect::<BTreeSet<u32>>(),
-                self.frozen[side].clone().unwrap_or_else(|| self.asns(side))
+                self.asns_at_death[side]
+                    .clone()
+                    .unwrap_or_else(|| self.asns(side))
             );
             let vrfs = config
                 .split_whitespace()

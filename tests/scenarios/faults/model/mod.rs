@@ -1,13 +1,14 @@
-//! Random orders, cancels, rejections and agent crashes, on a real installation and on a plain model of one.
+//! Runs random orders, cancels, rejections and agent crashes, and compares a real installation with
+//! a simple model.
 //!
-//! Orders pile up while the agent is away, so the model can foretell every answer. `PROPTEST_RNG_SEED` and
-//! `PROPTEST_CASES` choose other cases.
+//! Orders pile up while the agent is stopped, so the model can predict every answer. Set
+//! `PROPTEST_RNG_SEED` and `PROPTEST_CASES` to run other cases.
 
 mod prediction;
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
-use prediction::{Fate, HANDOFF_VLANS, Model, PORTS, Thing};
+use prediction::{HANDOFF_VLANS, Model, PORTS, Prediction, Spec};
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed, TestRunner},
@@ -20,10 +21,10 @@ use trunkline_wire::{inventory::PortList, operation::Operation};
 
 use super::{ACCESS, AMS, EDGE, snapshot::assert_invariants};
 
-/// The edge refuses every ASN that starts so.
+/// The edge refuses every ASN from this one to 999 above it.
 const REFUSED_ASNS: u32 = 4_200_200_000;
 
-/// Each index is taken modulo the number of things that there are to choose from.
+/// Each index is taken modulo the number of resources or orders that there are to choose from.
 #[derive(Clone, Debug)]
 enum Action {
     CreateTrunk,
@@ -32,7 +33,8 @@ enum Action {
     UpdateConnection(usize, Link),
     Delete(usize),
     Cancel(usize),
-    /// The agent comes back, dies after this many commits on the switch, and comes back for good.
+    /// Runs the agent until every order has ended. With a number, the agent first crashes after
+    /// that many commits on the switch, and is started again.
     Settle(Option<u64>),
 }
 
@@ -46,10 +48,10 @@ struct Link {
 struct Run<'a> {
     cloud: TestCloud,
     model: Model,
-    /// In the order of the model's pending changes.
+    /// The unfinished orders, in the same order as the model's pending changes.
     orders: Vec<Order>,
     serial: u32,
-    seen: &'a RefCell<BTreeSet<String>>,
+    outcomes: &'a RefCell<BTreeSet<String>>,
 }
 
 #[test]
@@ -82,25 +84,25 @@ fn an_installation_does_what_its_model_says() {
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(1);
     }
-    let seen = RefCell::default();
+    let outcomes = RefCell::default();
     let outcome = TestRunner::new(config).run(&prop::collection::vec(action, 30..70), |actions| {
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .unwrap()
-            .block_on(check(actions, &seen));
+            .block_on(check(actions, &outcomes));
         Ok(())
     });
     outcome.unwrap();
     let ends = "CANCELLED DEVICE_REJECTED NO_FREE_PORT POOL_EXHAUSTED QUOTA_EXCEEDED RESOURCE_BUSY RESOURCE_IN_USE SUCCESS VLAN_TAKEN";
     assert_eq!(
-        Vec::from_iter(seen.take()).join(" "),
+        Vec::from_iter(outcomes.take()).join(" "),
         ends,
         "the cases must reach every kind of end"
     );
 }
 
-async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
+async fn check(actions: Vec<Action>, outcomes: &RefCell<BTreeSet<String>>) {
     let builder = TestCloud::builder()
         .ports(PORTS as u16)
         .handoff_vlans(1000..=999 + HANDOFF_VLANS as u16);
@@ -121,7 +123,7 @@ async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
         model: Model::default(),
         orders: Vec::new(),
         serial: 0,
-        seen,
+        outcomes,
     };
     let start = [
         Action::CreateTrunk,
@@ -137,15 +139,15 @@ async fn check(actions: Vec<Action>, seen: &RefCell<BTreeSet<String>>) {
 
 impl Run<'_> {
     async fn act(&mut self, action: Action) {
-        let among = |collection: &str, index: usize| {
-            let things: Vec<_> = self
+        let pick = |collection: &str, index: usize| {
+            let resources: Vec<_> = self
                 .model
                 .visible()
-                .filter(|(res, _)| res.collection.contains(collection))
+                .filter(|(resource, _)| resource.collection.contains(collection))
                 .collect();
-            things
-                .get(index % things.len().max(1))
-                .map(|(res, thing)| ((*res).clone(), (*thing).clone()))
+            resources
+                .get(index % resources.len().max(1))
+                .map(|(resource, spec)| ((*resource).clone(), (*spec).clone()))
         };
         self.serial += 1;
         let connection = |Link {
@@ -154,71 +156,71 @@ impl Run<'_> {
                               refused,
                           }| {
             let asn = self.serial + if refused { REFUSED_ASNS } else { 4_200_100_000 };
-            Some(Thing::Connection {
-                trunk: among(path::TRUNKS, trunk)?.0.id,
+            Some(Spec::Connection {
+                trunk: pick(path::TRUNKS, trunk)?.0.id,
                 vlan,
                 asn,
             })
         };
         let change = match action {
-            Action::CreateTrunk => Some((None, Some(Thing::Trunk { gbps: 1 }))),
-            Action::ResizeTrunk(index) => among(path::TRUNKS, index).map(|(res, thing)| {
-                (
-                    Some(res),
-                    Some(Thing::Trunk {
-                        gbps: if thing == (Thing::Trunk { gbps: 1 }) {
-                            2
-                        } else {
-                            1
-                        },
-                    }),
-                )
+            Action::CreateTrunk => Some((None, Some(Spec::Trunk { gbps: 1 }))),
+            Action::ResizeTrunk(index) => pick(path::TRUNKS, index).map(|(resource, spec)| {
+                let is_small = spec == Spec::Trunk { gbps: 1 };
+                let gbps = if is_small { 2 } else { 1 };
+                (Some(resource), Some(Spec::Trunk { gbps }))
             }),
-            Action::CreateConnection(link) => connection(link).map(|thing| (None, Some(thing))),
+            Action::CreateConnection(link) => connection(link).map(|spec| (None, Some(spec))),
             Action::UpdateConnection(index, link) => {
-                among(path::PRIVATE, index).map(|(res, _)| (Some(res), connection(link)))
+                pick(path::PRIVATE, index).map(|(resource, _)| (Some(resource), connection(link)))
             }
-            Action::Delete(index) => among("", index).map(|(res, _)| (Some(res), None)),
+            Action::Delete(index) => pick("", index).map(|(resource, _)| (Some(resource), None)),
             Action::Cancel(index) => return self.cancel(index).await,
             Action::Settle(crash) => return self.settle(crash).await,
         };
-        if let Some((res, after)) = change {
-            self.order(res, after).await;
+        if let Some((resource, after)) = change {
+            self.order(resource, after).await;
         }
     }
 
-    async fn order(&mut self, res: Option<Res>, after: Option<Thing>) {
-        let (collection, body) = after.as_ref().map_or(("", Value::Null), |thing| {
-            self.request(thing, res.is_none())
+    async fn order(&mut self, resource: Option<Res>, after: Option<Spec>) {
+        let (collection, body) = after.as_ref().map_or(("", Value::Null), |spec| {
+            self.request(spec, resource.is_none())
         });
-        let collection = res.as_ref().map_or(collection, |res| res.collection);
-        let request = match (&res, &after) {
+        let collection = resource
+            .as_ref()
+            .map_or(collection, |resource| resource.collection);
+        let request = match (&resource, &after) {
             (None, _) => self
                 .cloud
                 .support
                 .request(Method::POST, collection)
                 .json(&body),
-            (Some(res), Some(_)) => self
+            (Some(resource), Some(_)) => self
                 .cloud
                 .support
-                .request(Method::PATCH, res.to_string())
+                .request(Method::PATCH, resource.to_string())
                 .json(&body),
-            (Some(res), None) => self.cloud.support.request(Method::DELETE, res.to_string()),
+            (Some(resource), None) => self
+                .cloud
+                .support
+                .request(Method::DELETE, resource.to_string()),
         };
         let order = request
             .send::<Operation>()
             .await
             .map(|operation| Order::new(&self.cloud.support, collection, &operation));
-        match (self.model.foretell(res.as_ref(), after.as_ref()), order) {
-            (Fate::Refused(reason), Err(error)) if error.reason() == Some(reason) => {
-                self.saw(Some(reason))
+        match (self.model.predict(resource.as_ref(), after.as_ref()), order) {
+            (Prediction::Refused(reason), Err(error)) if error.reason() == Some(reason) => {
+                self.record_outcome(Some(reason))
             }
-            (Fate::Fails(reason), Ok(order)) => self.saw(order.fails_with(reason).await.reason()),
-            (Fate::Published, Ok(order)) => {
+            (Prediction::Fails(reason), Ok(order)) => {
+                self.record_outcome(order.fails_with(reason).await.reason())
+            }
+            (Prediction::Published, Ok(order)) => {
                 order.reaches("await_deploy").await;
                 let refused = matches!(
                     after,
-                    Some(Thing::Connection {
+                    Some(Spec::Connection {
                         asn: REFUSED_ASNS..,
                         ..
                     })
@@ -230,21 +232,21 @@ impl Run<'_> {
                 );
                 self.orders.push(order);
             }
-            (fate, answer) => panic!(
-                "expected {fate:?}, but got {:?}",
+            (prediction, answer) => panic!(
+                "expected {prediction:?}, but got {:?}",
                 answer.map(|order| order.id)
             ),
         }
     }
 
-    fn request(&self, thing: &Thing, new: bool) -> (&'static str, Value) {
-        match thing {
-            Thing::Trunk { .. } if new => (path::TRUNKS, self.cloud.trunk_body("ams-1")),
-            Thing::Trunk { gbps } => (
+    fn request(&self, spec: &Spec, new: bool) -> (&'static str, Value) {
+        match spec {
+            Spec::Trunk { .. } if new => (path::TRUNKS, self.cloud.trunk_body("ams-1")),
+            Spec::Trunk { gbps } => (
                 path::TRUNKS,
                 json!({"capacity": format!("CAPACITY_{gbps}_GBPS")}),
             ),
-            Thing::Connection { trunk, vlan, asn } => (
+            Spec::Connection { trunk, vlan, asn } => (
                 path::PRIVATE,
                 json!({"trunkConnectionId": trunk, "vlanId": vlan, "ipv4Peering": peering(*asn)}),
             ),
@@ -292,12 +294,12 @@ impl Run<'_> {
                 .error
                 .map(|status| status.reason().unwrap());
             assert_eq!(error, expected, "{}", order.resource);
-            self.saw(error);
+            self.record_outcome(error);
         }
         self.cloud.pause_agent().await;
     }
 
-    /// The API, the pools and the edge against the model.
+    /// Asserts that the API, the pools and the edge match the model.
     async fn compare(&self) {
         let cloud = &self.cloud;
         let model = &self.model;
@@ -321,9 +323,10 @@ impl Run<'_> {
         }
         let expected = model
             .visible()
-            .map(|(res, thing)| format!("{} {} {thing}", res.id, model.status(res)));
+            .map(|(resource, spec)| format!("{} {} {spec}", resource.id, model.status(resource)));
         assert_eq!(listed, expected.collect());
-        // A port that the tenant has given up is free for that tenant alone, and the pool does not count it.
+        // A port that the tenant has given up is free for that tenant alone, and the pool does not
+        // count it.
         let PortList { ports } = cloud
             .support
             .get(&format!("/inventory/v1/devices/{ACCESS}/ports"))
@@ -353,8 +356,8 @@ impl Run<'_> {
         assert_invariants(cloud).await;
     }
 
-    fn saw(&self, end: Option<Reason>) {
-        self.seen
+    fn record_outcome(&self, end: Option<Reason>) {
+        self.outcomes
             .borrow_mut()
             .insert(end.map_or("SUCCESS".to_owned(), |reason| reason.to_string()));
     }

@@ -1,4 +1,6 @@
-//! The model: two lists, and the rules of docs/api.md. It shares no code with the product.
+//! The model that predicts an installation's answers. It keeps a list of deployed resources and a
+//! list of pending changes, and applies the rules of docs/reference/api.md. It shares no code with
+//! the product.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -10,26 +12,26 @@ pub const HANDOFF_VLANS: u32 = 4;
 const CONNECTIONS_PER_TRUNK: usize = 2;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Thing {
+pub enum Spec {
     Trunk { gbps: u32 },
     Connection { trunk: String, vlan: u16, asn: u32 },
 }
 
 #[derive(Default)]
 pub struct Model {
-    deployed: Vec<(Res, Thing)>,
+    deployed: Vec<(Res, Spec)>,
     pub pending: Vec<Pending>,
 }
 
 pub struct Pending {
-    res: Res,
-    after: Option<Thing>,
-    /// How it will fail.
+    resource: Res,
+    after: Option<Spec>,
+    /// The reason that the change will fail with, if it will fail.
     pub error: Option<Reason>,
 }
 
 #[derive(Debug)]
-pub enum Fate {
+pub enum Prediction {
     Refused(Reason),
     /// The operation fails before any device is involved.
     Fails(Reason),
@@ -37,88 +39,105 @@ pub enum Fate {
 }
 
 impl Model {
-    /// What is being created shows its new values, and everything else its old ones.
-    pub fn visible(&self) -> impl Iterator<Item = (&Res, &Thing)> {
-        let deployed = self.deployed.iter().map(|(res, thing)| (res, thing));
-        deployed.chain(self.becoming().filter(|(res, _)| !self.is_deployed(res)))
+    /// Lists the resources as the API shows them. A resource that is being created has its new
+    /// values, and any other has its old ones.
+    pub fn visible(&self) -> impl Iterator<Item = (&Res, &Spec)> {
+        let deployed = self
+            .deployed
+            .iter()
+            .map(|(resource, spec)| (resource, spec));
+        deployed.chain(
+            self.becoming()
+                .filter(|(resource, _)| !self.is_deployed(resource)),
+        )
     }
 
-    pub fn status(&self, res: &Res) -> &'static str {
-        match self.holder(&res.id) {
+    pub fn status(&self, resource: &Res) -> &'static str {
+        match self.holder(&resource.id) {
             None => "ACTIVE",
             Some(Pending { after: None, .. }) => "DELETING",
-            Some(_) if self.is_deployed(res) => "UPDATING",
+            Some(_) if self.is_deployed(resource) => "UPDATING",
             Some(_) => "CREATING",
         }
     }
 
-    pub fn foretell(&self, res: Option<&Res>, after: Option<&Thing>) -> Fate {
+    pub fn predict(&self, resource: Option<&Res>, after: Option<&Spec>) -> Prediction {
         let count = |collection| {
             self.visible()
-                .filter(|(res, _)| res.collection == collection)
+                .filter(|(resource, _)| resource.collection == collection)
                 .count() as u32
         };
-        match (res, after) {
-            (Some(res), _) if self.holder(&res.id).is_some() => Fate::Refused(Reason::ResourceBusy),
-            (Some(res), None) if self.on_trunk(&res.id).next().is_some() => {
-                Fate::Refused(Reason::ResourceInUse)
+        match (resource, after) {
+            (Some(resource), _) if self.holder(&resource.id).is_some() => {
+                Prediction::Refused(Reason::ResourceBusy)
             }
-            (None, Some(Thing::Trunk { .. })) if count(path::TRUNKS) == PORTS => {
-                Fate::Fails(Reason::NoFreePort)
+            (Some(resource), None) if self.on_trunk(&resource.id).next().is_some() => {
+                Prediction::Refused(Reason::ResourceInUse)
             }
-            (_, Some(Thing::Connection { trunk, vlan, .. })) => {
-                let arrives = !self.on_trunk(trunk).any(|(user, _)| Some(user) == res);
+            (None, Some(Spec::Trunk { .. })) if count(path::TRUNKS) == PORTS => {
+                Prediction::Fails(Reason::NoFreePort)
+            }
+            (_, Some(Spec::Connection { trunk, vlan, .. })) => {
+                let arrives = !self.on_trunk(trunk).any(|(user, _)| Some(user) == resource);
                 let users: BTreeSet<_> = self.on_trunk(trunk).map(|(user, _)| &user.id).collect();
                 if arrives && self.holder(trunk).is_some() {
-                    Fate::Refused(Reason::ResourceBusy)
+                    Prediction::Refused(Reason::ResourceBusy)
                 } else if self
                     .on_trunk(trunk)
-                    .any(|(user, taken)| taken == *vlan && Some(user) != res)
+                    .any(|(user, taken)| taken == *vlan && Some(user) != resource)
                 {
-                    Fate::Refused(Reason::VlanTaken)
+                    Prediction::Refused(Reason::VlanTaken)
                 } else if arrives && users.len() == CONNECTIONS_PER_TRUNK {
-                    Fate::Refused(Reason::QuotaExceeded)
-                } else if res.is_none() && count(path::PRIVATE) == HANDOFF_VLANS {
-                    Fate::Fails(Reason::PoolExhausted)
+                    Prediction::Refused(Reason::QuotaExceeded)
+                } else if resource.is_none() && count(path::PRIVATE) == HANDOFF_VLANS {
+                    Prediction::Fails(Reason::PoolExhausted)
                 } else {
-                    Fate::Published
+                    Prediction::Published
                 }
             }
-            _ => Fate::Published,
+            _ => Prediction::Published,
         }
     }
 
-    pub fn begin(&mut self, res: Res, after: Option<Thing>, error: Option<Reason>) {
-        self.pending.push(Pending { res, after, error });
+    pub fn begin(&mut self, resource: Res, after: Option<Spec>, error: Option<Reason>) {
+        self.pending.push(Pending {
+            resource,
+            after,
+            error,
+        });
     }
 
     /// Ends every pending change, and returns their errors.
     pub fn settle(&mut self) -> Vec<Option<Reason>> {
         let errors = self.pending.iter().map(|pending| pending.error).collect();
-        for Pending { res, after, .. } in self
+        for Pending {
+            resource, after, ..
+        } in self
             .pending
             .drain(..)
             .filter(|pending| pending.error.is_none())
         {
-            self.deployed.retain(|(other, _)| *other != res);
-            self.deployed.extend(after.map(|thing| (res, thing)));
+            self.deployed.retain(|(other, _)| *other != resource);
+            self.deployed.extend(after.map(|spec| (resource, spec)));
         }
         errors
     }
 
-    /// Free, Busy and Limbo, in a pool from which each thing of the collection has one value.
+    /// Returns how many values are Free, Busy and in Limbo, in a pool from which each resource of
+    /// the collection takes one value.
     pub fn pool(&self, collection: &str, size: u32) -> [u32; 3] {
-        let leaving = |res: &Res| match self.holder(&res.id) {
+        let leaving = |resource: &Res| match self.holder(&resource.id) {
             Some(Pending {
                 error: Some(Reason::Cancelled),
                 ..
-            }) => !self.is_deployed(res),
+            }) => !self.is_deployed(resource),
             holder => holder.is_some_and(|pending| pending.after.is_none()),
         };
-        let things = self
+        let resources = self
             .visible()
-            .filter(|(res, _)| res.collection == collection);
-        let (limbo, busy): (Vec<_>, Vec<_>) = things.partition(|(res, _)| leaving(res));
+            .filter(|(resource, _)| resource.collection == collection);
+        let (limbo, busy): (Vec<_>, Vec<_>) =
+            resources.partition(|(resource, _)| leaving(resource));
         [
             size - (busy.len() + limbo.len()) as u32,
             busy.len() as u32,
@@ -127,8 +146,8 @@ impl Model {
     }
 
     pub fn deployed_asns(&self) -> BTreeSet<u32> {
-        let asn = |(_, thing): &(Res, Thing)| {
-            if let Thing::Connection { asn, .. } = thing {
+        let asn = |(_, spec): &(Res, Spec)| {
+            if let Spec::Connection { asn, .. } = spec {
                 Some(*asn)
             } else {
                 None
@@ -137,33 +156,35 @@ impl Model {
         self.deployed.iter().filter_map(asn).collect()
     }
 
-    /// The connections that are on a trunk or on their way to it, with their VLANs.
+    /// Lists the connections that are on a trunk or are moving to it, with their VLANs.
     fn on_trunk(&self, id: &str) -> impl Iterator<Item = (&Res, u16)> {
         self.visible()
             .chain(self.becoming())
-            .filter_map(move |(res, thing)| match thing {
-                Thing::Connection { trunk, vlan, .. } if trunk == id => Some((res, *vlan)),
+            .filter_map(move |(resource, spec)| match spec {
+                Spec::Connection { trunk, vlan, .. } if trunk == id => Some((resource, *vlan)),
                 _ => None,
             })
     }
 
-    fn becoming(&self) -> impl Iterator<Item = (&Res, &Thing)> {
+    fn becoming(&self) -> impl Iterator<Item = (&Res, &Spec)> {
         self.pending
             .iter()
-            .filter_map(|pending| Some((&pending.res, pending.after.as_ref()?)))
+            .filter_map(|pending| Some((&pending.resource, pending.after.as_ref()?)))
     }
 
     fn holder(&self, id: &str) -> Option<&Pending> {
-        self.pending.iter().find(|pending| pending.res.id == id)
+        self.pending
+            .iter()
+            .find(|pending| pending.resource.id == id)
     }
 
-    fn is_deployed(&self, res: &Res) -> bool {
-        self.deployed.iter().any(|(other, _)| other == res)
+    fn is_deployed(&self, resource: &Res) -> bool {
+        self.deployed.iter().any(|(other, _)| other == resource)
     }
 }
 
-/// As the API shows it.
-impl fmt::Display for Thing {
+/// Writes the fields as the API shows them.
+impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Trunk { gbps } => write!(f, "CAPACITY_{gbps}_GBPS"),

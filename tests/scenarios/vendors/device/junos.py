@@ -8,7 +8,8 @@ FAMILIES = ["QzF3n6/9CAtpu0O", "B1IREhcSyrleKvMW8LXx", "7N-dVbwsY2g4oaJZGUDj", "
 LETTERS = "".join(FAMILIES)
 WEIGHTS = [[1, 4, 32], [1, 16, 32], [1, 8, 32], [1, 64], [1, 32], [1, 4, 16, 128], [1, 32, 64]]
 
-# As in `sections`, a line replaces any other with the same first group.
+# As in `sections.py`, a line replaces any other line that matches the same pattern with the same
+# first group.
 INTERFACES = {
     r"[a-z][\w/:-]+": {
         r"(description) \S+": None,
@@ -108,7 +109,8 @@ def delete(section, grammar, path):
                 del section[match[1]]
             return
     rows = [row for row in section if f"{row} ".startswith(f"{path} ")]
-    # A community that has lost its members would stay, and fail the commit.
+    # Deleting only a community's members is refused. On a device the empty community would stay,
+    # and fail the commit.
     if len(rows) != 1 or " members " in path:
         raise Refused(f"statement not found: {path}")
     del section[rows[0]]
@@ -126,12 +128,14 @@ def lines(section):
 
 
 def steps(encoded):
+    """Returns the distances between the letters of a `$9$` key, which are what encodes the key."""
     filler = 3 - next(number for number, family in enumerate(FAMILIES) if encoded[0] in family)
     places = [LETTERS.index(letter) for letter in encoded[0] + encoded[1 + filler :]]
     return [(after - before) % len(LETTERS) for before, after in zip(places, places[1:], strict=False)]
 
 
 def resalt(match):
+    """Encodes the same key with another salt, so that the config does not show the text that was sent."""
     encoded, at = "Qabd", 0
     for step in steps(match[0]):
         at = (at + step) % len(LETTERS)

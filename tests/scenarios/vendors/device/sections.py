@@ -1,7 +1,7 @@
 """How EOS, IOS XR and VRP change a config: a command enters a section, sets a line in it, or removes one.
 
-It is stricter than a device. A command must be in the grammar of the very section that is open, and what it removes
-must be there. A config is a dict of lines, each with the dict of those under it.
+This model is stricter than a device. A command must be in the grammar of the very section that is open, and what it
+removes must be there. A config is a dict that maps each line to the dict of the lines under it.
 """
 
 import re
@@ -46,7 +46,8 @@ class Editor:
     entered: list = field(default_factory=list)
 
     NO, EXIT, INDENT, SEPARATOR, LAST = "no ", "exit", " ", "!", "end"
-    # A line that matches the first needs a top-level line that matches the second.
+    # Pairs of patterns. A line that matches the first pattern needs a top-level line that matches
+    # the second.
     NEEDS = ()
     PERMANENT = r"interface (?!Eth-Trunk|Port-Channel)[^.]+"
 
@@ -215,6 +216,7 @@ def vlans(row):
 
 
 def runs(numbers):
+    """Writes the numbers as VRP lists VLANs: as ranges such as `5 to 9`, with ten entries to a line."""
     firsts, lasts = (sorted(n for n in numbers if n + step not in numbers) for step in (-1, 1))
     words = [f"{first} to {last}" if last > first else str(first) for first, last in zip(firsts, lasts, strict=True)]
     return [" ".join(words[at : at + 10]) for at in range(0, len(words), 10)]
@@ -272,7 +274,8 @@ class IosXr(Editor):
         (r"destination in (\S+)", r"prefix-set \1"),
         (rf"^(?:{NET}|{NET6}) (\S+) ", r"interface \1"),
     )
-    # The set or policy that is being typed, which replaces the old one whole, and its lines so far.
+    # The header and the lines so far of the prefix set or route policy that is being typed. It
+    # replaces the old one whole.
     typing = None
 
     def apply(self, command):

@@ -4,9 +4,14 @@
     shell.py VENDOR FOLDER edit       commits the commands on stdin, and prints the config
     shell.py VENDOR FOLDER keys       prints the BGP keys in the clear
 
-`start.txt` is its first config, and `log` gets every command. A file named after a fault holds a text, and the fault
-strikes at the commands that contain it: `refuse`, `drop` (the connection), `hang`, `ignore`, and `wait` until the file
-is gone.
+In the folder, `start.txt` is the device's first config, and `log` records every command. To inject a fault, write a
+text to a file named after the fault. The fault then applies to every command that contains the text:
+
+    refuse    answers with an error
+    drop      ends the connection
+    hang      never answers
+    ignore    accepts the command and does nothing
+    wait      holds the command until the file is gone
 """
 
 import fcntl
@@ -55,14 +60,14 @@ class Shell:
         self.candidate = self.running()
 
     def commit(self):
-        """While the file `trial` is there, the device would go back to the config in it."""
+        """Commits for good. It removes the file `trial`, which holds the config that a trial commit reverts to."""
         if self.candidate.entered:
             raise Refused("a section is still open")
         self.candidate.check()
         self.write("running", json.dumps(self.candidate.config))
         (self.folder / "trial").unlink(missing_ok=True)
 
-    def try_out(self):
+    def commit_on_trial(self):
         before = self.read("trial") or json.dumps(self.running().config)
         self.commit()
         self.write("trial", before)
@@ -76,7 +81,7 @@ class Shell:
         if input() != answer:
             raise Refused("cancelled")
 
-    def strikes(self, fault, command):
+    def has_fault(self, fault, command):
         text = self.read(fault)
         return text is not None and text in command
 
@@ -86,19 +91,19 @@ class Shell:
             command = input(self.prompt())
             with (self.folder / "log").open("a") as log:
                 print(command, file=log)
-            while self.strikes("wait", command):
+            while self.has_fault("wait", command):
                 time.sleep(0.01)
-            if self.strikes("hang", command):
+            if self.has_fault("hang", command):
                 sys.stdin.read()
-            if self.strikes("drop", command):
+            if self.has_fault("drop", command):
                 os.kill(os.getppid(), signal.SIGKILL)
                 return
             try:
-                if self.strikes("refuse", command):
+                if self.has_fault("refuse", command):
                     raise Refused(f"failed at {command.split()[-1]}")
                 if command == self.SHOW:
                     print(self.running().show())
-                elif not command.startswith(self.SETTINGS) and not self.strikes("ignore", command):
+                elif not command.startswith(self.SETTINGS) and not self.has_fault("ignore", command):
                     self.run(command)
             except Refused as refusal:
                 print(self.ERROR.format(refusal))
@@ -129,7 +134,7 @@ class Juniper(Shell):
                 self.open()
                 print("warning: uncommitted changes will be discarded on exit\nEntering configuration mode")
             case ["commit", "confirmed", minutes], True:
-                self.try_out()
+                self.commit_on_trial()
                 print(f"commit confirmed will be automatically rolled back in {minutes} minutes unless confirmed")
             case ["commit"], True:
                 self.commit()
@@ -162,7 +167,7 @@ class Cisco(Shell):
                 self.lock()
                 self.open()
             case ["commit", "confirmed", _, "show-error"], True:
-                self.try_out()
+                self.commit_on_trial()
             case ["commit"], True:
                 self.commit()
             case ["root"], True:
@@ -203,7 +208,7 @@ class Arista(Shell):
             case ["commit", "timer", _], True:
                 if self.read("trial"):
                     raise Refused("another session is pending a commit timer")
-                self.try_out()
+                self.commit_on_trial()
                 self.candidate = None
             case ["end"], True:
                 self.candidate = None
@@ -234,7 +239,7 @@ class Huawei(Shell):
             case (["system-view"], False) | (["clear", "configuration", "candidate"], True):
                 self.open()
             case ["commit", "trial", _], True:
-                self.try_out()
+                self.commit_on_trial()
             case ["commit"], True:
                 self.commit()
             case ["abort", "trial"], True:

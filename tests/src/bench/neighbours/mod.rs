@@ -1,4 +1,5 @@
-//! A quiet tenant's orders, alone and beside a noisy one. Each kind of noise has an installation of its own.
+//! Times a quiet tenant's orders, first alone and then beside a noisy tenant. Each kind of noise
+//! gets an installation of its own.
 
 mod noise;
 
@@ -14,44 +15,48 @@ use tokio::time::timeout;
 use super::{
     dashboard::{read_page, sign_in},
     load::{median, milliseconds},
-    site::Line,
+    site::TenantTrunk,
 };
-use crate::{Cloud, Layout, Res, Zones, program_beside, wider_inventory};
+use crate::{Cloud, Layout, Res, Zones, prebuilt_program, wider_inventory};
 
 const AMS: &str = "ams-1-a";
-/// The quiet tenant orders for at least this long, and at least this often.
-const SPAN: Duration = Duration::from_secs(5);
-const FEWEST_ORDERS: usize = 6;
-const STUCK: Duration = Duration::from_secs(120);
+/// The quiet tenant keeps ordering until this time has passed and it has placed `MIN_ORDERS`
+/// orders.
+const MIN_DURATION: Duration = Duration::from_secs(5);
+const MIN_ORDERS: usize = 6;
+const STUCK_TIMEOUT: Duration = Duration::from_secs(120);
 pub const SIZES: [usize; 2] = [290, 2_900];
 
-/// In milliseconds, from sending an order until it is done. A median would hide one long stall.
+/// Times in milliseconds, from sending an order until it is done. They are means, because a median
+/// would hide one long stall.
 pub struct Slowdown {
     pub mean_alone: f64,
     pub mean: f64,
     pub slowest: f64,
 }
 
-/// Medians in milliseconds, at each of the `SIZES` of the other tenant's trunk.
+/// Median times in milliseconds, one for each of the `SIZES`, which count the connections on the
+/// noisy tenant's trunk.
 pub struct Scaling {
-    /// The quiet tenant's list of notices, with ten maintenances on that trunk's cluster.
+    /// Reading the quiet tenant's notices, while the noisy trunk's cluster has ten maintenances.
     pub notices: [f64; 2],
-    /// Its Home, which shows them.
+    /// Reading the quiet tenant's Home page, which shows those notices.
     pub home: [f64; 2],
-    /// Moving that trunk to another cluster.
+    /// Moving the noisy tenant's trunk to another cluster.
     pub relocation: [f64; 2],
 }
 
-/// The noisy tenant has a trunk in Amsterdam. The quiet one is the installation's second tenant.
-struct Street {
+/// An installation whose first tenant is the noisy one, with a trunk in Amsterdam. Its second
+/// tenant is the quiet one.
+struct Tenants {
     zones: Zones,
-    noisy: Line,
+    noisy: TenantTrunk,
 }
 
 pub async fn slowdown(noise: Noise) -> Result<Slowdown> {
-    let street = Street::start().await;
-    let quiet = line(
-        &street.zones.as_stranger(),
+    let tenants = Tenants::start().await;
+    let quiet = tenant_trunk(
+        &tenants.zones.as_stranger(),
         if noise.shares_cluster() {
             "ams-1"
         } else {
@@ -59,17 +64,18 @@ pub async fn slowdown(noise: Noise) -> Result<Slowdown> {
         },
     )
     .await;
-    noise.prepare(&street).await?;
-    let alone = order_in_turn(&quiet).await?;
-    let mut clients = noise.start(&street).await?;
-    let beside = timeout(STUCK, order_in_turn(&quiet))
+    noise.prepare(&tenants).await?;
+    let alone = time_orders(&quiet).await?;
+    let mut clients = noise.start(&tenants).await?;
+    let beside = timeout(STUCK_TIMEOUT, time_orders(&quiet))
         .await
         .context("the quiet tenant's order is stuck")??;
-    // A client ends only when it gets an answer that it did not expect, and then there was no such noise.
+    // A noisy client ends only when it gets an unexpected answer. The intended noise was then
+    // missing, so the measurement is void.
     if let Some(ended) = clients.try_join_next() {
         ended??;
     }
-    noise.require_effect(&street).await?;
+    noise.require_effect(&tenants).await?;
     let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
     Ok(Slowdown {
         mean_alone: mean(&alone),
@@ -85,12 +91,12 @@ pub async fn scaling() -> Result<Scaling> {
         relocation: [0.0; 2],
     };
     for (index, size) in SIZES.into_iter().enumerate() {
-        let street = Street::start().await;
-        line(&street.zones.as_stranger(), "fra-1").await;
-        street.fill(size).await?;
-        street.plan_maintenances().await;
+        let tenants = Tenants::start().await;
+        tenant_trunk(&tenants.zones.as_stranger(), "fra-1").await;
+        tenants.fill(size).await?;
+        tenants.plan_maintenances().await;
         let read_notices = async || {
-            Ok(street
+            Ok(tenants
                 .zones
                 .stranger
                 .get::<Value>("/cic/v1/maintenanceNotices")
@@ -98,15 +104,15 @@ pub async fn scaling() -> Result<Scaling> {
                 .map(drop)?)
         };
         scaling.notices[index] = median_time(read_notices).await?;
-        let cookie = sign_in(&street.zones, &street.zones.accounts.tenants[1].token).await?;
+        let cookie = sign_in(&tenants.zones, &tenants.zones.accounts.tenants[1].token).await?;
         scaling.home[index] =
-            median_time(async || read_page(&street.zones, &cookie, "").await).await?;
+            median_time(async || read_page(&tenants.zones, &cookie, "").await).await?;
 
-        street.add_second_cluster().await?;
+        tenants.add_second_cluster().await?;
         let mut relocations = Vec::new();
         for switch in ["ams-access-2", "ams-access-1", "ams-access-2"] {
             let started = Instant::now();
-            relocate(&street.zones, &street.noisy.trunk, switch).await?;
+            relocate(&tenants.zones, &tenants.noisy.trunk, switch).await?;
             relocations.push(milliseconds(started));
         }
         scaling.relocation[index] = median(relocations);
@@ -114,16 +120,16 @@ pub async fn scaling() -> Result<Scaling> {
     Ok(scaling)
 }
 
-impl Street {
+impl Tenants {
     async fn start() -> Self {
         let zones = Layout {
-            program: program_beside,
+            program: prebuilt_program,
             ..Layout::of(1)
         }
         .start()
         .await;
         Self {
-            noisy: line(&zones, "ams-1").await,
+            noisy: tenant_trunk(&zones, "ams-1").await,
             zones,
         }
     }
@@ -165,8 +171,8 @@ async fn median_time(read: impl AsyncFn() -> Result<()>) -> Result<f64> {
     Ok(median(times))
 }
 
-async fn line(tenant: &Cloud, pop: &str) -> Line {
-    Line {
+async fn tenant_trunk(tenant: &Cloud, pop: &str) -> TenantTrunk {
+    TenantTrunk {
         api: tenant.tenant.clone(),
         trunk: tenant.active_trunk(pop).await,
         folder: tenant.folder.clone(),
@@ -187,16 +193,16 @@ async fn relocate(cloud: &Cloud, trunk: &Res, switch: &str) -> Result<()> {
     Ok(())
 }
 
-/// Creates a connection and deletes it, again and again, and returns the time of each order.
-async fn order_in_turn(line: &Line) -> Result<Vec<f64>> {
+/// Creates and deletes a connection repeatedly, and returns each order's time in milliseconds.
+async fn time_orders(tenant_trunk: &TenantTrunk) -> Result<Vec<f64>> {
     let began = Instant::now();
     let mut times = Vec::new();
-    while began.elapsed() < SPAN || times.len() < FEWEST_ORDERS {
+    while began.elapsed() < MIN_DURATION || times.len() < MIN_ORDERS {
         let started = Instant::now();
-        let connection = line.create().await?;
+        let connection = tenant_trunk.create().await?;
         times.push(milliseconds(started));
         let started = Instant::now();
-        line.delete(&connection).await?;
+        tenant_trunk.delete(&connection).await?;
         times.push(milliseconds(started));
     }
     Ok(times)

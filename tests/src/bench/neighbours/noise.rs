@@ -1,4 +1,4 @@
-//! What a noisy tenant, or staff on its behalf, can do within the default rate limit.
+//! The loads that a noisy tenant, or staff on its behalf, can cause within the default rate limit.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -14,11 +14,11 @@ use tokio::{
 use trunkline_device::SimFaults;
 use trunkline_domain::Reason;
 
-use super::{AMS, SIZES, Street, relocate};
+use super::{AMS, SIZES, Tenants, relocate};
 use crate::{Cloud, Res, connection_body, path, peering, test_inventory};
 
-/// Just under the default rate limit.
-const REQUESTS_A_SECOND: u32 = 900;
+/// This rate is just under the default rate limit.
+const REQUESTS_PER_SECOND: u32 = 900;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Noise {
@@ -56,14 +56,16 @@ impl Noise {
         matches!(self, Self::Cancels | Self::Churn | Self::Previews)
     }
 
-    /// Sets up what stands both with the noise and without it.
-    pub(super) async fn prepare(self, street: &Street) -> Result<()> {
-        let zones = &street.zones;
+    /// Sets up the state that both measurements need, the one with the noise and the one without
+    /// it.
+    pub(super) async fn prepare(self, tenants: &Tenants) -> Result<()> {
+        let zones = &tenants.zones;
         match self {
-            Self::Burst => street.lift_connection_quota().await,
+            Self::Burst => tenants.lift_connection_quota().await,
             Self::Cancels => {
-                // The orders that are rolling back count too, and the quota would end the noise.
-                street.lift_connection_quota().await;
+                // Orders that are rolling back count towards the quota too, so the default quota
+                // would end the noise.
+                tenants.lift_connection_quota().await;
                 let reject_containing = Some("remote-as 4200100666".to_owned());
                 let slow = SimFaults {
                     apply_delay_ms: 2_000,
@@ -81,15 +83,15 @@ impl Noise {
                 zones.put_inventory(&inventory).await?;
                 zones.switch("devices/ams-edge-2:takeOutOfService").await;
             }
-            Self::HeavyPages => drop(zones.long_history(&street.noisy.trunk, 300).await),
+            Self::HeavyPages => drop(zones.long_history(&tenants.noisy.trunk, 300).await),
             Self::InventoryEdits => zones.many_networks(&zones.database, 45_000).await,
             Self::Notices => {
-                street.fill(SIZES[1]).await?;
-                street.plan_maintenances().await;
+                tenants.fill(SIZES[1]).await?;
+                tenants.plan_maintenances().await;
             }
             Self::Relocations => {
-                street.fill(SIZES[1]).await?;
-                street.add_second_cluster().await?;
+                tenants.fill(SIZES[1]).await?;
+                tenants.add_second_cluster().await?;
             }
             Self::OverQuota
             | Self::HugeInventories
@@ -100,9 +102,10 @@ impl Noise {
         Ok(())
     }
 
-    /// Returns once the noise has built up. It goes on until the clients are dropped.
-    pub(super) async fn start(self, street: &Street) -> Result<Clients> {
-        let Street { zones, noisy } = street;
+    /// Starts the noise, and returns once it has built up. It goes on until the clients are
+    /// dropped.
+    pub(super) async fn start(self, tenants: &Tenants) -> Result<Clients> {
+        let Tenants { zones, noisy } = tenants;
         let [tenant, netinfra] = [
             &zones.accounts.tenants[0].token,
             &zones.accounts.tokens.netinfra,
@@ -145,7 +148,7 @@ impl Noise {
                 &request(tenant, Method::GET, "/cic/v1/maintenanceNotices"),
                 &[200],
             ),
-            Self::Relocations => JoinSet::from_iter([relocate_to_and_fro(cloud, trunk)]),
+            Self::Relocations => JoinSet::from_iter([relocate_back_and_forth(cloud, trunk)]),
             Self::HalfHeaders => (0..500)
                 .map(|_| send_half_a_header(zones.address(0).replace("http://", "")))
                 .collect(),
@@ -154,8 +157,9 @@ impl Noise {
         Ok(clients)
     }
 
-    /// Fails if the answers that its clients accept have left it without its point.
-    pub(super) async fn require_effect(self, street: &Street) -> Result<()> {
+    /// Fails if the noise caused too few operations. Its clients accept some refusals, so they
+    /// could otherwise run without causing the intended load.
+    pub(super) async fn require_effect(self, tenants: &Tenants) -> Result<()> {
         let (operations, at_least) = match self {
             Self::Burst => ("workflow = 'connection.create'", 300),
             Self::Cancels => ("error->>'reason' = 'CANCELLED'", 1),
@@ -163,9 +167,9 @@ impl Noise {
         };
         let own = format!(
             "operations WHERE folder_id = '{}' AND {operations}",
-            street.noisy.folder
+            tenants.noisy.folder
         );
-        let count = street.zones.database.count(&own).await;
+        let count = tenants.zones.database.count(&own).await;
         ensure!(
             count >= at_least,
             "the noise has only {count} operations with {operations}"
@@ -174,10 +178,11 @@ impl Noise {
     }
 }
 
-/// Each client sends the request again as soon as it has the answer, as far as the rate limit allows.
+/// Each client sends the request again as soon as it has the answer, as far as the rate limit
+/// allows.
 fn repeat(clients: u32, request: &RequestBuilder, expected: &'static [u16]) -> Clients {
     let client = |request: RequestBuilder| async move {
-        let mut pace = interval(Duration::from_secs(1) * clients / REQUESTS_A_SECOND);
+        let mut pace = interval(Duration::from_secs(1) * clients / REQUESTS_PER_SECOND);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             pace.tick().await;
@@ -237,7 +242,7 @@ async fn edit_inventory(cloud: Cloud) -> Result<Infallible> {
     }
 }
 
-async fn relocate_to_and_fro(cloud: Cloud, trunk: Res) -> Result<Infallible> {
+async fn relocate_back_and_forth(cloud: Cloud, trunk: Res) -> Result<Infallible> {
     loop {
         for switch in ["ams-access-2", "ams-access-1"] {
             relocate(&cloud, &trunk, switch).await?;

@@ -1,4 +1,4 @@
-//! A scripted device behind an sshd of its own, on loopback.
+//! Runs a scripted vendor device behind its own sshd, on loopback.
 
 use std::{
     fs,
@@ -18,7 +18,8 @@ use trunkline_tests::program;
 
 use super::{Vendor, parse};
 
-/// Filled by the real command, which does nothing from the second run on.
+/// The folder with Annet's Python environment. The real `trunkline-agent setup` fills it, and does
+/// nothing on later runs.
 pub static ANNET: LazyLock<PathBuf> = LazyLock::new(|| {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("annet");
     run(
@@ -31,24 +32,25 @@ pub static ANNET: LazyLock<PathBuf> = LazyLock::new(|| {
     dir
 });
 
-pub struct Gear {
+pub struct ScriptedDevice {
     pub vendor: Vendor,
     pub device: Device,
-    /// Its key and host keys are this device's.
+    /// The SSH key and the known host key with which an agent reaches this device.
     pub access: Access,
     dir: TempDir,
     _listening: AbortOnDropHandle<()>,
 }
 
-impl Gear {
-    /// It has the config of a device that an operator has prepared, with lines that lie just outside Trunkline's part.
+impl ScriptedDevice {
+    /// Starts a device with a config that an operator might have prepared. The config has lines
+    /// that lie just outside Trunkline's part.
     pub async fn start(vendor: Vendor) -> Self {
         let dir = TempDir::new().unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let file = |name| dir.path().join(name);
         let port = listener.local_addr().unwrap().port();
         fs::copy(
-            here().join(format!("configs/{}.txt", vendor.name)),
+            vendors_dir().join(format!("configs/{}.txt", vendor.name)),
             file("start.txt"),
         )
         .unwrap();
@@ -95,10 +97,11 @@ impl Gear {
         Devices::new(self.access.clone()).unwrap()
     }
 
-    /// Lets one agent reach both.
+    /// Returns credentials with which one agent reaches both this device and `other`.
     pub fn access_with(&self, other: &Self) -> Access {
         fs::copy(self.path("agent_key.pub"), other.path("agent_key.pub")).unwrap();
-        let known = [self, other].map(|gear| fs::read_to_string(gear.path("known_hosts")).unwrap());
+        let known =
+            [self, other].map(|scripted| fs::read_to_string(scripted.path("known_hosts")).unwrap());
         fs::write(self.path("known_hosts"), known.concat()).unwrap();
         self.access.clone()
     }
@@ -107,7 +110,7 @@ impl Gear {
         self.dir.path().join(name)
     }
 
-    /// Commits the commands as a person would, and returns the config.
+    /// Commits the commands as a person would, and returns the new config.
     pub fn edit(&self, commands: &str) -> String {
         self.script("edit", commands)
     }
@@ -116,17 +119,17 @@ impl Gear {
         self.edit("")
     }
 
-    /// As the device itself decodes them.
+    /// Returns the BGP keys in clear text, as the device itself decodes them.
     pub fn keys(&self) -> String {
         self.script("keys", "").trim().to_owned()
     }
 
-    /// Every command that came over SSH.
+    /// Returns every command that the device received over SSH.
     pub fn log(&self) -> String {
         fs::read_to_string(self.path("log")).unwrap_or_default()
     }
 
-    /// `shell.py` lists the faults.
+    /// Injects a fault at the commands that contain the text. `device/shell.py` lists the faults.
     pub fn set_fault(&self, fault: &str, at_commands_with: &str) {
         fs::write(self.path("fault"), at_commands_with).unwrap();
         fs::rename(self.path("fault"), self.path(fault)).unwrap();
@@ -142,11 +145,11 @@ impl Gear {
     }
 }
 
-pub fn here() -> PathBuf {
+pub fn vendors_dir() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/vendors")
 }
 
-/// Returns the public half.
+/// Writes a new SSH key pair, and returns the public key.
 pub fn make_key(path: &Path) -> String {
     run(
         Command::new("ssh-keygen")
@@ -157,9 +160,11 @@ pub fn make_key(path: &Path) -> String {
     fs::read_to_string(path.with_extension("pub")).unwrap()
 }
 
-/// Gives each connection to an sshd, as inetd would, so that the port is never free for another test to take.
+/// Hands each connection to a new sshd, as inetd would, so that the port is never free for another
+/// test to take.
 async fn serve(listener: TcpListener, dir: PathBuf) {
-    // Only an sshd that runs as root needs this, and only root can make it.
+    // Only an sshd that runs as root needs this folder, and only root can create it, so a failure
+    // is ignored.
     let _ = fs::create_dir_all("/run/sshd");
     loop {
         let socket = listener.accept().await.unwrap().0.into_std().unwrap();
@@ -182,7 +187,7 @@ async fn serve(listener: TcpListener, dir: PathBuf) {
 fn shell(vendor: Vendor, dir: &Path) -> [String; 5] {
     let [python, script, dir] = [
         &ANNET.join("python/bin/python"),
-        &here().join("device/shell.py"),
+        &vendors_dir().join("device/shell.py"),
         dir,
     ]
     .map(|path| path.display().to_string());

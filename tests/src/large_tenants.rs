@@ -1,11 +1,12 @@
-//! Tenants that have a great deal.
+//! Gives a tenant very many operations or resources.
 
 use serde_json::{Value, json};
 
 use crate::{Cloud, Database, Res, connection_body, path};
 
 impl Cloud {
-    /// A connection with 500 static routes, and this many operations on it.
+    /// Creates a connection with 500 static routes, and updates it until it has this many
+    /// operations.
     pub async fn long_history(&self, trunk: &Res, operations: usize) -> Res {
         let mut body = connection_body(trunk, 100);
         let route = |n| json!({"prefix": format!("172.{}.{}.0/24", 16 + n / 250, n % 250)});
@@ -23,7 +24,8 @@ impl Cloud {
         connection
     }
 
-    /// Gives the tenant this many networks without names, as it could have ordered before they had a quota.
+    /// Gives the tenant this many unnamed networks. They are inserted with SQL, which bypasses the
+    /// quota: a database from before networks had a quota may hold as many.
     pub async fn many_networks(&self, database: &Database, count: usize) {
         let model = self.active_network().await.id;
         let copy = format!(

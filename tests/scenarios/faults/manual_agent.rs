@@ -1,4 +1,4 @@
-//! An agent that a test moves one call at a time.
+//! An agent that a test drives one call at a time.
 
 use trunkline_client::{Client, Result};
 use trunkline_device::{Devices, Failure, FailureKind};
@@ -8,7 +8,8 @@ use trunkline_wire::agent::{DeviceFailure, Job, LeaseRequest, ReportRequest, Tak
 
 use super::AMS;
 
-/// Holds, or once held, the lease of Amsterdam's cluster.
+/// An agent that holds, or once held, the lease of Amsterdam's cluster.
+#[deprecated = "rename:ManualAgent"]
 pub struct HandAgent {
     pub fence: Fence,
     pub cluster: ClusterId,
@@ -104,7 +105,8 @@ impl HandAgent {
         self.api.report(&self.cluster, &report).await.map(drop)
     }
 
-    /// One whole attempt, and whether the devices took it.
+    /// Takes a version, applies it and reports the result. Returns the job, and whether the devices
+    /// accepted it.
     pub async fn attempt(&self) -> (Job, bool) {
         let job = self.take().await.unwrap();
         let failure = self.apply(&job).await;
@@ -121,7 +123,7 @@ impl HandAgent {
     }
 }
 
-/// `deployed`, `dirty` and `last_new`.
+/// Returns a cluster's `deployed`, `dirty` and `last_new`, in that order.
 pub async fn pointers(cloud: &TestCloud, cluster: &str) -> [i64; 3] {
     let status = cloud.cluster(cluster).await;
     [
