@@ -1,4 +1,4 @@
-//! A test's own database, and the checks on it.
+//! Gives each test a database of its own, and checks the invariants on it.
 
 use std::{
     process::{Child, Command, Stdio},
@@ -8,15 +8,10 @@ use std::{
 use sea_orm::ConnectionTrait;
 use tokio::sync::OnceCell;
 use trunkline::local::{Postgres, postgres_program};
-use trunkline_device::{Simulator, patch};
-use trunkline_domain::{config::ClusterConfig, inventory::Connect};
-use trunkline_entities::{
-    Store,
-    clusters::{self, versions},
-    db::cipher::Cipher,
-    migrate, operations,
-    reports::invariants,
-};
+use trunkline_device::Simulator;
+use trunkline_entities::{Store, db::cipher::Cipher, migrate, reports::invariants};
+
+use crate::device_check;
 
 #[derive(Clone)]
 pub struct Database {
@@ -24,20 +19,21 @@ pub struct Database {
     pub secret_key: String,
 }
 
-/// One Postgres serves all the tests of a binary, and dies with it.
-struct Shared {
+/// One Postgres serves all the tests of a binary, and dies with that binary.
+struct SharedPostgres {
     postgres: Postgres,
-    /// Removes the data once its input closes. Statics are never dropped.
-    _janitor: Child,
+    /// A shell that removes Postgres's folder once its standard input closes, which happens when
+    /// the tests end. A `Drop` cannot do this, because statics are never dropped.
+    _cleaner: Child,
 }
 
-static SHARED: OnceCell<Shared> = OnceCell::const_new();
+static SHARED: OnceCell<SharedPostgres> = OnceCell::const_new();
 
 impl Database {
-    /// A migrated database on the shared Postgres.
+    /// Creates a migrated database on the shared Postgres.
     pub async fn create() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let postgres = &SHARED.get_or_init(start).await.postgres;
+        let postgres = &SHARED.get_or_init(start_shared_postgres).await.postgres;
         let name = format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed));
         Self::at(postgres.url("postgres"))
             .execute(&format!("CREATE DATABASE {name} TEMPLATE migrated"))
@@ -45,7 +41,7 @@ impl Database {
         Self::at(postgres.url(&name))
     }
 
-    /// One with no tables.
+    /// Creates a database with no tables.
     pub async fn empty() -> Self {
         let database = Self::create().await;
         database
@@ -54,7 +50,7 @@ impl Database {
         database
     }
 
-    /// A database that the test runs itself.
+    /// Refers to a database on a Postgres that the caller runs itself.
     pub fn at(url: String) -> Self {
         Self {
             url,
@@ -78,6 +74,7 @@ impl Database {
         db.close().await.and(result.map(drop))
     }
 
+    /// Counts rows. `from` is all that follows `FROM`, such as `operations WHERE error IS NULL`.
     pub async fn count(&self, from: &str) -> i64 {
         self.select(&format!("SELECT count(*)::text FROM {from}"))
             .await[0]
@@ -85,7 +82,7 @@ impl Database {
             .unwrap()
     }
 
-    /// Runs a query of one text column.
+    /// Runs a query that selects one text column, and returns its rows.
     pub async fn select(&self, sql: &str) -> Vec<String> {
         let db = sea_orm::Database::connect(&self.url).await.unwrap();
         let rows = db
@@ -101,7 +98,7 @@ impl Database {
             .collect()
     }
 
-    /// `trunkline` with these arguments, on this database.
+    /// Returns a command that runs `trunkline` with these arguments on this database.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = crate::program("trunkline");
         command
@@ -111,11 +108,12 @@ impl Database {
         command
     }
 
+    /// Runs `trunkline` on this database, and returns its exit code and all its output.
     pub async fn run(&self, arguments: &[&str]) -> (i32, String) {
         crate::run_to_end(self.command(arguments)).await
     }
 
-    /// What `pg_dump` writes.
+    /// Returns the output of `pg_dump`.
     pub async fn dump(&self, options: &[&str]) -> String {
         let output = tokio::process::Command::new(postgres_program("pg_dump").unwrap())
             .args(options)
@@ -131,7 +129,7 @@ impl Database {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// Runs what `dump` gave.
+    /// Runs the SQL that `dump` returned.
     pub async fn restore(&self, dump: &str) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, dump).unwrap();
@@ -144,20 +142,21 @@ impl Database {
             "--file",
         ])
         .arg(file.path());
-        let (code, said) = crate::run_to_end(psql).await;
-        assert_eq!(code, 0, "{said}");
+        let (code, output) = crate::run_to_end(psql).await;
+        assert_eq!(code, 0, "{output}");
     }
 
-    /// The broken invariants. The eighth is checked on the simulated devices of every cluster that is at rest.
+    /// Returns a message for each broken invariant, which starts with the invariant's number in
+    /// docs/concepts/guarantees.md. The eighth is checked on the simulator's devices.
     pub async fn violations(&self, simulator: &Simulator) -> Vec<String> {
         let store = self.open(1).await;
         let stored = invariants::check(&store).await.unwrap().into_iter();
-        let mut found: Vec<_> = stored
+        let mut violations: Vec<_> = stored
             .map(|violation| format!("{}: {}", violation.invariant, violation.message))
             .collect();
-        found.extend(device_differences(&store, simulator).await);
+        violations.extend(device_check::violations(&store, simulator).await);
         store.close().await;
-        found
+        violations
     }
 
     pub(crate) async fn remove(&self) {
@@ -168,80 +167,27 @@ impl Database {
     }
 }
 
-async fn device_differences(store: &Store, simulator: &Simulator) -> Vec<String> {
-    let tx = store.snapshot().await.unwrap();
-    let mut found = Vec::new();
-    let Some(inventory) = store.inventory(&tx).await.unwrap() else {
-        return found;
-    };
-    if !operations::unfinished(&tx).await.unwrap().is_empty() {
-        return found;
-    }
-    let at_rest = |head: &clusters::ClusterState| {
-        !head.paused
-            && head.notes.mirror.is_none()
-            && head.notes.trouble.is_none()
-            && head.queue.next().is_none()
-    };
-    for head in clusters::all(&tx)
-        .await
-        .unwrap()
-        .into_iter()
-        .filter(at_rest)
-    {
-        let pieces = versions::config(&tx, &head.id, head.queue.last_new)
-            .await
-            .unwrap()
-            .into_iter();
-        let pieces = pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
-        let config = ClusterConfig::new(
-            inventory.topology(inventory.cluster(&head.id).unwrap()),
-            pieces,
-        );
-        for device in config
-            .topology
-            .devices
-            .iter()
-            .filter(|device| device.connect == Connect::Sim)
-        {
-            let lacking = patch(
-                &config,
-                device,
-                &simulator.state(&device.name).unwrap().config,
-            );
-            let excused = head.notes.absent.contains_key(&device.name)
-                || head.notes.drifted.contains(&device.name);
-            if !lacking.is_empty() && !excused {
-                found.push(format!(
-                    "8: {} differs from config(last_new) by:\n{lacking}",
-                    device.name
-                ));
-            }
-        }
-    }
-    found
-}
-
-async fn start() -> Shared {
+async fn start_shared_postgres() -> SharedPostgres {
     let dir = tempfile::Builder::new()
         .prefix("trunkline-test-")
         .tempdir()
         .unwrap()
         .keep();
-    let mut janitor = Command::new("sh");
-    janitor
+    let mut cleaner = Command::new("sh");
+    cleaner
         .args([
             "-c",
             r#"trap '' INT; read _; until rm -rf "$0"; do sleep 1; done"#,
         ])
         .arg(&dir);
-    let _janitor = janitor
+    let _cleaner = cleaner
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    // No test on this Postgres crashes it, so it need not be durable. SCRAM logins would take a tenth of the tests' time.
+    // No test crashes this Postgres, so it need not be durable. It uses MD5 passwords because SCRAM
+    // logins would take a tenth of the tests' time.
     let postgres = Postgres::start(
         &dir,
         &[
@@ -256,5 +202,5 @@ async fn start() -> Shared {
         .execute("CREATE DATABASE migrated")
         .await;
     migrate(&postgres.url("migrated")).await.unwrap();
-    Shared { postgres, _janitor }
+    SharedPostgres { postgres, _cleaner }
 }
