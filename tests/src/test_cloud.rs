@@ -86,7 +86,7 @@ impl Builder {
     /// Commits each step by itself, for a test that stops an operation between two steps and needs
     /// the earlier step's effect to be visible.
     pub fn one_step_per_commit(mut self) -> Self {
-        self.settings.steps_per_commit = 1;
+        self.settings.engine.steps_per_commit = 1;
         self
     }
 
