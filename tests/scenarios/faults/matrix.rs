@@ -36,7 +36,7 @@ fn every_step_survives_every_fault_when_it_commits_alone() {
 
 #[test]
 fn every_step_survives_every_fault_when_steps_share_commits() {
-    check(Settings::default().steps_per_commit);
+    check(Settings::default().engine.steps_per_commit);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
