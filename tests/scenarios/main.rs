@@ -1,9 +1,10 @@
-//! Everything but the router lab, in one binary so that it links once.
+//! All scenarios except the router lab. They share one binary, so that it is linked only once.
 
 mod agent;
 mod api;
 mod billing;
 mod cli;
+mod connection_options;
 mod dashboard;
 mod defaults;
 mod faults;
@@ -14,4 +15,5 @@ mod processes;
 mod production;
 mod releases;
 mod repairs;
+mod structure;
 mod vendors;

@@ -78,7 +78,7 @@ pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Val
     token["secret"].as_str().unwrap().to_owned()
 }
 
-async fn new_folder(cloud: &TestCloud, name: &str) -> String {
+pub async fn new_folder(cloud: &TestCloud, name: &str) -> String {
     let folder: Value = cloud
         .admin
         .post(

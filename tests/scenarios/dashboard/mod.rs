@@ -11,21 +11,21 @@ use trunkline_tests::TestCloud;
 const MARKUP: &str = "<img src=x onerror=\"document.title='owned'\"><script>document.title='owned'</script> & {{ 7*7 }}";
 
 /// Someone who is signed in, without a browser.
-struct Visitor {
+pub struct Visitor {
     site: String,
     cookie: String,
     csrf: String,
 }
 
 #[derive(Debug)]
-struct Shown {
+pub struct Shown {
     status: u16,
     location: String,
-    html: String,
+    pub html: String,
 }
 
 impl Visitor {
-    async fn new(cloud: &TestCloud, token: &str) -> Self {
+    pub async fn new(cloud: &TestCloud, token: &str) -> Self {
         let nobody = Self::nobody(cloud);
         let reply = nobody
             .posting("/ui/sign-in", &[("token", token)])
@@ -54,7 +54,7 @@ impl Visitor {
         }
     }
 
-    async fn get(&self, path: &str) -> Shown {
+    pub async fn get(&self, path: &str) -> Shown {
         Shown::of(self.request("GET", path).send().await.unwrap()).await
     }
 
@@ -119,7 +119,7 @@ impl Shown {
     }
 
     /// The content without its tags, on one line.
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let pieces = self
             .html
             .split_once("<main")
