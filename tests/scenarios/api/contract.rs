@@ -1,5 +1,9 @@
-//! The API against what others rely on: the committed document, Yandex Cloud's message classes, and a fuzzer.
+//! Checks the API against what others rely on: the committed OpenAPI document, the manual's list of
+//! errors, and Yandex Cloud's message classes. A fuzzer looks for replies that break the first two.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use trunkline_domain::Reason;
@@ -7,7 +11,53 @@ use trunkline_tests::{TestCloud, in_repository, path};
 
 use super::{public_body, raw, subnet_body};
 
-async fn run(mut tool: Command) {
+/// What the manual promises for one error reason.
+#[derive(Debug, PartialEq, Serialize)]
+struct PromisedError {
+    /// The gRPC code.
+    code: i32,
+    /// The HTTP status. It is `None` for a reason that appears only inside an operation.
+    status: Option<u16>,
+}
+
+/// Reads the errors page, and returns its reasons in the order of its table.
+fn promised_errors() -> Vec<(String, PromisedError)> {
+    let page = std::fs::read_to_string(in_repository("docs/errors.md")).unwrap();
+    let statuses = statuses_by_code(&page);
+    let read_row = |row: &str| {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let reason = cells[1].trim_matches('`').to_owned();
+        let code = cells[2].parse().unwrap();
+        let status = statuses.get(&code).copied();
+        (reason, PromisedError { code, status })
+    };
+    let rows = page.lines().filter(|line| line.starts_with("| `"));
+    rows.map(read_row).collect()
+}
+
+/// Reads the sentence "The HTTP status is 400 for codes 3 and 9, 404 for 5, …".
+fn statuses_by_code(page: &str) -> BTreeMap<i32, u16> {
+    let text = page.split_whitespace().collect::<Vec<_>>().join(" ");
+    let (_, rest) = text
+        .split_once("The HTTP status is ")
+        .expect("the errors page has no sentence that starts with \"The HTTP status is\"");
+    let sentence = rest.split('.').next().unwrap();
+
+    let mut statuses = BTreeMap::new();
+    let mut status = 0;
+    let words = sentence.split([' ', ',']);
+    for number in words.filter_map(|word| word.parse::<u16>().ok()) {
+        // An HTTP status has three digits, and a gRPC code has at most two.
+        if number >= 100 {
+            status = number;
+        } else {
+            statuses.insert(number.into(), status);
+        }
+    }
+    statuses
+}
+
+async fn assert_succeeds(mut tool: Command) {
     let output = tool
         .env("NO_PROXY", "*")
         .output()
@@ -47,20 +97,19 @@ fn the_committed_document_is_the_real_one() {
 }
 
 #[test]
-fn every_reason_is_documented_with_its_code() {
-    let page = std::fs::read_to_string(in_repository("docs/errors.md")).unwrap();
-    let rows: Vec<_> = page
-        .lines()
-        .filter(|line| line.starts_with("| `"))
-        .map(|line| line.split('|').skip(1).take(2).collect::<String>())
-        .collect();
-    assert_eq!(
-        rows,
-        Reason::ALL
-            .iter()
-            .map(|reason| format!(" `{reason}`  {} ", reason.code() as i32))
-            .collect::<Vec<_>>()
-    );
+fn every_reason_is_documented_with_its_code_and_http_status() {
+    let describe = |reason: &Reason| {
+        let code = reason.code();
+        // No request is refused as cancelled. Only an operation ends that way.
+        let status = (*reason != Reason::Cancelled).then(|| code.http_status());
+        let error = PromisedError {
+            code: code as i32,
+            status,
+        };
+        (reason.to_string(), error)
+    };
+    let actual: Vec<_> = Reason::ALL.iter().map(describe).collect();
+    assert_eq!(promised_errors(), actual);
 }
 
 #[tokio::test]
@@ -82,7 +131,7 @@ async fn yandex_clouds_routes_are_served_and_its_classes_parse_the_replies() {
             .arg(in_repository("tests/compat/yandex_messages.py"))
             .args([&cloud.server.url, &cloud.folder, style])
             .env("TOKEN", &cloud.accounts.tokens.admin);
-        run(python).await;
+        assert_succeeds(python).await;
     }
 }
 
@@ -119,6 +168,7 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
         ids[resource.collection] = resource.id.into();
     }
 
+    let promised_errors = BTreeMap::from_iter(promised_errors());
     let dir = tempfile::tempdir().unwrap();
     let mut fuzzer = Command::new(in_repository(".venv/bin/schemathesis"));
     fuzzer
@@ -127,16 +177,18 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
             "SCHEMATHESIS_HOOKS",
             in_repository("tests/compat/fuzz_hooks.py"),
         )
-        .env("REAL_IDS", ids.to_string());
+        .env("REAL_IDS", ids.to_string())
+        .env("PROMISED_ERRORS", json!(promised_errors).to_string());
     fuzzer.args([
         "run",
         &format!("{}/openapi.json", cloud.server.url),
         "--header",
         &format!("Authorization: Bearer {}", cloud.accounts.tokens.admin),
     ]);
+    // `status_is_as_promised` is defined in the hooks file.
     fuzzer.args([
         "--checks",
-        "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
+        "not_a_server_error,status_is_as_promised,content_type_conformance,response_schema_conformance",
     ]);
     let examples = std::env::var("FUZZ_EXAMPLES").unwrap_or_else(|_| "10".to_owned());
     fuzzer.args([
@@ -151,12 +203,13 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
         "--generation-database",
         "none",
     ]);
-    // A long poll is meant to hang, and a hand edit would leave a device unlike its config.
+    // The two long polls are meant to hang. The simulator's routes edit a device behind the agent's
+    // back, which would leave the device unlike its config.
     fuzzer.args([
         "--exclude-operation-id-regex",
         "^(pollCluster|takeLooks|putSim.*)$",
         "--request-timeout",
         "60",
     ]);
-    run(fuzzer).await;
+    assert_succeeds(fuzzer).await;
 }

@@ -1,40 +1,40 @@
 //! The agent and monapp run beside the devices, and must have no way into Postgres or Redis.
+//!
+//! All three programs belong to one package, which depends on the database crates. So only the
+//! built binaries can show what each program really contains.
 
 use std::process::Command;
 
+use trunkline_tests::program;
+
+/// A crate's name starts with one of these if the crate talks to Postgres or Redis.
+const DATABASE_CRATES: [&str; 4] = ["sea_orm", "sqlx", "redis", "apalis"];
+
 #[test]
 fn the_agent_and_monapp_link_no_database_crate() {
-    assert_eq!(
-        database_crates("trunkline"),
-        ["sea-orm", "sqlx", "redis", "apalis"]
-    );
-    for package in ["trunkline-agent", "trunkline-monapp"] {
-        assert_eq!(database_crates(package), [""; 0], "{package}");
+    // The server has them all, which proves that the symbols would show them.
+    assert_eq!(linked("trunkline", &DATABASE_CRATES), DATABASE_CRATES);
+    for binary in ["trunkline-agent", "trunkline-monapp"] {
+        assert_eq!(linked(binary, &DATABASE_CRATES), [""; 0], "{binary}");
+        // A binary that was stripped of its symbols must not pass.
+        assert_eq!(linked(binary, &["trunkline_client"]), ["trunkline_client"]);
     }
 }
 
-fn database_crates(package: &str) -> Vec<&'static str> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "tree",
-        "--offline",
-        "--edges=normal",
-        "--prefix=none",
-        "--package",
-        package,
-    ]);
-    let output = cargo
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
+/// Returns the prefixes for which the binary has a symbol of a crate whose name starts like that.
+fn linked(binary: &str, prefixes: &[&'static str]) -> Vec<&'static str> {
+    let output = Command::new("nm")
+        .args(["--demangle", "--no-sort"])
+        .arg(program(binary).get_program())
         .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let tree = String::from_utf8(output.stdout).unwrap();
-    let families = ["sea-orm", "sqlx", "redis", "apalis"].into_iter();
-    families
-        .filter(|family| tree.lines().any(|line| line.starts_with(family)))
-        .collect()
+        .expect("`nm` is missing; install binutils");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{errors}");
+
+    let symbols = String::from_utf8_lossy(&output.stdout);
+    // A crate's name starts a symbol's path, or follows the `<` of `<Type as Trait>::method`.
+    let is_linked = |prefix: &&str| {
+        symbols.contains(&format!(" {prefix}")) || symbols.contains(&format!("<{prefix}"))
+    };
+    prefixes.iter().copied().filter(is_linked).collect()
 }

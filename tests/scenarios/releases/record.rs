@@ -258,7 +258,7 @@ async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str
         ("openapi.json", trunkline_api::document().to_string()),
         (
             "names.txt",
-            lines(names::all().iter().map(String::as_str).collect()),
+            lines(names::promised().iter().map(String::as_str).collect()),
         ),
     ] {
         fs::write(folder.join(name), text).unwrap();
