@@ -35,7 +35,7 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def load_methods(*packages):
-    """Each method that has a REST route, as {"Service.Method": (descriptor, verb, path)}."""
+    """Returns each method that has a REST route, as {"Service.Method": (descriptor, verb, path)}."""
     methods = {}
     for name in packages:
         package = importlib.import_module(name)
@@ -80,7 +80,7 @@ def finish(operation):
 
 
 def enum(type_name, name):
-    """A value of one of their enums, as this style writes it."""
+    """Returns a value of one of Yandex Cloud's enums, written as STYLE asks."""
     number = (
         descriptor_pool.Default().FindEnumTypeByName(f"yandex.cloud.cic.v1.{type_name}").values_by_name[name].number
     )
@@ -88,10 +88,13 @@ def enum(type_name, name):
 
 
 def call(key, id=None, query="", wait=True, **body):
-    """Sends what their request class makes of `body`, and returns the reply, or an operation's response."""
+    """Sends `body` as Yandex Cloud's request class writes it.
+
+    Returns the reply. If the reply is an operation and `wait` is set, returns its response instead.
+    """
     method, verb, path = REQUIRED[key]
     called.add(key)
-    # Their request classes have the path's id as a field too.
+    # Yandex Cloud's request classes also have the path's id as a field.
     body |= {field: id for field in re.findall(r"\{(\w+)\}", path)}
     request = json_format.ParseDict(body, message_factory.GetMessageClass(method.input_type)())
     sent = json_format.MessageToDict(request, **OPTIONS) if verb in ("POST", "PATCH") else None
@@ -110,8 +113,11 @@ def call(key, id=None, query="", wait=True, **body):
     return done.get("response")
 
 
-def ours(path, **body):
-    """For the orders that their API has no route for. What comes back is still their message."""
+def create(path, **body):
+    """Creates a resource by a route that Yandex Cloud's API lacks, and returns its id.
+
+    The operation must still parse with Yandex Cloud's classes.
+    """
     return finish(http("POST", path, {"folderId": FOLDER, **body}))["response"]["id"]
 
 
@@ -124,19 +130,19 @@ def refusal(verb, path, body):
 
 
 def check_numbers(type_name, schema):
-    """The server reads a number by this list, which must be their descriptor's."""
+    """Checks that the list by which the server reads an enum's numbers matches the descriptor."""
     values = descriptor_pool.Default().FindEnumTypeByName(f"yandex.cloud.cic.v1.{type_name}").values
     assert dict(enumerate(schema["x-names-by-number"])) == {value.number: value.name for value in values}, type_name
 
 
 in_folder = f"?folderId={FOLDER}"
-words = {"name": "named", "description": "described", "labels": {"team": "net"}}
+header = {"name": "named", "description": "described", "labels": {"team": "net"}}
 site = {"pointOfPresenceId": "ams-1", "capacity": enum("TrunkConnection.Capacity", "CAPACITY_1_GBPS")}
 optic = {"transceiverType": enum("common.TransceiverType", "TRANSCEIVER_TYPE_10GBASE_LR")}
-trunk = ours("/cic/v1/trunkConnections", **site, **words, singlePortDirectJoint=optic)
-ours("/cic/v1/trunkConnections", **site, lagDirectJoint={**optic, "lagAllocationSettings": {"lagSize": 2}})
-spare = ours("/cic/v1/trunkConnections", **site, partnerJointInfo={"partnerId": "carrier"})
-public = ours(
+trunk = create("/cic/v1/trunkConnections", **site, **header, singlePortDirectJoint=optic)
+create("/cic/v1/trunkConnections", **site, lagDirectJoint={**optic, "lagAllocationSettings": {"lagSize": 2}})
+spare = create("/cic/v1/trunkConnections", **site, partnerJointInfo={"partnerId": "carrier"})
+public = create(
     "/cic/v1/publicConnections",
     trunkConnectionId=trunk,
     ipv4Peering={"peerBgpAsn": 65001, "peerBgpMd5Key": "key"},
@@ -146,11 +152,11 @@ public = ours(
 
 peering = {"peeringSubnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2", "peerBgpAsn": 4294967294}
 link = {"trunkConnectionId": trunk, "ipv4Peering": {**peering, "peerBgpMd5Key": "key"}}
-connection = call("PrivateConnection.Create", **words, **link, vlanId=100)["id"]
+connection = call("PrivateConnection.Create", **header, **link, vlanId=100)["id"]
 routes = {"ipv4StaticRoutes": [{"prefix": "192.168.0.0/24"}]}
 call("PrivateConnection.UpsertStaticRoute", connection, **routes)
 call("PrivateConnection.Update", connection, updateMask="vlanId,ipv4Peering.peerBgpAsn", vlanId=200, **link)
-network = call("Network.Create", folderId=FOLDER, **words)["id"]
+network = call("Network.Create", folderId=FOLDER, **header)["id"]
 subnet = call("Subnet.Create", folderId=FOLDER, networkId=network, zoneId="zone-a", v4CidrBlocks=["10.1.0.0/24"])["id"]
 more = {"v4CidrBlocks": ["10.3.0.0/24"]}
 assert call("Subnet.AddCidrBlocks", subnet, **more)["v4CidrBlocks"] == ["10.1.0.0/24", "10.3.0.0/24"]
@@ -158,7 +164,7 @@ assert call("Subnet.RemoveCidrBlocks", subnet, **more)["v4CidrBlocks"] == ["10.1
 assert call("Subnet.Relocate", subnet, destinationZoneId="zone-b")["zoneId"] == "zone-b"
 assert call("Subnet.Update", subnet, updateMask="name", name="renamed")["name"] == "renamed"
 assert call("Network.Update", network, updateMask="name", name="renamed")["description"] == "described"
-assert [it["id"] for it in call("Network.ListSubnets", network)["subnets"]] == [subnet]
+assert [item["id"] for item in call("Network.ListSubnets", network)["subnets"]] == [subnet]
 assert call("Network.ListSubnets", call("Network.Create", folderId=FOLDER)["id"]) == {}
 assert call("Network.ListSecurityGroups", network) == call("Network.ListRouteTables", network) == {}
 assert call("Subnet.ListUsedAddresses", subnet) == {}
@@ -168,7 +174,7 @@ assert refusal("POST", f"/vpc/v1/subnets/{subnet}:relocate", {"destinationZoneId
 assert refusal("POST", f"/vpc/v1/subnets/{subnet}:remove-cidr-blocks", more).startswith("v4CidrBlocks[0]")
 assert refusal("PATCH", f"/vpc/v1/subnets/{subnet}", {"subnet_id": network}).startswith("subnetId: This differs")
 vpc = [{"vpcNetworkId": network, "azInfos": [{"manualInfo": {"azId": "zone-a", "prefixes": ["10.1.0.0/24"]}}]}]
-instance = call("RoutingInstance.Create", folderId=FOLDER, **words, vpcInfo=vpc)["id"]
+instance = call("RoutingInstance.Create", folderId=FOLDER, **header, vpcInfo=vpc)["id"]
 prefixes = {"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-b", "prefixes": ["10.2.0.0/24"]}]}
 call("RoutingInstance.UpsertPrefixes", instance, **prefixes)
 call("RoutingInstance.RemovePrefixes", instance, **prefixes)
@@ -181,7 +187,7 @@ call("TrunkConnection.Update", trunk, updateMask="deletionProtection", deletionP
 call("TrunkConnection.BatchGet", query=f"?trunkConnectionIds={trunk}&trunkConnectionIds={spare}")
 call("TrunkConnection.ListPrivateConnections", trunk)
 call("TrunkConnection.ListPublicConnections", trunk)
-ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec={**site, **words, "userMessage": "Please."})["id"]
+ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec={**site, **header, "userMessage": "Please."})["id"]
 assert call("TrunkConnectionTicket.Get", ticket)["spec"]["capacity"] == "CAPACITY_1_GBPS"
 call("TrunkConnectionTicket.Revoke", ticket)
 assert call("TrunkConnectionTicket.List", query=in_folder)
@@ -189,7 +195,8 @@ ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec=site)["id"]
 approval = {"singlePortDirectJoint": optic}
 assert "error" not in finish(http("POST", f"/cic/v1/trunkConnectionTickets/{ticket}:approve", approval))
 
-# Their ticket has no place for support's reason. It is the only field that is added to one of their messages.
+# Yandex Cloud's ticket has no field for support's reason. That is the only field which Trunkline
+# adds to one of Yandex Cloud's messages.
 ticket = call("TrunkConnectionTicket.Create", folderId=FOLDER, spec=site)["id"]
 rejecting = http("POST", f"/cic/v1/trunkConnectionTickets/{ticket}:reject", {"reason": "Full."})
 rejected = http("GET", f"/operations/{rejecting['id']}:wait?timeout=60s")
@@ -199,7 +206,8 @@ json_format.ParseDict(rejected, Operation())
 assert "error" not in finish(http("PATCH", f"/cic/v1/publicConnections/{public}", {"name": "storage"}))
 
 assert "No value has the number 99" in refusal("PATCH", f"/cic/v1/trunkConnections/{trunk}", {"capacity": 99})
-schemas = {name: it.get("properties") for name, it in http("GET", "/openapi.json")["components"]["schemas"].items()}
+document = http("GET", "/openapi.json")
+schemas = {name: schema.get("properties") for name, schema in document["components"]["schemas"].items()}
 check_numbers("TrunkConnection.Capacity", schemas["TrunkConnection"]["capacity"])
 check_numbers("common.TransceiverType", schemas["SinglePortDirectJoint"]["transceiverType"])
 check_numbers("PublicConnection.CloudServiceType", schemas["PublicConnection"]["ipv4AllowedServiceTypes"]["items"])

@@ -1,4 +1,4 @@
-//! `trunkline-agent check` and `plan`, and the running agent's metrics.
+//! Tests the agent's `check` and `plan` commands, and the metrics of a running agent.
 
 use std::process::Command;
 
@@ -19,7 +19,7 @@ async fn plan_prints_what_a_deploy_then_runs_and_touches_nothing() {
     order.reaches("await_deploy").await;
     let before = (cloud.device(EDGE), cloud.cluster(AMS).await);
 
-    let (code, plan) = run_to_end(agent(&cloud, &["plan", "--cluster", AMS])).await;
+    let (code, plan) = run_to_end(agent_command(&cloud, &["plan", "--cluster", AMS])).await;
     assert_eq!(
         (code, (cloud.device(EDGE), cloud.cluster(AMS).await)),
         (0, before)
@@ -50,10 +50,10 @@ async fn plan_prints_what_a_deploy_then_runs_and_touches_nothing() {
         "{plan}"
     );
 
-    let (code, said) = run_to_end(agent(&cloud, &["plan", "--cluster", "ams"])).await;
+    let (code, output) = run_to_end(agent_command(&cloud, &["plan", "--cluster", "ams"])).await;
     assert!(
-        code == 1 && said.contains("--cluster") && said.contains("ams-1-a, fra-1-a"),
-        "{said}"
+        code == 1 && output.contains("--cluster") && output.contains("ams-1-a, fra-1-a"),
+        "{output}"
     );
 }
 
@@ -61,26 +61,26 @@ async fn plan_prints_what_a_deploy_then_runs_and_touches_nothing() {
 async fn check_says_for_each_device_whether_it_can_be_read() {
     let cloud = TestCloud::start().await;
     cloud.active_trunk("ams-1").await;
-    let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
+    let (code, output) = run_to_end(agent_command(&cloud, &["check"])).await;
     assert!(
         code == 0
-            && said.matches(": ok").count() == 4
-            && said.contains("ams-edge-1: ok, version 1"),
-        "{said}"
+            && output.matches(": ok").count() == 4
+            && output.contains("ams-edge-1: ok, version 1"),
+        "{output}"
     );
 
     cloud.set_faults(EDGE, json!({"unreachable": true})).await;
-    let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
+    let (code, output) = run_to_end(agent_command(&cloud, &["check"])).await;
     assert!(
-        code == 1 && said.matches(": ok").count() == 3 && said.contains("ams-edge-1: FAILED"),
-        "{said}"
+        code == 1 && output.matches(": ok").count() == 3 && output.contains("ams-edge-1: FAILED"),
+        "{output}"
     );
 
     cloud.switch("devices/ams-edge-1:takeOutOfService").await;
-    let (code, said) = run_to_end(agent(&cloud, &["check"])).await;
+    let (code, output) = run_to_end(agent_command(&cloud, &["check"])).await;
     assert!(
-        code == 0 && said.contains("ams-edge-1 (out of service): FAILED"),
-        "{said}"
+        code == 0 && output.contains("ams-edge-1 (out of service): FAILED"),
+        "{output}"
     );
 }
 
@@ -91,7 +91,7 @@ async fn the_agent_serves_its_metrics() {
     let listen = format!("127.0.0.1:{}", free_port().unwrap());
     let log = tempfile::NamedTempFile::new().unwrap();
     let run = || {
-        agent(
+        agent_command(
             &cloud,
             &["run", "--listen", &listen, "--drift-interval=100ms"],
         )
@@ -124,14 +124,14 @@ async fn the_agent_serves_its_metrics() {
         .await,
     );
 
-    let (code, said) = run_to_end(run()).await;
+    let (code, output) = run_to_end(run()).await;
     assert!(
-        code == 1 && said.contains("choose another address with --listen"),
-        "{said}"
+        code == 1 && output.contains("choose another address with --listen"),
+        "{output}"
     );
 }
 
-fn agent(cloud: &TestCloud, arguments: &[&str]) -> Command {
+fn agent_command(cloud: &TestCloud, arguments: &[&str]) -> Command {
     let mut command = program("trunkline-agent");
     command
         .args(arguments)

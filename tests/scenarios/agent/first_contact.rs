@@ -1,4 +1,4 @@
-//! Devices that carry more than the database knows.
+//! Tests how the agent treats devices that carry config of which the database knows nothing.
 
 use serde_json::Value;
 use trunkline_tests::{TestCloud, eventually, test_inventory};
@@ -33,7 +33,7 @@ async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
     );
     let switch = cloud.device(ACCESS);
     assert_eq!((&*switch.config, switch.marker), (customer, None));
-    // Config outside our part stops nothing.
+    // Config outside Trunkline's part of a device does not pause a cluster.
     cloud.active_trunk("fra-1").await;
 
     cloud.switch("clusters/ams-1-a:acceptMarkers").await;
@@ -55,7 +55,8 @@ async fn a_database_restored_from_an_old_backup_wipes_no_customer() {
     cloud.pause_agent().await;
     cloud.database.restore(&backup).await;
     cloud.restart(|_| {}).await;
-    // New orders give the old database as many versions as the devices have had, and more.
+    // With these orders the restored database has more versions than the devices ever got, so
+    // version numbers alone cannot reveal the restore.
     let orders = [
         cloud.order_trunk("ams-1").await,
         cloud.order_trunk("ams-1").await,

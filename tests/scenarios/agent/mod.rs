@@ -1,4 +1,4 @@
-//! What a network team expects of the agent.
+//! Tests what a network team expects of the agent.
 
 mod commands;
 mod drift;
@@ -11,6 +11,7 @@ use trunkline_tests::TestCloud;
 
 use crate::faults::{ACCESS, AMS, EDGE, FRA};
 
+/// Replaces a simulated device's config, as a person at its console could.
 async fn hand_edit(cloud: &TestCloud, device: &str, config: &str) {
     let request = cloud
         .admin

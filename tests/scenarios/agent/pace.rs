@@ -1,4 +1,5 @@
-//! Slow and dead devices cost only their own cluster, and only one commit for all who wait.
+//! Checks that a slow or dead device delays only its own cluster, and that waiting operations share
+//! one commit.
 
 use futures::future::join_all;
 use serde_json::json;
@@ -41,7 +42,8 @@ async fn operations_that_queue_behind_a_commit_share_the_next_and_it_keeps_their
     let trunk = cloud.active_trunk("ams-1").await;
     let commits = cloud.device(EDGE).commits;
 
-    // The first commit lasts until the others are waiting.
+    // The test plays the agent, so that the first commit can last until the other operations are
+    // waiting.
     let agent = crate::faults::HandAgent::lease(&cloud, "test").await;
     let first = cloud.order_connection(&trunk, 100).await;
     first.reaches("await_deploy").await;

@@ -1,4 +1,4 @@
-//! Organizations, folders, tokens, role bindings and the audit trail.
+//! Tests organizations, folders, tokens, role bindings and the audit trail.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -59,7 +59,7 @@ async fn a_new_tenant_is_set_up_and_removed_by_api() {
     );
 
     let [organization, folder] = [("organizations", organization), ("folders", folder)]
-        .map(|(kind, made)| format!("/admin/v1/{kind}/{}", made["id"].as_str().unwrap()));
+        .map(|(kind, created)| format!("/admin/v1/{kind}/{}", created["id"].as_str().unwrap()));
     assert_eq!(
         owner
             .patch::<Value>(&folder, &json!({"name": "renamed"}))
@@ -147,10 +147,10 @@ async fn a_token_ends_when_it_expires_or_is_revoked() {
 #[tokio::test]
 async fn an_admin_cannot_raise_itself_or_lock_everyone_out() {
     let cloud = TestCloud::start().await;
-    let own = json!({"organizationId": cloud.organization});
+    let own_organization = json!({"organizationId": cloud.organization});
     let owner = cloud
         .admin
-        .with_token(&token_with(&cloud, "owner", "admin", own.clone()).await);
+        .with_token(&token_with(&cloud, "owner", "admin", own_organization.clone()).await);
     let grant = async |role: &str, scope: &Value| {
         owner
             .post(
@@ -159,8 +159,11 @@ async fn an_admin_cannot_raise_itself_or_lock_everyone_out() {
             )
             .await
     };
-    grant("secretViewer", &own).await.unwrap();
-    refused(grant("support", &own).await, Reason::PermissionDenied);
+    grant("secretViewer", &own_organization).await.unwrap();
+    refused(
+        grant("support", &own_organization).await,
+        Reason::PermissionDenied,
+    );
     refused(
         grant("admin", &json!({"installation": true})).await,
         Reason::PermissionDenied,
@@ -169,7 +172,10 @@ async fn an_admin_cannot_raise_itself_or_lock_everyone_out() {
         grant("viewer", &json!({"folderId": cloud.as_stranger().folder})).await,
         Reason::NotFound,
     );
-    refused(grant("netinfra", &own).await, Reason::InvalidValue);
+    refused(
+        grant("netinfra", &own_organization).await,
+        Reason::InvalidValue,
+    );
     refused(grant("viewer", &json!({})).await, Reason::FieldRequired);
 
     let token = &cloud
@@ -221,7 +227,8 @@ async fn a_role_reaches_no_further_than_its_scope() {
         Reason::PermissionDenied,
     );
 
-    // An editor of one folder may not hang a connection on a trunk that it can only see.
+    // An editor of one folder may not order a connection on another folder's trunk, even if it can
+    // see that trunk.
     let trunk = cloud.active_trunk("ams-1").await;
     let folder = new_folder(&cloud, "team").await;
     let member = cloud
@@ -351,7 +358,7 @@ async fn the_audit_trail_tells_who_changed_what_and_cannot_be_rewritten() {
         )
         .await,
     );
-    let own = owner
+    let own_entries = owner
         .list::<AuditEntryList>(&format!(
             "/admin/v1/audit?organizationId={}",
             cloud.organization
@@ -359,8 +366,8 @@ async fn the_audit_trail_tells_who_changed_what_and_cannot_be_rewritten() {
         .await
         .unwrap();
     assert!(
-        own[0].action == "roleBinding.Create"
-            && own
+        own_entries[0].action == "roleBinding.Create"
+            && own_entries
                 .iter()
                 .all(|entry| entry.organization_id == cloud.organization)
     );

@@ -1,4 +1,4 @@
-//! Changing private connections, and public ones.
+//! Tests changes to private connections, and the rules for public connections.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -74,8 +74,8 @@ async fn any_resource_as_read_can_be_sent_back_and_changes_nothing() {
         &network,
         &subnet,
     ] {
-        let real: Value = cloud.admin.get(&resource.to_string()).await.unwrap();
-        let every_field = real
+        let with_secrets: Value = cloud.admin.get(&resource.to_string()).await.unwrap();
+        let every_field = with_secrets
             .as_object()
             .unwrap()
             .keys()
@@ -84,7 +84,7 @@ async fn any_resource_as_read_can_be_sent_back_and_changes_nothing() {
             .join(",");
         for body in [
             cloud.get(resource).await,
-            real.clone(),
+            with_secrets.clone(),
             with(
                 cloud.get(resource).await,
                 json!({"updateMask": every_field}),
@@ -97,7 +97,7 @@ async fn any_resource_as_read_can_be_sent_back_and_changes_nothing() {
                     .get::<Value>(&resource.to_string())
                     .await
                     .unwrap(),
-                real
+                with_secrets
             );
         }
     }
@@ -116,20 +116,20 @@ async fn a_mask_chooses_what_changes() {
 
     let update = json!({"updateMask": "name,description,ipv4_peering.peer_bgp_asn", "name": "new", "vlanId": 9, "ipv4Peering": {"peerBgpAsn": 65009}});
     cloud.update(&connection, update).await.succeeds().await;
-    let read = cloud.get(&connection).await;
+    let reply = cloud.get(&connection).await;
     assert_eq!(
         (
-            &read["name"],
-            read.get("description"),
-            &read["labels"],
-            &read["vlanId"]
+            &reply["name"],
+            reply.get("description"),
+            &reply["labels"],
+            &reply["vlanId"]
         ),
         (&json!("new"), None, &json!({"a": "1"}), &json!("100"))
     );
     assert_eq!(
         (
-            &read["ipv4Peering"]["peerBgpAsn"],
-            &read["ipv4Peering"]["peerIp"]
+            &reply["ipv4Peering"]["peerBgpAsn"],
+            &reply["ipv4Peering"]["peerIp"]
         ),
         (&json!("65009"), &json!("10.9.0.2"))
     );
@@ -251,13 +251,13 @@ async fn a_public_connection_borrows_addresses_and_gives_them_back() {
     );
     let public = cloud.create(path::PUBLIC, body).await.succeeds().await;
 
-    let read = cloud.get(&public).await;
+    let reply = cloud.get(&public).await;
     assert_eq!(
-        (&read["vlanId"], &read["ipv4Peering"]["peeringSubnet"]),
+        (&reply["vlanId"], &reply["ipv4Peering"]["peeringSubnet"]),
         (&json!("3"), &json!("198.51.100.0/31"))
     );
     assert_eq!(
-        read["ipv4NatAddresses"],
+        reply["ipv4NatAddresses"],
         json!(["198.51.100.128", "198.51.100.129"])
     );
     let config = cloud.device("ams-edge-1").config;
@@ -279,11 +279,11 @@ async fn a_public_connection_borrows_addresses_and_gives_them_back() {
             .map(|pool| pool["busy"].clone())
             .collect::<Value>()
     };
-    let own = json!({"peeringSubnet": "192.0.2.252/30", "peerIp": "192.0.2.253", "cloudIp": "192.0.2.254"});
+    let own_addresses = json!({"peeringSubnet": "192.0.2.252/30", "peerIp": "192.0.2.253", "cloudIp": "192.0.2.254"});
     cloud
         .update(
             &public,
-            json!({"ipv4NatAddressCount": 1, "ipv4Peering": own}),
+            json!({"ipv4NatAddressCount": 1, "ipv4Peering": own_addresses}),
         )
         .await
         .succeeds()

@@ -163,7 +163,7 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(
         network,
         subnet,
         instance,
-        super::tickets::file(&cloud).await,
+        super::tickets::file_ticket(&cloud).await,
     ] {
         ids[resource.collection] = resource.id.into();
     }

@@ -1,4 +1,4 @@
-//! The inventory file and NetInfra's edits to it.
+//! Tests the inventory file, and NetInfra's edits to the inventory.
 
 use serde_json::{Value, json};
 use trunkline::dev::EXAMPLE_INVENTORY;
@@ -10,7 +10,10 @@ use super::{faults, public_body, subnet_body};
 
 const DOCUMENT: &str = "/inventory/v1/document";
 
-async fn put(cloud: &TestCloud, text: impl Into<Vec<u8>>) -> trunkline_client::Result<Value> {
+async fn put_document(
+    cloud: &TestCloud,
+    text: impl Into<Vec<u8>>,
+) -> trunkline_client::Result<Value> {
     cloud
         .netinfra
         .request(Method::PUT, DOCUMENT)
@@ -36,7 +39,7 @@ async fn a_file_reads_the_same_however_it_was_saved() {
             .await,
         Reason::NoInventory,
     );
-    put(&cloud, EXAMPLE_INVENTORY).await.unwrap();
+    put_document(&cloud, EXAMPLE_INVENTORY).await.unwrap();
     let normalized: Value = cloud.netinfra.get(DOCUMENT).await.unwrap();
     assert_eq!(
         normalized["points_of_presence"][0]["clusters"][0]["devices"][1]["ports"][23],
@@ -62,15 +65,15 @@ async fn a_file_reads_the_same_however_it_was_saved() {
         typed.into(),
         anchored.into(),
     ] {
-        assert_eq!(put(&cloud, text).await.unwrap(), json!({}));
+        assert_eq!(put_document(&cloud, text).await.unwrap(), json!({}));
     }
-    let pasted = put(&cloud, EXAMPLE_INVENTORY.replace("asn: ", "asn:\u{a0}")).await;
+    let pasted = put_document(&cloud, EXAMPLE_INVENTORY.replace("asn: ", "asn:\u{a0}")).await;
     assert!(
         refused(pasted, Reason::MalformedBody)
             .message
             .contains("Line 2 has a no-break space")
     );
-    put(
+    put_document(
         &cloud,
         EXAMPLE_INVENTORY
             .replace("[zone-a, zone-b]", "[no, 007, 1.10]")
@@ -94,7 +97,7 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
         .replacen("service_vlans: 100-999", "service_vlan: 100-999", 1)
         .replacen("connect: sim", "connect: 'ssh://a:hunter2@h'", 1);
     let status = refused(
-        put(&cloud, misspelt.replace("asn: 4200000000", "asn: 23456")).await,
+        put_document(&cloud, misspelt.replace("asn: 4200000000", "asn: 23456")).await,
         Reason::AsnReserved,
     );
     let cluster = "points_of_presence[0].clusters[0]";
@@ -113,7 +116,7 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
     let miswired = EXAMPLE_INVENTORY
         .replace("name: ams-edge-2", "name: ams-edge-1")
         .replace("- {name: \"fast", twice);
-    let status = refused(put(&cloud, miswired).await, Reason::Duplicate);
+    let status = refused(put_document(&cloud, miswired).await, Reason::Duplicate);
     let expected = [
         "[0].devices[1].ports DUPLICATE",
         "[1].devices[0].name DUPLICATE",
@@ -125,7 +128,7 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
         expected.map(|fault| format!("points_of_presence[0].clusters{fault}"))
     );
 
-    let bomb: String = (1..12)
+    let alias_bomb: String = (1..12)
         .map(|i| format!("k{i}: &k{i} [{}]\n", format!("*k{}, ", i - 1).repeat(9)))
         .collect();
     for text in [
@@ -133,9 +136,9 @@ async fn a_bad_file_changes_nothing_and_names_every_fault() {
         "# nothing\n".to_owned(),
         format!("asn: 1\n{EXAMPLE_INVENTORY}"),
         "asn: [".to_owned(),
-        format!("k0: &k0 x\n{bomb}"),
+        format!("k0: &k0 x\n{alias_bomb}"),
     ] {
-        refused(put(&cloud, text).await, Reason::MalformedBody);
+        refused(put_document(&cloud, text).await, Reason::MalformedBody);
     }
     assert_eq!(cloud.netinfra.get::<Value>(DOCUMENT).await.unwrap(), before);
 }
@@ -257,7 +260,7 @@ async fn parts_are_previewed_and_edited_one_at_a_time() {
         ([10, 0, 0], [26, 0, 0])
     );
 
-    // Frankfurt is taken apart and put together again.
+    // Each part is deleted and then stored again, after which it must read as it did before.
     let parts = [
         "pointOfPresences/fra-1",
         "pointOfPresences/fra-1/clusters/fra-1-a",

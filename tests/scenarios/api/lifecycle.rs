@@ -1,4 +1,4 @@
-//! A link from its order to its deletion.
+//! Follows trunks and connections from their order to their deletion.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -29,16 +29,16 @@ async fn creating_a_trunk_runs_all_eight_steps() {
             .collect::<Vec<_>>(),
         names.map(|name| (name, "DONE", 1))
     );
-    let read = cloud.get(&trunk).await;
-    assert_eq!(read["status"], "ACTIVE");
+    let reply = cloud.get(&trunk).await;
+    assert_eq!(reply["status"], "ACTIVE");
     let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "portName": "port1", "accessDeviceName": "ams-access-1"});
-    assert_eq!(read["singlePortDirectJoint"], joint);
+    assert_eq!(reply["singlePortDirectJoint"], joint);
     let mut response = order.ends().await.response;
     assert_eq!(
         response.remove("@type").unwrap(),
         "type.googleapis.com/yandex.cloud.cic.v1.TrunkConnection"
     );
-    assert_eq!(Value::from(response), read);
+    assert_eq!(Value::from(response), reply);
 }
 
 #[tokio::test]
@@ -97,7 +97,8 @@ async fn a_vlan_stays_in_limbo_until_its_removal_is_deployed() {
 #[tokio::test]
 async fn a_paused_cluster_keeps_a_deleted_trunks_port_and_vlan_from_everyone() {
     for (builder, reason) in [
-        // Only Limbo is to keep the port here.
+        // With `confirm_unplug` on, the port's CABLED mark would keep it from others too. Here only
+        // Limbo must do so.
         (
             TestCloud::builder()
                 .ports(1)
@@ -221,9 +222,9 @@ async fn a_held_resource_shows_its_old_values_and_names_its_operation() {
     let update = cloud.update(&connection, json!({"vlanId": 200})).await;
     update.reaches("await_deploy").await;
 
-    let read = cloud.get(&connection).await;
+    let reply = cloud.get(&connection).await;
     assert_eq!(
-        (&read["status"], &read["vlanId"]),
+        (&reply["status"], &reply["vlanId"]),
         (&json!("UPDATING"), &json!("100"))
     );
     let status = refused(
@@ -238,7 +239,7 @@ async fn a_held_resource_shows_its_old_values_and_names_its_operation() {
         .unwrap();
     assert_eq!(waited.get("done"), None);
     for vlan in [100, 200] {
-        let clash = json!({"trunkConnectionId": read["trunkConnectionId"], "vlanId": vlan, "ipv4Peering": read["ipv4Peering"].as_object()});
+        let clash = json!({"trunkConnectionId": reply["trunkConnectionId"], "vlanId": vlan, "ipv4Peering": reply["ipv4Peering"].as_object()});
         refused(
             cloud.tenant.post(path::PRIVATE, &clash).await,
             Reason::VlanTaken,

@@ -1,4 +1,4 @@
-//! Lists, filters, history and moves.
+//! Tests lists, their filters and pages, and moving a resource with its history to another folder.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -71,11 +71,11 @@ async fn filters_narrow_a_list_and_their_text_stays_text() {
             .send::<Value>()
             .await
     };
-    let found = filtered(path::NETWORKS, "name = \"wanted\" AND status=ACTIVE")
+    let matches = filtered(path::NETWORKS, "name = \"wanted\" AND status=ACTIVE")
         .await
         .unwrap();
     assert_eq!(
-        found["networks"]
+        matches["networks"]
             .as_array()
             .unwrap()
             .iter()

@@ -1,4 +1,4 @@
-//! What users of the API can do, and what they are refused.
+//! Tests what users of the API can do, and what they are refused.
 
 mod accounts;
 mod connections;
@@ -11,7 +11,9 @@ mod quotas;
 mod races;
 mod roles;
 mod routing;
+mod sample_resources;
 mod secrets;
+mod tenant_limits;
 mod tickets;
 mod trunks;
 mod upkeep;
@@ -21,7 +23,7 @@ use serde_json::{Value, json};
 use trunkline_tests::{Res, TestCloud};
 use trunkline_wire::operation::Status;
 
-/// Each fault as "field REASON", sorted.
+/// Returns each fault as "field REASON", sorted.
 fn faults(status: &Status) -> Vec<String> {
     let mut faults: Vec<_> = status
         .faults()
@@ -32,7 +34,7 @@ fn faults(status: &Status) -> Vec<String> {
     faults
 }
 
-/// Those of a request that must be refused at once.
+/// Asserts that a request was refused at once, and returns its faults as `faults` does.
 #[track_caller]
 pub fn faults_of(reply: trunkline_client::Result<Value>) -> Vec<String> {
     match reply {
@@ -41,7 +43,7 @@ pub fn faults_of(reply: trunkline_client::Result<Value>) -> Vec<String> {
     }
 }
 
-/// `base` with the top-level fields of `changes`.
+/// Returns `base` after replacing its top-level fields with those of `changes`.
 pub fn with(mut base: Value, changes: Value) -> Value {
     base.as_object_mut()
         .unwrap()
@@ -60,7 +62,8 @@ fn subnet_body(network: &Res, block: &str) -> Value {
     json!({"networkId": network.id, "zoneId": "zone-a", "v4CidrBlocks": [block]})
 }
 
-/// A token for a new subject that has one role. `scope` is such as `{"folderId": …}`.
+/// Grants a role to a subject, and returns a new token for that subject. An example of `scope` is
+/// `{"folderId": …}`.
 pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Value) -> String {
     cloud
         .admin
@@ -78,6 +81,7 @@ pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Val
     token["secret"].as_str().unwrap().to_owned()
 }
 
+/// Creates a folder in the tenant's organization, and returns its id.
 pub async fn new_folder(cloud: &TestCloud, name: &str) -> String {
     let folder: Value = cloud
         .admin
@@ -90,7 +94,8 @@ pub async fn new_folder(cloud: &TestCloud, name: &str) -> String {
     folder["id"].as_str().unwrap().to_owned()
 }
 
-/// The status and the text of a reply, past the client's retries and parsing.
+/// Sends one request without the client's retries and parsing, and returns the reply's status and
+/// text. An empty token sends no `Authorization` header.
 async fn raw(
     cloud: &TestCloud,
     token: &str,
@@ -104,13 +109,11 @@ async fn raw(
             format!("{}{path}", cloud.server.url),
         )
         .body(body);
-    let reply = if token.is_empty() {
+    let request = if token.is_empty() {
         request
     } else {
         request.bearer_auth(token)
-    }
-    .send()
-    .await
-    .unwrap();
+    };
+    let reply = request.send().await.unwrap();
     (reply.status().as_u16(), reply.text().await.unwrap())
 }

@@ -1,4 +1,5 @@
-//! An unfinished change counts, in its old and its new form, for the resources around it.
+//! Checks that the rules for related resources see both the old and the new values of an unfinished
+//! change.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -11,12 +12,12 @@ async fn a_prefix_cannot_slip_in_beside_an_unfinished_static_route_or_the_other_
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     let instance = cloud.active_instance(&[&connection]).await;
-    let read = cloud.get(&instance).await;
+    let reply = cloud.get(&instance).await;
     let zones = json!([{"azId": "zone-a", "prefixes": ["10.60.0.0/24"]}]);
     let announce = (
         &instance,
         "upsertPrefixes",
-        json!({"vpcNetworkId": read["vpcInfo"][0]["vpcNetworkId"], "vpcAzInfoPrefixes": zones}),
+        json!({"vpcNetworkId": reply["vpcInfo"][0]["vpcNetworkId"], "vpcAzInfoPrefixes": zones}),
     );
     let route = (
         &connection,
@@ -37,13 +38,14 @@ async fn a_prefix_cannot_slip_in_beside_an_unfinished_static_route_or_the_other_
         cloud.resume_agent().await;
         unfinished.fails_with(Reason::Cancelled).await;
     }
-    // As read, it also serves as an update with the id in the body.
+    // An instance as Get returned it also serves as the body of an Update that takes the id from
+    // the body.
     cloud
         .tenant
-        .finish(cloud.tenant.patch(path::INSTANCES, &read).await.unwrap())
+        .finish(cloud.tenant.patch(path::INSTANCES, &reply).await.unwrap())
         .await
         .unwrap();
-    assert_eq!(cloud.get(&instance).await, read);
+    assert_eq!(cloud.get(&instance).await, reply);
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! What one tenant can pile up is bounded.
+//! Checks the limits on how much one tenant can order, store and keep waiting.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -37,12 +37,12 @@ async fn networks_subnets_and_tickets_stop_at_their_quotas_even_when_ordered_at_
             body["folderId"] = cloud.folder.clone().into();
             cloud.tenant.post::<Value>(collection, &body).await
         };
-        let (accepted, others): (Vec<_>, Vec<_>) = futures::future::join_all((0..8).map(order))
+        let (accepted, refusals): (Vec<_>, Vec<_>) = futures::future::join_all((0..8).map(order))
             .await
             .into_iter()
             .partition(Result::is_ok);
-        assert_eq!(accepted.len(), 3, "{collection}: {others:?}");
-        others
+        assert_eq!(accepted.len(), 3, "{collection}: {refusals:?}");
+        refusals
             .into_iter()
             .for_each(|reply| drop(refused(reply, Reason::QuotaExceeded)));
     }
@@ -107,7 +107,7 @@ async fn two_orders_that_each_fit_a_quota_do_not_both_get_it() {
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 1}))
         .await;
-    // No step can reserve anything until both orders are in.
+    // This lock keeps every step from reserving quota until both orders have been accepted.
     let blocker = cloud.engine().store.snapshot().await.unwrap();
     blocker
         .execute_unprepared("LOCK TABLE usage IN SHARE MODE")
@@ -126,7 +126,7 @@ async fn two_orders_that_each_fit_a_quota_do_not_both_get_it() {
 }
 
 #[tokio::test]
-async fn an_inventory_is_parsed_only_for_staff_and_has_a_most_of_ports() {
+async fn an_inventory_is_parsed_only_for_staff_and_has_a_limit_on_ports() {
     let cloud = TestCloud::start().await;
     let url = format!("{}/inventory/v1/document", cloud.server.url);
     let unparsable = http()
@@ -136,7 +136,8 @@ async fn an_inventory_is_parsed_only_for_staff_and_has_a_most_of_ports() {
     assert_eq!(unparsable.send().await.unwrap().status(), 403);
 
     let mut inventory = test_inventory();
-    // The first is counted once it is expanded, and the second before that.
+    // The server counts the shorter list's ports after expanding the patterns, and refuses the
+    // longer list without expanding them.
     for count in [30, 5_000] {
         let patterns = (0..count)
             .map(|slot| json!({"name": format!("p{slot}x[1-1024]"), "transceiver": "10GBASE-LR"}));
@@ -175,7 +176,10 @@ async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there()
     assert_eq!(
         (
             all.len(),
-            all.iter().map(|it| &it.id).collect::<BTreeSet<_>>().len()
+            all.iter()
+                .map(|operation| &operation.id)
+                .collect::<BTreeSet<_>>()
+                .len()
         ),
         (60, 60)
     );
@@ -201,7 +205,8 @@ async fn another_order_passes_a_backlog(cloud: TestCloud) {
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 30}))
         .await;
-    // Each of these takes its worker until the lock is gone, or for the 3 s that a statement may wait.
+    // Each order of the backlog occupies its worker until this lock is released, or for the 3
+    // seconds that a statement may wait for a lock.
     let blocker = cloud.engine().store.begin().await.unwrap();
     let lock = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM clusters WHERE id = 'ams-1-a' FOR UPDATE";
     blocker.execute_unprepared(lock).await.unwrap();
@@ -238,27 +243,27 @@ async fn a_tokens_requests_wait_for_each_other_but_not_for_a_long_poll_or_anothe
     cloud.switch("clusters/ams-1-a:pause").await;
     let parked = cloud.order_connection(&trunk, 100).await;
     let meanwhile = async {
-        // Half of a body keeps a request in flight for as long as its sender likes.
+        // A request whose body has not arrived stays in flight for as long as its sender likes.
         let mut slow = TcpStream::connect(cloud.server.url.trim_start_matches("http://"))
             .await
             .unwrap();
         let token = &cloud.accounts.tenants[0].token;
-        let head = format!(
+        let request_head = format!(
             "POST {} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n",
             path::NETWORKS
         );
-        slow.write_all(head.as_bytes()).await.unwrap();
-        // The server asks for the body once the request has its turn.
+        slow.write_all(request_head.as_bytes()).await.unwrap();
+        // The server answers "100 Continue" once it has begun to work on the request.
         slow.read_exact(&mut [0; 12]).await.unwrap();
 
-        let mut own = Box::pin(cloud.get(&trunk));
+        let mut second_request = Box::pin(cloud.get(&trunk));
         let stranger = cloud.as_stranger();
         tokio::select! {
-            _ = &mut own => panic!("the token had two requests in flight"),
+            _ = &mut second_request => panic!("the token had two requests in flight"),
             _ = stranger.active_trunk("fra-1") => {}
         }
         drop(slow);
-        own.await;
+        second_request.await;
         cloud.switch("clusters/ams-1-a:resume").await;
     };
     tokio::join!(parked.succeeds(), meanwhile);
@@ -271,8 +276,8 @@ async fn a_folder_with_5001_networks_can_be_exported_and_applied() {
     let checkout = Checkout::new(&cloud, &test_inventory().to_string());
     checkout.succeeds("trunkline export -f exported.yaml").await;
     assert!(checkout.read("exported.yaml").lines().count() > 5_001);
-    let said = checkout
+    let output = checkout
         .succeeds("trunkline apply -f exported.yaml --prune")
         .await;
-    assert!(said.starts_with("Nothing to change."), "{said:.1000}");
+    assert!(output.starts_with("Nothing to change."), "{output:.1000}");
 }

@@ -1,4 +1,4 @@
-//! Requests that arrive twice, or at the same moment through two servers.
+//! Tests requests that arrive twice, or at the same moment through two servers.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use trunkline_wire::operation::Operation;
 
 use super::with;
 
-async fn keyed(
+async fn send_with_key(
     api: &Client,
     method: Method,
     target: &str,
@@ -30,7 +30,7 @@ async fn one_idempotency_key_gives_one_operation_even_across_a_restart() {
     let mut cloud = TestCloud::start().await;
     let body = cloud.trunk_body("ams-1");
     let at_once = join_all(
-        (0..8).map(|_| keyed(&cloud.support, Method::POST, path::TRUNKS, "order-1", &body)),
+        (0..8).map(|_| send_with_key(&cloud.support, Method::POST, path::TRUNKS, "order-1", &body)),
     )
     .await;
     let ids: HashSet<_> = at_once
@@ -40,7 +40,7 @@ async fn one_idempotency_key_gives_one_operation_even_across_a_restart() {
     assert_eq!(ids.len(), 1);
 
     cloud.restart(|_| {}).await;
-    let again = keyed(&cloud.support, Method::POST, path::TRUNKS, "order-1", &body)
+    let again = send_with_key(&cloud.support, Method::POST, path::TRUNKS, "order-1", &body)
         .await
         .unwrap();
     assert!(ids.contains(&again["id"]));
@@ -53,7 +53,7 @@ async fn one_idempotency_key_gives_one_operation_even_across_a_restart() {
     .await;
     assert_eq!(cloud.pool("ams-1-a", "PORT").await, [23, 1, 0]);
     refused(
-        keyed(
+        send_with_key(
             &cloud.support,
             Method::POST,
             path::TRUNKS,
@@ -64,9 +64,10 @@ async fn one_idempotency_key_gives_one_operation_even_across_a_restart() {
         Reason::IdempotencyKeyReused,
     );
 
-    // Another subject's key of the same name is another key, and a repeated delete outlives its resource.
+    // Each subject has its own idempotency keys, so the tenant may use the same one. A repeated
+    // delete gets the first operation even though the trunk is gone.
     let delete = async || {
-        keyed(
+        send_with_key(
             &cloud.tenant,
             Method::DELETE,
             &trunk.to_string(),

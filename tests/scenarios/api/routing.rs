@@ -1,4 +1,4 @@
-//! Routing instances, networks and subnets.
+//! Tests routing instances, networks and subnets.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -142,13 +142,13 @@ async fn members_come_and_go_and_the_gateway_is_told() {
             .unwrap()["handoffs"][0]
             .take()
     };
-    let told = handoff().await;
+    let published = handoff().await;
     assert_eq!(
         json!([
-            told["edgeDeviceName"],
-            told["uplink"],
-            told["vlanId"],
-            told["vpcInfo"][0]["vpcNetworkId"]
+            published["edgeDeviceName"],
+            published["uplink"],
+            published["vlanId"],
+            published["vpcInfo"][0]["vpcNetworkId"]
         ]),
         json!(["ams-edge-1", "up0", "1000", new.id])
     );
@@ -226,7 +226,7 @@ async fn a_routing_instance_keeps_its_rules() {
         Reason::UnknownReference,
     );
 
-    // Deleting it frees its members for another.
+    // Deleting the instance frees its network and its connection for another instance.
     cloud.delete(&instance).await.succeeds().await;
     cloud
         .create(path::INSTANCES, instance_body(&network, &[&first]))

@@ -1,4 +1,5 @@
-//! BGP keys reach the device and nothing else.
+//! Checks that a BGP key reaches the device and those who may view secrets, and appears nowhere
+//! else.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -7,7 +8,7 @@ use trunkline_tests::{TestCloud, path, refused};
 
 use super::{raw, token_with};
 
-fn key(text: &str) -> Value {
+fn key_update(text: &str) -> Value {
     json!({"ipv4Peering": {"peerBgpMd5Key": text}})
 }
 
@@ -24,7 +25,7 @@ async fn a_key_changes_only_when_it_is_meant_to() {
     };
 
     cloud
-        .update(&connection, key("it's;$(second)"))
+        .update(&connection, key_update("it's;$(second)"))
         .await
         .succeeds()
         .await;
@@ -36,7 +37,7 @@ async fn a_key_changes_only_when_it_is_meant_to() {
         (Some("it's;$(second)"), 3)
     );
     for body in [
-        key("*** hidden ***"),
+        key_update("*** hidden ***"),
         json!({"name": "x"}),
         json!({"updateMask": "ipv4Peering", "ipv4Peering": trunkline_tests::peering(65002)}),
     ] {
@@ -45,13 +46,20 @@ async fn a_key_changes_only_when_it_is_meant_to() {
     }
     for bad in ["new\nline", "what?", "ключ", &"k".repeat(81)] {
         refused(
-            cloud.tenant.patch(&connection.to_string(), &key(bad)).await,
+            cloud
+                .tenant
+                .patch(&connection.to_string(), &key_update(bad))
+                .await,
             Reason::InvalidBgpKey,
         );
     }
-    cloud.update(&connection, key("")).await.succeeds().await;
     cloud
-        .update(&connection, key("*** hidden ***"))
+        .update(&connection, key_update(""))
+        .await
+        .succeeds()
+        .await;
+    cloud
+        .update(&connection, key_update("*** hidden ***"))
         .await
         .succeeds()
         .await;
@@ -91,7 +99,7 @@ async fn a_key_and_a_token_are_found_nowhere() {
     let cloud = TestCloud::start().await;
     let connection = cloud.keyed_connection(&format!("{KEY}-1")).await;
     cloud
-        .update(&connection, key(&format!("{KEY}-2")))
+        .update(&connection, key_update(&format!("{KEY}-2")))
         .await
         .succeeds()
         .await;
@@ -102,7 +110,7 @@ async fn a_key_and_a_token_are_found_nowhere() {
         )
         .await;
     cloud
-        .update(&connection, key(&format!("{KEY}-3")))
+        .update(&connection, key_update(&format!("{KEY}-3")))
         .await
         .fails_with(Reason::DeviceRejected)
         .await;
@@ -119,17 +127,17 @@ async fn a_key_and_a_token_are_found_nowhere() {
         .admin
         .request(Method::PATCH, &target)
         .query("validateOnly", true)
-        .json(&key(KEY))
+        .json(&key_update(KEY))
         .send::<Value>()
         .await
         .unwrap();
-    let mut seen = vec![preview.to_string(), cloud.database.dump(&[]).await];
+    let mut texts = vec![preview.to_string(), cloud.database.dump(&[]).await];
     for body in [
-        key(&format!("{KEY} 4")).to_string(),
+        key_update(&format!("{KEY} 4")).to_string(),
         format!("{{\"ipv4Peering\": {KEY}"),
         json!({"ipv4Peering": KEY}).to_string(),
     ] {
-        seen.push(raw(&cloud, admin, "PATCH", &target, body).await.1);
+        texts.push(raw(&cloud, admin, "PATCH", &target, body).await.1);
     }
     let operations: Value = cloud.admin.get("/operations").await.unwrap();
     let steps = operations["operations"]
@@ -151,19 +159,20 @@ async fn a_key_and_a_token_are_found_nowhere() {
     for target in steps.chain(versions).chain(lists.map(str::to_owned)) {
         let (status, text) = raw(&cloud, admin, "GET", &target, "").await;
         assert_eq!(status, 200, "{target}");
-        seen.push(text);
+        texts.push(text);
     }
-    seen.push(logs.text());
+    texts.push(logs.text());
 
-    // The places that would hold the key are among those searched.
+    // These texts prove that the search covers the places where the key would show.
     for expected in ["*** changed ***", "password", "a deploy failed"] {
         assert!(
-            seen.iter().any(|text| text.contains(expected)),
+            texts.iter().any(|text| text.contains(expected)),
             "{expected}"
         );
     }
     assert_eq!(
-        seen.iter()
+        texts
+            .iter()
             .find(|text| text.contains(KEY) || text.contains(admin)),
         None
     );

@@ -1,4 +1,4 @@
-//! A tenant asks for a trunk, and support answers.
+//! Tests tickets, with which a tenant asks for a trunk and support answers.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -7,7 +7,7 @@ use trunkline_wire::admin::AuditEntryList;
 
 use super::faults;
 
-pub(super) async fn file(cloud: &TestCloud) -> Res {
+pub(super) async fn file_ticket(cloud: &TestCloud) -> Res {
     let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "labels": {"team": "net"}});
     cloud
         .create(path::TICKETS, json!({"spec": spec}))
@@ -35,7 +35,7 @@ fn joint(transceiver: &str) -> Value {
 #[tokio::test]
 async fn a_ticket_is_approved_only_once_its_trunk_exists() {
     let cloud = TestCloud::start().await;
-    let ticket = file(&cloud).await;
+    let ticket = file_ticket(&cloud).await;
     answer(&cloud, &ticket, "approve", joint("100GBASE_LR4"))
         .await
         .fails_with(Reason::NoFreePort)
@@ -56,16 +56,16 @@ async fn a_ticket_is_approved_only_once_its_trunk_exists() {
     cloud.resume_agent().await;
     approval.succeeds().await;
 
-    let read = cloud.get(&ticket).await;
+    let reply = cloud.get(&ticket).await;
     let trunk = cloud
         .get(&Res {
             collection: path::TRUNKS,
-            id: read["trunkConnectionId"].as_str().unwrap().to_owned(),
+            id: reply["trunkConnectionId"].as_str().unwrap().to_owned(),
         })
         .await;
     assert_eq!(
         json!([
-            read["status"],
+            reply["status"],
             trunk["status"],
             trunk["name"],
             trunk["labels"]
@@ -96,10 +96,10 @@ async fn a_ticket_is_approved_only_once_its_trunk_exists() {
 #[tokio::test]
 async fn a_ticket_is_rejected_revoked_or_left_to_expire() {
     let cloud = TestCloud::start().await;
-    let rejected = file(&cloud).await;
-    let revoked = file(&cloud).await;
-    let ignored = file(&cloud).await;
-    let pending = file(&cloud).await;
+    let rejected = file_ticket(&cloud).await;
+    let revoked = file_ticket(&cloud).await;
+    let ignored = file_ticket(&cloud).await;
+    let pending = file_ticket(&cloud).await;
     answer(
         &cloud,
         &rejected,
@@ -165,7 +165,7 @@ async fn a_ticket_is_rejected_revoked_or_left_to_expire() {
             "spec.pointOfPresenceId UNKNOWN_REFERENCE"
         ]
     );
-    // Tickets alone do not keep a folder.
+    // A folder that holds only tickets can be deleted.
     cloud
         .admin
         .delete::<Value>(&format!("/admin/v1/folders/{}", cloud.folder))

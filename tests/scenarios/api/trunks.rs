@@ -1,4 +1,4 @@
-//! LAGs, partner trunks and placement.
+//! Tests LAGs, trunks on a partner's port, and the choice of a cluster for a new trunk.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -16,7 +16,7 @@ async fn order_lag(cloud: &Cloud, size: u8) -> Order {
         .await
 }
 
-async fn order_share(cloud: &Cloud, capacity: &str) -> Order {
+async fn order_partner_trunk(cloud: &Cloud, capacity: &str) -> Order {
     cloud
         .create(
             path::TRUNKS,
@@ -25,7 +25,7 @@ async fn order_share(cloud: &Cloud, capacity: &str) -> Order {
         .await
 }
 
-/// Gives Amsterdam Frankfurt's cluster too.
+/// Moves Frankfurt's cluster to Amsterdam, which then has two.
 fn two_clusters(inventory: &mut Value) {
     let second = inventory["points_of_presence"][1]["clusters"]
         .as_array_mut()
@@ -113,11 +113,11 @@ async fn placement_passes_over_a_cluster_with_no_service_vlan() {
 #[tokio::test]
 async fn a_partners_port_is_sold_once_unless_the_inventory_allows_more() {
     let cloud = TestCloud::start().await;
-    let first = order_share(&cloud, "CAPACITY_5_GBPS")
+    let first = order_partner_trunk(&cloud, "CAPACITY_5_GBPS")
         .await
         .succeeds()
         .await;
-    let second = order_share(&cloud.as_stranger(), "CAPACITY_5_GBPS")
+    let second = order_partner_trunk(&cloud.as_stranger(), "CAPACITY_5_GBPS")
         .await
         .succeeds()
         .await;
@@ -130,7 +130,7 @@ async fn a_partners_port_is_sold_once_unless_the_inventory_allows_more() {
         "carrier"
     );
 
-    let status = order_share(&cloud, "CAPACITY_50_MBPS")
+    let status = order_partner_trunk(&cloud, "CAPACITY_50_MBPS")
         .await
         .fails_with(Reason::PartnerCapacityExceeded)
         .await;
@@ -151,7 +151,7 @@ async fn a_partners_port_is_sold_once_unless_the_inventory_allows_more() {
         .await
         .succeeds()
         .await;
-    order_share(&cloud, "CAPACITY_1_GBPS")
+    order_partner_trunk(&cloud, "CAPACITY_1_GBPS")
         .await
         .succeeds()
         .await;
@@ -159,7 +159,7 @@ async fn a_partners_port_is_sold_once_unless_the_inventory_allows_more() {
     let mut inventory = trunkline_tests::test_inventory();
     inventory["partners"][0]["joints"][0]["oversubscription"] = 1.5.into();
     cloud.put_inventory(&inventory).await.unwrap();
-    order_share(&cloud, "CAPACITY_5_GBPS")
+    order_partner_trunk(&cloud, "CAPACITY_5_GBPS")
         .await
         .succeeds()
         .await;

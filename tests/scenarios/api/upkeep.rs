@@ -1,4 +1,4 @@
-//! Metrics and retention.
+//! Tests the server's metrics, and the removal of old operations and idempotency keys.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -75,7 +75,8 @@ async fn the_metrics_show_a_stuck_cluster() {
         ages.map(|series| (value(series) / 3600.0).round()),
         [1.0, 2.0, 3.0]
     );
-    // These two are the process's, which other tests share.
+    // These two metrics count for the whole process, which other tests share, so their values are
+    // not exact.
     assert!(
         value("trunkline_operations_total{kind=\"trunk.create\",outcome=\"succeeded\"}") >= 1.0
     );
@@ -97,7 +98,7 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
             "UPDATE operations SET created_at = now() - interval '91 days', modified_at = now() - interval '91 days'",
         )
         .await;
-    let keyed = async || {
+    let create_with_key = async || {
         cloud
             .tenant
             .request(Method::POST, path::NETWORKS)
@@ -107,14 +108,14 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
             .await
             .unwrap()
     };
-    let recent = cloud.tenant.finish(keyed().await).await.unwrap();
+    let recent = cloud.tenant.finish(create_with_key().await).await.unwrap();
 
     retention::run(cloud.engine()).await.unwrap();
     refused(
         cloud.tenant.get(&format!("/operations/{}", old.id)).await,
         Reason::NotFound,
     );
-    assert_eq!(keyed().await.id, recent.id);
+    assert_eq!(create_with_key().await.id, recent.id);
 
     cloud
         .database
@@ -127,7 +128,7 @@ async fn old_operations_and_keys_go_and_unfinished_ones_stay() {
         .get::<Value>(&format!("/operations/{}", recent.id))
         .await
         .unwrap();
-    assert_ne!(keyed().await.id, recent.id);
+    assert_ne!(create_with_key().await.id, recent.id);
 
     // A config outlives the operation that published it.
     cloud.resume_agent().await;

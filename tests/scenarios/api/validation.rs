@@ -1,4 +1,5 @@
-//! Bad input: every fault at once, each with its field and the fix, and nothing stored.
+//! Checks that a bad request stores nothing, and that its refusal names every fault with its field
+//! and its fix.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -123,7 +124,7 @@ async fn four_byte_asns_reach_the_device_and_unusable_ones_are_refused() {
             .tenant
             .post::<Value>(path::PRIVATE, &body(102, asn.clone()))
             .await
-            .map_err(status)
+            .map_err(into_status)
             .unwrap_err();
         assert_eq!(
             (
@@ -141,7 +142,7 @@ async fn four_byte_asns_reach_the_device_and_unusable_ones_are_refused() {
 async fn only_usable_peering_addresses_pass() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    for (subnet, peer, own, faulty) in [
+    for (subnet, peer_ip, cloud_ip, faulty) in [
         ("10.7.0.4/30", "10.7.0.4", "10.7.0.5", Some("peerIp")),
         ("10.7.0.4/30", "10.7.0.5", "10.7.0.7", Some("cloudIp")),
         ("10.7.0.4/30", "10.7.0.5", "10.7.0.5", Some("cloudIp")),
@@ -156,8 +157,7 @@ async fn only_usable_peering_addresses_pass() {
         ),
         ("10.7.0.4/31", "10.7.0.4", "10.7.0.5", None),
     ] {
-        let peering =
-            json!({"peeringSubnet": subnet, "peerIp": peer, "cloudIp": own, "peerBgpAsn": 65001});
+        let peering = json!({"peeringSubnet": subnet, "peerIp": peer_ip, "cloudIp": cloud_ip, "peerBgpAsn": 65001});
         let reply = cloud
             .tenant
             .post::<Value>(
@@ -165,7 +165,7 @@ async fn only_usable_peering_addresses_pass() {
                 &json!({"trunkConnectionId": trunk.id, "ipv4Peering": peering}),
             )
             .await;
-        let fields = reply.map_err(status).err().map(|status| {
+        let fields = reply.map_err(into_status).err().map(|status| {
             status
                 .faults()
                 .into_iter()
@@ -186,15 +186,15 @@ async fn snake_case_is_read_and_output_only_fields_are_ignored() {
     let trunk = cloud.active_trunk("ams-1").await;
     let peering = json!({"peering_subnet": "10.0.0.0/31", "peer_ip": "10.0.0.0", "cloud_ip": "10.0.0.1", "peer_bgp_asn": 65001, "cloud_bgp_asn": 1});
     let body = json!({"id": "mine", "status": "DELETING", "trunk_connection_id": trunk.id, "ipv4_peering": peering});
-    let read = cloud
+    let reply = cloud
         .get(&cloud.create(path::PRIVATE, body).await.succeeds().await)
         .await;
-    assert_ne!(read["id"], "mine");
+    assert_ne!(reply["id"], "mine");
     assert_eq!(
-        (&read["vlanId"], &read["ipv4Peering"]["cloudBgpAsn"]),
+        (&reply["vlanId"], &reply["ipv4Peering"]["cloudBgpAsn"]),
         (&json!("2"), &json!("4200000000"))
     );
-    assert_eq!(read.get("name"), None);
+    assert_eq!(reply.get("name"), None);
 }
 
 #[tokio::test]
@@ -243,7 +243,7 @@ async fn what_is_malformed_or_too_big_gets_a_clear_refusal() {
     let cloud = TestCloud::start().await;
     let token = &cloud.accounts.tenants[0].token;
     let long_list = json!({"v4CidrBlocks": vec!["10.0.0.0/8"; 5001]}).to_string();
-    for (method, target, body, http, reason) in [
+    for (method, target, body, expected_status, reason) in [
         (
             "POST",
             path::NETWORKS,
@@ -337,7 +337,7 @@ async fn what_is_malformed_or_too_big_gets_a_clear_refusal() {
                 code,
                 serde_json::from_str::<Status>(&text).unwrap().reason()
             ),
-            (http, Some(reason)),
+            (expected_status, Some(reason)),
             "{method} {target}: {text}"
         );
     }
@@ -427,7 +427,7 @@ async fn validate_only_shows_the_placement_and_the_diff_and_stores_nothing() {
     assert_eq!(cloud.get(&trunk).await["status"], "ACTIVE");
 }
 
-fn status(error: trunkline_client::Error) -> Status {
+fn into_status(error: trunkline_client::Error) -> Status {
     let trunkline_client::Error::Refused(status) = error else {
         panic!("{error}")
     };

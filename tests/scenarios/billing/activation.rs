@@ -1,4 +1,4 @@
-//! When billing starts.
+//! Tests when a trunk's billing starts.
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, telemetry::BgpState};
@@ -14,7 +14,7 @@ async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
     let young = cloud.active_trunk("ams-1").await;
     let old = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&young, 100).await;
-    age(&cloud, &young, "89 days 23 hours").await;
+    set_age(&cloud, &young, "89 days 23 hours").await;
     let _monapps = [cloud.monapp("a").await, cloud.monapp("b").await];
     cloud
         .health(&connection, |health| {
@@ -22,8 +22,8 @@ async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
         })
         .await;
 
-    // The pass that activates the old trunk has looked at the young one and its session too.
-    age(&cloud, &old, "90 days").await;
+    // When monapp activates the old trunk, it has also looked at the young trunk and its session.
+    set_age(&cloud, &old, "90 days").await;
     let by_age = cloud.activated(&old).await;
     assert_eq!((&*by_age.reason, &*by_age.connection_id), ("AGE", ""));
     assert_eq!(cloud.activation(&young).await, Activation::default());
@@ -88,7 +88,7 @@ async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
     }
 }
 
-async fn age(cloud: &TestCloud, trunk: &Res, age: &str) {
+async fn set_age(cloud: &TestCloud, trunk: &Res, age: &str) {
     cloud
         .database
         .execute(&format!(

@@ -1,4 +1,4 @@
-//! From a trunk's life to hourly records, and from there to the billing system.
+//! Follows a trunk's usage into hourly records, and from there to the billing system.
 
 use std::time::Duration;
 
@@ -8,13 +8,13 @@ use trunkline_tests::{Receiver, Res, eventually};
 use trunkline_tls::Trust;
 use trunkline_workflows::jobs::billing::{self, Endpoint};
 
-use super::{activate, by_hand, happened_at, metered};
+use super::{activate, happened_at, manual_metering, meter_and_list};
 use crate::faults::EDGE;
 
 #[tokio::test]
 async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
-    let cloud = by_hand().start().await;
-    let second: Value = cloud
+    let cloud = manual_metering().start().await;
+    let second_folder: Value = cloud
         .admin
         .post(
             "/admin/v1/folders",
@@ -22,7 +22,7 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
         )
         .await
         .unwrap();
-    let second = second["id"].as_str().unwrap();
+    let second_folder = second_folder["id"].as_str().unwrap();
     let trunk = cloud.active_trunk("ams-1").await;
     let idle = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
@@ -30,7 +30,7 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
     activate(&cloud, &trunk).await;
     happened_at(&cloud, "03-01 09:45").await;
 
-    // Neither a new name nor a change that is rolled back splits anything.
+    // Neither a new name nor a change that is rolled back splits a record.
     cloud
         .update(&trunk, json!({"name": "renamed"}))
         .await
@@ -61,7 +61,7 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
         .support
         .post(
             &format!("{trunk}:move"),
-            &json!({"destinationFolderId": second}),
+            &json!({"destinationFolderId": second_folder}),
         )
         .await
         .unwrap();
@@ -76,7 +76,7 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
     }
     happened_at(&cloud, "03-01 12:05").await;
 
-    let records = metered(&cloud, &cloud.folder, "2020-03").await;
+    let records = meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     assert_eq!(
         summary(&records, &trunk),
         [
@@ -102,7 +102,10 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
         "a trunk that was never activated is not billed"
     );
     assert_eq!(
-        summary(&metered(&cloud, second, "2020-03").await, &trunk),
+        summary(
+            &meter_and_list(&cloud, second_folder, "2020-03").await,
+            &trunk
+        ),
         [
             "capacity.500M 11:30-12:00",
             "capacity.500M 12:00-12:05",
@@ -110,13 +113,16 @@ async fn usage_runs_from_activation_to_deletion_and_splits_at_each_change() {
             "port.10GBASE-LR 12:00-12:05"
         ]
     );
-    assert_eq!(metered(&cloud, &cloud.folder, "2020-03").await, records);
+    assert_eq!(
+        meter_and_list(&cloud, &cloud.folder, "2020-03").await,
+        records
+    );
     assert_eq!(cloud.database.count("spans").await, 0);
 }
 
 #[tokio::test]
 async fn hours_missed_in_an_outage_are_filled_in_and_the_present_hour_waits() {
-    let cloud = by_hand().start().await;
+    let cloud = manual_metering().start().await;
     activate(&cloud, &cloud.active_trunk("ams-1").await).await;
     let rewind = "UPDATE spans SET metered_until = now() - interval '100 hours'; UPDATE activations SET activated_at = '2020-01-01'";
     cloud.database.execute(rewind).await;
@@ -127,19 +133,19 @@ async fn hours_missed_in_an_outage_are_filled_in_and_the_present_hour_waits() {
     other.stop().await;
     billing::meter(engine).await.unwrap();
 
-    let linked = "usage_records a WHERE ended_at = date_trunc('hour', ended_at) AND ended_at < now()
+    let contiguous_records = "usage_records a WHERE ended_at = date_trunc('hour', ended_at) AND ended_at < now()
                   AND (EXISTS (SELECT FROM usage_records b WHERE (b.sku, b.started_at) = (a.sku, a.ended_at))
                        OR EXISTS (SELECT FROM spans WHERE (sku, metered_until) = (a.sku, a.ended_at)))";
-    let all = cloud.database.count("usage_records").await;
-    assert!((2 * 99..=2 * 101).contains(&all), "{all}");
-    assert_eq!(cloud.database.count(linked).await, all);
+    let record_count = cloud.database.count("usage_records").await;
+    assert!((2 * 99..=2 * 101).contains(&record_count), "{record_count}");
+    assert_eq!(cloud.database.count(contiguous_records).await, record_count);
 }
 
 #[tokio::test]
 async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     let receiver = Receiver::start(503).await;
     let endpoint = Endpoint::new(&receiver.url, Some("secret"), &Trust::default()).unwrap();
-    let mut cloud = by_hand().start().await;
+    let mut cloud = manual_metering().start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     activate(&cloud, &trunk).await;
     happened_at(&cloud, "03-01 00:00").await;
@@ -147,8 +153,8 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     happened_at(&cloud, "03-21 00:00").await;
     cloud
         .restart(|builder| {
-            (builder.settings.billing, builder.settings.billing_interval) =
-                (Some(endpoint), Duration::from_millis(50))
+            builder.settings.billing = Some(endpoint);
+            builder.settings.billing_interval = Duration::from_millis(50);
         })
         .await;
 
@@ -174,7 +180,7 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
             == 2 * 480
     })
     .await;
-    let mut stored = metered(&cloud, &cloud.folder, "2020-03").await;
+    let mut stored = meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     let mut received = receiver.usage_records();
     [&mut received, &mut stored]
         .into_iter()
@@ -190,6 +196,7 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
     );
 }
 
+/// Lists a resource's records as "SKU start-end", sorted.
 fn summary(records: &[UsageRecord], resource: &Res) -> Vec<String> {
     let line = |record: &UsageRecord| {
         format!(

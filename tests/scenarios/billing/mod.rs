@@ -1,4 +1,4 @@
-//! Activation, metering, the outbox and statements.
+//! Tests activation, metering, the outbox of usage records, and statements.
 
 mod activation;
 mod metering;
@@ -12,13 +12,13 @@ use trunkline_tests::{Builder, Res, TestCloud};
 use trunkline_wire::billing::UsageRecordList;
 use trunkline_workflows::jobs::billing;
 
-/// Nothing is metered until the test says so.
-pub fn by_hand() -> Builder {
+/// Returns a builder for an installation that meters nothing until the test calls `meter_and_list`.
+pub fn manual_metering() -> Builder {
     TestCloud::builder()
         .with(|builder| builder.settings.billing_interval = Duration::from_secs(3600))
 }
 
-/// Makes all that has happened since the last call have happened at this time of 2020, such as `03-01 10:30`.
+/// Backdates every billing event since the last call to a time in 2020, such as `03-01 10:30`.
 pub async fn happened_at(cloud: &TestCloud, time: &str) {
     let columns = [
         ("spans", "metered_until"),
@@ -40,7 +40,8 @@ pub async fn activate(cloud: &TestCloud, trunk: &Res) {
         .unwrap();
 }
 
-pub async fn metered(cloud: &TestCloud, folder: &str, month: &str) -> Vec<UsageRecord> {
+/// Meters all usage so far, and returns a folder's records for a month.
+pub async fn meter_and_list(cloud: &TestCloud, folder: &str, month: &str) -> Vec<UsageRecord> {
     billing::meter(cloud.engine()).await.unwrap();
     cloud
         .support

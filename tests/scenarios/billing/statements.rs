@@ -1,4 +1,4 @@
-//! A folder's month, and the price lists.
+//! Tests a folder's monthly statement, and the price lists.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -6,13 +6,13 @@ use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused, scrape};
 use trunkline_wire::billing::Statement;
 
-use super::{activate, by_hand, happened_at, metered};
+use super::{activate, happened_at, manual_metering, meter_and_list};
 
 const PRICES: &str = include_str!("../../../docs/example-prices.yaml");
 
 #[tokio::test]
 async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
-    let cloud = by_hand().start().await;
+    let cloud = manual_metering().start().await;
     let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": 2}});
     let lag = json!({"name": "main", "description": "=HYPERLINK(\"x\"), é", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_3_GBPS", "lagDirectJoint": joint});
     let trunk = cloud.create(path::TRUNKS, lag).await.succeeds().await;
@@ -24,7 +24,7 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
     }
     happened_at(&cloud, "03-01 03:00").await;
     assert!(!statement(&cloud, "2020-02").await.complete);
-    metered(&cloud, &cloud.folder, "2020-02").await;
+    meter_and_list(&cloud, &cloud.folder, "2020-02").await;
 
     let unpriced = statement(&cloud, "2020-02").await;
     let hours: Vec<_> = unpriced
@@ -71,7 +71,7 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
     );
     let yen = "{currency: JPY, decimals: 0, per_hour: {port.10GBASE-LR: 100.25, capacity.3G: 0.1, connection.private: 0}}";
     put_prices(&cloud, "2020-03", yen).await.unwrap();
-    // 6 × 100.25 is 602, and 3 × 0.1 is 0.
+    // Yen have no decimals, so 6 hours at 100.25 round to 602, and 3 hours at 0.1 round to 0.
     assert_eq!(
         totals(statement(&cloud, "2020-03").await),
         ("JPY".into(), "602".into(), "".into())
@@ -107,7 +107,7 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
 
 #[tokio::test]
 async fn a_bad_price_list_names_every_fault_and_replaces_nothing() {
-    let cloud = by_hand().start().await;
+    let cloud = manual_metering().start().await;
     let stored = put_prices(&cloud, "2020-01", PRICES).await.unwrap();
     let bad = "{currency: euro, decimals: 9, per_hour: {port.10G-LR: 1, capacity.1G: '0,5', connection.public: -1}}";
     let status = refused(

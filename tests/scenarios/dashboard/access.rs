@@ -1,11 +1,11 @@
-//! Sessions, CSRF, and who sees what.
+//! Tests the dashboard's sessions, its protection against forged requests, and who sees what.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use trunkline_tests::{TestCloud, connection_body, path};
 
-use super::{MARKUP, Shown, Visitor};
+use super::{MARKUP, Page, Visitor};
 use crate::api::token_with;
 
 const KEY: &str = "distinctive-key";
@@ -20,9 +20,9 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
         json!({"folderId": cloud.folder}),
     )
     .await;
-    let nobody = Visitor::nobody(&cloud);
+    let anonymous = Visitor::anonymous(&cloud);
     assert_eq!(
-        nobody.get("/ui/operations?q=a").await.location,
+        anonymous.get("/ui/operations?q=a").await.location,
         "/ui/sign-in?next=%2Fui%2Foperations%3Fq%3Da"
     );
     for (next, wanted) in [
@@ -31,7 +31,7 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
         ("/uix", "/ui"),
         ("/ui/\n", "/ui"),
     ] {
-        let reply = nobody
+        let reply = anonymous
             .posting("/ui/sign-in", &[("token", &token), ("next", next)])
             .send()
             .await
@@ -45,27 +45,26 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
         );
     }
 
-    let [left, expired, revoked] = [(); 3].map(|()| Visitor::new(&cloud, &token));
-    let left = left.await;
-    assert_eq!(left.get(path::TRUNKS).await.status, 401);
+    let signed_out = Visitor::new(&cloud, &token).await;
+    assert_eq!(signed_out.get(path::TRUNKS).await.status, 401);
     assert!(
         !cloud
             .database
             .dump(&[])
             .await
-            .contains(left.cookie.split('=').nth(1).unwrap())
+            .contains(signed_out.cookie.split('=').nth(1).unwrap())
     );
-    assert_eq!(left.post("/ui/sign-out", &[]).await.status, 303);
-    assert_eq!(left.get("/ui").await.status, 303);
+    assert_eq!(signed_out.post("/ui/sign-out", &[]).await.status, 303);
+    assert_eq!(signed_out.get("/ui").await.status, 303);
 
-    let expired = expired.await;
+    let expired = Visitor::new(&cloud, &token).await;
     cloud
         .database
         .execute("UPDATE sessions SET expires_at = now()")
         .await;
     assert_eq!(expired.get("/ui").await.status, 303);
 
-    let revoked = revoked.await;
+    let revoked = Visitor::new(&cloud, &token).await;
     let mut stream = revoked
         .request("GET", "/ui")
         .header("Accept", "text/event-stream")
@@ -160,10 +159,10 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     unfinished.reaches("await_deploy").await;
 
     let admin = Visitor::new(&cloud, &cloud.accounts.tokens.admin).await;
-    let everything = crawl(&admin).await;
+    let admins_pages = crawl(&admin).await;
     let stranger = Visitor::new(&cloud, &cloud.accounts.tenants[1].token).await;
-    let own = crawl(&stranger).await;
-    assert!(own.contains_key(&format!("/ui/resources/{}", theirs.id)));
+    let strangers_pages = crawl(&stranger).await;
+    assert!(strangers_pages.contains_key(&format!("/ui/resources/{}", theirs.id)));
     let secrets = [
         &trunk.id,
         &connection.id,
@@ -176,22 +175,25 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     ];
     for secret in secrets {
         assert!(
-            everything.values().any(|page| page.html.contains(secret)),
+            admins_pages.values().any(|page| page.html.contains(secret)),
             "{secret} is on no page"
         );
         assert!(
-            own.values().all(|page| !page.html.contains(secret)),
+            strangers_pages
+                .values()
+                .all(|page| !page.html.contains(secret)),
             "{secret} shows"
         );
     }
-    for (address, page) in &everything {
-        // This admin may see secrets, and the router's config is the one page that has use for a key.
+    for (address, page) in &admins_pages {
+        // This admin may see secrets, but only the page with the config for the tenant's router has
+        // a use for the key.
         let for_pasting = *address == format!("/ui/resources/{}/config", connection.id);
         assert!(
             page.html.contains(KEY) == for_pasting && !page.html.contains("<img src=x"),
             "{address}"
         );
-        // Even with the address in hand.
+        // The other tenant learns nothing from the page, even when given its address.
         let page = stranger.get(address).await;
         let hidden = secrets
             .iter()
@@ -201,10 +203,10 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
             hidden && [200, 403, 404].contains(&page.status),
             "{address}: {page:?}"
         );
-        let staffs = ["/ui/clusters", "/ui/workers", "/ui/audit"]
+        let is_for_staff = ["/ui/clusters", "/ui/workers", "/ui/audit"]
             .iter()
             .any(|section| address.starts_with(section));
-        assert!(!staffs || page.status != 200, "{address}");
+        assert!(!is_for_staff || page.status != 200, "{address}");
     }
 
     let cancel = [("verb", "cancel"), ("id", &unfinished.id)];
@@ -256,8 +258,9 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     unfinished.succeeds().await;
 }
 
-/// Every page that links lead to, each of which must answer.
-async fn crawl(visitor: &Visitor) -> BTreeMap<String, Shown> {
+/// Follows all links from the home page, and returns every page by its address. Each page must
+/// answer with 200.
+async fn crawl(visitor: &Visitor) -> BTreeMap<String, Page> {
     let mut pages = BTreeMap::new();
     let mut queue = vec!["/ui".to_owned()];
     while let Some(address) = queue.pop() {
@@ -266,8 +269,9 @@ async fn crawl(visitor: &Visitor) -> BTreeMap<String, Shown> {
         }
         let page = visitor.get(&address).await;
         assert_eq!(page.status, 200, "{address}: {}", page.html);
-        // Filters combine without end, so a filtered page's own are not followed.
-        let here = |link: String| {
+        // Filters can be combined without end, so the filter links on a filtered page are not
+        // followed.
+        let resolve = |link: String| {
             if link.starts_with('?') && !address.contains('?') {
                 format!("{address}{link}")
             } else {
@@ -276,7 +280,7 @@ async fn crawl(visitor: &Visitor) -> BTreeMap<String, Shown> {
         };
         queue.extend(
             page.links()
-                .map(here)
+                .map(resolve)
                 .filter(|link| link.starts_with("/ui")),
         );
         pages.insert(address, page);

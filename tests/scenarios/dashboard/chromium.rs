@@ -1,4 +1,4 @@
-//! What people do with the dashboard, in real Chromium.
+//! Tests what people do with the dashboard, in real Chromium.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -82,7 +82,8 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
         .await;
     order.fails_with(Reason::Cancelled).await;
 
-    // In bulk. A tick stays with its operation while newer ones push it down the list.
+    // Operations can also be cancelled in bulk. A tick stays with its operation while newer
+    // operations push that one down the list.
     cloud.switch("clusters/fra-1-a:pause").await;
     let ticked = cloud.order_connection(&other, 101).await;
     browser.open("/ui/operations?state=attention").await;
@@ -143,20 +144,21 @@ async fn support_orders_a_trunk_by_form_and_markup_in_its_description_stays_text
     let trunks: Value = cloud.tenant.get(path::TRUNKS).await.unwrap();
     assert_eq!(trunks["trunkConnections"][0]["description"], MARKUP);
 
-    let is_inert = async || {
-        // Once as the server sent it, and once more as a live update.
+    let assert_inert = async || {
+        // By the time that the page is live, the markup has been shown twice: in the page that the
+        // server sent, and in a live update.
         browser.shows("#liveness", "Live").await;
         let script = "return [document.querySelectorAll('main img, main script').length, document.title.includes('owned')]";
         assert_eq!(browser.script(script).await, json!([0, false]));
     };
-    is_inert().await;
+    assert_inert().await;
     browser.click("#facts a").await;
     assert_eq!(browser.shows("#description", "img").await, MARKUP);
     browser.shows(".path", "ams-access-1 port1, port2").await;
-    is_inert().await;
+    assert_inert().await;
     browser.open("/ui/resources").await;
     browser.shows("#list", MARKUP).await;
-    is_inert().await;
+    assert_inert().await;
     assert_eq!(browser.errors().await, [""; 0]);
 }
 
@@ -202,7 +204,7 @@ async fn every_section_fits_a_laptop_and_works_by_keyboard() {
     browser.key(TAB).await;
     browser.shows(":focus", "Skip to the content").await;
     browser.key('/').await;
-    // An update may come at any moment, and must leave the focus where it is.
+    // A live update may come at any moment, and must leave the focus where it is.
     let update = "const main = document.querySelector('main');
         for (const html of [main.innerHTML.trim(), ` ${main.innerHTML}`]) {
             morph(main, Object.assign(document.createElement('template'), {innerHTML: html}).content);

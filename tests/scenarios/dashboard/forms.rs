@@ -1,4 +1,4 @@
-//! Every form, posted as a browser would.
+//! Posts every form of the dashboard, as a browser would.
 
 use serde_json::{Value, json};
 use trunkline_tests::{Res, TestCloud, path};
@@ -15,21 +15,34 @@ const PEERING: Fields = &[
     ("ipv4Peering.peerBgpMd5Key", "first-key"),
 ];
 
-struct Clerk<'a>(&'a TestCloud, Visitor);
+/// Someone who is signed in and fills in forms.
+struct FormUser<'a> {
+    cloud: &'a TestCloud,
+    visitor: Visitor,
+}
 
-impl Clerk<'_> {
-    /// Waits for the operation, and returns the id of its resource.
-    async fn sends(&self, form: &str, fields: Fields<'_>) -> String {
-        let reply = self.1.post(&format!("/ui/forms/{form}"), fields).await;
+impl<'a> FormUser<'a> {
+    async fn new(cloud: &'a TestCloud, token: &str) -> Self {
+        let visitor = Visitor::new(cloud, token).await;
+        Self { cloud, visitor }
+    }
+
+    /// Posts a form, waits for the operation that it starts, and returns the id of that operation's
+    /// resource.
+    async fn submit(&self, form: &str, fields: Fields<'_>) -> String {
+        let reply = self
+            .visitor
+            .post(&format!("/ui/forms/{form}"), fields)
+            .await;
         let id = reply
             .location
             .strip_prefix("/ui/operations/")
             .unwrap_or_else(|| panic!("{form}: {}", reply.text()));
         let done = self
-            .0
+            .cloud
             .admin
             .finish(
-                self.0
+                self.cloud
                     .admin
                     .get(&format!("/operations/{id}"))
                     .await
@@ -47,8 +60,9 @@ impl Clerk<'_> {
             .to_owned()
     }
 
-    async fn reads(&self, collection: &'static str, id: &str) -> Value {
-        self.0
+    /// Gets a resource from the API as the admin, who also sees its key.
+    async fn get_resource(&self, collection: &'static str, id: &str) -> Value {
+        self.cloud
             .admin
             .get(
                 &Res {
@@ -65,14 +79,8 @@ impl Clerk<'_> {
 #[tokio::test]
 async fn a_link_is_built_changed_and_taken_down_by_forms() {
     let cloud = TestCloud::start().await;
-    let tenant = Clerk(
-        &cloud,
-        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
-    );
-    let support = Clerk(
-        &cloud,
-        Visitor::new(&cloud, &cloud.accounts.tokens.support).await,
-    );
+    let tenant = FormUser::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    let support = FormUser::new(&cloud, &cloud.accounts.tokens.support).await;
     let folder = ("folderId", &*cloud.folder);
     let asked = [
         folder,
@@ -82,28 +90,28 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
     ];
     let mut tickets = Vec::new();
     for _ in 0..3 {
-        tickets.push(tenant.sends("ticket", &asked).await);
+        tickets.push(tenant.submit("ticket", &asked).await);
     }
     support
-        .1
+        .visitor
         .get("/ui")
         .await
         .says(&["3 tickets wait for an answer"]);
     tenant
-        .sends(&format!("revoke?id={}", tickets[0]), &[])
+        .submit(&format!("revoke?id={}", tickets[0]), &[])
         .await;
     support
-        .sends(
+        .submit(
             &format!("reject?id={}", tickets[1]),
             &[("reason", "No room.\r\nSorry.")],
         )
         .await;
     assert_eq!(
-        support.reads(path::TICKETS, &tickets[1]).await["rejectionReason"],
+        support.get_resource(path::TICKETS, &tickets[1]).await["rejectionReason"],
         "No room.\nSorry."
     );
     let pending = support
-        .1
+        .visitor
         .get("/ui/resources?kind=ticket&status=pending")
         .await
         .html;
@@ -114,23 +122,23 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
             .collect::<Vec<_>>(),
         [false, false, true]
     );
-    // What was typed for another joint is not sent.
+    // The LAG size belongs to a kind of joint that is not chosen, so the form does not send it.
     let joint = [
         ("joint", "partner"),
         ("partnerJointInfo.partnerId", "carrier"),
         ("lagDirectJoint.lagAllocationSettings.lagSize", "2"),
     ];
     let trunk = support
-        .sends(&format!("approve?id={}", tickets[2]), &joint)
+        .submit(&format!("approve?id={}", tickets[2]), &joint)
         .await;
     support
-        .sends(
+        .submit(
             &format!("capacity?id={trunk}"),
             &[("capacity", "CAPACITY_2_GBPS")],
         )
         .await;
     assert_eq!(
-        support.reads(path::TRUNKS, &trunk).await["capacity"],
+        support.get_resource(path::TRUNKS, &trunk).await["capacity"],
         "CAPACITY_2_GBPS"
     );
 
@@ -140,40 +148,40 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
         "10.1.0.0/24\r\n\r\n10.2.0.0/24, 10.3.0.0/24",
     );
     let private = tenant
-        .sends(
+        .submit(
             "private-connection",
             &[PEERING, &[on_trunk, routes]].concat(),
         )
         .await;
     assert_eq!(
-        support.reads(path::PRIVATE, &private).await["ipv4StaticRoutes"][2],
+        support.get_resource(path::PRIVATE, &private).await["ipv4StaticRoutes"][2],
         json!({"prefix": "10.3.0.0/24"})
     );
     let services = ["CLOUD_SERVICE_S3"].map(|service| ("ipv4AllowedServiceTypes", service));
     let public = support
-        .sends("public-connection", &[on_trunk, PEERING[3], services[0]])
+        .submit("public-connection", &[on_trunk, PEERING[3], services[0]])
         .await;
     support
-        .sends(
+        .submit(
             &format!("edit-public?id={public}"),
             &[("ipv4NatAddressCount", "1")],
         )
         .await;
     assert_eq!(
-        support.reads(path::PUBLIC, &public).await["ipv4NatAddresses"],
+        support.get_resource(path::PUBLIC, &public).await["ipv4NatAddresses"],
         json!(["198.51.100.128"])
     );
 
-    let network = tenant.sends("network", &[folder]).await;
+    let network = tenant.submit("network", &[folder]).await;
     tenant
-        .sends(&format!("edit-record?id={network}"), &[("name", "prod")])
+        .submit(&format!("edit-record?id={network}"), &[("name", "prod")])
         .await;
     let zone = [
         ("vpcInfo[0].azInfos[0].manualInfo.azId", "zone-a"),
         ("vpcInfo[0].azInfos[0].manualInfo.prefixes", "10.128.0.0/24"),
     ];
     let instance = tenant
-        .sends(
+        .submit(
             "routing-instance",
             &[
                 folder,
@@ -189,10 +197,10 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
         ("vpcAzInfoPrefixes[0].prefixes", "10.129.0.0/24"),
     ];
     tenant
-        .sends(&format!("announce?id={instance}"), &more)
+        .submit(&format!("announce?id={instance}"), &more)
         .await;
     tenant
-        .sends(
+        .submit(
             &format!("attach?id={instance}"),
             &[("cicPrivateConnectionId", &private)],
         )
@@ -204,38 +212,38 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
     );
 
     tenant
-        .1
+        .visitor
         .post(&format!("/ui/forms/delete?id={private}"), &[])
         .await
         .says(&["Delete or detach those first"]);
     tenant
-        .sends(
+        .submit(
             &format!("detach?id={instance}"),
             &[("cicPrivateConnectionId", &private)],
         )
         .await;
     tenant
-        .sends(
+        .submit(
             &format!("edit?id={trunk}"),
             &[("deletionProtection", "true")],
         )
         .await;
     tenant
-        .1
+        .visitor
         .post(&format!("/ui/forms/delete?id={trunk}"), &[])
         .await
         .says(&["is protected"]);
     tenant
-        .sends(
+        .submit(
             &format!("edit?id={trunk}"),
             &[("was:deletionProtection", "true")],
         )
         .await;
     support
-        .sends(&format!("delete-public?id={public}"), &[])
+        .submit(&format!("delete-public?id={public}"), &[])
         .await;
     for id in [instance, network, private, trunk] {
-        tenant.sends(&format!("delete?id={id}"), &[]).await;
+        tenant.submit(&format!("delete?id={id}"), &[]).await;
     }
     assert_eq!(cloud.device("ams-edge-1").config, "");
 }
@@ -244,10 +252,7 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
 async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let tenant = Clerk(
-        &cloud,
-        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
-    );
+    let tenant = FormUser::new(&cloud, &cloud.accounts.tenants[0].token).await;
     let fields = [
         PEERING,
         &[("trunkConnectionId", &trunk.id), ("key", "once")],
@@ -261,7 +266,10 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
         ],
     ]
     .concat();
-    let refused = tenant.1.post("/ui/forms/private-connection", &faulty).await;
+    let refused = tenant
+        .visitor
+        .post("/ui/forms/private-connection", &faulty)
+        .await;
     assert_eq!(
         (refused.status, refused.html.matches("aria-invalid").count()),
         (400, 2),
@@ -273,42 +281,49 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
         ["ten", "first-key"]
     );
 
-    let id = tenant.sends("private-connection", &fields).await;
-    assert_eq!(tenant.sends("private-connection", &fields).await, id);
+    let id = tenant.submit("private-connection", &fields).await;
+    assert_eq!(tenant.submit("private-connection", &fields).await, id);
 
     let form = format!("edit-private?id={id}");
-    let opened = tenant.1.get(&format!("/ui/forms/{form}")).await;
+    let opened = tenant.visitor.get(&format!("/ui/forms/{form}")).await;
     let names = [
         "name",
         "vlanId",
         "ipv4Peering.peerBgpAsn",
         "ipv4Peering.peerBgpMd5Key",
     ];
-    let both = names
+    let input_names = names
         .into_iter()
         .flat_map(|name| [name.to_owned(), format!("was:{name}")]);
-    let held: Vec<_> = both.map(|name| (opened.input(&name), name)).collect();
+    let initial: Vec<_> = input_names
+        .map(|name| (opened.input(&name), name))
+        .collect();
     let edited = |name: &str, text: &'static str| {
-        held.iter()
-            .map(|(held, other)| {
+        initial
+            .iter()
+            .map(|(initial, input_name)| {
                 (
-                    other.as_str(),
-                    if other == name { text } else { held.as_str() },
+                    input_name.as_str(),
+                    if input_name == name {
+                        text
+                    } else {
+                        initial.as_str()
+                    },
                 )
             })
             .collect::<Vec<_>>()
     };
     tenant
-        .1
+        .visitor
         .post(&format!("/ui/forms/{form}"), &edited("", ""))
         .await
         .says(&["Nothing is changed yet"]);
-    tenant.sends(&form, &edited("name", "renamed")).await;
-    // From the same stale form, which must not undo the new name.
+    tenant.submit(&form, &edited("name", "renamed")).await;
+    // This edit comes from the same form, which is stale by now. It must not undo the new name.
     tenant
-        .sends(&form, &edited("ipv4Peering.peerBgpAsn", "65002"))
+        .submit(&form, &edited("ipv4Peering.peerBgpAsn", "65002"))
         .await;
-    let stored = tenant.reads(path::PRIVATE, &id).await;
+    let stored = tenant.get_resource(path::PRIVATE, &id).await;
     let seen = json!([
         stored["name"],
         stored["ipv4Peering"]["peerBgpAsn"],
@@ -316,7 +331,7 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
     ]);
     assert_eq!(seen, json!(["renamed", "65002", "first-key"]));
     tenant
-        .sends(&form, &edited("ipv4Peering.peerBgpMd5Key", ""))
+        .submit(&form, &edited("ipv4Peering.peerBgpMd5Key", ""))
         .await;
     assert!(!cloud.device("ams-edge-1").config.contains("password"));
 }
@@ -324,14 +339,8 @@ async fn a_form_keeps_what_was_typed_orders_once_and_sends_only_what_was_edited(
 #[tokio::test]
 async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
     let cloud = TestCloud::start().await;
-    let tenant = Clerk(
-        &cloud,
-        Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await,
-    );
-    let support = Clerk(
-        &cloud,
-        Visitor::new(&cloud, &cloud.accounts.tokens.support).await,
-    );
+    let tenant = FormUser::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    let support = FormUser::new(&cloud, &cloud.accounts.tokens.support).await;
     let lag = cloud.active_lag(2).await;
     let ipv6 = [
         ("trunkConnectionId", &*lag.id),
@@ -340,26 +349,26 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
         ("ipv6Peering.peerIp", "2001:db8::2"),
     ];
     let link = tenant
-        .sends("private-connection", &[PEERING, &ipv6].concat())
+        .submit("private-connection", &[PEERING, &ipv6].concat())
         .await;
     let edge_has = |text| cloud.device("ams-edge-1").config.contains(text);
     assert!(edge_has("neighbor 2001:db8::2"));
 
     let test = format!("failover-test?id={link}");
     tenant
-        .1
+        .visitor
         .post(&format!("/ui/forms/{test}"), &[("minutes", "5")])
         .await
         .says(&["There is no other path"]);
     tenant
-        .sends(&test, &[("minutes", "5"), ("acceptOutage", "true")])
+        .submit(&test, &[("minutes", "5"), ("acceptOutage", "true")])
         .await;
     assert!(edge_has("10.9.0.2 shutdown"));
-    tenant.sends(&format!("stop-test?id={link}"), &[]).await;
+    tenant.submit(&format!("stop-test?id={link}"), &[]).await;
 
     let on_lag = async |form: &str, fields| {
         support
-            .sends(&format!("{form}?id={}", lag.id), fields)
+            .submit(&format!("{form}?id={}", lag.id), fields)
             .await
     };
     on_lag("add-members", &[("count", "1")]).await;
@@ -375,7 +384,7 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
     .await;
     on_lag("suspend", &[("reason", "Unpaid.")]).await;
     tenant
-        .1
+        .visitor
         .get(&format!("/ui/resources/{}", lag.id))
         .await
         .says(&["port7, port8", "Unpaid."]);
@@ -388,30 +397,32 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
         ("endsAt", "2099-01-01T03:00"),
         ("description", "New optics."),
     ];
-    let work = support.sends("maintenance", &plan).await;
+    let maintenance = support.submit("maintenance", &plan).await;
     support
-        .sends(
-            &format!("edit-maintenance?id={work}"),
+        .submit(
+            &format!("edit-maintenance?id={maintenance}"),
             &[("endsAt", "2099-01-01T04:00")],
         )
         .await;
     assert_eq!(
-        support.reads(path::MAINTENANCES, &work).await["endsAt"],
+        support.get_resource(path::MAINTENANCES, &maintenance).await["endsAt"],
         "2099-01-01T04:00:00Z"
     );
     support
-        .1
-        .get(&format!("/ui/resources/{work}"))
+        .visitor
+        .get(&format!("/ui/resources/{maintenance}"))
         .await
         .says(&["tenant-a/default", &link]);
-    tenant.1.get("/ui").await.says(&["New optics."]);
+    tenant.visitor.get("/ui").await.says(&["New optics."]);
     for (form, drained) in [
         ("drain", true),
         ("restore", false),
         ("drain", true),
         ("delete-maintenance", false),
     ] {
-        support.sends(&format!("{form}?id={work}"), &[]).await;
+        support
+            .submit(&format!("{form}?id={maintenance}"), &[])
+            .await;
         assert_eq!(edge_has("graceful-shutdown"), drained, "{form}");
     }
 }

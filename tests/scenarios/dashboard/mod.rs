@@ -1,4 +1,5 @@
-//! The dashboard: in Chromium as people use it, and over plain HTTP for its guards.
+//! Tests the dashboard. Chromium covers what people do with it, and plain HTTP covers its guards,
+//! forms and texts.
 
 mod access;
 mod chromium;
@@ -8,9 +9,10 @@ mod pages;
 use reqwest::{RequestBuilder, Response};
 use trunkline_tests::TestCloud;
 
+/// Text that would run as a script, or as a template, if a page did not escape it.
 const MARKUP: &str = "<img src=x onerror=\"document.title='owned'\"><script>document.title='owned'</script> & {{ 7*7 }}";
 
-/// Someone who is signed in, without a browser.
+/// Someone who uses the dashboard over plain HTTP, without a browser.
 pub struct Visitor {
     site: String,
     cookie: String,
@@ -18,7 +20,7 @@ pub struct Visitor {
 }
 
 #[derive(Debug)]
-pub struct Shown {
+pub struct Page {
     status: u16,
     location: String,
     pub html: String,
@@ -26,8 +28,8 @@ pub struct Shown {
 
 impl Visitor {
     pub async fn new(cloud: &TestCloud, token: &str) -> Self {
-        let nobody = Self::nobody(cloud);
-        let reply = nobody
+        let anonymous = Self::anonymous(cloud);
+        let reply = anonymous
             .posting("/ui/sign-in", &[("token", token)])
             .send()
             .await
@@ -39,14 +41,17 @@ impl Visitor {
             .next()
             .unwrap()
             .to_owned();
-        let visitor = Self { cookie, ..nobody };
+        let visitor = Self {
+            cookie,
+            ..anonymous
+        };
         Self {
             csrf: visitor.get("/ui").await.input("csrf"),
             ..visitor
         }
     }
 
-    fn nobody(cloud: &TestCloud) -> Self {
+    fn anonymous(cloud: &TestCloud) -> Self {
         Self {
             site: cloud.server.url.clone(),
             cookie: String::new(),
@@ -54,12 +59,13 @@ impl Visitor {
         }
     }
 
-    pub async fn get(&self, path: &str) -> Shown {
-        Shown::of(self.request("GET", path).send().await.unwrap()).await
+    pub async fn get(&self, path: &str) -> Page {
+        Page::of(self.request("GET", path).send().await.unwrap()).await
     }
 
-    async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Shown {
-        Shown::of(
+    /// Posts a form, together with the session's CSRF token.
+    async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Page {
+        Page::of(
             self.posting(path, &[fields, &[("csrf", &self.csrf)]].concat())
                 .send()
                 .await
@@ -68,6 +74,7 @@ impl Visitor {
         .await
     }
 
+    /// Prepares the post of a form with only these fields, and so without a CSRF token.
     fn posting(&self, path: &str, fields: &[(&str, &str)]) -> RequestBuilder {
         let encoded = reqwest::Url::parse_with_params("http://form", fields).unwrap();
         self.request("POST", path)
@@ -81,7 +88,7 @@ impl Visitor {
     }
 }
 
-impl Shown {
+impl Page {
     async fn of(reply: Response) -> Self {
         let location = reply
             .headers()
@@ -95,7 +102,7 @@ impl Shown {
         }
     }
 
-    /// The value of the first input with this name.
+    /// Returns the value of the first input with this name.
     fn input(&self, name: &str) -> String {
         let (_, rest) = self
             .html
@@ -118,7 +125,7 @@ impl Shown {
             .map(|rest| unescaped(rest.split('"').next().unwrap()))
     }
 
-    /// The content without its tags, on one line.
+    /// Returns the page's main content on one line, without its tags.
     pub fn text(&self) -> String {
         let pieces = self
             .html
@@ -136,11 +143,12 @@ impl Shown {
     }
 
     #[track_caller]
+    /// Asserts that the page's text contains each of these texts.
     fn says(&self, texts: &[&str]) {
-        let all = self.text();
+        let page_text = self.text();
         texts
             .iter()
-            .for_each(|text| assert!(all.contains(text), "{text:?} is not in: {all}"));
+            .for_each(|text| assert!(page_text.contains(text), "{text:?} is not in: {page_text}"));
     }
 }
 

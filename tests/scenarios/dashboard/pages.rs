@@ -1,4 +1,4 @@
-//! What the pages say.
+//! Tests what the dashboard's pages say.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
@@ -9,15 +9,10 @@ use super::Visitor;
 #[tokio::test]
 async fn a_failing_step_shows_as_retrying_with_its_attempts_folded() {
     let cloud = TestCloud::start().await;
-    let [support, tenant] = [
-        &cloud.accounts.tokens.support,
-        &cloud.accounts.tenants[0].token,
-    ]
-    .map(|token| Visitor::new(&cloud, token));
-    let support = support.await;
-    let tenant = tenant.await;
-    let fine = cloud.order_trunk("fra-1").await;
-    fine.succeeds().await;
+    let support = Visitor::new(&cloud, &cloud.accounts.tokens.support).await;
+    let tenant = Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    let succeeded = cloud.order_trunk("fra-1").await;
+    succeeded.succeeds().await;
     cloud
         .database
         .execute("ALTER TABLE usage ADD CONSTRAINT broken CHECK (false) NOT VALID")
@@ -38,7 +33,7 @@ async fn a_failing_step_shows_as_retrying_with_its_attempts_folded() {
         assert_eq!(
             (
                 page.status,
-                [&order.id, &fine.id].map(|id| page.html.contains(id))
+                [&order.id, &succeeded.id].map(|id| page.html.contains(id))
             ),
             (200, listed),
             "{query}"
@@ -72,7 +67,7 @@ async fn a_failing_step_shows_as_retrying_with_its_attempts_folded() {
 }
 
 #[tokio::test]
-async fn a_cluster_shows_its_queue_its_trouble_and_what_limbo_waits_for() {
+async fn a_cluster_shows_its_queue_its_problems_and_what_limbo_waits_for() {
     let inventory = |cluster: &mut Value| cluster["on_drift"] = "report".into();
     let cloud = TestCloud::builder()
         .ports(1)
@@ -276,7 +271,7 @@ async fn a_links_letter_config_routes_and_diagnosis_have_pages_and_staff_can_sea
     let panel =
         json!([{"name": "PP-1", "rack": "R14", "device": "ams-access-1", "ports": "port[1-24]"}]);
     let cloud = TestCloud::builder()
-        .with(|it| it.inventory["points_of_presence"][0]["patch_panels"] = panel)
+        .with(|builder| builder.inventory["points_of_presence"][0]["patch_panels"] = panel)
         .start()
         .await;
     let _monapp = cloud.monapp("one").await;
@@ -320,7 +315,7 @@ async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
         ))
         .await;
     cloud
-        .compared("ams-1-a", |found| !found.differences.is_empty())
+        .compared("ams-1-a", |comparison| !comparison.differences.is_empty())
         .await;
     let support = Visitor::new(&cloud, token).await;
     support
@@ -335,13 +330,13 @@ async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
 
 #[tokio::test]
 async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
-    let cloud = crate::billing::by_hand().start().await;
+    let cloud = crate::billing::manual_metering().start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     crate::billing::activate(&cloud, &trunk).await;
     crate::billing::happened_at(&cloud, "03-01 00:00").await;
     cloud.delete(&trunk).await.succeeds().await;
     crate::billing::happened_at(&cloud, "03-01 10:00").await;
-    crate::billing::metered(&cloud, &cloud.folder, "2020-03").await;
+    crate::billing::meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     let prices = cloud
         .admin
         .request(trunkline_client::Method::PUT, "/billing/v1/prices/2020-01");

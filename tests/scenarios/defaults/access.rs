@@ -1,10 +1,11 @@
-//! One customer cannot reach another's things, and no key is read unseen.
+//! Checks that one customer cannot reach another's resources, and that every reading of a key by a
+//! person is audited.
 
 use serde_json::{Value, json};
 use trunkline_client::{Client, Method};
 use trunkline_tests::{TestCloud, path};
 
-use super::{make, public_body, refusal, trail};
+use super::{audit_trail, create, public_body, refusal_message};
 use crate::api::{token_with, with};
 
 const BINDINGS: &str = "/admin/v1/roleBindings";
@@ -37,57 +38,63 @@ fn editor(subject: &str, organization: &str) -> Value {
 #[tokio::test]
 async fn a_subject_belongs_to_the_organization_that_first_granted_it_a_role() {
     let cloud = TestCloud::start().await;
-    let other = cloud.as_stranger();
+    let stranger = cloud.as_stranger();
     let first = admin_of(&cloud, "first-admin", &cloud.organization).await;
-    let second = admin_of(&cloud, "second-admin", &other.organization).await;
-    let connection = other.keyed_connection("their-key").await;
+    let second = admin_of(&cloud, "second-admin", &stranger.organization).await;
+    let connection = stranger.keyed_connection("their-key").await;
     let ops = token_for(&cloud, "ops").await;
 
-    let binding = make(&first, BINDINGS, editor("ops", &cloud.organization)).await;
-    refusal(
+    let binding = create(&first, BINDINGS, editor("ops", &cloud.organization)).await;
+    refusal_message(
         second
-            .post(BINDINGS, &editor("ops", &other.organization))
+            .post(BINDINGS, &editor("ops", &stranger.organization))
             .await,
         "SUBJECT_TAKEN",
     );
-    let on_folder = json!({"subject": "ops", "role": "secretViewer", "folderId": other.folder});
-    refusal(second.post(BINDINGS, &on_folder).await, "SUBJECT_TAKEN");
-    refusal(
+    let on_folder = json!({"subject": "ops", "role": "secretViewer", "folderId": stranger.folder});
+    refusal_message(second.post(BINDINGS, &on_folder).await, "SUBJECT_TAKEN");
+    refusal_message(
         second
-            .post(BINDINGS, &editor("support", &other.organization))
+            .post(BINDINGS, &editor("support", &stranger.organization))
             .await,
         "SUBJECT_TAKEN",
     );
-    refusal(ops.get(&connection.to_string()).await, "NOT_FOUND");
+    refusal_message(ops.get(&connection.to_string()).await, "NOT_FOUND");
 
-    // The name stays taken while it has no role, since its token is still out there.
+    // The subject's name stays taken while the subject has no role, because someone still holds its
+    // token.
     first
         .delete::<Value>(&format!("{BINDINGS}/{binding}"))
         .await
         .unwrap();
-    refusal(
+    refusal_message(
         second
-            .post(BINDINGS, &editor("ops", &other.organization))
+            .post(BINDINGS, &editor("ops", &stranger.organization))
             .await,
         "SUBJECT_TAKEN",
     );
-    make(&first, BINDINGS, editor("ops", &cloud.organization)).await;
+    create(&first, BINDINGS, editor("ops", &cloud.organization)).await;
     assert_eq!(
         cloud.database.run(&["check"]).await,
         (0, "All invariants hold.".to_owned())
     );
 
-    let across = make(&cloud.admin, BINDINGS, editor("ops", &other.organization)).await;
+    let cross_binding = create(
+        &cloud.admin,
+        BINDINGS,
+        editor("ops", &stranger.organization),
+    )
+    .await;
     ops.get::<Value>(&connection.to_string()).await.unwrap();
-    let (code, said) = cloud.database.run(&["check"]).await;
+    let (code, output) = cloud.database.run(&["check"]).await;
     let finding =
         "ops belongs to organization tenant-a, and has the role editor in organization tenant-b";
     assert!(
-        code == 0 && said.contains(finding) && said.contains(&across),
-        "{said}"
+        code == 0 && output.contains(finding) && output.contains(&cross_binding),
+        "{output}"
     );
     let findings: Value = cloud.admin.get("/admin/v1/findings").await.unwrap();
-    assert_eq!(findings["findings"][0]["target"], across);
+    assert_eq!(findings["findings"][0]["target"], cross_binding);
 }
 
 #[tokio::test]
@@ -111,20 +118,20 @@ async fn of_two_organizations_that_race_for_a_name_one_gets_it() {
 #[tokio::test]
 async fn a_customer_who_has_left_has_no_way_back_in_when_the_name_is_reused() {
     let cloud = TestCloud::start().await;
-    let gone = make(
+    let gone = create(
         &cloud.admin,
         "/admin/v1/organizations",
         json!({"name": "gone"}),
     )
     .await;
-    let folder = make(
+    let folder = create(
         &cloud.admin,
         "/admin/v1/folders",
         json!({"organizationId": gone, "name": "main"}),
     )
     .await;
-    make(&cloud.admin, BINDINGS, editor("ops", &gone)).await;
-    make(
+    create(&cloud.admin, BINDINGS, editor("ops", &gone)).await;
+    create(
         &cloud.admin,
         BINDINGS,
         editor("ops", &cloud.as_stranger().organization),
@@ -166,9 +173,9 @@ async fn a_customer_who_has_left_has_no_way_back_in_when_the_name_is_reused() {
         .unwrap();
 
     let next = admin_of(&cloud, "next-admin", &cloud.organization).await;
-    make(&next, BINDINGS, editor("ops", &cloud.organization)).await;
-    refusal(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
-    // The name's next holder gets neither the last one's roles nor its operations.
+    create(&next, BINDINGS, editor("ops", &cloud.organization)).await;
+    refusal_message(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
+    // The next holder of the name gets neither the previous holder's roles nor its operations.
     let new = token_for(&cloud, "ops").await;
     assert_eq!(
         new.get::<Value>("/admin/v1/me").await.unwrap()["roleBindings"]
@@ -179,7 +186,7 @@ async fn a_customer_who_has_left_has_no_way_back_in_when_the_name_is_reused() {
     );
     assert_ne!(order(&new, &cloud.folder).await, network);
     assert!(
-        trail(&cloud.admin, "subject=admin")
+        audit_trail(&cloud.admin, "subject=admin")
             .await
             .contains(&"admin token.Revoke".to_owned())
     );
@@ -188,7 +195,7 @@ async fn a_customer_who_has_left_has_no_way_back_in_when_the_name_is_reused() {
 #[tokio::test]
 async fn a_name_that_has_lost_all_roles_passes_on_without_its_old_tokens() {
     let cloud = TestCloud::start().await;
-    let binding = make(&cloud.admin, BINDINGS, editor("ops", &cloud.organization)).await;
+    let binding = create(&cloud.admin, BINDINGS, editor("ops", &cloud.organization)).await;
     let old = token_for(&cloud, "ops").await;
     cloud
         .admin
@@ -197,10 +204,15 @@ async fn a_name_that_has_lost_all_roles_passes_on_without_its_old_tokens() {
         .unwrap();
 
     let new = token_for(&cloud, "ops").await;
-    let other = cloud.as_stranger();
-    make(&cloud.admin, BINDINGS, editor("ops", &other.organization)).await;
-    refusal(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
-    new.get::<Value>(&format!("/admin/v1/folders/{}", other.folder))
+    let stranger = cloud.as_stranger();
+    create(
+        &cloud.admin,
+        BINDINGS,
+        editor("ops", &stranger.organization),
+    )
+    .await;
+    refusal_message(old.get("/admin/v1/me").await, "UNAUTHENTICATED");
+    new.get::<Value>(&format!("/admin/v1/folders/{}", stranger.folder))
         .await
         .unwrap();
 }
@@ -214,14 +226,14 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
     let root = cloud
         .admin
         .with_token(&token_with(&cloud, "root", "admin", json!({"installation": true})).await);
-    refusal(root.get(config).await, "PERMISSION_DENIED");
+    refusal_message(root.get(config).await, "PERMISSION_DENIED");
     let lease = root
         .post(
             "/agent/v1/clusters/ams-1-a:lease",
             &json!({"agentId": "root"}),
         )
         .await;
-    refusal(lease, "PERMISSION_DENIED");
+    refusal_message(lease, "PERMISSION_DENIED");
 
     let reads = [
         connection.to_string(),
@@ -251,11 +263,11 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
     );
     let one_key = "root private_connection.ReadKey";
     assert_eq!(
-        trail(&cloud.admin, "subject=root").await,
+        audit_trail(&cloud.admin, "subject=root").await,
         ["root cluster.ReadKeys", one_key, one_key]
     );
     assert_eq!(
-        trail(
+        audit_trail(
             &cloud.admin,
             &format!("subject=root&folderId={}", cloud.folder)
         )
@@ -273,7 +285,7 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
     );
 
     assert!(shows_key(&cloud.agent, config).await);
-    assert_eq!(trail(&cloud.admin, "subject=agent").await, [""; 0]);
+    assert_eq!(audit_trail(&cloud.admin, "subject=agent").await, [""; 0]);
 }
 
 #[tokio::test]
@@ -286,7 +298,7 @@ async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
         ("198.19.0.0/24", "reserved"),
         ("192.0.0.0/29", "reserved"),
     ] {
-        let said = refusal(
+        let output = refusal_message(
             cloud
                 .support
                 .post(path::PUBLIC, &public_body(&trunk, prefix))
@@ -294,8 +306,8 @@ async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
             "INVALID_PREFIX",
         );
         assert!(
-            said.starts_with("ipv4PeerAnnouncedPrefixes[0]") && said.contains(cause),
-            "{said}"
+            output.starts_with("ipv4PeerAnnouncedPrefixes[0]") && output.contains(cause),
+            "{output}"
         );
     }
     let peering = json!({"peeringSubnet": "198.18.0.0/31", "cloudIp": "198.18.0.0", "peerIp": "198.18.0.1", "peerBgpAsn": 65001});
@@ -303,7 +315,7 @@ async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
         public_body(&trunk, "192.0.2.0/24"),
         json!({"ipv4Peering": peering}),
     );
-    refusal(
+    refusal_message(
         cloud.support.post(path::PUBLIC, &body).await,
         "INVALID_PREFIX",
     );
@@ -314,7 +326,7 @@ async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
         .succeeds()
         .await;
     let wider = json!({"ipv4PeerAnnouncedPrefixes": ["8.0.0.0/7"]});
-    refusal(
+    refusal_message(
         cloud.support.patch(&connection.to_string(), &wider).await,
         "INVALID_PREFIX",
     );
@@ -323,7 +335,7 @@ async fn no_public_prefix_is_listed_that_a_tenant_cannot_own() {
 #[tokio::test]
 async fn a_move_is_in_the_audit_trails_of_both_folders() {
     let cloud = TestCloud::start().await;
-    let other = make(
+    let other = create(
         &cloud.admin,
         "/admin/v1/folders",
         json!({"organizationId": cloud.organization, "name": "other"}),
@@ -346,19 +358,19 @@ async fn a_move_is_in_the_audit_trails_of_both_folders() {
         )
         .await
         .unwrap();
-    let of = async |folder: &str| {
-        trail(
+    let trail_of = async |folder: &str| {
+        audit_trail(
             &cloud.admin,
             &format!("folderId={folder}&target={}", network.id),
         )
         .await
     };
     assert_eq!(
-        of(&cloud.folder).await,
+        trail_of(&cloud.folder).await,
         ["support network.Move", "tenant-a network.Create"]
     );
     assert_eq!(
-        of(&other).await,
+        trail_of(&other).await,
         ["support network.Update", "support network.Move"]
     );
 }

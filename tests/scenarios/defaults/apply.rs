@@ -1,9 +1,9 @@
-//! `trunkline apply` changes only what its file has changed.
+//! Checks that `trunkline apply` changes only what has changed in its file.
 
 use serde_json::{Value, json};
 use trunkline_tests::{Res, TestCloud, migration::Checkout, path, wider_inventory};
 
-use super::{make, port_of};
+use super::{create, port_of};
 
 const APPLY: &str = "trunkline apply -f config.yaml";
 
@@ -16,8 +16,8 @@ async fn start() -> (TestCloud, Checkout) {
     (cloud, checkout)
 }
 
-/// Every resource with its ports and VLANs, and every key's digest.
-async fn everything(cloud: &TestCloud) -> Value {
+/// Returns every resource with its ports, its VLANs and the digest of its key.
+async fn all_resources(cloud: &TestCloud) -> Value {
     cloud
         .admin
         .get::<Value>("/inventory/v1/snapshot")
@@ -52,7 +52,7 @@ async fn an_export_that_nobody_edited_undoes_nothing() {
     let keyed = cloud.keyed_connection("first-key").await;
     let lag = cloud.active_lag(1).await;
     let instance = cloud.active_instance(&[]).await;
-    let folder = make(
+    let folder = create(
         &cloud.admin,
         "/admin/v1/folders",
         json!({"organizationId": cloud.organization, "name": "old"}),
@@ -105,7 +105,7 @@ async fn an_export_that_nobody_edited_undoes_nothing() {
         .succeeds()
         .await;
     cloud.delete(&doomed).await.succeeds().await;
-    // On another cluster, its connection gets a new hand-off VLAN too.
+    // The trunk moves to another cluster, so its connection gets a new hand-off VLAN too.
     cloud
         .repair(
             &trunk,
@@ -124,23 +124,23 @@ async fn an_export_that_nobody_edited_undoes_nothing() {
         .succeeds("trunkline folder delete tenant-a/old")
         .await;
 
-    let before = everything(&cloud).await;
+    let before = all_resources(&cloud).await;
     for flags in [
         "config.yaml",
         "keyed.yaml",
         "config.yaml --prune",
         "keyed.yaml --prune --overwrite",
     ] {
-        let said = checkout
+        let output = checkout
             .succeeds(&format!("trunkline apply -f {flags}"))
             .await;
         assert!(
-            said.contains("Nothing to change.")
-                && said.contains(&format!("{}: deleted", doomed.id)),
-            "{said}"
+            output.contains("Nothing to change.")
+                && output.contains(&format!("{}: deleted", doomed.id)),
+            "{output}"
         );
-        assert!(!said.contains("-key"), "{said}");
-        assert_eq!(everything(&cloud).await, before, "{said}");
+        assert!(!output.contains("-key"), "{output}");
+        assert_eq!(all_resources(&cloud).await, before, "{output}");
     }
 }
 
@@ -165,7 +165,7 @@ async fn an_edit_of_an_export_changes_only_its_own_field_and_can_be_taken_back()
             [new, "tenants-key"]
         );
     }
-    // Another export has a base of its own.
+    // The older export is compared with its own base, so it does not undo those edits.
     assert!(
         checkout
             .succeeds("trunkline apply -f older.yaml")
@@ -187,17 +187,17 @@ async fn a_field_that_both_changed_is_a_conflict_that_overwrite_settles() {
     checkout.edit("capacity: 1G", "capacity: 2G");
     checkout.write(&format!("keys/{}.key", connection.id), "our-key");
 
-    let before = everything(&cloud).await;
-    let said = checkout.fails(APPLY).await;
+    let before = all_resources(&cloud).await;
+    let output = checkout.fails(APPLY).await;
     assert!(
-        said.contains("peer_asn is now 65003 in the file, and someone else has made it 65002"),
-        "{said}"
+        output.contains("peer_asn is now 65003 in the file, and someone else has made it 65002"),
+        "{output}"
     );
     assert!(
-        said.contains(": key is now") && !said.contains("-key") && !said.contains("capacity"),
-        "{said}"
+        output.contains(": key is now") && !output.contains("-key") && !output.contains("capacity"),
+        "{output}"
     );
-    assert_eq!(everything(&cloud).await, before);
+    assert_eq!(all_resources(&cloud).await, before);
 
     checkout.succeeds(&format!("{APPLY} --overwrite")).await;
     let peering = peering(&cloud, &connection).await;
@@ -224,19 +224,19 @@ async fn a_file_written_by_hand_keeps_repairs_and_prunes_only_what_it_listed() {
         .succeeds("trunkline public-connection delete storage")
         .await;
 
-    let before = everything(&cloud).await;
-    let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
+    let before = all_resources(&cloud).await;
+    let output = checkout.succeeds(&format!("{APPLY} --prune")).await;
     assert!(
-        said.contains("trunk example-corp/production/amsterdam: ports\n"),
-        "{said}"
+        output.contains("trunk example-corp/production/amsterdam: ports\n"),
+        "{output}"
     );
     assert!(
-        said.contains(
+        output.contains(
             "Not from this file, and left as it is: network example-corp/production/theirs."
         ),
-        "{said}"
+        "{output}"
     );
-    assert_eq!(everything(&cloud).await, before);
+    assert_eq!(all_resources(&cloud).await, before);
 
     checkout.edit("vlan: 50", "vlan: 51");
     assert!(
@@ -258,7 +258,8 @@ async fn a_file_written_by_hand_keeps_repairs_and_prunes_only_what_it_listed() {
             .contains("Nothing to change.")
     );
 
-    // An entry that the file itself has pruned can come back.
+    // An entry that was pruned because it left the file is created again when it returns to the
+    // file.
     let whole = checkout.read("config.yaml");
     checkout.write(
         "config.yaml",
@@ -267,10 +268,10 @@ async fn a_file_written_by_hand_keeps_repairs_and_prunes_only_what_it_listed() {
             whole.split_once("    public_connections").unwrap().0
         ),
     );
-    let said = checkout.succeeds(APPLY).await;
+    let output = checkout.succeeds(APPLY).await;
     assert!(
-        said.contains("kept without --prune: public connection"),
-        "{said}"
+        output.contains("kept without --prune: public connection"),
+        "{output}"
     );
     assert!(
         checkout
@@ -312,10 +313,10 @@ async fn an_export_with_no_time_in_it_is_compared_with_the_resources_as_they_wer
         .succeeds()
         .await;
 
-    let said = checkout.fails(APPLY).await;
+    let output = checkout.fails(APPLY).await;
     assert!(
-        said.contains("vlan is now 101 in the file") && !said.contains("key"),
-        "{said}"
+        output.contains("vlan is now 101 in the file") && !output.contains("key"),
+        "{output}"
     );
     checkout.edit("vlan: 101", "vlan: 102");
     assert!(
@@ -339,7 +340,8 @@ async fn a_change_that_was_under_way_during_the_export_is_not_undone() {
     checkout.succeeds("trunkline export -f config.yaml").await;
     cloud.resume_agent().await;
     order.succeeds().await;
-    // Its last transaction may have begun before the export.
+    // The operation's last transaction may have begun before the export, and its audit entry then
+    // has an earlier time.
     let backdate = "ALTER TABLE audit_trail DISABLE TRIGGER append_only; UPDATE audit_trail SET time = '2020-01-01'";
     cloud.database.execute(backdate).await;
     assert!(
@@ -350,7 +352,7 @@ async fn a_change_that_was_under_way_during_the_export_is_not_undone() {
     );
 }
 
-/// A file written by hand, with one folder and these networks in it.
+/// Returns a config file as a person would write it, with these networks in one folder.
 fn with_networks(folder: &str, networks: &str) -> String {
     format!("installation: example\nfolders:\n  {folder}:\n    networks: {{{networks}}}\n...\n")
 }
@@ -387,18 +389,22 @@ async fn one_file_neither_deletes_nor_revives_what_another_lists() {
         );
     }
 
-    let before = everything(&cloud).await;
-    let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
+    let before = all_resources(&cloud).await;
+    let output = checkout.succeeds(&format!("{APPLY} --prune")).await;
     assert!(
-        said.contains("network acme/prod/gone: deleted") && said.contains("Nothing to change."),
-        "{said}"
+        output.contains("network acme/prod/gone: deleted") && output.contains("Nothing to change."),
+        "{output}"
     );
     assert_eq!(
-        (before.as_array().unwrap().len(), everything(&cloud).await),
+        (
+            before.as_array().unwrap().len(),
+            all_resources(&cloud).await
+        ),
         (3, before.clone())
     );
 
-    // An entry that has moved to another file is that file's.
+    // An entry that has moved to another file belongs to that file, so the first file does not
+    // prune it.
     checkout.write(
         "extra.yaml",
         with_networks(
@@ -412,7 +418,7 @@ async fn one_file_neither_deletes_nor_revives_what_another_lists() {
             .succeeds(&format!("trunkline apply -f {file} --prune"))
             .await;
     }
-    assert_eq!(everything(&cloud).await, before);
+    assert_eq!(all_resources(&cloud).await, before);
 }
 
 #[tokio::test]
@@ -421,7 +427,12 @@ async fn a_file_follows_a_folder_and_an_organization_that_have_new_names() {
     checkout.succeeds("trunkline export -f export.yaml").await;
     let snapshot: Value = cloud.admin.get("/inventory/v1/snapshot").await.unwrap();
     let organizations = snapshot["organizations"].as_array().unwrap();
-    let named = |name: &str| organizations.iter().find(|it| it["name"] == name).unwrap();
+    let named = |name: &str| {
+        organizations
+            .iter()
+            .find(|organization| organization["name"] == name)
+            .unwrap()
+    };
     let folder = format!(
         "/admin/v1/folders/{}",
         named("example-corp")["folders"]["production"]
@@ -445,13 +456,13 @@ async fn a_file_follows_a_folder_and_an_organization_that_have_new_names() {
                 .unwrap();
         }
         for file in ["config.yaml", "export.yaml"] {
-            let said = checkout
+            let output = checkout
                 .succeeds(&format!("trunkline apply -f {file} --prune"))
                 .await;
             let line = format!("folder example-shop/default: now {name}/default");
             assert!(
-                said.contains(&line) && said.contains("Nothing to change."),
-                "{said}"
+                output.contains(&line) && output.contains("Nothing to change."),
+                "{output}"
             );
         }
     }

@@ -1,4 +1,4 @@
-//! An agent with a config file spares what the file does not speak of.
+//! Checks that an agent with a config file leaves alone what the file does not mention.
 
 use serde_json::{Value, json};
 use trunkline_tests::{Order, Res, TestCloud, eventually, migration::Checkout, path};
@@ -17,7 +17,7 @@ fn edge(checkout: &Checkout) -> trunkline_device::SimState {
         .unwrap()
 }
 
-async fn taken_over(checkout: &Checkout) {
+async fn wait_for_takeover(checkout: &Checkout) {
     let marker = |name: &str| {
         checkout
             .simulator()
@@ -25,21 +25,21 @@ async fn taken_over(checkout: &Checkout) {
             .unwrap()
             .marker
     };
-    let is_the_apis = |name| marker(name).is_some_and(|marker| !marker.is_from_file());
+    let is_managed_by_api = |name| marker(name).is_some_and(|marker| !marker.is_from_file());
     eventually("the API has taken over", async || {
         ["ams-edge-1", "ams-edge-2", "fra-edge-1"]
             .into_iter()
-            .all(is_the_apis)
+            .all(is_managed_by_api)
     })
     .await;
 }
 
-/// Orders a connection on the file's trunk in Amsterdam, as someone other than the file.
+/// Orders a connection on the file's trunk in Amsterdam, as support and not through the file.
 async fn order_connection(cloud: &TestCloud, checkout: &Checkout, vlan: u16) -> Order {
     let order = format!(
         "trunkline private-connection create {IN_FOLDER} --trunk amsterdam --vlan {vlan} {PEERING}"
     );
-    let said = checkout
+    let output = checkout
         .succeeds(&format!(
             "{order} --async -o json --token {}",
             cloud.accounts.tokens.support
@@ -48,16 +48,16 @@ async fn order_connection(cloud: &TestCloud, checkout: &Checkout, vlan: u16) -> 
     Order::new(
         &cloud.support,
         path::PRIVATE,
-        &serde_json::from_str(&said).unwrap(),
+        &serde_json::from_str(&output).unwrap(),
     )
 }
 
-async fn exists(cloud: &TestCloud, resource: &Res) -> bool {
+async fn is_active(cloud: &TestCloud, resource: &Res) -> bool {
     cloud
         .support
         .get::<Value>(&resource.to_string())
         .await
-        .is_ok_and(|it| it["status"] == "ACTIVE")
+        .is_ok_and(|reply| reply["status"] == "ACTIVE")
 }
 
 #[tokio::test]
@@ -66,7 +66,7 @@ async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
     let agent = checkout.agent("import");
-    taken_over(&checkout).await;
+    wait_for_takeover(&checkout).await;
     agent.says("the API has the file").await;
     let ordered = order_connection(&cloud, &checkout, 77)
         .await
@@ -90,9 +90,9 @@ async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
             .unwrap()["closed"]
             == true
     };
-    assert!(exists(&cloud, &ordered).await && is_closed().await);
+    assert!(is_active(&cloud, &ordered).await && is_closed().await);
 
-    // The file's own edits still arrive, a removal among them.
+    // Edits to the files still arrive, even a removal.
     checkout.write(
         "inventory.yaml",
         checkout
@@ -118,7 +118,7 @@ async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
             .contains("Mainhattan")
     })
     .await;
-    assert!(exists(&cloud, &ordered).await && is_closed().await);
+    assert!(is_active(&cloud, &ordered).await && is_closed().await);
     assert!(
         checkout
             .succeeds("trunkline private-connection get office")
@@ -145,7 +145,8 @@ async fn an_order_between_the_mirror_and_the_takeover_follows_the_takeover() {
     cloud.agrees("ams-1-a").await;
     let order = order_connection(&cloud, &checkout, 77).await;
     order.reaches("await_deploy").await;
-    // The file's next version comes after the order's, and must not be lost with it.
+    // The version for this edit comes after the order's version. It must not be lost while the
+    // order's version is held back.
     checkout.edit("65001", "65002");
     let office = "trunkline private-connection get office";
     eventually("the API has the edit", async || {
@@ -227,17 +228,17 @@ async fn a_deploy_removes_no_protected_entry_even_from_another_checkout() {
     ] {
         checkout.write("config.yaml", protect(&plain, line));
         checkout.succeeds(DEPLOY).await;
-        // Only the devices know what was protected.
+        // The removal comes from a fresh checkout, so only the devices know what was protected.
         std::fs::create_dir_all(checkout.path("fresh")).unwrap();
         checkout.write("fresh/inventory.yaml", checkout.read("inventory.yaml"));
         checkout.write("fresh/config.yaml", &removal);
         for flag in ["", " --dry-run", " --overwrite"] {
-            let said = checkout
+            let output = checkout
                 .fails(&format!("trunkline-agent deploy fresh/config.yaml{flag}"))
                 .await;
             assert!(
-                said.contains("deletion_protection") && said.contains(named),
-                "{said}"
+                output.contains("deletion_protection") && output.contains(named),
+                "{output}"
             );
         }
         checkout.write("config.yaml", &plain);
@@ -254,7 +255,7 @@ async fn a_deploy_removes_no_protected_entry_even_from_another_checkout() {
             .await;
     }
 
-    // Protection of one entry does not keep another.
+    // Protecting one entry does not protect any other.
     let protected = protect(&plain, "capacity: 10G");
     for text in [protected.clone(), without_shop(&protected)] {
         checkout.write("config.yaml", text);

@@ -1,11 +1,12 @@
-//! An inventory edit neither reaches a customer nor removes anything unasked.
+//! Checks that an inventory edit cuts off no customer and removes nothing, unless someone accepts
+//! that.
 
 use serde_json::{Value, json};
 use trunkline::dev::EXAMPLE_INVENTORY;
 use trunkline_client::Method;
 use trunkline_tests::{TestCloud, migration::Checkout, test_inventory};
 
-use super::{public_connection, refusal};
+use super::{public_connection, refusal_message};
 
 const DOCUMENT: &str = "/inventory/v1/document";
 const DEVICES: &str = "/points_of_presence/0/clusters/0/devices";
@@ -23,6 +24,8 @@ async fn put(
         .await
 }
 
+/// Returns the tests' inventory with a new value at each JSON pointer. `/devices` is short for the
+/// devices of Amsterdam's cluster.
 fn edited(edits: &[(&str, Value)]) -> Value {
     let mut inventory = test_inventory();
     for (pointer, value) in edits {
@@ -77,22 +80,23 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
             false,
         ),
     ] {
-        let said = refusal(
+        let output = refusal_message(
             put(&cloud, DOCUMENT, edited(edits)).await,
             "OUTAGE_NOT_ACCEPTED",
         );
         assert!(
-            said.contains(cause) && said.contains(&format!("{} of tenant-a/default", public.id)),
-            "{said}"
+            output.contains(cause)
+                && output.contains(&format!("{} of tenant-a/default", public.id)),
+            "{output}"
         );
         assert!(
-            said.contains(&private.id) == hits_private && !said.contains(&bystander.id),
-            "{said}"
+            output.contains(&private.id) == hits_private && !output.contains(&bystander.id),
+            "{output}"
         );
     }
     let rewired = edited(&[("/devices/0/uplink", json!("up1"))]);
     let edge = rewired.pointer(&format!("{DEVICES}/0")).unwrap();
-    refusal(
+    refusal_message(
         put(
             &cloud,
             "/inventory/v1/clusters/ams-1-a/devices/ams-edge-1",
@@ -111,7 +115,7 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
     assert_eq!(preview["outages"].as_array().unwrap().len(), 2);
     assert_eq!(cloud.device("ams-edge-1").commits, commits);
 
-    // A wider prefix takes nothing away.
+    // A wider prefix takes nothing away, so it needs no acceptance.
     put(
         &cloud,
         DOCUMENT,
@@ -120,10 +124,13 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
     .await
     .unwrap();
     let checkout = Checkout::new(&cloud, &rewired.to_string());
-    let said = checkout
+    let output = checkout
         .fails("trunkline inventory apply -f inventory.yaml --yes")
         .await;
-    assert!(said.contains("--accept-outage: This cuts off"), "{said}");
+    assert!(
+        output.contains("--accept-outage: This cuts off"),
+        "{output}"
+    );
     checkout
         .succeeds("trunkline inventory apply -f inventory.yaml --accept-outage")
         .await;
@@ -142,8 +149,8 @@ async fn a_file_that_is_cut_off_at_any_line_removes_nothing() {
     );
     put(&cloud, DOCUMENT, &text).await.unwrap();
     let whole: Value = cloud.netinfra.get(DOCUMENT).await.unwrap();
-    while let Some((head, _)) = text.trim_end().rsplit_once('\n') {
-        text = format!("{head}\n");
+    while let Some((earlier_lines, _)) = text.trim_end().rsplit_once('\n') {
+        text = format!("{earlier_lines}\n");
         let _ = put(&cloud, DOCUMENT, &text).await;
         assert_eq!(
             cloud.netinfra.get::<Value>(DOCUMENT).await.unwrap(),
@@ -153,14 +160,14 @@ async fn a_file_that_is_cut_off_at_any_line_removes_nothing() {
     }
 
     let cut = EXAMPLE_INVENTORY.split_once("  - id: fra-1\n").unwrap().0;
-    let said = refusal(put(&cloud, DOCUMENT, cut).await, "REMOVAL_NOT_ACCEPTED");
+    let output = refusal_message(put(&cloud, DOCUMENT, cut).await, "REMOVAL_NOT_ACCEPTED");
     let removed = [
         "partners[example-carrier]",
         "points_of_presence[fra-1]",
         "public_pools",
         "services[CLOUD_SERVICE_S3]",
     ];
-    assert!(removed.iter().all(|path| said.contains(path)), "{said}");
+    assert!(removed.iter().all(|path| output.contains(path)), "{output}");
     let reply = put(&cloud, DOCUMENT, format!("{cut}...\n")).await.unwrap();
     assert!(
         removed
@@ -180,10 +187,10 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
         "inventory.yaml",
         EXAMPLE_INVENTORY.split_once("  - id: fra-1\n").unwrap().0,
     );
-    let said = checkout.fails(apply).await;
+    let output = checkout.fails(apply).await;
     assert!(
-        said.contains("  points_of_presence[fra-1]\n") && said.contains("add --yes"),
-        "{said}"
+        output.contains("  points_of_presence[fra-1]\n") && output.contains("add --yes"),
+        "{output}"
     );
     assert!(
         checkout
@@ -191,15 +198,15 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
             .await
             .contains("services[CLOUD_SERVICE_S3]")
     );
-    let said = checkout
+    let output = checkout
         .fails("trunkline inventory set-public-pools --peering 198.51.100.0/26")
         .await;
     assert!(
-        said.contains("public_pools.nat[198.51.100.128/26]"),
-        "{said}"
+        output.contains("public_pools.nat[198.51.100.128/26]"),
+        "{output}"
     );
 
-    // `script` gives the command a terminal, and types the answer.
+    // `script` gives the command a terminal, and passes the answer on as if it were typed.
     for (answer, is_removed) in [("n", false), ("y", true)] {
         let inner = checkout.command(apply);
         let line = format!(
@@ -211,10 +218,10 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
         shell
             .env("TRUNKLINE_API", &checkout.api)
             .env("TRUNKLINE_TOKEN", &checkout.token);
-        let (code, said) = trunkline_tests::run_to_end(shell).await;
+        let (code, output) = trunkline_tests::run_to_end(shell).await;
         assert!(
-            said.contains("Remove these? [y/N]") && (code == 0) == is_removed,
-            "{said}"
+            output.contains("Remove these? [y/N]") && (code == 0) == is_removed,
+            "{output}"
         );
         assert_eq!(
             checkout
@@ -236,12 +243,12 @@ async fn the_command_line_shows_what_an_edit_removes_and_asks() {
 async fn an_asn_with_a_separator_for_thousands_is_refused_with_both_readings() {
     let checkout = crate::migration::example(None);
     checkout.edit("peer_asn: 65001", "peer_asn: 65.001");
-    let said = checkout.fails("trunkline-agent render config.yaml").await;
+    let output = checkout.fails("trunkline-agent render config.yaml").await;
     assert!(
-        said.contains(
+        output.contains(
             "peer_asn: \"65.001\" may be AS 65001 with a separator, or AS 4259841 in asdot"
         ),
-        "{said}"
+        "{output}"
     );
     checkout.edit("65.001", "65.1");
     assert!(
@@ -252,7 +259,7 @@ async fn an_asn_with_a_separator_for_thousands_is_refused_with_both_readings() {
     );
 
     let cloud = TestCloud::untouched().await;
-    let said = refusal(
+    let output = refusal_message(
         put(
             &cloud,
             DOCUMENT,
@@ -262,7 +269,7 @@ async fn an_asn_with_a_separator_for_thousands_is_refused_with_both_readings() {
         "INVALID_VALUE",
     );
     assert!(
-        said.contains("AS 65000 with a separator, or AS 4259840"),
-        "{said}"
+        output.contains("AS 65000 with a separator, or AS 4259840"),
+        "{output}"
     );
 }

@@ -1,10 +1,10 @@
-//! A port, a suspension and a drain mean what they say.
+//! Checks that a freed port, a suspended trunk and a drained device are really kept out of use.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, test_inventory, wider_inventory};
 
-use super::{port_of, refusal};
+use super::{port_of, refusal_message};
 use crate::api::with;
 
 const PORTS: &str = "/inventory/v1/devices/ams-access-1/ports";
@@ -29,7 +29,7 @@ async fn a_freed_port_goes_only_to_its_own_organization_until_the_fibre_is_gone(
         full.message
     );
     let pinned = json!({"pinned": {"clusterId": "ams-1-a", "accessDeviceName": "ams-access-1", "portNames": ["port1"]}});
-    refusal(
+    refusal_message(
         cloud
             .support
             .post(path::TRUNKS, &with(stranger.trunk_body("ams-1"), pinned))
@@ -37,7 +37,7 @@ async fn a_freed_port_goes_only_to_its_own_organization_until_the_fibre_is_gone(
         "PIN_TAKEN",
     );
 
-    // An order that is taken back leaves the fibre as unconfirmed as it was.
+    // A cancelled order leaves the port's CABLED mark as it was.
     cloud.pause_agent().await;
     let withdrawn = cloud.order_trunk("ams-1").await;
     withdrawn.reaches("await_deploy").await;
@@ -105,7 +105,7 @@ async fn only_staff_take_a_connection_off_a_suspended_trunk() {
     let suspension = cloud
         .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
         .await;
-    refusal(
+    refusal_message(
         cloud
             .tenant
             .patch(&connection.to_string(), &elsewhere)
@@ -114,7 +114,7 @@ async fn only_staff_take_a_connection_off_a_suspended_trunk() {
     );
     cloud.switch("clusters/ams-1-a:resume").await;
     suspension.succeeds().await;
-    refusal(
+    refusal_message(
         cloud
             .tenant
             .patch(&connection.to_string(), &elsewhere)
@@ -154,9 +154,9 @@ async fn a_new_trunk_lands_on_drained_devices_only_when_no_other_has_room() {
         (&["ams-edge-1"], "ams-access-2"),
         (&[], "ams-access-2"),
     ] {
-        let work = cloud.planned_maintenance("ams-1-a", devices).await;
+        let maintenance = cloud.planned_maintenance("ams-1-a", devices).await;
         cloud
-            .repair(&work, "drain", json!({}))
+            .repair(&maintenance, "drain", json!({}))
             .await
             .succeeds()
             .await;
@@ -173,7 +173,7 @@ async fn a_new_trunk_lands_on_drained_devices_only_when_no_other_has_room() {
         }
         cloud.delete(&trunk).await.succeeds().await;
         cloud
-            .repair(&work, "restore", json!({}))
+            .repair(&maintenance, "restore", json!({}))
             .await
             .succeeds()
             .await;
@@ -211,7 +211,7 @@ async fn a_connection_that_moves_with_its_trunk_is_audited_in_its_own_folder() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
-    let folder = super::make(
+    let folder = super::create(
         &cloud.admin,
         "/admin/v1/folders",
         json!({"organizationId": cloud.organization, "name": "apart"}),

@@ -1,4 +1,5 @@
-//! With default settings, nothing leaks, no customer is cut off and no bill is wrong.
+//! Checks that with the default settings nothing leaks, no customer is cut off and no bill is
+//! wrong.
 
 mod access;
 mod apply;
@@ -14,10 +15,12 @@ use trunkline_tests::{Res, TestCloud, path};
 
 /// Asserts that a request was refused at once for a reason, and returns the message.
 #[track_caller]
-fn refusal(reply: Result<Value, Error>, reason: &str) -> String {
+fn refusal_message(reply: Result<Value, Error>, reason: &str) -> String {
     match reply {
         Err(Error::Refused(status))
-            if status.reason().is_some_and(|it| it.to_string() == reason) =>
+            if status
+                .reason()
+                .is_some_and(|actual| actual.to_string() == reason) =>
         {
             status.message
         }
@@ -25,16 +28,16 @@ fn refusal(reply: Result<Value, Error>, reason: &str) -> String {
     }
 }
 
-/// Posts, and returns the id of what was made.
-async fn make(api: &Client, path: &str, body: Value) -> String {
+/// Posts a request, and returns the id of what it created.
+async fn create(api: &Client, path: &str, body: Value) -> String {
     api.post::<Value>(path, &body).await.unwrap()["id"]
         .as_str()
         .unwrap()
         .to_owned()
 }
 
-/// Who did what, newest first.
-async fn trail(api: &Client, query: &str) -> Vec<String> {
+/// Returns the matching audit entries as "subject action", newest first.
+async fn audit_trail(api: &Client, query: &str) -> Vec<String> {
     let page: Value = api.get(&format!("/admin/v1/audit?{query}")).await.unwrap();
     let entries = page["entries"].as_array().into_iter().flatten();
     entries
@@ -57,7 +60,7 @@ async fn public_connection(cloud: &TestCloud, trunk: &Res) -> Res {
         .await
 }
 
-/// Such as `ams-access-1/port1`.
+/// Returns a trunk's switch and port, such as `ams-access-1/port1`.
 async fn port_of(cloud: &TestCloud, trunk: &Res) -> String {
     let joint = cloud
         .support

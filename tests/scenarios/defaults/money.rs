@@ -1,13 +1,14 @@
-//! All use is billed once, at prices that stay, and nothing else is.
+//! Checks that all use is billed exactly once, that nothing else is billed, and that past prices
+//! stay as they were.
 
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_tests::{TestCloud, connection_body, path, scrape};
 
-use super::{make, refusal, trail};
+use super::{audit_trail, create, refusal_message};
 use crate::{
     api::{token_with, with},
-    billing::{activate, by_hand, happened_at, metered},
+    billing::{activate, happened_at, manual_metering, meter_and_list},
 };
 
 const EUROS: &str = "{currency: EUR, per_hour: {port.10GBASE-LR: 2, capacity.1G: 1}}";
@@ -27,7 +28,7 @@ async fn put_prices(
 
 #[tokio::test]
 async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
-    let cloud = by_hand().start().await;
+    let cloud = manual_metering().start().await;
     let owner = token_with(
         &cloud,
         "owner",
@@ -39,7 +40,7 @@ async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
     let trunk = cloud.active_trunk("ams-1").await;
     activate(&cloud, &trunk).await;
     happened_at(&cloud, "03-01 00:00").await;
-    let hidden = make(
+    let hidden = create(
         &api,
         "/admin/v1/folders",
         json!({"organizationId": cloud.organization, "name": "hidden"}),
@@ -63,7 +64,7 @@ async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
     api.delete::<Value>(&format!("/admin/v1/folders/{hidden}"))
         .await
         .unwrap();
-    metered(&cloud, &cloud.folder, "2020-03").await;
+    meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     put_prices(&cloud, "2020-01", EUROS).await.unwrap();
 
     let path = format!(
@@ -100,10 +101,11 @@ async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
         .unwrap();
     assert_eq!(of_folder["total"], "30.00");
 
-    // The tenant's own token is for one folder only.
-    refusal(cloud.tenant.get(&path).await, "PERMISSION_DENIED");
-    refusal(cloud.stranger.get(&path).await, "NOT_FOUND");
-    refusal(
+    // The tenant's token is for one folder only, so it may not read the whole organization's
+    // statement.
+    refusal_message(cloud.tenant.get(&path).await, "PERMISSION_DENIED");
+    refusal_message(cloud.stranger.get(&path).await, "NOT_FOUND");
+    refusal_message(
         cloud
             .stranger
             .get(&format!("/billing/v1/folders/{hidden}/usage/2020-03"))
@@ -128,13 +130,13 @@ async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
 
 #[tokio::test]
 async fn a_complete_month_keeps_its_amounts_and_has_a_total_only_when_all_is_priced() {
-    let cloud = by_hand().start().await;
+    let cloud = manual_metering().start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     activate(&cloud, &trunk).await;
     happened_at(&cloud, "03-01 00:00").await;
     cloud.delete(&trunk).await.succeeds().await;
     happened_at(&cloud, "03-01 10:00").await;
-    metered(&cloud, &cloud.folder, "2020-03").await;
+    meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     let path = format!("/billing/v1/folders/{}/statements/2020-03", cloud.folder);
     let total = async || cloud.tenant.get::<Value>(&path).await.unwrap()["total"].take();
 
@@ -157,10 +159,11 @@ async fn a_complete_month_keeps_its_amounts_and_has_a_total_only_when_all_is_pri
         ("2020-02", &EUROS.replace('2', "3")),
     ] {
         assert!(
-            refusal(put_prices(&cloud, month, list).await, "MONTH_CLOSED").starts_with("reprice: ")
+            refusal_message(put_prices(&cloud, month, list).await, "MONTH_CLOSED")
+                .starts_with("reprice: ")
         );
     }
-    refusal(
+    refusal_message(
         cloud.admin.delete("/billing/v1/prices/2020-01").await,
         "MONTH_CLOSED",
     );
@@ -184,7 +187,7 @@ async fn a_complete_month_keeps_its_amounts_and_has_a_total_only_when_all_is_pri
         .unwrap();
     assert_eq!(total().await, "30.00");
     assert_eq!(
-        trail(&cloud.admin, "target=2020-03").await,
+        audit_trail(&cloud.admin, "target=2020-03").await,
         ["admin prices.Reprice"; 2]
     );
 }
@@ -221,7 +224,7 @@ async fn traffic_without_bgp_starts_the_billing_and_a_suspension_holds_it_back()
         [activation.reason, activation.connection_id],
         ["TRAFFIC", &connection.id]
     );
-    // The passes so far have looked at the other two as well.
+    // By the time that monapp has activated the used trunk, it has looked at the other two as well.
     assert_eq!(
         [
             cloud.activation(&silent).await.reason,
@@ -230,7 +233,7 @@ async fn traffic_without_bgp_starts_the_billing_and_a_suspension_holds_it_back()
         ["", ""]
     );
     let path = format!("/monapp/v1/trunkConnections/{}:activate", suspended.id);
-    refusal(
+    refusal_message(
         cloud.admin.post(&path, &json!({"reason": "AGE"})).await,
         "TRUNK_SUSPENDED",
     );

@@ -1,15 +1,16 @@
-//! No secret crosses a network unencrypted unless someone has said that it may.
+//! Checks that no secret crosses a network unencrypted, unless someone has allowed that.
 
 use trunkline_tests::{Database, Receiver, program, run_to_end};
 
-/// The reserved name never resolves, and each program refuses before it would try.
+/// An address on another machine. The reserved name never resolves, and each program refuses it
+/// before trying to.
 const ELSEWHERE: &str = "http://trunkline.invalid:8080";
 
 #[tokio::test]
 async fn no_program_sends_a_token_over_plain_http_to_another_machine() {
-    let here = Receiver::start(200).await;
-    let both = format!("--api={},{ELSEWHERE}", here.url);
-    let only_here = format!("--api={}", here.url);
+    let local_server = Receiver::start(200).await;
+    let local_and_remote = format!("--api={},{ELSEWHERE}", local_server.url);
+    let local_only = format!("--api={}", local_server.url);
     let write = format!("--remote-write-url={ELSEWHERE}");
     let billing = format!("--billing-url={ELSEWHERE}");
     let state = [
@@ -18,16 +19,26 @@ async fn no_program_sends_a_token_over_plain_http_to_another_machine() {
         "--redis-url=redis://127.0.0.1:1",
     ];
     let lines: [&[&str]; 7] = [
-        &["trunkline", "pop", "list", &both],
-        &["trunkline", "export", &both],
-        &["trunkline-agent", "check", &both],
-        &["trunkline-agent", "run", "--listen=127.0.0.1:0", &both],
-        &["trunkline-monapp", "run", "--listen=127.0.0.1:0", &both],
+        &["trunkline", "pop", "list", &local_and_remote],
+        &["trunkline", "export", &local_and_remote],
+        &["trunkline-agent", "check", &local_and_remote],
+        &[
+            "trunkline-agent",
+            "run",
+            "--listen=127.0.0.1:0",
+            &local_and_remote,
+        ],
         &[
             "trunkline-monapp",
             "run",
             "--listen=127.0.0.1:0",
-            &only_here,
+            &local_and_remote,
+        ],
+        &[
+            "trunkline-monapp",
+            "run",
+            "--listen=127.0.0.1:0",
+            &local_only,
             &write,
             "--remote-write-token=secret",
         ],
@@ -40,16 +51,16 @@ async fn no_program_sends_a_token_over_plain_http_to_another_machine() {
     for line in lines {
         let mut command = program(line[0]);
         command.args(&line[1..]).env("TRUNKLINE_TOKEN", "secret");
-        let (code, said) = run_to_end(command).await;
+        let (code, output) = run_to_end(command).await;
         assert!(
             code == 1
-                && said.contains(
+                && output.contains(
                     "unencrypted to trunkline.invalid; use https://, or set --allow-plain-http"
                 ),
-            "{line:?}: {said}"
+            "{line:?}: {output}"
         );
     }
-    assert!(here.posts().is_empty());
+    assert!(local_server.posts().is_empty());
 }
 
 #[tokio::test]
@@ -68,21 +79,22 @@ async fn plain_http_can_be_allowed_by_a_flag_or_a_variable() {
         command
             .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.support)
             .env("TRUNKLINE_ALLOW_PLAIN_HTTP", variable);
-        let (code, said) = run_to_end(command).await;
-        assert!(code == 0 && said.contains("ams-1"), "{said}");
+        let (code, output) = run_to_end(command).await;
+        assert!(code == 0 && output.contains("ams-1"), "{output}");
     }
 }
 
 #[tokio::test]
 async fn a_postgres_on_another_machine_must_show_a_certificate() {
     let database = Database::create().await;
-    // The resolver reads this short form as 127.0.0.1, while to Trunkline it is a name like any other machine's.
+    // The resolver reads this short form as 127.0.0.1, but Trunkline takes it for the name of
+    // another machine.
     let remote = database.url.replace("127.0.0.1", "127.1");
     assert_ne!(remote, database.url);
-    let (code, said) = Database::at(remote.clone()).run(&["migrate"]).await;
+    let (code, output) = Database::at(remote.clone()).run(&["migrate"]).await;
     assert!(
-        code == 1 && said.contains("TLS") && said.contains("sslmode=disable"),
-        "{said}"
+        code == 1 && output.contains("TLS") && output.contains("sslmode=disable"),
+        "{output}"
     );
 
     assert_eq!(

@@ -1,4 +1,5 @@
-//! Failover tests.
+//! Tests failover tests, in which a tenant shuts one connection's BGP to prove that another path
+//! takes over.
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Time, now};
@@ -6,12 +7,13 @@ use trunkline_tests::{Order, Res, TestCloud, eventually, path, refused};
 
 use crate::{api::faults_of, faults::EDGE};
 
-const SHUT: &str = "neighbor 10.9.0.2 shutdown";
+const SHUTDOWN_LINE: &str = "neighbor 10.9.0.2 shutdown";
+/// Moves the end of every running failover test into the past.
 const MAKE_DUE: &str =
     "UPDATE resources SET spec = jsonb_set(spec, '{failover_until}', '\"2020-01-01T00:00:00Z\"')
                         WHERE spec->>'failover_until' IS NOT NULL";
 
-async fn start(
+async fn start_test(
     cloud: &TestCloud,
     connection: &Res,
     body: Value,
@@ -49,7 +51,7 @@ async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwh
         .await;
 
     cloud.restart(|_| {}).await;
-    assert!(cloud.device(EDGE).config.contains(SHUT));
+    assert!(cloud.device(EDGE).config.contains(SHUTDOWN_LINE));
     cloud.database.execute(MAKE_DUE).await;
     eventually("the test has ended", async || {
         let stored = cloud.get(&connection).await;
@@ -70,7 +72,7 @@ async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwh
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it["createdBy"] == "failover-timer");
+        .filter(|operation| operation["createdBy"] == "failover-timer");
     assert_eq!(by_timer.count(), 1);
 }
 
@@ -79,19 +81,19 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     let cloud = TestCloud::start().await;
     let ams = cloud.active_private_connection().await;
     let fra = cloud.active_trunk("fra-1").await;
-    let faulty = start(&cloud, &ams, json!({"minutes": 4321})).await;
+    let faulty = start_test(&cloud, &ams, json!({"minutes": 4321})).await;
     assert_eq!(
         faults_of(faulty),
         ["acceptOutage NO_OTHER_PATH", "minutes OUT_OF_RANGE"]
     );
-    let warning = async |connection| {
+    let refusal_message = async |connection| {
         refused(
-            start(&cloud, connection, json!({"minutes": 5})).await,
+            start_test(&cloud, connection, json!({"minutes": 5})).await,
             Reason::NoOtherPath,
         )
         .message
     };
-    assert!(warning(&ams).await.contains("no other path"));
+    assert!(refusal_message(&ams).await.contains("no other path"));
 
     let fra = cloud.active_connection(&fra, 200).await;
     cloud.active_instance(&[&ams, &fra]).await;
@@ -102,7 +104,7 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     cloud
         .health(&fra, |health| health.bgp_state.is_some())
         .await;
-    assert!(warning(&ams).await.contains("is down"));
+    assert!(refusal_message(&ams).await.contains("is down"));
 
     cloud.set_faults("fra-edge-1", json!({})).await;
     for connection in [&ams, &fra] {
@@ -110,11 +112,12 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
             .health(connection, |health| health.bgp_established_at.is_some())
             .await;
     }
-    // One test at a time, even before the first has reached its router.
+    // Only one of the two paths may be tested at a time, even before the first test has reached its
+    // router.
     cloud.pause_agent().await;
     for _ in 0..10 {
         let replies = futures::future::join_all(
-            [&ams, &fra].map(|it| start(&cloud, it, json!({"minutes": 5}))),
+            [&ams, &fra].map(|connection| start_test(&cloud, connection, json!({"minutes": 5}))),
         )
         .await;
         let [accepted] = &replies.into_iter().flatten().collect::<Vec<_>>()[..] else {
@@ -135,12 +138,12 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     let first = cloud
         .act(&ams, "startFailoverTest", json!({"minutes": 5}))
         .await;
-    warning(&fra).await;
+    refusal_message(&fra).await;
     cloud.resume_agent().await;
     first.succeeds().await;
-    warning(&fra).await;
+    refusal_message(&fra).await;
     assert_eq!(
-        [EDGE, "fra-edge-1"].map(|edge| cloud.device(edge).config.contains(SHUT)),
+        [EDGE, "fra-edge-1"].map(|edge| cloud.device(edge).config.contains(SHUTDOWN_LINE)),
         [true, false]
     );
     cloud.diagnosis(&ams, "failover test").await;
@@ -150,7 +153,7 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
         .await
         .succeeds()
         .await;
-    assert!(!cloud.device(EDGE).config.contains(SHUT));
+    assert!(!cloud.device(EDGE).config.contains(SHUTDOWN_LINE));
     refused(
         cloud
             .tenant
@@ -197,7 +200,7 @@ async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() 
         cloud.get(&ams).await["failoverTestEndsAt"].is_null()
     })
     .await;
-    assert_eq!(cloud.device(EDGE).config.matches(SHUT).count(), 1);
+    assert_eq!(cloud.device(EDGE).config.matches(SHUTDOWN_LINE).count(), 1);
     let still_tested = cloud.get(&alone).await;
     assert!(
         still_tested["failoverTestEndsAt"].is_string() && still_tested["status"] == "ACTIVE",
@@ -323,7 +326,8 @@ async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
         .await;
     }
 
-    // A test that runs ends when the other path loses what the tested one had, though that one now has nothing.
+    // A running test ends when the other path loses a prefix that the tested path had before the
+    // test. The tested path itself receives nothing by then.
     cloud.set_faults("fra-edge-1", aggregate).await;
     eventually("the other path is up", async || {
         has_other_path().await == [true; 2]

@@ -1,4 +1,4 @@
-//! IPv6 beside IPv4.
+//! Tests a private connection's IPv6 session, which it has beside its IPv4 session.
 
 use serde_json::{Value, json};
 use trunkline_tests::{TestCloud, connection_body, path};
@@ -91,7 +91,7 @@ async fn a_faulty_ipv6_peering_names_its_field() {
         connection_body(&cloud.active_trunk("ams-1").await, 100),
         json!({"folderId": cloud.folder}),
     );
-    for (field, [subnet, own, peer]) in [
+    for (field, [subnet, cloud_ip, peer]) in [
         (
             "peeringSubnet",
             ["2001:db8::/48", "2001:db8::1", "2001:db8::2"],
@@ -110,7 +110,7 @@ async fn a_faulty_ipv6_peering_names_its_field() {
                 .tenant
                 .post(
                     path::PRIVATE,
-                    &with(body.clone(), peering(subnet, own, peer)),
+                    &with(body.clone(), peering(subnet, cloud_ip, peer)),
                 )
                 .await,
         );

@@ -1,6 +1,7 @@
-//! What helps a tenant to bring a link up, to find out why it is down, and to trust its second path.
+//! Tests what helps a tenant to bring a link up, to find out why it is down, and to trust its
+//! second path.
 
 mod failover;
 mod ipv6;
-mod papers;
+mod setup_documents;
 mod troubleshooting;

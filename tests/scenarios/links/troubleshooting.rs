@@ -1,4 +1,4 @@
-//! Diagnosis and the looking glass, on simulated devices.
+//! Tests the diagnosis and the looking glass, on simulated devices.
 
 use serde_json::json;
 use trunkline_domain::{Reason, diagnosis::Layer};
@@ -23,7 +23,7 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
             .broken_layer,
         Some(Layer::Routes)
     );
-    // The gateway need not answer yet, so nothing is said of it.
+    // Without a routing instance the gateway need not answer, so the health says nothing about it.
     assert_eq!(
         cloud
             .health(&connection, |health| health.link_state == "UP")
@@ -86,11 +86,13 @@ async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_
 
     let _monapp = cloud.monapp("a").await;
     cloud.health(&own, |health| health.link_state == "UP").await;
-    // The errand passes through Postgres, so any server can be asked.
+    // The request reaches monapp through Postgres, so any server can be asked.
     let (_server, elsewhere) = cloud.second_server().await;
-    // Three of this monapp's polls are under a second, which a busy machine may take for the line above.
-    let lasts = "readings WHERE valid_until - read_at < interval '4 s'";
-    assert_eq!(cloud.database.count(lasts).await, 0);
+    // A reading stays valid for three polls, but for several seconds at least. Three of this
+    // monapp's polls take under a second, and a busy machine can need longer than that to start the
+    // second server.
+    let short_lived_readings = "readings WHERE valid_until - read_at < interval '4 s'";
+    assert_eq!(cloud.database.count(short_lived_readings).await, 0);
     let seen = json!(elsewhere.tenant.get::<Routes>(&address).await.unwrap());
     assert_eq!(
         json!([
@@ -99,13 +101,16 @@ async fn the_looking_glass_shows_a_tenant_its_own_routes_while_monapp_reads_the_
         ]),
         json!(["10.128.0.0/24", "10.9.0.2"])
     );
-    let other: Routes = stranger
+    let their_routes: Routes = stranger
         .tenant
         .get(&format!("{theirs}/lookingGlass"))
         .await
         .unwrap();
     assert_eq!(
-        (other.seen.advertised.len(), other.seen.neighbors.len()),
+        (
+            their_routes.seen.advertised.len(),
+            their_routes.seen.neighbors.len()
+        ),
         (0, 1)
     );
 }

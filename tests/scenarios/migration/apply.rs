@@ -1,4 +1,4 @@
-//! `trunkline apply` and `export`.
+//! Tests `trunkline apply` and `trunkline export`.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use super::{AMS, EDGE, commits, device, example};
 
 const APPLY: &str = "trunkline apply -f config.yaml";
 
-/// With the example's inventory, an agent and blank devices.
+/// Starts an installation with the example's inventory, a running agent and blank devices.
 async fn start() -> (TestCloud, Checkout) {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
@@ -20,12 +20,15 @@ async fn start() -> (TestCloud, Checkout) {
 }
 
 async fn assert_the_devices_have_the_file(checkout: &Checkout) {
-    let said = checkout
+    let output = checkout
         .succeeds("trunkline-agent deploy config.yaml --dry-run")
         .await;
     assert!(
-        !said.is_empty() && said.lines().all(|line| line.ends_with("nothing to change")),
-        "{said}"
+        !output.is_empty()
+            && output
+                .lines()
+                .all(|line| line.ends_with("nothing to change")),
+        "{output}"
     );
 }
 
@@ -33,7 +36,7 @@ async fn assert_the_devices_have_the_file(checkout: &Checkout) {
 async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
     let (cloud, checkout) = start().await;
     let plan = checkout.succeeds(&format!("{APPLY} --dry-run")).await;
-    let at = |line: &str| plan.find(line).unwrap_or_else(|| panic!("{line}\n{plan}"));
+    let position_of = |line: &str| plan.find(line).unwrap_or_else(|| panic!("{line}\n{plan}"));
     let order = [
         "create organization",
         "create folder",
@@ -42,7 +45,7 @@ async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
         "create routing instance",
         "Plan: 12 to create.",
     ];
-    assert!(order.map(at).is_sorted() && cloud.database.count("operations").await == 0);
+    assert!(order.map(position_of).is_sorted() && cloud.database.count("operations").await == 0);
 
     cloud.pause_agent().await;
     let mut first = checkout.spawn(APPLY);
@@ -67,13 +70,13 @@ async fn only_prune_deletes_and_only_in_the_files_folders() {
     checkout.succeeds(APPLY).await;
     let bystander = cloud.active_trunk("fra-1").await;
     let whole = checkout.read("config.yaml");
-    let head = whole.split_once("      office-backup").unwrap().0;
-    let tail = whole.split_once("    routing_instances").unwrap().1;
+    let before_backup = whole.split_once("      office-backup").unwrap().0;
+    let after_instances = whole.split_once("    routing_instances").unwrap().1;
     checkout.write(
         "config.yaml",
         format!(
-            "{head}    routing_instances{}",
-            tail.replace(", office-backup", "")
+            "{before_backup}    routing_instances{}",
+            after_instances.replace(", office-backup", "")
         ),
     );
     let kept = checkout.succeeds(APPLY).await;
@@ -118,21 +121,21 @@ async fn a_new_name_or_folder_touches_no_device_and_a_new_key_does() {
             "  example-shop/default: {}\n  example-shop/web:",
         ),
     );
-    let said = checkout.succeeds(&format!("{APPLY} --prune")).await;
+    let output = checkout.succeeds(&format!("{APPLY} --prune")).await;
     assert!(
-        said.contains("name: \"office\" → \"hq\"")
-            && said.contains("move trunk example-shop/web/resold"),
-        "{said}"
+        output.contains("name: \"office\" → \"hq\"")
+            && output.contains("move trunk example-shop/web/resold"),
+        "{output}"
     );
     assert_eq!(commits(&checkout), before);
 
     checkout.edit("example-key", "distinctive");
-    let said = checkout.succeeds(APPLY).await;
+    let output = checkout.succeeds(APPLY).await;
     assert!(
-        said.starts_with("update connection example-corp/production/hq")
-            && said.contains("key: replaced")
-            && !said.contains("distinctive"),
-        "{said}"
+        output.starts_with("update connection example-corp/production/hq")
+            && output.contains("key: replaced")
+            && !output.contains("distinctive"),
+        "{output}"
     );
     assert!(
         device(&checkout, EDGE)
@@ -152,16 +155,16 @@ async fn a_file_that_does_not_fit_the_api_changes_nothing() {
         .succeeds(&format!("trunkline trunk create {port}"))
         .await;
     checkout.edit("key: example-key", "key: '*** hidden ***'");
-    let said = checkout.fails(&format!("{APPLY} --prune")).await;
+    let output = checkout.fails(&format!("{APPLY} --prune")).await;
     assert!(
-        said.contains(
+        output.contains(
             "Both trunk tenant-a/default/theirs and trunk example-corp/production/amsterdam have the service VLAN 100"
         ),
-        "{said}"
+        "{output}"
     );
     assert!(
-        said.contains("no key to keep for connection example-corp/production/office"),
-        "{said}"
+        output.contains("no key to keep for connection example-corp/production/office"),
+        "{output}"
     );
     assert_eq!(cloud.database.count("operations").await, 1);
 }
@@ -179,14 +182,14 @@ async fn a_refused_step_fails_alone_and_quotas_give_way() {
     cloud
         .set_faults(EDGE, json!({"rejectContaining": "65011"}))
         .await;
-    let said = checkout.fails(APPLY).await;
+    let output = checkout.fails(APPLY).await;
     assert!(
-        said.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"),
-        "{said}"
+        output.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"),
+        "{output}"
     );
     assert!(
-        said.contains("is in the API\ncreate connection example-corp/production/more11: A device of ams-1-a refused"),
-        "{said}"
+        output.contains("is in the API\ncreate connection example-corp/production/more11: A device of ams-1-a refused"),
+        "{output}"
     );
     assert_eq!(cloud.pool(AMS, "HANDOFF_VLAN").await[1..], [2, 0]);
 }

@@ -1,4 +1,4 @@
-//! From a config file to the API, and back.
+//! Tests moving a network from a config file to the API, and back.
 
 mod apply;
 mod pins;
@@ -26,7 +26,8 @@ const DEVICES: [&str; 6] = [
     "fra-access-1",
 ];
 
-/// With the example config file and its inventory.
+/// Returns a checkout with the example config file and its inventory. Its programs use `cloud`, if
+/// one is given.
 pub fn example(cloud: Option<&TestCloud>) -> Checkout {
     let checkout = cloud.map_or_else(
         || Checkout::without_server(EXAMPLE_INVENTORY),
@@ -39,7 +40,7 @@ pub fn example(cloud: Option<&TestCloud>) -> Checkout {
     checkout
 }
 
-/// A new installation to which the example's two files have been applied.
+/// Starts a new installation, and applies the example's two files to it.
 pub async fn applied_example() -> (TestCloud, Checkout) {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
@@ -55,6 +56,7 @@ fn device(checkout: &Checkout, name: &str) -> SimState {
     checkout.simulator().state(&name.parse().unwrap()).unwrap()
 }
 
+/// Returns how often each of `DEVICES` has committed.
 fn commits(checkout: &Checkout) -> [u64; 6] {
     DEVICES.map(|name| device(checkout, name).commits)
 }
@@ -63,9 +65,10 @@ fn commits(checkout: &Checkout) -> [u64; 6] {
 async fn a_network_goes_through_all_five_stages_and_back() {
     let cloud = TestCloud::untouched().await;
     let checkout = Checkout::new(&cloud, &test_inventory().to_string());
-    let look = async || {
+    let device_summary = async || {
         let states = ["ams-access-1", EDGE].map(|name| cloud.device(name));
-        // The simulator keeps the order of the text that it was last given, which follows the resources' ids.
+        // The lines are sorted, because their order on a simulated device follows the resources'
+        // random ids.
         let mut lines: Vec<_> = states
             .iter()
             .flat_map(|state| state.config.lines())
@@ -92,7 +95,7 @@ async fn a_network_goes_through_all_five_stages_and_back() {
             cluster: AMS,
             switch: "ams-access-1",
         },
-        look,
+        device_summary,
         undisturbed,
     )
     .await;

@@ -1,4 +1,4 @@
-//! Values that staff pin go through the same pools as allotted ones.
+//! Checks that values which staff pin go through the same pools as allotted values.
 
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -7,13 +7,13 @@ use trunkline_tests::{Res, TestCloud, connection_body, path, refused};
 
 use super::{AMS, EDGE};
 
-fn trunk(cloud: &TestCloud, port: &str, vlan: u16) -> Value {
+fn pinned_trunk(cloud: &TestCloud, port: &str, vlan: u16) -> Value {
     let mut body = cloud.trunk_body("ams-1");
     body["pinned"] = json!({"clusterId": AMS, "accessDeviceName": "ams-access-1", "portNames": [port], "serviceVlanId": vlan});
     body
 }
 
-fn connection(trunk: &Res, vlan: u16, handoff: u16) -> Value {
+fn pinned_connection(trunk: &Res, vlan: u16, handoff: u16) -> Value {
     let mut body = connection_body(trunk, vlan);
     body["pinned"] = json!({"clusterId": AMS, "handoffVlanId": handoff});
     body
@@ -22,7 +22,7 @@ fn connection(trunk: &Res, vlan: u16, handoff: u16) -> Value {
 #[tokio::test]
 async fn only_the_installations_staff_may_pin_or_backdate() {
     let cloud = TestCloud::start().await;
-    let own = cloud.active_trunk("ams-1").await;
+    let tenant_trunk = cloud.active_trunk("ams-1").await;
     let tenant = cloud.tenant.get::<Value>("/admin/v1/me").await.unwrap()["subject"].take();
     let grant = json!({"subject": tenant, "role": "support", "organizationId": cloud.organization});
     cloud
@@ -33,41 +33,44 @@ async fn only_the_installations_staff_may_pin_or_backdate() {
     refused(
         cloud
             .tenant
-            .post(path::TRUNKS, &trunk(&cloud, "port9", 109))
+            .post(path::TRUNKS, &pinned_trunk(&cloud, "port9", 109))
             .await,
         Reason::PermissionDenied,
     );
     refused(
         cloud
             .tenant
-            .post(path::PRIVATE, &connection(&own, 10, 1500))
+            .post(path::PRIVATE, &pinned_connection(&tenant_trunk, 10, 1500))
             .await,
         Reason::PermissionDenied,
     );
     let backdate =
         json!({"pinned": {"createdAt": "2020-01-02", "activatedAt": "2020-02-03T04:05:06+01:00"}});
     refused(
-        cloud.tenant.patch(&own.to_string(), &backdate).await,
+        cloud
+            .tenant
+            .patch(&tenant_trunk.to_string(), &backdate)
+            .await,
         Reason::PermissionDenied,
     );
 
-    let order = cloud.update(&own, backdate).await;
+    let order = cloud.update(&tenant_trunk, backdate).await;
     assert!(order.ends().await.created_at.unwrap().to_string().as_str() > "2021");
-    let shown = cloud.get(&own).await;
+    let shown = cloud.get(&tenant_trunk).await;
     assert_eq!(
         (&shown["createdAt"], &shown["pinned"]),
         (&json!("2020-01-02T00:00:00Z"), &Value::Null)
     );
     assert_eq!(
         cloud
-            .activation(&own)
+            .activation(&tenant_trunk)
             .await
             .activated_at
             .unwrap()
             .to_string(),
         "2020-02-03 03:05:06 UTC"
     );
-    // The earlier system has billed the past.
+    // Metering does not go back to the pinned date, because the earlier system has billed the past.
     assert_eq!(
         cloud
             .database
@@ -81,34 +84,38 @@ async fn only_the_installations_staff_may_pin_or_backdate() {
 async fn a_pin_must_be_in_its_pool_and_free() {
     let cloud = TestCloud::start().await;
     let first = cloud
-        .create(path::TRUNKS, trunk(&cloud, "port1", 100))
+        .create(path::TRUNKS, pinned_trunk(&cloud, "port1", 100))
         .await
         .succeeds()
         .await;
     let edited = |field: &str, value: Value| {
-        let mut body = trunk(&cloud, "port2", 101);
+        let mut body = pinned_trunk(&cloud, "port2", 101);
         body["pinned"][field] = value;
         body
     };
     for (body, field, reason) in [
-        (trunk(&cloud, "port1", 101), "portNames", Reason::PinTaken),
         (
-            trunk(&cloud, "port2", 100),
+            pinned_trunk(&cloud, "port1", 101),
+            "portNames",
+            Reason::PinTaken,
+        ),
+        (
+            pinned_trunk(&cloud, "port2", 100),
             "serviceVlanId",
             Reason::PinTaken,
         ),
         (
-            trunk(&cloud, "port2", 1000),
+            pinned_trunk(&cloud, "port2", 1000),
             "serviceVlanId",
             Reason::OutOfRange,
         ),
         (
-            trunk(&cloud, "port99", 101),
+            pinned_trunk(&cloud, "port99", 101),
             "portNames",
             Reason::UnknownReference,
         ),
         (
-            trunk(&cloud, "joint1", 101),
+            pinned_trunk(&cloud, "joint1", 101),
             "portNames",
             Reason::InvalidValue,
         ),
@@ -144,12 +151,12 @@ async fn a_pin_must_be_in_its_pool_and_free() {
     refused(
         cloud
             .support
-            .post(path::PRIVATE, &connection(&elsewhere, 10, 1000))
+            .post(path::PRIVATE, &pinned_connection(&elsewhere, 10, 1000))
             .await,
         Reason::InvalidValue,
     );
 
-    // Allotting passes over what is pinned, and a pin cannot take what is in Limbo.
+    // Allotting skips the pinned values, and a pin cannot take a value that is in Limbo.
     let allotted = cloud
         .active_connection(&cloud.active_trunk("ams-1").await, 10)
         .await;
@@ -165,7 +172,7 @@ async fn a_pin_must_be_in_its_pool_and_free() {
     let status = refused(
         cloud
             .support
-            .post(path::PRIVATE, &connection(&first, 10, 1000))
+            .post(path::PRIVATE, &pinned_connection(&first, 10, 1000))
             .await,
         Reason::PinTaken,
     );
@@ -181,7 +188,10 @@ async fn of_many_orders_that_pin_one_value_at_once_exactly_one_gets_it() {
             .finish(
                 cloud
                     .support
-                    .post(path::TRUNKS, &trunk(&cloud, &format!("port{number}"), 500))
+                    .post(
+                        path::TRUNKS,
+                        &pinned_trunk(&cloud, &format!("port{number}"), 500),
+                    )
                     .await?,
             )
             .await
@@ -200,7 +210,7 @@ async fn of_many_orders_that_pin_one_value_at_once_exactly_one_gets_it() {
 async fn new_pins_put_the_old_values_in_limbo_and_a_cancel_brings_them_back() {
     let cloud = TestCloud::start().await;
     let link = cloud.active_private_connection().await;
-    let own = Res {
+    let tenant_trunk = Res {
         collection: path::TRUNKS,
         id: cloud.get(&link).await["trunkConnectionId"]
             .as_str()
@@ -208,7 +218,7 @@ async fn new_pins_put_the_old_values_in_limbo_and_a_cancel_brings_them_back() {
             .to_owned(),
     };
     let repin = async || {
-        let ports = json!({"pinned": trunk(&cloud, "joint1", 777)["pinned"]});
+        let ports = json!({"pinned": pinned_trunk(&cloud, "joint1", 777)["pinned"]});
         let handoff = cloud
             .support
             .patch(
@@ -217,7 +227,7 @@ async fn new_pins_put_the_old_values_in_limbo_and_a_cancel_brings_them_back() {
             )
             .await;
         [
-            cloud.update(&own, ports).await,
+            cloud.update(&tenant_trunk, ports).await,
             trunkline_tests::Order::new(&cloud.support, path::PRIVATE, &handoff.unwrap()),
         ]
     };
@@ -254,7 +264,7 @@ async fn new_pins_put_the_old_values_in_limbo_and_a_cancel_brings_them_back() {
         order.succeeds().await;
     }
     assert_eq!(
-        cloud.get(&own).await["partnerJointInfo"]["partnerId"],
+        cloud.get(&tenant_trunk).await["partnerJointInfo"]["partnerId"],
         "carrier"
     );
     assert_eq!(

@@ -1,4 +1,5 @@
-//! The two files as people save them, and what is said about a bad one.
+//! Tests reading the config file and the inventory in the forms in which people save them, and the
+//! messages about a bad file.
 
 use std::{path::Path, process::Command};
 
@@ -19,6 +20,8 @@ fn read(checkout: &Checkout) -> Result<Loaded, String> {
     load(&checkout.path("config.yaml"), &mut Sources::default()).map_err(problems)
 }
 
+/// Makes these replacements in the example config file, and returns the faults that are reported
+/// for it.
 fn problems(edits: &[(&str, &str)]) -> Vec<String> {
     let checkout = example(None);
     edits.iter().for_each(|(old, new)| checkout.edit(old, new));
@@ -160,7 +163,7 @@ fn no_beginning_of_a_file_passes_for_the_whole() {
 
 #[test]
 fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
-    let found = problems(&[
+    let faults = problems(&[
         ("capacity: 10G", "capacity: 11G"),
         ("activated_at: 2021-04-15", "activated_at: 01/02/2021"),
         ("service_vlan: 300", "service_vlan: 301"),
@@ -187,12 +190,12 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         "config.yaml:59:9: peer_asn: 4200000000 is the cloud's own ASN.",
     ];
     assert!(
-        found.len() == expected.len()
-            && found
+        faults.len() == expected.len()
+            && faults
                 .iter()
                 .zip(expected)
                 .all(|(line, start)| line.starts_with(start)),
-        "{found:#?}"
+        "{faults:#?}"
     );
 
     let checkout = example(None);
@@ -219,7 +222,7 @@ fn a_clash_names_both_holders() {
         ("partner1", "port1"),
         ("service_vlan: 120", "service_vlan: 100"),
     ];
-    let found = problems(
+    let faults = problems(
         &[
             &on_one_switch[..],
             &[("trunk: frankfurt", "trunk: amsterdam")],
@@ -234,7 +237,7 @@ fn a_clash_names_both_holders() {
         format!("handoff_vlan: {connections} the hand-off VLAN 1000 of ams-1-a."),
         format!("connections[1]: {home}/office is in ams-1 too."),
     ] {
-        assert!(found.contains(&clash), "{clash}\n{found}");
+        assert!(faults.contains(&clash), "{clash}\n{faults}");
     }
 }
 
@@ -253,10 +256,10 @@ fn a_key_that_is_written_wrongly_is_neither_dropped_nor_quoted() {
         "key_file: distinctive",
         "key: distinctive\n        key_env: PATH",
     ] {
-        let found = problems(&[("key: example-key", line)]).join("\n");
+        let faults = problems(&[("key: example-key", line)]).join("\n");
         assert!(
-            found.starts_with("config.yaml:2") && !found.contains("distinctive"),
-            "{line}\n{found}"
+            faults.starts_with("config.yaml:2") && !faults.contains("distinctive"),
+            "{line}\n{faults}"
         );
     }
 }
@@ -267,18 +270,18 @@ fn a_repeated_key_and_an_alias_bomb_are_refused() {
         "vlan: 11\n        vlan: 10\n",
         "VLAN: 11\n        vlan: 10\n",
     ] {
-        let found = problems(&[("vlan: 10\n", twice)]);
+        let faults = problems(&[("vlan: 10\n", twice)]);
         assert!(
-            found[0].starts_with("config.yaml:2") && found[0].contains("vlan"),
-            "{found:?}"
+            faults[0].starts_with("config.yaml:2") && faults[0].contains("vlan"),
+            "{faults:?}"
         );
     }
     assert!(problems(&[("office-backup:", "office:")])[0].starts_with("config.yaml:30:7"));
-    let bomb: String = (1..12)
+    let alias_bomb: String = (1..12)
         .map(|i| format!("k{i}: &k{i} [{}]\n", format!("*k{}, ", i - 1).repeat(9)))
         .collect();
     assert!(
-        problems(&[("folders:", &format!("k0: &k0 x\n{bomb}folders:"))])[0]
+        problems(&[("folders:", &format!("k0: &k0 x\n{alias_bomb}folders:"))])[0]
             .contains("cannot be read as YAML")
     );
 }
@@ -302,7 +305,8 @@ async fn the_committed_schemas_are_the_real_ones_and_judge_the_examples() {
         );
 
         let validate = async || {
-            // Editors keep a date as text, where PyYAML would not.
+            // PyYAML turns a date into an object. The script turns it back into text, which is how
+            // an editor's validator sees it.
             let script = "import json, sys, yaml, jsonschema_rs\n\
                 document = json.loads(json.dumps(yaml.safe_load(open(sys.argv[2])), default=str))\n\
                 jsonschema_rs.validate(json.load(open(sys.argv[1])), document)";

@@ -1,4 +1,4 @@
-//! How long a large network takes to import.
+//! Measures how long a large network takes to import.
 
 use std::{
     fmt::Write,
@@ -11,13 +11,15 @@ use trunkline_workflows::Settings;
 
 use super::{AMS, commits};
 
+/// Each switch, with the number of trunks on it.
 const SWITCHES: [(&str, usize); 3] = [
     ("ams-access-1", 20),
     ("ams-access-2", 20),
     ("fra-access-1", 10),
 ];
 
-/// 50 customers over three clusters, each with a trunk, 100 connections that have keys, and a routing instance.
+/// Returns a config file with 50 customers on three clusters. Each has a trunk, 100 connections
+/// with keys, and a routing instance.
 fn network() -> String {
     let mut text = "installation: large\nfolders:\n".to_owned();
     for (switch, port) in SWITCHES
@@ -53,7 +55,10 @@ fn network() -> String {
 #[ignore = "a benchmark, which `make import-bench` runs"]
 async fn five_thousand_connections_import_in_under_two_minutes() {
     let cloud = TestCloud::builder()
-        .with(|builder| (builder.inventory, builder.settings) = (().into(), Settings::default()))
+        .with(|builder| {
+            builder.inventory = serde_json::Value::Null;
+            builder.settings = Settings::default();
+        })
         .start()
         .await;
     cloud.pause_agent().await;

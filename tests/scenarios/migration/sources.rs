@@ -1,4 +1,5 @@
-//! The agent with a config file.
+//! Tests the agent when it takes its config from a file, and its changes between the file and the
+//! API as the source.
 
 use serde_json::json;
 use trunkline_device::SimFaults;
@@ -8,21 +9,21 @@ use super::{AMS, DEVICES, EDGE, commits, device, example};
 
 const DEPLOY: &str = "trunkline-agent deploy config.yaml";
 
-async fn edge_gets(checkout: &Checkout, text: &str) {
+async fn wait_until_edge_has(checkout: &Checkout, text: &str) {
     eventually(&format!("the edge has {text:?}"), async || {
         device(checkout, EDGE).config.contains(text)
     })
     .await;
 }
 
-async fn taken_over(checkout: &Checkout) {
-    let is_the_apis = |name: &&str| {
+async fn wait_for_takeover(checkout: &Checkout) {
+    let is_managed_by_api = |name: &&str| {
         device(checkout, name)
             .marker
             .is_some_and(|marker| !marker.is_from_file())
     };
     eventually("the API has taken over", async || {
-        DEVICES.iter().all(is_the_apis)
+        DEVICES.iter().all(is_managed_by_api)
     })
     .await;
 }
@@ -124,7 +125,7 @@ async fn config_that_is_not_the_files_is_overwritten_only_on_request() {
 }
 
 #[tokio::test]
-async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_trouble() {
+async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_failure() {
     let checkout = example(None);
     checkout.write("office.key", "first-key");
     checkout.edit("key: example-key", "key_file: office.key");
@@ -151,14 +152,14 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
         .simulator()
         .set_config(&EDGE.parse().unwrap(), String::new())
         .unwrap();
-    edge_gets(&checkout, "first-key").await;
+    wait_until_edge_has(&checkout, "first-key").await;
 
     checkout.write("config.yaml", &whole);
     agent.shows("trunkline_agent_file_valid 1").await;
     checkout.write("office.key", "second-key");
-    edge_gets(&checkout, "second-key").await;
+    wait_until_edge_has(&checkout, "second-key").await;
 
-    // The edge comes first, so it has to be put back when the switch refuses.
+    // The edge router is written first, so its change has to be undone when the switch refuses.
     set_faults(
         &checkout,
         "ams-access-1",
@@ -191,11 +192,14 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_troub
 #[tokio::test]
 async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
     let cloud = TestCloud::untouched().await;
-    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent_api = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut checkout = example(Some(&cloud));
     checkout.token = "tl_unknown".to_owned();
     for (api, asn) in [
-        (format!("http://{}", mute.local_addr().unwrap()), 65001),
+        (
+            format!("http://{}", silent_api.local_addr().unwrap()),
+            65001,
+        ),
         (cloud.server.url.clone(), 65002),
     ] {
         checkout.api = api;
@@ -204,7 +208,7 @@ async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
             .shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 1")
             .await;
         checkout.edit(&asn.to_string(), &(asn + 1).to_string());
-        edge_gets(&checkout, &format!("remote-as {}", asn + 1)).await;
+        wait_until_edge_has(&checkout, &format!("remote-as {}", asn + 1)).await;
         agent.stop().await;
     }
     checkout.token = cloud.accounts.tokens.admin.clone();
@@ -225,12 +229,13 @@ async fn a_file_that_a_device_refuses_is_neither_pushed_nor_reported_deployed() 
         .set_faults(EDGE, json!({"rejectContaining": "65002"}))
         .await;
     checkout.edit("65001", "65002");
-    let found = cloud
-        .compared(AMS, |found| !found.differences.is_empty())
+    let comparison = cloud
+        .compared(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     assert!(
-        found.differences[0].field == "deployed" && found.push_error.contains("not on ams-1-a"),
-        "{found:?}"
+        comparison.differences[0].field == "deployed"
+            && comparison.push_error.contains("not on ams-1-a"),
+        "{comparison:?}"
     );
     assert_eq!(
         cloud.cluster(AMS).await.last_new_version,
@@ -255,15 +260,15 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
     let order = checkout
         .succeeds(&format!("{rotate} {}", cloud.accounts.tokens.support))
         .await;
-    let found = cloud
-        .compared(AMS, |found| !found.differences.is_empty())
+    let comparison = cloud
+        .compared(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     let hidden = "*** hidden ***";
     assert_eq!(
-        json!(found.differences),
+        json!(comparison.differences),
         json!([{"resource": "connection example-corp/production/office", "field": "key", "file": hidden, "api": hidden}])
     );
-    // An order that the file comes to agree with is done.
+    // A waiting order finishes once the file has been edited to agree with it.
     checkout.edit("example-key", "other-secret");
     cloud
         .support
@@ -318,13 +323,13 @@ async fn an_import_that_is_half_done_never_reaches_the_devices() {
         .await;
 
     let agent = checkout.agent("api");
-    let found = cloud
-        .compared(AMS, |found| !found.differences.is_empty())
+    let comparison = cloud
+        .compared(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     assert!(
-        found.differences[0].resource == "device ams-edge-1"
-            && found.differences[0].api.contains("10.128.0.0/24"),
-        "{found:?}"
+        comparison.differences[0].resource == "device ams-edge-1"
+            && comparison.differences[0].api.contains("10.128.0.0/24"),
+        "{comparison:?}"
     );
     assert_eq!(
         (cloud.cluster(AMS).await.dirty_version.0, commits(&checkout)),
@@ -332,7 +337,7 @@ async fn an_import_that_is_half_done_never_reaches_the_devices() {
     );
 
     checkout.succeeds("trunkline apply -f config.yaml").await;
-    taken_over(&checkout).await;
+    wait_for_takeover(&checkout).await;
     assert_eq!(commits(&checkout), [1; 6]);
     assert!(
         checkout
@@ -348,10 +353,10 @@ async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
     let cloud = TestCloud::untouched().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
-    // Straight from the file to `import`, with an edit that no device has yet.
+    // The agent goes straight from the file to `import`, with an edit that no device has yet.
     checkout.edit("65001", "65002");
     let agent = checkout.agent("import");
-    taken_over(&checkout).await;
+    wait_for_takeover(&checkout).await;
     assert_eq!(commits(&checkout), [2, 1, 1, 1, 2, 1]);
 
     // A tenant's own order, in a folder that the file does not list, outlives the next push.
@@ -359,7 +364,7 @@ async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
         .active_connection(&cloud.active_trunk("fra-1").await, 77)
         .await;
     checkout.edit("65002", "65003");
-    edge_gets(&checkout, "remote-as 65003").await;
+    wait_until_edge_has(&checkout, "remote-as 65003").await;
     assert!(cloud.exists(&connection).await);
     agent.stop().await;
 
@@ -407,12 +412,12 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
     );
     checkout.env.push(("TRUNKLINE_SKIP", "ams-access-1"));
     let _agent = checkout.agent("reconcile");
-    let found = cloud
-        .compared(AMS, |found| found.differences.len() == 1)
+    let comparison = cloud
+        .compared(AMS, |comparison| comparison.differences.len() == 1)
         .await;
     assert_eq!(
         (
-            &*found.differences[0].resource,
+            &*comparison.differences[0].resource,
             cloud.cluster(AMS).await.deployed_version.0
         ),
         ("device ams-access-1", 0)
@@ -420,7 +425,8 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
     cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud.agrees(AMS).await;
     assert_eq!(commits(&checkout), [1, 0, 1, 1, 1, 1]);
-    // It may have any revision of the file, so its ports and VLANs go to nobody else.
+    // The skipped switch may carry any earlier revision of the file, so its ports and VLANs are
+    // given to nobody else.
     let kept =
         "SELECT DISTINCT kind FROM pool_values WHERE 'ams-access-1' = ANY(devices) ORDER BY 1";
     assert_eq!(cloud.database.select(kept).await, ["PORT", "SERVICE_VLAN"]);
@@ -448,7 +454,7 @@ async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
     );
     checkout.succeeds(DEPLOY).await;
     let _agent = checkout.agent("import");
-    taken_over(&checkout).await;
+    wait_for_takeover(&checkout).await;
     assert_eq!(commits(&checkout), [1; 6]);
 }
 

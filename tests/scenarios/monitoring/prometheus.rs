@@ -1,4 +1,4 @@
-//! A real Prometheus, with the config and the rules that ship in docker/.
+//! Runs a real Prometheus, with the config and the rules that ship in `docker/`.
 
 use std::{
     collections::BTreeSet,
@@ -30,8 +30,8 @@ async fn the_rules_pass_their_unit_tests_and_each_has_a_runbook_entry() {
     promtool
         .args(["test", "rules", "alerts.test.yml"])
         .current_dir(in_repository("docker"));
-    let (code, said) = run_to_end(promtool).await;
-    assert_eq!(code, 0, "{said}");
+    let (code, output) = run_to_end(promtool).await;
+    assert_eq!(code, 0, "{output}");
 
     let read = |name| fs::read_to_string(in_repository("docker").join(name)).unwrap();
     let rules = read("alerts.yml");
@@ -69,7 +69,7 @@ async fn prometheus_scrapes_the_server_and_monapp() {
     let cloud = TestCloud::start().await;
     let connection = cloud.active_private_connection().await;
     let monapp = cloud.monapp("a").await;
-    // The agent of a test has no listener, so its job scrapes nothing.
+    // An agent inside the test's process has no listener, so its job is left without a target.
     let config = fs::read_to_string(in_repository("docker").join("prometheus.yml"))
         .unwrap()
         .replace("15s", "1s");
@@ -83,16 +83,16 @@ async fn prometheus_scrapes_the_server_and_monapp() {
     .await;
 
     prometheus
-        .has(&format!(
+        .wait_for(&format!(
             "trunkline_connection_bgp_up{{resource_id='{}'}} == 1",
             connection.id
         ))
         .await;
     prometheus
-        .has("rate(trunkline_trunk_bytes_total{direction='from-cloud'}[10s]) > 0")
+        .wait_for("rate(trunkline_trunk_bytes_total{direction='from-cloud'}[10s]) > 0")
         .await;
     prometheus
-        .has("trunkline_pool_values{kind='PORT',state='BUSY'} == 1")
+        .wait_for("trunkline_pool_values{kind='PORT',state='BUSY'} == 1")
         .await;
 }
 
@@ -109,7 +109,8 @@ async fn a_rate_is_steady_when_scrapes_outpace_polls_and_three_monapps_share_one
                 .await,
         );
     }
-    // Each scrape goes to the next monapp, whose reading may be older than the last one's.
+    // The balancer sends each scrape to the next monapp, whose reading may be older than the
+    // previous monapp's.
     let token = cloud.accounts.tenants[0].token.clone();
     let urls: Vec<_> = monapps
         .iter()
@@ -133,7 +134,9 @@ async fn a_rate_is_steady_when_scrapes_outpace_polls_and_three_monapps_share_one
     .await;
 
     let bytes = "trunkline_trunk_bytes_total{direction='to-cloud'}";
-    prometheus.has(&format!("changes({bytes}[2m]) >= 8")).await;
+    prometheus
+        .wait_for(&format!("changes({bytes}[2m]) >= 8"))
+        .await;
     assert_eq!(
         prometheus.query(&format!("resets({bytes}[2m]) > 0")).await,
         json!([])
@@ -146,9 +149,10 @@ async fn a_rate_is_steady_when_scrapes_outpace_polls_and_three_monapps_share_one
             .await,
         json!([])
     );
-    // The simulated trunk carries 20 to 30 Mbit/s, and swings by less than two thirds of that.
+    // The simulated trunk carries 20 to 30 Mbit/s on average, and its rate swings by less than two
+    // thirds of that.
     prometheus
-        .has(&format!("7e6 < 8 * rate({bytes}[10s]) < 50e6"))
+        .wait_for(&format!("7e6 < 8 * rate({bytes}[10s]) < 50e6"))
         .await;
     let rates = format!("rate({bytes}[8s])[2m:1s]");
     assert_eq!(
@@ -208,7 +212,7 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
                     name == "operator" || query.contains(&zones.folder),
                     "{query} shows other folders"
                 );
-                prometheus.has(query).await;
+                prometheus.wait_for(query).await;
             }
             panels += 1;
         }
@@ -233,28 +237,28 @@ async fn prometheus_receives_remote_write_and_a_deleted_resources_series_end() {
         .monapp_with("a", |monapp| monapp.settings.remote_write = Some(receiver))
         .await;
 
-    let own = format!(
+    let selector = format!(
         "{{resource_id='{}',folder_id='{}'}}",
         connection.id, cloud.folder
     );
     prometheus
-        .has(&format!(
-            "rate(trunkline_connection_bytes_total{own}[1m]) > 0"
+        .wait_for(&format!(
+            "rate(trunkline_connection_bytes_total{selector}[1m]) > 0"
         ))
         .await;
     prometheus
-        .has(&format!("trunkline_connection_bgp_state{own} == 6"))
+        .wait_for(&format!("trunkline_connection_bgp_state{selector} == 6"))
         .await;
     prometheus
-        .has("trunkline_trunk_light_dbm{port='port1',direction='to-cloud'} < 0")
+        .wait_for("trunkline_trunk_light_dbm{port='port1',direction='to-cloud'} < 0")
         .await;
     cloud.delete(&connection).await.succeeds().await;
-    // Left to itself, Prometheus would show them for five more minutes.
+    // If monapp did not mark the series as ended, Prometheus would show them for five more minutes.
     eventually("its series have ended", async || {
-        prometheus.query(&own).await == json!([])
+        prometheus.query(&selector).await == json!([])
     })
     .await;
-    prometheus.has("trunkline_trunk_link_up == 1").await;
+    prometheus.wait_for("trunkline_trunk_link_up == 1").await;
 }
 
 #[tokio::test]
@@ -295,11 +299,11 @@ async fn each_remote_write_holds_one_folder_and_names_it() {
         let body = snap::raw::Decoder::new()
             .decompress_vec(&post.body)
             .unwrap();
-        let held = [&cloud.folder, &stranger.folder]
+        let folders_in_body = [&cloud.folder, &stranger.folder]
             .into_iter()
             .filter(|id| String::from_utf8_lossy(&body).contains(*id));
         assert_eq!(
-            held.collect::<Vec<_>>(),
+            folders_in_body.collect::<Vec<_>>(),
             [post.headers["X-Tenant"].to_str().unwrap()]
         );
         assert_eq!(post.headers["Authorization"], "Bearer secret");
@@ -349,7 +353,8 @@ impl Prometheus {
         reply["data"]["result"].take()
     }
 
-    async fn has(&self, query: &str) {
+    /// Waits until the query returns at least one series.
+    async fn wait_for(&self, query: &str) {
         until(query, async || self.query(query).await.get(0).map(drop)).await;
     }
 }

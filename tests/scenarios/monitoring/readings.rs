@@ -1,4 +1,4 @@
-//! What monapp and the API show of simulated devices.
+//! Tests what monapp and the API show about simulated devices.
 
 use futures::future::join_all;
 use serde_json::json;
@@ -80,7 +80,7 @@ async fn a_link_has_health_and_series_until_it_is_deleted() {
         &format!("trunkline_connection_bytes_total{{direction=\"to-cloud\",{labels}}}"),
     )
     .unwrap();
-    let now = async || {
+    let current_bytes = async || {
         monapp
             .value(
                 &connection,
@@ -88,7 +88,10 @@ async fn a_link_has_health_and_series_until_it_is_deleted() {
             )
             .await
     };
-    eventually("the counter has risen", async || now().await > bytes).await;
+    eventually("the counter has risen", async || {
+        current_bytes().await > bytes
+    })
+    .await;
 
     cloud.delete(&connection).await.succeeds().await;
     monapp
@@ -155,18 +158,20 @@ async fn a_dead_devices_data_is_unknown_and_the_others_go_on() {
             && unknown.prefixes_received.is_none()
             && unknown.read_at.is_some()
     );
-    let seen = cloud
+    let alive_health = cloud
         .health(&alive, |health| health.read_at > unknown.read_at)
         .await;
     assert_eq!(cloud.health(&dead, |_| true).await.traffic, unknown.traffic);
 
-    // No point stands for the gap.
+    // When the device is back, the traffic has no point for the time in which it could not be read.
     cloud.set_faults(EDGE, json!({})).await;
-    let back = cloud
+    let recovered = cloud
         .health(&dead, |health| health.traffic.len() > unknown.traffic.len())
         .await;
-    let first = &back.traffic[unknown.traffic.len()];
-    assert!(Some(first.time) > seen.read_at && first.traffic.to_cloud_bits_per_second > 0.0);
+    let first = &recovered.traffic[unknown.traffic.len()];
+    assert!(
+        Some(first.time) > alive_health.read_at && first.traffic.to_cloud_bits_per_second > 0.0
+    );
 }
 
 #[tokio::test]
@@ -222,19 +227,19 @@ async fn three_monapps_count_each_link_once_and_any_one_is_enough() {
     let connection = cloud.active_private_connection().await;
     let mut monapps = join_all(["a", "b", "c"].map(|id| cloud.monapp(id))).await;
     while !monapps.is_empty() {
-        let speaker = async || {
+        let exporter = async || {
             let texts = join_all(monapps.iter().map(|monapp| monapp.metrics())).await;
             let all_read = texts
                 .iter()
                 .all(|text| text.contains("trunkline_monapp_device_up{device=\"ams-edge-1\"} 1"));
-            let mut speakers =
+            let mut exporters =
                 (0..texts.len()).filter(|index| texts[*index].contains(&connection.id));
-            speakers
+            exporters
                 .next()
-                .filter(|_| all_read && speakers.next().is_none())
+                .filter(|_| all_read && exporters.next().is_none())
         };
-        let speaker =
-            trunkline_tests::until("all read the edge, and one speaks for it", speaker).await;
+        let exporter =
+            trunkline_tests::until("all read the edge, and one speaks for it", exporter).await;
         for monapp in &monapps {
             let url = format!("{}/metrics/folders/{}", monapp.url, cloud.folder);
             let answers = async || {
@@ -249,7 +254,7 @@ async fn three_monapps_count_each_link_once_and_any_one_is_enough() {
         cloud
             .health(&connection, |health| health.read_at > Some(now))
             .await;
-        monapps.remove(speaker);
+        monapps.remove(exporter);
     }
 }
 

@@ -1,21 +1,21 @@
-//! Vendor gear, read from a real snmpd. No vendor's own system takes part.
+//! Reads vendors' devices over SNMP, with a real snmpd in their place. No vendor's own system takes
+//! part.
 
 use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use trunkline::local::Process;
 use trunkline_device::{Access, AuthProtocol, Failure, PrivProtocol, Sensors, Snmp};
 use trunkline_domain::telemetry::{BgpState, Counters, DownCause, Reading, Session, Watchlist};
-use trunkline_tests::{TestCloud, program, run_to_end};
 
 use super::{snmp_objects::*, snmpd::*};
-use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from, inventory, watched};
+use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from, watched};
 
-const CONNECT: &str = "ssh://agent@127.0.0.1";
-/// For a read that is to succeed, and for one that waits in vain.
-const LONG: Duration = Duration::from_secs(60);
-const SHORT: Duration = Duration::from_secs(4);
+pub const CONNECT: &str = "ssh://agent@127.0.0.1";
+/// The timeout for a read that should succeed.
+const LONG_TIMEOUT: Duration = Duration::from_secs(60);
+/// The timeout for a read that is expected to get no answer.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[tokio::test]
 async fn a_switch_shows_each_trunk_its_own_ports_and_a_partners_only_its_link() {
@@ -49,7 +49,10 @@ async fn a_switch_shows_each_trunk_its_own_ports_and_a_partners_only_its_link() 
         ];
         let list = watchlist(vendor, trunks.map(|ports| json!({"trunk": ports})));
         for snmp in both_versions(&snmpd) {
-            let [single, lag, partner] = read(snmp, &list, LONG).await.unwrap().map(Option::unwrap);
+            let [single, lag, partner] = read(snmp, &list, LONG_TIMEOUT)
+                .await
+                .unwrap()
+                .map(Option::unwrap);
             assert_eq!([single.to_cloud, single.from_cloud], counters(1));
             assert_eq!(
                 (single.state.link_up, single.state.lag_members_up),
@@ -86,7 +89,7 @@ async fn a_split_cage_gives_each_port_only_its_own_lanes() {
         ARISTA,
         ["Ethernet49/1", "Ethernet49/3"].map(|port| json!({"trunk": {"single": port}})),
     );
-    let [first, second] = read(v2c(&snmpd), &list, LONG)
+    let [first, second] = read(v2c(&snmpd), &list, LONG_TIMEOUT)
         .await
         .unwrap()
         .map(Option::unwrap);
@@ -110,7 +113,7 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
         juniper_vrf(1, 6),
         juniper_vrf(2, 3),
     ];
-    for (vendor, [default, first, second], way) in [
+    for (vendor, [default, first, second], reason_prefix) in [
         (CISCO, cisco, ""),
         (JUNIPER, juniper, "Notification sent: "),
     ] {
@@ -121,7 +124,9 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
         .await;
         let session = |state, number: u32, up: bool| Session {
             state,
-            last_reason: Some(format!("{way}Maximum number of prefixes reached (6/1)")),
+            last_reason: Some(format!(
+                "{reason_prefix}Maximum number of prefixes reached (6/1)"
+            )),
             down_cause: (!up).then_some(DownCause::PrefixLimit),
             age_seconds: up.then_some(100 * number),
             prefixes_received: Some(10 * number + 1),
@@ -129,7 +134,7 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
             bfd_up: Some(up),
         };
         for snmp in both_versions(&snmpd) {
-            let [up, down] = read(snmp, &two_tenants(vendor), LONG)
+            let [up, down] = read(snmp, &two_tenants(vendor), LONG_TIMEOUT)
                 .await
                 .unwrap()
                 .map(Option::unwrap);
@@ -161,9 +166,12 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
 async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_no_routes() {
     let cisco_bfd = cisco_bfd(1, 4) + &cisco_ipv6_bfd(1, 2);
     let juniper_bfd = juniper_bfd(8, "et-0/0/1.1000", 4) + &juniper_ipv6_bfd(9, "et-0/0/1.1000", 2);
-    let vrf = |vendor: Vendor, number, state, error| match vendor.uplink == CISCO.uplink {
-        true => cisco_vrf(number, 6) + &cisco_ipv6(state, error),
-        false => juniper_vrf(number, 6) + &juniper_ipv6(number, state, error),
+    let vrf = |vendor: Vendor, number, state, error| {
+        if vendor.uplink == CISCO.uplink {
+            cisco_vrf(number, 6) + &cisco_ipv6(state, error)
+        } else {
+            juniper_vrf(number, 6) + &juniper_ipv6(number, state, error)
+        }
     };
     for (vendor, default, in_context) in [(CISCO, "", &*cisco_bfd), (JUNIPER, &*juniper_bfd, "")] {
         let first = vrf(vendor, 1, 3, "02 02") + in_context + &neighbors(1, 3);
@@ -176,29 +184,29 @@ async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_
             [1000, 1001].map(|handoff| place(vendor, handoff, &ipv6)),
         );
 
-        let [refused, shut] = read(v2c(&snmpd), &list, LONG)
+        let [refused, shut] = read(v2c(&snmpd), &list, LONG_TIMEOUT)
             .await
             .unwrap()
             .map(|reading| reading.unwrap().state);
-        let brief = |session: &Option<Session>| {
+        let summary = |session: &Option<Session>| {
             session
                 .as_ref()
-                .map(|it| (it.state, it.down_cause, it.bfd_up))
+                .map(|session| (session.state, session.down_cause, session.bfd_up))
         };
         assert_eq!(
-            brief(&refused.session),
+            summary(&refused.session),
             Some((BgpState::Established, None, Some(true)))
         );
         assert_eq!(
-            brief(&refused.ipv6_session),
+            summary(&refused.ipv6_session),
             Some((BgpState::Active, Some(DownCause::WrongAsn), Some(false)))
         );
         assert_eq!(
-            brief(&shut.ipv6_session),
+            summary(&shut.ipv6_session),
             Some((BgpState::Idle, Some(DownCause::Shutdown), None))
         );
         assert_eq!(refused.ipv6_session.unwrap().prefixes_received, Some(66));
-        // Its context shows no table of neighbors.
+        // The second tenant's context has no table of neighbors.
         assert_eq!(shut.into_neighbors(), []);
 
         let sensors = Sensors::new(Access::default(), None)
@@ -215,8 +223,9 @@ async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_
                 .contains("not available on this model")
         );
 
-        // While an operation adds IPv6, the edge has it before the API tells of it.
-        let [early, _] = read(v2c(&snmpd), &two_tenants(vendor), LONG)
+        // While an operation adds IPv6, the edge has the session before the watchlist names it.
+        // Such a session is not reported.
+        let [early, _] = read(v2c(&snmpd), &two_tenants(vendor), LONG_TIMEOUT)
             .await
             .unwrap()
             .map(Option::unwrap);
@@ -238,12 +247,12 @@ async fn an_edge_that_ignores_contexts_shows_nobody_a_session() {
         let shown = subinterfaces(vendor) + &shown;
         let snmpd = Snmpd::start(&shown, &[("tl-v1000", &shown), ("tl-v1001", &shown)]).await;
         for snmp in both_versions(&snmpd) {
-            let readings = read(snmp, &two_tenants(vendor), LONG)
+            let readings = read(snmp, &two_tenants(vendor), LONG_TIMEOUT)
                 .await
                 .unwrap()
                 .map(Option::unwrap);
             assert_eq!(
-                readings.map(|it| (it.state.link_up, it.state.session)),
+                readings.map(|reading| (reading.state.link_up, reading.state.session)),
                 [(Some(true), None), (Some(true), None)]
             );
         }
@@ -255,7 +264,10 @@ async fn a_silent_context_costs_only_its_own_session() {
     let snmpd = Snmpd::start(&subinterfaces(CISCO), &[("tl-v1001", &cisco_vrf(2, 6))]).await;
     let list = two_tenants(CISCO);
     let [v2c, v3] = both_versions(&snmpd);
-    let readings = tokio::join!(read(v2c, &list, 2 * SHORT), read(v3, &list, 2 * SHORT));
+    let readings = tokio::join!(
+        read(v2c, &list, 2 * SHORT_TIMEOUT),
+        read(v3, &list, 2 * SHORT_TIMEOUT)
+    );
     for [silent, other] in
         [readings.0, readings.1].map(|readings| readings.unwrap().map(Option::unwrap))
     {
@@ -269,7 +281,8 @@ async fn a_silent_context_costs_only_its_own_session() {
 
 #[tokio::test]
 async fn what_a_device_lacks_is_unknown() {
-    // Without a negative level, nothing tells Huawei's units apart.
+    // The unit of Huawei's light levels can only be told from a negative level, and this module has
+    // none.
     let ports = interface(1, "10GE1/0/1", true) + &huawei_module(1, "10GE1/0/1", [300, -1], None);
     let objects = without(
         &(ports + &interface(9, "Eth-Trunk100", true)),
@@ -280,7 +293,7 @@ async fn what_a_device_lacks_is_unknown() {
         HUAWEI,
         ["10GE1/0/1", "10GE1/0/2"].map(|port| json!({"trunk": {"lag": [port]}})),
     );
-    let [Some(lag), None] = read(v2c(&snmpd), &list, LONG).await.unwrap() else {
+    let [Some(lag), None] = read(v2c(&snmpd), &list, LONG_TIMEOUT).await.unwrap() else {
         panic!("only the first LAG exists")
     };
     assert_eq!(
@@ -299,7 +312,7 @@ async fn what_a_device_lacks_is_unknown() {
             &[("tl-v1000", &states), ("tl-v1001", "")],
         )
         .await;
-        let [bare, none] = read(v2c(&snmpd), &two_tenants(vendor), LONG)
+        let [bare, none] = read(v2c(&snmpd), &two_tenants(vendor), LONG_TIMEOUT)
             .await
             .unwrap()
             .map(Option::unwrap);
@@ -316,7 +329,7 @@ async fn wrong_credentials_or_a_dead_device_fail_with_a_fix_and_no_secret() {
         Snmpd::start("1.3.6.1.2.1.31.1.1.1.1.1 string lo", &[]),
         Snmpd::start("", &[])
     );
-    // Stopped, it keeps its port.
+    // A frozen snmpd answers nothing, but keeps its port from other tests.
     let mut dead = Snmpd::start("", &[]).await;
     dead.process.signal(Signal::STOP);
     let failures = [
@@ -344,7 +357,7 @@ async fn wrong_credentials_or_a_dead_device_fail_with_a_fix_and_no_secret() {
         (v2c(&empty), "Add IF-MIB"),
     ];
     let check = async |(snmp, fix): (Snmp, &str)| {
-        let message = read::<2>(snmp, &two_tenants(CISCO), SHORT)
+        let message = read::<2>(snmp, &two_tenants(CISCO), SHORT_TIMEOUT)
             .await
             .unwrap_err()
             .message;
@@ -367,129 +380,7 @@ async fn wrong_credentials_or_a_dead_device_fail_with_a_fix_and_no_secret() {
     );
 }
 
-#[tokio::test]
-async fn settings_are_checked_at_the_start_and_no_secret_is_shown() {
-    let v3 = [
-        ("USER", USER),
-        ("AUTH_PASSWORD", AUTH_PASSWORD),
-        ("PRIVACY_PASSWORD", PRIVACY_PASSWORD),
-    ];
-    for (variables, flag, code, said) in [
-        (&v3[..], "--help", 0, "TRUNKLINE_SNMP_AUTH_PASSWORD"),
-        (
-            &[("COMMUNITY", COMMUNITY)],
-            "--help",
-            0,
-            "TRUNKLINE_SNMP_COMMUNITY",
-        ),
-        (&v3, "--snmp-community=s3cret", 2, "cannot be used with"),
-        (&v3[..2], "--snmp-port=161", 2, "--snmp-privacy-password"),
-        (&v3[1..], "--snmp-port=161", 2, "--snmp-user"),
-        (
-            &v3,
-            "--snmp-auth-password=s3cret",
-            1,
-            "--snmp-auth-password must have at least 8",
-        ),
-        (
-            &v3,
-            "--snmp-privacy-password=s3cret",
-            1,
-            "--snmp-privacy-password must have at least 8",
-        ),
-        (&v3, "--snmp-privacy-protocol=des", 1, "a kind of AES"),
-        (&v3, "--snmp-auth-protocol=crc", 2, "--snmp-auth-protocol"),
-        (&[], "--snmp-community=", 1, "must not be empty"),
-    ] {
-        let mut command = program("trunkline-monapp");
-        command.args(["run", "--api=unused", "--token=unused", flag]);
-        command.envs(
-            variables
-                .iter()
-                .map(|(name, value)| (format!("TRUNKLINE_SNMP_{name}"), value)),
-        );
-        let (ended, output) = run_to_end(command).await;
-        assert!(
-            ended == code && output.contains(said) && !output.contains("s3cret"),
-            "{flag}: {ended}, {output}"
-        );
-    }
-}
-
-#[tokio::test]
-async fn the_binary_reads_snmpd_and_a_session_activates_the_trunk() {
-    let mut command = program("trunkline-monapp");
-    let mut inventory = inventory(ARISTA, CISCO);
-    let cloud = TestCloud::builder()
-        .with(|builder| builder.inventory = inventory.clone())
-        .start()
-        .await;
-    let trunk = cloud.active_trunk("ams-1").await;
-    let connection = cloud.active_connection(&trunk, 100).await;
-    // The simulator has taken the config. From here on both devices are the one snmpd.
-    cloud.pause_agent().await;
-    for device in [0, 1] {
-        let connect = format!("{CONNECT}:{}", trunkline::local::free_port().unwrap());
-        inventory["points_of_presence"][0]["clusters"][0]["devices"][device]["connect"] =
-            connect.into();
-    }
-    cloud.put_inventory(&inventory).await.unwrap();
-    assert!(
-        cloud
-            .device("ams-edge-1")
-            .config
-            .contains("snmp-server vrf tl-v1000\n context tl-v1000\n")
-    );
-    let port = |n: u32| {
-        interface(10 + u64::from(n), &format!("Ethernet{n}"), true)
-            + &arista_lane(n, &format!("Ethernet{n}"), [5000; 2])
-    };
-    let objects = subinterfaces(CISCO) + &(1..=3).map(port).collect::<String>();
-    let snmpd = Snmpd::start(
-        &objects,
-        &[("tl-v1000", &(cisco_vrf(1, 6) + &cisco_bfd(1, 4)))],
-    )
-    .await;
-
-    command.args([
-        "run",
-        "--listen=127.0.0.1:0",
-        "--poll-interval=500ms",
-        "--api",
-        &cloud.server.url,
-    ]);
-    command
-        .env("TRUNKLINE_TOKEN", &cloud.accounts.tokens.monapp)
-        .env("TRUNKLINE_LOG", "info,async_snmp=trace");
-    command
-        .env("TRUNKLINE_SNMP_PORT", snmpd.port.to_string())
-        .env("TRUNKLINE_SNMP_USER", USER);
-    command
-        .env("TRUNKLINE_SNMP_AUTH_PASSWORD", AUTH_PASSWORD)
-        .env("TRUNKLINE_SNMP_PRIVACY_PASSWORD", PRIVACY_PASSWORD);
-    let log = tempfile::NamedTempFile::new().unwrap();
-    let monapp = Process::spawn(command, log.path(), Signal::KILL).unwrap();
-
-    let health = cloud
-        .health(&connection, |health| health.bgp_state.is_some())
-        .await;
-    assert_eq!(
-        (health.bgp_state, health.prefixes_received, health.bfd_up),
-        (Some(BgpState::Established), Some(11), Some(true))
-    );
-    let health = cloud
-        .health(&trunk, |health| health.link_state == "UP")
-        .await;
-    assert_eq!(health.light[0].to_cloud_dbm, Some(-3.01));
-    let activation = cloud.activated(&trunk).await;
-    assert_eq!(
-        (&*activation.reason, &activation.connection_id),
-        ("BGP_ESTABLISHED", &connection.id)
-    );
-    assert!(!monapp.output().contains("s3cret"));
-}
-
-/// The links take service VLANs from 100 up.
+/// Returns a watchlist with a link at each place. The links get service VLANs from 100 up.
 fn watchlist<const N: usize>(vendor: Vendor, places: [Value; N]) -> Watchlist {
     let mut device = vendor.device();
     device.connect = CONNECT.parse().unwrap();
@@ -514,8 +405,9 @@ fn place(edge: Vendor, handoff: u16, ipv6: &Value) -> Value {
     json!({"connection": {"downlink": downlink, "vlan": 42, "handoffVlan": handoff, "peerIp": PEER, "ipv6": ipv6}})
 }
 
-/// Those of `two_tenants`, and one on the uplink, which counts the other way round.
-fn subinterfaces(edge: Vendor) -> String {
+/// Returns the subinterfaces of `two_tenants`, and one on the uplink, whose counters run in the
+/// opposite direction.
+pub fn subinterfaces(edge: Vendor) -> String {
     interface(1, &format!("{}1.1000", edge.port), true)
         + &interface(2, &format!("{}1.1001", edge.port), true)
         + &interface(3, &format!("{}.1000", edge.uplink), true)
@@ -557,10 +449,11 @@ fn v3(snmpd: &Snmpd, user: &str, auth: &str, privacy: &str) -> Snmp {
     .unwrap()
 }
 
-/// What `interface` receives, which goes to the cloud, and what it sends.
+/// Returns the counters that `interface` gives this index: first what the interface receives, which
+/// goes to the cloud, and then what it sends.
 fn counters(index: u64) -> [Counters; 2] {
     let small = 100 * index;
-    let big = MANY + 100 * index;
+    let big = COUNTER_BASE + 100 * index;
     [(6, 7 + 8 + 9, 13, 14), (10, 11 + 12 + 13, 19, 20)].map(|(bytes, packets, drops, errors)| {
         Counters {
             bytes: Some(big + bytes),

@@ -1,14 +1,15 @@
-//! What each vendor's device would show, for snmpd to serve. The OIDs are spelled out apart from the reader's.
+//! Builds the SNMP objects that each vendor's device would show, for snmpd to serve. The OIDs are
+//! written out here, and not shared with the code that reads them, so that a wrong OID there shows.
 
 pub const PEER: &str = "10.9.0.2";
 const GATEWAY: &str = "169.254.255.2";
-/// fd00:9::2 and fd00:a9fe:ff00::2.
+/// The addresses fd00:9::2 and fd00:a9fe:ff00::2, as they appear in an OID.
 const IPV6_PEER: &str = "253.0.0.9.0.0.0.0.0.0.0.0.0.0.0.2";
 const IPV6_GATEWAY: &str = "253.0.169.254.255.0.0.0.0.0.0.0.0.0.0.2";
-/// More than 32 bits hold.
-pub const MANY: u64 = 5_000_000_000_000;
+/// The 64-bit counters start here, which is more than 32 bits can hold.
+pub const COUNTER_BASE: u64 = 5_000_000_000_000;
 
-/// Each counter has a value of its own, which tells its interface and its column.
+/// Gives each counter a value of its own, from which its interface and its column can be told.
 pub fn interface(index: u64, name: &str, up: bool) -> String {
     let mut objects = format!("1.3.6.1.2.1.31.1.1.1.1.{index} string {name}\n");
     objects += &format!(
@@ -18,7 +19,7 @@ pub fn interface(index: u64, name: &str, up: bool) -> String {
     for column in 6..=13 {
         objects += &format!(
             "1.3.6.1.2.1.31.1.1.1.{column}.{index} counter64 {}\n",
-            MANY + 100 * index + column
+            COUNTER_BASE + 100 * index + column
         );
     }
     for column in [13, 14, 19, 20] {
@@ -37,7 +38,7 @@ pub fn lacp(index: u64, carrying: bool) -> String {
     )
 }
 
-/// Each pair is what is received and what is sent.
+/// Each pair holds the received and the sent light level.
 pub fn huawei_module(
     entity: u32,
     port: &str,
@@ -53,12 +54,12 @@ pub fn huawei_module(
     objects
 }
 
-/// In ten-thousandths of a milliwatt.
+/// The received and the sent power are in ten-thousandths of a milliwatt.
 pub fn arista_lane(entity: u32, lane: &str, [rx, tx]: [u32; 2]) -> String {
     let mut objects = String::new();
-    for (entity, way, power) in [(10 * entity + 3, "RX", rx), (10 * entity + 2, "TX", tx)] {
+    for (entity, direction, power) in [(10 * entity + 3, "RX", rx), (10 * entity + 2, "TX", tx)] {
         objects += &format!(
-            "1.3.6.1.2.1.47.1.1.1.1.2.{entity} string DOM {way} Power Sensor for {lane}\n"
+            "1.3.6.1.2.1.47.1.1.1.1.2.{entity} string DOM {direction} Power Sensor for {lane}\n"
         );
         for (column, value) in [(1, 6), (2, 8), (3, 4), (4, power), (5, 1)] {
             objects += &format!("1.3.6.1.2.1.99.1.1.1.{column}.{entity} integer {value}\n");
@@ -67,7 +68,9 @@ pub fn arista_lane(entity: u32, lane: &str, [rx, tx]: [u32; 2]) -> String {
     objects
 }
 
-/// A VRF whose tenant is in `state`, and whose gateway is established. Its `number` shows in its age and its prefixes.
+/// Describes a VRF whose session with the tenant is in `state`, and whose session with the gateway
+/// is established. `number` is part of the session's age and its prefix counts, which tells VRFs
+/// apart.
 pub fn cisco_vrf(number: u32, state: u32) -> String {
     let bgp = "1.3.6.1.4.1.9.9.187.1.2";
     format!(
@@ -85,7 +88,7 @@ pub fn cisco_bfd(if_index: u32, state: u32) -> String {
     format!("{bfd}.6.9{if_index} integer {state}\n{bfd}.25.9{if_index} integer {if_index}\n")
 }
 
-/// The same for Junos, where `number` is the routing instance's too.
+/// Describes the same VRF as `cisco_vrf`, for Junos. `number` is also the routing instance's index.
 pub fn juniper_vrf(number: u32, state: u32) -> String {
     let local = if state == 6 {
         "1.10.9.0.1"
@@ -115,7 +118,8 @@ pub fn juniper_bfd(session: u32, interface: &str, state: u32) -> String {
     )
 }
 
-/// A VRF's two IPv6 neighbors. The tenant is stopped if it is Idle.
+/// Describes a VRF's two IPv6 neighbors. If the tenant's session is Idle, it also shows as stopped
+/// by an administrator.
 pub fn cisco_ipv6(state: u32, error: &str) -> String {
     let bgp = "1.3.6.1.4.1.9.9.187.1.2";
     let status = if state == 1 { 1 } else { 2 };
@@ -150,7 +154,8 @@ pub fn juniper_ipv6_bfd(session: u32, interface: &str, state: u32) -> String {
         + &format!("1.3.6.1.4.1.2636.5.3.1.1.2.1.13.{session} integer 2\n")
 }
 
-/// The tenant has answered ARP, and only the gateway has answered neighbor discovery.
+/// Describes neighbor tables in which the tenant has answered ARP, and only the gateway has
+/// answered neighbor discovery.
 pub fn neighbors(downlink: u32, uplink: u32) -> String {
     format!(
         "1.3.6.1.2.1.4.22.1.2.{downlink}.{PEER} octet 02 00 00 00 00 0a\n\
@@ -158,7 +163,7 @@ pub fn neighbors(downlink: u32, uplink: u32) -> String {
     )
 }
 
-/// Leaves out these columns.
+/// Returns the objects without those in these columns.
 pub fn without(objects: &str, columns: &[&str]) -> String {
     let kept = objects.lines().filter(|line| {
         !columns

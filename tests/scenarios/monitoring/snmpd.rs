@@ -1,4 +1,4 @@
-//! A real snmpd on a loopback port, which shows only the objects that it is given.
+//! Runs a real snmpd on a loopback port, which shows only the objects that it is given.
 
 use std::{fs, process::Command};
 
@@ -20,10 +20,12 @@ pub struct Snmpd {
 }
 
 impl Snmpd {
-    /// Each line of `objects` is an OID, a type and a value. A context is a name and its own objects.
+    /// Each line of `objects` is an OID, a type and a value. Each context has a name and objects of
+    /// its own.
     pub async fn start(objects: &str, contexts: &[(&str, &str)]) -> Self {
-        // Only `proxy` can fill a context, so each has another snmpd behind it.
-        let behind = join_all(
+        // snmpd can fill a context only through `proxy`, so each context has another snmpd behind
+        // it.
+        let backends = join_all(
             contexts
                 .iter()
                 .map(|(_, objects)| Box::pin(Self::start(objects, &[]))),
@@ -56,12 +58,13 @@ impl Snmpd {
                 file.display()
             );
         }
-        for ((name, _), behind) in contexts.iter().zip(&behind) {
+        for ((name, _), backend) in contexts.iter().zip(&backends) {
             config += &format!(
                 "proxy -Cn {name} -v 2c -c {COMMUNITY} -t 30 127.0.0.1:{} .1.3.6.1\n",
-                behind.port
+                backend.port
             );
-            // As Junos spells it, and as IOS XR is told to.
+            // The first form of community is Junos's own, and the second is the one that Trunkline
+            // configures on IOS XR.
             for community in [format!("{name}@{COMMUNITY}"), format!("{COMMUNITY}-{name}")] {
                 config += &format!("com2sec -Cn {name} reader 127.0.0.1 {community}\n");
             }
@@ -79,7 +82,7 @@ impl Snmpd {
                 "-c",
             ])
             .arg(dir.path().join("test.conf"));
-        // Only root has sbin on its path.
+        // snmpd is in /usr/sbin, which only root has on its path.
         command.env(
             "PATH",
             format!("{}:/usr/sbin", std::env::var("PATH").unwrap()),
@@ -92,7 +95,7 @@ impl Snmpd {
         Self {
             port,
             process,
-            _contexts: behind,
+            _contexts: backends,
             _dir: dir,
         }
     }

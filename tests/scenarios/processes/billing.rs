@@ -1,4 +1,4 @@
-//! Billing in three zones, while servers and monapps die.
+//! Tests billing in three zones, while servers and monapps are killed.
 
 use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
@@ -9,13 +9,14 @@ use trunkline_tests::{Layout, Receiver, eventually};
 
 const TRUNKS: i64 = 6;
 const HOURS: i64 = 500;
-/// The start of 2020.
+/// The start of 2020, as a Unix time.
 const START: i64 = 1_577_836_800;
 
 #[tokio::test]
 async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly_once() {
     let receiver = Receiver::start(200).await;
-    // So that a server often dies after its post has arrived, and before it has noted that.
+    // With this delay, a server is often killed after its post has arrived, but before it has
+    // recorded that.
     receiver.delay_by(300);
     let mut zones = Layout::of(3)
         .brisk()
@@ -33,11 +34,11 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
             let trunk = cloud.active_trunk("ams-1").await;
             cloud.active_connection(&trunk, 100).await;
             cloud.activated(&trunk).await;
-            let own = format!("WHERE trunk_id = '{}'", trunk.id);
+            let of_trunk = format!("WHERE trunk_id = '{}'", trunk.id);
             let start = format!("to_timestamp({START})");
             let rewind = format!(
-                "UPDATE activations SET activated_at = {start} {own};
-                 UPDATE spans SET metered_until = {start}, ended_at = {start} + interval '{HOURS} hours' {own}"
+                "UPDATE activations SET activated_at = {start} {of_trunk};
+                 UPDATE spans SET metered_until = {start}, ended_at = {start} + interval '{HOURS} hours' {of_trunk}"
             );
             database.execute(&rewind).await;
         }
@@ -52,14 +53,14 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
         billed.set(true);
     };
     let kill = async {
-        let mut dice = StdRng::seed_from_u64(1);
+        let mut random = StdRng::seed_from_u64(1);
         let mut kills = 0;
         while !billed.get() || kills < 10 {
-            tokio::time::sleep(Duration::from_millis(dice.random_range(0..400))).await;
-            let zone = dice.random_range(0..3);
+            tokio::time::sleep(Duration::from_millis(random.random_range(0..400))).await;
+            let zone = random.random_range(0..3);
             monapps[zone].stop(Signal::KILL).await;
             monapps[zone] = zones.monapp(zone);
-            zones.restart_server(dice.random_range(0..3)).await;
+            zones.restart_server(random.random_range(0..3)).await;
             kills += 1;
         }
     };

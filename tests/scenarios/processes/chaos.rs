@@ -1,4 +1,4 @@
-//! A short chaos run. The `chaos` binary does the long one.
+//! Does a short chaos run. The `chaos` example does the long one.
 
 use trunkline_tests::{
     chaos::{self, Fault, Outage, Plan},

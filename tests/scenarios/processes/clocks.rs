@@ -1,4 +1,4 @@
-//! Servers whose clocks disagree.
+//! Tests servers whose clocks disagree.
 
 use rustix::process::Signal;
 use trunkline::local::{Process, free_port};
@@ -25,7 +25,7 @@ async fn a_server_whose_clock_is_an_hour_ahead_ends_no_other_worker_and_its_orde
         .unwrap()
         .get_connection()
         .unwrap();
-    // Each worker's name and last heartbeat, the earliest first.
+    // Returns each worker's name and last heartbeat, with the earliest heartbeat first.
     let mut heartbeats = || -> Vec<(String, i64)> {
         redis::cmd("ZRANGE")
             .arg(&key)
@@ -34,7 +34,7 @@ async fn a_server_whose_clock_is_an_hour_ahead_ends_no_other_worker_and_its_orde
             .unwrap()
     };
     let first = until("both have a worker", async || {
-        Some(heartbeats()).filter(|all| all.len() == 2)
+        Some(heartbeats()).filter(|workers| workers.len() == 2)
     })
     .await;
     assert!(

@@ -1,4 +1,4 @@
-//! `migrate`, `check` and `admin-token`, and what `serve` refuses at its start.
+//! Tests `migrate`, `check` and `admin-token`, and what `serve` refuses at its start.
 
 use futures::future::join_all;
 use rustix::process::Signal;
@@ -18,7 +18,7 @@ async fn of_several_migrations_at_once_one_does_the_work_and_all_succeed() {
     assert!(
         runs[1..]
             .iter()
-            .all(|(_, said)| said == "The database is up to date."),
+            .all(|(_, output)| output == "The database is up to date."),
         "{runs:#?}"
     );
     assert_eq!(database.count("installation").await, 1);
@@ -38,10 +38,10 @@ async fn check_passes_a_sound_installation_and_names_the_invariant_in_a_broken_o
         .database
         .execute("UPDATE usage SET used = used + 1 WHERE measure = 'trunks'")
         .await;
-    let (code, said) = cloud.database.run(&["check"]).await;
+    let (code, output) = cloud.database.run(&["check"]).await;
     assert!(
-        code == 1 && said.starts_with("invariant 3: ") && said.contains("trunks"),
-        "{code}: {said}"
+        code == 1 && output.starts_with("invariant 3: ") && output.contains("trunks"),
+        "{code}: {output}"
     );
 }
 
@@ -49,10 +49,10 @@ async fn check_passes_a_sound_installation_and_names_the_invariant_in_a_broken_o
 async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
     let database = Database::empty().await;
     let dir = tempfile::tempdir().unwrap();
-    let (code, said) = database.run(&["admin-token"]).await;
+    let (code, output) = database.run(&["admin-token"]).await;
     assert!(
-        code == 1 && said.contains("run `trunkline migrate`"),
-        "{code}: {said}"
+        code == 1 && output.contains("run `trunkline migrate`"),
+        "{code}: {output}"
     );
 
     let redis = Redis::start(dir.path()).await.unwrap();
@@ -72,9 +72,12 @@ async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
         )
         .await
         .unwrap();
-    for other in ["", "admin", &token[..token.len() - 1], &database.secret_key] {
+    for wrong_token in ["", "admin", &token[..token.len() - 1], &database.secret_key] {
         refused(
-            admin.with_token(other).get("/admin/v1/organizations").await,
+            admin
+                .with_token(wrong_token)
+                .get("/admin/v1/organizations")
+                .await,
             Reason::Unauthenticated,
         );
     }
@@ -92,7 +95,7 @@ async fn a_wrong_or_malformed_secret_key_is_refused_at_the_start_and_not_quoted(
         (wrong, "the secret key is not the one"),
         (malformed, "--secret-key: "),
     ] {
-        let (code, said) = database
+        let (code, output) = database
             .run(&[
                 "serve",
                 "--redis-url",
@@ -101,8 +104,8 @@ async fn a_wrong_or_malformed_secret_key_is_refused_at_the_start_and_not_quoted(
             ])
             .await;
         assert!(
-            code == 1 && said.contains(advice) && !said.contains(&database.secret_key),
-            "{code}: {said}"
+            code == 1 && output.contains(advice) && !output.contains(&database.secret_key),
+            "{code}: {output}"
         );
     }
 }

@@ -1,4 +1,4 @@
-//! `trunkline dev`, in a folder that only its owner may enter.
+//! Runs `trunkline dev`, in a folder that only its owner may enter.
 
 use std::{fs, net::TcpStream, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
@@ -17,7 +17,7 @@ async fn the_demo_ends_active_prints_a_working_curl_line_and_cleans_up_on_ctrl_c
     let mut dev = start(home.path(), "first");
     dev.says(READY).await.unwrap();
     let output = dev.output();
-    let facts = facts(home.path());
+    let dev_file = read_dev_file(home.path());
     assert_eq!(output.matches(") is ACTIVE").count(), 4, "{output}");
     assert!(!output.contains("ERROR"), "{output}");
     assert_eq!(
@@ -55,12 +55,12 @@ async fn the_demo_ends_active_prints_a_working_curl_line_and_cleans_up_on_ctrl_c
         second.output()
     );
     assert_eq!(
-        (self::facts(home.path()), listening(&facts)),
-        (facts.clone(), [true; 3])
+        (read_dev_file(home.path()), listening(&dev_file)),
+        (dev_file.clone(), [true; 3])
     );
 
     assert_eq!(dev.stop(Signal::INT).await.code(), Some(0));
-    assert_eq!(listening(&facts), [false; 3]);
+    assert_eq!(listening(&dev_file), [false; 3]);
     assert!(
         !home
             .path()
@@ -75,7 +75,7 @@ async fn after_kill_9_it_starts_again_with_nothing_lost() {
     let home = private_folder();
     let mut dev = start(home.path(), "first");
     dev.says(READY).await.unwrap();
-    let first = facts(home.path());
+    let first = read_dev_file(home.path());
     let before = cloud(&first);
     let trunks = async |cloud: &Cloud| {
         let list = cloud
@@ -108,10 +108,10 @@ async fn after_kill_9_it_starts_again_with_nothing_lost() {
     let order = before.order_connection(&trunk, 200).await;
 
     dev.stop(Signal::KILL).await;
-    // At once, while the last Postgres may still be going down.
+    // The second run starts at once, while the first run's Postgres may still be shutting down.
     let mut dev = start(home.path(), "second");
     dev.says(READY).await.unwrap();
-    let second = facts(home.path());
+    let second = read_dev_file(home.path());
     assert_eq!(
         (&second["tokens"], &second["tenants"]),
         (&first["tokens"], &first["tenants"])
@@ -150,7 +150,8 @@ fn private_folder() -> TempDir {
 
 fn start(home: &Path, log: &str) -> Process {
     let mut command = program("trunkline");
-    // A port from the kernel could go to another test the moment that it is closed.
+    // A port that the kernel chose could go to another test as soon as it is closed, and would then
+    // seem to be still open.
     let listen = format!("127.0.0.1:{}", trunkline::local::free_port().unwrap());
     command
         .args(["dev", "--demo", "--data-dir", "data", "--listen", &listen])
@@ -158,21 +159,22 @@ fn start(home: &Path, log: &str) -> Process {
     Process::spawn(command, &home.join(log), Signal::KILL).unwrap()
 }
 
-fn facts(home: &Path) -> Value {
+/// Reads the addresses and the tokens that `trunkline dev` has written down.
+fn read_dev_file(home: &Path) -> Value {
     serde_json::from_slice(&fs::read(home.join("data/dev.json")).unwrap()).unwrap()
 }
 
-fn cloud(facts: &Value) -> Cloud {
+fn cloud(dev_file: &Value) -> Cloud {
     Cloud::new(
-        &[facts["url"].as_str().unwrap().to_owned()],
-        serde_json::from_value(facts.clone()).unwrap(),
+        &[dev_file["url"].as_str().unwrap().to_owned()],
+        serde_json::from_value(dev_file.clone()).unwrap(),
     )
 }
 
-/// Whether the API, Postgres and Redis take connections.
-fn listening(facts: &Value) -> [bool; 3] {
+/// Returns whether the API, Postgres and Redis each accept connections.
+fn listening(dev_file: &Value) -> [bool; 3] {
     ["url", "databaseUrl", "redisUrl"].map(|name| {
-        let url = reqwest::Url::parse(facts[name].as_str().unwrap()).unwrap();
+        let url = reqwest::Url::parse(dev_file[name].as_str().unwrap()).unwrap();
         TcpStream::connect(("127.0.0.1", url.port().unwrap())).is_ok()
     })
 }

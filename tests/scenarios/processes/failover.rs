@@ -1,4 +1,4 @@
-//! Any one server and any one agent are enough.
+//! Checks that any one server and any one agent are enough.
 
 use std::time::Duration;
 
@@ -8,11 +8,11 @@ use trunkline_tests::{Layout, Order, eventually, path};
 #[tokio::test]
 async fn agents_and_clients_move_to_whichever_server_is_left() {
     let mut zones = Layout::of(3).brisk().start().await;
-    for left in [2, 0, 1] {
-        if zones.servers[left].ended().is_some() {
-            zones.restart_server(left).await;
+    for survivor in [2, 0, 1] {
+        if zones.servers[survivor].ended().is_some() {
+            zones.restart_server(survivor).await;
         }
-        for zone in (0..3).filter(|zone| *zone != left) {
+        for zone in (0..3).filter(|zone| *zone != survivor) {
             zones.servers[zone].stop(Signal::KILL).await;
         }
         zones.active_trunk("ams-1").await;
@@ -23,7 +23,7 @@ async fn agents_and_clients_move_to_whichever_server_is_left() {
 #[tokio::test]
 async fn an_order_sent_to_a_frozen_server_and_then_to_another_is_made_once() {
     let mut zones = Layout::of(2).brisk().start().await;
-    // What is left prefers the server that is about to freeze.
+    // The remaining agent prefers the server that is about to be frozen.
     zones.agents[1].stop(Signal::TERM).await;
     zones.servers[0].signal(Signal::STOP);
     let support = zones
@@ -40,7 +40,7 @@ async fn an_order_sent_to_a_frozen_server_and_then_to_another_is_made_once() {
 
     zones.servers[0].signal(Signal::CONT);
     zones.through(0).active_trunk("fra-1").await;
-    // Stopping answers whatever it had still to read.
+    // Before it stops, the server handles the requests that reached it while it was frozen.
     assert!(zones.servers[0].stop(Signal::TERM).await.success());
     assert_eq!(zones.database.count("operations").await, 2);
     zones.assert_sound().await;

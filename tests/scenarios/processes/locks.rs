@@ -1,4 +1,4 @@
-//! What one transaction's locks may cost the others.
+//! Checks that one transaction's locks do not hold up others for longer than they must.
 
 use rustix::process::Signal;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
@@ -23,7 +23,8 @@ async fn a_move_to_a_later_cluster_does_not_hold_it_while_waiting_for_the_earlie
     })
     .await;
 
-    // A move the other way would now ask for Frankfurt.
+    // A move in the opposite direction would ask for Frankfurt's lock here. That lock must be free,
+    // or the two would deadlock.
     blocker
         .execute_unprepared("SELECT FROM clusters WHERE id = 'fra-1-a' FOR NO KEY UPDATE NOWAIT")
         .await
@@ -33,7 +34,8 @@ async fn a_move_to_a_later_cluster_does_not_hold_it_while_waiting_for_the_earlie
     order.succeeds().await;
 }
 
-/// Otherwise each would get the lock in turn, and keep it until Postgres ends it for being idle.
+/// If they stayed in the queue, each would get the lock in turn, and keep it until Postgres ended
+/// the transaction for being idle.
 #[tokio::test]
 async fn a_frozen_servers_transactions_leave_the_queue_for_a_lock() {
     let mut zones = Layout::of(1).start().await;

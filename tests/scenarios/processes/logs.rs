@@ -1,4 +1,4 @@
-//! What the programs write with `--log-format json`.
+//! Tests what the programs write with `--log-format json`.
 
 use serde_json::Value;
 use trunkline_tests::{Layout, Order, path, until};

@@ -1,4 +1,4 @@
-//! The real programs, started, killed and frozen.
+//! Starts, kills and freezes the real programs.
 
 mod billing;
 mod chaos;

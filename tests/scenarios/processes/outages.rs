@@ -1,4 +1,4 @@
-//! Losing the server, Redis or Postgres.
+//! Tests the loss of the server, of Redis and of Postgres.
 
 use rustix::process::Signal;
 use sea_orm::{ConnectionTrait, TransactionTrait};
@@ -14,7 +14,8 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
         .await;
     let trunk = zones.active_trunk("ams-1").await;
 
-    // One is parked, two are inside a step, and the rest are only hints.
+    // When the server is killed, one operation is parked, two are inside a step, and the rest are
+    // waiting in Redis as hints.
     zones.switch("clusters/ams-1-a:pause").await;
     let mut orders = vec![zones.order_connection(&trunk, 100).await];
     orders[0].reaches("await_deploy").await;
@@ -110,7 +111,8 @@ async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
     let accepted = Order::new(&tenant, path::PRIVATE, &order().send().await.unwrap());
 
     zones.postgres.crash().await;
-    // The first request is likely to meet a dead connection, before the server knows.
+    // The first request is likely to get a dead connection, before the server has noticed the
+    // outage.
     assert_eq!(status(&zones, &trunk.to_string()).await, 503);
     eventually("it is not ready", async || {
         status(&zones, "/readyz").await == 503
@@ -135,7 +137,7 @@ async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
     zones.assert_sound().await;
 }
 
-/// Of one request, which is not sent again.
+/// Sends one request, without retries, and returns the reply's HTTP status.
 async fn status(zones: &Zones, path: &str) -> u16 {
     let request = trunkline_tests::http().get(format!("{}{path}", zones.address(0)));
     request

@@ -1,4 +1,5 @@
-//! Postgres as it is run in production: behind a network that drops connections, with a standby, and behind PgBouncer.
+//! Tests Postgres as it is run in production: behind a network that drops connections, with a
+//! standby, and behind PgBouncer.
 
 use std::{fs, process::Command};
 
@@ -32,15 +33,24 @@ async fn connections_that_go_silent_are_given_up_and_work_goes_on() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_url_with_two_hosts_follows_a_promotion_and_a_standby_alone_is_not_ready() {
-    let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let mut primary = Postgres::start(first.path(), &["fsync=off"]).await.unwrap();
+    let primary_dir = tempfile::tempdir().unwrap();
+    let standby_dir = tempfile::tempdir().unwrap();
+    let mut primary = Postgres::start(primary_dir.path(), &["fsync=off"])
+        .await
+        .unwrap();
     migrate(&primary.url("postgres")).await.unwrap();
-    let standby = start_standby(&primary, first.path(), second.path(), &["fsync=off"]).await;
+    let standby = start_standby(
+        &primary,
+        primary_dir.path(),
+        standby_dir.path(),
+        &["fsync=off"],
+    )
+    .await;
     let on_primary = Database::at(primary.url("postgres"));
 
     let on_standby = Database::at(standby.url("postgres"));
-    let (code, said) = on_standby.run(&["migrate"]).await;
-    assert!(code == 1 && said.contains("read-only"), "{said}");
+    let (code, output) = on_standby.run(&["migrate"]).await;
+    assert!(code == 1 && output.contains("read-only"), "{output}");
 
     let both = format!(
         "{},{}",
@@ -81,15 +91,15 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
     let (address, name) = place.split_once('/').unwrap();
     let (host, port) = address.split_once(':').unwrap();
     let dir = tempfile::tempdir().unwrap();
-    let own_port = free_port().unwrap();
+    let pooler_port = free_port().unwrap();
     let target = format!("host={host} port={port} dbname={name} user={user} password={password}");
     let config = format!(
         "[databases]\nwhole = {target} pool_mode=session\nshared = {target} pool_mode=transaction\n\
-         [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {own_port}\nunix_socket_dir =\nauth_type = any\n"
+         [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {pooler_port}\nunix_socket_dir =\nauth_type = any\n"
     );
     fs::write(dir.path().join("pgbouncer.ini"), config).unwrap();
     let mut command = Command::new("/usr/sbin/pgbouncer");
-    // It refuses to run as root.
+    // PgBouncer refuses to run as root.
     command
         .args(
             rustix::process::geteuid()
@@ -100,12 +110,15 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
     let mut pooler = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
     pooler.says("process up").await.unwrap();
     let through = |name: &str| Database {
-        url: format!("postgres://{user}@127.0.0.1:{own_port}/{name}"),
+        url: format!("postgres://{user}@127.0.0.1:{pooler_port}/{name}"),
         ..direct.clone()
     };
 
-    let (code, said) = through("shared").run(&["migrate"]).await;
-    assert!(code == 1 && said.contains("pool_mode to session"), "{said}");
+    let (code, output) = through("shared").run(&["migrate"]).await;
+    assert!(
+        code == 1 && output.contains("pool_mode to session"),
+        "{output}"
+    );
     let cloud = TestCloud::builder()
         .start_on(through("whole"), tempfile::tempdir().unwrap())
         .await;

@@ -1,4 +1,4 @@
-//! A real Redis master, its replica and three sentinels.
+//! Tests a failover among a real Redis master, its replica and three sentinels.
 
 use rustix::process::Signal;
 use trunkline_tests::{Layout, RedisNode, eventually};
@@ -8,10 +8,10 @@ const PASSWORD: &str = "open-sesame";
 #[tokio::test]
 async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     let dir = tempfile::tempdir().unwrap();
-    let data = format!(
+    let node_config = format!(
         "requirepass {PASSWORD}\nmasterauth {PASSWORD}\nsave \"\"\nrepl-diskless-sync-delay 0\n"
     );
-    let mut master = RedisNode::start(dir.path(), &data);
+    let mut master = RedisNode::start(dir.path(), &node_config);
     master
         .process
         .says("Ready to accept connections")
@@ -19,15 +19,15 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
         .unwrap();
     let mut replica = RedisNode::start(
         dir.path(),
-        &format!("{data}replicaof 127.0.0.1 {}\n", master.port),
+        &format!("{node_config}replicaof 127.0.0.1 {}\n", master.port),
     );
     replica.process.says("Finished with success").await.unwrap();
-    let watch = format!(
+    let sentinel_config = format!(
         "requirepass watchword\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
          sentinel down-after-milliseconds hints 2000\nsentinel failover-timeout hints 4000\n",
         master.port
     );
-    let mut sentinels = [(); 3].map(|()| RedisNode::start(dir.path(), &watch));
+    let mut sentinels = [(); 3].map(|()| RedisNode::start(dir.path(), &sentinel_config));
 
     let addresses = sentinels
         .each_ref()
@@ -52,7 +52,7 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
         .await;
     }
 
-    // A whole zone goes: the master, and the sentinel that is listed first.
+    // A whole zone is lost, with the master and with the sentinel that is listed first.
     master.process.stop(Signal::KILL).await;
     sentinels[0].process.stop(Signal::KILL).await;
     zones.active_connection(&trunk, 100).await;

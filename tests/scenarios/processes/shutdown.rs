@@ -1,4 +1,4 @@
-//! SIGTERM.
+//! Tests how the programs stop on SIGTERM.
 
 use rustix::process::Signal;
 use tokio::{
@@ -17,7 +17,8 @@ async fn a_stopping_server_answers_its_long_polls_and_exits_with_0() {
     let order = zones.order_trunk("ams-1").await;
     order.reaches("await_deploy").await;
 
-    // The answer to the first of two pipelined requests shows that the server has the second in hand.
+    // Two requests are sent together. The answer to the first shows that the server has received
+    // the second, which is the long poll.
     let mut socket = TcpStream::connect(zones.address(0).trim_start_matches("http://"))
         .await
         .unwrap();
@@ -89,7 +90,7 @@ async fn both_exit_with_0_when_everything_that_they_need_is_gone() {
 #[tokio::test]
 async fn a_program_that_is_stuck_at_its_start_still_exits_with_0() {
     let dir = tempfile::tempdir().unwrap();
-    // It accepts connections and never answers.
+    // This listener accepts connections and never answers.
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = silent.local_addr().unwrap();
     let mut serve = program("trunkline");

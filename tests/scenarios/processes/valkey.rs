@@ -1,4 +1,4 @@
-//! Valkey in Redis's place.
+//! Checks that Valkey can take Redis's place.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ use trunkline_tests::{TestCloud, in_repository};
 async fn operations_run_through_valkey() {
     let dir = tempfile::tempdir().unwrap();
     let port = free_port().unwrap();
-    // `scripts/setup` puts it there, or a link to the system's.
+    // `scripts/setup` puts Valkey at this path, or a link to the system's Valkey.
     let mut command = Command::new(in_repository(".valkey/bin/valkey-server"));
     command
         .args([
@@ -25,7 +25,8 @@ async fn operations_run_through_valkey() {
     let mut valkey = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
     valkey.says("Ready to accept connections").await.unwrap();
 
-    // A test's server runs operations only through its queue.
+    // A test's server runs operations only through its queue, so they can finish only if Valkey
+    // works.
     let mut cloud = TestCloud::start().await;
     cloud.redis.process.stop(Signal::KILL).await;
     cloud.redis.url = format!("redis://127.0.0.1:{port}");

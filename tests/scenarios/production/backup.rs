@@ -1,4 +1,4 @@
-//! The runbooks for backup and restore, with `pg_dump` and `pg_restore`.
+//! Follows the runbooks for backup and restore, with `pg_dump` and `pg_restore`.
 
 use std::{path::Path, process::Command};
 
@@ -17,12 +17,12 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
     let mut zones = Layout::of(1).brisk().start().await;
     let dir = tempfile::tempdir().unwrap();
     let connection = zones.keyed_connection("the-key").await;
-    let far = zones.active_trunk("fra-1").await;
+    let frankfurt_trunk = zones.active_trunk("fra-1").await;
     zones.switch("clusters/fra-1-a:pause").await;
-    let order = zones.order_connection(&far, 200).await;
+    let order = zones.order_connection(&frankfurt_trunk, 200).await;
     order.reaches("await_deploy").await;
     let shown = zones.get(&connection).await;
-    let before = edge(&zones);
+    let before = edge_state(&zones);
     back_up(&zones, dir.path()).await;
 
     restore(&mut zones, dir.path()).await;
@@ -34,7 +34,7 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
         ..order
     };
     order.succeeds().await;
-    assert_eq!(edge(&zones), before);
+    assert_eq!(edge_state(&zones), before);
     zones.delete(&connection).await.succeeds().await;
     zones.assert_sound().await;
 }
@@ -44,7 +44,7 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     let mut zones = Layout::of(1).brisk().start().await;
     let dir = tempfile::tempdir().unwrap();
     let trunk = zones.active_trunk("ams-1").await;
-    let far = zones.active_trunk("fra-1").await;
+    let frankfurt_trunk = zones.active_trunk("fra-1").await;
     back_up(&zones, dir.path()).await;
     zones.active_connection(&trunk, 100).await;
     zones.keyed_connection("the-key").await;
@@ -56,16 +56,16 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
         "inventory.yaml",
         checkout.succeeds("trunkline inventory export").await,
     );
-    let before = edge(&zones);
+    let before = edge_state(&zones);
 
     restore(&mut zones, dir.path()).await;
     checkout.token = zones.accounts.tokens.admin.clone();
     let early = zones.order_connection(&trunk, 300).await;
     early.waits_for("paused until NetInfra accepts").await;
-    // A cluster that had no change since the backup goes on.
-    let other = zones.active_connection(&far, 200).await;
+    // A cluster that has had no change since the backup is not paused.
+    let other = zones.active_connection(&frankfurt_trunk, 200).await;
     zones.delete(&other).await.succeeds().await;
-    assert_eq!(edge(&zones), before);
+    assert_eq!(edge_state(&zones), before);
 
     early.cancel().await;
     zones.agents[0].stop(Signal::TERM).await;
@@ -80,10 +80,10 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     })
     .await;
     assert!(early.ends().await.error.is_some());
-    assert_eq!(edge(&zones), before);
+    assert_eq!(edge_state(&zones), before);
     zones.active_connection(&trunk, 300).await;
     assert!(
-        edge(&zones)
+        edge_state(&zones)
             .1
             .iter()
             .any(|line| line.ends_with("password the-key"))
@@ -109,7 +109,7 @@ async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
         .unwrap();
 
     load_dump(&mut zones, dir.path()).await;
-    let (code, said) = zones
+    let (code, output) = zones
         .database
         .run(&[
             "serve",
@@ -119,15 +119,15 @@ async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
         ])
         .await;
     assert!(
-        code == 1 && said.contains("run `trunkline finish-restore`"),
-        "{said}"
+        code == 1 && output.contains("run `trunkline finish-restore`"),
+        "{output}"
     );
     finish_restore(&mut zones).await;
     refused(leaked.get("/admin/v1/me").await, Reason::Unauthenticated);
-    let (code, said) = zones.database.run(&["finish-restore"]).await;
+    let (code, output) = zones.database.run(&["finish-restore"]).await;
     assert!(
-        code == 1 && said.contains("a server is connected"),
-        "{said}"
+        code == 1 && output.contains("a server is connected"),
+        "{output}"
     );
     zones.active_private_connection().await;
     let trail: Value = zones
@@ -160,8 +160,8 @@ async fn a_database_that_is_only_moved_can_keep_its_tokens() {
     zones.active_trunk("ams-1").await;
 }
 
-/// How often it has committed, and its lines.
-fn edge(zones: &Zones) -> (u64, Vec<String>) {
+/// Returns how often Amsterdam's edge router has committed, and the sorted lines of its config.
+fn edge_state(zones: &Zones) -> (u64, Vec<String>) {
     let state = zones.device("ams-edge-1");
     let mut lines: Vec<_> = state.config.lines().map(str::to_owned).collect();
     lines.sort();
@@ -169,7 +169,7 @@ fn edge(zones: &Zones) -> (u64, Vec<String>) {
 }
 
 async fn back_up(zones: &Zones, dir: &Path) {
-    postgres(
+    run_postgres_tool(
         "pg_dump",
         &[
             "--format=custom",
@@ -186,10 +186,11 @@ async fn restore(zones: &mut Zones, dir: &Path) {
     finish_restore(zones).await;
 }
 
-/// Into a new database. Redis keeps its hints.
+/// Stops the server, and loads the dump into a new database. Redis keeps its hints.
 async fn load_dump(zones: &mut Zones, dir: &Path) {
     zones.servers[0].stop(Signal::TERM).await;
-    // As on managed Postgres, the provider owns the extension, and Trunkline's user is no superuser.
+    // As on managed Postgres, the provider owns the extension, and Trunkline's user is no
+    // superuser.
     zones
         .database
         .execute("CREATE ROLE customer LOGIN PASSWORD 'managed'")
@@ -198,11 +199,11 @@ async fn load_dump(zones: &mut Zones, dir: &Path) {
         .database
         .execute("CREATE DATABASE restored OWNER customer")
         .await;
-    let providers = Database::at(zones.postgres.url("restored"));
-    providers.execute("CREATE EXTENSION btree_gist").await;
+    let as_provider = Database::at(zones.postgres.url("restored"));
+    as_provider.execute("CREATE EXTENSION btree_gist").await;
     let url = format!(
         "postgres://customer:managed@{}",
-        providers.url.split_once('@').unwrap().1
+        as_provider.url.split_once('@').unwrap().1
     );
     zones.database = Database {
         url,
@@ -216,10 +217,10 @@ async fn load_dump(zones: &mut Zones, dir: &Path) {
         &zones.database.url,
         "trunkline.dump",
     ];
-    postgres("pg_restore", &options, dir).await;
+    run_postgres_tool("pg_restore", &options, dir).await;
 }
 
-/// The rest of the runbook, which ends with a new token for everyone.
+/// Does the rest of the runbook, which ends with a new token for everyone.
 async fn finish_restore(zones: &mut Zones) {
     assert_eq!(zones.database.run(&["finish-restore"]).await.0, 0);
     assert_eq!(
@@ -241,17 +242,17 @@ async fn finish_restore(zones: &mut Zones) {
         ("tenant-a", &mut first.token),
         ("tenant-b", &mut second.token),
     ] {
-        let made: Value = admin
+        let created: Value = admin
             .post("/admin/v1/tokens", &json!({"subject": subject}))
             .await
             .unwrap();
-        *token = made["secret"].as_str().unwrap().to_owned();
+        *token = created["secret"].as_str().unwrap().to_owned();
     }
     zones.use_accounts(accounts);
     zones.restart_agent(0).await;
 }
 
-async fn postgres(name: &str, options: &[&str], dir: &Path) {
+async fn run_postgres_tool(name: &str, options: &[&str], dir: &Path) {
     let mut command = Command::new(postgres_program(name).unwrap());
     command.args(options).current_dir(dir);
     assert_eq!(run_to_end(command).await, (0, String::new()));

@@ -1,4 +1,4 @@
-//! What an operator does around an installation: settings, TLS, backups and the secret key.
+//! Tests what an operator does around an installation: settings, TLS, backups and the secret key.
 
 mod backup;
 mod rotation;

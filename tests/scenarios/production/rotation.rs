@@ -1,4 +1,4 @@
-//! `trunkline rotate-key`.
+//! Tests `trunkline rotate-key`.
 
 use std::collections::BTreeSet;
 
@@ -37,47 +37,48 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
             .done
     );
     zones.switch("clusters/ams-1-a:pause").await;
-    let [finishes, turns_back] = [
-        zones.update(&changed, key("second-key")).await,
-        zones.update(&kept, key("x")).await,
-    ];
-    turns_back.reaches("await_deploy").await;
-    finishes.reaches("await_deploy").await;
+    let to_finish = zones.update(&changed, key("second-key")).await;
+    let to_cancel = zones.update(&kept, key("x")).await;
+    to_cancel.reaches("await_deploy").await;
+    to_finish.reaches("await_deploy").await;
 
     let old = zones.database.clone();
     let new = Database::at(zones.database.url.clone());
     let rotate = ["rotate-key", "--new-secret-key", &new.secret_key];
-    let (code, said) = old.run(&rotate).await;
+    let (code, output) = old.run(&rotate).await;
     assert!(
-        code == 1 && said.contains("a server is connected, from 127.0.0.1"),
-        "{said}"
+        code == 1 && output.contains("a server is connected, from 127.0.0.1"),
+        "{output}"
     );
     zones.servers[0].stop(Signal::TERM).await;
-    let (code, said) = Database::at(old.url.clone()).run(&rotate).await;
+    let (code, output) = Database::at(old.url.clone()).run(&rotate).await;
     assert!(
-        code == 1 && said.contains("the secret key is not the one"),
-        "{said}"
+        code == 1 && output.contains("the secret key is not the one"),
+        "{output}"
     );
 
-    let before = secrets(&old, &old).await;
-    let far = zones.device("fra-edge-1").commits;
+    let before = decryptable_secrets(&old, &old).await;
+    let frankfurt_commits = zones.device("fra-edge-1").commits;
     assert_eq!(
         before,
         ["far-key", "first-key", "kept-key", "second-key", "x"]
             .map(str::to_owned)
             .into()
     );
-    let (code, said) = old.run(&rotate).await;
+    let (code, output) = old.run(&rotate).await;
     assert!(
-        code == 0 && said.starts_with("Rows encrypted anew: "),
-        "{said}"
+        code == 0 && output.starts_with("Rows encrypted anew: "),
+        "{output}"
     );
     assert_eq!(
         old.run(&rotate).await,
         (0, "The database is under the new key already.".to_owned())
     );
     assert_eq!(
-        [secrets(&new, &old).await, secrets(&new, &new).await],
+        [
+            decryptable_secrets(&new, &old).await,
+            decryptable_secrets(&new, &new).await
+        ],
         [BTreeSet::new(), before]
     );
     assert!(
@@ -90,16 +91,17 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     zones.database = new;
     zones.restart_server(0).await;
     assert_eq!(order_once(&zones).await, first);
-    turns_back.cancel().await;
+    to_cancel.cancel().await;
     zones.switch("clusters/ams-1-a:resume").await;
-    finishes.succeeds().await;
-    assert!(turns_back.ends().await.error.is_some());
-    let near = zones.device("ams-edge-1").config;
+    to_finish.succeeds().await;
+    assert!(to_cancel.ends().await.error.is_some());
+    let amsterdam_config = zones.device("ams-edge-1").config;
     assert!(
-        near.contains("password second-key") && near.contains("password kept-key"),
-        "{near}"
+        amsterdam_config.contains("password second-key")
+            && amsterdam_config.contains("password kept-key"),
+        "{amsterdam_config}"
     );
-    assert_eq!(zones.device("fra-edge-1").commits, far);
+    assert_eq!(zones.device("fra-edge-1").commits, frankfurt_commits);
     zones.active_trunk("fra-1").await;
     assert!(
         zones
@@ -143,15 +145,18 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
             == 503
     })
     .await;
-    assert_eq!(secrets(&new, &zones.database).await, BTreeSet::new());
+    assert_eq!(
+        decryptable_secrets(&new, &zones.database).await,
+        BTreeSet::new()
+    );
     zones.database = new;
     zones.assert_sound().await;
 }
 
-/// All that the key of `owner` decrypts, anywhere in a dump of the database.
-async fn secrets(database: &Database, owner: &Database) -> BTreeSet<String> {
+/// Returns every secret in a dump of `database` that the secret key of `key_owner` decrypts.
+async fn decryptable_secrets(database: &Database, key_owner: &Database) -> BTreeSet<String> {
     let dump = database.dump(&[]).await;
-    let cipher = owner.secret_key.parse::<Cipher>().unwrap();
+    let cipher = key_owner.secret_key.parse::<Cipher>().unwrap();
     let open = |word: &str| {
         Some(
             cipher

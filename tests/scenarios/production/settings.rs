@@ -1,4 +1,4 @@
-//! Flags, variables and files, on the real programs.
+//! Tests how the real programs take settings from flags, variables and files.
 
 use std::{collections::BTreeSet, fs};
 
@@ -8,7 +8,7 @@ use trunkline_tests::{Database, definitions, in_repository, program, run_to_end}
 async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_files() {
     let database = Database::create().await;
     let dir = tempfile::tempdir().unwrap();
-    // The error names the database that was asked for.
+    // None of these databases exists, so the error shows which URL has won.
     let url = |name: &str| format!("{}/{name}", database.url.rsplit_once('/').unwrap().0);
     for name in ["flag_file", "variable_file", "settings_file"] {
         fs::write(dir.path().join(name), url(name) + "\n").unwrap();
@@ -22,7 +22,7 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
     let variable = url("variable");
     let direct = ("TRUNKLINE_DATABASE_URL", &*variable);
     let by_file = ("TRUNKLINE_DATABASE_URL_FILE", "variable_file");
-    for (flag, variables, said) in [
+    for (flag, variables, expected) in [
         (None, &[][..], "\"settings_file\" does not exist"),
         (None, &[direct], "\"variable\" does not exist"),
         (None, &[by_file], "\"variable_file\" does not exist"),
@@ -47,7 +47,10 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
             .env("TRUNKLINE_SETTINGS", "settings.toml")
             .current_dir(&dir);
         let (code, output) = run_to_end(command).await;
-        assert!(code != 0 && output.contains(said), "{said}: {output}");
+        assert!(
+            code != 0 && output.contains(expected),
+            "{expected}: {output}"
+        );
     }
 }
 
@@ -67,18 +70,18 @@ fn the_example_files_have_every_setting_and_its_default_and_all_listen_on_loopba
             .filter_map(|line| line.trim_start_matches('#').split_once(" = "))
             .collect();
 
-        let mut real = BTreeSet::new();
+        let mut defined = BTreeSet::new();
         for flag in definition.find_subcommand(verb).unwrap().get_arguments() {
             let name = flag.get_long().unwrap();
-            // The examples keep each secret in a file.
+            // The example files give each secret only through its `-file` setting.
             if flag.get_env().is_some() && !flag.is_hide_env_values_set() && name != "settings" {
-                real.insert(name);
+                defined.insert(name);
             }
             if let [default] = flag.get_default_values() {
                 let default = default.to_str().unwrap();
                 let shown = settings
                     .iter()
-                    .find(|(other, _)| *other == name)
+                    .find(|(setting, _)| *setting == name)
                     .map(|(_, value)| value.trim_matches('"'));
                 assert_eq!(shown, Some(default), "{name} in {file}.toml");
                 assert!(name != "listen" || default.starts_with("127.0.0.1:"));
@@ -89,7 +92,7 @@ fn the_example_files_have_every_setting_and_its_default_and_all_listen_on_loopba
                 .iter()
                 .map(|(name, _)| *name)
                 .collect::<BTreeSet<_>>(),
-            real,
+            defined,
             "{file}.toml"
         );
     }

@@ -1,4 +1,5 @@
-//! The real programs, on the settings files that the package installs, with TLS on every connection.
+//! Runs the real programs on the settings files that the package installs, with TLS on every
+//! connection.
 
 use std::{
     fs,
@@ -20,7 +21,8 @@ use trunkline_tests::{
 };
 use trunkline_tls::Trust;
 
-/// A machine's `/etc/trunkline`, and the Postgres and Redis that it names.
+/// Stands for a machine's `/etc/trunkline`, together with the Postgres and the Redis that its files
+/// name.
 struct Site {
     authority: Authority,
     database: Database,
@@ -51,11 +53,14 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
         "poll-interval = '300ms'\nremote-write-url = {:?}\n",
         store.url
     );
-    site.settings("monapp", &format!("{client}{reading}{}", listening(port)));
+    site.settings(
+        "monapp",
+        &format!("{client}{reading}{}", listener_settings(port)),
+    );
     let _programs =
         ["agent", "monapp"].map(|name| site.spawn(&format!("trunkline-{name}"), "run", name));
 
-    // A caller that never shakes hands holds up nobody.
+    // A caller that never begins the TLS handshake must not hold up other callers.
     let _silent = std::net::TcpStream::connect(site.url.trim_start_matches("https://")).unwrap();
     cloud.put_inventory(&test_inventory()).await.unwrap();
     let connection = cloud.active_private_connection().await;
@@ -94,12 +99,12 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
             .env("TRUNKLINE_TOKEN", &cloud.accounts.tenants[0].token);
         run_to_end(command)
     };
-    let (code, said) = list(&["--ca-file", "ca.pem"]).await;
-    assert!(code == 0 && said.contains(&connection.id), "{said}");
-    let (code, said) = list(&[]).await;
-    assert!(code == 1 && said.contains("certificate"), "{said}");
-    let (code, said) = list(&["--api", &site.url.replace("https", "http")]).await;
-    assert!(code == 1 && said.contains("use https://"), "{said}");
+    let (code, output) = list(&["--ca-file", "ca.pem"]).await;
+    assert!(code == 0 && output.contains(&connection.id), "{output}");
+    let (code, output) = list(&[]).await;
+    assert!(code == 1 && output.contains("certificate"), "{output}");
+    let (code, output) = list(&["--api", &site.url.replace("https", "http")]).await;
+    assert!(code == 1 && output.contains("use https://"), "{output}");
     assert_eq!(
         site.database
             .violations(&Simulator::new(site.path("sim")))
@@ -147,8 +152,8 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
         site.database.url.replace("ca.pem", "other.pem"),
         site.database.url.replace("127.0.0.1", "localhost"),
     ] {
-        let (code, said) = Database::at(url).run(&["migrate"]).await;
-        assert!(code == 1 && said.contains("certificate"), "{said}");
+        let (code, output) = Database::at(url).run(&["migrate"]).await;
+        assert!(code == 1 && output.contains("certificate"), "{output}");
     }
 
     fs::copy(site.path("other.pem"), site.path("server/ca.pem")).unwrap();
@@ -169,20 +174,20 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
             "--ca-file",
         ])
         .arg(&site.authority.file);
-    let (code, said) = run_to_end(check).await;
+    let (code, output) = run_to_end(check).await;
     assert!(
-        code == 1 && said.contains("not valid for name") && elsewhere.posts().is_empty(),
-        "{said}"
+        code == 1 && output.contains("not valid for name") && elsewhere.posts().is_empty(),
+        "{output}"
     );
 }
 
 #[tokio::test]
 async fn a_server_listens_by_the_time_that_it_tells_systemd_so() {
     let site = Site::prepare().await;
-    let manager = tokio::net::UnixDatagram::bind(site.path("notify")).unwrap();
+    let systemd = tokio::net::UnixDatagram::bind(site.path("notify")).unwrap();
     let _server = site.spawn("trunkline", "serve", "server");
     let mut message = [0; 64];
-    let length = until("it reports", async || manager.try_recv(&mut message).ok()).await;
+    let length = until("it reports", async || systemd.try_recv(&mut message).ok()).await;
     assert_eq!(&message[..length], b"READY=1\n");
     std::net::TcpStream::connect(site.url.trim_start_matches("https://")).unwrap();
 }
@@ -190,11 +195,11 @@ async fn a_server_listens_by_the_time_that_it_tells_systemd_so() {
 #[tokio::test]
 async fn sentinels_and_their_master_are_reached_over_tls() {
     let site = Site::prepare().await;
-    let watch = format!(
+    let sentinel_config = format!(
         "sentinel monitor hints 127.0.0.1 {} 1\ntls-replication yes\n",
         site.redis.port
     );
-    let sentinel = RedisNode::start(site.dir.path(), &(redis_tls(&site.dir) + &watch));
+    let sentinel = RedisNode::start(site.dir.path(), &(redis_tls(&site.dir) + &sentinel_config));
     site.write(
         "server/redis-url",
         &format!("rediss+sentinel://127.0.0.1:{}/hints", sentinel.port),
@@ -202,7 +207,7 @@ async fn sentinels_and_their_master_are_reached_over_tls() {
     let _server = site.serve().await;
     let cloud = site.cloud().await;
     cloud.put_inventory(&test_inventory()).await.unwrap();
-    // No step runs without Redis.
+    // An operation finishes only once the server has reached Redis.
     cloud.active_network().await;
 }
 
@@ -247,7 +252,7 @@ impl Site {
         for name in ["server/tls.pem", "postgres/tls.pem", "redis.pem"] {
             authority.issue(&path(name));
         }
-        // Postgres wants to own its key, and root runs it as `nobody`.
+        // Postgres must own its key file, and runs as `nobody` when the tests run as root.
         if fs::metadata(&dir).unwrap().uid() == 0 {
             chown(path("postgres/tls.key"), Some(65534), None).unwrap();
         }
@@ -283,7 +288,7 @@ impl Site {
         );
         site.settings(
             "server",
-            &format!("ca-file = 'ca.pem'\n{}", listening(port)),
+            &format!("ca-file = 'ca.pem'\n{}", listener_settings(port)),
         );
         site
     }
@@ -296,14 +301,17 @@ impl Site {
         fs::write(self.path(name), format!("{line}\n")).unwrap();
     }
 
-    /// The package's file, with these lines in place of its own for the same settings.
+    /// Writes the package's settings file for a program, with `lines` in place of the file's own
+    /// lines for the same settings.
     fn settings(&self, name: &str, lines: &str) {
         let example =
             fs::read_to_string(in_repository(&format!("package/settings/{name}.toml"))).unwrap();
         let setting = |line: &str| line.split(' ').next().unwrap().to_owned();
-        let kept = example
-            .lines()
-            .filter(|line| !lines.lines().any(|other| setting(other) == setting(line)));
+        let kept = example.lines().filter(|line| {
+            !lines
+                .lines()
+                .any(|new_line| setting(new_line) == setting(line))
+        });
         self.write(
             &format!("{name}/settings.toml"),
             &kept.chain(lines.lines()).collect::<Vec<_>>().join("\n"),
@@ -346,7 +354,7 @@ impl Site {
     }
 }
 
-fn listening(port: u16) -> String {
+fn listener_settings(port: u16) -> String {
     format!("listen = '127.0.0.1:{port}'\ntls-cert = 'tls.pem'\ntls-key = 'tls.key'")
 }
 

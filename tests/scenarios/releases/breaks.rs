@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{json, releases};
 
-/// The breaks that were made on purpose, each with the words of the changelog that give its upgrade step.
+/// The breaking changes that were made on purpose. Each comes with the words by which the changelog
+/// gives its upgrade step.
 const ANNOUNCED: &[(&str, &str)] = &[(
     "clusters[].confirm_unplug: its default was null and is true",
     "`confirm_unplug` is now `true`",
@@ -14,14 +15,14 @@ const ANNOUNCED: &[(&str, &str)] = &[(
 
 #[test]
 fn the_api_breaks_no_program_of_any_release_unannounced() {
-    let today = trunkline_api::document();
+    let current = trunkline_api::document();
     let changelog = include_str!("../../../CHANGELOG.md");
     for release in releases() {
-        let mut found = breaks(&json(&release, "openapi.json"), &today);
-        found.retain(|it| {
+        let mut found = breaks(&json(&release, "openapi.json"), &current);
+        found.retain(|finding| {
             !ANNOUNCED
                 .iter()
-                .any(|(change, step)| it.ends_with(change) && changelog.contains(step))
+                .any(|(change, step)| finding.ends_with(change) && changelog.contains(step))
         });
         assert_eq!(found, BTreeSet::new(), "{}", release.display());
     }
@@ -44,7 +45,8 @@ fn each_kind_of_break_is_found_and_additions_are_not() {
     };
     let parameters = route("/get/parameters");
     let capacity = "TrunkConnection/properties/capacity";
-    // `null` removes the key.
+    // Each edit sets one key of the object at a pointer, or removes the key if the value is null.
+    // Its last item is part of the expected finding.
     let edits = [
         (
             "/paths".to_owned(),
@@ -204,25 +206,27 @@ fn each_kind_of_break_is_found_and_additions_are_not() {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Way {
+enum Direction {
     Request,
     Reply,
 }
 
 struct Comparison<'a> {
     documents: [&'a Value; 2],
-    /// The pairs of named schemas that have been compared, which also ends a schema that contains itself.
-    seen: BTreeSet<(Way, [&'a str; 2])>,
+    /// The pairs of named schemas that have been compared. Skipping those also ends the walk
+    /// through a schema that contains itself.
+    seen: BTreeSet<(Direction, [&'a str; 2])>,
     found: BTreeSet<String>,
 }
 
+/// Describes each change from `old` to `new` that could break a program.
 fn breaks(old: &Value, new: &Value) -> BTreeSet<String> {
     let mut comparison = Comparison {
         documents: [old, new],
         seen: BTreeSet::new(),
         found: BTreeSet::new(),
     };
-    comparison.note(
+    comparison.record_if(
         old["security"] != new["security"],
         "the API",
         "its security differs",
@@ -240,13 +244,13 @@ fn breaks(old: &Value, new: &Value) -> BTreeSet<String> {
 }
 
 impl<'a> Comparison<'a> {
-    fn route(&mut self, at: &str, old: &'a Value, new: &'a Value) {
-        if self.note(new.is_null(), at, "the route is gone") {
+    fn route(&mut self, location: &str, old: &'a Value, new: &'a Value) {
+        if self.record_if(new.is_null(), location, "the route is gone") {
             return;
         }
-        self.same(at, old, new, &["operationId", "security"]);
+        self.compare_keys(location, old, new, &["operationId", "security"]);
         let name = |parameter: &Value| {
-            format!("{at} {} {}", parameter["in"], parameter["name"]).replace('"', "")
+            format!("{location} {} {}", parameter["in"], parameter["name"]).replace('"', "")
         };
         let find = |route: &'a Value, wanted: &Value| {
             items(&route["parameters"])
@@ -255,7 +259,7 @@ impl<'a> Comparison<'a> {
         };
         for parameter in items(&old["parameters"]) {
             self.schema(
-                Way::Request,
+                Direction::Request,
                 &name(parameter),
                 &parameter["schema"],
                 &find(new, parameter)["schema"],
@@ -263,84 +267,84 @@ impl<'a> Comparison<'a> {
         }
         let parameters = items(&new["parameters"])
             .map(|parameter| (name(parameter), find(old, parameter), parameter));
-        for (at, old, new) in parameters.chain([(
-            format!("{at} body"),
+        for (location, old, new) in parameters.chain([(
+            format!("{location} body"),
             &old["requestBody"],
             &new["requestBody"],
         )]) {
-            self.note(
+            self.record_if(
                 new["required"] == true && old["required"] != true,
-                &at,
+                &location,
                 "it is newly required",
             );
         }
         self.body(
-            Way::Request,
-            &format!("{at} body"),
+            Direction::Request,
+            &format!("{location} body"),
             &old["requestBody"],
             &new["requestBody"],
         );
         for (status, reply) in entries(&old["responses"]) {
-            let at = format!("{at} reply {status}");
+            let location = format!("{location} reply {status}");
             let new = &new["responses"][status];
-            self.note(new.is_null(), &at, "it is gone");
-            self.body(Way::Reply, &at, reply, new);
+            self.record_if(new.is_null(), &location, "it is gone");
+            self.body(Direction::Reply, &location, reply, new);
         }
     }
 
-    fn body(&mut self, way: Way, at: &str, old: &'a Value, new: &'a Value) {
+    fn body(&mut self, direction: Direction, location: &str, old: &'a Value, new: &'a Value) {
         for (kind, content) in entries(&old["content"]) {
             self.schema(
-                way,
-                &format!("{at} {kind}"),
+                direction,
+                &format!("{location} {kind}"),
                 &content["schema"],
                 &new["content"][kind]["schema"],
             );
         }
     }
 
-    fn schema(&mut self, way: Way, at: &str, old: &'a Value, new: &'a Value) {
-        if old.is_null() || self.note(new.is_null(), at, "it is gone") {
+    fn schema(&mut self, direction: Direction, location: &str, old: &'a Value, new: &'a Value) {
+        if old.is_null() || self.record_if(new.is_null(), location, "it is gone") {
             return;
         }
         let [old, new] =
             [(0, old), (1, new)].map(|(side, schema)| Resolved::of(self.documents[side], schema));
-        self.note(
-            way == Way::Request && new.read_only && !old.read_only,
-            at,
+        self.record_if(
+            direction == Direction::Request && new.read_only && !old.read_only,
+            location,
             "its readOnly is new",
         );
-        self.note(
-            way == Way::Request && old.nullable && !new.nullable,
-            at,
+        self.record_if(
+            direction == Direction::Request && old.nullable && !new.nullable,
+            location,
             "it takes no null",
         );
         if old
             .name
             .zip(new.name)
-            .is_some_and(|names| !self.seen.insert((way, names.into())))
+            .is_some_and(|names| !self.seen.insert((direction, names.into())))
         {
             return;
         }
         let old = old.schema;
         let new = new.schema;
-        self.same(at, old, new, &["type", "format"]);
+        self.compare_keys(location, old, new, &["type", "format"]);
         for value in items(&old["enum"]).filter(|_| !new["enum"].is_null()) {
-            self.note(
-                !has(&new["enum"], value),
-                at,
+            self.record_if(
+                !contains(&new["enum"], value),
+                location,
                 &format!("the value {value} is gone"),
             );
         }
-        match way {
-            Way::Request => self.limits(at, old, new),
-            Way::Reply => self.required(at, old, new, "it may now be absent"),
+        match direction {
+            Direction::Request => self.limits(location, old, new),
+            Direction::Reply => self.required(location, old, new, "it may now be absent"),
         }
         for (name, field) in entries(&old["properties"]) {
-            if way == Way::Reply || field["readOnly"] != true {
+            if direction == Direction::Reply || field["readOnly"] != true {
                 self.schema(
-                    way,
-                    &format!("{at}.{name}"),
+                    direction,
+                    &format!("{location}.{name}"),
                     field,
                     &new["properties"][name],
                 );
@@ -350,33 +354,38 @@ impl<'a> Comparison<'a> {
             .into_iter()
             .filter(|inner| old[inner].is_object())
         {
-            self.schema(way, &format!("{at}[]"), &old[inner], &new[inner]);
+            self.schema(
+                direction,
+                &format!("{location}[]"),
+                &old[inner],
+                &new[inner],
+            );
         }
         for forms in ["oneOf", "anyOf", "allOf"] {
             for (index, form) in items(&old[forms]).enumerate() {
-                self.note(
+                self.record_if(
                     new[forms][index].is_null(),
-                    at,
+                    location,
                     &format!("its form {} is gone", index + 1),
                 );
-                self.schema(way, at, form, &new[forms][index]);
+                self.schema(direction, location, form, &new[forms][index]);
             }
         }
     }
 
-    /// A request may only get more room.
-    fn limits(&mut self, at: &str, old: &Value, new: &Value) {
-        self.same(at, old, new, &["default"]);
-        self.required(at, new, old, "it is newly required");
-        self.note(
+    /// Checks that the limits on a request are no tighter than they were.
+    fn limits(&mut self, location: &str, old: &Value, new: &Value) {
+        self.compare_keys(location, old, new, &["default"]);
+        self.required(location, new, old, "it is newly required");
+        self.record_if(
             old["enum"].is_null() && !new["enum"].is_null(),
-            at,
+            location,
             "it takes fewer values",
         );
         for key in ["pattern", "uniqueItems"] {
-            self.note(
+            self.record_if(
                 !new[key].is_null() && new[key] != old[key],
-                at,
+                location,
                 &format!("its {key} differs"),
             );
         }
@@ -391,39 +400,42 @@ impl<'a> Comparison<'a> {
             let sign = if key.starts_with("min") { 1.0 } else { -1.0 };
             let [old, new] = [old, new]
                 .map(|schema| schema[key].as_f64().map_or(f64::MIN, |bound| sign * bound));
-            self.note(new > old, at, &format!("its {key} is tighter"));
+            self.record_if(new > old, location, &format!("its {key} is tighter"));
         }
     }
 
-    /// Notes the fields that `one` requires and `other` does not.
-    fn required(&mut self, at: &str, one: &Value, other: &Value, what: &str) {
-        for name in items(&one["required"]) {
-            self.note(
-                !has(&other["required"], name),
-                &format!("{at}.{}", name.as_str().unwrap()),
-                what,
+    /// Records each field that `stricter` requires and `looser` does not.
+    fn required(&mut self, location: &str, stricter: &Value, looser: &Value, problem: &str) {
+        for name in items(&stricter["required"]) {
+            self.record_if(
+                !contains(&looser["required"], name),
+                &format!("{location}.{}", name.as_str().unwrap()),
+                problem,
             );
         }
     }
 
-    fn same(&mut self, at: &str, old: &Value, new: &Value, keys: &[&str]) {
+    /// Records each of these keys whose value has changed.
+    fn compare_keys(&mut self, location: &str, old: &Value, new: &Value, keys: &[&str]) {
         for key in keys {
-            self.note(
+            self.record_if(
                 old[key] != new[key],
-                at,
+                location,
                 &format!("its {key} was {} and is {}", old[key], new[key]),
             );
         }
     }
 
-    fn note(&mut self, is_broken: bool, at: &str, what: &str) -> bool {
+    /// Records a breaking change if `is_broken`, and returns `is_broken`.
+    fn record_if(&mut self, is_broken: bool, location: &str, problem: &str) -> bool {
         self.found
-            .extend(is_broken.then(|| format!("{at}: {what}")));
+            .extend(is_broken.then(|| format!("{location}: {problem}")));
         is_broken
     }
 }
 
-/// A schema without its references, and the wrappers that give those a description or a null.
+/// A schema after following its references, and after unwrapping whatever only gives a reference a
+/// description or lets it be null.
 struct Resolved<'a> {
     schema: &'a Value,
     name: Option<&'a str>,
@@ -433,22 +445,22 @@ struct Resolved<'a> {
 
 impl<'a> Resolved<'a> {
     fn of(document: &'a Value, schema: &'a Value) -> Self {
-        let mut this = Self {
+        let mut resolved = Self {
             schema,
             name: None,
             read_only: false,
             nullable: false,
         };
         loop {
-            let schema = this.schema;
+            let schema = resolved.schema;
             let or_null = schema["anyOf"][1]["enum"] == json!([null]);
-            this.read_only |= schema["readOnly"] == true;
-            this.nullable |= or_null || schema["nullable"] == true;
-            this.schema = match schema["$ref"].as_str() {
-                Some(name) => document.pointer(&this.name.insert(name)[1..]).unwrap(),
+            resolved.read_only |= schema["readOnly"] == true;
+            resolved.nullable |= or_null || schema["nullable"] == true;
+            resolved.schema = match schema["$ref"].as_str() {
+                Some(name) => document.pointer(&resolved.name.insert(name)[1..]).unwrap(),
                 None if or_null => &schema["anyOf"][0],
                 None if items(&schema["allOf"]).count() == 1 => &schema["allOf"][0],
-                None => return this,
+                None => return resolved,
             };
         }
     }
@@ -462,6 +474,6 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn has(list: &Value, item: &Value) -> bool {
+fn contains(list: &Value, item: &Value) -> bool {
     items(list).any(|other| other == item)
 }

@@ -1,4 +1,5 @@
-//! What each release promised, from its folder in `tests/releases`, against today's code.
+//! Checks the current code against what each release promised, as recorded in that release's folder
+//! in `tests/releases`.
 
 mod breaks;
 mod names;
@@ -13,17 +14,17 @@ use std::{
 use serde::de::DeserializeOwned;
 use trunkline_tests::in_repository;
 
-/// Today's version is among them.
+/// Returns every release's folder, and asserts that the current version has one.
 fn releases() -> Vec<PathBuf> {
-    let all = fs::read_dir(in_repository("tests/releases"))
+    let entries = fs::read_dir(in_repository("tests/releases"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let all: Vec<_> = all.filter(|path| path.is_dir()).collect();
+    let folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
     assert!(
-        all.contains(&current()),
+        folders.contains(&current()),
         "This version has no fixtures. Run `make release-fixtures`."
     );
-    all
+    folders
 }
 
 fn current() -> PathBuf {
@@ -38,8 +39,8 @@ fn json<T: DeserializeOwned>(release: &Path, name: &str) -> T {
     serde_json::from_str(&read(release, name)).unwrap()
 }
 
-/// The files of a folder.
-fn copy(from: &Path, to: &Path) {
+/// Copies the files of a folder, but not its subfolders.
+fn copy_files(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from)
         .unwrap()

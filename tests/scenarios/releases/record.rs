@@ -1,4 +1,5 @@
-//! Writes this version's fixtures: an installation in the middle of its work, and what the release promises.
+//! Writes this version's fixtures: an installation in the middle of its work, and what the release
+//! promises.
 
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
@@ -8,7 +9,7 @@ use trunkline_domain::Reason;
 use trunkline_tests::{Cloud, Order, TestCloud, connection_body, in_repository, path};
 use trunkline_workflows::{catalog, engine::Plan, jobs::billing};
 
-use super::{copy, current, names};
+use super::{copy_files, current, names};
 use crate::faults::{
     example::Example,
     trap::{Trap, forward},
@@ -25,11 +26,12 @@ async fn record_this_release() {
     let builder = TestCloud::builder()
         .with(|builder| builder.settings.billing_interval = Duration::from_secs(3600));
     let (cloud, trap) = Trap::start(builder).await;
-    furnish(&cloud).await;
+    add_other_data(&cloud).await;
 
     let registry = catalog::registry();
     let mut plans: Vec<_> = registry.plans().collect();
-    // Its example widens the inventory, and the others expect one cluster in Amsterdam.
+    // The example for `trunk.rewire` comes last, because it widens the inventory and the other
+    // examples expect one cluster in Amsterdam.
     plans.sort_by_key(|plan| plan.name == "trunk.rewire");
     let mut examples = Vec::new();
     for plan in plans {
@@ -45,7 +47,8 @@ async fn record_this_release() {
     cloud.pause_agent().await;
     let mut outcomes = BTreeMap::new();
     let mut turns: Vec<_> = examples.iter().enumerate().collect();
-    // A blocked step stops every workflow that has it.
+    // The operations that stay unstarted come last, because a blocked step stops every workflow
+    // that has that step.
     turns.sort_by_key(|(turn, (plan, ..))| stays_unstarted(plan, *turn));
     for (turn, (plan, tenant, example)) in turns {
         let (order, outcome) =
@@ -55,7 +58,8 @@ async fn record_this_release() {
     write(&cloud, &folder, outcomes).await;
 }
 
-/// Workflows take turns to be left before their first step, waiting for a deploy, and rolling back.
+/// Places an order and leaves it unfinished. Depending on `turn`, it stops before its first step,
+/// while it waits for a deploy, or while it rolls back. Also returns how the operation must end.
 async fn leave_unfinished(
     trap: &Trap,
     plan: &Plan,
@@ -82,8 +86,8 @@ fn stays_unstarted(plan: &Plan, turn: usize) -> bool {
     turn.is_multiple_of(3) || plan.forward.iter().all(|step| step.name != "await_deploy")
 }
 
-/// What the workflows' examples leave out.
-async fn furnish(cloud: &TestCloud) {
+/// Stores the kinds of data that the workflows' examples leave out.
+async fn add_other_data(cloud: &TestCloud) {
     let keyed = cloud.keyed_connection("released-key").await;
     let ipv6 = json!({"peeringSubnet": "2001:db8::/126", "cloudIp": "2001:db8::1", "peerIp": "2001:db8::2"});
     let about =
@@ -125,7 +129,8 @@ async fn furnish(cloud: &TestCloud) {
         .await
         .succeeds()
         .await;
-    // Its status is worked out when it is read, so it must not expire.
+    // A ticket's status is worked out when it is read, so this ticket's expiry is moved far into
+    // the future.
     for [table, column, id] in [
         ["resources", "spec", "id"],
         ["operations", "state", "resource_id"],
@@ -149,7 +154,7 @@ async fn furnish(cloud: &TestCloud) {
         .unwrap();
 }
 
-/// Two hours of usage, and prices.
+/// Meters two hours of usage, and stores a price list.
 async fn bill(cloud: &TestCloud) {
     let earlier = "UPDATE activations SET activated_at = activated_at - interval '2h';
         UPDATE spans SET metered_until = metered_until - interval '2h'";
@@ -165,7 +170,7 @@ async fn bill(cloud: &TestCloud) {
         .unwrap();
 }
 
-/// An organization of its own, for which the admin orders.
+/// Creates a new organization with one folder, for which the admin places the orders.
 async fn new_tenant(cloud: &Cloud, name: &str) -> Cloud {
     let create = async |path, body: Value| {
         cloud.admin.post::<Value>(path, &body).await.unwrap()["id"]
@@ -216,7 +221,7 @@ async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str
         let reply: Value = cloud.admin.get(&path).await.unwrap();
         replies.insert(path, reply);
     }
-    // Only the newest psql knows the lines that begin so.
+    // Only the newest psql knows the `\restrict` commands, so they are left out, as are comments.
     let dump = cloud
         .database
         .dump(&["--no-owner", "--no-privileges", "--no-comments"])
@@ -228,7 +233,7 @@ async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str
     };
     let lines = |lines: Vec<&str>| lines.join("\n") + "\n";
 
-    copy(&cloud.sim_dir(), &folder.join("devices"));
+    copy_files(&cloud.sim_dir(), &folder.join("devices"));
     fs::create_dir(folder.join("files")).unwrap();
     for name in [
         "example-config.yaml",

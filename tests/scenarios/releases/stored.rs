@@ -1,4 +1,5 @@
-//! Opens what users stored with each release.
+//! Checks that the current code opens the database, the devices and the files that users have from
+//! each release.
 
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc, time::Duration};
 
@@ -13,7 +14,7 @@ use trunkline_entities::{
 use trunkline_tests::{Database, TestCloud, migration::Checkout, path};
 use trunkline_workflows::catalog;
 
-use super::{copy, json, read, releases};
+use super::{copy_files, json, read, releases};
 use crate::faults::{
     example::public_body,
     trap::{Trap, backward, forward},
@@ -33,11 +34,11 @@ async fn each_releases_database_opens_whole_and_its_operations_finish() {
         }
         let cloud = open(&release, trap.clone()).await;
         let replies: BTreeMap<String, Value> = json(&release, "replies.json");
-        for (path, then) in &replies {
-            let now: Value = cloud.admin.get(path).await.unwrap();
+        for (path, released) in &replies {
+            let current: Value = cloud.admin.get(path).await.unwrap();
             assert!(
-                has_all_of(&now, then),
-                "{path} was {then:#}, and is {now:#}"
+                has_all_of(&current, released),
+                "{path} was {released:#}, and is {current:#}"
             );
         }
 
@@ -73,7 +74,8 @@ async fn each_releases_database_opens_whole_and_its_operations_finish() {
     }
 }
 
-/// A deploy that finds nothing to change resets no session.
+/// An upgrade must reset no BGP session, which is certain if the next deploy finds nothing to
+/// change.
 #[tokio::test]
 async fn each_releases_devices_need_no_command_for_the_version_that_they_have() {
     for release in releases() {
@@ -82,17 +84,18 @@ async fn each_releases_devices_need_no_command_for_the_version_that_they_have() 
         let store = database.open(1).await;
         let inventory = store.require_inventory(store.db()).await.unwrap();
         let devices = tempfile::tempdir().unwrap();
-        copy(&release.join("devices"), devices.path());
+        copy_files(&release.join("devices"), devices.path());
         let mut sessions = 0;
-        for head in clusters::all(store.db()).await.unwrap() {
-            let pieces = versions::config(store.db(), &head.id, head.queue.deployed)
-                .await
-                .unwrap()
-                .into_iter();
+        for cluster_state in clusters::all(store.db()).await.unwrap() {
+            let pieces =
+                versions::config(store.db(), &cluster_state.id, cluster_state.queue.deployed)
+                    .await
+                    .unwrap()
+                    .into_iter();
             let pieces =
                 pieces.map(|piece| piece.map_key(|key| store.cipher().open(&key)).unwrap());
             let config = ClusterConfig::new(
-                inventory.topology(inventory.cluster(&head.id).unwrap()),
+                inventory.topology(inventory.cluster(&cluster_state.id).unwrap()),
                 pieces,
             );
             sessions += config.connections.len();
@@ -117,7 +120,8 @@ async fn each_releases_devices_need_no_command_for_the_version_that_they_have() 
 async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
     let release = trunkline_tests::in_repository("tests/releases/0.1.0");
     let database = restored(&release).await;
-    // These rows are as 0.1.0 writes them. `left` and `reused` were subjects of an organization that it has deleted.
+    // These rows are as 0.1.0 writes them. `left` and `reused` were subjects of an organization
+    // that it has deleted.
     let history = "
         INSERT INTO tokens (id, hash, subject, description, created_at)
         SELECT 'tok' || name, sha256(('tl_' || name)::bytea), name, '', '2020-01-01' FROM unnest('{ops,left,reused}'::text[]) name;
@@ -135,8 +139,8 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
     database.execute(history).await;
     assert_eq!(database.run(&["migrate"]).await.0, 0);
 
-    let (_, said) = database.run(&["check"]).await;
-    let findings: Vec<_> = said
+    let (_, output) = database.run(&["check"]).await;
+    let findings: Vec<_> = output
         .lines()
         .filter(|line| line.starts_with("to review: "))
         .collect();
@@ -151,7 +155,7 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
                 .iter()
                 .zip(expected)
                 .all(|(line, text)| line.contains(text)),
-        "{said}"
+        "{output}"
     );
     let store = database.open(1).await;
     for (secret, roles) in [
@@ -175,14 +179,14 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
             .all(|cluster| cluster.confirm_unplug)
     );
 
-    // Taking the role away does not take the token from whoever holds it.
+    // Removing the role does not take the token from whoever holds it, so the finding stays.
     database
         .execute("DELETE FROM role_bindings WHERE id = 'rbopstenantb'")
         .await;
-    let (_, said) = database.run(&["check"]).await;
+    let (_, output) = database.run(&["check"]).await;
     assert!(
-        said.contains("ops once had a role in organization tenant-b"),
-        "{said}"
+        output.contains("ops once had a role in organization tenant-b"),
+        "{output}"
     );
 }
 
@@ -212,7 +216,7 @@ async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
     checkout
         .succeeds("trunkline public-connection delete storage")
         .await;
-    // That release kept no record of an apply.
+    // Release 0.1.0 kept no record of an apply, so the record is removed here.
     cloud
         .database
         .execute("TRUNCATE applied_entries, applied_folders; UPDATE installation SET safe_defaults_since = now()")
@@ -221,26 +225,30 @@ async fn a_file_of_the_first_release_undoes_nothing_that_was_done_since() {
         .succeeds("trunkline routing-instance delete main")
         .await;
 
-    // A value that the trunk once had may be a stale export's, and no edit.
+    // The trunk once had this description. So the file may be a stale export rather than an edit,
+    // and the apply must not go ahead unasked.
     let unedited = checkout.read("config.yaml");
     checkout.edit(
         "      frankfurt:\n",
         "      frankfurt:\n        description: Then.\n",
     );
-    let said = checkout.fails("trunkline apply -f config.yaml").await;
+    let output = checkout.fails("trunkline apply -f config.yaml").await;
     assert!(
-        said.contains("frankfurt: description is now") && said.contains("--overwrite"),
-        "{said}"
+        output.contains("frankfurt: description is now") && output.contains("--overwrite"),
+        "{output}"
     );
     checkout.write("config.yaml", unedited);
 
-    let said = checkout.succeeds("trunkline apply -f config.yaml").await;
+    let output = checkout.succeeds("trunkline apply -f config.yaml").await;
     let expected = [
         "default/storage: deleted",
         "production/main: deleted",
         "Nothing to change.",
     ];
-    assert!(expected.iter().all(|text| said.contains(text)), "{said}");
+    assert!(
+        expected.iter().all(|text| output.contains(text)),
+        "{output}"
+    );
 }
 
 #[tokio::test]
@@ -252,7 +260,8 @@ async fn a_stored_prefix_that_no_tenant_can_own_blocks_no_apply() {
         .await
         .succeeds()
         .await;
-    // The claims and the devices keep the prefix that was ordered.
+    // Only the resource's row is edited. The claims and the devices keep the prefix that was
+    // ordered, which breaks an invariant.
     cloud.expect_violations = true;
     cloud
         .database
@@ -285,12 +294,13 @@ async fn a_device_that_the_first_release_had_out_of_service_keeps_its_values() {
         .await;
     assert_eq!(database.run(&["migrate"]).await.0, 0);
     let store = database.open(1).await;
-    let head = clusters::get(store.db(), &"ams-1-a".parse().unwrap())
+    let cluster_state = clusters::get(store.db(), &"ams-1-a".parse().unwrap())
         .await
         .unwrap()
         .unwrap();
     assert!(
-        head.out_of_service()
+        cluster_state
+            .out_of_service()
             .iter()
             .map(|device| device.as_str())
             .eq(["ams-edge-1"])
@@ -307,7 +317,7 @@ async fn each_releases_files_are_accepted() {
     for release in releases() {
         let cloud = TestCloud::untouched().await;
         let checkout = Checkout::new(&cloud, "");
-        copy(&release.join("files"), &checkout.path(""));
+        copy_files(&release.join("files"), &checkout.path(""));
         checkout
             .succeeds("trunkline-agent render example-config.yaml")
             .await;
@@ -341,16 +351,16 @@ async fn restored(release: &Path) -> Database {
 
 async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
     let database = restored(release).await;
-    let (code, said) = database.run(&["migrate"]).await;
-    assert_eq!(code, 0, "{said}");
+    let (code, output) = database.run(&["migrate"]).await;
+    assert_eq!(code, 0, "{output}");
     let dir = tempfile::tempdir().unwrap();
-    // The hours since the release would all be metered.
+    // Without this update, all the hours since the release would be metered.
     database
         .execute(
             "UPDATE spans SET metered_until = date_trunc('hour', now()) WHERE ended_at IS NULL",
         )
         .await;
-    copy(&release.join("devices"), &dir.path().join("sim"));
+    copy_files(&release.join("devices"), &dir.path().join("sim"));
     fs::copy(
         release.join("accounts.json"),
         dir.path().join("accounts.json"),
@@ -373,25 +383,29 @@ const UNPARSABLE_TYPES: [&str; 3] = [
     "/trunkline.v1.DeletePublicConnectionMetadata",
 ];
 
-/// A later release may add fields.
-fn has_all_of(now: &Value, then: &Value) -> bool {
-    match (now, then) {
-        (Value::Object(_), Value::Object(then)) => {
-            then.iter().all(|(key, then)| has_all_of(&now[key], then))
-        }
-        // Yandex Cloud's classes could not parse these types. CHANGELOG.md names those that have taken their place.
-        (Value::String(now), Value::String(then))
-            if UNPARSABLE_TYPES.iter().any(|it| then.contains(it)) =>
+/// Returns whether a reply still has everything that it had in the release. It may have more
+/// fields.
+fn has_all_of(current: &Value, released: &Value) -> bool {
+    match (current, released) {
+        (Value::Object(_), Value::Object(released)) => released
+            .iter()
+            .all(|(key, released)| has_all_of(&current[key], released)),
+        // Yandex Cloud's classes could not parse these types. CHANGELOG.md names the types that
+        // replace them.
+        (Value::String(current), Value::String(released))
+            if UNPARSABLE_TYPES
+                .iter()
+                .any(|type_name| released.contains(type_name)) =>
         {
-            now.contains("/yandex.cloud.cic.v1.")
+            current.contains("/yandex.cloud.cic.v1.")
         }
-        (Value::Array(now), Value::Array(then)) => {
-            now.len() == then.len()
-                && now
+        (Value::Array(current), Value::Array(released)) => {
+            current.len() == released.len()
+                && current
                     .iter()
-                    .zip(then)
-                    .all(|(now, then)| has_all_of(now, then))
+                    .zip(released)
+                    .all(|(current, released)| has_all_of(current, released))
         }
-        _ => now == then,
+        _ => current == released,
     }
 }

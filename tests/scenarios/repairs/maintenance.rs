@@ -1,4 +1,4 @@
-//! Planned work.
+//! Tests planned maintenances: who is affected, who is told, and draining.
 
 use serde_json::json;
 use trunkline_client::Client;
@@ -13,9 +13,11 @@ use crate::{
 
 const DRAINED: &str = "graceful-shutdown";
 
-fn paths(hit: &[Affected]) -> Vec<(&str, OtherPath)> {
-    hit.iter()
-        .filter_map(|it| Some((&*it.id, it.other_path?)))
+/// Returns the id of each affected connection, with the state of its other path.
+fn other_paths(affected_resources: &[Affected]) -> Vec<(&str, OtherPath)> {
+    affected_resources
+        .iter()
+        .filter_map(|affected| Some((&*affected.id, affected.other_path?)))
         .collect()
 }
 
@@ -50,7 +52,7 @@ async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() 
             .resources
     };
     assert_eq!(
-        paths(&impact("").await),
+        other_paths(&impact("").await),
         [(&*lone.id, OtherPath::None), (&ams.id, OtherPath::Up)]
     );
     assert_eq!(
@@ -61,16 +63,19 @@ async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() 
         (4, 0)
     );
 
-    let far = cloud.planned_maintenance(FRA, &[]).await;
+    let in_frankfurt = cloud.planned_maintenance(FRA, &[]).await;
     cloud
-        .repair(&far, "drain", json!({}))
+        .repair(&in_frankfurt, "drain", json!({}))
         .await
         .succeeds()
         .await;
-    assert_eq!(paths(&impact("").await)[1], (&*ams.id, OtherPath::Down));
+    assert_eq!(
+        other_paths(&impact("").await)[1],
+        (&*ams.id, OtherPath::Down)
+    );
     assert_eq!(notices(&cloud.stranger).await, []);
 
-    let near = cloud.planned_maintenance(AMS, &[ACCESS]).await;
+    let in_amsterdam = cloud.planned_maintenance(AMS, &[ACCESS]).await;
     let [notice] = &notices(&cloud.stranger).await[..] else {
         panic!("not one notice")
     };
@@ -79,23 +84,23 @@ async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() 
         ("A line card is replaced.", "ams-1")
     );
     assert_eq!(
-        (paths(&notice.resources), notice.resources.len()),
+        (other_paths(&notice.resources), notice.resources.len()),
         (vec![(&*lone.id, OtherPath::None)], 2)
     );
 
-    // One that is over says no more, unless it has left its devices drained.
-    for work in [&near, &far] {
+    // A maintenance that is over gives no notice any more, unless it has left its devices drained.
+    for maintenance in [&in_amsterdam, &in_frankfurt] {
         let past =
             json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00+00:00"});
-        cloud.update(work, past).await.succeeds().await;
+        cloud.update(maintenance, past).await.succeeds().await;
     }
     assert_eq!(
         notices(&cloud.tenant)
             .await
             .iter()
-            .map(|it| (&it.id, it.drained))
+            .map(|notice| (&notice.id, notice.drained))
             .collect::<Vec<_>>(),
-        [(&far.id, true)]
+        [(&in_frankfurt.id, true)]
     );
 }
 
@@ -104,12 +109,12 @@ async fn a_drain_covers_later_connections_and_lasts_until_the_last_maintenance_l
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.put_inventory(&wider_inventory()).await.unwrap();
-    let mut works = Vec::new();
+    let mut maintenances = Vec::new();
     for devices in [&[EDGE][..], &[], &["ams-access-3"]] {
-        let work = cloud.planned_maintenance(AMS, devices).await;
-        works.push(
+        let maintenance = cloud.planned_maintenance(AMS, devices).await;
+        maintenances.push(
             cloud
-                .repair(&work, "drain", json!({}))
+                .repair(&maintenance, "drain", json!({}))
                 .await
                 .succeeds()
                 .await,
@@ -120,12 +125,12 @@ async fn a_drain_covers_later_connections_and_lasts_until_the_last_maintenance_l
         .await;
     assert!(cloud.device(EDGE).config.contains(DRAINED));
     cloud
-        .repair(&works[0], "restore", json!({}))
+        .repair(&maintenances[0], "restore", json!({}))
         .await
         .succeeds()
         .await;
     assert!(cloud.device(EDGE).config.contains(DRAINED));
-    cloud.delete(&works[1]).await.succeeds().await;
+    cloud.delete(&maintenances[1]).await.succeeds().await;
     assert!(
         !cloud.device(EDGE).config.contains(DRAINED),
         "the third is on another switch"
@@ -157,22 +162,22 @@ async fn only_a_maintenance_that_is_not_over_keeps_its_cluster_in_the_inventory(
         .with(|builder| builder.inventory = wider_inventory())
         .start()
         .await;
-    let work = cloud.planned_maintenance("ams-1-b", &[]).await;
+    let maintenance = cloud.planned_maintenance("ams-1-b", &[]).await;
     refused(
         cloud.put_inventory(&test_inventory()).await,
         Reason::ResourceInUse,
     );
     let past = json!({"startsAt": "2020-01-01T01:00:00Z", "endsAt": "2020-01-01T02:00:00Z"});
-    cloud.update(&work, past).await.succeeds().await;
+    cloud.update(&maintenance, past).await.succeeds().await;
     cloud.put_inventory(&test_inventory()).await.unwrap();
     assert_eq!(
         faults_of(
             cloud
                 .support
-                .post(&format!("{work}:drain"), &json!({}))
+                .post(&format!("{maintenance}:drain"), &json!({}))
                 .await
         ),
         ["clusterId UNKNOWN_REFERENCE"]
     );
-    cloud.delete(&work).await.succeeds().await;
+    cloud.delete(&maintenance).await.succeeds().await;
 }

@@ -1,4 +1,4 @@
-//! What support and NetInfra do to links that are live.
+//! Tests what support and NetInfra do to links that are live.
 
 mod maintenance;
 mod ports;
@@ -8,20 +8,21 @@ mod search;
 use trunkline_tests::TestCloud;
 use trunkline_wire::inventory::PortList;
 
-/// Those that are taken or marked, such as `port1 FREE BROKEN`.
+/// Lists a switch's ports that are taken or marked, each like `port1 FREE BROKEN`.
 async fn ports(cloud: &TestCloud, switch: &str) -> Vec<String> {
     let PortList { ports } = cloud
         .support
         .get(&format!("/inventory/v1/devices/{switch}/ports"))
         .await
         .unwrap();
-    let told = ports.iter().map(|it| {
-        it.marks
+    let lines = ports.iter().map(|port| {
+        port.marks
             .iter()
-            .fold(format!("{} {}", it.name, it.state), |all, it| {
-                all + " " + &it.mark
+            .fold(format!("{} {}", port.name, port.state), |line, marked| {
+                line + " " + &marked.mark
             })
     });
-    told.filter(|port| !port.ends_with("FREE") && !port.ends_with("PARTNER"))
+    lines
+        .filter(|port| !port.ends_with("FREE") && !port.ends_with("PARTNER"))
         .collect()
 }

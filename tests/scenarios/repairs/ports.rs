@@ -1,4 +1,4 @@
-//! Marks on ports.
+//! Tests the marks that staff put on ports.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -10,7 +10,7 @@ use crate::{
     faults::ACCESS,
 };
 
-async fn post(
+async fn change_mark(
     cloud: &TestCloud,
     verb: &str,
     names: &str,
@@ -28,11 +28,13 @@ async fn post(
 #[tokio::test]
 async fn a_marked_port_is_not_handed_out_and_only_a_reserved_one_can_be_pinned() {
     let cloud = TestCloud::builder().ports(4).start().await;
-    post(&cloud, "markPorts", "port[1-2]", "RESERVED")
+    change_mark(&cloud, "markPorts", "port[1-2]", "RESERVED")
         .await
         .unwrap();
-    post(&cloud, "markPorts", "port3", "BROKEN").await.unwrap();
-    let faulty = post(&cloud, "markPorts", "port[4-5]", "LOST").await;
+    change_mark(&cloud, "markPorts", "port3", "BROKEN")
+        .await
+        .unwrap();
+    let faulty = change_mark(&cloud, "markPorts", "port[4-5]", "LOST").await;
     assert_eq!(
         faults_of(faulty),
         ["mark INVALID_VALUE", "names UNKNOWN_REFERENCE"]
@@ -70,7 +72,7 @@ async fn a_marked_port_is_not_handed_out_and_only_a_reserved_one_can_be_pinned()
         ]
     );
 
-    post(&cloud, "unmarkPorts", "port[1-3]", "BROKEN")
+    change_mark(&cloud, "unmarkPorts", "port[1-3]", "BROKEN")
         .await
         .unwrap();
     assert_eq!(
@@ -95,7 +97,7 @@ async fn a_freed_port_can_wait_until_its_fibre_is_gone() {
         .cluster(|cluster| cluster["confirm_unplug"] = true.into())
         .start()
         .await;
-    // Nobody was told of a port whose order failed.
+    // A port whose order was cancelled gets no CABLED mark, because nobody was told to patch it.
     cloud.pause_agent().await;
     let withdrawn = cloud.order_trunk("ams-1").await;
     withdrawn.reaches("await_deploy").await;
@@ -115,7 +117,7 @@ async fn a_freed_port_can_wait_until_its_fibre_is_gone() {
         .await
         .fails_with(Reason::NoFreePort)
         .await;
-    post(&cloud, "unmarkPorts", "port1", "CABLED")
+    change_mark(&cloud, "unmarkPorts", "port1", "CABLED")
         .await
         .unwrap();
     cloud.as_stranger().active_trunk("ams-1").await;

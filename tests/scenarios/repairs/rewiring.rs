@@ -1,4 +1,4 @@
-//! Moving a trunk, resizing its LAG, and suspending it.
+//! Tests moving a trunk, resizing its LAG, and suspending it.
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
@@ -10,8 +10,9 @@ use trunkline_wire::router::HandoffList;
 use super::ports;
 use crate::faults::{ACCESS, AMS, EDGE, Snapshot};
 
-/// A trunk on `ams-access-1` with an attached connection, in a PoP with two more switches.
-async fn link(cloud: &TestCloud) -> (Res, Res) {
+/// Creates a trunk on `ams-access-1` with an attached connection, and then gives the PoP two more
+/// switches. Returns the trunk and the connection.
+async fn live_link(cloud: &TestCloud) -> (Res, Res) {
     let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
     cloud.active_instance(&[&connection]).await;
@@ -19,7 +20,8 @@ async fn link(cloud: &TestCloud) -> (Res, Res) {
     (trunk, connection)
 }
 
-async fn refusal(cloud: &TestCloud, trunk: &Res, verb: &str, body: Value) -> String {
+/// Asks for a repair that must fail, at once or in its operation, and returns the error's text.
+async fn failure_message(cloud: &TestCloud, trunk: &Res, verb: &str, body: Value) -> String {
     match cloud.support.post(&format!("{trunk}:{verb}"), &body).await {
         Ok(operation) => cloud
             .support
@@ -34,7 +36,7 @@ async fn refusal(cloud: &TestCloud, trunk: &Res, verb: &str, body: Value) -> Str
 #[tokio::test]
 async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() {
     let cloud = TestCloud::start().await;
-    let (trunk, connection) = link(&cloud).await;
+    let (trunk, connection) = live_link(&cloud).await;
     let _monapp = cloud.monapp("a").await;
     let kept = (
         cloud.activated(&trunk).await,
@@ -102,7 +104,7 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
     assert_eq!(
         handoffs
             .iter()
-            .map(|it| (&*it.edge_device_name, it.vlan_id.unwrap().0))
+            .map(|handoff| (&*handoff.edge_device_name, handoff.vlan_id.unwrap().0))
             .collect::<Vec<_>>(),
         [("ams-edge-2", 3000)]
     );
@@ -127,7 +129,7 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
 #[tokio::test]
 async fn what_a_moving_trunk_leaves_stays_in_limbo_and_its_connections_are_held() {
     let cloud = TestCloud::start().await;
-    let (trunk, connection) = link(&cloud).await;
+    let (trunk, connection) = live_link(&cloud).await;
     let before = Snapshot::of(&cloud).await;
     cloud.switch("clusters/ams-1-a:pause").await;
     let moving = cloud
@@ -169,7 +171,7 @@ async fn what_a_moving_trunk_leaves_stays_in_limbo_and_its_connections_are_held(
 #[tokio::test]
 async fn a_trunk_leaves_a_dead_switch() {
     let cloud = TestCloud::start().await;
-    let (trunk, _) = link(&cloud).await;
+    let (trunk, _) = live_link(&cloud).await;
     cloud.set_faults(ACCESS, json!({"unreachable": true})).await;
     cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud
@@ -197,7 +199,7 @@ async fn a_trunk_leaves_a_dead_switch() {
 async fn a_move_that_cannot_be_made_says_why_and_changes_nothing() {
     let cloud = TestCloud::start().await;
     cloud.as_stranger().active_trunk("ams-1").await;
-    let (trunk, _) = link(&cloud).await;
+    let (trunk, _) = live_link(&cloud).await;
     let before = Snapshot::of(&cloud).await;
     for (body, advice) in [
         (
@@ -210,14 +212,14 @@ async fn a_move_that_cannot_be_made_says_why_and_changes_nothing() {
         (json!({"portNames": ["port99"]}), "portNames"),
         (json!({"portNames": ["port5", "port6"]}), "Give 1"),
     ] {
-        let said = refusal(&cloud, &trunk, "relocate", body).await;
+        let output = failure_message(&cloud, &trunk, "relocate", body).await;
         assert!(
-            said.contains(advice) && !said.contains("pinned"),
-            "{advice} is not in: {said}"
+            output.contains(advice) && !output.contains("pinned"),
+            "{advice} is not in: {output}"
         );
     }
     assert!(
-        refusal(&cloud, &trunk, "addLagMembers", json!({"count": 1}))
+        failure_message(&cloud, &trunk, "addLagMembers", json!({"count": 1}))
             .await
             .contains("not a LAG")
     );
@@ -264,8 +266,8 @@ async fn a_lag_gains_and_loses_members_within_its_capacity() {
             "Name some of its ports",
         ),
     ] {
-        let said = refusal(&cloud, &lag, verb, body).await;
-        assert!(said.contains(advice), "{advice} is not in: {said}");
+        let output = failure_message(&cloud, &lag, verb, body).await;
+        assert!(output.contains(advice), "{advice} is not in: {output}");
     }
     cloud
         .repair(
@@ -295,7 +297,7 @@ async fn a_lag_gains_and_loses_members_within_its_capacity() {
 #[tokio::test]
 async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
     let cloud = TestCloud::start().await;
-    let (trunk, connection) = link(&cloud).await;
+    let (trunk, connection) = live_link(&cloud).await;
     let before = Snapshot::of(&cloud).await;
     cloud
         .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
@@ -380,7 +382,7 @@ async fn a_partners_trunk_leaves_its_joint_unmarked_and_never_moves_to_a_broken_
         .unwrap();
     for body in [json!({}), json!({"portNames": [first]})] {
         assert!(
-            refusal(&cloud, &trunk, "relocate", body)
+            failure_message(&cloud, &trunk, "relocate", body)
                 .await
                 .contains("marked")
         );
@@ -390,7 +392,7 @@ async fn a_partners_trunk_leaves_its_joint_unmarked_and_never_moves_to_a_broken_
 #[tokio::test]
 async fn a_move_passes_over_drained_devices_and_ends_the_tests_that_it_would_hold() {
     let cloud = TestCloud::start().await;
-    let (trunk, connection) = link(&cloud).await;
+    let (trunk, connection) = live_link(&cloud).await;
     cloud
         .repair(
             &cloud.planned_maintenance(AMS, &[EDGE]).await,

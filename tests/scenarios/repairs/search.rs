@@ -1,4 +1,4 @@
-//! The search box.
+//! Tests the search with which staff find a resource.
 
 use serde_json::json;
 use trunkline_client::Method;
@@ -26,40 +26,46 @@ async fn whatever_a_caller_reads_out_finds_the_resource_and_its_tenant() {
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let instance = cloud.active_instance(&[&connection]).await;
 
-    let found = |id: &str, what: &str| vec![format!("{id} tenant-a/default {what}")];
+    let one_result = |id: &str, what: &str| vec![format!("{id} tenant-a/default {what}")];
     for (text, expected) in [
         (
             "ams-access-1/port1",
-            found(&trunk.id, "port ams-access-1/port1"),
+            one_result(&trunk.id, "port ams-access-1/port1"),
         ),
         (
             " AMS-ACCESS-1  Port1",
-            found(&trunk.id, "port ams-access-1/port1"),
+            one_result(&trunk.id, "port ams-access-1/port1"),
         ),
-        ("vlan 100", found(&trunk.id, "service VLAN 100 on ams-1-a")),
-        ("VLAN42", found(&connection.id, "VLAN 42")),
+        (
+            "vlan 100",
+            one_result(&trunk.id, "service VLAN 100 on ams-1-a"),
+        ),
+        ("VLAN42", one_result(&connection.id, "VLAN 42")),
         (
             "1000",
-            found(&connection.id, "hand-off VLAN 1000 on ams-1-a"),
+            one_result(&connection.id, "hand-off VLAN 1000 on ams-1-a"),
         ),
         (
             "10.9.0.2",
-            found(&connection.id, "peering subnet 10.9.0.0/30"),
+            one_result(&connection.id, "peering subnet 10.9.0.0/30"),
         ),
         (
             "2001:DB8:9:0::2",
-            found(&connection.id, "peering subnet 2001:db8:9::/126"),
+            one_result(&connection.id, "peering subnet 2001:db8:9::/126"),
         ),
         (
             "10.128.0.77",
-            found(&instance.id, "announced prefix 10.128.0.0/24"),
+            one_result(&instance.id, "announced prefix 10.128.0.0/24"),
         ),
-        ("AS4200100042", found(&connection.id, "peer ASN 4200100042")),
-        (&key, found(&resold.id, "service key")),
-        ("Office", found(&connection.id, "name")),
-        (&instance.id, found(&instance.id, "id")),
-        (&order.id, found(&order.id, "id")),
-        ("tenant-a", found(&cloud.folder, "tenant")),
+        (
+            "AS4200100042",
+            one_result(&connection.id, "peer ASN 4200100042"),
+        ),
+        (&key, one_result(&resold.id, "service key")),
+        ("Office", one_result(&connection.id, "name")),
+        (&instance.id, one_result(&instance.id, "id")),
+        (&order.id, one_result(&order.id, "id")),
+        ("tenant-a", one_result(&cloud.folder, "tenant")),
         ("port2", vec![]),
         ("%", vec![]),
         ("'\\", vec![]),
@@ -71,7 +77,7 @@ async fn whatever_a_caller_reads_out_finds_the_resource_and_its_tenant() {
         let SearchResults { results, .. } = request.send().await.unwrap();
         let results: Vec<_> = results
             .iter()
-            .map(|it| format!("{} {} {}", it.id, it.folder_name, it.matched))
+            .map(|result| format!("{} {} {}", result.id, result.folder_name, result.matched))
             .collect();
         assert_eq!(results, expected, "{text}");
     }

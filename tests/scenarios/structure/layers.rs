@@ -23,7 +23,8 @@ const CRATES: &[Rule] = &[
     ("entities", &["domain", "lib/tls"]),
     ("workflows", &["domain", "entities", "lib/tls"]),
     ("service", &["domain", "workflows", "entities", "lib/wire"]),
-    // Without `entities` and `workflows`, no handler can get around the service's permission checks.
+    // Without `entities` and `workflows`, no handler can get around the service's permission
+    // checks.
     ("api", &["domain", "service", "lib/wire", "lib/runtime"]),
     ("agent", &["domain", "lib/*"]),
     ("monapp", &["domain", "lib/*"]),
@@ -37,8 +38,9 @@ const MODULES: &[(&str, &[Rule])] = &[
     (
         "workflows",
         &[
+            ("turns", &[]),
             ("engine", &["entities"]),
-            ("dispatch", &["engine", "entities", "lib/tls"]),
+            ("dispatch", &["engine", "turns", "entities", "lib/tls"]),
             ("steps", &["engine", "entities"]),
             ("catalog", &["steps", "engine"]),
             ("accept", &["catalog", "steps", "engine", "entities"]),
@@ -52,6 +54,7 @@ const MODULES: &[(&str, &[Rule])] = &[
             ("http", &["service", "lib/wire", "lib/runtime"]),
             ("rest", &["http", "service", "lib/wire"]),
             ("dashboard", &["http", "rest", "service"]),
+            ("front", &["dashboard", "http"]),
         ],
     ),
 ];

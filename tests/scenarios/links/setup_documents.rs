@@ -1,4 +1,5 @@
-//! The letter of authorization, and the config for the tenant's router.
+//! Tests the two documents that a tenant needs to set up a link: the letter of authorization, and
+//! the config for its own router.
 
 use serde_json::json;
 use trunkline_domain::Reason;
@@ -39,7 +40,7 @@ async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
         letter
             .cross_connects
             .iter()
-            .map(|it| format!("{}/{}", it.panel, it.position))
+            .map(|cross_connect| format!("{}/{}", cross_connect.panel, cross_connect.position))
             .collect::<Vec<_>>()
     };
     let letter: LetterOfAuthorization = cloud.tenant.get(&address).await.unwrap();
@@ -79,17 +80,15 @@ async fn a_routers_config_has_the_key_only_for_those_who_may_see_secrets() {
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let scope = json!({"folderId": cloud.folder});
     token_with(&cloud, "keeper", "viewer", scope.clone()).await;
-    let keeper = cloud
+    let secret_viewer = cloud
         .admin
         .with_token(&token_with(&cloud, "keeper", "secretViewer", scope).await);
 
     for platform in ["FRR", "JUNOS", "IOS_XE", "EOS"] {
         let address =
             format!("{connection}/customerConfig?platform={platform}&prefixes=192.168.7.0/24");
-        let [hidden, shown]: [CustomerConfig; 2] = [
-            cloud.support.get(&address).await.unwrap(),
-            keeper.get(&address).await.unwrap(),
-        ];
+        let hidden: CustomerConfig = cloud.support.get(&address).await.unwrap();
+        let shown: CustomerConfig = secret_viewer.get(&address).await.unwrap();
         assert!(
             !hidden.config.contains("distinctive")
                 && hidden.config.contains(&hidden.key_placeholder)

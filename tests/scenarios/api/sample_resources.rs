@@ -1,0 +1,186 @@
+//! Creates one resource of every kind, and requests that name them, for the tests of who may do
+//! what.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use trunkline_tests::{Res, TestCloud, connection_body, instance_body, path};
+
+use super::{public_body, subnet_body, with};
+
+/// One resource of every kind, in the tenant's folder.
+pub struct SampleResources {
+    pub trunk: Res,
+    pub connection: Res,
+    pub network: Res,
+    pub instance: Res,
+    /// For each segment of a path, the id to put after it.
+    pub ids: BTreeMap<String, String>,
+}
+
+impl SampleResources {
+    pub async fn build(cloud: &TestCloud) -> Self {
+        let shared = with(
+            cloud.trunk_body("ams-1"),
+            json!({"singlePortDirectJoint": null, "partnerJointInfo": {"partnerId": "carrier"}}),
+        );
+        let order = cloud.create(path::TRUNKS, shared).await;
+        let trunk = order.succeeds().await;
+        let connection = cloud.active_connection(&trunk, 100).await;
+        let network = cloud.active_network().await;
+        let public = cloud
+            .create(path::PUBLIC, public_body(&trunk, "192.0.2.0/24"))
+            .await
+            .succeeds()
+            .await;
+        let subnet = cloud
+            .create(path::SUBNETS, subnet_body(&network, "10.0.0.0/24"))
+            .await
+            .succeeds()
+            .await;
+        let instance = cloud
+            .create(path::INSTANCES, instance_body(&network, &[&connection]))
+            .await
+            .succeeds()
+            .await;
+        let ticket = super::tickets::file_ticket(cloud).await;
+        let maintenance = cloud.planned_maintenance("ams-1-a", &[]).await;
+        let resources = [
+            &maintenance,
+            &ticket,
+            &trunk,
+            &connection,
+            &public,
+            &network,
+            &subnet,
+            &instance,
+        ]
+        .map(|resource| {
+            (
+                resource.collection.rsplit('/').next().unwrap(),
+                &*resource.id,
+            )
+        });
+        let others = [
+            ("getByVpcNetworkId", &*network.id),
+            ("getByCicPrivateConnectionId", &connection.id),
+            ("operations", &order.id),
+            ("organizations", &cloud.organization),
+            ("folders", &cloud.folder),
+            ("pointOfPresences", "ams-1"),
+            ("clusters", "ams-1-a"),
+            ("devices", "ams-access-1"),
+            ("partners", "carrier"),
+            ("versions", "1"),
+            ("usage", "2026-03"),
+            ("statements", "2026-03"),
+            // A valid month without a price list would give even an admin 404, so this month is
+            // malformed.
+            ("prices", "never"),
+        ];
+        let ids = resources
+            .into_iter()
+            .chain(others)
+            .map(|(segment, id)| (segment.to_owned(), id.to_owned()))
+            .collect();
+        Self {
+            trunk,
+            connection,
+            network,
+            instance,
+            ids,
+        }
+    }
+
+    /// Returns the path and the body of a request to this route that names the tenant's resources.
+    /// The request need not be valid in other ways.
+    pub async fn request(
+        &self,
+        cloud: &TestCloud,
+        template: &str,
+        route: &Value,
+    ) -> (String, Value) {
+        let mut ids = self.ids.clone();
+        let victims = [
+            ("tokens", json!({"subject": "victim"})),
+            (
+                "roleBindings",
+                json!({"subject": "victim", "role": "viewer", "folderId": cloud.folder}),
+            ),
+        ];
+        for (segment, body) in victims
+            .into_iter()
+            .filter(|(segment, _)| template.contains(&format!("{segment}/")))
+        {
+            let created: Value = cloud
+                .admin
+                .post(&format!("/admin/v1/{segment}"), &body)
+                .await
+                .unwrap();
+            ids.insert(
+                segment.to_owned(),
+                created["id"].as_str().unwrap().to_owned(),
+            );
+        }
+        let segments: Vec<_> = template.split('/').collect();
+        let fill = |(i, segment): (usize, &&str)| {
+            segment
+                .split_once('}')
+                .map_or(segment.to_string(), |(_, verb)| {
+                    format!("{}{verb}", ids[segments[i - 1]])
+                })
+        };
+        let mut target = segments
+            .iter()
+            .enumerate()
+            .map(fill)
+            .collect::<Vec<_>>()
+            .join("/")
+            + "?";
+        let takes = |name: &str| {
+            route["parameters"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|parameter| parameter["name"] == name)
+        };
+        let scope = if takes("folderId") {
+            ("folderId", &*cloud.folder)
+        } else {
+            ("organizationId", &*cloud.organization)
+        };
+        let query = [
+            scope,
+            ("validateOnly", "true"),
+            ("timeout", "0s"),
+            ("trunkConnectionIds", &self.trunk.id),
+            ("privateConnectionIds", &self.connection.id),
+        ];
+        target.extend(
+            query
+                .iter()
+                .filter(|(name, _)| takes(name))
+                .map(|(name, value)| format!("{name}={value}&")),
+        );
+        let body = match route["operationId"].as_str().unwrap() {
+            "createTrunkConnection" => cloud.trunk_body("ams-1"),
+            "createPrivateConnection" => connection_body(&self.trunk, 200),
+            "createPublicConnection" => public_body(&self.trunk, "192.0.2.0/24"),
+            "createSubnet" => with(
+                subnet_body(&self.network, "10.1.0.0/24"),
+                json!({"folderId": cloud.folder}),
+            ),
+            "createNetwork" | "createRoutingInstance" => json!({"folderId": cloud.folder}),
+            "createTicket" => {
+                json!({"folderId": cloud.folder, "spec": {"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS"}})
+            }
+            "createFolder" => json!({"organizationId": cloud.organization, "name": "default"}),
+            "createRoleBinding" => {
+                json!({"subject": "victim", "role": "viewer", "folderId": cloud.folder})
+            }
+            "updateRoutingInstanceById" => json!({"routingInstanceId": self.instance.id}),
+            _ => json!({}),
+        };
+        (target, body)
+    }
+}
