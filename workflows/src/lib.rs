@@ -1,5 +1,11 @@
 //! Everything that changes Trunkline's state: the engine, the workflows that it runs, and the
-//! server's side of a deploy. It knows nothing of HTTP.
+//! server's side of a deploy. This crate knows nothing of HTTP.
+//!
+//! An order passes through the modules like this. `accept` checks the order and stores it as an
+//! operation. `dispatch` delivers the operation to a worker. There `engine` runs the workflow that
+//! `catalog` lists for it, which is made of `steps`. One step publishes a config version, and the
+//! operation then parks. `rollout` gives that version to an agent, and wakes the operation when the
+//! agent reports that the devices have it.
 
 pub mod accept;
 pub mod catalog;
@@ -20,7 +26,7 @@ use engine::{Engine, Registry};
 use jobs::Jobs;
 use rollout::Rollout;
 
-/// One server's parts, which share one engine.
+/// The parts of one server. They all share one engine.
 #[derive(Clone)]
 pub struct Workflows {
     pub engine: Engine,
@@ -39,7 +45,7 @@ pub struct Settings {
 }
 
 impl Workflows {
-    /// Nothing runs until the caller starts `dispatch::serve` and `Jobs::serve`.
+    /// Builds the parts. Nothing runs until the caller starts `dispatch::serve` and `Jobs::serve`.
     pub async fn new(store: Store, registry: Registry, settings: Settings) -> Result<Self> {
         let engine = Engine::new(store, registry, settings.engine).await?;
         let orders = Orders::new(engine.clone());

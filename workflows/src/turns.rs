@@ -1,4 +1,5 @@
-//! Lets each of many parties do only a few things at once, so that none can crowd out the others.
+//! A semaphore for each key, such as an organization or a token. Each key may do only a few things
+//! at once, so that none can crowd out the others.
 
 use std::{
     collections::HashMap,
@@ -8,46 +9,54 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub struct Turns<Party> {
-    at_once: usize,
-    /// A party's line lasts for as long as someone is in it.
-    lines: Mutex<HashMap<Party, Weak<Semaphore>>>,
+#[deprecated = "rename:KeyedSemaphore"]
+pub struct Turns<Key> {
+    permits_per_key: usize,
+    /// A key's semaphore lives only while someone holds or awaits one of its permits.
+    semaphores: Mutex<HashMap<Key, Weak<Semaphore>>>,
 }
 
-/// Dropping it ends the turn.
+/// Dropping a permit gives it back.
+#[deprecated = "rename:Permit"]
 pub type Turn = OwnedSemaphorePermit;
 
-impl<Party: Clone + Eq + Hash> Turns<Party> {
-    pub fn new(at_once: usize) -> Self {
+impl<Key: Clone + Eq + Hash> Turns<Key> {
+    pub fn new(permits_per_key: usize) -> Self {
         Self {
-            at_once,
-            lines: Mutex::default(),
+            permits_per_key,
+            semaphores: Mutex::default(),
         }
     }
 
-    /// Waits only behind the same party's earlier calls.
-    pub async fn take(&self, party: &Party) -> Turn {
-        self.line(party)
+    /// Waits for a permit. Only earlier calls with the same key can delay this one.
+    #[deprecated = "rename:acquire"]
+    pub async fn take(&self, key: &Key) -> Turn {
+        self.semaphore(key)
             .acquire_owned()
             .await
-            .expect("nothing closes a line")
+            .expect("nothing closes the semaphore")
     }
 
-    /// `None` if the party would have to wait.
-    pub fn try_take(&self, party: &Party) -> Option<Turn> {
-        self.line(party).try_acquire_owned().ok()
+    /// Returns `None` if the key has no free permit.
+    #[deprecated = "rename:try_acquire"]
+    pub fn try_take(&self, key: &Key) -> Option<Turn> {
+        self.semaphore(key).try_acquire_owned().ok()
     }
 
-    fn line(&self, party: &Party) -> Arc<Semaphore> {
-        let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(line) = lines.get(party).and_then(Weak::upgrade) {
-            return line;
+    fn semaphore(&self, key: &Key) -> Arc<Semaphore> {
+        let mut semaphores = self
+            .semaphores
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(semaphore) = semaphores.get(key).and_then(Weak::upgrade) {
+            return semaphore;
         }
-        if lines.len() == lines.capacity() {
-            lines.retain(|_, line| line.strong_count() > 0);
+        // Remove the unused entries whenever the map would otherwise have to grow.
+        if semaphores.len() == semaphores.capacity() {
+            semaphores.retain(|_, semaphore| semaphore.strong_count() > 0);
         }
-        let line = Arc::new(Semaphore::new(self.at_once));
-        lines.insert(party.clone(), Arc::downgrade(&line));
-        line
+        let semaphore = Arc::new(Semaphore::new(self.permits_per_key));
+        semaphores.insert(key.clone(), Arc::downgrade(&semaphore));
+        semaphore
     }
 }

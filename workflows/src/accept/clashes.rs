@@ -1,4 +1,5 @@
-//! The names, addresses and values that an order asks for, and who has them already.
+//! Claims the names, addresses and values that an order asks for, and reports those that another
+//! resource already has.
 
 use trunkline_domain::{
     Faults, Reason,
@@ -14,7 +15,9 @@ use trunkline_entities::{
 use super::changed_meanwhile;
 use crate::steps::pins;
 
-/// Nothing is claimed through a faulty field, so nothing is learnt about a stranger's trunk or network.
+/// Claims the names, memberships, prefixes and tenant VLANs that the resource gains, and adds a
+/// fault for each clash. It skips fields that already have a fault, so that a clash reveals nothing
+/// about another tenant's trunk or network.
 pub async fn take_claims(
     tx: &Tx,
     owner: &ResourceId,
@@ -68,23 +71,28 @@ pub async fn take_claims(
             && !faults.covers("vlanId")
             && !pools::take(tx, tag, owner).await?
         {
-            faults.add("vlanId", Reason::VlanTaken, tag_is_taken(tx, tag).await?);
+            faults.add(
+                "vlanId",
+                Reason::VlanTaken,
+                describe_taken_vlan(tx, tag).await?,
+            );
         }
     }
     Ok(())
 }
 
-/// Only a look, so that a clash is refused at once. The steps take the values, under the cluster's lock.
-pub async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> Result<()> {
+/// Adds a fault for each pinned value that is unavailable, so that the order is refused at once.
+/// This only reads. The steps take the values later, under the cluster's lock.
+pub async fn check_pinned_values(tx: &Tx, change: &Change, faults: &mut Faults) -> Result<()> {
     for value in change.pinned() {
         if let Some(taken) = pools::get(tx, &value).await? {
             faults.add(
                 pin_field(value.pool.kind),
                 Reason::PinTaken,
-                pins::clash(tx, change, &taken).await?,
+                pins::describe_clash(tx, change, &taken).await?,
             );
         } else if let Some(description) =
-            pins::unusable(tx, &value, &change.resource().organization_id).await?
+            pins::why_unusable(tx, &value, &change.resource().organization_id).await?
         {
             faults.add(pin_field(value.pool.kind), Reason::PinTaken, description);
         }
@@ -92,7 +100,7 @@ pub async fn note_taken_pins(tx: &Tx, change: &Change, faults: &mut Faults) -> R
     Ok(())
 }
 
-async fn tag_is_taken(tx: &Tx, tag: &PoolValue) -> Result<String> {
+async fn describe_taken_vlan(tx: &Tx, tag: &PoolValue) -> Result<String> {
     let taken = pools::get(tx, tag).await?.ok_or_else(changed_meanwhile)?;
     let state = if taken.state == PoolState::Limbo {
         "is still being removed from the routers for"

@@ -5,6 +5,7 @@ use trunkline_domain::{
     resource::{Change, Resource, Spec},
 };
 
+/// The verb of an order that ends a failover test.
 pub const STOP: &str = "StopFailoverTest";
 
 pub fn start(before: Resource, until: Time, needs_other_path: bool) -> Change {

@@ -1,4 +1,5 @@
-//! Holds the resources that an order changes, so that no other order can.
+//! Holds the resources that an order changes, so that no other order can change them until its
+//! operation ends.
 
 use std::collections::BTreeSet;
 
@@ -31,40 +32,23 @@ pub fn require_active(stored: &Stored) -> Result<(), Refusal> {
 /// Holds every resource whose config the change will write.
 pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<()> {
     let resource = change.resource();
-    if change
+    let changes_folder = change
         .before()
-        .is_some_and(|before| before.folder_id != resource.folder_id)
-        && !folders::pin(tx, &resource.folder_id).await?
-    {
+        .is_some_and(|before| before.folder_id != resource.folder_id);
+    if changes_folder && !folders::pin(tx, &resource.folder_id).await? {
         return Err(changed_meanwhile());
     }
-    if let Some(id) = change.approves() {
-        let stored = resources::lock(tx, id)
-            .await?
-            .ok_or_else(changed_meanwhile)?;
-        require_active(&stored)?;
-        stored
-            .resource
-            .spec
-            .ticket()
-            .ok_or_else(changed_meanwhile)?
-            .require_pending(trunkline_domain::now())?;
-        resources::hold(tx, id, Status::Updating, operation).await?;
+    if let Some(ticket) = change.approves() {
+        hold_ticket(tx, ticket, operation).await?;
     }
     let Some(before) = change.before() else {
-        return resources::insert(tx, resource, operation)
-            .await?
-            .then_some(())
-            .ok_or_else(changed_meanwhile);
+        let inserted = resources::insert(tx, resource, operation).await?;
+        return inserted.then_some(()).ok_or_else(changed_meanwhile);
     };
 
-    let instances = instances_concerned(tx, change).await?;
+    let instances = affected_instances(tx, change).await?;
     for id in &instances {
-        require_active(
-            &resources::lock(tx, id)
-                .await?
-                .ok_or_else(changed_meanwhile)?,
-        )?;
+        lock_active(tx, id).await?;
         resources::hold(tx, id, Status::Updating, operation).await?;
     }
     for follower in change.along().iter().filter_map(Change::before) {
@@ -72,24 +56,22 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
         resources::hold(tx, &follower.id, Status::Updating, operation).await?;
     }
     let stored = lock_unchanged(tx, before).await?;
-    if instances_concerned(tx, change).await? != instances {
+    if affected_instances(tx, change).await? != instances {
         return Err(changed_meanwhile());
     }
-    // No connection may stay behind on a cluster that its trunk leaves, not even one that has only just been ordered.
+    // A trunk that leaves its cluster must take all its connections along, including one that was
+    // ordered after this change was computed.
     let cluster =
         |resource: &Resource| Some(resource.spec.trunk()?.placement.as_ref()?.cluster.clone());
-    if matches!(change, Change::Rewire { .. })
-        && cluster(before) != cluster(resource)
-        && resources::neighbours(tx, std::slice::from_ref(&before.id))
-            .await?
-            .len()
-            != change.along().len()
-    {
-        return Err(changed_meanwhile());
+    if matches!(change, Change::Rewire { .. }) && cluster(before) != cluster(resource) {
+        let connections = resources::neighbours(tx, std::slice::from_ref(&before.id)).await?;
+        if connections.len() != change.along().len() {
+            return Err(changed_meanwhile());
+        }
     }
     if change.after().is_none() {
         require_deletable(tx, &stored).await?;
-    } else if before.folder_id != resource.folder_id {
+    } else if changes_folder {
         resources::dependants(tx, &before.id, true)
             .await?
             .iter()
@@ -98,34 +80,47 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
     resources::hold(tx, &before.id, change.status(), operation).await
 }
 
-/// Those of the connections that go to another trunk or cluster.
-async fn instances_concerned(tx: &Tx, change: &Change) -> Result<BTreeSet<ResourceId>> {
+/// Holds the pending ticket that the change approves.
+async fn hold_ticket(tx: &Tx, id: &ResourceId, operation: &OperationId) -> Result<()> {
+    let stored = lock_active(tx, id).await?;
+    let ticket = stored
+        .resource
+        .spec
+        .ticket()
+        .ok_or_else(changed_meanwhile)?;
+    ticket.require_pending(trunkline_domain::now())?;
+    resources::hold(tx, id, Status::Updating, operation).await
+}
+
+/// Returns the routing instances of the connections that move to another trunk or cluster.
+async fn affected_instances(tx: &Tx, change: &Change) -> Result<BTreeSet<ResourceId>> {
     let mut instances = BTreeSet::new();
-    for moving in change
-        .along()
-        .iter()
-        .chain(change.moves_connection().then_some(change))
-    {
-        instances.extend(
-            resources::routing_instance_of(tx, &moving.resource().id)
-                .await?
-                .map(|stored| stored.resource.id),
-        );
+    let own_move = change.moves_connection().then_some(change);
+    for moving in change.along().iter().chain(own_move) {
+        let instance = resources::routing_instance_of(tx, &moving.resource().id).await?;
+        instances.extend(instance.map(|stored| stored.resource.id));
     }
     Ok(instances)
 }
 
-/// The change was worked out from an unlocked read.
+/// Locks a resource, and refuses the order if the resource differs from `as_read`. The change was
+/// computed from a read without a lock.
 async fn lock_unchanged(tx: &Tx, as_read: &Resource) -> Result<Stored> {
-    let stored = resources::lock(tx, &as_read.id)
-        .await?
-        .ok_or_else(changed_meanwhile)?;
-    require_active(&stored)?;
+    let stored = lock_active(tx, &as_read.id).await?;
     if stored.resource == *as_read {
         Ok(stored)
     } else {
         Err(changed_meanwhile())
     }
+}
+
+/// Locks a resource, and refuses the order if the resource is gone or an operation holds it.
+async fn lock_active(tx: &Tx, id: &ResourceId) -> Result<Stored> {
+    let stored = resources::lock(tx, id)
+        .await?
+        .ok_or_else(changed_meanwhile)?;
+    require_active(&stored)?;
+    Ok(stored)
 }
 
 async fn require_deletable(tx: &Tx, Stored { resource, .. }: &Stored) -> Result<()> {

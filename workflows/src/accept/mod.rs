@@ -1,12 +1,13 @@
-//! Accepts a change: one transaction checks it, holds the resource, and stores the operation and its idempotency key.
+//! Accepts orders. One transaction checks the change, holds its resources, and stores the operation
+//! and its idempotency key.
 
 mod clashes;
 pub mod failover;
 mod holding;
 mod neighbours;
+mod quotas;
 pub mod redundancy;
 pub mod rewiring;
-mod room;
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
@@ -21,22 +22,27 @@ use trunkline_entities::{
     resources::{self, claims},
 };
 
-use crate::{catalog, engine::Engine, steps::validate::routing_around};
-use clashes::{note_taken_pins, take_claims};
+use crate::{catalog, engine::Engine, steps::validate::routing_instance_and_members};
+use clashes::{check_pinned_values, take_claims};
 use holding::hold;
-use neighbours::{becoming, pin_parents, require_no_escape, require_path_in_service};
+use neighbours::{
+    lock_parents, pending_forms, require_not_leaving_suspended_trunk, require_path_in_service,
+};
 
 pub use holding::require_active;
 
+/// A caller's request to change a resource.
 pub struct Order<'a> {
     pub caller: &'a Caller,
     /// What the caller asked for, such as `Create` or `Move`.
     pub verb: &'a str,
-    /// Where the request had a fault, this holds a stand-in, so that the remaining faults can still be found.
+    /// The requested change. Each faulty field of the request has a placeholder here, so that the
+    /// remaining faults can still be found.
     pub change: Change,
+    /// The faults that parsing found. They are reported together with those found here.
     pub faults: Faults,
     pub idempotency_key: Option<&'a idempotency::Key>,
-    /// Refuses it unless another connection can carry this one's traffic.
+    /// If set, the order is refused unless another connection can carry this connection's traffic.
     pub needs_other_path: bool,
 }
 
@@ -51,7 +57,7 @@ impl Orders {
         Self { engine }
     }
 
-    /// Stores the order's operation, and has a worker start it.
+    /// Stores the order's operation, and asks a worker to start it.
     pub async fn submit(&self, order: Order<'_>) -> Result<Operation> {
         let tx = self.engine.store.begin().await?;
         let operation = self.accept(&tx, order).await?;
@@ -61,18 +67,15 @@ impl Orders {
         Ok(operation)
     }
 
-    /// Accepts the order and runs its steps as far as the wait for the devices, in a transaction that never commits.
+    /// Accepts the order and runs its steps up to the wait for the devices, in a transaction that
+    /// never commits. Returns the operation and the journal entries of those steps.
     pub async fn dry_run(&self, order: Order<'_>) -> Result<(Operation, Vec<Entry>)> {
         let tx = self.engine.store.begin().await?;
-        let operation = self
-            .accept(
-                &tx,
-                Order {
-                    idempotency_key: None,
-                    ..order
-                },
-            )
-            .await?;
+        let order = Order {
+            idempotency_key: None,
+            ..order
+        };
+        let operation = self.accept(&tx, order).await?;
         let batch = self
             .engine
             .run_steps(tx, operation, usize::MAX)
@@ -81,48 +84,49 @@ impl Orders {
         Ok((batch.operation, batch.entries))
     }
 
-    async fn accept(
-        &self,
-        tx: &Tx,
-        Order {
+    /// Checks the order, holds its resources and inserts its operation, all in `tx`.
+    async fn accept(&self, tx: &Tx, order: Order<'_>) -> Result<Operation> {
+        let Order {
             caller,
             verb,
             change,
             mut faults,
             idempotency_key,
             needs_other_path,
-        }: Order<'_>,
-    ) -> Result<Operation> {
+        } = order;
         let id = OperationId::generate();
-        if needs_other_path || room::counted_meter(&change).is_some() {
-            // Two connections must not each count on the other, and two orders must not both take the last place.
+        if needs_other_path || quotas::counted_meter(&change).is_some() {
+            // Accept such orders one at a time in each organization. Otherwise two connections
+            // could each rely on the other as its other path, or two orders could both take the
+            // last of a quota.
             organizations::take_turn(tx, &change.resource().organization_id).await?;
         }
         let inventory = self.engine.store.share_inventory(tx).await?;
         if needs_other_path
-            && let Some(lack) = redundancy::lack(tx, &inventory, change.resource()).await?
+            && let Some(explanation) = redundancy::lack(tx, &inventory, change.resource()).await?
         {
             faults.add(
                 "acceptOutage",
                 Reason::NoOtherPath,
-                format!("{lack} Set this to test anyway."),
+                format!("{explanation} Set this to test anyway."),
             );
         }
         hold(tx, &change, &id).await?;
         let gained = change.gained();
-        let mut related = pin_parents(tx, caller, &change, &gained, &mut faults).await?;
+        let mut related = lock_parents(tx, caller, &change, &gained, &mut faults).await?;
         if change.after().is_some() {
-            related.extend(routing_around(tx, &change).await?);
-            // A neighbour that is changing may end either way, so the change must fit both.
-            let becoming = becoming(tx, &related, &change).await?;
+            related.extend(routing_instance_and_members(tx, &change).await?);
+            // An operation on a related resource may yet succeed or roll back, so the change must
+            // be valid with both outcomes.
+            let pending = pending_forms(tx, &related, &change).await?;
             let mut related = resources::by_id(related);
             World {
                 inventory: &inventory,
                 related: &related,
             }
             .check(&change, &mut faults);
-            if !becoming.is_empty() {
-                related.extend(becoming);
+            if !pending.is_empty() {
+                related.extend(pending);
                 World {
                     inventory: &inventory,
                     related: &related,
@@ -130,18 +134,19 @@ impl Orders {
                 .check(&change, &mut faults);
             }
             take_claims(tx, &change.resource().id, &gained, &mut faults).await?;
-            note_taken_pins(tx, &change, &mut faults).await?;
+            check_pinned_values(tx, &change, &mut faults).await?;
             faults.clone().into_result()?;
-            require_no_escape(tx, caller, &change).await?;
+            require_not_leaving_suspended_trunk(tx, caller, &change).await?;
             require_path_in_service(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;
-        room::require_room(tx, verb, &change, &gained).await?;
+        quotas::require_within_quotas(tx, verb, &change, &gained).await?;
         let references = claims::refer(
             &change.resource().id,
             gained.parents.keys().map(|parent| &parent.id),
         );
-        // A repeat that has not clashed with the original yet does so here.
+        // If this request repeats an earlier one, storing its idempotency key fails. The API then
+        // returns the first request's operation.
         let key = idempotency_key
             .map(|key| idempotency::store(key, &id))
             .unwrap_or_default();

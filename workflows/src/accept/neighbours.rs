@@ -1,4 +1,5 @@
-//! What an order leans on: its parents, the changes under way beside it, and its devices.
+//! Checks what an order depends on: its parents, the unfinished changes to related resources, and
+//! its devices.
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
@@ -11,11 +12,13 @@ use trunkline_entities::{
     resources::{self, Stored},
 };
 
-use super::require_active;
+use super::holding::require_active;
 use crate::steps::allocate::require_in_service;
 
-/// Returns the parents that the new resource may use. Those that it did not have before must be ACTIVE and the caller's.
-pub async fn pin_parents(
+/// Takes a shared lock on the new resource's parents, and returns those that it may use. A parent
+/// that the resource did not have before must be ACTIVE, in the same organization and editable by
+/// the caller. Otherwise this adds a fault.
+pub async fn lock_parents(
     tx: &Tx,
     caller: &Caller,
     change: &Change,
@@ -61,9 +64,10 @@ pub async fn pin_parents(
     Ok(parents)
 }
 
-/// What unfinished operations are making of the other resources.
-pub async fn becoming(tx: &Tx, related: &[Stored], own: &Change) -> Result<Resources> {
-    let mut becoming = Resources::new();
+/// Returns the related resources that other operations hold, as they will be if those operations
+/// succeed.
+pub async fn pending_forms(tx: &Tx, related: &[Stored], own: &Change) -> Result<Resources> {
+    let mut pending = Resources::new();
     let others = related
         .iter()
         .filter(|stored| stored.resource.id != own.resource().id);
@@ -72,17 +76,22 @@ pub async fn becoming(tx: &Tx, related: &[Stored], own: &Change) -> Result<Resou
             continue;
         };
         let change: Change = serde_json::from_value(operation.state)?;
-        becoming.extend(
+        pending.extend(
             change
                 .after()
                 .map(|after| (after.id.clone(), after.clone())),
         );
     }
-    Ok(becoming)
+    Ok(pending)
 }
 
-/// A suspension stops a trunk's connections, so only those who could end it may take one elsewhere.
-pub async fn require_no_escape(tx: &Tx, caller: &Caller, change: &Change) -> Result<()> {
+/// Refuses to move a connection off a suspended trunk. A suspension stops the trunk's connections,
+/// so only a caller who could lift it may move them.
+pub async fn require_not_leaving_suspended_trunk(
+    tx: &Tx,
+    caller: &Caller,
+    change: &Change,
+) -> Result<()> {
     let leaving = change
         .before()
         .and_then(|before| before.spec.connection())
@@ -92,19 +101,16 @@ pub async fn require_no_escape(tx: &Tx, caller: &Caller, change: &Change) -> Res
     };
     let trunks = resources::lock_shared(tx, [&connection.trunk.0]).await?;
     // A suspension that is still being deployed counts too.
-    let becoming = becoming(tx, &trunks, change).await?;
+    let pending = pending_forms(tx, &trunks, change).await?;
     let is_suspended = |trunk: &&Resource| {
         trunk
             .spec
             .trunk()
             .is_some_and(|trunk| trunk.suspension.is_some())
     };
-    match trunks
-        .iter()
-        .map(|stored| &stored.resource)
-        .chain(becoming.values())
-        .find(is_suspended)
-    {
+    let current = trunks.iter().map(|stored| &stored.resource);
+    let suspended = current.chain(pending.values()).find(is_suspended);
+    match suspended {
         Some(trunk) if !caller.may(Permission::Repair, trunk.target()) => {
             let description = format!(
                 "The {trunk} is suspended, so its connections stay on it. Ask support to resume it."
@@ -115,7 +121,8 @@ pub async fn require_no_escape(tx: &Tx, caller: &Caller, change: &Change) -> Res
     }
 }
 
-/// `allocate_vlan` looks again, under the cluster's lock.
+/// Refuses to put a connection on a trunk whose devices are behind or out of service. The
+/// `allocate_vlan` step checks this again under the cluster's lock.
 pub async fn require_path_in_service(
     tx: &Tx,
     inventory: &Inventory,
@@ -136,8 +143,8 @@ pub async fn require_path_in_service(
     let Some(placement) = placement else {
         return Ok(());
     };
-    let head = clusters::get(tx, &placement.cluster).await?;
-    Ok(head.map_or(Ok(()), |head| {
-        require_in_service(inventory, &head, placement)
-    })?)
+    if let Some(cluster_state) = clusters::get(tx, &placement.cluster).await? {
+        require_in_service(inventory, &cluster_state, placement)?;
+    }
+    Ok(())
 }

@@ -1,4 +1,5 @@
-//! Who loses a link when devices go down, and what they have in its place.
+//! Finds the trunks and connections that depend on given devices, and whether other connections can
+//! carry their traffic.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,19 +16,21 @@ use trunkline_entities::{
     resources::{self, Stored, drains},
 };
 
-/// All that decides whether other connections can carry the traffic of some.
-struct Surroundings<'a> {
+/// Everything that decides whether some connections have another path.
+struct PathFinder<'a> {
     inventory: &'a Inventory,
-    /// The connections that may stand in, and their trunks.
+    /// The connections that could take over, and their trunks.
     resources: BTreeMap<ResourceId, Stored>,
-    /// For each connection: those of its routing instance, or the public ones of its organization.
-    fellows: BTreeMap<ResourceId, Vec<ResourceId>>,
+    /// Each connection's group, which includes the connection itself. A group is the members of a
+    /// routing instance, or the public connections of an organization.
+    groups: BTreeMap<ResourceId, Vec<ResourceId>>,
     readings: BTreeMap<ResourceId, LinkState>,
     /// The devices that are drained, or that deploys skip.
     disturbed: Parts,
 }
 
-/// The trunks and connections that pass through a site, in these folders or in all. A trunk has no other path of its own.
+/// Returns the trunks and connections that pass through a site, in `folders` or else in all
+/// folders. Each connection comes with the state of its other path, and each trunk with `None`.
 pub async fn impact(
     db: &impl Db,
     inventory: &Inventory,
@@ -45,21 +48,21 @@ pub async fn impact(
             .and_then(|trunk| trunk.placement.as_ref());
         placement.is_some_and(|placement| site.covers(inventory, placement))
     });
-    let hit: Vec<_> = carried
+    let affected: Vec<_> = carried
         .into_values()
         .filter(|resource| trunks.contains_key(trunk_of(resource)))
         .collect();
-    if hit.is_empty() {
+    if affected.is_empty() {
         return Ok(Vec::new());
     }
-    let surroundings = Surroundings::read(db, inventory, &hit).await?;
+    let finder = PathFinder::read(db, inventory, &affected).await?;
     let lost = site.parts(inventory);
     let with_other_path = |resource: Resource| {
-        let other = surroundings.other_path(&resource, &lost);
+        let other = finder.other_path(&resource, &lost);
         (resource, other)
     };
-    let mut impact: Vec<_> = hit.into_iter().map(with_other_path).collect();
-    // Those who will be cut off come first.
+    let mut impact: Vec<_> = affected.into_iter().map(with_other_path).collect();
+    // The connections that will be cut off come first.
     impact.sort_by_key(|(resource, other)| {
         (
             other.is_none(),
@@ -71,14 +74,16 @@ pub async fn impact(
     Ok(impact)
 }
 
-/// Says why, if nothing is known to carry the connection's traffic while its BGP is shut.
+/// Returns `None` if another path is known to carry the connection's traffic while its BGP session
+/// is shut. Otherwise returns a sentence that tells the tenant why none does.
+#[deprecated = "rename:why_no_other_path"]
 pub async fn lack(
     db: &impl Db,
     inventory: &Inventory,
     connection: &Resource,
 ) -> Result<Option<&'static str>> {
-    let surroundings = Surroundings::read(db, inventory, std::slice::from_ref(connection)).await?;
-    Ok(match surroundings.other_path(connection, &Parts::new()) {
+    let finder = PathFinder::read(db, inventory, std::slice::from_ref(connection)).await?;
+    Ok(match finder.other_path(connection, &Parts::new()) {
         Some(OtherPath::Up) => None,
         Some(OtherPath::Down) => Some(
             "The other path is down, drained, being changed or short of prefixes, so the traffic may stop.",
@@ -89,46 +94,49 @@ pub async fn lack(
     })
 }
 
-impl<'a> Surroundings<'a> {
-    async fn read(db: &impl Db, inventory: &'a Inventory, of: &[Resource]) -> Result<Self> {
-        let ids: Vec<_> = of
+impl<'a> PathFinder<'a> {
+    async fn read(db: &impl Db, inventory: &'a Inventory, subjects: &[Resource]) -> Result<Self> {
+        let ids: Vec<_> = subjects
             .iter()
-            .filter(|it| it.spec.connection().is_some())
-            .map(|it| it.id.clone())
+            .filter(|resource| resource.spec.connection().is_some())
+            .map(|connection| connection.id.clone())
             .collect();
-        let mut fellows = BTreeMap::new();
+        let mut groups = BTreeMap::new();
         for neighbour in resources::neighbours(db, &ids).await? {
             let members = neighbour
                 .resource
                 .spec
                 .routing_instance()
                 .into_iter()
-                .flat_map(|it| &it.connections);
+                .flat_map(|instance| &instance.connections);
             let members: Vec<_> = members.map(|id| id.0.clone()).collect();
-            fellows.extend(members.iter().map(|id| (id.clone(), members.clone())));
+            groups.extend(members.iter().map(|id| (id.clone(), members.clone())));
         }
-        let mut connections = resources::get_many(db, Vec::from_iter(fellows.keys())).await?;
+        let mut connections = resources::get_many(db, Vec::from_iter(groups.keys())).await?;
 
-        let public: Vec<_> = of
+        let public: Vec<_> = subjects
             .iter()
-            .filter(|it| it.kind() == Kind::PublicConnection)
+            .filter(|resource| resource.kind() == Kind::PublicConnection)
             .collect();
-        let owners: BTreeSet<_> = public.iter().map(|it| &it.organization_id).collect();
+        let owners: BTreeSet<_> = public
+            .iter()
+            .map(|connection| &connection.organization_id)
+            .collect();
         let of_owners = resources::of_organizations(db, Kind::PublicConnection, owners).await?;
         for connection in public {
             let of_owner = of_owners
                 .iter()
-                .filter(|it| it.resource.organization_id == connection.organization_id);
-            fellows.insert(
+                .filter(|stored| stored.resource.organization_id == connection.organization_id);
+            groups.insert(
                 connection.id.clone(),
-                of_owner.map(|it| it.resource.id.clone()).collect(),
+                of_owner.map(|stored| stored.resource.id.clone()).collect(),
             );
         }
         connections.extend(of_owners);
 
         let trunk_ids: BTreeSet<_> = connections
             .iter()
-            .map(|it| trunk_of(&it.resource))
+            .map(|stored| trunk_of(&stored.resource))
             .collect();
         let trunks = resources::get_many(db, trunk_ids).await?;
         let resources: BTreeMap<_, _> = connections
@@ -141,7 +149,7 @@ impl<'a> Surroundings<'a> {
         let absent = clusters::all(db)
             .await?
             .into_iter()
-            .flat_map(|head| head.notes.absent.into_keys());
+            .flat_map(|cluster_state| cluster_state.notes.absent.into_keys());
         let mut disturbed: Parts = absent.map(Part::Device).collect();
         disturbed.extend(
             drains::drained_sites(db)
@@ -152,22 +160,23 @@ impl<'a> Surroundings<'a> {
         Ok(Self {
             inventory,
             resources,
-            fellows,
+            groups,
             readings,
             disturbed,
         })
     }
 
-    /// `None` for what is not a connection.
+    /// Returns the state of a connection's other path once the `lost` parts are gone, or `None` if
+    /// the resource is not a connection.
     fn other_path(&self, resource: &Resource, lost: &Parts) -> Option<OtherPath> {
         let connection = resource.spec.connection()?;
-        let fellows = self
-            .fellows
+        let alternatives = self
+            .groups
             .get(&resource.id)
             .into_iter()
             .flatten()
             .filter(|id| **id != resource.id);
-        let others: Vec<_> = fellows.filter_map(|id| self.path(id)).collect();
+        let others: Vec<_> = alternatives.filter_map(|id| self.path(id)).collect();
         Some(paths::other_path(
             connection,
             self.readings.get(&resource.id),
@@ -184,7 +193,7 @@ impl<'a> Surroundings<'a> {
             self.inventory,
             trunk.resource.spec.trunk()?.placement.as_ref()?,
         );
-        // An operation that holds either may be about to shut it.
+        // An operation that holds the connection or its trunk may be about to shut this path.
         let is_held = stored.held_by.is_some() || trunk.held_by.is_some();
         let is_suspended = trunk.resource.spec.trunk()?.suspension.is_some();
         Some(Path {
@@ -197,7 +206,7 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-/// A connection's trunk, or a trunk's own id.
+/// Returns the id of a connection's trunk, or a trunk's own id.
 fn trunk_of(resource: &Resource) -> &ResourceId {
     resource
         .spec

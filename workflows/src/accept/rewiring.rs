@@ -7,9 +7,11 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Error, Result, Store, clusters, resources};
 
-use crate::{accept::require_active, steps::schedule};
+use super::holding::require_active;
+use crate::steps::schedule;
 
-/// Chooses a switch with room, if possible one that is not drained. Its ports are left to `schedule_port`, which takes them under a lock.
+/// Chooses a switch that has enough free ports, and prefers one that is not drained. The
+/// `schedule_port` step chooses the ports later, because it takes them under a lock.
 pub async fn destination(
     store: &Store,
     resource: &Resource,
@@ -21,9 +23,15 @@ pub async fn destination(
         .trunk()
         .ok_or_else(|| Error::internal("not a trunk"))?;
     let inventory = store.require_inventory(&tx).await?;
-    let heads = clusters::all(&tx).await?;
-    let candidates =
-        schedule::candidates(&tx, &inventory, &heads, trunk, &resource.organization_id).await?;
+    let cluster_states = clusters::all(&tx).await?;
+    let candidates = schedule::candidates(
+        &tx,
+        &inventory,
+        &cluster_states,
+        trunk,
+        &resource.organization_id,
+    )
+    .await?;
     let sold = schedule::sold(&tx, &inventory).await?;
     let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
     if trunk.joint.ports().is_some() {
@@ -32,7 +40,9 @@ pub async fn destination(
     Ok(chosen)
 }
 
-/// On another cluster, the trunk and its connections need VLANs of that cluster.
+/// Builds the change that turns `before` into `trunk`. If the trunk moves to another cluster, this
+/// clears its service VLAN and its connections' hand-offs, so that the steps allocate new ones
+/// there.
 pub async fn change(
     store: &Store,
     before: Box<Resource>,
@@ -55,7 +65,8 @@ pub async fn change(
             require_active(&stored)?;
             let mut after = stored.resource.clone();
             if let Spec::Connection(connection) = &mut after.spec {
-                // Nobody could stop a test while this holds the connection.
+                // End any failover test too, because nobody could stop it while this operation
+                // holds the connection.
                 connection.handoff = None;
                 connection.failover_until = None;
                 connection.failover_needs_other_path = false;

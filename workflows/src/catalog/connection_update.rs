@@ -1,4 +1,5 @@
-//! Changes a connection. A move to a trunk on another cluster publishes on both, and takes its attachment along.
+//! Changes a connection. When the connection moves to a trunk on another cluster, the workflow
+//! publishes a version on both clusters, and moves the connection's attachment too.
 
 use trunkline_domain::resource::Change;
 

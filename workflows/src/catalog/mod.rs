@@ -1,4 +1,5 @@
-//! Every workflow, one to a file. The fault matrix is generated from this registry, so none escapes it.
+//! Lists every workflow, each in a file of its own. The tests generate their fault matrix from this
+//! registry, so they cover every workflow.
 
 mod connection_create;
 mod connection_delete;
@@ -37,7 +38,7 @@ pub fn registry() -> Registry {
         .with(trunk_update::workflow())
 }
 
-/// The name of the workflow that carries out a change.
+/// Returns the name of the workflow that carries out a change.
 pub fn workflow_for(change: &Change) -> String {
     let subject = match change.resource().kind() {
         Kind::Trunk => "trunk",

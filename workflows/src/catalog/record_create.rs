@@ -1,4 +1,4 @@
-//! Registers a network, a subnet or a ticket. No device hears of it.
+//! Registers a network, a subnet or a ticket. These are only records, so nothing is deployed.
 
 use trunkline_domain::resource::Change;
 

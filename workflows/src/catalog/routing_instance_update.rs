@@ -1,4 +1,5 @@
-//! Changes a routing instance's networks, prefixes or connections. It never touches a BGP session.
+//! Changes a routing instance's networks, prefixes or connections, without touching any BGP
+//! session.
 
 use trunkline_domain::resource::Change;
 

@@ -1,5 +1,6 @@
-//! Gives a trunk other ports: more or fewer of a LAG, or new ones anywhere in its PoP. On another cluster it gets a new
-//! service VLAN, and takes its connections and their attachments along.
+//! Changes a trunk's ports: it grows or shrinks a LAG, or moves the trunk to new ports anywhere in
+//! its PoP. A trunk that moves to another cluster gets a new service VLAN, and its connections and
+//! their attachments move with it.
 
 use trunkline_domain::resource::Change;
 

@@ -1,4 +1,4 @@
-//! Changes a trunk. It keeps its ports and its service VLAN, unless staff pin others.
+//! Changes a trunk. The trunk keeps its ports and its service VLAN, unless staff pin others.
 
 use trunkline_domain::resource::Change;
 

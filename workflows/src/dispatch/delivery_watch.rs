@@ -10,9 +10,11 @@ use std::{
 
 #[derive(Default)]
 pub struct DeliveryWatch {
-    /// True if a worker was replaced because it got no hints, and no worker has got one since.
+    /// True if a worker was replaced because it received no hints, and no worker has received one
+    /// since.
     pub is_stuck: AtomicBool,
-    /// The time when Redis failed or was sent a hint, unless it has delivered a hint since.
+    /// When Redis first failed or was sent a hint after its last delivery. `None` if no delivery is
+    /// expected.
     silent_since: Mutex<Option<Instant>>,
 }
 

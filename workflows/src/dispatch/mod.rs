@@ -1,7 +1,8 @@
 //! Delivers operations to workers through Redis and apalis.
 //!
-//! A hint says "look at this operation" and nothing more, so any hint may be lost, late or doubled.
-//! The sweeper replaces the hints that never arrive, and runs operations itself while Redis is down.
+//! A hint only tells a worker to check an operation, so any hint may be lost, late or duplicated.
+//! The sweeper replaces the hints that never arrive, and runs operations itself while Redis is
+//! down.
 
 mod address;
 mod delivery_watch;
@@ -17,10 +18,10 @@ use std::{sync::Arc, time::Duration};
 use crate::engine::Engine;
 use delivery_watch::DeliveryWatch;
 use roster::Roster;
-use shares::Shares;
+use shares::WorkerShares;
 
 pub use address::RedisAddress;
-pub use queue::{MOST_WAITING, Queue};
+pub use queue::{MAX_QUEUED_HINTS, Queue};
 pub use roster::Workforce;
 pub use session::serve;
 
@@ -28,14 +29,14 @@ pub use session::serve;
 pub struct Dispatcher {
     engine: Engine,
     settings: Settings,
-    shares: Arc<Shares>,
+    shares: Arc<WorkerShares>,
     roster: Roster,
     deliveries: DeliveryWatch,
 }
 
 #[derive(Clone)]
 pub struct Settings {
-    /// How many operations this server runs at once. Half of them may be one organization's.
+    /// How many operations this server runs at once. One organization may use half of the workers.
     pub workers: usize,
     /// How long an operation that could run may go without a hint before the sweeper sends another.
     pub resend_hint_after: Duration,
@@ -46,7 +47,7 @@ pub struct Settings {
 impl Dispatcher {
     pub fn new(engine: Engine, settings: Settings) -> Self {
         Self {
-            shares: Arc::new(Shares::new(engine.clone(), settings.workers)),
+            shares: Arc::new(WorkerShares::new(engine.clone(), settings.workers)),
             roster: Roster::default(),
             deliveries: DeliveryWatch::default(),
             engine,

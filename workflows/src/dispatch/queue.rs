@@ -1,4 +1,5 @@
-//! The apalis queue, behind the guards that apalis-redis 1.0.0 needs on the sending side.
+//! The apalis queue of hints, with the workarounds that apalis-redis 1.0.0 needs on the sending
+//! side.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -8,18 +9,21 @@ use redis::{Script, aio::MultiplexedConnection};
 use trunkline_domain::id::InstallationId;
 use trunkline_entities::operations::Hint;
 
-/// About 8,000 due tasks break apalis's fetch script for every worker. What does not fit here waits in Postgres.
-pub const MOST_WAITING: usize = 2_000;
+/// The limit on hints in the queue. About 8,000 due tasks break apalis's fetch script for every
+/// worker. Operations whose hints do not fit wait in Postgres for the sweeper.
+pub const MAX_QUEUED_HINTS: usize = 2_000;
 
 const HEARTBEAT: Duration = Duration::from_secs(3);
-/// By Redis's own clock. A worker that has not renewed its description for so long is dead.
-const WORKER_SECONDS: i64 = 10;
+/// A worker counts as dead when it has not renewed its metadata key for this long, by Redis's
+/// clock.
+const WORKER_TTL_SECONDS: i64 = 10;
 
-/// apalis keeps finished tasks for ever, and its own `vacuum` deletes live ones too.
+/// Deletes finished tasks, and waiting tasks beyond a limit. apalis keeps finished tasks for ever,
+/// and its own `vacuum` deletes live ones too.
 ///
-/// apalis also compares times from different servers' clocks. So this makes every task due by any clock, and gives a dead
-/// worker a time that any clock takes for long ago.
-static TIDY: LazyLock<Script> = LazyLock::new(|| {
+/// apalis also compares times from different servers' clocks. So the script makes every task due by
+/// any clock, and gives each dead worker a heartbeat time that is long ago by any clock.
+static CLEANUP_SCRIPT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         r"local done, dead, scheduled, data, meta, workers = unpack(KEYS)
         for _, worker in ipairs(redis.call('ZRANGE', workers, 0, -1)) do
@@ -52,13 +56,15 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(connection: MultiplexedConnection, installation: &InstallationId) -> Self {
-        // A worker drops a payload that it cannot decode, so the payload's version is in the name.
+        // A worker drops a payload that it cannot decode, so the queue's name includes the version
+        // of the payload's format.
         let config = Config::default()
             .queue(format!("trunkline:{installation}:v2"))
             .lock_tasks(false)
             .emit_events(false)
             .heartbeat_interval(HEARTBEAT)
-            // Days, so that no difference between two clocks makes a live worker look dead.
+            // This amounts to days, so that no difference between two clocks makes a live worker
+            // look dead.
             .missed_heartbeats(100_000);
         // The signals have a version of their own, so that they reach every server during an upgrade.
         Self {
@@ -68,6 +74,7 @@ impl Queue {
         }
     }
 
+    /// Returns how many hints wait in Redis.
     pub async fn waiting(&mut self) -> anyhow::Result<usize> {
         let mut count = redis::pipe();
         count
@@ -77,7 +84,7 @@ impl Queue {
         Ok(active + scheduled)
     }
 
-    /// Sends without regard to the limit.
+    /// Adds hints to the queue. The caller is responsible for staying under `MAX_QUEUED_HINTS`.
     pub async fn push(&mut self, hints: &[Hint]) -> anyhow::Result<()> {
         if !hints.is_empty() {
             let payloads = hints
@@ -88,8 +95,8 @@ impl Queue {
         Ok(())
     }
 
-    /// Forgets finished tasks, and waiting ones that are far beyond the limit.
-    pub(super) async fn tidy(&mut self) -> anyhow::Result<()> {
+    /// Deletes finished tasks, and waiting tasks that are far beyond the limit.
+    pub(super) async fn clean_up(&mut self) -> anyhow::Result<()> {
         let config = &self.config;
         let keys = [
             config.done_jobs_set(),
@@ -99,9 +106,9 @@ impl Queue {
             config.job_meta_hash(),
             config.workers_set(),
         ];
-        while TIDY
+        while CLEANUP_SCRIPT
             .key(&keys)
-            .arg(2 * MOST_WAITING)
+            .arg(2 * MAX_QUEUED_HINTS)
             .invoke_async::<usize>(&mut self.connection)
             .await?
             >= 1000
@@ -109,14 +116,15 @@ impl Queue {
         Ok(())
     }
 
-    /// apalis never deletes a worker's description, and each session has a new worker. This makes the key if it is not
-    /// there, so that it can be called before the worker registers.
-    pub(super) async fn let_worker_expire(&mut self, worker: &str) -> anyhow::Result<()> {
+    /// Sets or renews the expiry of a worker's metadata key. apalis never deletes that key, and
+    /// each session has a new worker. This creates a missing key, so it may be called before the
+    /// worker registers.
+    pub(super) async fn renew_worker_expiry(&mut self, worker: &str) -> anyhow::Result<()> {
         let key = format!("{}:workers:metadata:{worker}", self.config.queue.as_ref());
         Ok(redis::pipe()
             .atomic()
             .hset(&key, "name", worker)
-            .expire(&key, WORKER_SECONDS)
+            .expire(&key, WORKER_TTL_SECONDS)
             .exec_async(&mut self.connection)
             .await?)
     }
@@ -139,8 +147,8 @@ impl Queue {
     }
 }
 
-/// The opposite of what `push` writes.
-pub(super) fn read_hint(payload: &str) -> Option<Hint> {
+/// Parses a payload that `Queue::push` wrote. Returns `None` for anything else.
+pub(super) fn parse_hint(payload: &str) -> Option<Hint> {
     let (operation, organization) = payload.split_once(' ')?;
     Some(Hint {
         operation: operation.parse().ok()?,

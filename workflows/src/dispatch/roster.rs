@@ -1,4 +1,5 @@
-//! Which servers have workers. Each says so on Redis's channel every two seconds, so nothing about it is stored.
+//! Tracks which servers have workers. Each server announces itself on the Redis channel every two
+//! seconds, so nothing needs to be stored.
 
 use std::{
     collections::BTreeMap,
@@ -11,13 +12,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-const FORGOTTEN_AFTER: Duration = Duration::from_secs(5);
+const ANNOUNCEMENT_LIFETIME: Duration = Duration::from_secs(5);
 
+/// The servers that have workers, and how much work waits for them.
 #[derive(Serialize)]
 pub struct Workforce {
-    /// Empty while this server cannot reach Redis.
+    /// The list is empty while this server cannot reach Redis.
     pub servers: Vec<Server>,
-    /// How many wait in Redis's queue, or on this server for their organization's turn.
+    /// How many hints wait in the Redis queue, or on this server for a worker.
     pub hints: usize,
 }
 
@@ -31,9 +33,25 @@ pub struct Server {
 
 #[derive(Default)]
 pub(crate) struct Roster {
-    /// By the name of its session.
-    heard: Mutex<BTreeMap<String, (Server, Instant)>>,
+    /// Each server's last announcement and its time, by the name of the server's session.
+    announcements: Mutex<BTreeMap<String, (Server, Instant)>>,
     pub hints: AtomicUsize,
+}
+
+impl Server {
+    /// Describes this process.
+    pub(super) fn current(workers: usize, busy: usize) -> Self {
+        let host = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            host,
+            process: std::process::id(),
+            workers,
+            busy,
+        }
+    }
 }
 
 impl Roster {
@@ -49,24 +67,7 @@ impl Roster {
             hints: self.hints.load(Ordering::Relaxed),
         }
     }
-}
 
-impl Server {
-    pub(super) fn this(workers: usize, busy: usize) -> Self {
-        let host = rustix::system::uname()
-            .nodename()
-            .to_string_lossy()
-            .into_owned();
-        Self {
-            host,
-            process: std::process::id(),
-            workers,
-            busy,
-        }
-    }
-}
-
-impl Roster {
     pub fn note(&self, session: &str, server: Server) {
         self.recent()
             .insert(session.to_owned(), (server, Instant::now()));
@@ -76,9 +77,13 @@ impl Roster {
         self.recent().clear();
     }
 
+    /// Locks the announcements, and drops those that have expired.
     fn recent(&self) -> MutexGuard<'_, BTreeMap<String, (Server, Instant)>> {
-        let mut heard = self.heard.lock().unwrap_or_else(PoisonError::into_inner);
-        heard.retain(|_, (_, at)| at.elapsed() < FORGOTTEN_AFTER);
-        heard
+        let mut announcements = self
+            .announcements
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        announcements.retain(|_, (_, at)| at.elapsed() < ANNOUNCEMENT_LIFETIME);
+        announcements
     }
 }

@@ -1,4 +1,5 @@
-//! Keeps this server connected to Redis. Any error ends the whole session, and a new one starts from nothing.
+//! Keeps this server connected to Redis. A session runs the worker, sends and receives hints and
+//! signals, and sweeps. Any error ends the whole session, and the next session connects afresh.
 
 use std::{
     convert::Infallible,
@@ -13,7 +14,7 @@ use tokio_util::task::TaskTracker;
 use trunkline_domain::id::random_text;
 
 use super::{
-    Dispatcher, MOST_WAITING, Queue, RedisAddress,
+    Dispatcher, MAX_QUEUED_HINTS, Queue, RedisAddress,
     address::connect,
     roster::Server,
     sweeper,
@@ -22,64 +23,66 @@ use super::{
 use crate::engine::{outbox::Outgoing, signals::Topic};
 
 /// The signal that there are new hints.
-const WORK: &str = "work";
-/// Begins the message in which a server tells of its workers.
-const HERE: &str = "here ";
+const NEW_HINTS: &str = "work";
+/// The prefix of the message in which a server announces its workers.
+const ANNOUNCEMENT: &str = "here ";
 const TICK: Duration = Duration::from_secs(2);
-/// After this long with hints in the queue and none delivered, the worker is replaced.
+/// The worker is replaced when hints have waited in the queue this long and none was delivered.
 const STUCK_AFTER: Duration = Duration::from_secs(10);
 
-/// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight commit.
+/// Runs the workers and the sweeper until the engine stops, and then lets the steps in flight
+/// commit.
 pub async fn serve(dispatcher: Arc<Dispatcher>, address: RedisAddress) {
     let running = TaskTracker::new();
-    let supervise = async {
-        let mut failures = 0;
-        loop {
-            let started = Instant::now();
-            let Err(error) = session(&dispatcher, &address, &running).await;
-            metrics::gauge!("trunkline_redis_up").set(0);
-            dispatcher.roster.clear();
-            dispatcher.deliveries.expect_delivery();
-            dispatcher.engine.is_idle.store(false, Ordering::Relaxed);
-            failures = if started.elapsed() > Duration::from_secs(5) {
-                0
-            } else {
-                failures + 1
-            };
-            if failures < 2 || failures % 60 == 0 {
-                tracing::warn!(
-                    "Redis failed, so this server runs operations more slowly without it: {error:#}"
-                );
-            }
-            sleep(
-                dispatcher
-                    .engine
-                    .settings
-                    .backoff(failures)
-                    .min(Duration::from_secs(1)),
-            )
-            .await;
-        }
+    let work = async {
+        tokio::join!(
+            keep_connected(&dispatcher, &address, &running),
+            sweeper::run_without_redis(&dispatcher, &running)
+        )
     };
-    dispatcher
-        .engine
-        .stopping
-        .run_until_cancelled(async {
-            tokio::join!(supervise, sweeper::stand_in(&dispatcher, &running))
-        })
-        .await;
+    dispatcher.engine.stopping.run_until_cancelled(work).await;
     running.close();
     let _ = timeout(Duration::from_secs(10), running.wait()).await;
+}
+
+/// Starts a new session whenever the last one fails. It never returns.
+async fn keep_connected(
+    dispatcher: &Arc<Dispatcher>,
+    address: &RedisAddress,
+    running: &TaskTracker,
+) {
+    let mut failures = 0;
+    loop {
+        let started = Instant::now();
+        let Err(error) = run_session(dispatcher, address, running).await;
+        metrics::gauge!("trunkline_redis_up").set(0);
+        dispatcher.roster.clear();
+        dispatcher.deliveries.expect_delivery();
+        dispatcher.engine.is_idle.store(false, Ordering::Relaxed);
+        failures = if started.elapsed() > Duration::from_secs(5) {
+            0
+        } else {
+            failures + 1
+        };
+        if failures < 2 || failures % 60 == 0 {
+            tracing::warn!(
+                "Redis failed, so this server runs operations more slowly without it: {error:#}"
+            );
+        }
+        let backoff = dispatcher.engine.settings.backoff(failures);
+        sleep(backoff.min(Duration::from_secs(1))).await;
+    }
 }
 
 struct Session<'a> {
     dispatcher: &'a Dispatcher,
     queue: Queue,
     name: String,
-    bell: Arc<WorkerWakeup>,
+    wakeup: Arc<WorkerWakeup>,
 }
 
-async fn session(
+/// Connects to Redis and works until something fails.
+async fn run_session(
     dispatcher: &Arc<Dispatcher>,
     address: &RedisAddress,
     running: &TaskTracker,
@@ -97,19 +100,19 @@ async fn session(
     let messages = timeout(Duration::from_secs(5), subscribe)
         .await
         .context("subscribing")??;
-    // Before the worker starts, in case an overfull queue is what ended the last one.
-    queue.tidy().await?;
+    // Clean up before the worker starts, in case an overfull queue ended the last session.
+    queue.clean_up().await?;
     let name = random_text(12);
-    queue.let_worker_expire(&name).await?;
+    queue.renew_worker_expiry(&name).await?;
 
     let session = Session {
         dispatcher,
         queue,
         name,
-        bell: Arc::default(),
+        wakeup: Arc::default(),
     };
     tokio::select! {
-        ended = worker::run(dispatcher, &session.queue, &session.name, session.bell.clone(), running) => {
+        ended = worker::run(dispatcher, &session.queue, &session.name, session.wakeup.clone(), running) => {
             ended.context("the worker needs Redis 6.2 or later, and the keys trunkline:* and core:apalis:queues:list")?;
             bail!("the worker stopped")
         }
@@ -121,11 +124,13 @@ async fn session(
 }
 
 impl Session<'_> {
+    /// Forwards the engine's hints and signals to Redis. Hints that do not fit in the queue are
+    /// dropped, and the sweeper replaces them.
     async fn send(&self) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
         let mut outgoing = self.dispatcher.engine.outbox.receiver.lock().await;
-        // How many more may be sent without asking how long the queue is.
-        let mut credit = 0;
+        // How many more hints may be sent before the queue's length must be read again.
+        let mut allowance = 0;
         loop {
             let mut batch = Vec::new();
             outgoing.recv_many(&mut batch, 250).await;
@@ -138,18 +143,19 @@ impl Session<'_> {
                     Outgoing::Signal(topic) => topics.push(topic.0),
                 }
             }
-            // Half of the room is the sweeper's, so that a flood of new work cannot starve older work.
-            if !hints.is_empty() && credit == 0 {
-                credit = (MOST_WAITING / 2)
+            // Half of the queue is reserved for the sweeper, so that a flood of new work cannot
+            // starve older work.
+            if !hints.is_empty() && allowance == 0 {
+                allowance = (MAX_QUEUED_HINTS / 2)
                     .saturating_sub(queue.waiting().await?)
                     .min(50);
             }
-            if !hints.is_empty() && credit > 0 {
-                credit = credit.saturating_sub(hints.len());
+            if !hints.is_empty() && allowance > 0 {
+                allowance = allowance.saturating_sub(hints.len());
                 self.dispatcher.deliveries.expect_delivery();
                 queue.push(&hints).await?;
-                self.bell.ring();
-                topics.push(WORK.to_owned());
+                self.wakeup.wake();
+                topics.push(NEW_HINTS.to_owned());
             }
             if !topics.is_empty() {
                 queue
@@ -159,6 +165,8 @@ impl Session<'_> {
         }
     }
 
+    /// Handles the messages on the Redis channel. Each holds its sender's name, followed by an
+    /// announcement or a list of topics.
     async fn listen(&self, mut messages: redis::aio::PubSubStream) -> anyhow::Result<Infallible> {
         loop {
             let message: String = messages
@@ -170,15 +178,15 @@ impl Session<'_> {
                 continue;
             };
             if let Some(server) = topics
-                .strip_prefix(HERE)
+                .strip_prefix(ANNOUNCEMENT)
                 .and_then(|json| serde_json::from_str(json).ok())
             {
                 self.dispatcher.roster.note(sender, server);
                 continue;
             }
             for topic in topics.split(' ').filter(|_| sender != self.name) {
-                if topic == WORK {
-                    self.bell.ring()
+                if topic == NEW_HINTS {
+                    self.wakeup.wake()
                 } else {
                     self.dispatcher
                         .engine
@@ -189,12 +197,14 @@ impl Session<'_> {
         }
     }
 
+    /// Sweeps repeatedly: often while it finds overdue operations, and seldom while the engine is
+    /// idle.
     async fn sweep(&self) -> anyhow::Result<Infallible> {
         let mut queue = self.queue.clone();
         loop {
             let swept = sweeper::sweep(self.dispatcher, &mut queue).await?;
             if swept > 0 {
-                self.bell.ring();
+                self.wakeup.wake();
             }
             let pause = match swept {
                 0 if self.dispatcher.engine.is_idle.load(Ordering::Relaxed) => TICK,
@@ -205,6 +215,8 @@ impl Session<'_> {
         }
     }
 
+    /// Announces this server, keeps its worker registered and cleans up the queue. Fails if the
+    /// worker is stuck.
     async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
         let started = Instant::now();
         let is_stuck = &self.dispatcher.deliveries.is_stuck;
@@ -216,12 +228,10 @@ impl Session<'_> {
             }
             metrics::gauge!("trunkline_redis_up").set(u8::from(!is_stuck.load(Ordering::Relaxed)));
             let workers = self.dispatcher.settings.workers;
-            let server = serde_json::to_string(&Server::this(
-                workers,
-                workers - self.dispatcher.shares.idle_workers(),
-            ))?;
+            let busy = workers - self.dispatcher.shares.idle_workers();
+            let server = serde_json::to_string(&Server::current(workers, busy))?;
             queue
-                .publish(format!("{} {HERE}{server}", self.name))
+                .publish(format!("{} {ANNOUNCEMENT}{server}", self.name))
                 .await?;
             sleep(TICK).await;
             let is_silent =
@@ -232,9 +242,9 @@ impl Session<'_> {
                     "hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key"
                 );
             }
-            self.bell.ring();
-            queue.let_worker_expire(&self.name).await?;
-            queue.tidy().await?;
+            self.wakeup.wake();
+            queue.renew_worker_expiry(&self.name).await?;
+            queue.clean_up().await?;
         }
     }
 }

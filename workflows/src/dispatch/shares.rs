@@ -1,5 +1,6 @@
-//! Shares a server's workers among the organizations. Each may use half of them, so one tenant's burst leaves workers
-//! free for the others. The rest of its operations wait here, where they hold up nobody else's.
+//! Shares a server's workers among the organizations. Each organization may use half of them, so
+//! one tenant's burst leaves workers free for the others. Its remaining operations wait here, where
+//! they delay no other organization.
 
 use std::{
     collections::HashSet,
@@ -13,22 +14,22 @@ use trunkline_entities::operations::Hint;
 
 use crate::{engine::Engine, turns::Turns};
 
-pub(crate) struct Shares {
+pub(crate) struct WorkerShares {
     engine: Engine,
     organizations: Turns<OrganizationId>,
     workers: Semaphore,
-    /// The operations that have a delivery which has yet to start.
+    /// The operations that were delivered and have not started yet.
     waiting: Mutex<HashSet<OperationId>>,
 }
 
-/// The handling of one hint. It goes on if this is dropped.
+/// The task that handles one hint. The task keeps running if this value is dropped.
 pub(crate) struct Delivery {
-    pub outcome: JoinHandle<()>,
-    /// Whether it waits behind other operations of its organization.
-    pub is_in_line: bool,
+    pub task: JoinHandle<()>,
+    /// Whether the operation waits for other operations of its organization.
+    pub is_throttled: bool,
 }
 
-impl Shares {
+impl WorkerShares {
     pub fn new(engine: Engine, workers: usize) -> Self {
         Self {
             engine,
@@ -38,6 +39,7 @@ impl Shares {
         }
     }
 
+    /// Returns how many delivered operations have not started yet.
     pub fn backlog(&self) -> usize {
         self.waiting().len()
     }
@@ -50,18 +52,21 @@ impl Shares {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Runs the operation in its organization's turn. `None` if an earlier delivery is still to start, and so will do it.
+    /// Runs the operation once its organization and the server both have a free worker. Returns
+    /// `None` if an earlier delivery of the operation has not started yet, because that delivery
+    /// will do the work.
     pub(crate) fn deliver(self: &Arc<Self>, hint: Hint, running: &TaskTracker) -> Option<Delivery> {
         if !self.waiting().insert(hint.operation.clone()) {
             return None;
         }
-        let free_turn = self.organizations.try_take(&hint.organization);
-        let is_in_line = free_turn.is_none();
+        let free_permit = self.organizations.try_take(&hint.organization);
+        let is_throttled = free_permit.is_none();
         let shares = self.clone();
-        // In a task of its own, a step uses any core, outlives a failing worker, and cannot take it down by a panic.
-        let outcome = running.spawn(async move {
-            let _turn = match free_turn {
-                Some(turn) => turn,
+        // In a task of its own, a step can run on any core and outlives a failing apalis worker,
+        // and its panic cannot end that worker.
+        let task = running.spawn(async move {
+            let _permit = match free_permit {
+                Some(permit) => permit,
                 None => shares.organizations.take(&hint.organization).await,
             };
             let _worker = shares.workers.acquire().await;
@@ -72,9 +77,6 @@ impl Shares {
                 tracing::warn!(operation_id = %hint.operation, %error, "delivery failed; the sweeper will send another");
             }
         });
-        Some(Delivery {
-            outcome,
-            is_in_line,
-        })
+        Some(Delivery { task, is_throttled })
     }
 }

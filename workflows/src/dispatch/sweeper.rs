@@ -1,31 +1,32 @@
-//! Sends a new hint for every operation that is overdue. This is why losing Redis loses nothing.
+//! Finds overdue operations in Postgres. The sweeper sends a new hint for each, or runs them itself
+//! while Redis delivers nothing. So losing Redis loses no work.
 
 use std::{sync::atomic::Ordering, time::Duration};
 
 use tokio_util::task::TaskTracker;
 use trunkline_entities::operations::{self, Patience};
 
-use super::Dispatcher;
-use crate::dispatch::{MOST_WAITING, Queue};
+use super::{Dispatcher, MAX_QUEUED_HINTS, Queue};
 
-/// Returns how many hints it sent. Only Redis's errors are passed on.
+/// Sends hints for the overdue operations, and returns how many it sent. Only a Redis error is
+/// returned, because a database error should not end the Redis session.
 pub async fn sweep(dispatcher: &Dispatcher, queue: &mut Queue) -> anyhow::Result<usize> {
     let waiting = queue.waiting().await?;
     let backlog = waiting + dispatcher.shares.backlog();
     metrics::gauge!("trunkline_hints_waiting").set(backlog as f64);
     dispatcher.roster.hints.store(backlog, Ordering::Relaxed);
-    let room = MOST_WAITING.saturating_sub(waiting).min(500);
+    let free_slots = MAX_QUEUED_HINTS.saturating_sub(waiting).min(500);
     let is_up = dispatcher.engine.store.is_up();
-    let quiet = is_up
+    let is_idle = is_up
         && operations::any_unfinished(dispatcher.engine.store.db())
             .await
             .is_ok_and(|any| !any);
-    dispatcher.engine.is_idle.store(quiet, Ordering::Relaxed);
-    if room == 0 || !is_up || quiet || is_silent(dispatcher) {
+    dispatcher.engine.is_idle.store(is_idle, Ordering::Relaxed);
+    if free_slots == 0 || !is_up || is_idle || is_silent(dispatcher) {
         return Ok(0);
     }
-    let patience = patience(dispatcher, dispatcher.settings.resend_hint_after, backlog);
-    let overdue = operations::claim_overdue(dispatcher.engine.store.db(), patience, room)
+    let delays = resend_delays(dispatcher, dispatcher.settings.resend_hint_after, backlog);
+    let overdue = operations::claim_overdue(dispatcher.engine.store.db(), delays, free_slots)
         .await
         .unwrap_or_else(|error| {
             tracing::warn!(%error, "the sweep failed");
@@ -39,9 +40,10 @@ pub async fn sweep(dispatcher: &Dispatcher, queue: &mut Queue) -> anyhow::Result
     Ok(overdue.len())
 }
 
-/// Runs the operations that are due while Redis delivers no hint, whatever the cause. So losing Redis stops nothing.
-pub async fn stand_in(dispatcher: &Dispatcher, running: &TaskTracker) {
-    const PACE: Duration = Duration::from_millis(100);
+/// Runs the due operations directly whenever Redis delivers no hints, whatever the cause. It never
+/// returns.
+pub async fn run_without_redis(dispatcher: &Dispatcher, running: &TaskTracker) {
+    const INTERVAL: Duration = Duration::from_millis(100);
     loop {
         let is_needed = is_silent(dispatcher)
             && dispatcher.engine.store.is_up()
@@ -50,19 +52,21 @@ pub async fn stand_in(dispatcher: &Dispatcher, running: &TaskTracker) {
             tracing::warn!(%error, "running operations without Redis failed");
             tokio::time::sleep(dispatcher.settings.resend_hint_after).await;
         }
-        tokio::time::sleep(PACE).await;
+        tokio::time::sleep(INTERVAL).await;
     }
 }
 
-/// It does not wait for them, since one organization's line may be long, and another's order may be due at any moment.
+/// Starts the due operations without waiting for them to end. One organization's backlog may be
+/// long, and another's order may become due at any moment.
 async fn start_due(
     dispatcher: &Dispatcher,
     running: &TaskTracker,
 ) -> trunkline_entities::Result<()> {
-    // Long enough that two servers seldom run the same operation, which does no harm.
+    // This delay is long enough that two servers seldom run the same operation. It does no harm
+    // when they do.
     let usual = Duration::from_millis(250);
-    let patience = patience(dispatcher, usual, dispatcher.shares.backlog());
-    let due = operations::claim_overdue(dispatcher.engine.store.db(), patience, 100).await?;
+    let delays = resend_delays(dispatcher, usual, dispatcher.shares.backlog());
+    let due = operations::claim_overdue(dispatcher.engine.store.db(), delays, 100).await?;
     let started = due
         .into_iter()
         .filter_map(|hint| dispatcher.shares.deliver(hint, running))
@@ -71,8 +75,10 @@ async fn start_due(
     Ok(())
 }
 
-/// With a long queue, the old hints of an organization that has many are more likely waiting in it than lost.
-fn patience(dispatcher: &Dispatcher, usual: Duration, backlog: usize) -> Patience {
+/// Returns how long an operation may go without a new hint. While the backlog is long, an
+/// organization with many operations gets a longer delay, because its hints are more likely waiting
+/// than lost.
+fn resend_delays(dispatcher: &Dispatcher, usual: Duration, backlog: usize) -> Patience {
     Patience {
         usual,
         in_a_crowd: if backlog > 100 {

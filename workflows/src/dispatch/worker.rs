@@ -1,4 +1,4 @@
-//! The apalis worker, behind the guards that apalis-redis 1.0.0 needs on the receiving side.
+//! The apalis worker, with the workarounds that apalis-redis 1.0.0 needs on the receiving side.
 
 use std::{
     sync::{
@@ -16,30 +16,33 @@ use apalis_core::backend::codec::Codec;
 use futures::{future::BoxFuture, task::AtomicWaker};
 use tokio_util::task::TaskTracker;
 
-use super::{Dispatcher, Queue, queue::read_hint};
+use super::{Dispatcher, Queue, queue::parse_hint};
 
-/// Makes the worker look for tasks. Left alone, an idle one would not look for half a minute.
+/// Makes the worker fetch tasks. Without a wake-up, an idle worker would wait half a minute.
 #[derive(Default)]
 pub struct WorkerWakeup {
     waker: AtomicWaker,
-    rung: AtomicBool,
+    is_woken: AtomicBool,
 }
 
-struct OnBell {
-    bell: Arc<WorkerWakeup>,
-    look_again: bool,
+/// The apalis poll strategy that fetches tasks after each `WorkerWakeup::wake`.
+struct PollOnWakeup {
+    wakeup: Arc<WorkerWakeup>,
+    fetch_again: bool,
 }
 
-/// Reads junk as an empty payload. A decoding error would end the worker, and then each one that inherits the task.
+/// A JSON codec that decodes an invalid payload as an empty one. A decoding error would end the
+/// worker, and then every worker that inherits the task.
 #[derive(Clone)]
-struct Forgiving;
+struct LenientCodec;
 
-/// Runs until Redis fails. A name is refused for a while after it was used, so each run needs a new one.
+/// Runs the worker until Redis fails. apalis refuses a `name` for a while after its last use, so
+/// each run needs a new one.
 pub fn run(
     dispatcher: &Arc<Dispatcher>,
     queue: &Queue,
     name: &str,
-    bell: Arc<WorkerWakeup>,
+    wakeup: Arc<WorkerWakeup>,
     running: &TaskTracker,
 ) -> BoxFuture<'static, Result<(), WorkerError>> {
     let workers = dispatcher.settings.workers;
@@ -48,22 +51,24 @@ pub fn run(
     let handle = move |payload: String| {
         dispatcher.deliveries.note_delivery();
         let delivery =
-            read_hint(&payload).and_then(|hint| dispatcher.shares.deliver(hint, &running));
+            parse_hint(&payload).and_then(|hint| dispatcher.shares.deliver(hint, &running));
         async move {
-            // Waiting for one that is in line would keep the hints behind it in Redis, another organization's too.
-            if let Some(delivery) = delivery.filter(|delivery| !delivery.is_in_line) {
-                let _ = delivery.outcome.await;
+            // Do not wait for a throttled delivery. That would leave the hints behind it in Redis,
+            // including those of other organizations.
+            if let Some(delivery) = delivery.filter(|delivery| !delivery.is_throttled) {
+                let _ = delivery.task.await;
             }
-            // Retries live in Postgres. After an error apalis would add 25 of its own.
+            // Always report success. The engine schedules retries in Postgres, and after an error
+            // apalis would add 25 of its own.
             Ok::<_, BoxDynError>(())
         }
     };
     let backend = queue
         .storage(workers)
-        .with_codec(Forgiving)
-        .poll_with_strategy(OnBell {
-            bell,
-            look_again: false,
+        .with_codec(LenientCodec)
+        .poll_with_strategy(PollOnWakeup {
+            wakeup,
+            fetch_again: false,
         });
     Box::pin(
         WorkerBuilder::new(name)
@@ -75,18 +80,18 @@ pub fn run(
 }
 
 impl WorkerWakeup {
-    pub fn ring(&self) {
-        self.rung.store(true, Ordering::Release);
+    pub fn wake(&self) {
+        self.is_woken.store(true, Ordering::Release);
         self.waker.wake();
     }
 }
 
-impl Codec<String> for Forgiving {
+impl Codec<String> for LenientCodec {
     type Error = serde_json::Error;
     type Compact = Vec<u8>;
 
-    fn encode(&self, id: &String) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(id)
+    fn encode(&self, payload: &String) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(payload)
     }
 
     fn decode(&self, payload: &Vec<u8>) -> serde_json::Result<String> {
@@ -94,14 +99,13 @@ impl Codec<String> for Forgiving {
     }
 }
 
-impl PollStrategy for OnBell {
+impl PollStrategy for PollOnWakeup {
     fn poll_drive(&mut self, context: &mut Context<'_>, _: &PollSnapshot) -> Poll<Option<()>> {
-        self.bell.waker.register(context.waker());
-        // The bell may have rung during a fetch that then came back empty, so each ring is worth a second look.
-        if std::mem::replace(
-            &mut self.look_again,
-            self.bell.rung.swap(false, Ordering::Acquire),
-        ) {
+        self.wakeup.waker.register(context.waker());
+        // A wake-up may have arrived during a fetch that then came back empty, so each wake-up
+        // causes a second fetch.
+        let was_woken = self.wakeup.is_woken.swap(false, Ordering::Acquire);
+        if std::mem::replace(&mut self.fetch_again, was_woken) {
             context.waker().wake_by_ref();
         }
         Poll::Pending

@@ -1,4 +1,4 @@
-//! What a caller can do to an operation that is under way: wait for it, cancel it, or hurry it.
+//! What a caller can do with an unfinished operation: wait for it, cancel it, or retry it at once.
 
 use std::time::Duration;
 
@@ -17,47 +17,48 @@ use trunkline_entities::{
     },
 };
 
-use super::{Engine, LOOK_AGAIN};
-use crate::engine::signals::Topic;
+use super::{Engine, LOOK_AGAIN, signals::Topic};
 
 impl Engine {
-    /// Returns the operation when it is done, at the time-out, or when this server stops. `admit` may refuse it first.
+    /// Returns the operation when it is done, when `timeout` has passed, or when this server stops.
+    /// `authorize` sees the operation first, and may refuse to show it.
     pub async fn wait(
         &self,
         id: &OperationId,
         timeout: Duration,
-        admit: impl Fn(&Operation) -> Result<(), Refusal>,
+        authorize: impl Fn(&Operation) -> Result<(), Refusal>,
     ) -> Result<Operation> {
         let deadline = Instant::now() + timeout;
         let mut listener = self.signals.listen(Topic::done(id));
         loop {
-            let operation = match listener.handed_over() {
+            let operation = match listener.finished_operation() {
                 Some(done) => done,
-                None => found(id, operations::get(self.store.db(), id).await?)?,
+                None => require_found(id, operations::get(self.store.db(), id).await?)?,
             };
-            admit(&operation)?;
-            let left = deadline.saturating_duration_since(Instant::now());
-            if operation.is_done() || left.is_zero() || self.stopping.is_cancelled() {
+            authorize(&operation)?;
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            if operation.is_done() || time_left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(operation);
             }
-            listener.wait(left.min(LOOK_AGAIN)).await;
+            listener.wait(time_left.min(LOOK_AGAIN)).await;
         }
     }
 
-    /// Starts the rollback. Cancelling what is rolling back, or was cancelled, changes nothing.
+    /// Starts the operation's rollback. If the operation is already rolling back or was cancelled,
+    /// this changes nothing.
     pub async fn cancel(&self, id: &OperationId, by: &Subject) -> Result<Operation> {
         let tx = self.store.begin().await?;
-        let mut operation = found(id, operations::lock(&tx, id).await?)?;
-        if operation
+        let mut operation = require_found(id, operations::lock(&tx, id).await?)?;
+        let is_already_ending = operation
             .error
             .as_ref()
-            .is_some_and(|error| !operation.is_done() || error.reason == Reason::Cancelled)
-        {
+            .is_some_and(|error| !operation.is_done() || error.reason == Reason::Cancelled);
+        if is_already_ending {
             return Ok(operation);
         }
         let cancelled = Refusal::new(Reason::Cancelled, format!("{by} cancelled this operation."));
         if !self
-            .turn_back(&tx, &mut operation, Ending::Cancelled, cancelled)
+            .start_rollback(&tx, &mut operation, Ending::Cancelled, cancelled)
             .await?
         {
             let message = match operation.error {
@@ -77,7 +78,7 @@ impl Engine {
     /// Ends the back-off of the operation and of the clusters that it waits for.
     pub async fn retry(&self, id: &OperationId, by: &Subject) -> Result<Operation> {
         let tx = self.store.begin().await?;
-        let mut operation = found(id, operations::lock(&tx, id).await?)?;
+        let mut operation = require_found(id, operations::lock(&tx, id).await?)?;
         if operation.is_done() {
             return Err(Refusal::new(
                 Reason::TooLate,
@@ -86,26 +87,32 @@ impl Engine {
             .into());
         }
         operations::save(&tx, &mut operation, Some(Duration::ZERO), Writes::default()).await?;
-        let concerned = clusters::of_operation(&tx, id).await?;
-        for mut head in clusters::lock_many(&tx, concerned.iter().map(|head| &head.id)).await? {
-            head.notes.retry_at = None;
-            clusters::save(&tx, &head).await?;
+        let affected_clusters = clusters::of_operation(&tx, id).await?;
+        for mut cluster in
+            clusters::lock_many(&tx, affected_clusters.iter().map(|cluster| &cluster.id)).await?
+        {
+            cluster.notes.retry_at = None;
+            clusters::save(&tx, &cluster).await?;
         }
         audit::record(&tx, by, Event::on_operation("operation.Retry", &operation)).await?;
         tx.commit().await?;
-        concerned
-            .iter()
-            .for_each(|head| self.signal(Topic::cluster(&head.id)));
+        for cluster in &affected_clusters {
+            self.signal(Topic::cluster(&cluster.id));
+        }
         self.hint(operation.hint());
         Ok(operation)
     }
 
+    /// Whether the operation is going forward and has not passed its point of no return.
+    #[deprecated = "rename:can_roll_back"]
     pub fn can_turn_back(&self, operation: &Operation) -> bool {
-        matches!(self.way_back(operation), Ok(Some(_)))
+        matches!(self.rollback_point(operation), Ok(Some(_)))
     }
 
-    /// The step that would not happen, and the first of the rollback.
-    fn way_back(&self, operation: &Operation) -> Result<Option<(String, &str)>> {
+    /// Returns the operation's next step, and the rollback step that would run in its place.
+    /// Returns `None` if the operation is done, is rolling back, or has passed its point of no
+    /// return.
+    fn rollback_point(&self, operation: &Operation) -> Result<Option<(String, &str)>> {
         let plan = self
             .registry
             .plan(&operation.workflow, operation.workflow_version)?;
@@ -113,18 +120,22 @@ impl Engine {
             .next_step
             .clone()
             .filter(|_| operation.error.is_none());
-        Ok(name.and_then(|name| plan.rollback_from(&name).map(|first| (name, first))))
+        Ok(name.and_then(|name| {
+            plan.rollback_from(&name)
+                .map(|first_rollback_step| (name, first_rollback_step))
+        }))
     }
 
-    /// Ends a locked operation's next step and makes its rollback due. False if there is no way back from there.
-    pub(super) async fn turn_back(
+    /// Records the next step as failed or cancelled, and makes the rollback due. The caller holds
+    /// the operation's lock. Returns false, and changes nothing, if no rollback can start.
+    pub(super) async fn start_rollback(
         &self,
         tx: &Tx,
         operation: &mut Operation,
         ending: Ending,
         error: Refusal,
     ) -> Result<bool> {
-        let Some((name, first)) = self.way_back(operation)? else {
+        let Some((name, first_rollback_step)) = self.rollback_point(operation)? else {
             return Ok(false);
         };
         let entry = journal::record(
@@ -135,7 +146,7 @@ impl Engine {
                 output: None,
             }],
         )?;
-        operation.next_step = Some(first.to_owned());
+        operation.next_step = Some(first_rollback_step.to_owned());
         operation.error = Some(error);
         operation.failures = 0;
         operations::save(tx, operation, Some(Duration::ZERO), entry).await?;
@@ -143,6 +154,6 @@ impl Engine {
     }
 }
 
-fn found(id: &OperationId, operation: Option<Operation>) -> Result<Operation> {
+fn require_found(id: &OperationId, operation: Option<Operation>) -> Result<Operation> {
     Ok(operation.ok_or_else(|| Refusal::not_found("operation", id.as_str()))?)
 }

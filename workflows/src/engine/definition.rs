@@ -1,5 +1,7 @@
-//! How a workflow is written down. Step names and workflow versions are stored, so a released one never changes:
-//! register a new version beside it.
+//! The builder in which workflows are written, and the registry that holds them.
+//!
+//! Operations store their step names and their workflow's version. So never change a released
+//! workflow: register a new version beside it.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,14 +10,15 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use trunkline_entities::{Error, Result};
 
-use super::Step;
+use super::{Direction, Step};
 
-/// What a workflow's steps share. It is stored with each commit.
+/// The data that a workflow's steps share. The engine stores it with each commit.
 pub trait State: Serialize + DeserializeOwned + Send + Sync + 'static {}
 
 impl<S: Serialize + DeserializeOwned + Send + Sync + 'static> State for S {}
 
-/// An `async fn(&mut Step, &mut S) -> Result<()>`. A refusal is final; any other error is retried.
+/// The code of a step: an `async fn(&mut Step, &mut S) -> Result<()>`. A refusal rolls the
+/// operation back, and the engine retries any other error.
 pub trait Action<'a, S: 'a>:
     Fn(&'a mut Step, &'a mut S) -> Self::Future + Send + Sync + 'static
 {
@@ -30,57 +33,57 @@ where
     type Future = Fut;
 }
 
+/// The version of a workflow's definition. It is unrelated to a cluster's config versions.
 pub struct Version(pub i32);
 
+/// A workflow's steps with their code. `S` is the state that the steps share.
 pub struct Workflow<S> {
     plan: Plan,
-    actions: HashMap<(Direction, String), Boxed<S>>,
-    past_return: bool,
+    actions: HashMap<(Direction, String), BoxedAction<S>>,
+    is_past_point_of_no_return: bool,
 }
 
-/// A workflow's shape, without its code.
+/// The names and the order of a workflow's steps, without their code.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub name: &'static str,
     pub version: i32,
     pub forward: Vec<ForwardStep>,
-    /// Every rollback is a tail of this list.
+    /// The rollback steps, in the order in which they run. A rollback starts somewhere in this list
+    /// and runs to its end.
     pub backward: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct ForwardStep {
     pub name: String,
-    /// How many of the last `backward` steps undo all that came before this one. `None` when it is too late for that.
+    /// How many steps at the end of `Plan::backward` undo everything before this step. It is `None`
+    /// after the point of no return.
     pub rollback: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Direction {
-    Forward,
-    Backward,
 }
 
 /// Every workflow that this release can run.
 #[derive(Default)]
 pub struct Registry(BTreeMap<(&'static str, i32), Box<dyn Definition>>);
 
-type Boxed<S> =
+type BoxedAction<S> =
     Box<dyn for<'a> Fn(&'a mut Step, &'a mut S) -> BoxFuture<'a, Result<()>> + Send + Sync>;
 
+/// A `Workflow` with its state's type erased, so that one registry can hold them all.
 pub(super) trait Definition: Send + Sync {
     fn plan(&self) -> &Plan;
     fn resume(&self, state: &Value) -> Result<Box<dyn Run + '_>>;
 }
 
-/// A workflow and one operation's state.
+/// A workflow together with one operation's state.
 pub(super) trait Run: Send + Sync {
     fn step<'a>(&'a mut self, name: &str, step: &'a mut Step) -> Result<BoxFuture<'a, Result<()>>>;
     fn state(&self) -> Result<Value>;
 }
 
 impl<S: State> Workflow<S> {
-    /// `restore` ends every rollback: it undoes what was done when the operation was accepted.
+    /// Starts a workflow that has no steps yet. `restore` is the last step of every rollback, and
+    /// undoes what was done when the operation was accepted.
     pub fn new(
         name: &'static str,
         Version(version): Version,
@@ -95,13 +98,14 @@ impl<S: State> Workflow<S> {
         Self {
             plan,
             actions: HashMap::new(),
-            past_return: false,
+            is_past_point_of_no_return: false,
         }
         .undone_by("restore", restore)
     }
 
+    /// Adds a step that has nothing to undo.
     pub fn step(mut self, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
-        let rollback = (!self.past_return).then_some(self.plan.backward.len());
+        let rollback = (!self.is_past_point_of_no_return).then_some(self.plan.backward.len());
         self.plan.forward.push(ForwardStep {
             name: name.to_owned(),
             rollback,
@@ -109,6 +113,7 @@ impl<S: State> Workflow<S> {
         self.with_action(Direction::Forward, name, action)
     }
 
+    /// Adds a step, and the `undo` that runs if the operation rolls back after that step.
     pub fn undoable(
         self,
         name: &str,
@@ -119,15 +124,17 @@ impl<S: State> Workflow<S> {
             .undone_by(&format!("undo_{name}"), undo)
     }
 
-    /// Adds a step to the rollback of all that follows. It runs before those that were added earlier.
+    /// Adds a rollback step, which runs if any later step is refused or cancelled. Rollback steps
+    /// run in the reverse of the order in which they were added.
     pub fn undone_by(mut self, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
         self.plan.backward.insert(0, name.to_owned());
         self.with_action(Direction::Backward, name, action)
     }
 
-    /// The steps that follow cannot be cancelled, and are retried whatever their error.
+    /// Marks the end of what can be rolled back. Later steps cannot be cancelled, and the engine
+    /// retries them whatever their error.
     pub fn point_of_no_return(mut self) -> Self {
-        self.past_return = true;
+        self.is_past_point_of_no_return = true;
         self
     }
 
@@ -137,7 +144,7 @@ impl<S: State> Workflow<S> {
         name: &str,
         action: impl for<'a> Action<'a, S>,
     ) -> Self {
-        let boxed: Boxed<S> = Box::new(move |step, state| Box::pin(action(step, state)));
+        let boxed: BoxedAction<S> = Box::new(move |step, state| Box::pin(action(step, state)));
         let earlier = self.actions.insert((direction, name.to_owned()), boxed);
         assert!(
             earlier.is_none(),
@@ -149,7 +156,8 @@ impl<S: State> Workflow<S> {
 }
 
 impl Plan {
-    /// The steps from `name` to the end, or none if this workflow has no such step.
+    /// Returns the steps from `name` to the end, or nothing if this workflow has no such step.
+    #[deprecated = "rename:steps_from"]
     pub fn from(&self, direction: Direction, name: &str) -> Vec<&str> {
         let names: Vec<_> = match direction {
             Direction::Forward => self.forward.iter().map(|step| step.name.as_str()).collect(),
@@ -158,7 +166,8 @@ impl Plan {
         names.into_iter().skip_while(|step| *step != name).collect()
     }
 
-    /// Where the rollback starts when the step `name` does not happen.
+    /// Returns the first rollback step for an operation that is refused or cancelled at the step
+    /// `name`. Returns `None` if that step is unknown or past the point of no return.
     pub fn rollback_from(&self, name: &str) -> Option<&str> {
         let length = self
             .forward
@@ -183,7 +192,7 @@ impl Registry {
         self.0.values().map(|definition| definition.plan())
     }
 
-    /// The version that new operations use.
+    /// Returns the plan of the workflow's newest version, which new operations use.
     pub fn newest(&self, name: &str) -> Result<&Plan> {
         self.plans()
             .filter(|plan| plan.name == name)
@@ -196,12 +205,12 @@ impl Registry {
     }
 
     pub(super) fn get(&self, name: &str, version: i32) -> Result<&dyn Definition> {
-        let found = self
+        let definition = self
             .0
             .iter()
             .find(|(key, _)| **key == (name, version))
             .map(|(_, definition)| definition.as_ref());
-        found.ok_or_else(|| {
+        definition.ok_or_else(|| {
             Error::internal(format!(
                 "this release does not know version {version} of workflow {name}"
             ))
@@ -223,9 +232,9 @@ impl<S: State> Run for (&Workflow<S>, S) {
     fn step<'a>(&'a mut self, name: &str, step: &'a mut Step) -> Result<BoxFuture<'a, Result<()>>> {
         let (workflow, state) = self;
         let action = workflow.actions.get(&(step.direction, name.to_owned()));
-        Ok(action.ok_or_else(|| {
-            Error::internal(format!("{} has no step {name}", workflow.plan.name))
-        })?(step, state))
+        let action = action
+            .ok_or_else(|| Error::internal(format!("{} has no step {name}", workflow.plan.name)))?;
+        Ok(action(step, state))
     }
 
     fn state(&self) -> Result<Value> {

@@ -1,7 +1,9 @@
-//! The workflow engine. It knows steps, journals and retries, and nothing of trunks.
+//! The workflow engine. It runs, retries and rolls back steps, records them in a journal, and wakes
+//! whoever waits for the result. It knows nothing of trunks or connections.
 
 mod control;
 mod definition;
+mod direction;
 pub(crate) mod outbox;
 mod probe;
 mod runner;
@@ -25,23 +27,26 @@ use trunkline_entities::{Result, Store, clusters::inventory, operations::Hint};
 use outbox::Outbox;
 use signals::{Listener, Signals, Topic};
 
-pub use definition::{Action, Direction, ForwardStep, Plan, Registry, State, Version, Workflow};
+pub use definition::{Action, ForwardStep, Plan, Registry, State, Version, Workflow};
+pub use direction::Direction;
 pub use probe::{Point, Probe};
-pub use runner::direction;
 pub use step::Step;
 
-/// How long a waiter trusts that it will be signalled.
+/// How long a waiter waits for a signal before it checks the database again, in case the signal was
+/// lost.
+#[deprecated = "rename:RECHECK_INTERVAL"]
 pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
+/// A handle to one server's engine. Clones share the same state.
 #[derive(Clone)]
-pub struct Engine(Arc<Parts>);
+pub struct Engine(Arc<Shared>);
 
-pub struct Parts {
+pub struct Shared {
     pub store: Store,
     pub registry: Registry,
     pub settings: Settings,
     pub installation: InstallationId,
-    /// Cancel it to stop the workers and end the long polls.
+    /// Cancelling this token stops the workers and ends the long polls.
     pub stopping: CancellationToken,
     pub signals: Signals,
     pub(crate) outbox: Outbox,
@@ -55,6 +60,7 @@ pub struct Settings {
     pub steps_per_commit: usize,
     /// The longest wait before a failed step or deploy is tried again.
     pub max_backoff: Duration,
+    /// Tests set this to inject faults.
     pub probe: Option<Arc<dyn Probe>>,
 }
 
@@ -62,7 +68,7 @@ impl Engine {
     pub async fn new(store: Store, registry: Registry, settings: Settings) -> Result<Self> {
         let installation = inventory::installation_id(store.db()).await?;
 
-        Ok(Self(Arc::new(Parts {
+        Ok(Self(Arc::new(Shared {
             store,
             registry,
             settings,
@@ -74,19 +80,22 @@ impl Engine {
         })))
     }
 
-    /// Has a worker look at an operation soon. Without this, the sweeper finds it later.
+    /// Asks a worker to run an operation soon. If the hint is lost, the sweeper finds the operation
+    /// later.
     pub fn hint(&self, hint: Hint) {
         self.outbox.send(hint);
     }
 
-    /// For a long poll: returns when it is worth looking again, or after `at_most`. While nothing is under way, that takes
-    /// a signal.
-    pub async fn await_news(&self, listener: &mut Listener<'_>, at_most: Duration) {
-        let deadline = Instant::now() + at_most;
+    /// Pauses a long poll until it should read the database again, or until `timeout` has passed.
+    ///
+    /// While operations are under way, this returns after `RECHECK_INTERVAL` even without a signal.
+    /// While the engine is idle it waits for a signal, which spares the database.
+    #[deprecated = "rename:wait_for_change"]
+    pub async fn await_news(&self, listener: &mut Listener<'_>, timeout: Duration) {
+        let deadline = Instant::now() + timeout;
         loop {
-            let signalled = listener
-                .wait(LOOK_AGAIN.min(deadline.saturating_duration_since(Instant::now())))
-                .await;
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            let signalled = listener.wait(LOOK_AGAIN.min(time_left)).await;
             let is_over = self.stopping.is_cancelled() || Instant::now() >= deadline;
             if signalled || is_over || !self.is_idle.load(Ordering::Relaxed) {
                 return;
@@ -94,7 +103,7 @@ impl Engine {
         }
     }
 
-    /// Wakes the waiters on this server and, if Redis is there, on the others.
+    /// Wakes the topic's waiters on this server and, if Redis is up, on the other servers.
     pub fn signal(&self, topic: Topic) {
         self.signals.wake(&topic);
         self.outbox.broadcast(topic);
@@ -102,14 +111,15 @@ impl Engine {
 }
 
 impl Deref for Engine {
-    type Target = Parts;
+    type Target = Shared;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &Shared {
         &self.0
     }
 }
 
 impl Settings {
+    /// Returns the delay before the next try. It doubles with each failure, up to `max_backoff`.
     pub(crate) fn backoff(&self, earlier_failures: u32) -> Duration {
         (Duration::from_millis(100) * 2u32.pow(earlier_failures.min(20))).min(self.max_backoff)
     }

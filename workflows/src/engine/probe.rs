@@ -1,4 +1,4 @@
-//! Lets a test stop or fail the engine at any point of any step.
+//! A hook with which a test can pause or fail the engine at any point of any step.
 
 use trunkline_domain::id::OperationId;
 use trunkline_entities::Result;
@@ -10,7 +10,8 @@ pub enum Point {
     BeforeEffect,
     /// The effect is in the transaction, which has not committed.
     AfterEffect,
-    /// An error here ends the delivery as a crash would: no signal is sent, and no further step runs.
+    /// An error here ends the delivery as a crash would: no signal is sent, and no further step
+    /// runs.
     AfterCommit,
 }
 

@@ -1,5 +1,7 @@
-//! Moves an operation as far as it can go. All of it happens under the operation's row lock, from the position that is
-//! read under that lock, so a duplicate or stale delivery finds nothing left to do.
+//! Runs an operation's steps until it finishes, parks or fails.
+//!
+//! The runner locks the operation's row, and only then reads which step is next. So a duplicate or
+//! stale delivery finds nothing left to do.
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +14,7 @@ use trunkline_entities::{
     },
 };
 
-use super::{Direction, Engine, Point, Step, step::Then};
-use crate::engine::signals::Topic;
+use super::{Direction, Engine, Point, Step, signals::Topic, step::AfterStep};
 
 /// Steps that have run in a transaction that has yet to commit.
 pub(crate) struct Batch {
@@ -25,54 +26,63 @@ pub(crate) struct Batch {
 
 pub(crate) struct Failure {
     pub error: Error,
-    /// Whether it was the first step of its transaction.
-    alone: bool,
+    /// Whether the error is known to belong to the transaction's first step, so that no successful
+    /// step was rolled back with it.
+    is_first_step: bool,
 }
 
 impl Engine {
-    /// Handles one delivery.
+    /// Runs all of the operation's steps that are ready. It does nothing if the operation is not
+    /// due.
     #[tracing::instrument(name = "operation", skip_all, fields(operation_id = %id))]
     pub async fn run(&self, id: &OperationId) -> Result<()> {
-        let mut most = self.settings.steps_per_commit;
+        let mut max_steps = self.settings.steps_per_commit;
         loop {
             let tx = self.store.begin().await?;
             let Some(operation) = operations::lock_if_due(&tx, id).await? else {
                 return Ok(());
             };
-            // Left as it is for a newer server, if this one does not know the workflow.
+            // If this release does not know the workflow, leave the operation untouched for a newer
+            // server.
             self.registry
                 .get(&operation.workflow, operation.workflow_version)?;
-            let more = match self.run_steps(tx, operation.clone(), most).await {
+            let has_more_steps = match self.run_steps(tx, operation.clone(), max_steps).await {
                 Ok(batch) => self.commit(batch).await?,
-                Err(Failure { error, alone: true }) => {
-                    self.record_failure(&operation, error).await?
-                }
-                Err(Failure { alone: false, .. }) => {
-                    // The good steps were rolled back with the bad one. One at a time, they will stay.
-                    most = 1;
+                Err(Failure {
+                    error,
+                    is_first_step: true,
+                }) => self.record_failure(&operation, error).await?,
+                Err(Failure {
+                    is_first_step: false,
+                    ..
+                }) => {
+                    // The successful steps were rolled back with the failed one. Run them again
+                    // with a commit after each, so that they stay done.
+                    max_steps = 1;
                     true
                 }
             };
-            if !more {
+            if !has_more_steps {
                 return Ok(());
             }
         }
     }
 
+    /// Runs up to `max_steps` steps in `tx` and records them, but does not commit.
     pub(crate) async fn run_steps(
         &self,
         tx: Tx,
         operation: Operation,
-        most: usize,
+        max_steps: usize,
     ) -> Result<Batch, Failure> {
         let step = Step {
             tx,
             store: self.store.clone(),
             operation: operation.id.clone(),
-            direction: direction(&operation),
+            direction: Direction::of(&operation),
             versions: None,
-            unsent: Writes::default(),
-            then: Then::GoOn,
+            queued_writes: Writes::default(),
+            after: AfterStep::Continue,
             output: None,
             signals: Vec::new(),
         };
@@ -82,38 +92,40 @@ impl Engine {
             entries: Vec::new(),
             parked: false,
         };
-        self.fill(&mut batch, most).await.map_err(|error| Failure {
-            error,
-            alone: batch.entries.is_empty(),
-        })?;
+        self.run_batch(&mut batch, max_steps)
+            .await
+            .map_err(|error| Failure {
+                error,
+                is_first_step: batch.entries.is_empty(),
+            })?;
         batch.record().await.map_err(|error| Failure {
             error,
-            alone: batch.entries.len() <= 1,
+            is_first_step: batch.entries.len() <= 1,
         })?;
         Ok(batch)
     }
 
-    async fn fill(
-        &self,
-        Batch {
+    /// Runs steps until the workflow ends, a step parks or asks for a commit, or the batch is full.
+    async fn run_batch(&self, batch: &mut Batch, max_steps: usize) -> Result<()> {
+        let Batch {
             step,
             operation,
             entries,
             parked,
-        }: &mut Batch,
-        most: usize,
-    ) -> Result<()> {
+        } = batch;
         let definition = self
             .registry
             .get(&operation.workflow, operation.workflow_version)?;
         let mut run = definition.resume(&operation.state)?;
         while let Some(name) = operation.next_step.clone() {
-            std::mem::take(&mut step.unsent).run(&step.tx).await?;
+            std::mem::take(&mut step.queued_writes)
+                .run(&step.tx)
+                .await?;
             let started = Instant::now();
             self.probe(Point::BeforeEffect, &operation.id, step.direction, &name)
                 .await?;
             run.step(&name, step)?.await?;
-            if matches!(step.then, Then::Park | Then::CommitAndPark) {
+            if matches!(step.after, AfterStep::Park | AfterStep::CommitAndPark) {
                 *parked = true;
                 break;
             }
@@ -132,7 +144,7 @@ impl Engine {
                 state: Ending::Done,
                 output: step.output.take(),
             });
-            if step.then == Then::Commit || entries.len() >= most {
+            if step.after == AfterStep::Commit || entries.len() >= max_steps {
                 break;
             }
         }
@@ -140,7 +152,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Returns whether more steps are ready.
+    /// Commits the batch and sends its signals. Returns whether more steps are ready.
     async fn commit(&self, batch: Batch) -> Result<bool> {
         if batch.is_still_parked() {
             return Ok(false);
@@ -161,9 +173,9 @@ impl Engine {
             )
             .await?;
         }
-        step.signals
-            .into_iter()
-            .for_each(|topic| self.signal(topic));
+        for topic in step.signals {
+            self.signal(topic);
+        }
         if operation.is_done() {
             let outcome = match &operation.error {
                 None => "succeeded",
@@ -174,25 +186,29 @@ impl Engine {
             metrics::counter!("trunkline_operations_total", "kind" => operation.workflow.clone(), "outcome" => outcome)
                 .increment(1);
             self.outbox.broadcast(Topic::done(&operation.id));
-            self.signals.hand_over(operation);
+            self.signals.wake_with_result(operation);
             return Ok(false);
         }
         Ok(!parked)
     }
 
-    /// The failed step's transaction is gone, so this takes the lock again and acts only if nothing moved meanwhile.
+    /// Records a failed step, and either starts the rollback or schedules a retry. Returns whether
+    /// a rollback is ready to run.
+    ///
+    /// The failed step's transaction is gone. So this locks the operation again, and acts only if
+    /// no other worker has moved it meanwhile.
     async fn record_failure(&self, failed: &Operation, error: Error) -> Result<bool> {
         let tx = self.store.begin().await?;
         let position = |operation: &Operation| {
             (
                 operation.next_step.clone(),
-                direction(operation),
+                Direction::of(operation),
                 operation.failures,
             )
         };
         let unmoved = operations::lock(&tx, &failed.id)
             .await?
-            .filter(|now| position(now) == position(failed));
+            .filter(|current| position(current) == position(failed));
         let Some(mut operation) = unmoved else {
             return Ok(false);
         };
@@ -202,7 +218,7 @@ impl Engine {
 
         if let Error::Refused(refusal) = &error
             && self
-                .turn_back(&tx, &mut operation, Ending::Failed, refusal.clone())
+                .start_rollback(&tx, &mut operation, Ending::Failed, refusal.clone())
                 .await?
         {
             tracing::info!(step = name, reason = %refusal.reason, "step refused; rolling back");
@@ -233,32 +249,21 @@ impl Engine {
 }
 
 impl Batch {
+    /// Whether a parked operation was woken only to park again, which leaves nothing to store.
     fn is_still_parked(&self) -> bool {
         self.entries.is_empty()
             && self.operation.due_at.is_none()
-            && self.step.then != Then::CommitAndPark
+            && self.step.after != AfterStep::CommitAndPark
     }
 
+    /// Writes the journal rows and the operation's new position.
     async fn record(&mut self) -> Result<()> {
         if self.is_still_parked() {
             return Ok(());
         }
-        let writes = std::mem::take(&mut self.step.unsent)
+        let writes = std::mem::take(&mut self.step.queued_writes)
             .and(journal::record(&self.operation.id, &self.entries)?);
-        operations::save(
-            &self.step.tx,
-            &mut self.operation,
-            (!self.parked).then_some(Duration::ZERO),
-            writes,
-        )
-        .await
-    }
-}
-
-pub fn direction(operation: &Operation) -> Direction {
-    if operation.error.is_some() {
-        Direction::Backward
-    } else {
-        Direction::Forward
+        let due_in = (!self.parked).then_some(Duration::ZERO);
+        operations::save(&self.step.tx, &mut self.operation, due_in, writes).await
     }
 }

@@ -1,4 +1,5 @@
-//! Wakes whoever waits for an operation or a cluster. A signal can be lost, so every waiter also looks now and then.
+//! Wakes the tasks that wait for an operation, a cluster or the looking glass. A signal can be
+//! lost, so every waiter also checks the database now and then.
 
 use std::{
     collections::HashMap,
@@ -10,9 +11,11 @@ use tokio::sync::watch;
 use trunkline_domain::id::{ClusterId, OperationId, ResourceId};
 use trunkline_entities::operations::Operation;
 
+/// Names what a signal is about. Servers send this text to each other through Redis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Topic(pub(crate) String);
 
+/// The topics that have listeners on this server.
 #[derive(Default)]
 pub struct Signals(Mutex<HashMap<Topic, watch::Sender<Option<Operation>>>>);
 
@@ -23,25 +26,32 @@ pub struct Listener<'a> {
 }
 
 impl Topic {
+    /// The operation has finished.
     pub fn done(operation: &OperationId) -> Self {
         Self(format!("done/{operation}"))
     }
 
+    /// Someone has asked the looking glass for a connection's routes.
+    #[deprecated = "rename:looking_glass_requests"]
     pub fn looks() -> Self {
         Self("looks".to_owned())
     }
 
+    /// The looking glass has an answer for the connection.
+    #[deprecated = "rename:looking_glass_reply"]
     pub fn seen(connection: &ResourceId) -> Self {
         Self(format!("seen/{connection}"))
     }
 
+    /// The cluster has a new version, or its state has changed.
     pub fn cluster(cluster: &ClusterId) -> Self {
         Self(format!("cluster/{cluster}"))
     }
 }
 
 impl Signals {
-    /// Listen first and look second, so that nothing falls between the two.
+    /// Subscribes to a topic. Call this before reading the database, so that a change between the
+    /// read and the wait is not missed.
     pub fn listen(&self, topic: Topic) -> Listener<'_> {
         let receiver = self.topics().entry(topic.clone()).or_default().subscribe();
         Listener {
@@ -57,8 +67,9 @@ impl Signals {
         }
     }
 
-    /// Wakes those who wait for an operation that is done, and spares them reading it.
-    pub(crate) fn hand_over(&self, done: Operation) {
+    /// Wakes the waiters of a finished operation. They get the operation with the signal, so they
+    /// need not read it.
+    pub(crate) fn wake_with_result(&self, done: Operation) {
         if let Some(sender) = self.topics().get(&Topic::done(&done.id)) {
             sender.send_replace(Some(done));
         }
@@ -70,14 +81,15 @@ impl Signals {
 }
 
 impl Listener<'_> {
-    /// Returns true at the next signal, or false after `at_most`.
-    pub async fn wait(&mut self, at_most: Duration) -> bool {
-        tokio::time::timeout(at_most, self.receiver.changed())
+    /// Returns true at the next signal, or false after `timeout`.
+    pub async fn wait(&mut self, timeout: Duration) -> bool {
+        tokio::time::timeout(timeout, self.receiver.changed())
             .await
             .is_ok()
     }
 
-    pub fn handed_over(&self) -> Option<Operation> {
+    /// Returns the finished operation, if this server finished it while the listener existed.
+    pub fn finished_operation(&self) -> Option<Operation> {
         self.receiver.borrow().clone()
     }
 }
@@ -85,7 +97,8 @@ impl Listener<'_> {
 impl Drop for Listener<'_> {
     fn drop(&mut self) {
         let mut topics = self.signals.topics();
-        // Lets go under the lock, so that the last of several listeners always sees that it is the last.
+        // Drop the receiver while holding the lock, so that the last of several listeners always
+        // sees that it is the last.
         self.receiver = watch::channel(None).1;
         if topics
             .get(&self.topic)

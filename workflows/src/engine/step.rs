@@ -1,63 +1,69 @@
-//! What a step can reach: one transaction, and nothing on the network.
+//! The context in which a step runs. A step gets one transaction, and makes no other network call.
 
 use serde_json::Value;
 use trunkline_domain::id::OperationId;
 use trunkline_entities::{Store, Tx, Writes, clusters::versions::Published};
 
-use super::Direction;
-use crate::engine::signals::Topic;
+use super::{Direction, signals::Topic};
 
 pub struct Step {
-    /// The step's effect commits in here, together with its journal row.
+    /// The step's effect commits in this transaction, together with its journal row.
     pub tx: Tx,
     pub store: Store,
     pub operation: OperationId,
     pub direction: Direction,
-    /// The operation's versions, if an earlier step of this transaction has learnt how they stand.
+    /// The operation's config versions, if an earlier step of this transaction has read or
+    /// published them.
     pub versions: Option<Vec<Published>>,
-    pub(super) unsent: Writes,
-    pub(super) then: Then,
+    pub(super) queued_writes: Writes,
+    pub(super) after: AfterStep,
     pub(super) output: Option<Value>,
     pub(super) signals: Vec<Topic>,
 }
 
+/// What the runner does after the current step returns.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Then {
+pub(super) enum AfterStep {
+    /// Runs the next step in the same transaction.
     #[default]
-    GoOn,
+    Continue,
     Commit,
     Park,
-    /// Parks, and commits what the step has written even if it was parked before.
+    /// Parks, and commits what the step has written even if the operation was already parked.
     CommitAndPark,
 }
 
 impl Step {
-    /// Goes into the journal, which tenants read. It must hold no secret.
+    /// Sets the step's output in the journal. Tenants read the journal, so the output must hold no
+    /// secret.
     pub fn output(&mut self, output: Value) {
         self.output = Some(output);
     }
 
-    /// They run before the next step, or else with the journal's row.
+    /// Queues writes. They run before the next step, or else together with the journal's row.
     pub fn write(&mut self, writes: Writes) {
-        self.unsent = std::mem::take(&mut self.unsent).and(writes);
+        self.queued_writes = std::mem::take(&mut self.queued_writes).and(writes);
     }
 
-    /// Leaves the step unfinished, holding no worker, until the operation's versions are deployed or one is blamed.
+    /// Leaves the step unfinished and frees the worker. The step runs again when the operation's
+    /// versions are deployed, or when one of them is blamed.
     pub fn park(&mut self) {
-        self.then = Then::Park;
+        self.after = AfterStep::Park;
     }
 
-    /// The same, for a step that has stored what else it waits for.
+    /// Parks like `park`, and always commits. A step calls this after it has stored what else it
+    /// waits for.
     pub fn commit_and_park(&mut self) {
-        self.then = Then::CommitAndPark;
+        self.after = AfterStep::CommitAndPark;
     }
 
-    /// Commits right after this step, because it took a lock that the next steps' locks may not follow.
+    /// Ends the transaction right after this step. A step calls this when it has taken a lock that
+    /// comes later in the lock order than the locks of the following steps.
     pub fn commit_after(&mut self) {
-        self.then = Then::Commit;
+        self.after = AfterStep::Commit;
     }
 
-    /// Sent once the transaction has committed.
+    /// Queues a signal, which is sent once the transaction has committed.
     pub fn signal(&mut self, topic: Topic) {
         self.signals.push(topic);
     }

@@ -1,4 +1,4 @@
-//! Meters the hours that have passed, and sends their records to the billing system.
+//! Turns the hours that have passed into usage records, and sends those to the billing system.
 
 use std::time::Duration;
 
@@ -14,15 +14,18 @@ use trunkline_tls::{Trust, web_url};
 use super::Settings;
 use crate::engine::Engine;
 
-const BATCH: i64 = 500;
-const FAULT_IN_BODY: [u16; 4] = [400, 409, 413, 422];
-/// For one batch, so that an endpoint that refuses everything is not asked about each record.
-const MOST_SPLITS: usize = 30;
+const BATCH_SIZE: i64 = 500;
+/// The statuses with which an endpoint may be refusing one record rather than the whole request.
+const BAD_RECORD_STATUSES: [u16; 4] = [400, 409, 413, 422];
+/// How often one batch may be halved. Without a limit, an endpoint that refuses everything would
+/// get a request for each record.
+const MAX_SPLITS: usize = 30;
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a server that dies while sending keeps its records from the others.
-const CLAIM: Duration = Duration::from_secs(12);
+/// How long claimed records stay with one server. If it dies while sending, another server takes
+/// them after this time.
+const CLAIM_DURATION: Duration = Duration::from_secs(12);
 
-/// Where usage records are posted. It may hold secrets, and so has no `Debug`.
+/// The endpoint to which usage records are posted. It may hold secrets, so it has no `Debug`.
 #[derive(Clone)]
 pub struct Endpoint {
     url: Url,
@@ -30,19 +33,21 @@ pub struct Endpoint {
     http: Client,
 }
 
+/// Creates the usage records of all hours that have none yet.
 pub async fn meter(store: &Store) -> Result<()> {
     while spans::meter(store.db()).await? > 0 {}
     Ok(())
 }
 
-/// Sends until the outbox is empty or something fails. What fails goes to the back, so that it holds up nothing else.
+/// Sends usage records until none is due or a post fails. Failed records are postponed, so that
+/// they do not hold up the others.
 pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
     let db = engine.store.db();
     let Some(endpoint) = &settings.billing else {
         return Ok(());
     };
     loop {
-        let batch = records::claim(db, BATCH, CLAIM).await?;
+        let batch = records::claim(db, BATCH_SIZE, CLAIM_DURATION).await?;
         if batch.is_empty() {
             return Ok(());
         }
@@ -50,17 +55,18 @@ pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
         let mut splits = 0;
         let mut failure = None;
         while let Some(part) = parts.pop() {
-            let answer = endpoint.post(part).await;
-            let accepted = answer.as_ref().is_ok_and(StatusCode::is_success);
+            let response = endpoint.post(part).await;
+            let accepted = response.as_ref().is_ok_and(StatusCode::is_success);
             let outcome = if accepted { "accepted" } else { "failed" };
             metrics::counter!("trunkline_usage_pushes_total", "outcome" => outcome).increment(1);
-            match answer {
+            match response {
                 _ if accepted => {}
-                // Halving finds a record that the endpoint will not take, and lets the rest through.
+                // Halving the post isolates a record that the endpoint refuses, and lets the others
+                // through.
                 Ok(status)
-                    if FAULT_IN_BODY.contains(&status.as_u16())
+                    if BAD_RECORD_STATUSES.contains(&status.as_u16())
                         && part.len() > 1
-                        && splits < MOST_SPLITS =>
+                        && splits < MAX_SPLITS =>
                 {
                     parts.extend(part.chunks(part.len().div_ceil(2)));
                     splits += 1;
@@ -76,14 +82,17 @@ pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
                     failure = Some(format!("cannot reach the billing endpoint: {error:#}"))
                 }
             }
-            records::settle(db, part, (!accepted).then_some(engine.settings.max_backoff)).await?;
+            let retry_after = (!accepted).then_some(engine.settings.max_backoff);
+            records::settle(db, part, retry_after).await?;
         }
-        failure.map_or(Ok(()), |message| Err(Error::internal(message)))?;
+        if let Some(message) = failure {
+            return Err(Error::internal(message));
+        }
     }
 }
 
 impl Endpoint {
-    /// Each error names the setting at fault.
+    /// Checks the billing settings. Each error names the flag that is wrong.
     pub fn new(url: &str, token: Option<&str>, trust: &Trust) -> anyhow::Result<Self> {
         let url =
             web_url(url).context("--billing-url: write one like https://billing.example/usage")?;
@@ -98,7 +107,8 @@ impl Endpoint {
         trust
             .require_safe_way(&url, token.is_some())
             .context("--billing-url")?;
-        // It follows no redirect, which may turn the POST into a GET whose 200 would drop the records.
+        // This client follows no redirect. A redirect may turn the POST into a GET, whose 200 would
+        // mark the records as sent.
         let http = trust.http([&url]).timeout(TIMEOUT).build().ok();
         Ok(Self {
             url,

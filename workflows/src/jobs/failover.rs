@@ -1,5 +1,5 @@
-//! Ends each failover test when its time has come, or when the path that it counted on fails. Both are part of the stored
-//! connection, so no restart loses them.
+//! Ends each failover test when its time is up, or when the other path that it relies on fails. The
+//! stored connection holds both conditions, so they survive a restart.
 
 use trunkline_domain::{Faults, access::Caller, now, resource::Resource};
 use trunkline_entities::{Result, Store, resources};
@@ -32,7 +32,8 @@ pub async fn run(store: &Store, orders: &Orders) -> Result<()> {
             idempotency_key: None,
             needs_other_path: false,
         };
-        // Usually another server was first. If not, the next run tries again.
+        // An error usually means that another server ended the test first. If not, the next run
+        // tries again.
         if let Err(error) = orders.submit(order).await {
             tracing::info!(connection = %id, %error, "a failover test's end was not ordered here");
         }

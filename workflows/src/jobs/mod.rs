@@ -1,4 +1,5 @@
-//! Periodic work. Every server runs all of it; row locks keep them out of each other's way.
+//! Periodic background work. Every server runs every job, and row locks keep the servers from doing
+//! the same work twice.
 
 pub mod billing;
 mod failover;
@@ -56,14 +57,16 @@ impl Jobs {
             settings,
         } = &self;
         let store = &engine.store;
-        let pace = settings.billing_interval;
+        let interval = settings.billing_interval;
         let jobs = async {
             tokio::join!(
                 every(Duration::from_secs(60), "retention", || retention::run(
                     store, settings
                 )),
-                every(pace, "metering", || billing::meter(store)),
-                every(pace, "sending usage", || billing::send(engine, settings)),
+                every(interval, "metering", || billing::meter(store)),
+                every(interval, "sending usage", || billing::send(
+                    engine, settings
+                )),
                 every(Duration::from_secs(2), "ending failover tests", || {
                     failover::run(store, orders)
                 }),

@@ -1,4 +1,5 @@
-//! Deletes old operations, idempotency keys and readings, a few at a time so that no lock is held for long.
+//! Deletes old operations, idempotency keys, looking glass requests and readings. Operations and
+//! keys go in batches, so that no lock is held for long.
 
 use trunkline_entities::{
     Result, Store,
@@ -8,15 +9,16 @@ use trunkline_entities::{
 
 use super::Settings;
 
-const BATCH: usize = 1_000;
+const BATCH_SIZE: usize = 1_000;
 
 pub async fn run(store: &Store, settings: &Settings) -> Result<()> {
     let db = store.db();
 
-    while idempotency::expire(db, settings.keep_idempotency_keys, BATCH).await? > 0 {}
-    // A key goes with its operation, so the operation stays for at least as long.
+    while idempotency::expire(db, settings.keep_idempotency_keys, BATCH_SIZE).await? > 0 {}
+    // Deleting an operation deletes its idempotency key, so operations stay at least as long as
+    // keys.
     let keep = settings.keep_operations.max(settings.keep_idempotency_keys);
-    while operations::expire(db, keep, BATCH).await? > 0 {}
+    while operations::expire(db, keep, BATCH_SIZE).await? > 0 {}
     looking_glass::expire(db).await?;
     readings::expire(db).await
 }

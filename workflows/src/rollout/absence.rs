@@ -1,8 +1,9 @@
-//! Devices that deploys skip, so that a dead one does not stop its neighbours' tenants.
+//! Tracks the devices that deploys skip, so that a dead device does not block the tenants of the
+//! others.
 //!
-//! A device that stops answering is set aside as behind, and returns by itself. One that a person takes out of service
-//! stays out until a person returns it. Either may still forward, so the values that it may have are nobody else's until
-//! it has caught up.
+//! A device that stops answering is set aside as behind, and returns by itself. A device that a
+//! person takes out of service stays out until a person returns it. In both states it may still
+//! forward traffic, so the pool values that it may carry are not reused until it has caught up.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,134 +20,150 @@ use trunkline_entities::{
     resources::pools,
 };
 
-/// The subject of what the server does to a device by itself.
-pub const WATCHER: &str = "device-watch";
+/// The subject that the audit log names when the server itself sets a device aside or returns it.
+pub const AUDIT_SUBJECT: &str = "device-watch";
 
-/// Notes which devices did not answer an attempt, and sets aside those that have not for long enough.
+/// Records which devices did not answer an attempt, and sets aside those that have been unreachable
+/// for `set_aside_after`.
 pub async fn note_unreachable(
     tx: &Tx,
-    head: &mut ClusterState,
-    layout: &Cluster,
+    state: &mut ClusterState,
+    inventory_cluster: &Cluster,
     devices: BTreeMap<DeviceName, String>,
     set_aside_after: Duration,
 ) -> Result<()> {
-    head.notes
+    state
+        .notes
         .unreachable_since
         .retain(|device, _| devices.contains_key(device));
-    let skipped = head.skipped();
+    let skipped = state.skipped();
     for (device, message) in devices {
-        if layout.device(&device).is_none() || skipped.contains(&device) {
+        if inventory_cluster.device(&device).is_none() || skipped.contains(&device) {
             continue;
         }
-        let since = *head
+        let since = *state
             .notes
             .unreachable_since
             .entry(device.clone())
-            .or_insert(head.now);
-        if since + set_aside_after <= head.now {
-            tracing::error!(cluster = %head.id, %device, "the device does not answer, so deploys now skip it: {message}");
+            .or_insert(state.now);
+        if since + set_aside_after <= state.now {
+            tracing::error!(cluster = %state.id, %device, "the device does not answer, so deploys now skip it: {message}");
             audit::record(
                 tx,
-                &WATCHER.parse()?,
+                &AUDIT_SUBJECT.parse()?,
                 Event::new("device.SetAside", &device),
             )
             .await?;
-            let trouble = Trouble {
+            let failure = Trouble {
                 device: device.clone(),
                 rejected: false,
                 message,
                 since,
             };
-            leave(tx, head, layout, device, Some(trouble)).await?;
+            start_skipping(tx, state, inventory_cluster, device, Some(failure)).await?;
         }
     }
     Ok(())
 }
 
-/// Every device in service has confirmed a deploy.
-pub async fn confirm(tx: &Tx, head: &mut ClusterState) -> Result<()> {
-    for (device, absence) in head.notes.absent.clone() {
+/// Updates the state after every device in service has confirmed a deploy. Returned devices count
+/// as caught up, and the last failure is cleared unless the search for a bad version goes on.
+pub async fn note_deployed(tx: &Tx, state: &mut ClusterState) -> Result<()> {
+    for (device, absence) in state.notes.absent.clone() {
         if absence
             .back_at
-            .is_some_and(|version| version <= head.queue.deployed)
+            .is_some_and(|version| version <= state.queue.deployed)
         {
-            end(tx, head, &device).await?;
+            forget(tx, state, &device).await?;
         }
     }
-    // The marker of a device that is behind stays accepted until that device has taken a deploy too.
-    let behind = head.behind();
-    head.notes
+    // The marker of a device that is behind stays accepted until that device has taken a deploy
+    // too.
+    let behind = state.behind();
+    state
+        .notes
         .accepted_markers
         .retain(|device, _| behind.contains(device));
-    if head.queue.search.is_none() {
-        head.notes.trouble = None;
-        head.notes.setbacks = 0;
-        head.notes.retry_at = None;
+    if state.queue.search.is_none() {
+        state.notes.trouble = None;
+        state.notes.setbacks = 0;
+        state.notes.retry_at = None;
     }
     Ok(())
 }
 
-/// Deploys skip the device from now on. With a `failure` it is behind, and without one it is out of service.
-pub async fn leave(
+/// Makes deploys skip the device. With a `failure` the device is behind, and without one it is out
+/// of service.
+pub async fn start_skipping(
     tx: &Tx,
-    head: &mut ClusterState,
-    layout: &Cluster,
+    state: &mut ClusterState,
+    inventory_cluster: &Cluster,
     device: DeviceName,
     failure: Option<Trouble>,
 ) -> Result<()> {
-    let was_skipped = head.skipped().contains(&device);
-    let fresh = Absence {
-        confirmed: head.queue.deployed,
+    let was_skipped = state.skipped().contains(&device);
+    let new_absence = Absence {
+        confirmed: state.queue.deployed,
         may_have: 0,
         back_at: None,
         behind: None,
     };
-    let absence = head.notes.absent.entry(device.clone()).or_insert(fresh);
+    let absence = state
+        .notes
+        .absent
+        .entry(device.clone())
+        .or_insert(new_absence);
     absence.back_at = None;
     absence.behind = failure;
     if !was_skipped {
-        // A file's changes reach the devices before they are published here.
-        let newest = if head.notes.mirror.is_some() {
-            head.queue.last_new
+        // On a mirrored cluster, the config file's changes reach the devices before they are
+        // published here.
+        let newest = if state.notes.mirror.is_some() {
+            state.queue.last_new
         } else {
-            head.queue.dirty
+            state.queue.dirty
         };
-        note_may_have(tx, head, layout, &device, newest).await?;
+        note_may_have(tx, state, inventory_cluster, &device, newest).await?;
     }
-    head.notes.unreachable_since.remove(&device);
-    head.notes
+    state.notes.unreachable_since.remove(&device);
+    state
+        .notes
         .trouble
-        .take_if(|trouble| trouble.device == device);
-    head.start_afresh();
+        .take_if(|failure| failure.device == device);
+    state.start_afresh();
     Ok(())
 }
 
-/// The device has caught up, or is gone from the inventory.
-pub async fn end(tx: &Tx, head: &mut ClusterState, device: &DeviceName) -> Result<()> {
-    head.notes.absent.remove(device);
+/// Ends the absence of a device that has caught up or has left the inventory, and frees the Limbo
+/// values that it held.
+pub async fn forget(tx: &Tx, state: &mut ClusterState, device: &DeviceName) -> Result<()> {
+    state.notes.absent.remove(device);
     pools::release_device(tx, device).await?;
     missed_changes::forget_device(tx, device).await
 }
 
-/// Keeps the values that the device has in any version up to this one from being Free before it has caught up.
+/// Records that a skipped device may have any version up to `version`. The pool values that it has
+/// in those versions cannot become Free until it catches up.
 pub async fn note_may_have(
     tx: &Tx,
-    head: &mut ClusterState,
-    layout: &Cluster,
+    state: &mut ClusterState,
+    inventory_cluster: &Cluster,
     name: &DeviceName,
     version: Version,
 ) -> Result<()> {
-    let (Some(absence), Some(device)) = (head.notes.absent.get_mut(name), layout.device(name))
-    else {
+    let (Some(absence), Some(device)) = (
+        state.notes.absent.get_mut(name),
+        inventory_cluster.device(name),
+    ) else {
         return Ok(());
     };
     absence.may_have = absence.may_have.max(version);
-    let pieces = versions::all_forms(tx, &head.id, version).await?;
-    let whereabouts = Whereabouts::new(layout, &pieces);
+    let pieces = versions::all_forms(tx, &state.id, version).await?;
+    let whereabouts = Whereabouts::new(inventory_cluster, &pieces);
     let carried = pieces
         .iter()
         .filter(|piece| whereabouts.devices(piece).contains(name));
-    let mut values: BTreeSet<_> = carried.flat_map(|piece| piece.values(&head.id)).collect();
-    values.retain(|value| value.may_be_on(&head.id, device));
+    let mut values: BTreeSet<_> = carried.flat_map(|piece| piece.values(&state.id)).collect();
+    values.retain(|value| value.may_be_on(&state.id, device));
     pools::note_carrier(tx, name, &values).await
 }

@@ -15,8 +15,8 @@ use trunkline_entities::{
 };
 
 use super::{
-    absence::{self, WATCHER},
-    cluster::{decrypt_config, layout, lock_as_holder},
+    absence::{self, AUDIT_SUBJECT},
+    cluster::{LeasedCluster, decrypt_config, find_in_inventory, lock_as_holder},
     deploys::Taken,
     markers::require_own_markers,
 };
@@ -29,7 +29,8 @@ pub struct CatchUps {
 }
 
 impl CatchUps {
-    /// Gives `config(deployed)` for a device that is behind and answers again. No pointer moves.
+    /// Returns `config(deployed)` for a device that is behind and answers again. The cluster's
+    /// pointers do not move.
     pub async fn take(
         &self,
         cluster: &ClusterId,
@@ -37,26 +38,30 @@ impl CatchUps {
         device: &DeviceName,
         markers: BTreeMap<DeviceName, Marker>,
     ) -> Result<Taken> {
-        let (tx, mut head, inventory) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
-        if head.paused || head.notes.mirror.is_some() {
+        let LeasedCluster {
+            tx,
+            mut state,
+            inventory,
+        } = lock_as_holder(&self.engine.store, cluster, epoch).await?;
+        if state.paused || state.notes.mirror.is_some() {
             return Err(Refusal::new(
                 Reason::ClusterPaused,
                 format!("{cluster} gets no deploys now."),
             )
             .into());
         }
-        if !head.behind().contains(device) || !markers.keys().eq([device]) {
+        if !state.behind().contains(device) || !markers.keys().eq([device]) {
             let message =
                 format!("Name a device of {cluster} that is behind, and send its marker alone.");
             return Err(Refusal::new(Reason::DevicesChanged, message).into());
         }
-        let tx = require_own_markers(tx, &mut head, markers).await?;
-        let layout = layout(&inventory, cluster)?;
-        let version = head.queue.deployed;
-        // It may take the config and fall silent again before it confirms.
-        absence::note_may_have(&tx, &mut head, layout, device, version).await?;
+        let tx = require_own_markers(tx, &mut state, markers).await?;
+        let inventory_cluster = find_in_inventory(&inventory, cluster)?;
+        let version = state.queue.deployed;
+        // The device may apply the config and stop answering again before it confirms.
+        absence::note_may_have(&tx, &mut state, inventory_cluster, device, version).await?;
         let pieces =
-            versions::config_along(&tx, cluster, version, clusters::saving(&head)?).await?;
+            versions::config_along(&tx, cluster, version, clusters::saving(&state)?).await?;
         tx.commit().await?;
         let attempt = Attempt {
             id: AttemptId::generate(),
@@ -66,12 +71,16 @@ impl CatchUps {
         };
         Ok(Taken {
             attempt,
-            config: decrypt_config(&self.engine.store, inventory.topology(layout), pieces)?,
+            config: decrypt_config(
+                &self.engine.store,
+                inventory.topology(inventory_cluster),
+                pieces,
+            )?,
             drift_check: None,
         })
     }
 
-    /// Returns the device if it has confirmed the version, and that is still the deployed one.
+    /// Returns the device to service, if the version that it confirmed is still the deployed one.
     pub async fn report_caught_up(
         &self,
         cluster: &ClusterId,
@@ -79,20 +88,26 @@ impl CatchUps {
         device: &DeviceName,
         version: Version,
     ) -> Result<()> {
-        let (tx, mut head, _) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
-        if head.behind().contains(device) && version == head.queue.deployed {
+        let LeasedCluster { tx, mut state, .. } =
+            lock_as_holder(&self.engine.store, cluster, epoch).await?;
+        if state.behind().contains(device) && version == state.queue.deployed {
             tracing::info!(%cluster, %device, "the device has caught up");
-            audit::record(&tx, &WATCHER.parse()?, Event::new("device.CatchUp", device)).await?;
-            absence::end(&tx, &mut head, device).await?;
-            head.notes.accepted_markers.remove(device);
+            audit::record(
+                &tx,
+                &AUDIT_SUBJECT.parse()?,
+                Event::new("device.CatchUp", device),
+            )
+            .await?;
+            absence::forget(&tx, &mut state, device).await?;
+            state.notes.accepted_markers.remove(device);
         }
-        clusters::save(&tx, &head).await?;
+        clusters::save(&tx, &state).await?;
         tx.commit().await?;
         self.engine.signal(Topic::cluster(cluster));
         Ok(())
     }
 
-    /// The device stays behind, and no version is blamed.
+    /// Records why the device failed to catch up. It stays behind, and no version is blamed.
     pub async fn report_still_behind(
         &self,
         cluster: &ClusterId,
@@ -101,17 +116,18 @@ impl CatchUps {
         rejected: bool,
         message: String,
     ) -> Result<()> {
-        let (tx, mut head, _) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
-        if let Some(trouble) = head
+        let LeasedCluster { tx, mut state, .. } =
+            lock_as_holder(&self.engine.store, cluster, epoch).await?;
+        if let Some(failure) = state
             .notes
             .absent
             .get_mut(device)
             .and_then(|absence| absence.behind.as_mut())
         {
-            trouble.rejected = rejected;
-            trouble.message = message;
+            failure.rejected = rejected;
+            failure.message = message;
         }
-        clusters::save(&tx, &head).await?;
+        clusters::save(&tx, &state).await?;
         Ok(tx.commit().await?)
     }
 }

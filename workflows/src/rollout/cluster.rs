@@ -15,32 +15,46 @@ use trunkline_entities::{
     clusters::{self, ClusterState},
 };
 
-pub async fn lock_cluster(store: &Store, cluster: &ClusterId) -> Result<(Tx, ClusterState)> {
-    let tx = store.begin().await?;
-    let head = found(cluster, clusters::lock(&tx, cluster).await?)?;
-    Ok((tx, head))
+/// A cluster that is locked in `tx` for the holder of its lease.
+pub struct LeasedCluster {
+    pub tx: Tx,
+    pub state: ClusterState,
+    pub inventory: Arc<Inventory>,
 }
 
+/// Begins a transaction and locks the cluster in it.
+pub async fn lock_cluster(store: &Store, cluster: &ClusterId) -> Result<(Tx, ClusterState)> {
+    let tx = store.begin().await?;
+    let state = require_found(cluster, clusters::lock(&tx, cluster).await?)?;
+    Ok((tx, state))
+}
+
+/// Locks the cluster for the agent that holds the lease of `epoch`, and notes the agent's contact
+/// in the state. Refuses if that lease was released or replaced.
 pub async fn lock_as_holder(
     store: &Store,
     cluster: &ClusterId,
     epoch: Epoch,
-) -> Result<(Tx, ClusterState, Arc<Inventory>)> {
-    let (tx, mut head) = lock_cluster(store, cluster).await?;
-    if head.epoch != epoch || head.lease.is_none() {
-        return Err(lease_lost(&head, epoch).into());
+) -> Result<LeasedCluster> {
+    let (tx, mut state) = lock_cluster(store, cluster).await?;
+    if state.epoch != epoch || state.lease.is_none() {
+        return Err(lease_lost(&state, epoch).into());
     }
-    head.last_contact_at = Some(head.now);
-    let inventory = store.inventory_of(&tx, &head).await?;
-    Ok((tx, head, inventory))
+    state.last_contact_at = Some(state.now);
+    let inventory = store.inventory_of(&tx, &state).await?;
+    Ok(LeasedCluster {
+        tx,
+        state,
+        inventory,
+    })
 }
 
-pub fn lease_lost(head: &ClusterState, epoch: Epoch) -> Refusal {
+pub fn lease_lost(state: &ClusterState, epoch: Epoch) -> Refusal {
     Refusal::new(
         Reason::LeaseLost,
         format!(
             "The lease of epoch {epoch} on {} has ended. Take a new one.",
-            head.id
+            state.id
         ),
     )
 }
@@ -59,17 +73,20 @@ pub fn decrypt_config(
     ))
 }
 
-pub fn all_but(layout: &Cluster, excused: BTreeSet<DeviceName>) -> impl Iterator<Item = &Device> {
-    layout
+pub fn devices_except(
+    inventory_cluster: &Cluster,
+    excluded: BTreeSet<DeviceName>,
+) -> impl Iterator<Item = &Device> {
+    inventory_cluster
         .devices
         .iter()
-        .filter(move |device| !excused.contains(&device.name))
+        .filter(move |device| !excluded.contains(&device.name))
 }
 
-pub fn layout<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {
-    found(cluster, inventory.cluster(cluster))
+pub fn find_in_inventory<'a>(inventory: &'a Inventory, cluster: &ClusterId) -> Result<&'a Cluster> {
+    require_found(cluster, inventory.cluster(cluster))
 }
 
-pub fn found<T>(cluster: &ClusterId, value: Option<T>) -> Result<T> {
+pub fn require_found<T>(cluster: &ClusterId, value: Option<T>) -> Result<T> {
     Ok(value.ok_or_else(|| Refusal::not_found("cluster", cluster.as_str()))?)
 }

@@ -1,4 +1,5 @@
-//! NetInfra's switches on a running cluster.
+//! NetInfra's commands for a cluster: pause, resume, accept markers, and take a device out of
+//! service or return it.
 
 use trunkline_domain::{
     Reason, Refusal,
@@ -13,7 +14,7 @@ use trunkline_entities::{
 
 use super::{
     absence,
-    cluster::{layout, lock_cluster},
+    cluster::{find_in_inventory, lock_cluster},
 };
 use crate::engine::{Engine, signals::Topic};
 
@@ -22,7 +23,8 @@ pub enum ClusterCommand {
     /// Stops deploys and drift repair. A deploy that has begun runs to its end.
     Pause,
     Resume,
-    /// Resumes a cluster that strange markers paused: its devices are overwritten with what this database has.
+    /// Resumes a cluster that was paused because of unknown markers. The next deploy overwrites the
+    /// devices with this database's config.
     AcceptMarkers,
     /// Deploys skip the device, and nothing new is placed on it.
     TakeOutOfService(DeviceName),
@@ -36,71 +38,78 @@ pub struct ClusterControls {
 }
 
 impl ClusterControls {
+    /// Applies the command, records it in the audit log, and returns the cluster's new state.
     pub async fn run(
         &self,
         cluster: &ClusterId,
         command: ClusterCommand,
         by: &Subject,
     ) -> Result<ClusterState> {
-        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
+        let (tx, mut state) = lock_cluster(&self.engine.store, cluster).await?;
         let event = command.event(cluster);
-        let before = switches(&head);
+        let before = audited_fields(&state);
         match command {
             ClusterCommand::Pause => {
-                head.paused = true;
-                // Nobody tries the devices meanwhile.
-                head.notes.unreachable_since.clear();
+                state.paused = true;
+                // No agent tries the devices during a pause, so the pause must not count as time
+                // for which they were unreachable.
+                state.notes.unreachable_since.clear();
             }
-            ClusterCommand::Resume if head.notes.strange_markers.is_empty() => {
-                head.paused = false;
-                head.notes.retry_at = None;
+            ClusterCommand::Resume if state.notes.strange_markers.is_empty() => {
+                state.paused = false;
+                state.notes.retry_at = None;
             }
             ClusterCommand::Resume => {
-                let devices = listed(head.notes.strange_markers.keys());
+                let devices = listed(state.notes.strange_markers.keys());
                 let message = format!(
                     "{devices} carry config that this database does not know. Use :acceptMarkers to overwrite it."
                 );
                 return Err(Refusal::new(Reason::ClusterPaused, message).into());
             }
-            ClusterCommand::AcceptMarkers if head.notes.strange_markers.is_empty() => {}
+            ClusterCommand::AcceptMarkers if state.notes.strange_markers.is_empty() => {}
             ClusterCommand::AcceptMarkers => {
-                let markers = std::mem::take(&mut head.notes.strange_markers);
-                // The next lease is then above every marker.
-                head.epoch = markers
+                let markers = std::mem::take(&mut state.notes.strange_markers);
+                // Raise the epoch, so that the next lease's epoch is above every marker's.
+                state.epoch = markers
                     .values()
                     .map(|marker| marker.epoch)
-                    .fold(head.epoch, Ord::max);
-                head.notes.accepted_markers.extend(markers);
-                head.paused = false;
-                head.lease = None;
-                head.start_afresh();
+                    .fold(state.epoch, Ord::max);
+                state.notes.accepted_markers.extend(markers);
+                state.paused = false;
+                state.lease = None;
+                state.start_afresh();
             }
             ClusterCommand::TakeOutOfService(device) => {
-                let inventory = self.engine.store.inventory_of(&tx, &head).await?;
-                absence::leave(&tx, &mut head, layout(&inventory, cluster)?, device, None).await?;
+                let inventory = self.engine.store.inventory_of(&tx, &state).await?;
+                absence::start_skipping(
+                    &tx,
+                    &mut state,
+                    find_in_inventory(&inventory, cluster)?,
+                    device,
+                    None,
+                )
+                .await?;
             }
-            ClusterCommand::ReturnToService(device) if head.out_of_service().contains(&device) => {
-                // Only a deploy that includes the device can reach this version.
-                head.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
-                let back_at = Some(head.queue.last_new);
-                head.notes
+            ClusterCommand::ReturnToService(device) if state.out_of_service().contains(&device) => {
+                // Publish an empty version. Any deploy of it includes the device, so the device has
+                // caught up once this version is deployed.
+                state.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
+                let back_at = Some(state.queue.last_new);
+                state
+                    .notes
                     .absent
                     .entry(device)
                     .and_modify(|absence| absence.back_at = back_at);
-                head.start_afresh();
+                state.start_afresh();
             }
             ClusterCommand::ReturnToService(_) => {}
         }
-        clusters::save(&tx, &head).await?;
-        audit::record(
-            &tx,
-            by,
-            event.changing(Some(before), Some(switches(&head)))?,
-        )
-        .await?;
+        clusters::save(&tx, &state).await?;
+        let event = event.changing(Some(before), Some(audited_fields(&state)))?;
+        audit::record(&tx, by, event).await?;
         tx.commit().await?;
         self.engine.signal(Topic::cluster(cluster));
-        Ok(head)
+        Ok(state)
     }
 }
 
@@ -116,6 +125,7 @@ impl ClusterCommand {
     }
 }
 
-fn switches(head: &ClusterState) -> serde_json::Value {
-    serde_json::json!({"paused": head.paused, "outOfServiceDevices": head.out_of_service(), "strangeMarkers": head.notes.strange_markers})
+/// Returns the part of a cluster's state that commands change, for the audit log.
+fn audited_fields(state: &ClusterState) -> serde_json::Value {
+    serde_json::json!({"paused": state.paused, "outOfServiceDevices": state.out_of_service(), "strangeMarkers": state.notes.strange_markers})
 }

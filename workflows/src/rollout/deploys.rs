@@ -1,4 +1,5 @@
-//! Gives an agent the next version of a cluster's config, and takes its report of the attempt.
+//! Gives an agent the next version of a cluster's config, and processes the agent's report of its
+//! attempt.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -21,47 +22,61 @@ use trunkline_entities::{
 
 use super::{
     absence,
-    cluster::{all_but, decrypt_config, found, layout, lock_as_holder},
+    cluster::{
+        LeasedCluster, decrypt_config, devices_except, find_in_inventory, lock_as_holder,
+        require_found,
+    },
     markers::{require_own_markers, require_ready},
 };
 use crate::engine::{Engine, signals::Topic};
 
-/// How a cluster stands, for its agent.
+/// The answer to an agent's poll.
 pub struct PollResult {
+    #[deprecated = "rename:cluster_state"]
     pub head: ClusterState,
-    /// Those in service.
+    /// The devices that are in service.
     pub devices: Vec<Device>,
-    /// Those that are behind, while the agent may try them.
+    /// The devices that are behind. The list is empty while the cluster is paused or mirrored.
     pub behind: Vec<Device>,
     /// Whether the agent may touch the devices now: the cluster is neither paused nor backing off.
     pub ready: bool,
+    /// The version to apply, if there is one.
     pub next: Option<Version>,
 }
 
+/// A version that an agent has taken in order to apply it.
+#[deprecated = "rename:TakenVersion"]
 pub struct Taken {
     pub attempt: Attempt,
     pub config: ClusterConfig,
-    /// Set when the devices have had this version.
+    /// What to do about differences on the devices. It is set only if they have already had this
+    /// version, because only then is a difference drift.
     pub drift_check: Option<OnDrift>,
 }
 
+/// A cluster's config at its newest version.
+#[deprecated = "rename:NewestConfig"]
 pub struct Newest {
+    #[deprecated = "rename:cluster_state"]
     pub head: ClusterState,
     pub config: ClusterConfig,
-    /// Whether a file feeds the cluster, and other orders wait for that to end.
+    /// Whether the cluster is mirrored from a config file and has other orders that wait for the
+    /// takeover.
     pub has_waiting_orders: bool,
 }
 
-/// For each device with hand edits: what undoes them, and whether that was done.
+/// For each device with hand edits: the commands that undo the edits, and whether the agent ran
+/// them.
 pub type Drift = BTreeMap<DeviceName, (String, bool)>;
 
+/// An agent's report of one attempt to deploy.
 pub enum Report {
     Deployed {
         attempt: AttemptId,
         commands: Commands,
         drift: Drift,
     },
-    /// There is no attempt when a device failed before the agent could take a version.
+    /// `attempt` is `None` if a device failed before the agent could take a version.
     Failed {
         attempt: Option<AttemptId>,
         device: DeviceName,
@@ -84,40 +99,39 @@ impl Deploys {
     pub async fn poll(&self, cluster: &ClusterId, timeout: Duration) -> Result<PollResult> {
         let deadline = Instant::now() + timeout;
         let mut listener = self.engine.signals.listen(Topic::cluster(cluster));
+        let store = &self.engine.store;
         loop {
-            let head = found(
-                cluster,
-                clusters::get(self.engine.store.db(), cluster).await?,
-            )?;
-            let backoff = head
+            let state = require_found(cluster, clusters::get(store.db(), cluster).await?)?;
+            let backoff = state
                 .notes
                 .retry_at
-                .and_then(|due| (due - head.now).to_std().ok());
-            let unsettled = head.notes.trouble.is_some() || head.has_markers_to_overwrite();
-            let next = head
+                .and_then(|due| (due - state.now).to_std().ok());
+            // After a failure, or with markers to overwrite, the agent applies the deployed version
+            // again even though nothing new is published.
+            let must_reapply = state.notes.trouble.is_some() || state.has_markers_to_overwrite();
+            let next = state
                 .queue
                 .next()
-                .or(unsettled.then_some(head.queue.deployed));
-            let next = next.filter(|_| head.notes.mirror.is_none());
-            let ready = !head.paused && backoff.is_none();
-            let left = deadline.saturating_duration_since(Instant::now());
-            if ready && next.is_some() || left.is_zero() || self.engine.stopping.is_cancelled() {
-                let inventory = self
-                    .engine
-                    .store
-                    .inventory_of(self.engine.store.db(), &head)
-                    .await?;
-                let layout = layout(&inventory, cluster)?;
-                let scoped = |device| inventory.scoped(layout, device);
-                let devices = all_but(layout, head.skipped()).map(scoped).collect();
-                let may_catch_up = !head.paused && head.notes.mirror.is_none();
-                let behind = head.behind().into_iter().filter(|_| may_catch_up);
+                .or(must_reapply.then_some(state.queue.deployed));
+            let next = next.filter(|_| state.notes.mirror.is_none());
+            let ready = !state.paused && backoff.is_none();
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            let has_work = ready && next.is_some();
+            if has_work || time_left.is_zero() || self.engine.stopping.is_cancelled() {
+                let inventory = store.inventory_of(store.db(), &state).await?;
+                let inventory_cluster = find_in_inventory(&inventory, cluster)?;
+                let scoped = |device| inventory.scoped(inventory_cluster, device);
+                let devices = devices_except(inventory_cluster, state.skipped())
+                    .map(scoped)
+                    .collect();
+                let may_catch_up = !state.paused && state.notes.mirror.is_none();
+                let behind = state.behind().into_iter().filter(|_| may_catch_up);
                 let behind = behind
-                    .filter_map(|name| layout.device(&name))
+                    .filter_map(|name| inventory_cluster.device(&name))
                     .map(scoped)
                     .collect();
                 return Ok(PollResult {
-                    head,
+                    head: state,
                     devices,
                     behind,
                     ready,
@@ -125,51 +139,62 @@ impl Deploys {
                 });
             }
             self.engine
-                .await_news(&mut listener, left.min(backoff.unwrap_or(left)))
+                .await_news(&mut listener, time_left.min(backoff.unwrap_or(time_left)))
                 .await;
         }
     }
 
-    /// Marks the next version dirty and returns its config. `markers` must be those of the devices in service.
+    /// Marks the next version dirty and returns its config. `markers` must hold the marker of each
+    /// device in service, and no other.
     pub async fn take(
         &self,
         cluster: &ClusterId,
         epoch: Epoch,
         markers: BTreeMap<DeviceName, Marker>,
     ) -> Result<Taken> {
-        let (tx, mut head, inventory) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
-        let layout = layout(&inventory, cluster)?;
-        if head.notes.mirror.is_some() {
+        let LeasedCluster {
+            tx,
+            mut state,
+            inventory,
+        } = lock_as_holder(&self.engine.store, cluster, epoch).await?;
+        let inventory_cluster = find_in_inventory(&inventory, cluster)?;
+        if state.notes.mirror.is_some() {
             return Err(Refusal::new(
                 Reason::ClusterPaused,
                 format!("A config file feeds {cluster}."),
             )
             .into());
         }
-        require_ready(&head, layout, head.skipped(), &markers)?;
-        let tx = require_own_markers(tx, &mut head, markers).await?;
-        let settled = head.queue.next().is_none() && !head.has_markers_to_overwrite();
-        let attempt = head.queue.take(AttemptId::generate());
+        require_ready(&state, inventory_cluster, state.skipped(), &markers)?;
+        let tx = require_own_markers(tx, &mut state, markers).await?;
+        let is_up_to_date = state.queue.next().is_none() && !state.has_markers_to_overwrite();
+        let attempt = state.queue.take(AttemptId::generate());
         let pieces =
-            versions::config_along(&tx, cluster, attempt.version, clusters::saving(&head)?).await?;
+            versions::config_along(&tx, cluster, attempt.version, clusters::saving(&state)?)
+                .await?;
         tx.commit().await?;
-        let config = decrypt_config(&self.engine.store, inventory.topology(layout), pieces)?;
+        let config = decrypt_config(
+            &self.engine.store,
+            inventory.topology(inventory_cluster),
+            pieces,
+        )?;
         Ok(Taken {
             attempt,
             config,
-            drift_check: settled.then_some(layout.on_drift),
+            drift_check: is_up_to_date.then_some(inventory_cluster.on_drift),
         })
     }
 
-    /// `config(last_new)`, to look at. Nothing becomes dirty, so it must not be applied.
+    /// Returns `config(last_new)` for inspection. No version becomes dirty, so the caller must not
+    /// apply this config.
     pub async fn newest_config(
         &self,
         cluster: &ClusterId,
         without_waiting_orders: bool,
     ) -> Result<Newest> {
         let tx = self.engine.store.snapshot().await?;
-        let head = found(cluster, clusters::get(&tx, cluster).await?)?;
-        let inventory = self.engine.store.inventory_of(&tx, &head).await?;
+        let state = require_found(cluster, clusters::get(&tx, cluster).await?)?;
+        let inventory = self.engine.store.inventory_of(&tx, &state).await?;
         let waiting = versions::of_waiting_orders(&tx, cluster).await?;
         let has_waiting_orders = !waiting.is_empty();
         let left_out = if without_waiting_orders {
@@ -177,23 +202,25 @@ impl Deploys {
         } else {
             Vec::new()
         };
-        let pieces = versions::config_without(&tx, cluster, head.queue.last_new, left_out).await?;
-        let config = decrypt_config(
-            &self.engine.store,
-            inventory.topology(layout(&inventory, cluster)?),
-            pieces,
-        )?;
+        let pieces = versions::config_without(&tx, cluster, state.queue.last_new, left_out).await?;
+        let topology = inventory.topology(find_in_inventory(&inventory, cluster)?);
+        let config = decrypt_config(&self.engine.store, topology, pieces)?;
         Ok(Newest {
-            head,
+            head: state,
             config,
             has_waiting_orders,
         })
     }
 
-    /// A report that was sent before does nothing.
+    /// Records the outcome of an attempt, and wakes the operations whose versions are deployed or
+    /// blamed by it. A repeated report of the same attempt does nothing.
     pub async fn report(&self, cluster: &ClusterId, epoch: Epoch, report: Report) -> Result<()> {
-        let (tx, mut head, inventory) = lock_as_holder(&self.engine.store, cluster, epoch).await?;
-        let deployed_before = head.queue.deployed;
+        let LeasedCluster {
+            tx,
+            mut state,
+            inventory,
+        } = lock_as_holder(&self.engine.store, cluster, epoch).await?;
+        let deployed_before = state.queue.deployed;
         let (attempt, outcome) = match &report {
             Report::Deployed { attempt, .. } => (Some(attempt), Outcome::Deployed),
             Report::Failed {
@@ -203,22 +230,24 @@ impl Deploys {
             } => (attempt.as_ref(), Outcome::Rejected),
             Report::Failed { attempt, .. } => (attempt.as_ref(), Outcome::Unreachable),
         };
-        let Some(pace) = attempt.map_or(Some(Pace::BackOff), |id| {
-            Some(head.queue.report(id, outcome)?.1)
-        }) else {
-            return Ok(());
+        let pace = match attempt {
+            None => Pace::BackOff,
+            Some(id) => match state.queue.report(id, outcome) {
+                Some((_, pace)) => pace,
+                None => return Ok(()),
+            },
         };
         let mut writes = Writes::default();
-        let mut silent = BTreeMap::new();
+        let mut unreachable_devices = BTreeMap::new();
         match report {
             Report::Deployed {
                 commands, drift, ..
             } => {
-                note_drift(&tx, &mut head, drift).await?;
-                if head.queue.deployed > deployed_before {
-                    writes = versions::record_commands(cluster, head.queue.deployed, &commands)?;
+                note_drift(&tx, &mut state, drift).await?;
+                if state.queue.deployed > deployed_before {
+                    writes = versions::record_commands(cluster, state.queue.deployed, &commands)?;
                 }
-                absence::confirm(&tx, &mut head).await?;
+                absence::note_deployed(&tx, &mut state).await?;
             }
             Report::Failed {
                 device,
@@ -227,9 +256,9 @@ impl Deploys {
                 unreachable,
                 ..
             } => {
-                silent = unreachable;
+                unreachable_devices = unreachable;
                 tracing::warn!(%cluster, %device, rejected, "a deploy failed: {message}");
-                if let Some(blamed) = head.queue.blamed().filter(|_| rejected) {
+                if let Some(blamed) = state.queue.blamed().filter(|_| rejected) {
                     versions::record_rejection(
                         &tx,
                         cluster,
@@ -238,13 +267,13 @@ impl Deploys {
                     )
                     .await?;
                 }
-                let same = head
+                let same_failure = state
                     .notes
                     .trouble
                     .take()
                     .filter(|earlier| earlier.device == device && earlier.rejected == rejected);
-                head.notes.trouble = Some(Trouble {
-                    since: same.map_or(head.now, |earlier| earlier.since),
+                state.notes.trouble = Some(Trouble {
+                    since: same_failure.map_or(state.now, |earlier| earlier.since),
                     device,
                     rejected,
                     message,
@@ -252,29 +281,32 @@ impl Deploys {
             }
         }
         if pace == Pace::BackOff {
-            head.notes.retry_at =
-                Some(head.now + self.engine.settings.backoff(head.notes.setbacks));
-            head.notes.setbacks = head.notes.setbacks.saturating_add(1);
+            state.notes.retry_at =
+                Some(state.now + self.engine.settings.backoff(state.notes.setbacks));
+            state.notes.setbacks = state.notes.setbacks.saturating_add(1);
         }
         absence::note_unreachable(
             &tx,
-            &mut head,
-            layout(&inventory, cluster)?,
-            silent,
+            &mut state,
+            find_in_inventory(&inventory, cluster)?,
+            unreachable_devices,
             self.set_aside_after,
         )
         .await?;
-        // The blamed operation rolls itself back, because this transaction may not lock it. Until then it is as if held.
-        head.to_roll_back = head.queue.blamed().filter(|_| {
+        // The lock order forbids locking the blamed operation here. So this only notes its version,
+        // and the operation starts its own rollback when it wakes. Until then it is as if held.
+        state.to_roll_back = state.queue.blamed().filter(|_| {
             inventory
                 .cluster(cluster)
-                .is_some_and(|c| c.on_reject == OnReject::Rollback)
+                .is_some_and(|listed| listed.on_reject == OnReject::Rollback)
         });
-        let last = head.to_roll_back.unwrap_or(head.queue.deployed);
-        let writes = writes.and(clusters::saving(&head)?);
+        let last = state.to_roll_back.unwrap_or(state.queue.deployed);
+        let writes = writes.and(clusters::saving(&state)?);
         let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
         tx.commit().await?;
-        woken.into_iter().for_each(|hint| self.engine.hint(hint));
+        for hint in woken {
+            self.engine.hint(hint);
+        }
         let outcome = format!("{outcome:?}").to_lowercase();
         metrics::counter!("trunkline_deploys_total", "cluster" => cluster.to_string(), "outcome" => outcome)
             .increment(1);
@@ -282,21 +314,23 @@ impl Deploys {
     }
 }
 
-async fn note_drift(tx: &Tx, head: &mut ClusterState, found: Drift) -> Result<()> {
-    // It must be seen at 0, or Prometheus misses the first repair.
+/// Records the hand edits that a deploy found, and which devices still have them.
+async fn note_drift(tx: &Tx, state: &mut ClusterState, edits: Drift) -> Result<()> {
+    // Register the counter before any repair. Prometheus misses the first increase unless it has
+    // seen the counter at 0.
     let repairs =
-        metrics::counter!("trunkline_drift_repairs_total", "cluster" => head.id.to_string());
-    if found.is_empty() && head.notes.drifted.is_empty() {
+        metrics::counter!("trunkline_drift_repairs_total", "cluster" => state.id.to_string());
+    if edits.is_empty() && state.notes.drifted.is_empty() {
         return Ok(());
     }
-    head.notes.drifted.clear();
-    for (device, (commands, repaired)) in found {
-        drift::record(tx, &head.id, &device, &commands).await?;
+    state.notes.drifted.clear();
+    for (device, (commands, repaired)) in edits {
+        drift::record(tx, &state.id, &device, &commands).await?;
         if repaired {
             repairs.increment(1);
         } else {
-            head.notes.drifted.insert(device);
+            state.notes.drifted.insert(device);
         }
     }
-    drift::end_all_but(tx, &head.id, &head.notes.drifted).await
+    drift::end_all_but(tx, &state.id, &state.notes.drifted).await
 }

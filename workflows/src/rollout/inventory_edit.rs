@@ -1,10 +1,11 @@
-//! Replaces the inventory, unless that would take away something that is in use, or hurt a customer unasked.
+//! Replaces the inventory. An edit is refused if it removes something that is in use, or causes an
+//! outage that the caller has not accepted.
 
 use std::collections::{BTreeMap, HashSet};
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
-    id::{ClusterId, Subject},
+    id::{ClusterId, DeviceName, Subject},
     inventory::{Difference, Inventory},
     listed,
     pool::{Pool, PoolKind, PoolState, PortMark, port_name},
@@ -20,21 +21,25 @@ use trunkline_entities::{
     resources::{self, pools, port_marks, quotas},
 };
 
+use super::absence;
 use crate::engine::{Engine, signals::Topic};
 
-/// Who edits, and what they have agreed to.
+/// Who makes an edit, and which consequences they accept.
 #[derive(Clone, Copy)]
 pub struct EditOptions<'a> {
     pub by: &'a Subject,
     pub validate_only: bool,
     pub accept_outage: bool,
-    /// Set if the edit comes from a file that may be cut off, so that it may remove nothing.
+    /// Refuses an edit that removes anything. It is set when the edit comes from a file that may be
+    /// truncated.
     pub refuse_removal: bool,
 }
 
+/// What an edit changed or, with `validate_only`, would change.
+#[deprecated = "rename:EditResult"]
 pub struct Edited {
     pub differences: Vec<Difference>,
-    /// The paths of all that the inventory no longer has.
+    /// The paths of the entries that the edit removes.
     pub removed: Vec<String>,
     pub outages: Vec<Outage>,
     /// The clusters whose devices get new config.
@@ -44,7 +49,7 @@ pub struct Edited {
 /// A connection that an edit interrupts, or withdraws prefixes from.
 pub struct Outage {
     pub connection: Resource,
-    /// As `organization/folder`.
+    /// The connection's folder, written as `organization/folder`.
     pub folder_name: String,
     pub cause: String,
 }
@@ -56,7 +61,8 @@ pub struct InventoryEditor {
 }
 
 impl InventoryEditor {
-    /// `edit` gets the current inventory, under a lock that keeps out other edits and new orders.
+    /// Replaces the inventory with what `edit` makes of the current one. A lock keeps out other
+    /// edits and new orders meanwhile.
     pub async fn edit(
         &self,
         options: EditOptions<'_>,
@@ -69,20 +75,20 @@ impl InventoryEditor {
             .await
     }
 
-    /// Makes the changes that an agent's file has had since its last push, and keeps those made through the API.
-    /// With `mirror` the devices have the file already, so it replaces the inventory whole.
+    /// Applies the changes that an agent's file has had since its last push, and keeps those made
+    /// through the API. With `mirror` the devices already have the file, so it replaces the whole
+    /// inventory.
     pub async fn push(&self, by: &Subject, file: &Inventory, mirror: bool) -> Result<Edited> {
         let tx = self.engine.store.begin().await?;
         let before = self.engine.store.lock_inventory(&tx).await?;
         let mut conflicts = Faults::default();
         let after = match before.as_deref().filter(|_| !mirror) {
             None => file.clone(),
-            // At a first push nothing tells which side is the newer, so the file counts as unchanged.
-            Some(live) => live.merged(
-                inventory::last_pushed(&tx).await?.as_ref().unwrap_or(file),
-                file,
-                &mut conflicts,
-            )?,
+            // At the first push nothing tells which side is newer, so the file counts as unchanged.
+            Some(live) => {
+                let last_pushed = inventory::last_pushed(&tx).await?;
+                live.merged(last_pushed.as_ref().unwrap_or(file), file, &mut conflicts)?
+            }
         };
         conflicts.into_result()?;
         inventory::record_pushed(&tx, file).await?;
@@ -112,14 +118,14 @@ impl InventoryEditor {
             republished: Vec::new(),
         };
         if before != Some(after) {
-            let heads = clusters::lock_all(&tx).await?;
+            let states = clusters::lock_all(&tx).await?;
             if let Some(before) = before {
-                let users = users(&tx, before, after).await?;
-                require_unused(&tx, before, after, &users).await?;
-                edited.outages = outages(&tx, before, after, &users).await?;
+                let dependants = affected_resources(&tx, before, after).await?;
+                require_unused(&tx, before, after, &dependants).await?;
+                edited.outages = outages(&tx, before, after, &dependants).await?;
                 edited.require_accepted(options)?;
                 mark_former_joints(&tx, before, after).await?;
-                edited.republished = republish(&tx, heads, before, after).await?;
+                edited.republished = republish(&tx, states, before, after).await?;
             }
             inventory::replace(&tx, after).await?;
             let old: BTreeMap<_, _> = edited
@@ -138,10 +144,9 @@ impl InventoryEditor {
         }
         if !options.validate_only {
             tx.commit().await?;
-            edited
-                .republished
-                .iter()
-                .for_each(|cluster| self.engine.signal(Topic::cluster(cluster)));
+            for cluster in &edited.republished {
+                self.engine.signal(Topic::cluster(cluster));
+            }
         }
         Ok(edited)
     }
@@ -164,10 +169,10 @@ impl Edited {
                     .or_default()
                     .push(format!("{connection}{named} of {folder_name}"));
             }
-            let hit = by_cause
-                .iter()
-                .map(|(cause, hit)| format!("This cuts off {}, since {cause}. ", listed(hit)));
-            let mut description: String = hit.collect();
+            let affected = by_cause.iter().map(|(cause, affected)| {
+                format!("This cuts off {}, since {cause}. ", listed(affected))
+            });
+            let mut description: String = affected.collect();
             if !self.removed.is_empty() {
                 description += &format!("It removes {}. ", listed(&self.removed));
             }
@@ -194,8 +199,9 @@ impl Edited {
     }
 }
 
-/// With thousands of ports this would hold up an async thread. It does not wait among other heavy work, since every order
-/// waits for the edit's lock meanwhile.
+/// Validates the new inventory and returns its differences from the old one. With thousands of
+/// ports this would block an async thread, so it runs on a blocking thread. It does not queue
+/// behind other heavy work, because every order waits for the edit's lock meanwhile.
 async fn check_and_compare(before: Option<Inventory>, after: Inventory) -> Result<Vec<Difference>> {
     let compared = tokio::task::spawn_blocking(move || {
         let mut faults = Faults::default();
@@ -208,75 +214,89 @@ async fn check_and_compare(before: Option<Inventory>, after: Inventory) -> Resul
         .map_err(|error| Error::internal(error.to_string()))?
 }
 
-/// Every resource that the edit may concern, as it is and as an unfinished operation will leave it.
-async fn users(tx: &Tx, before: &Inventory, after: &Inventory) -> Result<Vec<Resource>> {
-    // Operations first: one that finishes between the two reads is then seen in the second.
+/// Returns every resource that the edit may affect, both as it is and as an unfinished operation
+/// will leave it.
+async fn affected_resources(
+    tx: &Tx,
+    before: &Inventory,
+    after: &Inventory,
+) -> Result<Vec<Resource>> {
+    // Read the operations first. If one finishes between the two reads, the second read sees its
+    // resource.
     let unfinished = operations::unfinished(tx).await?.into_iter();
-    let becoming = unfinished.filter_map(|operation| {
+    let pending = unfinished.filter_map(|operation| {
         serde_json::from_value::<Change>(operation.state)
             .ok()?
             .after()
             .cloned()
     });
-    let mut users: Vec<Resource> = becoming.collect();
+    let mut dependants: Vec<Resource> = pending.collect();
     let lost_zones = before
         .zones
         .iter()
         .filter(|zone| !after.zones.contains(zone))
         .collect();
-    users.extend(
+    dependants.extend(
         resources::relying_on_inventory(tx, lost_zones)
             .await?
             .into_iter()
             .map(|stored| stored.resource),
     );
-    Ok(users)
+    Ok(dependants)
 }
 
 async fn outages(
     tx: &Tx,
     before: &Inventory,
     after: &Inventory,
-    users: &[Resource],
+    dependants: &[Resource],
 ) -> Result<Vec<Outage>> {
-    // A trunk that is being moved has two places.
+    // A trunk that is being moved has two placements.
     let mut placements = BTreeMap::<_, Vec<_>>::new();
-    for user in users {
-        if let Some(placement) = user.spec.trunk().and_then(|trunk| trunk.placement.as_ref()) {
-            placements.entry(&user.id).or_default().push(placement);
+    for resource in dependants {
+        if let Some(placement) = resource
+            .spec
+            .trunk()
+            .and_then(|trunk| trunk.placement.as_ref())
+        {
+            placements.entry(&resource.id).or_default().push(placement);
         }
     }
-    let cause = |user: &Resource| {
-        let connection = user.spec.connection()?;
+    let cause = |resource: &Resource| {
+        let connection = resource.spec.connection()?;
         placements
             .get(&connection.trunk.0)?
             .iter()
             .find_map(|placement| after.outage(before, connection, placement))
     };
-    let hit: BTreeMap<_, _> = users
+    let affected: BTreeMap<_, _> = dependants
         .iter()
-        .filter_map(|user| Some((&user.id, (user, cause(user)?))))
+        .filter_map(|resource| Some((&resource.id, (resource, cause(resource)?))))
         .collect();
-    let folders: Vec<_> = hit.values().map(|(user, _)| &user.folder_id).collect();
+    let folders: Vec<_> = affected
+        .values()
+        .map(|(resource, _)| &resource.folder_id)
+        .collect();
     let folder_names = overview::folder_names(tx, Some(folders)).await?;
-    let outage = |(user, cause): (&Resource, String)| Outage {
-        connection: user.clone(),
+    let outage = |(resource, cause): (&Resource, String)| Outage {
+        connection: resource.clone(),
         folder_name: folder_names
-            .get(user.folder_id.as_str())
+            .get(resource.folder_id.as_str())
             .cloned()
             .unwrap_or_default(),
         cause,
     };
-    Ok(hit.into_values().map(outage).collect())
+    Ok(affected.into_values().map(outage).collect())
 }
 
-/// A port that stops being a partner's joint goes to the pool or to another partner, perhaps with the fibre still in it.
+/// Marks each port that stops being a partner's joint as cabled, on clusters with `confirm_unplug`.
+/// The port goes to the pool or to another partner, and the fibre may still be plugged in.
 async fn mark_former_joints(tx: &Tx, before: &Inventory, after: &Inventory) -> Result<()> {
     for partner in &before.partners {
         let former = partner.joints.iter().filter(|joint| {
-            let home = after.device(&joint.device);
-            let remains = home.is_some_and(|(cluster, it)| {
-                cluster.confirm_unplug && it.port(&joint.port).is_some()
+            let location = after.device(&joint.device);
+            let remains = location.is_some_and(|(cluster, device)| {
+                cluster.confirm_unplug && device.port(&joint.port).is_some()
             });
             remains
                 && after
@@ -302,50 +322,60 @@ async fn mark_former_joints(tx: &Tx, before: &Inventory, after: &Inventory) -> R
 /// Publishes a version on each cluster whose devices need new config, and returns those clusters.
 async fn republish(
     tx: &Tx,
-    heads: Vec<ClusterState>,
+    states: Vec<ClusterState>,
     before: &Inventory,
     after: &Inventory,
 ) -> Result<Vec<ClusterId>> {
     let mut republished = Vec::new();
-    for mut head in heads {
-        let [old, new] =
-            [before, after].map(|inventory| Some(inventory.topology(inventory.cluster(&head.id)?)));
-        let gone = |device: &trunkline_domain::id::DeviceName| {
+    for mut state in states {
+        let old = before
+            .cluster(&state.id)
+            .map(|cluster| before.topology(cluster));
+        let new = after
+            .cluster(&state.id)
+            .map(|cluster| after.topology(cluster));
+        let gone = |device: &DeviceName| {
             new.as_ref()
                 .is_none_or(|topology| topology.device(device).is_none())
         };
-        for device in head.notes.absent.clone().into_keys() {
+        for device in state.notes.absent.clone().into_keys() {
             if gone(&device) {
-                crate::rollout::absence::end(tx, &mut head, &device).await?;
+                absence::forget(tx, &mut state, &device).await?;
             }
         }
         if new.is_some() && new != old {
-            head.start_afresh();
-            clusters::save(tx, &head).await?;
-            versions::publish(tx, &head.id, None, &[]).await?;
-            republished.push(head.id);
+            state.start_afresh();
+            clusters::save(tx, &state).await?;
+            versions::publish(tx, &state.id, None, &[]).await?;
+            republished.push(state.id);
         }
     }
     Ok(republished)
 }
 
+/// Refuses an edit that removes something that a resource, a taken pool value, a joint's sold
+/// capacity or an unfinished operation still needs.
 async fn require_unused(
     tx: &Tx,
     before: &Inventory,
     after: &Inventory,
-    users: &[Resource],
+    dependants: &[Resource],
 ) -> Result<()> {
     let mut faults = Faults::default();
-    users
-        .iter()
-        .for_each(|user| after.check_keeps(before, user, &mut faults));
+    for resource in dependants {
+        after.check_keeps(before, resource, &mut faults);
+    }
+    check_pool_values(tx, after, &mut faults).await?;
+    check_joint_capacity(tx, after, &mut faults).await?;
+    check_removed_clusters(tx, before, after, &mut faults).await?;
+    Ok(faults.into_result()?)
+}
 
+/// Adds a fault for each Busy or Limbo value that the new inventory does not offer. A Limbo value
+/// may go if only devices hold it, and the edit removes them all.
+async fn check_pool_values(tx: &Tx, after: &Inventory, faults: &mut Faults) -> Result<()> {
     let mut offered: BTreeMap<Pool, HashSet<String>> = BTreeMap::new();
-    for taken in pools::all(tx)
-        .await?
-        .into_iter()
-        .filter(|taken| taken.value.pool.kind != PoolKind::TenantVlan)
-    {
+    for taken in pools::all(tx).await? {
         let pool = &taken.value.pool;
         let leaves_with_devices = taken.state == PoolState::Limbo
             && taken.operation.is_none()
@@ -353,61 +383,59 @@ async fn require_unused(
                 .devices
                 .iter()
                 .all(|device| after.device(device).is_none());
-        if !leaves_with_devices
-            && !offered
-                .entry(pool.clone())
-                .or_insert_with(|| pool.values(after).collect())
-                .contains(&taken.value.value)
-        {
+        if pool.kind == PoolKind::TenantVlan || leaves_with_devices {
+            continue;
+        }
+        let values = offered
+            .entry(pool.clone())
+            .or_insert_with(|| pool.values(after).collect());
+        if !values.contains(&taken.value.value) {
             let description = format!(
                 "The {} is {} for {}. Keep it until it is Free.",
                 taken.value, taken.state, taken.resource
             );
-            faults.add(
-                format!(
-                    "{}[{}][{}]",
-                    pool.kind.as_str().to_lowercase(),
-                    pool.scope,
-                    taken.value.value
-                ),
-                Reason::ResourceInUse,
-                description,
-            );
+            let kind = pool.kind.as_str().to_lowercase();
+            let field = format!("{kind}[{}][{}]", pool.scope, taken.value.value);
+            faults.add(field, Reason::ResourceInUse, description);
         }
     }
-    for (meter, sold) in quotas::all(tx)
-        .await?
-        .into_iter()
-        .filter(|(meter, _)| meter.measure == Measure::JointMbps)
-    {
-        if let Some(limit) = after
-            .joint_limit(&meter.scope)
-            .filter(|limit| sold > *limit)
+    Ok(())
+}
+
+/// Adds a fault for each joint whose new limit is below the capacity that is already sold.
+async fn check_joint_capacity(tx: &Tx, after: &Inventory, faults: &mut Faults) -> Result<()> {
+    for (meter, sold) in quotas::all(tx).await? {
+        if meter.measure == Measure::JointMbps
+            && let Some(limit) = after.joint_limit(&meter.scope)
+            && sold > limit
         {
             let description = format!(
                 "{sold} Mbit/s are sold on this joint, which would allow {limit}. Keep its speed and ratio."
             );
-            faults.add(
-                format!("joints[{}]", meter.scope),
-                Reason::ResourceInUse,
-                description,
-            );
+            let field = format!("joints[{}]", meter.scope);
+            faults.add(field, Reason::ResourceInUse, description);
         }
     }
-    for cluster in before
-        .clusters()
-        .filter(|cluster| after.cluster(&cluster.id).is_none())
-    {
-        if let Some(operation) = versions::any_unfinished(tx, &cluster.id).await? {
+    Ok(())
+}
+
+/// Adds a fault for each removed cluster on which an unfinished operation has published.
+async fn check_removed_clusters(
+    tx: &Tx,
+    before: &Inventory,
+    after: &Inventory,
+    faults: &mut Faults,
+) -> Result<()> {
+    for cluster in before.clusters() {
+        if after.cluster(&cluster.id).is_none()
+            && let Some(operation) = versions::any_unfinished(tx, &cluster.id).await?
+        {
             let description = format!(
                 "Operation {operation} has published on this cluster. Wait until it is done."
             );
-            faults.add(
-                format!("clusters[{}]", cluster.id),
-                Reason::ResourceInUse,
-                description,
-            );
+            let field = format!("clusters[{}]", cluster.id);
+            faults.add(field, Reason::ResourceInUse, description);
         }
     }
-    Ok(faults.into_result()?)
+    Ok(())
 }

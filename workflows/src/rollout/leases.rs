@@ -1,4 +1,5 @@
-//! Which agent may deploy a cluster. Each new lease has a higher epoch, which fences the holders before it.
+//! Decides which agent may deploy a cluster. Each new lease has a higher epoch, which fences all
+//! earlier holders.
 
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use trunkline_entities::{
     clusters::{self, ClusterState, inventory},
 };
 
-use super::cluster::{found, lease_lost, lock_cluster};
+use super::cluster::{lease_lost, lock_cluster, require_found};
 use crate::engine::Engine;
 
 /// Grants, renews and ends the agents' leases.
@@ -24,7 +25,8 @@ pub struct Leases {
 }
 
 impl Leases {
-    /// Renews the lease of epoch `held`, or takes a new one if it is free or the same agent's.
+    /// Renews the lease of epoch `held`. Without `held`, it grants a new lease unless another agent
+    /// holds one.
     pub async fn take_or_renew(
         &self,
         cluster: &ClusterId,
@@ -36,46 +38,48 @@ impl Leases {
         };
         let db = self.engine.store.db();
         match clusters::renew(db, cluster, agent, epoch, self.duration).await? {
-            Some(head) => fence(db, &head).await,
+            Some(state) => fence(db, &state).await,
             None => {
-                Err(lease_lost(&found(cluster, clusters::get(db, cluster).await?)?, epoch).into())
+                let state = require_found(cluster, clusters::get(db, cluster).await?)?;
+                Err(lease_lost(&state, epoch).into())
             }
         }
     }
 
     async fn new_lease(&self, cluster: &ClusterId, agent: &AgentId) -> Result<Fence> {
-        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
-        if let Some(holder) = head.lease_holder().filter(|holder| *holder != agent) {
+        let (tx, mut state) = lock_cluster(&self.engine.store, cluster).await?;
+        if let Some(holder) = state.lease_holder().filter(|holder| *holder != agent) {
             return Err(Refusal::new(
                 Reason::LeaseHeld,
                 format!("Agent {holder} holds the lease of {cluster}."),
             )
             .into());
         }
-        head.epoch += 1;
-        head.queue.attempt = None;
-        head.lease = Some((agent.clone(), head.now + self.duration));
-        head.last_contact_at = Some(head.now);
-        clusters::save(&tx, &head).await?;
-        let fence = fence(&tx, &head).await?;
+        state.epoch += 1;
+        state.queue.attempt = None;
+        state.lease = Some((agent.clone(), state.now + self.duration));
+        state.last_contact_at = Some(state.now);
+        clusters::save(&tx, &state).await?;
+        let fence = fence(&tx, &state).await?;
         tx.commit().await?;
         Ok(fence)
     }
 
+    /// Ends the lease of `epoch`. A newer lease is left alone.
     pub async fn release(&self, cluster: &ClusterId, epoch: Epoch) -> Result<()> {
-        let (tx, mut head) = lock_cluster(&self.engine.store, cluster).await?;
-        if head.epoch == epoch {
-            head.lease = None;
-            clusters::save(&tx, &head).await?;
+        let (tx, mut state) = lock_cluster(&self.engine.store, cluster).await?;
+        if state.epoch == epoch {
+            state.lease = None;
+            clusters::save(&tx, &state).await?;
         }
         Ok(tx.commit().await?)
     }
 }
 
-async fn fence(db: &impl Db, head: &ClusterState) -> Result<Fence> {
+async fn fence(db: &impl Db, state: &ClusterState) -> Result<Fence> {
     Ok(Fence {
         installation: inventory::marked_as(db).await?,
-        epoch: head.epoch,
-        adopt: head.adopted_installations(),
+        epoch: state.epoch,
+        adopt: state.adopted_installations(),
     })
 }

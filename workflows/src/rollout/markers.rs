@@ -14,48 +14,50 @@ use trunkline_entities::{
     clusters::{self, ClusterState, inventory},
 };
 
-use super::cluster::all_but;
+use super::cluster::devices_except;
 
-/// Pauses the cluster if this database cannot have written one of the markers. Otherwise it hands the transaction back.
+/// Returns the transaction if this database can have written all the markers. Otherwise it pauses
+/// the cluster, commits, and refuses.
 pub async fn require_own_markers(
     tx: Tx,
-    head: &mut ClusterState,
+    state: &mut ClusterState,
     mut markers: BTreeMap<DeviceName, Marker>,
 ) -> Result<Tx> {
     let installation = inventory::marked_as(&tx).await?;
-    markers.retain(|device, marker| is_strange(head, &installation, device, marker));
+    markers.retain(|device, marker| is_unknown(state, &installation, device, marker));
     if markers.is_empty() {
         return Ok(tx);
     }
     let devices = listed(markers.keys());
     let message = format!(
         "{} is now paused: this database cannot have written the config on {devices}.",
-        head.id
+        state.id
     );
     tracing::error!(
         "{message} Was it restored from a backup, or is the device in use for something else?"
     );
-    head.paused = true;
-    head.notes.strange_markers = markers;
-    clusters::save(&tx, head).await?;
+    state.paused = true;
+    state.notes.strange_markers = markers;
+    clusters::save(&tx, state).await?;
     tx.commit().await?;
     Err(Refusal::new(Reason::ClusterPaused, message).into())
 }
 
-/// The cluster is not paused, and the agent has read exactly the devices that are not `excused`.
+/// Refuses unless the cluster is running and the agent has sent markers for exactly the devices
+/// that are not `excluded`.
 pub fn require_ready(
-    head: &ClusterState,
-    layout: &Cluster,
-    excused: BTreeSet<DeviceName>,
+    state: &ClusterState,
+    inventory_cluster: &Cluster,
+    excluded: BTreeSet<DeviceName>,
     markers: &BTreeMap<DeviceName, Marker>,
 ) -> Result<(), Refusal> {
-    if head.paused {
+    if state.paused {
         return Err(Refusal::new(
             Reason::ClusterPaused,
-            format!("{} is paused.", head.id),
+            format!("{} is paused.", state.id),
         ));
     }
-    let expected: BTreeSet<_> = all_but(layout, excused)
+    let expected: BTreeSet<_> = devices_except(inventory_cluster, excluded)
         .map(|device| &device.name)
         .collect();
     if !markers.keys().eq(expected.iter().copied()) {
@@ -65,19 +67,20 @@ pub fn require_ready(
     Ok(())
 }
 
-/// This is what a database that was restored from a backup looks like.
-fn is_strange(
-    head: &ClusterState,
+/// Whether this database cannot have written the marker. That happens when the database was
+/// restored from a backup.
+fn is_unknown(
+    state: &ClusterState,
     installation: &InstallationId,
     device: &DeviceName,
     marker: &Marker,
 ) -> bool {
-    let accepted = head
+    let accepted = state
         .notes
         .accepted_markers
         .get(device)
         .map_or(0, |accepted| accepted.version);
     marker.installation != *installation
-        || marker.epoch > head.epoch
-        || marker.version > head.queue.dirty.max(accepted)
+        || marker.epoch > state.epoch
+        || marker.version > state.queue.dirty.max(accepted)
 }

@@ -22,6 +22,7 @@ use inventory_edit::InventoryEditor;
 use leases::Leases;
 use mirror::Mirrors;
 
+/// The entry points for agents and for NetInfra, grouped by subject.
 #[derive(Clone)]
 pub struct Rollout {
     pub leases: Leases,
@@ -34,7 +35,7 @@ pub struct Rollout {
 
 #[derive(Clone)]
 pub struct Settings {
-    /// How long a silent agent keeps a cluster.
+    /// How long an agent keeps a cluster's lease without renewing it.
     pub lease: Duration,
     /// How long a device may fail to answer before deploys skip it.
     pub set_aside_after: Duration,

@@ -15,14 +15,15 @@ use trunkline_entities::{
     },
 };
 
-use crate::engine::{Engine, direction};
+use crate::engine::{Direction, Engine};
 
 pub struct Progress {
-    /// Those that have ended, then those still to come.
+    /// The steps that have ended, followed by those still to come.
     pub steps: Vec<StepProgress>,
-    /// One sentence that a tenant may read.
+    /// What the operation waits for, in words that a tenant may read.
     pub waiting_for: Option<String>,
-    /// What a device said about this operation's change, or about the deploy that it waits for. For staff.
+    /// A device's error about this operation's change, or about the deploy that the operation waits
+    /// for. Only staff may see it.
     pub device_error: Option<String>,
     /// The devices that deploys skip, and that do not have the change yet.
     pub pending_devices: Vec<DeviceName>,
@@ -38,11 +39,11 @@ pub struct StepProgress {
     pub failures: Vec<Failure>,
 }
 
-/// How an unfinished operation's next step stands.
+/// The state of an unfinished operation's next step, and what that step waits for.
 pub struct WaitStatus {
     pub state: StepState,
     pub waiting_for: String,
-    /// It waits for a cluster whose deploys are not going out.
+    /// Whether the operation waits for a skipped device, or for a cluster whose deploys are stuck.
     pub blocked: bool,
 }
 
@@ -56,6 +57,7 @@ pub enum StepState {
     Ended(Ending),
 }
 
+/// Returns the operation's progress, read from one snapshot of the database.
 pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Progress> {
     let tx = engine.store.snapshot().await?;
     let id = &operation.id;
@@ -63,11 +65,11 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
         .await?
         .unwrap_or_else(|| operation.clone());
     let published = versions::of_operation(&tx, id).await?;
-    let heads = clusters::of_operation(&tx, id).await?;
+    let cluster_states = clusters::of_operation(&tx, id).await?;
     let failures = journal::failures(&tx, id).await?;
-    let awaited = awaited(operation, &published, &heads);
+    let awaited = awaited_version(operation, &published, &cluster_states);
     let missed = missed_changes::of_operations(&tx, [id]).await?;
-    let absent = awaited_device(operation, &missed, &heads);
+    let absent = awaited_device(operation, &missed, &cluster_states);
 
     let mut started_at = operation.created_at;
     let mut steps = Vec::new();
@@ -77,12 +79,12 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
             .filter(|failure| failure.step == name)
             .cloned()
             .collect();
-        let unfailed = !matches!(
+        let has_attempt_without_failure = !matches!(
             state,
             StepState::Pending | StepState::Retrying | StepState::Ended(Ending::Failed)
         );
-        let attempts =
-            failures.iter().map(|failure| failure.count).sum::<i32>() + i32::from(unfailed);
+        let attempts = failures.iter().map(|failure| failure.count).sum::<i32>()
+            + i32::from(has_attempt_without_failure);
         steps.push(StepProgress {
             name: name.to_owned(),
             state,
@@ -105,35 +107,31 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
     }
     let mut waiting_for = None;
     if let Some(next) = &operation.next_step {
-        let WaitStatus {
-            state,
-            waiting_for: sentence,
-            ..
-        } = standing(operation, next, awaited, absent);
-        waiting_for = Some(sentence);
-        add(next, state, Some(started_at), None, None);
+        let status = wait_status(operation, next, awaited, absent);
+        waiting_for = Some(status.waiting_for);
+        add(next, status.state, Some(started_at), None, None);
         let plan = engine
             .registry
             .plan(&operation.workflow, operation.workflow_version)
             .ok();
         for later in plan
             .iter()
-            .flat_map(|plan| plan.from(direction(operation), next))
+            .flat_map(|plan| plan.from(Direction::of(operation), next))
             .skip(1)
         {
             add(later, StepState::Pending, None, None, None);
         }
     }
-    let trouble = awaited.and_then(|(_, head)| head.notes.trouble.as_ref());
-    let trouble = trouble
-        .or(absent.and_then(|(device, head)| head.notes.absent.get(device)?.behind.as_ref()));
+    let failure = awaited.and_then(|(_, cluster)| cluster.notes.trouble.as_ref());
+    let failure = failure
+        .or(absent.and_then(|(device, cluster)| cluster.notes.absent.get(device)?.behind.as_ref()));
     let rejection = published
         .iter()
         .find_map(|version| version.rejection.clone());
-    let device_error = trouble
-        .map(|trouble| format!("{}: {}", trouble.device, trouble.message))
+    let device_error = failure
+        .map(|failure| format!("{}: {}", failure.device, failure.message))
         .or(rejection);
-    let mut pending_devices: Vec<_> = missed.iter().map(|it| it.device.clone()).collect();
+    let mut pending_devices: Vec<_> = missed.iter().map(|missed| missed.device.clone()).collect();
     pending_devices.dedup();
     Ok(Progress {
         steps,
@@ -143,7 +141,8 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
     })
 }
 
-/// For a list, in three statements. An operation that is done has none.
+/// Returns the status of each operation in order, or `None` for one that is done. It takes three
+/// queries however long the list is.
 pub async fn wait_statuses(
     store: &Store,
     operations: &[Operation],
@@ -156,27 +155,30 @@ pub async fn wait_statuses(
     }
     let published = versions::of_operations(db, unfinished.clone()).await?;
     let missed = missed_changes::of_operations(db, unfinished).await?;
-    let heads = clusters::all(db).await?;
-    let stand = |operation: &Operation| {
-        let absent = awaited_device(operation, &missed, &heads);
-        Some(standing(
+    let cluster_states = clusters::all(db).await?;
+    let status_of = |operation: &Operation| {
+        let absent = awaited_device(operation, &missed, &cluster_states);
+        Some(wait_status(
             operation,
             operation.next_step.as_ref()?,
-            awaited(operation, &published, &heads),
+            awaited_version(operation, &published, &cluster_states),
             absent,
         ))
     };
-    Ok(operations.iter().map(stand).collect())
+    Ok(operations.iter().map(status_of).collect())
 }
 
-fn standing(
+fn wait_status(
     operation: &Operation,
     next: &str,
     awaited: Option<(Version, &ClusterState)>,
     absent: Option<(&DeviceName, &ClusterState)>,
 ) -> WaitStatus {
-    if let Some((device, head)) = absent {
-        let waiting_for = format!("{device} to get this change: {}", absence(device, head));
+    if let Some((device, cluster)) = absent {
+        let waiting_for = format!(
+            "{device} to get this change: {}",
+            describe_absence(device, cluster)
+        );
         return WaitStatus {
             state: StepState::Waiting,
             waiting_for,
@@ -184,19 +186,16 @@ fn standing(
         };
     }
     let (state, waiting_for) = match awaited {
-        Some((version, head)) => {
-            let state = if head.holds(version) {
+        Some((version, cluster)) => {
+            let state = if cluster.holds(version) {
                 StepState::Held
             } else {
                 StepState::Waiting
             };
+            let reason = describe_obstacle(version, cluster);
             (
                 state,
-                format!(
-                    "version {version} on {}: {}",
-                    head.id,
-                    obstacle(version, head)
-                ),
+                format!("version {version} on {}: {reason}", cluster.id),
             )
         }
         None if operation.failures > 0 => (
@@ -211,20 +210,23 @@ fn standing(
     WaitStatus {
         state,
         waiting_for,
-        blocked: awaited.is_some_and(|(_, head)| head.is_stuck()),
+        blocked: awaited.is_some_and(|(_, cluster)| cluster.is_stuck()),
     }
 }
 
-/// The undeployed version that says most about a parked operation's wait: one on a cluster that is stuck.
-fn awaited<'a>(
+/// Returns the undeployed version that best explains a parked operation's wait. It prefers one on a
+/// stuck cluster, and then one on a cluster without an agent.
+fn awaited_version<'a>(
     operation: &Operation,
     published: &[Published],
-    heads: &'a [ClusterState],
+    cluster_states: &'a [ClusterState],
 ) -> Option<(Version, &'a ClusterState)> {
     let on_cluster = |version: &Published| {
         Some((
             version.version,
-            heads.iter().find(|head| head.id == version.cluster)?,
+            cluster_states
+                .iter()
+                .find(|cluster| cluster.id == version.cluster)?,
         ))
     };
     let own = published
@@ -233,33 +235,33 @@ fn awaited<'a>(
     let undeployed = own
         .filter(|version| !version.deployed)
         .filter_map(on_cluster);
-    undeployed.max_by_key(|(_, head)| (head.is_stuck(), head.lease_holder().is_none()))
+    undeployed.max_by_key(|(_, cluster)| (cluster.is_stuck(), cluster.lease_holder().is_none()))
 }
 
-/// A device that deploys skip, and that a parked operation waits for.
+/// Returns a skipped device that the operation waits for, with the device's cluster.
 fn awaited_device<'a>(
     operation: &Operation,
     missed: &'a [Missed],
-    heads: &'a [ClusterState],
+    cluster_states: &'a [ClusterState],
 ) -> Option<(&'a DeviceName, &'a ClusterState)> {
-    let own = missed
-        .iter()
-        .find(|it| it.awaited && it.operation == operation.id && operation.error.is_none())?;
+    let own = missed.iter().find(|missed| {
+        missed.awaited && missed.operation == operation.id && operation.error.is_none()
+    })?;
     Some((
         &own.device,
-        heads
+        cluster_states
             .iter()
-            .find(|head| head.notes.absent.contains_key(&own.device))?,
+            .find(|cluster| cluster.notes.absent.contains_key(&own.device))?,
     ))
 }
 
-fn absence(device: &DeviceName, head: &ClusterState) -> String {
-    let absence = &head.notes.absent[device];
+fn describe_absence(device: &DeviceName, cluster: &ClusterState) -> String {
+    let absence = &cluster.notes.absent[device];
     match &absence.behind {
-        Some(trouble) if trouble.rejected => "it is back, and refuses its config".to_owned(),
-        Some(trouble) => format!(
+        Some(failure) if failure.rejected => "it is back, and refuses its config".to_owned(),
+        Some(failure) => format!(
             "it has been unreachable for {}",
-            elapsed(trouble.since, head)
+            elapsed(failure.since, cluster)
         ),
         None if absence.back_at.is_some() => {
             "it is back in service, and has yet to catch up".to_owned()
@@ -268,59 +270,60 @@ fn absence(device: &DeviceName, head: &ClusterState) -> String {
     }
 }
 
-fn elapsed(since: Time, head: &ClusterState) -> String {
-    match (head.now - since).num_seconds().max(0) {
+fn elapsed(since: Time, cluster: &ClusterState) -> String {
+    match (cluster.now - since).num_seconds().max(0) {
         seconds @ ..120 => format!("{seconds} s"),
         seconds @ ..7200 => format!("{} min", seconds / 60),
         seconds => format!("{} h", seconds / 3600),
     }
 }
 
-fn obstacle(version: Version, head: &ClusterState) -> String {
-    let since = |time| elapsed(time, head);
-    let agent_is_gone = head.lease_holder().is_none()
-        && head
+/// Explains why a version is not deployed yet.
+fn describe_obstacle(version: Version, cluster: &ClusterState) -> String {
+    let since = |time| elapsed(time, cluster);
+    let agent_is_gone = cluster.lease_holder().is_none()
+        && cluster
             .notes
             .retry_at
-            .is_none_or(|due| (head.now - due).num_seconds() > 5);
+            .is_none_or(|due| (cluster.now - due).num_seconds() > 5);
     match (
-        &head.notes.trouble,
-        head.queue.blamed(),
-        head.last_contact_at,
+        &cluster.notes.trouble,
+        cluster.queue.blamed(),
+        cluster.last_contact_at,
     ) {
-        _ if !head.notes.strange_markers.is_empty() => {
+        _ if !cluster.notes.strange_markers.is_empty() => {
             "the cluster is paused until NetInfra accepts its devices' markers".to_owned()
         }
-        _ if head.notes.mirror.is_some() => {
+        _ if cluster.notes.mirror.is_some() => {
             "a config file feeds the cluster, and does not say the same yet".to_owned()
         }
-        _ if head.paused => "the cluster is paused".to_owned(),
+        _ if cluster.paused => "the cluster is paused".to_owned(),
         (_, _, None) => "no agent has called yet".to_owned(),
         (_, _, Some(contact)) if agent_is_gone => {
             format!("no agent has called for {}", since(contact))
         }
-        (Some(trouble), ..) if !trouble.rejected => {
+        (Some(failure), ..) if !failure.rejected => {
             format!(
                 "{} unreachable for {}",
-                trouble.device,
-                since(trouble.since)
+                failure.device,
+                since(failure.since)
             )
         }
-        (Some(trouble), ..) if head.holds(version) => {
+        (Some(failure), ..) if cluster.holds(version) => {
             format!(
                 "{} refuses it, so it is held until a person retries or cancels",
-                trouble.device
+                failure.device
             )
         }
         (_, Some(blamed), _) if blamed != version => {
             format!("it is behind version {blamed}, which a device refuses")
         }
-        (Some(trouble), ..) => format!(
+        (Some(failure), ..) => format!(
             "{} has been refusing commits for {}",
-            trouble.device,
-            since(trouble.since)
+            failure.device,
+            since(failure.since)
         ),
-        _ if version <= head.queue.dirty => "the agent is applying it".to_owned(),
+        _ if version <= cluster.queue.dirty => "the agent is applying it".to_owned(),
         _ => "it goes out with the agent's next commit".to_owned(),
     }
 }

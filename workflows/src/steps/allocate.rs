@@ -1,4 +1,4 @@
-//! `allocate_vlan`: takes the pool values that the new resource still lacks.
+//! The `allocate_vlan` step, which takes the pool values that the new resource still lacks.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use trunkline_domain::{
     net::{Prefix, VlanId},
     paths,
     peering::Addresses,
-    pool::{Pool, PoolKind},
+    pool::{Pool, PoolKind, PoolState},
     resource::{Access, Change, Handoff, Placement, Spec},
 };
 use trunkline_entities::{
@@ -18,9 +18,11 @@ use trunkline_entities::{
     resources::{self, pools},
 };
 
-use super::{lock_both_clusters, pins, put_back, shown};
+use super::{free_unpublished, lock_both_clusters, pins, values_as_json};
 use crate::engine::Step;
 
+/// Allocates a trunk's service VLAN, and a hand-off VLAN for each connection that moves with the
+/// trunk to another cluster.
 pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
     let owner = change.resource().id.clone();
@@ -31,43 +33,37 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
         .placement
         .clone()
         .ok_or_else(|| Error::internal("the trunk has no port"))?;
-    // `schedule_port` has taken a pinned one with the ports.
+    // `schedule_port` has already taken a pinned service VLAN, together with the ports.
     if trunk.service_vlan.is_none() {
-        let taker = PoolAllocator::new(step, placement, &owner, true).await?;
-        trunk.service_vlan = Some(
-            taker
-                .vlan(Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster))
-                .await?,
-        );
+        let allocator = PoolAllocator::new(step, placement, &owner, true).await?;
+        let pool = Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster);
+        trunk.service_vlan = Some(allocator.vlan(pool).await?);
     }
     if let Change::Rewire { connections, .. } = change
         && !connections.is_empty()
     {
-        let taker = PoolAllocator::new(step, placement, &owner, true).await?;
+        let allocator = PoolAllocator::new(step, placement, &owner, true).await?;
         let followers: Vec<_> = connections
             .iter()
             .map(|follower| &follower.resource().id)
             .collect();
-        let vlans = taker
-            .take_for(
-                &followers,
-                Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster),
-            )
-            .await?;
+        let pool = Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster);
+        let vlans = allocator.take_for(&followers, pool).await?;
         for (follower, vlan) in connections.iter_mut().zip(vlans) {
             let Some(Spec::Connection(connection)) = follower.spec_mut() else {
                 continue;
             };
             connection.handoff = Some(Handoff {
                 cluster: placement.cluster.clone(),
-                vlan: read_vlan(&vlan)?,
+                vlan: parse_vlan(&vlan)?,
             });
         }
     }
-    step.output(serde_json::json!({"took": shown(&change.values_gained())}));
+    step.output(serde_json::json!({"took": values_as_json(&change.values_gained())}));
     Ok(())
 }
 
+/// Allocates a connection's VLAN, its hand-off VLAN and, for a public connection, its addresses.
 pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<()> {
     if change.before().map(|before| &before.spec) == change.after().map(|after| &after.spec) {
         return Ok(());
@@ -90,59 +86,63 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
         // `compile_config` will lock the old cluster too, and it may come first in the lock order.
         clusters::lock_many(&step.tx, [&leaving, &placement.cluster]).await?;
     }
-    let taker = PoolAllocator::new(step, &placement, &owner, arriving).await?;
-    pins::take(&step.tx, &taker.inventory, change, &change.pinned()).await?;
+    let allocator = PoolAllocator::new(step, &placement, &owner, arriving).await?;
+    pins::take(&step.tx, &allocator.inventory, change, &change.pinned()).await?;
 
     let Some(Spec::Connection(connection)) = change.spec_mut() else {
         return Err(Error::internal("not a connection"));
     };
     if connection.vlan.is_none() {
-        connection.vlan = Some(taker.vlan(Pool::tenant_vlans(&connection.trunk)).await?);
+        connection.vlan = Some(
+            allocator
+                .vlan(Pool::tenant_vlans(&connection.trunk))
+                .await?,
+        );
     }
     if connection
         .handoff
         .as_ref()
         .is_none_or(|handoff| handoff.cluster != placement.cluster)
     {
-        connection.handoff = Some(taker.handoff(&placement).await?);
+        connection.handoff = Some(allocator.handoff(&placement).await?);
     }
     if let Access::Public(public) = &mut connection.access {
         if connection.addresses.is_none() {
-            connection.addresses = Some(Addresses::allotted(
-                taker.prefix(PoolKind::PublicSubnet).await?,
-            ));
+            let subnet = allocator.prefix(PoolKind::PublicSubnet).await?;
+            connection.addresses = Some(Addresses::allotted(subnet));
         }
         public.nat_addresses.truncate(public.nat_count.into());
         while public.nat_addresses.len() < public.nat_count.into() {
-            public
-                .nat_addresses
-                .push(taker.prefix(PoolKind::NatAddress).await?.net().addr());
+            let address = allocator.prefix(PoolKind::NatAddress).await?;
+            public.nat_addresses.push(address.net().addr());
         }
     }
-    step.output(serde_json::json!({"took": shown(&change.gained().values)}));
+    step.output(serde_json::json!({"took": values_as_json(&change.gained().values)}));
     Ok(())
 }
 
+/// Undoes the step. Ports are left to `schedule::free_port`.
 pub async fn free(step: &mut Step, change: &mut Change) -> Result<()> {
     let kinds: Vec<_> = PoolKind::ALL
         .iter()
         .copied()
         .filter(|kind| *kind != PoolKind::Port)
         .collect();
-    put_back(step, change, &kinds).await
+    free_unpublished(step, change, &kinds).await
 }
 
+/// Refuses a placement whose path has a device that is behind or out of service.
 pub fn require_in_service(
     inventory: &Inventory,
-    head: &ClusterState,
+    cluster_state: &ClusterState,
     placement: &Placement,
 ) -> Result<(), Refusal> {
-    let skipped = head.skipped();
+    let skipped = cluster_state.skipped();
     let parts = paths::parts(inventory, placement);
     let Some(device) = paths::devices(&parts).find(|device| skipped.contains(device)) else {
         return Ok(());
     };
-    let state = if head.behind().contains(device) {
+    let state = if cluster_state.behind().contains(device) {
         "does not answer"
     } else {
         "is out of service"
@@ -153,7 +153,8 @@ pub fn require_in_service(
     Err(Refusal::new(Reason::DeviceOutOfService, message))
 }
 
-/// Takes values under the cluster's lock, which also keeps the inventory's ranges as they are.
+/// Takes pool values under the cluster's lock, which also keeps the inventory's ranges from
+/// changing.
 struct PoolAllocator<'a> {
     tx: &'a Tx,
     inventory: Arc<Inventory>,
@@ -161,19 +162,20 @@ struct PoolAllocator<'a> {
 }
 
 impl<'a> PoolAllocator<'a> {
-    /// `arriving` says that the owner is new on these devices, which must then be in service.
+    /// Locks the cluster. `arriving` means that the owner is new on the placement's devices, which
+    /// must then be in service.
     async fn new(
         step: &'a Step,
         placement: &Placement,
         owner: &'a ResourceId,
         arriving: bool,
     ) -> Result<Self> {
-        let head = clusters::lock(&step.tx, &placement.cluster)
+        let cluster_state = clusters::lock(&step.tx, &placement.cluster)
             .await?
             .ok_or_else(|| Error::internal("the cluster is gone"))?;
-        let inventory = step.store.inventory_of(&step.tx, &head).await?;
+        let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
         if arriving {
-            require_in_service(&inventory, &head, placement)?;
+            require_in_service(&inventory, &cluster_state, placement)?;
         }
         Ok(Self {
             tx: &step.tx,
@@ -183,7 +185,7 @@ impl<'a> PoolAllocator<'a> {
     }
 
     async fn vlan(&self, pool: Pool) -> Result<VlanId> {
-        read_vlan(&self.take(pool).await?)
+        parse_vlan(&self.take(pool).await?)
     }
 
     async fn handoff(&self, placement: &Placement) -> Result<Handoff> {
@@ -204,7 +206,7 @@ impl<'a> PoolAllocator<'a> {
         Ok(self.take_for(&[self.owner], pool).await?.remove(0))
     }
 
-    /// One value for each of these owners.
+    /// Takes one value for each owner, or refuses if the pool has too few.
     async fn take_for(&self, owners: &[&ResourceId], pool: Pool) -> Result<Vec<String>> {
         let values = pools::take_any(self.tx, &pool, &self.inventory, owners).await?;
         if values.len() == owners.len() {
@@ -213,16 +215,16 @@ impl<'a> PoolAllocator<'a> {
         let taken = pools::in_pool(self.tx, &pool).await?;
         let limbo = taken
             .iter()
-            .filter(|taken| taken.state == trunkline_domain::pool::PoolState::Limbo)
+            .filter(|taken| taken.state == PoolState::Limbo)
             .count();
-        let figures = format!("{} are Busy and {limbo} in Limbo", taken.len() - limbo);
+        let counts = format!("{} are Busy and {limbo} in Limbo", taken.len() - limbo);
         let advice = if limbo > 0 {
             "Try again when those are released."
         } else {
             "Ask support to widen it."
         };
         let message = format!(
-            "The {} pool of {} has no Free value: {figures}. {advice}",
+            "The {} pool of {} has no Free value: {counts}. {advice}",
             pool.kind.noun(),
             pool.scope
         );
@@ -230,7 +232,7 @@ impl<'a> PoolAllocator<'a> {
     }
 }
 
-fn read_vlan(value: &str) -> Result<VlanId> {
+fn parse_vlan(value: &str) -> Result<VlanId> {
     let number: i64 = value
         .parse()
         .map_err(|_| Error::internal("a VLAN is not a number"))?;

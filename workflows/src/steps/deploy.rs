@@ -1,4 +1,4 @@
-//! Publishing a change, waiting for the devices, and the way back.
+//! The steps that publish a change and wait for the devices, and the steps that roll it back.
 
 use serde_json::{Value, json};
 use trunkline_domain::{
@@ -17,10 +17,11 @@ use trunkline_entities::{
     resources::{pools, port_marks},
 };
 
-use super::{missed, shown, validate::related};
+use super::{missed, validate::related, values_as_json};
 use crate::engine::{Direction, Step, signals::Topic};
 
-/// Publishes a version on each cluster whose config changes. What the resource gives up goes to Limbo.
+/// Publishes a version on each cluster whose config changes. The pool values that the resource
+/// gives up go to Limbo.
 pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> {
     // Only an attachment depends on more than its own resource.
     let attachments =
@@ -35,7 +36,9 @@ pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> 
     for on_cluster in changes.chunk_by(|a, b| a.cluster == b.cluster) {
         published.push(publish(step, &on_cluster[0].cluster, on_cluster).await?);
     }
-    // No agent can have seen them yet. Whether a mirrored cluster's must wait takes a look.
+    // These versions are uncommitted, so `await_deploy` knows without a query that they are not
+    // deployed. On a mirrored cluster it must query, because the config file's own orders do not
+    // wait.
     step.versions = published
         .iter()
         .all(|version| !version.mirrored)
@@ -44,12 +47,14 @@ pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> 
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
     let changes: Value = changes.iter().map(PieceChange::redacted).collect();
     step.output(
-        json!({"versions": listed(&published), "changes": changes, "gaveUp": shown(&gave_up)}),
+        json!({"versions": versions_as_json(&published), "changes": changes, "gaveUp": values_as_json(&gave_up)}),
     );
     Ok(())
 }
 
-/// Reads the pointers afresh in each transaction, so it does not matter whether the agent's report comes before the parking.
+/// Parks until the operation's versions are deployed, and refuses if one of them is blamed. Each
+/// transaction reads the clusters' pointers afresh, so an agent's report is not missed if it
+/// arrives before the step parks.
 pub async fn await_deploy(step: &mut Step, change: &mut Change) -> Result<()> {
     let published = own_versions(step).await?;
     if let Some(blamed) = published.iter().find(|version| version.to_roll_back) {
@@ -66,10 +71,11 @@ pub async fn await_deploy(step: &mut Step, change: &mut Change) -> Result<()> {
         step.park();
         return Ok(());
     }
-    missed::settle(step, change, &published).await
+    missed::record_or_wait(step, change, &published).await
 }
 
-/// Every device in service has dropped the values by now. One that deploys skip keeps in Limbo those that it may carry.
+/// Frees the operation's Limbo values, which every device in service has dropped by this point. A
+/// value stays in Limbo if a device that deploys skip may still carry it.
 pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
     let values = if step.direction == Direction::Forward {
         change.values_lost()
@@ -86,33 +92,37 @@ pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
     pools::release_limbo(&step.tx, &step.operation).await
 }
 
-/// Withdraws the changes and publishes an empty version behind them. Once that is deployed, no device has them.
+/// Withdraws the operation's changes, and publishes an empty version after them. Once that version
+/// is deployed, no device in service has the changes.
 pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()> {
     let withdrawn = versions::of_operation(&step.tx, &step.operation).await?;
     let mut published = Vec::new();
-    for mut head in
-        clusters::lock_many(&step.tx, withdrawn.iter().map(|version| &version.cluster)).await?
-    {
-        // A takeover may have moved the version since it was read, but only to a later place.
-        if withdrawn
-            .iter()
-            .any(|it| it.cluster == head.id && head.queue.is_under_test(it.version))
-        {
-            head.start_afresh();
-            clusters::save(&step.tx, &head).await?;
+    let cluster_ids = withdrawn.iter().map(|version| &version.cluster);
+    for mut cluster_state in clusters::lock_many(&step.tx, cluster_ids).await? {
+        // A takeover may have moved the version since it was read, but only to a later place in
+        // the queue.
+        let is_under_test = withdrawn.iter().any(|own| {
+            own.cluster == cluster_state.id && cluster_state.queue.is_under_test(own.version)
+        });
+        if is_under_test {
+            cluster_state.start_afresh();
+            clusters::save(&step.tx, &cluster_state).await?;
         }
-        published.push(publish(step, &head.id, &[]).await?);
+        published.push(publish(step, &cluster_state.id, &[]).await?);
     }
     missed_changes::forget_operation(&step.tx, &step.operation).await?;
     versions::withdraw(&step.tx, &step.operation).await?;
     pools::take_back(&step.tx, &step.operation).await?;
     let gave_up = change.values_gained();
     pools::give_up(&step.tx, &gave_up, &step.operation).await?;
-    step.output(json!({"versions": listed(&published), "gaveUp": shown(&gave_up)}));
+    step.output(
+        json!({"versions": versions_as_json(&published), "gaveUp": values_as_json(&gave_up)}),
+    );
     Ok(())
 }
 
-/// A mirrored cluster's devices have the file's config, so there is nothing to take back from them.
+/// Parks until the rollback's versions are deployed. It does not wait for a mirrored cluster, whose
+/// devices have the file's config and never got the change.
 pub async fn await_rollback(step: &mut Step, change: &mut Change) -> Result<()> {
     let published = own_versions(step).await?;
     if published
@@ -122,10 +132,11 @@ pub async fn await_rollback(step: &mut Step, change: &mut Change) -> Result<()> 
         step.park();
         return Ok(());
     }
-    missed::settle(step, change, &published).await
+    missed::record_or_wait(step, change, &published).await
 }
 
-/// Marks the ports that a trunk gives up, in the commit that frees them, so that none is ever handed out unmarked.
+/// Marks the ports that a trunk gives up. This happens in the commit that frees them, so that no
+/// port is allocated again before it is marked.
 async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
     let ports = |footprint: Footprint| -> Vec<_> {
         footprint
@@ -137,15 +148,16 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
     };
     let taken = ports(change.gained());
     if !taken.is_empty() {
-        // The fibre of an organization that has its own port again is in use once more.
+        // An organization may get its own cabled port back. The fibre is then in use again, so the
+        // mark goes.
         port_marks::clear(&step.tx, &taken, PortMark::Cabled).await?;
     }
     // A partner's joint is in no pool, and goes on serving its other trunks.
-    let left = ports(change.lost());
-    let home = change
+    let freed = ports(change.lost());
+    let old_placement = change
         .before()
         .and_then(|before| before.spec.trunk()?.placement.as_ref());
-    let Some(home) = home.filter(|_| !left.is_empty()) else {
+    let Some(old_placement) = old_placement.filter(|_| !freed.is_empty()) else {
         return Ok(());
     };
     let trunk = change.resource();
@@ -155,18 +167,19 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
         ..
     } = change
     {
-        port_marks::set(&step.tx, &left, PortMark::Broken, &note).await?;
+        port_marks::set(&step.tx, &freed, PortMark::Broken, &note).await?;
     }
     let inventory = step.store.require_inventory(&step.tx).await?;
     if inventory
-        .cluster(&home.cluster)
+        .cluster(&old_placement.cluster)
         .is_some_and(|cluster| cluster.confirm_unplug)
     {
-        port_marks::set_cabled(&step.tx, left, &trunk.organization_id, &note).await?;
+        port_marks::set_cabled(&step.tx, freed, &trunk.organization_id, &note).await?;
     }
     Ok(())
 }
 
+/// Returns the operation's versions, reading them at most once in a transaction.
 async fn own_versions(step: &mut Step) -> Result<Vec<Published>> {
     let known = match step.versions.take() {
         Some(known) => known,
@@ -191,9 +204,9 @@ async fn publish(
     ))
 }
 
-fn listed(published: &[Published]) -> Value {
+fn versions_as_json(published: &[Published]) -> Value {
     published
         .iter()
-        .map(|it| json!({"clusterId": it.cluster, "version": it.version.to_string()}))
+        .map(|own| json!({"clusterId": own.cluster, "version": own.version.to_string()}))
         .collect()
 }

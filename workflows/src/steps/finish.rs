@@ -1,4 +1,5 @@
-//! The two ways an operation ends: with the new resource, or with the old one.
+//! The last step of an operation. `finish` stores the new resource, and after a rollback `restore`
+//! brings back the old one.
 
 use trunkline_domain::{
     id::{ResourceId, TrunkId},
@@ -14,7 +15,7 @@ use trunkline_entities::{
     resources::{self, claims, quotas},
 };
 
-use super::put_back;
+use super::free_unpublished;
 use crate::engine::{Direction, Step};
 
 pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
@@ -23,7 +24,7 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     if let Some(ticket) = change.approves() {
         approve(step, ticket, TrunkId(change.resource().id.clone())).await?;
     }
-    settle(step, change, change.after(), &lost).await?;
+    store_outcome(step, change, change.after(), &lost).await?;
     let billed_since = |resource: Option<&Resource>| resource?.spec.trunk()?.billed_since;
     if let Some(since) =
         billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before()))
@@ -35,11 +36,12 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
-    // A tag that the tenant chose was taken with the request.
-    put_back(step, change, &[PoolKind::TenantVlan]).await?;
-    settle(step, change, change.before(), &change.gained()).await
+    // A VLAN that the tenant chose was taken when the order was accepted, and not by a step.
+    free_unpublished(step, change, &[PoolKind::TenantVlan]).await?;
+    store_outcome(step, change, change.before(), &change.gained()).await
 }
 
+/// Marks the ticket that asked for `trunk` as approved.
 async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()> {
     let before = resources::get(&step.tx, ticket)
         .await?
@@ -60,7 +62,9 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
         .await
 }
 
-async fn settle(
+/// Stores `resource` as ACTIVE and releases its `unneeded` claims, or deletes the row if `resource`
+/// is `None`. Also releases the other resources that the operation holds.
+async fn store_outcome(
     step: &mut Step,
     change: &Change,
     resource: Option<&Resource>,
@@ -72,15 +76,13 @@ async fn settle(
     if change.takes_attachments_along() || change.approves().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
     }
-    for follower in change
-        .along()
-        .iter()
-        .filter(|_| step.direction == Direction::Forward)
-    {
-        resources::activate(follower.resource())?
-            .and(audit::record_ending(&step.operation, follower)?)
-            .run(tx)
-            .await?;
+    if step.direction == Direction::Forward {
+        for follower in change.along() {
+            resources::activate(follower.resource())?
+                .and(audit::record_ending(&step.operation, follower)?)
+                .run(tx)
+                .await?;
+        }
     }
     let writes = match resource {
         Some(resource) => resources::activate(resource)?.and(claims::release(id, unneeded)),

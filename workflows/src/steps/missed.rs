@@ -1,7 +1,9 @@
-//! What an operation does about the devices that deploys skip. No operation may claim what a device does not have.
+//! Decides what an operation does when deploys skip a device that its change concerns. No operation
+//! may report a change as done that a device does not have.
 //!
-//! What takes something away finishes, since the device only has too much until it is back. So does a routing instance's
-//! change that one of its paths has. Any other change waits for the device.
+//! A change that only removes config finishes, because the device merely keeps too much until it is
+//! back. A routing instance's change also finishes if one of its paths has it. Any other change
+//! waits for the device.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +13,8 @@ use trunkline_domain::{
     id::{DeviceName, ResourceId},
     inventory::Cluster,
     marker::Version,
-    resource::{Change, Kind},
+    peering::Sealed,
+    resource::{Change, Kind, Resource},
     whereabouts::Whereabouts,
 };
 use trunkline_entities::{
@@ -25,43 +28,51 @@ use trunkline_entities::{
 
 use crate::engine::{Direction, Step};
 
-/// How one changed piece stands with the devices that lack its version.
+/// The skipped devices that miss one changed piece of config.
 struct Gap {
     owner: ResourceId,
     is_removal: bool,
-    /// Those that should have its new form.
+    /// The devices that should have the piece's new form.
     lacking: BTreeSet<DeviceName>,
-    /// Those that should only drop its old form.
+    /// The devices that should drop the piece's old form.
     leaving: BTreeSet<DeviceName>,
-    /// Those that the version may have reached all the same.
+    /// The skipped devices that may have received the version anyway.
     reached: BTreeSet<DeviceName>,
 }
 
-/// Stores which devices lack the operation's versions, all of which are deployed. The step parks if it must wait for one.
-pub async fn settle(step: &mut Step, change: &Change, published: &[Published]) -> Result<()> {
+/// Records which skipped devices lack the operation's versions, all of which are deployed. Parks
+/// the step if the operation must wait for one of those devices.
+pub async fn record_or_wait(
+    step: &mut Step,
+    change: &Change,
+    published: &[Published],
+) -> Result<()> {
     let is_forward = step.direction == Direction::Forward;
-    // A file's own orders only record what the devices have, and a rollback takes nothing from a file's devices.
+    // A config file's own orders only record what the devices already have, and a rollback removes
+    // nothing from a mirrored cluster's devices.
     let concerns_devices =
         |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
     let published: Vec<_> = published.iter().filter(concerns_devices).collect();
     if !published.iter().any(|version| version.has_absent_devices) {
         return Ok(());
     }
-    // The lock keeps a device from catching up between this look and the note.
-    let heads =
+    // The lock keeps a device from catching up between this read and the record that is written
+    // below.
+    let cluster_states =
         clusters::lock_many(&step.tx, published.iter().map(|version| &version.cluster)).await?;
     let inventory = step.store.require_inventory(&step.tx).await?;
     let mut gaps = Vec::new();
-    for head in &heads {
+    for cluster_state in &cluster_states {
         let own: Vec<_> = published
             .iter()
-            .filter(|it| it.cluster == head.id)
-            .map(|it| it.version)
+            .filter(|published| published.cluster == cluster_state.id)
+            .map(|published| published.version)
             .collect();
-        if let (Some(layout), Some(&first), Some(&last)) =
-            (inventory.cluster(&head.id), own.first(), own.last())
+        if let Some(inventory_cluster) = inventory.cluster(&cluster_state.id)
+            && let Some(&first) = own.first()
+            && let Some(&last) = own.last()
         {
-            gaps.extend(gaps_on(step, head, layout, [first, last]).await?);
+            gaps.extend(gaps_on(step, cluster_state, inventory_cluster, first, last).await?);
         }
     }
 
@@ -97,36 +108,32 @@ fn must_wait(change: &Change, gaps: &[Gap]) -> bool {
     gaps.iter().any(is_missed) && !has_a_path && !ends_failover_test(change)
 }
 
-/// It only takes the test back. Waiting would hold the connection, which could then not be moved off the dead device.
+/// Whether the change ends a failover test, which only undoes the test's shutdown. Waiting would
+/// hold the connection, which could then not be moved off the dead device.
 fn ends_failover_test(change: &Change) -> bool {
-    let [before, after] = [change.before(), change.after()]
-        .map(|it| Some(it?.spec.connection()?.failover_until.is_some()));
-    before == Some(true) && after == Some(false)
+    let is_testing =
+        |resource: Option<&Resource>| Some(resource?.spec.connection()?.failover_until.is_some());
+    is_testing(change.before()) == Some(true) && is_testing(change.after()) == Some(false)
 }
 
-/// `first` is the version that has the changes. `last` is the one that is awaited, which differs in a rollback.
+/// Returns a gap for each piece that the operation changed on a cluster. `first` is the version
+/// that has the changes. `last` is the version that the operation awaited, which is a later one in
+/// a rollback.
 async fn gaps_on(
     step: &Step,
-    head: &ClusterState,
-    layout: &Cluster,
-    [first, last]: [Version; 2],
+    cluster_state: &ClusterState,
+    inventory_cluster: &Cluster,
+    first: Version,
+    last: Version,
 ) -> Result<Vec<Gap>> {
-    let changes = versions::changes_of(&step.tx, &step.operation, &head.id).await?;
-    let around = around(step, head, &changes).await?;
-    let before = Whereabouts::new(
-        layout,
-        around
-            .iter()
-            .chain(changes.iter().filter_map(|it| it.before.as_ref())),
-    );
-    let after = Whereabouts::new(
-        layout,
-        around
-            .iter()
-            .chain(changes.iter().filter_map(|it| it.after.as_ref())),
-    );
-    let absent = &head.notes.absent;
-    let without_it = |mut devices: BTreeSet<DeviceName>| {
+    let changes = versions::changes_of(&step.tx, &step.operation, &cluster_state.id).await?;
+    let parents = parent_pieces(step, cluster_state, &changes).await?;
+    let old_pieces = changes.iter().filter_map(|change| change.before.as_ref());
+    let new_pieces = changes.iter().filter_map(|change| change.after.as_ref());
+    let before = Whereabouts::new(inventory_cluster, parents.iter().chain(old_pieces));
+    let after = Whereabouts::new(inventory_cluster, parents.iter().chain(new_pieces));
+    let absent = &cluster_state.notes.absent;
+    let keep_outdated = |mut devices: BTreeSet<DeviceName>| {
         devices.retain(|device| {
             absent
                 .get(device)
@@ -139,40 +146,27 @@ async fn gaps_on(
         .filter(|(_, absence)| absence.may_have >= first || absence.back_at.is_some());
     let reached: BTreeSet<_> = reached.map(|(device, _)| device.clone()).collect();
     let gap = |change: &PieceChange| {
+        let piece = change.after.as_ref().or(change.before.as_ref())?;
+        let new_devices = change.after.iter().flat_map(|piece| after.devices(piece));
+        let old_devices = change.before.iter().flat_map(|piece| before.devices(piece));
         Some(Gap {
-            owner: change
-                .after
-                .as_ref()
-                .or(change.before.as_ref())?
-                .owner()
-                .clone(),
+            owner: piece.owner().clone(),
             is_removal: change.after.is_none(),
-            lacking: without_it(
-                change
-                    .after
-                    .iter()
-                    .flat_map(|piece| after.devices(piece))
-                    .collect(),
-            ),
-            leaving: without_it(
-                change
-                    .before
-                    .iter()
-                    .flat_map(|piece| before.devices(piece))
-                    .collect(),
-            ),
+            lacking: keep_outdated(new_devices.collect()),
+            leaving: keep_outdated(old_devices.collect()),
             reached: reached.clone(),
         })
     };
     Ok(changes.iter().filter_map(gap).collect())
 }
 
-/// The connections and trunks that say where the changed pieces are, unless they are among those themselves.
-async fn around(
+/// Returns the connections and trunks that determine which devices carry the changed pieces. It
+/// leaves out those that are among the changed pieces themselves.
+async fn parent_pieces(
     step: &Step,
-    head: &ClusterState,
+    cluster_state: &ClusterState,
     changes: &[PieceChange],
-) -> Result<Vec<Piece<trunkline_domain::peering::Sealed>>> {
+) -> Result<Vec<Piece<Sealed>>> {
     let own = || {
         changes
             .iter()
@@ -184,7 +178,7 @@ async fn around(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let connections = versions::newest_forms(&step.tx, &head.id, names).await?;
+    let connections = versions::newest_forms(&step.tx, &cluster_state.id, names).await?;
     let on_trunks = own()
         .filter(|piece| matches!(piece, Piece::Connection(..)))
         .chain(&connections);
@@ -192,6 +186,6 @@ async fn around(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let trunks = versions::newest_forms(&step.tx, &head.id, names).await?;
+    let trunks = versions::newest_forms(&step.tx, &cluster_state.id, names).await?;
     Ok([connections, trunks].concat())
 }

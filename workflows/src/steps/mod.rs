@@ -11,6 +11,7 @@ pub mod validate;
 
 use serde_json::json;
 use trunkline_domain::{
+    id::ClusterId,
     pool::{PoolKind, PoolValue},
     resource::{Change, Resource},
 };
@@ -19,12 +20,15 @@ use trunkline_entities::{Result, clusters, resources::pools};
 use crate::engine::{Step, Version, Workflow};
 
 impl Workflow<Change> {
+    /// Starts a resource's workflow, whose first step is `validate`.
     pub(crate) fn of_resource(name: &'static str, version: Version) -> Self {
         Self::new(name, version, finish::restore).step("validate", validate::validate)
     }
 
+    /// Adds the steps that publish the change, wait for the devices and free what the resource gave
+    /// up.
     pub(crate) fn deploy(self) -> Self {
-        // A rollback runs these three from the bottom up.
+        // A rollback runs the three `undone_by` steps from the bottom up.
         self.step("compile_config", deploy::compile_config)
             .undone_by("release_limbo", deploy::release_limbo)
             .undone_by("await_rollback", deploy::await_rollback)
@@ -39,8 +43,9 @@ impl Workflow<Change> {
     }
 }
 
-/// Frees the values of some kinds that the change took and never published. Published ones go through Limbo instead.
-async fn put_back(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()> {
+/// Frees the pool values of the given kinds that the change took and never published. Published
+/// values go through Limbo instead.
+async fn free_unpublished(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()> {
     for part in change.all() {
         let values: Vec<_> = part
             .gained()
@@ -53,23 +58,24 @@ async fn put_back(step: &Step, change: &Change, kinds: &[PoolKind]) -> Result<()
     Ok(())
 }
 
-/// `compile_config` will lock the cluster that a trunk leaves too, and that one may come first in the lock order.
+/// Locks both clusters of a trunk that moves between them. `compile_config` will lock the old
+/// cluster too, and that one may come first in the lock order.
 async fn lock_both_clusters(step: &Step, change: &Change) -> Result<()> {
-    let cluster = |resource| {
-        Option::<&Resource>::and_then(resource, |it| {
-            Some(&it.spec.trunk()?.placement.as_ref()?.cluster)
-        })
-    };
-    if let Some((old, new)) = cluster(change.before())
-        .zip(cluster(change.after()))
-        .filter(|(old, new)| old != new)
+    if let Some(old) = change.before().and_then(cluster_of_trunk)
+        && let Some(new) = change.after().and_then(cluster_of_trunk)
+        && old != new
     {
         clusters::lock_many(&step.tx, [old, new]).await?;
     }
     Ok(())
 }
 
-fn shown<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> serde_json::Value {
+fn cluster_of_trunk(resource: &Resource) -> Option<&ClusterId> {
+    Some(&resource.spec.trunk()?.placement.as_ref()?.cluster)
+}
+
+/// Formats pool values for a step's output.
+fn values_as_json<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> serde_json::Value {
     values
         .into_iter()
         .map(|value| json!({"kind": value.pool.kind, "scope": value.pool.scope, "value": value.value}))

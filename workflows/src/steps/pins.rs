@@ -1,4 +1,5 @@
-//! Takes the values that staff pinned, from the same pools as allotted ones.
+//! Takes pinned values, which staff choose by hand. They come from the same pools as the values
+//! that Trunkline allocates.
 
 use trunkline_domain::{
     Reason, Refusal,
@@ -16,7 +17,8 @@ use trunkline_entities::{
     },
 };
 
-/// The caller holds the cluster's lock, which keeps `inventory` true.
+/// Takes `values` for the changed resource, or refuses if one is unavailable. The caller holds the
+/// cluster's lock, so `inventory` cannot go stale.
 pub async fn take(
     tx: &Tx,
     inventory: &Inventory,
@@ -38,17 +40,23 @@ pub async fn take(
             let taken = pools::get(tx, value)
                 .await?
                 .ok_or_else(|| Error::internal(format!("{value} was just freed")))?;
-            return Err(refuse(Reason::PinTaken, clash(tx, change, &taken).await?));
+            return Err(refuse(
+                Reason::PinTaken,
+                describe_clash(tx, change, &taken).await?,
+            ));
         }
-        if let Some(description) = unusable(tx, value, &change.resource().organization_id).await? {
+        if let Some(description) =
+            why_unusable(tx, value, &change.resource().organization_id).await?
+        {
             return Err(refuse(Reason::PinTaken, description));
         }
     }
     Ok(())
 }
 
-/// Why a port may not be pinned for an organization, although no resource has it.
-pub async fn unusable(
+/// Returns a message if a port's mark forbids pinning it for the organization, even though no
+/// resource has the port.
+pub async fn why_unusable(
     tx: &Tx,
     value: &PoolValue,
     organization: &OrganizationId,
@@ -57,10 +65,10 @@ pub async fn unusable(
         return Ok(None);
     }
     let marks = port_marks::all(tx).await?.into_iter();
-    let mut bars = marks.filter(|it| {
-        it.port == value.value && it.mark != PortMark::Reserved && it.bars(organization)
+    let mut barring = marks.filter(|marked| {
+        marked.port == value.value && marked.mark != PortMark::Reserved && marked.bars(organization)
     });
-    Ok(bars.next().map(|marked| {
+    Ok(barring.next().map(|marked| {
         format!(
             "The {value} is marked {}. Choose another, or clear the mark.",
             marked.mark
@@ -68,8 +76,9 @@ pub async fn unusable(
     }))
 }
 
-/// Names both holders. Only the installation's staff may pin, so naming another tenant's resource gives nothing away.
-pub async fn clash(tx: &Tx, change: &Change, taken: &Taken) -> Result<String> {
+/// Returns a message that names the value's holder and the resource that wants it. Only the
+/// installation's staff may pin, so naming another tenant's resource leaks nothing.
+pub async fn describe_clash(tx: &Tx, change: &Change, taken: &Taken) -> Result<String> {
     let named = |resource: &Resource| match resource.name.as_str() {
         "" => resource.to_string(),
         name => format!("{resource} ({name})"),

@@ -1,4 +1,5 @@
-//! `quota`: reserves what the change adds. What it drops is given back in `finish`.
+//! The `quota` step, which reserves the usage that a change adds. The `finish` step gives back the
+//! usage that a change drops.
 
 use trunkline_domain::{
     Reason, Refusal,
@@ -26,15 +27,16 @@ pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
-    let figures = format!("the limit is {limit}, {used} are in use, and this needs {amount} more");
+    let counts = format!("the limit is {limit}, {used} are in use, and this needs {amount} more");
     let message = format!(
-        "Quota {} on {}: {figures}. Delete some, or ask support to raise it.",
+        "Quota {} on {}: {counts}. Delete some, or ask support to raise it.",
         meter.measure, meter.scope
     );
     Refusal::new(Reason::QuotaExceeded, message)
 }
 
-/// A joint's capacity is `schedule_port`'s to reserve.
+/// Returns the usage that this step reserves. It leaves out a joint's capacity, which
+/// `schedule_port` reserves.
 pub fn wanted(gained: &Footprint) -> Usage {
     let mut usage = gained.usage.clone();
     usage.retain(|meter, _| meter.measure != Measure::JointMbps);

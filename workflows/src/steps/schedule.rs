@@ -1,5 +1,6 @@
-//! `schedule_port`: gives a new trunk its ports, and a partner trunk its share of the joint. A pinned service VLAN
-//! is taken here too, since an update has no later step that could.
+//! The `schedule_port` step, which gives a new trunk its ports, and a partner trunk its share of
+//! the joint. It also takes a pinned service VLAN, because `trunk.update` has no later step that
+//! could.
 
 use serde_json::json;
 use trunkline_domain::{
@@ -17,7 +18,7 @@ use trunkline_entities::{
     resources::{drains, pools, port_marks, quotas},
 };
 
-use super::{allocate::require_in_service, lock_both_clusters, pins, put_back};
+use super::{allocate::require_in_service, free_unpublished, lock_both_clusters, pins};
 use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
@@ -32,28 +33,31 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     };
     let placement = match trunk.placement.clone() {
         Some(mut placement) if trunk.ports_lacking() > 0 => {
-            let heads = clusters::lock_many(&step.tx, [&placement.cluster]).await?;
+            let cluster_states = clusters::lock_many(&step.tx, [&placement.cluster]).await?;
             let inventory = step.store.require_inventory(&step.tx).await?;
-            let home = candidates(&step.tx, &inventory, &heads, trunk, &organization)
+            let candidate = candidates(&step.tx, &inventory, &cluster_states, trunk, &organization)
                 .await?
                 .pop();
-            let home =
-                home.ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
-            placement.ports.extend(home.complete(trunk, &inventory)?);
+            let candidate = candidate
+                .ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
+            placement
+                .ports
+                .extend(candidate.complete(trunk, &inventory)?);
             trunk.placement.insert(placement).clone()
         }
         Some(placement) => placement,
-        None => trunk
-            .placement
-            .insert(place(step, trunk, &organization).await?)
-            .clone(),
+        None => {
+            let placement = place(step, trunk, &organization).await?;
+            trunk.placement.insert(placement).clone()
+        }
     };
     if !pinned.is_empty() || old.as_ref() != Some(&placement) {
-        let head = clusters::lock(&step.tx, &placement.cluster).await?;
-        let head = head.ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
-        let inventory = step.store.inventory_of(&step.tx, &head).await?;
-        require_in_service(&inventory, &head, &placement)?;
-        // Ports that were just chosen go the same way as pinned ones.
+        let cluster_state = clusters::lock(&step.tx, &placement.cluster).await?;
+        let cluster_state = cluster_state
+            .ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
+        let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
+        require_in_service(&inventory, &cluster_state, &placement)?;
+        // `change.pinned()` includes the ports that were just chosen, so they are taken here too.
         pins::take(&step.tx, &inventory, change, &change.pinned()).await?;
     }
     reserve_share(step, change, &placement).await?;
@@ -61,15 +65,18 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     Ok(())
 }
 
+/// Undoes `schedule_port`.
 pub async fn free_port(step: &mut Step, change: &mut Change) -> Result<()> {
-    quotas::release(&step.tx, &share(change)).await?;
-    put_back(step, change, &[PoolKind::Port, PoolKind::ServiceVlan]).await?;
-    // The quota's row comes before the joint's in the lock order.
+    quotas::release(&step.tx, &joint_share(change)).await?;
+    free_unpublished(step, change, &[PoolKind::Port, PoolKind::ServiceVlan]).await?;
+    // The next rollback step may lock the quota's row, which comes before the joint's row in the
+    // lock order.
     step.commit_after();
     Ok(())
 }
 
-/// Locks every cluster of the PoP, so that what looks free stays free.
+/// Chooses a switch and ports for a new trunk. It locks every cluster of the PoP, so that a port
+/// that it sees as free stays free.
 async fn place(step: &Step, trunk: &Trunk, organization: &OrganizationId) -> Result<Placement> {
     let tx = &step.tx;
     let inventory = step.store.require_inventory(tx).await?;
@@ -79,39 +86,38 @@ async fn place(step: &Step, trunk: &Trunk, organization: &OrganizationId) -> Res
         .flat_map(|pop| &pop.clusters)
         .map(|cluster| cluster.id.clone())
         .collect();
-    let heads = clusters::lock_many(tx, &ids).await?;
+    let cluster_states = clusters::lock_many(tx, &ids).await?;
     let inventory = step.store.require_inventory(tx).await?;
-    let candidates = candidates(tx, &inventory, &heads, trunk, organization).await?;
-    Ok(placement::place(
-        trunk,
-        &inventory,
-        &candidates,
-        &sold(tx, &inventory).await?,
-    )?)
+    let candidates = candidates(tx, &inventory, &cluster_states, trunk, organization).await?;
+    let sold = sold(tx, &inventory).await?;
+    Ok(placement::place(trunk, &inventory, &candidates, &sold)?)
 }
 
-/// Those of these clusters that are in the trunk's PoP.
+/// Describes, for placement, each of the given clusters that is in the trunk's PoP.
 pub async fn candidates<'a>(
     db: &impl Db,
     inventory: &'a Inventory,
-    heads: &[ClusterState],
+    cluster_states: &[ClusterState],
     trunk: &Trunk,
     organization: &OrganizationId,
 ) -> Result<Vec<Candidate<'a>>> {
     let drains = drains::drained_sites(db).await?;
     let mut candidates = Vec::new();
-    for head in heads {
-        let in_pop = inventory
-            .pop(&trunk.pop)
-            .and_then(|pop| pop.clusters.iter().find(|cluster| cluster.id == head.id));
+    for cluster_state in cluster_states {
+        let in_pop = inventory.pop(&trunk.pop).and_then(|pop| {
+            pop.clusters
+                .iter()
+                .find(|cluster| cluster.id == cluster_state.id)
+        });
         let Some(cluster) = in_pop else { continue };
-        let [ports, vlans] =
-            [PoolKind::Port, PoolKind::ServiceVlan].map(|kind| Pool::of_cluster(kind, &head.id));
+        let ports = Pool::of_cluster(PoolKind::Port, &cluster_state.id);
+        let vlans = Pool::of_cluster(PoolKind::ServiceVlan, &cluster_state.id);
         let taken = pools::in_pool(db, &ports)
             .await?
             .into_iter()
             .chain(pools::in_pool(db, &vlans).await?);
-        // Read second: a port is marked in the commit that frees it, so one of the two reads sees it.
+        // Read the marks after the pool. A port is marked in the commit that frees it, so one of
+        // the two reads sees that it is unavailable.
         let mut marks = port_marks::all(db).await?;
         marks.retain(|marked| marked.is_on(cluster) && marked.bars(organization));
         let cabled_ports = marks
@@ -129,39 +135,37 @@ pub async fn candidates<'a>(
             cluster,
             taken: taken.map(|taken| taken.value).chain(marked).collect(),
             cabled_ports,
-            out_of_service: head.skipped(),
+            out_of_service: cluster_state.skipped(),
             drained: cluster
                 .devices
                 .iter()
                 .map(|device| device.name.clone())
                 .filter(is_drained)
                 .collect(),
-            sibling_trunks: pools::trunks_on(db, &head.id, organization).await?,
+            sibling_trunks: pools::trunks_on(db, &cluster_state.id, organization).await?,
         });
     }
     Ok(candidates)
 }
 
-/// The capacity in use on partners' joints.
+/// Returns the capacity that is in use on partners' joints.
 pub async fn sold(db: &impl Db, inventory: &Inventory) -> Result<Usage> {
     let joints = inventory
         .partners
         .iter()
         .flat_map(|partner| &partner.joints);
-    quotas::of_scopes(
-        db,
-        joints
-            .map(|joint| port_name(&joint.device, &joint.port))
-            .collect::<Vec<_>>(),
-    )
-    .await
+    let scopes: Vec<_> = joints
+        .map(|joint| port_name(&joint.device, &joint.port))
+        .collect();
+    quotas::of_scopes(db, scopes).await
 }
 
+/// Reserves the capacity that a partner trunk gains on its joint.
 async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> Result<()> {
-    let Some((meter, amount)) = share(change).pop_first() else {
+    let Some((meter, amount)) = joint_share(change).pop_first() else {
         return Ok(());
     };
-    // The lock keeps the joint's limit as it is.
+    // The lock keeps an inventory edit from changing the joint's limit.
     clusters::lock(&step.tx, &placement.cluster).await?;
     let inventory = step.store.require_inventory(&step.tx).await?;
     let joint = placement
@@ -177,7 +181,7 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
     let port = PoolValue::port(&placement.cluster, &joint.device, &joint.port);
     if arriving
         && let Some(message) =
-            pins::unusable(&step.tx, &port, &change.resource().organization_id).await?
+            pins::why_unusable(&step.tx, &port, &change.resource().organization_id).await?
     {
         return Err(Refusal::new(Reason::PinTaken, message).into());
     }
@@ -188,7 +192,8 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
     Ok(())
 }
 
-fn share(change: &Change) -> Usage {
+/// Returns the capacity that the change gains on a partner's joint.
+fn joint_share(change: &Change) -> Usage {
     change
         .gained()
         .usage

@@ -1,4 +1,5 @@
-//! `validate`: the request's rules again, since the world may have moved.
+//! The `validate` step. It checks the request's rules again, because the inventory or related
+//! resources may have changed since the order was accepted.
 
 use trunkline_domain::{
     Faults,
@@ -26,7 +27,8 @@ pub async fn validate(step: &mut Step, change: &mut Change) -> Result<()> {
     Ok(faults.into_result()?)
 }
 
-/// The old and new parents; for a connection, also its routing instance and that one's members.
+/// Returns the resource's old and new parents. For a connection it also returns the routing
+/// instance and that instance's members.
 pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
     let mut ids: Vec<ResourceId> = Vec::new();
     for resource in [change.before(), change.after()] {
@@ -39,13 +41,16 @@ pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
     }
     let mut related = resources::by_id(resources::get_many(db, &ids).await?);
     for part in change.all() {
-        related.extend(resources::by_id(routing_around(db, part).await?));
+        related.extend(resources::by_id(
+            routing_instance_and_members(db, part).await?,
+        ));
     }
     Ok(related)
 }
 
-/// A connection's routing instance, and the connections in it.
-pub async fn routing_around(db: &impl Db, change: &Change) -> Result<Vec<Stored>> {
+/// Returns an existing connection's routing instance and all of its members. Returns nothing for
+/// any other resource.
+pub async fn routing_instance_and_members(db: &impl Db, change: &Change) -> Result<Vec<Stored>> {
     let Some(connection) = change
         .before()
         .filter(|before| before.spec.connection().is_some())

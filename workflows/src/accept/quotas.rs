@@ -1,4 +1,5 @@
-//! Refuses at once an order that an organization has no room for, so that it takes no worker from another.
+//! Refuses an order at once if it exceeds its organization's quotas, so that it does not occupy a
+//! worker that other organizations need.
 
 use trunkline_domain::{
     Reason, Refusal,
@@ -10,10 +11,12 @@ use trunkline_entities::{Result, Tx, resources::quotas};
 use super::failover;
 use crate::steps::quota;
 
-/// These must pass even when the tenant has filled its queue, since they stop a tenant or end an outage.
+/// These verbs pass even when the organization has too many unfinished operations, because they
+/// stop a tenant or end an outage.
 const NEVER_THROTTLED: [&str; 2] = ["Suspend", failover::STOP];
 
-/// The quota with no counter that a new resource comes under. Such orders take turns within their organization.
+/// Returns the new resource's quota, if that quota has no usage counter and is checked by counting
+/// rows. An organization's orders under such quotas are accepted one at a time.
 pub fn counted_meter(change: &Change) -> Option<Meter> {
     let Change::Create { after } = change else {
         return None;
@@ -26,36 +29,42 @@ pub fn counted_meter(change: &Change) -> Option<Meter> {
     }
 }
 
-/// It reserves nothing. Of two orders that both fit here, the `quota` step may still fail one.
-pub async fn require_room(tx: &Tx, verb: &str, change: &Change, gained: &Footprint) -> Result<()> {
+/// Refuses a change that exceeds a quota. This reserves nothing, so the `quota` step may still
+/// refuse one of two orders that both passed here.
+pub async fn require_within_quotas(
+    tx: &Tx,
+    verb: &str,
+    change: &Change,
+    gained: &Footprint,
+) -> Result<()> {
     let organization = &change.resource().organization_id;
     let wanted = quota::wanted(gained);
     let scopes = wanted.keys().map(|meter| meter.scope.clone()).collect();
-    let Some(room) = quotas::room(tx, organization, scopes).await? else {
+    let Some(quota_state) = quotas::room(tx, organization, scopes).await? else {
         return Ok(());
     };
     for (meter, amount) in wanted {
-        let used = room.usage.get(&meter).copied().unwrap_or(0);
-        let limit = room.limits[&meter.measure];
+        let used = quota_state.usage.get(&meter).copied().unwrap_or(0);
+        let limit = quota_state.limits[&meter.measure];
         if used + amount > limit {
             return Err(quota::exceeded(&meter, limit, used, amount).into());
         }
     }
     if let Some(meter) = counted_meter(change) {
-        // The new resource is stored already, and so is among them.
+        // The new resource is already stored, so the count includes it.
         let count = quotas::counted(tx, organization)
             .await?
             .remove(&meter)
             .unwrap_or(0);
-        let limit = room.limits[&meter.measure];
+        let limit = quota_state.limits[&meter.measure];
         if count > limit {
             return Err(quota::exceeded(&meter, limit, count - 1, 1).into());
         }
     }
-    let most = room.limits[&Measure::UnfinishedOperations];
-    if room.unfinished_operations >= most && !NEVER_THROTTLED.contains(&verb) {
+    let limit = quota_state.limits[&Measure::UnfinishedOperations];
+    if quota_state.unfinished_operations >= limit && !NEVER_THROTTLED.contains(&verb) {
         let message = format!(
-            "The organization has reached its quota of {most} unfinished operations. Wait for some to end, or cancel them."
+            "The organization has reached its quota of {limit} unfinished operations. Wait for some to end, or cancel them."
         );
         return Err(Refusal::new(Reason::RateLimited, message).into());
     }
