@@ -1,10 +1,18 @@
-//! Where Redis is: at one address, or wherever its sentinels say.
+//! Parses the Redis URL, and finds the server to connect to: a fixed address, or the master that
+//! the sentinels name.
 
 use std::time::Duration;
 
 use anyhow::Context;
-use redis::{AsyncConnectionConfig, Client, TlsCertificates, aio::MultiplexedConnection};
+use redis::{
+    AsyncConnectionConfig, Client, ConnectionAddr, RedisConnectionInfo, RedisResult,
+    TlsCertificates, TlsMode,
+    aio::MultiplexedConnection,
+    sentinel::{SentinelClient, SentinelClientBuilder, SentinelServerType},
+};
 use trunkline_tls::Trust;
+
+const DEFAULT_SENTINEL_PORT: u16 = 26379;
 
 #[derive(Clone)]
 pub enum RedisAddress {
@@ -12,19 +20,23 @@ pub enum RedisAddress {
     Sentinel(Sentinels),
 }
 
-/// `redis+sentinel://[user:password@]host:26379,host:26379/service[/db][?sentinel_password=…]`. The credentials before the
-/// hosts are the master's.
+/// The contents of a URL of the form
+/// `redis+sentinel://[user:password@]host[:26379],…/service[/db][?sentinel_password=…]`.
+/// The credentials before the hosts are the master's.
 #[derive(Clone)]
 pub struct Sentinels {
-    all: Vec<Client>,
+    addresses: Vec<ConnectionAddr>,
+    sentinel_password: Option<String>,
     service: String,
-    /// The master's URL, before and after its address.
-    master: [String; 2],
+    /// The master's user, password and database.
+    master: RedisConnectionInfo,
+    uses_tls: bool,
     trust: Trust,
 }
 
 impl RedisAddress {
-    /// `rediss` in place of `redis` asks for TLS.
+    /// Parses a URL, in which `rediss` in place of `redis` asks for TLS. The error never quotes
+    /// the URL, which may hold passwords.
     pub fn new(url: &str, trust: &Trust) -> Result<Self, &'static str> {
         let parsed = match url.split_once("+sentinel://") {
             Some((scheme @ ("redis" | "rediss"), rest)) => {
@@ -38,95 +50,101 @@ impl RedisAddress {
         )
     }
 
-    /// Finds the current master.
+    /// Returns a client for the current master.
+    ///
+    /// The `redis` crate asks up to three sentinels at once, and takes the first listed one whose
+    /// master confirms its role. That check matters because a sentinel that is cut off may name
+    /// the old master. The crate allows a second for each connection and half a second for each
+    /// reply, so a frozen sentinel delays the lookup but cannot hang it.
     pub(super) async fn resolve(&self) -> anyhow::Result<Client> {
-        let sentinels = match self {
-            Self::Direct(client) => return Ok(client.clone()),
-            Self::Sentinel(sentinels) => sentinels,
-        };
-        let mut failure = anyhow::anyhow!("no sentinel is listed");
-        for sentinel in &sentinels.all {
-            match sentinels.ask(sentinel).await {
-                Ok(client) => return Ok(client),
-                Err(error) => failure = error,
+        match self {
+            Self::Direct(client) => Ok(client.clone()),
+            Self::Sentinel(sentinels) => {
+                let master = sentinels.client()?.async_get_client().await;
+                master.context("asking the sentinels for the master")
             }
         }
-        Err(failure)
     }
 }
 
 impl Sentinels {
+    /// Parses what follows `://`. The parts are rewritten as ordinary Redis URLs, so that the
+    /// `redis` crate decodes the passwords and the hosts.
     fn parse(scheme: &str, rest: &str, trust: &Trust) -> Option<Self> {
-        let (rest, own_password) = rest
+        let (rest, sentinel_password) = rest
             .rsplit_once("?sentinel_password=")
             .unwrap_or((rest, ""));
-        let own_credentials = if own_password.is_empty() {
-            String::new()
-        } else {
-            format!(":{own_password}@")
-        };
         let (credentials, rest) = rest.split_at(rest.rfind('@').map_or(0, |at| at + 1));
         let (hosts, path) = rest.split_once('/')?;
         let (service, db) = path.split_once('/').unwrap_or((path, "0"));
-        let sentinel = |host: &str| {
+        let db: u8 = db.parse().ok()?;
+        if service.is_empty() {
+            return None;
+        }
+
+        let address = |host: &str| {
             let has_port = host
                 .rsplit_once(':')
                 .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-            client(
-                &format!(
-                    "{scheme}://{own_credentials}{host}{}",
-                    if has_port { "" } else { ":26379" }
-                ),
-                trust,
+            let url = if has_port {
+                format!("{scheme}://{host}")
+            } else {
+                format!("{scheme}://{host}:{DEFAULT_SENTINEL_PORT}")
+            };
+            // With TLS, the address carries the trust roots.
+            Some(
+                client(&url, trust)
+                    .ok()?
+                    .get_connection_info()
+                    .addr()
+                    .clone(),
             )
-            .ok()
         };
-        let all = hosts.split(',').map(sentinel).collect::<Option<_>>()?;
-        let master = [
-            format!("{scheme}://{credentials}"),
-            format!("/{}", db.parse::<u8>().ok()?),
-        ];
-        (!service.is_empty()).then(|| Self {
-            all,
+        let sentinel_password = match sentinel_password {
+            "" => None,
+            encoded => Some(
+                parse_login(&format!(":{encoded}@"), 0)?
+                    .password()?
+                    .to_owned(),
+            ),
+        };
+        Some(Self {
+            addresses: hosts.split(',').map(address).collect::<Option<_>>()?,
+            sentinel_password,
             service: service.to_owned(),
-            master,
+            master: parse_login(credentials, db)?,
+            uses_tls: scheme == "rediss",
             trust: trust.clone(),
         })
     }
 
-    async fn ask(&self, sentinel: &Client) -> anyhow::Result<Client> {
-        let Self {
-            service,
-            master: [before, after],
-            trust,
-            ..
-        } = self;
-        let mut question = redis::cmd("SENTINEL");
-        question.arg("get-master-addr-by-name").arg(service);
-        let master: Option<(String, u16)> =
-            question.query_async(&mut connect(sentinel).await?).await?;
-        let (host, port) =
-            master.with_context(|| format!("the sentinel knows no service {service}"))?;
-        let host = if host.contains(':') {
-            format!("[{host}]")
-        } else {
-            host
-        };
-        let client = client(&format!("{before}{host}:{port}{after}"), trust)?;
-        // A sentinel that is cut off may name the old master.
-        let role: redis::Role = redis::cmd("ROLE")
-            .query_async(&mut connect(&client).await?)
-            .await?;
-        anyhow::ensure!(
-            matches!(role, redis::Role::Primary { .. }),
-            "{host}:{port} is not the master"
-        );
-        Ok(client)
+    fn client(&self) -> RedisResult<SentinelClient> {
+        let addresses = self.addresses.clone();
+        let mut builder =
+            SentinelClientBuilder::new(addresses, &self.service, SentinelServerType::Master)?
+                .set_client_to_redis_db(self.master.db());
+        if let Some(password) = &self.sentinel_password {
+            builder = builder.set_client_to_sentinel_password(password);
+        }
+        if let Some(username) = self.master.username() {
+            builder = builder.set_client_to_redis_username(username);
+        }
+        if let Some(password) = self.master.password() {
+            builder = builder.set_client_to_redis_password(password);
+        }
+        if self.uses_tls {
+            builder = builder.set_client_to_redis_tls_mode(TlsMode::Secure);
+            if let Some(certificates) = certificates(&self.trust) {
+                builder = builder.set_client_to_redis_certificates(certificates);
+            }
+        }
+        builder.build()
     }
 }
 
-pub(super) async fn connect(client: &Client) -> redis::RedisResult<MultiplexedConnection> {
-    // The library's own limit of half a second takes a busy machine for a dead Redis.
+pub(super) async fn connect(client: &Client) -> RedisResult<MultiplexedConnection> {
+    // With the crate's default of half a second for a reply, a busy machine would look like a
+    // dead Redis.
     let config = AsyncConnectionConfig::new()
         .set_connection_timeout(Some(Duration::from_secs(2)))
         .set_response_timeout(Some(Duration::from_secs(5)));
@@ -135,15 +153,24 @@ pub(super) async fn connect(client: &Client) -> redis::RedisResult<MultiplexedCo
         .await
 }
 
-fn client(url: &str, trust: &Trust) -> redis::RedisResult<Client> {
-    match trust.pem().filter(|_| url.starts_with("rediss:")) {
-        Some(pem) => Client::build_with_tls(
-            url,
-            TlsCertificates {
-                client_tls: None,
-                root_cert: Some(pem.to_vec()),
-            },
-        ),
+/// Decodes `credentials`, which are empty or a URL's `user:password@`. The host is a placeholder
+/// that nothing connects to.
+fn parse_login(credentials: &str, db: u8) -> Option<RedisConnectionInfo> {
+    let client = Client::open(format!("redis://{credentials}placeholder/{db}")).ok()?;
+    Some(client.get_connection_info().redis_settings().clone())
+}
+
+fn client(url: &str, trust: &Trust) -> RedisResult<Client> {
+    match certificates(trust).filter(|_| url.starts_with("rediss:")) {
+        Some(certificates) => Client::build_with_tls(url, certificates),
         None => Client::open(url),
     }
+}
+
+/// Returns the configured trust roots, or `None` if the system's roots apply.
+fn certificates(trust: &Trust) -> Option<TlsCertificates> {
+    trust.pem().map(|pem| TlsCertificates {
+        client_tls: None,
+        root_cert: Some(pem.to_vec()),
+    })
 }
