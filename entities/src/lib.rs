@@ -1,30 +1,47 @@
 //! All of Trunkline's state: the tables, the migrations, every query and the invariant checker.
 //!
+//! # Layout
+//!
+//! Each subject, such as `clusters` or `billing`, is a module of queries. Its `tables` module holds
+//! one sea-orm entity for each of its tables. Entities name each other across subjects, as foreign
+//! keys do, and a query may use any entity. The queries of two subjects never import each other in
+//! a circle, and `db` imports no subject.
+//!
+//! Plain reads and writes use the entities. Raw SQL is for reports, for locks that the query
+//! builder cannot express plainly, and for statements that combine several writes or rows in one
+//! round trip.
+//!
 //! # Lock order
 //!
-//! A transaction takes row locks in this order, and several of one kind in the order of their keys:
+//! To avoid deadlocks, a transaction takes its locks in the order below. It locks several rows of
+//! one kind in the order of their keys.
 //!
-//! - A request: an organization's turn, installation, routing instance, connection or subnet, trunk or network, claims and pool values.
-//! - A change of access: its organization or folder, subjects, role bindings, tokens.
-//! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that it holds, their spans.
-//! - An agent's call: its cluster, pool values. It never locks an operation.
+//! - A request: the organization's advisory lock, installation, routing instance, connection or
+//!   subnet, trunk or network, claims and pool values.
+//! - A change of access: the organization or folder, subjects, role bindings, tokens.
+//! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that the
+//!   operation holds, their spans.
+//! - An agent's call: its cluster, pool values. An agent's call never locks an operation.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.
 
 pub mod accounts;
 pub mod billing;
 pub mod clusters;
 pub mod db;
+mod installation;
 pub mod monitoring;
 pub mod operations;
 pub mod reports;
 pub mod resources;
-mod tables;
+pub mod rotation;
+pub mod schema;
+mod store;
 
 pub use db::{
     error::{Error, Result},
     migration::migrate,
     pool::{Connections, Tx},
-    store::Store,
     writes::Writes,
 };
 pub use sea_orm::ConnectionTrait as Db;
+pub use store::Store;

@@ -1,8 +1,7 @@
-//! The audit trail. An entry commits with its change, and a trigger keeps it from ever being altered.
+//! Writes and lists the audit trail. An entry commits together with the change that it describes,
+//! and a trigger keeps the entry from ever being altered.
 
-use sea_orm::{
-    ColumnTrait, EntityTrait, ExprTrait, NotSet, Order, QueryFilter, Set, sea_query::Expr,
-};
+use sea_orm::NotSet;
 use serde::Serialize;
 use serde_json::Value;
 use trunkline_domain::{
@@ -11,15 +10,17 @@ use trunkline_domain::{
     resource::{Change, Resource},
 };
 
+use super::{
+    folders::Folder,
+    tables::audit_entry::{ActiveModel, Column, Entity, Model},
+};
 use crate::{
     Db, Error, Result, Tx, Writes,
-    accounts::folders::Folder,
     db::{
         page::{Page, PageRequest},
-        sql::sql,
+        prelude::*,
     },
     operations::Operation,
-    tables::audit_entry::{ActiveModel, Column, Entity, Model},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -27,7 +28,7 @@ pub struct Event {
     /// Such as `trunk.Create`.
     pub action: String,
     pub target: String,
-    /// Whose admins may read it, beside the installation's.
+    /// The organization whose admins may read the entry, as the installation's admins always may.
     pub organization: Option<String>,
     pub folder: Option<String>,
     pub operation: Option<String>,
@@ -42,7 +43,7 @@ pub struct Entry {
     pub event: Event,
 }
 
-/// An empty text matches everything.
+/// Selects the entries that match every field. An empty field matches every entry.
 pub struct Filter<'a> {
     pub organization: &'a str,
     pub folder: &'a str,
@@ -91,6 +92,7 @@ impl Event {
         }
     }
 
+    /// Adds the target's state before and after the event.
     pub fn changing<T: Serialize>(self, before: Option<T>, after: Option<T>) -> Result<Self> {
         Ok(Self {
             before: before.map(serde_json::to_value).transpose()?,
@@ -118,16 +120,21 @@ pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
     Ok(())
 }
 
-/// Records how an operation ended, in the name of whoever ordered it. The trail outlives keys, so it holds none.
+/// Records how an operation ended, in the name of whoever ordered it. The entry holds no BGP key,
+/// because the audit trail outlives keys.
+#[deprecated = "rename:record_outcome"]
 pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
     let [before, after] = change
         .without_keys()
         .map(|resource| resource.map(serde_json::to_value).transpose());
-    // What changes along with the operation's own resource may lie in another folder, and only that one's readers may see it.
-    let insert = "INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id, error, before, after)
-                  SELECT created_by, $2 || '.' || verb, $5, organization_id, CASE resource_id WHEN $5 THEN folder_id ELSE $6 END,
-                         id, error->>'message', $3, $4
-                  FROM operations WHERE id = $1";
+    // A resource that changes along with the operation's own may lie in another folder. Its entry
+    // is filed under that folder, because only that folder's readers may see it.
+    let insert = "
+        INSERT INTO audit_trail (subject, action, target, organization_id, folder_id, operation_id,
+                                 error, before, after)
+        SELECT created_by, $2 || '.' || verb, $5, organization_id,
+               CASE resource_id WHEN $5 THEN folder_id ELSE $6 END, id, error->>'message', $3, $4
+        FROM operations WHERE id = $1";
     let resource = change.resource();
     let kind = resource.kind().as_str();
     let id = resource.id.as_str();
@@ -144,7 +151,7 @@ pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes>
     .into_writes())
 }
 
-/// Newest first.
+/// Lists entries, newest first.
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Entry>> {
     let terms = [
         (Column::OrganizationId, filter.organization),
@@ -158,13 +165,11 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
             query.filter(column.eq(text))
         });
     if !filter.folder.is_empty() {
-        // A move is filed under the folder that the resource goes to, and concerns the one that it leaves as much.
-        let leaves = "before->>'folder_id' = $1 AND before->>'folder_id' <> folder_id";
-        query = query.filter(
-            Column::FolderId
-                .eq(filter.folder)
-                .or(Expr::cust_with_values(leaves, [filter.folder])),
-        );
+        // A move is filed under the folder that the resource goes to. It concerns the folder that
+        // the resource leaves just as much, so it is listed there too.
+        let moves_out = "before->>'folder_id' = $1 AND before->>'folder_id' <> folder_id";
+        let moves_out = Expr::cust_with_values(moves_out, [filter.folder]);
+        query = query.filter(Column::FolderId.eq(filter.folder).or(moves_out));
     }
     page.fetch(db, query, Column::Seq, Order::Desc).await
 }
@@ -173,32 +178,19 @@ impl TryFrom<Model> for Entry {
     type Error = Error;
 
     fn try_from(row: Model) -> Result<Self> {
-        let Model {
-            time,
-            subject,
-            action,
-            target,
-            organization_id,
-            folder_id,
-            operation_id,
-            error,
-            before,
-            after,
-            ..
-        } = row;
         let event = Event {
-            action,
-            target,
-            organization: organization_id,
-            folder: folder_id,
-            operation: operation_id,
-            error,
-            before,
-            after,
+            action: row.action,
+            target: row.target,
+            organization: row.organization_id,
+            folder: row.folder_id,
+            operation: row.operation_id,
+            error: row.error,
+            before: row.before,
+            after: row.after,
         };
         Ok(Self {
-            time,
-            subject,
+            time: row.time,
+            subject: row.subject,
             event,
         })
     }

@@ -1,20 +1,26 @@
-//! Role bindings: one subject's role in one scope.
+//! Grants and revokes roles. A role binding gives one subject one role in one scope.
 
-use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryTrait};
 use trunkline_domain::{
     Reason, Refusal, Time,
     access::{Grant, Scope},
     id::{BindingId, Subject},
 };
 
-use super::subjects;
+use super::{
+    subjects,
+    tables::{
+        role_binding::{ActiveModel, Column, Entity, Model},
+        token,
+    },
+    tokens,
+};
 use crate::{
     Db, Error, Result, Tx,
     db::{
         page::{Page, PageRequest},
-        sql::sql,
+        prelude::*,
     },
-    tables::role_binding::{Column, Entity, Model},
+    installation::tables::installation,
 };
 
 #[derive(Clone, Debug)]
@@ -28,7 +34,8 @@ pub struct Binding {
 /// On whose authority a role is granted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Granter {
-    /// An admin of an organization or a folder, who may name only that organization's subjects and new ones.
+    /// An admin of an organization or a folder, who may grant only to new subjects and to that
+    /// organization's own.
     Tenant,
     /// An admin of the installation, who may grant across organizations.
     Installation,
@@ -36,16 +43,16 @@ pub enum Granter {
 
 pub struct Granted {
     pub binding: Binding,
-    /// The ids of the tokens that the name's previous holder had.
+    /// The ids of the tokens that were revoked because they belonged to the name's previous holder.
     pub revoked_tokens: Vec<String>,
 }
 
-/// Granting a role again returns the binding that is there.
+/// Grants a role. If the subject already has the role, this returns the existing binding.
 pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) -> Result<Granted> {
     let organization = subjects::organization_of(tx, &grant.scope).await?;
-    let owned = subjects::claim(tx, subject, organization.as_ref()).await?;
+    let ownership = subjects::claim(tx, subject, organization.as_ref()).await?;
     let mut revoked_tokens = Vec::new();
-    if owned.organization != organization {
+    if ownership.organization != organization {
         if granter == Granter::Tenant {
             let description = format!(
                 "The name {subject} is in use outside this organization, and its tokens would get this role. \
@@ -53,7 +60,7 @@ pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) 
             );
             return Err(Refusal::field("subject", Reason::SubjectTaken, description).into());
         }
-        if let Some(since) = owned.without_roles_since {
+        if let Some(since) = ownership.without_roles_since {
             revoked_tokens = subjects::hand_over(tx, subject, organization.as_ref(), since).await?;
         }
     }
@@ -64,19 +71,21 @@ pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) 
 }
 
 async fn upsert(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
-    let upsert = sql!(
-        "INSERT INTO role_bindings (id, subject, role, scope) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (subject, role, scope) DO UPDATE SET role = excluded.role RETURNING *",
-        BindingId::generate().as_str(),
-        subject.as_str(),
-        grant.role.as_str(),
-        serde_json::to_value(&grant.scope)?,
-    );
-    Entity::find()
-        .from_raw_sql(upsert.0)
-        .one(tx)
+    let row = ActiveModel {
+        id: Set(BindingId::generate().to_string()),
+        subject: Set(subject.to_string()),
+        role: Set(grant.role.as_str().to_owned()),
+        scope: Set(serde_json::to_value(&grant.scope)?),
+        ..Default::default()
+    };
+    // This update changes nothing. Unlike DO NOTHING, it makes Postgres return the existing row.
+    let keep_existing = OnConflict::columns([Column::Subject, Column::Role, Column::Scope])
+        .update_column(Column::Role)
+        .to_owned();
+    Entity::insert(row)
+        .on_conflict(keep_existing)
+        .exec_with_returning(tx)
         .await?
-        .ok_or_else(|| Error::internal("an upsert gave no row"))?
         .try_into()
 }
 
@@ -106,48 +115,44 @@ pub async fn list(
 }
 
 pub async fn delete(tx: &Tx, id: &BindingId) -> Result<()> {
-    subjects::note_lost_roles(
-        tx,
-        sql!(
-            "SELECT subject FROM role_bindings WHERE id = $1",
-            id.as_str()
-        )
-        .all(tx)
-        .await?,
-    )
-    .await?;
-    sql!("DELETE FROM role_bindings WHERE id = $1", id.as_str())
-        .run(tx)
-        .await
-        .map(drop)
+    delete_where(tx, Column::Id.eq(id.as_str())).await
 }
 
+/// Deletes the bindings that were granted on exactly this scope.
 pub async fn delete_in(tx: &Tx, scope: &Scope) -> Result<()> {
-    let scope = serde_json::to_value(scope)?;
-    subjects::note_lost_roles(
-        tx,
-        sql!(
-            "SELECT subject FROM role_bindings WHERE scope = $1",
-            scope.clone()
-        )
-        .all(tx)
-        .await?,
-    )
-    .await?;
-    sql!("DELETE FROM role_bindings WHERE scope = $1", scope)
-        .run(tx)
-        .await
-        .map(drop)
+    delete_where(tx, Column::Scope.eq(serde_json::to_value(scope)?)).await
 }
 
-/// Whether someone can still administer the installation. Calls take turns, so two cannot each count on the other's admin.
+/// Whether some admin of the installation still has a valid token.
+///
+/// A lock serializes the callers, so two transactions cannot each count on the admin that the other
+/// one removes.
 pub async fn an_admin_remains(tx: &Tx) -> Result<bool> {
-    sql!("SELECT 1 FROM installation FOR NO KEY UPDATE")
-        .run(tx)
+    let lock = installation::Entity::find()
+        .select_only()
+        .column(installation::Column::Id)
+        .lock(LockType::NoKeyUpdate);
+    Sql::from_query(lock).run(tx).await?;
+    let admins = Entity::find()
+        .select_only()
+        .column(Column::Subject)
+        .filter(Column::Role.eq_literal("admin"))
+        .filter(Expr::cust("scope->>'type' = 'installation'"));
+    let is_admins = token::Column::Subject.in_subquery(admins.into_query());
+    exists(tx, tokens::valid().filter(is_admins)).await
+}
+
+async fn delete_where(tx: &Tx, condition: Expr) -> Result<()> {
+    let holders = Entity::find()
+        .select_only()
+        .column(Column::Subject)
+        .filter(condition.clone())
+        .into_tuple()
+        .all(tx)
         .await?;
-    let select = "SELECT EXISTS (SELECT FROM role_bindings b JOIN tokens t USING (subject)
-        WHERE role = 'admin' AND scope->>'type' = 'installation' AND revoked_at IS NULL AND coalesce(expires_at > now(), true))";
-    sql!(select).one(tx).await
+    subjects::note_lost_roles(tx, holders).await?;
+    Entity::delete_many().filter(condition).exec(tx).await?;
+    Ok(())
 }
 
 impl TryFrom<Model> for Binding {

@@ -1,24 +1,25 @@
-//! Folders: where resources live.
+//! Stores folders. Each of a tenant's resources lies in one folder of its organization.
 
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QuerySelect,
-    QueryTrait, Set,
-};
 use trunkline_domain::{
     Time,
     access::{Caller, Permission, Scope, Target},
     id::{FolderId, OrganizationId},
     label::Name,
+    resource::{Kind, Status},
 };
 
-use super::name_taken;
+use super::{
+    name_taken,
+    tables::folder::{ActiveModel, Column, Entity, Model},
+};
 use crate::{
     Db, Error, Result, Tx,
     db::{
         page::{Page, PageRequest},
-        sql::{sql, texts},
+        prelude::*,
     },
-    tables::folder::{ActiveModel, Column, Entity, Model},
+    operations::tables::operation,
+    resources::tables::resource,
 };
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,7 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// What a caller needs a permission on to act in this folder.
     pub fn target(&self) -> Target<'_> {
         Target::Folder(&self.organization_id, &self.id)
     }
@@ -65,16 +67,14 @@ pub async fn lock(tx: &Tx, id: &FolderId) -> Result<Option<Folder>> {
         .transpose()
 }
 
-/// Keeps the folder from being deleted until the transaction ends. False if it is gone.
+/// Keeps the folder from being deleted until the transaction ends. Returns false if it is gone.
 pub async fn pin(tx: &Tx, id: &FolderId) -> Result<bool> {
-    Ok(*id == FolderId::operator()
-        || sql!(
-            "SELECT 1 FROM folders WHERE id = $1 FOR KEY SHARE",
-            id.as_str()
-        )
-        .run(tx)
-        .await?
-            == 1)
+    // The operator's folder has no row, and cannot be deleted.
+    if *id == FolderId::operator() {
+        return Ok(true);
+    }
+    let select = Entity::find_by_id(id.as_str()).lock(LockType::KeyShare);
+    Ok(select.one(tx).await?.is_some())
 }
 
 /// `only` narrows the list to some folders.
@@ -89,12 +89,12 @@ pub async fn list(
             query.filter(Column::OrganizationId.eq(id.as_str()))
         })
         .apply_if(only, |query, ids| {
-            query.filter(Column::Id.is_in(texts(ids)))
+            query.filter(Column::Id.is_one_of(texts(ids)))
         });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
-/// The folders that a caller may see, or `None` for all of them.
+/// Returns the folders that a caller may see, or `None` if the caller may see every folder.
 pub async fn visible_to(db: &impl Db, caller: &Caller) -> Result<Option<Vec<Folder>>> {
     if caller.may(Permission::View, Target::Installation) {
         return Ok(None);
@@ -107,8 +107,8 @@ pub async fn visible_to(db: &impl Db, caller: &Caller) -> Result<Option<Vec<Fold
     let rows = Entity::find()
         .filter(
             Condition::any()
-                .add(Column::Id.is_in(&scopes))
-                .add(Column::OrganizationId.is_in(&scopes)),
+                .add(Column::Id.is_one_of(scopes.clone()))
+                .add(Column::OrganizationId.is_one_of(scopes)),
         )
         .all(db)
         .await?;
@@ -132,20 +132,41 @@ pub async fn rename(tx: &Tx, id: &FolderId, name: &Name) -> Result<Folder> {
         .try_into()
 }
 
-/// A resource that is in the folder, or on its way there.
+/// Returns the id of some resource that is in the folder or is moving there, if there is one.
+/// ACTIVE tickets do not count, because `delete` removes them.
 pub async fn any_content(db: &impl Db, id: &FolderId) -> Result<Option<String>> {
-    let select = "SELECT id FROM resources WHERE folder_id = $1 AND (kind, status) <> ('ticket', 'ACTIVE') UNION ALL
-                  SELECT resource_id FROM operations WHERE next_step IS NOT NULL AND state #>> '{after,folder_id}' = $1 LIMIT 1";
-    sql!(select, id.as_str()).optional(db).await
+    let present = resource::Entity::find()
+        .select_only()
+        .column(resource::Column::Id)
+        .filter(resource::Column::FolderId.eq(id.as_str()))
+        .filter(is_active_ticket().not());
+    let arriving = operation::Entity::find()
+        .select_only()
+        .column(operation::Column::ResourceId)
+        .filter(operation::Column::NextStep.is_not_null())
+        .filter(Expr::cust("state #>> '{after,folder_id}'").eq(id.as_str()));
+    let select = present
+        .into_query()
+        .union(UnionType::All, arriving.into_query())
+        .limit(1)
+        .take();
+    Sql::from_statement(&select).optional(db).await
 }
 
-/// Its tickets go with it, since nothing else deletes those.
+/// Deletes the folder, and also its tickets, because nothing else deletes tickets.
 pub async fn delete(tx: &Tx, id: &FolderId) -> Result<()> {
-    let tickets =
-        "DELETE FROM resources WHERE folder_id = $1 AND kind = 'ticket' AND status = 'ACTIVE'";
-    sql!(tickets, id.as_str()).run(tx).await?;
+    resource::Entity::delete_many()
+        .filter(resource::Column::FolderId.eq(id.as_str()))
+        .filter(is_active_ticket())
+        .exec(tx)
+        .await?;
     Entity::delete_by_id(id.as_str()).exec(tx).await?;
     Ok(())
+}
+
+fn is_active_ticket() -> Expr {
+    let is_ticket = resource::Column::Kind.eq_literal(Kind::Ticket.as_str());
+    is_ticket.and(resource::Column::Status.eq_literal(Status::Active.as_str()))
 }
 
 impl TryFrom<Model> for Folder {

@@ -1,4 +1,4 @@
-//! Organizations and their folders, tokens, and the roles that subjects hold.
+//! Organizations and their folders, tokens, the roles that subjects hold, and the audit trail.
 
 pub mod audit;
 pub mod bindings;
@@ -7,6 +7,7 @@ pub mod organizations;
 pub mod restore;
 pub mod sessions;
 pub mod subjects;
+pub(crate) mod tables;
 pub mod tokens;
 
 use sea_orm::{DbErr, SqlErr};
@@ -18,8 +19,8 @@ use crate::{Error, Result, Tx, accounts::audit::Event};
 /// The audit trail's name for whoever runs a command on the database itself.
 const COMMAND_LINE: &str = "command-line";
 
-/// Gives a subject roles and a token without any caller's authority, and returns the token's secret.
-/// This is for whoever has the database itself.
+/// Gives a subject roles and a token, and returns the token's secret. No permission is checked,
+/// because this serves commands whose user has direct access to the database.
 pub async fn enrol(
     tx: &Tx,
     subject: &Subject,
@@ -31,22 +32,18 @@ pub async fn enrol(
     }
     let (token, secret) = tokens::create(tx, subject, &Default::default(), expires_at).await?;
     let after = json!({"subject": subject, "grants": grants, "expiresAt": expires_at});
-    audit::record(
-        tx,
-        &COMMAND_LINE.parse()?,
-        Event::new("token.Create", token.id).changing(None, Some(after))?,
-    )
-    .await?;
+    let event = Event::new("token.Create", token.id).changing(None, Some(after))?;
+    audit::record(tx, &COMMAND_LINE.parse()?, event).await?;
     Ok(secret)
 }
 
-/// Turns a broken uniqueness constraint into a refusal of the name.
-fn name_taken(error: DbErr, what: &str) -> Error {
+/// Turns a violated uniqueness constraint into a refusal of the name, and passes other errors on.
+fn name_taken(error: DbErr, noun: &str) -> Error {
     match error.sql_err() {
         Some(SqlErr::UniqueConstraintViolation(_)) => Refusal::field(
             "name",
             Reason::NameTaken,
-            format!("Another {what} has this name. Choose another."),
+            format!("Another {noun} has this name. Choose another."),
         )
         .into(),
         _ => error.into(),

@@ -1,19 +1,21 @@
-//! Organizations: the owners of folders and quotas.
+//! Stores organizations, which own folders and have quotas.
 
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, EntityTrait, Order, QueryFilter, QuerySelect, QueryTrait, Set,
-};
 use trunkline_domain::{Time, id::OrganizationId, label::Name};
 
-use super::name_taken;
+use super::{
+    name_taken,
+    tables::organization::{ActiveModel, Column, Entity, Model},
+};
 use crate::{
     Db, Error, Result, Tx,
     db::{
         page::{Page, PageRequest},
-        sql::texts,
+        prelude::*,
     },
-    resources::quotas::{self, Limits},
-    tables::organization::{ActiveModel, Column, Entity, Model},
+    resources::{
+        quotas::{self, Limits},
+        tables::usage_counter,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -60,7 +62,7 @@ pub async fn list(
     page: PageRequest,
 ) -> Result<Page<Organization>> {
     let query = Entity::find().apply_if(only, |query, ids| {
-        query.filter(Column::Id.is_in(texts(ids)))
+        query.filter(Column::Id.is_one_of(texts(ids)))
     });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
@@ -77,12 +79,23 @@ pub async fn rename(tx: &Tx, id: &OrganizationId, name: &Name) -> Result<Organiz
         .try_into()
 }
 
+/// Deletes the organization and its quota counters.
 pub async fn delete(tx: &Tx, id: &OrganizationId) -> Result<()> {
     Entity::delete_by_id(id.as_str()).exec(tx).await?;
-    crate::db::sql::sql!("DELETE FROM usage WHERE scope = $1", id.as_str())
-        .run(tx)
-        .await
-        .map(drop)
+    usage_counter::Entity::delete_many()
+        .filter(usage_counter::Column::Scope.eq(id.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
+}
+
+/// Takes the organization's advisory lock until the transaction ends. The lock is on no row, so it
+/// holds up only other callers of this function.
+#[deprecated = "rename:take_advisory_lock"]
+pub async fn take_turn(tx: &Tx, id: &OrganizationId) -> Result<()> {
+    let lock = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))";
+    sql!(lock, id.as_str()).run(tx).await?;
+    Ok(())
 }
 
 impl TryFrom<Model> for Organization {
@@ -97,15 +110,4 @@ impl TryFrom<Model> for Organization {
             created_at: row.created_at,
         })
     }
-}
-
-/// Waits for the organization's other callers of this. It locks no row, so it holds up nothing else.
-pub async fn take_turn(tx: &Tx, id: &OrganizationId) -> Result<()> {
-    crate::db::sql::sql!(
-        "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))",
-        id.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
 }

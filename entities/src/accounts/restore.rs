@@ -1,39 +1,56 @@
-//! What a restored database needs before it serves anyone.
+//! Makes a restored database safe before it serves anyone.
 //!
-//! A backup cannot know which of its tokens were revoked after it was made, so none of them can be trusted.
+//! A backup cannot know which of its tokens were revoked after it was made, so none of them can be
+//! trusted.
 
 use serde_json::json;
 
+use super::{
+    COMMAND_LINE,
+    audit::{self, Event},
+    tables::token,
+};
 use crate::{
     Db, Result, Tx,
-    accounts::audit::{self, Event},
-    db::sql::sql,
+    db::{maintenance, prelude::*},
+    installation::{
+        self,
+        tables::installation::{Column, Entity},
+    },
 };
 
-/// Whether the database came out of a dump, and `finish` has not run since. A restored copy of Postgres's own files
-/// looks like the original, and is not noticed.
+/// When this database was created or restored. A restore computes the materialized view afresh,
+/// while it copies the installation's `known_origin`.
+const ORIGIN: &str = "(SELECT created_at FROM database_origin)";
+
+/// Whether the database came out of a dump, and `finish` has not run since. A restored copy of
+/// Postgres's own files looks like the original, and is not noticed.
 pub async fn is_unfinished(db: &impl Db) -> Result<bool> {
-    sql!("SELECT known_origin IS DISTINCT FROM created_at FROM installation, database_origin")
+    let is_restored = Expr::cust(format!("known_origin IS DISTINCT FROM {ORIGIN}"));
+    Sql::from_query(Entity::find().select_only().expr(is_restored))
         .one(db)
         .await
 }
 
-/// Revokes every token, and with it every session, unless `keep_tokens` is set. Returns how many it revoked.
+/// Marks the restore as finished. Unless `keep_tokens` is set, this revokes every token, which also
+/// ends every session. Returns how many tokens it revoked.
 pub async fn finish(tx: &Tx, keep_tokens: bool) -> Result<u64> {
-    // On a live installation this would only lock everyone out.
-    crate::db::rotation::require_no_server(tx).await?;
-    let revoke = "UPDATE tokens SET revoked_at = now() WHERE revoked_at IS NULL";
+    // On a live installation, revoking the tokens would only lock everyone out.
+    maintenance::require_no_server(tx).await?;
     let revoked = if keep_tokens {
         0
     } else {
-        sql!(revoke).run(tx).await?
+        token::Entity::update_many()
+            .col_expr(token::Column::RevokedAt, expr::now())
+            .filter(token::Column::RevokedAt.is_null())
+            .exec(tx)
+            .await?
+            .rows_affected
     };
-    sql!("UPDATE installation SET known_origin = (SELECT created_at FROM database_origin)")
-        .run(tx)
-        .await?;
+    installation::set(tx, Column::KnownOrigin, Expr::cust(ORIGIN)).await?;
     let outcome = json!({"keptTokens": keep_tokens, "revokedTokens": revoked});
     let event =
         Event::new("installation.FinishRestore", "installation").changing(None, Some(outcome))?;
-    audit::record(tx, &super::COMMAND_LINE.parse()?, event).await?;
+    audit::record(tx, &COMMAND_LINE.parse()?, event).await?;
     Ok(revoked)
 }

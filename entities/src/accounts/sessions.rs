@@ -1,4 +1,4 @@
-//! The dashboard's sign-ins. One lasts no longer than its token does.
+//! Sign-ins to the dashboard. A session lasts no longer than the token that opened it.
 
 use std::time::Duration;
 
@@ -7,35 +7,43 @@ use trunkline_domain::{
     id::{TokenId, random_text},
 };
 
-use super::tokens::{bearer, hash, select_bearer};
-use crate::{Db, Result, db::sql::sql};
+use super::{
+    tables::{
+        session::{Column, Entity},
+        token,
+    },
+    tokens::{find_caller, hash},
+};
+use crate::{Db, Result, db::prelude::*};
 
-/// Returns the session's secret.
+/// Opens a session and returns its secret. The same statement deletes all expired sessions.
 pub async fn open(db: &impl Db, token: &TokenId, lifetime: Duration) -> Result<String> {
     let secret = random_text(48);
-    let insert = "WITH ended AS (DELETE FROM sessions WHERE expires_at < now())
-                  INSERT INTO sessions VALUES ($1, $2, now() + make_interval(secs => $3))";
-    sql!(
-        insert,
-        hash(&secret),
-        token.as_str(),
-        lifetime.as_secs_f64()
-    )
-    .run(db)
-    .await?;
+    let delete_expired = Entity::delete_many().filter(Column::ExpiresAt.is_before(expr::now()));
+    let values = [
+        (Column::Hash, hash(&secret).into()),
+        (Column::TokenId, token.as_str().into()),
+        (Column::ExpiresAt, expr::from_now(lifetime)),
+    ];
+    let insert = Sql::from_statement(&expr::insert(Entity, values));
+    Sql::from_query(delete_expired)
+        .into_writes()
+        .with(insert)
+        .run(db)
+        .await?;
     Ok(secret)
 }
 
+/// Returns the session's token and caller, or `None` unless both session and token are valid.
 pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    let select = select_bearer!(
-        "id = (SELECT token_id FROM sessions s WHERE s.hash = $1 AND s.expires_at > now())"
-    );
-    bearer(db, select, secret).await
+    let token_id = Entity::find_by_id(hash(secret))
+        .select_only()
+        .column(Column::TokenId)
+        .filter(Column::ExpiresAt.is_after(expr::now()));
+    find_caller(db, token::Column::Id.into_expr().eq(token_id.into_query())).await
 }
 
 pub async fn close(db: &impl Db, secret: &str) -> Result<()> {
-    sql!("DELETE FROM sessions WHERE hash = $1", hash(secret))
-        .run(db)
-        .await
-        .map(drop)
+    Entity::delete_by_id(hash(secret)).exec(db).await?;
+    Ok(())
 }

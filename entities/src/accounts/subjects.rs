@@ -1,6 +1,7 @@
-//! Whom each subject belongs to.
+//! Records which organization owns each subject's name.
 //!
-//! A token has all the roles of its subject. If two customers could use one name, each would get the other's roles.
+//! A token has all the roles of its subject. If two customers could use the same name, each would
+//! get the other's roles.
 
 use std::collections::BTreeMap;
 
@@ -10,118 +11,150 @@ use trunkline_domain::{
     id::{OrganizationId, Subject},
 };
 
-use crate::{
-    Db, Result, Tx,
-    db::sql::{parsed, sql, texts},
+use super::{
+    folders,
+    tables::{
+        role_binding,
+        subject::{ActiveModel, Column, Entity},
+        token,
+    },
 };
+use crate::{Db, Result, Tx, db::prelude::*, operations::tables::idempotency_key};
 
-/// A subject's row, locked until the transaction ends.
+/// Who owns a subject. The subject's row stays locked until the transaction ends.
+#[deprecated = "rename:Ownership"]
 pub struct Owned {
     /// `None` for the installation's own staff and programs.
     pub organization: Option<OrganizationId>,
-    /// Set if the subject has no role left: when it lost the last one.
+    /// When the subject lost its last role. `None` if it has a role, or has never lost one.
     pub without_roles_since: Option<Time>,
 }
 
-/// The organization that a scope lies in. `None` for the installation and its clusters.
+/// Returns the organization in which a scope lies, or `None` for the installation and its clusters.
 pub async fn organization_of(db: &impl Db, scope: &Scope) -> Result<Option<OrganizationId>> {
     Ok(match scope {
         Scope::Installation | Scope::Cluster(_) => None,
         Scope::Organization(id) => Some(id.clone()),
-        Scope::Folder(id) => super::folders::get(db, id)
+        Scope::Folder(id) => folders::get(db, id)
             .await?
             .map(|folder| folder.organization_id),
     })
 }
 
-/// Gives the subject to `organization` unless it has an owner, and returns the owner that it has now.
+/// Gives a new subject to `organization`. Locks the subject, new or not, and returns its owner.
 pub async fn claim(
     tx: &Tx,
     subject: &Subject,
     organization: Option<&OrganizationId>,
 ) -> Result<Owned> {
-    let upsert = "INSERT INTO subjects (name, organization_id) VALUES ($1, $2)
-                  ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING organization_id, role_lost_at";
-    let claim = sql!(
-        upsert,
-        subject.as_str(),
-        organization.map(ToString::to_string)
-    );
-    let (owner, role_lost_at): (Option<String>, Option<Time>) = claim.one(tx).await?;
-    // This is a statement of its own, so that it sees a grant that held the row's lock until now.
-    let select = "SELECT EXISTS (SELECT FROM role_bindings WHERE subject = $1)";
-    let has_roles: bool = sql!(select, subject.as_str()).one(tx).await?;
+    let new_row = ActiveModel {
+        name: Set(subject.to_string()),
+        organization_id: Set(organization.map(ToString::to_string)),
+        ..Default::default()
+    };
+    // This update changes nothing. It makes Postgres lock and return the existing row.
+    let keep_existing = OnConflict::column(Column::Name)
+        .update_column(Column::Name)
+        .to_owned();
+    let row = Entity::insert(new_row)
+        .on_conflict(keep_existing)
+        .exec_with_returning(tx)
+        .await?;
+    // The roles are read by a separate statement, so that it sees a grant whose transaction held
+    // the subject's lock until now.
+    let roles =
+        role_binding::Entity::find().filter(role_binding::Column::Subject.eq(subject.as_str()));
+    let has_roles = exists(tx, roles).await?;
     Ok(Owned {
-        organization: owner.map(|id| id.parse()).transpose()?,
-        without_roles_since: role_lost_at.filter(|_| !has_roles),
+        organization: row.organization_id.map(|id| id.parse()).transpose()?,
+        without_roles_since: row.role_lost_at.filter(|_| !has_roles),
     })
 }
 
-/// It comes before the roles are deleted, since a subject is locked before its bindings.
+/// Records that these subjects lose a role now. Call this before deleting the bindings, because the
+/// lock order puts subjects before their bindings.
 pub async fn note_lost_roles(tx: &Tx, subjects: Vec<String>) -> Result<()> {
-    let update = "UPDATE subjects SET role_lost_at = now()
-                  WHERE name IN (SELECT name FROM subjects WHERE name = ANY($1) ORDER BY name FOR UPDATE)";
-    sql!(update, subjects).run(tx).await.map(drop)
+    let locked_in_order = Entity::find()
+        .select_only()
+        .column(Column::Name)
+        .filter(Column::Name.eq_any(subjects))
+        .order_by_asc(Column::Name)
+        .lock_exclusive();
+    Entity::update_many()
+        .col_expr(Column::RoleLostAt, expr::now())
+        .filter(Column::Name.in_subquery(locked_in_order.into_query()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-/// Gives a subject that has no role to a new owner. Returns the previous holder's tokens, which are now revoked.
+/// Gives a subject that has no role to a new owner. Revokes the previous holder's tokens, and
+/// returns their ids.
 pub async fn hand_over(
     tx: &Tx,
     subject: &Subject,
     organization: Option<&OrganizationId>,
     without_roles_since: Time,
 ) -> Result<Vec<String>> {
-    let update = "UPDATE subjects SET organization_id = $2 WHERE name = $1";
-    sql!(
-        update,
-        subject.as_str(),
-        organization.map(ToString::to_string)
-    )
-    .run(tx)
-    .await?;
-    disown(tx, std::slice::from_ref(subject), Some(without_roles_since)).await
+    let owner = organization.map(ToString::to_string);
+    Entity::update_many()
+        .col_expr(Column::OrganizationId, owner.into())
+        .filter(Column::Name.eq(subject.as_str()))
+        .exec(tx)
+        .await?;
+    disown(tx, texts([subject]), Some(without_roles_since)).await
 }
 
-/// Frees the names of an organization's subjects, and takes away all their roles. Returns the tokens that it revoked.
+/// Frees the names of an organization's subjects, and takes away all their roles.
+/// Revokes their tokens, and returns the tokens' ids.
 pub async fn release_all(tx: &Tx, organization: &OrganizationId) -> Result<Vec<String>> {
-    let delete = "DELETE FROM subjects WHERE organization_id = $1 RETURNING name";
-    let subjects: Vec<Subject> = parsed(sql!(delete, organization.as_str()).all(tx).await?)?;
-    sql!(
-        "DELETE FROM role_bindings WHERE subject = ANY($1)",
-        texts(&subjects)
-    )
-    .run(tx)
-    .await?;
-    disown(tx, &subjects, None).await
+    let deleted = Entity::delete_many()
+        .filter(Column::OrganizationId.eq(organization.as_str()))
+        .exec_with_returning(tx)
+        .await?;
+    let subjects: Vec<String> = deleted.into_iter().map(|row| row.name).collect();
+    role_binding::Entity::delete_many()
+        .filter(role_binding::Column::Subject.eq_any(subjects.clone()))
+        .exec(tx)
+        .await?;
+    disown(tx, subjects, None).await
 }
 
-/// By subject, for those that belong to an organization.
+/// Maps each of these subjects that belongs to an organization to that organization's id.
 pub async fn organizations(
     db: &impl Db,
     subjects: impl IntoIterator<Item = &Subject>,
 ) -> Result<BTreeMap<String, String>> {
-    let select = "SELECT name, organization_id FROM subjects WHERE name = ANY($1) AND organization_id IS NOT NULL";
-    Ok(sql!(select, texts(subjects))
+    let rows = Entity::find()
+        .filter(Column::Name.eq_any(texts(subjects)))
         .all(db)
-        .await?
+        .await?;
+    Ok(rows
         .into_iter()
+        .filter_map(|row| Some((row.name, row.organization_id?)))
         .collect())
 }
 
-/// Leaves the next holder of these names nothing of the last one's, and the last one no way in.
+/// Separates these names from their last holder, by deleting their idempotency keys and revoking
+/// their tokens. Tokens newer than `created_until` are spared. Returns the revoked tokens' ids.
 async fn disown(
     tx: &Tx,
-    subjects: &[Subject],
-    created_before: Option<Time>,
+    subjects: Vec<String>,
+    created_until: Option<Time>,
 ) -> Result<Vec<String>> {
-    // A repeated key would be answered with the previous holder's operation.
-    sql!(
-        "DELETE FROM idempotency_keys WHERE subject = ANY($1)",
-        texts(subjects)
-    )
-    .run(tx)
-    .await?;
-    let revoke = "UPDATE tokens SET revoked_at = now()
-                  WHERE subject = ANY($1) AND revoked_at IS NULL AND coalesce(created_at <= $2, true) RETURNING id";
-    sql!(revoke, texts(subjects), created_before).all(tx).await
+    // If the next holder reused a key, the API would answer with the previous holder's operation.
+    idempotency_key::Entity::delete_many()
+        .filter(idempotency_key::Column::Subject.eq_any(subjects.clone()))
+        .exec(tx)
+        .await?;
+    let revoked = token::Entity::update_many()
+        .col_expr(token::Column::RevokedAt, expr::now())
+        .filter(token::Column::Subject.eq_any(subjects))
+        .filter(token::Column::RevokedAt.is_null())
+        .apply_if(created_until, |update, time| {
+            update.filter(token::Column::CreatedAt.lte(time))
+        })
+        .exec_with_returning(tx)
+        .await?;
+    Ok(revoked.into_iter().map(|token| token.id).collect())
 }

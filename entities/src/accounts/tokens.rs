@@ -1,6 +1,6 @@
-//! Bearer tokens. Only their hashes are stored; they are long and random, so a fast hash is enough.
+//! Bearer tokens. Only the hash of a token's secret is stored. Secrets are long and random, so a
+//! fast hash is enough.
 
-use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, Order, QueryFilter, QueryTrait, Set};
 use sha2::{Digest, Sha256};
 use trunkline_domain::{
     Time,
@@ -9,13 +9,16 @@ use trunkline_domain::{
     label::Description,
 };
 
+use super::tables::{
+    role_binding,
+    token::{ActiveModel, Column, Entity, Model},
+};
 use crate::{
     Db, Error, Result, Tx,
     db::{
         page::{Page, PageRequest},
-        sql::sql,
+        prelude::*,
     },
-    tables::token::{ActiveModel, Column, Entity, Model},
 };
 
 #[derive(Clone, Debug)]
@@ -28,20 +31,7 @@ pub struct Token {
     pub revoked_at: Option<Time>,
 }
 
-macro_rules! select_bearer {
-    ($token:literal) => {
-        concat!(
-            "SELECT id, subject, (SELECT coalesce(jsonb_agg(jsonb_build_object('role', role, 'scope', scope)), '[]')
-                                  FROM role_bindings b WHERE b.subject = t.subject)
-             FROM tokens t WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true) AND ",
-            $token
-        )
-    };
-}
-
-pub(super) use select_bearer;
-
-/// Returns the token and its secret, which cannot be had again.
+/// Returns the new token and its secret. The secret is not stored, so it cannot be read again.
 pub async fn create(
     tx: &Tx,
     subject: &Subject,
@@ -60,30 +50,10 @@ pub async fn create(
     Ok((row.insert(tx).await?.try_into()?, secret))
 }
 
-/// Nothing is cached, so a revocation or a change of roles holds from the next request on.
+/// Returns the token and the caller that a secret stands for, or `None` if no valid token has it.
+/// Nothing is cached, so a revocation or a change of roles applies from the next request on.
 pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    bearer(db, select_bearer!("hash = $1"), secret).await
-}
-
-/// `select` is a `select_bearer!`, which gets the secret's hash.
-pub(super) async fn bearer(
-    db: &impl Db,
-    select: &'static str,
-    secret: &str,
-) -> Result<Option<(TokenId, Caller)>> {
-    let Some((id, subject, grants)) = sql!(select, hash(secret))
-        .optional::<(String, String, _)>(db)
-        .await?
-    else {
-        return Ok(None);
-    };
-    Ok(Some((
-        id.parse()?,
-        Caller {
-            subject: subject.parse()?,
-            grants: serde_json::from_value(grants)?,
-        },
-    )))
+    find_caller(db, Column::Hash.eq(hash(secret))).await
 }
 
 pub async fn get(db: &impl Db, id: &TokenId) -> Result<Option<Token>> {
@@ -105,17 +75,52 @@ pub async fn list(
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
+/// Revokes the token. A token that is already revoked keeps the time of its first revocation.
 pub async fn revoke(tx: &Tx, id: &TokenId) -> Result<Token> {
-    let update = sql!(
-        "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *",
-        id.as_str()
-    );
-    Entity::find()
-        .from_raw_sql(update.0)
-        .one(tx)
+    let revoked_at = Func::coalesce([Column::RevokedAt.into_expr(), expr::now()]);
+    Entity::update_many()
+        .col_expr(Column::RevokedAt, revoked_at.into())
+        .filter(Column::Id.eq(id.as_str()))
+        .exec_with_returning(tx)
         .await?
+        .pop()
         .ok_or_else(|| Error::internal("tokens are never deleted"))?
         .try_into()
+}
+
+/// Selects the tokens that are neither revoked nor expired.
+pub(super) fn valid() -> Select<Entity> {
+    let never_expires = Column::ExpiresAt.is_null();
+    Entity::find()
+        .filter(Column::RevokedAt.is_null())
+        .filter(never_expires.or(Column::ExpiresAt.is_after(expr::now())))
+}
+
+/// Finds the valid token that meets `condition`, and reads its subject's roles in the same
+/// statement.
+pub(super) async fn find_caller(
+    db: &impl Db,
+    condition: Expr,
+) -> Result<Option<(TokenId, Caller)>> {
+    let as_json = "coalesce(jsonb_agg(jsonb_build_object('role', role, 'scope', scope)), '[]')";
+    let grants = role_binding::Entity::find()
+        .select_only()
+        .expr(Expr::cust(as_json))
+        .filter(role_binding::Column::Subject.eq_column(Column::Subject));
+    let select = valid()
+        .select_only()
+        .columns([Column::Id, Column::Subject])
+        .expr(grants.into_query())
+        .filter(condition);
+    let row: Option<(String, String, _)> = Sql::from_query(select).optional(db).await?;
+    let Some((id, subject, grants)) = row else {
+        return Ok(None);
+    };
+    let caller = Caller {
+        subject: subject.parse()?,
+        grants: serde_json::from_value(grants)?,
+    };
+    Ok(Some((id.parse()?, caller)))
 }
 
 pub(super) fn hash(secret: &str) -> Vec<u8> {

@@ -1,87 +1,96 @@
-//! When each trunk began to be billed. A row outlives its trunk, and only staff can change it.
+//! When billing began for each trunk. An activation outlives its trunk, and only staff can change
+//! it.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use trunkline_domain::{Time, billing::ActivationReason, id::ResourceId};
-
-use crate::{
-    Db, Result, Tx,
-    db::sql::{parsed, sql},
+use trunkline_domain::{
+    Time,
+    billing::ActivationReason,
+    id::ResourceId,
+    resource::{Kind, Status},
 };
+
+use super::tables::activation::{ActiveModel, Column, Entity};
+use crate::{Db, Result, Tx, db::prelude::*, resources::tables::resource};
 
 #[derive(Clone, Debug)]
 pub struct Activation {
     pub at: Time,
     pub reason: ActivationReason,
-    /// The one whose session was established.
+    /// The connection whose established BGP session activated the trunk, if that was the reason.
     pub connection: Option<String>,
 }
 
-/// False if the trunk was activated before.
+/// Activates the trunk now. Returns false if the trunk was already activated.
 pub async fn insert(
     tx: &Tx,
     trunk: &ResourceId,
     reason: ActivationReason,
     connection: Option<&ResourceId>,
 ) -> Result<bool> {
-    let insert = "INSERT INTO activations (trunk_id, reason, connection_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-    Ok(sql!(
-        insert,
-        trunk.as_str(),
-        reason.as_str(),
-        connection.map(ToString::to_string)
-    )
-    .run(tx)
-    .await?
-        == 1)
+    let row = ActiveModel {
+        trunk_id: Set(trunk.to_string()),
+        reason: Set(reason.as_str().to_owned()),
+        connection_id: Set(connection.map(ToString::to_string)),
+        ..Default::default()
+    };
+    let inserted = Entity::insert(row)
+        .on_conflict(expr::skip_conflicts())
+        .exec_without_returning(tx)
+        .await?;
+    Ok(inserted == 1)
 }
 
-/// Takes the date from an earlier system. Metering starts with the trunk's span, so no past hour is billed for it.
+/// Stores an activation date that comes from an earlier system. Metering starts with the trunk's
+/// span, so an early date causes no past hour to be billed.
 pub async fn carry_over(tx: &Tx, trunk: &ResourceId, at: Time) -> Result<()> {
-    let upsert = "INSERT INTO activations (trunk_id, activated_at, reason) VALUES ($1, $2, $3)
-                  ON CONFLICT (trunk_id) DO UPDATE SET activated_at = $2, reason = $3, connection_id = NULL";
-    sql!(
-        upsert,
-        trunk.as_str(),
-        at,
-        ActivationReason::Imported.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    let row = ActiveModel {
+        trunk_id: Set(trunk.to_string()),
+        activated_at: Set(at),
+        reason: Set(ActivationReason::Imported.as_str().to_owned()),
+        connection_id: Set(None),
+    };
+    let replace = OnConflict::column(Column::TrunkId)
+        .update_columns([Column::ActivatedAt, Column::Reason, Column::ConnectionId])
+        .to_owned();
+    Entity::insert(row)
+        .on_conflict(replace)
+        .exec_without_returning(tx)
+        .await?;
+    Ok(())
 }
 
-/// Of the trunks that still exist.
+/// Returns the activation dates of the trunks that still exist.
 pub async fn dates(db: &impl Db) -> Result<BTreeMap<ResourceId, Time>> {
-    let select = "SELECT trunk_id, activated_at FROM activations JOIN resources ON id = trunk_id";
-    sql!(select)
-        .all::<(String, Time)>(db)
-        .await?
-        .into_iter()
-        .map(|(trunk, at)| Ok((trunk.parse()?, at)))
+    let rows = Entity::find().inner_join(resource::Entity).all(db).await?;
+    rows.into_iter()
+        .map(|row| Ok((row.trunk_id.parse()?, row.activated_at)))
         .collect()
 }
 
 pub async fn get(db: &impl Db, trunk: &ResourceId) -> Result<Option<Activation>> {
-    let select = "SELECT activated_at, reason, connection_id FROM activations WHERE trunk_id = $1";
-    let row = sql!(select, trunk.as_str())
-        .optional::<(_, String, _)>(db)
-        .await?;
-    row.map(|(at, reason, connection)| {
-        Ok(Activation {
-            at,
-            reason: reason.parse()?,
-            connection,
-        })
-    })
-    .transpose()
+    let Some(row) = Entity::find_by_id(trunk.as_str()).one(db).await? else {
+        return Ok(None);
+    };
+    Ok(Some(Activation {
+        at: row.activated_at,
+        reason: row.reason.parse()?,
+        connection: row.connection_id,
+    }))
 }
 
-/// The trunks that wait for their activation and are at least this old, by the database's clock. A suspended one cannot
-/// be used, and so does not wait for it.
+/// Returns the trunks that wait for their activation and are at least `age` old, by the database's
+/// clock. Suspended trunks are left out, because they cannot be used.
 pub async fn awaited(db: &impl Db, age: Duration) -> Result<Vec<ResourceId>> {
-    let select = "SELECT id FROM resources
-                  WHERE kind = 'trunk' AND status <> 'CREATING' AND extract(epoch FROM now() - created_at) >= $1
-                    AND spec->>'suspension' IS NULL AND NOT EXISTS (SELECT FROM activations WHERE trunk_id = id)";
-    parsed(sql!(select, age.as_secs_f64()).all(db).await?)
+    let age_in_seconds = Expr::cust("extract(epoch FROM now() - created_at)");
+    let activation = Entity::find().filter(Column::TrunkId.eq_column(resource::Column::Id));
+    let select = resource::Entity::find()
+        .select_only()
+        .column(resource::Column::Id)
+        .filter(resource::Column::Kind.eq_literal(Kind::Trunk.as_str()))
+        .filter(resource::Column::Status.ne(Status::Creating.as_str()))
+        .filter(age_in_seconds.gte(age.as_secs_f64()))
+        .filter(Expr::cust("spec->>'suspension' IS NULL"))
+        .filter(Expr::not_exists(activation.into_query()));
+    parsed(select.into_tuple().all(db).await?)
 }

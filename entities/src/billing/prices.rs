@@ -1,42 +1,50 @@
-//! Price lists. Each holds from its month until the next one's, so new prices leave old statements as they were.
+//! Price lists. Each list applies from its month until the next list's month, so new prices leave
+//! old statements as they were.
 
 use trunkline_domain::billing::{Month, PriceList};
 
-use crate::{Db, Result, Tx, db::sql::sql};
+use super::tables::price_list::{ActiveModel, Column, Entity};
+use crate::{Db, Result, Tx, db::prelude::*};
 
-/// The list that holds in a month, and the month that it was stored for.
+/// Returns the list that applies in a month, with the month for which the list was stored.
 pub async fn in_force(db: &impl Db, month: Month) -> Result<Option<(Month, PriceList)>> {
-    let select =
-        "SELECT month, list FROM price_lists WHERE month <= $1 ORDER BY month DESC LIMIT 1";
-    let row = sql!(select, month.to_string())
-        .optional::<(String, serde_json::Value)>(db)
+    let row = Entity::find()
+        .filter(Column::Month.lte(month.to_string()))
+        .order_by_desc(Column::Month)
+        .one(db)
         .await?;
-    row.map(|(month, list)| Ok((month.parse()?, serde_json::from_value(list)?)))
+    row.map(|row| Ok((row.month.parse()?, serde_json::from_value(row.list)?)))
         .transpose()
 }
 
-/// Makes changes to the prices take turns, since each is judged by the lists before it. Reads go on.
+/// Serializes changes to the prices, because each change is checked against the earlier lists.
+/// The lock does not block readers.
 pub async fn lock(tx: &Tx) -> Result<()> {
     sql!("LOCK TABLE price_lists IN EXCLUSIVE MODE")
         .run(tx)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
-/// Stores or removes a month's own list, and returns the one that it had.
+/// Stores or removes a month's own list, and returns the list that the month had before.
 pub async fn replace(tx: &Tx, month: Month, list: Option<&PriceList>) -> Result<Option<PriceList>> {
-    let old = sql!(
-        "DELETE FROM price_lists WHERE month = $1 RETURNING list",
-        month.to_string()
-    )
-    .optional(tx)
-    .await?;
+    let old_row = Entity::delete_by_id(month.to_string())
+        .exec_with_returning(tx)
+        .await?;
     if let Some(list) = list {
-        let upsert =
-            "INSERT INTO price_lists VALUES ($1, $2) ON CONFLICT (month) DO UPDATE SET list = $2";
-        sql!(upsert, month.to_string(), serde_json::to_value(list)?)
-            .run(tx)
+        let row = ActiveModel {
+            month: Set(month.to_string()),
+            list: Set(serde_json::to_value(list)?),
+        };
+        let replace = OnConflict::column(Column::Month)
+            .update_column(Column::List)
+            .to_owned();
+        Entity::insert(row)
+            .on_conflict(replace)
+            .exec_without_returning(tx)
             .await?;
     }
-    Ok(old.map(serde_json::from_value).transpose()?)
+    Ok(old_row
+        .map(|row| serde_json::from_value(row.list))
+        .transpose()?)
 }

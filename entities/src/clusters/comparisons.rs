@@ -1,87 +1,87 @@
-//! How each mirrored cluster last compared with its file. Whoever writes here holds the cluster's lock.
+//! The last comparison of each mirrored cluster with its config file.
+//! A writer must hold the cluster's lock.
 
-use serde_json::Value;
 use trunkline_domain::{Time, difference::Difference, id::ClusterId, marker::Version};
 
-use crate::{Db, Result, Tx, db::sql::sql};
+use super::tables::comparison::{Column, Entity, Model};
+use crate::{Db, Result, Tx, db::prelude::*};
 
-/// What an agent found.
+/// What an agent found when it compared the file with the API.
 pub struct Findings {
-    /// The API's version that it compared.
+    /// The API's version that the agent compared.
     pub version: Version,
-    /// How many differences there are. Only the first few are listed.
+    /// How many differences there are. `differences` lists only the first few.
     pub total: i64,
     pub differences: Vec<Difference>,
-    /// Why the file is not wholly in the API, or empty.
+    /// Why the agent could not push the whole file to the API. It is empty if the push succeeded.
     pub push_error: String,
 }
 
 pub struct Comparison {
     pub cluster: ClusterId,
     pub compared_at: Time,
+    /// Since when every comparison has found differences. `None` if the last one found none.
     pub differing_since: Option<Time>,
     pub findings: Findings,
 }
 
 pub async fn record(tx: &Tx, cluster: &ClusterId, findings: &Findings) -> Result<()> {
-    let upsert = "INSERT INTO comparisons (cluster_id, version, total, differences, push_error, differing_since)
-        VALUES ($1, $2, $3, $4, $5, CASE WHEN $3 > 0 THEN now() END)
-        ON CONFLICT (cluster_id) DO UPDATE SET version = $2, total = $3, differences = $4, push_error = $5, compared_at = now(),
-            differing_since = CASE WHEN $3 > 0 THEN coalesce(comparisons.differing_since, now()) END";
-    let Findings {
-        version,
-        total,
-        differences,
-        push_error,
-    } = findings;
-    sql!(
-        upsert,
-        cluster.as_str(),
-        *version,
-        *total,
-        serde_json::to_value(differences)?,
-        push_error
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    let if_differing =
+        |time: Expr| -> Expr { Expr::case(Expr::val(findings.total > 0), time).into() };
+    let values = [
+        (Column::ClusterId, cluster.as_str().into()),
+        (Column::Version, findings.version.into()),
+        (Column::Total, findings.total.into()),
+        (
+            Column::Differences,
+            serde_json::to_value(&findings.differences)?.into(),
+        ),
+        (Column::PushError, findings.push_error.as_str().into()),
+        (Column::DifferingSince, if_differing(expr::now())),
+    ];
+    let first_difference_at = Func::coalesce([Column::DifferingSince.into_expr(), expr::now()]);
+    let replace = OnConflict::column(Column::ClusterId)
+        .update_columns([
+            Column::Version,
+            Column::Total,
+            Column::Differences,
+            Column::PushError,
+        ])
+        .value(Column::ComparedAt, expr::now())
+        .value(
+            Column::DifferingSince,
+            if_differing(first_difference_at.into()),
+        )
+        .to_owned();
+    let mut upsert = expr::insert(Entity, values);
+    upsert.on_conflict(replace);
+    Sql::from_statement(&upsert).run(tx).await?;
+    Ok(())
 }
 
 pub async fn forget(tx: &Tx, cluster: &ClusterId) -> Result<()> {
-    sql!(
-        "DELETE FROM comparisons WHERE cluster_id = $1",
-        cluster.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    Entity::delete_by_id(cluster.as_str()).exec(tx).await?;
+    Ok(())
 }
 
-/// One for each mirrored cluster that has been compared.
+/// Returns one comparison for each mirrored cluster that has been compared.
 pub async fn all(db: &impl Db) -> Result<Vec<Comparison>> {
-    let select =
-        "SELECT cluster_id, compared_at, differing_since, version, total, differences, push_error
-                  FROM comparisons ORDER BY cluster_id";
-    type Row = (String, Time, Option<Time>, Version, i64, Value, String);
-    let comparison =
-        |(cluster, compared_at, differing_since, version, total, differences, push_error): Row| {
-            let findings = Findings {
-                version,
-                total,
-                differences: serde_json::from_value(differences)?,
-                push_error,
-            };
-            Ok(Comparison {
-                cluster: cluster.parse()?,
-                compared_at,
-                differing_since,
-                findings,
-            })
-        };
-    sql!(select)
+    let to_comparison = |row: Model| {
+        Ok(Comparison {
+            cluster: row.cluster_id.parse()?,
+            compared_at: row.compared_at,
+            differing_since: row.differing_since,
+            findings: Findings {
+                version: row.version,
+                total: row.total,
+                differences: serde_json::from_value(row.differences)?,
+                push_error: row.push_error,
+            },
+        })
+    };
+    let rows = Entity::find()
+        .order_by_asc(Column::ClusterId)
         .all(db)
-        .await?
-        .into_iter()
-        .map(comparison)
-        .collect()
+        .await?;
+    rows.into_iter().map(to_comparison).collect()
 }

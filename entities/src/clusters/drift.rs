@@ -1,61 +1,77 @@
-//! The last hand edits that were found on each device. Whoever writes here holds the cluster's lock.
+//! The last hand edits that were found on each device. A writer must hold the cluster's lock.
 
 use trunkline_domain::{
     Time,
     id::{ClusterId, DeviceName},
 };
 
-use crate::{
-    Db, Result, Tx,
-    db::sql::{sql, texts},
-};
+use super::tables::drift_finding::{ActiveModel, Column, Entity, Model};
+use crate::{Db, Result, Tx, db::prelude::*};
 
 pub struct Finding {
     pub device: String,
-    /// What undoes the edits, with keys redacted.
+    /// The commands that undo the edits, with keys redacted.
     pub commands: String,
     pub found_at: Time,
     /// When the device matched its config again.
     pub ended_at: Option<Time>,
 }
 
-/// While a device stays different, its finding keeps the time at which it was first made.
+/// Records that a device differs from its config. For as long as the device stays different, the
+/// finding keeps the time at which it was first made.
 pub async fn record(
     tx: &Tx,
     cluster: &ClusterId,
     device: &DeviceName,
     commands: &str,
 ) -> Result<()> {
-    let upsert = "INSERT INTO drift (cluster_id, device, commands) VALUES ($1, $2, $3)
-                  ON CONFLICT (cluster_id, device) DO UPDATE SET commands = $3, ended_at = NULL,
-                      found_at = CASE WHEN drift.ended_at IS NULL THEN drift.found_at ELSE now() END";
-    sql!(upsert, cluster.as_str(), device.as_str(), commands)
-        .run(tx)
-        .await
-        .map(drop)
+    let row = ActiveModel {
+        cluster_id: Set(cluster.to_string()),
+        device: Set(device.to_string()),
+        commands: Set(commands.to_owned()),
+        ended_at: Set(None),
+        ..Default::default()
+    };
+    let found_at =
+        Expr::case(Column::EndedAt.is_null(), Column::FoundAt.into_expr()).finally(expr::now());
+    let reopen = OnConflict::columns([Column::ClusterId, Column::Device])
+        .update_columns([Column::Commands, Column::EndedAt])
+        .value(Column::FoundAt, found_at)
+        .to_owned();
+    Entity::insert(row)
+        .on_conflict(reopen)
+        .exec_without_returning(tx)
+        .await?;
+    Ok(())
 }
 
+/// Ends the cluster's open findings, except for those of these devices.
 pub async fn end_all_but(
     tx: &Tx,
     cluster: &ClusterId,
     devices: impl IntoIterator<Item = &DeviceName>,
 ) -> Result<()> {
-    let update = "UPDATE drift SET ended_at = now() WHERE cluster_id = $1 AND ended_at IS NULL AND device <> ALL($2)";
-    sql!(update, cluster.as_str(), texts(devices))
-        .run(tx)
-        .await
-        .map(drop)
+    Entity::update_many()
+        .col_expr(Column::EndedAt, expr::now())
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::EndedAt.is_null())
+        .filter(Column::Device.ne_all(texts(devices)))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
 pub async fn of_cluster(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Finding>> {
-    let select = "SELECT device, commands, found_at, ended_at FROM drift WHERE cluster_id = $1 ORDER BY device";
-    let rows = sql!(select, cluster.as_str()).all(db).await?.into_iter();
-    Ok(rows
-        .map(|(device, commands, found_at, ended_at)| Finding {
-            device,
-            commands,
-            found_at,
-            ended_at,
-        })
-        .collect())
+    let rows = Entity::find()
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .order_by_asc(Column::Device)
+        .all(db)
+        .await?;
+    let to_finding = |row: Model| Finding {
+        device: row.device,
+        commands: row.commands,
+        found_at: row.found_at,
+        ended_at: row.ended_at,
+    };
+    Ok(rows.into_iter().map(to_finding).collect())
 }

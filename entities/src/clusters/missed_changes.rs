@@ -1,12 +1,12 @@
 //! The changes that a device lacks because deploys skip it.
 
+use serde_json::{Value, json};
 use trunkline_domain::id::{DeviceName, OperationId, ResourceId};
 
-use crate::{
-    Db, Result, Tx,
-    db::sql::{Sql, sql, texts},
-};
+use super::tables::missed_change::{Column, Entity, Model};
+use crate::{Db, Result, Tx, db::prelude::*};
 
+#[deprecated = "rename:MissedChange"]
 #[derive(Clone, Debug)]
 pub struct Missed {
     pub device: DeviceName,
@@ -17,79 +17,79 @@ pub struct Missed {
     pub awaited: bool,
 }
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT device, operation_id, resource_id, awaited FROM missed_changes ",
-            $rest,
-            " ORDER BY device"
-        )
-    };
-}
-
 pub async fn of_operations(
     db: &impl Db,
     ids: impl IntoIterator<Item = &OperationId>,
 ) -> Result<Vec<Missed>> {
-    read(
-        db,
-        sql!(select!("WHERE operation_id = ANY($1)"), texts(ids)),
-    )
-    .await
+    read(db, Column::OperationId.eq_any(texts(ids))).await
 }
 
 pub async fn of_resources(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<Vec<Missed>> {
-    read(db, sql!(select!("WHERE resource_id = ANY($1)"), texts(ids))).await
+    read(db, Column::ResourceId.eq_any(texts(ids))).await
 }
 
-/// The caller has locked the devices' clusters, so none of them catches up meanwhile.
+/// The caller must have locked the devices' clusters, so that no device catches up meanwhile.
 pub async fn record(tx: &Tx, missed: &[Missed]) -> Result<()> {
-    let row = |it: &Missed| {
-        let resource = it.resource.as_ref().map_or("", ResourceId::as_str);
-        serde_json::json!({"device": it.device, "operation_id": it.operation, "resource_id": resource, "awaited": it.awaited})
+    let to_row = |change: &Missed| {
+        json!({
+            "device": change.device,
+            "operation_id": change.operation,
+            "resource_id": change.resource.as_ref().map_or("", ResourceId::as_str),
+            "awaited": change.awaited,
+        })
     };
-    let insert = "INSERT INTO missed_changes SELECT * FROM jsonb_populate_recordset(NULL::missed_changes, $1) ON CONFLICT DO NOTHING";
-    sql!(
-        insert,
-        missed.iter().map(row).collect::<serde_json::Value>()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    let rows: Value = missed.iter().map(to_row).collect();
+    let insert = "
+        INSERT INTO missed_changes
+        SELECT * FROM jsonb_populate_recordset(NULL::missed_changes, $1) ON CONFLICT DO NOTHING";
+    sql!(insert, rows).run(tx).await?;
+    Ok(())
 }
 
 pub async fn forget_operation(tx: &Tx, operation: &OperationId) -> Result<()> {
-    sql!(
-        "DELETE FROM missed_changes WHERE operation_id = $1",
-        operation.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    Entity::delete_many()
+        .filter(Column::OperationId.eq(operation.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-/// For a device that has caught up or is gone. An operation that waited for it may need no other, so it loses all its rows.
-/// That makes it due, and it looks again.
+/// Forgets what a device missed, because the device has caught up or is gone.
+///
+/// An operation that waited for this device may need no other device, so all its rows are deleted.
+/// That makes the operation due, and it then works out afresh which devices it waits for.
 pub async fn forget_device(tx: &Tx, device: &DeviceName) -> Result<()> {
-    let delete = "DELETE FROM missed_changes
-                  WHERE device = $1 OR operation_id IN (SELECT operation_id FROM missed_changes WHERE device = $1 AND awaited)";
-    sql!(delete, device.as_str()).run(tx).await.map(drop)
+    let on_device = Column::Device.eq(device.as_str());
+    let waiting_operations = Entity::find()
+        .select_only()
+        .column(Column::OperationId)
+        .filter(on_device.clone())
+        .filter(Column::Awaited.into_expr());
+    let of_waiting_operation = Column::OperationId.in_subquery(waiting_operations.into_query());
+    Entity::delete_many()
+        .filter(on_device.or(of_waiting_operation))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-async fn read(db: &impl Db, select: Sql) -> Result<Vec<Missed>> {
-    let missed = |(device, operation, resource, awaited): (String, String, String, bool)| {
-        let resource = (!resource.is_empty())
-            .then(|| resource.parse())
-            .transpose()?;
+async fn read(db: &impl Db, condition: Expr) -> Result<Vec<Missed>> {
+    let to_change = |row: Model| {
+        let resource = Some(row.resource_id).filter(|id| !id.is_empty());
         Ok(Missed {
-            device: device.parse()?,
-            operation: operation.parse()?,
-            resource,
-            awaited,
+            device: row.device.parse()?,
+            operation: row.operation_id.parse()?,
+            resource: resource.map(|id| id.parse()).transpose()?,
+            awaited: row.awaited,
         })
     };
-    select.all(db).await?.into_iter().map(missed).collect()
+    let rows = Entity::find()
+        .filter(condition)
+        .order_by_asc(Column::Device)
+        .all(db)
+        .await?;
+    rows.into_iter().map(to_change).collect()
 }

@@ -1,4 +1,7 @@
-//! Config versions. A version stores only its changes, so publishing costs the same on a full cluster as on an empty one.
+//! Publishes and reads the versions of each cluster's config.
+//!
+//! A version stores only its changes, so publishing costs the same on a full cluster as on an empty
+//! one. Each change gives the new content of one piece of config, or removes the piece.
 
 use std::collections::BTreeMap;
 
@@ -12,33 +15,44 @@ use trunkline_domain::{
     peering::Sealed,
 };
 
+use super::tables::{
+    cluster, config_change as change,
+    config_version::{Column, Entity, Model},
+};
 use crate::{
     Db, Result, Tx, Writes,
-    db::sql::{Sql, sql, texts},
-    operations::Hint,
+    db::prelude::*,
+    operations::{Hint, tables::operation},
 };
 
-/// A version that an operation published, and how its cluster stands.
+/// The subject that pushes a mirrored cluster's config file. It is NULL for any other cluster.
+const MIRROR_SUBJECT: &str = "clusters.notes #>> '{mirror,subject}'";
+
+/// A version that an operation published, and what its cluster has done with it.
+#[deprecated = "rename:PublishedVersion"]
 #[derive(Clone, Debug)]
 pub struct Published {
     pub operation: OperationId,
     pub cluster: ClusterId,
     pub version: Version,
     pub deployed: bool,
+    /// Whether the version is blamed, and its operation must roll itself back.
     pub to_roll_back: bool,
     /// Whether any of the cluster's devices has missed deploys.
     pub has_absent_devices: bool,
+    /// What a device said when the version was blamed.
     pub rejection: Option<String>,
-    /// Whether a file feeds the cluster's devices.
+    /// Whether a config file feeds the cluster's devices.
     pub mirrored: bool,
-    /// Whether the operation only records what that file has put on them.
+    /// Whether the operation only records what that file has already put on the devices.
     pub from_file: bool,
 }
 
-/// What each device was told, with keys redacted.
+/// The commands that each device was sent, with keys redacted.
 pub type Commands = BTreeMap<DeviceName, String>;
 
 /// What is kept about a version, for staff.
+#[deprecated = "rename:VersionRecord"]
 pub struct Record {
     pub operation: Option<OperationId>,
     pub created_at: Time,
@@ -48,36 +62,36 @@ pub struct Record {
 
 #[derive(serde::Serialize)]
 pub struct Deploy {
-    /// The one that it ended on.
+    /// The version on which the deploy ended.
     pub version: Version,
     pub commands: Commands,
 }
 
 impl Published {
-    /// One that has yet to commit.
+    /// Describes a version whose transaction has not committed, so that no agent has seen it.
     pub fn waiting(
         operation: OperationId,
         cluster: ClusterId,
         version: Version,
         mirrored: bool,
     ) -> Self {
-        let (deployed, to_roll_back, has_absent_devices, from_file) = Default::default();
         Self {
             operation,
             cluster,
             version,
-            deployed,
-            to_roll_back,
-            has_absent_devices,
+            deployed: false,
+            to_roll_back: false,
+            has_absent_devices: false,
             rejection: None,
             mirrored,
-            from_file,
+            from_file: false,
         }
     }
 }
 
-/// Adds the next version. The update locks the cluster's head, so versions commit in order and without gaps.
-/// It also tells whether a file feeds the cluster.
+/// Adds the cluster's next version. Returns that version, and whether the cluster is mirrored.
+///
+/// The update locks the cluster's row, so versions commit in order and without gaps.
 pub async fn publish(
     tx: &Tx,
     cluster: &ClusterId,
@@ -88,23 +102,25 @@ pub async fn publish(
         .iter()
         .map(|change| json!({"piece": change.name, "content": change.after}))
         .collect();
-    let publish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new, notes ? 'mirror' AS mirrored),
-        changes AS (INSERT INTO changes (cluster_id, piece, version, operation_id, content)
-                    SELECT $1, piece, last_new, $2, content FROM head, jsonb_to_recordset($3) AS c (piece text, content json))
-        INSERT INTO versions (cluster_id, version, operation_id) SELECT $1, last_new, $2 FROM head
-        RETURNING version, (SELECT mirrored FROM head)";
-    sql!(
-        publish,
-        cluster.as_str(),
-        operation.map(ToString::to_string),
-        changes
-    )
-    .one(tx)
-    .await
+    let publish = "
+        WITH advanced AS (
+            UPDATE clusters SET last_new = last_new + 1 WHERE id = $1
+            RETURNING last_new, notes ? 'mirror' AS mirrored),
+        new_changes AS (
+            INSERT INTO changes (cluster_id, piece, version, operation_id, content)
+            SELECT $1, piece, last_new, $2, content
+            FROM advanced, jsonb_to_recordset($3) AS c (piece text, content json))
+        INSERT INTO versions (cluster_id, version, operation_id)
+        SELECT $1, last_new, $2 FROM advanced
+        RETURNING version, (SELECT mirrored FROM advanced)";
+    let operation = operation.map(ToString::to_string);
+    sql!(publish, cluster.as_str(), operation, changes)
+        .one(tx)
+        .await
 }
 
-/// `config(version)`: for each piece, the latest change at or below it that was not withdrawn.
-/// Pruning keeps this right for every version from `deployed` up.
+/// Returns the cluster's config at a version: for each piece, the latest change at or below the
+/// version that was not withdrawn. Pruning keeps this right for every version from `deployed` up.
 pub async fn config(
     db: &impl Db,
     cluster: &ClusterId,
@@ -113,93 +129,100 @@ pub async fn config(
     config_along(db, cluster, version, Writes::default()).await
 }
 
+/// Like `config`, and sends `writes` in the same statement.
+#[deprecated = "rename:config_with_writes"]
 pub async fn config_along(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
-    along: Writes,
+    writes: Writes,
 ) -> Result<Vec<Piece<Sealed>>> {
-    // As one text, since every deploy reads all of it.
-    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
-        SELECT DISTINCT ON (piece) content FROM changes
-        WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn ORDER BY piece DESC, version DESC) latest";
-    Ok(serde_json::from_str(
-        &along
-            .with(sql!(select, cluster.as_str(), version))
-            .one::<String>(db)
-            .await?,
-    )?)
+    read_pieces(db, latest_changes(cluster, version), writes).await
 }
 
-/// `config(version)` as it would be if these versions had changed nothing.
+/// Returns the config at `version` as it would be if the `left_out` versions had changed nothing.
 pub async fn config_without(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
     left_out: Vec<Version>,
 ) -> Result<Vec<Piece<Sealed>>> {
-    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM (
-        SELECT DISTINCT ON (piece) content FROM changes
-        WHERE cluster_id = $1 AND version <= $2 AND NOT withdrawn AND version <> ALL($3) ORDER BY piece DESC, version DESC) latest";
-    Ok(serde_json::from_str(
-        &sql!(select, cluster.as_str(), version, left_out)
-            .one::<String>(db)
-            .await?,
-    )?)
+    let changes = latest_changes(cluster, version).filter(change::Column::Version.ne_all(left_out));
+    read_pieces(db, changes, Writes::default()).await
 }
 
-/// Every form of every piece that a device may have, if it confirmed `deployed` and may have got up to `version`.
+/// Returns every content of every piece that a device may have, if the device confirmed `deployed`
+/// and may have been sent anything up to `version`.
+#[deprecated = "rename:all_contents"]
 pub async fn all_forms(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
 ) -> Result<Vec<Piece<Sealed>>> {
-    let select = "SELECT concat('[', string_agg(content::text, ','), ']') FROM changes WHERE cluster_id = $1 AND version <= $2";
-    Ok(serde_json::from_str(
-        &sql!(select, cluster.as_str(), version)
-            .one::<String>(db)
-            .await?,
-    )?)
+    read_pieces(db, changes_up_to(cluster, version), Writes::default()).await
 }
 
-/// An unfinished operation's changes on a cluster, withdrawn or not, each with the form that it replaces.
+/// Returns an unfinished operation's changes on a cluster, whether or not they are withdrawn.
+/// Each comes with the content that it replaces.
 pub async fn changes_of(
     db: &impl Db,
     operation: &OperationId,
     cluster: &ClusterId,
 ) -> Result<Vec<PieceChange>> {
-    let select = "SELECT piece, content::jsonb, (
-            SELECT content::jsonb FROM changes old WHERE old.cluster_id = own.cluster_id AND old.piece = own.piece
-                AND old.version < own.version AND NOT old.withdrawn ORDER BY old.version DESC LIMIT 1)
-        FROM changes own WHERE operation_id = $1 AND cluster_id = $2";
-    let change = |(name, after, before): (String, Option<Value>, Option<Value>)| {
-        let [after, before] =
-            [after, before].map(|content| content.map(serde_json::from_value).transpose());
-        Ok(PieceChange {
-            cluster: cluster.clone(),
-            name,
-            before: before?,
-            after: after?,
-        })
-    };
-    sql!(select, operation.as_str(), cluster.as_str())
+    use change::{Column, Entity};
+
+    let old = |column: Column| Expr::col(("old", column));
+    let replaced_content = Query::select()
+        .expr(old(Column::Content))
+        .from_as(Entity, "old")
+        .and_where(old(Column::ClusterId).eq(Column::ClusterId.into_expr()))
+        .and_where(old(Column::Piece).eq(Column::Piece.into_expr()))
+        .and_where(old(Column::Version).lt(Column::Version.into_expr()))
+        .and_where(old(Column::Withdrawn).not())
+        .order_by_expr(old(Column::Version), Order::Desc)
+        .limit(1)
+        .take();
+    let rows: Vec<(String, Option<Value>, Option<Value>)> = Entity::find()
+        .select_only()
+        .columns([Column::Piece, Column::Content])
+        .expr(replaced_content)
+        .filter(Column::OperationId.eq(operation.as_str()))
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .into_tuple()
         .all(db)
-        .await?
-        .into_iter()
-        .map(change)
+        .await?;
+    let parse = |content: Option<Value>| content.map(serde_json::from_value).transpose();
+    rows.into_iter()
+        .map(|(name, after, before)| {
+            Ok(PieceChange {
+                cluster: cluster.clone(),
+                name,
+                before: parse(before)?,
+                after: parse(after)?,
+            })
+        })
         .collect()
 }
 
-/// The newest form that each of these pieces has had, even if it has been removed since.
+/// Returns the newest content that each named piece has had, even if the piece was removed since.
+#[deprecated = "rename:newest_contents"]
 pub async fn newest_forms(
     db: &impl Db,
     cluster: &ClusterId,
     names: Vec<String>,
 ) -> Result<Vec<Piece<Sealed>>> {
-    let select = "SELECT DISTINCT ON (piece) content::jsonb FROM changes
-                  WHERE cluster_id = $1 AND piece = ANY($2) AND content IS NOT NULL AND NOT withdrawn ORDER BY piece, version DESC";
-    let contents = sql!(select, cluster.as_str(), names)
-        .all::<Value>(db)
+    let contents: Vec<Value> = change::Entity::find()
+        .select_only()
+        .column(change::Column::Content)
+        .distinct_on([change::Column::Piece])
+        .filter(change::Column::ClusterId.eq(cluster.as_str()))
+        .filter(change::Column::Piece.eq_any(names))
+        .filter(change::Column::Content.is_not_null())
+        .filter(is_not_withdrawn())
+        .order_by_asc(change::Column::Piece)
+        .order_by_desc(change::Column::Version)
+        .into_tuple()
+        .all(db)
         .await?;
     contents
         .into_iter()
@@ -207,30 +230,49 @@ pub async fn newest_forms(
         .collect()
 }
 
-/// On a mirrored cluster, the versions of the orders that did not come from the file and wait for a deploy. Oldest first.
+/// On a mirrored cluster, returns the versions of the orders that wait for a deploy because they
+/// did not come from the config file. The oldest comes first.
 pub async fn of_waiting_orders(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Version>> {
-    let select = "SELECT DISTINCT ch.version
-                  FROM clusters c JOIN changes ch ON ch.cluster_id = c.id JOIN operations o ON o.id = ch.operation_id
-                  WHERE c.id = $1 AND ch.version > c.deployed AND NOT ch.withdrawn
-                    AND o.next_step IS NOT NULL AND o.created_by <> c.notes #>> '{mirror,subject}' ORDER BY 1";
-    sql!(select, cluster.as_str()).all(db).await
+    let is_undeployed = change::Column::Version
+        .into_expr()
+        .gt(cluster::Column::Deployed.into_expr());
+    let is_not_from_file = operation::Column::CreatedBy
+        .into_expr()
+        .ne(Expr::cust(MIRROR_SUBJECT));
+    let select = change::Entity::find()
+        .select_only()
+        .column(change::Column::Version)
+        .distinct()
+        .inner_join(cluster::Entity)
+        .inner_join(operation::Entity)
+        .filter(cluster::Column::Id.eq(cluster.as_str()))
+        .filter(is_undeployed)
+        .filter(is_not_withdrawn())
+        .filter(operation::Column::NextStep.is_not_null())
+        .filter(is_not_from_file)
+        .order_by_asc(change::Column::Version);
+    Ok(select.into_tuple().all(db).await?)
 }
 
-/// Publishes a version's changes again as the newest, and leaves an empty version in their old place. Its operation
-/// holds the pieces that it changes, so no later version has touched them.
+/// Publishes a version's changes again as the newest version, and leaves the old version empty.
+/// No later version has touched the same pieces, because the version's operation holds them.
 pub async fn move_to_end(tx: &Tx, cluster: &ClusterId, version: Version) -> Result<()> {
-    let republish = "WITH head AS (UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new),
-        moved AS (UPDATE changes SET version = (SELECT last_new FROM head) WHERE cluster_id = $1 AND version = $2),
-        emptied AS (UPDATE versions SET operation_id = NULL WHERE cluster_id = $1 AND version = $2)
+    let republish = "
+        WITH advanced AS (
+            UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new),
+        moved AS (
+            UPDATE changes SET version = (SELECT last_new FROM advanced)
+            WHERE cluster_id = $1 AND version = $2),
+        emptied AS (
+            UPDATE versions SET operation_id = NULL WHERE cluster_id = $1 AND version = $2)
         INSERT INTO versions (cluster_id, version, operation_id, created_at)
-        SELECT $1, last_new, operation_id, created_at FROM head, versions WHERE cluster_id = $1 AND version = $2";
-    sql!(republish, cluster.as_str(), version)
-        .run(tx)
-        .await
-        .map(drop)
+        SELECT $1, last_new, operation_id, created_at FROM advanced, versions
+        WHERE cluster_id = $1 AND version = $2";
+    sql!(republish, cluster.as_str(), version).run(tx).await?;
+    Ok(())
 }
 
-/// Oldest first within each cluster.
+/// Returns the versions that an operation published, by cluster and then oldest first.
 pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Published>> {
     of_operations(db, [operation]).await
 }
@@ -239,79 +281,84 @@ pub async fn of_operations(
     db: &impl Db,
     operations: impl IntoIterator<Item = &OperationId>,
 ) -> Result<Vec<Published>> {
-    let select =
-        "SELECT v.cluster_id, v.version, v.version <= c.deployed, v.version IS NOT DISTINCT FROM c.to_roll_back,
-                         coalesce(c.notes->'absent' <> '{}', false), v.rejection, c.notes->'mirror' IS NOT NULL,
-                         coalesce(c.notes #>> '{mirror,subject}' = (SELECT created_by FROM operations WHERE id = v.operation_id), false),
-                         v.operation_id
-                  FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = ANY($1) ORDER BY 1, 2";
-    type Row = (
-        String,
-        Version,
-        bool,
-        bool,
-        bool,
-        Option<String>,
-        bool,
-        bool,
-        String,
-    );
-    let published = |(
-        cluster,
-        version,
-        deployed,
-        to_roll_back,
-        has_absent_devices,
-        rejection,
-        mirrored,
-        from_file,
-        operation,
-    ): Row| {
-        let cluster = cluster.parse()?;
-        let operation = operation.parse()?;
+    #[derive(FromQueryResult)]
+    struct Row {
+        operation_id: String,
+        cluster_id: String,
+        version: Version,
+        rejection: Option<String>,
+        deployed: Version,
+        to_roll_back: Option<Version>,
+        has_absent_devices: Option<bool>,
+        mirrored: bool,
+        from_file: Option<bool>,
+    }
+
+    let from_file = Expr::cust(MIRROR_SUBJECT).eq(publisher_column(operation::Column::CreatedBy));
+    let rows = Entity::find()
+        .inner_join(cluster::Entity)
+        .select_only()
+        .columns([
+            Column::OperationId,
+            Column::ClusterId,
+            Column::Version,
+            Column::Rejection,
+        ])
+        .columns([cluster::Column::Deployed, cluster::Column::ToRollBack])
+        .expr_as(Expr::cust("notes->'absent' <> '{}'"), "has_absent_devices")
+        .expr_as(Expr::cust("notes->'mirror' IS NOT NULL"), "mirrored")
+        .expr_as(from_file, "from_file")
+        .filter(Column::OperationId.is_one_of(texts(operations)))
+        .order_by_asc(Column::ClusterId)
+        .order_by_asc(Column::Version)
+        .into_model::<Row>()
+        .all(db)
+        .await?;
+    let to_published = |row: Row| {
         Ok(Published {
-            operation,
-            cluster,
-            version,
-            deployed,
-            to_roll_back,
-            has_absent_devices,
-            rejection,
-            mirrored,
-            from_file,
+            operation: row.operation_id.parse()?,
+            cluster: row.cluster_id.parse()?,
+            version: row.version,
+            deployed: row.version <= row.deployed,
+            to_roll_back: row.to_roll_back == Some(row.version),
+            has_absent_devices: row.has_absent_devices.unwrap_or(false),
+            rejection: row.rejection,
+            mirrored: row.mirrored,
+            from_file: row.from_file.unwrap_or(false),
         })
     };
-    Sql::among(select, texts(operations))
-        .all(db)
-        .await?
-        .into_iter()
-        .map(published)
-        .collect()
+    rows.into_iter().map(to_published).collect()
 }
 
-/// The operations that are parked with a version on this cluster.
+/// Returns the parked operations that have a version on this cluster.
 pub async fn parked_on(db: &impl Db, cluster: &ClusterId) -> Result<Vec<Hint>> {
-    let select = "SELECT DISTINCT o.id, o.organization_id FROM operations o JOIN versions v ON v.operation_id = o.id
-                  WHERE o.next_step IS NOT NULL AND o.due_at IS NULL AND v.cluster_id = $1";
-    Hint::of_rows(sql!(select, cluster.as_str()).all(db).await?)
+    let select = unfinished_operations(cluster)
+        .select_only()
+        .columns([operation::Column::Id, operation::Column::OrganizationId])
+        .distinct()
+        .filter(operation::Column::DueAt.is_null());
+    Hint::from_rows(select.into_tuple().all(db).await?)
 }
 
-/// The operations that published the versions after `after`, up to and including `last`.
+/// Returns the operations that published the versions after `after`, up to and including `last`.
+/// Sends `writes` in the same statement.
 pub async fn operations_in(
     db: &impl Db,
     cluster: &ClusterId,
     after: Version,
     last: Version,
-    along: Writes,
+    writes: Writes,
 ) -> Result<Vec<Hint>> {
-    let select = "SELECT operation_id, (SELECT organization_id FROM operations WHERE id = operation_id) FROM versions
-                  WHERE cluster_id = $1 AND version > $2 AND version <= $3 AND operation_id IS NOT NULL ORDER BY version";
-    Hint::of_rows(
-        along
-            .with(sql!(select, cluster.as_str(), after, last))
-            .all(db)
-            .await?,
-    )
+    let select = Entity::find()
+        .select_only()
+        .column(Column::OperationId)
+        .expr(publisher_column(operation::Column::OrganizationId))
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::Version.gt(after))
+        .filter(Column::Version.lte(last))
+        .filter(Column::OperationId.is_not_null())
+        .order_by_asc(Column::Version);
+    Hint::from_rows(writes.with(Sql::from_query(select)).all(db).await?)
 }
 
 pub async fn record_rejection(
@@ -320,11 +367,13 @@ pub async fn record_rejection(
     version: Version,
     message: &str,
 ) -> Result<()> {
-    let update = "UPDATE versions SET rejection = $3 WHERE cluster_id = $1 AND version = $2";
-    sql!(update, cluster.as_str(), version, message)
-        .run(tx)
-        .await
-        .map(drop)
+    Entity::update_many()
+        .col_expr(Column::Rejection, message.into())
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::Version.eq(version))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
 pub fn record_commands(
@@ -332,97 +381,153 @@ pub fn record_commands(
     version: Version,
     commands: &Commands,
 ) -> Result<Writes> {
-    let update = "UPDATE versions SET commands = $3 WHERE cluster_id = $1 AND version = $2";
-    Ok(sql!(
-        update,
-        cluster.as_str(),
-        version,
-        serde_json::to_value(commands)?
-    )
-    .into_writes())
+    let update = Entity::update_many()
+        .col_expr(Column::Commands, serde_json::to_value(commands)?.into())
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::Version.eq(version));
+    Ok(Sql::from_query(update).into_writes())
 }
 
 pub async fn get(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Record>> {
-    Ok(between(db, cluster, version, version)
-        .await?
-        .pop()
-        .map(|(_, record)| record))
+    let mut records = between(db, cluster, version, version).await?;
+    Ok(records.pop().map(|(_, record)| record))
 }
 
-/// Newest first, both ends included.
+/// Returns the versions from `newest` down to `oldest`, both included.
 pub async fn between(
     db: &impl Db,
     cluster: &ClusterId,
     oldest: Version,
     newest: Version,
 ) -> Result<Vec<(Version, Record)>> {
-    let select = "SELECT version, operation_id, created_at, rejection, coalesce(commands, '{}') FROM versions
-                  WHERE cluster_id = $1 AND version BETWEEN $2 AND $3 ORDER BY version DESC";
-    let record =
-        |(version, operation, created_at, rejection, commands): (_, Option<String>, _, _, _)| {
-            let operation = operation.map(|id| id.parse()).transpose()?;
-            Ok((
-                version,
-                Record {
-                    operation,
-                    created_at,
-                    rejection,
-                    commands: serde_json::from_value(commands)?,
-                },
-            ))
-        };
-    sql!(select, cluster.as_str(), oldest, newest)
+    let rows = Entity::find()
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::Version.between(oldest, newest))
+        .order_by_desc(Column::Version)
         .all(db)
-        .await?
-        .into_iter()
-        .map(record)
-        .collect()
+        .await?;
+    let to_record = |row: Model| {
+        let record = Record {
+            operation: row.operation_id.map(|id| id.parse()).transpose()?,
+            created_at: row.created_at,
+            rejection: row.rejection,
+            commands: parse_commands(row.commands)?,
+        };
+        Ok((row.version, record))
+    };
+    rows.into_iter().map(to_record).collect()
 }
 
-/// The first deploy that reached a version.
+/// Returns the first deploy that included a version.
 pub async fn deploy_of(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
 ) -> Result<Option<Deploy>> {
-    let select = "SELECT version, commands FROM versions
-                  WHERE cluster_id = $1 AND version >= $2 AND commands IS NOT NULL ORDER BY version LIMIT 1";
-    let deploy = |(version, commands)| {
+    let row = Entity::find()
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+        .filter(Column::Version.gte(version))
+        .filter(Column::Commands.is_not_null())
+        .order_by_asc(Column::Version)
+        .one(db)
+        .await?;
+    row.map(|row| {
         Ok(Deploy {
-            version,
-            commands: serde_json::from_value(commands)?,
+            version: row.version,
+            commands: parse_commands(row.commands)?,
         })
-    };
-    sql!(select, cluster.as_str(), version)
-        .optional(db)
-        .await?
-        .map(deploy)
-        .transpose()
+    })
+    .transpose()
 }
 
+/// Takes an operation's changes out of every version's config, on all clusters.
 pub async fn withdraw(tx: &Tx, operation: &OperationId) -> Result<()> {
-    sql!(
-        "UPDATE changes SET withdrawn = true WHERE operation_id = $1",
-        operation.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    change::Entity::update_many()
+        .col_expr(change::Column::Withdrawn, true.into())
+        .filter(change::Column::OperationId.eq(operation.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-/// For an operation that has ended: drops its withdrawn changes, the changes that it replaced, and its removals.
+/// Deletes the changes that no config needs once an operation has ended: its withdrawn changes,
+/// the changes that it replaced, and its removals.
 pub fn prune(operation: &OperationId) -> Writes {
-    let prune = "DELETE FROM changes old USING changes own
-                 WHERE own.operation_id = $1 AND old.cluster_id = own.cluster_id AND old.piece = own.piece
-                   AND CASE WHEN own.withdrawn THEN old.version = own.version
-                            WHEN own.content IS NULL THEN old.version <= own.version
-                            ELSE old.version < own.version END";
+    let prune = "
+        DELETE FROM changes old USING changes own
+        WHERE own.operation_id = $1 AND old.cluster_id = own.cluster_id AND old.piece = own.piece
+          AND CASE WHEN own.withdrawn THEN old.version = own.version
+                   WHEN own.content IS NULL THEN old.version <= own.version
+                   ELSE old.version < own.version END";
     sql!(prune, operation.as_str()).into_writes()
 }
 
-/// An unfinished operation that has published on the cluster.
+/// Returns the id of some unfinished operation that has published on the cluster, if there is one.
 pub async fn any_unfinished(db: &impl Db, cluster: &ClusterId) -> Result<Option<String>> {
-    let select = "SELECT o.id FROM operations o JOIN versions v ON v.operation_id = o.id
-                  WHERE o.next_step IS NOT NULL AND v.cluster_id = $1 LIMIT 1";
-    sql!(select, cluster.as_str()).optional(db).await
+    let select = unfinished_operations(cluster)
+        .select_only()
+        .column(operation::Column::Id);
+    Ok(select.into_tuple().one(db).await?)
+}
+
+fn changes_up_to(cluster: &ClusterId, version: Version) -> Select<change::Entity> {
+    change::Entity::find()
+        .filter(change::Column::ClusterId.eq(cluster.as_str()))
+        .filter(change::Column::Version.lte(version))
+}
+
+/// Selects each piece's latest change at or below `version` that was not withdrawn.
+fn latest_changes(cluster: &ClusterId, version: Version) -> Select<change::Entity> {
+    changes_up_to(cluster, version)
+        .filter(is_not_withdrawn())
+        .distinct_on([change::Column::Piece])
+        .order_by_desc(change::Column::Piece)
+        .order_by_desc(change::Column::Version)
+}
+
+fn is_not_withdrawn() -> Expr {
+    change::Column::Withdrawn.into_expr().not()
+}
+
+/// Reads the contents of the selected changes, leaving out removals. Postgres joins them into one
+/// JSON text, because every deploy reads the whole config.
+async fn read_pieces(
+    db: &impl Db,
+    changes: Select<change::Entity>,
+    writes: Writes,
+) -> Result<Vec<Piece<Sealed>>> {
+    let contents = changes.select_only().column(change::Column::Content);
+    let select = Query::select()
+        .expr(Expr::cust(
+            "concat('[', string_agg(content::text, ','), ']')",
+        ))
+        .from_subquery(contents.into_query(), "contents")
+        .take();
+    let json: String = writes.with(Sql::from_statement(&select)).one(db).await?;
+    Ok(serde_json::from_str(&json)?)
+}
+
+/// Selects each unfinished operation once for every version that it has on the cluster.
+fn unfinished_operations(cluster: &ClusterId) -> Select<operation::Entity> {
+    operation::Entity::find()
+        .inner_join(Entity)
+        .filter(operation::Column::NextStep.is_not_null())
+        .filter(Column::ClusterId.eq(cluster.as_str()))
+}
+
+/// In a query on versions, looks up a column of the operation that published the version.
+fn publisher_column(column: operation::Column) -> Expr {
+    operation::Entity::find()
+        .select_only()
+        .column(column)
+        .filter(operation::Column::Id.eq_column(Column::OperationId))
+        .into_query()
+        .into()
+}
+
+fn parse_commands(stored: Option<Value>) -> Result<Commands> {
+    Ok(stored
+        .map(serde_json::from_value)
+        .transpose()?
+        .unwrap_or_default())
 }

@@ -16,10 +16,11 @@ pub struct Cipher {
     mac: Hmac<Sha256>,
 }
 
-pub(crate) const FORMAT: &str = "v1:";
+/// Every sealed value starts with this text, which names its format.
+pub(crate) const SEALED_PREFIX: &str = "v1:";
 
 impl Cipher {
-    /// A new key, in the form that `from_str` reads.
+    /// Returns a new key, in the form that `from_str` reads.
     pub fn generate_key() -> String {
         STANDARD.encode(rand::random::<[u8; 32]>())
     }
@@ -40,26 +41,27 @@ impl Cipher {
         })
     }
 
-    /// A keyed hash: without the key, a short secret inside the input cannot be guessed from it.
+    /// Returns a keyed hash. Without the key, nobody can guess a short secret in the input from it.
     pub fn digest(&self, bytes: &[u8]) -> String {
         STANDARD.encode(self.mac.clone().chain_update(bytes).finalize().into_bytes())
     }
 
-    /// The connection's id goes into it, so that it does not show which connections share a key.
+    /// Returns a digest of a BGP key. The digest also covers the connection's id, so that it does
+    /// not show which connections share a key.
     pub fn digest_key(&self, connection: &str, key: &str) -> String {
         self.digest(format!("BGP key of {connection}: {key}").as_bytes())
     }
 
-    /// What the database keeps to tell its key from others.
-    pub(crate) fn check(&self) -> String {
+    /// Returns the value that the database stores to tell its own secret key from any other.
+    pub(crate) fn key_check(&self) -> String {
         self.digest(b"key check")
     }
 
-    /// The same secret under another key, or `None` if this key did not seal `text`. The nonce stays, since copies of a
-    /// sealed value are compared, and must stay equal.
-    pub(crate) fn reseal(&self, text: &str, under: &Self) -> Option<String> {
+    /// Returns the same secret sealed by `new`, or `None` if this cipher did not seal `text`.
+    /// The nonce is kept, because copies of a sealed value are compared and must stay equal.
+    pub(crate) fn reseal(&self, text: &str, new: &Self) -> Option<String> {
         self.decrypt(text)
-            .map(|(nonce, secret)| under.encrypt(nonce, &secret))
+            .map(|(nonce, secret)| new.encrypt(nonce, &secret))
     }
 
     fn encrypt(&self, nonce: [u8; 24], secret: &[u8]) -> String {
@@ -67,11 +69,15 @@ impl Cipher {
             .aead
             .encrypt(&XNonce::from(nonce), secret)
             .expect("a key is far below the size limit");
-        format!("{FORMAT}{}", STANDARD.encode([&nonce[..], &text].concat()))
+        format!(
+            "{SEALED_PREFIX}{}",
+            STANDARD.encode([&nonce[..], &text].concat())
+        )
     }
 
+    /// Returns the nonce and the secret, or `None` if this cipher did not seal the text.
     fn decrypt(&self, sealed: &str) -> Option<([u8; 24], Vec<u8>)> {
-        let bytes = STANDARD.decode(sealed.strip_prefix(FORMAT)?).ok()?;
+        let bytes = STANDARD.decode(sealed.strip_prefix(SEALED_PREFIX)?).ok()?;
         let (nonce, text) = bytes.split_first_chunk::<24>()?;
         Some((*nonce, self.aead.decrypt(&XNonce::from(*nonce), text).ok()?))
     }
@@ -105,7 +111,8 @@ mod tests {
 
     #[test]
     fn only_the_right_key_opens_a_secret() {
-        let [ours, theirs]: [Cipher; 2] = [(); 2].map(|()| Cipher::generate_key().parse().unwrap());
+        let ours: Cipher = Cipher::generate_key().parse().unwrap();
+        let theirs: Cipher = Cipher::generate_key().parse().unwrap();
         let key: BgpKey = "hunter2".parse().unwrap();
         let sealed = ours.seal(&key);
         assert_ne!(sealed, ours.seal(&key));

@@ -1,13 +1,15 @@
-//! From the database's URL to a connection's options. No error quotes the URL, which holds a password.
+//! Turns the database's URL into connection options. No error quotes the URL, because the URL may
+//! hold a password.
 
 use sqlx::{
     ConnectOptions,
     postgres::{PgConnectOptions, PgSslMode},
 };
 
-use crate::{Error, Result, db::store::unreachable};
+use crate::{Error, Result, db::error::connect_error};
 
-/// sqlx would log any other with its value, and go on. A mistyped `sslmode` would then check nothing.
+/// The parameters that the URL may have. sqlx would log an unknown one with its value and go on,
+/// so a mistyped `sslmode` would silently check nothing.
 const PARAMETERS: [&str; 12] = [
     "sslmode",
     "sslrootcert",
@@ -24,7 +26,7 @@ const PARAMETERS: [&str; 12] = [
 ];
 const TARGET: &str = "target_session_attrs";
 
-/// The options for each of the URL's hosts, as in `postgres://user@one:5432,two:5432/database`.
+/// Returns the options for each host of a URL such as `postgres://user@one:5432,two:5432/database`.
 pub(crate) fn hosts(url: &str) -> Result<Vec<PgConnectOptions>> {
     let url = without_target(url)?;
     let authority_start = url.find("://").map_or(0, |at| at + "://".len());
@@ -40,9 +42,10 @@ pub(crate) fn hosts(url: &str) -> Result<Vec<PgConnectOptions>> {
         .collect()
 }
 
-/// sqlx does not know libpq's way to choose among hosts. Trunkline always takes the one that accepts writes.
+/// Removes `target_session_attrs`, with which libpq chooses among hosts. sqlx does not know that
+/// parameter, and Trunkline always takes the host that accepts writes.
 fn without_target(url: &str) -> Result<String> {
-    let Some((head, query)) = url.split_once('?') else {
+    let Some((base, query)) = url.split_once('?') else {
         return Ok(url.to_owned());
     };
     let mut kept = Vec::new();
@@ -57,7 +60,7 @@ fn without_target(url: &str) -> Result<String> {
             _ => kept.push(pair),
         }
     }
-    Ok(format!("{head}?{}", kept.join("&")))
+    Ok(format!("{base}?{}", kept.join("&")))
 }
 
 fn options(url: &str) -> Result<PgConnectOptions> {
@@ -80,11 +83,11 @@ fn options(url: &str) -> Result<PgConnectOptions> {
             "parameter {place} after the ? in the database URL is none of {known}; in a password, write ? as %3F"
         )));
     }
-    let mut options = url.parse::<PgConnectOptions>().map_err(unreachable)?;
-    // sqlx's default checks no certificate, and does without TLS if the other end says that it has none.
+    let mut options = url.parse::<PgConnectOptions>().map_err(connect_error)?;
+    // By default sqlx checks no certificate, and goes without TLS if the server offers none.
     let has_mode = names.contains(&"sslmode")
-        || std::env::var("PGSSLMODE").is_ok_and(|it| it.parse::<PgSslMode>().is_ok());
-    // `hostaddr` takes the host's place, and sqlx does not say what it is.
+        || std::env::var("PGSSLMODE").is_ok_and(|mode| mode.parse::<PgSslMode>().is_ok());
+    // `hostaddr` overrides the host, and sqlx does not reveal its value, so it counts as remote.
     let has_address = names.contains(&"hostaddr") || std::env::var_os("PGHOSTADDR").is_some();
     if !has_mode && (has_address || !is_local(&options)) {
         options = options.ssl_mode(PgSslMode::VerifyFull);
@@ -99,7 +102,8 @@ fn options(url: &str) -> Result<PgConnectOptions> {
             "the database URL's sslrootcert would not be used; add sslmode=verify-full",
         ));
     }
-    // A pooler such as PgBouncer refuses settings at the start of a connection, so they are set after it.
+    // A pooler such as PgBouncer refuses settings in a connection's startup message. So none is
+    // sent there, and `primary::SETTINGS` runs once the connection is open.
     Ok(options
         .disable_statement_logging()
         .application_name("trunkline")
@@ -137,29 +141,29 @@ mod tests {
     #[test]
     fn each_of_several_hosts_gets_the_rest_of_the_url() {
         let url = "postgres://user:a,b@one.example:5433,[::1]/db?target_session_attrs=read-write&sslmode=require";
-        let shown = |it: &PgConnectOptions| {
+        let shown = |host: &PgConnectOptions| {
             format!(
                 "{} {} {:?} {:?}",
-                it.get_host(),
-                it.get_port(),
-                it.get_database(),
-                it.get_ssl_mode()
+                host.get_host(),
+                host.get_port(),
+                host.get_database(),
+                host.get_ssl_mode()
             )
         };
-        let found: Vec<_> = hosts(url).unwrap().iter().map(shown).collect();
+        let parsed: Vec<_> = hosts(url).unwrap().iter().map(shown).collect();
         assert_eq!(
-            found,
+            parsed,
             [
                 r#"one.example 5433 Some("db") Require"#,
                 r#"[::1] 5432 Some("db") Require"#
             ]
         );
-        let said = hosts("postgres://one,two/db?target_session_attrs=standby")
+        let message = hosts("postgres://one,two/db?target_session_attrs=standby")
             .unwrap_err()
             .to_string();
         assert!(
-            said.contains("set target_session_attrs=read-write"),
-            "{said}"
+            message.contains("set target_session_attrs=read-write"),
+            "{message}"
         );
     }
 
@@ -184,10 +188,13 @@ mod tests {
                 "add sslmode=verify-full",
             ),
         ] {
-            let said = options(&format!("postgres://{rest}"))
+            let message = options(&format!("postgres://{rest}"))
                 .unwrap_err()
                 .to_string();
-            assert!(said.contains(advice) && !said.contains("hunter2"), "{said}");
+            assert!(
+                message.contains(advice) && !message.contains("hunter2"),
+                "{message}"
+            );
         }
         for rest in [
             "host/db",

@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Trying again will not help.
+    /// A rule refuses the request, and the refusal tells the caller why.
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("database: {0}")]
@@ -22,13 +22,14 @@ impl Error {
         Self::Internal(message.into())
     }
 
-    /// Postgres is away or overloaded.
+    /// Whether Postgres is unreachable or overloaded.
     pub fn is_outage(&self) -> bool {
         match (self, self.sqlx()) {
             (Self::Database(DbErr::ConnectionAcquire(_) | DbErr::Conn(_)), _) => true,
-            // Connection lost, out of resources, shut down or timed out, demoted to a replica, and stuck behind a lock.
+            // In order, the codes mean: connection lost, out of resources, shut down or cancelled,
+            // demoted to a replica, idle in a transaction for too long, and stuck behind a lock.
             (_, Some(sqlx::Error::Database(_))) => {
-                self.has_state(&["08", "53", "57", "25006", "25P03", "55P03"])
+                self.has_sqlstate(&["08", "53", "57", "25006", "25P03", "55P03"])
             }
             (_, Some(error)) => {
                 matches!(
@@ -40,13 +41,13 @@ impl Error {
         }
     }
 
-    /// The transaction lost a race with another, and may simply run again.
+    /// Whether the transaction lost a race with another, and may simply run again.
     pub fn is_race(&self) -> bool {
         matches!(self, Self::Refused(refusal) if refusal.reason == trunkline_domain::Reason::ConcurrentChange)
-            || self.has_state(&["40"])
+            || self.has_sqlstate(&["40"])
     }
 
-    fn has_state(&self, prefixes: &[&str]) -> bool {
+    fn has_sqlstate(&self, prefixes: &[&str]) -> bool {
         let state = self
             .sqlx()
             .and_then(|error| error.as_database_error()?.code());
@@ -64,7 +65,17 @@ impl Error {
     }
 }
 
-/// Input is parsed before it gets here, so this is a stored value.
+/// Wraps a failure to connect. If TLS is the cause, the message also says how to fix it.
+pub(crate) fn connect_error(error: sqlx::Error) -> DbErr {
+    let mut cause = error.to_string();
+    if matches!(error, sqlx::Error::Tls(_)) || cause.contains("certificate") {
+        cause += "; name the server's authority with ?sslrootcert=FILE in the database URL, \
+                  or if you trust the network without TLS, add ?sslmode=disable";
+    }
+    DbErr::Conn(RuntimeErr::Internal(cause))
+}
+
+/// Callers parse their input before it reaches this crate, so an invalid value is a stored one.
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Self {
         Self::Internal(format!("a stored value is unreadable: {invalid}"))

@@ -1,4 +1,5 @@
-//! Work that takes so long that it would hold up every other request on its thread, such as converting megabytes of JSON.
+//! Moves long computations, such as converting megabytes of JSON, off the async threads, where
+//! they would hold up other requests.
 
 use std::{num::NonZero, sync::LazyLock};
 
@@ -6,9 +7,11 @@ use tokio::{runtime::Handle, sync::Semaphore};
 
 use crate::Error;
 
-/// So many bytes of JSON take about a millisecond.
+/// Work on more bytes of JSON than this is heavy. This many take about a millisecond.
+#[deprecated = "rename:BYTES_THRESHOLD"]
 pub const BYTES: usize = 32 * 1024;
-/// So many resources do too.
+/// Work on more resources than this is heavy. This many also take about a millisecond.
+#[deprecated = "rename:RESOURCES_THRESHOLD"]
 pub const RESOURCES: usize = 50;
 
 /// Heavy work gets half of the cores, so the rest are free for everyone's small requests.
@@ -20,8 +23,10 @@ static CORES: LazyLock<Semaphore> = LazyLock::new(|| {
     )
 });
 
-/// Runs the work on a thread of its own if it is heavy, once a core is free for it. It must start no other heavy work, and
-/// its caller should hold no lock.
+/// Runs heavy work on a thread of its own, once a core is free, and other work in place.
+///
+/// Because heavy work waits for a core, it must start no other heavy work, and the caller should
+/// hold no lock.
 pub async fn run_if<T, E>(
     is_heavy: bool,
     work: impl Future<Output = Result<T, E>> + Send + 'static,

@@ -1,14 +1,16 @@
-//! How Trunkline reaches Postgres. These modules know no particular table.
+//! Connects to Postgres, migrates it, and provides the building blocks of queries.
+//! These modules import none of the subjects' modules.
 
 pub mod cipher;
 pub(crate) mod database_url;
 pub(crate) mod error;
+pub(crate) mod expr;
 pub mod heavy;
+pub(crate) mod maintenance;
 pub(crate) mod migration;
 pub mod page;
 pub(crate) mod pool;
+pub(crate) mod prelude;
 pub(crate) mod primary;
-pub mod rotation;
 pub(crate) mod sql;
-pub(crate) mod store;
 pub(crate) mod writes;

@@ -1,4 +1,5 @@
-//! Paging by a row's sequence number, so that writes between two pages neither repeat nor hide a row.
+//! Reads lists in pages. The pagination cursor is a row's sequence number, so writes between two
+//! pages neither repeat nor hide a row.
 
 use sea_orm::{
     ColumnTrait, ColumnType, DbBackend, EntityTrait, FromQueryResult, IdenStatic, Iterable, Order,
@@ -8,25 +9,26 @@ use sea_orm::{
 use crate::{Db, Error, Result, db::heavy};
 
 /// A page ends early once its rows have this many bytes of JSON.
-const BUDGET: i64 = 1024 * 1024;
+const MAX_PAGE_BYTES: i64 = 1024 * 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub struct PageRequest {
     pub size: u64,
-    /// The `next` of the page before.
+    /// The pagination cursor, which is the previous page's `next`.
     pub after: Option<i64>,
 }
 
 #[derive(Debug)]
 pub struct Page<T> {
     pub items: Vec<T>,
+    /// The pagination cursor of the next page, or `None` on the last page.
     pub next: Option<i64>,
-    /// About how many bytes of JSON its rows have.
+    /// About how many bytes of JSON the page's rows have.
     bytes: i64,
 }
 
 impl<T> Page<T> {
-    /// A page of a list that is in memory.
+    /// Makes a page of a list that is already in memory.
     pub fn new(items: Vec<T>, next: Option<i64>) -> Self {
         Self {
             items,
@@ -64,12 +66,13 @@ impl<T> Page<T> {
 }
 
 impl PageRequest {
-    /// One page with every row.
+    /// Asks for every row in one page.
     pub const ALL: Self = Self {
         size: u32::MAX as u64,
         after: None,
     };
 
+    /// Runs the query for this page. `seq` must be the entity's column named `seq`.
     pub(crate) async fn fetch<
         E: EntityTrait,
         T: TryFrom<E::Model, Error = Error> + Send + 'static,
@@ -88,21 +91,23 @@ impl PageRequest {
             });
         }
         let direction = if order == Order::Desc { "DESC" } else { "ASC" };
-        let budget = if self.size == Self::ALL.size {
+        let max_bytes = if self.size == Self::ALL.size {
             i64::MAX
         } else {
-            BUDGET
+            MAX_PAGE_BYTES
         };
         let query = query
             .expr_as(json_bytes::<E>(), "bytes")
             .order_by(seq, order)
             .limit(self.size + 1);
         let mut select = query.build(DbBackend::Postgres);
-        // Postgres measures a value without reading it, so the rows that do not fit cost next to nothing.
+        // Postgres measures a value without reading it, so the rows that do not fit cost little.
         select.sql = format!(
-            "SELECT * FROM (SELECT *, (sum(bytes) OVER listed)::bigint AS total, lead(seq) OVER listed IS NOT NULL AS has_next
-                            FROM ({}) candidates WINDOW listed AS (ORDER BY seq {direction})) measured
-             WHERE total - bytes < {budget} ORDER BY seq {direction}",
+            "SELECT * FROM (
+                 SELECT *, (sum(bytes) OVER listed)::bigint AS total,
+                        lead(seq) OVER listed IS NOT NULL AS has_next
+                 FROM ({}) candidates WINDOW listed AS (ORDER BY seq {direction})) measured
+             WHERE total - bytes < {max_bytes} ORDER BY seq {direction}",
             select.sql
         );
         let mut rows = db.query_all_raw(select).await?;
@@ -123,8 +128,8 @@ impl PageRequest {
     }
 }
 
-/// The size of a row's JSON. Of a compressed value Postgres knows only the stored size, and lists of routes shrink to about
-/// an eighth.
+/// Estimates the size of a row's JSON columns. Postgres knows only the stored size of a compressed
+/// value. That size counts eight times, because lists of routes shrink to about an eighth.
 fn json_bytes<E: EntityTrait>() -> Expr {
     let is_json = |column: &E::Column| {
         matches!(
@@ -138,11 +143,6 @@ fn json_bytes<E: EntityTrait>() -> Expr {
             r#" + coalesce(pg_column_size("{name}"), 0) * CASE WHEN pg_column_compression("{name}") IS NULL THEN 1 ELSE 8 END"#
         )
     };
-    Expr::cust(format!(
-        "0{}",
-        E::Column::iter()
-            .filter(is_json)
-            .map(size)
-            .collect::<String>()
-    ))
+    let terms: String = E::Column::iter().filter(is_json).map(size).collect();
+    Expr::cust(format!("0{terms}"))
 }

@@ -1,5 +1,7 @@
-//! The connections to Postgres that sea-orm's queries run on. Its own pool pings the server each time that it gets a
-//! connection back, which would be a fifth of an operation's round trips.
+//! The pool of Postgres connections on which sea-orm's queries run.
+//!
+//! sea-orm's own pool pings the server whenever a connection is returned. Those pings would be a
+//! fifth of an operation's round trips.
 
 use std::{
     sync::atomic::{AtomicBool, AtomicU64, Ordering},
@@ -23,17 +25,19 @@ use crate::db::primary;
 pub(crate) const WRONG_KEY: &str =
     "the secret key is not the one that this database's secrets are encrypted with";
 
-/// Its SQLSTATE.
+/// The SQLSTATE with which Postgres reports a full disk.
 const DISK_FULL: &str = "53100";
 
-const PATIENCE: Duration = Duration::from_secs(15);
-/// A connection that a fail-over or a firewall has cut without a word would otherwise hold its user for ever.
-const STATEMENT_PATIENCE: Duration = Duration::from_secs(15);
-const PING_PATIENCE: Duration = Duration::from_secs(3);
-/// One that has rested for longer is pinged before it is used.
-const TRUSTED_FOR: Duration = Duration::from_millis(200);
-/// A backend's caches only grow.
-const LIFETIME: Duration = Duration::from_secs(30 * 60);
+/// How long it may take to get a connection from the pool, or to clean one up after use.
+const POOL_TIMEOUT: Duration = Duration::from_secs(15);
+/// Without this limit, a caller would wait for ever on a connection that a failover or a firewall
+/// has silently cut.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(15);
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
+/// A connection that has been idle for longer than this is pinged before it is used.
+const MAX_IDLE_WITHOUT_PING: Duration = Duration::from_millis(200);
+/// Connections are replaced at this age, because the caches of a Postgres backend only grow.
+const MAX_CONNECTION_AGE: Duration = Duration::from_secs(30 * 60);
 
 /// Runs each statement on whichever connection is free.
 #[derive(Clone)]
@@ -42,12 +46,14 @@ pub struct Connections(managed::Pool<Opener>);
 /// A transaction. Dropping it rolls it back.
 pub struct Tx(Mutex<Lent>);
 
+/// Opens the pool's connections, and decides whether one may be used again.
 struct Opener {
     hosts: Vec<PgConnectOptions>,
-    /// The index of the one that the last connection went to.
+    /// The index of the host to which the last connection was opened.
     last_host: Mutex<Option<usize>>,
     key_check: String,
-    /// Raised when a connection is found silent or read-only. The older ones most likely are too, and are not used again.
+    /// Raised when a connection turns out to be unresponsive or read-only. Connections of earlier
+    /// generations most likely are too, so the pool does not use them again.
     generation: AtomicU64,
     /// Set when a statement fails for want of disk space.
     is_full: AtomicBool,
@@ -56,16 +62,17 @@ struct Opener {
 struct Pooled {
     generation: u64,
     connection: PgConnection,
-    /// Set before a statement is sent, and so still set if its caller was dropped meanwhile.
+    /// Set while a statement runs. It stays set if the statement fails or its future is dropped.
     in_statement: bool,
     in_transaction: bool,
 }
 
-/// It is `None` once the connection has been given up as silent.
+/// A connection that a caller has borrowed. It holds `None` once a statement has timed out and the
+/// connection has been discarded.
 struct Lent(Option<Object<Opener>>);
 
 impl Connections {
-    pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, most: u32) -> Self {
+    pub(crate) fn new(hosts: Vec<PgConnectOptions>, key_check: String, max_size: u32) -> Self {
         let opener = Opener {
             hosts,
             last_host: Mutex::default(),
@@ -73,9 +80,10 @@ impl Connections {
             generation: 0.into(),
             is_full: false.into(),
         };
-        // The connection that was used last has its statements prepared, and needs no ping.
+        // The most recently used connection goes out first, because it has its statements prepared
+        // and needs no ping.
         let builder = managed::Pool::builder(opener)
-            .max_size(most as usize)
+            .max_size(max_size as usize)
             .queue_mode(QueueMode::Lifo);
         Self(
             builder
@@ -84,8 +92,8 @@ impl Connections {
         )
     }
 
-    /// One that is not the pool's.
-    pub(crate) async fn open_another(&self) -> sqlx::Result<PgConnection> {
+    /// Opens a connection that does not belong to the pool.
+    pub(crate) async fn open_unpooled(&self) -> sqlx::Result<PgConnection> {
         self.0.manager().open().await
     }
 
@@ -98,11 +106,11 @@ impl Connections {
         self.0.manager().is_full.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn note_room(&self) {
+    pub(crate) fn clear_full(&self) {
         self.0.manager().is_full.store(false, Ordering::Relaxed);
     }
 
-    /// `begin` is a `BEGIN` statement.
+    /// Starts a transaction by running `begin`, which must start with a `BEGIN` statement.
     pub(crate) async fn begin(&self, begin: &'static str) -> Result<Tx, DbErr> {
         let mut lent = self.lend().await?;
         lent.pooled().in_transaction = true;
@@ -111,7 +119,7 @@ impl Connections {
         Ok(Tx(Mutex::new(lent)))
     }
 
-    /// Says goodbye on those that are free, so that Postgres logs no lost connection.
+    /// Closes the pool. Idle connections end properly, so that Postgres logs no lost connection.
     pub(crate) async fn close(&self) {
         let free = self.0.retain(|_, _| false).removed;
         self.0.close();
@@ -121,7 +129,7 @@ impl Connections {
     }
 
     async fn lend(&self) -> Result<Lent, DbErr> {
-        match timeout(PATIENCE, self.0.get()).await {
+        match timeout(POOL_TIMEOUT, self.0.get()).await {
             Ok(Ok(object)) => Ok(Lent(Some(object))),
             Ok(Err(PoolError::Backend(error))) => {
                 Err(DbErr::Conn(RuntimeErr::SqlxError(error.into())))
@@ -146,7 +154,8 @@ impl Tx {
     }
 }
 
-macro_rules! runs_statements {
+/// Lets sea-orm run statements on a type that has a `lend` method.
+macro_rules! impl_connection_trait {
     ($type:ty) => {
         #[async_trait::async_trait]
         impl ConnectionTrait for $type {
@@ -189,8 +198,8 @@ macro_rules! runs_statements {
     };
 }
 
-runs_statements!(Connections);
-runs_statements!(Tx);
+impl_connection_trait!(Connections);
+impl_connection_trait!(Tx);
 
 fn query(statement: Statement) -> Query<'static, Postgres, SqlxValues> {
     let values = statement.values.unwrap_or(sea_orm::Values(Vec::new()));
@@ -207,12 +216,15 @@ impl Lent {
         send: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
     ) -> Result<T, DbErr> {
         let failed = |error: sqlx::Error| DbErr::Query(RuntimeErr::SqlxError(error.into()));
-        let pooled = self.0.as_mut().ok_or_else(|| failed(primary::silent()))?;
+        let pooled = self
+            .0
+            .as_mut()
+            .ok_or_else(|| failed(primary::timed_out()))?;
         pooled.in_statement = true;
-        let Ok(outcome) = timeout(STATEMENT_PATIENCE, send(&mut pooled.connection)).await else {
+        let Ok(outcome) = timeout(STATEMENT_TIMEOUT, send(&mut pooled.connection)).await else {
             Object::pool(pooled).inspect(|pool| pool.manager().renew());
             drop(self.0.take().map(Object::take));
-            return Err(failed(primary::silent()));
+            return Err(failed(primary::timed_out()));
         };
         // After an error, only a ping tells whether the connection still works.
         pooled.in_statement = outcome.is_err();
@@ -233,14 +245,14 @@ impl Drop for Lent {
         let Some(mut object) = self.0.take().filter(|object| !object.is_clean()) else {
             return;
         };
-        // Now, and not at its next use, because it may hold locks.
-        let tidy = async move {
-            if !matches!(timeout(PATIENCE, object.tidy()).await, Ok(Ok(()))) {
+        // The connection may hold locks, so it is cleaned up at once rather than at its next use.
+        let clean_up = async move {
+            if !matches!(timeout(POOL_TIMEOUT, object.clean_up()).await, Ok(Ok(()))) {
                 drop(Object::take(object));
             }
         };
         if let Ok(runtime) = Handle::try_current() {
-            runtime.spawn(tidy);
+            runtime.spawn(clean_up);
         }
     }
 }
@@ -250,8 +262,8 @@ impl Pooled {
         !self.in_statement && !self.in_transaction
     }
 
-    async fn tidy(&mut self) -> sqlx::Result<()> {
-        // An abandoned statement that then fails gives its error to this ping, and the connection is closed.
+    async fn clean_up(&mut self) -> sqlx::Result<()> {
+        // If an abandoned statement fails, this ping gets its error and the connection is closed.
         if self.in_statement {
             self.connection.ping().await?;
         }
@@ -269,7 +281,8 @@ impl Opener {
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// A server that was cut off while the key was rotated must not come back and seal with the old one.
+    /// Connects to the primary and checks the secret key. A server that was cut off while the key
+    /// was rotated must not come back and seal secrets with the old key.
     async fn open(&self) -> sqlx::Result<PgConnection> {
         let last_host = *self.last_host.lock().await;
         let (host, mut connection) = primary::connect(&self.hosts, last_host).await?;
@@ -300,15 +313,15 @@ impl managed::Manager for Opener {
     }
 
     async fn recycle(&self, pooled: &mut Pooled, metrics: &Metrics) -> RecycleResult<sqlx::Error> {
-        let is_doubted = pooled.generation != self.generation.load(Ordering::Relaxed);
-        if !pooled.is_clean() || is_doubted || metrics.age() > LIFETIME {
+        let is_outdated = pooled.generation != self.generation.load(Ordering::Relaxed);
+        if !pooled.is_clean() || is_outdated || metrics.age() > MAX_CONNECTION_AGE {
             return Err(RecycleError::message("it is not to be used again"));
         }
-        if metrics.last_used() > TRUSTED_FOR {
-            let pinged = timeout(PING_PATIENCE, pooled.connection.ping()).await;
+        if metrics.last_used() > MAX_IDLE_WITHOUT_PING {
+            let pinged = timeout(PING_TIMEOUT, pooled.connection.ping()).await;
             pinged
                 .inspect_err(|_| self.renew())
-                .map_err(|_| primary::silent())??;
+                .map_err(|_| primary::timed_out())??;
         }
         Ok(())
     }

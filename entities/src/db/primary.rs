@@ -1,18 +1,23 @@
-//! Finds the Postgres that takes writes, among the URL's hosts.
+//! Finds the primary, which is the Postgres that accepts writes, among the URL's hosts.
 
 use std::{io, time::Duration};
 
 use sqlx::{Connection, Executor, PgConnection, Row, postgres::PgConnectOptions};
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A frozen server must not keep its row locks from the others. Its waiting transactions must give up before the holder is
-/// ended, or each would get the lock in turn and hold it for as long again.
+/// The settings of every connection.
+///
+/// Postgres ends an idle transaction, so that a frozen server does not keep its row locks from the
+/// other servers. The lock timeout is the shorter one, so the frozen server's waiting transactions
+/// give up first. Otherwise each of them would get the lock in turn and hold it for as long again.
 pub(crate) const SETTINGS: &str =
     "SET idle_in_transaction_session_timeout = '4s'; SET lock_timeout = '3s'; SET jit = off";
 
-/// Returns the index of the host that takes writes, and a connection to it. The one that took them `last` gets a head start,
-/// so that an old primary which comes back writable draws no connection away from the new one.
+/// Returns the index of the primary among `hosts`, and a connection to it.
+///
+/// `last` is the index of the most recent primary. That host gets a head start, so that an older
+/// primary which comes back writable draws no connection away from it.
 pub(crate) async fn connect(
     hosts: &[PgConnectOptions],
     last: Option<usize>,
@@ -23,8 +28,8 @@ pub(crate) async fn connect(
             if last.is_some_and(|last| last != index) {
                 tokio::time::sleep(HEAD_START).await;
             }
-            let opened = tokio::time::timeout(CONNECT_PATIENCE, open(host)).await;
-            Ok::<_, sqlx::Error>((index, opened.map_err(|_| silent())??))
+            let opened = tokio::time::timeout(CONNECT_TIMEOUT, open(host)).await;
+            Ok::<_, sqlx::Error>((index, opened.map_err(|_| timed_out())??))
         })
     });
     futures::future::select_ok(attempts)
@@ -32,7 +37,7 @@ pub(crate) async fn connect(
         .map(|(first, _)| first)
 }
 
-/// A standby answers, but is of no use.
+/// Fails on a standby, which answers queries but accepts no writes.
 pub(crate) async fn require_writable(connection: &mut PgConnection) -> sqlx::Result<()> {
     if connection
         .fetch_one("SELECT current_setting('transaction_read_only') = 'off'")
@@ -47,14 +52,15 @@ pub(crate) async fn require_writable(connection: &mut PgConnection) -> sqlx::Res
     .into())
 }
 
-/// Closes the connection. A pooler that lends one session to two connections would mix their settings and statements.
+/// Fails if a pooler gives `first` and a second connection the same session, which would mix their
+/// settings and prepared statements. Closes both connections.
 pub(crate) async fn require_own_session(
     host: &PgConnectOptions,
     first: PgConnection,
 ) -> sqlx::Result<()> {
-    let second = tokio::time::timeout(CONNECT_PATIENCE, PgConnection::connect_with(host))
+    let second = tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(host))
         .await
-        .map_err(|_| silent())??;
+        .map_err(|_| timed_out())??;
     let mut connections = [first, second];
     let mut sessions = Vec::<i32>::new();
     for connection in &mut connections {
@@ -75,7 +81,7 @@ pub(crate) async fn require_own_session(
     Ok(())
 }
 
-pub(crate) fn silent() -> sqlx::Error {
+pub(crate) fn timed_out() -> sqlx::Error {
     io::Error::new(io::ErrorKind::TimedOut, "Postgres did not answer in time").into()
 }
 

@@ -1,12 +1,20 @@
-//! Plain SQL, for the statements that the query builder would only obscure. Values are always bound.
+//! A finished statement, written as raw SQL or made by the query builder, and the ways to run it.
 
-use sea_orm::{Statement, TryGetableMany};
+use sea_orm::{
+    DbBackend, QueryTrait, Statement, StatementBuilder, TryGetableMany,
+    sea_query::{Expr, Query, SelectStatement},
+};
 
 use crate::{Db, Error, Result};
 
+/// Makes an `Sql` from raw text, and binds the other arguments to `$1`, `$2` and so on.
 macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => {
-        $crate::db::sql::Sql(sea_orm::Statement::from_sql_and_values(sea_orm::DbBackend::Postgres, $text, [$($value.into()),*]))
+        $crate::db::sql::Sql(sea_orm::Statement::from_sql_and_values(
+            sea_orm::DbBackend::Postgres,
+            $text,
+            [$($value.into()),*],
+        ))
     };
 }
 
@@ -15,15 +23,17 @@ pub(crate) use sql;
 pub(crate) struct Sql(pub Statement);
 
 impl Sql {
-    /// `text` compares with `ANY($1)`. Postgres plans that afresh each time, so a single item gets a plain `=`.
-    pub fn among(text: &str, items: Vec<String>) -> Self {
-        match &items[..] {
-            [item] => sql!(text.replace("ANY($1)", "$1"), item),
-            _ => sql!(text, items),
-        }
+    /// Builds a query on an entity.
+    pub fn from_query(query: impl QueryTrait) -> Self {
+        Self(query.build(DbBackend::Postgres))
     }
 
-    /// Returns how many rows it touched.
+    /// Builds a statement of sea-query, the builder underneath sea-orm.
+    pub fn from_statement(statement: &impl StatementBuilder) -> Self {
+        Self(DbBackend::Postgres.build(statement))
+    }
+
+    /// Returns how many rows the statement changed or selected.
     pub async fn run(self, db: &impl Db) -> Result<u64> {
         Ok(db.execute_raw(self.0).await?.rows_affected())
     }
@@ -51,7 +61,18 @@ impl Sql {
     }
 }
 
-/// A `text[]` parameter.
+/// Whether the query has any row. Unlike sea-orm's `exists`, this stops at the first row.
+pub(crate) async fn exists(
+    db: &impl Db,
+    query: impl QueryTrait<QueryStatement = SelectStatement>,
+) -> Result<bool> {
+    let select = Query::select()
+        .expr(Expr::exists(query.into_query()))
+        .take();
+    Sql::from_statement(&select).one(db).await
+}
+
+/// Converts the items for use as a `text[]` parameter.
 pub(crate) fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     items.into_iter().map(|item| item.to_string()).collect()
 }

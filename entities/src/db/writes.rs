@@ -1,11 +1,17 @@
-//! Writes that travel together. A round trip to Postgres costs about as much as a small write does.
+//! Combines writes into one statement, because a round trip to Postgres costs about as much as a
+//! small write does.
 
 use sea_orm::{DbBackend, Statement, Value};
 
-use crate::{Db, Result, db::sql::Sql};
+use crate::{
+    Db, Result,
+    db::sql::{Sql, sql},
+};
 
-/// They run as the common table expressions of one statement. So none sees another's effect, no two may touch one row,
-/// and the order of their locks is not defined.
+/// Writes that have not been sent yet.
+///
+/// They run as the common table expressions of one statement. So no write sees another's effect,
+/// no two may touch the same row, and the order of their locks is not defined.
 #[must_use]
 #[derive(Default)]
 pub struct Writes {
@@ -15,28 +21,30 @@ pub struct Writes {
 
 impl Writes {
     pub fn and(mut self, more: Self) -> Self {
-        let known = self.values.len();
+        let shift = self.values.len();
         self.expressions
-            .extend(more.expressions.iter().map(|text| renumbered(text, known)));
+            .extend(more.expressions.iter().map(|text| renumbered(text, shift)));
         self.values.extend(more.values);
         self
     }
 
     pub async fn run(self, db: &impl Db) -> Result<()> {
         if !self.expressions.is_empty() {
-            self.with(crate::db::sql::sql!("SELECT")).run(db).await?;
+            self.with(sql!("SELECT")).run(db).await?;
         }
         Ok(())
     }
 
-    /// `main` has no `WITH` of its own.
+    /// Returns one statement that performs the writes and gives the result of `main`.
+    /// `main` must have no `WITH` of its own.
     pub(crate) fn with(self, main: Sql) -> Sql {
         if self.expressions.is_empty() {
             return main;
         }
         let mut all = self.and(main.into_writes());
         let main = all.expressions.pop().unwrap_or_default();
-        let named = |(index, text): (usize, &String)| match text.strip_prefix("WITH ") {
+        let named = |(index, text): (usize, &String)| match text.trim_start().strip_prefix("WITH ")
+        {
             Some(list) => list.to_owned(),
             None => format!("write{index} AS ({text})"),
         };
@@ -50,7 +58,9 @@ impl Writes {
 }
 
 impl Sql {
-    /// Its text is one statement without `WITH`, or else `WITH` and only expressions, whose names are no table's.
+    /// The text must be either one statement without `WITH`, or `WITH` followed only by common
+    /// table expressions. No expression may have a table's name, which it would hide from the
+    /// other writes.
     pub fn into_writes(self) -> Writes {
         Writes {
             expressions: vec![self.0.sql],
@@ -59,16 +69,17 @@ impl Sql {
     }
 }
 
-/// Every `$` in our statements begins a parameter.
+/// Adds `shift` to each parameter's number. Every `$` in the text must begin a parameter.
 fn renumbered(text: &str, shift: usize) -> String {
     let mut parts = text.split('$');
     let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |all, part| {
-        let (number, rest) = part.split_at(
-            part.find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(part.len()),
-        );
-        all + "$" + &(number.parse::<usize>().unwrap_or_default() + shift).to_string() + rest
+    parts.fold(start, |result, part| {
+        let digits = part
+            .find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(part.len());
+        let (number, rest) = part.split_at(digits);
+        let shifted = number.parse::<usize>().unwrap_or_default() + shift;
+        result + "$" + &shifted.to_string() + rest
     })
 }
 

@@ -2,3 +2,4 @@
 
 pub mod looking_glass;
 pub mod readings;
+pub(crate) mod tables;

@@ -1,4 +1,5 @@
-//! What monapp last read of each link, and which monapp speaks for each device. All of it may be lost.
+//! What monapp last read about each link, and which monapp holds the lease to report on each
+//! device. A crash of Postgres may lose both.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -9,56 +10,60 @@ use trunkline_domain::{
     telemetry::{LinkState, Traffic},
 };
 
-use crate::{
-    Db, Result,
-    db::sql::{sql, texts},
+use super::tables::{
+    reader_lease,
+    reading::{Column, Entity},
 };
+use crate::{Db, Result, db::prelude::*, resources::tables::resource};
 
-/// How many of a link's last rates are kept.
-const POINTS: i32 = 60;
+/// How many traffic samples are kept for each link.
+const MAX_SAMPLES: i32 = 60;
 
+#[deprecated = "rename:StoredReading"]
 pub struct Stored {
     pub state: LinkState,
     pub read_at: Time,
-    /// Whether it is young enough to be believed.
+    /// Whether the reading is recent enough to be believed.
     pub fresh: bool,
-    /// Oldest first.
+    /// The last samples, oldest first.
     pub traffic: Vec<(Time, Traffic)>,
 }
 
-/// Takes or renews the right to speak for a device. False while another monapp has it.
+/// Takes or renews the lease to report on a device. Returns false while another monapp holds it.
 pub async fn lease(
     db: &impl Db,
     device: &DeviceName,
     monapp: &AgentId,
     duration: Duration,
 ) -> Result<bool> {
-    let upsert =
-        "INSERT INTO reader_leases AS old VALUES ($1, $2, now() + make_interval(secs => $3))
-                  ON CONFLICT (device) DO UPDATE SET holder = $2, expires_at = excluded.expires_at
-                  WHERE old.holder = $2 OR old.expires_at <= now()";
-    Ok(sql!(
-        upsert,
-        device.as_str(),
-        monapp.as_str(),
-        duration.as_secs_f64()
-    )
-    .run(db)
-    .await?
-        == 1)
+    use reader_lease::{Column, Entity};
+
+    let is_own = Column::Holder.eq(monapp.as_str());
+    let has_expired = Column::ExpiresAt.is_at_or_before(expr::now());
+    let take_over = OnConflict::column(Column::Device)
+        .update_columns([Column::Holder, Column::ExpiresAt])
+        .action_and_where(is_own.or(has_expired))
+        .to_owned();
+    let values = [
+        (Column::Device, device.as_str().into()),
+        (Column::Holder, monapp.as_str().into()),
+        (Column::ExpiresAt, expr::from_now(duration)),
+    ];
+    let mut upsert = expr::insert(Entity, values);
+    upsert.on_conflict(take_over);
+    Ok(db.execute(&upsert).await?.rows_affected() == 1)
 }
 
-/// Whether a monapp speaks for the device.
+/// Whether any monapp holds the device's lease.
+#[deprecated = "rename:has_reader"]
 pub async fn is_read(db: &impl Db, device: &DeviceName) -> Result<bool> {
-    sql!(
-        "SELECT EXISTS (SELECT FROM reader_leases WHERE device = $1 AND expires_at > now())",
-        device.as_str()
-    )
-    .one(db)
-    .await
+    let lease = reader_lease::Entity::find_by_id(device.as_str())
+        .filter(reader_lease::Column::ExpiresAt.is_after(expr::now()));
+    exists(db, lease).await
 }
 
-/// Stores readings, to be believed for as long as the lease lasts. Without the lease it does nothing.
+/// Stores readings, which stay valid until the monapp's lease on the device would end.
+/// Stores nothing if the monapp does not hold that lease.
 pub async fn store(
     db: &impl Db,
     device: &DeviceName,
@@ -66,89 +71,109 @@ pub async fn store(
     read_at: Time,
     links: impl Iterator<Item = (ResourceId, LinkState, Option<Traffic>)>,
 ) -> Result<()> {
-    let row = |(id, state, traffic): (_, _, Option<Traffic>)| {
-        let rates = |traffic: Traffic| {
-            [
-                traffic.to_cloud_bits_per_second,
-                traffic.from_cloud_bits_per_second,
-            ]
-        };
-        let point = traffic
-            .map(rates)
-            .map(|[to, from]| vec![read_at.timestamp_millis() as f64, to, from]);
-        json!({"id": id, "state": state, "point": point.unwrap_or_default()})
+    let to_sample = |traffic: Traffic| {
+        vec![
+            read_at.timestamp_millis() as f64,
+            traffic.to_cloud_bits_per_second,
+            traffic.from_cloud_bits_per_second,
+        ]
     };
-    // A report that is sent again has the same time, and so adds no second point. While a session is down, what its tenant
-    // last announced is kept, since that is what another path must carry.
-    let upsert = "INSERT INTO readings AS old
-        SELECT DISTINCT ON (id) id, $3, expires_at, state, point
-        FROM reader_leases, jsonb_to_recordset($4) AS r (id text, state jsonb, point float8[])
+    let to_row = |(id, state, traffic): (_, _, Option<Traffic>)| {
+        let sample = traffic.map(to_sample).unwrap_or_default();
+        json!({"id": id, "state": state, "sample": sample})
+    };
+    // A report that is sent again has the same time, and so adds no second sample. While a BGP
+    // session is down, the routes that its tenant last announced are kept, because another path
+    // must carry them.
+    let upsert = "
+        INSERT INTO readings AS old
+        SELECT DISTINCT ON (id) id, $3, expires_at, state, sample
+        FROM reader_leases, jsonb_to_recordset($4) AS r (id text, state jsonb, sample float8[])
         WHERE device = $1 AND holder = $2 AND expires_at > now() ORDER BY id
-        ON CONFLICT (resource_id) DO UPDATE SET read_at = $3, valid_until = excluded.valid_until,
-            state = CASE WHEN old.state ? 'received' AND excluded.state #>> '{session,state}' <> 'Established'
-                         THEN excluded.state || jsonb_build_object('received', old.state->'received') ELSE excluded.state END,
-            traffic = old.traffic[greatest(1, cardinality(old.traffic) + cardinality(excluded.traffic) - 3 * $5 + 1):] || excluded.traffic
+        ON CONFLICT (resource_id) DO UPDATE SET
+            read_at = $3,
+            valid_until = excluded.valid_until,
+            state = CASE
+                WHEN old.state ? 'received'
+                 AND excluded.state #>> '{session,state}' <> 'Established'
+                THEN excluded.state || jsonb_build_object('received', old.state->'received')
+                ELSE excluded.state END,
+            traffic = old.traffic[
+                greatest(1, cardinality(old.traffic) + cardinality(excluded.traffic) - 3 * $5 + 1):
+            ] || excluded.traffic
         WHERE old.read_at <> $3";
-    let rows: Value = links.map(row).collect();
+    let rows: Value = links.map(to_row).collect();
     sql!(
         upsert,
         device.as_str(),
         monapp.as_str(),
         read_at,
         rows,
-        POINTS
+        MAX_SAMPLES
     )
     .run(db)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
 pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<Stored>> {
-    let select =
-        "SELECT state, read_at, valid_until > now(), traffic FROM readings WHERE resource_id = $1";
-    let stored = |(state, read_at, fresh, numbers): (Value, _, _, Vec<f64>)| {
-        let point = |&[time, to_cloud_bits_per_second, from_cloud_bits_per_second]: &[f64; 3]| {
-            Some((
-                Time::from_timestamp_millis(time as i64)?,
-                Traffic {
-                    to_cloud_bits_per_second,
-                    from_cloud_bits_per_second,
-                },
-            ))
-        };
-        let traffic = numbers.as_chunks().0.iter().filter_map(point).collect();
-        Ok(Stored {
-            state: serde_json::from_value(state)?,
-            read_at,
-            fresh,
-            traffic,
-        })
+    let row: Option<(Value, Time, Vec<f64>, bool)> = Entity::find_by_id(resource.as_str())
+        .select_only()
+        .columns([Column::State, Column::ReadAt, Column::Traffic])
+        .expr(Column::ValidUntil.is_after(expr::now()))
+        .into_tuple()
+        .one(db)
+        .await?;
+    let Some((state, read_at, numbers, fresh)) = row else {
+        return Ok(None);
     };
-    sql!(select, resource.as_str())
-        .optional(db)
-        .await?
-        .map(stored)
-        .transpose()
+    let to_sample = |&[millis, to_cloud, from_cloud]: &[f64; 3]| {
+        let traffic = Traffic {
+            to_cloud_bits_per_second: to_cloud,
+            from_cloud_bits_per_second: from_cloud,
+        };
+        Some((Time::from_timestamp_millis(millis as i64)?, traffic))
+    };
+    Ok(Some(Stored {
+        state: serde_json::from_value(state)?,
+        read_at,
+        fresh,
+        traffic: numbers.as_chunks().0.iter().filter_map(to_sample).collect(),
+    }))
 }
 
-/// The states of those that have a recent reading.
+/// Returns the state of each of these resources that has a reading which is still valid.
 pub async fn recent(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<BTreeMap<ResourceId, LinkState>> {
-    let select = "SELECT resource_id, state FROM readings WHERE resource_id = ANY($1) AND valid_until > now()";
-    let entry = |(id, state): (String, Value)| Ok((id.parse()?, serde_json::from_value(state)?));
-    sql!(select, texts(ids))
+    let rows: Vec<(String, Value)> = Entity::find()
+        .select_only()
+        .columns([Column::ResourceId, Column::State])
+        .filter(Column::ResourceId.eq_any(texts(ids)))
+        .filter(Column::ValidUntil.is_after(expr::now()))
+        .into_tuple()
         .all(db)
-        .await?
-        .into_iter()
-        .map(entry)
+        .await?;
+    rows.into_iter()
+        .map(|(id, state)| Ok((id.parse()?, serde_json::from_value(state)?)))
         .collect()
 }
 
-/// Drops what is left of deleted resources and removed devices.
+/// Deletes the readings of deleted resources, and the leases that nobody has renewed for a day.
 pub async fn expire(db: &impl Db) -> Result<()> {
-    let delete = "WITH leases AS (DELETE FROM reader_leases WHERE expires_at < now() - interval '1 day')
-                  DELETE FROM readings WHERE valid_until < now() AND NOT EXISTS (SELECT FROM resources WHERE id = resource_id)";
-    sql!(delete).run(db).await.map(drop)
+    let a_day_ago = Expr::cust("now() - interval '1 day'");
+    let old_leases = reader_lease::Entity::delete_many()
+        .filter(reader_lease::Column::ExpiresAt.is_before(a_day_ago));
+    let resource =
+        resource::Entity::find().filter(resource::Column::Id.eq_column(Column::ResourceId));
+    let orphaned_readings = Entity::delete_many()
+        .filter(Column::ValidUntil.is_before(expr::now()))
+        .filter(Expr::not_exists(resource.into_query()));
+    Sql::from_query(old_leases)
+        .into_writes()
+        .with(Sql::from_query(orphaned_readings))
+        .run(db)
+        .await?;
+    Ok(())
 }

@@ -1,10 +1,15 @@
-//! Idempotency keys. Each belongs to one subject, so callers cannot collide with or probe each other's.
+//! Idempotency keys. Each key belongs to one subject, so a caller cannot collide with another
+//! caller's keys or probe for them.
 
 use std::time::Duration;
 
 use trunkline_domain::id::{OperationId, Subject};
 
-use crate::{Db, Result, Writes, db::sql::sql};
+use super::tables::{
+    idempotency_key::{ActiveModel, Column, Entity},
+    operation,
+};
+use crate::{Db, Result, Writes, db::prelude::*};
 
 #[derive(Clone, Debug)]
 pub struct Key {
@@ -14,43 +19,54 @@ pub struct Key {
     pub request: String,
 }
 
-/// It fails if the key is in use, after waiting for a request that is storing the same key at this moment.
+/// Returns the write that stores the key. The write fails if the key is in use. If another request
+/// is storing the same key at this moment, the write first waits for that request's outcome.
 pub fn store(key: &Key, operation: &OperationId) -> Writes {
-    let insert = "INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4)";
-    sql!(
-        insert,
-        key.subject.as_str(),
-        &key.key,
-        &key.request,
-        operation.as_str()
-    )
-    .into_writes()
+    let row = ActiveModel {
+        subject: Set(key.subject.to_string()),
+        key: Set(key.key.clone()),
+        request: Set(key.request.clone()),
+        operation_id: Set(operation.to_string()),
+        ..Default::default()
+    };
+    Sql::from_query(Entity::insert(row)).into_writes()
 }
 
-/// The operation that the key started, and whether that was by the same request.
+/// Returns the operation that was started with this key, and whether the same request started it.
 pub async fn find(db: &impl Db, key: &Key) -> Result<Option<(OperationId, bool)>> {
-    let select = "SELECT operation_id, request IN ($3, '') FROM idempotency_keys WHERE subject = $1 AND key = $2";
-    let found = sql!(select, key.subject.as_str(), &key.key, &key.request)
-        .optional::<(String, bool)>(db)
-        .await?;
-    found
-        .map(|(operation, same)| Ok((operation.parse()?, same)))
-        .transpose()
+    let id = (key.subject.to_string(), key.key.clone());
+    let Some(row) = Entity::find_by_id(id).one(db).await? else {
+        return Ok(None);
+    };
+    let is_same_request = row.request == key.request || row.request.is_empty();
+    Ok(Some((row.operation_id.parse()?, is_same_request)))
 }
 
-/// Digests cannot be carried over to a new secret key. Any request with a known key then counts as its repeat, so that
-/// no true repeat is refused or ordered twice.
+/// Empties the stored digests, which cannot be carried over to a new secret key. Any request with
+/// a known key then counts as a repeat, so that no true repeat is refused or ordered twice.
 pub(crate) async fn forget_requests(db: &impl Db) -> Result<()> {
-    sql!("UPDATE idempotency_keys SET request = ''")
-        .run(db)
-        .await
-        .map(drop)
+    Entity::update_many()
+        .col_expr(Column::Request, "".into())
+        .exec(db)
+        .await?;
+    Ok(())
 }
 
-/// Deletes up to `most` keys older than `age`. A key lasts at least as long as its operation is unfinished.
-pub async fn expire(db: &impl Db, age: Duration, most: usize) -> Result<u64> {
-    let delete = "DELETE FROM idempotency_keys WHERE operation_id IN (
-        SELECT operation_id FROM idempotency_keys k JOIN operations o ON o.id = k.operation_id
-        WHERE k.created_at < now() - make_interval(secs => $1) AND o.next_step IS NULL LIMIT $2 FOR UPDATE OF k SKIP LOCKED)";
-    sql!(delete, age.as_secs_f64(), most as i64).run(db).await
+/// Deletes up to `limit` keys that are older than `age`, and returns how many it deleted.
+/// A key is kept for as long as its operation is unfinished.
+pub async fn expire(db: &impl Db, age: Duration, limit: usize) -> Result<u64> {
+    let mut expired = Entity::find()
+        .inner_join(operation::Entity)
+        .select_only()
+        .column(Column::OperationId)
+        .filter(Column::CreatedAt.is_before(expr::ago(age)))
+        .filter(operation::Column::NextStep.is_null())
+        .limit(limit as u64)
+        .into_query();
+    expired.lock_with_tables_behavior(LockType::Update, [Entity], LockBehavior::SkipLocked);
+    let deleted = Entity::delete_many()
+        .filter(Column::OperationId.in_subquery(expired))
+        .exec(db)
+        .await?;
+    Ok(deleted.rows_affected)
 }

@@ -1,10 +1,14 @@
-//! What became of each step of an operation.
+//! An operation's journal, which records how each step ended and which attempts failed.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trunkline_domain::{Time, id::OperationId};
 
-use crate::{Db, Result, Tx, Writes, db::sql::sql};
+use super::tables::{step, step_failure};
+use crate::{Db, Result, Tx, Writes, db::prelude::*};
+
+/// A failure's message is cut off after this many characters.
+const MAX_MESSAGE_CHARS: i32 = 500;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
@@ -13,6 +17,7 @@ pub struct Entry {
     pub output: Option<Value>,
 }
 
+#[deprecated = "rename:StepOutcome"]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Ending {
@@ -21,7 +26,7 @@ pub enum Ending {
     Cancelled,
 }
 
-/// The attempts of a step that failed with one message, folded together.
+/// All the attempts of a step that failed with the same message.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub step: String,
@@ -35,8 +40,9 @@ pub fn record(operation: &OperationId, entries: &[Entry]) -> Result<Writes> {
     if entries.is_empty() {
         return Ok(Writes::default());
     }
-    let insert = "INSERT INTO steps (operation_id, name, state, output)
-                  SELECT $1, * FROM jsonb_to_recordset($2) AS entry (name text, state text, output jsonb)";
+    let insert = "
+        INSERT INTO steps (operation_id, name, state, output)
+        SELECT $1, * FROM jsonb_to_recordset($2) AS entry (name text, state text, output jsonb)";
     Ok(sql!(insert, operation.as_str(), serde_json::to_value(entries)?).into_writes())
 }
 
@@ -46,44 +52,55 @@ pub async fn record_failure(
     step: &str,
     message: &str,
 ) -> Result<()> {
-    let insert = "INSERT INTO step_failures (operation_id, step, message) VALUES ($1, $2, left($3, 500))
-                  ON CONFLICT (operation_id, step, message) DO UPDATE SET count = step_failures.count + 1, last_at = now()";
-    sql!(insert, operation.as_str(), step, message)
-        .run(tx)
-        .await
-        .map(drop)
+    use step_failure::{Column, Entity};
+
+    let shortened = Func::cust("left").arg(message).arg(MAX_MESSAGE_CHARS);
+    let values = [
+        (Column::OperationId, operation.as_str().into()),
+        (Column::Step, step.into()),
+        (Column::Message, shortened.into()),
+    ];
+    let count_again = OnConflict::columns([Column::OperationId, Column::Step, Column::Message])
+        .value(Column::Count, Column::Count.into_expr().add(1))
+        .value(Column::LastAt, expr::now())
+        .to_owned();
+    let mut upsert = expr::insert(Entity, values);
+    upsert.on_conflict(count_again);
+    Sql::from_statement(&upsert).run(tx).await?;
+    Ok(())
 }
 
-/// The steps that have ended, in order, and when.
+/// Returns the steps that have ended, in order, each with the time at which it ended.
 pub async fn entries(db: &impl Db, operation: &OperationId) -> Result<Vec<(Entry, Time)>> {
-    let select = "SELECT name, to_jsonb(state), output, finished_at FROM steps WHERE operation_id = $1 ORDER BY seq";
-    let rows = sql!(select, operation.as_str())
-        .all::<(String, Value, Option<Value>, Time)>(db)
+    let rows = step::Entity::find()
+        .filter(step::Column::OperationId.eq(operation.as_str()))
+        .order_by_asc(step::Column::Seq)
+        .all(db)
         .await?;
-    let entry = |(name, state, output, at)| {
-        Ok((
-            Entry {
-                name,
-                state: serde_json::from_value(state)?,
-                output,
-            },
-            at,
-        ))
+    let to_entry = |row: step::Model| {
+        let entry = Entry {
+            name: row.name,
+            state: serde_json::from_value(Value::String(row.state))?,
+            output: row.output,
+        };
+        Ok((entry, row.finished_at))
     };
-    rows.into_iter().map(entry).collect()
+    rows.into_iter().map(to_entry).collect()
 }
 
+/// Returns the operation's failures, with the most recent one last.
 pub async fn failures(db: &impl Db, operation: &OperationId) -> Result<Vec<Failure>> {
-    let select = "SELECT step, message, count, first_at, last_at FROM step_failures WHERE operation_id = $1 ORDER BY last_at";
-    let rows = sql!(select, operation.as_str()).all(db).await?;
-    Ok(rows
-        .into_iter()
-        .map(|(step, message, count, first_at, last_at)| Failure {
-            step,
-            message,
-            count,
-            first_at,
-            last_at,
-        })
-        .collect())
+    let rows = step_failure::Entity::find()
+        .filter(step_failure::Column::OperationId.eq(operation.as_str()))
+        .order_by_asc(step_failure::Column::LastAt)
+        .all(db)
+        .await?;
+    let to_failure = |row: step_failure::Model| Failure {
+        step: row.step,
+        message: row.message,
+        count: row.count,
+        first_at: row.first_at,
+        last_at: row.last_at,
+    };
+    Ok(rows.into_iter().map(to_failure).collect())
 }

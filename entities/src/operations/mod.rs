@@ -1,28 +1,30 @@
-//! Operations. The row is the workflow's whole position, and its due time is the outbox.
+//! Stores, locks and lists operations.
+//!
+//! An operation's row holds its workflow's whole position. The row's due time serves as the outbox:
+//! the sweeper finds whatever is overdue, so a lost hint loses no work.
 
 pub mod idempotency;
 pub mod journal;
+pub(crate) mod tables;
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, FromQueryResult, Order, QueryFilter, QuerySelect,
-    QueryTrait, sea_query::Expr,
-};
 use serde_json::Value;
 use trunkline_domain::{
     Refusal, Time,
+    access::Target,
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, Subject},
     marker::Version,
 };
 
+use self::tables::operation::{ActiveModel, Column, Entity, Model};
 use crate::{
     Db, Error, Result, Tx, Writes,
+    clusters::tables::config_version,
     db::{
         page::{Page, PageRequest},
-        sql::{sql, texts},
+        prelude::*,
     },
-    tables::operation::{Column, Entity, Model},
 };
 
 #[derive(Clone, Debug)]
@@ -37,57 +39,62 @@ pub struct Operation {
     pub created_by: Subject,
     pub created_at: Time,
     pub modified_at: Time,
-    /// The workflow's own type, as JSON.
+    /// The workflow's own state, as JSON.
     pub state: Value,
-    /// `None` once it is done. With an error, it is a step of the rollback.
+    /// `None` once the operation is done. If `error` is set, this names a step of the rollback.
     pub next_step: Option<String>,
     pub error: Option<Refusal>,
-    /// Of the next step, in a row.
+    /// How many times in a row the next step has failed.
     pub failures: i32,
-    /// `None` while it is parked on its versions.
+    /// `None` while the operation is parked on its versions.
     pub due_at: Option<Time>,
 }
 
-/// Names an operation that may be able to run, and the organization in whose turn it does.
+/// Names an operation that may be able to run. It also names the operation's organization, because
+/// organizations take turns on the workers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hint {
     pub operation: OperationId,
     pub organization: OrganizationId,
 }
 
-/// How long an operation that could run may go without a hint.
+/// How long an operation that could run may go without a hint before it counts as overdue.
+#[deprecated = "rename:HintTimeouts"]
 pub struct Patience {
     pub usual: Duration,
-    /// Where its organization has over 100 such operations.
+    /// Applies instead if the operation's organization has over 100 operations past `usual`.
+    #[deprecated = "rename:with_backlog"]
     pub in_a_crowd: Duration,
 }
 
+/// Selects the operations that match every field which is set.
 #[derive(Default)]
 pub struct Filter<'a> {
     pub resource: Option<&'a str>,
     pub created_by: Option<&'a str>,
     pub done: Option<bool>,
     pub failed: Option<bool>,
-    /// Only those in these folders.
     pub folders: Option<Vec<FolderId>>,
-    /// Its id, its resource's id, who asked, or part of the resource's name.
+    /// Matches the operation's id, its resource's id, its creator, or part of the resource's name.
     pub text: Option<&'a str>,
-    /// What the workflow's name has before its dot, such as `trunk`.
+    /// Matches the part of the workflow's name before the dot, such as `trunk`.
     pub workflows: Option<&'a str>,
+    #[deprecated = "rename:attention"]
     pub snags: Option<AttentionFilter>,
 }
 
-/// The unfinished operations that have any of these.
+/// Selects unfinished operations that are retrying, are too old, or published one of the given
+/// versions.
 #[derive(Default)]
 pub struct AttentionFilter {
     pub retrying: bool,
     pub older_than: Option<Duration>,
-    /// It has published one of these.
     pub versions: Vec<(ClusterId, RangeInclusive<Version>)>,
 }
 
 impl Hint {
-    pub(crate) fn of_rows(rows: Vec<(String, String)>) -> Result<Vec<Self>> {
+    /// Parses rows of an operation's id and its organization's id.
+    pub(crate) fn from_rows(rows: Vec<(String, String)>) -> Result<Vec<Self>> {
         let hint = |(operation, organization): &(String, String)| {
             Ok(Self {
                 operation: operation.parse()?,
@@ -110,125 +117,130 @@ impl Operation {
         self.next_step.is_none()
     }
 
-    pub fn target(&self) -> trunkline_domain::access::Target<'_> {
-        trunkline_domain::access::Target::Folder(&self.organization_id, &self.folder_id)
+    /// What a caller needs a permission on to act on this operation.
+    pub fn target(&self) -> Target<'_> {
+        Target::Folder(&self.organization_id, &self.folder_id)
     }
 }
 
-/// Inserts it as due now.
-pub async fn insert(db: &impl Db, operation: &Operation, along: Writes) -> Result<()> {
-    let insert = sql!(
-        "INSERT INTO operations (id, workflow, workflow_version, verb, organization_id, folder_id, resource_id,
-                                 created_by, created_at, modified_at, state, next_step, due_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, $10, $11, now())",
-        operation.id.as_str(),
-        &operation.workflow,
-        operation.workflow_version,
-        &operation.verb,
-        operation.organization_id.as_str(),
-        operation.folder_id.as_str(),
-        operation.resource_id.as_str(),
-        operation.created_by.as_str(),
-        operation.created_at,
-        operation.state.clone(),
-        operation.next_step.clone(),
-    );
-    along.with(insert).run(db).await.map(drop)
+/// Inserts the operation as due now, and sends `writes` in the same statement.
+pub async fn insert(db: &impl Db, operation: &Operation, writes: Writes) -> Result<()> {
+    let values = [
+        (Column::Id, operation.id.as_str().into()),
+        (Column::Workflow, operation.workflow.as_str().into()),
+        (Column::WorkflowVersion, operation.workflow_version.into()),
+        (Column::Verb, operation.verb.as_str().into()),
+        (
+            Column::OrganizationId,
+            operation.organization_id.as_str().into(),
+        ),
+        (Column::FolderId, operation.folder_id.as_str().into()),
+        (Column::ResourceId, operation.resource_id.as_str().into()),
+        (Column::CreatedBy, operation.created_by.as_str().into()),
+        (Column::CreatedAt, operation.created_at.into()),
+        (Column::ModifiedAt, operation.created_at.into()),
+        (Column::State, operation.state.clone().into()),
+        (Column::NextStep, operation.next_step.clone().into()),
+        (Column::DueAt, expr::now()),
+    ];
+    let insert = Sql::from_statement(&expr::insert(Entity, values));
+    writes.with(insert).run(db).await?;
+    Ok(())
 }
 
 pub async fn get(db: &impl Db, id: &OperationId) -> Result<Option<Operation>> {
-    let select = sql!("SELECT * FROM operations WHERE id = $1", id.as_str());
-    Model::find_by_statement(select.0)
-        .one(db)
-        .await?
-        .map(Operation::try_from)
-        .transpose()
+    Ok(read(db, Entity::find_by_id(id.as_str())).await?.pop())
 }
 
 pub async fn get_many(
     db: &impl Db,
     ids: impl IntoIterator<Item = &OperationId>,
 ) -> Result<Vec<Operation>> {
-    let select = sql!("SELECT * FROM operations WHERE id = ANY($1)", texts(ids));
-    Model::find_by_statement(select.0)
-        .all(db)
-        .await?
-        .into_iter()
-        .map(Operation::try_from)
-        .collect()
+    read(db, Entity::find().filter(Column::Id.eq_any(texts(ids)))).await
 }
 
-/// The step fence: whoever holds this lock is the only one to move the operation.
+/// Locks the operation's row. Only the holder of this lock may advance the operation.
 pub async fn lock(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
-    Entity::find_by_id(id.as_str())
-        .lock_exclusive()
-        .one(tx)
-        .await?
-        .map(Operation::try_from)
-        .transpose()
+    let select = Entity::find_by_id(id.as_str()).lock_exclusive();
+    Ok(read(tx, select).await?.pop())
 }
 
-/// Like `lock`, but gives nothing for an operation that is done or backing off.
+/// Like `lock`, but returns `None` for an operation that is done or is backing off.
 pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
-    let select = "SELECT * FROM operations
-                  WHERE id = $1 AND next_step IS NOT NULL AND (due_at IS NULL OR due_at <= clock_timestamp()) FOR UPDATE";
-    Model::find_by_statement(sql!(select, id.as_str()).0)
-        .one(tx)
-        .await?
-        .map(Operation::try_from)
-        .transpose()
+    let is_parked = Column::DueAt.is_null();
+    let is_due = Column::DueAt.is_at_or_before(expr::clock_timestamp());
+    let select = Entity::find_by_id(id.as_str())
+        .filter(Column::NextStep.is_not_null())
+        .filter(is_parked.or(is_due))
+        .lock_exclusive();
+    Ok(read(tx, select).await?.pop())
 }
 
-/// Stores its position. It is due after `delay`, or parked if there is none.
+/// Stores the operation's position and updates its `modified_at`. The operation is due after
+/// `delay`, or is parked if there is no delay. Sends `writes` in the same statement.
 pub async fn save(
     tx: &Tx,
     operation: &mut Operation,
     delay: Option<Duration>,
-    along: Writes,
+    writes: Writes,
 ) -> Result<()> {
-    let update = sql!(
-        "UPDATE operations SET state = $2, next_step = $3, error = $4, failures = $5,
-                               due_at = now() + make_interval(secs => $6), modified_at = clock_timestamp(), hinted_at = now()
-         WHERE id = $1 RETURNING modified_at",
-        operation.id.as_str(),
-        operation.state.clone(),
-        operation.next_step.clone(),
-        operation.error.as_ref().map(serde_json::to_value).transpose()?,
-        operation.failures,
-        delay.map(|delay| delay.as_secs_f64()),
-    );
-    operation.modified_at = along.with(update).one(tx).await?;
+    let error = operation.error.as_ref().map(serde_json::to_value);
+    let position = ActiveModel {
+        state: Set(operation.state.clone()),
+        next_step: Set(operation.next_step.clone()),
+        error: Set(error.transpose()?),
+        failures: Set(operation.failures),
+        ..Default::default()
+    };
+    let mut update = Entity::update_many()
+        .set(position)
+        .col_expr(Column::DueAt, expr::from_now(delay))
+        .col_expr(Column::ModifiedAt, expr::clock_timestamp())
+        .col_expr(Column::HintedAt, expr::now())
+        .filter(Column::Id.eq(operation.id.as_str()))
+        .into_query();
+    update.returning_col(Column::ModifiedAt);
+    operation.modified_at = writes.with(Sql::from_statement(&update)).one(tx).await?;
     Ok(())
 }
 
-/// Marks as hinted, and returns, the operations that could run but have had no hint for too long. Organizations take turns.
-/// A parked one could run when all its versions are deployed and it waits for no device, or when one of them is to be
-/// rolled back.
-pub async fn claim_overdue(db: &impl Db, patience: Patience, most: usize) -> Result<Vec<Hint>> {
-    let claim = "WITH overdue AS MATERIALIZED (
-        SELECT id, hinted_at, count(*) OVER (PARTITION BY organization_id) AS crowd,
-               row_number() OVER (PARTITION BY organization_id ORDER BY hinted_at) AS place
-        FROM operations o
-        WHERE next_step IS NOT NULL AND hinted_at < now() - make_interval(secs => $1)
-          AND coalesce(due_at <= now(), (
-              SELECT bool_and(v.version <= c.deployed) AND NOT EXISTS (SELECT FROM missed_changes WHERE operation_id = o.id AND awaited)
-                     OR bool_or(o.error IS NULL AND v.version IS NOT DISTINCT FROM c.to_roll_back)
-              FROM versions v JOIN clusters c ON c.id = v.cluster_id WHERE v.operation_id = o.id), true))
+/// Returns up to `limit` operations that could run but have had no hint for too long, and marks
+/// them as hinted. Organizations take turns, so one backlog cannot fill the whole limit.
+///
+/// A parked operation could run when all its versions are deployed and it waits for no device, or
+/// when one of its versions must be rolled back.
+pub async fn claim_overdue(db: &impl Db, timeouts: Patience, limit: usize) -> Result<Vec<Hint>> {
+    let claim = "
+        WITH overdue AS MATERIALIZED (
+            SELECT id, hinted_at, count(*) OVER (PARTITION BY organization_id) AS backlog,
+                   row_number() OVER (PARTITION BY organization_id ORDER BY hinted_at) AS turn
+            FROM operations o
+            WHERE next_step IS NOT NULL AND hinted_at < now() - make_interval(secs => $1)
+              AND coalesce(due_at <= now(), (
+                  SELECT bool_and(v.version <= c.deployed)
+                         AND NOT EXISTS (SELECT FROM missed_changes
+                                         WHERE operation_id = o.id AND awaited)
+                      OR bool_or(o.error IS NULL AND v.version IS NOT DISTINCT FROM c.to_roll_back)
+                  FROM versions v JOIN clusters c ON c.id = v.cluster_id
+                  WHERE v.operation_id = o.id), true))
         UPDATE operations SET hinted_at = now() WHERE id = ANY(ARRAY(
-            SELECT id FROM operations WHERE hinted_at < now() - make_interval(secs => $1) AND id = ANY(ARRAY(
-                SELECT id FROM overdue WHERE crowd <= 100 OR hinted_at < now() - make_interval(secs => $2)
-                ORDER BY place, hinted_at LIMIT $3))
-            FOR UPDATE SKIP LOCKED)) RETURNING id, organization_id";
+            SELECT id FROM operations
+            WHERE hinted_at < now() - make_interval(secs => $1) AND id = ANY(ARRAY(
+                SELECT id FROM overdue
+                WHERE backlog <= 100 OR hinted_at < now() - make_interval(secs => $2)
+                ORDER BY turn, hinted_at LIMIT $3))
+            FOR UPDATE SKIP LOCKED))
+        RETURNING id, organization_id";
     let claim = sql!(
         claim,
-        patience.usual.as_secs_f64(),
-        patience.in_a_crowd.as_secs_f64(),
-        most as i64
+        timeouts.usual.as_secs_f64(),
+        timeouts.in_a_crowd.as_secs_f64(),
+        limit as i64
     );
-    Hint::of_rows(claim.all(db).await?)
+    Hint::from_rows(claim.all(db).await?)
 }
 
-/// Newest first.
+/// Lists operations, newest first.
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Operation>> {
     let is_null = |column: Column, null| {
         if null {
@@ -237,25 +249,25 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
             column.is_not_null()
         }
     };
-    let matches = "($1 IN (id, resource_id, created_by)
-                    OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}', state #>> '{after,spec,trunk_name}')), lower($1)) > 0)";
+    let matches_text = "(
+        $1 IN (id, resource_id, created_by)
+        OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}',
+                                  state #>> '{after,spec,trunk_name}')), lower($1)) > 0)";
+    let matches_workflow = "split_part(workflow, '.', 1) = $1";
     let query = Entity::find()
         .apply_if(filter.text, |query, text| {
-            query.filter(Expr::cust_with_values(matches, [text]))
+            query.filter(Expr::cust_with_values(matches_text, [text]))
         })
         .apply_if(filter.workflows, |query, name| {
-            query.filter(Expr::cust_with_values(
-                "split_part(workflow, '.', 1) = $1",
-                [name],
-            ))
+            query.filter(Expr::cust_with_values(matches_workflow, [name]))
         })
-        .apply_if(filter.snags, |query, snags| {
+        .apply_if(filter.snags, |query, attention| {
             query
                 .filter(Column::NextStep.is_not_null())
-                .filter(snags.condition())
+                .filter(attention.condition())
         })
         .apply_if(filter.folders, |query, folders| {
-            query.filter(Column::FolderId.is_in(texts(folders)))
+            query.filter(Column::FolderId.is_one_of(texts(folders)))
         })
         .apply_if(filter.resource, |query, resource| {
             query.filter(Column::ResourceId.eq(resource))
@@ -273,60 +285,70 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
 }
 
 pub async fn any_unfinished(db: &impl Db) -> Result<bool> {
-    // The order makes Postgres use the small index.
-    Ok(
-        sql!("SELECT FROM operations WHERE next_step IS NOT NULL ORDER BY hinted_at LIMIT 1")
-            .run(db)
-            .await?
-            > 0,
-    )
+    // Ordering by `hinted_at` makes Postgres use the small index of unfinished operations.
+    let first: Option<Time> = Entity::find()
+        .select_only()
+        .column(Column::HintedAt)
+        .filter(Column::NextStep.is_not_null())
+        .order_by_asc(Column::HintedAt)
+        .into_tuple()
+        .one(db)
+        .await?;
+    Ok(first.is_some())
 }
 
 pub async fn unfinished(db: &impl Db) -> Result<Vec<Operation>> {
-    Entity::find()
-        .filter(Column::NextStep.is_not_null())
-        .all(db)
-        .await?
-        .into_iter()
-        .map(Operation::try_from)
-        .collect()
+    read(db, Entity::find().filter(Column::NextStep.is_not_null())).await
 }
 
-/// Deletes up to `most` operations that finished more than `age` ago, with their journals, versions and keys.
-pub async fn expire(db: &impl Db, age: Duration, most: usize) -> Result<u64> {
-    let delete = "DELETE FROM operations WHERE id IN (
-        SELECT id FROM operations, (SELECT now() - make_interval(secs => $1) AS cutoff) c
-        WHERE created_at < cutoff AND modified_at < cutoff AND next_step IS NULL LIMIT $2 FOR UPDATE OF operations SKIP LOCKED)";
-    sql!(delete, age.as_secs_f64(), most as i64).run(db).await
+/// Deletes up to `limit` operations that finished more than `age` ago, with their journals,
+/// versions and idempotency keys. Returns how many operations it deleted.
+pub async fn expire(db: &impl Db, age: Duration, limit: usize) -> Result<u64> {
+    let expired = Entity::find()
+        .select_only()
+        .column(Column::Id)
+        .filter(Column::CreatedAt.is_before(expr::ago(age)))
+        .filter(Column::ModifiedAt.is_before(expr::ago(age)))
+        .filter(Column::NextStep.is_null())
+        .limit(limit as u64)
+        .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
+    let deleted = Entity::delete_many()
+        .filter(Column::Id.in_subquery(expired.into_query()))
+        .exec(db)
+        .await?;
+    Ok(deleted.rows_affected)
+}
+
+async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<Operation>> {
+    let rows = select.all(db).await?;
+    rows.into_iter().map(Operation::try_from).collect()
 }
 
 impl AttentionFilter {
     fn condition(self) -> Condition {
-        let published = |(cluster, versions): (ClusterId, RangeInclusive<Version>)| {
-            let values: [sea_orm::Value; 3] = [
-                cluster.as_str().into(),
-                (*versions.start()).into(),
-                (*versions.end()).into(),
-            ];
-            Expr::cust_with_values(
-                "id IN (SELECT operation_id FROM versions WHERE cluster_id = $1 AND version BETWEEN $2 AND $3)",
-                values,
-            )
+        let has_published = |(cluster, versions): (ClusterId, RangeInclusive<Version>)| {
+            let publishers = config_version::Entity::find()
+                .select_only()
+                .column(config_version::Column::OperationId)
+                .filter(config_version::Column::ClusterId.eq(cluster.as_str()))
+                .filter(
+                    config_version::Column::Version.between(*versions.start(), *versions.end()),
+                );
+            Column::Id.in_subquery(publishers.into_query())
         };
-        let own = Condition::any()
-            .add(if self.retrying {
-                Column::Failures.gt(0)
-            } else {
-                Expr::cust("false")
-            })
-            .add_option(
-                self.older_than
-                    .map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age)),
-            );
+        let is_retrying = if self.retrying {
+            Column::Failures.gt(0)
+        } else {
+            Expr::cust("false")
+        };
+        let is_too_old = self
+            .older_than
+            .map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age));
+        let retrying_or_old = Condition::any().add(is_retrying).add_option(is_too_old);
         self.versions
             .into_iter()
-            .map(published)
-            .fold(own, Condition::add)
+            .map(has_published)
+            .fold(retrying_or_old, Condition::add)
     }
 }
 

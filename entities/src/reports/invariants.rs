@@ -1,6 +1,8 @@
-//! The one checker behind the tests, `trunkline check` and the API. It works everything out afresh from the resources
-//! and the unfinished operations, and compares that with what is stored. Invariant 8 concerns the devices, which only
-//! the agent can read.
+//! The invariant checker, which serves the tests, `trunkline check` and the API.
+//!
+//! The checker works everything out afresh from the resources and the unfinished operations, and
+//! compares the result with what is stored. It leaves out invariant 8, which concerns the devices
+//! that only the agent can read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,8 +19,9 @@ use trunkline_domain::{
 
 use crate::{
     Result, Store, Tx,
+    accounts::tables::organization,
     clusters::{self, ClusterState, versions},
-    db::sql::sql,
+    db::prelude::*,
     operations::{self, Operation},
     resources::{
         self, Stored,
@@ -29,12 +32,13 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Violation {
-    /// Its number in docs/guarantees.md.
+    /// The invariant's number in docs/guarantees.md.
     pub invariant: u8,
     pub message: String,
 }
 
-/// Checks one consistent snapshot, so it is safe on a busy installation.
+/// Returns every violation. The check reads one consistent snapshot, so it is safe to run on a
+/// busy installation.
 pub async fn check(store: &Store) -> Result<Vec<Violation>> {
     let tx = store.snapshot().await?;
     let unfinished = operations::unfinished(&tx)
@@ -44,7 +48,7 @@ pub async fn check(store: &Store) -> Result<Vec<Violation>> {
     let mut check = Check {
         stored: resources::all(&tx).await?,
         unfinished: unfinished.collect(),
-        heads: clusters::all(&tx).await?,
+        clusters: clusters::all(&tx).await?,
         taken: pools::all(&tx)
             .await?
             .into_iter()
@@ -68,11 +72,12 @@ pub async fn check(store: &Store) -> Result<Vec<Violation>> {
     Ok(check.violations)
 }
 
+/// The snapshot's contents, and the violations found so far.
 struct Check {
     stored: Vec<Stored>,
     unfinished: BTreeMap<OperationId, Operation>,
     changes: BTreeMap<OperationId, Change>,
-    heads: Vec<ClusterState>,
+    clusters: Vec<ClusterState>,
     taken: BTreeMap<PoolValue, Taken>,
     violations: Vec<Violation>,
 }
@@ -86,7 +91,8 @@ impl Check {
         );
     }
 
-    /// The change that is under way on a resource, unless it is only held for another's sake.
+    /// Returns the change that is under way on a resource. A resource that an operation holds only
+    /// for another resource's sake has none.
     fn change_of(&self, stored: &Stored) -> Option<&Change> {
         self.changes
             .get(stored.held_by.as_ref()?)?
@@ -94,7 +100,7 @@ impl Check {
             .find(|change| change.resource().id == stored.resource.id)
     }
 
-    /// The footprints of a resource as it is and as it is becoming.
+    /// Returns a resource's footprint as the resource is now, and as its change will leave it.
     fn footprints(&self, stored: &Stored) -> [Footprint; 2] {
         [
             Footprint::of(Some(&stored.resource)),
@@ -102,8 +108,10 @@ impl Check {
         ]
     }
 
+    /// Invariant 1: each resource owns the pool values that it uses, and no other value is taken
+    /// without a reason.
     fn owners(&mut self) {
-        let mut found = Vec::new();
+        let mut messages = Vec::new();
         let mut wanted = BTreeSet::new();
         for stored in &self.stored {
             let id = &stored.resource.id;
@@ -117,7 +125,7 @@ impl Check {
                     .get(&value)
                     .is_some_and(|taken| taken.resource == *id && taken.state == PoolState::Busy);
                 if !owned && self.change_of(stored).is_none() {
-                    found.push(format!(
+                    messages.push(format!(
                         "{} uses {value}, which is not Busy in its name",
                         stored.resource
                     ));
@@ -125,10 +133,10 @@ impl Check {
                 wanted.insert((id, value));
             }
         }
-        let behind: BTreeSet<_> = self
-            .heads
+        let absent: BTreeSet<_> = self
+            .clusters
             .iter()
-            .flat_map(|head| head.notes.absent.keys())
+            .flat_map(|cluster| cluster.notes.absent.keys())
             .collect();
         for taken in self.taken.values() {
             let accounted = match (taken.state, &taken.operation) {
@@ -136,35 +144,43 @@ impl Check {
                 (PoolState::Limbo, None) => true,
                 _ => wanted.contains(&(&taken.resource, taken.value.clone())),
             };
-            if !accounted || !taken.devices.iter().all(|device| behind.contains(device)) {
-                found.push(format!(
+            if !accounted || !taken.devices.iter().all(|device| absent.contains(device)) {
+                messages.push(format!(
                     "{} is {} for {}, but nothing needs it",
                     taken.value, taken.state, taken.resource
                 ));
             }
         }
-        self.report(1, found);
+        self.report(1, messages);
     }
 
+    /// Invariant 2: no config that a device has or can still be given uses a Free value, or a value
+    /// of another resource.
     async fn free_values(&mut self, tx: &Tx) -> Result<()> {
-        // A change stops mattering once what replaces it, or its own rollback, is deployed. None of a mirrored
-        // cluster's can be given to a device.
-        let live = "SELECT x.cluster_id, x.version, x.content::jsonb FROM changes x JOIN clusters c ON c.id = x.cluster_id
+        // A change stops mattering once its replacement, or its own rollback, is deployed.
+        // A mirrored cluster's changes never matter, because no device is given them.
+        let live_changes = "
+            SELECT x.cluster_id, x.version, x.content::jsonb
+            FROM changes x JOIN clusters c ON c.id = x.cluster_id
             WHERE x.content IS NOT NULL AND c.notes->'mirror' IS NULL AND NOT CASE WHEN x.withdrawn
-                THEN EXISTS (SELECT FROM versions v WHERE v.operation_id = x.operation_id AND v.cluster_id = x.cluster_id
-                             AND v.version > x.version AND v.version <= c.deployed)
-                ELSE EXISTS (SELECT FROM changes later WHERE later.cluster_id = x.cluster_id AND later.piece = x.piece
-                             AND later.version > x.version AND later.version <= c.deployed AND NOT later.withdrawn) END";
-        let mut found = Vec::new();
-        for (cluster, version, content) in sql!(live).all::<(String, i64, Value)>(tx).await? {
-            let (cluster, piece): (ClusterId, Piece<Sealed>) =
-                (cluster.parse()?, serde_json::from_value(content)?);
+                THEN EXISTS (SELECT FROM versions v
+                             WHERE v.operation_id = x.operation_id AND v.cluster_id = x.cluster_id
+                               AND v.version > x.version AND v.version <= c.deployed)
+                ELSE EXISTS (SELECT FROM changes later
+                             WHERE later.cluster_id = x.cluster_id AND later.piece = x.piece
+                               AND later.version > x.version AND later.version <= c.deployed
+                               AND NOT later.withdrawn) END";
+        let live_changes: Vec<(String, i64, Value)> = sql!(live_changes).all(tx).await?;
+        let mut messages = Vec::new();
+        for (cluster, version, content) in live_changes {
+            let cluster: ClusterId = cluster.parse()?;
+            let piece: Piece<Sealed> = serde_json::from_value(content)?;
             for value in piece.values(&cluster) {
                 let at = format!("{} in version {version} of {cluster}", piece.name());
                 match self.taken.get(&value) {
-                    None => found.push(format!("{value} is Free, but {at} has it")),
+                    None => messages.push(format!("{value} is Free, but {at} has it")),
                     Some(taken) if !piece.name().ends_with(taken.resource.as_str()) => {
-                        found.push(format!(
+                        messages.push(format!(
                             "{value} belongs to {}, but {at} has it",
                             taken.resource
                         ));
@@ -173,17 +189,21 @@ impl Check {
                 }
             }
         }
-        self.report(2, found);
+        self.report(2, messages);
         Ok(())
     }
 
+    /// Invariant 3: each counter equals what the resources and reservations add up to, and is
+    /// within its limit.
     async fn usage(&mut self, store: &Store, tx: &Tx) -> Result<()> {
-        // A reservation stands from the step that makes it until that step is undone.
-        let standing = "SELECT s.operation_id, s.name FROM steps s JOIN operations o ON o.id = s.operation_id
+        // A reservation counts from the step that makes it until that step is undone.
+        let select = "
+            SELECT s.operation_id, s.name FROM steps s JOIN operations o ON o.id = s.operation_id
             WHERE o.next_step IS NOT NULL AND s.state = 'DONE'
-              AND NOT EXISTS (SELECT FROM steps u WHERE u.operation_id = s.operation_id AND u.name = 'undo_' || s.name)";
-        let standing: BTreeSet<(String, String)> =
-            sql!(standing).all(tx).await?.into_iter().collect();
+              AND NOT EXISTS (SELECT FROM steps u
+                              WHERE u.operation_id = s.operation_id AND u.name = 'undo_' || s.name)";
+        let steps_in_effect: BTreeSet<(String, String)> =
+            sql!(select).all(tx).await?.into_iter().collect();
         let mut expected = Usage::new();
         let mut organizations = BTreeMap::new();
         for stored in &self.stored {
@@ -202,7 +222,7 @@ impl Check {
                 stored
                     .held_by
                     .iter()
-                    .any(|id| standing.contains(&(id.to_string(), step.to_owned())))
+                    .any(|id| steps_in_effect.contains(&(id.to_string(), step.to_owned())))
             });
             for (meter, amount) in settled.into_iter().chain(reserved) {
                 organizations.insert(meter.clone(), &stored.resource.organization_id);
@@ -211,21 +231,18 @@ impl Check {
         }
         let counted = quotas::all(tx).await?;
         let inventory = store.inventory(tx).await?;
-        let limits = sql!("SELECT id, quotas FROM organizations")
-            .all::<(String, Value)>(tx)
-            .await?;
-        let limits = limits
-            .into_iter()
-            .map(|(id, stored)| Ok((id, quotas::with_defaults(stored)?)));
-        let limits: BTreeMap<_, _> = limits.collect::<Result<_>>()?;
-        let mut found = Vec::new();
+        let mut limits = BTreeMap::new();
+        for row in organization::Entity::find().all(tx).await? {
+            limits.insert(row.id, quotas::with_defaults(row.quotas)?);
+        }
+        let mut messages = Vec::new();
         for meter in expected
             .keys()
             .chain(counted.keys())
             .collect::<BTreeSet<_>>()
         {
-            let [expected, counted] =
-                [&expected, &counted].map(|usage| usage.get(meter).copied().unwrap_or(0));
+            let expected = expected.get(meter).copied().unwrap_or(0);
+            let counted = counted.get(meter).copied().unwrap_or(0);
             let limit = match meter.measure {
                 Measure::JointMbps => inventory
                     .as_ref()
@@ -235,35 +252,39 @@ impl Check {
                     .and_then(|id| limits.get(id.as_str())?.get(&measure).copied()),
             };
             if expected != counted {
-                found.push(format!(
+                messages.push(format!(
                     "{} of {} is counted as {counted}, but adds up to {expected}",
                     meter.measure, meter.scope
                 ));
             } else if counted > limit.unwrap_or(0) {
-                found.push(format!(
+                messages.push(format!(
                     "{} of {} is {counted}, which passes its limit",
                     meter.measure, meter.scope
                 ));
             }
         }
-        self.report(3, found);
+        self.report(3, messages);
         Ok(())
     }
 
+    /// Invariant 4: `deployed <= dirty <= last_new`.
     fn pointers(&mut self) {
-        let disordered = |head: &&ClusterState| {
-            head.queue.deployed > head.queue.dirty || head.queue.dirty > head.queue.last_new
+        let disordered = |cluster: &&ClusterState| {
+            cluster.queue.deployed > cluster.queue.dirty
+                || cluster.queue.dirty > cluster.queue.last_new
         };
-        let found = self
-            .heads
+        let messages = self
+            .clusters
             .iter()
             .filter(disordered)
-            .map(|head| format!("the pointers of {} are out of order", head.id));
-        self.report(4, found.collect());
+            .map(|cluster| format!("the pointers of {} are out of order", cluster.id));
+        self.report(4, messages.collect());
     }
 
+    /// Invariant 5: exactly the unfinished operations hold resources. This also checks that each
+    /// resource has exactly the parents, claims and prefixes of its footprints.
     async fn holds(&mut self, tx: &Tx) -> Result<()> {
-        let mut found = Vec::new();
+        let mut messages = Vec::new();
         let holders: BTreeMap<&ResourceId, _> = self
             .stored
             .iter()
@@ -275,7 +296,7 @@ impl Check {
             .flat_map(|(id, change)| change.all().map(move |part| (id, part)))
         {
             if holders.get(&change.resource().id) != Some(&&Some(id.clone())) {
-                found.push(format!(
+                messages.push(format!(
                     "{id} is unfinished, but does not hold {}",
                     change.resource()
                 ));
@@ -288,7 +309,7 @@ impl Check {
                 .as_ref()
                 .is_some_and(|id| !self.unfinished.contains_key(id))
             {
-                found.push(format!(
+                messages.push(format!(
                     "{} is {}, but its operation is done",
                     stored.resource, stored.status
                 ));
@@ -308,55 +329,65 @@ impl Check {
                 expected.extend(keys.map(|key| (stored.resource.id.to_string(), key)));
             }
         }
-        let held = "SELECT resource_id, parent_id FROM parents UNION ALL SELECT resource_id, key FROM claims
+        let held = "SELECT resource_id, parent_id FROM parents
+                    UNION ALL SELECT resource_id, key FROM claims
                     UNION ALL SELECT resource_id, prefix::text FROM prefix_claims";
         let held: BTreeSet<(String, String)> = sql!(held).all(tx).await?.into_iter().collect();
-        found.extend(
+        messages.extend(
             held.difference(&expected)
                 .map(|(id, key)| format!("{id} holds {key}, but does not need it")),
         );
-        found.extend(
+        messages.extend(
             expected
                 .difference(&held)
                 .map(|(id, key)| format!("{id} needs {key}, but does not hold it")),
         );
-        self.report(5, found);
+        self.report(5, messages);
         Ok(())
     }
 
+    /// Invariant 6: a parked operation waits for versions that exist, and only absent devices have
+    /// missed changes.
     async fn waits(&mut self, tx: &Tx) -> Result<()> {
-        let adrift = "SELECT id || ' is parked, but not on a version that exists' FROM operations o
+        let parked_on_nothing = "
+            SELECT id || ' is parked, but not on a version that exists' FROM operations o
             WHERE next_step IS NOT NULL AND due_at IS NULL AND NOT coalesce((
-                SELECT bool_and(v.version <= c.last_new) FROM versions v JOIN clusters c ON c.id = v.cluster_id
+                SELECT bool_and(v.version <= c.last_new)
+                FROM versions v JOIN clusters c ON c.id = v.cluster_id
                 WHERE v.operation_id = o.id), false)";
-        let mut found: Vec<String> = sql!(adrift).all(tx).await?;
-        let stale =
-            "SELECT DISTINCT operation_id || ' is said to be missing on ' || device || ', which has missed nothing'
-                     FROM missed_changes WHERE NOT EXISTS (SELECT FROM clusters WHERE notes->'absent' ? device)";
-        found.extend(sql!(stale).all::<String>(tx).await?);
-        self.report(6, found);
+        let mut messages: Vec<String> = sql!(parked_on_nothing).all(tx).await?;
+        let stale = "
+            SELECT DISTINCT operation_id || ' is said to be missing on ' || device
+                            || ', which has missed nothing'
+            FROM missed_changes
+            WHERE NOT EXISTS (SELECT FROM clusters WHERE notes->'absent' ? device)";
+        messages.extend(sql!(stale).all::<String>(tx).await?);
+        self.report(6, messages);
         Ok(())
     }
 
-    /// Holds for every piece that no unfinished operation has written, so a busy installation is checked too.
+    /// Invariant 7: the newest config equals the config compiled afresh from the resources. Only
+    /// pieces that an unfinished operation has written are skipped, so a busy installation is
+    /// checked too.
     async fn configs(&mut self, tx: &Tx) -> Result<()> {
         let mut queued = Pieces::new();
-        for head in &self.heads {
-            let pieces = versions::config(tx, &head.id, head.queue.last_new).await?;
+        for cluster in &self.clusters {
+            let pieces = versions::config(tx, &cluster.id, cluster.queue.last_new).await?;
             queued.extend(
                 pieces
                     .into_iter()
-                    .map(|piece| ((head.id.clone(), piece.name()), piece)),
+                    .map(|piece| ((cluster.id.clone(), piece.name()), piece)),
             );
         }
-        let in_flux = "SELECT piece FROM changes x JOIN operations o ON o.id = x.operation_id WHERE o.next_step IS NOT NULL";
+        let in_flux = "SELECT piece FROM changes x JOIN operations o ON o.id = x.operation_id
+                       WHERE o.next_step IS NOT NULL";
         let in_flux: BTreeSet<String> = sql!(in_flux).all(tx).await?.into_iter().collect();
         let settled = self.stored.iter().filter(|stored| {
             self.change_of(stored)
                 .is_none_or(|change| change.before().is_some())
         });
         let settled: Resources = resources::by_id(settled.cloned());
-        let mut found: Vec<_> = compile::differences(&queued, &compile::compile(&settled))
+        let mut messages: Vec<_> = compile::differences(&queued, &compile::compile(&settled))
             .into_iter()
             .filter(|change| !in_flux.contains(&change.name))
             .map(|change| {
@@ -366,16 +397,17 @@ impl Check {
                 )
             })
             .collect();
-        let unpruned = "SELECT piece, cluster_id FROM changes GROUP BY 1, 2 HAVING count(*) > 1 OR bool_or(withdrawn OR content IS NULL)";
+        let unpruned = "SELECT piece, cluster_id FROM changes GROUP BY 1, 2
+                        HAVING count(*) > 1 OR bool_or(withdrawn OR content IS NULL)";
         let unpruned = sql!(unpruned)
             .all::<(String, String)>(tx)
             .await?
             .into_iter()
             .filter(|(piece, _)| !in_flux.contains(piece));
-        found.extend(unpruned.map(|(piece, cluster)| {
+        messages.extend(unpruned.map(|(piece, cluster)| {
             format!("{piece} on {cluster} has changes that were not pruned")
         }));
-        self.report(7, found);
+        self.report(7, messages);
         Ok(())
     }
 }

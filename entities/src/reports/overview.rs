@@ -1,4 +1,5 @@
-//! Summaries for the dashboard. `folders` narrows one to those folders, and `None` is all of them.
+//! Summaries for the dashboard. A `folders` parameter narrows a summary to those folders, and
+//! `None` stands for all folders.
 
 use std::collections::BTreeMap;
 
@@ -9,96 +10,108 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Db, Result,
-    db::sql::{sql, texts},
+    Db, Error, Result,
+    accounts::tables::{folder, organization},
+    db::prelude::*,
+    resources::PENDING_TICKET,
 };
 
-/// The operations that ended in some span of time.
-#[derive(Serialize)]
+/// Statistics of the operations that ended in the period that begins at `start`.
+#[deprecated = "rename:OperationStats"]
+#[derive(Serialize, FromQueryResult)]
 pub struct Pace {
     pub start: Time,
     pub ended: i64,
     pub failed: i64,
-    /// Seconds from the order until it was done.
+    /// The median time from an order until its operation ended, in seconds.
     pub median: f64,
-    /// The 95th percentile of the same.
+    /// The 95th percentile of that time.
     pub slow: f64,
 }
 
-/// The unfinished operations.
+/// How many unfinished operations are in each state.
 #[derive(Serialize)]
 pub struct Backlog {
     pub due: i64,
-    /// In seconds, of those that are due.
+    /// The longest time that an operation has been due, in seconds.
     pub longest_wait: f64,
     pub backing_off: i64,
     pub parked: i64,
 }
 
-/// Whether a reading shows a link that can carry traffic. NULL if it does not say.
-macro_rules! is_up {
-    () => {
-        "((state->>'linkUp')::boolean AND (kind = 'trunk' OR state #>> '{session,state}' = 'Established'
-              AND coalesce((state->>'handoffLinkUp')::boolean, true)
-              AND coalesce(state->>'gatewayBgpState', 'Established') = 'Established'
-              AND coalesce(state->>'ipv6GatewayBgpState', 'Established') = 'Established'))"
-    };
-}
+/// The SQL condition that a reading shows a link which can carry traffic. It is NULL if the reading
+/// does not say.
+const IS_UP: &str = "
+    ((state->>'linkUp')::boolean AND (
+        kind = 'trunk'
+        OR state #>> '{session,state}' = 'Established'
+           AND coalesce((state->>'handoffLinkUp')::boolean, true)
+           AND coalesce(state->>'gatewayBgpState', 'Established') = 'Established'
+           AND coalesce(state->>'ipv6GatewayBgpState', 'Established') = 'Established'))";
 
-/// As `organization/folder`, by id.
+/// Maps each folder's id to its path, which has the form `organization/folder`.
 pub async fn folder_names(
     db: &impl Db,
     folders: Option<impl IntoIterator<Item = impl ToString>>,
 ) -> Result<BTreeMap<String, String>> {
-    let select = "SELECT f.id, o.name || '/' || f.name FROM folders f JOIN organizations o ON o.id = f.organization_id
-                  WHERE $1::text[] IS NULL OR f.id = ANY($1)";
-    Ok(sql!(select, folders.map(texts))
+    let rows: Vec<(String, String, String)> = folder::Entity::find()
+        .inner_join(organization::Entity)
+        .select_only()
+        .columns([folder::Column::Id, folder::Column::Name])
+        .column(organization::Column::Name)
+        .apply_if(folders.map(texts), |query, ids| {
+            query.filter(folder::Column::Id.eq_any(ids))
+        })
+        .into_tuple()
         .all(db)
-        .await?
+        .await?;
+    Ok(rows
         .into_iter()
+        .map(|(id, folder, organization)| (id, format!("{organization}/{folder}")))
         .collect())
 }
 
-/// The folders whose id, or whose organization's id or name, is this. Each has its organization's id.
+/// Searches for up to 100 folders, and returns each one's id and its organization's id. `text` must
+/// be in lower case. It matches either id, the folder's path, or part of the organization's name.
+#[deprecated = "rename:search_folders"]
 pub async fn folders_called(db: &impl Db, text: &str) -> Result<Vec<(String, String)>> {
-    let select = "SELECT f.id, o.id FROM folders f JOIN organizations o ON o.id = f.organization_id
-                  WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name)) OR strpos(lower(o.name), $1) > 0 ORDER BY f.seq LIMIT 100";
+    let select = "
+        SELECT f.id, o.id FROM folders f JOIN organizations o ON o.id = f.organization_id
+        WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name)) OR strpos(lower(o.name), $1) > 0
+        ORDER BY f.seq LIMIT 100";
     sql!(select, text).all(db).await
 }
 
-/// The whole hour, and each of its minutes in which something ended. It counts what was ordered in that hour.
+/// Summarizes the finished operations that were ordered in the last hour. Returns the statistics of
+/// the whole hour, and those of each minute in which an operation ended.
 pub async fn last_hour(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(Pace, Vec<Pace>)> {
-    let select = "WITH hour AS (SELECT date_trunc('minute', now()) - interval '59 minutes' AS start)
-        SELECT coalesce(minute, (SELECT start FROM hour)), count(*), count(error),
-               coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds), 0),
-               coalesce(percentile_cont(0.95) WITHIN GROUP (ORDER BY seconds), 0)
-        FROM (SELECT date_trunc('minute', modified_at) AS minute, error, extract(epoch FROM modified_at - created_at)::float8 AS seconds
-              FROM operations WHERE created_at >= (SELECT start FROM hour) AND created_at <= now() AND next_step IS NULL
-                                AND ($1::text[] IS NULL OR folder_id = ANY($1))) ended
+    let select = "
+        WITH hour AS (SELECT date_trunc('minute', now()) - interval '59 minutes' AS start)
+        SELECT coalesce(minute, (SELECT start FROM hour)) AS start,
+               count(*) AS ended, count(error) AS failed,
+               coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds), 0) AS median,
+               coalesce(percentile_cont(0.95) WITHIN GROUP (ORDER BY seconds), 0) AS slow
+        FROM (SELECT date_trunc('minute', modified_at) AS minute, error,
+                     extract(epoch FROM modified_at - created_at)::float8 AS seconds
+              FROM operations
+              WHERE created_at >= (SELECT start FROM hour) AND created_at <= now()
+                AND next_step IS NULL AND ($1::text[] IS NULL OR folder_id = ANY($1))) finished
         GROUP BY ROLLUP (minute) ORDER BY minute NULLS LAST";
-    let rows = sql!(select, folders.map(texts)).all(db).await?.into_iter();
-    let mut minutes: Vec<_> = rows
-        .map(|(start, ended, failed, median, slow)| Pace {
-            start,
-            ended,
-            failed,
-            median,
-            slow,
-        })
-        .collect();
-    Ok((
-        minutes
-            .pop()
-            .ok_or_else(|| crate::Error::internal("a roll-up gave no total"))?,
-        minutes,
-    ))
+    let statement = sql!(select, folders.map(texts)).0;
+    let mut minutes = Pace::find_by_statement(statement).all(db).await?;
+    let hour = minutes
+        .pop()
+        .ok_or_else(|| Error::internal("a roll-up gave no total"))?;
+    Ok((hour, minutes))
 }
 
 pub async fn backlog(db: &impl Db) -> Result<Backlog> {
-    let select =
-        "SELECT count(*) FILTER (WHERE due_at <= now()), greatest(extract(epoch FROM now() - min(due_at)), 0)::float8,
-                         count(*) FILTER (WHERE due_at > now()), count(*) FILTER (WHERE due_at IS NULL)
-                  FROM operations WHERE next_step IS NOT NULL";
+    let select = "
+        SELECT count(*) FILTER (WHERE due_at <= now()),
+               greatest(extract(epoch FROM now() - min(due_at)), 0)::float8,
+               count(*) FILTER (WHERE due_at > now()),
+               count(*) FILTER (WHERE due_at IS NULL)
+        FROM operations WHERE next_step IS NOT NULL";
     let (due, longest_wait, backing_off, parked) = sql!(select).one(db).await?;
     Ok(Backlog {
         due,
@@ -108,50 +121,45 @@ pub async fn backlog(db: &impl Db) -> Result<Backlog> {
     })
 }
 
-/// How many wait for an answer, and since when.
+/// Returns how many tickets wait for an answer, and when the oldest of them was created.
 pub async fn pending_tickets(
     db: &impl Db,
     folders: Option<&[FolderId]>,
 ) -> Result<(i64, Option<Time>)> {
     let select = format!(
-        "SELECT count(*), min(created_at) FROM resources WHERE {} AND ($1::text[] IS NULL OR folder_id = ANY($1))",
-        crate::resources::PENDING_TICKET
+        "SELECT count(*), min(created_at) FROM resources
+         WHERE {PENDING_TICKET} AND ($1::text[] IS NULL OR folder_id = ANY($1))"
     );
     sql!(select, folders.map(texts)).one(db).await
 }
 
-/// Of those that have a recent reading, by id.
+/// Maps the id of each resource that has a valid reading to whether its link is up.
+/// The value is `None` if the reading does not say.
 pub async fn links_up(
     db: &impl Db,
     resources: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<BTreeMap<String, Option<bool>>> {
-    let select = concat!(
-        "SELECT resource_id, ",
-        is_up!(),
-        " FROM readings JOIN resources ON id = resource_id WHERE resource_id = ANY($1) AND valid_until > now()"
+    let select = format!(
+        "SELECT resource_id, {IS_UP} FROM readings JOIN resources ON id = resource_id
+         WHERE resource_id = ANY($1) AND valid_until > now()"
     );
-    Ok(sql!(select, texts(resources))
-        .all(db)
-        .await?
-        .into_iter()
-        .collect())
+    let rows = sql!(select, texts(resources)).all(db).await?;
+    Ok(rows.into_iter().collect())
 }
 
-/// The ids and names of the first few.
+/// Returns the ids and names of the ten oldest resources whose links are down.
 pub async fn links_down(db: &impl Db, folders: &[FolderId]) -> Result<Vec<(String, String)>> {
-    let select = concat!(
-        "SELECT id, name FROM resources JOIN readings ON resource_id = id WHERE folder_id = ANY($1) AND valid_until > now() AND NOT ",
-        is_up!(),
-        " ORDER BY seq LIMIT 10"
+    let select = format!(
+        "SELECT id, name FROM resources JOIN readings ON resource_id = id
+         WHERE folder_id = ANY($1) AND valid_until > now() AND NOT {IS_UP}
+         ORDER BY seq LIMIT 10"
     );
     sql!(select, texts(folders)).all(db).await
 }
 
-/// Each monapp that speaks for a device, and for how many.
+/// Returns each monapp that holds a lease on a device, with the number of its devices.
 pub async fn monapps(db: &impl Db) -> Result<Vec<(String, i64)>> {
-    sql!(
-        "SELECT holder, count(*) FROM reader_leases WHERE expires_at > now() GROUP BY 1 ORDER BY 1"
-    )
-    .all(db)
-    .await
+    let select = "SELECT holder, count(*) FROM reader_leases WHERE expires_at > now()
+                  GROUP BY 1 ORDER BY 1";
+    sql!(select).all(db).await
 }

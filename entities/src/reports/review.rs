@@ -1,4 +1,5 @@
-//! What is stored and allowed, but could let one customer reach another's things. A person must judge each finding.
+//! Finds stored roles, tokens and prefixes that could let one customer reach what belongs to
+//! another. They may be intended, so a person must judge each finding.
 
 use trunkline_domain::resource::{Kind, Resource};
 
@@ -34,6 +35,7 @@ pub async fn findings(store: &Store) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
+/// Finds roles that were granted outside the organization that owns the subject.
 async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
     let select = "SELECT b.id, b.subject, b.role, owner.name, granted_in.name
                   FROM role_bindings_by_organization b JOIN subjects s ON s.name = b.subject
@@ -64,20 +66,28 @@ async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
         .collect())
 }
 
-/// From the time when two organizations could use one name. A token does not say who holds it, so each token is listed
-/// until it is revoked. While the other organization's role stands, that is the finding.
+/// Finds tokens that date from when two organizations could use the same subject name.
+///
+/// A token does not say who holds it, so each such token is listed until it is revoked or expires.
+/// While the other organization's role still exists, that role is the finding instead.
 async fn tokens_of_other_organizations(tx: &Tx) -> Result<Vec<Finding>> {
-    let select = "SELECT DISTINCT t.id, t.subject, coalesce(other.name, deleted.before->>'name', granted.organization_id)
+    let select = "
+        SELECT DISTINCT t.id, t.subject,
+               coalesce(other.name, deleted.before->>'name', granted.organization_id)
         FROM installation i, tokens t JOIN subjects s ON s.name = t.subject
-        JOIN audit_trail granted ON granted.target = t.subject AND granted.action = 'roleBinding.Create'
+        JOIN audit_trail granted
+          ON granted.target = t.subject AND granted.action = 'roleBinding.Create'
         LEFT JOIN organizations other ON other.id = granted.organization_id
-        LEFT JOIN audit_trail deleted ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
+        LEFT JOIN audit_trail deleted
+          ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
         WHERE t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)
           AND greatest(t.created_at, granted.time) < least(i.safe_defaults_since, deleted.time)
-          AND granted.organization_id IS NOT NULL AND granted.organization_id IS DISTINCT FROM s.organization_id
+          AND granted.organization_id IS NOT NULL
+          AND granted.organization_id IS DISTINCT FROM s.organization_id
           AND EXISTS (SELECT FROM role_bindings WHERE subject = t.subject)
-          AND NOT EXISTS (SELECT FROM role_bindings_by_organization b
-                          WHERE b.subject = t.subject AND b.organization_id = granted.organization_id)
+          AND NOT EXISTS (
+              SELECT FROM role_bindings_by_organization b
+              WHERE b.subject = t.subject AND b.organization_id = granted.organization_id)
         ORDER BY 1, 3";
     let finding = |(id, subject, organization): (String, String, String)| Finding {
         message: format!(
@@ -94,6 +104,7 @@ async fn tokens_of_other_organizations(tx: &Tx) -> Result<Vec<Finding>> {
         .collect())
 }
 
+/// Finds the prefixes of a public connection that no tenant can own.
 fn unownable_prefixes(resource: &Resource) -> Vec<Finding> {
     let prefixes = resource
         .spec

@@ -1,55 +1,66 @@
-//! Tenants' resources, all kinds in one table.
+//! Stores, locks and lists resources. All kinds of resource share one table.
 
 pub mod baselines;
 pub mod claims;
 pub mod pools;
 pub mod port_marks;
 pub mod quotas;
+pub(crate) mod tables;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use sea_orm::{
-    ColumnTrait, EntityTrait, FromQueryResult, Order, QueryFilter, QueryOrder, QueryTrait,
-    sea_query::Expr,
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
 };
+
+use sea_orm::sea_query::SelectStatement;
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, ZoneId},
-    pool::PoolKind,
-    resource::{Kind, Resource, Resources, Status},
+    pool::{PoolKind, PoolState},
+    resource::{Claim, Kind, Resource, Resources, Status},
 };
 
+use self::tables::{
+    claim, parent_link, pool_value,
+    resource::{Column, Entity, Model},
+    usage_counter,
+};
 use crate::{
     Db, Error, Result, Tx, Writes,
+    accounts::tables::folder,
     db::{
         page::{Page, PageRequest},
-        sql::{Sql, parsed, sql, texts},
+        prelude::*,
     },
-    tables::resource::{Column, Entity, Model},
+    operations::tables::operation,
 };
 
+#[deprecated = "rename:StoredResource"]
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub resource: Resource,
     pub status: Status,
+    /// The unfinished operation that holds the resource. `None` exactly when the status is ACTIVE.
     pub held_by: Option<OperationId>,
 }
 
+/// Selects the resources that match every field which is set.
 #[derive(Default)]
 pub struct Filter<'a> {
     pub organization: Option<&'a OrganizationId>,
     pub parent: Option<&'a ResourceId>,
     pub name: Option<&'a str>,
     pub status: Option<Status>,
-    /// An id, or part of a name or a description.
+    /// Matches an id, or part of a name or a description.
     pub text: Option<&'a str>,
-    /// Only the tickets that wait for an answer.
+    /// Selects only the tickets that wait for an answer.
     pub pending: bool,
-    /// Lower-case text that its id, its name or its stored spec contains.
+    /// Lower-case text that the resource's id, name or stored spec must contain.
+    #[deprecated = "rename:stored_text"]
     pub trace: Option<&'a str>,
-    /// Only those in these folders.
     pub folders: Option<Vec<FolderId>>,
 }
 
+/// The SQL condition that a resource is a ticket which waits for an answer.
 pub(crate) const PENDING_TICKET: &str =
     "kind = 'ticket' AND spec->>'answer' IS NULL AND (spec->>'expires_at')::timestamptz > now()";
 
@@ -61,69 +72,54 @@ pub async fn get_many(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<Vec<Stored>> {
-    by_ids(db, texts(ids), "SELECT * FROM resources WHERE id = ANY($1)").await
+    read_ids(db, Entity::find(), texts(ids)).await
 }
 
-/// Keeps them from being changed or deleted until the transaction ends.
+/// Reads the resources, and keeps them from being changed or deleted until the transaction ends.
 pub async fn lock_shared(
     tx: &Tx,
     ids: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<Vec<Stored>> {
-    by_ids(
-        tx,
-        texts(ids),
-        "SELECT * FROM resources WHERE id = ANY($1) ORDER BY id FOR SHARE",
-    )
-    .await
+    let select = Entity::find().order_by_asc(Column::Id).lock_shared();
+    read_ids(tx, select, texts(ids)).await
 }
 
 pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<Stored>> {
-    Ok(by_ids(
-        tx,
-        texts([id]),
-        "SELECT * FROM resources WHERE id = ANY($1) FOR UPDATE",
-    )
-    .await?
-    .pop())
+    let select = Entity::find_by_id(id.as_str()).lock_exclusive();
+    Ok(read(tx, select).await?.pop())
 }
 
-/// Oldest first.
+/// Lists resources of these kinds, oldest first.
 pub async fn list(
     db: &impl Db,
     kinds: &[Kind],
     filter: Filter<'_>,
     page: PageRequest,
 ) -> Result<Page<Stored>> {
-    let child_of = |parent: &ResourceId| {
-        Expr::cust_with_values(
-            "id IN (SELECT resource_id FROM parents WHERE parent_id = $1)",
-            [parent.as_str()],
-        )
-    };
-    let matches = "(id = $1 OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
+    let contains_text = "strpos(lower(concat(id, name, spec)), $1) > 0";
+    let matches_text = "(
+        id = $1
+        OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
     let query = Entity::find()
         .apply_if(filter.trace, |query, text| {
-            query.filter(Expr::cust_with_values(
-                "strpos(lower(concat(id, name, spec)), $1) > 0",
-                [text],
-            ))
+            query.filter(Expr::cust_with_values(contains_text, [text]))
         })
         .apply_if(filter.text, |query, text| {
-            query.filter(Expr::cust_with_values(matches, [text]))
+            query.filter(Expr::cust_with_values(matches_text, [text]))
         })
         .apply_if(
             filter.pending.then_some(PENDING_TICKET),
             |query, pending| query.filter(Expr::cust(pending)),
         )
-        .filter(Column::Kind.is_in(texts(kinds)))
+        .filter(Column::Kind.is_one_of(texts(kinds)))
         .apply_if(filter.folders, |query, folders| {
-            query.filter(Column::FolderId.is_in(texts(folders)))
+            query.filter(Column::FolderId.is_one_of(texts(folders)))
         })
         .apply_if(filter.organization, |query, id| {
             query.filter(Column::OrganizationId.eq(id.as_str()))
         })
         .apply_if(filter.parent, |query, parent| {
-            query.filter(child_of(parent))
+            query.filter(Column::Id.in_subquery(child_ids(texts([parent]))))
         })
         .apply_if(filter.name, |query, name| {
             query.filter(Column::Name.eq(name))
@@ -135,17 +131,11 @@ pub async fn list(
 }
 
 pub async fn all(db: &impl Db) -> Result<Vec<Stored>> {
-    Entity::find()
-        .order_by_asc(Column::Seq)
-        .all(db)
-        .await?
-        .into_iter()
-        .map(Stored::try_from)
-        .collect()
+    read(db, oldest_first()).await
 }
 
-/// The resources that rely on something in the inventory. Of the subnets, which are many and rely only on their zone, it
-/// gives the first few in these zones.
+/// Returns the resources that rely on something in the inventory. Subnets are many and rely only on
+/// their zone, so the result has just the first 100 subnets of each zone in `subnets_in`.
 pub async fn relying_on_inventory(db: &impl Db, subnets_in: Vec<&ZoneId>) -> Result<Vec<Stored>> {
     let kinds = [
         Kind::Trunk,
@@ -154,77 +144,86 @@ pub async fn relying_on_inventory(db: &impl Db, subnets_in: Vec<&ZoneId>) -> Res
         Kind::RoutingInstance,
         Kind::Maintenance,
     ];
-    let mut relying = read(
-        db,
-        sql!(
-            "SELECT * FROM resources WHERE kind = ANY($1) ORDER BY seq",
-            texts(kinds)
-        ),
-    )
-    .await?;
-    let select = "SELECT * FROM resources WHERE kind = 'subnet' AND spec->>'zone' = $1 ORDER BY seq LIMIT 100";
+    let mut relying = read(db, oldest_first().filter(Column::Kind.eq_any(texts(kinds)))).await?;
     for zone in subnets_in {
-        relying.extend(read(db, sql!(select, zone.as_str())).await?);
+        let subnets = oldest_first()
+            .filter(Column::Kind.eq_literal(Kind::Subnet.as_str()))
+            .filter(Expr::cust("spec->>'zone'").eq(zone.as_str()))
+            .limit(100);
+        relying.extend(read(db, subnets).await?);
     }
     Ok(relying)
 }
 
-/// The trunks that have a VLAN on a cluster, and its connections too if asked. One whose VLAN is Free again is left
-/// out although its row still names it, since the VLAN may be another's by now.
+/// Returns the trunks that have a VLAN on a cluster, and the connections too if `with_connections`
+/// is set. A resource whose VLAN is Free again is left out although its row still names the VLAN,
+/// because another resource may have that VLAN by now.
 pub async fn on_cluster(
     db: &impl Db,
     cluster: &ClusterId,
-    connections: bool,
+    with_connections: bool,
     in_folders: Option<&[FolderId]>,
 ) -> Result<Vec<Stored>> {
-    let select = "SELECT r.* FROM pool_values v JOIN resources r ON r.id = v.resource_id
-                  WHERE v.scope = $1 AND v.kind = ANY($2) AND (v.state = 'BUSY' OR v.operation_id IS NOT NULL)
-                    AND v.value = coalesce(r.spec->>'service_vlan', r.spec #>> '{handoff,vlan}')
-                    AND v.scope = coalesce(r.spec #>> '{placement,cluster}', r.spec #>> '{handoff,cluster}')";
-    let kinds = texts(
-        [PoolKind::ServiceVlan]
-            .into_iter()
-            .chain(connections.then_some(PoolKind::HandoffVlan)),
-    );
-    let select = match in_folders {
-        None => sql!(select, cluster.as_str(), kinds),
-        Some(folders) => sql!(
-            format!("{select} AND r.folder_id = ANY($3)"),
-            cluster.as_str(),
-            kinds,
-            texts(folders)
-        ),
-    };
+    let mut kinds = vec![PoolKind::ServiceVlan];
+    if with_connections {
+        kinds.push(PoolKind::HandoffVlan);
+    }
+    let is_busy = pool_value::Column::State.eq_literal(PoolState::Busy.as_str());
+    let is_being_given_up = pool_value::Column::OperationId.is_not_null();
+    let spec_vlan = "coalesce(spec->>'service_vlan', spec #>> '{handoff,vlan}')";
+    let spec_cluster = "coalesce(spec #>> '{placement,cluster}', spec #>> '{handoff,cluster}')";
+    let select = Entity::find()
+        .reverse_join(pool_value::Entity)
+        .filter(pool_value::Column::Scope.eq(cluster.as_str()))
+        .filter(pool_value::Column::Kind.eq_any(texts(kinds)))
+        .filter(is_busy.or(is_being_given_up))
+        .filter(
+            pool_value::Column::Value
+                .into_expr()
+                .eq(Expr::cust(spec_vlan)),
+        )
+        .filter(
+            pool_value::Column::Scope
+                .into_expr()
+                .eq(Expr::cust(spec_cluster)),
+        )
+        .apply_if(in_folders, |query, folders| {
+            query.filter(Column::FolderId.eq_any(texts(folders)))
+        });
     read(db, select).await
 }
 
-/// How many trunks and connections these folders have on each cluster.
+/// Counts the trunks and connections that these folders have on each cluster.
 pub async fn links_by_cluster(
     db: &impl Db,
     folders: &[FolderId],
 ) -> Result<BTreeMap<ClusterId, usize>> {
-    let select = "SELECT cluster, count(*) FROM resources,
-                      coalesce(spec #>> '{placement,cluster}', spec #>> '{handoff,cluster}') AS cluster
-                  WHERE folder_id = ANY($1) AND kind IN ('trunk', 'private_connection', 'public_connection') AND cluster IS NOT NULL
-                  GROUP BY cluster";
-    let counts = sql!(select, texts(folders))
-        .all::<(String, i64)>(db)
-        .await?;
+    let select = "
+        SELECT cluster, count(*)
+        FROM resources,
+             coalesce(spec #>> '{placement,cluster}', spec #>> '{handoff,cluster}') AS cluster
+        WHERE folder_id = ANY($1) AND kind IN ('trunk', 'private_connection', 'public_connection')
+          AND cluster IS NOT NULL
+        GROUP BY cluster";
+    let counts: Vec<(String, i64)> = sql!(select, texts(folders)).all(db).await?;
     counts
         .into_iter()
         .map(|(cluster, count)| Ok((cluster.parse()?, count as usize)))
         .collect()
 }
 
-/// Those of these connections that are in a routing instance, or are joining or leaving one.
+/// Returns which of these connections are in a routing instance, or are joining or leaving one.
 pub async fn attached(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
 ) -> Result<BTreeSet<ResourceId>> {
-    let select = "SELECT DISTINCT parent_id FROM parents WHERE parent_id = ANY($1)";
-    Ok(parsed(sql!(select, texts(ids)).all(db).await?)?
-        .into_iter()
-        .collect())
+    let select = parent_link::Entity::find()
+        .select_only()
+        .column(parent_link::Column::ParentId)
+        .distinct()
+        .filter(parent_link::Column::ParentId.eq_any(texts(ids)));
+    let attached = parsed(select.into_tuple().all(db).await?)?;
+    Ok(attached.into_iter().collect())
 }
 
 pub async fn of_organizations(
@@ -232,85 +231,93 @@ pub async fn of_organizations(
     kind: Kind,
     ids: impl IntoIterator<Item = &OrganizationId>,
 ) -> Result<Vec<Stored>> {
-    read(
-        db,
-        sql!(
-            "SELECT * FROM resources WHERE organization_id = ANY($1) AND kind = $2",
-            texts(ids),
-            kind.as_str()
-        ),
-    )
-    .await
+    let select = Entity::find()
+        .filter(Column::OrganizationId.eq_any(texts(ids)))
+        .filter(Column::Kind.eq(kind.as_str()));
+    read(db, select).await
 }
 
-/// Oldest first.
+/// Returns every maintenance, oldest first.
 pub async fn maintenances(db: &impl Db) -> Result<Vec<Stored>> {
-    read(
-        db,
-        sql!("SELECT * FROM resources WHERE kind = 'maintenance' ORDER BY seq"),
-    )
-    .await
+    let is_maintenance = Column::Kind.eq_literal(Kind::Maintenance.as_str());
+    read(db, oldest_first().filter(is_maintenance)).await
 }
 
-/// The ACTIVE connections that are under a failover test. One whose ending has just failed gets a minute's rest.
+/// Returns the ACTIVE connections that are under a failover test. A connection is left out for a
+/// minute after an operation with `ending_verb`, which would have ended its test, has failed.
 pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<Stored>> {
-    let select = "SELECT * FROM resources r
-        WHERE spec->>'failover_until' IS NOT NULL AND status = 'ACTIVE'
-          AND NOT EXISTS (SELECT FROM operations o WHERE o.resource_id = r.id AND verb = $1 AND error->>'reason' <> 'CANCELLED'
-                                                     AND modified_at > now() - interval '1 minute')";
-    read(db, sql!(select, ending_verb)).await
+    const RETRY_DELAY: Duration = Duration::from_secs(60);
+    let recent_failure = operation::Entity::find()
+        .filter(operation::Column::ResourceId.eq_column(Column::Id))
+        .filter(operation::Column::Verb.eq(ending_verb))
+        .filter(Expr::cust("error->>'reason' <> 'CANCELLED'"))
+        .filter(operation::Column::ModifiedAt.is_after(expr::ago(RETRY_DELAY)));
+    let select = Entity::find()
+        .filter(Expr::cust("spec->>'failover_until' IS NOT NULL"))
+        .filter(Column::Status.eq_literal(Status::Active.as_str()))
+        .filter(Expr::not_exists(recent_failure.into_query()));
+    read(db, select).await
 }
 
-/// The first few resources that refer to this one, now or after their operations. `busy` leaves out the ACTIVE.
-pub async fn dependants(db: &impl Db, id: &ResourceId, busy: bool) -> Result<Vec<Stored>> {
-    let select = "SELECT r.* FROM parents p JOIN resources r ON r.id = p.resource_id
-                  WHERE p.parent_id = $1 AND (NOT $2 OR r.operation_id IS NOT NULL) ORDER BY r.seq LIMIT 100";
-    // Most have none, and Postgres plans the join afresh each time.
-    if sql!(
-        "SELECT FROM parents WHERE parent_id = $1 LIMIT 1",
-        id.as_str()
-    )
-    .run(db)
-    .await?
-        == 0
-    {
+/// Returns the first 100 resources that refer to this one, now or once their operations finish.
+/// `only_held` leaves out the ACTIVE ones.
+pub async fn dependants(db: &impl Db, id: &ResourceId, only_held: bool) -> Result<Vec<Stored>> {
+    let refers_to_it = parent_link::Column::ParentId.eq(id.as_str());
+    // Most resources have no dependant. This cheap test spares them the join below, which Postgres
+    // plans afresh each time.
+    if !exists(db, parent_link::Entity::find().filter(refers_to_it.clone())).await? {
         return Ok(Vec::new());
     }
-    read(db, sql!(select, id.as_str(), busy)).await
+    let mut select = oldest_first()
+        .inner_join(parent_link::Entity)
+        .filter(refers_to_it)
+        .limit(100);
+    if only_held {
+        select = select.filter(Column::OperationId.is_not_null());
+    }
+    read(db, select).await
 }
 
-/// The resources that these refer to, and those that refer to them.
+/// Returns the resources that these resources refer to, and the resources that refer to them.
 pub async fn neighbours(db: &impl Db, ids: &[ResourceId]) -> Result<Vec<Stored>> {
-    let text = "SELECT * FROM resources WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = ANY($1)
-                                                     UNION SELECT resource_id FROM parents WHERE parent_id = ANY($1))";
-    by_ids(db, texts(ids), text).await
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let neighbour_ids = parent_ids(texts(ids))
+        .union(UnionType::Distinct, child_ids(texts(ids)))
+        .take();
+    read(
+        db,
+        Entity::find().filter(Column::Id.in_subquery(neighbour_ids)),
+    )
+    .await
 }
 
-/// The first few of one resource's neighbours, by kind and then by age, and how many there are.
+/// Returns up to `limit` of one resource's neighbours, by kind and then by age, and the number of
+/// all its neighbours. `in_folders` narrows both to those folders.
 pub async fn first_neighbours(
     db: &impl Db,
     id: &ResourceId,
     in_folders: Option<Vec<FolderId>>,
-    most: usize,
+    limit: usize,
 ) -> Result<(Vec<Stored>, usize)> {
-    let select = "SELECT r.*, total FROM (
-        SELECT id, count(*) OVER () AS total FROM resources
-        WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = $1 UNION SELECT resource_id FROM parents WHERE parent_id = $1)
-          AND ($2::text[] IS NULL OR folder_id = ANY($2))
-        ORDER BY array_position($3, kind), created_at LIMIT $4) few JOIN resources r USING (id)
+    let select = "
+        SELECT r.*, total FROM (
+            SELECT id, count(*) OVER () AS total FROM resources
+            WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = $1
+                         UNION SELECT resource_id FROM parents WHERE parent_id = $1)
+              AND ($2::text[] IS NULL OR folder_id = ANY($2))
+            ORDER BY array_position($3, kind), created_at LIMIT $4) listed
+        JOIN resources r USING (id)
         ORDER BY array_position($3, kind), created_at";
-    let rows = db
-        .query_all_raw(
-            sql!(
-                select,
-                id.as_str(),
-                in_folders.map(texts),
-                texts(Kind::ALL),
-                most as i64
-            )
-            .0,
-        )
-        .await?;
+    let select = sql!(
+        select,
+        id.as_str(),
+        in_folders.map(texts),
+        texts(Kind::ALL),
+        limit as i64
+    );
+    let rows = db.query_all_raw(select.0).await?;
     let total = rows
         .first()
         .map_or(Ok(0), |row| row.try_get::<i64>("", "total"))?;
@@ -320,63 +327,78 @@ pub async fn first_neighbours(
     Ok((stored.collect::<Result<_>>()?, total as usize))
 }
 
-/// The routing instance that a network or a connection is in, or is joining or leaving.
+/// Returns the routing instance that a network or a connection is in, or is joining or leaving.
 pub async fn routing_instance_of(db: &impl Db, member: &ResourceId) -> Result<Option<Stored>> {
-    let key = trunkline_domain::resource::Claim::Membership(member.clone()).key();
-    let text =
-        "SELECT r.* FROM claims c JOIN resources r ON r.id = c.resource_id WHERE c.key = ANY($1)";
-    Ok(by_ids(db, vec![key], text).await?.pop())
+    let key = Claim::Membership(member.clone()).key();
+    let select = Entity::find()
+        .inner_join(claim::Entity)
+        .filter(claim::Column::Key.eq(key));
+    Ok(read(db, select).await?.pop())
 }
 
-/// False if its folder is gone.
+/// Inserts the resource as CREATING, and keeps its folder from being deleted until the transaction
+/// ends. Returns false, and inserts nothing, if the folder is gone.
 pub async fn insert(tx: &Tx, resource: &Resource, operation: &OperationId) -> Result<bool> {
-    let insert =
-        "INSERT INTO resources (id, organization_id, folder_id, name, description, labels, deletion_protection,
-                                         created_at, spec, kind, operation_id, status)
-                  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'CREATING'
-                  WHERE $3::text IS NULL OR EXISTS (SELECT FROM folders WHERE id = $3 FOR KEY SHARE)";
-    Ok(with_columns(
-        insert,
-        resource,
-        &[resource.kind().as_str(), operation.as_str()],
-    )?
-    .run(tx)
-    .await?
-        == 1)
+    let mut values = own_values(resource)?;
+    values.extend([
+        (Column::Id, resource.id.as_str().into()),
+        (Column::Kind, resource.kind().as_str().into()),
+        (Column::Status, Status::Creating.as_str().into()),
+        (Column::OperationId, operation.as_str().into()),
+    ]);
+    let folder_exists = is_tenants(resource).then(|| {
+        let folder = folder::Entity::find_by_id(resource.folder_id.as_str())
+            .select_only()
+            .column(folder::Column::Id)
+            .lock(LockType::KeyShare);
+        Expr::exists(folder.into_query())
+    });
+    let insert = expr::insert_if(Entity, values, folder_exists);
+    Ok(Sql::from_statement(&insert).run(tx).await? == 1)
 }
 
+/// Records that the operation holds the resource, which has `status` until the operation ends.
 pub async fn hold(tx: &Tx, id: &ResourceId, status: Status, operation: &OperationId) -> Result<()> {
-    let hold = "UPDATE resources SET status = $2, operation_id = $3 WHERE id = $1";
-    sql!(hold, id.as_str(), status.as_str(), operation.as_str())
-        .run(tx)
-        .await
-        .map(drop)
+    Entity::update_many()
+        .col_expr(Column::Status, status.as_str().into())
+        .col_expr(Column::OperationId, operation.as_str().into())
+        .filter(Column::Id.eq(id.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-/// Stores the resource as ACTIVE.
+/// Stores the resource's values, and makes it ACTIVE.
 pub fn activate(resource: &Resource) -> Result<Writes> {
-    let update = "UPDATE resources SET organization_id = $2, folder_id = $3, name = $4, description = $5, labels = $6,
-                         deletion_protection = $7, created_at = $8, spec = $9, status = 'ACTIVE', operation_id = NULL
-                  WHERE id = $1";
-    Ok(with_columns(update, resource, &[])?.into_writes())
+    let mut update = make_active().filter(Column::Id.eq(resource.id.as_str()));
+    for (column, value) in own_values(resource)? {
+        update = update.col_expr(column, value);
+    }
+    Ok(Sql::from_query(update).into_writes())
 }
 
-/// Makes what an operation holds besides its own resource ACTIVE again, unchanged.
+/// Makes every resource that an operation holds, except `own`, ACTIVE again without changing it.
 pub async fn release_others(tx: &Tx, operation: &OperationId, own: &ResourceId) -> Result<()> {
-    let release = "UPDATE resources SET status = 'ACTIVE', operation_id = NULL WHERE operation_id = $1 AND id <> $2";
-    sql!(release, operation.as_str(), own.as_str())
-        .run(tx)
-        .await
-        .map(drop)
+    make_active()
+        .filter(Column::OperationId.eq(operation.as_str()))
+        .filter(Column::Id.ne(own.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
-/// Its claims, references and counters go with it.
+/// Deletes a resource, with its claims, its references to parents, and its counters that are zero.
 pub fn delete(id: &ResourceId) -> Writes {
-    let delete = "WITH counters AS (DELETE FROM usage WHERE scope = $1 AND used = 0),
-                       deleted AS (DELETE FROM resources WHERE id = $1)";
-    sql!(delete, id.as_str()).into_writes()
+    let counters = usage_counter::Entity::delete_many()
+        .filter(usage_counter::Column::Scope.eq(id.as_str()))
+        .filter(usage_counter::Column::Used.eq(0_i64));
+    let resource = Entity::delete_many().filter(Column::Id.eq(id.as_str()));
+    Sql::from_query(counters)
+        .into_writes()
+        .and(Sql::from_query(resource).into_writes())
 }
 
+/// Indexes stored resources by their ids.
 pub fn by_id(stored: impl IntoIterator<Item = Stored>) -> Resources {
     stored
         .into_iter()
@@ -384,44 +406,73 @@ pub fn by_id(stored: impl IntoIterator<Item = Stored>) -> Resources {
         .collect()
 }
 
-async fn by_ids(db: &impl Db, ids: Vec<String>, text: &'static str) -> Result<Vec<Stored>> {
+fn oldest_first() -> Select<Entity> {
+    Entity::find().order_by_asc(Column::Seq)
+}
+
+fn make_active() -> sea_orm::UpdateMany<Entity> {
+    Entity::update_many()
+        .col_expr(Column::Status, Status::Active.as_str().into())
+        .col_expr(Column::OperationId, Expr::null())
+}
+
+/// Selects the ids of the resources that these resources refer to.
+fn parent_ids(children: Vec<String>) -> SelectStatement {
+    parent_link::Entity::find()
+        .select_only()
+        .column(parent_link::Column::ParentId)
+        .filter(parent_link::Column::ResourceId.is_one_of(children))
+        .into_query()
+}
+
+/// Selects the ids of the resources that refer to these resources.
+fn child_ids(parents: Vec<String>) -> SelectStatement {
+    parent_link::Entity::find()
+        .select_only()
+        .column(parent_link::Column::ResourceId)
+        .filter(parent_link::Column::ParentId.is_one_of(parents))
+        .into_query()
+}
+
+/// Narrows the query to these ids. With no id, it saves the round trip.
+async fn read_ids(db: &impl Db, select: Select<Entity>, ids: Vec<String>) -> Result<Vec<Stored>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    read(db, Sql::among(text, ids)).await
+    read(db, select.filter(Column::Id.is_one_of(ids))).await
 }
 
-async fn read(db: &impl Db, select: Sql) -> Result<Vec<Stored>> {
-    Entity::find()
-        .from_raw_sql(select.0)
-        .all(db)
-        .await?
-        .into_iter()
-        .map(Stored::try_from)
-        .collect()
+async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<Stored>> {
+    let rows = select.all(db).await?;
+    rows.into_iter().map(Stored::try_from).collect()
 }
 
-/// Binds the resource's own values to the first nine parameters.
-fn with_columns(text: &str, resource: &Resource, more: &[&str]) -> Result<Sql> {
-    let of_tenant = resource.folder_id != FolderId::operator();
-    let mut statement = sql!(
-        text,
-        resource.id.as_str(),
-        of_tenant.then(|| resource.organization_id.to_string()),
-        of_tenant.then(|| resource.folder_id.to_string()),
-        resource.name.as_str(),
-        resource.description.as_str(),
-        serde_json::to_value(&resource.labels)?,
-        resource.deletion_protection,
-        resource.created_at,
-        serde_json::to_value(&resource.spec)?,
-    );
-    statement
-        .0
-        .values
-        .iter_mut()
-        .for_each(|values| values.0.extend(more.iter().map(|text| (*text).into())));
-    Ok(statement)
+/// Whether a tenant owns the resource. The operator's own resources are stored with neither an
+/// organization nor a folder.
+fn is_tenants(resource: &Resource) -> bool {
+    resource.folder_id != FolderId::operator()
+}
+
+/// Returns the values that both `insert` and `activate` write.
+fn own_values(resource: &Resource) -> Result<Vec<(Column, Expr)>> {
+    let organization = is_tenants(resource).then(|| resource.organization_id.to_string());
+    let folder = is_tenants(resource).then(|| resource.folder_id.to_string());
+    Ok(vec![
+        (Column::OrganizationId, organization.into()),
+        (Column::FolderId, folder.into()),
+        (Column::Name, resource.name.as_str().into()),
+        (Column::Description, resource.description.as_str().into()),
+        (
+            Column::Labels,
+            serde_json::to_value(&resource.labels)?.into(),
+        ),
+        (
+            Column::DeletionProtection,
+            resource.deletion_protection.into(),
+        ),
+        (Column::CreatedAt, resource.created_at.into()),
+        (Column::Spec, serde_json::to_value(&resource.spec)?.into()),
+    ])
 }
 
 impl TryFrom<Model> for Stored {

@@ -1,19 +1,19 @@
-//! Marks that keep ports from being handed out. A port is named as its pool names it.
+//! Marks that keep ports from being allocated. A port has the same name here as in its pool, such
+//! as `ams-access-1/port7`.
 
 use trunkline_domain::{Time, id::OrganizationId, inventory::Cluster, pool::PortMark};
 
-use crate::{
-    Db, Result, Tx,
-    db::sql::{sql, texts},
-};
+use super::tables::port_mark::{Column, Entity, Model};
+use crate::{Db, Result, Tx, db::prelude::*};
 
+#[deprecated = "rename:MarkedPort"]
 #[derive(Clone, Debug)]
 pub struct Marked {
     pub port: String,
     pub mark: PortMark,
     pub note: String,
     pub since: Time,
-    /// For CABLED, the organization whose fibre it is, if that is known.
+    /// For a CABLED mark, the organization whose fibre may be in the port, if that is known.
     pub organization: Option<OrganizationId>,
 }
 
@@ -26,30 +26,29 @@ impl Marked {
             .any(|device| Some(device.name.as_str()) == switch)
     }
 
-    /// An organization's own fibre leads to nobody else, so it may have that port again.
+    /// Whether the mark keeps the port from this organization. An organization's own fibre leads
+    /// to nobody else, so the organization may have that port again.
     pub fn bars(&self, organization: &OrganizationId) -> bool {
         self.organization.as_ref() != Some(organization)
     }
 }
 
 pub async fn all(db: &impl Db) -> Result<Vec<Marked>> {
-    let select = "SELECT port, mark, note, marked_at, organization_id FROM port_marks ORDER BY marked_at, port";
-    let marked = |(port, mark, note, since, organization): (_, String, _, _, Option<String>)| {
-        let organization = organization.map(|id| id.parse()).transpose()?;
+    let to_marked_port = |row: Model| {
         Ok(Marked {
-            port,
-            mark: mark.parse()?,
-            note,
-            since,
-            organization,
+            port: row.port,
+            mark: row.mark.parse()?,
+            note: row.note,
+            since: row.marked_at,
+            organization: row.organization_id.map(|id| id.parse()).transpose()?,
         })
     };
-    sql!(select)
+    let rows = Entity::find()
+        .order_by_asc(Column::MarkedAt)
+        .order_by_asc(Column::Port)
         .all(db)
-        .await?
-        .into_iter()
-        .map(marked)
-        .collect()
+        .await?;
+    rows.into_iter().map(to_marked_port).collect()
 }
 
 /// Keeps the ports from everyone. Marking a port again replaces the note.
@@ -77,14 +76,12 @@ pub async fn clear(
     ports: impl IntoIterator<Item = impl ToString>,
     mark: PortMark,
 ) -> Result<()> {
-    sql!(
-        "DELETE FROM port_marks WHERE port = ANY($1) AND mark = $2",
-        texts(ports),
-        mark.as_str()
-    )
-    .run(tx)
-    .await
-    .map(drop)
+    Entity::delete_many()
+        .filter(Column::Port.eq_any(texts(ports)))
+        .filter(Column::Mark.eq(mark.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
 async fn upsert(
@@ -94,6 +91,7 @@ async fn upsert(
     note: &str,
     organization: Option<&OrganizationId>,
 ) -> Result<()> {
+    // Sorting the ports makes the statement lock their rows in the order of their keys.
     let upsert = "INSERT INTO port_marks (port, mark, note, organization_id)
                   SELECT DISTINCT unnest($1::text[]), $2, $3, $4 ORDER BY 1
                   ON CONFLICT (port, mark) DO UPDATE SET note = $3, organization_id = $4";

@@ -1,161 +1,200 @@
-//! Counters, and organizations' limits on them.
+//! The counters of quota usage, and each organization's limits on them.
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
 use trunkline_domain::{
     id::OrganizationId,
     quota::{Measure, Meter, Usage},
 };
 
+use super::{
+    PENDING_TICKET,
+    tables::{
+        resource,
+        usage_counter::{ActiveModel, Column, Entity, Model},
+    },
+};
 use crate::{
-    Db, Result, Tx,
-    db::sql::{Sql, sql, texts},
+    Db, Result, Tx, accounts::tables::organization, db::prelude::*, operations::tables::operation,
 };
 
 pub type Limits = BTreeMap<Measure, i64>;
 
-/// The caller has locked the organization.
+/// The limits and the usage against which a new order is checked.
+#[deprecated = "rename:QuotaStatus"]
+pub struct Room {
+    pub limits: Limits,
+    pub unfinished_operations: i64,
+    /// The counters of the scopes that the caller asked for.
+    pub usage: Usage,
+}
+
+/// Sets these limits and keeps the others. The caller must have locked the organization.
 pub async fn set_limits(tx: &Tx, organization: &OrganizationId, limits: &Limits) -> Result<()> {
-    let update = "UPDATE organizations SET quotas = quotas || $2 WHERE id = $1";
-    sql!(update, organization.as_str(), serde_json::to_value(limits)?)
-        .run(tx)
-        .await
-        .map(drop)
+    let merged = Expr::cust_with_values("quotas || $1", [serde_json::to_value(limits)?]);
+    organization::Entity::update_many()
+        .col_expr(organization::Column::Quotas, merged)
+        .filter(organization::Column::Id.eq(organization.as_str()))
+        .exec(tx)
+        .await?;
+    Ok(())
 }
 
 /// Adds to a counter and returns its new value. The caller rolls back if that passes the limit.
 pub async fn reserve(tx: &Tx, meter: &Meter, amount: i64) -> Result<i64> {
-    let add = "INSERT INTO usage VALUES ($1, $2, $3)
-               ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used";
-    sql!(add, &meter.scope, meter.measure.as_str(), amount)
-        .one(tx)
-        .await
+    let row = ActiveModel {
+        scope: Set(meter.scope.clone()),
+        measure: Set(meter.measure.as_str().to_owned()),
+        used: Set(amount),
+    };
+    let add = OnConflict::columns([Column::Scope, Column::Measure])
+        .value(Column::Used, Column::Used.into_expr().add(amount))
+        .to_owned();
+    let counter = Entity::insert(row)
+        .on_conflict(add)
+        .exec_with_returning(tx)
+        .await?;
+    Ok(counter.used)
 }
 
-/// The same, and the organization's limit too. The lock keeps that from being lowered meanwhile.
+/// Like `reserve`, but returns the counter's new value and then the organization's limit on it.
+/// A lock on the organization keeps that limit from being lowered until the transaction ends.
+#[deprecated = "rename:reserve_and_get_limit"]
 pub async fn reserve_of(
     tx: &Tx,
     organization: &OrganizationId,
     meter: &Meter,
     amount: i64,
 ) -> Result<(i64, i64)> {
-    let add = "WITH owner AS (SELECT quotas FROM organizations WHERE id = $4 FOR KEY SHARE)
-               INSERT INTO usage SELECT $1, $2, $3 FROM owner
-               ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3 RETURNING used, (SELECT quotas FROM owner)";
-    let (used, limits) = sql!(
+    let add = "
+        WITH owner AS (SELECT quotas FROM organizations WHERE id = $4 FOR KEY SHARE)
+        INSERT INTO usage SELECT $1, $2, $3 FROM owner
+        ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3
+        RETURNING used, (SELECT quotas FROM owner)";
+    let add = sql!(
         add,
         &meter.scope,
         meter.measure.as_str(),
         amount,
         organization.as_str()
-    )
-    .one(tx)
-    .await?;
+    );
+    let (used, limits) = add.one(tx).await?;
     Ok((used, with_defaults(limits)?[&meter.measure]))
 }
 
+/// Subtracts each amount from its counter.
 pub async fn release(tx: &Tx, usage: &Usage) -> Result<()> {
     for (meter, amount) in usage {
-        let subtract = "UPDATE usage SET used = used - $3 WHERE scope = $1 AND measure = $2";
-        sql!(subtract, &meter.scope, meter.measure.as_str(), *amount)
-            .run(tx)
+        Entity::update_many()
+            .col_expr(Column::Used, Column::Used.into_expr().sub(*amount))
+            .filter(Column::Scope.eq(&meter.scope))
+            .filter(Column::Measure.eq(meter.measure.as_str()))
+            .exec(tx)
             .await?;
     }
     Ok(())
 }
 
+/// Returns every counter that is above zero.
 pub async fn all(db: &impl Db) -> Result<Usage> {
-    read(
-        db,
-        sql!("SELECT scope, measure, used FROM usage WHERE used > 0"),
-    )
-    .await
+    read(db, Entity::find().filter(Column::Used.gt(0_i64))).await
 }
 
 pub async fn of_scopes(db: &impl Db, scopes: impl IntoIterator<Item = String>) -> Result<Usage> {
-    read(
-        db,
-        sql!(
-            "SELECT scope, measure, used FROM usage WHERE scope = ANY($1)",
-            texts(scopes)
-        ),
-    )
-    .await
+    read(db, Entity::find().filter(Column::Scope.eq_any(scopes))).await
 }
 
-/// What an order is measured against when it arrives.
-pub struct Room {
-    pub limits: Limits,
-    pub unfinished_operations: i64,
-    /// The counters of the scopes that were asked for.
-    pub usage: Usage,
-}
-
-/// In one statement, since every order asks. `None` for what the operator itself owns.
+/// Reads an organization's limits and usage in one statement, because every order needs them.
+/// Returns `None` for the operator, which has no organization row and so no limits.
+#[deprecated = "rename:status"]
 pub async fn room(
     db: &impl Db,
     organization: &OrganizationId,
     scopes: Vec<String>,
 ) -> Result<Option<Room>> {
-    let select = "SELECT quotas, (SELECT count(*) FROM operations WHERE organization_id = $1 AND next_step IS NOT NULL),
-                         (SELECT coalesce(jsonb_agg(jsonb_build_array(scope, measure, used)), '[]') FROM usage WHERE scope = ANY($2))
-                  FROM organizations WHERE id = $1";
-    let room = |(limits, unfinished_operations, counters)| {
-        let counters: Vec<(String, Measure, i64)> = serde_json::from_value(counters)?;
-        let usage = counters
-            .into_iter()
-            .map(|(scope, measure, used)| (Meter { measure, scope }, used))
-            .collect();
-        Ok(Room {
-            limits: with_defaults(limits)?,
-            unfinished_operations,
-            usage,
-        })
+    let unfinished_operations = operation::Entity::find()
+        .select_only()
+        .expr(Expr::cust("count(*)"))
+        .filter(operation::Column::OrganizationId.eq(organization.as_str()))
+        .filter(operation::Column::NextStep.is_not_null());
+    let as_json = "coalesce(jsonb_agg(jsonb_build_array(scope, measure, used)), '[]')";
+    let counters = Entity::find()
+        .select_only()
+        .expr(Expr::cust(as_json))
+        .filter(Column::Scope.eq_any(scopes));
+    let select = organization::Entity::find_by_id(organization.as_str())
+        .select_only()
+        .column(organization::Column::Quotas)
+        .expr(unfinished_operations.into_query())
+        .expr(counters.into_query());
+    let Some((limits, unfinished_operations, counters)) =
+        Sql::from_query(select).optional(db).await?
+    else {
+        return Ok(None);
     };
-    sql!(select, organization.as_str(), scopes)
-        .optional(db)
-        .await?
-        .map(room)
-        .transpose()
+    let counters: Vec<(String, Measure, i64)> = serde_json::from_value(counters)?;
+    let usage = counters
+        .into_iter()
+        .map(|(scope, measure, used)| (Meter { measure, scope }, used))
+        .collect();
+    Ok(Some(Room {
+        limits: with_defaults(limits)?,
+        unfinished_operations,
+        usage,
+    }))
 }
 
-/// The organization's networks, subnets, tickets and operations, which have no counters.
+/// Counts the organization's networks, subnets, open tickets and unfinished operations, which have
+/// quotas but no counters.
 pub async fn counted(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
     let select = format!(
-        "SELECT $1, 'networks', count(*) FROM resources WHERE organization_id = $1 AND kind = 'network'
-         UNION ALL SELECT spec->>'network', 'subnetsPerNetwork', count(*) FROM resources
-                   WHERE organization_id = $1 AND kind = 'subnet' GROUP BY 1
-         UNION ALL SELECT $1, 'openTickets', count(*) FROM resources WHERE organization_id = $1 AND {}
-         UNION ALL SELECT $1, 'unfinishedOperations', count(*) FROM operations WHERE organization_id = $1 AND next_step IS NOT NULL",
-        crate::resources::PENDING_TICKET
+        "SELECT $1 AS scope, 'networks' AS measure, count(*) AS used FROM resources
+         WHERE organization_id = $1 AND kind = 'network'
+         UNION ALL
+         SELECT spec->>'network', 'subnetsPerNetwork', count(*) FROM resources
+         WHERE organization_id = $1 AND kind = 'subnet' GROUP BY 1
+         UNION ALL
+         SELECT $1, 'openTickets', count(*) FROM resources
+         WHERE organization_id = $1 AND {PENDING_TICKET}
+         UNION ALL
+         SELECT $1, 'unfinishedOperations', count(*) FROM operations
+         WHERE organization_id = $1 AND next_step IS NOT NULL"
     );
-    read(db, sql!(select, organization.as_str())).await
+    let statement = sql!(select, organization.as_str()).0;
+    to_usage(Model::find_by_statement(statement).all(db).await?)
 }
 
-/// The counters of an organization and of its trunks and routing instances.
+/// Returns the counters of an organization, and of its trunks and routing instances.
 pub async fn of_organization(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
-    let select = "SELECT scope, measure, used FROM usage
-                  WHERE scope IN (SELECT $1 UNION ALL SELECT id FROM resources WHERE organization_id = $1)";
-    read(db, sql!(select, organization.as_str())).await
+    let resource_ids = resource::Entity::find()
+        .select_only()
+        .column(resource::Column::Id)
+        .filter(resource::Column::OrganizationId.eq(organization.as_str()));
+    let scopes = Query::select()
+        .expr(Expr::val(organization.as_str()))
+        .union(UnionType::All, resource_ids.into_query())
+        .take();
+    read(db, Entity::find().filter(Column::Scope.in_subquery(scopes))).await
 }
 
-pub(crate) fn with_defaults(stored: serde_json::Value) -> Result<Limits> {
-    Ok(Measure::quotas()
-        .chain(serde_json::from_value::<Limits>(stored)?)
-        .collect())
+/// Returns all of an organization's limits, given the stored ones that differ from the defaults.
+pub(crate) fn with_defaults(stored: Value) -> Result<Limits> {
+    let overrides: Limits = serde_json::from_value(stored)?;
+    Ok(Measure::quotas().chain(overrides).collect())
 }
 
-async fn read(db: &impl Db, select: Sql) -> Result<Usage> {
-    let rows = select.all::<(String, String, i64)>(db).await?;
-    rows.into_iter()
-        .map(|(scope, measure, used)| {
-            Ok((
-                Meter {
-                    measure: measure.parse()?,
-                    scope,
-                },
-                used,
-            ))
-        })
-        .collect()
+async fn read(db: &impl Db, select: Select<Entity>) -> Result<Usage> {
+    to_usage(select.all(db).await?)
+}
+
+fn to_usage(rows: Vec<Model>) -> Result<Usage> {
+    let to_entry = |row: Model| {
+        let meter = Meter {
+            measure: row.measure.parse()?,
+            scope: row.scope,
+        };
+        Ok((meter, row.used))
+    };
+    rows.into_iter().map(to_entry).collect()
 }

@@ -1,38 +1,42 @@
--- What was done before this time was done without the rules and the records below.
+-- When this migration ran. Anything older was made without the rules and the records below.
 ALTER TABLE installation ADD COLUMN safe_defaults_since timestamptz NOT NULL DEFAULT now();
 
 -- Subjects
 
 CREATE TABLE subjects (
     name            text PRIMARY KEY,
-    -- The organization that first granted it a role. NULL for the installation's own staff and programs.
+    -- The organization that first granted the subject a role. It is NULL for the installation's own
+    -- staff and programs.
     organization_id text REFERENCES organizations,
-    -- When a role was last taken from it. If it has no role left, any older token is its previous holder's.
+    -- When a role was last taken from the subject. If the subject has no role left, any older token
+    -- belongs to the name's previous holder.
     role_lost_at    timestamptz
 );
 CREATE INDEX ON subjects (organization_id);
 
--- The organization that each role is granted in. It is NULL for a role on the installation or on a cluster.
+-- Adds to each role binding the organization in which the role is granted. That is NULL for a role
+-- on the installation or on a cluster.
 CREATE VIEW role_bindings_by_organization AS
 SELECT b.*, CASE scope->>'type' WHEN 'organization' THEN scope->>'id' ELSE f.organization_id END AS organization_id
 FROM role_bindings b LEFT JOIN folders f ON f.id = b.scope->>'id' AND b.scope->>'type' = 'folder';
 
-
-
--- A subject with a staff or machine role is the installation's, so that deleting an organization cannot lock it out.
+-- A subject with a staff or machine role belongs to the installation, so that deleting an
+-- organization cannot lock the subject out.
 INSERT INTO subjects (name, organization_id)
 SELECT DISTINCT ON (b.subject) b.subject, o.id
 FROM role_bindings_by_organization b LEFT JOIN organizations o ON o.id = b.organization_id
 ORDER BY b.subject, b.scope->>'type' IN ('installation', 'cluster') DESC, o.id IS NULL, b.seq;
 
--- These tokens open nothing today, and would work again for the next customer who chose the same name.
+-- Revokes the tokens that deleted organizations left behind. Their subjects have no role, but the
+-- tokens would work again once the next customer chose the same name.
 UPDATE tokens t SET revoked_at = now()
 FROM audit_trail granted
 JOIN audit_trail deleted ON deleted.target = granted.organization_id AND deleted.action = 'organization.Delete'
 WHERE granted.target = t.subject AND granted.action = 'roleBinding.Create'
   AND t.revoked_at IS NULL AND t.created_at < deleted.time AND t.subject NOT IN (SELECT name FROM subjects);
 
--- A subject that has lost all its roles stays with whoever granted the last one.
+-- A subject that has lost all its roles stays with the organization, or the installation, that
+-- granted the last one.
 INSERT INTO subjects (name, organization_id, role_lost_at)
 SELECT target, organization_id, now()
 FROM (SELECT DISTINCT ON (target) target, organization_id FROM audit_trail
@@ -42,17 +46,20 @@ ON CONFLICT DO NOTHING;
 
 -- Restores
 
--- pg_restore computes a materialized view afresh, and copies a table. So the two times differ only in a restored dump.
+-- pg_restore computes a materialized view afresh, but copies a table. So the view's time differs
+-- from known_origin only in a database that was restored from a dump.
 CREATE MATERIALIZED VIEW database_origin AS SELECT now() AS created_at;
 ALTER TABLE installation ADD COLUMN known_origin timestamptz;
 UPDATE installation SET known_origin = (SELECT created_at FROM database_origin);
 
 -- Ports
 
--- For CABLED: the organization whose fibre it is, which may have the port again.
+-- For a CABLED mark, the organization whose fibre may be in the port. That organization may have
+-- the port again.
 ALTER TABLE port_marks ADD COLUMN organization_id text;
 
--- Nobody has confirmed that the ports which trunks gave up are unplugged, unless their cluster asked for that already.
+-- Marks the ports that trunks have given up as CABLED, because nobody has confirmed that they are
+-- unplugged. Clusters that already required that confirmation are left out.
 WITH unconfirmed AS (
     SELECT (device->>'name') || '/' || (port->>'name') AS port
     FROM installation,
@@ -72,7 +79,8 @@ ON CONFLICT DO NOTHING;
 
 -- The audit trail
 
--- A move is filed under the folder that the resource goes to. This finds it from the folder that it leaves.
+-- A move is filed under the folder that the resource goes to. The second index finds the move from
+-- the folder that the resource leaves.
 CREATE INDEX ON audit_trail (folder_id, seq);
 CREATE INDEX moves_out_of_folders ON audit_trail ((before->>'folder_id'), seq) WHERE before->>'folder_id' <> folder_id;
 
@@ -82,24 +90,26 @@ CREATE INDEX ON usage_records (organization_id, started_at);
 
 -- Config files
 
--- What a config file said of each resource when it was last applied. It outlives the resource, so that the next apply
--- can tell an entry that someone has deleted from a new one.
+-- What a config file said about each resource when the file was last applied. An entry outlives its
+-- resource, so that the next apply can tell a resource that someone has deleted from a new one.
 CREATE TABLE applied_entries (
-    -- The time of the export that the file began as. All files that were written by hand have the empty text.
+    -- The time of the export that the file began as. It is empty for every file that was written by
+    -- hand.
     export      text NOT NULL,
     resource_id text NOT NULL,
-    -- Of the files that were written by hand, the one that last applied it. It is empty for an export.
+    -- The file written by hand that last applied this entry. It is empty for an export.
     file_name   text NOT NULL,
-    -- NULL once the file no longer lists the resource. A digest stands in for a BGP key.
+    -- NULL if the file has dropped the resource. A digest takes the place of a BGP key.
     resource    jsonb,
     PRIMARY KEY (export, resource_id)
 );
 
--- How a config file wrote each of its folders when it was last applied, so that a folder's new name does not lose it.
+-- The paths by which a config file named its folders when the file was last applied. With these, an
+-- apply still finds a folder that has been renamed.
 CREATE TABLE applied_folders (
     export    text NOT NULL,
     file_name text NOT NULL,
-    -- Such as {"fld…": "example-corp/default"}.
+    -- Maps folder ids to paths, such as {"fld…": "example-corp/default"}.
     paths     jsonb NOT NULL,
     PRIMARY KEY (export, file_name)
 );
@@ -109,11 +119,12 @@ ALTER TABLE installation ADD COLUMN applied_inventory jsonb;
 
 -- Devices that deploys skip
 
--- The changes that such a device lacks. The rows go when it has caught up.
+-- The changes that a skipped device lacks. A device's rows are deleted when it has caught up.
 CREATE TABLE missed_changes (
     device       text NOT NULL,
     operation_id text NOT NULL,
-    -- The trunk, connection or maintenance whose config on the device is stale. It is empty if none is.
+    -- The trunk, connection or maintenance whose config on the device is stale. It is empty if
+    -- there is none.
     resource_id  text NOT NULL,
     -- Whether the operation waits for the device.
     awaited      boolean NOT NULL,
@@ -121,8 +132,8 @@ CREATE TABLE missed_changes (
 );
 CREATE INDEX ON missed_changes (resource_id);
 
--- A value now names the absent devices that may have it from the moment that they leave. For those that are away already,
--- that is each value of a kind that they carry.
+-- A pool value lists each absent device that may carry it, from the moment that the device leaves.
+-- A device that is already absent is therefore added to every value of a kind that it carries.
 UPDATE pool_values v SET devices = ARRAY(SELECT DISTINCT unnest(v.devices || carriers.names))
 FROM (SELECT v.kind, v.scope, v.value, array_agg(name) AS names
       FROM installation i, clusters c, jsonb_object_keys(c.notes->'behind') name, pool_values v,
@@ -136,6 +147,7 @@ FROM (SELECT v.kind, v.scope, v.value, array_agg(name) AS names
       GROUP BY 1, 2, 3) carriers
 WHERE (v.kind, v.scope, v.value) = (carriers.kind, carriers.scope, carriers.value);
 
+-- Converts each cluster's notes on such devices from the key `behind` to the key `absent`.
 UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coalesce(
     (SELECT jsonb_object_agg(key, jsonb_build_object('confirmed', 0, 'may_have', dirty, 'back_at', value))
      FROM jsonb_each(notes->'behind')), '{}'));
@@ -144,12 +156,14 @@ UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coa
 
 CREATE INDEX unfinished_operations_by_organization ON operations (organization_id) WHERE next_step IS NOT NULL;
 
--- An organization that has more networks than the new default keeps them.
+-- An organization that has more networks than the default quota of 50 gets a quota that covers
+-- them.
 UPDATE organizations SET quotas = quotas || jsonb_build_object('networks', networks)
 FROM (SELECT organization_id, count(*) AS networks FROM resources WHERE kind = 'network' GROUP BY 1) counted
 WHERE id = organization_id AND networks > 50;
 
--- Lists measure their rows with pg_column_compression. Failing here undoes the migration, so the older release still runs.
+-- Paged lists measure their rows with pg_column_compression, which needs Postgres 14. Failing here
+-- undoes the migration, so that the older release still runs.
 DO $$ BEGIN
     IF current_setting('server_version_num')::int < 140000 THEN
         RAISE 'Trunkline needs Postgres 14 or later. Upgrade Postgres first.';

@@ -4,16 +4,18 @@ use sea_orm::{DatabaseConnection, TransactionTrait};
 use sea_orm_migration::prelude::*;
 use trunkline_domain::id::InstallationId;
 
-use crate::db::sql::sql;
+use crate::db::{maintenance, sql::sql};
 
-/// Brings the database up to date, and returns how many migrations that took. Any number of processes may call it at once.
+/// Brings the database up to date, and returns how many migrations it applied.
+/// Any number of processes may call this at once.
 pub async fn migrate(url: &str) -> crate::Result<usize> {
+    /// The advisory lock's key, which is "trunklin" in ASCII.
     const LOCK: i64 = 0x7472_756e_6b6c_696e;
-    let db = crate::db::store::connect(url).await?;
+    let db = maintenance::connect(url).await?;
     let tx = db.begin().await?;
-    // Another server's migration may take any time.
+    // The lock below may be held by another server's migration, which can take any time.
     sql!("SET LOCAL lock_timeout = 0").run(&tx).await?;
-    // sea-orm takes no lock of its own.
+    // sea-orm's migrator takes no lock of its own.
     sql!("SELECT pg_advisory_xact_lock($1)", LOCK)
         .run(&tx)
         .await?;
@@ -24,6 +26,7 @@ pub async fn migrate(url: &str) -> crate::Result<usize> {
     Ok(pending)
 }
 
+/// Fails unless every migration has been applied.
 pub(crate) async fn require_current(db: &DatabaseConnection) -> crate::Result<()> {
     let installed = sql!("SELECT to_regclass('seaql_migrations') IS NOT NULL")
         .one::<bool>(db)
@@ -58,14 +61,10 @@ impl MigrationTrait for Initial {
         let db = manager.get_connection();
         db.execute_unprepared(include_str!("0001_initial.sql"))
             .await?;
-        db.execute_raw(
-            sql!(
-                "INSERT INTO installation (id) VALUES ($1)",
-                InstallationId::generate().as_str()
-            )
-            .0,
-        )
-        .await?;
+        // A migration uses no entity, because entities describe the newest schema.
+        let id = InstallationId::generate();
+        let insert = sql!("INSERT INTO installation (id) VALUES ($1)", id.as_str());
+        db.execute_raw(insert.0).await?;
         Ok(())
     }
 }

@@ -1,15 +1,14 @@
+//! One monapp's right to report on a device.
+
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, DeriveEntityModel)]
-#[sea_orm(table_name = "role_bindings")]
+#[sea_orm(table_name = "reader_leases")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: String,
-    pub seq: i64,
-    pub subject: String,
-    pub role: String,
-    pub scope: Json,
-    pub created_at: DateTimeUtc,
+    pub device: String,
+    pub holder: String,
+    pub expires_at: DateTimeUtc,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

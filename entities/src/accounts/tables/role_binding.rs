@@ -1,22 +1,18 @@
+//! One subject's role in one scope.
+
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, DeriveEntityModel)]
-#[sea_orm(table_name = "resources")]
+#[sea_orm(table_name = "role_bindings")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: String,
     pub seq: i64,
-    pub kind: String,
-    pub organization_id: Option<String>,
-    pub folder_id: Option<String>,
-    pub name: String,
-    pub description: String,
-    pub labels: Json,
-    pub deletion_protection: bool,
+    pub subject: String,
+    pub role: String,
+    #[sea_orm(column_type = "JsonBinary")]
+    pub scope: Json,
     pub created_at: DateTimeUtc,
-    pub spec: Json,
-    pub status: String,
-    pub operation_id: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -1,3 +1,5 @@
+//! An entry of the audit trail. It has no foreign key, because it outlives what it describes.
+
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, DeriveEntityModel)]
@@ -13,7 +15,9 @@ pub struct Model {
     pub folder_id: Option<String>,
     pub operation_id: Option<String>,
     pub error: Option<String>,
+    #[sea_orm(column_type = "JsonBinary", nullable)]
     pub before: Option<Json>,
+    #[sea_orm(column_type = "JsonBinary", nullable)]
     pub after: Option<Json>,
 }
 

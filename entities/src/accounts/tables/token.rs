@@ -1,4 +1,8 @@
+//! A bearer token, of whose secret only the hash is stored.
+
 use sea_orm::entity::prelude::*;
+
+use super::session;
 
 #[derive(Clone, Debug, DeriveEntityModel)]
 #[sea_orm(table_name = "tokens")]
@@ -15,6 +19,15 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(has_many = "session::Entity")]
+    Sessions,
+}
+
+impl Related<session::Entity> for Entity {
+    fn to() -> RelationDef {
+        Relation::Sessions.def()
+    }
+}
 
 impl ActiveModelBehavior for ActiveModel {}

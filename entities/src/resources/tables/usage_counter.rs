@@ -1,14 +1,15 @@
+//! How much of one quota is in use in one scope.
+
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, DeriveEntityModel)]
-#[sea_orm(table_name = "organizations")]
+#[sea_orm(table_name = "usage")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: String,
-    pub seq: i64,
-    pub name: String,
-    pub quotas: Json,
-    pub created_at: DateTimeUtc,
+    pub scope: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub measure: String,
+    pub used: i64,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

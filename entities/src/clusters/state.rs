@@ -1,0 +1,174 @@
+//! A cluster's state as its row stores it: version pointers, lease, failures and absent devices.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use trunkline_domain::{
+    Time,
+    id::{AgentId, ClusterId, DeviceName, InstallationId, Subject},
+    marker::{Epoch, Marker, Version},
+    queue::Queue,
+};
+
+#[derive(Clone, Debug)]
+pub struct ClusterState {
+    pub id: ClusterId,
+    pub inventory_revision: String,
+    pub queue: Queue,
+    /// A blamed version whose operation must roll itself back. A blamed version that is not named
+    /// here is held for a person.
+    pub to_roll_back: Option<Version>,
+    pub paused: bool,
+    pub epoch: Epoch,
+    /// The agent that last took the lease, and when the lease ends or ended.
+    pub lease: Option<(AgentId, Time)>,
+    pub last_contact_at: Option<Time>,
+    pub notes: Notes,
+    /// The database's time when the row was read. All servers judge leases and back-off by this
+    /// one clock.
+    pub now: Time,
+}
+
+/// The part of a cluster's state that is stored as JSON.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    pub trouble: Option<Trouble>,
+    /// How many attempts in a row have ended in a back-off.
+    pub setbacks: u32,
+    /// When the current back-off ends.
+    pub retry_at: Option<Time>,
+    /// Since when each device has failed to answer, while deploys still include it.
+    pub unreachable_since: BTreeMap<DeviceName, Time>,
+    /// Devices that have missed deploys.
+    pub absent: BTreeMap<DeviceName, Absence>,
+    /// Devices with hand edits that were left in place.
+    pub drifted: BTreeSet<DeviceName>,
+    /// Markers that this database cannot have written. They keep the cluster paused until a person
+    /// accepts them.
+    pub strange_markers: BTreeMap<DeviceName, Marker>,
+    /// The markers that a person has accepted. They are kept until every device has taken a deploy.
+    pub accepted_markers: BTreeMap<DeviceName, Marker>,
+    /// Set while a config file feeds the devices. Agents are given no version during that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Mirror>,
+}
+
+/// What is known about a device that has missed deploys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Absence {
+    /// The newest version that the device is known to have.
+    pub confirmed: Version,
+    /// The newest version that may have reached the device.
+    pub may_have: Version,
+    /// The version that catches the device up. It is set once a person has returned the device to
+    /// service, and deploys then include the device again.
+    pub back_at: Option<Version>,
+    /// The failure for which the device was set aside, while it is behind. Such a device returns
+    /// without a person's help.
+    #[serde(default)]
+    pub behind: Option<Trouble>,
+}
+
+/// Says that a config file feeds the cluster's devices, and that the API only mirrors the file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mirror {
+    /// The subject that pushes the file. Its orders only record what the devices already have, so
+    /// they wait for no deploy.
+    pub subject: Subject,
+    /// The epoch of the newest agent that deploys the file, if any such agent has called.
+    pub epoch: Option<Epoch>,
+}
+
+/// The agent's last failure on a device. It is kept until the cluster is healthy again.
+#[deprecated = "rename:DeployFailure"]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trouble {
+    pub device: DeviceName,
+    /// True if the device refused the config, and false if it was unreachable.
+    pub rejected: bool,
+    /// The device's own words, which may concern any tenant.
+    pub message: String,
+    pub since: Time,
+}
+
+impl ClusterState {
+    /// The devices that deploys skip: those that are behind, and those that are out of service.
+    pub fn skipped(&self) -> BTreeSet<DeviceName> {
+        self.absent(|absence| absence.back_at.is_none())
+    }
+
+    /// The devices that were set aside because they did not answer.
+    pub fn behind(&self) -> BTreeSet<DeviceName> {
+        self.absent(|absence| absence.behind.is_some())
+    }
+
+    /// The devices that a person has taken out of service.
+    pub fn out_of_service(&self) -> BTreeSet<DeviceName> {
+        self.absent(|absence| absence.back_at.is_none() && absence.behind.is_none())
+    }
+
+    fn absent(&self, wanted: impl Fn(&Absence) -> bool) -> BTreeSet<DeviceName> {
+        self.notes
+            .absent
+            .iter()
+            .filter(|(_, absence)| wanted(absence))
+            .map(|(device, _)| device.clone())
+            .collect()
+    }
+
+    /// The agent whose lease has not expired, if there is one.
+    pub fn lease_holder(&self) -> Option<&AgentId> {
+        self.lease
+            .as_ref()
+            .filter(|(_, expires_at)| *expires_at > self.now)
+            .map(|(holder, _)| holder)
+    }
+
+    /// Whether no agent serves the cluster. A running agent calls every few seconds, even when
+    /// there is no work.
+    pub fn is_unattended(&self) -> bool {
+        self.lease_holder().is_none()
+            && self
+                .last_contact_at
+                .is_none_or(|contact| (self.now - contact).num_seconds() > 15)
+    }
+
+    /// Whether something keeps the cluster's deploys from going out.
+    pub fn is_stuck(&self) -> bool {
+        self.paused || self.notes.trouble.is_some() || self.is_unattended()
+    }
+
+    /// Whether this version is blamed, and waits for a person.
+    #[deprecated = "rename:is_held"]
+    pub fn holds(&self, version: Version) -> bool {
+        self.queue.blamed() == Some(version) && self.to_roll_back.is_none()
+    }
+
+    /// Forgets the rejections, the blame and the back-off. Call this when the config that the
+    /// devices would be sent has changed, because earlier failures say nothing about the new one.
+    #[deprecated = "rename:forget_failures"]
+    pub fn start_afresh(&mut self) {
+        self.queue.forget_rejections();
+        self.to_roll_back = None;
+        self.notes.retry_at = None;
+        self.notes.setbacks = 0;
+    }
+
+    /// Whether a person has accepted the marker of a device that the next deploy reaches.
+    pub fn has_markers_to_overwrite(&self) -> bool {
+        self.notes
+            .accepted_markers
+            .keys()
+            .any(|device| !self.behind().contains(device))
+    }
+
+    /// The installations that the accepted markers name.
+    pub fn adopted_installations(&self) -> Vec<InstallationId> {
+        self.notes
+            .accepted_markers
+            .values()
+            .map(|marker| marker.installation.clone())
+            .collect()
+    }
+}

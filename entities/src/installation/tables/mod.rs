@@ -1,0 +1,3 @@
+//! The sea-orm entity of the installation itself.
+
+pub mod installation;

@@ -1,0 +1,6 @@
+//! The sea-orm entities of operations and their journals.
+
+pub mod idempotency_key;
+pub mod operation;
+pub mod step;
+pub mod step_failure;

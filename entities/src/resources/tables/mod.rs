@@ -1,0 +1,11 @@
+//! The sea-orm entities of resources and of what they hold.
+
+pub mod applied_entry;
+pub mod applied_folder;
+pub mod claim;
+pub mod parent_link;
+pub mod pool_value;
+pub mod port_mark;
+pub mod prefix_claim;
+pub mod resource;
+pub mod usage_counter;
