@@ -10,9 +10,10 @@ use trunkline_domain::{
 use trunkline_entities::{
     Store,
     accounts::{self, restore},
-    db::{cipher::Cipher, rotation},
+    db::cipher::Cipher,
     migrate,
     reports::{invariants, review},
+    rotation,
 };
 use trunkline_runtime::duration;
 
