@@ -6,6 +6,7 @@ mod clocks;
 mod commands;
 mod connections;
 mod dev;
+mod entities;
 mod failover;
 mod hints;
 mod linking;
