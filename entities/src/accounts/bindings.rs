@@ -55,7 +55,8 @@ pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) 
     if ownership.organization != organization {
         if granter == Granter::Tenant {
             let description = format!(
-                "The name {subject} is in use outside this organization, and its tokens would get this role. \
+                "The name {subject} is in use outside this organization, \
+                 and its tokens would get this role. \
                  Choose another name, such as one that starts with your organization's."
             );
             return Err(Refusal::field("subject", Reason::SubjectTaken, description).into());

@@ -80,7 +80,8 @@ fn options(url: &str) -> Result<PgConnectOptions> {
         let place = index + 1;
         let known = PARAMETERS.join(", ");
         return Err(Error::internal(format!(
-            "parameter {place} after the ? in the database URL is none of {known}; in a password, write ? as %3F"
+            "parameter {place} after the ? in the database URL is none of {known}; \
+             in a password, write ? as %3F"
         )));
     }
     let mut options = url.parse::<PgConnectOptions>().map_err(connect_error)?;
@@ -140,7 +141,8 @@ mod tests {
 
     #[test]
     fn each_of_several_hosts_gets_the_rest_of_the_url() {
-        let url = "postgres://user:a,b@one.example:5433,[::1]/db?target_session_attrs=read-write&sslmode=require";
+        let url = "postgres://user:a,b@one.example:5433,[::1]/db\
+                   ?target_session_attrs=read-write&sslmode=require";
         let shown = |host: &PgConnectOptions| {
             format!(
                 "{} {} {:?} {:?}",

@@ -1,7 +1,7 @@
 //! The three ways in which work on the database can go wrong.
 
 use sea_orm::{DbErr, RuntimeErr};
-use trunkline_domain::{Invalid, Refusal};
+use trunkline_domain::{Invalid, Reason, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -43,7 +43,7 @@ impl Error {
 
     /// Whether the transaction lost a race with another, and may simply run again.
     pub fn is_race(&self) -> bool {
-        matches!(self, Self::Refused(refusal) if refusal.reason == trunkline_domain::Reason::ConcurrentChange)
+        matches!(self, Self::Refused(refusal) if refusal.reason == Reason::ConcurrentChange)
             || self.has_sqlstate(&["40"])
     }
 

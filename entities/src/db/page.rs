@@ -140,7 +140,8 @@ fn json_bytes<E: EntityTrait>() -> Expr {
     let size = |column: E::Column| {
         let name = column.as_str();
         format!(
-            r#" + coalesce(pg_column_size("{name}"), 0) * CASE WHEN pg_column_compression("{name}") IS NULL THEN 1 ELSE 8 END"#
+            r#" + coalesce(pg_column_size("{name}"), 0)
+                  * CASE WHEN pg_column_compression("{name}") IS NULL THEN 1 ELSE 8 END"#
         )
     };
     let terms: String = E::Column::iter().filter(is_json).map(size).collect();

@@ -75,7 +75,8 @@ pub(crate) async fn require_own_session(
         connection.close().await.ok();
     }
     if sessions[0] == sessions[1] {
-        let advice = "a pooler in front of Postgres shares its sessions; set PgBouncer's pool_mode to session";
+        let advice = "a pooler in front of Postgres shares its sessions; \
+                      set PgBouncer's pool_mode to session";
         return Err(io::Error::other(advice).into());
     }
     Ok(())

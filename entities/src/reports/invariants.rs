@@ -201,7 +201,8 @@ impl Check {
             SELECT s.operation_id, s.name FROM steps s JOIN operations o ON o.id = s.operation_id
             WHERE o.next_step IS NOT NULL AND s.state = 'DONE'
               AND NOT EXISTS (SELECT FROM steps u
-                              WHERE u.operation_id = s.operation_id AND u.name = 'undo_' || s.name)";
+                              WHERE u.operation_id = s.operation_id
+                                AND u.name = 'undo_' || s.name)";
         let steps_in_effect: BTreeSet<(String, String)> =
             sql!(select).all(tx).await?.into_iter().collect();
         let mut expected = Usage::new();

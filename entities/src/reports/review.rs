@@ -47,17 +47,17 @@ async fn grants_across_organizations(tx: &Tx) -> Result<Vec<Finding>> {
             format!("organization {name}")
         })
     };
-    let finding = |(id, subject, role, owner, granted_in): (String, String, String, _, _)| {
-        Finding {
+    let finding =
+        |(id, subject, role, owner, granted_in): (String, String, String, _, _)| Finding {
             message: format!(
                 "The subject {subject} belongs to {}, and has the role {role} in {}. \
-             Unless that is meant, run `trunkline role revoke {id}`, and replace the subject's tokens.",
+                 Unless that is meant, run `trunkline role revoke {id}`, \
+                 and replace the subject's tokens.",
                 place(owner),
                 place(granted_in),
             ),
             target: id,
-        }
-    };
+        };
     Ok(sql!(select)
         .all(tx)
         .await?
@@ -91,8 +91,9 @@ async fn tokens_of_other_organizations(tx: &Tx) -> Result<Vec<Finding>> {
         ORDER BY 1, 3";
     let finding = |(id, subject, organization): (String, String, String)| Finding {
         message: format!(
-            "The subject {subject} once had a role in organization {organization}, which may still hold this token and \
-             so has the subject's other roles. Give the rightful holder a new one, and run `trunkline token revoke {id}`."
+            "The subject {subject} once had a role in organization {organization}, \
+             which may still hold this token and so has the subject's other roles. \
+             Give the rightful holder a new one, and run `trunkline token revoke {id}`."
         ),
         target: id,
     };
