@@ -3,7 +3,8 @@
 use rustix::process::Signal;
 use trunkline_tests::{Layout, RedisNode, eventually};
 
-const PASSWORD: &str = "open-sesame";
+const PASSWORD: &str = "open@sesame/";
+const ENCODED_PASSWORD: &str = "open%40sesame%2F";
 
 #[tokio::test]
 async fn work_goes_on_after_the_sentinels_promote_the_replica() {
@@ -23,7 +24,7 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     );
     replica.process.says("Finished with success").await.unwrap();
     let sentinel_config = format!(
-        "requirepass watchword\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
+        "requirepass watch&word\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
          sentinel down-after-milliseconds hints 2000\nsentinel failover-timeout hints 4000\n",
         master.port
     );
@@ -34,7 +35,7 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
         .map(|sentinel| format!("127.0.0.1:{}", sentinel.port))
         .join(",");
     let redis_url = Some(format!(
-        "redis+sentinel://:{PASSWORD}@{addresses}/hints?sentinel_password=watchword"
+        "redis+sentinel://:{ENCODED_PASSWORD}@{addresses}/hints?sentinel_password=watch%26word"
     ));
     let zones = Layout {
         redis_url,
@@ -52,13 +53,16 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
         .await;
     }
 
-    // A whole zone is lost, with the master and with the sentinel that is listed first.
+    // A whole zone is lost. The master dies, and the sentinel that is listed first falls silent.
     master.process.stop(Signal::KILL).await;
-    sentinels[0].process.stop(Signal::KILL).await;
+    sentinels[0].process.signal(Signal::STOP);
     zones.active_connection(&trunk, 100).await;
     replica.process.says("MASTER MODE enabled").await.unwrap();
-    let promoted =
-        redis::Client::open(format!("redis://:{PASSWORD}@127.0.0.1:{}", replica.port)).unwrap();
+    let promoted = redis::Client::open(format!(
+        "redis://:{ENCODED_PASSWORD}@127.0.0.1:{}",
+        replica.port
+    ))
+    .unwrap();
     let channels = || {
         redis::cmd("PUBSUB")
             .arg("CHANNELS")

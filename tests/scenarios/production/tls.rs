@@ -8,12 +8,13 @@ use std::{
 };
 
 use rustix::process::Signal;
-use serde_json::Value;
+
 use tempfile::TempDir;
 use trunkline::{
     dev::accounts,
     local::{Postgres, Process, free_port},
 };
+use trunkline_client::Method;
 use trunkline_device::Simulator;
 use trunkline_tests::{
     Authority, Cloud, Database, Receiver, RedisNode, eventually, in_repository, program,
@@ -207,7 +208,7 @@ async fn sentinels_and_their_master_are_reached_over_tls() {
     let _server = site.serve().await;
     let cloud = site.cloud().await;
     cloud.put_inventory(&test_inventory()).await.unwrap();
-    // An operation finishes only once the server has reached Redis.
+
     cloud.active_network().await;
 }
 
@@ -345,11 +346,13 @@ impl Site {
             std::slice::from_ref(&self.url),
             accounts,
         );
-        cloud
-            .admin
-            .get::<Value>("/admin/v1/organizations")
-            .await
-            .unwrap();
+        // Operations also run without Redis, so only this metric shows that it was reached.
+        eventually("the server has reached Redis", async || {
+            let request = cloud.admin.request(Method::GET, "/metrics");
+            let metrics = String::from_utf8(request.bytes_back().await.unwrap()).unwrap();
+            metrics.lines().any(|line| line == "trunkline_redis_up 1")
+        })
+        .await;
         cloud
     }
 }
