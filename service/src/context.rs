@@ -59,8 +59,8 @@ impl Context {
     }
 
     /// Lets the token's next request begin, because this one will only wait from here on.
-    pub(crate) fn step_aside(&self) {
-        self.admission.step_aside();
+    pub(crate) fn release_turn(&self) {
+        self.admission.release_turn();
     }
 
     pub(crate) fn workflows(&self) -> &Workflows {

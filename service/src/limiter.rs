@@ -1,11 +1,16 @@
-//! What one token may ask of a server: a rate of requests, and a few at a time.
+//! Limits what one token may ask of this server: how many requests it sends a second, and how many
+//! of them are worked on at once.
 
 use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
+    num::NonZeroU32,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use trunkline_domain::{
     Reason, Refusal,
     access::{Caller, Role},
@@ -13,60 +18,72 @@ use trunkline_domain::{
 };
 use trunkline_workflows::turns::{Turn, Turns};
 
-use crate::Result;
+/// How many seconds of unused allowance a token may save up.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
 
-/// How much unused allowance a token may save up.
-const BURST: Duration = Duration::from_secs(2);
-/// Of one token's requests, with those that wait for their turn and the long polls.
-const MOST_OPEN: usize = 1_000;
+/// How many requests one token may have open, including long polls and requests that wait for
+/// their turn.
+const MAX_OPEN_REQUESTS: usize = 1_000;
 
-/// A request that waits has been authenticated already, so this also bounds how long a revoked token still works.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// How long a request may wait for its turn. A waiting request is already authenticated, so this
+/// also bounds how long a revoked token still works.
+const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Limiter {
-    per_second: Option<u32>,
-    /// The time up to which each token's allowance is spent.
-    spent: Mutex<HashMap<TokenId, Instant>>,
+pub(crate) struct Limiter {
+    /// `None` if the rate is not limited.
+    rate: Option<RateLimit>,
     open: Turns<TokenId>,
-    /// `None` for no limit.
+    /// `None` if any number of a token's requests may be worked on at once.
     in_flight: Option<Turns<TokenId>>,
 }
 
-/// A request's place among those of its token. It lasts until this is dropped.
+/// A request's place among its token's requests. Dropping it frees the place.
 #[derive(Default)]
-pub struct Admission {
+pub(crate) struct Admission {
     _open: Option<Turn>,
     in_flight: Mutex<Option<Turn>>,
 }
 
+struct RateLimit {
+    per_second: NonZeroU32,
+    allowances: DefaultKeyedRateLimiter<TokenId>,
+    /// Idle tokens are forgotten whenever more tokens than this are tracked.
+    prune_above: AtomicUsize,
+}
+
 impl Limiter {
+    /// A limit that is `None` or 0 limits nothing.
     pub fn new(rate_limit: Option<u32>, requests_in_flight: Option<usize>) -> Self {
         Self {
-            per_second: rate_limit.filter(|rate| *rate > 0),
-            spent: Mutex::default(),
-            open: Turns::new(MOST_OPEN),
-            in_flight: requests_in_flight.filter(|most| *most > 0).map(Turns::new),
+            rate: rate_limit.and_then(NonZeroU32::new).map(RateLimit::new),
+            open: Turns::new(MAX_OPEN_REQUESTS),
+            in_flight: requests_in_flight
+                .filter(|limit| *limit > 0)
+                .map(Turns::new),
         }
     }
 
-    /// Waits until fewer of the token's requests are being worked on than it may have.
+    /// Counts a request against the token's rate, and waits for the request's turn.
     pub async fn admit(&self, token: &TokenId, caller: &Caller) -> Result<Admission, Refusal> {
-        self.spend(token)?;
-        // One agent or monapp speaks for many clusters, and a lease must not wait behind another cluster's config.
-        let is_own_program = caller
+        if let Some(rate) = &self.rate {
+            rate.check(token)?;
+        }
+        // Agents and monapps take no turns. One of them serves many clusters, and renewing one
+        // cluster's lease must not wait behind fetching another cluster's config.
+        let is_agent_or_monapp = caller
             .grants
             .iter()
             .any(|grant| matches!(grant.role, Role::Agent | Role::Monapp));
-        let Some(in_flight) = self.in_flight.as_ref().filter(|_| !is_own_program) else {
+        let Some(in_flight) = self.in_flight.as_ref().filter(|_| !is_agent_or_monapp) else {
             return Ok(Admission::default());
         };
         let open = self.open.try_take(token).ok_or_else(|| {
             Refusal::new(
                 Reason::RateLimited,
-                format!("This token has {MOST_OPEN} requests open. Wait for some to end."),
+                format!("This token has {MAX_OPEN_REQUESTS} requests open. Wait for some to end."),
             )
         })?;
-        let turn = tokio::time::timeout(LONGEST_WAIT, in_flight.take(token))
+        let turn = tokio::time::timeout(TURN_TIMEOUT, in_flight.take(token))
             .await
             .map_err(|_| {
                 Refusal::new(
@@ -79,34 +96,41 @@ impl Limiter {
             in_flight: Some(turn).into(),
         })
     }
-
-    fn spend(&self, token: &TokenId) -> Result<(), Refusal> {
-        let Some(rate) = self.per_second else {
-            return Ok(());
-        };
-        let now = Instant::now();
-        let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        if spent.len() == spent.capacity() {
-            spent.retain(|_, until| *until > now);
-        }
-        let until = spent.entry(token.clone()).or_insert(now);
-        let next = now.max(*until) + Duration::from_secs(1) / rate;
-        if next > now + BURST {
-            return Err(Refusal::new(
-                Reason::RateLimited,
-                format!("This token is limited to {rate} requests a second. Slow down."),
-            ));
-        }
-        *until = next;
-        Ok(())
-    }
 }
 
 impl Admission {
-    pub fn step_aside(&self) {
+    /// Passes the turn to the token's next request. This request still counts as open.
+    pub fn release_turn(&self) {
         self.in_flight
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take();
+    }
+}
+
+impl RateLimit {
+    fn new(per_second: NonZeroU32) -> Self {
+        let burst = per_second.saturating_mul(BURST_SECONDS);
+        Self {
+            per_second,
+            allowances: RateLimiter::keyed(Quota::per_second(per_second).allow_burst(burst)),
+            prune_above: AtomicUsize::new(0),
+        }
+    }
+
+    fn check(&self, token: &TokenId) -> Result<(), Refusal> {
+        // Pruning visits every token, so it runs only after their number has doubled.
+        if self.allowances.len() > self.prune_above.load(Ordering::Relaxed) {
+            self.allowances.retain_recent();
+            self.prune_above
+                .store(2 * self.allowances.len(), Ordering::Relaxed);
+        }
+        self.allowances.check_key(token).map_err(|_| {
+            let rate = self.per_second;
+            Refusal::new(
+                Reason::RateLimited,
+                format!("This token is limited to {rate} requests a second. Slow down."),
+            )
+        })
     }
 }

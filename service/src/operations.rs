@@ -59,7 +59,7 @@ pub async fn get(context: &Context, id: &str) -> Result<Operation> {
 pub async fn wait(context: &Context, params: &Waiting, id: &str) -> Result<Operation> {
     let admit = |operation: &Stored| {
         if !operation.is_done() {
-            context.step_aside();
+            context.release_turn();
         }
         context
             .caller

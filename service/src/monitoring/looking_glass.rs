@@ -18,7 +18,7 @@ use crate::{
 
 pub async fn look(context: &Context, kind: Kind, id: &str) -> Result<Routes> {
     let place = settled_place(context, kind, id).await?;
-    context.step_aside();
+    context.release_turn();
     let (read_at, seen) = looks::look(context.engine(), &place.0, &place.1).await?;
     // Its VRF may have passed to another tenant meanwhile. One that it had before and after was its own between.
     if settled_place(context, kind, id).await? != place {
