@@ -2,7 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use poem::{IntoResponse, Request, Response, http::Method};
+use poem::{
+    IntoResponse, Request, Response,
+    http::{Method, header},
+    web::cookie::{Cookie, SameSite},
+};
 use serde_json::json;
 use trunkline_domain::{Reason, Refusal};
 use trunkline_service::{Result, Service, accounts::sign_in};
@@ -15,27 +19,18 @@ use super::{
 };
 
 const COOKIE: &str = "trunkline_session";
-/// Empty if there is no cookie.
+
+/// Returns the secret in the session's cookie, or an empty string if there is no such cookie.
 pub fn secret(request: &Request) -> String {
-    let headers = request
-        .headers()
-        .get_all("Cookie")
-        .into_iter()
-        .map(|header| String::from_utf8_lossy(header.as_bytes()));
-    let own = |header: &str| {
-        header.split(';').find_map(|cookie| {
-            Some(
-                cookie
-                    .trim()
-                    .strip_prefix(COOKIE)?
-                    .strip_prefix('=')?
-                    .to_owned(),
-            )
-        })
-    };
+    // poem's cookie jar skips a whole header that has a non-ASCII byte. Another application on this
+    // host could then sign the visitor out with a cookie of its own, so each one is parsed alone.
+    let headers = request.headers().get_all(header::COOKIE);
     headers
-        .into_iter()
-        .find_map(|header| own(&header))
+        .iter()
+        .flat_map(|header| header.as_bytes().split(|byte| *byte == b';'))
+        .filter_map(|pair| Cookie::parse(str::from_utf8(pair).ok()?).ok())
+        .find(|cookie| cookie.name() == COOKIE)
+        .map(|cookie| cookie.value_str().to_owned())
         .unwrap_or_default()
 }
 
@@ -114,9 +109,29 @@ pub async fn sign_out(visit: &Visit) -> Result<Response> {
 }
 
 fn with_cookie(response: Response, secret: &str, lifetime: Duration, secure: bool) -> Response {
-    let seconds = lifetime.as_secs();
-    let secure = if secure { "; Secure" } else { "" };
-    let cookie =
-        format!("{COOKIE}={secret}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    response.with_header("Set-Cookie", cookie).into_response()
+    let mut cookie = Cookie::new_with_str(COOKIE, secret);
+    cookie.set_path("/ui");
+    cookie.set_max_age(lifetime);
+    cookie.set_http_only(true);
+    cookie.set_same_site(SameSite::Lax);
+    cookie.set_secure(secure);
+    response
+        .with_header(header::SET_COOKIE, cookie.to_string())
+        .into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use poem::http::HeaderValue;
+
+    use super::*;
+
+    #[test]
+    fn another_applications_cookie_does_not_hide_the_session() {
+        let cookies = b"a=\xff; b=\xc3\xa9; c=%ff; junk; =; trunkline_session=abc; d=\"";
+        let request = Request::builder()
+            .header(header::COOKIE, HeaderValue::from_bytes(cookies).unwrap())
+            .finish();
+        assert_eq!(secret(&request), "abc");
+    }
 }
