@@ -1,4 +1,7 @@
 //! Converts between a private or public connection and its message.
+//!
+//! `Connection` and its messages are taken apart and built without `..`, so that a new field does
+//! not compile until it is handled.
 
 use std::collections::HashSet;
 
@@ -17,7 +20,7 @@ use trunkline_domain::{
 use trunkline_entities::db::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, resource::Header};
 
-use super::peering::{self, Link};
+use super::peering::{self, KindSpecific, SharedFields};
 use crate::messages::collection::{Collection, View, read_prefixes};
 
 pub struct PrivateConnections;
@@ -33,19 +36,27 @@ impl Collection for PrivateConnections {
         let Some(connection) = resource.spec.connection() else {
             return PrivateConnection::default();
         };
-        let (vlan_id, ipv4_peering) = peering::show(connection, view);
+        let Connection {
+            trunk,
+            vlan,
+            handoff: _,
+            // `peering::show` shows these three.
+            addresses: _,
+            peer_asn: _,
+            key: _,
+            access: _,
+            ipv6,
+            failover_until,
+            failover_needs_other_path: _,
+        } = connection;
         PrivateConnection {
             header,
-            trunk_connection_id: connection.trunk.to_string(),
-            vlan_id,
-            ipv4_peering,
-            ipv4_static_routes: show_routes(connection),
-            ipv6_peering: connection.ipv6.map(|addresses| Ipv6Peering {
-                peering_subnet: addresses.subnet.to_string(),
-                peer_ip: addresses.peer_ip.to_string(),
-                cloud_ip: addresses.cloud_ip.to_string(),
-            }),
-            failover_test_ends_at: connection.failover_until,
+            trunk_connection_id: trunk.to_string(),
+            vlan_id: vlan.map(|vlan| Int64(vlan.get().into())),
+            ipv4_peering: Some(peering::show(connection, view)),
+            ipv4_static_routes: show_routes(connection.static_routes()),
+            ipv6_peering: ipv6.map(show_ipv6),
+            failover_test_ends_at: *failover_until,
         }
     }
 
@@ -55,47 +66,37 @@ impl Collection for PrivateConnections {
         cipher: &Cipher,
         faults: &mut Faults,
     ) -> Spec {
-        let peering = &required(
-            &message.ipv4_peering,
+        let PrivateConnection {
+            header: _,
+            trunk_connection_id,
+            vlan_id,
+            ipv4_peering,
+            ipv4_static_routes,
+            ipv6_peering,
+            failover_test_ends_at: _,
+        } = message;
+        let peering = &require_peering(
+            ipv4_peering,
             "peeringSubnet, peerIp, cloudIp and peerBgpAsn",
             faults,
         );
-        let addresses = Addresses::read(
-            Addresses::private_subnet(&peering.peering_subnet),
-            &peering.peer_ip,
-            &peering.cloud_ip,
-            faults,
-        );
-        let access = Access::Private {
-            static_routes: read_routes(&message.ipv4_static_routes, faults),
+        let subnet = Addresses::private_subnet(&peering.peering_subnet);
+        let specific = KindSpecific {
+            addresses: Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults),
+            access: Access::Private {
+                static_routes: read_routes(ipv4_static_routes, faults),
+            },
+            ipv6: ipv6_peering
+                .as_ref()
+                .and_then(|peering| read_ipv6(peering, faults)),
         };
-        let link = Link {
-            trunk: &message.trunk_connection_id,
-            vlan: message.vlan_id,
+        let shared = SharedFields {
+            trunk: trunk_connection_id,
+            vlan: *vlan_id,
             peering,
         };
-        let ipv6 = message
-            .ipv6_peering
-            .as_ref()
-            .filter(|given| **given != Ipv6Peering::default());
-        let ipv6 = ipv6.and_then(|given| {
-            Ipv6Addresses::read(
-                &given.peering_subnet,
-                &given.peer_ip,
-                &given.cloud_ip,
-                faults,
-            )
-        });
-        Spec::Connection(Connection {
-            ipv6,
-            ..link.read(
-                addresses,
-                access,
-                before.and_then(Spec::connection),
-                cipher,
-                faults,
-            )
-        })
+        let before = before.and_then(Spec::connection);
+        Spec::Connection(shared.read(specific, before, cipher, faults))
     }
 }
 
@@ -105,35 +106,44 @@ impl Collection for PublicConnections {
     type List = PublicConnectionList;
 
     fn show(header: Header, resource: &Resource, view: &View) -> PublicConnection {
-        let Some(
-            connection @ Connection {
-                access: Access::Public(public),
-                ..
-            },
-        ) = resource.spec.connection()
-        else {
+        let Some(connection) = resource.spec.connection() else {
             return PublicConnection::default();
         };
-        let (vlan_id, ipv4_peering) = peering::show(connection, view);
+        let Connection {
+            trunk,
+            vlan,
+            handoff: _,
+            // `peering::show` shows these three.
+            addresses: _,
+            peer_asn: _,
+            key: _,
+            access,
+            ipv6: _,
+            failover_until,
+            failover_needs_other_path: _,
+        } = connection;
+        let Access::Public(public) = access else {
+            return PublicConnection::default();
+        };
+        let PublicAccess {
+            services,
+            peer_prefixes,
+            static_routes,
+            subnet_allotted: _,
+            nat_count,
+            nat_addresses,
+        } = public;
         PublicConnection {
             header,
-            trunk_connection_id: connection.trunk.to_string(),
-            vlan_id,
-            ipv4_peering,
-            ipv4_allowed_service_types: public.services.iter().map(ToString::to_string).collect(),
-            ipv4_peer_announced_prefixes: public
-                .peer_prefixes
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
-            ipv4_static_routes: show_routes(connection),
-            failover_test_ends_at: connection.failover_until,
-            ipv4_nat_address_count: Int64(public.nat_count.into()),
-            ipv4_nat_addresses: public
-                .nat_addresses
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
+            trunk_connection_id: trunk.to_string(),
+            vlan_id: vlan.map(|vlan| Int64(vlan.get().into())),
+            ipv4_peering: Some(peering::show(connection, view)),
+            ipv4_allowed_service_types: services.iter().map(ToString::to_string).collect(),
+            ipv4_peer_announced_prefixes: peer_prefixes.iter().map(ToString::to_string).collect(),
+            ipv4_static_routes: show_routes(static_routes),
+            failover_test_ends_at: *failover_until,
+            ipv4_nat_address_count: Int64((*nat_count).into()),
+            ipv4_nat_addresses: nat_addresses.iter().map(ToString::to_string).collect(),
         }
     }
 
@@ -143,25 +153,34 @@ impl Collection for PublicConnections {
         cipher: &Cipher,
         faults: &mut Faults,
     ) -> Spec {
+        let PublicConnection {
+            header: _,
+            trunk_connection_id,
+            vlan_id,
+            ipv4_peering,
+            ipv4_allowed_service_types,
+            ipv4_peer_announced_prefixes,
+            ipv4_static_routes,
+            failover_test_ends_at: _,
+            ipv4_nat_address_count,
+            ipv4_nat_addresses: _,
+        } = message;
         let before = before.and_then(Spec::connection);
         let old = before.and_then(Connection::public);
-        let peering = &required(&message.ipv4_peering, "at least peerBgpAsn", faults);
+        let peering = &require_peering(ipv4_peering, "at least peerBgpAsn", faults);
         let allotted = before
             .and_then(|before| before.addresses)
             .filter(|_| old.is_some_and(|old| old.subnet_allotted));
         let wants_allotment = [&peering.peering_subnet, &peering.peer_ip, &peering.cloud_ip]
             .iter()
             .all(|text| text.is_empty());
-        let addresses = match wants_allotment {
-            true => allotted,
-            false => Addresses::read(
-                Prefix::public(&peering.peering_subnet),
-                &peering.peer_ip,
-                &peering.cloud_ip,
-                faults,
-            ),
+        let addresses = if wants_allotment {
+            allotted
+        } else {
+            let subnet = Prefix::public(&peering.peering_subnet);
+            Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults)
         };
-        let nat_count = u8::try_from(message.ipv4_nat_address_count.0)
+        let nat_count = u8::try_from(ipv4_nat_address_count.0)
             .ok()
             .filter(|count| *count <= MOST_NAT_ADDRESSES);
         if nat_count.is_none() {
@@ -171,11 +190,11 @@ impl Collection for PublicConnections {
                 format!("Use 0 to {MOST_NAT_ADDRESSES}."),
             );
         }
-        let prefixes = &message.ipv4_peer_announced_prefixes;
+        let prefixes = ipv4_peer_announced_prefixes;
         let field = |i| format!("ipv4PeerAnnouncedPrefixes[{i}]");
-        limit("ipv4PeerAnnouncedPrefixes", prefixes.len(), faults);
+        check_prefix_count("ipv4PeerAnnouncedPrefixes", prefixes.len(), faults);
         let access = Access::Public(PublicAccess {
-            services: read_services(&message.ipv4_allowed_service_types, faults),
+            services: read_services(ipv4_allowed_service_types, faults),
             peer_prefixes: read_prefixes(
                 prefixes,
                 field,
@@ -183,7 +202,7 @@ impl Collection for PublicConnections {
                 &mut HashSet::new(),
                 faults,
             ),
-            static_routes: read_routes(&message.ipv4_static_routes, faults),
+            static_routes: read_routes(ipv4_static_routes, faults),
             subnet_allotted: wants_allotment
                 || allotted
                     .zip(addresses)
@@ -191,15 +210,21 @@ impl Collection for PublicConnections {
             nat_count: nat_count.unwrap_or(0),
             nat_addresses: old.map(|old| old.nat_addresses.clone()).unwrap_or_default(),
         });
-        let link = Link {
-            trunk: &message.trunk_connection_id,
-            vlan: message.vlan_id,
+        let shared = SharedFields {
+            trunk: trunk_connection_id,
+            vlan: *vlan_id,
             peering,
         };
-        Spec::Connection(link.read(addresses, access, before, cipher, faults))
+        let specific = KindSpecific {
+            addresses,
+            access,
+            ipv6: None,
+        };
+        Spec::Connection(shared.read(specific, before, cipher, faults))
     }
 
-    /// A failover test is the tenant's own to run.
+    /// Only support may order or change a public connection, but its tenant may run a failover
+    /// test.
     fn permission(change: &Change) -> Permission {
         if change.only_switches() {
             Permission::Edit
@@ -209,16 +234,41 @@ impl Collection for PublicConnections {
     }
 }
 
-fn required(peering: &Option<Peering>, what: &str, faults: &mut Faults) -> Peering {
+fn require_peering(peering: &Option<Peering>, what: &str, faults: &mut Faults) -> Peering {
     peering.clone().unwrap_or_else(|| {
         faults.missing("ipv4Peering", what);
         Peering::default()
     })
 }
 
-fn show_routes(connection: &Connection) -> Vec<StaticRoute> {
-    connection
-        .static_routes()
+fn show_ipv6(addresses: Ipv6Addresses) -> Ipv6Peering {
+    let Ipv6Addresses {
+        subnet,
+        peer_ip,
+        cloud_ip,
+    } = addresses;
+    Ipv6Peering {
+        peering_subnet: subnet.to_string(),
+        peer_ip: peer_ip.to_string(),
+        cloud_ip: cloud_ip.to_string(),
+    }
+}
+
+/// An empty peering means that the connection has no IPv6.
+fn read_ipv6(peering: &Ipv6Peering, faults: &mut Faults) -> Option<Ipv6Addresses> {
+    if *peering == Ipv6Peering::default() {
+        return None;
+    }
+    let Ipv6Peering {
+        peering_subnet,
+        peer_ip,
+        cloud_ip,
+    } = peering;
+    Ipv6Addresses::read(peering_subnet, peer_ip, cloud_ip, faults)
+}
+
+fn show_routes(routes: &[Prefix]) -> Vec<StaticRoute> {
+    routes
         .iter()
         .map(|route| StaticRoute {
             prefix: route.to_string(),
@@ -226,8 +276,8 @@ fn show_routes(connection: &Connection) -> Vec<StaticRoute> {
         .collect()
 }
 
-pub fn read_routes(routes: &[StaticRoute], faults: &mut Faults) -> Vec<Prefix> {
-    limit("ipv4StaticRoutes", routes.len(), faults);
+pub(crate) fn read_routes(routes: &[StaticRoute], faults: &mut Faults) -> Vec<Prefix> {
+    check_prefix_count("ipv4StaticRoutes", routes.len(), faults);
     read_prefixes(
         routes.iter().map(|route| &route.prefix),
         route_field,
@@ -237,7 +287,7 @@ pub fn read_routes(routes: &[StaticRoute], faults: &mut Faults) -> Vec<Prefix> {
     )
 }
 
-pub fn route_field(index: usize) -> String {
+pub(crate) fn route_field(index: usize) -> String {
     format!("ipv4StaticRoutes[{index}].prefix")
 }
 
@@ -267,7 +317,7 @@ fn read_services(names: &[String], faults: &mut Faults) -> Vec<ServiceType> {
         .collect()
 }
 
-pub fn limit(field: &str, count: usize, faults: &mut Faults) {
+pub(crate) fn check_prefix_count(field: &str, count: usize, faults: &mut Faults) {
     if count > MAX_PREFIXES as usize {
         faults.add(
             field,

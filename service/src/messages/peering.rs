@@ -1,7 +1,12 @@
-//! The part that private and public connections share: the trunk, the VLAN and the BGP peering.
+//! Converts the part that private and public connections share: the trunk, the VLAN and the BGP
+//! peering.
+//!
+//! `Connection` and its messages are taken apart and built without `..`, so that a new field does
+//! not compile until it is handled.
 
 use trunkline_domain::{
     Faults,
+    ipv6::Ipv6Addresses,
     net::{Asn, VlanId},
     peering::{Addresses, BgpKey, CHANGED, HIDDEN, Sealed},
     resource::{Access, Connection},
@@ -11,29 +16,49 @@ use trunkline_wire::{Int64, cic::Peering};
 
 use crate::messages::collection::{View, read_id};
 
-pub struct Link<'a> {
+/// The fields that the messages of private and public connections have in common.
+pub struct SharedFields<'a> {
     pub trunk: &'a str,
     pub vlan: Option<Int64>,
     pub peering: &'a Peering,
 }
 
-impl Link<'_> {
+/// The values that private and public connections each read in their own way.
+pub struct KindSpecific {
+    pub addresses: Option<Addresses>,
+    pub access: Access,
+    pub ipv6: Option<Ipv6Addresses>,
+}
+
+impl SharedFields<'_> {
+    /// Builds the connection. What a request cannot set is kept from `before`.
     pub fn read(
-        &self,
-        addresses: Option<Addresses>,
-        access: Access,
+        self,
+        specific: KindSpecific,
         before: Option<&Connection>,
         cipher: &Cipher,
         faults: &mut Faults,
     ) -> Connection {
         const ASN: &str = "ipv4Peering.peerBgpAsn";
-        if self.peering.peer_bgp_asn.is_none() {
+        let KindSpecific {
+            addresses,
+            access,
+            ipv6,
+        } = specific;
+        let Peering {
+            // The caller has read these three into `addresses`.
+            peering_subnet: _,
+            peer_ip: _,
+            cloud_ip: _,
+            peer_bgp_asn,
+            // The cloud's ASN comes from the inventory.
+            cloud_bgp_asn: _,
+            peer_bgp_md5_key,
+        } = self.peering;
+        if peer_bgp_asn.is_none() {
             faults.missing(ASN, "the ASN of your router");
         }
-        let peer_asn = faults.check(
-            ASN,
-            self.peering.peer_bgp_asn.unwrap_or_default().0.try_into(),
-        );
+        let peer_asn = faults.check(ASN, peer_bgp_asn.unwrap_or_default().0.try_into());
         let vlan = match self.vlan {
             Some(Int64(number)) => faults.check("vlanId", VlanId::tenant(number)),
             None => before.and_then(|before| before.vlan),
@@ -44,9 +69,9 @@ impl Link<'_> {
             handoff: before.and_then(|before| before.handoff.clone()),
             addresses,
             peer_asn: peer_asn.unwrap_or(Asn::PRIVATE),
-            key: read_key(&self.peering.peer_bgp_md5_key, before, cipher, faults),
+            key: read_key(peer_bgp_md5_key, before, cipher, faults),
             access,
-            ipv6: None,
+            ipv6,
             failover_until: before.and_then(|before| before.failover_until),
             failover_needs_other_path: before
                 .is_some_and(|before| before.failover_needs_other_path),
@@ -54,28 +79,38 @@ impl Link<'_> {
     }
 }
 
-pub fn show(connection: &Connection, view: &View) -> (Option<Int64>, Option<Peering>) {
-    let number = |asn: Asn| Int64(asn.get().into());
-    let key = |key: &Sealed| match view.key {
+/// Returns a connection's IPv4 peering. The key is masked unless the view carries it.
+pub fn show(connection: &Connection, view: &View) -> Peering {
+    let Connection {
+        trunk: _,
+        vlan: _,
+        handoff: _,
+        addresses,
+        peer_asn,
+        key,
+        access: _,
+        ipv6: _,
+        failover_until: _,
+        failover_needs_other_path: _,
+    } = connection;
+    let show_asn = |asn: Asn| Int64(asn.get().into());
+    let show_key = |sealed: &Sealed| match view.key {
         Some(key) => key.expose().to_owned(),
-        None => if key.0 == CHANGED { CHANGED } else { HIDDEN }.to_owned(),
+        None if sealed.0 == CHANGED => CHANGED.to_owned(),
+        None => HIDDEN.to_owned(),
     };
-    let address =
-        |part: fn(Addresses) -> String| connection.addresses.map(part).unwrap_or_default();
-    let peering = Peering {
-        peering_subnet: address(|addresses| addresses.subnet.to_string()),
-        peer_ip: address(|addresses| addresses.peer_ip.to_string()),
-        cloud_ip: address(|addresses| addresses.cloud_ip.to_string()),
-        peer_bgp_asn: Some(number(connection.peer_asn)),
-        cloud_bgp_asn: view.cloud_asn.map(number),
-        peer_bgp_md5_key: connection.key.as_ref().map(key).unwrap_or_default(),
-    };
-    (
-        connection.vlan.map(|vlan| Int64(vlan.get().into())),
-        Some(peering),
-    )
+    let show_address = |part: fn(Addresses) -> String| addresses.map(part).unwrap_or_default();
+    Peering {
+        peering_subnet: show_address(|addresses| addresses.subnet.to_string()),
+        peer_ip: show_address(|addresses| addresses.peer_ip.to_string()),
+        cloud_ip: show_address(|addresses| addresses.cloud_ip.to_string()),
+        peer_bgp_asn: Some(show_asn(*peer_asn)),
+        cloud_bgp_asn: view.cloud_asn.map(show_asn),
+        peer_bgp_md5_key: key.as_ref().map(show_key).unwrap_or_default(),
+    }
 }
 
+/// Returns the sealed key. An update that sends back the mask keeps the stored key.
 fn read_key(
     text: &str,
     before: Option<&Connection>,

@@ -1,11 +1,11 @@
-//! The config for the tenant's own router.
+//! Renders the config for the tenant's own router.
 
 use trunkline_domain::{
     Faults,
     any_prefix::AnyPrefix,
     config::{PRIVATE_MTU, PUBLIC_MTU},
     customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, Wishes, render},
-    resource::Kind,
+    resource::{Connection, Kind},
 };
 use trunkline_wire::link::{CustomerConfig, CustomerConfigRequest};
 
@@ -14,6 +14,8 @@ use crate::{
     resources::placed::{self, Placed},
 };
 
+/// Renders the tenant's end of a connection that the caller may see. The config has a placeholder
+/// for the BGP key unless the caller has `ViewSecrets`.
 pub async fn get(
     context: &Context,
     params: &CustomerConfigRequest,
@@ -25,14 +27,32 @@ pub async fn get(
         connection,
         vlan,
         addresses,
+        trunk_resource: _,
         trunk,
-        ..
     } = placed::placed(context, kind, id).await?;
-    let asked = params;
+    // There is no `..` here, so that a new field does not compile until it is handled.
+    let Connection {
+        trunk: _,
+        // `PlacedConnection` has these two, as values that are known to exist.
+        vlan: _,
+        addresses: _,
+        handoff: _,
+        peer_asn,
+        key: sealed_key,
+        access: _,
+        ipv6,
+        failover_until: _,
+        failover_needs_other_path: _,
+    } = &connection;
+    let CustomerConfigRequest {
+        platform,
+        interface,
+        members,
+        prefixes,
+    } = params;
     let mut faults = Faults::default();
-    let platform = faults.require("platform", &asked.platform, "FRR, JUNOS, IOS_XE or EOS");
-    let mut prefixes: Vec<_> = asked
-        .prefixes
+    let platform = faults.require("platform", platform, "FRR, JUNOS, IOS_XE or EOS");
+    let mut prefixes: Vec<_> = prefixes
         .iter()
         .filter_map(|text| faults.check("prefixes", AnyPrefix::routable(text)))
         .collect();
@@ -40,11 +60,10 @@ pub async fn get(
         prefixes.extend(public.peer_prefixes.iter().copied().map(AnyPrefix::V4));
     }
     let wishes = Wishes {
-        interface: Some(&asked.interface)
+        interface: Some(interface)
             .filter(|name| !name.is_empty())
             .and_then(|name| faults.parse("interface", name)),
-        members: asked
-            .members
+        members: members
             .iter()
             .filter_map(|name| faults.parse("members", name))
             .collect(),
@@ -53,8 +72,8 @@ pub async fn get(
     };
     let platform = faults.finish(platform)?;
 
-    let opened = key_reads::reveal_key(context, &resource).await?;
-    let key = match (&opened, &connection.key) {
+    let revealed_key = key_reads::reveal_key(context, &resource).await?;
+    let key = match (&revealed_key, sealed_key) {
         (Some(key), _) => KeyChoice::Real(key),
         (None, Some(_)) => KeyChoice::Placeholder,
         (None, None) => KeyChoice::None,
@@ -68,18 +87,16 @@ pub async fn get(
             PRIVATE_MTU
         },
         ipv4: addresses,
-        ipv6: connection.ipv6,
-        peer_asn: connection.peer_asn,
+        ipv6: *ipv6,
+        peer_asn: *peer_asn,
         cloud_asn: context.store().require_inventory(context.db()).await?.asn,
         key,
         wishes,
     };
-    let key_placeholder = if matches!(key, KeyChoice::Placeholder) {
-        KEY_PLACEHOLDER
-    } else {
-        ""
-    }
-    .to_owned();
+    let key_placeholder = match key {
+        KeyChoice::Placeholder => KEY_PLACEHOLDER.to_owned(),
+        _ => String::new(),
+    };
     Ok(CustomerConfig {
         config: render(platform, &link),
         key_placeholder,

@@ -9,7 +9,7 @@ use trunkline_wire::{cic::*, operation::Operation};
 
 use crate::{
     OrderContext, Result,
-    messages::connections::{PrivateConnections, limit, read_routes, route_field},
+    messages::connections::{PrivateConnections, check_prefix_count, read_routes, route_field},
     request::Parsed,
     resources::changing,
 };
@@ -86,7 +86,7 @@ async fn edit_routes(
         }) = &mut resource.spec
         {
             edit(static_routes, &given, &mut faults);
-            limit("ipv4StaticRoutes", static_routes.len(), &mut faults);
+            check_prefix_count("ipv4StaticRoutes", static_routes.len(), &mut faults);
         }
         faults.into_result()?;
         Ok(Faults::default())
