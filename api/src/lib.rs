@@ -2,13 +2,14 @@
 //! function of `trunkline_service` and converts the result. This crate cannot reach the database.
 
 mod dashboard;
-mod front;
+mod entry;
 pub mod http;
 pub mod rest;
 
+use std::sync::Arc;
+
 use poem::Endpoint;
 use poem_openapi::OpenApi;
-use std::sync::Arc;
 use trunkline_service::Service;
 
 /// Serves the dashboard, all REST routes, and any `extra` ones.
@@ -16,5 +17,5 @@ pub fn endpoint(
     service: Arc<Service>,
     extra: impl OpenApi + 'static,
 ) -> impl Endpoint<Output = poem::Response> {
-    front::Front(Arc::new(rest::router(service, extra)))
+    entry::Entry(Arc::new(rest::router(service, extra)))
 }

@@ -1,14 +1,18 @@
-//! Who is calling. Every use case takes a context, and only authentication can make one.
+//! Says who is calling. Every use case takes a context, and only authentication can make one.
 
-use crate::{Result, Service, limiter::Admission};
 use std::{ops::Deref, sync::Arc};
+
 use trunkline_domain::{
     Reason, Refusal,
     access::{Caller, Permission, Target},
     id::TokenId,
+    inventory::Inventory,
+    resource::Resource,
 };
 use trunkline_entities::{Db, Store, operations::idempotency};
-use trunkline_workflows::{Workflows, engine::Engine};
+use trunkline_workflows::{Workflows, engine::Engine, rollout::Rollout};
+
+use crate::{Result, Service, limiter::Admission};
 
 /// An authenticated caller, whose request the limiter has admitted.
 #[derive(Clone)]
@@ -25,12 +29,13 @@ pub struct OrderContext {
     pub validate_only: bool,
     /// The caller's idempotency key, as it was sent.
     pub idempotency_key: Option<Vec<u8>>,
-    /// Names what was called, so that a key that is used again for another call is noticed.
+    /// The method and the path. They are part of the request's digest, so that reusing an
+    /// idempotency key for another route is noticed.
     pub route: String,
 }
 
 impl Context {
-    /// Waits until the token may have another request worked on.
+    /// Makes the context for a token's request, once the limiter has given that request its turn.
     pub(crate) async fn admit(
         service: &Arc<Service>,
         token: &TokenId,
@@ -58,13 +63,21 @@ impl Context {
         self.caller.may(permission, Target::Installation)
     }
 
-    /// Lets the token's next request begin, because this one will only wait from here on.
+    pub(crate) fn may_view(&self, resource: &Resource) -> bool {
+        self.caller.may(Permission::View, resource.target())
+    }
+
+    /// Lets the token's next request begin. A request calls this before a long wait.
     pub(crate) fn release_turn(&self) {
         self.admission.release_turn();
     }
 
     pub(crate) fn workflows(&self) -> &Workflows {
         &self.service.workflows
+    }
+
+    pub(crate) fn rollout(&self) -> &Rollout {
+        &self.workflows().rollout
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -75,13 +88,24 @@ impl Context {
         self.service.store()
     }
 
+    /// Returns the inventory, or `None` until one is stored.
+    pub(crate) async fn inventory(&self) -> Result<Option<Arc<Inventory>>> {
+        Ok(self.store().inventory(self.db()).await?)
+    }
+
+    /// Returns the inventory, and refuses the request if none is stored.
+    pub(crate) async fn require_inventory(&self) -> Result<Arc<Inventory>> {
+        Ok(self.store().require_inventory(self.db()).await?)
+    }
+
     pub(crate) fn db(&self) -> &(impl Db + use<>) {
         self.store().db()
     }
 }
 
 impl OrderContext {
-    /// Checks the caller's key, and ties it to a digest of this request.
+    /// Checks the caller's idempotency key, if it sent one, and ties it to a digest of this
+    /// request.
     pub(crate) fn idempotency_key(&self, body: &[u8]) -> Result<Option<idempotency::Key>> {
         let Some(key) = &self.idempotency_key else {
             return Ok(None);

@@ -17,8 +17,9 @@ impl Error {
         matches!(self.0, trunkline_entities::Error::Refused(_))
     }
 
-    /// For a request that has its own name for a field that the rules know by another.
-    pub(crate) fn renaming_field(mut self, known_as: &str, own: &str) -> Self {
+    /// Renames a field in a refusal's faults and message. A request needs this when it has its own
+    /// name for a field that the domain's rules know by another.
+    pub(crate) fn renaming_field(mut self, rule_name: &str, request_name: &str) -> Self {
         if let trunkline_entities::Error::Refused(refusal) = &mut self.0 {
             for text in refusal
                 .faults
@@ -26,12 +27,13 @@ impl Error {
                 .map(|fault| &mut fault.field)
                 .chain([&mut refusal.message])
             {
-                *text = text.replace(known_as, own);
+                *text = text.replace(rule_name, request_name);
             }
         }
         self
     }
 
+    /// The error for a request that arrives while Postgres is down.
     pub fn unavailable() -> Self {
         Refusal::new(
             Reason::Unavailable,
@@ -40,7 +42,7 @@ impl Error {
         .into()
     }
 
-    /// What the caller is told. The details of an internal error go only to the log.
+    /// Returns what the caller is told. The details of an internal error go only to the log.
     pub fn into_refusal(self) -> Refusal {
         match self.0 {
             trunkline_entities::Error::Refused(refusal) => refusal,

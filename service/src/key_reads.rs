@@ -1,4 +1,5 @@
-//! The only two ways in which a BGP key leaves the API. Each writes to the audit trail first, unless an agent reads.
+//! The only two ways in which a BGP key leaves the server. Both write to the audit trail first,
+//! except when a cluster's own agent reads its config.
 
 use serde_json::json;
 use trunkline_domain::{
@@ -9,28 +10,28 @@ use trunkline_entities::accounts::audit::{self, Event};
 
 use crate::{Context, Result};
 
-/// A connection's key, if it has one and the caller may see it.
+/// Returns a connection's key, if it has one and the caller has `ViewSecrets` on the connection.
 pub(crate) async fn reveal_key(context: &Context, resource: &Resource) -> Result<Option<BgpKey>> {
     let sealed = resource
         .spec
         .connection()
         .and_then(|connection| connection.key.as_ref());
-    let Some(sealed) = sealed.filter(|_| {
-        context
-            .caller
-            .may(Permission::ViewSecrets, resource.target())
-    }) else {
+    let Some(sealed) = sealed else {
         return Ok(None);
     };
-    record_read(
-        context,
-        Event::on_resource(&format!("{}.ReadKey", resource.kind()), resource),
-    )
-    .await?;
+    if !context
+        .caller
+        .may(Permission::ViewSecrets, resource.target())
+    {
+        return Ok(None);
+    }
+    let action = format!("{}.ReadKey", resource.kind());
+    record_read(context, Event::on_resource(&action, resource)).await?;
     Ok(Some(context.store().cipher().open(sealed)?))
 }
 
-/// A cluster's config, which has the keys of all its connections.
+/// Records that the caller reads a cluster's config, which holds the keys of all its connections,
+/// and passes the config on. The caller's permission must have been checked already.
 pub(crate) async fn reveal_config(
     context: &Context,
     cluster: &ClusterId,
@@ -47,11 +48,8 @@ pub(crate) async fn reveal_config(
     let ids: Vec<_> = keyed.map(|(id, _)| id).collect();
     if !ids.is_empty() {
         let read = json!({"version": version.to_string(), "connectionIds": ids});
-        record_read(
-            context,
-            Event::new("cluster.ReadKeys", cluster).changing(None, Some(read))?,
-        )
-        .await?;
+        let event = Event::new("cluster.ReadKeys", cluster).changing(None, Some(read))?;
+        record_read(context, event).await?;
     }
     Ok(config)
 }

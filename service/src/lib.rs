@@ -1,6 +1,10 @@
-//! One function for each use case. A function takes the caller's [`Context`] and a request, checks
-//! the caller's permission first, and owns the transaction and the audit entry. It takes and returns
-//! the messages of `trunkline_wire`, and knows nothing of HTTP.
+//! The service layer, with one function for each use case. A function takes the caller's
+//! [`Context`] and a request, checks the caller's permission first, and owns the transaction and
+//! the audit entry. It takes and returns the messages of `trunkline_wire`, and knows nothing of
+//! HTTP.
+//!
+//! Where a comment says that a function needs a permission and names no scope, the caller needs it
+//! on the whole installation. Whatever the caller may not see is reported as not found.
 
 pub mod accounts;
 pub mod billing;

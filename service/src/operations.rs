@@ -1,4 +1,4 @@
-//! Operations: reading, waiting for, cancelling and retrying them.
+//! Reads operations, waits for them, and cancels or retries them.
 
 use trunkline_domain::{access::Permission, resource::Kind};
 use trunkline_entities::{
@@ -16,7 +16,7 @@ use crate::{
     messages::{
         any_kind::permission_for,
         collection::View,
-        operations::{convert, show},
+        operations::{show, show_with},
     },
     paging::{Filter, list_of, page_request},
     pending_devices,
@@ -24,7 +24,7 @@ use crate::{
     visible,
 };
 
-/// List operations, newest first.
+/// Lists the operations in the folders that the caller may see, newest first.
 pub async fn list(context: &Context, params: &OperationListing) -> Result<OperationList> {
     let (terms, page) = Filter::with_page(
         &params.filter,
@@ -44,20 +44,15 @@ pub async fn list(context: &Context, params: &OperationListing) -> Result<Operat
     page_of_operations(context, filter, page).await
 }
 
-/// Get an operation.
+/// Returns an operation that the caller may see.
 pub async fn get(context: &Context, id: &str) -> Result<Operation> {
-    show(
-        context.store(),
-        &visible::operation(context, id, Permission::View).await?,
-    )
-    .await
+    let operation = visible::operation(context, id, Permission::View).await?;
+    show(context.store(), &operation).await
 }
 
-/// Wait for an operation.
-///
-/// Returns when it is done, or as it stands at the time-out.
+/// Returns an operation once it is done, or as it stands when the timeout has passed.
 pub async fn wait(context: &Context, params: &Waiting, id: &str) -> Result<Operation> {
-    let admit = |operation: &Stored| {
+    let authorize = |operation: &Stored| {
         if !operation.is_done() {
             context.release_turn();
         }
@@ -67,84 +62,77 @@ pub async fn wait(context: &Context, params: &Waiting, id: &str) -> Result<Opera
     };
     let operation = context
         .engine()
-        .wait(&parse_id("operation", id)?, timeout(params)?, admit)
+        .wait(&parse_id("operation", id)?, timeout(params)?, authorize)
         .await?;
     show(context.store(), &operation).await
 }
 
-/// Try an operation again now.
-///
-/// For one that is backing off, or is held because a device refuses it.
+/// Retries an operation at once, if it is backing off or is held because a device refuses it. The
+/// caller needs `ControlOperations` on the operation.
 pub async fn retry(context: &Context, id: &str) -> Result<Operation> {
     let operation = visible::operation(context, id, Permission::Steer).await?;
-    show(
-        context.store(),
-        &context
-            .engine()
-            .retry(&operation.id, &context.caller.subject)
-            .await?,
-    )
-    .await
+    let by = &context.caller.subject;
+    let retried = context.engine().retry(&operation.id, by).await?;
+    show(context.store(), &retried).await
 }
 
-/// List an operation's steps, and say what it waits for.
-pub async fn steps(context: &Context, id: &str) -> Result<Steps> {
+/// Lists an operation's steps, and says what it waits for. Only staff see the text of device errors
+/// and internal errors.
+pub async fn list_steps(context: &Context, id: &str) -> Result<Steps> {
     let operation = visible::operation(context, id, Permission::View).await?;
     let progress = progress::of_operation(context.engine(), &operation).await?;
-    let staff = context.require(Permission::Inspect).is_ok();
+    let is_staff = context.may(Permission::Inspect);
     Ok(Steps {
         steps: progress
             .steps
             .into_iter()
-            .map(|step| show_step(step, &operation, staff))
+            .map(|step| show_step(step, &operation, is_staff))
             .collect(),
         waiting_for: progress.waiting_for.unwrap_or_default(),
-        device_error: progress.device_error.filter(|_| staff).unwrap_or_default(),
+        device_error: progress
+            .device_error
+            .filter(|_| is_staff)
+            .unwrap_or_default(),
         pending_devices: pending_devices::show_pending(context, progress.pending_devices).await?,
     })
 }
 
-/// Otherwise a tenant could undo what only support may order, such as a cut in capacity.
-pub(crate) fn require_may_cancel(context: &Context, operation: &Stored) -> Result<()> {
-    if context.require(Permission::Operate).is_err() {
-        context.caller.require(
-            permission_for(&serde_json::from_value(operation.state.clone())?),
-            operation.target(),
-        )?;
-    }
-    Ok(())
-}
-
-/// It includes the operations from before the resource was moved to its folder.
-pub async fn history(
+/// Lists the operations of a resource that the caller may see, newest first. The list includes
+/// those from before the resource was moved to its present folder.
+pub async fn list_for_resource(
     context: &Context,
     params: &Paging,
     kind: Kind,
     id: &str,
 ) -> Result<OperationList> {
     visible::resource(context, kind, id).await?;
-    page_of_operations(
-        context,
-        operations::Filter {
-            resource: Some(id),
-            ..Default::default()
-        },
-        page_request(params)?,
-    )
-    .await
+    let filter = operations::Filter {
+        resource: Some(id),
+        ..Default::default()
+    };
+    page_of_operations(context, filter, page_request(params)?).await
 }
 
+/// Cancels an operation, which then rolls back. The caller needs `ControlOperations` on the
+/// operation, and must also pass `require_may_cancel`.
 pub async fn cancel(context: &Context, id: &str) -> Result<Operation> {
     let operation = visible::operation(context, id, Permission::Steer).await?;
     require_may_cancel(context, &operation)?;
-    show(
-        context.store(),
-        &context
-            .engine()
-            .cancel(&operation.id, &context.caller.subject)
-            .await?,
-    )
-    .await
+    let by = &context.caller.subject;
+    let cancelled = context.engine().cancel(&operation.id, by).await?;
+    show(context.store(), &cancelled).await
+}
+
+/// Requires `Operate`, or else the permission that ordering the operation takes. Without this
+/// check, a tenant could undo what only support may order, such as a cut in capacity.
+pub(crate) fn require_may_cancel(context: &Context, operation: &Stored) -> Result<()> {
+    if context.may(Permission::Operate) {
+        return Ok(());
+    }
+    let change = serde_json::from_value(operation.state.clone())?;
+    Ok(context
+        .caller
+        .require(permission_for(&change), operation.target())?)
 }
 
 async fn page_of_operations(
@@ -154,14 +142,13 @@ async fn page_of_operations(
 ) -> Result<OperationList> {
     let page = operations::list(context.db(), filter, page).await?;
     let view = View::new(context.store()).await?;
-    Ok(list_of(
-        page.convert(move |operation| convert(&operation, &view))
-            .await?,
-        |operation| operation,
-    ))
+    let page = page
+        .convert(move |operation| show_with(&operation, &view))
+        .await?;
+    Ok(list_of(page, |operation| operation))
 }
 
-fn show_step(step: StepProgress, operation: &Stored, staff: bool) -> Step {
+fn show_step(step: StepProgress, operation: &Stored, is_staff: bool) -> Step {
     let state = match step.state {
         StepState::Pending => "PENDING",
         StepState::Running => "RUNNING",
@@ -172,16 +159,17 @@ fn show_step(step: StepProgress, operation: &Stored, staff: bool) -> Step {
         StepState::Ended(Ending::Failed) => "FAILED",
         StepState::Ended(Ending::Cancelled) => "CANCELLED",
     };
-    // The database's own words may quote any row.
-    let tellable = |message: &str| {
-        staff
+    // A database error may quote any row, including another tenant's. So a tenant sees a step's
+    // error only if the operation's own error already shows it.
+    let may_tell = |message: &str| {
+        is_staff
             || operation
                 .error
                 .as_ref()
                 .is_some_and(|error| error.message.starts_with(message))
     };
     let errors = step.failures.into_iter().map(|failure| StepError {
-        message: if tellable(&failure.message) {
+        message: if may_tell(&failure.message) {
             failure.message
         } else {
             "An internal error. Support can see it.".to_owned()

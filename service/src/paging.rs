@@ -1,8 +1,8 @@
-//! Page tokens and filters.
+//! Reads a list request's page token and filter, and builds the reply's page.
 
 use std::collections::BTreeMap;
 
-use trunkline_domain::{Faults, Reason, Refusal, listed, quoted};
+use trunkline_domain::{Faults, Reason, Refusal, listed, quoted, shape::camel_case};
 use trunkline_entities::db::page::{Page, PageRequest};
 use trunkline_wire::query::{List, Paging};
 
@@ -43,7 +43,7 @@ fn read_page(paging: &Paging, faults: &mut Faults) -> PageRequest {
     }
 }
 
-/// Pages a list that is in memory.
+/// Cuts the requested page out of a list that is in memory.
 pub fn page_of<T>(items: impl Iterator<Item = T>, request: PageRequest) -> Page<T> {
     let start = request.after.unwrap_or(0).max(0);
     let mut items = items.skip(start as usize);
@@ -52,6 +52,7 @@ pub fn page_of<T>(items: impl Iterator<Item = T>, request: PageRequest) -> Page<
     Page::new(page, next)
 }
 
+/// Converts a page to a list message, with the token of the next page.
 pub fn list_of<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> L {
     L::new(
         page.items.into_iter().map(show).collect(),
@@ -60,16 +61,17 @@ pub fn list_of<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> L {
 }
 
 impl Filter {
-    /// Both at once, so that one answer has the faults of both.
+    /// Parses a filter and the paging parameters together, so that one reply has the faults of
+    /// both. `fields` names the fields that may be filtered on.
     pub fn with_page(text: &str, fields: &[&str], paging: &Paging) -> Result<(Self, PageRequest)> {
         let mut terms = BTreeMap::new();
         let mut faults = Faults::default();
         let mut rest = text.trim();
         while !rest.is_empty() {
-            let term = next_term(rest).filter(|(field, ..)| {
-                fields.contains(&field.as_str()) && !terms.contains_key(field)
+            let term = next_term(rest).filter(|term| {
+                fields.contains(&term.field.as_str()) && !terms.contains_key(&term.field)
             });
-            let Some((field, value, after)) = term else {
+            let Some(term) = term else {
                 let advice = format!(
                     "Write field=\"value\", joined by AND, with each of these at most once: {}.",
                     listed(fields)
@@ -81,8 +83,8 @@ impl Filter {
                 );
                 break;
             };
-            terms.insert(field, value.to_owned());
-            rest = after;
+            terms.insert(term.field, term.value.to_owned());
+            rest = term.rest;
         }
         let page = read_page(paging, &mut faults);
         Ok(faults.finish(Some((Self(terms), page)))?)
@@ -92,6 +94,7 @@ impl Filter {
         self.0.get(field).map(String::as_str)
     }
 
+    /// Parses a term's value. Returns `None` if the filter has no term for this field.
     pub fn value<T: std::str::FromStr<Err: std::fmt::Display>>(
         &self,
         field: &str,
@@ -103,8 +106,15 @@ impl Filter {
     }
 }
 
-/// A field, its value, and the terms that follow.
-fn next_term(text: &str) -> Option<(String, &str, &str)> {
+struct Term<'a> {
+    field: String,
+    value: &'a str,
+    /// The text of the terms that follow.
+    rest: &'a str,
+}
+
+/// Parses the first term of a filter. Returns `None` if that term is malformed.
+fn next_term(text: &str) -> Option<Term<'_>> {
     let (field, rest) = text.split_once('=')?;
     let rest = rest.trim_start();
     let (value, rest) = match rest.chars().next()? {
@@ -118,9 +128,9 @@ fn next_term(text: &str) -> Option<(String, &str, &str)> {
             .or(more.strip_prefix("and "))?
             .trim_start(),
     };
-    Some((
-        trunkline_domain::shape::camel_case(field.trim()),
+    Some(Term {
+        field: camel_case(field.trim()),
         value,
         rest,
-    ))
+    })
 }

@@ -16,19 +16,29 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use trunkline_domain::{Faults, Reason, Refusal, inventory::PortPattern, shape::Shape};
 use trunkline_entities::db::heavy;
+use trunkline_wire::query::Waiting;
 
 use crate::Result;
 
-/// A message without its faulty parts, and the faults.
+/// A request's message with its faulty parts left out, together with the faults that describe them.
 pub struct Parsed<T> {
     /// The JSON as it was sent, with its keys sorted.
     pub(crate) sent: Vec<u8>,
+    /// The JSON without its faulty parts.
     pub(crate) value: Value,
     pub faults: Faults,
     message: PhantomData<fn() -> T>,
 }
 
+/// A body in the inventory file's format, which is YAML or JSON.
+pub struct Document<T> {
+    pub(crate) content: T,
+    /// False for YAML that may have been cut off at the end of a line.
+    pub(crate) is_whole: bool,
+}
+
 impl<T: DeserializeOwned + JsonSchema + 'static> Parsed<T> {
+    /// Checks JSON against the message's schema, and notes every fault.
     pub fn new(sent: Value) -> Self {
         let mut faults = Faults::default();
         let bytes = sent.to_string().into_bytes();
@@ -43,12 +53,13 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Parsed<T> {
         }
     }
 
-    /// For a message whose fields all have defaults: it goes on to further checks with its faults.
-    pub fn parts(&self) -> Result<(T, Faults)> {
+    /// Returns the message and its faults so far, so that further checks can add theirs. Every
+    /// field of the message must have a default, because the faulty ones are missing.
+    pub(crate) fn parts(&self) -> Result<(T, Faults)> {
         Ok((typed(&self.value)?, self.faults.clone()))
     }
 
-    /// The message, if it has no fault.
+    /// Returns the message, and refuses the request if parsing found any fault.
     pub fn strict(&self) -> Result<T> {
         self.faults.clone().into_result()?;
         typed(&self.value)
@@ -61,7 +72,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Document<T> {
         let parse = async move {
             let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
             PortPattern::require_few_in(&sent)
-                .map_err(|it| Refusal::field("body", it.reason, it.description))?;
+                .map_err(|invalid| Refusal::field("body", invalid.reason, invalid.description))?;
             let Parsed::<T> {
                 value, mut faults, ..
             } = Parsed::new(sent);
@@ -73,12 +84,14 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Document<T> {
                 is_whole,
             })
         };
-        // Even a short one may have patterns for thousands of ports.
+        // Parsing always leaves the async threads, because even a short file may have patterns that
+        // expand to thousands of ports.
         heavy::run_if(true, parse).await
     }
 }
 
-/// Runs the parsing of so many bytes of JSON, off the async threads if they are many.
+/// Runs `parse`, which handles `byte_count` bytes of JSON. A large input is parsed off the async
+/// threads.
 pub async fn parse_off_thread<T: Send + 'static>(
     byte_count: usize,
     parse: impl FnOnce() -> Result<T> + Send + 'static,
@@ -86,18 +99,13 @@ pub async fn parse_off_thread<T: Send + 'static>(
     heavy::run_if(byte_count > heavy::BYTES, async move { parse() }).await
 }
 
-/// A body in the inventory file's format: YAML or JSON.
-pub struct Document<T> {
-    pub content: T,
-    /// False for YAML that may have been cut off at the end of a line.
-    pub is_whole: bool,
-}
-
+/// Deserializes a message, and reports a failure as a fault of the body.
 pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
     Ok(T::deserialize(value)
         .map_err(|error| Refusal::field("body", Reason::InvalidValue, format!("{error}.")))?)
 }
 
+/// Returns the shape that JSON is checked against for a message. Each shape is built once.
 pub fn shape_of<T: JsonSchema + 'static>() -> &'static Shape {
     static SHAPES: LazyLock<Mutex<HashMap<TypeId, &'static Shape>>> = LazyLock::new(Mutex::default);
     let mut shapes = SHAPES.lock().unwrap_or_else(PoisonError::into_inner);
@@ -106,17 +114,18 @@ pub fn shape_of<T: JsonSchema + 'static>() -> &'static Shape {
         .or_insert_with(|| Box::leak(Box::new(Shape::of::<T>())))
 }
 
-/// Parses an id from a path. One that is malformed names nothing.
+/// Parses an id from a path. A malformed id names nothing, so it is reported as not found.
 pub fn parse_id<T: std::str::FromStr>(what: &str, text: &str) -> Result<T> {
     Ok(text.parse().map_err(|_| Refusal::not_found(what, text))?)
 }
 
-pub fn found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
+/// Returns the value, or refuses the request because there is no such `what`.
+pub fn or_not_found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
     Ok(value.ok_or_else(|| Refusal::not_found(what, id))?)
 }
 
-/// How long a long poll may be held.
-pub(crate) fn timeout(params: &trunkline_wire::query::Waiting) -> Result<Duration> {
+/// Returns how long a long poll may be held, which is 30 s by default and 5 minutes at most.
+pub(crate) fn timeout(params: &Waiting) -> Result<Duration> {
     let timeout = match params.timeout.as_str() {
         "" => Some(Duration::from_secs(30)),
         text => humantime::parse_duration(text)

@@ -1,10 +1,12 @@
-//! What all requests to one server share.
+//! Holds what all requests to one server share.
 
-use crate::limiter::Limiter;
 use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 use trunkline_entities::{Store, reports::totals::RecentlyTaken};
 use trunkline_workflows::Workflows;
+
+use crate::limiter::Limiter;
 
 pub struct Service {
     pub(crate) workflows: Workflows,
@@ -48,12 +50,12 @@ impl Service {
         self.store().is_up()
     }
 
-    /// Returns when Postgres is found to be away, so that a request can fail at once.
+    /// Returns when Postgres is found to be down, so that a request can fail at once.
     pub async fn database_down(&self) {
         self.store().down().await
     }
 
-    /// The token that is cancelled when this server begins to stop.
+    /// Returns the token that is cancelled when this server begins to stop.
     pub fn stopping(&self) -> &CancellationToken {
         &self.workflows.engine.stopping
     }

@@ -3,7 +3,7 @@
 
 use trunkline_domain::{
     access::{Caller, Permission, Scope, Target},
-    id::FolderId,
+    id::{FolderId, OrganizationId},
     resource::Kind,
 };
 use trunkline_entities::{
@@ -17,29 +17,34 @@ use trunkline_entities::{
 
 use crate::{
     Context, Result,
-    request::{found, parse_id},
+    request::{or_not_found, parse_id},
 };
 
-/// A resource that the caller may see.
+/// Returns a resource of the given kind.
 pub(crate) async fn resource(context: &Context, kind: Kind, id: &str) -> Result<Stored> {
     let stored = resources::get(context.db(), &parse_id(&kind.noun(), id)?).await?;
-    found(
-        &kind.noun(),
-        id,
-        stored.filter(|stored| sees(&context.caller, kind, stored)),
-    )
+    let stored = stored.filter(|stored| is_visible_as(&context.caller, kind, stored));
+    or_not_found(&kind.noun(), id, stored)
+}
+
+/// Returns a resource of any kind.
+pub(crate) async fn any_resource(context: &Context, id: &str) -> Result<Stored> {
+    let stored = resources::get(context.db(), &parse_id("resource", id)?).await?;
+    let stored = stored.filter(|stored| context.may_view(&stored.resource));
+    or_not_found("resource", id, stored)
 }
 
 pub(crate) async fn folder(context: &Context, id: &str) -> Result<Folder> {
     let folder = folders::get(context.db(), &parse_id("folder", id)?).await?;
-    found(
+    or_not_found(
         "folder",
         id,
         folder.filter(|folder| context.caller.may(Permission::View, folder.target())),
     )
 }
 
-/// The one folder that was asked for, or else those that the caller may see. `None` is all of them.
+/// Returns the folders that a list covers: the folder `id`, or every folder that the caller may see
+/// if `id` is empty. `None` means that the caller may see all folders.
 pub(crate) async fn folders(context: &Context, id: &str) -> Result<Option<Vec<FolderId>>> {
     let folders = if id.is_empty() {
         folders::visible_to(context.db(), &context.caller).await?
@@ -49,34 +54,33 @@ pub(crate) async fn folders(context: &Context, id: &str) -> Result<Option<Vec<Fo
     Ok(folders.map(|folders| folders.into_iter().map(|folder| folder.id).collect()))
 }
 
-pub(crate) fn sees(caller: &Caller, kind: Kind, stored: &Stored) -> bool {
+/// Says whether a resource is of the given kind, and the caller may see it.
+pub(crate) fn is_visible_as(caller: &Caller, kind: Kind, stored: &Stored) -> bool {
     stored.resource.kind() == kind && caller.may(Permission::View, stored.resource.target())
 }
 
+/// Returns an operation, and requires `permission` on it.
 pub(crate) async fn operation(
     context: &Context,
     id: &str,
     permission: Permission,
 ) -> Result<Operation> {
-    let operation = found(
-        "operation",
-        id,
-        operations::get(context.db(), &parse_id("operation", id)?).await?,
-    )?;
+    let operation = operations::get(context.db(), &parse_id("operation", id)?).await?;
+    let operation = or_not_found("operation", id, operation)?;
     context
         .caller
         .require_on(permission, operation.target(), "operation", id)?;
     Ok(operation)
 }
 
-/// An organization that the caller may see, or may see a folder of.
+/// Returns an organization that the caller may see, either whole or through one of its folders.
 pub(crate) async fn organization(
     context: &Context,
     id: &str,
 ) -> Result<organizations::Organization> {
     let organization = organizations::get(context.db(), &parse_id("organization", id)?).await?;
     let visible = organizations(context).await?;
-    found(
+    or_not_found(
         "organization",
         id,
         organization
@@ -84,10 +88,9 @@ pub(crate) async fn organization(
     )
 }
 
-/// `None` is all of them.
-pub(crate) async fn organizations(
-    context: &Context,
-) -> Result<Option<Vec<trunkline_domain::id::OrganizationId>>> {
+/// Returns the organizations that the caller may see, either whole or through a folder. `None`
+/// means that the caller may see all of them.
+pub(crate) async fn organizations(context: &Context) -> Result<Option<Vec<OrganizationId>>> {
     let Some(folders) = folders::visible_to(context.db(), &context.caller).await? else {
         return Ok(None);
     };
@@ -105,22 +108,6 @@ pub(crate) async fn organizations(
             }
             _ => None,
         });
-    Ok(Some(
-        folders
-            .into_iter()
-            .map(|folder| folder.organization_id)
-            .chain(granted)
-            .collect(),
-    ))
-}
-
-/// Returns a resource of any kind.
-pub(crate) async fn any_resource(context: &Context, id: &str) -> Result<Stored> {
-    let stored = resources::get(context.db(), &parse_id("resource", id)?).await?;
-    let may_see = |stored: &Stored| {
-        context
-            .caller
-            .may(Permission::View, stored.resource.target())
-    };
-    found("resource", id, stored.filter(may_see))
+    let owners = folders.into_iter().map(|folder| folder.organization_id);
+    Ok(Some(owners.chain(granted).collect()))
 }

@@ -1,4 +1,4 @@
-//! Charts over time, as SVG paths in a box of 100 by 100.
+//! Draws charts over time, as SVG paths in a box of 100 by 100.
 
 use std::fmt::Write;
 
@@ -17,17 +17,18 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// A line breaks where points are more than `longest` seconds apart, since a gap is unknown and not zero.
-    pub fn lines(series: &[Series], span: [Time; 2], longest: f64) -> Self {
+    /// Draws lines. A line breaks where two points are more than `max_gap_seconds` apart, because
+    /// the value in a gap is unknown and not zero.
+    pub fn lines(series: &[Series], span: [Time; 2], max_gap_seconds: f64) -> Self {
         Self::draw(series, span, |chart, points| {
             let mut path = String::new();
             let mut last = None;
             for (time, value) in points {
                 let joined = last
                     .replace(*time)
-                    .is_some_and(|last: Time| (*time - last).as_seconds_f64() <= longest);
-                let (x, y) = chart.place(*time, *value);
-                // A round cap makes a dot of a point that stands alone.
+                    .is_some_and(|last: Time| (*time - last).as_seconds_f64() <= max_gap_seconds);
+                let (x, y) = chart.coordinates(*time, *value);
+                // A line of no length has a round cap, so a point that stands alone shows as a dot.
                 let _ = if joined {
                     write!(path, "L{x:.2} {y:.2}")
                 } else {
@@ -38,12 +39,13 @@ impl Chart {
         })
     }
 
-    /// Each bar begins at its time, and stands for `seconds`. A later series is drawn over an earlier one.
+    /// Draws bars. Each bar begins at its time and covers `seconds`. A later series is drawn over
+    /// an earlier one.
     pub fn bars(series: &[Series], span: [Time; 2], seconds: f64) -> Self {
         Self::draw(series, span, |chart, points| {
             let width = 80.0 * seconds / chart.seconds();
             let bar = |(time, value): &(Time, f64)| {
-                let (x, y) = chart.place(*time, *value);
+                let (x, y) = chart.coordinates(*time, *value);
                 format!("M{x:.2} 100V{y:.2}h{width:.2}V100z")
             };
             points.iter().map(bar).collect()
@@ -76,7 +78,7 @@ impl Chart {
         (self.end - self.start).as_seconds_f64().max(1.0)
     }
 
-    fn place(&self, time: Time, value: f64) -> (f64, f64) {
+    fn coordinates(&self, time: Time, value: f64) -> (f64, f64) {
         (
             100.0 * (time - self.start).as_seconds_f64() / self.seconds(),
             100.0 - 100.0 * value / self.top,
@@ -84,7 +86,7 @@ impl Chart {
     }
 }
 
-/// To a number whose half is round too.
+/// Rounds the top of the scale up to a number whose half is also round, for the middle label.
 fn round_up(value: f64) -> f64 {
     if value <= 0.0 {
         return 2.0;

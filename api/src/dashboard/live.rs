@@ -1,4 +1,5 @@
-//! Live pages. A page's own address, asked for as an event stream, sends the page's content whenever that changes.
+//! Keeps pages live. When a page's own address is requested as an event stream, the server sends
+//! the page's content whenever it changes.
 
 use std::{
     sync::Arc,
@@ -13,16 +14,23 @@ use poem::{
 use trunkline_domain::Code;
 use trunkline_service::{Error, Result};
 
-use super::{Answer, Page, templates, visit::Visit};
+use super::{
+    page::{Answer, Page},
+    routes,
+    visit::Visit,
+};
 use crate::http::Router;
 
-const PACE: Duration = Duration::from_secs(1);
+const MIN_INTERVAL: Duration = Duration::from_secs(1);
 
+/// One browser tab's stream of updates.
 struct Watch {
-    api: Arc<Router>,
+    router: Arc<Router>,
     secret: String,
     uri: Uri,
+    /// The update that was sent last.
     sent: Option<Update>,
+    /// How long to wait before rendering the page again.
     pause: Duration,
 }
 
@@ -34,20 +42,20 @@ enum Update {
     SignedOut,
 }
 
-pub fn is_asked_for(request: &Request) -> bool {
+pub fn is_requested(request: &Request) -> bool {
     request.header("Accept") == Some("text/event-stream")
 }
 
-pub fn stream(api: Arc<Router>, secret: String, uri: Uri) -> Response {
+pub fn stream(router: Arc<Router>, secret: String, uri: Uri) -> Response {
     let watch = Watch {
-        api,
+        router,
         secret,
         uri,
         sent: None,
         pause: Duration::ZERO,
     };
     let events = futures::stream::unfold(watch, async |mut watch| {
-        let stopping = watch.api.service.stopping().clone();
+        let stopping = watch.router.service.stopping().clone();
         let update = stopping.run_until_cancelled(watch.next()).await??;
         Some((update.event(), watch))
     });
@@ -57,16 +65,18 @@ pub fn stream(api: Arc<Router>, secret: String, uri: Uri) -> Response {
 }
 
 impl Watch {
+    /// Waits for an update that differs from the last one. Returns `None` after the visitor has
+    /// been told that the session has ended.
     async fn next(&mut self) -> Option<Update> {
         while self.sent != Some(Update::SignedOut) {
             tokio::time::sleep(self.pause).await;
             let started = Instant::now();
             let update = self
-                .look()
+                .render_update()
                 .await
                 .unwrap_or_else(|error| Update::Stale(error.into_refusal().message));
-            // However heavy a page is, watching it takes at most a tenth of the time.
-            self.pause = PACE.max(started.elapsed() * 9);
+            // However slow a page is to render, watching it takes at most a tenth of the time.
+            self.pause = MIN_INTERVAL.max(started.elapsed() * 9);
             if self.sent.as_ref() != Some(&update) {
                 return Some(self.sent.insert(update).clone());
             }
@@ -74,34 +84,40 @@ impl Watch {
         None
     }
 
-    /// Signs in afresh each time, so that a revoked token or a lost role ends the view too.
-    async fn look(&self) -> Result<Update> {
-        if !self.api.service.is_database_up() {
+    /// Renders the page's content. The session is authenticated each time, so that a revoked token
+    /// or a lost role also ends the view.
+    async fn render_update(&self) -> Result<Update> {
+        if !self.router.service.is_database_up() {
             return Err(Error::unavailable());
         }
-        let Some(visit) = Visit::resume(&self.api, &self.secret, &self.uri).await? else {
+        let Some(visit) = Visit::resume(&self.router, &self.secret, &self.uri).await? else {
             return Ok(Update::SignedOut);
         };
-        let page = match super::get(&visit).await {
+        let page = match routes::get(&visit).await {
             Ok(Answer::Page(page)) => page,
             Ok(_) => Page::problem(visit.no_such_page()),
             Err(error) => match error.into_refusal() {
-                gone if matches!(gone.reason.code(), Code::NotFound | Code::PermissionDenied) => {
-                    Page::problem(gone.into())
+                refusal
+                    if matches!(
+                        refusal.reason.code(),
+                        Code::NotFound | Code::PermissionDenied
+                    ) =>
+                {
+                    Page::problem(refusal.into())
                 }
-                passing => return Err(passing.into()),
+                refusal => return Err(refusal.into()),
             },
         };
-        templates::render(&page, Some(&visit), true).map(Update::Content)
+        page.render_content(&visit).map(Update::Content)
     }
 }
 
 impl Update {
-    /// As JSON, so that no line break in a tenant's text can end the event.
+    /// The text is sent as JSON, so that no line break in a tenant's text can end the event.
     fn event(self) -> Event {
         let (name, text) = match self {
             Self::Content(html) => ("content", html),
-            Self::Stale(why) => ("stale", why),
+            Self::Stale(reason) => ("stale", reason),
             Self::SignedOut => ("signed-out", String::new()),
         };
         Event::message(serde_json::Value::from(text).to_string()).event_type(name)

@@ -1,4 +1,4 @@
-//! The fields of a query or of a posted form.
+//! Holds the fields of a query or of a posted form.
 
 use poem::Request;
 use trunkline_service::Result;
@@ -9,7 +9,8 @@ use crate::http;
 pub struct Params(Vec<(String, String)>);
 
 impl Params {
-    /// A browser sends each line break as CRLF, and Postgres takes no NUL.
+    /// Parses URL-encoded fields. It turns CRLF into LF, because a browser sends each line break as
+    /// CRLF, and replaces NUL, which Postgres refuses.
     pub fn parse(encoded: &[u8]) -> Self {
         let pairs: Vec<(String, String)> =
             serde_urlencoded::from_bytes(encoded).unwrap_or_default();
@@ -20,11 +21,11 @@ impl Params {
     }
 
     pub async fn posted(request: &mut Request) -> Result<Self> {
-        let body = http::read_body(request.take_body(), http::MIB).await;
+        let body = http::read_body(request.take_body(), http::MAX_BODY_BYTES).await;
         Ok(Self::parse(&body.map_err(|error| error.0)?))
     }
 
-    /// Empty if it was not sent.
+    /// Returns a field's first value, or an empty string if it was not sent.
     pub fn get(&self, name: &str) -> &str {
         self.0
             .iter()
@@ -32,7 +33,7 @@ impl Params {
             .map_or("", |(_, text)| text)
     }
 
-    /// What was typed into a filter, unless that is nothing.
+    /// Returns what was typed into a filter, trimmed, or `None` if that is blank.
     pub fn term(&self, name: &str) -> Option<&str> {
         Some(self.get(name).trim()).filter(|text| !text.is_empty())
     }
@@ -50,8 +51,9 @@ impl Params {
         self.get("after").parse().ok()
     }
 
-    /// The same query, for the page that begins after this position.
-    pub fn continued(&self, after: Option<impl ToString>) -> Option<String> {
+    /// Returns the same query for the page that begins after this position, or `None` if there is
+    /// no next page.
+    pub fn next_page_link(&self, after: Option<impl ToString>) -> Option<String> {
         let after = ("after".to_owned(), after?.to_string());
         let pairs: Vec<_> = self
             .0

@@ -1,4 +1,5 @@
-//! Signing in and out. The cookie holds a secret of its own, so the token itself is sent only once.
+//! Signs visitors in and out. The cookie holds a secret of its own, so the browser sends the token
+//! itself only once.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,9 +13,8 @@ use trunkline_domain::{Reason, Refusal};
 use trunkline_service::{Result, Service, accounts::sign_in};
 
 use super::{
-    Page,
+    page::{Page, redirect},
     params::{Params, query},
-    redirect,
     visit::Visit,
 };
 
@@ -34,16 +34,17 @@ pub fn secret(request: &Request) -> String {
         .unwrap_or_default()
 }
 
-/// The sign-in form has no session to tie a CSRF token to, so only this keeps other sites from posting it.
+/// Refuses a form that another site has posted. The sign-in form has no session to tie a CSRF token
+/// to, so this check is its only protection.
 pub fn require_own_origin(request: &Request) -> Result<()> {
-    let own = match (request.header("Sec-Fetch-Site"), request.header("Origin")) {
+    let is_same_origin = match (request.header("Sec-Fetch-Site"), request.header("Origin")) {
         (Some(site), _) => matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => origin
             .split_once("://")
             .is_some_and(|(_, host)| Some(host) == request.header("Host")),
         (None, None) => true,
     };
-    if !own {
+    if !is_same_origin {
         let message =
             "This form was sent from another site. Open the dashboard, and send it from there.";
         return Err(Refusal::new(Reason::PermissionDenied, message).into());
@@ -51,6 +52,7 @@ pub fn require_own_origin(request: &Request) -> Result<()> {
     Ok(())
 }
 
+/// Redirects to the sign-in page, which later leads back to the page that was requested.
 pub fn ask_to_sign_in(request: &Request) -> Response {
     let wanted = request
         .uri()
@@ -62,14 +64,15 @@ pub fn ask_to_sign_in(request: &Request) -> Response {
     ))
 }
 
+/// Shows the sign-in form, or opens a session for the token that was posted.
 pub async fn sign_in(
     service: &Arc<Service>,
     request: &Request,
     posted: Option<Params>,
 ) -> Result<Response> {
     let Some(form) = posted else {
-        let asked = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
-        return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
+        let params = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
+        return Page::new("sign_in.html", json!({"next": params.get("next")})).respond(None);
     };
 
     let next = form.get("next");
@@ -87,11 +90,13 @@ pub async fn sign_in(
     let over_tls = request
         .header("Origin")
         .is_some_and(|origin| origin.starts_with("https:"));
-    // Anything else could lead a visitor from our sign-in page to a stranger's site.
-    let own_page = super::serves(next.split('?').next().unwrap_or_default())
+    // Only a dashboard page may follow the sign-in. Any other `next` could lead the visitor to a
+    // stranger's site.
+    let is_own_page = super::serves(next.split('?').next().unwrap_or_default())
         && next.chars().all(|c| c.is_ascii_graphic());
+    let response = redirect(if is_own_page { next } else { "/ui" });
     Ok(with_cookie(
-        redirect(if own_page { next } else { "/ui" }),
+        response,
         &secret,
         sign_in::SESSION_LIFETIME,
         over_tls,
@@ -100,12 +105,8 @@ pub async fn sign_in(
 
 pub async fn sign_out(visit: &Visit) -> Result<Response> {
     sign_in::close_session(visit, &visit.secret).await?;
-    Ok(with_cookie(
-        redirect("/ui/sign-in"),
-        "",
-        Duration::ZERO,
-        false,
-    ))
+    let response = redirect("/ui/sign-in");
+    Ok(with_cookie(response, "", Duration::ZERO, false))
 }
 
 fn with_cookie(response: Response, secret: &str, lifetime: Duration, secure: bool) -> Response {

@@ -1,4 +1,5 @@
-//! The templates. All are named `.html`, which turns escaping on, and none marks anything as safe.
+//! Renders the templates, and defines their filters. Every template's name ends in `.html`, which
+//! turns escaping on, and no template marks any text as safe.
 
 use std::sync::LazyLock;
 
@@ -12,7 +13,7 @@ use trunkline_domain::{
 };
 use trunkline_service::{Error, Result};
 
-use super::{Page, visit::Visit};
+use super::visit::Visit;
 
 macro_rules! embedded {
     ($($name:ident)*) => {
@@ -32,14 +33,16 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
             .trim_blocks(true)
             .lstrip_blocks(true)
             .build()
-            .expect("it is the default"),
+            .expect("the default delimiters are valid"),
     );
-    // The API's JSON leaves out what is empty.
+    // The API's JSON leaves out empty fields, so a template must be able to look into one that is
+    // missing.
     templates.set_undefined_behavior(UndefinedBehavior::Chainable);
     templates.add_filter("duration", duration);
     templates.add_filter("bits", bits);
     templates.add_filter("words", words);
-    // Unlike `capitalize`, it leaves VLAN as it is.
+    // Unlike `capitalize`, this filter leaves the other letters alone, so that "VLAN" stays as it
+    // is.
     templates.add_filter("capital", |text: &str| {
         text.chars()
             .take(1)
@@ -59,26 +62,35 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates
 });
 
-/// The whole page, or only the content that a live update replaces.
-pub fn render(page: &Page, visit: Option<&Visit>, content_only: bool) -> Result<String> {
-    let frame = if content_only {
-        "content.html"
-    } else {
-        "layout.html"
+/// How much of a page to render.
+pub enum Frame {
+    WholePage,
+    /// Only the content, which a live update replaces.
+    ContentOnly,
+}
+
+pub fn render(
+    template: &str,
+    values: &serde_json::Value,
+    visit: Option<&Visit>,
+    frame: Frame,
+) -> Result<String> {
+    let frame = match frame {
+        Frame::WholePage => "layout.html",
+        Frame::ContentOnly => "content.html",
     };
-    let context = context!(frame, me => Value::from(Serde(visit.map(Visit::to_json))), ..Value::from(Serde(&page.context)));
+    let me = Value::from(Serde(visit.map(Visit::to_json)));
+    let context = context!(frame, me, ..Value::from(Serde(values)));
     let html = TEMPLATES
-        .get_template(page.template)
+        .get_template(template)
         .and_then(|template| template.render(context));
     html.map_err(|error| Error::internal(format!("{error:#}")))
 }
 
 fn seconds_between(start: &str, end: &str) -> Option<f64> {
-    Some(
-        (end.parse::<Time>().ok()? - start.parse::<Time>().ok()?)
-            .as_seconds_f64()
-            .max(0.0),
-    )
+    let start: Time = start.parse().ok()?;
+    let end: Time = end.parse().ok()?;
+    Some((end - start).as_seconds_f64().max(0.0))
 }
 
 fn duration(seconds: f64) -> String {
@@ -100,7 +112,7 @@ fn bits(rate: f64) -> String {
     format!("{} {prefix}bit/s", (rate / size * 10.0).round() / 10.0)
 }
 
-/// One of the API's constants, as people say it.
+/// Spells one of the API's constants the way people say it, such as "500 Mbit/s".
 pub fn words(constant: &str) -> String {
     if let Ok(capacity) = constant.parse::<Capacity>() {
         return bits(f64::from(capacity.mbps()) * 1e6);

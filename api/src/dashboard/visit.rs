@@ -1,4 +1,4 @@
-//! One request of someone who is signed in.
+//! Holds one request of a signed-in visitor, and calls the REST routes in that visitor's name.
 
 use std::{ops::Deref, sync::Arc};
 
@@ -16,28 +16,29 @@ use crate::http::Router;
 
 pub struct Visit {
     context: Context,
-    api: Arc<Router>,
+    router: Arc<Router>,
+    /// The secret in the session's cookie.
     pub secret: String,
     pub path: String,
     pub query: Params,
 }
 
 impl Visit {
-    /// `None` once the session has ended, or its token is revoked.
-    pub async fn resume(api: &Arc<Router>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
-        let Some(context) = sign_in::with_session(&api.service, secret).await? else {
+    /// Authenticates a session. Returns `None` once the session has ended or its token is revoked.
+    pub async fn resume(router: &Arc<Router>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
+        let Some(context) = sign_in::with_session(&router.service, secret).await? else {
             return Ok(None);
         };
         Ok(Some(Self {
             context,
-            api: api.clone(),
+            router: router.clone(),
             secret: secret.to_owned(),
             path: uri.path().to_owned(),
             query: Params::parse(uri.query().unwrap_or_default().as_bytes()),
         }))
     }
 
-    /// Those after `/ui`.
+    /// Returns the path's segments after `/ui`.
     pub fn segments(&self) -> Vec<&str> {
         self.path
             .split('/')
@@ -54,6 +55,7 @@ impl Visit {
         .into()
     }
 
+    /// Refuses a form that lacks this session's CSRF token.
     pub fn require_own_form(&self, form: &Params) -> Result<()> {
         if !sign_in::is_csrf_token(self, &self.secret, form.get("csrf")) {
             let message = "This form is from an earlier sign-in or from another site. Go back, reload, and try again.";
@@ -62,7 +64,7 @@ impl Visit {
         Ok(())
     }
 
-    /// What every page knows of its visitor.
+    /// Returns what every template knows about the visitor, under the name `me`.
     pub fn to_json(&self) -> Value {
         let mut roles: Vec<_> = self
             .caller()
@@ -86,10 +88,12 @@ impl Visit {
         })
     }
 
+    /// Posts an empty body to a REST route, and returns the reply.
     pub async fn post(&self, target: &str) -> Result<Value> {
         self.send(Method::POST, target, &json!({}), "").await
     }
 
+    /// Calls a REST route, and returns the reply. An empty `idempotency_key` is not sent.
     pub async fn send(
         &self,
         method: Method,
@@ -97,10 +101,11 @@ impl Visit {
         body: &Value,
         idempotency_key: &str,
     ) -> Result<Value> {
-        json_of(self.call_api(method, target, body, idempotency_key).await?).await
+        read_json(self.call_api(method, target, body, idempotency_key).await?).await
     }
 
-    /// Calls the API inside this process, with the visitor's roles. A refusal is an error.
+    /// Calls a REST route inside this process, with the visitor's roles. A refusal becomes an
+    /// error.
     async fn call_api(
         &self,
         method: Method,
@@ -116,11 +121,11 @@ impl Visit {
         if !idempotency_key.is_empty() {
             request = request.header("Idempotency-Key", idempotency_key);
         }
-        let response = self.api.answer(request.body(body.to_string())).await;
+        let response = self.router.answer(request.body(body.to_string())).await;
         if response.is_success() {
             return Ok(response);
         }
-        let status: Status = serde_json::from_value(json_of(response).await?)?;
+        let status: Status = serde_json::from_value(read_json(response).await?)?;
         let reason = status.reason().unwrap_or(Reason::Internal);
         let faults = status.faults();
         Err(Refusal {
@@ -140,12 +145,12 @@ impl Deref for Visit {
     }
 }
 
-/// Where the API has a resource.
+/// Returns a resource's path in the REST API.
 pub fn route(resource: &Resource) -> String {
     format!("{}/{}", collection(resource.kind()), resource.id)
 }
 
-async fn json_of(response: Response) -> Result<Value> {
+async fn read_json(response: Response) -> Result<Value> {
     let bytes = response
         .into_body()
         .into_bytes()

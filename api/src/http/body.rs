@@ -1,4 +1,4 @@
-//! Request bodies.
+//! Reads and parses request bodies, within limits of size and time.
 
 use std::{marker::PhantomData, ops::Deref, time::Duration};
 
@@ -23,14 +23,15 @@ use trunkline_service::{
 };
 use trunkline_wire::resource::{collection, id_field};
 
-use super::{ApiError, Result, document::json_of};
+use super::{ApiError, Result, document::json_media_type};
 
-pub(crate) const MIB: usize = 1024 * 1024;
-const LARGEST_UPLOAD: usize = 8 * MIB;
-/// How long a body may take.
-const ARRIVAL: Duration = Duration::from_secs(30);
+const MIB: usize = 1024 * 1024;
+pub(crate) const MAX_BODY_BYTES: usize = MIB;
+const MAX_UPLOAD_BYTES: usize = 8 * MIB;
+/// How long a body may take to arrive.
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A JSON body.
+/// A JSON body. Its faults travel with it, and the service function reports them.
 pub struct Body<T>(Parsed<T>);
 
 impl<T> Deref for Body<T> {
@@ -41,7 +42,8 @@ impl<T> Deref for Body<T> {
     }
 }
 
-/// A large body that has yet to be parsed. Parsing one takes a while, so only a caller with the right role may cause that.
+/// A large YAML or JSON body that has not been read yet. Parsing one is costly, so reading it
+/// requires a permission first.
 pub struct Upload<T>(poem::Body, PhantomData<fn() -> T>);
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
@@ -50,7 +52,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
             .strip_prefix("\u{feff}".as_bytes())
             .unwrap_or(bytes)
             .trim_ascii();
-        // serde_json refuses nesting beyond 128 levels, and its syntax errors quote nothing.
+        // serde_json refuses nesting beyond 128 levels. Its syntax errors quote nothing from the
+        // body, so they are safe to show.
         let mut sent = serde_json::from_slice(if text.is_empty() { b"{}" } else { text }).map_err(
             |error| {
                 Refusal::field(
@@ -77,7 +80,7 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
     fn request_meta() -> Option<MetaRequest> {
         Some(MetaRequest {
             description: None,
-            content: vec![json_of::<T>()],
+            content: vec![json_media_type::<T>()],
             required: true,
         })
     }
@@ -87,22 +90,25 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
         body: &mut RequestBody,
         _: ExtractParamOptions<()>,
     ) -> poem::Result<Self> {
-        let bytes = read_body(body.take().unwrap_or_default(), MIB).await?;
+        let bytes = read_body(body.take().unwrap_or_default(), MAX_BODY_BYTES).await?;
         let path = request.uri().path().to_owned();
         let parsed = parse_off_thread(bytes.len(), move || Self::parse(&bytes, &path)).await;
         Ok(parsed.map_err(ApiError)?)
     }
 }
 
-/// Yandex Cloud's request messages also hold the id that goes into the path, so their clients may send it twice.
-/// This takes it out of the body. An id that differs from the path's is a fault, given as its field and its description.
+/// Removes the resource's id from a body. Yandex Cloud's request messages also hold the id that
+/// goes into the path, so their clients may send it twice. If the two differ, this returns the
+/// field and a description of the fault.
 fn take_repeated_id(path: &str, sent: &mut Value) -> Result<(), (&'static str, String)> {
     let in_path = |kind: &Kind| {
         let rest = path.strip_prefix(collection(*kind))?.strip_prefix('/')?;
         Some((id_field(*kind), rest.split('/').next()?))
     };
-    let (Some((field, id)), Value::Object(entries)) = (Kind::ALL.iter().find_map(in_path), sent)
-    else {
+    let Some((field, id)) = Kind::ALL.iter().find_map(in_path) else {
+        return Ok(());
+    };
+    let Value::Object(entries) = sent else {
         return Ok(());
     };
     let mut agrees = true;
@@ -132,11 +138,11 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload
     fn request_meta() -> Option<MetaRequest> {
         let yaml = MetaMediaType {
             content_type: "application/yaml",
-            ..json_of::<T>()
+            ..json_media_type::<T>()
         };
         Some(MetaRequest {
             description: None,
-            content: vec![json_of::<T>(), yaml],
+            content: vec![json_media_type::<T>(), yaml],
             required: true,
         })
     }
@@ -151,44 +157,49 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Upload
 }
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Upload<T> {
-    /// `permission` is one on the installation.
-    pub async fn read(self, call: &Context, permission: Permission) -> Result<Document<T>> {
-        self.read_checking(call, permission, |_, _| {}).await
+    /// Reads and parses the body, if the caller has `permission` on the installation. This check
+    /// only spares the work. The service function checks the caller again.
+    pub async fn read(self, context: &Context, permission: Permission) -> Result<Document<T>> {
+        self.read_checking(context, permission, |_, _| {}).await
     }
 
-    /// The same, with rules of the document's own, so that one answer has all its faults.
+    /// Does what `read` does, and also applies the document's own rules, so that one reply has all
+    /// its faults.
     pub async fn read_checking(
         self,
-        call: &Context,
+        context: &Context,
         permission: Permission,
         check: fn(&T, &mut Faults),
     ) -> Result<Document<T>> {
-        if let Err(refusal) = call.require(permission) {
-            // A client that is still sending would see a broken connection, and not the refusal.
-            let _ = timeout(ARRIVAL, discard(self.0)).await;
+        if let Err(refusal) = context.require(permission) {
+            // The body is read to its end first. Otherwise a client that is still sending would see
+            // a broken connection, and not the refusal.
+            let _ = timeout(BODY_TIMEOUT, discard(self.0)).await;
             return Err(refusal.into());
         }
-        let bytes = read_body(self.0, LARGEST_UPLOAD).await?;
+        let bytes = read_body(self.0, MAX_UPLOAD_BYTES).await?;
 
         Ok(Document::parse(bytes, check).await?)
     }
 }
 
-/// Slowly, so that a sender on a fast network cannot keep a core busy with what nobody will read.
+/// Reads a body and throws it away. It reads slowly, so that a sender on a fast network cannot keep
+/// a core busy.
 async fn discard(body: poem::Body) -> std::io::Result<()> {
-    let mut reader = body.into_async_read().take(LARGEST_UPLOAD as u64);
+    let mut reader = body.into_async_read().take(MAX_UPLOAD_BYTES as u64);
     while tokio::io::copy(&mut (&mut reader).take(128 * 1024), &mut tokio::io::sink()).await? > 0 {
         sleep(Duration::from_millis(5)).await;
     }
     Ok(())
 }
 
+/// Reads a whole body, and refuses one that is over `limit` bytes or arrives too slowly.
 pub(crate) async fn read_body(body: poem::Body, limit: usize) -> Result<Vec<u8>> {
     let refuse =
         |reason, description: String| ApiError::from(Refusal::field("body", reason, description));
     let mut bytes = Vec::new();
     let mut reader = body.into_async_read().take(limit as u64 + 1);
-    match timeout(ARRIVAL, reader.read_to_end(&mut bytes)).await {
+    match timeout(BODY_TIMEOUT, reader.read_to_end(&mut bytes)).await {
         Ok(Ok(length)) if length <= limit => Ok(bytes),
         Ok(Ok(_)) => Err(refuse(
             Reason::TooLarge,

@@ -1,5 +1,5 @@
-//! The first argument of every handler. No route can be reached without a valid token, because none can be written
-//! without this.
+//! Extracts the caller and the query parameters. Every service function takes a context, and a
+//! handler gets one only from `Call`, so no route can do anything without a valid token.
 
 use std::{ops::Deref, sync::Arc};
 
@@ -21,7 +21,7 @@ use trunkline_wire::query::{Mutating, NoParams};
 
 use super::{ApiError, Result, document::schema_ref};
 
-/// Who calls, and the query parameters.
+/// The authenticated caller, and the request's query parameters.
 pub struct Call<Params = NoParams> {
     context: Context,
     pub params: Params,
@@ -39,6 +39,7 @@ impl<Params> Deref for Call<Params> {
 }
 
 impl Call<Mutating> {
+    /// Returns the context for a service function that orders a change.
     pub fn into_order(self) -> OrderContext {
         OrderContext {
             context: self.context,
@@ -71,7 +72,7 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
             .data::<Arc<Service>>()
             .ok_or(poem::error::GetDataError("Service"))?;
         let context = authenticate(service, request).await?;
-        let params = Parsed::<Params>::new(query(request, shape_of::<Params>()))
+        let params = Parsed::<Params>::new(query_as_json(request, shape_of::<Params>()))
             .strict()
             .map_err(ApiError)?;
         let idempotency_key = request
@@ -87,8 +88,10 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
     }
 }
 
+/// Returns the context of the request's bearer token, or of the dashboard's visitor.
 pub async fn authenticate(service: &Arc<Service>, request: &Request) -> Result<Context> {
-    // Only the dashboard, calling from inside this process, can attach one. Its page has been admitted already.
+    // Only the dashboard, which calls from inside this process, can attach a context. The limiter
+    // has already admitted the visitor's request.
     if let Some(signed_in) = request.extensions().get::<Context>() {
         return Ok(signed_in.clone());
     }
@@ -102,8 +105,9 @@ pub async fn authenticate(service: &Arc<Service>, request: &Request) -> Result<C
     Ok(sign_in::with_token(service, secret).await?)
 }
 
-/// The query as an object, to be checked like a body. A mistyped `validateOnly` must never pass unnoticed.
-fn query(request: &Request, shape: &Shape) -> Value {
+/// Converts the query to a JSON object, so that it is checked like a body. A mistyped
+/// `validateOnly` must never pass unnoticed.
+fn query_as_json(request: &Request, shape: &Shape) -> Value {
     let pairs: Vec<(String, String)> =
         serde_urlencoded::from_str(request.uri().query().unwrap_or_default()).unwrap_or_default();
     let mut entries = Map::new();
@@ -119,14 +123,11 @@ fn query(request: &Request, shape: &Shape) -> Value {
         match entries.get_mut(&name) {
             Some(Value::Array(values)) => values.push(value),
             Some(first) => *first = vec![first.take(), value].into(),
-            None => drop(entries.insert(
-                name,
-                if let Some(Shape::List(_)) = shape {
-                    vec![value].into()
-                } else {
-                    value
-                },
-            )),
+            None => {
+                let is_list = matches!(shape, Some(Shape::List(_)));
+                let value = if is_list { vec![value].into() } else { value };
+                entries.insert(name, value);
+            }
         }
     }
     entries.into()

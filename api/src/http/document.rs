@@ -1,4 +1,5 @@
-//! The OpenAPI document: poem-openapi's routes, with the schemas that serde really follows.
+//! Builds the OpenAPI document from poem-openapi's routes and from schemars's schemas, which
+//! describe what serde really does.
 
 use std::{cell::RefCell, collections::BTreeMap, fmt};
 
@@ -11,23 +12,25 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 
 /// poem cannot route `/things/{id}:move`, so such a route is declared as `/things/:id/_verb/move`.
-pub(super) const VERB: &str = "/_verb/";
+pub(super) const VERB_SEGMENT: &str = "/_verb/";
 
 const SCHEMAS: &str = "#/components/schemas/";
 
 thread_local! {
-    /// poem-openapi asks for schemas through functions that take no context.
+    /// Collects the schemas. It is thread-local because poem-openapi asks for them through
+    /// functions that take no context.
     static GENERATOR: RefCell<SchemaGenerator> = RefCell::new(generator());
 }
 
 #[derive(Deserialize)]
 struct Routes {
-    paths: Merged,
+    paths: MergedPaths,
 }
 
-/// poem-openapi repeats a path's key for each `impl` that serves it, and a plain parse would keep only the last.
+/// The methods of each path. poem-openapi repeats a path's key for each `impl` that serves it, and
+/// a plain parse would keep only the last.
 #[derive(Default)]
-struct Merged(BTreeMap<String, Map<String, Value>>);
+struct MergedPaths(BTreeMap<String, Map<String, Value>>);
 
 pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     GENERATOR.set(generator());
@@ -38,18 +41,16 @@ pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     let mut document: Value = serde_json::from_str(&text).expect("poem-openapi writes JSON");
     let mut schemas = GENERATOR.with_borrow_mut(|generator| generator.take_definitions(true));
     let mut paths = Map::new();
-    for (path, mut methods) in serde_json::from_str::<Routes>(&text)
-        .expect("it has paths")
-        .paths
-        .0
-    {
+    let routes: Routes = serde_json::from_str(&text).expect("the document has paths");
+    for (path, mut methods) in routes.paths.0 {
         for (method, operation) in &mut methods {
-            let orders = method != "get" && !path.starts_with("/operations");
-            spread_parameters(operation, &schemas, orders);
+            let may_order = method != "get" && !path.starts_with("/operations");
+            spread_parameters(operation, &schemas, may_order);
         }
-        paths.insert(path.replace(VERB, ":"), methods.into());
+        paths.insert(path.replace(VERB_SEGMENT, ":"), methods.into());
     }
-    // The parameters' own schemas are no longer referred to.
+    // Nothing refers to the schemas of the parameter structs once they are spread, so they are
+    // dropped.
     let text = json!([paths, schemas]).to_string();
     schemas.retain(|name, _| text.contains(&format!("{SCHEMAS}{name}\"")));
     document["paths"] = paths.into();
@@ -58,14 +59,15 @@ pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     document
 }
 
-pub(super) fn json_of<T: JsonSchema>() -> MetaMediaType {
+pub(super) fn json_media_type<T: JsonSchema>() -> MetaMediaType {
     MetaMediaType {
         content_type: "application/json",
         schema: schema_ref::<T>(),
     }
 }
 
-/// poem-openapi refuses a reference to a schema that is not its own, so the reference travels as a title.
+/// Returns a reference to a message's schema. poem-openapi refuses references to schemas that are
+/// not its own, so the reference is stored as a title, and `document` turns it into a `$ref`.
 pub(super) fn schema_ref<T: JsonSchema>() -> MetaSchemaRef {
     let schema = GENERATOR.with_borrow_mut(SchemaGenerator::subschema_for::<T>);
     let reference = schema.as_value()["$ref"]
@@ -81,8 +83,9 @@ fn generator() -> SchemaGenerator {
     SchemaSettings::openapi3().into_generator()
 }
 
-/// A `Call` stands for all of a route's query parameters, and for the header of a route that answers with an operation.
-fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, orders: bool) {
+/// Replaces a route's `Call` parameter with one query parameter for each of its fields. A route
+/// that orders a change also gets the `Idempotency-Key` header.
+fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, may_order: bool) {
     let mut parameters = Vec::new();
     for parameter in operation["parameters"].as_array().into_iter().flatten() {
         let Some(name) = parameter["schema"]["$ref"]
@@ -108,7 +111,7 @@ fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, orders
             );
         }
     }
-    if orders
+    if may_order
         && operation["responses"]["200"]
             .to_string()
             .contains(&format!("{SCHEMAS}Operation\""))
@@ -119,13 +122,13 @@ fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, orders
     operation["parameters"] = parameters.into();
 }
 
-impl<'de> Deserialize<'de> for Merged {
+impl<'de> Deserialize<'de> for MergedPaths {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
 }
 
-impl<'de> de::Visitor<'de> for Merged {
+impl<'de> de::Visitor<'de> for MergedPaths {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

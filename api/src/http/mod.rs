@@ -1,6 +1,6 @@
-//! How requests come in and replies go out. poem-openapi supplies the routing and the document.
-//! serde and `Shape` do the parsing, because poem-openapi's parser stops at the first fault and does
-//! not name the field.
+//! Extracts callers, parameters and bodies from requests, and formats replies. poem-openapi
+//! supplies the routing and the OpenAPI document. serde and `Shape` do the parsing, because
+//! poem-openapi's parser stops at the first fault and does not name the field.
 
 mod body;
 mod call;
@@ -9,7 +9,7 @@ mod reply;
 mod router;
 
 pub use body::{Body, Upload};
-pub(crate) use body::{MIB, read_body};
+pub(crate) use body::{MAX_BODY_BYTES, read_body};
 pub use call::Call;
 pub(crate) use call::authenticate;
 pub(crate) use document::document;

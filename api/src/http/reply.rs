@@ -1,4 +1,5 @@
-//! Replies and errors.
+//! Converts a service function's result to an HTTP reply, and describes replies for the OpenAPI
+//! document.
 
 use poem::{IntoResponse, Response, http::StatusCode};
 use poem_openapi::{
@@ -8,10 +9,10 @@ use poem_openapi::{
 use schemars::JsonSchema;
 use serde::Serialize;
 use trunkline_domain::{Reason, Refusal};
-use trunkline_service::{Error, billing::statement::CsvFile};
+use trunkline_service::{Error, billing::csv_export::CsvFile};
 use trunkline_wire::operation::Status;
 
-use super::document::json_of;
+use super::document::json_media_type;
 
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 pub type Reply<T> = Result<Json<T>>;
@@ -37,7 +38,7 @@ impl<T: Serialize + Send> IntoResponse for Json<T> {
 
 impl<T: JsonSchema> ApiResponse for Json<T> {
     fn meta() -> MetaResponses {
-        responses(json_of::<T>(), "Success.", Some(200))
+        responses(json_media_type::<T>(), "Success.", Some(200))
     }
 
     fn register(_: &mut Registry) {}
@@ -88,7 +89,7 @@ impl IntoResponse for ApiError {
 impl ApiResponse for ApiError {
     fn meta() -> MetaResponses {
         responses(
-            json_of::<Status>(),
+            json_media_type::<Status>(),
             "An error. The HTTP status follows from its code.",
             None,
         )

@@ -1,5 +1,5 @@
 //! Passes a request to its REST route. It also routes custom verbs, and answers 503 at once while
-//! Postgres is away.
+//! Postgres is down.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use poem::{Endpoint, IntoResponse, Request, Response, endpoint::BoxEndpoint, htt
 use trunkline_domain::{Reason, Refusal, quoted};
 use trunkline_service::{Error, Service};
 
-use super::{ApiError, document::VERB};
+use super::{ApiError, document::VERB_SEGMENT};
 
 pub(crate) struct Router {
     pub routes: BoxEndpoint<'static>,
@@ -23,7 +23,8 @@ impl Router {
                 format!("There is no route {}. See /docs.", quoted(path)),
             )
         };
-        if path.contains(VERB) {
+        // The rewritten form of a custom verb is internal, so a client may not send it.
+        if path.contains(VERB_SEGMENT) {
             return ApiError::from(no_route()).into_response();
         }
         if let Some(uri) = with_verb_segment(path, request.uri().query()) {
@@ -52,12 +53,14 @@ impl Router {
     }
 }
 
+/// Rewrites `/things/id:move` to the path that its route is declared with. Returns `None` for a
+/// path without a custom verb.
 fn with_verb_segment(path: &str, query: Option<&str>) -> Option<poem::http::Uri> {
     let path = path.replace("%3A", ":").replace("%3a", ":");
     let (target, verb) = path
         .rsplit_once(':')
         .filter(|(_, verb)| !verb.contains('/'))?;
-    format!("{target}{VERB}{verb}?{}", query.unwrap_or_default())
+    format!("{target}{VERB_SEGMENT}{verb}?{}", query.unwrap_or_default())
         .parse()
         .ok()
 }

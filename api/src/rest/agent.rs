@@ -1,4 +1,4 @@
-//! The agent's routes. A config holds BGP keys in the clear, so only an agent, or an admin who may read keys, gets one.
+//! The routes that an agent calls.
 
 use poem::Request;
 use poem_openapi::{OpenApi, param::Path};
@@ -16,14 +16,14 @@ use crate::{
     rest::Tag,
 };
 
-pub struct Agents;
+pub struct AgentRoutes;
 
 #[OpenApi(prefix_path = "/agent/v1", tag = "Tag::Agent")]
-impl Agents {
+impl AgentRoutes {
     /// List the clusters that this agent may deploy
     #[oai(path = "/clusters", method = "get", operation_id = "listAgentClusters")]
-    async fn clusters(&self, call: Call) -> Reply<AgentClusters> {
-        Ok(Json(agent::clusters(&call).await?))
+    async fn list_clusters(&self, call: Call) -> Reply<AgentClusters> {
+        Ok(Json(agent::list_clusters(&call).await?))
     }
 
     /// Get the newest config, for a preview
@@ -32,14 +32,16 @@ impl Agents {
         method = "get",
         operation_id = "getNewestConfig"
     )]
-    async fn config(
+    async fn newest_config(
         &self,
         call: Call<ConfigChoice>,
         id: Path<String>,
         request: &Request,
     ) -> Reply<NewestConfig> {
         let format = stated_format(request)?;
-        Ok(Json(agent::config(&call, &call.params, &id, format).await?))
+        Ok(Json(
+            agent::newest_config(&call, &call.params, &id, format).await?,
+        ))
     }
 
     /// Take or renew a cluster's lease
@@ -48,7 +50,7 @@ impl Agents {
         method = "post",
         operation_id = "leaseCluster"
     )]
-    async fn lease(
+    async fn take_lease(
         &self,
         call: Call,
         id: Path<String>,
@@ -56,7 +58,7 @@ impl Agents {
         request: &Request,
     ) -> Reply<Lease> {
         let format = stated_format(request)?;
-        Ok(Json(agent::lease(&call, &id, &body, format).await?))
+        Ok(Json(agent::take_lease(&call, &id, &body, format).await?))
     }
 
     /// Give up a lease
@@ -65,13 +67,13 @@ impl Agents {
         method = "post",
         operation_id = "releaseCluster"
     )]
-    async fn release(
+    async fn release_lease(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<ReleaseRequest>,
     ) -> Reply<Empty> {
-        Ok(Json(agent::release(&call, &id, &body).await?))
+        Ok(Json(agent::release_lease(&call, &id, &body).await?))
     }
 
     /// Read the pointers
@@ -82,8 +84,8 @@ impl Agents {
         method = "get",
         operation_id = "pollCluster"
     )]
-    async fn pointers(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Pointers> {
-        Ok(Json(agent::pointers(&call, &call.params, &id).await?))
+    async fn poll(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Pointers> {
+        Ok(Json(agent::poll(&call, &call.params, &id).await?))
     }
 
     /// Get the next version's config, and mark it dirty
@@ -92,7 +94,7 @@ impl Agents {
         method = "post",
         operation_id = "takeVersion"
     )]
-    async fn take(
+    async fn take_job(
         &self,
         call: Call,
         id: Path<String>,
@@ -100,7 +102,7 @@ impl Agents {
         request: &Request,
     ) -> Reply<Job> {
         let format = stated_format(request)?;
-        Ok(Json(agent::take(&call, &id, &body, format).await?))
+        Ok(Json(agent::take_job(&call, &id, &body, format).await?))
     }
 
     /// Report an attempt
@@ -111,13 +113,13 @@ impl Agents {
         method = "post",
         operation_id = "reportAttempt"
     )]
-    async fn report(
+    async fn report_attempt(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<ReportRequest>,
     ) -> Reply<Empty> {
-        Ok(Json(agent::report(&call, &id, &body).await?))
+        Ok(Json(agent::report_attempt(&call, &id, &body).await?))
     }
 
     /// Report how a version compares with what a config file has put on the devices

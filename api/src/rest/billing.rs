@@ -1,8 +1,8 @@
-//! Activations, usage records, statements and prices.
+//! The routes for activations, usage records, statements and prices.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{access::Permission, billing::PriceList};
-use trunkline_service::billing::{self, statement};
+use trunkline_service::billing::{activations, csv_export, prices, statements};
 use trunkline_wire::{billing::*, query::Paging, resource::Empty};
 
 use crate::{
@@ -21,7 +21,7 @@ impl Billing {
         operation_id = "getTrunkActivation"
     )]
     async fn activation(&self, call: Call, id: Path<String>) -> Reply<Activation> {
-        Ok(Json(billing::activation(&call, &id).await?))
+        Ok(Json(activations::get(&call, &id).await?))
     }
 
     /// List a folder's usage records of a month, such as 2026-03
@@ -30,14 +30,14 @@ impl Billing {
         method = "get",
         operation_id = "listUsageRecords"
     )]
-    async fn usage(
+    async fn list_usage(
         &self,
         call: Call<Paging>,
         id: Path<String>,
         month: Path<String>,
     ) -> Reply<UsageRecordList> {
         Ok(Json(
-            billing::usage(&call, &call.params, &id, &month).await?,
+            statements::list_usage(&call, &call.params, &id, &month).await?,
         ))
     }
 
@@ -47,13 +47,13 @@ impl Billing {
         method = "get",
         operation_id = "getStatement"
     )]
-    async fn statement(
+    async fn folder_statement(
         &self,
         call: Call,
         id: Path<String>,
         month: Path<String>,
     ) -> Reply<Statement> {
-        Ok(Json(billing::statement(&call, &id, &month).await?))
+        Ok(Json(statements::for_folder(&call, &id, &month).await?))
     }
 
     /// Get the statement as CSV
@@ -68,9 +68,8 @@ impl Billing {
         id: Path<String>,
         month: Path<String>,
     ) -> Result<Csv> {
-        Ok(Csv(statement::csv(
-            &billing::statement(&call, &id, &month).await?,
-        )?))
+        let statement = statements::for_folder(&call, &id, &month).await?;
+        Ok(Csv(csv_export::render(&statement)?))
     }
 
     /// Get an organization's statement for a month, such as 2026-03
@@ -88,7 +87,7 @@ impl Billing {
         month: Path<String>,
     ) -> Reply<Statement> {
         Ok(Json(
-            billing::organization_statement(&call, &id, &month).await?,
+            statements::for_organization(&call, &id, &month).await?,
         ))
     }
 
@@ -104,9 +103,8 @@ impl Billing {
         id: Path<String>,
         month: Path<String>,
     ) -> Result<Csv> {
-        Ok(Csv(statement::csv(
-            &billing::organization_statement(&call, &id, &month).await?,
-        )?))
+        let statement = statements::for_organization(&call, &id, &month).await?;
+        Ok(Csv(csv_export::render(&statement)?))
     }
 
     /// Get the prices that hold in a month
@@ -115,8 +113,8 @@ impl Billing {
         method = "get",
         operation_id = "getPrices"
     )]
-    async fn prices(&self, call: Call, month: Path<String>) -> Reply<PricesInForce> {
-        Ok(Json(billing::prices(&call, &month).await?))
+    async fn get_prices(&self, call: Call, month: Path<String>) -> Reply<PricesInForce> {
+        Ok(Json(prices::get(&call, &month).await?))
     }
 
     /// Store the prices that hold from a month on
@@ -136,9 +134,7 @@ impl Billing {
         let file = file
             .read_checking(&call, Permission::Administer, PriceList::check)
             .await?;
-        Ok(Json(
-            billing::put_prices(&call, &call.params, &month, file).await?,
-        ))
+        Ok(Json(prices::put(&call, &call.params, &month, file).await?))
     }
 
     /// Remove the prices that were stored for a month
@@ -148,8 +144,6 @@ impl Billing {
         operation_id = "deletePrices"
     )]
     async fn delete_prices(&self, call: Call<PriceEditing>, month: Path<String>) -> Reply<Empty> {
-        Ok(Json(
-            billing::delete_prices(&call, &call.params, &month).await?,
-        ))
+        Ok(Json(prices::delete(&call, &call.params, &month).await?))
     }
 }

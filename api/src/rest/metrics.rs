@@ -1,4 +1,5 @@
-//! `/metrics`: what this server has counted, and the installation's gauges as the database has them now.
+//! Serves `/metrics`: what this server has counted, and the installation's gauges from the
+//! database.
 
 use std::sync::Arc;
 
@@ -129,9 +130,11 @@ pub async fn scrape(
     } else {
         Some(authenticate(service, request).await?)
     };
-    let set_gauges = gauges::read(service, context.as_ref()).await?;
-    let gauges = set_gauges
-        .map(|set| recorder::render_once(&HELP, set))
+    // A fresh recorder renders these gauges, so that a label disappears with its row in the
+    // database.
+    let gauges = gauges::read(service, context)
+        .await?
+        .map(|gauges| recorder::render_once(&HELP, || gauges.record()))
         .unwrap_or_default();
     Ok((recorder::render() + &gauges).with_content_type(recorder::CONTENT_TYPE))
 }

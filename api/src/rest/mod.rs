@@ -1,4 +1,6 @@
-//! The REST routes, grouped by who calls them.
+//! Declares the REST routes, grouped by who calls them. Each handler calls one service function.
+//!
+//! The doc comments of the handlers and of `Tag` are published in the OpenAPI document.
 
 mod admin;
 mod agent;
@@ -8,7 +10,8 @@ mod monapp;
 mod operator;
 mod tenant;
 
-use crate::http::{self, Router};
+use std::sync::Arc;
+
 use poem::{
     EndpointExt, IntoResponse, Route,
     endpoint::make_sync,
@@ -17,8 +20,9 @@ use poem::{
     web::{Data, Html},
 };
 use poem_openapi::{OpenApi, OpenApiService};
-use std::sync::Arc;
 use trunkline_service::Service;
+
+use crate::http::{self, Router};
 
 #[derive(poem_openapi::Tags)]
 pub enum Tag {
@@ -69,7 +73,7 @@ pub(crate) fn router(service: Arc<Service>, extra: impl OpenApi + 'static) -> Ro
     }
 }
 
-/// The OpenAPI document of `trunkline serve`.
+/// Returns the OpenAPI document of `trunkline serve`.
 pub fn document() -> serde_json::Value {
     http::document(&documented_routes(()))
 }
@@ -80,8 +84,8 @@ fn documented_routes(extra: impl OpenApi) -> OpenApiService<impl OpenApi, ()> {
         operator::routes(),
         admin::routes(),
         billing::Billing,
-        agent::Agents,
-        monapp::Monapps,
+        agent::AgentRoutes,
+        monapp::MonappRoutes,
         extra,
     );
     OpenApiService::new(routes, "Trunkline", env!("CARGO_PKG_VERSION")).description(

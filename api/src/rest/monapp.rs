@@ -1,8 +1,8 @@
-//! Monapp's routes.
+//! The routes that monapp calls.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::telemetry::Watchlist;
-use trunkline_service::monitoring::monapp;
+use trunkline_service::monitoring::{looking_glass, monapp};
 use trunkline_wire::{billing::Activation, monapp::*, query::Waiting, resource::Empty};
 
 use crate::{
@@ -10,24 +10,24 @@ use crate::{
     rest::Tag,
 };
 
-pub struct Monapps;
+pub struct MonappRoutes;
 
 #[OpenApi(prefix_path = "/monapp/v1", tag = "Tag::Monapp")]
-impl Monapps {
+impl MonappRoutes {
     /// List the devices to read
     #[oai(
         path = "/devices",
         method = "get",
         operation_id = "listMonitoredDevices"
     )]
-    async fn devices(&self, call: Call) -> Reply<MonitoredDevices> {
-        Ok(Json(monapp::devices(&call).await?))
+    async fn list_devices(&self, call: Call) -> Reply<MonitoredDevices> {
+        Ok(Json(monapp::list_devices(&call).await?))
     }
 
     /// Get the links to read on a device
     #[oai(path = "/devices/:id", method = "get", operation_id = "getWatchlist")]
-    async fn watchlist(&self, call: Call, id: Path<String>) -> Reply<Watchlist> {
-        Ok(Json(monapp::watchlist(&call, &id).await?))
+    async fn get_watchlist(&self, call: Call, id: Path<String>) -> Reply<Watchlist> {
+        Ok(Json(monapp::get_watchlist(&call, &id).await?))
     }
 
     /// Take or renew the right to speak for a device
@@ -36,13 +36,13 @@ impl Monapps {
         method = "post",
         operation_id = "leaseDevice"
     )]
-    async fn lease(
+    async fn take_lease(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<ReaderLeaseRequest>,
     ) -> Reply<ReaderLease> {
-        Ok(Json(monapp::lease(&call, &id, &body).await?))
+        Ok(Json(monapp::take_lease(&call, &id, &body).await?))
     }
 
     /// Report a device's readings
@@ -53,13 +53,13 @@ impl Monapps {
         method = "post",
         operation_id = "reportReadings"
     )]
-    async fn report(
+    async fn report_readings(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<ReadingsReport>,
     ) -> Reply<Empty> {
-        Ok(Json(monapp::report(&call, &id, &body).await?))
+        Ok(Json(monapp::report_readings(&call, &id, &body).await?))
     }
 
     /// Take the looking glass's requests for the devices that a monapp speaks for
@@ -71,7 +71,9 @@ impl Monapps {
         operation_id = "takeLooks"
     )]
     async fn take_looks(&self, call: Call<Waiting>, body: Body<TakeLooksRequest>) -> Reply<Looks> {
-        Ok(Json(monapp::take_looks(&call, &call.params, &body).await?))
+        Ok(Json(
+            looking_glass::take_requests(&call, &call.params, &body).await?,
+        ))
     }
 
     /// Answer one of those requests
@@ -81,7 +83,7 @@ impl Monapps {
         operation_id = "answerLook"
     )]
     async fn answer_look(&self, call: Call, body: Body<LookAnswer>) -> Reply<Empty> {
-        Ok(Json(monapp::answer_look(&call, &body).await?))
+        Ok(Json(looking_glass::answer_request(&call, &body).await?))
     }
 
     /// List the trunks that are not activated yet
@@ -90,8 +92,10 @@ impl Monapps {
         method = "get",
         operation_id = "listInactiveTrunks"
     )]
-    async fn inactive(&self, call: Call<TrunkAge>) -> Reply<InactiveTrunks> {
-        Ok(Json(monapp::inactive(&call, &call.params).await?))
+    async fn list_inactive_trunks(&self, call: Call<TrunkAge>) -> Reply<InactiveTrunks> {
+        Ok(Json(
+            monapp::list_inactive_trunks(&call, &call.params).await?,
+        ))
     }
 
     /// Start billing a trunk
@@ -102,12 +106,12 @@ impl Monapps {
         method = "post",
         operation_id = "activateTrunk"
     )]
-    async fn activate(
+    async fn activate_trunk(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<ActivateRequest>,
     ) -> Reply<Activation> {
-        Ok(Json(monapp::activate(&call, &id, &body).await?))
+        Ok(Json(monapp::activate_trunk(&call, &id, &body).await?))
     }
 }

@@ -1,8 +1,11 @@
 //! Organizations, folders, tokens, roles and the audit trail. These changes take effect at once,
 //! without an operation.
 
-pub mod access;
+mod administration;
+pub mod folders;
+pub mod organizations;
 pub mod oversight;
-mod scopes;
+pub mod quotas;
+pub mod role_bindings;
 pub mod sign_in;
-pub mod tenancy;
+pub mod tokens;

@@ -1,4 +1,5 @@
-//! The audit trail and the invariants.
+//! Lets admins and staff check on the installation: its invariants, the findings that need review,
+//! and the audit trail.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,7 +18,7 @@ use trunkline_wire::{
     query::Paging,
 };
 
-use super::scopes;
+use super::administration::require_admin_of;
 use crate::{
     Context, Result,
     messages::{any_kind::show_any, collection::View},
@@ -25,49 +26,46 @@ use crate::{
     request::parse_id,
 };
 
-/// Check the invariants.
-pub async fn invariants(context: &Context) -> Result<Invariants> {
+/// Checks the stored data against the invariants, which needs `Inspect`.
+pub async fn check_invariants(context: &Context) -> Result<Invariants> {
     context.require(Permission::Inspect)?;
     let show = |violation: invariants::Violation| Violation {
         invariant: violation.invariant,
         message: violation.message,
     };
+    let violations = invariants::check(context.store()).await?;
     Ok(Invariants {
-        violations: invariants::check(context.store())
-            .await?
-            .into_iter()
-            .map(show)
-            .collect(),
+        violations: violations.into_iter().map(show).collect(),
     })
 }
 
-/// List what is stored and needs a person's review.
-///
-/// These are roles across organizations, tokens that another organization may hold, and public prefixes that no
+/// Lists stored data that a person should review, which needs `Administer`. The findings are roles
+/// across organizations, tokens that another organization may hold, and public prefixes that no
 /// tenant can own.
-pub async fn findings(context: &Context, params: &Paging) -> Result<FindingList> {
+pub async fn list_findings(context: &Context, params: &Paging) -> Result<FindingList> {
     context.require(Permission::Administer)?;
-    let page = page_of(
-        review::findings(context.store()).await?.into_iter(),
-        page_request(params)?,
-    );
+    let findings = review::findings(context.store()).await?;
+    let page = page_of(findings.into_iter(), page_request(params)?);
     Ok(list_of(page, |review::Finding { target, message }| {
         Finding { target, message }
     }))
 }
 
-/// Read the audit trail, newest first.
-///
-/// An admin of an organization or a folder names it, and reads its part.
-pub async fn audit(context: &Context, params: &AuditListing) -> Result<AuditEntryList> {
-    // An admin of the installation also reads of organizations and folders that are gone.
-    if context.require(Permission::Administer).is_err() {
+/// Lists the audit trail, newest first. An admin of an organization or a folder must name it, and
+/// gets only its entries.
+pub async fn list_audit_entries(
+    context: &Context,
+    params: &AuditListing,
+) -> Result<AuditEntryList> {
+    // An admin of the installation skips this lookup, and so can also read the entries of deleted
+    // organizations and folders.
+    if !context.may(Permission::Administer) {
         let scope = match (params.folder_id.as_str(), params.organization_id.as_str()) {
             ("", "") => Scope::Installation,
             ("", id) => Scope::Organization(parse_id("organization", id)?),
             (id, _) => Scope::Folder(parse_id("folder", id)?),
         };
-        scopes::administer(context, &scope).await?;
+        require_admin_of(context, &scope).await?;
     }
     let filter = audit::Filter {
         organization: &params.organization_id,
@@ -76,17 +74,16 @@ pub async fn audit(context: &Context, params: &AuditListing) -> Result<AuditEntr
         subject: &params.subject,
     };
     let page = audit::list(context.db(), filter, page_request(&params.paging)?).await?;
-    Ok(list_of(page.convert(show).await?, |entry| entry))
+    Ok(list_of(page.convert(show_entry).await?, |entry| entry))
 }
 
-fn show(
-    audit::Entry {
+fn show_entry(entry: audit::Entry) -> Result<AuditEntry> {
+    let audit::Entry {
         time,
         subject,
         event,
-    }: audit::Entry,
-) -> Result<AuditEntry> {
-    // A resource is stored in its own form, and shown in the API's.
+    } = entry;
+    // The trail stores a resource in the domain's form, and the reply shows it as its API message.
     let state = |state: Value| {
         Resource::deserialize(&state)
             .map_or(Ok(state), |resource| show_any(&View::default(), &resource))

@@ -1,20 +1,24 @@
 //! Turns a token, or a session of the dashboard, into a caller's context.
 
-use crate::{Context, Result, Service};
 use std::{sync::Arc, time::Duration};
+
 use trunkline_domain::{Reason, Refusal};
 use trunkline_entities::accounts::{sessions, tokens};
+
+use crate::{Context, Result, Service};
 
 /// How long a session of the dashboard lasts.
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
 
+/// Authenticates a bearer token, and waits for the request's turn.
 pub async fn with_token(service: &Arc<Service>, secret: &str) -> Result<Context> {
     let known = tokens::authenticate(service.store().db(), secret.trim()).await?;
     let (token, caller) = known.ok_or_else(unknown_token)?;
     Context::admit(service, &token, caller).await
 }
 
-/// Returns `None` once the session has ended, or its token is revoked.
+/// Authenticates a session, and waits for the request's turn. Returns `None` once the session has
+/// ended or its token is revoked.
 pub async fn with_session(service: &Arc<Service>, secret: &str) -> Result<Option<Context>> {
     let Some((token, caller)) = sessions::authenticate(service.store().db(), secret).await? else {
         return Ok(None);
@@ -50,8 +54,10 @@ pub fn csrf_token(context: &Context, session_secret: &str) -> String {
         .digest(format!("csrf {session_secret}").as_bytes())
 }
 
+/// Says whether `sent` is the session's CSRF token.
 pub fn is_csrf_token(context: &Context, session_secret: &str, sent: &str) -> bool {
-    // Both are hashed once more, so that the time that the comparison takes tells nothing.
+    // Both values are hashed once more, so that the comparison's timing reveals nothing about the
+    // token.
     let digest = |text: &str| context.store().cipher().digest(text.as_bytes());
     digest(sent) == digest(&csrf_token(context, session_secret))
 }

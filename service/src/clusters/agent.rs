@@ -1,5 +1,8 @@
-//! The agent's calls. A config holds BGP keys in the clear, so only an agent, or an admin who may
-//! read keys, gets one.
+//! The calls that an agent makes. Each call about a cluster needs `Deploy` on that cluster. A
+//! config holds BGP keys in the clear, so only an agent has that permission, or an admin who may
+//! read keys.
+
+use std::collections::BTreeMap;
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
@@ -26,17 +29,15 @@ use crate::{
     request::{Parsed, parse_id, timeout},
 };
 
-/// List the clusters that this agent may deploy.
-pub async fn clusters(context: &Context) -> Result<AgentClusters> {
-    if context
-        .caller
-        .grants
-        .iter()
-        .all(|grant| grant.role != Role::Agent)
-    {
+/// Lists the clusters that the caller may deploy.
+pub async fn list_clusters(context: &Context) -> Result<AgentClusters> {
+    let grants = &context.caller.grants;
+    let is_agent = grants.iter().any(|grant| grant.role == Role::Agent);
+    // An agent of a single cluster has no permission on the installation, and may still ask.
+    if !is_agent {
         context.require(Permission::Deploy)?;
     }
-    let inventory = context.store().inventory(context.db()).await?;
+    let inventory = context.inventory().await?;
     let ids = inventory
         .iter()
         .flat_map(|inventory| inventory.clusters())
@@ -48,28 +49,27 @@ pub async fn clusters(context: &Context) -> Result<AgentClusters> {
     })
 }
 
-/// Get the newest config, for a preview.
-pub async fn config(
+/// Returns a cluster's newest config without marking it dirty, so that an agent can preview it.
+pub async fn newest_config(
     context: &Context,
     params: &ConfigChoice,
     id: &str,
     agent_format: ConfigFormat,
 ) -> Result<NewestConfig> {
-    let cluster = deployable(context, id)?;
+    let cluster = require_deployable(context, id)?;
     let Newest {
-        head,
+        head: state,
         config,
         has_waiting_orders,
     } = context
-        .workflows()
-        .rollout
+        .rollout()
         .deploys
         .newest_config(&cluster, params.without_waiting_orders)
         .await?;
     require_readable(&config, &cluster, agent_format)?;
-    let version = head.queue.last_new;
+    let version = state.queue.last_new;
     let config = key_reads::reveal_config(context, &cluster, version, config).await?;
-    let out_of_service_devices = head.out_of_service().into_iter().collect();
+    let out_of_service_devices = state.out_of_service().into_iter().collect();
     Ok(NewestConfig {
         version,
         out_of_service_devices,
@@ -78,104 +78,94 @@ pub async fn config(
     })
 }
 
-/// Take or renew a cluster's lease.
-pub async fn lease(
+/// Takes or renews a cluster's lease. `agent_format` is the newest config format that the agent
+/// reads.
+pub async fn take_lease(
     context: &Context,
     id: &str,
     body: &Parsed<LeaseRequest>,
     agent_format: ConfigFormat,
 ) -> Result<Lease> {
-    let cluster = deployable(context, id)?;
+    let cluster = require_deployable(context, id)?;
     let request = body.strict()?;
     if agent_format < ConfigFormat::CURRENT {
         // An agent that could not deploy must leave the lease to one that can.
-        let deploys = &context.workflows().rollout.deploys;
+        let deploys = &context.rollout().deploys;
         let newest = deploys.newest_config(&cluster, false).await?;
         require_readable(&newest.config, &cluster, agent_format)?;
     }
-    let fence = context
-        .workflows()
-        .rollout
-        .leases
+    let leases = &context.rollout().leases;
+    let fence = leases
         .take_or_renew(&cluster, &request.agent_id, request.epoch)
         .await?;
     Ok(Lease {
         fence,
-        duration_ms: context.workflows().rollout.leases.duration.as_millis() as u64,
+        duration_ms: leases.duration.as_millis() as u64,
     })
 }
 
-/// Give up a lease.
-pub async fn release(context: &Context, id: &str, body: &Parsed<ReleaseRequest>) -> Result<Empty> {
-    context
-        .workflows()
-        .rollout
-        .leases
-        .release(&deployable(context, id)?, body.strict()?.epoch)
-        .await?;
+/// Gives up a cluster's lease.
+pub async fn release_lease(
+    context: &Context,
+    id: &str,
+    body: &Parsed<ReleaseRequest>,
+) -> Result<Empty> {
+    let cluster = require_deployable(context, id)?;
+    let epoch = body.strict()?.epoch;
+    context.rollout().leases.release(&cluster, epoch).await?;
     Ok(Empty {})
 }
 
-/// Read the pointers.
-///
-/// Returns as soon as there is a version to apply, or else at the time-out.
-pub async fn pointers(context: &Context, params: &Waiting, id: &str) -> Result<Pointers> {
+/// Returns a cluster's version pointers as soon as there is a version to apply, or else at the
+/// timeout.
+pub async fn poll(context: &Context, params: &Waiting, id: &str) -> Result<Pointers> {
+    let cluster = require_deployable(context, id)?;
+    let deploys = &context.rollout().deploys;
     let PollResult {
-        head,
+        head: state,
         devices,
         behind,
         ready,
         next,
-    } = context
-        .workflows()
-        .rollout
-        .deploys
-        .poll(&deployable(context, id)?, timeout(params)?)
-        .await?;
-    let queue = head.queue;
+    } = deploys.poll(&cluster, timeout(params)?).await?;
+    let queue = state.queue;
     Ok(Pointers {
         last_new: queue.last_new,
         dirty: queue.dirty,
         deployed: queue.deployed,
         next,
         ready,
-        mirrored: head.notes.mirror.is_some(),
+        mirrored: state.notes.mirror.is_some(),
         devices,
         behind_devices: behind,
     })
 }
 
-/// Get the next version's config, and mark it dirty.
-pub async fn take(
+/// Returns the next version's config and marks that version dirty. With `catchUpDevice`, it returns
+/// the config for a device that is behind.
+pub async fn take_job(
     context: &Context,
     id: &str,
     body: &Parsed<TakeRequest>,
     agent_format: ConfigFormat,
 ) -> Result<Job> {
-    let cluster = deployable(context, id)?;
+    let cluster = require_deployable(context, id)?;
     let request = body.strict()?;
     let markers = by_device("markers", request.markers)?;
+    let rollout = context.rollout();
+    let epoch = request.epoch;
     let Taken {
         attempt,
         config,
         drift_check,
     } = match &request.catch_up_device {
         Some(device) => {
-            context
-                .workflows()
-                .rollout
+            rollout
                 .catch_ups
-                .take(&cluster, request.epoch, device, markers)
+                .take(&cluster, epoch, device, markers)
                 .await?
         }
-        None => {
-            context
-                .workflows()
-                .rollout
-                .deploys
-                .take(&cluster, request.epoch, markers)
-                .await?
-        }
+        None => rollout.deploys.take(&cluster, epoch, markers).await?,
     };
     require_readable(&config, &cluster, agent_format)?;
     let config = key_reads::reveal_config(context, &cluster, attempt.version, config).await?;
@@ -188,19 +178,27 @@ pub async fn take(
     })
 }
 
-/// Report an attempt.
-///
-/// Sending a report again changes nothing.
-pub async fn report(context: &Context, id: &str, body: &Parsed<ReportRequest>) -> Result<Empty> {
-    let cluster = deployable(context, id)?;
+/// Records how a deploy or a catch-up went. Sending the same report again changes nothing.
+pub async fn report_attempt(
+    context: &Context,
+    id: &str,
+    body: &Parsed<ReportRequest>,
+) -> Result<Empty> {
+    let cluster = require_deployable(context, id)?;
     let request = body.strict()?;
     if let Some(CatchUp { device, version }) = request.catch_up {
-        let catch_ups = &context.workflows().rollout.catch_ups;
+        let catch_ups = &context.rollout().catch_ups;
         let epoch = request.epoch;
         match request.failure {
-            Some(it) => {
+            Some(failure) => {
                 catch_ups
-                    .report_still_behind(&cluster, epoch, &device, it.rejected, it.message)
+                    .report_still_behind(
+                        &cluster,
+                        epoch,
+                        &device,
+                        failure.rejected,
+                        failure.message,
+                    )
                     .await?
             }
             None => {
@@ -211,60 +209,23 @@ pub async fn report(context: &Context, id: &str, body: &Parsed<ReportRequest>) -
         }
         return Ok(Empty {});
     }
-    let report = match (request.attempt_id, request.failure) {
-        (
-            attempt,
-            Some(DeviceFailure {
-                device,
-                rejected,
-                message,
-            }),
-        ) => {
-            let unreachable = by_device("unreachable", request.unreachable)?;
-            Report::Failed {
-                attempt,
-                device,
-                rejected,
-                message,
-                unreachable,
-            }
-        }
-        (Some(attempt), None) => {
-            let drift = by_device("drift", request.drift)?.into_iter();
-            let drift = drift
-                .map(|(device, found)| (device, (found.commands, found.repaired)))
-                .collect();
-            Report::Deployed {
-                attempt,
-                commands: by_device("commands", request.commands)?,
-                drift,
-            }
-        }
-        (None, None) => {
-            return Err(Refusal::field(
-                "attemptId",
-                Reason::FieldRequired,
-                "Give the attempt that was deployed.",
-            )
-            .into());
-        }
-    };
+    let epoch = request.epoch;
+    let report = read_report(request)?;
     context
-        .workflows()
-        .rollout
+        .rollout()
         .deploys
-        .report(&cluster, request.epoch, report)
+        .report(&cluster, epoch, report)
         .await?;
     Ok(Empty {})
 }
 
-/// Report how a version compares with what a config file has put on the devices.
+/// Records how a version compares with what a config file has put on the devices.
 pub async fn report_comparison(
     context: &Context,
     id: &str,
     body: &Parsed<ComparisonRequest>,
 ) -> Result<Empty> {
-    let cluster = deployable(context, id)?;
+    let cluster = require_deployable(context, id)?;
     let ComparisonRequest {
         epoch,
         version,
@@ -274,33 +235,25 @@ pub async fn report_comparison(
     } = body.strict()?;
     let total = unlisted.max(0).saturating_add(differences.len() as i64);
     differences.truncate(MOST_KEPT);
-    context
-        .workflows()
-        .rollout
-        .mirrors
-        .record_comparison(
-            &cluster,
-            epoch,
-            Findings {
-                version,
-                total,
-                differences,
-                push_error,
-            },
-        )
-        .await?;
+    let findings = Findings {
+        version,
+        total,
+        differences,
+        push_error,
+    };
+    let mirrors = &context.rollout().mirrors;
+    mirrors.record_comparison(&cluster, epoch, findings).await?;
     Ok(Empty {})
 }
 
-/// Take a cluster over from its config file.
-///
-/// It happens only if the newest version changes nothing on any device, apart from the orders that wait for this.
+/// Takes a cluster over from its config file. This succeeds only if the newest version would change
+/// nothing on any device, apart from the orders that wait for the takeover.
 pub async fn take_over(
     context: &Context,
     id: &str,
     body: &Parsed<TakeOverRequest>,
 ) -> Result<Switched> {
-    let cluster = deployable(context, id)?;
+    let cluster = require_deployable(context, id)?;
     let TakeOverRequest {
         epoch,
         version,
@@ -314,17 +267,14 @@ pub async fn take_over(
         commands: by_device("commands", commands)?,
         without_waiting_orders,
     };
-    Ok(Switched {
-        changed: context
-            .workflows()
-            .rollout
-            .mirrors
-            .take_over(&cluster, epoch, survey, &context.caller.subject)
-            .await?,
-    })
+    let by = &context.caller.subject;
+    let mirrors = &context.rollout().mirrors;
+    let changed = mirrors.take_over(&cluster, epoch, survey, by).await?;
+    Ok(Switched { changed })
 }
 
-fn deployable(context: &Context, id: &str) -> Result<ClusterId> {
+/// Parses a cluster's id, and requires `Deploy` on that cluster.
+fn require_deployable(context: &Context, id: &str) -> Result<ClusterId> {
     let cluster = parse_id("cluster", id)?;
     context
         .caller
@@ -332,10 +282,33 @@ fn deployable(context: &Context, id: &str) -> Result<ClusterId> {
     Ok(cluster)
 }
 
-fn by_device<T>(
-    field: &str,
-    entries: std::collections::BTreeMap<String, T>,
-) -> Result<std::collections::BTreeMap<DeviceName, T>> {
+fn read_report(request: ReportRequest) -> Result<Report> {
+    if let Some(failure) = request.failure {
+        return Ok(Report::Failed {
+            attempt: request.attempt_id,
+            device: failure.device,
+            rejected: failure.rejected,
+            message: failure.message,
+            unreachable: by_device("unreachable", request.unreachable)?,
+        });
+    }
+    let Some(attempt) = request.attempt_id else {
+        let advice = "Give the attempt that was deployed.";
+        return Err(Refusal::field("attemptId", Reason::FieldRequired, advice).into());
+    };
+    let drift = by_device("drift", request.drift)?
+        .into_iter()
+        .map(|(device, drift)| (device, (drift.commands, drift.repaired)))
+        .collect();
+    Ok(Report::Deployed {
+        attempt,
+        commands: by_device("commands", request.commands)?,
+        drift,
+    })
+}
+
+/// Parses a map's keys as device names.
+fn by_device<T>(field: &str, entries: BTreeMap<String, T>) -> Result<BTreeMap<DeviceName, T>> {
     let mut faults = Faults::default();
     let parsed = entries
         .into_iter()

@@ -1,4 +1,4 @@
-//! What the cloud's gateway needs in order to serve each connection.
+//! Tells the cloud's gateway what it needs in order to serve each connection.
 
 use trunkline_domain::{
     access::Permission,
@@ -18,9 +18,8 @@ use crate::{
     paging::{list_of, page_request},
 };
 
-/// List the hand-offs for the cloud's gateway.
-///
-/// A page may be short, since a connection that is being created has none yet.
+/// Lists the connections' hand-offs, which needs `Inspect`. A page may be short, because a
+/// connection that is being created has no hand-off yet.
 pub async fn list(context: &Context, params: &Paging) -> Result<HandoffList> {
     context.require(Permission::Inspect)?;
     let page = page_request(params)?;
@@ -39,18 +38,22 @@ pub async fn list(context: &Context, params: &Paging) -> Result<HandoffList> {
         .collect();
     let related = resources::by_id(resources::neighbours(&tx, &ids).await?);
     let inventory = context.store().inventory(&tx).await?;
-    Ok(list_of(
-        page.filter_map(|stored| handoff(&stored.resource, &related, inventory.as_deref()?)),
-        |handoff| handoff,
-    ))
+    let page =
+        page.filter_map(|stored| show_handoff(&stored.resource, &related, inventory.as_deref()?));
+    Ok(list_of(page, |handoff| handoff))
 }
 
-fn handoff(resource: &Resource, related: &Resources, inventory: &Inventory) -> Option<Handoff> {
+/// Returns `None` until the connection has a hand-off VLAN, and a trunk that is placed.
+fn show_handoff(
+    resource: &Resource,
+    related: &Resources,
+    inventory: &Inventory,
+) -> Option<Handoff> {
     let connection = resource.spec.connection()?;
     let handoff = connection.handoff.as_ref()?;
     let trunk = related.get(&connection.trunk.0)?.spec.trunk()?;
-    let (cluster, access) = inventory.device(&trunk.placement.as_ref()?.device)?;
-    let edge = cluster.device(&access.edge.as_ref()?.device)?;
+    let (cluster, switch) = inventory.device(&trunk.placement.as_ref()?.device)?;
+    let edge = cluster.device(&switch.edge.as_ref()?.device)?;
     let attached = related.values().find_map(|owner| {
         let instance = owner.spec.routing_instance()?;
         instance

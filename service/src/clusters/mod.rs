@@ -1,8 +1,11 @@
-//! The network as NetInfra describes and runs it, and the agent's calls.
+//! The network as NetInfra describes and runs it, and the calls that agents make.
 
 pub mod agent;
+pub mod baselines;
+pub mod controls;
 pub mod handoffs;
 pub mod inventory;
-pub mod migration;
+pub mod mirrors;
 pub mod ports;
+pub mod snapshot;
 pub mod status;

@@ -1,4 +1,4 @@
-//! A switch's ports, and the marks that keep them from being handed out.
+//! Lists a switch's ports, and sets the marks that keep them from being allocated.
 
 use serde_json::json;
 use trunkline_domain::{
@@ -17,72 +17,64 @@ use trunkline_wire::inventory::{MarkOnPort, MarkPortsRequest, PortList, PortStat
 
 use crate::{
     Context, Result,
-    request::{Parsed, found, parse_id},
+    request::{Parsed, or_not_found, parse_id},
 };
 
-/// List a switch's ports, with their holders and marks.
+/// Lists a switch's ports with their holders and marks, which needs `Inspect`.
 pub async fn list(context: &Context, id: &str) -> Result<PortList> {
     context.require(Permission::Inspect)?;
     port_list(context, id).await
 }
 
-/// Keep ports from being handed out.
-///
-/// A trunk that has one keeps it. Staff may still pin a RESERVED port.
+/// Marks ports so that they are not allocated, which needs `Repair`. A trunk that holds such a port
+/// keeps it, and staff may still pin a RESERVED port.
 pub async fn mark(
     context: &Context,
     id: &str,
     body: &Parsed<MarkPortsRequest>,
 ) -> Result<PortList> {
-    change(context, id, body, true).await
+    change_marks(context, id, body, MarkAction::Set).await
 }
 
-/// Clear a mark.
-///
-/// Clearing CABLED confirms that the last tenant's fibre is gone.
+/// Clears a mark from ports, which needs `Repair`. Clearing CABLED confirms that the last tenant's
+/// fibre is gone.
 pub async fn unmark(
     context: &Context,
     id: &str,
     body: &Parsed<MarkPortsRequest>,
 ) -> Result<PortList> {
-    change(context, id, body, false).await
+    change_marks(context, id, body, MarkAction::Clear).await
+}
+
+#[derive(PartialEq)]
+enum MarkAction {
+    Set,
+    Clear,
 }
 
 async fn port_list(context: &Context, id: &str) -> Result<PortList> {
-    let inventory = context.store().require_inventory(context.db()).await?;
-    let (cluster, switch) = found("device", id, inventory.device(&parse_id("device", id)?))?;
+    let inventory = context.require_inventory().await?;
+    let (cluster, switch) = or_not_found("device", id, inventory.device(&parse_id("device", id)?))?;
     let taken =
         pools::in_pool(context.db(), &Pool::of_cluster(PoolKind::Port, &cluster.id)).await?;
     let marks = port_marks::all(context.db()).await?;
     let show = |port: &Port| {
         let name = port_name(&switch.name, &port.name);
         let taken = taken.iter().find(|taken| taken.value.value == name);
-        let marks = marks.iter().filter(|it| it.port == name);
-        let state = taken.map_or(PoolState::Free, |taken| taken.state).as_str();
+        let marks = marks.iter().filter(|marked| marked.port == name);
+        let state = if inventory.joint(&switch.name, &port.name).is_some() {
+            "PARTNER"
+        } else {
+            taken.map_or(PoolState::Free, |taken| taken.state).as_str()
+        };
         PortStatus {
             name: port.name.to_string(),
             transceiver: port.transceiver.to_string(),
-            state: if inventory.joint(&switch.name, &port.name).is_some() {
-                "PARTNER"
-            } else {
-                state
-            }
-            .to_owned(),
+            state: state.to_owned(),
             trunk_connection_id: taken
                 .map(|taken| taken.resource.to_string())
                 .unwrap_or_default(),
-            marks: marks
-                .map(|it| MarkOnPort {
-                    mark: it.mark.to_string(),
-                    note: it.note.clone(),
-                    since: Some(it.since),
-                    organization_id: it
-                        .organization
-                        .as_ref()
-                        .map(ToString::to_string)
-                        .unwrap_or_default(),
-                })
-                .collect(),
+            marks: marks.map(show_mark).collect(),
         }
     };
     Ok(PortList {
@@ -90,16 +82,16 @@ async fn port_list(context: &Context, id: &str) -> Result<PortList> {
     })
 }
 
-async fn change(
+async fn change_marks(
     context: &Context,
     id: &str,
     body: &Parsed<MarkPortsRequest>,
-    set: bool,
+    action: MarkAction,
 ) -> Result<PortList> {
     context.require(Permission::Repair)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
+    let inventory = context.require_inventory().await?;
     let (request, mut faults) = body.parts()?;
-    let (cluster, switch) = found("device", id, inventory.device(&parse_id("device", id)?))?;
+    let (cluster, switch) = or_not_found("device", id, inventory.device(&parse_id("device", id)?))?;
     if request.names.is_empty() {
         faults.missing("names", "at least one port");
     }
@@ -109,12 +101,12 @@ async fn change(
         .filter_map(|text| faults.parse("names", text))
         .collect();
     let ports = || patterns.iter().flat_map(PortPattern::names);
-    if let Some(stranger) = ports().find(|port| switch.port(port).is_none()) {
+    if let Some(unknown) = ports().find(|port| switch.port(port).is_none()) {
         faults.add(
             "names",
             Reason::UnknownReference,
             format!(
-                "{} has no port {stranger}. List its ports first.",
+                "{} has no port {unknown}. List its ports first.",
                 switch.name
             ),
         );
@@ -125,11 +117,11 @@ async fn change(
     let (mark, note) = faults.finish(mark.zip(note))?;
     let names: Vec<_> = ports().map(|port| port_name(&switch.name, port)).collect();
 
-    // Under the lock that ports are handed out under.
+    // Ports are allocated under this lock, so a mark cannot race with an order.
     let tx = context.store().begin().await?;
     clusters::lock(&tx, &cluster.id).await?;
     let marked = json!({"ports": names, "mark": mark, "note": note});
-    let event = if set {
+    let event = if action == MarkAction::Set {
         port_marks::set(&tx, &names, mark, note.as_str()).await?;
         Event::new("port.Mark", &switch.name).changing(None, Some(marked))
     } else {
@@ -139,4 +131,14 @@ async fn change(
     audit::record(&tx, &context.caller.subject, event?).await?;
     tx.commit().await?;
     port_list(context, id).await
+}
+
+fn show_mark(marked: &port_marks::Marked) -> MarkOnPort {
+    let organization = marked.organization.as_ref();
+    MarkOnPort {
+        mark: marked.mark.to_string(),
+        note: marked.note.clone(),
+        since: Some(marked.since),
+        organization_id: organization.map(ToString::to_string).unwrap_or_default(),
+    }
 }

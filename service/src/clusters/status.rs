@@ -1,71 +1,55 @@
-//! How clusters stand, and the switches on them.
+//! Reports on clusters: their pointers, leases, pools, versions and drift. Everything here needs
+//! `Inspect`.
 
 use trunkline_domain::{
     access::Permission,
-    id::DeviceName,
     pool::{Pool, PoolKind},
 };
 use trunkline_entities::{
-    clusters::{self, ClusterState, drift, versions},
+    clusters::{self, ClusterState, Trouble, drift, versions},
     reports::totals,
 };
-use trunkline_wire::{
-    Int64,
-    inventory::{ClusterStatus, *},
-};
-use trunkline_workflows::rollout::commands::ClusterCommand;
+use trunkline_wire::{Int64, inventory::*};
 
 use crate::{
     Context, Result,
-    request::{found, parse_id},
+    request::{or_not_found, parse_id},
 };
 
-/// List how all clusters stand.
+/// Lists the status of every cluster.
 pub async fn list(context: &Context) -> Result<ClusterStatusList> {
     context.require(Permission::Inspect)?;
+    let states = clusters::all(context.db()).await?;
     Ok(ClusterStatusList {
-        clusters: clusters::all(context.db())
-            .await?
-            .into_iter()
-            .map(show)
-            .collect(),
+        clusters: states.into_iter().map(show_status).collect(),
     })
 }
 
-/// Get a cluster's pointers, lease and last error.
+/// Returns a cluster's pointers, lease and last error.
 pub async fn get(context: &Context, id: &str) -> Result<ClusterStatus> {
-    Ok(show(inspect(context, id).await?))
+    Ok(show_status(read_state(context, id).await?))
 }
 
-/// Count a cluster's Free, Busy and Limbo values.
-pub async fn pools(context: &Context, id: &str) -> Result<Pools> {
-    let cluster = inspect(context, id).await?.id;
-    count(
-        context,
-        &Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &cluster)),
-    )
-    .await
+/// Counts a cluster's Free, Busy and Limbo values.
+pub async fn pool_usage(context: &Context, id: &str) -> Result<Pools> {
+    let cluster = read_state(context, id).await?.id;
+    let pools = Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &cluster));
+    count_values(context, &pools).await
 }
 
-/// Count the Free, Busy and Limbo public addresses.
-pub async fn public_pools(context: &Context) -> Result<Pools> {
+/// Counts the Free, Busy and Limbo public addresses.
+pub async fn public_pool_usage(context: &Context) -> Result<Pools> {
     context.require(Permission::Inspect)?;
-    count(
-        context,
-        &[PoolKind::PublicSubnet, PoolKind::NatAddress].map(Pool::public),
-    )
-    .await
+    let pools = [PoolKind::PublicSubnet, PoolKind::NatAddress].map(Pool::public);
+    count_values(context, &pools).await
 }
 
-/// Get what is kept about a config version.
-pub async fn version(context: &Context, id: &str, version: &str) -> Result<ConfigVersion> {
-    let cluster = inspect(context, id).await?.id;
+/// Returns what is stored about one of a cluster's config versions.
+pub async fn get_version(context: &Context, id: &str, version: &str) -> Result<ConfigVersion> {
+    let cluster = read_state(context, id).await?.id;
     let number = parse_id("version", version)?;
-    let record = found(
-        "version",
-        version,
-        versions::get(context.db(), &cluster, number).await?,
-    )?;
+    let record = versions::get(context.db(), &cluster, number).await?;
+    let record = or_not_found("version", version, record)?;
     Ok(ConfigVersion {
         version: Int64(number),
         operation_id: record
@@ -82,69 +66,30 @@ pub async fn version(context: &Context, id: &str, version: &str) -> Result<Confi
     })
 }
 
-/// Get the hand edits that were last found on a cluster's devices.
-pub async fn drift(context: &Context, id: &str) -> Result<Drift> {
-    let findings = drift::of_cluster(context.db(), &inspect(context, id).await?.id).await?;
-    let show = |drift::Finding {
-                    device,
-                    commands,
-                    found_at,
-                    ended_at,
-                }| DeviceDrift {
-        device,
-        commands,
-        found_at: Some(found_at),
-        ended_at,
+/// Returns the hand edits that were last found on a cluster's devices.
+pub async fn get_drift(context: &Context, id: &str) -> Result<Drift> {
+    let cluster = read_state(context, id).await?.id;
+    let findings = drift::of_cluster(context.db(), &cluster).await?;
+    let show = |finding: drift::Finding| DeviceDrift {
+        device: finding.device,
+        commands: finding.commands,
+        found_at: Some(finding.found_at),
+        ended_at: finding.ended_at,
     };
     Ok(Drift {
         devices: findings.into_iter().map(show).collect(),
     })
 }
 
-/// Stop deploys and drift repair.
-///
-/// Orders are still accepted, and wait. A deploy that has begun runs to its end.
-pub async fn pause(context: &Context, id: &str) -> Result<ClusterStatus> {
-    run(context, id, ClusterCommand::Pause).await
-}
-
-/// Start deploys and drift repair again.
-pub async fn resume(context: &Context, id: &str) -> Result<ClusterStatus> {
-    run(context, id, ClusterCommand::Resume).await
-}
-
-/// Resume a cluster that strange markers paused.
-///
-/// Its devices are then overwritten with what this database has, which removes any tenant that it does not know.
-pub async fn accept_markers(context: &Context, id: &str) -> Result<ClusterStatus> {
-    run(context, id, ClusterCommand::AcceptMarkers).await
-}
-
-/// Take a dead device out of service.
-///
-/// Deploys skip it, nothing new is placed on it, and values that it may still carry stay in Limbo.
-pub async fn take_out(context: &Context, id: &str) -> Result<ClusterStatus> {
-    run_on_device(context, id, ClusterCommand::TakeOutOfService).await
-}
-
-/// Return a device to service.
-///
-/// Once it has the newest config, the values that it kept in Limbo are Free.
-pub async fn put_back(context: &Context, id: &str) -> Result<ClusterStatus> {
-    run_on_device(context, id, ClusterCommand::ReturnToService).await
-}
-
-pub(crate) async fn inspect(context: &Context, id: &str) -> Result<ClusterState> {
+/// Requires `Inspect`, and returns a cluster's state.
+pub(crate) async fn read_state(context: &Context, id: &str) -> Result<ClusterState> {
     context.require(Permission::Inspect)?;
-    found(
-        "cluster",
-        id,
-        clusters::get(context.db(), &parse_id("cluster", id)?).await?,
-    )
+    let state = clusters::get(context.db(), &parse_id("cluster", id)?).await?;
+    or_not_found("cluster", id, state)
 }
 
-async fn count(context: &Context, pools: &[Pool]) -> Result<Pools> {
-    let inventory = context.store().require_inventory(context.db()).await?;
+async fn count_values(context: &Context, pools: &[Pool]) -> Result<Pools> {
+    let inventory = context.require_inventory().await?;
     let taken = totals::taken_values(context.db(), None).await?;
     let usage = |pool: &Pool| {
         let [free, busy, limbo] = taken.of(pool, &inventory);
@@ -161,82 +106,64 @@ async fn count(context: &Context, pools: &[Pool]) -> Result<Pools> {
     })
 }
 
-async fn run(context: &Context, id: &str, command: ClusterCommand) -> Result<ClusterStatus> {
-    context.require(Permission::Operate)?;
-    Ok(show(
-        context
-            .workflows()
-            .rollout
-            .controls
-            .run(&parse_id("cluster", id)?, command, &context.caller.subject)
-            .await?,
-    ))
-}
-
-pub async fn run_on_device(
-    context: &Context,
-    name: &str,
-    make: fn(DeviceName) -> ClusterCommand,
-) -> Result<ClusterStatus> {
-    context.require(Permission::Operate)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
-    let (cluster, device) = found("device", name, inventory.device(&parse_id("device", name)?))?;
-    run(context, cluster.id.as_str(), make(device.name.clone())).await
-}
-
-fn show_trouble(trouble: trunkline_entities::clusters::Trouble) -> DeployError {
+fn show_deploy_error(error: Trouble) -> DeployError {
+    let outcome = if error.rejected {
+        "REJECTED"
+    } else {
+        "UNREACHABLE"
+    };
     DeployError {
-        device: trouble.device.to_string(),
-        outcome: if trouble.rejected {
-            "REJECTED"
-        } else {
-            "UNREACHABLE"
-        }
-        .to_owned(),
-        message: trouble.message,
-        since: Some(trouble.since),
+        device: error.device.to_string(),
+        outcome: outcome.to_owned(),
+        message: error.message,
+        since: Some(error.since),
     }
 }
 
-pub(crate) fn show(head: ClusterState) -> ClusterStatus {
-    let queue = &head.queue;
+pub(crate) fn show_status(state: ClusterState) -> ClusterStatus {
+    let queue = &state.queue;
     let details = ClusterDetails {
-        epoch: Int64(head.epoch),
-        agent_id: head
+        epoch: Int64(state.epoch),
+        agent_id: state
             .lease_holder()
             .map(ToString::to_string)
             .unwrap_or_default(),
-        last_contact_at: head.last_contact_at,
+        last_contact_at: state.last_contact_at,
         rejected_version: Int64(queue.search.map_or(0, |search| search.rejected)),
         blamed_version: Int64(queue.blamed().unwrap_or(0)),
-        out_of_service_devices: head
+        out_of_service_devices: state
             .out_of_service()
             .iter()
             .map(ToString::to_string)
             .collect(),
-        behind_devices: head.behind().iter().map(ToString::to_string).collect(),
-        behind_errors: head
+        behind_devices: state.behind().iter().map(ToString::to_string).collect(),
+        behind_errors: state
             .notes
             .absent
             .values()
             .filter_map(|absence| absence.behind.clone())
-            .map(show_trouble)
+            .map(show_deploy_error)
             .collect(),
-        drifted_devices: head.notes.drifted.iter().map(ToString::to_string).collect(),
-        strange_markers: head
+        drifted_devices: state
+            .notes
+            .drifted
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+        strange_markers: state
             .notes
             .strange_markers
             .into_iter()
             .map(|(device, marker)| (device.to_string(), marker))
             .collect(),
-        last_error: head.notes.trouble.map(show_trouble),
+        last_error: state.notes.trouble.map(show_deploy_error),
     };
     ClusterStatus {
-        id: head.id.to_string(),
+        id: state.id.to_string(),
         last_new_version: Int64(queue.last_new),
         dirty_version: Int64(queue.dirty),
         deployed_version: Int64(queue.deployed),
-        paused: head.paused,
+        paused: state.paused,
         details,
     }
 }

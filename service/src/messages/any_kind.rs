@@ -1,4 +1,4 @@
-//! What applies to a resource of any kind, by asking the collection that it belongs to.
+//! Handles a resource whose kind is known only at run time, by passing it to its collection.
 
 use serde_json::Value;
 use trunkline_domain::{
@@ -12,7 +12,7 @@ use crate::{
     messages::collection::{Collection, View},
 };
 
-/// A resource of any kind, as ACTIVE.
+/// Returns the message of a resource of any kind, as if its status were ACTIVE.
 pub fn show_any(view: &View, resource: &Resource) -> Result<Value> {
     let show = match resource.kind() {
         Kind::Trunk => View::json::<trunks::Trunks>,
@@ -27,8 +27,8 @@ pub fn show_any(view: &View, resource: &Resource) -> Result<Value> {
     show(view, resource)
 }
 
-/// What it takes to order a change of any kind.
-pub fn permission_for(change: &Change) -> Permission {
+/// Returns the permission that ordering a change takes.
+pub(crate) fn permission_for(change: &Change) -> Permission {
     let answer = change
         .resource()
         .spec
@@ -43,7 +43,8 @@ pub fn permission_for(change: &Change) -> Permission {
     }
 }
 
-/// A ticket goes by the name of the trunk that it asks for.
+/// Returns the name to show for a resource. A ticket goes by the name of the trunk that it asks
+/// for.
 pub fn display_name(resource: &Resource) -> &str {
     resource
         .spec

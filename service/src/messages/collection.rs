@@ -1,4 +1,5 @@
-//! What a kind of resource supplies so that the standard routes can serve it.
+//! Defines what each kind of resource supplies, so that one implementation of get, list, create,
+//! update, delete and move can serve them all.
 
 use std::{collections::HashSet, fmt::Display, hash::Hash, str::FromStr};
 
@@ -17,16 +18,18 @@ use trunkline_wire::{query::List, resource::Header};
 
 use crate::Result;
 
+/// One kind of resource, with its message and the conversions to and from that message.
 pub trait Collection: Send + Sync + 'static {
     const KIND: Kind;
-    /// Fields, beside `folderId`, that an update may repeat but not change.
+    /// The fields, besides `folderId`, that an update may repeat but not change.
     const IMMUTABLE: &[&str] = &[];
     type Message: Serialize + DeserializeOwned + JsonSchema + Default + Send + Sync + 'static;
     type List: List<Item = Self::Message> + JsonSchema + Send;
 
     fn show(header: Header, resource: &Resource, view: &View) -> Self::Message;
 
-    /// Notes each fault, and puts a stand-in in the faulty value's place. `before` is the spec that an update starts from.
+    /// Reads a request's message. Each fault is noted, and a placeholder takes the faulty value's
+    /// place. `before` is the spec that an update starts from.
     fn read(
         message: &Self::Message,
         before: Option<&Spec>,
@@ -34,6 +37,7 @@ pub trait Collection: Send + Sync + 'static {
         faults: &mut Faults,
     ) -> Spec;
 
+    /// Returns the permission that ordering this change takes.
     fn permission(_: &Change) -> Permission {
         Permission::Edit
     }
@@ -42,27 +46,29 @@ pub trait Collection: Send + Sync + 'static {
 /// What a message shows beyond the resource's own values.
 #[derive(Clone, Copy, Default)]
 pub struct View<'a> {
+    /// The cloud's ASN, from the inventory.
     pub cloud_asn: Option<Asn>,
     /// The connection's key, when it is to be shown.
     pub key: Option<&'a BgpKey>,
-    /// With the fields that only requests have.
+    /// True to include the fields that only requests have, such as a LAG's size.
     pub as_request: bool,
 }
 
 impl View<'_> {
-    pub async fn new(store: &Store) -> Result<Self> {
+    /// Returns the usual view, which has the cloud's ASN and hides keys.
+    pub(crate) async fn new(store: &Store) -> Result<Self> {
+        let inventory = store.inventory(store.db()).await?;
         Ok(Self {
-            cloud_asn: store
-                .inventory(store.db())
-                .await?
-                .map(|inventory| inventory.asn),
+            cloud_asn: inventory.map(|inventory| inventory.asn),
             ..Self::default()
         })
     }
 
-    pub fn show<C: Collection>(&self, resource: &Resource, status: Status) -> C::Message {
-        // The messages that these two follow have no status.
-        let plain = status == Status::Active && matches!(C::KIND, Kind::Network | Kind::Subnet);
+    pub(crate) fn show<C: Collection>(&self, resource: &Resource, status: Status) -> C::Message {
+        // Yandex Cloud's networks and subnets have no status, so ours show one only while they are
+        // changing.
+        let omits_status =
+            status == Status::Active && matches!(C::KIND, Kind::Network | Kind::Subnet);
         let header = Header {
             id: resource.id.to_string(),
             folder_id: resource.folder_id.to_string(),
@@ -70,7 +76,7 @@ impl View<'_> {
             description: resource.description.to_string(),
             labels: resource.labels.clone(),
             created_at: Some(resource.created_at),
-            status: if plain {
+            status: if omits_status {
                 String::new()
             } else {
                 status.to_string()
@@ -80,15 +86,16 @@ impl View<'_> {
         C::show(header, resource, self)
     }
 
-    pub fn json<C: Collection>(&self, resource: &Resource) -> Result<Value> {
+    /// Returns a resource's message as JSON, as if its status were ACTIVE.
+    pub(crate) fn json<C: Collection>(&self, resource: &Resource) -> Result<Value> {
         Ok(serde_json::to_value(
             self.show::<C>(resource, Status::Active),
         )?)
     }
 }
 
-/// A required id. The stand-in for a faulty one names nothing.
-pub fn read_id<T: FromStr<Err = Invalid>>(
+/// Parses a required id. A faulty id is noted, and replaced by a placeholder that names nothing.
+pub(crate) fn read_id<T: FromStr<Err = Invalid>>(
     field: &str,
     text: &str,
     what: &str,
@@ -99,8 +106,9 @@ pub fn read_id<T: FromStr<Err = Invalid>>(
         .unwrap_or_else(|| "0".parse().expect("0 is a well-formed id"))
 }
 
-/// A list of prefixes, none of them twice. `seen` carries the rule across several lists.
-pub fn read_prefixes<'a, P: Copy + Eq + Hash + Display + From<Prefix>>(
+/// Parses a list of prefixes, and notes any that appears twice. Sharing `seen` between calls
+/// extends that rule across several lists. `field` names the list's item at an index.
+pub(crate) fn read_prefixes<'a, P: Copy + Eq + Hash + Display + From<Prefix>>(
     items: impl IntoIterator<Item = &'a String>,
     field: impl Fn(usize) -> String,
     parse: fn(&str) -> Result<P, Invalid>,

@@ -22,7 +22,7 @@ impl Collection for Maintenances {
     type List = MaintenanceList;
 
     fn show(header: Header, resource: &Resource, _: &View) -> Maintenance {
-        let Some(work) = resource.spec.maintenance() else {
+        let Some(maintenance) = resource.spec.maintenance() else {
             return Maintenance::default();
         };
         Maintenance {
@@ -30,20 +30,22 @@ impl Collection for Maintenances {
                 folder_id: String::new(),
                 ..header
             },
-            cluster_id: work.site.cluster.to_string(),
-            device_names: work.site.devices.iter().map(ToString::to_string).collect(),
-            starts_at: format!("{:?}", work.starts_at),
-            ends_at: format!("{:?}", work.ends_at),
-            drained: work.drained,
+            cluster_id: maintenance.site.cluster.to_string(),
+            device_names: maintenance
+                .site
+                .devices
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+            starts_at: format!("{:?}", maintenance.starts_at),
+            ends_at: format!("{:?}", maintenance.ends_at),
+            drained: maintenance.drained,
         }
     }
 
     fn read(message: &Maintenance, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
-        let [starts_at, ends_at] = [
-            ("startsAt", &message.starts_at),
-            ("endsAt", &message.ends_at),
-        ]
-        .map(|(field, text)| faults.check(field, time(text)));
+        let starts_at = faults.check("startsAt", parse_time(&message.starts_at));
+        let ends_at = faults.check("endsAt", parse_time(&message.ends_at));
         if starts_at
             .zip(ends_at)
             .is_some_and(|(start, end)| end <= start)
@@ -63,7 +65,7 @@ impl Collection for Maintenances {
     }
 }
 
-pub fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) -> Site {
+pub(crate) fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) -> Site {
     let cluster = read_id("clusterId", cluster, "the id of a cluster", faults);
     Site {
         cluster,
@@ -74,7 +76,8 @@ pub fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) -> Site
     }
 }
 
-fn time(text: &str) -> Result<Time, Invalid> {
+/// Parses a time that has a zone and a four-digit year.
+fn parse_time(text: &str) -> Result<Time, Invalid> {
     let time = text
         .parse()
         .ok()

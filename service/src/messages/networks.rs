@@ -68,11 +68,11 @@ impl Collection for Subnets {
             faults,
         );
         for (i, block) in blocks.iter().enumerate() {
-            if let Some(other) = blocks[..i].iter().find(|other| other.overlaps(*block)) {
+            if let Some(earlier) = blocks[..i].iter().find(|earlier| earlier.overlaps(*block)) {
                 faults.add(
                     field(i),
                     Reason::PrefixConflict,
-                    format!("{block} overlaps {other}. Use blocks that do not overlap."),
+                    format!("{block} overlaps {earlier}. Use blocks that do not overlap."),
                 );
             }
         }

@@ -14,19 +14,19 @@ use crate::{
 };
 
 pub async fn show(store: &Store, operation: &Stored) -> Result<Operation> {
+    // Only a finished operation's response shows a resource, so only that needs the inventory.
     let shows_resource = operation.is_done() && operation.state.get("after").is_some();
-    convert(
-        operation,
-        &if shows_resource {
-            View::new(store).await?
-        } else {
-            View::default()
-        },
-    )
+    let view = if shows_resource {
+        View::new(store).await?
+    } else {
+        View::default()
+    };
+    show_with(operation, &view)
 }
 
-/// Shows a rehearsed operation as if it had finished.
-pub async fn show_rehearsal(
+/// Shows the operation of a dry run as if it had finished, with the config changes that it would
+/// make.
+pub async fn show_dry_run(
     store: &Store,
     operation: Stored,
     steps: Vec<Entry>,
@@ -36,14 +36,11 @@ pub async fn show_rehearsal(
         .filter_map(|step| step.output?.get("changes")?.as_array().cloned())
         .flatten()
         .collect();
-    let finished = show(
-        store,
-        &Stored {
-            next_step: None,
-            ..operation
-        },
-    )
-    .await?;
+    let operation = Stored {
+        next_step: None,
+        ..operation
+    };
+    let finished = show(store, &operation).await?;
     Ok(Operation {
         id: String::new(),
         config_changes: changes,
@@ -51,7 +48,8 @@ pub async fn show_rehearsal(
     })
 }
 
-pub fn convert(operation: &Stored, view: &View) -> Result<Operation> {
+/// Converts an operation with a view that the caller has, so that a list reads the inventory once.
+pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
     let change: Change = serde::Deserialize::deserialize(&operation.state)?;
     let kind = change.resource().kind();
     let verb = operation.verb.as_str();
@@ -66,7 +64,8 @@ pub fn convert(operation: &Stored, view: &View) -> Result<Operation> {
         Kind::Maintenance => ("trunkline.v1", "Maintenance"),
     };
     let static_routes = verb.ends_with("StaticRoute");
-    // Their classes parse only the types that their own API has. Any other order takes one that holds the same id.
+    // Yandex Cloud's SDKs parse only the metadata types that their own API has. An order that their
+    // API lacks borrows a type that holds the same id.
     let metadata = match (kind, verb) {
         _ if static_routes => format!("{package}.{verb}Metadata"),
         (Kind::PublicConnection, _) => format!("{package}.Move{message}Metadata"),
@@ -79,8 +78,8 @@ pub fn convert(operation: &Stored, view: &View) -> Result<Operation> {
     };
     let response = match change.after().filter(|_| !static_routes) {
         _ if !operation.is_done() || operation.error.is_some() => Map::new(),
-        Some(after) => any(&format!("{package}.{message}"), show_any(view, after)?),
-        None => any("google.protobuf.Empty", Value::Null),
+        Some(after) => protobuf_any(&format!("{package}.{message}"), show_any(view, after)?),
+        None => protobuf_any("google.protobuf.Empty", Value::Null),
     };
     Ok(Operation {
         id: operation.id.to_string(),
@@ -89,14 +88,14 @@ pub fn convert(operation: &Stored, view: &View) -> Result<Operation> {
         created_by: operation.created_by.to_string(),
         modified_at: Some(operation.modified_at),
         done: operation.is_done(),
-        metadata: any(&metadata, json!({id_field(kind): operation.resource_id})),
+        metadata: protobuf_any(&metadata, json!({id_field(kind): operation.resource_id})),
         response,
         error: operation.error.as_ref().map(Into::into),
         config_changes: Vec::new(),
     })
 }
 
-/// "Create trunk", or "Upsert prefixes of routing instance".
+/// Returns an operation's title, such as "Create trunk" or "Upsert prefixes of routing instance".
 pub fn describe(operation: &Stored, change: &Change) -> String {
     let kind = if change.approves().is_some() {
         Kind::Ticket
@@ -119,8 +118,8 @@ pub fn describe(operation: &Stored, change: &Change) -> String {
     )
 }
 
-/// A `google.protobuf.Any`.
-fn any(type_name: &str, fields: Value) -> Map<String, Value> {
+/// Builds the JSON form of a `google.protobuf.Any`.
+fn protobuf_any(type_name: &str, fields: Value) -> Map<String, Value> {
     let mut any = if let Value::Object(fields) = fields {
         fields
     } else {

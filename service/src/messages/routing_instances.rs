@@ -39,7 +39,7 @@ impl Collection for RoutingInstances {
         let mut instance = resource::RoutingInstance::default();
         let mut prefixes = HashSet::new();
         let mut ids = HashSet::new();
-        let mut member = |field: String, text: &str, what: &str, faults: &mut Faults| {
+        let mut read_member = |field: String, text: &str, what: &str, faults: &mut Faults| {
             let id = read_id(&field, text, what, faults);
             if !ids.insert(text.to_owned()) {
                 faults.add(
@@ -51,16 +51,16 @@ impl Collection for RoutingInstances {
             id
         };
         for (n, info) in message.vpc_info.iter().enumerate() {
-            let network = NetworkId(member(
+            let network = NetworkId(read_member(
                 format!("vpcInfo[{n}].vpcNetworkId"),
                 &info.vpc_network_id,
                 "the id of a network",
                 faults,
             ));
             let zone = |(z, zone): (usize, &AzInfo)| {
-                let at = format!("vpcInfo[{n}].azInfos[{z}].manualInfo");
+                let path = format!("vpcInfo[{n}].azInfos[{z}].manualInfo");
                 read_zone(
-                    &at,
+                    &path,
                     &zone.manual_info.clone().unwrap_or_default(),
                     &mut prefixes,
                     faults,
@@ -73,7 +73,7 @@ impl Collection for RoutingInstances {
         }
         for (i, info) in message.cic_private_connection_info.iter().enumerate() {
             let field = format!("cicPrivateConnectionInfo[{i}].cicPrivateConnectionId");
-            instance.connections.push(ConnectionId(member(
+            instance.connections.push(ConnectionId(read_member(
                 field,
                 &info.cic_private_connection_id,
                 "the id of a private connection",
@@ -84,7 +84,7 @@ impl Collection for RoutingInstances {
     }
 }
 
-pub fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
+pub(crate) fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
     let zone = |(zone, prefixes): &(ZoneId, Vec<AnyPrefix>)| AzInfo {
         manual_info: Some(ZonePrefixes {
             az_id: zone.to_string(),
@@ -98,26 +98,21 @@ pub fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
     instance.networks.iter().map(network).collect()
 }
 
-pub fn read_zone(
-    at: &str,
+/// Parses a zone and its prefixes. `path` is the zone's place in the request, for naming faults.
+pub(crate) fn read_zone(
+    path: &str,
     zone: &ZonePrefixes,
     seen: &mut HashSet<AnyPrefix>,
     faults: &mut Faults,
 ) -> (ZoneId, Vec<AnyPrefix>) {
     let prefixes = read_prefixes(
         &zone.prefixes,
-        |p| format!("{at}.prefixes[{p}]"),
+        |p| format!("{path}.prefixes[{p}]"),
         AnyPrefix::routable,
         seen,
         faults,
     );
-    (
-        read_id(
-            &format!("{at}.azId"),
-            &zone.az_id,
-            "the id of a zone",
-            faults,
-        ),
-        prefixes,
-    )
+    let field = format!("{path}.azId");
+    let zone_id = read_id(&field, &zone.az_id, "the id of a zone", faults);
+    (zone_id, prefixes)
 }

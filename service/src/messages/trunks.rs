@@ -118,7 +118,7 @@ impl Collection for Trunks {
         })
     }
 
-    /// A tenant may rename, move and delete its trunk. Ports and capacity are for support to give.
+    /// A tenant may rename, move and delete its trunk. Only support may give ports and capacity.
     fn permission(change: &Change) -> Permission {
         match change {
             Change::Rewire { .. } => Permission::Repair,
@@ -130,6 +130,7 @@ impl Collection for Trunks {
     }
 }
 
+/// Parses the one joint that a request must have.
 pub(crate) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Joint {
     let mut transceiver = |joint: &str, text: &str| {
         faults

@@ -1,8 +1,7 @@
-//! `:diagnose` names a link's first broken layer, from monapp's last readings.
+//! Names a link's first broken layer, from monapp's last readings.
 
 use trunkline_domain::{
     Time,
-    access::Permission,
     diagnosis::{
         self, ConnectionFacts, Routing, TrunkFacts, Verdict, diagnose_connection, diagnose_trunk,
     },
@@ -16,45 +15,43 @@ use trunkline_wire::link::Diagnosis;
 
 use super::health;
 use crate::{
-    Context, Result, pending_devices,
-    request::found,
-    resources::placed::{self, Placed},
+    Context, Result, pending_devices, request::or_not_found, resources::placed::PlacedConnection,
     visible,
 };
 
-/// Name what is wrong with a trunk, and what to do.
-pub async fn trunk(context: &Context, id: &str) -> Result<Diagnosis> {
+/// Says what is wrong with a trunk that the caller may see, and what to do about it.
+pub async fn of_trunk(context: &Context, id: &str) -> Result<Diagnosis> {
     let resource = visible::resource(context, Kind::Trunk, id).await?.resource;
-    let trunk = found("trunk", id, resource.spec.trunk())?;
-    let (reading, read_at) = recent(context, &resource.id).await?;
+    let trunk = or_not_found("trunk", id, resource.spec.trunk())?;
+    let (reading, read_at) = last_reading(context, &resource.id).await?;
     let diagnosis = diagnose_trunk(&trunk_facts(trunk, &reading));
-    Ok(show(
-        considering_config(context, &resource, diagnosis).await?,
-        read_at,
-    ))
+    let diagnosis = note_stale_config(context, &resource, diagnosis).await?;
+    Ok(show(diagnosis, read_at))
 }
 
-pub async fn connection(context: &Context, kind: Kind, id: &str) -> Result<Diagnosis> {
-    let Placed {
+/// Names the first broken layer of a connection that the caller may see, and says what to do about
+/// it.
+pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Diagnosis> {
+    let PlacedConnection {
         resource,
         connection,
         vlan,
         addresses,
         trunk,
         ..
-    } = placed::placed(context, kind, id).await?;
-    let (reading, read_at) = recent(context, &resource.id).await?;
-    let (of_trunk, _) = recent(context, &connection.trunk.0).await?;
-    let unannounced = unannounced(context, &resource).await?;
+    } = PlacedConnection::load(context, kind, id).await?;
+    let (reading, read_at) = last_reading(context, &resource.id).await?;
+    let (trunk_reading, _) = last_reading(context, &connection.trunk.0).await?;
+    let unannounced = unannounced_blocks(context, &resource).await?;
     let facts = ConnectionFacts {
-        trunk: trunk_facts(&trunk, &of_trunk),
+        trunk: trunk_facts(&trunk, &trunk_reading),
         reading: reading.as_ref(),
         failover_test: connection.failover_until.is_some(),
         vlan,
         ipv4: addresses,
         ipv6: connection.ipv6,
         peer_asn: connection.peer_asn,
-        cloud_asn: context.store().require_inventory(context.db()).await?.asn,
+        cloud_asn: context.require_inventory().await?.asn,
         has_key: connection.key.is_some(),
         has_static_routes: connection.is_routed_without_bgp(),
         routing: match &unannounced {
@@ -63,40 +60,37 @@ pub async fn connection(context: &Context, kind: Kind, id: &str) -> Result<Diagn
             None => Routing::Detached,
         },
     };
-    let mut diagnosis = show(
-        considering_config(context, &resource, diagnose_connection(&facts)).await?,
-        read_at,
-    );
-    let reason = trunk
-        .suspension
-        .as_ref()
-        .map(|reason| format!("The reason given: {reason}"));
-    for more in reason
-        .as_deref()
-        .into_iter()
-        .chain(health::warning(context, &resource).await?)
-    {
-        diagnosis.summary += &format!(" {more}");
+    let diagnosis = note_stale_config(context, &resource, diagnose_connection(&facts)).await?;
+    let mut diagnosis = show(diagnosis, read_at);
+    if let Some(reason) = &trunk.suspension {
+        diagnosis.summary += &format!(" The reason given: {reason}");
+    }
+    if let Some(warning) = health::warning(context, &resource).await? {
+        diagnosis.summary += &format!(" {warning}");
     }
     Ok(diagnosis)
 }
 
-async fn considering_config(
+/// Amends a diagnosis if one of the link's devices lacks a change.
+async fn note_stale_config(
     context: &Context,
     resource: &Resource,
-    found: diagnosis::Diagnosis,
+    diagnosis: diagnosis::Diagnosis,
 ) -> Result<diagnosis::Diagnosis> {
-    Ok(
-        if pending_devices::has_stale_config(context, resource).await? {
-            found.with_stale_config()
-        } else {
-            found
-        },
-    )
+    if pending_devices::has_stale_config(context, resource).await? {
+        Ok(diagnosis.with_stale_config())
+    } else {
+        Ok(diagnosis)
+    }
 }
 
-/// The subnets of its networks, as far as the caller may see them, that it is not told of. `None` if it is not attached.
-async fn unannounced(context: &Context, connection: &Resource) -> Result<Option<Vec<Prefix>>> {
+/// Returns the subnet blocks that the connection's routing instance does not announce, among those
+/// of its networks that the caller may see. Returns `None` if the connection is in no routing
+/// instance.
+async fn unannounced_blocks(
+    context: &Context,
+    connection: &Resource,
+) -> Result<Option<Vec<Prefix>>> {
     let owner = resources::routing_instance_of(context.db(), &connection.id).await?;
     let instance = owner
         .as_ref()
@@ -111,12 +105,12 @@ async fn unannounced(context: &Context, connection: &Resource) -> Result<Option<
         .iter()
         .map(|member| member.network.0.clone())
         .collect();
-    let around = resources::neighbours(context.db(), &networks).await?;
+    let neighbours = resources::neighbours(context.db(), &networks).await?;
     let announced = instance.prefixes();
-    let visible = around
+    let visible = neighbours
         .iter()
         .map(|stored| &stored.resource)
-        .filter(|it| context.caller.may(Permission::View, it.target()));
+        .filter(|resource| context.may_view(resource));
     let blocks = visible
         .filter_map(|resource| resource.spec.subnet())
         .flat_map(|subnet| subnet.blocks.iter().copied());
@@ -128,8 +122,11 @@ async fn unannounced(context: &Context, connection: &Resource) -> Result<Option<
     Ok(Some(blocks.filter(|block| !covered(block)).collect()))
 }
 
-/// The reading if it is young enough to be believed, and its time.
-async fn recent(context: &Context, id: &ResourceId) -> Result<(Option<LinkState>, Option<Time>)> {
+/// Returns a link's last reading if it is recent enough to trust, and its time in any case.
+async fn last_reading(
+    context: &Context,
+    id: &ResourceId,
+) -> Result<(Option<LinkState>, Option<Time>)> {
     let stored = readings::get(context.db(), id).await?;
     Ok(stored.map_or((None, None), |stored| {
         (stored.fresh.then_some(stored.state), Some(stored.read_at))

@@ -1,28 +1,49 @@
-//! The installation's gauges, as the database has them now.
+//! Reads the installation's gauges from the database, for a scrape of the metrics.
+
+use std::sync::Arc;
 
 use metrics::gauge;
 use trunkline_domain::{
+    Time,
     access::Permission,
+    inventory::Inventory,
     pool::{Pool, PoolKind, PoolState},
 };
 use trunkline_entities::{
     billing::{records, spans},
-    clusters::{self, comparisons},
-    reports::totals,
+    clusters::{
+        self, ClusterState,
+        comparisons::{self, Comparison},
+    },
+    reports::totals::{self, TakenValues},
 };
 
 use crate::{Context, Result, Service, accounts::sign_in};
 
-/// Reads the installation's gauges, and returns a function that sets them in the current recorder.
-/// There is no context when the caller has sent no token, which only public metrics allow.
-pub async fn read(
-    service: &Service,
-    context: Option<&Context>,
-) -> Result<Option<impl FnOnce() + use<>>> {
+/// The values of the installation's gauges, from one snapshot of the database.
+pub struct Gauges {
+    unfinished_operations: i64,
+    oldest_operation_seconds: f64,
+    oldest_limbo_seconds: f64,
+    unsent_usage_records: i64,
+    metered_until: Time,
+    /// For each cluster, the seconds since an agent last called.
+    agent_silence: Vec<(String, f64)>,
+    clusters: Vec<ClusterState>,
+    comparisons: Vec<Comparison>,
+    taken_values: TakenValues,
+    inventory: Option<Arc<Inventory>>,
+}
+
+/// Sets this server's own Postgres gauges, and reads the installation's. Returns `None` while
+/// Postgres is down.
+///
+/// Unless the metrics are public, there must be a caller, who needs `Inspect`. Its context is
+/// dropped after that check, so a scrape holds none of the token's turns while it reads.
+pub async fn read(service: &Service, context: Option<Context>) -> Result<Option<Gauges>> {
     if !service.settings.public_metrics {
-        context
-            .ok_or_else(sign_in::unknown_token)?
-            .require(Permission::Inspect)?;
+        let context = context.ok_or_else(sign_in::unknown_token)?;
+        context.require(Permission::Inspect)?;
     }
     let store = service.store();
     gauge!("trunkline_postgres_up").set(u8::from(store.is_up()));
@@ -30,93 +51,59 @@ pub async fn read(
     if !store.is_up() {
         return Ok(None);
     }
-    let sends_usage = service.workflows.jobs.settings.billing.is_some();
     let tx = store.snapshot().await?;
-    let (unfinished, oldest) = totals::unfinished_operations(&tx).await?;
-    let taken = totals::taken_values(&tx, None).await?;
-    let limbo_age = totals::oldest_limbo(&tx).await?;
-    let heads = clusters::all(&tx).await?;
-    let silence = totals::agent_silence(&tx).await?;
-    let inventory = store.inventory(&tx).await?;
-    let metered_until = spans::metered_until(&tx).await?;
-    let compared = comparisons::all(&tx).await?;
-    // With no endpoint, every record ever made would have to be counted.
-    let unsent = if sends_usage {
+    let (unfinished_operations, oldest_operation_seconds) =
+        totals::unfinished_operations(&tx).await?;
+    // Without a billing endpoint no record is ever sent, so this would count every record.
+    let sends_usage = service.workflows.jobs.settings.billing.is_some();
+    let unsent_usage_records = if sends_usage {
         records::unsent(&tx).await?
     } else {
         0
     };
+    Ok(Some(Gauges {
+        unfinished_operations,
+        oldest_operation_seconds,
+        oldest_limbo_seconds: totals::oldest_limbo(&tx).await?,
+        unsent_usage_records,
+        metered_until: spans::metered_until(&tx).await?,
+        agent_silence: totals::agent_silence(&tx).await?,
+        clusters: clusters::all(&tx).await?,
+        comparisons: comparisons::all(&tx).await?,
+        taken_values: totals::taken_values(&tx, None).await?,
+        inventory: store.inventory(&tx).await?,
+    }))
+}
 
-    Ok(Some(move || {
-        gauge!("trunkline_operations_unfinished").set(unfinished as f64);
-        gauge!("trunkline_oldest_unfinished_operation_seconds").set(oldest);
-        gauge!("trunkline_usage_records_unsent").set(unsent as f64);
-        gauge!("trunkline_metering_lag_seconds")
-            .set((trunkline_domain::now() - metered_until).as_seconds_f64());
-        gauge!("trunkline_oldest_limbo_seconds").set(limbo_age);
-        for (cluster, seconds) in silence {
-            gauge!("trunkline_agent_silence_seconds", "cluster" => cluster).set(seconds);
+impl Gauges {
+    /// Sets every gauge in the current metrics recorder.
+    pub fn record(&self) {
+        let metering_lag = trunkline_domain::now() - self.metered_until;
+        gauge!("trunkline_operations_unfinished").set(self.unfinished_operations as f64);
+        gauge!("trunkline_oldest_unfinished_operation_seconds").set(self.oldest_operation_seconds);
+        gauge!("trunkline_usage_records_unsent").set(self.unsent_usage_records as f64);
+        gauge!("trunkline_metering_lag_seconds").set(metering_lag.as_seconds_f64());
+        gauge!("trunkline_oldest_limbo_seconds").set(self.oldest_limbo_seconds);
+        for (cluster, seconds) in &self.agent_silence {
+            gauge!("trunkline_agent_silence_seconds", "cluster" => cluster.clone()).set(*seconds);
         }
-        for comparisons::Comparison {
-            cluster, findings, ..
-        } in compared
-        {
-            gauge!("trunkline_file_differences", "cluster" => cluster.to_string())
-                .set(findings.total as f64);
-            for difference in findings.differences {
-                let labels = [
-                    ("cluster", cluster.to_string()),
-                    ("resource", difference.resource),
-                    ("field", difference.field),
-                ];
-                gauge!("trunkline_file_difference", &labels).set(1);
-            }
-        }
-        let mut pools = [PoolKind::PublicSubnet, PoolKind::NatAddress]
-            .map(Pool::public)
-            .to_vec();
-        for head in heads {
-            let cluster = head.id.to_string();
-            let queue = &head.queue;
-            for (pointer, version) in [("dirty", queue.dirty), ("deployed", queue.deployed)] {
-                gauge!("trunkline_pointer_lag", "cluster" => cluster.clone(), "pointer" => pointer)
-                    .set((queue.last_new - version) as f64);
-            }
-            gauge!("trunkline_cluster_paused", "cluster" => cluster.clone())
-                .set(u8::from(head.paused));
-            gauge!("trunkline_cluster_mirrored", "cluster" => cluster.clone())
-                .set(u8::from(head.notes.mirror.is_some()));
-            gauge!("trunkline_cluster_failing", "cluster" => cluster.clone())
-                .set(u8::from(head.notes.trouble.is_some()));
-            for trouble in head
-                .notes
-                .absent
-                .values()
-                .filter_map(|absence| absence.behind.as_ref())
-            {
-                let refusal = if trouble.rejected {
-                    one_line(&trouble.message)
-                } else {
-                    String::new()
-                };
-                let labels = [
-                    ("cluster", cluster.clone()),
-                    ("device", trouble.device.to_string()),
-                    ("refusal", refusal),
-                ];
-                gauge!("trunkline_device_behind", &labels).set(1);
-            }
-            gauge!("trunkline_drifted_devices", "cluster" => cluster.clone())
-                .set(head.notes.drifted.len() as f64);
-            gauge!("trunkline_blamed_version", "cluster" => cluster)
-                .set(queue.blamed().unwrap_or(0) as f64);
-            pools.extend(Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &head.id)));
-        }
-        for (inventory, pool) in inventory
+        self.comparisons.iter().for_each(record_comparison);
+        self.clusters.iter().for_each(record_cluster);
+        self.record_pools();
+    }
+
+    fn record_pools(&self) {
+        let Some(inventory) = &self.inventory else {
+            return;
+        };
+        let public_pools = [PoolKind::PublicSubnet, PoolKind::NatAddress].map(Pool::public);
+        let cluster_pools = self
+            .clusters
             .iter()
-            .flat_map(|inventory| pools.iter().map(move |pool| (inventory, pool)))
-        {
-            for (state, count) in PoolState::ALL.iter().zip(taken.of(pool, inventory)) {
+            .flat_map(|state| Pool::CLUSTER_KINDS.map(|kind| Pool::of_cluster(kind, &state.id)));
+        for pool in public_pools.into_iter().chain(cluster_pools) {
+            let counts = self.taken_values.of(&pool, inventory);
+            for (state, count) in PoolState::ALL.iter().zip(counts) {
                 let labels = [
                     ("kind", pool.kind.to_string()),
                     ("scope", pool.scope.clone()),
@@ -125,15 +112,59 @@ pub async fn read(
                 gauge!("trunkline_pool_values", &labels).set(count);
             }
         }
-    }))
+    }
 }
 
-/// The start of a device's error, short enough for a label. The agent has redacted its keys.
+fn record_comparison(comparison: &Comparison) {
+    let cluster = comparison.cluster.to_string();
+    let findings = &comparison.findings;
+    gauge!("trunkline_file_differences", "cluster" => cluster.clone()).set(findings.total as f64);
+    for difference in &findings.differences {
+        let labels = [
+            ("cluster", cluster.clone()),
+            ("resource", difference.resource.clone()),
+            ("field", difference.field.clone()),
+        ];
+        gauge!("trunkline_file_difference", &labels).set(1);
+    }
+}
+
+fn record_cluster(state: &ClusterState) {
+    let cluster = state.id.to_string();
+    let queue = &state.queue;
+    let notes = &state.notes;
+    let labels = [("cluster", cluster.clone())];
+    gauge!("trunkline_cluster_paused", &labels).set(u8::from(state.paused));
+    gauge!("trunkline_cluster_mirrored", &labels).set(u8::from(notes.mirror.is_some()));
+    gauge!("trunkline_cluster_failing", &labels).set(u8::from(notes.trouble.is_some()));
+    gauge!("trunkline_drifted_devices", &labels).set(notes.drifted.len() as f64);
+    gauge!("trunkline_blamed_version", &labels).set(queue.blamed().unwrap_or(0) as f64);
+    for (pointer, version) in [("dirty", queue.dirty), ("deployed", queue.deployed)] {
+        gauge!("trunkline_pointer_lag", "cluster" => cluster.clone(), "pointer" => pointer)
+            .set((queue.last_new - version) as f64);
+    }
+    let absences = notes.absent.values();
+    for error in absences.filter_map(|absence| absence.behind.as_ref()) {
+        let refusal = if error.rejected {
+            one_line(&error.message)
+        } else {
+            String::new()
+        };
+        let labels = [
+            ("cluster", cluster.clone()),
+            ("device", error.device.to_string()),
+            ("refusal", refusal),
+        ];
+        gauge!("trunkline_device_behind", &labels).set(1);
+    }
+}
+
+/// Shortens a device's error to fit a label. The agent has already redacted any keys in it.
 fn one_line(message: &str) -> String {
-    const LONGEST: usize = 200;
+    const MAX_BYTES: usize = 200;
     let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() > LONGEST {
-        format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
+    if line.len() > MAX_BYTES {
+        format!("{}…", &line[..line.floor_char_boundary(MAX_BYTES)])
     } else {
         line
     }

@@ -1,4 +1,4 @@
-//! How links are doing, as monapp last read them. The API itself never talks to a device.
+//! Shows how a link is doing, as monapp last read it. The server itself never talks to a device.
 
 use trunkline_domain::{
     config::MAX_PREFIXES,
@@ -14,6 +14,7 @@ use trunkline_workflows::accept::redundancy;
 
 use crate::{Context, Result, pending_devices, visible};
 
+/// Returns the state and the recent traffic of a trunk or connection that the caller may see.
 pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
     let resource = visible::resource(context, kind, id).await?.resource;
     let mut health = Health::default();
@@ -25,7 +26,9 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
             .into_iter()
             .map(|(time, traffic)| TrafficPoint { time, traffic })
             .collect();
-        state = if stored.fresh { stored.state } else { state };
+        if stored.fresh {
+            state = stored.state;
+        }
     }
     if let Some(connection) = resource.spec.connection() {
         health.prefix_limit = Some(MAX_PREFIXES);
@@ -41,9 +44,8 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
             .to_owned();
     }
     let missed = pending_devices::missed_changes(context, &resource).await?;
-    health.pending_devices =
-        pending_devices::show_pending(context, missed.into_iter().map(|it| it.device).collect())
-            .await?;
+    let devices = missed.into_iter().map(|change| change.device).collect();
+    health.pending_devices = pending_devices::show_pending(context, devices).await?;
     if let Some(Joint::Lag { size, .. }) = resource.spec.trunk().map(|trunk| &trunk.joint) {
         health.lag_members = Some((*size).into());
     }
@@ -75,24 +77,25 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
     })
 }
 
-/// What a connection's readings do not show.
+/// Returns a warning about a connection that its readings do not show: its failover test has no
+/// other path, or a maintenance has drained it.
 pub(crate) async fn warning(
     context: &Context,
     resource: &Resource,
 ) -> Result<Option<&'static str>> {
-    let (db, Some(connection)) = (context.db(), resource.spec.connection()) else {
+    let db = context.db();
+    let Some(connection) = resource.spec.connection() else {
         return Ok(None);
     };
     if connection.failover_until.is_some() {
-        return Ok(
-            redundancy::lack(db, &*context.store().require_inventory(db).await?, resource).await?,
-        );
+        let inventory = context.require_inventory().await?;
+        return Ok(redundancy::lack(db, &inventory, resource).await?);
     }
     let drained = drains::drained_sites(db).await?;
     if drained.is_empty() {
         return Ok(None);
     }
-    let inventory = context.store().require_inventory(db).await?;
+    let inventory = context.require_inventory().await?;
     let trunk = resources::get(db, &connection.trunk.0).await?;
     let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
     let is_drained = placement.is_some_and(|placement| {

@@ -1,8 +1,8 @@
-//! How links are doing, and what monapp reports.
+//! Shows how links are doing, and takes monapp's reports.
 
 pub mod diagnosis;
 pub mod gauges;
 pub mod health;
 pub mod looking_glass;
-mod looks;
+
 pub mod monapp;

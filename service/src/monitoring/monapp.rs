@@ -1,4 +1,5 @@
-//! What monapp asks for and reports: devices, readings, looking glass requests and activations.
+//! The calls with which monapp learns what to read, reports its readings and activates trunks. Each
+//! needs `Monitor`, unless its comment says otherwise.
 
 use std::time::Duration;
 
@@ -17,20 +18,20 @@ use trunkline_entities::{
     monitoring::readings,
     resources,
 };
-use trunkline_wire::{billing::Activation, monapp::*, query::Waiting, resource::Empty};
+use trunkline_wire::{billing::Activation, monapp::*, resource::Empty};
+use trunkline_workflows::accept::require_active;
 
-use super::looks;
 use crate::{
     Context, Result,
-    billing::activation_of,
-    request::{Parsed, found, parse_id, timeout},
+    billing::activations::activation_of,
+    request::{Parsed, or_not_found, parse_id},
     visible,
 };
 
-/// List the devices to read.
-pub async fn devices(context: &Context) -> Result<MonitoredDevices> {
+/// Lists the devices to read, which needs `Inspect`.
+pub async fn list_devices(context: &Context) -> Result<MonitoredDevices> {
     context.require(Permission::Inspect)?;
-    let inventory = context.store().inventory(context.db()).await?;
+    let inventory = context.inventory().await?;
     let devices = inventory
         .iter()
         .flat_map(|inventory| inventory.clusters())
@@ -40,18 +41,13 @@ pub async fn devices(context: &Context) -> Result<MonitoredDevices> {
     })
 }
 
-/// Get the links to read on a device.
-pub async fn watchlist(context: &Context, id: &str) -> Result<Watchlist> {
+/// Returns the links to read on a device.
+pub async fn get_watchlist(context: &Context, id: &str) -> Result<Watchlist> {
     context.require(Permission::Monitor)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
-    let (cluster, device) = found("device", id, inventory.device(&parse_id("device", id)?))?;
-    let carried = resources::on_cluster(
-        context.db(),
-        &cluster.id,
-        device.role == DeviceRole::Edge,
-        None,
-    )
-    .await?;
+    let inventory = context.require_inventory().await?;
+    let (cluster, device) = or_not_found("device", id, inventory.device(&parse_id("device", id)?))?;
+    let is_edge = device.role == DeviceRole::Edge;
+    let carried = resources::on_cluster(context.db(), &cluster.id, is_edge, None).await?;
     let carried = resources::by_id(carried);
     let mut list = Watchlist::new(cluster, device, &carried);
     let is_private = |id: &ResourceId| carried[id].kind() == Kind::PrivateConnection;
@@ -68,13 +64,13 @@ pub async fn watchlist(context: &Context, id: &str) -> Result<Watchlist> {
     Ok(list)
 }
 
-/// Take or renew the right to speak for a device.
-pub async fn lease(
+/// Takes or renews a device's lease, which lets one monapp report that device's readings.
+pub async fn take_lease(
     context: &Context,
     id: &str,
     body: &Parsed<ReaderLeaseRequest>,
 ) -> Result<ReaderLease> {
-    let device = monitored(context, id).await?;
+    let device = require_monitored(context, id).await?;
     let request = body.strict()?;
     if !(1..=86_400_000).contains(&request.duration_ms) {
         return Err(Refusal::field("durationMs", Reason::OutOfRange, "Use 1 to 86400000.").into());
@@ -85,11 +81,13 @@ pub async fn lease(
     })
 }
 
-/// Report a device's readings.
-///
-/// Without the lease, or sent again, it changes nothing.
-pub async fn report(context: &Context, id: &str, body: &Parsed<ReadingsReport>) -> Result<Empty> {
-    let device = monitored(context, id).await?;
+/// Stores a device's readings. A report without the lease, or a repeated one, changes nothing.
+pub async fn report_readings(
+    context: &Context,
+    id: &str,
+    body: &Parsed<ReadingsReport>,
+) -> Result<Empty> {
+    let device = require_monitored(context, id).await?;
     let report = body.strict()?;
     if (trunkline_domain::now() - report.read_at).num_hours().abs() >= 24 {
         return Err(Refusal::field(
@@ -114,43 +112,8 @@ pub async fn report(context: &Context, id: &str, body: &Parsed<ReadingsReport>) 
     Ok(Empty {})
 }
 
-/// Take the looking glass's requests for the devices that a monapp speaks for.
-///
-/// Returns as soon as there are any, or else at the time-out.
-pub async fn take_looks(
-    context: &Context,
-    params: &Waiting,
-    body: &Parsed<TakeLooksRequest>,
-) -> Result<Looks> {
-    context.require(Permission::Monitor)?;
-    let taken = looks::take_looks(
-        context.engine(),
-        &body.strict()?.monapp_id,
-        timeout(params)?,
-    )
-    .await?;
-    let inventory = context.store().inventory(context.db()).await?;
-    let look = |(device, connection)| {
-        Some(Look {
-            edge: inventory.as_ref()?.device(&device)?.1.clone(),
-            connection,
-        })
-    };
-    Ok(Looks {
-        looks: taken.into_iter().filter_map(look).collect(),
-    })
-}
-
-/// Answer one of those requests.
-pub async fn answer_look(context: &Context, body: &Parsed<LookAnswer>) -> Result<Empty> {
-    context.require(Permission::Monitor)?;
-    let LookAnswer { connection, seen } = body.strict()?;
-    looks::answer_look(context.engine(), &connection, seen.as_ref()).await?;
-    Ok(Empty {})
-}
-
-/// List the trunks that are not activated yet.
-pub async fn inactive(context: &Context, params: &TrunkAge) -> Result<InactiveTrunks> {
+/// Lists the trunks of at least the given age whose billing has not begun.
+pub async fn list_inactive_trunks(context: &Context, params: &TrunkAge) -> Result<InactiveTrunks> {
     context.require(Permission::Monitor)?;
     let age = Duration::from_secs(params.min_age_seconds.max(0).unsigned_abs());
     Ok(InactiveTrunks {
@@ -158,10 +121,9 @@ pub async fn inactive(context: &Context, params: &TrunkAge) -> Result<InactiveTr
     })
 }
 
-/// Start billing a trunk.
-///
-/// Only the first call counts. A later one gets the first one's time and reason. A suspended trunk is not activated.
-pub async fn activate(
+/// Starts billing a trunk. Only the first call counts, and a later one returns the first one's time
+/// and reason. A suspended trunk is refused.
+pub async fn activate_trunk(
     context: &Context,
     id: &str,
     body: &Parsed<ActivateRequest>,
@@ -173,26 +135,18 @@ pub async fn activate(
         connection_id,
     } = body.strict()?;
     let tx = context.store().begin().await?;
-    // The lock keeps a suspension from finishing between the look at it and the activation.
-    let stored = found(
-        "trunk",
-        id,
-        resources::lock_shared(&tx, [&stored.resource.id])
-            .await?
-            .pop(),
-    )?;
+    // The lock keeps a suspension from finishing between the check below and the activation.
+    let mut locked = resources::lock_shared(&tx, [&stored.resource.id]).await?;
+    let stored = or_not_found("trunk", id, locked.pop())?;
     if stored.status == Status::Creating {
-        trunkline_workflows::accept::require_active(&stored)?;
+        require_active(&stored)?;
     }
     let trunk = stored.resource;
-    let witness = resources::get_many(&tx, &connection_id).await?.pop();
-    let on_trunk = witness.is_some_and(|stored| {
-        stored
-            .resource
-            .spec
-            .connection()
-            .is_some_and(|c| c.trunk.0 == trunk.id)
-    });
+    let named = resources::get_many(&tx, &connection_id).await?.pop();
+    let connection = named
+        .as_ref()
+        .and_then(|stored| stored.resource.spec.connection());
+    let is_on_trunk = connection.is_some_and(|connection| connection.trunk.0 == trunk.id);
     if reason == ActivationReason::Imported {
         return Err(Refusal::field(
             "reason",
@@ -201,28 +155,28 @@ pub async fn activate(
         )
         .into());
     }
-    if !(if reason == ActivationReason::Age {
+    let connection_fits_reason = if reason == ActivationReason::Age {
         connection_id.is_none()
     } else {
-        on_trunk
-    }) {
+        is_on_trunk
+    };
+    if !connection_fits_reason {
         let advice = "Name one of this trunk's connections with BGP_ESTABLISHED or TRAFFIC, and none with AGE.";
         return Err(Refusal::field("connectionId", Reason::InvalidValue, advice).into());
     }
-    let first = activations::insert(&tx, &trunk.id, reason, connection_id.as_ref()).await?;
+    let is_first = activations::insert(&tx, &trunk.id, reason, connection_id.as_ref()).await?;
     let activation = activation_of(&tx, &trunk.id).await?;
-    if first
-        && trunk
-            .spec
-            .trunk()
-            .is_some_and(|trunk| trunk.suspension.is_some())
-    {
+    let is_suspended = trunk
+        .spec
+        .trunk()
+        .is_some_and(|trunk| trunk.suspension.is_some());
+    if is_first && is_suspended {
         let message = format!(
             "The {trunk} is suspended, so its billing does not start. Try again once it is resumed."
         );
         return Err(Refusal::new(Reason::TrunkSuspended, message).into());
     }
-    if first {
+    if is_first {
         let event =
             Event::on_resource("trunk.Activate", &trunk).changing(None, Some(&activation))?;
         audit::record(&tx, &context.caller.subject, event).await?;
@@ -231,15 +185,11 @@ pub async fn activate(
     Ok(activation)
 }
 
-async fn monitored(context: &Context, id: &str) -> Result<DeviceName> {
+/// Requires `Monitor`, and returns the name of a device that is in the inventory.
+async fn require_monitored(context: &Context, id: &str) -> Result<DeviceName> {
     context.require(Permission::Monitor)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
-    let device = parse_id("device", id)?;
-    found(
-        "device",
-        id,
-        inventory
-            .device(&device)
-            .map(|(_, device)| device.name.clone()),
-    )
+    let inventory = context.require_inventory().await?;
+    let name = parse_id("device", id)?;
+    or_not_found("device", id, inventory.device(&name))?;
+    Ok(name)
 }

@@ -1,4 +1,4 @@
-//! What is wrong, in a sentence each, with the thing that it is about.
+//! Finds what needs a person's attention, and describes each problem in one sentence.
 
 use serde::Serialize;
 use trunkline_domain::{
@@ -8,20 +8,22 @@ use trunkline_domain::{
     inventory::{Cluster, Inventory},
     listed,
     pool::{Pool, PoolKind, PortMark},
+    resource::Resource,
 };
 use trunkline_entities::{
     clusters::{self, ClusterState},
-    reports::overview,
+    reports::{overview, totals::TakenValues},
     resources::{
         self,
         port_marks::{self, Marked},
     },
 };
+use trunkline_wire::migration::Comparison;
 
-use crate::{Context, Result, clusters::migration};
+use crate::{Context, Result, clusters::mirrors};
 
 /// Where a person can learn more about a notice.
-pub enum About {
+pub enum NoticeSubject {
     Workers,
     Clusters,
     Cluster(String),
@@ -32,217 +34,116 @@ pub enum About {
 
 #[derive(Serialize)]
 pub struct Notice {
-    /// Orders or traffic have stopped.
+    /// True if orders or traffic have stopped.
     grave: bool,
     title: &'static str,
     text: String,
     #[serde(skip)]
-    pub about: About,
+    pub about: NoticeSubject,
     since: Option<Time>,
 }
 
-/// For staff.
-pub(super) async fn of_network(context: &Context) -> Result<Vec<Notice>> {
-    let heads = clusters::all(context.db()).await?;
-    let mut notices = Vec::new();
-    if context
-        .workflows()
-        .dispatcher
-        .workforce()
-        .servers
-        .is_empty()
-    {
-        let text =
-            "This server cannot reach Redis. It runs orders by itself, a little more slowly.";
-        notices.push(Notice::new(false, "No Redis", text, About::Workers));
-    }
-    if context.store().is_full() {
-        notices.push(Notice::new(
-            true,
-            "Disk full",
-            "Postgres has no room on its disk, so orders fail.",
-            About::Workers,
-        ));
-    }
-    notices.extend(heads.iter().flat_map(of_cluster));
-    for it in migration::differences(context)
-        .await?
-        .clusters
-        .into_iter()
-        .filter(|it| it.differing_since.is_some())
-    {
-        let first = it.differences.first().map_or(it.push_error, |first| {
-            format!("First: {} of {}.", first.field, first.resource)
-        });
-        let text = format!(
-            "On {}, the API is not what the config file says. {first}",
-            it.cluster_id
-        );
-        notices.push(Notice {
-            since: it.differing_since,
-            ..Notice::new(false, "File differs", text, About::Cluster(it.cluster_id))
-        });
-    }
-    for stored in resources::maintenances(context.db()).await? {
-        if let Some(work) = stored
-            .resource
-            .spec
-            .maintenance()
-            .filter(|work| work.drained)
-        {
-            let text = format!("A maintenance keeps traffic off {}.", work.site.cluster);
-            notices.push(Notice::new(
-                false,
-                "Drained",
-                text,
-                About::Resource(stored.resource.id.to_string()),
-            ));
+impl Notice {
+    fn warning(title: &'static str, text: impl Into<String>, about: NoticeSubject) -> Self {
+        Self {
+            grave: false,
+            title,
+            text: text.into(),
+            about,
+            since: None,
         }
     }
-    let Some(inventory) = context.store().inventory(context.db()).await? else {
+
+    fn grave(title: &'static str, text: impl Into<String>, about: NoticeSubject) -> Self {
+        Self {
+            grave: true,
+            ..Self::warning(title, text, about)
+        }
+    }
+
+    fn since(self, since: Option<Time>) -> Self {
+        Self { since, ..self }
+    }
+}
+
+/// Returns the notices about servers, clusters and pools, the grave ones first. They are for staff
+/// only.
+pub(super) async fn of_network(context: &Context) -> Result<Vec<Notice>> {
+    let db = context.db();
+    let states = clusters::all(db).await?;
+    let mut notices = of_server(context);
+    notices.extend(states.iter().flat_map(of_cluster));
+    let comparisons = mirrors::list_differences(context).await?.clusters;
+    notices.extend(comparisons.into_iter().filter_map(file_differs));
+    let maintenances = resources::maintenances(db).await?;
+    notices.extend(
+        maintenances
+            .iter()
+            .filter_map(|stored| drained(&stored.resource)),
+    );
+    let Some(inventory) = context.inventory().await? else {
         let text = "Nothing can be ordered until NetInfra stores an inventory.";
-        notices.push(Notice::new(true, "No inventory", text, About::Clusters));
+        notices.push(Notice::grave("No inventory", text, NoticeSubject::Clusters));
         return Ok(notices);
     };
-    notices.extend(still_cabled(
-        &port_marks::all(context.db()).await?,
-        &inventory,
-    ));
-    let taken = context.service.taken_values.get(context.db()).await?;
-    let of_clusters = heads.iter().flat_map(|head| {
-        Pool::CLUSTER_KINDS.map(|kind| {
-            (
-                Pool::of_cluster(kind, &head.id),
-                About::Cluster(head.id.to_string()),
-            )
-        })
-    });
-    let public = [PoolKind::PublicSubnet, PoolKind::NatAddress]
-        .map(|kind| (Pool::public(kind), About::Clusters));
-    for (pool, about) in of_clusters.chain(public) {
-        let [free, busy, limbo] = taken.of(&pool, &inventory);
-        let all = free + busy + limbo;
-        if free * 10 < all {
-            let text = format!(
-                "{}: {free} of {all} values in the {} pool are Free.",
-                pool.scope,
-                pool.kind.noun()
-            );
-            notices.push(Notice::new(free == 0, "Pool running out", text, about));
-        }
-    }
+    notices.extend(still_cabled(&port_marks::all(db).await?, &inventory));
+    let taken = context.service.taken_values.get(db).await?;
+    notices.extend(pools_running_out(&states, &taken, &inventory));
     notices.sort_by_key(|notice| !notice.grave);
     Ok(notices)
 }
 
-/// One for each cluster that has such ports.
-fn still_cabled(marks: &[Marked], inventory: &Inventory) -> Vec<Notice> {
-    let notice = |cluster: &Cluster| {
-        let cabled: Vec<_> = marks
-            .iter()
-            .filter(|marked| marked.mark == PortMark::Cabled && marked.is_on(cluster))
-            .collect();
-        let since = Some(cabled.first()?.since);
-        let ports = listed(cabled.iter().map(|marked| &marked.port));
-        let text = format!(
-            "No other organization gets {ports} until someone confirms that the fibre is gone."
-        );
-        let about = About::DevicesOf(cluster.id.to_string());
-        Some(Notice {
-            since,
-            ..Notice::new(false, "Still cabled", text, about)
-        })
-    };
-    inventory.clusters().filter_map(notice).collect()
-}
-
-pub(super) fn of_cluster(head: &ClusterState) -> Vec<Notice> {
-    let id = &head.id;
-    let notes = &head.notes;
+/// Returns the notices about one cluster's deploys and devices.
+pub(super) fn of_cluster(state: &ClusterState) -> Vec<Notice> {
+    let id = &state.id;
+    let notes = &state.notes;
+    let about = || NoticeSubject::Cluster(id.to_string());
     let mut notices = Vec::new();
-    let mut note = |grave, title, text: String, since| {
-        notices.push(Notice {
-            since,
-            ..Notice::new(grave, title, text, About::Cluster(head.id.to_string()))
-        })
-    };
     if !notes.strange_markers.is_empty() {
         let devices = listed(notes.strange_markers.keys());
-        note(
-            true,
-            "Unknown config",
-            format!("{id} is paused: this database does not know the config on {devices}."),
-            None,
-        );
-    } else if head.paused {
-        note(
-            false,
-            "Paused",
-            format!("{id} gets no deploys until NetInfra resumes it."),
-            None,
-        );
+        let text = format!("{id} is paused: this database does not know the config on {devices}.");
+        notices.push(Notice::grave("Unknown config", text, about()));
+    } else if state.paused {
+        let text = format!("{id} gets no deploys until NetInfra resumes it.");
+        notices.push(Notice::warning("Paused", text, about()));
     }
-    if head.is_unattended() {
-        note(
-            true,
-            "Silent agent",
-            format!("No agent works on {id}."),
-            head.last_contact_at,
-        );
+    if state.is_unattended() {
+        let text = format!("No agent works on {id}.");
+        notices.push(Notice::grave("Silent agent", text, about()).since(state.last_contact_at));
     }
-    if let Some(trouble) = &notes.trouble {
-        let (title, verb) = if trouble.rejected {
+    if let Some(error) = &notes.trouble {
+        let (title, problem) = if error.rejected {
             ("Refused", "refuses a commit")
         } else {
             ("Unreachable", "cannot be reached")
         };
-        note(
-            true,
-            title,
-            format!("{} of {id} {verb}.", trouble.device),
-            Some(trouble.since),
-        );
+        let text = format!("{} of {id} {problem}.", error.device);
+        notices.push(Notice::grave(title, text, about()).since(Some(error.since)));
     }
-    for trouble in notes
-        .absent
-        .values()
-        .filter_map(|absence| absence.behind.as_ref())
-    {
-        let state = if trouble.rejected {
+    let absences = notes.absent.values();
+    for error in absences.filter_map(|absence| absence.behind.as_ref()) {
+        let problem = if error.rejected {
             "refuses its config"
         } else {
             "cannot be reached"
         };
-        note(
-            true,
-            "Behind",
-            format!("{} of {id} {state}, so deploys skip it.", trouble.device),
-            Some(trouble.since),
-        );
+        let text = format!("{} of {id} {problem}, so deploys skip it.", error.device);
+        notices.push(Notice::grave("Behind", text, about()).since(Some(error.since)));
     }
     if !notes.drifted.is_empty() {
-        note(
-            false,
-            "Drift",
-            format!(
-                "Hand edits were left in place on {} of {id}.",
-                listed(&notes.drifted)
-            ),
-            None,
-        );
+        let devices = listed(&notes.drifted);
+        let text = format!("Hand edits were left in place on {devices} of {id}.");
+        notices.push(Notice::warning("Drift", text, about()));
     }
-    if !head.out_of_service().is_empty() {
-        note(
-            false,
-            "Out of service",
-            format!("Deploys on {id} skip {}.", listed(head.out_of_service())),
-            None,
-        );
+    if !state.out_of_service().is_empty() {
+        let text = format!("Deploys on {id} skip {}.", listed(state.out_of_service()));
+        notices.push(Notice::warning("Out of service", text, about()));
     }
     notices
 }
 
-/// A tenant's own links that are down, and for support the tickets that wait.
+/// Returns a notice for each of a tenant's links that is down, and tells support how many tickets
+/// wait. `folders` is `None` for staff, who get no notices about links.
 pub(super) async fn of_tenants(
     context: &Context,
     folders: Option<&[FolderId]>,
@@ -250,40 +151,108 @@ pub(super) async fn of_tenants(
     let mut notices = Vec::new();
     if let Some(folders) = folders {
         for (id, name) in overview::links_down(context.db(), folders).await? {
-            let text = format!(
-                "{} carries no traffic.",
-                if name.is_empty() { &id } else { &name }
-            );
-            notices.push(Notice::new(true, "Link down", text, About::Resource(id)));
+            let label = if name.is_empty() { &id } else { &name };
+            let text = format!("{label} carries no traffic.");
+            let about = NoticeSubject::Resource(id);
+            notices.push(Notice::grave("Link down", text, about));
         }
     }
     if context.caller.may_somewhere(Permission::Provision)
         && let (count @ 1.., since) = overview::pending_tickets(context.db(), folders).await?
     {
-        let text = format!(
-            "{count} {} for an answer.",
-            if count == 1 {
-                "ticket waits"
-            } else {
-                "tickets wait"
-            }
-        );
-        notices.push(Notice {
-            since,
-            ..Notice::new(false, "Tickets", text, About::PendingTickets)
-        });
+        let tickets_wait = if count == 1 {
+            "ticket waits"
+        } else {
+            "tickets wait"
+        };
+        let text = format!("{count} {tickets_wait} for an answer.");
+        notices.push(Notice::warning("Tickets", text, NoticeSubject::PendingTickets).since(since));
     }
     Ok(notices)
 }
 
-impl Notice {
-    fn new(grave: bool, title: &'static str, text: impl Into<String>, about: About) -> Self {
-        Self {
-            grave,
-            title,
-            text: text.into(),
-            about,
-            since: None,
+fn of_server(context: &Context) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    let workforce = context.workflows().dispatcher.workforce();
+    if workforce.servers.is_empty() {
+        let text =
+            "This server cannot reach Redis. It runs orders by itself, a little more slowly.";
+        notices.push(Notice::warning("No Redis", text, NoticeSubject::Workers));
+    }
+    if context.store().is_full() {
+        let text = "Postgres has no room on its disk, so orders fail.";
+        notices.push(Notice::grave("Disk full", text, NoticeSubject::Workers));
+    }
+    notices
+}
+
+fn file_differs(comparison: Comparison) -> Option<Notice> {
+    let since = comparison.differing_since?;
+    let detail = match comparison.differences.first() {
+        Some(first) => format!("First: {} of {}.", first.field, first.resource),
+        None => comparison.push_error,
+    };
+    let cluster = comparison.cluster_id;
+    let text = format!("On {cluster}, the API is not what the config file says. {detail}");
+    Some(Notice::warning("File differs", text, NoticeSubject::Cluster(cluster)).since(Some(since)))
+}
+
+fn drained(resource: &Resource) -> Option<Notice> {
+    let maintenance = resource.spec.maintenance()?;
+    let cluster = &maintenance.site.cluster;
+    let text = format!("A maintenance keeps traffic off {cluster}.");
+    let about = NoticeSubject::Resource(resource.id.to_string());
+    maintenance
+        .drained
+        .then(|| Notice::warning("Drained", text, about))
+}
+
+/// Returns a notice for each cluster with ports that may still hold a former tenant's fibre.
+fn still_cabled(marks: &[Marked], inventory: &Inventory) -> Vec<Notice> {
+    let notice = |cluster: &Cluster| {
+        let cabled: Vec<_> = marks
+            .iter()
+            .filter(|marked| marked.mark == PortMark::Cabled && marked.is_on(cluster))
+            .collect();
+        let since = cabled.first()?.since;
+        let ports = listed(cabled.iter().map(|marked| &marked.port));
+        let text = format!(
+            "No other organization gets {ports} until someone confirms that the fibre is gone."
+        );
+        let about = NoticeSubject::DevicesOf(cluster.id.to_string());
+        Some(Notice::warning("Still cabled", text, about).since(Some(since)))
+    };
+    inventory.clusters().filter_map(notice).collect()
+}
+
+/// Returns a notice for each pool in which less than a tenth of the values are Free.
+fn pools_running_out(
+    states: &[ClusterState],
+    taken: &TakenValues,
+    inventory: &Inventory,
+) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    let mut check = |pool: Pool, about: NoticeSubject| {
+        let [free, busy, limbo] = taken.of(&pool, inventory);
+        let all = free + busy + limbo;
+        if free * 10 < all {
+            let scope = &pool.scope;
+            let noun = pool.kind.noun();
+            let text = format!("{scope}: {free} of {all} values in the {noun} pool are Free.");
+            notices.push(Notice {
+                grave: free == 0,
+                ..Notice::warning("Pool running out", text, about)
+            });
+        }
+    };
+    for state in states {
+        for kind in Pool::CLUSTER_KINDS {
+            let about = NoticeSubject::Cluster(state.id.to_string());
+            check(Pool::of_cluster(kind, &state.id), about);
         }
     }
+    for kind in [PoolKind::PublicSubnet, PoolKind::NatAddress] {
+        check(Pool::public(kind), NoticeSubject::Clusters);
+    }
+    notices
 }

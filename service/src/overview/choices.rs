@@ -1,4 +1,4 @@
-//! What the dashboard's forms and filters offer to choose from.
+//! Lists what the dashboard's forms and filters offer to choose from.
 
 use trunkline_domain::{
     access::{Permission, Target},
@@ -26,7 +26,7 @@ pub enum InventoryPart<'a> {
     Partners,
     Zones,
     Clusters,
-    /// Only staff are offered any.
+    /// The switches of a PoP. Only staff are offered any.
     SwitchesOf(&'a PopId),
 }
 
@@ -54,7 +54,7 @@ pub async fn organizations(context: &Context) -> Result<Vec<Choice>> {
 }
 
 pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Result<Vec<Choice>> {
-    let Some(inventory) = context.store().inventory(context.db()).await? else {
+    let Some(inventory) = context.inventory().await? else {
         return Ok(Vec::new());
     };
     Ok(match part {
@@ -95,12 +95,13 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
     })
 }
 
-/// Lists a routing instance's connections. One that the caller may not see has no name.
+/// Lists a routing instance's connections. A connection that the caller may not see is shown
+/// without its name.
 pub async fn members(context: &Context, instance: &RoutingInstance) -> Result<Vec<Choice>> {
     let ids: Vec<_> = instance.connections.iter().map(|id| &id.0).collect();
     let members = resources::get_many(context.db(), ids).await?;
     let member_choice = |Stored { resource, .. }: &Stored| {
-        let may_see = context.caller.may(Permission::View, resource.target());
+        let may_see = context.may_view(resource);
         choice(
             resource.id.as_str(),
             if may_see { resource.name.as_str() } else { "" },

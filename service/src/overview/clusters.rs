@@ -1,7 +1,9 @@
-//! Clusters, their pools and their config versions, as the dashboard shows them to staff.
+//! Shows clusters, their pools and their config versions, which needs `Inspect`.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use trunkline_domain::{
+    Time,
     access::Permission,
     id::ClusterId,
     inventory::{Inventory, OnDrift, OnReject},
@@ -19,13 +21,13 @@ use trunkline_wire::inventory::ClusterStatus;
 use super::{
     Rows,
     attention::{self, Notice},
-    operations::summaries,
-    pools,
+    operations::{OperationSummary, summaries},
+    pools::{self, DevicePorts, LimboValue, PoolBar},
 };
 use crate::{
     Context, Result,
     clusters::status,
-    request::{found, parse_id},
+    request::{or_not_found, parse_id},
 };
 
 const VERSIONS_PER_PAGE: Version = 10;
@@ -33,15 +35,15 @@ const VERSIONS_PER_PAGE: Version = 10;
 pub struct AllClusters {
     pub clusters: Vec<ClusterSummary>,
     /// How full each pool of public addresses is.
-    pub public_pools: Vec<Value>,
-    pub public_limbo: Vec<Value>,
+    pub public_pools: Vec<PoolBar>,
+    pub public_limbo: Vec<LimboValue>,
 }
 
 pub struct ClusterSummary {
     pub pop_name: Option<String>,
     pub notices: Vec<Notice>,
     /// How full each of the cluster's pools is.
-    pub pools: Vec<Value>,
+    pub pools: Vec<PoolBar>,
     pub status: ClusterStatus,
 }
 
@@ -51,15 +53,27 @@ pub struct ClusterDetail {
     pub on_drift: OnDrift,
     pub queue: Queue,
     /// The newest version comes first.
-    pub versions: Rows<Value>,
-    pub devices: Vec<Value>,
-    pub limbo: Vec<Value>,
+    pub versions: Rows<VersionRow>,
+    pub devices: Vec<DevicePorts>,
+    pub limbo: Vec<LimboValue>,
+}
+
+#[derive(Serialize)]
+pub struct VersionRow {
+    version: Version,
+    created_at: Time,
+    /// True if a device refused the version.
+    refused: bool,
+    /// The operation that published the version. A change to the inventory has none.
+    operation: Option<OperationSummary>,
+    /// True if the version rolls back an earlier version of the same operation.
+    undoes: bool,
 }
 
 pub struct VersionDetail {
     pub cluster: ClusterId,
     pub queue: Queue,
-    pub row: Option<Value>,
+    pub row: Option<VersionRow>,
     /// What a device said when it refused the version.
     pub rejection: Option<String>,
     /// True if the version takes an operation's earlier changes back.
@@ -72,7 +86,7 @@ pub struct VersionDetail {
 /// Returns `None` until an inventory is stored.
 pub async fn list(context: &Context) -> Result<Option<AllClusters>> {
     context.require(Permission::Inspect)?;
-    let Some(inventory) = context.store().inventory(context.db()).await? else {
+    let Some(inventory) = context.inventory().await? else {
         return Ok(None);
     };
     let states = clusters::all(context.db()).await?;
@@ -89,16 +103,17 @@ pub async fn list(context: &Context) -> Result<Option<AllClusters>> {
     }))
 }
 
-/// `newest_listed` is the version at which the list of versions begins, if not at the newest.
+/// Returns one cluster in full. Its list of versions begins at `newest_listed`, or else at the
+/// newest version.
 pub async fn detail(
     context: &Context,
     id: &str,
     newest_listed: Option<Version>,
 ) -> Result<ClusterDetail> {
-    let state = status::inspect(context, id).await?;
-    let inventory = context.store().require_inventory(context.db()).await?;
+    let state = status::read_state(context, id).await?;
+    let inventory = context.require_inventory().await?;
     let taken = totals::taken_values(context.db(), Some(&state.id)).await?;
-    let cluster = found("cluster", id, inventory.cluster(&state.id))?;
+    let cluster = or_not_found("cluster", id, inventory.cluster(&state.id))?;
     let last_new = state.queue.last_new;
     let newest = newest_listed.unwrap_or(last_new).clamp(0, last_new);
     let oldest = (newest - VERSIONS_PER_PAGE + 1).max(1);
@@ -116,15 +131,13 @@ pub async fn detail(
     })
 }
 
-pub async fn version(context: &Context, id: &str, version: &str) -> Result<VersionDetail> {
-    let state = status::inspect(context, id).await?;
+/// Returns one config version, with its changes and the deploy that carried it.
+pub async fn version_detail(context: &Context, id: &str, version: &str) -> Result<VersionDetail> {
+    let state = status::read_state(context, id).await?;
     let db = context.db();
     let number = parse_id("version", version)?;
-    let record = found(
-        "version",
-        version,
-        versions::get(db, &state.id, number).await?,
-    )?;
+    let record = versions::get(db, &state.id, number).await?;
+    let record = or_not_found("version", version, record)?;
 
     // The journal keeps a version's changes after the version's own rows are pruned.
     let entries = match &record.operation {
@@ -132,7 +145,7 @@ pub async fn version(context: &Context, id: &str, version: &str) -> Result<Versi
         None => Vec::new(),
     };
     let this_version = json!({"clusterId": state.id, "version": number.to_string()});
-    let published_it = |output: &Value| {
+    let published_this_version = |output: &Value| {
         output["versions"]
             .as_array()
             .is_some_and(|versions| versions.contains(&this_version))
@@ -140,7 +153,7 @@ pub async fn version(context: &Context, id: &str, version: &str) -> Result<Versi
     let output = entries
         .into_iter()
         .filter_map(|(entry, _)| entry.output)
-        .find(published_it);
+        .find(published_this_version);
     let changes = output
         .as_ref()
         .and_then(|output| output["changes"].as_array());
@@ -169,17 +182,17 @@ fn summary(state: ClusterState, inventory: &Inventory, taken: &TakenValues) -> C
         pop_name: inventory.pop_of(&state.id).map(|pop| pop.name.to_string()),
         notices: attention::of_cluster(&state),
         pools: Pool::CLUSTER_KINDS.map(bar).into(),
-        status: status::show(state),
+        status: status::show_status(state),
     }
 }
 
-/// Newest first.
+/// Returns a range of a cluster's versions, newest first.
 async fn version_rows(
     context: &Context,
     cluster: &ClusterId,
     oldest: Version,
     newest: Version,
-) -> Result<Vec<Value>> {
+) -> Result<Vec<VersionRow>> {
     let records = versions::between(context.db(), cluster, oldest, newest).await?;
     let operations = operations::get_many(
         context.db(),
@@ -195,15 +208,21 @@ async fn version_rows(
         .map(|operation| &operation.id);
     let withdrawn = versions::of_operations(context.db(), failed.collect::<Vec<_>>()).await?;
     let row = |(version, record): &(Version, versions::Record)| {
-        let undoes = withdrawn.iter().any(|it| {
-            Some(&it.operation) == record.operation.as_ref()
-                && it.cluster == *cluster
-                && it.version < *version
+        let undoes = withdrawn.iter().any(|earlier| {
+            Some(&earlier.operation) == record.operation.as_ref()
+                && earlier.cluster == *cluster
+                && earlier.version < *version
         });
         let operation = summaries
             .iter()
             .find(|summary| Some(&summary.id) == record.operation.as_ref());
-        json!({"version": version, "created_at": record.created_at, "refused": record.rejection.is_some(), "operation": operation, "undoes": undoes})
+        VersionRow {
+            version: *version,
+            created_at: record.created_at,
+            refused: record.rejection.is_some(),
+            operation: operation.cloned(),
+            undoes,
+        }
     };
     Ok(records.iter().map(row).collect())
 }

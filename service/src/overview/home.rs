@@ -1,4 +1,4 @@
-//! What the dashboard's home page shows: what needs attention, and the last hour's operations.
+//! Builds the dashboard's home page: what needs attention, and the last hour's operations.
 
 use trunkline_domain::access::Permission;
 use trunkline_entities::{
@@ -22,25 +22,29 @@ const FIRST_FEW: PageRequest = PageRequest {
 
 pub struct Home {
     pub notices: Vec<Notice>,
-    /// The maintenances that hit a tenant's links. Staff get none, since they may see every link.
+    /// The maintenances that affect a tenant's links. Staff get none, since they may see every
+    /// link.
     pub maintenances: MaintenanceNotices,
+    /// The first few unfinished operations that need attention.
     pub stuck: Rows<OperationSummary>,
     pub recent: Vec<OperationSummary>,
     /// The operations that ended in the last hour.
     pub hour: Pace,
-    /// The same, for each minute in which any ended.
+    /// The same figures for each minute in which any operation ended.
     pub minutes: Vec<Pace>,
 }
 
 pub async fn get(context: &Context) -> Result<Home> {
     let folders = visible::folders(context, "").await?;
-    let own = || Filter {
+    let in_visible_folders = || Filter {
         folders: folders.clone(),
         ..Filter::default()
     };
-    let need_attention = operations::in_state(context, own(), "attention").await?;
+    let need_attention = operations::in_state(context, in_visible_folders(), "attention").await?;
     let stuck = operations::rows(context, need_attention, FIRST_FEW).await?;
-    let recent = operations::rows(context, own(), FIRST_FEW).await?.rows;
+    let recent = operations::rows(context, in_visible_folders(), FIRST_FEW)
+        .await?
+        .rows;
 
     let mut notices = attention::of_tenants(context, folders.as_deref()).await?;
     if context.may(Permission::Inspect) {
@@ -48,7 +52,7 @@ pub async fn get(context: &Context) -> Result<Home> {
     }
     let (hour, minutes) = overview::last_hour(context.db(), folders.as_deref()).await?;
     let maintenances = if folders.is_some() {
-        maintenances::notices(context, &NoticeQuery::default()).await?
+        maintenances::list_notices(context, &NoticeQuery::default()).await?
     } else {
         MaintenanceNotices::default()
     };

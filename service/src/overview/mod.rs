@@ -1,13 +1,17 @@
-//! What the dashboard and staff's search show: summaries that join several subjects. Like every use
-//! case, each public function here shows only what its caller may see.
+//! Builds what the dashboard and staff's search show: summaries that join several subjects. Like
+//! every use case, each public function here shows only what its caller may see.
+//!
+//! The dashboard's templates read the serialized fields by name, and show nothing for a name that
+//! is missing. So a field that is renamed here must be renamed in the templates too.
 
 pub mod attention;
 pub mod choices;
 pub mod clusters;
 pub mod home;
+mod named;
 pub mod operations;
-mod path;
-mod pools;
+pub mod path;
+pub mod pools;
 pub mod resources;
 pub mod search;
 pub mod workers;

@@ -1,4 +1,4 @@
-//! Operations as the dashboard lists them, and one operation in full.
+//! Shows operations as the dashboard lists them, and one operation in full.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use trunkline_domain::{
     Reason, Time,
     access::Permission,
-    id::{ClusterId, OperationId, ResourceId, Subject},
+    id::{ClusterId, OperationId, Subject},
     marker::Version,
     resource::{Change, Resource},
 };
@@ -20,7 +20,7 @@ use trunkline_entities::{
 };
 use trunkline_workflows::rollout::progress::{self, StepState, WaitStatus};
 
-use super::{ROWS_PER_PAGE, Rows};
+use super::{ROWS_PER_PAGE, Rows, named::NamedResource};
 use crate::{
     Context, Result,
     messages::{
@@ -31,6 +31,9 @@ use crate::{
     operations::require_may_cancel,
     visible,
 };
+
+/// An unfinished operation of this age needs attention, whatever it waits for.
+const OVERDUE: Duration = Duration::from_secs(5 * 60);
 
 /// What to list. A field that is empty or `None` narrows nothing.
 pub struct OperationQuery<'a> {
@@ -58,12 +61,6 @@ pub struct OperationSummary {
     created_at: Time,
     /// How long the operation took, once it is done.
     seconds: Option<f64>,
-}
-
-#[derive(Clone, Serialize)]
-struct NamedResource {
-    id: ResourceId,
-    name: String,
 }
 
 pub struct OperationDetail {
@@ -99,15 +96,11 @@ pub async fn list(context: &Context, query: OperationQuery<'_>) -> Result<Rows<O
         ..Filter::default()
     };
     let filter = in_state(context, filter, query.state).await?;
-    rows(
-        context,
-        filter,
-        PageRequest {
-            size: ROWS_PER_PAGE,
-            after: query.after,
-        },
-    )
-    .await
+    let page = PageRequest {
+        size: ROWS_PER_PAGE,
+        after: query.after,
+    };
+    rows(context, filter, page).await
 }
 
 pub async fn detail(context: &Context, id: &str) -> Result<OperationDetail> {
@@ -121,8 +114,7 @@ pub async fn detail(context: &Context, id: &str) -> Result<OperationDetail> {
             .await?
             .pop(),
         workflow: format!("{} v{}", operation.workflow, operation.workflow_version),
-        resource_exists: stored
-            .is_some_and(|stored| caller.may(Permission::View, stored.resource.target())),
+        resource_exists: stored.is_some_and(|stored| context.may_view(&stored.resource)),
         before: before?,
         after: after?,
         versions: published_versions(context, &operation).await?,
@@ -158,7 +150,7 @@ pub(super) async fn summaries(
         Ok(OperationSummary {
             id: operation.id.clone(),
             title: describe(operation, &change),
-            state: state(operation, status.as_ref()),
+            state: state_label(operation, status.as_ref()),
             done: operation.is_done(),
             waiting_for: status.map(|status| status.waiting_for),
             error: operation.error.as_ref().map(|error| error.message.clone()),
@@ -180,10 +172,7 @@ pub(super) async fn summaries(
     operations.iter().zip(statuses).map(summary).collect()
 }
 
-/// An unfinished operation of this age needs attention, whatever it waits for.
-const OVERDUE: Duration = Duration::from_secs(5 * 60);
-
-/// Narrows a filter to one of the page's tabs.
+/// Narrows a filter to one of the states that `OperationQuery::state` names.
 pub(super) async fn in_state<'a>(
     context: &Context,
     mut filter: Filter<'a>,
@@ -191,21 +180,22 @@ pub(super) async fn in_state<'a>(
 ) -> Result<Filter<'a>> {
     match state {
         "attention" | "held" => {
-            let heads = clusters::all(context.db()).await?;
-            let all = state == "attention";
-            let versions = heads
-                .into_iter()
-                .filter_map(|head| match head.queue.blamed() {
-                    _ if all => head
-                        .is_stuck()
-                        .then_some((head.id, head.queue.deployed + 1..=head.queue.last_new)),
-                    blamed => blamed
-                        .filter(|version| head.holds(*version))
-                        .map(|version| (head.id, version..=version)),
-                });
+            let states = clusters::all(context.db()).await?;
+            let needs_attention = state == "attention";
+            let versions = states.into_iter().filter_map(|cluster| {
+                if needs_attention {
+                    let undeployed = cluster.queue.deployed + 1..=cluster.queue.last_new;
+                    cluster.is_stuck().then_some((cluster.id, undeployed))
+                } else {
+                    let blamed = cluster.queue.blamed()?;
+                    cluster
+                        .holds(blamed)
+                        .then_some((cluster.id, blamed..=blamed))
+                }
+            });
             filter.snags = Some(AttentionFilter {
-                retrying: all,
-                older_than: all.then_some(OVERDUE),
+                retrying: needs_attention,
+                older_than: needs_attention.then_some(OVERDUE),
                 versions: versions.collect(),
             });
         }
@@ -217,40 +207,37 @@ pub(super) async fn in_state<'a>(
         }
         "unfinished" => filter.done = Some(false),
         "failed" => filter.failed = Some(true),
-        "succeeded" => (filter.done, filter.failed) = (Some(true), Some(false)),
+        "succeeded" => {
+            filter.done = Some(true);
+            filter.failed = Some(false);
+        }
         _ => {}
     }
     Ok(filter)
 }
 
-/// "Running" is kept for an operation with nothing in its way.
-fn state(operation: &Operation, standing: Option<&WaitStatus>) -> &'static str {
-    match (standing, &operation.error) {
-        (None, None) => "succeeded",
-        (None, Some(error)) if error.reason == Reason::Cancelled => "cancelled",
-        (None, Some(_)) => "failed",
-        (
-            Some(WaitStatus {
-                state: StepState::Held,
-                ..
-            }),
-            _,
-        ) => "held",
-        (
-            Some(WaitStatus {
-                state: StepState::Retrying,
-                ..
-            }),
-            _,
-        ) => "retrying",
-        (Some(_), Some(_)) => "rolling back",
-        (Some(WaitStatus { blocked: true, .. }), None) => "blocked",
-        (Some(_), None) if operation.created_at + OVERDUE < trunkline_domain::now() => "overdue",
-        (Some(_), None) => "running",
+/// Returns the word for an operation's state. `status` is `None` once the operation is done. Only
+/// an operation with nothing in its way counts as "running".
+fn state_label(operation: &Operation, status: Option<&WaitStatus>) -> &'static str {
+    let Some(status) = status else {
+        return match &operation.error {
+            None => "succeeded",
+            Some(error) if error.reason == Reason::Cancelled => "cancelled",
+            Some(_) => "failed",
+        };
+    };
+    match status.state {
+        StepState::Held => "held",
+        StepState::Retrying => "retrying",
+        _ if operation.error.is_some() => "rolling back",
+        _ if status.blocked => "blocked",
+        _ if operation.created_at + OVERDUE < trunkline_domain::now() => "overdue",
+        _ => "running",
     }
 }
 
-/// The status would read ACTIVE on both sides, which is untrue of an unfinished change.
+/// Returns a resource's message without its status. That would read ACTIVE both before and after,
+/// which is untrue of an unfinished change.
 fn message_without_status(resource: Option<Resource>) -> Result<Value> {
     let Some(resource) = resource else {
         return Ok(Value::Null);

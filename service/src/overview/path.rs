@@ -1,9 +1,16 @@
-//! The way from a tenant's router to its networks, hop by hop.
+//! Describes the path from a tenant's router to its networks, hop by hop.
 
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+use serde::Serialize;
 use trunkline_domain::{
     access::Permission,
+    any_prefix::AnyPrefix,
+    id::{ClusterId, DeviceName, PopId},
     inventory::Inventory,
+    line::{Capacity, ServiceType},
+    net::{Asn, InterfaceName, VlanId},
+    peering::Addresses,
     resource::{Resource, Spec},
     telemetry::BgpState,
 };
@@ -13,102 +20,138 @@ use trunkline_entities::{
     resources::{self, Stored},
 };
 
+use super::named::NamedResource;
 use crate::{Context, Result};
 
-const MOST: usize = 4;
+const MAX_PATHS: usize = 4;
 
-/// One for each of the first few connections that have to do with the resource. A bare trunk has one of its own.
-pub async fn through(
+/// A value is `None` if it is not allocated yet, or if the caller may not see it.
+#[derive(Serialize)]
+pub struct NetworkPath {
+    trunk: Option<Hop>,
+    connection: Option<Hop>,
+    instance: Option<Hop>,
+    pop: Option<PopId>,
+    capacity: Option<Capacity>,
+    switch: Option<DeviceName>,
+    ports: Option<Vec<InterfaceName>>,
+    service_vlan: Option<VlanId>,
+    /// Only staff see the cluster.
+    cluster: Option<ClusterId>,
+    /// Only staff see the edge router's name.
+    edge: Option<DeviceName>,
+    vlan: Option<VlanId>,
+    handoff_vlan: Option<VlanId>,
+    /// Whether the BGP session with the tenant is up.
+    session_up: Option<bool>,
+    /// Whether the BGP sessions with the cloud's gateway are up.
+    gateway_up: Option<bool>,
+    addresses: Option<Addresses>,
+    peer_asn: Option<Asn>,
+    cloud_asn: Asn,
+    /// The services that a public connection reaches.
+    services: Option<Vec<ServiceType>>,
+    /// The prefixes that the routing instance announces.
+    prefixes: Option<BTreeSet<AnyPrefix>>,
+}
+
+#[derive(Serialize)]
+struct Hop {
+    #[serde(flatten)]
+    resource: NamedResource,
+    /// Whether the link is up, if there is a reading.
+    up: Option<bool>,
+}
+
+/// Returns a path for each of the first few connections among a resource and its related ones. A
+/// trunk without connections gets a path that ends at the edge router.
+pub(super) async fn through(
     context: &Context,
     resource: &Resource,
     related: &[Stored],
-) -> Result<Vec<Value>> {
-    let Some(inventory) = context.store().inventory(context.db()).await? else {
+) -> Result<Vec<NetworkPath>> {
+    let Some(inventory) = context.inventory().await? else {
         return Ok(Vec::new());
     };
-    let around = [resource]
+    let candidates = [resource]
         .into_iter()
         .chain(related.iter().map(|stored| &stored.resource));
     let mut paths = Vec::new();
-    for connection in around
+    for connection in candidates
         .filter(|resource| resource.spec.connection().is_some())
-        .take(MOST)
+        .take(MAX_PATHS)
     {
-        let mut near =
+        let mut neighbours =
             resources::neighbours(context.db(), std::slice::from_ref(&connection.id)).await?;
-        near.retain(|stored| {
-            context
-                .caller
-                .may(Permission::View, stored.resource.target())
-        });
+        neighbours.retain(|stored| context.may_view(&stored.resource));
         let find = |wanted: fn(&Spec) -> bool| {
-            near.iter()
+            neighbours
+                .iter()
                 .map(|stored| &stored.resource)
-                .find(|other| wanted(&other.spec))
+                .find(|neighbour| wanted(&neighbour.spec))
         };
         let trunk = find(|spec| spec.trunk().is_some());
         let instance = find(|spec| spec.routing_instance().is_some());
-        paths.push(path(context, &inventory, trunk, Some(connection), instance).await?);
+        paths.push(describe(context, &inventory, trunk, Some(connection), instance).await?);
     }
     if paths.is_empty() && resource.spec.trunk().is_some() {
-        paths.push(path(context, &inventory, Some(resource), None, None).await?);
+        paths.push(describe(context, &inventory, Some(resource), None, None).await?);
     }
     Ok(paths)
 }
 
-async fn path(
+async fn describe(
     context: &Context,
     inventory: &Inventory,
     trunk: Option<&Resource>,
     connection: Option<&Resource>,
     instance: Option<&Resource>,
-) -> Result<Value> {
-    let links = overview::links_up(
-        context.db(),
-        [trunk, connection]
-            .into_iter()
-            .flatten()
-            .map(|resource| &resource.id),
-    )
-    .await?;
-    let named = |resource: Option<&Resource>| {
-        resource
-            .map(|resource| json!({"id": resource.id, "name": resource.name, "up": links.get(resource.id.as_str())}))
+) -> Result<NetworkPath> {
+    let link_ids = [trunk, connection]
+        .into_iter()
+        .flatten()
+        .map(|resource| &resource.id);
+    let links = overview::links_up(context.db(), link_ids).await?;
+    let hop = |resource: &Resource| Hop {
+        resource: resource.into(),
+        up: links.get(resource.id.as_str()).copied().flatten(),
     };
-    let line = trunk.and_then(|trunk| trunk.spec.trunk());
-    let link = connection.and_then(|connection| connection.spec.connection());
-    let placement = line.and_then(|line| line.placement.as_ref());
+    let trunk_spec = trunk.and_then(|trunk| trunk.spec.trunk());
+    let connection_spec = connection.and_then(|connection| connection.spec.connection());
+    let placement = trunk_spec.and_then(|spec| spec.placement.as_ref());
     let edge = placement.and_then(|placement| inventory.device(&placement.device)?.1.edge.as_ref());
-    let staff = context.may(Permission::Inspect);
+    let is_staff = context.may(Permission::Inspect);
     let reading = readings::recent(context.db(), connection.map(|connection| &connection.id))
         .await?
         .into_values()
         .next();
-    let session_up = reading
-        .as_ref()
-        .and_then(|it| Some(it.link_up? && it.session.as_ref()?.state == BgpState::Established));
+    let session_up = reading.as_ref().and_then(|reading| {
+        Some(reading.link_up? && reading.session.as_ref()?.state == BgpState::Established)
+    });
     let gateway_up = reading
-        .zip(link)
-        .and_then(|(reading, link)| reading.reaches_gateway(link.ipv6.is_some()));
-    Ok(json!({
-        "trunk": named(trunk),
-        "connection": named(connection),
-        "instance": named(instance),
-        "pop": line.map(|line| &line.pop),
-        "capacity": line.map(|line| line.capacity),
-        "switch": placement.map(|placement| &placement.device),
-        "ports": placement.map(|placement| &placement.ports),
-        "service_vlan": line.and_then(|line| line.service_vlan),
-        "cluster": placement.filter(|_| staff).map(|placement| &placement.cluster),
-        "edge": edge.filter(|_| staff).map(|edge| &edge.device),
-        "vlan": link.and_then(|link| link.vlan),
-        "handoff_vlan": link.and_then(|link| Some(link.handoff.as_ref()?.vlan)),
-        "session_up": session_up,
-        "gateway_up": gateway_up,
-        "addresses": link.and_then(|link| link.addresses),
-        "peer_asn": link.map(|link| link.peer_asn),
-        "cloud_asn": inventory.asn,
-        "services": link.and_then(|link| Some(&link.public()?.services)),
-        "prefixes": instance.and_then(|instance| Some(instance.spec.routing_instance()?.prefixes())),
-    }))
+        .zip(connection_spec)
+        .and_then(|(reading, spec)| reading.reaches_gateway(spec.ipv6.is_some()));
+    Ok(NetworkPath {
+        trunk: trunk.map(hop),
+        connection: connection.map(hop),
+        instance: instance.map(hop),
+        pop: trunk_spec.map(|spec| spec.pop.clone()),
+        capacity: trunk_spec.map(|spec| spec.capacity),
+        switch: placement.map(|placement| placement.device.clone()),
+        ports: placement.map(|placement| placement.ports.clone()),
+        service_vlan: trunk_spec.and_then(|spec| spec.service_vlan),
+        cluster: placement
+            .filter(|_| is_staff)
+            .map(|placement| placement.cluster.clone()),
+        edge: edge.filter(|_| is_staff).map(|edge| edge.device.clone()),
+        vlan: connection_spec.and_then(|spec| spec.vlan),
+        handoff_vlan: connection_spec.and_then(|spec| Some(spec.handoff.as_ref()?.vlan)),
+        session_up,
+        gateway_up,
+        addresses: connection_spec.and_then(|spec| spec.addresses),
+        peer_asn: connection_spec.map(|spec| spec.peer_asn),
+        cloud_asn: inventory.asn,
+        services: connection_spec.and_then(|spec| Some(spec.public()?.services.clone())),
+        prefixes: instance.and_then(|instance| Some(instance.spec.routing_instance()?.prefixes())),
+    })
 }

@@ -1,70 +1,114 @@
-//! Pools as pictures: bars, the port map, and what each value in Limbo waits for.
+//! Shows pools to staff: how full each one is, who holds each port, and what each value in Limbo
+//! waits for.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use trunkline_domain::{
-    inventory::{Cluster, Inventory},
-    pool::Pool,
+    id::{DeviceName, ResourceId},
+    inventory::{Cluster, DeviceRole, Inventory, Model},
+    pool::{Pool, PoolKind},
 };
 use trunkline_entities::{
     operations,
     reports::totals::TakenValues,
     resources::{self, pools},
 };
-use trunkline_wire::inventory::PortList;
+use trunkline_wire::inventory::{PortList, PortStatus};
 
-use super::operations::summaries;
+use super::{
+    named::NamedResource,
+    operations::{OperationSummary, summaries},
+};
 use crate::{Context, Result, clusters::ports};
 
-pub fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> Value {
-    let [free, busy, limbo] = taken.of(pool, inventory);
-    let marked = taken.marked(pool, inventory);
-    json!({"kind": pool.kind, "free": free, "busy": busy, "limbo": limbo, "marked": marked, "all": free + busy + limbo + marked})
+/// How many of a pool's values are in each state.
+#[derive(Serialize)]
+pub struct PoolBar {
+    kind: PoolKind,
+    free: u32,
+    busy: u32,
+    limbo: u32,
+    /// The values that a mark keeps from being allocated.
+    marked: u32,
+    all: u32,
 }
 
-pub async fn port_map(context: &Context, cluster: &Cluster) -> Result<Vec<Value>> {
+#[derive(Serialize)]
+pub struct DevicePorts {
+    name: DeviceName,
+    role: DeviceRole,
+    model: Model,
+    ports: Vec<PortStatus>,
+    /// The trunks that hold those ports, by id.
+    trunks: BTreeMap<String, NamedResource>,
+}
+
+#[derive(Serialize)]
+pub struct LimboValue {
+    kind: PoolKind,
+    value: String,
+    /// The resource that held the value.
+    resource: ResourceId,
+    /// The operation that the value waits for.
+    operation: Option<OperationSummary>,
+    /// The absent devices that may still carry the value.
+    devices: Vec<DeviceName>,
+}
+
+pub(super) fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> PoolBar {
+    let [free, busy, limbo] = taken.of(pool, inventory);
+    let marked = taken.marked(pool, inventory);
+    PoolBar {
+        kind: pool.kind,
+        free,
+        busy,
+        limbo,
+        marked,
+        all: free + busy + limbo + marked,
+    }
+}
+
+pub(super) async fn port_map(context: &Context, cluster: &Cluster) -> Result<Vec<DevicePorts>> {
     let mut devices = Vec::new();
     for device in &cluster.devices {
         let PortList { ports } = ports::list(context, device.name.as_str()).await?;
-        let holders: Vec<_> = ports
+        let holder_ids: Vec<_> = ports
             .iter()
             .filter_map(|port| port.trunk_connection_id.parse().ok())
             .collect();
-        let trunks = resources::get_many(context.db(), &holders)
-            .await?
-            .into_iter()
-            .map(|stored| stored.resource);
-        let trunks: Value = trunks
-            .map(|trunk| {
-                (
-                    trunk.id.to_string(),
-                    json!({"id": trunk.id, "name": trunk.name}),
-                )
-            })
+        let holders = resources::get_many(context.db(), &holder_ids).await?;
+        let trunks = holders
+            .iter()
+            .map(|stored| (stored.resource.id.to_string(), (&stored.resource).into()))
             .collect();
-        devices.push(
-            json!({"name": device.name, "role": device.role, "model": device.model, "ports": ports, "trunks": trunks}),
-        );
+        devices.push(DevicePorts {
+            name: device.name.clone(),
+            role: device.role,
+            model: device.model.clone(),
+            ports,
+            trunks,
+        });
     }
     Ok(devices)
 }
 
-/// The oldest 100 of a cluster's pools, or of the public ones.
-pub async fn limbo(context: &Context, scope: &str) -> Result<Vec<Value>> {
+/// Returns the 100 oldest values in Limbo. `scope` is a cluster's id, or `public`.
+pub(super) async fn limbo(context: &Context, scope: &str) -> Result<Vec<LimboValue>> {
     let values = pools::in_limbo(context.db(), scope).await?;
-    let awaited = operations::get_many(
-        context.db(),
-        values.iter().filter_map(|taken| taken.operation.as_ref()),
-    )
-    .await?;
+    let awaited_ids = values.iter().filter_map(|taken| taken.operation.as_ref());
+    let awaited = operations::get_many(context.db(), awaited_ids).await?;
     let summaries = summaries(context, &awaited).await?;
-    let row = |taken: &pools::Taken| {
-        json!({
-            "kind": taken.value.pool.kind,
-            "value": taken.value.value,
-            "resource": taken.resource,
-            "operation": summaries.iter().find(|summary| Some(&summary.id) == taken.operation.as_ref()),
-            "devices": taken.devices,
-        })
+    let row = |taken: pools::Taken| {
+        let is_awaited =
+            |summary: &&OperationSummary| Some(&summary.id) == taken.operation.as_ref();
+        LimboValue {
+            operation: summaries.iter().find(is_awaited).cloned(),
+            kind: taken.value.pool.kind,
+            value: taken.value.value,
+            resource: taken.resource,
+            devices: taken.devices,
+        }
     };
-    Ok(values.iter().map(row).collect())
+    Ok(values.into_iter().map(row).collect())
 }

@@ -1,9 +1,9 @@
-//! Resources as the dashboard lists them, and one resource with what surrounds it.
+//! Shows resources as the dashboard lists them, and one resource with what surrounds it.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use trunkline_domain::{
-    access::Permission,
-    id::ResourceId,
+    id::{OperationId, ResourceId},
     resource::{Kind, Resource, Resources, Status},
 };
 use trunkline_entities::{
@@ -14,8 +14,9 @@ use trunkline_entities::{
 
 use super::{
     ROWS_PER_PAGE, Rows,
+    named::NamedResource,
     operations::{self, OperationSummary},
-    path,
+    path::{self, NetworkPath},
 };
 use crate::{
     Context, Result,
@@ -39,20 +40,39 @@ pub struct ResourceQuery<'a> {
     pub after: Option<i64>,
 }
 
+#[derive(Serialize)]
+pub struct ResourceRow {
+    id: ResourceId,
+    name: String,
+    description: String,
+    kind: Kind,
+    status: Status,
+    /// The operation that is changing the resource.
+    held_by: Option<OperationId>,
+    /// The name of the resource's folder.
+    folder: Option<String>,
+    /// A connection's trunk or a subnet's network, if the caller may see it.
+    parent: Option<NamedResource>,
+    /// Whether the link is up, if there is a reading.
+    up: Option<bool>,
+    /// The resource's message, as the API shows it.
+    api: Value,
+}
+
 pub struct ResourceDetail {
     pub resource: Resource,
     pub status: Status,
     /// True if the resource is in a routing instance.
     pub is_attached: bool,
-    pub row: Option<Value>,
-    pub paths: Vec<Value>,
+    pub row: Option<ResourceRow>,
+    pub paths: Vec<NetworkPath>,
     /// The first few resources that this one uses or is used by.
-    pub related: Vec<Value>,
+    pub related: Vec<ResourceRow>,
     pub related_count: usize,
     pub history: Vec<OperationSummary>,
 }
 
-pub async fn list(context: &Context, query: ResourceQuery<'_>) -> Result<Rows<Value>> {
+pub async fn list(context: &Context, query: ResourceQuery<'_>) -> Result<Rows<ResourceRow>> {
     let filter = Filter {
         folders: visible::folders(context, query.folder_id).await?,
         text: query.text,
@@ -70,16 +90,16 @@ pub async fn list(context: &Context, query: ResourceQuery<'_>) -> Result<Rows<Va
     })
 }
 
-/// Returns a resource of any kind.
+/// Returns a resource of any kind that the caller may see.
 pub async fn get(context: &Context, id: &str) -> Result<Resource> {
     Ok(visible::any_resource(context, id).await?.resource)
 }
 
 /// Returns those of the resources that exist and that the caller may see.
 pub async fn get_many(context: &Context, ids: &[ResourceId]) -> Result<Resources> {
-    let mut found = resources::by_id(resources::get_many(context.db(), ids).await?);
-    found.retain(|_, resource| context.caller.may(Permission::View, resource.target()));
-    Ok(found)
+    let mut visible_resources = resources::by_id(resources::get_many(context.db(), ids).await?);
+    visible_resources.retain(|_, resource| context.may_view(resource));
+    Ok(visible_resources)
 }
 
 pub async fn detail(context: &Context, id: &str) -> Result<ResourceDetail> {
@@ -112,43 +132,37 @@ pub async fn detail(context: &Context, id: &str) -> Result<ResourceDetail> {
     })
 }
 
-/// Each as the API shows it, with its folder's name, its parent and its link's state.
-async fn rows(context: &Context, stored: &[Stored]) -> Result<Vec<Value>> {
+async fn rows(context: &Context, stored: &[Stored]) -> Result<Vec<ResourceRow>> {
+    let db = context.db();
     let all = || stored.iter().map(|stored| &stored.resource);
-    let folders = overview::folder_names(
-        context.db(),
-        Some(all().map(|resource| &resource.folder_id)),
-    )
-    .await?;
-    let links = overview::links_up(context.db(), all().map(|resource| &resource.id)).await?;
-    let parents = resources::by_id(
-        resources::get_many(context.db(), all().filter_map(parent).collect::<Vec<_>>()).await?,
-    );
+    let folder_ids = all().map(|resource| &resource.folder_id);
+    let folder_names = overview::folder_names(db, Some(folder_ids)).await?;
+    let links = overview::links_up(db, all().map(|resource| &resource.id)).await?;
+    let parent_ids: Vec<_> = all().filter_map(parent_id).collect();
+    let parents = resources::by_id(resources::get_many(db, parent_ids).await?);
     let view = View::new(context.store()).await?;
-    let row = |Stored {
-                   resource,
-                   status,
-                   held_by,
-               }: &Stored| {
-        let parent = parent(resource).and_then(|id| parents.get(id));
-        let parent = parent.filter(|parent| context.caller.may(Permission::View, parent.target()));
-        Ok(json!({
-            "id": resource.id,
-            "name": display_name(resource),
-            "description": resource.description,
-            "kind": resource.kind(),
-            "status": status,
-            "held_by": held_by,
-            "folder": folders.get(resource.folder_id.as_str()),
-            "parent": parent.map(|parent| json!({"id": parent.id, "name": parent.name})),
-            "up": links.get(resource.id.as_str()),
-            "api": show_any(&view, resource)?,
-        }))
+    let row = |stored: &Stored| {
+        let resource = &stored.resource;
+        let parent = parent_id(resource)
+            .and_then(|id| parents.get(id))
+            .filter(|parent| context.may_view(parent));
+        Ok(ResourceRow {
+            id: resource.id.clone(),
+            name: display_name(resource).to_owned(),
+            description: resource.description.to_string(),
+            kind: resource.kind(),
+            status: stored.status,
+            held_by: stored.held_by.clone(),
+            folder: folder_names.get(resource.folder_id.as_str()).cloned(),
+            parent: parent.map(NamedResource::from),
+            up: links.get(resource.id.as_str()).copied().flatten(),
+            api: show_any(&view, resource)?,
+        })
     };
     stored.iter().map(row).collect()
 }
 
-fn parent(resource: &Resource) -> Option<&trunkline_domain::id::ResourceId> {
+fn parent_id(resource: &Resource) -> Option<&ResourceId> {
     let trunk = resource
         .spec
         .connection()

@@ -1,4 +1,4 @@
-//! One search over all tenants, for staff.
+//! Searches across all tenants, for staff.
 
 use trunkline_domain::{Reason, Refusal, access::Permission, resource::Kind, search::Query};
 use trunkline_entities::{db::page::PageRequest, operations, reports::overview, resources};
@@ -6,10 +6,11 @@ use trunkline_wire::admin::{SearchQuery, SearchResult, SearchResults};
 
 use crate::{Context, Result};
 
-const MOST: usize = 100;
+const MAX_RESULTS: usize = 100;
 
-/// Find the tenant and the resource that something belongs to.
-pub async fn search(context: &Context, params: &SearchQuery) -> Result<SearchResults> {
+/// Finds the resources, operations and folders that match a port, switch, VLAN, address, ASN,
+/// service key, name or id. This needs `Inspect`.
+pub async fn find(context: &Context, params: &SearchQuery) -> Result<SearchResults> {
     context.require(Permission::Inspect)?;
     if params.q.trim().is_empty() {
         let advice = "Give a port, switch, VLAN, address, ASN, service key, name or id.";
@@ -17,7 +18,7 @@ pub async fn search(context: &Context, params: &SearchQuery) -> Result<SearchRes
     }
     let query = Query::new(&params.q);
     let mut results = if let Query::Text(text) = &query {
-        others(context, text).await?
+        find_operations_and_folders(context, text).await?
     } else {
         Vec::new()
     };
@@ -26,7 +27,7 @@ pub async fn search(context: &Context, params: &SearchQuery) -> Result<SearchRes
         size: 1000,
         after: None,
     });
-    while let Some(request) = page.filter(|_| results.len() <= MOST) {
+    while let Some(request) = page.filter(|_| results.len() <= MAX_RESULTS) {
         let filter = resources::Filter {
             trace: Some(&trace),
             ..Default::default()
@@ -36,23 +37,25 @@ pub async fn search(context: &Context, params: &SearchQuery) -> Result<SearchRes
             after: Some(after),
             ..request
         });
-        results.extend(candidates.items.into_iter().filter_map(
-            |resources::Stored { resource, .. }| {
-                Some(SearchResult {
-                    matched: query.find_in(&resource)?,
-                    name: resource.name.to_string(),
-                    ..result(
-                        resource.kind().as_str(),
-                        &resource.id,
-                        &resource.organization_id,
-                        &resource.folder_id,
-                    )
-                })
-            },
-        ));
+        for resources::Stored { resource, .. } in candidates.items {
+            let Some(matched) = query.find_in(&resource) else {
+                continue;
+            };
+            let kind = resource.kind().as_str();
+            results.push(SearchResult {
+                matched,
+                name: resource.name.to_string(),
+                ..match_by_id(
+                    kind,
+                    &resource.id,
+                    &resource.organization_id,
+                    &resource.folder_id,
+                )
+            });
+        }
     }
-    let truncated = results.len() > MOST;
-    results.truncate(MOST);
+    let truncated = results.len() > MAX_RESULTS;
+    results.truncate(MAX_RESULTS);
     let folders: Vec<_> = results
         .iter()
         .map(|result| result.folder_id.clone())
@@ -64,21 +67,25 @@ pub async fn search(context: &Context, params: &SearchQuery) -> Result<SearchRes
     Ok(SearchResults { results, truncated })
 }
 
-/// Operations and folders.
-async fn others(context: &Context, text: &str) -> Result<Vec<SearchResult>> {
+async fn find_operations_and_folders(context: &Context, text: &str) -> Result<Vec<SearchResult>> {
     let operations = operations::get_many(context.db(), &text.parse().ok()).await?;
-    let operations = operations
-        .iter()
-        .map(|it| result("operation", &it.id, &it.organization_id, &it.folder_id));
+    let operations = operations.iter().map(|operation| {
+        match_by_id(
+            "operation",
+            &operation.id,
+            &operation.organization_id,
+            &operation.folder_id,
+        )
+    });
     let folders = overview::folders_called(context.db(), text).await?;
     let folders = folders.iter().map(|(id, owner)| SearchResult {
         matched: "tenant".to_owned(),
-        ..result("folder", id, owner, id)
+        ..match_by_id("folder", id, owner, id)
     });
     Ok(operations.chain(folders).collect())
 }
 
-fn result(
+fn match_by_id(
     kind: &str,
     id: impl ToString,
     organization: impl ToString,

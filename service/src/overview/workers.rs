@@ -1,4 +1,4 @@
-//! Who does the work: servers, agents and monapps, and how much waits for them. This is for staff.
+//! Shows who does the work (servers, agents and monapps), and how much work waits for them.
 
 use serde::Serialize;
 use trunkline_domain::access::Permission;
@@ -16,7 +16,7 @@ pub struct Workers {
     workforce: Workforce,
     backlog: Backlog,
     clusters: Vec<ClusterAgent>,
-    /// Each monapp, with the number of devices that it speaks for.
+    /// Each monapp, with the number of devices whose leases it holds.
     monapps: Vec<(String, i64)>,
 }
 
@@ -27,12 +27,13 @@ struct ClusterAgent {
     status: ClusterStatus,
 }
 
+/// Returns the workers and their backlog, which needs `Inspect`.
 pub async fn get(context: &Context) -> Result<Workers> {
     context.require(Permission::Inspect)?;
     let db = context.db();
     let agent = |state: ClusterState| ClusterAgent {
         silent: state.is_unattended(),
-        status: status::show(state),
+        status: status::show_status(state),
     };
     Ok(Workers {
         workforce: context.workflows().dispatcher.workforce(),

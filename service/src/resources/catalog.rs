@@ -1,4 +1,5 @@
-//! Where trunks can be had. Any caller may read this.
+//! Lists the points of presence and the partners where trunks can be ordered. Any caller may read
+//! them.
 
 use trunkline_wire::{
     cic::{Partner, PartnerList, PointOfPresence, PointOfPresenceList},
@@ -8,41 +9,29 @@ use trunkline_wire::{
 use crate::{
     Context, Result,
     paging::{Filter, list_of, page_of},
-    request::found,
+    request::or_not_found,
 };
 
-/// List the points of presence.
 pub async fn list_pops(context: &Context, params: &CatalogListing) -> Result<PointOfPresenceList> {
-    list::<PointOfPresenceList>(params, pops(context).await?, |pop| &pop.name)
+    filter_and_page::<PointOfPresenceList>(params, pops(context).await?, |pop| &pop.name)
 }
 
-/// Get a point of presence.
 pub async fn get_pop(context: &Context, id: &str) -> Result<PointOfPresence> {
-    found(
-        "point of presence",
-        id,
-        pops(context).await?.into_iter().find(|pop| pop.id == id),
-    )
+    let pop = pops(context).await?.into_iter().find(|pop| pop.id == id);
+    or_not_found("point of presence", id, pop)
 }
 
-/// List the partners.
 pub async fn list_partners(context: &Context, params: &CatalogListing) -> Result<PartnerList> {
-    list::<PartnerList>(params, partners(context).await?, |partner| &partner.name)
+    filter_and_page::<PartnerList>(params, partners(context).await?, |partner| &partner.name)
 }
 
-/// Get a partner.
 pub async fn get_partner(context: &Context, id: &str) -> Result<Partner> {
-    found(
-        "partner",
-        id,
-        partners(context)
-            .await?
-            .into_iter()
-            .find(|partner| partner.id == id),
-    )
+    let partners = partners(context).await?;
+    let partner = partners.into_iter().find(|partner| partner.id == id);
+    or_not_found("partner", id, partner)
 }
 
-fn list<L: List>(
+fn filter_and_page<L: List>(
     params: &CatalogListing,
     items: Vec<L::Item>,
     name: fn(&L::Item) -> &String,
@@ -57,7 +46,7 @@ fn list<L: List>(
 }
 
 async fn pops(context: &Context) -> Result<Vec<PointOfPresence>> {
-    let inventory = context.store().inventory(context.db()).await?;
+    let inventory = context.inventory().await?;
     let pops = inventory
         .iter()
         .flat_map(|inventory| &inventory.points_of_presence)
@@ -71,7 +60,7 @@ async fn pops(context: &Context) -> Result<Vec<PointOfPresence>> {
 }
 
 async fn partners(context: &Context) -> Result<Vec<Partner>> {
-    let Some(inventory) = context.store().inventory(context.db()).await? else {
+    let Some(inventory) = context.inventory().await? else {
         return Ok(Vec::new());
     };
     let partners = inventory.partners.iter().map(|partner| Partner {

@@ -1,4 +1,6 @@
-//! Create, Update, Delete and Move, for any collection: from a request to its `Change`.
+//! Turns a create, update, delete or move request into a `Change` and orders it, for any
+//! collection. Each needs the permission that `Collection::permission` names for that change.
+//! Changing a resource that exists also needs `Edit` on it, or `Repair` for a maintenance.
 
 use serde_json::Value;
 use trunkline_domain::{
@@ -16,68 +18,65 @@ use trunkline_wire::{
 use trunkline_workflows::accept::require_active;
 
 use crate::{
-    Error, OrderContext, Result,
+    Context, Error, OrderContext, Result,
     messages::collection::{Collection, View},
     request::{Parsed, shape_of, typed},
-    resources::{ordering, patch, pins},
+    resources::{
+        ordering, patch,
+        pins::{PinnedBy, Pins},
+    },
     visible,
 };
 
+/// Orders a new resource.
 pub async fn create<C: Collection>(
     context: &OrderContext,
     body: &Parsed<C::Message>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Create", &body.sent, || async {
+    ordering::submit(context, "Create", &body.sent, || async {
         let (message, mut faults) = body.parts()?;
         let spec = C::read(&message, None, context.store().cipher(), &mut faults);
         let (mut after, mut faults) = new_resource(context, &body.value, spec, faults).await?;
-        if let Some(pins) = pins::pins(context, &body.value).await? {
-            pins.lay_on(&mut after, true, &mut faults);
+        if let Some(pins) = Pins::read(context, &body.value).await? {
+            pins.apply(&mut after, PinnedBy::Create, &mut faults);
         }
-        authorized::<C>(
-            context,
-            Change::Create {
-                after: Box::new(after),
-            },
-            faults,
-        )
+        let after = Box::new(after);
+        authorize::<C>(context, Change::Create { after }, faults)
     })
     .await
 }
 
-/// `Request` is `Update<C::Message>`, or that with more fields.
+/// Orders an update. The request is merged into the resource's current message, which is then read
+/// like a new one. `Request` is `Update<C::Message>`, or an update of a message with more fields.
 pub async fn update<C: Collection, Request>(
     context: &OrderContext,
     id: &str,
     body: &Parsed<Request>,
 ) -> Result<Operation> {
-    let pins = pins::pins(context, &body.value).await?;
+    let pins = Pins::read(context, &body.value).await?;
     edit::<C>(context, "Update", id, &body.sent, |resource| {
         let mut faults = body.faults.clone();
         let shape = shape_of::<Update<C::Message>>();
-        let present = View {
+        let view = View {
             as_request: true,
             ..View::default()
-        }
-        .json::<C>(resource)?;
-        let present = shape.conform(present, "", &mut faults).unwrap_or_default();
-        let merged = patch::apply(&present, &body.value, shape, C::IMMUTABLE, &mut faults);
-        resource.spec = C::read(
-            &typed(&merged)?,
-            Some(&resource.spec),
-            context.store().cipher(),
-            &mut faults,
-        );
+        };
+        let current = view.json::<C>(resource)?;
+        let current = shape.conform(current, "", &mut faults).unwrap_or_default();
+        let merged = patch::apply(&current, &body.value, shape, C::IMMUTABLE, &mut faults);
+        let cipher = context.store().cipher();
+        resource.spec = C::read(&typed(&merged)?, Some(&resource.spec), cipher, &mut faults);
         read_header(&merged, resource, &mut faults)?;
         if let Some(pins) = &pins {
-            pins.lay_on(resource, false, &mut faults);
+            pins.apply(resource, PinnedBy::Update, &mut faults);
         }
         Ok(faults)
     })
     .await
 }
 
-/// Orders whatever `edit` makes of the resource.
+/// Orders the change that `edit` makes to a copy of the resource. `edit` returns the request's
+/// faults.
 pub(crate) async fn edit<C: Collection>(
     context: &OrderContext,
     verb: &str,
@@ -85,39 +84,36 @@ pub(crate) async fn edit<C: Collection>(
     body: &[u8],
     edit: impl Fn(&mut Resource) -> Result<Faults>,
 ) -> Result<Operation> {
-    ordering::mutate(context, verb, body, || async {
+    ordering::submit(context, verb, body, || async {
         let before = editable(context, C::KIND, id).await?;
         let mut after = before.clone();
         let faults = edit(&mut after)?;
-        authorized::<C>(context, Change::Update { before, after }, faults)
+        authorize::<C>(context, Change::Update { before, after }, faults)
     })
     .await
 }
 
+/// Orders a resource's deletion.
 pub async fn delete<C: Collection>(context: &OrderContext, id: &str) -> Result<Operation> {
-    ordering::mutate(context, "Delete", &[], || async {
-        authorized::<C>(
-            context,
-            Change::Delete {
-                before: editable(context, C::KIND, id).await?,
-            },
-            Faults::default(),
-        )
+    ordering::submit(context, "Delete", &[], || async {
+        let before = editable(context, C::KIND, id).await?;
+        authorize::<C>(context, Change::Delete { before }, Faults::default())
     })
     .await
 }
 
-pub async fn move_to<C: Collection>(
+/// Orders a resource's move to another folder of the same organization.
+pub async fn move_to_folder<C: Collection>(
     context: &OrderContext,
     id: &str,
     body: &Parsed<MoveRequest>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Move", &body.sent, || async {
+    ordering::submit(context, "Move", &body.sent, || async {
         const FIELD: &str = "destinationFolderId";
         let before = editable(context, C::KIND, id).await?;
         let (request, mut faults) = body.parts()?;
         let mut after = before.clone();
-        match folder_field(context, FIELD, &request.destination_folder_id, &mut faults).await? {
+        match read_folder(context, FIELD, &request.destination_folder_id, &mut faults).await? {
             Some(folder) if folder.organization_id == after.organization_id => {
                 after.folder_id = folder.id
             }
@@ -128,31 +124,24 @@ pub async fn move_to<C: Collection>(
             ),
             None => {}
         }
-        authorized::<C>(context, Change::Update { before, after }, faults)
+        authorize::<C>(context, Change::Update { before, after }, faults)
     })
     .await
 }
 
-pub(crate) async fn editable(
-    context: &OrderContext,
-    kind: Kind,
-    id: &str,
-) -> Result<Box<Resource>> {
-    changeable(
-        context,
-        kind,
-        id,
-        if kind == Kind::Maintenance {
-            Permission::Repair
-        } else {
-            Permission::Edit
-        },
-    )
-    .await
+/// Returns an ACTIVE resource that the caller may edit.
+pub(crate) async fn editable(context: &Context, kind: Kind, id: &str) -> Result<Box<Resource>> {
+    let permission = if kind == Kind::Maintenance {
+        Permission::Repair
+    } else {
+        Permission::Edit
+    };
+    changeable(context, kind, id, permission).await
 }
 
+/// Returns an ACTIVE resource on which the caller has `permission`.
 pub(crate) async fn changeable(
-    context: &OrderContext,
+    context: &Context,
     kind: Kind,
     id: &str,
     permission: Permission,
@@ -165,44 +154,43 @@ pub(crate) async fn changeable(
     Ok(Box::new(stored.resource))
 }
 
-/// Without a folder no order can be tried, so the faults that the inventory alone shows complete the answer.
+/// Builds a new resource from a request's header fields and its spec, and returns it with the
+/// faults so far. The caller of this function must still check the permission to create it.
 pub(crate) async fn new_resource(
-    context: &OrderContext,
+    context: &Context,
     message: &Value,
     spec: Spec,
     mut faults: Faults,
 ) -> Result<(Resource, Faults)> {
-    let owner = owner(
-        context,
-        message["folderId"].as_str().unwrap_or_default(),
-        &spec,
-        &mut faults,
-    )
-    .await?;
+    let folder = message["folderId"].as_str().unwrap_or_default();
+    let owner = find_owner(context, folder, &spec, &mut faults).await?;
     let (organization_id, folder_id) = owner
         .clone()
         .unwrap_or_else(|| (OrganizationId::generate(), FolderId::generate()));
     let mut resource = Resource::new(organization_id, folder_id, spec);
     read_header(message, &mut resource, &mut faults)?;
     if owner.is_none() {
-        if let Some(inventory) = context.store().inventory(context.db()).await? {
+        // Without a folder the order cannot be tried. The refusal still includes the faults that
+        // the inventory alone can show.
+        if let Some(inventory) = context.inventory().await? {
             let change = Change::Create {
                 after: Box::new(resource.clone()),
             };
-            World {
+            let world = World {
                 inventory: &inventory,
                 related: &Resources::new(),
-            }
-            .check(&change, &mut faults);
+            };
+            world.check(&change, &mut faults);
         }
         faults.clone().into_result()?;
     }
     Ok((resource, faults))
 }
 
-/// A connection's folder is its trunk's unless it says otherwise.
-async fn owner(
-    context: &OrderContext,
+/// Returns the organization and the folder of a new resource, or `None` after noting a fault. A
+/// connection goes into its trunk's folder unless the request names another.
+async fn find_owner(
+    context: &Context,
     folder: &str,
     spec: &Spec,
     faults: &mut Faults,
@@ -218,20 +206,17 @@ async fn owner(
         return Ok(Some((OrganizationId::operator(), FolderId::operator())));
     }
     let Some(connection) = spec.connection().filter(|_| folder.is_empty()) else {
-        return Ok(folder_field(context, "folderId", folder, faults)
-            .await?
-            .map(|folder| (folder.organization_id, folder.id)));
+        let folder = read_folder(context, "folderId", folder, faults).await?;
+        return Ok(folder.map(|folder| (folder.organization_id, folder.id)));
     };
-    let trunk = as_fault(
-        "trunkConnectionId",
-        visible::resource(context, Kind::Trunk, connection.trunk.0.as_str()).await,
-        faults,
-    )?;
+    let trunk = visible::resource(context, Kind::Trunk, connection.trunk.0.as_str()).await;
+    let trunk = as_fault("trunkConnectionId", trunk, faults)?;
     Ok(trunk.map(|trunk| (trunk.resource.organization_id, trunk.resource.folder_id)))
 }
 
-async fn folder_field(
-    context: &OrderContext,
+/// Finds the folder that a field names, or notes a fault and returns `None`.
+async fn read_folder(
+    context: &Context,
     field: &str,
     id: &str,
     faults: &mut Faults,
@@ -243,8 +228,9 @@ async fn folder_field(
     as_fault(field, visible::folder(context, id).await, faults)
 }
 
-fn authorized<C: Collection>(
-    context: &OrderContext,
+/// Requires the permission that a change takes, and passes the change and its faults on.
+fn authorize<C: Collection>(
+    context: &Context,
     change: Change,
     faults: Faults,
 ) -> Result<(Change, Faults)> {
@@ -266,13 +252,13 @@ fn read_header(message: &Value, resource: &mut Resource, faults: &mut Faults) ->
     Ok(())
 }
 
-/// Makes a refusal one of the request's faults.
+/// Turns a refusal into a fault of `field`, and then returns `None`. Any other error is passed on.
 fn as_fault<T>(field: &str, result: Result<T>, faults: &mut Faults) -> Result<Option<T>> {
     match result {
         Err(Error(trunkline_entities::Error::Refused(refusal))) => {
             faults.add(field, refusal.reason, refusal.message);
             Ok(None)
         }
-        other => other.map(Some),
+        result => result.map(Some),
     }
 }

@@ -9,10 +9,7 @@ use trunkline_domain::{
 };
 use trunkline_wire::link::{CustomerConfig, CustomerConfigRequest};
 
-use crate::{
-    Context, Result, key_reads,
-    resources::placed::{self, Placed},
-};
+use crate::{Context, Result, key_reads, resources::placed::PlacedConnection};
 
 /// Renders the tenant's end of a connection that the caller may see. The config has a placeholder
 /// for the BGP key unless the caller has `ViewSecrets`.
@@ -22,14 +19,14 @@ pub async fn get(
     kind: Kind,
     id: &str,
 ) -> Result<CustomerConfig> {
-    let Placed {
+    let PlacedConnection {
         resource,
         connection,
         vlan,
         addresses,
         trunk_resource: _,
         trunk,
-    } = placed::placed(context, kind, id).await?;
+    } = PlacedConnection::load(context, kind, id).await?;
     // There is no `..` here, so that a new field does not compile until it is handled.
     let Connection {
         trunk: _,
@@ -89,7 +86,7 @@ pub async fn get(
         ipv4: addresses,
         ipv6: *ipv6,
         peer_asn: *peer_asn,
-        cloud_asn: context.store().require_inventory(context.db()).await?.asn,
+        cloud_asn: context.require_inventory().await?.asn,
         key,
         wishes,
     };

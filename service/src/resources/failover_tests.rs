@@ -1,4 +1,5 @@
-//! Failover tests: a connection's BGP is shut for a while, to show that the other path carries its traffic.
+//! Starts and stops failover tests. A test shuts a connection's BGP for a while, to show that
+//! another path carries its traffic.
 
 use std::time::Duration;
 
@@ -12,8 +13,10 @@ use crate::{
     resources::{changing, ordering},
 };
 
-const MOST_MINUTES: i64 = 3 * 24 * 60;
+const MAX_MINUTES: i64 = 3 * 24 * 60;
 
+/// Orders a test of a connection that the caller may edit. Unless the request accepts an outage,
+/// another path must be up.
 pub async fn start(
     context: &OrderContext,
     kind: Kind,
@@ -21,47 +24,33 @@ pub async fn start(
     body: &Parsed<FailoverTestRequest>,
 ) -> Result<Operation> {
     let (request, mut faults) = body.parts()?;
-    let minutes = request.minutes.0.clamp(1, MOST_MINUTES);
+    let minutes = request.minutes.0.clamp(1, MAX_MINUTES);
     if minutes != request.minutes.0 {
         faults.add(
             "minutes",
             Reason::OutOfRange,
-            format!("Give the test's length, from 1 to {MOST_MINUTES}."),
+            format!("Give the test's length, from 1 to {MAX_MINUTES}."),
         );
     }
-    ordering::order(
-        context,
-        "StartFailoverTest",
-        &body.sent,
-        !request.accept_outage,
-        || async {
-            let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
-            Ok((
-                failover::start(
-                    *changing::editable(context, kind, id).await?,
-                    until,
-                    !request.accept_outage,
-                ),
-                faults.clone(),
-            ))
-        },
-    )
-    .await
+    let needs_other_path = !request.accept_outage;
+    let plan = || async {
+        let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
+        let before = changing::editable(context, kind, id).await?;
+        let change = failover::start(*before, until, needs_other_path);
+        Ok((change, faults.clone()))
+    };
+    let verb = "StartFailoverTest";
+    ordering::submit_checking_redundancy(context, verb, &body.sent, needs_other_path, plan).await
 }
 
+/// Orders the end of a running test, on a connection that the caller may edit.
 pub async fn stop(context: &OrderContext, kind: Kind, id: &str) -> Result<Operation> {
-    ordering::mutate(context, failover::STOP, &[], || async {
+    ordering::submit(context, failover::STOP, &[], || async {
         let before = changing::editable(context, kind, id).await?;
-        if before
-            .spec
-            .connection()
-            .is_none_or(|connection| connection.failover_until.is_none())
-        {
-            return Err(Refusal::new(
-                Reason::TooLate,
-                format!("The {before} has no failover test running."),
-            )
-            .into());
+        let connection = before.spec.connection();
+        if connection.is_none_or(|connection| connection.failover_until.is_none()) {
+            let message = format!("The {before} has no failover test running.");
+            return Err(Refusal::new(Reason::TooLate, message).into());
         }
         Ok((failover::stop(*before), Faults::default()))
     })

@@ -1,4 +1,5 @@
-//! The letter of authorization, which a tenant gives to the site to have its fibre run.
+//! Issues the letter of authorization, which a tenant gives to the site to have its fibre
+//! connected.
 
 use std::time::Duration;
 
@@ -7,30 +8,27 @@ use trunkline_entities::accounts::organizations;
 use trunkline_wire::link::{CrossConnect, LetterOfAuthorization};
 use trunkline_workflows::accept::require_active;
 
-use crate::{Context, Result, request::found, visible};
+use crate::{Context, Result, request::or_not_found, visible};
 
 const VALIDITY: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
-/// Get the letter of authorization for a trunk's cross-connects.
+/// Returns the letter for the cross-connects of an ACTIVE trunk that the caller may see.
 pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
     let stored = visible::resource(context, Kind::Trunk, id).await?;
-    // The ports of one that is being changed may be another tenant's by the time that the letter is read.
+    // A trunk that is being changed gets no letter, because its ports may be another tenant's by
+    // the time that the letter is used.
     require_active(&stored)?;
     let resource = stored.resource;
-    let inventory = context.store().require_inventory(context.db()).await?;
-    let trunk = found("trunk", id, resource.spec.trunk())?;
+    let inventory = context.require_inventory().await?;
+    let trunk = or_not_found("trunk", id, resource.spec.trunk())?;
     let refuse = |message: String| Refusal::new(Reason::NoPatchPanel, message);
-    let (Some((transceiver, _)), Some(placement), Some(pop)) = (
-        trunk.joint.ports(),
-        &trunk.placement,
-        inventory.pop(&trunk.pop),
-    ) else {
-        return Err(refuse(
-            "A partner's trunk needs no cross-connect. Give the partner its service key."
-                .to_owned(),
-        )
-        .into());
+    let no_cross_connect = || {
+        let message = "A partner's trunk needs no cross-connect. Give the partner its service key.";
+        refuse(message.to_owned())
     };
+    let (transceiver, _) = trunk.joint.ports().ok_or_else(no_cross_connect)?;
+    let placement = trunk.placement.as_ref().ok_or_else(no_cross_connect)?;
+    let pop = inventory.pop(&trunk.pop).ok_or_else(no_cross_connect)?;
     let cross_connect = |port| {
         let (panel, position) = pop.patch(&placement.device, port).ok_or_else(|| {
             refuse(format!(
@@ -43,17 +41,14 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
             panel: panel.name.to_string(),
             position: position.to_string(),
             connector: panel.connector.to_string(),
-            // Every transceiver on offer takes it.
+            // Every transceiver on offer uses this type of fibre.
             fibre_type: "single-mode, one pair".to_owned(),
             transceiver: transceiver.to_string(),
             port_name: port.to_string(),
         })
     };
-    let organization = found(
-        "trunk",
-        id,
-        organizations::get(context.db(), &resource.organization_id).await?,
-    )?;
+    let organization = organizations::get(context.db(), &resource.organization_id).await?;
+    let organization = or_not_found("trunk", id, organization)?;
     let issued_at = to_the_second(now());
     let letter = LetterOfAuthorization {
         trunk_connection_id: resource.id.to_string(),
@@ -75,12 +70,12 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
         text: String::new(),
     };
     Ok(LetterOfAuthorization {
-        text: text(&letter),
+        text: plain_text(&letter),
         ..letter
     })
 }
 
-fn text(letter: &LetterOfAuthorization) -> String {
+fn plain_text(letter: &LetterOfAuthorization) -> String {
     let date = |time: Option<trunkline_domain::Time>| {
         time.map(|time| time.format("%F").to_string())
             .unwrap_or_default()
@@ -105,16 +100,16 @@ fn text(letter: &LetterOfAuthorization) -> String {
     text += "\nThe holder, or a carrier that acts for it, may order these cross-connects at its own cost.\n";
     text +=
         "This letter gives no access to the rack, and ends when the trunk is moved or deleted.\n";
-    for it in &letter.cross_connects {
+    for cross_connect in &letter.cross_connects {
         text.push('\n');
         text += &lines(&[
-            ("Rack", &it.rack),
-            ("Panel", &it.panel),
-            ("Position", &it.position),
-            ("Fibre", &it.fibre_type),
-            ("Connector", &it.connector),
-            ("Optics", &it.transceiver),
-            ("Switch port", &it.port_name),
+            ("Rack", &cross_connect.rack),
+            ("Panel", &cross_connect.panel),
+            ("Position", &cross_connect.position),
+            ("Fibre", &cross_connect.fibre_type),
+            ("Connector", &cross_connect.connector),
+            ("Optics", &cross_connect.transceiver),
+            ("Switch port", &cross_connect.port_name),
         ]);
     }
     text

@@ -1,4 +1,5 @@
-//! Maintenance: staff plan it and drain its devices, and the tenants that it hits see a notice.
+//! Handles maintenances. Staff plan one and drain its devices, and the affected tenants see a
+//! notice.
 
 use std::collections::BTreeSet;
 
@@ -16,40 +17,42 @@ use trunkline_workflows::accept::redundancy;
 use crate::{
     Context, OrderContext, Result,
     messages::maintenances::{Maintenances, read_site},
-    request::{Parsed, found, parse_id},
+    request::{Parsed, or_not_found, parse_id},
     resources::{changing, reading},
     visible,
 };
 
-/// List maintenances, oldest first.
+/// Lists maintenances, oldest first, which needs `Inspect`.
 pub async fn list(context: &Context, params: &Listing) -> Result<MaintenanceList> {
     context.require(Permission::Inspect)?;
-    reading::list::<Maintenances>(context, params, None).await
+    reading::list::<Maintenances>(context, params).await
 }
 
-/// Plan a maintenance, and so give notice of it.
+/// Orders a new maintenance, which needs `Repair`. The affected tenants then see its notice.
 pub async fn create(context: &OrderContext, body: &Parsed<Maintenance>) -> Result<Operation> {
     context.require(Permission::Repair)?;
     changing::create::<Maintenances>(context, body).await
 }
 
-/// List whom a maintenance hits, and who has no other path.
+/// Lists the links that a maintenance affects, and says which have no other path. The caller must
+/// be able to see the maintenance.
 pub async fn impact(context: &Context, id: &str) -> Result<Impact> {
     let resource = visible::resource(context, Kind::Maintenance, id)
         .await?
         .resource;
-    let site = &found("maintenance", id, resource.spec.maintenance())?.site;
+    let site = &or_not_found("maintenance", id, resource.spec.maintenance())?.site;
     Ok(Impact {
         resources: affected(context, site, None, true).await?,
     })
 }
 
-/// List whom work on a cluster, or on some of its devices, would hit.
+/// Lists the links that work on a cluster, or on some of its devices, would affect. This needs
+/// `Inspect`.
 pub async fn cluster_impact(context: &Context, params: &ImpactQuery, id: &str) -> Result<Impact> {
     context.require(Permission::Inspect)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
+    let inventory = context.require_inventory().await?;
     let mut faults = Faults::default();
-    found("cluster", id, inventory.cluster(&parse_id("cluster", id)?))?;
+    or_not_found("cluster", id, inventory.cluster(&parse_id("cluster", id)?))?;
     let site = read_site(id, &params.device_names, &mut faults);
     site.check(&inventory, &mut faults);
     faults.into_result()?;
@@ -58,15 +61,16 @@ pub async fn cluster_impact(context: &Context, params: &ImpactQuery, id: &str) -
     })
 }
 
-/// List the maintenances that are to come or under way, and that hit the caller's links.
-pub async fn notices(context: &Context, params: &NoticeQuery) -> Result<MaintenanceNotices> {
+/// Lists the current and coming maintenances that affect links which the caller may see.
+pub async fn list_notices(context: &Context, params: &NoticeQuery) -> Result<MaintenanceNotices> {
     let folders = visible::folders(context, &params.folder_id).await?;
     let mut maintenances = resources::maintenances(context.db()).await?;
-    maintenances.retain(|it| {
-        it.resource
+    maintenances.retain(|stored| {
+        stored
+            .resource
             .spec
             .maintenance()
-            .is_some_and(|work| work.is_current(now()))
+            .is_some_and(|maintenance| maintenance.is_current(now()))
     });
     let own_links = match &folders {
         Some(folders) if !maintenances.is_empty() => {
@@ -76,29 +80,30 @@ pub async fn notices(context: &Context, params: &NoticeQuery) -> Result<Maintena
     };
     let mut notices = Vec::new();
     for resources::Stored { resource, .. } in maintenances {
-        let Some(work) = resource.spec.maintenance() else {
+        let Some(maintenance) = resource.spec.maintenance() else {
             continue;
         };
         let on_cluster = own_links
             .as_ref()
-            .map(|links| links.get(&work.site.cluster).copied().unwrap_or(0));
-        // Every tenant's Home asks, and most maintenances are on clusters where that tenant has nothing.
+            .map(|links| links.get(&maintenance.site.cluster).copied().unwrap_or(0));
+        // Every tenant's home page asks for notices, and most maintenances are on clusters where
+        // that tenant has nothing. Skipping those saves working out their impact.
         if on_cluster == Some(0) {
             continue;
         }
         let may_be_many = on_cluster.is_none_or(|count| count > heavy::RESOURCES);
-        let inventory = context.store().require_inventory(context.db()).await?;
+        let inventory = context.require_inventory().await?;
         notices.push(MaintenanceNotice {
             id: resource.id.to_string(),
             text: resource.description.to_string(),
             point_of_presence_id: inventory
-                .pop_of(&work.site.cluster)
+                .pop_of(&maintenance.site.cluster)
                 .map(|pop| pop.id.to_string())
                 .unwrap_or_default(),
-            starts_at: Some(work.starts_at),
-            ends_at: Some(work.ends_at),
-            drained: work.drained,
-            resources: affected(context, &work.site, folders.clone(), may_be_many).await?,
+            starts_at: Some(maintenance.starts_at),
+            ends_at: Some(maintenance.ends_at),
+            drained: maintenance.drained,
+            resources: affected(context, &maintenance.site, folders.clone(), may_be_many).await?,
         });
     }
     notices.retain(|notice| !notice.resources.is_empty());
@@ -106,17 +111,20 @@ pub async fn notices(context: &Context, params: &NoticeQuery) -> Result<Maintena
     Ok(MaintenanceNotices { notices })
 }
 
+/// Orders traffic off a maintenance's devices, or back onto them, which needs `Repair`.
 pub async fn set_drained(context: &OrderContext, id: &str, drained: bool) -> Result<Operation> {
     let verb = if drained { "Drain" } else { "Restore" };
     changing::edit::<Maintenances>(context, verb, id, &[], |resource| {
-        if let Spec::Maintenance(work) = &mut resource.spec {
-            work.drained = drained;
+        if let Spec::Maintenance(maintenance) = &mut resource.spec {
+            maintenance.drained = drained;
         }
         Ok(Faults::default())
     })
     .await
 }
 
+/// Lists the links at a site, in the given folders or in all. If they may be many, the work leaves
+/// the async threads.
 async fn affected(
     context: &Context,
     site: &Site,

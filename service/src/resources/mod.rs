@@ -1,4 +1,4 @@
-//! Reading and changing the tenants' resources. Every change goes through `ordering`.
+//! Reads and changes the tenants' resources. Every change goes through `ordering`.
 
 pub mod catalog;
 pub mod changing;

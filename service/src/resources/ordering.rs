@@ -1,26 +1,34 @@
-//! The path that every change to a tenant's resource takes: idempotency, races and `validateOnly`.
+//! Submits a change to a resource as an order. This is where idempotency keys, races between
+//! requests and `validateOnly` are handled.
 
-use trunkline_domain::{Faults, Reason, Refusal, resource::Change};
+use trunkline_domain::{Faults, Reason, Refusal, access::Permission, resource::Change};
 use trunkline_entities::operations::{self, idempotency};
 use trunkline_wire::operation::Operation;
 use trunkline_workflows::accept::Order;
 
 use crate::{
     Error, OrderContext, Result,
-    messages::operations::{show, show_rehearsal},
+    messages::operations::{show, show_dry_run},
 };
 
-/// `plan` works the change out from what is stored. It runs again if that changes before the order is accepted.
-pub(crate) async fn mutate<Plan: Future<Output = Result<(Change, Faults)>>>(
+/// How many times an order is tried while it keeps clashing with other requests.
+const MAX_ATTEMPTS: u32 = 5;
+
+/// Orders the change that `plan` works out from what is stored, and returns its operation. `plan`
+/// must check the caller's permission. It runs again if the stored data changes before the order is
+/// accepted. `body` is the request as it was sent, which the idempotency key is tied to.
+pub(crate) async fn submit<Plan: Future<Output = Result<(Change, Faults)>>>(
     context: &OrderContext,
     verb: &str,
     body: &[u8],
     plan: impl Fn() -> Plan,
 ) -> Result<Operation> {
-    order(context, verb, body, false, plan).await
+    submit_checking_redundancy(context, verb, body, false, plan).await
 }
 
-pub(crate) async fn order<Plan: Future<Output = Result<(Change, Faults)>>>(
+/// Does what `submit` does. If `needs_other_path` is true, the order is also refused unless another
+/// connection can carry this connection's traffic.
+pub(crate) async fn submit_checking_redundancy<Plan: Future<Output = Result<(Change, Faults)>>>(
     context: &OrderContext,
     verb: &str,
     body: &[u8],
@@ -30,7 +38,7 @@ pub(crate) async fn order<Plan: Future<Output = Result<(Change, Faults)>>>(
     let key = context
         .idempotency_key(body)?
         .filter(|_| !context.validate_only);
-    let mut tries = 0;
+    let mut attempts = 0;
     loop {
         let attempt = async {
             let (change, faults) = plan().await?;
@@ -44,30 +52,30 @@ pub(crate) async fn order<Plan: Future<Output = Result<(Change, Faults)>>>(
             };
             if context.validate_only {
                 let (operation, steps) = context.workflows().orders.dry_run(order).await?;
-                return show_rehearsal(context.store(), operation, steps).await;
+                return show_dry_run(context.store(), operation, steps).await;
             }
-            show(
-                context.store(),
-                &context.workflows().orders.submit(order).await?,
-            )
-            .await
+            let operation = context.workflows().orders.submit(order).await?;
+            show(context.store(), &operation).await
         };
         let error = match attempt.await {
             Ok(operation) => return Ok(operation),
             Err(Error(error)) => error,
         };
-        // A repeat fails in some way: its key is taken, or its resource is gone or busy. So only failures look for the key.
-        if let Some(first) = first_answer(context, key.as_ref()).await? {
-            return Ok(first);
+        // A repeated request always fails, because its key is taken or its resource is gone or
+        // busy. So the key is looked up only after a failure.
+        if let Some(original) = original_operation(context, key.as_ref()).await? {
+            return Ok(original);
         }
-        tries += 1;
-        if !error.is_race() || tries == 5 {
+        attempts += 1;
+        if !error.is_race() || attempts == MAX_ATTEMPTS {
             return Err(Error(error));
         }
     }
 }
 
-async fn first_answer(
+/// Returns the operation that an earlier request with this idempotency key started, if there is
+/// one. Refuses a key that was used for a different request.
+async fn original_operation(
     context: &OrderContext,
     key: Option<&idempotency::Key>,
 ) -> Result<Option<Operation>> {
@@ -87,7 +95,7 @@ async fn first_answer(
         return Ok(None);
     };
     context.caller.require_on(
-        trunkline_domain::access::Permission::View,
+        Permission::View,
         operation.target(),
         "operation",
         id.as_str(),

@@ -1,23 +1,25 @@
-//! Lays an update over a resource's present message.
+//! Merges an update request into a resource's current message.
 
 use serde_json::Value;
 use trunkline_domain::{Faults, Reason, shape::Shape};
 
 use crate::Result;
 
-/// A mask that names the peering as a whole leaves the key alone: wiping it by accident takes a tenant offline.
-const STICKY: [&str; 2] = ["ipv4Peering", "peerBgpMd5Key"];
+/// A mask that names the whole peering leaves the key alone unless the request has one, because
+/// clearing the key by accident takes a tenant offline.
+const BGP_KEY_PATH: [&str; 2] = ["ipv4Peering", "peerBgpMd5Key"];
 
-/// Changes the fields in the request's `updateMask`, or without one the fields that are present.
+/// Returns the message with the fields in the request's `updateMask` changed. Without a mask, it
+/// changes the fields that the request has. A change to an immutable field is noted as a fault.
 pub fn apply(
-    present: &Value,
+    current: &Value,
     request: &Value,
     shape: &Shape,
     immutable: &[&str],
     faults: &mut Faults,
 ) -> Value {
     let mask = request["updateMask"].as_str().unwrap_or_default();
-    let mut merged = present.clone();
+    let mut merged = current.clone();
     if mask.trim().is_empty() {
         overlay(&mut merged, request, shape);
     }
@@ -29,18 +31,20 @@ pub fn apply(
         match resolve(shape, path) {
             Err(description) => faults.add("updateMask", Reason::UnknownField, description),
             Ok(names) if immutable.contains(&names[0]) || names[0] == "folderId" => {
-                // What a read leaves out of such a field is no change to it.
+                // An immutable field is merged and not replaced, so that leaving out a part which a
+                // read does not show counts as no change.
                 if let Some((field, value)) = shape.field(names[0]).zip(request.get(names[0])) {
                     overlay(&mut merged[names[0]], value, &field.shape);
                 }
             }
             Ok(names) => {
-                *slot(&mut merged, &names) = at(request, &names).clone();
-                if names == STICKY[..1]
-                    && at(request, &STICKY).is_null()
-                    && merged[STICKY[0]].is_object()
+                *value_at_mut(&mut merged, &names) = value_at(request, &names).clone();
+                if names == BGP_KEY_PATH[..1]
+                    && value_at(request, &BGP_KEY_PATH).is_null()
+                    && merged[BGP_KEY_PATH[0]].is_object()
                 {
-                    *slot(&mut merged, &STICKY) = at(present, &STICKY).clone();
+                    *value_at_mut(&mut merged, &BGP_KEY_PATH) =
+                        value_at(current, &BGP_KEY_PATH).clone();
                 }
             }
         }
@@ -48,7 +52,7 @@ pub fn apply(
     for field in immutable
         .iter()
         .chain(&["folderId"])
-        .filter(|field| merged[field] != present[field])
+        .filter(|field| merged[field] != current[field])
     {
         let advice = if *field == "folderId" {
             "Use :move."
@@ -61,14 +65,19 @@ pub fn apply(
             format!("An update cannot change this. {advice}"),
         );
     }
-    // Drops the nulls that cleared fields.
+    // A cleared field is null at this point, and conforming drops it.
     shape.conform(merged, "", faults).unwrap_or_default()
 }
 
-/// Objects are merged field by field. Lists and labels are replaced whole.
+/// Merges `value` into `target`. Objects are merged field by field, and lists and labels are
+/// replaced whole.
 fn overlay(target: &mut Value, value: &Value, shape: &Shape) {
-    let (Shape::Object(fields), true) = (shape, target.is_object()) else {
-        return *target = value.clone();
+    let fields = match shape {
+        Shape::Object(fields) if target.is_object() => fields,
+        _ => {
+            *target = value.clone();
+            return;
+        }
     };
     for field in fields {
         if let Some(value) = value.get(&field.name) {
@@ -77,6 +86,7 @@ fn overlay(target: &mut Value, value: &Value, shape: &Shape) {
     }
 }
 
+/// Splits a mask's path into the fields' canonical names, or describes the name that is unknown.
 fn resolve<'a>(mut shape: &'a Shape, path: &str) -> Result<Vec<&'a str>, String> {
     let mut names = Vec::new();
     for key in path.split('.') {
@@ -87,10 +97,10 @@ fn resolve<'a>(mut shape: &'a Shape, path: &str) -> Result<Vec<&'a str>, String>
     Ok(names)
 }
 
-fn at<'a>(value: &'a Value, names: &[&str]) -> &'a Value {
+fn value_at<'a>(value: &'a Value, names: &[&str]) -> &'a Value {
     names.iter().fold(value, |value, name| &value[name])
 }
 
-fn slot<'a>(value: &'a mut Value, names: &[&str]) -> &'a mut Value {
+fn value_at_mut<'a>(value: &'a mut Value, names: &[&str]) -> &'a mut Value {
     names.iter().fold(value, |value, name| &mut value[name])
 }

@@ -1,4 +1,5 @@
-//! Reads `pinned`: the ports, VLANs and dates that a resource brings along from an earlier system.
+//! Reads a request's `pinned` field, which holds the ports, VLANs and dates that a resource brings
+//! along from an earlier system.
 
 use std::{collections::BTreeSet, net::Ipv4Addr, sync::Arc};
 
@@ -24,23 +25,32 @@ pub struct Pins {
     inventory: Arc<Inventory>,
 }
 
-/// Pools are shared by all tenants, so support of one organization is not enough.
-pub(crate) async fn pins(context: &Context, request: &Value) -> Result<Option<Pins>> {
-    let Some(fields) = request["pinned"].as_object() else {
-        return Ok(None);
-    };
-    context.require(Permission::Provision)?;
-    let inventory = context.store().require_inventory(context.db()).await?;
-    Ok(Some(Pins {
-        pinned: typed(&request["pinned"])?,
-        given: fields.keys().cloned().collect(),
-        inventory,
-    }))
+/// The kind of request that pins values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PinnedBy {
+    Create,
+    Update,
 }
 
 impl Pins {
-    /// Whether the values may be had is for the rules and the steps to say.
-    pub fn lay_on(&self, resource: &mut Resource, new: bool, faults: &mut Faults) {
+    /// Returns `None` if the request pins nothing. Pinning needs `Provision` on the whole
+    /// installation, because all tenants share the pools.
+    pub async fn read(context: &Context, request: &Value) -> Result<Option<Self>> {
+        let Some(fields) = request["pinned"].as_object() else {
+            return Ok(None);
+        };
+        context.require(Permission::Provision)?;
+        let inventory = context.require_inventory().await?;
+        Ok(Some(Self {
+            pinned: typed(&request["pinned"])?,
+            given: fields.keys().cloned().collect(),
+            inventory,
+        }))
+    }
+
+    /// Writes the pinned values into a resource. The domain's rules and the workflow's steps decide
+    /// later whether those values are available.
+    pub fn apply(&self, resource: &mut Resource, by: PinnedBy, faults: &mut Faults) {
         let fields: &[&str] = match resource.kind() {
             Kind::Trunk => &[
                 "activatedAt",
@@ -65,25 +75,25 @@ impl Pins {
             );
             faults.add(format!("pinned.{field}"), Reason::UnknownField, description);
         }
-        if self.has(&["createdAt"]) {
+        if self.has_any(&["createdAt"]) {
             let time = faults.check("pinned.createdAt", past_time(&self.pinned.created_at));
             resource.created_at = time.unwrap_or(resource.created_at);
         }
         match &mut resource.spec {
-            Spec::Trunk(trunk) => self.trunk(trunk, new, faults),
-            Spec::Connection(connection) => self.connection(connection, faults),
+            Spec::Trunk(trunk) => self.apply_to_trunk(trunk, by, faults),
+            Spec::Connection(connection) => self.apply_to_connection(connection, faults),
             _ => {}
         }
     }
 
-    fn trunk(&self, trunk: &mut Trunk, new: bool, faults: &mut Faults) {
+    fn apply_to_trunk(&self, trunk: &mut Trunk, by: PinnedBy, faults: &mut Faults) {
         let pinned = &self.pinned;
-        if self.has(&["activatedAt"]) {
+        if self.has_any(&["activatedAt"]) {
             trunk.billed_since = faults
                 .check("pinned.activatedAt", past_time(&pinned.activated_at))
                 .map(to_the_second);
         }
-        if !self.has(&[
+        if !self.has_any(&[
             "clusterId",
             "accessDeviceName",
             "portNames",
@@ -92,7 +102,7 @@ impl Pins {
         ]) {
             return;
         }
-        let cluster = self.cluster(faults);
+        let cluster = self.read_cluster(faults);
         let device = faults.require(
             "pinned.accessDeviceName",
             &pinned.access_device_name,
@@ -103,21 +113,22 @@ impl Pins {
             .iter()
             .map(|name| faults.parse("pinned.portNames", name))
             .collect();
-        let service_vlan = vlan("pinned.serviceVlanId", pinned.service_vlan_id, faults);
-        let (Some(cluster), Some(device), Some(ports)) = (cluster, device, ports) else {
-            return;
-        };
+        let service_vlan = read_vlan("pinned.serviceVlanId", pinned.service_vlan_id, faults);
+        let Some(cluster) = cluster else { return };
+        let Some(device) = device else { return };
+        let Some(ports) = ports else { return };
         let placement = Placement {
             cluster,
             device,
             ports,
         };
-        if !new {
+        if by == PinnedBy::Update {
             let joint = faults.check(
                 "pinned.portNames",
                 Joint::on(&self.inventory, &placement, pinned.lag),
             );
-            // The partner goes on knowing the trunk by its service key.
+            // An equivalent joint is kept, because the partner knows the trunk by that joint's
+            // service key.
             trunk.joint = joint
                 .filter(|joint| !joint.is_like(&trunk.joint))
                 .unwrap_or_else(|| trunk.joint.clone());
@@ -126,15 +137,15 @@ impl Pins {
         trunk.service_vlan = service_vlan.or(trunk.service_vlan);
     }
 
-    fn connection(&self, connection: &mut Connection, faults: &mut Faults) {
-        if self.has(&["clusterId", "handoffVlanId"]) {
+    fn apply_to_connection(&self, connection: &mut Connection, faults: &mut Faults) {
+        if self.has_any(&["clusterId", "handoffVlanId"]) {
             if self.pinned.handoff_vlan_id.is_none() {
                 faults.missing(
                     "pinned.handoffVlanId",
                     "the VLAN towards the cloud's gateway",
                 );
             }
-            let handoff = self.cluster(faults).zip(vlan(
+            let handoff = self.read_cluster(faults).zip(read_vlan(
                 "pinned.handoffVlanId",
                 self.pinned.handoff_vlan_id,
                 faults,
@@ -147,7 +158,7 @@ impl Pins {
         public.subnet_allotted |= connection
             .addresses
             .is_some_and(|addresses| self.inventory.lends(addresses.subnet));
-        if self.has(&["natAddresses"]) {
+        if self.has_any(&["natAddresses"]) {
             const FIELD: &str = "pinned.natAddresses";
             public.nat_addresses.clear();
             for text in &self.pinned.nat_addresses {
@@ -174,7 +185,7 @@ impl Pins {
         }
     }
 
-    fn cluster(&self, faults: &mut Faults) -> Option<ClusterId> {
+    fn read_cluster(&self, faults: &mut Faults) -> Option<ClusterId> {
         faults.require(
             "pinned.clusterId",
             &self.pinned.cluster_id,
@@ -182,13 +193,13 @@ impl Pins {
         )
     }
 
-    fn has(&self, any_of: &[&str]) -> bool {
+    fn has_any(&self, fields: &[&str]) -> bool {
         self.given
             .iter()
-            .any(|field| any_of.contains(&field.as_str()))
+            .any(|field| fields.contains(&field.as_str()))
     }
 }
 
-fn vlan(field: &str, number: Option<Int64>, faults: &mut Faults) -> Option<VlanId> {
+fn read_vlan(field: &str, number: Option<Int64>, faults: &mut Faults) -> Option<VlanId> {
     faults.check(field, number?.0.try_into())
 }

@@ -1,4 +1,4 @@
-//! Get and List, for any collection.
+//! Gets and lists the resources of any collection, as far as the caller may see them.
 
 use trunkline_domain::{Reason, Refusal, id::ResourceId, resource::Kind};
 use trunkline_entities::{
@@ -11,23 +11,26 @@ use crate::{
     Context, Result, key_reads,
     messages::collection::{Collection, View},
     paging::{Filter, list_of},
-    request::found,
+    request::or_not_found,
     visible,
 };
 
+/// Returns a resource. A connection's BGP key is shown only to a caller with `ViewSecrets`, and
+/// that read is audited.
 pub async fn get<C: Collection>(context: &Context, id: &str) -> Result<C::Message> {
     let Stored {
         resource, status, ..
     } = visible::resource(context, C::KIND, id).await?;
     let key = key_reads::reveal_key(context, &resource).await?;
-    Ok(View {
+    let view = View {
         key: key.as_ref(),
         ..View::new(context.store()).await?
-    }
-    .show::<C>(&resource, status))
+    };
+    Ok(view.show::<C>(&resource, status))
 }
 
-/// In the order asked for. Any id that the caller may not see fails the whole call.
+/// Returns resources in the order of their ids. One id that the caller may not see fails the whole
+/// call. `field` is the request's name for the list of ids.
 pub async fn batch_get<C: Collection>(
     context: &Context,
     field: &str,
@@ -51,20 +54,40 @@ pub async fn batch_get<C: Collection>(
         let view = View::new(&store).await?;
         let show = |id: &String| {
             let stored = all.iter().find(|stored| {
-                stored.resource.id.as_str() == id && visible::sees(&caller, C::KIND, stored)
+                stored.resource.id.as_str() == id
+                    && visible::is_visible_as(&caller, C::KIND, stored)
             });
-            found(&C::KIND.noun(), id, stored)
+            or_not_found(&C::KIND.noun(), id, stored)
                 .map(|stored| view.show::<C>(&stored.resource, stored.status))
         };
         ids.iter().map(show).collect::<Result<Vec<_>>>()
     };
-    Ok(List::new(
-        heavy::run_if(is_heavy, read).await?,
-        String::new(),
-    ))
+    let messages = heavy::run_if(is_heavy, read).await?;
+    Ok(List::new(messages, String::new()))
 }
 
-pub async fn list<C: Collection>(
+/// Lists resources, oldest first.
+pub async fn list<C: Collection>(context: &Context, params: &Listing) -> Result<C::List> {
+    list_page::<C>(context, params, None).await
+}
+
+/// Lists the resources that belong to a trunk or a network, oldest first.
+pub(crate) async fn list_children<C: Collection>(
+    context: &Context,
+    params: &Listing,
+    parent_kind: Kind,
+    parent_id: &str,
+) -> Result<C::List> {
+    let parent = visible::resource(context, parent_kind, parent_id).await?;
+    list_page::<C>(context, params, Some(&parent.resource.id)).await
+}
+
+/// Fails unless the resource exists and the caller may see it.
+pub async fn require_visible(context: &Context, kind: Kind, id: &str) -> Result<()> {
+    visible::resource(context, kind, id).await.map(drop)
+}
+
+async fn list_page<C: Collection>(
     context: &Context,
     params: &Listing,
     parent: Option<&ResourceId>,
@@ -83,9 +106,4 @@ pub async fn list<C: Collection>(
     Ok(list_of(page, |stored| {
         view.show::<C>(&stored.resource, stored.status)
     }))
-}
-
-/// Fails unless the resource exists and the caller may see it.
-pub async fn require_visible(context: &Context, kind: Kind, id: &str) -> Result<()> {
-    visible::resource(context, kind, id).await.map(drop)
 }

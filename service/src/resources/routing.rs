@@ -1,4 +1,5 @@
-//! Changes one part of a routing instance, or finds the instance by a member.
+//! Changes one part of a routing instance, which needs `Edit` on it, or finds the instance by one
+//! of its members.
 
 use std::collections::HashSet;
 
@@ -22,13 +23,14 @@ use crate::{
     visible,
 };
 
-/// Update, with the id in the body.
+/// Orders an update whose body holds the routing instance's id.
 pub async fn update(
     context: &OrderContext,
     body: &Parsed<Update<RoutingInstanceById>>,
 ) -> Result<Operation> {
     let (request, mut faults) = body.parts()?;
-    // A routing instance as read has `id`, which the body's check drops as output-only.
+    // A client may send back a routing instance that it has read, which has `id`. Parsing drops
+    // that field as output-only, so it is taken from the body as it was sent.
     let sent: serde_json::Value = serde_json::from_slice(&body.sent)?;
     let id = Some(&*request.resource.routing_instance_id)
         .filter(|id| !id.is_empty())
@@ -40,9 +42,8 @@ pub async fn update(
     changing::update::<RoutingInstances, _>(context, id.unwrap_or_default(), body).await
 }
 
-/// Announce more prefixes of a network.
-///
-/// The network is added if it is not there. No BGP session is reset.
+/// Orders more prefixes of a network announced, and adds the network if the instance lacks it. No
+/// BGP session is reset.
 pub async fn upsert_prefixes(
     context: &OrderContext,
     id: &str,
@@ -55,7 +56,7 @@ pub async fn upsert_prefixes(
         body,
         |instance, request, faults| {
             let given = read_network("", &request, faults);
-            let network = entry(
+            let network = find_or_add(
                 &mut instance.networks,
                 |member| member.network == given.network,
                 || domain::NetworkPrefixes {
@@ -64,9 +65,9 @@ pub async fn upsert_prefixes(
                 },
             );
             for (zone, prefixes) in given.zones {
-                let (_, announced) = entry(
+                let (_, announced) = find_or_add(
                     &mut network.zones,
-                    |(other, _)| *other == zone,
+                    |(existing, _)| *existing == zone,
                     || (zone.clone(), Vec::new()),
                 );
                 let new: Vec<_> = prefixes
@@ -80,7 +81,7 @@ pub async fn upsert_prefixes(
     .await
 }
 
-/// Stop announcing prefixes of a network.
+/// Orders prefixes of a network withdrawn.
 pub async fn remove_prefixes(
     context: &OrderContext,
     id: &str,
@@ -93,17 +94,17 @@ pub async fn remove_prefixes(
         body,
         |instance, request, faults| {
             let given = read_network("", &request, faults);
-            let Some(index) = position("vpcNetworkId", instance, &given.network, faults) else {
+            let Some(index) = network_index("vpcNetworkId", instance, &given.network, faults)
+            else {
                 return;
             };
             let zones = &mut instance.networks[index].zones;
             for (z, (zone, prefixes)) in given.zones.iter().enumerate() {
                 for (p, prefix) in prefixes.iter().enumerate() {
-                    match zones
-                        .iter_mut()
-                        .find(|(other, announced)| other == zone && announced.contains(prefix))
-                    {
-                        Some((_, announced)) => announced.retain(|other| other != prefix),
+                    match zones.iter_mut().find(|(existing, announced)| {
+                        existing == zone && announced.contains(prefix)
+                    }) {
+                        Some((_, announced)) => announced.retain(|existing| existing != prefix),
                         None => {
                             let description = format!(
                                 "This network does not announce {prefix} in {zone}. Leave it out."
@@ -123,7 +124,7 @@ pub async fn remove_prefixes(
     .await
 }
 
-/// Attach a private connection.
+/// Orders a private connection attached.
 pub async fn add_connection(
     context: &OrderContext,
     id: &str,
@@ -136,9 +137,9 @@ pub async fn add_connection(
         body,
         |instance, request, faults| {
             let connection = read_connection(&request, faults);
-            entry(
+            find_or_add(
                 &mut instance.connections,
-                |other| *other == connection,
+                |existing| *existing == connection,
                 || connection.clone(),
             );
         },
@@ -146,7 +147,7 @@ pub async fn add_connection(
     .await
 }
 
-/// Detach a private connection.
+/// Orders a private connection detached.
 pub async fn remove_connection(
     context: &OrderContext,
     id: &str,
@@ -170,13 +171,15 @@ pub async fn remove_connection(
                     description,
                 );
             }
-            instance.connections.retain(|other| *other != connection);
+            instance
+                .connections
+                .retain(|existing| *existing != connection);
         },
     )
     .await
 }
 
-/// Add, replace and remove networks at once.
+/// Orders networks removed, replaced and added, all in one operation.
 pub async fn update_networks(
     context: &OrderContext,
     id: &str,
@@ -192,15 +195,15 @@ pub async fn update_networks(
                 let field = format!("deletedVpcNetworkIds[{i}]");
                 let network = read_id(&field, text, "the id of a network", faults);
                 if request.strict_remove {
-                    position(&field, instance, &network, faults);
+                    network_index(&field, instance, &network, faults);
                 }
                 instance.networks.retain(|member| member.network != network);
             }
             for (i, updated) in request.updated_vpc_networks.iter().enumerate() {
-                let at = format!("updatedVpcNetworks[{i}].");
-                let given = read_network(&at, updated, faults);
-                if let Some(index) = position(
-                    &format!("{at}vpcNetworkId"),
+                let path = format!("updatedVpcNetworks[{i}].");
+                let given = read_network(&path, updated, faults);
+                if let Some(index) = network_index(
+                    &format!("{path}vpcNetworkId"),
                     instance,
                     &given.network,
                     faults,
@@ -209,8 +212,8 @@ pub async fn update_networks(
                 }
             }
             for (i, added) in request.added_vpc_networks.iter().enumerate() {
-                let at = format!("addedVpcNetworks[{i}].");
-                let given = read_network(&at, added, faults);
+                let path = format!("addedVpcNetworks[{i}].");
+                let given = read_network(&path, added, faults);
                 if instance
                     .networks
                     .iter()
@@ -220,7 +223,11 @@ pub async fn update_networks(
                         "{} is there already. List it under updatedVpcNetworks.",
                         given.network
                     );
-                    faults.add(format!("{at}vpcNetworkId"), Reason::Duplicate, description);
+                    faults.add(
+                        format!("{path}vpcNetworkId"),
+                        Reason::Duplicate,
+                        description,
+                    );
                 }
                 instance.networks.push(given);
             }
@@ -229,7 +236,9 @@ pub async fn update_networks(
     .await
 }
 
-/// The request's own faults come first, under its own field names. Later ones are named as fields of the routing instance.
+/// Orders the change that `edit` makes. The request's own faults are reported first, under its own
+/// field names. Faults that the domain's rules find later are named as fields of the routing
+/// instance.
 async fn edit<Request: serde::de::DeserializeOwned + schemars::JsonSchema + 'static>(
     context: &OrderContext,
     verb: &str,
@@ -248,15 +257,12 @@ async fn edit<Request: serde::de::DeserializeOwned + schemars::JsonSchema + 'sta
     .await
 }
 
-pub async fn by_member(context: &Context, kind: Kind, id: &str) -> Result<RoutingInstance> {
+/// Returns the routing instance that a network or a private connection is in. The caller must be
+/// able to see both.
+pub async fn get_by_member(context: &Context, kind: Kind, id: &str) -> Result<RoutingInstance> {
     let member = visible::resource(context, kind, id).await?.resource;
     let instance = resources::routing_instance_of(context.db(), &member.id).await?;
-    let instance = instance.filter(|instance| {
-        context.caller.may(
-            trunkline_domain::access::Permission::View,
-            instance.resource.target(),
-        )
-    });
+    let instance = instance.filter(|instance| context.may_view(&instance.resource));
     let instance = instance.ok_or_else(|| {
         Refusal::new(
             Reason::NotFound,
@@ -267,14 +273,14 @@ pub async fn by_member(context: &Context, kind: Kind, id: &str) -> Result<Routin
 }
 
 fn read_network(
-    at: &str,
+    path: &str,
     message: &NetworkPrefixes,
     faults: &mut Faults,
 ) -> domain::NetworkPrefixes {
     let mut seen = HashSet::new();
     let zone = |(z, zone)| {
         read_zone(
-            &format!("{at}vpcAzInfoPrefixes[{z}]"),
+            &format!("{path}vpcAzInfoPrefixes[{z}]"),
             zone,
             &mut seen,
             faults,
@@ -288,7 +294,7 @@ fn read_network(
         .collect();
     domain::NetworkPrefixes {
         network: read_id(
-            &format!("{at}vpcNetworkId"),
+            &format!("{path}vpcNetworkId"),
             &message.vpc_network_id,
             "the id of a network",
             faults,
@@ -306,17 +312,18 @@ fn read_connection(message: &ConnectionInfo, faults: &mut Faults) -> ConnectionI
     )
 }
 
-fn position(
+/// Returns a network's index in the instance, or notes a fault if it is not there.
+fn network_index(
     field: &str,
     instance: &domain::RoutingInstance,
     network: &NetworkId,
     faults: &mut Faults,
 ) -> Option<usize> {
-    let found = instance
+    let index = instance
         .networks
         .iter()
         .position(|member| member.network == *network);
-    if found.is_none() {
+    if index.is_none() {
         let members = listed(instance.networks.iter().map(|member| &member.network));
         faults.add(
             field,
@@ -324,11 +331,15 @@ fn position(
             format!("{network} is not in this routing instance. Its networks: {members}."),
         );
     }
-    found
+    index
 }
 
-/// The item that matches, after adding it if none does.
-fn entry<T>(items: &mut Vec<T>, matches: impl Fn(&T) -> bool, new: impl FnOnce() -> T) -> &mut T {
+/// Returns the item that matches, after adding a new one if none does.
+fn find_or_add<T>(
+    items: &mut Vec<T>,
+    matches: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> &mut T {
     let index = items.iter().position(matches).unwrap_or_else(|| {
         items.push(new());
         items.len() - 1

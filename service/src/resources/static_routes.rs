@@ -1,4 +1,4 @@
-//! Adds and removes a private connection's static routes.
+//! Adds and removes a private connection's static routes, which needs `Edit` on the connection.
 
 use trunkline_domain::{
     Faults, Reason,
@@ -14,10 +14,8 @@ use crate::{
     resources::changing,
 };
 
-/// Add static routes.
-///
-/// Those that are there already stay as they are.
-pub async fn upsert_routes(
+/// Orders more static routes. A route that the connection already has stays as it is.
+pub async fn upsert(
     context: &OrderContext,
     id: &str,
     body: &Parsed<StaticRoutesRequest>,
@@ -38,8 +36,8 @@ pub async fn upsert_routes(
     .await
 }
 
-/// Remove static routes.
-pub async fn remove_routes(
+/// Orders static routes removed, and refuses a route that the connection does not have.
+pub async fn remove(
     context: &OrderContext,
     id: &str,
     body: &Parsed<StaticRoutesRequest>,
@@ -67,6 +65,7 @@ pub async fn remove_routes(
     .await
 }
 
+/// Orders the change that `edit` makes to the connection's routes, given those in the request.
 async fn edit_routes(
     context: &OrderContext,
     verb: &str,

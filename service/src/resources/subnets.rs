@@ -1,4 +1,5 @@
-//! Lists a network's subnets, and changes a subnet's blocks or zone.
+//! Lists a network's subnets, and changes a subnet's blocks or zone. A change needs `Edit` on the
+//! subnet.
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -16,29 +17,16 @@ use crate::{
     },
     request::Parsed,
     resources::{changing, reading},
-    visible,
 };
 
 const BLOCKS: &str = "v4CidrBlocks";
 
-/// List a network's subnets.
-pub async fn of_network(context: &Context, params: &Listing, id: &str) -> Result<SubnetList> {
-    reading::list::<Subnets>(
-        context,
-        params,
-        Some(
-            &visible::resource(context, Kind::Network, id)
-                .await?
-                .resource
-                .id,
-        ),
-    )
-    .await
+/// Lists the subnets of a network that the caller may see.
+pub async fn list_in_network(context: &Context, params: &Listing, id: &str) -> Result<SubnetList> {
+    reading::list_children::<Subnets>(context, params, Kind::Network, id).await
 }
 
-/// Add blocks to a subnet.
-///
-/// Those that are there already stay as they are.
+/// Orders more blocks for a subnet. A block that the subnet already has stays as it is.
 pub async fn add_blocks(
     context: &OrderContext,
     id: &str,
@@ -58,9 +46,7 @@ pub async fn add_blocks(
     .await
 }
 
-/// Remove blocks from a subnet.
-///
-/// At least one must stay.
+/// Orders blocks removed from a subnet. At least one block must stay.
 pub async fn remove_blocks(
     context: &OrderContext,
     id: &str,
@@ -73,8 +59,8 @@ pub async fn remove_blocks(
         body,
         |subnet, request, faults| {
             let blocks = &mut subnet.v4_cidr_blocks;
-            let going = given_blocks(request, faults);
-            for (i, _) in going
+            let removed = given_blocks(request, faults);
+            for (i, _) in removed
                 .iter()
                 .enumerate()
                 .filter(|(_, block)| !blocks.contains(block))
@@ -89,7 +75,7 @@ pub async fn remove_blocks(
                     description,
                 );
             }
-            blocks.retain(|block| !going.contains(block));
+            blocks.retain(|block| !removed.contains(block));
             if blocks.is_empty() {
                 faults.add(
                     BLOCKS,
@@ -102,7 +88,7 @@ pub async fn remove_blocks(
     .await
 }
 
-/// Move a subnet to another zone.
+/// Orders a subnet's move to another zone.
 pub async fn relocate(
     context: &OrderContext,
     id: &str,
@@ -116,7 +102,7 @@ pub async fn relocate(
         .map_err(|error| error.renaming_field("zoneId", "destinationZoneId"))
 }
 
-/// Orders whatever `edit` makes of the subnet's message, under the same rules as an update.
+/// Orders the change that `edit` makes to the subnet's message, under the same rules as an update.
 async fn edit<Request: DeserializeOwned + JsonSchema + 'static>(
     context: &OrderContext,
     verb: &str,

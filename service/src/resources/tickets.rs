@@ -1,4 +1,5 @@
-//! Tickets. Approving one orders its trunk, and the ticket counts as approved only when that has succeeded.
+//! Handles tickets, with which a tenant asks support for a trunk. Approving a ticket orders its
+//! trunk, and the ticket counts as approved only when that order has succeeded.
 
 use trunkline_domain::{
     Faults, Reason,
@@ -19,14 +20,13 @@ use crate::{
     visible,
 };
 
-/// Ask support for a trunk.
-///
-/// A ticket that gets no answer expires after 30 days.
+/// Orders a new ticket, which needs `Edit` on its folder. A ticket that gets no answer expires
+/// after 30 days.
 pub async fn create(
     context: &OrderContext,
     body: &Parsed<TrunkConnectionTicket>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Create", &body.sent, || async {
+    ordering::submit(context, "Create", &body.sent, || async {
         let (request, mut faults) = body.parts()?;
         if request.spec.is_none() {
             faults.missing("spec", "at least pointOfPresenceId and capacity");
@@ -72,19 +72,14 @@ pub async fn create(
             deletion_protection: spec.deletion_protection,
             ..blank
         };
-        Ok((
-            Change::Create {
-                after: Box::new(after),
-            },
-            faults,
-        ))
+        let after = Box::new(after);
+        Ok((Change::Create { after }, faults))
     })
     .await
 }
 
-/// List tickets, oldest first.
-///
-/// With a filter, such as `status="STATUS_PENDING_SUPPORT"`, a page may be short or empty and still have a next.
+/// Lists the tickets that the caller may see, oldest first. The filter applies after paging, so a
+/// page may be short or empty and still have a next one.
 pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnectionTicketList> {
     let (terms, page) = Filter::with_page(&params.filter, &["name", "status"], &params.paging)?;
     let filter = resources::Filter {
@@ -100,35 +95,32 @@ pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnection
                 .is_none_or(|name| ticket.spec.as_ref().is_some_and(|spec| spec.name == name))
     };
     let page = resources::list(context.db(), &[Kind::Ticket], filter, page).await?;
-    Ok(list_of(
-        page.filter_map(|stored| Some(show(&stored.resource)).filter(wanted)),
-        |ticket| ticket,
-    ))
+    let page = page.filter_map(|stored| Some(show(&stored.resource)).filter(wanted));
+    Ok(list_of(page, |ticket| ticket))
 }
 
-/// Get a ticket.
+/// Returns a ticket that the caller may see.
 pub async fn get(context: &Context, id: &str) -> Result<TrunkConnectionTicket> {
-    Ok(show(
-        &visible::resource(context, Kind::Ticket, id).await?.resource,
-    ))
+    let stored = visible::resource(context, Kind::Ticket, id).await?;
+    Ok(show(&stored.resource))
 }
 
-/// Take a ticket back.
+/// Withdraws a pending ticket, which needs `Edit` on it.
 pub async fn revoke(context: &OrderContext, id: &str) -> Result<Operation> {
-    ordering::mutate(context, "Revoke", &[], || async {
+    ordering::submit(context, "Revoke", &[], || async {
         let (before, ticket) = pending(context, id, Permission::Edit).await?;
         Ok((answered(before, ticket, Answer::Revoked), Faults::default()))
     })
     .await
 }
 
-/// Reject a ticket.
+/// Rejects a pending ticket, which needs `Edit` and `Provision` on it.
 pub async fn reject(
     context: &OrderContext,
     id: &str,
     body: &Parsed<RejectTicketRequest>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Reject", &body.sent, || async {
+    ordering::submit(context, "Reject", &body.sent, || async {
         let (before, ticket) = pending(context, id, Permission::Provision).await?;
         let (request, mut faults) = body.parts()?;
         let reason = faults.parse("reason", &request.reason).unwrap_or_default();
@@ -137,16 +129,15 @@ pub async fn reject(
     .await
 }
 
-/// Approve a ticket.
-///
-/// The operation creates the trunk. If it fails, the ticket is pending again.
+/// Orders the trunk that a pending ticket asks for, which needs `Edit` and `Provision` on the
+/// ticket. If that order fails, the ticket is pending again.
 pub async fn approve(
     context: &OrderContext,
     id: &str,
     body: &Parsed<ApproveTicketRequest>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Approve", &body.sent, || async {
-        let (asked, ticket) = pending(context, id, Permission::Provision).await?;
+    ordering::submit(context, "Approve", &body.sent, || async {
+        let (ticket_resource, ticket) = pending(context, id, Permission::Provision).await?;
         let (request, mut faults) = body.parts()?;
         let ApproveTicketRequest {
             single_port_direct_joint,
@@ -161,7 +152,7 @@ pub async fn approve(
             ..Default::default()
         };
         let trunk = Trunk {
-            ticket: Some(asked.id),
+            ticket: Some(ticket_resource.id),
             ..Trunk::new(
                 ticket.pop,
                 ticket.capacity,
@@ -174,21 +165,22 @@ pub async fn approve(
             } else {
                 faults.parse("name", &name).unwrap_or_default()
             },
-            description: asked.description,
-            labels: asked.labels,
-            deletion_protection: asked.deletion_protection,
-            ..Resource::new(asked.organization_id, asked.folder_id, Spec::Trunk(trunk))
+            description: ticket_resource.description,
+            labels: ticket_resource.labels,
+            deletion_protection: ticket_resource.deletion_protection,
+            ..Resource::new(
+                ticket_resource.organization_id,
+                ticket_resource.folder_id,
+                Spec::Trunk(trunk),
+            )
         };
-        Ok((
-            Change::Create {
-                after: Box::new(after),
-            },
-            faults,
-        ))
+        let after = Box::new(after);
+        Ok((Change::Create { after }, faults))
     })
     .await
 }
 
+/// Returns a ticket that waits for an answer, and requires `Edit` and `permission` on it.
 async fn pending(
     context: &OrderContext,
     id: &str,

@@ -1,4 +1,5 @@
-//! What support and NetInfra do to a live trunk: move it, resize its LAG, and turn it off and on.
+//! What support and NetInfra do to a live trunk: relocate it, resize its LAG, and suspend or resume
+//! it. Each needs `Repair` on the trunk.
 
 use trunkline_domain::{
     Faults, Reason, Refusal,
@@ -20,33 +21,44 @@ use crate::{
 
 const PORTS: &str = "portNames";
 
-/// Move a trunk to other ports in its PoP.
-///
-/// It keeps its id, its connections and its billing. On another cluster it gets a new service VLAN, and its
-/// connections new hand-off VLANs.
+/// A trunk's resource, with copies of the parts that a repair changes.
+struct WiredTrunk {
+    before: Box<Resource>,
+    trunk: Trunk,
+    placement: Placement,
+}
+
+/// Orders a trunk's move to other ports in its PoP. The trunk keeps its id, connections and
+/// billing. On another cluster it gets a new service VLAN, and its connections get new hand-off
+/// VLANs.
 pub async fn relocate(
     context: &OrderContext,
     id: &str,
     body: &Parsed<RelocateRequest>,
 ) -> Result<Operation> {
     let plan = || async {
-        let (before, mut trunk, old) = wired(context, id).await?;
+        let WiredTrunk {
+            before,
+            mut trunk,
+            placement: old,
+        } = load_for_rewiring(context, id).await?;
         let (request, mut faults) = body.parts()?;
         let named = Some(&request.access_device_name).filter(|name| !name.is_empty());
         let switch: Option<DeviceName> =
             named.and_then(|name| faults.parse("accessDeviceName", name));
-        let inventory = context.store().require_inventory(context.db()).await?;
+        let inventory = context.require_inventory().await?;
         let device = switch.clone().unwrap_or(old.device.clone());
-        let switches = inventory
+        let clusters = inventory
             .pop(&trunk.pop)
             .into_iter()
             .flat_map(|pop| &pop.clusters);
-        let switches: Vec<_> = switches
-            .flat_map(|it| {
-                it.devices
+        let switches: Vec<_> = clusters
+            .flat_map(|cluster| {
+                let switches = cluster
+                    .devices
                     .iter()
-                    .filter(|it| it.edge.is_some())
-                    .map(|device| (&it.id, &device.name))
+                    .filter(|device| device.edge.is_some());
+                switches.map(|switch| (&cluster.id, &switch.name))
             })
             .collect();
         let cluster = switches
@@ -79,35 +91,39 @@ pub async fn relocate(
             );
         }
         let cluster = faults.finish(cluster)?;
-        trunk.placement = Some(match ports.is_empty() {
-            true => rewiring::destination(context.store(), &before, switch.as_ref()).await?,
-            false => Placement {
+        trunk.placement = Some(if ports.is_empty() {
+            rewiring::destination(context.store(), &before, switch.as_ref()).await?
+        } else {
+            Placement {
                 cluster,
                 device,
                 ports,
-            },
+            }
         });
-        Ok((
-            rewiring::change(context.store(), before, trunk, !request.old_ports_work).await?,
-            Faults::default(),
-        ))
+        let old_ports_broken = !request.old_ports_work;
+        let change = rewiring::change(context.store(), before, trunk, old_ports_broken).await?;
+        Ok((change, Faults::default()))
     };
-    ordering::mutate(context, "Relocate", &body.sent, plan)
+    ordering::submit(context, "Relocate", &body.sent, plan)
         .await
-        .map_err(in_own_words)
+        .map_err(rename_port_field)
 }
 
-/// Add ports of its switch to a LAG.
+/// Orders more ports of a LAG's switch added to the LAG.
 pub async fn add_lag_members(
     context: &OrderContext,
     id: &str,
     body: &Parsed<AddLagMembersRequest>,
 ) -> Result<Operation> {
     let plan = || async {
-        let (before, trunk, mut placement) = wired(context, id).await?;
+        let WiredTrunk {
+            before,
+            trunk,
+            mut placement,
+        } = load_for_rewiring(context, id).await?;
         let (request, mut faults) = body.parts()?;
         let named = port_names(&request.port_names, &mut faults);
-        let (field, more) = if named.is_empty() {
+        let (field, added) = if named.is_empty() {
             ("count", request.count.0)
         } else {
             (PORTS, named.len() as i64)
@@ -119,36 +135,36 @@ pub async fn add_lag_members(
                 Reason::InvalidValue,
                 "Give either count or portNames.",
             );
-        } else if !(1..=room).contains(&more) {
+        } else if !(1..=room).contains(&added) {
             faults.add(
                 field,
                 Reason::OutOfRange,
                 format!("Add at least 1. There is room for {room} more."),
             );
         }
-        let size = placement.ports.len() + more.clamp(0, room) as usize;
+        let size = placement.ports.len() + added.clamp(0, room) as usize;
         placement.ports.extend(named);
         let trunk = resized(trunk, placement, size, faults)?;
-        Ok((
-            rewiring::change(context.store(), before, trunk, false).await?,
-            Faults::default(),
-        ))
+        let change = rewiring::change(context.store(), before, trunk, false).await?;
+        Ok((change, Faults::default()))
     };
-    ordering::mutate(context, "AddLagMembers", &body.sent, plan)
+    ordering::submit(context, "AddLagMembers", &body.sent, plan)
         .await
-        .map_err(in_own_words)
+        .map_err(rename_port_field)
 }
 
-/// Remove ports from a LAG.
-///
-/// Those that stay must be enough for its capacity.
+/// Orders ports removed from a LAG. The ports that stay must be enough for its capacity.
 pub async fn remove_lag_members(
     context: &OrderContext,
     id: &str,
     body: &Parsed<RemoveLagMembersRequest>,
 ) -> Result<Operation> {
     let plan = || async {
-        let (before, trunk, mut placement) = wired(context, id).await?;
+        let WiredTrunk {
+            before,
+            trunk,
+            mut placement,
+        } = load_for_rewiring(context, id).await?;
         let (request, mut faults) = body.parts()?;
         let named = port_names(&request.port_names, &mut faults);
         let members = listed(&placement.ports);
@@ -163,58 +179,43 @@ pub async fn remove_lag_members(
         }
         let size = placement.ports.len();
         let trunk = resized(trunk, placement, size, faults)?;
-        Ok((
-            rewiring::change(context.store(), before, trunk, request.mark_broken).await?,
-            Faults::default(),
-        ))
+        let change = rewiring::change(context.store(), before, trunk, request.mark_broken).await?;
+        Ok((change, Faults::default()))
     };
-    ordering::mutate(context, "RemoveLagMembers", &body.sent, plan)
+    ordering::submit(context, "RemoveLagMembers", &body.sent, plan)
         .await
-        .map_err(in_own_words)
+        .map_err(rename_port_field)
 }
 
-/// Stop all traffic on a trunk.
-///
-/// Nothing is deleted, and billing goes on. The tenant cannot move its connections to another trunk.
+/// Orders all traffic on a trunk stopped. Nothing is deleted, and billing goes on. The tenant
+/// cannot move its connections to another trunk meanwhile.
 pub async fn suspend(
     context: &OrderContext,
     id: &str,
     body: &Parsed<SuspendRequest>,
 ) -> Result<Operation> {
-    ordering::mutate(context, "Suspend", &body.sent, || async {
+    ordering::submit(context, "Suspend", &body.sent, || async {
         let before = changing::changeable(context, Kind::Trunk, id, Permission::Repair).await?;
         let (request, mut faults) = body.parts()?;
-        Ok((
-            with_suspension(
-                before,
-                faults.require(
-                    "reason",
-                    &request.reason,
-                    "the reason, for the tenant to read",
-                ),
-            ),
-            faults,
-        ))
+        let expected = "the reason, for the tenant to read";
+        let reason = faults.require("reason", &request.reason, expected);
+        Ok((with_suspension(before, reason), faults))
     })
     .await
 }
 
-/// Let a suspended trunk carry traffic again.
+/// Orders a suspended trunk to carry traffic again.
 pub async fn resume(context: &OrderContext, id: &str) -> Result<Operation> {
-    ordering::mutate(context, "Resume", &[], || async {
-        Ok((
-            with_suspension(
-                changing::changeable(context, Kind::Trunk, id, Permission::Repair).await?,
-                None,
-            ),
-            Faults::default(),
-        ))
+    ordering::submit(context, "Resume", &[], || async {
+        let before = changing::changeable(context, Kind::Trunk, id, Permission::Repair).await?;
+        Ok((with_suspension(before, None), Faults::default()))
     })
     .await
 }
 
-/// Ports are shared by all tenants, so support of one organization is not enough.
-async fn wired(context: &OrderContext, id: &str) -> Result<(Box<Resource>, Trunk, Placement)> {
+/// Loads an ACTIVE trunk whose ports are to change. All tenants share the ports, so this needs
+/// `Repair` on the whole installation.
+async fn load_for_rewiring(context: &OrderContext, id: &str) -> Result<WiredTrunk> {
     let before = changing::changeable(context, Kind::Trunk, id, Permission::Repair).await?;
     context.require(Permission::Repair)?;
     let parts = before
@@ -222,9 +223,15 @@ async fn wired(context: &OrderContext, id: &str) -> Result<(Box<Resource>, Trunk
         .trunk()
         .and_then(|trunk| Some((trunk.clone(), trunk.placement.clone()?)));
     let (trunk, placement) = parts.ok_or_else(|| Error::internal("an ACTIVE trunk has no port"))?;
-    Ok((before, trunk, placement))
+    Ok(WiredTrunk {
+        before,
+        trunk,
+        placement,
+    })
 }
 
+/// Returns a LAG with its new ports and size. A trunk that is no LAG is refused before any of the
+/// request's faults.
 fn resized(trunk: Trunk, placement: Placement, size: usize, faults: Faults) -> Result<Trunk> {
     let Joint::Lag { transceiver, .. } = trunk.joint else {
         let message = "This trunk is not a LAG, and the tenant's router would not follow. Order a LAG, and move the connections to it.";
@@ -256,7 +263,8 @@ fn with_suspension(before: Box<Resource>, reason: Option<Description>) -> Change
     Change::Update { before, after }
 }
 
-/// The rules know ports that staff chose as pinned ones, and these requests name them directly.
-fn in_own_words(error: Error) -> Error {
+/// The domain's rules report ports that staff chose as `pinned.portNames`, while these requests
+/// call them `portNames`.
+fn rename_port_field(error: Error) -> Error {
     error.renaming_field("pinned.portNames", PORTS)
 }

@@ -1,4 +1,4 @@
-//! What can be read about a trunk beyond its own message.
+//! Reads what belongs to a trunk that the caller may see, beyond the trunk's own message.
 
 use trunkline_domain::resource::{Joint, Kind, Resource};
 use trunkline_wire::{Int64, cic::*, query::Listing};
@@ -6,67 +6,44 @@ use trunkline_wire::{Int64, cic::*, query::Listing};
 use crate::{
     Context, Result,
     messages::connections::{PrivateConnections, PublicConnections},
-    request::found,
+    request::or_not_found,
     resources::reading,
     visible,
 };
 
-/// List a trunk's private connections.
-pub async fn private_connections(
+pub async fn list_private_connections(
     context: &Context,
     params: &Listing,
     id: &str,
 ) -> Result<PrivateConnectionList> {
-    reading::list::<PrivateConnections>(
-        context,
-        params,
-        Some(
-            &visible::resource(context, Kind::Trunk, id)
-                .await?
-                .resource
-                .id,
-        ),
-    )
-    .await
+    reading::list_children::<PrivateConnections>(context, params, Kind::Trunk, id).await
 }
 
-/// List a trunk's public connections.
-pub async fn public_connections(
+pub async fn list_public_connections(
     context: &Context,
     params: &Listing,
     id: &str,
 ) -> Result<PublicConnectionList> {
-    reading::list::<PublicConnections>(
-        context,
-        params,
-        Some(
-            &visible::resource(context, Kind::Trunk, id)
-                .await?
-                .resource
-                .id,
-        ),
-    )
-    .await
+    reading::list_children::<PublicConnections>(context, params, Kind::Trunk, id).await
 }
 
-/// Get what the partner must know to carry a partner trunk.
+/// Returns what a partner must know to carry one of its trunks.
 pub async fn partner_service(context: &Context, id: &str) -> Result<PartnerService> {
     let resource = visible::resource(context, Kind::Trunk, id).await?.resource;
-    found("placed partner trunk", id, describe_service(&resource))
+    or_not_found("placed partner trunk", id, describe_service(&resource))
 }
 
+/// Returns `None` unless the resource is a partner's trunk that has its port and service VLAN.
 fn describe_service(resource: &Resource) -> Option<PartnerService> {
     let trunk = resource.spec.trunk()?;
-    let (
-        Joint::Partner {
-            partner,
-            service_key,
-        },
-        Some(placement),
-    ) = (&trunk.joint, &trunk.placement)
+    let Joint::Partner {
+        partner,
+        service_key,
+    } = &trunk.joint
     else {
         return None;
     };
+    let placement = trunk.placement.as_ref()?;
     Some(PartnerService {
         service_key: service_key.clone(),
         trunk_connection_id: resource.id.to_string(),

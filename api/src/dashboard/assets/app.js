@@ -1,4 +1,5 @@
-// Live updates and small comforts. Every page and form also works without this.
+// Live updates, relative times and keyboard shortcuts. Every page and form also works without this
+// script.
 "use strict";
 
 const root = document.documentElement;
@@ -27,15 +28,17 @@ function showTimes(within) {
 
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? node.getAttribute?.("id") ?? ""}`;
 
-// Changes only what differs, so that focus, ticks, open folds and selected text stay. A keyed row is never reused for
-// another, or a tick would pass to the wrong operation.
+// Makes the children of `old` equal to those of `fresh`. It changes only what differs, so that the
+// focus, ticked boxes, open <details> and selected text are kept. A keyed row is never reused for
+// another key, because its tick would then pass to the wrong operation.
 function morph(old, fresh) {
-  const spare = Map.groupBy(old.childNodes, keyOf);
-  const pairs = [...fresh.childNodes].map((node) => [spare.get(keyOf(node))?.shift(), node]);
-  [...spare.values()].flat().forEach((node) => node.remove());
+  const unmatched = Map.groupBy(old.childNodes, keyOf);
+  const pairs = [...fresh.childNodes].map((node) => [unmatched.get(keyOf(node))?.shift(), node]);
+  [...unmatched.values()].flat().forEach((node) => node.remove());
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
-    // An element loses the focus when it is moved, so text that is in its way is moved instead, in its own turn.
+    // An element loses the focus when it is moved. So this skips any text that is in its way, and
+    // that text is moved when its own turn comes.
     while (kept?.nodeType === Node.ELEMENT_NODE && next?.nodeType === Node.TEXT_NODE) next = next.nextSibling;
     if (kept && kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? node, next);
@@ -60,11 +63,12 @@ function update(old, fresh) {
 
 let events;
 
-function say(state, text) {
+function showLiveness(state, text) {
   Object.assign(document.getElementById("liveness"), {className: state, textContent: text});
 }
 
-// A browser has only six connections to a server, so a hidden tab gives its own back.
+// Opens the page's event stream. A browser allows only six connections to one server, so a hidden
+// tab closes its stream.
 function watch() {
   const main = document.querySelector("main[data-live]");
   events?.close();
@@ -74,21 +78,21 @@ function watch() {
     const fresh = Object.assign(document.createElement("template"), {innerHTML: JSON.parse(event.data)}).content;
     showTimes(fresh);
     morph(main, fresh);
-    showChoices();
-    say("live", "Live");
+    updateFormControls();
+    showLiveness("live", "Live");
   });
-  source.addEventListener("stale", (event) => say("stale", `Not live. ${JSON.parse(event.data)}`));
+  source.addEventListener("stale", (event) => showLiveness("stale", `Not live. ${JSON.parse(event.data)}`));
   source.addEventListener("signed-out", () => location.reload());
   source.addEventListener("error", () => {
-    say("stale", "Not live. Reconnecting…");
-    // The browser itself gives up when a proxy answers with an error.
+    showLiveness("stale", "Not live. Reconnecting…");
+    // The browser stops reconnecting when a proxy answers with an error, so this reconnects.
     if (source.readyState === EventSource.CLOSED) setTimeout(() => source === events && watch(), 3000);
   });
 }
 
 // Forms
 
-function showChoices() {
+function updateFormControls() {
   for (const field of all("[data-when]")) {
     field.hidden = field.closest("form").elements[field.dataset.when].value !== field.dataset.is;
   }
@@ -97,7 +101,7 @@ function showChoices() {
 
 document.addEventListener("change", ({target}) => {
   if ("tickAll" in target.dataset) all("[name=id]").forEach((box) => box.checked = target.checked);
-  showChoices();
+  updateFormControls();
 });
 
 document.addEventListener("submit", (event) => {
@@ -118,17 +122,18 @@ document.addEventListener("DOMContentLoaded", () => {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
   });
-  // Going back to a form that was answered opens it afresh, where the browser would offer to send it again.
+  // Replacing the history entry makes Back open a posted form afresh. Otherwise the browser would
+  // offer to send the form again.
   if (document.querySelector("[data-reopens]")) history.replaceState(null, "", location.href);
   document.getElementById("print")?.addEventListener("click", () => print());
   document.getElementById("copy")?.addEventListener("click", () => {
-    // The clipboard's own API is there only over HTTPS.
+    // navigator.clipboard exists only over HTTPS, so this copies a selection.
     getSelection().selectAllChildren(document.querySelector("main pre"));
     document.execCommand("copy");
   });
   showTimes(document);
   setInterval(() => showTimes(document), 5000);
-  showChoices();
+  updateFormControls();
 });
 
 document.addEventListener("visibilitychange", watch);

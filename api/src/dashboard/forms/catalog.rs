@@ -1,4 +1,4 @@
-//! Every form.
+//! Describes every form. A page offers their buttons in this order.
 
 use trunkline_domain::{
     access::Permission::{Edit, Provision, Repair},
@@ -9,162 +9,19 @@ use trunkline_domain::{
 };
 
 use super::{
-    Action::{self, *},
-    Form,
-    field::{
-        Field,
-        Input::{self, *},
-        Source::*,
+    field::{Input::*, Source::*},
+    field_groups::*,
+    form::{
+        Action::{self, *},
+        Form,
     },
 };
-
-const fn field(name: &'static str, label: &'static str, input: Input) -> Field {
-    Field::new(name, label, input)
-}
-
-const NAME_HINT: &str = "Optional. A letter, then letters, digits, - and _.";
-const FOLDER: &[Field] = &[field("folderId", "Folder", One(Folders))];
-const WORDS: &[Field] = &[
-    field("name", "Name", Text).hint(NAME_HINT),
-    field("description", "Description", Prose),
-];
-const PROTECTION: &[Field] = &[field(
-    "deletionProtection",
-    "Protect it from deletion",
-    Flag,
-)];
-const CAPACITY: Field = field("capacity", "Capacity", One(Capacities));
-const JOINT: &[Field] = &[
-    field(
-        "joint",
-        "Joint",
-        Switch(&[
-            ("single", "One port"),
-            ("lag", "LAG"),
-            ("partner", "A partner's port"),
-        ]),
-    ),
-    field(
-        "singlePortDirectJoint.transceiverType",
-        "Transceiver",
-        One(Transceivers),
-    )
-    .when("joint", "single"),
-    field(
-        "lagDirectJoint.transceiverType",
-        "Transceiver",
-        One(Transceivers),
-    )
-    .when("joint", "lag"),
-    field(
-        "lagDirectJoint.lagAllocationSettings.lagSize",
-        "Ports",
-        Text,
-    )
-    .hint("1 to 10.")
-    .when("joint", "lag"),
-    field("partnerJointInfo.partnerId", "Partner", One(Partners)).when("joint", "partner"),
-];
-const LINK: &[Field] = &[
-    field("trunkConnectionId", "Trunk", One(Resources(Trunk))),
-    field("vlanId", "VLAN", Text).hint("2 to 4000. Leave it empty to get a free one."),
-];
-const SET_LINK: &[Field] = &[LINK[0], field("vlanId", "VLAN", Text).hint("2 to 4000.")];
-const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
-const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint("A private /30 or /31, such as 10.9.0.0/30.")];
-const PUBLIC_SUBNET: &[Field] =
-    &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
-const PEERING: &[Field] = &[
-    field("ipv4Peering.cloudIp", "Cloud's address", Text),
-    field("ipv4Peering.peerIp", "Peer's address", Text),
-    field("ipv4Peering.peerBgpAsn", "Peer's ASN", Text),
-    field("ipv4Peering.peerBgpMd5Key", "BGP key", Secret).hint("Optional. Empty means no key."),
-    field("ipv4StaticRoutes", "Static routes", Routes)
-        .hint("Optional. One prefix on each line. They point at the peer."),
-];
-const IPV6: &[Field] = &[
-    field("ipv6Peering.peeringSubnet", "IPv6 peering subnet", Text)
-        .hint("Optional. A /126, /127 or /64."),
-    field("ipv6Peering.cloudIp", "Cloud's IPv6 address", Text),
-    field("ipv6Peering.peerIp", "Peer's IPv6 address", Text),
-];
-const ANNOUNCED: &[Field] = &[
-    field("vpcNetworkId", "Network", One(Resources(Network))),
-    field("vpcAzInfoPrefixes[0].azId", "Zone", One(Zones)),
-    field("vpcAzInfoPrefixes[0].prefixes", "Prefixes", Lines)
-        .hint("One on each line, IPv4 or IPv6."),
-];
-const WORK: &[Field] = &[
-    field("deviceNames", "Devices", Lines)
-        .hint("One on each line. Leave it empty for the whole cluster."),
-    field("startsAt", "Starts, in UTC", Time),
-    field("endsAt", "Ends, in UTC", Time),
-    field("description", "Notice", Prose).hint("The tenants whose links it hits read this."),
-    field("name", "Name", Text).hint(NAME_HINT),
-];
-const PUBLIC: &[Field] = &[
-    field("ipv4PeerAnnouncedPrefixes", "Peer's prefixes", Lines)
-        .hint("One on each line. No others are accepted."),
-    field("ipv4NatAddressCount", "NAT addresses", Text)
-        .hint("Optional. How many to lend, up to 16."),
-    field("ipv4AllowedServiceTypes", "Services", Several(Services)),
-];
-
-const fn form(
-    name: &'static str,
-    title: &'static str,
-    action: Action,
-    kinds: &'static [Kind],
-) -> Form {
-    Form {
-        name,
-        title,
-        action,
-        kinds,
-        about: "",
-        needs: Edit,
-        fits: |_| true,
-        fields: &[],
-    }
-}
-
-fn is_pending(resource: &Resource) -> bool {
-    resource
-        .spec
-        .ticket()
-        .is_some_and(|ticket| ticket.require_pending(trunkline_domain::now()).is_ok())
-}
-
-fn is_lag(resource: &Resource) -> bool {
-    resource
-        .spec
-        .trunk()
-        .is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
-}
-
-fn is_suspended(resource: &Resource) -> bool {
-    resource
-        .spec
-        .trunk()
-        .is_some_and(|trunk| trunk.suspension.is_some())
-}
-
-fn is_under_test(resource: &Resource) -> bool {
-    resource
-        .spec
-        .connection()
-        .is_some_and(|connection| connection.failover_until.is_some())
-}
-
-fn is_drained(resource: &Resource) -> bool {
-    resource.spec.maintenance().is_some_and(|work| work.drained)
-}
 
 const CONNECTIONS: &[Kind] = &[PrivateConnection, PublicConnection];
 
 pub const FORMS: &[Form] = &[
     Form {
-        about: "Support picks the port, and then the trunk appears in the folder.",
+        description: "Support picks the port, and then the trunk appears in the folder.",
         fields: &[
             FOLDER,
             &[
@@ -179,9 +36,9 @@ pub const FORMS: &[Form] = &[
         ..form("ticket", "Ask for a trunk", Create, &[Ticket, Trunk])
     },
     Form {
-        about: "This orders the trunk. If that fails, the ticket is pending again.",
+        description: "This orders the trunk. If that fails, the ticket is pending again.",
         needs: Provision,
-        fits: is_pending,
+        applies_to: is_pending,
         fields: &[
             JOINT,
             &[field("name", "Another name", Text).hint("Only if the ticket's name is taken.")],
@@ -190,21 +47,21 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         needs: Provision,
-        fits: is_pending,
+        applies_to: is_pending,
         fields: &[&[field("reason", "Reason", Prose).hint("The tenant reads this.")]],
         ..form("reject", "Reject", Verb("reject"), &[Ticket])
     },
     Form {
-        about: "Support will no longer see it.",
-        fits: is_pending,
+        description: "Support will no longer see it.",
+        applies_to: is_pending,
         ..form("revoke", "Revoke", Verb("revoke"), &[Ticket])
     },
     Form {
-        about: "Trunkline picks the cluster, the port and the service VLAN.",
+        description: "Trunkline picks the cluster, the port and the service VLAN.",
         needs: Provision,
         fields: &[
             FOLDER,
-            WORDS,
+            NAME_AND_DESCRIPTION,
             &[
                 field("pointOfPresenceId", "Point of presence", One(Pops)),
                 CAPACITY,
@@ -215,8 +72,14 @@ pub const FORMS: &[Form] = &[
         ..form("trunk", "Order a trunk", Create, &[Trunk])
     },
     Form {
-        about: "A VLAN on a trunk, with a BGP session. A routing instance then gives it networks.",
-        fields: &[WORDS, LINK, PRIVATE_SUBNET, PEERING, IPV6],
+        description: "A VLAN on a trunk, with a BGP session. A routing instance then gives it networks.",
+        fields: &[
+            NAME_AND_DESCRIPTION,
+            NEW_LINK,
+            PRIVATE_SUBNET,
+            PEERING,
+            IPV6,
+        ],
         ..form(
             "private-connection",
             "Add a private connection",
@@ -225,9 +88,15 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "A VLAN on a trunk that reaches the cloud's public services.",
+        description: "A VLAN on a trunk that reaches the cloud's public services.",
         needs: Provision,
-        fields: &[WORDS, LINK, PUBLIC_SUBNET, PEERING, PUBLIC],
+        fields: &[
+            NAME_AND_DESCRIPTION,
+            NEW_LINK,
+            PUBLIC_SUBNET,
+            PEERING,
+            PUBLIC_ACCESS,
+        ],
         ..form(
             "public-connection",
             "Add a public connection",
@@ -236,14 +105,14 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        fields: &[FOLDER, WORDS],
+        fields: &[FOLDER, NAME_AND_DESCRIPTION],
         ..form("network", "Register a network", Create, &[Network])
     },
     Form {
-        about: "It announces a network's prefixes on a private connection. More of each can be added later.",
+        description: "It announces a network's prefixes on a private connection. More of each can be added later.",
         fields: &[
             FOLDER,
-            WORDS,
+            NAME_AND_DESCRIPTION,
             &[
                 field(
                     "cicPrivateConnectionInfo[0].cicPrivateConnectionId",
@@ -285,8 +154,8 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "The connection then reaches none of the networks.",
-        fits: |resource| {
+        description: "The connection then reaches none of the networks.",
+        applies_to: |resource| {
             resource
                 .spec
                 .routing_instance()
@@ -301,7 +170,7 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "No BGP session is reset.",
+        description: "No BGP session is reset.",
         fields: &[ANNOUNCED],
         ..form(
             "announce",
@@ -320,8 +189,8 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "Its BGP is shut, so that the traffic must take your other path. It comes back by itself.",
-        fits: |resource| !is_under_test(resource),
+        description: "Its BGP is shut, so that the traffic must take your other path. It comes back by itself.",
+        applies_to: |resource| !is_under_test(resource),
         fields: &[&[
             field("minutes", "Minutes", Text).hint("1 to 4320. You can stop it sooner."),
             field("acceptOutage", "Test even if no other path is up", Flag),
@@ -334,8 +203,8 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "Its BGP is turned on again.",
-        fits: is_under_test,
+        description: "Its BGP is turned on again.",
+        applies_to: is_under_test,
         ..form(
             "stop-test",
             "Stop the test",
@@ -344,7 +213,7 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "It keeps its id, connections and billing. It is down until the tenant's fibre is patched to the new ports.",
+        description: "It keeps its id, connections and billing. It is down until the tenant's fibre is patched to the new ports.",
         needs: Repair,
         fields: &[&[
             field("accessDeviceName", "Switch", One(Switches)),
@@ -364,7 +233,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         needs: Repair,
-        fits: is_lag,
+        applies_to: is_lag,
         fields: &[&[
             field("count", "How many", Text),
             field("portNames", "Or which", Lines).hint("Ports of the same switch."),
@@ -378,7 +247,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         needs: Repair,
-        fits: is_lag,
+        applies_to: is_lag,
         fields: &[&[
             field("portNames", "Ports to remove", Several(Ports)),
             field("markBroken", "Mark them broken", Flag),
@@ -391,43 +260,43 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "All its traffic stops. Nothing is deleted, and billing goes on.",
+        description: "All its traffic stops. Nothing is deleted, and billing goes on.",
         needs: Repair,
-        fits: |resource| !is_suspended(resource),
+        applies_to: |resource| !is_suspended(resource),
         fields: &[&[field("reason", "Reason", Prose).hint("The tenant reads this.")]],
         ..form("suspend", "Suspend", Verb("suspend"), &[Trunk])
     },
     Form {
-        about: "It carries traffic again.",
+        description: "It carries traffic again.",
         needs: Repair,
-        fits: is_suspended,
+        applies_to: is_suspended,
         ..form("resume", "Resume", Verb("resume"), &[Trunk])
     },
     Form {
-        about: "The tenants that it hits see the notice at once. Nothing is drained until you say so.",
+        description: "The tenants that it hits see the notice at once. Nothing is drained until you say so.",
         needs: Repair,
-        fields: &[&[field("clusterId", "Cluster", One(Clusters))], WORK],
+        fields: &[&[field("clusterId", "Cluster", One(Clusters))], MAINTENANCE],
         ..form("maintenance", "Plan a maintenance", Create, &[Maintenance])
     },
     Form {
-        about: "Traffic moves to other paths where there are any. No BGP session is reset.",
+        description: "Traffic moves to other paths where there are any. No BGP session is reset.",
         needs: Repair,
-        fits: |resource| !is_drained(resource),
+        applies_to: |resource| !is_drained(resource),
         ..form("drain", "Drain", Verb("drain"), &[Maintenance])
     },
     Form {
-        about: "Traffic may come back.",
+        description: "Traffic may come back.",
         needs: Repair,
-        fits: is_drained,
+        applies_to: is_drained,
         ..form("restore", "Restore", Verb("restore"), &[Maintenance])
     },
     Form {
         needs: Repair,
-        fields: &[WORK],
+        fields: &[MAINTENANCE],
         ..form("edit-maintenance", "Edit", Update, &[Maintenance])
     },
     Form {
-        about: "Its notice goes, and what it has drained is restored.",
+        description: "Its notice goes, and what it has drained is restored.",
         needs: Repair,
         ..form("delete-maintenance", "Delete", Delete, &[Maintenance])
     },
@@ -437,26 +306,38 @@ pub const FORMS: &[Form] = &[
         ..form("capacity", "Change capacity", Update, &[Trunk])
     },
     Form {
-        fields: &[WORDS, PROTECTION],
+        fields: &[NAME_AND_DESCRIPTION, PROTECTION],
         ..form("edit", "Edit", Update, &[Trunk, RoutingInstance])
     },
     Form {
-        fields: &[WORDS],
+        fields: &[NAME_AND_DESCRIPTION],
         ..form("edit-record", "Edit", Update, &[Network, Subnet])
     },
     Form {
-        about: "A change to the trunk, the VLAN or the peering resets the BGP session.",
-        fields: &[WORDS, SET_LINK, PRIVATE_SUBNET, PEERING, IPV6],
+        description: "A change to the trunk, the VLAN or the peering resets the BGP session.",
+        fields: &[
+            NAME_AND_DESCRIPTION,
+            EXISTING_LINK,
+            PRIVATE_SUBNET,
+            PEERING,
+            IPV6,
+        ],
         ..form("edit-private", "Edit", Update, &[PrivateConnection])
     },
     Form {
-        about: "A change to the trunk, the VLAN or the peering resets the BGP session.",
+        description: "A change to the trunk, the VLAN or the peering resets the BGP session.",
         needs: Provision,
-        fields: &[WORDS, SET_LINK, PUBLIC_SUBNET, PEERING, PUBLIC],
+        fields: &[
+            NAME_AND_DESCRIPTION,
+            EXISTING_LINK,
+            PUBLIC_SUBNET,
+            PEERING,
+            PUBLIC_ACCESS,
+        ],
         ..form("edit-public", "Edit", Update, &[PublicConnection])
     },
     Form {
-        about: "Any traffic on it stops. This cannot be undone.",
+        description: "Any traffic on it stops. This cannot be undone.",
         ..form(
             "delete",
             "Delete",
@@ -465,8 +346,59 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        about: "Its traffic stops. This cannot be undone.",
+        description: "Its traffic stops. This cannot be undone.",
         needs: Provision,
         ..form("delete-public", "Delete", Delete, &[PublicConnection])
     },
 ];
+
+/// Returns a form without fields, which needs `Edit` and applies to any resource of its kinds.
+const fn form(
+    name: &'static str,
+    title: &'static str,
+    action: Action,
+    kinds: &'static [Kind],
+) -> Form {
+    Form {
+        name,
+        title,
+        action,
+        kinds,
+        description: "",
+        needs: Edit,
+        applies_to: |_| true,
+        fields: &[],
+    }
+}
+
+fn is_pending(resource: &Resource) -> bool {
+    resource
+        .spec
+        .ticket()
+        .is_some_and(|ticket| ticket.require_pending(trunkline_domain::now()).is_ok())
+}
+
+fn is_lag(resource: &Resource) -> bool {
+    resource
+        .spec
+        .trunk()
+        .is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
+}
+
+fn is_suspended(resource: &Resource) -> bool {
+    resource
+        .spec
+        .trunk()
+        .is_some_and(|trunk| trunk.suspension.is_some())
+}
+
+fn is_under_test(resource: &Resource) -> bool {
+    resource
+        .spec
+        .connection()
+        .is_some_and(|connection| connection.failover_until.is_some())
+}
+
+fn is_drained(resource: &Resource) -> bool {
+    resource.spec.maintenance().is_some_and(|work| work.drained)
+}

@@ -1,4 +1,4 @@
-//! A form's field: between the text that a browser holds and the JSON that the API takes.
+//! Converts a form's field between the text that a browser holds and the JSON that the API takes.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,12 +16,12 @@ use crate::dashboard::{params::Params, templates::words, visit::Visit};
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Field {
-    /// Its path in the request, which is also how the API names it in a fault.
+    /// The field's path in the request, which is also how the API names it in a fault.
     pub name: &'static str,
     label: &'static str,
     input: Input,
     hint: &'static str,
-    /// The field counts only while this switch has this value.
+    /// The name and the value of a switch. The field is sent only while that switch has that value.
     when: Option<(&'static str, &'static str)>,
 }
 
@@ -32,18 +32,19 @@ pub enum Input {
     Prose,
     Secret,
     Flag,
-    /// In UTC, to the minute.
+    /// A time in UTC, to the minute.
     Time,
     /// One item on each line.
     Lines,
-    /// The same, each sent as `{prefix}`.
+    /// One prefix on each line, each sent as `{prefix}`.
     Routes,
     One(Source),
     Several(Source),
-    /// Chooses which other fields count, and is not sent itself.
+    /// A choice that decides which other fields are sent, and is not sent itself.
     Switch(&'static [(&'static str, &'static str)]),
 }
 
+/// Where a field's choices come from.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum Source {
     Folders,
@@ -51,16 +52,22 @@ pub enum Source {
     Partners,
     Zones,
     Clusters,
-    /// Those of the PoP of the trunk that the form is about.
+    /// The switches in the PoP of the trunk that the form changes.
     Switches,
-    /// That trunk's.
+    /// The ports of the trunk that the form changes.
     Ports,
     Capacities,
     Transceivers,
     Services,
     Resources(Kind),
-    /// The connections of the routing instance that the form is about.
+    /// The connections of the routing instance that the form changes.
     Members,
+}
+
+/// One step of a field's path.
+enum Step {
+    Name(&'static str),
+    Index(usize),
 }
 
 impl Field {
@@ -85,17 +92,19 @@ impl Field {
         }
     }
 
+    /// Says whether this field chooses a resource of the given kind.
     pub fn refers_to(&self, kind: Kind) -> bool {
         self.input == Input::One(Source::Resources(kind))
     }
 
+    /// Says whether the posted switches select this field.
     pub fn applies(&self, posted: &Params) -> bool {
         self.when
             .is_none_or(|(switch, value)| posted.get(switch) == value)
     }
 
-    /// Whether a fault is about this field, an item of it, or something that it is part of.
-    pub fn answers_for(&self, faulty: &str) -> bool {
+    /// Says whether a fault is about this field, one of its items, or a group that it is part of.
+    pub fn shows_fault_of(&self, faulty: &str) -> bool {
         let within = |inner: &str, outer| {
             inner
                 .strip_prefix(outer)
@@ -104,6 +113,8 @@ impl Field {
         within(faulty, self.name) || within(self.name, faulty)
     }
 
+    /// Returns the field's text for its value in a message, or `None` if the message lacks the
+    /// value.
     pub fn text_in(&self, message: &Value) -> Option<String> {
         let text = |value: &Value| {
             value
@@ -112,24 +123,25 @@ impl Field {
                 .as_str()
                 .map_or_else(|| value.to_string(), str::to_owned)
         };
-        Some(
-            match self.steps().try_fold(message, |value, step| {
-                step.map_or_else(|name| value.get(name), |index| value.get(index))
-            })? {
-                Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
-                value if self.input == Input::Time => {
-                    text(value).chars().take("2026-01-01T00:00".len()).collect()
-                }
-                value => text(value).replace("\r\n", "\n"),
-            },
-        )
+        let value = self.steps().try_fold(message, |value, step| match step {
+            Step::Name(name) => value.get(name),
+            Step::Index(index) => value.get(index),
+        })?;
+        Some(match value {
+            Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
+            _ if self.input == Input::Time => {
+                text(value).chars().take("2026-01-01T00:00".len()).collect()
+            }
+            _ => text(value).replace("\r\n", "\n"),
+        })
     }
 
     pub fn text_posted(&self, posted: &Params) -> String {
         posted.all(self.name).join("\n")
     }
 
-    /// An empty field is left out, and the API then says whether it may be.
+    /// Writes the field's text into a request's body. An empty field gets no value, and the API
+    /// then says whether it needs one.
     pub fn write(&self, text: &str, body: &mut Value) {
         let items = || {
             text.split([',', '\n', ' '])
@@ -139,7 +151,7 @@ impl Field {
         let value = match self.input {
             Input::Switch(_) => return,
             _ if text.trim().is_empty() && self.name.contains('[') => return,
-            // Its group is still sent, so that the API names the field and not the group.
+            // The field's group is still sent, so that a fault names the field and not the group.
             _ if text.trim().is_empty() => Value::Null,
             Input::Time => format!("{text}:00Z").into(),
             Input::Prose | Input::Secret => text.into(),
@@ -149,8 +161,8 @@ impl Field {
             Input::Routes => items().map(|prefix| json!({"prefix": prefix})).collect(),
         };
         let slot = self.steps().fold(body, |value, step| match step {
-            Err(name) => &mut value[name],
-            Ok(index) => {
+            Step::Name(name) => &mut value[name],
+            Step::Index(index) => {
                 if value.is_null() {
                     *value = vec![Value::Null; index + 1].into();
                 }
@@ -160,17 +172,18 @@ impl Field {
         *slot = value;
     }
 
-    /// Values and their labels. What the field already holds is always among them.
+    /// Returns the values to choose from, with their labels. What the field already holds is always
+    /// among them.
     pub async fn choices(
         &self,
         visit: &Visit,
-        about: Option<&Resource>,
+        target: Option<&Resource>,
         text: &str,
-    ) -> Result<Vec<(String, String)>> {
+    ) -> Result<Vec<Choice>> {
         let (Input::One(source) | Input::Several(source)) = self.input else {
             return Ok(Vec::new());
         };
-        let mut choices = source.choices(visit, about).await?;
+        let mut choices = source.choices(visit, target).await?;
         for held in text.lines() {
             if !choices.iter().any(|(value, _)| value == held) {
                 choices.push((held.to_owned(), held.to_owned()));
@@ -179,20 +192,20 @@ impl Field {
         Ok(choices)
     }
 
-    /// Indexes, and otherwise names.
-    fn steps(&self) -> impl Iterator<Item = Result<usize, &'static str>> {
+    /// Splits the field's path, such as `vpcInfo[0].vpcNetworkId`.
+    fn steps(&self) -> impl Iterator<Item = Step> {
         self.name
             .split(['.', '[', ']'])
             .filter(|step| !step.is_empty())
-            .map(|step| step.parse().map_err(|_| step))
+            .map(|step| step.parse().map_or(Step::Name(step), Step::Index))
     }
 }
 
 impl Source {
-    /// `about` is the resource that the form changes, if it changes one.
-    async fn choices(self, visit: &Visit, about: Option<&Resource>) -> Result<Vec<Choice>> {
+    /// `target` is the resource that the form changes, if it changes one.
+    async fn choices(self, visit: &Visit, target: Option<&Resource>) -> Result<Vec<Choice>> {
         let constant = |name: String| (name.clone(), words(&name));
-        let trunk = about.and_then(|resource| resource.spec.trunk());
+        let trunk = target.and_then(|resource| resource.spec.trunk());
         Ok(match self {
             Self::Folders => choices::folders(visit).await?,
             Self::Pops => choices::from_inventory(visit, InventoryPart::OpenPops).await?,
@@ -227,12 +240,12 @@ impl Source {
                 .iter()
                 .map(|service| constant(service.to_string()))
                 .collect(),
-            Self::Members => match about.and_then(|resource| resource.spec.routing_instance()) {
+            Self::Members => match target.and_then(|resource| resource.spec.routing_instance()) {
                 Some(instance) => choices::members(visit, instance).await?,
                 None => Vec::new(),
             },
             Self::Resources(kind) => {
-                let organization = about.map(|resource| &resource.organization_id);
+                let organization = target.map(|resource| &resource.organization_id);
                 choices::resources(visit, kind, organization).await?
             }
         })

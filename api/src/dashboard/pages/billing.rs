@@ -1,17 +1,17 @@
-//! A folder's or an organization's statement for a month.
+//! The page that shows a folder's or an organization's statement for a month.
 
 use poem::{IntoResponse, Response};
 use serde_json::json;
 use trunkline_domain::billing::Month;
 use trunkline_service::{
     Result,
-    billing::{self, statement},
+    billing::{self, csv_export, prices, statements},
     overview::choices::{self, Choice},
 };
 use trunkline_wire::billing::Statement;
 
 use crate::{
-    dashboard::{Page, visit::Visit},
+    dashboard::{page::Page, visit::Visit},
     http::Csv,
 };
 
@@ -35,7 +35,7 @@ pub async fn show(visit: &Visit) -> Result<Page> {
         "folder": payer,
         "month": month,
         "statement": statement,
-        "prices": billing::prices(visit, &month).await?,
+        "prices": prices::get(visit, &month).await?,
     });
     Ok(Page::new("billing.html", context))
 }
@@ -44,7 +44,7 @@ pub async fn csv(visit: &Visit) -> Result<Response> {
     let organizations = choices::organizations(visit).await?;
     let month = month(visit)?.to_string();
     let statement = statement_of(visit, visit.query.get("folder"), &organizations, &month).await?;
-    Ok(Csv(statement::csv(&statement)?).into_response())
+    Ok(Csv(csv_export::render(&statement)?).into_response())
 }
 
 /// Returns the month that was asked for, or else the current one.
@@ -61,8 +61,8 @@ async fn statement_of(
     month: &str,
 ) -> Result<Statement> {
     if organizations.iter().any(|(id, _)| id == payer) {
-        billing::organization_statement(visit, payer, month).await
+        statements::for_organization(visit, payer, month).await
     } else {
-        billing::statement(visit, payer, month).await
+        statements::for_folder(visit, payer, month).await
     }
 }

@@ -1,4 +1,4 @@
-//! Clusters, their queues and their switches. For staff.
+//! The pages that show staff the clusters, their queues and their config versions.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use trunkline_domain::{
 };
 use trunkline_service::{
     Result,
-    clusters::{migration, status},
+    clusters::{mirrors, status},
     overview::clusters::{self, ClusterSummary},
     request::parse_id,
     resources::maintenances,
@@ -19,7 +19,11 @@ use trunkline_service::{
 use trunkline_wire::{diff, maintenance::ImpactQuery};
 
 use super::notices::with_links;
-use crate::dashboard::{Answer, Page, params::Params, visit::Visit};
+use crate::dashboard::{
+    page::{Answer, Page},
+    params::Params,
+    visit::Visit,
+};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
     let Some(all) = clusters::list(visit).await? else {
@@ -32,14 +36,14 @@ pub async fn list(visit: &Visit) -> Result<Page> {
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let detail = clusters::detail(visit, id, visit.query.after()).await?;
-    let comparisons = migration::differences(visit).await?.clusters;
+    let comparisons = mirrors::list_differences(visit).await?.clusters;
     let mut context = summary_fields(&detail.summary);
     context["on_reject"] = json!(detail.on_reject);
     context["on_drift"] = json!(detail.on_drift);
-    context["queue"] = json!(queue(&detail.queue));
+    context["queue"] = json!(queue_cells(&detail.queue));
     context["versions"] = json!(detail.versions.rows);
-    context["next"] = json!(visit.query.continued(detail.versions.next));
-    context["drift"] = json!(status::drift(visit, id).await?.devices);
+    context["next"] = json!(visit.query.next_page_link(detail.versions.next));
+    context["drift"] = json!(status::get_drift(visit, id).await?.devices);
     context["devices"] = json!(detail.devices);
     context["limbo"] = json!(detail.limbo);
     context["comparison"] = json!(
@@ -62,8 +66,8 @@ pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
     ))
 }
 
-pub async fn version(visit: &Visit, id: &str, version: &str) -> Result<Page> {
-    let detail = clusters::version(visit, id, version).await?;
+pub async fn version_detail(visit: &Visit, id: &str, version: &str) -> Result<Page> {
+    let detail = clusters::version_detail(visit, id, version).await?;
     let context = json!({
         "cluster": detail.cluster,
         "row": detail.row,
@@ -76,7 +80,8 @@ pub async fn version(visit: &Visit, id: &str, version: &str) -> Result<Page> {
     Ok(Page::new("version.html", context))
 }
 
-pub async fn switch(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
+/// Handles the buttons of a cluster's page, by calling the REST route that each stands for.
+pub async fn run_command(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
     let target = match form.get("verb") {
         verb @ ("pause" | "resume" | "acceptMarkers") => {
             format!("clusters/{}:{verb}", parse_id::<ClusterId>("cluster", id)?)
@@ -123,13 +128,14 @@ fn summary_fields(summary: &ClusterSummary) -> Value {
     })
 }
 
-/// The versions around each pointer, and how many are left out before each.
-fn queue(queue: &Queue) -> Vec<Value> {
-    let marks = [queue.deployed, queue.dirty, queue.last_new]
+/// Returns the cells of the queue's picture: the versions around each pointer, each with the number
+/// of versions that are left out before it.
+fn queue_cells(queue: &Queue) -> Vec<Value> {
+    let pointers = [queue.deployed, queue.dirty, queue.last_new]
         .into_iter()
         .chain(queue.search.map(|search| search.rejected));
-    let near = marks
-        .flat_map(|mark| mark - 1..=mark + 1)
+    let near = pointers
+        .flat_map(|pointer| pointer - 1..=pointer + 1)
         .chain(queue.deployed - 3..queue.deployed);
     let mut last = None;
     let cell = |version| json!({"version": version, "skipped": last.replace(version).map_or(0, |last| version - last - 1)});
@@ -147,7 +153,7 @@ mod tests {
 
     #[test]
     fn a_long_queue_is_drawn_around_its_pointers() {
-        let cells = queue(&Queue {
+        let cells = queue_cells(&Queue {
             deployed: 2,
             dirty: 40,
             last_new: 500,

@@ -10,8 +10,8 @@ use trunkline_service::{
 
 use super::notices::with_links;
 use crate::dashboard::{
-    Page,
     chart::{Chart, Series},
+    page::Page,
     visit::Visit,
 };
 

@@ -1,5 +1,5 @@
-//! A link's own tools: its letter of authorization, its looking glass, and the config for the
-//! tenant's router.
+//! The pages for a link's tools: its letter of authorization, its looking glass, and the config for
+//! the tenant's router.
 
 use serde::Serialize;
 use serde_json::json;
@@ -13,7 +13,7 @@ use trunkline_service::{
 };
 use trunkline_wire::link::CustomerConfigRequest;
 
-use crate::dashboard::{Page, visit::Visit};
+use crate::dashboard::{page::Page, visit::Visit};
 
 pub async fn letter(visit: &Visit, id: &str) -> Result<Page> {
     let resource = resources::get(visit, id).await?;
@@ -22,7 +22,7 @@ pub async fn letter(visit: &Visit, id: &str) -> Result<Page> {
 
 pub async fn routes(visit: &Visit, id: &str) -> Result<Page> {
     let resource = resources::get(visit, id).await?;
-    let routes = looking_glass::look(visit, connection_kind(&resource), id).await;
+    let routes = looking_glass::get_routes(visit, connection_kind(&resource), id).await;
     Ok(page("routes.html", &resource, routes))
 }
 
@@ -46,7 +46,8 @@ pub async fn config(visit: &Visit, id: &str) -> Result<Page> {
     Ok(page("config.html", &resource, config))
 }
 
-/// A resource that is no connection is asked for as a private one, and so is not found.
+/// Returns the kind to ask the service for. A resource that is not a connection is asked for as a
+/// private connection, and so is not found.
 fn connection_kind(resource: &Resource) -> Kind {
     match resource.kind() {
         Kind::PublicConnection => Kind::PublicConnection,
@@ -54,7 +55,8 @@ fn connection_kind(resource: &Resource) -> Kind {
     }
 }
 
-/// A refusal is shown on the tool's own page, where the visitor can mend the request or try again.
+/// A refusal is shown on the tool's own page, where the visitor can correct the request or try
+/// again.
 fn page(template: &'static str, resource: &Resource, answer: Result<impl Serialize>) -> Page {
     let mut context = json!({
         "resource": {"id": resource.id, "name": display_name(resource)},

@@ -8,7 +8,6 @@ pub mod link;
 mod notices;
 pub mod operation;
 pub mod operations;
-
 pub mod resource;
 pub mod resources;
 pub mod search;

@@ -1,7 +1,7 @@
 //! Links each notice to the page that tells more.
 
 use serde::Serialize;
-use trunkline_service::overview::attention::{About, Notice};
+use trunkline_service::overview::attention::{Notice, NoticeSubject};
 
 #[derive(Serialize)]
 pub struct LinkedNotice<'a> {
@@ -20,13 +20,13 @@ pub fn with_links(notices: &[Notice]) -> Vec<LinkedNotice<'_>> {
         .collect()
 }
 
-fn page_of(about: &About) -> String {
+fn page_of(about: &NoticeSubject) -> String {
     match about {
-        About::Workers => "/ui/workers".to_owned(),
-        About::Clusters => "/ui/clusters".to_owned(),
-        About::Cluster(id) => format!("/ui/clusters/{id}"),
-        About::DevicesOf(cluster) => format!("/ui/clusters/{cluster}#devices"),
-        About::Resource(id) => format!("/ui/resources/{id}"),
-        About::PendingTickets => "/ui/resources?kind=ticket&status=pending".to_owned(),
+        NoticeSubject::Workers => "/ui/workers".to_owned(),
+        NoticeSubject::Clusters => "/ui/clusters".to_owned(),
+        NoticeSubject::Cluster(id) => format!("/ui/clusters/{id}"),
+        NoticeSubject::DevicesOf(cluster) => format!("/ui/clusters/{cluster}#devices"),
+        NoticeSubject::Resource(id) => format!("/ui/resources/{id}"),
+        NoticeSubject::PendingTickets => "/ui/resources?kind=ticket&status=pending".to_owned(),
     }
 }

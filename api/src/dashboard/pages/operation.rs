@@ -1,15 +1,19 @@
-//! One operation: its steps, and what it did to the network.
+//! The page that shows one operation: its steps, and what it did to the network.
 
 use serde_json::json;
 use trunkline_service::{Result, overview::operations::detail};
 use trunkline_wire::diff;
 
 use super::operations;
-use crate::dashboard::{Answer, Page, params::Params, visit::Visit};
+use crate::dashboard::{
+    page::{Answer, Page},
+    params::Params,
+    visit::Visit,
+};
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let detail = detail(visit, id).await?;
-    let progress = json!(trunkline_service::operations::steps(visit, id).await?);
+    let progress = json!(trunkline_service::operations::list_steps(visit, id).await?);
     let steps = progress["steps"]
         .as_array()
         .map(Vec::as_slice)
@@ -40,7 +44,7 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     ))
 }
 
-pub async fn steer(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
-    operations::steer(visit, id, operations::verb(form)?).await?;
+pub async fn retry_or_cancel(visit: &Visit, id: &str, form: &Params) -> Result<Answer> {
+    operations::send_verb(visit, id, operations::read_verb(form)?).await?;
     Ok(Answer::Redirect(visit.path.clone()))
 }

@@ -1,4 +1,4 @@
-//! The list of operations, and acting on several at once.
+//! The page that lists operations, and retries or cancels several at once.
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Refusal, id::OperationId};
@@ -11,7 +11,7 @@ use trunkline_service::{
     request::parse_id,
 };
 
-use crate::dashboard::{Page, params::Params, visit::Visit};
+use crate::dashboard::{page::Page, params::Params, visit::Visit};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
     let query = &visit.query;
@@ -26,13 +26,17 @@ pub async fn list(visit: &Visit) -> Result<Page> {
         },
     )
     .await?;
-    let context = json!({"rows": rows, "next": query.continued(next), "folders": choices::folders(visit).await?});
+    let context = json!({
+        "rows": rows,
+        "next": query.next_page_link(next),
+        "folders": choices::folders(visit).await?,
+    });
     Ok(Page::new("operations.html", context))
 }
 
-/// One refusal does not stop the others.
-pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
-    let verb = verb(form)?;
+/// Retries or cancels each ticked operation. A refusal of one does not stop the others.
+pub async fn retry_or_cancel_many(visit: &Visit, form: &Params) -> Result<Page> {
+    let verb = read_verb(form)?;
     let ids = form.all("id");
     let mut outcomes = Vec::new();
     if !(1..=1000).contains(&ids.len()) {
@@ -43,7 +47,7 @@ pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
         .into());
     }
     for id in ids {
-        outcomes.push(match steer(visit, id, verb).await {
+        outcomes.push(match send_verb(visit, id, verb).await {
             Ok(operation) => json!({"id": id, "title": operation["description"]}),
             Err(error) => json!({"id": id, "refusal": error.into_refusal().message}),
         });
@@ -54,18 +58,15 @@ pub async fn steer_many(visit: &Visit, form: &Params) -> Result<Page> {
     ))
 }
 
-pub fn verb(form: &Params) -> Result<&str> {
+pub fn read_verb(form: &Params) -> Result<&str> {
     match form.get("verb") {
         verb @ ("retry" | "cancel") => Ok(verb),
         _ => Err(Refusal::field("verb", Reason::InvalidValue, "Use retry or cancel.").into()),
     }
 }
 
-pub async fn steer(visit: &Visit, id: &str, verb: &str) -> Result<Value> {
-    visit
-        .post(&format!(
-            "/operations/{}:{verb}",
-            parse_id::<OperationId>("operation", id)?
-        ))
-        .await
+/// Retries or cancels one operation through the REST API, and returns its message.
+pub async fn send_verb(visit: &Visit, id: &str, verb: &str) -> Result<Value> {
+    let id: OperationId = parse_id("operation", id)?;
+    visit.post(&format!("/operations/{id}:{verb}")).await
 }

@@ -1,9 +1,11 @@
-//! One resource: its path through the network, its health, its settings and its history.
+//! The page that shows one resource: its path through the network, its health, its settings and its
+//! history.
 
 use serde_json::{Value, json};
 use trunkline_domain::resource::{Kind, Status};
 use trunkline_service::{
-    Result, billing,
+    Result,
+    billing::activations,
     monitoring::{diagnosis, health},
     overview::resources,
     resources::maintenances,
@@ -11,9 +13,9 @@ use trunkline_service::{
 use trunkline_wire::{health::TrafficPoint, maintenance::NoticeQuery};
 
 use crate::dashboard::{
-    Page,
     chart::{Chart, Series},
     forms,
+    page::Page,
     visit::Visit,
 };
 
@@ -31,20 +33,20 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     });
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
         let health = health::get(visit, kind, id).await?;
-        context["traffic"] = traffic(&health.traffic);
+        context["traffic"] = traffic_chart(&health.traffic);
         context["health"] = json!(health);
         if detail.status != Status::Creating {
             let diagnosis = if kind == Kind::Trunk {
-                diagnosis::trunk(visit, id).await?
+                diagnosis::of_trunk(visit, id).await?
             } else {
-                diagnosis::connection(visit, kind, id).await?
+                diagnosis::of_connection(visit, kind, id).await?
             };
             context["diagnosis"] = json!(diagnosis);
         }
         let in_folder = NoticeQuery {
             folder_id: resource.folder_id.to_string(),
         };
-        let mut notices = maintenances::notices(visit, &in_folder).await?.notices;
+        let mut notices = maintenances::list_notices(visit, &in_folder).await?.notices;
         notices.retain(|notice| notice.resources.iter().any(|affected| affected.id == id));
         context["maintenances"] = json!(notices);
     }
@@ -52,12 +54,14 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         context["impact"] = json!(maintenances::impact(visit, id).await?);
     }
     if kind == Kind::Trunk {
-        context["activation"] = json!(billing::activation(visit, id).await?);
+        context["activation"] = json!(activations::get(visit, id).await?);
     }
     Ok(Page::new("resource.html", context))
 }
 
-fn traffic(points: &[TrafficPoint]) -> Value {
+/// Returns the chart of a link's traffic and its last reading, or null if there are fewer than two
+/// readings.
+fn traffic_chart(points: &[TrafficPoint]) -> Value {
     let [first, .., last] = points else {
         return Value::Null;
     };
@@ -71,10 +75,12 @@ fn traffic(points: &[TrafficPoint]) -> Value {
         series(|point| point.traffic.to_cloud_bits_per_second),
         series(|point| point.traffic.from_cloud_bits_per_second),
     ];
-    let mut steps: Vec<_> = points
+    let mut intervals: Vec<_> = points
         .windows(2)
         .map(|pair| (pair[1].time - pair[0].time).as_seconds_f64())
         .collect();
-    steps.sort_by(f64::total_cmp);
-    json!({"chart": Chart::lines(&rates, [first.time, last.time], 2.5 * steps[steps.len() / 2]), "last": last.traffic})
+    intervals.sort_by(f64::total_cmp);
+    let median_interval = intervals[intervals.len() / 2];
+    let chart = Chart::lines(&rates, [first.time, last.time], 2.5 * median_interval);
+    json!({"chart": chart, "last": last.traffic})
 }

@@ -1,4 +1,4 @@
-//! Lists of resources, one kind at a time.
+//! The page that lists resources, one kind at a time.
 
 use serde_json::json;
 use trunkline_domain::resource::Kind;
@@ -10,7 +10,7 @@ use trunkline_service::{
     },
 };
 
-use crate::dashboard::{Page, forms, visit::Visit};
+use crate::dashboard::{forms, page::Page, visit::Visit};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
     let query = &visit.query;
@@ -31,7 +31,7 @@ pub async fn list(visit: &Visit) -> Result<Page> {
         json!({
             "kind": kind,
             "rows": page.rows,
-            "next": query.continued(page.next),
+            "next": query.next_page_link(page.next),
             "folders": choices::folders(visit).await?,
             "forms": forms::to_create(visit, kind),
         }),

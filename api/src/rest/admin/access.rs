@@ -1,7 +1,7 @@
-//! Tokens and role bindings. A token has all the roles of its subject, so only the installation's admins make tokens.
+//! The routes for tokens and role bindings.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::accounts::access;
+use trunkline_service::accounts::{role_bindings, tokens};
 use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
@@ -15,8 +15,8 @@ pub struct Access;
 impl Access {
     /// Say who the caller is, and its roles
     #[oai(path = "/me", method = "get", operation_id = "getIdentity")]
-    async fn me(&self, call: Call) -> Reply<Identity> {
-        Ok(Json(access::me(&call).await?))
+    async fn identity(&self, call: Call) -> Reply<Identity> {
+        Ok(Json(role_bindings::identity(&call).await?))
     }
 
     /// List tokens
@@ -24,7 +24,7 @@ impl Access {
     /// An admin of the installation sees all, and anyone else its own.
     #[oai(path = "/tokens", method = "get", operation_id = "listTokens")]
     async fn list_tokens(&self, call: Call<TokenListing>) -> Reply<TokenList> {
-        Ok(Json(access::list_tokens(&call, &call.params).await?))
+        Ok(Json(tokens::list(&call, &call.params).await?))
     }
 
     /// Create a token
@@ -32,7 +32,7 @@ impl Access {
     /// The reply has its secret, which cannot be had again.
     #[oai(path = "/tokens", method = "post", operation_id = "createToken")]
     async fn create_token(&self, call: Call, body: Body<Token>) -> Reply<Token> {
-        Ok(Json(access::create_token(&call, &body).await?))
+        Ok(Json(tokens::create(&call, &body).await?))
     }
 
     /// Revoke a token
@@ -44,7 +44,7 @@ impl Access {
         operation_id = "revokeToken"
     )]
     async fn revoke_token(&self, call: Call, id: Path<String>) -> Reply<Token> {
-        Ok(Json(access::revoke_token(&call, &id).await?))
+        Ok(Json(tokens::revoke(&call, &id).await?))
     }
 
     /// List the role bindings in a scope
@@ -56,7 +56,7 @@ impl Access {
         operation_id = "listRoleBindings"
     )]
     async fn list_bindings(&self, call: Call<BindingListing>) -> Reply<RoleBindingList> {
-        Ok(Json(access::list_bindings(&call, &call.params).await?))
+        Ok(Json(role_bindings::list(&call, &call.params).await?))
     }
 
     /// Grant a role
@@ -70,7 +70,7 @@ impl Access {
         operation_id = "createRoleBinding"
     )]
     async fn create_binding(&self, call: Call, body: Body<RoleBinding>) -> Reply<RoleBinding> {
-        Ok(Json(access::create_binding(&call, &body).await?))
+        Ok(Json(role_bindings::create(&call, &body).await?))
     }
 
     /// Take a role away
@@ -80,6 +80,6 @@ impl Access {
         operation_id = "deleteRoleBinding"
     )]
     async fn delete_binding(&self, call: Call, id: Path<String>) -> Reply<Empty> {
-        Ok(Json(access::delete_binding(&call, &id).await?))
+        Ok(Json(role_bindings::delete(&call, &id).await?))
     }
 }

@@ -1,9 +1,10 @@
-//! The audit trail and the invariants.
+//! The routes with which admins and staff check on the installation: invariants, findings, the
+//! audit trail and search.
 
 use poem_openapi::OpenApi;
-use trunkline_service::accounts::oversight;
+use trunkline_service::{accounts::oversight, overview::search};
 use trunkline_wire::{
-    admin::{AuditEntryList, AuditListing, FindingList, Invariants},
+    admin::{AuditEntryList, AuditListing, FindingList, Invariants, SearchQuery, SearchResults},
     query::Paging,
 };
 
@@ -18,8 +19,8 @@ pub struct Oversight;
 impl Oversight {
     /// Check the invariants
     #[oai(path = "/invariants", method = "get", operation_id = "checkInvariants")]
-    async fn invariants(&self, call: Call) -> Reply<Invariants> {
-        Ok(Json(oversight::invariants(&call).await?))
+    async fn check_invariants(&self, call: Call) -> Reply<Invariants> {
+        Ok(Json(oversight::check_invariants(&call).await?))
     }
 
     /// List what is stored and needs a person's review
@@ -27,15 +28,23 @@ impl Oversight {
     /// These are roles across organizations, tokens that another organization may hold, and public prefixes that no
     /// tenant can own.
     #[oai(path = "/findings", method = "get", operation_id = "listFindings")]
-    async fn findings(&self, call: Call<Paging>) -> Reply<FindingList> {
-        Ok(Json(oversight::findings(&call, &call.params).await?))
+    async fn list_findings(&self, call: Call<Paging>) -> Reply<FindingList> {
+        Ok(Json(oversight::list_findings(&call, &call.params).await?))
     }
 
     /// Read the audit trail, newest first
     ///
     /// An admin of an organization or a folder names it, and reads its part.
     #[oai(path = "/audit", method = "get", operation_id = "listAuditEntries")]
-    async fn audit(&self, call: Call<AuditListing>) -> Reply<AuditEntryList> {
-        Ok(Json(oversight::audit(&call, &call.params).await?))
+    async fn list_audit_entries(&self, call: Call<AuditListing>) -> Reply<AuditEntryList> {
+        Ok(Json(
+            oversight::list_audit_entries(&call, &call.params).await?,
+        ))
+    }
+
+    /// Find the tenant and the resource that something belongs to
+    #[oai(path = "/search", method = "get", operation_id = "search")]
+    async fn search(&self, call: Call<SearchQuery>) -> Reply<SearchResults> {
+        Ok(Json(search::find(&call, &call.params).await?))
     }
 }

@@ -1,7 +1,7 @@
-//! Organizations, their quotas and their folders.
+//! The routes for organizations, their quotas and their folders.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::accounts::tenancy;
+use trunkline_service::accounts::{folders, organizations, quotas};
 use trunkline_wire::{admin::*, query::Paging, resource::Empty};
 
 use crate::{
@@ -20,9 +20,7 @@ impl Tenancy {
         operation_id = "listOrganizations"
     )]
     async fn list_organizations(&self, call: Call<Paging>) -> Reply<OrganizationList> {
-        Ok(Json(
-            tenancy::list_organizations(&call, &call.params).await?,
-        ))
+        Ok(Json(organizations::list(&call, &call.params).await?))
     }
 
     /// Create an organization
@@ -36,7 +34,7 @@ impl Tenancy {
         call: Call,
         body: Body<Organization>,
     ) -> Reply<Organization> {
-        Ok(Json(tenancy::create_organization(&call, &body).await?))
+        Ok(Json(organizations::create(&call, &body).await?))
     }
 
     /// Get an organization
@@ -46,7 +44,7 @@ impl Tenancy {
         operation_id = "getOrganization"
     )]
     async fn get_organization(&self, call: Call, id: Path<String>) -> Reply<Organization> {
-        Ok(Json(tenancy::get_organization(&call, &id).await?))
+        Ok(Json(organizations::get(&call, &id).await?))
     }
 
     /// Rename an organization
@@ -61,7 +59,7 @@ impl Tenancy {
         id: Path<String>,
         body: Body<Organization>,
     ) -> Reply<Organization> {
-        Ok(Json(tenancy::update_organization(&call, &id, &body).await?))
+        Ok(Json(organizations::rename(&call, &id, &body).await?))
     }
 
     /// Delete an organization that has no folders
@@ -73,7 +71,7 @@ impl Tenancy {
         operation_id = "deleteOrganization"
     )]
     async fn delete_organization(&self, call: Call, id: Path<String>) -> Reply<Empty> {
-        Ok(Json(tenancy::delete_organization(&call, &id).await?))
+        Ok(Json(organizations::delete(&call, &id).await?))
     }
 
     /// Get an organization's quotas and their usage
@@ -83,7 +81,7 @@ impl Tenancy {
         operation_id = "getQuotas"
     )]
     async fn get_quotas(&self, call: Call, id: Path<String>) -> Reply<Quotas> {
-        Ok(Json(tenancy::get_quotas(&call, &id).await?))
+        Ok(Json(quotas::get(&call, &id).await?))
     }
 
     /// Change an organization's quotas
@@ -100,25 +98,25 @@ impl Tenancy {
         id: Path<String>,
         body: Body<QuotaLimits>,
     ) -> Reply<Quotas> {
-        Ok(Json(tenancy::update_quotas(&call, &id, &body).await?))
+        Ok(Json(quotas::update(&call, &id, &body).await?))
     }
 
     /// List the folders that the caller may see
     #[oai(path = "/folders", method = "get", operation_id = "listFolders")]
     async fn list_folders(&self, call: Call<FolderListing>) -> Reply<FolderList> {
-        Ok(Json(tenancy::list_folders(&call, &call.params).await?))
+        Ok(Json(folders::list(&call, &call.params).await?))
     }
 
     /// Create a folder
     #[oai(path = "/folders", method = "post", operation_id = "createFolder")]
     async fn create_folder(&self, call: Call, body: Body<Folder>) -> Reply<Folder> {
-        Ok(Json(tenancy::create_folder(&call, &body).await?))
+        Ok(Json(folders::create(&call, &body).await?))
     }
 
     /// Get a folder
     #[oai(path = "/folders/:id", method = "get", operation_id = "getFolder")]
     async fn get_folder(&self, call: Call, id: Path<String>) -> Reply<Folder> {
-        Ok(Json(tenancy::get_folder(&call, &id).await?))
+        Ok(Json(folders::get(&call, &id).await?))
     }
 
     /// Rename a folder
@@ -129,7 +127,7 @@ impl Tenancy {
         id: Path<String>,
         body: Body<Folder>,
     ) -> Reply<Folder> {
-        Ok(Json(tenancy::update_folder(&call, &id, &body).await?))
+        Ok(Json(folders::rename(&call, &id, &body).await?))
     }
 
     /// Delete an empty folder
@@ -139,6 +137,6 @@ impl Tenancy {
         operation_id = "deleteFolder"
     )]
     async fn delete_folder(&self, call: Call, id: Path<String>) -> Reply<Empty> {
-        Ok(Json(tenancy::delete_folder(&call, &id).await?))
+        Ok(Json(folders::delete(&call, &id).await?))
     }
 }

@@ -1,7 +1,7 @@
-//! How clusters stand, and the switches on them.
+//! The routes that report on clusters, and NetInfra's commands to them.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::status;
+use trunkline_service::clusters::{controls, status};
 use trunkline_wire::inventory::*;
 
 use crate::{
@@ -31,14 +31,14 @@ impl Clusters {
         method = "get",
         operation_id = "getClusterPools"
     )]
-    async fn pools(&self, call: Call, id: Path<String>) -> Reply<Pools> {
-        Ok(Json(status::pools(&call, &id).await?))
+    async fn pool_usage(&self, call: Call, id: Path<String>) -> Reply<Pools> {
+        Ok(Json(status::pool_usage(&call, &id).await?))
     }
 
     /// Count the Free, Busy and Limbo public addresses
     #[oai(path = "/pools", method = "get", operation_id = "getPublicPoolUse")]
-    async fn public_pools(&self, call: Call) -> Reply<Pools> {
-        Ok(Json(status::public_pools(&call).await?))
+    async fn public_pool_usage(&self, call: Call) -> Reply<Pools> {
+        Ok(Json(status::public_pool_usage(&call).await?))
     }
 
     /// Get what is kept about a config version
@@ -47,13 +47,13 @@ impl Clusters {
         method = "get",
         operation_id = "getConfigVersion"
     )]
-    async fn version(
+    async fn get_version(
         &self,
         call: Call,
         id: Path<String>,
         version: Path<String>,
     ) -> Reply<ConfigVersion> {
-        Ok(Json(status::version(&call, &id, &version).await?))
+        Ok(Json(status::get_version(&call, &id, &version).await?))
     }
 
     /// Get the hand edits that were last found on a cluster's devices
@@ -62,8 +62,8 @@ impl Clusters {
         method = "get",
         operation_id = "getClusterDrift"
     )]
-    async fn drift(&self, call: Call, id: Path<String>) -> Reply<Drift> {
-        Ok(Json(status::drift(&call, &id).await?))
+    async fn get_drift(&self, call: Call, id: Path<String>) -> Reply<Drift> {
+        Ok(Json(status::get_drift(&call, &id).await?))
     }
 
     /// Stop deploys and drift repair
@@ -75,7 +75,7 @@ impl Clusters {
         operation_id = "pauseCluster"
     )]
     async fn pause(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
-        Ok(Json(status::pause(&call, &id).await?))
+        Ok(Json(controls::pause(&call, &id).await?))
     }
 
     /// Start deploys and drift repair again
@@ -85,7 +85,7 @@ impl Clusters {
         operation_id = "resumeCluster"
     )]
     async fn resume(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
-        Ok(Json(status::resume(&call, &id).await?))
+        Ok(Json(controls::resume(&call, &id).await?))
     }
 
     /// Resume a cluster that strange markers paused
@@ -97,7 +97,7 @@ impl Clusters {
         operation_id = "acceptMarkers"
     )]
     async fn accept_markers(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
-        Ok(Json(status::accept_markers(&call, &id).await?))
+        Ok(Json(controls::accept_markers(&call, &id).await?))
     }
 
     /// Take a dead device out of service
@@ -108,8 +108,8 @@ impl Clusters {
         method = "post",
         operation_id = "takeDeviceOutOfService"
     )]
-    async fn take_out(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
-        Ok(Json(status::take_out(&call, &id).await?))
+    async fn take_out_of_service(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
+        Ok(Json(controls::take_out_of_service(&call, &id).await?))
     }
 
     /// Return a device to service
@@ -120,7 +120,7 @@ impl Clusters {
         method = "post",
         operation_id = "returnDeviceToService"
     )]
-    async fn put_back(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
-        Ok(Json(status::put_back(&call, &id).await?))
+    async fn return_to_service(&self, call: Call, id: Path<String>) -> Reply<ClusterStatus> {
+        Ok(Json(controls::return_to_service(&call, &id).await?))
     }
 }

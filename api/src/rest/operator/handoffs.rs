@@ -1,4 +1,4 @@
-//! What the cloud's gateway needs in order to serve each connection.
+//! The route that tells the cloud's gateway how to serve each connection.
 
 use poem_openapi::OpenApi;
 use trunkline_service::clusters::handoffs;

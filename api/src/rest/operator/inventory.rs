@@ -1,4 +1,5 @@
-//! The inventory document, whole or a part at a time. Bodies and replies have the file's format.
+//! The routes for the inventory, whole or one part at a time. Bodies and replies have the inventory
+//! file's format.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{
@@ -7,7 +8,7 @@ use trunkline_domain::{
 };
 use trunkline_service::clusters::inventory;
 use trunkline_wire::inventory::{
-    InventoryEdit, InventoryEditing, InventoryPushing, PortNames, Ports,
+    InventoryEdit, InventoryEditing, InventoryPushing, PortNames, Ports, VlanPools,
 };
 
 use crate::{
@@ -21,8 +22,8 @@ pub struct InventoryRoutes;
 impl InventoryRoutes {
     /// Get the inventory, normalized
     #[oai(path = "/document", method = "get", operation_id = "getInventory")]
-    async fn get(&self, call: Call) -> Reply<Inventory> {
-        Ok(Json(inventory::get(&call).await?))
+    async fn get_inventory(&self, call: Call) -> Reply<Inventory> {
+        Ok(Json(inventory::get_inventory(&call).await?))
     }
 
     /// Replace the inventory
@@ -30,13 +31,15 @@ impl InventoryRoutes {
     /// With `validateOnly` it previews the changes. Removing or shrinking what is in use is refused, naming the holder.
     /// An edit that interrupts connections takes `acceptOutage`.
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
-    async fn put(
+    async fn put_inventory(
         &self,
         call: Call<InventoryEditing>,
         file: Upload<Inventory>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
-        Ok(Json(inventory::put_whole(&call, &call.params, file).await?))
+        Ok(Json(
+            inventory::put_inventory(&call, &call.params, file).await?,
+        ))
     }
 
     /// Push an agent's inventory file
@@ -184,15 +187,15 @@ impl InventoryRoutes {
         method = "patch",
         operation_id = "updateClusterPools"
     )]
-    async fn update_pools(
+    async fn update_vlan_pools(
         &self,
         call: Call<InventoryEditing>,
         id: Path<String>,
-        file: Upload<trunkline_wire::inventory::VlanPools>,
+        file: Upload<VlanPools>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
         Ok(Json(
-            inventory::update_pools(&call, &call.params, &id, file).await?,
+            inventory::update_vlan_pools(&call, &call.params, &id, file).await?,
         ))
     }
 

@@ -1,7 +1,8 @@
-//! What `apply`, `export` and an agent with a config file need beyond the tenants' routes.
+//! The routes that `apply`, `export` and an agent with a config file need beyond the tenants'
+//! routes.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::migration;
+use trunkline_service::clusters::{baselines, mirrors, snapshot};
 use trunkline_wire::{migration::*, resource::Empty};
 
 use crate::{
@@ -16,7 +17,7 @@ impl Migration {
     /// Get every trunk, connection, network and routing instance, with their ports and VLANs
     #[oai(path = "/snapshot", method = "get", operation_id = "getSnapshot")]
     async fn snapshot(&self, call: Call) -> Reply<Snapshot> {
-        Ok(Json(migration::snapshot(&call).await?))
+        Ok(Json(snapshot::get(&call).await?))
     }
 
     /// Get what a config file said when it was last applied or exported
@@ -26,7 +27,7 @@ impl Migration {
         operation_id = "getBaseline"
     )]
     async fn baseline(&self, call: Call, body: Body<FileOrigin>) -> Reply<Baseline> {
-        Ok(Json(migration::baseline(&call, &body).await?))
+        Ok(Json(baselines::get(&call, &body).await?))
     }
 
     /// Record the entries of a config file that have been applied
@@ -36,7 +37,7 @@ impl Migration {
         operation_id = "recordBaseline"
     )]
     async fn record_baseline(&self, call: Call, body: Body<RecordBaselineRequest>) -> Reply<Empty> {
-        Ok(Json(migration::record_baseline(&call, &body).await?))
+        Ok(Json(baselines::record(&call, &body).await?))
     }
 
     /// Say which connections have other BGP keys than these
@@ -52,7 +53,7 @@ impl Migration {
         call: Call,
         body: Body<CompareKeysRequest>,
     ) -> Reply<DifferingKeys> {
-        Ok(Json(migration::compare_keys(&call, &body).await?))
+        Ok(Json(snapshot::compare_keys(&call, &body).await?))
     }
 
     /// Say that a config file feeds a cluster's devices
@@ -64,13 +65,13 @@ impl Migration {
         method = "post",
         operation_id = "mirrorCluster"
     )]
-    async fn mirror(
+    async fn start_mirror(
         &self,
         call: Call,
         id: Path<String>,
         body: Body<MirrorRequest>,
     ) -> Reply<Switched> {
-        Ok(Json(migration::mirror(&call, &id, &body).await?))
+        Ok(Json(mirrors::start(&call, &id, &body).await?))
     }
 
     /// List how the API differs from the config file, on each cluster that one feeds
@@ -79,7 +80,7 @@ impl Migration {
         method = "get",
         operation_id = "listDifferences"
     )]
-    async fn differences(&self, call: Call) -> Reply<Comparisons> {
-        Ok(Json(migration::differences(&call).await?))
+    async fn list_differences(&self, call: Call) -> Reply<Comparisons> {
+        Ok(Json(mirrors::list_differences(&call).await?))
     }
 }

@@ -1,4 +1,4 @@
-//! A switch's ports, and the marks that keep them from being handed out.
+//! The routes for a switch's ports, and for the marks that keep them from being allocated.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::clusters::ports;

@@ -1,4 +1,4 @@
-//! Where trunks can be had. Any caller may read this.
+//! The routes that list where trunks can be ordered.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::catalog;

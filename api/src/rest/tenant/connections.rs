@@ -1,4 +1,4 @@
-//! Private and public connections.
+//! The routes for private and public connections.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
@@ -29,10 +29,10 @@ standard_routes!(
     operations: "/cic/v1/publicConnections/:id/operations" "listPublicConnectionOperations",
 );
 
-pub struct PrivateExtras;
+pub struct PrivateConnectionExtras;
 
 #[OpenApi(tag = "Tag::Connections")]
-impl PrivateExtras {
+impl PrivateConnectionExtras {
     /// Get several private connections
     #[oai(
         path = "/cic/v1/privateConnections/_verb/batchGet",
@@ -61,14 +61,14 @@ impl PrivateExtras {
         method = "post",
         operation_id = "upsertStaticRoutes"
     )]
-    async fn upsert_routes(
+    async fn upsert_static_routes(
         &self,
         call: Call<Mutating>,
         id: Path<String>,
         body: Body<StaticRoutesRequest>,
     ) -> Reply<Operation> {
         Ok(Json(
-            static_routes::upsert_routes(&call.into_order(), &id, &body).await?,
+            static_routes::upsert(&call.into_order(), &id, &body).await?,
         ))
     }
 
@@ -78,14 +78,14 @@ impl PrivateExtras {
         method = "post",
         operation_id = "removeStaticRoutes"
     )]
-    async fn remove_routes(
+    async fn remove_static_routes(
         &self,
         call: Call<Mutating>,
         id: Path<String>,
         body: Body<StaticRoutesRequest>,
     ) -> Reply<Operation> {
         Ok(Json(
-            static_routes::remove_routes(&call.into_order(), &id, &body).await?,
+            static_routes::remove(&call.into_order(), &id, &body).await?,
         ))
     }
 }

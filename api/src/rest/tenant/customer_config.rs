@@ -1,4 +1,4 @@
-//! The config for the tenant's own router.
+//! The routes that render the config for the tenant's own router.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::resource::Kind;

@@ -1,4 +1,4 @@
-//! Failover tests: a connection's BGP is shut for a while, to show that the other path carries its traffic.
+//! The routes that start and stop failover tests.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::resource::Kind;

@@ -1,4 +1,4 @@
-//! Maintenance: staff plan it and drain its devices, and the tenants that it hits see a notice.
+//! The routes with which staff plan a maintenance, and tenants read its notice.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
@@ -135,7 +135,7 @@ impl MaintenanceRoutes {
         method = "get",
         operation_id = "listMaintenanceNotices"
     )]
-    async fn notices(&self, call: Call<NoticeQuery>) -> Reply<MaintenanceNotices> {
-        Ok(Json(maintenances::notices(&call, &call.params).await?))
+    async fn list_notices(&self, call: Call<NoticeQuery>) -> Reply<MaintenanceNotices> {
+        Ok(Json(maintenances::list_notices(&call, &call.params).await?))
     }
 }

@@ -3,17 +3,14 @@
 mod catalog;
 mod connections;
 mod customer_config;
-mod diagnosis;
+
 mod failover;
-mod health;
-mod letter;
-mod looking_glass;
 mod maintenances;
-mod network_verbs;
+mod monitoring;
 mod networks;
 mod operations;
 mod routing_instances;
-mod routing_verbs;
+
 mod standard;
 mod tickets;
 mod trunk_repairs;
@@ -22,34 +19,34 @@ mod trunks;
 use poem_openapi::OpenApi;
 
 pub fn routes() -> impl OpenApi {
+    // The tuples are nested only because poem-openapi limits their length.
     (
         (
             trunks::TrunkRoutes,
             trunks::TrunkExtras,
             tickets::Tickets,
             catalog::Catalog,
-            health::Healths,
+            monitoring::HealthRoutes,
         ),
         (
             connections::PrivateConnectionRoutes,
-            connections::PrivateExtras,
+            connections::PrivateConnectionExtras,
             connections::PublicConnectionRoutes,
         ),
         (
             routing_instances::RoutingInstanceRoutes,
-            routing_verbs::RoutingVerbs,
+            routing_instances::RoutingVerbs,
         ),
         (
             networks::NetworkRoutes,
             networks::SubnetRoutes,
-            network_verbs::NetworkVerbs,
+            networks::NetworkVerbs,
             operations::Operations,
         ),
         (
-            letter::Letters,
             customer_config::CustomerConfigs,
-            looking_glass::LookingGlasses,
-            diagnosis::Diagnoses,
+            monitoring::LookingGlassRoutes,
+            monitoring::DiagnosisRoutes,
         ),
         (
             failover::FailoverTests,

@@ -1,4 +1,4 @@
-//! Operations: reading, waiting for, cancelling and retrying them.
+//! The routes that read operations, wait for them, and cancel or retry them.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::operations;
@@ -85,7 +85,7 @@ impl Operations {
         method = "get",
         operation_id = "listOperationSteps"
     )]
-    async fn steps(&self, call: Call, id: Path<String>) -> Reply<Steps> {
-        Ok(Json(operations::steps(&call, &id).await?))
+    async fn list_steps(&self, call: Call, id: Path<String>) -> Reply<Steps> {
+        Ok(Json(operations::list_steps(&call, &id).await?))
     }
 }

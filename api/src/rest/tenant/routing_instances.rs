@@ -1,8 +1,16 @@
-//! Routing instances.
+//! The routes for routing instances: the standard ones, and those that change one part of an
+//! instance or find it by a member.
 
-use trunkline_service::messages::routing_instances::RoutingInstances;
+use poem_openapi::{OpenApi, param::Path};
+use trunkline_domain::resource::Kind;
+use trunkline_service::{messages::routing_instances::RoutingInstances, resources::routing};
+use trunkline_wire::{operation::Operation, query::Mutating, resource::Update, router::*};
 
 use super::standard::standard_routes;
+use crate::{
+    http::{Body, Call, Json, Reply},
+    rest::Tag,
+};
 
 standard_routes!(
     RoutingInstanceRoutes for RoutingInstances, "Tag::Routing",
@@ -11,3 +19,133 @@ standard_routes!(
     move: "/cloudrouter/v1/routingInstances/:id/_verb/move" "moveRoutingInstance",
     operations: "/cloudrouter/v1/routingInstances/:id/operations" "listRoutingInstanceOperations",
 );
+
+pub struct RoutingVerbs;
+
+#[OpenApi(prefix_path = "/cloudrouter/v1", tag = "Tag::Routing")]
+impl RoutingVerbs {
+    /// Update, with the id in the body
+    #[oai(
+        path = "/routingInstances",
+        method = "patch",
+        operation_id = "updateRoutingInstanceById"
+    )]
+    async fn update(
+        &self,
+        call: Call<Mutating>,
+        body: Body<Update<RoutingInstanceById>>,
+    ) -> Reply<Operation> {
+        Ok(Json(routing::update(&call.into_order(), &body).await?))
+    }
+
+    /// Get the routing instance that a network is in
+    #[oai(
+        path = "/routingInstances/getByVpcNetworkId/:id",
+        method = "get",
+        operation_id = "getRoutingInstanceByNetwork"
+    )]
+    async fn by_network(&self, call: Call, id: Path<String>) -> Reply<RoutingInstance> {
+        Ok(Json(
+            routing::get_by_member(&call, Kind::Network, &id).await?,
+        ))
+    }
+
+    /// Get the routing instance that a private connection is in
+    #[oai(
+        path = "/routingInstances/getByCicPrivateConnectionId/:id",
+        method = "get",
+        operation_id = "getRoutingInstanceByConnection"
+    )]
+    async fn by_connection(&self, call: Call, id: Path<String>) -> Reply<RoutingInstance> {
+        Ok(Json(
+            routing::get_by_member(&call, Kind::PrivateConnection, &id).await?,
+        ))
+    }
+
+    /// Announce more prefixes of a network
+    ///
+    /// The network is added if it is not there. No BGP session is reset.
+    #[oai(
+        path = "/routingInstances/:id/_verb/upsertPrefixes",
+        method = "post",
+        operation_id = "upsertPrefixes"
+    )]
+    async fn upsert_prefixes(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<NetworkPrefixes>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            routing::upsert_prefixes(&call.into_order(), &id, &body).await?,
+        ))
+    }
+
+    /// Stop announcing prefixes of a network
+    #[oai(
+        path = "/routingInstances/:id/_verb/removePrefixes",
+        method = "post",
+        operation_id = "removePrefixes"
+    )]
+    async fn remove_prefixes(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<NetworkPrefixes>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            routing::remove_prefixes(&call.into_order(), &id, &body).await?,
+        ))
+    }
+
+    /// Attach a private connection
+    #[oai(
+        path = "/routingInstances/:id/_verb/addPrivateConnection",
+        method = "post",
+        operation_id = "addPrivateConnection"
+    )]
+    async fn add_connection(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<ConnectionInfo>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            routing::add_connection(&call.into_order(), &id, &body).await?,
+        ))
+    }
+
+    /// Detach a private connection
+    #[oai(
+        path = "/routingInstances/:id/_verb/removePrivateConnection",
+        method = "post",
+        operation_id = "removePrivateConnection"
+    )]
+    async fn remove_connection(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<ConnectionInfo>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            routing::remove_connection(&call.into_order(), &id, &body).await?,
+        ))
+    }
+
+    /// Add, replace and remove networks at once
+    #[oai(
+        path = "/routingInstances/:id/_verb/updateNetworks",
+        method = "post",
+        operation_id = "updateNetworks"
+    )]
+    async fn update_networks(
+        &self,
+        call: Call<Mutating>,
+        id: Path<String>,
+        body: Body<UpdateNetworksRequest>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            routing::update_networks(&call.into_order(), &id, &body).await?,
+        ))
+    }
+}

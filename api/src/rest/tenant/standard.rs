@@ -1,6 +1,7 @@
 //! The routes that every collection has, written once.
 
-/// Declares a collection's standard routes. poem-openapi takes only literal paths and ids, so each is spelled out.
+/// Declares a collection's standard routes. poem-openapi takes only literal paths and operation
+/// ids, so each must be spelled out.
 macro_rules! standard_routes {
     ($routes:ident for $collection:ident, $tag:literal,
      list: $list_path:literal $list:literal, create: $create:literal,
@@ -35,7 +36,7 @@ macro_rules! standard_routes {
                     call: Call<Listing>,
                 ) -> Reply<<$collection as Collection>::List> {
                     Ok(Json(
-                        reading::list::<$collection>(&call, &call.params, None).await?,
+                        reading::list::<$collection>(&call, &call.params).await?,
                     ))
                 }
 
@@ -85,7 +86,7 @@ macro_rules! standard_routes {
 
                 /// Move to another folder
                 #[oai(path = $move_path, method = "post", operation_id = $move)]
-                async fn move_to(
+                async fn move_to_folder(
                     &self,
                     call: Call<Mutating>,
                     id: Path<String>,
@@ -93,7 +94,7 @@ macro_rules! standard_routes {
                 ) -> Reply<Operation> {
                     let order = call.into_order();
                     Ok(Json(
-                        changing::move_to::<$collection>(&order, &id, &body).await?,
+                        changing::move_to_folder::<$collection>(&order, &id, &body).await?,
                     ))
                 }
 
@@ -106,7 +107,7 @@ macro_rules! standard_routes {
                 ) -> Reply<OperationList> {
                     let kind = <$collection>::KIND;
                     Ok(Json(
-                        operations::history(&call, &call.params, kind, &id).await?,
+                        operations::list_for_resource(&call, &call.params, kind, &id).await?,
                     ))
                 }
             }

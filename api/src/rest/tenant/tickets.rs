@@ -1,4 +1,4 @@
-//! Tickets. Approving one orders its trunk, and the ticket counts as approved only when that has succeeded.
+//! The routes for tickets, with which a tenant asks support for a trunk.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::tickets;

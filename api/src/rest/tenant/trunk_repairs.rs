@@ -1,4 +1,4 @@
-//! What support and NetInfra do to a live trunk: move it, resize its LAG, and turn it off and on.
+//! The routes with which staff relocate a live trunk, resize its LAG, and suspend or resume it.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::trunk_repairs;
@@ -39,7 +39,7 @@ impl TrunkRepairs {
         method = "post",
         operation_id = "addLagMembers"
     )]
-    async fn add(
+    async fn add_lag_members(
         &self,
         call: Call<Mutating>,
         id: Path<String>,
@@ -58,7 +58,7 @@ impl TrunkRepairs {
         method = "post",
         operation_id = "removeLagMembers"
     )]
-    async fn remove(
+    async fn remove_lag_members(
         &self,
         call: Call<Mutating>,
         id: Path<String>,

@@ -1,11 +1,11 @@
-//! Trunks.
+//! The routes for trunks.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
     messages::trunks::Trunks,
-    resources::{reading, trunks},
+    resources::{letter, reading, trunks},
 };
-use trunkline_wire::{cic::*, query::Listing};
+use trunkline_wire::{cic::*, link::LetterOfAuthorization, query::Listing};
 
 use super::standard::standard_routes;
 use crate::{
@@ -48,13 +48,13 @@ impl TrunkExtras {
         method = "get",
         operation_id = "listTrunkPrivateConnections"
     )]
-    async fn private_connections(
+    async fn list_private_connections(
         &self,
         call: Call<Listing>,
         id: Path<String>,
     ) -> Reply<PrivateConnectionList> {
         Ok(Json(
-            trunks::private_connections(&call, &call.params, &id).await?,
+            trunks::list_private_connections(&call, &call.params, &id).await?,
         ))
     }
 
@@ -64,13 +64,13 @@ impl TrunkExtras {
         method = "get",
         operation_id = "listTrunkPublicConnections"
     )]
-    async fn public_connections(
+    async fn list_public_connections(
         &self,
         call: Call<Listing>,
         id: Path<String>,
     ) -> Reply<PublicConnectionList> {
         Ok(Json(
-            trunks::public_connections(&call, &call.params, &id).await?,
+            trunks::list_public_connections(&call, &call.params, &id).await?,
         ))
     }
 
@@ -82,5 +82,15 @@ impl TrunkExtras {
     )]
     async fn partner_service(&self, call: Call, id: Path<String>) -> Reply<PartnerService> {
         Ok(Json(trunks::partner_service(&call, &id).await?))
+    }
+
+    /// Get the letter of authorization for a trunk's cross-connects
+    #[oai(
+        path = "/cic/v1/trunkConnections/:id/letterOfAuthorization",
+        method = "get",
+        operation_id = "getLetterOfAuthorization"
+    )]
+    async fn letter(&self, call: Call, id: Path<String>) -> Reply<LetterOfAuthorization> {
+        Ok(Json(letter::get(&call, &id).await?))
     }
 }

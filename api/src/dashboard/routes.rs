@@ -1,0 +1,55 @@
+//! Passes a signed-in visitor's request to the page or form that handles it.
+
+use trunkline_service::Result;
+
+use super::{
+    forms,
+    page::Answer,
+    pages::{
+        audit, billing, clusters, home, link, operation, operations, resource, resources, search,
+        workers,
+    },
+    params::Params,
+    session,
+    visit::Visit,
+};
+
+pub async fn get(visit: &Visit) -> Result<Answer> {
+    let page = match visit.segments()[..] {
+        [] => home::show(visit).await,
+        ["operations"] => operations::list(visit).await,
+        ["operations", id] => operation::show(visit, id).await,
+        ["resources"] => resources::list(visit).await,
+        ["resources", id] => resource::show(visit, id).await,
+        ["resources", id, "letter"] => link::letter(visit, id).await,
+        ["resources", id, "routes"] => link::routes(visit, id).await,
+        ["resources", id, "config"] => link::config(visit, id).await,
+        ["search"] => search::show(visit).await,
+        ["clusters", id, "impact"] => clusters::impact(visit, id).await,
+        ["clusters"] => clusters::list(visit).await,
+        ["clusters", id] => clusters::show(visit, id).await,
+        ["clusters", id, "versions", version] => clusters::version_detail(visit, id, version).await,
+        ["workers"] => workers::show(visit).await,
+        ["audit"] => audit::list(visit).await,
+        ["billing"] => billing::show(visit).await,
+        ["billing", "csv"] => return billing::csv(visit).await.map(Answer::Other),
+        ["forms", name] => forms::open(visit, name).await,
+        _ => Err(visit.no_such_page()),
+    };
+    page.map(Answer::Page)
+}
+
+/// Handles a posted form, after checking its CSRF token.
+pub async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
+    visit.require_own_form(form)?;
+    match visit.segments()[..] {
+        ["sign-out"] => session::sign_out(visit).await.map(Answer::Other),
+        ["operations"] => operations::retry_or_cancel_many(visit, form)
+            .await
+            .map(Answer::Page),
+        ["operations", id] => operation::retry_or_cancel(visit, id, form).await,
+        ["clusters", id] => clusters::run_command(visit, id, form).await,
+        ["forms", name] => forms::submit(visit, name, form).await,
+        _ => Err(visit.no_such_page()),
+    }
+}

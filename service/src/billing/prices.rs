@@ -1,0 +1,93 @@
+//! Reads and stores the price lists.
+
+use trunkline_domain::{
+    Reason, Refusal,
+    access::Permission,
+    billing::{Month, PriceList},
+};
+use trunkline_entities::{
+    accounts::audit::{self, Event},
+    billing::{prices, spans},
+};
+use trunkline_wire::{billing::*, resource::Empty};
+
+use super::read_month;
+use crate::{
+    Context, Result,
+    request::{Document, or_not_found},
+};
+
+/// Returns the prices that apply in a month. Any caller may read them.
+pub async fn get(context: &Context, month: &str) -> Result<PricesInForce> {
+    let (since, price_list) = prices::in_force(context.db(), read_month(month)?)
+        .await?
+        .unzip();
+    Ok(PricesInForce {
+        since: since.map(|month| month.to_string()).unwrap_or_default(),
+        price_list,
+    })
+}
+
+/// Stores the prices that apply from a month on, which needs `Administer`. The file must have been
+/// parsed with `PriceList::check`.
+pub async fn put(
+    context: &Context,
+    params: &PriceEditing,
+    month: &str,
+    file: Document<PriceList>,
+) -> Result<PricesInForce> {
+    context.require(Permission::Administer)?;
+    let month = read_month(month)?;
+    replace_prices(context, params, month, Some(&file.content)).await?;
+    Ok(PricesInForce {
+        since: month.to_string(),
+        price_list: Some(file.content),
+    })
+}
+
+/// Removes the prices that were stored for a month, which needs `Administer`.
+pub async fn delete(context: &Context, params: &PriceEditing, month: &str) -> Result<Empty> {
+    context.require(Permission::Administer)?;
+    let removed = replace_prices(context, params, read_month(month)?, None).await?;
+    or_not_found("price list", month, removed)?;
+    Ok(Empty {})
+}
+
+/// Stores or removes a month's price list, and returns the list that was stored before. Changing
+/// the amounts of a complete month takes `reprice`.
+async fn replace_prices(
+    context: &Context,
+    params: &PriceEditing,
+    month: Month,
+    list: Option<&PriceList>,
+) -> Result<Option<PriceList>> {
+    let tx = context.store().begin().await?;
+    prices::lock(&tx).await?;
+    let applied_before = prices::in_force(&tx, month).await?;
+    let old = prices::replace(&tx, month, list).await?;
+    let applies_now = prices::in_force(&tx, month).await?;
+    // Checking this month is enough. Each later month that the change affects has the same old and
+    // new lists, and can be complete only if this month is.
+    let changes_amounts = applied_before.is_some_and(|(_, before)| {
+        !applies_now.is_some_and(|(_, now)| now.keeps_amounts_of(&before))
+    });
+    let reprices = changes_amounts && spans::metered_until(&tx).await? >= month.end();
+    if reprices && !params.reprice {
+        let description = format!(
+            "{month} is complete and priced, and this would change its statements. Store new prices for a month that \
+             has not ended, or set this to change the past."
+        );
+        return Err(Refusal::field("reprice", Reason::MonthClosed, description).into());
+    }
+    if old.as_ref() != list {
+        let action = if reprices {
+            "prices.Reprice"
+        } else {
+            "prices.Update"
+        };
+        let event = Event::new(action, month).changing(old.as_ref(), list)?;
+        audit::record(&tx, &context.caller.subject, event).await?;
+    }
+    tx.commit().await?;
+    Ok(old)
+}
