@@ -1,54 +1,50 @@
-//! Signing in and out. The cookie holds a secret of its own, so the token itself is sent only once.
+//! Signs visitors in and out. The cookie holds a secret of its own, so the browser sends the token
+//! itself only once.
 
 use std::{sync::Arc, time::Duration};
 
-use poem::{IntoResponse, Request, Response, http::Method};
+use poem::{
+    IntoResponse, Request, Response,
+    http::{Method, header},
+    web::cookie::{Cookie, SameSite},
+};
 use serde_json::json;
 use trunkline_domain::{Reason, Refusal};
 use trunkline_service::{Result, Service, accounts::sign_in};
 
 use super::{
-    Page,
+    page::{Page, redirect},
     params::{Params, query},
-    redirect,
     visit::Visit,
 };
 
 const COOKIE: &str = "trunkline_session";
-/// Empty if there is no cookie.
+
+/// Returns the secret in the session's cookie, or an empty string if there is no such cookie.
 pub fn secret(request: &Request) -> String {
-    let headers = request
-        .headers()
-        .get_all("Cookie")
-        .into_iter()
-        .map(|header| String::from_utf8_lossy(header.as_bytes()));
-    let own = |header: &str| {
-        header.split(';').find_map(|cookie| {
-            Some(
-                cookie
-                    .trim()
-                    .strip_prefix(COOKIE)?
-                    .strip_prefix('=')?
-                    .to_owned(),
-            )
-        })
-    };
+    // poem's cookie jar skips a whole header that has a non-ASCII byte. Another application on this
+    // host could then sign the visitor out with a cookie of its own, so each one is parsed alone.
+    let headers = request.headers().get_all(header::COOKIE);
     headers
-        .into_iter()
-        .find_map(|header| own(&header))
+        .iter()
+        .flat_map(|header| header.as_bytes().split(|byte| *byte == b';'))
+        .filter_map(|pair| Cookie::parse(str::from_utf8(pair).ok()?).ok())
+        .find(|cookie| cookie.name() == COOKIE)
+        .map(|cookie| cookie.value_str().to_owned())
         .unwrap_or_default()
 }
 
-/// The sign-in form has no session to tie a CSRF token to, so only this keeps other sites from posting it.
+/// Refuses a form that another site has posted. The sign-in form has no session to tie a CSRF token
+/// to, so this check is its only protection.
 pub fn require_own_origin(request: &Request) -> Result<()> {
-    let own = match (request.header("Sec-Fetch-Site"), request.header("Origin")) {
+    let is_same_origin = match (request.header("Sec-Fetch-Site"), request.header("Origin")) {
         (Some(site), _) => matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => origin
             .split_once("://")
             .is_some_and(|(_, host)| Some(host) == request.header("Host")),
         (None, None) => true,
     };
-    if !own {
+    if !is_same_origin {
         let message =
             "This form was sent from another site. Open the dashboard, and send it from there.";
         return Err(Refusal::new(Reason::PermissionDenied, message).into());
@@ -56,6 +52,7 @@ pub fn require_own_origin(request: &Request) -> Result<()> {
     Ok(())
 }
 
+/// Redirects to the sign-in page, which later leads back to the page that was requested.
 pub fn ask_to_sign_in(request: &Request) -> Response {
     let wanted = request
         .uri()
@@ -67,14 +64,15 @@ pub fn ask_to_sign_in(request: &Request) -> Response {
     ))
 }
 
+/// Shows the sign-in form, or opens a session for the token that was posted.
 pub async fn sign_in(
     service: &Arc<Service>,
     request: &Request,
     posted: Option<Params>,
 ) -> Result<Response> {
     let Some(form) = posted else {
-        let asked = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
-        return Page::new("sign_in.html", json!({"next": asked.get("next")})).respond(None);
+        let params = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
+        return Page::new("sign_in.html", json!({"next": params.get("next")})).respond(None);
     };
 
     let next = form.get("next");
@@ -92,11 +90,13 @@ pub async fn sign_in(
     let over_tls = request
         .header("Origin")
         .is_some_and(|origin| origin.starts_with("https:"));
-    // Anything else could lead a visitor from our sign-in page to a stranger's site.
-    let own_page = super::serves(next.split('?').next().unwrap_or_default())
+    // Only a dashboard page may follow the sign-in. Any other `next` could lead the visitor to a
+    // stranger's site.
+    let is_own_page = super::serves(next.split('?').next().unwrap_or_default())
         && next.chars().all(|c| c.is_ascii_graphic());
+    let response = redirect(if is_own_page { next } else { "/ui" });
     Ok(with_cookie(
-        redirect(if own_page { next } else { "/ui" }),
+        response,
         &secret,
         sign_in::SESSION_LIFETIME,
         over_tls,
@@ -105,18 +105,34 @@ pub async fn sign_in(
 
 pub async fn sign_out(visit: &Visit) -> Result<Response> {
     sign_in::close_session(visit, &visit.secret).await?;
-    Ok(with_cookie(
-        redirect("/ui/sign-in"),
-        "",
-        Duration::ZERO,
-        false,
-    ))
+    let response = redirect("/ui/sign-in");
+    Ok(with_cookie(response, "", Duration::ZERO, false))
 }
 
 fn with_cookie(response: Response, secret: &str, lifetime: Duration, secure: bool) -> Response {
-    let seconds = lifetime.as_secs();
-    let secure = if secure { "; Secure" } else { "" };
-    let cookie =
-        format!("{COOKIE}={secret}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    response.with_header("Set-Cookie", cookie).into_response()
+    let mut cookie = Cookie::new_with_str(COOKIE, secret);
+    cookie.set_path("/ui");
+    cookie.set_max_age(lifetime);
+    cookie.set_http_only(true);
+    cookie.set_same_site(SameSite::Lax);
+    cookie.set_secure(secure);
+    response
+        .with_header(header::SET_COOKIE, cookie.to_string())
+        .into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use poem::http::HeaderValue;
+
+    use super::*;
+
+    #[test]
+    fn another_applications_cookie_does_not_hide_the_session() {
+        let cookies = b"a=\xff; b=\xc3\xa9; c=%ff; junk; =; trunkline_session=abc; d=\"";
+        let request = Request::builder()
+            .header(header::COOKIE, HeaderValue::from_bytes(cookies).unwrap())
+            .finish();
+        assert_eq!(secret(&request), "abc");
+    }
 }
