@@ -22,6 +22,7 @@ pub mod marker;
 pub mod net;
 pub mod paths;
 pub mod peering;
+pub mod piece_locations;
 pub mod placement;
 pub mod pool;
 pub mod queue;
@@ -33,7 +34,6 @@ pub mod shape;
 pub mod telemetry;
 mod text;
 mod time;
-pub mod whereabouts;
 mod wording;
 
 pub use fault::{Fault, Faults, Invalid, Refusal};

@@ -16,7 +16,7 @@ use trunkline_domain::{
     access::{Caller, Role},
     id::TokenId,
 };
-use trunkline_workflows::turns::{Turn, Turns};
+use trunkline_workflows::keyed_semaphore::{Turn, Turns};
 
 /// How many seconds of unused allowance a token may save up.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();

@@ -12,9 +12,9 @@ pub mod catalog;
 pub mod dispatch;
 pub mod engine;
 pub mod jobs;
+pub mod keyed_semaphore;
 pub mod rollout;
 mod steps;
-pub mod turns;
 
 use std::sync::Arc;
 

@@ -38,7 +38,7 @@ async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
             .unwrap();
         let header = |name| reply.headers()[name].to_str().unwrap();
         assert_eq!(header("Location"), wanted);
-        assert!(header("Set-Cookie").ends_with("Path=/ui; Max-Age=43200; HttpOnly; SameSite=Lax"));
+        assert!(header("Set-Cookie").ends_with("HttpOnly; SameSite=Lax; Path=/ui; Max-Age=43200"));
         assert!(
             header("Content-Security-Policy")
                 .starts_with("default-src 'none'; script-src 'self'; style-src 'self';")

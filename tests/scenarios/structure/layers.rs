@@ -38,9 +38,12 @@ const MODULES: &[(&str, &[Rule])] = &[
     (
         "workflows",
         &[
-            ("turns", &[]),
+            ("keyed_semaphore", &[]),
             ("engine", &["entities"]),
-            ("dispatch", &["engine", "turns", "entities", "lib/tls"]),
+            (
+                "dispatch",
+                &["engine", "keyed_semaphore", "entities", "lib/tls"],
+            ),
             ("steps", &["engine", "entities"]),
             ("catalog", &["steps", "engine"]),
             ("accept", &["catalog", "steps", "engine", "entities"]),
@@ -54,7 +57,7 @@ const MODULES: &[(&str, &[Rule])] = &[
             ("http", &["service", "lib/wire", "lib/runtime"]),
             ("rest", &["http", "service", "lib/wire", "lib/runtime"]),
             ("dashboard", &["http", "service", "lib/wire"]),
-            ("front", &["dashboard", "http"]),
+            ("entry", &["dashboard", "http"]),
         ],
     ),
 ];

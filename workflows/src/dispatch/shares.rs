@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
 use trunkline_entities::operations::Hint;
 
-use crate::{engine::Engine, turns::Turns};
+use crate::{engine::Engine, keyed_semaphore::Turns};
 
 pub(crate) struct WorkerShares {
     engine: Engine,

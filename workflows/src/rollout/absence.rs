@@ -11,7 +11,7 @@ use std::{
 };
 
 use trunkline_domain::{
-    id::DeviceName, inventory::Cluster, marker::Version, whereabouts::Whereabouts,
+    id::DeviceName, inventory::Cluster, marker::Version, piece_locations::Whereabouts,
 };
 use trunkline_entities::{
     Result, Tx,
@@ -159,10 +159,10 @@ pub async fn note_may_have(
     };
     absence.may_have = absence.may_have.max(version);
     let pieces = versions::all_forms(tx, &state.id, version).await?;
-    let whereabouts = Whereabouts::new(inventory_cluster, &pieces);
+    let locations = Whereabouts::new(inventory_cluster, &pieces);
     let carried = pieces
         .iter()
-        .filter(|piece| whereabouts.devices(piece).contains(name));
+        .filter(|piece| locations.devices(piece).contains(name));
     let mut values: BTreeSet<_> = carried.flat_map(|piece| piece.values(&state.id)).collect();
     values.retain(|value| value.may_be_on(&state.id, device));
     pools::note_carrier(tx, name, &values).await

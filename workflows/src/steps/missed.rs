@@ -14,8 +14,8 @@ use trunkline_domain::{
     inventory::Cluster,
     marker::Version,
     peering::Sealed,
+    piece_locations::Whereabouts,
     resource::{Change, Kind, Resource},
-    whereabouts::Whereabouts,
 };
 use trunkline_entities::{
     Result,
