@@ -24,7 +24,7 @@ enum Command {
     /// Brings the database's schema up to date
     Migrate(database::Database),
     /// Checks the invariants, and fails if any is broken. It also lists what needs a person's review
-    Check(database::State),
+    Check(database::StoreOptions),
     /// Makes a token for an admin of the installation, and prints it
     AdminToken(database::AdminToken),
     /// Revokes every token in a database that was restored from a backup, so that servers may start on it

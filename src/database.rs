@@ -33,9 +33,8 @@ pub struct Database {
     database_url: String,
 }
 
-#[deprecated = "rename:StoreOptions"]
 #[derive(clap::Args)]
-pub struct State {
+pub struct StoreOptions {
     #[command(flatten)]
     database: Database,
     /// Encrypts BGP keys: 32 bytes in base64, the same on every server. Make one with `openssl rand -base64 32`
@@ -51,7 +50,7 @@ pub struct State {
 #[derive(clap::Args)]
 pub struct AdminToken {
     #[command(flatten)]
-    store: State,
+    store: StoreOptions,
     /// Who the token is for
     #[arg(long, default_value = "admin")]
     subject: Subject,
@@ -63,7 +62,7 @@ pub struct AdminToken {
 #[derive(clap::Args)]
 pub struct FinishRestore {
     #[command(flatten)]
-    store: State,
+    store: StoreOptions,
     /// Revokes none. Use it only if the dump was made with every server stopped, as when the database is moved
     #[arg(long)]
     keep_tokens: bool,
@@ -72,7 +71,7 @@ pub struct FinishRestore {
 #[derive(clap::Args)]
 pub struct RotateKey {
     #[command(flatten)]
-    store: State,
+    store: StoreOptions,
     /// The key that takes the place of --secret-key
     #[arg(
         long,
@@ -96,7 +95,7 @@ impl Database {
     }
 }
 
-impl State {
+impl StoreOptions {
     pub async fn check(&self) -> anyhow::Result<()> {
         let store = self.open(1).await?;
         for finding in review::findings(&store).await? {

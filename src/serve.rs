@@ -13,12 +13,12 @@ use trunkline_workflows::{
     rollout,
 };
 
-use crate::{database::State, server::Server};
+use crate::{database::StoreOptions, server::Server};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    state: State,
+    state: StoreOptions,
     /// redis://:password@host:6379, or redis+sentinel://:password@host1:26379,host2:26379/service. rediss asks for TLS
     #[arg(
         long,

@@ -42,8 +42,7 @@ pub enum Permission {
     Edit,
     ViewSecrets,
     /// Cancel and retry operations.
-    #[deprecated = "rename:ControlOperations"]
-    Steer,
+    ControlOperations,
     /// Manage folders and role bindings, and read the audit trail.
     Administer,
     /// Hand out what costs the operator: trunks, capacity, public connections and quotas.
@@ -111,7 +110,7 @@ impl Caller {
         }
         let role = match permission {
             Permission::View => "viewer",
-            Permission::Edit | Permission::Steer => "editor",
+            Permission::Edit | Permission::ControlOperations => "editor",
             Permission::ViewSecrets => "secretViewer",
             Permission::Administer => "admin",
             Permission::Provision => "support",
@@ -151,8 +150,7 @@ impl Caller {
 impl Grant {
     /// Whether the role can be granted in this scope. For example, `netinfra` means nothing on a
     /// folder.
-    #[deprecated = "rename:role_fits_scope"]
-    pub fn is_sensible(&self) -> bool {
+    pub fn role_fits_scope(&self) -> bool {
         match (self.role, &self.scope) {
             (_, Scope::Installation) | (Role::Agent, Scope::Cluster(_)) => true,
             (Role::NetInfra | Role::Agent | Role::Monapp, _) | (_, Scope::Cluster(_)) => false,
@@ -165,15 +163,18 @@ impl Grant {
         let on_installation = self.scope == Scope::Installation;
         match self.role {
             Role::Viewer => permission == View,
-            Role::Editor => matches!(permission, View | Edit | Steer),
+            Role::Editor => matches!(permission, View | Edit | ControlOperations),
             Role::Admin if on_installation => !matches!(permission, ViewSecrets | Deploy),
-            Role::Admin => matches!(permission, View | Edit | Steer | Administer),
+            Role::Admin => matches!(permission, View | Edit | ControlOperations | Administer),
             Role::SecretViewer => permission == ViewSecrets,
             Role::Support => matches!(
                 permission,
-                View | Edit | Steer | Provision | Repair | Inspect
+                View | Edit | ControlOperations | Provision | Repair | Inspect
             ),
-            Role::NetInfra => matches!(permission, View | Steer | Repair | Inspect | Operate),
+            Role::NetInfra => matches!(
+                permission,
+                View | ControlOperations | Repair | Inspect | Operate
+            ),
             Role::Agent => permission == Deploy,
             Role::Monapp => matches!(permission, View | Inspect | Monitor),
         }

@@ -171,12 +171,11 @@ impl PriceList {
     pub fn amount(&self, sku: &str, unit_seconds: i64) -> Option<Decimal> {
         let price = self.per_hour.get(sku)?;
         let exact = price.0 * Decimal::from(unit_seconds) / Decimal::from(3600);
-        Some(self.money(exact))
+        Some(self.round_amount(exact))
     }
 
     /// Rounds an amount to the list's decimal places, with halves going up.
-    #[deprecated = "rename:round_amount"]
-    pub fn money(&self, exact: Decimal) -> Decimal {
+    pub fn round_amount(&self, exact: Decimal) -> Decimal {
         rounded(exact, self.decimal_places())
     }
 

@@ -232,7 +232,7 @@ impl Inventory {
         let devices = cluster
             .devices
             .iter()
-            .map(|device| self.scoped(cluster, device))
+            .map(|device| self.device_with_scope(cluster, device))
             .collect();
         Topology {
             asn: self.asn,

@@ -16,5 +16,4 @@ pub struct Difference {
 }
 
 /// How many differences are kept for one cluster. The rest are only counted.
-#[deprecated = "rename:MAX_DIFFERENCES_KEPT"]
-pub const MOST_KEPT: usize = 100;
+pub const MAX_DIFFERENCES_KEPT: usize = 100;

@@ -97,8 +97,7 @@ impl Capacity {
 
 /// Replaces the API's names for capacities and transceivers in a message with the short names that
 /// flags and menus use.
-#[deprecated = "rename:shorten_api_names"]
-pub fn in_short(message: &str) -> String {
+pub fn shorten_api_names(message: &str) -> String {
     let capacities = Capacity::all().map(|capacity| (capacity.to_string(), capacity.short()));
     let transceivers = Transceiver::ALL
         .iter()

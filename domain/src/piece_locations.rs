@@ -10,14 +10,13 @@ use crate::{
 
 /// Knows which switch each trunk is on, and which trunk each connection is on. Given several
 /// versions of one piece, it keeps the location of each.
-#[deprecated = "rename:PieceLocations"]
-pub struct Whereabouts<'a> {
+pub struct PieceLocations<'a> {
     cluster: &'a Cluster,
     switches: BTreeMap<&'a TrunkId, BTreeSet<&'a DeviceName>>,
     trunks: BTreeMap<&'a ConnectionId, BTreeSet<&'a TrunkId>>,
 }
 
-impl<'a> Whereabouts<'a> {
+impl<'a> PieceLocations<'a> {
     pub fn new<Key: 'a>(
         cluster: &'a Cluster,
         pieces: impl IntoIterator<Item = &'a Piece<Key>>,

@@ -155,8 +155,7 @@ pub fn relocate(
 
 impl Candidate<'_> {
     /// Chooses the ports that a trunk still lacks, on the switch where it is placed.
-    #[deprecated = "rename:choose_missing_ports"]
-    pub fn complete(
+    pub fn choose_missing_ports(
         &self,
         trunk: &Trunk,
         inventory: &Inventory,
@@ -175,12 +174,12 @@ impl Candidate<'_> {
         let free = free
             .filter(|port| port.transceiver == transceiver)
             .map(|port| port.name.clone());
-        let ports: Vec<_> = free.take(trunk.ports_lacking()).collect();
-        if ports.len() < trunk.ports_lacking() {
+        let ports: Vec<_> = free.take(trunk.missing_port_count()).collect();
+        if ports.len() < trunk.missing_port_count() {
             let amounts = format!(
                 "{} free {transceiver} ports, and this needs {}",
                 ports.len(),
-                trunk.ports_lacking()
+                trunk.missing_port_count()
             );
             return Err(Refusal::new(
                 Reason::NoFreePort,
@@ -361,7 +360,7 @@ fn place_on_joint(
                 trunk.pop
             ),
         )),
-        Some(option) if option.free_mbps < wanted => Err(joint_is_full(
+        Some(option) if option.free_mbps < wanted => Err(joint_full_refusal(
             inventory,
             option.joint,
             option.sold_mbps,
@@ -378,8 +377,7 @@ fn place_on_joint(
 }
 
 /// The refusal for an order of `wanted` Mbit/s on a joint of which `used` Mbit/s are sold.
-#[deprecated = "rename:joint_full_refusal"]
-pub fn joint_is_full(
+pub fn joint_full_refusal(
     inventory: &Inventory,
     joint: &PartnerJoint,
     used: i64,

@@ -50,8 +50,7 @@ impl Query {
 
     /// Text that the stored form of every matching resource contains, so that the database can
     /// narrow the search. It is empty if there is no such text.
-    #[deprecated = "rename:required_substring"]
-    pub fn trace(&self) -> String {
+    pub fn required_substring(&self) -> String {
         match self {
             Self::Addresses(_) => String::new(),
             Self::Vlan(number) | Self::Asn(number) | Self::Number(number) => number.to_string(),

@@ -12,8 +12,7 @@ use crate::{
 };
 
 /// The longest list, and the most fields in an object, that a request may hold.
-#[deprecated = "rename:MAX_LIST_LENGTH"]
-pub const LONGEST_LIST: usize = 5_000;
+pub const MAX_LIST_LENGTH: usize = 5_000;
 
 /// The key in an enum's schema that lists its names by their numbers. Number 0 stands for no value.
 pub const NAMES_BY_NUMBER: &str = "x-names-by-number";
@@ -69,8 +68,7 @@ impl Shape {
     }
 
     /// The message for a key that names no field. It suggests the nearest field.
-    #[deprecated = "rename:unknown_field_message"]
-    pub fn unknown(&self, key: &str) -> String {
+    pub fn unknown_field_message(&self, key: &str) -> String {
         let fields = if let Self::Object(fields) = self {
             &fields[..]
         } else {
@@ -92,7 +90,7 @@ impl Shape {
         let max_length = if matches!(self, Self::Map(_)) {
             usize::MAX
         } else {
-            LONGEST_LIST
+            MAX_LIST_LENGTH
         };
         if let Err(invalid) = require_storable(&value, max_length) {
             return faults.check(field, Err(invalid));
@@ -166,7 +164,11 @@ impl Shape {
         let mut conformed = Map::new();
         for (key, value) in entries {
             match self.field(&key) {
-                None => faults.add(path_of(&key), Reason::UnknownField, self.unknown(&key)),
+                None => faults.add(
+                    path_of(&key),
+                    Reason::UnknownField,
+                    self.unknown_field_message(&key),
+                ),
                 Some(field) if field.output_only || value.is_null() => {}
                 Some(field) if conformed.contains_key(&field.name) => {
                     faults.add(

@@ -273,8 +273,7 @@ impl Place {
 }
 
 /// The gateway's address on every hand-off, in the same address family as `peer`.
-#[deprecated = "rename:gateway_address_for"]
-pub fn gateway_beside(peer: IpAddr) -> IpAddr {
+pub fn gateway_address_for(peer: IpAddr) -> IpAddr {
     if peer.is_ipv4() {
         Prefix::HANDOFF_GATEWAY.into()
     } else {

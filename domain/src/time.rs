@@ -8,8 +8,7 @@ pub type Time = chrono::DateTime<chrono::Utc>;
 
 /// Parses an RFC 3339 time or a date, and refuses one in the future. Text that names no time zone
 /// is read as UTC.
-#[deprecated = "rename:parse_past_time"]
-pub fn past_time(text: &str) -> Result<Time, Invalid> {
+pub fn parse_past_time(text: &str) -> Result<Time, Invalid> {
     let normalized = text.trim().to_uppercase().replace('/', "-");
     // The suffixes complete a time that has no zone, and a date that has no time.
     let time = ["", "Z", "T00:00:00Z"]
@@ -31,8 +30,7 @@ pub fn past_time(text: &str) -> Result<Time, Invalid> {
 }
 
 /// Drops the fraction of a second, because billing counts whole seconds.
-#[deprecated = "rename:truncate_to_second"]
-pub fn to_the_second(time: Time) -> Time {
+pub fn truncate_to_second(time: Time) -> Time {
     time.trunc_subsecs(0)
 }
 

@@ -39,7 +39,11 @@ pub async fn run(shared: &Arc<Shared>) {
 async fn answer(shared: Arc<Shared>, router_lock: Arc<Mutex<()>>, look: Look) {
     let Look { edge, connection } = look;
     let _guard = router_lock.lock().await;
-    let routes = shared.monapp.sensors.look(&edge, &connection).await;
+    let routes = shared
+        .monapp
+        .sensors
+        .looking_glass(&edge, &connection)
+        .await;
     let answer = LookAnswer {
         connection,
         seen: routes

@@ -15,7 +15,7 @@ use trunkline_domain::{
     id::{FolderId, ResourceId},
     now,
 };
-use trunkline_tls::{Trust, web_url};
+use trunkline_tls::{Trust, parse_http_url};
 
 use crate::{Shared, cache::Link, series};
 
@@ -140,18 +140,18 @@ impl RemoteWrite {
         token: Option<String>,
         trust: &Trust,
     ) -> anyhow::Result<Self> {
-        let url = web_url(url).context(
+        let url = parse_http_url(url).context(
             "--remote-write-url: write one like https://prometheus.example/api/v1/write",
         )?;
         trust
-            .require_safe_way(&url, token.is_some())
+            .require_safe_transport(&url, token.is_some())
             .context("--remote-write-url")?;
         let tenant_header = tenant_header
             .parse()
             .ok()
             .context("--tenant-header: write one like X-Scope-OrgID")?;
         let http = trust
-            .http([&url])
+            .http_client_builder([&url])
             .timeout(Duration::from_secs(10))
             .build()
             .context("--remote-write-url: this system trusts no authority; set --ca-file")?;

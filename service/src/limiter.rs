@@ -16,7 +16,7 @@ use trunkline_domain::{
     access::{Caller, Role},
     id::TokenId,
 };
-use trunkline_workflows::keyed_semaphore::{Turn, Turns};
+use trunkline_workflows::keyed_semaphore::{KeyedSemaphore, Permit};
 
 /// How many seconds of unused allowance a token may save up.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
@@ -32,16 +32,16 @@ const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Limiter {
     /// `None` if the rate is not limited.
     rate: Option<RateLimit>,
-    open: Turns<TokenId>,
+    open: KeyedSemaphore<TokenId>,
     /// `None` if any number of a token's requests may be worked on at once.
-    in_flight: Option<Turns<TokenId>>,
+    in_flight: Option<KeyedSemaphore<TokenId>>,
 }
 
 /// A request's place among its token's requests. Dropping it frees the place.
 #[derive(Default)]
 pub(crate) struct Admission {
-    _open: Option<Turn>,
-    in_flight: Mutex<Option<Turn>>,
+    _open: Option<Permit>,
+    in_flight: Mutex<Option<Permit>>,
 }
 
 struct RateLimit {
@@ -56,10 +56,10 @@ impl Limiter {
     pub fn new(rate_limit: Option<u32>, requests_in_flight: Option<usize>) -> Self {
         Self {
             rate: rate_limit.and_then(NonZeroU32::new).map(RateLimit::new),
-            open: Turns::new(MAX_OPEN_REQUESTS),
+            open: KeyedSemaphore::new(MAX_OPEN_REQUESTS),
             in_flight: requests_in_flight
                 .filter(|limit| *limit > 0)
-                .map(Turns::new),
+                .map(KeyedSemaphore::new),
         }
     }
 
@@ -77,13 +77,13 @@ impl Limiter {
         let Some(in_flight) = self.in_flight.as_ref().filter(|_| !is_agent_or_monapp) else {
             return Ok(Admission::default());
         };
-        let open = self.open.try_take(token).ok_or_else(|| {
+        let open = self.open.try_acquire(token).ok_or_else(|| {
             Refusal::new(
                 Reason::RateLimited,
                 format!("This token has {MAX_OPEN_REQUESTS} requests open. Wait for some to end."),
             )
         })?;
-        let turn = tokio::time::timeout(TURN_TIMEOUT, in_flight.take(token))
+        let turn = tokio::time::timeout(TURN_TIMEOUT, in_flight.acquire(token))
             .await
             .map_err(|_| {
                 Refusal::new(

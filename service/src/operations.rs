@@ -3,11 +3,11 @@
 use trunkline_domain::{access::Permission, resource::Kind};
 use trunkline_entities::{
     db::page::PageRequest,
-    operations::{self, Operation as Stored, journal::Ending},
+    operations::{self, Operation as Stored, journal::StepOutcome},
 };
 use trunkline_wire::{
     operation::{Operation, OperationList, Step, StepError, Steps},
-    query::{OperationListing, Paging, Waiting},
+    query::{OperationListing, Paging, WaitQuery},
 };
 use trunkline_workflows::rollout::progress::{self, StepProgress, StepState};
 
@@ -51,7 +51,7 @@ pub async fn get(context: &Context, id: &str) -> Result<Operation> {
 }
 
 /// Returns an operation once it is done, or as it stands when the timeout has passed.
-pub async fn wait(context: &Context, params: &Waiting, id: &str) -> Result<Operation> {
+pub async fn wait(context: &Context, params: &WaitQuery, id: &str) -> Result<Operation> {
     let authorize = |operation: &Stored| {
         if !operation.is_done() {
             context.release_turn();
@@ -70,7 +70,7 @@ pub async fn wait(context: &Context, params: &Waiting, id: &str) -> Result<Opera
 /// Retries an operation at once, if it is backing off or is held because a device refuses it. The
 /// caller needs `ControlOperations` on the operation.
 pub async fn retry(context: &Context, id: &str) -> Result<Operation> {
-    let operation = visible::operation(context, id, Permission::Steer).await?;
+    let operation = visible::operation(context, id, Permission::ControlOperations).await?;
     let by = &context.caller.subject;
     let retried = context.engine().retry(&operation.id, by).await?;
     show(context.store(), &retried).await
@@ -116,7 +116,7 @@ pub async fn list_for_resource(
 /// Cancels an operation, which then rolls back. The caller needs `ControlOperations` on the
 /// operation, and must also pass `require_may_cancel`.
 pub async fn cancel(context: &Context, id: &str) -> Result<Operation> {
-    let operation = visible::operation(context, id, Permission::Steer).await?;
+    let operation = visible::operation(context, id, Permission::ControlOperations).await?;
     require_may_cancel(context, &operation)?;
     let by = &context.caller.subject;
     let cancelled = context.engine().cancel(&operation.id, by).await?;
@@ -155,9 +155,9 @@ fn show_step(step: StepProgress, operation: &Stored, is_staff: bool) -> Step {
         StepState::Retrying => "RETRYING",
         StepState::Waiting => "WAITING",
         StepState::Held => "HELD",
-        StepState::Ended(Ending::Done) => "DONE",
-        StepState::Ended(Ending::Failed) => "FAILED",
-        StepState::Ended(Ending::Cancelled) => "CANCELLED",
+        StepState::Ended(StepOutcome::Done) => "DONE",
+        StepState::Ended(StepOutcome::Failed) => "FAILED",
+        StepState::Ended(StepOutcome::Cancelled) => "CANCELLED",
     };
     // A database error may quote any row, including another tenant's. So a tenant sees a step's
     // error only if the operation's own error already shows it.

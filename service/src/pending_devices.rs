@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use trunkline_domain::{access::Permission, id::DeviceName, paths, resource::Resource};
 use trunkline_entities::{
-    clusters::missed_changes::{self, Missed},
+    clusters::missed_changes::{self, MissedChange},
     resources,
 };
 
@@ -29,7 +29,10 @@ pub(crate) async fn show_pending(
 }
 
 /// Returns the changes to a trunk, or to a connection and its trunk, that some device lacks.
-pub(crate) async fn missed_changes(context: &Context, resource: &Resource) -> Result<Vec<Missed>> {
+pub(crate) async fn missed_changes(
+    context: &Context,
+    resource: &Resource,
+) -> Result<Vec<MissedChange>> {
     let trunk = resource
         .spec
         .connection()

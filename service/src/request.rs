@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use trunkline_domain::{Faults, Reason, Refusal, inventory::PortPattern, shape::Shape};
 use trunkline_entities::db::heavy;
-use trunkline_wire::query::Waiting;
+use trunkline_wire::query::WaitQuery;
 
 use crate::Result;
 
@@ -71,7 +71,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Document<T> {
     pub async fn parse(bytes: Vec<u8>, check: fn(&T, &mut Faults)) -> Result<Self> {
         let parse = async move {
             let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
-            PortPattern::require_few_in(&sent)
+            PortPattern::require_within_port_limit(&sent)
                 .map_err(|invalid| Refusal::field("body", invalid.reason, invalid.description))?;
             let Parsed::<T> {
                 value, mut faults, ..
@@ -96,7 +96,7 @@ pub async fn parse_off_thread<T: Send + 'static>(
     byte_count: usize,
     parse: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    heavy::run_if(byte_count > heavy::BYTES, async move { parse() }).await
+    heavy::run_if(byte_count > heavy::BYTES_THRESHOLD, async move { parse() }).await
 }
 
 /// Deserializes a message, and reports a failure as a fault of the body.
@@ -125,7 +125,7 @@ pub fn or_not_found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
 }
 
 /// Returns how long a long poll may be held, which is 30 s by default and 5 minutes at most.
-pub(crate) fn timeout(params: &Waiting) -> Result<Duration> {
+pub(crate) fn timeout(params: &WaitQuery) -> Result<Duration> {
     let timeout = match params.timeout.as_str() {
         "" => Some(Duration::from_secs(30)),
         text => humantime::parse_duration(text)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use trunkline_entities::{Store, reports::totals::RecentlyTaken};
+use trunkline_entities::{Store, reports::totals::TakenValuesCache};
 use trunkline_workflows::Workflows;
 
 use crate::limiter::Limiter;
@@ -13,7 +13,7 @@ pub struct Service {
     pub(crate) settings: Settings,
     pub(crate) limiter: Limiter,
     /// A recent count of the taken pool values, which is too costly to repeat for each page.
-    pub(crate) taken_values: RecentlyTaken,
+    pub(crate) taken_values: TakenValuesCache,
 }
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Service {
     pub fn new(workflows: Workflows, settings: Settings) -> Arc<Self> {
         Arc::new(Self {
             limiter: Limiter::new(settings.rate_limit, settings.requests_in_flight),
-            taken_values: RecentlyTaken::default(),
+            taken_values: TakenValuesCache::default(),
             workflows,
             settings,
         })

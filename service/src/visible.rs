@@ -12,7 +12,7 @@ use trunkline_entities::{
         organizations,
     },
     operations::{self, Operation},
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use crate::{
@@ -21,14 +21,14 @@ use crate::{
 };
 
 /// Returns a resource of the given kind.
-pub(crate) async fn resource(context: &Context, kind: Kind, id: &str) -> Result<Stored> {
+pub(crate) async fn resource(context: &Context, kind: Kind, id: &str) -> Result<StoredResource> {
     let stored = resources::get(context.db(), &parse_id(&kind.noun(), id)?).await?;
     let stored = stored.filter(|stored| is_visible_as(&context.caller, kind, stored));
     or_not_found(&kind.noun(), id, stored)
 }
 
 /// Returns a resource of any kind.
-pub(crate) async fn any_resource(context: &Context, id: &str) -> Result<Stored> {
+pub(crate) async fn any_resource(context: &Context, id: &str) -> Result<StoredResource> {
     let stored = resources::get(context.db(), &parse_id("resource", id)?).await?;
     let stored = stored.filter(|stored| context.may_view(&stored.resource));
     or_not_found("resource", id, stored)
@@ -55,7 +55,7 @@ pub(crate) async fn folders(context: &Context, id: &str) -> Result<Option<Vec<Fo
 }
 
 /// Says whether a resource is of the given kind, and the caller may see it.
-pub(crate) fn is_visible_as(caller: &Caller, kind: Kind, stored: &Stored) -> bool {
+pub(crate) fn is_visible_as(caller: &Caller, kind: Kind, stored: &StoredResource) -> bool {
     stored.resource.kind() == kind && caller.may(Permission::View, stored.resource.target())
 }
 

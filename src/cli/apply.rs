@@ -11,7 +11,7 @@ use trunkline_config_file::{
     load_against,
     merge::Authority,
     plan::{Plan, Prune, Scope},
-    push::{News, Push},
+    push::{Push, PushProgress},
 };
 use trunkline_domain::{inventory::Inventory, listed};
 use trunkline_wire::migration::MirrorRequest;
@@ -58,7 +58,7 @@ impl Apply {
         // From here on, the command waits out a server's restart or its rate limit.
         let api = api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60));
         let last_wait_reason = Mutex::default();
-        let on_progress = |news: News| {
+        let on_progress = |news: PushProgress| {
             let mut last_wait_reason = last_wait_reason
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner);
@@ -77,8 +77,8 @@ impl Apply {
             inventory: &inventory,
             prune,
             authority,
-            patience: Duration::MAX,
-            tell: &on_progress,
+            idle_timeout: Duration::MAX,
+            on_progress: &on_progress,
         };
         if self.dry_run {
             output::print(&describe(&push.plan().await?))?;
@@ -106,24 +106,24 @@ impl Apply {
     }
 }
 
-fn print_progress(news: News, last_wait_reason: &mut String) {
+fn print_progress(news: PushProgress, last_wait_reason: &mut String) {
     match news {
-        News::Planned(plan) => {
+        PushProgress::Planned(plan) => {
             let _ = output::print(&describe(plan));
         }
-        News::Ended(step, Err(cause), number, total) => {
+        PushProgress::Ended(step, Err(cause), number, total) => {
             eprintln!(
                 "[{number}/{total}] {step} FAILED: {}",
                 output::escape(cause)
             )
         }
-        News::Ended(step, Ok(()), number, total)
+        PushProgress::Ended(step, Ok(()), number, total)
             if number % total.div_ceil(MAX_PROGRESS_LINES) == 0 || number == total =>
         {
             eprintln!("[{number}/{total}] {step}")
         }
-        News::Ended(..) => {}
-        News::Waiting(operation, reason) => {
+        PushProgress::Ended(..) => {}
+        PushProgress::Waiting(operation, reason) => {
             // Many operations wait for the same thing, each with a version and a time of its own.
             // So a reason is printed only if it differs from the last one in more than its digits.
             let without_digits = reason.replace(|c: char| c.is_ascii_digit(), "");

@@ -45,7 +45,7 @@ impl ApiOptions {
                 .token
                 .as_deref()
                 .context("set TRUNKLINE_TOKEN to a token for this API")?;
-            Client::trusting(&self.trust.get(), &self.api, token)?
+            Client::with_trust(&self.trust.get(), &self.api, token)?
         };
         // Some changes have no idempotency key and are unsafe to repeat, so each address gets one
         // try.
@@ -86,7 +86,7 @@ impl ApiOptions {
             .context("dev.json has no such token")?;
         // `dev` has no TLS, and its own tokens go only to the address that it wrote beside them.
         let trust = Trust::default().allowing_plain_http(true);
-        Ok(Client::trusting(&trust, [url], token)?)
+        Ok(Client::with_trust(&trust, [url], token)?)
     }
 }
 

@@ -91,7 +91,7 @@ pub async fn run(
             output::print_object(&document, Format::Json)
         }
         Reply::Text => {
-            let bytes = request.on(api).bytes_back().await?;
+            let bytes = request.prepare(api).send_for_bytes().await?;
             Ok(trunkline_runtime::print(&bytes)?)
         }
         Reply::Operation if dry_run => {
@@ -116,7 +116,7 @@ pub async fn run(
 /// Sends the request, and shows its operation's progress until the operation ends. Returns the
 /// resource as the operation leaves it.
 async fn send_and_wait(api: &Client, request: &Request, verb: &Verb) -> anyhow::Result<Value> {
-    let operation: Operation = request.on(api).send().await?;
+    let operation: Operation = request.prepare(api).send().await?;
     eprintln!("{}: operation {}", operation.description, operation.id);
     // The operation survives a server's restart, so the command waits such a restart out.
     let api = api.with_timeouts(Duration::from_secs(20), Duration::from_secs(60));

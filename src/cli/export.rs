@@ -13,7 +13,7 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use trunkline_client::Client;
-use trunkline_config_file::{Live, export};
+use trunkline_config_file::{LiveState, export};
 use trunkline_domain::{
     id::ResourceId,
     listed,
@@ -41,7 +41,7 @@ pub struct Export {
 
 impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
-        let live = Live::from(self.api.client()?.snapshot().await?);
+        let live = LiveState::from(self.api.client()?.snapshot().await?);
         let config_dir = self
             .file
             .as_deref()
@@ -96,7 +96,7 @@ impl Export {
 /// each connection is read with a request of its own.
 async fn fetch_keys<'a>(
     api: &Client,
-    live: &'a Live,
+    live: &'a LiveState,
 ) -> anyhow::Result<Vec<(&'a ResourceId, String)>> {
     let is_new =
         |resource: &Resource| matches!(live.held.get(&resource.id), Some((Status::Creating, _)));

@@ -26,7 +26,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use connect::ApiOptions;
 pub use demo::Demo;
 pub use export::Export;
-use names::Names;
+use names::NameResolver;
 use output::Format;
 use request::Request;
 use trunkline_client::Error;
@@ -94,7 +94,7 @@ pub async fn run(noun_name: &str, matches: &ArgMatches) -> anyhow::Result<()> {
 async fn run_verb(verb: &Verb, matches: &ArgMatches) -> anyhow::Result<()> {
     let options = GlobalOptions::from_arg_matches(matches)?;
     let api = options.api.client()?;
-    let names = Names::new(&api, options.folder.as_deref()).await?;
+    let names = NameResolver::new(&api, options.folder.as_deref()).await?;
     let request = Request::build(verb, matches, &names).await?;
     execute::run(&api, verb, request, matches, options.output).await
 }

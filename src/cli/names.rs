@@ -8,14 +8,13 @@ use trunkline_wire::admin::{FolderList, OrganizationList};
 
 use super::catalog::{COLLECTIONS, Collection};
 
-#[deprecated = "rename:NameResolver"]
-pub struct Names<'a> {
+pub struct NameResolver<'a> {
     api: &'a Client,
     /// The id of `--folder`. If it is set, resources are looked up only in that folder.
     folder: Option<String>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> NameResolver<'a> {
     pub async fn new(api: &'a Client, folder: Option<&str>) -> anyhow::Result<Self> {
         let mut names = Self { api, folder: None };
         if let Some(folder) = folder {

@@ -36,7 +36,7 @@ pub fn explain(verb: &Verb, status: &Status) -> String {
 }
 
 fn reword(advice: &str) -> String {
-    let mut text = line::in_short(advice);
+    let mut text = line::shorten_api_names(advice);
     for (api_phrase, cli_phrase) in REPLACEMENTS {
         text = text.replace(api_phrase, cli_phrase);
     }

@@ -9,7 +9,7 @@ use trunkline_client::{Client, Method};
 use trunkline_wire::text::decode;
 
 use super::{
-    names::Names,
+    names::NameResolver,
     verb::{Flag, Input, Verb},
 };
 
@@ -26,7 +26,7 @@ impl Request {
     pub async fn build(
         verb: &Verb,
         matches: &ArgMatches,
-        names: &Names<'_>,
+        names: &NameResolver<'_>,
     ) -> anyhow::Result<Self> {
         let mut request = Self {
             method: verb.method.clone(),
@@ -67,7 +67,7 @@ impl Request {
                     .with_context(|| format!("--{}", flag.name))?;
             }
         }
-        (verb.tidy)(&mut request.body);
+        (verb.adjust_body)(&mut request.body);
         ensure!(
             verb.method != Method::PATCH || request.body != json!({}),
             "give something to change; --help lists it all"
@@ -89,8 +89,7 @@ impl Request {
     }
 
     /// Prepares the request for `api`, without sending it.
-    #[deprecated = "rename:prepare"]
-    pub fn on<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
+    pub fn prepare<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
         let request = self.query.iter().fold(
             api.request(self.method.clone(), &self.path),
             |request, (name, value)| request.query(name, value),
@@ -103,7 +102,7 @@ impl Request {
     }
 
     pub async fn send(&self, api: &Client, validate_only: bool) -> trunkline_client::Result<Value> {
-        let mut request = self.on(api);
+        let mut request = self.prepare(api);
         if validate_only {
             request = request.query("validateOnly", true);
         }
@@ -118,7 +117,7 @@ impl Request {
     ) -> trunkline_client::Result<Vec<Value>> {
         let limit = limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let mut rows = Vec::new();
-        let mut page: serde_json::Map<_, _> = self.on(api).send().await?;
+        let mut page: serde_json::Map<_, _> = self.prepare(api).send().await?;
         loop {
             // A list's reply has one array, whose name depends on the route.
             rows.extend(page.values().filter_map(Value::as_array).flatten().cloned());
@@ -129,7 +128,7 @@ impl Request {
             match token.filter(|_| rows.len() < limit) {
                 Some(token) => {
                     page = self
-                        .on(api)
+                        .prepare(api)
                         .query("pageSize", 1000)
                         .query("pageToken", token)
                         .send()
@@ -145,7 +144,7 @@ impl Request {
         &mut self,
         flag: &Flag,
         text: &str,
-        names: &Names<'_>,
+        names: &NameResolver<'_>,
     ) -> anyhow::Result<()> {
         match flag.input {
             Input::Text | Input::Argument | Input::Blank => self.put(flag.target, text.into()),

@@ -31,8 +31,7 @@ pub struct Verb {
     /// folder. If it does and the flag is missing, the caller's only folder is used.
     pub folder: Option<(&'static str, bool)>,
     /// Changes the body after the flags have filled it, for what a flag's target cannot express.
-    #[deprecated = "rename:adjust_body"]
-    pub tidy: fn(&mut Value),
+    pub adjust_body: fn(&mut Value),
 }
 
 /// What a route returns, and so how the reply is printed.
@@ -115,7 +114,7 @@ pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> 
         supports_dry_run: false,
         asks_before_removing: false,
         folder: None,
-        tidy: |_| {},
+        adjust_body: |_| {},
     }
 }
 
@@ -193,7 +192,7 @@ impl Verb {
 
     pub fn adjusted_by(self, adjust: fn(&mut Value)) -> Self {
         Self {
-            tidy: adjust,
+            adjust_body: adjust,
             ..self
         }
     }

@@ -26,7 +26,7 @@ use trunkline_wire::inventory::InventoryEdit;
 use trunkline_workflows::{Settings, Workflows, catalog, dispatch::RedisAddress};
 
 use crate::{
-    local::{Postgres, Redis, secret_in, write_private},
+    local::{Postgres, Redis, read_or_create_secret, write_private},
     server::Server,
 };
 
@@ -84,7 +84,7 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let dir = &options.data_dir;
     migrate(database_url).await?;
-    let cipher = secret_in(&dir.join("secret-key"), Cipher::generate_key)?
+    let cipher = read_or_create_secret(&dir.join("secret-key"), Cipher::generate_key)?
         .parse()
         .map_err(|advice| anyhow!("{advice}"))?;
     let store = Store::open(database_url, 16, cipher).await?;
@@ -112,7 +112,7 @@ async fn serve(
     );
     let url = &server.url;
     // Whatever --listen says, the address is this machine's.
-    let admin = Client::trusting(
+    let admin = Client::with_trust(
         &Trust::default().allowing_plain_http(true),
         [url],
         &accounts.tokens.admin,

@@ -58,8 +58,10 @@ pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
 }
 
 /// Returns the secret in a file. If the file does not exist, it is first created with `generate`.
-#[deprecated = "rename:read_or_create_secret"]
-pub fn secret_in(path: &Path, generate: impl FnOnce() -> String) -> anyhow::Result<String> {
+pub fn read_or_create_secret(
+    path: &Path,
+    generate: impl FnOnce() -> String,
+) -> anyhow::Result<String> {
     if !path.exists() {
         write_private(path, &generate())?;
     }

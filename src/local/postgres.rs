@@ -18,7 +18,7 @@ use rustix::{
 };
 use trunkline_domain::id::random_text;
 
-use super::{Process, find_on_path, free_port, secret_in};
+use super::{Process, find_on_path, free_port, read_or_create_secret};
 
 /// Postgres refuses to run as root, so root runs it as `nobody`.
 const NOBODY: u32 = 65534;
@@ -45,7 +45,7 @@ impl Postgres {
             dir: dir.canonicalize()?,
             settings: settings.iter().map(ToString::to_string).collect(),
         };
-        let password = secret_in(&dir.join("password"), || random_text(26))?;
+        let password = read_or_create_secret(&dir.join("password"), || random_text(26))?;
         if !dir.join("data").exists() {
             server_dir.create().await.context("initdb failed")?;
         }
@@ -134,7 +134,7 @@ impl ServerDir {
             ]);
             command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
             let mut process = Process::spawn(command, &self.dir.join("log"), Signal::QUIT)?;
-            match process.says("is ready to accept").await {
+            match process.wait_for_output("is ready to accept").await {
                 Ok(()) => return Ok((process, port)),
                 Err(error) if Instant::now() > deadline => {
                     return Err(error).context("Postgres did not start");

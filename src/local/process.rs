@@ -82,20 +82,19 @@ impl Process {
 
     /// Does nothing once the child has ended, because another process may then have its id.
     pub fn signal(&mut self, signal: Signal) {
-        if self.ended().is_none() {
+        if self.exit_status().is_none() {
             let _ = kill_process(Pid::from_child(&self.child), signal);
         }
     }
 
     /// Returns `None` while the child is running.
-    #[deprecated = "rename:exit_status"]
-    pub fn ended(&mut self) -> Option<ExitStatus> {
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
 
     pub async fn wait(&mut self) -> ExitStatus {
         loop {
-            match self.ended() {
+            match self.exit_status() {
                 Some(status) => return status,
                 None => tokio::time::sleep(Duration::from_millis(10)).await,
             }
@@ -115,11 +114,10 @@ impl Process {
 
     /// Waits until the child has written `text`. If the child ends first or two minutes pass, the
     /// error quotes its output.
-    #[deprecated = "rename:wait_for_output"]
-    pub async fn says(&mut self, text: &str) -> anyhow::Result<()> {
+    pub async fn wait_for_output(&mut self, text: &str) -> anyhow::Result<()> {
         let deadline = tokio::time::Instant::now() + Duration::from_secs(120);
         loop {
-            let ended = self.ended();
+            let ended = self.exit_status();
             let output = self.output();
             if output.contains(text) {
                 return Ok(());

@@ -60,7 +60,7 @@ async fn launch(dir: &Path) -> anyhow::Result<Process> {
     command.arg("./redis.conf").current_dir(dir);
     let mut process = Process::spawn(command, &dir.join("log"), Signal::KILL)?;
     process
-        .says("Ready to accept connections")
+        .wait_for_output("Ready to accept connections")
         .await
         .context("Redis did not start")?;
     Ok(process)

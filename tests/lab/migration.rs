@@ -14,7 +14,7 @@ const HOST: &str = "10.128.0.10";
 #[tokio::test(flavor = "multi_thread")]
 async fn a_network_goes_through_all_five_stages_with_no_bgp_reset() {
     let lab = Lab::start().await;
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout =
         Checkout::new(&cloud, &lab.inventory()).over_ssh(lab.ssh_key(), lab.known_hosts());
     lab.cloud_host(1500, HOST).await;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use trunkline_domain::telemetry::BgpState;
 use trunkline_tests::{
-    Res, TestMonapp, eventually,
+    ResourceRef, TestMonapp, eventually,
     lab::{Joint, Node},
     path,
 };
@@ -158,7 +158,7 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
 }
 
 /// Returns the bytes and packets of each link: first those to the cloud, and then those from it.
-async fn counters(monapp: &TestMonapp, links: &[(&str, &Res)]) -> Vec<[f64; 2]> {
+async fn counters(monapp: &TestMonapp, links: &[(&str, &ResourceRef)]) -> Vec<[f64; 2]> {
     let mut all = Vec::new();
     for (kind, link) in links {
         for direction in ["to-cloud", "from-cloud"] {

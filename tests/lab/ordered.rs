@@ -139,7 +139,7 @@ async fn lag_partner_and_public_links_carry_traffic_and_changes_do_not_flap_them
     let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
     let more = json!({"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-a", "prefixes": ["10.129.0.0/24"]}]});
     cloud
-        .act(&instance, "upsertPrefixes", more)
+        .post_verb(&instance, "upsertPrefixes", more)
         .await
         .succeeds()
         .await;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use trunkline::local::Process;
 use trunkline_device::{Access, Sensors};
 use trunkline_tests::{
-    Cloud, Res, TestCloud, TestMonapp, connection_body,
+    Cloud, ResourceRef, TestCloud, TestMonapp, connection_body,
     lab::{Customer, CustomerPlan, Joint, Lab},
     path, program,
 };
@@ -20,9 +20,9 @@ pub struct Site {
 
 /// The resources of one private link, and the router that is plugged into it.
 pub struct Link {
-    pub trunk: Res,
-    pub connection: Res,
-    pub instance: Res,
+    pub trunk: ResourceRef,
+    pub connection: ResourceRef,
+    pub instance: ResourceRef,
     pub customer: Customer,
 }
 
@@ -86,7 +86,7 @@ impl Site {
 
     /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind
     /// it.
-    pub async fn serve(&self, connection: &Res, host: &str) {
+    pub async fn serve(&self, connection: &ResourceRef, host: &str) {
         let handoffs = self
             .cloud
             .netinfra
@@ -110,7 +110,7 @@ impl Site {
     pub async fn link(
         &self,
         tenant: &Cloud,
-        trunk: Res,
+        trunk: ResourceRef,
         joint: Joint,
         key: &str,
         host: &str,

@@ -4,7 +4,7 @@
 use serde_json::json;
 use trunkline_domain::diagnosis::Layer;
 use trunkline_tests::{
-    Res,
+    ResourceRef,
     lab::{BlankRouter, CloudHost, Lab, eventually},
     path,
 };
@@ -20,9 +20,9 @@ struct Link {
     port: &'static str,
     handoff_vlan: u16,
     cloud_ip: String,
-    trunk: Res,
-    connection: Res,
-    maintenance: Res,
+    trunk: ResourceRef,
+    connection: ResourceRef,
+    maintenance: ResourceRef,
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -62,14 +62,14 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         let session = router.established(&link.cloud_ip).await;
         let pinging = router.keep_pinging(CLOUD_HOST).await;
         cloud
-            .repair(&link.maintenance, "drain", json!({}))
+            .post_staff_verb(&link.maintenance, "drain", json!({}))
             .await
             .succeeds()
             .await;
         all_traffic_takes(other, &router, &host).await;
         gateway_learns(&site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
         cloud
-            .repair(&link.maintenance, "restore", json!({}))
+            .post_staff_verb(&link.maintenance, "restore", json!({}))
             .await
             .succeeds()
             .await;
@@ -87,7 +87,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
 
         cloud.diagnosis(&other.connection, "HEALTHY").await;
         cloud
-            .act(
+            .post_verb(
                 &link.connection,
                 "startFailoverTest",
                 json!({"minutes": 60}),
@@ -108,7 +108,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
             })
             .await;
         cloud
-            .act(&link.connection, "stopFailoverTest", json!({}))
+            .post_verb(&link.connection, "stopFailoverTest", json!({}))
             .await
             .succeeds()
             .await;
@@ -139,7 +139,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
 
     // The only link that is left moves off its dead port.
     cloud
-        .repair(&near.trunk, "relocate", json!({}))
+        .post_staff_verb(&near.trunk, "relocate", json!({}))
         .await
         .succeeds()
         .await;

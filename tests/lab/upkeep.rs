@@ -44,11 +44,11 @@ async fn a_hand_deleted_neighbor_comes_back_and_so_does_a_router_that_has_lost_e
     customer.established().await;
     customer.reaches(HOST).await;
 
-    cloud.switch("clusters/lab-a:pause").await;
+    cloud.cluster_command("clusters/lab-a:pause").await;
     site.lab.cut_power(edge).await;
     edge.run("rm /var/lib/trunkline/restore").await;
     eventually("the link is down", async || !customer.pings(HOST).await).await;
-    cloud.switch("clusters/lab-a:resume").await;
+    cloud.cluster_command("clusters/lab-a:resume").await;
     customer.established().await;
     customer.reaches(HOST).await;
     assert_eq!(cloud.cluster("lab-a").await.last_new_version, version);

@@ -14,7 +14,7 @@ use trunkline_wire::{
 };
 
 use crate::{
-    Order, Res, path, until,
+    Order, ResourceRef, path, until,
     wait::{WAIT_TIMEOUT, within},
 };
 
@@ -41,7 +41,7 @@ impl Cloud {
     pub fn trusting(trust: &Trust, addresses: &[String], accounts: Accounts) -> Self {
         let tokens = &accounts.tokens;
         let [tenant, stranger] = &accounts.tenants;
-        let admin = Client::trusting(trust, addresses, &tokens.admin).unwrap();
+        let admin = Client::with_trust(trust, addresses, &tokens.admin).unwrap();
         Self {
             tenant: admin.with_token(&tenant.token),
             stranger: admin.with_token(&stranger.token),
@@ -116,7 +116,7 @@ impl Cloud {
         )
     }
 
-    pub async fn update(&self, resource: &Res, body: Value) -> Order {
+    pub async fn update(&self, resource: &ResourceRef, body: Value) -> Order {
         Order::new(
             self.client_for(resource.collection),
             resource.collection,
@@ -128,7 +128,7 @@ impl Cloud {
         )
     }
 
-    pub async fn delete(&self, resource: &Res) -> Order {
+    pub async fn delete(&self, resource: &ResourceRef) -> Order {
         Order::new(
             self.client_for(resource.collection),
             resource.collection,
@@ -141,8 +141,7 @@ impl Cloud {
     }
 
     /// Posts to `resource:verb` as the tenant.
-    #[deprecated = "rename:post_verb"]
-    pub async fn act(&self, resource: &Res, verb: &str, body: Value) -> Order {
+    pub async fn post_verb(&self, resource: &ResourceRef, verb: &str, body: Value) -> Order {
         let operation: Operation = self
             .tenant
             .post(&format!("{resource}:{verb}"), &body)
@@ -152,8 +151,7 @@ impl Cloud {
     }
 
     /// Posts to `resource:verb` as support, for the verbs that only staff may use.
-    #[deprecated = "rename:post_staff_verb"]
-    pub async fn repair(&self, resource: &Res, verb: &str, body: Value) -> Order {
+    pub async fn post_staff_verb(&self, resource: &ResourceRef, verb: &str, body: Value) -> Order {
         let operation: Operation = self
             .support
             .post(&format!("{resource}:{verb}"), &body)
@@ -163,7 +161,7 @@ impl Cloud {
     }
 
     /// Plans a maintenance on these devices of a cluster, far in the future.
-    pub async fn planned_maintenance(&self, cluster: &str, devices: &[&str]) -> Res {
+    pub async fn planned_maintenance(&self, cluster: &str, devices: &[&str]) -> ResourceRef {
         let body = json!({
             "description": "A line card is replaced.", "clusterId": cluster, "deviceNames": devices,
             "startsAt": "2099-01-01T01:00:00Z", "endsAt": "2099-01-01T03:00:00Z",
@@ -171,11 +169,11 @@ impl Cloud {
         self.create(path::MAINTENANCES, body).await.succeeds().await
     }
 
-    pub async fn get(&self, resource: &Res) -> Value {
+    pub async fn get(&self, resource: &ResourceRef) -> Value {
         self.tenant.get(&resource.to_string()).await.unwrap()
     }
 
-    pub async fn exists(&self, resource: &Res) -> bool {
+    pub async fn exists(&self, resource: &ResourceRef) -> bool {
         match self.tenant.get::<Value>(&resource.to_string()).await {
             Err(error) if error.reason() == Some(trunkline_domain::Reason::NotFound) => false,
             other => other.map(|_| true).unwrap(),
@@ -191,40 +189,40 @@ impl Cloud {
         self.create(path::TRUNKS, self.trunk_body(pop)).await
     }
 
-    pub async fn active_trunk(&self, pop: &str) -> Res {
+    pub async fn active_trunk(&self, pop: &str) -> ResourceRef {
         self.order_trunk(pop).await.succeeds().await
     }
 
     /// Creates a trunk of 1 Gbit/s in Amsterdam, on a LAG of `size` ports.
-    pub async fn active_lag(&self, size: u8) -> Res {
+    pub async fn active_lag(&self, size: u8) -> ResourceRef {
         let joint = json!({"transceiverType": "TRANSCEIVER_TYPE_10GBASE_LR", "lagAllocationSettings": {"lagSize": size}});
         let body = json!({"pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "lagDirectJoint": joint});
         self.create(path::TRUNKS, body).await.succeeds().await
     }
 
-    pub async fn order_connection(&self, trunk: &Res, vlan: u16) -> Order {
+    pub async fn order_connection(&self, trunk: &ResourceRef, vlan: u16) -> Order {
         self.create(path::PRIVATE, connection_body(trunk, vlan))
             .await
     }
 
-    pub async fn active_connection(&self, trunk: &Res, vlan: u16) -> Res {
+    pub async fn active_connection(&self, trunk: &ResourceRef, vlan: u16) -> ResourceRef {
         self.order_connection(trunk, vlan).await.succeeds().await
     }
 
     /// Creates a connection with VLAN 100 on a new trunk in Amsterdam.
-    pub async fn active_private_connection(&self) -> Res {
+    pub async fn active_private_connection(&self) -> ResourceRef {
         self.active_connection(&self.active_trunk("ams-1").await, 100)
             .await
     }
 
     /// Creates a connection with VLAN 100 and a BGP key on a new trunk in Amsterdam.
-    pub async fn keyed_connection(&self, key: &str) -> Res {
+    pub async fn keyed_connection(&self, key: &str) -> ResourceRef {
         let mut body = connection_body(&self.active_trunk("ams-1").await, 100);
         body["ipv4Peering"]["peerBgpMd5Key"] = key.into();
         self.create(path::PRIVATE, body).await.succeeds().await
     }
 
-    pub async fn active_network(&self) -> Res {
+    pub async fn active_network(&self) -> ResourceRef {
         self.create(path::NETWORKS, json!({}))
             .await
             .succeeds()
@@ -232,7 +230,7 @@ impl Cloud {
     }
 
     /// Creates a routing instance that announces 10.128.0.0/24 of a new network to the connections.
-    pub async fn active_instance(&self, connections: &[&Res]) -> Res {
+    pub async fn active_instance(&self, connections: &[&ResourceRef]) -> ResourceRef {
         self.create(
             path::INSTANCES,
             instance_body(&self.active_network().await, connections),
@@ -243,7 +241,7 @@ impl Cloud {
     }
 
     /// Waits until the resource's health satisfies `wanted`, and returns that health.
-    pub async fn health(&self, resource: &Res, wanted: impl Fn(&Health) -> bool) -> Health {
+    pub async fn health(&self, resource: &ResourceRef, wanted: impl Fn(&Health) -> bool) -> Health {
         let read = async || {
             self.tenant
                 .get::<Health>(&format!("{resource}/health"))
@@ -260,7 +258,7 @@ impl Cloud {
     }
 
     /// Waits until the resource's diagnosis contains the text, and returns that diagnosis.
-    pub async fn diagnosis(&self, resource: &Res, text: &str) -> Diagnosis {
+    pub async fn diagnosis(&self, resource: &ResourceRef, text: &str) -> Diagnosis {
         let read = async || {
             self.tenant
                 .post::<Diagnosis>(&format!("{resource}:diagnose"), &json!({}))
@@ -280,14 +278,14 @@ impl Cloud {
         }
     }
 
-    pub async fn activation(&self, trunk: &Res) -> Activation {
+    pub async fn activation(&self, trunk: &ResourceRef) -> Activation {
         self.tenant
             .get(&format!("{trunk}/activation"))
             .await
             .unwrap()
     }
 
-    pub async fn activated(&self, trunk: &Res) -> Activation {
+    pub async fn activated(&self, trunk: &ResourceRef) -> Activation {
         until("the trunk is activated", async || {
             Some(self.activation(trunk).await)
                 .filter(|activation| activation.activated_at.is_some())
@@ -304,8 +302,7 @@ impl Cloud {
 
     /// Posts a command to `/inventory/v1/{target}` as NetInfra. An example of a target is
     /// `clusters/ams-1-a:pause`.
-    #[deprecated = "rename:cluster_command"]
-    pub async fn switch(&self, target: &str) -> ClusterStatus {
+    pub async fn cluster_command(&self, target: &str) -> ClusterStatus {
         self.netinfra
             .post(&format!("/inventory/v1/{target}"), &json!({}))
             .await
@@ -337,7 +334,7 @@ impl Cloud {
 
 /// Returns the request for a private connection. Every connection has the same addresses. The
 /// peer's ASN is 4200100000 plus the VLAN, so a test can find the connection in a device's config.
-pub fn connection_body(trunk: &Res, vlan: u16) -> Value {
+pub fn connection_body(trunk: &ResourceRef, vlan: u16) -> Value {
     json!({"trunkConnectionId": trunk.id, "vlanId": vlan, "ipv4Peering": peering(4_200_100_000 + u32::from(vlan))})
 }
 
@@ -345,7 +342,7 @@ pub fn peering(asn: u32) -> Value {
     json!({"peeringSubnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2", "peerBgpAsn": asn})
 }
 
-pub fn instance_body(network: &Res, connections: &[&Res]) -> Value {
+pub fn instance_body(network: &ResourceRef, connections: &[&ResourceRef]) -> Value {
     json!({
         "vpcInfo": [{"vpcNetworkId": network.id, "azInfos": [{"manualInfo": {"azId": "zone-a", "prefixes": ["10.128.0.0/24"]}}]}],
         "cicPrivateConnectionInfo": connections.iter().map(|member| json!({"cicPrivateConnectionId": member.id})).collect::<Value>(),

@@ -5,8 +5,7 @@ use std::process::Command;
 /// Asserts that every metric in the text is in the manual, and passes `promtool`, which requires a
 /// help text.
 #[track_caller]
-#[deprecated = "rename:assert_metrics_documented"]
-pub fn assert_described(text: &str) {
+pub fn assert_metrics_documented(text: &str) {
     let manual = include_str!("../../docs/reference/metrics.md");
     for name in text
         .lines()

@@ -4,5 +4,5 @@ use trunkline_tls::Trust;
 
 /// Returns a client that uses no proxy and follows no redirect.
 pub fn http() -> reqwest::Client {
-    Trust::default().http([]).build().unwrap()
+    Trust::default().http_client_builder([]).build().unwrap()
 }

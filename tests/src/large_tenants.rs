@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::{Cloud, Database, Res, connection_body, path};
+use crate::{Cloud, Database, ResourceRef, connection_body, path};
 
 impl Cloud {
     /// Creates a connection with 500 static routes, and updates it until it has this many
     /// operations.
-    pub async fn long_history(&self, trunk: &Res, operations: usize) -> Res {
+    pub async fn long_history(&self, trunk: &ResourceRef, operations: usize) -> ResourceRef {
         let mut body = connection_body(trunk, 100);
         let route = |n| json!({"prefix": format!("172.{}.{}.0/24", 16 + n / 250, n % 250)});
         body["ipv4StaticRoutes"] = (0..500).map(route).collect::<Value>();

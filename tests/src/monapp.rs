@@ -8,7 +8,7 @@ use trunkline_monapp::{Monapp, Settings};
 use trunkline_runtime::Listener;
 
 use crate::{
-    Res, TestCloud, sample,
+    ResourceRef, TestCloud, sample,
     wait::{WAIT_TIMEOUT, within},
 };
 
@@ -82,7 +82,7 @@ impl TestMonapp {
 
     /// Waits for a series of the resource whose name and first labels are written as `start`, and
     /// returns its value.
-    pub async fn value(&self, resource: &Res, start: &str) -> f64 {
+    pub async fn value(&self, resource: &ResourceRef, start: &str) -> f64 {
         let find = |text: &str| {
             let line = text.lines().find(|line| {
                 line.starts_with(start) && line.contains(&format!("resource_id=\"{}", resource.id))

@@ -22,8 +22,7 @@ pub mod path {
 
 /// Identifies a resource. It displays as the resource's path in the API.
 #[derive(Clone, Debug, PartialEq)]
-#[deprecated = "rename:ResourceRef"]
-pub struct Res {
+pub struct ResourceRef {
     pub collection: &'static str,
     pub id: String,
 }
@@ -32,11 +31,11 @@ pub struct Res {
 #[derive(Clone)]
 pub struct Order {
     pub id: String,
-    pub resource: Res,
+    pub resource: ResourceRef,
     pub api: Client,
 }
 
-impl std::fmt::Display for Res {
+impl std::fmt::Display for ResourceRef {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.collection, self.id)
     }
@@ -46,7 +45,7 @@ impl Order {
     pub fn new(api: &Client, collection: &'static str, operation: &Operation) -> Self {
         Self {
             id: operation.id.clone(),
-            resource: Res {
+            resource: ResourceRef {
                 collection,
                 id: operation.resource_id().to_owned(),
             },
@@ -85,7 +84,7 @@ impl Order {
         operation
     }
 
-    pub async fn succeeds(&self) -> Res {
+    pub async fn succeeds(&self) -> ResourceRef {
         let operation = self.ends().await;
         assert_eq!(operation.error, None, "{} failed", operation.description);
         self.resource.clone()

@@ -70,7 +70,7 @@ fn executable(name: &str) -> Command {
 pub async fn run_to_end(command: Command) -> (i32, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut process = Process::spawn(command, log.path(), Signal::KILL).unwrap();
-    let status = until("the command ends", async || process.ended()).await;
+    let status = until("the command ends", async || process.exit_status()).await;
     (status.code().unwrap(), process.output().trim().to_owned())
 }
 
@@ -79,8 +79,7 @@ pub fn in_repository(path: &str) -> PathBuf {
 }
 
 /// Returns the command-line definitions of the three binaries.
-#[deprecated = "rename:command_definitions"]
-pub fn definitions() -> [clap::Command; 3] {
+pub fn command_definitions() -> [clap::Command; 3] {
     [
         trunkline::command::definition(),
         trunkline_agent::command::definition(),

@@ -50,20 +50,17 @@ impl Relay {
 
     /// Sets the target for new connections. With an empty target, they are accepted and never
     /// answered.
-    #[deprecated = "rename:set_target"]
-    pub fn lead_to(&self, target: &str) {
+    pub fn set_target(&self, target: &str) {
         self.target.send_replace(target.to_owned());
     }
 
     /// Stops forwarding on the open connections, and tells neither end. New connections work.
-    #[deprecated = "rename:silence_connections"]
-    pub fn forget(&self) {
+    pub fn silence_connections(&self) {
         self.silence.send_replace(());
     }
 
     /// Closes the connections that were silenced, as the server's keep-alive would in the end.
-    #[deprecated = "rename:close_silenced"]
-    pub fn hang_up(&self) {
+    pub fn close_silenced(&self) {
         self.close.send_replace(());
     }
 }

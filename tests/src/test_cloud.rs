@@ -41,13 +41,12 @@ pub struct TestCloud {
     /// violation.
     pub expect_violations: bool,
     agent: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
-    builder: Builder,
+    builder: CloudBuilder,
     dir: TempDir,
 }
 
 #[derive(Clone)]
-#[deprecated = "rename:CloudBuilder"]
-pub struct Builder {
+pub struct CloudBuilder {
     /// The inventory to start with, or `null` for none.
     pub inventory: Value,
     pub settings: Settings,
@@ -58,7 +57,7 @@ pub struct Builder {
     pub access: Access,
 }
 
-impl Builder {
+impl CloudBuilder {
     /// Changes Amsterdam's cluster in the inventory.
     pub fn cluster(mut self, edit: impl FnOnce(&mut Value)) -> Self {
         edit(&mut self.inventory["points_of_presence"][0]["clusters"][0]);
@@ -161,7 +160,7 @@ impl Builder {
 impl TestCloud {
     /// Steps share commits, as they do in production, but back-off is short. Operations run only
     /// through Redis, so that the guards on that path are tested too.
-    pub fn builder() -> Builder {
+    pub fn builder() -> CloudBuilder {
         let mut settings = Settings::default();
         settings.engine.max_backoff = Duration::from_millis(200);
         settings.dispatch.workers = 4;
@@ -171,7 +170,7 @@ impl TestCloud {
             requests_in_flight: None,
             public_metrics: false,
         };
-        Builder {
+        CloudBuilder {
             inventory: test_inventory(),
             settings,
             api,
@@ -201,7 +200,7 @@ impl TestCloud {
     }
 
     /// Replaces the server with one whose settings `edit` has changed.
-    pub async fn restart(&mut self, edit: impl FnOnce(&mut Builder)) {
+    pub async fn restart(&mut self, edit: impl FnOnce(&mut CloudBuilder)) {
         self.pause_agent().await;
         edit(&mut self.builder);
         let (server, cloud) = self.second_server().await;

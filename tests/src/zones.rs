@@ -79,8 +79,7 @@ impl Layout {
     }
 
     /// Shortens the lease and the back-off.
-    #[deprecated = "rename:with_short_timeouts"]
-    pub fn brisk(self) -> Self {
+    pub fn with_short_timeouts(self) -> Self {
         self.option(&format!("--lease={}s", Self::SHORT_LEASE.as_secs()))
             .option("--max-backoff=500ms")
     }
@@ -119,7 +118,7 @@ impl Layout {
             .map(|zone| launcher.server(zone, &database))
             .collect();
         for server in &mut servers {
-            server.says("listening").await.unwrap();
+            server.wait_for_output("listening").await.unwrap();
         }
         let store = database.open(1).await;
         let accounts = accounts::load_or_create(&store, &launcher.dir.path().join("accounts.json"))
@@ -152,14 +151,12 @@ impl Zones {
     }
 
     /// Returns clients that call only this zone's server.
-    #[deprecated = "rename:through_server"]
-    pub fn through(&self, zone: usize) -> Cloud {
+    pub fn through_server(&self, zone: usize) -> Cloud {
         Cloud::new(&self.launcher.addresses[zone..=zone], self.accounts.clone())
     }
 
     /// Returns clients that try this zone's server first.
-    #[deprecated = "rename:preferring_server"]
-    pub fn near(&self, zone: usize) -> Cloud {
+    pub fn preferring_server(&self, zone: usize) -> Cloud {
         Cloud::new(&self.launcher.addresses_from(zone), self.accounts.clone())
     }
 
@@ -168,7 +165,10 @@ impl Zones {
     pub async fn restart_server(&mut self, zone: usize) {
         self.servers[zone].stop(Signal::KILL).await;
         self.servers[zone] = self.launcher.server(zone, &self.database);
-        self.servers[zone].says("listening").await.unwrap();
+        self.servers[zone]
+            .wait_for_output("listening")
+            .await
+            .unwrap();
     }
 
     /// Restarts a zone's agent under the same id, and kills it first if it is running.
@@ -193,7 +193,7 @@ impl Zones {
             self.launcher.layout.postgres_settings,
         )
         .await;
-        self.relays()[(self.promotions + 1) % 2].lead_to(address_of(&standby.url("postgres")));
+        self.relays()[(self.promotions + 1) % 2].set_target(address_of(&standby.url("postgres")));
         standby
     }
 
@@ -201,8 +201,8 @@ impl Zones {
     /// promotes the standby.
     pub async fn fail_over_to(&mut self, standby: Postgres) {
         let relay = &self.relays()[self.promotions % 2];
-        relay.lead_to("");
-        relay.forget();
+        relay.set_target("");
+        relay.silence_connections();
         self.postgres.crash().await;
         self.postgres = standby;
         self.database.url = self.postgres.url("postgres");
@@ -289,15 +289,13 @@ impl Zones {
     }
 
     /// Keeps the logs, the database and the devices after the run, and returns their folder.
-    #[deprecated = "rename:keep_files"]
-    pub fn keep(&mut self) -> PathBuf {
+    pub fn keep_files(&mut self) -> PathBuf {
         self.launcher.dir.disable_cleanup(true);
         self.launcher.dir.path().to_owned()
     }
 
     /// Ends a scenario by asserting that every invariant holds.
-    #[deprecated = "rename:assert_invariants"]
-    pub async fn assert_sound(self) {
+    pub async fn assert_invariants(self) {
         assert_eq!(self.database.violations(&self.simulator).await, [""; 0]);
     }
 }
@@ -370,7 +368,7 @@ impl Deref for Zones {
 impl Drop for Zones {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("The logs are kept in {}", self.keep().display());
+            eprintln!("The logs are kept in {}", self.keep_files().display());
         }
     }
 }

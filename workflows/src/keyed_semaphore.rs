@@ -9,18 +9,16 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-#[deprecated = "rename:KeyedSemaphore"]
-pub struct Turns<Key> {
+pub struct KeyedSemaphore<Key> {
     permits_per_key: usize,
     /// A key's semaphore lives only while someone holds or awaits one of its permits.
     semaphores: Mutex<HashMap<Key, Weak<Semaphore>>>,
 }
 
 /// Dropping a permit gives it back.
-#[deprecated = "rename:Permit"]
-pub type Turn = OwnedSemaphorePermit;
+pub type Permit = OwnedSemaphorePermit;
 
-impl<Key: Clone + Eq + Hash> Turns<Key> {
+impl<Key: Clone + Eq + Hash> KeyedSemaphore<Key> {
     pub fn new(permits_per_key: usize) -> Self {
         Self {
             permits_per_key,
@@ -29,8 +27,7 @@ impl<Key: Clone + Eq + Hash> Turns<Key> {
     }
 
     /// Waits for a permit. Only earlier calls with the same key can delay this one.
-    #[deprecated = "rename:acquire"]
-    pub async fn take(&self, key: &Key) -> Turn {
+    pub async fn acquire(&self, key: &Key) -> Permit {
         self.semaphore(key)
             .acquire_owned()
             .await
@@ -38,8 +35,7 @@ impl<Key: Clone + Eq + Hash> Turns<Key> {
     }
 
     /// Returns `None` if the key has no free permit.
-    #[deprecated = "rename:try_acquire"]
-    pub fn try_take(&self, key: &Key) -> Option<Turn> {
+    pub fn try_acquire(&self, key: &Key) -> Option<Permit> {
         self.semaphore(key).try_acquire_owned().ok()
     }
 

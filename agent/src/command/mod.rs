@@ -219,7 +219,7 @@ impl Run {
         let id = id.map_or_else(|| format!("agent-{}", random_text(8)).parse(), Ok)?;
         let from_api = async || {
             let api = server.client()?;
-            api.vet_token("/agent/v1/clusters")
+            api.check_token("/agent/v1/clusters")
                 .await
                 .context("--token")?;
             anyhow::Ok(Agent {
@@ -275,7 +275,7 @@ impl ApiOptions {
             .token
             .as_deref()
             .context("this needs a token; set --token or TRUNKLINE_TOKEN")?;
-        Ok(Client::trusting(&self.trust.get(), &self.api, token)?)
+        Ok(Client::with_trust(&self.trust.get(), &self.api, token)?)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use futures::future::join_all;
-use trunkline_config_file::{Loaded, Sources, load};
+use trunkline_config_file::{LoadedConfig, Sources, load};
 use trunkline_device::{Commands, Devices, preview};
 use trunkline_domain::{
     config::ClusterConfig,
@@ -55,7 +55,7 @@ impl FileOptions {
     }
 
     /// Loads the file, and keeps only the configs of the clusters that `--cluster` names.
-    fn load(&self) -> anyhow::Result<Loaded> {
+    fn load(&self) -> anyhow::Result<LoadedConfig> {
         let mut loaded = load(&self.file, &mut Sources::default())?;
         if let Some(unknown) = self
             .clusters
@@ -116,7 +116,7 @@ impl DeployOptions {
     async fn deploy_cluster(
         &self,
         drivers: &Devices,
-        loaded: &Loaded,
+        loaded: &LoadedConfig,
         cluster: &ClusterId,
         config: &ClusterConfig,
         skipped: &[DeviceName],

@@ -6,7 +6,7 @@
 
 use std::time::Instant;
 
-use trunkline_config_file::{Estate, Loaded};
+use trunkline_config_file::{Estate, LoadedConfig};
 use trunkline_device::{Devices, FailureKind};
 use trunkline_domain::{
     config::ClusterConfig,
@@ -76,7 +76,7 @@ impl Deployer {
     pub async fn deploy(
         &mut self,
         drivers: &Devices,
-        file: &Loaded,
+        file: &LoadedConfig,
         skipped: &[DeviceName],
     ) -> Result<Applied, DeployError> {
         let Some(config) = file.configs.get(&self.cluster) else {

@@ -15,15 +15,15 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use trunkline_client::{Client, Error, Result};
 use trunkline_config_file::{
-    Live,
+    LiveState,
     compare::differences,
     merge::Authority,
     plan::{Prune, Scope},
-    push::{News, Push},
+    push::{Push, PushProgress},
 };
 use trunkline_domain::{
     Reason,
-    difference::{Difference, MOST_KEPT},
+    difference::{Difference, MAX_DIFFERENCES_KEPT},
     id::ClusterId,
     inventory::Inventory,
     listed,
@@ -248,8 +248,8 @@ impl Mirror<'_> {
             inventory,
             prune,
             authority,
-            patience: timeout,
-            tell: &log_progress,
+            idle_timeout: timeout,
+            on_progress: &log_progress,
         };
         let pushed = push.run().await;
         // The API refuses an inventory that drops a port until the port's trunk is gone. The push
@@ -318,7 +318,7 @@ impl Mirror<'_> {
             }
         }
         // The snapshot is read after the configs, so that it has a name for each resource in them.
-        let live = Live::from(self.api.snapshot().await?);
+        let live = LiveState::from(self.api.snapshot().await?);
         for (cluster, state, epoch, newest) in configs {
             let mut all_differences = self.deploy_gaps(cluster, state, &newest);
             if !matches!(state, State::Failed(_)) {
@@ -330,7 +330,10 @@ impl Mirror<'_> {
             let total = all_differences.len();
             gauge!("trunkline_agent_file_differences", "cluster" => cluster.to_string())
                 .set(total as f64);
-            let differences: Vec<_> = all_differences.into_iter().take(MOST_KEPT).collect();
+            let differences: Vec<_> = all_differences
+                .into_iter()
+                .take(MAX_DIFFERENCES_KEPT)
+                .collect();
             self.log_differences(cluster, &differences);
             let request = ComparisonRequest {
                 epoch,
@@ -403,13 +406,15 @@ impl Mirror<'_> {
     }
 }
 
-fn log_progress(news: News) {
+fn log_progress(news: PushProgress) {
     match news {
-        News::Planned(plan) if !plan.phases.is_empty() => {
+        PushProgress::Planned(plan) if !plan.phases.is_empty() => {
             tracing::info!(steps = plan.steps().count(), "pushing the file")
         }
-        News::Ended(step, Ok(()), ..) => tracing::debug!("{step}"),
-        News::Waiting(operation, reason) => tracing::debug!(operation, "waiting for {reason}"),
-        News::Planned(_) | News::Ended(..) => {}
+        PushProgress::Ended(step, Ok(()), ..) => tracing::debug!("{step}"),
+        PushProgress::Waiting(operation, reason) => {
+            tracing::debug!(operation, "waiting for {reason}")
+        }
+        PushProgress::Planned(_) | PushProgress::Ended(..) => {}
     }
 }

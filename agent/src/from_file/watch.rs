@@ -3,10 +3,10 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use tokio::{task::spawn_blocking, time::sleep};
-use trunkline_config_file::{Loaded, Sources, load};
+use trunkline_config_file::{LoadedConfig, Sources, load};
 
 /// One valid reading of the file.
-pub type Revision = Arc<Loaded>;
+pub type Revision = Arc<LoadedConfig>;
 
 /// The agent polls, because inotify misses a checkout that swaps a symlink, and a change to a file
 /// on a network mount.
@@ -45,7 +45,7 @@ pub async fn run(path: &Path, mut on_read: impl FnMut(Option<Revision>)) {
 async fn wait_and_reread(sources: &Sources) -> Sources {
     sleep(POLL_INTERVAL).await;
     let sources = sources.clone();
-    run_blocking(move || sources.again()).await
+    run_blocking(move || sources.refreshed()).await
 }
 
 async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

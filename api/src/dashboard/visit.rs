@@ -81,7 +81,7 @@ impl Visit {
             "operator": self.may(Permission::Operate),
             "repairs": self.may(Permission::Repair),
             "auditor": self.caller().may_somewhere(Permission::Administer),
-            "steers": self.caller().may_somewhere(Permission::Steer),
+            "steers": self.caller().may_somewhere(Permission::ControlOperations),
             "csrf": sign_in::csrf_token(self, &self.secret),
             "section": self.segments().first(),
             "query": self.query.to_json(),

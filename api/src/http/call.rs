@@ -17,7 +17,7 @@ use trunkline_service::{
     accounts::sign_in,
     request::{Parsed, shape_of},
 };
-use trunkline_wire::query::{Mutating, NoParams};
+use trunkline_wire::query::{MutationQuery, NoParams};
 
 use super::{ApiError, Result, document::schema_ref};
 
@@ -38,7 +38,7 @@ impl<Params> Deref for Call<Params> {
     }
 }
 
-impl Call<Mutating> {
+impl Call<MutationQuery> {
     /// Returns the context for a service function that orders a change.
     pub fn into_order(self) -> OrderContext {
         OrderContext {

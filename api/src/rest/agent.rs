@@ -6,8 +6,8 @@ use trunkline_domain::{Faults, config_format::ConfigFormat};
 use trunkline_service::clusters::agent;
 use trunkline_wire::{
     agent::*,
-    migration::{ComparisonRequest, ConfigChoice, Switched, TakeOverRequest},
-    query::Waiting,
+    migration::{ComparisonRequest, NewestConfigQuery, Switched, TakeOverRequest},
+    query::WaitQuery,
     resource::Empty,
 };
 
@@ -34,7 +34,7 @@ impl AgentRoutes {
     )]
     async fn newest_config(
         &self,
-        call: Call<ConfigChoice>,
+        call: Call<NewestConfigQuery>,
         id: Path<String>,
         request: &Request,
     ) -> Reply<NewestConfig> {
@@ -84,7 +84,7 @@ impl AgentRoutes {
         method = "get",
         operation_id = "pollCluster"
     )]
-    async fn poll(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Pointers> {
+    async fn poll(&self, call: Call<WaitQuery>, id: Path<String>) -> Reply<Pointers> {
         Ok(Json(agent::poll(&call, &call.params, &id).await?))
     }
 

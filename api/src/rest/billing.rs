@@ -127,7 +127,7 @@ impl Billing {
     )]
     async fn put_prices(
         &self,
-        call: Call<PriceEditing>,
+        call: Call<PriceEditQuery>,
         month: Path<String>,
         file: Upload<PriceList>,
     ) -> Reply<PricesInForce> {
@@ -143,7 +143,7 @@ impl Billing {
         method = "delete",
         operation_id = "deletePrices"
     )]
-    async fn delete_prices(&self, call: Call<PriceEditing>, month: Path<String>) -> Reply<Empty> {
+    async fn delete_prices(&self, call: Call<PriceEditQuery>, month: Path<String>) -> Reply<Empty> {
         Ok(Json(prices::delete(&call, &call.params, &month).await?))
     }
 }

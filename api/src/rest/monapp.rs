@@ -3,7 +3,7 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::telemetry::Watchlist;
 use trunkline_service::monitoring::{looking_glass, monapp};
-use trunkline_wire::{billing::Activation, monapp::*, query::Waiting, resource::Empty};
+use trunkline_wire::{billing::Activation, monapp::*, query::WaitQuery, resource::Empty};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -70,7 +70,11 @@ impl MonappRoutes {
         method = "post",
         operation_id = "takeLooks"
     )]
-    async fn take_looks(&self, call: Call<Waiting>, body: Body<TakeLooksRequest>) -> Reply<Looks> {
+    async fn take_looks(
+        &self,
+        call: Call<WaitQuery>,
+        body: Body<TakeLooksRequest>,
+    ) -> Reply<Looks> {
         Ok(Json(
             looking_glass::take_requests(&call, &call.params, &body).await?,
         ))
@@ -92,7 +96,7 @@ impl MonappRoutes {
         method = "get",
         operation_id = "listInactiveTrunks"
     )]
-    async fn list_inactive_trunks(&self, call: Call<TrunkAge>) -> Reply<InactiveTrunks> {
+    async fn list_inactive_trunks(&self, call: Call<InactiveTrunksQuery>) -> Reply<InactiveTrunks> {
         Ok(Json(
             monapp::list_inactive_trunks(&call, &call.params).await?,
         ))

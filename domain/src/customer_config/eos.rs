@@ -81,7 +81,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         peer_asn: _,
         cloud_asn,
         key,
-        wishes: _,
+        settings: _,
     } = link;
     let FamilyPeering {
         family,

@@ -100,7 +100,7 @@ fn write_group(out: &mut String, link: &CustomerLink, peering: &FamilyPeering, f
         peer_asn,
         cloud_asn,
         key,
-        wishes: _,
+        settings: _,
     } = link;
     let FamilyPeering {
         family: _,

@@ -43,8 +43,7 @@ pub struct CustomerLink<'a> {
     pub peer_asn: Asn,
     pub cloud_asn: Asn,
     pub key: KeyChoice<'a>,
-    #[deprecated = "rename:settings"]
-    pub wishes: Wishes,
+    pub settings: TenantSettings,
 }
 
 /// What the config shows as the BGP key.
@@ -60,8 +59,7 @@ pub enum KeyChoice<'a> {
 /// What only the tenant knows about its router. An interface name that is left out defaults to one
 /// that is usual on the platform.
 #[derive(Clone, Debug, Default)]
-#[deprecated = "rename:TenantSettings"]
-pub struct Wishes {
+pub struct TenantSettings {
     /// The name of the port, or of the LAG.
     pub interface: Option<InterfaceName>,
     /// The names of a LAG's ports.
@@ -124,7 +122,7 @@ impl CustomerLink<'_> {
             cloud_ip: cloud_ip.into(),
             name: name.clone(),
             prefixes: self
-                .wishes
+                .settings
                 .prefixes
                 .iter()
                 .map(|prefix| prefix.net().into())
@@ -136,7 +134,7 @@ impl CustomerLink<'_> {
             cloud_ip,
         }) = self.ipv6
         {
-            let prefixes = &self.wishes.ipv6_prefixes;
+            let prefixes = &self.settings.ipv6_prefixes;
             peerings.push(FamilyPeering {
                 family: "ipv6",
                 ip_keyword: "ipv6",
@@ -163,7 +161,7 @@ impl CustomerLink<'_> {
             TrunkKind::SinglePort | TrunkKind::Partner => (format!("{port_prefix}1"), 0),
         };
         let given_members: Vec<_> = self
-            .wishes
+            .settings
             .members
             .iter()
             .map(InterfaceName::to_string)
@@ -177,7 +175,7 @@ impl CustomerLink<'_> {
             .chain(default_members)
             .take(member_count)
             .collect();
-        let given_name = self.wishes.interface.as_ref();
+        let given_name = self.settings.interface.as_ref();
         let parent = given_name.map_or(default_name, InterfaceName::to_string);
         (parent, members)
     }
@@ -193,7 +191,7 @@ impl CustomerLink<'_> {
             self.cloud_asn
         );
         let (_, members) = self.interfaces("", "");
-        if self.wishes.interface.is_none() || self.wishes.members.len() < members.len() {
+        if self.settings.interface.is_none() || self.settings.members.len() < members.len() {
             put!(
                 out,
                 "{comment_mark} First replace the names of the interfaces with your own."

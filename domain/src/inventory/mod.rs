@@ -196,8 +196,7 @@ impl Inventory {
 
     /// Whether the subnet lies in the cloud's peering pool, so that a public connection that uses
     /// it has borrowed it.
-    #[deprecated = "rename:is_in_peering_pool"]
-    pub fn lends(&self, subnet: Prefix) -> bool {
+    pub fn is_in_peering_pool(&self, subnet: Prefix) -> bool {
         self.public_pools
             .peering
             .iter()
@@ -244,8 +243,7 @@ impl Inventory {
     }
 
     /// The device as an agent gets it, with its `scope` filled in.
-    #[deprecated = "rename:device_with_scope"]
-    pub fn scoped(&self, cluster: &Cluster, device: &Device) -> Device {
+    pub fn device_with_scope(&self, cluster: &Cluster, device: &Device) -> Device {
         Device {
             scope: self.scope(cluster, device),
             ..device.clone()

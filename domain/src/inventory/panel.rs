@@ -37,8 +37,11 @@ impl PatchPanel {
 
 impl Pop {
     /// The panel that a port is patched to, and the position on it.
-    #[deprecated = "rename:patch_position"]
-    pub fn patch(&self, device: &DeviceName, port: &InterfaceName) -> Option<(&PatchPanel, i64)> {
+    pub fn patch_position(
+        &self,
+        device: &DeviceName,
+        port: &InterfaceName,
+    ) -> Option<(&PatchPanel, i64)> {
         self.patch_panels
             .iter()
             .filter(|panel| panel.device == *device)

@@ -37,8 +37,7 @@ serde_as_text!(PortPattern);
 impl PortPattern {
     /// Refuses a document whose patterns name too many ports. It counts them without expanding any,
     /// because a few megabytes of patterns can name millions of ports.
-    #[deprecated = "rename:require_within_port_limit"]
-    pub fn require_few_in(document: &Value) -> Result<(), Invalid> {
+    pub fn require_within_port_limit(document: &Value) -> Result<(), Invalid> {
         // A port may be named once on its switch and once on its patch panel.
         if count_pattern_ports(document) <= 2 * MAX_PORTS {
             return Ok(());

@@ -11,8 +11,12 @@ use crate::{
 impl Inventory {
     /// Records a fault for everything that `resource` relies on in `before`, and that this
     /// inventory removes or alters.
-    #[deprecated = "rename:check_keeps_dependencies"]
-    pub fn check_keeps(&self, before: &Self, resource: &Resource, faults: &mut Faults) {
+    pub fn check_keeps_dependencies(
+        &self,
+        before: &Self,
+        resource: &Resource,
+        faults: &mut Faults,
+    ) {
         let lost = match &resource.spec {
             Spec::Trunk(trunk) => self.lost_by_trunk(before, trunk),
             Spec::Connection(connection) => self.lost_by_connection(before, connection),

@@ -118,8 +118,7 @@ impl Change {
     }
 
     /// The changes to other resources that go with this one.
-    #[deprecated = "rename:dependent_changes"]
-    pub fn along(&self) -> &[Self] {
+    pub fn dependent_changes(&self) -> &[Self] {
         if let Self::Rewire { connections, .. } = self {
             connections
         } else {
@@ -129,7 +128,7 @@ impl Change {
 
     /// This change, followed by its `dependent_changes`.
     pub fn all(&self) -> impl Iterator<Item = &Self> {
-        [self].into_iter().chain(self.along())
+        [self].into_iter().chain(self.dependent_changes())
     }
 
     /// The pool values that this change and its dependent changes take.
@@ -146,8 +145,7 @@ impl Change {
 
     /// Whether the change only turns a link off or on, by a suspension or a failover test, and
     /// leaves everything that was ordered as it is.
-    #[deprecated = "rename:only_toggles_link"]
-    pub fn only_switches(&self) -> bool {
+    pub fn only_toggles_link(&self) -> bool {
         let Self::Update { before, after } = self else {
             return false;
         };
@@ -155,8 +153,7 @@ impl Change {
     }
 
     /// The ticket that this change approves, if it creates a trunk for one.
-    #[deprecated = "rename:approved_ticket"]
-    pub fn approves(&self) -> Option<&ResourceId> {
+    pub fn approved_ticket(&self) -> Option<&ResourceId> {
         if let Self::Create { after } = self {
             after.spec.trunk()?.ticket.as_ref()
         } else {
@@ -166,9 +163,8 @@ impl Change {
 
     /// Whether attachments may move with their connections to another cluster. The operation must
     /// then hold their routing instances too.
-    #[deprecated = "rename:may_move_attachments"]
-    pub fn takes_attachments_along(&self) -> bool {
-        self.moves_connection() || !self.along().is_empty()
+    pub fn may_move_attachments(&self) -> bool {
+        self.moves_connection() || !self.dependent_changes().is_empty()
     }
 
     /// Whether the change moves a connection to another trunk.

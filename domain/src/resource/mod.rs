@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 pub use change::Change;
 pub use footprint::{Claim, Footprint, PrefixClaim, Reference};
 pub use maintenance::{Maintenance, OtherPath, Site};
-pub use pins::{MOST_LAG_PORTS, MOST_NAT_ADDRESSES, pin_field};
-pub use rules::World;
+pub use pins::{MAX_LAG_PORTS, MAX_NAT_ADDRESSES, pin_field};
+pub use rules::RuleContext;
 use serde::{Deserialize, Serialize};
 pub use spec::{
     Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, RoutingInstance,

@@ -10,10 +10,8 @@ use crate::{
     pool::{PoolKind, PoolValue},
 };
 
-#[deprecated = "rename:MAX_LAG_PORTS"]
-pub const MOST_LAG_PORTS: u8 = 10;
-#[deprecated = "rename:MAX_NAT_ADDRESSES"]
-pub const MOST_NAT_ADDRESSES: u8 = 16;
+pub const MAX_LAG_PORTS: u8 = 10;
+pub const MAX_NAT_ADDRESSES: u8 = 16;
 
 /// The request field that asks for a value of this kind.
 pub fn pin_field(kind: PoolKind) -> &'static str {
@@ -42,8 +40,11 @@ impl Change {
 impl Joint {
     /// Works out the joint that the placement's ports make. Several ports are always a LAG, and a
     /// single port is one if `lag` is set.
-    #[deprecated = "rename:from_ports"]
-    pub fn on(inventory: &Inventory, placement: &Placement, lag: bool) -> Result<Self, Invalid> {
+    pub fn from_ports(
+        inventory: &Inventory,
+        placement: &Placement,
+        lag: bool,
+    ) -> Result<Self, Invalid> {
         let Placement {
             cluster,
             device,
@@ -58,11 +59,11 @@ impl Joint {
                 "{cluster} has no device {device}. Name a cluster and one of its switches."
             )));
         };
-        if !(1..=MOST_LAG_PORTS.into()).contains(&names.len())
+        if !(1..=MAX_LAG_PORTS.into()).contains(&names.len())
             || BTreeSet::from_iter(names).len() < names.len()
         {
             return Err(refuse(format!(
-                "Give 1 to {MOST_LAG_PORTS} ports, each once."
+                "Give 1 to {MAX_LAG_PORTS} ports, each once."
             )));
         }
         let mut transceivers = BTreeSet::new();
@@ -187,10 +188,10 @@ fn check_pinned_ports(trunk: &Trunk, change: &Change, inventory: &Inventory, fau
         );
         faults.add("pinned.clusterId", Reason::InvalidValue, description);
     }
-    if rewiring && trunk.ports_lacking() > 0 {
+    if rewiring && trunk.missing_port_count() > 0 {
         return;
     }
-    let joint = Joint::on(
+    let joint = Joint::from_ports(
         inventory,
         placement,
         matches!(trunk.joint, Joint::Lag { .. }),

@@ -18,15 +18,14 @@ use crate::{
 };
 
 /// What the rules compare a changed resource with.
-#[deprecated = "rename:RuleContext"]
-pub struct World<'a> {
+pub struct RuleContext<'a> {
     pub inventory: &'a Inventory,
     /// The old and the new parents. For a connection, this also holds its routing instance and that
     /// instance's members.
     pub related: &'a Resources,
 }
 
-impl World<'_> {
+impl RuleContext<'_> {
     /// Records a fault for each rule that the change breaks.
     pub fn check(&self, change: &Change, faults: &mut Faults) {
         let Some(after) = change.after() else { return };
@@ -35,7 +34,7 @@ impl World<'_> {
         if change
             .before()
             .is_some_and(|before| before.spec == after.spec)
-            || change.only_switches()
+            || change.only_toggles_link()
         {
             return;
         }

@@ -233,8 +233,7 @@ impl Spec {
 
 impl Trunk {
     /// How many of the trunk's ports are still to be chosen.
-    #[deprecated = "rename:missing_port_count"]
-    pub fn ports_lacking(&self) -> usize {
+    pub fn missing_port_count(&self) -> usize {
         let chosen = self
             .placement
             .as_ref()

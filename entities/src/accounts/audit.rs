@@ -122,8 +122,7 @@ pub async fn record(tx: &Tx, subject: &Subject, event: Event) -> Result<()> {
 
 /// Records how an operation ended, in the name of whoever ordered it. The entry holds no BGP key,
 /// because the audit trail outlives keys.
-#[deprecated = "rename:record_outcome"]
-pub fn record_ending(operation: &OperationId, change: &Change) -> Result<Writes> {
+pub fn record_outcome(operation: &OperationId, change: &Change) -> Result<Writes> {
     let [before, after] = change
         .without_keys()
         .map(|resource| resource.map(serde_json::to_value).transpose());

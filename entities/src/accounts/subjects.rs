@@ -22,8 +22,7 @@ use super::{
 use crate::{Db, Result, Tx, db::prelude::*, operations::tables::idempotency_key};
 
 /// Who owns a subject. The subject's row stays locked until the transaction ends.
-#[deprecated = "rename:Ownership"]
-pub struct Owned {
+pub struct Ownership {
     /// `None` for the installation's own staff and programs.
     pub organization: Option<OrganizationId>,
     /// When the subject lost its last role. `None` if it has a role, or has never lost one.
@@ -46,7 +45,7 @@ pub async fn claim(
     tx: &Tx,
     subject: &Subject,
     organization: Option<&OrganizationId>,
-) -> Result<Owned> {
+) -> Result<Ownership> {
     let new_row = ActiveModel {
         name: Set(subject.to_string()),
         organization_id: Set(organization.map(ToString::to_string)),
@@ -65,7 +64,7 @@ pub async fn claim(
     let roles =
         role_binding::Entity::find().filter(role_binding::Column::Subject.eq(subject.as_str()));
     let has_roles = exists(tx, roles).await?;
-    Ok(Owned {
+    Ok(Ownership {
         organization: row.organization_id.map(|id| id.parse()).transpose()?,
         without_roles_since: row.role_lost_at.filter(|_| !has_roles),
     })

@@ -144,8 +144,7 @@ pub async fn organization_of(db: &impl Db, folder: &FolderId) -> Result<Option<O
 }
 
 /// Whether an organization has had any usage, metered or not.
-#[deprecated = "rename:has_usage"]
-pub async fn any(db: &impl Db, organization: &OrganizationId) -> Result<bool> {
+pub async fn has_usage(db: &impl Db, organization: &OrganizationId) -> Result<bool> {
     let records = Entity::find().filter(Column::OrganizationId.eq(organization.as_str()));
     let spans = span::Entity::find().filter(span::Column::OrganizationId.eq(organization.as_str()));
     let has_usage = Expr::exists(records.into_query()).or(Expr::exists(spans.into_query()));
@@ -154,8 +153,7 @@ pub async fn any(db: &impl Db, organization: &OrganizationId) -> Result<bool> {
 }
 
 /// Counts the records that the billing system has not accepted yet.
-#[deprecated = "rename:count_unsent"]
-pub async fn unsent(db: &impl Db) -> Result<i64> {
+pub async fn count_unsent(db: &impl Db) -> Result<i64> {
     let count = Entity::find()
         .select_only()
         .expr(Column::SendAt.count())

@@ -6,9 +6,8 @@ use trunkline_domain::id::{DeviceName, OperationId, ResourceId};
 use super::tables::missed_change::{Column, Entity, Model};
 use crate::{Db, Result, Tx, db::prelude::*};
 
-#[deprecated = "rename:MissedChange"]
 #[derive(Clone, Debug)]
-pub struct Missed {
+pub struct MissedChange {
     pub device: DeviceName,
     pub operation: OperationId,
     /// The trunk, connection or maintenance whose config on the device is stale, if any is.
@@ -20,20 +19,20 @@ pub struct Missed {
 pub async fn of_operations(
     db: &impl Db,
     ids: impl IntoIterator<Item = &OperationId>,
-) -> Result<Vec<Missed>> {
+) -> Result<Vec<MissedChange>> {
     read(db, Column::OperationId.eq_any(texts(ids))).await
 }
 
 pub async fn of_resources(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
-) -> Result<Vec<Missed>> {
+) -> Result<Vec<MissedChange>> {
     read(db, Column::ResourceId.eq_any(texts(ids))).await
 }
 
 /// The caller must have locked the devices' clusters, so that no device catches up meanwhile.
-pub async fn record(tx: &Tx, missed: &[Missed]) -> Result<()> {
-    let to_row = |change: &Missed| {
+pub async fn record(tx: &Tx, missed: &[MissedChange]) -> Result<()> {
+    let to_row = |change: &MissedChange| {
         json!({
             "device": change.device,
             "operation_id": change.operation,
@@ -76,10 +75,10 @@ pub async fn forget_device(tx: &Tx, device: &DeviceName) -> Result<()> {
     Ok(())
 }
 
-async fn read(db: &impl Db, condition: Expr) -> Result<Vec<Missed>> {
+async fn read(db: &impl Db, condition: Expr) -> Result<Vec<MissedChange>> {
     let to_change = |row: Model| {
         let resource = Some(row.resource_id).filter(|id| !id.is_empty());
-        Ok(Missed {
+        Ok(MissedChange {
             device: row.device.parse()?,
             operation: row.operation_id.parse()?,
             resource: resource.map(|id| id.parse()).transpose()?,

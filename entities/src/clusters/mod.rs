@@ -20,7 +20,7 @@ use trunkline_domain::{
     queue::{Attempt, Queue, Search},
 };
 
-pub use self::state::{Absence, ClusterState, Mirror, Notes, Trouble};
+pub use self::state::{Absence, ClusterState, DeployFailure, Mirror, Notes};
 use self::tables::{
     cluster::{ActiveModel, Column, Entity, Model},
     config_version,
@@ -97,12 +97,11 @@ pub async fn renew(
 /// Stores the state of a cluster that the caller has locked. It leaves `last_new` alone, which
 /// moves only when a version is published.
 pub async fn save(tx: &Tx, cluster: &ClusterState) -> Result<()> {
-    saving(cluster)?.run(tx).await
+    deferred_save(cluster)?.run(tx).await
 }
 
 /// Like `save`, but returns the write, so that the caller can send it with another statement.
-#[deprecated = "rename:deferred_save"]
-pub fn saving(cluster: &ClusterState) -> Result<Writes> {
+pub fn deferred_save(cluster: &ClusterState) -> Result<Writes> {
     let notes = NotesColumn {
         search: cluster.queue.search,
         attempt: cluster.queue.attempt.clone(),

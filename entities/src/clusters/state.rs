@@ -33,7 +33,7 @@ pub struct ClusterState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
-    pub trouble: Option<Trouble>,
+    pub trouble: Option<DeployFailure>,
     /// How many attempts in a row have ended in a back-off.
     pub setbacks: u32,
     /// When the current back-off ends.
@@ -67,7 +67,7 @@ pub struct Absence {
     /// The failure for which the device was set aside, while it is behind. Such a device returns
     /// without a person's help.
     #[serde(default)]
-    pub behind: Option<Trouble>,
+    pub behind: Option<DeployFailure>,
 }
 
 /// Says that a config file feeds the cluster's devices, and that the API only mirrors the file.
@@ -81,9 +81,8 @@ pub struct Mirror {
 }
 
 /// The agent's last failure on a device. It is kept until the cluster is healthy again.
-#[deprecated = "rename:DeployFailure"]
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trouble {
+pub struct DeployFailure {
     pub device: DeviceName,
     /// True if the device refused the config, and false if it was unreachable.
     pub rejected: bool,
@@ -140,15 +139,13 @@ impl ClusterState {
     }
 
     /// Whether this version is blamed, and waits for a person.
-    #[deprecated = "rename:is_held"]
-    pub fn holds(&self, version: Version) -> bool {
+    pub fn is_held(&self, version: Version) -> bool {
         self.queue.blamed() == Some(version) && self.to_roll_back.is_none()
     }
 
     /// Forgets the rejections, the blame and the back-off. Call this when the config that the
     /// devices would be sent has changed, because earlier failures say nothing about the new one.
-    #[deprecated = "rename:forget_failures"]
-    pub fn start_afresh(&mut self) {
+    pub fn forget_failures(&mut self) {
         self.queue.forget_rejections();
         self.to_roll_back = None;
         self.notes.retry_at = None;

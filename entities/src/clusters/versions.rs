@@ -29,9 +29,8 @@ use crate::{
 const MIRROR_SUBJECT: &str = "clusters.notes #>> '{mirror,subject}'";
 
 /// A version that an operation published, and what its cluster has done with it.
-#[deprecated = "rename:PublishedVersion"]
 #[derive(Clone, Debug)]
-pub struct Published {
+pub struct PublishedVersion {
     pub operation: OperationId,
     pub cluster: ClusterId,
     pub version: Version,
@@ -52,8 +51,7 @@ pub struct Published {
 pub type Commands = BTreeMap<DeviceName, String>;
 
 /// What is kept about a version, for staff.
-#[deprecated = "rename:VersionRecord"]
-pub struct Record {
+pub struct VersionRecord {
     pub operation: Option<OperationId>,
     pub created_at: Time,
     pub rejection: Option<String>,
@@ -67,7 +65,7 @@ pub struct Deploy {
     pub commands: Commands,
 }
 
-impl Published {
+impl PublishedVersion {
     /// Describes a version whose transaction has not committed, so that no agent has seen it.
     pub fn waiting(
         operation: OperationId,
@@ -126,12 +124,11 @@ pub async fn config(
     cluster: &ClusterId,
     version: Version,
 ) -> Result<Vec<Piece<Sealed>>> {
-    config_along(db, cluster, version, Writes::default()).await
+    config_with_writes(db, cluster, version, Writes::default()).await
 }
 
 /// Like `config`, and sends `writes` in the same statement.
-#[deprecated = "rename:config_with_writes"]
-pub async fn config_along(
+pub async fn config_with_writes(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
@@ -153,8 +150,7 @@ pub async fn config_without(
 
 /// Returns every content of every piece that a device may have, if the device confirmed `deployed`
 /// and may have been sent anything up to `version`.
-#[deprecated = "rename:all_contents"]
-pub async fn all_forms(
+pub async fn all_contents(
     db: &impl Db,
     cluster: &ClusterId,
     version: Version,
@@ -205,8 +201,7 @@ pub async fn changes_of(
 }
 
 /// Returns the newest content that each named piece has had, even if the piece was removed since.
-#[deprecated = "rename:newest_contents"]
-pub async fn newest_forms(
+pub async fn newest_contents(
     db: &impl Db,
     cluster: &ClusterId,
     names: Vec<String>,
@@ -273,14 +268,14 @@ pub async fn move_to_end(tx: &Tx, cluster: &ClusterId, version: Version) -> Resu
 }
 
 /// Returns the versions that an operation published, by cluster and then oldest first.
-pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<Published>> {
+pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<PublishedVersion>> {
     of_operations(db, [operation]).await
 }
 
 pub async fn of_operations(
     db: &impl Db,
     operations: impl IntoIterator<Item = &OperationId>,
-) -> Result<Vec<Published>> {
+) -> Result<Vec<PublishedVersion>> {
     #[derive(FromQueryResult)]
     struct Row {
         operation_id: String,
@@ -315,7 +310,7 @@ pub async fn of_operations(
         .all(db)
         .await?;
     let to_published = |row: Row| {
-        Ok(Published {
+        Ok(PublishedVersion {
             operation: row.operation_id.parse()?,
             cluster: row.cluster_id.parse()?,
             version: row.version,
@@ -388,7 +383,11 @@ pub fn record_commands(
     Ok(Sql::from_query(update).into_writes())
 }
 
-pub async fn get(db: &impl Db, cluster: &ClusterId, version: Version) -> Result<Option<Record>> {
+pub async fn get(
+    db: &impl Db,
+    cluster: &ClusterId,
+    version: Version,
+) -> Result<Option<VersionRecord>> {
     let mut records = between(db, cluster, version, version).await?;
     Ok(records.pop().map(|(_, record)| record))
 }
@@ -399,7 +398,7 @@ pub async fn between(
     cluster: &ClusterId,
     oldest: Version,
     newest: Version,
-) -> Result<Vec<(Version, Record)>> {
+) -> Result<Vec<(Version, VersionRecord)>> {
     let rows = Entity::find()
         .filter(Column::ClusterId.eq(cluster.as_str()))
         .filter(Column::Version.between(oldest, newest))
@@ -407,7 +406,7 @@ pub async fn between(
         .all(db)
         .await?;
     let to_record = |row: Model| {
-        let record = Record {
+        let record = VersionRecord {
             operation: row.operation_id.map(|id| id.parse()).transpose()?,
             created_at: row.created_at,
             rejection: row.rejection,

@@ -8,11 +8,9 @@ use tokio::{runtime::Handle, sync::Semaphore};
 use crate::Error;
 
 /// Work on more bytes of JSON than this is heavy. This many take about a millisecond.
-#[deprecated = "rename:BYTES_THRESHOLD"]
-pub const BYTES: usize = 32 * 1024;
+pub const BYTES_THRESHOLD: usize = 32 * 1024;
 /// Work on more resources than this is heavy. This many also take about a millisecond.
-#[deprecated = "rename:RESOURCES_THRESHOLD"]
-pub const RESOURCES: usize = 50;
+pub const RESOURCES_THRESHOLD: usize = 50;
 
 /// Heavy work gets half of the cores, so the rest are free for everyone's small requests.
 static CORES: LazyLock<Semaphore> = LazyLock::new(|| {

@@ -50,7 +50,7 @@ impl<T> Page<T> {
         let Self { items, next, bytes } = self;
         let work = async move { items.into_iter().map(convert).collect::<Result<_, E>>() };
         Ok(Page {
-            items: heavy::run_if(bytes > heavy::BYTES as i64, work).await?,
+            items: heavy::run_if(bytes > heavy::BYTES_THRESHOLD as i64, work).await?,
             next,
             bytes,
         })

@@ -19,8 +19,7 @@ use crate::{Db, Result, db::prelude::*, resources::tables::resource};
 /// How many traffic samples are kept for each link.
 const MAX_SAMPLES: i32 = 60;
 
-#[deprecated = "rename:StoredReading"]
-pub struct Stored {
+pub struct StoredReading {
     pub state: LinkState,
     pub read_at: Time,
     /// Whether the reading is recent enough to be believed.
@@ -55,8 +54,7 @@ pub async fn lease(
 }
 
 /// Whether any monapp holds the device's lease.
-#[deprecated = "rename:has_reader"]
-pub async fn is_read(db: &impl Db, device: &DeviceName) -> Result<bool> {
+pub async fn has_reader(db: &impl Db, device: &DeviceName) -> Result<bool> {
     let lease = reader_lease::Entity::find_by_id(device.as_str())
         .filter(reader_lease::Column::ExpiresAt.is_after(expr::now()));
     exists(db, lease).await
@@ -116,7 +114,7 @@ pub async fn store(
     Ok(())
 }
 
-pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<Stored>> {
+pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<StoredReading>> {
     let row: Option<(Value, Time, Vec<f64>, bool)> = Entity::find_by_id(resource.as_str())
         .select_only()
         .columns([Column::State, Column::ReadAt, Column::Traffic])
@@ -134,7 +132,7 @@ pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<Stored>> 
         };
         Some((Time::from_timestamp_millis(millis as i64)?, traffic))
     };
-    Ok(Some(Stored {
+    Ok(Some(StoredReading {
         state: serde_json::from_value(state)?,
         read_at,
         fresh,

@@ -13,14 +13,13 @@ const MAX_MESSAGE_CHARS: i32 = 500;
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
     pub name: String,
-    pub state: Ending,
+    pub state: StepOutcome,
     pub output: Option<Value>,
 }
 
-#[deprecated = "rename:StepOutcome"]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Ending {
+pub enum StepOutcome {
     Done,
     Failed,
     Cancelled,

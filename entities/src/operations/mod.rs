@@ -59,12 +59,10 @@ pub struct Hint {
 }
 
 /// How long an operation that could run may go without a hint before it counts as overdue.
-#[deprecated = "rename:HintTimeouts"]
-pub struct Patience {
+pub struct HintTimeouts {
     pub usual: Duration,
     /// Applies instead if the operation's organization has over 100 operations past `usual`.
-    #[deprecated = "rename:with_backlog"]
-    pub in_a_crowd: Duration,
+    pub with_backlog: Duration,
 }
 
 /// Selects the operations that match every field which is set.
@@ -79,8 +77,7 @@ pub struct Filter<'a> {
     pub text: Option<&'a str>,
     /// Matches the part of the workflow's name before the dot, such as `trunk`.
     pub workflows: Option<&'a str>,
-    #[deprecated = "rename:attention"]
-    pub snags: Option<AttentionFilter>,
+    pub attention: Option<AttentionFilter>,
 }
 
 /// Selects unfinished operations that are retrying, are too old, or published one of the given
@@ -209,7 +206,11 @@ pub async fn save(
 ///
 /// A parked operation could run when all its versions are deployed and it waits for no device, or
 /// when one of its versions must be rolled back.
-pub async fn claim_overdue(db: &impl Db, timeouts: Patience, limit: usize) -> Result<Vec<Hint>> {
+pub async fn claim_overdue(
+    db: &impl Db,
+    timeouts: HintTimeouts,
+    limit: usize,
+) -> Result<Vec<Hint>> {
     let claim = "
         WITH overdue AS MATERIALIZED (
             SELECT id, hinted_at, count(*) OVER (PARTITION BY organization_id) AS backlog,
@@ -234,7 +235,7 @@ pub async fn claim_overdue(db: &impl Db, timeouts: Patience, limit: usize) -> Re
     let claim = sql!(
         claim,
         timeouts.usual.as_secs_f64(),
-        timeouts.in_a_crowd.as_secs_f64(),
+        timeouts.with_backlog.as_secs_f64(),
         limit as i64
     );
     Hint::from_rows(claim.all(db).await?)
@@ -261,7 +262,7 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
         .apply_if(filter.workflows, |query, name| {
             query.filter(Expr::cust_with_values(matches_workflow, [name]))
         })
-        .apply_if(filter.snags, |query, attention| {
+        .apply_if(filter.attention, |query, attention| {
             query
                 .filter(Column::NextStep.is_not_null())
                 .filter(attention.condition())

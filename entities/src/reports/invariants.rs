@@ -24,8 +24,8 @@ use crate::{
     db::prelude::*,
     operations::{self, Operation},
     resources::{
-        self, Stored,
-        pools::{self, Taken},
+        self, StoredResource,
+        pools::{self, TakenValue},
         quotas,
     },
 };
@@ -74,11 +74,11 @@ pub async fn check(store: &Store) -> Result<Vec<Violation>> {
 
 /// The snapshot's contents, and the violations found so far.
 struct Check {
-    stored: Vec<Stored>,
+    stored: Vec<StoredResource>,
     unfinished: BTreeMap<OperationId, Operation>,
     changes: BTreeMap<OperationId, Change>,
     clusters: Vec<ClusterState>,
-    taken: BTreeMap<PoolValue, Taken>,
+    taken: BTreeMap<PoolValue, TakenValue>,
     violations: Vec<Violation>,
 }
 
@@ -93,7 +93,7 @@ impl Check {
 
     /// Returns the change that is under way on a resource. A resource that an operation holds only
     /// for another resource's sake has none.
-    fn change_of(&self, stored: &Stored) -> Option<&Change> {
+    fn change_of(&self, stored: &StoredResource) -> Option<&Change> {
         self.changes
             .get(stored.held_by.as_ref()?)?
             .all()
@@ -101,7 +101,7 @@ impl Check {
     }
 
     /// Returns a resource's footprint as the resource is now, and as its change will leave it.
-    fn footprints(&self, stored: &Stored) -> [Footprint; 2] {
+    fn footprints(&self, stored: &StoredResource) -> [Footprint; 2] {
         [
             Footprint::of(Some(&stored.resource)),
             Footprint::of(self.change_of(stored).and_then(Change::after)),

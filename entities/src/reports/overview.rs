@@ -17,9 +17,8 @@ use crate::{
 };
 
 /// Statistics of the operations that ended in the period that begins at `start`.
-#[deprecated = "rename:OperationStats"]
 #[derive(Serialize, FromQueryResult)]
-pub struct Pace {
+pub struct OperationStats {
     pub start: Time,
     pub ended: i64,
     pub failed: i64,
@@ -73,8 +72,7 @@ pub async fn folder_names(
 
 /// Searches for up to 100 folders, and returns each one's id and its organization's id. `text` must
 /// be in lower case. It matches either id, the folder's path, or part of the organization's name.
-#[deprecated = "rename:search_folders"]
-pub async fn folders_called(db: &impl Db, text: &str) -> Result<Vec<(String, String)>> {
+pub async fn search_folders(db: &impl Db, text: &str) -> Result<Vec<(String, String)>> {
     let select = "
         SELECT f.id, o.id FROM folders f JOIN organizations o ON o.id = f.organization_id
         WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name)) OR strpos(lower(o.name), $1) > 0
@@ -84,7 +82,10 @@ pub async fn folders_called(db: &impl Db, text: &str) -> Result<Vec<(String, Str
 
 /// Summarizes the finished operations that were ordered in the last hour. Returns the statistics of
 /// the whole hour, and those of each minute in which an operation ended.
-pub async fn last_hour(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(Pace, Vec<Pace>)> {
+pub async fn last_hour(
+    db: &impl Db,
+    folders: Option<&[FolderId]>,
+) -> Result<(OperationStats, Vec<OperationStats>)> {
     let select = "
         WITH hour AS (SELECT date_trunc('minute', now()) - interval '59 minutes' AS start)
         SELECT coalesce(minute, (SELECT start FROM hour)) AS start,
@@ -98,7 +99,7 @@ pub async fn last_hour(db: &impl Db, folders: Option<&[FolderId]>) -> Result<(Pa
                 AND next_step IS NULL AND ($1::text[] IS NULL OR folder_id = ANY($1))) finished
         GROUP BY ROLLUP (minute) ORDER BY minute NULLS LAST";
     let statement = sql!(select, folders.map(texts)).0;
-    let mut minutes = Pace::find_by_statement(statement).all(db).await?;
+    let mut minutes = OperationStats::find_by_statement(statement).all(db).await?;
     let hour = minutes
         .pop()
         .ok_or_else(|| Error::internal("a roll-up gave no total"))?;

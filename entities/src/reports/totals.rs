@@ -27,11 +27,10 @@ pub struct TakenValues {
 
 /// Caches `TakenValues` for the dashboard. The dashboard renders an open page every second, and
 /// should not count all the values of a large installation that often.
-#[deprecated = "rename:TakenValuesCache"]
 #[derive(Default)]
-pub struct RecentlyTaken(Mutex<Option<(Instant, Arc<TakenValues>)>>);
+pub struct TakenValuesCache(Mutex<Option<(Instant, Arc<TakenValues>)>>);
 
-impl RecentlyTaken {
+impl TakenValuesCache {
     /// Returns `taken_values` for all clusters. With over 1,000 values taken, the counts may be
     /// five seconds old.
     pub async fn get(&self, db: &impl Db) -> Result<Arc<TakenValues>> {

@@ -35,9 +35,8 @@ use crate::{
     operations::tables::operation,
 };
 
-#[deprecated = "rename:StoredResource"]
 #[derive(Clone, Debug)]
-pub struct Stored {
+pub struct StoredResource {
     pub resource: Resource,
     pub status: Status,
     /// The unfinished operation that holds the resource. `None` exactly when the status is ACTIVE.
@@ -56,8 +55,7 @@ pub struct Filter<'a> {
     /// Selects only the tickets that wait for an answer.
     pub pending: bool,
     /// Lower-case text that the resource's id, name or stored spec must contain.
-    #[deprecated = "rename:stored_text"]
-    pub trace: Option<&'a str>,
+    pub stored_text: Option<&'a str>,
     pub folders: Option<Vec<FolderId>>,
 }
 
@@ -65,14 +63,14 @@ pub struct Filter<'a> {
 pub(crate) const PENDING_TICKET: &str =
     "kind = 'ticket' AND spec->>'answer' IS NULL AND (spec->>'expires_at')::timestamptz > now()";
 
-pub async fn get(db: &impl Db, id: &ResourceId) -> Result<Option<Stored>> {
+pub async fn get(db: &impl Db, id: &ResourceId) -> Result<Option<StoredResource>> {
     Ok(get_many(db, [id]).await?.pop())
 }
 
 pub async fn get_many(
     db: &impl Db,
     ids: impl IntoIterator<Item = &ResourceId>,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredResource>> {
     read_ids(db, Entity::find(), texts(ids)).await
 }
 
@@ -80,12 +78,12 @@ pub async fn get_many(
 pub async fn lock_shared(
     tx: &Tx,
     ids: impl IntoIterator<Item = &ResourceId>,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredResource>> {
     let select = Entity::find().order_by_asc(Column::Id).lock_shared();
     read_ids(tx, select, texts(ids)).await
 }
 
-pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<Stored>> {
+pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<StoredResource>> {
     let select = Entity::find_by_id(id.as_str()).lock_exclusive();
     Ok(read(tx, select).await?.pop())
 }
@@ -96,13 +94,13 @@ pub async fn list(
     kinds: &[Kind],
     filter: Filter<'_>,
     page: PageRequest,
-) -> Result<Page<Stored>> {
+) -> Result<Page<StoredResource>> {
     let contains_text = "strpos(lower(concat(id, name, spec)), $1) > 0";
     let matches_text = "(
         id = $1
         OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
     let query = Entity::find()
-        .apply_if(filter.trace, |query, text| {
+        .apply_if(filter.stored_text, |query, text| {
             query.filter(Expr::cust_with_values(contains_text, [text]))
         })
         .apply_if(filter.text, |query, text| {
@@ -131,13 +129,16 @@ pub async fn list(
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
-pub async fn all(db: &impl Db) -> Result<Vec<Stored>> {
+pub async fn all(db: &impl Db) -> Result<Vec<StoredResource>> {
     read(db, oldest_first()).await
 }
 
 /// Returns the resources that rely on something in the inventory. Subnets are many and rely only on
 /// their zone, so the result has just the first 100 subnets of each zone in `subnets_in`.
-pub async fn relying_on_inventory(db: &impl Db, subnets_in: Vec<&ZoneId>) -> Result<Vec<Stored>> {
+pub async fn relying_on_inventory(
+    db: &impl Db,
+    subnets_in: Vec<&ZoneId>,
+) -> Result<Vec<StoredResource>> {
     let kinds = [
         Kind::Trunk,
         Kind::PrivateConnection,
@@ -164,7 +165,7 @@ pub async fn on_cluster(
     cluster: &ClusterId,
     with_connections: bool,
     in_folders: Option<&[FolderId]>,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredResource>> {
     let mut kinds = vec![PoolKind::ServiceVlan];
     if with_connections {
         kinds.push(PoolKind::HandoffVlan);
@@ -231,7 +232,7 @@ pub async fn of_organizations(
     db: &impl Db,
     kind: Kind,
     ids: impl IntoIterator<Item = &OrganizationId>,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredResource>> {
     let select = Entity::find()
         .filter(Column::OrganizationId.eq_any(texts(ids)))
         .filter(Column::Kind.eq(kind.as_str()));
@@ -239,14 +240,14 @@ pub async fn of_organizations(
 }
 
 /// Returns every maintenance, oldest first.
-pub async fn maintenances(db: &impl Db) -> Result<Vec<Stored>> {
+pub async fn maintenances(db: &impl Db) -> Result<Vec<StoredResource>> {
     let is_maintenance = Column::Kind.eq_literal(Kind::Maintenance.as_str());
     read(db, oldest_first().filter(is_maintenance)).await
 }
 
 /// Returns the ACTIVE connections that are under a failover test. A connection is left out for a
 /// minute after an operation with `ending_verb`, which would have ended its test, has failed.
-pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<Stored>> {
+pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<StoredResource>> {
     const RETRY_DELAY: Duration = Duration::from_secs(60);
     let recent_failure = operation::Entity::find()
         .filter(operation::Column::ResourceId.eq_column(Column::Id))
@@ -262,7 +263,11 @@ pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<Store
 
 /// Returns the first 100 resources that refer to this one, now or once their operations finish.
 /// `only_held` leaves out the ACTIVE ones.
-pub async fn dependants(db: &impl Db, id: &ResourceId, only_held: bool) -> Result<Vec<Stored>> {
+pub async fn dependants(
+    db: &impl Db,
+    id: &ResourceId,
+    only_held: bool,
+) -> Result<Vec<StoredResource>> {
     let refers_to_it = parent_link::Column::ParentId.eq(id.as_str());
     // Most resources have no dependant. This cheap test spares them the join below, which Postgres
     // plans afresh each time.
@@ -280,7 +285,7 @@ pub async fn dependants(db: &impl Db, id: &ResourceId, only_held: bool) -> Resul
 }
 
 /// Returns the resources that these resources refer to, and the resources that refer to them.
-pub async fn neighbours(db: &impl Db, ids: &[ResourceId]) -> Result<Vec<Stored>> {
+pub async fn neighbours(db: &impl Db, ids: &[ResourceId]) -> Result<Vec<StoredResource>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
@@ -301,7 +306,7 @@ pub async fn first_neighbours(
     id: &ResourceId,
     in_folders: Option<Vec<FolderId>>,
     limit: usize,
-) -> Result<(Vec<Stored>, usize)> {
+) -> Result<(Vec<StoredResource>, usize)> {
     let select = "
         SELECT r.*, total FROM (
             SELECT id, count(*) OVER () AS total FROM resources
@@ -329,7 +334,10 @@ pub async fn first_neighbours(
 }
 
 /// Returns the routing instance that a network or a connection is in, or is joining or leaving.
-pub async fn routing_instance_of(db: &impl Db, member: &ResourceId) -> Result<Option<Stored>> {
+pub async fn routing_instance_of(
+    db: &impl Db,
+    member: &ResourceId,
+) -> Result<Option<StoredResource>> {
     let key = Claim::Membership(member.clone()).key();
     let select = Entity::find()
         .inner_join(claim::Entity)
@@ -400,7 +408,7 @@ pub fn delete(id: &ResourceId) -> Writes {
 }
 
 /// Indexes stored resources by their ids.
-pub fn by_id(stored: impl IntoIterator<Item = Stored>) -> Resources {
+pub fn by_id(stored: impl IntoIterator<Item = StoredResource>) -> Resources {
     stored
         .into_iter()
         .map(|stored| (stored.resource.id.clone(), stored.resource))
@@ -436,16 +444,20 @@ fn child_ids(parents: Vec<String>) -> SelectStatement {
 }
 
 /// Narrows the query to these ids. With no id, it saves the round trip.
-async fn read_ids(db: &impl Db, select: Select<Entity>, ids: Vec<String>) -> Result<Vec<Stored>> {
+async fn read_ids(
+    db: &impl Db,
+    select: Select<Entity>,
+    ids: Vec<String>,
+) -> Result<Vec<StoredResource>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
     read(db, select.filter(Column::Id.is_one_of(ids))).await
 }
 
-async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<Stored>> {
+async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<StoredResource>> {
     let rows = select.all(db).await?;
-    rows.into_iter().map(Stored::try_from).collect()
+    rows.into_iter().map(StoredResource::try_from).collect()
 }
 
 /// Whether a tenant owns the resource. The operator's own resources are stored with neither an
@@ -476,7 +488,7 @@ fn own_values(resource: &Resource) -> Result<Vec<(Column, Expr)>> {
     ])
 }
 
-impl TryFrom<Model> for Stored {
+impl TryFrom<Model> for StoredResource {
     type Error = Error;
 
     fn try_from(row: Model) -> Result<Self> {

@@ -15,9 +15,8 @@ use super::tables::{
 use crate::{Db, Result, Tx, Writes, db::prelude::*};
 
 /// A pool value that is Busy or in Limbo.
-#[deprecated = "rename:TakenValue"]
 #[derive(Clone, Debug)]
-pub struct Taken {
+pub struct TakenValue {
     pub value: PoolValue,
     pub state: PoolState,
     /// The resource that has the value, or last had it.
@@ -29,17 +28,17 @@ pub struct Taken {
     pub devices: Vec<DeviceName>,
 }
 
-pub async fn all(db: &impl Db) -> Result<Vec<Taken>> {
+pub async fn all(db: &impl Db) -> Result<Vec<TakenValue>> {
     read(db, Entity::find()).await
 }
 
-pub async fn in_pool(db: &impl Db, pool: &Pool) -> Result<Vec<Taken>> {
+pub async fn in_pool(db: &impl Db, pool: &Pool) -> Result<Vec<TakenValue>> {
     read(db, Entity::find().filter(is_in_pool(pool))).await
 }
 
 /// Returns the 100 values that have been in Limbo longest, in the pools of one scope. If the scope
 /// is a cluster, the pools of the cluster's trunks count too.
-pub async fn in_limbo(db: &impl Db, scope: &str) -> Result<Vec<Taken>> {
+pub async fn in_limbo(db: &impl Db, scope: &str) -> Result<Vec<TakenValue>> {
     let trunks = Entity::find()
         .select_only()
         .column(Column::ResourceId)
@@ -57,7 +56,7 @@ pub async fn in_limbo(db: &impl Db, scope: &str) -> Result<Vec<Taken>> {
 }
 
 /// Returns `None` if the value is Free.
-pub async fn get(db: &impl Db, value: &PoolValue) -> Result<Option<Taken>> {
+pub async fn get(db: &impl Db, value: &PoolValue) -> Result<Option<TakenValue>> {
     let select = Entity::find().filter(is_value(value));
     Ok(read(db, select).await?.pop())
 }
@@ -286,13 +285,13 @@ fn is_among<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> Expr {
     )
 }
 
-async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<Taken>> {
+async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<TakenValue>> {
     let to_taken_value = |row: Model| {
         let pool = Pool {
             kind: row.kind.parse()?,
             scope: row.scope,
         };
-        Ok(Taken {
+        Ok(TakenValue {
             value: pool.value(row.value),
             state: row.state.parse()?,
             resource: row.resource_id.parse()?,

@@ -6,9 +6,8 @@ use trunkline_domain::{Time, id::OrganizationId, inventory::Cluster, pool::PortM
 use super::tables::port_mark::{Column, Entity, Model};
 use crate::{Db, Result, Tx, db::prelude::*};
 
-#[deprecated = "rename:MarkedPort"]
 #[derive(Clone, Debug)]
-pub struct Marked {
+pub struct MarkedPort {
     pub port: String,
     pub mark: PortMark,
     pub note: String,
@@ -17,7 +16,7 @@ pub struct Marked {
     pub organization: Option<OrganizationId>,
 }
 
-impl Marked {
+impl MarkedPort {
     pub fn is_on(&self, cluster: &Cluster) -> bool {
         let switch = self.port.split('/').next();
         cluster
@@ -33,9 +32,9 @@ impl Marked {
     }
 }
 
-pub async fn all(db: &impl Db) -> Result<Vec<Marked>> {
+pub async fn all(db: &impl Db) -> Result<Vec<MarkedPort>> {
     let to_marked_port = |row: Model| {
-        Ok(Marked {
+        Ok(MarkedPort {
             port: row.port,
             mark: row.mark.parse()?,
             note: row.note,

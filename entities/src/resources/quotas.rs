@@ -22,8 +22,7 @@ use crate::{
 pub type Limits = BTreeMap<Measure, i64>;
 
 /// The limits and the usage against which a new order is checked.
-#[deprecated = "rename:QuotaStatus"]
-pub struct Room {
+pub struct QuotaStatus {
     pub limits: Limits,
     pub unfinished_operations: i64,
     /// The counters of the scopes that the caller asked for.
@@ -60,8 +59,7 @@ pub async fn reserve(tx: &Tx, meter: &Meter, amount: i64) -> Result<i64> {
 
 /// Like `reserve`, but returns the counter's new value and then the organization's limit on it.
 /// A lock on the organization keeps that limit from being lowered until the transaction ends.
-#[deprecated = "rename:reserve_and_get_limit"]
-pub async fn reserve_of(
+pub async fn reserve_and_get_limit(
     tx: &Tx,
     organization: &OrganizationId,
     meter: &Meter,
@@ -107,12 +105,11 @@ pub async fn of_scopes(db: &impl Db, scopes: impl IntoIterator<Item = String>) -
 
 /// Reads an organization's limits and usage in one statement, because every order needs them.
 /// Returns `None` for the operator, which has no organization row and so no limits.
-#[deprecated = "rename:status"]
-pub async fn room(
+pub async fn status(
     db: &impl Db,
     organization: &OrganizationId,
     scopes: Vec<String>,
-) -> Result<Option<Room>> {
+) -> Result<Option<QuotaStatus>> {
     let unfinished_operations = operation::Entity::find()
         .select_only()
         .expr(Expr::cust("count(*)"))
@@ -138,7 +135,7 @@ pub async fn room(
         .into_iter()
         .map(|(scope, measure, used)| (Meter { measure, scope }, used))
         .collect();
-    Ok(Some(Room {
+    Ok(Some(QuotaStatus {
         limits: with_defaults(limits)?,
         unfinished_operations,
         usage,

@@ -58,7 +58,7 @@ impl Client {
             Method::GET,
             format!("/agent/v1/clusters/{cluster}/pointers"),
         )
-        .held_for(timeout)
+        .long_poll(timeout)
         .send()
         .await
     }

@@ -22,7 +22,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use trunkline_domain::Reason;
-use trunkline_tls::{Trust, web_url};
+use trunkline_tls::{Trust, parse_http_url};
 use trunkline_wire::query::List;
 
 #[derive(Clone)]
@@ -41,19 +41,18 @@ pub struct Client {
 impl Client {
     /// Creates a client that trusts the system's certificate authorities.
     pub fn new(addresses: impl IntoIterator<Item = impl AsRef<str>>, token: &str) -> Result<Self> {
-        Self::trusting(&Trust::default(), addresses, token)
+        Self::with_trust(&Trust::default(), addresses, token)
     }
 
     /// Fails if an address is malformed, or would expose the token against the rules of `trust`.
-    #[deprecated = "rename:with_trust"]
-    pub fn trusting(
+    pub fn with_trust(
         trust: &Trust,
         addresses: impl IntoIterator<Item = impl AsRef<str>>,
         token: &str,
     ) -> Result<Self> {
         let parse = |address: &str| {
             let advice = "Write one like https://trunkline.example:8080 or http://127.0.0.1:8080.";
-            web_url(address).ok_or_else(|| {
+            parse_http_url(address).ok_or_else(|| {
                 Error::Invalid(format!("{address:?} is not an API address. {advice}"))
             })
         };
@@ -66,11 +65,11 @@ impl Client {
         }
         for url in &urls {
             trust
-                .require_safe_way(url, true)
+                .require_safe_transport(url, true)
                 .map_err(|error| Error::Invalid(format!("--api: {error}")))?;
         }
         let http = trust
-            .http(&urls)
+            .http_client_builder(&urls)
             .connect_timeout(Duration::from_secs(2))
             .build()
             .map_err(|error| Error::Invalid(format!("{}. Set --ca-file.", root_cause(&error))))?;
@@ -129,8 +128,7 @@ impl Client {
 
     /// Fails only if the API refuses the token on this route. Any other error is ignored, since an
     /// API that is down may come back.
-    #[deprecated = "rename:check_token"]
-    pub async fn vet_token(&self, path: &str) -> Result<()> {
+    pub async fn check_token(&self, path: &str) -> Result<()> {
         let client = self.with_timeouts(Duration::from_secs(2), Duration::ZERO);
         let Err(error) = client.get::<IgnoredAny>(path).await else {
             return Ok(());

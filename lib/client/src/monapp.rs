@@ -54,7 +54,7 @@ impl Client {
         let request = self
             .request(Method::POST, "/monapp/v1/looks:take")
             .json(request)
-            .held_for(timeout);
+            .long_poll(timeout);
         Ok(request.send::<Looks>().await?.looks)
     }
 

@@ -13,7 +13,7 @@ impl Client {
     /// Returns the operation when it is done, or as it stands after `timeout`.
     pub async fn wait(&self, id: &str, timeout: Duration) -> Result<Operation> {
         self.request(Method::GET, format!("/operations/{id}:wait"))
-            .held_for(timeout)
+            .long_poll(timeout)
             .send()
             .await
     }

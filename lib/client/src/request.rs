@@ -78,8 +78,7 @@ impl<'a> Request<'a> {
     }
 
     /// Lets the server hold the reply back for up to `timeout`, and waits that much longer for it.
-    #[deprecated = "rename:long_poll"]
-    pub fn held_for(self, timeout: Duration) -> Self {
+    pub fn long_poll(self, timeout: Duration) -> Self {
         Self {
             long_poll_timeout: timeout,
             ..self.query("timeout", format!("{}ms", timeout.as_millis()))
@@ -88,7 +87,7 @@ impl<'a> Request<'a> {
 
     /// Sends the request, and parses the reply as JSON.
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_slice(&self.bytes_back().await?)
+        serde_json::from_slice(&self.send_for_bytes().await?)
             .map_err(|error| Error::Invalid(describe_bad_json("the API's reply", &error)))
     }
 
@@ -96,8 +95,7 @@ impl<'a> Request<'a> {
     ///
     /// After a retryable error the request goes to the next address. It is given up once every
     /// address has been tried and the client's retry timeout has passed.
-    #[deprecated = "rename:send_for_bytes"]
-    pub async fn bytes_back(mut self) -> Result<Vec<u8>> {
+    pub async fn send_for_bytes(mut self) -> Result<Vec<u8>> {
         let client = self.client;
         let body = std::mem::replace(&mut self.body, Ok(Vec::new()))?;
         let deadline = Instant::now() + client.retry_timeout;

@@ -14,7 +14,7 @@ use trunkline_domain::{
 };
 
 use crate::{
-    Estate, Live,
+    Estate, LiveState,
     document::{About, Connection, Document, Folder, PublicConnection, RoutingInstance, Trunk},
     estate::display_name,
 };
@@ -34,7 +34,7 @@ pub struct ResourceState<'a> {
 
 /// Describes all that the API has, except what is still being created. `key_file` returns the path
 /// that a connection's key was saved to, if it was saved.
-pub fn export(live: &Live, key_file: impl Fn(&Resource) -> Option<String>) -> Document {
+pub fn export(live: &LiveState, key_file: impl Fn(&Resource) -> Option<String>) -> Document {
     let estate = &live.estate;
     let mut folders = BTreeMap::<_, Folder>::new();
     let exists =

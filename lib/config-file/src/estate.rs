@@ -57,8 +57,7 @@ pub struct WantedState {
 }
 
 /// The state that the API had when a snapshot was taken.
-#[deprecated = "rename:LiveState"]
-pub struct Live {
+pub struct LiveState {
     pub estate: Estate,
     /// The organizations, by name.
     pub organizations: BTreeMap<String, Organization>,
@@ -172,7 +171,7 @@ impl WantedState {
     }
 }
 
-impl From<Snapshot> for Live {
+impl From<Snapshot> for LiveState {
     fn from(snapshot: Snapshot) -> Self {
         let mut live = Self {
             estate: Estate::empty(snapshot.installation_id),

@@ -28,6 +28,6 @@ pub mod schema;
 mod sources;
 
 pub use describe::export;
-pub use estate::{Estate, FolderPath, Live, WantedState};
-pub use load::{Loaded, Problems, load, load_against};
+pub use estate::{Estate, FolderPath, LiveState, WantedState};
+pub use load::{LoadedConfig, Problems, load, load_against};
 pub use sources::Sources;

@@ -29,8 +29,7 @@ use crate::{
 const END_OF_FILE: &str = "the end";
 
 /// A config file with its inventory, which is all that a deploy needs.
-#[deprecated = "rename:LoadedConfig"]
-pub struct Loaded {
+pub struct LoadedConfig {
     pub wanted: WantedState,
     pub inventory: Inventory,
     pub configs: BTreeMap<ClusterId, ClusterConfig>,
@@ -58,7 +57,7 @@ struct ParsedFile<'a> {
 }
 
 /// Reads the file, its inventory and its key files, and records each of them in `sources`.
-pub fn load(path: &Path, sources: &mut Sources) -> Result<Loaded, Problems> {
+pub fn load(path: &Path, sources: &mut Sources) -> Result<LoadedConfig, Problems> {
     let (mut file, document) = open_config(path, sources)?;
     let inventory_name = document.inventory.as_deref().unwrap_or("inventory.yaml");
     let inventory = match load_inventory(&relative_to_config(path, inventory_name), sources) {
@@ -79,7 +78,7 @@ pub fn load(path: &Path, sources: &mut Sources) -> Result<Loaded, Problems> {
         .as_ref()
         .and_then(|wanted| wanted.configs(&inventory));
     let (wanted, configs) = file.finish(wanted.zip(configs))?;
-    Ok(Loaded {
+    Ok(LoadedConfig {
         wanted,
         inventory,
         configs,
@@ -133,7 +132,7 @@ fn keep_empty_keys(tree: &mut Value) {
 
 fn load_inventory(path: &Path, sources: &mut Sources) -> Result<Inventory, Problems> {
     let mut file = ParsedFile::open::<Inventory>(path, sources)?;
-    let port_limit = PortPattern::require_few_in(&file.tree);
+    let port_limit = PortPattern::require_within_port_limit(&file.tree);
     if file
         .faults
         .check("points_of_presence", port_limit)

@@ -30,8 +30,7 @@ impl Sources {
 
     /// Returns the same files with their present metadata. The result differs from `self` if any of
     /// them has changed.
-    #[deprecated = "rename:refreshed"]
-    pub fn again(&self) -> Self {
+    pub fn refreshed(&self) -> Self {
         Self(
             self.0
                 .keys()

@@ -5,4 +5,4 @@ mod identity;
 mod trust;
 
 pub use identity::Identity;
-pub use trust::{Trust, is_this_machine, web_url};
+pub use trust::{Trust, is_this_machine, parse_http_url};

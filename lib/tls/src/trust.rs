@@ -42,8 +42,7 @@ impl Trust {
 
     /// Refuses a URL over which a token, or a password in the URL, would reach another machine
     /// unencrypted.
-    #[deprecated = "rename:require_safe_transport"]
-    pub fn require_safe_way(&self, url: &Url, sends_token: bool) -> anyhow::Result<()> {
+    pub fn require_safe_transport(&self, url: &Url, sends_token: bool) -> anyhow::Result<()> {
         let host = url.host_str().unwrap_or_default();
         let sends_secret = sends_token || !url.username().is_empty() || url.password().is_some();
         let is_exposed = sends_secret && url.scheme() == "http" && !is_this_machine(host);
@@ -61,8 +60,10 @@ impl Trust {
 
     /// Starts to build a client that is meant only for these URLs. The client uses no proxy and
     /// follows no redirect, so its tokens go nowhere else.
-    #[deprecated = "rename:http_client_builder"]
-    pub fn http<'a>(&self, urls: impl IntoIterator<Item = &'a Url>) -> ClientBuilder {
+    pub fn http_client_builder<'a>(
+        &self,
+        urls: impl IntoIterator<Item = &'a Url>,
+    ) -> ClientBuilder {
         let builder = reqwest::Client::builder()
             .no_proxy()
             .redirect(Policy::none());
@@ -90,8 +91,7 @@ pub fn is_this_machine(host: &str) -> bool {
 }
 
 /// Returns `None` unless the text is an `http` or `https` URL.
-#[deprecated = "rename:parse_http_url"]
-pub fn web_url(text: &str) -> Option<Url> {
+pub fn parse_http_url(text: &str) -> Option<Url> {
     Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -105,7 +105,7 @@ mod tests {
     fn a_secret_goes_over_plain_http_only_to_this_machine_or_when_allowed() {
         let is_safe = |trust: &Trust, url, token| {
             trust
-                .require_safe_way(&web_url(url).unwrap(), token)
+                .require_safe_transport(&parse_http_url(url).unwrap(), token)
                 .is_ok()
         };
         let strict = Trust::default();

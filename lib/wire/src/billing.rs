@@ -24,8 +24,7 @@ messages! {
         price_list: Option<PriceList>,
     }
 
-    #[deprecated = "rename:PriceEditQuery"]
-    PriceEditing {
+    PriceEditQuery {
         /// Goes ahead although the amounts of a month that is complete change.
         reprice: bool,
     }

@@ -158,8 +158,7 @@ messages! {
         commands: BTreeMap<String, String>,
     }
 
-    #[deprecated = "rename:InventoryEditQuery"]
-    InventoryEditing {
+    InventoryEditQuery {
         /// Runs every check and shows what would change, but stores nothing.
         validate_only: bool,
         /// Goes ahead although connections are interrupted or lose prefixes, and also accepts any removal.
@@ -168,8 +167,7 @@ messages! {
         accept_removal: bool,
     }
 
-    #[deprecated = "rename:InventoryPushQuery"]
-    InventoryPushing {
+    InventoryPushQuery {
         /// The devices have this file already, so it replaces the inventory whole, whomever that interrupts.
         mirror: bool,
     }

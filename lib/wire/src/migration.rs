@@ -161,8 +161,7 @@ messages! {
         key_digests: BTreeMap<String, String>,
     }
 
-    #[deprecated = "rename:NewestConfigQuery"]
-    ConfigChoice {
+    NewestConfigQuery {
         /// Leaves out the orders that wait for the cluster's takeover from a config file.
         without_waiting_orders: bool,
     }

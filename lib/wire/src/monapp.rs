@@ -81,8 +81,7 @@ messages! {
         held: bool,
     }
 
-    #[deprecated = "rename:InactiveTrunksQuery"]
-    TrunkAge {
+    InactiveTrunksQuery {
         /// Only those that are at least this old.
         min_age_seconds: i64,
     }

@@ -44,8 +44,7 @@ pub(crate) use lists;
 messages! {
     NoParams {}
 
-    #[deprecated = "rename:MutationQuery"]
-    Mutating {
+    MutationQuery {
         /// Runs every check and shows the result and the config diff, but stores nothing.
         validate_only: bool,
     }
@@ -86,8 +85,7 @@ messages! {
         paging: Paging,
     }
 
-    #[deprecated = "rename:WaitQuery"]
-    Waiting {
+    WaitQuery {
         /// Such as `500ms` or `30s`, which is the default. Anything over 5 minutes counts as 5 minutes.
         timeout: String,
     }

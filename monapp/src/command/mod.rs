@@ -165,9 +165,9 @@ async fn monitor(options: Run) -> anyhow::Result<()> {
     };
     let sensors = Sensors::new(access, options.ssh_user)?.with_snmp(options.snmp.validate()?);
 
-    let api = Client::trusting(&trust, &options.api, &options.token)?;
+    let api = Client::with_trust(&trust, &options.api, &options.token)?;
     let listener = Listener::bind(options.listen, options.tls.identity()?).await?;
-    api.vet_token("/monapp/v1/inactiveTrunks")
+    api.check_token("/monapp/v1/inactiveTrunks")
         .await
         .context("--token")?;
     let id = options

@@ -72,7 +72,7 @@ pub async fn create(context: &Context, body: &Parsed<RoleBinding>) -> Result<Rol
     let grant = role
         .zip(read_scope(&request.scope, &mut faults))
         .map(|(role, scope)| Grant { role, scope });
-    if grant.as_ref().is_some_and(|grant| !grant.is_sensible()) {
+    if grant.as_ref().is_some_and(|grant| !grant.role_fits_scope()) {
         let advice = "Grant netinfra and monapp on the installation, agent there or on a cluster, and the others on anything but a cluster.";
         faults.add(
             "role",

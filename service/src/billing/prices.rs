@@ -32,7 +32,7 @@ pub async fn get(context: &Context, month: &str) -> Result<PricesInForce> {
 /// parsed with `PriceList::check`.
 pub async fn put(
     context: &Context,
-    params: &PriceEditing,
+    params: &PriceEditQuery,
     month: &str,
     file: Document<PriceList>,
 ) -> Result<PricesInForce> {
@@ -46,7 +46,7 @@ pub async fn put(
 }
 
 /// Removes the prices that were stored for a month, which needs `Administer`.
-pub async fn delete(context: &Context, params: &PriceEditing, month: &str) -> Result<Empty> {
+pub async fn delete(context: &Context, params: &PriceEditQuery, month: &str) -> Result<Empty> {
     context.require(Permission::Administer)?;
     let removed = replace_prices(context, params, read_month(month)?, None).await?;
     or_not_found("price list", month, removed)?;
@@ -57,7 +57,7 @@ pub async fn delete(context: &Context, params: &PriceEditing, month: &str) -> Re
 /// the amounts of a complete month takes `reprice`.
 async fn replace_prices(
     context: &Context,
-    params: &PriceEditing,
+    params: &PriceEditQuery,
     month: Month,
     list: Option<&PriceList>,
 ) -> Result<Option<PriceList>> {

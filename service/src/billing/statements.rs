@@ -74,7 +74,7 @@ async fn billed_folder(context: &Context, id: &str) -> Result<FolderId> {
 async fn billed_organization(context: &Context, id: &str) -> Result<Payer> {
     let organization = parse_id("organization", id)?;
     let is_billed =
-        context.may(Permission::View) && records::any(context.db(), &organization).await?;
+        context.may(Permission::View) && records::has_usage(context.db(), &organization).await?;
     if !is_billed {
         visible::organization(context, id).await?;
     }
@@ -105,7 +105,7 @@ async fn compute(store: &Store, payer: &Payer, month: Month) -> Result<Statement
         // If any line has no price, the total stays empty, because a partial sum would be mistaken
         // for the whole bill.
         let sum = totals.iter().map(amount).sum::<Option<_>>();
-        statement.total = text_or_empty(sum.map(|sum| prices.money(sum)));
+        statement.total = text_or_empty(sum.map(|sum| prices.round_amount(sum)));
         let unpriced = totals
             .iter()
             .filter(|total| amount(total).is_none())

@@ -9,19 +9,19 @@ use trunkline_domain::{
     access::{Permission, Role, Target},
     config::ClusterConfig,
     config_format::ConfigFormat,
-    difference::MOST_KEPT,
+    difference::MAX_DIFFERENCES_KEPT,
     id::{ClusterId, DeviceName},
 };
 use trunkline_entities::clusters::comparisons::Findings;
 use trunkline_wire::{
     agent::*,
-    migration::{ComparisonRequest, ConfigChoice, Switched, TakeOverRequest},
-    query::Waiting,
+    migration::{ComparisonRequest, NewestConfigQuery, Switched, TakeOverRequest},
+    query::WaitQuery,
     resource::Empty,
 };
 use trunkline_workflows::rollout::{
-    deploys::{Newest, PollResult, Report, Taken},
-    mirror::Survey,
+    deploys::{ConfigPreview, PollResult, Report, TakenVersion},
+    mirror::DeviceComparison,
 };
 
 use crate::{
@@ -52,13 +52,13 @@ pub async fn list_clusters(context: &Context) -> Result<AgentClusters> {
 /// Returns a cluster's newest config without marking it dirty, so that an agent can preview it.
 pub async fn newest_config(
     context: &Context,
-    params: &ConfigChoice,
+    params: &NewestConfigQuery,
     id: &str,
     agent_format: ConfigFormat,
 ) -> Result<NewestConfig> {
     let cluster = require_deployable(context, id)?;
-    let Newest {
-        head: state,
+    let ConfigPreview {
+        cluster_state: state,
         config,
         has_waiting_orders,
     } = context
@@ -118,11 +118,11 @@ pub async fn release_lease(
 
 /// Returns a cluster's version pointers as soon as there is a version to apply, or else at the
 /// timeout.
-pub async fn poll(context: &Context, params: &Waiting, id: &str) -> Result<Pointers> {
+pub async fn poll(context: &Context, params: &WaitQuery, id: &str) -> Result<Pointers> {
     let cluster = require_deployable(context, id)?;
     let deploys = &context.rollout().deploys;
     let PollResult {
-        head: state,
+        cluster_state: state,
         devices,
         behind,
         ready,
@@ -154,7 +154,7 @@ pub async fn take_job(
     let markers = by_device("markers", request.markers)?;
     let rollout = context.rollout();
     let epoch = request.epoch;
-    let Taken {
+    let TakenVersion {
         attempt,
         config,
         drift_check,
@@ -234,7 +234,7 @@ pub async fn report_comparison(
         push_error,
     } = body.strict()?;
     let total = unlisted.max(0).saturating_add(differences.len() as i64);
-    differences.truncate(MOST_KEPT);
+    differences.truncate(MAX_DIFFERENCES_KEPT);
     let findings = Findings {
         version,
         total,
@@ -261,7 +261,7 @@ pub async fn take_over(
         commands,
         without_waiting_orders,
     } = body.strict()?;
-    let survey = Survey {
+    let survey = DeviceComparison {
         version,
         markers: by_device("markers", markers)?,
         commands: by_device("commands", commands)?,

@@ -133,7 +133,7 @@ async fn change_marks(
     port_list(context, id).await
 }
 
-fn show_mark(marked: &port_marks::Marked) -> MarkOnPort {
+fn show_mark(marked: &port_marks::MarkedPort) -> MarkOnPort {
     let organization = marked.organization.as_ref();
     MarkOnPort {
         mark: marked.mark.to_string(),

@@ -14,7 +14,7 @@ use trunkline_entities::{
     billing::activations,
     clusters::inventory,
     db::page::PageRequest,
-    resources::{self, Stored, baselines},
+    resources::{self, StoredResource, baselines},
 };
 use trunkline_wire::migration::*;
 
@@ -44,8 +44,8 @@ pub async fn get(context: &Context) -> Result<Snapshot> {
         quotas: organization.limits,
     };
     let cipher = context.store().cipher();
-    let show_resource = |stored: Stored| {
-        let Stored {
+    let show_resource = |stored: StoredResource| {
+        let StoredResource {
             mut resource,
             status,
             held_by,
@@ -98,7 +98,7 @@ pub async fn compare_keys(
         .map(|(id, key)| (id.clone(), context.store().cipher().digest_key(id, key)))
         .collect();
     let ids: Vec<ResourceId> = keys.keys().filter_map(|id| id.parse().ok()).collect();
-    for Stored { resource, .. } in resources::get_many(context.db(), &ids).await? {
+    for StoredResource { resource, .. } in resources::get_many(context.db(), &ids).await? {
         let Some(sealed) = resource
             .spec
             .connection()

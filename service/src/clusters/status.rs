@@ -6,7 +6,7 @@ use trunkline_domain::{
     pool::{Pool, PoolKind},
 };
 use trunkline_entities::{
-    clusters::{self, ClusterState, Trouble, drift, versions},
+    clusters::{self, ClusterState, DeployFailure, drift, versions},
     reports::totals,
 };
 use trunkline_wire::{Int64, inventory::*};
@@ -106,7 +106,7 @@ async fn count_values(context: &Context, pools: &[Pool]) -> Result<Pools> {
     })
 }
 
-fn show_deploy_error(error: Trouble) -> DeployError {
+fn show_deploy_error(error: DeployFailure) -> DeployError {
     let outcome = if error.rejected {
         "REJECTED"
     } else {

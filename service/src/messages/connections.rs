@@ -13,9 +13,7 @@ use trunkline_domain::{
     line::ServiceType,
     net::Prefix,
     peering::Addresses,
-    resource::{
-        Access, Change, Connection, Kind, MOST_NAT_ADDRESSES, PublicAccess, Resource, Spec,
-    },
+    resource::{Access, Change, Connection, Kind, MAX_NAT_ADDRESSES, PublicAccess, Resource, Spec},
 };
 use trunkline_entities::db::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, resource::Header};
@@ -182,12 +180,12 @@ impl Collection for PublicConnections {
         };
         let nat_count = u8::try_from(ipv4_nat_address_count.0)
             .ok()
-            .filter(|count| *count <= MOST_NAT_ADDRESSES);
+            .filter(|count| *count <= MAX_NAT_ADDRESSES);
         if nat_count.is_none() {
             faults.add(
                 "ipv4NatAddressCount",
                 Reason::OutOfRange,
-                format!("Use 0 to {MOST_NAT_ADDRESSES}."),
+                format!("Use 0 to {MAX_NAT_ADDRESSES}."),
             );
         }
         let prefixes = ipv4_peer_announced_prefixes;
@@ -226,7 +224,7 @@ impl Collection for PublicConnections {
     /// Only support may order or change a public connection, but its tenant may run a failover
     /// test.
     fn permission(change: &Change) -> Permission {
-        if change.only_switches() {
+        if change.only_toggles_link() {
             Permission::Edit
         } else {
             Permission::Provision

@@ -97,7 +97,7 @@ pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
 
 /// Returns an operation's title, such as "Create trunk" or "Upsert prefixes of routing instance".
 pub fn describe(operation: &Stored, change: &Change) -> String {
-    let kind = if change.approves().is_some() {
+    let kind = if change.approved_ticket().is_some() {
         Kind::Ticket
     } else {
         change.resource().kind()

@@ -4,7 +4,7 @@ use trunkline_domain::{
     Faults, Reason,
     access::Permission,
     line::{Capacity, Transceiver},
-    resource::{Change, Joint, Kind, MOST_LAG_PORTS, Resource, Spec, Trunk},
+    resource::{Change, Joint, Kind, MAX_LAG_PORTS, Resource, Spec, Trunk},
 };
 use trunkline_entities::db::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, resource::Header};
@@ -122,7 +122,7 @@ impl Collection for Trunks {
     fn permission(change: &Change) -> Permission {
         match change {
             Change::Rewire { .. } => Permission::Repair,
-            _ if change.only_switches() => Permission::Repair,
+            _ if change.only_toggles_link() => Permission::Repair,
             Change::Create { .. } => Permission::Provision,
             Change::Update { before, after } if before.spec != after.spec => Permission::Provision,
             _ => Permission::Edit,
@@ -155,7 +155,7 @@ pub(crate) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Join
                 .as_ref()
                 .and_then(|settings| u8::try_from(settings.lag_size?.0).ok());
             let size = size
-                .filter(|size| (1..=MOST_LAG_PORTS).contains(size))
+                .filter(|size| (1..=MAX_LAG_PORTS).contains(size))
                 .unwrap_or_else(|| {
                     faults.add(
                         "lagDirectJoint.lagAllocationSettings.lagSize",

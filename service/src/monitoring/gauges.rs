@@ -57,7 +57,7 @@ pub async fn read(service: &Service, context: Option<Context>) -> Result<Option<
     // Without a billing endpoint no record is ever sent, so this would count every record.
     let sends_usage = service.workflows.jobs.settings.billing.is_some();
     let unsent_usage_records = if sends_usage {
-        records::unsent(&tx).await?
+        records::count_unsent(&tx).await?
     } else {
         0
     };

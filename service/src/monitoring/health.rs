@@ -89,7 +89,7 @@ pub(crate) async fn warning(
     };
     if connection.failover_until.is_some() {
         let inventory = context.require_inventory().await?;
-        return Ok(redundancy::lack(db, &inventory, resource).await?);
+        return Ok(redundancy::why_no_other_path(db, &inventory, resource).await?);
     }
     let drained = drains::drained_sites(db).await?;
     if drained.is_empty() {

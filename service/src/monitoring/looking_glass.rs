@@ -15,12 +15,12 @@ use trunkline_entities::monitoring::{looking_glass, readings};
 use trunkline_wire::{
     link::Routes,
     monapp::{Look, LookAnswer, Looks, TakeLooksRequest},
-    query::Waiting,
+    query::WaitQuery,
     resource::Empty,
 };
 use trunkline_workflows::{
     accept::require_active,
-    engine::{Engine, LOOK_AGAIN, signals::Topic},
+    engine::{Engine, RECHECK_INTERVAL, signals::Topic},
 };
 
 use crate::{
@@ -58,21 +58,21 @@ pub async fn get_routes(context: &Context, kind: Kind, id: &str) -> Result<Route
 /// Returns as soon as there are any, or else at the timeout.
 pub async fn take_requests(
     context: &Context,
-    params: &Waiting,
+    params: &WaitQuery,
     body: &Parsed<TakeLooksRequest>,
 ) -> Result<Looks> {
     context.require(Permission::Monitor)?;
     let monapp = body.strict()?.monapp_id;
     let deadline = Instant::now() + timeout(params)?;
     let engine = context.engine();
-    let mut listener = engine.signals.listen(Topic::looks());
+    let mut listener = engine.signals.listen(Topic::looking_glass_requests());
     let taken = loop {
         let taken = looking_glass::take(context.db(), &monapp).await?;
         let time_left = deadline.saturating_duration_since(Instant::now());
         if !taken.is_empty() || time_left.is_zero() || engine.stopping.is_cancelled() {
             break taken;
         }
-        engine.await_news(&mut listener, time_left).await;
+        engine.wait_for_change(&mut listener, time_left).await;
     };
     drop(listener);
 
@@ -94,7 +94,9 @@ pub async fn answer_request(context: &Context, body: &Parsed<LookAnswer>) -> Res
     context.require(Permission::Monitor)?;
     let LookAnswer { connection, seen } = body.strict()?;
     looking_glass::answer(context.db(), &connection, seen.as_ref()).await?;
-    context.engine().signal(Topic::seen(&connection.id));
+    context
+        .engine()
+        .signal(Topic::looking_glass_reply(&connection.id));
     Ok(Empty {})
 }
 
@@ -125,16 +127,18 @@ async fn locate(context: &Context, kind: Kind, id: &str) -> Result<Location> {
 async fn ask_monapp(engine: &Engine, location: &Location) -> Result<Routes> {
     let Location { edge, connection } = location;
     let db = engine.store.db();
-    let mut listener = engine.signals.listen(Topic::seen(&connection.id));
+    let mut listener = engine
+        .signals
+        .listen(Topic::looking_glass_reply(&connection.id));
     let refuse = |cause: &str| {
         let message = format!("{cause} Try again in a minute, then tell support.");
         Err(Refusal::new(Reason::NotMonitored, message).into())
     };
-    if !readings::is_read(db, edge).await? {
+    if !readings::has_reader(db, edge).await? {
         return refuse("The edge router is not being read now.");
     }
     looking_glass::ask(db, edge, connection).await?;
-    engine.signal(Topic::looks());
+    engine.signal(Topic::looking_glass_requests());
     let deadline = Instant::now() + ANSWER_TIMEOUT;
     loop {
         match looking_glass::answer_to(db, connection).await? {
@@ -148,7 +152,7 @@ async fn ask_monapp(engine: &Engine, location: &Location) -> Result<Routes> {
             None if Instant::now() >= deadline || engine.stopping.is_cancelled() => {
                 return refuse("The edge router gave no answer in time.");
             }
-            None => _ = listener.wait(LOOK_AGAIN).await,
+            None => _ = listener.wait(RECHECK_INTERVAL).await,
         }
     }
 }

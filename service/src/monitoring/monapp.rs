@@ -113,7 +113,10 @@ pub async fn report_readings(
 }
 
 /// Lists the trunks of at least the given age whose billing has not begun.
-pub async fn list_inactive_trunks(context: &Context, params: &TrunkAge) -> Result<InactiveTrunks> {
+pub async fn list_inactive_trunks(
+    context: &Context,
+    params: &InactiveTrunksQuery,
+) -> Result<InactiveTrunks> {
     context.require(Permission::Monitor)?;
     let age = Duration::from_secs(params.min_age_seconds.max(0).unsigned_abs());
     Ok(InactiveTrunks {

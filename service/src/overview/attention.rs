@@ -15,7 +15,7 @@ use trunkline_entities::{
     reports::{overview, totals::TakenValues},
     resources::{
         self,
-        port_marks::{self, Marked},
+        port_marks::{self, MarkedPort},
     },
 };
 use trunkline_wire::migration::Comparison;
@@ -208,7 +208,7 @@ fn drained(resource: &Resource) -> Option<Notice> {
 }
 
 /// Returns a notice for each cluster with ports that may still hold a former tenant's fibre.
-fn still_cabled(marks: &[Marked], inventory: &Inventory) -> Vec<Notice> {
+fn still_cabled(marks: &[MarkedPort], inventory: &Inventory) -> Vec<Notice> {
     let notice = |cluster: &Cluster| {
         let cabled: Vec<_> = marks
             .iter()

@@ -9,7 +9,7 @@ use trunkline_entities::{
     accounts::organizations,
     db::page::PageRequest,
     reports::overview,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use crate::{Context, Result, visible};
@@ -25,6 +25,7 @@ pub enum InventoryPart<'a> {
     OpenPops,
     Partners,
     Zones,
+    /// Only staff are offered any.
     Clusters,
     /// The switches of a PoP. Only staff are offered any.
     SwitchesOf(&'a PopId),
@@ -76,6 +77,7 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
             .iter()
             .map(|zone| choice(zone.as_str(), ""))
             .collect(),
+        InventoryPart::Clusters if !context.may(Permission::Inspect) => Vec::new(),
         InventoryPart::Clusters => inventory
             .clusters()
             .map(|cluster| choice(cluster.id.as_str(), ""))
@@ -100,7 +102,7 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
 pub async fn members(context: &Context, instance: &RoutingInstance) -> Result<Vec<Choice>> {
     let ids: Vec<_> = instance.connections.iter().map(|id| &id.0).collect();
     let members = resources::get_many(context.db(), ids).await?;
-    let member_choice = |Stored { resource, .. }: &Stored| {
+    let member_choice = |StoredResource { resource, .. }: &StoredResource| {
         let may_see = context.may_view(resource);
         choice(
             resource.id.as_str(),
@@ -138,7 +140,7 @@ pub async fn resources(
     }
     let folder_ids = all.iter().map(|stored| &stored.resource.folder_id);
     let folder_names = overview::folder_names(context.db(), Some(folder_ids)).await?;
-    let with_folder = |Stored { resource, .. }: &Stored| {
+    let with_folder = |StoredResource { resource, .. }: &StoredResource| {
         let (id, label) = choice(resource.id.as_str(), resource.name.as_str());
         let folder = folder_names
             .get(resource.folder_id.as_str())

@@ -207,7 +207,7 @@ async fn version_rows(
         .filter(|operation| operation.error.is_some())
         .map(|operation| &operation.id);
     let withdrawn = versions::of_operations(context.db(), failed.collect::<Vec<_>>()).await?;
-    let row = |(version, record): &(Version, versions::Record)| {
+    let row = |(version, record): &(Version, versions::VersionRecord)| {
         let undoes = withdrawn.iter().any(|earlier| {
             Some(&earlier.operation) == record.operation.as_ref()
                 && earlier.cluster == *cluster

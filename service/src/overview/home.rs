@@ -4,7 +4,7 @@ use trunkline_domain::access::Permission;
 use trunkline_entities::{
     db::page::PageRequest,
     operations::Filter,
-    reports::overview::{self, Pace},
+    reports::overview::{self, OperationStats},
 };
 use trunkline_wire::maintenance::{MaintenanceNotices, NoticeQuery};
 
@@ -29,9 +29,9 @@ pub struct Home {
     pub stuck: Rows<OperationSummary>,
     pub recent: Vec<OperationSummary>,
     /// The operations that ended in the last hour.
-    pub hour: Pace,
+    pub hour: OperationStats,
     /// The same figures for each minute in which any operation ended.
-    pub minutes: Vec<Pace>,
+    pub minutes: Vec<OperationStats>,
 }
 
 pub async fn get(context: &Context) -> Result<Home> {

@@ -118,8 +118,9 @@ pub async fn detail(context: &Context, id: &str) -> Result<OperationDetail> {
         before: before?,
         after: after?,
         versions: published_versions(context, &operation).await?,
-        may_retry: !operation.is_done() && caller.may(Permission::Steer, operation.target()),
-        may_cancel: context.engine().can_turn_back(&operation)
+        may_retry: !operation.is_done()
+            && caller.may(Permission::ControlOperations, operation.target()),
+        may_cancel: context.engine().can_roll_back(&operation)
             && require_may_cancel(context, &operation).is_ok(),
     })
 }
@@ -189,18 +190,18 @@ pub(super) async fn in_state<'a>(
                 } else {
                     let blamed = cluster.queue.blamed()?;
                     cluster
-                        .holds(blamed)
+                        .is_held(blamed)
                         .then_some((cluster.id, blamed..=blamed))
                 }
             });
-            filter.snags = Some(AttentionFilter {
+            filter.attention = Some(AttentionFilter {
                 retrying: needs_attention,
                 older_than: needs_attention.then_some(OVERDUE),
                 versions: versions.collect(),
             });
         }
         "retrying" => {
-            filter.snags = Some(AttentionFilter {
+            filter.attention = Some(AttentionFilter {
                 retrying: true,
                 ..AttentionFilter::default()
             })

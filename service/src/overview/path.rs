@@ -17,7 +17,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     monitoring::readings,
     reports::overview,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use super::named::NamedResource;
@@ -68,7 +68,7 @@ struct Hop {
 pub(super) async fn through(
     context: &Context,
     resource: &Resource,
-    related: &[Stored],
+    related: &[StoredResource],
 ) -> Result<Vec<NetworkPath>> {
     let Some(inventory) = context.inventory().await? else {
         return Ok(Vec::new());

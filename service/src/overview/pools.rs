@@ -99,7 +99,7 @@ pub(super) async fn limbo(context: &Context, scope: &str) -> Result<Vec<LimboVal
     let awaited_ids = values.iter().filter_map(|taken| taken.operation.as_ref());
     let awaited = operations::get_many(context.db(), awaited_ids).await?;
     let summaries = summaries(context, &awaited).await?;
-    let row = |taken: pools::Taken| {
+    let row = |taken: pools::TakenValue| {
         let is_awaited =
             |summary: &&OperationSummary| Some(&summary.id) == taken.operation.as_ref();
         LimboValue {

@@ -9,7 +9,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     db::page::PageRequest,
     reports::overview,
-    resources::{self, Filter, Stored},
+    resources::{self, Filter, StoredResource},
 };
 
 use super::{
@@ -132,7 +132,7 @@ pub async fn detail(context: &Context, id: &str) -> Result<ResourceDetail> {
     })
 }
 
-async fn rows(context: &Context, stored: &[Stored]) -> Result<Vec<ResourceRow>> {
+async fn rows(context: &Context, stored: &[StoredResource]) -> Result<Vec<ResourceRow>> {
     let db = context.db();
     let all = || stored.iter().map(|stored| &stored.resource);
     let folder_ids = all().map(|resource| &resource.folder_id);
@@ -141,7 +141,7 @@ async fn rows(context: &Context, stored: &[Stored]) -> Result<Vec<ResourceRow>> 
     let parent_ids: Vec<_> = all().filter_map(parent_id).collect();
     let parents = resources::by_id(resources::get_many(db, parent_ids).await?);
     let view = View::new(context.store()).await?;
-    let row = |stored: &Stored| {
+    let row = |stored: &StoredResource| {
         let resource = &stored.resource;
         let parent = parent_id(resource)
             .and_then(|id| parents.get(id))

@@ -22,14 +22,14 @@ pub async fn find(context: &Context, params: &SearchQuery) -> Result<SearchResul
     } else {
         Vec::new()
     };
-    let trace = query.trace();
+    let trace = query.required_substring();
     let mut page = Some(PageRequest {
         size: 1000,
         after: None,
     });
     while let Some(request) = page.filter(|_| results.len() <= MAX_RESULTS) {
         let filter = resources::Filter {
-            trace: Some(&trace),
+            stored_text: Some(&trace),
             ..Default::default()
         };
         let candidates = resources::list(context.db(), Kind::ALL, filter, request).await?;
@@ -37,7 +37,7 @@ pub async fn find(context: &Context, params: &SearchQuery) -> Result<SearchResul
             after: Some(after),
             ..request
         });
-        for resources::Stored { resource, .. } in candidates.items {
+        for resources::StoredResource { resource, .. } in candidates.items {
             let Some(matched) = query.find_in(&resource) else {
                 continue;
             };
@@ -77,7 +77,7 @@ async fn find_operations_and_folders(context: &Context, text: &str) -> Result<Ve
             &operation.folder_id,
         )
     });
-    let folders = overview::folders_called(context.db(), text).await?;
+    let folders = overview::search_folders(context.db(), text).await?;
     let folders = folders.iter().map(|(id, owner)| SearchResult {
         matched: "tenant".to_owned(),
         ..match_by_id("folder", id, owner, id)

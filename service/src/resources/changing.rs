@@ -8,7 +8,7 @@ use trunkline_domain::{
     access::Permission,
     id::{FolderId, OrganizationId},
     label::check_labels,
-    resource::{Change, Kind, Resource, Resources, Spec, World},
+    resource::{Change, Kind, Resource, Resources, RuleContext, Spec},
 };
 use trunkline_entities::accounts::folders::Folder;
 use trunkline_wire::{
@@ -176,7 +176,7 @@ pub(crate) async fn new_resource(
             let change = Change::Create {
                 after: Box::new(resource.clone()),
             };
-            let world = World {
+            let world = RuleContext {
                 inventory: &inventory,
                 related: &Resources::new(),
             };

@@ -4,7 +4,7 @@ use trunkline_domain::{
     Faults,
     any_prefix::AnyPrefix,
     config::{PRIVATE_MTU, PUBLIC_MTU},
-    customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, Wishes, render},
+    customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, TenantSettings, render},
     resource::{Connection, Kind},
 };
 use trunkline_wire::link::{CustomerConfig, CustomerConfigRequest};
@@ -56,7 +56,7 @@ pub async fn get(
     if let Some(public) = connection.public().filter(|_| prefixes.is_empty()) {
         prefixes.extend(public.peer_prefixes.iter().copied().map(AnyPrefix::V4));
     }
-    let wishes = Wishes {
+    let wishes = TenantSettings {
         interface: Some(interface)
             .filter(|name| !name.is_empty())
             .and_then(|name| faults.parse("interface", name)),
@@ -88,7 +88,7 @@ pub async fn get(
         peer_asn: *peer_asn,
         cloud_asn: context.require_inventory().await?.asn,
         key,
-        wishes,
+        settings: wishes,
     };
     let key_placeholder = match key {
         KeyChoice::Placeholder => KEY_PLACEHOLDER.to_owned(),

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use trunkline_domain::{Faults, Reason, Refusal, now, resource::Kind, to_the_second};
+use trunkline_domain::{Faults, Reason, Refusal, now, resource::Kind, truncate_to_second};
 use trunkline_wire::{link::FailoverTestRequest, operation::Operation};
 use trunkline_workflows::accept::failover;
 
@@ -34,7 +34,7 @@ pub async fn start(
     }
     let needs_other_path = !request.accept_outage;
     let plan = || async {
-        let until = to_the_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
+        let until = truncate_to_second(now()) + Duration::from_secs(60 * minutes.unsigned_abs());
         let before = changing::editable(context, kind, id).await?;
         let change = failover::start(*before, until, needs_other_path);
         Ok((change, faults.clone()))

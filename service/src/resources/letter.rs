@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use trunkline_domain::{Reason, Refusal, now, resource::Kind, to_the_second};
+use trunkline_domain::{Reason, Refusal, now, resource::Kind, truncate_to_second};
 use trunkline_entities::accounts::organizations;
 use trunkline_wire::link::{CrossConnect, LetterOfAuthorization};
 use trunkline_workflows::accept::require_active;
@@ -30,7 +30,7 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
     let placement = trunk.placement.as_ref().ok_or_else(no_cross_connect)?;
     let pop = inventory.pop(&trunk.pop).ok_or_else(no_cross_connect)?;
     let cross_connect = |port| {
-        let (panel, position) = pop.patch(&placement.device, port).ok_or_else(|| {
+        let (panel, position) = pop.patch_position(&placement.device, port).ok_or_else(|| {
             refuse(format!(
                 "The inventory has no patch panel for {port} of {}. Ask support to add it.",
                 placement.device
@@ -49,7 +49,7 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
     };
     let organization = organizations::get(context.db(), &resource.organization_id).await?;
     let organization = or_not_found("trunk", id, organization)?;
-    let issued_at = to_the_second(now());
+    let issued_at = truncate_to_second(now());
     let letter = LetterOfAuthorization {
         trunk_connection_id: resource.id.to_string(),
         issued_at: Some(issued_at),

@@ -79,7 +79,7 @@ pub async fn list_notices(context: &Context, params: &NoticeQuery) -> Result<Mai
         _ => None,
     };
     let mut notices = Vec::new();
-    for resources::Stored { resource, .. } in maintenances {
+    for resources::StoredResource { resource, .. } in maintenances {
         let Some(maintenance) = resource.spec.maintenance() else {
             continue;
         };
@@ -91,7 +91,7 @@ pub async fn list_notices(context: &Context, params: &NoticeQuery) -> Result<Mai
         if on_cluster == Some(0) {
             continue;
         }
-        let may_be_many = on_cluster.is_none_or(|count| count > heavy::RESOURCES);
+        let may_be_many = on_cluster.is_none_or(|count| count > heavy::RESOURCES_THRESHOLD);
         let inventory = context.require_inventory().await?;
         notices.push(MaintenanceNotice {
             id: resource.id.to_string(),

@@ -90,7 +90,9 @@ fn overlay(target: &mut Value, value: &Value, shape: &Shape) {
 fn resolve<'a>(mut shape: &'a Shape, path: &str) -> Result<Vec<&'a str>, String> {
     let mut names = Vec::new();
     for key in path.split('.') {
-        let field = shape.field(key).ok_or_else(|| shape.unknown(key))?;
+        let field = shape
+            .field(key)
+            .ok_or_else(|| shape.unknown_field_message(key))?;
         names.push(field.name.as_str());
         shape = &field.shape;
     }

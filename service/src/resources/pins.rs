@@ -10,9 +10,9 @@ use trunkline_domain::{
     id::ClusterId,
     inventory::Inventory,
     net::VlanId,
-    past_time, quoted,
+    parse_past_time, quoted,
     resource::{Access, Connection, Handoff, Joint, Kind, Placement, Resource, Spec, Trunk},
-    to_the_second,
+    truncate_to_second,
 };
 use trunkline_wire::{Int64, resource::Pinned};
 
@@ -76,7 +76,7 @@ impl Pins {
             faults.add(format!("pinned.{field}"), Reason::UnknownField, description);
         }
         if self.has_any(&["createdAt"]) {
-            let time = faults.check("pinned.createdAt", past_time(&self.pinned.created_at));
+            let time = faults.check("pinned.createdAt", parse_past_time(&self.pinned.created_at));
             resource.created_at = time.unwrap_or(resource.created_at);
         }
         match &mut resource.spec {
@@ -90,8 +90,8 @@ impl Pins {
         let pinned = &self.pinned;
         if self.has_any(&["activatedAt"]) {
             trunk.billed_since = faults
-                .check("pinned.activatedAt", past_time(&pinned.activated_at))
-                .map(to_the_second);
+                .check("pinned.activatedAt", parse_past_time(&pinned.activated_at))
+                .map(truncate_to_second);
         }
         if !self.has_any(&[
             "clusterId",
@@ -125,7 +125,7 @@ impl Pins {
         if by == PinnedBy::Update {
             let joint = faults.check(
                 "pinned.portNames",
-                Joint::on(&self.inventory, &placement, pinned.lag),
+                Joint::from_ports(&self.inventory, &placement, pinned.lag),
             );
             // An equivalent joint is kept, because the partner knows the trunk by that joint's
             // service key.
@@ -157,7 +157,7 @@ impl Pins {
         };
         public.subnet_allotted |= connection
             .addresses
-            .is_some_and(|addresses| self.inventory.lends(addresses.subnet));
+            .is_some_and(|addresses| self.inventory.is_in_peering_pool(addresses.subnet));
         if self.has_any(&["natAddresses"]) {
             const FIELD: &str = "pinned.natAddresses";
             public.nat_addresses.clear();

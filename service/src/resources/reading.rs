@@ -3,7 +3,7 @@
 use trunkline_domain::{Reason, Refusal, id::ResourceId, resource::Kind};
 use trunkline_entities::{
     db::heavy,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 use trunkline_wire::query::{List, Listing};
 
@@ -18,7 +18,7 @@ use crate::{
 /// Returns a resource. A connection's BGP key is shown only to a caller with `ViewSecrets`, and
 /// that read is audited.
 pub async fn get<C: Collection>(context: &Context, id: &str) -> Result<C::Message> {
-    let Stored {
+    let StoredResource {
         resource, status, ..
     } = visible::resource(context, C::KIND, id).await?;
     let key = key_reads::reveal_key(context, &resource).await?;
@@ -47,7 +47,7 @@ pub async fn batch_get<C: Collection>(
     let store = context.store().clone();
     let caller = context.caller.clone();
     let ids = ids.to_vec();
-    let is_heavy = ids.len() > heavy::RESOURCES;
+    let is_heavy = ids.len() > heavy::RESOURCES_THRESHOLD;
     let read = async move {
         let parsed: Vec<ResourceId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
         let all = resources::get_many(store.db(), &parsed).await?;

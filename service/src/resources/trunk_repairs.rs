@@ -8,7 +8,7 @@ use trunkline_domain::{
     label::Description,
     listed,
     net::InterfaceName,
-    resource::{Change, Joint, Kind, MOST_LAG_PORTS, Placement, Resource, Spec, Trunk},
+    resource::{Change, Joint, Kind, MAX_LAG_PORTS, Placement, Resource, Spec, Trunk},
 };
 use trunkline_wire::{cic::*, operation::Operation};
 use trunkline_workflows::accept::rewiring;
@@ -128,7 +128,7 @@ pub async fn add_lag_members(
         } else {
             (PORTS, named.len() as i64)
         };
-        let room = i64::from(MOST_LAG_PORTS) - placement.ports.len() as i64;
+        let room = i64::from(MAX_LAG_PORTS) - placement.ports.len() as i64;
         if !named.is_empty() && request.count.0 != 0 {
             faults.add(
                 "count",

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use trunkline_device::{Access, Devices, Failure};
 use trunkline_domain::{
     config::{AttachmentConfig, ClusterConfig, ConnectionConfig, Ports, TrunkKind},
-    customer_config::{self, CustomerLink, KeyChoice, Platform, Wishes},
+    customer_config::{self, CustomerLink, KeyChoice, Platform, TenantSettings},
     inventory::Inventory,
     marker::{Fence, Version},
     net::Prefix,
@@ -206,7 +206,7 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
     let connection = &config.connections[&parse(&handoff_vlan.to_string())];
     let ports = &config.trunks[&connection.trunk].ports;
     let peering = &connection.peering;
-    let wishes = Wishes {
+    let wishes = TenantSettings {
         interface: if let Ports::Single(port) = ports {
             Some(port.clone())
         } else {
@@ -228,7 +228,7 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
             .key
             .as_ref()
             .map_or(KeyChoice::None, KeyChoice::Real),
-        wishes,
+        settings: wishes,
     };
     customer_config::render(Platform::Frr, &link)
 }

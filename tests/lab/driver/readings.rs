@@ -25,7 +25,7 @@ impl Reader {
     pub async fn look(&self, testbed: &Testbed) -> LookingGlass {
         let [_, list] = self.watchlists(testbed);
         self.sensors
-            .look(&list.device, &list.links[0])
+            .looking_glass(&list.device, &list.links[0])
             .await
             .unwrap()
     }

@@ -76,7 +76,9 @@ async fn check_says_for_each_device_whether_it_can_be_read() {
         "{output}"
     );
 
-    cloud.switch("devices/ams-edge-1:takeOutOfService").await;
+    cloud
+        .cluster_command("devices/ams-edge-1:takeOutOfService")
+        .await;
     let (code, output) = run_to_end(agent_command(&cloud, &["check"])).await;
     assert!(
         code == 0 && output.contains("ams-edge-1 (out of service): FAILED"),
@@ -117,7 +119,7 @@ async fn the_agent_serves_its_metrics() {
             .1
     };
     let complete = |text: &String| series.iter().all(|series| text.contains(series));
-    trunkline_tests::assert_described(
+    trunkline_tests::assert_metrics_documented(
         &until("every series is there", async || {
             Some(scrape().await).filter(complete)
         })

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use trunkline_tests::{Builder, TestCloud, connection_body, eventually, path, until};
+use trunkline_tests::{CloudBuilder, TestCloud, connection_body, eventually, path, until};
 use trunkline_wire::inventory::{DeviceDrift, Drift};
 
 use super::{AMS, EDGE, hand_edit};
@@ -114,7 +114,7 @@ async fn a_paused_cluster_is_left_alone() {
     let frankfurt = cloud.device("fra-edge-1").config;
     // The agent is stopped first, because a drift check that has begun would run to its end.
     cloud.pause_agent().await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     cloud.resume_agent().await;
     hand_edit(&cloud, EDGE, "").await;
     // Two repairs in Frankfurt prove that there was time enough to check Amsterdam too.
@@ -126,19 +126,19 @@ async fn a_paused_cluster_is_left_alone() {
         .await;
     }
     assert_eq!(cloud.device(EDGE).config, "");
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     eventually("Amsterdam is repaired", async || {
         cloud.device(EDGE).config == deployed_config
     })
     .await;
 }
 
-fn report_only() -> Builder {
+fn report_only() -> CloudBuilder {
     TestCloud::builder().cluster(|cluster| cluster["on_drift"] = "report".into())
 }
 
 /// Starts an installation with one connection, and also returns the edge router's config.
-async fn start_with_a_connection(builder: Builder) -> (TestCloud, String) {
+async fn start_with_a_connection(builder: CloudBuilder) -> (TestCloud, String) {
     let cloud = builder.start().await;
     let mut body = connection_body(&cloud.active_trunk("ams-1").await, 100);
     body["ipv4Peering"]["peerBgpMd5Key"] = KEY.into();

@@ -36,7 +36,9 @@ async fn unknown_config_in_our_part_stops_the_cluster_until_a_person_accepts() {
     // Config outside Trunkline's part of a device does not pause a cluster.
     cloud.active_trunk("fra-1").await;
 
-    cloud.switch("clusters/ams-1-a:acceptMarkers").await;
+    cloud
+        .cluster_command("clusters/ams-1-a:acceptMarkers")
+        .await;
     order.succeeds().await;
     assert!(
         !cloud.device(ACCESS).config.contains("br-old")
@@ -69,7 +71,9 @@ async fn a_database_restored_from_an_old_backup_wipes_no_customer() {
     assert_eq!(cloud.device(EDGE).config, with_the_customer);
     assert_eq!(cloud.cluster(AMS).await.dirty_version.0, 1);
 
-    cloud.switch("clusters/ams-1-a:acceptMarkers").await;
+    cloud
+        .cluster_command("clusters/ams-1-a:acceptMarkers")
+        .await;
     for order in orders {
         order.succeeds().await;
     }

@@ -44,7 +44,7 @@ async fn operations_that_queue_behind_a_commit_share_the_next_and_it_keeps_their
 
     // The test plays the agent, so that the first commit can last until the other operations are
     // waiting.
-    let agent = crate::faults::HandAgent::lease(&cloud, "test").await;
+    let agent = crate::faults::ManualAgent::lease(&cloud, "test").await;
     let first = cloud.order_connection(&trunk, 100).await;
     first.reaches("await_deploy").await;
     let job = agent.take().await.unwrap();

@@ -273,10 +273,10 @@ async fn the_audit_trail_tells_who_changed_what_and_cannot_be_rewritten() {
         .succeeds()
         .await;
     cloud.set_quotas(json!({"trunks": 5})).await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let deletion = cloud.delete(&trunk).await;
     deletion.cancel().await;
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     deletion.fails_with(Reason::Cancelled).await;
     cloud
         .netinfra

@@ -173,7 +173,7 @@ async fn static_routes_come_and_go() {
     let connection = cloud.active_private_connection().await;
     let routes = |prefixes: &[&str]| json!({"ipv4StaticRoutes": prefixes.iter().map(|prefix| json!({"prefix": prefix})).collect::<Value>()});
     cloud
-        .act(
+        .post_verb(
             &connection,
             "upsertStaticRoutes",
             routes(&["192.168.1.0/24"]),
@@ -182,7 +182,7 @@ async fn static_routes_come_and_go() {
         .succeeds()
         .await;
     cloud
-        .act(
+        .post_verb(
             &connection,
             "upsertStaticRoutes",
             routes(&["192.168.1.0/24", "192.168.2.0/24"]),
@@ -191,7 +191,7 @@ async fn static_routes_come_and_go() {
         .succeeds()
         .await;
     cloud
-        .act(
+        .post_verb(
             &connection,
             "removeStaticRoutes",
             routes(&["192.168.1.0/24"]),

@@ -120,7 +120,7 @@ async fn a_paused_cluster_keeps_a_deleted_trunks_port_and_vlan_from_everyone() {
             .map(|[_, busy, limbo]| (busy, limbo))
         };
 
-        cloud.switch("clusters/ams-1-a:pause").await;
+        cloud.cluster_command("clusters/ams-1-a:pause").await;
         let deletion = cloud.delete(&trunk).await;
         deletion
             .waits_for("version 2 on ams-1-a: the cluster is paused")
@@ -133,7 +133,7 @@ async fn a_paused_cluster_keeps_a_deleted_trunks_port_and_vlan_from_everyone() {
             .fails_with(reason)
             .await;
 
-        cloud.switch("clusters/ams-1-a:resume").await;
+        cloud.cluster_command("clusters/ams-1-a:resume").await;
         deletion.succeeds().await;
         assert_eq!(taken().await, [(0, 0); 2]);
         cloud.as_stranger().active_trunk("ams-1").await;
@@ -299,14 +299,14 @@ async fn waiting_operations_share_one_commit() {
         .set_quotas(json!({"privateConnectionsPerTrunk": 20}))
         .await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let mut orders = Vec::new();
     for vlan in 100..120 {
         orders.push(cloud.order_connection(&trunk, vlan).await);
         orders.last().unwrap().reaches("await_deploy").await;
     }
     let before = cloud.device("ams-edge-1").commits;
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     for order in orders {
         order.succeeds().await;
     }

@@ -20,7 +20,7 @@ mod upkeep;
 mod validation;
 
 use serde_json::{Value, json};
-use trunkline_tests::{Res, TestCloud};
+use trunkline_tests::{ResourceRef, TestCloud};
 use trunkline_wire::operation::Status;
 
 /// Returns each fault as "field REASON", sorted.
@@ -51,14 +51,14 @@ pub fn with(mut base: Value, changes: Value) -> Value {
     base
 }
 
-fn public_body(trunk: &Res, prefix: &str) -> Value {
+fn public_body(trunk: &ResourceRef, prefix: &str) -> Value {
     json!({
         "trunkConnectionId": trunk.id, "ipv4Peering": {"peerBgpAsn": 65001},
         "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": [prefix],
     })
 }
 
-fn subnet_body(network: &Res, block: &str) -> Value {
+fn subnet_body(network: &ResourceRef, block: &str) -> Value {
     json!({"networkId": network.id, "zoneId": "zone-a", "v4CidrBlocks": [block]})
 }
 

@@ -26,7 +26,7 @@ async fn a_prefix_cannot_slip_in_beside_an_unfinished_static_route_or_the_other_
     );
     for (first, second) in [(&announce, &route), (&route, &announce)] {
         cloud.pause_agent().await;
-        let unfinished = cloud.act(first.0, first.1, first.2.clone()).await;
+        let unfinished = cloud.post_verb(first.0, first.1, first.2.clone()).await;
         refused(
             cloud
                 .tenant

@@ -63,7 +63,7 @@ async fn an_order_beyond_the_unfinished_ones_is_told_to_wait_and_our_client_does
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.set_quotas(json!({"unfinishedOperations": 1})).await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     cloud.order_connection(&trunk, 100).await;
 
     let request = http()
@@ -83,7 +83,7 @@ async fn an_order_beyond_the_unfinished_ones_is_told_to_wait_and_our_client_does
     );
     cloud.as_stranger().active_trunk("fra-1").await;
     cloud
-        .repair(&trunk, "suspend", json!({"reason": "Abuse."}))
+        .post_staff_verb(&trunk, "suspend", json!({"reason": "Abuse."}))
         .await;
 
     let resume = async {
@@ -95,7 +95,7 @@ async fn an_order_beyond_the_unfinished_ones_is_told_to_wait_and_our_client_does
                 == 2
         })
         .await;
-        cloud.switch("clusters/ams-1-a:resume").await;
+        cloud.cluster_command("clusters/ams-1-a:resume").await;
     };
     tokio::join!(cloud.active_network(), resume);
 }
@@ -162,7 +162,7 @@ async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there()
         .tenant
         .request(Method::GET, &history)
         .query("pageSize", 1000)
-        .bytes_back()
+        .send_for_bytes()
         .await
         .unwrap();
     assert!(
@@ -241,7 +241,7 @@ async fn a_tokens_requests_wait_for_each_other_but_not_for_a_long_poll_or_anothe
         .start()
         .await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let parked = cloud.order_connection(&trunk, 100).await;
     let meanwhile = async {
         // A request whose body has not arrived stays in flight for as long as its sender likes.
@@ -265,7 +265,7 @@ async fn a_tokens_requests_wait_for_each_other_but_not_for_a_long_poll_or_anothe
         }
         drop(slow);
         second_request.await;
-        cloud.switch("clusters/ams-1-a:resume").await;
+        cloud.cluster_command("clusters/ams-1-a:resume").await;
     };
     tokio::join!(parked.succeeds(), meanwhile);
 }

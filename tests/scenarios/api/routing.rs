@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
-use trunkline_tests::{Res, TestCloud, instance_body, path, refused};
+use trunkline_tests::{ResourceRef, TestCloud, instance_body, path, refused};
 
 use super::{faults, subnet_body, with};
 
-fn prefixes(network: &Res, zone: &str, prefixes: &[&str]) -> Value {
+fn prefixes(network: &ResourceRef, zone: &str, prefixes: &[&str]) -> Value {
     json!({"vpcNetworkId": network.id, "vpcAzInfoPrefixes": [{"azId": zone, "prefixes": prefixes}]})
 }
 
@@ -28,7 +28,7 @@ async fn adding_a_prefix_only_adds_on_every_pop() {
         .await;
 
     cloud
-        .act(
+        .post_verb(
             &instance,
             "upsertPrefixes",
             prefixes(&network, "zone-b", &["10.1.0.0/24"]),
@@ -64,7 +64,7 @@ async fn adding_a_prefix_only_adds_on_every_pop() {
     );
 
     cloud
-        .act(
+        .post_verb(
             &instance,
             "removePrefixes",
             prefixes(&network, "zone-a", &["10.128.0.0/24"]),
@@ -92,13 +92,13 @@ async fn members_come_and_go_and_the_gateway_is_told() {
         .await;
     let member = json!({"cicPrivateConnectionId": connection.id});
     cloud
-        .act(&instance, "addPrivateConnection", member.clone())
+        .post_verb(&instance, "addPrivateConnection", member.clone())
         .await
         .succeeds()
         .await;
     let swap = json!({"addedVpcNetworks": [prefixes(&new, "zone-a", &["10.5.0.0/16"])], "deletedVpcNetworkIds": [old.id], "strictRemove": true});
     cloud
-        .act(&instance, "updateNetworks", swap.clone())
+        .post_verb(&instance, "updateNetworks", swap.clone())
         .await
         .succeeds()
         .await;
@@ -117,7 +117,7 @@ async fn members_come_and_go_and_the_gateway_is_told() {
         ]
     );
 
-    let find = async |route: &str, member: &Res| {
+    let find = async |route: &str, member: &ResourceRef| {
         cloud
             .tenant
             .get::<Value>(&format!("{}/{route}/{}", path::INSTANCES, member.id))
@@ -154,7 +154,7 @@ async fn members_come_and_go_and_the_gateway_is_told() {
     );
 
     cloud
-        .act(&instance, "removePrivateConnection", member)
+        .post_verb(&instance, "removePrivateConnection", member)
         .await
         .succeeds()
         .await;

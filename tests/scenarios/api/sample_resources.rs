@@ -4,16 +4,16 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use trunkline_tests::{Res, TestCloud, connection_body, instance_body, path};
+use trunkline_tests::{ResourceRef, TestCloud, connection_body, instance_body, path};
 
 use super::{public_body, subnet_body, with};
 
 /// One resource of every kind, in the tenant's folder.
 pub struct SampleResources {
-    pub trunk: Res,
-    pub connection: Res,
-    pub network: Res,
-    pub instance: Res,
+    pub trunk: ResourceRef,
+    pub connection: ResourceRef,
+    pub network: ResourceRef,
+    pub instance: ResourceRef,
     /// For each segment of a path, the id to put after it.
     pub ids: BTreeMap<String, String>,
 }

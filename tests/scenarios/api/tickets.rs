@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
-use trunkline_tests::{Order, Res, TestCloud, path, refused};
+use trunkline_tests::{Order, ResourceRef, TestCloud, path, refused};
 use trunkline_wire::admin::AuditEntryList;
 
 use super::faults;
 
-pub(super) async fn file_ticket(cloud: &TestCloud) -> Res {
+pub(super) async fn file_ticket(cloud: &TestCloud) -> ResourceRef {
     let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "labels": {"team": "net"}});
     cloud
         .create(path::TICKETS, json!({"spec": spec}))
@@ -16,7 +16,7 @@ pub(super) async fn file_ticket(cloud: &TestCloud) -> Res {
         .await
 }
 
-async fn answer(cloud: &TestCloud, ticket: &Res, verb: &str, body: Value) -> Order {
+async fn answer(cloud: &TestCloud, ticket: &ResourceRef, verb: &str, body: Value) -> Order {
     Order::new(
         &cloud.tenant,
         path::TICKETS,
@@ -58,7 +58,7 @@ async fn a_ticket_is_approved_only_once_its_trunk_exists() {
 
     let reply = cloud.get(&ticket).await;
     let trunk = cloud
-        .get(&Res {
+        .get(&ResourceRef {
             collection: path::TRUNKS,
             id: reply["trunkConnectionId"].as_str().unwrap().to_owned(),
         })
@@ -110,7 +110,7 @@ async fn a_ticket_is_rejected_revoked_or_left_to_expire() {
     .succeeds()
     .await;
     cloud
-        .act(&revoked, "revoke", json!({}))
+        .post_verb(&revoked, "revoke", json!({}))
         .await
         .succeeds()
         .await;

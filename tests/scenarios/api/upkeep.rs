@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{TestCloud, assert_described, path, refused, sample};
+use trunkline_tests::{TestCloud, assert_metrics_documented, path, refused, sample};
 use trunkline_workflows::jobs::retention;
 
 use super::raw;
@@ -12,7 +12,7 @@ use super::raw;
 async fn the_metrics_show_a_stuck_cluster() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     cloud.delete(&trunk).await.reaches("await_deploy").await;
     let age = "UPDATE operations SET created_at = now() - interval '1 hour'; UPDATE pool_values SET changed_at = now() - interval '2 hours';
                UPDATE clusters SET last_contact_at = now() - interval '3 hours'";
@@ -81,7 +81,7 @@ async fn the_metrics_show_a_stuck_cluster() {
         value("trunkline_operations_total{kind=\"trunk.create\",outcome=\"succeeded\"}") >= 1.0
     );
     assert!(value("trunkline_step_seconds_count{step=\"schedule_port\"}") >= 1.0);
-    assert_described(&text);
+    assert_metrics_documented(&text);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, telemetry::BgpState};
-use trunkline_tests::{Res, TestCloud, refused};
+use trunkline_tests::{ResourceRef, TestCloud, refused};
 use trunkline_wire::{admin::AuditEntryList, billing::Activation};
 
 use crate::faults::EDGE;
@@ -88,7 +88,7 @@ async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
     }
 }
 
-async fn set_age(cloud: &TestCloud, trunk: &Res, age: &str) {
+async fn set_age(cloud: &TestCloud, trunk: &ResourceRef, age: &str) {
     cloud
         .database
         .execute(&format!(

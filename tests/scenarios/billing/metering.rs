@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, billing::UsageRecord};
-use trunkline_tests::{Receiver, Res, eventually};
+use trunkline_tests::{Receiver, ResourceRef, eventually};
 use trunkline_tls::Trust;
 use trunkline_workflows::jobs::billing::{self, Endpoint};
 
@@ -200,7 +200,7 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
 }
 
 /// Lists a resource's records as "SKU start-end", sorted.
-fn summary(records: &[UsageRecord], resource: &Res) -> Vec<String> {
+fn summary(records: &[UsageRecord], resource: &ResourceRef) -> Vec<String> {
     let line = |record: &UsageRecord| {
         format!(
             "{} {}-{}",

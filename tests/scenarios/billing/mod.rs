@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use trunkline_domain::billing::UsageRecord;
-use trunkline_tests::{Builder, Res, TestCloud};
+use trunkline_tests::{CloudBuilder, ResourceRef, TestCloud};
 use trunkline_wire::billing::UsageRecordList;
 use trunkline_workflows::jobs::billing;
 
 /// Returns a builder for an installation that meters nothing until the test calls `meter_and_list`.
-pub fn manual_metering() -> Builder {
+pub fn manual_metering() -> CloudBuilder {
     TestCloud::builder()
         .with(|builder| builder.settings.jobs.billing_interval = Duration::from_secs(3600))
 }
@@ -31,7 +31,7 @@ pub async fn happened_at(cloud: &TestCloud, time: &str) {
     cloud.database.execute(&columns.map(update).concat()).await;
 }
 
-pub async fn activate(cloud: &TestCloud, trunk: &Res) {
+pub async fn activate(cloud: &TestCloud, trunk: &ResourceRef) {
     let path = format!("/monapp/v1/trunkConnections/{}:activate", trunk.id);
     cloud
         .admin

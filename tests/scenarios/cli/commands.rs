@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use trunkline_tests::{Res, TestCloud, path};
+use trunkline_tests::{ResourceRef, TestCloud, path};
 
 use super::{PEERING, TRUNK, users};
 
@@ -197,7 +197,7 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
             "private-connection create --name link --trunk main {PEERING} {ipv6}"
         ))
         .await;
-    let link = Res {
+    let link = ResourceRef {
         collection: path::PRIVATE,
         id: link["id"].as_str().unwrap().to_owned(),
     };

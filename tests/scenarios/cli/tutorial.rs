@@ -17,7 +17,7 @@ async fn every_command_of_the_tutorial_works() {
     dev.args(["dev", "--demo", "--listen=127.0.0.1:0"])
         .current_dir(&dir);
     let mut dev = Process::spawn(dev, &dir.path().join("log"), Signal::TERM).unwrap();
-    dev.says("Press Ctrl-C").await.unwrap();
+    dev.wait_for_output("Press Ctrl-C").await.unwrap();
 
     let (page, _) = include_str!("../../../docs/tutorial.md")
         .split_once("## `trunkline dev`")

@@ -1,7 +1,7 @@
 //! An installation that has what the examples refer to, and at most one connection at a time.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Order, Res, TestCloud, migration::Checkout, path};
+use trunkline_tests::{Order, ResourceRef, TestCloud, migration::Checkout, path};
 
 use super::{
     examples::{self, EXAMPLE_FOLDER, EXAMPLE_TRUNK, Ids, PLAIN_TRUNK},
@@ -72,7 +72,7 @@ impl Installation {
         Checkout::new(&self.cloud, "")
     }
 
-    pub async fn create(&self, body: &Value) -> Res {
+    pub async fn create(&self, body: &Value) -> ResourceRef {
         let admin = &self.cloud.admin;
         let collection = self.kind.collection();
         let reply = admin.post(collection, body).await;
@@ -80,27 +80,27 @@ impl Installation {
         Order::new(admin, collection, &operation).succeeds().await
     }
 
-    pub async fn delete(&self, connection: &Res) {
+    pub async fn delete(&self, connection: &ResourceRef) {
         let admin = &self.cloud.admin;
         let operation = admin.delete(&connection.to_string()).await.unwrap();
         let order = Order::new(admin, connection.collection, &operation);
         order.succeeds().await;
     }
 
-    pub async fn get(&self, connection: &Res) -> Value {
+    pub async fn get(&self, connection: &ResourceRef) -> Value {
         self.cloud.admin.get(&connection.to_string()).await.unwrap()
     }
 
-    pub async fn only_connection(&self) -> Res {
+    pub async fn only_connection(&self) -> ResourceRef {
         let collection = self.kind.collection();
         let connections = list(&self.cloud, collection).await;
         assert_eq!(connections.len(), 1, "{connections:?}");
         let id = connections[0]["id"].as_str().unwrap().to_owned();
-        Res { collection, id }
+        ResourceRef { collection, id }
     }
 
     /// Returns the text of the connection's page in the dashboard.
-    pub async fn page(&self, connection: &Res) -> String {
+    pub async fn page(&self, connection: &ResourceRef) -> String {
         let visitor = Visitor::new(&self.cloud, &self.cloud.accounts.tokens.admin).await;
         let page = visitor
             .get(&format!("/ui/resources/{}", connection.id))
@@ -110,7 +110,7 @@ impl Installation {
 
     /// Returns the edge router's config, in a form that can be compared: the random ids are
     /// replaced, and the lines are sorted because their order follows those ids.
-    pub fn edge_text(&self, connection: &Res) -> String {
+    pub fn edge_text(&self, connection: &ResourceRef) -> String {
         let config = self.cloud.device("ams-edge-1").config;
         let config = config
             .replace(&connection.id, "CONNECTION")

@@ -154,7 +154,7 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     let connection = order.succeeds().await;
     let instance = cloud.active_instance(&[&connection]).await;
     let theirs = cloud.as_stranger().active_private_connection().await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let unfinished = cloud.order_connection(&trunk, 101).await;
     unfinished.reaches("await_deploy").await;
 
@@ -254,7 +254,7 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
         .post("/ui/operations", &cancel)
         .await
         .says(&["Cancelled 0 of 1", "It takes the editor role"]);
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     unfinished.succeeds().await;
 }
 

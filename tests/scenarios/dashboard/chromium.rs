@@ -13,7 +13,7 @@ const ENTER: char = '\u{e007}';
 async fn a_tenant_signs_in_and_watches_an_operation_finish_without_a_reload() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let order = cloud.order_connection(&trunk, 100).await;
 
     let browser = Browser::start(&cloud.server.url).await;
@@ -36,7 +36,7 @@ async fn a_tenant_signs_in_and_watches_an_operation_finish_without_a_reload() {
     browser.click("[data-key=allocate_vlan] summary").await;
     browser.script("window.loadedOnce = true").await;
 
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     browser.shows("#state", "Succeeded").await;
     browser.shows(".timeline .done", "finish").await;
     let kept = "return [window.loadedOnce, document.querySelector('[data-key=allocate_vlan] details').open, document.cookie]";
@@ -84,7 +84,7 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
 
     // Operations can also be cancelled in bulk. A tick stays with its operation while newer
     // operations push that one down the list.
-    cloud.switch("clusters/fra-1-a:pause").await;
+    cloud.cluster_command("clusters/fra-1-a:pause").await;
     let ticked = cloud.order_connection(&other, 101).await;
     browser.open("/ui/operations?state=attention").await;
     browser.click(&format!("[value={}]", ticked.id)).await;
@@ -95,7 +95,7 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
     browser.press("Cancel ticked").await;
     browser.confirm().await;
     browser.shows("h1", "Cancelled 1 of 1 operation").await;
-    cloud.switch("clusters/fra-1-a:resume").await;
+    cloud.cluster_command("clusters/fra-1-a:resume").await;
     ticked.fails_with(Reason::Cancelled).await;
     spared.succeeds().await;
     assert_eq!(browser.errors().await, [""; 0]);

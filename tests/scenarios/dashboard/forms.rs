@@ -1,7 +1,7 @@
 //! Posts every form of the dashboard, as a browser would.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Res, TestCloud, path};
+use trunkline_tests::{ResourceRef, TestCloud, path};
 
 use super::Visitor;
 
@@ -65,7 +65,7 @@ impl<'a> FormUser<'a> {
         self.cloud
             .admin
             .get(
-                &Res {
+                &ResourceRef {
                     collection,
                     id: id.to_owned(),
                 }

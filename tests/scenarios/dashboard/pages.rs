@@ -304,10 +304,10 @@ async fn a_links_letter_config_routes_and_diagnosis_have_pages_and_staff_can_sea
 
 #[tokio::test]
 async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = crate::migration::example(Some(&cloud));
     let _agent = checkout.agent("reconcile");
-    cloud.agrees("ams-1-a").await;
+    cloud.wait_until_file_matches("ams-1-a").await;
     let token = &cloud.accounts.tokens.support;
     checkout
         .succeeds(&format!(
@@ -315,7 +315,7 @@ async fn a_difference_from_the_config_file_shows_with_its_resource_and_field() {
         ))
         .await;
     cloud
-        .compared("ams-1-a", |comparison| !comparison.differences.is_empty())
+        .wait_for_comparison("ams-1-a", |comparison| !comparison.differences.is_empty())
         .await;
     let support = Visitor::new(&cloud, token).await;
     support
@@ -342,7 +342,7 @@ async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
         .request(trunkline_client::Method::PUT, "/billing/v1/prices/2020-01");
     prices
         .bytes("{currency: EUR, per_hour: {capacity.1G: 1}}")
-        .bytes_back()
+        .send_for_bytes()
         .await
         .unwrap();
     let across = serde_json::json!({"subject": "tenant-b", "role": "viewer", "organizationId": cloud.organization});

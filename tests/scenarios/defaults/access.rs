@@ -343,7 +343,7 @@ async fn a_move_is_in_the_audit_trails_of_both_folders() {
     .await;
     let network = cloud.active_network().await;
     cloud
-        .repair(&network, "move", json!({"destinationFolderId": other}))
+        .post_staff_verb(&network, "move", json!({"destinationFolderId": other}))
         .await
         .succeeds()
         .await;

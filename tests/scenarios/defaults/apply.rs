@@ -1,7 +1,7 @@
 //! Checks that `trunkline apply` changes only what has changed in its file.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Res, TestCloud, migration::Checkout, path, wider_inventory};
+use trunkline_tests::{ResourceRef, TestCloud, migration::Checkout, path, wider_inventory};
 
 use super::{create, port_of};
 
@@ -26,7 +26,7 @@ async fn all_resources(cloud: &TestCloud) -> Value {
         .take()
 }
 
-async fn set_key(cloud: &TestCloud, connection: &Res, key: &str) {
+async fn set_key(cloud: &TestCloud, connection: &ResourceRef, key: &str) {
     cloud
         .update(connection, json!({"ipv4Peering": {"peerBgpMd5Key": key}}))
         .await
@@ -34,7 +34,7 @@ async fn set_key(cloud: &TestCloud, connection: &Res, key: &str) {
         .await;
 }
 
-async fn peering(cloud: &TestCloud, connection: &Res) -> Value {
+async fn peering(cloud: &TestCloud, connection: &ResourceRef) -> Value {
     cloud
         .admin
         .get::<Value>(&connection.to_string())
@@ -91,7 +91,7 @@ async fn an_export_that_nobody_edited_undoes_nothing() {
         .succeeds()
         .await;
     cloud
-        .act(
+        .post_verb(
             &instance,
             "addPrivateConnection",
             json!({"cicPrivateConnectionId": connection.id}),
@@ -100,14 +100,14 @@ async fn an_export_that_nobody_edited_undoes_nothing() {
         .succeeds()
         .await;
     cloud
-        .repair(&lag, "addLagMembers", json!({"count": 1}))
+        .post_staff_verb(&lag, "addLagMembers", json!({"count": 1}))
         .await
         .succeeds()
         .await;
     cloud.delete(&doomed).await.succeeds().await;
     // The trunk moves to another cluster, so its connection gets a new hand-off VLAN too.
     cloud
-        .repair(
+        .post_staff_verb(
             &trunk,
             "relocate",
             json!({"accessDeviceName": "ams-access-2"}),

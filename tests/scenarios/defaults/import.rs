@@ -1,7 +1,7 @@
 //! Checks that an agent with a config file leaves alone what the file does not mention.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Order, Res, TestCloud, eventually, migration::Checkout, path};
+use trunkline_tests::{Order, ResourceRef, TestCloud, eventually, migration::Checkout, path};
 
 use crate::migration::example;
 
@@ -52,7 +52,7 @@ async fn order_connection(cloud: &TestCloud, checkout: &Checkout, vlan: u16) -> 
     )
 }
 
-async fn is_active(cloud: &TestCloud, resource: &Res) -> bool {
+async fn is_active(cloud: &TestCloud, resource: &ResourceRef) -> bool {
     cloud
         .support
         .get::<Value>(&resource.to_string())
@@ -62,12 +62,12 @@ async fn is_active(cloud: &TestCloud, resource: &Res) -> bool {
 
 #[tokio::test]
 async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
     let agent = checkout.agent("import");
     wait_for_takeover(&checkout).await;
-    agent.says("the API has the file").await;
+    agent.wait_for_log("the API has the file").await;
     let ordered = order_connection(&cloud, &checkout, 77)
         .await
         .succeeds()
@@ -81,7 +81,7 @@ async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
     agent.stop().await;
 
     let agent = checkout.agent("import");
-    agent.says("the API has the file").await;
+    agent.wait_for_log("the API has the file").await;
     let is_closed = async || {
         cloud
             .support
@@ -133,16 +133,16 @@ async fn restarting_an_import_keeps_tenants_orders_and_a_closed_pop() {
             .read("inventory.yaml")
             .replacen("uplink: up0", "uplink: up1", 1),
     );
-    agent.says("This cuts off").await;
+    agent.wait_for_log("This cuts off").await;
     assert!(!edge(&checkout).config.contains("up1"));
 }
 
 #[tokio::test]
 async fn an_order_between_the_mirror_and_the_takeover_follows_the_takeover() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     let mirror = checkout.agent("reconcile");
-    cloud.agrees("ams-1-a").await;
+    cloud.wait_until_file_matches("ams-1-a").await;
     let order = order_connection(&cloud, &checkout, 77).await;
     order.reaches("await_deploy").await;
     // The version for this edit comes after the order's version. It must not be lost while the
@@ -165,7 +165,7 @@ async fn an_order_between_the_mirror_and_the_takeover_follows_the_takeover() {
 
 #[tokio::test]
 async fn an_order_that_a_device_refuses_after_the_takeover_fails_alone() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
     checkout
@@ -281,16 +281,16 @@ async fn a_watching_agent_keeps_a_protected_entry_through_a_restart() {
     };
     let agent = checkout.agent("file");
     agent
-        .shows("trunkline_agent_file_deployed{cluster=\"ams-1-b\"} 1")
+        .wait_for_metric("trunkline_agent_file_deployed{cluster=\"ams-1-b\"} 1")
         .await;
     checkout.write(
         "config.yaml",
         format!("{}...\n", plain.split_once("  example-shop").unwrap().0),
     );
-    agent.says("the trunk with service VLAN 120").await;
+    agent.wait_for_log("the trunk with service VLAN 120").await;
     agent.stop().await;
 
     let agent = checkout.agent("file");
-    agent.says("the trunk with service VLAN 120").await;
+    agent.wait_for_log("the trunk with service VLAN 120").await;
     assert!(has_trunk());
 }

@@ -142,7 +142,7 @@ async fn an_edit_that_cuts_a_connection_off_names_it_and_needs_to_be_accepted() 
 
 #[tokio::test]
 async fn a_file_that_is_cut_off_at_any_line_removes_nothing() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let mut text = EXAMPLE_INVENTORY.replace(
         "    name: Frankfurt\n",
         "    name: Frankfurt\n    closed: true\n",
@@ -179,7 +179,7 @@ async fn a_file_that_is_cut_off_at_any_line_removes_nothing() {
 
 #[tokio::test]
 async fn the_command_line_shows_what_an_edit_removes_and_asks() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = Checkout::new(&cloud, EXAMPLE_INVENTORY);
     let apply = "trunkline inventory apply -f inventory.yaml";
     checkout.succeeds(apply).await;
@@ -258,7 +258,7 @@ async fn an_asn_with_a_separator_for_thousands_is_refused_with_both_readings() {
             .contains("remote-as 4259841")
     );
 
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let output = refusal_message(
         put(
             &cloud,

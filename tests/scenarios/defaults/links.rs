@@ -101,9 +101,9 @@ async fn only_staff_take_a_connection_off_a_suspended_trunk() {
     let connection = cloud.active_connection(&trunk, 100).await;
     let elsewhere = json!({"trunkConnectionId": cloud.active_trunk("fra-1").await.id});
 
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let suspension = cloud
-        .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
+        .post_staff_verb(&trunk, "suspend", json!({"reason": "Unpaid."}))
         .await;
     refusal_message(
         cloud
@@ -112,7 +112,7 @@ async fn only_staff_take_a_connection_off_a_suspended_trunk() {
             .await,
         "TRUNK_SUSPENDED",
     );
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     suspension.succeeds().await;
     refusal_message(
         cloud
@@ -156,7 +156,7 @@ async fn a_new_trunk_lands_on_drained_devices_only_when_no_other_has_room() {
     ] {
         let maintenance = cloud.planned_maintenance("ams-1-a", devices).await;
         cloud
-            .repair(&maintenance, "drain", json!({}))
+            .post_staff_verb(&maintenance, "drain", json!({}))
             .await
             .succeeds()
             .await;
@@ -173,7 +173,7 @@ async fn a_new_trunk_lands_on_drained_devices_only_when_no_other_has_room() {
         }
         cloud.delete(&trunk).await.succeeds().await;
         cloud
-            .repair(&maintenance, "restore", json!({}))
+            .post_staff_verb(&maintenance, "restore", json!({}))
             .await
             .succeeds()
             .await;
@@ -218,7 +218,7 @@ async fn a_connection_that_moves_with_its_trunk_is_audited_in_its_own_folder() {
     )
     .await;
     cloud
-        .repair(&connection, "move", json!({"destinationFolderId": folder}))
+        .post_staff_verb(&connection, "move", json!({"destinationFolderId": folder}))
         .await
         .succeeds()
         .await;
@@ -227,7 +227,7 @@ async fn a_connection_that_moves_with_its_trunk_is_audited_in_its_own_folder() {
         .await
         .unwrap();
     cloud
-        .repair(
+        .post_staff_verb(
             &trunk,
             "relocate",
             json!({"accessDeviceName": "ams-access-2"}),

@@ -11,7 +11,7 @@ mod transport;
 
 use serde_json::{Value, json};
 use trunkline_client::{Client, Error};
-use trunkline_tests::{Res, TestCloud, path};
+use trunkline_tests::{ResourceRef, TestCloud, path};
 
 /// Asserts that a request was refused at once for a reason, and returns the message.
 #[track_caller]
@@ -45,14 +45,14 @@ async fn audit_trail(api: &Client, query: &str) -> Vec<String> {
         .collect()
 }
 
-fn public_body(trunk: &Res, prefix: &str) -> Value {
+fn public_body(trunk: &ResourceRef, prefix: &str) -> Value {
     json!({
         "trunkConnectionId": trunk.id, "ipv4Peering": {"peerBgpAsn": 65001},
         "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": [prefix],
     })
 }
 
-async fn public_connection(cloud: &TestCloud, trunk: &Res) -> Res {
+async fn public_connection(cloud: &TestCloud, trunk: &ResourceRef) -> ResourceRef {
     cloud
         .create(path::PUBLIC, public_body(trunk, "192.0.2.0/24"))
         .await
@@ -61,7 +61,7 @@ async fn public_connection(cloud: &TestCloud, trunk: &Res) -> Res {
 }
 
 /// Returns a trunk's switch and port, such as `ams-access-1/port1`.
-async fn port_of(cloud: &TestCloud, trunk: &Res) -> String {
+async fn port_of(cloud: &TestCloud, trunk: &ResourceRef) -> String {
     let joint = cloud
         .support
         .get::<Value>(&trunk.to_string())

@@ -200,7 +200,7 @@ async fn traffic_without_bgp_starts_the_billing_and_a_suspension_holds_it_back()
         .await;
     let suspended = cloud.active_trunk("ams-1").await;
     cloud
-        .repair(&suspended, "suspend", json!({"reason": "Unpaid."}))
+        .post_staff_verb(&suspended, "suspend", json!({"reason": "Unpaid."}))
         .await
         .succeeds()
         .await;
@@ -239,7 +239,7 @@ async fn traffic_without_bgp_starts_the_billing_and_a_suspension_holds_it_back()
     );
 
     cloud
-        .repair(&suspended, "resume", json!({}))
+        .post_staff_verb(&suspended, "resume", json!({}))
         .await
         .succeeds()
         .await;

@@ -6,7 +6,7 @@ use trunkline_tests::{TestCloud, refused};
 
 use super::{
     AMS, EDGE,
-    manual_agent::{HandAgent, pointers},
+    manual_agent::{ManualAgent, pointers},
     snapshot::Snapshot,
     trap::{Trap, forward},
 };
@@ -33,7 +33,7 @@ async fn a_cancel_before_publishing_needs_no_agent() {
 async fn a_cancel_after_publishing_keeps_values_in_limbo_until_the_devices_have_dropped_them() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let before = Snapshot::of(&cloud).await;
     let order = cloud.order_connection(&trunk, 100).await;
     order.reaches("await_deploy").await;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use trunkline_tests::TestCloud;
 
-use super::{EDGE, HandAgent};
+use super::{EDGE, ManualAgent};
 
 #[tokio::test]
 async fn a_value_that_nothing_needs_breaks_the_first() {
@@ -115,7 +115,7 @@ async fn a_resource_that_no_operation_holds_breaks_the_eighth_while_another_is_h
 async fn a_held_resource_keeps_the_eighth_whether_or_not_its_change_has_reached_the_devices() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let order = cloud.order_connection(&trunk, 100).await;
     order.reaches("await_deploy").await;
     let job = agent.take().await.unwrap();

@@ -14,7 +14,9 @@ async fn deploys_skip_it_and_its_values_stay_in_limbo_until_it_has_caught_up() {
     let deletion = cloud.delete(&connection).await;
     deletion.waits_for("ams-edge-1 unreachable").await;
 
-    cloud.switch("devices/ams-edge-1:takeOutOfService").await;
+    cloud
+        .cluster_command("devices/ams-edge-1:takeOutOfService")
+        .await;
     deletion.succeeds().await;
     assert!(cloud.device(EDGE).config.contains("4200100100"));
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
@@ -24,7 +26,9 @@ async fn deploys_skip_it_and_its_values_stay_in_limbo_until_it_has_caught_up() {
         cloud.cluster(AMS).await.details.last_error.is_none()
     })
     .await;
-    cloud.switch("devices/ams-edge-1:returnToService").await;
+    cloud
+        .cluster_command("devices/ams-edge-1:returnToService")
+        .await;
     eventually("a deploy has failed", async || {
         cloud.cluster(AMS).await.details.last_error.is_some()
     })
@@ -67,7 +71,7 @@ async fn nothing_new_is_placed_on_it() {
 
         cloud.set_faults(device, json!({})).await;
         cloud
-            .switch(&format!("devices/{device}:returnToService"))
+            .cluster_command(&format!("devices/{device}:returnToService"))
             .await;
         cloud.active_connection(&trunk, 100).await;
     }
@@ -140,14 +144,14 @@ async fn a_public_subnet_waits_for_a_dead_edge_on_the_cluster_that_it_moved_from
 async fn kill(cloud: &TestCloud, device: &str) {
     cloud.set_faults(device, json!({"unreachable": true})).await;
     cloud
-        .switch(&format!("devices/{device}:takeOutOfService"))
+        .cluster_command(&format!("devices/{device}:takeOutOfService"))
         .await;
 }
 
 async fn revive(cloud: &TestCloud, device: &str) {
     cloud.set_faults(device, json!({})).await;
     cloud
-        .switch(&format!("devices/{device}:returnToService"))
+        .cluster_command(&format!("devices/{device}:returnToService"))
         .await;
 }
 

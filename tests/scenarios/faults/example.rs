@@ -2,12 +2,14 @@
 //! reverses it.
 
 use serde_json::{Value, json};
-use trunkline_tests::{Cloud, Order, Res, connection_body, instance_body, path, wider_inventory};
+use trunkline_tests::{
+    Cloud, Order, ResourceRef, connection_body, instance_body, path, wider_inventory,
+};
 
 pub struct Example {
     change: Change,
     /// The resource that an update or a deletion applies to.
-    subject: Option<Res>,
+    subject: Option<ResourceRef>,
     /// Text that the database or a device has only after the change. For a deletion, they have it
     /// only before the change.
     pub distinctive_text: &'static str,
@@ -76,8 +78,7 @@ impl Example {
                 let fra = cloud.active_trunk("fra-1").await;
                 let connection = cloud.active_connection(&ams, 100).await;
                 cloud.active_instance(&[&connection]).await;
-                let on =
-                    |trunk: &Res, vlan: u16| json!({"trunkConnectionId": trunk.id, "vlanId": vlan});
+                let on = |trunk: &ResourceRef, vlan: u16| json!({"trunkConnectionId": trunk.id, "vlanId": vlan});
                 Self::update(connection, on(&fra, 200), on(&ams, 100), "802.1Q id 200")
             }
             "routing_instance.create" => Self::create(
@@ -139,7 +140,7 @@ impl Example {
             }
             Change::Relocate { to, .. } => {
                 cloud
-                    .repair(self.subject.as_ref().unwrap(), "relocate", to.clone())
+                    .post_staff_verb(self.subject.as_ref().unwrap(), "relocate", to.clone())
                     .await
             }
             Change::Delete(..) => cloud.delete(self.subject.as_ref().unwrap()).await,
@@ -152,7 +153,9 @@ impl Example {
             Change::Create(..) => cloud.delete(&done.resource).await,
             Change::Update { back, .. } => cloud.update(&done.resource, back.clone()).await,
             Change::Relocate { back, .. } => {
-                cloud.repair(&done.resource, "relocate", back.clone()).await
+                cloud
+                    .post_staff_verb(&done.resource, "relocate", back.clone())
+                    .await
             }
             Change::Delete(collection, body) => cloud.create(collection, body.clone()).await,
         };
@@ -171,7 +174,12 @@ impl Example {
         }
     }
 
-    fn update(subject: Res, to: Value, back: Value, distinctive_text: &'static str) -> Self {
+    fn update(
+        subject: ResourceRef,
+        to: Value,
+        back: Value,
+        distinctive_text: &'static str,
+    ) -> Self {
         Self {
             change: Change::Update { to, back },
             subject: Some(subject),
@@ -201,7 +209,7 @@ impl Example {
 }
 
 /// Returns the request for a public connection whose /31 the cloud allots.
-pub fn public_body(trunk: &Res) -> Value {
+pub fn public_body(trunk: &ResourceRef) -> Value {
     json!({
         "name": "public", "trunkConnectionId": trunk.id, "vlanId": 7, "ipv4Peering": {"peerBgpAsn": 4_200_100_007u32},
         "ipv4AllowedServiceTypes": ["CLOUD_SERVICE_S3"], "ipv4PeerAnnouncedPrefixes": ["192.0.2.0/24"],

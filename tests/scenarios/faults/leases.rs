@@ -10,13 +10,13 @@ use trunkline_wire::agent::LeaseRequest;
 
 use super::{
     AMS, EDGE,
-    manual_agent::{HandAgent, pointers},
+    manual_agent::{ManualAgent, pointers},
 };
 
 #[tokio::test]
 async fn a_lease_has_one_holder_until_it_runs_out() {
     let cloud = start().await;
-    let old = HandAgent::lease(&cloud, "old").await;
+    let old = ManualAgent::lease(&cloud, "old").await;
     let ask = async |name: &str, epoch| {
         let request = LeaseRequest {
             agent_id: name.parse().unwrap(),
@@ -41,14 +41,14 @@ async fn a_lease_has_one_holder_until_it_runs_out() {
 #[tokio::test]
 async fn a_report_from_an_older_epoch_is_refused() {
     let cloud = start().await;
-    let old = HandAgent::lease(&cloud, "old").await;
+    let old = ManualAgent::lease(&cloud, "old").await;
     let order = cloud.order_trunk("ams-1").await;
     order.reaches("await_deploy").await;
     let job = old.take().await.unwrap();
     assert_eq!(old.apply(&job).await, None);
 
     expire(&cloud).await;
-    let new = HandAgent::lease(&cloud, "new").await;
+    let new = ManualAgent::lease(&cloud, "new").await;
     assert_eq!(
         old.report(&job, None).await.unwrap_err().reason(),
         Some(Reason::LeaseLost)
@@ -67,7 +67,7 @@ async fn a_report_from_an_older_epoch_is_refused() {
 async fn a_stale_holders_write_is_fenced_on_the_device() {
     let cloud = start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let old = HandAgent::lease(&cloud, "old").await;
+    let old = ManualAgent::lease(&cloud, "old").await;
     let order = cloud.order_connection(&trunk, 100).await;
     order.reaches("await_deploy").await;
     let job = old.take().await.unwrap();
@@ -127,7 +127,7 @@ async fn a_marker_from_a_later_epoch_pauses_the_cluster() {
 async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
     let cloud = start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let mut config = agent.take().await.unwrap().config;
     let (fence, version) = forge(agent.fence.clone());
     config
@@ -159,7 +159,9 @@ async fn check_strange_marker(forge: fn(Fence) -> (Fence, i64)) {
         ([1, 1, 2], edge)
     );
 
-    cloud.switch("clusters/ams-1-a:acceptMarkers").await;
+    cloud
+        .cluster_command("clusters/ams-1-a:acceptMarkers")
+        .await;
     order.succeeds().await;
     let edge = cloud.device(EDGE);
     assert!(edge.config.contains("4200100100") && !edge.config.contains("tl-s777"));

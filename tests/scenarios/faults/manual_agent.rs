@@ -9,8 +9,7 @@ use trunkline_wire::agent::{DeviceFailure, Job, LeaseRequest, ReportRequest, Tak
 use super::AMS;
 
 /// An agent that holds, or once held, the lease of Amsterdam's cluster.
-#[deprecated = "rename:ManualAgent"]
-pub struct HandAgent {
+pub struct ManualAgent {
     pub fence: Fence,
     pub cluster: ClusterId,
     pub devices: Vec<Device>,
@@ -18,7 +17,7 @@ pub struct HandAgent {
     api: Client,
 }
 
-impl HandAgent {
+impl ManualAgent {
     /// Stops the real agent, and waits for the lease.
     pub async fn lease(cloud: &TestCloud, name: &str) -> Self {
         cloud.pause_agent().await;

@@ -14,7 +14,7 @@ use trunkline_entities::{
     clusters::versions,
     operations::{
         self,
-        journal::{self, Ending},
+        journal::{self, StepOutcome},
     },
 };
 use trunkline_tests::{Order, TestCloud, eventually};
@@ -214,8 +214,8 @@ impl<'a> Fixture<'a> {
         cloud.engine().run(&id).await.unwrap();
 
         let (reason, ending) = match fault {
-            Fault::Cancelled => (Reason::Cancelled, Ending::Cancelled),
-            _ => (REFUSED, Ending::Failed),
+            Fault::Cancelled => (Reason::Cancelled, StepOutcome::Cancelled),
+            _ => (REFUSED, StepOutcome::Failed),
         };
         assert_eq!(outcome, rolls_back_at.map(|_| reason));
         let entries = journal::entries(db, &id).await.unwrap();
@@ -231,7 +231,8 @@ impl<'a> Fixture<'a> {
                 .find(|failure| failure.step == place.1 && failure.message == INJECTED);
             assert_eq!(injected.map(|failure| failure.count), Some(1));
         }
-        let publishing = ["compile_config", "withdraw_config"].map(|name| (name, Ending::Done));
+        let publishing =
+            ["compile_config", "withdraw_config"].map(|name| (name, StepOutcome::Done));
         let rounds = journal
             .iter()
             .filter(|entry| publishing.contains(entry))
@@ -323,9 +324,9 @@ fn last_undoable(plan: &Plan) -> &str {
 fn expected_journal<'a>(
     plan: &'a Plan,
     rolls_back_at: Option<&'a str>,
-    ending: Ending,
-) -> Vec<(&'a str, Ending)> {
-    let done = |name| (name, Ending::Done);
+    ending: StepOutcome,
+) -> Vec<(&'a str, StepOutcome)> {
+    let done = |name| (name, StepOutcome::Done);
     let names = plan.forward.iter().map(|step| step.name.as_str());
     let mut journal: Vec<_> = names
         .take_while(|name| Some(*name) != rolls_back_at)
@@ -334,7 +335,7 @@ fn expected_journal<'a>(
     if let Some(name) = rolls_back_at {
         journal.push((name, ending));
         journal.extend(
-            plan.from(Direction::Backward, plan.rollback_from(name).unwrap())
+            plan.steps_from(Direction::Backward, plan.rollback_from(name).unwrap())
                 .into_iter()
                 .map(done),
         );

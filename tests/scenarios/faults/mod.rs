@@ -17,7 +17,7 @@ pub mod trap;
 mod upgrade;
 mod waiting;
 
-pub use manual_agent::HandAgent;
+pub use manual_agent::ManualAgent;
 pub use snapshot::Snapshot;
 
 pub const AMS: &str = "ams-1-a";

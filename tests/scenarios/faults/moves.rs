@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
-use trunkline_tests::{Res, TestCloud, eventually, refused};
+use trunkline_tests::{ResourceRef, TestCloud, eventually, refused};
 use trunkline_workflows::engine::Point;
 
 use super::{
@@ -24,7 +24,9 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
             instance,
             trunk,
         } = prepare(&cloud).await;
-        cloud.switch(&format!("clusters/{slow}:pause")).await;
+        cloud
+            .cluster_command(&format!("clusters/{slow}:pause"))
+            .await;
         let order = cloud.update(&connection, onto(&trunk)).await;
         order
             .waits_for(&format!("on {slow}: the cluster is paused"))
@@ -54,7 +56,9 @@ async fn the_old_values_stay_in_limbo_until_both_clusters_confirm() {
             Reason::ResourceInUse,
         );
 
-        cloud.switch(&format!("clusters/{slow}:resume")).await;
+        cloud
+            .cluster_command(&format!("clusters/{slow}:resume"))
+            .await;
         assert_eq!(order.succeeds().await, connection);
         assert_eq!(cloud.get(&connection).await["trunkConnectionId"], *trunk.id);
         assert_eq!(cloud.get(&instance).await["status"], "ACTIVE");
@@ -75,7 +79,7 @@ async fn a_rejection_on_one_cluster_rolls_back_both() {
         connection, trunk, ..
     } = prepare(&cloud).await;
     let before = Snapshot::of(&cloud).await;
-    cloud.switch("clusters/fra-1-a:pause").await;
+    cloud.cluster_command("clusters/fra-1-a:pause").await;
     reject_vlan(&cloud, FRA_EDGE, 100).await;
     let order = cloud.update(&connection, onto(&trunk)).await;
     eventually("Amsterdam has dropped it", async || {
@@ -83,7 +87,7 @@ async fn a_rejection_on_one_cluster_rolls_back_both() {
     })
     .await;
 
-    cloud.switch("clusters/fra-1-a:resume").await;
+    cloud.cluster_command("clusters/fra-1-a:resume").await;
     assert!(
         order
             .fails_with(Reason::DeviceRejected)
@@ -150,10 +154,10 @@ async fn moves_in_opposite_directions_do_not_deadlock() {
 }
 
 struct Prepared {
-    connection: Res,
-    instance: Res,
+    connection: ResourceRef,
+    instance: ResourceRef,
     /// The trunk in Frankfurt that the connection is to move to.
-    trunk: Res,
+    trunk: ResourceRef,
 }
 
 /// Creates an attached connection in Amsterdam, and a trunk in Frankfurt.
@@ -168,6 +172,6 @@ async fn prepare(cloud: &TestCloud) -> Prepared {
     }
 }
 
-fn onto(trunk: &Res) -> Value {
+fn onto(trunk: &ResourceRef) -> Value {
     json!({"trunkConnectionId": trunk.id})
 }

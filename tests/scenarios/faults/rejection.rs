@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use trunkline_domain::Reason;
-use trunkline_tests::{Order, Res, TestCloud, eventually};
+use trunkline_tests::{Order, ResourceRef, TestCloud, eventually};
 
 use super::{
     ACCESS, AMS, EDGE,
-    manual_agent::{HandAgent, pointers},
+    manual_agent::{ManualAgent, pointers},
     snapshot::{Snapshot, select},
 };
 
@@ -23,7 +23,7 @@ pub async fn reject_vlan(cloud: &TestCloud, edge: &str, vlan: u32) {
 /// Orders a connection for each VLAN in turn, and waits until each has published its version.
 async fn publish_connections(
     cloud: &TestCloud,
-    trunk: &Res,
+    trunk: &ResourceRef,
     vlans: std::ops::Range<u16>,
 ) -> Vec<Order> {
     cloud
@@ -94,7 +94,7 @@ async fn a_rejected_connection_locks_neither_its_trunk_nor_its_cluster() {
 async fn a_device_that_refuses_every_commit_gets_no_operation_blamed() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     cloud
         .set_faults(EDGE, json!({"rejectContaining": ""}))
         .await;
@@ -140,7 +140,7 @@ async fn the_real_agent_backs_off_from_a_device_that_refuses_every_commit_until_
 async fn blame_takes_a_rejection_then_a_real_commit_then_a_rejection() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     reject_vlan(&cloud, EDGE, 100).await;
     let orders = publish_connections(&cloud, &trunk, 100..101).await;
     let commits = cloud.device(EDGE).commits;
@@ -162,7 +162,7 @@ async fn blame_takes_a_rejection_then_a_real_commit_then_a_rejection() {
 async fn when_the_second_device_refuses_the_first_is_put_back() {
     let cloud = TestCloud::start().await;
     cloud.active_private_connection().await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let before = Snapshot::of(&cloud).await;
     let edge = cloud.device(EDGE);
     cloud
@@ -258,7 +258,7 @@ async fn orders_that_are_cancelled_again_and_again_do_not_keep_a_refused_change_
 {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
-    let agent = HandAgent::lease(&cloud, "slow").await;
+    let agent = ManualAgent::lease(&cloud, "slow").await;
     reject_vlan(&cloud, EDGE, 100).await;
     let refused = publish_connections(&cloud, &trunk, 100..101)
         .await

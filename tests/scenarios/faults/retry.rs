@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use trunkline_tests::{Builder, TestCloud, eventually};
+use trunkline_tests::{CloudBuilder, TestCloud, eventually};
 
 use super::{
     EDGE,
@@ -74,7 +74,7 @@ async fn a_retry_sends_a_held_change_again() {
     assert!(cloud.device(EDGE).config.contains("4200100100"));
 }
 
-fn with_long_back_off() -> Builder {
+fn with_long_back_off() -> CloudBuilder {
     TestCloud::builder()
         .with(|builder| builder.settings.engine.max_backoff = Duration::from_secs(3600))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tokio::sync::oneshot;
 use trunkline_domain::{Reason, Refusal, id::OperationId};
 use trunkline_entities::{Error, Result, Store, operations::journal};
-use trunkline_tests::{Builder, TestCloud, until};
+use trunkline_tests::{CloudBuilder, TestCloud, until};
 use trunkline_workflows::engine::{Direction, Point, Probe};
 
 /// The message of every error that a trap injects.
@@ -56,7 +56,7 @@ pub fn backward(step: &str) -> Place {
 }
 
 impl Trap {
-    pub async fn start(mut builder: Builder) -> (TestCloud, Arc<Self>) {
+    pub async fn start(mut builder: CloudBuilder) -> (TestCloud, Arc<Self>) {
         let trap = Arc::new(Self::default());
         builder.settings.engine.probe = Some(trap.clone());
         let cloud = builder.start().await;

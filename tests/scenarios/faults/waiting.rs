@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use trunkline_domain::pool::PoolState;
-use trunkline_tests::{Builder, TestCloud, eventually, test_inventory};
+use trunkline_tests::{CloudBuilder, TestCloud, eventually, test_inventory};
 use trunkline_workflows::engine::Point;
 
 use super::{
     AMS, EDGE,
-    manual_agent::{HandAgent, pointers},
+    manual_agent::{ManualAgent, pointers},
     snapshot::{Snapshot, a_lock_is_awaited},
     trap::{INJECTED, Trap, forward},
 };
@@ -33,18 +33,18 @@ async fn waiting_for_follows_a_version_to_the_devices() {
     };
     says("no agent has called yet").await;
 
-    HandAgent::lease(&cloud, "hand").await.release().await;
+    ManualAgent::lease(&cloud, "hand").await.release().await;
     cloud
         .database
         .execute("UPDATE clusters SET last_contact_at = now() - interval '5 h'")
         .await;
     says("no agent has called for 5 h").await;
 
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     says("it goes out with the agent's next commit").await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     says("the cluster is paused").await;
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     let job = agent.take().await.unwrap();
     says("the agent is applying it").await;
 
@@ -86,7 +86,7 @@ async fn only_staff_see_why_a_step_failed_inside() {
 async fn an_acknowledgement_before_the_step_runs_is_not_missed() {
     // The agent must see the version while the operation is paused before `await_deploy`.
     let (cloud, trap) = Trap::start(without_sweeper().one_step_per_commit()).await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let mut pause = trap.pause(Point::BeforeEffect, forward("await_deploy"));
     let order = cloud.order_trunk("ams-1").await;
     pause.reached().await;
@@ -101,7 +101,7 @@ async fn an_acknowledgement_before_the_step_runs_is_not_missed() {
 async fn an_acknowledgement_between_the_look_and_the_parking_is_not_missed() {
     // The agent must see the version while the commit that parks the operation is stalled.
     let cloud = without_sweeper().one_step_per_commit().start().await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     // The trigger stalls the update that parks the operation, after the step has seen that its
     // version is not deployed.
     let stall = "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -133,7 +133,7 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
     let cloud = TestCloud::builder().handoff_vlans(100..=100).start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
-    let agent = HandAgent::lease(&cloud, "hand").await;
+    let agent = ManualAgent::lease(&cloud, "hand").await;
     let deletion = cloud.delete(&connection).await;
     deletion.reaches("await_deploy").await;
     let (job, _) = agent.attempt().await;
@@ -165,7 +165,7 @@ async fn a_report_sent_twice_finishes_once_and_frees_limbo_once() {
 }
 
 /// Keeps the sweeper from sending hints, because they would hide a missed wake-up.
-fn without_sweeper() -> Builder {
+fn without_sweeper() -> CloudBuilder {
     TestCloud::builder()
         .with(|builder| builder.settings.dispatch.resend_hint_after = Duration::from_secs(3600))
 }

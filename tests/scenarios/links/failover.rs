@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, Time, now};
-use trunkline_tests::{Order, Res, TestCloud, eventually, path, refused};
+use trunkline_tests::{Order, ResourceRef, TestCloud, eventually, path, refused};
 
 use crate::{api::faults_of, faults::EDGE};
 
@@ -15,7 +15,7 @@ const MAKE_DUE: &str =
 
 async fn start_test(
     cloud: &TestCloud,
-    connection: &Res,
+    connection: &ResourceRef,
     body: Value,
 ) -> trunkline_client::Result<Value> {
     cloud
@@ -30,7 +30,7 @@ async fn a_test_ends_by_itself_after_a_restart_and_keeps_what_was_changed_meanwh
     let connection = cloud.active_private_connection().await;
     let before = cloud.device(EDGE).config;
     cloud
-        .act(
+        .post_verb(
             &connection,
             "startFailoverTest",
             json!({"minutes": 10, "acceptOutage": true}),
@@ -136,7 +136,7 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
         cloud.pause_agent().await;
     }
     let first = cloud
-        .act(&ams, "startFailoverTest", json!({"minutes": 5}))
+        .post_verb(&ams, "startFailoverTest", json!({"minutes": 5}))
         .await;
     refusal_message(&fra).await;
     cloud.resume_agent().await;
@@ -149,7 +149,7 @@ async fn a_test_is_refused_unless_another_path_is_up_and_can_be_stopped_early() 
     cloud.diagnosis(&ams, "failover test").await;
 
     cloud
-        .act(&ams, "stopFailoverTest", json!({}))
+        .post_verb(&ams, "stopFailoverTest", json!({}))
         .await
         .succeeds()
         .await;
@@ -179,7 +179,7 @@ async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() 
         .active_connection(&cloud.active_trunk("ams-1").await, 300)
         .await;
     cloud
-        .act(
+        .post_verb(
             &alone,
             "startFailoverTest",
             json!({"minutes": 600, "acceptOutage": true}),
@@ -188,7 +188,7 @@ async fn a_test_ends_when_its_other_path_fails_unless_the_outage_was_accepted() 
         .succeeds()
         .await;
     cloud
-        .act(&ams, "startFailoverTest", json!({"minutes": 600}))
+        .post_verb(&ams, "startFailoverTest", json!({"minutes": 600}))
         .await
         .succeeds()
         .await;
@@ -235,7 +235,7 @@ async fn a_path_that_lacks_a_family_a_route_a_prefix_or_a_service_is_no_other_pa
         body["name"] = format!("public-{index}").into();
         public.push(cloud.create(path::PUBLIC, body).await.succeeds().await);
     }
-    let dry_run = async |connection: &Res| {
+    let dry_run = async |connection: &ResourceRef| {
         cloud
             .tenant
             .post::<Value>(
@@ -334,7 +334,7 @@ async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
     })
     .await;
     cloud
-        .act(&ams, "startFailoverTest", json!({"minutes": 600}))
+        .post_verb(&ams, "startFailoverTest", json!({"minutes": 600}))
         .await
         .succeeds()
         .await;

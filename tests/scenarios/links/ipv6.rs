@@ -21,7 +21,7 @@ async fn ipv6_is_added_announced_and_removed_without_a_trace() {
     let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
     let prefixes = json!({"vpcNetworkId": network, "vpcAzInfoPrefixes": [{"azId": "zone-a", "prefixes": ["2001:DB8:C:0::/48"]}]});
     cloud
-        .act(&instance, "upsertPrefixes", prefixes.clone())
+        .post_verb(&instance, "upsertPrefixes", prefixes.clone())
         .await
         .succeeds()
         .await;
@@ -68,7 +68,7 @@ async fn ipv6_is_added_announced_and_removed_without_a_trace() {
             .await,
         1.0
     );
-    trunkline_tests::assert_described(&monapp.metrics().await);
+    trunkline_tests::assert_metrics_documented(&monapp.metrics().await);
 
     cloud
         .update(&connection, peering("", "", ""))
@@ -77,7 +77,7 @@ async fn ipv6_is_added_announced_and_removed_without_a_trace() {
         .await;
     assert_eq!(cloud.device(EDGE).config, before);
     cloud
-        .act(&instance, "removePrefixes", prefixes)
+        .post_verb(&instance, "removePrefixes", prefixes)
         .await
         .succeeds()
         .await;

@@ -62,7 +62,7 @@ async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
     }
 
     cloud.pause_agent().await;
-    let moving = cloud.repair(&trunk, "relocate", json!({})).await;
+    let moving = cloud.post_staff_verb(&trunk, "relocate", json!({})).await;
     refused(cloud.tenant.get(&address).await, Reason::ResourceBusy);
     cloud.resume_agent().await;
     moving.succeeds().await;

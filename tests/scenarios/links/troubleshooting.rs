@@ -65,7 +65,7 @@ async fn a_diagnosis_names_the_first_thing_that_is_wrong() {
             .is_empty()
     );
     cloud
-        .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
+        .post_staff_verb(&trunk, "suspend", json!({"reason": "Unpaid."}))
         .await
         .succeeds()
         .await;

@@ -10,7 +10,7 @@ const APPLY: &str = "trunkline apply -f config.yaml";
 
 /// Starts an installation with the example's inventory, a running agent and blank devices.
 async fn start() -> (TestCloud, Checkout) {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout
         .succeeds("trunkline inventory apply -f inventory.yaml")
@@ -49,7 +49,10 @@ async fn apply_shows_its_plan_and_an_interrupted_run_is_finished_by_the_next() {
 
     cloud.pause_agent().await;
     let mut first = checkout.spawn(APPLY);
-    first.says("is waiting for version 1 on").await.unwrap();
+    first
+        .wait_for_output("is waiting for version 1 on")
+        .await
+        .unwrap();
     first.stop(Signal::KILL).await;
     cloud.resume_agent().await;
     let second = checkout.succeeds(APPLY).await;

@@ -42,7 +42,7 @@ pub fn example(cloud: Option<&TestCloud>) -> Checkout {
 
 /// Starts a new installation, and applies the example's two files to it.
 pub async fn applied_example() -> (TestCloud, Checkout) {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout
         .succeeds("trunkline inventory apply -f inventory.yaml")
@@ -63,7 +63,7 @@ fn commits(checkout: &Checkout) -> [u64; 6] {
 
 #[tokio::test]
 async fn a_network_goes_through_all_five_stages_and_back() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = Checkout::new(&cloud, &test_inventory().to_string());
     let device_summary = async || {
         let states = ["ams-access-1", EDGE].map(|name| cloud.device(name));

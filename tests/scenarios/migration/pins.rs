@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, pool::PoolState};
-use trunkline_tests::{Res, TestCloud, connection_body, path, refused};
+use trunkline_tests::{ResourceRef, TestCloud, connection_body, path, refused};
 
 use super::{AMS, EDGE};
 
@@ -13,7 +13,7 @@ fn pinned_trunk(cloud: &TestCloud, port: &str, vlan: u16) -> Value {
     body
 }
 
-fn pinned_connection(trunk: &Res, vlan: u16, handoff: u16) -> Value {
+fn pinned_connection(trunk: &ResourceRef, vlan: u16, handoff: u16) -> Value {
     let mut body = connection_body(trunk, vlan);
     body["pinned"] = json!({"clusterId": AMS, "handoffVlanId": handoff});
     body
@@ -210,7 +210,7 @@ async fn of_many_orders_that_pin_one_value_at_once_exactly_one_gets_it() {
 async fn new_pins_put_the_old_values_in_limbo_and_a_cancel_brings_them_back() {
     let cloud = TestCloud::start().await;
     let link = cloud.active_private_connection().await;
-    let tenant_trunk = Res {
+    let tenant_trunk = ResourceRef {
         collection: path::TRUNKS,
         id: cloud.get(&link).await["trunkConnectionId"]
             .as_str()

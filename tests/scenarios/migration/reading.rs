@@ -4,14 +4,14 @@
 use std::{path::Path, process::Command};
 
 use trunkline::dev::EXAMPLE_INVENTORY;
-use trunkline_config_file::{Loaded, Sources, load, schema};
+use trunkline_config_file::{LoadedConfig, Sources, load, schema};
 use trunkline_tests::{migration::Checkout, run_to_end};
 
 use super::example;
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
-fn read(checkout: &Checkout) -> Result<Loaded, String> {
+fn read(checkout: &Checkout) -> Result<LoadedConfig, String> {
     let problems = |problems: trunkline_config_file::Problems| {
         problems
             .to_string()

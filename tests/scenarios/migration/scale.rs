@@ -73,14 +73,14 @@ async fn five_thousand_connections_import_in_under_two_minutes() {
         .spawn("trunkline-agent run --source reconcile --config config.yaml --listen 127.0.0.1:0");
     while !agent.output().contains("the API has the file") {
         assert!(
-            agent.ended().is_none() && started.elapsed() < Duration::from_secs(600),
+            agent.exit_status().is_none() && started.elapsed() < Duration::from_secs(600),
             "{}",
             agent.output()
         );
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     for cluster in [AMS, "ams-1-b", "fra-1-a"] {
-        cloud.agrees(cluster).await;
+        cloud.wait_until_file_matches(cluster).await;
     }
     let imported = started.elapsed();
     assert_eq!(

@@ -144,9 +144,9 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_failu
         ),
     ] {
         checkout.write("config.yaml", text);
-        agent.says(cause).await;
+        agent.wait_for_log(cause).await;
     }
-    agent.shows("trunkline_agent_file_valid 0").await;
+    agent.wait_for_metric("trunkline_agent_file_valid 0").await;
     assert_eq!(commits(&checkout), [1; 6]);
     checkout
         .simulator()
@@ -155,7 +155,7 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_failu
     wait_until_edge_has(&checkout, "first-key").await;
 
     checkout.write("config.yaml", &whole);
-    agent.shows("trunkline_agent_file_valid 1").await;
+    agent.wait_for_metric("trunkline_agent_file_valid 1").await;
     checkout.write("office.key", "second-key");
     wait_until_edge_has(&checkout, "second-key").await;
 
@@ -175,7 +175,7 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_failu
             .replace("500M", "400M"),
     );
     agent
-        .shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 0")
+        .wait_for_metric("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 0")
         .await;
     eventually("another cluster goes on", async || {
         device(&checkout, "ams-access-2").config.contains("400mbit")
@@ -191,7 +191,7 @@ async fn the_watching_agent_keeps_the_last_good_file_through_every_kind_of_failu
 
 #[tokio::test]
 async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let silent_api = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut checkout = example(Some(&cloud));
     checkout.token = "tl_unknown".to_owned();
@@ -205,7 +205,7 @@ async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
         checkout.api = api;
         let agent = checkout.agent("reconcile");
         agent
-            .shows("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 1")
+            .wait_for_metric("trunkline_agent_file_deployed{cluster=\"ams-1-a\"} 1")
             .await;
         checkout.edit(&asn.to_string(), &(asn + 1).to_string());
         wait_until_edge_has(&checkout, &format!("remote-as {}", asn + 1)).await;
@@ -213,16 +213,16 @@ async fn an_api_that_hangs_or_refuses_never_stops_the_file() {
     }
     checkout.token = cloud.accounts.tokens.admin.clone();
     let _agent = checkout.agent("reconcile");
-    cloud.agrees(AMS).await;
+    cloud.wait_until_file_matches(AMS).await;
     assert_eq!(cloud.pool(AMS, "HANDOFF_VLAN").await[1], 1);
 }
 
 #[tokio::test]
 async fn a_file_that_a_device_refuses_is_neither_pushed_nor_reported_deployed() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     let _agent = checkout.agent("reconcile");
-    cloud.agrees(AMS).await;
+    cloud.wait_until_file_matches(AMS).await;
     let before = cloud.cluster(AMS).await;
 
     cloud
@@ -230,7 +230,7 @@ async fn a_file_that_a_device_refuses_is_neither_pushed_nor_reported_deployed() 
         .await;
     checkout.edit("65001", "65002");
     let comparison = cloud
-        .compared(AMS, |comparison| !comparison.differences.is_empty())
+        .wait_for_comparison(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     assert!(
         comparison.differences[0].field == "deployed"
@@ -243,16 +243,16 @@ async fn a_file_that_a_device_refuses_is_neither_pushed_nor_reported_deployed() 
     );
 
     cloud.set_faults(EDGE, json!({})).await;
-    cloud.agrees(AMS).await;
+    cloud.wait_until_file_matches(AMS).await;
     assert!(cloud.cluster(AMS).await.deployed_version > before.deployed_version);
 }
 
 #[tokio::test]
 async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     let agent = checkout.agent("reconcile");
-    cloud.agrees(AMS).await;
+    cloud.wait_until_file_matches(AMS).await;
 
     let rotate =
         "trunkline private-connection update office --key-file other.key --async -o json --token";
@@ -261,7 +261,7 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
         .succeeds(&format!("{rotate} {}", cloud.accounts.tokens.support))
         .await;
     let comparison = cloud
-        .compared(AMS, |comparison| !comparison.differences.is_empty())
+        .wait_for_comparison(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     let hidden = "*** hidden ***";
     assert_eq!(
@@ -292,7 +292,7 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
     })
     .await;
     for cluster in [AMS, "ams-1-b", "fra-1-a"] {
-        cloud.agrees(cluster).await;
+        cloud.wait_until_file_matches(cluster).await;
     }
     assert_eq!(cloud.pool("ams-1-b", "SERVICE_VLAN").await[1..], [0, 0]);
     let log = agent.stop().await;
@@ -304,7 +304,7 @@ async fn the_mirror_follows_an_edit_of_any_shape_and_shows_no_key() {
 
 #[tokio::test]
 async fn an_import_that_is_half_done_never_reaches_the_devices() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
     checkout
@@ -324,7 +324,7 @@ async fn an_import_that_is_half_done_never_reaches_the_devices() {
 
     let agent = checkout.agent("api");
     let comparison = cloud
-        .compared(AMS, |comparison| !comparison.differences.is_empty())
+        .wait_for_comparison(AMS, |comparison| !comparison.differences.is_empty())
         .await;
     assert!(
         comparison.differences[0].resource == "device ams-edge-1"
@@ -350,7 +350,7 @@ async fn an_import_that_is_half_done_never_reaches_the_devices() {
 
 #[tokio::test]
 async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     checkout.succeeds(DEPLOY).await;
     // The agent goes straight from the file to `import`, with an edit that no device has yet.
@@ -394,7 +394,7 @@ async fn neither_a_stale_file_nor_a_stale_database_undoes_the_other() {
 
 #[tokio::test]
 async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let mut checkout = example(Some(&cloud));
     set_faults(
         &checkout,
@@ -413,7 +413,7 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
     checkout.env.push(("TRUNKLINE_SKIP", "ams-access-1"));
     let _agent = checkout.agent("reconcile");
     let comparison = cloud
-        .compared(AMS, |comparison| comparison.differences.len() == 1)
+        .wait_for_comparison(AMS, |comparison| comparison.differences.len() == 1)
         .await;
     assert_eq!(
         (
@@ -422,8 +422,10 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
         ),
         ("device ams-access-1", 0)
     );
-    cloud.switch("devices/ams-access-1:takeOutOfService").await;
-    cloud.agrees(AMS).await;
+    cloud
+        .cluster_command("devices/ams-access-1:takeOutOfService")
+        .await;
+    cloud.wait_until_file_matches(AMS).await;
     assert_eq!(commits(&checkout), [1, 0, 1, 1, 1, 1]);
     // The skipped switch may carry any earlier revision of the file, so its ports and VLANs are
     // given to nobody else.
@@ -434,7 +436,7 @@ async fn a_dead_device_can_be_skipped_once_the_api_knows_it_too() {
 
 #[tokio::test]
 async fn a_vendors_edge_changes_hands_with_an_empty_patch_too() {
-    let cloud = TestCloud::untouched().await;
+    let cloud = TestCloud::start_empty().await;
     let checkout = example(Some(&cloud));
     let linux = "model: linux, connect: sim, uplink: up0";
     let inventory = checkout.read("inventory.yaml").replacen(
@@ -482,7 +484,7 @@ async fn a_file_for_one_cluster_does_not_empty_the_servers_others() {
             "config.yaml",
             format!("installation: {installation}\nfolders: {{}}\n...\n"),
         );
-        checkout.agent("reconcile").says(refusal).await;
+        checkout.agent("reconcile").wait_for_log(refusal).await;
     }
     assert_eq!(cloud.get(&connection).await["status"], "ACTIVE");
 }

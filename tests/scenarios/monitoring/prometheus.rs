@@ -173,7 +173,7 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
     let mut monapp = zones.monapp(0);
     let mut targets = vec![zones.address(0)["http://".len()..].to_owned()];
     for process in [&mut zones.agents[0], &mut monapp] {
-        process.says("started").await.unwrap();
+        process.wait_for_output("started").await.unwrap();
         let output = process.output();
         let address = output
             .split_once("url=\"http://")
@@ -218,7 +218,7 @@ async fn every_panel_of_the_grafana_dashboards_gets_data_from_prometheus() {
         }
     }
     assert!(panels > 20);
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -331,7 +331,7 @@ impl Prometheus {
             .args(["--web.listen-address", &listen])
             .current_dir(&dir);
         let mut process = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
-        process.says("Server is ready").await.unwrap();
+        process.wait_for_output("Server is ready").await.unwrap();
         Self {
             url: format!("http://{listen}"),
             _process: process,

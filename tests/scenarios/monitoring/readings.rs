@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use serde_json::json;
 use trunkline_domain::telemetry::BgpState;
-use trunkline_tests::{TestCloud, assert_described, eventually, path, sample, scrape};
+use trunkline_tests::{TestCloud, assert_metrics_documented, eventually, path, sample, scrape};
 
 use crate::faults::EDGE;
 
@@ -74,7 +74,7 @@ async fn a_link_has_health_and_series_until_it_is_deleted() {
         ),
         Some(6.0)
     );
-    assert_described(&text);
+    assert_metrics_documented(&text);
     let bytes = sample(
         &text,
         &format!("trunkline_connection_bytes_total{{direction=\"to-cloud\",{labels}}}"),

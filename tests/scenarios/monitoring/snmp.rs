@@ -9,7 +9,7 @@ use trunkline_device::{Access, AuthProtocol, Failure, PrivProtocol, Sensors, Snm
 use trunkline_domain::telemetry::{BgpState, Counters, DownCause, Reading, Session, Watchlist};
 
 use super::{snmp_objects::*, snmpd::*};
-use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from, watched};
+use crate::vendors::{ARISTA, CISCO, HUAWEI, JUNIPER, Vendor, from_json, watched_link};
 
 pub const CONNECT: &str = "ssh://agent@127.0.0.1";
 /// The timeout for a read that should succeed.
@@ -68,7 +68,7 @@ async fn a_switch_shows_each_trunk_its_own_ports_and_a_partners_only_its_link() 
             assert_eq!(
                 partner,
                 Reading {
-                    state: from(json!({"linkUp": true})),
+                    state: from_json(json!({"linkUp": true})),
                     ..Reading::default()
                 }
             );
@@ -212,7 +212,10 @@ async fn ipv6_has_a_session_and_a_neighbor_of_its_own_and_the_looking_glass_has_
         let sensors = Sensors::new(Access::default(), None)
             .unwrap()
             .with_snmp(Some(v2c(&snmpd)));
-        let glass = sensors.look(&list.device, &list.links[0]).await.unwrap();
+        let glass = sensors
+            .looking_glass(&list.device, &list.links[0])
+            .await
+            .unwrap();
         let neighbors =
             json!([{"address": PEER, "mac": "02:00:00:00:00:0a"}, {"address": "fd00:9::2"}]);
         assert_eq!(json!(glass.neighbors), neighbors);
@@ -303,7 +306,7 @@ async fn what_a_device_lacks_is_unknown() {
             ..Counters::default()
         }
     );
-    assert_eq!(lag.state, from(json!({})));
+    assert_eq!(lag.state, from_json(json!({})));
 
     for (vendor, vrf) in [(CISCO, cisco_vrf(1, 6)), (JUNIPER, juniper_vrf(1, 6))] {
         let states: String = vrf.split_inclusive('\n').take(2).collect();
@@ -318,7 +321,7 @@ async fn what_a_device_lacks_is_unknown() {
             .map(Option::unwrap);
         assert_eq!(
             [bare.state.session, none.state.session],
-            [Some(from(json!({"state": "Established"}))), None]
+            [Some(from_json(json!({"state": "Established"}))), None]
         );
     }
 }
@@ -388,7 +391,7 @@ fn watchlist<const N: usize>(vendor: Vendor, places: [Value; N]) -> Watchlist {
         device,
         links: (100..)
             .zip(places)
-            .map(|(vlan, place)| watched(vlan, place))
+            .map(|(vlan, place)| watched_link(vlan, place))
             .collect(),
     }
 }

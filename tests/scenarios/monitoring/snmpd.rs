@@ -91,7 +91,7 @@ impl Snmpd {
             .env("MIBS", "")
             .env("SNMP_PERSISTENT_DIR", dir.path());
         let mut process = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
-        process.says("NET-SNMP version").await.unwrap();
+        process.wait_for_output("NET-SNMP version").await.unwrap();
         Self {
             port,
             process,

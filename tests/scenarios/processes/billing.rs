@@ -19,12 +19,12 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
     // recorded that.
     receiver.delay_by(300);
     let mut zones = Layout::of(3)
-        .brisk()
+        .with_short_timeouts()
         .option(&format!("--billing-url={}", receiver.url))
         .start()
         .await;
     let mut monapps = [0, 1, 2].map(|zone| zones.monapp(zone));
-    let cloud = zones.near(0);
+    let cloud = zones.preferring_server(0);
     let database = zones.database.clone();
     let billed = Cell::new(false);
     cloud.set_quotas(json!({"trunks": TRUNKS})).await;
@@ -102,5 +102,5 @@ async fn three_monapps_and_three_servers_killed_at_random_bill_each_hour_exactly
             .await,
         TRUNKS
     );
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }

@@ -18,7 +18,7 @@ async fn a_server_whose_clock_is_an_hour_ahead_ends_no_other_worker_and_its_orde
         .env("TRUNKLINE_REDIS_URL", &cloud.redis.url);
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut ahead = Process::spawn(command, log.path(), Signal::KILL).unwrap();
-    ahead.says("listening").await.unwrap();
+    ahead.wait_for_output("listening").await.unwrap();
 
     let key = format!("trunkline:{}:v2:workers", cloud.engine().installation);
     let mut redis = redis::Client::open(cloud.redis.url.as_str())

@@ -59,7 +59,7 @@ async fn a_new_installation_admits_only_the_token_that_admin_token_prints() {
     let listen = format!("127.0.0.1:{}", free_port().unwrap());
     let serve = database.command(&["serve", "--redis-url", &redis.url, "--listen", &listen]);
     let mut server = Process::spawn(serve, &dir.path().join("server.log"), Signal::KILL).unwrap();
-    server.says("listening").await.unwrap();
+    server.wait_for_output("listening").await.unwrap();
     assert_eq!(database.count("tokens").await, 0);
 
     let (code, token) = database.run(&["admin-token"]).await;

@@ -15,7 +15,7 @@ const READY: &str = "Press Ctrl-C to stop.";
 async fn the_demo_ends_active_prints_a_working_curl_line_and_cleans_up_on_ctrl_c() {
     let home = private_folder();
     let mut dev = start(home.path(), "first");
-    dev.says(READY).await.unwrap();
+    dev.wait_for_output(READY).await.unwrap();
     let output = dev.output();
     let dev_file = read_dev_file(home.path());
     assert_eq!(output.matches(") is ACTIVE").count(), 4, "{output}");
@@ -74,7 +74,7 @@ async fn the_demo_ends_active_prints_a_working_curl_line_and_cleans_up_on_ctrl_c
 async fn after_kill_9_it_starts_again_with_nothing_lost() {
     let home = private_folder();
     let mut dev = start(home.path(), "first");
-    dev.says(READY).await.unwrap();
+    dev.wait_for_output(READY).await.unwrap();
     let first = read_dev_file(home.path());
     let before = cloud(&first);
     let trunks = async |cloud: &Cloud| {
@@ -85,7 +85,7 @@ async fn after_kill_9_it_starts_again_with_nothing_lost() {
         list.send::<Value>().await.unwrap()["trunkConnections"].take()
     };
     let demo = trunks(&before).await;
-    let trunk = trunkline_tests::Res {
+    let trunk = trunkline_tests::ResourceRef {
         collection: path::TRUNKS,
         id: demo[0]["id"].as_str().unwrap().to_owned(),
     };
@@ -110,7 +110,7 @@ async fn after_kill_9_it_starts_again_with_nothing_lost() {
     dev.stop(Signal::KILL).await;
     // The second run starts at once, while the first run's Postgres may still be shutting down.
     let mut dev = start(home.path(), "second");
-    dev.says(READY).await.unwrap();
+    dev.wait_for_output(READY).await.unwrap();
     let second = read_dev_file(home.path());
     assert_eq!(
         (&second["tokens"], &second["tenants"]),

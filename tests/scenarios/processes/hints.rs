@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use serde_json::json;
 use trunkline_domain::id::{InstallationId, OperationId, OrganizationId};
 use trunkline_entities::operations::Hint;
-use trunkline_tests::{Builder, TestCloud, eventually, until};
+use trunkline_tests::{CloudBuilder, TestCloud, eventually, until};
 use trunkline_workflows::{
     dispatch::Queue,
     engine::{Direction, Point, Probe},
@@ -208,7 +208,7 @@ fn stray_hint() -> Hint {
     }
 }
 
-fn without_sweeper() -> Builder {
+fn without_sweeper() -> CloudBuilder {
     TestCloud::builder()
         .with(|builder| builder.settings.dispatch.resend_hint_after = Duration::from_secs(3_600))
 }

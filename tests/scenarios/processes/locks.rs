@@ -58,7 +58,7 @@ async fn a_frozen_servers_transactions_leave_the_queue_for_a_lock() {
         !zones.logs().contains("a request failed"),
         "a lock's time-out was taken for an internal error"
     );
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 async fn lock_amsterdam(database: &Database) -> DatabaseTransaction {

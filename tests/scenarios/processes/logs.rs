@@ -53,5 +53,5 @@ async fn json_logs_lead_from_a_request_id_to_its_operations_end() {
     ] {
         assert!(!logs.contains(secret));
     }
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }

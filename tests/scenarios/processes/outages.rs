@@ -8,7 +8,11 @@ use trunkline_tests::{Layout, Order, Zones, connection_body, eventually, path};
 
 #[tokio::test]
 async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
-    let mut zones = Layout::of(1).brisk().option("--workers=4").start().await;
+    let mut zones = Layout::of(1)
+        .with_short_timeouts()
+        .option("--workers=4")
+        .start()
+        .await;
     zones
         .set_quotas(json!({"privateConnectionsPerTrunk": 20}))
         .await;
@@ -16,7 +20,7 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
 
     // When the server is killed, one operation is parked, two are inside a step, and the rest are
     // waiting in Redis as hints.
-    zones.switch("clusters/ams-1-a:pause").await;
+    zones.cluster_command("clusters/ams-1-a:pause").await;
     let mut orders = vec![zones.order_connection(&trunk, 100).await];
     orders[0].reaches("await_deploy").await;
     let blocker = sea_orm::Database::connect(&zones.database.url)
@@ -49,12 +53,12 @@ async fn killing_the_server_and_flushing_redis_in_mid_flight_loses_nothing() {
     );
 
     zones.restart_server(0).await;
-    zones.switch("clusters/ams-1-a:resume").await;
+    zones.cluster_command("clusters/ams-1-a:resume").await;
     for order in orders {
         order.succeeds().await;
     }
     assert_eq!(zones.pool("ams-1-a", "HANDOFF_VLAN").await, [2980, 20, 0]);
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -78,7 +82,7 @@ async fn without_redis_orders_are_accepted_and_finish() {
             .is_empty()
     })
     .await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -92,7 +96,7 @@ async fn a_redis_user_that_may_not_run_the_queue_is_logged_and_stops_nothing() {
         zones.logs().contains("permissions to access")
     })
     .await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -107,7 +111,7 @@ async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
             .json(&body)
             .idempotency_key("once")
     };
-    zones.switch("clusters/ams-1-a:pause").await;
+    zones.cluster_command("clusters/ams-1-a:pause").await;
     let accepted = Order::new(&tenant, path::PRIVATE, &order().send().await.unwrap());
 
     zones.postgres.crash().await;
@@ -132,9 +136,9 @@ async fn without_postgres_the_api_answers_503_and_then_recovers_by_itself() {
     })
     .await;
     assert_eq!(order().send::<Value>().await.unwrap()["id"], accepted.id);
-    zones.switch("clusters/ams-1-a:resume").await;
+    zones.cluster_command("clusters/ams-1-a:resume").await;
     accepted.succeeds().await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 /// Sends one request, without retries, and returns the reply's HTTP status.

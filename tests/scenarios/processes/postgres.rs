@@ -24,7 +24,7 @@ async fn connections_that_go_silent_are_given_up_and_work_goes_on() {
     let trunk = cloud.active_trunk("ams-1").await;
 
     let tx = cloud.engine().store.begin().await.unwrap();
-    relay.forget();
+    relay.silence_connections();
     let error = tx.execute_unprepared("SELECT 1").await.unwrap_err();
     assert!(trunkline_entities::Error::from(error).is_outage());
     tx.commit().await.unwrap_err();
@@ -108,7 +108,7 @@ async fn pgbouncer_works_in_session_mode_and_any_other_mode_is_named_at_the_star
         )
         .arg(dir.path().join("pgbouncer.ini"));
     let mut pooler = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
-    pooler.says("process up").await.unwrap();
+    pooler.wait_for_output("process up").await.unwrap();
     let through = |name: &str| Database {
         url: format!("postgres://{user}@127.0.0.1:{pooler_port}/{name}"),
         ..direct.clone()

@@ -15,14 +15,18 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     let mut master = RedisNode::start(dir.path(), &node_config);
     master
         .process
-        .says("Ready to accept connections")
+        .wait_for_output("Ready to accept connections")
         .await
         .unwrap();
     let mut replica = RedisNode::start(
         dir.path(),
         &format!("{node_config}replicaof 127.0.0.1 {}\n", master.port),
     );
-    replica.process.says("Finished with success").await.unwrap();
+    replica
+        .process
+        .wait_for_output("Finished with success")
+        .await
+        .unwrap();
     let sentinel_config = format!(
         "requirepass watch&word\nsentinel monitor hints 127.0.0.1 {} 2\nsentinel auth-pass hints {PASSWORD}\n\
          sentinel down-after-milliseconds hints 2000\nsentinel failover-timeout hints 4000\n",
@@ -57,7 +61,11 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     master.process.stop(Signal::KILL).await;
     sentinels[0].process.signal(Signal::STOP);
     zones.active_connection(&trunk, 100).await;
-    replica.process.says("MASTER MODE enabled").await.unwrap();
+    replica
+        .process
+        .wait_for_output("MASTER MODE enabled")
+        .await
+        .unwrap();
     let promoted = redis::Client::open(format!(
         "redis://:{ENCODED_PASSWORD}@127.0.0.1:{}",
         replica.port
@@ -74,5 +82,5 @@ async fn work_goes_on_after_the_sentinels_promote_the_replica() {
     })
     .await;
     zones.active_connection(&trunk, 101).await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }

@@ -13,7 +13,7 @@ use trunkline_tests::{Layout, eventually, program, until};
 #[tokio::test]
 async fn a_stopping_server_answers_its_long_polls_and_exits_with_0() {
     let mut zones = Layout::of(1).start().await;
-    zones.switch("clusters/ams-1-a:pause").await;
+    zones.cluster_command("clusters/ams-1-a:pause").await;
     let order = zones.order_trunk("ams-1").await;
     order.reaches("await_deploy").await;
 
@@ -46,9 +46,9 @@ async fn a_stopping_server_answers_its_long_polls_and_exits_with_0() {
     );
 
     zones.restart_server(0).await;
-    zones.switch("clusters/ams-1-a:resume").await;
+    zones.cluster_command("clusters/ams-1-a:resume").await;
     order.succeeds().await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -74,7 +74,7 @@ async fn a_stopping_agent_finishes_its_deploy_releases_its_leases_and_exits_with
     for cluster in ["ams-1-a", "fra-1-a"] {
         assert_eq!(zones.cluster(cluster).await.details.agent_id, "");
     }
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
@@ -117,7 +117,9 @@ async fn a_program_that_is_stuck_at_its_start_still_exits_with_0() {
         let _connection = silent.accept().await.unwrap();
         process.signal(Signal::TERM);
         assert_eq!(
-            until("it has ended", async || process.ended()).await.code(),
+            until("it has ended", async || process.exit_status())
+                .await
+                .code(),
             Some(0),
             "{}",
             process.output()

@@ -23,7 +23,10 @@ async fn operations_run_through_valkey() {
         ])
         .current_dir(&dir);
     let mut valkey = Process::spawn(command, &dir.path().join("log"), Signal::KILL).unwrap();
-    valkey.says("Ready to accept connections").await.unwrap();
+    valkey
+        .wait_for_output("Ready to accept connections")
+        .await
+        .unwrap();
 
     // A test's server runs operations only through its queue, so they can finish only if Valkey
     // works.

@@ -14,11 +14,11 @@ const AMS: &str = "ams-1-a";
 
 #[tokio::test]
 async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_finish() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let dir = tempfile::tempdir().unwrap();
     let connection = zones.keyed_connection("the-key").await;
     let frankfurt_trunk = zones.active_trunk("fra-1").await;
-    zones.switch("clusters/fra-1-a:pause").await;
+    zones.cluster_command("clusters/fra-1-a:pause").await;
     let order = zones.order_connection(&frankfurt_trunk, 200).await;
     order.reaches("await_deploy").await;
     let shown = zones.get(&connection).await;
@@ -27,7 +27,7 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
 
     restore(&mut zones, dir.path()).await;
     assert_eq!(zones.get(&connection).await, shown);
-    zones.switch("clusters/fra-1-a:resume").await;
+    zones.cluster_command("clusters/fra-1-a:resume").await;
     // The restore has revoked the token that placed the order.
     let order = Order {
         api: zones.tenant.clone(),
@@ -36,12 +36,12 @@ async fn a_current_backup_is_restored_with_no_commit_on_a_device_and_its_orders_
     order.succeeds().await;
     assert_eq!(edge_state(&zones), before);
     zones.delete(&connection).await.succeeds().await;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
 async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_export() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let dir = tempfile::tempdir().unwrap();
     let trunk = zones.active_trunk("ams-1").await;
     let frankfurt_trunk = zones.active_trunk("fra-1").await;
@@ -70,8 +70,8 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
     early.cancel().await;
     zones.agents[0].stop(Signal::TERM).await;
     let importer = checkout.agent("reconcile");
-    zones.agrees(AMS).await;
-    zones.agrees("fra-1-a").await;
+    zones.wait_until_file_matches(AMS).await;
+    zones.wait_until_file_matches("fra-1-a").await;
     importer.stop().await;
     zones.restart_agent(0).await;
     let marker = || zones.device("ams-edge-1").marker.unwrap();
@@ -88,12 +88,12 @@ async fn after_an_old_backup_the_newer_customers_stay_up_and_come_back_from_an_e
             .iter()
             .any(|line| line.ends_with("password the-key"))
     );
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
 async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let dir = tempfile::tempdir().unwrap();
     back_up(&zones, dir.path()).await;
     let leaked = zones.tenant.clone();
@@ -143,7 +143,7 @@ async fn a_restore_leaves_no_token_usable_that_was_revoked_after_the_backup() {
 
 #[tokio::test]
 async fn a_database_that_is_only_moved_can_keep_its_tokens() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let dir = tempfile::tempdir().unwrap();
     zones.servers[0].stop(Signal::TERM).await;
     back_up(&zones, dir.path()).await;

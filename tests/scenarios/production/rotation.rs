@@ -10,7 +10,7 @@ use trunkline_tests::{Database, Layout, Zones, connection_body, eventually, path
 
 #[tokio::test]
 async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let key = |text: &str| json!({"ipv4Peering": {"peerBgpMd5Key": text}});
     let kept = zones.keyed_connection("kept-key").await;
     let changed = zones.keyed_connection("first-key").await;
@@ -36,7 +36,7 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
             .unwrap()
             .done
     );
-    zones.switch("clusters/ams-1-a:pause").await;
+    zones.cluster_command("clusters/ams-1-a:pause").await;
     let to_finish = zones.update(&changed, key("second-key")).await;
     let to_cancel = zones.update(&kept, key("x")).await;
     to_cancel.reaches("await_deploy").await;
@@ -92,7 +92,7 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
     zones.restart_server(0).await;
     assert_eq!(order_once(&zones).await, first);
     to_cancel.cancel().await;
-    zones.switch("clusters/ams-1-a:resume").await;
+    zones.cluster_command("clusters/ams-1-a:resume").await;
     to_finish.succeeds().await;
     assert!(to_cancel.ends().await.error.is_some());
     let amsterdam_config = zones.device("ams-edge-1").config;
@@ -109,12 +109,12 @@ async fn after_a_rotation_nothing_is_under_the_old_key_and_no_device_notices() {
             .config
             .contains("password far-key")
     );
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 #[tokio::test]
 async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_old_key() {
-    let mut zones = Layout::of(1).brisk().start().await;
+    let mut zones = Layout::of(1).with_short_timeouts().start().await;
     let connection = zones.keyed_connection("first-key").await;
     zones.servers[0].signal(Signal::STOP);
     zones.postgres.restart().await.unwrap();
@@ -130,7 +130,7 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
     zones.servers[0].signal(Signal::CONT);
 
     zones.servers[0]
-        .says("the secret key is not the one")
+        .wait_for_output("the secret key is not the one")
         .await
         .unwrap();
     let update = trunkline_tests::http().patch(format!("{}{connection}", zones.address(0)));
@@ -150,7 +150,7 @@ async fn a_server_that_was_cut_off_during_a_rotation_writes_nothing_under_the_ol
         BTreeSet::new()
     );
     zones.database = new;
-    zones.assert_sound().await;
+    zones.assert_invariants().await;
 }
 
 /// Returns every secret in a dump of `database` that the secret key of `key_owner` decrypts.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
-use trunkline_tests::{Database, definitions, in_repository, program, run_to_end};
+use trunkline_tests::{Database, command_definitions, in_repository, program, run_to_end};
 
 #[tokio::test]
 async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_files() {
@@ -56,10 +56,11 @@ async fn a_flag_wins_over_a_variable_and_that_over_the_file_also_for_secrets_in_
 
 #[test]
 fn the_example_files_have_every_setting_and_its_default_and_all_listen_on_loopback() {
-    let services =
-        definitions()
-            .into_iter()
-            .zip([("server", "serve"), ("agent", "run"), ("monapp", "run")]);
+    let services = command_definitions().into_iter().zip([
+        ("server", "serve"),
+        ("agent", "run"),
+        ("monapp", "run"),
+    ]);
     for (mut definition, (file, verb)) in services {
         definition.clone().debug_assert();
         definition.build();

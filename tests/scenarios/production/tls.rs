@@ -69,7 +69,7 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
         !store.posts().is_empty()
     })
     .await;
-    let https = trust.http([]).build().unwrap();
+    let https = trust.http_client_builder([]).build().unwrap();
     let token = &cloud.accounts.tokens.monapp;
     eventually("monapp shows the link", async || {
         let reply = https
@@ -121,7 +121,7 @@ async fn a_renewed_certificate_is_shown_without_a_restart_and_half_a_renewal_doe
     let next = Authority::create(site.path("next-ca.pem"));
     let is_trusted = async |trust: Trust| {
         trust
-            .http([])
+            .http_client_builder([])
             .build()
             .unwrap()
             .get(format!("{}/healthz", site.url))
@@ -140,7 +140,10 @@ async fn a_renewed_certificate_is_shown_without_a_restart_and_half_a_renewal_doe
     next.issue(&site.path("renewed.pem"));
     fs::rename(site.path("renewed.pem"), site.path("server/tls.pem")).unwrap();
     assert_eq!(trusted().await, [true, false]);
-    server.says("--tls-key is not the key").await.unwrap();
+    server
+        .wait_for_output("--tls-key is not the key")
+        .await
+        .unwrap();
     fs::rename(site.path("renewed.key"), site.path("server/tls.key")).unwrap();
     assert_eq!(trusted().await, [false, true]);
 }
@@ -159,7 +162,10 @@ async fn a_certificate_from_another_authority_or_for_another_name_is_refused() {
 
     fs::copy(site.path("other.pem"), site.path("server/ca.pem")).unwrap();
     let mut server = site.serve().await;
-    server.says("invalid peer certificate").await.unwrap();
+    server
+        .wait_for_output("invalid peer certificate")
+        .await
+        .unwrap();
 
     let elsewhere = site
         .authority
@@ -233,7 +239,7 @@ async fn unusable_certificates_stop_a_server_at_its_start() {
     ] {
         site.write(&format!("server/{file}"), text);
         let mut server = site.spawn("trunkline", "serve", "server");
-        server.says(advice).await.unwrap();
+        server.wait_for_output(advice).await.unwrap();
         assert!(
             !server.wait().await.success()
                 && !server.output().contains(key.lines().nth(1).unwrap())
@@ -332,7 +338,7 @@ impl Site {
 
     async fn serve(&self) -> Process {
         let mut server = self.spawn("trunkline", "serve", "server");
-        server.says("listening").await.unwrap();
+        server.wait_for_output("listening").await.unwrap();
         server
     }
 
@@ -349,7 +355,7 @@ impl Site {
         // Operations also run without Redis, so only this metric shows that it was reached.
         eventually("the server has reached Redis", async || {
             let request = cloud.admin.request(Method::GET, "/metrics");
-            let metrics = String::from_utf8(request.bytes_back().await.unwrap()).unwrap();
+            let metrics = String::from_utf8(request.send_for_bytes().await.unwrap()).unwrap();
             metrics.lines().any(|line| line == "trunkline_redis_up 1")
         })
         .await;

@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fs};
 
 use clap::{Arg, Command};
 use trunkline_domain::Reason;
-use trunkline_tests::{definitions, in_repository};
+use trunkline_tests::{command_definitions, in_repository};
 use trunkline_workflows::catalog;
 
 use super::{read, releases};
@@ -83,7 +83,7 @@ impl CommandName {
 
 /// Returns all metrics, reasons and workflows, and the commands' names that `include` accepts.
 fn names(include: impl Fn(&CommandName) -> bool) -> BTreeSet<String> {
-    let mut names: BTreeSet<_> = definitions()
+    let mut names: BTreeSet<_> = command_definitions()
         .iter()
         .flat_map(|program| command_names("command", program, false))
         .filter(include)

@@ -117,7 +117,7 @@ async fn add_other_data(cloud: &TestCloud) {
         .await;
     cloud.set_faults("fra-edge-1", json!({})).await;
     cloud
-        .repair(&trunk, "relocate", json!({}))
+        .post_staff_verb(&trunk, "relocate", json!({}))
         .await
         .succeeds()
         .await;

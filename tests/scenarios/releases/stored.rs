@@ -315,7 +315,7 @@ async fn a_device_that_the_first_release_had_out_of_service_keeps_its_values() {
 #[tokio::test]
 async fn each_releases_files_are_accepted() {
     for release in releases() {
-        let cloud = TestCloud::untouched().await;
+        let cloud = TestCloud::start_empty().await;
         let checkout = Checkout::new(&cloud, "");
         copy_files(&release.join("files"), &checkout.path(""));
         checkout

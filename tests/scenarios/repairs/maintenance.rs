@@ -65,7 +65,7 @@ async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() 
 
     let in_frankfurt = cloud.planned_maintenance(FRA, &[]).await;
     cloud
-        .repair(&in_frankfurt, "drain", json!({}))
+        .post_staff_verb(&in_frankfurt, "drain", json!({}))
         .await
         .succeeds()
         .await;
@@ -114,7 +114,7 @@ async fn a_drain_covers_later_connections_and_lasts_until_the_last_maintenance_l
         let maintenance = cloud.planned_maintenance(AMS, devices).await;
         maintenances.push(
             cloud
-                .repair(&maintenance, "drain", json!({}))
+                .post_staff_verb(&maintenance, "drain", json!({}))
                 .await
                 .succeeds()
                 .await,
@@ -125,7 +125,7 @@ async fn a_drain_covers_later_connections_and_lasts_until_the_last_maintenance_l
         .await;
     assert!(cloud.device(EDGE).config.contains(DRAINED));
     cloud
-        .repair(&maintenances[0], "restore", json!({}))
+        .post_staff_verb(&maintenances[0], "restore", json!({}))
         .await
         .succeeds()
         .await;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
 use trunkline_tests::{
-    Res, TestCloud, connection_body, path, refused, test_inventory, wider_inventory,
+    ResourceRef, TestCloud, connection_body, path, refused, test_inventory, wider_inventory,
 };
 use trunkline_wire::router::HandoffList;
 
@@ -12,7 +12,7 @@ use crate::faults::{ACCESS, AMS, EDGE, Snapshot};
 
 /// Creates a trunk on `ams-access-1` with an attached connection, and then gives the PoP two more
 /// switches. Returns the trunk and the connection.
-async fn live_link(cloud: &TestCloud) -> (Res, Res) {
+async fn live_link(cloud: &TestCloud) -> (ResourceRef, ResourceRef) {
     let trunk = cloud.active_trunk("ams-1").await;
     let connection = cloud.active_connection(&trunk, 100).await;
     cloud.active_instance(&[&connection]).await;
@@ -21,7 +21,12 @@ async fn live_link(cloud: &TestCloud) -> (Res, Res) {
 }
 
 /// Asks for a repair that must fail, at once or in its operation, and returns the error's text.
-async fn failure_message(cloud: &TestCloud, trunk: &Res, verb: &str, body: Value) -> String {
+async fn failure_message(
+    cloud: &TestCloud,
+    trunk: &ResourceRef,
+    verb: &str,
+    body: Value,
+) -> String {
     match cloud.support.post(&format!("{trunk}:{verb}"), &body).await {
         Ok(operation) => cloud
             .support
@@ -46,7 +51,7 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
     let edge = cloud.device(EDGE).config;
 
     cloud
-        .repair(&trunk, "relocate", json!({}))
+        .post_staff_verb(&trunk, "relocate", json!({}))
         .await
         .succeeds()
         .await;
@@ -59,7 +64,7 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
     let next_switch =
         json!({"accessDeviceName": "ams-access-3", "portNames": ["port7"], "oldPortsWork": true});
     cloud
-        .repair(&trunk, "relocate", next_switch)
+        .post_staff_verb(&trunk, "relocate", next_switch)
         .await
         .succeeds()
         .await;
@@ -79,7 +84,7 @@ async fn a_trunk_moves_ever_further_and_keeps_its_connections_and_its_billing() 
     );
 
     cloud
-        .repair(
+        .post_staff_verb(
             &trunk,
             "relocate",
             json!({"accessDeviceName": "ams-access-2"}),
@@ -131,9 +136,9 @@ async fn what_a_moving_trunk_leaves_stays_in_limbo_and_its_connections_are_held(
     let cloud = TestCloud::start().await;
     let (trunk, connection) = live_link(&cloud).await;
     let before = Snapshot::of(&cloud).await;
-    cloud.switch("clusters/ams-1-a:pause").await;
+    cloud.cluster_command("clusters/ams-1-a:pause").await;
     let moving = cloud
-        .repair(
+        .post_staff_verb(
             &trunk,
             "relocate",
             json!({"accessDeviceName": "ams-access-2"}),
@@ -163,7 +168,7 @@ async fn what_a_moving_trunk_leaves_stays_in_limbo_and_its_connections_are_held(
     );
 
     moving.cancel().await;
-    cloud.switch("clusters/ams-1-a:resume").await;
+    cloud.cluster_command("clusters/ams-1-a:resume").await;
     moving.fails_with(Reason::Cancelled).await;
     Snapshot::of(&cloud).await.assert_is(&before);
 }
@@ -173,9 +178,11 @@ async fn a_trunk_leaves_a_dead_switch() {
     let cloud = TestCloud::start().await;
     let (trunk, _) = live_link(&cloud).await;
     cloud.set_faults(ACCESS, json!({"unreachable": true})).await;
-    cloud.switch("devices/ams-access-1:takeOutOfService").await;
     cloud
-        .repair(&trunk, "relocate", json!({"oldPortsWork": true}))
+        .cluster_command("devices/ams-access-1:takeOutOfService")
+        .await;
+    cloud
+        .post_staff_verb(&trunk, "relocate", json!({"oldPortsWork": true}))
         .await
         .succeeds()
         .await;
@@ -188,7 +195,9 @@ async fn a_trunk_leaves_a_dead_switch() {
     );
 
     cloud.set_faults(ACCESS, json!({})).await;
-    cloud.switch("devices/ams-access-1:returnToService").await;
+    cloud
+        .cluster_command("devices/ams-access-1:returnToService")
+        .await;
     trunkline_tests::eventually("its old port is free", async || {
         ports(&cloud, ACCESS).await == ["port1 FREE CABLED"]
     })
@@ -233,12 +242,12 @@ async fn a_lag_gains_and_loses_members_within_its_capacity() {
     cloud.active_connection(&lag, 100).await;
     let edge = cloud.device(EDGE).config;
     cloud
-        .repair(&lag, "addLagMembers", json!({"portNames": ["port5"]}))
+        .post_staff_verb(&lag, "addLagMembers", json!({"portNames": ["port5"]}))
         .await
         .succeeds()
         .await;
     cloud
-        .repair(&lag, "addLagMembers", json!({"count": 1}))
+        .post_staff_verb(&lag, "addLagMembers", json!({"count": 1}))
         .await
         .succeeds()
         .await;
@@ -270,7 +279,7 @@ async fn a_lag_gains_and_loses_members_within_its_capacity() {
         assert!(output.contains(advice), "{advice} is not in: {output}");
     }
     cloud
-        .repair(
+        .post_staff_verb(
             &lag,
             "removeLagMembers",
             json!({"portNames": ["port1"], "markBroken": true}),
@@ -300,7 +309,7 @@ async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
     let (trunk, connection) = live_link(&cloud).await;
     let before = Snapshot::of(&cloud).await;
     cloud
-        .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
+        .post_staff_verb(&trunk, "suspend", json!({"reason": "Unpaid."}))
         .await
         .succeeds()
         .await;
@@ -314,7 +323,7 @@ async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
         .unwrap();
     cloud.tenant.finish(renamed).await.unwrap();
     cloud
-        .act(
+        .post_verb(
             &connection,
             "startFailoverTest",
             json!({"minutes": 1, "acceptOutage": true}),
@@ -323,7 +332,7 @@ async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
         .succeeds()
         .await;
     cloud
-        .act(&connection, "stopFailoverTest", json!({}))
+        .post_verb(&connection, "stopFailoverTest", json!({}))
         .await
         .succeeds()
         .await;
@@ -338,7 +347,7 @@ async fn a_suspension_outlasts_the_tenants_own_changes_and_loses_nothing() {
     );
 
     cloud
-        .repair(&trunk, "resume", json!({}))
+        .post_staff_verb(&trunk, "resume", json!({}))
         .await
         .succeeds()
         .await;
@@ -368,7 +377,7 @@ async fn a_partners_trunk_leaves_its_joint_unmarked_and_never_moves_to_a_broken_
     };
     let first = joint().await;
     cloud
-        .repair(&trunk, "relocate", json!({}))
+        .post_staff_verb(&trunk, "relocate", json!({}))
         .await
         .succeeds()
         .await;
@@ -394,7 +403,7 @@ async fn a_move_passes_over_drained_devices_and_ends_the_tests_that_it_would_hol
     let cloud = TestCloud::start().await;
     let (trunk, connection) = live_link(&cloud).await;
     cloud
-        .repair(
+        .post_staff_verb(
             &cloud.planned_maintenance(AMS, &[EDGE]).await,
             "drain",
             json!({}),
@@ -406,7 +415,7 @@ async fn a_move_passes_over_drained_devices_and_ends_the_tests_that_it_would_hol
         .diagnosis(&connection, "drained for a maintenance")
         .await;
     cloud
-        .act(
+        .post_verb(
             &connection,
             "startFailoverTest",
             json!({"minutes": 60, "acceptOutage": true}),
@@ -415,7 +424,7 @@ async fn a_move_passes_over_drained_devices_and_ends_the_tests_that_it_would_hol
         .succeeds()
         .await;
     cloud
-        .repair(&trunk, "relocate", json!({}))
+        .post_staff_verb(&trunk, "relocate", json!({}))
         .await
         .succeeds()
         .await;

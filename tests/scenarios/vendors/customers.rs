@@ -4,7 +4,7 @@
 use serde_json::json;
 use trunkline_domain::{
     config::{PRIVATE_MTU, PUBLIC_MTU, TrunkKind},
-    customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, Platform, Wishes, render},
+    customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, Platform, TenantSettings, render},
 };
 
 use super::*;
@@ -31,24 +31,24 @@ fn each_platforms_text_is_the_reviewed_one() {
     ] {
         let bare = CustomerLink {
             trunk: TrunkKind::SinglePort,
-            vlan: from(json!(42)),
+            vlan: from_json(json!(42)),
             mtu: PRIVATE_MTU,
-            ipv4: from(
+            ipv4: from_json(
                 json!({"subnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2"}),
             ),
             ipv6: None,
             peer_asn: parse("4294967294"),
             cloud_asn: parse("4200000000"),
             key: KeyChoice::Placeholder,
-            wishes: Wishes::default(),
+            settings: TenantSettings::default(),
         };
         let dual = CustomerLink {
             trunk: TrunkKind::Lag { members: 2 },
-            ipv6: from(
+            ipv6: from_json(
                 json!({"subnet": "fd00:9::/127", "cloudIp": "fd00:9::", "peerIp": "fd00:9::1"}),
             ),
             key: KeyChoice::Real(&key),
-            wishes: Wishes {
+            settings: TenantSettings {
                 interface: Some(parse(lag)),
                 members: vec![parse(first), parse(second)],
                 prefixes: [parse("192.168.1.0/24"), parse("172.16.0.0/12")].into(),
@@ -59,14 +59,14 @@ fn each_platforms_text_is_the_reviewed_one() {
         let public = CustomerLink {
             trunk: TrunkKind::Partner,
             mtu: PUBLIC_MTU,
-            ipv4: from(
+            ipv4: from_json(
                 json!({"subnet": "198.51.100.0/31", "cloudIp": "198.51.100.0", "peerIp": "198.51.100.1"}),
             ),
             key: KeyChoice::None,
-            wishes: Wishes {
+            settings: TenantSettings {
                 interface: Some(parse(port)),
                 prefixes: [parse("192.0.2.0/24")].into(),
-                ..Wishes::default()
+                ..TenantSettings::default()
             },
             ..bare.clone()
         };

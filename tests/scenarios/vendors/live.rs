@@ -216,7 +216,7 @@ fn what_is_not_used_is_not_stored() {
             "{field}"
         );
     }
-    assert_eq!(from::<ClusterConfig>(all), everything(CISCO));
+    assert_eq!(from_json::<ClusterConfig>(all), everything(CISCO));
 }
 
 /// Makes each of the `STEPS` in turn, and returns the commands of those that concern the vendor's
@@ -253,7 +253,7 @@ fn two_switches(vendor: Vendor) -> ClusterConfig {
     devices.push(devices[1].clone());
     devices[2]["name"] = "second".into();
     devices[2]["edge"]["interface"] = format!("{}3", edge.port).into();
-    let inventory: Inventory = from(inventory);
+    let inventory: Inventory = from_json(inventory);
     ClusterConfig {
         topology: inventory.topology(inventory.clusters().next().unwrap()),
         ..vendor.full()
@@ -273,7 +273,7 @@ pub fn everything(vendor: Vendor) -> ClusterConfig {
 
 fn add_ipv6(config: &mut ClusterConfig) {
     connection(config, "private").ipv6 =
-        from(json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
+        from_json(json!({"subnet": "fd00:9::/126", "cloudIp": "fd00:9::1", "peerIp": "fd00:9::2"}));
     config
         .attachments
         .values_mut()

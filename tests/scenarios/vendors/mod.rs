@@ -99,15 +99,13 @@ fn parse<T: FromStr<Err: Debug>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
-#[deprecated = "rename:from_json"]
-pub fn from<T: serde::de::DeserializeOwned>(value: Value) -> T {
+pub fn from_json<T: serde::de::DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
 }
 
 /// Returns a link for the sensors to read, which was created just now.
-#[deprecated = "rename:watched_link"]
-pub fn watched(service_vlan: u16, place: Value) -> Watched {
-    from(
+pub fn watched_link(service_vlan: u16, place: Value) -> Watched {
+    from_json(
         json!({"id": format!("link{service_vlan}"), "folderId": "folder", "trunkId": "trunk",
                 "createdAt": trunkline_domain::now(), "lineMbps": 10_000, "serviceVlan": service_vlan, "place": place}),
     )
@@ -146,7 +144,7 @@ impl Vendor {
 
     fn empty(self) -> ClusterConfig {
         let (switch, edge) = self.cluster();
-        let inventory: Inventory = from(inventory(switch, edge));
+        let inventory: Inventory = from_json(inventory(switch, edge));
         ClusterConfig::new(inventory.topology(inventory.clusters().next().unwrap()), [])
     }
 
@@ -165,7 +163,7 @@ impl Vendor {
         [102, 103, 999]
             .into_iter()
             .for_each(|vlan| self.put_trunk(&mut config, vlan, "partner", &[4]));
-        config.connections = from(json!({
+        config.connections = from_json(json!({
             "private": {
                 "trunk": "t100", "vlan": 42, "handoffVlan": 1000,
                 "peering": {"addresses": {"subnet": "10.9.0.0/30", "cloudIp": "10.9.0.1", "peerIp": "10.9.0.2"},
@@ -181,7 +179,7 @@ impl Vendor {
                                      "natAddresses": ["198.51.100.129"], "subnetAllotted": true}},
             },
         }));
-        config.attachments = from(json!({"private": {"prefixes": ["10.128.0.0/24"]}}));
+        config.attachments = from_json(json!({"private": {"prefixes": ["10.128.0.0/24"]}}));
         config
     }
 
@@ -194,7 +192,7 @@ impl Vendor {
         let trunk = json!({"accessDevice": "ams-access-1", "ports": ports, "serviceVlan": vlan, "capacityMbps": 50});
         config
             .trunks
-            .insert(parse(&format!("t{vlan}")), from(trunk));
+            .insert(parse(&format!("t{vlan}")), from_json(trunk));
     }
 }
 

@@ -93,8 +93,8 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
         let scripted = ScriptedDevice::start(vendor).await;
         let mut config = vendor.full();
         for n in 1..199 {
-            let vlan = from(json!(100 + n));
-            let handoff_vlan = from(json!(1000 + n));
+            let vlan = from_json(json!(100 + n));
+            let handoff_vlan = from_json(json!(1000 + n));
             let another = ConnectionConfig {
                 vlan,
                 handoff_vlan,
@@ -104,9 +104,10 @@ async fn one_more_prefix_among_many_connections_is_one_route() {
         }
         let running = render(&config, &scripted.device);
         let started = Instant::now();
-        config
-            .attachments
-            .insert(parse("c7"), from(json!({"prefixes": ["10.200.0.0/24"]})));
+        config.attachments.insert(
+            parse("c7"),
+            from_json(json!({"prefixes": ["10.200.0.0/24"]})),
+        );
         let commands = scripted
             .devices()
             .commands(&scripted.device, &config, &running)
@@ -196,10 +197,10 @@ const SWITCH_CHANGES: Changes = &[
 
 const EDGE_CHANGES: Changes = &[
     ("prefixes come and go", |_, config| {
-        config.attachments = from(json!({"private": {"prefixes": ["10.129.0.0/24"]}}));
+        config.attachments = from_json(json!({"private": {"prefixes": ["10.129.0.0/24"]}}));
         let accepted = ["198.18.1.0/24", "198.18.2.0/24"];
         let public = json!({"services": [], "accepted": accepted, "natAddresses": ["198.51.100.130"], "subnetAllotted": true});
-        connection(config, "public").reach = from(json!({"public": public}));
+        connection(config, "public").reach = from_json(json!({"public": public}));
     }),
     ("the longest key replaces the first", |_, config| {
         let allowed = (b'!'..=b'~')
@@ -212,14 +213,14 @@ const EDGE_CHANGES: Changes = &[
     ("no key, no routes and nothing accepted", |_, config| {
         config.attachments.clear();
         connection(config, "private").peering.key = None;
-        connection(config, "private").reach = from(json!({"private": {"staticRoutes": []}}));
+        connection(config, "private").reach = from_json(json!({"private": {"staticRoutes": []}}));
         let public =
             json!({"services": [], "accepted": [], "natAddresses": [], "subnetAllotted": true});
-        connection(config, "public").reach = from(json!({"public": public}));
+        connection(config, "public").reach = from_json(json!({"public": public}));
     }),
     ("the two swap their hand-off VLANs", |vendor, config| {
         *config = vendor.full();
-        connection(config, "private").handoff_vlan = from(json!(3999));
-        connection(config, "public").handoff_vlan = from(json!(1000));
+        connection(config, "private").handoff_vlan = from_json(json!(3999));
+        connection(config, "public").handoff_vlan = from_json(json!(1000));
     }),
 ];

@@ -20,7 +20,7 @@ async fn a_suspended_trunk_is_down_and_still_and_the_partners_others_are_not() {
     for vendor in [LINUX_SWITCH, ARISTA, HUAWEI] {
         let switch = Simulated::start(vendor, &everything(vendor)).await;
         let [suspended, other] =
-            [102, 103].map(|vlan| watched(vlan, json!({"trunk": {"partner": "port4"}})));
+            [102, 103].map(|vlan| watched_link(vlan, json!({"trunk": {"partner": "port4"}})));
         let before = [switch.read(&suspended).await, switch.read(&other).await];
         assert_eq!(
             before.each_ref().map(|reading| reading.state.link_up),
@@ -53,9 +53,14 @@ async fn sessions_and_routes_are_those_that_the_edge_was_given() {
             let link = connection(&mut config, id);
             let place = json!({"downlink": "down0", "vlan": link.vlan, "handoffVlan": link.handoff_vlan,
                                "peerIp": link.peering.addresses.peer_ip, "ipv6": link.ipv6});
-            watched(100, json!({"connection": place}))
+            watched_link(100, json!({"connection": place}))
         });
-        let look = async |link| edge.sensors.look(&edge.device, link).await.unwrap();
+        let look = async |link| {
+            edge.sensors
+                .looking_glass(&edge.device, link)
+                .await
+                .unwrap()
+        };
         let route = |prefix, next_hop, asn: u32, communities: &[&str]| json!({"prefix": prefix, "nextHop": next_hop, "asPath": [asn], "communities": communities});
 
         let glass = look(&private).await;

@@ -145,7 +145,7 @@ async fn monapp(site: &Site) -> Result<Monapp> {
     };
     while count_readings().await? < links {
         ensure!(
-            started.elapsed().as_secs() < 120 && monapp.ended().is_none(),
+            started.elapsed().as_secs() < 120 && monapp.exit_status().is_none(),
             "{}",
             monapp.output()
         );

@@ -15,7 +15,7 @@ use super::{
     site::Site,
     statements,
 };
-use crate::{Res, prebuilt_program};
+use crate::{ResourceRef, prebuilt_program};
 
 const CLUSTERS: usize = 4;
 const EXISTING_CONNECTIONS: usize = 200 * CLUSTERS;
@@ -32,7 +32,7 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
     )
     .await;
     site.fill(EXISTING_CONNECTIONS).await?;
-    let connections = [const { Cell::<Option<Res>>::new(None) }; IN_FLIGHT];
+    let connections = [const { Cell::<Option<ResourceRef>>::new(None) }; IN_FLIGHT];
     let done = Cell::new(0);
     let run = async |client: usize| {
         match connections[client].take() {

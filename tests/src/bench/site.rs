@@ -11,7 +11,7 @@ use trunkline_wire::operation::Operation;
 
 use super::load::IN_FLIGHT;
 use crate::{
-    Layout, Res, Zones,
+    Layout, ResourceRef, Zones,
     network::{self, Network},
     path, peering,
 };
@@ -25,7 +25,7 @@ pub struct Site {
 /// A trunk, with the client and the folder of the tenant that orders connections on it.
 pub struct TenantTrunk {
     pub api: Client,
-    pub trunk: Res,
+    pub trunk: ResourceRef,
     pub folder: String,
 }
 
@@ -113,24 +113,24 @@ impl TenantTrunk {
         Ok(self.api.post(path::PRIVATE, &body).await?)
     }
 
-    pub async fn create(&self) -> Result<Res> {
+    pub async fn create(&self) -> Result<ResourceRef> {
         self.created(self.order().await?).await
     }
 
-    pub async fn created(&self, order: Operation) -> Result<Res> {
+    pub async fn created(&self, order: Operation) -> Result<ResourceRef> {
         let done = self.api.finish(order).await?;
         let result = Value::from(done.response.clone());
         ensure!(
             result["status"] == "ACTIVE" && result["vlanId"].is_string(),
             "a connection ended as {result}"
         );
-        Ok(Res {
+        Ok(ResourceRef {
             collection: path::PRIVATE,
             id: done.resource_id().to_owned(),
         })
     }
 
-    pub async fn delete(&self, connection: &Res) -> Result<()> {
+    pub async fn delete(&self, connection: &ResourceRef) -> Result<()> {
         Ok(self
             .api
             .finish(self.api.delete(&connection.to_string()).await?)

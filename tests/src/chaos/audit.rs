@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use trunkline_client::Method;
 use trunkline_entities::operations::{
     self,
-    journal::{self, Ending},
+    journal::{self, StepOutcome},
 };
 use trunkline_workflows::catalog;
 
@@ -63,7 +63,7 @@ pub async fn check_at_rest(zones: &mut Zones, network: Network) -> anyhow::Resul
 
     let mut programs = zones.servers.iter_mut().chain(&mut zones.agents);
     ensure!(
-        programs.all(|program| program.ended().is_none()),
+        programs.all(|program| program.exit_status().is_none()),
         "a server or an agent ended by itself"
     );
     // The logs are searched because an INTERNAL error is logged even when its reply reaches no
@@ -136,12 +136,16 @@ async fn each_operation_ran_once(zones: &Zones, customers: &[Customer]) -> anyho
             .map(|(entry, _)| entry)
             .collect();
         let mut expected: Vec<_> = plan.forward.iter().map(|step| step.name.as_str()).collect();
-        if let Some(failed_step) = journal.iter().position(|entry| entry.state != Ending::Done) {
+        if let Some(failed_step) = journal
+            .iter()
+            .position(|entry| entry.state != StepOutcome::Done)
+        {
             expected.truncate(failed_step + 1);
             let first = plan
                 .rollback_from(&journal[failed_step].name)
                 .with_context(|| format!("{id} turned back too late"))?;
-            expected.extend(plan.from(trunkline_workflows::engine::Direction::Backward, first));
+            expected
+                .extend(plan.steps_from(trunkline_workflows::engine::Direction::Backward, first));
         }
         let ran: Vec<_> = journal.iter().map(|entry| entry.name.as_str()).collect();
         ensure!(ran == expected, "{id} ran {ran:?}, and not {expected:?}");

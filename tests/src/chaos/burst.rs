@@ -49,7 +49,7 @@ pub async fn measure(operations: usize, program: fn(&str) -> Command) -> anyhow:
     burst.with_context(|| {
         format!(
             "the burst failed; its logs are in {}",
-            zones.keep().display()
+            zones.keep_files().display()
         )
     })
 }
@@ -60,7 +60,11 @@ async fn measure_on(
     operations: usize,
 ) -> anyhow::Result<Burst> {
     lift_quotas(zones).await;
-    let clouds = [zones.near(0), zones.near(1), zones.near(2)];
+    let clouds = [
+        zones.preferring_server(0),
+        zones.preferring_server(1),
+        zones.preferring_server(2),
+    ];
     let trunks = stream::iter(0..operations.div_ceil(PER_TRUNK));
     let trunks: Vec<_> = trunks
         .map(async |index| zones.active_trunk(&network.pop(index)).await)

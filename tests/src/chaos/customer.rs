@@ -121,7 +121,7 @@ impl Customer {
                 // With this short timeout a client gives up on a server early, and sends the same
                 // idempotency key to another server while the first may still act on it.
                 let support = zones
-                    .near(zone % zones.servers.len())
+                    .preferring_server(zone % zones.servers.len())
                     .support
                     .with_timeouts(Duration::from_secs(3), STUCK_TIMEOUT);
                 Callers {

@@ -73,13 +73,17 @@ pub async fn run(plan: &Plan) -> anyhow::Result<Report> {
         agent_options: &["--drift-interval=2s"],
         ..layout(plan.program)
     };
-    let mut zones = layout.brisk().option("--set-aside-after=3s").start().await;
+    let mut zones = layout
+        .with_short_timeouts()
+        .option("--set-aside-after=3s")
+        .start()
+        .await;
     let report = run_on(&mut zones, plan).await;
     report.with_context(|| {
         format!(
             "seed {} failed; its logs are in {}",
             plan.seed,
-            zones.keep().display()
+            zones.keep_files().display()
         )
     })
 }
@@ -108,7 +112,7 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
         .devices()
         .try_for_each(|device| zones.simulator.set_faults(&device, fault::healthy()))?;
 
-    let cloud = zones.near(1);
+    let cloud = zones.preferring_server(1);
     let checks = Cell::new(0);
     let ((faults, outages), ..) = tokio::try_join!(
         inject_faults(zones, plan, &workload, &mut rng),

@@ -29,7 +29,7 @@ impl Outage {
 
     pub(super) async fn begin(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
-            Self::SilentPostgres => zones.relays().iter().for_each(Relay::forget),
+            Self::SilentPostgres => zones.relays().iter().for_each(Relay::silence_connections),
             Self::PromotedStandby => {
                 let standby = zones.add_standby().await;
                 zones.fail_over_to(standby).await;
@@ -50,7 +50,7 @@ impl Outage {
     pub(super) async fn end(self, zones: &mut Zones, device: &DeviceName) -> anyhow::Result<()> {
         match self {
             Self::SilentPostgres | Self::PromotedStandby => {
-                zones.relays().iter().for_each(Relay::hang_up)
+                zones.relays().iter().for_each(Relay::close_silenced)
             }
             Self::DeadRedis => zones.redis.restart().await?,
             Self::FrozenRedis => zones.redis.process.signal(Signal::CONT),

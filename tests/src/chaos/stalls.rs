@@ -20,7 +20,7 @@ use super::{
     customer::{Customer, Workload},
     layout,
 };
-use crate::{Cloud, Layout, Res, Zones, connection_body, path, wait::within};
+use crate::{Cloud, Layout, ResourceRef, Zones, connection_body, path, wait::within};
 
 const CUSTOMERS: usize = 12;
 const ROUNDS: usize = 2;
@@ -32,7 +32,7 @@ const SWITCHES: [&str; 2] = ["city0-access-1", "city0-access-2"];
 /// but on another switch.
 struct Bystander {
     cloud: Cloud,
-    trunk: Res,
+    trunk: ResourceRef,
     finished: Cell<usize>,
     slowest: Cell<Duration>,
 }
@@ -49,7 +49,7 @@ pub async fn measure(
     .start()
     .await;
     let stalls = measure_on(&mut zones, seed).await;
-    stalls.with_context(|| format!("the logs are in {}", zones.keep().display()))
+    stalls.with_context(|| format!("the logs are in {}", zones.keep_files().display()))
 }
 
 async fn measure_on(
@@ -65,7 +65,7 @@ async fn measure_on(
         .context("the trunk has no switch")?;
     let other_switch = SWITCHES[usize::from(own_switch == SWITCHES[0])].parse()?;
     let bystander = Bystander {
-        cloud: zones.near(0),
+        cloud: zones.preferring_server(0),
         trunk,
         finished: 0.into(),
         slowest: Cell::default(),

@@ -7,7 +7,7 @@ use trunkline_domain::{inventory::Inventory, marker::Marker};
 use trunkline_wire::operation::Operation;
 
 use super::{Checkout, RunningAgent};
-use crate::{TestCloud, assert_described, eventually, path, scrape};
+use crate::{TestCloud, assert_metrics_documented, eventually, path, scrape};
 
 const KEY: &str = "distinctive-key";
 
@@ -134,7 +134,7 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
         let cluster = self.wiring.cluster;
         let before = (self.read_routers)().await;
         let agent = self.change_to("reconcile", Marker::is_from_file).await;
-        cloud.agrees(cluster).await;
+        cloud.wait_until_file_matches(cluster).await;
         assert_eq!(
             (self.read_routers)().await,
             before,
@@ -165,14 +165,14 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
             .await
             .unwrap();
         let comparison = cloud
-            .compared(cluster, |comparison| !comparison.differences.is_empty())
+            .wait_for_comparison(cluster, |comparison| !comparison.differences.is_empty())
             .await;
         let difference = json!([{"resource": "connection acme/default/office", "field": "peer_asn", "file": "65001", "api": "65099"}]);
         assert_eq!(json!(comparison.differences), difference);
-        agent.says(r#"resource="connection acme/default/office" field="peer_asn" file="65001" api="65099""#).await;
-        assert_described(
+        agent.wait_for_log(r#"resource="connection acme/default/office" field="peer_asn" file="65001" api="65099""#).await;
+        assert_metrics_documented(
             &agent
-                .shows(&format!(
+                .wait_for_metric(&format!(
                     "trunkline_agent_file_differences{{cluster=\"{cluster}\"}} 1"
                 ))
                 .await,
@@ -206,7 +206,7 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
         assert_eq!(
             json!(
                 cloud
-                    .compared(cluster, |comparison| comparison.version == newest)
+                    .wait_for_comparison(cluster, |comparison| comparison.version == newest)
                     .await
                     .differences
             ),
@@ -224,7 +224,7 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
         );
 
         cloud.support.cancel(&bypassing.id).await.unwrap();
-        cloud.agrees(cluster).await;
+        cloud.wait_until_file_matches(cluster).await;
         agent.stop().await
     }
 
@@ -288,7 +288,9 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
             self.find(path::PRIVATE, "heir").await.unwrap()["ipv4Peering"]["peerBgpAsn"] == "65005"
         };
         eventually("the API has the edit", office).await;
-        self.cloud.agrees(self.wiring.cluster).await;
+        self.cloud
+            .wait_until_file_matches(self.wiring.cluster)
+            .await;
         exported + &self.checkout.read("config.yaml") + &agent.stop().await
     }
 
@@ -305,7 +307,7 @@ impl<ReadRouters: AsyncFn() -> String> Journey<'_, ReadRouters> {
         )
         .await;
         agent
-            .shows(&format!(
+            .wait_for_metric(&format!(
                 "trunkline_agent_attempts_total{{cluster=\"{}\",outcome=\"deployed\"}}",
                 self.wiring.cluster
             ))

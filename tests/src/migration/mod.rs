@@ -31,8 +31,7 @@ pub struct RunningAgent {
 
 impl TestCloud {
     /// Starts a server that has no inventory and no agent.
-    #[deprecated = "rename:start_empty"]
-    pub async fn untouched() -> Self {
+    pub async fn start_empty() -> Self {
         let cloud = Self::builder()
             .with(|builder| builder.inventory = Value::Null)
             .start()
@@ -45,8 +44,7 @@ impl TestCloud {
 impl Cloud {
     /// Waits until the latest comparison of a cluster with its config file satisfies `wanted`, and
     /// returns that comparison.
-    #[deprecated = "rename:wait_for_comparison"]
-    pub async fn compared(
+    pub async fn wait_for_comparison(
         &self,
         cluster: &str,
         wanted: impl Fn(&Comparison) -> bool,
@@ -66,9 +64,8 @@ impl Cloud {
 
     /// Waits until the API matches the cluster's config file, and the cluster's newest version
     /// counts as deployed.
-    #[deprecated = "rename:wait_until_file_matches"]
-    pub async fn agrees(&self, cluster: &str) {
-        self.compared(cluster, |comparison| {
+    pub async fn wait_until_file_matches(&self, cluster: &str) {
+        self.wait_for_comparison(cluster, |comparison| {
             comparison.differences.is_empty() && comparison.push_error.is_empty()
         })
         .await;
@@ -233,8 +230,7 @@ impl Checkout {
 }
 
 impl RunningAgent {
-    #[deprecated = "rename:wait_for_log"]
-    pub async fn says(&self, text: &str) {
+    pub async fn wait_for_log(&self, text: &str) {
         let found = crate::wait::within(crate::wait::WAIT_TIMEOUT, async || {
             self.process.output().contains(text).then_some(())
         });
@@ -246,9 +242,8 @@ impl RunningAgent {
     }
 
     /// Waits until a line of the agent's metrics starts with `line`, and returns all the metrics.
-    #[deprecated = "rename:wait_for_metric"]
-    pub async fn shows(&self, line: &str) -> String {
-        self.says("started").await;
+    pub async fn wait_for_metric(&self, line: &str) -> String {
+        self.wait_for_log("started").await;
         let read = async || {
             Some(
                 scrape(&format!("http://{}/metrics", self.listen), "")

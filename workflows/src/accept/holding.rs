@@ -12,13 +12,13 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx,
     accounts::folders,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use super::changed_meanwhile;
 
 /// Refuses a change to a resource that an operation holds.
-pub fn require_active(stored: &Stored) -> Result<(), Refusal> {
+pub fn require_active(stored: &StoredResource) -> Result<(), Refusal> {
     let Some(holder) = &stored.held_by else {
         return Ok(());
     };
@@ -38,7 +38,7 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
     if changes_folder && !folders::pin(tx, &resource.folder_id).await? {
         return Err(changed_meanwhile());
     }
-    if let Some(ticket) = change.approves() {
+    if let Some(ticket) = change.approved_ticket() {
         hold_ticket(tx, ticket, operation).await?;
     }
     let Some(before) = change.before() else {
@@ -51,7 +51,7 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
         lock_active(tx, id).await?;
         resources::hold(tx, id, Status::Updating, operation).await?;
     }
-    for follower in change.along().iter().filter_map(Change::before) {
+    for follower in change.dependent_changes().iter().filter_map(Change::before) {
         lock_unchanged(tx, follower).await?;
         resources::hold(tx, &follower.id, Status::Updating, operation).await?;
     }
@@ -65,7 +65,7 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
         |resource: &Resource| Some(resource.spec.trunk()?.placement.as_ref()?.cluster.clone());
     if matches!(change, Change::Rewire { .. }) && cluster(before) != cluster(resource) {
         let connections = resources::neighbours(tx, std::slice::from_ref(&before.id)).await?;
-        if connections.len() != change.along().len() {
+        if connections.len() != change.dependent_changes().len() {
             return Err(changed_meanwhile());
         }
     }
@@ -96,7 +96,7 @@ async fn hold_ticket(tx: &Tx, id: &ResourceId, operation: &OperationId) -> Resul
 async fn affected_instances(tx: &Tx, change: &Change) -> Result<BTreeSet<ResourceId>> {
     let mut instances = BTreeSet::new();
     let own_move = change.moves_connection().then_some(change);
-    for moving in change.along().iter().chain(own_move) {
+    for moving in change.dependent_changes().iter().chain(own_move) {
         let instance = resources::routing_instance_of(tx, &moving.resource().id).await?;
         instances.extend(instance.map(|stored| stored.resource.id));
     }
@@ -105,7 +105,7 @@ async fn affected_instances(tx: &Tx, change: &Change) -> Result<BTreeSet<Resourc
 
 /// Locks a resource, and refuses the order if the resource differs from `as_read`. The change was
 /// computed from a read without a lock.
-async fn lock_unchanged(tx: &Tx, as_read: &Resource) -> Result<Stored> {
+async fn lock_unchanged(tx: &Tx, as_read: &Resource) -> Result<StoredResource> {
     let stored = lock_active(tx, &as_read.id).await?;
     if stored.resource == *as_read {
         Ok(stored)
@@ -115,7 +115,7 @@ async fn lock_unchanged(tx: &Tx, as_read: &Resource) -> Result<Stored> {
 }
 
 /// Locks a resource, and refuses the order if the resource is gone or an operation holds it.
-async fn lock_active(tx: &Tx, id: &ResourceId) -> Result<Stored> {
+async fn lock_active(tx: &Tx, id: &ResourceId) -> Result<StoredResource> {
     let stored = resources::lock(tx, id)
         .await?
         .ok_or_else(changed_meanwhile)?;
@@ -123,7 +123,10 @@ async fn lock_active(tx: &Tx, id: &ResourceId) -> Result<Stored> {
     Ok(stored)
 }
 
-async fn require_deletable(tx: &Tx, Stored { resource, .. }: &Stored) -> Result<()> {
+async fn require_deletable(
+    tx: &Tx,
+    StoredResource { resource, .. }: &StoredResource,
+) -> Result<()> {
     if resource.deletion_protection {
         let message =
             format!("The {resource} is protected. Set deletionProtection to false first.");

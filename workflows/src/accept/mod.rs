@@ -13,7 +13,7 @@ use trunkline_domain::{
     Faults, Reason, Refusal,
     access::Caller,
     id::OperationId,
-    resource::{Change, World},
+    resource::{Change, RuleContext},
 };
 use trunkline_entities::{
     Error, Result, Tx,
@@ -99,11 +99,12 @@ impl Orders {
             // Accept such orders one at a time in each organization. Otherwise two connections
             // could each rely on the other as its other path, or two orders could both take the
             // last of a quota.
-            organizations::take_turn(tx, &change.resource().organization_id).await?;
+            organizations::take_advisory_lock(tx, &change.resource().organization_id).await?;
         }
         let inventory = self.engine.store.share_inventory(tx).await?;
         if needs_other_path
-            && let Some(explanation) = redundancy::lack(tx, &inventory, change.resource()).await?
+            && let Some(explanation) =
+                redundancy::why_no_other_path(tx, &inventory, change.resource()).await?
         {
             faults.add(
                 "acceptOutage",
@@ -120,14 +121,14 @@ impl Orders {
             // be valid with both outcomes.
             let pending = pending_forms(tx, &related, &change).await?;
             let mut related = resources::by_id(related);
-            World {
+            RuleContext {
                 inventory: &inventory,
                 related: &related,
             }
             .check(&change, &mut faults);
             if !pending.is_empty() {
                 related.extend(pending);
-                World {
+                RuleContext {
                     inventory: &inventory,
                     related: &related,
                 }

@@ -9,7 +9,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Result, Tx, clusters, operations,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use super::holding::require_active;
@@ -24,7 +24,7 @@ pub async fn lock_parents(
     change: &Change,
     gained: &Footprint,
     faults: &mut Faults,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredResource>> {
     let wanted: Vec<_> = Footprint::of(change.after())
         .parents
         .into_keys()
@@ -32,7 +32,7 @@ pub async fn lock_parents(
         .collect();
     let mut parents = resources::lock_shared(tx, &wanted).await?;
     for (reference, field) in &gained.parents {
-        let visible = |parent: &&Stored| {
+        let visible = |parent: &&StoredResource| {
             let resource = &parent.resource;
             resource.id == reference.id
                 && resource.kind() == reference.kind
@@ -66,7 +66,7 @@ pub async fn lock_parents(
 
 /// Returns the related resources that other operations hold, as they will be if those operations
 /// succeed.
-pub async fn pending_forms(tx: &Tx, related: &[Stored], own: &Change) -> Result<Resources> {
+pub async fn pending_forms(tx: &Tx, related: &[StoredResource], own: &Change) -> Result<Resources> {
     let mut pending = Resources::new();
     let others = related
         .iter()

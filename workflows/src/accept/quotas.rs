@@ -40,7 +40,7 @@ pub async fn require_within_quotas(
     let organization = &change.resource().organization_id;
     let wanted = quota::wanted(gained);
     let scopes = wanted.keys().map(|meter| meter.scope.clone()).collect();
-    let Some(quota_state) = quotas::room(tx, organization, scopes).await? else {
+    let Some(quota_state) = quotas::status(tx, organization, scopes).await? else {
         return Ok(());
     };
     for (meter, amount) in wanted {

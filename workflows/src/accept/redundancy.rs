@@ -13,14 +13,14 @@ use trunkline_domain::{
 use trunkline_entities::{
     Db, Result, clusters,
     monitoring::readings,
-    resources::{self, Stored, drains},
+    resources::{self, StoredResource, drains},
 };
 
 /// Everything that decides whether some connections have another path.
 struct PathFinder<'a> {
     inventory: &'a Inventory,
     /// The connections that could take over, and their trunks.
-    resources: BTreeMap<ResourceId, Stored>,
+    resources: BTreeMap<ResourceId, StoredResource>,
     /// Each connection's group, which includes the connection itself. A group is the members of a
     /// routing instance, or the public connections of an organization.
     groups: BTreeMap<ResourceId, Vec<ResourceId>>,
@@ -76,8 +76,7 @@ pub async fn impact(
 
 /// Returns `None` if another path is known to carry the connection's traffic while its BGP session
 /// is shut. Otherwise returns a sentence that tells the tenant why none does.
-#[deprecated = "rename:why_no_other_path"]
-pub async fn lack(
+pub async fn why_no_other_path(
     db: &impl Db,
     inventory: &Inventory,
     connection: &Resource,

@@ -12,11 +12,11 @@ use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
 use trunkline_entities::operations::Hint;
 
-use crate::{engine::Engine, keyed_semaphore::Turns};
+use crate::{engine::Engine, keyed_semaphore::KeyedSemaphore};
 
 pub(crate) struct WorkerShares {
     engine: Engine,
-    organizations: Turns<OrganizationId>,
+    organizations: KeyedSemaphore<OrganizationId>,
     workers: Semaphore,
     /// The operations that were delivered and have not started yet.
     waiting: Mutex<HashSet<OperationId>>,
@@ -33,7 +33,7 @@ impl WorkerShares {
     pub fn new(engine: Engine, workers: usize) -> Self {
         Self {
             engine,
-            organizations: Turns::new(workers.div_ceil(2)),
+            organizations: KeyedSemaphore::new(workers.div_ceil(2)),
             workers: Semaphore::new(workers),
             waiting: Mutex::default(),
         }
@@ -59,7 +59,7 @@ impl WorkerShares {
         if !self.waiting().insert(hint.operation.clone()) {
             return None;
         }
-        let free_permit = self.organizations.try_take(&hint.organization);
+        let free_permit = self.organizations.try_acquire(&hint.organization);
         let is_throttled = free_permit.is_none();
         let shares = self.clone();
         // In a task of its own, a step can run on any core and outlives a failing apalis worker,
@@ -67,7 +67,7 @@ impl WorkerShares {
         let task = running.spawn(async move {
             let _permit = match free_permit {
                 Some(permit) => permit,
-                None => shares.organizations.take(&hint.organization).await,
+                None => shares.organizations.acquire(&hint.organization).await,
             };
             let _worker = shares.workers.acquire().await;
             shares.waiting().remove(&hint.operation);

@@ -4,7 +4,7 @@
 use std::{sync::atomic::Ordering, time::Duration};
 
 use tokio_util::task::TaskTracker;
-use trunkline_entities::operations::{self, Patience};
+use trunkline_entities::operations::{self, HintTimeouts};
 
 use super::{Dispatcher, MAX_QUEUED_HINTS, Queue};
 
@@ -78,10 +78,10 @@ async fn start_due(
 /// Returns how long an operation may go without a new hint. While the backlog is long, an
 /// organization with many operations gets a longer delay, because its hints are more likely waiting
 /// than lost.
-fn resend_delays(dispatcher: &Dispatcher, usual: Duration, backlog: usize) -> Patience {
-    Patience {
+fn resend_delays(dispatcher: &Dispatcher, usual: Duration, backlog: usize) -> HintTimeouts {
+    HintTimeouts {
         usual,
-        in_a_crowd: if backlog > 100 {
+        with_backlog: if backlog > 100 {
             15 * dispatcher.settings.resend_hint_after
         } else {
             usual

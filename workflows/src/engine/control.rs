@@ -13,11 +13,11 @@ use trunkline_entities::{
     clusters,
     operations::{
         self, Operation,
-        journal::{self, Ending, Entry},
+        journal::{self, Entry, StepOutcome},
     },
 };
 
-use super::{Engine, LOOK_AGAIN, signals::Topic};
+use super::{Engine, RECHECK_INTERVAL, signals::Topic};
 
 impl Engine {
     /// Returns the operation when it is done, when `timeout` has passed, or when this server stops.
@@ -40,7 +40,7 @@ impl Engine {
             if operation.is_done() || time_left.is_zero() || self.stopping.is_cancelled() {
                 return Ok(operation);
             }
-            listener.wait(time_left.min(LOOK_AGAIN)).await;
+            listener.wait(time_left.min(RECHECK_INTERVAL)).await;
         }
     }
 
@@ -58,7 +58,7 @@ impl Engine {
         }
         let cancelled = Refusal::new(Reason::Cancelled, format!("{by} cancelled this operation."));
         if !self
-            .start_rollback(&tx, &mut operation, Ending::Cancelled, cancelled)
+            .start_rollback(&tx, &mut operation, StepOutcome::Cancelled, cancelled)
             .await?
         {
             let message = match operation.error {
@@ -104,8 +104,7 @@ impl Engine {
     }
 
     /// Whether the operation is going forward and has not passed its point of no return.
-    #[deprecated = "rename:can_roll_back"]
-    pub fn can_turn_back(&self, operation: &Operation) -> bool {
+    pub fn can_roll_back(&self, operation: &Operation) -> bool {
         matches!(self.rollback_point(operation), Ok(Some(_)))
     }
 
@@ -132,7 +131,7 @@ impl Engine {
         &self,
         tx: &Tx,
         operation: &mut Operation,
-        ending: Ending,
+        ending: StepOutcome,
         error: Refusal,
     ) -> Result<bool> {
         let Some((name, first_rollback_step)) = self.rollback_point(operation)? else {

@@ -157,8 +157,7 @@ impl<S: State> Workflow<S> {
 
 impl Plan {
     /// Returns the steps from `name` to the end, or nothing if this workflow has no such step.
-    #[deprecated = "rename:steps_from"]
-    pub fn from(&self, direction: Direction, name: &str) -> Vec<&str> {
+    pub fn steps_from(&self, direction: Direction, name: &str) -> Vec<&str> {
         let names: Vec<_> = match direction {
             Direction::Forward => self.forward.iter().map(|step| step.name.as_str()).collect(),
             Direction::Backward => self.backward.iter().map(String::as_str).collect(),

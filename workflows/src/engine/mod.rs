@@ -34,8 +34,7 @@ pub use step::Step;
 
 /// How long a waiter waits for a signal before it checks the database again, in case the signal was
 /// lost.
-#[deprecated = "rename:RECHECK_INTERVAL"]
-pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
+pub const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A handle to one server's engine. Clones share the same state.
 #[derive(Clone)]
@@ -90,12 +89,11 @@ impl Engine {
     ///
     /// While operations are under way, this returns after `RECHECK_INTERVAL` even without a signal.
     /// While the engine is idle it waits for a signal, which spares the database.
-    #[deprecated = "rename:wait_for_change"]
-    pub async fn await_news(&self, listener: &mut Listener<'_>, timeout: Duration) {
+    pub async fn wait_for_change(&self, listener: &mut Listener<'_>, timeout: Duration) {
         let deadline = Instant::now() + timeout;
         loop {
             let time_left = deadline.saturating_duration_since(Instant::now());
-            let signalled = listener.wait(LOOK_AGAIN.min(time_left)).await;
+            let signalled = listener.wait(RECHECK_INTERVAL.min(time_left)).await;
             let is_over = self.stopping.is_cancelled() || Instant::now() >= deadline;
             if signalled || is_over || !self.is_idle.load(Ordering::Relaxed) {
                 return;

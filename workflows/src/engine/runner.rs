@@ -10,7 +10,7 @@ use trunkline_entities::{
     Error, Result, Tx, Writes,
     operations::{
         self, Operation,
-        journal::{self, Ending, Entry},
+        journal::{self, Entry, StepOutcome},
     },
 };
 
@@ -135,13 +135,13 @@ impl Engine {
                 .record(started.elapsed());
             operation.next_step = definition
                 .plan()
-                .from(step.direction, &name)
+                .steps_from(step.direction, &name)
                 .get(1)
                 .map(|next| (*next).to_owned());
             operation.failures = 0;
             entries.push(Entry {
                 name,
-                state: Ending::Done,
+                state: StepOutcome::Done,
                 output: step.output.take(),
             });
             if step.after == AfterStep::Commit || entries.len() >= max_steps {
@@ -218,7 +218,7 @@ impl Engine {
 
         if let Error::Refused(refusal) = &error
             && self
-                .start_rollback(&tx, &mut operation, Ending::Failed, refusal.clone())
+                .start_rollback(&tx, &mut operation, StepOutcome::Failed, refusal.clone())
                 .await?
         {
             tracing::info!(step = name, reason = %refusal.reason, "step refused; rolling back");

@@ -32,14 +32,12 @@ impl Topic {
     }
 
     /// Someone has asked the looking glass for a connection's routes.
-    #[deprecated = "rename:looking_glass_requests"]
-    pub fn looks() -> Self {
+    pub fn looking_glass_requests() -> Self {
         Self("looks".to_owned())
     }
 
     /// The looking glass has an answer for the connection.
-    #[deprecated = "rename:looking_glass_reply"]
-    pub fn seen(connection: &ResourceId) -> Self {
+    pub fn looking_glass_reply(connection: &ResourceId) -> Self {
         Self(format!("seen/{connection}"))
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use trunkline_domain::id::OperationId;
-use trunkline_entities::{Store, Tx, Writes, clusters::versions::Published};
+use trunkline_entities::{Store, Tx, Writes, clusters::versions::PublishedVersion};
 
 use super::{Direction, signals::Topic};
 
@@ -14,7 +14,7 @@ pub struct Step {
     pub direction: Direction,
     /// The operation's config versions, if an earlier step of this transaction has read or
     /// published them.
-    pub versions: Option<Vec<Published>>,
+    pub versions: Option<Vec<PublishedVersion>>,
     pub(super) queued_writes: Writes,
     pub(super) after: AfterStep,
     pub(super) output: Option<Value>,

@@ -9,7 +9,7 @@ use trunkline_entities::{
     Error, Result, Store,
     billing::{records, spans},
 };
-use trunkline_tls::{Trust, web_url};
+use trunkline_tls::{Trust, parse_http_url};
 
 use super::Settings;
 use crate::engine::Engine;
@@ -94,8 +94,8 @@ pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
 impl Endpoint {
     /// Checks the billing settings. Each error names the flag that is wrong.
     pub fn new(url: &str, token: Option<&str>, trust: &Trust) -> anyhow::Result<Self> {
-        let url =
-            web_url(url).context("--billing-url: write one like https://billing.example/usage")?;
+        let url = parse_http_url(url)
+            .context("--billing-url: write one like https://billing.example/usage")?;
         let token = token.map(|token| token.trim().to_owned());
         let is_printable = token
             .as_deref()
@@ -105,11 +105,15 @@ impl Endpoint {
             "--billing-token: use only printable ASCII characters"
         );
         trust
-            .require_safe_way(&url, token.is_some())
+            .require_safe_transport(&url, token.is_some())
             .context("--billing-url")?;
         // This client follows no redirect. A redirect may turn the POST into a GET, whose 200 would
         // mark the records as sent.
-        let http = trust.http([&url]).timeout(TIMEOUT).build().ok();
+        let http = trust
+            .http_client_builder([&url])
+            .timeout(TIMEOUT)
+            .build()
+            .ok();
         Ok(Self {
             url,
             token,

@@ -53,5 +53,7 @@ async fn must_end(store: &Store, resource: &Resource) -> Result<bool> {
     }
     let db = store.db();
     let inventory = store.require_inventory(db).await?;
-    Ok(redundancy::lack(db, &inventory, resource).await?.is_some())
+    Ok(redundancy::why_no_other_path(db, &inventory, resource)
+        .await?
+        .is_some())
 }

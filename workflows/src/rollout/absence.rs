@@ -11,12 +11,12 @@ use std::{
 };
 
 use trunkline_domain::{
-    id::DeviceName, inventory::Cluster, marker::Version, piece_locations::Whereabouts,
+    id::DeviceName, inventory::Cluster, marker::Version, piece_locations::PieceLocations,
 };
 use trunkline_entities::{
     Result, Tx,
     accounts::audit::{self, Event},
-    clusters::{Absence, ClusterState, Trouble, missed_changes, versions},
+    clusters::{Absence, ClusterState, DeployFailure, missed_changes, versions},
     resources::pools,
 };
 
@@ -54,7 +54,7 @@ pub async fn note_unreachable(
                 Event::new("device.SetAside", &device),
             )
             .await?;
-            let failure = Trouble {
+            let failure = DeployFailure {
                 device: device.clone(),
                 rejected: false,
                 message,
@@ -99,7 +99,7 @@ pub async fn start_skipping(
     state: &mut ClusterState,
     inventory_cluster: &Cluster,
     device: DeviceName,
-    failure: Option<Trouble>,
+    failure: Option<DeployFailure>,
 ) -> Result<()> {
     let was_skipped = state.skipped().contains(&device);
     let new_absence = Absence {
@@ -130,7 +130,7 @@ pub async fn start_skipping(
         .notes
         .trouble
         .take_if(|failure| failure.device == device);
-    state.start_afresh();
+    state.forget_failures();
     Ok(())
 }
 
@@ -158,8 +158,8 @@ pub async fn note_may_have(
         return Ok(());
     };
     absence.may_have = absence.may_have.max(version);
-    let pieces = versions::all_forms(tx, &state.id, version).await?;
-    let locations = Whereabouts::new(inventory_cluster, &pieces);
+    let pieces = versions::all_contents(tx, &state.id, version).await?;
+    let locations = PieceLocations::new(inventory_cluster, &pieces);
     let carried = pieces
         .iter()
         .filter(|piece| locations.devices(piece).contains(name));

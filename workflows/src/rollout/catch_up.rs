@@ -17,7 +17,7 @@ use trunkline_entities::{
 use super::{
     absence::{self, AUDIT_SUBJECT},
     cluster::{LeasedCluster, decrypt_config, find_in_inventory, lock_as_holder},
-    deploys::Taken,
+    deploys::TakenVersion,
     markers::require_own_markers,
 };
 use crate::engine::{Engine, signals::Topic};
@@ -37,7 +37,7 @@ impl CatchUps {
         epoch: Epoch,
         device: &DeviceName,
         markers: BTreeMap<DeviceName, Marker>,
-    ) -> Result<Taken> {
+    ) -> Result<TakenVersion> {
         let LeasedCluster {
             tx,
             mut state,
@@ -61,7 +61,8 @@ impl CatchUps {
         // The device may apply the config and stop answering again before it confirms.
         absence::note_may_have(&tx, &mut state, inventory_cluster, device, version).await?;
         let pieces =
-            versions::config_along(&tx, cluster, version, clusters::saving(&state)?).await?;
+            versions::config_with_writes(&tx, cluster, version, clusters::deferred_save(&state)?)
+                .await?;
         tx.commit().await?;
         let attempt = Attempt {
             id: AttemptId::generate(),
@@ -69,7 +70,7 @@ impl CatchUps {
             probe: false,
             void: false,
         };
-        Ok(Taken {
+        Ok(TakenVersion {
             attempt,
             config: decrypt_config(
                 &self.engine.store,

@@ -77,7 +77,7 @@ impl ClusterControls {
                 state.notes.accepted_markers.extend(markers);
                 state.paused = false;
                 state.lease = None;
-                state.start_afresh();
+                state.forget_failures();
             }
             ClusterCommand::TakeOutOfService(device) => {
                 let inventory = self.engine.store.inventory_of(&tx, &state).await?;
@@ -100,7 +100,7 @@ impl ClusterControls {
                     .absent
                     .entry(device)
                     .and_modify(|absence| absence.back_at = back_at);
-                state.start_afresh();
+                state.forget_failures();
             }
             ClusterCommand::ReturnToService(_) => {}
         }

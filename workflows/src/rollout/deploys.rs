@@ -15,7 +15,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx, Writes,
     clusters::{
-        self, ClusterState, Trouble, drift,
+        self, ClusterState, DeployFailure, drift,
         versions::{self, Commands},
     },
 };
@@ -32,8 +32,7 @@ use crate::engine::{Engine, signals::Topic};
 
 /// The answer to an agent's poll.
 pub struct PollResult {
-    #[deprecated = "rename:cluster_state"]
-    pub head: ClusterState,
+    pub cluster_state: ClusterState,
     /// The devices that are in service.
     pub devices: Vec<Device>,
     /// The devices that are behind. The list is empty while the cluster is paused or mirrored.
@@ -45,8 +44,7 @@ pub struct PollResult {
 }
 
 /// A version that an agent has taken in order to apply it.
-#[deprecated = "rename:TakenVersion"]
-pub struct Taken {
+pub struct TakenVersion {
     pub attempt: Attempt,
     pub config: ClusterConfig,
     /// What to do about differences on the devices. It is set only if they have already had this
@@ -55,10 +53,8 @@ pub struct Taken {
 }
 
 /// A cluster's config at its newest version.
-#[deprecated = "rename:NewestConfig"]
-pub struct Newest {
-    #[deprecated = "rename:cluster_state"]
-    pub head: ClusterState,
+pub struct ConfigPreview {
+    pub cluster_state: ClusterState,
     pub config: ClusterConfig,
     /// Whether the cluster is mirrored from a config file and has other orders that wait for the
     /// takeover.
@@ -120,7 +116,7 @@ impl Deploys {
             if has_work || time_left.is_zero() || self.engine.stopping.is_cancelled() {
                 let inventory = store.inventory_of(store.db(), &state).await?;
                 let inventory_cluster = find_in_inventory(&inventory, cluster)?;
-                let scoped = |device| inventory.scoped(inventory_cluster, device);
+                let scoped = |device| inventory.device_with_scope(inventory_cluster, device);
                 let devices = devices_except(inventory_cluster, state.skipped())
                     .map(scoped)
                     .collect();
@@ -131,7 +127,7 @@ impl Deploys {
                     .map(scoped)
                     .collect();
                 return Ok(PollResult {
-                    head: state,
+                    cluster_state: state,
                     devices,
                     behind,
                     ready,
@@ -139,7 +135,7 @@ impl Deploys {
                 });
             }
             self.engine
-                .await_news(&mut listener, time_left.min(backoff.unwrap_or(time_left)))
+                .wait_for_change(&mut listener, time_left.min(backoff.unwrap_or(time_left)))
                 .await;
         }
     }
@@ -151,7 +147,7 @@ impl Deploys {
         cluster: &ClusterId,
         epoch: Epoch,
         markers: BTreeMap<DeviceName, Marker>,
-    ) -> Result<Taken> {
+    ) -> Result<TakenVersion> {
         let LeasedCluster {
             tx,
             mut state,
@@ -169,16 +165,20 @@ impl Deploys {
         let tx = require_own_markers(tx, &mut state, markers).await?;
         let is_up_to_date = state.queue.next().is_none() && !state.has_markers_to_overwrite();
         let attempt = state.queue.take(AttemptId::generate());
-        let pieces =
-            versions::config_along(&tx, cluster, attempt.version, clusters::saving(&state)?)
-                .await?;
+        let pieces = versions::config_with_writes(
+            &tx,
+            cluster,
+            attempt.version,
+            clusters::deferred_save(&state)?,
+        )
+        .await?;
         tx.commit().await?;
         let config = decrypt_config(
             &self.engine.store,
             inventory.topology(inventory_cluster),
             pieces,
         )?;
-        Ok(Taken {
+        Ok(TakenVersion {
             attempt,
             config,
             drift_check: is_up_to_date.then_some(inventory_cluster.on_drift),
@@ -191,7 +191,7 @@ impl Deploys {
         &self,
         cluster: &ClusterId,
         without_waiting_orders: bool,
-    ) -> Result<Newest> {
+    ) -> Result<ConfigPreview> {
         let tx = self.engine.store.snapshot().await?;
         let state = require_found(cluster, clusters::get(&tx, cluster).await?)?;
         let inventory = self.engine.store.inventory_of(&tx, &state).await?;
@@ -205,8 +205,8 @@ impl Deploys {
         let pieces = versions::config_without(&tx, cluster, state.queue.last_new, left_out).await?;
         let topology = inventory.topology(find_in_inventory(&inventory, cluster)?);
         let config = decrypt_config(&self.engine.store, topology, pieces)?;
-        Ok(Newest {
-            head: state,
+        Ok(ConfigPreview {
+            cluster_state: state,
             config,
             has_waiting_orders,
         })
@@ -272,7 +272,7 @@ impl Deploys {
                     .trouble
                     .take()
                     .filter(|earlier| earlier.device == device && earlier.rejected == rejected);
-                state.notes.trouble = Some(Trouble {
+                state.notes.trouble = Some(DeployFailure {
                     since: same_failure.map_or(state.now, |earlier| earlier.since),
                     device,
                     rejected,
@@ -301,7 +301,7 @@ impl Deploys {
                 .is_some_and(|listed| listed.on_reject == OnReject::Rollback)
         });
         let last = state.to_roll_back.unwrap_or(state.queue.deployed);
-        let writes = writes.and(clusters::saving(&state)?);
+        let writes = writes.and(clusters::deferred_save(&state)?);
         let woken = versions::operations_in(&tx, cluster, deployed_before, last, writes).await?;
         tx.commit().await?;
         for hint in woken {

@@ -36,8 +36,7 @@ pub struct EditOptions<'a> {
 }
 
 /// What an edit changed or, with `validate_only`, would change.
-#[deprecated = "rename:EditResult"]
-pub struct Edited {
+pub struct EditResult {
     pub differences: Vec<Difference>,
     /// The paths of the entries that the edit removes.
     pub removed: Vec<String>,
@@ -67,7 +66,7 @@ impl InventoryEditor {
         &self,
         options: EditOptions<'_>,
         edit: impl FnOnce(Option<&Inventory>) -> Result<Inventory> + Send,
-    ) -> Result<Edited> {
+    ) -> Result<EditResult> {
         let tx = self.engine.store.begin().await?;
         let before = self.engine.store.lock_inventory(&tx).await?;
         let after = edit(before.as_deref())?;
@@ -78,7 +77,7 @@ impl InventoryEditor {
     /// Applies the changes that an agent's file has had since its last push, and keeps those made
     /// through the API. With `mirror` the devices already have the file, so it replaces the whole
     /// inventory.
-    pub async fn push(&self, by: &Subject, file: &Inventory, mirror: bool) -> Result<Edited> {
+    pub async fn push(&self, by: &Subject, file: &Inventory, mirror: bool) -> Result<EditResult> {
         let tx = self.engine.store.begin().await?;
         let before = self.engine.store.lock_inventory(&tx).await?;
         let mut conflicts = Faults::default();
@@ -108,10 +107,10 @@ impl InventoryEditor {
         before: Option<&Inventory>,
         after: &Inventory,
         options: EditOptions<'_>,
-    ) -> Result<Edited> {
+    ) -> Result<EditResult> {
         let differences = check_and_compare(before.cloned(), after.clone()).await?;
         let removed = differences.iter().flat_map(Difference::removed).collect();
-        let mut edited = Edited {
+        let mut edited = EditResult {
             differences,
             removed,
             outages: Vec::new(),
@@ -152,7 +151,7 @@ impl InventoryEditor {
     }
 }
 
-impl Edited {
+impl EditResult {
     fn require_accepted(&self, options: EditOptions) -> Result<(), Refusal> {
         if !self.outages.is_empty() && !options.accept_outage {
             let mut by_cause = BTreeMap::<_, Vec<_>>::new();
@@ -344,7 +343,7 @@ async fn republish(
             }
         }
         if new.is_some() && new != old {
-            state.start_afresh();
+            state.forget_failures();
             clusters::save(tx, &state).await?;
             versions::publish(tx, &state.id, None, &[]).await?;
             republished.push(state.id);
@@ -363,7 +362,7 @@ async fn require_unused(
 ) -> Result<()> {
     let mut faults = Faults::default();
     for resource in dependants {
-        after.check_keeps(before, resource, &mut faults);
+        after.check_keeps_dependencies(before, resource, &mut faults);
     }
     check_pool_values(tx, after, &mut faults).await?;
     check_joint_capacity(tx, after, &mut faults).await?;

@@ -34,8 +34,7 @@ use super::{
 use crate::engine::{Engine, signals::Topic};
 
 /// What an agent read on a mirrored cluster's devices.
-#[deprecated = "rename:DeviceComparison"]
-pub struct Survey {
+pub struct DeviceComparison {
     pub version: Version,
     pub markers: BTreeMap<DeviceName, Marker>,
     /// For each device that differs from the version, the commands that a deploy would run.
@@ -87,7 +86,7 @@ impl Mirrors {
         state.notes.mirror = Some(mirror);
         state.notes.trouble = None;
         state.queue.attempt = None;
-        state.start_afresh();
+        state.forget_failures();
         self.commit_and_wake(tx, &state).await?;
         Ok(is_new)
     }
@@ -132,7 +131,7 @@ impl Mirrors {
         &self,
         cluster: &ClusterId,
         epoch: Epoch,
-        comparison: Survey,
+        comparison: DeviceComparison,
         by: &Subject,
     ) -> Result<bool> {
         let LeasedCluster {
@@ -147,7 +146,7 @@ impl Mirrors {
             state.out_of_service(),
             &comparison.markers,
         )?;
-        let Survey {
+        let DeviceComparison {
             version,
             markers,
             commands,

@@ -6,12 +6,12 @@ use trunkline_entities::{
     Result, Store,
     clusters::{
         self, ClusterState,
-        missed_changes::{self, Missed},
-        versions::{self, Published},
+        missed_changes::{self, MissedChange},
+        versions::{self, PublishedVersion},
     },
     operations::{
         self, Operation,
-        journal::{self, Ending, Failure},
+        journal::{self, Failure, StepOutcome},
     },
 };
 
@@ -54,7 +54,7 @@ pub enum StepState {
     Retrying,
     Waiting,
     Held,
-    Ended(Ending),
+    Ended(StepOutcome),
 }
 
 /// Returns the operation's progress, read from one snapshot of the database.
@@ -81,7 +81,7 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
             .collect();
         let has_attempt_without_failure = !matches!(
             state,
-            StepState::Pending | StepState::Retrying | StepState::Ended(Ending::Failed)
+            StepState::Pending | StepState::Retrying | StepState::Ended(StepOutcome::Failed)
         );
         let attempts = failures.iter().map(|failure| failure.count).sum::<i32>()
             + i32::from(has_attempt_without_failure);
@@ -116,7 +116,7 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
             .ok();
         for later in plan
             .iter()
-            .flat_map(|plan| plan.from(Direction::of(operation), next))
+            .flat_map(|plan| plan.steps_from(Direction::of(operation), next))
             .skip(1)
         {
             add(later, StepState::Pending, None, None, None);
@@ -187,7 +187,7 @@ fn wait_status(
     }
     let (state, waiting_for) = match awaited {
         Some((version, cluster)) => {
-            let state = if cluster.holds(version) {
+            let state = if cluster.is_held(version) {
                 StepState::Held
             } else {
                 StepState::Waiting
@@ -218,10 +218,10 @@ fn wait_status(
 /// stuck cluster, and then one on a cluster without an agent.
 fn awaited_version<'a>(
     operation: &Operation,
-    published: &[Published],
+    published: &[PublishedVersion],
     cluster_states: &'a [ClusterState],
 ) -> Option<(Version, &'a ClusterState)> {
-    let on_cluster = |version: &Published| {
+    let on_cluster = |version: &PublishedVersion| {
         Some((
             version.version,
             cluster_states
@@ -241,7 +241,7 @@ fn awaited_version<'a>(
 /// Returns a skipped device that the operation waits for, with the device's cluster.
 fn awaited_device<'a>(
     operation: &Operation,
-    missed: &'a [Missed],
+    missed: &'a [MissedChange],
     cluster_states: &'a [ClusterState],
 ) -> Option<(&'a DeviceName, &'a ClusterState)> {
     let own = missed.iter().find(|missed| {
@@ -309,7 +309,7 @@ fn describe_obstacle(version: Version, cluster: &ClusterState) -> String {
                 since(failure.since)
             )
         }
-        (Some(failure), ..) if cluster.holds(version) => {
+        (Some(failure), ..) if cluster.is_held(version) => {
             format!(
                 "{} refuses it, so it is held until a person retries or cancels",
                 failure.device

@@ -12,7 +12,7 @@ use trunkline_entities::{
     Result,
     clusters::{
         self, missed_changes,
-        versions::{self, Published},
+        versions::{self, PublishedVersion},
     },
     resources::{pools, port_marks},
 };
@@ -25,7 +25,7 @@ use crate::engine::{Direction, Step, signals::Topic};
 pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> {
     // Only an attachment depends on more than its own resource.
     let attachments =
-        change.resource().kind() == Kind::RoutingInstance || change.takes_attachments_along();
+        change.resource().kind() == Kind::RoutingInstance || change.may_move_attachments();
     let related = if attachments {
         related(&step.tx, change).await?
     } else {
@@ -105,7 +105,7 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
             own.cluster == cluster_state.id && cluster_state.queue.is_under_test(own.version)
         });
         if is_under_test {
-            cluster_state.start_afresh();
+            cluster_state.forget_failures();
             clusters::save(&step.tx, &cluster_state).await?;
         }
         published.push(publish(step, &cluster_state.id, &[]).await?);
@@ -180,7 +180,7 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
 }
 
 /// Returns the operation's versions, reading them at most once in a transaction.
-async fn own_versions(step: &mut Step) -> Result<Vec<Published>> {
+async fn own_versions(step: &mut Step) -> Result<Vec<PublishedVersion>> {
     let known = match step.versions.take() {
         Some(known) => known,
         None => versions::of_operation(&step.tx, &step.operation).await?,
@@ -192,11 +192,11 @@ async fn publish(
     step: &mut Step,
     cluster: &ClusterId,
     changes: &[PieceChange],
-) -> Result<Published> {
+) -> Result<PublishedVersion> {
     let (version, mirrored) =
         versions::publish(&step.tx, cluster, Some(&step.operation), changes).await?;
     step.signal(Topic::cluster(cluster));
-    Ok(Published::waiting(
+    Ok(PublishedVersion::waiting(
         step.operation.clone(),
         cluster.clone(),
         version,
@@ -204,7 +204,7 @@ async fn publish(
     ))
 }
 
-fn versions_as_json(published: &[Published]) -> Value {
+fn versions_as_json(published: &[PublishedVersion]) -> Value {
     published
         .iter()
         .map(|own| json!({"clusterId": own.cluster, "version": own.version.to_string()}))

@@ -21,7 +21,7 @@ use crate::engine::{Direction, Step};
 pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     let lost = change.lost();
     quotas::release(&step.tx, &lost.usage).await?;
-    if let Some(ticket) = change.approves() {
+    if let Some(ticket) = change.approved_ticket() {
         approve(step, ticket, TrunkId(change.resource().id.clone())).await?;
     }
     store_outcome(step, change, change.after(), &lost).await?;
@@ -57,7 +57,7 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
         after: after.into(),
     };
     activation
-        .and(audit::record_ending(&step.operation, &change)?)
+        .and(audit::record_outcome(&step.operation, &change)?)
         .run(&step.tx)
         .await
 }
@@ -73,13 +73,13 @@ async fn store_outcome(
     let tx = &step.tx;
     let id = &change.resource().id;
     // A moved connection's routing instance, or a trunk's ticket, comes first in the lock order.
-    if change.takes_attachments_along() || change.approves().is_some() {
+    if change.may_move_attachments() || change.approved_ticket().is_some() {
         resources::release_others(tx, &step.operation, id).await?;
     }
     if step.direction == Direction::Forward {
-        for follower in change.along() {
+        for follower in change.dependent_changes() {
             resources::activate(follower.resource())?
-                .and(audit::record_ending(&step.operation, follower)?)
+                .and(audit::record_outcome(&step.operation, follower)?)
                 .run(tx)
                 .await?;
         }
@@ -91,7 +91,7 @@ async fn store_outcome(
     step.write(
         writes
             .and(versions::prune(&step.operation))
-            .and(audit::record_ending(&step.operation, change)?),
+            .and(audit::record_outcome(&step.operation, change)?),
     );
     Ok(())
 }

@@ -14,15 +14,15 @@ use trunkline_domain::{
     inventory::Cluster,
     marker::Version,
     peering::Sealed,
-    piece_locations::Whereabouts,
+    piece_locations::PieceLocations,
     resource::{Change, Kind, Resource},
 };
 use trunkline_entities::{
     Result,
     clusters::{
         self, ClusterState,
-        missed_changes::{self, Missed},
-        versions::{self, Published},
+        missed_changes::{self, MissedChange},
+        versions::{self, PublishedVersion},
     },
 };
 
@@ -45,13 +45,13 @@ struct Gap {
 pub async fn record_or_wait(
     step: &mut Step,
     change: &Change,
-    published: &[Published],
+    published: &[PublishedVersion],
 ) -> Result<()> {
     let is_forward = step.direction == Direction::Forward;
     // A config file's own orders only record what the devices already have, and a rollback removes
     // nothing from a mirrored cluster's devices.
     let concerns_devices =
-        |version: &&Published| !version.from_file && (is_forward || !version.mirrored);
+        |version: &&PublishedVersion| !version.from_file && (is_forward || !version.mirrored);
     let published: Vec<_> = published.iter().filter(concerns_devices).collect();
     if !published.iter().any(|version| version.has_absent_devices) {
         return Ok(());
@@ -82,7 +82,7 @@ pub async fn record_or_wait(
         for device in gap.lacking.union(&gap.leaving) {
             // A device that never got a change has nothing stale once that is rolled back.
             let is_stale = is_forward || gap.reached.contains(device);
-            missed.push(Missed {
+            missed.push(MissedChange {
                 device: device.clone(),
                 operation: step.operation.clone(),
                 resource: is_stale.then(|| gap.owner.clone()),
@@ -130,8 +130,8 @@ async fn gaps_on(
     let parents = parent_pieces(step, cluster_state, &changes).await?;
     let old_pieces = changes.iter().filter_map(|change| change.before.as_ref());
     let new_pieces = changes.iter().filter_map(|change| change.after.as_ref());
-    let before = Whereabouts::new(inventory_cluster, parents.iter().chain(old_pieces));
-    let after = Whereabouts::new(inventory_cluster, parents.iter().chain(new_pieces));
+    let before = PieceLocations::new(inventory_cluster, parents.iter().chain(old_pieces));
+    let after = PieceLocations::new(inventory_cluster, parents.iter().chain(new_pieces));
     let absent = &cluster_state.notes.absent;
     let keep_outdated = |mut devices: BTreeSet<DeviceName>| {
         devices.retain(|device| {
@@ -178,7 +178,7 @@ async fn parent_pieces(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let connections = versions::newest_forms(&step.tx, &cluster_state.id, names).await?;
+    let connections = versions::newest_contents(&step.tx, &cluster_state.id, names).await?;
     let on_trunks = own()
         .filter(|piece| matches!(piece, Piece::Connection(..)))
         .chain(&connections);
@@ -186,6 +186,6 @@ async fn parent_pieces(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let trunks = versions::newest_forms(&step.tx, &cluster_state.id, names).await?;
+    let trunks = versions::newest_contents(&step.tx, &cluster_state.id, names).await?;
     Ok([connections, trunks].concat())
 }

@@ -12,7 +12,7 @@ use trunkline_entities::{
     Error, Result, Tx,
     resources::{
         self,
-        pools::{self, Taken},
+        pools::{self, TakenValue},
         port_marks,
     },
 };
@@ -78,7 +78,7 @@ pub async fn why_unusable(
 
 /// Returns a message that names the value's holder and the resource that wants it. Only the
 /// installation's staff may pin, so naming another tenant's resource leaks nothing.
-pub async fn describe_clash(tx: &Tx, change: &Change, taken: &Taken) -> Result<String> {
+pub async fn describe_clash(tx: &Tx, change: &Change, taken: &TakenValue) -> Result<String> {
     let named = |resource: &Resource| match resource.name.as_str() {
         "" => resource.to_string(),
         name => format!("{resource} ({name})"),

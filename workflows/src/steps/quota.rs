@@ -12,9 +12,13 @@ use crate::engine::Step;
 
 pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
     for (meter, amount) in wanted(&change.gained()) {
-        let (used, limit) =
-            quotas::reserve_of(&step.tx, &change.resource().organization_id, &meter, amount)
-                .await?;
+        let (used, limit) = quotas::reserve_and_get_limit(
+            &step.tx,
+            &change.resource().organization_id,
+            &meter,
+            amount,
+        )
+        .await?;
         if used > limit {
             return Err(exceeded(&meter, limit, used - amount, amount).into());
         }

@@ -32,7 +32,7 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
         return Err(Error::internal("only a trunk has ports"));
     };
     let placement = match trunk.placement.clone() {
-        Some(mut placement) if trunk.ports_lacking() > 0 => {
+        Some(mut placement) if trunk.missing_port_count() > 0 => {
             let cluster_states = clusters::lock_many(&step.tx, [&placement.cluster]).await?;
             let inventory = step.store.require_inventory(&step.tx).await?;
             let candidate = candidates(&step.tx, &inventory, &cluster_states, trunk, &organization)
@@ -42,7 +42,7 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
                 .ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
             placement
                 .ports
-                .extend(candidate.complete(trunk, &inventory)?);
+                .extend(candidate.choose_missing_ports(trunk, &inventory)?);
             trunk.placement.insert(placement).clone()
         }
         Some(placement) => placement,
@@ -187,7 +187,7 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
     }
     let used = quotas::reserve(&step.tx, &meter, amount).await?;
     if used > inventory.joint_mbps(joint).0.into() {
-        return Err(placement::joint_is_full(&inventory, joint, used - amount, amount).into());
+        return Err(placement::joint_full_refusal(&inventory, joint, used - amount, amount).into());
     }
     Ok(())
 }

@@ -4,11 +4,11 @@
 use trunkline_domain::{
     Faults,
     id::ResourceId,
-    resource::{Change, Footprint, Resources, World},
+    resource::{Change, Footprint, Resources, RuleContext},
 };
 use trunkline_entities::{
     Db, Result,
-    resources::{self, Stored},
+    resources::{self, StoredResource},
 };
 
 use crate::engine::Step;
@@ -19,7 +19,7 @@ pub async fn validate(step: &mut Step, change: &mut Change) -> Result<()> {
     }
     let inventory = step.store.require_inventory(&step.tx).await?;
     let mut faults = Faults::default();
-    World {
+    RuleContext {
         inventory: &inventory,
         related: &related(&step.tx, change).await?,
     }
@@ -50,7 +50,10 @@ pub async fn related(db: &impl Db, change: &Change) -> Result<Resources> {
 
 /// Returns an existing connection's routing instance and all of its members. Returns nothing for
 /// any other resource.
-pub async fn routing_instance_and_members(db: &impl Db, change: &Change) -> Result<Vec<Stored>> {
+pub async fn routing_instance_and_members(
+    db: &impl Db,
+    change: &Change,
+) -> Result<Vec<StoredResource>> {
     let Some(connection) = change
         .before()
         .filter(|before| before.spec.connection().is_some())

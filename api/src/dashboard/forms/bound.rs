@@ -2,7 +2,9 @@
 
 use poem::http::Method;
 use serde_json::{Value, json};
-use trunkline_domain::{Reason, Refusal, id::random_text, line::in_short, resource::Resource};
+use trunkline_domain::{
+    Reason, Refusal, id::random_text, line::shorten_api_names, resource::Resource,
+};
 use trunkline_service::{
     Result, messages::any_kind::display_name, overview::resources, request::or_not_found,
 };
@@ -115,7 +117,7 @@ impl<'a> BoundForm<'a> {
                 .iter()
                 .position(|field| field.shows_fault_of(&fault.field))
             {
-                Some(index) => field_errors[index].push(in_short(&fault.description)),
+                Some(index) => field_errors[index].push(shorten_api_names(&fault.description)),
                 None => form_errors.push(format!("{}: {}", fault.field, fault.description)),
             }
         }

@@ -8,7 +8,7 @@ use trunkline_domain::{
 };
 use trunkline_service::clusters::inventory;
 use trunkline_wire::inventory::{
-    InventoryEdit, InventoryEditing, InventoryPushing, PortNames, Ports, VlanPools,
+    InventoryEdit, InventoryEditQuery, InventoryPushQuery, PortNames, Ports, VlanPools,
 };
 
 use crate::{
@@ -33,7 +33,7 @@ impl InventoryRoutes {
     #[oai(path = "/document", method = "put", operation_id = "putInventory")]
     async fn put_inventory(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         file: Upload<Inventory>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
@@ -53,7 +53,7 @@ impl InventoryRoutes {
     )]
     async fn push(
         &self,
-        call: Call<InventoryPushing>,
+        call: Call<InventoryPushQuery>,
         file: Upload<Inventory>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;
@@ -78,7 +78,7 @@ impl InventoryRoutes {
     )]
     async fn put_pop(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         file: Upload<Pop>,
     ) -> Reply<InventoryEdit> {
@@ -96,7 +96,7 @@ impl InventoryRoutes {
     )]
     async fn delete_pop(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
     ) -> Reply<InventoryEdit> {
         Ok(Json(inventory::delete_pop(&call, &call.params, &id).await?))
@@ -110,7 +110,7 @@ impl InventoryRoutes {
     )]
     async fn close_pop(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
     ) -> Reply<InventoryEdit> {
         Ok(Json(inventory::close_pop(&call, &call.params, &id).await?))
@@ -124,7 +124,7 @@ impl InventoryRoutes {
     )]
     async fn open_pop(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
     ) -> Reply<InventoryEdit> {
         Ok(Json(inventory::open_pop(&call, &call.params, &id).await?))
@@ -138,7 +138,7 @@ impl InventoryRoutes {
     )]
     async fn put_cluster(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         cluster: Path<String>,
         file: Upload<Cluster>,
@@ -172,7 +172,7 @@ impl InventoryRoutes {
     )]
     async fn delete_cluster(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         cluster: Path<String>,
     ) -> Reply<InventoryEdit> {
@@ -189,7 +189,7 @@ impl InventoryRoutes {
     )]
     async fn update_vlan_pools(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         file: Upload<VlanPools>,
     ) -> Reply<InventoryEdit> {
@@ -217,7 +217,7 @@ impl InventoryRoutes {
     )]
     async fn put_device(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         name: Path<String>,
         file: Upload<Device>,
@@ -236,7 +236,7 @@ impl InventoryRoutes {
     )]
     async fn delete_device(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         name: Path<String>,
     ) -> Reply<InventoryEdit> {
@@ -253,7 +253,7 @@ impl InventoryRoutes {
     )]
     async fn upsert_ports(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         file: Upload<Ports>,
     ) -> Reply<InventoryEdit> {
@@ -271,7 +271,7 @@ impl InventoryRoutes {
     )]
     async fn remove_ports(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         file: Upload<PortNames>,
     ) -> Reply<InventoryEdit> {
@@ -295,7 +295,7 @@ impl InventoryRoutes {
     #[oai(path = "/partners/:id", method = "put", operation_id = "putPartner")]
     async fn put_partner(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
         file: Upload<Partner>,
     ) -> Reply<InventoryEdit> {
@@ -313,7 +313,7 @@ impl InventoryRoutes {
     )]
     async fn delete_partner(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         id: Path<String>,
     ) -> Reply<InventoryEdit> {
         Ok(Json(
@@ -325,7 +325,7 @@ impl InventoryRoutes {
     #[oai(path = "/pools", method = "put", operation_id = "putPublicPools")]
     async fn put_public_pools(
         &self,
-        call: Call<InventoryEditing>,
+        call: Call<InventoryEditQuery>,
         file: Upload<PublicPools>,
     ) -> Reply<InventoryEdit> {
         let file = file.read(&call, Permission::Operate).await?;

@@ -5,7 +5,7 @@ use trunkline_service::{
     messages::connections::{PrivateConnections, PublicConnections},
     resources::{reading, static_routes},
 };
-use trunkline_wire::{cic::*, operation::Operation, query::Mutating};
+use trunkline_wire::{cic::*, operation::Operation, query::MutationQuery};
 
 use super::standard::standard_routes;
 use crate::{
@@ -63,7 +63,7 @@ impl PrivateConnectionExtras {
     )]
     async fn upsert_static_routes(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<StaticRoutesRequest>,
     ) -> Reply<Operation> {
@@ -80,7 +80,7 @@ impl PrivateConnectionExtras {
     )]
     async fn remove_static_routes(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<StaticRoutesRequest>,
     ) -> Reply<Operation> {

@@ -3,7 +3,7 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::resource::Kind;
 use trunkline_service::resources::failover_tests;
-use trunkline_wire::{link::FailoverTestRequest, operation::Operation, query::Mutating};
+use trunkline_wire::{link::FailoverTestRequest, operation::Operation, query::MutationQuery};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -24,7 +24,7 @@ impl FailoverTests {
     )]
     async fn start_private(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<FailoverTestRequest>,
     ) -> Reply<Operation> {
@@ -43,7 +43,7 @@ impl FailoverTests {
     )]
     async fn start_public(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<FailoverTestRequest>,
     ) -> Reply<Operation> {
@@ -58,7 +58,7 @@ impl FailoverTests {
         method = "post",
         operation_id = "stopPrivateFailoverTest"
     )]
-    async fn stop_private(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn stop_private(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(
             failover_tests::stop(&call.into_order(), Kind::PrivateConnection, &id).await?,
         ))
@@ -70,7 +70,7 @@ impl FailoverTests {
         method = "post",
         operation_id = "stopPublicFailoverTest"
     )]
-    async fn stop_public(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn stop_public(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(
             failover_tests::stop(&call.into_order(), Kind::PublicConnection, &id).await?,
         ))

@@ -8,7 +8,7 @@ use trunkline_service::{
 use trunkline_wire::{
     maintenance::*,
     operation::Operation,
-    query::{Listing, Mutating},
+    query::{Listing, MutationQuery},
     resource::Update,
 };
 
@@ -37,7 +37,7 @@ impl MaintenanceRoutes {
         method = "post",
         operation_id = "createMaintenance"
     )]
-    async fn create(&self, call: Call<Mutating>, body: Body<Maintenance>) -> Reply<Operation> {
+    async fn create(&self, call: Call<MutationQuery>, body: Body<Maintenance>) -> Reply<Operation> {
         Ok(Json(maintenances::create(&call.into_order(), &body).await?))
     }
 
@@ -59,7 +59,7 @@ impl MaintenanceRoutes {
     )]
     async fn update(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<Update<Maintenance>>,
     ) -> Reply<Operation> {
@@ -74,7 +74,7 @@ impl MaintenanceRoutes {
         method = "delete",
         operation_id = "deleteMaintenance"
     )]
-    async fn delete(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn delete(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(
             changing::delete::<Maintenances>(&call.into_order(), &id).await?,
         ))
@@ -89,7 +89,7 @@ impl MaintenanceRoutes {
         method = "post",
         operation_id = "drainMaintenance"
     )]
-    async fn drain(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn drain(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(
             maintenances::set_drained(&call.into_order(), &id, true).await?,
         ))
@@ -101,7 +101,7 @@ impl MaintenanceRoutes {
         method = "post",
         operation_id = "restoreMaintenance"
     )]
-    async fn restore(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn restore(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(
             maintenances::set_drained(&call.into_order(), &id, false).await?,
         ))

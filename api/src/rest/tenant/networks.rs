@@ -9,7 +9,7 @@ use trunkline_service::{
 };
 use trunkline_wire::{
     operation::Operation,
-    query::{CatalogListing, Listing, Mutating, Paging},
+    query::{CatalogListing, Listing, MutationQuery, Paging},
     resource::Empty,
     vpc::*,
 };
@@ -101,7 +101,7 @@ impl NetworkVerbs {
     )]
     async fn add_blocks(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<CidrBlocks>,
     ) -> Reply<Operation> {
@@ -120,7 +120,7 @@ impl NetworkVerbs {
     )]
     async fn remove_blocks(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<CidrBlocks>,
     ) -> Reply<Operation> {
@@ -137,7 +137,7 @@ impl NetworkVerbs {
     )]
     async fn relocate(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<RelocateSubnetRequest>,
     ) -> Reply<Operation> {

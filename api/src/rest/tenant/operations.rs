@@ -4,7 +4,7 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::operations;
 use trunkline_wire::{
     operation::{Operation, OperationList, Steps},
-    query::{OperationListing, Waiting},
+    query::{OperationListing, WaitQuery},
 };
 
 use crate::{
@@ -40,7 +40,7 @@ impl Operations {
         method = "get",
         operation_id = "waitForOperation"
     )]
-    async fn wait(&self, call: Call<Waiting>, id: Path<String>) -> Reply<Operation> {
+    async fn wait(&self, call: Call<WaitQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(operations::wait(&call, &call.params, &id).await?))
     }
 

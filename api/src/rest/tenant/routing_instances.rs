@@ -4,7 +4,7 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::resource::Kind;
 use trunkline_service::{messages::routing_instances::RoutingInstances, resources::routing};
-use trunkline_wire::{operation::Operation, query::Mutating, resource::Update, router::*};
+use trunkline_wire::{operation::Operation, query::MutationQuery, resource::Update, router::*};
 
 use super::standard::standard_routes;
 use crate::{
@@ -32,7 +32,7 @@ impl RoutingVerbs {
     )]
     async fn update(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         body: Body<Update<RoutingInstanceById>>,
     ) -> Reply<Operation> {
         Ok(Json(routing::update(&call.into_order(), &body).await?))
@@ -72,7 +72,7 @@ impl RoutingVerbs {
     )]
     async fn upsert_prefixes(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<NetworkPrefixes>,
     ) -> Reply<Operation> {
@@ -89,7 +89,7 @@ impl RoutingVerbs {
     )]
     async fn remove_prefixes(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<NetworkPrefixes>,
     ) -> Reply<Operation> {
@@ -106,7 +106,7 @@ impl RoutingVerbs {
     )]
     async fn add_connection(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<ConnectionInfo>,
     ) -> Reply<Operation> {
@@ -123,7 +123,7 @@ impl RoutingVerbs {
     )]
     async fn remove_connection(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<ConnectionInfo>,
     ) -> Reply<Operation> {
@@ -140,7 +140,7 @@ impl RoutingVerbs {
     )]
     async fn update_networks(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<UpdateNetworksRequest>,
     ) -> Reply<Operation> {

@@ -18,7 +18,7 @@ macro_rules! standard_routes {
             };
             use trunkline_wire::{
                 operation::{Operation, OperationList},
-                query::{Listing, Mutating, Paging},
+                query::{Listing, MutationQuery, Paging},
                 resource::{MoveRequest, Update},
             };
             use $crate::{
@@ -44,7 +44,7 @@ macro_rules! standard_routes {
                 #[oai(path = $list_path, method = "post", operation_id = $create)]
                 async fn create(
                     &self,
-                    call: Call<Mutating>,
+                    call: Call<MutationQuery>,
                     body: Body<Message>,
                 ) -> Reply<Operation> {
                     let order = call.into_order();
@@ -65,7 +65,7 @@ macro_rules! standard_routes {
                 #[oai(path = $item_path, method = "patch", operation_id = $update)]
                 async fn update(
                     &self,
-                    call: Call<Mutating>,
+                    call: Call<MutationQuery>,
                     id: Path<String>,
                     body: Body<Update<Message>>,
                 ) -> Reply<Operation> {
@@ -79,7 +79,11 @@ macro_rules! standard_routes {
                 ///
                 /// Refused while it is protected, or while another resource uses it.
                 #[oai(path = $item_path, method = "delete", operation_id = $delete)]
-                async fn delete(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+                async fn delete(
+                    &self,
+                    call: Call<MutationQuery>,
+                    id: Path<String>,
+                ) -> Reply<Operation> {
                     let order = call.into_order();
                     Ok(Json(changing::delete::<$collection>(&order, &id).await?))
                 }
@@ -88,7 +92,7 @@ macro_rules! standard_routes {
                 #[oai(path = $move_path, method = "post", operation_id = $move)]
                 async fn move_to_folder(
                     &self,
-                    call: Call<Mutating>,
+                    call: Call<MutationQuery>,
                     id: Path<String>,
                     body: Body<MoveRequest>,
                 ) -> Reply<Operation> {

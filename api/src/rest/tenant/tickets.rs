@@ -4,7 +4,7 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::tickets;
 use trunkline_wire::{
     operation::Operation,
-    query::{Listing, Mutating},
+    query::{Listing, MutationQuery},
     ticket::*,
 };
 
@@ -27,7 +27,7 @@ impl Tickets {
     )]
     async fn create(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         body: Body<TrunkConnectionTicket>,
     ) -> Reply<Operation> {
         Ok(Json(tickets::create(&call.into_order(), &body).await?))
@@ -61,7 +61,7 @@ impl Tickets {
         method = "post",
         operation_id = "revokeTicket"
     )]
-    async fn revoke(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn revoke(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(tickets::revoke(&call.into_order(), &id).await?))
     }
 
@@ -73,7 +73,7 @@ impl Tickets {
     )]
     async fn reject(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<RejectTicketRequest>,
     ) -> Reply<Operation> {
@@ -90,7 +90,7 @@ impl Tickets {
     )]
     async fn approve(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<ApproveTicketRequest>,
     ) -> Reply<Operation> {

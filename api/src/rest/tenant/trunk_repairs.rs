@@ -2,7 +2,7 @@
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::trunk_repairs;
-use trunkline_wire::{cic::*, operation::Operation, query::Mutating};
+use trunkline_wire::{cic::*, operation::Operation, query::MutationQuery};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -24,7 +24,7 @@ impl TrunkRepairs {
     )]
     async fn relocate(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<RelocateRequest>,
     ) -> Reply<Operation> {
@@ -41,7 +41,7 @@ impl TrunkRepairs {
     )]
     async fn add_lag_members(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<AddLagMembersRequest>,
     ) -> Reply<Operation> {
@@ -60,7 +60,7 @@ impl TrunkRepairs {
     )]
     async fn remove_lag_members(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<RemoveLagMembersRequest>,
     ) -> Reply<Operation> {
@@ -79,7 +79,7 @@ impl TrunkRepairs {
     )]
     async fn suspend(
         &self,
-        call: Call<Mutating>,
+        call: Call<MutationQuery>,
         id: Path<String>,
         body: Body<SuspendRequest>,
     ) -> Reply<Operation> {
@@ -94,7 +94,7 @@ impl TrunkRepairs {
         method = "post",
         operation_id = "resumeTrunk"
     )]
-    async fn resume(&self, call: Call<Mutating>, id: Path<String>) -> Reply<Operation> {
+    async fn resume(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
         Ok(Json(trunk_repairs::resume(&call.into_order(), &id).await?))
     }
 }

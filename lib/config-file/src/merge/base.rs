@@ -9,7 +9,7 @@ use trunkline_domain::{
 };
 use trunkline_wire::migration::Baseline;
 
-use crate::{Estate, FolderPath, Live};
+use crate::{Estate, FolderPath, LiveState};
 
 pub struct Base {
     /// The entries that the file had. Some of their resources may have been deleted since.
@@ -28,7 +28,7 @@ pub struct Base {
 
 impl Base {
     /// `baseline` must be read after `live`, so that it knows of every change that `live` has.
-    pub fn new(baseline: Baseline, live: &Live, is_export: bool) -> Self {
+    pub fn new(baseline: Baseline, live: &LiveState, is_export: bool) -> Self {
         let by_id = |resources: Vec<_>| -> Resources {
             resources
                 .into_iter()

@@ -21,13 +21,13 @@ use super::{
     three_way::{Winner, merge_resource},
 };
 use crate::{
-    Estate, Live, WantedState,
+    Estate, LiveState, WantedState,
     describe::{FieldChange, ResourceState, differing_fields},
 };
 
 struct Merger<'a> {
     file: &'a WantedState,
-    live: &'a Live,
+    live: &'a LiveState,
     base: &'a Base,
     file_key_digests: &'a BTreeMap<String, String>,
     authority: Authority,
@@ -43,7 +43,7 @@ struct Merger<'a> {
 /// by connection id.
 pub fn merge(
     file: &WantedState,
-    live: &Live,
+    live: &LiveState,
     base: &Base,
     file_key_digests: &BTreeMap<String, String>,
     authority: Authority,
@@ -94,7 +94,7 @@ pub fn merge(
 }
 
 /// Returns the base's entries that neither the file nor the API has.
-fn dropped_entries(file: &WantedState, live: &Live, base: &Base) -> Vec<ResourceId> {
+fn dropped_entries(file: &WantedState, live: &LiveState, base: &Base) -> Vec<ResourceId> {
     // Another file may have the same name, and so the same base. A file therefore drops entries
     // only from the folders that it lists.
     let listed_folders = file.estate.folder_paths();

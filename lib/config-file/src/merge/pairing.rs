@@ -8,7 +8,7 @@ use trunkline_domain::{
     resource::{Kind, Resource, Spec},
 };
 
-use crate::{Estate, FolderPath, Live, WantedState};
+use crate::{Estate, FolderPath, LiveState, WantedState};
 
 /// Maps a placeholder id of the file to the API's id.
 type ApiIds = BTreeMap<ResourceId, ResourceId>;
@@ -23,7 +23,7 @@ struct Fingerprint {
 
 /// Replaces the file's placeholder ids with the API's ids, for all that the API has or once had.
 /// `base` has the file's entries as they were last applied or exported.
-pub fn with_api_ids(file: &WantedState, live: &Live, base: Option<&Estate>) -> WantedState {
+pub fn with_api_ids(file: &WantedState, live: &LiveState, base: Option<&Estate>) -> WantedState {
     let api_ids = pair(&file.estate, &live.estate, base);
     let api_id = |id: &ResourceId| api_ids.get(id).unwrap_or(id).clone();
     let folders = pair_folders(&file.estate, live);
@@ -65,7 +65,7 @@ pub fn with_api_ids(file: &WantedState, live: &Live, base: Option<&Estate>) -> W
 
 /// Maps each placeholder id of a folder to the folder's id and path in the API. A folder or an
 /// organization that the API lacks keeps its placeholder.
-fn pair_folders(file: &Estate, live: &Live) -> BTreeMap<FolderId, (FolderId, FolderPath)> {
+fn pair_folders(file: &Estate, live: &LiveState) -> BTreeMap<FolderId, (FolderId, FolderPath)> {
     let ids_by_path: BTreeMap<_, _> = live
         .estate
         .folders

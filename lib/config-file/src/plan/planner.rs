@@ -11,7 +11,7 @@ use trunkline_domain::{
 
 use super::{Action, Conflicts, DesiredResource, Phase, Plan, Prune, Scope, Step, quotas};
 use crate::{
-    Estate, Live, WantedState,
+    Estate, LiveState, WantedState,
     clashes::clashes,
     describe::{FieldChange, ResourceState, differing_fields},
     merge::{Merged, comparable},
@@ -28,7 +28,7 @@ struct Planner<'a> {
 
 pub fn plan(
     merged: &Merged,
-    live: &Live,
+    live: &LiveState,
     inventory: &Inventory,
     prune: Prune,
 ) -> Result<Plan, Conflicts> {
@@ -91,7 +91,7 @@ pub fn plan(
 impl Planner<'_> {
     /// Creates the missing organizations and folders, and raises quotas to fit `final_resources`,
     /// which are all that the API will have after the apply.
-    fn plan_accounts(&mut self, live: &Live, final_resources: &[&Resource]) {
+    fn plan_accounts(&mut self, live: &LiveState, final_resources: &[&Resource]) {
         let mut organizations = BTreeMap::new();
         for (id, path) in &self.wanted.folders {
             organizations.insert(&path.organization_id, &path.organization);

@@ -7,7 +7,7 @@ use trunkline_wire::migration::{CompareKeysRequest, RecordBaselineRequest};
 
 use super::Push;
 use crate::{
-    Live, WantedState,
+    LiveState, WantedState,
     estate::is_placeholder_id,
     merge::{self, Authority, Base, Merged},
 };
@@ -19,7 +19,7 @@ const DROPPED_PER_CALL: usize = 5_000;
 const ENTRY_BYTES_PER_CALL: usize = 512 * 1024;
 
 impl Push<'_> {
-    pub(super) async fn merge(&self, live: &Live) -> Result<Merged, Error> {
+    pub(super) async fn merge(&self, live: &LiveState) -> Result<Merged, Error> {
         let origin = &self.file.origin;
         let baseline = self.api.baseline(origin).await?;
         let mut base = Base::new(baseline, live, origin.exported_at.is_some());
@@ -74,7 +74,7 @@ impl Push<'_> {
         Ok(())
     }
 
-    async fn merge_against(&self, live: &Live, base: &Base) -> Result<Merged, Error> {
+    async fn merge_against(&self, live: &LiveState, base: &Base) -> Result<Merged, Error> {
         let renamed = merge::follow_renames(self.file, base);
         let base_entries = (self.authority != Authority::Mirror).then_some(&base.listed);
         let file = merge::with_api_ids(&renamed.file, live, base_entries);

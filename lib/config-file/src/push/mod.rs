@@ -13,7 +13,7 @@ use trunkline_client::{Client, Error};
 use trunkline_domain::inventory::Inventory;
 
 use crate::{
-    Live, WantedState,
+    LiveState, WantedState,
     merge::Authority,
     plan::{self, Conflicts, Plan, Prune, Step},
 };
@@ -29,14 +29,11 @@ pub struct Push<'a> {
     pub prune: Prune,
     pub authority: Authority,
     /// The push stops waiting when no operation has ended for this long. The operations go on.
-    #[deprecated = "rename:idle_timeout"]
-    pub patience: Duration,
-    #[deprecated = "rename:on_progress"]
-    pub tell: &'a (dyn Fn(News) + Sync),
+    pub idle_timeout: Duration,
+    pub on_progress: &'a (dyn Fn(PushProgress) + Sync),
 }
 
-#[deprecated = "rename:PushProgress"]
-pub enum News<'a> {
+pub enum PushProgress<'a> {
     /// A round starts with this plan.
     Planned(&'a Plan),
     /// A step has ended. The values are the step, its outcome, its number counted from 1, and the
@@ -72,7 +69,7 @@ impl Push<'_> {
             let merged = self.merge(&live).await?;
             let plan = plan::plan(&merged, &live, self.inventory, self.prune)?;
             self.record_baseline(merged).await?;
-            (self.tell)(News::Planned(&plan));
+            (self.on_progress)(PushProgress::Planned(&plan));
             let round = self.run_round(&plan).await?;
             round_count += 1;
             if !round.failures.is_empty() && round.succeeded > 0 && round_count < MAX_ROUNDS {
@@ -93,7 +90,7 @@ impl Push<'_> {
         }
     }
 
-    async fn read_live(&self) -> Result<Live, Error> {
+    async fn read_live(&self) -> Result<LiveState, Error> {
         Ok(self.api.snapshot().await?.into())
     }
 }

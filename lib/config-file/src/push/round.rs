@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use trunkline_client::Error;
 
-use super::{News, Push, waiting::IdleTimer};
+use super::{Push, PushProgress, waiting::IdleTimer};
 use crate::{
     estate::is_placeholder_id,
     plan::{Action, Plan, Step},
@@ -52,7 +52,7 @@ impl Push<'_> {
         let total = plan.steps().count();
         for steps in plan.phases.values() {
             let submissions = self.submit_all(steps, &round.created_ids).await?;
-            let timer = IdleTimer::start(self.patience);
+            let timer = IdleTimer::start(self.idle_timeout);
             let mut waits = Vec::new();
             for submission in submissions {
                 waits.push(self.outcome(submission, &timer));
@@ -64,7 +64,7 @@ impl Push<'_> {
                 };
                 let number = round.succeeded + round.failures.len() + 1;
                 let result = outcome.as_ref().map(drop).map_err(String::as_str);
-                (self.tell)(News::Ended(step, result, number, total));
+                (self.on_progress)(PushProgress::Ended(step, result, number, total));
                 round.record(step, outcome);
             }
         }

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use trunkline_client::Error;
 use trunkline_wire::operation::Operation;
 
-use super::{News, Push};
-use crate::Live;
+use super::{Push, PushProgress};
+use crate::LiveState;
 
 /// Each time that an operation has kept the push waiting for this long, the reason is reported.
 const REPORT_INTERVAL: Duration = Duration::from_secs(3);
@@ -25,8 +25,8 @@ impl Push<'_> {
     /// Waits for the operations that hold resources in the file's folders, such as those that an
     /// interrupted run has left behind. Returns the API's state, and a message for each resource
     /// that is still held at the timeout.
-    pub(super) async fn wait_for_held_resources(&self) -> Result<(Live, Vec<String>), Error> {
-        let timer = IdleTimer::start(self.patience);
+    pub(super) async fn wait_for_held_resources(&self) -> Result<(LiveState, Vec<String>), Error> {
+        let timer = IdleTimer::start(self.idle_timeout);
         let listed_folders = self.file.estate.folder_paths();
         loop {
             let live = self.read_live().await?;
@@ -66,7 +66,7 @@ impl Push<'_> {
                 return Ok(operation);
             }
             let steps = self.api.steps(id).await?;
-            (self.tell)(News::Waiting(id, &steps.waiting_for));
+            (self.on_progress)(PushProgress::Waiting(id, &steps.waiting_for));
         }
     }
 }

@@ -14,7 +14,7 @@ use trunkline_domain::{
     peering::Addresses,
     quoted,
     resource::{
-        Access, Connection, Handoff, Kind, MOST_NAT_ADDRESSES, PublicAccess, Resource, Spec,
+        Access, Connection, Handoff, Kind, MAX_NAT_ADDRESSES, PublicAccess, Resource, Spec,
     },
 };
 use trunkline_wire::yaml::tidy;
@@ -67,7 +67,7 @@ impl Resolver<'_> {
             entry,
             "nat_addresses",
             nat_addresses,
-            MOST_NAT_ADDRESSES.into(),
+            MAX_NAT_ADDRESSES.into(),
             parse_nat_address,
         );
         let services = self.parse_list(
@@ -87,7 +87,7 @@ impl Resolver<'_> {
             ),
             static_routes: self.static_routes(entry, link),
             subnet_allotted: addresses
-                .is_some_and(|addresses| self.inventory.lends(addresses.subnet)),
+                .is_some_and(|addresses| self.inventory.is_in_peering_pool(addresses.subnet)),
             nat_count: nat_addresses.len() as u8,
             nat_addresses,
         };

@@ -7,7 +7,7 @@ use trunkline_domain::{
     id::{FolderId, ResourceId},
     inventory::Inventory,
     label::{Name, check_labels},
-    past_time,
+    parse_past_time,
     resource::{Kind, Resource, Spec},
 };
 
@@ -90,7 +90,7 @@ impl Resolver<'_> {
             .faults
             .parse(&entry.field("description"), description)
             .unwrap_or_default();
-        let created_at = self.parse_value(entry, "created_at", created_at, past_time);
+        let created_at = self.parse_value(entry, "created_at", created_at, parse_past_time);
         if created_at.is_some() {
             self.wanted.dated.insert(entry.id.clone());
         }

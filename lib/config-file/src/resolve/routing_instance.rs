@@ -8,7 +8,7 @@ use trunkline_domain::{
     id::{ConnectionId, NetworkId, ResourceId, ZoneId},
     listed, quoted,
     resource::{Kind, NetworkPrefixes, Resource, RoutingInstance, Spec},
-    shape::LONGEST_LIST,
+    shape::MAX_LIST_LENGTH,
 };
 
 use super::{
@@ -50,7 +50,7 @@ impl Resolver<'_> {
             for (zone, texts) in given_zones {
                 let key = format!("{key}[{}]", quoted(zone));
                 let mut prefixes =
-                    self.parse_list(entry, &key, texts, LONGEST_LIST, AnyPrefix::routable);
+                    self.parse_list(entry, &key, texts, MAX_LIST_LENGTH, AnyPrefix::routable);
                 for repeated in prefixes.extract_if(.., |prefix| !announced.insert(*prefix)) {
                     self.faults.add(
                         entry.field(&key),

@@ -3,7 +3,7 @@
 use trunkline_domain::{
     Fault, Faults, Reason,
     id::ResourceId,
-    resource::{Change, Footprint, Resource, World},
+    resource::{Change, Footprint, Resource, RuleContext},
 };
 
 use super::{
@@ -38,7 +38,7 @@ impl Resolver<'_> {
         let parents = Footprint::of(Some(resource)).parents.into_keys();
         let related = parents
             .filter_map(|parent| Some((parent.id.clone(), resources.get(&parent.id)?.clone())));
-        let world = World {
+        let world = RuleContext {
             inventory: self.inventory,
             related: &related.collect(),
         };

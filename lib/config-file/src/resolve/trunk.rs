@@ -7,9 +7,9 @@ use trunkline_domain::{
     line::Capacity,
     nearest,
     net::VlanId,
-    past_time,
-    resource::{Joint, MOST_LAG_PORTS, Placement, Resource, Spec, Trunk},
-    to_the_second,
+    parse_past_time,
+    resource::{Joint, MAX_LAG_PORTS, Placement, Resource, Spec, Trunk},
+    truncate_to_second,
 };
 
 use super::{
@@ -30,8 +30,8 @@ impl Resolver<'_> {
                 .check(&entry.field("service_vlan"), VlanId::try_from(number))
         });
         let billed_since = self
-            .parse_value(entry, "activated_at", &given.activated_at, past_time)
-            .map(to_the_second);
+            .parse_value(entry, "activated_at", &given.activated_at, parse_past_time)
+            .map(truncate_to_second);
         self.wanted
             .estate
             .activated
@@ -39,7 +39,7 @@ impl Resolver<'_> {
         let spec = self.placement(entry, given).and_then(|placement| {
             let joint = self.faults.check(
                 &entry.field("ports"),
-                Joint::on(self.inventory, &placement, given.lag),
+                Joint::from_ports(self.inventory, &placement, given.lag),
             )?;
             let trunk = Trunk::new(
                 self.inventory.pop_of(&placement.cluster)?.id.clone(),
@@ -89,7 +89,7 @@ impl Resolver<'_> {
             entry,
             "ports",
             given.ports.as_ref()?,
-            MOST_LAG_PORTS.into(),
+            MAX_LAG_PORTS.into(),
             parse_port,
         );
         (!self.faults.within(&entry.field("ports"))).then(|| Placement {

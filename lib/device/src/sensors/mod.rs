@@ -68,8 +68,11 @@ impl Sensors {
     }
 
     /// Reads one connection's routes and neighbors from its edge.
-    #[deprecated = "rename:looking_glass"]
-    pub async fn look(&self, edge: &Device, connection: &Watched) -> Result<LookingGlass, Failure> {
+    pub async fn looking_glass(
+        &self,
+        edge: &Device,
+        connection: &Watched,
+    ) -> Result<LookingGlass, Failure> {
         let Place::Connection { handoff_vlan, .. } = connection.place else {
             return Ok(LookingGlass::without_routes(
                 "A trunk has no routes. Look at one of its connections.",

@@ -6,16 +6,16 @@ use trunkline_domain::{
 };
 use trunkline_entities::clusters::inventory::required;
 use trunkline_wire::inventory::{
-    InventoryChange, InventoryEdit, InventoryEditing, InventoryOutage,
+    InventoryChange, InventoryEdit, InventoryEditQuery, InventoryOutage,
 };
-use trunkline_workflows::rollout::inventory_edit::{EditOptions, Edited, Outage};
+use trunkline_workflows::rollout::inventory_edit::{EditOptions, EditResult, Outage};
 
 use crate::{Context, Result};
 
 /// Applies a request that names exactly what it changes, and so cannot remove anything by accident.
 pub async fn edit(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     edit: impl FnOnce(&mut Inventory) -> Result<()> + Send,
 ) -> Result<InventoryEdit> {
     replace(context, params, true, edit).await
@@ -24,7 +24,7 @@ pub async fn edit(
 /// Applies a request whose body replaces a part, and so removes whatever the body leaves out.
 pub async fn replace(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     body_is_whole: bool,
     edit: impl FnOnce(&mut Inventory) -> Result<()> + Send,
 ) -> Result<InventoryEdit> {
@@ -40,12 +40,12 @@ pub async fn replace(
 /// A body that may have been cut off removes nothing, unless the caller accepts that.
 pub async fn apply(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     body_is_whole: bool,
     edit: impl FnOnce(Option<&Inventory>) -> trunkline_entities::Result<Inventory> + Send,
 ) -> Result<InventoryEdit> {
     context.require(Permission::Operate)?;
-    let InventoryEditing {
+    let InventoryEditQuery {
         validate_only,
         accept_outage,
         accept_removal,
@@ -61,8 +61,8 @@ pub async fn apply(
     Ok(show_edit(edited))
 }
 
-pub fn show_edit(edited: Edited) -> InventoryEdit {
-    let Edited {
+pub fn show_edit(edited: EditResult) -> InventoryEdit {
+    let EditResult {
         differences,
         removed,
         outages,

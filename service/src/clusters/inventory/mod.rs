@@ -12,7 +12,7 @@ use trunkline_domain::{
     inventory::{Cluster, Connect, Device, Inventory, Partner, Pop, PublicPools},
 };
 use trunkline_wire::inventory::{
-    InventoryEdit, InventoryEditing, InventoryPushing, PortNames, Ports, VlanPools,
+    InventoryEdit, InventoryEditQuery, InventoryPushQuery, PortNames, Ports, VlanPools,
 };
 
 use crate::{
@@ -31,7 +31,7 @@ pub async fn get_inventory(context: &Context) -> Result<Inventory> {
 /// names the holder. An edit that interrupts connections takes `acceptOutage`.
 pub async fn put_inventory(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     file: Document<Inventory>,
 ) -> Result<InventoryEdit> {
     apply(context, params, file.is_whole, |_| Ok(file.content)).await
@@ -42,7 +42,7 @@ pub async fn put_inventory(
 /// an edit that interrupts a connection.
 pub async fn push(
     context: &Context,
-    params: &InventoryPushing,
+    params: &InventoryPushQuery,
     file: Document<Inventory>,
 ) -> Result<InventoryEdit> {
     context.require(Permission::Operate)?;
@@ -60,7 +60,7 @@ pub async fn get_pop(context: &Context, id: &str) -> Result<Pop> {
 /// Adds or replaces a point of presence with its clusters.
 pub async fn put_pop(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
     file: Document<Pop>,
 ) -> Result<InventoryEdit> {
@@ -72,7 +72,7 @@ pub async fn put_pop(
 
 pub async fn delete_pop(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
 ) -> Result<InventoryEdit> {
     edit(context, params, |inventory| {
@@ -84,7 +84,7 @@ pub async fn delete_pop(
 /// Closes a point of presence to new trunks.
 pub async fn close_pop(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
 ) -> Result<InventoryEdit> {
     edit(context, params, |inventory| {
@@ -96,7 +96,7 @@ pub async fn close_pop(
 /// Opens a point of presence to new trunks.
 pub async fn open_pop(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
 ) -> Result<InventoryEdit> {
     edit(context, params, |inventory| {
@@ -116,7 +116,7 @@ pub async fn get_cluster(context: &Context, pop_id: &str, cluster_id: &str) -> R
 /// Adds or replaces a cluster with its devices.
 pub async fn put_cluster(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     pop_id: &str,
     cluster_id: &str,
     file: Document<Cluster>,
@@ -133,7 +133,7 @@ pub async fn put_cluster(
 
 pub async fn delete_cluster(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     pop_id: &str,
     cluster_id: &str,
 ) -> Result<InventoryEdit> {
@@ -146,7 +146,7 @@ pub async fn delete_cluster(
 /// Changes a cluster's VLAN pools. A pool that the request leaves out stays as it is.
 pub async fn update_vlan_pools(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     cluster_id: &str,
     file: Document<VlanPools>,
 ) -> Result<InventoryEdit> {
@@ -174,7 +174,7 @@ pub async fn get_device(context: &Context, cluster_id: &str, name: &str) -> Resu
 /// Adds or replaces a device.
 pub async fn put_device(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     cluster_id: &str,
     name: &str,
     file: Document<Device>,
@@ -191,7 +191,7 @@ pub async fn put_device(
 
 pub async fn delete_device(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     cluster_id: &str,
     name: &str,
 ) -> Result<InventoryEdit> {
@@ -204,7 +204,7 @@ pub async fn delete_device(
 /// Adds ports to a switch, or changes the transceivers of ports that it has.
 pub async fn upsert_ports(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     switch: &str,
     file: Document<Ports>,
 ) -> Result<InventoryEdit> {
@@ -233,7 +233,7 @@ pub async fn upsert_ports(
 /// Removes ports from a switch, and refuses a port that the switch does not have.
 pub async fn remove_ports(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     switch: &str,
     file: Document<PortNames>,
 ) -> Result<InventoryEdit> {
@@ -261,7 +261,7 @@ pub async fn get_partner(context: &Context, id: &str) -> Result<Partner> {
 /// Adds or replaces a partner with its joints.
 pub async fn put_partner(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
     file: Document<Partner>,
 ) -> Result<InventoryEdit> {
@@ -273,7 +273,7 @@ pub async fn put_partner(
 
 pub async fn delete_partner(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     id: &str,
 ) -> Result<InventoryEdit> {
     edit(context, params, |inventory| {
@@ -285,7 +285,7 @@ pub async fn delete_partner(
 /// Replaces the pools of public addresses.
 pub async fn put_public_pools(
     context: &Context,
-    params: &InventoryEditing,
+    params: &InventoryEditQuery,
     file: Document<PublicPools>,
 ) -> Result<InventoryEdit> {
     replace(context, params, file.is_whole, |inventory| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, diagnosis::Layer, pool::PoolState};
 use trunkline_tests::{
-    Res, TestCloud, connection_body, eventually, path, refused, test_inventory, until,
+    ResourceRef, TestCloud, connection_body, eventually, path, refused, test_inventory, until,
 };
 
 use super::{ACCESS, AMS, EDGE};
@@ -36,7 +36,7 @@ async fn start() -> TestCloud {
     builder.start().await
 }
 
-async fn trunk_on(cloud: &TestCloud, switch: &str) -> Res {
+async fn trunk_on(cloud: &TestCloud, switch: &str) -> ResourceRef {
     let mut body = cloud.trunk_body("ams-1");
     body["pinned"] = json!({"clusterId": AMS, "accessDeviceName": switch, "portNames": ["port1"]});
     cloud.create(path::TRUNKS, body).await.succeeds().await
@@ -111,7 +111,9 @@ async fn no_change_is_reported_done_while_its_device_lacks_it() {
         let maintenance = cloud.planned_maintenance(AMS, &[EDGE]).await;
         kill(&cloud, EDGE).await;
         if is_out_of_service {
-            cloud.switch("devices/ams-edge-1:takeOutOfService").await;
+            cloud
+                .cluster_command("devices/ams-edge-1:takeOutOfService")
+                .await;
         }
         refused(
             cloud
@@ -130,9 +132,11 @@ async fn no_change_is_reported_done_while_its_device_lacks_it() {
         let waiting = [
             cloud.update(&connection, new_key()).await,
             cloud
-                .repair(&trunk, "suspend", json!({"reason": "Unpaid."}))
+                .post_staff_verb(&trunk, "suspend", json!({"reason": "Unpaid."}))
                 .await,
-            cloud.repair(&maintenance, "drain", json!({})).await,
+            cloud
+                .post_staff_verb(&maintenance, "drain", json!({}))
+                .await,
         ];
         for order in &waiting {
             order
@@ -160,7 +164,9 @@ async fn no_change_is_reported_done_while_its_device_lacks_it() {
             .await;
 
         cloud.set_faults(EDGE, json!({})).await;
-        cloud.switch("devices/ams-edge-1:returnToService").await;
+        cloud
+            .cluster_command("devices/ams-edge-1:returnToService")
+            .await;
         for order in &waiting {
             order.succeeds().await;
             assert!(cloud.device(EDGE).config.contains("password new-key"));
@@ -184,7 +190,9 @@ async fn a_customer_with_a_second_path_changes_its_routes_and_leaves_the_dead_on
     cloud
         .health(&first, |health| health.bgp_established_at.is_some())
         .await;
-    cloud.switch("devices/ams-edge-1:takeOutOfService").await;
+    cloud
+        .cluster_command("devices/ams-edge-1:takeOutOfService")
+        .await;
     // Monapp still reads the first connection as up, but a path through an edge that is out of
     // service does not count.
     let test = cloud
@@ -224,7 +232,9 @@ async fn a_customer_with_a_second_path_changes_its_routes_and_leaves_the_dead_on
     cloud.delete(&instance).await.succeeds().await;
     cloud.delete(&first).await.succeeds().await;
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
-    cloud.switch("devices/ams-edge-1:returnToService").await;
+    cloud
+        .cluster_command("devices/ams-edge-1:returnToService")
+        .await;
     eventually("the VLAN is Free", async || {
         cloud.handoff_vlan(1000).await == PoolState::Free
     })
@@ -312,7 +322,7 @@ async fn a_failover_test_on_a_dead_edge_ends_and_a_cluster_that_is_all_dead_come
         .active_connection(&trunk_on(&cloud, ACCESS).await, 100)
         .await;
     cloud
-        .act(
+        .post_verb(
             &connection,
             "startFailoverTest",
             json!({"minutes": 5, "acceptOutage": true}),
@@ -325,7 +335,7 @@ async fn a_failover_test_on_a_dead_edge_ends_and_a_cluster_that_is_all_dead_come
         kill(&cloud, device).await;
     }
     cloud
-        .act(&connection, "stopFailoverTest", json!({}))
+        .post_verb(&connection, "stopFailoverTest", json!({}))
         .await
         .succeeds()
         .await;

@@ -9,7 +9,7 @@ use proptest::{
 };
 use serde_json::json;
 use trunkline_domain::Reason;
-use trunkline_tests::{Order, Res, TestCloud, path, peering, refused};
+use trunkline_tests::{Order, ResourceRef, TestCloud, path, peering, refused};
 
 use super::{OTHER_ACCESS, OTHER_EDGE, kill, revive, start, trunk_on};
 use crate::faults::{ACCESS, EDGE, snapshot::assert_invariants};
@@ -31,7 +31,7 @@ enum Action {
 }
 
 struct Link {
-    resource: Res,
+    resource: ResourceRef,
     side: usize,
     asn: u32,
     /// An order that waits for the edge, and the ASN that it sets.
@@ -40,7 +40,7 @@ struct Link {
 
 struct Run {
     cloud: TestCloud,
-    trunks: [Res; 2],
+    trunks: [ResourceRef; 2],
     links: Vec<Link>,
     /// For each edge that is dead, the peer ASNs that it had when it died.
     asns_at_death: [Option<BTreeSet<u32>>; 2],

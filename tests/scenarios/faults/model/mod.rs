@@ -16,7 +16,7 @@ use proptest::{
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{Order, Res, TestCloud, eventually, path, peering};
+use trunkline_tests::{Order, ResourceRef, TestCloud, eventually, path, peering};
 use trunkline_wire::{inventory::PortList, operation::Operation};
 
 use super::{ACCESS, AMS, EDGE, snapshot::assert_invariants};
@@ -182,7 +182,7 @@ impl Run<'_> {
         }
     }
 
-    async fn order(&mut self, resource: Option<Res>, after: Option<Spec>) {
+    async fn order(&mut self, resource: Option<ResourceRef>, after: Option<Spec>) {
         let (collection, body) = after.as_ref().map_or(("", Value::Null), |spec| {
             self.request(spec, resource.is_none())
         });

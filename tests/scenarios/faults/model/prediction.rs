@@ -5,7 +5,7 @@
 use std::{collections::BTreeSet, fmt};
 
 use trunkline_domain::Reason;
-use trunkline_tests::{Res, path};
+use trunkline_tests::{ResourceRef, path};
 
 pub const PORTS: u32 = 3;
 pub const HANDOFF_VLANS: u32 = 4;
@@ -19,12 +19,12 @@ pub enum Spec {
 
 #[derive(Default)]
 pub struct Model {
-    deployed: Vec<(Res, Spec)>,
+    deployed: Vec<(ResourceRef, Spec)>,
     pub pending: Vec<Pending>,
 }
 
 pub struct Pending {
-    resource: Res,
+    resource: ResourceRef,
     after: Option<Spec>,
     /// The reason that the change will fail with, if it will fail.
     pub error: Option<Reason>,
@@ -41,7 +41,7 @@ pub enum Prediction {
 impl Model {
     /// Lists the resources as the API shows them. A resource that is being created has its new
     /// values, and any other has its old ones.
-    pub fn visible(&self) -> impl Iterator<Item = (&Res, &Spec)> {
+    pub fn visible(&self) -> impl Iterator<Item = (&ResourceRef, &Spec)> {
         let deployed = self
             .deployed
             .iter()
@@ -52,7 +52,7 @@ impl Model {
         )
     }
 
-    pub fn status(&self, resource: &Res) -> &'static str {
+    pub fn status(&self, resource: &ResourceRef) -> &'static str {
         match self.holder(&resource.id) {
             None => "ACTIVE",
             Some(Pending { after: None, .. }) => "DELETING",
@@ -61,7 +61,7 @@ impl Model {
         }
     }
 
-    pub fn predict(&self, resource: Option<&Res>, after: Option<&Spec>) -> Prediction {
+    pub fn predict(&self, resource: Option<&ResourceRef>, after: Option<&Spec>) -> Prediction {
         let count = |collection| {
             self.visible()
                 .filter(|(resource, _)| resource.collection == collection)
@@ -99,7 +99,7 @@ impl Model {
         }
     }
 
-    pub fn begin(&mut self, resource: Res, after: Option<Spec>, error: Option<Reason>) {
+    pub fn begin(&mut self, resource: ResourceRef, after: Option<Spec>, error: Option<Reason>) {
         self.pending.push(Pending {
             resource,
             after,
@@ -126,7 +126,7 @@ impl Model {
     /// Returns how many values are Free, Busy and in Limbo, in a pool from which each resource of
     /// the collection takes one value.
     pub fn pool(&self, collection: &str, size: u32) -> [u32; 3] {
-        let leaving = |resource: &Res| match self.holder(&resource.id) {
+        let leaving = |resource: &ResourceRef| match self.holder(&resource.id) {
             Some(Pending {
                 error: Some(Reason::Cancelled),
                 ..
@@ -146,7 +146,7 @@ impl Model {
     }
 
     pub fn deployed_asns(&self) -> BTreeSet<u32> {
-        let asn = |(_, spec): &(Res, Spec)| {
+        let asn = |(_, spec): &(ResourceRef, Spec)| {
             if let Spec::Connection { asn, .. } = spec {
                 Some(*asn)
             } else {
@@ -157,7 +157,7 @@ impl Model {
     }
 
     /// Lists the connections that are on a trunk or are moving to it, with their VLANs.
-    fn on_trunk(&self, id: &str) -> impl Iterator<Item = (&Res, u16)> {
+    fn on_trunk(&self, id: &str) -> impl Iterator<Item = (&ResourceRef, u16)> {
         self.visible()
             .chain(self.becoming())
             .filter_map(move |(resource, spec)| match spec {
@@ -166,7 +166,7 @@ impl Model {
             })
     }
 
-    fn becoming(&self) -> impl Iterator<Item = (&Res, &Spec)> {
+    fn becoming(&self) -> impl Iterator<Item = (&ResourceRef, &Spec)> {
         self.pending
             .iter()
             .filter_map(|pending| Some((&pending.resource, pending.after.as_ref()?)))
@@ -178,7 +178,7 @@ impl Model {
             .find(|pending| pending.resource.id == id)
     }
 
-    fn is_deployed(&self, resource: &Res) -> bool {
+    fn is_deployed(&self, resource: &ResourceRef) -> bool {
         self.deployed.iter().any(|(other, _)| other == resource)
     }
 }

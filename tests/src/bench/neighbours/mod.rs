@@ -17,7 +17,7 @@ use super::{
     load::{median, milliseconds},
     site::TenantTrunk,
 };
-use crate::{Cloud, Layout, Res, Zones, prebuilt_program, wider_inventory};
+use crate::{Cloud, Layout, ResourceRef, Zones, prebuilt_program, wider_inventory};
 
 const AMS: &str = "ams-1-a";
 /// The quiet tenant keeps ordering until this time has passed and it has placed `MIN_ORDERS`
@@ -179,7 +179,7 @@ async fn tenant_trunk(tenant: &Cloud, pop: &str) -> TenantTrunk {
     }
 }
 
-async fn relocate(cloud: &Cloud, trunk: &Res, switch: &str) -> Result<()> {
+async fn relocate(cloud: &Cloud, trunk: &ResourceRef, switch: &str) -> Result<()> {
     let body = json!({"accessDeviceName": switch, "oldPortsWork": true});
     cloud
         .support

@@ -15,7 +15,7 @@ use trunkline_device::SimFaults;
 use trunkline_domain::Reason;
 
 use super::{AMS, SIZES, Tenants, relocate};
-use crate::{Cloud, Res, connection_body, path, peering, test_inventory};
+use crate::{Cloud, ResourceRef, connection_body, path, peering, test_inventory};
 
 /// This rate is just under the default rate limit.
 const REQUESTS_PER_SECOND: u32 = 900;
@@ -81,7 +81,9 @@ impl Noise {
                 let edge = json!({"name": "ams-edge-2", "role": "edge", "model": "linux", "connect": "sim", "uplink": "up0"});
                 cluster["devices"].as_array_mut().unwrap().push(edge);
                 zones.put_inventory(&inventory).await?;
-                zones.switch("devices/ams-edge-2:takeOutOfService").await;
+                zones
+                    .cluster_command("devices/ams-edge-2:takeOutOfService")
+                    .await;
             }
             Self::HeavyPages => drop(zones.long_history(&tenants.noisy.trunk, 300).await),
             Self::InventoryEdits => zones.many_networks(&zones.database, 45_000).await,
@@ -209,7 +211,7 @@ fn with_patterns(count: usize) -> Value {
     inventory
 }
 
-async fn order_and_cancel(cloud: Cloud, trunk: Res) -> Result<Infallible> {
+async fn order_and_cancel(cloud: Cloud, trunk: ResourceRef) -> Result<Infallible> {
     let mut body = connection_body(&trunk, 100);
     body["folderId"] = cloud.folder.as_str().into();
     body["vlanId"].take();
@@ -223,7 +225,7 @@ async fn order_and_cancel(cloud: Cloud, trunk: Res) -> Result<Infallible> {
     }
 }
 
-async fn create_and_delete(cloud: Cloud, trunk: Res) -> Result<Infallible> {
+async fn create_and_delete(cloud: Cloud, trunk: ResourceRef) -> Result<Infallible> {
     loop {
         let connection = cloud.active_connection(&trunk, 100).await;
         cloud.delete(&connection).await.succeeds().await;
@@ -242,7 +244,7 @@ async fn edit_inventory(cloud: Cloud) -> Result<Infallible> {
     }
 }
 
-async fn relocate_back_and_forth(cloud: Cloud, trunk: Res) -> Result<Infallible> {
+async fn relocate_back_and_forth(cloud: Cloud, trunk: ResourceRef) -> Result<Infallible> {
     loop {
         for switch in ["ams-access-2", "ams-access-1"] {
             relocate(&cloud, &trunk, switch).await?;

@@ -17,7 +17,7 @@ use sessions::Peers;
 use trunkline_domain::{
     config::Ports,
     inventory::Device,
-    telemetry::{Counters, LinkState, Place, Reading, Watched, Watchlist, gateway_beside},
+    telemetry::{Counters, LinkState, Place, Reading, Watched, Watchlist, gateway_address_for},
 };
 
 use super::Readings;
@@ -156,7 +156,9 @@ impl<'a> RouterOutput<'a> {
                     state.set_peer(peer, peers.and_then(|peers| peers.session(peer)), neighbor);
                     state.set_gateway(
                         peer,
-                        peers.and_then(|peers| Some(peers.session(gateway_beside(peer))?.state)),
+                        peers.and_then(|peers| {
+                            Some(peers.session(gateway_address_for(peer))?.state)
+                        }),
                     );
                 }
                 state.handoff_link_up = Some(

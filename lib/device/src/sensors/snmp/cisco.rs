@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use async_snmp::{Result, Value};
 use tokio::time::Instant;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_address_for};
 
 use super::{
     neighbors::neighbor,
@@ -86,7 +86,7 @@ async fn vrf(
         link_state.set_gateway(
             address,
             states
-                .get(&typed_address(gateway_beside(address)))
+                .get(&typed_address(gateway_address_for(address)))
                 .and_then(sessions::bgp_state),
         );
     }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use async_snmp::{Result, Value};
 use tokio::time::Instant;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_beside};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_address_for};
 
 use super::{
     neighbors,
@@ -116,7 +116,7 @@ async fn vrf(view: &View<'_>, peer: &Peer<'_>, bfd: &[Bfd]) -> Result<Option<(u3
         }
         let gateway = states
             .iter()
-            .find(|(row, _)| neighbor(row) == Some(gateway_beside(address)));
+            .find(|(row, _)| neighbor(row) == Some(gateway_address_for(address)));
         found.set_gateway(
             address,
             gateway.and_then(|(_, state)| sessions::bgp_state(state)),

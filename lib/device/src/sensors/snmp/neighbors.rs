@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use async_snmp::{Result, Value};
-use trunkline_domain::telemetry::{Neighbor, gateway_beside};
+use trunkline_domain::telemetry::{Neighbor, gateway_address_for};
 
 use super::{
     sessions::{Peer, octets, typed_address},
@@ -35,7 +35,7 @@ pub async fn neighbor(
     let peer_row = row(peer.if_index, address);
     let gateway_row = row(
         peer.uplink_index.unwrap_or_default(),
-        gateway_beside(address),
+        gateway_address_for(address),
     );
     let [peer_entry, gateway_entry] = view
         .cells([(column, &peer_row), (column, &gateway_row)])
