@@ -163,6 +163,9 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     let stranger = Visitor::new(&cloud, &cloud.accounts.tenants[1].token).await;
     let strangers_pages = crawl(&stranger).await;
     assert!(strangers_pages.contains_key(&format!("/ui/resources/{}", theirs.id)));
+    let staff_form = "/ui/forms/maintenance";
+    assert!(admin.get(staff_form).await.html.contains("fra-1-a"));
+    assert!(!stranger.get(staff_form).await.html.contains("fra-1-a"));
     let secrets = [
         &trunk.id,
         &connection.id,
