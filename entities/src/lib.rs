@@ -2,10 +2,10 @@
 //!
 //! # Layout
 //!
-//! Each subject, such as `clusters` or `billing`, is a module of queries. Its `tables` module holds
-//! one sea-orm entity for each of its tables. Entities name each other across subjects, as foreign
-//! keys do, and a query may use any entity. The queries of two subjects never import each other in
-//! a circle, and `db` imports no subject.
+//! Each area, such as `clusters` or `billing`, is a module of queries. Its `tables` module holds
+//! one sea-orm entity for each of its tables. Entities name each other across areas, as foreign
+//! keys do, and a query may use any entity. The queries of two areas never import each other in a
+//! circle, and `db` imports no area.
 //!
 //! Plain reads and writes use the entities. Raw SQL is for reports, for locks that the query
 //! builder cannot express plainly, and for statements that combine several writes or rows in one

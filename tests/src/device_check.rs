@@ -65,7 +65,7 @@ async fn check_clusters(store: &Store, simulator: &Simulator) -> Vec<String> {
 
 /// Whether the database knows what the cluster's devices have.
 async fn is_comparable(tx: &Tx, cluster: &ClusterState) -> bool {
-    if cluster.paused || cluster.notes.mirror.is_some() || cluster.notes.trouble.is_some() {
+    if cluster.paused || cluster.notes.mirror.is_some() || cluster.notes.last_failure.is_some() {
         return false;
     }
     if cluster.queue.next().is_none() {

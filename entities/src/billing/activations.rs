@@ -81,7 +81,7 @@ pub async fn get(db: &impl Db, trunk: &ResourceId) -> Result<Option<Activation>>
 
 /// Returns the trunks that wait for their activation and are at least `age` old, by the database's
 /// clock. Suspended trunks are left out, because they cannot be used.
-pub async fn awaited(db: &impl Db, age: Duration) -> Result<Vec<ResourceId>> {
+pub async fn unactivated_trunks(db: &impl Db, age: Duration) -> Result<Vec<ResourceId>> {
     let age_in_seconds = Expr::cust("extract(epoch FROM now() - created_at)");
     let activation = Entity::find().filter(Column::TrunkId.eq_column(resource::Column::Id));
     let select = resource::Entity::find()

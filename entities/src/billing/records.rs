@@ -92,7 +92,7 @@ pub async fn totals(db: &impl Db, payer: &Payer, month: Month) -> Result<Vec<Tot
 pub async fn claim(db: &impl Db, limit: i64, lease: Duration) -> Result<Vec<UsageRecord>> {
     let due = Entity::find()
         .select_only()
-        .column(Column::Seq)
+        .column(Column::Id)
         .filter(Column::SendAt.is_at_or_before(expr::now()))
         .order_by_asc(Column::SendAt)
         .order_by_asc(Column::Seq)
@@ -100,7 +100,7 @@ pub async fn claim(db: &impl Db, limit: i64, lease: Duration) -> Result<Vec<Usag
         .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
     let mut rows = Entity::update_many()
         .col_expr(Column::SendAt, expr::from_now(lease))
-        .filter(Column::Seq.in_subquery(due.into_query()))
+        .filter(Column::Id.in_subquery(due.into_query()))
         .exec_with_returning(db)
         .await?;
     rows.sort_by_key(|row| row.seq);
@@ -110,7 +110,11 @@ pub async fn claim(db: &impl Db, limit: i64, lease: Duration) -> Result<Vec<Usag
 /// Records the outcome of sending. With no `retry`, the billing system has accepted the records.
 /// Otherwise each is due again after one to two times that delay, so that the records of a failed
 /// batch travel with other records next time.
-pub async fn settle(db: &impl Db, records: &[UsageRecord], retry: Option<Duration>) -> Result<()> {
+pub async fn record_send_result(
+    db: &impl Db,
+    records: &[UsageRecord],
+    retry: Option<Duration>,
+) -> Result<()> {
     let seconds = retry.map(|delay| delay.as_secs_f64());
     let send_at = "now() + make_interval(secs => $1 * (1 + random()))";
     let ids = texts(records.iter().map(|record| &record.id));

@@ -12,7 +12,7 @@ use crate::{Db, Result, Writes, db::prelude::*};
 
 /// Brings a resource's spans in line with a finished change. The spans whose charge or folder has
 /// changed end, and the new ones begin at the same second.
-pub fn follow(change: &Change) -> Result<Writes> {
+pub fn update_for_change(change: &Change) -> Result<Writes> {
     let folder_and_charges = |resource: Option<&Resource>| {
         resource
             .map(|resource| (resource.folder_id.clone(), charges(resource)))

@@ -3,6 +3,7 @@
 //! Whoever changes a cluster's config queue or its pools must lock that row first.
 
 pub mod comparisons;
+pub mod contents;
 pub mod drift;
 pub mod inventory;
 pub mod missed_changes;

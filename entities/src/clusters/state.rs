@@ -33,9 +33,12 @@ pub struct ClusterState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
-    pub trouble: Option<DeployFailure>,
+    /// Why deploys are failing, until one succeeds.
+    #[serde(rename = "trouble")]
+    pub last_failure: Option<DeployFailure>,
     /// How many attempts in a row have ended in a back-off.
-    pub setbacks: u32,
+    #[serde(rename = "setbacks")]
+    pub consecutive_backoffs: u32,
     /// When the current back-off ends.
     pub retry_at: Option<Time>,
     /// Since when each device has failed to answer, while deploys still include it.
@@ -135,7 +138,7 @@ impl ClusterState {
 
     /// Whether something keeps the cluster's deploys from going out.
     pub fn is_stuck(&self) -> bool {
-        self.paused || self.notes.trouble.is_some() || self.is_unattended()
+        self.paused || self.notes.last_failure.is_some() || self.is_unattended()
     }
 
     /// Whether this version is blamed, and waits for a person.
@@ -149,7 +152,7 @@ impl ClusterState {
         self.queue.forget_rejections();
         self.to_roll_back = None;
         self.notes.retry_at = None;
-        self.notes.setbacks = 0;
+        self.notes.consecutive_backoffs = 0;
     }
 
     /// Whether a person has accepted the marker of a device that the next deploy reaches.

@@ -1,5 +1,5 @@
 //! Connects to Postgres, migrates it, and provides the building blocks of queries.
-//! These modules import none of the subjects' modules.
+//! These modules import none of the areas, such as `clusters`.
 
 pub mod cipher;
 pub(crate) mod database_url;

@@ -1,4 +1,4 @@
-//! Reads and writes the one row of the `installation` table, which several subjects share.
+//! Reads and writes the one row of the `installation` table, which several areas share.
 
 pub(crate) mod tables;
 

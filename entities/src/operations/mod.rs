@@ -1,7 +1,9 @@
 //! Stores, locks and lists operations.
 //!
-//! An operation's row holds its workflow's whole position. The row's due time serves as the outbox:
-//! the sweeper finds whatever is overdue, so a lost hint loses no work.
+//! An operation's row holds its workflow's whole position. A hint in Redis tells a worker to look
+//! at an operation, and may be lost. The row therefore also has a due time, by which the sweeper
+//! finds whatever is overdue. A parked operation has no due time, because it waits for its config
+//! versions to be deployed.
 
 pub mod idempotency;
 pub mod journal;

@@ -20,7 +20,7 @@ use trunkline_domain::{
 use crate::{
     Result, Store, Tx,
     accounts::tables::organization,
-    clusters::{self, ClusterState, versions},
+    clusters::{self, ClusterState, contents},
     db::prelude::*,
     operations::{self, Operation},
     resources::{
@@ -373,7 +373,7 @@ impl Check {
     async fn configs(&mut self, tx: &Tx) -> Result<()> {
         let mut queued = Pieces::new();
         for cluster in &self.clusters {
-            let pieces = versions::config(tx, &cluster.id, cluster.queue.last_new).await?;
+            let pieces = contents::config(tx, &cluster.id, cluster.queue.last_new).await?;
             queued.extend(
                 pieces
                     .into_iter()

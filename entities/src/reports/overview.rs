@@ -25,7 +25,7 @@ pub struct OperationStats {
     /// The median time from an order until its operation ended, in seconds.
     pub median: f64,
     /// The 95th percentile of that time.
-    pub slow: f64,
+    pub p95: f64,
 }
 
 /// How many unfinished operations are in each state.
@@ -91,7 +91,7 @@ pub async fn last_hour(
         SELECT coalesce(minute, (SELECT start FROM hour)) AS start,
                count(*) AS ended, count(error) AS failed,
                coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds), 0) AS median,
-               coalesce(percentile_cont(0.95) WITHIN GROUP (ORDER BY seconds), 0) AS slow
+               coalesce(percentile_cont(0.95) WITHIN GROUP (ORDER BY seconds), 0) AS p95
         FROM (SELECT date_trunc('minute', modified_at) AS minute, error,
                      extract(epoch FROM modified_at - created_at)::float8 AS seconds
               FROM operations

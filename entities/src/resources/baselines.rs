@@ -80,7 +80,7 @@ pub struct DeletedFolder {
 }
 
 /// Returns the database's time. As a snapshot's first statement, this gives the snapshot's time.
-pub async fn now(db: &impl Db) -> Result<Time> {
+pub async fn database_time(db: &impl Db) -> Result<Time> {
     let select = Query::select().expr(expr::clock_timestamp()).take();
     Sql::from_statement(&select).one(db).await
 }

@@ -6,22 +6,19 @@ pub mod drains;
 pub mod pools;
 pub mod port_marks;
 pub mod quotas;
+pub mod relations;
 pub(crate) mod tables;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
-use sea_orm::sea_query::SelectStatement;
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, ZoneId},
     pool::{PoolKind, PoolState},
-    resource::{Claim, Kind, Resource, Resources, Status},
+    resource::{Kind, Resource, Resources, Status},
 };
 
 use self::tables::{
-    claim, parent_link, pool_value,
+    pool_value,
     resource::{Column, Entity, Model},
     usage_counter,
 };
@@ -118,7 +115,7 @@ pub async fn list(
             query.filter(Column::OrganizationId.eq(id.as_str()))
         })
         .apply_if(filter.parent, |query, parent| {
-            query.filter(Column::Id.in_subquery(child_ids(texts([parent]))))
+            query.filter(Column::Id.in_subquery(relations::child_ids(texts([parent]))))
         })
         .apply_if(filter.name, |query, name| {
             query.filter(Column::Name.eq(name))
@@ -214,20 +211,6 @@ pub async fn links_by_cluster(
         .collect()
 }
 
-/// Returns which of these connections are in a routing instance, or are joining or leaving one.
-pub async fn attached(
-    db: &impl Db,
-    ids: impl IntoIterator<Item = &ResourceId>,
-) -> Result<BTreeSet<ResourceId>> {
-    let select = parent_link::Entity::find()
-        .select_only()
-        .column(parent_link::Column::ParentId)
-        .distinct()
-        .filter(parent_link::Column::ParentId.eq_any(texts(ids)));
-    let attached = parsed(select.into_tuple().all(db).await?)?;
-    Ok(attached.into_iter().collect())
-}
-
 pub async fn of_organizations(
     db: &impl Db,
     kind: Kind,
@@ -261,90 +244,6 @@ pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<Store
     read(db, select).await
 }
 
-/// Returns the first 100 resources that refer to this one, now or once their operations finish.
-/// `only_held` leaves out the ACTIVE ones.
-pub async fn dependants(
-    db: &impl Db,
-    id: &ResourceId,
-    only_held: bool,
-) -> Result<Vec<StoredResource>> {
-    let refers_to_it = parent_link::Column::ParentId.eq(id.as_str());
-    // Most resources have no dependant. This cheap test spares them the join below, which Postgres
-    // plans afresh each time.
-    if !exists(db, parent_link::Entity::find().filter(refers_to_it.clone())).await? {
-        return Ok(Vec::new());
-    }
-    let mut select = oldest_first()
-        .inner_join(parent_link::Entity)
-        .filter(refers_to_it)
-        .limit(100);
-    if only_held {
-        select = select.filter(Column::OperationId.is_not_null());
-    }
-    read(db, select).await
-}
-
-/// Returns the resources that these resources refer to, and the resources that refer to them.
-pub async fn neighbours(db: &impl Db, ids: &[ResourceId]) -> Result<Vec<StoredResource>> {
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    let neighbour_ids = parent_ids(texts(ids))
-        .union(UnionType::Distinct, child_ids(texts(ids)))
-        .take();
-    read(
-        db,
-        Entity::find().filter(Column::Id.in_subquery(neighbour_ids)),
-    )
-    .await
-}
-
-/// Returns up to `limit` of one resource's neighbours, by kind and then by age, and the number of
-/// all its neighbours. `in_folders` narrows both to those folders.
-pub async fn first_neighbours(
-    db: &impl Db,
-    id: &ResourceId,
-    in_folders: Option<Vec<FolderId>>,
-    limit: usize,
-) -> Result<(Vec<StoredResource>, usize)> {
-    let select = "
-        SELECT r.*, total FROM (
-            SELECT id, count(*) OVER () AS total FROM resources
-            WHERE id IN (SELECT parent_id FROM parents WHERE resource_id = $1
-                         UNION SELECT resource_id FROM parents WHERE parent_id = $1)
-              AND ($2::text[] IS NULL OR folder_id = ANY($2))
-            ORDER BY array_position($3, kind), created_at LIMIT $4) listed
-        JOIN resources r USING (id)
-        ORDER BY array_position($3, kind), created_at";
-    let select = sql!(
-        select,
-        id.as_str(),
-        in_folders.map(texts),
-        texts(Kind::ALL),
-        limit as i64
-    );
-    let rows = db.query_all_raw(select.0).await?;
-    let total = rows
-        .first()
-        .map_or(Ok(0), |row| row.try_get::<i64>("", "total"))?;
-    let stored = rows
-        .iter()
-        .map(|row| Model::from_query_result(row, "")?.try_into());
-    Ok((stored.collect::<Result<_>>()?, total as usize))
-}
-
-/// Returns the routing instance that a network or a connection is in, or is joining or leaving.
-pub async fn routing_instance_of(
-    db: &impl Db,
-    member: &ResourceId,
-) -> Result<Option<StoredResource>> {
-    let key = Claim::Membership(member.clone()).key();
-    let select = Entity::find()
-        .inner_join(claim::Entity)
-        .filter(claim::Column::Key.eq(key));
-    Ok(read(db, select).await?.pop())
-}
-
 /// Inserts the resource as CREATING, and keeps its folder from being deleted until the transaction
 /// ends. Returns false, and inserts nothing, if the folder is gone.
 pub async fn insert(tx: &Tx, resource: &Resource, operation: &OperationId) -> Result<bool> {
@@ -355,7 +254,7 @@ pub async fn insert(tx: &Tx, resource: &Resource, operation: &OperationId) -> Re
         (Column::Status, Status::Creating.as_str().into()),
         (Column::OperationId, operation.as_str().into()),
     ]);
-    let folder_exists = is_tenants(resource).then(|| {
+    let folder_exists = belongs_to_tenant(resource).then(|| {
         let folder = folder::Entity::find_by_id(resource.folder_id.as_str())
             .select_only()
             .column(folder::Column::Id)
@@ -425,24 +324,6 @@ fn make_active() -> sea_orm::UpdateMany<Entity> {
         .col_expr(Column::OperationId, Expr::null())
 }
 
-/// Selects the ids of the resources that these resources refer to.
-fn parent_ids(children: Vec<String>) -> SelectStatement {
-    parent_link::Entity::find()
-        .select_only()
-        .column(parent_link::Column::ParentId)
-        .filter(parent_link::Column::ResourceId.is_one_of(children))
-        .into_query()
-}
-
-/// Selects the ids of the resources that refer to these resources.
-fn child_ids(parents: Vec<String>) -> SelectStatement {
-    parent_link::Entity::find()
-        .select_only()
-        .column(parent_link::Column::ResourceId)
-        .filter(parent_link::Column::ParentId.is_one_of(parents))
-        .into_query()
-}
-
 /// Narrows the query to these ids. With no id, it saves the round trip.
 async fn read_ids(
     db: &impl Db,
@@ -462,14 +343,14 @@ async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<StoredResource
 
 /// Whether a tenant owns the resource. The operator's own resources are stored with neither an
 /// organization nor a folder.
-fn is_tenants(resource: &Resource) -> bool {
+fn belongs_to_tenant(resource: &Resource) -> bool {
     resource.folder_id != FolderId::operator()
 }
 
 /// Returns the values that both `insert` and `activate` write.
 fn own_values(resource: &Resource) -> Result<Vec<(Column, Expr)>> {
-    let organization = is_tenants(resource).then(|| resource.organization_id.to_string());
-    let folder = is_tenants(resource).then(|| resource.folder_id.to_string());
+    let organization = belongs_to_tenant(resource).then(|| resource.organization_id.to_string());
+    let folder = belongs_to_tenant(resource).then(|| resource.folder_id.to_string());
     Ok(vec![
         (Column::OrganizationId, organization.into()),
         (Column::FolderId, folder.into()),

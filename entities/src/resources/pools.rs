@@ -124,7 +124,7 @@ pub async fn take_any(
 
 /// Makes Busy values Free at once. This is only for values that were never published, and so
 /// cannot be on a device.
-pub async fn put_back(
+pub async fn free_unpublished(
     tx: &Tx,
     values: impl IntoIterator<Item = &PoolValue>,
     owner: &ResourceId,
@@ -143,10 +143,13 @@ pub async fn put_back(
 }
 
 /// Moves Busy values to Limbo, where they stay until `operation` releases them.
-pub async fn give_up(tx: &Tx, values: &BTreeSet<PoolValue>, operation: &OperationId) -> Result<()> {
+pub async fn move_to_limbo(
+    tx: &Tx,
+    values: &BTreeSet<PoolValue>,
+    operation: &OperationId,
+) -> Result<()> {
     // Each value gets an update of its own, because Postgres would plan a list afresh each time.
-    // The order of the locks does not matter, because only the owner's operation touches these
-    // values.
+    // The order of the locks does not matter, because no other operation changes these values.
     const UPDATES_PER_STATEMENT: usize = 4;
     for chunk in Vec::from_iter(values).chunks(UPDATES_PER_STATEMENT) {
         let mut writes = Writes::default();
@@ -160,7 +163,7 @@ pub async fn give_up(tx: &Tx, values: &BTreeSet<PoolValue>, operation: &Operatio
 }
 
 /// Makes every value that an operation gave up Busy again.
-pub async fn take_back(tx: &Tx, operation: &OperationId) -> Result<()> {
+pub async fn restore_from_limbo(tx: &Tx, operation: &OperationId) -> Result<()> {
     change_state(PoolState::Busy, None)
         .filter(has_state(PoolState::Limbo))
         .filter(Column::OperationId.eq(operation.as_str()))
@@ -171,7 +174,7 @@ pub async fn take_back(tx: &Tx, operation: &OperationId) -> Result<()> {
 
 /// Records that a device which deploys skip may carry these values. None of the values becomes
 /// Free before the device has caught up.
-pub async fn note_carrier(
+pub async fn record_on_absent_device(
     tx: &Tx,
     device: &DeviceName,
     values: &BTreeSet<PoolValue>,

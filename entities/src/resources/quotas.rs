@@ -144,7 +144,7 @@ pub async fn status(
 
 /// Counts the organization's networks, subnets, open tickets and unfinished operations, which have
 /// quotas but no counters.
-pub async fn counted(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
+pub async fn usage_without_counters(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
     let select = format!(
         "SELECT $1 AS scope, 'networks' AS measure, count(*) AS used FROM resources
          WHERE organization_id = $1 AND kind = 'network'

@@ -62,7 +62,7 @@ pub async fn update(context: &Context, id: &str, body: &Parsed<QuotaLimits>) -> 
 /// Returns, for each quota, the highest of the organization's counters that it limits.
 async fn highest_usage(db: &impl Db, organization: &organizations::Organization) -> Result<Limits> {
     let mut usage = quotas::of_organization(db, &organization.id).await?;
-    usage.extend(quotas::counted(db, &organization.id).await?);
+    usage.extend(quotas::usage_without_counters(db, &organization.id).await?);
     let highest = |measure| {
         usage
             .iter()

@@ -5,7 +5,7 @@ use trunkline_domain::{
     inventory::Inventory,
     resource::{Kind, Resource, Resources},
 };
-use trunkline_entities::resources;
+use trunkline_entities::resources::{self, relations};
 use trunkline_wire::{
     Int64,
     query::Paging,
@@ -36,7 +36,7 @@ pub async fn list(context: &Context, params: &Paging) -> Result<HandoffList> {
         .iter()
         .map(|stored| stored.resource.id.clone())
         .collect();
-    let related = resources::by_id(resources::neighbours(&tx, &ids).await?);
+    let related = resources::by_id(relations::neighbours(&tx, &ids).await?);
     let inventory = context.store().inventory(&tx).await?;
     let page =
         page.filter_map(|stored| show_handoff(&stored.resource, &related, inventory.as_deref()?));

@@ -25,7 +25,7 @@ use crate::{Context, Result, request::Parsed};
 pub async fn get(context: &Context) -> Result<Snapshot> {
     context.require(Permission::Inspect)?;
     let tx = context.store().snapshot().await?;
-    let taken_at = baselines::now(&tx).await?;
+    let taken_at = baselines::database_time(&tx).await?;
     let activated = activations::dates(&tx).await?;
     let folders = folders::list(&tx, None, None, PageRequest::ALL).await?;
     let mut folders_by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();

@@ -156,7 +156,7 @@ pub(crate) fn show_status(state: ClusterState) -> ClusterStatus {
             .into_iter()
             .map(|(device, marker)| (device.to_string(), marker))
             .collect(),
-        last_error: state.notes.trouble.map(show_deploy_error),
+        last_error: state.notes.last_failure.map(show_deploy_error),
     };
     ClusterStatus {
         id: state.id.to_string(),

@@ -10,7 +10,7 @@ use trunkline_domain::{
     resource::{Kind, Resource, Trunk},
     telemetry::LinkState,
 };
-use trunkline_entities::{monitoring::readings, resources};
+use trunkline_entities::{monitoring::readings, resources::relations};
 use trunkline_wire::link::Diagnosis;
 
 use super::health;
@@ -91,7 +91,7 @@ async fn unannounced_blocks(
     context: &Context,
     connection: &Resource,
 ) -> Result<Option<Vec<Prefix>>> {
-    let owner = resources::routing_instance_of(context.db(), &connection.id).await?;
+    let owner = relations::routing_instance_of(context.db(), &connection.id).await?;
     let instance = owner
         .as_ref()
         .and_then(|owner| owner.resource.spec.routing_instance());
@@ -105,7 +105,7 @@ async fn unannounced_blocks(
         .iter()
         .map(|member| member.network.0.clone())
         .collect();
-    let neighbours = resources::neighbours(context.db(), &networks).await?;
+    let neighbours = relations::neighbours(context.db(), &networks).await?;
     let announced = instance.prefixes();
     let visible = neighbours
         .iter()

@@ -136,7 +136,7 @@ fn record_cluster(state: &ClusterState) {
     let labels = [("cluster", cluster.clone())];
     gauge!("trunkline_cluster_paused", &labels).set(u8::from(state.paused));
     gauge!("trunkline_cluster_mirrored", &labels).set(u8::from(notes.mirror.is_some()));
-    gauge!("trunkline_cluster_failing", &labels).set(u8::from(notes.trouble.is_some()));
+    gauge!("trunkline_cluster_failing", &labels).set(u8::from(notes.last_failure.is_some()));
     gauge!("trunkline_drifted_devices", &labels).set(notes.drifted.len() as f64);
     gauge!("trunkline_blamed_version", &labels).set(queue.blamed().unwrap_or(0) as f64);
     for (pointer, version) in [("dirty", queue.dirty), ("deployed", queue.deployed)] {

@@ -16,7 +16,7 @@ use trunkline_entities::{
     accounts::audit::{self, Event},
     billing::activations,
     monitoring::readings,
-    resources,
+    resources::{self, relations},
 };
 use trunkline_wire::{billing::Activation, monapp::*, resource::Empty};
 use trunkline_workflows::accept::require_active;
@@ -57,7 +57,7 @@ pub async fn get_watchlist(context: &Context, id: &str) -> Result<Watchlist> {
         .map(|link| &link.id)
         .filter(|id| is_private(id))
         .collect();
-    let attached = resources::attached(context.db(), private).await?;
+    let attached = relations::attached(context.db(), private).await?;
     for link in &mut list.links {
         link.is_detached = is_private(&link.id) && !attached.contains(&link.id);
     }
@@ -120,7 +120,7 @@ pub async fn list_inactive_trunks(
     context.require(Permission::Monitor)?;
     let age = Duration::from_secs(params.min_age_seconds.max(0).unsigned_abs());
     Ok(InactiveTrunks {
-        trunk_ids: activations::awaited(context.db(), age).await?,
+        trunk_ids: activations::unactivated_trunks(context.db(), age).await?,
     })
 }
 

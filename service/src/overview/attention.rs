@@ -111,7 +111,7 @@ pub(super) fn of_cluster(state: &ClusterState) -> Vec<Notice> {
         let text = format!("No agent works on {id}.");
         notices.push(Notice::grave("Silent agent", text, about()).since(state.last_contact_at));
     }
-    if let Some(error) = &notes.trouble {
+    if let Some(error) = &notes.last_failure {
         let (title, problem) = if error.rejected {
             ("Refused", "refuses a commit")
         } else {

@@ -17,7 +17,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     monitoring::readings,
     reports::overview,
-    resources::{self, StoredResource},
+    resources::{StoredResource, relations},
 };
 
 use super::named::NamedResource;
@@ -82,7 +82,7 @@ pub(super) async fn through(
         .take(MAX_PATHS)
     {
         let mut neighbours =
-            resources::neighbours(context.db(), std::slice::from_ref(&connection.id)).await?;
+            relations::neighbours(context.db(), std::slice::from_ref(&connection.id)).await?;
         neighbours.retain(|stored| context.may_view(&stored.resource));
         let find = |wanted: fn(&Spec) -> bool| {
             neighbours

@@ -9,7 +9,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     db::page::PageRequest,
     reports::overview,
-    resources::{self, Filter, StoredResource},
+    resources::{self, Filter, StoredResource, relations},
 };
 
 use super::{
@@ -107,7 +107,7 @@ pub async fn detail(context: &Context, id: &str) -> Result<ResourceDetail> {
     let db = context.db();
     let folders = visible::folders(context, "").await?;
     let (related, related_count) =
-        resources::first_neighbours(db, &stored.resource.id, folders, MAX_RELATED).await?;
+        relations::first_neighbours(db, &stored.resource.id, folders, MAX_RELATED).await?;
     let own_operations = trunkline_entities::operations::Filter {
         resource: Some(id),
         ..Default::default()
@@ -117,7 +117,7 @@ pub async fn detail(context: &Context, id: &str) -> Result<ResourceDetail> {
         after: None,
     };
     Ok(ResourceDetail {
-        is_attached: resources::routing_instance_of(db, &stored.resource.id)
+        is_attached: relations::routing_instance_of(db, &stored.resource.id)
             .await?
             .is_some(),
         row: rows(context, std::slice::from_ref(&stored)).await?.pop(),

@@ -9,7 +9,7 @@ use trunkline_domain::{
     listed,
     resource::{self as domain, Kind, Spec},
 };
-use trunkline_entities::resources;
+use trunkline_entities::resources::relations;
 use trunkline_wire::{operation::Operation, resource::Update, router::*};
 
 use crate::{
@@ -261,7 +261,7 @@ async fn edit<Request: serde::de::DeserializeOwned + schemars::JsonSchema + 'sta
 /// able to see both.
 pub async fn get_by_member(context: &Context, kind: Kind, id: &str) -> Result<RoutingInstance> {
     let member = visible::resource(context, kind, id).await?.resource;
-    let instance = resources::routing_instance_of(context.db(), &member.id).await?;
+    let instance = relations::routing_instance_of(context.db(), &member.id).await?;
     let instance = instance.filter(|instance| context.may_view(&instance.resource));
     let instance = instance.ok_or_else(|| {
         Refusal::new(

@@ -8,7 +8,7 @@ use trunkline_device::{Simulator, patch};
 use trunkline_domain::{config::ClusterConfig, pool::PortMark};
 use trunkline_entities::{
     accounts::tokens,
-    clusters::{self, versions},
+    clusters::{self, contents},
     resources::port_marks,
 };
 use trunkline_tests::{Database, TestCloud, migration::Checkout, path};
@@ -88,7 +88,7 @@ async fn each_releases_devices_need_no_command_for_the_version_that_they_have() 
         let mut sessions = 0;
         for cluster_state in clusters::all(store.db()).await.unwrap() {
             let pieces =
-                versions::config(store.db(), &cluster_state.id, cluster_state.queue.deployed)
+                contents::config(store.db(), &cluster_state.id, cluster_state.queue.deployed)
                     .await
                     .unwrap()
                     .into_iter();

@@ -12,7 +12,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx,
     accounts::folders,
-    resources::{self, StoredResource},
+    resources::{self, StoredResource, relations},
 };
 
 use super::changed_meanwhile;
@@ -64,7 +64,7 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
     let cluster =
         |resource: &Resource| Some(resource.spec.trunk()?.placement.as_ref()?.cluster.clone());
     if matches!(change, Change::Rewire { .. }) && cluster(before) != cluster(resource) {
-        let connections = resources::neighbours(tx, std::slice::from_ref(&before.id)).await?;
+        let connections = relations::neighbours(tx, std::slice::from_ref(&before.id)).await?;
         if connections.len() != change.dependent_changes().len() {
             return Err(changed_meanwhile());
         }
@@ -72,7 +72,7 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
     if change.after().is_none() {
         require_deletable(tx, &stored).await?;
     } else if changes_folder {
-        resources::dependants(tx, &before.id, true)
+        relations::dependants(tx, &before.id, true)
             .await?
             .iter()
             .try_for_each(require_active)?;
@@ -97,7 +97,7 @@ async fn affected_instances(tx: &Tx, change: &Change) -> Result<BTreeSet<Resourc
     let mut instances = BTreeSet::new();
     let own_move = change.moves_connection().then_some(change);
     for moving in change.dependent_changes().iter().chain(own_move) {
-        let instance = resources::routing_instance_of(tx, &moving.resource().id).await?;
+        let instance = relations::routing_instance_of(tx, &moving.resource().id).await?;
         instances.extend(instance.map(|stored| stored.resource.id));
     }
     Ok(instances)
@@ -132,7 +132,7 @@ async fn require_deletable(
             format!("The {resource} is protected. Set deletionProtection to false first.");
         return Err(Refusal::new(Reason::DeletionProtected, message).into());
     }
-    let dependants = resources::dependants(tx, &resource.id, false).await?;
+    let dependants = relations::dependants(tx, &resource.id, false).await?;
     if dependants.is_empty() {
         return Ok(());
     }

@@ -52,7 +52,7 @@ pub async fn require_within_quotas(
     }
     if let Some(meter) = counted_meter(change) {
         // The new resource is already stored, so the count includes it.
-        let count = quotas::counted(tx, organization)
+        let count = quotas::usage_without_counters(tx, organization)
             .await?
             .remove(&meter)
             .unwrap_or(0);

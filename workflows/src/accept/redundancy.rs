@@ -13,7 +13,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Db, Result, clusters,
     monitoring::readings,
-    resources::{self, StoredResource, drains},
+    resources::{self, StoredResource, drains, relations},
 };
 
 /// Everything that decides whether some connections have another path.
@@ -101,7 +101,7 @@ impl<'a> PathFinder<'a> {
             .map(|connection| connection.id.clone())
             .collect();
         let mut groups = BTreeMap::new();
-        for neighbour in resources::neighbours(db, &ids).await? {
+        for neighbour in relations::neighbours(db, &ids).await? {
             let members = neighbour
                 .resource
                 .spec

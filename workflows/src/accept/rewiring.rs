@@ -5,7 +5,7 @@ use trunkline_domain::{
     placement,
     resource::{Change, Placement, Resource, Spec, Trunk},
 };
-use trunkline_entities::{Error, Result, Store, clusters, resources};
+use trunkline_entities::{Error, Result, Store, clusters, resources::relations};
 
 use super::holding::require_active;
 use crate::steps::schedule;
@@ -59,7 +59,7 @@ pub async fn change(
     if before.spec.trunk().and_then(cluster) != cluster(&trunk) {
         trunk.service_vlan = None;
         let mut carried =
-            resources::neighbours(store.db(), std::slice::from_ref(&before.id)).await?;
+            relations::neighbours(store.db(), std::slice::from_ref(&before.id)).await?;
         carried.sort_by_key(|stored| stored.resource.id.clone());
         for stored in carried {
             require_active(&stored)?;

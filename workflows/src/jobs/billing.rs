@@ -83,7 +83,7 @@ pub async fn send(engine: &Engine, settings: &Settings) -> Result<()> {
                 }
             }
             let retry_after = (!accepted).then_some(engine.settings.max_backoff);
-            records::settle(db, part, retry_after).await?;
+            records::record_send_result(db, part, retry_after).await?;
         }
         if let Some(message) = failure {
             return Err(Error::internal(message));

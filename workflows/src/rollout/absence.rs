@@ -16,7 +16,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx,
     accounts::audit::{self, Event},
-    clusters::{Absence, ClusterState, DeployFailure, missed_changes, versions},
+    clusters::{Absence, ClusterState, DeployFailure, contents, missed_changes},
     resources::pools,
 };
 
@@ -85,8 +85,8 @@ pub async fn note_deployed(tx: &Tx, state: &mut ClusterState) -> Result<()> {
         .accepted_markers
         .retain(|device, _| behind.contains(device));
     if state.queue.search.is_none() {
-        state.notes.trouble = None;
-        state.notes.setbacks = 0;
+        state.notes.last_failure = None;
+        state.notes.consecutive_backoffs = 0;
         state.notes.retry_at = None;
     }
     Ok(())
@@ -128,7 +128,7 @@ pub async fn start_skipping(
     state.notes.unreachable_since.remove(&device);
     state
         .notes
-        .trouble
+        .last_failure
         .take_if(|failure| failure.device == device);
     state.forget_failures();
     Ok(())
@@ -151,19 +151,19 @@ pub async fn note_may_have(
     name: &DeviceName,
     version: Version,
 ) -> Result<()> {
-    let (Some(absence), Some(device)) = (
-        state.notes.absent.get_mut(name),
-        inventory_cluster.device(name),
-    ) else {
+    let Some(absence) = state.notes.absent.get_mut(name) else {
+        return Ok(());
+    };
+    let Some(device) = inventory_cluster.device(name) else {
         return Ok(());
     };
     absence.may_have = absence.may_have.max(version);
-    let pieces = versions::all_contents(tx, &state.id, version).await?;
+    let pieces = contents::all_contents(tx, &state.id, version).await?;
     let locations = PieceLocations::new(inventory_cluster, &pieces);
     let carried = pieces
         .iter()
         .filter(|piece| locations.devices(piece).contains(name));
     let mut values: BTreeSet<_> = carried.flat_map(|piece| piece.values(&state.id)).collect();
     values.retain(|value| value.may_be_on(&state.id, device));
-    pools::note_carrier(tx, name, &values).await
+    pools::record_on_absent_device(tx, name, &values).await
 }

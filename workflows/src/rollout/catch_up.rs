@@ -11,7 +11,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result,
     accounts::audit::{self, Event},
-    clusters::{self, versions},
+    clusters::{self, contents},
 };
 
 use super::{
@@ -61,7 +61,7 @@ impl CatchUps {
         // The device may apply the config and stop answering again before it confirms.
         absence::note_may_have(&tx, &mut state, inventory_cluster, device, version).await?;
         let pieces =
-            versions::config_with_writes(&tx, cluster, version, clusters::deferred_save(&state)?)
+            contents::config_with_writes(&tx, cluster, version, clusters::deferred_save(&state)?)
                 .await?;
         tx.commit().await?;
         let attempt = Attempt {

@@ -15,7 +15,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx, Writes,
     clusters::{
-        self, ClusterState, DeployFailure, drift,
+        self, ClusterState, DeployFailure, contents, drift,
         versions::{self, Commands},
     },
 };
@@ -104,7 +104,8 @@ impl Deploys {
                 .and_then(|due| (due - state.now).to_std().ok());
             // After a failure, or with markers to overwrite, the agent applies the deployed version
             // again even though nothing new is published.
-            let must_reapply = state.notes.trouble.is_some() || state.has_markers_to_overwrite();
+            let must_reapply =
+                state.notes.last_failure.is_some() || state.has_markers_to_overwrite();
             let next = state
                 .queue
                 .next()
@@ -165,7 +166,7 @@ impl Deploys {
         let tx = require_own_markers(tx, &mut state, markers).await?;
         let is_up_to_date = state.queue.next().is_none() && !state.has_markers_to_overwrite();
         let attempt = state.queue.take(AttemptId::generate());
-        let pieces = versions::config_with_writes(
+        let pieces = contents::config_with_writes(
             &tx,
             cluster,
             attempt.version,
@@ -202,7 +203,7 @@ impl Deploys {
         } else {
             Vec::new()
         };
-        let pieces = versions::config_without(&tx, cluster, state.queue.last_new, left_out).await?;
+        let pieces = contents::config_without(&tx, cluster, state.queue.last_new, left_out).await?;
         let topology = inventory.topology(find_in_inventory(&inventory, cluster)?);
         let config = decrypt_config(&self.engine.store, topology, pieces)?;
         Ok(ConfigPreview {
@@ -269,10 +270,10 @@ impl Deploys {
                 }
                 let same_failure = state
                     .notes
-                    .trouble
+                    .last_failure
                     .take()
                     .filter(|earlier| earlier.device == device && earlier.rejected == rejected);
-                state.notes.trouble = Some(DeployFailure {
+                state.notes.last_failure = Some(DeployFailure {
                     since: same_failure.map_or(state.now, |earlier| earlier.since),
                     device,
                     rejected,
@@ -281,9 +282,14 @@ impl Deploys {
             }
         }
         if pace == Pace::BackOff {
-            state.notes.retry_at =
-                Some(state.now + self.engine.settings.backoff(state.notes.setbacks));
-            state.notes.setbacks = state.notes.setbacks.saturating_add(1);
+            state.notes.retry_at = Some(
+                state.now
+                    + self
+                        .engine
+                        .settings
+                        .backoff(state.notes.consecutive_backoffs),
+            );
+            state.notes.consecutive_backoffs = state.notes.consecutive_backoffs.saturating_add(1);
         }
         absence::note_unreachable(
             &tx,

@@ -84,7 +84,7 @@ impl Mirrors {
             state.paused = false;
         }
         state.notes.mirror = Some(mirror);
-        state.notes.trouble = None;
+        state.notes.last_failure = None;
         state.queue.attempt = None;
         state.forget_failures();
         self.commit_and_wake(tx, &state).await?;

@@ -122,7 +122,7 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
             add(later, StepState::Pending, None, None, None);
         }
     }
-    let failure = awaited.and_then(|(_, cluster)| cluster.notes.trouble.as_ref());
+    let failure = awaited.and_then(|(_, cluster)| cluster.notes.last_failure.as_ref());
     let failure = failure
         .or(absent.and_then(|(device, cluster)| cluster.notes.absent.get(device)?.behind.as_ref()));
     let rejection = published
@@ -287,7 +287,7 @@ fn describe_obstacle(version: Version, cluster: &ClusterState) -> String {
             .retry_at
             .is_none_or(|due| (cluster.now - due).num_seconds() > 5);
     match (
-        &cluster.notes.trouble,
+        &cluster.notes.last_failure,
         cluster.queue.blamed(),
         cluster.last_contact_at,
     ) {

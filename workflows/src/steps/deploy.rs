@@ -44,7 +44,7 @@ pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> 
         .all(|version| !version.mirrored)
         .then(|| published.clone());
     let gave_up = change.values_lost();
-    pools::give_up(&step.tx, &gave_up, &step.operation).await?;
+    pools::move_to_limbo(&step.tx, &gave_up, &step.operation).await?;
     let changes: Value = changes.iter().map(PieceChange::redacted).collect();
     step.output(
         json!({"versions": versions_as_json(&published), "changes": changes, "gaveUp": values_as_json(&gave_up)}),
@@ -112,9 +112,9 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
     }
     missed_changes::forget_operation(&step.tx, &step.operation).await?;
     versions::withdraw(&step.tx, &step.operation).await?;
-    pools::take_back(&step.tx, &step.operation).await?;
+    pools::restore_from_limbo(&step.tx, &step.operation).await?;
     let gave_up = change.values_gained();
-    pools::give_up(&step.tx, &gave_up, &step.operation).await?;
+    pools::move_to_limbo(&step.tx, &gave_up, &step.operation).await?;
     step.output(
         json!({"versions": versions_as_json(&published), "gaveUp": values_as_json(&gave_up)}),
     );

@@ -31,7 +31,7 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     {
         activations::carry_over(&step.tx, &change.resource().id, since).await?;
     }
-    step.write(spans::follow(change)?);
+    step.write(spans::update_for_change(change)?);
     Ok(())
 }
 

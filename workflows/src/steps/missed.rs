@@ -20,9 +20,9 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result,
     clusters::{
-        self, ClusterState,
+        self, ClusterState, contents,
         missed_changes::{self, MissedChange},
-        versions::{self, PublishedVersion},
+        versions::PublishedVersion,
     },
 };
 
@@ -126,7 +126,7 @@ async fn gaps_on(
     first: Version,
     last: Version,
 ) -> Result<Vec<Gap>> {
-    let changes = versions::changes_of(&step.tx, &step.operation, &cluster_state.id).await?;
+    let changes = contents::changes_of(&step.tx, &step.operation, &cluster_state.id).await?;
     let parents = parent_pieces(step, cluster_state, &changes).await?;
     let old_pieces = changes.iter().filter_map(|change| change.before.as_ref());
     let new_pieces = changes.iter().filter_map(|change| change.after.as_ref());
@@ -178,7 +178,7 @@ async fn parent_pieces(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let connections = versions::newest_contents(&step.tx, &cluster_state.id, names).await?;
+    let connections = contents::newest_contents(&step.tx, &cluster_state.id, names).await?;
     let on_trunks = own()
         .filter(|piece| matches!(piece, Piece::Connection(..)))
         .chain(&connections);
@@ -186,6 +186,6 @@ async fn parent_pieces(
         .filter_map(Piece::parent_name)
         .filter(is_other)
         .collect();
-    let trunks = versions::newest_contents(&step.tx, &cluster_state.id, names).await?;
+    let trunks = contents::newest_contents(&step.tx, &cluster_state.id, names).await?;
     Ok([connections, trunks].concat())
 }

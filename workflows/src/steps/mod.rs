@@ -53,7 +53,7 @@ async fn free_unpublished(step: &Step, change: &Change, kinds: &[PoolKind]) -> R
             .into_iter()
             .filter(|value| kinds.contains(&value.pool.kind))
             .collect();
-        pools::put_back(&step.tx, &values, &part.resource().id).await?;
+        pools::free_unpublished(&step.tx, &values, &part.resource().id).await?;
     }
     Ok(())
 }

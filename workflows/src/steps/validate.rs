@@ -8,7 +8,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Db, Result,
-    resources::{self, StoredResource},
+    resources::{self, StoredResource, relations},
 };
 
 use crate::engine::Step;
@@ -60,7 +60,7 @@ pub async fn routing_instance_and_members(
     else {
         return Ok(Vec::new());
     };
-    let Some(instance) = resources::routing_instance_of(db, &connection.id).await? else {
+    let Some(instance) = relations::routing_instance_of(db, &connection.id).await? else {
         return Ok(Vec::new());
     };
     let members = instance

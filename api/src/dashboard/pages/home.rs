@@ -32,7 +32,7 @@ pub async fn show(visit: &Visit) -> Result<Page> {
     for minute in &minutes {
         counts[0].push((minute.start, minute.ended as f64));
         counts[1].push((minute.start, minute.failed as f64));
-        latencies[0].push((minute.start, minute.slow));
+        latencies[0].push((minute.start, minute.p95));
         latencies[1].push((minute.start, minute.median));
     }
     Ok(Page::new(
