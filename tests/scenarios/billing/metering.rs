@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, billing::UsageRecord};
-use trunkline_tests::{Receiver, ResourceRef, eventually};
+use trunkline_entities::billing::records;
+use trunkline_tests::{Database, Receiver, ResourceRef, eventually};
 use trunkline_tls::Trust;
 use trunkline_workflows::jobs::billing::{self, Endpoint};
 
@@ -197,6 +199,35 @@ async fn records_wait_in_the_outbox_until_the_endpoint_accepts_them() {
         receiver.posts()[0].headers["Authorization"],
         "Bearer secret"
     );
+}
+
+#[tokio::test]
+async fn claiming_unsent_records_does_not_read_the_sent_ones() {
+    let database = Database::create().await;
+    database
+        .execute(
+            "INSERT INTO usage_records (id, organization_id, folder_id, resource_id, trunk_id, sku,
+                                        quantity, started_at, ended_at, send_at)
+             SELECT 'record-' || n, 'o', 'f', 'r', 't', 'capacity.1G', 3600, now(), now(),
+                    CASE WHEN n <= 3 THEN now() END
+             FROM generate_series(1, 20000) n;
+             ANALYZE usage_records",
+        )
+        .await;
+    let store = database.open(1).await;
+    let tx = store.begin().await.unwrap();
+
+    let claimed = records::claim(&tx, 100, Duration::from_secs(60))
+        .await
+        .unwrap();
+
+    let rows_scanned = Statement::from_string(
+        DbBackend::Postgres,
+        "SELECT seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 'usage_records'",
+    );
+    let row = tx.query_one_raw(rows_scanned).await.unwrap().unwrap();
+    assert_eq!(claimed.len(), 3);
+    assert_eq!(row.try_get_by_index::<i64>(0).unwrap(), 0);
 }
 
 /// Lists a resource's records as "SKU start-end", sorted.
