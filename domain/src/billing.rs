@@ -141,11 +141,11 @@ impl PriceList {
             .chain([PRIVATE_CONNECTION_SKU, PUBLIC_CONNECTION_SKU].map(String::from))
             .collect();
         for sku in self.per_hour.keys().filter(|sku| !skus.contains(sku)) {
-            let suggestion = nearest(sku, skus.iter().map(String::as_str)).unwrap_or_default();
-            let description = format!(
-                "There is no SKU {}. Did you mean {suggestion}?",
-                quoted(sku)
-            );
+            let advice = match nearest(sku, skus.iter().map(String::as_str)) {
+                Some(suggestion) => format!("Did you mean {suggestion}?"),
+                None => format!("Use one of: {}.", skus.join(", ")),
+            };
+            let description = format!("There is no SKU {}. {advice}", quoted(sku));
             faults.add(
                 format!("per_hour[{}]", quoted(sku)),
                 Reason::UnknownField,

@@ -38,5 +38,5 @@ mod wording;
 
 pub use fault::{Fault, Faults, Invalid, Refusal};
 pub use reason::{Code, Reason};
-pub use time::{Time, now, parse_past_time, truncate_to_second};
+pub use time::{Time, now, parse_past_time, parse_time, truncate_to_second};
 pub use wording::{listed, nearest, quoted};

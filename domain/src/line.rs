@@ -109,6 +109,16 @@ pub fn shorten_api_names(message: &str) -> String {
         })
 }
 
+/// Returns the API's name for a capacity, a transceiver or a service that is given by its short
+/// name, such as `10G`.
+pub(crate) fn api_name_of(short_name: &str) -> Option<String> {
+    let capacity = Capacity::from_short(short_name).map(|capacity| capacity.to_string());
+    capacity
+        .or_else(|_| short_name.parse().map(Transceiver::api_name))
+        .or_else(|_| ServiceType::from_short(short_name).map(|service| service.to_string()))
+        .ok()
+}
+
 impl FromStr for Capacity {
     type Err = Invalid;
 

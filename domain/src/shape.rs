@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Faults, Invalid, Reason, access, any_prefix, billing, customer_config, diagnosis, id,
-    inventory, ipv6, label, line, nearest, net, quoted, telemetry,
+    inventory, ipv6, label, line, listed, nearest, net, parse_time, quoted, telemetry,
 };
 
 /// The longest list, and the most fields in an object, that a request may hold.
@@ -26,10 +26,12 @@ pub enum Shape {
     Map(Box<Shape>),
     List(Box<Shape>),
     Text,
-    /// One of these names, or its index in the list.
+    /// One of these names, its short form, or its index in the list.
     Enum(Vec<String>),
     /// A scalar that one of the domain's types parses.
     Parsed(Parser),
+    /// A point in time, whose seconds a request may leave out.
+    Time,
     /// An integer, which a request may give as a number or as text.
     Integer,
     Number,
@@ -67,17 +69,25 @@ impl Shape {
         })
     }
 
-    /// The message for a key that names no field. It suggests the nearest field.
+    /// The message for a key that names no field. It suggests a similar field, or else lists those
+    /// that a request may set.
     pub fn unknown_field_message(&self, key: &str) -> String {
         let fields = if let Self::Object(fields) = self {
             &fields[..]
         } else {
             &[]
         };
-        match nearest(key, fields.iter().map(|field| field.name.as_str())) {
-            Some(name) => format!("There is no field {}. Did you mean {name}?", quoted(key)),
-            None => format!("There is no field {}. Leave it out.", quoted(key)),
-        }
+        let names: Vec<_> = fields
+            .iter()
+            .filter(|field| !field.output_only)
+            .map(|field| field.name.as_str())
+            .collect();
+        let advice = match nearest(key, names.iter().copied()) {
+            Some(name) => format!("Did you mean {name}?"),
+            None if names.is_empty() => "Leave it out.".to_owned(),
+            None => format!("Leave it out, or use one of: {}.", listed(names)),
+        };
+        format!("There is no field {}. {advice}", quoted(key))
     }
 
     /// Returns the value with its keys in their proper spelling, and without its faulty parts,
@@ -127,6 +137,10 @@ impl Shape {
             (Self::Enum(names), value @ (Value::String(_) | Value::Number(_))) => {
                 let name = faults.check(field, enum_name(names, &value))?;
                 (name != names[0]).then(|| name.into())
+            }
+            (Self::Time, Value::String(text)) => {
+                let time = faults.check(field, parse_time(&text))?;
+                Some(serde_json::json!(time))
             }
             (Self::Integer, value @ (Value::String(_) | Value::Number(_))) => {
                 faults.check(field, integer(&value))
@@ -205,7 +219,7 @@ impl Shape {
         match self {
             Self::Object(_) | Self::Map(_) => "an object of keys and values",
             Self::List(_) => "a list",
-            Self::Text | Self::Enum(_) => "text, in quotes",
+            Self::Text | Self::Enum(_) | Self::Time => "text, in quotes",
             Self::Parsed(_) | Self::Any => "a value",
             Self::Integer => "a whole number",
             Self::Number => "a number",
@@ -236,6 +250,8 @@ impl Shape {
                     .map(str::to_owned)
                     .collect(),
             )
+        } else if format == "date-time" {
+            Self::Time
         } else if format == "int64" || has_type("integer") {
             Self::Integer
         } else if let Some([value, null]) = schema["anyOf"].as_array().map(Vec::as_slice)
@@ -344,13 +360,18 @@ fn require_storable(value: &Value, max_length: usize) -> Result<(), Invalid> {
     }
 }
 
-/// Turns an enum's number into its name. Any other value is passed on as text, for the field's own
-/// parser to check.
+/// Turns an enum's number, or the short name that the command line takes, into the enum's name. Any
+/// other value is passed on as text, for the field's own parser to check.
 fn enum_name(names: &[String], value: &Value) -> Result<String, Invalid> {
     let Ok(number) = integer(value) else {
-        return Ok(value
+        let text = value
             .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned));
+            .map_or_else(|| value.to_string(), str::to_owned);
+        if names.contains(&text) {
+            return Ok(text);
+        }
+        let api_name = line::api_name_of(&text).filter(|name| names.contains(name));
+        return Ok(api_name.unwrap_or(text));
     };
     let index = number
         .as_u64()

@@ -87,7 +87,7 @@ macro_rules! named_enum {
             type Err = $crate::Invalid;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let variant = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text));
+                let variant = Self::ALL.iter().find(|value| $crate::text::is_same_name(value.as_str(), text));
                 variant.copied().ok_or_else(|| $crate::Invalid::not_one_of(text, $what, Self::ALL))
             }
         }
@@ -100,6 +100,16 @@ macro_rules! named_enum {
 
         $crate::text::serde_as_text!($type);
     };
+}
+
+/// Compares a constant's name with what was typed. Letter case does not count, and `-` equals `_`,
+/// so that `ios-xe` is `IOS_XE` in the API, in files and on the command line alike.
+pub(crate) fn is_same_name(name: &str, typed: &str) -> bool {
+    let plain = |byte: u8| match byte {
+        b'-' => b'_',
+        _ => byte.to_ascii_uppercase(),
+    };
+    name.bytes().map(plain).eq(typed.bytes().map(plain))
 }
 
 /// Adds lines to a router's config. Writing to a `String` cannot fail.

@@ -6,10 +6,24 @@ use crate::{Invalid, Reason, quoted};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
-/// Parses an RFC 3339 time or a date, and refuses one in the future. Text that names no time zone
-/// is read as UTC.
+/// Parses an RFC 3339 time, whose seconds may be left out. It must have a zone and a year of four
+/// digits.
+pub fn parse_time(text: &str) -> Result<Time, Invalid> {
+    let completed = with_seconds(text.trim());
+    let has_plain_year = completed.as_bytes().get(4) == Some(&b'-');
+    let time = completed.parse().ok().filter(|_| has_plain_year);
+    time.ok_or_else(|| {
+        Invalid::new(
+            Reason::InvalidValue,
+            "Give a time with its zone, such as 2099-01-01T01:00:00Z.",
+        )
+    })
+}
+
+/// Parses a time as `parse_time` does, or a date, and refuses one in the future. Text that names no
+/// time zone is read as UTC.
 pub fn parse_past_time(text: &str) -> Result<Time, Invalid> {
-    let normalized = text.trim().to_uppercase().replace('/', "-");
+    let normalized = with_seconds(&text.trim().to_uppercase().replace('/', "-"));
     // The suffixes complete a time that has no zone, and a date that has no time.
     let time = ["", "Z", "T00:00:00Z"]
         .iter()
@@ -37,4 +51,17 @@ pub fn truncate_to_second(time: Time) -> Time {
 /// The current time, truncated to the microseconds that Postgres stores.
 pub fn now() -> Time {
     chrono::Utc::now().trunc_subsecs(6)
+}
+
+/// Adds `:00` to a time of day that ends with its minutes, because chrono requires the seconds.
+fn with_seconds(text: &str) -> String {
+    let Some((before_minutes, rest)) = text.split_once(':') else {
+        return text.to_owned();
+    };
+    match rest.split_at_checked(2) {
+        Some((minutes, zone)) if !zone.starts_with([':', '.']) => {
+            format!("{before_minutes}:{minutes}:00{zone}")
+        }
+        _ => text.to_owned(),
+    }
 }

@@ -30,18 +30,44 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// The known name that is most like a mistyped one, or `None` if `known` is empty.
+/// Returns the known name that was probably meant by a mistyped one, or `None` if no known name
+/// resembles it.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let normalize = |name: &str| {
-        name.chars()
-            .take(100)
-            .filter(|c| *c != '_')
-            .collect::<String>()
-            .to_lowercase()
-    };
     let typed = normalize(typed);
     let similarity = |name: &str| strsim::jaro_winkler(&typed, &normalize(name));
     known
         .into_iter()
+        .filter(|name| resembles(last_part(&typed), last_part(&normalize(name))))
         .max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
+}
+
+fn normalize(name: &str) -> String {
+    let kept = name.chars().take(100).filter(|c| !matches!(c, '_' | '-'));
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// Drops a name's folder or family, as in `production/office` and `port.10GBASE-LR`. Unrelated
+/// names share those, so they must not count as likeness.
+fn last_part(name: &str) -> &str {
+    name.rsplit(['/', '.']).next().unwrap_or(name)
+}
+
+/// Whether `typed` is `known` with a slip or two, is its start or its end, is an abbreviation of
+/// it, or goes on after it.
+fn resembles(typed: &str, known: &str) -> bool {
+    let shorter_length = typed.len().min(known.len());
+    let allowed_slips = (shorter_length / 3).min(2);
+    let is_part = known.starts_with(typed) || known.ends_with(typed) || typed.starts_with(known);
+    strsim::osa_distance(typed, known) <= allowed_slips
+        || shorter_length >= 3 && (is_part || abbreviates(typed, known))
+}
+
+/// Whether `typed` has the first letter of `known`, and at least half of all its letters in order.
+fn abbreviates(typed: &str, known: &str) -> bool {
+    let mut known_letters = known.chars();
+    typed.chars().next() == known.chars().next()
+        && 2 * typed.len() >= known.len()
+        && typed
+            .chars()
+            .all(|letter| known_letters.any(|known_letter| known_letter == letter))
 }

@@ -70,7 +70,8 @@ impl Joint {
         for name in names {
             let Some(port) = switch.port(name) else {
                 let known = switch.ports.iter().map(|port| port.name.as_str());
-                let advice = match nearest(name.as_str(), known) {
+                let first = known.clone().next();
+                let advice = match nearest(name.as_str(), known).or(first) {
                     Some(suggestion) => {
                         format!("Add it to the inventory, or use one such as {suggestion}.")
                     }

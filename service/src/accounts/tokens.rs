@@ -70,14 +70,12 @@ pub async fn revoke(context: &Context, id: &str) -> Result<Token> {
     Ok(after)
 }
 
-/// Parses a token's expiry time, which must be in the future and have a four-digit year. Empty text
-/// means that the token never expires.
+/// Parses a token's expiry time, which must be in the future. Empty text means that the token never
+/// expires.
 fn parse_expiry(text: &str) -> Result<Option<Time>, Invalid> {
-    match text.parse::<Time>() {
+    match trunkline_domain::parse_time(text) {
         _ if text.is_empty() => Ok(None),
-        Ok(time) if time > trunkline_domain::now() && text.as_bytes().get(4) == Some(&b'-') => {
-            Ok(Some(time))
-        }
+        Ok(time) if time > trunkline_domain::now() => Ok(Some(time)),
         _ => Err(Invalid::new(
             Reason::InvalidValue,
             "Give a time in the future, such as 2099-01-01T00:00:00Z.",

@@ -1,17 +1,15 @@
 //! Converts between a maintenance and its message.
 
 use trunkline_domain::{
-    Faults, Invalid, Reason, Time,
+    Faults, Reason,
     access::Permission,
+    parse_time,
     resource::{self, Change, Kind, Resource, Site, Spec},
 };
 use trunkline_entities::db::cipher::Cipher;
 use trunkline_wire::{maintenance::*, resource::Header};
 
-use crate::{
-    Result,
-    messages::collection::{Collection, View, read_id},
-};
+use crate::messages::collection::{Collection, View, read_id};
 
 pub struct Maintenances;
 
@@ -74,18 +72,4 @@ pub(crate) fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) 
             .filter_map(|name| faults.parse("deviceNames", name))
             .collect(),
     }
-}
-
-/// Parses a time that has a zone and a four-digit year.
-fn parse_time(text: &str) -> Result<Time, Invalid> {
-    let time = text
-        .parse()
-        .ok()
-        .filter(|_| text.as_bytes().get(4) == Some(&b'-'));
-    time.ok_or_else(|| {
-        Invalid::new(
-            Reason::InvalidValue,
-            "Give a time with its zone, such as 2099-01-01T01:00:00Z.",
-        )
-    })
 }

@@ -14,6 +14,7 @@ use toml::{Spanned, Value};
 use super::{
     flags::{FlagFromFile, file_flag_name, is_secret, long_name, settings_of},
     secret::read_secret,
+    suggestions::resembles,
 };
 
 #[derive(Default)]
@@ -153,11 +154,11 @@ fn all_names(command: &Command) -> BTreeSet<&str> {
 /// Suggests the most similar known name. The writer may have used the variable's name.
 fn advice_for_unknown(name: &str, known_names: &BTreeSet<&str>) -> String {
     let name = name.to_lowercase();
-    let similarity =
-        |known: &str| strsim::jaro_winkler(name.trim_start_matches("trunkline-"), known);
+    let name = name.trim_start_matches("trunkline-");
+    let similarity = |known: &str| strsim::jaro_winkler(name, known);
     let nearest = known_names
         .iter()
-        .filter(|known| similarity(known) > 0.85)
+        .filter(|known| resembles(name, known))
         .max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
     nearest.map_or("--help lists them.".to_owned(), |known| {
         format!("Is `{known}` meant?")

@@ -7,6 +7,7 @@
 mod file;
 mod flags;
 mod secret;
+mod suggestions;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +41,12 @@ pub fn with_file_flags(command: Command) -> Command {
 /// Parses the process's arguments for a command that `with_file_flags` returned. Like clap, this
 /// ends the process on an error.
 pub fn matches(command: Command) -> ArgMatches {
-    try_matches(command, std::env::args_os().collect()).unwrap_or_else(|error| error.exit())
+    matches_or_error(command).unwrap_or_else(|error| error.exit())
+}
+
+/// Does what `matches` does, for a program that reports the error itself.
+pub fn matches_or_error(command: Command) -> Result<ArgMatches, clap::Error> {
+    try_matches(command, std::env::args_os().collect()).map_err(suggestions::without_unrelated)
 }
 
 /// Parses twice: leniently to learn which files are named, and then with those files' values.
