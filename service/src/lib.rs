@@ -26,4 +26,5 @@ mod visible;
 
 pub use context::{Context, OrderContext};
 pub use error::{Error, Result};
+pub use paging::cut_to_page;
 pub use service::{Service, Settings};

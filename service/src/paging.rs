@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use trunkline_domain::{Faults, Reason, Refusal, listed, quoted, shape::camel_case};
+use trunkline_domain::{Faults, Reason, Refusal, label::Labels, listed, quoted, shape::camel_case};
 use trunkline_entities::db::page::{Page, PageRequest};
-use trunkline_wire::query::{List, Paging};
+use trunkline_wire::query::{List, OptionalPaging, PageOf, Paging};
 
 use crate::Result;
+
+/// Among the fields that may be filtered on, this one stands for a term for each label.
+pub const ANY_LABEL: &str = "labels.KEY";
+const LABEL_PREFIX: &str = "labels.";
 
 /// The terms of a `filter` parameter.
 pub struct Filter(BTreeMap<String, String>);
@@ -15,6 +19,18 @@ pub fn page_request(paging: &Paging) -> Result<PageRequest> {
     let mut faults = Faults::default();
     let page = read_page(paging, &mut faults);
     Ok(faults.finish(Some(page))?)
+}
+
+/// Reads the paging of a list that comes whole unless the request has a `pageSize`.
+pub fn optional_page_request(paging: &OptionalPaging) -> Result<PageRequest> {
+    let mut request = page_request(&Paging {
+        page_size: paging.page_size,
+        page_token: paging.page_token.clone(),
+    })?;
+    if paging.page_size == 0 {
+        request.size = PageRequest::ALL.size;
+    }
+    Ok(request)
 }
 
 fn read_page(paging: &Paging, faults: &mut Faults) -> PageRequest {
@@ -54,10 +70,29 @@ pub fn page_of<T>(items: impl Iterator<Item = T>, request: PageRequest) -> Page<
 
 /// Converts a page to a list message, with the token of the next page.
 pub fn list_of<T, L: List>(page: Page<T>, show: impl FnMut(T) -> L::Item) -> L {
-    L::new(
-        page.items.into_iter().map(show).collect(),
-        page.next.map(|seq| format!("p{seq:x}")).unwrap_or_default(),
-    )
+    let next_page_token = next_page_token(&page);
+    L::new(page.items.into_iter().map(show).collect(), next_page_token)
+}
+
+/// Cuts a reply that was computed whole down to the requested page. `list` picks the reply's list,
+/// whose order must be the same for each request. The reply's other fields are on every page.
+pub fn cut_to_page<Reply, Item>(
+    mut reply: Reply,
+    list: fn(&mut Reply) -> &mut Vec<Item>,
+    paging: &OptionalPaging,
+) -> Result<PageOf<Reply>> {
+    let request = optional_page_request(paging)?;
+    let page = page_of(std::mem::take(list(&mut reply)).into_iter(), request);
+    let next_page_token = next_page_token(&page);
+    *list(&mut reply) = page.items;
+    Ok(PageOf {
+        reply,
+        next_page_token,
+    })
+}
+
+fn next_page_token<T>(page: &Page<T>) -> String {
+    page.next.map(|seq| format!("p{seq:x}")).unwrap_or_default()
 }
 
 impl Filter {
@@ -69,7 +104,12 @@ impl Filter {
         let mut rest = text.trim();
         while !rest.is_empty() {
             let term = next_term(rest).filter(|term| {
-                fields.contains(&term.field.as_str()) && !terms.contains_key(&term.field)
+                let field = if term.field.starts_with(LABEL_PREFIX) {
+                    ANY_LABEL
+                } else {
+                    &term.field
+                };
+                fields.contains(&field) && !terms.contains_key(&term.field)
             });
             let Some(term) = term else {
                 let advice = format!(
@@ -92,6 +132,14 @@ impl Filter {
 
     pub fn text(&self, field: &str) -> Option<&str> {
         self.0.get(field).map(String::as_str)
+    }
+
+    /// Returns the labels that the terms ask for.
+    pub fn labels(&self) -> Labels {
+        let label = |(field, value): (&String, &String)| {
+            Some((field.strip_prefix(LABEL_PREFIX)?.to_owned(), value.clone()))
+        };
+        self.0.iter().filter_map(label).collect()
     }
 
     /// Parses a term's value. Returns `None` if the filter has no term for this field.
@@ -128,9 +176,10 @@ fn next_term(text: &str) -> Option<Term<'_>> {
             .or(more.strip_prefix("and "))?
             .trim_start(),
     };
-    Some(Term {
-        field: camel_case(field.trim()),
-        value,
-        rest,
-    })
+    // A label's key keeps its underscores, because it is the tenant's text and not a field's name.
+    let field = match field.trim() {
+        label if label.starts_with(LABEL_PREFIX) => label.to_owned(),
+        field => camel_case(field),
+    };
+    Some(Term { field, value, rest })
 }

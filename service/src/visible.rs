@@ -94,20 +94,23 @@ pub(crate) async fn organizations(context: &Context) -> Result<Option<Vec<Organi
     let Some(folders) = folders::visible_to(context.db(), &context.caller).await? else {
         return Ok(None);
     };
-    let granted = context
-        .caller
-        .grants
-        .iter()
-        .filter_map(|grant| match &grant.scope {
-            Scope::Organization(id)
-                if context
-                    .caller
-                    .may(Permission::View, Target::Organization(id)) =>
-            {
-                Some(id.clone())
-            }
-            _ => None,
-        });
+    let granted = whole_organizations(context).unwrap_or_default();
     let owners = folders.into_iter().map(|folder| folder.organization_id);
     Ok(Some(owners.chain(granted).collect()))
+}
+
+/// Returns the organizations that the caller may see whole. `None` means that the caller may see
+/// all of them.
+pub(crate) fn whole_organizations(context: &Context) -> Option<Vec<OrganizationId>> {
+    let caller = &context.caller;
+    if caller.may(Permission::View, Target::Installation) {
+        return None;
+    }
+    let granted = caller.grants.iter().filter_map(|grant| match &grant.scope {
+        Scope::Organization(id) if caller.may(Permission::View, Target::Organization(id)) => {
+            Some(id.clone())
+        }
+        _ => None,
+    });
+    Some(granted.collect())
 }

@@ -3,11 +3,11 @@
 use poem::Request;
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::{Faults, config_format::ConfigFormat};
-use trunkline_service::clusters::agent;
+use trunkline_service::{clusters::agent, cut_to_page};
 use trunkline_wire::{
     agent::*,
     migration::{ComparisonRequest, NewestConfigQuery, Switched, TakeOverRequest},
-    query::WaitQuery,
+    query::{PageOf, PagedQuery, WaitQuery},
     resource::Empty,
 };
 
@@ -22,8 +22,10 @@ pub struct AgentRoutes;
 impl AgentRoutes {
     /// List the clusters that this agent may deploy
     #[oai(path = "/clusters", method = "get", operation_id = "listAgentClusters")]
-    async fn list_clusters(&self, call: Call) -> Reply<AgentClusters> {
-        Ok(Json(agent::list_clusters(&call).await?))
+    async fn list_clusters(&self, call: Call<PagedQuery>) -> Reply<PageOf<AgentClusters>> {
+        let whole = agent::list_clusters(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.cluster_ids, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Get the newest config, for a preview

@@ -2,8 +2,16 @@
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::telemetry::Watchlist;
-use trunkline_service::monitoring::{looking_glass, monapp};
-use trunkline_wire::{billing::Activation, monapp::*, query::WaitQuery, resource::Empty};
+use trunkline_service::{
+    cut_to_page,
+    monitoring::{looking_glass, monapp},
+};
+use trunkline_wire::{
+    billing::Activation,
+    monapp::*,
+    query::{PageOf, PagedQuery, WaitQuery},
+    resource::Empty,
+};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -20,8 +28,10 @@ impl MonappRoutes {
         method = "get",
         operation_id = "listMonitoredDevices"
     )]
-    async fn list_devices(&self, call: Call) -> Reply<MonitoredDevices> {
-        Ok(Json(monapp::list_devices(&call).await?))
+    async fn list_devices(&self, call: Call<PagedQuery>) -> Reply<PageOf<MonitoredDevices>> {
+        let whole = monapp::list_devices(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.device_names, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Get the links to read on a device
@@ -96,10 +106,13 @@ impl MonappRoutes {
         method = "get",
         operation_id = "listInactiveTrunks"
     )]
-    async fn list_inactive_trunks(&self, call: Call<InactiveTrunksQuery>) -> Reply<InactiveTrunks> {
-        Ok(Json(
-            monapp::list_inactive_trunks(&call, &call.params).await?,
-        ))
+    async fn list_inactive_trunks(
+        &self,
+        call: Call<PagedQuery<InactiveTrunksQuery>>,
+    ) -> Reply<PageOf<InactiveTrunks>> {
+        let whole = monapp::list_inactive_trunks(&call, &call.params.query).await?;
+        let page = cut_to_page(whole, |list| &mut list.trunk_ids, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Start billing a trunk

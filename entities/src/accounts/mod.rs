@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod bindings;
+pub mod deleted;
 pub mod folders;
 pub mod organizations;
 pub mod restore;

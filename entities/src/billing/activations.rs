@@ -91,6 +91,7 @@ pub async fn unactivated_trunks(db: &impl Db, age: Duration) -> Result<Vec<Resou
         .filter(resource::Column::Status.ne(Status::Creating.as_str()))
         .filter(age_in_seconds.gte(age.as_secs_f64()))
         .filter(Expr::cust("spec->>'suspension' IS NULL"))
-        .filter(Expr::not_exists(activation.into_query()));
+        .filter(Expr::not_exists(activation.into_query()))
+        .order_by_asc(resource::Column::Seq);
     parsed(select.into_tuple().all(db).await?)
 }

@@ -13,6 +13,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use trunkline_domain::{
     id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, ZoneId},
+    label::Labels,
     pool::{PoolKind, PoolState},
     resource::{Kind, Resource, Resources, Status},
 };
@@ -54,6 +55,13 @@ pub struct Filter<'a> {
     /// Lower-case text that the resource's id, name or stored spec must contain.
     pub stored_text: Option<&'a str>,
     pub folders: Option<Vec<FolderId>>,
+    pub ids: Option<Vec<&'a str>>,
+    /// The PoP of a trunk, of a connection's trunk, or of the trunk that a ticket asks for.
+    pub pop: Option<&'a str>,
+    /// The id of a connection's trunk.
+    pub trunk: Option<&'a str>,
+    /// The resource must have all of these, and may have others.
+    pub labels: Labels,
 }
 
 /// The SQL condition that a resource is a ticket which waits for an answer.
@@ -96,7 +104,24 @@ pub async fn list(
     let matches_text = "(
         id = $1
         OR strpos(lower(concat_ws(' ', name, spec->>'trunk_name', description)), lower($1)) > 0)";
+    let is_in_pop = "(
+        spec->>'pop' = $1
+        OR spec->>'trunk' IN (SELECT trunk.id FROM resources trunk
+                              WHERE trunk.kind = 'trunk' AND trunk.spec->>'pop' = $1))";
+    let labels = (!filter.labels.is_empty()).then(|| serde_json::json!(filter.labels));
     let query = Entity::find()
+        .apply_if(filter.ids, |query, ids| {
+            query.filter(Column::Id.is_one_of(texts(ids)))
+        })
+        .apply_if(filter.pop, |query, pop| {
+            query.filter(Expr::cust_with_values(is_in_pop, [pop]))
+        })
+        .apply_if(filter.trunk, |query, trunk| {
+            query.filter(Expr::cust("spec->>'trunk'").eq(trunk))
+        })
+        .apply_if(labels, |query, labels| {
+            query.filter(Expr::cust_with_values("labels @> $1", [labels]))
+        })
         .apply_if(filter.stored_text, |query, text| {
             query.filter(Expr::cust_with_values(contains_text, [text]))
         })

@@ -156,9 +156,18 @@ messages! {
         folder_name: String,
     }
 
+    OrganizationListing {
+        /// Lists the deleted organizations instead, with their last names. Only staff see any.
+        deleted: bool,
+        #[serde(flatten)]
+        paging: Paging,
+    }
+
     FolderListing {
         /// Only this organization's.
         organization_id: String,
+        /// Lists the deleted folders instead, with their last names. It takes a role on their whole organization.
+        deleted: bool,
         #[serde(flatten)]
         paging: Paging,
     }

@@ -4,7 +4,12 @@
 use serde_json::json;
 use trunkline_domain::Time;
 
-use crate::{Int64, message::messages, query::lists, resource::Header};
+use crate::{
+    Int64,
+    message::messages,
+    query::{OptionalPaging, lists},
+    resource::Header,
+};
 
 messages! {
     /// A physical link at a point of presence. It has exactly one of the three joints.
@@ -204,11 +209,15 @@ messages! {
     BatchGetTrunkConnections {
         /// Repeat it for each id, up to 1000 times.
         trunk_connection_ids: Vec<String>,
+        #[serde(flatten)]
+        paging: OptionalPaging,
     }
 
     BatchGetPrivateConnections {
         /// Repeat it for each id, up to 1000 times.
         private_connection_ids: Vec<String>,
+        #[serde(flatten)]
+        paging: OptionalPaging,
     }
 }
 

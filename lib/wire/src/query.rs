@@ -1,6 +1,7 @@
 //! Defines the query parameters that many routes share, and the pages that list routes return.
 
-use serde::{Serialize, de::DeserializeOwned};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::message::messages;
 
@@ -41,6 +42,28 @@ macro_rules! lists {
 
 pub(crate) use lists;
 
+/// The query of a list that comes whole unless a page is asked for.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Paged{Query}")]
+pub struct PagedQuery<Query = NoParams> {
+    #[serde(flatten)]
+    pub query: Query,
+    #[serde(flatten)]
+    pub paging: OptionalPaging,
+}
+
+/// A list, whole or one page of it.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "{Reply}Page")]
+pub struct PageOf<Reply> {
+    #[serde(flatten)]
+    pub reply: Reply,
+    /// Absent on the last page, and when no `pageSize` was given.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub next_page_token: String,
+}
+
 messages! {
     NoParams {}
 
@@ -56,10 +79,18 @@ messages! {
         page_token: String,
     }
 
+    OptionalPaging {
+        /// 1000 at most. Without it, the list comes whole.
+        page_size: i64,
+        /// The `nextPageToken` of the page before.
+        page_token: String,
+    }
+
     Listing {
         /// Without it, all that the caller may see.
         folder_id: String,
-        /// Terms such as `name="x"` and `status="ACTIVE"`, joined by `AND`.
+        /// Terms joined by `AND`: `name="x"`, `status="ACTIVE"`, `labels.KEY="x"` and `id="x,y"`. Trunks, connections
+        /// and tickets also take `pointOfPresenceId="x"`, and connections take `trunkConnectionId="x"`.
         filter: String,
         #[serde(flatten)]
         paging: Paging,

@@ -6,7 +6,12 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Tx,
-    accounts::{audit::Event, bindings, folders},
+    accounts::{
+        audit::Event,
+        bindings,
+        deleted::{self, Account},
+        folders,
+    },
 };
 use trunkline_wire::{admin::*, resource::Empty};
 
@@ -14,12 +19,15 @@ use super::administration::{commit_audited, lock_organization, read_name};
 use crate::{
     Context, Result,
     paging::{list_of, page_request},
-    request::{Parsed, or_not_found},
+    request::{Parsed, or_not_found, parse_id},
     visible,
 };
 
 /// Lists the folders that the caller may see, in one organization or in all.
 pub async fn list(context: &Context, params: &FolderListing) -> Result<FolderList> {
+    if params.deleted {
+        return list_deleted(context, params).await;
+    }
     let organization = match params.organization_id.as_str() {
         "" => None,
         id => Some(visible::organization(context, id).await?.id),
@@ -89,6 +97,20 @@ pub async fn delete(context: &Context, id: &str) -> Result<Empty> {
     let event = Event::on_folder("folder.Delete", &before);
     commit_audited(context, tx, event, Some(&show_folder(&before)), None).await?;
     Ok(Empty {})
+}
+
+/// Lists the deleted folders of the organizations that the caller may see whole. The organization
+/// may have been deleted too.
+async fn list_deleted(context: &Context, params: &FolderListing) -> Result<FolderList> {
+    let mut organizations = visible::whole_organizations(context);
+    if !params.organization_id.is_empty() {
+        let wanted = parse_id("organization", &params.organization_id)?;
+        let is_visible = organizations.is_none_or(|ids| ids.contains(&wanted));
+        organizations = Some(Vec::from_iter(is_visible.then_some(wanted)));
+    }
+    let request = page_request(&params.paging)?;
+    let page = deleted::list(context.db(), Account::Folder, organizations, request).await?;
+    Ok(list_of(page, |folder: Folder| folder))
 }
 
 /// Requires `Administer` on a folder, and locks its row in a new transaction.

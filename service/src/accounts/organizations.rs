@@ -5,10 +5,15 @@ use trunkline_domain::{
     access::{Permission, Scope},
 };
 use trunkline_entities::{
-    accounts::{audit::Event, bindings, folders, organizations, subjects},
+    accounts::{
+        audit::Event,
+        bindings,
+        deleted::{self, Account},
+        folders, organizations, subjects,
+    },
     db::page::PageRequest,
 };
-use trunkline_wire::{admin::*, query::Paging, resource::Empty};
+use trunkline_wire::{admin::*, resource::Empty};
 
 use super::administration::{
     commit_audited, lock_organization, read_name, record_revocations, require_an_admin_remains,
@@ -20,10 +25,17 @@ use crate::{
     visible,
 };
 
-/// Lists the organizations that the caller may see, either whole or through a folder.
-pub async fn list(context: &Context, params: &Paging) -> Result<OrganizationList> {
+/// Lists the organizations that the caller may see, either whole or through a folder, or else the
+/// deleted ones.
+pub async fn list(context: &Context, params: &OrganizationListing) -> Result<OrganizationList> {
+    let request = page_request(&params.paging)?;
+    if params.deleted {
+        let ids = visible::whole_organizations(context);
+        let page = deleted::list(context.db(), Account::Organization, ids, request).await?;
+        return Ok(list_of(page, |organization: Organization| organization));
+    }
     let ids = visible::organizations(context).await?;
-    let page = organizations::list(context.db(), ids, page_request(params)?).await?;
+    let page = organizations::list(context.db(), ids, request).await?;
     Ok(list_of(page, |organization| {
         show_organization(&organization)
     }))

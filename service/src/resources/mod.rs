@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod changing;
 pub mod customer_config;
 pub mod failover_tests;
+mod filtering;
 pub mod letter;
 pub mod maintenances;
 mod ordering;

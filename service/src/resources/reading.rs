@@ -5,13 +5,14 @@ use trunkline_entities::{
     db::heavy,
     resources::{self, StoredResource},
 };
-use trunkline_wire::query::{List, Listing};
+use trunkline_wire::query::{Listing, OptionalPaging};
 
 use crate::{
     Context, Result, key_reads,
     messages::collection::{Collection, View},
-    paging::{Filter, list_of},
+    paging::{list_of, optional_page_request, page_of},
     request::or_not_found,
+    resources::filtering::ResourceQuery,
     visible,
 };
 
@@ -35,6 +36,7 @@ pub async fn batch_get<C: Collection>(
     context: &Context,
     field: &str,
     ids: &[String],
+    paging: &OptionalPaging,
 ) -> Result<C::List> {
     if !(1..=1000).contains(&ids.len()) {
         return Err(Refusal::field(
@@ -44,6 +46,7 @@ pub async fn batch_get<C: Collection>(
         )
         .into());
     }
+    let request = optional_page_request(paging)?;
     let store = context.store().clone();
     let caller = context.caller.clone();
     let ids = ids.to_vec();
@@ -63,7 +66,8 @@ pub async fn batch_get<C: Collection>(
         ids.iter().map(show).collect::<Result<Vec<_>>>()
     };
     let messages = heavy::run_if(is_heavy, read).await?;
-    Ok(List::new(messages, String::new()))
+    let page = page_of(messages.into_iter(), request);
+    Ok(list_of(page, |message| message))
 }
 
 /// Lists resources, oldest first.
@@ -92,16 +96,14 @@ async fn list_page<C: Collection>(
     params: &Listing,
     parent: Option<&ResourceId>,
 ) -> Result<C::List> {
-    let (terms, page) = Filter::with_page(&params.filter, &["name", "status"], &params.paging)?;
-    let folders = visible::folders(context, &params.folder_id).await?;
+    let query = ResourceQuery::read(context, C::KIND, params).await?;
     let filter = resources::Filter {
-        folders,
         parent,
-        name: terms.text("name"),
-        status: terms.value("status")?,
-        ..Default::default()
+        name: query.terms.text("name"),
+        status: query.terms.value("status")?,
+        ..query.shared_filter()
     };
-    let page = resources::list(context.db(), &[C::KIND], filter, page).await?;
+    let page = resources::list(context.db(), &[C::KIND], filter, query.page).await?;
     let view = View::new(context.store()).await?;
     Ok(list_of(page, |stored| {
         view.show::<C>(&stored.resource, stored.status)

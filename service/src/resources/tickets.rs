@@ -14,9 +14,9 @@ use trunkline_wire::{cic::TrunkConnection, operation::Operation, query::Listing,
 use crate::{
     Context, Error, OrderContext, Result,
     messages::{collection::read_id, tickets::show, trunks::read_joint},
-    paging::{Filter, list_of},
+    paging::list_of,
     request::Parsed,
-    resources::{changing, ordering},
+    resources::{changing, filtering::ResourceQuery, ordering},
     visible,
 };
 
@@ -78,14 +78,11 @@ pub async fn create(
     .await
 }
 
-/// Lists the tickets that the caller may see, oldest first. The filter applies after paging, so a
-/// page may be short or empty and still have a next one.
+/// Lists the tickets that the caller may see, oldest first. The terms `name` and `status` apply
+/// after paging, so a page may be short or empty and still have a next one.
 pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnectionTicketList> {
-    let (terms, page) = Filter::with_page(&params.filter, &["name", "status"], &params.paging)?;
-    let filter = resources::Filter {
-        folders: visible::folders(context, &params.folder_id).await?,
-        ..Default::default()
-    };
+    let query = ResourceQuery::read(context, Kind::Ticket, params).await?;
+    let terms = &query.terms;
     let wanted = |ticket: &TrunkConnectionTicket| {
         terms
             .text("status")
@@ -94,7 +91,8 @@ pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnection
                 .text("name")
                 .is_none_or(|name| ticket.spec.as_ref().is_some_and(|spec| spec.name == name))
     };
-    let page = resources::list(context.db(), &[Kind::Ticket], filter, page).await?;
+    let filter = query.shared_filter();
+    let page = resources::list(context.db(), &[Kind::Ticket], filter, query.page).await?;
     let page = page.filter_map(|stored| Some(show(&stored.resource)).filter(wanted));
     Ok(list_of(page, |ticket| ticket))
 }

@@ -2,10 +2,10 @@
 //! audit trail and search.
 
 use poem_openapi::OpenApi;
-use trunkline_service::{accounts::oversight, overview::search};
+use trunkline_service::{accounts::oversight, cut_to_page, overview::search};
 use trunkline_wire::{
     admin::{AuditEntryList, AuditListing, FindingList, Invariants, SearchQuery, SearchResults},
-    query::Paging,
+    query::{PageOf, PagedQuery, Paging},
 };
 
 use crate::{
@@ -19,8 +19,10 @@ pub struct Oversight;
 impl Oversight {
     /// Check the invariants
     #[oai(path = "/invariants", method = "get", operation_id = "checkInvariants")]
-    async fn check_invariants(&self, call: Call) -> Reply<Invariants> {
-        Ok(Json(oversight::check_invariants(&call).await?))
+    async fn check_invariants(&self, call: Call<PagedQuery>) -> Reply<PageOf<Invariants>> {
+        let whole = oversight::check_invariants(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.violations, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// List what is stored and needs a person's review
@@ -44,7 +46,9 @@ impl Oversight {
 
     /// Find the tenant and the resource that something belongs to
     #[oai(path = "/search", method = "get", operation_id = "search")]
-    async fn search(&self, call: Call<SearchQuery>) -> Reply<SearchResults> {
-        Ok(Json(search::find(&call, &call.params).await?))
+    async fn search(&self, call: Call<PagedQuery<SearchQuery>>) -> Reply<PageOf<SearchResults>> {
+        let whole = search::find(&call, &call.params.query).await?;
+        let page = cut_to_page(whole, |list| &mut list.results, &call.params.paging)?;
+        Ok(Json(page))
     }
 }

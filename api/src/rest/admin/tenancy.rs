@@ -2,7 +2,7 @@
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::accounts::{folders, organizations, quotas};
-use trunkline_wire::{admin::*, query::Paging, resource::Empty};
+use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -19,7 +19,7 @@ impl Tenancy {
         method = "get",
         operation_id = "listOrganizations"
     )]
-    async fn list_organizations(&self, call: Call<Paging>) -> Reply<OrganizationList> {
+    async fn list_organizations(&self, call: Call<OrganizationListing>) -> Reply<OrganizationList> {
         Ok(Json(organizations::list(&call, &call.params).await?))
     }
 

@@ -1,8 +1,14 @@
 //! The routes that report on clusters, and NetInfra's commands to them.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::{controls, status};
-use trunkline_wire::inventory::*;
+use trunkline_service::{
+    clusters::{controls, status},
+    cut_to_page,
+};
+use trunkline_wire::{
+    inventory::*,
+    query::{PageOf, PagedQuery},
+};
 
 use crate::{
     http::{Call, Json, Reply},
@@ -15,8 +21,10 @@ pub struct Clusters;
 impl Clusters {
     /// List how all clusters stand
     #[oai(path = "/clusters", method = "get", operation_id = "listClusters")]
-    async fn list(&self, call: Call) -> Reply<ClusterStatusList> {
-        Ok(Json(status::list(&call).await?))
+    async fn list(&self, call: Call<PagedQuery>) -> Reply<PageOf<ClusterStatusList>> {
+        let whole = status::list(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.clusters, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Get a cluster's pointers, lease and last error
@@ -31,14 +39,18 @@ impl Clusters {
         method = "get",
         operation_id = "getClusterPools"
     )]
-    async fn pool_usage(&self, call: Call, id: Path<String>) -> Reply<Pools> {
-        Ok(Json(status::pool_usage(&call, &id).await?))
+    async fn pool_usage(&self, call: Call<PagedQuery>, id: Path<String>) -> Reply<PageOf<Pools>> {
+        let whole = status::pool_usage(&call, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.pools, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Count the Free, Busy and Limbo public addresses
     #[oai(path = "/pools", method = "get", operation_id = "getPublicPoolUse")]
-    async fn public_pool_usage(&self, call: Call) -> Reply<Pools> {
-        Ok(Json(status::public_pool_usage(&call).await?))
+    async fn public_pool_usage(&self, call: Call<PagedQuery>) -> Reply<PageOf<Pools>> {
+        let whole = status::public_pool_usage(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.pools, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Get what is kept about a config version
@@ -62,8 +74,10 @@ impl Clusters {
         method = "get",
         operation_id = "getClusterDrift"
     )]
-    async fn get_drift(&self, call: Call, id: Path<String>) -> Reply<Drift> {
-        Ok(Json(status::get_drift(&call, &id).await?))
+    async fn get_drift(&self, call: Call<PagedQuery>, id: Path<String>) -> Reply<PageOf<Drift>> {
+        let whole = status::get_drift(&call, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.devices, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Stop deploys and drift repair

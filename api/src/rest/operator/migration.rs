@@ -2,8 +2,15 @@
 //! routes.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::{baselines, mirrors, snapshot};
-use trunkline_wire::{migration::*, resource::Empty};
+use trunkline_service::{
+    clusters::{baselines, mirrors, snapshot},
+    cut_to_page,
+};
+use trunkline_wire::{
+    migration::*,
+    query::{PageOf, PagedQuery},
+    resource::Empty,
+};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -80,7 +87,9 @@ impl Migration {
         method = "get",
         operation_id = "listDifferences"
     )]
-    async fn list_differences(&self, call: Call) -> Reply<Comparisons> {
-        Ok(Json(mirrors::list_differences(&call).await?))
+    async fn list_differences(&self, call: Call<PagedQuery>) -> Reply<PageOf<Comparisons>> {
+        let whole = mirrors::list_differences(&call).await?;
+        let page = cut_to_page(whole, |list| &mut list.clusters, &call.params.paging)?;
+        Ok(Json(page))
     }
 }

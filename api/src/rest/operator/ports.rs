@@ -1,8 +1,11 @@
 //! The routes for a switch's ports, and for the marks that keep them from being allocated.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::ports;
-use trunkline_wire::inventory::{MarkPortsRequest, PortList};
+use trunkline_service::{clusters::ports, cut_to_page};
+use trunkline_wire::{
+    inventory::{MarkPortsRequest, PortList},
+    query::{PageOf, PagedQuery},
+};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -19,8 +22,10 @@ impl Ports {
         method = "get",
         operation_id = "listPorts"
     )]
-    async fn list(&self, call: Call, id: Path<String>) -> Reply<PortList> {
-        Ok(Json(ports::list(&call, &id).await?))
+    async fn list(&self, call: Call<PagedQuery>, id: Path<String>) -> Reply<PageOf<PortList>> {
+        let whole = ports::list(&call, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.ports, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// Keep ports from being handed out

@@ -48,6 +48,7 @@ impl PrivateConnectionExtras {
                 &call,
                 "privateConnectionIds",
                 &call.params.private_connection_ids,
+                &call.params.paging,
             )
             .await?,
         ))

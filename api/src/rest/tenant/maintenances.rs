@@ -2,13 +2,14 @@
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
+    cut_to_page,
     messages::maintenances::Maintenances,
     resources::{changing, maintenances, reading},
 };
 use trunkline_wire::{
     maintenance::*,
     operation::Operation,
-    query::{Listing, MutationQuery},
+    query::{Listing, MutationQuery, PageOf, PagedQuery},
     resource::Update,
 };
 
@@ -113,8 +114,10 @@ impl MaintenanceRoutes {
         method = "get",
         operation_id = "getMaintenanceImpact"
     )]
-    async fn impact(&self, call: Call, id: Path<String>) -> Reply<Impact> {
-        Ok(Json(maintenances::impact(&call, &id).await?))
+    async fn impact(&self, call: Call<PagedQuery>, id: Path<String>) -> Reply<PageOf<Impact>> {
+        let whole = maintenances::impact(&call, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.resources, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// List whom work on a cluster, or on some of its devices, would hit
@@ -123,10 +126,14 @@ impl MaintenanceRoutes {
         method = "get",
         operation_id = "getClusterImpact"
     )]
-    async fn cluster_impact(&self, call: Call<ImpactQuery>, id: Path<String>) -> Reply<Impact> {
-        Ok(Json(
-            maintenances::cluster_impact(&call, &call.params, &id).await?,
-        ))
+    async fn cluster_impact(
+        &self,
+        call: Call<PagedQuery<ImpactQuery>>,
+        id: Path<String>,
+    ) -> Reply<PageOf<Impact>> {
+        let whole = maintenances::cluster_impact(&call, &call.params.query, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.resources, &call.params.paging)?;
+        Ok(Json(page))
     }
 
     /// List the maintenances that are to come or under way, and that hit the caller's links
@@ -135,7 +142,12 @@ impl MaintenanceRoutes {
         method = "get",
         operation_id = "listMaintenanceNotices"
     )]
-    async fn list_notices(&self, call: Call<NoticeQuery>) -> Reply<MaintenanceNotices> {
-        Ok(Json(maintenances::list_notices(&call, &call.params).await?))
+    async fn list_notices(
+        &self,
+        call: Call<PagedQuery<NoticeQuery>>,
+    ) -> Reply<PageOf<MaintenanceNotices>> {
+        let whole = maintenances::list_notices(&call, &call.params.query).await?;
+        let page = cut_to_page(whole, |list| &mut list.notices, &call.params.paging)?;
+        Ok(Json(page))
     }
 }

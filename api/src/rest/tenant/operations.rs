@@ -1,10 +1,10 @@
 //! The routes that read operations, wait for them, and cancel or retry them.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::operations;
+use trunkline_service::{cut_to_page, operations};
 use trunkline_wire::{
     operation::{Operation, OperationList, Steps},
-    query::{OperationListing, WaitQuery},
+    query::{OperationListing, PageOf, PagedQuery, WaitQuery},
 };
 
 use crate::{
@@ -85,7 +85,9 @@ impl Operations {
         method = "get",
         operation_id = "listOperationSteps"
     )]
-    async fn list_steps(&self, call: Call, id: Path<String>) -> Reply<Steps> {
-        Ok(Json(operations::list_steps(&call, &id).await?))
+    async fn list_steps(&self, call: Call<PagedQuery>, id: Path<String>) -> Reply<PageOf<Steps>> {
+        let whole = operations::list_steps(&call, &id).await?;
+        let page = cut_to_page(whole, |list| &mut list.steps, &call.params.paging)?;
+        Ok(Json(page))
     }
 }

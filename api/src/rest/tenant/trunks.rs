@@ -37,6 +37,7 @@ impl TrunkExtras {
                 &call,
                 "trunkConnectionIds",
                 &call.params.trunk_connection_ids,
+                &call.params.paging,
             )
             .await?,
         ))

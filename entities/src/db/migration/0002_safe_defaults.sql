@@ -86,6 +86,9 @@ CREATE INDEX moves_out_of_folders ON audit_trail ((before->>'folder_id'), seq) W
 
 -- Billing
 
+-- The statement of a deleted folder or organization is asked for by its last name.
+CREATE INDEX deleted_accounts ON audit_trail (seq) WHERE action IN ('folder.Delete', 'organization.Delete');
+
 CREATE INDEX ON usage_records (organization_id, started_at);
 
 -- Config files
