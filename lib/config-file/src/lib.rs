@@ -9,7 +9,8 @@
 //! 1. `load` parses the file into a `document`, and `resolve` turns that into resources.
 //! 2. `merge` combines those resources with what others have changed in the API.
 //! 3. `plan` lists the steps that bring the API to the merged state.
-//! 4. `push` sends the steps' `requests`. No other module talks to the API.
+//! 4. `preflight` finds the steps that the API would refuse.
+//! 5. `push` sends the steps' `requests`. Only these last two modules talk to the API.
 //!
 //! `describe` goes the other way, from resources to a document.
 
@@ -21,6 +22,7 @@ mod estate;
 mod load;
 pub mod merge;
 pub mod plan;
+mod preflight;
 pub mod push;
 mod requests;
 mod resolve;

@@ -81,6 +81,8 @@ messages! {
         rejected_version: Int64,
         /// Set once that version is proved to be at fault.
         blamed_version: Int64,
+        /// A config file feeds its devices, and the server only records what they have.
+        mirrored: bool,
         out_of_service_devices: Vec<String>,
         /// Those that were set aside because they did not answer. Deploys skip them until they have caught up.
         behind_devices: Vec<String>,

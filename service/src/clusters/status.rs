@@ -131,6 +131,7 @@ pub(crate) fn show_status(state: ClusterState) -> ClusterStatus {
         last_contact_at: state.last_contact_at,
         rejected_version: Int64(queue.search.map_or(0, |search| search.rejected)),
         blamed_version: Int64(queue.blamed().unwrap_or(0)),
+        mirrored: state.notes.mirror.is_some(),
         out_of_service_devices: state
             .out_of_service()
             .iter()

@@ -2,6 +2,7 @@
 
 mod apply;
 mod pins;
+mod preflight;
 mod reading;
 mod scale;
 mod sources;

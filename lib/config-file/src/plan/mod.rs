@@ -105,6 +105,18 @@ impl Plan {
 }
 
 impl Step {
+    /// The resource as the step leaves it or, for a deletion, as it was. A step that changes an
+    /// account or a quota has none.
+    pub(crate) fn resource(&self) -> Option<&Resource> {
+        match &self.action {
+            Action::Create(desired) | Action::Update(desired, _) => Some(&desired.resource),
+            Action::Move(resource) | Action::Delete(resource) => Some(resource),
+            Action::CreateOrganization(..) | Action::CreateFolder(..) | Action::RaiseQuotas(..) => {
+                None
+            }
+        }
+    }
+
     pub fn verb(&self) -> &'static str {
         match self.action {
             Action::CreateOrganization(..) | Action::CreateFolder(..) | Action::Create(_) => {

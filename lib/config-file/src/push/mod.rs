@@ -16,6 +16,7 @@ use crate::{
     LiveState, WantedState,
     merge::Authority,
     plan::{self, Conflicts, Plan, Prune, Step},
+    preflight,
 };
 
 /// A step may fail only because another step has yet to give up a VLAN. So a round with failures is
@@ -54,20 +55,36 @@ pub enum PushError {
 }
 
 impl Push<'_> {
-    /// Returns what `run` would do at this moment, and changes nothing.
+    /// Returns what `run` would do at this moment, and changes nothing. It fails if the API would
+    /// refuse any of the steps.
     pub async fn plan(&self) -> Result<Plan, PushError> {
         let live = self.read_live().await?;
         let merged = self.merge(&live).await?;
-        Ok(plan::plan(&merged, &live, self.inventory, self.prune)?)
+        let plan = plan::plan(&merged, &live, self.inventory, self.prune)?;
+        self.require_no_refusal(&plan, &live).await?;
+        Ok(plan)
     }
 
-    /// Applies the file. Returns the plan of the last round.
+    /// Applies as much of the file as the API accepts, which suits a program that nobody watches.
+    /// Returns the plan of the last round.
     pub async fn run(&self) -> Result<Plan, PushError> {
+        self.run_rounds(false).await
+    }
+
+    /// Does what `run` does, but changes nothing if `plan` would fail.
+    pub async fn check_and_run(&self) -> Result<Plan, PushError> {
+        self.run_rounds(true).await
+    }
+
+    async fn run_rounds(&self, checks_first: bool) -> Result<Plan, PushError> {
         let mut round_count = 0;
         loop {
             let (live, still_held) = self.wait_for_held_resources().await?;
             let merged = self.merge(&live).await?;
             let plan = plan::plan(&merged, &live, self.inventory, self.prune)?;
+            if checks_first && round_count == 0 {
+                self.require_no_refusal(&plan, &live).await?;
+            }
             self.record_baseline(merged).await?;
             (self.on_progress)(PushProgress::Planned(&plan));
             let round = self.run_round(&plan).await?;
@@ -87,6 +104,16 @@ impl Push<'_> {
             } else {
                 Err(PushError::Incomplete(failures))
             };
+        }
+    }
+
+    async fn require_no_refusal(&self, plan: &Plan, live: &LiveState) -> Result<(), PushError> {
+        let refusals =
+            preflight::refusals(self.api, plan, live, self.inventory, self.authority).await?;
+        if refusals.is_empty() {
+            Ok(())
+        } else {
+            Err(Conflicts(refusals).into())
         }
     }
 

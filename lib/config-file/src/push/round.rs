@@ -11,6 +11,7 @@ use crate::{
     estate::is_placeholder_id,
     plan::{Action, Plan, Step},
     requests::request_for,
+    resolve::with_file_fields,
 };
 
 /// This many calls keep a server busy. More would only queue on the clusters' locks.
@@ -110,7 +111,7 @@ impl Push<'_> {
         let reply: Value = match call.json(&request.body).send().await {
             Ok(reply) => reply,
             Err(error @ Error::Refused(_)) if !error.is_retryable() => {
-                let cause = error.to_string();
+                let cause = with_file_fields(error.to_string());
                 return Ok(Submission::Failed { cause });
             }
             Err(error) => return Err(error),

@@ -1,6 +1,8 @@
 //! Translates the API's names for fields into the file's, so that a fault names what the user
 //! wrote.
 
+use trunkline_domain::Fault;
+
 /// Each pair is a field's name in the API, and then its name in the file.
 const FIELDS: [(&str, &str); 18] = [
     ("ipv6Peering.peeringSubnet", "ipv6_subnet"),
@@ -44,4 +46,10 @@ pub fn with_file_fields(message: String) -> String {
     FIELDS.iter().fold(message, |text, (in_api, in_file)| {
         text.replace(in_api, in_file)
     })
+}
+
+/// Words one of the API's faults as `field: description`, with the file's names for the fields.
+pub fn in_file_words(fault: &Fault) -> String {
+    let description = with_file_fields(fault.description.clone());
+    format!("{}: {description}", file_field(&fault.field))
 }

@@ -15,6 +15,7 @@ use std::{
     path::Path,
 };
 
+pub use field_names::{in_file_words, with_file_fields};
 pub use resolver::Context;
 use resolver::{Entry, Resolver};
 use trunkline_domain::{
@@ -107,8 +108,7 @@ fn origin(config_path: &Path, document: &Document, faults: &mut Faults) -> FileO
     let parse_time = |text: &String| {
         let advice =
             "This is not the time that `trunkline export` wrote. Put that back, or export again.";
-        tidy(text)
-            .parse()
+        trunkline_domain::parse_time(&tidy(text))
             .map_err(|_| Invalid::new(Reason::InvalidValue, advice))
     };
     let file_name = config_path.file_name().unwrap_or_default();
