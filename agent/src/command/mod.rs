@@ -15,8 +15,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Devices};
 use trunkline_domain::id::{AgentId, ClusterId, DeviceName, random_text};
 use trunkline_runtime::{
-    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
-    duration, exit_code, settings, stop_signal,
+    Completions, DeviceFiles, Listener, LogOptions, ManPages, TlsOptions, TrustOption,
+    announce_ready, duration, exit_code, settings, stop_signal,
 };
 
 use crate::{
@@ -51,6 +51,8 @@ enum Command {
     Setup(Setup),
     /// Prints the script that makes a shell complete these commands
     Completions(Completions),
+    /// Writes a manual page for each of these commands into a folder
+    ManPages(ManPages),
 }
 
 #[derive(clap::Args)]
@@ -185,6 +187,7 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::Plan(options) => options.run(Inspection::Plan).await,
         Command::Setup(options) => options.run(),
         Command::Completions(shell) => shell.print(definition()),
+        Command::ManPages(pages) => pages.write(definition()),
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod listener;
 mod logging;
+mod manual;
 mod options;
 mod process;
 pub mod recorder;
@@ -11,6 +12,7 @@ mod tls;
 
 pub use listener::Listener;
 pub use logging::LogOptions;
+pub use manual::ManPages;
 pub use options::{Completions, DeviceFiles, duration};
 pub use process::{announce_ready, exit_code, print, stop_signal};
 pub use tls::{TlsOptions, TrustOption};

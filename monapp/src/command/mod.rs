@@ -11,8 +11,8 @@ use trunkline_client::Client;
 use trunkline_device::{Access, Sensors};
 use trunkline_domain::id::{AgentId, random_text};
 use trunkline_runtime::{
-    Completions, DeviceFiles, Listener, LogOptions, TlsOptions, TrustOption, announce_ready,
-    duration, exit_code, settings, stop_signal,
+    Completions, DeviceFiles, Listener, LogOptions, ManPages, TlsOptions, TrustOption,
+    announce_ready, duration, exit_code, settings, stop_signal,
 };
 
 use crate::{Monapp, RemoteWrite, Settings};
@@ -33,6 +33,8 @@ enum Command {
     Run(Box<Run>),
     /// Prints the script that makes a shell complete these commands
     Completions(Completions),
+    /// Writes a manual page for each of these commands into a folder
+    ManPages(ManPages),
 }
 
 #[derive(clap::Args)]
@@ -124,6 +126,7 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
     match command {
         Command::Run(options) => monitor(*options).await,
         Command::Completions(shell) => shell.print(definition()),
+        Command::ManPages(pages) => pages.write(definition()),
     }
 }
 
