@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use trunkline_runtime::{Completions, LogOptions, exit_code, settings, stop_signal};
+use trunkline_runtime::{Completions, LogOptions, ManPages, settings, stop_signal};
 
 use crate::{cli, database, dev, serve};
 
@@ -41,6 +41,8 @@ enum Command {
     Demo(cli::Demo),
     /// Prints the script that makes a shell complete these commands
     Completions(Completions),
+    /// Writes a manual page for each of these commands into a folder
+    ManPages(ManPages),
 }
 
 /// Returns all of the program's commands and flags.
@@ -49,7 +51,14 @@ pub fn definition() -> clap::Command {
 }
 
 pub async fn main() -> ExitCode {
-    exit_code(run(settings::matches(definition())).await)
+    let matches = match settings::matches_or_error(definition()) {
+        Ok(matches) => matches,
+        Err(error) => return cli::report_usage_error(&error),
+    };
+    match run(matches).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => cli::Failure::from(error).report(),
+    }
 }
 
 async fn run(matches: ArgMatches) -> anyhow::Result<()> {
@@ -74,5 +83,6 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::Export(export) => export.run().await,
         Command::Demo(demo) => demo.run().await,
         Command::Completions(shell) => shell.print(definition()),
+        Command::ManPages(pages) => pages.write(definition()),
     }
 }

@@ -7,6 +7,8 @@ use std::{
     time::Duration,
 };
 
+use serde_json::{Value, json};
+use trunkline_client::Client;
 use trunkline_config_file::{
     load_against,
     merge::Authority,
@@ -16,7 +18,11 @@ use trunkline_config_file::{
 use trunkline_domain::{inventory::Inventory, listed};
 use trunkline_wire::migration::MirrorRequest;
 
-use super::{connect::ApiOptions, output};
+use super::{
+    connect::ApiOptions,
+    failure::Failure,
+    output::{self, Format, OutputOption},
+};
 
 /// A long run prints about this many of its successful steps. Every failed step is printed.
 const MAX_PROGRESS_LINES: usize = 50;
@@ -32,7 +38,7 @@ pub struct Apply {
     /// Lets the file win where both it and someone else have changed a field
     #[arg(long)]
     overwrite: bool,
-    /// Shows the plan, and changes nothing
+    /// Checks the plan and shows it, but changes nothing
     #[arg(long)]
     dry_run: bool,
     /// The devices have this file already: records it without a deploy, for an agent to take over later
@@ -40,11 +46,27 @@ pub struct Apply {
     mirror: bool,
     #[command(flatten)]
     api: ApiOptions,
+    #[command(flatten)]
+    output: OutputOption,
+}
+
+/// Prints a run's plan and its progress.
+struct Reporter {
+    format: Format,
+    /// Whether a round has begun, so that steps may have been sent.
+    has_begun: bool,
+    /// What the last slow operation waited for, without the digits.
+    last_wait_reason: String,
 }
 
 impl Apply {
     pub async fn run(self) -> anyhow::Result<()> {
-        let api = self.api.client()?;
+        let command = async |api: &Client| self.apply(api).await;
+        self.api.run(self.output.format, None, command).await
+    }
+
+    async fn apply(&self, api: &Client) -> anyhow::Result<()> {
+        let format = self.output.format;
         let inventory: Inventory = api.get("/inventory/v1/document").await?;
         let file = load_against(&self.file, &inventory)?;
         let prune = Prune {
@@ -57,12 +79,14 @@ impl Apply {
         };
         // From here on, the command waits out a server's restart or its rate limit.
         let api = api.with_timeouts(Duration::from_secs(60), Duration::from_secs(60));
-        let last_wait_reason = Mutex::default();
+        let reporter = Mutex::new(Reporter {
+            format,
+            has_begun: false,
+            last_wait_reason: String::new(),
+        });
         let on_progress = |news: PushProgress| {
-            let mut last_wait_reason = last_wait_reason
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            print_progress(news, &mut last_wait_reason)
+            let mut reporter = reporter.lock().unwrap_or_else(PoisonError::into_inner);
+            reporter.report(news)
         };
         let authority = if self.mirror {
             Authority::Mirror
@@ -81,11 +105,11 @@ impl Apply {
             on_progress: &on_progress,
         };
         if self.dry_run {
-            output::print(&describe(&push.plan().await?))?;
+            print_plan(&push.plan().await?, format)?;
             eprintln!("This is what would happen. Nothing was changed.");
             return Ok(());
         }
-        if self.mirror {
+        let result = if self.mirror {
             // Mirroring stops the API's deploys on the clusters. Planning first keeps a file that
             // cannot be applied from doing that.
             push.plan().await?;
@@ -96,46 +120,79 @@ impl Apply {
             for cluster in inventory.clusters() {
                 api.mirror(&cluster.id, &request).await?;
             }
-        }
-        if push.run().await?.left_alone.is_empty() {
-            eprintln!("The API has the file.");
+            push.run().await
         } else {
-            eprintln!("The API has the file's changes.");
+            push.check_and_run().await
+        };
+        let reporter = reporter
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        let last_plan = match result {
+            Err(error) if reporter.has_begun || self.mirror => {
+                return Err(Failure::from(anyhow::Error::from(error))
+                    .after_changes()
+                    .into());
+            }
+            result => result?,
+        };
+        if last_plan.left_alone.is_empty() {
+            format.print_progress("The API has the file.");
+        } else {
+            format.print_progress("The API has the file's changes.");
         }
         Ok(())
     }
 }
 
-fn print_progress(news: PushProgress, last_wait_reason: &mut String) {
-    match news {
-        PushProgress::Planned(plan) => {
-            let _ = output::print(&describe(plan));
-        }
-        PushProgress::Ended(step, Err(cause), number, total) => {
-            eprintln!(
-                "[{number}/{total}] {step} FAILED: {}",
-                output::escape(cause)
-            )
-        }
-        PushProgress::Ended(step, Ok(()), number, total)
-            if number % total.div_ceil(MAX_PROGRESS_LINES) == 0 || number == total =>
-        {
-            eprintln!("[{number}/{total}] {step}")
-        }
-        PushProgress::Ended(..) => {}
-        PushProgress::Waiting(operation, reason) => {
-            // Many operations wait for the same thing, each with a version and a time of its own.
-            // So a reason is printed only if it differs from the last one in more than its digits.
-            let without_digits = reason.replace(|c: char| c.is_ascii_digit(), "");
-            if without_digits != *last_wait_reason {
-                *last_wait_reason = without_digits;
-                eprintln!(
-                    "operation {operation} is waiting for {}",
-                    output::escape(reason)
-                );
+impl Reporter {
+    fn report(&mut self, news: PushProgress) {
+        let format = self.format;
+        match news {
+            // JSON is one document, so it leaves out the plans of the rounds that repeat steps.
+            PushProgress::Planned(_) if format == Format::Json && self.has_begun => {}
+            PushProgress::Planned(plan) => {
+                self.has_begun = true;
+                let _ = print_plan(plan, format);
+            }
+            PushProgress::Ended(step, Err(cause), number, total) => {
+                format.print_progress(&format!("[{number}/{total}] {step} FAILED: {cause}"))
+            }
+            PushProgress::Ended(step, Ok(()), number, total)
+                if number % total.div_ceil(MAX_PROGRESS_LINES) == 0 || number == total =>
+            {
+                format.print_progress(&format!("[{number}/{total}] {step}"))
+            }
+            PushProgress::Ended(..) => {}
+            PushProgress::Waiting(operation, reason) => {
+                // Many operations wait for the same thing, each with a version and a time of its
+                // own. So a reason is printed only if it differs from the last in more than its
+                // digits.
+                let without_digits = reason.replace(|c: char| c.is_ascii_digit(), "");
+                if without_digits != self.last_wait_reason {
+                    self.last_wait_reason = without_digits;
+                    format
+                        .print_progress(&format!("operation {operation} is waiting for {reason}"));
+                }
             }
         }
     }
+}
+
+fn print_plan(plan: &Plan, format: Format) -> anyhow::Result<()> {
+    if format == Format::Table {
+        return output::print(&describe(plan));
+    }
+    let steps: Value = plan
+        .steps()
+        .map(|step| json!({"verb": step.verb(), "subject": step.subject, "details": step.details}))
+        .collect();
+    let plan = json!({
+        "steps": steps,
+        "leftAlone": plan.left_alone,
+        "notFromThisFile": plan.foreign,
+        "keptWithoutPrune": plan.kept,
+    });
+    output::print_object(&plan, format)
 }
 
 fn describe(plan: &Plan) -> String {

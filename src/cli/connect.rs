@@ -12,6 +12,8 @@ use trunkline_client::Client;
 use trunkline_runtime::TrustOption;
 use trunkline_tls::Trust;
 
+use super::{failure::Failure, output::Format, refusal::Wording};
+
 #[derive(clap::Args)]
 pub struct ApiOptions {
     /// The API's addresses, separated by commas [default: a `trunkline dev` in this folder or above it]
@@ -37,6 +39,21 @@ pub struct ApiOptions {
 }
 
 impl ApiOptions {
+    /// Runs a command with a client for the API. Its error comes back as a `Failure` in `format`.
+    pub async fn run(
+        &self,
+        format: Format,
+        wording: Option<&Wording<'_>>,
+        command: impl AsyncFnOnce(&Client) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let failure = |error: anyhow::Error| Failure::from(error).in_format(format);
+        let api = self.client().map_err(failure)?;
+        match command(&api).await {
+            Ok(()) => Ok(()),
+            Err(error) => Err(failure(error).reworded(&api, wording).await.into()),
+        }
+    }
+
     pub fn client(&self) -> anyhow::Result<Client> {
         let client = if self.api.is_empty() || self.who.is_some() || self.data_dir.is_some() {
             self.dev_client()?

@@ -9,14 +9,18 @@ use trunkline_domain::Reason;
 use trunkline_wire::operation::Operation;
 
 use super::{
+    failure::Failure,
+    inventory_edit, lists,
     output::{self, Format},
     progress, removals, reports,
     request::Request,
-    verb::{Reply, Verb},
+    verb::{IDEMPOTENCY_KEY_FLAG, Reply, Verb},
 };
 
-/// Returns those of `--dry-run`, `--async` and `--limit` that apply to the verb. They say how the
-/// request is sent, whereas the verb's own flags say what is in it.
+const DRY_RUN_NOTE: &str = "This is what would happen. Nothing was changed.";
+
+/// Returns those of `--dry-run`, `--async`, `--idempotency-key` and `--limit` that apply to the
+/// verb. They say how the request is sent, whereas the verb's own flags say what is in it.
 pub fn flags(verb: &Verb) -> Vec<Arg> {
     let switch = |name, help| {
         Arg::new(name)
@@ -36,6 +40,16 @@ pub fn flags(verb: &Verb) -> Vec<Arg> {
             "async",
             "Prints the operation at once, and does not wait for it",
         ));
+    }
+    if verb.places_order() {
+        let key = Arg::new(IDEMPOTENCY_KEY_FLAG)
+            .long(IDEMPOTENCY_KEY_FLAG)
+            .value_name("KEY")
+            .value_parser(idempotency_key)
+            .help(
+                "Makes it safe to run this command again: a repeat gets the first run's operation",
+            );
+        flags.push(key);
     }
     if matches!(verb.reply, Reply::List(_) | Reply::OperationList) {
         let limit = Arg::new("limit")
@@ -68,23 +82,37 @@ pub async fn run(
             let reply = request.send(api, false).await?;
             output::print(&to_text(&reply))
         }
-        Reply::Object | Reply::Formatted(_) => {
-            let reply = request.send(api, dry_run).await?;
-            if verb.supports_dry_run && reply == json!({}) {
+        Reply::Rows(select, columns) if format == Format::Table => {
+            let reply = request.send(api, false).await?;
+            lists::print(api, &select(&reply), columns, format).await
+        }
+        Reply::Object | Reply::Formatted(_) | Reply::Rows(..) => {
+            output::print_object(&request.send(api, false).await?, format)
+        }
+        Reply::InventoryEdit => {
+            let edit = request.send(api, dry_run).await?;
+            if edit == json!({}) {
                 eprintln!("It is like this already, so nothing changes.");
+            } else if dry_run {
+                eprintln!("{DRY_RUN_NOTE}");
             }
-            output::print_object(&reply, format)
+            match format {
+                Format::Json => output::print_object(&edit, format),
+                Format::Table => {
+                    output::print(&inventory_edit::describe(&serde_json::from_value(edit)?))
+                }
+            }
         }
         Reply::OperationList => {
             let mut rows = request.all_pages(api, limit).await?;
             if format == Format::Table {
                 reports::add_operation_columns(api, &mut rows).await?;
             }
-            output::print_list(&rows, reports::OPERATION_COLUMNS, format)
+            lists::print(api, &rows, reports::OPERATION_COLUMNS, format).await
         }
         Reply::List(columns) => {
             let rows = request.all_pages(api, limit).await?;
-            output::print_list(&rows, columns, format)
+            lists::print(api, &rows, columns, format).await
         }
         Reply::Document => {
             let document = request.send(api, false).await?;
@@ -96,7 +124,11 @@ pub async fn run(
         }
         Reply::Operation if dry_run => {
             let operation = request.send(api, true).await?;
-            eprintln!("This is what would happen. Nothing was changed.");
+            // A step that would fail, such as for want of a free port, is in the reply's `error`.
+            if let Some(status) = serde_json::from_value(operation["error"].clone())? {
+                return Err(Error::Refused(status).into());
+            }
+            eprintln!("{DRY_RUN_NOTE}");
             match format {
                 Format::Json => output::print_object(&operation, format),
                 Format::Table => output::print(&reports::dry_run(&operation)),
@@ -107,7 +139,7 @@ pub async fn run(
             output::print_object(&operation, format)
         }
         Reply::Operation => {
-            let resource = send_and_wait(api, &request, verb).await?;
+            let resource = send_and_wait(api, &request, verb, format).await?;
             output::print_object(&resource, format)
         }
     }
@@ -115,18 +147,26 @@ pub async fn run(
 
 /// Sends the request, and shows its operation's progress until the operation ends. Returns the
 /// resource as the operation leaves it.
-async fn send_and_wait(api: &Client, request: &Request, verb: &Verb) -> anyhow::Result<Value> {
+async fn send_and_wait(
+    api: &Client,
+    request: &Request,
+    verb: &Verb,
+    format: Format,
+) -> anyhow::Result<Value> {
     let operation: Operation = request.prepare(api).send().await?;
-    eprintln!("{}: operation {}", operation.description, operation.id);
+    let id = operation.id.clone();
+    format.print_progress(&format!("{}: operation {id}", operation.description));
     // The operation survives a server's restart, so the command waits such a restart out.
     let api = api.with_timeouts(Duration::from_secs(20), Duration::from_secs(60));
-    let print_line = |line: String| eprintln!("{}", output::escape(&line));
-    let mut operation = progress::follow(&api, operation, print_line).await?;
+    let print_line = |line: String| format.print_progress(&line);
+    let mut operation = progress::follow(&api, operation, print_line)
+        .await
+        .map_err(|error| Failure::while_following(&id, error))?;
     if let Some(status) = operation.error.take() {
         let cancelled_as_asked =
             verb.name == "cancel" && status.reason() == Some(Reason::Cancelled);
         if !cancelled_as_asked {
-            return Err(Error::Refused(status).into());
+            return Err(Failure::of_operation(&id, status).into());
         }
     }
     operation.response.remove("@type");
@@ -136,7 +176,18 @@ async fn send_and_wait(api: &Client, request: &Request, verb: &Verb) -> anyhow::
         && let Some((resource_path, _)) = request.path.split_once(':')
         && !resource_path.starts_with("/operations")
     {
-        return Ok(api.get(resource_path).await?);
+        let resource = api.get(resource_path).await;
+        return Ok(resource.map_err(|error| Failure::while_following(&id, error))?);
     }
     Ok(operation.response.into())
+}
+
+/// Checks the key here, because one with other characters could not be sent in a header at all.
+fn idempotency_key(text: &str) -> Result<String, &'static str> {
+    let is_printable = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_printable && (1..=255).contains(&text.trim().len()) {
+        Ok(text.trim().to_owned())
+    } else {
+        Err("use 1 to 255 printable ASCII characters, such as a UUID")
+    }
 }

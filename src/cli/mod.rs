@@ -2,15 +2,19 @@
 //!
 //! Most commands have the form `trunkline <resource> <verb>`. `catalog` lists those as data, in the
 //! types of `verb`. This file turns the catalog into clap's commands, `request` turns the arguments
-//! into an HTTP request, and `execute` sends it and prints the reply. The commands `apply`,
-//! `export` and `demo` have a file each.
+//! into an HTTP request, and `execute` sends it and prints the reply. `failure` reports what went
+//! wrong. The commands `apply`, `export` and `demo` have a file each.
 
 mod apply;
 mod catalog;
 mod connect;
 mod demo;
+mod display_names;
 mod execute;
 mod export;
+mod failure;
+mod inventory_edit;
+mod lists;
 mod names;
 mod output;
 pub mod progress;
@@ -26,11 +30,12 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use connect::ApiOptions;
 pub use demo::Demo;
 pub use export::Export;
+pub use failure::{Failure, report_usage_error};
 use names::NameResolver;
-use output::Format;
+use output::OutputOption;
+use refusal::Wording;
 use request::Request;
-use trunkline_client::Error;
-use verb::Verb;
+use trunkline_client::Client;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -40,15 +45,8 @@ struct GlobalOptions {
     /// Where to create and list, and where names are looked up: an id, a name or ORGANIZATION/NAME
     #[arg(long, env = "TRUNKLINE_FOLDER", global = true)]
     folder: Option<String>,
-    #[arg(
-        long,
-        short,
-        env = "TRUNKLINE_OUTPUT",
-        global = true,
-        value_enum,
-        default_value = "table"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: OutputOption,
 }
 
 /// Returns a command for each noun of the catalog, with its verbs as subcommands.
@@ -77,24 +75,22 @@ pub fn routes() -> Vec<String> {
 /// Runs one `trunkline <resource> <verb>`. `matches` are the arguments that follow the noun.
 pub async fn run(noun_name: &str, matches: &ArgMatches) -> anyhow::Result<()> {
     let (verb_name, matches) = matches.subcommand().context("give a verb")?;
-    let verb = catalog::nouns()
-        .into_iter()
-        .filter(|noun| noun.name == noun_name)
-        .flat_map(|noun| noun.verbs)
-        .find(|verb| verb.name == verb_name)
-        .context("there is no such verb")?;
-    let result = run_verb(&verb, matches).await;
-    result.map_err(|error| match error.downcast() {
-        Ok(Error::Refused(status)) => anyhow::Error::msg(refusal::explain(&verb, &status)),
-        Ok(client_error) => client_error.into(),
-        Err(error) => error,
-    })
-}
-
-async fn run_verb(verb: &Verb, matches: &ArgMatches) -> anyhow::Result<()> {
+    let catalog = catalog::nouns();
+    let noun = catalog.iter().find(|noun| noun.name == noun_name);
+    let noun = noun.context("there is no such command")?;
+    let verb = noun.verbs.iter().find(|verb| verb.name == verb_name);
+    let verb = verb.context("there is no such verb")?;
     let options = GlobalOptions::from_arg_matches(matches)?;
-    let api = options.api.client()?;
-    let names = NameResolver::new(&api, options.folder.as_deref()).await?;
-    let request = Request::build(verb, matches, &names).await?;
-    execute::run(&api, verb, request, matches, options.output).await
+    let format = options.output.format;
+    let wording = Wording {
+        catalog: &catalog,
+        noun,
+        verb,
+    };
+    let command = async |api: &Client| {
+        let names = NameResolver::new(api, options.folder.as_deref(), verb.reads_history).await?;
+        let request = Request::build(verb, matches, &names).await?;
+        execute::run(api, verb, request, matches, format).await
+    };
+    options.api.run(format, Some(&wording), command).await
 }

@@ -2,21 +2,44 @@
 
 use anyhow::bail;
 use serde_json::Value;
-use trunkline_client::{Client, Method};
-use trunkline_domain::{label::Name, listed};
-use trunkline_wire::admin::{FolderList, OrganizationList};
+use trunkline_client::{Client, Error, Method};
+use trunkline_domain::{Reason, Refusal, label::Name, listed};
+use trunkline_wire::{
+    admin::{FolderList, OrganizationList},
+    operation::Status,
+    query::List,
+};
 
 use super::catalog::{COLLECTIONS, Collection};
+
+pub const ORGANIZATION_PREFIX: &str = "org";
+pub const FOLDER_PREFIX: &str = "fld";
 
 pub struct NameResolver<'a> {
     api: &'a Client,
     /// The id of `--folder`. If it is set, resources are looked up only in that folder.
     folder: Option<String>,
+    /// Whether a name may also be that of a deleted folder or organization.
+    includes_deleted: bool,
+}
+
+/// The folders or organizations that have one name.
+struct Namesakes {
+    existing: Vec<String>,
+    deleted: Vec<String>,
 }
 
 impl<'a> NameResolver<'a> {
-    pub async fn new(api: &'a Client, folder: Option<&str>) -> anyhow::Result<Self> {
-        let mut names = Self { api, folder: None };
+    pub async fn new(
+        api: &'a Client,
+        folder: Option<&str>,
+        includes_deleted: bool,
+    ) -> anyhow::Result<Self> {
+        let mut names = Self {
+            api,
+            folder: None,
+            includes_deleted,
+        };
         if let Some(folder) = folder {
             names.folder = Some(names.resolve("folder", folder).await?);
         }
@@ -45,17 +68,14 @@ impl<'a> NameResolver<'a> {
     pub async fn resolve(&self, kind: &str, text: &str) -> anyhow::Result<String> {
         let is_id_in = |collection: &Collection| is_id(text, collection.id_prefix);
         let ids = match (kind, Collection::of(kind)) {
-            ("organization", _) if !is_id(text, "org") => self.organization_ids(text).await?,
-            ("folder", _) if !is_id(text, "fld") => self.folder_ids(text).await?,
+            ("organization", _) if !is_id(text, ORGANIZATION_PREFIX) => {
+                self.organizations_named(text).await?.preferred(kind)
+            }
+            ("folder", _) if !is_id(text, FOLDER_PREFIX) => {
+                self.folders_named(text).await?.preferred(kind)
+            }
             ("resource" | "target", _) if !COLLECTIONS.iter().any(is_id_in) => {
-                let mut ids = Vec::new();
-                for collection in &COLLECTIONS {
-                    ids.extend(
-                        self.resource_ids(collection, text)
-                            .await
-                            .unwrap_or_default(),
-                    );
-                }
+                let ids = self.ids_of_any_kind(text).await?;
                 // The target of an audit entry may also be a cluster, a device or an account.
                 if ids.is_empty() && kind == "target" {
                     return Ok(text.to_owned());
@@ -67,74 +87,132 @@ impl<'a> NameResolver<'a> {
             }
             _ => return Ok(text.to_owned()),
         };
-        let kind = kind.replace('-', " ");
+        let other_way = match kind {
+            "organization" => String::new(),
+            "folder" if text.contains('/') => String::new(),
+            "folder" => format!(", or ORGANIZATION/{text}"),
+            _ => ", or --folder".to_owned(),
+        };
         match &ids[..] {
             [id] => Ok(id.clone()),
-            [] => bail!("there is no {kind} named {text:?} that you may see"),
-            _ if kind != "folder" => bail!(
-                "{text} names several: {}; give an id, or --folder",
-                listed(ids)
-            ),
+            [] => {
+                let kind = kind.replace('-', " ");
+                let message = format!("there is no {kind} named {text:?} that you may see");
+                let refusal = Refusal::new(Reason::NotFound, message);
+                Err(Error::Refused(Status::from(&refusal)).into())
+            }
             _ => bail!(
-                "{text} names several: {}; give an id, or ORGANIZATION/{text}",
+                "{text} names several: {}; give an id{other_way}",
                 listed(ids)
             ),
         }
     }
 
-    async fn organization_ids(&self, name: &str) -> anyhow::Result<Vec<String>> {
-        let all = self
-            .api
-            .list::<OrganizationList>("/admin/v1/organizations")
-            .await?;
-        Ok(all
-            .into_iter()
-            .filter(|organization| organization.name == name)
-            .map(|organization| organization.id)
-            .collect())
+    async fn organizations_named(&self, name: &str) -> anyhow::Result<Namesakes> {
+        self.namesakes::<OrganizationList>("/admin/v1/organizations", |organization| {
+            (organization.name == name).then_some(organization.id)
+        })
+        .await
     }
 
     /// `text` is a folder's name, or `ORGANIZATION/NAME`.
-    async fn folder_ids(&self, text: &str) -> anyhow::Result<Vec<String>> {
-        let (organization_ids, name) = match text.split_once('/') {
-            Some((organization, name)) => (Some(self.organization_ids(organization).await?), name),
+    async fn folders_named(&self, text: &str) -> anyhow::Result<Namesakes> {
+        let (owners, name) = match text.split_once('/') {
+            Some((organization, name)) => {
+                let Namesakes { existing, deleted } =
+                    self.organizations_named(organization).await?;
+                (Some([existing, deleted].concat()), name)
+            }
             None => (None, text),
         };
-        let folders = self.api.list::<FolderList>("/admin/v1/folders").await?;
-        let matching = folders.into_iter().filter(|folder| {
-            folder.name == name
-                && organization_ids
-                    .as_ref()
-                    .is_none_or(|ids| ids.contains(&folder.organization_id))
-        });
-        Ok(matching.map(|folder| folder.id).collect())
+        self.namesakes::<FolderList>("/admin/v1/folders", |folder| {
+            let has_owner = owners
+                .as_ref()
+                .is_none_or(|ids| ids.contains(&folder.organization_id));
+            (has_owner && folder.name == name).then_some(folder.id)
+        })
+        .await
     }
 
+    /// `id_if_named` returns the id of an account that has the wanted name.
+    async fn namesakes<L: List>(
+        &self,
+        path: &str,
+        id_if_named: impl Fn(L::Item) -> Option<String>,
+    ) -> anyhow::Result<Namesakes> {
+        let existing = self.api.list::<L>(path).await?;
+        let deleted = if self.includes_deleted {
+            self.api.list::<L>(&format!("{path}?deleted=true")).await?
+        } else {
+            Vec::new()
+        };
+        Ok(Namesakes {
+            existing: existing.into_iter().filter_map(&id_if_named).collect(),
+            deleted: deleted.into_iter().filter_map(&id_if_named).collect(),
+        })
+    }
+
+    async fn ids_of_any_kind(&self, text: &str) -> anyhow::Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for collection in &COLLECTIONS {
+            match self.resource_ids(collection, text).await {
+                Ok(found) => ids.extend(found),
+                // Only an outage is passed on. A refusal means that the caller may not list this
+                // kind, and so has no resource of it.
+                Err(error) if error.downcast_ref().is_some_and(Error::is_retryable) => {
+                    return Err(error);
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(ids)
+    }
+
+    /// `text` is a resource's name, or `ORGANIZATION/FOLDER/NAME` as a table shows it.
     async fn resource_ids(
         &self,
         collection: &Collection,
-        name: &str,
+        text: &str,
     ) -> anyhow::Result<Vec<String>> {
+        let (folder_ids, name) = match text.rsplit_once('/') {
+            Some((folder, name)) => (self.folders_named(folder).await?.existing, name),
+            None => (vec![self.folder.clone().unwrap_or_default()], text),
+        };
         // The empty name would match every resource that has no name.
         if name.is_empty() || name.parse::<Name>().is_err() {
             return Ok(Vec::new());
         }
-        let request = self
-            .api
-            .request(Method::GET, collection.path)
-            .query("filter", format!("name=\"{name}\""));
-        let page: serde_json::Map<_, _> = request
-            .query("folderId", self.folder.as_deref().unwrap_or_default())
-            .send()
-            .await?;
-        let items = page.values().filter_map(Value::as_array).flatten();
-        Ok(items
-            .filter_map(|item| Some(item["id"].as_str()?.to_owned()))
-            .collect())
+        let mut ids = Vec::new();
+        for folder_id in folder_ids {
+            let request = self
+                .api
+                .request(Method::GET, collection.path)
+                .query("filter", format!("name=\"{name}\""))
+                .query("folderId", folder_id);
+            let page: serde_json::Map<_, _> = request.send().await?;
+            let items = page.values().filter_map(Value::as_array).flatten();
+            ids.extend(items.filter_map(|item| Some(item["id"].as_str()?.to_owned())));
+        }
+        Ok(ids)
     }
 }
 
-fn is_id(text: &str, prefix: &str) -> bool {
+impl Namesakes {
+    /// Returns the existing accounts, or the deleted ones if there is none. A note says so if that
+    /// hides a deleted one, whose statement may be the one that was meant.
+    fn preferred(self, kind: &str) -> Vec<String> {
+        if self.existing.is_empty() {
+            return self.deleted;
+        }
+        if !self.deleted.is_empty() {
+            let ids = listed(&self.deleted);
+            eprintln!("A deleted {kind} had this name too. To ask for it, give its id: {ids}.");
+        }
+        self.existing
+    }
+}
+
+pub fn is_id(text: &str, prefix: &str) -> bool {
     text.len() == 20
         && text.starts_with(prefix)
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())

@@ -3,16 +3,43 @@
 //! Results go to standard output. Everything else, such as notes and progress, goes to standard
 //! error.
 
+use std::io::IsTerminal;
+
 use serde_json::Value;
 use trunkline_domain::{
     Time,
     line::{Capacity, Transceiver},
 };
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(clap::Args)]
+pub struct OutputOption {
+    /// With json, errors are JSON too
+    #[arg(
+        id = "output",
+        long = "output",
+        short = 'o',
+        env = "TRUNKLINE_OUTPUT",
+        global = true,
+        value_enum,
+        default_value = "table",
+        value_name = "OUTPUT"
+    )]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Table,
     Json,
+}
+
+impl Format {
+    /// Prints a line of progress, unless a script is going to parse standard error as JSON.
+    pub fn print_progress(self, line: &str) {
+        if self == Self::Table || std::io::stderr().is_terminal() {
+            eprintln!("{}", escape(line));
+        }
+    }
 }
 
 pub fn print(text: &str) -> anyhow::Result<()> {
@@ -26,30 +53,11 @@ pub fn print_object(value: &Value, format: Format) -> anyhow::Result<()> {
     }
 }
 
-/// `columns` has the form that [`table`] takes.
-pub fn print_list(rows: &[Value], columns: &str, format: Format) -> anyhow::Result<()> {
-    if format == Format::Json {
-        return print_object(&rows.into(), format);
-    }
-    if rows.is_empty() {
-        eprintln!("There are none.");
-        return Ok(());
-    }
-    print(&table(rows, columns))
-}
-
 /// Formats rows as a table. `columns` is a list of `HEADING=field`, separated by whitespace. A
-/// field is a dotted path, and `a|b` shows the first of the two fields that the row has.
+/// field is a dotted path, and `a|b` shows the first of the two fields that the row has. A field
+/// that starts with `distinct:` shows equal values once.
 pub fn table(rows: &[Value], columns: &str) -> String {
-    let (headings, fields): (Vec<_>, Vec<_>) = columns
-        .split_whitespace()
-        .filter_map(|column| column.split_once('='))
-        .unzip();
-    let mut cells = vec![headings.into_iter().map(str::to_owned).collect()];
-    for row in rows {
-        cells.push(fields.iter().map(|field| cell(row, field)).collect());
-    }
-    align_columns(&cells)
+    align_columns(&cells(rows, columns))
 }
 
 /// Formats an object as indented names and values, with the id and the name first.
@@ -75,15 +83,36 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-fn cell(row: &Value, alternatives: &str) -> String {
-    let values = alternatives
-        .split('|')
-        .map(|field| values_at(row, field))
-        .find(|values| !values.is_empty());
-    match values {
-        Some(values) => values.into_iter().map(scalar).collect::<Vec<_>>().join(","),
-        None => "-".to_owned(),
+/// Returns a table's headings, and then the cells of each row.
+pub fn cells(rows: &[Value], columns: &str) -> Vec<Vec<String>> {
+    let (headings, fields): (Vec<_>, Vec<_>) = columns
+        .split_whitespace()
+        .filter_map(|column| column.split_once('='))
+        .unzip();
+    let mut cells = vec![headings.into_iter().map(str::to_owned).collect()];
+    for row in rows {
+        cells.push(fields.iter().map(|field| cell(row, field)).collect());
     }
+    cells
+}
+
+fn cell(row: &Value, field: &str) -> String {
+    let distinct_field = field.strip_prefix("distinct:");
+    let values = distinct_field
+        .unwrap_or(field)
+        .split('|')
+        .map(|alternative| values_at(row, alternative))
+        .find(|values| !values.is_empty());
+    let Some(values) = values else {
+        return "-".to_owned();
+    };
+    let mut texts = Vec::new();
+    for text in values.into_iter().map(scalar) {
+        if distinct_field.is_none() || !texts.contains(&text) {
+            texts.push(text);
+        }
+    }
+    texts.join(",")
 }
 
 /// Returns the values at a dotted path. Where the path meets a list, it goes on through every item.
@@ -116,7 +145,7 @@ fn scalar(value: &Value) -> String {
     }
 }
 
-fn align_columns(rows: &[Vec<String>]) -> String {
+pub fn align_columns(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())

@@ -27,14 +27,15 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
         request.set(ACCEPT_REMOVAL, false);
         return Ok(());
     }
-    eprintln!("This removes from the inventory:");
-    for path in &removed {
-        eprintln!("  {}", output::escape(path));
-    }
+    let list: String = removed
+        .iter()
+        .map(|path| format!("\n  {}", output::escape(path)))
+        .collect();
     ensure!(
         std::io::stdin().is_terminal(),
-        "nothing was changed; check that the file is whole, and add --yes to remove these"
+        "nothing was changed; check that the file is whole, and add --yes to remove these from the inventory:{list}"
     );
+    eprintln!("This removes from the inventory:{list}");
     eprint!("Remove these? [y/N] ");
     std::io::stderr().flush()?;
     let mut answer = String::new();

@@ -10,7 +10,7 @@ use trunkline_wire::text::decode;
 
 use super::{
     names::NameResolver,
-    verb::{Flag, Input, Verb},
+    verb::{Flag, IDEMPOTENCY_KEY_FLAG, Input, Verb},
 };
 
 pub struct Request {
@@ -20,6 +20,8 @@ pub struct Request {
     body: Value,
     /// The contents of a file, which are sent in place of `body`.
     file: Option<Vec<u8>>,
+    /// Without it, the client makes up a key for this one run.
+    idempotency_key: Option<String>,
 }
 
 impl Request {
@@ -28,12 +30,15 @@ impl Request {
         matches: &ArgMatches,
         names: &NameResolver<'_>,
     ) -> anyhow::Result<Self> {
+        // Only a verb that places an order has this flag.
+        let idempotency_key = matches.try_get_one::<String>(IDEMPOTENCY_KEY_FLAG);
         let mut request = Self {
             method: verb.method.clone(),
             path: verb.path.clone(),
             query: Vec::new(),
             body: json!({}),
             file: None,
+            idempotency_key: idempotency_key.ok().flatten().cloned(),
         };
         for argument in verb.arguments() {
             let name_or_id = matches
@@ -90,10 +95,13 @@ impl Request {
 
     /// Prepares the request for `api`, without sending it.
     pub fn prepare<'a>(&self, api: &'a Client) -> trunkline_client::Request<'a> {
-        let request = self.query.iter().fold(
+        let mut request = self.query.iter().fold(
             api.request(self.method.clone(), &self.path),
             |request, (name, value)| request.query(name, value),
         );
+        if let Some(key) = &self.idempotency_key {
+            request = request.idempotency_key(key);
+        }
         request.bytes(
             self.file
                 .clone()
@@ -118,6 +126,9 @@ impl Request {
         let limit = limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let mut rows = Vec::new();
         let mut page: serde_json::Map<_, _> = self.prepare(api).send().await?;
+        if page.contains_key("truncated") {
+            eprintln!("There are more matches than these. Search for something narrower.");
+        }
         loop {
             // A list's reply has one array, whose name depends on the route.
             rows.extend(page.values().filter_map(Value::as_array).flatten().cloned());
@@ -155,15 +166,16 @@ impl Request {
             Input::Parsed(parse) => self.put(flag.target, parse(text)?),
             Input::Labels if text.is_empty() => self.put(flag.target, json!({})),
             Input::Labels => {
-                let (key, value) = text.split_once('=').context("write it like team=network")?;
+                let (key, value) = split_label(text)?;
                 slot(&mut self.body, flag.target)[key] = value.into();
             }
-            Input::Filter | Input::FilterSwitch => {
-                let term = format!("{}=\"{text}\"", flag.target);
-                match self.query.iter_mut().find(|(name, _)| *name == "filter") {
-                    Some((_, terms)) => *terms += &format!(" AND {term}"),
-                    None => self.query.push(("filter", term)),
-                }
+            Input::Filter | Input::FilterSwitch => self.add_filter_term(flag.target, text)?,
+            Input::FilterReference(kind) => {
+                self.add_filter_term(flag.target, &names.resolve(kind, text).await?)?
+            }
+            Input::FilterLabels => {
+                let (key, value) = split_label(text)?;
+                self.add_filter_term(&format!("{}.{key}", flag.target), value)?
             }
             Input::SecretFile => self.put(flag.target, bgp_key_in_file(text)?),
             Input::SecretPrompt => {
@@ -172,6 +184,19 @@ impl Request {
                 self.put(flag.target, bgp_key(&typed)?);
             }
             Input::Body => self.file = Some(read_file_or_stdin(text)?),
+        }
+        Ok(())
+    }
+
+    fn add_filter_term(&mut self, field: &str, value: &str) -> anyhow::Result<()> {
+        ensure!(
+            !value.contains('"'),
+            "nothing has a quotation mark there; leave it out"
+        );
+        let term = format!("{field}=\"{value}\"");
+        match self.query.iter_mut().find(|(name, _)| *name == "filter") {
+            Some((_, terms)) => *terms += &format!(" AND {term}"),
+            None => self.query.push(("filter", term)),
         }
         Ok(())
     }
@@ -210,6 +235,10 @@ fn slot<'a>(body: &'a mut Value, target: &str) -> &'a mut Value {
         parent[name] = items.into();
         &mut parent[name][last]
     })
+}
+
+fn split_label(text: &str) -> anyhow::Result<(&str, &str)> {
+    text.split_once('=').context("write it like team=network")
 }
 
 fn bgp_key_in_file(file: &str) -> anyhow::Result<Value> {

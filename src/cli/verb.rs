@@ -5,6 +5,8 @@ use clap::{Arg, ArgAction, Command};
 use serde_json::Value;
 use trunkline_client::Method;
 
+pub const IDEMPOTENCY_KEY_FLAG: &str = "idempotency-key";
+
 /// The first word of a command, such as `trunk`.
 pub struct Noun {
     pub name: &'static str,
@@ -27,6 +29,9 @@ pub struct Verb {
     /// Whether the verb replaces a part of the inventory, and so may remove what the user did not
     /// name.
     pub asks_before_removing: bool,
+    /// Whether the route also knows deleted folders and organizations, so that the user may name
+    /// one.
+    pub reads_history: bool,
     /// The target that `--folder` fills, as in [`Flag::target`], and whether the route needs a
     /// folder. If it does and the flag is missing, the caller's only folder is used.
     pub folder: Option<(&'static str, bool)>,
@@ -46,6 +51,11 @@ pub enum Reply {
     Text,
     /// An object that this function turns into text, unless the user asks for JSON.
     Formatted(fn(&Value) -> String),
+    /// An object from which this function selects the rows of a table with these columns, unless
+    /// the user asks for JSON.
+    Rows(fn(&Value) -> Vec<Value>, &'static str),
+    /// What an edit changed in the inventory.
+    InventoryEdit,
     OperationList,
     /// An operation, which the command follows to its end unless the user gives `--async`.
     Operation,
@@ -78,6 +88,10 @@ pub enum Input {
     Filter,
     /// A boolean term of the `filter` parameter, which is `true` if the flag has no value.
     FilterSwitch,
+    /// A term of the `filter` parameter, given as the id or the name of a resource of this kind.
+    FilterReference(&'static str),
+    /// Any number of `key=value` pairs, each of which is a term of the `filter` parameter.
+    FilterLabels,
     /// The path of a file that holds the value, or `-` for standard input.
     SecretFile,
     /// The flag has no value, and the command asks for one on the terminal.
@@ -113,6 +127,7 @@ pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> 
         reply: Reply::Object,
         supports_dry_run: false,
         asks_before_removing: false,
+        reads_history: false,
         folder: None,
         adjust_body: |_| {},
     }
@@ -121,6 +136,13 @@ pub fn verb(name: &'static str, route: impl AsRef<str>, about: &'static str) -> 
 impl Noun {
     pub fn with_verbs(mut self, verbs: impl IntoIterator<Item = Verb>) -> Self {
         self.verbs.extend(verbs);
+        self
+    }
+
+    /// Adds flags to one of the verbs that the noun has already.
+    pub fn with_flags_on(mut self, name: &str, flags: impl IntoIterator<Item = Flag>) -> Self {
+        let verb = self.verbs.iter_mut().find(|verb| verb.name == name);
+        verb.expect("the noun has this verb").flags.extend(flags);
         self
     }
 }
@@ -151,6 +173,7 @@ impl Verb {
         let help =
             "Goes ahead although connections are interrupted or lose prefixes, and asks nothing";
         self.with_dry_run()
+            .returns(Reply::InventoryEdit)
             .with([flag("accept-outage", "?acceptOutage", help).read_as(Input::Switch)])
     }
 
@@ -172,6 +195,18 @@ impl Verb {
     /// Marks a route that starts an operation and takes `validateOnly`.
     pub fn starts_operation(self) -> Self {
         self.with_dry_run().returns(Reply::Operation)
+    }
+
+    /// Whether the route starts an operation, and so takes an idempotency key.
+    pub fn places_order(&self) -> bool {
+        self.supports_dry_run && matches!(self.reply, Reply::Operation)
+    }
+
+    pub fn reading_history(self) -> Self {
+        Self {
+            reads_history: true,
+            ..self
+        }
     }
 
     /// Sends `--folder` in `target`, if the user gives it.
@@ -217,9 +252,13 @@ impl Verb {
             .args(self.flags.iter().map(Flag::arg))
     }
 
-    /// Returns how to name a field of the request to the user: by the flag that fills it, or else
-    /// by the flags that fill its parts, or else by its own path.
-    pub fn flag_for(&self, field: &str) -> String {
+    /// Returns the flag that fills a field of the request, or else the flags that fill its parts.
+    pub fn flags_for(&self, field: &str) -> Option<String> {
+        match field {
+            "folderId" => return Some("--folder".to_owned()),
+            "Idempotency-Key" => return Some(format!("--{IDEMPOTENCY_KEY_FLAG}")),
+            _ => {}
+        }
         // The user gives a LAG's transceiver with the flag for a single port, and `adjust_body`
         // moves it.
         let field_path = bare_path(field).replace(
@@ -235,15 +274,16 @@ impl Verb {
             .flags
             .iter()
             .filter(fills_field)
-            .map(|flag| format!("--{}", flag.name))
+            .map(Flag::usage)
             .collect();
         if !flags.is_empty() {
-            flags.join(", ")
-        } else if field == "folderId" {
-            "--folder".to_owned()
-        } else {
-            field.to_owned()
+            return Some(flags.join(", "));
         }
+        // Advice names a field without its parents. And a method such as `:upsertPrefixes` reports
+        // a field by its place in the resource, which is not its place in the request.
+        let last_name = field_path.rsplit('.').next();
+        let ends_alike = |flag: &&Flag| bare_path(flag.target).rsplit('.').next() == last_name;
+        self.flags.iter().find(ends_alike).map(Flag::usage)
     }
 }
 
@@ -257,13 +297,24 @@ impl Flag {
         self.read_as(Input::Reference(kind))
     }
 
+    /// Returns the flag as `--help` shows it.
+    fn usage(&self) -> String {
+        match self.input {
+            Input::Argument => self.name.to_uppercase(),
+            _ => format!("--{}", self.name),
+        }
+    }
+
     /// Flags that fill a field are never required here. The API knows which fields are required,
     /// and names all the missing ones at once.
     fn arg(&self) -> Arg {
-        let arg = Arg::new(self.name)
+        let mut arg = Arg::new(self.name)
             .long(self.name)
             .help(self.help)
-            .value_name(self.name.to_uppercase());
+            .value_name(self.name.trim_start_matches("pin-").to_uppercase());
+        if self.target.starts_with("pinned.") {
+            arg = arg.help_heading("Pinning, for the installation's support");
+        }
         match self.input {
             Input::Switch | Input::FilterSwitch => arg
                 .num_args(0..=1)
@@ -283,7 +334,7 @@ impl Flag {
                 .conflicts_with_all(["key-file", "ask-key"]),
             Input::Argument => arg.long(None).required(true).num_args(1..),
             Input::Body => arg.short('f').required(true),
-            Input::Labels => arg
+            Input::Labels | Input::FilterLabels => arg
                 .action(ArgAction::Append)
                 .value_name("KEY=VALUE")
                 .value_delimiter(','),

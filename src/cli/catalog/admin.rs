@@ -36,14 +36,17 @@ pub fn nouns() -> Vec<Noun> {
         )
         .read_as(Input::Switch)
     };
+    let deleted =
+        || flag("deleted", "?deleted", "Lists the deleted ones instead").read_as(Input::Switch);
     vec![
-        account_noun("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb),
+        account_noun("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb)
+            .with_flags_on("list", [deleted()]),
         account_noun(
             "folder",
             "What holds an organization's resources",
             "ID=id NAME=name ORGANIZATION=organizationId",
             |verb| match verb.name {
-                "list" => verb.with([organization("?organizationId")]),
+                "list" => verb.with([organization("?organizationId"), deleted()]).reading_history(),
                 "create" => verb.with([organization("organizationId")]),
                 _ => verb,
             },
@@ -88,11 +91,12 @@ pub fn nouns() -> Vec<Noun> {
             name: "billing",
             about: "Usage, statements and prices, for a month such as 2026-03",
             verbs: vec![
-                verb("statement", format!("{folder_route}/statements/{{month}}"), "Shows a folder's month"),
-                verb("csv", format!("{folder_route}/statements/{{month}}/csv"), "Prints it as CSV").returns(Reply::Text),
-                verb("organization-statement", organization_route, "Shows an organization's month, with its deleted folders too"),
-                verb("organization-csv", format!("{organization_route}/csv"), "Prints that as CSV").returns(Reply::Text),
+                verb("statement", format!("{folder_route}/statements/{{month}}"), "Shows a folder's month").reading_history(),
+                verb("csv", format!("{folder_route}/statements/{{month}}/csv"), "Prints it as CSV").reading_history().returns(Reply::Text),
+                verb("organization-statement", organization_route, "Shows an organization's month, with its deleted folders too").reading_history(),
+                verb("organization-csv", format!("{organization_route}/csv"), "Prints that as CSV").reading_history().returns(Reply::Text),
                 verb("usage", format!("{folder_route}/usage/{{month}}"), "Lists its hourly records")
+                    .reading_history()
                     .lists("RESOURCE=resourceId SKU=sku QUANTITY=quantity START=startTime END=endTime"),
                 verb("prices", format!("GET {prices_path}"), "Shows the prices that hold in a month"),
                 verb("set-prices", format!("PUT {prices_path}"), "Stores those that hold from a month on")
@@ -119,12 +123,16 @@ pub fn nouns() -> Vec<Noun> {
             verbs: vec![
                 verb("list", "GET /admin/v1/audit", "Lists the changes, newest first")
                     .accepts_folder("?folderId")
+                    .reading_history()
                     .with([
                         organization("?organizationId"),
                         subject("?subject"),
                         flag("target", "?target", "What was changed: an id, or a resource's name").refers_to("target"),
+                        flag("name", "?name", "Only changes to something with this in its name"),
+                        flag("since", "?since", "Only from this time on, such as 2026-03-01T00:00Z"),
+                        flag("until", "?until", "Only up to this time"),
                     ])
-                    .lists("TIME=time WHO=subject WHAT=action TARGET=target ERROR=error"),
+                    .lists("TIME=time WHO=subject WHAT=action TARGET=target NAME=after.name|before.name FOLDER=folderId ERROR=error"),
                 verb("findings", "GET /admin/v1/findings", "Lists the roles, tokens and prefixes that need a review")
                     .lists("TARGET=target MESSAGE=message"),
                 verb("violations", "GET /admin/v1/invariants", "Lists the broken invariants")

@@ -2,7 +2,7 @@
 
 use trunkline_domain::line::ServiceType;
 
-use super::{link, resource::resource_noun};
+use super::{filters, link, pinning, resource::resource_noun};
 use crate::cli::verb::{Flag, Input, Noun, flag, verb};
 
 pub const CONNECTION_COLUMNS: &str = "ID=id NAME=name STATUS=status TRUNK=trunkConnectionId VLAN=vlanId PEER=ipv4Peering.peerIp ASN=ipv4Peering.peerBgpAsn FOLDER=folderId";
@@ -38,6 +38,7 @@ pub fn private_connection() -> Noun {
         |create| create.accepts_folder("folderId"),
     );
     connection
+        .with_flags_on("list", [filters::pop(), filters::trunk()])
         .with_verbs(link::connection_verbs(PATH))
         .with_verbs([
             verb(
@@ -78,6 +79,7 @@ pub fn public_connection() -> Noun {
                 "ipv4NatAddressCount",
                 "How many of the cloud's addresses to lend",
             ),
+            pinning::nat_addresses(),
         ];
         shared_flags().into_iter().chain(public).collect()
     };
@@ -89,6 +91,7 @@ pub fn public_connection() -> Noun {
         flags,
         |create| create.accepts_folder("folderId"),
     )
+    .with_flags_on("list", [filters::pop(), filters::trunk()])
     .with_verbs(link::connection_verbs(
         "/cic/v1/publicConnections/{public-connection}",
     ))
@@ -97,7 +100,7 @@ pub fn public_connection() -> Noun {
 /// Returns the flags that both kinds of connection have.
 fn shared_flags() -> Vec<Flag> {
     const KEY: &str = "ipv4Peering.peerBgpMd5Key";
-    vec![
+    let mut flags = vec![
         flag("trunk", "trunkConnectionId", "The trunk that carries it").refers_to("trunk"),
         flag(
             "vlan",
@@ -125,7 +128,9 @@ fn shared_flags() -> Vec<Flag> {
         flag("ask-key", KEY, "Asks for the BGP key").read_as(Input::SecretPrompt),
         flag("no-key", KEY, "Removes the BGP key").read_as(Input::Blank),
         route_flag(),
-    ]
+    ];
+    flags.extend(pinning::connection());
+    flags
 }
 
 fn route_flag() -> Flag {

@@ -1,7 +1,5 @@
 //! The verbs that bring a trunk or a connection up, test it and repair it.
 
-use trunkline_domain::customer_config::Platform;
-
 use crate::cli::{
     reports,
     verb::{Flag, Input, Reply, Verb, flag, verb},
@@ -65,12 +63,8 @@ pub fn trunk_verbs(path: &str) -> Vec<Verb> {
 
 /// `path` is the path of one private or public connection.
 pub fn connection_verbs(path: &str) -> Vec<Verb> {
-    let platform = |text: &str| {
-        let platform: Platform = text.replace('-', "_").to_uppercase().parse()?;
-        Ok(platform.as_str().into())
-    };
     let router = [
-        flag("platform", "?platform", "frr, junos, ios-xe or eos").read_as(Input::Parsed(platform)),
+        flag("platform", "?platform", "frr, junos, ios-xe or eos"),
         flag("interface", "?interface", "The router's port, or its LAG"),
         flag("member", "?members[]", "A LAG's ports"),
         flag("prefix", "?prefixes[]", "What the router is to announce"),

@@ -12,14 +12,14 @@ pub fn noun() -> Noun {
             flag("name", "name", "For staff"),
             flag("notice", "description", "What the affected tenants read"),
             flag("device", "deviceNames[]", "Without any, the whole cluster"),
-            flag("starts", "startsAt", "Such as 2099-01-01T01:00:00Z"),
+            flag("starts", "startsAt", "Such as 2099-01-01T01:00Z"),
             flag("ends", "endsAt", "Likewise"),
         ]
     };
     let verbs = vec![
         verb("notices", "GET /cic/v1/maintenanceNotices", "Lists those that hit your links")
             .accepts_folder("?folderId")
-            .lists("POP=pointOfPresenceId STARTS=startsAt ENDS=endsAt DRAINED=drained HITS=resources.name|resources.id OTHER-PATH=resources.otherPath NOTICE=text"),
+            .lists("POP=pointOfPresenceId STARTS=startsAt ENDS=endsAt DRAINED=drained HITS=resources.id OTHER-PATH=resources.otherPath NOTICE=text"),
         verb("list", format!("GET {COLLECTION}"), "Lists them all, oldest first")
             .lists("ID=id NAME=name CLUSTER=clusterId DEVICES=deviceNames STARTS=startsAt ENDS=endsAt DRAINED=drained"),
         verb("get", format!("GET {path}"), "Shows one"),

@@ -2,10 +2,12 @@
 
 mod admin;
 mod connection;
+mod filters;
 mod link;
 mod maintenance;
 mod netinfra;
 mod operation;
+mod pinning;
 mod resource;
 mod routing;
 mod trunk;

@@ -1,15 +1,13 @@
 //! The commands for the physical network: PoPs, partners, the inventory, clusters and devices.
 
+use serde_json::Value;
 use trunkline_domain::line::Transceiver;
 
-use crate::cli::{
-    output,
-    verb::{Flag, Input, Noun, Reply, Verb, flag, verb},
-};
+use crate::cli::verb::{Flag, Input, Noun, Reply, Verb, flag, verb};
 
 const POOL_COLUMNS: &str = "KIND=kind FREE=free BUSY=busy LIMBO=limbo MARKED=marked";
 
-const PORT_COLUMNS: &str = "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=marks.note";
+const PORT_COLUMNS: &str = "NAME=name TRANSCEIVER=transceiver STATE=state TRUNK=trunkConnectionId MARKS=marks.mark NOTES=distinct:marks.note";
 
 pub fn nouns() -> Vec<Noun> {
     let noun = |name, about, verbs: Vec<Vec<Verb>>| Noun {
@@ -39,7 +37,7 @@ pub fn nouns() -> Vec<Noun> {
         flag("peering", "peering[]", "Prefixes that are lent as /31s"),
         flag("nat", "nat[]", "Prefixes that are lent as /32s"),
     ];
-    let handoff_columns = "CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId";
+    let handoff_columns = "ID=connectionId CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId";
     vec![
         noun(
             "pop",
@@ -205,14 +203,14 @@ pub fn nouns() -> Vec<Noun> {
                     )
                     .with(mark_flags())
                     .with([flag("note", "note", "Why")])
-                    .returns(Reply::Formatted(marked_ports)),
+                    .returns(Reply::Rows(marked_ports, PORT_COLUMNS)),
                     post(
                         "unmark-ports",
                         "devices/{device}:unmarkPorts",
                         "Clears a mark; cabled confirms that the fibre is gone",
                     )
                     .with(mark_flags())
-                    .returns(Reply::Formatted(marked_ports)),
+                    .returns(Reply::Rows(marked_ports, PORT_COLUMNS)),
                     post(
                         "take-out",
                         "devices/{device}:takeOutOfService",
@@ -231,21 +229,20 @@ pub fn nouns() -> Vec<Noun> {
 }
 
 fn mark_flags() -> [Flag; 2] {
-    let mark = |text: &str| Ok(text.to_uppercase().into());
     [
         flag("name", "names[]", "Names or patterns"),
-        flag("mark", "mark", "reserved, broken or cabled").read_as(Input::Parsed(mark)),
+        flag("mark", "mark", "reserved, broken or cabled"),
     ]
 }
 
-/// Formats a table of only those ports in the reply that have a mark.
-fn marked_ports(list: &serde_json::Value) -> String {
+/// Returns only those ports in the reply that have a mark.
+fn marked_ports(list: &Value) -> Vec<Value> {
     let marked = list["ports"]
         .as_array()
         .into_iter()
         .flatten()
         .filter(|port| port["marks"].is_array());
-    output::table(&marked.cloned().collect::<Vec<_>>(), PORT_COLUMNS)
+    marked.cloned().collect()
 }
 
 pub fn file_flag() -> Flag {

@@ -21,6 +21,13 @@ pub fn noun() -> Noun {
         )
         .read_as(Input::FilterSwitch),
         flag("by", "createdBy", "Only this subject's").read_as(Input::Filter),
+        flag("cluster", "?clusterId", "Only those on this cluster"),
+        flag("device", "?deviceName", "Only those on this device"),
+        flag(
+            "id-prefix",
+            "?idPrefix",
+            "Only those whose id starts like this",
+        ),
     ];
     let verbs = vec![
         verb("list", "GET /operations", "Lists them, newest first")

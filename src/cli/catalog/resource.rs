@@ -1,6 +1,7 @@
 //! What all kinds of resources share: a collection in the API, and verbs such as `list` and
 //! `create`.
 
+use super::{filters, pinning};
 use crate::cli::verb::{Flag, Input, Noun, Reply, Verb, flag, verb};
 
 /// A kind of resource that users may refer to by name.
@@ -82,12 +83,9 @@ pub fn resource_noun(
                 "Replaces all the labels; \"\" removes them",
             )
             .read_as(Input::Labels),
+            pinning::created_at(),
         ]
     };
-    let filters = [
-        flag("name", "name", "Only the one with this name"),
-        flag("status", "status", "Such as ACTIVE"),
-    ];
     let verbs = vec![
         verb(
             "list",
@@ -95,7 +93,7 @@ pub fn resource_noun(
             "Lists them, oldest first",
         )
         .accepts_folder("?folderId")
-        .with(filters.map(|flag| flag.read_as(Input::Filter)))
+        .with(filters::shared())
         .lists(columns),
         verb("get", format!("GET {path}"), "Shows one"),
         adjust_create(

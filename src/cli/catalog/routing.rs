@@ -1,6 +1,9 @@
 //! The commands for routing instances, and for the networks and subnets that they announce.
 
-use super::resource::{protection_flag, resource_noun};
+use super::{
+    filters,
+    resource::{protection_flag, resource_noun},
+};
 use crate::cli::verb::{Noun, Verb, flag, verb};
 
 const SUBNET_COLUMNS: &str = "ID=id NAME=name NETWORK=networkId ZONE=zoneId BLOCKS=v4CidrBlocks";
@@ -95,6 +98,7 @@ pub fn network() -> Noun {
         "GET /vpc/v1/networks/{network}/subnets",
         "Lists its subnets",
     )
+    .with(filters::shared())
     .lists(SUBNET_COLUMNS)])
 }
 

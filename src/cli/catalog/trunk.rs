@@ -5,7 +5,7 @@ use trunkline_domain::line::{Capacity, Transceiver};
 
 use super::{
     connection::CONNECTION_COLUMNS,
-    link,
+    filters, link, pinning,
     resource::{protection_flag, resource_noun},
 };
 use crate::cli::verb::{Flag, Input, Noun, Verb, flag, verb};
@@ -31,25 +31,30 @@ pub fn trunk() -> Noun {
         "Physical links: a port, a LAG or a share of a partner's port",
         columns,
         || {
-            vec![
+            let own = [
                 capacity_flag("capacity"),
                 protection_flag("deletionProtection"),
-            ]
+            ];
+            own.into_iter().chain(pinning::trunk()).collect()
         },
         create,
-    );
+    )
+    .with_flags_on("list", [filters::pop()])
+    .with_flags_on("update", [pinning::lag()]);
     trunk.with_verbs(link::trunk_verbs(PATH)).with_verbs([
         verb(
             "private-connections",
             format!("GET {PATH}/privateConnections"),
             "Lists its private connections",
         )
+        .with(filters::shared())
         .lists(CONNECTION_COLUMNS),
         verb(
             "public-connections",
             format!("GET {PATH}/publicConnections"),
             "Lists its public connections",
         )
+        .with(filters::shared())
         .lists(CONNECTION_COLUMNS),
         verb(
             "partner-service",
@@ -91,7 +96,7 @@ pub fn ticket() -> Noun {
             "Lists them, oldest first",
         )
         .accepts_folder("?folderId")
-        .with([status])
+        .with([status, filters::pop(), filters::label()])
         .lists(columns),
         verb("get", format!("GET {COLLECTION}/{{ticket}}"), "Shows one"),
         verb(

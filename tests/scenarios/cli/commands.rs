@@ -146,9 +146,9 @@ async fn netinfra_and_admins_can_do_all_theirs() {
     admin
         .script(
             "
-        device add-ports fra-access-1 --name fast[1-2] --transceiver 100GBASE-LR4 => republishedClusters: fra-1-a
-        device remove-ports fra-access-1 --name port[1-20] --dry-run => republishedClusters: fra-1-a
-        cluster set-pools fra-1-a --service-vlans 100-109 => after: 100-109
+        device add-ports fra-access-1 --name fast[1-2] --transceiver 100GBASE-LR4 => New config goes to fra-1-a.
+        device remove-ports fra-access-1 --name port[1-20] --dry-run => New config goes to fra-1-a.
+        cluster set-pools fra-1-a --service-vlans 100-109 => service_vlans: 100-999 → 100-109
         cluster pools fra-1-a => PORT 26 0 0 0 SERVICE_VLAN 10 0 0
         inventory set-public-pools --peering 198.51.100.0/30 --nat 198.51.100.128/31 --yes => public_pools
         inventory public-pools => PUBLIC_SUBNET 2 0 0 0 NAT_ADDRESS 2 0 0
@@ -162,7 +162,7 @@ async fn netinfra_and_admins_can_do_all_theirs() {
         organization rename third --name fourth => name: fourth
         quota set fourth --trunks 3 --prefixes 7 => trunks: 3
         role grant --subject ops --role viewer --organization fourth => role: viewer
-        role list --organization fourth => ops viewer org
+        role list --organization fourth => ops viewer fourth
         token create --subject ops --expires-in 30d => expiresAt: 2
         token list --subject ops => ops
         billing prices 2026-05 => since: 2026-03

@@ -1,7 +1,14 @@
 //! Tests the `trunkline` command line, by running it as a real process.
 
 mod commands;
+mod filters;
+mod inventory;
+mod names;
+mod package;
+mod pinning;
 mod safety;
+mod scripts;
+mod suggestions;
 mod tutorial;
 
 use std::process::Stdio;
@@ -60,7 +67,18 @@ impl User<'_> {
         serde_json::from_str(&self.succeeds(&format!("{line} -o json"), "").await).unwrap()
     }
 
-    /// Asserts that a command exits with 1 and prints no result, and returns its standard error.
+    /// Returns the names in a list.
+    async fn names(&self, line: &str) -> Vec<String> {
+        let rows = self.json(line).await;
+        let name = |row: &Value| {
+            let name = row["name"].as_str().or(row["spec"]["name"].as_str());
+            name.unwrap().to_owned()
+        };
+        rows.as_array().unwrap().iter().map(name).collect()
+    }
+
+    /// Asserts that a command is refused, so that it exits with 1 and prints no result. Returns its
+    /// standard error.
     async fn fails(&self, line: &str) -> String {
         let (code, stdout, stderr) = self.run(line, "").await;
         assert_eq!((code, &*stdout), (1, ""), "{line}\n{stderr}");

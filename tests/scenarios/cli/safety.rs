@@ -60,7 +60,7 @@ async fn errors_name_their_flags_and_a_dry_run_changes_nothing() {
         (&admin, "cluster get ../document", "is not an id"),
         (
             &admin,
-            &TRUNK.replace("10gbase-lr", "100GBASE-LR4"),
+            &TRUNK.replace("10gbase-lr", "100GBASE-LR4 --dry-run"),
             "(NO_FREE_PORT)",
         ),
     ] {

@@ -20,7 +20,6 @@ pub struct Ids {
 }
 
 const ONLY_FOR_PEOPLE: &str = "a tenant's own words never reach a device";
-const PINS_COME_FROM_A_FILE: &str = "staff pin values with `trunkline apply`";
 
 /// An address and its subnet are only valid together.
 const IPV4_ADDRESSES: &[&str] = &[
@@ -80,8 +79,8 @@ fn shared_fields(ids: &Ids) -> Vec<Field> {
         )
         .on_page("hand-off 1777")
         .not_in(Place::Reply, "it is only part of a request")
-        .not_in(Place::Flag, PINS_COME_FROM_A_FILE)
-        .not_in(Place::Form, PINS_COME_FROM_A_FILE),
+        .not_in(Place::Flag, "each of its parts has a flag of its own")
+        .not_in(Place::Form, "staff pin values on the command line"),
     ]
 }
 

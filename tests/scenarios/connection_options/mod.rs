@@ -18,7 +18,10 @@ use field::{Field, Kind, Place, request};
 use installation::{CISCO, Edge, Installation, JUNIPER, LINUX};
 
 /// The flags of `create` that need no row: they set no field, or are other ways to set the key.
-const OTHER_FLAGS: [&str; 4] = ["async", "dry-run", "ask-key", "no-key"];
+const OTHER_FLAGS: [&str; 5] = ["async", "dry-run", "idempotency-key", "ask-key", "no-key"];
+/// The flags that start like this fill `pinned`. No reply shows that field, so `cli/pinning.rs`
+/// tests them instead.
+const PINNING_FLAGS: &str = "pin-";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_field_of_a_private_connection_is_in_every_place() {
@@ -128,7 +131,8 @@ async fn flag_gaps(site: &Installation) -> Vec<String> {
         .filter_map(|field| field.gap(Place::Flag, field.is_in(&reply)))
         .collect();
     // This also proves that a field whose row denies having a flag really has none.
-    for flag in own_flags().filter(|flag| !OTHER_FLAGS.contains(flag)) {
+    let needs_row = |flag: &&str| !OTHER_FLAGS.contains(flag) && !flag.starts_with(PINNING_FLAGS);
+    for flag in own_flags().filter(needs_row) {
         if !site.fields.iter().any(|field| field.flag == Some(flag)) {
             gaps.push(format!(
                 "No row names --{flag}. Add `.flag({flag:?})` to its field's row."

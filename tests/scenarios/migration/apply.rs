@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use trunkline_tests::{TestCloud, connection_body, migration::Checkout, path};
+use trunkline_tests::{TestCloud, connection_body, migration::Checkout, path, run_to_end};
 
 use super::{AMS, EDGE, commits, device, example};
 
@@ -185,7 +185,8 @@ async fn a_refused_step_fails_alone_and_quotas_give_way() {
     cloud
         .set_faults(EDGE, json!({"rejectContaining": "65011"}))
         .await;
-    let output = checkout.fails(APPLY).await;
+    let (code, output) = run_to_end(checkout.command(APPLY)).await;
+    assert_eq!(code, 3, "{output}");
     assert!(
         output.contains("raise quotas of example-corp\n    privateConnectionsPerTrunk: 3"),
         "{output}"

@@ -103,9 +103,9 @@ async fn a_link_is_ordered_deployed_and_read_with_tls_on_every_connection() {
     let (code, output) = list(&["--ca-file", "ca.pem"]).await;
     assert!(code == 0 && output.contains(&connection.id), "{output}");
     let (code, output) = list(&[]).await;
-    assert!(code == 1 && output.contains("certificate"), "{output}");
+    assert!(code == 4 && output.contains("certificate"), "{output}");
     let (code, output) = list(&["--api", &site.url.replace("https", "http")]).await;
-    assert!(code == 1 && output.contains("use https://"), "{output}");
+    assert!(code == 4 && output.contains("use https://"), "{output}");
     assert_eq!(
         site.database
             .violations(&Simulator::new(site.path("sim")))
