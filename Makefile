@@ -52,6 +52,7 @@ deb:
 	@scripts/setup deb
 	cargo build --release --locked
 	package/build "$${CARGO_TARGET_DIR:-target}/release" "$${CARGO_TARGET_DIR:-target}/debian"
+	package/check "$${CARGO_TARGET_DIR:-target}/debian"
 
 # See tests/releases/README.md.
 release-fixtures:
