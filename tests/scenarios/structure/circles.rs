@@ -14,8 +14,10 @@ use super::{
     workspace,
 };
 
-/// The relations of sea-orm's entities name each other, so what these modules name does not count.
-const EXEMPT_MODULE: &str = "tables";
+/// The modules of sea-orm's entities. Their relations name each other as foreign keys do, so
+/// together they count as one layer below all queries: any module may name them, and they may name
+/// no other module.
+const TABLES: &str = "tables";
 
 /// For each child of one module, the siblings that it names, each with the files that do so.
 type Graph = BTreeMap<String, BTreeMap<String, BTreeSet<PathBuf>>>;
@@ -71,9 +73,24 @@ fn a_parents_own_items_test_modules_and_tables_make_no_circle() {
             "b.rs",
             "use crate::Shared; #[cfg(test)] mod tests { use crate::a::A; }",
         ),
-        ("tables.rs", "pub struct Row(crate::a::A);"),
+        ("tables.rs", "pub struct Row;"),
     ]);
     assert_eq!(report, "");
+}
+
+#[test]
+fn a_table_may_name_another_areas_table_but_no_query() {
+    let report = circles_in(&[
+        ("lib.rs", "mod a; mod b;"),
+        (
+            "a/mod.rs",
+            "pub mod tables; pub struct A(crate::b::tables::Row);",
+        ),
+        ("a/tables.rs", "pub struct Row(crate::b::tables::Row);"),
+        ("b/mod.rs", "pub mod tables; pub struct B(crate::a::A);"),
+        ("b/tables.rs", "pub struct Row(crate::a::A);"),
+    ]);
+    assert_eq!(report, "sample: the table b::tables names a\n");
 }
 
 /// Writes these files as a crate named `sample`, and describes its circles.
@@ -90,6 +107,18 @@ fn circles_in(files: &[(&str, &str)]) -> String {
 /// Names each circle of a crate and the files that close it. The text is empty if there is none.
 fn describe_circles(crate_name: &str, root_file: &Path) -> String {
     let mut report = String::new();
+    for reference in ModuleTree::parse(root_file).references() {
+        if let Target::Module(target) = &reference.target
+            && is_table(&reference.source)
+            && !is_table(target)
+        {
+            let table = reference.source.join("::");
+            report += &format!(
+                "{crate_name}: the table {table} names {}\n",
+                target.join("::")
+            );
+        }
+    }
     for (parent, graph) in sibling_graphs(root_file) {
         let parent_name = [&[crate_name.to_owned()], &parent[..]].concat().join("::");
         for circle in circles(&graph) {
@@ -104,6 +133,10 @@ fn describe_circles(crate_name: &str, root_file: &Path) -> String {
     report
 }
 
+fn is_table(module: &ModulePath) -> bool {
+    module.iter().any(|name| name == TABLES)
+}
+
 /// Returns the graph of each module's children.
 fn sibling_graphs(root_file: &Path) -> BTreeMap<ModulePath, Graph> {
     let source_dir = root_file.parent().unwrap();
@@ -113,7 +146,7 @@ fn sibling_graphs(root_file: &Path) -> BTreeMap<ModulePath, Graph> {
         let Target::Module(target) = &reference.target else {
             continue;
         };
-        if source.iter().any(|name| name == EXEMPT_MODULE) {
+        if is_table(source) || is_table(target) {
             continue;
         }
         // The two paths part below their common parent. If they never part, one module contains
