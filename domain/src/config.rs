@@ -137,7 +137,7 @@ pub struct AttachmentConfig {
 /// Asks both ends of each connection through these switches and edges to prefer any other path. No session is reset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DrainConfig {
-    /// None stands for all of the cluster's.
+    /// An empty set means all of the cluster's devices.
     pub devices: BTreeSet<DeviceName>,
 }
 

@@ -7,7 +7,7 @@ use trunkline_domain::{
     },
     id::ResourceId,
     net::Prefix,
-    resource::{Kind, Resource, Trunk},
+    resource::{Connection, Kind, Resource, Trunk},
     telemetry::LinkState,
 };
 use trunkline_entities::{monitoring::readings, resources::relations};
@@ -43,16 +43,29 @@ pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Di
     let (reading, read_at) = last_reading(context, &resource.id).await?;
     let (trunk_reading, _) = last_reading(context, &connection.trunk.0).await?;
     let unannounced = unannounced_blocks(context, &resource).await?;
+    // There is no `..` here, so that a new field does not compile until it is handled.
+    let Connection {
+        ipv6,
+        peer_asn,
+        key,
+        failover_until,
+        trunk: _,
+        vlan: _,
+        addresses: _,
+        handoff: _,
+        access: _,
+        failover_needs_other_path: _,
+    } = &connection;
     let facts = ConnectionFacts {
         trunk: trunk_facts(&trunk, &trunk_reading),
         reading: reading.as_ref(),
-        failover_test: connection.failover_until.is_some(),
+        failover_test: failover_until.is_some(),
         vlan,
         ipv4: addresses,
-        ipv6: connection.ipv6,
-        peer_asn: connection.peer_asn,
+        ipv6: *ipv6,
+        peer_asn: *peer_asn,
         cloud_asn: context.require_inventory().await?.asn,
-        has_key: connection.key.is_some(),
+        has_key: key.is_some(),
         has_static_routes: connection.is_routed_without_bgp(),
         routing: match &unannounced {
             _ if connection.public().is_some() => Routing::Public,

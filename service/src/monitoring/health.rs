@@ -2,7 +2,7 @@
 
 use trunkline_domain::{
     config::MAX_PREFIXES,
-    resource::{Joint, Kind, Resource},
+    resource::{Connection, Joint, Kind, Resource},
     telemetry::LinkState,
 };
 use trunkline_entities::{
@@ -31,10 +31,23 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
         }
     }
     if let Some(connection) = resource.spec.connection() {
+        // There is no `..` here, so that a new field does not compile until it is handled.
+        let Connection {
+            trunk,
+            ipv6,
+            vlan: _,
+            addresses: _,
+            handoff: _,
+            peer_asn: _,
+            key: _,
+            access: _,
+            failover_until: _,
+            failover_needs_other_path: _,
+        } = connection;
         health.prefix_limit = Some(MAX_PREFIXES);
-        health.gateway_up = state.reaches_gateway(connection.ipv6.is_some());
+        health.gateway_up = state.reaches_gateway(ipv6.is_some());
         // The edge's own link stays up when the tenant's fibre is cut.
-        let trunk = readings::get(context.db(), &connection.trunk.0).await?;
+        let trunk = readings::get(context.db(), &trunk.0).await?;
         if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {
             state.link_up = Some(false);
         }

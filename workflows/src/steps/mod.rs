@@ -28,7 +28,8 @@ impl Workflow<Change> {
     /// Adds the steps that publish the change, wait for the devices and free what the resource gave
     /// up.
     pub(crate) fn deploy(self) -> Self {
-        // A rollback runs the three `undone_by` steps from the bottom up.
+        // Undoing `compile_config` takes three steps, which run from the bottom up: withdraw the
+        // change, wait until the devices have dropped it, and only then free its values.
         self.step("compile_config", deploy::compile_config)
             .undone_by("release_limbo", deploy::release_limbo)
             .undone_by("await_rollback", deploy::await_rollback)
