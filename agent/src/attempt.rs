@@ -69,12 +69,7 @@ pub async fn run(
     metrics::record_attempt(cluster, started, result.as_ref().err());
     match result {
         Ok(applied) => report::add_changes(&mut report, applied),
-        Err(failure) => {
-            report
-                .unreachable
-                .extend(report::unreachable_entry(&failure));
-            report.failure = Some(report::log_and_convert(failure));
-        }
+        Err(failure) => report::add_failure(&mut report, failure),
     }
     agent.api.report(cluster, &report).await?;
     Ok(outcome)

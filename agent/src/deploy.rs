@@ -44,16 +44,16 @@ impl Deployment<'_> {
     ) -> Result<Applied, Failure> {
         match self.drift_check {
             None => {
-                let Deployed { commands, drift } = self.write(drivers, devices, fence).await?;
+                let deployed = self.write(drivers, devices, fence).await?;
                 Ok(Applied {
-                    commands,
-                    drift: as_repaired_drift(drift).collect(),
+                    commands: deployed.commands,
+                    drift: as_repaired_drift(deployed.drift, deployed.found).collect(),
                 })
             }
             Some(OnDrift::Repair) => {
-                let repairs = self.write(drivers, devices, fence).await?.commands;
+                let repaired = self.write(drivers, devices, fence).await?;
                 Ok(Applied {
-                    drift: as_repaired_drift(repairs).collect(),
+                    drift: as_repaired_drift(repaired.commands, repaired.found).collect(),
                     ..Applied::default()
                 })
             }
@@ -85,12 +85,14 @@ impl Deployment<'_> {
             }
             let drift = DriftFound {
                 commands: preview.commands,
+                found: preview.found,
                 repaired: false,
             };
             applied.drift.insert(device.name.clone(), drift);
         }
-        let repairs = self.write(drivers, &wiped, fence).await?.commands;
-        applied.drift.extend(as_repaired_drift(repairs));
+        let repaired = self.write(drivers, &wiped, fence).await?;
+        let repairs = as_repaired_drift(repaired.commands, repaired.found);
+        applied.drift.extend(repairs);
         // A router that got its config from an older agent has not saved it for the next reboot.
         drivers.save(devices, self.config, fence).await?;
         Ok(applied)
@@ -131,10 +133,14 @@ impl Applied {
     }
 }
 
-fn as_repaired_drift(repairs: Commands) -> impl Iterator<Item = (DeviceName, DriftFound)> {
-    repairs.into_iter().map(|(device, commands)| {
+fn as_repaired_drift(
+    repairs: Commands,
+    mut found: Commands,
+) -> impl Iterator<Item = (DeviceName, DriftFound)> {
+    repairs.into_iter().map(move |(device, commands)| {
         let drift = DriftFound {
             commands,
+            found: found.remove(&device).unwrap_or_default(),
             repaired: true,
         };
         (device, drift)

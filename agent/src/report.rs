@@ -15,10 +15,11 @@ const MAX_ERROR_BYTES: usize = 8 * 1024;
 
 /// Adds each device's commands and drift. Every text gets an equal share of the size limit.
 pub fn add_changes(report: &mut ReportRequest, applied: Applied) {
-    let text_count = applied.commands.len() + applied.drift.len();
+    let text_count = applied.commands.len() + 2 * applied.drift.len();
     let max_bytes = MAX_COMMAND_BYTES / text_count.max(1);
     for (device, mut drift) in applied.drift {
         drift.commands = truncate(drift.commands, max_bytes);
+        drift.found = truncate(drift.found, max_bytes);
         report.drift.insert(device.to_string(), drift);
     }
     for (device, commands) in applied.commands {
@@ -27,12 +28,21 @@ pub fn add_changes(report: &mut ReportRequest, applied: Applied) {
     }
 }
 
+/// Adds a failure, with the commands that the device was being sent.
+pub fn add_failure(report: &mut ReportRequest, mut failure: Failure) {
+    report.unreachable.extend(unreachable_entry(&failure));
+    let commands = truncate(std::mem::take(&mut failure.commands), MAX_COMMAND_BYTES);
+    report.commands.insert(failure.device.to_string(), commands);
+    report.failure = Some(log_and_convert(failure));
+}
+
 /// Logs a failure, and converts it to the form that the API takes.
 pub fn log_and_convert(failure: Failure) -> DeviceFailure {
     let Failure {
         device,
         kind,
         message,
+        commands: _,
     } = failure;
     tracing::warn!(%device, ?kind, "{message}");
     DeviceFailure {

@@ -17,6 +17,7 @@ mod inventory_impact;
 pub mod ipv6;
 pub mod label;
 pub mod line;
+pub mod link_status;
 pub mod looking_glass;
 pub mod marker;
 pub mod net;

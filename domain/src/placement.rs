@@ -27,13 +27,13 @@ pub struct Candidate<'a> {
     /// gone.
     pub cabled_ports: usize,
     pub out_of_service: BTreeSet<DeviceName>,
-    /// The devices that a maintenance has moved traffic away from.
-    pub drained: BTreeSet<DeviceName>,
+    /// The devices that a maintenance has drained, or that have just stopped answering.
+    pub avoided: BTreeSet<DeviceName>,
     /// How many trunks the same organization has here.
     pub sibling_trunks: usize,
 }
 
-/// Places a new trunk. The choice prefers devices that are not drained. Next it prefers the cluster
+/// Places a new trunk. The choice prefers devices that are not avoided. Next it prefers the cluster
 /// where the organization has the fewest trunks, so that they do not fail together, and then the
 /// emptiest switch. `sold` is the capacity in use on partners' joints.
 pub fn place(
@@ -42,22 +42,22 @@ pub fn place(
     candidates: &[Candidate],
     sold: &Usage,
 ) -> Result<Placement, Refusal> {
-    avoiding_drains(candidates, |candidates| {
+    avoiding_if_possible(candidates, |candidates| {
         place_among(trunk, inventory, candidates, sold)
     })
 }
 
-/// Runs `choose` without the drained devices, and again with them if that fails. A drained device
-/// is about to be worked on, so it is chosen only if no other has room.
-fn avoiding_drains(
+/// Runs `choose` without the avoided devices, and again with them if that fails, so that such a
+/// device is chosen only if no other has room.
+fn avoiding_if_possible(
     candidates: &[Candidate],
     choose: impl Fn(&[Candidate]) -> Result<Placement, Refusal>,
 ) -> Result<Placement, Refusal> {
-    let mut undrained = candidates.to_vec();
-    for candidate in &mut undrained {
-        candidate.out_of_service.append(&mut candidate.drained);
+    let mut preferred = candidates.to_vec();
+    for candidate in &mut preferred {
+        candidate.out_of_service.append(&mut candidate.avoided);
     }
-    choose(&undrained).or_else(|_| choose(candidates))
+    choose(&preferred).or_else(|_| choose(candidates))
 }
 
 fn place_among(
@@ -138,7 +138,7 @@ pub fn relocate(
         }
         place_among(trunk, inventory, &narrowed, sold)
     };
-    avoiding_drains(&candidates, |candidates| match switch {
+    avoiding_if_possible(&candidates, |candidates| match switch {
         Some(switch) => {
             place_within(candidates, &|_, device| device.name == *switch).map_err(|refusal| {
                 Refusal::new(

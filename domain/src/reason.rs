@@ -54,7 +54,7 @@ reasons! {
     FailedPrecondition:
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
         ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel, SubjectTaken,
-        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld;
+        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld, StaleWrite;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;
@@ -65,6 +65,16 @@ reasons! {
 impl std::fmt::Display for Reason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
+    }
+}
+
+impl Reason {
+    /// The HTTP status follows from the code, except that HTTP has its own for a failed `If-Match`.
+    pub fn http_status(self) -> u16 {
+        match self {
+            Self::StaleWrite => 412,
+            _ => self.code().http_status(),
+        }
     }
 }
 

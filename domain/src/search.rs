@@ -43,8 +43,7 @@ impl Query {
         } else if let Some(number) = number_after("") {
             Self::Number(number)
         } else {
-            // A port may be typed as two words, "switch port", for `switch/port`.
-            Self::Text(text.replace(' ', "/"))
+            Self::Text(normalize(&text))
         }
     }
 
@@ -92,7 +91,22 @@ impl Query {
     }
 }
 
+/// Brings a text into the form of `Query::Text`. Its words are joined by slashes, because a port may
+/// be typed as two words, "switch port", for `switch/port`.
+pub fn normalize(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join("/").to_lowercase()
+}
+
 fn match_trunk(trunk: &Trunk, text: &str) -> Option<String> {
+    if trunk.pop.as_str().eq_ignore_ascii_case(text) {
+        return Some(format!("point of presence {}", trunk.pop));
+    }
+    if let Joint::Partner { partner, .. } = &trunk.joint
+        && partner.as_str().eq_ignore_ascii_case(text)
+    {
+        return Some(format!("partner {partner}"));
+    }
     if matches!(&trunk.joint, Joint::Partner { service_key, .. } if service_key == text) {
         return Some("service key".to_owned());
     }

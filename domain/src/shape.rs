@@ -400,7 +400,7 @@ fn integer(value: &Value) -> Result<Value, Invalid> {
             let text = value.as_str().map_or_else(|| value.to_string(), quoted);
             Invalid::new(
                 Reason::WrongType,
-                format!("{text} is not a whole number of up to 64 bits. Write one like 100."),
+                format!("{text} is not a whole number, or is too large. Write one like 100."),
             )
         })
 }

@@ -44,6 +44,7 @@ pub fn tables() -> Vec<Table> {
         describe(operations::tables::operation::Entity),
         describe(operations::tables::step::Entity),
         describe(operations::tables::step_failure::Entity),
+        describe(operations::tables::submitted_form::Entity),
         describe(resources::tables::applied_entry::Entity),
         describe(resources::tables::applied_folder::Entity),
         describe(resources::tables::claim::Entity),

@@ -123,6 +123,7 @@ async fn poll(shared: &Shared, device: &DeviceName) -> Result<()> {
     let request = ReaderLeaseRequest {
         monapp_id: monapp.id.clone(),
         duration_ms: valid_for.as_millis() as i64,
+        activate_after_seconds: monapp.settings.activate_after.as_secs().try_into().ok(),
     };
     let snapshot = Arc::new(Snapshot {
         links,
@@ -166,6 +167,7 @@ async fn release_lease(monapp: &Monapp, device: &DeviceName) {
     let request = ReaderLeaseRequest {
         monapp_id: monapp.id.clone(),
         duration_ms: 1,
+        activate_after_seconds: None,
     };
     let _ = api.lease_device(device, &request).await;
 }

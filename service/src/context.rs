@@ -20,6 +20,8 @@ pub struct Context {
     pub(crate) service: Arc<Service>,
     pub(crate) caller: Caller,
     admission: Arc<Admission>,
+    /// The request's `If-Match` header.
+    pub(crate) if_match: Option<String>,
 }
 
 /// The context of a request that orders a change, and so starts an operation.
@@ -46,7 +48,14 @@ impl Context {
             service: service.clone(),
             caller,
             admission: Arc::new(admission),
+            if_match: None,
         })
+    }
+
+    /// Makes any change to a resource or to the inventory depend on its having one of these entity
+    /// tags.
+    pub fn with_if_match(self, if_match: Option<String>) -> Self {
+        Self { if_match, ..self }
     }
 
     pub fn caller(&self) -> &Caller {

@@ -11,6 +11,7 @@ pub mod billing;
 pub mod clusters;
 mod context;
 mod error;
+pub mod etag;
 mod key_reads;
 mod limiter;
 pub mod messages;

@@ -1,13 +1,14 @@
 //! Reads operations, waits for them, and cancels or retries them.
 
-use trunkline_domain::{access::Permission, resource::Kind};
+use trunkline_domain::{Reason, Refusal, access::Permission, resource::Kind};
 use trunkline_entities::{
     db::page::PageRequest,
-    operations::{self, Operation as Stored, journal::StepOutcome},
+    operations::{self, Location, Operation as Stored, journal::StepOutcome},
 };
 use trunkline_wire::{
-    operation::{Operation, OperationList, Step, StepError, Steps},
-    query::{OperationListing, Paging, WaitQuery},
+    Int64,
+    operation::{Operation, OperationCount, OperationList, Step, StepError, Steps},
+    query::{OperationListing, OperationSelection, Paging, WaitQuery},
 };
 use trunkline_workflows::rollout::progress::{self, StepProgress, StepState};
 
@@ -20,28 +21,28 @@ use crate::{
     },
     paging::{Filter, list_of, page_request},
     pending_devices,
-    request::{parse_id, timeout},
+    request::{or_not_found, parse_id, timeout},
     visible,
 };
 
+const FILTER_FIELDS: &[&str] = &["done", "failed", "resourceId", "createdBy"];
+
 /// Lists the operations in the folders that the caller may see, newest first.
 pub async fn list(context: &Context, params: &OperationListing) -> Result<OperationList> {
-    let (terms, page) = Filter::with_page(
-        &params.filter,
-        &["done", "failed", "resourceId", "createdBy"],
-        &params.paging,
-    )?;
-    let filter = operations::Filter {
-        folders: visible::folders(context, &params.folder_id).await?,
-        resource: Some(params.resource_id.as_str())
-            .filter(|id| !id.is_empty())
-            .or(terms.text("resourceId")),
-        created_by: terms.text("createdBy"),
-        done: params.done.or(terms.value("done")?),
-        failed: terms.value("failed")?,
-        ..Default::default()
-    };
+    let selection = &params.selection;
+    let (terms, page) = Filter::with_page(&selection.filter, FILTER_FIELDS, &params.paging)?;
+    let filter = read_selection(context, selection, &terms).await?;
     page_of_operations(context, filter, page).await
+}
+
+/// Counts the operations that `list` would return on all its pages.
+pub async fn count(context: &Context, selection: &OperationSelection) -> Result<OperationCount> {
+    let (terms, _) = Filter::with_page(&selection.filter, FILTER_FIELDS, &Paging::default())?;
+    let filter = read_selection(context, selection, &terms).await?;
+    let count = operations::count(context.db(), filter, None).await?;
+    Ok(OperationCount {
+        count: Int64(count),
+    })
 }
 
 /// Returns an operation that the caller may see.
@@ -133,6 +134,60 @@ pub(crate) fn require_may_cancel(context: &Context, operation: &Stored) -> Resul
     Ok(context
         .caller
         .require(permission_for(&change), operation.target())?)
+}
+
+/// Finds the cluster or the device that narrows a list, which needs `Inspect`. Returns `None` if
+/// both names are empty.
+pub(crate) async fn find_location(
+    context: &Context,
+    cluster_id: &str,
+    device_name: &str,
+) -> Result<Option<Location>> {
+    if cluster_id.is_empty() && device_name.is_empty() {
+        return Ok(None);
+    }
+    context.require(Permission::Inspect)?;
+    let inventory = context.require_inventory().await?;
+    if device_name.is_empty() {
+        let cluster = inventory.cluster(&parse_id("cluster", cluster_id)?);
+        return Ok(Some(Location {
+            cluster: or_not_found("cluster", cluster_id, cluster)?.id.clone(),
+            switches: None,
+        }));
+    }
+    let device = inventory.device(&parse_id("device", device_name)?);
+    let (cluster, device) = or_not_found("device", device_name, device)?;
+    if !["", cluster.id.as_str()].contains(&cluster_id) {
+        let advice = format!("{} is in {}. Leave this out.", device.name, cluster.id);
+        return Err(Refusal::field("clusterId", Reason::InvalidValue, advice).into());
+    }
+    let switches = cluster
+        .devices
+        .iter()
+        .filter(|switch| cluster.path(&switch.name).any(|hop| *hop == device.name))
+        .map(|switch| switch.name.clone());
+    Ok(Some(Location {
+        cluster: cluster.id.clone(),
+        switches: Some(switches.collect()),
+    }))
+}
+
+async fn read_selection<'a>(
+    context: &Context,
+    selection: &'a OperationSelection,
+    terms: &'a Filter,
+) -> Result<operations::Filter<'a>> {
+    let given = |text: &'a String| Some(text.as_str()).filter(|text| !text.is_empty());
+    Ok(operations::Filter {
+        folders: visible::folders(context, &selection.folder_id).await?,
+        resource: given(&selection.resource_id).or(terms.text("resourceId")),
+        created_by: terms.text("createdBy"),
+        done: selection.done.or(terms.value("done")?),
+        failed: terms.value("failed")?,
+        id_prefix: given(&selection.id_prefix),
+        location: find_location(context, &selection.cluster_id, &selection.device_name).await?,
+        ..Default::default()
+    })
 }
 
 async fn page_of_operations(

@@ -5,6 +5,7 @@ mod full_disk;
 mod migration;
 mod monitoring;
 mod ordered;
+mod refusals;
 mod site;
 mod two_pops;
 mod upkeep;

@@ -7,7 +7,6 @@ use trunkline_tests::{
     lab::{Joint, Node},
     path,
 };
-use trunkline_wire::billing::Activation;
 
 use crate::site::{Link, Site};
 
@@ -76,7 +75,7 @@ async fn counters_match_what_each_tenant_sent_and_a_real_session_activates_its_t
             ("BGP_ESTABLISHED", &connection.id)
         );
     }
-    assert_eq!(first.activation(&idle_trunk).await, Activation::default());
+    assert_eq!(first.activation(&idle_trunk).await.activated_at, None);
 
     // The first tenant sends packets to the cloud, and the cloud sends twice as many to the second
     // tenant. No packet is answered.

@@ -147,12 +147,46 @@ impl Browser {
 
     /// Sends a key to whatever has the focus.
     pub async fn key(&self, key: char) {
-        let actions = ["keyDown", "keyUp"].map(|action| json!({"type": action, "value": key}));
+        self.repeat_key(key, 1).await;
+    }
+
+    pub async fn repeat_key(&self, key: char, times: usize) {
+        let press = ["keyDown", "keyUp"].map(|action| json!({"type": action, "value": key}));
+        let actions: Vec<_> = press.iter().cycle().take(2 * times).collect();
         self.post(
             "/actions",
             json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}),
         )
         .await;
+    }
+
+    /// Makes pages this many pixels wide, and lays them out for `media`: `screen` or `print`.
+    pub async fn emulate(&self, width: u32, media: &str) {
+        let metrics =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        for (command, params) in [
+            ("Emulation.setDeviceMetricsOverride", metrics),
+            ("Emulation.setEmulatedMedia", json!({"media": media})),
+        ] {
+            self.post(
+                "/goog/cdp/execute",
+                json!({"cmd": command, "params": params}),
+            )
+            .await;
+        }
+    }
+
+    /// Runs axe-core on the page, and returns each violation's rule and element.
+    pub async fn accessibility_violations(&self) -> Value {
+        let axe = std::fs::read_to_string(crate::in_repository(
+            ".axe/node_modules/axe-core/axe.min.js",
+        ))
+        .expect("The dashboard's tests need axe-core. Run: scripts/setup test");
+        let check = "return axe.run({resultTypes: ['violations']}).then(({violations}) =>
+            violations.map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 160)}`))";
+        let script = format!("{axe};\n{check}");
+        self.post("/execute/sync", json!({"script": script, "args": []}))
+            .await
     }
 
     /// Accepts the confirmation dialog that is open.

@@ -22,6 +22,9 @@ use super::{
 use crate::http::Router;
 
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a page may go without an event. The script in `app.js` stops calling the page live
+/// after three times as long.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// One browser tab's stream of updates.
 struct Watch {
@@ -40,6 +43,8 @@ enum Update {
     /// What the visitor sees is out of date, for this reason.
     Stale(String),
     SignedOut,
+    /// The page was rendered again, and has not changed.
+    Unchanged,
 }
 
 pub fn is_requested(request: &Request) -> bool {
@@ -59,15 +64,14 @@ pub fn stream(router: Arc<Router>, secret: String, uri: Uri) -> Response {
         let update = stopping.run_until_cancelled(watch.next()).await??;
         Some((update.event(), watch))
     });
-    SSE::new(events)
-        .keep_alive(Duration::from_secs(10))
-        .into_response()
+    SSE::new(events).into_response()
 }
 
 impl Watch {
-    /// Waits for an update that differs from the last one. Returns `None` after the visitor has
-    /// been told that the session has ended.
+    /// Waits for an update that differs from the last one, or until a heartbeat is due. Returns
+    /// `None` after the visitor has been told that the session has ended.
     async fn next(&mut self) -> Option<Update> {
+        let heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
         while self.sent != Some(Update::SignedOut) {
             tokio::time::sleep(self.pause).await;
             let started = Instant::now();
@@ -79,6 +83,9 @@ impl Watch {
             self.pause = MIN_INTERVAL.max(started.elapsed() * 9);
             if self.sent.as_ref() != Some(&update) {
                 return Some(self.sent.insert(update).clone());
+            }
+            if Instant::now() >= heartbeat_at {
+                return Some(Update::Unchanged);
             }
         }
         None
@@ -118,6 +125,7 @@ impl Update {
         let (name, text) = match self {
             Self::Content(html) => ("content", html),
             Self::Stale(reason) => ("stale", reason),
+            Self::Unchanged => ("unchanged", String::new()),
             Self::SignedOut => ("signed-out", String::new()),
         };
         Event::message(serde_json::Value::from(text).to_string()).event_type(name)

@@ -76,7 +76,7 @@ async fn serve(router: &Arc<Router>, mut request: Request) -> Result<Response> {
         }
     };
     if request.uri().path() == "/ui/sign-in" {
-        return session::sign_in(&router.service, &request, posted).await;
+        return session::sign_in(router, &request, posted).await;
     }
     let secret = session::secret(&request);
     let is_live = live::is_requested(&request);
@@ -84,7 +84,7 @@ async fn serve(router: &Arc<Router>, mut request: Request) -> Result<Response> {
         return Ok(live::stream(router.clone(), secret, request.uri().clone()));
     }
     let Some(visit) = Visit::resume(router, &secret, request.uri()).await? else {
-        return Ok(session::ask_to_sign_in(&request));
+        return session::ask_to_sign_in(&request, posted);
     };
     let answer = match &posted {
         Some(form) => routes::post(&visit, form).await,

@@ -5,7 +5,7 @@ use trunkline_service::Result;
 
 use crate::http;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Params(Vec<(String, String)>);
 
 impl Params {
@@ -44,6 +44,21 @@ impl Params {
             .filter(|(key, _)| key == name)
             .map(|(_, text)| text.as_str())
             .collect()
+    }
+
+    /// Replaces a field's values with this one.
+    pub fn set(&mut self, name: &str, text: impl Into<String>) {
+        self.remove(name);
+        self.0.push((name.to_owned(), text.into()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|(key, _)| key != name);
+    }
+
+    /// Returns the fields in the form that `parse` reads.
+    pub fn encode(&self) -> String {
+        query(&self.0)
     }
 
     /// Returns the position after which a list continues.

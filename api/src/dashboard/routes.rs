@@ -6,8 +6,8 @@ use super::{
     forms,
     page::Answer,
     pages::{
-        audit, billing, clusters, home, link, operation, operations, resource, resources, search,
-        workers,
+        audit, billing, clusters, customers, home, link, operation, operations, resource,
+        resources, search, workers,
     },
     params::Params,
     session,
@@ -29,6 +29,8 @@ pub async fn get(visit: &Visit) -> Result<Answer> {
         ["clusters"] => clusters::list(visit).await,
         ["clusters", id] => clusters::show(visit, id).await,
         ["clusters", id, "versions", version] => clusters::version_detail(visit, id, version).await,
+        ["customers"] => customers::list(visit).await,
+        ["customers", id] => customers::show(visit, id).await,
         ["workers"] => workers::show(visit).await,
         ["audit"] => audit::list(visit).await,
         ["billing"] => billing::show(visit).await,
@@ -41,7 +43,15 @@ pub async fn get(visit: &Visit) -> Result<Answer> {
 
 /// Handles a posted form, after checking its CSRF token.
 pub async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
-    visit.require_own_form(form)?;
+    if let Err(error) = visit.require_own_form(form) {
+        // Signing in again in another tab changes the token, and must not cost what was typed.
+        return match visit.segments()[..] {
+            ["forms", name] => forms::refuse(visit, name, form, error)
+                .await
+                .map(Answer::Page),
+            _ => Err(error),
+        };
+    }
     match visit.segments()[..] {
         ["sign-out"] => session::sign_out(visit).await.map(Answer::Other),
         ["operations"] => operations::retry_or_cancel_many(visit, form)

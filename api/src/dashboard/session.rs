@@ -5,18 +5,20 @@ use std::{sync::Arc, time::Duration};
 
 use poem::{
     IntoResponse, Request, Response,
-    http::{Method, header},
+    http::header,
     web::cookie::{Cookie, SameSite},
 };
 use serde_json::json;
 use trunkline_domain::{Reason, Refusal};
-use trunkline_service::{Result, Service, accounts::sign_in};
+use trunkline_service::{Result, accounts::sign_in};
 
 use super::{
+    forms,
     page::{Page, redirect},
     params::{Params, query},
     visit::Visit,
 };
+use crate::http::Router;
 
 const COOKIE: &str = "trunkline_session";
 
@@ -52,21 +54,37 @@ pub fn require_own_origin(request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// Redirects to the sign-in page, which later leads back to the page that was requested.
-pub fn ask_to_sign_in(request: &Request) -> Response {
-    let wanted = request
-        .uri()
-        .path_and_query()
-        .filter(|_| request.method() == Method::GET);
-    redirect(&format!(
-        "/ui/sign-in?{}",
-        query(&[("next", wanted.map_or("/ui", |target| target.as_str()))])
-    ))
+/// Leads to the sign-in page, which later leads back to the page that was requested. The fields of
+/// a posted form travel along in that page, so that nothing typed is lost.
+pub fn ask_to_sign_in(request: &Request, posted: Option<Params>) -> Result<Response> {
+    let uri = request.uri();
+    let next = match uri.path_and_query() {
+        Some(target) if uri.path() != "/ui/sign-out" => target.as_str(),
+        _ => "/ui",
+    };
+    let Some(fields) = posted else {
+        return Ok(redirect(&format!(
+            "/ui/sign-in?{}",
+            query(&[("next", next)])
+        )));
+    };
+    let draft = uri
+        .path()
+        .starts_with("/ui/forms/")
+        .then(|| fields.encode());
+    let refusal = Refusal::new(
+        Reason::Unauthenticated,
+        "Your session has ended, so nothing was changed. Sign in again to go on.",
+    );
+    let context = json!({"next": next, "draft": draft, "ended": refusal.message});
+    Page::new("sign_in.html", context)
+        .refused(&refusal)
+        .respond(None)
 }
 
 /// Shows the sign-in form, or opens a session for the token that was posted.
 pub async fn sign_in(
-    service: &Arc<Service>,
+    router: &Arc<Router>,
     request: &Request,
     posted: Option<Params>,
 ) -> Result<Response> {
@@ -76,12 +94,14 @@ pub async fn sign_in(
     };
 
     let next = form.get("next");
-    let Some(secret) = sign_in::open_session(service, form.get("token"), &secret(request)).await?
+    let draft = form.get("draft");
+    let Some(secret) =
+        sign_in::open_session(&router.service, form.get("token"), &secret(request)).await?
     else {
         let refusal = sign_in::unknown_token();
         return Page::new(
             "sign_in.html",
-            json!({"next": next, "error": refusal.message}),
+            json!({"next": next, "draft": draft, "error": refusal.message}),
         )
         .refused(&refusal)
         .respond(None);
@@ -94,13 +114,36 @@ pub async fn sign_in(
     // stranger's site.
     let is_own_page = super::serves(next.split('?').next().unwrap_or_default())
         && next.chars().all(|c| c.is_ascii_graphic());
-    let response = redirect(if is_own_page { next } else { "/ui" });
+    let response = if is_own_page && !draft.is_empty() {
+        restore_draft(router, &secret, next, draft).await?
+    } else {
+        redirect(if is_own_page { next } else { "/ui" })
+    };
     Ok(with_cookie(
         response,
         &secret,
         sign_in::SESSION_LIFETIME,
         over_tls,
     ))
+}
+
+/// Shows the form at `address` with what it held when the session ended. It is not sent, because
+/// someone else may have signed in.
+async fn restore_draft(
+    router: &Arc<Router>,
+    secret: &str,
+    address: &str,
+    draft: &str,
+) -> Result<Response> {
+    let uri = address.parse().unwrap_or_default();
+    let Some(visit) = Visit::resume(router, secret, &uri).await? else {
+        return Ok(redirect("/ui"));
+    };
+    let page = match visit.segments()[..] {
+        ["forms", name] => forms::restore(&visit, name, Params::parse(draft.as_bytes())).await,
+        _ => Err(visit.no_such_page()),
+    };
+    page.unwrap_or_else(Page::problem).respond(Some(&visit))
 }
 
 pub async fn sign_out(visit: &Visit) -> Result<Response> {

@@ -23,6 +23,13 @@ pub struct Visit {
     pub query: Params,
 }
 
+/// The headers that guard a change. An empty one is not sent.
+#[derive(Clone, Copy, Default)]
+pub struct Guards<'a> {
+    pub idempotency_key: &'a str,
+    pub if_match: &'a str,
+}
+
 impl Visit {
     /// Authenticates a session. Returns `None` once the session has ended or its token is revoked.
     pub async fn resume(router: &Arc<Router>, secret: &str, uri: &Uri) -> Result<Option<Self>> {
@@ -47,6 +54,14 @@ impl Visit {
             .collect()
     }
 
+    /// Returns the path and the query.
+    pub fn address(&self) -> String {
+        match self.query.encode().as_str() {
+            "" => self.path.clone(),
+            query => format!("{}?{query}", self.path),
+        }
+    }
+
     pub fn no_such_page(&self) -> Error {
         Refusal::new(
             Reason::NotFound,
@@ -58,7 +73,7 @@ impl Visit {
     /// Refuses a form that lacks this session's CSRF token.
     pub fn require_own_form(&self, form: &Params) -> Result<()> {
         if !sign_in::is_csrf_token(self, &self.secret, form.get("csrf")) {
-            let message = "This form is from an earlier sign-in or from another site. Go back, reload, and try again.";
+            let message = "This form is from an earlier sign-in or from another site, so nothing was changed. Check it, and send it again.";
             return Err(Refusal::new(Reason::PermissionDenied, message).into());
         }
         Ok(())
@@ -80,6 +95,8 @@ impl Visit {
             "staff": self.may(Permission::Inspect),
             "operator": self.may(Permission::Operate),
             "repairs": self.may(Permission::Repair),
+            "admin": self.may(Permission::Administer),
+            "accounts": self.may(Permission::Inspect) || self.caller().may_somewhere(Permission::Administer),
             "auditor": self.caller().may_somewhere(Permission::Administer),
             "steers": self.caller().may_somewhere(Permission::ControlOperations),
             "csrf": sign_in::csrf_token(self, &self.secret),
@@ -90,18 +107,19 @@ impl Visit {
 
     /// Posts an empty body to a REST route, and returns the reply.
     pub async fn post(&self, target: &str) -> Result<Value> {
-        self.send(Method::POST, target, &json!({}), "").await
+        self.send(Method::POST, target, &json!({}), Guards::default())
+            .await
     }
 
-    /// Calls a REST route, and returns the reply. An empty `idempotency_key` is not sent.
+    /// Calls a REST route, and returns the reply.
     pub async fn send(
         &self,
         method: Method,
         target: &str,
         body: &Value,
-        idempotency_key: &str,
+        guards: Guards<'_>,
     ) -> Result<Value> {
-        read_json(self.call_api(method, target, body, idempotency_key).await?).await
+        read_json(self.call_api(method, target, body, guards).await?).await
     }
 
     /// Calls a REST route inside this process, with the visitor's roles. A refusal becomes an
@@ -111,15 +129,19 @@ impl Visit {
         method: Method,
         target: &str,
         body: &Value,
-        idempotency_key: &str,
+        guards: Guards<'_>,
     ) -> Result<Response> {
         let uri = target.parse().map_err(|_| self.no_such_page())?;
         let mut request = Request::builder()
             .method(method)
             .uri(uri)
             .extension(self.context.clone());
-        if !idempotency_key.is_empty() {
-            request = request.header("Idempotency-Key", idempotency_key);
+        let headers = [
+            ("Idempotency-Key", guards.idempotency_key),
+            ("If-Match", guards.if_match),
+        ];
+        for (name, value) in headers.into_iter().filter(|(_, value)| !value.is_empty()) {
+            request = request.header(name, value);
         }
         let response = self.router.answer(request.body(body.to_string())).await;
         if response.is_success() {

@@ -3,7 +3,7 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use poem::{Request, RequestBody};
+use poem::{Request, RequestBody, http::header};
 use poem_openapi::{
     ApiExtractor, ApiExtractorType, ExtractParamOptions,
     registry::{MetaParamIn, MetaSchemaRef},
@@ -71,6 +71,10 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
         let service = request
             .data::<Arc<Service>>()
             .ok_or(poem::error::GetDataError("Service"))?;
+        let if_match = request
+            .headers()
+            .get(header::IF_MATCH)
+            .map(|tags| String::from_utf8_lossy(tags.as_bytes()).into_owned());
         let context = authenticate(service, request).await?;
         let params = Parsed::<Params>::new(query_as_json(request, shape_of::<Params>()))
             .strict()
@@ -80,7 +84,7 @@ impl<'a, Params: DeserializeOwned + JsonSchema + Send + 'static> ApiExtractor<'a
             .get("Idempotency-Key")
             .map(|key| key.as_bytes().to_vec());
         Ok(Self {
-            context,
+            context: context.with_if_match(if_match),
             params,
             idempotency_key,
             route: format!("{} {}", request.method(), request.uri().path()),

@@ -44,8 +44,10 @@ pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     let routes: Routes = serde_json::from_str(&text).expect("the document has paths");
     for (path, mut methods) in routes.paths.0 {
         for (method, operation) in &mut methods {
-            let may_order = method != "get" && !path.starts_with("/operations");
-            spread_parameters(operation, &schemas, may_order);
+            spread_parameters(operation, &schemas);
+            if method != "get" && !path.starts_with("/operations") {
+                add_headers_of_changes(operation);
+            }
         }
         paths.insert(path.replace(VERB_SEGMENT, ":"), methods.into());
     }
@@ -83,9 +85,8 @@ fn generator() -> SchemaGenerator {
     SchemaSettings::openapi3().into_generator()
 }
 
-/// Replaces a route's `Call` parameter with one query parameter for each of its fields. A route
-/// that orders a change also gets the `Idempotency-Key` header.
-fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, may_order: bool) {
+/// Replaces a route's `Call` parameter with one query parameter for each of its fields.
+fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>) {
     let mut parameters = Vec::new();
     for parameter in operation["parameters"].as_array().into_iter().flatten() {
         let Some(name) = parameter["schema"]["$ref"]
@@ -111,15 +112,35 @@ fn spread_parameters(operation: &mut Value, schemas: &Map<String, Value>, may_or
             );
         }
     }
-    if may_order
-        && operation["responses"]["200"]
-            .to_string()
-            .contains(&format!("{SCHEMAS}Operation\""))
-    {
-        let description = "A repeat with the same key gets the first operation. Another request under the same key is refused.";
-        parameters.push(json!({"name": "Idempotency-Key", "in": "header", "description": description, "schema": {"type": "string"}}));
-    }
     operation["parameters"] = parameters.into();
+}
+
+/// Adds `Idempotency-Key` to a route that orders a change, and `If-Match` to one that changes a
+/// resource or the inventory.
+fn add_headers_of_changes(operation: &mut Value) {
+    let reply = operation["responses"]["200"].to_string();
+    let returns = |schema| reply.contains(&format!("{SCHEMAS}{schema}\""));
+    let name = operation["operationId"].as_str().unwrap_or_default();
+    let has_precondition = returns("Operation") && !name.starts_with("create")
+        || returns("InventoryEdit") && name != "pushInventory";
+    let Some(parameters) = operation["parameters"].as_array_mut() else {
+        return;
+    };
+    let mut add = |name, description| {
+        parameters.push(json!({"name": name, "in": "header", "description": description, "schema": {"type": "string"}}));
+    };
+    if returns("Operation") {
+        add(
+            "Idempotency-Key",
+            "A repeat with the same key gets the first operation. Another request under the same key is refused.",
+        );
+    }
+    if has_precondition {
+        add(
+            "If-Match",
+            "The `ETag` of a read. If there has been a change since, the request gets HTTP 412.",
+        );
+    }
 }
 
 impl<'de> Deserialize<'de> for MergedPaths {

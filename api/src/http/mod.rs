@@ -14,5 +14,5 @@ pub use call::Call;
 pub(crate) use call::authenticate;
 pub(crate) use document::document;
 pub(crate) use reply::status_of;
-pub use reply::{ApiError, Csv, Json, Reply, Result};
+pub use reply::{ApiError, Csv, Json, Reply, Result, TaggedJson, TaggedReply};
 pub(crate) use router::Router;

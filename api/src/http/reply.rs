@@ -4,20 +4,26 @@
 use poem::{IntoResponse, Response, http::StatusCode};
 use poem_openapi::{
     ApiResponse,
-    registry::{MetaMediaType, MetaResponse, MetaResponses, MetaSchema, MetaSchemaRef, Registry},
+    registry::{
+        MetaHeader, MetaMediaType, MetaResponse, MetaResponses, MetaSchema, MetaSchemaRef, Registry,
+    },
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 use trunkline_domain::{Reason, Refusal};
-use trunkline_service::{Error, billing::csv_export::CsvFile};
+use trunkline_service::{Error, billing::csv_export::CsvFile, etag::Tagged};
 use trunkline_wire::operation::Status;
 
 use super::document::json_media_type;
 
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 pub type Reply<T> = Result<Json<T>>;
+pub type TaggedReply<T> = Result<TaggedJson<T>>;
 
 pub struct Json<T>(pub T);
+
+/// A message with an `ETag` header.
+pub struct TaggedJson<T>(pub Tagged<T>);
 
 /// A file to download.
 pub struct Csv(pub CsvFile);
@@ -39,6 +45,30 @@ impl<T: Serialize + Send> IntoResponse for Json<T> {
 impl<T: JsonSchema> ApiResponse for Json<T> {
     fn meta() -> MetaResponses {
         responses(json_media_type::<T>(), "Success.", Some(200))
+    }
+
+    fn register(_: &mut Registry) {}
+}
+
+impl<T: Serialize + Send> IntoResponse for TaggedJson<T> {
+    fn into_response(self) -> Response {
+        Json(self.0.message)
+            .with_header("ETag", self.0.etag)
+            .into_response()
+    }
+}
+
+impl<T: JsonSchema> ApiResponse for TaggedJson<T> {
+    fn meta() -> MetaResponses {
+        let mut meta = Json::<T>::meta();
+        meta.responses[0].headers.push(MetaHeader {
+            name: "ETag".to_owned(),
+            description: Some("Send it as `If-Match` with a change.".to_owned()),
+            required: true,
+            deprecated: false,
+            schema: MetaSchemaRef::Inline(Box::new(MetaSchema::new("string"))),
+        });
+        meta
     }
 
     fn register(_: &mut Registry) {}
@@ -111,8 +141,7 @@ impl<E: Into<Error>> From<E> for ApiError {
 }
 
 pub(crate) fn status_of(refusal: &Refusal) -> StatusCode {
-    StatusCode::from_u16(refusal.reason.code().http_status())
-        .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    StatusCode::from_u16(refusal.reason.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 fn responses(

@@ -68,7 +68,18 @@ impl Kind {
     }
 
     pub fn new_id(self) -> ResourceId {
-        ResourceId::with_prefix(match self {
+        ResourceId::with_prefix(self.id_prefix())
+    }
+
+    /// Returns the kind whose ids look like this word.
+    pub fn of_id(word: &str) -> Option<Self> {
+        const ID_LENGTH: usize = 20;
+        let mut kinds = Self::ALL.iter().copied();
+        kinds.find(|kind| word.len() == ID_LENGTH && word.starts_with(kind.id_prefix()))
+    }
+
+    fn id_prefix(self) -> &'static str {
+        match self {
             Self::Trunk => "trk",
             Self::PrivateConnection => "prc",
             Self::PublicConnection => "pbc",
@@ -77,7 +88,7 @@ impl Kind {
             Self::Subnet => "sub",
             Self::Ticket => "tkt",
             Self::Maintenance => "mnt",
-        })
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use trunkline_domain::{
     Time,
-    id::{OperationId, OrganizationId, Subject},
+    id::{OperationId, OrganizationId, ResourceId, Subject},
     resource::{Change, Resource},
 };
 
@@ -49,7 +49,17 @@ pub struct Filter<'a> {
     pub folder: &'a str,
     pub target: &'a str,
     pub subject: &'a str,
+    /// Part of the name that the target has now, or had in the entry.
+    pub name: &'a str,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
 }
+
+/// A device or a cluster has its name as the target, and a token has its subject's.
+const MATCHES_NAME: &str = "(
+    strpos(lower(concat_ws(' ', target, before->>'name', after->>'name', after->>'subject',
+                           after #>> '{spec,trunk_name}')), lower($1)) > 0
+    OR target IN (SELECT id FROM resources WHERE strpos(lower(name), lower($1)) > 0))";
 
 impl Event {
     pub fn new(action: &str, target: impl ToString) -> Self {
@@ -170,7 +180,50 @@ pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result
         let moves_out = Expr::cust_with_values(moves_out, [filter.folder]);
         query = query.filter(Column::FolderId.eq(filter.folder).or(moves_out));
     }
+    if !filter.name.is_empty() {
+        query = query.filter(Expr::cust_with_values(MATCHES_NAME, [filter.name]));
+    }
+    let query = query
+        .apply_if(filter.since, |query, time| {
+            query.filter(Column::Time.gte(time))
+        })
+        .apply_if(filter.until, |query, time| {
+            query.filter(Column::Time.lt(time))
+        });
     page.fetch(db, query, Column::Seq, Order::Desc).await
+}
+
+/// Returns the newest entry that holds the state of each of these resources. It outlives the
+/// resource.
+pub async fn last_changes(
+    db: &impl Db,
+    resources: impl IntoIterator<Item = &ResourceId>,
+) -> Result<Vec<Entry>> {
+    let rows = Entity::find()
+        .distinct_on([Column::Target])
+        .filter(Column::Target.eq_any(texts(resources)))
+        .filter(Expr::cust("coalesce(before, after)->'spec' IS NOT NULL"))
+        .order_by_desc(Column::Target)
+        .order_by_desc(Column::Seq)
+        .all(db)
+        .await?;
+    rows.into_iter().map(Entry::try_from).collect()
+}
+
+/// Returns the newest entry with this action on an operation.
+pub async fn last_on_operation(
+    db: &impl Db,
+    action: &str,
+    operation: &Operation,
+) -> Result<Option<Entry>> {
+    let row = Entity::find()
+        .filter(Column::Target.eq(operation.resource_id.as_str()))
+        .filter(Column::OperationId.eq(operation.id.as_str()))
+        .filter(Column::Action.eq(action))
+        .order_by_desc(Column::Seq)
+        .one(db)
+        .await?;
+    row.map(Entry::try_from).transpose()
 }
 
 impl TryFrom<Model> for Entry {

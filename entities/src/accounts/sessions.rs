@@ -12,7 +12,7 @@ use super::{
         session::{Column, Entity},
         token,
     },
-    tokens::{find_caller, hash},
+    tokens::{hash, read_caller, with_grants},
 };
 use crate::{Db, Result, db::prelude::*};
 
@@ -40,7 +40,8 @@ pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId,
         .select_only()
         .column(Column::TokenId)
         .filter(Column::ExpiresAt.is_after(expr::now()));
-    find_caller(db, token::Column::Id.into_expr().eq(token_id.into_query())).await
+    let select = with_grants(token::Column::Id.into_expr().eq(token_id.into_query()));
+    read_caller(db, Sql::from_query(select)).await
 }
 
 pub async fn close(db: &impl Db, secret: &str) -> Result<()> {

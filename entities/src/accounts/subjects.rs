@@ -40,6 +40,24 @@ pub async fn organization_of(db: &impl Db, scope: &Scope) -> Result<Option<Organ
     })
 }
 
+/// Who owns a subject's name.
+#[derive(PartialEq)]
+pub enum Owner {
+    /// The subject has never had a role.
+    Nobody,
+    Installation,
+    Organization(OrganizationId),
+}
+
+pub async fn owner(db: &impl Db, subject: &Subject) -> Result<Owner> {
+    let row = Entity::find_by_id(subject.as_str()).one(db).await?;
+    Ok(match row.map(|row| row.organization_id) {
+        None => Owner::Nobody,
+        Some(None) => Owner::Installation,
+        Some(Some(id)) => Owner::Organization(id.parse()?),
+    })
+}
+
 /// Gives a new subject to `organization`. Locks the subject, new or not, and returns its owner.
 pub async fn claim(
     tx: &Tx,

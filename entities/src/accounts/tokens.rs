@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use trunkline_domain::{
     Time,
     access::Caller,
-    id::{Subject, TokenId, random_text},
+    id::{OrganizationId, Subject, TokenId, random_text},
     label::Description,
 };
 
@@ -53,7 +53,8 @@ pub async fn create(
 /// Returns the token and the caller that a secret stands for, or `None` if no valid token has it.
 /// Nothing is cached, so a revocation or a change of roles applies from the next request on.
 pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    find_caller(db, Column::Hash.eq(hash(secret))).await
+    let select = built_once!(with_grants(Column::Hash.eq_parameter(1)), hash(secret));
+    read_caller(db, select).await
 }
 
 pub async fn get(db: &impl Db, id: &TokenId) -> Result<Option<Token>> {
@@ -73,6 +74,18 @@ pub async fn list(
         query.filter(Column::Subject.eq(subject.as_str()))
     });
     page.fetch(db, query, Column::Seq, Order::Asc).await
+}
+
+/// Returns the tokens of the subjects that belong to an organization, oldest first.
+pub async fn of_organization(db: &impl Db, organization: &OrganizationId) -> Result<Vec<Token>> {
+    use super::tables::subject;
+    let members = subject::Entity::find()
+        .select_only()
+        .column(subject::Column::Name)
+        .filter(subject::Column::OrganizationId.eq(organization.as_str()));
+    let query = Entity::find().filter(Column::Subject.in_subquery(members.into_query()));
+    let all = PageRequest::ALL.fetch(db, query, Column::Seq, Order::Asc);
+    Ok(all.await?.items)
 }
 
 /// Revokes the token. A token that is already revoked keeps the time of its first revocation.
@@ -96,23 +109,23 @@ pub(super) fn valid() -> Select<Entity> {
         .filter(never_expires.or(Column::ExpiresAt.is_after(expr::now())))
 }
 
-/// Finds the valid token that meets `condition`, and reads its subject's roles in the same
-/// statement.
-pub(super) async fn find_caller(
-    db: &impl Db,
-    condition: Expr,
-) -> Result<Option<(TokenId, Caller)>> {
+/// Selects the valid token that meets `condition`, with its subject's roles.
+pub(super) fn with_grants(condition: Expr) -> Select<Entity> {
     let as_json = "coalesce(jsonb_agg(jsonb_build_object('role', role, 'scope', scope)), '[]')";
     let grants = role_binding::Entity::find()
         .select_only()
         .expr(Expr::cust(as_json))
         .filter(role_binding::Column::Subject.eq_column(Column::Subject));
-    let select = valid()
+    valid()
         .select_only()
         .columns([Column::Id, Column::Subject])
         .expr(grants.into_query())
-        .filter(condition);
-    let row: Option<(String, String, _)> = Sql::from_query(select).optional(db).await?;
+        .filter(condition)
+}
+
+/// Runs a statement that `with_grants` has built.
+pub(super) async fn read_caller(db: &impl Db, select: Sql) -> Result<Option<(TokenId, Caller)>> {
+    let row: Option<(String, String, _)> = select.optional(db).await?;
     let Some((id, subject, grants)) = row else {
         return Ok(None);
     };

@@ -20,7 +20,7 @@ use crate::{
 /// Turns a missing inventory into a refusal that says how to store one.
 pub fn required<T>(inventory: Option<T>) -> Result<T> {
     let advice = "This installation has no inventory yet. \
-                  NetInfra stores one with PUT /inventory/v1/document.";
+                  NetInfra stores one with `trunkline inventory apply`.";
     Ok(inventory.ok_or_else(|| Refusal::new(Reason::NoInventory, advice))?)
 }
 

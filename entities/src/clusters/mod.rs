@@ -23,13 +23,14 @@ use trunkline_domain::{
 
 pub use self::state::{Absence, ClusterState, DeployFailure, Mirror, Notes};
 use self::tables::{
-    cluster::{ActiveModel, Column, Entity, Model},
+    cluster::{Column, Entity, Model},
     config_version,
 };
 use crate::{Db, Result, Tx, Writes, db::prelude::*};
 
 pub async fn get(db: &impl Db, id: &ClusterId) -> Result<Option<ClusterState>> {
-    Ok(read(db, Entity::find_by_id(id.as_str())).await?.pop())
+    let select = built_once!(with_time(by_id()), id.as_str());
+    Ok(run(db, select).await?.pop())
 }
 
 pub async fn all(db: &impl Db) -> Result<Vec<ClusterState>> {
@@ -50,7 +51,8 @@ pub async fn of_operation(db: &impl Db, operation: &OperationId) -> Result<Vec<C
 }
 
 pub async fn lock(tx: &Tx, id: &ClusterId) -> Result<Option<ClusterState>> {
-    Ok(lock_many(tx, [id]).await?.pop())
+    let select = built_once!(with_time(by_id().lock(LockType::NoKeyUpdate)), id.as_str());
+    Ok(run(tx, select).await?.pop())
 }
 
 pub async fn lock_many(
@@ -109,22 +111,30 @@ pub fn deferred_save(cluster: &ClusterState) -> Result<Writes> {
         notes: cluster.notes.clone(),
     };
     let lease = cluster.lease.as_ref();
-    let row = ActiveModel {
-        dirty: Set(cluster.queue.dirty),
-        deployed: Set(cluster.queue.deployed),
-        to_roll_back: Set(cluster.to_roll_back),
-        paused: Set(cluster.paused),
-        epoch: Set(cluster.epoch),
-        lease_holder: Set(lease.map(|(holder, _)| holder.to_string())),
-        lease_expires_at: Set(lease.map(|(_, expires_at)| *expires_at)),
-        last_contact_at: Set(cluster.last_contact_at),
-        notes: Set(serde_json::to_value(notes)?),
-        ..Default::default()
-    };
-    let update = Entity::update_many()
-        .set(row)
-        .filter(Column::Id.eq(cluster.id.as_str()));
-    Ok(Sql::from_query(update).into_writes())
+    let update = built_once!(
+        Entity::update_many()
+            .filter(Column::Id.eq_parameter(1))
+            .col_expr(Column::Dirty, expr::parameter(2))
+            .col_expr(Column::Deployed, expr::parameter(3))
+            .col_expr(Column::ToRollBack, expr::parameter(4))
+            .col_expr(Column::Paused, expr::parameter(5))
+            .col_expr(Column::Epoch, expr::parameter(6))
+            .col_expr(Column::LeaseHolder, expr::parameter(7))
+            .col_expr(Column::LeaseExpiresAt, expr::parameter(8))
+            .col_expr(Column::LastContactAt, expr::parameter(9))
+            .col_expr(Column::Notes, expr::parameter(10)),
+        cluster.id.as_str(),
+        cluster.queue.dirty,
+        cluster.queue.deployed,
+        cluster.to_roll_back,
+        cluster.paused,
+        cluster.epoch,
+        lease.map(|(holder, _)| holder.to_string()),
+        lease.map(|(_, expires_at)| *expires_at),
+        cluster.last_contact_at,
+        serde_json::to_value(notes)?,
+    );
+    Ok(update.into_writes())
 }
 
 /// The JSON in the `notes` column, which also holds the parts of the queue that have no column.
@@ -141,9 +151,21 @@ fn in_id_order() -> Select<Entity> {
     Entity::find().order_by_asc(Column::Id)
 }
 
+fn by_id() -> Select<Entity> {
+    Entity::find().filter(Column::Id.eq_parameter(1))
+}
+
+fn with_time(select: Select<Entity>) -> Select<Entity> {
+    select.expr_as(expr::clock_timestamp(), "now")
+}
+
 async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<ClusterState>> {
-    let select = select.expr_as(expr::clock_timestamp(), "now").into_query();
-    db.query_all(&select).await?.iter().map(parse_row).collect()
+    run(db, Sql::from_query(with_time(select))).await
+}
+
+async fn run(db: &impl Db, select: Sql) -> Result<Vec<ClusterState>> {
+    let rows = db.query_all_raw(select.0).await?;
+    rows.iter().map(parse_row).collect()
 }
 
 /// Parses a cluster's row that has the database's time in an extra column named `now`.

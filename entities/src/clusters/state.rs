@@ -47,6 +47,11 @@ pub struct Notes {
     pub absent: BTreeMap<DeviceName, Absence>,
     /// Devices with hand edits that were left in place.
     pub drifted: BTreeSet<DeviceName>,
+    /// When an agent last found or made the devices in service equal to their config, or noted how
+    /// they differ.
+    pub checked_at: Option<Time>,
+    /// Who last paused the cluster, and when. It is `None` if the server paused it.
+    pub paused_by: Option<(Subject, Time)>,
     /// Markers that this database cannot have written. They keep the cluster paused until a person
     /// accepts them.
     pub strange_markers: BTreeMap<DeviceName, Marker>,
@@ -103,6 +108,17 @@ impl ClusterState {
     /// The devices that were set aside because they did not answer.
     pub fn behind(&self) -> BTreeSet<DeviceName> {
         self.absent(|absence| absence.behind.is_some())
+    }
+
+    /// The devices that did not answer at the agent's last try, whether or not deploys skip them
+    /// yet.
+    pub fn unreachable(&self) -> BTreeSet<DeviceName> {
+        let mut devices = self.absent(|absence| {
+            let failure = absence.behind.as_ref();
+            failure.is_some_and(|failure| !failure.rejected)
+        });
+        devices.extend(self.notes.unreachable_since.keys().cloned());
+        devices
     }
 
     /// The devices that a person has taken out of service.

@@ -50,14 +50,21 @@ pub type Commands = BTreeMap<DeviceName, String>;
 
 /// What is kept about a version, for staff.
 pub struct VersionRecord {
+    pub version: Version,
     pub operation: Option<OperationId>,
     pub created_at: Time,
+    /// What a device said when the version was blamed.
     pub rejection: Option<String>,
+    /// The commands that this device was being sent.
+    pub refused_commands: Option<String>,
+    /// The commands of the deploy that ended on this version.
     pub commands: Commands,
 }
 
 #[derive(serde::Serialize)]
 pub struct Deploy {
+    /// The oldest version that the deploy may have carried for the first time.
+    pub first_version: Version,
     /// The version on which the deploy ended.
     pub version: Version,
     pub commands: Commands,
@@ -251,9 +258,11 @@ pub async fn record_rejection(
     cluster: &ClusterId,
     version: Version,
     message: &str,
+    commands: &str,
 ) -> Result<()> {
     Entity::update_many()
         .col_expr(Column::Rejection, message.into())
+        .col_expr(Column::RefusedCommands, commands.into())
         .filter(Column::ClusterId.eq(cluster.as_str()))
         .filter(Column::Version.eq(version))
         .exec(tx)
@@ -278,31 +287,30 @@ pub async fn get(
     cluster: &ClusterId,
     version: Version,
 ) -> Result<Option<VersionRecord>> {
-    let mut records = between(db, cluster, version, version).await?;
-    Ok(records.pop().map(|(_, record)| record))
+    Ok(get_many(db, cluster, vec![version]).await?.pop())
 }
 
-/// Returns the versions from `newest` down to `oldest`, both included.
-pub async fn between(
+/// Returns those of the versions that are still kept, newest first.
+pub async fn get_many(
     db: &impl Db,
     cluster: &ClusterId,
-    oldest: Version,
-    newest: Version,
-) -> Result<Vec<(Version, VersionRecord)>> {
+    versions: Vec<Version>,
+) -> Result<Vec<VersionRecord>> {
     let rows = Entity::find()
         .filter(Column::ClusterId.eq(cluster.as_str()))
-        .filter(Column::Version.between(oldest, newest))
+        .filter(Column::Version.eq_any(versions))
         .order_by_desc(Column::Version)
         .all(db)
         .await?;
     let to_record = |row: Model| {
-        let record = VersionRecord {
+        Ok(VersionRecord {
+            version: row.version,
             operation: row.operation_id.map(|id| id.parse()).transpose()?,
             created_at: row.created_at,
             rejection: row.rejection,
+            refused_commands: row.refused_commands,
             commands: parse_commands(row.commands)?,
-        };
-        Ok((row.version, record))
+        })
     };
     rows.into_iter().map(to_record).collect()
 }
@@ -313,20 +321,30 @@ pub async fn deploy_of(
     cluster: &ClusterId,
     version: Version,
 ) -> Result<Option<Deploy>> {
-    let row = Entity::find()
-        .filter(Column::ClusterId.eq(cluster.as_str()))
+    let ends_of_deploys = || {
+        Entity::find()
+            .filter(Column::ClusterId.eq(cluster.as_str()))
+            .filter(Column::Commands.is_not_null())
+    };
+    let end = ends_of_deploys()
         .filter(Column::Version.gte(version))
-        .filter(Column::Commands.is_not_null())
-        .order_by_asc(Column::Version)
+        .order_by_asc(Column::Version);
+    let Some(end) = end.one(db).await? else {
+        return Ok(None);
+    };
+    let previous_end: Option<Version> = ends_of_deploys()
+        .select_only()
+        .column(Column::Version)
+        .filter(Column::Version.lt(version))
+        .order_by_desc(Column::Version)
+        .into_tuple()
         .one(db)
         .await?;
-    row.map(|row| {
-        Ok(Deploy {
-            version: row.version,
-            commands: parse_commands(row.commands)?,
-        })
-    })
-    .transpose()
+    Ok(Some(Deploy {
+        first_version: previous_end.unwrap_or(0) + 1,
+        version: end.version,
+        commands: parse_commands(end.commands)?,
+    }))
 }
 
 /// Takes an operation's changes out of every version's config, on all clusters.

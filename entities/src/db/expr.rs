@@ -14,6 +14,11 @@ pub(crate) fn now() -> Expr {
     Expr::cust("now()")
 }
 
+/// The place of a value that `built_once!` binds later. The first is number 1.
+pub(crate) fn parameter(number: u8) -> Expr {
+    Expr::cust(format!("${number}"))
+}
+
 /// The actual time, which advances during a transaction.
 pub(crate) fn clock_timestamp() -> Expr {
     Expr::cust("clock_timestamp()")
@@ -79,6 +84,10 @@ pub(crate) trait ColumnExt: ColumnTrait {
             [item] => ColumnTrait::eq(&self, item),
             _ => self.eq_any(items),
         }
+    }
+
+    fn eq_parameter(self, number: u8) -> Expr {
+        self.into_expr().eq(parameter(number))
     }
 
     /// Writes the value into the statement's text instead of binding it. Only then can a cached

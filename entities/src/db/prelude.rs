@@ -8,5 +8,5 @@ pub(crate) use sea_orm::{
 
 pub(crate) use super::{
     expr::{self, ColumnExt},
-    sql::{Sql, exists, parsed, sql, texts},
+    sql::{Sql, built_once, exists, parsed, sql, texts},
 };

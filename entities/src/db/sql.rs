@@ -1,7 +1,7 @@
 //! A finished statement, written as raw SQL or made by the query builder, and the ways to run it.
 
 use sea_orm::{
-    DbBackend, QueryTrait, Statement, StatementBuilder, TryGetableMany,
+    DbBackend, FromQueryResult, QueryTrait, Statement, StatementBuilder, TryGetableMany,
     sea_query::{Expr, Query, SelectStatement},
 };
 
@@ -18,7 +18,22 @@ macro_rules! sql {
     };
 }
 
-pub(crate) use sql;
+/// Works like `sql!`, but takes a query on an entity, and builds its text only once.
+///
+/// Building costs about as much as sending does, so the statements that every order runs use this.
+/// The query takes its values through `expr::parameter`, and cannot see any local variable.
+macro_rules! built_once {
+    ($query:expr $(, $value:expr)* $(,)?) => {{
+        static TEXT: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+            let built = $crate::db::sql::Sql::from_query($query).0;
+            assert!(built.values.is_none_or(|values| values.0.is_empty()), "the query binds a value");
+            built.sql
+        });
+        $crate::db::sql::sql!(TEXT.as_str() $(, $value)*)
+    }};
+}
+
+pub(crate) use {built_once, sql};
 
 pub(crate) struct Sql(pub Statement);
 
@@ -44,6 +59,11 @@ impl Sql {
             .iter()
             .map(|row| Ok(row.try_get_many_by_index()?))
             .collect()
+    }
+
+    /// Returns rows that have all the columns of an entity's model.
+    pub async fn models<Model: FromQueryResult>(self, db: &impl Db) -> Result<Vec<Model>> {
+        Ok(Model::find_by_statement(self.0).all(db).await?)
     }
 
     pub async fn optional<T: TryGetableMany>(self, db: &impl Db) -> Result<Option<T>> {

@@ -34,23 +34,43 @@ pub async fn lease(
     device: &DeviceName,
     monapp: &AgentId,
     duration: Duration,
+    activate_after_seconds: Option<u32>,
 ) -> Result<bool> {
     use reader_lease::{Column, Entity};
 
     let is_own = Column::Holder.eq(monapp.as_str());
     let has_expired = Column::ExpiresAt.is_at_or_before(expr::now());
     let take_over = OnConflict::column(Column::Device)
-        .update_columns([Column::Holder, Column::ExpiresAt])
+        .update_columns([
+            Column::Holder,
+            Column::ExpiresAt,
+            Column::ActivateAfterSeconds,
+        ])
         .action_and_where(is_own.or(has_expired))
         .to_owned();
     let values = [
         (Column::Device, device.as_str().into()),
         (Column::Holder, monapp.as_str().into()),
         (Column::ExpiresAt, expr::from_now(duration)),
+        (
+            Column::ActivateAfterSeconds,
+            activate_after_seconds.map(i64::from).into(),
+        ),
     ];
     let mut upsert = expr::insert(Entity, values);
     upsert.on_conflict(take_over);
     Ok(db.execute(&upsert).await?.rows_affected() == 1)
+}
+
+/// Returns the lowest age at which a running monapp activates an unused trunk.
+pub async fn activation_age(db: &impl Db) -> Result<Option<Duration>> {
+    use reader_lease::{Column, Entity};
+    let lowest = Entity::find()
+        .select_only()
+        .expr(Func::min(Column::ActivateAfterSeconds.into_expr()))
+        .filter(Column::ExpiresAt.is_after(expr::now()));
+    let seconds: Option<i64> = Sql::from_query(lowest).one(db).await?;
+    Ok(seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs())))
 }
 
 /// Whether any monapp holds the device's lease.

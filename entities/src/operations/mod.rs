@@ -5,24 +5,25 @@
 //! finds whatever is overdue. A parked operation has no due time, because it waits for its config
 //! versions to be deployed.
 
+mod filter;
 pub mod idempotency;
 pub mod journal;
+pub mod submitted_forms;
 pub(crate) mod tables;
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::time::Duration;
 
 use serde_json::Value;
 use trunkline_domain::{
     Refusal, Time,
     access::Target,
-    id::{ClusterId, FolderId, OperationId, OrganizationId, ResourceId, Subject},
-    marker::Version,
+    id::{FolderId, OperationId, OrganizationId, ResourceId, Subject},
 };
 
+pub use self::filter::{AttentionFilter, Filter, Location};
 use self::tables::operation::{ActiveModel, Column, Entity, Model};
 use crate::{
     Db, Error, Result, Tx, Writes,
-    clusters::tables::config_version,
     db::{
         page::{Page, PageRequest},
         prelude::*,
@@ -65,30 +66,6 @@ pub struct HintTimeouts {
     pub usual: Duration,
     /// Applies instead if the operation's organization has over 100 operations past `usual`.
     pub with_backlog: Duration,
-}
-
-/// Selects the operations that match every field which is set.
-#[derive(Default)]
-pub struct Filter<'a> {
-    pub resource: Option<&'a str>,
-    pub created_by: Option<&'a str>,
-    pub done: Option<bool>,
-    pub failed: Option<bool>,
-    pub folders: Option<Vec<FolderId>>,
-    /// Matches the operation's id, its resource's id, its creator, or part of the resource's name.
-    pub text: Option<&'a str>,
-    /// Matches the part of the workflow's name before the dot, such as `trunk`.
-    pub workflows: Option<&'a str>,
-    pub attention: Option<AttentionFilter>,
-}
-
-/// Selects unfinished operations that are retrying, are too old, or published one of the given
-/// versions.
-#[derive(Default)]
-pub struct AttentionFilter {
-    pub retrying: bool,
-    pub older_than: Option<Duration>,
-    pub versions: Vec<(ClusterId, RangeInclusive<Version>)>,
 }
 
 impl Hint {
@@ -148,7 +125,7 @@ pub async fn insert(db: &impl Db, operation: &Operation, writes: Writes) -> Resu
 }
 
 pub async fn get(db: &impl Db, id: &OperationId) -> Result<Option<Operation>> {
-    Ok(read(db, Entity::find_by_id(id.as_str())).await?.pop())
+    read_one(db, built_once!(by_id(), id.as_str())).await
 }
 
 pub async fn get_many(
@@ -160,19 +137,19 @@ pub async fn get_many(
 
 /// Locks the operation's row. Only the holder of this lock may advance the operation.
 pub async fn lock(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
-    let select = Entity::find_by_id(id.as_str()).lock_exclusive();
-    Ok(read(tx, select).await?.pop())
+    read_one(tx, built_once!(by_id().lock_exclusive(), id.as_str())).await
 }
 
 /// Like `lock`, but returns `None` for an operation that is done or is backing off.
 pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>> {
-    let is_parked = Column::DueAt.is_null();
-    let is_due = Column::DueAt.is_at_or_before(expr::clock_timestamp());
-    let select = Entity::find_by_id(id.as_str())
-        .filter(Column::NextStep.is_not_null())
-        .filter(is_parked.or(is_due))
-        .lock_exclusive();
-    Ok(read(tx, select).await?.pop())
+    fn if_due() -> Select<Entity> {
+        let is_parked = Column::DueAt.is_null();
+        let is_due = Column::DueAt.is_at_or_before(expr::clock_timestamp());
+        by_id()
+            .filter(Column::NextStep.is_not_null())
+            .filter(is_parked.or(is_due))
+    }
+    read_one(tx, built_once!(if_due().lock_exclusive(), id.as_str())).await
 }
 
 /// Stores the operation's position and updates its `modified_at`. The operation is due after
@@ -245,46 +222,22 @@ pub async fn claim_overdue(
 
 /// Lists operations, newest first.
 pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Operation>> {
-    let is_null = |column: Column, null| {
-        if null {
-            column.is_null()
-        } else {
-            column.is_not_null()
-        }
-    };
-    let matches_text = "(
-        $1 IN (id, resource_id, created_by)
-        OR strpos(lower(concat_ws(' ', state #>> '{before,name}', state #>> '{after,name}',
-                                  state #>> '{after,spec,trunk_name}')), lower($1)) > 0)";
-    let matches_workflow = "split_part(workflow, '.', 1) = $1";
-    let query = Entity::find()
-        .apply_if(filter.text, |query, text| {
-            query.filter(Expr::cust_with_values(matches_text, [text]))
-        })
-        .apply_if(filter.workflows, |query, name| {
-            query.filter(Expr::cust_with_values(matches_workflow, [name]))
-        })
-        .apply_if(filter.attention, |query, attention| {
-            query
-                .filter(Column::NextStep.is_not_null())
-                .filter(attention.condition())
-        })
-        .apply_if(filter.folders, |query, folders| {
-            query.filter(Column::FolderId.is_one_of(texts(folders)))
-        })
-        .apply_if(filter.resource, |query, resource| {
-            query.filter(Column::ResourceId.eq(resource))
-        })
-        .apply_if(filter.created_by, |query, subject| {
-            query.filter(Column::CreatedBy.eq(subject))
-        })
-        .apply_if(filter.done, |query, done| {
-            query.filter(is_null(Column::NextStep, done))
-        })
-        .apply_if(filter.failed, |query, failed| {
-            query.filter(is_null(Column::Error, !failed))
-        });
-    page.fetch(db, query, Column::Seq, Order::Desc).await
+    page.fetch(db, filter.select(), Column::Seq, Order::Desc)
+        .await
+}
+
+/// Counts operations, and stops at `limit` if there is one.
+pub async fn count(db: &impl Db, filter: Filter<'_>, limit: Option<u64>) -> Result<i64> {
+    let matching = filter
+        .select()
+        .select_only()
+        .column(Column::Seq)
+        .limit(limit);
+    let mut count = Query::select();
+    count
+        .expr(Expr::cust("count(*)"))
+        .from_subquery(matching.into_query(), "matching");
+    Sql::from_statement(&count).one(db).await
 }
 
 pub async fn any_unfinished(db: &impl Db) -> Result<bool> {
@@ -322,37 +275,18 @@ pub async fn expire(db: &impl Db, age: Duration, limit: usize) -> Result<u64> {
     Ok(deleted.rows_affected)
 }
 
+fn by_id() -> Select<Entity> {
+    Entity::find().filter(Column::Id.eq_parameter(1))
+}
+
+async fn read_one(db: &impl Db, select: Sql) -> Result<Option<Operation>> {
+    let row = select.models::<Model>(db).await?.pop();
+    row.map(Operation::try_from).transpose()
+}
+
 async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<Operation>> {
     let rows = select.all(db).await?;
     rows.into_iter().map(Operation::try_from).collect()
-}
-
-impl AttentionFilter {
-    fn condition(self) -> Condition {
-        let has_published = |(cluster, versions): (ClusterId, RangeInclusive<Version>)| {
-            let publishers = config_version::Entity::find()
-                .select_only()
-                .column(config_version::Column::OperationId)
-                .filter(config_version::Column::ClusterId.eq(cluster.as_str()))
-                .filter(
-                    config_version::Column::Version.between(*versions.start(), *versions.end()),
-                );
-            Column::Id.in_subquery(publishers.into_query())
-        };
-        let is_retrying = if self.retrying {
-            Column::Failures.gt(0)
-        } else {
-            Expr::cust("false")
-        };
-        let is_too_old = self
-            .older_than
-            .map(|age| Column::CreatedAt.lt(trunkline_domain::now() - age));
-        let retrying_or_old = Condition::any().add(is_retrying).add_option(is_too_old);
-        self.versions
-            .into_iter()
-            .map(has_published)
-            .fold(retrying_or_old, Condition::add)
-    }
 }
 
 impl TryFrom<Model> for Operation {

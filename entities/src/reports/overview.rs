@@ -1,12 +1,12 @@
 //! Summaries for the dashboard. A `folders` parameter narrows a summary to those folders, and
 //! `None` stands for all folders.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 use trunkline_domain::{
     Time,
-    id::{FolderId, ResourceId},
+    id::{DeviceName, FolderId, ResourceId},
 };
 
 use crate::{
@@ -39,7 +39,7 @@ pub struct Backlog {
 }
 
 /// The SQL condition that a reading shows a link which can carry traffic. It is NULL if the reading
-/// does not say.
+/// does not say. A connection that fails it may still work without BGP.
 const IS_UP: &str = "
     ((state->>'linkUp')::boolean AND (
         kind = 'trunk'
@@ -71,11 +71,12 @@ pub async fn folder_names(
 }
 
 /// Searches for up to 100 folders, and returns each one's id and its organization's id. `text` must
-/// be in lower case. It matches either id, the folder's path, or part of the organization's name.
+/// be in lower case. It matches either id, the folder's path, or part of either name.
 pub async fn search_folders(db: &impl Db, text: &str) -> Result<Vec<(String, String)>> {
     let select = "
         SELECT f.id, o.id FROM folders f JOIN organizations o ON o.id = f.organization_id
-        WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name)) OR strpos(lower(o.name), $1) > 0
+        WHERE $1 IN (f.id, o.id, lower(o.name || '/' || f.name))
+           OR strpos(lower(o.name), $1) > 0 OR strpos(lower(f.name), $1) > 0
         ORDER BY f.seq LIMIT 100";
     sql!(select, text).all(db).await
 }
@@ -134,28 +135,47 @@ pub async fn pending_tickets(
     sql!(select, folders.map(texts)).one(db).await
 }
 
-/// Maps the id of each resource that has a valid reading to whether its link is up.
-/// The value is `None` if the reading does not say.
-pub async fn links_up(
+/// Returns up to `limit` links that are not plainly up: their readings do not show it, or they are
+/// trunks on one of `switches`. Trunks come first, since their connections go down with them.
+pub async fn doubtful_links(
     db: &impl Db,
-    resources: impl IntoIterator<Item = &ResourceId>,
-) -> Result<BTreeMap<String, Option<bool>>> {
+    folders: &[FolderId],
+    switches: impl IntoIterator<Item = &DeviceName>,
+    limit: usize,
+) -> Result<Vec<ResourceId>> {
     let select = format!(
-        "SELECT resource_id, {IS_UP} FROM readings JOIN resources ON id = resource_id
-         WHERE resource_id = ANY($1) AND valid_until > now()"
+        "SELECT id FROM resources LEFT JOIN readings ON resource_id = id AND valid_until > now()
+         WHERE folder_id = ANY($1) AND status <> 'CREATING'
+           AND kind IN ('trunk', 'private_connection', 'public_connection')
+           AND ({IS_UP} IS NOT TRUE OR spec #>> '{{placement,device}}' = ANY($2))
+         ORDER BY kind <> 'trunk', seq LIMIT $3"
     );
-    let rows = sql!(select, texts(resources)).all(db).await?;
-    Ok(rows.into_iter().collect())
+    let statement = sql!(select, texts(folders), texts(switches), limit as i64);
+    parsed(statement.all(db).await?)
 }
 
-/// Returns the ids and names of the ten oldest resources whose links are down.
-pub async fn links_down(db: &impl Db, folders: &[FolderId]) -> Result<Vec<(String, String)>> {
-    let select = format!(
-        "SELECT id, name FROM resources JOIN readings ON resource_id = id
-         WHERE folder_id = ANY($1) AND valid_until > now() AND NOT {IS_UP}
-         ORDER BY seq LIMIT 10"
-    );
-    sql!(select, texts(folders)).all(db).await
+/// Counts, for each cluster that has any, the connections whose way to the gateway is down. A
+/// private connection in no routing instance leads nowhere, so the gateway need not answer on it.
+pub async fn without_gateway(db: &impl Db) -> Result<Vec<(String, i64)>> {
+    let select = "
+        SELECT spec #>> '{handoff,cluster}', count(*) FROM readings JOIN resources ON id = resource_id
+        WHERE valid_until > now() AND spec #>> '{handoff,cluster}' IS NOT NULL
+          AND (state->>'handoffLinkUp' = 'false' OR state->>'gatewayBgpState' <> 'Established'
+               OR state->>'ipv6GatewayBgpState' <> 'Established')
+          AND (kind = 'public_connection' OR EXISTS (SELECT FROM parents WHERE parent_id = id))
+        GROUP BY 1 ORDER BY 1";
+    sql!(select).all(db).await
+}
+
+/// Counts the trunks that are older than `min_age` and have no valid reading.
+pub async fn unread_trunks(db: &impl Db, min_age: Duration) -> Result<i64> {
+    let select = "
+        SELECT count(*) FROM resources
+        WHERE kind = 'trunk' AND status <> 'CREATING'
+          AND created_at < now() - make_interval(secs => $1)
+          AND NOT EXISTS (SELECT FROM readings WHERE resource_id = id AND valid_until > now()
+                                                 AND state->>'linkUp' IS NOT NULL)";
+    sql!(select, min_age.as_secs_f64()).one(db).await
 }
 
 /// Returns each monapp that holds a lease on a device, with the number of its devices.

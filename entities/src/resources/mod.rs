@@ -69,7 +69,7 @@ pub(crate) const PENDING_TICKET: &str =
     "kind = 'ticket' AND spec->>'answer' IS NULL AND (spec->>'expires_at')::timestamptz > now()";
 
 pub async fn get(db: &impl Db, id: &ResourceId) -> Result<Option<StoredResource>> {
-    Ok(get_many(db, [id]).await?.pop())
+    read_one(db, built_once!(by_id_parameter(), id.as_str())).await
 }
 
 pub async fn get_many(
@@ -89,8 +89,8 @@ pub async fn lock_shared(
 }
 
 pub async fn lock(tx: &Tx, id: &ResourceId) -> Result<Option<StoredResource>> {
-    let select = Entity::find_by_id(id.as_str()).lock_exclusive();
-    Ok(read(tx, select).await?.pop())
+    let select = built_once!(by_id_parameter().lock_exclusive(), id.as_str());
+    read_one(tx, select).await
 }
 
 /// Lists resources of these kinds, oldest first.
@@ -359,6 +359,15 @@ async fn read_ids(
         return Ok(Vec::new());
     }
     read(db, select.filter(Column::Id.is_one_of(ids))).await
+}
+
+fn by_id_parameter() -> Select<Entity> {
+    Entity::find().filter(Column::Id.eq_parameter(1))
+}
+
+async fn read_one(db: &impl Db, select: Sql) -> Result<Option<StoredResource>> {
+    let row = select.models::<Model>(db).await?.pop();
+    row.map(StoredResource::try_from).transpose()
 }
 
 async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<StoredResource>> {

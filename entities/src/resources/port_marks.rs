@@ -50,7 +50,7 @@ pub async fn all(db: &impl Db) -> Result<Vec<MarkedPort>> {
     rows.into_iter().map(to_marked_port).collect()
 }
 
-/// Keeps the ports from everyone. Marking a port again replaces the note.
+/// Keeps the ports from everyone. Marking a port again adds the note to its earlier ones.
 pub async fn set(
     tx: &Tx,
     ports: impl IntoIterator<Item = impl ToString>,
@@ -93,7 +93,9 @@ async fn upsert(
     // Sorting the ports makes the statement lock their rows in the order of their keys.
     let upsert = "INSERT INTO port_marks (port, mark, note, organization_id)
                   SELECT DISTINCT unnest($1::text[]), $2, $3, $4 ORDER BY 1
-                  ON CONFLICT (port, mark) DO UPDATE SET note = $3, organization_id = $4";
+                  ON CONFLICT (port, mark) DO UPDATE SET organization_id = $4, note = CASE
+                      WHEN strpos(port_marks.note, $3) > 0 THEN port_marks.note
+                      ELSE concat_ws(' | ', nullif(port_marks.note, ''), $3) END";
     sql!(
         upsert,
         ports,

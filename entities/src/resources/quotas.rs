@@ -119,7 +119,7 @@ pub async fn status(
     let counters = Entity::find()
         .select_only()
         .expr(Expr::cust(as_json))
-        .filter(Column::Scope.eq_any(scopes));
+        .filter(Column::Scope.is_one_of(scopes));
     let select = organization::Entity::find_by_id(organization.as_str())
         .select_only()
         .column(organization::Column::Quotas)

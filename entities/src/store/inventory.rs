@@ -62,17 +62,15 @@ impl Store {
         lock: Option<LockType>,
     ) -> Result<Option<Arc<Inventory>>> {
         let cached = self.inventory.lock().clone();
-        let document_if_changed = Expr::case(
-            Column::InventoryRevision.ne(&cached.revision),
-            Column::Inventory.into_expr(),
-        );
-        let select = Entity::find()
-            .select_only()
-            .column(Column::InventoryRevision)
-            .expr(document_if_changed)
-            .apply_if(lock, QuerySelect::lock);
-        let (revision, document): (String, Option<serde_json::Value>) =
-            Sql::from_query(select).one(db).await?;
+        let known = cached.revision.as_str();
+        let select = match lock {
+            None => built_once!(select_if_changed(), known),
+            Some(LockType::KeyShare) => {
+                built_once!(select_if_changed().lock(LockType::KeyShare), known)
+            }
+            Some(_) => built_once!(select_if_changed().lock_exclusive(), known),
+        };
+        let (revision, document): (String, Option<serde_json::Value>) = select.one(db).await?;
         if revision == cached.revision {
             return Ok(cached.inventory);
         }
@@ -92,4 +90,13 @@ impl Cache {
     fn lock(&self) -> MutexGuard<'_, Cached> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Selects the inventory's revision, and the document too unless that revision is parameter 1.
+fn select_if_changed() -> Select<Entity> {
+    let has_changed = Column::InventoryRevision.into_expr().ne(expr::parameter(1));
+    Entity::find()
+        .select_only()
+        .column(Column::InventoryRevision)
+        .expr(Expr::case(has_changed, Column::Inventory.into_expr()))
 }

@@ -9,6 +9,9 @@ pub struct Failure {
     pub device: DeviceName,
     pub kind: FailureKind,
     pub message: String,
+    /// The commands that the device was being sent, with BGP keys redacted. They are empty if the
+    /// failure came before any write.
+    pub commands: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,19 +26,11 @@ pub enum FailureKind {
 
 impl Failure {
     pub(crate) fn unreachable(device: &Device, message: impl Into<String>) -> Self {
-        Self {
-            device: device.name.clone(),
-            kind: FailureKind::Unreachable,
-            message: message.into(),
-        }
+        Self::new(device, FailureKind::Unreachable, message.into())
     }
 
     pub(crate) fn rejected(device: &Device, message: impl Into<String>) -> Self {
-        Self {
-            device: device.name.clone(),
-            kind: FailureKind::Rejected,
-            message: message.into(),
-        }
+        Self::new(device, FailureKind::Rejected, message.into())
     }
 
     pub(crate) fn fenced(device: &Device, found: Option<&Marker>) -> Self {
@@ -53,10 +48,15 @@ impl Failure {
                 "The device has no marker. It must be fenced before it is written to.".to_owned()
             }
         };
+        Self::new(device, FailureKind::Fenced, message)
+    }
+
+    fn new(device: &Device, kind: FailureKind, message: String) -> Self {
         Self {
             device: device.name.clone(),
-            kind: FailureKind::Fenced,
+            kind,
             message,
+            commands: String::new(),
         }
     }
 }

@@ -46,6 +46,8 @@ pub struct Deployed {
     /// The commands that undo the hand edits made since this agent's last deploy. This deploy has
     /// already overwritten those edits.
     pub drift: Commands,
+    /// What was found on the devices that had hand edits, as the commands that make those edits.
+    pub found: Commands,
 }
 
 /// What a deploy would do to a device.
@@ -53,11 +55,19 @@ pub struct Deployed {
 pub struct Preview {
     /// The commands, with BGP keys redacted. They are empty if the device already has the config.
     pub commands: String,
+    /// What the device has in place of the config, as the commands that would lead back to it.
+    pub found: String,
     /// Whether the device has lost its config in a restart.
     pub wiped: bool,
     /// Each trunk and port that a switch would lose, and each connection on an edge that would lose
     /// all its announcements.
     pub removed_links: Vec<String>,
+}
+
+/// The edits that a person has made on one device, as commands with BGP keys redacted.
+struct HandEdits {
+    found: String,
+    undo: String,
 }
 
 /// One device's part in a transaction.
@@ -97,6 +107,7 @@ impl Devices {
         let wiped = renderer(device).was_wiped(device, &running, &target);
         Ok(Preview {
             commands,
+            found: describe_edits(device, &target, &running),
             wiped,
             removed_links: removed_links(device, &running, &target),
         })
@@ -156,12 +167,28 @@ impl Devices {
     ) -> Result<Deployed, Failure> {
         let plan = async |device| Plan::new(device, self.driver(device)?, config, fence).await;
         let plans = try_join_all(devices.iter().map(plan)).await?;
-        let drift = try_join_all(plans.iter().map(|plan| self.take_drift(plan, fence))).await?;
+        let mut drift = Commands::new();
+        let mut found = Commands::new();
+        let hand_edits = plans.iter().map(|plan| self.take_drift(plan, fence));
+        for (plan, edits) in plans.iter().zip(try_join_all(hand_edits).await?) {
+            let name = &plan.device.name;
+            if let Some(edits) = edits {
+                drift.insert(name.clone(), edits.undo);
+                found.insert(name.clone(), edits.found);
+            } else if plan.running_version == version && !plan.patch.is_empty() {
+                // The device already had this version, so all that differs was edited by hand.
+                let edits = describe_edits(plan.device, &plan.target, &plan.running);
+                found.insert(name.clone(), edits);
+            }
+        }
         let mut texts = Vec::new();
         for (index, plan) in plans.iter().enumerate() {
             match plan.apply(fence, version, always_commit).await {
                 Ok(text) => texts.push((plan.device.name.clone(), (fence.marker(version), text))),
-                Err(failure) => return Err(undo(&plans[..=index], fence, failure).await),
+                Err(mut failure) => {
+                    failure.commands = redacted(plan.device, &plan.patch);
+                    return Err(undo(&plans[..=index], fence, failure).await);
+                }
             }
         }
         self.last_deployed
@@ -181,7 +208,8 @@ impl Devices {
             .collect();
         Ok(Deployed {
             commands,
-            drift: drift.into_iter().flatten().collect(),
+            drift,
+            found,
         })
     }
 
@@ -226,14 +254,13 @@ impl Devices {
             .ok_or_else(|| Failure::fenced(device, None))
     }
 
-    /// Returns the commands that undo hand edits since the last deploy, and forgets that deploy's
-    /// text. An unchanged marker shows that no agent has written since, so any difference was made
-    /// by a person.
+    /// Returns the hand edits since the last deploy, and forgets that deploy's text. An unchanged
+    /// marker shows that no agent has written since, so any difference was made by a person.
     async fn take_drift(
         &self,
         plan: &Plan<'_>,
         fence: &Fence,
-    ) -> Result<Option<(DeviceName, String)>, Failure> {
+    ) -> Result<Option<HandEdits>, Failure> {
         let last = self
             .last_deployed
             .lock()
@@ -246,7 +273,10 @@ impl Devices {
             return Ok(None);
         }
         let repair = plan.driver.diff(plan.device, &plan.running, &text).await?;
-        Ok(commands_entry(plan.device, &repair))
+        Ok((!repair.is_empty()).then(|| HandEdits {
+            found: describe_edits(plan.device, &text, &plan.running),
+            undo: redacted(plan.device, &repair),
+        }))
     }
 
     fn driver(&self, device: &Device) -> Result<&dyn Driver, Failure> {
@@ -371,6 +401,11 @@ async fn undo(touched: &[Plan<'_>], fence: &Fence, mut failure: Failure) -> Fail
 /// Returns the device's entry for [`Commands`], or `None` if the patch is empty.
 fn commands_entry(device: &Device, patch: &Patch) -> Option<(DeviceName, String)> {
     (!patch.is_empty()).then(|| (device.name.clone(), redacted(device, patch)))
+}
+
+/// Returns the commands that turn the `expected` text into the one that was found.
+fn describe_edits(device: &Device, expected: &str, found: &str) -> String {
+    redacted(device, &renderer(device).diff(device, expected, found))
 }
 
 fn redacted(device: &Device, patch: &Patch) -> String {

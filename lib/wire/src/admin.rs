@@ -133,7 +133,7 @@ messages! {
     }
 
     SearchQuery {
-        /// A port, switch, VLAN, address, prefix, ASN, service key, name or id.
+        /// A port, device, cluster, PoP, partner, VLAN, address, prefix, ASN, service key, name or id.
         q: String,
     }
 
@@ -144,7 +144,7 @@ messages! {
     }
 
     SearchResult {
-        /// A kind of resource, `folder` or `operation`.
+        /// A kind of resource, `folder`, `operation`, `pop`, `partner`, `cluster`, `device` or `port`.
         kind: String,
         id: String,
         name: String,
@@ -154,6 +154,8 @@ messages! {
         folder_id: String,
         /// As `organization/folder`.
         folder_name: String,
+        /// For a cluster, a device or a port.
+        cluster_id: String,
     }
 
     OrganizationListing {
@@ -197,6 +199,12 @@ messages! {
         target: String,
         /// Only this subject's changes.
         subject: String,
+        /// Only the changes to things whose name has or had this text in it, in any case.
+        name: String,
+        /// Only what happened at this RFC 3339 time or later.
+        since: String,
+        /// Only what happened before this RFC 3339 time.
+        until: String,
         #[serde(flatten)]
         paging: Paging,
     }

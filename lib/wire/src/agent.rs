@@ -103,7 +103,7 @@ pub struct ReportRequest {
     pub attempt_id: Option<AttemptId>,
     /// Absent when the version is deployed.
     pub failure: Option<DeviceFailure>,
-    /// By device, with keys redacted.
+    /// By device, with keys redacted. With a failure: those that its device was being sent.
     #[serde(default)]
     pub commands: BTreeMap<String, String>,
     /// The hand edits that were found, by device.
@@ -128,6 +128,9 @@ pub struct CatchUp {
 pub struct DriftFound {
     /// What undoes the edits, with keys redacted.
     pub commands: String,
+    /// What the device had, as the commands that make the edits.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub found: String,
     pub repaired: bool,
 }
 

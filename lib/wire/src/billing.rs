@@ -9,8 +9,10 @@ use trunkline_domain::{
 use crate::{message::messages, query::lists};
 
 messages! {
-    /// Empty until the trunk is activated. Nothing is billed before that.
+    /// Nothing is billed before `activatedAt`, which is absent until the trunk is activated.
     Activation {
+        /// Until then: when the trunk is activated for its age, even if it stays unused. Absent while no monapp runs.
+        due_at: Option<Time>,
         activated_at: Option<Time>,
         /// BGP_ESTABLISHED, TRAFFIC, AGE or IMPORTED.
         reason: String,

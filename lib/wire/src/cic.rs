@@ -38,6 +38,8 @@ messages! {
     SuspendRequest {
         /// For the tenant to read. Up to 256 characters.
         reason: String,
+        /// Goes ahead although the trunk is already suspended for another reason, which is then lost.
+        replace_reason: bool,
     }
 
     /// With neither name, free ports are found on its switch, then in its cluster, then in its PoP.

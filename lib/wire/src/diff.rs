@@ -13,8 +13,8 @@ pub struct Line {
     pub value: String,
 }
 
-/// Returns the changes sorted by field, with a field's old value before its new one. For a list of
-/// plain values, only the items that were added or removed get a line.
+/// Returns the changes sorted by field, with a field's old value before its new one. The position
+/// of an item in a list does not count, so only the items that changed get lines.
 pub fn lines(before: &Value, after: &Value) -> Vec<Line> {
     let [before, after] = [before, after].map(|value| {
         let mut leaves = BTreeSet::new();
@@ -50,8 +50,7 @@ pub fn pieces<'a>(changes: impl IntoIterator<Item = &'a Value>) -> Vec<Value> {
     changes.into_iter().map(piece).collect()
 }
 
-/// Adds the path and the text of every plain value to `leaves`. A plain item of a list gets no
-/// index, so that its position does not count as a change.
+/// Adds the path and the text of every plain value to `leaves`.
 fn flatten(path: String, value: &Value, leaves: &mut BTreeSet<(String, String)>) {
     match value {
         Value::Null => {}
@@ -66,13 +65,8 @@ fn flatten(path: String, value: &Value, leaves: &mut BTreeSet<(String, String)>)
             }
         }
         Value::Array(items) => {
-            for (index, item) in items.iter().enumerate() {
-                let item_path = if item.is_object() {
-                    format!("{path}[{index}]")
-                } else {
-                    path.clone()
-                };
-                flatten(item_path, item, leaves);
+            for item in items {
+                flatten_item(&path, item, leaves);
             }
         }
         Value::String(text) => drop(leaves.insert((path, text.clone()))),
@@ -80,9 +74,69 @@ fn flatten(path: String, value: &Value, leaves: &mut BTreeSet<(String, String)>)
     }
 }
 
+/// Adds one item of a list. An object is told from its neighbours by its identifying field, and one
+/// that has none is compared whole.
+fn flatten_item(list_path: &str, item: &Value, leaves: &mut BTreeSet<(String, String)>) {
+    let Value::Object(fields) = item else {
+        return flatten(list_path.to_owned(), item, leaves);
+    };
+    let Some(identity) = identity(item) else {
+        leaves.insert((list_path.to_owned(), item.to_string()));
+        return;
+    };
+    if fields.len() == 1 && fields.values().all(Value::is_string) {
+        leaves.insert((list_path.to_owned(), identity.to_owned()));
+    } else {
+        flatten(format!("{list_path}[{identity}]"), item, leaves);
+    }
+}
+
+/// Returns an object's id, name or prefix, which may be one level further down.
+fn identity(item: &Value) -> Option<&str> {
+    let fields = item.as_object()?;
+    let own = ["id", "name", "prefix"]
+        .into_iter()
+        .find_map(|name| fields.get(name));
+    let reference = || {
+        let (_, id) = fields.iter().find(|(name, _)| name.ends_with("Id"))?;
+        Some(id)
+    };
+    own.or_else(reference)
+        .and_then(Value::as_str)
+        .or_else(|| fields.values().find_map(identity))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn removing_the_first_item_of_a_list_changes_no_other() {
+        let zone =
+            |id, prefixes: &[&str]| json!({"manualInfo": {"azId": id, "prefixes": prefixes}});
+        let before = json!({
+            "routes": [{"prefix": "a"}, {"prefix": "b"}, {"prefix": "c"}],
+            "zones": [zone("x", &["d"]), zone("y", &["e", "f"])],
+            "ranges": [{"from": 1, "to": 2}, {"from": 3, "to": 4}],
+        });
+        let after = json!({
+            "routes": [{"prefix": "b"}, {"prefix": "c"}],
+            "zones": [zone("y", &["f"]), zone("x", &["d"])],
+            "ranges": [{"from": 3, "to": 4}],
+        });
+        let shown: Vec<_> = lines(&before, &after)
+            .into_iter()
+            .map(|line| format!("{} {} {}", line.added, line.field, line.value))
+            .collect();
+        assert_eq!(
+            shown,
+            [
+                r#"false ranges {"from":1,"to":2}"#,
+                "false routes a",
+                "false zones[y].manualInfo.prefixes e",
+            ]
+        );
+    }
 
     #[test]
     fn only_what_changed_is_shown_old_before_new() {

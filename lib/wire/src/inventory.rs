@@ -75,6 +75,9 @@ messages! {
         /// The agent that holds the lease.
         agent_id: String,
         last_contact_at: Option<Time>,
+        /// While a person's command keeps the cluster paused: who gave it.
+        paused_by: String,
+        paused_at: Option<Time>,
         /// Until the cluster is well again.
         last_error: Option<DeployError>,
         /// The lowest version that a device has refused.
@@ -106,10 +109,14 @@ messages! {
     Drift {
         /// The last finding on each device that ever had one.
         devices: Vec<DeviceDrift>,
+        /// When an agent last compared the devices in service with their config. None does during a pause.
+        checked_at: Option<Time>,
     }
 
     DeviceDrift {
         device: String,
+        /// What the device had, as the commands that make the hand edits, with keys redacted.
+        found: String,
         /// What undoes the hand edits, with keys redacted.
         commands: String,
         found_at: Option<Time>,
@@ -145,7 +152,7 @@ messages! {
         /// CABLED says that an earlier tenant's fibre may still be plugged in.
         #[schemars(extend("enum" = PortMark::ALL))]
         mark: String,
-        /// Up to 256 characters.
+        /// Up to 256 characters. If a port has this mark already, the note is added to its earlier ones.
         note: String,
     }
 
@@ -156,6 +163,8 @@ messages! {
         created_at: Option<Time>,
         /// What a device said when this version was blamed.
         rejection: String,
+        /// The commands that this device was being sent. They are this version's alone.
+        refused_commands: String,
         /// By device, with keys redacted, if a deploy ended on this version. They carry the versions before it too.
         commands: BTreeMap<String, String>,
     }

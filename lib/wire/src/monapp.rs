@@ -19,6 +19,9 @@ pub struct ReaderLeaseRequest {
     pub monapp_id: AgentId,
     /// Up to a day. The readings are believed for as long.
     pub duration_ms: i64,
+    /// The age at which this monapp activates an unused trunk, so that tenants can be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activate_after_seconds: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use trunkline_domain::{Reason, Refusal, Time};
 
-use crate::{message::messages, query::lists};
+use crate::{Int64, message::messages, query::lists};
 
 messages! {
     /// A change under way, or its record. An `error` without `done` means that it is rolling back.
@@ -56,6 +56,11 @@ messages! {
         first_at: Option<Time>,
         last_at: Option<Time>,
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OperationCount {
+    pub count: Int64,
 }
 
 lists! {

@@ -103,15 +103,26 @@ messages! {
         paging: Paging,
     }
 
-    OperationListing {
+    OperationSelection {
         /// Without it, all that the caller may see.
         folder_id: String,
         /// Only the operations on this resource.
         resource_id: String,
         /// Only the finished, or only the unfinished.
         done: Option<bool>,
+        /// Only those whose id starts with this.
+        id_prefix: String,
+        /// For staff: only those that changed this cluster's config.
+        cluster_id: String,
+        /// For staff: only those that changed the config of this device's cluster, apart from those on trunks that do not pass through the device.
+        device_name: String,
         /// Terms such as `done=false`, `failed=true`, `resourceId="x"` and `createdBy="x"`, joined by `AND`.
         filter: String,
+    }
+
+    OperationListing {
+        #[serde(flatten)]
+        selection: OperationSelection,
         #[serde(flatten)]
         paging: Paging,
     }

@@ -4,6 +4,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use trunkline_domain::{
+    Faults, Reason, Time,
     access::{Permission, Scope},
     resource::Resource,
 };
@@ -67,7 +68,24 @@ pub async fn list_audit_entries(
         };
         require_admin_of(context, &scope).await?;
     }
+    let mut faults = Faults::default();
+    let since = read_time("since", &params.since, &mut faults);
+    let until = read_time("until", &params.until, &mut faults);
+    if since
+        .zip(until)
+        .is_some_and(|(since, until)| until <= since)
+    {
+        faults.add(
+            "until",
+            Reason::OutOfRange,
+            "Give a time after the start of the range.",
+        );
+    }
+    faults.into_result()?;
     let filter = audit::Filter {
+        name: &params.name,
+        since,
+        until,
         organization: &params.organization_id,
         folder: &params.folder_id,
         target: &params.target,
@@ -75,6 +93,14 @@ pub async fn list_audit_entries(
     };
     let page = audit::list(context.db(), filter, page_request(&params.paging)?).await?;
     Ok(list_of(page.convert(show_entry).await?, |entry| entry))
+}
+
+/// Returns `None` for an empty text, and after noting a fault.
+fn read_time(field: &str, text: &str, faults: &mut Faults) -> Option<Time> {
+    if text.is_empty() {
+        return None;
+    }
+    faults.check(field, trunkline_domain::parse_time(text))
 }
 
 fn show_entry(entry: audit::Entry) -> Result<AuditEntry> {

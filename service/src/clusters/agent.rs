@@ -21,6 +21,7 @@ use trunkline_wire::{
 };
 use trunkline_workflows::rollout::{
     deploys::{ConfigPreview, PollResult, Report, TakenVersion},
+    hand_edits::HandEdits,
     mirror::DeviceComparison,
 };
 
@@ -282,9 +283,11 @@ fn require_deployable(context: &Context, id: &str) -> Result<ClusterId> {
     Ok(cluster)
 }
 
-fn read_report(request: ReportRequest) -> Result<Report> {
+fn read_report(mut request: ReportRequest) -> Result<Report> {
     if let Some(failure) = request.failure {
+        let commands = request.commands.remove(failure.device.as_str());
         return Ok(Report::Failed {
+            commands: commands.unwrap_or_default(),
             attempt: request.attempt_id,
             device: failure.device,
             rejected: failure.rejected,
@@ -296,9 +299,14 @@ fn read_report(request: ReportRequest) -> Result<Report> {
         let advice = "Give the attempt that was deployed.";
         return Err(Refusal::field("attemptId", Reason::FieldRequired, advice).into());
     };
+    let hand_edits = |drift: DriftFound| HandEdits {
+        found: drift.found,
+        undo: drift.commands,
+        repaired: drift.repaired,
+    };
     let drift = by_device("drift", request.drift)?
         .into_iter()
-        .map(|(device, drift)| (device, (drift.commands, drift.repaired)))
+        .map(|(device, drift)| (device, hand_edits(drift)))
         .collect();
     Ok(Report::Deployed {
         attempt,

@@ -58,6 +58,7 @@ pub async fn get_version(context: &Context, id: &str, version: &str) -> Result<C
             .unwrap_or_default(),
         created_at: Some(record.created_at),
         rejection: record.rejection.unwrap_or_default(),
+        refused_commands: record.refused_commands.unwrap_or_default(),
         commands: record
             .commands
             .into_iter()
@@ -68,16 +69,18 @@ pub async fn get_version(context: &Context, id: &str, version: &str) -> Result<C
 
 /// Returns the hand edits that were last found on a cluster's devices.
 pub async fn get_drift(context: &Context, id: &str) -> Result<Drift> {
-    let cluster = read_state(context, id).await?.id;
-    let findings = drift::of_cluster(context.db(), &cluster).await?;
+    let state = read_state(context, id).await?;
+    let findings = drift::of_cluster(context.db(), &state.id).await?;
     let show = |finding: drift::Finding| DeviceDrift {
         device: finding.device,
+        found: finding.found,
         commands: finding.commands,
         found_at: Some(finding.found_at),
         ended_at: finding.ended_at,
     };
     Ok(Drift {
         devices: findings.into_iter().map(show).collect(),
+        checked_at: state.notes.checked_at,
     })
 }
 
@@ -122,7 +125,10 @@ fn show_deploy_error(error: DeployFailure) -> DeployError {
 
 pub(crate) fn show_status(state: ClusterState) -> ClusterStatus {
     let queue = &state.queue;
+    let pause = state.notes.paused_by.as_ref().filter(|_| state.paused);
     let details = ClusterDetails {
+        paused_by: pause.map(|(by, _)| by.to_string()).unwrap_or_default(),
+        paused_at: pause.map(|(_, at)| *at),
         epoch: Int64(state.epoch),
         agent_id: state
             .lease_holder()

@@ -41,7 +41,7 @@ impl Collection for Maintenances {
         }
     }
 
-    fn read(message: &Maintenance, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
+    fn read(message: &Maintenance, old: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
         let starts_at = faults.check("startsAt", parse_time(&message.starts_at));
         let ends_at = faults.check("endsAt", parse_time(&message.ends_at));
         if starts_at
@@ -49,6 +49,12 @@ impl Collection for Maintenances {
             .is_some_and(|(start, end)| end <= start)
         {
             faults.add("endsAt", Reason::OutOfRange, "Give a time after startsAt.");
+        }
+        // An update may set a past end, which is how staff record that work finished early.
+        if old.is_none() && ends_at.is_some_and(|end| end <= trunkline_domain::now()) {
+            let advice =
+                "This time has passed, so no tenant would see the notice. Give a later one.";
+            faults.add("endsAt", Reason::OutOfRange, advice);
         }
         Spec::Maintenance(resource::Maintenance {
             site: read_site(&message.cluster_id, &message.device_names, faults),

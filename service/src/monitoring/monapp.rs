@@ -76,9 +76,10 @@ pub async fn take_lease(
         return Err(Refusal::field("durationMs", Reason::OutOfRange, "Use 1 to 86400000.").into());
     }
     let duration = Duration::from_millis(request.duration_ms.unsigned_abs());
-    Ok(ReaderLease {
-        held: readings::lease(context.db(), &device, &request.monapp_id, duration).await?,
-    })
+    let monapp = &request.monapp_id;
+    let activate_after = request.activate_after_seconds;
+    let held = readings::lease(context.db(), &device, monapp, duration, activate_after).await?;
+    Ok(ReaderLease { held })
 }
 
 /// Stores a device's readings. A report without the lease, or a repeated one, changes nothing.

@@ -2,11 +2,11 @@
 
 use trunkline_domain::{
     access::{Permission, Target},
-    id::{OrganizationId, PopId},
-    resource::{Kind, RoutingInstance},
+    id::{OrganizationId, PopId, ResourceId},
+    resource::Kind,
 };
 use trunkline_entities::{
-    accounts::organizations,
+    accounts::{folders, organizations},
     db::page::PageRequest,
     reports::overview,
     resources::{self, StoredResource},
@@ -14,8 +14,8 @@ use trunkline_entities::{
 
 use crate::{Context, Result, visible};
 
-/// How many resources a form offers.
-const MAX_RESOURCES: usize = 1_000;
+/// How many resources a form offers. A list of this length may have been cut.
+pub const MAX_RESOURCES: usize = 1_000;
 
 /// An id, and the label that a person reads.
 pub type Choice = (String, String);
@@ -25,6 +25,7 @@ pub enum InventoryPart<'a> {
     OpenPops,
     Partners,
     Zones,
+    Services,
     /// Only staff are offered any.
     Clusters,
     /// The switches of a PoP. Only staff are offered any.
@@ -36,6 +37,15 @@ pub async fn folders(context: &Context) -> Result<Vec<Choice>> {
     let ids = visible::folders(context, "").await?;
     let names = overview::folder_names(context.db(), ids).await?;
     Ok(sorted_by_label(names))
+}
+
+/// Lists the folders of one organization that the caller may see, by name.
+pub async fn folders_of(context: &Context, organization: &str) -> Result<Vec<Choice>> {
+    let organization = visible::organization(context, organization).await?.id;
+    let ids = visible::folders(context, "").await?;
+    let page = folders::list(context.db(), Some(&organization), ids, PageRequest::ALL).await?;
+    let as_choice = |folder: &folders::Folder| (folder.id.to_string(), folder.name.to_string());
+    Ok(sorted_by_label(page.items.iter().map(as_choice)))
 }
 
 /// Lists the organizations that the caller may view whole, by name.
@@ -77,6 +87,11 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
             .iter()
             .map(|zone| choice(zone.as_str(), ""))
             .collect(),
+        InventoryPart::Services => inventory
+            .services
+            .iter()
+            .map(|service| choice(&service.service_type.to_string(), ""))
+            .collect(),
         InventoryPart::Clusters if !context.may(Permission::Inspect) => Vec::new(),
         InventoryPart::Clusters => inventory
             .clusters()
@@ -97,10 +112,9 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
     })
 }
 
-/// Lists a routing instance's connections. A connection that the caller may not see is shown
-/// without its name.
-pub async fn members(context: &Context, instance: &RoutingInstance) -> Result<Vec<Choice>> {
-    let ids: Vec<_> = instance.connections.iter().map(|id| &id.0).collect();
+/// Lists some of a routing instance's members. One that the caller may not see is shown without its
+/// name.
+pub async fn members(context: &Context, ids: Vec<&ResourceId>) -> Result<Vec<Choice>> {
     let members = resources::get_many(context.db(), ids).await?;
     let member_choice = |StoredResource { resource, .. }: &StoredResource| {
         let may_see = context.may_view(resource);

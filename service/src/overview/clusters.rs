@@ -1,28 +1,30 @@
 //! Shows clusters, their pools and their config versions, which needs `Inspect`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use trunkline_domain::{
-    Time,
     access::Permission,
-    id::ClusterId,
+    id::DeviceName,
     inventory::{Inventory, OnDrift, OnReject},
     marker::Version,
     pool::{Pool, PoolKind},
-    queue::Queue,
 };
 use trunkline_entities::{
-    clusters::{self, ClusterState, versions},
-    operations::{self, journal},
+    clusters::{self, ClusterState},
+    operations::journal,
     reports::totals::{self, TakenValues},
 };
 use trunkline_wire::inventory::ClusterStatus;
 
 use super::{
     Rows,
-    attention::{self, Notice},
+    attention::Notice,
+    network_notices,
     operations::{OperationSummary, summaries},
     pools::{self, DevicePorts, LimboValue, PoolBar},
+    versions::{self, CarriedVersion, QueueCell, VersionOutcome},
 };
 use crate::{
     Context, Result,
@@ -51,36 +53,27 @@ pub struct ClusterDetail {
     pub summary: ClusterSummary,
     pub on_reject: OnReject,
     pub on_drift: OnDrift,
-    pub queue: Queue,
+    pub queue: Vec<QueueCell>,
     /// The newest version comes first.
     pub versions: Rows<VersionRow>,
     pub devices: Vec<DevicePorts>,
+    pub unreachable: BTreeSet<DeviceName>,
     pub limbo: Vec<LimboValue>,
 }
 
 #[derive(Serialize)]
 pub struct VersionRow {
-    version: Version,
-    created_at: Time,
-    /// True if a device refused the version.
-    refused: bool,
+    #[serde(flatten)]
+    outcome: VersionOutcome,
     /// The operation that published the version. A change to the inventory has none.
     operation: Option<OperationSummary>,
-    /// True if the version rolls back an earlier version of the same operation.
-    undoes: bool,
 }
 
 pub struct VersionDetail {
-    pub cluster: ClusterId,
-    pub queue: Queue,
-    pub row: Option<VersionRow>,
-    /// What a device said when it refused the version.
-    pub rejection: Option<String>,
-    /// True if the version takes an operation's earlier changes back.
-    pub withdraws: bool,
+    pub version: CarriedVersion,
+    pub operation: Option<OperationSummary>,
     /// The version's changed pieces, with keys redacted.
     pub changes: Vec<Value>,
-    pub deploy: Option<versions::Deploy>,
 }
 
 /// Returns `None` until an inventory is stored.
@@ -120,11 +113,12 @@ pub async fn detail(
     Ok(ClusterDetail {
         on_reject: cluster.on_reject,
         on_drift: cluster.on_drift,
-        queue: state.queue.clone(),
+        queue: versions::queue_cells(context, &state.id, &state.queue).await?,
         versions: Rows {
-            rows: version_rows(context, &state.id, oldest, newest).await?,
+            rows: version_rows(context, &state, (oldest..=newest).collect()).await?,
             next: (oldest > 1).then_some(oldest - 1),
         },
+        unreachable: state.unreachable(),
         devices: pools::port_map(context, cluster).await?,
         limbo: pools::limbo(context, state.id.as_str()).await?,
         summary: summary(state, &inventory, &taken),
@@ -136,12 +130,12 @@ pub async fn version_detail(context: &Context, id: &str, version: &str) -> Resul
     let state = status::read_state(context, id).await?;
     let db = context.db();
     let number = parse_id("version", version)?;
-    let record = versions::get(db, &state.id, number).await?;
-    let record = or_not_found("version", version, record)?;
+    let row = version_rows(context, &state, vec![number]).await?.pop();
+    let VersionRow { outcome, operation } = or_not_found("version", version, row)?;
 
     // The journal keeps a version's changes after the version's own rows are pruned.
-    let entries = match &record.operation {
-        Some(operation) => journal::entries(db, operation).await?,
+    let entries = match &operation {
+        Some(operation) => journal::entries(db, &operation.id).await?,
         None => Vec::new(),
     };
     let this_version = json!({"clusterId": state.id, "version": number.to_string()});
@@ -159,20 +153,14 @@ pub async fn version_detail(context: &Context, id: &str, version: &str) -> Resul
         .and_then(|output| output["changes"].as_array());
     let is_on_cluster = |change: &&Value| change["clusterId"] == state.id.as_str();
     Ok(VersionDetail {
-        row: version_rows(context, &state.id, number, number)
-            .await?
-            .pop(),
-        rejection: record.rejection,
-        withdraws: output.is_some() && changes.is_none(),
+        version: versions::with_deploy(context, outcome, &[number]).await?,
+        operation,
         changes: changes
             .into_iter()
             .flatten()
             .filter(is_on_cluster)
             .cloned()
             .collect(),
-        deploy: versions::deploy_of(db, &state.id, number).await?,
-        cluster: state.id,
-        queue: state.queue,
     })
 }
 
@@ -180,49 +168,27 @@ fn summary(state: ClusterState, inventory: &Inventory, taken: &TakenValues) -> C
     let bar = |kind| pools::bar(&Pool::of_cluster(kind, &state.id), taken, inventory);
     ClusterSummary {
         pop_name: inventory.pop_of(&state.id).map(|pop| pop.name.to_string()),
-        notices: attention::of_cluster(&state),
+        notices: network_notices::of_cluster(&state),
         pools: Pool::CLUSTER_KINDS.map(bar).into(),
         status: status::show_status(state),
     }
 }
 
-/// Returns a range of a cluster's versions, newest first.
+/// Returns some of a cluster's versions, newest first.
 async fn version_rows(
     context: &Context,
-    cluster: &ClusterId,
-    oldest: Version,
-    newest: Version,
+    state: &ClusterState,
+    numbers: Vec<Version>,
 ) -> Result<Vec<VersionRow>> {
-    let records = versions::between(context.db(), cluster, oldest, newest).await?;
-    let operations = operations::get_many(
-        context.db(),
-        records
-            .iter()
-            .filter_map(|(_, record)| record.operation.as_ref()),
-    )
-    .await?;
-    let summaries = summaries(context, &operations).await?;
-    let failed = operations
+    let outcomes = versions::outcomes(context, &state.id, &state.queue, numbers).await?;
+    let operations: Vec<_> = outcomes
         .iter()
-        .filter(|operation| operation.error.is_some())
-        .map(|operation| &operation.id);
-    let withdrawn = versions::of_operations(context.db(), failed.collect::<Vec<_>>()).await?;
-    let row = |(version, record): &(Version, versions::VersionRecord)| {
-        let undoes = withdrawn.iter().any(|earlier| {
-            Some(&earlier.operation) == record.operation.as_ref()
-                && earlier.cluster == *cluster
-                && earlier.version < *version
-        });
-        let operation = summaries
-            .iter()
-            .find(|summary| Some(&summary.id) == record.operation.as_ref());
-        VersionRow {
-            version: *version,
-            created_at: record.created_at,
-            refused: record.rejection.is_some(),
-            operation: operation.cloned(),
-            undoes,
-        }
-    };
-    Ok(records.iter().map(row).collect())
+        .filter_map(|(_, operation)| operation.clone())
+        .collect();
+    let mut summaries = summaries(context, &operations).await?.into_iter();
+    let rows = outcomes.into_iter().map(|(outcome, operation)| VersionRow {
+        outcome,
+        operation: operation.and_then(|_| summaries.next()),
+    });
+    Ok(rows.collect())
 }

@@ -11,6 +11,7 @@ use trunkline_wire::maintenance::{MaintenanceNotices, NoticeQuery};
 use super::{
     Rows,
     attention::{self, Notice},
+    network_notices,
     operations::{self, OperationSummary},
 };
 use crate::{Context, Result, resources::maintenances, visible};
@@ -48,7 +49,7 @@ pub async fn get(context: &Context) -> Result<Home> {
 
     let mut notices = attention::of_tenants(context, folders.as_deref()).await?;
     if context.may(Permission::Inspect) {
-        notices.splice(..0, attention::of_network(context).await?);
+        notices.splice(..0, network_notices::of_network(context).await?);
     }
     let (hour, minutes) = overview::last_hour(context.db(), folders.as_deref()).await?;
     let maintenances = if folders.is_some() {

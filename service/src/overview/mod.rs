@@ -7,13 +7,18 @@
 pub mod attention;
 pub mod choices;
 pub mod clusters;
+pub mod customers;
 pub mod home;
-mod named;
+pub mod links;
+pub mod named;
+mod network_notices;
 pub mod operations;
 pub mod path;
 pub mod pools;
 pub mod resources;
 pub mod search;
+pub mod submitted_forms;
+pub mod versions;
 pub mod workers;
 
 /// One page of a dashboard's list.

@@ -1,26 +1,30 @@
 //! Shows operations as the dashboard lists them, and one operation in full.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trunkline_domain::{
     Reason, Time,
     access::Permission,
-    id::{ClusterId, OperationId, Subject},
-    marker::Version,
+    id::{OperationId, Subject},
     resource::{Change, Resource},
 };
 use trunkline_entities::{
-    clusters::{self, versions},
+    accounts::audit,
+    clusters,
     db::page::PageRequest,
-    operations::{self, AttentionFilter, Filter, Operation},
+    operations::{self, AttentionFilter, Filter, Location, Operation},
     reports::overview,
     resources,
 };
 use trunkline_workflows::rollout::progress::{self, StepState, WaitStatus};
 
-use super::{ROWS_PER_PAGE, Rows, named::NamedResource};
+use super::{
+    ROWS_PER_PAGE, Rows,
+    named::{NamedResource, Names},
+    versions::{self, CarriedVersion},
+};
 use crate::{
     Context, Result,
     messages::{
@@ -28,22 +32,41 @@ use crate::{
         collection::View,
         operations::describe,
     },
-    operations::require_may_cancel,
+    operations::{find_location, require_may_cancel},
     visible,
 };
 
 /// An unfinished operation of this age needs attention, whatever it waits for.
 const OVERDUE: Duration = Duration::from_secs(5 * 60);
 
+/// Counting stops here, so that a long history does not slow the list down.
+const MAX_COUNTED: u64 = 1_000;
+
 /// What to list. A field that is empty or `None` narrows nothing.
 pub struct OperationQuery<'a> {
     pub folder_id: &'a str,
+    /// Part of a name, the start of an id, or a subject. Staff may also name a cluster or a device.
     pub text: Option<&'a str>,
     /// The start of the workflows' names, such as `trunk`.
     pub workflows: Option<&'a str>,
     /// One of `attention`, `held`, `retrying`, `unfinished`, `failed` and `succeeded`.
     pub state: &'a str,
     pub after: Option<i64>,
+}
+
+pub struct OperationListing {
+    pub page: Rows<OperationSummary>,
+    /// How many operations match the query, on all pages.
+    pub total: Count,
+    /// How many would match in each of the unfinished states.
+    pub counts: BTreeMap<&'static str, Count>,
+}
+
+#[derive(Serialize)]
+pub struct Count {
+    number: i64,
+    /// True if counting stopped at `number`.
+    or_more: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -67,40 +90,59 @@ pub struct OperationDetail {
     pub summary: Option<OperationSummary>,
     /// The workflow's name and version.
     pub workflow: String,
-    /// True if the resource still exists, and the caller may see it.
-    pub resource_exists: bool,
+    /// True if the resource still exists, but the caller may no longer see it.
+    pub resource_moved_away: bool,
     /// The resource's message before the change, or null for a create.
     pub before: Value,
     /// The resource's message after the change, or null for a delete.
     pub after: Value,
     /// The versions that the operation published. It is empty unless the caller is staff.
-    pub versions: Vec<PublishedVersion>,
+    pub versions: Vec<CarriedVersion>,
+    /// Who last asked for another try, and when.
+    pub last_retry: Option<(String, Time)>,
     pub may_retry: bool,
     pub may_cancel: bool,
 }
 
-#[derive(Serialize)]
-pub struct PublishedVersion {
-    cluster: ClusterId,
-    version: Version,
-    refused: bool,
-    /// The deploy that carried the version to the devices.
-    deploy: Option<versions::Deploy>,
-}
-
-pub async fn list(context: &Context, query: OperationQuery<'_>) -> Result<Rows<OperationSummary>> {
-    let filter = Filter {
+pub async fn list(context: &Context, query: OperationQuery<'_>) -> Result<OperationListing> {
+    let location = location_named(context, query.text).await?;
+    let in_any_state = Filter {
         folders: visible::folders(context, query.folder_id).await?,
-        text: query.text,
+        text: query.text.filter(|_| location.is_none()),
+        location,
         workflows: query.workflows,
         ..Filter::default()
     };
-    let filter = in_state(context, filter, query.state).await?;
-    let page = PageRequest {
+    let mut counts = BTreeMap::new();
+    for state in ["attention", "unfinished", "retrying", "held"] {
+        let filter = in_state(context, in_any_state.clone(), state).await?;
+        counts.insert(state, count(context, filter).await?);
+    }
+    let filter = in_state(context, in_any_state, query.state).await?;
+    let request = PageRequest {
         size: ROWS_PER_PAGE,
         after: query.after,
     };
-    rows(context, filter, page).await
+    let page = rows(context, filter.clone(), request).await?;
+    let total = if query.after.is_none() && page.next.is_none() {
+        Count {
+            number: page.rows.len() as i64,
+            or_more: false,
+        }
+    } else {
+        count(context, filter).await?
+    };
+    Ok(OperationListing {
+        page,
+        total,
+        counts,
+    })
+}
+
+/// Returns the summary of an operation that the caller may see.
+pub async fn summary(context: &Context, id: &str) -> Result<Option<OperationSummary>> {
+    let operation = visible::operation(context, id, Permission::View).await?;
+    Ok(summaries(context, &[operation]).await?.pop())
 }
 
 pub async fn detail(context: &Context, id: &str) -> Result<OperationDetail> {
@@ -108,16 +150,18 @@ pub async fn detail(context: &Context, id: &str) -> Result<OperationDetail> {
     let change = Change::deserialize(&operation.state)?;
     let [before, after] = change.without_keys().map(message_without_status);
     let stored = resources::get(context.db(), &operation.resource_id).await?;
+    let last_retry = audit::last_on_operation(context.db(), "operation.Retry", &operation).await?;
     let caller = &context.caller;
     Ok(OperationDetail {
         summary: summaries(context, std::slice::from_ref(&operation))
             .await?
             .pop(),
         workflow: format!("{} v{}", operation.workflow, operation.workflow_version),
-        resource_exists: stored.is_some_and(|stored| context.may_view(&stored.resource)),
+        resource_moved_away: stored.is_some_and(|stored| !context.may_view(&stored.resource)),
         before: before?,
         after: after?,
         versions: published_versions(context, &operation).await?,
+        last_retry: last_retry.map(|entry| (entry.subject, entry.time)),
         may_retry: !operation.is_done()
             && caller.may(Permission::ControlOperations, operation.target()),
         may_cancel: context.engine().can_roll_back(&operation)
@@ -144,6 +188,9 @@ pub(super) async fn summaries(
     let statuses = progress::wait_statuses(context.store(), operations).await?;
     let folder_ids = operations.iter().map(|operation| &operation.folder_id);
     let folder_names = overview::folder_names(context.db(), Some(folder_ids)).await?;
+    let errors = operations.iter().flat_map(|operation| &operation.error);
+    let messages: Vec<_> = errors.map(|error| &error.message).collect();
+    let names = Names::in_messages(context, messages).await?;
     let summary = |(operation, status): (&Operation, Option<WaitStatus>)| {
         let change = Change::deserialize(&operation.state)?;
         let folder_id = operation.folder_id.as_str();
@@ -154,7 +201,10 @@ pub(super) async fn summaries(
             state: state_label(operation, status.as_ref()),
             done: operation.is_done(),
             waiting_for: status.map(|status| status.waiting_for),
-            error: operation.error.as_ref().map(|error| error.message.clone()),
+            error: operation
+                .error
+                .as_ref()
+                .map(|error| names.insert_into(&error.message)),
             resource: NamedResource {
                 id: operation.resource_id.clone(),
                 name: display_name(change.resource()).to_owned(),
@@ -250,22 +300,53 @@ fn message_without_status(resource: Option<Resource>) -> Result<Value> {
     Ok(message)
 }
 
+async fn count(context: &Context, filter: Filter<'_>) -> Result<Count> {
+    let number = operations::count(context.db(), filter, Some(MAX_COUNTED)).await?;
+    Ok(Count {
+        number,
+        or_more: number.unsigned_abs() == MAX_COUNTED,
+    })
+}
+
+/// Returns the cluster or the device that staff have typed the name of, if they have.
+async fn location_named(context: &Context, text: Option<&str>) -> Result<Option<Location>> {
+    let Some(text) = text.filter(|_| context.may(Permission::Inspect)) else {
+        return Ok(None);
+    };
+    let inventory = context.inventory().await?;
+    for cluster in inventory.iter().flat_map(|inventory| inventory.clusters()) {
+        if cluster.id.as_str() == text {
+            return find_location(context, text, "").await;
+        }
+        if cluster
+            .devices
+            .iter()
+            .any(|device| device.name.as_str() == text)
+        {
+            return find_location(context, "", text).await;
+        }
+    }
+    Ok(None)
+}
+
 async fn published_versions(
     context: &Context,
     operation: &Operation,
-) -> Result<Vec<PublishedVersion>> {
+) -> Result<Vec<CarriedVersion>> {
     let mut listed = Vec::new();
     if !context.may(Permission::Inspect) {
         return Ok(listed);
     }
-    for published in versions::of_operation(context.db(), &operation.id).await? {
-        listed.push(PublishedVersion {
-            deploy: versions::deploy_of(context.db(), &published.cluster, published.version)
-                .await?,
-            refused: published.rejection.is_some(),
-            cluster: published.cluster,
-            version: published.version,
-        });
+    let db = context.db();
+    let published = clusters::versions::of_operation(db, &operation.id).await?;
+    for state in clusters::of_operation(db, &operation.id).await? {
+        let on_cluster = published.iter().filter(|own| own.cluster == state.id);
+        let numbers: Vec<_> = on_cluster.map(|own| own.version).collect();
+        let outcomes =
+            versions::outcomes(context, &state.id, &state.queue, numbers.clone()).await?;
+        for (outcome, _) in outcomes.into_iter().rev() {
+            listed.push(versions::with_deploy(context, outcome, &numbers).await?);
+        }
     }
     Ok(listed)
 }

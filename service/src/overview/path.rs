@@ -9,6 +9,7 @@ use trunkline_domain::{
     id::{ClusterId, DeviceName, PopId},
     inventory::Inventory,
     line::{Capacity, ServiceType},
+    link_status::LinkStatus,
     net::{Asn, InterfaceName, VlanId},
     peering::Addresses,
     resource::{Resource, Spec},
@@ -16,11 +17,10 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     monitoring::readings,
-    reports::overview,
     resources::{StoredResource, relations},
 };
 
-use super::named::NamedResource;
+use super::{links, named::NamedResource};
 use crate::{Context, Result};
 
 const MAX_PATHS: usize = 4;
@@ -31,6 +31,8 @@ pub struct NetworkPath {
     trunk: Option<Hop>,
     connection: Option<Hop>,
     instance: Option<Hop>,
+    /// Whether the connection is in a routing instance, even one that the caller may not see.
+    is_attached: bool,
     pop: Option<PopId>,
     capacity: Option<Capacity>,
     switch: Option<DeviceName>,
@@ -42,6 +44,9 @@ pub struct NetworkPath {
     edge: Option<DeviceName>,
     vlan: Option<VlanId>,
     handoff_vlan: Option<VlanId>,
+    /// Whether the link between the switch and the edge is up. A BGP session that is down does not
+    /// tell, since the fault may lie on either side.
+    downlink_up: Option<bool>,
     /// Whether the BGP session with the tenant is up.
     session_up: Option<bool>,
     /// Whether the BGP sessions with the cloud's gateway are up.
@@ -59,8 +64,8 @@ pub struct NetworkPath {
 struct Hop {
     #[serde(flatten)]
     resource: NamedResource,
-    /// Whether the link is up, if there is a reading.
-    up: Option<bool>,
+    /// It is `None` for a routing instance.
+    link: Option<LinkStatus>,
 }
 
 /// Returns a path for each of the first few connections among a resource and its related ones. A
@@ -107,14 +112,11 @@ async fn describe(
     connection: Option<&Resource>,
     instance: Option<&Resource>,
 ) -> Result<NetworkPath> {
-    let link_ids = [trunk, connection]
-        .into_iter()
-        .flatten()
-        .map(|resource| &resource.id);
-    let links = overview::links_up(context.db(), link_ids).await?;
+    let links: Vec<_> = [trunk, connection].into_iter().flatten().collect();
+    let statuses = links::statuses(context, &links).await?;
     let hop = |resource: &Resource| Hop {
         resource: resource.into(),
-        up: links.get(resource.id.as_str()).copied().flatten(),
+        link: statuses.get(&resource.id).copied(),
     };
     let trunk_spec = trunk.and_then(|trunk| trunk.spec.trunk());
     let connection_spec = connection.and_then(|connection| connection.spec.connection());
@@ -128,7 +130,22 @@ async fn describe(
     let session_up = reading.as_ref().and_then(|reading| {
         Some(reading.link_up? && reading.session.as_ref()?.state == BgpState::Established)
     });
+    let is_suspended = statuses
+        .values()
+        .any(|status| *status == LinkStatus::Suspended);
+    let edge_link_up = reading.as_ref().and_then(|reading| reading.link_up);
+    let downlink_up = match (session_up, edge_link_up) {
+        (Some(true), _) => Some(true),
+        (_, Some(false)) if !is_suspended => Some(false),
+        _ => None,
+    };
+    // The gateway need not answer on a private connection that leads to no network.
+    let attached = relations::attached(context.db(), Vec::from_iter(connection.map(|it| &it.id)));
+    let is_attached = !attached.await?.is_empty();
+    let leads_somewhere =
+        is_attached || connection_spec.is_some_and(|spec| spec.public().is_some());
     let gateway_up = reading
+        .filter(|_| leads_somewhere)
         .zip(connection_spec)
         .and_then(|(reading, spec)| reading.reaches_gateway(spec.ipv6.is_some()));
     Ok(NetworkPath {
@@ -146,6 +163,8 @@ async fn describe(
         edge: edge.filter(|_| is_staff).map(|edge| edge.device.clone()),
         vlan: connection_spec.and_then(|spec| spec.vlan),
         handoff_vlan: connection_spec.and_then(|spec| Some(spec.handoff.as_ref()?.vlan)),
+        is_attached,
+        downlink_up,
         session_up,
         gateway_up,
         addresses: connection_spec.and_then(|spec| spec.addresses),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use trunkline_domain::{
-    id::{DeviceName, ResourceId},
+    id::DeviceName,
     inventory::{Cluster, DeviceRole, Inventory, Model},
     pool::{Pool, PoolKind},
 };
@@ -17,7 +17,7 @@ use trunkline_entities::{
 use trunkline_wire::inventory::{PortList, PortStatus};
 
 use super::{
-    named::NamedResource,
+    named::{NamedResource, Names},
     operations::{OperationSummary, summaries},
 };
 use crate::{Context, Result, clusters::ports};
@@ -49,7 +49,7 @@ pub struct LimboValue {
     kind: PoolKind,
     value: String,
     /// The resource that held the value.
-    resource: ResourceId,
+    resource: NamedResource,
     /// The operation that the value waits for.
     operation: Option<OperationSummary>,
     /// The absent devices that may still carry the value.
@@ -72,7 +72,13 @@ pub(super) fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> Po
 pub(super) async fn port_map(context: &Context, cluster: &Cluster) -> Result<Vec<DevicePorts>> {
     let mut devices = Vec::new();
     for device in &cluster.devices {
-        let PortList { ports } = ports::list(context, device.name.as_str()).await?;
+        let PortList { mut ports } = ports::list(context, device.name.as_str()).await?;
+        let marks = ports.iter().flat_map(|port| &port.marks);
+        let notes: Vec<_> = marks.map(|mark| &mark.note).collect();
+        let names = Names::in_messages(context, notes).await?;
+        for mark in ports.iter_mut().flat_map(|port| &mut port.marks) {
+            mark.note = names.insert_into(&mark.note);
+        }
         let holder_ids: Vec<_> = ports
             .iter()
             .filter_map(|port| port.trunk_connection_id.parse().ok())
@@ -99,6 +105,8 @@ pub(super) async fn limbo(context: &Context, scope: &str) -> Result<Vec<LimboVal
     let awaited_ids = values.iter().filter_map(|taken| taken.operation.as_ref());
     let awaited = operations::get_many(context.db(), awaited_ids).await?;
     let summaries = summaries(context, &awaited).await?;
+    let holders = values.iter().map(|taken| taken.resource.clone());
+    let names = Names::of(context, holders.collect()).await?;
     let row = |taken: pools::TakenValue| {
         let is_awaited =
             |summary: &&OperationSummary| Some(&summary.id) == taken.operation.as_ref();
@@ -106,7 +114,7 @@ pub(super) async fn limbo(context: &Context, scope: &str) -> Result<Vec<LimboVal
             operation: summaries.iter().find(is_awaited).cloned(),
             kind: taken.value.pool.kind,
             value: taken.value.value,
-            resource: taken.resource,
+            resource: names.get(&taken.resource),
             devices: taken.devices,
         }
     };

@@ -18,7 +18,7 @@ use trunkline_wire::{
 use trunkline_workflows::accept::require_active;
 
 use crate::{
-    Context, Error, OrderContext, Result,
+    Context, Error, OrderContext, Result, etag,
     messages::collection::{Collection, View},
     request::{Parsed, shape_of, typed},
     resources::{
@@ -139,7 +139,8 @@ pub(crate) async fn editable(context: &Context, kind: Kind, id: &str) -> Result<
     changeable(context, kind, id, permission).await
 }
 
-/// Returns an ACTIVE resource on which the caller has `permission`.
+/// Returns an ACTIVE resource on which the caller has `permission`, and which satisfies the
+/// request's `If-Match`. An order is accepted only while the resource stays as it was read here.
 pub(crate) async fn changeable(
     context: &Context,
     kind: Kind,
@@ -151,6 +152,7 @@ pub(crate) async fn changeable(
         .caller
         .require(permission, stored.resource.target())?;
     require_active(&stored)?;
+    etag::require_unchanged(context, &stored.resource, &stored.resource)?;
     Ok(Box::new(stored.resource))
 }
 

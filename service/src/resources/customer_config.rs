@@ -1,7 +1,7 @@
 //! Renders the config for the tenant's own router.
 
 use trunkline_domain::{
-    Faults,
+    Faults, Reason,
     any_prefix::AnyPrefix,
     config::{PRIVATE_MTU, PUBLIC_MTU},
     customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, TenantSettings, render},
@@ -53,6 +53,14 @@ pub async fn get(
         .iter()
         .filter_map(|text| faults.check("prefixes", AnyPrefix::routable(text)))
         .collect();
+    if let Some(prefix) = prefixes.iter().find_map(|prefix| prefix.v6())
+        && ipv6.is_none()
+    {
+        let advice = format!(
+            "{prefix} is IPv6, and this connection has no IPv6 peering. Add one, or leave the prefix out."
+        );
+        faults.add("prefixes", Reason::InvalidPrefix, advice);
+    }
     if let Some(public) = connection.public().filter(|_| prefixes.is_empty()) {
         prefixes.extend(public.peer_prefixes.iter().copied().map(AnyPrefix::V4));
     }

@@ -8,7 +8,9 @@ use trunkline_entities::{
 use trunkline_wire::query::{Listing, OptionalPaging};
 
 use crate::{
-    Context, Result, key_reads,
+    Context, Result,
+    etag::{self, Tagged},
+    key_reads,
     messages::collection::{Collection, View},
     paging::{list_of, optional_page_request, page_of},
     request::or_not_found,
@@ -18,7 +20,7 @@ use crate::{
 
 /// Returns a resource. A connection's BGP key is shown only to a caller with `ViewSecrets`, and
 /// that read is audited.
-pub async fn get<C: Collection>(context: &Context, id: &str) -> Result<C::Message> {
+pub async fn get<C: Collection>(context: &Context, id: &str) -> Result<Tagged<C::Message>> {
     let StoredResource {
         resource, status, ..
     } = visible::resource(context, C::KIND, id).await?;
@@ -27,7 +29,10 @@ pub async fn get<C: Collection>(context: &Context, id: &str) -> Result<C::Messag
         key: key.as_ref(),
         ..View::new(context.store()).await?
     };
-    Ok(view.show::<C>(&resource, status))
+    Ok(Tagged {
+        message: view.show::<C>(&resource, status),
+        etag: etag::of(context, &resource)?,
+    })
 }
 
 /// Returns resources in the order of their ids. One id that the caller may not see fails the whole

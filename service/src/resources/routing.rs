@@ -14,6 +14,7 @@ use trunkline_wire::{operation::Operation, resource::Update, router::*};
 
 use crate::{
     Context, OrderContext, Result,
+    etag::Tagged,
     messages::{
         collection::read_id,
         routing_instances::{RoutingInstances, read_zone},
@@ -56,6 +57,12 @@ pub async fn upsert_prefixes(
         body,
         |instance, request, faults| {
             let given = read_network("", &request, faults);
+            let is_member = |member: &domain::NetworkPrefixes| member.network == given.network;
+            let only_adds_network =
+                given.zones.is_empty() && !instance.networks.iter().any(is_member);
+            if !only_adds_network {
+                require_prefixes(&request, faults);
+            }
             let network = find_or_add(
                 &mut instance.networks,
                 |member| member.network == given.network,
@@ -94,6 +101,7 @@ pub async fn remove_prefixes(
         body,
         |instance, request, faults| {
             let given = read_network("", &request, faults);
+            require_prefixes(&request, faults);
             let Some(index) = network_index("vpcNetworkId", instance, &given.network, faults)
             else {
                 return;
@@ -191,6 +199,13 @@ pub async fn update_networks(
         id,
         body,
         |instance, request, faults| {
+            if request.deleted_vpc_network_ids.is_empty()
+                && request.updated_vpc_networks.is_empty()
+                && request.added_vpc_networks.is_empty()
+            {
+                let expected = "a network to remove, unless you add or update one";
+                faults.missing("deletedVpcNetworkIds", expected);
+            }
             for (i, text) in request.deleted_vpc_network_ids.iter().enumerate() {
                 let field = format!("deletedVpcNetworkIds[{i}]");
                 let network = read_id(&field, text, "the id of a network", faults);
@@ -259,7 +274,11 @@ async fn edit<Request: serde::de::DeserializeOwned + schemars::JsonSchema + 'sta
 
 /// Returns the routing instance that a network or a private connection is in. The caller must be
 /// able to see both.
-pub async fn get_by_member(context: &Context, kind: Kind, id: &str) -> Result<RoutingInstance> {
+pub async fn get_by_member(
+    context: &Context,
+    kind: Kind,
+    id: &str,
+) -> Result<Tagged<RoutingInstance>> {
     let member = visible::resource(context, kind, id).await?.resource;
     let instance = relations::routing_instance_of(context.db(), &member.id).await?;
     let instance = instance.filter(|instance| context.may_view(&instance.resource));
@@ -300,6 +319,14 @@ fn read_network(
             faults,
         ),
         zones,
+    }
+}
+
+/// Notes a fault if a request names no prefix at all, because its order would do nothing.
+fn require_prefixes(request: &NetworkPrefixes, faults: &mut Faults) {
+    let zones = &request.vpc_az_info_prefixes;
+    if zones.iter().all(|zone| zone.prefixes.is_empty()) {
+        faults.missing("vpcAzInfoPrefixes[0].prefixes", "at least one prefix");
     }
 }
 

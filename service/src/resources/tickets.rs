@@ -13,6 +13,7 @@ use trunkline_wire::{cic::TrunkConnection, operation::Operation, query::Listing,
 
 use crate::{
     Context, Error, OrderContext, Result,
+    etag::{self, Tagged},
     messages::{collection::read_id, tickets::show, trunks::read_joint},
     paging::list_of,
     request::Parsed,
@@ -98,9 +99,12 @@ pub async fn list(context: &Context, params: &Listing) -> Result<TrunkConnection
 }
 
 /// Returns a ticket that the caller may see.
-pub async fn get(context: &Context, id: &str) -> Result<TrunkConnectionTicket> {
+pub async fn get(context: &Context, id: &str) -> Result<Tagged<TrunkConnectionTicket>> {
     let stored = visible::resource(context, Kind::Ticket, id).await?;
-    Ok(show(&stored.resource))
+    Ok(Tagged {
+        message: show(&stored.resource),
+        etag: etag::of(context, &stored.resource)?,
+    })
 }
 
 /// Withdraws a pending ticket, which needs `Edit` on it.

@@ -91,6 +91,9 @@ pub async fn relocate(
             );
         }
         let cluster = faults.finish(cluster)?;
+        if switch.is_some() || !ports.is_empty() {
+            rewiring::require_reachable(context.store(), &cluster, &device).await?;
+        }
         trunk.placement = Some(if ports.is_empty() {
             rewiring::destination(context.store(), &before, switch.as_ref()).await?
         } else {
@@ -199,6 +202,17 @@ pub async fn suspend(
         let (request, mut faults) = body.parts()?;
         let expected = "the reason, for the tenant to read";
         let reason = faults.require("reason", &request.reason, expected);
+        let earlier = before.spec.trunk().and_then(|trunk| trunk.suspension.as_ref());
+        if let Some((earlier, new)) = earlier.zip(reason.as_ref())
+            && earlier != new
+            && !request.replace_reason
+        {
+            let advice = format!(
+                "The trunk is suspended already, for this reason: {:?}. Set this to replace that reason.",
+                earlier.as_str()
+            );
+            faults.add("replaceReason", Reason::TrunkSuspended, advice);
+        }
         Ok((with_suspension(before, reason), faults))
     })
     .await

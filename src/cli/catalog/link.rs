@@ -55,7 +55,14 @@ pub fn trunk_verbs(path: &str) -> Vec<Verb> {
             "suspend",
             "Stops its traffic, and deletes nothing",
         )
-        .with([flag("reason", "reason", "For the tenant")]),
+        .with([
+            flag("reason", "reason", "For the tenant"),
+            switch(
+                "replace-reason",
+                "replaceReason",
+                "Replaces the reason of a trunk that is suspended already",
+            ),
+        ]),
         order("resume", "resume", "Lets it carry traffic again"),
     ]);
     verbs

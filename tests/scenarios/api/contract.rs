@@ -28,7 +28,13 @@ fn promised_errors() -> Vec<(String, PromisedError)> {
         let cells: Vec<_> = row.split('|').map(str::trim).collect();
         let reason = cells[1].trim_matches('`').to_owned();
         let code = cells[2].parse().unwrap();
-        let status = statuses.get(&code).copied();
+        // A reason with a status of its own names it in its cause.
+        let own_status = cells[3]
+            .split_once("HTTP status ")
+            .map(|(_, rest)| &rest[..3]);
+        let status = own_status
+            .map(|status| status.parse().unwrap())
+            .or(statuses.get(&code).copied());
         (reason, PromisedError { code, status })
     };
     let rows = page.lines().filter(|line| line.starts_with("| `"));
@@ -95,7 +101,7 @@ fn every_reason_is_documented_with_its_code_and_http_status() {
     let describe = |reason: &Reason| {
         let code = reason.code();
         // No request is refused as cancelled. Only an operation ends that way.
-        let status = (*reason != Reason::Cancelled).then(|| code.http_status());
+        let status = (*reason != Reason::Cancelled).then(|| reason.http_status());
         let error = PromisedError {
             code: code as i32,
             status,

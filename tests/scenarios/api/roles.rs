@@ -58,7 +58,7 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         "createTrunkConnection createPublicConnection updatePublicConnection deletePublicConnection movePublicConnection updateQuotas",
     );
     expect(VIEW, VIEW, "batchGetTrunkConnections batchGetPrivateConnections listTrunkPrivateConnections listTrunkPublicConnections
-        getPartnerService getRoutingInstanceByNetwork getRoutingInstanceByConnection listOperations getOperation waitForOperation
+        getPartnerService getRoutingInstanceByNetwork getRoutingInstanceByConnection listOperations countOperations getOperation waitForOperation
         listOperationSteps getOrganization getQuotas getFolder listFolders");
     expect(
         EDIT,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_domain::{Reason, telemetry::BgpState};
 use trunkline_tests::{ResourceRef, TestCloud, refused};
-use trunkline_wire::{admin::AuditEntryList, billing::Activation};
+use trunkline_wire::admin::AuditEntryList;
 
 use crate::faults::EDGE;
 
@@ -26,7 +26,7 @@ async fn state_active_and_day_89_do_not_activate_and_day_90_and_a_session_do() {
     set_age(&cloud, &old, "90 days").await;
     let by_age = cloud.activated(&old).await;
     assert_eq!((&*by_age.reason, &*by_age.connection_id), ("AGE", ""));
-    assert_eq!(cloud.activation(&young).await, Activation::default());
+    assert_eq!(cloud.activation(&young).await.activated_at, None);
 
     let before = trunkline_domain::now();
     cloud.set_faults(EDGE, json!({})).await;
@@ -84,7 +84,7 @@ async fn neither_another_trunks_session_nor_an_unfinished_trunk_counts() {
                 .await,
             reason,
         );
-        assert_eq!(cloud.activation(trunk).await, Activation::default());
+        assert_eq!(cloud.activation(trunk).await.activated_at, None);
     }
 }
 

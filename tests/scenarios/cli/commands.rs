@@ -213,7 +213,11 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
         trunk relocate main --old-ports-work => portNames: port5,port6
         device ports ams-access-1 => port1 10GBASE-LR FREE - BROKEN
         trunk suspend main --reason unpaid => suspensionReason: unpaid
+        trunk suspend main --reason abuse --replace-reason => suspensionReason: abuse
         trunk resume main => name: main
+        operation count --device ams-access-1 --resource main => count: 6
+        operation list --cluster ams-1-a --id-prefix opr => Relocate trunk
+        audit list --name mai --since 2020-01-01T00:00Z --until 2099-01-01T00:00Z => trunk.Suspend
         cluster impact ams-1-a --device ams-edge-1 => link tenant-a/default NONE
         maintenance create --name swap --cluster ams-1-a --notice soon --starts 2099-01-01T01:00:00Z --ends 2099-01-01T02:00:00Z => name: swap
         maintenance impact swap => {}

@@ -165,7 +165,8 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     assert!(strangers_pages.contains_key(&format!("/ui/resources/{}", theirs.id)));
     let staff_form = "/ui/forms/maintenance";
     assert!(admin.get(staff_form).await.html.contains("fra-1-a"));
-    assert!(!stranger.get(staff_form).await.html.contains("fra-1-a"));
+    let refusal = stranger.get(staff_form).await;
+    assert!(refusal.status == 403 && !refusal.html.contains("fra-1-a"));
     let secrets = [
         &trunk.id,
         &connection.id,
@@ -216,7 +217,7 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     stranger
         .post("/ui/operations", &cancel)
         .await
-        .says(&["Cancelled 0 of 1", "There is no operation"]);
+        .says(&["Began to cancel 0 of 1", "There is no operation"]);
     assert_eq!(
         stranger
             .post(&format!("/ui/forms/delete?id={}", instance.id), &[])
@@ -256,14 +257,14 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
     viewer
         .post("/ui/operations", &cancel)
         .await
-        .says(&["Cancelled 0 of 1", "It takes the editor role"]);
+        .says(&["Began to cancel 0 of 1", "It takes the editor role"]);
     cloud.cluster_command("clusters/ams-1-a:resume").await;
     unfinished.succeeds().await;
 }
 
 /// Follows all links from the home page, and returns every page by its address. Each page must
 /// answer with 200.
-async fn crawl(visitor: &Visitor) -> BTreeMap<String, Page> {
+pub async fn crawl(visitor: &Visitor) -> BTreeMap<String, Page> {
     let mut pages = BTreeMap::new();
     let mut queue = vec!["/ui".to_owned()];
     while let Some(address) = queue.pop() {

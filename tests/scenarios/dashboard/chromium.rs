@@ -69,7 +69,7 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
     browser
         .shows(
             "#why",
-            "ams-edge-1 refuses it, so it is held until a person retries or cancels",
+            "ams-edge-1 refuses it, so it is held. The agent keeps trying",
         )
         .await;
     browser.shows("#why pre", "matches its fault").await;
@@ -94,7 +94,9 @@ async fn support_finds_a_stuck_operation_from_the_home_page_reads_its_cause_and_
         .await;
     browser.press("Cancel ticked").await;
     browser.confirm().await;
-    browser.shows("h1", "Cancelled 1 of 1 operation").await;
+    browser
+        .shows("h1", "Began to cancel 1 of 1 operation")
+        .await;
     cloud.cluster_command("clusters/fra-1-a:resume").await;
     ticked.fails_with(Reason::Cancelled).await;
     spared.succeeds().await;

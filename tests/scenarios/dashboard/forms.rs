@@ -426,3 +426,66 @@ async fn a_live_link_is_tested_repaired_and_drained_by_forms() {
         assert_eq!(edge_has("graceful-shutdown"), drained, "{form}");
     }
 }
+
+#[tokio::test]
+async fn a_routing_instance_starts_without_the_only_connection_and_gives_up_a_network() {
+    let cloud = TestCloud::start().await;
+    cloud.active_private_connection().await;
+    let tenant = FormUser::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    tenant
+        .visitor
+        .get("/ui/forms/routing-instance")
+        .await
+        .says(&["Connection None tenant-a/default"]);
+    tenant
+        .submit("routing-instance", &[("folderId", &cloud.folder)])
+        .await;
+
+    let instance = cloud.active_instance(&[]).await;
+    let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
+    let network = network.as_str().unwrap();
+    tenant
+        .submit(&format!("edit-record?id={network}"), &[("name", "prod")])
+        .await;
+    let page = tenant
+        .visitor
+        .get(&format!("/ui/resources/{}", instance.id))
+        .await;
+    page.says(&["Network prod 10.128.0.0/24 in zone-a", "Detach a network"]);
+    let form = format!("detach-network?id={}", instance.id);
+    tenant
+        .visitor
+        .post(&format!("/ui/forms/{form}"), &[])
+        .await
+        .says(&["Tick at least one."]);
+    tenant
+        .submit(&form, &[("deletedVpcNetworkIds", network)])
+        .await;
+    assert_eq!(cloud.get(&instance).await["vpcInfo"], Value::Null);
+}
+
+#[tokio::test]
+async fn a_form_offers_only_what_exists_and_says_when_it_offers_only_some() {
+    let cloud = TestCloud::start().await;
+    let support = Visitor::new(&cloud, &cloud.accounts.tokens.support).await;
+    let form = support.get("/ui/forms/public-connection").await;
+    assert_eq!(
+        form.html
+            .matches("name=\"ipv4AllowedServiceTypes\"")
+            .count(),
+        1
+    );
+
+    let network = cloud.active_network().await;
+    let copies = "INSERT INTO resources (id, kind, organization_id, folder_id, name, description, labels,
+                                         deletion_protection, created_at, spec, status)
+                  SELECT 'netcopy' || n, kind, organization_id, folder_id, '', '', labels, false, created_at,
+                         spec, status FROM resources, generate_series(1, 1100) n";
+    cloud.database.execute(copies).await;
+    let form = support.get("/ui/forms/routing-instance").await;
+    form.says(&["For any other, type its id", &network.id]);
+    cloud
+        .database
+        .execute("DELETE FROM resources WHERE id LIKE 'netcopy%'")
+        .await;
+}

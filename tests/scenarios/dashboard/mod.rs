@@ -3,11 +3,18 @@
 
 mod access;
 mod chromium;
+mod customers;
+mod deploys;
 mod forms;
+mod layout;
+mod link_states;
+mod lost_work;
 mod pages;
+mod repairs;
+mod searches;
 
 use reqwest::{RequestBuilder, Response};
-use trunkline_tests::TestCloud;
+use trunkline_tests::{TestCloud, until};
 
 /// Text that would run as a script, or as a template, if a page did not escape it.
 const MARKUP: &str = "<img src=x onerror=\"document.title='owned'\"><script>document.title='owned'</script> & {{ 7*7 }}";
@@ -61,6 +68,12 @@ impl Visitor {
 
     pub async fn get(&self, path: &str) -> Page {
         Page::of(self.request("GET", path).send().await.unwrap()).await
+    }
+
+    /// Waits until the page's text contains `text`, and returns the page.
+    async fn once_it_says(&self, path: &str, text: &str) -> Page {
+        let page = async || Some(self.get(path).await).filter(|page| page.text().contains(text));
+        until(&format!("{path} says {text:?}"), page).await
     }
 
     /// Posts a form, together with the session's CSRF token.
@@ -142,8 +155,17 @@ impl Page {
         )
     }
 
+    /// Asserts that the page's text contains none of these texts.
     #[track_caller]
+    fn never_says(&self, texts: &[&str]) {
+        let page_text = self.text();
+        for text in texts {
+            assert!(!page_text.contains(text), "{text:?} is in: {page_text}");
+        }
+    }
+
     /// Asserts that the page's text contains each of these texts.
+    #[track_caller]
     fn says(&self, texts: &[&str]) {
         let page_text = self.text();
         texts

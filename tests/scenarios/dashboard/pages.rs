@@ -118,11 +118,15 @@ async fn a_cluster_shows_its_queue_its_problems_and_what_limbo_waits_for() {
         &format!("VLAN 100 {}", connection.id),
         "port1 busy joint1 partner",
         "Still there",
+        "remote-as 1",
     ]);
     netinfra
         .get("/ui/clusters/ams-1-a/versions/3")
         .await
-        .says(&["− handoffVlan 1000", "No deploy has carried version 3"]);
+        .says(&[
+            "− handoffVlan 1000",
+            "No deploy of version 3 has been confirmed",
+        ]);
     netinfra
         .post(
             "/ui/clusters/ams-1-a",
@@ -167,7 +171,7 @@ async fn a_tenant_sees_its_path_its_health_and_its_bill() {
     let hops = [
         "AS4200100042 10.9.0.2 VLAN 42",
         "ams-access-1 port1 S-VLAN 100",
-        "hand-off 1000 Networks",
+        "hand-off 1000 (up) Networks",
         "10.128.0.0/24",
     ];
     let page = tenant.get(&address).await;

@@ -87,6 +87,7 @@ impl ManualAgent {
                  device,
                  kind,
                  message,
+                 commands: _,
              }| DeviceFailure {
                 device,
                 rejected: kind == FailureKind::Rejected,

@@ -191,7 +191,7 @@ async fn a_held_change_blocks_its_cluster_until_it_is_cancelled() {
     reject_vlan(&cloud, EDGE, 100).await;
     let orders = publish_connections(&cloud, &trunk, 100..102).await;
 
-    let held = "version 2 on ams-1-a: ams-edge-1 refuses it, so it is held until a person retries or cancels";
+    let held = "version 2 on ams-1-a: ams-edge-1 refuses it, so it is held. The agent keeps trying";
     let steps = orders[0].waits_for(held).await.steps;
     assert_eq!(
         steps

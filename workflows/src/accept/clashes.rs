@@ -3,7 +3,6 @@
 
 use trunkline_domain::{
     Faults, Reason,
-    id::ResourceId,
     pool::{PoolKind, PoolState, PoolValue},
     resource::{Change, Claim, Footprint, pin_field},
 };
@@ -20,10 +19,11 @@ use crate::steps::pins;
 /// about another tenant's trunk or network.
 pub async fn take_claims(
     tx: &Tx,
-    owner: &ResourceId,
+    change: &Change,
     gained: &Footprint,
     faults: &mut Faults,
 ) -> Result<()> {
+    let owner = &change.resource().id;
     for (claim, field) in &gained.claims {
         if !faults.covers(field)
             && let Some(holder) = claims::claim(tx, owner, claim).await?
@@ -74,7 +74,7 @@ pub async fn take_claims(
             faults.add(
                 "vlanId",
                 Reason::VlanTaken,
-                describe_taken_vlan(tx, tag).await?,
+                describe_taken_vlan(tx, change, tag).await?,
             );
         }
     }
@@ -100,15 +100,20 @@ pub async fn check_pinned_values(tx: &Tx, change: &Change, faults: &mut Faults) 
     Ok(())
 }
 
-async fn describe_taken_vlan(tx: &Tx, tag: &PoolValue) -> Result<String> {
+async fn describe_taken_vlan(tx: &Tx, change: &Change, tag: &PoolValue) -> Result<String> {
     let taken = pools::get(tx, tag).await?.ok_or_else(changed_meanwhile)?;
     let state = if taken.state == PoolState::Limbo {
         "is still being removed from the routers for"
     } else {
         "is used by"
     };
+    // Only a new connection can be given a free VLAN.
+    let advice = match change.before() {
+        None => "Choose another, or leave vlanId out to get a free one.",
+        Some(_) => "Choose another.",
+    };
     Ok(format!(
-        "VLAN {} on this trunk {state} {}. Choose another, or leave vlanId out to get a free one.",
+        "VLAN {} on this trunk {state} {}. {advice}",
         tag.value, taken.resource
     ))
 }

@@ -26,7 +26,7 @@ use crate::{catalog, engine::Engine, steps::validate::routing_instance_and_membe
 use clashes::{check_pinned_values, take_claims};
 use holding::hold;
 use neighbours::{
-    lock_parents, pending_forms, require_not_leaving_suspended_trunk, require_path_in_service,
+    as_if_succeeded, lock_parents, require_not_leaving_suspended_trunk, require_path_in_service,
 };
 
 pub use holding::require_active;
@@ -119,7 +119,7 @@ impl Orders {
             related.extend(routing_instance_and_members(tx, &change).await?);
             // An operation on a related resource may yet succeed or roll back, so the change must
             // be valid with both outcomes.
-            let pending = pending_forms(tx, &related, &change).await?;
+            let pending = as_if_succeeded(tx, &related, &change).await?;
             let mut related = resources::by_id(related);
             RuleContext {
                 inventory: &inventory,
@@ -134,7 +134,7 @@ impl Orders {
                 }
                 .check(&change, &mut faults);
             }
-            take_claims(tx, &change.resource().id, &gained, &mut faults).await?;
+            take_claims(tx, &change, &gained, &mut faults).await?;
             check_pinned_values(tx, &change, &mut faults).await?;
             faults.clone().into_result()?;
             require_not_leaving_suspended_trunk(tx, caller, &change).await?;

@@ -66,7 +66,11 @@ pub async fn lock_parents(
 
 /// Returns the related resources that other operations hold, as they will be if those operations
 /// succeed.
-pub async fn pending_forms(tx: &Tx, related: &[StoredResource], own: &Change) -> Result<Resources> {
+pub async fn as_if_succeeded(
+    tx: &Tx,
+    related: &[StoredResource],
+    own: &Change,
+) -> Result<Resources> {
     let mut pending = Resources::new();
     let others = related
         .iter()
@@ -101,7 +105,7 @@ pub async fn require_not_leaving_suspended_trunk(
     };
     let trunks = resources::lock_shared(tx, [&connection.trunk.0]).await?;
     // A suspension that is still being deployed counts too.
-    let pending = pending_forms(tx, &trunks, change).await?;
+    let pending = as_if_succeeded(tx, &trunks, change).await?;
     let is_suspended = |trunk: &&Resource| {
         trunk
             .spec

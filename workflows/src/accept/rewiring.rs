@@ -1,7 +1,8 @@
 //! Works out the change that gives a trunk other ports.
 
 use trunkline_domain::{
-    id::DeviceName,
+    Reason, Refusal,
+    id::{ClusterId, DeviceName},
     placement,
     resource::{Change, Placement, Resource, Spec, Trunk},
 };
@@ -10,8 +11,31 @@ use trunkline_entities::{Error, Result, Store, clusters, resources::relations};
 use super::holding::require_active;
 use crate::steps::schedule;
 
-/// Chooses a switch that has enough free ports, and prefers one that is not drained. The
-/// `schedule_port` step chooses the ports later, because it takes them under a lock.
+/// Refuses a move to a switch that does not answer, or whose edge does not. The tenant's link would
+/// be taken down at its old place, and would not come up at the new one.
+pub async fn require_reachable(
+    store: &Store,
+    cluster: &ClusterId,
+    switch: &DeviceName,
+) -> Result<()> {
+    let inventory = store.require_inventory(store.db()).await?;
+    let state = clusters::get(store.db(), cluster).await?;
+    let unreachable = state.map(|state| state.unreachable()).unwrap_or_default();
+    let listed_cluster = inventory.cluster(cluster);
+    let mut path = listed_cluster
+        .into_iter()
+        .flat_map(|cluster| cluster.path(switch));
+    let Some(device) = path.find(|device| unreachable.contains(device)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "{device} does not answer, so no trunk is moved onto it. Name another switch, or try later."
+    );
+    Err(Refusal::new(Reason::DeviceOutOfService, message).into())
+}
+
+/// Chooses a switch that answers and has enough free ports, and prefers one that is not drained.
+/// The `schedule_port` step chooses the ports later, because it takes them under a lock.
 pub async fn destination(
     store: &Store,
     resource: &Resource,
@@ -24,7 +48,7 @@ pub async fn destination(
         .ok_or_else(|| Error::internal("not a trunk"))?;
     let inventory = store.require_inventory(&tx).await?;
     let cluster_states = clusters::all(&tx).await?;
-    let candidates = schedule::candidates(
+    let mut candidates = schedule::candidates(
         &tx,
         &inventory,
         &cluster_states,
@@ -32,6 +56,10 @@ pub async fn destination(
         &resource.organization_id,
     )
     .await?;
+    for candidate in &mut candidates {
+        let unreachable = cluster_states.iter().flat_map(|state| state.unreachable());
+        candidate.out_of_service.extend(unreachable);
+    }
     let sold = schedule::sold(&tx, &inventory).await?;
     let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
     if trunk.joint.ports().is_some() {

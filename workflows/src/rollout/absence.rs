@@ -20,7 +20,7 @@ use trunkline_entities::{
     resources::pools,
 };
 
-/// The subject that the audit log names when the server itself sets a device aside or returns it.
+/// The subject that the audit log names when the server itself acts on what a device showed.
 pub const AUDIT_SUBJECT: &str = "device-watch";
 
 /// Records which devices did not answer an attempt, and sets aside those that have been unreachable

@@ -50,6 +50,9 @@ impl ClusterControls {
         let before = audited_fields(&state);
         match command {
             ClusterCommand::Pause => {
+                if !state.paused {
+                    state.notes.paused_by = Some((by.clone(), state.now));
+                }
                 state.paused = true;
                 // No agent tries the devices during a pause, so the pause must not count as time
                 // for which they were unreachable.

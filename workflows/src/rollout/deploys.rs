@@ -13,9 +13,9 @@ use trunkline_domain::{
     queue::{Attempt, Outcome, Pace},
 };
 use trunkline_entities::{
-    Result, Tx, Writes,
+    Result, Writes,
     clusters::{
-        self, ClusterState, DeployFailure, contents, drift,
+        self, ClusterState, DeployFailure, contents,
         versions::{self, Commands},
     },
 };
@@ -26,6 +26,7 @@ use super::{
         LeasedCluster, decrypt_config, devices_except, find_in_inventory, lock_as_holder,
         require_found,
     },
+    hand_edits::{self, HandEdits},
     markers::{require_own_markers, require_ready},
 };
 use crate::engine::{Engine, signals::Topic};
@@ -61,16 +62,12 @@ pub struct ConfigPreview {
     pub has_waiting_orders: bool,
 }
 
-/// For each device with hand edits: the commands that undo the edits, and whether the agent ran
-/// them.
-pub type Drift = BTreeMap<DeviceName, (String, bool)>;
-
 /// An agent's report of one attempt to deploy.
 pub enum Report {
     Deployed {
         attempt: AttemptId,
         commands: Commands,
-        drift: Drift,
+        drift: BTreeMap<DeviceName, HandEdits>,
     },
     /// `attempt` is `None` if a device failed before the agent could take a version.
     Failed {
@@ -78,6 +75,8 @@ pub enum Report {
         device: DeviceName,
         rejected: bool,
         message: String,
+        /// The commands that the device was being sent.
+        commands: String,
         /// Each device that did not answer, with its error.
         unreachable: BTreeMap<DeviceName, String>,
     },
@@ -244,7 +243,7 @@ impl Deploys {
             Report::Deployed {
                 commands, drift, ..
             } => {
-                note_drift(&tx, &mut state, drift).await?;
+                hand_edits::record(&tx, &mut state, drift).await?;
                 if state.queue.deployed > deployed_before {
                     writes = versions::record_commands(cluster, state.queue.deployed, &commands)?;
                 }
@@ -254,19 +253,15 @@ impl Deploys {
                 device,
                 rejected,
                 message,
+                commands,
                 unreachable,
                 ..
             } => {
                 unreachable_devices = unreachable;
                 tracing::warn!(%cluster, %device, rejected, "a deploy failed: {message}");
                 if let Some(blamed) = state.queue.blamed().filter(|_| rejected) {
-                    versions::record_rejection(
-                        &tx,
-                        cluster,
-                        blamed,
-                        &format!("{device}: {message}"),
-                    )
-                    .await?;
+                    let rejection = format!("{device}: {message}");
+                    versions::record_rejection(&tx, cluster, blamed, &rejection, &commands).await?;
                 }
                 let same_failure = state
                     .notes
@@ -300,7 +295,7 @@ impl Deploys {
         )
         .await?;
         // The lock order forbids locking the blamed operation here. So this only notes its version,
-        // and the operation starts its own rollback when it wakes. Until then it is as if held.
+        // and the operation starts its own rollback when it wakes.
         state.to_roll_back = state.queue.blamed().filter(|_| {
             inventory
                 .cluster(cluster)
@@ -318,25 +313,4 @@ impl Deploys {
             .increment(1);
         Ok(())
     }
-}
-
-/// Records the hand edits that a deploy found, and which devices still have them.
-async fn note_drift(tx: &Tx, state: &mut ClusterState, edits: Drift) -> Result<()> {
-    // Register the counter before any repair. Prometheus misses the first increase unless it has
-    // seen the counter at 0.
-    let repairs =
-        metrics::counter!("trunkline_drift_repairs_total", "cluster" => state.id.to_string());
-    if edits.is_empty() && state.notes.drifted.is_empty() {
-        return Ok(());
-    }
-    state.notes.drifted.clear();
-    for (device, (commands, repaired)) in edits {
-        drift::record(tx, &state.id, &device, &commands).await?;
-        if repaired {
-            repairs.increment(1);
-        } else {
-            state.notes.drifted.insert(device);
-        }
-    }
-    drift::end_all_but(tx, &state.id, &state.notes.drifted).await
 }

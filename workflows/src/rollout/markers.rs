@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::json;
 use trunkline_domain::{
     Reason, Refusal,
     id::{DeviceName, InstallationId},
@@ -11,10 +12,11 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Result, Tx,
+    accounts::audit::{self, Event},
     clusters::{self, ClusterState, inventory},
 };
 
-use super::cluster::devices_except;
+use super::{absence::AUDIT_SUBJECT, cluster::devices_except};
 
 /// Returns the transaction if this database can have written all the markers. Otherwise it pauses
 /// the cluster, commits, and refuses.
@@ -36,7 +38,11 @@ pub async fn require_own_markers(
     tracing::error!(
         "{message} Was it restored from a backup, or is the device in use for something else?"
     );
+    let event = Event::new("cluster.Pause", &state.id)
+        .changing(None, Some(json!({"strangeMarkers": markers})))?;
+    audit::record(&tx, &AUDIT_SUBJECT.parse()?, event).await?;
     state.paused = true;
+    state.notes.paused_by = None;
     state.notes.strange_markers = markers;
     clusters::save(&tx, state).await?;
     tx.commit().await?;

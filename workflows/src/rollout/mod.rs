@@ -6,6 +6,7 @@ pub mod catch_up;
 mod cluster;
 pub mod commands;
 pub mod deploys;
+pub mod hand_edits;
 pub mod inventory_edit;
 pub mod leases;
 mod markers;

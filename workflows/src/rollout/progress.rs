@@ -125,12 +125,15 @@ pub async fn of_operation(engine: &Engine, operation: &Operation) -> Result<Prog
     let failure = awaited.and_then(|(_, cluster)| cluster.notes.last_failure.as_ref());
     let failure = failure
         .or(absent.and_then(|(device, cluster)| cluster.notes.absent.get(device)?.behind.as_ref()));
-    let rejection = published
-        .iter()
-        .find_map(|version| version.rejection.clone());
-    let device_error = failure
-        .map(|failure| format!("{}: {}", failure.device, failure.message))
-        .or(rejection);
+    let failure = failure.map(|failure| format!("{}: {}", failure.device, failure.message));
+    // An operation that rolls back may wait behind another's refusal, but its own is the cause of
+    // its failure. A refusal that the device has since got over is no error any more.
+    let device_error = if operation.error.is_some() {
+        let mut rejections = published.iter().map(|version| version.rejection.clone());
+        rejections.find_map(|rejection| rejection).or(failure)
+    } else {
+        failure
+    };
     let mut pending_devices: Vec<_> = missed.iter().map(|missed| missed.device.clone()).collect();
     pending_devices.dedup();
     Ok(Progress {
@@ -311,7 +314,8 @@ fn describe_obstacle(version: Version, cluster: &ClusterState) -> String {
         }
         (Some(failure), ..) if cluster.is_held(version) => {
             format!(
-                "{} refuses it, so it is held until a person retries or cancels",
+                "{} refuses it, so it is held. The agent keeps trying, and deploys it as soon as the \
+                 device accepts it, unless someone cancels it",
                 failure.device
             )
         }

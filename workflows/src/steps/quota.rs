@@ -4,7 +4,7 @@
 use trunkline_domain::{
     Reason, Refusal,
     quota::{Measure, Meter, Usage},
-    resource::{Change, Footprint},
+    resource::{Change, Footprint, Kind},
 };
 use trunkline_entities::{Result, resources::quotas};
 
@@ -31,10 +31,16 @@ pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 pub fn exceeded(meter: &Meter, limit: i64, used: i64, amount: i64) -> Refusal {
-    let counts = format!("the limit is {limit}, {used} are in use, and this needs {amount} more");
+    let verb = if used == 1 { "is" } else { "are" };
+    let counts =
+        format!("the limit is {limit}, {used} {verb} in use, and this needs {amount} more");
+    let scope = match Kind::of_id(&meter.scope) {
+        Some(kind) => format!("{} {}", kind.noun(), meter.scope),
+        None => "your organization".to_owned(),
+    };
     let message = format!(
-        "Quota {} on {}: {counts}. Delete some, or ask support to raise it.",
-        meter.measure, meter.scope
+        "Quota {} on {scope}: {counts}. Delete some, or ask support to raise it.",
+        meter.measure
     );
     Refusal::new(Reason::QuotaExceeded, message)
 }

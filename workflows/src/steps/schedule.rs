@@ -136,11 +136,12 @@ pub async fn candidates<'a>(
             taken: taken.map(|taken| taken.value).chain(marked).collect(),
             cabled_ports,
             out_of_service: cluster_state.skipped(),
-            drained: cluster
+            avoided: cluster
                 .devices
                 .iter()
                 .map(|device| device.name.clone())
                 .filter(is_drained)
+                .chain(cluster_state.unreachable())
                 .collect(),
             sibling_trunks: pools::trunks_on(db, &cluster_state.id, organization).await?,
         });

@@ -61,10 +61,43 @@ function update(old, fresh) {
   morph(old, fresh);
 }
 
+// The server sends an event at least every five seconds. A connection that was cut silently raises
+// no error, so only this limit tells that the page is out of date.
+const MAX_SILENCE_MS = 15000;
+
 let events;
+let silenceTimer;
+// The newest content, while it is held back for the sake of ticked rows.
+let heldContent;
 
 function showLiveness(state, text) {
   Object.assign(document.getElementById("liveness"), {className: state, textContent: text});
+}
+
+// Shows the content, unless that would drop a ticked row and so lose its tick.
+function showContent(html) {
+  const fresh = Object.assign(document.createElement("template"), {innerHTML: html}).content;
+  const offered = new Set(all("[name=id]", fresh).map((box) => box.value));
+  const dropsTick = all("[name=id]:checked").some((box) => !offered.has(box.value));
+  heldContent = dropsTick ? html : undefined;
+  if (dropsTick) return showLiveness("stale", "Not live. A ticked operation has ended or left this list. Untick it to go on.");
+  showTimes(fresh);
+  morph(document.querySelector("main"), fresh);
+  updateFormControls();
+  showLiveness("live", "Live");
+}
+
+function showOutage(text) {
+  heldContent = undefined;
+  showLiveness("stale", `Not live. ${text}`);
+}
+
+function expectEvent() {
+  clearTimeout(silenceTimer);
+  silenceTimer = setTimeout(() => {
+    showOutage("The server does not answer.");
+    watch();
+  }, MAX_SILENCE_MS);
 }
 
 // Opens the page's event stream. A browser allows only six connections to one server, so a hidden
@@ -72,19 +105,17 @@ function showLiveness(state, text) {
 function watch() {
   const main = document.querySelector("main[data-live]");
   events?.close();
-  if (!main || document.hidden) return;
+  clearTimeout(silenceTimer);
+  if (!main) return;
+  if (document.hidden) return showOutage("Reconnecting…");
   const source = events = new EventSource(location.href);
-  source.addEventListener("content", (event) => {
-    const fresh = Object.assign(document.createElement("template"), {innerHTML: JSON.parse(event.data)}).content;
-    showTimes(fresh);
-    morph(main, fresh);
-    updateFormControls();
-    showLiveness("live", "Live");
-  });
-  source.addEventListener("stale", (event) => showLiveness("stale", `Not live. ${JSON.parse(event.data)}`));
+  expectEvent();
+  for (const name of ["content", "stale", "unchanged"]) source.addEventListener(name, expectEvent);
+  source.addEventListener("content", (event) => showContent(JSON.parse(event.data)));
+  source.addEventListener("stale", (event) => showOutage(JSON.parse(event.data)));
   source.addEventListener("signed-out", () => location.reload());
   source.addEventListener("error", () => {
-    showLiveness("stale", "Not live. Reconnecting…");
+    showOutage("Reconnecting…");
     // The browser stops reconnecting when a proxy answers with an error, so this reconnects.
     if (source.readyState === EventSource.CLOSED) setTimeout(() => source === events && watch(), 3000);
   });
@@ -101,6 +132,7 @@ function updateFormControls() {
 
 document.addEventListener("change", ({target}) => {
   if ("tickAll" in target.dataset) all("[name=id]").forEach((box) => box.checked = target.checked);
+  if (heldContent) showContent(heldContent);
   updateFormControls();
 });
 
@@ -124,7 +156,8 @@ document.addEventListener("DOMContentLoaded", () => {
   });
   // Replacing the history entry makes Back open a posted form afresh. Otherwise the browser would
   // offer to send the form again.
-  if (document.querySelector("[data-reopens]")) history.replaceState(null, "", location.href);
+  const reopens = document.querySelector("[data-reopens]")?.dataset.reopens;
+  if (reopens) history.replaceState(null, "", reopens);
   document.getElementById("print")?.addEventListener("click", () => print());
   document.getElementById("copy")?.addEventListener("click", () => {
     // navigator.clipboard exists only over HTTPS, so this copies a selection.

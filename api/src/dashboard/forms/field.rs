@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use trunkline_domain::{
-    access::Permission,
-    line::{Capacity, ServiceType, Transceiver},
+    access::{Permission, Role},
+    line::{Capacity, Transceiver},
+    pool::PortMark,
     resource::{Kind, Resource},
 };
 use trunkline_service::{
@@ -18,9 +19,11 @@ use crate::dashboard::{params::Params, templates::words, visit::Visit};
 pub struct Field {
     /// The field's path in the request, which is also how the API names it in a fault.
     pub name: &'static str,
-    label: &'static str,
-    input: Input,
+    pub label: &'static str,
+    pub input: Input,
     hint: &'static str,
+    /// Whether a list to choose from offers "None". Otherwise a lone choice is made for the visitor.
+    optional: bool,
     /// The name and the value of a switch. The field is sent only while that switch has that value.
     when: Option<(&'static str, &'static str)>,
 }
@@ -32,6 +35,8 @@ pub enum Input {
     Prose,
     Secret,
     Flag,
+    /// A value from the form's address, which the visitor does not see.
+    Hidden,
     /// A time in UTC, to the minute.
     Time,
     /// One item on each line.
@@ -48,6 +53,10 @@ pub enum Input {
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum Source {
     Folders,
+    /// The folders of the organization that the form's address names.
+    CustomerFolders,
+    TenantRoles,
+    PortMarks,
     Pops,
     Partners,
     Zones,
@@ -61,8 +70,17 @@ pub enum Source {
     Services,
     Resources(Kind),
     /// The connections of the routing instance that the form changes.
-    Members,
+    MemberConnections,
+    /// That routing instance's networks.
+    MemberNetworks,
 }
+
+const TENANT_ROLES: [(Role, &str); 4] = [
+    (Role::Viewer, "sees links and bills"),
+    (Role::Editor, "also orders and changes links"),
+    (Role::Admin, "also manages folders and roles"),
+    (Role::SecretViewer, "sees BGP keys, with another role"),
+];
 
 /// One step of a field's path.
 enum Step {
@@ -77,12 +95,20 @@ impl Field {
             label,
             input,
             hint: "",
+            optional: false,
             when: None,
         }
     }
 
     pub const fn hint(self, hint: &'static str) -> Self {
         Self { hint, ..self }
+    }
+
+    pub const fn optional(self) -> Self {
+        Self {
+            optional: true,
+            ..self
+        }
     }
 
     pub const fn when(self, switch: &'static str, value: &'static str) -> Self {
@@ -140,6 +166,21 @@ impl Field {
         posted.all(self.name).join("\n")
     }
 
+    /// Returns the name under which a form carries what this field held when it was opened.
+    pub fn original_name(&self) -> String {
+        format!("was:{}", self.name)
+    }
+
+    pub fn is_edited(&self, posted: &Params) -> bool {
+        self.text_posted(posted) != posted.get(&self.original_name())
+    }
+
+    /// Says whether there may be more to choose from than these choices.
+    pub fn has_more_than(&self, choices: &[Choice]) -> bool {
+        matches!(self.input, Input::One(Source::Resources(_)))
+            && choices.len() >= choices::MAX_RESOURCES
+    }
+
     /// Writes the field's text into a request's body. An empty field gets no value, and the API
     /// then says whether it needs one.
     pub fn write(&self, text: &str, body: &mut Value) {
@@ -155,7 +196,7 @@ impl Field {
             _ if text.trim().is_empty() => Value::Null,
             Input::Time => format!("{text}:00Z").into(),
             Input::Prose | Input::Secret => text.into(),
-            Input::Text | Input::One(_) => text.trim().into(),
+            Input::Text | Input::Hidden | Input::One(_) => text.trim().into(),
             Input::Flag => true.into(),
             Input::Lines | Input::Several(_) => items().collect(),
             Input::Routes => items().map(|prefix| json!({"prefix": prefix})).collect(),
@@ -206,7 +247,18 @@ impl Source {
     async fn choices(self, visit: &Visit, target: Option<&Resource>) -> Result<Vec<Choice>> {
         let constant = |name: String| (name.clone(), words(&name));
         let trunk = target.and_then(|resource| resource.spec.trunk());
+        let instance = target.and_then(|resource| resource.spec.routing_instance());
         Ok(match self {
+            Self::CustomerFolders => {
+                choices::folders_of(visit, visit.query.get("organizationId")).await?
+            }
+            Self::TenantRoles => TENANT_ROLES
+                .map(|(role, label)| (role.to_string(), format!("{role}: {label}")))
+                .into(),
+            Self::PortMarks => PortMark::ALL
+                .iter()
+                .map(|mark| constant(mark.to_string()))
+                .collect(),
             Self::Folders => choices::folders(visit).await?,
             Self::Pops => choices::from_inventory(visit, InventoryPart::OpenPops).await?,
             Self::Partners => choices::from_inventory(visit, InventoryPart::Partners).await?,
@@ -236,14 +288,23 @@ impl Source {
                 .iter()
                 .map(|transceiver| constant(transceiver.api_name()))
                 .collect(),
-            Self::Services => ServiceType::ALL
-                .iter()
-                .map(|service| constant(service.to_string()))
-                .collect(),
-            Self::Members => match target.and_then(|resource| resource.spec.routing_instance()) {
-                Some(instance) => choices::members(visit, instance).await?,
-                None => Vec::new(),
-            },
+            Self::Services => {
+                let offered = choices::from_inventory(visit, InventoryPart::Services).await?;
+                offered
+                    .into_iter()
+                    .map(|(service, _)| constant(service))
+                    .collect()
+            }
+            Self::MemberConnections => {
+                let connections = instance
+                    .into_iter()
+                    .flat_map(|instance| &instance.connections);
+                choices::members(visit, connections.map(|id| &id.0).collect()).await?
+            }
+            Self::MemberNetworks => {
+                let networks = instance.into_iter().flat_map(|instance| &instance.networks);
+                choices::members(visit, networks.map(|member| &member.network.0).collect()).await?
+            }
             Self::Resources(kind) => {
                 let organization = target.map(|resource| &resource.organization_id);
                 choices::resources(visit, kind, organization).await?

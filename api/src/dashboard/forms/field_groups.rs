@@ -82,7 +82,8 @@ pub const PEERING: &[Field] = &[
     field("ipv4Peering.cloudIp", "Cloud's address", Text),
     field("ipv4Peering.peerIp", "Peer's address", Text),
     field("ipv4Peering.peerBgpAsn", "Peer's ASN", Text),
-    field("ipv4Peering.peerBgpMd5Key", "BGP key", Secret).hint("Optional. Empty means no key."),
+    field("ipv4Peering.peerBgpMd5Key", "BGP key", Secret)
+        .hint("Optional. Empty means no key, and dots that you leave keep the present one."),
     field("ipv4StaticRoutes", "Static routes", Routes)
         .hint("Optional. One prefix on each line. They point at the peer."),
 ];

@@ -1,13 +1,10 @@
 //! The pages that show staff the clusters, their queues and their config versions.
 
-use std::collections::BTreeSet;
-
 use poem::http::Method;
 use serde_json::{Value, json};
 use trunkline_domain::{
     Reason, Refusal,
     id::{ClusterId, DeviceName},
-    queue::Queue,
 };
 use trunkline_service::{
     Result,
@@ -22,7 +19,7 @@ use super::notices::with_links;
 use crate::dashboard::{
     page::{Answer, Page},
     params::Params,
-    visit::Visit,
+    visit::{Guards, Visit},
 };
 
 pub async fn list(visit: &Visit) -> Result<Page> {
@@ -40,10 +37,11 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     let mut context = summary_fields(&detail.summary);
     context["on_reject"] = json!(detail.on_reject);
     context["on_drift"] = json!(detail.on_drift);
-    context["queue"] = json!(queue_cells(&detail.queue));
+    context["queue"] = json!(detail.queue);
     context["versions"] = json!(detail.versions.rows);
     context["next"] = json!(visit.query.next_page_link(detail.versions.next));
-    context["drift"] = json!(status::get_drift(visit, id).await?.devices);
+    context["drift"] = json!(status::get_drift(visit, id).await?);
+    context["unreachable"] = json!(detail.unreachable);
     context["devices"] = json!(detail.devices);
     context["limbo"] = json!(detail.limbo);
     context["comparison"] = json!(
@@ -69,13 +67,9 @@ pub async fn impact(visit: &Visit, id: &str) -> Result<Page> {
 pub async fn version_detail(visit: &Visit, id: &str, version: &str) -> Result<Page> {
     let detail = clusters::version_detail(visit, id, version).await?;
     let context = json!({
-        "cluster": detail.cluster,
-        "row": detail.row,
-        "pointers": {"deployed": detail.queue.deployed, "dirty": detail.queue.dirty},
-        "rejection": detail.rejection,
-        "withdraws": detail.withdraws,
+        "version": detail.version,
+        "operation": detail.operation,
         "pieces": diff::pieces(&detail.changes),
-        "deploy": detail.deploy,
     });
     Ok(Page::new("version.html", context))
 }
@@ -92,18 +86,13 @@ pub async fn run_command(visit: &Visit, id: &str, form: &Params) -> Result<Answe
                 parse_id::<DeviceName>("device", form.get("device"))?
             )
         }
-        verb @ ("markPorts" | "unmarkPorts") => {
-            let target = format!(
-                "/inventory/v1/devices/{}:{verb}",
-                parse_id::<DeviceName>("device", form.get("device"))?
-            );
-            let names: Vec<_> = form
-                .get("names")
-                .split([',', ' '])
-                .filter(|name| !name.is_empty())
-                .collect();
-            let body = json!({"names": names, "mark": form.get("mark"), "note": form.get("note")});
-            visit.send(Method::POST, &target, &body, "").await?;
+        "unmarkPorts" => {
+            let device: DeviceName = parse_id("device", form.get("device"))?;
+            let target = format!("/inventory/v1/devices/{device}:unmarkPorts");
+            let body = json!({"names": [form.get("port")], "mark": form.get("mark")});
+            visit
+                .send(Method::POST, &target, &body, Guards::default())
+                .await?;
             return Ok(Answer::Redirect(format!("{}#devices", visit.path)));
         }
         _ => {
@@ -126,48 +115,4 @@ fn summary_fields(summary: &ClusterSummary) -> Value {
         "bars": summary.pools,
         "status": summary.status,
     })
-}
-
-/// Returns the cells of the queue's picture: the versions around each pointer, each with the number
-/// of versions that are left out before it.
-fn queue_cells(queue: &Queue) -> Vec<Value> {
-    let pointers = [queue.deployed, queue.dirty, queue.last_new]
-        .into_iter()
-        .chain(queue.search.map(|search| search.rejected));
-    let near = pointers
-        .flat_map(|pointer| pointer - 1..=pointer + 1)
-        .chain(queue.deployed - 3..queue.deployed);
-    let mut last = None;
-    let cell = |version| json!({"version": version, "skipped": last.replace(version).map_or(0, |last| version - last - 1)});
-    let shown = queue.deployed.min(1)..=queue.last_new;
-    near.filter(|version| shown.contains(version))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(cell)
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_queue_is_drawn_around_its_pointers() {
-        let cells = queue_cells(&Queue {
-            deployed: 2,
-            dirty: 40,
-            last_new: 500,
-            ..Queue::default()
-        });
-        let drawn: Vec<_> = cells
-            .iter()
-            .map(|cell| format!("{}+{}", cell["version"], cell["skipped"]))
-            .collect();
-        assert_eq!(
-            drawn,
-            [
-                "1+0", "2+0", "3+0", "39+35", "40+0", "41+0", "499+457", "500+0"
-            ]
-        );
-    }
 }

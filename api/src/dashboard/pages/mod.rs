@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod billing;
 pub mod clusters;
+pub mod customers;
 pub mod home;
 pub mod link;
 mod notices;

@@ -27,6 +27,7 @@ fn page_of(about: &NoticeSubject) -> String {
         NoticeSubject::Cluster(id) => format!("/ui/clusters/{id}"),
         NoticeSubject::DevicesOf(cluster) => format!("/ui/clusters/{cluster}#devices"),
         NoticeSubject::Resource(id) => format!("/ui/resources/{id}"),
+        NoticeSubject::Resources => "/ui/resources".to_owned(),
         NoticeSubject::PendingTickets => "/ui/resources?kind=ticket&status=pending".to_owned(),
     }
 }

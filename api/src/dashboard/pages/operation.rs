@@ -6,6 +6,7 @@ use trunkline_wire::diff;
 
 use super::operations;
 use crate::dashboard::{
+    forms,
     page::{Answer, Page},
     params::Params,
     visit::Visit,
@@ -30,7 +31,7 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         json!({
             "operation": detail.summary,
             "workflow": detail.workflow,
-            "resource_exists": detail.resource_exists,
+            "resource_moved_away": detail.resource_moved_away,
             "progress": progress,
             "input": diff::lines(&detail.before, &detail.after),
             "output": trunkline_service::operations::get(visit, id).await?,
@@ -38,6 +39,8 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
             "gave_up": outputs("gaveUp").collect::<Vec<_>>(),
             "pieces": diff::pieces(outputs("changes")),
             "versions": detail.versions,
+            "last_retry": detail.last_retry,
+            "form_again": forms::to_send_again(visit, id).await?,
             "may_retry": detail.may_retry,
             "may_cancel": detail.may_cancel,
         }),

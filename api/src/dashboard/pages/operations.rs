@@ -5,7 +5,7 @@ use trunkline_domain::{Reason, Refusal, id::OperationId};
 use trunkline_service::{
     Result,
     overview::{
-        Rows, choices,
+        choices,
         operations::{self, OperationQuery},
     },
     request::parse_id,
@@ -15,7 +15,7 @@ use crate::dashboard::{page::Page, params::Params, visit::Visit};
 
 pub async fn list(visit: &Visit) -> Result<Page> {
     let query = &visit.query;
-    let Rows { rows, next } = operations::list(
+    let listing = operations::list(
         visit,
         OperationQuery {
             folder_id: query.get("folder"),
@@ -27,8 +27,10 @@ pub async fn list(visit: &Visit) -> Result<Page> {
     )
     .await?;
     let context = json!({
-        "rows": rows,
-        "next": query.next_page_link(next),
+        "rows": listing.page.rows,
+        "next": query.next_page_link(listing.page.next),
+        "total": listing.total,
+        "counts": listing.counts,
         "folders": choices::folders(visit).await?,
     });
     Ok(Page::new("operations.html", context))
@@ -47,13 +49,13 @@ pub async fn retry_or_cancel_many(visit: &Visit, form: &Params) -> Result<Page> 
         .into());
     }
     for id in ids {
-        outcomes.push(match send_verb(visit, id, verb).await {
-            Ok(operation) => json!({"id": id, "title": operation["description"]}),
-            Err(error) => json!({"id": id, "refusal": error.into_refusal().message}),
-        });
+        let sent = send_verb(visit, id, verb).await;
+        let refusal = sent.err().map(|error| error.into_refusal().message);
+        let operation = operations::summary(visit, id).await.ok();
+        outcomes.push(json!({"id": id, "operation": operation, "refusal": refusal}));
     }
     Ok(Page::new(
-        "steered.html",
+        "bulk_result.html",
         json!({"verb": verb, "outcomes": outcomes}),
     ))
 }

@@ -2,7 +2,10 @@
 //! history.
 
 use serde_json::{Value, json};
-use trunkline_domain::resource::{Kind, Status};
+use trunkline_domain::{
+    access::Permission,
+    resource::{Kind, Status},
+};
 use trunkline_service::{
     Result,
     billing::activations,
@@ -20,6 +23,9 @@ use crate::dashboard::{
 };
 
 pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
+    if let Some(gone) = resources::gone(visit, id).await? {
+        return Ok(Page::new("gone.html", json!(gone)));
+    }
     let detail = resources::detail(visit, id).await?;
     let resource = &detail.resource;
     let kind = resource.kind();
@@ -28,7 +34,10 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         "paths": detail.paths,
         "related": detail.related,
         "related_count": detail.related_count,
+        "names": detail.names,
+        "broken_ports": detail.broken_ports,
         "history": detail.history,
+        "may_audit": visit.caller().may(Permission::Administer, resource.target()),
         "forms": forms::to_act_on(visit, resource, detail.status, detail.is_attached),
     });
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {

@@ -12,7 +12,7 @@ use trunkline_wire::inventory::{
 };
 
 use crate::{
-    http::{Call, Json, Reply, Upload},
+    http::{Call, Json, Reply, TaggedJson, TaggedReply, Upload},
     rest::Tag,
 };
 
@@ -22,8 +22,8 @@ pub struct InventoryRoutes;
 impl InventoryRoutes {
     /// Get the inventory, normalized
     #[oai(path = "/document", method = "get", operation_id = "getInventory")]
-    async fn get_inventory(&self, call: Call) -> Reply<Inventory> {
-        Ok(Json(inventory::get_inventory(&call).await?))
+    async fn get_inventory(&self, call: Call) -> TaggedReply<Inventory> {
+        Ok(TaggedJson(inventory::get_inventory(&call).await?))
     }
 
     /// Replace the inventory
@@ -66,8 +66,8 @@ impl InventoryRoutes {
         method = "get",
         operation_id = "getInventoryPop"
     )]
-    async fn get_pop(&self, call: Call, id: Path<String>) -> Reply<Pop> {
-        Ok(Json(inventory::get_pop(&call, &id).await?))
+    async fn get_pop(&self, call: Call, id: Path<String>) -> TaggedReply<Pop> {
+        Ok(TaggedJson(inventory::get_pop(&call, &id).await?))
     }
 
     /// Add or replace a point of presence with its clusters
@@ -160,8 +160,10 @@ impl InventoryRoutes {
         call: Call,
         id: Path<String>,
         cluster: Path<String>,
-    ) -> Reply<Cluster> {
-        Ok(Json(inventory::get_cluster(&call, &id, &cluster).await?))
+    ) -> TaggedReply<Cluster> {
+        Ok(TaggedJson(
+            inventory::get_cluster(&call, &id, &cluster).await?,
+        ))
     }
 
     /// Remove a cluster
@@ -205,8 +207,13 @@ impl InventoryRoutes {
         method = "get",
         operation_id = "getDevice"
     )]
-    async fn get_device(&self, call: Call, id: Path<String>, name: Path<String>) -> Reply<Device> {
-        Ok(Json(inventory::get_device(&call, &id, &name).await?))
+    async fn get_device(
+        &self,
+        call: Call,
+        id: Path<String>,
+        name: Path<String>,
+    ) -> TaggedReply<Device> {
+        Ok(TaggedJson(inventory::get_device(&call, &id, &name).await?))
     }
 
     /// Add or replace a device
@@ -287,8 +294,8 @@ impl InventoryRoutes {
         method = "get",
         operation_id = "getInventoryPartner"
     )]
-    async fn get_partner(&self, call: Call, id: Path<String>) -> Reply<Partner> {
-        Ok(Json(inventory::get_partner(&call, &id).await?))
+    async fn get_partner(&self, call: Call, id: Path<String>) -> TaggedReply<Partner> {
+        Ok(TaggedJson(inventory::get_partner(&call, &id).await?))
     }
 
     /// Add or replace a partner with its joints

@@ -14,7 +14,7 @@ use trunkline_wire::{
 };
 
 use crate::{
-    http::{Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -48,8 +48,8 @@ impl MaintenanceRoutes {
         method = "get",
         operation_id = "getMaintenance"
     )]
-    async fn get(&self, call: Call, id: Path<String>) -> Reply<Maintenance> {
-        Ok(Json(reading::get::<Maintenances>(&call, &id).await?))
+    async fn get(&self, call: Call, id: Path<String>) -> TaggedReply<Maintenance> {
+        Ok(TaggedJson(reading::get::<Maintenances>(&call, &id).await?))
     }
 
     /// Change a maintenance

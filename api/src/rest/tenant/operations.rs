@@ -3,8 +3,8 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{cut_to_page, operations};
 use trunkline_wire::{
-    operation::{Operation, OperationList, Steps},
-    query::{OperationListing, PageOf, PagedQuery, WaitQuery},
+    operation::{Operation, OperationCount, OperationList, Steps},
+    query::{OperationListing, OperationSelection, PageOf, PagedQuery, WaitQuery},
 };
 
 use crate::{
@@ -20,6 +20,16 @@ impl Operations {
     #[oai(path = "/operations", method = "get", operation_id = "listOperations")]
     async fn list(&self, call: Call<OperationListing>) -> Reply<OperationList> {
         Ok(Json(operations::list(&call, &call.params).await?))
+    }
+
+    /// Count operations
+    #[oai(
+        path = "/operations/_verb/count",
+        method = "get",
+        operation_id = "countOperations"
+    )]
+    async fn count(&self, call: Call<OperationSelection>) -> Reply<OperationCount> {
+        Ok(Json(operations::count(&call, &call.params).await?))
     }
 
     /// Get an operation

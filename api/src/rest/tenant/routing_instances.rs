@@ -8,7 +8,7 @@ use trunkline_wire::{operation::Operation, query::MutationQuery, resource::Updat
 
 use super::standard::standard_routes;
 use crate::{
-    http::{Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -44,8 +44,8 @@ impl RoutingVerbs {
         method = "get",
         operation_id = "getRoutingInstanceByNetwork"
     )]
-    async fn by_network(&self, call: Call, id: Path<String>) -> Reply<RoutingInstance> {
-        Ok(Json(
+    async fn by_network(&self, call: Call, id: Path<String>) -> TaggedReply<RoutingInstance> {
+        Ok(TaggedJson(
             routing::get_by_member(&call, Kind::Network, &id).await?,
         ))
     }
@@ -56,8 +56,8 @@ impl RoutingVerbs {
         method = "get",
         operation_id = "getRoutingInstanceByConnection"
     )]
-    async fn by_connection(&self, call: Call, id: Path<String>) -> Reply<RoutingInstance> {
-        Ok(Json(
+    async fn by_connection(&self, call: Call, id: Path<String>) -> TaggedReply<RoutingInstance> {
+        Ok(TaggedJson(
             routing::get_by_member(&call, Kind::PrivateConnection, &id).await?,
         ))
     }

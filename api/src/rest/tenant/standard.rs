@@ -22,7 +22,7 @@ macro_rules! standard_routes {
                 resource::{MoveRequest, Update},
             };
             use $crate::{
-                http::{Body, Call, Json, Reply},
+                http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
                 rest::Tag,
             };
             type Message = <$collection as Collection>::Message;
@@ -55,8 +55,8 @@ macro_rules! standard_routes {
                 ///
                 /// It shows its old values until an operation on it has finished.
                 #[oai(path = $item_path, method = "get", operation_id = $get)]
-                async fn get(&self, call: Call, id: Path<String>) -> Reply<Message> {
-                    Ok(Json(reading::get::<$collection>(&call, &id).await?))
+                async fn get(&self, call: Call, id: Path<String>) -> TaggedReply<Message> {
+                    Ok(TaggedJson(reading::get::<$collection>(&call, &id).await?))
                 }
 
                 /// Update

@@ -9,7 +9,7 @@ use trunkline_wire::{
 };
 
 use crate::{
-    http::{Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -51,8 +51,8 @@ impl Tickets {
         method = "get",
         operation_id = "getTicket"
     )]
-    async fn get(&self, call: Call, id: Path<String>) -> Reply<TrunkConnectionTicket> {
-        Ok(Json(tickets::get(&call, &id).await?))
+    async fn get(&self, call: Call, id: Path<String>) -> TaggedReply<TrunkConnectionTicket> {
+        Ok(TaggedJson(tickets::get(&call, &id).await?))
     }
 
     /// Take a ticket back

@@ -16,6 +16,8 @@ pub struct Model {
     pub operation_id: Option<String>,
     /// What a device said when this version was blamed.
     pub rejection: Option<String>,
+    /// The commands that this device was being sent.
+    pub refused_commands: Option<String>,
     /// The commands of the deploy that ended on this version.
     #[sea_orm(column_type = "JsonBinary", nullable)]
     pub commands: Option<Json>,

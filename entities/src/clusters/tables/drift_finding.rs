@@ -12,6 +12,7 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub device: String,
     pub commands: String,
+    pub found: String,
     pub found_at: DateTimeUtc,
     pub ended_at: Option<DateTimeUtc>,
 }

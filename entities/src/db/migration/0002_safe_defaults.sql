@@ -84,7 +84,31 @@ ON CONFLICT DO NOTHING;
 CREATE INDEX ON audit_trail (folder_id, seq);
 CREATE INDEX moves_out_of_folders ON audit_trail ((before->>'folder_id'), seq) WHERE before->>'folder_id' <> folder_id;
 
+-- Entries are only ever appended, so their order on disk follows their time.
+CREATE INDEX ON audit_trail USING brin (time);
+
+-- What devices said
+
+-- The commands that a device was being sent when this version was blamed.
+ALTER TABLE versions ADD COLUMN refused_commands text;
+
+-- What the device had, as the commands that make the hand edits.
+ALTER TABLE drift ADD COLUMN found text NOT NULL DEFAULT '';
+
+-- The dashboard
+
+-- What was typed into the form that placed an order, so that the form can come back if the order
+-- fails. It holds no BGP key.
+CREATE TABLE submitted_forms (
+    operation_id text PRIMARY KEY REFERENCES operations ON DELETE CASCADE,
+    address      text NOT NULL,
+    fields       text NOT NULL
+);
+
 -- Billing
+
+-- The age at which the lease's holder activates an unused trunk.
+ALTER TABLE reader_leases ADD COLUMN activate_after_seconds bigint;
 
 -- The statement of a deleted folder or organization is asked for by its last name.
 CREATE INDEX deleted_accounts ON audit_trail (seq) WHERE action IN ('folder.Delete', 'organization.Delete');

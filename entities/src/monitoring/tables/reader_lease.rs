@@ -9,6 +9,8 @@ pub struct Model {
     pub device: String,
     pub holder: String,
     pub expires_at: DateTimeUtc,
+    /// The age at which the holder activates an unused trunk.
+    pub activate_after_seconds: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

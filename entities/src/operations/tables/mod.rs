@@ -4,3 +4,4 @@ pub mod idempotency_key;
 pub mod operation;
 pub mod step;
 pub mod step_failure;
+pub mod submitted_form;

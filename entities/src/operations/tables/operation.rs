@@ -2,7 +2,7 @@
 
 use sea_orm::entity::prelude::*;
 
-use super::{idempotency_key, step, step_failure};
+use super::{idempotency_key, step, step_failure, submitted_form};
 use crate::{clusters::tables::config_version, resources::tables::resource};
 
 #[derive(Clone, Debug, DeriveEntityModel)]
@@ -43,6 +43,8 @@ pub enum Relation {
     StepFailures,
     #[sea_orm(has_one = "idempotency_key::Entity")]
     IdempotencyKey,
+    #[sea_orm(has_one = "submitted_form::Entity")]
+    SubmittedForm,
     #[sea_orm(has_many = "resource::Entity")]
     HeldResources,
     #[sea_orm(has_many = "config_version::Entity")]
@@ -64,6 +66,12 @@ impl Related<step_failure::Entity> for Entity {
 impl Related<idempotency_key::Entity> for Entity {
     fn to() -> RelationDef {
         Relation::IdempotencyKey.def()
+    }
+}
+
+impl Related<submitted_form::Entity> for Entity {
+    fn to() -> RelationDef {
+        Relation::SubmittedForm.def()
     }
 }
 

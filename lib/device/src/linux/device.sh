@@ -160,9 +160,19 @@ show_frr() {
 }
 
 # Each `run_` function takes a batch of commands on standard input.
-run_ip() { ip -batch - >&2 || exit 70; }
-run_tc() { tc -batch - >&2 || exit 70; }
+run_ip() { run_iproute2 ip; }
+run_tc() { run_iproute2 tc; }
 run_sysctl() { sysctl -q -e -p - >&2 || exit 70; }
+
+# iproute2 names a refused line only by its number, so this also prints the line.
+run_iproute2() { # program
+  lines=$(cat)
+  said=$(printf '%s\n' "$lines" | "$1" -batch - 2>&1) && return 0
+  printf '%s\n' "$said" >&2
+  number=$(printf '%s\n' "$said" | sed -n 's/^Command failed -:\([0-9][0-9]*\)$/\1/p')
+  [ -z "$number" ] || printf '%s\n' "$lines" | sed -n "${number}s/^/The refused line: $1 /p" >&2
+  exit 70
+}
 
 run_vtysh() { # tries
   # The batch goes into a file, because newer versions of vtysh read it once for each daemon. The

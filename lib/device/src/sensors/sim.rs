@@ -114,7 +114,8 @@ impl Link<'_> {
         let mean_mbps = match &self.watched.place {
             Place::Trunk(ports) => {
                 let dbm = |topic: &str, weakest: f64| {
-                    Some((weakest * self.stable_random(topic) * 100.0).round() / 100.0 - 1.0)
+                    let level = weakest * self.stable_random(topic) - 1.0;
+                    Some((level * 100.0).round() / 100.0)
                 };
                 let light = |port: &InterfaceName| Light {
                     port: port.clone(),

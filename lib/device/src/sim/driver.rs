@@ -80,13 +80,16 @@ impl Driver for Simulator {
         self.with_device(device, move |simulator, device, faults| {
             let _lock = simulator.lock(&device.name)?;
             let before = simulator.state(&device.name)?;
-            if !before.marker.as_ref().is_some_and(|marker| fence.admits(marker)) {
+            if !before
+                .marker
+                .as_ref()
+                .is_some_and(|marker| fence.admits(marker))
+            {
                 return Ok(Err(Failure::fenced(device, before.marker.as_ref())));
             }
-            if is_commit && faults.reject_containing.is_some_and(|text| commands.contains(&text)) {
-                // The message does not quote the text that matched, because it may be a BGP key.
-                let message = "The simulated device refused the commit, which matches its fault `rejectContaining`.";
-                return Ok(Err(Failure::rejected(device, message)));
+            let refused_text = faults.reject_containing.filter(|_| is_commit);
+            if let Some(line) = refused_text.and_then(|text| line_containing(&commands, &text)) {
+                return Ok(Err(refusal(device, line)));
             }
             let after = SimState {
                 config: renderer(device).merge(device, &before.config, &target),
@@ -103,4 +106,23 @@ impl Driver for Simulator {
         })
         .await?
     }
+}
+
+/// Returns the line in which `text` first begins.
+fn line_containing<'a>(commands: &'a str, text: &str) -> Option<&'a str> {
+    let position = commands.find(text)?;
+    let line_start = commands[..position]
+        .rfind('\n')
+        .map_or(0, |newline| newline + 1);
+    commands[line_start..].lines().next()
+}
+
+/// Quotes the refused line, as a real device does.
+fn refusal(device: &Device, line: &str) -> Failure {
+    let line = renderer(device).redact(line);
+    let message = format!(
+        "The simulated device refused this line, which matches its fault `rejectContaining`:\n{}",
+        line.trim()
+    );
+    Failure::rejected(device, message)
 }

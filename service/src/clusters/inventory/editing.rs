@@ -10,7 +10,7 @@ use trunkline_wire::inventory::{
 };
 use trunkline_workflows::rollout::inventory_edit::{EditOptions, EditResult, Outage};
 
-use crate::{Context, Result};
+use crate::{Context, Result, etag};
 
 /// Applies a request that names exactly what it changes, and so cannot remove anything by accident.
 pub async fn edit(
@@ -57,7 +57,12 @@ pub async fn apply(
         accept_outage,
         refuse_removal,
     };
-    let edited = context.rollout().inventory.edit(options, edit).await?;
+    let edit_if_unchanged = |current: Option<&Inventory>| {
+        etag::require_unchanged(context, "inventory", &current).map_err(|error| error.0)?;
+        edit(current)
+    };
+    let editor = &context.rollout().inventory;
+    let edited = editor.edit(options, edit_if_unchanged).await?;
     Ok(show_edit(edited))
 }
 

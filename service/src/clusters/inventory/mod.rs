@@ -17,13 +17,14 @@ use trunkline_wire::inventory::{
 
 use crate::{
     Context, Result,
+    etag::{self, Tagged},
     request::{Document, or_not_found, parse_id},
 };
 use editing::{apply, edit, replace, show_edit};
 use parts::{find, find_cluster, find_device, find_pop, put, remove};
 
 /// Returns the whole inventory, normalized.
-pub async fn get_inventory(context: &Context) -> Result<Inventory> {
+pub async fn get_inventory(context: &Context) -> Result<Tagged<Inventory>> {
     read(context, |inventory| Ok(inventory.clone())).await
 }
 
@@ -53,7 +54,7 @@ pub async fn push(
 }
 
 /// Returns a point of presence with its clusters.
-pub async fn get_pop(context: &Context, id: &str) -> Result<Pop> {
+pub async fn get_pop(context: &Context, id: &str) -> Result<Tagged<Pop>> {
     read(context, |inventory| find_pop(inventory, id).cloned()).await
 }
 
@@ -106,7 +107,11 @@ pub async fn open_pop(
 }
 
 /// Returns a cluster with its devices.
-pub async fn get_cluster(context: &Context, pop_id: &str, cluster_id: &str) -> Result<Cluster> {
+pub async fn get_cluster(
+    context: &Context,
+    pop_id: &str,
+    cluster_id: &str,
+) -> Result<Tagged<Cluster>> {
     read(context, |inventory| {
         find(&mut find_pop(inventory, pop_id)?.clusters, cluster_id).cloned()
     })
@@ -164,7 +169,7 @@ pub async fn update_vlan_pools(
     .await
 }
 
-pub async fn get_device(context: &Context, cluster_id: &str, name: &str) -> Result<Device> {
+pub async fn get_device(context: &Context, cluster_id: &str, name: &str) -> Result<Tagged<Device>> {
     read(context, |inventory| {
         find(&mut find_cluster(inventory, cluster_id)?.devices, name).cloned()
     })
@@ -251,7 +256,7 @@ pub async fn remove_ports(
 }
 
 /// Returns a partner with its joints.
-pub async fn get_partner(context: &Context, id: &str) -> Result<Partner> {
+pub async fn get_partner(context: &Context, id: &str) -> Result<Tagged<Partner>> {
     read(context, |inventory| {
         find(&mut inventory.partners, id).cloned()
     })
@@ -312,8 +317,15 @@ pub async fn simulated_device(context: &Context, name: &str) -> Result<DeviceNam
 }
 
 /// Requires `Inspect`, and returns what `part` picks from a copy of the inventory.
-async fn read<T>(context: &Context, part: impl FnOnce(&mut Inventory) -> Result<T>) -> Result<T> {
+async fn read<T>(
+    context: &Context,
+    part: impl FnOnce(&mut Inventory) -> Result<T>,
+) -> Result<Tagged<T>> {
     context.require(Permission::Inspect)?;
     let stored = context.require_inventory().await?;
-    part(&mut Inventory::clone(&stored))
+    // Each part has the tag of the whole, since an edit is checked against the whole.
+    Ok(Tagged {
+        message: part(&mut Inventory::clone(&stored))?,
+        etag: etag::of(context, &*stored)?,
+    })
 }

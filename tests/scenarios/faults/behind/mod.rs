@@ -293,7 +293,7 @@ async fn a_device_that_refuses_its_config_stays_behind_and_blames_nobody() {
         until("the refusal is shown", refusal)
             .await
             .message
-            .contains("refused the commit")
+            .contains("refused this line")
     );
     let (_, metrics) = trunkline_tests::scrape(
         &format!("{}/metrics", cloud.server.url),
@@ -305,7 +305,7 @@ async fn a_device_that_refuses_its_config_stays_behind_and_blames_nobody() {
         .find(|line| line.starts_with("trunkline_device_behind{"))
         .unwrap();
     assert!(
-        sample.contains(EDGE) && sample.contains("refused the commit"),
+        sample.contains(EDGE) && sample.contains("refused this line"),
         "{sample}"
     );
     trunk_on(&cloud, OTHER_ACCESS).await;

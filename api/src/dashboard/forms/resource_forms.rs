@@ -1,7 +1,7 @@
-//! Describes every form. A page offers their buttons in this order.
+//! Describes the forms that order a change to a resource. A page offers their buttons in this order.
 
 use trunkline_domain::{
-    access::Permission::{Edit, Provision, Repair},
+    access::Permission::{Provision, Repair},
     resource::{
         Kind::{self, *},
         Resource,
@@ -11,10 +11,7 @@ use trunkline_domain::{
 use super::{
     field::{Input::*, Source::*},
     field_groups::*,
-    form::{
-        Action::{self, *},
-        Form,
-    },
+    form::{Action::*, Form},
 };
 
 const CONNECTIONS: &[Kind] = &[PrivateConnection, PublicConnection];
@@ -33,7 +30,7 @@ pub const FORMS: &[Form] = &[
                     .hint("Such as your rack, or the optics that you have."),
             ],
         ],
-        ..form("ticket", "Ask for a trunk", Create, &[Ticket, Trunk])
+        ..Form::new("ticket", "Ask for a trunk", Create, &[Ticket, Trunk])
     },
     Form {
         description: "This orders the trunk. If that fails, the ticket is pending again.",
@@ -43,18 +40,18 @@ pub const FORMS: &[Form] = &[
             JOINT,
             &[field("name", "Another name", Text).hint("Only if the ticket's name is taken.")],
         ],
-        ..form("approve", "Approve", Verb("approve"), &[Ticket])
+        ..Form::new("approve", "Approve", Verb("approve"), &[Ticket])
     },
     Form {
         needs: Provision,
         applies_to: is_pending,
         fields: &[&[field("reason", "Reason", Prose).hint("The tenant reads this.")]],
-        ..form("reject", "Reject", Verb("reject"), &[Ticket])
+        ..Form::new("reject", "Reject", Verb("reject"), &[Ticket])
     },
     Form {
         description: "Support will no longer see it.",
         applies_to: is_pending,
-        ..form("revoke", "Revoke", Verb("revoke"), &[Ticket])
+        ..Form::new("revoke", "Revoke", Verb("revoke"), &[Ticket])
     },
     Form {
         description: "Trunkline picks the cluster, the port and the service VLAN.",
@@ -69,7 +66,7 @@ pub const FORMS: &[Form] = &[
             JOINT,
             PROTECTION,
         ],
-        ..form("trunk", "Order a trunk", Create, &[Trunk])
+        ..Form::new("trunk", "Order a trunk", Create, &[Trunk])
     },
     Form {
         description: "A VLAN on a trunk, with a BGP session. A routing instance then gives it networks.",
@@ -80,7 +77,7 @@ pub const FORMS: &[Form] = &[
             PEERING,
             IPV6,
         ],
-        ..form(
+        ..Form::new(
             "private-connection",
             "Add a private connection",
             Create,
@@ -97,7 +94,7 @@ pub const FORMS: &[Form] = &[
             PEERING,
             PUBLIC_ACCESS,
         ],
-        ..form(
+        ..Form::new(
             "public-connection",
             "Add a public connection",
             Create,
@@ -106,7 +103,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         fields: &[FOLDER, NAME_AND_DESCRIPTION],
-        ..form("network", "Register a network", Create, &[Network])
+        ..Form::new("network", "Register a network", Create, &[Network])
     },
     Form {
         description: "It announces a network's prefixes on a private connection. More of each can be added later.",
@@ -118,13 +115,15 @@ pub const FORMS: &[Form] = &[
                     "cicPrivateConnectionInfo[0].cicPrivateConnectionId",
                     "Connection",
                     One(Resources(PrivateConnection)),
-                ),
+                )
+                .optional(),
                 field(
                     "vpcInfo[0].vpcNetworkId",
                     "Network",
                     One(Resources(Network)),
-                ),
-                field("vpcInfo[0].azInfos[0].manualInfo.azId", "Zone", One(Zones)),
+                )
+                .optional(),
+                field("vpcInfo[0].azInfos[0].manualInfo.azId", "Zone", One(Zones)).optional(),
                 field(
                     "vpcInfo[0].azInfos[0].manualInfo.prefixes",
                     "Prefixes",
@@ -133,7 +132,7 @@ pub const FORMS: &[Form] = &[
                 .hint("One on each line."),
             ],
         ],
-        ..form(
+        ..Form::new(
             "routing-instance",
             "Add a routing instance",
             Create,
@@ -146,7 +145,7 @@ pub const FORMS: &[Form] = &[
             "Connection",
             One(Resources(PrivateConnection)),
         )]],
-        ..form(
+        ..Form::new(
             "attach",
             "Attach a connection",
             Verb("addPrivateConnection"),
@@ -161,8 +160,12 @@ pub const FORMS: &[Form] = &[
                 .routing_instance()
                 .is_some_and(|instance| !instance.connections.is_empty())
         },
-        fields: &[&[field("cicPrivateConnectionId", "Connection", One(Members))]],
-        ..form(
+        fields: &[&[field(
+            "cicPrivateConnectionId",
+            "Connection",
+            One(MemberConnections),
+        )]],
+        ..Form::new(
             "detach",
             "Detach a connection",
             Verb("removePrivateConnection"),
@@ -170,9 +173,29 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
+        description: "All of the network's prefixes are withdrawn. No BGP session is reset.",
+        applies_to: |resource| {
+            resource
+                .spec
+                .routing_instance()
+                .is_some_and(|instance| !instance.networks.is_empty())
+        },
+        fields: &[&[field(
+            "deletedVpcNetworkIds",
+            "Networks",
+            Several(MemberNetworks),
+        )]],
+        ..Form::new(
+            "detach-network",
+            "Detach a network",
+            Verb("updateNetworks"),
+            &[RoutingInstance],
+        )
+    },
+    Form {
         description: "No BGP session is reset.",
         fields: &[ANNOUNCED],
-        ..form(
+        ..Form::new(
             "announce",
             "Announce prefixes",
             Verb("upsertPrefixes"),
@@ -181,7 +204,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         fields: &[ANNOUNCED],
-        ..form(
+        ..Form::new(
             "withdraw",
             "Withdraw prefixes",
             Verb("removePrefixes"),
@@ -195,7 +218,7 @@ pub const FORMS: &[Form] = &[
             field("minutes", "Minutes", Text).hint("1 to 4320. You can stop it sooner."),
             field("acceptOutage", "Test even if no other path is up", Flag),
         ]],
-        ..form(
+        ..Form::new(
             "failover-test",
             "Test failover",
             Verb("startFailoverTest"),
@@ -205,7 +228,7 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "Its BGP is turned on again.",
         applies_to: is_under_test,
-        ..form(
+        ..Form::new(
             "stop-test",
             "Stop the test",
             Verb("stopFailoverTest"),
@@ -224,7 +247,7 @@ pub const FORMS: &[Form] = &[
                 Flag,
             ),
         ]],
-        ..form(
+        ..Form::new(
             "relocate",
             "Move to other ports",
             Verb("relocate"),
@@ -238,7 +261,7 @@ pub const FORMS: &[Form] = &[
             field("count", "How many", Text),
             field("portNames", "Or which", Lines).hint("Ports of the same switch."),
         ]],
-        ..form(
+        ..Form::new(
             "add-members",
             "Add LAG members",
             Verb("addLagMembers"),
@@ -252,7 +275,7 @@ pub const FORMS: &[Form] = &[
             field("portNames", "Ports to remove", Several(Ports)),
             field("markBroken", "Mark them broken", Flag),
         ]],
-        ..form(
+        ..Form::new(
             "remove-members",
             "Remove LAG members",
             Verb("removeLagMembers"),
@@ -264,54 +287,68 @@ pub const FORMS: &[Form] = &[
         needs: Repair,
         applies_to: |resource| !is_suspended(resource),
         fields: &[&[field("reason", "Reason", Prose).hint("The tenant reads this.")]],
-        ..form("suspend", "Suspend", Verb("suspend"), &[Trunk])
+        ..Form::new("suspend", "Suspend", Verb("suspend"), &[Trunk])
+    },
+    Form {
+        needs: Repair,
+        applies_to: is_suspended,
+        fields: &[&[
+            field("reason", "New reason", Prose).hint("The tenant reads this."),
+            field("replaceReason", "Replace the present reason", Flag),
+        ]],
+        ..Form::new(
+            "suspension-reason",
+            "Change the reason",
+            Verb("suspend"),
+            &[Trunk],
+        )
     },
     Form {
         description: "It carries traffic again.",
         needs: Repair,
         applies_to: is_suspended,
-        ..form("resume", "Resume", Verb("resume"), &[Trunk])
+        ..Form::new("resume", "Resume", Verb("resume"), &[Trunk])
     },
     Form {
         description: "The tenants that it hits see the notice at once. Nothing is drained until you say so.",
         needs: Repair,
         fields: &[&[field("clusterId", "Cluster", One(Clusters))], MAINTENANCE],
-        ..form("maintenance", "Plan a maintenance", Create, &[Maintenance])
+        ..Form::new("maintenance", "Plan a maintenance", Create, &[Maintenance])
     },
     Form {
         description: "Traffic moves to other paths where there are any. No BGP session is reset.",
         needs: Repair,
         applies_to: |resource| !is_drained(resource),
-        ..form("drain", "Drain", Verb("drain"), &[Maintenance])
+        ..Form::new("drain", "Drain", Verb("drain"), &[Maintenance])
     },
     Form {
         description: "Traffic may come back.",
         needs: Repair,
         applies_to: is_drained,
-        ..form("restore", "Restore", Verb("restore"), &[Maintenance])
+        ..Form::new("restore", "Restore", Verb("restore"), &[Maintenance])
     },
     Form {
         needs: Repair,
         fields: &[MAINTENANCE],
-        ..form("edit-maintenance", "Edit", Update, &[Maintenance])
+        ..Form::new("edit-maintenance", "Edit", Update, &[Maintenance])
     },
     Form {
         description: "Its notice goes, and what it has drained is restored.",
         needs: Repair,
-        ..form("delete-maintenance", "Delete", Delete, &[Maintenance])
+        ..Form::new("delete-maintenance", "Delete", Delete, &[Maintenance])
     },
     Form {
         needs: Provision,
         fields: &[&[CAPACITY]],
-        ..form("capacity", "Change capacity", Update, &[Trunk])
+        ..Form::new("capacity", "Change capacity", Update, &[Trunk])
     },
     Form {
         fields: &[NAME_AND_DESCRIPTION, PROTECTION],
-        ..form("edit", "Edit", Update, &[Trunk, RoutingInstance])
+        ..Form::new("edit", "Edit", Update, &[Trunk, RoutingInstance])
     },
     Form {
         fields: &[NAME_AND_DESCRIPTION],
-        ..form("edit-record", "Edit", Update, &[Network, Subnet])
+        ..Form::new("edit-record", "Edit", Update, &[Network, Subnet])
     },
     Form {
         description: "A change to the trunk, the VLAN or the peering resets the BGP session.",
@@ -322,7 +359,7 @@ pub const FORMS: &[Form] = &[
             PEERING,
             IPV6,
         ],
-        ..form("edit-private", "Edit", Update, &[PrivateConnection])
+        ..Form::new("edit-private", "Edit", Update, &[PrivateConnection])
     },
     Form {
         description: "A change to the trunk, the VLAN or the peering resets the BGP session.",
@@ -334,11 +371,11 @@ pub const FORMS: &[Form] = &[
             PEERING,
             PUBLIC_ACCESS,
         ],
-        ..form("edit-public", "Edit", Update, &[PublicConnection])
+        ..Form::new("edit-public", "Edit", Update, &[PublicConnection])
     },
     Form {
         description: "Any traffic on it stops. This cannot be undone.",
-        ..form(
+        ..Form::new(
             "delete",
             "Delete",
             Delete,
@@ -348,28 +385,9 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "Its traffic stops. This cannot be undone.",
         needs: Provision,
-        ..form("delete-public", "Delete", Delete, &[PublicConnection])
+        ..Form::new("delete-public", "Delete", Delete, &[PublicConnection])
     },
 ];
-
-/// Returns a form without fields, which needs `Edit` and applies to any resource of its kinds.
-const fn form(
-    name: &'static str,
-    title: &'static str,
-    action: Action,
-    kinds: &'static [Kind],
-) -> Form {
-    Form {
-        name,
-        title,
-        action,
-        kinds,
-        description: "",
-        needs: Edit,
-        applies_to: |_| true,
-        fields: &[],
-    }
-}
 
 fn is_pending(resource: &Resource) -> bool {
     resource
