@@ -14,7 +14,11 @@ use super::tables::{
     reader_lease,
     reading::{Column, Entity},
 };
-use crate::{Db, Result, db::prelude::*, resources::tables::resource};
+use crate::{
+    Db, Result,
+    db::prelude::*,
+    resources::tables::{parent_link, resource},
+};
 
 /// How many traffic samples are kept for each link.
 const MAX_SAMPLES: i32 = 60;
@@ -131,6 +135,29 @@ pub async fn store(
     )
     .run(db)
     .await?;
+    Ok(())
+}
+
+/// Stops believing the reading of a link, and those of the connections on it. A row that a monapp
+/// is writing is skipped, because waiting for it could deadlock.
+pub async fn invalidate(db: &impl Db, link: &ResourceId) -> Result<()> {
+    let connections = parent_link::Entity::find()
+        .select_only()
+        .column(parent_link::Column::ResourceId)
+        .filter(parent_link::Column::ParentId.eq(link.as_str()));
+    let is_affected = Column::ResourceId
+        .eq(link.as_str())
+        .or(Column::ResourceId.in_subquery(connections.into_query()));
+    let unlocked = Entity::find()
+        .select_only()
+        .column(Column::ResourceId)
+        .filter(is_affected)
+        .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
+    Entity::update_many()
+        .col_expr(Column::ValidUntil, expr::now())
+        .filter(Column::ResourceId.in_subquery(unlocked.into_query()))
+        .exec(db)
+        .await?;
     Ok(())
 }
 

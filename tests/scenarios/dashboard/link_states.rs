@@ -64,6 +64,31 @@ async fn a_link_without_a_reading_or_on_a_device_out_of_service_is_not_up() {
 }
 
 #[tokio::test]
+async fn a_reading_from_a_suspension_does_not_count_after_it() {
+    let cloud = TestCloud::start().await;
+    let (trunk, connection, tenant) = link(&cloud).await;
+    cloud
+        .post_staff_verb(&trunk, "suspend", json!({"reason": "Unpaid."}))
+        .await
+        .succeeds()
+        .await;
+    let readings_of_a_dark_link = r#"
+        INSERT INTO readings SELECT id, now(), now() + interval '1 hour', '{"linkUp": false}', '{}'
+        FROM resources WHERE kind IN ('trunk', 'private_connection')"#;
+    cloud.database.execute(readings_of_a_dark_link).await;
+    cloud
+        .post_staff_verb(&trunk, "resume", json!({}))
+        .await
+        .succeeds()
+        .await;
+    for link in [&trunk, &connection] {
+        let page = tenant.get(&address(link)).await;
+        page.says(&["There is no recent reading"]);
+        page.never_says(&["Down", "Check that your port"]);
+    }
+}
+
+#[tokio::test]
 async fn a_link_that_was_stopped_on_purpose_is_not_called_down() {
     let cloud = TestCloud::start().await;
     let _monapp = cloud.monapp("one").await;

@@ -12,6 +12,7 @@ use trunkline_entities::{
     accounts::audit,
     billing::{activations, spans},
     clusters::versions,
+    monitoring::readings,
     resources::{self, claims, quotas},
 };
 
@@ -31,6 +32,10 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     {
         activations::carry_over(&step.tx, &change.resource().id, since).await?;
     }
+    if change.before().is_some_and(is_stopped) && change.after().is_some_and(|it| !is_stopped(it)) {
+        // A reading from the stop would make the link look broken until monapp reads it again.
+        readings::invalidate(&step.tx, &change.resource().id).await?;
+    }
     step.write(spans::update_for_change(change)?);
     Ok(())
 }
@@ -39,6 +44,15 @@ pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
     // A VLAN that the tenant chose was taken when the order was accepted, and not by a step.
     free_unpublished(step, change, &[PoolKind::TenantVlan]).await?;
     store_outcome(step, change, change.before(), &change.gained()).await
+}
+
+/// Whether the resource is a suspended trunk, or a connection under a failover test.
+fn is_stopped(resource: &Resource) -> bool {
+    match &resource.spec {
+        Spec::Trunk(trunk) => trunk.suspension.is_some(),
+        Spec::Connection(connection) => connection.failover_until.is_some(),
+        _ => false,
+    }
 }
 
 /// Marks the ticket that asked for `trunk` as approved.
