@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{Order, TestCloud, wider_inventory};
+use trunkline_tests::{Order, TestCloud, eventually, wider_inventory};
 
 use super::{Page, Visitor};
 
@@ -172,10 +172,13 @@ async fn home_names_every_dead_device() {
     for device in ["ams-access-1", "ams-access-3"] {
         cloud.set_faults(device, json!({"unreachable": true})).await;
     }
-    let page = support
-        .once_it_says("/ui", "ams-access-3 of ams-1-a cannot be reached")
-        .await;
-    page.says(&["ams-access-1 of ams-1-a cannot be reached"]);
+    // An attempt that was under way may have found only one of them dead.
+    eventually("Home names both", async || {
+        let text = support.get("/ui").await.text();
+        let is_named = |device| text.contains(&format!("{device} of ams-1-a cannot be reached"));
+        is_named("ams-access-1") && is_named("ams-access-3")
+    })
+    .await;
 }
 
 #[tokio::test]
