@@ -2,7 +2,7 @@
 
 use trunkline_domain::id::OperationId;
 
-use super::tables::submitted_form::{ActiveModel, Column, Entity};
+use super::tables::submitted_form::{ActiveModel, Entity};
 use crate::{Db, Result, db::prelude::*};
 
 pub struct SubmittedForm {
@@ -19,11 +19,8 @@ pub async fn store(db: &impl Db, operation: &OperationId, form: SubmittedForm) -
         address: Set(form.address),
         fields: Set(form.fields),
     };
-    let keep_first = OnConflict::column(Column::OperationId)
-        .do_nothing()
-        .to_owned();
     Entity::insert(row)
-        .on_conflict(keep_first)
+        .on_conflict(expr::skip_conflicts())
         .exec_without_returning(db)
         .await?;
     Ok(())
