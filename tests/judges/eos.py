@@ -58,6 +58,8 @@ POLICE = Rule(
     "police",
 )
 
+TRAFFIC_CLASS = Rule(r"set traffic-class (?P<traffic_class>[0-7])", "set")
+
 ON_ANY_INTERFACE = (
     Rule(r"description (?P<description>.+)"),
     Rule(r"shutdown", constants={"shutdown": True}),
@@ -106,7 +108,7 @@ RULES = (
     Rule(
         r"policy-map type quality-of-service (?P<name>\S+)",
         "policy_maps.qos[]",
-        children=(Rule(r"class (?P<name>\S+)", "classes[]", children=(POLICE,)),),
+        children=(Rule(r"class (?P<name>\S+)", "classes[]", children=(TRAFFIC_CLASS, POLICE)),),
     ),
     Rule(r"interface (?P<name>Ethernet\d+(?:/\d+)*)", "ethernet_interfaces[]", children=ON_ETHERNET),
     Rule(r"interface (?P<name>Port-Channel\d+)", "port_channel_interfaces[]", children=ON_ANY_INTERFACE),

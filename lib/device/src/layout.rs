@@ -26,6 +26,10 @@ pub const STANDBY_PREFERENCE: u32 = 50;
 /// How many more times the cloud's ASN stands in the path that a standby connection's tenant gets.
 pub const STANDBY_PREPENDS: usize = 3;
 
+/// The rate that a switch allows each kind of packet that keeps a peering alive, beside the trunk's
+/// capacity.
+pub const CONTROL_MBPS: u32 = 2;
+
 /// The start of every description that Trunkline gives an interface.
 pub const DESCRIPTION: &str = "trunkline";
 

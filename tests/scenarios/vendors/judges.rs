@@ -29,7 +29,15 @@ fn pyavd_accepts_the_eos_texts_and_notices_a_mistake() {
     let configs = [ARISTA.empty(), everything(ARISTA), on_partner];
     let texts = configs.map(|config| render(&config, &ARISTA.device()));
     let (passed, printed) = judge(&texts);
-    assert!(passed && !printed.contains("unjudged, since"), "{printed}");
+    assert!(passed, "{printed}");
+    // pyavd has no key for a class that matches a MAC access list.
+    let mut unjudged = printed
+        .lines()
+        .filter(|line| line.contains("unjudged, since"));
+    assert!(
+        unjudged.all(|line| line.contains("match mac access-group")),
+        "{printed}"
+    );
 
     let (passed, printed) = judge(&[texts[1].replace("dot1q-tunnel", "dot1q-tunel")]);
     assert!(!passed && printed.contains("dot1q-tunel"), "{printed}");

@@ -127,7 +127,9 @@ fn a_partners_trunk_has_an_allowance_of_its_own_before_its_policer() {
     for (vendor, part) in [
         (
             ARISTA,
-            "class tl-s103-control police rate 2 mbps burst-size 64000 bytes class tl-s103-rest police rate 50",
+            "class tl-s103-arp set traffic-class 6 police rate 2 mbps burst-size 64000 bytes \
+             class tl-s103-control set traffic-class 6 police rate 2 mbps burst-size 64000 bytes \
+             class tl-s103-rest set traffic-class 1 police rate 50",
         ),
         (
             HUAWEI,
@@ -135,13 +137,36 @@ fn a_partners_trunk_has_an_allowance_of_its_own_before_its_policer() {
         ),
         (
             JUNIPER_SWITCH,
-            "policer tl-control; } } term rest { then { accept; policer tl-s103;",
+            "policer tl-control; } } term rest { then { accept; forwarding-class best-effort; \
+             loss-priority low; policer tl-s103;",
         ),
     ] {
         assert_has(vendor, &everything(vendor), &[part]);
     }
     // A suspended trunk passes nothing at all.
     assert!(!render(&everything(HUAWEI), &HUAWEI.device()).contains("tl-s102-control"));
+}
+
+#[test]
+fn the_allowance_covers_ipv6_and_the_way_to_the_tenant() {
+    let arista = [
+        "policy-map type quality-of-service tl-uplink class tl-s100-arp set traffic-class 6",
+        "class tl-s100-control6 set traffic-class 6 police rate 2 mbps burst-size 64000 bytes \
+         class tl-s100-rest6 set traffic-class 1",
+        "interface Port-Channel1 service-policy type qos input tl-uplink",
+    ];
+    assert_has(ARISTA, &everything(ARISTA), &arista);
+    let huawei = [
+        "traffic policy tl-10GE1-0-1 classifier tl-s100-control6 behavior tl-control precedence 3172 #",
+        "traffic-policy tl-10GE1-0-1 inbound traffic-policy tl-10GE1-0-1-rest inbound \
+         traffic-policy tl-10GE1-0-1 outbound traffic-policy tl-10GE1-0-1-rest outbound",
+    ];
+    assert_has(HUAWEI, &everything(HUAWEI), &huawei);
+    let juniper = [
+        "ipv6 { next-header udp; destination-port 3784-3785; } } } then { accept; \
+         forwarding-class network-control; loss-priority low; policer tl-control; } } term rest6",
+    ];
+    assert_has(JUNIPER_SWITCH, &everything(JUNIPER_SWITCH), &juniper);
 }
 
 #[test]

@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
         self.serial = found.as_ref().map_or(0, |(_, serial)| *serial);
         let text = self.dialect.relevant_sections(self.device, &shown);
         Ok(RunningConfig {
-            unsafe_settings: (self.dialect.unsafe_settings)(&text),
+            unsafe_settings: (self.dialect.unsafe_settings)(self.device, &text),
             text,
             marker: found.map(|(marker, _)| marker),
         })

@@ -32,8 +32,10 @@ INTERFACES = {
 MATCHES = {
     r"(?:source|destination)-address": {rf"{NET}|{NET6}": None},
     r"(?:protocol|next-header|ip-protocol|ether-type) \w+|(?:source|destination)-port [\d-]+|tcp-established": None,
+    r"ip-version": {r"ipv6": {r"next-header \w+|(?:source|destination)-port [\d-]+": None}},
 }
-FILTERS = {r"filter \S+": {r"term \S+": {r"from": MATCHES, r"then": {r"accept|discard": None, r"(policer) \S+": None}}}}
+ACTIONS = {r"accept|discard": None, r"(policer|forwarding-class|loss-priority) \S+": None}
+FILTERS = {r"filter \S+": {r"term \S+": {r"from": MATCHES, r"then": ACTIONS}}}
 FIREWALL = {
     r"family (?:inet6?|ethernet-switching)": FILTERS,
     r"policer \S+": {

@@ -104,9 +104,10 @@ class Eos(Editor):
         r"vlan \d+": {r"(name) \S+": None, r"state suspend": None},
         r"(alias \S+) .+": None,
         r"ip(?:v6)? access-list [\w-]+": {r"\d+ permit (?:vlan \d+ 0xfff )?(?:tcp|udp|icmpv6) [a-z -]+": None},
-        r"class-map type qos match-any [\w-]+": {r"(match) (?:vlan \d+|ip(?:v6)? access-group [\w-]+)": None},
+        r"mac access-list [\w-]+": {r"\d+ permit (?:vlan \d+ 0xfff )?any any arp": None},
+        r"class-map type qos match-any [\w-]+": {r"(match) (?:vlan \d+|(?:ip|ipv6|mac) access-group [\w-]+)": None},
         r"policy-map type quality-of-service [\w-]+": {
-            r"class [\w-]+": {r"(police) rate \d+ mbps burst-size \d+ bytes": None}
+            r"class [\w-]+": {r"(police) rate \d+ mbps burst-size \d+ bytes": None, r"(set traffic-class) [0-7]": None}
         },
         r"interface (?:Ethernet|Port-Channel)[\d/]+": {
             r"(description) .+": None,
@@ -123,7 +124,7 @@ class Eos(Editor):
     NEEDS = (
         (r"^service-policy .* (\S+)$", r"policy-map type quality-of-service \1"),
         (r"^class (?!class-default)(\S+)", r"class-map type qos match-any \1"),
-        (r"^match (ip|ipv6) access-group (\S+)", r"\1 access-list \2"),
+        (r"^match (ip|ipv6|mac) access-group (\S+)", r"\1 access-list \2"),
         (r"^channel-group (\d+)", r"interface Port-Channel\1"),
         (r"^switchport access vlan (\d+)", r"vlan \1"),
     )
@@ -156,9 +157,12 @@ class Vrp(Editor):
         r"vlan \d+": {r"(name) \S+": None},
         r"(configuration exclusive timeout) \d+": None,
         r"acl name \S+ basic": {r"(description) .+": None},
-        r"acl name \S+ advance": {r"(rule \d+) permit (?:tcp|udp) (?:source|destination)-port [\w ]+": None},
+        r"qos traffic-policy only-one-effective": None,
+        r"acl (?:ipv6 )?name \S+ advance": {
+            r"(rule \d+) permit (?:icmpv6|(?:tcp|udp) (?:source|destination)-port [\w ]+)": None
+        },
         r"traffic classifier [\w-]{1,31} type (?:or|and)": {
-            r"if-match (?:any|vlan \d+|acl \S+|l2-protocol arp)": None,
+            r"if-match (?:any|vlan \d+|(?:ipv6 )?acl \S+|l2-protocol arp)": None,
         },
         r"traffic behavior [\w-]{1,31}": {r"(car) cir \d+ kbps": None, r"deny": None},
         r"traffic policy [\w-]{1,31}": {r"classifier (\S+) behavior \S+ precedence \d+": None},
@@ -174,6 +178,7 @@ class Vrp(Editor):
         (r"^traffic-policy (\S+)", r"traffic policy \1"),
         (r"^classifier (\S+)", r"traffic classifier \1 type \\w+"),
         (r"^if-match acl (\S+)", r"acl name \1 advance"),
+        (r"^if-match ipv6 acl (\S+)", r"acl ipv6 name \1 advance"),
         (r"^classifier \S+ behavior (\S+)", r"traffic behavior \1"),
         (r"^eth-trunk (\d+)", r"interface Eth-Trunk\1"),
         (r"^port default vlan (\d+)", r"vlan \1"),
@@ -197,6 +202,7 @@ class Vrp(Editor):
                 (has("eth-trunk") and (has("port ") or has("traffic-policy") or has("stp")))
                 or sum(line.startswith("eth-trunk") for line in lines) > 1
                 or (has("car") and has("deny"))
+                or self.mixes_families(lines)
                 or len({line.split()[-1] for line in lines if " precedence " in line})
                 < sum(" precedence " in line for line in lines)
                 or (has("lacp timeout") and not has("mode lacp"))
@@ -204,6 +210,12 @@ class Vrp(Editor):
                 or (has((self.ALLOW, self.NO + self.ALLOW)) and not has("port link-type trunk"))
             ):
                 raise Refused(f"conflicting settings on {row}")
+
+    def mixes_families(self, policy):
+        """A policy cannot hold rules for both IPv4 and IPv6."""
+        names = [line.split()[1] for line in policy if line.startswith("classifier ")]
+        rules = [rule for name in names for rule in self.config.get(f"traffic classifier {name} type and", {})]
+        return all(any(rule.startswith(start) for rule in rules) for start in ("if-match acl", "if-match ipv6"))
 
     def allow(self, port, command):
         """A trunk port allows VLAN 1 until told otherwise."""
