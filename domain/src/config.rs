@@ -18,7 +18,7 @@ use crate::{
     peering::{BgpKey, BgpOptions, Mtu, Peering},
 };
 
-/// The most prefixes that a tenant may announce on one connection, in each address family.
+/// The most static routes that a connection may have, and also the most prefixes that it may list.
 pub const MAX_PREFIXES: u32 = 500;
 
 /// All that Trunkline wants on a cluster's devices.

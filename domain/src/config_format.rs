@@ -136,13 +136,18 @@ fn of_connection(connection: &ConnectionConfig<BgpKey>) -> ConfigFormat {
             },
         ipv6: _,
         mtu,
-        bgp_options: BgpOptions {
-            standby,
-            track_static_routes,
-        },
+        bgp_options:
+            options @ BgpOptions {
+                standby: _,
+                track_static_routes: _,
+                prefix_limit: _,
+                bfd: _,
+                ttl_security: _,
+                local_asn: _,
+            },
         shutdown: _,
     } = connection;
-    if mtu.is_some() || *standby || *track_static_routes {
+    if mtu.is_some() || !options.is_default() {
         ConfigFormat::SECOND
     } else {
         ConfigFormat::FIRST

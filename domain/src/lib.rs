@@ -10,6 +10,7 @@ pub mod config_format;
 pub mod customer_config;
 pub mod diagnosis;
 pub mod difference;
+pub mod evidence;
 pub mod fault;
 pub mod id;
 pub mod inventory;

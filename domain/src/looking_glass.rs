@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{config::MAX_PREFIXES, telemetry::Neighbor};
+use crate::{peering::PrefixLimit, telemetry::Neighbor};
 
 /// RFC 8326's community, 65535:0, as a route shows it.
 pub const GRACEFUL_SHUTDOWN: &str = "graceful-shutdown";
@@ -42,8 +42,8 @@ pub struct Route {
 }
 
 impl LookingGlass {
-    /// The longest list of routes. It fits all that a tenant may announce in both address families.
-    pub const MAX_ROUTES: usize = 2 * MAX_PREFIXES as usize;
+    /// The longest list of routes. It fits the default prefix limit in both address families.
+    pub const MAX_ROUTES: usize = 2 * PrefixLimit::DEFAULT.get() as usize;
     /// The limit on one route's ASNs, and also on its communities.
     pub const MAX_ATTRIBUTES: usize = 32;
 

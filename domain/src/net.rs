@@ -264,6 +264,10 @@ impl Prefix {
         Self::from_octets([192, 168, 0, 0], 16),
         Self::LINK_LOCAL,
     ];
+    /// RFC 6598's shared address space, which is neither private nor public.
+    pub const SHARED: Self = Self::from_octets([100, 64, 0, 0], 10);
+    /// The link-local space from which a private connection gets a peering, if it names none.
+    pub const ALLOTTED_PEERINGS: Self = Self::from_octets([169, 254, 64, 0], 18);
     /// A cloud's machines reach services such as their metadata in this space, so a tenant's route
     /// into it must not reach the gateway. It contains `HANDOFF`.
     pub const LINK_LOCAL: Self = Self::from_octets([169, 254, 0, 0], 16);
@@ -330,11 +334,10 @@ impl Prefix {
     /// Parses a prefix that lies wholly in public address space.
     pub fn public(text: &str) -> Result<Self, Invalid> {
         let prefix: Self = text.parse()?;
-        let carrier_grade_nat = Self::from_octets([100, 64, 0, 0], 10);
         let mut non_public = Self::PRIVATE
             .iter()
             .chain(&Self::UNROUTABLE)
-            .chain([&carrier_grade_nat]);
+            .chain([&Self::SHARED]);
         match non_public.find(|space| space.overlaps(prefix)) {
             None => Ok(prefix),
             Some(space) => Err(Invalid::new(

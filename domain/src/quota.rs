@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::text::named_enum;
+use crate::{peering::PrefixLimit, text::named_enum};
 
 named_enum!(
     /// Something that a quota counts. The variants are in the order in which their rows are locked.
@@ -14,12 +14,14 @@ named_enum!(
     NetworksPerRoutingInstance = "networksPerRoutingInstance",
     ConnectionsPerRoutingInstance = "connectionsPerRoutingInstance",
     PrefixesPerRoutingInstance = "prefixesPerRoutingInstance",
-    /// This measure and the next three have no stored counter. They are counted afresh when an
+    /// This measure and the next four have no stored counter. They are counted afresh when an
     /// order arrives.
     Networks = "networks",
     SubnetsPerNetwork = "subnetsPerNetwork",
     OpenTickets = "openTickets",
     UnfinishedOperations = "unfinishedOperations",
+    /// The highest prefix limit that a connection may have.
+    ReceivedPrefixesPerConnection = "receivedPrefixesPerConnection",
     /// The capacity sold on a partner's joint. The inventory sets its limit, which belongs to no
     /// organization.
     JointMbps = "jointMbps",
@@ -46,6 +48,7 @@ impl Measure {
             Self::Networks => Some(50),
             Self::OpenTickets => Some(20),
             Self::UnfinishedOperations => Some(1000),
+            Self::ReceivedPrefixesPerConnection => Some(PrefixLimit::DEFAULT.get().into()),
             Self::JointMbps => None,
         }
     }

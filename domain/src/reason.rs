@@ -54,7 +54,8 @@ reasons! {
     FailedPrecondition:
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
         ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel, SubjectTaken,
-        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld, StaleWrite;
+        TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld, StaleWrite,
+        NotSupported, NeverDrained;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;

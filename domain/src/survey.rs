@@ -37,6 +37,9 @@ pub struct Survey {
     /// The settings that would expose tenants, each with its fix. While a device has one, nothing new is placed on it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unsafe_settings: Vec<String>,
+    /// The edge's software is too old for `trackStaticRoutes`, so orders with that option are refused.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cannot_track_routes: bool,
 }
 
 impl Survey {
@@ -46,6 +49,15 @@ impl Survey {
 
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Whether an agent must know of surveys to deploy safely on the device.
+    pub fn restricts_deploys(&self) -> bool {
+        let limits_of_orders = Self {
+            cannot_track_routes: self.cannot_track_routes,
+            ..Self::default()
+        };
+        *self != limits_of_orders
     }
 
     /// Cuts the list of hand-built config to `MAX_LISTED`. The ports and the VLANs stay complete.

@@ -17,6 +17,7 @@ use crate::{
     inventory::{Cluster, Device},
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     net::{InterfaceName, Prefix, VlanId},
+    peering::BgpOptions,
     resource::{Connection, Joint, Resource, Resources},
     text::named_enum,
 };
@@ -49,6 +50,8 @@ pub struct Watched {
     /// Whether the link is a suspended trunk. Its port stays up, so SNMP cannot tell.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_suspended: bool,
+    #[serde(default, skip_serializing_if = "BgpOptions::is_default")]
+    pub bgp_options: BgpOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -257,6 +260,7 @@ fn watched(
             .sum(),
         service_vlan: trunk.service_vlan?,
         place,
+        bgp_options: connection.map(|it| it.bgp_options).unwrap_or_default(),
         is_detached: false,
         is_suspended: connection.is_none() && trunk.suspension.is_some(),
         has_static_routes: connection.is_some_and(|connection| {
@@ -324,6 +328,13 @@ impl LinkState {
         self.gateway_bgp_state = None;
         self.ipv6_gateway_bgp_state = None;
         self.gateway_is_silent = false;
+    }
+
+    /// Makes the state of BFD unknown. A connection without BFD is not to be reported as lacking it.
+    pub fn forget_bfd(&mut self) {
+        for session in self.session.iter_mut().chain(&mut self.ipv6_session) {
+            session.bfd_up = None;
+        }
     }
 
     /// Records the prefixes that the tenant announces, aggregated. Every poll stores the list, so

@@ -48,6 +48,8 @@ pub fn tables() -> Vec<Table> {
         describe(resources::tables::applied_entry::Entity),
         describe(resources::tables::applied_folder::Entity),
         describe(resources::tables::claim::Entity),
+        describe(resources::tables::drain_baseline::Entity),
+        describe(resources::tables::failover_report::Entity),
         describe(resources::tables::parent_link::Entity),
         describe(resources::tables::pool_value::Entity),
         describe(resources::tables::port_mark::Entity),

@@ -97,6 +97,9 @@ async fn poll(shared: &Shared, device: &DeviceName) -> Result<()> {
         if watched.is_detached {
             reading.state.forget_gateway();
         }
+        if watched.bgp_options.bfd.disabled {
+            reading.state.forget_bfd();
+        }
         let previous_link = previous_links
             .get(&watched.id)
             .filter(|link| has_same_place(&link.watched, &watched));

@@ -6,7 +6,7 @@
 use std::{fmt::Write, sync::Arc};
 
 use trunkline_domain::{
-    config::{MAX_PREFIXES, Ports},
+    config::Ports,
     telemetry::{BgpState, Counters, Place, Session},
 };
 
@@ -145,7 +145,9 @@ const FAMILIES: [Family; 23] = [
         "prefix_limit",
         "The most prefixes that the tenant may announce.",
         |link, emit| {
-            emit_session(link, emit, |_| Some(MAX_PREFIXES));
+            emit_session(link, emit, |_| {
+                Some(link.watched.bgp_options.max_prefixes())
+            });
         },
     ),
     family(
@@ -289,12 +291,12 @@ fn emit_directions(emit: Emit, values: [Option<f64>; 2]) {
     }
 }
 
-fn emit_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
+fn emit_session(link: &Link, emit: Emit, pick: impl Fn(&Session) -> Option<u32>) {
     let value = link.reading.state.session.as_ref().and_then(pick);
     emit(&[], value.map(f64::from));
 }
 
-fn emit_ipv6_session(link: &Link, emit: Emit, pick: fn(&Session) -> Option<u32>) {
+fn emit_ipv6_session(link: &Link, emit: Emit, pick: impl Fn(&Session) -> Option<u32>) {
     let value = link.reading.state.ipv6_session.as_ref().and_then(pick);
     emit(&[], value.map(f64::from));
 }

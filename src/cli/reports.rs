@@ -76,6 +76,20 @@ pub fn routes(reply: &Value) -> String {
     outline(&header) + &section("received") + &section("advertised")
 }
 
+/// Shows whether a maintenance may begin, and a table of its connections.
+pub fn readiness(reply: &Value) -> String {
+    let verdict = json!({"ready": reply["ready"], "summary": reply["summary"]});
+    let columns = "CONNECTION=connectionId STATE=state REASON=reason";
+    outline(&verdict) + &table_unless_empty(&reply["connections"], columns)
+}
+
+/// Shows whether a maintenance has left its links as they were, and a table of the differences.
+pub fn comparison(reply: &Value) -> String {
+    let verdict = json!({"clean": reply["clean"], "baselineAt": reply["baselineAt"]});
+    let columns = "LINK=resourceId WHAT=what BEFORE=before NOW=now";
+    outline(&verdict) + &table_unless_empty(&reply["differences"], columns)
+}
+
 /// Shows the text of a letter of authorization.
 pub fn letter(reply: &Value) -> String {
     escaped_lines(&reply["text"])
@@ -107,6 +121,13 @@ pub fn dry_run(operation: &Value) -> String {
         }
     }
     text
+}
+
+fn table_unless_empty(list: &Value, columns: &str) -> String {
+    match items(list) {
+        [] => String::new(),
+        rows => table(rows, columns),
+    }
 }
 
 fn escaped_lines(text: &Value) -> String {

@@ -1,7 +1,7 @@
 //! Tests a tenant with a link to each of two PoPs, who uses nothing but the API and the generated
 //! config.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use trunkline_domain::diagnosis::Layer;
 use trunkline_tests::{
     ResourceRef,
@@ -12,16 +12,16 @@ use trunkline_wire::link::{CustomerConfig, Routes};
 
 use crate::site::Site;
 
-const CLOUD_HOST: &str = "10.128.0.10";
-const CLOUD_PREFIX: &str = "10.128.0.0/24";
+pub const CLOUD_HOST: &str = "10.128.0.10";
+pub const CLOUD_PREFIX: &str = "10.128.0.0/24";
 const STATIC_ROUTE: &str = "172.16.0.0/16";
 
-struct Link {
-    port: &'static str,
-    handoff_vlan: u16,
-    cloud_ip: String,
+pub struct Link {
+    pub port: &'static str,
+    pub handoff_vlan: u16,
+    pub cloud_ip: String,
     trunk: ResourceRef,
-    connection: ResourceRef,
+    pub connection: ResourceRef,
     maintenance: ResourceRef,
 }
 
@@ -61,6 +61,8 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         both_paths_are_open(&router).await;
         let session = router.established(&link.cloud_ip).await;
         let pinging = router.keep_pinging(CLOUD_HOST).await;
+        cloud.diagnosis(&link.connection, "HEALTHY").await;
+        cloud.diagnosis(&other.connection, "HEALTHY").await;
         cloud
             .post_staff_verb(&link.maintenance, "drain", json!({}))
             .await
@@ -68,6 +70,17 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
             .await;
         all_traffic_takes(other, &router, &host).await;
         gateway_learns(&site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
+        // The counters tell the pings on one path from the BFD on the other.
+        shows(&site, &link.maintenance, "readiness", "/ready", json!(true)).await;
+        let state = "/connections/0/state";
+        shows(
+            &site,
+            &other.maintenance,
+            "readiness",
+            state,
+            json!("CARRYING"),
+        )
+        .await;
         cloud
             .post_staff_verb(&link.maintenance, "restore", json!({}))
             .await
@@ -85,7 +98,17 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
             link.port
         );
 
+        shows(
+            &site,
+            &link.maintenance,
+            "comparison",
+            "/clean",
+            json!(true),
+        )
+        .await;
+
         cloud.diagnosis(&other.connection, "HEALTHY").await;
+        let pinging = router.keep_pinging(CLOUD_HOST).await;
         cloud
             .post_verb(
                 &link.connection,
@@ -102,11 +125,10 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
             router.session(&link.cloud_ip).await.bgp_state,
             "Established"
         );
-        cloud
-            .health(&link.connection, |health| {
-                health.bgp_established_at.is_none()
-            })
-            .await;
+        for (field, value) in [("/outcome", json!("MOVED")), ("/hadAllRoutes", json!(true))] {
+            shows(&site, &link.connection, "failoverTestReport", field, value).await;
+        }
+        pinging.stop().await;
         cloud
             .post_verb(&link.connection, "stopFailoverTest", json!({}))
             .await
@@ -149,81 +171,13 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     cloud.diagnosis(&near.connection, "HEALTHY").await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_standby_path_waits_and_takes_over_from_each_dead_part_by_itself() {
-    let site = Site::on(Lab::with_two_pops().await, "600s").await;
-    let cloud = &*site.cloud;
-    let router = site.lab.blank_router(&["port1", "far1"]).await;
-    let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
-    host.add_path(2000).await;
-    let near = order(&site, 0, "lab", "port1", "lab-access").await;
-    let far = order(&site, 1, "far", "far1", "far-edge").await;
-    cloud
-        .active_instance(&[&near.connection, &far.connection])
-        .await;
-    for link in [&near, &far] {
-        paste(&site, &router, link, link.port).await;
-    }
-    // The static route is not tracked, so only the routes from BGP move after a failure.
-    let fails_over_to = async |link: &Link| {
-        eventually(&format!("both directions use {}", link.port), async || {
-            host.paths_to(BlankRouter::LAN).await == [link.handoff_vlan]
-                && router.paths_to(CLOUD_PREFIX).await == [link.port]
-        })
-        .await;
-        router.reaches(CLOUD_HOST).await;
-    };
-    // Each link has a turn, so standby cannot merely agree with the path that BGP would choose.
-    for (standby, primary) in [(&near, &far), (&far, &near)] {
-        let session = router.established(&standby.cloud_ip).await;
-        for (link, is_standby) in [(standby, true), (primary, false)] {
-            let options = json!({"bgpOptions": {"standby": is_standby}});
-            cloud
-                .update(&link.connection, options)
-                .await
-                .succeeds()
-                .await;
-        }
-        all_traffic_takes(primary, &router, &host).await;
-        router
-            .session(&standby.cloud_ip)
-            .await
-            .assert_continues(&session);
-    }
-
-    // While the clusters are paused, no agent writes to a router.
-    for cluster in ["lab-a", "far-a"] {
-        cloud
-            .cluster_command(&format!("clusters/{cluster}:pause"))
-            .await;
-    }
-    let Lab {
-        access,
-        edge,
-        gateway,
-        ..
-    } = &site.lab;
-    for (part, links) in [
-        (access, "up0"),
-        (edge, "down0 up0"),
-        (edge, "up0"),
-        (gateway, "eth0"),
-    ] {
-        // A filter drops the frames and leaves the light on, so that only BFD can tell.
-        let cut = "tc qdisc add dev $link clsact
-            for way in ingress egress; do tc filter add dev $link $way flower action drop; done";
-        part.run(&format!("for link in {links}; do {cut}; done"))
-            .await;
-        fails_over_to(&far).await;
-        part.run(&format!(
-            "for link in {links}; do tc qdisc del dev $link clsact; done"
-        ))
-        .await;
-        fails_over_to(&near).await;
-    }
-}
-
-async fn order(site: &Site, number: u16, pop: &str, port: &'static str, worked_on: &str) -> Link {
+pub async fn order(
+    site: &Site,
+    number: u16,
+    pop: &str,
+    port: &'static str,
+    worked_on: &str,
+) -> Link {
     let cloud = &site.cloud;
     let cloud_ip = format!("10.9.{number}.1");
     let trunk = cloud.active_trunk(pop).await;
@@ -246,7 +200,7 @@ async fn order(site: &Site, number: u16, pop: &str, port: &'static str, worked_o
     }
 }
 
-async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
+pub async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
     let wishes = format!(
         "platform=FRR&interface={port}&prefixes={}",
         BlankRouter::LAN
@@ -267,6 +221,16 @@ async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
     gateway_learns(site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
 }
 
+/// Waits until one of a resource's reports has this value at `pointer`.
+async fn shows(site: &Site, resource: &ResourceRef, report: &str, pointer: &str, value: Value) {
+    let address = format!("{resource}/{report}");
+    eventually(&format!("{address} has {value} at {pointer}"), async || {
+        let reply: Value = site.cloud.support.get(&address).await.unwrap();
+        reply.pointer(pointer) == Some(&value)
+    })
+    .await;
+}
+
 async fn gateway_learns(site: &Site, link: &Link, prefixes: &[&str]) {
     let what = format!(
         "the gateway has exactly {prefixes:?} on VLAN {}",
@@ -285,7 +249,7 @@ async fn both_paths_are_open(router: &BlankRouter) {
     .await;
 }
 
-async fn all_traffic_takes(link: &Link, router: &BlankRouter, host: &CloudHost) {
+pub async fn all_traffic_takes(link: &Link, router: &BlankRouter, host: &CloudHost) {
     let what = format!("the tenant uses only {}", link.port);
     eventually(&what, async || {
         router.paths_to(CLOUD_PREFIX).await == [link.port]

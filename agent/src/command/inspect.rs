@@ -120,6 +120,12 @@ async fn check(
     for setting in &survey.unsafe_settings {
         put!(text, "  unsafe: {setting}");
     }
+    if survey.cannot_track_routes {
+        put!(
+            text,
+            "  too old: `trackStaticRoutes` needs FRR 9.1 or later."
+        );
+    }
     for found in &survey.hand_built {
         put!(text, "  left alone: {found}");
     }

@@ -22,8 +22,9 @@ macro_rules! embedded {
 }
 
 const SOURCES: &[(&str, &str)] = embedded!(
-    audit billing bulk_result cluster clusters config content customer customers deploy form gone home impact layout
-    letter operation operations parts path problem resource resources routes search sign_in token version workers
+    audit billing bulk_result cluster clusters config content customer customers deploy evidence form gone home impact
+    layout letter operation operations parts path problem resource resources routes search sign_in token version
+    workers
 );
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {

@@ -55,7 +55,16 @@ fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPee
             peering.tenant_address
         );
     }
-    put!(out, "   bfd interval 300 min-rx 300 multiplier 3\nexit");
+    if let Some(timers) = link.options.bfd.timers() {
+        let interval = timers.interval_ms;
+        // Each end chooses its own multiplier, and EOS takes none below 3.
+        let multiplier = timers.multiplier.max(3);
+        put!(
+            out,
+            "   bfd interval {interval} min-rx {interval} multiplier {multiplier}"
+        );
+    }
+    put!(out, "exit");
 }
 
 /// EOS takes an IPv6 prefix list only as a section, and not as single lines.
@@ -80,6 +89,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         ipv6: _,
         peer_asn: _,
         cloud_asn,
+        options,
         key,
         settings: _,
     } = link;
@@ -91,10 +101,13 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         name,
         prefixes,
     } = peering;
-    put!(
-        out,
-        "   neighbor {cloud_ip} remote-as {cloud_asn}\n   neighbor {cloud_ip} bfd"
-    );
+    put!(out, "   neighbor {cloud_ip} remote-as {cloud_asn}");
+    if !options.bfd.disabled {
+        put!(out, "   neighbor {cloud_ip} bfd");
+    }
+    if options.ttl_security {
+        put!(out, "   neighbor {cloud_ip} ttl maximum-hops 1");
+    }
     if let Some(key) = key.text() {
         put!(out, "   neighbor {cloud_ip} password 0 {key}");
     }

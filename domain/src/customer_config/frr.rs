@@ -2,7 +2,7 @@
 //! links.
 
 use super::{CustomerLink, FamilyPeering};
-use crate::put;
+use crate::{peering::BfdTimers, put};
 
 /// The longest name that Linux allows for a link.
 const MAX_LINK_NAME_BYTES: usize = 15;
@@ -38,6 +38,7 @@ pub fn render(link: &CustomerLink) -> String {
     for peering in &peerings {
         peering.write_route_maps(&mut out, " ");
     }
+    write_bfd(&mut out, link, &peerings, &interface);
     put!(out, "router bgp {}", link.peer_asn);
     for peering in &peerings {
         write_neighbor(&mut out, link, peering);
@@ -82,6 +83,46 @@ fn write_links(out: &mut String, link: &CustomerLink) -> String {
     name
 }
 
+/// Writes what BFD needs outside BGP. It needs nothing with FRR's default timers and without GTSM.
+fn write_bfd(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering], interface: &str) {
+    let Some(timers) = link.options.bfd.timers() else {
+        return;
+    };
+    if let Some(profile) = bfd_profile(timers) {
+        let BfdTimers {
+            interval_ms,
+            multiplier,
+        } = timers;
+        put!(
+            out,
+            "bfd\n profile {profile}\n  detect-multiplier {multiplier}"
+        );
+        put!(
+            out,
+            "  transmit-interval {interval_ms}\n  receive-interval {interval_ms}\n exit\nexit"
+        );
+    }
+    if link.options.ttl_security {
+        put!(
+            out,
+            "! With GTSM, FRR's BGP would ask for multihop BFD. So BFD runs by itself here, and only"
+        );
+        put!(out, "! the cloud notices a failure quickly.");
+        for peering in peerings {
+            put!(out, "bfd\n peer {} interface {interface}", peering.cloud_ip);
+            if let Some(profile) = bfd_profile(timers) {
+                put!(out, "  profile {profile}");
+            }
+            put!(out, " exit\nexit");
+        }
+    }
+}
+
+fn bfd_profile(timers: BfdTimers) -> Option<String> {
+    let name = format!("CLOUD-{}x{}", timers.interval_ms, timers.multiplier);
+    (timers != BfdTimers::DEFAULT).then_some(name)
+}
+
 fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering) {
     // These patterns have no `..`, so that a new option fails to compile until it is rendered.
     let CustomerLink {
@@ -92,6 +133,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         ipv6: _,
         peer_asn: _,
         cloud_asn,
+        options,
         key,
         settings: _,
     } = link;
@@ -107,11 +149,15 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
     if let Some(key) = key.text() {
         put!(out, " neighbor {cloud_ip} password {key}");
     }
-    // FRR's default for BFD is 300 ms × 3.
-    put!(
-        out,
-        " neighbor {cloud_ip} bfd\n neighbor {cloud_ip} timers connect 10"
-    );
+    if options.ttl_security {
+        put!(out, " neighbor {cloud_ip} ttl-security hops 1");
+    } else if let Some(timers) = options.bfd.timers() {
+        put!(out, " neighbor {cloud_ip} bfd");
+        if let Some(profile) = bfd_profile(timers) {
+            put!(out, " neighbor {cloud_ip} bfd profile {profile}");
+        }
+    }
+    put!(out, " neighbor {cloud_ip} timers connect 10");
     if cloud_ip.is_ipv6() {
         put!(
             out,

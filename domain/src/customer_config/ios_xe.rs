@@ -59,11 +59,18 @@ fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPee
         }
         put!(out, " {} mtu {}", peering.ip_keyword, link.mtu);
     }
-    // Echo packets would come back over the trunk as ordinary traffic, which a full trunk drops.
-    put!(
-        out,
-        " bfd interval 300 min_rx 300 multiplier 3\n no bfd echo\nexit"
-    );
+    if let Some(timers) = link.options.bfd.timers() {
+        // Each end chooses its own timers, so these stay within what IOS XE takes.
+        let interval = timers.interval_ms.min(9999);
+        let multiplier = timers.multiplier.max(3);
+        put!(
+            out,
+            " bfd interval {interval} min_rx {interval} multiplier {multiplier}"
+        );
+        // Echo packets would come back over the trunk as ordinary traffic, which a full trunk drops.
+        put!(out, " no bfd echo");
+    }
+    put!(out, "exit");
 }
 
 fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering) {
@@ -76,6 +83,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         ipv6: _,
         peer_asn: _,
         cloud_asn,
+        options,
         key,
         settings: _,
     } = link;
@@ -87,10 +95,19 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         name,
         prefixes,
     } = peering;
-    put!(
-        out,
-        " neighbor {cloud_ip} remote-as {cloud_asn}\n neighbor {cloud_ip} fall-over bfd"
-    );
+    put!(out, " neighbor {cloud_ip} remote-as {cloud_asn}");
+    if options.ttl_security {
+        put!(out, " neighbor {cloud_ip} ttl-security hops 1");
+    }
+    if !options.bfd.disabled {
+        // GTSM must not make the router choose multihop BFD.
+        let hops = if options.ttl_security {
+            " single-hop"
+        } else {
+            ""
+        };
+        put!(out, " neighbor {cloud_ip} fall-over bfd{hops}");
+    }
     // Without the 0, the router would read a key that is a digit as the encryption type.
     if let Some(key) = key.text() {
         put!(out, " neighbor {cloud_ip} password 0 {key}");

@@ -1,7 +1,7 @@
 //! The tenant's config for Cisco IOS XR.
 
 use super::{CustomerLink, FamilyPeering, lag_number};
-use crate::put;
+use crate::{peering::IOS_XR_NEIGHBOR_MULTIPLIER, put};
 
 /// A port's MTU on IOS XR counts the Ethernet header.
 const HEADER_BYTES: u32 = 14;
@@ -103,6 +103,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         ipv6: _,
         peer_asn,
         cloud_asn,
+        options,
         key,
         settings: _,
     } = link;
@@ -122,10 +123,14 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         put!(out, "  network {prefix}");
     }
     put!(out, " exit\n neighbor {cloud_ip}\n  remote-as {cloud_asn}");
-    put!(
-        out,
-        "  bfd fast-detect\n  bfd multiplier 3\n  bfd minimum-interval 300"
-    );
+    if let Some(timers) = options.bfd.timers() {
+        let multiplier = timers.multiplier.min(IOS_XR_NEIGHBOR_MULTIPLIER);
+        put!(out, "  bfd fast-detect\n  bfd multiplier {multiplier}");
+        put!(out, "  bfd minimum-interval {}", timers.interval_ms);
+    }
+    if options.ttl_security {
+        put!(out, "  ttl-security");
+    }
     if let Some(key) = key.text() {
         put!(out, "  password clear {key}");
     }

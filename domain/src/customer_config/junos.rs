@@ -99,6 +99,7 @@ fn write_group(out: &mut String, link: &CustomerLink, peering: &FamilyPeering, f
         ipv6: _,
         peer_asn,
         cloud_asn,
+        options,
         key,
         settings: _,
     } = link;
@@ -125,9 +126,17 @@ fn write_group(out: &mut String, link: &CustomerLink, peering: &FamilyPeering, f
     if let Some(key) = key.text() {
         put!(out, "{group} authentication-key \"{key}\"");
     }
-    put!(
-        out,
-        "{group} bfd-liveness-detection minimum-interval 300\n{group} bfd-liveness-detection multiplier 3"
-    );
+    if let Some(timers) = options.bfd.timers() {
+        let bfd = format!("{group} bfd-liveness-detection");
+        put!(out, "{bfd} minimum-interval {}", timers.interval_ms);
+        put!(out, "{bfd} multiplier {}", timers.multiplier);
+    }
+    if options.ttl_security {
+        put!(
+            out,
+            "# To check the cloud's TTL too, match it in the filter that protects your router."
+        );
+        put!(out, "{group} ttl 255");
+    }
     put!(out, "{group} neighbor {cloud_ip} peer-as {cloud_asn}");
 }

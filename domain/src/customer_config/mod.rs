@@ -12,10 +12,10 @@ mod junos;
 use std::{collections::BTreeSet, net::IpAddr};
 
 use crate::{
-    config::{MAX_PREFIXES, TrunkKind},
+    config::TrunkKind,
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     net::{Asn, InterfaceName, Prefix, VlanId},
-    peering::{Addresses, BgpKey},
+    peering::{Addresses, BgpKey, BgpOptions},
     put,
     text::named_enum,
 };
@@ -42,7 +42,9 @@ pub struct CustomerLink<'a> {
     pub ipv4: Addresses,
     pub ipv6: Option<Ipv6Addresses>,
     pub peer_asn: Asn,
+    /// The ASN that the cloud shows on this peering.
     pub cloud_asn: Asn,
+    pub options: BgpOptions,
     pub key: KeyChoice<'a>,
     pub settings: TenantSettings,
 }
@@ -223,9 +225,34 @@ impl CustomerLink<'_> {
                 peering.cloud_ip
             );
         }
+        // This pattern has no `..`, so that a new option fails to compile until it is handled. The
+        // platforms' files write the ignored ones.
+        let BgpOptions {
+            standby,
+            track_static_routes,
+            prefix_limit: _,
+            bfd: _,
+            ttl_security: _,
+            local_asn: _,
+        } = self.options;
+        // The cloud steers both directions itself. A preference in this config would outlast the
+        // option.
+        if standby {
+            put!(
+                out,
+                "{comment_mark} This is a standby path, on which the cloud lengthens its routes. Do not prefer them."
+            );
+        }
+        if track_static_routes {
+            put!(
+                out,
+                "{comment_mark} Keep BFD on. The cloud uses your static routes only while BFD is up."
+            );
+        }
         put!(
             out,
-            "{comment_mark} A prefix is announced while it is in the routing table. The cloud takes {MAX_PREFIXES} at most."
+            "{comment_mark} A prefix is announced while it is in the routing table. The cloud takes {} at most.",
+            self.options.max_prefixes()
         );
         out
     }

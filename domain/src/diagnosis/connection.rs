@@ -7,11 +7,11 @@ use super::{
     trunk::{TrunkFacts, lost_members, outage},
 };
 use crate::{
-    config::{MAX_PREFIXES, TrunkKind},
+    config::TrunkKind,
     ipv6::Ipv6Addresses,
     listed,
     net::{Asn, Prefix, VlanId},
-    peering::Addresses,
+    peering::{Addresses, BgpOptions},
     telemetry::{BgpState, DownCause, LinkState, Neighbor, Session},
 };
 
@@ -26,6 +26,7 @@ pub struct ConnectionFacts<'a> {
     pub ipv6: Option<Ipv6Addresses>,
     pub peer_asn: Asn,
     pub cloud_asn: Asn,
+    pub options: BgpOptions,
     pub has_key: bool,
     /// Whether the cloud reaches the tenant over IPv4 without BGP, by static routes or allotted
     /// addresses.
@@ -69,7 +70,7 @@ pub fn diagnose_connection(facts: &ConnectionFacts) -> Diagnosis {
         .or_else(|| routes_fault(facts, &peerings))
         .or_else(|| lost_members(&facts.trunk))
         .or_else(|| gateway_unread(facts))
-        .unwrap_or_else(|| healthy(&peerings))
+        .unwrap_or_else(|| healthy(facts, &peerings))
 }
 
 fn gateway_unread(facts: &ConnectionFacts) -> Option<Diagnosis> {
@@ -77,12 +78,15 @@ fn gateway_unread(facts: &ConnectionFacts) -> Option<Diagnosis> {
     is_unknown.then(|| Diagnosis::unread("the session with the cloud's gateway"))
 }
 
-fn healthy(peerings: &[FamilyPeering]) -> Diagnosis {
+fn healthy(facts: &ConnectionFacts, peerings: &[FamilyPeering]) -> Diagnosis {
     let mut sessions = peerings.iter().filter_map(|peering| peering.session);
-    let advice = if sessions.any(|session| session.bfd_up == Some(false)) {
-        "BFD is not up. Enable it at 300 ms × 3, so that a failure is noticed within a second."
-    } else {
-        ""
+    let is_bfd_down = sessions.any(|session| session.bfd_up == Some(false));
+    let advice = match facts.options.bfd.timers() {
+        Some(bfd) if is_bfd_down => &format!(
+            "BFD is not up. Enable it at {} ms × {}, so that a failure is noticed quickly.",
+            bfd.interval_ms, bfd.multiplier
+        ),
+        _ => "",
     };
     Diagnosis::healthy("BGP is established, and routes are exchanged.", advice)
 }
@@ -154,8 +158,8 @@ fn peering_fault(facts: &ConnectionFacts, peering: &FamilyPeering) -> Option<Dia
             "If a failover test or a suspension has just ended, try again in a minute. Otherwise tell support.".into(),
         ),
         Some(DownCause::PrefixLimit) => (
-            format!("The {family} BGP session was closed, as your router announced more than {MAX_PREFIXES} prefixes."),
-            "Aggregate or filter them. The cloud tries again every minute.".to_owned(),
+            format!("The {family} BGP session was closed, as your router announced more than {} prefixes.", facts.options.max_prefixes()),
+            "Aggregate or filter them, or raise the connection's prefix limit. The cloud tries again every minute.".to_owned(),
         ),
         _ if peering.neighbor.is_some_and(|neighbor| neighbor.mac.is_none()) => return Some(peer_does_not_answer(facts, peering)),
         Some(DownCause::WrongAsn) => (
@@ -169,8 +173,9 @@ fn peering_fault(facts: &ConnectionFacts, peering: &FamilyPeering) -> Option<Dia
             format!("The {family} BGP session is down, in the state {}.", session.state),
             format!(
                 "Check that your router peers from {peer_ip} as AS {peer_asn} with {cloud_ip} in AS {cloud_asn}, \
-                 that it has {}, and that no filter drops TCP port 179.",
-                if facts.has_key { "the connection's MD5 key" } else { "no MD5 key" }
+                 that it has {}, and that no filter drops TCP port 179.{}",
+                if facts.has_key { "the connection's MD5 key" } else { "no MD5 key" },
+                if facts.options.ttl_security { " It must send with a TTL of 255." } else { "" }
             ),
         ),
     };

@@ -418,6 +418,7 @@ fn a_connection_names_its_first_broken_layer() {
             ipv6: None,
             peer_asn: from_json(json!(65001)),
             cloud_asn: from_json(json!(64999)),
+            options: Default::default(),
             has_key: false,
             has_static_routes: false,
             routing: Routing::Attached { unannounced: &[] },

@@ -174,6 +174,12 @@ impl Inventory {
             .find_map(|cluster| Some((cluster, cluster.device(name)?)))
     }
 
+    /// The edge router behind an access switch.
+    pub fn edge_of(&self, switch: &DeviceName) -> Option<&Device> {
+        let (cluster, switch) = self.device(switch)?;
+        cluster.device(&switch.edge.as_ref()?.device)
+    }
+
     pub fn partner(&self, id: &PartnerId) -> Option<&Partner> {
         self.partners.iter().find(|partner| partner.id == *id)
     }

@@ -4,6 +4,7 @@ use ipnet::IpNet;
 
 use super::{Parts, Resiliency, resiliency};
 use crate::{
+    any_prefix::AnyPrefix,
     resource::{Connection, OtherPath},
     telemetry::{BgpState, LinkState, Session},
 };
@@ -45,6 +46,32 @@ pub fn other_path(
 }
 
 impl Path<'_> {
+    /// Whether this path is up with all the routes that `other` had at `other_reading`. Returns
+    /// `None` if the readings do not tell.
+    pub fn has_all_routes_of(
+        &self,
+        other: &Connection,
+        other_reading: Option<&LinkState>,
+    ) -> Option<bool> {
+        if !self.is_ordered_like(other) {
+            return Some(false);
+        }
+        let own = self.reading?;
+        let has_ipv6 = other.ipv6.is_some();
+        Some(self.is_up(has_ipv6) && self.has_routes(own, other_reading?, has_ipv6))
+    }
+
+    /// Whether this path is up with a route to all of the prefix. Returns `None` if the readings do
+    /// not tell.
+    pub fn reaches(&self, prefix: AnyPrefix) -> Option<bool> {
+        let own = self.reading?;
+        if !self.is_up(false) {
+            return Some(false);
+        }
+        let reached = self.reached_with(own.received.as_ref()?);
+        Some(reached.iter().any(|wider| wider.contains(&prefix.net())))
+    }
+
     /// Whether this path was ordered with all the address families, static routes, services and
     /// listed prefixes of `other`, and carries packets that are as large.
     pub(super) fn is_ordered_like(&self, other: &Connection) -> bool {
@@ -111,6 +138,14 @@ impl Path<'_> {
         has_received || self.connection.is_routed_without_bgp()
     }
 
+    /// Returns the addresses that this path reaches by its static routes and these received ones.
+    fn reached_with(&self, received: &[AnyPrefix]) -> Vec<IpNet> {
+        let static_routes = self.connection.static_routes().iter();
+        let static_routes = static_routes.map(|route| IpNet::from(route.net()));
+        let received = received.iter().map(|prefix| prefix.net());
+        IpNet::aggregate(&received.chain(static_routes).collect())
+    }
+
     /// Whether this path reaches every address that the other receives, and advertises at least as
     /// many prefixes.
     fn has_routes(&self, own: &LinkState, other: &LinkState, has_ipv6: bool) -> bool {
@@ -124,13 +159,7 @@ impl Path<'_> {
         };
         let has_received = match own.received.as_ref().zip(other.received.as_ref()) {
             Some((own, other)) => {
-                let static_routes = self
-                    .connection
-                    .static_routes()
-                    .iter()
-                    .map(|route| IpNet::from(route.net()));
-                let received = own.iter().map(|prefix| prefix.net());
-                let reached = IpNet::aggregate(&received.chain(static_routes).collect());
+                let reached = self.reached_with(own);
                 other
                     .iter()
                     .all(|prefix| reached.iter().any(|wider| wider.contains(&prefix.net())))

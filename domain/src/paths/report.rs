@@ -205,6 +205,10 @@ fn next_steps(level: Resiliency, paths: &Paths, shared_fate: &[SharedFate]) -> V
     if has(FateKind::StaticRoute) {
         steps.push("A static route stays while its peer is dead. Set bgpOptions.trackStaticRoutes, or announce it over BGP.");
     }
+    let lacks_bfd = |path: &Path| path.connection.bgp_options.bfd.disabled;
+    if paths.len() > 1 && paths.values().any(lacks_bfd) {
+        steps.push("A path without BFD may take minutes to fail over. Turn its BFD on.");
+    }
     if weakest(paths, |_, _| true) < by_parts_alone {
         steps.push(
             "The connections differ in address families, MTU or static routes. Give each the same ones.",

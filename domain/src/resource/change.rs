@@ -152,6 +152,15 @@ impl Change {
         before.spec != after.spec && before.spec.as_ordered() == after.spec.as_ordered()
     }
 
+    /// Whether the change shuts a connection's BGP for a test. Prolonging a test starts none.
+    pub fn starts_failover_test(&self) -> bool {
+        !is_under_test(self.before()) && is_under_test(self.after())
+    }
+
+    pub fn ends_failover_test(&self) -> bool {
+        is_under_test(self.before()) && !is_under_test(self.after())
+    }
+
     /// The ticket that this change approves, if it creates a trunk for one.
     pub fn approved_ticket(&self) -> Option<&ResourceId> {
         if let Self::Create { after } = self {
@@ -174,4 +183,9 @@ impl Change {
             .zip(trunk(self.after()))
             .is_some_and(|(old, new)| old != new)
     }
+}
+
+fn is_under_test(resource: Option<&Resource>) -> bool {
+    let connection = resource.and_then(|resource| resource.spec.connection());
+    connection.is_some_and(|connection| connection.failover_until.is_some())
 }

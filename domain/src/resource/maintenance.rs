@@ -1,8 +1,9 @@
 //! Planned work on some of a cluster's devices. A maintenance belongs to the operator, and its
 //! description is the notice that tenants see.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -42,6 +43,16 @@ impl Maintenance {
     /// Whether the maintenance still matters: it has not ended, or its devices are still drained.
     pub fn is_current(&self, now: Time) -> bool {
         self.drained || now < self.ends_at
+    }
+
+    /// The time from `now` on in which the work is planned or under way. A drain shows that it is
+    /// under way, whatever was planned. The range is empty once the work is over.
+    pub fn time_left(&self, now: Time) -> Range<Time> {
+        if self.drained {
+            now..self.ends_at.max(now + TimeDelta::seconds(1))
+        } else {
+            self.starts_at.max(now)..self.ends_at
+        }
     }
 }
 

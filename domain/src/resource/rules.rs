@@ -5,14 +5,14 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Change, Connection, Joint, PublicAccess, Resources, RoutingInstance, Spec, Trunk,
+    Change, Connection, Joint, PublicAccess, Resources, RoutingInstance, Spec, Ticket, Trunk,
     pins::check_pins,
 };
 use crate::{
     Faults, Reason,
     any_prefix::AnyPrefix,
     id::{PopId, ResourceId, ZoneId},
-    inventory::{Inventory, Partner},
+    inventory::{DeviceRole, Inventory, Partner},
     line::Capacity,
     listed, quoted,
 };
@@ -45,11 +45,13 @@ impl RuleContext<'_> {
                 check_new_public_prefixes(change, connection, faults);
                 check_new_static_routes(change, connection, faults);
                 self.check_connection(&after.id, connection, faults);
+                self.check_options(connection, faults);
             }
             Spec::RoutingInstance(instance) => self.check_routing_instance(instance, faults),
             Spec::Subnet(subnet) => self.check_zone("zoneId", &subnet.zone, faults),
             Spec::Ticket(ticket) if ticket.answer.is_none() => {
-                self.check_pop_is_open("spec.pointOfPresenceId", &ticket.pop, faults)
+                self.check_pop_is_open("spec.pointOfPresenceId", &ticket.pop, faults);
+                self.check_pair(ticket, faults);
             }
             Spec::Maintenance(maintenance) => maintenance.site.check(self.inventory, faults),
             Spec::Network | Spec::Ticket(_) => {}
@@ -75,6 +77,45 @@ impl RuleContext<'_> {
             reason,
             format!("{id} {problem}. Use one of: {open}."),
         );
+    }
+
+    /// Refuses a ticket for a pair in a PoP that could never keep two trunks apart.
+    fn check_pair(&self, ticket: &Ticket, faults: &mut Faults) {
+        let Some(pop) = self.inventory.pop(&ticket.pop).filter(|_| ticket.is_pair) else {
+            return;
+        };
+        let devices = pop.clusters.iter().flat_map(|cluster| &cluster.devices);
+        let edges = devices.filter(|device| device.role == DeviceRole::Edge);
+        if edges.count() < 2 {
+            let description = format!(
+                "Two trunks in {} would share an edge router. Ask for one trunk in each of two PoPs.",
+                pop.id
+            );
+            faults.add("spec.redundantPair", Reason::NoDiversePath, description);
+        }
+    }
+
+    fn check_options(&self, connection: &Connection, faults: &mut Faults) {
+        let options = &connection.bgp_options;
+        if options.local_asn == Some(connection.peer_asn) {
+            let description = format!(
+                "{} is your router's ASN too. Choose another for the cloud.",
+                connection.peer_asn
+            );
+            faults.add("bgpOptions.localAsn", Reason::Duplicate, description);
+        }
+        if options.track_static_routes && options.bfd.disabled {
+            faults.add(
+                "bgpOptions.bfd.disabled",
+                Reason::InvalidValue,
+                "Tracked static routes need BFD. Leave this off, or turn bgpOptions.trackStaticRoutes off.",
+            );
+        }
+        let trunk = self.related.get(&connection.trunk.0);
+        let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
+        if let Some(edge) = placement.and_then(|it| self.inventory.edge_of(&it.device)) {
+            options.check_support(edge, None, faults);
+        }
     }
 
     fn check_trunk(&self, trunk: &Trunk, is_new: bool, faults: &mut Faults) {

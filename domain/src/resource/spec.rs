@@ -88,7 +88,7 @@ pub struct Connection {
     pub vlan: Option<VlanId>,
     /// The allocated VLAN towards the cloud's gateway.
     pub handoff: Option<Handoff>,
-    /// The IPv4 peering addresses. They are allocated for a public connection that brings none.
+    /// The IPv4 peering addresses. They are allocated for a connection that brings none.
     pub addresses: Option<Addresses>,
     pub peer_asn: Asn,
     pub key: Option<Sealed>,

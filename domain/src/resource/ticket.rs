@@ -1,10 +1,10 @@
-//! A tenant's request for a trunk. The ticket's description, labels and deletion protection are
+//! A tenant's request for a trunk, or for a pair of them. The ticket's description, labels and deletion protection are
 //! meant for the trunk.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Reason, Refusal, Time,
+    Invalid, Reason, Refusal, Time,
     id::{PopId, Subject, TrunkId},
     label::{Description, Name},
     line::Capacity,
@@ -18,6 +18,13 @@ pub struct Ticket {
     pub capacity: Capacity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diversity_group: Option<Name>,
+    /// The ticket asks for two trunks of one diversity group. Each takes an approval of its own, so
+    /// that they can have different joints.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_pair: bool,
+    /// The trunk from a pair's first approval. The second approval answers the ticket.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_of_pair: Option<TrunkId>,
     pub message: String,
     pub expires_at: Time,
     /// The answer and when it was given, or `None` if there is none yet.
@@ -44,6 +51,33 @@ impl Ticket {
             None if now >= self.expires_at => "STATUS_EXPIRED",
             None => "STATUS_PENDING_SUPPORT",
         }
+    }
+
+    /// The name of the trunk that the next approval creates. A pair's names end in `-1` and `-2`.
+    pub fn next_trunk_name(&self) -> Result<Name, Invalid> {
+        if !self.is_pair || self.trunk_name.as_str().is_empty() {
+            return Ok(self.trunk_name.clone());
+        }
+        let number = if self.first_of_pair.is_some() { 2 } else { 1 };
+        format!("{}-{number}", self.trunk_name).parse()
+    }
+
+    /// Records a trunk that an approval has created.
+    pub fn record_trunk(&mut self, trunk: TrunkId, now: Time) {
+        if self.is_pair && self.first_of_pair.is_none() {
+            self.first_of_pair = Some(trunk);
+        } else {
+            self.answer = Some((Answer::Approved(trunk), now));
+        }
+    }
+
+    /// The trunks that approvals have created, oldest first.
+    pub fn trunks(&self) -> impl Iterator<Item = &TrunkId> {
+        let last = match &self.answer {
+            Some((Answer::Approved(trunk), _)) => Some(trunk),
+            _ => None,
+        };
+        self.first_of_pair.iter().chain(last)
     }
 
     pub fn require_pending(&self, now: Time) -> Result<(), Refusal> {

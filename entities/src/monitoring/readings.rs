@@ -6,13 +6,14 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::{Value, json};
 use trunkline_domain::{
     Time,
+    evidence::Observation,
     id::{AgentId, DeviceName, ResourceId},
     telemetry::{LinkState, Traffic},
 };
 
 use super::tables::{
     reader_lease,
-    reading::{Column, Entity},
+    reading::{Column, Entity, Model},
 };
 use crate::{
     Db, Result,
@@ -172,19 +173,33 @@ pub async fn get(db: &impl Db, resource: &ResourceId) -> Result<Option<StoredRea
     let Some((state, read_at, numbers, fresh)) = row else {
         return Ok(None);
     };
-    let to_sample = |&[millis, to_cloud, from_cloud]: &[f64; 3]| {
-        let traffic = Traffic {
-            to_cloud_bits_per_second: to_cloud,
-            from_cloud_bits_per_second: from_cloud,
-        };
-        Some((Time::from_timestamp_millis(millis as i64)?, traffic))
-    };
     Ok(Some(StoredReading {
         state: serde_json::from_value(state)?,
         read_at,
         fresh,
-        traffic: numbers.as_chunks().0.iter().filter_map(to_sample).collect(),
+        traffic: to_samples(&numbers),
     }))
+}
+
+/// Does what `recent` does, and also returns each reading's time and traffic.
+pub async fn observations(
+    db: &impl Db,
+    ids: impl IntoIterator<Item = &ResourceId>,
+) -> Result<BTreeMap<ResourceId, Observation>> {
+    let rows = Entity::find()
+        .filter(Column::ResourceId.eq_any(texts(ids)))
+        .filter(Column::ValidUntil.is_after(expr::now()))
+        .all(db)
+        .await?;
+    let to_entry = |row: Model| {
+        let observation = Observation {
+            state: serde_json::from_value(row.state)?,
+            read_at: row.read_at,
+            traffic: to_samples(&row.traffic),
+        };
+        Ok((row.resource_id.parse()?, observation))
+    };
+    rows.into_iter().map(to_entry).collect()
 }
 
 /// Returns the state of each of these resources that has a reading which is still valid.
@@ -221,4 +236,15 @@ pub async fn expire(db: &impl Db) -> Result<()> {
         .run(db)
         .await?;
     Ok(())
+}
+
+fn to_samples(numbers: &[f64]) -> Vec<(Time, Traffic)> {
+    let to_sample = |&[millis, to_cloud, from_cloud]: &[f64; 3]| {
+        let traffic = Traffic {
+            to_cloud_bits_per_second: to_cloud,
+            from_cloud_bits_per_second: from_cloud,
+        };
+        Some((Time::from_timestamp_millis(millis as i64)?, traffic))
+    };
+    numbers.as_chunks().0.iter().filter_map(to_sample).collect()
 }

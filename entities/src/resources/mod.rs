@@ -3,6 +3,7 @@
 pub mod baselines;
 pub mod claims;
 pub mod drains;
+pub mod failover_reports;
 pub mod pools;
 pub mod port_marks;
 pub mod quotas;
@@ -263,7 +264,7 @@ pub async fn maintenances(db: &impl Db) -> Result<Vec<StoredResource>> {
 
 /// Returns the ACTIVE connections that are under a failover test. A connection is left out for a
 /// minute after an operation with `ending_verb`, which would have ended its test, has failed.
-pub async fn failover_tests(db: &impl Db, ending_verb: &str) -> Result<Vec<StoredResource>> {
+pub async fn under_failover_test(db: &impl Db, ending_verb: &str) -> Result<Vec<StoredResource>> {
     const RETRY_DELAY: Duration = Duration::from_secs(60);
     let recent_failure = operation::Entity::find()
         .filter(operation::Column::ResourceId.eq_column(Column::Id))

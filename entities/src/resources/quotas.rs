@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use trunkline_domain::{
     id::OrganizationId,
+    peering::PrefixLimit,
     quota::{Measure, Meter, Usage},
 };
 
@@ -142,9 +143,10 @@ pub async fn status(
     }))
 }
 
-/// Counts the organization's networks, subnets, open tickets and unfinished operations, which have
-/// quotas but no counters.
+/// Counts the organization's networks, subnets, open tickets and unfinished operations, and finds its
+/// highest prefix limit. These have quotas but no counters.
 pub async fn usage_without_counters(db: &impl Db, organization: &OrganizationId) -> Result<Usage> {
+    let default_limit = PrefixLimit::DEFAULT.get();
     let select = format!(
         "SELECT $1 AS scope, 'networks' AS measure, count(*) AS used FROM resources
          WHERE organization_id = $1 AND kind = 'network'
@@ -156,7 +158,12 @@ pub async fn usage_without_counters(db: &impl Db, organization: &OrganizationId)
          WHERE organization_id = $1 AND {PENDING_TICKET}
          UNION ALL
          SELECT $1, 'unfinishedOperations', count(*) FROM operations
-         WHERE organization_id = $1 AND next_step IS NOT NULL"
+         WHERE organization_id = $1 AND next_step IS NOT NULL
+         UNION ALL
+         SELECT $1, 'receivedPrefixesPerConnection',
+                max(coalesce((spec #>> '{{bgp_options,prefixLimit}}')::bigint, {default_limit}))
+         FROM resources WHERE organization_id = $1 AND kind IN ('private_connection', 'public_connection')
+         HAVING count(*) > 0"
     );
     let statement = sql!(select, organization.as_str()).0;
     to_usage(Model::find_by_statement(statement).all(db).await?)

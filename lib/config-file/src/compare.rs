@@ -10,6 +10,7 @@ use trunkline_domain::{
     difference::Difference,
     inventory::Device,
     ipv6::Ipv6Addresses,
+    peering::BgpOptions,
     peering::{Addresses, BgpKey, HIDDEN, Peering},
 };
 
@@ -225,15 +226,11 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> F
         ("peer_ip", peer_ip.to_string()),
         ("cloud_ip", cloud_ip.to_string()),
         ("peer_asn", peer_asn.to_string()),
-        (
-            "track_static_routes",
-            bgp_options.track_static_routes.to_string(),
-        ),
         ("mtu", joined(mtu.map(|mtu| mtu.get()))),
-        ("standby", bgp_options.standby.to_string()),
         ("failover_test", shutdown.to_string()),
         (KEY_FIELD, joined(key.iter().map(BgpKey::expose))),
     ]);
+    fields.extend(option_fields(bgp_options));
     if let Some(Ipv6Addresses {
         subnet,
         peer_ip,
@@ -273,6 +270,30 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> F
         }
     }
     fields
+}
+
+fn option_fields(options: &BgpOptions) -> Fields {
+    let BgpOptions {
+        standby,
+        track_static_routes,
+        prefix_limit,
+        bfd,
+        ttl_security,
+        local_asn,
+    } = options;
+    Fields::from([
+        ("standby", standby.to_string()),
+        ("track_static_routes", track_static_routes.to_string()),
+        ("prefix_limit", joined(prefix_limit.map(|it| it.get()))),
+        ("bfd_disabled", bfd.disabled.to_string()),
+        (
+            "bfd_interval_ms",
+            joined(bfd.interval_ms.map(|it| it.get())),
+        ),
+        ("bfd_multiplier", joined(bfd.multiplier.map(|it| it.get()))),
+        ("ttl_security", ttl_security.to_string()),
+        ("local_asn", joined(local_asn)),
+    ])
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {

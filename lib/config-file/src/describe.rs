@@ -227,6 +227,12 @@ fn connection_entry(
         mtu: mtu.map(|mtu| mtu.get().into()),
         standby: bgp_options.standby,
         track_static_routes: bgp_options.track_static_routes,
+        prefix_limit: bgp_options.prefix_limit.map(|limit| limit.get().into()),
+        bfd_disabled: bgp_options.bfd.disabled,
+        bfd_interval_ms: bgp_options.bfd.interval_ms.map(|ms| ms.get().into()),
+        bfd_multiplier: bgp_options.bfd.multiplier.map(|times| times.get().into()),
+        ttl_security: bgp_options.ttl_security,
+        local_asn: bgp_options.local_asn,
         about,
     };
     if let Some(Addresses {

@@ -105,7 +105,7 @@ sections! {
         /// Towards the cloud's gateway.
         #[schemars(required)]
         handoff_vlan: Option<i64>,
-        /// The peering's /30 or /31.
+        /// The peering's /30 or /31, or a private /29.
         #[schemars(required)]
         subnet: Option<String>,
         #[schemars(required)]
@@ -134,6 +134,19 @@ sections! {
         /// Withdraws the routes to the customer while its router does not answer BFD.
         #[serde(default)]
         track_static_routes: bool,
+        /// How many prefixes the customer may announce in each address family. Left out, it is 500.
+        prefix_limit: Option<i64>,
+        #[serde(default)]
+        bfd_disabled: bool,
+        /// 100 to 10000. Left out, it is 300.
+        bfd_interval_ms: Option<i64>,
+        /// 2 to 50. Left out, it is 3.
+        bfd_multiplier: Option<i64>,
+        /// Accepts BGP only with a TTL of 255 (GTSM).
+        #[serde(default)]
+        ttl_security: bool,
+        /// The ASN that the cloud shows on this peering, in place of its own.
+        local_asn: Option<Asn>,
         #[serde(flatten)]
         about: About,
     }

@@ -8,7 +8,7 @@ use trunkline_client::Method;
 use trunkline_domain::{
     ipv6::Ipv6Addresses,
     net::Prefix,
-    peering::Addresses,
+    peering::{Addresses, BgpOptions},
     resource::{
         Access, Connection, Handoff, Joint, Kind, PublicAccess, Resource, RoutingInstance, Spec,
         Trunk,
@@ -222,7 +222,7 @@ fn connection_fields(
         },
         // Zero brings the default back.
         "mtu": mtu.map_or(0, |mtu| mtu.get()),
-        "bgpOptions": bgp_options,
+        "bgpOptions": option_fields(bgp_options),
         "pinned": {"clusterId": cluster, "handoffVlanId": handoff_vlan},
     });
     match access {
@@ -247,6 +247,30 @@ fn connection_fields(
         }
     }
     Some(body)
+}
+
+/// Names every option, so that an update restores the default of one that the file has dropped.
+fn option_fields(options: &BgpOptions) -> Value {
+    let BgpOptions {
+        standby,
+        track_static_routes,
+        prefix_limit,
+        bfd,
+        ttl_security,
+        local_asn,
+    } = options;
+    json!({
+        "standby": standby,
+        "trackStaticRoutes": track_static_routes,
+        "prefixLimit": prefix_limit.map_or(0, |limit| limit.get()),
+        "bfd": {
+            "disabled": bfd.disabled,
+            "intervalMs": bfd.interval_ms.map_or(0, |interval| interval.get()),
+            "multiplier": bfd.multiplier.map_or(0, |multiplier| multiplier.get()),
+        },
+        "ttlSecurity": ttl_security,
+        "localAsn": local_asn.map_or(0, |asn| asn.get()),
+    })
 }
 
 fn static_route_list(prefixes: &[Prefix]) -> Value {

@@ -22,7 +22,8 @@ const MAX_CLASHES: usize = 8;
 
 /// Checks the plans of the devices that are about to get a new version of one config.
 pub(crate) fn admit(plans: &[&Plan]) -> Result<(), Failure> {
-    let is_plain = |plan: &&Plan| plan.findings.is_empty() && plan.unsafe_settings.is_empty();
+    let is_plain =
+        |plan: &&Plan| plan.findings.is_empty() && plan.settings.unsafe_settings.is_empty();
     if plans.iter().all(is_plain) {
         return Ok(());
     }
@@ -70,8 +71,8 @@ fn obstacle(plan: &Plan, new_trunks: &[&TrunkConfig]) -> Option<String> {
         return Some(clashes.join(" ") + " Remove that from the device, or choose other values.");
     }
     let adds_links = !service_vlans.is_empty() || !handoff_vlans.is_empty();
-    (adds_links && !plan.unsafe_settings.is_empty()).then(|| {
-        let settings = plan.unsafe_settings.join(" ");
+    (adds_links && !plan.settings.unsafe_settings.is_empty()).then(|| {
+        let settings = plan.settings.unsafe_settings.join(" ");
         format!("The device takes no new link while a setting would expose it. {settings}")
     })
 }

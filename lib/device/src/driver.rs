@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use trunkline_domain::{
     inventory::Device,
     marker::{Fence, Marker, Version},
+    survey::Survey,
 };
 
 use crate::{Failure, patch::Patch, renderer::Renderer};
@@ -75,8 +76,8 @@ pub(crate) struct RunningConfig {
     /// hand-built config shows.
     pub text: String,
     pub marker: Option<Marker>,
-    /// The settings that would expose tenants, each as a sentence with its fix.
-    pub unsafe_settings: Vec<String>,
+    /// The part of a survey that concerns the whole device: its unsafe settings, and what it cannot do.
+    pub settings: Survey,
 }
 
 /// One write to a device.

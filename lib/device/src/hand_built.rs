@@ -26,16 +26,9 @@ pub(crate) struct Finding {
     pub text: String,
 }
 
-/// Sums up the findings that concern the cluster's ports and pools.
-pub(crate) fn survey(
-    topology: &Topology,
-    findings: &[Finding],
-    unsafe_settings: &[String],
-) -> Survey {
-    let mut survey = Survey {
-        unsafe_settings: unsafe_settings.to_vec(),
-        ..Survey::default()
-    };
+/// Sums up the findings that concern the cluster's ports and pools, and adds them to `settings`.
+pub(crate) fn survey(topology: &Topology, findings: &[Finding], settings: &Survey) -> Survey {
+    let mut survey = settings.clone();
     let mut service_vlans = BTreeSet::new();
     let mut handoff_vlans = BTreeSet::new();
     for finding in findings {

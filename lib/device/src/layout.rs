@@ -12,8 +12,8 @@ use trunkline_domain::{
     id::{ConnectionId, ResourceId},
     inventory::Device,
     ipv6::{Ipv6Addresses, Ipv6Prefix},
-    net::{InterfaceName, Prefix, VlanId},
-    peering::{BgpKey, BgpOptions, Peering},
+    net::{Asn, InterfaceName, Prefix, VlanId},
+    peering::{BfdTimers, BgpKey, BgpOptions, Peering},
 };
 
 /// The route tag on the static routes that are announced to the tenant. Filters match this tag, so
@@ -85,6 +85,13 @@ pub struct Circuit<'a> {
     pub tracks_peer: bool,
     /// Whether both ends are asked to use the connection only while no other path is up.
     pub is_standby: bool,
+    pub prefix_limit: u32,
+    /// The timers of BFD with the tenant, or `None` if BFD is off.
+    pub bfd: Option<BfdTimers>,
+    /// Whether BGP with the tenant is sent and accepted only with a TTL of 255.
+    pub ttl_security: bool,
+    /// The ASN that the tenant sees, unless that is the cloud's own.
+    pub local_asn: Option<Asn>,
 }
 
 /// One of a connection's two interfaces on its edge.
@@ -128,9 +135,13 @@ impl<'a> Circuit<'a> {
             ipv6: _,
             mtu: _,
             bgp_options:
-                BgpOptions {
+                options @ BgpOptions {
                     standby,
                     track_static_routes,
+                    prefix_limit: _,
+                    bfd,
+                    ttl_security,
+                    local_asn,
                 },
             shutdown,
         } = connection;
@@ -180,6 +191,10 @@ impl<'a> Circuit<'a> {
             tracks_gateway: config.topology.track_gateway,
             tracks_peer: *track_static_routes,
             is_standby: *standby,
+            prefix_limit: options.max_prefixes(),
+            bfd: bfd.timers(),
+            ttl_security: *ttl_security,
+            local_asn: local_asn.filter(|asn| *asn != config.topology.asn),
         })
     }
 
@@ -187,13 +202,32 @@ impl<'a> Circuit<'a> {
         description(&self.id.0)
     }
 
-    /// The names of the filters on the routes that go to the tenant, and on those that go to the gateway.
-    pub fn export_filters(&self) -> [&'static str; 2] {
+    /// The name of the filter on the routes that go to the tenant.
+    pub fn tenant_export(&self) -> String {
         if self.is_standby {
-            ["tl-standby-tenant", "tl-standby-gateway"]
+            with_local_asn("tl-standby-tenant", self.local_asn)
         } else {
-            ["tl-to-tenant", "tl-to-gateway"]
+            "tl-to-tenant".to_owned()
         }
+    }
+
+    /// The name of the filter on the routes that go to the gateway.
+    pub fn gateway_export(&self) -> &'static str {
+        if self.is_standby {
+            "tl-standby-gateway"
+        } else {
+            "tl-to-gateway"
+        }
+    }
+
+    /// The timers of BFD on the routes in `to_peer`, or `None` if those are not tracked.
+    pub fn route_bfd(&self) -> Option<BfdTimers> {
+        self.bfd.filter(|_| self.tracks_peer)
+    }
+
+    /// The timers of BFD with the gateway, or `None` if the gateway is not tracked.
+    pub fn gateway_bfd(&self) -> Option<BfdTimers> {
+        self.tracks_gateway.then_some(BfdTimers::DEFAULT)
     }
 
     /// The name of the filter on the tenant's IPv4 routes.
@@ -234,6 +268,20 @@ impl<'a> Circuit<'a> {
         [tenant, gateway]
             .map(|own| own.map(|(address, subnet)| format!("{address}/{}", subnet.length())))
     }
+}
+
+/// Returns the name of a filter that lengthens a standby path. Each local ASN has its own, because the
+/// tenant must see no other ASN in the path.
+pub fn with_local_asn(filter: &str, local_asn: Option<Asn>) -> String {
+    local_asn.map_or(filter.to_owned(), |asn| format!("{filter}-{asn}"))
+}
+
+/// Returns the `local_asn` of each standby connection.
+pub fn standby_asns<'a>(
+    circuits: impl IntoIterator<Item = &'a Circuit<'a>>,
+) -> BTreeSet<Option<Asn>> {
+    let on_standby = circuits.into_iter().filter(|circuit| circuit.is_standby);
+    on_standby.map(|circuit| circuit.local_asn).collect()
 }
 
 /// Returns the description of a resource's interfaces. A config file's entry has no lasting id, so

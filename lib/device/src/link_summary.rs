@@ -80,13 +80,8 @@ impl<'a> LinkSummary<'a> {
         let name = words.next().unwrap_or_default();
         match (name, value) {
             (_, "shutdown") => self.stopped = true,
-            (
-                _,
-                "graceful-shutdown"
-                | "graceful-maintenance"
-                | "tl-drain-tenant"
-                | "tl-drain-standby",
-            ) => self.drained = true,
+            (_, "graceful-shutdown" | "graceful-maintenance") => self.drained = true,
+            ("export", policy) if policy.starts_with("tl-drain-") => self.drained = true,
             ("tag", "1") => self.announced.extend(prefix),
             ("router-id", address) => self.cloud_ip = address.parse().ok(),
             // Every renderer writes the tenant's neighbor before the gateway's.
@@ -97,6 +92,10 @@ impl<'a> LinkSummary<'a> {
                 self.cloud_asn = self.cloud_asn.or(asn.parse().ok())
             }
             _ => {}
+        }
+        let mut from_keyword = row.split(' ').skip_while(|word| *word != "local-as");
+        if let Some(asn) = from_keyword.nth(1) {
+            self.cloud_asn = asn.parse().ok();
         }
         self.has_ipv6 |= row
             .strip_prefix("neighbor ")

@@ -22,7 +22,7 @@ pub(crate) struct Plan<'a> {
     pub running: String,
     pub marker: Option<Marker>,
     pub findings: Vec<Finding>,
-    pub unsafe_settings: Vec<String>,
+    pub settings: Survey,
     pub target: String,
     pub patch: Patch,
 }
@@ -44,7 +44,7 @@ impl<'a> Plan<'a> {
             findings: renderer(device).hand_built(&config.topology, device, &reading.text),
             running: reading.text,
             marker: reading.marker,
-            unsafe_settings: reading.unsafe_settings,
+            settings: reading.settings,
             target,
             patch,
         })
@@ -76,7 +76,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn survey(&self) -> Survey {
-        hand_built::survey(&self.config.topology, &self.findings, &self.unsafe_settings)
+        hand_built::survey(&self.config.topology, &self.findings, &self.settings)
     }
 
     /// The patch, with BGP keys redacted.

@@ -112,7 +112,7 @@ impl Devices {
         let reading = self.driver(device)?.read(device).await?;
         let topology = &config.topology;
         let findings = renderer(device).hand_built(topology, device, &reading.text);
-        let survey = hand_built::survey(topology, &findings, &reading.unsafe_settings);
+        let survey = hand_built::survey(topology, &findings, &reading.settings);
         Ok((reading.marker, survey))
     }
 

@@ -100,6 +100,8 @@ messages! {
         open_tickets: Option<Int64>,
         /// One more order is refused with HTTP 429 and `Retry-After`.
         unfinished_operations: Option<Int64>,
+        /// The highest `bgpOptions.prefixLimit`. A connection that names none has 500.
+        received_prefixes_per_connection: Option<Int64>,
     }
 
     Quotas {

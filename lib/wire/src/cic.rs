@@ -171,7 +171,7 @@ messages! {
     }
 
     Peering {
-        /// A /30 or /31.
+        /// A /30 or /31, or a private /29. Left out with both addresses, one is allotted.
         peering_subnet: String,
         peer_ip: String,
         cloud_ip: String,
@@ -200,6 +200,22 @@ messages! {
         standby: bool,
         /// Withdraws the static routes and NAT addresses while the peer does not answer BFD.
         track_static_routes: bool,
+        /// How many prefixes the peer may announce in each address family, up to the quota
+        /// `receivedPrefixesPerConnection`. Left out or 0, it is 500.
+        prefix_limit: Option<Int64>,
+        bfd: Option<Bfd>,
+        /// Accepts BGP only with a TTL of 255 (GTSM, RFC 5082).
+        ttl_security: bool,
+        /// The ASN that the cloud shows on this peering. Left out or 0, it is the cloud's own.
+        local_asn: Option<Int64>,
+    }
+
+    Bfd {
+        disabled: bool,
+        /// 100 to 10000. Left out or 0, it is 300.
+        interval_ms: Option<Int64>,
+        /// 2 to 50. Left out or 0, it is 3.
+        multiplier: Option<Int64>,
     }
 
     #[schemars(example = json!({"ipv4StaticRoutes": [{"prefix": "192.168.5.0/24"}]}))]

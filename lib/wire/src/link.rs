@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use trunkline_domain::{
-    Time, customer_config::Platform, diagnosis::Layer, looking_glass::LookingGlass,
+    Time, customer_config::Platform, diagnosis::Layer, evidence::FailoverOutcome,
+    looking_glass::LookingGlass,
 };
 
 use crate::{Int64, message::messages};
@@ -73,5 +74,23 @@ messages! {
         minutes: Int64,
         /// Goes ahead although no other path is known to work.
         accept_outage: bool,
+    }
+
+    /// What a connection's latest failover test has shown.
+    FailoverTestReport {
+        /// When the edge had shut the connection's BGP.
+        started_at: Option<Time>,
+        /// Absent while the test runs.
+        ended_at: Option<Time>,
+        summary: String,
+        /// MOVED, STAYED, NO_TRAFFIC, or UNKNOWN when readings are missing.
+        outcome: Option<FailoverOutcome>,
+        /// The time by which another path had the traffic. It is only as exact as monapp's interval.
+        moved_at: Option<Time>,
+        moved_to_connection_ids: Vec<String>,
+        /// Whether another path was up with all the routes throughout. Absent if the readings do not tell.
+        had_all_routes: Option<bool>,
+        /// The tenant's prefixes that no other path reached, if the edges list them.
+        missing_prefixes: Vec<String>,
     }
 }

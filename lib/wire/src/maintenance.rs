@@ -2,7 +2,7 @@
 //! tenants see.
 
 use serde_json::json;
-use trunkline_domain::{Time, resource::OtherPath};
+use trunkline_domain::{Time, evidence::TrafficState, resource::OtherPath};
 
 use crate::{message::messages, query::lists, resource::Header};
 
@@ -23,6 +23,52 @@ messages! {
         ends_at: String,
         /// BGP graceful shutdown is on.
         drained: bool,
+        /// The other maintenances that take a tenant's second path away at the same time.
+        #[schemars(extend("readOnly" = true))]
+        overlaps: Vec<Overlap>,
+    }
+
+    Overlap {
+        maintenance_id: String,
+        /// This maintenance's connections that would then have no path.
+        connection_ids: Vec<String>,
+    }
+
+    DrainRequest {
+        /// Goes ahead although a tenant's second path is down, drained or unread.
+        accept_outage: bool,
+    }
+
+    Readiness {
+        /// The devices are drained, and every connection through them is QUIET. It is always present.
+        ready: Option<bool>,
+        summary: String,
+        /// Those that are not QUIET come first.
+        connections: Vec<ConnectionReadiness>,
+    }
+
+    ConnectionReadiness {
+        connection_id: String,
+        /// QUIET, CARRYING or UNKNOWN.
+        state: Option<TrafficState>,
+        reason: String,
+    }
+
+    MaintenanceComparison {
+        /// There is no difference. It is always present.
+        clean: Option<bool>,
+        /// When the first drain was ordered. The earlier readings are from then.
+        baseline_at: Option<Time>,
+        differences: Vec<LinkDifference>,
+    }
+
+    LinkDifference {
+        /// A trunk or a connection.
+        resource_id: String,
+        /// Such as `IPv4 prefixes received`.
+        what: String,
+        before: String,
+        now: String,
     }
 
     ImpactQuery {

@@ -30,6 +30,9 @@ messages! {
         /// The trunk that the approval made.
         #[schemars(extend("readOnly" = true))]
         trunk_connection_id: String,
+        /// The trunk that a pair's second approval made.
+        #[schemars(extend("readOnly" = true))]
+        second_trunk_connection_id: String,
         spec: Option<TicketSpec>,
         /// Why support said no.
         #[schemars(extend("readOnly" = true))]
@@ -52,6 +55,8 @@ messages! {
         point_of_presence_id: String,
         /// The trunk will share no switch and no edge router with the organization's others of this group.
         diversity_group: String,
+        /// Asks for two trunks of one diversity group. The ticket is pending until support has approved each.
+        redundant_pair: bool,
         /// For support to read. Up to 2000 characters.
         user_message: String,
         labels: BTreeMap<String, String>,

@@ -97,7 +97,8 @@ pub async fn take_lease(
         let newest = deploys.newest_config(&cluster, false).await?;
         require_readable(&newest.config, &cluster, agent_format)?;
         let surveys = &newest.cluster_state.notes.surveys;
-        if agent_format < ConfigFormat::SECOND && !surveys.is_empty() {
+        let is_restricted = surveys.values().any(|survey| survey.restricts_deploys());
+        if agent_format < ConfigFormat::SECOND && is_restricted {
             let message = format!(
                 "{cluster} has hand-built config or an unsafe setting, which this agent would not \
                  respect. Upgrade the agent."

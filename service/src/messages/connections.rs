@@ -79,14 +79,19 @@ impl Collection for PrivateConnections {
             bgp_options,
             failover_test_ends_at: _,
         } = message;
-        let peering = &require_peering(
-            ipv4_peering,
-            "peeringSubnet, peerIp, cloudIp and peerBgpAsn",
-            faults,
-        );
-        let subnet = Addresses::private_subnet(&peering.peering_subnet);
+        let before = before.and_then(Spec::connection);
+        let peering = &require_peering(ipv4_peering, faults);
+        let addresses = if wants_allotment(peering) {
+            // An update keeps an allotted peering. Any other connection gets one when its order is
+            // accepted.
+            let present = before.and_then(|before| before.addresses);
+            present.filter(|present| Prefix::ALLOTTED_PEERINGS.contains(present.subnet))
+        } else {
+            let subnet = Addresses::private_subnet(&peering.peering_subnet);
+            Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults)
+        };
         let specific = KindSpecific {
-            addresses: Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults),
+            addresses,
             access: Access::Private {
                 static_routes: read_routes(ipv4_static_routes, faults),
             },
@@ -101,7 +106,6 @@ impl Collection for PrivateConnections {
             mtu: *mtu,
             bgp_options: bgp_options.as_ref(),
         };
-        let before = before.and_then(Spec::connection);
         Spec::Connection(shared.read(specific, before, cipher, faults))
     }
 }
@@ -179,17 +183,15 @@ impl Collection for PublicConnections {
         } = message;
         let before = before.and_then(Spec::connection);
         let old = before.and_then(Connection::public);
-        let peering = &require_peering(ipv4_peering, "at least peerBgpAsn", faults);
+        let peering = &require_peering(ipv4_peering, faults);
         let allotted = before
             .and_then(|before| before.addresses)
             .filter(|_| old.is_some_and(|old| old.subnet_allotted));
-        let wants_allotment = [&peering.peering_subnet, &peering.peer_ip, &peering.cloud_ip]
-            .iter()
-            .all(|text| text.is_empty());
+        let wants_allotment = wants_allotment(peering);
         let addresses = if wants_allotment {
             allotted
         } else {
-            let subnet = Prefix::public(&peering.peering_subnet);
+            let subnet = Addresses::public_subnet(&peering.peering_subnet);
             Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults)
         };
         let nat_count = u8::try_from(ipv4_nat_address_count.0)
@@ -248,9 +250,14 @@ impl Collection for PublicConnections {
     }
 }
 
-fn require_peering(peering: &Option<Peering>, what: &str, faults: &mut Faults) -> Peering {
+fn wants_allotment(peering: &Peering) -> bool {
+    let texts = [&peering.peering_subnet, &peering.peer_ip, &peering.cloud_ip];
+    texts.iter().all(|text| text.is_empty())
+}
+
+fn require_peering(peering: &Option<Peering>, faults: &mut Faults) -> Peering {
     peering.clone().unwrap_or_else(|| {
-        faults.missing("ipv4Peering", what);
+        faults.missing("ipv4Peering", "at least peerBgpAsn");
         Peering::default()
     })
 }

@@ -3,13 +3,18 @@
 use trunkline_domain::{
     Faults, Reason,
     access::Permission,
+    id::ResourceId,
     parse_time,
     resource::{self, Change, Kind, Resource, Site, Spec},
 };
-use trunkline_entities::db::cipher::Cipher;
+use trunkline_entities::{Store, db::cipher::Cipher};
 use trunkline_wire::{maintenance::*, resource::Header};
+use trunkline_workflows::accept::redundancy;
 
-use crate::messages::collection::{Collection, View, read_id};
+use crate::{
+    Result,
+    messages::collection::{Collection, View, read_id},
+};
 
 pub struct Maintenances;
 
@@ -38,6 +43,8 @@ impl Collection for Maintenances {
             starts_at: format!("{:?}", maintenance.starts_at),
             ends_at: format!("{:?}", maintenance.ends_at),
             drained: maintenance.drained,
+            // These depend on other resources, so the callers add them with `overlaps`.
+            overlaps: Vec::new(),
         }
     }
 
@@ -67,6 +74,17 @@ impl Collection for Maintenances {
     fn permission(_: &Change) -> Permission {
         Permission::Repair
     }
+}
+
+/// Returns the other maintenances that take a second path away during this one.
+pub(crate) async fn overlaps(store: &Store, maintenance: &Resource) -> Result<Vec<Overlap>> {
+    let inventory = store.require_inventory(store.db()).await?;
+    let found = redundancy::overlaps(store.db(), &inventory, maintenance).await?;
+    let show = |(other, connections): (ResourceId, Vec<ResourceId>)| Overlap {
+        maintenance_id: other.to_string(),
+        connection_ids: connections.iter().map(ToString::to_string).collect(),
+    };
+    Ok(found.into_iter().map(show).collect())
 }
 
 pub(crate) fn read_site(cluster: &str, devices: &[String], faults: &mut Faults) -> Site {

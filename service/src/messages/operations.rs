@@ -10,7 +10,7 @@ use trunkline_wire::{operation::Operation, resource::id_field};
 
 use crate::{
     Result,
-    messages::{any_kind::show_any, collection::View},
+    messages::{any_kind::show_any, collection::View, maintenances},
 };
 
 pub async fn show(store: &Store, operation: &Stored) -> Result<Operation> {
@@ -21,7 +21,29 @@ pub async fn show(store: &Store, operation: &Stored) -> Result<Operation> {
     } else {
         View::default()
     };
-    show_with(operation, &view)
+    let mut message = show_with(operation, &view)?;
+    if !message.response.is_empty()
+        && Kind::of_id(operation.resource_id.as_str()) == Some(Kind::Maintenance)
+    {
+        add_overlaps(store, operation, &mut message.response).await?;
+    }
+    Ok(message)
+}
+
+/// Whoever plans a maintenance learns from the reply whether it overlaps another.
+async fn add_overlaps(
+    store: &Store,
+    operation: &Stored,
+    response: &mut Map<String, Value>,
+) -> Result<()> {
+    let change: Change = serde::Deserialize::deserialize(&operation.state)?;
+    if let Some(maintenance) = change.after() {
+        let overlaps = maintenances::overlaps(store, maintenance).await?;
+        if !overlaps.is_empty() {
+            response.insert("overlaps".to_owned(), json!(overlaps));
+        }
+    }
+    Ok(())
 }
 
 /// Shows the operation of a dry run as if it had finished, with the config changes that it would

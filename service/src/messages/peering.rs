@@ -5,10 +5,10 @@
 //! not compile until it is handled.
 
 use trunkline_domain::{
-    Faults,
+    Faults, Invalid,
     ipv6::Ipv6Addresses,
     net::{Asn, VlanId},
-    peering::{Addresses, BgpKey, BgpOptions, CHANGED, HIDDEN, Sealed},
+    peering::{Addresses, Bfd, BgpKey, BgpOptions, CHANGED, HIDDEN, Sealed},
     resource::{Access, Connection},
 };
 use trunkline_entities::db::cipher::Cipher;
@@ -56,7 +56,7 @@ impl SharedFields<'_> {
             peer_ip: _,
             cloud_ip: _,
             peer_bgp_asn,
-            // The cloud's ASN comes from the inventory.
+            // The cloud's ASN comes from the inventory, or from `bgpOptions.localAsn`.
             cloud_bgp_asn: _,
             peer_bgp_md5_key,
         } = self.peering;
@@ -77,11 +77,8 @@ impl SharedFields<'_> {
             key: read_key(peer_bgp_md5_key, before, cipher, faults),
             access,
             ipv6,
-            mtu: self
-                .mtu
-                .filter(|mtu| mtu.0 != 0)
-                .and_then(|mtu| faults.check("mtu", mtu.0.try_into())),
-            bgp_options: self.bgp_options.map(read_options).unwrap_or_default(),
+            mtu: read_option("mtu", self.mtu, faults),
+            bgp_options: read_options(self.bgp_options.cloned().unwrap_or_default(), faults),
             failover_until: before.and_then(|before| before.failover_until),
             failover_needs_other_path: before
                 .is_some_and(|before| before.failover_needs_other_path),
@@ -102,7 +99,7 @@ pub fn show(connection: &Connection, view: &View) -> Peering {
         ipv6: _,
         failover_until: _,
         mtu: _,
-        bgp_options: _,
+        bgp_options,
         failover_needs_other_path: _,
     } = connection;
     let show_asn = |asn: Asn| Int64(asn.get().into());
@@ -117,7 +114,7 @@ pub fn show(connection: &Connection, view: &View) -> Peering {
         peer_ip: show_address(|addresses| addresses.peer_ip.to_string()),
         cloud_ip: show_address(|addresses| addresses.cloud_ip.to_string()),
         peer_bgp_asn: Some(show_asn(*peer_asn)),
-        cloud_bgp_asn: view.cloud_asn.map(show_asn),
+        cloud_bgp_asn: bgp_options.local_asn.or(view.cloud_asn).map(show_asn),
         peer_bgp_md5_key: key.as_ref().map(show_key).unwrap_or_default(),
     }
 }
@@ -126,22 +123,63 @@ pub fn show_options(options: &BgpOptions) -> Option<cic::BgpOptions> {
     let BgpOptions {
         standby,
         track_static_routes,
+        prefix_limit,
+        bfd,
+        ttl_security,
+        local_asn,
     } = *options;
-    (!options.is_default()).then_some(cic::BgpOptions {
+    let number = |value: u32| Int64(value.into());
+    let bfd = (!bfd.is_default()).then(|| cic::Bfd {
+        disabled: bfd.disabled,
+        interval_ms: bfd.interval_ms.map(|interval| number(interval.get())),
+        multiplier: bfd.multiplier.map(|multiplier| number(multiplier.get())),
+    });
+    (!options.is_default()).then(|| cic::BgpOptions {
         standby,
         track_static_routes,
+        prefix_limit: prefix_limit.map(|limit| number(limit.get())),
+        bfd,
+        ttl_security,
+        local_asn: local_asn.map(|asn| number(asn.get())),
     })
 }
 
-fn read_options(options: &cic::BgpOptions) -> BgpOptions {
+fn read_options(options: cic::BgpOptions, faults: &mut Faults) -> BgpOptions {
     let cic::BgpOptions {
         standby,
         track_static_routes,
-    } = *options;
+        prefix_limit,
+        bfd,
+        ttl_security,
+        local_asn,
+    } = options;
+    let cic::Bfd {
+        disabled,
+        interval_ms,
+        multiplier,
+    } = bfd.unwrap_or_default();
     BgpOptions {
         standby,
         track_static_routes,
+        prefix_limit: read_option("bgpOptions.prefixLimit", prefix_limit, faults),
+        bfd: Bfd {
+            disabled,
+            interval_ms: read_option("bgpOptions.bfd.intervalMs", interval_ms, faults),
+            multiplier: read_option("bgpOptions.bfd.multiplier", multiplier, faults),
+        },
+        ttl_security,
+        local_asn: read_option("bgpOptions.localAsn", local_asn, faults),
     }
+}
+
+/// Reads a number that has a default. Zero stands for the default, so that an update can restore it.
+fn read_option<T: TryFrom<i64, Error = Invalid>>(
+    field: &str,
+    number: Option<Int64>,
+    faults: &mut Faults,
+) -> Option<T> {
+    let Int64(number) = number.filter(|number| number.0 != 0)?;
+    faults.check(field, number.try_into())
 }
 
 /// Returns the sealed key. An update that sends back the mask keeps the stored key.

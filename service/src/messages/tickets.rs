@@ -11,16 +11,14 @@ pub fn show(resource: &Resource) -> TrunkConnectionTicket {
         return TrunkConnectionTicket::default();
     };
     let answer = ticket.answer.as_ref().map(|(answer, _)| answer);
+    let mut trunks = ticket.trunks().map(ToString::to_string);
     TrunkConnectionTicket {
         id: resource.id.to_string(),
         status: ticket.status(now()).to_owned(),
         folder_id: resource.folder_id.to_string(),
         subject_id: ticket.asked_by.to_string(),
-        trunk_connection_id: if let Some(Answer::Approved(trunk)) = answer {
-            trunk.to_string()
-        } else {
-            String::new()
-        },
+        trunk_connection_id: trunks.next().unwrap_or_default(),
+        second_trunk_connection_id: trunks.next().unwrap_or_default(),
         rejection_reason: if let Some(Answer::Rejected(reason)) = answer {
             reason.to_string()
         } else {
@@ -36,6 +34,7 @@ pub fn show(resource: &Resource) -> TrunkConnectionTicket {
                 .clone()
                 .unwrap_or_default()
                 .to_string(),
+            redundant_pair: ticket.is_pair,
             user_message: ticket.message.clone(),
             labels: resource.labels.clone(),
             deletion_protection: resource.deletion_protection,

@@ -55,7 +55,7 @@ pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Di
         handoff: _,
         access: _,
         mtu: _,
-        bgp_options: _,
+        bgp_options,
         failover_needs_other_path: _,
     } = &connection;
     let facts = ConnectionFacts {
@@ -66,7 +66,8 @@ pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Di
         ipv4: addresses,
         ipv6: *ipv6,
         peer_asn: *peer_asn,
-        cloud_asn: context.require_inventory().await?.asn,
+        cloud_asn: bgp_options.shown_asn(context.require_inventory().await?.asn),
+        options: *bgp_options,
         has_key: key.is_some(),
         has_static_routes: connection.is_routed_without_bgp(),
         routing: match &unannounced {

@@ -1,7 +1,6 @@
 //! Shows how a link is doing, as monapp last read it. The server itself never talks to a device.
 
 use trunkline_domain::{
-    config::MAX_PREFIXES,
     resource::{Connection, Joint, Kind, Resource},
     telemetry::LinkState,
 };
@@ -43,10 +42,10 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
             access: _,
             failover_until: _,
             mtu: _,
-            bgp_options: _,
+            bgp_options,
             failover_needs_other_path: _,
         } = connection;
-        health.prefix_limit = Some(MAX_PREFIXES);
+        health.prefix_limit = Some(bgp_options.max_prefixes());
         health.gateway_up = state.reaches_gateway(ipv6.is_some());
         // The edge's own link stays up when the tenant's fibre is cut.
         let trunk = readings::get(context.db(), &trunk.0).await?;

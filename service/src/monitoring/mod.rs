@@ -5,5 +5,6 @@ pub mod gauges;
 pub mod health;
 pub mod looking_glass;
 
+pub mod maintenance;
 pub mod monapp;
 pub mod resiliency;

@@ -17,6 +17,7 @@ use trunkline_entities::{
     },
 };
 use trunkline_wire::migration::Comparison;
+use trunkline_workflows::accept::redundancy;
 
 use super::attention::{Notice, NoticeSubject};
 use crate::{Context, Result, clusters::mirrors};
@@ -55,6 +56,9 @@ pub(super) async fn of_network(context: &Context) -> Result<Vec<Notice>> {
         notices.push(Notice::grave("No inventory", text, NoticeSubject::Clusters));
         return Ok(notices);
     };
+    for stored in &maintenances {
+        notices.extend(overlapping(context, &inventory, &stored.resource).await?);
+    }
     let marks = port_marks::all(db).await?;
     notices.extend(broken_in_use(context, &marks, &inventory).await?);
     notices.extend(still_cabled(&marks, &inventory));
@@ -226,6 +230,25 @@ fn drained(resource: &Resource) -> Option<Notice> {
     maintenance
         .drained
         .then(|| Notice::warning("Drained", text, about))
+}
+
+async fn overlapping(
+    context: &Context,
+    inventory: &Inventory,
+    resource: &Resource,
+) -> Result<Option<Notice>> {
+    let overlaps = redundancy::overlaps(context.db(), inventory, resource).await?;
+    let maintenance = resource.spec.maintenance().filter(|_| !overlaps.is_empty());
+    Ok(maintenance.map(|maintenance| {
+        let cluster = &maintenance.site.cluster;
+        let text =
+            format!("A maintenance on {cluster} overlaps another on a tenant's second path.");
+        Notice::warning(
+            "Overlap",
+            text,
+            NoticeSubject::Resource(resource.id.to_string()),
+        )
+    }))
 }
 
 /// Returns a notice for each cluster with ports that may still hold a former tenant's fibre.

@@ -169,7 +169,9 @@ async fn describe(
         gateway_up,
         addresses: connection_spec.and_then(|spec| spec.addresses),
         peer_asn: connection_spec.map(|spec| spec.peer_asn),
-        cloud_asn: inventory.asn,
+        cloud_asn: connection_spec.map_or(inventory.asn, |spec| {
+            spec.bgp_options.shown_asn(inventory.asn)
+        }),
         services: connection_spec.and_then(|spec| Some(spec.public()?.services.clone())),
         prefixes: instance.and_then(|instance| Some(instance.spec.routing_instance()?.prefixes())),
     })

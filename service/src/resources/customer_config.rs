@@ -39,7 +39,7 @@ pub async fn get(
         ipv6,
         failover_until: _,
         mtu: _,
-        bgp_options: _,
+        bgp_options,
         failover_needs_other_path: _,
     } = &connection;
     let CustomerConfigRequest {
@@ -91,7 +91,8 @@ pub async fn get(
         ipv4: addresses,
         ipv6: *ipv6,
         peer_asn: *peer_asn,
-        cloud_asn: context.require_inventory().await?.asn,
+        cloud_asn: bgp_options.shown_asn(context.require_inventory().await?.asn),
+        options: *bgp_options,
         key,
         settings: wishes,
     };

@@ -1,16 +1,21 @@
-//! Starts and stops failover tests. A test shuts a connection's BGP for a while, to show that
+//! Starts, stops and reports on failover tests. A test shuts a connection's BGP for a while, to show that
 //! another path carries its traffic.
 
 use std::time::Duration;
 
 use trunkline_domain::{Faults, Reason, Refusal, now, resource::Kind, truncate_to_second};
-use trunkline_wire::{link::FailoverTestRequest, operation::Operation};
+use trunkline_entities::resources::failover_reports;
+use trunkline_wire::{
+    link::{FailoverTestReport, FailoverTestRequest},
+    operation::Operation,
+};
 use trunkline_workflows::accept::failover;
 
 use crate::{
-    OrderContext, Result,
+    Context, OrderContext, Result,
     request::Parsed,
     resources::{changing, ordering},
+    visible,
 };
 
 const MAX_MINUTES: i64 = 3 * 24 * 60;
@@ -40,7 +45,7 @@ pub async fn start(
         Ok((change, faults.clone()))
     };
     let verb = "StartFailoverTest";
-    ordering::submit_checking_redundancy(context, verb, &body.sent, needs_other_path, plan).await
+    ordering::submit_risking_outage(context, verb, &body.sent, request.accept_outage, plan).await
 }
 
 /// Orders the end of a running test, on a connection that the caller may edit.
@@ -55,4 +60,38 @@ pub async fn stop(context: &OrderContext, kind: Kind, id: &str) -> Result<Operat
         Ok((failover::stop(*before), Faults::default()))
     })
     .await
+}
+
+/// Returns the report of the latest test of a connection that the caller may see.
+pub async fn report(context: &Context, kind: Kind, id: &str) -> Result<FailoverTestReport> {
+    let message = "The connection has no report, because no failover test has been recorded on it.";
+    let report = find_report(context, kind, id).await?;
+    Ok(report.ok_or_else(|| Refusal::new(Reason::NotFound, message))?)
+}
+
+/// Does what `report` does, but returns `None` for a connection that has had no test.
+pub async fn find_report(
+    context: &Context,
+    kind: Kind,
+    id: &str,
+) -> Result<Option<FailoverTestReport>> {
+    let connection = visible::resource(context, kind, id).await?.resource;
+    let Some(test) = failover_reports::latest(context.db(), &connection.id).await? else {
+        return Ok(None);
+    };
+    let findings = test.findings;
+    Ok(Some(FailoverTestReport {
+        started_at: Some(test.started_at),
+        ended_at: test.ended_at,
+        summary: findings.summary(test.started_at),
+        outcome: Some(findings.outcome),
+        moved_at: findings.moved_at,
+        moved_to_connection_ids: findings.moved_to.iter().map(ToString::to_string).collect(),
+        had_all_routes: findings.had_all_routes,
+        missing_prefixes: findings
+            .missing_prefixes
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+    }))
 }

@@ -8,24 +8,34 @@ use trunkline_domain::{
     access::Permission,
     id::FolderId,
     now,
-    resource::{Kind, Resource, Site, Spec},
+    resource::{Change, Kind, Resource, Site, Spec},
 };
 use trunkline_entities::{Store, db::heavy, reports::overview, resources};
 use trunkline_wire::{maintenance::*, operation::Operation, query::Listing};
-use trunkline_workflows::accept::redundancy;
+use trunkline_workflows::accept::{outages, redundancy};
 
 use crate::{
     Context, OrderContext, Result,
-    messages::maintenances::{Maintenances, read_site},
+    etag::Tagged,
+    messages::maintenances::{Maintenances, overlaps, read_site},
     request::{Parsed, or_not_found, parse_id},
-    resources::{changing, reading},
+    resources::{changing, ordering, reading},
     visible,
 };
 
 /// Lists maintenances, oldest first, which needs `Inspect`.
 pub async fn list(context: &Context, params: &Listing) -> Result<MaintenanceList> {
     context.require(Permission::Inspect)?;
-    reading::list::<Maintenances>(context, params).await
+    let mut list = reading::list::<Maintenances>(context, params).await?;
+    add_overlaps(context, &mut list.maintenances).await?;
+    Ok(list)
+}
+
+/// Returns a maintenance that the caller may see.
+pub async fn get(context: &Context, id: &str) -> Result<Tagged<Maintenance>> {
+    let mut tagged = reading::get::<Maintenances>(context, id).await?;
+    add_overlaps(context, std::slice::from_mut(&mut tagged.message)).await?;
+    Ok(tagged)
 }
 
 /// Orders a new maintenance, which needs `Repair`. The affected tenants then see its notice.
@@ -111,16 +121,48 @@ pub async fn list_notices(context: &Context, params: &NoticeQuery) -> Result<Mai
     Ok(MaintenanceNotices { notices })
 }
 
-/// Orders traffic off a maintenance's devices, or back onto them, which needs `Repair`.
-pub async fn set_drained(context: &OrderContext, id: &str, drained: bool) -> Result<Operation> {
-    let verb = if drained { "Drain" } else { "Restore" };
-    changing::edit::<Maintenances>(context, verb, id, &[], |resource| {
-        if let Spec::Maintenance(maintenance) = &mut resource.spec {
-            maintenance.drained = drained;
-        }
-        Ok(Faults::default())
-    })
+/// Orders traffic off a maintenance's devices, which needs `Repair`. Unless the request accepts an
+/// outage, each tenant's second path must be up.
+pub async fn drain(
+    context: &OrderContext,
+    id: &str,
+    body: &Parsed<DrainRequest>,
+) -> Result<Operation> {
+    let (request, faults) = body.parts()?;
+    let plan = || async { Ok((set_drained(context, id, true).await?, faults.clone())) };
+    ordering::submit_risking_outage(
+        context,
+        outages::DRAIN,
+        &body.sent,
+        request.accept_outage,
+        plan,
+    )
     .await
+}
+
+/// Lets traffic back onto a maintenance's devices, which needs `Repair`.
+pub async fn restore(context: &OrderContext, id: &str) -> Result<Operation> {
+    let plan = || async { Ok((set_drained(context, id, false).await?, Faults::default())) };
+    ordering::submit(context, "Restore", &[], plan).await
+}
+
+async fn set_drained(context: &Context, id: &str, drained: bool) -> Result<Change> {
+    let before = changing::editable(context, Kind::Maintenance, id).await?;
+    let mut after = before.clone();
+    if let Spec::Maintenance(maintenance) = &mut after.spec {
+        maintenance.drained = drained;
+    }
+    Ok(Change::Update { before, after })
+}
+
+async fn add_overlaps(context: &Context, messages: &mut [Maintenance]) -> Result<()> {
+    for stored in resources::maintenances(context.db()).await? {
+        let id = stored.resource.id.as_str();
+        if let Some(message) = messages.iter_mut().find(|message| message.header.id == id) {
+            message.overlaps = overlaps(context.store(), &stored.resource).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Lists the links at a site, in the given folders or in all. If they may be many, the work leaves

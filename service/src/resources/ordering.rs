@@ -23,16 +23,16 @@ pub(crate) async fn submit<Plan: Future<Output = Result<(Change, Faults)>>>(
     body: &[u8],
     plan: impl Fn() -> Plan,
 ) -> Result<Operation> {
-    submit_checking_redundancy(context, verb, body, false, plan).await
+    submit_risking_outage(context, verb, body, false, plan).await
 }
 
-/// Does what `submit` does. If `needs_other_path` is true, the order is also refused unless another
-/// connection can carry this connection's traffic.
-pub(crate) async fn submit_checking_redundancy<Plan: Future<Output = Result<(Change, Faults)>>>(
+/// Does what `submit` does. With `accepts_outage`, a failover test or a drain goes ahead although it
+/// leaves a tenant without a path.
+pub(crate) async fn submit_risking_outage<Plan: Future<Output = Result<(Change, Faults)>>>(
     context: &OrderContext,
     verb: &str,
     body: &[u8],
-    needs_other_path: bool,
+    accepts_outage: bool,
     plan: impl Fn() -> Plan,
 ) -> Result<Operation> {
     let key = context
@@ -48,7 +48,7 @@ pub(crate) async fn submit_checking_redundancy<Plan: Future<Output = Result<(Cha
                 change,
                 faults,
                 idempotency_key: key.as_ref(),
-                needs_other_path,
+                accepts_outage,
             };
             if context.validate_only {
                 let (operation, steps) = context.workflows().orders.dry_run(order).await?;

@@ -66,10 +66,16 @@ pub async fn create(
                 &spec.diversity_group,
                 &mut faults,
             ),
+            is_pair: spec.redundant_pair,
+            first_of_pair: None,
             message: spec.user_message,
             expires_at: now() + Ticket::LIFETIME,
             answer: None,
         };
+        if ticket.next_trunk_name().is_err() {
+            let advice = "A pair's names end in -1 and -2, so use at most 61 characters.";
+            faults.add("spec.name", Reason::TooLarge, advice);
+        }
         let (blank, faults) =
             changing::new_resource(context, &body.value, Spec::Ticket(ticket), faults).await?;
         context.caller.require(Permission::Edit, blank.target())?;
@@ -138,7 +144,7 @@ pub async fn reject(
 }
 
 /// Orders the trunk that a pending ticket asks for, which needs `Edit` and `Provision` on the
-/// ticket. If that order fails, the ticket is pending again.
+/// ticket. If that order fails, the ticket is pending again. A pair takes two approvals.
 pub async fn approve(
     context: &OrderContext,
     id: &str,
@@ -159,9 +165,12 @@ pub async fn approve(
             partner_joint_info,
             ..Default::default()
         };
+        let asked_name = ticket.next_trunk_name()?;
+        // A pair that names no group gets one of its own, which is named after the ticket.
+        let own_group = ticket.is_pair.then(|| ticket_resource.id.as_str().parse());
         let trunk = Trunk {
+            diversity_group: ticket.diversity_group.or(own_group.transpose()?),
             ticket: Some(ticket_resource.id),
-            diversity_group: ticket.diversity_group,
             ..Trunk::new(
                 ticket.pop,
                 ticket.capacity,
@@ -170,7 +179,7 @@ pub async fn approve(
         };
         let after = Resource {
             name: if name.is_empty() {
-                ticket.trunk_name
+                asked_name
             } else {
                 faults.parse("name", &name).unwrap_or_default()
             },

@@ -181,7 +181,7 @@ fn account_noun(
     }
 }
 
-fn quota_flags() -> [Flag; 11] {
+fn quota_flags() -> [Flag; 12] {
     [
         flag("trunks", "trunks", "For the organization"),
         flag(
@@ -213,6 +213,11 @@ fn quota_flags() -> [Flag; 11] {
             "prefixes",
             "prefixesPerRoutingInstance",
             "For each routing instance",
+        ),
+        flag(
+            "received-prefixes",
+            "receivedPrefixesPerConnection",
+            "The highest prefix limit of a connection",
         ),
         flag("all-networks", "networks", "For the organization"),
         flag("subnets", "subnetsPerNetwork", "For each network"),

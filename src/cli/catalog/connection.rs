@@ -107,7 +107,11 @@ fn shared_flags() -> Vec<Flag> {
             "vlanId",
             "The tenant's tag, 2 to 4094; a new connection without one gets a free one",
         ),
-        flag("subnet", "ipv4Peering.peeringSubnet", "A /30 or /31"),
+        flag(
+            "subnet",
+            "ipv4Peering.peeringSubnet",
+            "A /30 or /31, or a private /29; a new connection without one gets one",
+        ),
         flag(
             "cloud-ip",
             "ipv4Peering.cloudIp",
@@ -141,6 +145,38 @@ fn shared_flags() -> Vec<Flag> {
             "Withdraws static routes while the peer does not answer BFD; =false keeps them",
         )
         .read_as(Input::Switch),
+        flag(
+            "prefix-limit",
+            "bgpOptions.prefixLimit",
+            "How many prefixes the peer may announce; 0 for the default of 500",
+        ),
+        flag(
+            "bfd-interval",
+            "bgpOptions.bfd.intervalMs",
+            "100 to 10000 ms; 0 for the default of 300",
+        ),
+        flag(
+            "bfd-multiplier",
+            "bgpOptions.bfd.multiplier",
+            "2 to 50; 0 for the default of 3",
+        ),
+        flag(
+            "no-bfd",
+            "bgpOptions.bfd.disabled",
+            "Turns BFD off; =false turns it on",
+        )
+        .read_as(Input::Switch),
+        flag(
+            "ttl-security",
+            "bgpOptions.ttlSecurity",
+            "Accepts BGP only with a TTL of 255 (GTSM); =false ends that",
+        )
+        .read_as(Input::Switch),
+        flag(
+            "local-asn",
+            "bgpOptions.localAsn",
+            "The ASN that the cloud shows here; 0 for its own",
+        ),
     ];
     flags.extend(pinning::connection());
     flags

@@ -107,6 +107,11 @@ pub fn connection_verbs(path: &str) -> Vec<Verb> {
         .starts_operation()
         .with(test),
         verb(
+            "test-report",
+            format!("GET {path}/failoverTestReport"),
+            "Shows what its latest failover test has shown",
+        ),
+        verb(
             "stop-test",
             format!("POST {path}:stopFailoverTest"),
             "Turns its BGP on again now",

@@ -80,7 +80,7 @@ fn diversity_flag(target: &'static str) -> Flag {
 
 pub fn ticket() -> Noun {
     const COLLECTION: &str = "/cic/v1/trunkConnectionTickets";
-    let columns = "ID=id STATUS=status CREATED=createdAt BY=subjectId POP=spec.pointOfPresenceId CAPACITY=spec.capacity NAME=spec.name";
+    let columns = "ID=id STATUS=status CREATED=createdAt BY=subjectId POP=spec.pointOfPresenceId CAPACITY=spec.capacity PAIR=spec.redundantPair NAME=spec.name";
     let create_flags = [
         flag(
             "pop",
@@ -89,6 +89,12 @@ pub fn ticket() -> Noun {
         ),
         capacity_flag("spec.capacity"),
         diversity_flag("spec.diversityGroup"),
+        flag(
+            "pair",
+            "spec.redundantPair",
+            "Asks for two trunks that share no switch or edge",
+        )
+        .read_as(Input::Switch),
         flag("message", "spec.userMessage", "For support"),
         flag("name", "spec.name", "The trunk's"),
         flag("description", "spec.description", "The trunk's"),
@@ -118,7 +124,7 @@ pub fn ticket() -> Noun {
         .needs_folder()
         .with(create_flags),
         action("revoke", "Takes one back"),
-        action("approve", "Creates the trunk")
+        action("approve", "Creates the trunk; a pair takes two approvals")
             .with(joint_flags())
             .with([flag("name", "name", "In place of the one asked for")])
             .adjusted_by(move_transceiver_to_lag),

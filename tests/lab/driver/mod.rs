@@ -230,6 +230,7 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
         ipv6_prefixes: [parse(BlankRouter::IPV6_LAN)].into(),
     };
     let link = CustomerLink {
+        options: Default::default(),
         trunk: trunk_kind(ports),
         vlan: connection.vlan,
         mtu: connection.packet_size(),

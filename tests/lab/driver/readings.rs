@@ -65,6 +65,7 @@ impl Reader {
         let [trunk, reading] = self.states(testbed).await;
         let kind = trunk_kind(&testbed.config.trunks[&connection.trunk].ports);
         diagnose_connection(&ConnectionFacts {
+            options: Default::default(),
             trunk: TrunkFacts {
                 reading: Some(&trunk),
                 kind,

@@ -15,7 +15,8 @@ async fn routes_follow_their_next_hop_on_both_versions_of_frr() {
 
     let connection = testbed.connection(1000);
     connection.reach = from_json(json!({"private": {"staticRoutes": ["172.16.0.0/16"]}}));
-    connection.bgp_options.track_static_routes = true;
+    connection.bgp_options =
+        from_json(json!({"trackStaticRoutes": true, "bfd": {"multiplier": 4}}));
     let refusal = testbed.try_deploy(false).await.unwrap_err();
     assert!(refusal.message.contains("FRR 9.1"), "{refusal}");
 

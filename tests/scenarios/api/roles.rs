@@ -140,7 +140,9 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         expect(
             VIEW,
             VIEW,
-            &format!("get{kind}CustomerConfig get{kind}LookingGlass diagnose{kind}Connection"),
+            &format!(
+                "get{kind}CustomerConfig get{kind}LookingGlass get{kind}FailoverTestReport diagnose{kind}Connection"
+            ),
         );
         expect(
             EDIT,
@@ -164,7 +166,11 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         INSPECT,
         "updateMaintenance deleteMaintenance drainMaintenance restoreMaintenance",
     );
-    expect(INSPECT, INSPECT, "getMaintenance getMaintenanceImpact");
+    expect(
+        INSPECT,
+        INSPECT,
+        "getMaintenance getMaintenanceImpact getMaintenanceReadiness getMaintenanceComparison",
+    );
     expect(
         INSPECT,
         ANYONE,

@@ -221,7 +221,9 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
         cluster impact ams-1-a --device ams-edge-1 => link tenant-a/default NONE
         maintenance create --name swap --cluster ams-1-a --notice soon --starts 2099-01-01T01:00:00Z --ends 2099-01-01T02:00:00Z => name: swap
         maintenance impact swap => {}
-        maintenance drain swap => drained: true
+        maintenance drain swap --accept-outage => drained: true
+        maintenance readiness swap => ready:
+        maintenance comparison swap => clean:
     ", trunk["id"].as_str().unwrap())).await;
     tenant.script("
         maintenance notices => soon
@@ -230,6 +232,7 @@ async fn a_live_link_is_looked_at_tested_and_repaired() {
         private-connection routes link => 10.128.0.0/24
         private-connection test-failover link --minutes 5 --accept-outage => failoverTestEndsAt
         private-connection diagnose link => failover test
+        private-connection test-report link => startedAt
         private-connection stop-test link => name: link
     ").await;
     let without = tenant

@@ -79,7 +79,34 @@ fn shared_fields(ids: &Ids) -> Vec<Field> {
             .needs(&["ipv4StaticRoutes[0].prefix"])
             .flag("track-routes")
             .on_page("Static routes follow BFD")
-            .on_edge(&[]),
+            .on_edge(&[])
+            .only_on(Kind::Private),
+        Field::new("bgpOptions.prefixLimit", "321")
+            .flag("prefix-limit")
+            .on_page("Prefix limit 321"),
+        Field::new("bgpOptions.localAsn", "64888")
+            .flag("local-asn")
+            .on_page("AS64888"),
+        // The two kinds share the code for these options. So one tries those that need BFD, and the
+        // other those that need it off.
+        Field::new("bgpOptions.bfd.intervalMs", "750")
+            .flag("bfd-interval")
+            .on_page("750 ms")
+            .only_on(Kind::Private),
+        Field::new("bgpOptions.bfd.multiplier", "7")
+            .flag("bfd-multiplier")
+            .on_page("ms × 7")
+            .only_on(Kind::Private),
+        Field::new("bgpOptions.bfd.disabled", true)
+            .flag("no-bfd")
+            .on_page("BFD Turned off")
+            .only_on(Kind::Public),
+        Field::new("bgpOptions.ttlSecurity", true)
+            .needs(&["bgpOptions.bfd.disabled"])
+            .flag("ttl-security")
+            .on_page("TTL of 255")
+            .on_edge(&[])
+            .only_on(Kind::Public),
         // One row covers all of `pinned`, because its parts are not options of a connection. They
         // only choose values that Trunkline would otherwise allot.
         Field::new(

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trunkline_tests::path;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Private,
     Public,
@@ -42,6 +42,8 @@ pub struct Field {
     /// The ways in which edge routers spell the example. Only a row with `needs` uses them. With none,
     /// the example must change the text that its `needs` alone give.
     pub edge_texts: Vec<String>,
+    /// The only kind of connection on which the example is tried, because another row excludes it.
+    pub only_on: Option<Kind>,
     /// The places that rightly lack the field, each with the reason.
     exemptions: Vec<(Place, &'static str)>,
 }
@@ -93,6 +95,7 @@ impl Field {
             form_field: path,
             page_text: text.clone(),
             edge_texts: vec![text],
+            only_on: None,
             exemptions: Vec::new(),
         }
     }
@@ -104,6 +107,11 @@ impl Field {
 
     pub fn needs(mut self, paths: &'static [&'static str]) -> Self {
         self.needs = paths;
+        self
+    }
+
+    pub fn only_on(mut self, kind: Kind) -> Self {
+        self.only_on = Some(kind);
         self
     }
 

@@ -37,7 +37,7 @@ pub const CISCO: Edge = Edge {
 pub struct Installation {
     pub cloud: TestCloud,
     pub kind: Kind,
-    /// The rows, with this installation's ids in their examples.
+    /// The rows to try, with this installation's ids in their examples.
     pub fields: Vec<Field>,
     edge: Edge,
     ids: Ids,
@@ -66,6 +66,11 @@ impl Installation {
         checkout.token = cloud.accounts.tokens.admin.clone();
         checkout.succeeds("trunkline apply -f config.yaml").await;
         Self::on(cloud, self.kind, self.edge).await
+    }
+
+    /// Returns every row, also those that are tried only on the other kind of connection.
+    pub fn all_fields(&self) -> Vec<Field> {
+        examples::fields(self.kind, &self.ids)
     }
 
     pub fn checkout(&self) -> Checkout {
@@ -133,8 +138,10 @@ impl Installation {
             example_trunk: id_of(path::TRUNKS, EXAMPLE_TRUNK).await,
             example_folder: id_of("/admin/v1/folders", EXAMPLE_FOLDER).await,
         };
+        let mut fields = examples::fields(kind, &ids);
+        fields.retain(|field| field.only_on.is_none_or(|only| only == kind));
         Self {
-            fields: examples::fields(kind, &ids),
+            fields,
             cloud,
             kind,
             edge,

@@ -36,7 +36,7 @@ async fn every_field_of_a_public_connection_is_in_every_place() {
 async fn check(kind: Kind) {
     let site = Installation::start(kind, LINUX).await;
     let document = site.cloud.admin.get("/openapi.json").await.unwrap();
-    schema::assert_every_field_has_a_row(&document, kind, &site.fields);
+    schema::assert_every_field_has_a_row(&document, kind, &site.all_fields());
 
     // The plain connection has only the required fields. It shows what is there without the
     // examples, so that no check passes by coincidence.
@@ -133,7 +133,11 @@ async fn flag_gaps(site: &Installation) -> Vec<String> {
     // This also proves that a field whose row denies having a flag really has none.
     let needs_row = |flag: &&str| !OTHER_FLAGS.contains(flag) && !flag.starts_with(PINNING_FLAGS);
     for flag in own_flags().filter(needs_row) {
-        if !site.fields.iter().any(|field| field.flag == Some(flag)) {
+        if !site
+            .all_fields()
+            .iter()
+            .any(|field| field.flag == Some(flag))
+        {
             gaps.push(format!(
                 "No row names --{flag}. Add `.flag({flag:?})` to its field's row."
             ));

@@ -351,3 +351,87 @@ async fn a_path_whose_tenant_announces_less_or_whose_gateway_is_gone_is_down() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_test_reports_where_the_traffic_went_and_which_routes_were_missing() {
+    let cloud = TestCloud::start().await;
+    let ams = cloud.active_private_connection().await;
+    let fra = cloud
+        .active_connection(&cloud.active_trunk("fra-1").await, 200)
+        .await;
+    cloud.active_instance(&[&ams, &fra]).await;
+    let address = format!("{ams}/failoverTestReport");
+    refused(cloud.tenant.get(&address).await, Reason::NotFound);
+    let report = async || cloud.tenant.get::<Value>(&address).await.unwrap();
+    let run = async |body: Value| cloud.post_verb(&ams, "startFailoverTest", body).await;
+    let stop = async || {
+        cloud
+            .post_verb(&ams, "stopFailoverTest", json!({}))
+            .await
+            .succeeds()
+            .await
+    };
+
+    // Without monapp, a test shows nothing, and its report says so.
+    run(json!({"minutes": 5, "acceptOutage": true}))
+        .await
+        .succeeds()
+        .await;
+    stop().await;
+    let unread = report().await;
+    assert_eq!(
+        json!([unread["outcome"], unread["hadAllRoutes"]]),
+        json!(["UNKNOWN", null])
+    );
+
+    let _monapp = cloud.monapp("a").await;
+    let both_are_up = async || {
+        for connection in [&ams, &fra] {
+            cloud
+                .health(connection, |health| health.bgp_established_at.is_some())
+                .await;
+        }
+    };
+    both_are_up().await;
+    run(json!({"minutes": 5})).await.succeeds().await;
+    eventually("the traffic has moved", async || {
+        report().await["outcome"] == "MOVED"
+    })
+    .await;
+    assert_eq!(report().await["endedAt"], Value::Null);
+    stop().await;
+    let passed = report().await;
+    assert_eq!(
+        json!([passed["movedToConnectionIds"], passed["hadAllRoutes"]]),
+        json!([[fra.id], true])
+    );
+    let [started, moved, ended] = ["startedAt", "movedAt", "endedAt"]
+        .map(|field| passed[field].as_str().unwrap().parse::<Time>().unwrap());
+    assert!(started <= moved && moved <= ended, "{passed}");
+    let visitor = crate::dashboard::Visitor::new(&cloud, &cloud.accounts.tenants[0].token).await;
+    let page = visitor.get(&format!("/ui/resources/{}", ams.id)).await;
+    assert!(page.text().contains("Another path had all the routes."));
+
+    // A test that never begins leaves the last report in place.
+    both_are_up().await;
+    cloud.pause_agent().await;
+    let cancelled = run(json!({"minutes": 5})).await;
+    cancelled.reaches("await_deploy").await;
+    cancelled.cancel().await;
+    cancelled.reaches("await_rollback").await;
+    cloud.resume_agent().await;
+    cancelled.fails_with(Reason::Cancelled).await;
+    assert_eq!(report().await, passed);
+
+    run(json!({"minutes": 5})).await.succeeds().await;
+    cloud
+        .set_faults("fra-edge-1", json!({"receivedPrefixes": ["172.16.0.0/24"]}))
+        .await;
+    eventually("the test ends by itself", async || {
+        report().await["endedAt"].is_string()
+    })
+    .await;
+    let failed = report().await;
+    assert_eq!(failed["hadAllRoutes"], false);
+    assert_eq!(failed["missingPrefixes"][0], "192.168.1.0/24");
+}

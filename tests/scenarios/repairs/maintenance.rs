@@ -65,7 +65,7 @@ async fn staff_see_who_has_no_second_path_and_each_tenant_sees_its_own_notice() 
 
     let in_frankfurt = cloud.planned_maintenance(FRA, &[]).await;
     cloud
-        .post_staff_verb(&in_frankfurt, "drain", json!({}))
+        .post_staff_verb(&in_frankfurt, "drain", json!({"acceptOutage": true}))
         .await
         .succeeds()
         .await;

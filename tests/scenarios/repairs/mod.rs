@@ -1,6 +1,7 @@
 //! Tests what support and NetInfra do to links that are live.
 
 mod maintenance;
+mod maintenance_proof;
 mod ports;
 mod rewiring;
 mod search;

@@ -49,6 +49,7 @@ fn each_platforms_text_is_the_reviewed_one() {
             ipv6: None,
             peer_asn: parse("4294967294"),
             cloud_asn: parse("4200000000"),
+            options: Default::default(),
             key: KeyChoice::Placeholder,
             settings: TenantSettings::default(),
         };
@@ -80,6 +81,25 @@ fn each_platforms_text_is_the_reviewed_one() {
             },
             ..bare.clone()
         };
+        let options = json!({
+            "standby": true, "trackStaticRoutes": true, "prefixLimit": 20, "ttlSecurity": true,
+            "bfd": {"intervalMs": 10_000, "multiplier": 2},
+        });
+        let [with_options, without_bfd] =
+            [options, json!({"bfd": {"disabled": true}})].map(|options| {
+                let options = from_json(options);
+                render(
+                    platform,
+                    &CustomerLink {
+                        options,
+                        ..bare.clone()
+                    },
+                )
+            });
+        assert!(with_options.contains("ttl") && with_options.contains("takes 20 at most"));
+        assert!(
+            !without_bfd.contains("neighbor 10.9.0.1 bfd") && !without_bfd.contains("multiplier")
+        );
         let [bare, dual, public] = [bare, dual, public].map(|link| render(platform, &link));
         let keys = [&bare, &dual, &public]
             .map(|text| (text.matches(KEY).count(), text.contains(KEY_PLACEHOLDER)));
@@ -87,7 +107,7 @@ fn each_platforms_text_is_the_reviewed_one() {
         // Setting the router's own ASN would reset every session that it has.
         assert!(!dual.contains("autonomous-system"));
         let text = format!(
-            "=== a port, with nothing given\n{bare}\n=== a LAG, with IPv6\n{dual}\n=== public, by a partner\n{public}"
+            "=== a port, with nothing given\n{bare}\n=== a LAG, with IPv6\n{dual}\n=== public, by a partner\n{public}\n=== with routing options\n{with_options}"
         );
         assert_snapshot(
             &format!(

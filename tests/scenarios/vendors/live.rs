@@ -114,7 +114,17 @@ const STEPS: &[Step] = &[
     ),
     (
         "both become standby paths",
-        |_, config| stand_by(config, true),
+        |_, config| stand_by(config),
+        RECREATION,
+    ),
+    (
+        "the prefix limit, the timers and the local ASN are set",
+        |_, config| set_options(config, 20, 64999, 100),
+        RECREATION,
+    ),
+    (
+        "they change",
+        |_, config| set_options(config, 900, 64998, 2000),
         RECREATION,
     ),
     (
@@ -128,8 +138,20 @@ const STEPS: &[Step] = &[
         RECREATION,
     ),
     (
-        "both become ordinary paths",
-        |_, config| stand_by(config, false),
+        "GTSM takes the place of BFD",
+        |_, config| {
+            let options = json!({"ttlSecurity": true, "bfd": {"disabled": true}});
+            connection(config, "private").bgp_options = from_json(options);
+        },
+        RECREATION,
+    ),
+    (
+        "both get the default options",
+        |_, config| {
+            for connection in config.connections.values_mut() {
+                connection.bgp_options = Default::default();
+            }
+        },
         RECREATION,
     ),
     (
@@ -257,10 +279,17 @@ fn what_is_not_used_is_not_stored() {
     assert_eq!(from_json::<ClusterConfig>(all), everything(CISCO));
 }
 
-fn stand_by(config: &mut ClusterConfig, is_standby: bool) {
+fn stand_by(config: &mut ClusterConfig) {
     for connection in config.connections.values_mut() {
-        connection.bgp_options.standby = is_standby;
+        connection.bgp_options.standby = true;
     }
+}
+
+fn set_options(config: &mut ClusterConfig, prefix_limit: u32, local_asn: u32, interval_ms: u32) {
+    connection(config, "private").bgp_options = from_json(json!({
+        "standby": true, "prefixLimit": prefix_limit, "localAsn": local_asn,
+        "bfd": {"intervalMs": interval_ms, "multiplier": 5},
+    }));
 }
 
 pub fn track(config: &mut ClusterConfig, is_tracked: bool) {

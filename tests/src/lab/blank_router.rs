@@ -1,7 +1,7 @@
 //! A tenant's router that starts with only cables and a LAN. A test pastes the rest of its config,
 //! so it may have any number of links.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{Node, Session, eventually};
 
@@ -69,7 +69,7 @@ impl BlankRouter {
         let target = Self::from_lan(address);
         self.node
             .run(&format!(
-                "ping -n -i 0.05 {target} >/run/pings 2>&1 &\necho $! >/run/pings.pid"
+                "ping -n -D -i 0.05 {target} >/run/pings 2>&1 &\necho $! >/run/pings.pid"
             ))
             .await;
         let pinging = Pinging(&self.node);
@@ -106,10 +106,25 @@ impl BlankRouter {
 }
 
 impl Pinging<'_> {
+    /// Waits for one more answer.
+    pub async fn resumes(&self) {
+        let last = self.answered().await.last().copied();
+        self.answered_after(last.unwrap_or_default()).await;
+    }
+
+    /// Returns the longest time between two answers so far.
+    pub async fn longest_silence(&self) -> Duration {
+        let printed = self.0.run("cat /run/pings").await;
+        let answers = printed.lines().filter(|line| line.contains(" ttl="));
+        let time = |line: &str| line.strip_prefix('[')?.split(']').next()?.parse().ok();
+        let times: Vec<f64> = answers.filter_map(time).collect();
+        let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+        Duration::from_secs_f64(gaps.reduce(f64::max).expect("two pings were answered"))
+    }
+
     /// Waits for one more answer, and returns how many pings before it were lost.
     pub async fn stop(self) -> usize {
-        self.answered_after(self.answered().await.last().copied().unwrap_or_default())
-            .await;
+        self.resumes().await;
         self.0.run("kill $(cat /run/pings.pid)").await;
         let answered = self.answered().await;
         answered.last().unwrap() - answered.len()

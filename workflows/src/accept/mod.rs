@@ -5,6 +5,8 @@ mod clashes;
 pub mod failover;
 mod holding;
 mod neighbours;
+pub mod outages;
+mod peerings;
 mod quotas;
 pub mod redundancy;
 pub mod rewiring;
@@ -26,7 +28,7 @@ use crate::{catalog, engine::Engine, steps::validate::routing_instance_and_membe
 use clashes::{check_pinned_values, take_claims};
 use holding::hold;
 use neighbours::{
-    as_if_succeeded, lock_parents, require_not_leaving_suspended_trunk, require_path_in_service,
+    as_if_succeeded, lock_parents, require_not_leaving_suspended_trunk, require_usable_path,
 };
 
 pub use holding::require_active;
@@ -42,8 +44,8 @@ pub struct Order<'a> {
     /// The faults that parsing found. They are reported together with those found here.
     pub faults: Faults,
     pub idempotency_key: Option<&'a idempotency::Key>,
-    /// If set, the order is refused unless another connection can carry this connection's traffic.
-    pub needs_other_path: bool,
+    /// Lets a failover test or a drain go ahead although it leaves a tenant without a path.
+    pub accepts_outage: bool,
 }
 
 /// Turns orders into stored operations.
@@ -89,28 +91,26 @@ impl Orders {
         let Order {
             caller,
             verb,
-            change,
+            mut change,
             mut faults,
             idempotency_key,
-            needs_other_path,
+            accepts_outage,
         } = order;
         let id = OperationId::generate();
-        if needs_other_path || quotas::counted_meter(&change).is_some() {
-            // Accept such orders one at a time in each organization. Otherwise two connections
-            // could each rely on the other as its other path, or two orders could both take the
-            // last of a quota.
+        let takes_a_path_away = outages::takes_a_path_away(&change);
+        let needs_peering = peerings::is_missing(&change);
+        if takes_a_path_away || needs_peering || quotas::counted_meter(&change).is_some() {
+            // Accept such orders one at a time in each organization. Otherwise two orders could each
+            // rely on the path that the other takes away, or take the same peering or the last of a
+            // quota.
             organizations::take_advisory_lock(tx, &change.resource().organization_id).await?;
         }
         let inventory = self.engine.store.share_inventory(tx).await?;
-        if needs_other_path
-            && let Some(explanation) =
-                redundancy::why_no_other_path(tx, &inventory, change.resource()).await?
-        {
-            faults.add(
-                "acceptOutage",
-                Reason::NoOtherPath,
-                format!("{explanation} Set this to test anyway."),
-            );
+        if needs_peering {
+            peerings::allot(tx, &mut change).await?;
+        }
+        if takes_a_path_away && !accepts_outage {
+            outages::check(tx, &inventory, verb, &change, &mut faults).await?;
         }
         hold(tx, &change, &id).await?;
         let gained = change.gained();
@@ -138,10 +138,13 @@ impl Orders {
             check_pinned_values(tx, &change, &mut faults).await?;
             faults.clone().into_result()?;
             require_not_leaving_suspended_trunk(tx, caller, &change).await?;
-            require_path_in_service(tx, &inventory, &change, &related).await?;
+            require_usable_path(tx, &inventory, &change, &related).await?;
         }
         faults.into_result()?;
         quotas::require_within_quotas(tx, verb, &change, &gained).await?;
+        if takes_a_path_away {
+            outages::record_readings(tx, &inventory, &change, &id).await?;
+        }
         let references = claims::refer(
             &change.resource().id,
             gained.parents.keys().map(|parent| &parent.id),

@@ -13,7 +13,7 @@ use trunkline_entities::{
 };
 
 use super::holding::require_active;
-use crate::steps::allocate::require_in_service;
+use crate::steps::allocate::{require_in_service, require_options_supported};
 
 /// Takes a shared lock on the new resource's parents, and returns those that it may use. A parent
 /// that the resource did not have before must be ACTIVE, in the same organization and editable by
@@ -125,30 +125,33 @@ pub async fn require_not_leaving_suspended_trunk(
     }
 }
 
-/// Refuses to put a connection on a trunk whose devices are behind or out of service. The
-/// `allocate_vlan` step checks this again under the cluster's lock.
-pub async fn require_path_in_service(
+/// Refuses to put a connection on a trunk whose devices are behind or out of service, and refuses
+/// options for which its edge's software is too old. The `allocate_vlan` step checks the first again
+/// under the cluster's lock.
+pub async fn require_usable_path(
     tx: &Tx,
     inventory: &Inventory,
     change: &Change,
     related: &Resources,
 ) -> Result<()> {
-    let arriving = change
-        .after()
-        .filter(|_| change.before().is_none() || change.moves_connection());
-    let placement = arriving.and_then(|after| {
-        related
-            .get(&after.spec.connection()?.trunk.0)?
-            .spec
-            .trunk()?
-            .placement
-            .as_ref()
-    });
+    let Some(connection) = change.after().and_then(|after| after.spec.connection()) else {
+        return Ok(());
+    };
+    let before = change.before().and_then(|before| before.spec.connection());
+    let is_arriving = before.is_none() || change.moves_connection();
+    if !is_arriving && before.is_some_and(|before| before.bgp_options == connection.bgp_options) {
+        return Ok(());
+    }
+    let trunk = related.get(&connection.trunk.0);
+    let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
     let Some(placement) = placement else {
         return Ok(());
     };
     if let Some(cluster_state) = clusters::get(tx, &placement.cluster).await? {
-        require_in_service(inventory, &cluster_state, placement)?;
+        if is_arriving {
+            require_in_service(inventory, &cluster_state, placement)?;
+        }
+        require_options_supported(inventory, &cluster_state, placement, connection)?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@
 use trunkline_domain::{
     Reason, Refusal,
     quota::{Measure, Meter},
-    resource::{Change, Footprint, Spec},
+    resource::{Change, Footprint, Resource, Spec},
 };
 use trunkline_entities::{Result, Tx, resources::quotas};
 
@@ -61,6 +61,10 @@ pub async fn require_within_quotas(
             return Err(quota::exceeded(&meter, limit, count - 1, 1).into());
         }
     }
+    require_prefix_limit_within(
+        change,
+        quota_state.limits[&Measure::ReceivedPrefixesPerConnection],
+    )?;
     let limit = quota_state.limits[&Measure::UnfinishedOperations];
     if quota_state.unfinished_operations >= limit && !NEVER_THROTTLED.contains(&verb) {
         let message = format!(
@@ -69,4 +73,25 @@ pub async fn require_within_quotas(
         return Err(Refusal::new(Reason::RateLimited, message).into());
     }
     Ok(())
+}
+
+/// Refuses a connection whose prefix limit is new or rises, and exceeds the quota.
+fn require_prefix_limit_within(change: &Change, quota: i64) -> Result<(), Refusal> {
+    let limit_of =
+        |resource: &Resource| Some(resource.spec.connection()?.bgp_options.max_prefixes());
+    let before = change.before().and_then(limit_of);
+    match change.after().and_then(limit_of) {
+        Some(limit) if Some(limit) > before && i64::from(limit) > quota => {
+            let description = format!(
+                "A limit of {limit} exceeds the quota {} of {quota}. Use less, or ask support to raise it.",
+                Measure::ReceivedPrefixesPerConnection
+            );
+            Err(Refusal::field(
+                "bgpOptions.prefixLimit",
+                Reason::QuotaExceeded,
+                description,
+            ))
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,8 +1,12 @@
-//! Ends each failover test when its time is up, or when the other path that it relies on fails. The
-//! stored connection holds both conditions, so they survive a restart.
+//! Records what each running failover test shows. Ends a test when its time is up, or when the other
+//! path that it relies on fails. The stored connection holds both conditions, so they survive a
+//! restart.
 
 use trunkline_domain::{Faults, access::Caller, now, resource::Resource};
-use trunkline_entities::{Result, Store, resources};
+use trunkline_entities::{
+    Result, Store,
+    resources::{self, failover_reports},
+};
 
 use crate::accept::{
     Order, Orders,
@@ -18,8 +22,14 @@ pub async fn run(store: &Store, orders: &Orders) -> Result<()> {
         subject: "failover-timer".parse()?,
         grants: Vec::new(),
     };
-    for stored in resources::failover_tests(store.db(), STOP).await? {
-        if !must_end(store, &stored.resource).await? {
+    for stored in resources::under_failover_test(store.db(), STOP).await? {
+        let must_end = must_end(store, &stored.resource).await?;
+        // This comes second, so that the report has the readings for which the test ends. A report
+        // that cannot be written must not keep BGP shut.
+        if let Err(error) = record_findings(store, &stored.resource).await {
+            tracing::warn!(connection = %stored.resource.id, %error, "a failover test's findings were not recorded");
+        }
+        if !must_end {
             continue;
         }
         let id = stored.resource.id.clone();
@@ -30,13 +40,26 @@ pub async fn run(store: &Store, orders: &Orders) -> Result<()> {
             change,
             faults: Faults::default(),
             idempotency_key: None,
-            needs_other_path: false,
+            accepts_outage: false,
         };
         // An error usually means that another server ended the test first. If not, the next run
         // tries again.
         if let Err(error) = orders.submit(order).await {
             tracing::info!(connection = %id, %error, "a failover test's end was not ordered here");
         }
+    }
+    Ok(())
+}
+
+async fn record_findings(store: &Store, connection: &Resource) -> Result<()> {
+    let db = store.db();
+    let Some(test) = failover_reports::latest(db, &connection.id).await? else {
+        return Ok(());
+    };
+    let inventory = store.require_inventory(db).await?;
+    let findings = redundancy::observe_test(db, &inventory, connection, &test).await?;
+    if findings != test.findings {
+        failover_reports::update(db, &test, &findings).await?;
     }
     Ok(())
 }

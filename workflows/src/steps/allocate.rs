@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use trunkline_domain::{
-    Reason, Refusal,
+    Faults, Reason, Refusal,
     id::ResourceId,
     inventory::Inventory,
     net::{Prefix, VlanId},
     paths,
     peering::Addresses,
     pool::{Pool, PoolKind, PoolState},
-    resource::{Access, Change, Handoff, Placement, Spec},
+    resource::{Access, Change, Connection, Handoff, Placement, Spec},
 };
 use trunkline_entities::{
     Error, Result, Tx,
@@ -156,6 +156,23 @@ pub fn require_in_service(
         "{device} {state}, so nothing new is placed on it. Use another trunk, or try later."
     );
     Err(Refusal::new(Reason::DeviceOutOfService, message))
+}
+
+/// Refuses a placement whose edge cannot carry out one of the connection's options.
+pub fn require_options_supported(
+    inventory: &Inventory,
+    cluster_state: &ClusterState,
+    placement: &Placement,
+    connection: &Connection,
+) -> Result<(), Refusal> {
+    let mut faults = Faults::default();
+    if let Some(edge) = inventory.edge_of(&placement.device) {
+        let survey = cluster_state.notes.surveys.get(&edge.name);
+        connection
+            .bgp_options
+            .check_support(edge, survey, &mut faults);
+    }
+    faults.into_result()
 }
 
 /// Takes pool values under the cluster's lock, which also keeps the inventory's ranges from

@@ -5,7 +5,7 @@ use trunkline_domain::{
     id::{ResourceId, TrunkId},
     now,
     pool::PoolKind,
-    resource::{Answer, Change, Footprint, Resource, Spec},
+    resource::{Change, Footprint, Resource, Spec},
 };
 use trunkline_entities::{
     Error, Result,
@@ -13,7 +13,7 @@ use trunkline_entities::{
     billing::{activations, spans},
     clusters::versions,
     monitoring::readings,
-    resources::{self, claims, quotas},
+    resources::{self, claims, failover_reports, quotas},
 };
 
 use super::free_unpublished;
@@ -36,6 +36,11 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
         // A reading from the stop would make the link look broken until monapp reads it again.
         readings::invalidate(&step.tx, &change.resource().id).await?;
     }
+    if change.starts_failover_test() {
+        failover_reports::start(&step.tx, &step.operation, &change.resource().id).await?;
+    } else if change.ends_failover_test() {
+        failover_reports::end(&step.tx, &change.resource().id).await?;
+    }
     step.write(spans::update_for_change(change)?);
     Ok(())
 }
@@ -55,7 +60,7 @@ fn is_stopped(resource: &Resource) -> bool {
     }
 }
 
-/// Marks the ticket that asked for `trunk` as approved.
+/// Records `trunk` in the ticket that asked for it.
 async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()> {
     let before = resources::get(&step.tx, ticket)
         .await?
@@ -63,7 +68,7 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
         .resource;
     let mut after = before.clone();
     if let Spec::Ticket(ticket) = &mut after.spec {
-        ticket.answer = Some((Answer::Approved(trunk), now()));
+        ticket.record_trunk(trunk, now());
     }
     let activation = resources::activate(&after)?;
     let change = Change::Update {

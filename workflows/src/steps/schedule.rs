@@ -16,10 +16,13 @@ use trunkline_domain::{
 use trunkline_entities::{
     Db, Error, Result,
     clusters::{self, ClusterState},
-    resources::{drains, pools, port_marks, quotas},
+    resources::{drains, pools, port_marks, quotas, relations},
 };
 
-use super::{allocate::require_in_service, diversity, free_unpublished, lock_both_clusters, pins};
+use super::{
+    allocate::{require_in_service, require_options_supported},
+    diversity, free_unpublished, lock_both_clusters, pins,
+};
 use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
@@ -58,6 +61,10 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
             .ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
         let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
         require_in_service(&inventory, &cluster_state, &placement)?;
+        if old.is_some_and(|old| old.device != placement.device) {
+            require_connections_supported(step, &inventory, &cluster_state, &resource, &placement)
+                .await?;
+        }
         // `change.pinned()` includes the ports that were just chosen, so they are taken here too.
         pins::take(&step.tx, &inventory, change, &change.pinned()).await?;
     }
@@ -74,6 +81,27 @@ pub async fn free_port(step: &mut Step, change: &mut Change) -> Result<()> {
     // The next rollback step may lock the quota's row, which comes before the joint's row in the
     // lock order.
     step.commit_after();
+    Ok(())
+}
+
+/// Refuses to move a trunk behind an edge that cannot carry out its connections' options.
+async fn require_connections_supported(
+    step: &Step,
+    inventory: &Inventory,
+    cluster_state: &ClusterState,
+    trunk: &Resource,
+    placement: &Placement,
+) -> Result<()> {
+    for stored in relations::neighbours(&step.tx, std::slice::from_ref(&trunk.id)).await? {
+        let resource = stored.resource;
+        if let Some(connection) = resource.spec.connection()
+            && let Err(refusal) =
+                require_options_supported(inventory, cluster_state, placement, connection)
+        {
+            let message = format!("The {resource} would not work there. {}", refusal.message);
+            return Err(Refusal::new(refusal.reason, message).into());
+        }
+    }
     Ok(())
 }
 

@@ -46,6 +46,11 @@ pub const QUOTAS: &[Field] = &[
         "Prefixes in a routing instance",
         Text,
     ),
+    field(
+        "receivedPrefixesPerConnection",
+        "Prefix limit of a connection",
+        Text,
+    ),
     field("networks", "Networks", Text),
     field("subnetsPerNetwork", "Subnets in a network", Text),
     field("openTickets", "Open tickets", Text),

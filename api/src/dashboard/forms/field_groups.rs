@@ -78,7 +78,8 @@ pub const EXISTING_LINK: &[Field] = &[
 
 const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
 
-pub const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint("A private /30 or /31, such as 10.9.0.0/30.")];
+pub const PRIVATE_SUBNET: &[Field] =
+    &[SUBNET.hint("A private /29, /30 or /31. Leave it and both addresses empty to get one.")];
 
 pub const PUBLIC_SUBNET: &[Field] =
     &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
@@ -101,6 +102,20 @@ pub const PEERING: &[Field] = &[
     field(
         "bgpOptions.trackStaticRoutes",
         "Withdraw static routes while the peer does not answer BFD",
+        Flag,
+    ),
+    field("bgpOptions.prefixLimit", "Prefix limit", Text)
+        .hint("Optional. How many prefixes the peer may announce. The default is 500."),
+    field("bgpOptions.localAsn", "Cloud's ASN", Text)
+        .hint("Optional. The ASN that the cloud shows here, in place of its own."),
+    field("bgpOptions.bfd.intervalMs", "BFD interval, in ms", Text)
+        .hint("Optional. 100 to 10000. The default is 300."),
+    field("bgpOptions.bfd.multiplier", "BFD multiplier", Text)
+        .hint("Optional. 2 to 50. The default is 3."),
+    field("bgpOptions.bfd.disabled", "Turn BFD off", Flag),
+    field(
+        "bgpOptions.ttlSecurity",
+        "Accept BGP only with a TTL of 255 (GTSM)",
         Flag,
     ),
 ];

@@ -26,6 +26,11 @@ pub const FORMS: &[Form] = &[
                 field("spec.description", "Description", Prose),
                 field("spec.pointOfPresenceId", "Point of presence", One(Pops)),
                 field("spec.capacity", "Capacity", One(Capacities)),
+                field(
+                    "spec.redundantPair",
+                    "Two trunks that share no switch or edge router",
+                    Flag,
+                ),
                 diversity_group("spec.diversityGroup"),
                 field("spec.userMessage", "Message to support", Prose)
                     .hint("Such as your rack, or the optics that you have."),
@@ -321,6 +326,11 @@ pub const FORMS: &[Form] = &[
         description: "Traffic moves to other paths where there are any. No BGP session is reset.",
         needs: Repair,
         applies_to: |resource| !is_drained(resource),
+        fields: &[&[field(
+            "acceptOutage",
+            "Drain even if a tenant's second path is not up",
+            Flag,
+        )]],
         ..Form::new("drain", "Drain", Verb("drain"), &[Maintenance])
     },
     Form {

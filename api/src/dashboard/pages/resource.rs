@@ -9,9 +9,9 @@ use trunkline_domain::{
 use trunkline_service::{
     Result,
     billing::activations,
-    monitoring::{diagnosis, health, resiliency},
+    monitoring::{diagnosis, health, maintenance, resiliency},
     overview::resources,
-    resources::maintenances,
+    resources::{failover_tests, maintenances},
 };
 use trunkline_wire::{health::TrafficPoint, maintenance::NoticeQuery};
 
@@ -59,11 +59,19 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         notices.retain(|notice| notice.resources.iter().any(|affected| affected.id == id));
         context["maintenances"] = json!(notices);
     }
+    if resource.spec.connection().is_some() {
+        context["failover_report"] = json!(failover_tests::find_report(visit, kind, id).await?);
+    }
     if kind == Kind::RoutingInstance {
         context["resiliency"] = json!(resiliency::get(visit, id).await?);
     }
     if kind == Kind::Maintenance {
         context["impact"] = json!(maintenances::impact(visit, id).await?);
+        context["overlaps"] = json!(maintenances::get(visit, id).await?.message.overlaps);
+        context["comparison"] = json!(maintenance::find_comparison(visit, id).await?);
+        if resource.spec.maintenance().is_some_and(|work| work.drained) {
+            context["readiness"] = json!(maintenance::readiness(visit, id).await?);
+        }
     }
     if kind == Kind::Trunk {
         context["activation"] = json!(activations::get(visit, id).await?);

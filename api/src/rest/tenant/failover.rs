@@ -1,9 +1,13 @@
-//! The routes that start and stop failover tests.
+//! The routes that start, stop and report on failover tests.
 
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_domain::resource::Kind;
 use trunkline_service::resources::failover_tests;
-use trunkline_wire::{link::FailoverTestRequest, operation::Operation, query::MutationQuery};
+use trunkline_wire::{
+    link::{FailoverTestReport, FailoverTestRequest},
+    operation::Operation,
+    query::MutationQuery,
+};
 
 use crate::{
     http::{Body, Call, Json, Reply},
@@ -49,6 +53,30 @@ impl FailoverTests {
     ) -> Reply<Operation> {
         Ok(Json(
             failover_tests::start(&call.into_order(), Kind::PublicConnection, &id, &body).await?,
+        ))
+    }
+
+    /// Get what a private connection's latest failover test has shown
+    #[oai(
+        path = "/privateConnections/:id/failoverTestReport",
+        method = "get",
+        operation_id = "getPrivateFailoverTestReport"
+    )]
+    async fn report_private(&self, call: Call, id: Path<String>) -> Reply<FailoverTestReport> {
+        Ok(Json(
+            failover_tests::report(&call, Kind::PrivateConnection, &id).await?,
+        ))
+    }
+
+    /// Get what a public connection's latest failover test has shown
+    #[oai(
+        path = "/publicConnections/:id/failoverTestReport",
+        method = "get",
+        operation_id = "getPublicFailoverTestReport"
+    )]
+    async fn report_public(&self, call: Call, id: Path<String>) -> Reply<FailoverTestReport> {
+        Ok(Json(
+            failover_tests::report(&call, Kind::PublicConnection, &id).await?,
         ))
     }
 

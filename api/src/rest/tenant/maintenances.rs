@@ -4,7 +4,8 @@ use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
     cut_to_page,
     messages::maintenances::Maintenances,
-    resources::{changing, maintenances, reading},
+    monitoring::maintenance::{comparison, readiness},
+    resources::{changing, maintenances},
 };
 use trunkline_wire::{
     maintenance::*,
@@ -49,7 +50,7 @@ impl MaintenanceRoutes {
         operation_id = "getMaintenance"
     )]
     async fn get(&self, call: Call, id: Path<String>) -> TaggedReply<Maintenance> {
-        Ok(TaggedJson(reading::get::<Maintenances>(&call, &id).await?))
+        Ok(TaggedJson(maintenances::get(&call, &id).await?))
     }
 
     /// Change a maintenance
@@ -84,15 +85,20 @@ impl MaintenanceRoutes {
     /// Move traffic off a maintenance's devices
     ///
     /// BGP graceful shutdown asks both ends to prefer any other path. No session is reset, and a connection with no other
-    /// path goes on working.
+    /// path goes on working. If a tenant's second path is down, drained or unread, this takes `acceptOutage`.
     #[oai(
         path = "/inventory/v1/maintenances/:id/_verb/drain",
         method = "post",
         operation_id = "drainMaintenance"
     )]
-    async fn drain(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
+    async fn drain(
+        &self,
+        call: Call<MutationQuery>,
+        id: Path<String>,
+        body: Body<DrainRequest>,
+    ) -> Reply<Operation> {
         Ok(Json(
-            maintenances::set_drained(&call.into_order(), &id, true).await?,
+            maintenances::drain(&call.into_order(), &id, &body).await?,
         ))
     }
 
@@ -103,9 +109,27 @@ impl MaintenanceRoutes {
         operation_id = "restoreMaintenance"
     )]
     async fn restore(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
-        Ok(Json(
-            maintenances::set_drained(&call.into_order(), &id, false).await?,
-        ))
+        Ok(Json(maintenances::restore(&call.into_order(), &id).await?))
+    }
+
+    /// Tell from the counters whether the traffic has left a maintenance's devices
+    #[oai(
+        path = "/inventory/v1/maintenances/:id/readiness",
+        method = "get",
+        operation_id = "getMaintenanceReadiness"
+    )]
+    async fn readiness(&self, call: Call, id: Path<String>) -> Reply<Readiness> {
+        Ok(Json(readiness(&call, &id).await?))
+    }
+
+    /// Compare light, sessions and prefix counts with those from before a maintenance's drain
+    #[oai(
+        path = "/inventory/v1/maintenances/:id/comparison",
+        method = "get",
+        operation_id = "getMaintenanceComparison"
+    )]
+    async fn comparison(&self, call: Call, id: Path<String>) -> Reply<MaintenanceComparison> {
+        Ok(Json(comparison(&call, &id).await?))
     }
 
     /// List whom a maintenance hits, and who has no other path

@@ -179,6 +179,28 @@ UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coa
     (SELECT jsonb_object_agg(key, jsonb_build_object('confirmed', 0, 'may_have', dirty, 'back_at', value))
      FROM jsonb_each(notes->'behind')), '{}'));
 
+-- Maintenances and failover tests
+
+-- What monapp had read of a maintenance's links when their drain was ordered.
+CREATE TABLE drain_baselines (
+    maintenance_id text PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
+    taken_at       timestamptz NOT NULL,
+    -- Maps the id of each trunk and connection to its reading, or to null if it had none.
+    readings       jsonb NOT NULL
+);
+
+-- Each connection's latest failover test, and any that is ordered but has not begun.
+CREATE TABLE failover_reports (
+    -- The operation that starts the test.
+    operation_id  text PRIMARY KEY,
+    connection_id text NOT NULL REFERENCES resources ON DELETE CASCADE,
+    -- NULL until the edge has shut the connection's BGP.
+    started_at    timestamptz,
+    ended_at      timestamptz,
+    findings      jsonb NOT NULL
+);
+CREATE INDEX ON failover_reports (connection_id);
+
 -- Quotas
 
 CREATE INDEX unfinished_operations_by_organization ON operations (organization_id) WHERE next_step IS NOT NULL;

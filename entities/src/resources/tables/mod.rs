@@ -3,6 +3,8 @@
 pub mod applied_entry;
 pub mod applied_folder;
 pub mod claim;
+pub mod drain_baseline;
+pub mod failover_report;
 pub mod parent_link;
 pub mod pool_value;
 pub mod port_mark;

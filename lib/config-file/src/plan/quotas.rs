@@ -19,10 +19,15 @@ pub fn needed_limits<'a>(resources: &[&'a Resource]) -> BTreeMap<&'a Organizatio
     for resource in resources {
         let network = (resource.kind() == Kind::Network)
             .then(|| (Measure::Networks.on(&resource.organization_id), 1));
+        let prefix_limit = resource.spec.connection().map(|connection| {
+            let meter = Measure::ReceivedPrefixesPerConnection.on(&resource.id);
+            (meter, connection.bgp_options.max_prefixes().into())
+        });
         for (meter, amount) in Footprint::of(Some(resource))
             .usage
             .into_iter()
             .chain(network)
+            .chain(prefix_limit)
         {
             let need = needs
                 .entry(&resource.organization_id)

@@ -11,7 +11,7 @@ use trunkline_domain::{
     ipv6::Ipv6Addresses,
     line::ServiceType,
     net::{Asn, Prefix, VlanId},
-    peering::{Addresses, BgpOptions},
+    peering::{Addresses, Bfd, BgpOptions},
     quoted,
     resource::{
         Access, Connection, Handoff, Kind, MAX_NAT_ADDRESSES, PublicAccess, Resource, Spec,
@@ -55,7 +55,7 @@ impl Resolver<'_> {
             peer_prefixes,
             nat_addresses,
         } = given;
-        let addresses = self.ipv4_addresses(entry, link, Prefix::public);
+        let addresses = self.ipv4_addresses(entry, link, Addresses::public_subnet);
         let services = services.as_deref().unwrap_or_default();
         if services.is_empty() {
             self.faults.missing(
@@ -121,17 +121,29 @@ impl Resolver<'_> {
             mtu,
             standby,
             track_static_routes,
+            prefix_limit,
+            bfd_disabled,
+            bfd_interval_ms,
+            bfd_multiplier,
+            ttl_security,
+            local_asn,
             about,
         } = given;
-        let vlan = vlan.and_then(|number| {
-            self.faults
-                .check(&entry.field("vlan"), VlanId::try_from(number))
-        });
-        let handoff_vlan = handoff_vlan.and_then(|number| {
-            self.faults
-                .check(&entry.field("handoff_vlan"), number.try_into())
-        });
-        let mtu = mtu.and_then(|number| self.faults.check(&entry.field("mtu"), number.try_into()));
+        let vlan = self.number(entry, "vlan", *vlan);
+        let handoff_vlan = self.number(entry, "handoff_vlan", *handoff_vlan);
+        let mtu = self.number(entry, "mtu", *mtu);
+        let bgp_options = BgpOptions {
+            standby: *standby,
+            track_static_routes: *track_static_routes,
+            prefix_limit: self.number(entry, "prefix_limit", *prefix_limit),
+            bfd: Bfd {
+                disabled: *bfd_disabled,
+                interval_ms: self.number(entry, "bfd_interval_ms", *bfd_interval_ms),
+                multiplier: self.number(entry, "bfd_multiplier", *bfd_multiplier),
+            },
+            ttl_security: *ttl_security,
+            local_asn: *local_asn,
+        };
         let key_fields = KeyFields {
             key: key.as_deref(),
             key_env: key_env.as_deref(),
@@ -154,15 +166,22 @@ impl Resolver<'_> {
                 access,
                 ipv6,
                 mtu,
-                bgp_options: BgpOptions {
-                    standby: *standby,
-                    track_static_routes: *track_static_routes,
-                },
+                bgp_options,
                 failover_until: None,
                 failover_needs_other_path: false,
             })
         });
         self.resource(entry, about, spec)
+    }
+
+    /// Checks a number's range. Returns `None` if the number is absent or faulty.
+    fn number<T: TryFrom<i64, Error = Invalid>>(
+        &mut self,
+        entry: &Entry,
+        key: &str,
+        number: Option<i64>,
+    ) -> Option<T> {
+        self.faults.check(&entry.field(key), number?.try_into())
     }
 
     /// A connection is handed off on its trunk's cluster. Returns `None` if the trunk is faulty.

@@ -4,7 +4,12 @@
 use trunkline_domain::Fault;
 
 /// Each pair is a field's name in the API, and then its name in the file.
-const FIELDS: [(&str, &str); 19] = [
+const FIELDS: [(&str, &str); 24] = [
+    ("bgpOptions.trackStaticRoutes", "track_static_routes"),
+    ("bgpOptions.bfd.disabled", "bfd_disabled"),
+    ("bgpOptions.bfd.multiplier", "bfd_multiplier"),
+    ("bgpOptions.ttlSecurity", "ttl_security"),
+    ("bgpOptions.localAsn", "local_asn"),
     ("diversityGroup", "diversity_group"),
     ("ipv6Peering.peeringSubnet", "ipv6_subnet"),
     ("ipv6Peering.peerIp", "ipv6_peer_ip"),

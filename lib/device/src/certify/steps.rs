@@ -94,7 +94,9 @@ impl<'a> Trial<'a> {
         let hand_built = match self.device.role {
             // Any subinterface of an edge's links may be a customer's, whatever its tags.
             DeviceRole::Edge => findings.iter().map(Finding::sentence).collect(),
-            DeviceRole::Access => hand_built::survey(cluster, &findings, &[]).hand_built,
+            DeviceRole::Access => {
+                hand_built::survey(cluster, &findings, &Default::default()).hand_built
+            }
         };
         let owned = renderer.owned(self.device, &reading.text);
         let links = summarize_links(&owned, self.device.role);
@@ -114,7 +116,7 @@ impl<'a> Trial<'a> {
         mut original: RunningConfig,
         record: &mut impl FnMut(&str, Outcome) -> bool,
     ) {
-        let settings = match original.unsafe_settings.join(" ") {
+        let settings = match original.settings.unsafe_settings.join(" ") {
             problems if problems.is_empty() => Ok("The device shows its whole config.".to_owned()),
             problems => Err(problems),
         };

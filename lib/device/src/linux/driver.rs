@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use trunkline_domain::{
     inventory::{Device, DeviceRole},
     marker::{Fence, Marker},
+    survey::Survey,
 };
 
 use super::{
-    IP, Linux, VTYSH, VTYSH_RETRIED, frr_versions,
+    IP, Linux, VTYSH, VTYSH_RETRIED, bfd, frr_versions,
     hand_built::{after_boot, without_hand_built_ports},
     kernel,
     links::ENABLE_IPV6,
@@ -168,10 +169,15 @@ impl Driver for LinuxDriver {
         })?;
         let frr = section("frr");
         text += &frr_versions::as_rendered(frr, &text::owned(frr, device));
+        text += &bfd::profiles_in(frr);
         Ok(RunningConfig {
             text,
             marker: parse_marker(device, section("marker"))?,
-            unsafe_settings: unsafe_settings(section("l3mdev"), frr),
+            settings: Survey {
+                unsafe_settings: unsafe_settings(section("l3mdev"), frr),
+                cannot_track_routes: frr_versions::cannot_track_routes(frr),
+                ..Survey::default()
+            },
         })
     }
 
@@ -310,7 +316,7 @@ fn enables_ipv6(patch: &Patch) -> bool {
 
 fn adds_tracked_route(patch: &Patch) -> bool {
     let mut commands = patch.batches.iter().flat_map(|batch| &batch.commands);
-    commands.any(|command| command.starts_with(" ip route ") && command.ends_with(" bfd"))
+    commands.any(|command| command.starts_with(" ip route ") && command.contains(" bfd"))
 }
 
 /// Returns a patch that makes a real change and then undoes it, to test that the router accepts

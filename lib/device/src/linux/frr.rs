@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    links,
+    bfd, links,
     text::{Kind, Line, Stanzas},
 };
 
@@ -44,6 +44,7 @@ pub fn configure(running: &Stanzas, target: &Stanzas) -> Vec<String> {
         .iter()
         .partition(|command| maps.contains(&map_name(command)));
     let mut commands: Vec<_> = of_kept_maps.into_iter().cloned().collect();
+    commands.extend(bfd::configure(running, target));
 
     // A restarted bgpd has lost its filters too, although vtysh still shows zebra's copies of them.
     // So all filters are sent again.
@@ -85,6 +86,7 @@ pub fn configure(running: &Stanzas, target: &Stanzas) -> Vec<String> {
     }
     commands.extend(of_removed_maps.into_iter().cloned());
     commands.extend(remove_stanzas(Kind::PrefixList, running, target));
+    commands.extend(bfd::remove_unused(running, target));
     commands
 }
 
@@ -170,7 +172,8 @@ fn edits<'a>(old: &[Line<'a>], new: &[Line<'a>]) -> Vec<Edit<'a>> {
 fn setting_key<'a>(line: &Line<'a>) -> Option<SettingKey<'a>> {
     let (address, setting) = neighbor(line.text)?;
     let (name, direction) = match setting.split(' ').collect::<Vec<_>>()[..] {
-        [name @ ("password" | "maximum-prefix"), ..] => (name, ""),
+        [name @ ("password" | "maximum-prefix" | "local-as"), ..] => (name, ""),
+        ["bfd", name @ "profile", _] => (name, ""),
         [name @ ("route-map" | "prefix-list"), _, direction] => (name, direction),
         _ => return None,
     };

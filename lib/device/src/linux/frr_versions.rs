@@ -16,11 +16,13 @@ const OLD_DEFAULTS: [&str; 6] = [
 const NO_FIRST_AS_DEFAULT: &str = "no bgp enforce-first-as";
 /// From this version on, FRR checks each neighbor's first AS by default, and then does not print
 /// the neighbor's line for it.
-const CHECKS_FIRST_AS_SINCE: u32 = 10;
+const CHECKS_FIRST_AS_SINCE: (u32, u32) = (10, 0);
+/// FRR 8.5 and 9.0 accept BFD on a VRF's static route, but never install the route.
+const TRACKS_ROUTES_SINCE: (u32, u32) = (9, 1);
 
 /// `owned` is Trunkline's part of the whole running config `shown`.
 pub fn as_rendered(shown: &str, owned: &str) -> String {
-    let is_default = major_version(shown) >= Some(CHECKS_FIRST_AS_SINCE);
+    let is_default = version(shown) >= Some(CHECKS_FIRST_AS_SINCE);
     let mut out = String::with_capacity(owned.len());
     let mut own_asn = "";
     let mut checks_first_as = is_default;
@@ -58,10 +60,17 @@ pub fn as_rendered(shown: &str, owned: &str) -> String {
     out
 }
 
-fn major_version(shown: &str) -> Option<u32> {
+/// Whether the running config is from an FRR that cannot track static routes.
+pub fn cannot_track_routes(shown: &str) -> bool {
+    version(shown).is_some_and(|version| version < TRACKS_ROUTES_SINCE)
+}
+
+/// Returns the major and the minor version.
+fn version(shown: &str) -> Option<(u32, u32)> {
     let mut lines = shown.lines();
     let version = lines.find_map(|line| line.strip_prefix("frr version "))?;
-    version.split('.').next()?.parse().ok()
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit());
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 
 #[cfg(test)]

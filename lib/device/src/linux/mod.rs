@@ -1,6 +1,7 @@
 //! Configures Linux routers. iproute2 handles links, routes and policers, and FRR handles BGP, BFD
 //! and static routes.
 
+mod bfd;
 mod driver;
 mod frr;
 mod frr_versions;
@@ -9,6 +10,8 @@ mod kernel;
 mod links;
 mod police;
 mod render;
+mod route_filters;
+mod routing;
 mod sources;
 mod text;
 

@@ -6,18 +6,15 @@
 use std::collections::BTreeSet;
 
 use trunkline_domain::{
-    config::{ClusterConfig, MAX_PREFIXES, Ports, TrunkConfig},
+    config::{ClusterConfig, Ports, TrunkConfig},
     inventory::{Device, DeviceRole},
-    ipv6::{Ipv6Addresses, Ipv6Prefix},
-    net::{Asn, InterfaceName, Prefix, VlanId},
-    peering::{Addresses, Peering},
+    net::{InterfaceName, Prefix, VlanId},
+    peering::Addresses,
     put,
 };
 
-use super::sources;
-use crate::layout::{
-    self, ANNOUNCED_TAG, Circuit, DESCRIPTION, STANDBY_PREFERENCE, STANDBY_PREPENDS,
-};
+use super::{routing, sources};
+use crate::layout::{self, Circuit, DESCRIPTION};
 
 /// A VRF with no addresses and no routes. Unused ports and links that only carry frames belong to
 /// it, so that a customer's untagged packet reaches neither the router nor another port.
@@ -106,29 +103,12 @@ fn edge(out: &mut String, config: &ClusterConfig, device: &Device) {
         put!(out, " up\nexit");
     }
 
-    let mut has_connections = false;
-    let mut has_ipv6 = false;
-    let mut has_standby = false;
-    for circuit in layout::circuits_by_id(config, device) {
-        connection_links(out, &circuit, &device.uplink);
-        routes(out, &circuit);
-        bgp(out, &circuit, config.topology.asn);
-        has_connections = true;
-        has_standby |= circuit.is_standby;
-        has_ipv6 = has_ipv6 || circuit.ipv6.is_some();
+    let circuits: Vec<_> = layout::circuits_by_id(config, device).collect();
+    for circuit in &circuits {
+        connection_links(out, circuit, &device.uplink);
+        routing::of_connection(out, circuit, config.topology.asn);
     }
-    if has_connections {
-        shared_filters(out);
-    }
-    if has_ipv6 {
-        ipv6_filter(out);
-    }
-    if has_standby {
-        standby_filters(out, config.topology.asn);
-    }
-    if has_connections && config.topology.track_gateway {
-        beacon_filter(out, has_ipv6);
-    }
+    routing::shared(out, &circuits, &config.topology);
 }
 
 fn vrf(out: &mut String, name: &str, table: u32, ipv6: bool) {
@@ -223,266 +203,6 @@ fn connection_links(out: &mut String, circuit: &Circuit, uplink: &InterfaceName)
         Prefix::HANDOFF_EDGE,
         Prefix::HANDOFF.length()
     );
-}
-
-fn routes(out: &mut String, circuit: &Circuit) {
-    let handoff = circuit.handoff_vlan;
-    let peer = circuit.peering.addresses.peer_ip;
-    let announced = &circuit.announced;
-    let to_peer = &circuit.to_peer;
-    let announced_ipv6 = &circuit.announced_ipv6;
-    if announced.is_empty() && to_peer.is_empty() && announced_ipv6.is_empty() {
-        return;
-    }
-    // FRR before 9.1 has no BFD on a VRF's static routes. So a tracked route points at the beacon,
-    // which only the gateway's BGP session resolves. Naming the link keeps a tenant's route from
-    // resolving it.
-    let (gateway, ipv6_gateway) = if circuit.tracks_gateway {
-        (Prefix::GATEWAY_BEACON, Ipv6Prefix::GATEWAY_BEACON)
-    } else {
-        (Prefix::HANDOFF_GATEWAY, Ipv6Prefix::HANDOFF_GATEWAY)
-    };
-    let bfd = if circuit.tracks_peer { " bfd" } else { "" };
-    put!(out, "vrf tl-v{handoff}");
-    for prefix in announced {
-        put!(
-            out,
-            " ip route {prefix} {gateway} tl-h{handoff} tag {ANNOUNCED_TAG}"
-        );
-    }
-    for prefix in to_peer {
-        put!(out, " ip route {prefix} {peer} tl-c{handoff}{bfd}");
-    }
-    for prefix in announced_ipv6 {
-        put!(
-            out,
-            " ipv6 route {prefix} {ipv6_gateway} tl-h{handoff} tag {ANNOUNCED_TAG}"
-        );
-    }
-    put!(out, "exit-vrf");
-}
-
-fn bgp(out: &mut String, circuit: &Circuit, asn: Asn) {
-    // The patterns here and in `neighbors` have no `..`, so a new option of a connection does not
-    // compile until this renderer handles it. Other functions handle the ignored fields.
-    let Circuit {
-        id: _,
-        sources: _,
-        vlan: _,
-        handoff_vlan,
-        mtu: _,
-        peering,
-        service_vlan: _,
-        downlink: _,
-        announced: _,
-        to_peer: _,
-        accepted,
-        allotted_subnet,
-        ipv6,
-        announced_ipv6: _,
-        shutdown: _,
-        tracks_gateway: _,
-        tracks_peer: _,
-        is_standby: _,
-        drained,
-    } = *circuit;
-    let Addresses {
-        subnet: _,
-        peer_ip,
-        cloud_ip,
-    } = peering.addresses;
-    let import = circuit.import_filter();
-    // Each address is on many lines and is slow to format, so it is formatted once.
-    let ipv4 = [peer_ip, Prefix::HANDOFF_GATEWAY].map(|address| address.to_string());
-    let ipv6 = ipv6.map(|addresses| {
-        let Ipv6Addresses {
-            subnet: _,
-            peer_ip,
-            cloud_ip: _,
-        } = addresses;
-        [peer_ip, Ipv6Prefix::HANDOFF_GATEWAY].map(|address| address.to_string())
-    });
-    if let Some(accepted) = accepted {
-        exact_filter(out, &import, accepted);
-    }
-
-    put!(
-        out,
-        "router bgp {asn} vrf tl-v{handoff_vlan}\n bgp router-id {cloud_ip}"
-    );
-    if drained {
-        // The tenant gets RFC 8326's community, and the gateway gets a local preference of 0.
-        put!(out, " bgp graceful-shutdown");
-    }
-    neighbors(out, circuit, &ipv4, asn);
-    if let Some(pair) = &ipv6 {
-        neighbors(out, circuit, pair, asn);
-    }
-
-    put!(out, " address-family ipv4 unicast\n  redistribute static");
-    if let Some(subnet) = allotted_subnet {
-        put!(out, "  network {subnet}");
-    }
-    // By default FRR carries IPv4 routes over the IPv6 sessions too, and activates IPv6 for no
-    // neighbor.
-    for neighbor in ipv6.iter().flatten() {
-        put!(out, "  no neighbor {neighbor} activate");
-    }
-    policies(out, circuit, &ipv4, &import);
-    if let Some(pair) = &ipv6 {
-        put!(out, " address-family ipv6 unicast\n  redistribute static");
-        pair.iter()
-            .for_each(|neighbor| put!(out, "  neighbor {neighbor} activate"));
-        policies(out, circuit, pair, "tl-from-tenant6");
-    }
-    put!(out, "exit");
-}
-
-fn neighbors(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2], asn: Asn) {
-    let Peering {
-        addresses: _,
-        peer_asn,
-        key,
-    } = circuit.peering;
-    put!(
-        out,
-        " neighbor {peer} remote-as {peer_asn}\n neighbor {peer} enforce-first-as"
-    );
-    if circuit.shutdown {
-        put!(out, " neighbor {peer} shutdown");
-    }
-    if let Some(key) = key {
-        put!(out, " neighbor {peer} password {}", key.expose());
-    }
-    // BFD needs no timers here, because FRR's default is 300 ms × 3.
-    put!(
-        out,
-        " neighbor {peer} bfd\n neighbor {peer} timers connect 10"
-    );
-    put!(
-        out,
-        " neighbor {gateway} remote-as {asn}\n neighbor {gateway} timers connect 10"
-    );
-    if circuit.tracks_gateway {
-        put!(out, " neighbor {gateway} bfd");
-    }
-}
-
-/// Writes both neighbors' policies, and closes the address family.
-fn policies(out: &mut String, circuit: &Circuit, [peer, gateway]: &[String; 2], import: &str) {
-    let [to_tenant, to_gateway] = circuit.export_filters();
-    // Without `restart`, a tenant that has gone back under the limit would need staff to clear the
-    // session.
-    put!(
-        out,
-        "  neighbor {peer} maximum-prefix {MAX_PREFIXES} restart 1"
-    );
-    put!(
-        out,
-        "  neighbor {peer} route-map {import} in\n  neighbor {peer} route-map {to_tenant} out"
-    );
-    put!(
-        out,
-        "  neighbor {gateway} next-hop-self\n  neighbor {gateway} route-map tl-from-gateway in"
-    );
-    put!(
-        out,
-        "  neighbor {gateway} route-map {to_gateway} out\n exit-address-family"
-    );
-}
-
-/// Writes a filter that accepts exactly these prefixes. The list is wrapped in a route map, because
-/// only then does FRR ask the peer for its routes again when the list changes.
-fn exact_filter(out: &mut String, name: &str, accepted: &BTreeSet<Prefix>) {
-    // This entry makes the list exist even when nothing is accepted. No two entries match the same
-    // prefix, so FRR may choose their order and sequence numbers.
-    put!(out, "ip prefix-list {name} deny 0.0.0.0/0");
-    accepted
-        .iter()
-        .for_each(|prefix| put!(out, "ip prefix-list {name} permit {prefix}"));
-    put!(
-        out,
-        "route-map {name} permit 10\n match ip address prefix-list {name}\nexit"
-    );
-}
-
-fn shared_filters(out: &mut String) {
-    for space in Prefix::NOT_FROM_TENANTS {
-        put!(out, "ip prefix-list tl-unroutable permit {space} le 32");
-    }
-    put!(
-        out,
-        "route-map tl-from-tenant deny 10\n match ip address prefix-list tl-unroutable\nexit"
-    );
-    put!(out, "route-map tl-from-tenant permit 20\nexit");
-    put!(
-        out,
-        "route-map tl-to-tenant permit 10\n match tag {ANNOUNCED_TAG}\nexit"
-    );
-    put!(out, "route-map tl-from-gateway deny 10\nexit");
-    gateway_export(out, "tl-to-gateway", "");
-}
-
-/// Writes the filters that make both ends prefer any other path.
-fn standby_filters(out: &mut String, asn: Asn) {
-    let prepends = format!(" {asn}").repeat(STANDBY_PREPENDS);
-    put!(
-        out,
-        "route-map tl-standby-tenant permit 10\n match tag {ANNOUNCED_TAG}\n set as-path prepend{prepends}\nexit"
-    );
-    let preference = format!(" set local-preference {STANDBY_PREFERENCE}\n");
-    gateway_export(out, "tl-standby-gateway", &preference);
-}
-
-fn gateway_export(out: &mut String, name: &str, more_actions: &str) {
-    put!(
-        out,
-        "route-map {name} deny 10\n match tag {ANNOUNCED_TAG}\nexit"
-    );
-    // A tenant's communities and route targets must not steer the cloud. FRR has already turned a
-    // tenant's graceful shutdown into a local preference, which does pass.
-    put!(out, "route-map {name} permit 20");
-    for attribute in ["community", "extcommunity", "large-community"] {
-        put!(out, " set {attribute} none");
-    }
-    put!(out, "{more_actions}exit");
-}
-
-/// Accepts the beacon from the gateway, ahead of the entry that refuses everything else.
-fn beacon_filter(out: &mut String, has_ipv6: bool) {
-    put!(
-        out,
-        "ip prefix-list tl-beacon permit {}/32",
-        Prefix::GATEWAY_BEACON
-    );
-    put!(
-        out,
-        "route-map tl-from-gateway permit 4\n match ip address prefix-list tl-beacon\nexit"
-    );
-    if has_ipv6 {
-        put!(
-            out,
-            "ipv6 prefix-list tl-beacon6 permit {}/128",
-            Ipv6Prefix::GATEWAY_BEACON
-        );
-        put!(
-            out,
-            "route-map tl-from-gateway permit 6\n match ipv6 address prefix-list tl-beacon6\nexit"
-        );
-    }
-}
-
-/// Writes the IPv6 filter on tenants' routes. The other shared filters match no addresses, so they
-/// serve both families.
-fn ipv6_filter(out: &mut String) {
-    for space in Ipv6Prefix::UNROUTABLE {
-        put!(out, "ipv6 prefix-list tl-unroutable6 permit {space} le 128");
-    }
-    put!(
-        out,
-        "route-map tl-from-tenant6 deny 10\n match ipv6 address prefix-list tl-unroutable6\nexit"
-    );
-    put!(out, "route-map tl-from-tenant6 permit 20\nexit");
 }
 
 /// Returns the number of the kernel's route table for a connection's VRF.

@@ -32,6 +32,7 @@ pub enum Kind {
     /// One entry of a prefix list. It has no lines under it.
     PrefixList,
     RouteMap,
+    BfdProfile,
     Vrf,
     /// Trunkline never renders this kind, but a hand edit may add one.
     Interface,
@@ -219,6 +220,7 @@ fn kind(header: &str, device: &Device) -> Option<Kind> {
         ["link", name, "", ..] => (Kind::Link, name),
         ["ip" | "ipv6", "prefix-list", name, ..] => (Kind::PrefixList, name),
         ["route-map", name, ..] => (Kind::RouteMap, name),
+        ["bfd", "profile", name, ..] => (Kind::BfdProfile, name),
         ["vrf", name, ..] => (Kind::Vrf, name),
         ["interface", name, ..] => (Kind::Interface, name),
         ["router", "bgp", _, "vrf", name] => (Kind::Router, name),

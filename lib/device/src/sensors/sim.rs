@@ -40,6 +40,7 @@ struct SimDevice {
     faults: SimFaults,
     outages: Outages,
     stops: BTreeMap<u16, Outages>,
+    drains: BTreeMap<u16, Outages>,
 }
 
 /// A watched link that is present in the device's config text.
@@ -96,6 +97,7 @@ impl SimDevice {
                 faults,
                 outages,
                 stops,
+                drains: simulator.drains(name)?,
             })
         };
         simulator.with_device(device, load).await
@@ -158,6 +160,7 @@ impl Link<'_> {
         } else {
             outages
         };
+        let pauses = pauses.merged_with(self.device_state.drains.get(&vlan(self.watched)));
         let seconds = pauses.seconds_up_since(self.watched.created_at);
         Reading {
             state,

@@ -1,7 +1,7 @@
 //! One login on a vendor's device. A session runs the dialect's commands, reads and writes the
 //! marker, and turns errors into messages for operators.
 
-use trunkline_domain::{inventory::Device, marker::Marker};
+use trunkline_domain::{inventory::Device, marker::Marker, survey::Survey};
 
 use super::conversation::{Breakdown, Conversation};
 use crate::{
@@ -115,7 +115,10 @@ impl<'a> Session<'a> {
         self.serial = found.as_ref().map_or(0, |(_, serial)| *serial);
         let text = self.dialect.relevant_sections(self.device, &shown);
         Ok(RunningConfig {
-            unsafe_settings: (self.dialect.unsafe_settings)(self.device, &text),
+            settings: Survey {
+                unsafe_settings: (self.dialect.unsafe_settings)(self.device, &text),
+                ..Survey::default()
+            },
             text,
             marker: found.map(|(marker, _)| marker),
         })

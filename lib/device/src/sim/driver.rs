@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use trunkline_domain::{
     inventory::Device,
     marker::{Fence, Marker},
+    survey::Survey,
 };
 
 use super::{SimState, Simulator};
@@ -47,7 +48,10 @@ impl Driver for Simulator {
             Ok(RunningConfig {
                 text: state.config,
                 marker: state.marker,
-                unsafe_settings: Vec::from_iter(faults.unsafe_setting),
+                settings: Survey {
+                    unsafe_settings: Vec::from_iter(faults.unsafe_setting),
+                    ..Survey::default()
+                },
             })
         })
         .await

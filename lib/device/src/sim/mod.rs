@@ -22,7 +22,10 @@ use trunkline_domain::{
     telemetry::BgpState,
 };
 
-use crate::{Failure, link_summary::summarize_links};
+use crate::{
+    Failure,
+    link_summary::{LinkSummary, summarize_links},
+};
 
 /// A folder of simulated devices. Any number of processes may share the folder, and any of them may
 /// be killed at any point.
@@ -123,31 +126,40 @@ impl Simulator {
         self.load(device, "stops")
     }
 
-    /// Starts a period for each link that `config` stops, and ends it for each link that runs
-    /// again. The caller must hold the device's lock.
+    /// Does what `stops` does, for the periods in which a connection was drained.
+    pub(crate) fn drains(&self, device: &DeviceName) -> io::Result<BTreeMap<u16, Outages>> {
+        self.load(device, "drains")
+    }
+
+    /// Starts a period for each link that `config` stops or drains, and ends it for each link that
+    /// runs again. The caller must hold the device's lock.
     fn record_stops(&self, device: &Device, config: &str) -> io::Result<()> {
-        let before = self.stops(&device.name)?;
-        let is_edge = device.role == DeviceRole::Edge;
-        // This avoids parsing an edge's text, which is long and seldom stops a connection.
-        if is_edge && before.is_empty() && !config.contains("shutdown") {
+        let stops = self.stops(&device.name)?;
+        let drains = self.drains(&device.name)?;
+        // This avoids parsing an edge's text, which is long and seldom stops or drains a connection.
+        let may_have_any = ["shutdown", "graceful-"]
+            .iter()
+            .any(|word| config.contains(word));
+        if device.role == DeviceRole::Edge && stops.is_empty() && drains.is_empty() && !may_have_any
+        {
             return Ok(());
         }
         let links = summarize_links(config, device.role);
-        let is_stopped = |vlan: &u16| links.get(vlan).is_some_and(|summary| summary.stopped);
-        let vlans = before
-            .keys()
-            .chain(links.keys().filter(|vlan| is_stopped(vlan)));
-        let mut stops: BTreeMap<_, _> = vlans
-            .map(|vlan| (*vlan, before.get(vlan).cloned().unwrap_or_default()))
-            .collect();
-        for (vlan, outages) in &mut stops {
-            outages.record(is_stopped(vlan));
-        }
-        if stops == before {
-            Ok(())
-        } else {
-            self.store(&device.name, "stops", &stops)
-        }
+        let record = |name, before: BTreeMap<u16, Outages>, holds: fn(&LinkSummary) -> bool| {
+            let mut periods = before.clone();
+            for (vlan, _) in links.iter().filter(|(_, summary)| holds(summary)) {
+                periods.entry(*vlan).or_default();
+            }
+            for (vlan, outages) in &mut periods {
+                outages.record(links.get(vlan).is_some_and(holds));
+            }
+            if periods == before {
+                return Ok(());
+            }
+            self.store(&device.name, name, &periods)
+        };
+        record("stops", stops, |summary| summary.stopped)?;
+        record("drains", drains, |summary| summary.drained)
     }
 
     /// Runs `work` on a blocking thread, unless the device's fault `unreachable` is set. Any I/O

@@ -32,6 +32,7 @@ INTERFACES = {
 MATCHES = {
     r"(?:source|destination)-address": {rf"{NET}|{NET6}": None},
     r"(?:protocol|next-header|ip-protocol|ether-type) \w+|(?:source|destination)-port [\d-]+|tcp-established": None,
+    r"(ttl|hop-limit) 255": None,
     r"ip-version": {r"ipv6": {r"next-header \w+|(?:source|destination)-port [\d-]+": None}},
 }
 ACTIONS = {r"accept|discard": None, r"(policer|forwarding-class|loss-priority) \S+": None}
@@ -57,6 +58,8 @@ LIMIT = {r"(maximum) \d+": None, r"(teardown) idle-timeout \d+": None}
 BFD = {r"bfd-liveness-detection": {r"(minimum-interval|multiplier) \d+": None}}
 GROUP = {
     r"(type) (?:in|ex)ternal": None,
+    r"(ttl) 255": None,
+    r"(local-as) \d+ private no-prepend-global-as": None,
     r"keep none|enforce-first-as|shutdown|(?:im|ex)port \S+": None,
     rf"neighbor (?:{IP}|{IP6})": {r"(peer-as) \d+": None, rf"(local-address) (?:{IP}|{IP6})": None},
     r'(authentication-key) "\$9\$[\w/.-]+"': None,
@@ -152,7 +155,8 @@ def delete(section, grammar, path):
     rows = [row for row in section if f"{row} ".startswith(f"{path} ")]
     # Deleting only a community's members is refused. On a device the empty community would stay,
     # and fail the commit.
-    if len(rows) != 1 or " members " in path:
+    # Deleting a local AS with its flags would likewise remove only the last flag.
+    if len(rows) != 1 or " members " in path or path.startswith("local-as "):
         raise Refused(f"statement not found: {path}")
     del section[rows[0]]
 

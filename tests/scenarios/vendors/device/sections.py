@@ -255,7 +255,8 @@ class IosXr(Editor):
     )
     NEIGHBOR = {
         r"(remote-as|bfd multiplier|bfd minimum-interval) \d+": None,
-        r"bfd fast-detect|shutdown": None,
+        r"bfd fast-detect|shutdown|ttl-security": None,
+        r"(local-as) \d+ no-prepend replace-as": None,
         r"(password) encrypted [0-9A-F]{4,162}": None,
         r"graceful-maintenance": {r"activate": None, r"(local-preference) \d+": None},
     }

@@ -1,23 +1,23 @@
-//! Finds the trunks and connections that depend on given devices, and whether other connections can
-//! carry their traffic.
+//! Reads all that decides whether one connection can take over from another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use trunkline_domain::{
-    id::{FolderId, ResourceId},
+    id::ResourceId,
     inventory::Inventory,
-    paths::{self, Part, Parts, Path, Report},
-    resource::{Kind, OtherPath, Resource, Site},
+    paths::{self, Part, Parts, Path},
+    resource::{Change, Kind, OtherPath, Resource, Site},
     telemetry::LinkState,
 };
 use trunkline_entities::{
     Db, Result, clusters,
     monitoring::readings,
-    resources::{self, StoredResource, drains, relations},
+    operations,
+    resources::{self, StoredResource, relations},
 };
 
 /// Everything that decides whether some connections have another path.
-struct PathFinder<'a> {
+pub struct PathFinder<'a> {
     inventory: &'a Inventory,
     /// The connections that could take over, and their trunks.
     resources: BTreeMap<ResourceId, StoredResource>,
@@ -29,104 +29,12 @@ struct PathFinder<'a> {
     disturbed: Parts,
 }
 
-/// Returns the trunks and connections that pass through a site, in `folders` or else in all
-/// folders. Each connection comes with the state of its other path, and each trunk with `None`.
-pub async fn impact(
-    db: &impl Db,
-    inventory: &Inventory,
-    site: &Site,
-    folders: Option<&[FolderId]>,
-) -> Result<Vec<(Resource, Option<OtherPath>)>> {
-    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true, folders).await?);
-    let trunk_ids: BTreeSet<_> = carried.values().map(trunk_of).collect();
-    // A connection's trunk may be in a folder that was not asked for.
-    let mut trunks = resources::by_id(resources::get_many(db, trunk_ids).await?);
-    trunks.retain(|_, trunk| {
-        let placement = trunk
-            .spec
-            .trunk()
-            .and_then(|trunk| trunk.placement.as_ref());
-        placement.is_some_and(|placement| site.covers(inventory, placement))
-    });
-    let affected: Vec<_> = carried
-        .into_values()
-        .filter(|resource| trunks.contains_key(trunk_of(resource)))
-        .collect();
-    if affected.is_empty() {
-        return Ok(Vec::new());
-    }
-    let finder = PathFinder::read(db, inventory, &affected).await?;
-    let lost = site.parts(inventory);
-    let with_other_path = |resource: Resource| {
-        let other = finder.other_path(&resource, &lost);
-        (resource, other)
-    };
-    let mut impact: Vec<_> = affected.into_iter().map(with_other_path).collect();
-    // The connections that will be cut off come first.
-    impact.sort_by_key(|(resource, other)| {
-        (
-            other.is_none(),
-            *other,
-            resource.folder_id.clone(),
-            resource.created_at,
-        )
-    });
-    Ok(impact)
-}
-
-/// Returns `None` if another path is known to carry the connection's traffic while its BGP session
-/// is shut. Otherwise returns a sentence that tells the tenant why none does.
-pub async fn why_no_other_path(
-    db: &impl Db,
-    inventory: &Inventory,
-    connection: &Resource,
-) -> Result<Option<&'static str>> {
-    let finder = PathFinder::read(db, inventory, std::slice::from_ref(connection)).await?;
-    Ok(match finder.other_path(connection, &Parts::new()) {
-        Some(OtherPath::Up) => None,
-        Some(OtherPath::Down) => Some(
-            "The other path is down, drained, being changed or short of prefixes, so the traffic may stop.",
-        ),
-        _ => Some(
-            "There is no other path with the same address families, MTU, routes and services, so the traffic stops.",
-        ),
-    })
-}
-
-/// Returns each routing instance's report, by the instance's id.
-pub async fn reports(
-    db: &impl Db,
-    inventory: &Inventory,
-    instances: &[Resource],
-) -> Result<BTreeMap<ResourceId, Report>> {
-    let members = |instance: &Resource| {
-        let connections = instance
-            .spec
-            .routing_instance()
-            .into_iter()
-            .flat_map(|spec| &spec.connections);
-        Vec::from_iter(connections.map(|id| id.0.clone()))
-    };
-    // One member leads the finder to all the others.
-    let first_members: Vec<_> = instances
-        .iter()
-        .filter_map(|instance| members(instance).pop())
-        .collect();
-    let subjects = resources::by_id(resources::get_many(db, &first_members).await?);
-    let finder = PathFinder::read(db, inventory, &Vec::from_iter(subjects.into_values())).await?;
-    let report = |instance: &Resource| {
-        let with_path = |id: ResourceId| finder.path(&id).map(|path| (id, path));
-        let found = members(instance)
-            .into_iter()
-            .filter_map(with_path)
-            .collect();
-        (instance.id.clone(), paths::report(inventory, &found))
-    };
-    Ok(instances.iter().map(report).collect())
-}
-
 impl<'a> PathFinder<'a> {
-    async fn read(db: &impl Db, inventory: &'a Inventory, subjects: &[Resource]) -> Result<Self> {
+    pub async fn read(
+        db: &impl Db,
+        inventory: &'a Inventory,
+        subjects: &[Resource],
+    ) -> Result<Self> {
         let ids: Vec<_> = subjects
             .iter()
             .filter(|resource| resource.spec.connection().is_some())
@@ -183,7 +91,7 @@ impl<'a> PathFinder<'a> {
             .flat_map(|cluster_state| cluster_state.notes.absent.into_keys());
         let mut disturbed: Parts = absent.map(Part::Device).collect();
         disturbed.extend(
-            drains::drained_sites(db)
+            drained_or_draining(db)
                 .await?
                 .iter()
                 .flat_map(|site| site.parts(inventory)),
@@ -199,15 +107,9 @@ impl<'a> PathFinder<'a> {
 
     /// Returns the state of a connection's other path once the `lost` parts are gone, or `None` if
     /// the resource is not a connection.
-    fn other_path(&self, resource: &Resource, lost: &Parts) -> Option<OtherPath> {
+    pub fn other_path(&self, resource: &Resource, lost: &Parts) -> Option<OtherPath> {
         let connection = resource.spec.connection()?;
-        let alternatives = self
-            .groups
-            .get(&resource.id)
-            .into_iter()
-            .flatten()
-            .filter(|id| **id != resource.id);
-        let others: Vec<_> = alternatives.filter_map(|id| self.path(id)).collect();
+        let others: Vec<_> = self.others(&resource.id).map(|(_, path)| path).collect();
         Some(paths::other_path(
             connection,
             self.readings.get(&resource.id),
@@ -216,7 +118,14 @@ impl<'a> PathFinder<'a> {
         ))
     }
 
-    fn path(&self, id: &ResourceId) -> Option<Path<'_>> {
+    /// Returns the other paths of a connection's group.
+    pub fn others(&self, connection: &ResourceId) -> impl Iterator<Item = (&ResourceId, Path<'_>)> {
+        let group = self.groups.get(connection).into_iter().flatten();
+        let others = group.filter(move |id| *id != connection);
+        others.filter_map(|id| Some((id, self.path(id)?)))
+    }
+
+    pub fn path(&self, id: &ResourceId) -> Option<Path<'_>> {
         let stored = self.resources.get(id)?;
         let connection = stored.resource.spec.connection()?;
         let trunk = self.resources.get(&connection.trunk.0)?;
@@ -238,9 +147,30 @@ impl<'a> PathFinder<'a> {
 }
 
 /// Returns the id of a connection's trunk, or a trunk's own id.
-fn trunk_of(resource: &Resource) -> &ResourceId {
+pub fn trunk_of(resource: &Resource) -> &ResourceId {
     resource
         .spec
         .connection()
         .map_or(&resource.id, |connection| &connection.trunk.0)
+}
+
+/// Returns the sites that are drained, and those that an unfinished operation is about to drain.
+async fn drained_or_draining(db: &impl Db) -> Result<Vec<Site>> {
+    let mut versions = Vec::new();
+    for stored in resources::maintenances(db).await? {
+        if let Some(holder) = &stored.held_by
+            && let Some(operation) = operations::get(db, holder).await?
+        {
+            let change: Change = serde_json::from_value(operation.state)?;
+            versions.extend(change.after().cloned());
+        }
+        versions.push(stored.resource);
+    }
+    let maintenances = versions
+        .iter()
+        .filter_map(|version| version.spec.maintenance());
+    let drained = maintenances.filter(|maintenance| maintenance.drained);
+    Ok(drained
+        .map(|maintenance| maintenance.site.clone())
+        .collect())
 }

@@ -1,9 +1,14 @@
-//! A BGP peering and its key.
+//! A BGP peering: its addresses, its key and its options.
 
-use std::{fmt, net::Ipv4Addr, str::FromStr};
+mod options;
+mod support;
 
+use std::{fmt, net::Ipv4Addr, ops::RangeInclusive, str::FromStr};
+
+pub use options::{Bfd, BfdInterval, BfdMultiplier, BfdTimers, BgpOptions, Mtu, PrefixLimit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use support::IOS_XR_NEIGHBOR_MULTIPLIER;
 
 use crate::{
     Faults, Invalid, Reason,
@@ -52,10 +57,7 @@ impl Addresses {
         cloud_ip: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
-        let subnet = faults.check(
-            "ipv4Peering.peeringSubnet",
-            subnet.and_then(require_point_to_point),
-        );
+        let subnet = faults.check("ipv4Peering.peeringSubnet", subnet);
         let mut address =
             |field: &str, text: &str| faults.check(field, usable_address(text, subnet));
         let peer_ip = address("ipv4Peering.peerIp", peer_ip);
@@ -82,44 +84,62 @@ impl Addresses {
         if text.is_empty() {
             return Err(Invalid::new(
                 Reason::FieldRequired,
-                "This field is required. Give a /30 or /31.",
+                "This field is required. Give a /29, /30 or /31.",
             ));
         }
         let subnet: Prefix = text.parse()?;
+        let spaces = [&Prefix::PRIVATE[..], &[Prefix::SHARED]].concat();
         let description = if subnet.overlaps(Prefix::HANDOFF) {
             format!(
                 "{subnet} overlaps {}, which the cloud uses. Choose another subnet.",
                 Prefix::HANDOFF
             )
-        } else if !Prefix::PRIVATE.iter().any(|space| space.contains(subnet)) {
+        } else if !spaces.iter().any(|space| space.contains(subnet)) {
             format!(
                 "{subnet} is not private. Use a subnet within one of: {}.",
-                crate::listed(Prefix::PRIVATE)
+                crate::listed(spaces)
             )
         } else {
-            return Ok(subnet);
+            return require_length(subnet, 29..=31, "a /29, /30 or /31");
         };
         Err(Invalid::new(Reason::InvalidPeeringSubnet, description))
     }
 
-    /// The addresses in a /31 that the cloud allots. The cloud takes the lower one.
+    /// Parses the subnet of a public connection.
+    pub fn public_subnet(text: &str) -> Result<Prefix, Invalid> {
+        require_length(Prefix::public(text)?, 30..=31, "a /30 or /31")
+    }
+
+    /// The addresses in a subnet that the cloud allots. The cloud takes the lower one.
     pub fn allotted(subnet: Prefix) -> Self {
+        let mut hosts = subnet.net().hosts();
+        let network = subnet.net().network();
         Self {
             subnet,
-            cloud_ip: subnet.net().network(),
-            peer_ip: subnet.net().broadcast(),
+            cloud_ip: hosts.next().unwrap_or(network),
+            peer_ip: hosts.next().unwrap_or(network),
         }
+    }
+
+    /// Allots a private peering that overlaps none of `used`. Returns `None` if there is none left.
+    pub fn allot_private(used: &[Prefix]) -> Option<Self> {
+        let is_free = |subnet: &Prefix| used.iter().all(|other| !other.overlaps(*subnet));
+        let mut subnets = Prefix::ALLOTTED_PEERINGS.split(30);
+        subnets.find(is_free).map(Self::allotted)
     }
 }
 
-fn require_point_to_point(subnet: Prefix) -> Result<Prefix, Invalid> {
-    match subnet.length() {
-        30 | 31 => Ok(subnet),
-        length => Err(Invalid::new(
-            Reason::InvalidPeeringSubnet,
-            format!("{subnet} is a /{length}. Use a /30 or /31."),
-        )),
+fn require_length(
+    subnet: Prefix,
+    lengths: RangeInclusive<u8>,
+    in_words: &str,
+) -> Result<Prefix, Invalid> {
+    let length = subnet.length();
+    if lengths.contains(&length) {
+        return Ok(subnet);
     }
+    let description = format!("{subnet} is a /{length}. Use {in_words}.");
+    Err(Invalid::new(Reason::InvalidPeeringSubnet, description))
 }
 
 /// Parses a host address in `subnet`. If the subnet was refused, and so is `None`, any address
@@ -131,6 +151,7 @@ fn usable_address(text: &str, subnet: Option<Prefix>) -> Result<Ipv4Addr, Invali
         .collect();
     let advice = match usable[..] {
         [first, second] => format!("Use {first} or {second}."),
+        [first, .., last] => format!("Use one from {first} to {last}."),
         _ => "Use an address in the peering subnet.".to_owned(),
     };
     let (reason, problem) = match (text.parse(), subnet) {
@@ -203,52 +224,5 @@ impl TryFrom<String> for BgpKey {
 impl fmt::Debug for BgpKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(HIDDEN)
-    }
-}
-
-/// A tenant's choices about how its connection routes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct BgpOptions {
-    /// Both ends are asked to use the connection only while no other path is up.
-    pub standby: bool,
-    /// The routes that point at the peer exist only while the peer answers BFD.
-    pub track_static_routes: bool,
-}
-
-impl BgpOptions {
-    pub fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-/// The size of the largest IP packet that a connection carries.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "i64")]
-pub struct Mtu(u32);
-
-impl Mtu {
-    /// The default of a public connection, and the least that a tenant may choose.
-    pub const ETHERNET: Self = Self(1500);
-    /// The default of a private connection, and the most that a tenant may choose.
-    pub const JUMBO: Self = Self(8910);
-
-    pub const fn get(self) -> u32 {
-        self.0
-    }
-}
-
-impl TryFrom<i64> for Mtu {
-    type Error = Invalid;
-
-    fn try_from(number: i64) -> Result<Self, Invalid> {
-        let [least, most] = [Self::ETHERNET.0, Self::JUMBO.0];
-        let bytes = u32::try_from(number)
-            .ok()
-            .filter(|bytes| (least..=most).contains(bytes));
-        bytes.map(Self).ok_or_else(|| {
-            let description = format!("{number} is not a usable MTU. Use {least} to {most}.");
-            Invalid::new(Reason::OutOfRange, description)
-        })
     }
 }

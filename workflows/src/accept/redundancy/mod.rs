@@ -1,0 +1,104 @@
+//! Answers whether other connections can carry a connection's traffic, from the stored resources and
+//! their readings.
+
+mod finder;
+mod site;
+
+use std::collections::BTreeMap;
+
+use finder::PathFinder;
+pub use site::{impact, links_through, overlaps};
+use trunkline_domain::{
+    evidence::{Candidate, FailoverFindings},
+    id::ResourceId,
+    inventory::Inventory,
+    paths::{self, Parts, Report},
+    resource::{OtherPath, Resource},
+};
+use trunkline_entities::{
+    Db, Result,
+    monitoring::readings,
+    resources::{self, failover_reports::FailoverTest},
+};
+
+/// Returns `None` if another path is known to carry the connection's traffic while its BGP session
+/// is shut. Otherwise returns a sentence that tells the tenant why none does.
+pub async fn why_no_other_path(
+    db: &impl Db,
+    inventory: &Inventory,
+    connection: &Resource,
+) -> Result<Option<&'static str>> {
+    let finder = PathFinder::read(db, inventory, std::slice::from_ref(connection)).await?;
+    Ok(match finder.other_path(connection, &Parts::new()) {
+        Some(OtherPath::Up) => None,
+        Some(OtherPath::Down) => Some(
+            "The other path is down, drained, being changed or short of prefixes, so the traffic may stop.",
+        ),
+        _ => Some(
+            "There is no other path with the same address families, MTU, routes and services, so the traffic stops.",
+        ),
+    })
+}
+
+/// Returns each routing instance's report, by the instance's id.
+pub async fn reports(
+    db: &impl Db,
+    inventory: &Inventory,
+    instances: &[Resource],
+) -> Result<BTreeMap<ResourceId, Report>> {
+    let members = |instance: &Resource| {
+        let connections = instance
+            .spec
+            .routing_instance()
+            .into_iter()
+            .flat_map(|spec| &spec.connections);
+        Vec::from_iter(connections.map(|id| id.0.clone()))
+    };
+    // One member leads the finder to all the others.
+    let first_members: Vec<_> = instances
+        .iter()
+        .filter_map(|instance| members(instance).pop())
+        .collect();
+    let subjects = resources::by_id(resources::get_many(db, &first_members).await?);
+    let finder = PathFinder::read(db, inventory, &Vec::from_iter(subjects.into_values())).await?;
+    let report = |instance: &Resource| {
+        let with_path = |id: ResourceId| finder.path(&id).map(|path| (id, path));
+        let found = members(instance)
+            .into_iter()
+            .filter_map(with_path)
+            .collect();
+        (instance.id.clone(), paths::report(inventory, &found))
+    };
+    Ok(instances.iter().map(report).collect())
+}
+
+/// Returns the findings of a connection's running test, with the present readings taken in.
+pub async fn observe_test(
+    db: &impl Db,
+    inventory: &Inventory,
+    tested: &Resource,
+    test: &FailoverTest,
+) -> Result<FailoverFindings> {
+    let finder = PathFinder::read(db, inventory, std::slice::from_ref(tested)).await?;
+    let ids = finder
+        .others(&tested.id)
+        .map(|(id, _)| id)
+        .chain([&tested.id]);
+    let observations = readings::observations(db, Vec::from_iter(ids)).await?;
+    let candidate = |(id, path)| Candidate {
+        id,
+        path,
+        observation: observations.get(id),
+    };
+    let others: Vec<_> = finder.others(&tested.id).map(candidate).collect();
+    let mut findings = test.findings.clone();
+    if let Some(connection) = tested.spec.connection() {
+        findings.observe(
+            connection,
+            observations.get(&tested.id),
+            &others,
+            test.started_at,
+        );
+    }
+    Ok(findings)
+}

@@ -1,0 +1,133 @@
+//! Finds whom the work on a site's devices affects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trunkline_domain::{
+    id::{FolderId, ResourceId},
+    inventory::Inventory,
+    now,
+    resource::{OtherPath, Resource, Site},
+};
+use trunkline_entities::{Db, Result, resources};
+
+use super::finder::{PathFinder, trunk_of};
+
+/// Returns the trunks and connections that pass through a site, in `folders` or else in all folders.
+pub async fn links_through(
+    db: &impl Db,
+    inventory: &Inventory,
+    site: &Site,
+    folders: Option<&[FolderId]>,
+) -> Result<Vec<Resource>> {
+    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true, folders).await?);
+    let trunk_ids: BTreeSet<_> = carried.values().map(trunk_of).collect();
+    // A connection's trunk may be in a folder that was not asked for.
+    let mut trunks = resources::by_id(resources::get_many(db, trunk_ids).await?);
+    trunks.retain(|_, trunk| {
+        let placement = trunk
+            .spec
+            .trunk()
+            .and_then(|trunk| trunk.placement.as_ref());
+        placement.is_some_and(|placement| site.covers(inventory, placement))
+    });
+    let affected: Vec<_> = carried
+        .into_values()
+        .filter(|resource| trunks.contains_key(trunk_of(resource)))
+        .collect();
+    Ok(affected)
+}
+
+/// Returns what `links_through` does. Each connection comes with the state of its other path, and
+/// each trunk with `None`.
+pub async fn impact(
+    db: &impl Db,
+    inventory: &Inventory,
+    site: &Site,
+    folders: Option<&[FolderId]>,
+) -> Result<Vec<(Resource, Option<OtherPath>)>> {
+    let affected = links_through(db, inventory, site, folders).await?;
+    if affected.is_empty() {
+        return Ok(Vec::new());
+    }
+    let finder = PathFinder::read(db, inventory, &affected).await?;
+    let lost = site.parts(inventory);
+    let with_other_path = |resource: Resource| {
+        let other = finder.other_path(&resource, &lost);
+        (resource, other)
+    };
+    let mut impact: Vec<_> = affected.into_iter().map(with_other_path).collect();
+    // The connections that will be cut off come first.
+    impact.sort_by_key(|(resource, other)| {
+        (
+            other.is_none(),
+            *other,
+            resource.folder_id.clone(),
+            resource.created_at,
+        )
+    });
+    Ok(impact)
+}
+
+/// Returns each other maintenance that takes a second path away during this one, with the connections
+/// that would then have no path. It goes by how the paths were ordered, and not by their present state.
+pub async fn overlaps(
+    db: &impl Db,
+    inventory: &Inventory,
+    resource: &Resource,
+) -> Result<BTreeMap<ResourceId, Vec<ResourceId>>> {
+    let now = now();
+    let mut overlaps = BTreeMap::<_, Vec<_>>::new();
+    let Some(own) = resource
+        .spec
+        .maintenance()
+        .filter(|own| own.is_current(now))
+    else {
+        return Ok(overlaps);
+    };
+    let own_time = own.time_left(now);
+    let all = resources::by_id(resources::maintenances(db).await?);
+    let at_the_same_time = all.values().filter_map(|other| {
+        let work = other
+            .spec
+            .maintenance()
+            .filter(|_| other.id != resource.id)?;
+        let time = work.time_left(now);
+        let shared = time.start.max(own_time.start)..time.end.min(own_time.end);
+        (!shared.is_empty()).then(|| (&other.id, shared, work.site.parts(inventory)))
+    });
+    let others: Vec<_> = at_the_same_time.collect();
+    if others.is_empty() {
+        return Ok(overlaps);
+    }
+    let links = links_through(db, inventory, &own.site, None).await?;
+    let finder = PathFinder::read(db, inventory, &links).await?;
+    let own_parts = own.site.parts(inventory);
+    let has_none = |link, lost: &_| finder.other_path(link, lost) == Some(OtherPath::None);
+    // The most parts are away at a moment when one of the maintenances begins.
+    let mut pairs = BTreeSet::new();
+    for moment in others.iter().map(|(_, time, _)| time.start) {
+        let under_way = others.iter().filter(|(_, time, _)| time.contains(&moment));
+        let their_parts = under_way.clone().flat_map(|(.., parts)| parts);
+        let lost = their_parts.chain(&own_parts).cloned().collect();
+        let cut_off = links
+            .iter()
+            .filter(|link| has_none(link, &lost) && !has_none(link, &own_parts));
+        for link in cut_off {
+            let spared = finder.others(&link.id).map(|(_, path)| path.parts);
+            let spared: Vec<_> = spared
+                .filter(|parts| parts.is_disjoint(&own_parts))
+                .collect();
+            let causes = under_way
+                .clone()
+                .filter(|(.., parts)| spared.iter().any(|path| !path.is_disjoint(parts)));
+            pairs.extend(causes.map(|(id, ..)| (*id, &link.id)));
+        }
+    }
+    for (other, connection) in pairs {
+        overlaps
+            .entry(other.clone())
+            .or_default()
+            .push(connection.clone());
+    }
+    Ok(overlaps)
+}
