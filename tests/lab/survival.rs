@@ -12,7 +12,7 @@ use trunkline_tests::{
 
 use crate::{
     site::Site,
-    two_pops::{CLOUD_HOST, CLOUD_PREFIX, Link, all_traffic_takes, order, paste},
+    two_pops::{CLOUD_HOST, CLOUD_PREFIX, Link, all_traffic_takes, order, paste, shows},
 };
 
 /// A tenant with a link to each PoP.
@@ -30,6 +30,7 @@ async fn a_standby_path_waits_and_takes_over_from_each_dead_part_by_itself() {
     // Each link has a turn, so standby cannot merely agree with the path that BGP would choose.
     tenant.put_on_standby(&tenant.near, &tenant.far).await;
     tenant.put_on_standby(&tenant.far, &tenant.near).await;
+    tenant.test_failover().await;
     tenant.stop_trunkline().await;
     tenant.lose_each_part().await;
 }
@@ -83,6 +84,28 @@ impl Tenant {
         all_traffic_takes(primary, &self.router, &self.host).await;
         let session_now = self.router.session(&standby.cloud_ip).await;
         session_now.assert_continues(&session);
+    }
+
+    /// Tests the near path, whose report must show from the real counters that the pings moved.
+    async fn test_failover(&self) {
+        let cloud = &self.site.cloud;
+        let tested = &self.near.connection;
+        let _monapp = self.site.monapp(8).await;
+        let pinging = self.router.keep_pinging(CLOUD_HOST).await;
+        for link in [&self.near, &self.far] {
+            cloud.diagnosis(&link.connection, "HEALTHY").await;
+        }
+        let start = cloud
+            .post_verb(tested, "startFailoverTest", json!({"minutes": 60}))
+            .await;
+        start.succeeds().await;
+        for (field, value) in [("/outcome", json!("MOVED")), ("/hadAllRoutes", json!(true))] {
+            shows(&self.site, tested, "failoverTestReport", field, value).await;
+        }
+        pinging.stop().await;
+        let stop = cloud.post_verb(tested, "stopFailoverTest", json!({})).await;
+        stop.succeeds().await;
+        self.both_directions_use(&self.near).await;
     }
 
     async fn stop_trunkline(&mut self) {

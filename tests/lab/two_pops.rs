@@ -108,7 +108,6 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         .await;
 
         cloud.diagnosis(&other.connection, "HEALTHY").await;
-        let pinging = router.keep_pinging(CLOUD_HOST).await;
         cloud
             .post_verb(
                 &link.connection,
@@ -125,10 +124,11 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
             router.session(&link.cloud_ip).await.bgp_state,
             "Established"
         );
-        for (field, value) in [("/outcome", json!("MOVED")), ("/hadAllRoutes", json!(true))] {
-            shows(&site, &link.connection, "failoverTestReport", field, value).await;
-        }
-        pinging.stop().await;
+        cloud
+            .health(&link.connection, |health| {
+                health.bgp_established_at.is_none()
+            })
+            .await;
         cloud
             .post_verb(&link.connection, "stopFailoverTest", json!({}))
             .await
@@ -222,7 +222,7 @@ pub async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
 }
 
 /// Waits until one of a resource's reports has this value at `pointer`.
-async fn shows(site: &Site, resource: &ResourceRef, report: &str, pointer: &str, value: Value) {
+pub async fn shows(site: &Site, resource: &ResourceRef, report: &str, pointer: &str, value: Value) {
     let address = format!("{resource}/{report}");
     eventually(&format!("{address} has {value} at {pointer}"), async || {
         let reply: Value = site.cloud.support.get(&address).await.unwrap();

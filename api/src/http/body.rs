@@ -32,9 +32,12 @@ const MAX_UPLOAD_BYTES: usize = 8 * MIB;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A JSON body. Its faults travel with it, and the service function reports them.
-pub struct Body<T>(Parsed<T>);
+pub struct Body<T, const IS_REQUIRED: bool = true>(Parsed<T>);
 
-impl<T> Deref for Body<T> {
+/// A JSON body that the OpenAPI document lets a client leave out.
+pub type OptionalBody<T> = Body<T, false>;
+
+impl<T, const IS_REQUIRED: bool> Deref for Body<T, IS_REQUIRED> {
     type Target = Parsed<T>;
 
     fn deref(&self) -> &Parsed<T> {
@@ -46,7 +49,7 @@ impl<T> Deref for Body<T> {
 /// requires a permission first.
 pub struct Upload<T>(poem::Body, PhantomData<fn() -> T>);
 
-impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
+impl<T: DeserializeOwned + JsonSchema + 'static, const IS_REQUIRED: bool> Body<T, IS_REQUIRED> {
     fn parse(bytes: &[u8], path: &str) -> trunkline_service::Result<Self> {
         let text = bytes
             .strip_prefix("\u{feff}".as_bytes())
@@ -72,7 +75,10 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Body<T> {
     }
 }
 
-impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T> {
+impl<'a, T, const IS_REQUIRED: bool> ApiExtractor<'a> for Body<T, IS_REQUIRED>
+where
+    T: DeserializeOwned + JsonSchema + 'static,
+{
     const TYPES: &'static [ApiExtractorType] = &[ApiExtractorType::RequestObject];
     type ParamType = ();
     type ParamRawType = ();
@@ -81,7 +87,7 @@ impl<'a, T: DeserializeOwned + JsonSchema + 'static> ApiExtractor<'a> for Body<T
         Some(MetaRequest {
             description: None,
             content: vec![json_media_type::<T>()],
-            required: true,
+            required: IS_REQUIRED,
         })
     }
 

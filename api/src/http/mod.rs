@@ -8,7 +8,7 @@ mod document;
 mod reply;
 mod router;
 
-pub use body::{Body, Upload};
+pub use body::{Body, OptionalBody, Upload};
 pub(crate) use body::{MAX_BODY_BYTES, read_body};
 pub use call::Call;
 pub(crate) use call::authenticate;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Observation, is_quiet};
+use super::{Observation, Rate, is_quiet};
 use crate::{
     Time, any_prefix::AnyPrefix, id::ResourceId, paths::Path, resource::Connection,
     telemetry::LinkState, text::named_enum,
@@ -20,6 +20,8 @@ named_enum!(
     Stayed = "STAYED",
     /// Neither the tested connection nor any other path carried traffic.
     NoTraffic = "NO_TRAFFIC",
+    /// The traffic took another path before the test already.
+    WasUnused = "WAS_UNUSED",
     /// The tested connection fell quiet, and another path carried traffic.
     Moved = "MOVED",
 });
@@ -34,21 +36,40 @@ pub struct Candidate<'a> {
 /// This is stored with the test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailoverFindings {
+    pub ordered_at: Time,
     /// The tested connection's reading from just before the test.
     pub before: Option<LinkState>,
     pub outcome: FailoverOutcome,
     /// With `Moved`, the time by which the traffic had moved.
     pub moved_at: Option<Time>,
     pub moved_to: BTreeSet<ResourceId>,
+    /// Whether the paths in `moved_to` were all busy before the test too.
+    pub were_busy_before: bool,
     /// Whether another path was up with all the routes, each time that the readings could tell.
     pub had_all_routes: Option<bool>,
     /// The tenant's prefixes from before the test that at some time no other path reached.
     pub missing_prefixes: BTreeSet<AnyPrefix>,
 }
 
+impl Candidate<'_> {
+    fn rates_since(&self, start: Time) -> impl Iterator<Item = &[Rate; 2]> {
+        let observation = self.observation.into_iter();
+        observation.flat_map(move |observation| observation.rates_since(start))
+    }
+
+    /// Returns the time by which the path had traffic, if it has had any since `start`.
+    fn busy_since(&self, start: Time) -> Option<Time> {
+        let is_busy = |(_, traffic): &Rate| !is_quiet(self.path.connection, traffic);
+        let [before, rate] = self.rates_since(start).find(|[_, rate]| is_busy(rate))?;
+        Some(if is_busy(before) { before.0 } else { rate.0 })
+    }
+}
+
 impl FailoverFindings {
-    pub fn new(before: Option<LinkState>) -> Self {
+    pub fn new(ordered_at: Time, before: Option<LinkState>) -> Self {
         Self {
+            ordered_at,
+            were_busy_before: false,
             before,
             outcome: FailoverOutcome::Unknown,
             moved_at: None,
@@ -68,7 +89,7 @@ impl FailoverFindings {
     ) {
         self.observe_routes(tested, others);
         if let Some(observation) = observation
-            && self.outcome != FailoverOutcome::Moved
+            && ![FailoverOutcome::Moved, FailoverOutcome::WasUnused].contains(&self.outcome)
         {
             self.observe_traffic(tested, observation, others, shut_at);
         }
@@ -97,53 +118,62 @@ impl FailoverFindings {
         others: &[Candidate],
         shut_at: Time,
     ) {
-        // A rate is the mean since the reading before, so each pair gives a rate and its start.
-        let rates = observation.current_rates().windows(2);
-        let since_shut: Vec<_> = rates.filter(|pair| pair[0].0 >= shut_at).collect();
+        let since_shut: Vec<_> = observation.rates_since(shut_at).collect();
         if since_shut.is_empty() {
             return;
         }
         let newest_first = since_shut.iter().rev();
-        let quiet = newest_first.take_while(|pair| is_quiet(tested, &pair[1].1));
-        let Some(quiet_since) = quiet.last().map(|pair| pair[0].0) else {
+        let quiet = newest_first.take_while(|[_, rate]| is_quiet(tested, &rate.1));
+        let Some(quiet_since) = quiet.last().map(|[before, _]| before.0) else {
             self.outcome = FailoverOutcome::Stayed;
             return;
         };
-        let mut all_are_read = true;
-        let mut taken_at = Vec::new();
-        for other in others {
-            let rates = other
-                .observation
-                .map_or(&[][..], Observation::current_rates);
-            // A rate that began earlier may hold traffic from before the test.
-            let rates = rates.windows(2).filter(|pair| pair[0].0 >= shut_at);
-            all_are_read &= rates.clone().next().is_some();
-            let is_busy = |rate: &(_, _)| !is_quiet(other.path.connection, &rate.1);
-            let mut rates = rates;
-            if let Some(pair) = rates.find(|pair| is_busy(&pair[1])) {
-                // If the rate before was busy too, the path had the traffic by that reading.
-                taken_at.push(if is_busy(&pair[0]) {
-                    pair[0].0
-                } else {
-                    pair[1].0
-                });
-                self.moved_to.insert(other.id.clone());
-            }
-        }
-        self.moved_at = taken_at.into_iter().min().map(|time| time.max(quiet_since));
-        self.outcome = match self.moved_at {
-            Some(_) => FailoverOutcome::Moved,
-            None if all_are_read => FailoverOutcome::NoTraffic,
-            None => FailoverOutcome::Unknown,
+        let busy_since = |other: &Candidate| other.busy_since(shut_at);
+        let takers: Vec<_> = others
+            .iter()
+            .filter(|other| busy_since(other).is_some())
+            .collect();
+        let Some(taken_at) = others.iter().filter_map(busy_since).min() else {
+            let is_read = |other: &Candidate| other.rates_since(shut_at).next().is_some();
+            self.outcome = if others.iter().all(is_read) {
+                FailoverOutcome::NoTraffic
+            } else {
+                FailoverOutcome::Unknown
+            };
+            return;
         };
+        let was_quiet = |connection: &Connection, observation: Option<&Observation>| {
+            let mut newest_first = observation?.traffic.iter().rev();
+            let (_, traffic) = newest_first.find(|(time, _)| *time <= self.ordered_at)?;
+            Some(is_quiet(connection, traffic))
+        };
+        let was_busy =
+            |other: &&Candidate| was_quiet(other.path.connection, other.observation) == Some(false);
+        let were_busy_before = takers.iter().all(was_busy);
+        if were_busy_before && was_quiet(tested, Some(observation)) == Some(true) {
+            self.outcome = FailoverOutcome::WasUnused;
+            return;
+        }
+        self.outcome = FailoverOutcome::Moved;
+        self.moved_at = Some(taken_at.max(quiet_since));
+        self.moved_to = takers.iter().map(|other| other.id.clone()).collect();
+        self.were_busy_before = were_busy_before;
     }
 
-    /// Says in two sentences what the test has shown.
+    /// Says in a few sentences what the test has shown.
     pub fn summary(&self, shut_at: Time) -> String {
         let traffic = match self.outcome {
             FailoverOutcome::Moved => {
                 let seconds = (self.moved_at.unwrap_or(shut_at) - shut_at).num_seconds() + 1;
-                &format!("Another path had the traffic within {seconds} s.")
+                let caveat = if self.were_busy_before {
+                    " It was busy before too, so check that nothing was lost."
+                } else {
+                    ""
+                };
+                &format!("Another path had the traffic within {seconds} s.{caveat}")
+            }
+            FailoverOutcome::WasUnused => {
+                "The traffic took another path before the test already, so nothing had to move."
             }
             FailoverOutcome::Stayed => {
                 "The connection still carried traffic, so check your router's static routes."

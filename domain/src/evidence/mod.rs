@@ -20,14 +20,26 @@ use crate::{
 pub struct Observation {
     pub state: LinkState,
     pub read_at: Time,
-    /// Each rate is the mean since the reading before. They are oldest first.
-    pub traffic: Vec<(Time, Traffic)>,
+    /// They are oldest first.
+    pub traffic: Vec<Rate>,
 }
 
+/// The time of a reading, and the mean traffic since the reading before.
+type Rate = (Time, Traffic);
+
 impl Observation {
+    /// Returns each rate that was measured wholly after `start`, behind the rate before it.
+    fn rates_since(&self, start: Time) -> impl Iterator<Item = &[Rate; 2]> {
+        let pairs = self
+            .current_rates()
+            .windows(2)
+            .filter_map(<[Rate]>::first_chunk);
+        pairs.filter(move |[before, _]| before.0 >= start)
+    }
+
     /// Returns no rates unless the newest is from this very reading. After a reset of the counters,
     /// the older ones say nothing about the present.
-    fn current_rates(&self) -> &[(Time, Traffic)] {
+    fn current_rates(&self) -> &[Rate] {
         match self.traffic.last() {
             Some((time, _)) if time.timestamp_millis() == self.read_at.timestamp_millis() => {
                 &self.traffic

@@ -33,7 +33,9 @@ pub fn traffic_state(
     let mut newest_first = last_two.iter().rev().map(|(_, traffic)| traffic);
     if let Some(traffic) = newest_first.find(|traffic| !is_quiet(connection, traffic)) {
         let cause = match other_path {
-            OtherPath::None => "It has no other path, so the work will cut it off.",
+            OtherPath::None => {
+                "Every path of its tenant passes through here, so the work will cut it off."
+            }
             OtherPath::Down => "Its other path is down, drained or unread.",
             OtherPath::Up if is_drained => {
                 "If this lasts, the tenant's router or the gateway ignores the drain."

@@ -143,7 +143,7 @@ fn a_failover_test_finds_when_the_traffic_moved_and_which_routes_were_missing() 
             path,
             observation: observation.as_ref(),
         }];
-        let mut findings = FailoverFindings::new(Some(established(before)));
+        let mut findings = FailoverFindings::new(at(12), Some(established(before)));
         findings.observe(&plain, Some(&observed(own)), &others, at(15));
         findings
     };
@@ -161,6 +161,19 @@ fn a_failover_test_finds_when_the_traffic_moved_and_which_routes_were_missing() 
             Some(&[IDLE, IDLE, IDLE, BUSY]),
             FailoverOutcome::Moved,
             Some(at(40)),
+        ),
+        (
+            &[IDLE; 3],
+            Some(&[BUSY; 3]),
+            FailoverOutcome::WasUnused,
+            None,
+        ),
+        // The tenant began to send after the test did.
+        (
+            &[IDLE; 3],
+            Some(&[IDLE, IDLE, BUSY]),
+            FailoverOutcome::Moved,
+            Some(at(30)),
         ),
         // The other path's busy rate began before the test.
         (
@@ -191,6 +204,12 @@ fn a_failover_test_finds_when_the_traffic_moved_and_which_routes_were_missing() 
         );
         assert_eq!(found.had_all_routes, other.map(|_| true));
     }
+    let shared = findings(&same, &leaving, Some(&[BUSY; 4]));
+    assert!(
+        shared
+            .summary(at(15))
+            .contains("within 6 s. It was busy before too")
+    );
     let lacking = findings(
         &["172.16.0.0/24", "172.17.0.0/24"],
         &leaving,

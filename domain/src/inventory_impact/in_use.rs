@@ -50,6 +50,48 @@ impl Inventory {
         }
     }
 
+    /// Records a fault for each edge whose new platform cannot carry out an option of one of its
+    /// connections. `resources` must have those connections and their trunks.
+    pub fn check_edges_keep_options(
+        &self,
+        before: &Self,
+        resources: &[Resource],
+        faults: &mut Faults,
+    ) {
+        for trunk in resources {
+            let placement = trunk
+                .spec
+                .trunk()
+                .and_then(|trunk| trunk.placement.as_ref());
+            let edges =
+                placement.and_then(|it| before.edge_of(&it.device).zip(self.edge_of(&it.device)));
+            let Some((_, edge)) = edges.filter(|(old, new)| old.platform() != new.platform())
+            else {
+                continue;
+            };
+            for resource in resources {
+                let mut refused = Faults::default();
+                if let Some(connection) = resource
+                    .spec
+                    .connection()
+                    .filter(|it| it.trunk.0 == trunk.id)
+                {
+                    connection
+                        .bgp_options
+                        .check_support(edge, None, &mut refused);
+                }
+                for fault in refused {
+                    let description = format!(
+                        "The {resource} has {}, which {} cannot carry out. Change that connection first.",
+                        fault.field,
+                        edge.platform()
+                    );
+                    faults.add(format!("devices[{}]", edge.name), fault.reason, description);
+                }
+            }
+        }
+    }
+
     fn lost_by_trunk(&self, before: &Self, trunk: &Trunk) -> Vec<String> {
         let Some(placement) = &trunk.placement else {
             return Vec::new();

@@ -29,8 +29,10 @@ pub async fn drained_sites(db: &impl Db) -> Result<Vec<Site>> {
         .collect())
 }
 
+/// Returns `None` unless a drain of the maintenance has succeeded.
 pub async fn baseline(db: &impl Db, maintenance: &ResourceId) -> Result<Option<DrainBaseline>> {
-    let Some(row) = Entity::find_by_id(maintenance.as_str()).one(db).await? else {
+    let confirmed = Entity::find_by_id(maintenance.as_str()).filter(Column::IsConfirmed.eq(true));
+    let Some(row) = confirmed.one(db).await? else {
         return Ok(None);
     };
     Ok(Some(DrainBaseline {
@@ -48,6 +50,7 @@ pub async fn save_baseline(
     let row = ActiveModel {
         maintenance_id: Set(maintenance.to_string()),
         taken_at: Set(baseline.taken_at),
+        is_confirmed: Set(false),
         readings: Set(serde_json::to_value(&baseline.readings)?),
     };
     let replace = OnConflict::column(Column::MaintenanceId)
@@ -56,6 +59,15 @@ pub async fn save_baseline(
     Entity::insert(row)
         .on_conflict(replace)
         .exec_without_returning(tx)
+        .await?;
+    Ok(())
+}
+
+pub async fn confirm_baseline(tx: &Tx, maintenance: &ResourceId) -> Result<()> {
+    Entity::update_many()
+        .col_expr(Column::IsConfirmed, Expr::value(true))
+        .filter(Column::MaintenanceId.eq(maintenance.as_str()))
+        .exec(tx)
         .await?;
     Ok(())
 }

@@ -83,7 +83,7 @@ messages! {
         /// Absent while the test runs.
         ended_at: Option<Time>,
         summary: String,
-        /// MOVED, STAYED, NO_TRAFFIC, or UNKNOWN when readings are missing.
+        /// MOVED, WAS_UNUSED, STAYED, NO_TRAFFIC, or UNKNOWN when readings are missing.
         outcome: Option<FailoverOutcome>,
         /// The time by which another path had the traffic. It is only as exact as monapp's interval.
         moved_at: Option<Time>,

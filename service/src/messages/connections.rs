@@ -82,10 +82,9 @@ impl Collection for PrivateConnections {
         let before = before.and_then(Spec::connection);
         let peering = &require_peering(ipv4_peering, faults);
         let addresses = if wants_allotment(peering) {
-            // An update keeps an allotted peering. Any other connection gets one when its order is
-            // accepted.
-            let present = before.and_then(|before| before.addresses);
-            present.filter(|present| Prefix::ALLOTTED_PEERINGS.contains(present.subnet))
+            // An update keeps the peering, because another one would take the tenant offline. A new
+            // connection gets one when its order is accepted.
+            before.and_then(|before| before.addresses)
         } else {
             let subnet = Addresses::private_subnet(&peering.peering_subnet);
             Addresses::read(subnet, &peering.peer_ip, &peering.cloud_ip, faults)

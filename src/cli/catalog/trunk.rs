@@ -80,7 +80,7 @@ fn diversity_flag(target: &'static str) -> Flag {
 
 pub fn ticket() -> Noun {
     const COLLECTION: &str = "/cic/v1/trunkConnectionTickets";
-    let columns = "ID=id STATUS=status CREATED=createdAt BY=subjectId POP=spec.pointOfPresenceId CAPACITY=spec.capacity PAIR=spec.redundantPair NAME=spec.name";
+    let columns = "ID=id STATUS=status CREATED=createdAt BY=subjectId POP=spec.pointOfPresenceId CAPACITY=spec.capacity NAME=spec.name PAIR=spec.redundantPair";
     let create_flags = [
         flag(
             "pop",

@@ -159,21 +159,15 @@ async fn the_filters_of_this_release_reset_no_session(testbed: &mut Testbed) {
 async fn an_open_router_is_reported(testbed: &Testbed) {
     let edge = &testbed.config.topology.devices[1];
     let report = async || {
-        json!(
-            testbed
-                .devices
-                .survey(edge, &testbed.config)
-                .await
-                .unwrap()
-                .1
-        )
-        .to_string()
+        let surveyed = testbed.devices.survey(edge, &testbed.config).await;
+        surveyed.unwrap().1
     };
-    assert_eq!(report().await, "{}");
+    let clean = report().await;
+    assert!(!clean.restricts_deploys(), "{clean:?}");
     testbed
         .lab
         .edge
         .run("sysctl -qw net.ipv4.tcp_l3mdev_accept=1")
         .await;
-    assert!(report().await.contains("tcp_l3mdev_accept"));
+    assert!(report().await.unsafe_settings[0].contains("tcp_l3mdev_accept"));
 }

@@ -33,6 +33,14 @@ async fn routes_follow_their_next_hop_on_both_versions_of_frr() {
     testbed.lab.customer(second).await.established().await;
     a_dead_gateway_is_not_announced(&testbed, &tenant).await;
     a_dead_peer_loses_its_static_route(&testbed, &tenant).await;
+    for bfd in [json!({}), json!({"intervalMs": 400})] {
+        testbed.connection(1000).bgp_options.bfd = from_json(bfd);
+        let commands = testbed.deploy().await;
+        assert!(
+            commands.contains("ip route") && !commands.contains("no ip route"),
+            "{commands}"
+        );
+    }
 
     testbed.config = empty_config(&testbed.lab);
     testbed.deploy().await;

@@ -186,6 +186,12 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
 async fn every_route_admits_exactly_the_roles_that_it_should() {
     let cloud = TestCloud::start().await;
     let resources = SampleResources::build(&cloud).await;
+    // A connection has no report until it has been tested.
+    for connection in [&resources.connection, &resources.public] {
+        let test = json!({"minutes": 10, "acceptOutage": true});
+        let order = cloud.post_verb(connection, "startFailoverTest", test).await;
+        order.succeeds().await;
+    }
     cloud.pause_agent().await;
     let mut callers = vec![
         ("nobody", String::new()),

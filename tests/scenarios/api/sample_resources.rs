@@ -12,6 +12,7 @@ use super::{public_body, subnet_body, with};
 pub struct SampleResources {
     pub trunk: ResourceRef,
     pub connection: ResourceRef,
+    pub public: ResourceRef,
     pub network: ResourceRef,
     pub instance: ResourceRef,
     /// For each segment of a path, the id to put after it.
@@ -86,6 +87,7 @@ impl SampleResources {
         Self {
             trunk,
             connection,
+            public,
             network,
             instance,
             ids,

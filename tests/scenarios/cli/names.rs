@@ -107,7 +107,7 @@ async fn refusals_name_resources_flags_and_commands() {
         (
             &tenant,
             "private-connection create --trunk main",
-            "Give --subnet, --peer-ip, --cloud-ip and --peer-asn.",
+            "Give at least --peer-asn.",
         ),
         (&admin, &move_away, "Use `trunkline trunk relocate`."),
         (

@@ -125,6 +125,8 @@ async fn an_edge_gets_no_option_that_it_cannot_carry_out_by_an_order_or_a_move()
     devices[0]["uplink"] = "Bundle-Ether1".into();
     devices[1]["edge"]["interface"] = "TenGigE0/0/0/1".into();
     let builder = TestCloud::builder().with(|builder| builder.inventory = inventory);
+    // This one has Linux in the place of the Cisco.
+    let edited = wider_inventory();
     let cloud = builder.start().await;
     let body = super::diversity::pinned(&cloud, "ams-access-2", 1);
     let trunk = cloud.create(path::TRUNKS, body).await.succeeds().await;
@@ -142,6 +144,12 @@ async fn an_edge_gets_no_option_that_it_cannot_carry_out_by_an_order_or_a_move()
     let options = json!({"bgpOptions": {"ttlSecurity": true, "bfd": {"multiplier": 16}}});
     cloud.update(&connection, options).await.succeeds().await;
 
+    let refusal = refused(cloud.put_inventory(&edited).await, Reason::NotSupported);
+    assert!(
+        refusal.message.contains(&connection.id),
+        "{}",
+        refusal.message
+    );
     let to_linux = json!({"accessDeviceName": "ams-access-1"});
     let order = cloud.post_staff_verb(&trunk, "relocate", to_linux).await;
     let refusal = order.fails_with(Reason::NotSupported).await;
@@ -191,4 +199,14 @@ async fn racing_orders_are_allotted_different_peerings_which_updates_keep() {
 
     let shared = json!({"ipv4Peering": {"peeringSubnet": "100.64.0.0/31", "cloudIp": "100.64.0.0", "peerIp": "100.64.0.1"}});
     cloud.update(&connections[0], shared).await.succeeds().await;
+    let only_asn = json!({"updateMask": "ipv4Peering", "ipv4Peering": {"peerBgpAsn": 65002}});
+    cloud
+        .update(&connections[0], only_asn)
+        .await
+        .succeeds()
+        .await;
+    assert_eq!(
+        cloud.get(&connections[0]).await["ipv4Peering"]["peerIp"],
+        "100.64.0.1"
+    );
 }

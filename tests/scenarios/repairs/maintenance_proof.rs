@@ -163,6 +163,47 @@ async fn a_drain_is_refused_while_a_second_path_is_unread_down_or_being_drained(
 }
 
 #[tokio::test]
+async fn one_drain_of_two_diverse_paths_is_refused_but_not_of_two_that_share_an_edge() {
+    let mut inventory = trunkline_tests::wider_inventory();
+    let clusters = inventory["points_of_presence"][0]["clusters"]
+        .as_array_mut()
+        .unwrap();
+    let second = clusters.pop().unwrap()["devices"]
+        .as_array()
+        .unwrap()
+        .clone();
+    clusters[0]["devices"]
+        .as_array_mut()
+        .unwrap()
+        .extend(second);
+    let builder = TestCloud::builder().with(|builder| builder.inventory = inventory);
+    let cloud = builder.start().await;
+    let connection_on = async |switch| {
+        let mut body = diversity::pinned(&cloud, switch, 1);
+        body["pinned"]["clusterId"] = AMS.into();
+        let trunk = cloud.create(path::TRUNKS, body).await.succeeds().await;
+        cloud.active_connection(&trunk, 100).await
+    };
+    let behind_one_edge = [
+        connection_on("ams-access-1").await,
+        connection_on("ams-access-3").await,
+    ];
+    let instance = cloud.active_instance(&behind_one_edge.each_ref()).await;
+    let whole_cluster = cloud.planned_maintenance(AMS, &[]).await;
+    let address = format!("{whole_cluster}:drain?validateOnly=true");
+    let drain = async || cloud.support.post::<Value>(&address, &json!({})).await;
+    drain().await.unwrap();
+
+    let diverse = json!({"cicPrivateConnectionId": connection_on("ams-access-2").await.id});
+    cloud
+        .post_verb(&instance, "addPrivateConnection", diverse)
+        .await
+        .succeeds()
+        .await;
+    refused(drain().await, Reason::OutageNotAccepted);
+}
+
+#[tokio::test]
 async fn readiness_follows_the_counters_and_the_comparison_finds_what_is_not_back() {
     let cloud = TestCloud::start().await;
     let paths = two_paths(&cloud).await;
@@ -195,6 +236,15 @@ async fn readiness_follows_the_counters_and_the_comparison_finds_what_is_not_bac
             .succeeds()
             .await
     };
+    // A drain that fails leaves no readings to compare with.
+    cloud
+        .set_faults(EDGE, json!({"rejectContaining": "graceful-shutdown"}))
+        .await;
+    let failing = cloud
+        .post_staff_verb(&work, "drain", json!({"acceptOutage": true}))
+        .await;
+    failing.fails_with(Reason::DeviceRejected).await;
+    cloud.set_faults(EDGE, json!({})).await;
     refused(get("comparison").await, Reason::NeverDrained);
     readiness_is(json!([false, "UNKNOWN"])).await;
     let monapp = cloud.monapp("a").await;

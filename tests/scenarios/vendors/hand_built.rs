@@ -229,14 +229,14 @@ async fn a_switch_whose_lock_lapses_keeps_its_links_and_takes_no_new_one() {
 
 #[tokio::test]
 async fn a_switch_that_would_starve_a_full_trunks_sessions_takes_no_customer() {
-    let arista = ScriptedDevice::start(ARISTA).await;
+    let arista = fenced(ARISTA).await;
     arista.edit("interface Port-Channel1\nservice-policy type qos input ops\nexit");
     let fix = "Remove `service-policy type qos input ops` from Port-Channel1";
     assert_fails(deploy(&arista, &ARISTA.full(), 1).await, Rejected, fix);
     arista.edit("interface Port-Channel1\nno service-policy type qos input ops\nexit");
     deploy(&arista, &ARISTA.full(), 1).await.unwrap();
 
-    let mut huawei = ScriptedDevice::start(HUAWEI).await;
+    let mut huawei = fenced(HUAWEI).await;
     huawei.device.model = "Huawei CE6885".parse().unwrap();
     let fix = "Set `qos traffic-policy only-one-effective`";
     assert_fails(deploy(&huawei, &HUAWEI.full(), 1).await, Rejected, fix);

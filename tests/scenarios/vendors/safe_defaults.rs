@@ -137,8 +137,7 @@ fn a_partners_trunk_has_an_allowance_of_its_own_before_its_policer() {
         ),
         (
             JUNIPER_SWITCH,
-            "policer tl-control; } } term rest { then { accept; forwarding-class best-effort; \
-             loss-priority low; policer tl-s103;",
+            "policer tl-control; } } term rest { then { accept; policer tl-s103;",
         ),
     ] {
         assert_has(vendor, &everything(vendor), &[part]);
@@ -164,7 +163,7 @@ fn the_allowance_covers_ipv6_and_the_way_to_the_tenant() {
     assert_has(HUAWEI, &everything(HUAWEI), &huawei);
     let juniper = [
         "ipv6 { next-header udp; destination-port 3784-3785; } } } then { accept; \
-         forwarding-class network-control; loss-priority low; policer tl-control; } } term rest6",
+         policer tl-control; } } term rest6",
     ];
     assert_has(JUNIPER_SWITCH, &everything(JUNIPER_SWITCH), &juniper);
 }

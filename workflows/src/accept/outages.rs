@@ -7,7 +7,7 @@ use trunkline_domain::{
     id::OperationId,
     inventory::Inventory,
     listed, now,
-    resource::{Change, OtherPath, Resource, Site},
+    resource::{Change, Resource, Site},
 };
 use trunkline_entities::{
     Result, Tx,
@@ -53,18 +53,22 @@ pub async fn check(
         }
         return Ok(());
     };
-    let mut impact = redundancy::impact(tx, inventory, site, None).await?;
-    impact.retain(|(_, other_path)| *other_path == Some(OtherPath::Down));
-    if impact.is_empty() {
+    let stranded = redundancy::stranded(tx, inventory, site).await?;
+    if stranded.is_empty() {
         return Ok(());
     }
-    let stranded = listed(impact.iter().map(|(connection, _)| connection));
+    let was_drained = change.before().and_then(drained_site).is_some();
     let (field, advice) = match verb {
         DRAIN => ("acceptOutage", "set this to drain anyway"),
+        _ if was_drained => (
+            "deviceNames",
+            "plan another maintenance for the new devices",
+        ),
         _ => ("drained", "leave this off and use :drain with acceptOutage"),
     };
     let description = format!(
-        "The other path is down, drained or unread for {stranded}. Bring it up first, or {advice}."
+        "The other path is down, drained, unread or in this maintenance too for {}. Mend that first, or {advice}.",
+        listed(stranded)
     );
     faults.add(field, Reason::OutageNotAccepted, description);
     Ok(())
@@ -81,7 +85,8 @@ pub async fn record_readings(
     let Some(site) = newly_drained_site(change) else {
         if change.starts_failover_test() {
             let before = readings::recent(tx, [id]).await?.remove(id);
-            failover_reports::insert(tx, operation, id, &FailoverFindings::new(before)).await?;
+            failover_reports::insert(tx, operation, id, &FailoverFindings::new(now(), before))
+                .await?;
         }
         return Ok(());
     };
@@ -103,14 +108,15 @@ pub async fn record_readings(
 
 /// Returns the site that the change drains, unless it is drained already with all its devices.
 fn newly_drained_site(change: &Change) -> Option<&Site> {
-    fn drained_site(resource: &Resource) -> Option<&Site> {
-        let maintenance = resource.spec.maintenance()?;
-        maintenance.drained.then_some(&maintenance.site)
-    }
     let site = drained_site(change.after()?)?;
     let was_drained = |old: &Site| {
         old.devices.is_empty() || (!site.devices.is_empty() && site.devices.is_subset(&old.devices))
     };
     let old = change.before().and_then(drained_site);
     (!old.is_some_and(was_drained)).then_some(site)
+}
+
+fn drained_site(resource: &Resource) -> Option<&Site> {
+    let maintenance = resource.spec.maintenance()?;
+    maintenance.drained.then_some(&maintenance.site)
 }

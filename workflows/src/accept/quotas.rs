@@ -83,7 +83,7 @@ fn require_prefix_limit_within(change: &Change, quota: i64) -> Result<(), Refusa
     match change.after().and_then(limit_of) {
         Some(limit) if Some(limit) > before && i64::from(limit) > quota => {
             let description = format!(
-                "A limit of {limit} exceeds the quota {} of {quota}. Use less, or ask support to raise it.",
+                "The connection's prefix limit of {limit} exceeds the quota {} of {quota}. Set this to {quota} or less, or ask support to raise it.",
                 Measure::ReceivedPrefixesPerConnection
             );
             Err(Refusal::field(

@@ -373,6 +373,7 @@ async fn require_unused(
     for resource in dependants {
         after.check_keeps_dependencies(before, resource, &mut faults);
     }
+    after.check_edges_keep_options(before, dependants, &mut faults);
     check_pool_values(tx, after, &mut faults).await?;
     check_joint_capacity(tx, after, &mut faults).await?;
     check_removed_clusters(tx, before, after, &mut faults).await?;

@@ -13,7 +13,7 @@ use trunkline_entities::{
     billing::{activations, spans},
     clusters::versions,
     monitoring::readings,
-    resources::{self, claims, failover_reports, quotas},
+    resources::{self, claims, drains, failover_reports, quotas},
 };
 
 use super::free_unpublished;
@@ -36,11 +36,7 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
         // A reading from the stop would make the link look broken until monapp reads it again.
         readings::invalidate(&step.tx, &change.resource().id).await?;
     }
-    if change.starts_failover_test() {
-        failover_reports::start(&step.tx, &step.operation, &change.resource().id).await?;
-    } else if change.ends_failover_test() {
-        failover_reports::end(&step.tx, &change.resource().id).await?;
-    }
+    record_tests_and_drains(step, change).await?;
     step.write(spans::update_for_change(change)?);
     Ok(())
 }
@@ -49,6 +45,23 @@ pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
     // A VLAN that the tenant chose was taken when the order was accepted, and not by a step.
     free_unpublished(step, change, &[PoolKind::TenantVlan]).await?;
     store_outcome(step, change, change.before(), &change.gained()).await
+}
+
+/// Notes that a failover test has begun or ended, or that a drain has taken effect.
+async fn record_tests_and_drains(step: &Step, change: &Change) -> Result<()> {
+    // A trunk that leaves its cluster ends the tests of its connections.
+    for part in change.all() {
+        let id = &part.resource().id;
+        let maintenance = part.after().and_then(|after| after.spec.maintenance());
+        if part.starts_failover_test() {
+            failover_reports::start(&step.tx, &step.operation, id).await?;
+        } else if part.ends_failover_test() {
+            failover_reports::end(&step.tx, id).await?;
+        } else if maintenance.is_some_and(|maintenance| maintenance.drained) {
+            drains::confirm_baseline(&step.tx, id).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether the resource is a suspended trunk, or a connection under a failover test.

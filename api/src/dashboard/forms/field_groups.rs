@@ -78,8 +78,9 @@ pub const EXISTING_LINK: &[Field] = &[
 
 const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
 
-pub const PRIVATE_SUBNET: &[Field] =
-    &[SUBNET.hint("A private /29, /30 or /31. Leave it and both addresses empty to get one.")];
+pub const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint(
+    "A private /29, /30 or /31. A new connection gets one if this and both addresses are empty.",
+)];
 
 pub const PUBLIC_SUBNET: &[Field] =
     &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];

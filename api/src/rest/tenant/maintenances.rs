@@ -15,7 +15,7 @@ use trunkline_wire::{
 };
 
 use crate::{
-    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
+    http::{Body, Call, Json, OptionalBody, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -95,7 +95,7 @@ impl MaintenanceRoutes {
         &self,
         call: Call<MutationQuery>,
         id: Path<String>,
-        body: Body<DrainRequest>,
+        body: OptionalBody<DrainRequest>,
     ) -> Reply<Operation> {
         Ok(Json(
             maintenances::drain(&call.into_order(), &id, &body).await?,

@@ -186,7 +186,9 @@ CREATE TABLE drain_baselines (
     maintenance_id text PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
     taken_at       timestamptz NOT NULL,
     -- Maps the id of each trunk and connection to its reading, or to null if it had none.
-    readings       jsonb NOT NULL
+    readings       jsonb NOT NULL,
+    -- False until a drain has succeeded. The next drain replaces such a row.
+    is_confirmed   boolean NOT NULL
 );
 
 -- Each connection's latest failover test, and any that is ordered but has not begun.

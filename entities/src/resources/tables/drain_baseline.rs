@@ -12,6 +12,8 @@ pub struct Model {
     pub taken_at: DateTimeUtc,
     #[sea_orm(column_type = "JsonBinary")]
     pub readings: Json,
+    /// False until a drain has succeeded.
+    pub is_confirmed: bool,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
@@ -23,6 +25,12 @@ pub enum Relation {
         on_delete = "Cascade"
     )]
     Maintenance,
+}
+
+impl Related<resource::Entity> for Entity {
+    fn to() -> RelationDef {
+        Relation::Maintenance.def()
+    }
 }
 
 impl ActiveModelBehavior for ActiveModel {}

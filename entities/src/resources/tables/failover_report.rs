@@ -28,4 +28,10 @@ pub enum Relation {
     Connection,
 }
 
+impl Related<resource::Entity> for Entity {
+    fn to() -> RelationDef {
+        Relation::Connection.def()
+    }
+}
+
 impl ActiveModelBehavior for ActiveModel {}

@@ -2,7 +2,7 @@
 
 use sea_orm::entity::prelude::*;
 
-use super::{claim, parent_link, prefix_claim};
+use super::{claim, drain_baseline, failover_report, parent_link, prefix_claim};
 use crate::{
     accounts::tables::{folder, organization},
     operations::tables::operation,
@@ -59,6 +59,10 @@ pub enum Relation {
     Claims,
     #[sea_orm(has_many = "prefix_claim::Entity")]
     PrefixClaims,
+    #[sea_orm(has_one = "drain_baseline::Entity")]
+    DrainBaseline,
+    #[sea_orm(has_many = "failover_report::Entity")]
+    FailoverReports,
 }
 
 impl Related<organization::Entity> for Entity {

@@ -16,7 +16,12 @@ pub fn withdraw(running: &Stanzas, target: &Stanzas) -> Vec<String> {
             .paired_with(target, kind)
             .filter(|(_, old, new)| Some(*old) != *new);
         for (header, old, new) in changed {
-            let stale = missing(&old.lines(), &new.unwrap_or_default().lines());
+            let new_lines = new.unwrap_or_default().lines();
+            let mut stale = missing(&old.lines(), &new_lines);
+            // A route that only gets other BFD timers is overwritten, so that it is never withdrawn.
+            let tracked = |line: &Line| Some(line.text.split_once(" bfd")?.0.to_owned());
+            let kept: HashSet<_> = new_lines.iter().filter_map(tracked).collect();
+            stale.retain(|line| tracked(line).is_none_or(|route| !kept.contains(&route)));
             if !stale.is_empty() {
                 commands.extend(stanza(
                     kind,

@@ -35,7 +35,7 @@ MATCHES = {
     r"(ttl|hop-limit) 255": None,
     r"ip-version": {r"ipv6": {r"next-header \w+|(?:source|destination)-port [\d-]+": None}},
 }
-ACTIONS = {r"accept|discard": None, r"(policer|forwarding-class|loss-priority) \S+": None}
+ACTIONS = {r"accept|discard": None, r"(policer) \S+": None}
 FILTERS = {r"filter \S+": {r"term \S+": {r"from": MATCHES, r"then": ACTIONS}}}
 FIREWALL = {
     r"family (?:inet6?|ethernet-switching)": FILTERS,
@@ -69,7 +69,8 @@ GROUP = {
 INSTANCE = {
     r"instance-type virtual-router|interface \S+": None,
     r"routing-options": {
-        r"(router-id|autonomous-system) [\d.]+": None,
+        r"(router-id) [\d.]+": None,
+        r"autonomous-system \d+(?: independent-domain no-attrset)?": None,
         r"static": {rf"route {NET}": {rf"next-hop {IP}": None, r"(tag) \d+": None, **BFD}},
         r"rib [\w-]+\.inet6\.0": {r"static": {rf"route {NET6}": {rf"next-hop {IP6}": None, r"(tag) \d+": None, **BFD}}},
     },
@@ -155,8 +156,8 @@ def delete(section, grammar, path):
     rows = [row for row in section if f"{row} ".startswith(f"{path} ")]
     # Deleting only a community's members is refused. On a device the empty community would stay,
     # and fail the commit.
-    # Deleting a local AS with its flags would likewise remove only the last flag.
-    if len(rows) != 1 or " members " in path or path.startswith("local-as "):
+    # Deleting an AS with its flags would likewise remove only the last flag.
+    if len(rows) != 1 or " members " in path or path.startswith(("local-as ", "autonomous-system ")):
         raise Refused(f"statement not found: {path}")
     del section[rows[0]]
 

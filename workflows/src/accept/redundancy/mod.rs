@@ -7,7 +7,7 @@ mod site;
 use std::collections::BTreeMap;
 
 use finder::PathFinder;
-pub use site::{impact, links_through, overlaps};
+pub use site::{impact, links_through, overlaps, stranded};
 use trunkline_domain::{
     evidence::{Candidate, FailoverFindings},
     id::ResourceId,

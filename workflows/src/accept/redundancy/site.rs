@@ -6,6 +6,7 @@ use trunkline_domain::{
     id::{FolderId, ResourceId},
     inventory::Inventory,
     now,
+    paths::Part,
     resource::{OtherPath, Resource, Site},
 };
 use trunkline_entities::{Db, Result, resources};
@@ -66,6 +67,29 @@ pub async fn impact(
         )
     });
     Ok(impact)
+}
+
+/// Returns the connections through a site that were ordered with a second path, and that have none
+/// that works without the site.
+pub async fn stranded(db: &impl Db, inventory: &Inventory, site: &Site) -> Result<Vec<Resource>> {
+    let mut links = links_through(db, inventory, site, None).await?;
+    let finder = PathFinder::read(db, inventory, &links).await?;
+    let lost = site.parts(inventory);
+    // Two paths that share a device were never safe from work on it.
+    let has_diverse_path = |link: &Resource| {
+        let mut own = finder
+            .path(&link.id)
+            .map(|path| path.parts)
+            .unwrap_or_default();
+        own.retain(|part| matches!(part, Part::Device(_)));
+        finder.other_path(link, &own) != Some(OtherPath::None)
+    };
+    links.retain(|link| match finder.other_path(link, &lost) {
+        Some(OtherPath::Down) => true,
+        Some(OtherPath::None) => has_diverse_path(link),
+        Some(OtherPath::Up) | None => false,
+    });
+    Ok(links)
 }
 
 /// Returns each other maintenance that takes a second path away during this one, with the connections
