@@ -246,3 +246,30 @@ tests:
         exp_alerts:
           - exp_labels: {folder_id: f, resource_id: lost, severity: page}
             exp_annotations: {summary: "The edge of lost has lost the cloud's gateway."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'trunkline_ports_run_out_seconds{pop="a",transceiver="10GBASE-LR"}', values: 9e6x30 2e6x30}
+      - {series: 'trunkline_uplink_sold_ratio{device="full"}', values: 1x60}
+      - {series: 'trunkline_uplink_sold_ratio{device="over"}', values: 0.9x30 1.1x30}
+      - {series: 'trunkline_connection_gateways_up{folder_id="f",resource_id="lost"}', values: 2x30 1x30}
+      - {series: 'trunkline_connection_gateways_up{folder_id="f",resource_id="half-built"}', values: 1x60}
+    alert_rule_test:
+      - {alertname: TrunklinePortsRunningOut, eval_time: 20m}
+      - {alertname: TrunklineUplinkOversold, eval_time: 20m}
+      - {alertname: TrunklineOneGatewayLeft, eval_time: 20m}
+      - alertname: TrunklinePortsRunningOut
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {pop: a, transceiver: 10GBASE-LR, severity: ticket}
+            exp_annotations: {summary: "The 10GBASE-LR ports of a run out within 30 days."}
+      - alertname: TrunklineUplinkOversold
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {device: over, severity: ticket}
+            exp_annotations: {summary: "More is sold through over than its uplink carries."}
+      - alertname: TrunklineOneGatewayLeft
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {folder_id: f, resource_id: lost, severity: ticket}
+            exp_annotations: {summary: "The edge of lost has lost one of its two gateways."}

@@ -38,6 +38,20 @@ groups:
         annotations:
           summary: "Under a tenth of the {{ $labels.kind }} pool of {{ $labels.scope }} is Free."
 
+      - alert: TrunklinePortsRunningOut
+        expr: max by (pop, transceiver) (trunkline_ports_run_out_seconds) < 30 * 86400
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The {{ $labels.transceiver }} ports of {{ $labels.pop }} run out within 30 days."
+
+      - alert: TrunklineUplinkOversold
+        expr: max by (device) (trunkline_uplink_sold_ratio) > 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "More is sold through {{ $labels.device }} than its uplink carries."
+
       - alert: TrunklineDrift
         expr: >-
           max by (cluster) (trunkline_drifted_devices) > 0
@@ -69,6 +83,15 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "The edge of {{ $labels.resource_id }} has lost the cloud's gateway."
+
+      - alert: TrunklineOneGatewayLeft
+        expr: >-
+          max by (folder_id, resource_id) (trunkline_connection_gateways_up) == 1
+          and max by (folder_id, resource_id) (max_over_time(trunkline_connection_gateways_up[1d])) == 2
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The edge of {{ $labels.resource_id }} has lost one of its two gateways."
 
       - alert: TrunklineResiliencyLow
         expr: >-

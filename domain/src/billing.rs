@@ -135,15 +135,22 @@ impl PriceList {
         {
             faults.add("decimals", Reason::OutOfRange, "Use 0 to 6.");
         }
-        let ports = Transceiver::ALL.iter().copied().map(port_sku);
-        let skus: Vec<_> = ports
-            .chain(Capacity::all().map(capacity_sku))
-            .chain([PRIVATE_CONNECTION_SKU, PUBLIC_CONNECTION_SKU].map(String::from))
-            .collect();
-        for sku in self.per_hour.keys().filter(|sku| !skus.contains(sku)) {
-            let advice = match nearest(sku, skus.iter().map(String::as_str)) {
+        let examples = Transceiver::numbered()
+            .map(port_sku)
+            .chain(Capacity::usual().into_iter().map(capacity_sku))
+            .chain([PRIVATE_CONNECTION_SKU, PUBLIC_CONNECTION_SKU].map(String::from));
+        let examples: Vec<_> = examples.collect();
+        for sku in self.per_hour.keys() {
+            let proper = proper_sku(sku);
+            if proper.as_ref() == Some(sku) {
+                continue;
+            }
+            let similar = || nearest(sku, examples.iter().map(String::as_str));
+            let advice = match proper.as_deref().or_else(similar) {
                 Some(suggestion) => format!("Did you mean {suggestion}?"),
-                None => format!("Use one of: {}.", skus.join(", ")),
+                None => format!(
+                    "Use {PRIVATE_CONNECTION_SKU}, {PUBLIC_CONNECTION_SKU}, or one like port.10GBASE-LR or capacity.500M."
+                ),
             };
             let description = format!("There is no SKU {}. {advice}", quoted(sku));
             faults.add(
@@ -247,6 +254,17 @@ impl FromStr for Price {
 impl fmt::Display for Price {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// Returns the SKU that a text means, spelled as usage records spell it.
+fn proper_sku(text: &str) -> Option<String> {
+    match text.split_once('.')? {
+        ("port", name) => name.parse().ok().map(port_sku),
+        ("capacity", rate) => Capacity::from_short(rate).ok().map(capacity_sku),
+        _ => [PRIVATE_CONNECTION_SKU, PUBLIC_CONNECTION_SKU]
+            .contains(&text)
+            .then(|| text.to_owned()),
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
     peering::{CHANGED, HIDDEN, Peering, Sealed},
     pool::{Pool, PoolKind, PoolValue},
     resource::{
-        Access, Change, Connection, Handoff, Joint, Maintenance, PublicAccess, Resource, Resources,
+        Access, Change, Connection, Handoff, Maintenance, PublicAccess, Resource, Resources,
         RoutingInstance, Spec, Trunk,
     },
 };
@@ -129,6 +129,7 @@ impl<Key> Piece<Key> {
                     .ports
                     .own()
                     .iter()
+                    .chain(trunk.next_ports.iter().flat_map(Ports::own))
                     .map(|port| PoolValue::port(cluster, &trunk.access_device, port));
                 let vlan = PoolValue::vlan(PoolKind::ServiceVlan, cluster, trunk.service_vlan);
                 ports.chain([vlan]).collect()
@@ -164,14 +165,12 @@ impl<Key> Piece<Key> {
 
 fn compile_trunk(resource: &Resource, trunk: &Trunk) -> Option<(ClusterId, Piece<Sealed>)> {
     let placement = trunk.placement.as_ref()?;
-    let ports = match trunk.joint {
-        Joint::SinglePort { .. } => Ports::Single(placement.ports.first()?.clone()),
-        Joint::Lag { .. } => Ports::Lag(placement.ports.clone()),
-        Joint::Partner { .. } => Ports::Partner(placement.ports.first()?.clone()),
-    };
+    let relocation = trunk.relocation.as_ref();
+    let on_same_device = relocation.filter(|next| next.placement.device == placement.device);
     let config = TrunkConfig {
         access_device: placement.device.clone(),
-        ports,
+        ports: trunk.joint.on(placement)?,
+        next_ports: on_same_device.and_then(|next| next.joint.on(&next.placement)),
         service_vlan: trunk.service_vlan?,
         capacity_mbps: trunk.capacity.mbps(),
         suspended: trunk.suspension.is_some(),
@@ -197,6 +196,7 @@ fn compile_connection(
         access,
         ipv6,
         mtu,
+        bandwidth_limit,
         bgp_options,
         failover_until,
         failover_needs_other_path: _,
@@ -236,6 +236,7 @@ fn compile_connection(
         reach,
         ipv6: *ipv6,
         mtu: *mtu,
+        bandwidth_limit_mbps: *bandwidth_limit,
         bgp_options: *bgp_options,
         shutdown: failover_until.is_some(),
     };

@@ -14,8 +14,8 @@ use crate::{
     inventory::{Cluster, Device, Inventory, Service},
     ipv6::{Ipv6Addresses, Ipv6Prefix},
     line::ServiceType,
-    net::{Asn, InterfaceName, Prefix, VlanId, VlanRanges},
-    peering::{BgpKey, BgpOptions, Mtu, Peering},
+    net::{Asn, InterfaceName, Prefix, TenantTag, VlanId, VlanRanges},
+    peering::{BandwidthLimit, BgpKey, BgpOptions, Mtu, Peering},
 };
 
 /// The most static routes that a connection may have, and also the most prefixes that it may list.
@@ -65,6 +65,9 @@ pub enum Piece<Key> {
 pub struct TrunkConfig {
     pub access_device: DeviceName,
     pub ports: Ports,
+    /// The ports of the same device that the trunk is about to move to. They carry none of its frames.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_ports: Option<Ports>,
     pub service_vlan: VlanId,
     pub capacity_mbps: u32,
     /// The switch passes none of its frames, and the edge treats its connections as shut down.
@@ -79,7 +82,8 @@ pub enum Ports {
     Single(InterfaceName),
     /// The same, on an LACP bundle.
     Lag(Vec<InterfaceName>),
-    /// A port that trunks share, on which the partner sends the service VLAN itself.
+    /// A port that trunks share, on which the partner sends the service VLAN itself. It may be the
+    /// first port of one of the device's `joint_lags`.
     Partner(InterfaceName),
 }
 
@@ -96,7 +100,7 @@ pub enum TrunkKind {
 pub struct ConnectionConfig<Key> {
     pub trunk: TrunkId,
     /// The tenant's own tag.
-    pub vlan: VlanId,
+    pub vlan: TenantTag,
     pub handoff_vlan: VlanId,
     pub peering: Peering<Key>,
     pub reach: Reach,
@@ -105,6 +109,8 @@ pub struct ConnectionConfig<Key> {
     pub ipv6: Option<Ipv6Addresses>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mtu: Option<Mtu>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bandwidth_limit_mbps: Option<BandwidthLimit>,
     #[serde(default, skip_serializing_if = "BgpOptions::is_default")]
     pub bgp_options: BgpOptions,
     /// Its sessions with the tenant are administratively down, and the gateway learns nothing through it.
@@ -209,8 +215,9 @@ impl ClusterConfig {
     /// Whether a drain names the trunk's switch, or that switch's edge.
     pub fn is_drained(&self, trunk: &TrunkConfig) -> bool {
         let edge = || {
-            let switch = self.topology.device(&trunk.access_device)?;
-            Some(&switch.edge.as_ref()?.device)
+            self.topology
+                .device(&trunk.access_device)
+                .map(Device::edge_name)
         };
         let on_path =
             |device: &DeviceName| *device == trunk.access_device || Some(device) == edge();
@@ -275,9 +282,17 @@ impl Topology {
             service_vlans: _,
             handoff_vlans: _,
         } = self;
+        let as_deployed = |device: &Device| Device {
+            renamed_from: None,
+            uplink_speed: None,
+            ..device.clone()
+        };
         *asn == other.asn
             && *track_gateway == other.track_gateway
-            && *devices == other.devices
+            && devices
+                .iter()
+                .map(as_deployed)
+                .eq(other.devices.iter().map(as_deployed))
             && *service_prefixes == other.service_prefixes
     }
 
@@ -298,6 +313,24 @@ impl Topology {
 }
 
 impl Ports {
+    /// The one port, or a LAG's first.
+    pub fn first(&self) -> Option<&InterfaceName> {
+        match self {
+            Self::Single(port) | Self::Partner(port) => Some(port),
+            Self::Lag(ports) => ports.first(),
+        }
+    }
+
+    /// Every port that carries the trunk. `device` must have its `joint_lags`.
+    pub fn all<'a>(&'a self, device: &'a Device) -> &'a [InterfaceName] {
+        match self {
+            Self::Partner(port) => device
+                .joint_lag(port)
+                .map_or(std::slice::from_ref(port), |lag| &lag.ports),
+            own => own.own(),
+        }
+    }
+
     /// The ports that belong to the trunk alone, which a partner's shared port does not.
     pub fn own(&self) -> &[InterfaceName] {
         match self {
@@ -378,6 +411,7 @@ impl<Key> Piece<Key> {
                     reach,
                     ipv6,
                     mtu,
+                    bandwidth_limit_mbps,
                     bgp_options,
                     shutdown,
                 },
@@ -402,6 +436,7 @@ impl<Key> Piece<Key> {
                         reach,
                         ipv6,
                         mtu,
+                        bandwidth_limit_mbps,
                         bgp_options,
                         shutdown,
                     },

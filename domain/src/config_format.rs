@@ -13,7 +13,9 @@ use crate::{
         AttachmentConfig, ClusterConfig, ConnectionConfig, DrainConfig, Reach, Topology,
         TrunkConfig,
     },
-    inventory::Device,
+    inventory::{Device, DeviceRole},
+    line::{ServiceType, Transceiver},
+    net::TenantTag,
     peering::{BgpKey, BgpOptions, Peering},
 };
 
@@ -39,7 +41,7 @@ impl ConfigFormat {
                 Topology {
                     asn: _,
                     devices,
-                    service_prefixes: _,
+                    service_prefixes,
                     track_gateway,
                     service_vlans: _,
                     handoff_vlans: _,
@@ -49,10 +51,12 @@ impl ConfigFormat {
             attachments,
             drains,
         } = config;
+        let is_new = |service| ServiceType::numbered().all(|old| old != service);
+        let has_new_services = service_prefixes.keys().copied().any(is_new);
         trunks
             .values()
             .map(of_trunk)
-            .chain(track_gateway.then_some(Self::SECOND))
+            .chain((*track_gateway || has_new_services).then_some(Self::SECOND))
             .chain(devices.iter().map(of_device))
             .chain(connections.values().map(of_connection))
             .chain(attachments.values().map(of_attachment))
@@ -81,18 +85,31 @@ impl FromStr for ConfigFormat {
 fn of_device(device: &Device) -> ConfigFormat {
     let Device {
         name: _,
-        role: _,
+        // These two change no device's text.
+        renamed_from: _,
+        uplink_speed: _,
+        role,
         model,
         platform,
         connect: _,
         jump_host,
         legacy_ssh_algorithms,
         uplink: _,
+        uplinks,
         edge: _,
-        ports: _,
+        ports,
         scope: _,
+        joint_lags,
     } = device;
+    let old_transceivers: Vec<_> = Transceiver::numbered().collect();
+    let has_old_optics = ports
+        .iter()
+        .all(|port| old_transceivers.contains(&port.transceiver));
     let is_as_in_first = model.is_in_first_release()
+        && has_old_optics
+        && (*role == DeviceRole::Access || ports.is_empty())
+        && uplinks.is_empty()
+        && joint_lags.is_empty()
         && platform.is_none()
         && jump_host.is_none()
         && legacy_ssh_algorithms.is_empty();
@@ -107,17 +124,21 @@ fn of_trunk(trunk: &TrunkConfig) -> ConfigFormat {
     let TrunkConfig {
         access_device: _,
         ports: _,
+        next_ports,
         service_vlan: _,
         capacity_mbps: _,
         suspended: _,
     } = trunk;
-    ConfigFormat::FIRST
+    match next_ports {
+        Some(_) => ConfigFormat::SECOND,
+        None => ConfigFormat::FIRST,
+    }
 }
 
 fn of_connection(connection: &ConnectionConfig<BgpKey>) -> ConfigFormat {
     let ConnectionConfig {
         trunk: _,
-        vlan: _,
+        vlan,
         handoff_vlan: _,
         peering:
             Peering {
@@ -136,8 +157,10 @@ fn of_connection(connection: &ConnectionConfig<BgpKey>) -> ConfigFormat {
             },
         ipv6: _,
         mtu,
+        bandwidth_limit_mbps,
         bgp_options:
             options @ BgpOptions {
+                disabled: _,
                 standby: _,
                 track_static_routes: _,
                 prefix_limit: _,
@@ -147,7 +170,8 @@ fn of_connection(connection: &ConnectionConfig<BgpKey>) -> ConfigFormat {
             },
         shutdown: _,
     } = connection;
-    if mtu.is_some() || !options.is_default() {
+    let has_options = mtu.is_some() || bandwidth_limit_mbps.is_some() || !options.is_default();
+    if has_options || *vlan == TenantTag::Untagged {
         ConfigFormat::SECOND
     } else {
         ConfigFormat::FIRST

@@ -21,6 +21,11 @@ pub struct Fault {
     pub field: String,
     pub reason: Reason,
     pub description: String,
+    /// Where the field is in a file that was sent. Both count from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
 }
 
 /// Collects faults. A field keeps only its first fault, so later checks may safely run on a
@@ -78,6 +83,8 @@ impl Faults {
                 field,
                 reason,
                 description: description.into(),
+                line: None,
+                column: None,
             });
         }
     }
@@ -189,6 +196,8 @@ impl Refusal {
             field: field.to_owned(),
             reason,
             description: description.into(),
+            line: None,
+            column: None,
         };
         Self {
             reason,

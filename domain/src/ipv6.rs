@@ -27,11 +27,11 @@ impl Ipv6Prefix {
     /// The subnet between the edge and the cloud's gateway. It is the same in every connection's
     /// VRF.
     pub const HANDOFF: Self = Self::from_segments([0xfd00, 0xa9fe, 0xff00], 126);
-    pub const HANDOFF_EDGE: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 1);
-    pub const HANDOFF_GATEWAY: Ipv6Addr = Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 2);
-    /// The IPv6 counterpart of `Prefix::GATEWAY_BEACON`.
-    pub const GATEWAY_BEACON: Ipv6Addr =
-        Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 0xff);
+    /// The subnet on an edge's second uplink.
+    pub const SECOND_HANDOFF: Self = Self(Ipv6Net::new_assert(
+        Ipv6Addr::from_bits(Self::HANDOFF.0.addr().to_bits() + 4),
+        126,
+    ));
     /// Space that no route may point into. The first block holds the loopback address and the
     /// addresses that stand for IPv4 ones.
     pub const UNROUTABLE: [Self; 4] = [

@@ -24,6 +24,18 @@ impl Name {
     }
 }
 
+impl Description {
+    /// Parses a text that a letter prints. A line break in it could pass for a line of the letter.
+    pub fn one_line(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim();
+        if text.contains(|c: char| c.is_control() || ['\u{2028}', '\u{2029}'].contains(&c)) {
+            let advice = "This has a line break or a control character. Write it on one line.";
+            return Err(Invalid::new(Reason::InvalidValue, advice));
+        }
+        text.parse()
+    }
+}
+
 pub type Labels = BTreeMap<String, String>;
 
 pub fn check_labels(field: &str, labels: &Labels, faults: &mut Faults) {

@@ -12,6 +12,7 @@ pub mod diagnosis;
 pub mod difference;
 pub mod evidence;
 pub mod fault;
+pub mod handoff;
 pub mod id;
 pub mod inventory;
 mod inventory_impact;

@@ -63,13 +63,16 @@ fn carries_traffic(connection: &Connection, reading: &LinkState) -> Option<bool>
     if reading.link_up == Some(false) || reaches_gateway == Some(false) {
         return Some(false);
     }
+    if connection.bgp_options.disabled {
+        return reading.peer_answers();
+    }
     let is_established = reading.session.as_ref()?.state == BgpState::Established;
     if !is_established && connection.is_routed_without_bgp() {
         if connection.bgp_options.track_static_routes {
             return reading.session.as_ref()?.bfd_up;
         }
         // Static routes work as long as the tenant's router answers ARP.
-        return Some(reading.neighbor.as_ref()?.mac.is_some());
+        return reading.peer_answers();
     }
     Some(is_established)
 }

@@ -28,6 +28,15 @@ use crate::{
 #[serde(try_from = "i64")]
 pub struct VlanId(u16);
 
+/// What a connection's frames carry on the tenant's side of the trunk.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TenantTag {
+    Untagged,
+    #[serde(untagged)]
+    Vlan(VlanId),
+}
+
 /// A set of VLANs, such as "100-199, 300". The ranges are sorted and do not overlap.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VlanRanges(Vec<RangeInclusive<u16>>);
@@ -73,6 +82,24 @@ impl TryFrom<i64> for VlanId {
 impl fmt::Display for VlanId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl TenantTag {
+    pub fn vlan(self) -> Option<VlanId> {
+        match self {
+            Self::Untagged => None,
+            Self::Vlan(vlan) => Some(vlan),
+        }
+    }
+}
+
+impl fmt::Display for TenantTag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Untagged => f.write_str("untagged"),
+            Self::Vlan(vlan) => vlan.fmt(f),
+        }
     }
 }
 
@@ -252,11 +279,8 @@ impl Prefix {
     /// The subnet between the edge and the cloud's gateway. It is the same in every connection's
     /// VRF.
     pub const HANDOFF: Self = Self::from_octets([169, 254, 255, 0], 30);
-    pub const HANDOFF_EDGE: Ipv4Addr = Ipv4Addr::new(169, 254, 255, 1);
-    pub const HANDOFF_GATEWAY: Ipv4Addr = Ipv4Addr::new(169, 254, 255, 2);
-    /// The gateway announces this address on a hand-off to show that it is alive. It lies outside
-    /// `HANDOFF`, so that only the announcement leads to it.
-    pub const GATEWAY_BEACON: Ipv4Addr = Ipv4Addr::new(169, 254, 255, 255);
+    /// The subnet on an edge's second uplink.
+    pub const SECOND_HANDOFF: Self = Self::from_octets([169, 254, 255, 4], 30);
     /// RFC 1918 and link-local space.
     pub const PRIVATE: [Self; 4] = [
         Self::from_octets([10, 0, 0, 0], 8),

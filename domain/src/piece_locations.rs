@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     config::Piece,
     id::{ConnectionId, DeviceName, TrunkId},
-    inventory::{Cluster, DeviceRole},
+    inventory::Cluster,
 };
 
 /// Knows which switch each trunk is on, and which trunk each connection is on. Given several
@@ -79,13 +79,7 @@ impl<'a> PieceLocations<'a> {
 
     /// The devices in the list that are edges, and the edge of each switch in the list.
     fn edges<'d>(&self, devices: impl IntoIterator<Item = &'d DeviceName>) -> BTreeSet<DeviceName> {
-        let edge = |name| {
-            let device = self.cluster.device(name)?;
-            let itself = (device.role == DeviceRole::Edge).then_some(&device.name);
-            itself
-                .or(device.edge.as_ref().map(|link| &link.device))
-                .cloned()
-        };
+        let edge = |name| Some(self.cluster.device(name)?.edge_name().clone());
         devices.into_iter().filter_map(edge).collect()
     }
 }

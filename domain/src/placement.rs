@@ -12,7 +12,7 @@ use crate::{
     line::Transceiver,
     listed,
     net::InterfaceName,
-    pool::{PoolKind, PoolValue, port_name},
+    pool::{PoolKind, PoolValue},
     quota::{Measure, Usage},
     resource::{Joint, Placement, Trunk},
 };
@@ -114,8 +114,8 @@ fn place_among(
     })
 }
 
-/// Finds a new place for a trunk. If `switch` is named, only that switch counts. Otherwise the
-/// trunk's own switch is tried first, then its cluster, then the whole PoP.
+/// Finds a new place for a trunk. If `switch` is named, only that device counts. Otherwise the
+/// trunk's own device is tried first, then its cluster, then the whole PoP.
 pub fn relocate(
     trunk: &Trunk,
     switch: Option<&DeviceName>,
@@ -144,17 +144,16 @@ pub fn relocate(
     }
     let place_within = |candidates: &[Candidate], allowed: &dyn Fn(&Cluster, &Device) -> bool| {
         let mut narrowed = candidates.to_vec();
-        for Candidate {
-            cluster,
-            out_of_service,
-            ..
-        } in &mut narrowed
-        {
-            let barred = cluster
+        for Candidate { cluster, taken, .. } in &mut narrowed {
+            // The ports are barred and not the devices, since an edge also serves its switches.
+            for device in cluster
                 .devices
                 .iter()
-                .filter(|device| device.edge.is_some() && !allowed(cluster, device));
-            out_of_service.extend(barred.map(|device| device.name.clone()));
+                .filter(|device| !allowed(cluster, device))
+            {
+                let value = |port: &Port| PoolValue::port(&cluster.id, &device.name, &port.name);
+                taken.extend(device.ports.iter().map(value));
+            }
         }
         place_among(trunk, inventory, &narrowed, sold)
     };
@@ -254,7 +253,9 @@ fn place_on_ports(
     let mut options = Vec::new();
     let mut max_free_on_a_switch: BTreeMap<Transceiver, usize> = BTreeMap::new();
     for candidate in candidates {
-        for device in candidate.switches_in_service() {
+        let is_lag = matches!(trunk.joint, Joint::Lag { .. });
+        let devices = candidate.switches_in_service();
+        for device in devices.filter(|device| !(is_lag && device.is_vendor_edge())) {
             let mut free: BTreeMap<Transceiver, Vec<_>> = BTreeMap::new();
             for port in candidate.free_ports(inventory, device) {
                 free.entry(port.transceiver)
@@ -354,7 +355,7 @@ fn place_on_joint(
                 && !candidate.taken.contains(&PoolValue::port(
                     &candidate.cluster.id,
                     &joint.device,
-                    &joint.port,
+                    joint.first_port(),
                 ))
         };
         let (limit, speed) = inventory.joint_mbps(joint);
@@ -364,7 +365,7 @@ fn place_on_joint(
             .filter(|_| trunk.capacity.mbps() <= speed)
         {
             let used = sold
-                .get(&Measure::JointMbps.on(port_name(&joint.device, &joint.port)))
+                .get(&Measure::JointMbps.on(joint.name()))
                 .copied()
                 .unwrap_or(0);
             options.push(JointOption {
@@ -405,7 +406,7 @@ fn place_on_joint(
         }) => Ok(Placement {
             cluster: candidate.cluster.id.clone(),
             device: joint.device.clone(),
-            ports: vec![joint.port.clone()],
+            ports: vec![joint.first_port().clone()],
         }),
     }
 }
@@ -419,7 +420,7 @@ pub fn joint_full_refusal(
 ) -> Refusal {
     let (limit, _) = inventory.joint_mbps(joint);
     let limit = i64::from(limit);
-    let port = port_name(&joint.device, &joint.port);
+    let port = joint.name();
     let amounts = format!(
         "{used} of {limit} Mbit/s are sold, so {} are left and {wanted} are needed",
         (limit - used).max(0)

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use crate::{
     any_prefix::AnyPrefix,
-    net::{Prefix, VlanId},
+    net::{Asn, Prefix, TenantTag, VlanId},
     pool::port_name,
     resource::{Connection, Joint, Resource, Spec, Trunk},
 };
@@ -29,7 +29,13 @@ impl Query {
             .collect::<Vec<_>>()
             .join(" ")
             .to_lowercase();
-        let number_after = |word| text.strip_prefix(word)?.trim_start().parse().ok();
+        let after = |word| text.strip_prefix(word).map(str::trim_start);
+        let number_after = |word| after(word)?.parse().ok();
+        let asdot = || {
+            let digits = after("asn").or(after("as")).unwrap_or(&text);
+            let asn: Asn = digits.parse().ok().filter(|_| digits.contains('.'))?;
+            Some(asn.get())
+        };
         let net = text
             .parse()
             .ok()
@@ -38,7 +44,7 @@ impl Query {
             Self::Addresses(net)
         } else if let Some(vlan) = number_after("vlan") {
             Self::Vlan(vlan)
-        } else if let Some(asn) = number_after("asn").or(number_after("as")) {
+        } else if let Some(asn) = number_after("asn").or(number_after("as")).or_else(asdot) {
             Self::Asn(asn)
         } else if let Some(number) = number_after("") {
             Self::Number(number)
@@ -80,12 +86,13 @@ impl Query {
             Self::Asn(number) => match_asn(&resource.spec, *number),
             Self::Number(number) => match_vlan(&resource.spec, *number)
                 .or_else(|| match_asn(&resource.spec, *number))
+                .or_else(|| match_records(resource.spec.trunk()?, &number.to_string()))
                 .or_else(|| match_name(&number.to_string())),
             Self::Text(text) if resource.id.as_str() == text => Some("id".to_owned()),
             Self::Text(text) => resource
                 .spec
                 .trunk()
-                .and_then(|trunk| match_trunk(trunk, text))
+                .and_then(|trunk| match_trunk(trunk, text).or_else(|| match_records(trunk, text)))
                 .or_else(|| match_name(text)),
         }
     }
@@ -126,6 +133,23 @@ fn match_trunk(trunk: &Trunk, text: &str) -> Option<String> {
     })
 }
 
+fn match_records(trunk: &Trunk, text: &str) -> Option<String> {
+    let records = &trunk.records;
+    let contacts = records.contacts.iter().map(|contact| ("contact", contact));
+    let mut fields = [
+        ("circuit id", &records.circuit_id),
+        ("cross-connect id", &records.cross_connect_id),
+    ]
+    .into_iter()
+    .chain(contacts);
+    match fields.find(|(_, value)| normalize(value.as_str()).contains(text)) {
+        Some((label, value)) => Some(format!("{label} {value}")),
+        None => normalize(&trunk.staff_notes)
+            .contains(text)
+            .then(|| "staff notes".to_owned()),
+    }
+}
+
 fn match_vlan(spec: &Spec, number: u32) -> Option<String> {
     let is_wanted = |vlan: &VlanId| u32::from(vlan.get()) == number;
     match spec {
@@ -135,7 +159,8 @@ fn match_vlan(spec: &Spec, number: u32) -> Option<String> {
             ..
         }) if is_wanted(vlan) => Some(format!("service VLAN {vlan} on {}", placement.cluster)),
         Spec::Connection(Connection {
-            vlan: Some(vlan), ..
+            vlan: Some(TenantTag::Vlan(vlan)),
+            ..
         }) if is_wanted(vlan) => Some(format!("VLAN {vlan}")),
         Spec::Connection(Connection {
             handoff: Some(handoff),
@@ -149,7 +174,7 @@ fn match_vlan(spec: &Spec, number: u32) -> Option<String> {
 }
 
 fn match_asn(spec: &Spec, number: u32) -> Option<String> {
-    (spec.connection()?.peer_asn.get() == number).then(|| format!("peer ASN {number}"))
+    (spec.connection()?.bgp_peer_asn()?.get() == number).then(|| format!("peer ASN {number}"))
 }
 
 /// Every prefix that a search can find in the spec, each with a label that says what it is.

@@ -17,6 +17,9 @@ pub const MAX_LIST_LENGTH: usize = 5_000;
 /// The key in an enum's schema that lists its names by their numbers. Number 0 stands for no value.
 pub const NAMES_BY_NUMBER: &str = "x-names-by-number";
 
+/// The key in the schema of a whole number that a request may also give as an ASN in asdot.
+pub const ACCEPTS_ASDOT: &str = "x-accepts-asdot";
+
 type Parser = fn(&str) -> Result<(), Invalid>;
 
 /// The form that a JSON value must have, as read from a type's schema.
@@ -34,6 +37,10 @@ pub enum Shape {
     Time,
     /// An integer, which a request may give as a number or as text.
     Integer,
+    /// An integer, which a request may also give as text in asdot.
+    Asn,
+    /// Text such as `100-199, 300`, or a list of its parts.
+    VlanRanges,
     Number,
     Flag,
     Any,
@@ -128,6 +135,30 @@ impl Shape {
                 };
                 Some(items.into_iter().enumerate().map(item).collect())
             }
+            (Self::VlanRanges, value) => {
+                let text = |part: &Value| {
+                    part.as_str()
+                        .map_or_else(|| part.to_string(), str::to_owned)
+                };
+                let parts = value.as_array().map(|parts| parts.iter().map(text));
+                let joined = parts.map(|parts| Vec::from_iter(parts).join(", ").into());
+                Self::Parsed(parse::<net::VlanRanges>).conform(
+                    joined.unwrap_or(value),
+                    path,
+                    faults,
+                )
+            }
+            (Self::Asn, Value::String(text)) if text.contains('.') => {
+                let asn: net::Asn = faults.parse(field, text.trim())?;
+                Some(asn.get().into())
+            }
+            // As a JSON number, 65000.10 and 65000.1 are the same.
+            (Self::Asn, Value::Number(number))
+                if number.as_f64().is_some_and(|it| it.fract() != 0.0) =>
+            {
+                let advice = "Put an ASN in asdot in quotes, or give it as a whole number.";
+                faults.check(field, Err(Invalid::new(Reason::WrongType, advice)))
+            }
             (Self::Parsed(parse), value @ (Value::String(_) | Value::Number(_))) => {
                 let text = value
                     .as_str()
@@ -142,7 +173,7 @@ impl Shape {
                 let time = faults.check(field, parse_time(&text))?;
                 Some(serde_json::json!(time))
             }
-            (Self::Integer, value @ (Value::String(_) | Value::Number(_))) => {
+            (Self::Integer | Self::Asn, value @ (Value::String(_) | Value::Number(_))) => {
                 faults.check(field, integer(&value))
             }
             (Self::Text, value @ Value::String(_))
@@ -220,8 +251,8 @@ impl Shape {
             Self::Object(_) | Self::Map(_) => "an object of keys and values",
             Self::List(_) => "a list",
             Self::Text | Self::Enum(_) | Self::Time => "text, in quotes",
-            Self::Parsed(_) | Self::Any => "a value",
-            Self::Integer => "a whole number",
+            Self::Parsed(_) | Self::VlanRanges | Self::Any => "a value",
+            Self::Integer | Self::Asn => "a whole number",
             Self::Number => "a number",
             Self::Flag => "true or false",
         }
@@ -240,7 +271,11 @@ impl Shape {
             parser(format).is_some() || !format.starts_with(char::is_uppercase),
             "{format} has no parser"
         );
-        if let Some(parse) = parser(format) {
+        if format == "VlanRanges" {
+            Self::VlanRanges
+        } else if schema[ACCEPTS_ASDOT] == true {
+            Self::Asn
+        } else if let Some(parse) = parser(format) {
             Self::Parsed(parse)
         } else if let Some(names) = schema[NAMES_BY_NUMBER].as_array() {
             Self::Enum(
@@ -307,11 +342,12 @@ pub fn camel_case(name: &str) -> String {
     camel
 }
 
+fn parse<T: FromStr<Err = Invalid>>(text: &str) -> Result<(), Invalid> {
+    text.parse::<T>().map(drop)
+}
+
 /// Finds a type's parser by the `format` in its schema.
 fn parser(format: &str) -> Option<Parser> {
-    fn parse<T: FromStr<Err = Invalid>>(text: &str) -> Result<(), Invalid> {
-        text.parse::<T>().map(drop)
-    }
     macro_rules! by_name {
         ($($module:ident: $($type:ident),+;)*) => {
             match format {
@@ -330,7 +366,7 @@ fn parser(format: &str) -> Option<Parser> {
         inventory: Connect, DevicePlatform, DeviceRole, LegacySshAlgorithm, Model, OnDrift, OnReject, PortPattern;
         ipv6: Ipv6Prefix;
         label: Description, Name;
-        line: ServiceType, Transceiver;
+        line: ServiceType, Speed, Transceiver;
         net: Asn, InterfaceName, Prefix, VlanRanges;
         telemetry: BgpState, DownCause;
     }
@@ -370,8 +406,7 @@ fn enum_name(names: &[String], value: &Value) -> Result<String, Invalid> {
         if names.contains(&text) {
             return Ok(text);
         }
-        let api_name = line::api_name_of(&text).filter(|name| names.contains(name));
-        return Ok(api_name.unwrap_or(text));
+        return Ok(line::api_name_of(&text, &names[1]).unwrap_or(text));
     };
     let index = number
         .as_u64()

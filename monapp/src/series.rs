@@ -41,7 +41,7 @@ const fn family(suffix: &'static str, help: &'static str, samples: fn(&Link, Emi
     }
 }
 
-const FAMILIES: [Family; 23] = [
+const FAMILIES: [Family; 24] = [
     family(
         "bytes_total",
         "Bytes, as the device counts them.",
@@ -152,11 +152,21 @@ const FAMILIES: [Family; 23] = [
     ),
     family(
         "gateway_up",
-        "Whether the hand-off link and the gateway's BGP sessions are up.",
+        "Whether a gateway is up, with its hand-off link and its BGP sessions.",
         |link, emit| {
             if let Place::Connection { ipv6, .. } = &link.watched.place {
                 let is_up = link.reading.state.reaches_gateway(ipv6.is_some());
                 emit(&[], is_up.map(f64::from));
+            }
+        },
+    ),
+    family(
+        "gateways_up",
+        "How many gateways are up, on an edge that has two.",
+        |link, emit| {
+            if let Place::Connection { ipv6, .. } = &link.watched.place {
+                let count = link.reading.state.gateways_up(ipv6.is_some());
+                emit(&[], count.map(f64::from));
             }
         },
     ),

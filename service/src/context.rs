@@ -1,6 +1,6 @@
 //! Says who is calling. Every use case takes a context, and only authentication can make one.
 
-use std::{ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use trunkline_domain::{
     Reason, Refusal,
@@ -12,7 +12,7 @@ use trunkline_domain::{
 use trunkline_entities::{Db, Store, operations::idempotency};
 use trunkline_workflows::{Workflows, engine::Engine, rollout::Rollout};
 
-use crate::{Result, Service, limiter::Admission};
+use crate::{Result, Service, limiter::Admission, request::read_timeout};
 
 /// An authenticated caller, whose request the limiter has admitted.
 #[derive(Clone)]
@@ -25,10 +25,14 @@ pub struct Context {
 }
 
 /// The context of a request that orders a change, and so starts an operation.
+#[derive(Clone)]
 pub struct OrderContext {
     pub context: Context,
     /// True if the order is to be checked and previewed, and not stored.
     pub validate_only: bool,
+    /// The parameters `whenBusy` and `timeout`, as they were sent.
+    pub when_busy: String,
+    pub timeout: String,
     /// The caller's idempotency key, as it was sent.
     pub idempotency_key: Option<Vec<u8>>,
     /// The method and the path. They are part of the request's digest, so that reusing an
@@ -52,8 +56,7 @@ impl Context {
         })
     }
 
-    /// Makes any change to a resource or to the inventory depend on its having one of these entity
-    /// tags.
+    /// Makes a change depend on its target's having one of these entity tags.
     pub fn with_if_match(self, if_match: Option<String>) -> Self {
         Self { if_match, ..self }
     }
@@ -113,6 +116,18 @@ impl Context {
 }
 
 impl OrderContext {
+    /// How long the order may wait for a resource that an operation holds.
+    pub(crate) fn patience(&self) -> Result<Duration> {
+        let timeout = read_timeout(&self.timeout, Duration::from_secs(60))?;
+        match self.when_busy.to_lowercase().as_str() {
+            "wait" => Ok(timeout),
+            "" | "refuse" => Ok(Duration::ZERO),
+            _ => {
+                Err(Refusal::field("whenBusy", Reason::InvalidValue, "Use wait or refuse.").into())
+            }
+        }
+    }
+
     /// Checks the caller's idempotency key, if it sent one, and ties it to a digest of this
     /// request.
     pub(crate) fn idempotency_key(&self, body: &[u8]) -> Result<Option<idempotency::Key>> {

@@ -14,11 +14,17 @@ pub struct Tagged<T> {
     pub etag: String,
 }
 
-/// Returns the entity tag of a resource or of the inventory, with its quotes. The digest is keyed,
+/// Returns the entity tag of something that is stored, with its quotes. The digest is keyed,
 /// so that it reveals nothing about the fields that the caller may not see.
 pub fn of(context: &Context, stored: &impl Serialize) -> Result<String> {
     let content = serde_json::to_vec(&("entity tag", stored))?;
     Ok(format!("\"{}\"", context.store().cipher().digest(&content)))
+}
+
+/// Tags a message that shows all that a write can change.
+pub(crate) fn tag<T: Serialize>(context: &Context, message: T) -> Result<Tagged<T>> {
+    let etag = of(context, &message)?;
+    Ok(Tagged { message, etag })
 }
 
 /// Refuses the request if it has an `If-Match` that `stored` does not satisfy. `what` names it.

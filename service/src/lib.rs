@@ -10,6 +10,7 @@ pub mod accounts;
 pub mod billing;
 pub mod clusters;
 mod context;
+pub mod document;
 mod error;
 pub mod etag;
 mod key_reads;

@@ -14,7 +14,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use trunkline_domain::{Faults, Reason, Refusal, inventory::PortPattern, shape::Shape};
+use trunkline_domain::{Faults, Reason, Refusal, shape::Shape};
 use trunkline_entities::db::heavy;
 use trunkline_wire::query::WaitQuery;
 
@@ -28,13 +28,6 @@ pub struct Parsed<T> {
     pub(crate) value: Value,
     pub faults: Faults,
     message: PhantomData<fn() -> T>,
-}
-
-/// A body in the inventory file's format, which is YAML or JSON.
-pub struct Document<T> {
-    pub(crate) content: T,
-    /// False for YAML that may have been cut off at the end of a line.
-    pub(crate) is_whole: bool,
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Parsed<T> {
@@ -63,30 +56,6 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Parsed<T> {
     pub fn strict(&self) -> Result<T> {
         self.faults.clone().into_result()?;
         typed(&self.value)
-    }
-}
-
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Document<T> {
-    /// Parses a file. `check` adds the document's own rules, so that one answer has all its faults.
-    pub async fn parse(bytes: Vec<u8>, check: fn(&T, &mut Faults)) -> Result<Self> {
-        let parse = async move {
-            let (sent, is_whole) = trunkline_wire::yaml::parse(&bytes, shape_of::<T>())?;
-            PortPattern::require_within_port_limit(&sent)
-                .map_err(|invalid| Refusal::field("body", invalid.reason, invalid.description))?;
-            let Parsed::<T> {
-                value, mut faults, ..
-            } = Parsed::new(sent);
-            // Faulty values were left out, so the rest can often still be checked.
-            let content = typed(&value).inspect(|content| check(content, &mut faults));
-            faults.into_result()?;
-            Ok(Document {
-                content: content?,
-                is_whole,
-            })
-        };
-        // Parsing always leaves the async threads, because even a short file may have patterns that
-        // expand to thousands of ports.
-        heavy::run_if(true, parse).await
     }
 }
 
@@ -126,8 +95,13 @@ pub fn or_not_found<T>(what: &str, id: &str, value: Option<T>) -> Result<T> {
 
 /// Returns how long a long poll may be held, which is 30 s by default and 5 minutes at most.
 pub(crate) fn timeout(params: &WaitQuery) -> Result<Duration> {
-    let timeout = match params.timeout.as_str() {
-        "" => Some(Duration::from_secs(30)),
+    read_timeout(&params.timeout, Duration::from_secs(30))
+}
+
+/// Parses the parameter `timeout`. Anything over 5 minutes counts as 5 minutes.
+pub(crate) fn read_timeout(text: &str, default: Duration) -> Result<Duration> {
+    let timeout = match text {
+        "" => Some(default),
         text => humantime::parse_duration(text)
             .ok()
             .or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok()),

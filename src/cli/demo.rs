@@ -52,9 +52,8 @@ impl Demo {
             .as_ref()
             .and_then(|joint| inventory.device(&joint.access_device_name.parse().ok()?));
         let edge = switch
-            .and_then(|(_, switch)| switch.edge.as_ref())
+            .map(|(_, switch)| switch.edge_name())
             .context("demo-trunk has no edge")?
-            .device
             .as_str();
         raise_connection_quota(&api, &trunk.header.folder_id).await?;
         set_faults(&api, edge, &faults).await?;

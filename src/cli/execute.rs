@@ -9,6 +9,7 @@ use trunkline_domain::Reason;
 use trunkline_wire::operation::Operation;
 
 use super::{
+    evacuation,
     failure::Failure,
     inventory_edit, lists,
     output::{self, Format},
@@ -17,9 +18,11 @@ use super::{
     verb::{IDEMPOTENCY_KEY_FLAG, Reply, Verb},
 };
 
+/// How long a request may take that waits its turn, or that places many orders.
+const PATIENT_TIMEOUT: Duration = Duration::from_secs(300);
 const DRY_RUN_NOTE: &str = "This is what would happen. Nothing was changed.";
 
-/// Returns those of `--dry-run`, `--async`, `--idempotency-key` and `--limit` that apply to the
+/// Returns those flags, such as `--dry-run` and `--limit`, that apply to the
 /// verb. They say how the request is sent, whereas the verb's own flags say what is in it.
 pub fn flags(verb: &Verb) -> Vec<Arg> {
     let switch = |name, help| {
@@ -51,6 +54,17 @@ pub fn flags(verb: &Verb) -> Vec<Arg> {
             );
         flags.push(key);
     }
+    if matches!(verb.reply, Reply::Evacuation) {
+        flags.push(switch("yes", "Carries the plan out without asking"));
+    }
+    if verb.places_order() || matches!(verb.reply, Reply::Evacuation) {
+        let when_busy = Arg::new("when-busy")
+            .long("when-busy")
+            .value_name("CHOICE")
+            .value_parser(["refuse", "wait"])
+            .help("With wait, it waits up to a minute for an operation that holds a resource");
+        flags.push(when_busy);
+    }
     if matches!(verb.reply, Reply::List(_) | Reply::OperationList) {
         let limit = Arg::new("limit")
             .long("limit")
@@ -74,6 +88,13 @@ pub async fn run(
     let is_set = |name| matches!(matches.try_get_one::<bool>(name), Ok(Some(true)));
     let dry_run = is_set("dry-run");
     let limit = matches.try_get_one("limit").ok().flatten().copied();
+    let when_busy = matches.try_get_one::<String>("when-busy").ok().flatten();
+    let patient_api = api.with_timeouts(PATIENT_TIMEOUT, Duration::ZERO);
+    let is_slow = when_busy.is_some() || matches!(verb.reply, Reply::Evacuation);
+    let api = if is_slow { &patient_api } else { api };
+    if let Some(choice) = when_busy {
+        request.set("whenBusy", choice);
+    }
     if verb.asks_before_removing {
         removals::confirm(api, &mut request, dry_run).await?;
     }
@@ -103,6 +124,7 @@ pub async fn run(
                 }
             }
         }
+        Reply::Evacuation => evacuation::run(api, &request, dry_run, is_set("yes"), format).await,
         Reply::OperationList => {
             let mut rows = request.all_pages(api, limit).await?;
             if format == Format::Table {

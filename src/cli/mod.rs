@@ -10,6 +10,7 @@ mod catalog;
 mod connect;
 mod demo;
 mod display_names;
+mod evacuation;
 mod execute;
 mod export;
 mod failure;

@@ -52,6 +52,9 @@ pub fn explain(summary: &str, message: &str, status: &Status, wording: Option<&W
     let mut text = format!("{summary}{reason}");
     for fault in &faults {
         text += "\n  ";
+        if let Some((line, column)) = fault.line.zip(fault.column) {
+            text += &format!("line {line}, column {column}: ");
+        }
         text += &escape(&wording.describe(fault));
     }
     text

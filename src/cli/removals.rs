@@ -36,7 +36,12 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
         "nothing was changed; check that the file is whole, and add --yes to remove these from the inventory:{list}"
     );
     eprintln!("This removes from the inventory:{list}");
-    eprint!("Remove these? [y/N] ");
+    ask("Remove these?")
+}
+
+/// Fails unless the user at the terminal says yes.
+pub fn ask(question: &str) -> anyhow::Result<()> {
+    eprint!("{question} [y/N] ");
     std::io::stderr().flush()?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;

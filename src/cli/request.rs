@@ -88,7 +88,7 @@ impl Request {
     }
 
     /// Sets a query parameter, in place of any value that it has.
-    pub fn set(&mut self, name: &'static str, value: bool) {
+    pub fn set(&mut self, name: &'static str, value: impl ToString) {
         self.query.retain(|(parameter, _)| *parameter != name);
         self.query.push((name, value.to_string()));
     }
@@ -158,7 +158,9 @@ impl Request {
         names: &NameResolver<'_>,
     ) -> anyhow::Result<()> {
         match flag.input {
-            Input::Text | Input::Argument | Input::Blank => self.put(flag.target, text.into()),
+            Input::Text | Input::Argument | Input::Blank | Input::Sentences => {
+                self.put(flag.target, text.into())
+            }
             Input::Switch => self.put(flag.target, (text == "true").into()),
             Input::Reference(kind) => {
                 self.put(flag.target, names.resolve(kind, text).await?.into())

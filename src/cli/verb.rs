@@ -56,6 +56,8 @@ pub enum Reply {
     Rows(fn(&Value) -> Vec<Value>, &'static str),
     /// What an edit changed in the inventory.
     InventoryEdit,
+    /// A device's trunks, each with its move. The plan is shown first.
+    Evacuation,
     OperationList,
     /// An operation, which the command follows to its end unless the user gives `--async`.
     Operation,
@@ -84,6 +86,8 @@ pub enum Input {
     Parsed(fn(&str) -> anyhow::Result<Value>),
     /// Any number of `key=value` pairs.
     Labels,
+    /// The items of a list, which may have commas of their own.
+    Sentences,
     /// A term of the `filter` parameter.
     Filter,
     /// A boolean term of the `filter` parameter, which is `true` if the flag has no value.
@@ -161,7 +165,7 @@ impl Verb {
         self.returns(Reply::List(columns))
     }
 
-    fn with_dry_run(self) -> Self {
+    pub fn with_dry_run(self) -> Self {
         Self {
             supports_dry_run: true,
             ..self
@@ -338,6 +342,7 @@ impl Flag {
                 .action(ArgAction::Append)
                 .value_name("KEY=VALUE")
                 .value_delimiter(','),
+            Input::Sentences => arg.action(ArgAction::Append),
             _ if self.target.contains("[]") => arg.action(ArgAction::Append).value_delimiter(','),
             _ => arg,
         }

@@ -92,7 +92,9 @@ pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accoun
 }
 
 async fn tenant(tx: &Tx, name: &str) -> anyhow::Result<Tenant> {
-    let organization_id = organizations::create(tx, &name.parse()?).await?.id;
+    let organization_id = organizations::create(tx, &name.parse()?, &Default::default())
+        .await?
+        .id;
     let folder_id = folders::create(tx, &organization_id, &"default".parse()?)
         .await?
         .id;

@@ -1,7 +1,9 @@
 //! Tests on real Linux routers, and others that need root. `make lab` runs them.
 
 mod driver;
+mod edge_ports;
 mod full_disk;
+mod make_before_break;
 mod migration;
 mod monitoring;
 mod ordered;
@@ -9,5 +11,6 @@ mod peering_options;
 mod refusals;
 mod site;
 mod survival;
+mod two_gateways;
 mod two_pops;
 mod upkeep;

@@ -4,11 +4,9 @@
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
 use trunkline_tests::{
-    ResourceRef,
     lab::{BlankRouter, eventually},
     path, refused,
 };
-use trunkline_wire::link::CustomerConfig;
 
 use crate::{
     site::Site,
@@ -30,7 +28,7 @@ async fn each_option_takes_effect_and_leaves_nothing_behind() {
     let instance = cloud.active_instance(&[&connection]).await;
     site.serve(&connection, CLOUD_HOST).await;
     let router = site.lab.blank_router(&["port1"]).await;
-    paste(&site, &router, &connection).await;
+    site.paste(&router, &connection, "port1").await;
     let session = router.established(CLOUD_IP).await;
     router.reaches(CLOUD_HOST).await;
     let route = router
@@ -69,7 +67,7 @@ async fn each_option_takes_effect_and_leaves_nothing_behind() {
     })
     .await;
     set(json!({"prefixLimit": 0, "localAsn": 0})).await;
-    paste(&site, &router, &connection).await;
+    site.paste(&router, &connection, "port1").await;
     eventually("all five prefixes pass", async || {
         site.lab.gateway_learned(1000).await.len() == 5
     })
@@ -91,7 +89,7 @@ async fn each_option_takes_effect_and_leaves_nothing_behind() {
     .await;
     let without_bfd = format!("router bgp 65001\nno neighbor {CLOUD_IP} bfd");
     router.node.configure(&without_bfd).await;
-    paste(&site, &router, &connection).await;
+    site.paste(&router, &connection, "port1").await;
     eventually("the session is up with GTSM", async || {
         let neighbor = neighbor().await;
         neighbor["bgpState"] == "Established" && neighbor["peerBfdInfo"].is_null()
@@ -105,14 +103,6 @@ async fn each_option_takes_effect_and_leaves_nothing_behind() {
     }
     let running = edge.run("vtysh -c 'show running-config'").await;
     assert!(!running.contains("profile"), "{running}");
-}
-
-async fn paste(site: &Site, router: &BlankRouter, connection: &ResourceRef) {
-    let lan = BlankRouter::LAN;
-    let address =
-        format!("{connection}/customerConfig?platform=FRR&interface=port1&prefixes={lan}");
-    let sample: CustomerConfig = site.cloud.tenant.get(&address).await.unwrap();
-    router.paste(&sample.config).await;
 }
 
 /// Waits until the edge's BFD packets carry this interval and this multiplier.

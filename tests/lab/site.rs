@@ -6,10 +6,13 @@ use trunkline::local::Process;
 use trunkline_device::{Access, Sensors};
 use trunkline_tests::{
     Cloud, ResourceRef, TestCloud, TestMonapp, connection_body,
-    lab::{Customer, CustomerPlan, Joint, Lab},
+    lab::{BlankRouter, CloudHost, Customer, CustomerPlan, Joint, Lab},
     path, program,
 };
-use trunkline_wire::router::HandoffList;
+use trunkline_wire::{
+    link::CustomerConfig,
+    router::{Handoff, HandoffList},
+};
 
 pub struct Site {
     pub agent: Process,
@@ -84,26 +87,43 @@ impl Site {
             .await
     }
 
-    /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind
-    /// it.
-    pub async fn serve(&self, connection: &ResourceRef, host: &str) {
-        let handoffs = self
-            .cloud
-            .netinfra
+    /// Changes the edge's entry in the inventory.
+    pub async fn change_edge(&self, edit: impl FnOnce(&mut Value)) {
+        let mut inventory: Value = serde_json::from_str(&self.lab.inventory()).unwrap();
+        edit(&mut inventory["points_of_presence"][0]["clusters"][0]["devices"][1]);
+        self.cloud.put_inventory(&inventory).await.unwrap();
+    }
+
+    pub async fn handoffs(&self, connection: &ResourceRef) -> Vec<Handoff> {
+        let api = &self.cloud.netinfra;
+        let mut handoffs = api
             .list::<HandoffList>("/gateway/v1/handoffs")
             .await
             .unwrap();
-        let handoff = handoffs
-            .iter()
-            .find(|handoff| handoff.connection_id == connection.id)
-            .unwrap();
+        handoffs.retain(|handoff| handoff.connection_id == connection.id);
+        handoffs
+    }
+
+    /// Does what the cloud's gateway would: reads the hand-off from the API, and puts a host behind
+    /// it.
+    pub async fn serve(&self, connection: &ResourceRef, host: &str) -> CloudHost {
+        let handoff = &self.handoffs(connection).await[0];
         assert_eq!(
             (&*handoff.edge_device_name, &*handoff.uplink),
             ("lab-edge", "up0")
         );
-        self.lab
-            .cloud_host(handoff.vlan_id.unwrap().0.try_into().unwrap(), host)
-            .await;
+        self.lab.host_behind(handoff, host).await
+    }
+
+    /// Gives a router the config that the API generates for a connection on this interface.
+    pub async fn paste(&self, router: &BlankRouter, connection: &ResourceRef, interface: &str) {
+        let wishes = format!(
+            "platform=FRR&interface={interface}&prefixes={}",
+            BlankRouter::LAN
+        );
+        let address = format!("{connection}/customerConfig?{wishes}");
+        let sample: CustomerConfig = self.cloud.tenant.get(&address).await.unwrap();
+        router.paste(&sample.config).await;
     }
 
     /// Orders a private link over a trunk, and plugs a customer's router into it.

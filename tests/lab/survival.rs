@@ -133,36 +133,18 @@ impl Tenant {
             ("gateway", &lab.gateway, "eth0"),
         ] {
             // Until BFD is up again after the last revival, nothing would notice a death.
-            self.near_path_has_bfd().await;
+            self.router.established(&self.near.cloud_ip).await;
+            lab.edge.has_fast_bfd(2).await;
             let pinging = self.router.keep_pinging(CLOUD_HOST).await;
-            // A filter drops the frames and leaves the light on, so that only BFD can tell.
-            let cut = "tc qdisc add dev $link clsact
-                for way in ingress egress; do tc filter add dev $link $way flower action drop; done";
-            part.run(&format!("for link in {links}; do {cut}; done"))
-                .await;
+            part.drop_frames(links).await;
             pinging.resumes().await;
             self.both_directions_use(&self.far).await;
             outages.push((name, pinging.longest_silence().await));
             pinging.stop().await;
-            let mend = "tc qdisc del dev $link clsact";
-            part.run(&format!("for link in {links}; do {mend}; done"))
-                .await;
+            part.pass_frames(links).await;
             self.both_directions_use(&self.near).await;
         }
         outages
-    }
-
-    async fn near_path_has_bfd(&self) {
-        self.router.established(&self.near.cloud_ip).await;
-        eventually("the edge has BFD with both sides", async || {
-            let peers = self.site.lab.edge.show("bfd peers").await;
-            let peers = peers.as_array().unwrap().iter();
-            // A session that has just come up still runs at its slow starting timers.
-            let is_fast =
-                |peer: &&Value| peer["status"] == "up" && peer["remote-transmit-interval"] == 300;
-            peers.filter(is_fast).count() == 2
-        })
-        .await;
     }
 
     /// The static route is not tracked, so only the routes from BGP move after a failure.

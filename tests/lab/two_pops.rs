@@ -8,7 +8,7 @@ use trunkline_tests::{
     lab::{BlankRouter, CloudHost, Lab, eventually},
     path,
 };
-use trunkline_wire::link::{CustomerConfig, Routes};
+use trunkline_wire::link::Routes;
 
 use crate::site::Site;
 
@@ -201,22 +201,7 @@ pub async fn order(
 }
 
 pub async fn paste(site: &Site, router: &BlankRouter, link: &Link, port: &str) {
-    let wishes = format!(
-        "platform=FRR&interface={port}&prefixes={}",
-        BlankRouter::LAN
-    );
-    let address = format!("{}/customerConfig?{wishes}", link.connection);
-    router
-        .paste(
-            &site
-                .cloud
-                .tenant
-                .get::<CustomerConfig>(&address)
-                .await
-                .unwrap()
-                .config,
-        )
-        .await;
+    site.paste(router, &link.connection, port).await;
     router.established(&link.cloud_ip).await;
     gateway_learns(site, link, &[STATIC_ROUTE, BlankRouter::LAN]).await;
 }

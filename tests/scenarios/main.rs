@@ -13,6 +13,7 @@ mod migration;
 mod monitoring;
 mod processes;
 mod production;
+mod real_network;
 mod releases;
 mod repairs;
 mod structure;

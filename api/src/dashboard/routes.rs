@@ -6,7 +6,7 @@ use super::{
     forms,
     page::Answer,
     pages::{
-        audit, billing, clusters, customers, home, link, operation, operations, resource,
+        audit, billing, capacity, clusters, customers, home, link, operation, operations, resource,
         resources, search, workers,
     },
     params::Params,
@@ -29,6 +29,8 @@ pub async fn get(visit: &Visit) -> Result<Answer> {
         ["clusters"] => clusters::list(visit).await,
         ["clusters", id] => clusters::show(visit, id).await,
         ["clusters", id, "versions", version] => clusters::version_detail(visit, id, version).await,
+        ["capacity"] => capacity::show(visit).await,
+        ["devices", name, "evacuation"] => capacity::plan_evacuation(visit, name).await,
         ["customers"] => customers::list(visit).await,
         ["customers", id] => customers::show(visit, id).await,
         ["workers"] => workers::show(visit).await,
@@ -59,6 +61,9 @@ pub async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
             .map(Answer::Page),
         ["operations", id] => operation::retry_or_cancel(visit, id, form).await,
         ["clusters", id] => clusters::run_command(visit, id, form).await,
+        ["devices", name, "evacuation"] => capacity::evacuate(visit, name, form)
+            .await
+            .map(Answer::Page),
         ["forms", name] => forms::submit(visit, name, form).await,
         _ => Err(visit.no_such_page()),
     }

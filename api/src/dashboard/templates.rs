@@ -22,9 +22,9 @@ macro_rules! embedded {
 }
 
 const SOURCES: &[(&str, &str)] = embedded!(
-    audit billing bulk_result cluster clusters config content customer customers deploy evidence form gone home impact
-    layout letter operation operations parts path problem resource resources routes search sign_in token version
-    workers
+    audit billing bulk_result capacity cluster clusters config content customer customers deploy evacuation evidence
+    form gone home impact layout letter operation operations parts path problem resource resources routes search
+    sign_in token version workers
 );
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
@@ -116,7 +116,10 @@ fn bits(rate: f64) -> String {
 /// Spells one of the API's constants the way people say it, such as "500 Mbit/s".
 pub fn words(constant: &str) -> String {
     if let Ok(capacity) = constant.parse::<Capacity>() {
-        return bits(f64::from(capacity.mbps()) * 1e6);
+        return capacity
+            .short()
+            .replace('M', " Mbit/s")
+            .replace('G', " Gbit/s");
     }
     if let Ok(transceiver) = Transceiver::from_api_name(constant) {
         return transceiver.to_string();

@@ -19,7 +19,8 @@ use trunkline_domain::{
 };
 use trunkline_service::{
     Context,
-    request::{Document, Parsed, parse_off_thread},
+    document::Document,
+    request::{Parsed, parse_off_thread},
 };
 use trunkline_wire::resource::{collection, id_field};
 

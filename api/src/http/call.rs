@@ -44,6 +44,8 @@ impl Call<MutationQuery> {
         OrderContext {
             context: self.context,
             validate_only: self.params.validate_only,
+            when_busy: self.params.when_busy,
+            timeout: self.params.timeout,
             idempotency_key: self.idempotency_key,
             route: self.route,
         }

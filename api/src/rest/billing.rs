@@ -6,7 +6,7 @@ use trunkline_service::billing::{activations, csv_export, prices, statements};
 use trunkline_wire::{billing::*, query::Paging, resource::Empty};
 
 use crate::{
-    http::{Call, Csv, Json, Reply, Result, Upload},
+    http::{Call, Csv, Json, Reply, Result, TaggedJson, TaggedReply, Upload},
     rest::Tag,
 };
 
@@ -113,8 +113,8 @@ impl Billing {
         method = "get",
         operation_id = "getPrices"
     )]
-    async fn get_prices(&self, call: Call, month: Path<String>) -> Reply<PricesInForce> {
-        Ok(Json(prices::get(&call, &month).await?))
+    async fn get_prices(&self, call: Call, month: Path<String>) -> TaggedReply<PricesInForce> {
+        Ok(TaggedJson(prices::get(&call, &month).await?))
     }
 
     /// Store the prices that hold from a month on

@@ -9,7 +9,7 @@ use trunkline_service::{Service, monitoring::gauges};
 
 use crate::http::{Result, authenticate};
 
-const HELP: [(&str, &str); 30] = [
+const HELP: [(&str, &str); 33] = [
     (
         "trunkline_unsafe_devices",
         "Devices that take nothing new, because a setting of theirs would expose tenants.",
@@ -118,6 +118,18 @@ const HELP: [(&str, &str); 30] = [
         "The time since the end of the last hour that is metered whole.",
     ),
     ("trunkline_pool_values", "A pool's values in each state."),
+    (
+        "trunkline_free_ports",
+        "The ports of a transceiver that a PoP can hand out.",
+    ),
+    (
+        "trunkline_ports_run_out_seconds",
+        "The time until those run out, at the pace of the last 90 days.",
+    ),
+    (
+        "trunkline_uplink_sold_ratio",
+        "The capacity that is sold through a device, over the speed of one uplink.",
+    ),
 ];
 
 pub fn install() {

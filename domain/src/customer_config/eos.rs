@@ -11,6 +11,10 @@ pub fn render(link: &CustomerLink) -> String {
         put!(out, "ipv6 unicast-routing");
     }
     write_interfaces(&mut out, link, &peerings);
+    if link.options.disabled {
+        link.write_static_routes(&mut out);
+        return out + "end\n";
+    }
     put!(out, "ip community-list CLOUD-SHUTDOWN permit GSHUT");
     for peering in &peerings {
         write_prefix_list(&mut out, peering);
@@ -28,7 +32,6 @@ pub fn render(link: &CustomerLink) -> String {
 
 fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering]) {
     let (parent, members) = link.interfaces("Ethernet", "Port-Channel1");
-    let vlan = link.vlan;
     for port in members {
         put!(
             out,
@@ -42,11 +45,11 @@ fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPee
         put!(out, "   mtu {mtu}");
     }
     put!(out, "   no shutdown\nexit");
-    put!(
-        out,
-        "interface {parent}.{vlan}\n   encapsulation dot1q vlan {vlan}\n   mtu {}",
-        link.mtu
-    );
+    put!(out, "interface {}", link.routed_interface(&parent));
+    if let Some(vlan) = link.vlan.vlan() {
+        put!(out, "   encapsulation dot1q vlan {vlan}");
+    }
+    put!(out, "   mtu {}", link.mtu);
     for peering in peerings {
         put!(
             out,
@@ -90,6 +93,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         peer_asn: _,
         cloud_asn,
         options,
+        cloud_prefixes: _,
         key,
         settings: _,
     } = link;

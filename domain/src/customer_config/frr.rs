@@ -8,9 +8,14 @@ use crate::{peering::BfdTimers, put};
 const MAX_LINK_NAME_BYTES: usize = 15;
 
 pub fn render(link: &CustomerLink) -> String {
+    let daemons = if link.options.disabled {
+        "staticd"
+    } else {
+        "bgpd and bfdd"
+    };
     let mut out = link.preface(
         '#',
-        "Paste it into a root shell. FRR needs bgpd and bfdd. None of it is saved.",
+        &format!("Paste it into a root shell. FRR needs {daemons}. None of it is saved."),
     );
     let interface = write_links(&mut out, link);
     // The shell expands nothing in a quoted here-document, and no line of the config is the bare
@@ -27,6 +32,11 @@ pub fn render(link: &CustomerLink) -> String {
             peering.ip_keyword,
             peering.tenant_address
         );
+    }
+    if link.options.disabled {
+        put!(out, "exit");
+        link.write_static_routes(&mut out);
+        return out + "end\nEND\n";
     }
     put!(
         out,
@@ -47,10 +57,9 @@ pub fn render(link: &CustomerLink) -> String {
     out
 }
 
-/// Writes the commands that create the links, and returns the name of the tagged link.
+/// Writes the commands that create the links, and returns the name of the one that gets the addresses.
 fn write_links(out: &mut String, link: &CustomerLink) -> String {
     let (parent, members) = link.interfaces("eth", "bond0");
-    let vlan = link.vlan;
     if !members.is_empty() {
         // Another connection may be using the LAG already.
         put!(out, "if [ ! -e /sys/class/net/{parent} ]; then");
@@ -66,6 +75,10 @@ fn write_links(out: &mut String, link: &CustomerLink) -> String {
         }
         put!(out, "fi");
     }
+    let Some(vlan) = link.vlan.vlan() else {
+        put!(out, "ip link set dev {parent} mtu {} up", link.mtu);
+        return parent;
+    };
     let mtu = link
         .port_mtu()
         .map(|mtu| format!(" mtu {mtu}"))
@@ -134,6 +147,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         peer_asn: _,
         cloud_asn,
         options,
+        cloud_prefixes: _,
         key,
         settings: _,
     } = link;

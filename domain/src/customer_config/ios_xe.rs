@@ -12,6 +12,18 @@ pub fn render(link: &CustomerLink) -> String {
         put!(out, "ipv6 unicast-routing");
     }
     write_interfaces(&mut out, link, &peerings);
+    if link.options.disabled {
+        let cloud_ip = link.ipv4.cloud_ip;
+        for net in link.cloud_prefixes.iter().map(|prefix| prefix.net()) {
+            put!(
+                out,
+                "ip route {} {} {cloud_ip}",
+                net.network(),
+                net.netmask()
+            );
+        }
+        return out + "end\n";
+    }
     put!(
         out,
         "ip community-list standard CLOUD-SHUTDOWN permit 65535:0"
@@ -32,7 +44,6 @@ pub fn render(link: &CustomerLink) -> String {
 
 fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering]) {
     let (parent, members) = link.interfaces("TenGigabitEthernet0/0/", "Port-channel1");
-    let vlan = link.vlan;
     let mtu = link
         .port_mtu()
         .map(|mtu| format!(" mtu {mtu}\n"))
@@ -46,10 +57,10 @@ fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPee
         );
         put!(out, " lacp rate fast\n no shutdown\nexit");
     }
-    put!(
-        out,
-        "interface {parent}.{vlan}\n encapsulation dot1Q {vlan}"
-    );
+    put!(out, "interface {}", link.routed_interface(&parent));
+    if let Some(vlan) = link.vlan.vlan() {
+        put!(out, " encapsulation dot1Q {vlan}");
+    }
     for peering in peerings {
         if peering.cloud_ip.is_ipv4() {
             let netmask = link.ipv4.subnet.net().netmask();
@@ -84,6 +95,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         peer_asn: _,
         cloud_asn,
         options,
+        cloud_prefixes: _,
         key,
         settings: _,
     } = link;

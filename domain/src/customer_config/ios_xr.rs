@@ -8,6 +8,15 @@ const HEADER_BYTES: u32 = 14;
 
 pub fn render(link: &CustomerLink) -> String {
     let mut out = link.preface('!', "Paste it after `configure`, then commit.");
+    let peerings = link.peerings();
+    if link.options.disabled {
+        write_interfaces(&mut out, link, &peerings);
+        put!(out, "router static\n address-family ipv4 unicast");
+        for prefix in &link.cloud_prefixes {
+            put!(out, "  {prefix} {}", link.ipv4.cloud_ip);
+        }
+        return out + "root\n";
+    }
     put!(
         out,
         "! BGP needs a router id. If the router has another ASN, use that in `router bgp`, and give each"
@@ -17,7 +26,6 @@ pub fn render(link: &CustomerLink) -> String {
         "! neighbor `local-as {} no-prepend replace-as`.",
         link.peer_asn
     );
-    let peerings = link.peerings();
     write_interfaces(&mut out, link, &peerings);
     for peering in &peerings {
         write_policies(&mut out, peering);
@@ -30,7 +38,7 @@ pub fn render(link: &CustomerLink) -> String {
 
 fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPeering]) {
     let (parent, members) = link.interfaces("TenGigE0/0/0/", "Bundle-Ether1");
-    let vlan = link.vlan;
+    let routed = link.routed_interface(&parent);
     if !members.is_empty() {
         put!(
             out,
@@ -50,20 +58,17 @@ fn write_interfaces(out: &mut String, link: &CustomerLink, peerings: &[FamilyPee
         );
         put!(out, " lacp period short\n no shutdown\nroot");
     }
-    put!(
-        out,
-        "interface {parent}.{vlan}\n encapsulation dot1q {vlan}"
-    );
+    put!(out, "interface {routed}");
+    if let Some(vlan) = link.vlan.vlan() {
+        put!(out, " encapsulation dot1q {vlan}");
+    }
     for peering in peerings {
         let family = peering.family;
         put!(out, " {family} address {}", peering.tenant_address);
         put!(out, " {family} mtu {}", link.mtu);
     }
     // Echo packets would come back over the trunk as ordinary traffic, which a full trunk may drop.
-    put!(
-        out,
-        "root\nbfd\n interface {parent}.{vlan}\n  echo disable\nroot"
-    );
+    put!(out, "root\nbfd\n interface {routed}\n  echo disable\nroot");
 }
 
 /// Writes both policies, without which IOS XR passes no route of an external peer. The inbound one
@@ -104,6 +109,7 @@ fn write_neighbor(out: &mut String, link: &CustomerLink, peering: &FamilyPeering
         peer_asn,
         cloud_asn,
         options,
+        cloud_prefixes: _,
         key,
         settings: _,
     } = link;

@@ -12,7 +12,7 @@ pub fn render(link: &CustomerLink) -> String {
         "Paste it after `configure` and `load set terminal`, then commit.",
     );
     let (parent, members) = link.interfaces("xe-0/0/", "ae0");
-    let vlan = link.vlan;
+    let unit = link.vlan.vlan().map_or(0, |vlan| vlan.get());
     if !members.is_empty() {
         put!(
             out,
@@ -33,15 +33,21 @@ pub fn render(link: &CustomerLink) -> String {
             "set interfaces {parent} aggregated-ether-options lacp periodic fast"
         );
     }
-    put!(out, "set interfaces {parent} vlan-tagging");
+    if link.vlan.vlan().is_some() {
+        put!(out, "set interfaces {parent} vlan-tagging");
+    }
     if let Some(mtu) = link.port_mtu() {
         put!(out, "set interfaces {parent} mtu {}", mtu + FRAMING_BYTES);
     }
-    put!(out, "set interfaces {parent} unit {vlan} vlan-id {vlan}");
-    put!(
-        out,
-        "set policy-options community CLOUD-SHUTDOWN members 65535:0"
-    );
+    if let Some(vlan) = link.vlan.vlan() {
+        put!(out, "set interfaces {parent} unit {unit} vlan-id {vlan}");
+    }
+    if !link.options.disabled {
+        put!(
+            out,
+            "set policy-options community CLOUD-SHUTDOWN members 65535:0"
+        );
+    }
     for peering in link.peerings() {
         let family = if peering.cloud_ip.is_ipv4() {
             "inet"
@@ -50,16 +56,26 @@ pub fn render(link: &CustomerLink) -> String {
         };
         put!(
             out,
-            "set interfaces {parent} unit {vlan} family {family} mtu {}",
+            "set interfaces {parent} unit {unit} family {family} mtu {}",
             link.mtu
         );
         put!(
             out,
-            "set interfaces {parent} unit {vlan} family {family} address {}",
+            "set interfaces {parent} unit {unit} family {family} address {}",
             peering.tenant_address
         );
-        write_policies(&mut out, &peering);
-        write_group(&mut out, link, &peering, family);
+        if link.options.disabled {
+            for prefix in &link.cloud_prefixes {
+                put!(
+                    out,
+                    "set routing-options static route {prefix} next-hop {}",
+                    peering.cloud_ip
+                );
+            }
+        } else {
+            write_policies(&mut out, &peering);
+            write_group(&mut out, link, &peering, family);
+        }
     }
     out
 }
@@ -100,6 +116,7 @@ fn write_group(out: &mut String, link: &CustomerLink, peering: &FamilyPeering, f
         peer_asn,
         cloud_asn,
         options,
+        cloud_prefixes: _,
         key,
         settings: _,
     } = link;

@@ -1,6 +1,6 @@
 //! Renders a config for the tenant's own router, ready to paste. Each platform has a file.
 //!
-//! The config adds one link and its peerings, and changes no route. Its filters are named after the
+//! The config adds one link and its peerings, and changes no other route. Its filters are named after the
 //! cloud's address, so that several connections can be pasted into one router.
 
 mod eos;
@@ -14,7 +14,7 @@ use std::{collections::BTreeSet, net::IpAddr};
 use crate::{
     config::TrunkKind,
     ipv6::{Ipv6Addresses, Ipv6Prefix},
-    net::{Asn, InterfaceName, Prefix, VlanId},
+    net::{Asn, InterfaceName, Prefix, TenantTag},
     peering::{Addresses, BgpKey, BgpOptions},
     put,
     text::named_enum,
@@ -37,7 +37,7 @@ named_enum!(Platform, "a router platform" {
 #[derive(Clone, Debug)]
 pub struct CustomerLink<'a> {
     pub trunk: TrunkKind,
-    pub vlan: VlanId,
+    pub vlan: TenantTag,
     pub mtu: u32,
     pub ipv4: Addresses,
     pub ipv6: Option<Ipv6Addresses>,
@@ -45,6 +45,8 @@ pub struct CustomerLink<'a> {
     /// The ASN that the cloud shows on this peering.
     pub cloud_asn: Asn,
     pub options: BgpOptions,
+    /// The prefixes that a connection without BGP routes to the cloud.
+    pub cloud_prefixes: BTreeSet<Prefix>,
     pub key: KeyChoice<'a>,
     pub settings: TenantSettings,
 }
@@ -184,15 +186,29 @@ impl CustomerLink<'_> {
         (parent, members)
     }
 
+    /// The interface that has the addresses, on a platform that names a subinterface after its VLAN.
+    fn routed_interface(&self, parent: &str) -> String {
+        match self.vlan {
+            TenantTag::Untagged => parent.to_owned(),
+            TenantTag::Vlan(vlan) => format!("{parent}.{vlan}"),
+        }
+    }
+
     /// What the reader must know before pasting, as comments that start with `comment_mark`.
     fn preface(&self, comment_mark: char, instructions: &str) -> String {
         let mut out = String::new();
+        let link = match self.vlan {
+            TenantTag::Untagged => "An untagged link".to_owned(),
+            TenantTag::Vlan(vlan) => format!("VLAN {vlan}"),
+        };
+        let routing = if self.options.disabled {
+            "with static routes".to_owned()
+        } else {
+            format!("from AS {} to AS {}", self.peer_asn, self.cloud_asn)
+        };
         put!(
             out,
-            "{comment_mark} VLAN {} to the cloud, from AS {} to AS {}.\n{comment_mark} {instructions}",
-            self.vlan,
-            self.peer_asn,
-            self.cloud_asn
+            "{comment_mark} {link} to the cloud, {routing}.\n{comment_mark} {instructions}"
         );
         let (_, members) = self.interfaces("", "");
         if self.settings.interface.is_none() || self.settings.members.len() < members.len() {
@@ -201,7 +217,7 @@ impl CustomerLink<'_> {
                 "{comment_mark} First replace the names of the interfaces with your own."
             );
         }
-        if let KeyChoice::Placeholder = self.key {
+        if matches!(self.key, KeyChoice::Placeholder) && !self.options.disabled {
             put!(
                 out,
                 "{comment_mark} First put your BGP key in place of {KEY_PLACEHOLDER}."
@@ -213,6 +229,9 @@ impl CustomerLink<'_> {
                 "{comment_mark} The port faces your partner, who must carry this tag and packets of {} bytes.",
                 self.mtu
             );
+        }
+        if self.options.disabled {
+            return out + &self.advice_without_bgp(comment_mark);
         }
         for peering in self
             .peerings()
@@ -228,6 +247,7 @@ impl CustomerLink<'_> {
         // This pattern has no `..`, so that a new option fails to compile until it is handled. The
         // platforms' files write the ignored ones.
         let BgpOptions {
+            disabled: _,
             standby,
             track_static_routes,
             prefix_limit: _,
@@ -255,6 +275,33 @@ impl CustomerLink<'_> {
             self.options.max_prefixes()
         );
         out
+    }
+
+    fn advice_without_bgp(&self, comment_mark: char) -> String {
+        let mut out = format!(
+            "{comment_mark} The routes lead to the prefixes that the connection reaches now. Add later ones by hand.\n"
+        );
+        if self.options.standby {
+            put!(
+                out,
+                "{comment_mark} This is a standby path. Give these routes a worse distance than your main path's."
+            );
+        }
+        if self.options.track_static_routes {
+            let cloud_ip = self.ipv4.cloud_ip;
+            put!(
+                out,
+                "{comment_mark} Add a BFD session with {cloud_ip}. The cloud routes to you only while it is up."
+            );
+        }
+        out
+    }
+
+    /// Writes a static route to each of the cloud's prefixes, in the grammar that FRR and EOS share.
+    fn write_static_routes(&self, out: &mut String) {
+        for prefix in &self.cloud_prefixes {
+            put!(out, "ip route {prefix} {}", self.ipv4.cloud_ip);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     config::TrunkKind,
     ipv6::Ipv6Addresses,
     listed,
-    net::{Asn, Prefix, VlanId},
+    net::{Asn, Prefix, TenantTag},
     peering::{Addresses, BgpOptions},
     telemetry::{BgpState, DownCause, LinkState, Neighbor, Session},
 };
@@ -21,7 +21,7 @@ pub struct ConnectionFacts<'a> {
     /// The connection's reading, or `None` if there is no recent one.
     pub reading: Option<&'a LinkState>,
     pub failover_test: bool,
-    pub vlan: VlanId,
+    pub vlan: TenantTag,
     pub ipv4: Addresses,
     pub ipv6: Option<Ipv6Addresses>,
     pub peer_asn: Asn,
@@ -79,6 +79,8 @@ fn gateway_unread(facts: &ConnectionFacts) -> Option<Diagnosis> {
 }
 
 fn healthy(facts: &ConnectionFacts, peerings: &[FamilyPeering]) -> Diagnosis {
+    let has_ipv6 = facts.ipv6.is_some();
+    let lacks_a_gateway = facts.reading.and_then(|it| it.gateways_up(has_ipv6)) == Some(1);
     let mut sessions = peerings.iter().filter_map(|peering| peering.session);
     let is_bfd_down = sessions.any(|session| session.bfd_up == Some(false));
     let advice = match facts.options.bfd.timers() {
@@ -86,9 +88,17 @@ fn healthy(facts: &ConnectionFacts, peerings: &[FamilyPeering]) -> Diagnosis {
             "BFD is not up. Enable it at {} ms × {}, so that a failure is noticed quickly.",
             bfd.interval_ms, bfd.multiplier
         ),
+        _ if lacks_a_gateway => {
+            "One of the cloud's two gateways is down, and the other has all the traffic."
+        }
         _ => "",
     };
-    Diagnosis::healthy("BGP is established, and routes are exchanged.", advice)
+    let summary = if facts.options.disabled {
+        "Your router answers, and the cloud has static routes to it."
+    } else {
+        "BGP is established, and routes are exchanged."
+    };
+    Diagnosis::healthy(summary, advice)
 }
 
 fn peerings<'a>(facts: &ConnectionFacts<'a>) -> Vec<FamilyPeering<'a>> {
@@ -146,6 +156,15 @@ fn peering_fault(facts: &ConnectionFacts, peering: &FamilyPeering) -> Option<Dia
             "The fault is on the cloud's side. Tell support.",
         ));
     }
+    if facts.options.disabled {
+        return match peering.neighbor {
+            None => Some(Diagnosis::unread("your router's answer to ARP")),
+            Some(neighbor) => neighbor
+                .mac
+                .is_none()
+                .then(|| peer_does_not_answer(facts, peering)),
+        };
+    }
     let Some(session) = peering.session else {
         return Some(Diagnosis::unread(&format!("the {family} BGP session")));
     };
@@ -200,12 +219,21 @@ fn peer_does_not_answer(
     } else {
         ""
     };
+    let tag = match facts.vlan {
+        TenantTag::Untagged => "no tag".to_owned(),
+        TenantTag::Vlan(vlan) => format!("the 802.1Q tag {vlan}"),
+    };
+    // Without BGP the edge has no reason of its own to look for the peer.
+    let static_advice = if facts.options.disabled {
+        " Then ping the cloud's address."
+    } else {
+        ""
+    };
     Diagnosis::broken(
         Layer::Arp,
         format!("Your router does not answer {protocol} for {peer_ip}."),
         format!(
-            "Give it {peer_ip}/{prefix_length} on an interface with the 802.1Q tag {}.{partner_advice}",
-            facts.vlan
+            "Give it {peer_ip}/{prefix_length} on an interface with {tag}.{partner_advice}{static_advice}"
         ),
     )
 }
@@ -220,9 +248,9 @@ fn gateway_fault(facts: &ConnectionFacts) -> Option<Diagnosis> {
     if matches!(facts.routing, Routing::Detached) || reaches_gateway(facts)? {
         return None;
     }
-    let summary = if facts.reading?.handoff_link_up == Some(false) {
+    let summary = if facts.reading?.gateway.link_up == Some(false) {
         "The link from the cloud's router to its gateway is down, so no traffic reaches the cloud."
-    } else if facts.reading?.gateway_is_silent {
+    } else if facts.reading?.gateway.is_silent {
         "The cloud's gateway gives its router no sign of life, so the router announces nothing to you."
     } else {
         "A BGP session between the cloud's router and its gateway is down, so the cloud lacks your routes."
@@ -251,6 +279,12 @@ fn routes_fault(facts: &ConnectionFacts, peerings: &[FamilyPeering]) -> Option<D
                 listed(subnets)
             ),
             "Add them to the routing instance's prefixes, if they are to be reached over this connection.",
+        ),
+        _ if facts.options.disabled && facts.has_static_routes => return None,
+        _ if facts.options.disabled => (
+            "The connection has neither BGP nor a static route, so the cloud has no route back."
+                .to_owned(),
+            "Add your prefixes as static routes.",
         ),
         routing
             if peerings

@@ -9,7 +9,7 @@ use crate::{
 
 /// A receiver with no light on it shows noise up to about this level.
 const DARK_DBM: f64 = -30.0;
-/// Light at or below this level is too weak for every transceiver that is on offer.
+/// Light at or below this level is too weak for all but long-haul transceivers.
 const WEAK_DBM: f64 = -21.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +102,7 @@ fn light_fault(lights: &[Light]) -> Option<Diagnosis> {
         let ports = ports_below(WEAK_DBM, |light| light.to_cloud_dbm)?;
         (
             format!("The light that arrives on {ports} is too weak."),
-            "Clean the connectors, and check that the fibre is single-mode and your transceiver matches the trunk's.",
+            "Clean the connectors, and check that the fibre and your transceiver match the trunk's.",
         )
     };
     Some(Diagnosis::broken(Layer::Light, summary, advice))

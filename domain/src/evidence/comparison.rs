@@ -35,7 +35,7 @@ pub fn differences(before: Option<&LinkState>, now: Option<&LinkState>) -> Vec<D
         before.ipv6_session.as_ref(),
         now.ipv6_session.as_ref(),
     );
-    let has_ipv6 = before.ipv6_gateway_bgp_state.is_some();
+    let has_ipv6 = before.gateway.ipv6_bgp_state.is_some();
     found.if_lost(
         "gateway",
         before.reaches_gateway(has_ipv6),

@@ -37,6 +37,19 @@ pub enum Connect {
 
 serde_as_text!(Connect);
 
+impl Connect {
+    /// The host and the port, spelled in one way. Two users at one address reach the same device.
+    pub(super) fn address(&self) -> String {
+        match self {
+            Self::Sim => self.to_string(),
+            Self::Ssh { host, port, .. } => match host.parse::<Ipv6Addr>() {
+                Ok(address) => format!("[{address}]:{port}"),
+                Err(_) => format!("{}:{port}", host.trim_end_matches('.').to_lowercase()),
+            },
+        }
+    }
+}
+
 impl FromStr for Connect {
     type Err = Invalid;
 

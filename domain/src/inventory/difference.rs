@@ -118,12 +118,12 @@ fn item_name(item: &Value) -> Option<String> {
             .iter()
             .find_map(|key| item[key].as_str())
     });
-    // A partner's joint has no id, so its port names it.
+    // A partner's joint has no id, so its first port names it.
     name.map(str::to_owned).or_else(|| {
         Some(format!(
             "{}/{}",
             item["device"].as_str()?,
-            item["port"].as_str()?
+            item["port"].as_str().or(item["ports"][0].as_str())?
         ))
     })
 }

@@ -6,27 +6,31 @@ mod device;
 mod difference;
 mod merge;
 mod model;
+mod offerings;
 mod panel;
+mod partner;
 mod platform;
 mod port;
-
-use std::collections::BTreeSet;
+mod rename;
 
 pub use connect::{Connect, LegacySshAlgorithm};
-pub use device::{Device, EdgeLink, Scope};
+pub use device::{Device, EdgeLink, JointLag, Scope};
 pub use difference::Difference;
 pub use model::Model;
+pub use offerings::Offerings;
 pub use panel::PatchPanel;
+pub use partner::{Partner, PartnerJoint};
 pub use platform::{DevicePlatform, DeviceRole, InterfaceNames};
 pub use port::{Port, PortGroup, PortPattern};
+pub use rename::Renames;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    id::{ClusterId, DeviceName, PartnerId, PopId, ZoneId},
+    id::{ClusterId, DeviceName, PopId, ZoneId},
     label::Description,
     line::ServiceType,
-    net::{Asn, InterfaceName, Prefix, VlanRanges},
+    net::{Asn, Prefix, VlanRanges},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -108,29 +112,6 @@ crate::text::named_enum!(
     Report = "report",
 });
 
-/// A carrier that resells capacity on ports of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "InventoryPartner")]
-pub struct Partner {
-    pub id: PartnerId,
-    #[serde(default)]
-    pub name: Description,
-    #[serde(default)]
-    pub url: Description,
-    #[serde(default)]
-    pub joints: Vec<PartnerJoint>,
-}
-
-/// A port that belongs to a partner, and so is in no pool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PartnerJoint {
-    pub device: DeviceName,
-    pub port: InterfaceName,
-    /// How many times over the port's speed may be sold, from 1 to 100.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub oversubscription: Option<f64>,
-}
-
 /// The cloud's own addresses that it lends to public connections.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PublicPools {
@@ -174,23 +155,10 @@ impl Inventory {
             .find_map(|cluster| Some((cluster, cluster.device(name)?)))
     }
 
-    /// The edge router behind an access switch.
-    pub fn edge_of(&self, switch: &DeviceName) -> Option<&Device> {
-        let (cluster, switch) = self.device(switch)?;
-        cluster.device(&switch.edge.as_ref()?.device)
-    }
-
-    pub fn partner(&self, id: &PartnerId) -> Option<&Partner> {
-        self.partners.iter().find(|partner| partner.id == *id)
-    }
-
-    /// The PoPs in which a partner has a joint.
-    pub fn pops_of(&self, partner: &Partner) -> BTreeSet<&PopId> {
-        partner
-            .joints
-            .iter()
-            .filter_map(|joint| self.pop_of_device(&joint.device))
-            .collect()
+    /// The edge router that serves a device's ports.
+    pub fn edge_of(&self, device: &DeviceName) -> Option<&Device> {
+        let (cluster, device) = self.device(device)?;
+        cluster.device(device.edge_name())
     }
 
     pub fn pop_of_device(&self, name: &DeviceName) -> Option<&PopId> {
@@ -218,37 +186,6 @@ impl Inventory {
             .any(|pool| pool.contains(subnet))
     }
 
-    /// The joint on this port and its partner, or `None` if the port is not a partner's.
-    pub fn joint(
-        &self,
-        device: &DeviceName,
-        port: &InterfaceName,
-    ) -> Option<(&Partner, &PartnerJoint)> {
-        self.partners
-            .iter()
-            .flat_map(|partner| partner.joints.iter().map(move |joint| (partner, joint)))
-            .find(|(_, joint)| joint.device == *device && joint.port == *port)
-    }
-
-    /// Returns the capacity that may be sold on a joint, and then the speed of its port. Both are 0
-    /// if the port is unknown.
-    pub fn joint_mbps(&self, joint: &PartnerJoint) -> (u32, u32) {
-        let port = self
-            .device(&joint.device)
-            .and_then(|(_, device)| device.port(&joint.port));
-        let speed = port.map_or(0, |port| port.transceiver.mbps());
-        let limit = f64::from(speed) * joint.oversubscription.unwrap_or(1.0);
-        (limit.round() as u32, speed)
-    }
-
-    /// The capacity that may be sold on the joint that `pool::port_name` calls `name`.
-    pub fn joint_limit(&self, name: &str) -> Option<i64> {
-        let (device, port) = name.split_once('/')?;
-        let (_, joint) = self.joint(&device.parse().ok()?, &port.parse().ok()?)?;
-        let (limit, _) = self.joint_mbps(joint);
-        Some(limit.into())
-    }
-
     /// A device's ports that direct trunks can be given.
     pub fn pooled_ports<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a Port> {
         device
@@ -257,10 +194,11 @@ impl Inventory {
             .filter(|port| self.joint(&device.name, &port.name).is_none())
     }
 
-    /// The device as an agent gets it, with its `scope` filled in.
+    /// The device as an agent gets it, with its `scope` and its `joint_lags` filled in.
     pub fn device_with_scope(&self, cluster: &Cluster, device: &Device) -> Device {
         Device {
             scope: self.scope(cluster, device),
+            joint_lags: self.joint_lags(device),
             ..device.clone()
         }
     }
@@ -278,9 +216,11 @@ impl Inventory {
             .devices
             .iter()
             .filter_map(|switch| switch.edge.as_ref());
+        let own_ports = device.ports.iter().filter(|_| device.is_vendor_edge());
         let downlinks = links
             .filter(|link| link.device == device.name)
             .map(|link| link.interface.clone())
+            .chain(own_ports.map(|port| port.name.clone()))
             .collect();
         Some(Scope {
             asn: self.asn,
@@ -299,7 +239,7 @@ impl Cluster {
         self.devices.iter().find(|device| device.name == *name)
     }
 
-    /// The devices that carry a trunk on this access switch: the switch and its edge.
+    /// The devices that carry a trunk on this device: the device, and a switch's edge.
     pub fn path<'a>(&'a self, access: &'a DeviceName) -> impl Iterator<Item = &'a DeviceName> {
         let edge = self.device(access).and_then(|device| device.edge.as_ref());
         [access].into_iter().chain(edge.map(|edge| &edge.device))

@@ -126,11 +126,9 @@ impl FromStr for Model {
             );
             return Err(Invalid::new(Reason::InvalidValue, description));
         }
-        Ok(Self(match family_of(&name) {
-            Some(family) => {
-                let number = name[family.prefix.len()..].to_uppercase();
-                format!("{}{number}", family.prefix)
-            }
+        let respelled = FAMILIES.iter().find_map(|family| family.respell(&name));
+        Ok(Self(match respelled {
+            Some(name) => name,
             None if name.eq_ignore_ascii_case(LINUX) => LINUX.to_owned(),
             None => name,
         }))
@@ -143,18 +141,32 @@ impl fmt::Display for Model {
     }
 }
 
+impl Family {
+    /// Returns the family's own spelling of a name, or `None` if the name is not of this family. Other
+    /// tools differ in letter case, and in where they put spaces and hyphens.
+    fn respell(&self, name: &str) -> Option<String> {
+        const SEPARATORS: [char; 3] = [' ', '-', '_'];
+        let mut rest = name;
+        for letter in self.prefix.chars().filter(|c| !SEPARATORS.contains(c)) {
+            let is_letter = |c: char| c.eq_ignore_ascii_case(&letter);
+            rest = rest
+                .trim_start_matches(SEPARATORS)
+                .strip_prefix(is_letter)?;
+        }
+        let number = rest.trim_start_matches(SEPARATORS);
+        let is_model_number = number.len() <= 30
+            && number.starts_with(|c: char| c.is_ascii_digit())
+            && number
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_model_number.then(|| format!("{}{}", self.prefix, number.to_uppercase()))
+    }
+}
+
 fn family_of(name: &str) -> Option<&'static Family> {
-    let is_model_number = |rest: &str| {
-        rest.len() <= 30
-            && rest.starts_with(|c: char| c.is_ascii_digit())
-            && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-    };
-    FAMILIES.iter().find(|family| {
-        name.split_at_checked(family.prefix.len())
-            .is_some_and(|(start, rest)| {
-                start.eq_ignore_ascii_case(family.prefix) && is_model_number(rest)
-            })
-    })
+    FAMILIES
+        .iter()
+        .find(|family| family.respell(name).is_some())
 }
 
 #[cfg(test)]
@@ -168,6 +180,15 @@ mod tests {
             let model: Model = typed.parse().unwrap();
             assert_eq!(model.to_string(), family.example);
             assert_eq!(model.platform(), Some(family.platform));
+        }
+        for (typed, name) in [
+            ("Cisco ASR-9901", "Cisco ASR 9901"),
+            ("cisco ASR9006", "Cisco ASR 9006"),
+            ("Cisco NCS-55A1-24H", "Cisco NCS 55A1-24H"),
+            ("Juniper MX-204", "Juniper MX204"),
+            ("huawei_ce6870", "Huawei CE6870"),
+        ] {
+            assert_eq!(typed.parse::<Model>().unwrap().to_string(), name);
         }
         let other: Model = "Edgecore AS7726 (rev. b)".parse().unwrap();
         assert_eq!(other.to_string(), "Edgecore AS7726 (rev. b)");

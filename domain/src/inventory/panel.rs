@@ -1,5 +1,7 @@
 //! Patch panels: where a tenant's cross-connect ends.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,33 +23,39 @@ pub struct PatchPanel {
     /// That of the first port. It is 1 unless given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_position: Option<i64>,
+    /// How many positions each port takes, on a panel that numbers its fibres. It is 1 unless given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fibres_per_port: Option<i64>,
 }
 
 impl PatchPanel {
-    /// Each patched port, with its position on the panel.
-    pub fn positions(&self) -> impl Iterator<Item = (&InterfaceName, i64)> {
+    pub(super) const MAX_FIBRES_PER_PORT: i64 = 24;
+
+    /// Each patched port, with its positions on the panel.
+    pub fn positions(&self) -> impl Iterator<Item = (&InterfaceName, Range<i64>)> {
         let first = self.first_position.unwrap_or(1);
-        self.ports
-            .names()
-            .iter()
-            .zip(0..)
-            .map(move |(port, index)| (port, first.saturating_add(index)))
+        let step = self.fibres_per_port.unwrap_or(1);
+        let step = step.clamp(1, Self::MAX_FIBRES_PER_PORT);
+        let position = move |index: i64| first.saturating_add(index * step);
+        let ports = self.ports.names().iter().zip(0..);
+        ports.map(move |(port, index)| (port, position(index)..position(index + 1)))
     }
 }
 
 impl Pop {
-    /// The panel that a port is patched to, and the position on it.
+    /// The panel that a port is patched to, and the positions on it, such as `5/6`.
     pub fn patch_position(
         &self,
         device: &DeviceName,
         port: &InterfaceName,
-    ) -> Option<(&PatchPanel, i64)> {
+    ) -> Option<(&PatchPanel, String)> {
         self.patch_panels
             .iter()
             .filter(|panel| panel.device == *device)
             .find_map(|panel| {
-                let (_, position) = panel.positions().find(|(name, _)| *name == port)?;
-                Some((panel, position))
+                let (_, positions) = panel.positions().find(|(name, _)| *name == port)?;
+                let positions: Vec<_> = positions.map(|number| number.to_string()).collect();
+                Some((panel, positions.join("/")))
             })
     }
 }

@@ -1,4 +1,4 @@
-//! The ports of an access switch, and the patterns that name many ports at once.
+//! The ports into which customers plug, and the patterns that name many ports at once.
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
@@ -10,6 +10,7 @@ use crate::{Invalid, Reason, line::Transceiver, net::InterfaceName, quoted, text
 
 /// The limit on an inventory's ports. There is one because every edit and deploy reads them all.
 pub(super) const MAX_PORTS: usize = 30_000;
+const MAX_PORTS_IN_PATTERN: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Port {
@@ -25,7 +26,7 @@ pub struct PortGroup {
     transceiver: Transceiver,
 }
 
-/// A port's name, or a pattern such as `port[1-24]`, with the names that it expands to.
+/// A port's name, or a pattern such as `Ethernet[1-4]/[1-4]`, with the names that it expands to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PortPattern {
     text: String,
@@ -64,30 +65,30 @@ impl PortGroup {
 
 fn count_pattern_ports(document: &Value) -> usize {
     match document {
-        Value::String(text) => NumberedRun::parse(text).map_or(0, |run| {
-            (run.numbers.end() - run.numbers.start()) as usize + 1
-        }),
+        Value::String(text) if text.contains('[') => {
+            split_into_runs(text).map_or(0, |(runs, _)| count_names(&runs))
+        }
         Value::Array(items) => items.iter().map(count_pattern_ports).sum(),
         Value::Object(entries) => entries.values().map(count_pattern_ports).sum(),
         _ => 0,
     }
 }
 
-/// The parts of a pattern such as `port[01-24]x`.
+/// One range of a pattern with the text before it, such as `port[01-24]`.
 struct NumberedRun<'a> {
     prefix: &'a str,
     numbers: RangeInclusive<u32>,
     /// The minimum number of digits, so that `[01-24]` keeps its leading zeros.
     width: usize,
-    suffix: &'a str,
 }
 
-impl<'a> NumberedRun<'a> {
-    const MAX_LENGTH: u32 = 1024;
-
-    fn parse(text: &'a str) -> Option<Self> {
-        let (prefix, rest) = text.split_once('[')?;
-        let (range, suffix) = rest.split_once(']')?;
+/// Returns a pattern's ranges, and the text after the last. Returns `None` if the pattern is malformed
+/// or names too many ports.
+fn split_into_runs(mut text: &str) -> Option<(Vec<NumberedRun<'_>>, &str)> {
+    const MAX_RUNS: usize = 5;
+    let mut runs = Vec::new();
+    while let Some((prefix, rest)) = text.split_once('[') {
+        let (range, rest) = rest.split_once(']')?;
         let (first, last) = range
             .split_once(['-', '–', '—'])
             .map(|(first, last)| (first.trim(), last.trim()))?;
@@ -96,14 +97,25 @@ impl<'a> NumberedRun<'a> {
         } else {
             0
         };
-        let numbers: RangeInclusive<u32> = first.parse().ok()?..=last.parse().ok()?;
-        (numbers.end().checked_sub(*numbers.start())? < Self::MAX_LENGTH).then_some(Self {
+        // Between two ranges with no text, `1` and `11` would give the same name as `11` and `1`.
+        if runs.len() == MAX_RUNS || (prefix.is_empty() && !runs.is_empty()) {
+            return None;
+        }
+        runs.push(NumberedRun {
             prefix,
-            numbers,
+            numbers: first.parse().ok()?..=last.parse().ok()?,
             width,
-            suffix,
-        })
+        });
+        text = rest;
     }
+    (1..=MAX_PORTS_IN_PATTERN)
+        .contains(&count_names(&runs))
+        .then_some((runs, text))
+}
+
+fn count_names(runs: &[NumberedRun]) -> usize {
+    let lengths = runs.iter().map(|run| run.numbers.size_hint().0);
+    lengths.fold(1, usize::saturating_mul)
 }
 
 pub(super) fn expand_ports<'de, D: serde::Deserializer<'de>>(
@@ -119,29 +131,30 @@ impl FromStr for PortPattern {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        if !text.contains('[') {
-            return Ok(Self {
-                text: text.to_owned(),
-                names: vec![text.parse()?],
-            });
-        }
-        let Some(NumberedRun {
-            prefix,
-            numbers,
-            width,
-            suffix,
-        }) = NumberedRun::parse(text)
-        else {
+        let Some((runs, suffix)) = split_into_runs(text) else {
             let advice = format!(
-                "Write one like \"port[1-24]\", low to high, for at most {} ports.",
-                NumberedRun::MAX_LENGTH
+                "Write one like \"port[1-24]\" or \"Ethernet[1-4]/[1-4]\", low to high, for at most \
+                 {MAX_PORTS_IN_PATTERN} ports."
             );
             return Err(Invalid::new(
                 Reason::InvalidValue,
                 format!("{} is not a port pattern. {advice}", quoted(text)),
             ));
         };
-        let names = numbers.map(|number| format!("{prefix}{number:0width$}{suffix}").parse());
+        let mut starts = vec![String::new()];
+        for NumberedRun {
+            prefix,
+            numbers,
+            width,
+        } in runs
+        {
+            let extend = |start: String| {
+                let numbers = numbers.clone();
+                numbers.map(move |number| format!("{start}{prefix}{number:0width$}"))
+            };
+            starts = starts.into_iter().flat_map(extend).collect();
+        }
+        let names = starts.into_iter().map(|start| (start + suffix).parse());
         Ok(Self {
             text: text.to_owned(),
             names: names.collect::<Result<_, _>>()?,
@@ -168,7 +181,15 @@ mod tests {
         };
         assert_eq!(names("xe-0/0/[9-10]:1").unwrap(), "xe-0/0/9:1, xe-0/0/10:1");
         assert_eq!(names("p[09-10]").unwrap(), "p09, p10");
-        for bad in ["p[2-1]", "p[1-99999]", "p[1-2][1-2]", "p[1", "p 1"] {
+        assert_eq!(names("e[1-2]/[3-4]").unwrap(), "e1/3, e1/4, e2/3, e2/4");
+        for bad in [
+            "e[1-99]/[1-99]",
+            "p[2-1]",
+            "p[1-99999]",
+            "p[1-2][1-2]",
+            "p[1",
+            "p 1",
+        ] {
             assert_eq!(names(bad), None, "{bad}");
         }
     }

@@ -1,10 +1,13 @@
 //! Finds what a resource relies on that an inventory edit would remove. Pool values are not checked
 //! here.
 
+use std::collections::BTreeMap;
+
 use crate::{
     Faults, Reason,
     id::ZoneId,
-    inventory::{Device, DevicePlatform, Inventory},
+    inventory::{Device, DevicePlatform, Inventory, JointLag},
+    net::InterfaceName,
     resource::{Connection, Joint, Maintenance, Resource, Spec, Trunk},
 };
 
@@ -18,7 +21,13 @@ impl Inventory {
         faults: &mut Faults,
     ) {
         let lost = match &resource.spec {
-            Spec::Trunk(trunk) => self.lost_by_trunk(before, trunk),
+            Spec::Trunk(trunk) => {
+                let next = trunk.after_cut_over();
+                let states = [trunk].into_iter().chain(&next);
+                states
+                    .flat_map(|trunk| self.lost_by_trunk(before, trunk))
+                    .collect()
+            }
             Spec::Connection(connection) => self.lost_by_connection(before, connection),
             Spec::RoutingInstance(instance) => self.lost_zones(
                 instance
@@ -50,46 +59,41 @@ impl Inventory {
         }
     }
 
-    /// Records a fault for each edge whose new platform cannot carry out an option of one of its
-    /// connections. `resources` must have those connections and their trunks.
-    pub fn check_edges_keep_options(
-        &self,
-        before: &Self,
-        resources: &[Resource],
-        faults: &mut Faults,
-    ) {
-        for trunk in resources {
-            let placement = trunk
-                .spec
-                .trunk()
-                .and_then(|trunk| trunk.placement.as_ref());
-            let edges =
-                placement.and_then(|it| before.edge_of(&it.device).zip(self.edge_of(&it.device)));
-            let Some((_, edge)) = edges.filter(|(old, new)| old.platform() != new.platform())
-            else {
+    /// Records a fault for each device that could no longer carry one of its connections. `resources`
+    /// must have those connections and their trunks.
+    pub fn check_keeps_support(&self, before: &Self, resources: &[Resource], faults: &mut Faults) {
+        let placements: BTreeMap<_, _> = resources
+            .iter()
+            .filter_map(|trunk| Some((&trunk.id, trunk.spec.trunk()?.placement.as_ref()?)))
+            .collect();
+        for resource in resources {
+            let Some(connection) = resource.spec.connection() else {
                 continue;
             };
-            for resource in resources {
+            let Some(placement) = placements.get(&connection.trunk.0) else {
+                continue;
+            };
+            let [old, new] = [before, self].map(|inventory| {
                 let mut refused = Faults::default();
-                if let Some(connection) = resource
-                    .spec
-                    .connection()
-                    .filter(|it| it.trunk.0 == trunk.id)
-                {
-                    connection
-                        .bgp_options
-                        .check_support(edge, None, &mut refused);
-                }
-                for fault in refused {
-                    let description = format!(
-                        "The {resource} has {}, which {} cannot carry out. Change that connection first.",
-                        fault.field,
-                        edge.platform()
-                    );
-                    faults.add(format!("devices[{}]", edge.name), fault.reason, description);
-                }
+                connection.check_support(inventory, placement, None, &mut refused);
+                refused
+            });
+            for fault in new.into_iter().filter(|fault| !old.covers(&fault.field)) {
+                let description = format!(
+                    "The {resource} has {}, which would not work after this edit. Change that connection first. {}",
+                    fault.field, fault.description
+                );
+                let edge = self.edge_of(&placement.device);
+                let device = edge.map_or(&placement.device, |edge| &edge.name);
+                faults.add(format!("devices[{device}]"), fault.reason, description);
             }
         }
+    }
+
+    /// The LAG of the partner's joint that has this port, if there is one.
+    fn lag_with(&self, device: &Device, port: &InterfaceName) -> Option<JointLag> {
+        let (_, joint) = self.joint(&device.name, port)?;
+        joint.lag(device)
     }
 
     fn lost_by_trunk(&self, before: &Self, trunk: &Trunk) -> Vec<String> {
@@ -120,17 +124,15 @@ impl Inventory {
         }
         // Changing the links of a vendor's edge would leave config behind too, because the
         // subinterfaces of the old links would fall out of Trunkline's scope.
-        if let Some(old_link) = &old.edge
-            && let Some(new_link) = &new.edge
-            && let Some((_, old_edge)) = before.device(&old_link.device)
-            && let Some((_, new_edge)) = self.device(&new_link.device)
+        if let Some(old_edge) = before.edge_of(name)
+            && let Some(new_edge) = self.edge_of(name)
             && old_edge.platform() != DevicePlatform::Linux
             && old_edge.platform() == new_edge.platform()
         {
-            if old_link.interface != new_link.interface {
+            if old.edge != new.edge {
                 lost.push(format!("devices[{name}].edge"));
             }
-            if old_edge.uplink != new_edge.uplink {
+            if !new_edge.all_uplinks().starts_with(old_edge.all_uplinks()) {
                 lost.push(format!("devices[{}].uplink", old_edge.name));
             }
         }
@@ -140,7 +142,10 @@ impl Inventory {
                 Joint::Partner { partner, .. } => owner == Some(partner),
                 _ => owner.is_none(),
             };
-            if !has_same_owner || old.port(port) != new.port(port) {
+            // A joint's LAG may gain and lose members, but must stay the same interface.
+            let [old_lag, new_lag] = [before.lag_with(old, port), self.lag_with(new, port)]
+                .map(|lag| lag.map(|lag| (lag.number, lag.ports[0].clone())));
+            if !has_same_owner || old.port(port) != new.port(port) || old_lag != new_lag {
                 lost.push(format!("devices[{name}].ports[{port}]"));
             }
         }

@@ -76,10 +76,12 @@ fn rebuilt_links(old: &Device, new: &Device) -> Option<String> {
             new.platform()
         ));
     }
-    if old.uplink != new.uplink {
+    // A second uplink may come, go or change while the first carries the traffic.
+    if old.first_uplink() != new.first_uplink() {
         return Some(format!(
             "the uplink of {name} changes from {} to {}",
-            old.uplink, new.uplink
+            old.first_uplink(),
+            new.first_uplink()
         ));
     }
     let old_link = old.edge.as_ref()?;

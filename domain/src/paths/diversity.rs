@@ -4,7 +4,12 @@
 use std::collections::BTreeSet;
 
 use super::{devices, parts};
-use crate::{Reason, Refusal, id::DeviceName, inventory::Inventory, resource::Resource};
+use crate::{
+    Reason, Refusal,
+    id::DeviceName,
+    inventory::Inventory,
+    resource::{Resource, Trunk},
+};
 
 /// Returns the devices that `trunk` must keep off, each with the trunk of its group that is there.
 /// `others` may hold any resources, and a trunk that is being moved may appear twice.
@@ -51,10 +56,11 @@ pub fn require_diverse<'a>(
 }
 
 fn devices_of(inventory: &Inventory, resource: &Resource) -> BTreeSet<DeviceName> {
-    let placement = resource
+    let placements = resource
         .spec
         .trunk()
-        .and_then(|trunk| trunk.placement.as_ref());
-    let parts = placement.map(|placement| parts(inventory, placement));
-    devices(&parts.unwrap_or_default()).cloned().collect()
+        .into_iter()
+        .flat_map(Trunk::placements);
+    let parts = placements.flat_map(|placement| parts(inventory, placement));
+    devices(&parts.collect()).cloned().collect()
 }

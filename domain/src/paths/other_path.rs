@@ -127,7 +127,11 @@ impl Path<'_> {
             && self.reading.is_some_and(|own| {
                 own.link_up == Some(true)
                     && own.reaches_gateway(has_ipv6) == Some(true)
-                    && sessions(own, has_ipv6).all(is_established)
+                    && if self.connection.bgp_options.disabled {
+                        own.peer_answers() == Some(true)
+                    } else {
+                        sessions(own, has_ipv6).all(is_established)
+                    }
             })
     }
 

@@ -5,7 +5,9 @@ mod support;
 
 use std::{fmt, net::Ipv4Addr, ops::RangeInclusive, str::FromStr};
 
-pub use options::{Bfd, BfdInterval, BfdMultiplier, BfdTimers, BgpOptions, Mtu, PrefixLimit};
+pub use options::{
+    BandwidthLimit, Bfd, BfdInterval, BfdMultiplier, BfdTimers, BgpOptions, Mtu, PrefixLimit,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use support::IOS_XR_NEIGHBOR_MULTIPLIER;
@@ -79,7 +81,8 @@ impl Addresses {
         })
     }
 
-    /// Parses the subnet of a private connection.
+    /// Parses the subnet of a private connection. It may be the tenant's own public one, which stays
+    /// within the connection's VRF.
     pub fn private_subnet(text: &str) -> Result<Prefix, Invalid> {
         if text.is_empty() {
             return Err(Invalid::new(
@@ -88,17 +91,16 @@ impl Addresses {
             ));
         }
         let subnet: Prefix = text.parse()?;
-        let spaces = [&Prefix::PRIVATE[..], &[Prefix::SHARED]].concat();
+        let reserved = Prefix::UNROUTABLE
+            .into_iter()
+            .find(|it| it.overlaps(subnet));
         let description = if subnet.overlaps(Prefix::HANDOFF) {
             format!(
                 "{subnet} overlaps {}, which the cloud uses. Choose another subnet.",
                 Prefix::HANDOFF
             )
-        } else if !spaces.iter().any(|space| space.contains(subnet)) {
-            format!(
-                "{subnet} is not private. Use a subnet within one of: {}.",
-                crate::listed(spaces)
-            )
+        } else if let Some(space) = reserved {
+            format!("{subnet} overlaps {space}, which no link can have. Choose another subnet.")
         } else {
             return require_length(subnet, 29..=31, "a /29, /30 or /31");
         };

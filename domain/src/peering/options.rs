@@ -53,6 +53,11 @@ number_in_range!(
     BfdMultiplier, "BFD multiplier", 2..=50
 );
 
+number_in_range!(
+    /// The most Mbit/s that a connection carries in each direction.
+    BandwidthLimit, "limit in Mbit/s", 1..=1_000_000
+);
+
 impl Mtu {
     /// The default of a public connection.
     pub const ETHERNET: Self = Self(1500);
@@ -68,6 +73,9 @@ impl PrefixLimit {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct BgpOptions {
+    /// The connection has no BGP session with the tenant, and both ends use static routes.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub disabled: bool,
     /// Both ends are asked to use the connection only while no other path is up.
     #[serde(skip_serializing_if = "Not::not")]
     pub standby: bool,

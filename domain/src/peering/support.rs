@@ -27,11 +27,13 @@ impl BgpOptions {
             IOS_XR_NEIGHBOR_MULTIPLIER
         };
         match edge.platform() {
-            DevicePlatform::Linux if self.ttl_security && bfd.is_some() => refuse(
-                "bgpOptions.ttlSecurity",
-                "FRR, which would then send multihop BFD that your router does not answer. \
+            DevicePlatform::Linux if self.ttl_security && bfd.is_some() && !self.disabled => {
+                refuse(
+                    "bgpOptions.ttlSecurity",
+                    "FRR, which would then send multihop BFD that your router does not answer. \
                  Leave this off, or set bgpOptions.bfd.disabled.",
-            ),
+                )
+            }
             DevicePlatform::IosXr if bfd.is_some_and(|bfd| bfd.multiplier > most_on_ios_xr) => {
                 refuse(
                     "bgpOptions.bfd.multiplier",

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Access, Connection, Joint, Kind, Resource, Spec, Trunk};
+use super::{Access, Connection, Joint, Kind, Relocation, Resource, Spec, Trunk};
 use crate::{
     id::ResourceId,
     net::Prefix,
@@ -128,6 +128,10 @@ impl Footprint {
 
     fn add_trunk(&mut self, resource: &Resource, trunk: &Trunk) {
         self.count(Measure::Trunks, &resource.organization_id, 1);
+        if let Some(Relocation { placement, .. }) = trunk.relocation.as_deref() {
+            let port = |port| PoolValue::port(&placement.cluster, &placement.device, port);
+            self.values.extend(placement.ports.iter().map(port));
+        }
         let Some(placement) = &trunk.placement else {
             return;
         };
@@ -163,6 +167,7 @@ impl Footprint {
             ipv6: _,
             failover_until: _,
             mtu: _,
+            bandwidth_limit: _,
             bgp_options: _,
             failover_needs_other_path: _,
         } = connection;

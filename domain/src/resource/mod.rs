@@ -4,8 +4,10 @@ mod change;
 mod footprint;
 mod maintenance;
 mod pins;
+mod records;
 mod rules;
 mod spec;
+mod support;
 mod ticket;
 
 use std::collections::BTreeMap;
@@ -14,11 +16,12 @@ pub use change::Change;
 pub use footprint::{Claim, Footprint, PrefixClaim, Reference};
 pub use maintenance::{Maintenance, OtherPath, Site};
 pub use pins::{MAX_LAG_PORTS, MAX_NAT_ADDRESSES, pin_field};
+pub use records::{Records, read_staff_notes};
 pub use rules::RuleContext;
 use serde::{Deserialize, Serialize};
 pub use spec::{
-    Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, RoutingInstance,
-    Spec, Subnet, Trunk,
+    Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, Relocation,
+    RoutingInstance, Spec, Subnet, Trunk,
 };
 pub use ticket::{Answer, Ticket};
 

@@ -75,7 +75,7 @@ impl Joint {
                     Some(suggestion) => {
                         format!("Add it to the inventory, or use one such as {suggestion}.")
                     }
-                    None => "Use an access switch.".to_owned(),
+                    None => "Use a device that has ports.".to_owned(),
                 };
                 return Err(Invalid::new(
                     Reason::UnknownReference,
@@ -86,16 +86,24 @@ impl Joint {
         }
         let is_lag = lag || names.len() > 1;
         let partner_port = names.iter().find_map(|name| {
-            let (partner, _) = inventory.joint(device, name)?;
-            Some((name, &partner.id))
+            let (partner, joint) = inventory.joint(device, name)?;
+            Some((name, &partner.id, joint))
         });
-        if let Some((name, partner)) = partner_port {
-            if is_lag {
-                return Err(refuse(format!(
+        if let Some((name, partner, joint)) = partner_port {
+            let first = joint.first_port();
+            return match joint.port {
+                _ if !is_lag && name == first => Ok(Self::of_partner(partner.clone())),
+                Some(_) => Err(refuse(format!(
                     "{name} is a joint of {partner}, so it cannot be in a LAG. Give it alone."
-                )));
-            }
-            return Ok(Self::of_partner(partner.clone()));
+                ))),
+                None => Err(refuse(format!(
+                    "{name} is in a LAG that is a joint of {partner}. Give its first port, {first}, alone."
+                ))),
+            };
+        }
+        if is_lag && switch.is_vendor_edge() {
+            let advice = "Trunkline builds no LAG on a vendor's edge. Use one port, or a switch.";
+            return Err(Invalid::new(Reason::NotSupported, advice));
         }
         let [transceiver] = Vec::from_iter(transceivers)[..] else {
             return Err(refuse(
@@ -133,7 +141,12 @@ pub(super) fn check_pins(
 ) {
     let before = change.before().map(|before| &before.spec);
     match &change.resource().spec {
-        Spec::Trunk(trunk) => check_pinned_ports(trunk, change, inventory, faults),
+        Spec::Trunk(trunk) => {
+            check_pinned_ports(trunk, change, inventory, faults);
+            if let Some(next) = trunk.after_cut_over() {
+                check_pinned_ports(&next, change, inventory, faults);
+            }
+        }
         Spec::Connection(connection) => {
             let old_handoff = before.and_then(|before| before.connection()?.handoff.as_ref());
             let new_handoff = connection
@@ -166,6 +179,12 @@ fn check_pinned_ports(trunk: &Trunk, change: &Change, inventory: &Inventory, fau
         .before()
         .and_then(|before| before.spec.trunk()?.placement.as_ref());
     let rewiring = matches!(change, Change::Rewire { .. });
+    let held = change
+        .before()
+        .and_then(|before| before.spec.trunk()?.relocation.as_ref());
+    // An update leaves the ports that are held for a move as they are.
+    let is_kept =
+        |placement: &Placement| !rewiring && held.is_some_and(|held| held.placement == *placement);
     let Some(placement) = trunk
         .placement
         .as_ref()
@@ -173,6 +192,13 @@ fn check_pinned_ports(trunk: &Trunk, change: &Change, inventory: &Inventory, fau
     else {
         return;
     };
+    if trunk.relocation.is_some() {
+        let advice = "The trunk holds ports for a move. Use :cutOver or :abandonRelocation first.";
+        return faults.add("pinned.portNames", Reason::ResourceInUse, advice);
+    }
+    if is_kept(placement) {
+        return;
+    }
     if let Some(old) = old.filter(|old| old.cluster != placement.cluster && !rewiring) {
         let description = format!(
             "The trunk is on {}, and an update cannot take it elsewhere. Use :relocate.",

@@ -14,7 +14,9 @@ use crate::{
     id::{PopId, ResourceId, ZoneId},
     inventory::{DeviceRole, Inventory, Partner},
     line::Capacity,
-    listed, quoted,
+    listed,
+    net::Prefix,
+    quoted,
 };
 
 /// What the rules compare a changed resource with.
@@ -40,18 +42,26 @@ impl RuleContext<'_> {
         }
         check_pins(change, self.inventory, self.related, faults);
         match &after.spec {
-            Spec::Trunk(trunk) => self.check_trunk(trunk, change.before().is_none(), faults),
+            Spec::Trunk(trunk) => {
+                self.check_trunk(trunk, change.before().is_none(), faults);
+                if let Some(next) = trunk.after_cut_over() {
+                    self.check_trunk(&next, false, faults);
+                }
+            }
             Spec::Connection(connection) => {
                 check_new_public_prefixes(change, connection, faults);
                 check_new_static_routes(change, connection, faults);
                 self.check_connection(&after.id, connection, faults);
                 self.check_options(connection, faults);
+                self.check_new_limit(change, connection, faults);
+                self.check_new_private_peering(change, connection, faults);
             }
             Spec::RoutingInstance(instance) => self.check_routing_instance(instance, faults),
             Spec::Subnet(subnet) => self.check_zone("zoneId", &subnet.zone, faults),
             Spec::Ticket(ticket) if ticket.answer.is_none() => {
                 self.check_pop_is_open("spec.pointOfPresenceId", &ticket.pop, faults);
                 self.check_pair(ticket, faults);
+                self.check_on_offer(ticket, faults);
             }
             Spec::Maintenance(maintenance) => maintenance.site.check(self.inventory, faults),
             Spec::Network | Spec::Ticket(_) => {}
@@ -95,9 +105,71 @@ impl RuleContext<'_> {
         }
     }
 
+    fn check_on_offer(&self, ticket: &Ticket, faults: &mut Faults) {
+        let Some(pop) = self.inventory.pop(&ticket.pop) else {
+            return;
+        };
+        // A PoP that is still being built has no ports, and may take tickets already.
+        let largest = self.inventory.offerings(pop).largest_capacity();
+        if let Some(largest) = largest.filter(|largest| ticket.capacity > *largest) {
+            let description = format!(
+                "{} is more than the ports in {} carry. Ask for at most {largest}, or in another PoP.",
+                ticket.capacity, pop.id
+            );
+            faults.add("spec.capacity", Reason::CapacityExceedsPort, description);
+        }
+    }
+
+    /// A trunk whose capacity is lowered later polices its connections by itself.
+    fn check_new_limit(&self, change: &Change, connection: &Connection, faults: &mut Faults) {
+        let before = change.before().and_then(|before| before.spec.connection());
+        let is_new = change.moves_connection()
+            || before.is_none_or(|before| before.bandwidth_limit != connection.bandwidth_limit);
+        let trunk = self.related.get(&connection.trunk.0);
+        if let Some(limit) = connection.bandwidth_limit.filter(|_| is_new)
+            && let Some(capacity) =
+                trunk.and_then(|trunk| Some(trunk.spec.trunk()?.capacity.mbps()))
+            && limit.get() > capacity
+        {
+            let description =
+                format!("The trunk carries {capacity} Mbit/s. Use at most {capacity}.");
+            faults.add("bandwidthLimitMbps", Reason::OutOfRange, description);
+        }
+    }
+
+    /// A private peering may have the tenant's public addresses, but not the cloud's.
+    fn check_new_private_peering(
+        &self,
+        change: &Change,
+        connection: &Connection,
+        faults: &mut Faults,
+    ) {
+        let subnet = |connection: &Connection| Some(connection.addresses?.subnet);
+        let old = change
+            .before()
+            .and_then(|before| subnet(before.spec.connection()?));
+        let new = subnet(connection).filter(|new| Some(*new) != old);
+        if let Some(new) = new.filter(|_| connection.public().is_none())
+            && Prefix::public(&new.to_string()).is_ok()
+            && self.inventory.own_prefixes().any(|own| own.overlaps(new))
+        {
+            let description =
+                format!("{new} belongs to the cloud. Use private addresses, or your own.");
+            faults.add(
+                "ipv4Peering.peeringSubnet",
+                Reason::InvalidPeeringSubnet,
+                description,
+            );
+        }
+    }
+
     fn check_options(&self, connection: &Connection, faults: &mut Faults) {
         let options = &connection.bgp_options;
-        if options.local_asn == Some(connection.peer_asn) {
+        if options.disabled && connection.ipv6.is_some() {
+            let advice = "IPv6 has no static routes, so it needs BGP. Leave this off, or remove the IPv6 peering.";
+            faults.add("bgpOptions.disabled", Reason::InvalidValue, advice);
+        }
+        if options.local_asn.is_some() && options.local_asn == connection.bgp_peer_asn() {
             let description = format!(
                 "{} is your router's ASN too. Choose another for the cloud.",
                 connection.peer_asn
@@ -112,9 +184,9 @@ impl RuleContext<'_> {
             );
         }
         let trunk = self.related.get(&connection.trunk.0);
-        let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.as_ref());
-        if let Some(edge) = placement.and_then(|it| self.inventory.edge_of(&it.device)) {
-            options.check_support(edge, None, faults);
+        let trunk = trunk.and_then(|trunk| trunk.spec.trunk());
+        for placement in trunk.into_iter().flat_map(Trunk::placements) {
+            connection.check_support(self.inventory, placement, None, faults);
         }
     }
 
@@ -151,7 +223,7 @@ impl RuleContext<'_> {
                 .map(|(transceiver, count)| transceiver.mbps() * u32::from(count)),
         };
         if let Some(speed) = speed.filter(|speed| trunk.capacity.mbps() > *speed) {
-            let largest = Capacity::largest_within(speed).unwrap_or(Capacity::SMALLEST);
+            let largest = Capacity::largest_within(speed);
             let description = format!(
                 "{} is more than the joint's {speed} Mbit/s. Use at most {largest}.",
                 trunk.capacity
@@ -168,7 +240,7 @@ impl RuleContext<'_> {
             .iter()
             .filter(|joint| match &trunk.placement {
                 Some(placement) => {
-                    placement.device == joint.device && placement.ports.contains(&joint.port)
+                    placement.device == joint.device && placement.ports.contains(joint.first_port())
                 }
                 None => self.inventory.pop_of_device(&joint.device) == Some(&trunk.pop),
             });
@@ -192,7 +264,7 @@ impl RuleContext<'_> {
     }
 
     fn check_connection(&self, id: &ResourceId, connection: &Connection, faults: &mut Faults) {
-        if connection.peer_asn == self.inventory.asn {
+        if connection.bgp_peer_asn() == Some(self.inventory.asn) {
             let description = format!(
                 "{} is the cloud's own ASN. Use the ASN of your router.",
                 connection.peer_asn

@@ -6,11 +6,11 @@ use std::{collections::BTreeSet, net::Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Maintenance, Ticket};
+use super::{Kind, Maintenance, Records, Ticket};
 use crate::{
     Time,
     any_prefix::AnyPrefix,
-    config::TrunkKind,
+    config::{Ports, TrunkKind},
     id::{
         ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId,
         ZoneId, random_text,
@@ -18,8 +18,8 @@ use crate::{
     ipv6::Ipv6Addresses,
     label::{Description, Name},
     line::{Capacity, ServiceType, Transceiver},
-    net::{Asn, InterfaceName, Prefix, VlanId},
-    peering::{Addresses, BgpOptions, Mtu, Sealed},
+    net::{Asn, InterfaceName, Prefix, TenantTag, VlanId},
+    peering::{Addresses, BandwidthLimit, BgpOptions, Mtu, Sealed},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,21 @@ pub struct Trunk {
     /// The trunk shares no switch and no edge with its organization's other trunks of this group.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diversity_group: Option<Name>,
+    /// The ports that the trunk holds for a move, until staff cut over to them or give them back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relocation: Option<Box<Relocation>>,
+    #[serde(default, skip_serializing_if = "Records::is_empty")]
+    pub records: Records,
+    /// No tenant may see these.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub staff_notes: String,
+}
+
+/// The joint and the ports that a trunk has after its cut-over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relocation {
+    pub joint: Joint,
+    pub placement: Placement,
 }
 
 /// The physical link that a tenant asked for.
@@ -73,7 +88,7 @@ pub enum Joint {
     },
 }
 
-/// Where a trunk is plugged in: an access switch, and ports on it.
+/// Where a trunk is plugged in: an access switch or an edge, and ports on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placement {
     pub cluster: ClusterId,
@@ -85,11 +100,12 @@ pub struct Placement {
 pub struct Connection {
     pub trunk: TrunkId,
     /// The tenant's own tag on the trunk. It is allocated, unless the tenant chose it.
-    pub vlan: Option<VlanId>,
+    pub vlan: Option<TenantTag>,
     /// The allocated VLAN towards the cloud's gateway.
     pub handoff: Option<Handoff>,
     /// The IPv4 peering addresses. They are allocated for a connection that brings none.
     pub addresses: Option<Addresses>,
+    /// It is a placeholder while BGP is disabled.
     pub peer_asn: Asn,
     pub key: Option<Sealed>,
     pub access: Access,
@@ -98,6 +114,8 @@ pub struct Connection {
     /// `None` stands for the default of the connection's kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mtu: Option<Mtu>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bandwidth_limit: Option<BandwidthLimit>,
     #[serde(default, skip_serializing_if = "BgpOptions::is_default")]
     pub bgp_options: BgpOptions,
     /// When the failover test should end. BGP stays shut down until an operation clears this field,
@@ -256,6 +274,23 @@ impl Trunk {
             .map_or(0, |(_, count)| usize::from(count).saturating_sub(chosen))
     }
 
+    /// Where the trunk is, and where it holds ports for a move.
+    pub fn placements(&self) -> impl Iterator<Item = &Placement> {
+        let next = self.relocation.iter().map(|next| &next.placement);
+        self.placement.iter().chain(next)
+    }
+
+    /// The trunk as it is after its cut-over, or `None` if it holds no ports for one.
+    pub fn after_cut_over(&self) -> Option<Self> {
+        let Relocation { joint, placement } = *self.relocation.clone()?;
+        Some(Self {
+            joint,
+            placement: Some(placement),
+            relocation: None,
+            ..self.clone()
+        })
+    }
+
     pub fn new(pop: PopId, capacity: Capacity, joint: Joint) -> Self {
         Self {
             pop,
@@ -267,6 +302,9 @@ impl Trunk {
             billed_since: None,
             suspension: None,
             diversity_group: None,
+            relocation: None,
+            records: Records::default(),
+            staff_notes: String::new(),
         }
     }
 }
@@ -278,6 +316,15 @@ impl Joint {
             partner,
             service_key: [(); 4].map(|()| random_text(5)).join("-"),
         }
+    }
+
+    /// The placement's ports as this joint uses them, or `None` if none is chosen yet.
+    pub fn on(&self, placement: &Placement) -> Option<Ports> {
+        Some(match self {
+            Self::SinglePort { .. } => Ports::Single(placement.ports.first()?.clone()),
+            Self::Lag { .. } => Ports::Lag(placement.ports.clone()),
+            Self::Partner { .. } => Ports::Partner(placement.ports.first()?.clone()),
+        })
     }
 
     pub fn kind(&self) -> TrunkKind {
@@ -302,6 +349,11 @@ impl Joint {
 }
 
 impl Connection {
+    /// Returns `None` if the connection has no BGP session.
+    pub fn bgp_peer_asn(&self) -> Option<Asn> {
+        (!self.bgp_options.disabled).then_some(self.peer_asn)
+    }
+
     /// The MTU that was ordered, or else the default.
     pub fn packet_size(&self) -> u32 {
         let default = if self.public().is_some() {

@@ -1,6 +1,10 @@
 //! Stores organizations, which own folders and have quotas.
 
-use trunkline_domain::{Time, id::OrganizationId, label::Name};
+use trunkline_domain::{
+    Time,
+    id::OrganizationId,
+    label::{Description, Name},
+};
 
 use super::{
     name_taken,
@@ -22,12 +26,15 @@ use crate::{
 pub struct Organization {
     pub id: OrganizationId,
     pub name: Name,
+    /// The company's real name. It may be empty.
+    pub display_name: Description,
     pub limits: Limits,
     pub created_at: Time,
 }
 
-pub async fn create(tx: &Tx, name: &Name) -> Result<Organization> {
+pub async fn create(tx: &Tx, name: &Name, display_name: &Description) -> Result<Organization> {
     let row = ActiveModel {
+        display_name: Set(display_name.to_string()),
         id: Set(OrganizationId::generate().to_string()),
         name: Set(name.to_string()),
         ..Default::default()
@@ -67,9 +74,15 @@ pub async fn list(
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
-pub async fn rename(tx: &Tx, id: &OrganizationId, name: &Name) -> Result<Organization> {
+pub async fn rename(
+    tx: &Tx,
+    id: &OrganizationId,
+    name: &Name,
+    display_name: &Description,
+) -> Result<Organization> {
     let row = ActiveModel {
         id: Set(id.to_string()),
+        display_name: Set(display_name.to_string()),
         name: Set(name.to_string()),
         ..Default::default()
     };
@@ -105,6 +118,7 @@ impl TryFrom<Model> for Organization {
         Ok(Self {
             id: row.id.parse()?,
             name: row.name.parse()?,
+            display_name: row.display_name.parse()?,
             limits,
             created_at: row.created_at,
         })

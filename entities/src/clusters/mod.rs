@@ -7,6 +7,7 @@ pub mod contents;
 pub mod drift;
 pub mod inventory;
 pub mod missed_changes;
+pub mod renames;
 mod state;
 pub(crate) mod tables;
 pub mod versions;

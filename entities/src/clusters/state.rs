@@ -104,6 +104,32 @@ pub struct DeployFailure {
     pub since: Time,
 }
 
+impl Notes {
+    pub fn rename_device(&mut self, old: &DeviceName, new: &DeviceName) {
+        fn move_entry<T>(map: &mut BTreeMap<DeviceName, T>, old: &DeviceName, new: &DeviceName) {
+            let value = map.remove(old);
+            map.extend(value.map(|value| (new.clone(), value)));
+        }
+        move_entry(&mut self.unreachable_since, old, new);
+        move_entry(&mut self.absent, old, new);
+        move_entry(&mut self.surveys, old, new);
+        move_entry(&mut self.strange_markers, old, new);
+        move_entry(&mut self.accepted_markers, old, new);
+        if self.drifted.remove(old) {
+            self.drifted.insert(new.clone());
+        }
+        let behind = self
+            .absent
+            .values_mut()
+            .flat_map(|absence| &mut absence.behind);
+        for failure in behind.chain(&mut self.last_failure) {
+            if failure.device == *old {
+                failure.device.clone_from(new);
+            }
+        }
+    }
+}
+
 impl ClusterState {
     /// The devices that deploys skip: those that are behind, and those that are out of service.
     pub fn skipped(&self) -> BTreeSet<DeviceName> {

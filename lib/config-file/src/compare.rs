@@ -140,13 +140,18 @@ fn device_fields(device: &Device) -> Fields {
     let Device {
         // The caller lists the fields under this name.
         name: _,
+        // These two change no device's text.
+        renamed_from: _,
+        uplink_speed: _,
         role,
         model,
         platform,
         connect,
         jump_host,
         legacy_ssh_algorithms,
-        uplink,
+        uplink: _,
+        uplinks: _,
+        joint_lags,
         edge,
         ports,
         scope,
@@ -167,7 +172,15 @@ fn device_fields(device: &Device) -> Fields {
         ("connect", connect.to_string()),
         ("jump_host", joined(jump_host)),
         ("legacy_ssh_algorithms", joined(legacy_ssh_algorithms)),
-        ("uplink", uplink.to_string()),
+        ("uplink", joined(device.all_uplinks())),
+        (
+            "joint_lags",
+            joined(
+                joint_lags
+                    .iter()
+                    .map(|lag| format!("{} of {}", lag.number, joined(&lag.ports))),
+            ),
+        ),
         ("edge", joined(edge)),
         ("ports", joined(ports)),
         ("scope", joined(scope)),
@@ -178,6 +191,7 @@ fn trunk_fields(trunk: &TrunkConfig) -> Fields {
     let TrunkConfig {
         access_device,
         ports,
+        next_ports,
         service_vlan,
         capacity_mbps,
         suspended,
@@ -190,6 +204,7 @@ fn trunk_fields(trunk: &TrunkConfig) -> Fields {
     Fields::from([
         ("device", access_device.to_string()),
         ("ports", ports),
+        ("relocation", joined(next_ports.iter().flat_map(Ports::own))),
         ("service_vlan", service_vlan.to_string()),
         ("capacity", format!("{capacity_mbps}M")),
         ("suspended", suspended.to_string()),
@@ -205,6 +220,7 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> F
         reach,
         ipv6,
         mtu,
+        bandwidth_limit_mbps,
         bgp_options,
         shutdown,
     } = connection;
@@ -227,6 +243,10 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> F
         ("cloud_ip", cloud_ip.to_string()),
         ("peer_asn", peer_asn.to_string()),
         ("mtu", joined(mtu.map(|mtu| mtu.get()))),
+        (
+            "bandwidth_limit_mbps",
+            joined(bandwidth_limit_mbps.map(|limit| limit.get())),
+        ),
         ("failover_test", shutdown.to_string()),
         (KEY_FIELD, joined(key.iter().map(BgpKey::expose))),
     ]);
@@ -274,6 +294,7 @@ fn connection_fields(connection: &ConnectionConfig<BgpKey>, names: &Estate) -> F
 
 fn option_fields(options: &BgpOptions) -> Fields {
     let BgpOptions {
+        disabled,
         standby,
         track_static_routes,
         prefix_limit,
@@ -282,6 +303,7 @@ fn option_fields(options: &BgpOptions) -> Fields {
         local_asn,
     } = options;
     Fields::from([
+        ("bgp_disabled", disabled.to_string()),
         ("standby", standby.to_string()),
         ("track_static_routes", track_static_routes.to_string()),
         ("prefix_limit", joined(prefix_limit.map(|it| it.get()))),

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use trunkline_domain::{
     Time,
     ipv6::Ipv6Addresses,
+    net::TenantTag,
     peering::{Addresses, HIDDEN},
     resource::{self, Access, Handoff, Joint, PublicAccess, Resource, Spec, Status},
 };
@@ -142,6 +143,14 @@ fn add_entry(
                 service_vlan: trunk.service_vlan.map(|vlan| vlan.get().into()),
                 capacity: Some(trunk.capacity.short()),
                 diversity_group: trunk.diversity_group.as_ref().map(ToString::to_string),
+                circuit_id: trunk.records.circuit_id.to_string(),
+                cross_connect_id: trunk.records.cross_connect_id.to_string(),
+                contacts: trunk
+                    .records
+                    .contacts
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
                 activated_at: activated.map(format_time),
                 deletion_protection,
                 about,
@@ -196,7 +205,8 @@ fn connection_entry(
         vlan,
         handoff,
         addresses,
-        peer_asn,
+        peer_asn: _,
+        bandwidth_limit,
         key,
         // Only the static routes are common to both kinds. `add_entry` describes the rest.
         access: _,
@@ -209,14 +219,17 @@ fn connection_entry(
     } = connection;
     let mut entry = Connection {
         trunk: Some(trunk_reference),
-        vlan: vlan.map(|vlan| vlan.get().into()),
+        vlan: vlan.and_then(TenantTag::vlan).map(|vlan| vlan.get().into()),
+        untagged: *vlan == Some(TenantTag::Untagged),
+        bandwidth_limit_mbps: bandwidth_limit.map(|limit| limit.get().into()),
         handoff_vlan: handoff
             .as_ref()
             .map(|Handoff { cluster: _, vlan }| vlan.get().into()),
         subnet: None,
         cloud_ip: None,
         peer_ip: None,
-        peer_asn: Some(*peer_asn),
+        peer_asn: connection.bgp_peer_asn(),
+        bgp_disabled: bgp_options.disabled,
         ipv6_subnet: None,
         ipv6_cloud_ip: None,
         ipv6_peer_ip: None,

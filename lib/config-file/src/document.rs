@@ -72,7 +72,7 @@ sections! {
     }
 
     Trunk {
-        /// The access switch.
+        /// The access switch, or the edge whose own port it has.
         #[schemars(required)]
         device: Option<DeviceName>,
         /// One port, the ports of a LAG, or a partner's joint.
@@ -88,6 +88,14 @@ sections! {
         capacity: Option<String>,
         /// An organization's trunks that have the same one must share no switch and no edge.
         diversity_group: Option<String>,
+        /// The operator's own reference.
+        #[serde(default)]
+        circuit_id: String,
+        /// The site's reference.
+        #[serde(default)]
+        cross_connect_id: String,
+        #[serde(default)]
+        contacts: Vec<String>,
         /// Since when it is billed.
         activated_at: Option<String>,
         #[serde(default)]
@@ -99,21 +107,27 @@ sections! {
     Connection {
         #[schemars(required)]
         trunk: Option<String>,
-        /// The customer's own tag.
-        #[schemars(required)]
+        /// The customer's own tag. It is required, unless the connection is `untagged`.
         vlan: Option<i64>,
+        #[serde(default)]
+        untagged: bool,
+        /// Policed in both directions.
+        bandwidth_limit_mbps: Option<i64>,
         /// Towards the cloud's gateway.
         #[schemars(required)]
         handoff_vlan: Option<i64>,
-        /// The peering's /30 or /31, or a private /29.
+        /// The peering's /30 or /31, or on a private connection a /29.
         #[schemars(required)]
         subnet: Option<String>,
         #[schemars(required)]
         cloud_ip: Option<String>,
         #[schemars(required)]
         peer_ip: Option<String>,
-        #[schemars(required)]
+        /// It is required, unless BGP is disabled.
         peer_asn: Option<Asn>,
+        /// There is no BGP session, and both ends use static routes.
+        #[serde(default)]
+        bgp_disabled: bool,
         /// A second peering, for a private connection: a /126, /127 or /64.
         ipv6_subnet: Option<String>,
         ipv6_cloud_ip: Option<String>,

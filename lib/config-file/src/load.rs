@@ -205,7 +205,7 @@ impl<'a> ParsedFile<'a> {
             }
             Problem {
                 path,
-                place: places.find(&fault.field),
+                place: places.find(&fault.field).unwrap_or(Place::START),
                 description: format!("{}: {}", last_key(&fault.field), fault.description),
             }
         };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::{
     ipv6::Ipv6Addresses,
-    net::Prefix,
+    net::{Prefix, TenantTag},
     peering::{Addresses, BgpOptions},
     resource::{
         Access, Connection, Handoff, Joint, Kind, PublicAccess, Resource, RoutingInstance, Spec,
@@ -158,7 +158,14 @@ fn trunk_fields(trunk: &Trunk) -> Option<Value> {
     });
     // The empty text takes a trunk out of its group.
     let group = trunk.diversity_group.clone().unwrap_or_default();
-    Some(json!({"capacity": trunk.capacity, "diversityGroup": group, "pinned": pinned}))
+    let records = json!({
+        "circuitId": trunk.records.circuit_id,
+        "crossConnectId": trunk.records.cross_connect_id,
+        "contacts": trunk.records.contacts,
+    });
+    Some(
+        json!({"capacity": trunk.capacity, "diversityGroup": group, "records": records, "pinned": pinned}),
+    )
 }
 
 /// Returns the name and the value of the field that orders this joint.
@@ -189,7 +196,8 @@ fn connection_fields(
         vlan,
         handoff,
         addresses,
-        peer_asn,
+        peer_asn: _,
+        bandwidth_limit,
         key,
         access,
         ipv6,
@@ -212,16 +220,18 @@ fn connection_fields(
     let key = if key.is_some() { new_key } else { Some("") };
     let mut body = json!({
         "trunkConnectionId": api_id(trunk.0.as_str())?,
-        "vlanId": vlan,
+        "vlanId": vlan.and_then(TenantTag::vlan),
+        "untagged": *vlan == Some(TenantTag::Untagged),
         "ipv4Peering": {
             "peeringSubnet": subnet,
             "peerIp": peer_ip,
             "cloudIp": cloud_ip,
-            "peerBgpAsn": peer_asn,
+            "peerBgpAsn": connection.bgp_peer_asn(),
             "peerBgpMd5Key": key,
         },
         // Zero brings the default back.
         "mtu": mtu.map_or(0, |mtu| mtu.get()),
+        "bandwidthLimitMbps": bandwidth_limit.map_or(0, |limit| limit.get()),
         "bgpOptions": option_fields(bgp_options),
         "pinned": {"clusterId": cluster, "handoffVlanId": handoff_vlan},
     });
@@ -252,6 +262,7 @@ fn connection_fields(
 /// Names every option, so that an update restores the default of one that the file has dropped.
 fn option_fields(options: &BgpOptions) -> Value {
     let BgpOptions {
+        disabled,
         standby,
         track_static_routes,
         prefix_limit,
@@ -260,6 +271,7 @@ fn option_fields(options: &BgpOptions) -> Value {
         local_asn,
     } = options;
     json!({
+        "disabled": disabled,
         "standby": standby,
         "trackStaticRoutes": track_static_routes,
         "prefixLimit": prefix_limit.map_or(0, |limit| limit.get()),

@@ -2,10 +2,7 @@
 
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
-use trunkline_domain::{
-    inventory::{DeviceRole, Inventory, OnDrift, OnReject},
-    line::{ServiceType, Transceiver},
-};
+use trunkline_domain::inventory::{DeviceRole, Inventory, OnDrift, OnReject};
 
 use crate::document::Document;
 
@@ -17,8 +14,10 @@ pub fn inventory() -> Value {
     let mut schema = schema_of::<Inventory>();
     schema["title"] = "Trunkline inventory".into();
     schema["description"] = "Sites, devices, ports and pools.".into();
-    // Only the API writes a device's scope.
+    // Only the API writes these.
     for (parent, key) in [
+        ("/definitions/Device/properties", "joint_lags"),
+        ("/definitions", "JointLag"),
         ("/definitions/Device/properties", "scope"),
         ("/definitions", "DeviceScope"),
     ] {
@@ -44,12 +43,13 @@ fn for_editors(schema: &mut Schema) {
     let format = schema.remove("format").unwrap_or_default();
     let (key, value) = match format.as_str().unwrap_or_default() {
         // These may be a plain number, or text such as an ASN in asdot or a range.
-        "Asn" | "VlanRanges" => ("type", json!(["number", "string"])),
+        "Asn" => ("type", json!(["number", "string"])),
+        "VlanRanges" => ("type", json!(["number", "string", "array"])),
         "DeviceRole" => ("enum", json!(DeviceRole::ALL)),
         "OnDrift" => ("enum", json!(OnDrift::ALL)),
         "OnReject" => ("enum", json!(OnReject::ALL)),
-        "ServiceType" => ("enum", json!(ServiceType::ALL)),
-        "Transceiver" => ("enum", json!(Transceiver::ALL)),
+        "ServiceType" => ("pattern", json!("^CLOUD_SERVICES?_")),
+        "Transceiver" => ("pattern", json!("^[0-9.]+([GT]|BASE)")),
         _ => return,
     };
     schema.insert(key.to_owned(), value);

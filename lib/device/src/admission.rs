@@ -85,9 +85,9 @@ fn moved_to_another_downlink(plan: &Plan, circuits: &BTreeMap<VlanId, Circuit>) 
     let subinterfaces = rows.filter_map(|row| row.strip_prefix("interface ")?.split_once('.'));
     let moved = subinterfaces.filter_map(|(link, number)| {
         let vlan = VlanId::try_from(number.parse::<i64>().ok()?).ok()?;
-        let wanted = [circuits.get(&vlan)?.downlink, &plan.device.uplink];
-        wanted
-            .iter()
+        [circuits.get(&vlan)?.downlink]
+            .into_iter()
+            .chain(plan.device.all_uplinks())
             .all(|name| name.as_str() != link)
             .then_some(vlan)
     });

@@ -9,10 +9,11 @@ use std::{
 
 use trunkline_domain::{
     config::{ClusterConfig, ConnectionConfig, Ports, Reach, TrunkConfig},
+    handoff::HandoffAddresses,
     id::{ConnectionId, ResourceId},
-    inventory::Device,
+    inventory::{Device, DeviceRole},
     ipv6::{Ipv6Addresses, Ipv6Prefix},
-    net::{Asn, InterfaceName, Prefix, VlanId},
+    net::{Asn, InterfaceName, Prefix, TenantTag, VlanId},
     peering::{BfdTimers, BgpKey, BgpOptions, Peering},
 };
 
@@ -33,12 +34,13 @@ pub const CONTROL_MBPS: u32 = 2;
 /// The start of every description that Trunkline gives an interface.
 pub const DESCRIPTION: &str = "trunkline";
 
-/// A trunk, as its switch needs to know it.
+/// A trunk, as the device with its ports needs to know it.
 pub struct Trunk<'a> {
     pub config: &'a TrunkConfig,
     pub description: String,
     /// Whether any of its connections has an IPv6 peering.
     pub carries_ipv6: bool,
+    pub carries_untagged: bool,
 }
 
 impl Deref for Trunk<'_> {
@@ -53,13 +55,24 @@ impl Deref for Trunk<'_> {
 pub struct Circuit<'a> {
     pub id: &'a ConnectionId,
     /// The tenant's own tag.
-    pub vlan: VlanId,
+    pub vlan: TenantTag,
     pub handoff_vlan: VlanId,
     pub mtu: u32,
+    /// The most that the edge passes in each direction.
+    pub limit_mbps: Option<u32>,
+    /// Whether there is a BGP session with the tenant.
+    pub has_bgp: bool,
     pub peering: &'a Peering<BgpKey>,
     pub service_vlan: VlanId,
-    /// The edge's interface towards the trunk's switch.
+    /// The edge's interface towards the trunk's switch, or the trunk's port on the edge.
     pub downlink: &'a InterfaceName,
+    /// Whether frames arrive with the service VLAN, which a switch or a partner has pushed.
+    pub has_service_tag: bool,
+    /// Whether the edge itself must stop the tenant's frames, because the trunk is suspended and has
+    /// no switch.
+    pub is_blocked: bool,
+    /// The edge's uplinks, each with its addresses.
+    pub handoffs: Vec<(&'a InterfaceName, HandoffAddresses)>,
     /// The prefixes that are routed to the gateway and announced to the tenant.
     pub announced: BTreeSet<Prefix>,
     /// The prefixes that are routed to the tenant and passed to the gateway.
@@ -94,7 +107,7 @@ pub struct Circuit<'a> {
     pub local_asn: Option<Asn>,
 }
 
-/// One of a connection's two interfaces on its edge.
+/// One of a connection's interfaces on a vendor's edge.
 pub struct Subinterface<'a> {
     /// The edge's downlink or uplink, which carries this subinterface.
     pub link: &'a InterfaceName,
@@ -109,6 +122,8 @@ pub struct Subinterface<'a> {
 /// The VLAN tags on a subinterface's frames.
 pub enum Tags {
     Single(VlanId),
+    /// Only the 802.1ad tag, around a tenant's untagged frames.
+    Service(VlanId),
     /// The outer tag is 802.1ad and the inner tag is 802.1Q.
     Double {
         outer: VlanId,
@@ -120,7 +135,7 @@ impl<'a> Circuit<'a> {
     /// Returns `None` if the connection does not pass through this edge.
     fn new(
         config: &'a ClusterConfig,
-        edge: &Device,
+        edge: &'a Device,
         id: &'a ConnectionId,
         connection: &'a ConnectionConfig<BgpKey>,
     ) -> Option<Self> {
@@ -134,8 +149,10 @@ impl<'a> Circuit<'a> {
             reach,
             ipv6: _,
             mtu: _,
+            bandwidth_limit_mbps,
             bgp_options:
                 options @ BgpOptions {
+                    disabled,
                     standby,
                     track_static_routes,
                     prefix_limit: _,
@@ -171,8 +188,19 @@ impl<'a> Circuit<'a> {
             sources.insert(Prefix::host(peering.addresses.peer_ip));
             sources
         });
+        let is_on_edge = trunk.access_device == edge.name;
+        // A vendor's edge has no policer for a whole trunk, so each connection gets the trunk's rate.
+        let port_mbps = edge.port(downlink).map(|port| port.transceiver.mbps());
+        let trunk_limit = Some(trunk.capacity_mbps)
+            .filter(|capacity| is_on_edge && edge.is_vendor_edge() && Some(*capacity) < port_mbps);
+        let own_limit = bandwidth_limit_mbps.map(|limit| limit.get());
         Some(Self {
             id,
+            limit_mbps: own_limit.into_iter().chain(trunk_limit).min(),
+            has_bgp: !disabled,
+            has_service_tag: !is_on_edge || matches!(trunk.ports, Ports::Partner(_)),
+            is_blocked: is_on_edge && trunk.suspended,
+            handoffs: edge.handoffs().collect(),
             sources,
             vlan: *vlan,
             handoff_vlan: *handoff_vlan,
@@ -237,36 +265,38 @@ impl<'a> Circuit<'a> {
         })
     }
 
-    /// Returns the subinterface towards the tenant, then the one towards the gateway.
-    pub fn subinterfaces(&self, uplink: &'a InterfaceName) -> [Subinterface<'a>; 2] {
-        let [tenant_ipv6, gateway_ipv6] = self.ipv6_addresses();
+    /// Returns the subinterface towards the tenant, then the one towards each gateway.
+    pub fn subinterfaces(&self) -> Vec<Subinterface<'a>> {
+        let outer = self.service_vlan;
         let tenant = Subinterface {
             link: self.downlink,
-            tags: Tags::Double {
-                outer: self.service_vlan,
-                inner: self.vlan,
+            tags: match self.vlan {
+                TenantTag::Vlan(inner) if self.has_service_tag => Tags::Double { outer, inner },
+                TenantTag::Vlan(vlan) => Tags::Single(vlan),
+                // Orders for an untagged connection on a vendor edge's own port are refused.
+                TenantTag::Untagged => Tags::Service(outer),
             },
             address: self.peering.addresses.cloud_ip,
             subnet: self.peering.addresses.subnet,
-            ipv6_address: tenant_ipv6,
+            ipv6_address: self
+                .ipv6
+                .map(|ipv6| format!("{}/{}", ipv6.cloud_ip, ipv6.subnet.length())),
         };
-        let gateway = Subinterface {
-            link: uplink,
+        let gateways = self.handoffs.iter().map(|(link, addresses)| Subinterface {
+            link,
             tags: Tags::Single(self.handoff_vlan),
-            address: Prefix::HANDOFF_EDGE,
-            subnet: Prefix::HANDOFF,
-            ipv6_address: gateway_ipv6,
-        };
-        [tenant, gateway]
+            address: addresses.edge,
+            subnet: addresses.subnet,
+            ipv6_address: self
+                .ipv6
+                .map(|_| format!("{}/{}", addresses.ipv6_edge, addresses.ipv6_subnet.length())),
+        });
+        [tenant].into_iter().chain(gateways).collect()
     }
 
-    /// Returns the edge's own IPv6 addresses with their prefix lengths: first the one towards the
-    /// tenant, then the one towards the gateway. Both are `None` without an IPv6 peering.
-    pub fn ipv6_addresses(&self) -> [Option<String>; 2] {
-        let tenant = self.ipv6.map(|ipv6| (ipv6.cloud_ip, ipv6.subnet));
-        let gateway = tenant.and(Some((Ipv6Prefix::HANDOFF_EDGE, Ipv6Prefix::HANDOFF)));
-        [tenant, gateway]
-            .map(|own| own.map(|(address, subnet)| format!("{address}/{}", subnet.length())))
+    /// The addresses of the connection's one or two hand-offs.
+    pub fn gateways(&self) -> impl Iterator<Item = &HandoffAddresses> {
+        self.handoffs.iter().map(|(_, addresses)| addresses)
     }
 }
 
@@ -300,14 +330,14 @@ pub fn is_own_description(text: &str) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
 }
 
-/// Returns the trunks on this switch, lowest service VLAN first.
+/// Returns the trunks on this device's ports, lowest service VLAN first.
 pub fn trunks<'a>(config: &'a ClusterConfig, switch: &Device) -> Vec<Trunk<'a>> {
-    let with_ipv6: BTreeSet<_> = config
-        .connections
-        .values()
-        .filter(|connection| connection.ipv6_peering().is_some())
-        .map(|connection| &connection.trunk)
-        .collect();
+    let trunks_with = |has: fn(&ConnectionConfig<BgpKey>) -> bool| -> BTreeSet<_> {
+        let connections = config.connections.values().filter(|it| has(it));
+        connections.map(|connection| &connection.trunk).collect()
+    };
+    let with_ipv6 = trunks_with(|connection| connection.ipv6_peering().is_some());
+    let with_untagged = trunks_with(|connection| connection.vlan == TenantTag::Untagged);
     let mut trunks: Vec<_> = config
         .trunks
         .iter()
@@ -316,6 +346,7 @@ pub fn trunks<'a>(config: &'a ClusterConfig, switch: &Device) -> Vec<Trunk<'a>> 
             config: trunk,
             description: description(&id.0),
             carries_ipv6: with_ipv6.contains(id),
+            carries_untagged: with_untagged.contains(id),
         })
         .collect();
     trunks.sort_by_key(|trunk| trunk.service_vlan);
@@ -323,15 +354,30 @@ pub fn trunks<'a>(config: &'a ClusterConfig, switch: &Device) -> Vec<Trunk<'a>> 
 }
 
 /// Returns the switch's ports that carry a trunk.
-pub fn ports_in_use<'a>(config: &'a ClusterConfig, switch: &Device) -> BTreeSet<&'a InterfaceName> {
+pub fn ports_in_use<'a>(
+    config: &'a ClusterConfig,
+    switch: &'a Device,
+) -> BTreeSet<&'a InterfaceName> {
     let trunks = config.trunks.values();
     trunks
         .filter(|trunk| trunk.access_device == switch.name)
-        .flat_map(|trunk| match &trunk.ports {
-            Ports::Partner(port) => std::slice::from_ref(port),
-            own => own.own(),
-        })
+        .flat_map(|trunk| trunk.ports.all(switch))
         .collect()
+}
+
+/// Returns the description of each port that carries a trunk. On a vendor's edge, nothing else marks a
+/// trunk that has no connection.
+pub fn port_descriptions<'a>(
+    config: &'a ClusterConfig,
+    device: &Device,
+) -> BTreeMap<&'a InterfaceName, String> {
+    let trunks = config.trunks.iter();
+    let own = trunks.filter(|(_, trunk)| trunk.access_device == device.name);
+    own.filter_map(|(id, trunk)| match &trunk.ports {
+        Ports::Partner(port) => Some((port, DESCRIPTION.to_owned())),
+        ports => Some((ports.first()?, description(&id.0))),
+    })
+    .collect()
 }
 
 /// Returns the switch's ports that carry no trunk. A renderer isolates them, because a stranger's
@@ -342,12 +388,19 @@ pub fn unused_ports<'a>(config: &ClusterConfig, switch: &'a Device) -> Vec<&'a I
     names.filter(|name| !in_use.contains(name)).collect()
 }
 
-/// The edge's interface towards the trunk's switch, if the trunk passes through this edge.
+/// The edge's interface towards the trunk's switch, or the trunk's first port on the edge. Returns
+/// `None` unless the trunk passes through this edge.
 pub fn downlink<'a>(
     config: &'a ClusterConfig,
-    trunk: &TrunkConfig,
+    trunk: &'a TrunkConfig,
     edge: &Device,
 ) -> Option<&'a InterfaceName> {
+    if trunk.access_device == edge.name {
+        return trunk
+            .ports
+            .first()
+            .filter(|_| edge.role == DeviceRole::Edge);
+    }
     let link = config
         .topology
         .device(&trunk.access_device)?

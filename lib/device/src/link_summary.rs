@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, net::Ipv4Addr, sync::LazyLock};
 
-use trunkline_domain::{inventory::DeviceRole, ipv6::Ipv6Prefix};
+use trunkline_domain::{handoff::HANDOFFS, inventory::DeviceRole};
 
 /// What a device's config text says about one trunk or one connection.
 #[derive(Default)]
@@ -30,7 +30,7 @@ enum Section {
     Filter,
 }
 
-static IPV6_GATEWAY: LazyLock<String> = LazyLock::new(|| Ipv6Prefix::HANDOFF_GATEWAY.to_string());
+static IPV6_GATEWAY: LazyLock<String> = LazyLock::new(|| HANDOFFS[0].ipv6_gateway.to_string());
 
 /// Returns the links in `text`, keyed by service VLAN on a switch and by hand-off VLAN on an edge.
 pub fn summarize_links(text: &str, role: DeviceRole) -> HashMap<u16, LinkSummary<'_>> {
@@ -82,7 +82,10 @@ impl<'a> LinkSummary<'a> {
             (_, "shutdown") => self.stopped = true,
             (_, "graceful-shutdown" | "graceful-maintenance") => self.drained = true,
             ("export", policy) if policy.starts_with("tl-drain-") => self.drained = true,
-            ("tag", "1") => self.announced.extend(prefix),
+            // With two gateways, a prefix has two routes in a row.
+            ("tag", "1") if self.announced.last().copied() != prefix => {
+                self.announced.extend(prefix)
+            }
             ("router-id", address) => self.cloud_ip = address.parse().ok(),
             // Every renderer writes the tenant's neighbor before the gateway's.
             ("remote-as" | "peer-as", asn) if self.peer_asn.is_none() => {

@@ -19,7 +19,11 @@ pub fn removed_links(
     target: &str,
 ) -> Vec<String> {
     let links = match device.role {
-        DeviceRole::Edge => withdrawn_announcements(running, target),
+        DeviceRole::Edge => [
+            withdrawn_announcements(running, target),
+            vacated_ports(device, config, running),
+        ]
+        .concat(),
         DeviceRole::Access => [
             removed_trunks(running, target),
             vacated_ports(device, config, running),

@@ -18,6 +18,8 @@ messages! {
         id: String,
         /// Unique in the installation.
         name: String,
+        /// The company's real name, in any script, for letters and statements. Up to 256 characters.
+        display_name: String,
         #[schemars(extend("readOnly" = true))]
         created_at: Option<Time>,
     }
@@ -135,7 +137,8 @@ messages! {
     }
 
     SearchQuery {
-        /// A port, device, cluster, PoP, partner, VLAN, address, prefix, ASN, service key, name or id.
+        /// A port, device, cluster, PoP, partner, VLAN, address, prefix, ASN, service key, name or id, or a part of a trunk's
+        /// records.
         q: String,
     }
 

@@ -36,6 +36,8 @@ messages! {
         folder_id: String,
         /// In an organization's statement.
         organization_id: String,
+        /// The `displayName` of the organization, if it has one.
+        issued_to: String,
         month: String,
         /// Set once every hour of the month is metered.
         complete: bool,

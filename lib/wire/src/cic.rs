@@ -30,11 +30,40 @@ messages! {
         partner_joint_info: Option<PartnerJointInfo>,
         /// An organization's trunks that have the same name here never share a switch or an edge router.
         diversity_group: String,
+        records: Option<Records>,
+        /// The ports that it holds for a move, until `:cutOver` or `:abandonRelocation`.
+        #[schemars(extend("readOnly" = true))]
+        relocation: Option<Relocation>,
         /// Staff have turned it off.
         #[schemars(extend("readOnly" = true))]
         suspended: bool,
         #[schemars(extend("readOnly" = true))]
         suspension_reason: String,
+    }
+
+    /// References and people that belong to a trunk. Each is one line of up to 256 characters.
+    Records {
+        /// The operator's own reference. Only staff change it.
+        circuit_id: String,
+        /// The site's reference for the cross-connect.
+        cross_connect_id: String,
+        /// Up to 10, such as `NOC, noc@example.com`.
+        contacts: Vec<String>,
+    }
+
+    #[schemars(example = json!({"crossConnectId": "XC-20417", "contacts": ["NOC, noc@example.com"]}))]
+    TrunkRecords {
+        #[serde(flatten)]
+        records: Records,
+        /// Only the installation's staff see and change them. Up to 4000 characters.
+        staff_notes: String,
+    }
+
+    Relocation {
+        access_device_name: String,
+        port_names: Vec<String>,
+        transceiver_type: String,
+        lag: bool,
     }
 
     SuspendRequest {
@@ -47,10 +76,18 @@ messages! {
     /// With neither name, free ports are found on its switch, then in its cluster, then in its PoP.
     RelocateRequest {
         access_device_name: String,
-        /// As many as it has now. Without `accessDeviceName`, they are on its present switch.
+        /// As many as it is to have. Without `accessDeviceName`, they are on its present switch.
         port_names: Vec<String>,
-        /// Without this, the ports that it leaves are marked BROKEN.
+        /// Without this, a plain move marks the ports that it leaves BROKEN. A move to other optics or another
+        /// number of ports marks none, and neither does `makeBeforeBreak`.
         old_ports_work: bool,
+        /// Left out, it keeps its optics.
+        #[schemars(transform = crate::enums::transceiver)]
+        transceiver_type: String,
+        /// 1 to 10 makes it a LAG of so many ports, and 0 a single port. Left out, that stays as it is.
+        lag_size: Option<Int64>,
+        /// It only takes the new ports, and works on its old ones until `:cutOver`.
+        make_before_break: bool,
     }
 
     /// One of the two.
@@ -111,6 +148,8 @@ messages! {
         partner_id: String,
         access_device_name: String,
         port_name: String,
+        /// All the ports of a joint that is a LAG. The first is `portName`.
+        lag_port_names: Vec<String>,
         /// The 802.1ad tag that the partner sends.
         service_vlan_id: Option<Int64>,
         capacity: String,
@@ -127,6 +166,10 @@ messages! {
         trunk_connection_id: String,
         /// 2 to 4094. Left out, a free one is allotted.
         vlan_id: Option<Int64>,
+        /// In place of `vlanId`: its frames have no tag. A trunk has at most one such connection.
+        untagged: bool,
+        /// Policed in both directions, and at most the trunk's capacity. Left out or 0, only that capacity limits it.
+        bandwidth_limit_mbps: Option<Int64>,
         ipv4_peering: Option<Peering>,
         /// They point at the peer.
         ipv4_static_routes: Vec<StaticRoute>,
@@ -150,6 +193,10 @@ messages! {
         trunk_connection_id: String,
         /// 2 to 4094. Left out, a free one is allotted.
         vlan_id: Option<Int64>,
+        /// In place of `vlanId`: its frames have no tag. A trunk has at most one such connection.
+        untagged: bool,
+        /// Policed in both directions, and at most the trunk's capacity. Left out or 0, only that capacity limits it.
+        bandwidth_limit_mbps: Option<Int64>,
         /// Without a subnet and addresses, a public /31 is allotted.
         ipv4_peering: Option<Peering>,
         #[schemars(transform = crate::enums::service_types)]
@@ -171,10 +218,12 @@ messages! {
     }
 
     Peering {
-        /// A /30 or /31, or a private /29. Left out with both addresses, one is allotted.
+        /// A /30 or /31, or on a private connection a /29. Left out with both addresses, one is allotted.
         peering_subnet: String,
         peer_ip: String,
         cloud_ip: String,
+        /// A number, or asdot such as `64086.59905`. With `bgpOptions.disabled` there is none.
+        #[schemars(transform = crate::enums::asn)]
         peer_bgp_asn: Option<Int64>,
         #[schemars(extend("readOnly" = true))]
         cloud_bgp_asn: Option<Int64>,
@@ -196,6 +245,8 @@ messages! {
 
     /// Absent while every option has its default.
     BgpOptions {
+        /// There is no BGP session, and both ends use static routes.
+        disabled: bool,
         /// Both ends are asked to use the connection only while no other path is up.
         standby: bool,
         /// Withdraws the static routes and NAT addresses while the peer does not answer BFD.
@@ -207,6 +258,7 @@ messages! {
         /// Accepts BGP only with a TTL of 255 (GTSM, RFC 5082).
         ttl_security: bool,
         /// The ASN that the cloud shows on this peering. Left out or 0, it is the cloud's own.
+        #[schemars(transform = crate::enums::asn)]
         local_asn: Option<Int64>,
     }
 
@@ -229,6 +281,37 @@ messages! {
         location_address: String,
         /// It takes no new trunks.
         closed: bool,
+    }
+
+    /// What can be ordered in a point of presence. A closed one offers nothing.
+    Offerings {
+        ports: Vec<PortOffering>,
+        partners: Vec<PartnerOffering>,
+        /// The usual capacities that fit. Any other whole number of Mbit/s up to `maxCapacity` does too.
+        capacities: Vec<String>,
+        /// A ticket for more is refused.
+        max_capacity: String,
+    }
+
+    PortOffering {
+        transceiver_type: String,
+        /// The most such ports in one trunk.
+        max_lag_size: Int64,
+        /// No such port is free at present.
+        sold_out: bool,
+    }
+
+    PartnerOffering {
+        partner_id: String,
+        max_capacity: String,
+    }
+
+    /// A family of the cloud's public services, which a public connection can reach.
+    #[schemars(rename = "CloudService")]
+    Service {
+        #[serde(rename = "type")]
+        service_type: String,
+        prefixes: Vec<String>,
     }
 
     Partner {
@@ -260,5 +343,6 @@ lists! {
     PrivateConnectionList { private_connections: PrivateConnection }
     PublicConnectionList { public_connections: PublicConnection }
     PointOfPresenceList { point_of_presences: PointOfPresence }
+    ServiceList { services: Service }
     PartnerList { partners: Partner }
 }

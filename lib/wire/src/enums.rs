@@ -1,17 +1,18 @@
-//! Adds the allowed values to the schemas of the fields that are enums in Yandex Cloud's messages.
-//! In the JSON form of Protocol Buffers, a request may give such a value by its number.
+//! Describes the fields that are enums in Yandex Cloud's messages, and that take any name of their
+//! form here. In the JSON form of Protocol Buffers, a request may give Yandex's values by number.
 
 use schemars::Schema;
 use trunkline_domain::{
     line::{Capacity, ServiceType, Transceiver},
-    shape::NAMES_BY_NUMBER,
+    shape::{ACCEPTS_ASDOT, NAMES_BY_NUMBER},
 };
 
 pub(crate) fn capacity(schema: &mut Schema) {
     describe(
         schema,
         "CAPACITY_UNSPECIFIED",
-        Capacity::all().map(|capacity| capacity.to_string()),
+        "^CAPACITY_[1-9][0-9]*_[MG]BPS$",
+        Capacity::numbered().map(|capacity| capacity.to_string()),
     );
 }
 
@@ -19,9 +20,8 @@ pub(crate) fn transceiver(schema: &mut Schema) {
     describe(
         schema,
         "TRANSCEIVER_TYPE_UNSPECIFIED",
-        Transceiver::ALL
-            .iter()
-            .map(|transceiver| transceiver.api_name()),
+        "^TRANSCEIVER_TYPE_[0-9][0-9A-Z_.]+$",
+        Transceiver::numbered().map(Transceiver::api_name),
     );
 }
 
@@ -30,18 +30,31 @@ pub(crate) fn service_types(list: &mut Schema) {
     describe(
         &mut item,
         "CLOUD_SERVICE_TYPE_UNSPECIFIED",
-        ServiceType::ALL.iter().map(ToString::to_string),
+        "^CLOUD_SERVICES?_[A-Z][0-9A-Z_]*$",
+        ServiceType::numbered().map(|service| service.to_string()),
     );
     list.insert("items".to_owned(), item.into());
 }
 
+/// Lets a request give an ASN in asdot too.
+pub(crate) fn asn(schema: &mut Schema) {
+    schema.insert(ACCEPTS_ASDOT.to_owned(), true.into());
+    schema.insert("pattern".to_owned(), r"^-?[0-9]+(\.[0-9]+)?$".into());
+}
+
 /// `names` must be in the order of their numbers, from 1, and `unspecified` has the number 0. A
 /// test checks that order against Yandex Cloud's descriptors.
-fn describe(schema: &mut Schema, unspecified: &str, names: impl Iterator<Item = String>) {
+fn describe(
+    schema: &mut Schema,
+    unspecified: &str,
+    pattern: &str,
+    names: impl Iterator<Item = String>,
+) {
     let names: Vec<_> = names.collect();
     schema.insert(
         NAMES_BY_NUMBER.to_owned(),
         [&[unspecified.to_owned()], &names[..]].concat().into(),
     );
-    schema.insert("enum".to_owned(), names.into());
+    schema.insert("pattern".to_owned(), pattern.into());
+    schema.insert("examples".to_owned(), names.into());
 }

@@ -9,6 +9,7 @@ mod message;
 pub mod admin;
 pub mod agent;
 pub mod billing;
+pub mod capacity;
 pub mod cic;
 pub mod diff;
 mod enums;

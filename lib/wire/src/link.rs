@@ -15,8 +15,9 @@ messages! {
         issued_at: Option<Time>,
         valid_until: Option<Time>,
         issued_by: String,
-        /// The organization's name.
+        /// The organization's `displayName`, or else its name.
         issued_to: String,
+        records: Option<crate::cic::Records>,
         site: String,
         address: String,
         cross_connects: Vec<CrossConnect>,
@@ -27,6 +28,7 @@ messages! {
     CrossConnect {
         rack: String,
         panel: String,
+        /// Such as `3`, or `5/6` on a panel that numbers its fibres.
         position: String,
         connector: String,
         fibre_type: String,

@@ -70,6 +70,12 @@ messages! {
     MutationQuery {
         /// Runs every check and shows the result and the config diff, but stores nothing.
         validate_only: bool,
+        /// With `wait`, a request that finds a resource held by an operation waits its turn. With `refuse`, the
+        /// default, it fails at once with RESOURCE_BUSY.
+        #[schemars(extend("enum" = ["refuse", "wait"]))]
+        when_busy: String,
+        /// How long to wait so: 60s by default, and 5 minutes at most.
+        timeout: String,
     }
 
     Paging {

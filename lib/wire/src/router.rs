@@ -39,7 +39,6 @@ messages! {
         header: Header,
         deletion_protection: bool,
         vpc_info: Vec<VpcInfo>,
-        /// At most one for each point of presence.
         cic_private_connection_info: Vec<ConnectionInfo>,
     }
 
@@ -87,7 +86,8 @@ messages! {
         strict_remove: bool,
     }
 
-    /// Where a connection's traffic meets the cloud's gateway, which is 169.254.255.2/30 on this VLAN.
+    /// Where a connection's traffic meets one of the cloud's gateways. An edge with two uplinks has two for each
+    /// connection.
     Handoff {
         connection_id: String,
         organization_id: String,
@@ -99,11 +99,35 @@ messages! {
         mtu: Option<Int64>,
         /// It leads to the public services, not to networks.
         public: bool,
-        /// The gateway is also fd00:a9fe:ff00::2/126, and has a second iBGP session there.
+        /// It has IPv6 too, with a second iBGP session.
         ipv6: bool,
+        /// The ASN of both ends of each iBGP session.
+        asn: Option<Int64>,
+        ipv4_link: Option<HandoffLink>,
+        /// Present with `ipv6`.
+        ipv6_link: Option<HandoffLink>,
+        /// The edge routes to the gateway only while it answers BFD and announces the beacons.
+        tracked: bool,
+        /// A maintenance asks for any other path to be preferred.
+        drained: bool,
+        /// The services that a public connection reaches.
+        service_types: Vec<String>,
+        /// Their prefixes.
+        service_prefixes: Vec<String>,
+        /// The cloud's addresses that a public connection's tenant has for NAT.
+        nat_addresses: Vec<String>,
         /// Absent, with `vpcInfo`, while a private connection is not attached.
         routing_instance_id: String,
         vpc_info: Vec<VpcInfo>,
+    }
+
+    /// The addresses of a hand-off in one family.
+    HandoffLink {
+        subnet: String,
+        edge_ip: String,
+        gateway_ip: String,
+        /// The prefix that the gateway announces to show that it is alive.
+        beacon: String,
     }
 }
 

@@ -18,6 +18,7 @@ use trunkline_wire::{admin::*, resource::Empty};
 use super::administration::{commit_audited, lock_organization, read_name};
 use crate::{
     Context, Result,
+    etag::{self, Tagged},
     paging::{list_of, page_request},
     request::{Parsed, or_not_found, parse_id},
     visible,
@@ -59,8 +60,8 @@ pub async fn create(context: &Context, body: &Parsed<Folder>) -> Result<Folder> 
 }
 
 /// Returns a folder that the caller may see.
-pub async fn get(context: &Context, id: &str) -> Result<Folder> {
-    Ok(show_folder(&visible::folder(context, id).await?))
+pub async fn get(context: &Context, id: &str) -> Result<Tagged<Folder>> {
+    etag::tag(context, show_folder(&visible::folder(context, id).await?))
 }
 
 /// Renames a folder, which needs `Administer` on it.
@@ -121,6 +122,7 @@ async fn lock_folder(context: &Context, id: &str) -> Result<(Tx, folders::Folder
         .require(Permission::Administer, folder.target())?;
     let tx = context.store().begin().await?;
     let locked = or_not_found("folder", id, folders::lock(&tx, &folder.id).await?)?;
+    etag::require_unchanged(context, "folder", &show_folder(&locked))?;
     Ok((tx, locked))
 }
 

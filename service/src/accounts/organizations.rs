@@ -1,8 +1,9 @@
 //! Creates, reads, renames and deletes organizations.
 
 use trunkline_domain::{
-    Reason, Refusal,
+    Faults, Reason, Refusal,
     access::{Permission, Scope},
+    label::Description,
 };
 use trunkline_entities::{
     accounts::{
@@ -20,6 +21,7 @@ use super::administration::{
 };
 use crate::{
     Context, Result,
+    etag::{self, Tagged},
     paging::{list_of, page_request},
     request::Parsed,
     visible,
@@ -44,10 +46,11 @@ pub async fn list(context: &Context, params: &OrganizationListing) -> Result<Org
 /// Creates an organization, which needs `Administer`.
 pub async fn create(context: &Context, body: &Parsed<Organization>) -> Result<Organization> {
     context.require(Permission::Administer)?;
-    let (request, faults) = body.parts()?;
+    let (request, mut faults) = body.parts()?;
+    let display_name = read_display_name(&request.display_name, &mut faults);
     let name = read_name(&request.name, faults)?;
     let tx = context.store().begin().await?;
-    let created = organizations::create(&tx, &name).await?;
+    let created = organizations::create(&tx, &name, &display_name).await?;
     let event = Event::on_organization("organization.Create", &created.id);
     let shown = show_organization(&created);
     commit_audited(context, tx, event, None, Some(&shown)).await?;
@@ -55,21 +58,35 @@ pub async fn create(context: &Context, body: &Parsed<Organization>) -> Result<Or
 }
 
 /// Returns an organization that the caller may see.
-pub async fn get(context: &Context, id: &str) -> Result<Organization> {
+pub async fn get(context: &Context, id: &str) -> Result<Tagged<Organization>> {
     let organization = visible::organization(context, id).await?;
-    Ok(show_organization(&organization))
+    etag::tag(context, show_organization(&organization))
 }
 
-/// Renames an organization, which needs `Administer` on it.
+/// Changes those of an organization's two names that the request has, which needs `Administer` on it.
 pub async fn rename(
     context: &Context,
     id: &str,
     body: &Parsed<Organization>,
 ) -> Result<Organization> {
     let (tx, before) = lock_organization(context, id, Permission::Administer).await?;
-    let (request, faults) = body.parts()?;
-    let name = read_name(&request.name, faults)?;
-    let after = show_organization(&organizations::rename(&tx, &before.id, &name).await?);
+    etag::require_unchanged(context, "organization", &show_organization(&before))?;
+    let (request, mut faults) = body.parts()?;
+    let display_name = match body.value.get("displayName") {
+        Some(_) => read_display_name(&request.display_name, &mut faults),
+        None => before.display_name.clone(),
+    };
+    let keeps_name = body.value.get("name").is_none() && body.value.get("displayName").is_some();
+    let name = read_name(
+        if keeps_name {
+            before.name.as_str()
+        } else {
+            &request.name
+        },
+        faults,
+    )?;
+    let renamed = organizations::rename(&tx, &before.id, &name, &display_name).await?;
+    let after = show_organization(&renamed);
     let event = Event::on_organization("organization.Update", &before.id);
     let before = show_organization(&before);
     commit_audited(context, tx, event, Some(&before), Some(&after)).await?;
@@ -81,6 +98,7 @@ pub async fn rename(
 pub async fn delete(context: &Context, id: &str) -> Result<Empty> {
     let (tx, before) = lock_organization(context, id, Permission::Administer).await?;
     context.require(Permission::Administer)?;
+    etag::require_unchanged(context, "organization", &show_organization(&before))?;
     let only_one = PageRequest {
         size: 1,
         after: None,
@@ -104,10 +122,16 @@ pub async fn delete(context: &Context, id: &str) -> Result<Empty> {
     Ok(Empty {})
 }
 
+fn read_display_name(text: &str, faults: &mut Faults) -> Description {
+    let name = faults.check("displayName", Description::one_line(text));
+    name.unwrap_or_default()
+}
+
 fn show_organization(organization: &organizations::Organization) -> Organization {
     Organization {
         id: organization.id.to_string(),
         name: organization.name.to_string(),
+        display_name: organization.display_name.to_string(),
         created_at: Some(organization.created_at),
     }
 }

@@ -11,23 +11,28 @@ use trunkline_wire::admin::*;
 use super::administration::{commit_audited, lock_organization};
 use crate::{
     Context, Result,
+    etag::{self, Tagged},
     request::{Parsed, typed},
     visible,
 };
 
 /// Returns the quotas of an organization that the caller may see, and how much of each is in use.
-pub async fn get(context: &Context, id: &str) -> Result<Quotas> {
+/// The entity tag covers only the limits.
+pub async fn get(context: &Context, id: &str) -> Result<Tagged<Quotas>> {
     let organization = visible::organization(context, id).await?;
-    Ok(Quotas {
+    let message = Quotas {
         limits: show_limits(&organization.limits)?,
         usage: show_limits(&highest_usage(context.db(), &organization).await?)?,
-    })
+    };
+    let etag = etag::of(context, &organization.limits)?;
+    Ok(Tagged { message, etag })
 }
 
 /// Changes an organization's quotas, which needs `Provision` on it. No limit may go below what is
 /// in use.
 pub async fn update(context: &Context, id: &str, body: &Parsed<QuotaLimits>) -> Result<Quotas> {
     let (tx, organization) = lock_organization(context, id, Permission::Provision).await?;
+    etag::require_unchanged(context, "set of quotas", &organization.limits)?;
     let given: Limits = typed(&body.value)?;
     let usage = highest_usage(&tx, &organization).await?;
     let mut faults = body.faults.clone();

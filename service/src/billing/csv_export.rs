@@ -29,6 +29,8 @@ pub fn render(statement: &Statement) -> Result<CsvFile> {
         month, currency, ..
     } = statement;
     let is_for_organization = !statement.organization_id.is_empty();
+    let issued_to = Some(&statement.issued_to).filter(|name| !name.is_empty());
+    let issued_to = issued_to.map(|name| escape_formulas(name));
     let failed = |error: csv::Error| Error::internal(error.to_string());
     // Without the byte order mark, Excel reads the file in the system's code page.
     let mut file = csv::WriterBuilder::new()
@@ -37,7 +39,8 @@ pub fn render(statement: &Statement) -> Result<CsvFile> {
     file.write_record(
         HEADER
             .into_iter()
-            .chain(is_for_organization.then_some("folder_name")),
+            .chain(is_for_organization.then_some("folder_name"))
+            .chain(issued_to.as_ref().map(|_| "issued_to")),
     )
     .map_err(failed)?;
     for line in &statement.lines {
@@ -70,7 +73,8 @@ pub fn render(statement: &Statement) -> Result<CsvFile> {
         ];
         file.write_record(
             row.into_iter()
-                .chain(is_for_organization.then_some(folder_name)),
+                .chain(is_for_organization.then_some(folder_name))
+                .chain(issued_to.as_ref()),
         )
         .map_err(failed)?;
     }

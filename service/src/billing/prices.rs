@@ -14,18 +14,21 @@ use trunkline_wire::{billing::*, resource::Empty};
 use super::read_month;
 use crate::{
     Context, Result,
-    request::{Document, or_not_found},
+    document::Document,
+    etag::{self, Tagged},
+    request::or_not_found,
 };
 
 /// Returns the prices that apply in a month. Any caller may read them.
-pub async fn get(context: &Context, month: &str) -> Result<PricesInForce> {
-    let (since, price_list) = prices::in_force(context.db(), read_month(month)?)
-        .await?
-        .unzip();
-    Ok(PricesInForce {
+pub async fn get(context: &Context, month: &str) -> Result<Tagged<PricesInForce>> {
+    let in_force = prices::in_force(context.db(), read_month(month)?).await?;
+    let etag = etag::of(context, &in_force)?;
+    let (since, price_list) = in_force.unzip();
+    let message = PricesInForce {
         since: since.map(|month| month.to_string()).unwrap_or_default(),
         price_list,
-    })
+    };
+    Ok(Tagged { message, etag })
 }
 
 /// Stores the prices that apply from a month on, which needs `Administer`. The file must have been
@@ -64,6 +67,7 @@ async fn replace_prices(
     let tx = context.store().begin().await?;
     prices::lock(&tx).await?;
     let applied_before = prices::in_force(&tx, month).await?;
+    etag::require_unchanged(context, "price list", &applied_before)?;
     let old = prices::replace(&tx, month, list).await?;
     let applies_now = prices::in_force(&tx, month).await?;
     // Checking this month is enough. Each later month that the change affects has the same old and

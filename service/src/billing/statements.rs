@@ -9,6 +9,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Store,
+    accounts::{folders, organizations},
     billing::{
         prices,
         records::{self, Payer, Total},
@@ -96,9 +97,22 @@ async fn compute(store: &Store, payer: &Payer, month: Month) -> Result<Statement
         complete: spans::metered_until(&tx).await? >= month.end(),
         ..Statement::default()
     };
-    match payer {
-        Payer::Folder(id) => statement.folder_id = id.to_string(),
-        Payer::Organization(id) => statement.organization_id = id.to_string(),
+    let organization = match payer {
+        Payer::Folder(id) => {
+            statement.folder_id = id.to_string();
+            match folders::get(&tx, id).await? {
+                Some(folder) => Some(folder.organization_id),
+                None => records::organization_of(&tx, id).await?,
+            }
+        }
+        Payer::Organization(id) => {
+            statement.organization_id = id.to_string();
+            Some(id.clone())
+        }
+    };
+    if let Some(id) = organization {
+        let organization = organizations::get(&tx, &id).await?;
+        statement.issued_to = text_or_empty(organization.map(|it| it.display_name));
     }
     if let Some(prices) = &prices {
         statement.currency = prices.currency.clone();

@@ -2,7 +2,9 @@
 
 pub mod agent;
 pub mod baselines;
+pub mod capacity;
 pub mod controls;
+pub mod evacuation;
 pub mod handoffs;
 pub mod inventory;
 pub mod mirrors;

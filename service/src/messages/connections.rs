@@ -11,7 +11,7 @@ use trunkline_domain::{
     config::MAX_PREFIXES,
     ipv6::Ipv6Addresses,
     line::ServiceType,
-    net::Prefix,
+    net::{Prefix, TenantTag},
     peering::Addresses,
     resource::{Access, Change, Connection, Kind, MAX_NAT_ADDRESSES, PublicAccess, Resource, Spec},
 };
@@ -45,6 +45,7 @@ impl Collection for PrivateConnections {
             access: _,
             ipv6,
             mtu,
+            bandwidth_limit,
             bgp_options,
             failover_until,
             failover_needs_other_path: _,
@@ -52,7 +53,11 @@ impl Collection for PrivateConnections {
         PrivateConnection {
             header,
             trunk_connection_id: trunk.to_string(),
-            vlan_id: vlan.map(|vlan| Int64(vlan.get().into())),
+            vlan_id: vlan
+                .and_then(TenantTag::vlan)
+                .map(|vlan| Int64(vlan.get().into())),
+            untagged: *vlan == Some(TenantTag::Untagged),
+            bandwidth_limit_mbps: bandwidth_limit.map(|limit| Int64(limit.get().into())),
             ipv4_peering: Some(peering::show(connection, view)),
             ipv4_static_routes: show_routes(connection.static_routes()),
             ipv6_peering: ipv6.map(show_ipv6),
@@ -72,6 +77,8 @@ impl Collection for PrivateConnections {
             header: _,
             trunk_connection_id,
             vlan_id,
+            untagged,
+            bandwidth_limit_mbps,
             ipv4_peering,
             ipv4_static_routes,
             ipv6_peering,
@@ -80,7 +87,7 @@ impl Collection for PrivateConnections {
             failover_test_ends_at: _,
         } = message;
         let before = before.and_then(Spec::connection);
-        let peering = &require_peering(ipv4_peering, faults);
+        let peering = &require_peering(ipv4_peering, bgp_options, faults);
         let addresses = if wants_allotment(peering) {
             // An update keeps the peering, because another one would take the tenant offline. A new
             // connection gets one when its order is accepted.
@@ -101,6 +108,8 @@ impl Collection for PrivateConnections {
         let shared = SharedFields {
             trunk: trunk_connection_id,
             vlan: *vlan_id,
+            untagged: *untagged,
+            bandwidth_limit: *bandwidth_limit_mbps,
             peering,
             mtu: *mtu,
             bgp_options: bgp_options.as_ref(),
@@ -129,6 +138,7 @@ impl Collection for PublicConnections {
             access,
             ipv6: _,
             mtu,
+            bandwidth_limit,
             bgp_options,
             failover_until,
             failover_needs_other_path: _,
@@ -147,7 +157,11 @@ impl Collection for PublicConnections {
         PublicConnection {
             header,
             trunk_connection_id: trunk.to_string(),
-            vlan_id: vlan.map(|vlan| Int64(vlan.get().into())),
+            vlan_id: vlan
+                .and_then(TenantTag::vlan)
+                .map(|vlan| Int64(vlan.get().into())),
+            untagged: *vlan == Some(TenantTag::Untagged),
+            bandwidth_limit_mbps: bandwidth_limit.map(|limit| Int64(limit.get().into())),
             ipv4_peering: Some(peering::show(connection, view)),
             ipv4_allowed_service_types: services.iter().map(ToString::to_string).collect(),
             ipv4_peer_announced_prefixes: peer_prefixes.iter().map(ToString::to_string).collect(),
@@ -170,6 +184,8 @@ impl Collection for PublicConnections {
             header: _,
             trunk_connection_id,
             vlan_id,
+            untagged,
+            bandwidth_limit_mbps,
             ipv4_peering,
             ipv4_allowed_service_types,
             ipv4_peer_announced_prefixes,
@@ -182,7 +198,7 @@ impl Collection for PublicConnections {
         } = message;
         let before = before.and_then(Spec::connection);
         let old = before.and_then(Connection::public);
-        let peering = &require_peering(ipv4_peering, faults);
+        let peering = &require_peering(ipv4_peering, bgp_options, faults);
         let allotted = before
             .and_then(|before| before.addresses)
             .filter(|_| old.is_some_and(|old| old.subnet_allotted));
@@ -226,6 +242,8 @@ impl Collection for PublicConnections {
         let shared = SharedFields {
             trunk: trunk_connection_id,
             vlan: *vlan_id,
+            untagged: *untagged,
+            bandwidth_limit: *bandwidth_limit_mbps,
             peering,
             mtu: *mtu,
             bgp_options: bgp_options.as_ref(),
@@ -254,11 +272,15 @@ fn wants_allotment(peering: &Peering) -> bool {
     texts.iter().all(|text| text.is_empty())
 }
 
-fn require_peering(peering: &Option<Peering>, faults: &mut Faults) -> Peering {
-    peering.clone().unwrap_or_else(|| {
+fn require_peering(
+    peering: &Option<Peering>,
+    options: &Option<BgpOptions>,
+    faults: &mut Faults,
+) -> Peering {
+    if peering.is_none() && options.as_ref().is_none_or(|options| !options.disabled) {
         faults.missing("ipv4Peering", "at least peerBgpAsn");
-        Peering::default()
-    })
+    }
+    peering.clone().unwrap_or_default()
 }
 
 fn show_ipv6(addresses: Ipv6Addresses) -> Ipv6Peering {
@@ -333,7 +355,7 @@ fn read_services(names: &[String], faults: &mut Faults) -> Vec<ServiceType> {
     }
     services
         .into_iter()
-        .map(|service| service.unwrap_or(ServiceType::AllPublic))
+        .map(|service| service.unwrap_or_default())
         .collect()
 }
 

@@ -5,9 +5,9 @@
 //! not compile until it is handled.
 
 use trunkline_domain::{
-    Faults, Invalid,
+    Faults, Invalid, Reason,
     ipv6::Ipv6Addresses,
-    net::{Asn, VlanId},
+    net::{Asn, TenantTag, VlanId},
     peering::{Addresses, Bfd, BgpKey, BgpOptions, CHANGED, HIDDEN, Sealed},
     resource::{Access, Connection},
 };
@@ -23,6 +23,8 @@ use crate::messages::collection::{View, read_id};
 pub struct SharedFields<'a> {
     pub trunk: &'a str,
     pub vlan: Option<Int64>,
+    pub untagged: bool,
+    pub bandwidth_limit: Option<Int64>,
     pub peering: &'a Peering,
     pub mtu: Option<Int64>,
     pub bgp_options: Option<&'a cic::BgpOptions>,
@@ -60,14 +62,21 @@ impl SharedFields<'_> {
             cloud_bgp_asn: _,
             peer_bgp_md5_key,
         } = self.peering;
-        if peer_bgp_asn.is_none() {
-            faults.missing(ASN, "the ASN of your router");
-        }
-        let peer_asn = faults.check(ASN, peer_bgp_asn.unwrap_or_default().0.try_into());
-        let vlan = match self.vlan {
-            Some(Int64(number)) => faults.check("vlanId", VlanId::try_from(number)),
-            None => before.and_then(|before| before.vlan),
+        let bgp_options = read_options(self.bgp_options.cloned().unwrap_or_default(), faults);
+        let peer_asn = match peer_bgp_asn {
+            _ if bgp_options.disabled => None,
+            Some(Int64(number)) => faults.check(ASN, (*number).try_into()),
+            None => {
+                faults.missing(ASN, "the ASN of your router");
+                None
+            }
         };
+        let vlan = read_tag(
+            self.vlan,
+            self.untagged,
+            before.and_then(|before| before.vlan),
+            faults,
+        );
         Connection {
             trunk: read_id("trunkConnectionId", self.trunk, "the id of a trunk", faults),
             vlan,
@@ -78,7 +87,8 @@ impl SharedFields<'_> {
             access,
             ipv6,
             mtu: read_option("mtu", self.mtu, faults),
-            bgp_options: read_options(self.bgp_options.cloned().unwrap_or_default(), faults),
+            bandwidth_limit: read_option("bandwidthLimitMbps", self.bandwidth_limit, faults),
+            bgp_options,
             failover_until: before.and_then(|before| before.failover_until),
             failover_needs_other_path: before
                 .is_some_and(|before| before.failover_needs_other_path),
@@ -93,8 +103,9 @@ pub fn show(connection: &Connection, view: &View) -> Peering {
         vlan: _,
         handoff: _,
         addresses,
-        peer_asn,
+        peer_asn: _,
         key,
+        bandwidth_limit: _,
         access: _,
         ipv6: _,
         failover_until: _,
@@ -108,19 +119,21 @@ pub fn show(connection: &Connection, view: &View) -> Peering {
         None if sealed.0 == CHANGED => CHANGED.to_owned(),
         None => HIDDEN.to_owned(),
     };
+    let cloud_asn = bgp_options.local_asn.or(view.cloud_asn);
     let show_address = |part: fn(Addresses) -> String| addresses.map(part).unwrap_or_default();
     Peering {
         peering_subnet: show_address(|addresses| addresses.subnet.to_string()),
         peer_ip: show_address(|addresses| addresses.peer_ip.to_string()),
         cloud_ip: show_address(|addresses| addresses.cloud_ip.to_string()),
-        peer_bgp_asn: Some(show_asn(*peer_asn)),
-        cloud_bgp_asn: bgp_options.local_asn.or(view.cloud_asn).map(show_asn),
+        peer_bgp_asn: connection.bgp_peer_asn().map(show_asn),
+        cloud_bgp_asn: cloud_asn.filter(|_| !bgp_options.disabled).map(show_asn),
         peer_bgp_md5_key: key.as_ref().map(show_key).unwrap_or_default(),
     }
 }
 
 pub fn show_options(options: &BgpOptions) -> Option<cic::BgpOptions> {
     let BgpOptions {
+        disabled,
         standby,
         track_static_routes,
         prefix_limit,
@@ -135,6 +148,7 @@ pub fn show_options(options: &BgpOptions) -> Option<cic::BgpOptions> {
         multiplier: bfd.multiplier.map(|multiplier| number(multiplier.get())),
     });
     (!options.is_default()).then(|| cic::BgpOptions {
+        disabled,
         standby,
         track_static_routes,
         prefix_limit: prefix_limit.map(|limit| number(limit.get())),
@@ -146,6 +160,7 @@ pub fn show_options(options: &BgpOptions) -> Option<cic::BgpOptions> {
 
 fn read_options(options: cic::BgpOptions, faults: &mut Faults) -> BgpOptions {
     let cic::BgpOptions {
+        disabled: is_bgp_disabled,
         standby,
         track_static_routes,
         prefix_limit,
@@ -159,6 +174,7 @@ fn read_options(options: cic::BgpOptions, faults: &mut Faults) -> BgpOptions {
         multiplier,
     } = bfd.unwrap_or_default();
     BgpOptions {
+        disabled: is_bgp_disabled,
         standby,
         track_static_routes,
         prefix_limit: read_option("bgpOptions.prefixLimit", prefix_limit, faults),
@@ -169,6 +185,30 @@ fn read_options(options: cic::BgpOptions, faults: &mut Faults) -> BgpOptions {
         },
         ttl_security,
         local_asn: read_option("bgpOptions.localAsn", local_asn, faults),
+    }
+}
+
+/// An update is merged into the present message, so it may have both fields. The one that is new wins.
+fn read_tag(
+    vlan: Option<Int64>,
+    untagged: bool,
+    before: Option<TenantTag>,
+    faults: &mut Faults,
+) -> Option<TenantTag> {
+    let vlan = vlan.and_then(|Int64(number)| faults.check("vlanId", VlanId::try_from(number)));
+    match vlan.map(TenantTag::Vlan) {
+        None if untagged => Some(TenantTag::Untagged),
+        None => before.filter(|before| *before != TenantTag::Untagged),
+        vlan if !untagged || before == Some(TenantTag::Untagged) => vlan,
+        vlan if vlan == before => Some(TenantTag::Untagged),
+        vlan => {
+            faults.add(
+                "untagged",
+                Reason::InvalidValue,
+                "Give either this or vlanId.",
+            );
+            vlan
+        }
     }
 }
 

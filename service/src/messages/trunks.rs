@@ -5,7 +5,7 @@ use trunkline_domain::{
     access::Permission,
     label::Name,
     line::{Capacity, Transceiver},
-    resource::{Change, Joint, Kind, MAX_LAG_PORTS, Resource, Spec, Trunk},
+    resource::{self, Change, Joint, Kind, MAX_LAG_PORTS, Resource, Spec, Trunk},
 };
 use trunkline_entities::db::cipher::Cipher;
 use trunkline_wire::{Int64, cic::*, resource::Header};
@@ -41,6 +41,8 @@ impl Collection for Trunks {
             .clone()
             .unwrap_or_default()
             .to_string();
+        message.records = show_records(&trunk.records);
+        message.relocation = trunk.relocation.as_deref().map(show_relocation);
         message.suspended = trunk.suspension.is_some();
         message.suspension_reason = trunk
             .suspension
@@ -108,9 +110,15 @@ impl Collection for Trunks {
             )
             .unwrap_or(Capacity::SMALLEST);
         let diversity_group = Name::optional("diversityGroup", &message.diversity_group, faults);
+        let records = read_records(
+            &message.records.clone().unwrap_or_default(),
+            "records.",
+            faults,
+        );
         Spec::Trunk(match before.and_then(Spec::trunk) {
             Some(before) => Trunk {
                 capacity,
+                records,
                 diversity_group,
                 ..before.clone()
             },
@@ -123,6 +131,7 @@ impl Collection for Trunks {
                 );
                 Trunk {
                     diversity_group,
+                    records,
                     ..Trunk::new(pop, capacity, read_joint(message, faults))
                 }
             }
@@ -135,9 +144,57 @@ impl Collection for Trunks {
             Change::Rewire { .. } => Permission::Repair,
             _ if change.only_toggles_link() => Permission::Repair,
             Change::Create { .. } => Permission::Provision,
+            Change::Update { before, after } if changes_only_tenants_records(before, after) => {
+                Permission::Edit
+            }
             Change::Update { before, after } if before.spec != after.spec => Permission::Provision,
             _ => Permission::Edit,
         }
+    }
+}
+
+/// Whether two states of a trunk have the same spec, apart from the records that its tenant may change.
+pub(crate) fn changes_only_tenants_records(before: &Resource, after: &Resource) -> bool {
+    let [before, after] = [before, after].map(|resource| {
+        let mut trunk = resource.spec.trunk()?.clone();
+        trunk.records.cross_connect_id = Default::default();
+        trunk.records.contacts.clear();
+        Some(trunk)
+    });
+    before == after
+}
+
+pub(crate) fn show_records(records: &resource::Records) -> Option<Records> {
+    (!records.is_empty()).then(|| Records {
+        circuit_id: records.circuit_id.to_string(),
+        cross_connect_id: records.cross_connect_id.to_string(),
+        contacts: records.contacts.iter().map(ToString::to_string).collect(),
+    })
+}
+
+/// `parent` comes before the name of a faulty field.
+pub(crate) fn read_records(
+    message: &Records,
+    parent: &str,
+    faults: &mut Faults,
+) -> resource::Records {
+    let fields = ["circuitId", "crossConnectId", "contacts"].map(|name| format!("{parent}{name}"));
+    let ids = [&*message.circuit_id, &message.cross_connect_id];
+    resource::Records::read(
+        ids,
+        &message.contacts,
+        fields.each_ref().map(String::as_str),
+        faults,
+    )
+}
+
+fn show_relocation(resource::Relocation { joint, placement }: &resource::Relocation) -> Relocation {
+    let transceiver = joint.ports().map(|(transceiver, _)| transceiver.api_name());
+    Relocation {
+        access_device_name: placement.device.to_string(),
+        port_names: placement.ports.iter().map(ToString::to_string).collect(),
+        transceiver_type: transceiver.unwrap_or_default(),
+        lag: matches!(joint, Joint::Lag { .. }),
     }
 }
 
@@ -149,7 +206,7 @@ pub(crate) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Join
                 &format!("{joint}.transceiverType"),
                 Transceiver::from_api_name(text),
             )
-            .unwrap_or(Transceiver::Lr10G)
+            .unwrap_or(Transceiver::placeholder())
     };
     match (
         &message.single_port_direct_joint,
@@ -208,7 +265,7 @@ pub(crate) fn read_joint(message: &TrunkConnection, faults: &mut Faults) -> Join
                 );
             }
             Joint::SinglePort {
-                transceiver: Transceiver::Lr10G,
+                transceiver: Transceiver::placeholder(),
             }
         }
     }

@@ -55,6 +55,7 @@ pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Di
         handoff: _,
         access: _,
         mtu: _,
+        bandwidth_limit: _,
         bgp_options,
         failover_needs_other_path: _,
     } = &connection;

@@ -20,9 +20,10 @@ use trunkline_entities::{
     reports::totals::{self, TakenValues},
     resources,
 };
+use trunkline_wire::capacity::CapacityReport;
 use trunkline_workflows::accept::redundancy;
 
-use crate::{Context, Result, Service, accounts::sign_in};
+use crate::{Context, Result, Service, accounts::sign_in, clusters::capacity};
 
 /// The values of the installation's gauges, from one snapshot of the database.
 pub struct Gauges {
@@ -39,6 +40,7 @@ pub struct Gauges {
     inventory: Option<Arc<Inventory>>,
     /// Each routing instance that has more than one connection, with its report.
     resiliency: Vec<(Resource, Report)>,
+    capacity: CapacityReport,
 }
 
 /// Sets this server's own Postgres gauges, and reads the installation's. Returns `None` while
@@ -77,6 +79,7 @@ pub async fn read(service: &Service, context: Option<Context>) -> Result<Option<
     Ok(Some(Gauges {
         // Both lists are in the order of the instances' ids.
         resiliency: instances.into_iter().zip(reports.into_values()).collect(),
+        capacity: capacity::report(&tx, inventory.as_deref()).await?,
         unfinished_operations,
         oldest_operation_seconds,
         oldest_limbo_seconds: totals::oldest_limbo(&tx).await?,
@@ -105,6 +108,7 @@ impl Gauges {
         self.comparisons.iter().for_each(record_comparison);
         self.clusters.iter().for_each(record_cluster);
         self.record_pools();
+        self.record_capacity();
         for (instance, report) in &self.resiliency {
             let labels = [
                 ("folder_id", instance.folder_id.to_string()),
@@ -112,6 +116,27 @@ impl Gauges {
             ];
             gauge!("trunkline_resiliency_level", &labels).set(report.level as u8);
             gauge!("trunkline_resiliency_current_level", &labels).set(report.current_level as u8);
+        }
+    }
+
+    fn record_capacity(&self) {
+        for ports in &self.capacity.ports {
+            let labels = [
+                ("pop", ports.point_of_presence_id.clone()),
+                ("transceiver", ports.transceiver.clone()),
+            ];
+            gauge!("trunkline_free_ports", &labels).set(ports.free);
+            if let Some(time) = ports.runs_out_at {
+                let time_left = time - trunkline_domain::now();
+                gauge!("trunkline_ports_run_out_seconds", &labels)
+                    .set(time_left.as_seconds_f64().max(0.0));
+            }
+        }
+        for uplink in &self.capacity.uplinks {
+            if let Some(speed) = uplink.speed_mbps {
+                gauge!("trunkline_uplink_sold_ratio", "device" => uplink.device_name.clone())
+                    .set(uplink.sold_mbps as f64 / f64::from(speed));
+            }
         }
     }
 

@@ -42,10 +42,11 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
             access: _,
             failover_until: _,
             mtu: _,
+            bandwidth_limit: _,
             bgp_options,
             failover_needs_other_path: _,
         } = connection;
-        health.prefix_limit = Some(bgp_options.max_prefixes());
+        health.prefix_limit = (!bgp_options.disabled).then(|| bgp_options.max_prefixes());
         health.gateway_up = state.reaches_gateway(ipv6.is_some());
         // The edge's own link stays up when the tenant's fibre is cut.
         let trunk = readings::get(context.db(), &trunk.0).await?;

@@ -115,7 +115,7 @@ async fn locate(context: &Context, kind: Kind, id: &str) -> Result<Location> {
         .into();
     let find = || {
         let (cluster, switch) = inventory.device(&trunk.placement.as_ref()?.device)?;
-        let edge = cluster.device(&switch.edge.as_ref()?.device)?;
+        let edge = cluster.device(switch.edge_name())?;
         Some(Location {
             edge: edge.name.clone(),
             connection: Watchlist::new(cluster, edge, &resources).links.pop()?,

@@ -49,7 +49,11 @@ pub async fn get_watchlist(context: &Context, id: &str) -> Result<Watchlist> {
     let is_edge = device.role == DeviceRole::Edge;
     let carried = resources::on_cluster(context.db(), &cluster.id, is_edge, None).await?;
     let carried = resources::by_id(carried);
-    let mut list = Watchlist::new(cluster, device, &carried);
+    let mut list = Watchlist::new(
+        cluster,
+        &inventory.device_with_scope(cluster, device),
+        &carried,
+    );
     let is_private = |id: &ResourceId| carried[id].kind() == Kind::PrivateConnection;
     let private: Vec<_> = list
         .links

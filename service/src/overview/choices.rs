@@ -24,6 +24,7 @@ pub type Choice = (String, String);
 pub enum InventoryPart<'a> {
     OpenPops,
     Partners,
+    Transceivers,
     Zones,
     Services,
     /// Only staff are offered any.
@@ -82,6 +83,16 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
             .iter()
             .map(|partner| choice(partner.id.as_str(), partner.name.as_str()))
             .collect(),
+        InventoryPart::Transceivers => {
+            let devices = inventory.clusters().flat_map(|cluster| &cluster.devices);
+            let ports = devices.flat_map(|device| &device.ports);
+            let transceivers: std::collections::BTreeSet<_> =
+                ports.map(|port| port.transceiver).collect();
+            transceivers
+                .iter()
+                .map(|it| (it.api_name(), it.to_string()))
+                .collect()
+        }
         InventoryPart::Zones => inventory
             .zones
             .iter()
@@ -104,7 +115,7 @@ pub async fn from_inventory(context: &Context, part: InventoryPart<'_>) -> Resul
             let clusters = pop.into_iter().flat_map(|pop| &pop.clusters);
             let switches = clusters
                 .flat_map(|cluster| &cluster.devices)
-                .filter(|device| device.edge.is_some());
+                .filter(|device| device.takes_trunks());
             switches
                 .map(|switch| choice(switch.name.as_str(), ""))
                 .collect()

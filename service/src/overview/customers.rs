@@ -137,7 +137,7 @@ pub async fn get(context: &Context, id: &str) -> Result<Customer> {
     Ok(Customer {
         name: organization.name.to_string(),
         folders,
-        quotas: quotas::get(context, id).await?,
+        quotas: quotas::get(context, id).await?.message,
         roles,
         tokens,
         may_administer: may(Permission::Administer),

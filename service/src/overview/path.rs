@@ -10,7 +10,7 @@ use trunkline_domain::{
     inventory::Inventory,
     line::{Capacity, ServiceType},
     link_status::LinkStatus,
-    net::{Asn, InterfaceName, VlanId},
+    net::{Asn, InterfaceName, TenantTag, VlanId},
     peering::Addresses,
     resource::{Resource, Spec},
     telemetry::BgpState,
@@ -42,7 +42,7 @@ pub struct NetworkPath {
     cluster: Option<ClusterId>,
     /// Only staff see the edge router's name.
     edge: Option<DeviceName>,
-    vlan: Option<VlanId>,
+    vlan: Option<TenantTag>,
     handoff_vlan: Option<VlanId>,
     /// Whether the link between the switch and the edge is up. A BGP session that is down does not
     /// tell, since the fault may lie on either side.
@@ -121,7 +121,7 @@ async fn describe(
     let trunk_spec = trunk.and_then(|trunk| trunk.spec.trunk());
     let connection_spec = connection.and_then(|connection| connection.spec.connection());
     let placement = trunk_spec.and_then(|spec| spec.placement.as_ref());
-    let edge = placement.and_then(|placement| inventory.device(&placement.device)?.1.edge.as_ref());
+    let edge = placement.and_then(|placement| inventory.edge_of(&placement.device));
     let is_staff = context.may(Permission::Inspect);
     let reading = readings::recent(context.db(), connection.map(|connection| &connection.id))
         .await?
@@ -160,7 +160,7 @@ async fn describe(
         cluster: placement
             .filter(|_| is_staff)
             .map(|placement| placement.cluster.clone()),
-        edge: edge.filter(|_| is_staff).map(|edge| edge.device.clone()),
+        edge: edge.filter(|_| is_staff).map(|edge| edge.name.clone()),
         vlan: connection_spec.and_then(|spec| spec.vlan),
         handoff_vlan: connection_spec.and_then(|spec| Some(spec.handoff.as_ref()?.vlan)),
         is_attached,
@@ -168,7 +168,7 @@ async fn describe(
         session_up,
         gateway_up,
         addresses: connection_spec.and_then(|spec| spec.addresses),
-        peer_asn: connection_spec.map(|spec| spec.peer_asn),
+        peer_asn: connection_spec.and_then(|spec| spec.bgp_peer_asn()),
         cloud_asn: connection_spec.map_or(inventory.asn, |spec| {
             spec.bgp_options.shown_asn(inventory.asn)
         }),

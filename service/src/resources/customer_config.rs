@@ -1,11 +1,15 @@
 //! Renders the config for the tenant's own router.
 
+use std::collections::BTreeSet;
+
 use trunkline_domain::{
     Faults, Reason,
     any_prefix::AnyPrefix,
     customer_config::{CustomerLink, KEY_PLACEHOLDER, KeyChoice, TenantSettings, render},
-    resource::{Connection, Kind},
+    net::Prefix,
+    resource::{Connection, Kind, Resource},
 };
+use trunkline_entities::resources::relations;
 use trunkline_wire::link::{CustomerConfig, CustomerConfigRequest};
 
 use crate::{Context, Result, key_reads, resources::placed::PlacedConnection};
@@ -39,6 +43,7 @@ pub async fn get(
         ipv6,
         failover_until: _,
         mtu: _,
+        bandwidth_limit: _,
         bgp_options,
         failover_needs_other_path: _,
     } = &connection;
@@ -93,6 +98,10 @@ pub async fn get(
         peer_asn: *peer_asn,
         cloud_asn: bgp_options.shown_asn(context.require_inventory().await?.asn),
         options: *bgp_options,
+        cloud_prefixes: match bgp_options.disabled {
+            true => cloud_prefixes(context, &resource, &connection).await?,
+            false => BTreeSet::new(),
+        },
         key,
         settings: wishes,
     };
@@ -104,4 +113,26 @@ pub async fn get(
         config: render(platform, &link),
         key_placeholder,
     })
+}
+
+/// Returns the IPv4 prefixes that the connection reaches.
+async fn cloud_prefixes(
+    context: &Context,
+    resource: &Resource,
+    connection: &Connection,
+) -> Result<BTreeSet<Prefix>> {
+    if let Some(public) = connection.public() {
+        let inventory = context.require_inventory().await?;
+        let services = inventory.services.iter();
+        let reached = services.filter(|it| public.services.contains(&it.service_type));
+        return Ok(reached.flat_map(|it| it.prefixes.clone()).collect());
+    }
+    let stored = relations::routing_instance_of(context.db(), &resource.id).await?;
+    let instance = stored
+        .as_ref()
+        .and_then(|it| it.resource.spec.routing_instance());
+    let prefixes = instance
+        .into_iter()
+        .flat_map(|instance| instance.prefixes());
+    Ok(prefixes.filter_map(AnyPrefix::v4).collect())
 }

@@ -8,11 +8,12 @@ use trunkline_entities::accounts::organizations;
 use trunkline_wire::link::{CrossConnect, LetterOfAuthorization};
 use trunkline_workflows::accept::require_active;
 
-use crate::{Context, Result, request::or_not_found, visible};
+use crate::{Context, Result, messages::trunks::show_records, request::or_not_found, visible};
 
 const VALIDITY: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
-/// Returns the letter for the cross-connects of an ACTIVE trunk that the caller may see.
+/// Returns the letter for the cross-connects of an ACTIVE trunk that the caller may see. While the trunk
+/// holds ports for a move, the letter is for those.
 pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
     let stored = visible::resource(context, Kind::Trunk, id).await?;
     // A trunk that is being changed gets no letter, because its ports may be another tenant's by
@@ -21,6 +22,8 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
     let resource = stored.resource;
     let inventory = context.require_inventory().await?;
     let trunk = or_not_found("trunk", id, resource.spec.trunk())?;
+    let moved = trunk.after_cut_over();
+    let trunk = moved.as_ref().unwrap_or(trunk);
     let refuse = |message: String| Refusal::new(Reason::NoPatchPanel, message);
     let no_cross_connect = || {
         let message = "A partner's trunk needs no cross-connect. Give the partner its service key.";
@@ -39,10 +42,9 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
         Ok::<_, Refusal>(CrossConnect {
             rack: panel.rack.to_string(),
             panel: panel.name.to_string(),
-            position: position.to_string(),
+            position,
             connector: panel.connector.to_string(),
-            // Every transceiver on offer uses this type of fibre.
-            fibre_type: "single-mode, one pair".to_owned(),
+            fibre_type: transceiver.cable().unwrap_or_default().to_owned(),
             transceiver: transceiver.to_string(),
             port_name: port.to_string(),
         })
@@ -55,7 +57,11 @@ pub async fn get(context: &Context, id: &str) -> Result<LetterOfAuthorization> {
         issued_at: Some(issued_at),
         valid_until: Some(issued_at + VALIDITY),
         issued_by: inventory.operator.to_string(),
-        issued_to: organization.name.to_string(),
+        issued_to: match organization.display_name.as_str() {
+            "" => organization.name.to_string(),
+            name => name.to_owned(),
+        },
+        records: show_records(&trunk.records),
         site: if pop.name.as_str().is_empty() {
             pop.id.to_string()
         } else {
@@ -97,6 +103,18 @@ fn plain_text(letter: &LetterOfAuthorization) -> String {
         ("Site", &letter.site),
         ("Address", &letter.address),
     ]);
+    if let Some(records) = &letter.records {
+        text += &lines(&[
+            ("Circuit", &records.circuit_id),
+            ("Site's ref.", &records.cross_connect_id),
+        ]);
+        text.extend(
+            records
+                .contacts
+                .iter()
+                .map(|contact| lines(&[("Contact", contact)])),
+        );
+    }
     text += "\nThe holder, or a carrier that acts for it, may order these cross-connects at its own cost.\n";
     text +=
         "This letter gives no access to the rack, and ends when the trunk is moved or deleted.\n";

@@ -1,8 +1,14 @@
 //! Submits a change to a resource as an order. This is where idempotency keys, races between
-//! requests and `validateOnly` are handled.
+//! requests, `whenBusy` and `validateOnly` are handled.
 
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
 use trunkline_domain::{Faults, Reason, Refusal, access::Permission, resource::Change};
-use trunkline_entities::operations::{self, idempotency};
+use trunkline_entities::{
+    Error::Refused,
+    operations::{self, idempotency},
+};
 use trunkline_wire::operation::Operation;
 use trunkline_workflows::accept::Order;
 
@@ -13,6 +19,9 @@ use crate::{
 
 /// How many times an order is tried while it keeps clashing with other requests.
 const MAX_ATTEMPTS: u32 = 5;
+/// An order that waits its turn pauses this much longer after each try, up to `MAX_PAUSE`.
+const PAUSE_STEP: Duration = Duration::from_millis(50);
+const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 /// Orders the change that `plan` works out from what is stored, and returns its operation. `plan`
 /// must check the caller's permission. It runs again if the stored data changes before the order is
@@ -38,7 +47,9 @@ pub(crate) async fn submit_risking_outage<Plan: Future<Output = Result<(Change, 
     let key = context
         .idempotency_key(body)?
         .filter(|_| !context.validate_only);
+    let deadline = Instant::now() + context.patience()?;
     let mut attempts = 0;
+    let mut pause = Duration::ZERO;
     loop {
         let attempt = async {
             let (change, faults) = plan().await?;
@@ -65,6 +76,15 @@ pub(crate) async fn submit_risking_outage<Plan: Future<Output = Result<(Change, 
         // busy. So the key is looked up only after a failure.
         if let Some(original) = original_operation(context, key.as_ref()).await? {
             return Ok(original);
+        }
+        let is_busy = matches!(&error, Refused(refusal) if refusal.reason == Reason::ResourceBusy);
+        if (is_busy || error.is_race()) && Instant::now() < deadline {
+            pause = MAX_PAUSE.min(pause + PAUSE_STEP);
+            context.release_turn();
+            tokio::select! {
+                () = sleep_until(deadline.min(Instant::now() + pause)) => continue,
+                () = context.engine().stopping.cancelled() => return Err(Error(error)),
+            }
         }
         attempts += 1;
         if !error.is_race() || attempts == MAX_ATTEMPTS {

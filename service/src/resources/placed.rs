@@ -1,7 +1,7 @@
 //! Loads a connection that has its VLAN and addresses, together with its trunk.
 
 use trunkline_domain::{
-    net::VlanId,
+    net::TenantTag,
     peering::Addresses,
     resource::{Connection, Kind, Resource, Status, Trunk},
 };
@@ -13,7 +13,7 @@ use crate::{Context, Error, Result, request::or_not_found, visible};
 pub struct PlacedConnection {
     pub resource: Resource,
     pub connection: Connection,
-    pub vlan: VlanId,
+    pub vlan: TenantTag,
     pub addresses: Addresses,
     pub trunk_resource: Resource,
     pub trunk: Trunk,

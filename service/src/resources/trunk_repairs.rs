@@ -6,12 +6,13 @@ use trunkline_domain::{
     access::Permission,
     id::DeviceName,
     label::Description,
+    line::Transceiver,
     listed,
     net::InterfaceName,
     resource::{Change, Joint, Kind, MAX_LAG_PORTS, Placement, Resource, Spec, Trunk},
 };
-use trunkline_wire::{cic::*, operation::Operation};
-use trunkline_workflows::accept::rewiring;
+use trunkline_wire::{Int64, cic::*, operation::Operation};
+use trunkline_workflows::accept::rewiring::{self, Wishes};
 
 use crate::{
     Error, OrderContext, Result,
@@ -39,10 +40,12 @@ pub async fn relocate(
     let plan = || async {
         let WiredTrunk {
             before,
-            mut trunk,
+            trunk,
             placement: old,
         } = load_for_rewiring(context, id).await?;
         let (request, mut faults) = body.parts()?;
+        let joint = wanted_joint(&trunk.joint, &request, &mut faults);
+        let port_count = joint.ports().map_or(1, |(_, count)| usize::from(count));
         let named = Some(&request.access_device_name).filter(|name| !name.is_empty());
         let switch: Option<DeviceName> =
             named.and_then(|name| faults.parse("accessDeviceName", name));
@@ -57,7 +60,7 @@ pub async fn relocate(
                 let switches = cluster
                     .devices
                     .iter()
-                    .filter(|device| device.edge.is_some());
+                    .filter(|device| device.takes_trunks());
                 switches.map(|switch| (&cluster.id, &switch.name))
             })
             .collect();
@@ -74,16 +77,18 @@ pub async fn relocate(
             faults.add("accessDeviceName", Reason::UnknownReference, description);
         }
         let ports = port_names(&request.port_names, &mut faults);
-        if !ports.is_empty() && ports.len() != old.ports.len() {
+        let is_kept = |port| device == old.device && old.ports.contains(port);
+        if !ports.is_empty() && ports.len() != port_count {
             faults.add(
                 PORTS,
                 Reason::InvalidValue,
-                format!("Give {}, as many as it has, or none.", old.ports.len()),
+                format!("Give {port_count}, as many as it is to have, or none."),
             );
-        } else if device == old.device
-            && !ports.is_empty()
-            && ports.iter().all(|port| old.ports.contains(port))
-        {
+        } else if request.make_before_break && ports.iter().any(is_kept) {
+            let advice =
+                "Its present ports go on working until the cut-over. Name only other ports.";
+            faults.add(PORTS, Reason::InvalidValue, advice);
+        } else if joint == trunk.joint && !ports.is_empty() && ports.iter().all(is_kept) {
             faults.add(
                 PORTS,
                 Reason::InvalidValue,
@@ -94,22 +99,48 @@ pub async fn relocate(
         if switch.is_some() || !ports.is_empty() {
             rewiring::require_reachable(context.store(), &cluster, &device).await?;
         }
-        trunk.placement = Some(if ports.is_empty() {
-            rewiring::destination(context.store(), &before, switch.as_ref()).await?
+        let placement = if ports.is_empty() {
+            let wishes = Wishes {
+                device: switch.as_ref(),
+                ..Wishes::default()
+            };
+            let mut chosen =
+                rewiring::destination(context.store(), &before, &joint, wishes).await?;
+            // The `schedule_port` step chooses the ports of a plain move, because it does so under a lock.
+            if joint.ports().is_some() && !request.make_before_break {
+                chosen.ports.clear();
+            }
+            chosen
         } else {
             Placement {
                 cluster,
                 device,
                 ports,
             }
-        });
-        let old_ports_broken = !request.old_ports_work;
+        };
+        let is_repair = joint == trunk.joint && !request.make_before_break;
+        let old_ports_broken = is_repair && !request.old_ports_work;
+        let trunk = rewiring::moved(&trunk, joint, placement, request.make_before_break)?;
         let change = rewiring::change(context.store(), before, trunk, old_ports_broken).await?;
         Ok((change, Faults::default()))
     };
     ordering::submit(context, "Relocate", &body.sent, plan)
         .await
         .map_err(rename_port_field)
+}
+
+/// Orders a trunk onto the ports that it holds for its move. It gives up its old ones.
+pub async fn cut_over(context: &OrderContext, id: &str) -> Result<Operation> {
+    end_relocation(context, "CutOver", id, Trunk::after_cut_over).await
+}
+
+/// Orders the ports that a trunk holds for its move given back.
+pub async fn abandon_relocation(context: &OrderContext, id: &str) -> Result<Operation> {
+    let without_move = |trunk: &Trunk| {
+        let mut trunk = trunk.clone();
+        trunk.relocation.take().map(|_| trunk)
+    };
+    end_relocation(context, "AbandonRelocation", id, without_move).await
 }
 
 /// Orders more ports of a LAG's switch added to the LAG.
@@ -227,6 +258,66 @@ pub async fn resume(context: &OrderContext, id: &str) -> Result<Operation> {
     .await
 }
 
+/// `outcome` returns the trunk after the order, or `None` if it holds no ports for a move.
+async fn end_relocation(
+    context: &OrderContext,
+    verb: &str,
+    id: &str,
+    outcome: fn(&Trunk) -> Option<Trunk>,
+) -> Result<Operation> {
+    let plan = || async {
+        let before = changing::changeable(context, Kind::Trunk, id, Permission::Repair).await?;
+        context.require(Permission::Repair)?;
+        let trunk = before.spec.trunk().and_then(outcome).ok_or_else(|| {
+            let message =
+                "The trunk holds no ports for a move. Use :relocate with makeBeforeBreak first.";
+            Refusal::new(Reason::NoRelocation, message)
+        })?;
+        let is_moving =
+            trunk.placement.as_ref() != before.spec.trunk().and_then(|it| it.placement.as_ref());
+        if let Some(new) = trunk.placement.as_ref().filter(|_| is_moving) {
+            rewiring::require_reachable(context.store(), &new.cluster, &new.device).await?;
+        }
+        let change = rewiring::change(context.store(), before, trunk, false).await?;
+        Ok((change, Faults::default()))
+    };
+    ordering::submit(context, verb, &[], plan).await
+}
+
+/// Returns the joint that a trunk is to have after its move.
+fn wanted_joint(old: &Joint, request: &RelocateRequest, faults: &mut Faults) -> Joint {
+    let Some((old_transceiver, old_count)) = old.ports() else {
+        let given = [
+            (!request.transceiver_type.is_empty()).then_some("transceiverType"),
+            request.lag_size.map(|_| "lagSize"),
+        ];
+        for field in given.into_iter().flatten() {
+            let advice = "A partner's trunk has no ports of its own. Leave this out.";
+            faults.add(field, Reason::InvalidValue, advice);
+        }
+        return old.clone();
+    };
+    let named = Some(&request.transceiver_type).filter(|name| !name.is_empty());
+    let transceiver = named
+        .and_then(|name| faults.check("transceiverType", Transceiver::from_api_name(name)))
+        .unwrap_or(old_transceiver);
+    let old_size = if matches!(old, Joint::Lag { .. }) {
+        old_count
+    } else {
+        0
+    };
+    let Int64(size) = request.lag_size.unwrap_or(Int64(old_size.into()));
+    match u8::try_from(size) {
+        Ok(0) => Joint::SinglePort { transceiver },
+        Ok(size @ ..=MAX_LAG_PORTS) => Joint::Lag { transceiver, size },
+        _ => {
+            let advice = format!("Use 1 to {MAX_LAG_PORTS} for a LAG, or 0 for a single port.");
+            faults.add("lagSize", Reason::OutOfRange, advice);
+            old.clone()
+        }
+    }
+}
+
 /// Loads an ACTIVE trunk whose ports are to change. All tenants share the ports, so this needs
 /// `Repair` on the whole installation.
 async fn load_for_rewiring(context: &OrderContext, id: &str) -> Result<WiredTrunk> {
@@ -237,6 +328,7 @@ async fn load_for_rewiring(context: &OrderContext, id: &str) -> Result<WiredTrun
         .trunk()
         .and_then(|trunk| Some((trunk.clone(), trunk.placement.clone()?)));
     let (trunk, placement) = parts.ok_or_else(|| Error::internal("an ACTIVE trunk has no port"))?;
+    rewiring::require_settled(&trunk)?;
     Ok(WiredTrunk {
         before,
         trunk,
@@ -248,7 +340,7 @@ async fn load_for_rewiring(context: &OrderContext, id: &str) -> Result<WiredTrun
 /// request's faults.
 fn resized(trunk: Trunk, placement: Placement, size: usize, faults: Faults) -> Result<Trunk> {
     let Joint::Lag { transceiver, .. } = trunk.joint else {
-        let message = "This trunk is not a LAG, and the tenant's router would not follow. Order a LAG, and move the connections to it.";
+        let message = "This trunk is not a LAG, and the tenant's router would not follow. Use :relocate with lagSize.";
         return Err(Refusal::new(Reason::InvalidValue, message).into());
     };
     faults.into_result()?;

@@ -36,10 +36,19 @@ pub fn nouns() -> Vec<Noun> {
         )
         .read_as(Input::Switch)
     };
+    let display_name = || {
+        flag(
+            "display-name",
+            "displayName",
+            "The company's real name, for letters and statements",
+        )
+    };
     let deleted =
         || flag("deleted", "?deleted", "Lists the deleted ones instead").read_as(Input::Switch);
     vec![
-        account_noun("organization", "Customers", "ID=id NAME=name CREATED=createdAt", |verb| verb)
+        account_noun("organization", "Customers", "ID=id NAME=name COMPANY=displayName CREATED=createdAt", |verb| verb)
+            .with_flags_on("create", [display_name()])
+            .with_flags_on("rename", [display_name()])
             .with_flags_on("list", [deleted()]),
         account_noun(
             "folder",
@@ -111,7 +120,7 @@ pub fn nouns() -> Vec<Noun> {
                 verb(
                     "for",
                     "GET /admin/v1/search",
-                    "Finds a port, switch, VLAN, address, ASN, service key, name or id",
+                    "Finds a port, switch, VLAN, address, ASN, service key, circuit id, name or id",
                 )
                 .with([flag("text", "?q", "Such as ams-access-1/port7, 10.9.0.2 or AS65001").read_as(Input::Argument)])
                 .lists("KIND=kind ID=id NAME=name FOLDER=folderName MATCHED=matched"),

@@ -108,9 +108,26 @@ fn shared_flags() -> Vec<Flag> {
             "The tenant's tag, 2 to 4094; a new connection without one gets a free one",
         ),
         flag(
+            "untagged",
+            "untagged",
+            "In place of a VLAN: its frames have no tag",
+        )
+        .read_as(Input::Switch),
+        flag(
+            "limit-mbps",
+            "bandwidthLimitMbps",
+            "Its bandwidth limit in each direction; 0 for none",
+        ),
+        flag(
+            "no-bgp",
+            "bgpOptions.disabled",
+            "Uses only static routes; =false turns BGP on",
+        )
+        .read_as(Input::Switch),
+        flag(
             "subnet",
             "ipv4Peering.peeringSubnet",
-            "A /30 or /31, or a private /29; a new connection without one gets one",
+            "A /30 or /31, or on a private connection a /29; a new connection without one gets one",
         ),
         flag(
             "cloud-ip",

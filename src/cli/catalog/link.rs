@@ -22,6 +22,21 @@ pub fn trunk_verbs(path: &str) -> Vec<Verb> {
             "oldPortsWork",
             "Does not mark the ports that it leaves as broken",
         ),
+        flag(
+            "transceiver",
+            "transceiverType",
+            "Other optics, such as 100GBASE-LR4",
+        ),
+        flag(
+            "lag-size",
+            "lagSize",
+            "Makes it a LAG of so many ports; 0 for a single port",
+        ),
+        switch(
+            "make-before-break",
+            "makeBeforeBreak",
+            "Only takes the new ports, and works on the old ones until cut-over",
+        ),
     ];
     let mut verbs = diagnostic_verbs(path, "Shows its link state, light levels and traffic");
     verbs.extend([
@@ -37,6 +52,33 @@ pub fn trunk_verbs(path: &str) -> Vec<Verb> {
             "Moves it to other ports, with its connections",
         )
         .with(relocation),
+        order(
+            "cut-over",
+            "cutOver",
+            "Puts it on the ports that it holds for a move",
+        ),
+        order(
+            "abandon-move",
+            "abandonRelocation",
+            "Gives those ports back",
+        ),
+        verb(
+            "records",
+            format!("GET {path}/records"),
+            "Shows its circuit id, cross-connect id and contacts",
+        ),
+        verb(
+            "set-records",
+            format!("PATCH {path}/records"),
+            "Changes those; \"\" clears one",
+        )
+        .starts_operation()
+        .with([
+            flag("circuit-id", "circuitId", "The operator's reference"),
+            flag("cross-connect-id", "crossConnectId", "The site's reference"),
+            flag("contact", "contacts[]", "Repeat it for each").read_as(Input::Sentences),
+            flag("staff-notes", "staffNotes", "No tenant sees them"),
+        ]),
         order("add-members", "addLagMembers", "Adds ports to its LAG").with([
             flag("count", "count", "So many free ones"),
             ports("Or these"),

@@ -47,6 +47,7 @@ pub fn nouns() -> Vec<Noun> {
                     verb("list", "GET /cic/v1/pointOfPresences", "Lists them")
                         .lists("ID=id NAME=name ADDRESS=locationAddress CLOSED=closed"),
                     verb("get", "GET /cic/v1/pointOfPresences/{pop}", "Shows one"),
+                    verb("offerings", "GET /cic/v1/pointOfPresences/{pop}/offerings", "Shows what can be ordered there"),
                     post(
                         "close",
                         "pointOfPresences/{pop}:close",
@@ -72,6 +73,11 @@ pub fn nouns() -> Vec<Noun> {
             ],
         ),
         noun(
+            "service",
+            "The cloud's public services",
+            vec![vec![verb("list", "GET /cic/v1/services", "Lists those on offer").lists("TYPE=type PREFIXES=prefixes")]],
+        ),
+        noun(
             "inventory",
             "The whole network's description",
             vec![vec![
@@ -89,6 +95,14 @@ pub fn nouns() -> Vec<Noun> {
                     "Prints every resource with its ports and VLANs",
                 )
                 .returns(Reply::Document),
+                get("free-ports", "capacity", "Lists the free ports, and when they run out").returns(Reply::Rows(
+                    |report| rows(&report["ports"]),
+                    "POP=pointOfPresenceId TRANSCEIVER=transceiver TOTAL=total FREE=free TAKEN-IN-90-DAYS=takenRecently RUNS-OUT=runsOutAt",
+                )),
+                get("uplinks", "capacity", "Lists what is sold against each uplink").returns(Reply::Rows(
+                    |report| rows(&report["uplinks"]),
+                    "DEVICE=deviceName UPLINKS=uplinks SOLD-MBPS=soldMbps SPEED-MBPS=speedMbps",
+                )),
                 get("public-pools", "pools", "Counts the public addresses").lists(POOL_COLUMNS),
                 verb(
                     "set-public-pools",
@@ -211,6 +225,11 @@ pub fn nouns() -> Vec<Noun> {
                     )
                     .with(mark_flags())
                     .returns(Reply::Rows(marked_ports, PORT_COLUMNS)),
+                    post("evacuate", "devices/{device}:evacuate", "Moves all its trunks elsewhere, after showing the plan")
+                        .with_dry_run()
+                        .returns(Reply::Evacuation)
+                        .with([flag("make-before-break", "makeBeforeBreak", "Each works on its old ports until its cut-over")
+                            .read_as(Input::Switch)]),
                     post(
                         "take-out",
                         "devices/{device}:takeOutOfService",
@@ -233,6 +252,10 @@ fn mark_flags() -> [Flag; 2] {
         flag("name", "names[]", "Names or patterns"),
         flag("mark", "mark", "reserved, broken or cabled"),
     ]
+}
+
+fn rows(list: &Value) -> Vec<Value> {
+    list.as_array().cloned().unwrap_or_default()
 }
 
 /// Returns only those ports in the reply that have a mark.

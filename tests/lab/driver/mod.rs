@@ -230,6 +230,7 @@ fn customer_config(config: &ClusterConfig, handoff_vlan: u16) -> String {
         ipv6_prefixes: [parse(BlankRouter::IPV6_LAN)].into(),
     };
     let link = CustomerLink {
+        cloud_prefixes: Default::default(),
         options: Default::default(),
         trunk: trunk_kind(ports),
         vlan: connection.vlan,

@@ -1,6 +1,9 @@
 //! Tests that routes end with their next hop, on FRR 8.4 and after an upgrade to FRR 10.
 
-use trunkline_domain::diagnosis::{Layer, Verdict};
+use trunkline_domain::{
+    diagnosis::{Layer, Verdict},
+    handoff::HANDOFFS,
+};
 
 use super::{readings::Reader, *};
 
@@ -78,7 +81,7 @@ async fn a_dead_gateway_is_not_announced(testbed: &Testbed, tenant: &Customer) {
 
 async fn a_gateway_without_the_beacon_is_diagnosed(testbed: &Testbed, tenant: &Customer) {
     let family = format!("router bgp {CLOUD_ASN} vrf vrf1000\naddress-family ipv4 unicast");
-    let beacon = format!("network {}/32", Prefix::GATEWAY_BEACON);
+    let beacon = format!("network {}/32", HANDOFFS[0].beacon);
     let gateway = &testbed.lab.gateway;
     gateway.configure(&format!("{family}\nno {beacon}")).await;
     learns(tenant, &[]).await;

@@ -177,6 +177,12 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
         "listMaintenances getClusterImpact listPorts search",
     );
     expect(MONITOR, ANYONE, "takeLooks answerLook");
+    expect(ANYONE, ANYONE, "getOfferings listServices");
+    expect(VIEW, VIEW, "getTrunkRecords");
+    expect(STEER, VIEW, "updateTrunkRecords");
+    expect(REPAIR, VIEW, "cutOverTrunk abandonTrunkRelocation");
+    expect(INSPECT, ANYONE, "getCapacity");
+    expect(REPAIR, ANYONE, "evacuateDevice");
     // Mirroring takes both the support and the netinfra role.
     expect(ROOT, ANYONE, "mirrorCluster");
     table

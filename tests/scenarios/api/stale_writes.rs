@@ -31,6 +31,56 @@ async fn write(
 }
 
 #[tokio::test]
+async fn accounts_quotas_prices_and_records_refuse_a_stale_write_too() {
+    let cloud = TestCloud::start().await;
+    let trunk = cloud.active_trunk("ams-1").await;
+    let organization = format!("/admin/v1/organizations/{}", cloud.organization);
+    let prices = "/billing/v1/prices/2099-01";
+    let price = |amount: u8| json!({"currency": "EUR", "per_hour": {"connection.private": amount}});
+    let first_list = cloud.admin.request(Method::PUT, prices).json(&price(1));
+    first_list.send::<Value>().await.unwrap();
+    for (method, path, change) in [
+        (
+            Method::PATCH,
+            organization.clone(),
+            json!({"displayName": "Example B.V."}),
+        ),
+        (
+            Method::PATCH,
+            format!("{organization}/quotas"),
+            json!({"trunks": 7}),
+        ),
+        (
+            Method::PATCH,
+            format!("/admin/v1/folders/{}", cloud.folder),
+            json!({"name": "other"}),
+        ),
+        (Method::PUT, prices.to_owned(), price(2)),
+        (
+            Method::PATCH,
+            format!("{trunk}/records"),
+            json!({"staffNotes": "New"}),
+        ),
+    ] {
+        let (_, etag) = read(&cloud, &path).await;
+        let reply = write(&cloud, method.clone(), &path, &etag, &change)
+            .await
+            .unwrap();
+        if reply["done"].is_boolean() || reply["metadata"].is_object() {
+            cloud
+                .admin
+                .finish(serde_json::from_value(reply).unwrap())
+                .await
+                .unwrap();
+        }
+        refused(
+            write(&cloud, method, &path, &etag, &change).await,
+            Reason::StaleWrite,
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_write_from_a_stale_read_is_refused_and_undoes_nothing() {
     let cloud = TestCloud::start().await;
     let instance = cloud.active_instance(&[]).await;

@@ -64,7 +64,20 @@ fn shared_fields(ids: &Ids) -> Vec<Field> {
             .required(ids.plain_trunk.as_str())
             .flag("trunk")
             .on_page(EXAMPLE_TRUNK),
-        Field::new("vlanId", "3456").flag("vlan"),
+        Field::new("vlanId", "3456")
+            .flag("vlan")
+            .only_on(Kind::Private),
+        Field::new("untagged", true)
+            .flag("untagged")
+            .on_page("VLAN Untagged")
+            .only_on(Kind::Public),
+        Field::new("bandwidthLimitMbps", "432")
+            .flag("limit-mbps")
+            .on_page("432 Mbit/s"),
+        // It excludes the peer's ASN and most other options, so `real_network` tests it.
+        Field::new("bgpOptions.disabled", true)
+            .flag("no-bgp")
+            .not_tried(),
         Field::new("ipv4Peering.peerBgpAsn", "64999")
             .required("65001")
             .flag("peer-asn"),

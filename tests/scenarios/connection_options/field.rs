@@ -42,8 +42,8 @@ pub struct Field {
     /// The ways in which edge routers spell the example. Only a row with `needs` uses them. With none,
     /// the example must change the text that its `needs` alone give.
     pub edge_texts: Vec<String>,
-    /// The only kind of connection on which the example is tried, because another row excludes it.
-    pub only_on: Option<Kind>,
+    /// The kinds of connection on which the example is tried. On the others, another row excludes it.
+    pub tried_on: Vec<Kind>,
     /// The places that rightly lack the field, each with the reason.
     exemptions: Vec<(Place, &'static str)>,
 }
@@ -95,7 +95,7 @@ impl Field {
             form_field: path,
             page_text: text.clone(),
             edge_texts: vec![text],
-            only_on: None,
+            tried_on: vec![Kind::Private, Kind::Public],
             exemptions: Vec::new(),
         }
     }
@@ -111,7 +111,12 @@ impl Field {
     }
 
     pub fn only_on(mut self, kind: Kind) -> Self {
-        self.only_on = Some(kind);
+        self.tried_on = vec![kind];
+        self
+    }
+
+    pub fn not_tried(mut self) -> Self {
+        self.tried_on.clear();
         self
     }
 

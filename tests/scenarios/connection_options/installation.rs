@@ -139,7 +139,7 @@ impl Installation {
             example_folder: id_of("/admin/v1/folders", EXAMPLE_FOLDER).await,
         };
         let mut fields = examples::fields(kind, &ids);
-        fields.retain(|field| field.only_on.is_none_or(|only| only == kind));
+        fields.retain(|field| field.tried_on.contains(&kind));
         Self {
             fields,
             cloud,

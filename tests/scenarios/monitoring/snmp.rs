@@ -154,10 +154,10 @@ async fn two_tenants_with_one_peer_address_each_see_their_own_session() {
                 Some(session(BgpState::Active, 2, false))
             );
             assert_eq!(
-                (up.state.handoff_link_up, down.state.handoff_link_up),
+                (up.state.gateway.link_up, down.state.gateway.link_up),
                 (Some(true), None)
             );
-            assert_eq!(down.state.gateway_bgp_state, Some(BgpState::Established));
+            assert_eq!(down.state.gateway.bgp_state, Some(BgpState::Established));
         }
     }
 }

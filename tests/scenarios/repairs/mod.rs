@@ -10,7 +10,7 @@ use trunkline_tests::TestCloud;
 use trunkline_wire::inventory::PortList;
 
 /// Lists a switch's ports that are taken or marked, each like `port1 FREE BROKEN`.
-async fn ports(cloud: &TestCloud, switch: &str) -> Vec<String> {
+pub async fn ports(cloud: &TestCloud, switch: &str) -> Vec<String> {
     let PortList { ports } = cloud
         .support
         .get(&format!("/inventory/v1/devices/{switch}/ports"))

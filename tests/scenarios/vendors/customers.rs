@@ -40,6 +40,7 @@ fn each_platforms_text_is_the_reviewed_one() {
         ),
     ] {
         let bare = CustomerLink {
+            cloud_prefixes: Default::default(),
             trunk: TrunkKind::SinglePort,
             vlan: from_json(json!(42)),
             mtu: Mtu::JUMBO.get(),

@@ -6,7 +6,7 @@ use std::{fs, path::Path, process::Command};
 use tempfile::TempDir;
 use trunkline_device::render;
 
-use super::{live::everything, *};
+use super::{live::everything, real_network::with_every_part, *};
 
 #[test]
 fn pyavd_accepts_the_eos_texts_and_notices_a_mistake() {
@@ -26,7 +26,12 @@ fn pyavd_accepts_the_eos_texts_and_notices_a_mistake() {
     };
     let mut on_partner = everything(ARISTA);
     connection(&mut on_partner, "private").trunk = parse("t103");
-    let configs = [ARISTA.empty(), everything(ARISTA), on_partner];
+    let configs = [
+        ARISTA.empty(),
+        everything(ARISTA),
+        on_partner,
+        with_every_part(ARISTA),
+    ];
     let texts = configs.map(|config| render(&config, &ARISTA.device()));
     let (passed, printed) = judge(&texts);
     assert!(passed, "{printed}");

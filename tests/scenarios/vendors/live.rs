@@ -160,6 +160,31 @@ const STEPS: &[Step] = &[
         RECREATION,
     ),
     (
+        "both are limited",
+        |_, config| limit(config, Some(20)),
+        RECREATION,
+    ),
+    (
+        "the limit changes",
+        |_, config| limit(config, Some(30)),
+        RECREATION,
+    ),
+    (
+        "the limit goes",
+        |_, config| limit(config, None),
+        RECREATION,
+    ),
+    (
+        "the public connection loses its BGP",
+        |_, config| connection(config, "public").bgp_options.disabled = true,
+        &["1000", "link del"],
+    ),
+    (
+        "it gets it back",
+        |_, config| connection(config, "public").bgp_options.disabled = false,
+        &["1000", "link add"],
+    ),
+    (
         "the gateway and the peer are tracked",
         |_, config| track(config, true),
         RECREATION,
@@ -277,6 +302,12 @@ fn what_is_not_used_is_not_stored() {
         );
     }
     assert_eq!(from_json::<ClusterConfig>(all), everything(CISCO));
+}
+
+fn limit(config: &mut ClusterConfig, mbps: Option<u32>) {
+    for connection in config.connections.values_mut() {
+        connection.bandwidth_limit_mbps = from_json(json!(mbps));
+    }
 }
 
 fn stand_by(config: &mut ClusterConfig) {

@@ -13,6 +13,7 @@ mod offline;
 mod ordered;
 mod over_ssh;
 mod reaching;
+mod real_network;
 mod safe_defaults;
 mod scripted_device;
 mod simulated;

@@ -27,7 +27,7 @@ impl BlankRouter {
             "add_node {name}
             for port in {ports}; do ip -n panel link set dev $port netns {name}; done
             printf 'address add %s dev lo\\n' {ipv4}/24 {ipv6}/64 | ip -n {name} -batch -
-            start_frr {name} zebra bgpd bfdd"
+            start_frr {name} zebra bgpd bfdd staticd"
         );
         node.guest.expect(&script).await;
         Self { node }

@@ -1,10 +1,11 @@
-//! A host in a tenant's cloud network, and the gateway's side of the hand-offs that lead to it.
+//! A host in a tenant's cloud network, behind a gateway.
 
-use std::net::IpAddr;
+use trunkline_wire::router::Handoff;
 
-use trunkline_domain::{ipv6::Ipv6Prefix, net::Prefix};
-
-use super::{CLOUD_ASN, FAR_HANDOFFS, Node};
+use super::{
+    CLOUD_ASN, Node,
+    gateway::{plain_handoff, vlan_of},
+};
 
 pub struct CloudHost {
     pub node: Node,
@@ -15,15 +16,10 @@ pub struct CloudHost {
 }
 
 impl CloudHost {
-    pub(super) async fn start(node: Node, gateway: Node, handoff_vlan: u16, address: &str) -> Self {
-        let host = Self {
-            node,
-            gateway,
-            address: address.to_owned(),
-            handoff_vlan,
-        };
-        host.add_handoff(handoff_vlan).await;
-        let name = &host.node.name;
+    pub(super) async fn start(node: Node, gateway: Node, handoff: &Handoff, address: &str) -> Self {
+        gateway.add_handoff(handoff).await;
+        let handoff_vlan = vlan_of(handoff);
+        let name = &node.name;
         let vrf = format!("vrf{handoff_vlan}");
         let script = format!(
             "add_node {name}
@@ -36,39 +32,77 @@ impl CloudHost {
                 address add {address}/32 dev eth0
                 route add default via 169.254.0.1 dev eth0 onlink\nEND"
         );
-        host.node.guest.expect(&script).await;
-        host
+        node.guest.expect(&script).await;
+        Self {
+            node,
+            gateway,
+            address: address.to_owned(),
+            handoff_vlan,
+        }
+    }
+
+    /// Starts a host with a link to each gateway. It learns the tenant's routes over BGP with BFD,
+    /// as a cloud's own network would, and so stops using a gateway that dies.
+    pub(super) async fn start_behind(node: &Node, gateways: [(&Node, &Handoff); 2], address: &str) {
+        const HOST_ASN: u32 = 64_900;
+        let name = &node.name;
+        let start = format!(
+            "add_node {name}\nstart_frr {name} zebra bgpd bfdd\nip -n {name} address add {address}/32 dev lo"
+        );
+        node.guest.expect(&start).await;
+        for (index, (gateway, handoff)) in gateways.into_iter().enumerate() {
+            gateway.add_handoff(handoff).await;
+            let far = &gateway.name;
+            let vrf = format!("vrf{}", vlan_of(handoff));
+            let gateway_ip = format!("100.64.{index}.1");
+            let host_ip = format!("100.64.{index}.2");
+            let script = format!(
+                "cable {name} eth{index} {far} cloud0
+                ip -n {far} link set dev cloud0 master {vrf}
+                teach_address {far} {gateway_ip}/30 cloud0
+                teach_address {name} {host_ip}/30 eth{index}
+                ip -n {far} route add {address}/32 via {host_ip} vrf {vrf}"
+            );
+            node.guest.expect(&script).await;
+            let session = |router: String, peer: &str, asn: u32| {
+                format!(
+                    "router bgp {router}
+                     no bgp ebgp-requires-policy
+                     neighbor {peer} remote-as {asn}
+                     neighbor {peer} bfd
+                     neighbor {peer} timers connect 1
+                     address-family ipv4 unicast
+                      neighbor {peer} activate"
+                )
+            };
+            let on_gateway = session(format!("{CLOUD_ASN} vrf {vrf}"), &host_ip, HOST_ASN);
+            gateway.configure(&on_gateway).await;
+            let on_host = session(HOST_ASN.to_string(), &gateway_ip, CLOUD_ASN);
+            node.configure(&on_host).await;
+        }
     }
 
     /// Gives the host an IPv6 address, and its first hand-off an IPv6 peering.
     pub async fn add_ipv6(&self, address: &str) {
         let name = &self.node.name;
         let vlan = self.handoff_vlan;
-        let edge = Ipv6Prefix::HANDOFF_EDGE;
-        let gateway_ip = Ipv6Prefix::HANDOFF_GATEWAY;
         let script = format!(
             "ip -n gateway -batch - <<END
-                address add {gateway_ip}/{} dev handoff{vlan} nodad
                 address add fe80::1/64 dev {name} nodad
                 route add {address}/128 dev {name} table {vlan}\nEND
             ip -n {name} -batch - <<END
                 address add {address}/128 dev eth0 nodad
-                route add ::/0 via fe80::1 dev eth0\nEND",
-            Ipv6Prefix::HANDOFF.length()
+                route add ::/0 via fe80::1 dev eth0\nEND"
         );
         self.node.guest.expect(&script).await;
-        let beacon = Ipv6Prefix::GATEWAY_BEACON;
-        let family =
-            format!("address-family ipv6 unicast\nneighbor {edge} activate\nnetwork {beacon}/128");
-        self.gateway
-            .configure(&format!("{}\n{family}", peering(vlan, edge.into())))
-            .await;
+        self.gateway.add_handoff(&plain_handoff(vlan, true)).await;
     }
 
     /// Connects the host to another hand-off, over IPv4. The gateway then chooses between the
     /// hand-offs as BGP does.
     pub async fn add_path(&self, handoff_vlan: u16) {
-        self.add_handoff(handoff_vlan).await;
+        let handoff = plain_handoff(handoff_vlan, false);
+        self.gateway.add_handoff(&handoff).await;
         self.gateway
             .run(&format!(
                 "ip route add {}/32 dev {} vrf vrf{handoff_vlan}",
@@ -95,40 +129,4 @@ impl CloudHost {
             .map(|link| link.trim_start_matches("handoff").parse().unwrap())
             .collect()
     }
-
-    async fn add_handoff(&self, vlan: u16) {
-        let gateway_ip = Prefix::HANDOFF_GATEWAY;
-        let link = if FAR_HANDOFFS.contains(&vlan) {
-            "eth1"
-        } else {
-            "eth0"
-        };
-        let script = format!(
-            "ip -n gateway -batch - <<END
-                link add name vrf{vlan} up type vrf table {vlan}
-                link add link {link} name handoff{vlan} master vrf{vlan} up type vlan id {vlan}
-                address add {gateway_ip}/30 dev handoff{vlan}\nEND
-            teach_address gateway {gateway_ip}/30 handoff{vlan}"
-        );
-        self.node.guest.expect(&script).await;
-        self.gateway
-            .configure(&peering(vlan, Prefix::HANDOFF_EDGE.into()))
-            .await;
-    }
-}
-
-fn peering(vlan: u16, edge: IpAddr) -> String {
-    format!(
-        "router bgp {CLOUD_ASN} vrf vrf{vlan}
-         bgp router-id {}
-         neighbor {edge} remote-as {CLOUD_ASN}
-         no bgp network import-check
-         neighbor {edge} bfd
-         neighbor {edge} timers connect 1
-         address-family ipv4 unicast
-          network {}/32
-         exit-address-family",
-        Prefix::HANDOFF_GATEWAY,
-        Prefix::GATEWAY_BEACON
-    )
 }

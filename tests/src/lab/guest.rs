@@ -23,7 +23,7 @@ use crate::wait::{eventually, within};
 
 const HOW_TO_RUN: &str = "Run it with `make lab`.";
 const PACKAGES: &str =
-    "user-mode-linux kmod frr iproute2 iputils-ping openssh-server openssh-client procps";
+    "user-mode-linux kmod frr jq iproute2 iputils-ping openssh-server openssh-client procps";
 
 /// A shell script that runs the guest until the script's standard input closes. The input also
 /// closes if the test process dies.
@@ -204,6 +204,10 @@ fn write_files(dir: &Path) {
     for (name, text) in [
         ("init.sh", include_str!("init.sh")),
         ("functions.sh", include_str!("functions.sh")),
+        (
+            "gateway.sh",
+            include_str!("../../../docs/example-gateway.sh"),
+        ),
     ] {
         fs::write(dir.join(name), text).unwrap();
         fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755)).unwrap();

@@ -14,7 +14,7 @@ hostname lab
 mkdir -p /run/uml/lib /run/sshd /run/nodes
 ln -s /usr/lib/uml/modules /run/uml/lib/modules
 modprobe -d /run/uml bonding max_bonds=0
-modprobe -d /run/uml -a ipv6 veth 8021q vrf bridge sch_ingress cls_flower act_police act_gact
+modprobe -d /run/uml -a ipv6 veth 8021q macvlan vrf bridge sch_ingress cls_flower act_police act_gact
 
 ip -batch - <<END
 link add name mgmt up type bridge

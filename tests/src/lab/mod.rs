@@ -11,6 +11,7 @@
 mod blank_router;
 mod cloud_host;
 mod customer;
+mod gateway;
 mod guest;
 mod node;
 mod session;
@@ -32,7 +33,8 @@ use guest::Guest;
 pub use node::Node;
 use serde_json::{Value, json};
 pub use session::Session;
-use trunkline_domain::net::Prefix;
+use trunkline_domain::handoff::HANDOFFS;
+use trunkline_wire::router::Handoff;
 
 pub const CLOUD_ASN: u32 = 4_200_000_000;
 /// The two PoPs have different pools, so a hand-off VLAN shows which edge it comes from.
@@ -135,20 +137,46 @@ impl Lab {
     /// Gives the gateway a VRF and a peering for a hand-off VLAN, with one host behind it. Call it
     /// at most once for each VLAN.
     pub async fn cloud_host(&self, handoff_vlan: u16, address: &str) -> CloudHost {
-        CloudHost::start(
-            self.new_node("host"),
-            self.gateway.clone(),
-            handoff_vlan,
-            address,
-        )
-        .await
+        let handoff = gateway::plain_handoff(handoff_vlan, false);
+        self.host_behind(&handoff, address).await
+    }
+
+    /// Does the same for a hand-off that the API has listed.
+    pub async fn host_behind(&self, handoff: &Handoff, address: &str) -> CloudHost {
+        let node = self.new_node("host");
+        CloudHost::start(node, self.gateway.clone(), handoff, address).await
+    }
+
+    /// Gives each gateway its hand-off, and puts one host behind both, on `eth0` and `eth1`.
+    pub async fn host_behind_both(&self, gateways: [(&Node, &Handoff); 2], address: &str) -> Node {
+        let node = self.new_node("host");
+        CloudHost::start_behind(&node, gateways, address).await;
+        node
+    }
+
+    /// Cables another gateway to the edge's `up1`.
+    pub async fn add_second_gateway(&self) -> Node {
+        let node = self.new_node("gateway");
+        let name = &node.name;
+        let script = format!(
+            "add_node {name}\nforward {name}\nstart_frr {name} zebra bgpd bfdd\ncable edge up1 {name} eth0"
+        );
+        self.guest.expect(&script).await;
+        node
+    }
+
+    /// Cables a port of the edge to the panel.
+    pub async fn add_edge_port(&self, port: &str) {
+        self.guest
+            .expect(&format!("cable panel {port} edge {port}"))
+            .await;
     }
 
     /// Returns the prefixes that the edge passes to the gateway on a hand-off VLAN, sorted as text.
     pub async fn gateway_learned(&self, handoff_vlan: u16) -> Vec<String> {
         let what = format!(
             "bgp vrf vrf{handoff_vlan} ipv4 unicast neighbors {} routes",
-            Prefix::HANDOFF_EDGE
+            HANDOFFS[0].edge
         );
         node::prefixes(&self.gateway.show(&what).await)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::guest::Guest;
-use crate::wait::{WAIT_TIMEOUT, within};
+use crate::wait::{WAIT_TIMEOUT, eventually, within};
 
 #[derive(Clone)]
 pub struct Node {
@@ -76,9 +76,39 @@ impl Node {
         }
     }
 
+    /// Drops every frame on these links and leaves their light on, so that only BFD can tell.
+    pub async fn drop_frames(&self, links: &str) {
+        let cut = "tc qdisc add dev $link clsact
+            for way in ingress egress; do tc filter add dev $link $way flower action drop; done";
+        self.run(&format!("for link in {links}; do {cut}; done"))
+            .await;
+    }
+
+    /// Undoes `drop_frames`.
+    pub async fn pass_frames(&self, links: &str) {
+        let mend = "tc qdisc del dev $link clsact";
+        self.run(&format!("for link in {links}; do {mend}; done"))
+            .await;
+    }
+
+    /// Waits until so many BFD sessions are up, and have left their slow starting timers.
+    pub async fn has_fast_bfd(&self, count: usize) {
+        eventually(
+            &format!("{} has {count} BFD sessions", self.name),
+            async || {
+                let peers = self.show("bfd peers").await;
+                let is_fast = |peer: &&Value| {
+                    peer["status"] == "up" && peer["remote-transmit-interval"] == 300
+                };
+                peers.as_array().unwrap().iter().filter(is_fast).count() == count
+            },
+        )
+        .await;
+    }
+
     /// Returns the links of the routes that `ip route show` lists for these arguments, sorted by
     /// name.
-    pub(super) async fn links_towards(&self, arguments: &str) -> Vec<String> {
+    pub async fn links_towards(&self, arguments: &str) -> Vec<String> {
         let routes = self.run(&format!("ip route show {arguments}")).await;
         let mut links: Vec<_> = routes
             .split(" dev ")

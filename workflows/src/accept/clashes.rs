@@ -3,6 +3,7 @@
 
 use trunkline_domain::{
     Faults, Reason,
+    net::TenantTag,
     pool::{PoolKind, PoolState, PoolValue},
     resource::{Change, Claim, Footprint, pin_field},
 };
@@ -69,10 +70,15 @@ pub async fn take_claims(
     {
         if !faults.covers("trunkConnectionId")
             && !faults.covers("vlanId")
+            && !faults.covers("untagged")
             && !pools::take(tx, tag, owner).await?
         {
             faults.add(
-                "vlanId",
+                if is_untagged(tag) {
+                    "untagged"
+                } else {
+                    "vlanId"
+                },
                 Reason::VlanTaken,
                 describe_taken_vlan(tx, change, tag).await?,
             );
@@ -100,6 +106,10 @@ pub async fn check_pinned_values(tx: &Tx, change: &Change, faults: &mut Faults) 
     Ok(())
 }
 
+fn is_untagged(tag: &PoolValue) -> bool {
+    tag.value == TenantTag::Untagged.to_string()
+}
+
 async fn describe_taken_vlan(tx: &Tx, change: &Change, tag: &PoolValue) -> Result<String> {
     let taken = pools::get(tx, tag).await?.ok_or_else(changed_meanwhile)?;
     let state = if taken.state == PoolState::Limbo {
@@ -107,6 +117,12 @@ async fn describe_taken_vlan(tx: &Tx, change: &Change, tag: &PoolValue) -> Resul
     } else {
         "is used by"
     };
+    if is_untagged(tag) {
+        return Ok(format!(
+            "This trunk's one untagged link {state} {}. Use a VLAN.",
+            taken.resource
+        ));
+    }
     // Only a new connection can be given a free VLAN.
     let advice = match change.before() {
         None => "Choose another, or leave vlanId out to get a free one.",

@@ -3,13 +3,61 @@
 use trunkline_domain::{
     Reason, Refusal,
     id::{ClusterId, DeviceName},
-    placement,
-    resource::{Change, Placement, Resource, Spec, Trunk},
+    paths, placement,
+    pool::PoolKind,
+    resource::{Change, Footprint, Joint, Placement, Relocation, Resource, Spec, Trunk},
 };
 use trunkline_entities::{Error, Result, Store, clusters, resources::relations};
 
 use super::holding::require_active;
 use crate::steps::schedule;
+
+/// What limits the choice of a trunk's new place.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes<'a> {
+    /// The only device that counts.
+    pub device: Option<&'a DeviceName>,
+    /// A device that the trunk must not pass through.
+    pub leaving: Option<&'a DeviceName>,
+    /// Other trunks at places that they are about to get.
+    pub planned: &'a [Resource],
+}
+
+/// Refuses other ports for a trunk that already holds some for a move.
+pub fn require_settled(trunk: &Trunk) -> Result<(), Refusal> {
+    let Some(relocation) = &trunk.relocation else {
+        return Ok(());
+    };
+    let message = format!(
+        "The trunk holds ports of {} for a move. Use :cutOver or :abandonRelocation first.",
+        relocation.placement.device
+    );
+    Err(Refusal::new(Reason::ResourceInUse, message))
+}
+
+/// Returns the trunk at a new place or, with `make_before_break`, holding that place for later.
+pub fn moved(
+    trunk: &Trunk,
+    joint: Joint,
+    placement: Placement,
+    make_before_break: bool,
+) -> Result<Trunk, Refusal> {
+    let mut trunk = trunk.clone();
+    if !make_before_break {
+        trunk.joint = joint;
+        trunk.placement = Some(placement);
+    } else if joint.ports().is_some() {
+        trunk.relocation = Some(Box::new(Relocation { joint, placement }));
+    } else {
+        let advice = "A partner's trunk has no ports to hold. Move it without this.";
+        return Err(Refusal::field(
+            "makeBeforeBreak",
+            Reason::InvalidValue,
+            advice,
+        ));
+    }
+    Ok(trunk)
+}
 
 /// Refuses a move to a switch that does not answer, or whose edge does not. The tenant's link would
 /// be taken down at its old place, and would not come up at the new one.
@@ -34,32 +82,56 @@ pub async fn require_reachable(
     Err(Refusal::new(Reason::DeviceOutOfService, message).into())
 }
 
-/// Chooses a switch that answers and has enough free ports, and prefers one that is not drained.
-/// The `schedule_port` step chooses the ports later, because it takes them under a lock.
+/// Chooses free ports for `joint` on a device that answers, and prefers one that is not drained. It
+/// takes no lock, so another order may get the ports first.
 pub async fn destination(
     store: &Store,
     resource: &Resource,
-    switch: Option<&DeviceName>,
+    joint: &Joint,
+    wishes: Wishes<'_>,
 ) -> Result<Placement> {
     let tx = store.snapshot().await?;
     let trunk = resource
         .spec
         .trunk()
         .ok_or_else(|| Error::internal("not a trunk"))?;
+    let trunk = &Trunk {
+        joint: joint.clone(),
+        ..trunk.clone()
+    };
     let inventory = store.require_inventory(&tx).await?;
     let cluster_states = clusters::all(&tx).await?;
     let mut candidates =
         schedule::candidates(&tx, &inventory, &cluster_states, trunk, resource).await?;
+    let mut sold = schedule::sold(&tx, &inventory).await?;
+    let planned: Vec<_> = wishes
+        .planned
+        .iter()
+        .map(|it| Footprint::of(Some(it)))
+        .collect();
+    for (meter, amount) in planned.iter().flat_map(|footprint| &footprint.usage) {
+        *sold.entry(meter.clone()).or_default() += amount;
+    }
+    let planned_group = paths::devices_of_group(&inventory, resource, wishes.planned);
     for candidate in &mut candidates {
         let unreachable = cluster_states.iter().flat_map(|state| state.unreachable());
-        candidate.out_of_service.extend(unreachable);
+        candidate
+            .out_of_service
+            .extend(unreachable.chain(wishes.leaving.cloned()));
+        let values = planned.iter().flat_map(|footprint| &footprint.values);
+        candidate
+            .taken
+            .extend(values.filter(|it| it.pool.kind == PoolKind::Port).cloned());
+        let group_devices = planned_group.iter().map(|(device, _)| device.clone());
+        candidate.devices_of_group.extend(group_devices);
     }
-    let sold = schedule::sold(&tx, &inventory).await?;
-    let mut chosen = placement::relocate(trunk, switch, &inventory, candidates, &sold)?;
-    if trunk.joint.ports().is_some() {
-        chosen.ports.clear();
-    }
-    Ok(chosen)
+    Ok(placement::relocate(
+        trunk,
+        wishes.device,
+        &inventory,
+        candidates,
+        &sold,
+    )?)
 }
 
 /// Builds the change that turns `before` into `trunk`. If the trunk moves to another cluster, this

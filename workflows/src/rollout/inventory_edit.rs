@@ -22,7 +22,7 @@ use trunkline_entities::{
     resources::{self, pools, port_marks, quotas},
 };
 
-use super::absence;
+use super::{absence, renames};
 use crate::engine::{Engine, signals::Topic};
 
 /// Who makes an edit, and which consequences they accept.
@@ -108,10 +108,18 @@ impl InventoryEditor {
     async fn replace_inventory(
         &self,
         tx: Tx,
-        before: Option<&Inventory>,
+        stored: Option<&Inventory>,
         after: &Inventory,
         options: EditOptions<'_>,
     ) -> Result<EditResult> {
+        // With the new names on both sides, a rename is no removal.
+        let renames = stored
+            .map(|stored| after.renames_since(stored))
+            .unwrap_or_default();
+        renames::require_listed_once(after, &renames)?;
+        let renamed = stored.map(|stored| stored.clone().with_names(&renames));
+        let before = renamed.as_ref();
+        let after = &after.clone().with_names(&renames);
         let differences = check_and_compare(before.cloned(), after.clone()).await?;
         let removed = differences.iter().flat_map(Difference::removed).collect();
         let mut edited = EditResult {
@@ -120,15 +128,16 @@ impl InventoryEditor {
             outages: Vec::new(),
             republished: Vec::new(),
         };
-        if before != Some(after) {
-            let states = clusters::lock_all(&tx).await?;
-            if let Some(before) = before {
+        if stored != Some(after) {
+            let mut states = clusters::lock_all(&tx).await?;
+            if let Some((stored, before)) = stored.zip(before) {
+                renames::apply(&tx, options.by, stored, &renames, &mut states).await?;
                 let dependants = affected_resources(&tx, before, after).await?;
                 require_unused(&tx, before, after, &dependants).await?;
                 edited.outages = outages(&tx, before, after, &dependants).await?;
                 edited.require_accepted(options)?;
                 mark_former_joints(&tx, before, after).await?;
-                edited.republished = republish(&tx, states, before, after).await?;
+                edited.republished = republish(&tx, states, stored, after).await?;
             }
             inventory::replace(&tx, after).await?;
             let old: BTreeMap<_, _> = edited
@@ -296,18 +305,21 @@ async fn outages(
 /// The port goes to the pool or to another partner, and the fibre may still be plugged in.
 async fn mark_former_joints(tx: &Tx, before: &Inventory, after: &Inventory) -> Result<()> {
     for partner in &before.partners {
-        let former = partner.joints.iter().filter(|joint| {
-            let location = after.device(&joint.device);
-            let remains = location.is_some_and(|(cluster, device)| {
-                cluster.confirm_unplug && device.port(&joint.port).is_some()
+        let ports = partner
+            .joints
+            .iter()
+            .flat_map(|joint| joint.all_ports().iter().map(|port| (&joint.device, port)));
+        let former = ports.filter(|(device, port)| {
+            let remains = after.device(device).is_some_and(|(cluster, device)| {
+                cluster.confirm_unplug && device.port(port).is_some()
             });
             remains
                 && after
-                    .joint(&joint.device, &joint.port)
+                    .joint(device, port)
                     .is_none_or(|(owner, _)| owner.id != partner.id)
         });
         let ports: Vec<_> = former
-            .map(|joint| port_name(&joint.device, &joint.port))
+            .map(|(device, port)| port_name(device, port))
             .collect();
         if !ports.is_empty() {
             port_marks::set(
@@ -373,7 +385,7 @@ async fn require_unused(
     for resource in dependants {
         after.check_keeps_dependencies(before, resource, &mut faults);
     }
-    after.check_edges_keep_options(before, dependants, &mut faults);
+    after.check_keeps_support(before, dependants, &mut faults);
     check_pool_values(tx, after, &mut faults).await?;
     check_joint_capacity(tx, after, &mut faults).await?;
     check_removed_clusters(tx, before, after, &mut faults).await?;

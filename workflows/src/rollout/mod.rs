@@ -12,6 +12,7 @@ pub mod leases;
 mod markers;
 pub mod mirror;
 pub mod progress;
+mod renames;
 mod surveys;
 
 use std::time::Duration;

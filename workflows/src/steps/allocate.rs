@@ -6,7 +6,7 @@ use trunkline_domain::{
     Faults, Reason, Refusal,
     id::ResourceId,
     inventory::Inventory,
-    net::{Prefix, VlanId},
+    net::{Prefix, TenantTag, VlanId},
     paths,
     peering::Addresses,
     pool::{Pool, PoolKind, PoolState},
@@ -94,11 +94,10 @@ pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<(
         return Err(Error::internal("not a connection"));
     };
     if connection.vlan.is_none() {
-        connection.vlan = Some(
-            allocator
-                .vlan(Pool::tenant_vlans(&connection.trunk))
-                .await?,
-        );
+        let vlan = allocator
+            .vlan(Pool::tenant_vlans(&connection.trunk))
+            .await?;
+        connection.vlan = Some(TenantTag::Vlan(vlan));
     }
     if connection
         .handoff
@@ -168,9 +167,7 @@ pub fn require_options_supported(
     let mut faults = Faults::default();
     if let Some(edge) = inventory.edge_of(&placement.device) {
         let survey = cluster_state.notes.surveys.get(&edge.name);
-        connection
-            .bgp_options
-            .check_support(edge, survey, &mut faults);
+        connection.check_support(inventory, placement, survey, &mut faults);
     }
     faults.into_result()
 }

@@ -6,7 +6,7 @@ use trunkline_domain::{
     compile::{self, PieceChange},
     id::ClusterId,
     pool::{PoolKind, PortMark},
-    resource::{Change, Footprint, Kind, Resources},
+    resource::{Change, Footprint, Kind, Placement, Resources, Trunk},
 };
 use trunkline_entities::{
     Result,
@@ -154,9 +154,11 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
     }
     // A partner's joint is in no pool, and goes on serving its other trunks.
     let freed = ports(change.lost());
-    let old_placement = change
-        .before()
-        .and_then(|before| before.spec.trunk()?.placement.as_ref());
+    // A trunk that abandons a move gives up the ports that it held, and any other its present ones.
+    let [old, new] = [change.before(), change.after()].map(|it| it?.spec.trunk());
+    let is_left =
+        |place: &&Placement| new.is_none_or(|new| new.placements().all(|kept| kept != *place));
+    let old_placement = old.into_iter().flat_map(Trunk::placements).find(is_left);
     let Some(old_placement) = old_placement.filter(|_| !freed.is_empty()) else {
         return Ok(());
     };

@@ -10,11 +10,12 @@ pub mod quota;
 pub mod schedule;
 pub mod validate;
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use trunkline_domain::{
-    id::ClusterId,
     pool::{PoolKind, PoolValue},
-    resource::{Change, Resource},
+    resource::{Change, Trunk},
 };
 use trunkline_entities::{Result, clusters, resources::pools};
 
@@ -63,17 +64,15 @@ async fn free_unpublished(step: &Step, change: &Change, kinds: &[PoolKind]) -> R
 /// Locks both clusters of a trunk that moves between them. `compile_config` will lock the old
 /// cluster too, and that one may come first in the lock order.
 async fn lock_both_clusters(step: &Step, change: &Change) -> Result<()> {
-    if let Some(old) = change.before().and_then(cluster_of_trunk)
-        && let Some(new) = change.after().and_then(cluster_of_trunk)
-        && old != new
-    {
-        clusters::lock_many(&step.tx, [old, new]).await?;
+    let resources = [change.before(), change.after()].into_iter().flatten();
+    let placements = resources
+        .filter_map(|it| it.spec.trunk())
+        .flat_map(Trunk::placements);
+    let cluster_ids: BTreeSet<_> = placements.map(|placement| &placement.cluster).collect();
+    if cluster_ids.len() > 1 {
+        clusters::lock_many(&step.tx, cluster_ids).await?;
     }
     Ok(())
-}
-
-fn cluster_of_trunk(resource: &Resource) -> Option<&ClusterId> {
-    Some(&resource.spec.trunk()?.placement.as_ref()?.cluster)
 }
 
 /// Formats pool values for a step's output.

@@ -9,7 +9,7 @@ use trunkline_domain::{
     inventory::Inventory,
     paths,
     placement::{self, Candidate},
-    pool::{Pool, PoolKind, PoolValue, PortMark, port_name},
+    pool::{Pool, PoolKind, PoolValue, PortMark},
     quota::{Measure, Usage},
     resource::{Change, Placement, Resource, Spec, Trunk},
 };
@@ -27,6 +27,12 @@ use crate::engine::Step;
 
 pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
     lock_both_clusters(step, change).await?;
+    if let Some(next) = newly_held_ports(change) {
+        take_place(step, change, &next).await?;
+        require_diverse(step, change, &next).await?;
+        step.output(json!({"clusterId": next.cluster, "device": next.device, "ports": next.ports}));
+        return Ok(());
+    }
     let resource = change.resource().clone();
     let pinned = change.pinned();
     let old = change
@@ -56,17 +62,7 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
         }
     };
     if !pinned.is_empty() || old.as_ref() != Some(&placement) {
-        let cluster_state = clusters::lock(&step.tx, &placement.cluster).await?;
-        let cluster_state = cluster_state
-            .ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
-        let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
-        require_in_service(&inventory, &cluster_state, &placement)?;
-        if old.is_some_and(|old| old.device != placement.device) {
-            require_connections_supported(step, &inventory, &cluster_state, &resource, &placement)
-                .await?;
-        }
-        // `change.pinned()` includes the ports that were just chosen, so they are taken here too.
-        pins::take(&step.tx, &inventory, change, &change.pinned()).await?;
+        take_place(step, change, &placement).await?;
     }
     require_diverse(step, change, &placement).await?;
     reserve_share(step, change, &placement).await?;
@@ -82,6 +78,37 @@ pub async fn free_port(step: &mut Step, change: &mut Change) -> Result<()> {
     // lock order.
     step.commit_after();
     Ok(())
+}
+
+/// Returns the place that the change makes a trunk hold for a later cut-over.
+fn newly_held_ports(change: &Change) -> Option<Placement> {
+    let old = change.before()?.spec.trunk()?;
+    let next = change.after()?.spec.trunk()?.relocation.as_ref()?;
+    old.relocation.is_none().then(|| next.placement.clone())
+}
+
+/// Takes the values that the trunk gains at a place, unless the place cannot carry the trunk.
+async fn take_place(step: &Step, change: &Change, placement: &Placement) -> Result<()> {
+    let cluster_state = clusters::lock(&step.tx, &placement.cluster).await?;
+    let cluster_state =
+        cluster_state.ok_or_else(|| Refusal::not_found("cluster", placement.cluster.as_str()))?;
+    let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
+    require_in_service(&inventory, &cluster_state, placement)?;
+    let old = change
+        .before()
+        .and_then(|before| before.spec.trunk()?.placement.as_ref());
+    if old.is_some_and(|old| old.device != placement.device) {
+        require_connections_supported(
+            step,
+            &inventory,
+            &cluster_state,
+            change.resource(),
+            placement,
+        )
+        .await?;
+    }
+    // `change.pinned()` includes the ports that were just chosen, so they are taken here too.
+    pins::take(&step.tx, &inventory, change, &change.pinned()).await
 }
 
 /// Refuses to move a trunk behind an edge that cannot carry out its connections' options.
@@ -211,9 +238,7 @@ pub async fn sold(db: &impl Db, inventory: &Inventory) -> Result<Usage> {
         .partners
         .iter()
         .flat_map(|partner| &partner.joints);
-    let scopes: Vec<_> = joints
-        .map(|joint| port_name(&joint.device, &joint.port))
-        .collect();
+    let scopes: Vec<_> = joints.map(|joint| joint.name()).collect();
     quotas::of_scopes(db, scopes).await
 }
 
@@ -235,7 +260,7 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
         .before()
         .and_then(|before| before.spec.trunk()?.placement.as_ref())
         != Some(placement);
-    let port = PoolValue::port(&placement.cluster, &joint.device, &joint.port);
+    let port = PoolValue::port(&placement.cluster, &joint.device, joint.first_port());
     let organization = &change.resource().organization_id;
     if arriving && let Some(message) = pins::why_unusable(&step.tx, &port, organization).await? {
         return Err(Refusal::new(Reason::PinTaken, message).into());

@@ -305,10 +305,10 @@ impl<'a> BoundForm<'a> {
         let query = &self.visit.query;
         Ok(match (self.form.action, query.term("organizationId")) {
             (Action::Direct(call), Some(id)) => {
-                let mut name = organizations::get(self.visit, id).await?.name;
+                let mut name = organizations::get(self.visit, id).await?.message.name;
                 if call.route.ends_with("/folders/{id}") {
                     let folder = folders::get(self.visit, query.get("id")).await?;
-                    name = format!("{name}/{}", folder.name);
+                    name = format!("{name}/{}", folder.message.name);
                 }
                 Some(name)
             }

@@ -14,6 +14,9 @@ const CUSTOMERS: &str = "/ui/customers";
 const CUSTOMER: &str = "/ui/customers/{organizationId}";
 
 const NAME: Field = field("name", "Name", Text).hint("A letter, then letters, digits, - and _.");
+const DISPLAY_NAME: Field = field("displayName", "Company's name", Text)
+    .free_text()
+    .hint("Optional. As letters and statements should print it.");
 const ORGANIZATION: Field = field("organizationId", "Organization", Hidden);
 const SUBJECT: Field = field("subject", "Subject", Text)
     .hint("The name of a person or a program, such as example-co-ops.");
@@ -60,7 +63,7 @@ pub const QUOTAS: &[Field] = &[
 pub const FORMS: &[Form] = &[
     Form {
         description: "An organization is one customer. Its quotas and its bill cover all its folders.",
-        fields: &[&[NAME]],
+        fields: &[&[NAME, DISPLAY_NAME]],
         ..form(
             "organization",
             "Add the organization",
@@ -149,7 +152,7 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        fields: &[&[NAME]],
+        fields: &[&[NAME, DISPLAY_NAME]],
         ..form(
             "rename-organization",
             "Rename the organization",
@@ -199,6 +202,20 @@ pub const FORMS: &[Form] = &[
         Administer,
         &call(&Method::POST, "/admin/v1/tokens/{id}:revoke"),
     ),
+    Form {
+        description: "No tenant sees them. The search finds them.",
+        fields: &[&[field("staffNotes", "Notes", Prose).free_text()]],
+        ..form(
+            "staff-notes",
+            "Save the staff's notes",
+            Repair,
+            &DirectCall {
+                back: "/ui/resources/{id}",
+                next: Some("/ui/operations/{reply.id}"),
+                ..call(&Method::PATCH, "/cic/v1/trunkConnections/{id}/records")
+            },
+        )
+    },
     Form {
         description: "A marked port is given to no new trunk. A trunk that has the port keeps it.",
         fields: &[&[

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use trunkline_domain::{
     access::{Permission, Role},
-    line::{Capacity, Transceiver},
+    line::Capacity,
     pool::PortMark,
     resource::{Kind, Resource},
 };
@@ -24,6 +24,9 @@ pub struct Field {
     hint: &'static str,
     /// Whether a list to choose from offers "None". Otherwise a lone choice is made for the visitor.
     optional: bool,
+    /// Whether the text is the visitor's own words. Its items then end only with their lines, and an
+    /// empty text is sent as it is, so that it clears the field.
+    is_free_text: bool,
     /// The name and the value of a switch. The field is sent only while that switch has that value.
     when: Option<(&'static str, &'static str)>,
 }
@@ -96,6 +99,7 @@ impl Field {
             input,
             hint: "",
             optional: false,
+            is_free_text: false,
             when: None,
         }
     }
@@ -107,6 +111,13 @@ impl Field {
     pub const fn optional(self) -> Self {
         Self {
             optional: true,
+            ..self
+        }
+    }
+
+    pub const fn free_text(self) -> Self {
+        Self {
+            is_free_text: true,
             ..self
         }
     }
@@ -185,7 +196,7 @@ impl Field {
     /// then says whether it needs one.
     pub fn write(&self, text: &str, body: &mut Value) {
         let items = || {
-            text.split([',', '\n', ' '])
+            text.split(|c| c == '\n' || !self.is_free_text && [',', ' '].contains(&c))
                 .map(str::trim)
                 .filter(|item| !item.is_empty())
         };
@@ -193,7 +204,7 @@ impl Field {
             Input::Switch(_) => return,
             _ if text.trim().is_empty() && self.name.contains('[') => return,
             // The field's group is still sent, so that a fault names the field and not the group.
-            _ if text.trim().is_empty() => Value::Null,
+            _ if text.trim().is_empty() && !self.is_free_text => Value::Null,
             Input::Time => format!("{text}:00Z").into(),
             Input::Prose | Input::Secret => text.into(),
             Input::Text | Input::Hidden | Input::One(_) => text.trim().into(),
@@ -281,13 +292,13 @@ impl Source {
                     .map(|port| (port.to_string(), port.to_string()))
                     .collect()
             }
-            Self::Capacities => Capacity::all()
+            Self::Capacities => Capacity::usual()
+                .into_iter()
                 .map(|capacity| constant(capacity.to_string()))
                 .collect(),
-            Self::Transceivers => Transceiver::ALL
-                .iter()
-                .map(|transceiver| constant(transceiver.api_name()))
-                .collect(),
+            Self::Transceivers => {
+                choices::from_inventory(visit, InventoryPart::Transceivers).await?
+            }
             Self::Services => {
                 let offered = choices::from_inventory(visit, InventoryPart::Services).await?;
                 offered

@@ -69,18 +69,33 @@ pub const JOINT: &[Field] = &[
 pub const NEW_LINK: &[Field] = &[
     field("trunkConnectionId", "Trunk", One(Resources(Trunk))),
     field("vlanId", "VLAN", Text).hint("2 to 4094. Leave it empty to get a free one."),
+    UNTAGGED,
+    BANDWIDTH_LIMIT,
+];
+
+const UNTAGGED: Field = field("untagged", "Its frames have no tag, and so no VLAN", Flag);
+
+const BANDWIDTH_LIMIT: Field = field("bandwidthLimitMbps", "Bandwidth limit, in Mbit/s", Text)
+    .hint("Optional. Without it, only the trunk's capacity limits the connection.");
+
+pub const RECORDS: &[Field] = &[
+    field("records.crossConnectId", "Cross-connect id", Text).hint("The site's reference."),
+    field("records.contacts", "Contacts", Lines)
+        .free_text()
+        .hint("One on each line, such as: NOC, noc@example.com"),
 ];
 
 pub const EXISTING_LINK: &[Field] = &[
     NEW_LINK[0],
     field("vlanId", "VLAN", Text).hint("2 to 4094."),
+    UNTAGGED,
+    BANDWIDTH_LIMIT,
 ];
 
 const SUBNET: Field = field("ipv4Peering.peeringSubnet", "Peering subnet", Text);
 
-pub const PRIVATE_SUBNET: &[Field] = &[SUBNET.hint(
-    "A private /29, /30 or /31. A new connection gets one if this and both addresses are empty.",
-)];
+pub const PRIVATE_SUBNET: &[Field] = &[SUBNET
+    .hint("A /29, /30 or /31. A new connection gets one if this and both addresses are empty.")];
 
 pub const PUBLIC_SUBNET: &[Field] =
     &[SUBNET.hint("A public /30 or /31. Leave it and both addresses empty to get one.")];
@@ -89,6 +104,11 @@ pub const PEERING: &[Field] = &[
     field("ipv4Peering.cloudIp", "Cloud's address", Text),
     field("ipv4Peering.peerIp", "Peer's address", Text),
     field("ipv4Peering.peerBgpAsn", "Peer's ASN", Text),
+    field(
+        "bgpOptions.disabled",
+        "Use no BGP, only static routes",
+        Flag,
+    ),
     field("ipv4Peering.peerBgpMd5Key", "BGP key", Secret)
         .hint("Optional. Empty means no key, and dots that you leave keep the present one."),
     field("ipv4StaticRoutes", "Static routes", Routes)

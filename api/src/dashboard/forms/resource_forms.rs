@@ -243,11 +243,20 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        description: "It keeps its id, connections and billing. It is down until the tenant's fibre is patched to the new ports.",
+        description: "It keeps its id, connections and billing. Unless the old ports keep working, it is down until the tenant's fibre is patched to the new ones.",
         needs: Repair,
+        applies_to: |resource| !is_relocating(resource),
         fields: &[&[
             field("accessDeviceName", "Switch", One(Switches)),
             field("portNames", "Ports", Lines).hint("Leave it empty to get free ones."),
+            field("transceiverType", "Other optics", One(Transceivers)).optional(),
+            field("lagSize", "Ports in a LAG", Text)
+                .hint("Optional. 1 to 10, or 0 for a single port. Empty keeps what it has."),
+            field(
+                "makeBeforeBreak",
+                "Keep the old ports working until the cut-over",
+                Flag,
+            ),
             field(
                 "oldPortsWork",
                 "The old ports work, so do not mark them broken",
@@ -258,6 +267,23 @@ pub const FORMS: &[Form] = &[
             "relocate",
             "Move to other ports",
             Verb("relocate"),
+            &[Trunk],
+        )
+    },
+    Form {
+        description: "Its traffic moves to the ports that it holds. First check with the tenant that they are cabled.",
+        needs: Repair,
+        applies_to: is_relocating,
+        ..Form::new("cut-over", "Cut over", Verb("cutOver"), &[Trunk])
+    },
+    Form {
+        description: "It stays where it is, and gives the new ports back.",
+        needs: Repair,
+        applies_to: is_relocating,
+        ..Form::new(
+            "abandon-move",
+            "Abandon the move",
+            Verb("abandonRelocation"),
             &[Trunk],
         )
     },
@@ -360,6 +386,16 @@ pub const FORMS: &[Form] = &[
         ..Form::new("diversity", "Set diversity group", Update, &[Trunk])
     },
     Form {
+        needs: Provision,
+        fields: &[&[field("records.circuitId", "Circuit id", Text)]],
+        ..Form::new("circuit", "Set circuit id", Update, &[Trunk])
+    },
+    Form {
+        description: "The letter of authorization prints them.",
+        fields: &[RECORDS],
+        ..Form::new("records", "Edit contacts", Update, &[Trunk])
+    },
+    Form {
         fields: &[NAME_AND_DESCRIPTION, PROTECTION],
         ..Form::new("edit", "Edit", Update, &[Trunk, RoutingInstance])
     },
@@ -418,6 +454,13 @@ fn is_lag(resource: &Resource) -> bool {
         .spec
         .trunk()
         .is_some_and(|trunk| matches!(trunk.joint, trunkline_domain::resource::Joint::Lag { .. }))
+}
+
+fn is_relocating(resource: &Resource) -> bool {
+    resource
+        .spec
+        .trunk()
+        .is_some_and(|trunk| trunk.relocation.is_some())
 }
 
 fn is_suspended(resource: &Resource) -> bool {

@@ -35,7 +35,7 @@ pub async fn show(visit: &Visit) -> Result<Page> {
         "folder": payer,
         "month": month,
         "statement": statement,
-        "prices": prices::get(visit, &month).await?,
+        "prices": prices::get(visit, &month).await?.message,
     });
     Ok(Page::new("billing.html", context))
 }

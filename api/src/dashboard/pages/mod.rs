@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod billing;
+pub mod capacity;
 pub mod clusters;
 pub mod customers;
 pub mod home;

@@ -40,6 +40,13 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
         "may_audit": visit.caller().may(Permission::Administer, resource.target()),
         "forms": forms::to_act_on(visit, resource, detail.status, detail.is_attached),
     });
+    if let Some(trunk) = resource
+        .spec
+        .trunk()
+        .filter(|_| visit.may(Permission::Repair))
+    {
+        context["staff_notes"] = json!(trunk.staff_notes);
+    }
     if resource.spec.trunk().is_some() || resource.spec.connection().is_some() {
         let health = health::get(visit, kind, id).await?;
         context["traffic"] = traffic_chart(&health.traffic);

@@ -5,7 +5,7 @@ use trunkline_service::accounts::{folders, organizations, quotas};
 use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
-    http::{Body, Call, Json, Reply},
+    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -43,11 +43,11 @@ impl Tenancy {
         method = "get",
         operation_id = "getOrganization"
     )]
-    async fn get_organization(&self, call: Call, id: Path<String>) -> Reply<Organization> {
-        Ok(Json(organizations::get(&call, &id).await?))
+    async fn get_organization(&self, call: Call, id: Path<String>) -> TaggedReply<Organization> {
+        Ok(TaggedJson(organizations::get(&call, &id).await?))
     }
 
-    /// Rename an organization
+    /// Change an organization's name or its display name
     #[oai(
         path = "/organizations/:id",
         method = "patch",
@@ -80,8 +80,8 @@ impl Tenancy {
         method = "get",
         operation_id = "getQuotas"
     )]
-    async fn get_quotas(&self, call: Call, id: Path<String>) -> Reply<Quotas> {
-        Ok(Json(quotas::get(&call, &id).await?))
+    async fn get_quotas(&self, call: Call, id: Path<String>) -> TaggedReply<Quotas> {
+        Ok(TaggedJson(quotas::get(&call, &id).await?))
     }
 
     /// Change an organization's quotas
@@ -115,8 +115,8 @@ impl Tenancy {
 
     /// Get a folder
     #[oai(path = "/folders/:id", method = "get", operation_id = "getFolder")]
-    async fn get_folder(&self, call: Call, id: Path<String>) -> Reply<Folder> {
-        Ok(Json(folders::get(&call, &id).await?))
+    async fn get_folder(&self, call: Call, id: Path<String>) -> TaggedReply<Folder> {
+        Ok(TaggedJson(folders::get(&call, &id).await?))
     }
 
     /// Rename a folder

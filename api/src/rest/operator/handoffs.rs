@@ -15,7 +15,8 @@ pub struct Handoffs;
 impl Handoffs {
     /// List the hand-offs for the cloud's gateway
     ///
-    /// A page may be short, since a connection that is being created has none yet.
+    /// `pageSize` counts connections. One that is being created has no hand-off yet, and one on an edge with two
+    /// uplinks has two.
     #[oai(
         path = "/gateway/v1/handoffs",
         method = "get",

@@ -1,5 +1,6 @@
 //! NetInfra's routes.
 
+mod capacity;
 mod clusters;
 mod handoffs;
 mod inventory;
@@ -12,6 +13,7 @@ pub fn routes() -> impl poem_openapi::OpenApi {
         clusters::Clusters,
         handoffs::Handoffs,
         ports::Ports,
+        capacity::CapacityRoutes,
         migration::Migration,
     )
 }

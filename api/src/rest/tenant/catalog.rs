@@ -3,8 +3,8 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::resources::catalog;
 use trunkline_wire::{
-    cic::{Partner, PartnerList, PointOfPresence, PointOfPresenceList},
-    query::CatalogListing,
+    cic::{Offerings, Partner, PartnerList, PointOfPresence, PointOfPresenceList, ServiceList},
+    query::{CatalogListing, Paging},
 };
 
 use crate::{
@@ -34,6 +34,22 @@ impl Catalog {
     )]
     async fn get_pop(&self, call: Call, id: Path<String>) -> Reply<PointOfPresence> {
         Ok(Json(catalog::get_pop(&call, &id).await?))
+    }
+
+    /// Get the transceivers and capacities that can be ordered in a point of presence
+    #[oai(
+        path = "/pointOfPresences/:id/offerings",
+        method = "get",
+        operation_id = "getOfferings"
+    )]
+    async fn offerings(&self, call: Call, id: Path<String>) -> Reply<Offerings> {
+        Ok(Json(catalog::offerings(&call, &id).await?))
+    }
+
+    /// List the public services that are on offer
+    #[oai(path = "/services", method = "get", operation_id = "listServices")]
+    async fn list_services(&self, call: Call<Paging>) -> Reply<ServiceList> {
+        Ok(Json(catalog::list_services(&call, &call.params).await?))
     }
 
     /// List the partners

@@ -33,6 +33,34 @@ impl TrunkRepairs {
         ))
     }
 
+    /// Put a trunk on the ports that it holds after `makeBeforeBreak`
+    #[oai(
+        path = "/trunkConnections/:id/_verb/cutOver",
+        method = "post",
+        operation_id = "cutOverTrunk"
+    )]
+    async fn cut_over(&self, call: Call<MutationQuery>, id: Path<String>) -> Reply<Operation> {
+        Ok(Json(
+            trunk_repairs::cut_over(&call.into_order(), &id).await?,
+        ))
+    }
+
+    /// Give back the ports that a trunk holds after `makeBeforeBreak`
+    #[oai(
+        path = "/trunkConnections/:id/_verb/abandonRelocation",
+        method = "post",
+        operation_id = "abandonTrunkRelocation"
+    )]
+    async fn abandon_relocation(
+        &self,
+        call: Call<MutationQuery>,
+        id: Path<String>,
+    ) -> Reply<Operation> {
+        Ok(Json(
+            trunk_repairs::abandon_relocation(&call.into_order(), &id).await?,
+        ))
+    }
+
     /// Add ports of its switch to a LAG
     #[oai(
         path = "/trunkConnections/:id/_verb/addLagMembers",

@@ -3,13 +3,19 @@
 use poem_openapi::{OpenApi, param::Path};
 use trunkline_service::{
     messages::trunks::Trunks,
-    resources::{letter, reading, trunks},
+    resources::{letter, reading, records, trunks},
 };
-use trunkline_wire::{cic::*, link::LetterOfAuthorization, query::Listing};
+use trunkline_wire::{
+    cic::*,
+    link::LetterOfAuthorization,
+    operation::Operation,
+    query::{Listing, MutationQuery},
+    resource::Update,
+};
 
 use super::standard::standard_routes;
 use crate::{
-    http::{Call, Json, Reply},
+    http::{Body, Call, Json, Reply, TaggedJson, TaggedReply},
     rest::Tag,
 };
 
@@ -83,6 +89,33 @@ impl TrunkExtras {
     )]
     async fn partner_service(&self, call: Call, id: Path<String>) -> Reply<PartnerService> {
         Ok(Json(trunks::partner_service(&call, &id).await?))
+    }
+
+    /// Get a trunk's circuit id, cross-connect id and contacts, and for staff their notes
+    #[oai(
+        path = "/cic/v1/trunkConnections/:id/records",
+        method = "get",
+        operation_id = "getTrunkRecords"
+    )]
+    async fn get_records(&self, call: Call, id: Path<String>) -> TaggedReply<TrunkRecords> {
+        Ok(TaggedJson(records::get(&call, &id).await?))
+    }
+
+    /// Change a trunk's records
+    ///
+    /// Changes the fields in `updateMask`, or without one the fields that are present.
+    #[oai(
+        path = "/cic/v1/trunkConnections/:id/records",
+        method = "patch",
+        operation_id = "updateTrunkRecords"
+    )]
+    async fn update_records(
+        &self,
+        call: Call<MutationQuery>,
+        id: Path<String>,
+        body: Body<Update<TrunkRecords>>,
+    ) -> Reply<Operation> {
+        Ok(Json(records::update(&call.into_order(), &id, &body).await?))
     }
 
     /// Get the letter of authorization for a trunk's cross-connects

@@ -179,6 +179,11 @@ UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coa
     (SELECT jsonb_object_agg(key, jsonb_build_object('confirmed', 0, 'may_have', dirty, 'back_at', value))
      FROM jsonb_each(notes->'behind')), '{}'));
 
+-- Organizations
+
+-- The company's real name, which letters and statements show.
+ALTER TABLE organizations ADD COLUMN display_name text NOT NULL DEFAULT '';
+
 -- Maintenances and failover tests
 
 -- What monapp had read of a maintenance's links when their drain was ordered.

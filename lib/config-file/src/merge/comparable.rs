@@ -13,6 +13,8 @@ pub fn comparable(resource: &Resource) -> Resource {
     match &mut spec {
         Spec::Trunk(trunk) => {
             trunk.ticket = None;
+            trunk.relocation = None;
+            trunk.staff_notes.clear();
             if let Some(placement) = &mut trunk.placement {
                 placement.ports.sort();
             }

@@ -8,7 +8,7 @@ use trunkline_domain::resource::{Access, Connection, Resource, Spec};
 
 /// The objects that are merged key by key. Any other object, such as a peering's addresses, changes
 /// as a whole.
-const MERGED_BY_KEY: [&str; 3] = ["spec", "access", "labels"];
+const MERGED_BY_KEY: [&str; 4] = ["spec", "access", "labels", "records"];
 
 /// The side whose value a field gets when both sides have changed it.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,12 +10,13 @@ use trunkline_domain::{
     id::{ResourceId, TrunkId},
     ipv6::Ipv6Addresses,
     line::ServiceType,
-    net::{Asn, Prefix, VlanId},
+    net::{Asn, Prefix, TenantTag, VlanId},
     peering::{Addresses, Bfd, BgpOptions},
     quoted,
     resource::{
         Access, Connection, Handoff, Kind, MAX_NAT_ADDRESSES, PublicAccess, Resource, Spec,
     },
+    shape::MAX_LIST_LENGTH,
 };
 use trunkline_wire::yaml::tidy;
 
@@ -74,7 +75,7 @@ impl Resolver<'_> {
             entry,
             "services",
             services,
-            ServiceType::ALL.len(),
+            MAX_LIST_LENGTH,
             ServiceType::from_short,
         );
         let access = PublicAccess {
@@ -105,6 +106,9 @@ impl Resolver<'_> {
         let document::Connection {
             trunk,
             vlan,
+            untagged,
+            bandwidth_limit_mbps,
+            bgp_disabled,
             handoff_vlan,
             // The caller has read these four into `addresses` and `access`.
             subnet: _,
@@ -129,10 +133,16 @@ impl Resolver<'_> {
             local_asn,
             about,
         } = given;
-        let vlan = self.number(entry, "vlan", *vlan);
+        let vlan = self.tag(entry, *vlan, *untagged);
+        let bandwidth_limit = self.number(entry, "bandwidth_limit_mbps", *bandwidth_limit_mbps);
+        if peer_asn.is_none() && !bgp_disabled {
+            let wanted = "the customer's ASN, or `bgp_disabled: true`";
+            self.faults.missing(&entry.field("peer_asn"), wanted);
+        }
         let handoff_vlan = self.number(entry, "handoff_vlan", *handoff_vlan);
         let mtu = self.number(entry, "mtu", *mtu);
         let bgp_options = BgpOptions {
+            disabled: *bgp_disabled,
             standby: *standby,
             track_static_routes: *track_static_routes,
             prefix_limit: self.number(entry, "prefix_limit", *prefix_limit),
@@ -161,7 +171,8 @@ impl Resolver<'_> {
                 trunk: TrunkId(trunk),
                 vlan,
                 addresses,
-                peer_asn: peer_asn.unwrap_or(Asn::PRIVATE),
+                peer_asn: peer_asn.filter(|_| !bgp_disabled).unwrap_or(Asn::PRIVATE),
+                bandwidth_limit,
                 key,
                 access,
                 ipv6,
@@ -172,6 +183,23 @@ impl Resolver<'_> {
             })
         });
         self.resource(entry, about, spec)
+    }
+
+    fn tag(&mut self, entry: &Entry, vlan: Option<i64>, untagged: bool) -> Option<TenantTag> {
+        match (vlan, untagged) {
+            (None, true) => return Some(TenantTag::Untagged),
+            (None, false) => self.faults.missing(
+                &entry.field("vlan"),
+                "the customer's tag, or `untagged: true`",
+            ),
+            (Some(_), true) => {
+                let advice = "Give either this or `vlan`.";
+                self.faults
+                    .add(entry.field("untagged"), Reason::InvalidValue, advice);
+            }
+            (Some(_), false) => {}
+        }
+        self.number(entry, "vlan", vlan).map(TenantTag::Vlan)
     }
 
     /// Checks a number's range. Returns `None` if the number is absent or faulty.

@@ -4,7 +4,9 @@
 use trunkline_domain::Fault;
 
 /// Each pair is a field's name in the API, and then its name in the file.
-const FIELDS: [(&str, &str); 24] = [
+const FIELDS: [(&str, &str); 26] = [
+    ("bandwidthLimitMbps", "bandwidth_limit_mbps"),
+    ("bgpOptions.disabled", "bgp_disabled"),
     ("bgpOptions.trackStaticRoutes", "track_static_routes"),
     ("bgpOptions.bfd.disabled", "bfd_disabled"),
     ("bgpOptions.bfd.multiplier", "bfd_multiplier"),

@@ -9,7 +9,7 @@ use trunkline_domain::{
     nearest,
     net::VlanId,
     parse_past_time,
-    resource::{Joint, MAX_LAG_PORTS, Placement, Resource, Spec, Trunk},
+    resource::{Joint, MAX_LAG_PORTS, Placement, Records, Resource, Spec, Trunk},
     truncate_to_second,
 };
 
@@ -37,6 +37,13 @@ impl Resolver<'_> {
             .estate
             .activated
             .extend(billed_since.map(|time| (entry.id.clone(), time)));
+        let fields = ["circuit_id", "cross_connect_id", "contacts"].map(|key| entry.field(key));
+        let records = Records::read(
+            [&given.circuit_id, &given.cross_connect_id],
+            &given.contacts,
+            fields.each_ref().map(String::as_str),
+            self.faults,
+        );
         let spec = self.placement(entry, given).and_then(|placement| {
             let joint = self.faults.check(
                 &entry.field("ports"),
@@ -51,6 +58,7 @@ impl Resolver<'_> {
                 placement: Some(placement),
                 service_vlan,
                 billed_since,
+                records,
                 diversity_group: given.diversity_group.as_ref().and_then(|text| {
                     Name::optional(&entry.field("diversity_group"), text, self.faults)
                 }),

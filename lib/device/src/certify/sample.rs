@@ -36,19 +36,15 @@ pub fn free_part(config: &ClusterConfig, device: &Device) -> Result<Topology, Fa
         DeviceRole::Access => Some(device),
         DeviceRole::Edge => {
             let mut devices = topology.devices.iter();
-            devices.find(|switch| {
-                switch
-                    .edge
-                    .as_ref()
-                    .is_some_and(|link| link.device == device.name)
-            })
+            let switch = devices.find(|it| it.edge.is_some() && *it.edge_name() == device.name);
+            switch.or(Some(device))
         }
     };
     let switch = switch
         .filter(|switch| !switch.ports.is_empty())
         .ok_or_else(|| {
             let message =
-                "The test needs a switch with ports: the device itself, or one that leads to it.";
+                "The test needs ports: on the device itself, or on a switch that leads to it.";
             Failure::rejected(device, message)
         })?;
     let edge = switch

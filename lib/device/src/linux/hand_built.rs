@@ -8,10 +8,7 @@ use trunkline_domain::{
     inventory::{Device, DeviceRole},
 };
 
-use super::{
-    OWNED_PREFIX,
-    render::{FIRST_TABLE, VOID},
-};
+use super::{OWNED_PREFIX, render::FIRST_TABLE, trunk_links::VOID};
 use crate::{
     hand_built::{Finding, vlan_list},
     layout::is_own_description,
@@ -32,7 +29,7 @@ pub fn findings(topology: &Topology, device: &Device, text: &str) -> Vec<Finding
     ports.retain(|port| !is_hand_built(port.as_str()));
     let mut service_links: Vec<_> = topology.downlinks(device).chain(ports).collect();
     if device.role == DeviceRole::Access {
-        service_links.push(&device.uplink);
+        service_links.extend(device.all_uplinks());
     }
     for link in service_links {
         let used = links.vlans_on(link.as_str());
@@ -43,7 +40,8 @@ pub fn findings(topology: &Topology, device: &Device, text: &str) -> Vec<Finding
         }));
     }
     if device.role == DeviceRole::Edge {
-        let used = links.vlans_on(device.uplink.as_str());
+        let uplinks = device.all_uplinks().iter();
+        let used = uplinks.flat_map(|uplink| links.vlans_on(uplink.as_str()));
         findings.extend(used.map(|(list, text)| Finding {
             handoff_vlans: vlan_list(list),
             text,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use trunkline_domain::inventory::Device;
 
-use super::{OWNED_PREFIX, links::UNREACHABLE_METRIC, police, sources};
+use super::{OWNED_PREFIX, limit, links::UNREACHABLE_METRIC, police, sources};
 use crate::layout::is_own_description;
 
 /// The output of the commands that show the kernel's state.
@@ -193,9 +193,16 @@ fn other_settings(link: &Link, bridge_ports: &[BridgePort]) -> Vec<String> {
 fn settings(link: &Link, routes: &[Route], shown: &KernelOutput) -> Vec<String> {
     let data = |name| link.data(name);
     let mtu = format!("mtu {}", link.mtu);
+    let parent = format!("parent {}", link.link.as_deref().unwrap_or("unknown"));
     let mut settings = match link.kind() {
+        "macvlan" => vec![format!("type macvlan mode {}", data("mode")), parent, mtu],
+        "bond" if data("mode") == "active-backup" => {
+            vec![
+                format!("type bond mode active-backup miimon {}", data("miimon")),
+                mtu,
+            ]
+        }
         "vlan" => {
-            let parent = format!("parent {}", link.link.as_deref().unwrap_or("unknown"));
             vec![
                 format!("type vlan protocol {} id {}", data("protocol"), data("id")),
                 parent,
@@ -231,9 +238,11 @@ fn settings(link: &Link, routes: &[Route], shown: &KernelOutput) -> Vec<String> 
     settings.extend(link.address_settings());
     match shown.filters.get(&*link.ifname) {
         Some(filters) if link.ifname.starts_with("tl-s") => {
-            settings.push(format!("police {}", police::rate(filters)));
+            settings.push(format!("police {}", police::setting(filters)));
         }
         Some(filters) => {
+            let limit = limit::settings(filters).into_iter();
+            settings.extend(limit.map(|setting| format!("limit {setting}")));
             let sources = sources::settings(filters).into_iter();
             settings.extend(sources.map(|source| format!("source {source}")));
         }

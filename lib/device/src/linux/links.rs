@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use memchr::memmem::Finder;
 
 use super::{
-    IP, OWNED_PREFIX, SYSCTL, TC, police, sources,
+    IP, OWNED_PREFIX, SYSCTL, TC, limit, police, sources,
     text::{Kind, Line, Stanzas},
 };
 use crate::{layout::is_own_description, patch::Patch};
@@ -39,6 +39,8 @@ struct Link<'a> {
     addresses: BTreeSet<&'a str>,
     description: Option<&'a str>,
     police: Option<&'a str>,
+    /// The settings of a connection's bandwidth limit.
+    limit: BTreeSet<&'a str>,
     /// The settings of the filter on source addresses.
     sources: BTreeSet<&'a str>,
     unreachable_default: bool,
@@ -277,6 +279,8 @@ impl Stages {
             .extend(police::diff(name, old.police, new.police));
         self.police
             .extend(sources::diff(name, &old.sources, &new.sources));
+        self.police
+            .extend(limit::diff(name, &old.limit, &new.limit));
         self.describe(name, old, new);
         self.replace.extend(route_changes(old, new));
         // The unreachable IPv6 default is added early and removed late, so that the VRF has it for
@@ -375,7 +379,8 @@ fn in_dependency_order<'a, 'b>(links: &'b Links<'a>) -> Vec<(&'a str, &'b Link<'
         None if link.kind.starts_with("vrf") => 0,
         None => 1,
         Some(parent) if !parent.starts_with(OWNED_PREFIX) => 2,
-        Some(_) => 3,
+        Some(parent) if !parent.starts_with("tl-s") => 3,
+        Some(_) => 4,
     });
     links
 }
@@ -406,6 +411,7 @@ fn link<'a>(lines: &[Line<'a>]) -> Link<'a> {
             ("address", address) => drop(link.addresses.insert(address)),
             ("description", text) => link.description = Some(text),
             ("police", rate) => link.police = Some(rate),
+            ("limit", setting) => drop(link.limit.insert(setting)),
             ("source", source) => drop(link.sources.insert(source)),
             ("unreachable", "default") => link.unreachable_default = true,
             ("unreachable", "::/0") => link.unreachable_ipv6_default = true,

@@ -7,6 +7,7 @@ mod frr;
 mod frr_versions;
 mod hand_built;
 mod kernel;
+mod limit;
 mod links;
 mod police;
 mod render;
@@ -14,10 +15,12 @@ mod route_filters;
 mod routing;
 mod sources;
 mod text;
+mod trunk_links;
 
 pub(crate) use driver::{LinuxDriver, for_report, unknown_command};
 use hand_built::without_hand_built_ports;
 pub(crate) use render::route_table;
+pub(crate) use routing::handoff_link;
 use text::{Kind, Stanzas};
 use trunkline_domain::{
     config::{ClusterConfig, Topology},

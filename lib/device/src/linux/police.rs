@@ -1,126 +1,184 @@
 //! Writes and reads the `tc` policers that limit a link to its trunk's capacity, in both
 //! directions.
 
+use std::fmt;
+
 /// The traffic that keeps a peering alive: ARP, BFD and BGP. Each kind has a small allowance of its
 /// own, so a full trunk does not starve it, and a tenant cannot use it to get around the capacity.
-const CONTROL: [&str; 4] = [
-    "vlan_ethtype arp",
-    "vlan_ethtype ip ip_proto udp dst_port 3784",
-    "vlan_ethtype ip ip_proto tcp dst_port 179",
-    "vlan_ethtype ip ip_proto tcp src_port 179",
+/// A kind is a protocol, and the keys that follow it.
+const CONTROL: [(&str, &str); 4] = [
+    ("arp", ""),
+    ("ip", " ip_proto udp dst_port 3784"),
+    ("ip", " ip_proto tcp dst_port 179"),
+    ("ip", " ip_proto tcp src_port 179"),
 ];
-/// The same kinds of traffic for IPv6, on a trunk that carries IPv6. Each filter has the priority
-/// of its IPv4 counterpart, ahead of the filter for all other traffic.
-const IPV6_CONTROL: [&str; 4] = [
-    ICMPV6,
-    "vlan_ethtype ipv6 ip_proto udp dst_port 3784",
-    "vlan_ethtype ipv6 ip_proto tcp dst_port 179",
-    "vlan_ethtype ipv6 ip_proto tcp src_port 179",
+/// The same kinds of traffic for IPv6, on a trunk that carries IPv6.
+const IPV6_CONTROL: [(&str, &str); 4] = [
+    ("ipv6", ICMPV6),
+    ("ipv6", " ip_proto udp dst_port 3784"),
+    ("ipv6", " ip_proto tcp dst_port 179"),
+    ("ipv6", " ip_proto tcp src_port 179"),
 ];
 /// Matches neighbor discovery. It matches pings too, so what exceeds the allowance counts as
 /// ordinary traffic and is not dropped.
-const ICMPV6: &str = "vlan_ethtype ipv6 ip_proto icmpv6";
+const ICMPV6: &str = " ip_proto icmpv6";
 const CONTROL_MBPS: u64 = 2;
 const DIRECTIONS: [&str; 2] = ["ingress", "egress"];
-/// The rate that is reported for a link whose filters differ from those that this module writes.
+/// The setting that is reported for a link whose filters differ from those that this module writes.
 const ALTERED: &str = "altered";
-/// The suffix on the rate of a link that has the IPv6 allowances.
-const WITH_IPV6: &str = " ipv6";
 
-/// Returns the `tc` commands that change a link's rate from `old` to `new`. A rate looks like
-/// `50mbit` or `50mbit ipv6`, and `None` means that the link has no policer.
+/// A link's `police` setting, such as `50mbit ipv6`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Policer {
+    pub mbps: u32,
+    pub has_ipv6: bool,
+    /// Whether frames without a tenant's tag have allowances too.
+    pub has_untagged: bool,
+}
+
+/// One filter, which a link has in both directions.
+#[derive(PartialEq)]
+struct Filter {
+    /// The words that identify it: its priority, its handle and its protocol.
+    place: String,
+    /// What it matches, and its policer.
+    rule: String,
+    mbps: u64,
+}
+
+/// Returns the `tc` commands that change a link's `police` setting. `None` means that the link has
+/// no policer.
 pub fn diff(link: &str, old: Option<&str>, new: Option<&str>) -> Vec<String> {
     if old == new {
         return Vec::new();
     }
-    let mbps = |rate: Option<&str>| {
-        rate?
-            .trim_end_matches(WITH_IPV6)
-            .strip_suffix("mbit")?
-            .parse::<u32>()
-            .ok()
-    };
-    let has_ipv6 = |rate: Option<&str>| rate.is_some_and(|rate| rate.ends_with(WITH_IPV6));
-    let allow = |handle, kinds: [&'static str; 4]| {
-        (1..).zip(kinds).flat_map(move |(priority, keys)| {
-            filters(link, priority, handle, Some(keys), CONTROL_MBPS)
-        })
-    };
+    let new_policer = new.and_then(Policer::parse);
+    // The kernel replaces a filter atomically, but a priority cannot change its protocol. So the qdisc
+    // is rebuilt when the untagged allowances come or go, and when it was altered.
+    let is_alike =
+        |old: &Policer| new_policer.is_some_and(|new| new.has_untagged == old.has_untagged);
+    let old_policer = old.and_then(Policer::parse).filter(is_alike);
     let mut commands = Vec::new();
-    // A change between two valid rates replaces only the last filter, which the kernel does
-    // atomically. Any other change rebuilds the qdisc.
-    let rebuild = mbps(old).and(mbps(new)).is_none();
-    if rebuild {
+    if old_policer.is_none() {
         commands.extend(old.map(|_| format!("qdisc del dev {link} parent ffff:fff1")));
         commands.extend(new.map(|_| format!("qdisc add dev {link} clsact")));
-        commands.extend(allow(1, CONTROL).filter(|_| mbps(new).is_some()));
     }
-    match (has_ipv6(old) && !rebuild, has_ipv6(new)) {
-        (false, true) => commands.extend(allow(2, IPV6_CONTROL)),
-        (true, false) => commands.extend((1..=IPV6_CONTROL.len()).flat_map(|priority| {
-            DIRECTIONS.map(|direction| {
-                format!("filter del dev {link} {direction} pref {priority} handle 2 protocol 802.1Q flower")
-            })
-        })),
-        _ => {}
+    let [old, new] =
+        [old_policer, new_policer].map(|it| it.map(Policer::filters).unwrap_or_default());
+    for Filter { place, rule, .. } in new.iter().filter(|filter| !old.contains(filter)) {
+        commands
+            .extend(DIRECTIONS.map(|way| format!("filter replace dev {link} {way} {place}{rule}")));
     }
-    if let Some(mbps) = mbps(new).filter(|new| mbps(old) != Some(*new)) {
-        commands.extend(filters(link, CONTROL.len() + 1, 1, None, mbps.into()));
+    for Filter { place, .. } in old
+        .iter()
+        .filter(|old| new.iter().all(|new| new.place != old.place))
+    {
+        commands.extend(DIRECTIONS.map(|way| format!("filter del dev {link} {way} {place}")));
     }
     commands
 }
 
-/// Reads the rate from what `tc filter show` prints for both directions.
-pub fn rate(shown: &str) -> String {
+/// Reads the `police` setting from what `tc filter show` prints for both directions.
+pub fn setting(shown: &str) -> String {
     let rates: Vec<_> = shown.lines().filter_map(policer_mbps).collect();
-    let filters = shown
+    let filter_count = shown
         .lines()
         .filter(|line| line.starts_with("filter ") && line.contains(" handle "))
         .count();
-    // The filter for all other traffic comes last, so the last rate is the trunk's capacity.
-    let capacity = rates.last().copied().unwrap_or_default();
-    let has_ipv6 = shown.contains("vlan_ethtype ipv6");
-    let allowances = CONTROL.len() + if has_ipv6 { IPV6_CONTROL.len() } else { 0 };
-    let direction = std::iter::repeat_n(CONTROL_MBPS, allowances).chain([capacity]);
-    let intact = filters == rates.len() && rates.into_iter().eq(direction.clone().chain(direction));
-    if intact {
-        format!("{capacity}mbit{}", if has_ipv6 { WITH_IPV6 } else { "" })
+    let policer = Policer {
+        // The filter for all other traffic comes last, so the last rate is the trunk's capacity.
+        mbps: rates.last().map_or(0, |mbps| *mbps as u32),
+        has_ipv6: shown.contains("vlan_ethtype ipv6"),
+        has_untagged: shown.contains("filter protocol arp "),
+    };
+    let direction: Vec<_> = policer.filters().iter().map(|filter| filter.mbps).collect();
+    if filter_count == rates.len() && rates == direction.repeat(DIRECTIONS.len()) {
+        policer.to_string()
     } else {
         ALTERED.to_owned()
     }
 }
 
-/// Returns the commands that set one filter in each direction. Without flower `keys`, the filter
-/// matches all traffic.
-fn filters(link: &str, priority: usize, handle: u8, keys: Option<&str>, mbps: u64) -> [String; 2] {
-    let matching = keys.map_or("all flower".to_owned(), |keys| {
-        format!("802.1Q flower {keys}")
-    });
-    let burst = (mbps * 6250).max(262_144);
-    let excess = if keys == Some(ICMPV6) {
-        "continue"
-    } else {
-        "drop"
-    };
-    // The burst is 50 ms of traffic. `mtu` must cover the packets that the NIC has merged, or those
-    // count as excess.
-    let action =
-        format!("police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {excess}/ok");
-    DIRECTIONS.map(|direction| {
-        format!("filter replace dev {link} {direction} pref {priority} handle {handle} protocol {matching} action {action}")
+/// Returns the action of a policer. `verdicts` says what becomes of the excess, and then of the rest.
+pub fn action(mbps: u64, verdicts: &str) -> String {
+    // The burst is 50 ms of traffic, within what `tc` takes. `mtu` must cover the packets that the NIC
+    // has merged, or those count as excess.
+    let burst = (mbps * 6250).clamp(262_144, 2_000_000_000);
+    format!("action police rate {mbps}mbit burst {burst} mtu 256k conform-exceed {verdicts}")
+}
+
+/// Returns the rate in a line of `tc filter show`, if the line shows a policer.
+pub fn policer_mbps(line: &str) -> Option<u64> {
+    let (_, policer) = line.split_once(" police ")?;
+    let rate = policer.split_once(" rate ")?.1.split(' ').next()?;
+    let units = [("Mbit", 1), ("Gbit", 1000), ("Tbit", 1_000_000)];
+    units.into_iter().find_map(|(unit, mbps)| {
+        rate.strip_suffix(unit)?
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(mbps)
     })
 }
 
-fn policer_mbps(line: &str) -> Option<u64> {
-    let rate = line
-        .split_once(" police ")?
-        .1
-        .split_once(" rate ")?
-        .1
-        .split(' ')
-        .next()?;
-    match rate.strip_suffix("Gbit") {
-        Some(gbps) => gbps.parse::<u64>().ok()?.checked_mul(1000),
-        None => rate.strip_suffix("Mbit")?.parse().ok(),
+impl Policer {
+    fn parse(setting: &str) -> Option<Self> {
+        let (mbps, flags) = setting.split_once("mbit")?;
+        Some(Self {
+            mbps: mbps.parse().ok()?,
+            has_ipv6: flags.contains(" ipv6"),
+            has_untagged: flags.contains(" untagged"),
+        })
+    }
+
+    /// Returns the filters, with the one for all other traffic last.
+    fn filters(self) -> Vec<Filter> {
+        let allowance = |place: String, matching: String| {
+            let excess = if matching.ends_with(ICMPV6) {
+                "continue"
+            } else {
+                "drop"
+            };
+            Filter {
+                place,
+                rule: format!(
+                    "{matching} {}",
+                    action(CONTROL_MBPS, &format!("{excess}/ok"))
+                ),
+                mbps: CONTROL_MBPS,
+            }
+        };
+        let family_count = 1 + usize::from(self.has_ipv6);
+        let mut filters = Vec::new();
+        // In tagged frames, a filter for IPv6 shares the priority of its IPv4 counterpart.
+        for (handle, kinds) in (1..).zip(&[CONTROL, IPV6_CONTROL][..family_count]) {
+            for (priority, (protocol, keys)) in (1..).zip(kinds) {
+                let place = format!("pref {priority} handle {handle} protocol 802.1Q flower");
+                filters.push(allowance(place, format!(" vlan_ethtype {protocol}{keys}")));
+            }
+        }
+        let mut priority = CONTROL.len() + 1;
+        if self.has_untagged {
+            for (index, (protocol, keys)) in CONTROL.iter().chain(&IPV6_CONTROL).enumerate() {
+                if index < family_count * CONTROL.len() {
+                    let place = format!("pref {priority} handle 1 protocol {protocol} flower");
+                    filters.push(allowance(place, (*keys).to_owned()));
+                }
+                priority += 1;
+            }
+        }
+        filters.push(Filter {
+            place: format!("pref {priority} handle 1 protocol all flower"),
+            rule: format!(" {}", action(self.mbps.into(), "drop/ok")),
+            mbps: self.mbps.into(),
+        });
+        filters
+    }
+}
+
+impl fmt::Display for Policer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ipv6 = if self.has_ipv6 { " ipv6" } else { "" };
+        let untagged = if self.has_untagged { " untagged" } else { "" };
+        write!(f, "{}mbit{ipv6}{untagged}", self.mbps)
     }
 }

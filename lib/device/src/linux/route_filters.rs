@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use trunkline_domain::{
+    handoff::HandoffAddresses,
     ipv6::Ipv6Prefix,
     net::{Asn, Prefix},
     put,
@@ -71,22 +72,22 @@ fn gateway_export(out: &mut String, name: &str, more_actions: &str) {
 }
 
 /// Accepts the beacon from the gateway, ahead of the entry that refuses everything else.
-pub fn beacon(out: &mut String, has_ipv6: bool) {
-    put!(
-        out,
-        "ip prefix-list tl-beacon permit {}/32",
-        Prefix::GATEWAY_BEACON
-    );
+pub fn beacon(out: &mut String, gateways: &[&HandoffAddresses], has_ipv6: bool) {
+    for gateway in gateways {
+        put!(out, "ip prefix-list tl-beacon permit {}/32", gateway.beacon);
+    }
     put!(
         out,
         "route-map tl-from-gateway permit 4\n match ip address prefix-list tl-beacon\nexit"
     );
     if has_ipv6 {
-        put!(
-            out,
-            "ipv6 prefix-list tl-beacon6 permit {}/128",
-            Ipv6Prefix::GATEWAY_BEACON
-        );
+        for gateway in gateways {
+            put!(
+                out,
+                "ipv6 prefix-list tl-beacon6 permit {}/128",
+                gateway.ipv6_beacon
+            );
+        }
         put!(
             out,
             "route-map tl-from-gateway permit 6\n match ipv6 address prefix-list tl-beacon6\nexit"

@@ -41,6 +41,7 @@ struct SimDevice {
     outages: Outages,
     stops: BTreeMap<u16, Outages>,
     drains: BTreeMap<u16, Outages>,
+    uplink_count: usize,
 }
 
 /// A watched link that is present in the device's config text.
@@ -54,7 +55,15 @@ pub(super) async fn read(simulator: &Simulator, list: &Watchlist) -> Result<Read
     let device_state = SimDevice::load(simulator, &list.device).await?;
     let links = summarize_links(&device_state.text, list.device.role);
     let reading = |watched: &Watched| {
-        let summary = links.get(&vlan(watched))?;
+        // An edge's summaries are those of its connections.
+        let on_edges_port = LinkSummary {
+            stopped: watched.is_suspended,
+            ..LinkSummary::default()
+        };
+        let summary = match (&watched.place, list.device.role) {
+            (Place::Trunk(_), DeviceRole::Edge) => &on_edges_port,
+            _ => links.get(&vlan(watched))?,
+        };
         let link = Link {
             watched,
             summary,
@@ -88,7 +97,8 @@ pub(super) async fn looking_glass(
 
 impl SimDevice {
     async fn load(simulator: &Simulator, device: &Device) -> Result<Self, Failure> {
-        let load = |simulator: &Simulator, Device { name, .. }: &Device, faults: SimFaults| {
+        let load = |simulator: &Simulator, device: &Device, faults: SimFaults| {
+            let name = &device.name;
             let text = simulator.state(name)?.config;
             let outages = simulator.outages(name)?;
             let stops = simulator.stops(name)?;
@@ -98,6 +108,7 @@ impl SimDevice {
                 outages,
                 stops,
                 drains: simulator.drains(name)?,
+                uplink_count: device.all_uplinks().len(),
             })
         };
         simulator.with_device(device, load).await
@@ -112,7 +123,7 @@ impl Link<'_> {
             link_up: Some(true),
             ..LinkState::default()
         };
-        // The rates of both trunks and connections stay below the smallest capacity.
+        // The rates of both trunks and connections stay below 50 Mbit/s.
         let mean_mbps = match &self.watched.place {
             Place::Trunk(ports) => {
                 let dbm = |topic: &str, weakest: f64| {
@@ -132,21 +143,21 @@ impl Link<'_> {
             }
             Place::Connection { .. } => {
                 for peer in self.peers() {
-                    state.set_peer(
-                        peer,
-                        Some(self.session(peer, &outages)),
-                        Some(self.neighbor(peer)),
-                    );
-                    state.set_gateway(
-                        peer,
-                        self.device_state
+                    let session = self.has_bgp().then(|| self.session(peer, &outages));
+                    state.set_peer(peer, session, Some(self.neighbor(peer)));
+                    for index in 0..self.device_state.uplink_count {
+                        // The fault hits only the first gateway.
+                        let fault = self
+                            .device_state
                             .faults
                             .gateway_bgp_state
-                            .or(Some(BgpState::Established)),
-                    );
+                            .filter(|_| index == 0);
+                        let gateway = state.gateway_mut(index);
+                        gateway.link_up = Some(true);
+                        gateway.set_session(peer, fault.or(Some(BgpState::Established)));
+                    }
                 }
-                state.handoff_link_up = Some(true);
-                if self.bgp_state() == BgpState::Established {
+                if self.has_bgp() && self.bgp_state() == BgpState::Established {
                     let received: Vec<_> =
                         self.peers().flat_map(|peer| self.received(peer)).collect();
                     state.set_received(received.iter().map(String::as_str));
@@ -182,7 +193,7 @@ impl Link<'_> {
         let mut advertised = Vec::new();
         for peer in self
             .peers()
-            .filter(|_| self.bgp_state() == BgpState::Established)
+            .filter(|_| self.has_bgp() && self.bgp_state() == BgpState::Established)
         {
             let route = |prefix, next_hop, asn, communities| Route {
                 prefix,
@@ -253,6 +264,10 @@ impl Link<'_> {
             }),
             bfd_up: Some(up),
         }
+    }
+
+    fn has_bgp(&self) -> bool {
+        !self.watched.bgp_options.disabled
     }
 
     fn bgp_state(&self) -> BgpState {

@@ -41,6 +41,17 @@ impl Simulator {
         }
     }
 
+    /// Gives a renamed device the files of its old name, unless it has a state of its own.
+    pub(super) fn take_over_files(&self, old: &DeviceName, new: &DeviceName) -> io::Result<()> {
+        let _lock = self.lock(new)?;
+        if !self.path(new, "state").exists() {
+            for part in ["faults", "outages", "stops", "drains", "state"] {
+                if_exists(fs::rename(self.path(old, part), self.path(new, part)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Reads one JSON file. A missing or empty file gives the default value.
     pub(super) fn load<T: DeserializeOwned + Default>(
         &self,

@@ -162,6 +162,14 @@ impl Simulator {
         record("drains", drains, |summary| summary.drained)
     }
 
+    /// Returns the device's faults. A simulated device is its files, so those follow a rename first.
+    fn faults_after_rename(&self, device: &Device) -> io::Result<SimFaults> {
+        if let Some(old_name) = &device.renamed_from {
+            self.take_over_files(old_name, &device.name)?;
+        }
+        self.faults(&device.name)
+    }
+
     /// Runs `work` on a blocking thread, unless the device's fault `unreachable` is set. Any I/O
     /// error is reported as `Unreachable`.
     pub(crate) async fn with_device<T: Send + 'static>(
@@ -171,13 +179,14 @@ impl Simulator {
     ) -> Result<T, Failure> {
         let simulator = self.clone();
         let device_copy = device.clone();
-        let outcome =
-            tokio::task::spawn_blocking(move || match simulator.faults(&device_copy.name)? {
+        let outcome = tokio::task::spawn_blocking(move || {
+            match simulator.faults_after_rename(&device_copy)? {
                 SimFaults {
                     unreachable: true, ..
                 } => Err(io::Error::other("its fault `unreachable` is set")),
                 faults => work(&simulator, &device_copy, faults),
-            });
+            }
+        });
         let outcome = outcome.await.unwrap_or_else(|error| Err(error.into()));
         outcome.map_err(|error| {
             let place = error

@@ -1,6 +1,7 @@
 //! Reads a YAML or JSON document into a tree. The expected shape decides the type of each scalar,
 //! so that a name such as `no` or `007` stays text.
 
+mod advice;
 mod places;
 mod spelling;
 #[cfg(test)]
@@ -10,26 +11,18 @@ mod visitor;
 pub use places::{Place, Places};
 use serde::de::DeserializeSeed;
 use serde_json::Value;
-use spelling::starts_with_pasted_bullet;
 pub use spelling::tidy;
-use trunkline_domain::{Reason, Refusal, shape::Shape};
+use trunkline_domain::shape::Shape;
 use visitor::Expected;
+
+/// The most keys and values in a document.
+const MAX_VALUES: usize = 1_000_000;
 
 /// Says why a document could not be parsed, and where.
 #[derive(Debug)]
 pub struct ParseError {
     pub place: Place,
     pub description: String,
-}
-
-/// Parses a request's body. Returns the tree, for `Shape::conform` to check, and whether the
-/// document is known to be complete.
-pub fn parse(bytes: &[u8], shape: &Shape) -> Result<(Value, bool), Refusal> {
-    let refuse =
-        |error: ParseError| Refusal::field("body", Reason::MalformedBody, error.description);
-    let text = decode_document(bytes).map_err(refuse)?;
-    let tree = parse_tree(&text, shape).map_err(refuse)?;
-    Ok((tree, is_complete(&text)))
 }
 
 /// Decodes a document, and refuses one that holds nothing but comments.
@@ -52,27 +45,28 @@ pub fn parse_tree(text: &str, shape: &Shape) -> Result<Value, ParseError> {
     // Thousands of connections may share one anchor, so the ratio of aliases to anchors is not
     // limited. The limit on what aliases expand to stops an alias bomb instead.
     let budget = serde_saphyr::budget! {
-        max_nodes: 1_000_000,
-        max_events: 2_000_000,
-        max_merge_keys: 50_000,
+        max_nodes: MAX_VALUES,
+        max_events: 2 * MAX_VALUES,
+        max_merge_keys: MAX_VALUES,
+        max_aliases: MAX_VALUES,
+        max_anchors: MAX_VALUES,
         enforce_alias_anchor_ratio: false,
     };
     // A snippet of the document in an error could quote a secret.
     let mut options = serde_saphyr::options! { with_snippet: false, budget: budget };
-    options.alias_limits.max_total_replayed_events = (20_000 + text.len()).min(250_000);
+    options.alias_limits.max_total_replayed_events = (20_000 + text.len()).min(MAX_VALUES);
     let tree = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
         Expected(shape).deserialize(yaml)
     });
     tree.map_err(|error| {
-        let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let advice = advice(text);
         let place = error.location().map(|location| Place {
             line: location.line() as usize,
             column: location.column() as usize,
         });
+        let place = place.unwrap_or(Place::START);
         ParseError {
-            place: place.unwrap_or(Place::START),
-            description: format!("This cannot be read as YAML or JSON: {cause}. {advice}"),
+            place,
+            description: advice::describe(&error, text, place),
         }
     })
 }
@@ -96,21 +90,6 @@ pub fn is_complete(text: &str) -> bool {
 pub fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let text = text.strip_suffix('\r').unwrap_or(text);
     text.lines().flat_map(|line| line.split('\r'))
-}
-
-/// Says how to mend a document that did not parse. A pasted character looks right to the writer,
-/// and may trip the parser only on a later line, so the advice names the character's own line.
-fn advice(text: &str) -> String {
-    if let Some(index) = lines(text).position(|line| line.contains('\u{a0}')) {
-        format!("Line {} has a no-break space; use a plain one.", index + 1)
-    } else if let Some(index) = lines(text).position(starts_with_pasted_bullet) {
-        format!(
-            "Line {} starts with a typographic dash; use a plain hyphen (-).",
-            index + 1
-        )
-    } else {
-        "Mend that line.".to_owned()
-    }
 }
 
 /// Whether a line holds at most a comment.

@@ -44,13 +44,13 @@ impl Places {
     }
 
     /// A field that is missing, or that comes from an alias, gets its nearest ancestor's position.
-    pub fn find(&self, path: &str) -> Place {
+    /// Returns `None` if the document has none of its ancestors.
+    pub fn find(&self, path: &str) -> Option<Place> {
         let ends = [path.len()]
             .into_iter()
             .chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
         ends.into_iter()
             .find_map(|end| self.0.get(&path[..end]).copied())
-            .unwrap_or(Place::START)
     }
 
     /// Records the positions of everything inside `node`, and consumes the events up to its end.

@@ -20,7 +20,8 @@ struct Rack {
 }
 
 fn parse_site(text: &str) -> Result<(Value, bool), String> {
-    parse(text.as_bytes(), &Shape::of::<Site>()).map_err(|refusal| refusal.message)
+    let tree = parse_tree(text, &Shape::of::<Site>()).map_err(|error| error.description)?;
+    Ok((tree, is_complete(text)))
 }
 
 #[test]
@@ -34,7 +35,7 @@ fn every_line_end_gives_the_same_tree_and_positions() {
         assert!(!is_complete(&text.replace("...", "")), "{text:?}");
 
         let places = Places::of(&text, &Shape::of::<Site>());
-        assert_eq!(places.find("zones[1]"), Place { line: 8, column: 5 });
+        assert_eq!(places.find("zones[1]"), Some(Place { line: 8, column: 5 }));
     }
 }
 

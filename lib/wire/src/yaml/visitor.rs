@@ -22,7 +22,10 @@ impl<'de> DeserializeSeed<'de> for Expected<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, yaml: D) -> Result<Value, D::Error> {
-        if !matches!(self.0, Shape::Text | Shape::Parsed(_) | Shape::Integer) {
+        if !matches!(
+            self.0,
+            Shape::Text | Shape::Parsed(_) | Shape::Integer | Shape::Asn
+        ) {
             return yaml.deserialize_any(self);
         }
         let Some(text) = Option::<String>::deserialize(yaml)? else {
@@ -66,10 +69,10 @@ impl<'de> Visitor<'de> for Expected<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let shape = if let Shape::List(inner) = self.0 {
-            inner
-        } else {
-            &Shape::Any
+        let shape = match self.0 {
+            Shape::List(inner) => inner,
+            Shape::VlanRanges => &Shape::Text,
+            _ => &Shape::Any,
         };
         std::iter::from_fn(|| seq.next_element_seed(Expected(shape)).transpose()).collect()
     }
@@ -103,6 +106,7 @@ impl<'de> Visitor<'de> for Expected<'_> {
             return Err(E::custom(PASTED_BULLET));
         }
         let quoted_scalar = match self.0 {
+            Shape::VlanRanges => Some(tidy(text).into()),
             Shape::Number | Shape::Flag => text.trim().to_lowercase().parse().ok(),
             _ => None,
         };

@@ -10,7 +10,7 @@ use trunkline_wire::inventory::{
 };
 use trunkline_workflows::rollout::inventory_edit::{EditOptions, EditResult, Outage};
 
-use crate::{Context, Result, etag};
+use crate::{Context, Result, document::Document, etag};
 
 /// Applies a request that names exactly what it changes, and so cannot remove anything by accident.
 pub async fn edit(
@@ -18,11 +18,30 @@ pub async fn edit(
     params: &InventoryEditQuery,
     edit: impl FnOnce(&mut Inventory) -> Result<()> + Send,
 ) -> Result<InventoryEdit> {
-    replace(context, params, true, edit).await
+    edit_stored(context, params, true, edit).await
 }
 
-/// Applies a request whose body replaces a part, and so removes whatever the body leaves out.
-pub async fn replace(
+/// Applies a request whose body replaces a part, and so removes whatever the body leaves out. `put`
+/// returns the part's path, by which a fault is traced to its line in the body.
+pub async fn replace<T: Send>(
+    context: &Context,
+    params: &InventoryEditQuery,
+    file: Document<T>,
+    put: impl FnOnce(&mut Inventory, T) -> Result<String> + Send,
+) -> Result<InventoryEdit> {
+    let Document { content, source } = file;
+    let mut path = String::new();
+    let edited = edit_stored(context, params, source.is_whole(), |inventory| {
+        path = put(inventory, content)?;
+        Ok(())
+    });
+    match edited.await {
+        Err(error) => Err(source.with_places(error, path).await),
+        edited => edited,
+    }
+}
+
+async fn edit_stored(
     context: &Context,
     params: &InventoryEditQuery,
     body_is_whole: bool,

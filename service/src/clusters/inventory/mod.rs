@@ -17,11 +17,12 @@ use trunkline_wire::inventory::{
 
 use crate::{
     Context, Result,
+    document::Document,
     etag::{self, Tagged},
-    request::{Document, or_not_found, parse_id},
+    request::{or_not_found, parse_id},
 };
 use editing::{apply, edit, replace, show_edit};
-use parts::{find, find_cluster, find_device, find_pop, put, remove};
+use parts::{cluster_path, find, find_cluster, find_device, find_pop, pop_path, put, remove};
 
 /// Returns the whole inventory, normalized.
 pub async fn get_inventory(context: &Context) -> Result<Tagged<Inventory>> {
@@ -35,7 +36,11 @@ pub async fn put_inventory(
     params: &InventoryEditQuery,
     file: Document<Inventory>,
 ) -> Result<InventoryEdit> {
-    apply(context, params, file.is_whole, |_| Ok(file.content)).await
+    let Document { content, source } = file;
+    match apply(context, params, source.is_whole(), |_| Ok(content)).await {
+        Err(error) => Err(source.with_places(error, String::new()).await),
+        edited => edited,
+    }
 }
 
 /// Applies the changes that an agent's inventory file has had since its last push, and keeps the
@@ -65,8 +70,9 @@ pub async fn put_pop(
     id: &str,
     file: Document<Pop>,
 ) -> Result<InventoryEdit> {
-    replace(context, params, file.is_whole, |inventory| {
-        put(&mut inventory.points_of_presence, id, file.content)
+    replace(context, params, file, |inventory, pop| {
+        put(&mut inventory.points_of_presence, id, pop)?;
+        Ok(pop_path(inventory, id))
     })
     .await
 }
@@ -126,12 +132,13 @@ pub async fn put_cluster(
     cluster_id: &str,
     file: Document<Cluster>,
 ) -> Result<InventoryEdit> {
-    replace(context, params, file.is_whole, |inventory| {
-        put(
+    replace(context, params, file, |inventory, cluster| {
+        let index = put(
             &mut find_pop(inventory, pop_id)?.clusters,
             cluster_id,
-            file.content,
-        )
+            cluster,
+        )?;
+        Ok(format!("{}.clusters[{index}]", pop_path(inventory, pop_id)))
     })
     .await
 }
@@ -176,7 +183,7 @@ pub async fn get_device(context: &Context, cluster_id: &str, name: &str) -> Resu
     .await
 }
 
-/// Adds or replaces a device.
+/// Adds or replaces a device. A device with `renamed_from` replaces the one that has that name.
 pub async fn put_device(
     context: &Context,
     params: &InventoryEditQuery,
@@ -184,12 +191,22 @@ pub async fn put_device(
     name: &str,
     file: Document<Device>,
 ) -> Result<InventoryEdit> {
-    replace(context, params, file.is_whole, |inventory| {
-        put(
+    replace(context, params, file, |inventory, device| {
+        let old_name = device.renamed_from.clone();
+        if let Some(old) = old_name.filter(|_| inventory.device(&device.name).is_none()) {
+            *inventory = inventory
+                .clone()
+                .with_names(&[(old, device.name.clone())].into());
+        }
+        let index = put(
             &mut find_cluster(inventory, cluster_id)?.devices,
             name,
-            file.content,
-        )
+            device,
+        )?;
+        Ok(format!(
+            "{}.devices[{index}]",
+            cluster_path(inventory, cluster_id)
+        ))
     })
     .await
 }
@@ -270,8 +287,9 @@ pub async fn put_partner(
     id: &str,
     file: Document<Partner>,
 ) -> Result<InventoryEdit> {
-    replace(context, params, file.is_whole, |inventory| {
-        put(&mut inventory.partners, id, file.content)
+    replace(context, params, file, |inventory, partner| {
+        let index = put(&mut inventory.partners, id, partner)?;
+        Ok(format!("partners[{index}]"))
     })
     .await
 }
@@ -293,9 +311,9 @@ pub async fn put_public_pools(
     params: &InventoryEditQuery,
     file: Document<PublicPools>,
 ) -> Result<InventoryEdit> {
-    replace(context, params, file.is_whole, |inventory| {
-        inventory.public_pools = file.content;
-        Ok(())
+    replace(context, params, file, |inventory, pools| {
+        inventory.public_pools = pools;
+        Ok("public_pools".to_owned())
     })
     .await
 }

@@ -54,8 +54,31 @@ pub fn find_device<'a>(inventory: &'a mut Inventory, name: &str) -> Result<&'a m
     find(devices, name)
 }
 
-/// Replaces the part that has this id, or adds the part if there is none.
-pub fn put<T: Part>(parts: &mut Vec<T>, id: &str, part: T) -> Result<()> {
+/// The path that faults give to a PoP.
+pub fn pop_path(inventory: &Inventory, id: &str) -> String {
+    let mut pops = inventory.points_of_presence.iter();
+    let index = pops.position(|pop| pop.id.as_str() == id);
+    format!("points_of_presence[{}]", index.unwrap_or_default())
+}
+
+/// The path that faults give to a cluster.
+pub fn cluster_path(inventory: &Inventory, id: &str) -> String {
+    let within = |pop: &Pop| {
+        let index = pop
+            .clusters
+            .iter()
+            .position(|cluster| cluster.id.as_str() == id)?;
+        Some(format!(
+            "{}.clusters[{index}]",
+            pop_path(inventory, pop.id.as_str())
+        ))
+    };
+    let mut pops = inventory.points_of_presence.iter();
+    pops.find_map(within).unwrap_or_default()
+}
+
+/// Replaces the part that has this id, or adds the part if there is none. Returns its index.
+pub fn put<T: Part>(parts: &mut Vec<T>, id: &str, part: T) -> Result<usize> {
     let (field, key) = part.key();
     if key != id {
         let description = format!(
@@ -64,11 +87,12 @@ pub fn put<T: Part>(parts: &mut Vec<T>, id: &str, part: T) -> Result<()> {
         );
         return Err(Refusal::field(field, Reason::InvalidValue, description).into());
     }
-    match find(&mut *parts, id) {
-        Ok(old) => *old = part,
-        Err(_) => parts.push(part),
+    let index = parts.iter().position(|old| old.key().1 == id);
+    match index {
+        Some(index) => parts[index] = part,
+        None => parts.push(part),
     }
-    Ok(())
+    Ok(index.unwrap_or(parts.len() - 1))
 }
 
 pub fn remove<T: Part>(parts: &mut Vec<T>, id: &str) -> Result<()> {

@@ -10,7 +10,7 @@ WEIGHTS = [[1, 4, 32], [1, 16, 32], [1, 8, 32], [1, 64], [1, 32], [1, 4, 16, 128
 
 # As in `sections.py`, a line replaces any other line that matches the same pattern with the same
 # first group.
-FILTER = {r"filter": {r"(input) \S+": None}}
+FILTER = {r"filter": {r"(input|output) \S+": None}}
 INTERFACES = {
     r"[a-z][\w/:-]+": {
         r"(description) \S+": None,
@@ -22,7 +22,7 @@ INTERFACES = {
             r"(description) \S+": None,
             r"disable|input-vlan-map push|output-vlan-map pop": None,
             r"(vlan-id|vlan-id-list) [\d-]+": None,
-            r"(vlan-tags) outer 0x88a8\.\d+ inner \d+": None,
+            r"(vlan-tags) outer 0x88a8\.\d+(?: inner \d+)?": None,
             r"family inet": {r"(mtu) \d+": None, rf"address {NET}|rpf-check": None, **FILTER},
             r"family inet6": {r"(mtu) \d+": None, rf"address {NET6}": None, **FILTER},
             r"family ethernet-switching": FILTER,
@@ -66,13 +66,20 @@ GROUP = {
     r"family inet6?": {r"unicast": {r"accepted-prefix-limit": LIMIT}, r"(unicast)": None},
     **BFD,
 }
+
+
+def route(address):
+    hops = {rf"next-hop {address}": None, rf"qualified-next-hop {address}": BFD}
+    return {**hops, r"(tag) \d+": None, **BFD}
+
+
 INSTANCE = {
     r"instance-type virtual-router|interface \S+": None,
     r"routing-options": {
         r"(router-id) [\d.]+": None,
         r"autonomous-system \d+(?: independent-domain no-attrset)?": None,
-        r"static": {rf"route {NET}": {rf"next-hop {IP}": None, r"(tag) \d+": None, **BFD}},
-        r"rib [\w-]+\.inet6\.0": {r"static": {rf"route {NET6}": {rf"next-hop {IP6}": None, r"(tag) \d+": None, **BFD}}},
+        r"static": {rf"route {NET}": route(IP)},
+        r"rib [\w-]+\.inet6\.0": {r"static": {rf"route {NET6}": route(IP6)}},
     },
     r"protocols": {r"bgp": {r"group \S+": GROUP}},
 }

@@ -273,12 +273,15 @@ class IosXr(Editor):
             r"(ipv[46] mtu) \d+": None,
             rf"ipv6 address {NET6}|ipv6 nd suppress-ra": None,
             rf"(ipv4 address) {IP} {IP}": None,
-            r"(encapsulation) (?:dot1ad \d+ )?dot1q \d+": None,
+            r"(encapsulation) (?:(?:dot1ad \d+ )?dot1q|dot1ad) \d+": None,
+            r"service-policy (?:input|output) \S+": None,
             # An interface has one ingress list for each family, and a new one replaces it.
             r"(ipv[46] access-group) (?:common \S+ )?\S+ ingress": None,
             r"ipv4 verify unicast source reachable-via rx": None,
         },
         r"ipv[46] access-list [\w-]+": {r"(\d+) (?:permit|deny) (?:ipv[46]|tcp|udp|icmp|icmpv6) [\w.:/ ]+": None},
+        r"class-map match-any [\w-]+": {r"match precedence [0-7 ]+": None},
+        r"policy-map [\w-]+": {r"class [\w-]+": {r"police rate \d+ mbps": {r"exceed-action drop": None}}},
         r"snmp-server vrf [\w-]+": {r"context [\w-]+": None},
         r"snmp-server context [\w-]+": None,
         r"router static": {
@@ -305,6 +308,8 @@ class IosXr(Editor):
         (r"^(ipv[46]) access-group .*?(\S+) ingress", r"\1 access-list \2"),
         (r"route-policy (\S+)", r"route-policy \1"),
         (r"destination in (\S+)", r"prefix-set \1"),
+        (r"^service-policy \w+ (\S+)", r"policy-map \1"),
+        (r"^class (tl-\S+)", r"class-map match-any \1"),
         (rf"^(?:{NET}|{NET6}) (\S+) ", r"interface \1"),
     )
     # The header and the lines so far of the prefix set or route policy that is being typed. It

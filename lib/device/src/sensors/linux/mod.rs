@@ -16,15 +16,12 @@ use serde::Deserialize;
 use sessions::Peers;
 use trunkline_domain::{
     config::Ports,
-    inventory::Device,
-    telemetry::{
-        BgpState, Counters, LinkState, Place, Reading, Session, Watched, Watchlist,
-        gateway_address_for,
-    },
+    inventory::{Device, DeviceRole},
+    telemetry::{BgpState, Counters, LinkState, Place, Reading, Session, Watched, Watchlist},
 };
 
 use super::Readings;
-use crate::{Failure, ssh::Ssh};
+use crate::{Failure, linux::handoff_link, ssh::Ssh};
 
 const FUNCTIONS: &str = include_str!("show.sh");
 /// LACP's flags for a member that collects and distributes.
@@ -85,7 +82,7 @@ pub(super) async fn read(
     Ok(list
         .links
         .iter()
-        .filter_map(|link| Some((link.id.clone(), shown.reading(link)?)))
+        .filter_map(|link| Some((link.id.clone(), shown.reading(device, link)?)))
         .collect())
 }
 
@@ -141,9 +138,9 @@ impl<'a> RouterOutput<'a> {
         })
     }
 
-    fn reading(&self, watched: &Watched) -> Option<Reading> {
+    fn reading(&self, device: &Device, watched: &Watched) -> Option<Reading> {
         match &watched.place {
-            Place::Trunk(ports) => self.trunk(watched, ports),
+            Place::Trunk(ports) => self.trunk(device.role, watched, ports),
             Place::Connection { handoff_vlan, .. } => {
                 let link = self.links.get(&format!("tl-c{handoff_vlan}"))?;
                 let peers = self.sessions.get(&format!("tl-v{handoff_vlan}"));
@@ -157,15 +154,17 @@ impl<'a> RouterOutput<'a> {
                         .as_ref()
                         .map(|neighbors| neighbors.get(&link.ifname, peer));
                     state.set_peer(peer, peers.and_then(|peers| peers.session(peer)), neighbor);
-                    let gateway = peers.and_then(|peers| peers.session(gateway_address_for(peer)));
-                    state.gateway_is_silent |= gateway.as_ref().is_some_and(lacks_beacon);
-                    state.set_gateway(peer, gateway.map(|session| session.state));
                 }
-                state.handoff_link_up = Some(
-                    self.links
-                        .get(&format!("tl-h{handoff_vlan}"))
-                        .is_some_and(Link::is_up),
-                );
+                for (index, (_, addresses)) in device.handoffs().enumerate() {
+                    let gateway = state.gateway_mut(index);
+                    let link = self.links.get(&handoff_link(index, *handoff_vlan));
+                    gateway.link_up = Some(link.is_some_and(Link::is_up));
+                    for peer in watched.place.peers() {
+                        let session = peers.and_then(|it| it.session(addresses.gateway_for(peer)));
+                        gateway.is_silent |= session.as_ref().is_some_and(lacks_beacon);
+                        gateway.set_session(peer, session.map(|session| session.state));
+                    }
+                }
                 self.received.add_to(&link.ifname, &mut state);
                 let Stats { rx, tx } = link.stats64?;
                 Some(Reading {
@@ -179,12 +178,13 @@ impl<'a> RouterOutput<'a> {
 
     /// Reads a trunk. Traffic is counted on the service VLAN, which is created with the trunk. A
     /// port's counters would include the traffic of earlier tenants.
-    fn trunk(&self, watched: &Watched, ports: &Ports) -> Option<Reading> {
+    fn trunk(&self, role: DeviceRole, watched: &Watched, ports: &Ports) -> Option<Reading> {
         let name = format!("tl-s{}", watched.service_vlan);
         let own = ports.own();
         let service = self.links.get(&name)?;
         let Stats { rx, tx } = service.stats64?;
         let tenant_link = match ports {
+            _ if role == DeviceRole::Edge => name.clone(),
             Ports::Single(port) => port.to_string(),
             Ports::Lag(_) => format!("tl-l{}", watched.service_vlan),
             Ports::Partner(_) => format!("tl-p{}", watched.service_vlan),
@@ -199,17 +199,23 @@ impl<'a> RouterOutput<'a> {
             .count() as u32;
         let lag_members_up = matches!(ports, Ports::Lag(_)).then_some(active_members);
         let tenant_link = self.links.get(&tenant_link)?;
-        let counters =
-            |service: DirectionStats, direction: &str, tenant_link: DirectionStats| Counters {
-                drops: Some(service.dropped + self.policer_drops(direction, &name)),
-                errors: Some(tenant_link.errors),
-                ..service.into()
-            };
+        let counters = |(service, direction): (DirectionStats, &str),
+                        tenant_link: DirectionStats| Counters {
+            drops: Some(service.dropped + self.policer_drops(direction, &name)),
+            errors: Some(tenant_link.errors),
+            ..service.into()
+        };
         let light = own
             .iter()
             .filter_map(|port| light(port, self.sections.get(&*format!("light {port}"))?))
             .collect();
         let is_suspended = !service.flags.iter().any(|flag| flag == "UP");
+        // On a switch the counted link faces the edge, and on an edge it faces the tenant.
+        let mut directions = [(tx, "egress"), (rx, "ingress")];
+        if role == DeviceRole::Edge {
+            directions.reverse();
+        }
+        let [to_cloud, from_cloud] = directions;
         let link_up = Some(tenant_link.is_up() && lag_members_up != Some(0) && !is_suspended);
         Some(Reading {
             state: LinkState {
@@ -218,8 +224,8 @@ impl<'a> RouterOutput<'a> {
                 light,
                 ..LinkState::default()
             },
-            to_cloud: counters(tx, "egress", tenant_link.stats64?.rx),
-            from_cloud: counters(rx, "ingress", tenant_link.stats64?.tx),
+            to_cloud: counters(to_cloud, tenant_link.stats64?.rx),
+            from_cloud: counters(from_cloud, tenant_link.stats64?.tx),
         })
     }
 

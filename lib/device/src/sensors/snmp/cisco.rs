@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use async_snmp::Value;
 use futures::future::join_all;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_address_for};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session};
 
 use super::{
     neighbors::neighbor,
@@ -65,9 +65,12 @@ async fn vrf(view: &View<'_>, peer: &Peer<'_>, without_context: &Column) -> Opti
     }
     let (mut state, bfd) =
         tokio::join!(link_state(&view, peer, &states), bfd_sessions(&view, peer));
-    let [with_tenant, with_gateway] = bfd.unwrap_or_default();
-    sessions::add_bfd(&mut state, &with_tenant);
-    sessions::add_gateway_bfd(&mut state, &with_gateway);
+    if let Some((with_tenant, with_gateways)) = bfd.unwrap_or_default().split_first() {
+        sessions::add_bfd(&mut state, with_tenant);
+        for (index, bfd) in with_gateways.iter().enumerate() {
+            sessions::add_gateway_bfd(state.gateway_mut(index), bfd);
+        }
+    }
     Some(state)
 }
 
@@ -75,12 +78,17 @@ async fn link_state(view: &View<'_>, peer: &Peer<'_>, states: &Column) -> LinkSt
     let mut found = LinkState::default();
     let mut queries = Vec::new();
     for &address in &peer.addresses {
-        let gateway = states.get(&typed_address(gateway_address_for(address)));
-        found.set_gateway(address, gateway.and_then(sessions::bgp_state));
-        if let Some(state) = states.get(&typed_address(address)) {
+        for (index, uplink) in peer.uplinks.iter().enumerate() {
+            let state = states.get(&typed_address(uplink.addresses.gateway_for(address)));
+            found
+                .gateway_mut(index)
+                .set_session(address, state.and_then(sessions::bgp_state));
+        }
+        let state = states.get(&typed_address(address));
+        if state.is_some() || !peer.has_bgp {
             queries.push(async move {
-                let (session, neighbor) =
-                    tokio::join!(session(view, address, state), neighbor(view, peer, address));
+                let session = async { session(view, address, state?).await };
+                let (session, neighbor) = tokio::join!(session, neighbor(view, peer, address));
                 (address, session, neighbor)
             });
         }
@@ -91,10 +99,11 @@ async fn link_state(view: &View<'_>, peer: &Peer<'_>, states: &Column) -> LinkSt
     found
 }
 
-/// Returns the BFD sessions with the tenant, then those with the gateway.
-async fn bfd_sessions(view: &View<'_>, peer: &Peer<'_>) -> Result<[Vec<Bfd>; 2], Unread> {
-    let mut found = [Vec::new(), Vec::new()];
-    let sides = [Some(peer.if_index), peer.uplink_index];
+/// Returns the BFD sessions with the tenant, then those with each gateway.
+async fn bfd_sessions(view: &View<'_>, peer: &Peer<'_>) -> Result<Vec<Vec<Bfd>>, Unread> {
+    let uplinks = peer.uplinks.iter().map(|uplink| uplink.if_index);
+    let sides: Vec<_> = [Some(peer.if_index)].into_iter().chain(uplinks).collect();
+    let mut found: Vec<_> = sides.iter().map(|_| Vec::new()).collect();
     for (row, interface) in view.first_rows(BFD_INTERFACE, MAX_CONTEXT_ROWS).await? {
         let is_on = |side: &Option<u32>| side.is_some() && *side == interface.as_u32();
         if let Some(side) = sides.iter().position(is_on) {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use async_snmp::Value;
 use futures::future::join_all;
-use trunkline_domain::telemetry::{DownCause, LinkState, Session, gateway_address_for};
+use trunkline_domain::telemetry::{DownCause, LinkState, Session};
 
 use super::{
     neighbors,
@@ -68,8 +68,10 @@ pub async fn sessions(view: &View<'_>, peers: &[Peer<'_>]) -> Sessions {
         if let Some((state, bfd)) = own.get_mut(peer.id).zip(bfd.get(&peer.interface)) {
             sessions::add_bfd(state, bfd);
         }
-        if let Some((state, bfd)) = own.get_mut(peer.id).zip(bfd.get(&peer.uplink)) {
-            sessions::add_gateway_bfd(state, bfd);
+        for (index, uplink) in peer.uplinks.iter().enumerate() {
+            if let Some((state, bfd)) = own.get_mut(peer.id).zip(bfd.get(&uplink.interface)) {
+                sessions::add_gateway_bfd(state.gateway_mut(index), bfd);
+            }
         }
     }
     own
@@ -126,17 +128,20 @@ async fn link_state(view: &View<'_>, peer: &Peer<'_>, states: &Column) -> LinkSt
                 .iter()
                 .find(|(row, _)| neighbor(row) == Some(address))
         };
-        let gateway = row_of(gateway_address_for(address));
-        found.set_gateway(
-            address,
-            gateway.and_then(|(_, state)| sessions::bgp_state(state)),
-        );
-        if let Some((row, state)) = row_of(address) {
+        for (index, uplink) in peer.uplinks.iter().enumerate() {
+            let row = row_of(uplink.addresses.gateway_for(address));
+            let state = row.and_then(|(_, state)| sessions::bgp_state(state));
+            found.gateway_mut(index).set_session(address, state);
+        }
+        let found_row = row_of(address);
+        if found_row.is_some() || !peer.has_bgp {
             queries.push(async move {
-                let (session, neighbor) = tokio::join!(
-                    session(view, address, row, state),
-                    neighbors::neighbor(view, peer, address)
-                );
+                let session = async {
+                    let (row, state) = found_row?;
+                    session(view, address, row, state).await
+                };
+                let (session, neighbor) =
+                    tokio::join!(session, neighbors::neighbor(view, peer, address));
                 (address, session, neighbor)
             });
         }

@@ -30,7 +30,7 @@ use settings::Credentials;
 pub use settings::{Snmp, SnmpSettingError};
 use trunkline_domain::{
     inventory::{DevicePlatform, DeviceRole},
-    telemetry::{LinkState, Neighbor, Reading, Watchlist},
+    telemetry::{LinkState, Neighbor, Place, Reading, Watched, Watchlist},
 };
 use trunks::LanesByPort;
 use view::View;
@@ -108,19 +108,32 @@ impl Reader<'_> {
 
     async fn connections(&self, view: &View<'_>, list: &Watchlist, names: &Names) -> Readings {
         let peers = sessions::peers(list, names);
-        let mut sessions = self.sessions(&view.with_half_the_time(), &peers).await;
+        let early = view.with_half_the_time();
+        let is_trunk = |link: &Watched| matches!(link.place, Place::Trunk(_));
+        let lanes = async {
+            match list.links.iter().any(is_trunk) {
+                true => self.lanes(&early, names).await,
+                false => LanesByPort::new(),
+            }
+        };
+        let (mut sessions, lanes) = tokio::join!(self.sessions(&early, &peers), lanes);
         let interfaces = Interfaces::read(view).await;
         let reading = |peer: &Peer| {
             let mut reading: Reading = interfaces.reading(peer.if_index);
-            let handoff_link_up = peer.uplink_index.and_then(|index| interfaces.is_up(index));
             reading.state = LinkState {
                 link_up: reading.state.link_up,
-                handoff_link_up,
                 ..sessions.remove(peer.id).unwrap_or_default()
             };
+            for (index, uplink) in peer.uplinks.iter().enumerate() {
+                let is_up = uplink.if_index.and_then(|index| interfaces.is_up(index));
+                reading.state.gateway_mut(index).link_up = is_up;
+            }
             (peer.id.clone(), reading)
         };
-        peers.iter().map(reading).collect()
+        // An edge's own ports have no LAGs.
+        let mut readings = trunks::readings(list, names, &interfaces, &Default::default(), &lanes);
+        readings.extend(peers.iter().map(reading));
+        readings
     }
 
     async fn lanes(&self, view: &View<'_>, names: &Names) -> LanesByPort {
@@ -128,7 +141,7 @@ impl Reader<'_> {
             DevicePlatform::Eos => arista::lanes(view, names).await,
             DevicePlatform::HuaweiVrp => huawei::lanes(view).await,
             DevicePlatform::Junos => juniper_light::lanes(view, names).await,
-            // The inventory accepts no switch of this vendor.
+            // Trunkline reads no light levels on IOS XR, and Linux has a reader of its own.
             DevicePlatform::IosXr | DevicePlatform::Linux => LanesByPort::new(),
         }
     }

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use async_snmp::Value;
-use trunkline_domain::telemetry::{Neighbor, gateway_address_for};
+use trunkline_domain::telemetry::Neighbor;
 
 use super::{
     object::Object,
@@ -32,9 +32,10 @@ pub async fn neighbor(view: &View<'_>, peer: &Peer<'_>, address: IpAddr) -> Opti
         [vec![if_index], arcs].concat()
     };
     let peer_row = row(peer.if_index, address);
+    let uplink = peer.uplinks.first()?;
     let gateway_row = row(
-        peer.uplink_index.unwrap_or_default(),
-        gateway_address_for(address),
+        uplink.if_index.unwrap_or_default(),
+        uplink.addresses.gateway_for(address),
     );
     let [peer_entry, gateway_entry] = view
         .cells([(column, &peer_row), (column, &gateway_row)])

@@ -8,10 +8,9 @@ use std::{collections::BTreeMap, net::IpAddr};
 use async_snmp::Value;
 use futures::{StreamExt, stream};
 use trunkline_domain::{
+    handoff::HandoffAddresses,
     id::ResourceId,
-    ipv6::Ipv6Prefix,
-    net::Prefix,
-    telemetry::{BgpState, DownCause, LinkState, Place, Session, Watched, Watchlist},
+    telemetry::{BgpState, DownCause, GatewayState, LinkState, Place, Session, Watched, Watchlist},
 };
 
 use super::{gaps::Gap, interfaces::Names, object::Object, view::View};
@@ -19,7 +18,7 @@ use crate::vendor::names::{subinterface, vrf};
 
 /// How many rows to read from a context's table. This is one more than a tenant's VRF can have
 /// sessions, which is enough to notice a context that shows something else.
-pub const MAX_CONTEXT_ROWS: usize = 5;
+pub const MAX_CONTEXT_ROWS: usize = 7;
 /// The `InetAddressType` of IPv4.
 pub const IPV4: u32 = 1;
 pub const IPV6: u32 = 2;
@@ -41,9 +40,15 @@ pub struct Peer<'a> {
     pub vrf: String,
     pub interface: String,
     pub if_index: u32,
-    /// The connection's subinterface towards the gateway, and its `ifIndex`.
-    pub uplink: String,
-    pub uplink_index: Option<u32>,
+    pub has_bgp: bool,
+    pub uplinks: Vec<Uplink>,
+}
+
+/// A connection's subinterface towards one gateway.
+pub struct Uplink {
+    pub interface: String,
+    pub if_index: Option<u32>,
+    pub addresses: HandoffAddresses,
 }
 
 /// A session's cells, as the device gave them.
@@ -74,14 +79,21 @@ pub fn peers<'a>(list: &'a Watchlist, names: &Names) -> Vec<Peer<'a>> {
             return None;
         };
         let interface = subinterface(downlink, *handoff_vlan);
-        let uplink = subinterface(&list.device.uplink, *handoff_vlan);
+        let uplinks = list.device.handoffs().map(|(link, addresses)| {
+            let interface = subinterface(link, *handoff_vlan);
+            Uplink {
+                if_index: names.index(&interface),
+                interface,
+                addresses,
+            }
+        });
         Some(Peer {
             id: &link.id,
             addresses: link.place.peers(),
             vrf: vrf(*handoff_vlan),
             if_index: names.index(&interface)?,
-            uplink_index: names.index(&uplink),
-            uplink,
+            has_bgp: !link.bgp_options.disabled,
+            uplinks: uplinks.collect(),
             interface,
         })
     };
@@ -133,11 +145,14 @@ impl Peer<'_> {
             .flatten()
             .filter(|address| address.is_ipv6())
             .count();
-        let ipv6_fits = ipv6 == 0 || ipv6 == 2 && has(Ipv6Prefix::HANDOFF_GATEWAY.into());
-        shown.len() == 2 + ipv6
+        let gateways = || self.uplinks.iter().map(|uplink| uplink.addresses);
+        let in_each_family = usize::from(self.has_bgp) + self.uplinks.len();
+        let ipv6_fits =
+            ipv6 == 0 || ipv6 == in_each_family && gateways().all(|it| has(it.ipv6_gateway.into()));
+        shown.len() == in_each_family + ipv6
             && ipv6_fits
-            && has(self.addresses[0])
-            && has(Prefix::HANDOFF_GATEWAY.into())
+            && has(self.addresses[0]) == self.has_bgp
+            && gateways().all(|it| has(it.gateway.into()))
     }
 }
 
@@ -171,8 +186,8 @@ pub fn add_bfd(state: &mut LinkState, bfd: &[Bfd]) {
 }
 
 /// Records whether the gateway answers. Its subinterface has BFD sessions only if the edge tracks it.
-pub fn add_gateway_bfd(state: &mut LinkState, bfd: &[Bfd]) {
-    state.gateway_is_silent = [false, true]
+pub fn add_gateway_bfd(gateway: &mut GatewayState, bfd: &[Bfd]) {
+    gateway.is_silent = [false, true]
         .into_iter()
         .any(|is_ipv6| bfd_up(bfd, is_ipv6) == Some(false));
 }

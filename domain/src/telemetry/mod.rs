@@ -1,10 +1,13 @@
 //! What monapp looks for on a device, and what it finds. `None` always means unknown.
 
+mod gateway;
+
 use std::{
     net::{IpAddr, Ipv4Addr},
     time::Duration,
 };
 
+pub use gateway::GatewayState;
 use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,14 +18,14 @@ use crate::{
     config::Ports,
     id::{FolderId, ResourceId},
     inventory::{Cluster, Device},
-    ipv6::{Ipv6Addresses, Ipv6Prefix},
-    net::{InterfaceName, Prefix, VlanId},
+    ipv6::Ipv6Addresses,
+    net::{InterfaceName, TenantTag, VlanId},
     peering::BgpOptions,
-    resource::{Connection, Joint, Resource, Resources},
+    resource::{Connection, Resource, Resources},
     text::named_enum,
 };
 
-/// The trunks of an access switch, or the connections of an edge. It holds no key and no text of a tenant's.
+/// The trunks on a device's ports, and an edge's connections. It holds no key and no text of a tenant's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Watchlist {
     pub device: Device,
@@ -59,9 +62,9 @@ pub struct Watched {
 pub enum Place {
     Trunk(Ports),
     Connection {
-        /// The edge's interface towards the trunk's switch.
+        /// The edge's interface towards the trunk's switch, or the trunk's port on the edge.
         downlink: InterfaceName,
-        vlan: VlanId,
+        vlan: TenantTag,
         handoff_vlan: VlanId,
         peer_ip: Ipv4Addr,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -103,16 +106,11 @@ pub struct LinkState {
     /// The addresses that the tenant announces, in as few prefixes as cover exactly those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub received: Option<Vec<AnyPrefix>>,
-    /// Whether the edge's VLAN towards the gateway is up.
+    #[serde(flatten)]
+    pub gateway: GatewayState,
+    /// Only an edge with two uplinks has it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub handoff_link_up: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gateway_bgp_state: Option<BgpState>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ipv6_gateway_bgp_state: Option<BgpState>,
-    /// The edge tracks the gateway and gets no sign of life from it, so it announces nothing.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub gateway_is_silent: bool,
+    pub second_gateway: Option<GatewayState>,
 }
 
 /// What ARP or IPv6's neighbor discovery has found for a peer's address.
@@ -213,13 +211,18 @@ fn watched(
     let trunk = trunk_resource.spec.trunk()?;
     let placement = trunk.placement.as_ref()?;
     let switch = cluster.device(&placement.device)?;
+    let ports = trunk.joint.on(placement)?;
+    // Only the device that is read has its `joint_lags`.
+    let line_ports = ports.all(if switch.name == device.name {
+        device
+    } else {
+        switch
+    });
+    let speed_of = |name| Some(switch.port(name)?.transceiver.mbps());
     let place = match connection {
         None if switch.name != device.name => return None,
-        None => Place::Trunk(match trunk.joint {
-            Joint::SinglePort { .. } => Ports::Single(placement.ports.first()?.clone()),
-            Joint::Lag { .. } => Ports::Lag(placement.ports.clone()),
-            Joint::Partner { .. } => Ports::Partner(placement.ports.first()?.clone()),
-        }),
+        None => Place::Trunk(ports.clone()),
+        Some(_) if *switch.edge_name() != device.name => return None,
         // This pattern has no `..`, so that a new field fails to compile until it is handled.
         Some(Connection {
             trunk: _,
@@ -232,15 +235,13 @@ fn watched(
             ipv6,
             failover_until: _,
             mtu: _,
+            bandwidth_limit: _,
             bgp_options: _,
             failover_needs_other_path: _,
         }) => {
-            let edge_link = switch
-                .edge
-                .as_ref()
-                .filter(|link| link.device == device.name)?;
+            let to_switch = switch.edge.as_ref().map(|link| &link.interface);
             Place::Connection {
-                downlink: edge_link.interface.clone(),
+                downlink: to_switch.or(ports.first())?.clone(),
                 vlan: (*vlan)?,
                 handoff_vlan: handoff.as_ref()?.vlan,
                 peer_ip: addresses.as_ref()?.peer_ip,
@@ -253,11 +254,10 @@ fn watched(
         folder_id: resource.folder_id.clone(),
         trunk_id: trunk_resource.id.clone(),
         created_at: resource.created_at,
-        line_mbps: placement
-            .ports
-            .iter()
-            .filter_map(|name| Some(switch.port(name)?.transceiver.mbps()))
-            .sum(),
+        line_mbps: trunk
+            .capacity
+            .mbps()
+            .max(line_ports.iter().filter_map(speed_of).sum()),
         service_vlan: trunk.service_vlan?,
         place,
         bgp_options: connection.map(|it| it.bgp_options).unwrap_or_default(),
@@ -285,15 +285,6 @@ impl Place {
     }
 }
 
-/// The gateway's address on every hand-off, in the same address family as `peer`.
-pub fn gateway_address_for(peer: IpAddr) -> IpAddr {
-    if peer.is_ipv4() {
-        Prefix::HANDOFF_GATEWAY.into()
-    } else {
-        Ipv6Prefix::HANDOFF_GATEWAY.into()
-    }
-}
-
 impl LinkState {
     /// Records the session and the neighbor entry of one of `Place::peers`.
     pub fn set_peer(
@@ -314,20 +305,23 @@ impl LinkState {
         }
     }
 
-    /// Records the state of the gateway's session in the address family of `peer`.
-    pub fn set_gateway(&mut self, peer: IpAddr, state: Option<BgpState>) {
-        match peer {
-            IpAddr::V4(_) => self.gateway_bgp_state = state,
-            IpAddr::V6(_) => self.ipv6_gateway_bgp_state = state,
+    /// Whether the tenant's router answers ARP.
+    pub fn peer_answers(&self) -> Option<bool> {
+        Some(self.neighbor.as_ref()?.mac.is_some())
+    }
+
+    /// The state of the gateway on the edge's first uplink, or on its second.
+    pub fn gateway_mut(&mut self, uplink_index: usize) -> &mut GatewayState {
+        match uplink_index {
+            0 => &mut self.gateway,
+            _ => self.second_gateway.get_or_insert_default(),
         }
     }
 
-    /// Makes everything about the hand-off and the gateway unknown.
+    /// Makes everything about the hand-offs and the gateways unknown.
     pub fn forget_gateway(&mut self) {
-        self.handoff_link_up = None;
-        self.gateway_bgp_state = None;
-        self.ipv6_gateway_bgp_state = None;
-        self.gateway_is_silent = false;
+        self.gateway = GatewayState::default();
+        self.second_gateway = None;
     }
 
     /// Makes the state of BFD unknown. A connection without BFD is not to be reported as lacking it.
@@ -355,21 +349,21 @@ impl LinkState {
         });
     }
 
-    /// Whether the gateway has a session in each of the connection's address families, and the
-    /// hand-off link is not known to be down. `None` means that nothing is known to be down, but a
-    /// session is unread.
+    /// Whether any gateway is up. `None` means that none is known to be up, but one is unread.
     pub fn reaches_gateway(&self, has_ipv6: bool) -> Option<bool> {
-        let sessions = [self.gateway_bgp_state]
-            .into_iter()
-            .chain(has_ipv6.then_some(self.ipv6_gateway_bgp_state));
-        let established: Vec<_> = sessions
-            .map(|state| Some(state? == BgpState::Established))
-            .collect();
-        let is_cut_off = self.handoff_link_up == Some(false) || self.gateway_is_silent;
-        if is_cut_off || established.contains(&Some(false)) {
-            return Some(false);
+        let gateways = [&self.gateway].into_iter().chain(&self.second_gateway);
+        let states: Vec<_> = gateways.map(|gateway| gateway.is_up(has_ipv6)).collect();
+        if states.contains(&Some(true)) {
+            return Some(true);
         }
-        (!established.contains(&None)).then_some(true)
+        (!states.contains(&None)).then_some(false)
+    }
+
+    /// How many of two gateways are up. Returns `None` if the edge has only one, or one is unread.
+    pub fn gateways_up(&self, has_ipv6: bool) -> Option<u32> {
+        let gateways = [&self.gateway, self.second_gateway.as_ref()?];
+        let counts = gateways.map(|gateway| gateway.is_up(has_ipv6).map(u32::from));
+        counts.into_iter().sum()
     }
 
     pub fn into_neighbors(self) -> Vec<Neighbor> {

@@ -1,10 +1,14 @@
 //! The rules that hold between the parts of an inventory.
 
+mod partners;
+
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use super::{Cluster, Connect, Device, DeviceRole, Inventory, PatchPanel, Pop, port::MAX_PORTS};
 use crate::{
-    Faults, Reason, listed,
+    Faults, Reason,
+    handoff::HANDOFFS,
+    listed,
     net::{InterfaceName, Prefix},
     quoted,
 };
@@ -85,7 +89,13 @@ impl Checker<'_> {
             self.require_unique(format!("{path}.name"), format!("Device {}", device.name));
             self.check_connect(&path, device);
             self.check_model(&path, cluster, device);
-            self.check_link(format!("{path}.uplink"), device, &device.uplink);
+            self.check_uplinks(&path, device);
+            if let Some(old) = &device.renamed_from {
+                self.require_unique(
+                    format!("{path}.renamed_from"),
+                    format!("The earlier name {old}"),
+                );
+            }
             for port in &device.ports {
                 self.check_interface_name(format!("{path}.ports"), device, &port.name, false);
             }
@@ -93,8 +103,37 @@ impl Checker<'_> {
         }
     }
 
+    fn check_uplinks(&mut self, path: &str, device: &Device) {
+        if let Some(uplink) = &device.uplink {
+            self.check_link(format!("{path}.uplink"), device, uplink);
+        }
+        let advice = match device.uplinks.len() {
+            0 if device.uplink.is_none() => {
+                let wanted = "the interface towards the edge, or on an edge towards the gateway";
+                return self.faults.missing(&format!("{path}.uplink"), wanted);
+            }
+            0 => return,
+            _ if device.uplink.is_some() => "Give either `uplink` or `uplinks`.",
+            _ if device.role == DeviceRole::Access => {
+                "A switch has one `uplink`, which may be a LAG."
+            }
+            count if count > HANDOFFS.len() => {
+                "An edge has at most two uplinks. Each may be a LAG."
+            }
+            _ => {
+                for (u, uplink) in device.uplinks.iter().enumerate() {
+                    self.check_link(format!("{path}.uplinks[{u}]"), device, uplink);
+                }
+                return;
+            }
+        };
+        self.faults
+            .add(format!("{path}.uplinks"), Reason::InvalidValue, advice);
+    }
+
     fn check_connect(&mut self, path: &str, device: &Device) {
-        // Networks behind different jump hosts may use the same addresses.
+        // Two entries for one device would undo each other's config. Networks behind different jump
+        // hosts may use the same addresses.
         let address = match (&device.connect, &device.jump_host) {
             (_, Some(Connect::Sim)) => {
                 let advice = "A jump host cannot be simulated. Use ssh://user@host:22.";
@@ -102,10 +141,23 @@ impl Checker<'_> {
                 return self.faults.add(field, Reason::InvalidValue, advice);
             }
             (Connect::Sim, _) => return,
-            (connect, Some(jump_host)) => format!("{connect} behind {jump_host}"),
-            (connect, None) => connect.to_string(),
+            (connect, Some(jump_host)) => {
+                format!("{} behind {}", connect.address(), jump_host.address())
+            }
+            (connect, None) => connect.address(),
         };
-        self.require_unique(format!("{path}.connect"), address);
+        match self.seen.entry(format!("The address {address}")) {
+            Entry::Vacant(entry) => drop(entry.insert(device.name.to_string())),
+            Entry::Occupied(other) => {
+                let description = format!(
+                    "{} and {} both connect to {address}, and would undo each other's config. List the device once.",
+                    other.get(),
+                    device.name
+                );
+                self.faults
+                    .add(format!("{path}.connect"), Reason::Duplicate, description);
+            }
+        }
     }
 
     fn check_wiring(&mut self, path: &str, cluster: &Cluster, device: &Device) {
@@ -140,16 +192,11 @@ impl Checker<'_> {
                     );
                 }
             },
-            (DeviceRole::Edge, link) => {
+            (DeviceRole::Edge, None) => {}
+            (DeviceRole::Edge, Some(_)) => {
                 let description = "Only an access switch has this. Remove it, or change the role.";
-                if link.is_some() {
-                    self.faults
-                        .add(format!("{path}.edge"), Reason::InvalidValue, description);
-                }
-                if !device.ports.is_empty() {
-                    self.faults
-                        .add(format!("{path}.ports"), Reason::InvalidValue, description);
-                }
+                self.faults
+                    .add(format!("{path}.edge"), Reason::InvalidValue, description);
             }
         }
     }
@@ -160,12 +207,14 @@ impl Checker<'_> {
             None => ("model", device.model.check_implies_platform(device.role)),
         };
         self.faults.check(&format!("{path}.{key}"), checked);
-        if device.scope.is_some() {
-            self.faults.add(
-                format!("{path}.scope"),
-                Reason::InvalidValue,
-                "Trunkline works this out. Remove it.",
-            );
+        let derived = [
+            device.scope.is_some().then_some("scope"),
+            (!device.joint_lags.is_empty()).then_some("joint_lags"),
+        ];
+        for key in derived.into_iter().flatten() {
+            let advice = "Trunkline works this out. Remove it.";
+            self.faults
+                .add(format!("{path}.{key}"), Reason::InvalidValue, advice);
         }
         let names = device.platform().interface_names();
         let Some(names) = names.filter(|_| device.role == DeviceRole::Access) else {
@@ -186,7 +235,10 @@ impl Checker<'_> {
             self.faults
                 .add(format!("{path}.model"), Reason::OutOfRange, description);
         }
-        let uplink = names.lag_number(&device.uplink);
+        let uplink = device
+            .uplink
+            .as_ref()
+            .and_then(|uplink| names.lag_number(uplink));
         if cluster
             .service_vlans
             .iter()
@@ -232,6 +284,18 @@ impl Checker<'_> {
                 "Use 0 to 9999.",
             );
         }
+        let most_fibres = PatchPanel::MAX_FIBRES_PER_PORT;
+        if panel
+            .fibres_per_port
+            .is_some_and(|count| !(1..=most_fibres).contains(&count))
+        {
+            let advice = format!("Use 1 to {most_fibres}.");
+            self.faults.add(
+                format!("{path}.fibres_per_port"),
+                Reason::OutOfRange,
+                advice,
+            );
+        }
         let Some(device) = pop
             .clusters
             .iter()
@@ -248,7 +312,7 @@ impl Checker<'_> {
             );
         };
         let ports: HashSet<_> = device.ports.iter().map(|port| &port.name).collect();
-        for (port, position) in panel.positions() {
+        for (port, positions) in panel.positions() {
             if !ports.contains(port) {
                 let description = format!(
                     "{} has no port {port}. Patch only ports that it lists.",
@@ -266,54 +330,14 @@ impl Checker<'_> {
             );
             let name = quoted(panel.name.as_str());
             let rack = quoted(panel.rack.as_str());
-            self.require_unique(
-                format!("{path}.first_position"),
-                format!(
-                    "Position {position} of panel {name} in rack {rack} of {}",
-                    pop.id
-                ),
-            );
-        }
-    }
-
-    fn check_partners(&mut self, inventory: &Inventory) {
-        for (p, partner) in inventory.partners.iter().enumerate() {
-            self.require_unique(
-                format!("partners[{p}].id"),
-                format!("Partner {}", partner.id),
-            );
-            for (j, joint) in partner.joints.iter().enumerate() {
-                let path = format!("partners[{p}].joints[{j}]");
+            for position in positions {
                 self.require_unique(
-                    format!("{path}.port"),
-                    format!("Joint {} of {}", joint.port, joint.device),
+                    format!("{path}.first_position"),
+                    format!(
+                        "Position {position} of panel {name} in rack {rack} of {}",
+                        pop.id
+                    ),
                 );
-                if inventory
-                    .device(&joint.device)
-                    .and_then(|(_, device)| device.port(&joint.port))
-                    .is_none()
-                {
-                    let description = format!(
-                        "{} has no port {}. List it under that device's ports.",
-                        joint.device, joint.port
-                    );
-                    self.faults.add(
-                        format!("{path}.port"),
-                        Reason::UnknownReference,
-                        description,
-                    );
-                }
-                if let Some(ratio) = joint
-                    .oversubscription
-                    .filter(|ratio| !(1.0..=100.0).contains(ratio))
-                {
-                    let description = format!("{ratio} is not a usable ratio. Use 1 to 100.");
-                    self.faults.add(
-                        format!("{path}.oversubscription"),
-                        Reason::OutOfRange,
-                        description,
-                    );
-                }
             }
         }
     }
