@@ -3,7 +3,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crate::{ipv6::Ipv6Prefix, net::Prefix};
+use crate::{any_prefix::AnyPrefix, ipv6::Ipv6Prefix, net::Prefix};
 
 #[derive(Clone, Copy, Debug)]
 pub struct HandoffAddresses {
@@ -48,6 +48,14 @@ impl HandoffAddresses {
             ipv6_gateway: ipv6(gateway),
             ipv6_beacon: ipv6(beacon),
         }
+    }
+
+    /// The prefixes that the gateway announces, for IPv4 and for IPv6.
+    pub fn beacons(&self) -> [AnyPrefix; 2] {
+        [
+            AnyPrefix::V4(Prefix::host(self.beacon)),
+            AnyPrefix::V6(Ipv6Prefix::host(self.ipv6_beacon)),
+        ]
     }
 
     /// The gateway's address in the same address family as `peer`.

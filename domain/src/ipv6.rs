@@ -53,6 +53,10 @@ impl Ipv6Prefix {
         ))
     }
 
+    pub const fn host(address: Ipv6Addr) -> Self {
+        Self(Ipv6Net::new_assert(address, 128))
+    }
+
     /// Parses a prefix that traffic can be routed to.
     pub fn routable(text: &str) -> Result<Self, Invalid> {
         let prefix: Self = text.parse()?;

@@ -352,11 +352,10 @@ fn place_on_joint(
             candidate
                 .switches_in_service()
                 .any(|device| device.name == joint.device)
-                && !candidate.taken.contains(&PoolValue::port(
-                    &candidate.cluster.id,
-                    &joint.device,
-                    joint.first_port(),
-                ))
+                && joint.all_ports().iter().all(|port| {
+                    let port = PoolValue::port(&candidate.cluster.id, &joint.device, port);
+                    !candidate.taken.contains(&port)
+                })
         };
         let (limit, speed) = inventory.joint_mbps(joint);
         if let Some(candidate) = candidates

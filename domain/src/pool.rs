@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+pub use crate::inventory::port_name;
 use crate::{
     Invalid, Reason,
     id::{ClusterId, DeviceName, TrunkId},
@@ -199,11 +200,6 @@ impl PoolValue {
             PoolKind::TenantVlan | PoolKind::PublicSubnet | PoolKind::NatAddress => is_edge,
         }
     }
-}
-
-/// The port's name within the whole installation: `device/port`.
-pub fn port_name(device: &DeviceName, port: &InterfaceName) -> String {
-    format!("{device}/{port}")
 }
 
 impl PoolKind {

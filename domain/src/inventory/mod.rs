@@ -21,7 +21,7 @@ pub use offerings::Offerings;
 pub use panel::PatchPanel;
 pub use partner::{Partner, PartnerJoint};
 pub use platform::{DevicePlatform, DeviceRole, InterfaceNames};
-pub use port::{Port, PortGroup, PortPattern};
+pub use port::{Port, PortGroup, PortPattern, port_name};
 pub use rename::Renames;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

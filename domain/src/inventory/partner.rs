@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Inventory, JointLag};
+use super::{Device, Inventory, JointLag, port_name};
 use crate::{
     id::{DeviceName, PartnerId, PopId},
     label::Description,
     net::InterfaceName,
-    pool::port_name,
 };
 
 /// A carrier that resells capacity on ports of its own.

@@ -6,11 +6,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Invalid, Reason, line::Transceiver, net::InterfaceName, quoted, text::serde_as_text};
+use crate::{
+    Invalid, Reason, id::DeviceName, line::Transceiver, net::InterfaceName, quoted,
+    text::serde_as_text,
+};
 
 /// The limit on an inventory's ports. There is one because every edit and deploy reads them all.
 pub(super) const MAX_PORTS: usize = 30_000;
 const MAX_PORTS_IN_PATTERN: usize = 1024;
+
+/// The port's name within the whole installation: `device/port`.
+pub fn port_name(device: &DeviceName, port: &InterfaceName) -> String {
+    format!("{device}/{port}")
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Port {

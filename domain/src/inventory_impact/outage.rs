@@ -18,10 +18,13 @@ impl Inventory {
         placement: &Placement,
     ) -> Option<String> {
         let mut path = before.cluster(&placement.cluster)?.path(&placement.device);
+        let is_tracked = self
+            .cluster(&placement.cluster)
+            .is_some_and(|it| it.tracks_gateway());
         let rebuilt = path.find_map(|name| {
             let (_, old) = before.device(name)?;
             let (_, new) = self.device(name)?;
-            rebuilt_links(old, new)
+            rebuilt_links(old, new).or_else(|| untracked_gateway(old, new).filter(|_| !is_tracked))
         });
         rebuilt
             .or_else(|| self.replaced_routes(before, &placement.cluster))
@@ -63,6 +66,17 @@ impl Inventory {
         (!withdrawn.is_empty())
             .then(|| format!("its services no longer have {}", listed(withdrawn)))
     }
+}
+
+/// Describes the new second uplink of an edge, which without `track_gateway` gets traffic at once.
+fn untracked_gateway(old: &Device, new: &Device) -> Option<String> {
+    let uplink = new.all_uplinks().get(1)?;
+    (old.all_uplinks().get(1) != Some(uplink)).then(|| {
+        format!(
+            "without track_gateway, {} sends traffic to {uplink} before its gateway is ready",
+            new.name
+        )
+    })
 }
 
 /// Describes the edit to a device that makes the agent rebuild its links, if there is one.

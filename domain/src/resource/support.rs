@@ -35,13 +35,21 @@ impl Connection {
             );
             faults.add("untagged", Reason::NotSupported, description);
         }
+        let cluster = inventory.cluster(&placement.cluster);
+        let has_beacons = cluster.is_some_and(|cluster| cluster.tracks_gateway());
         for (_, handoff) in edge.handoffs() {
-            let taken = [
+            let mut taken = vec![
                 AnyPrefix::V4(handoff.subnet),
                 AnyPrefix::V6(handoff.ipv6_subnet),
             ];
-            let fields = ["ipv4Peering.peeringSubnet", "ipv6Peering.peeringSubnet"];
-            for (taken, field) in taken.into_iter().zip(fields) {
+            if has_beacons {
+                taken.extend(handoff.beacons());
+            }
+            for taken in taken {
+                let field = match taken {
+                    AnyPrefix::V4(_) => "ipv4Peering.peeringSubnet",
+                    AnyPrefix::V6(_) => "ipv6Peering.peeringSubnet",
+                };
                 let overlaps = |own: AnyPrefix| {
                     own.net().contains(&taken.net()) || taken.net().contains(&own.net())
                 };

@@ -6,7 +6,9 @@ use trunkline_domain::id::{ClusterId, DeviceName};
 use crate::{Result, Tx, db::prelude::*};
 
 /// In each statement, `$1` is the old name and `$2` the new one.
-const STATEMENTS: [&str; 12] = [
+const STATEMENTS: [&str; 13] = [
+    "UPDATE applied_entries SET resource = jsonb_set(resource, '{spec,placement,device}', to_jsonb($2::text))
+     WHERE resource #>> '{spec,placement,device}' = $1",
     "UPDATE resources SET spec = jsonb_set(spec, '{placement,device}', to_jsonb($2::text))
      WHERE kind = 'trunk' AND spec #>> '{placement,device}' = $1",
     "UPDATE resources SET spec = jsonb_set(spec, '{relocation,placement,device}', to_jsonb($2::text))

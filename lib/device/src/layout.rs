@@ -426,3 +426,9 @@ pub fn circuits_by_id<'a>(
         .iter()
         .filter_map(move |(id, connection)| Circuit::new(config, edge, id, connection))
 }
+
+/// The IPv6 space in which an edge with so many gateways takes no route from a tenant.
+pub fn unroutable_ipv6(gateway_count: usize) -> Vec<Ipv6Prefix> {
+    let second = (gateway_count > 1).then_some(Ipv6Prefix::SECOND_HANDOFF);
+    Ipv6Prefix::UNROUTABLE.into_iter().chain(second).collect()
+}

@@ -11,7 +11,7 @@ pub(crate) fn capacity(schema: &mut Schema) {
     describe(
         schema,
         "CAPACITY_UNSPECIFIED",
-        "^CAPACITY_[1-9][0-9]*_[MG]BPS$",
+        "^CAPACITY_([1-9][0-9]*_[MG]BPS|UNSPECIFIED)$",
         Capacity::numbered().map(|capacity| capacity.to_string()),
     );
 }
@@ -20,7 +20,7 @@ pub(crate) fn transceiver(schema: &mut Schema) {
     describe(
         schema,
         "TRANSCEIVER_TYPE_UNSPECIFIED",
-        "^TRANSCEIVER_TYPE_[0-9][0-9A-Z_.]+$",
+        "^TRANSCEIVER_TYPE_([0-9][0-9A-Z_.]+|UNSPECIFIED)$",
         Transceiver::numbered().map(Transceiver::api_name),
     );
 }

@@ -112,7 +112,7 @@ fn ipv4_link(addresses: &HandoffAddresses) -> HandoffLink {
         subnet: addresses.subnet.to_string(),
         edge_ip: addresses.edge.to_string(),
         gateway_ip: addresses.gateway.to_string(),
-        beacon: format!("{}/32", addresses.beacon),
+        beacon: addresses.beacons()[0].to_string(),
     }
 }
 
@@ -121,7 +121,7 @@ fn ipv6_link(addresses: &HandoffAddresses) -> HandoffLink {
         subnet: addresses.ipv6_subnet.to_string(),
         edge_ip: addresses.ipv6_edge.to_string(),
         gateway_ip: addresses.ipv6_gateway.to_string(),
-        beacon: format!("{}/128", addresses.ipv6_beacon),
+        beacon: addresses.beacons()[1].to_string(),
     }
 }
 

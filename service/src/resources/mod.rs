@@ -3,11 +3,12 @@
 pub mod catalog;
 pub mod changing;
 pub mod customer_config;
+pub mod evacuation;
 pub mod failover_tests;
 mod filtering;
 pub mod letter;
 pub mod maintenances;
-pub(crate) mod ordering;
+mod ordering;
 mod patch;
 mod pins;
 pub(crate) mod placed;

@@ -277,6 +277,7 @@ async fn end_relocation(
             trunk.placement.as_ref() != before.spec.trunk().and_then(|it| it.placement.as_ref());
         if let Some(new) = trunk.placement.as_ref().filter(|_| is_moving) {
             rewiring::require_reachable(context.store(), &new.cluster, &new.device).await?;
+            rewiring::require_usable(context.store(), &before, new).await?;
         }
         let change = rewiring::change(context.store(), before, trunk, false).await?;
         Ok((change, Faults::default()))

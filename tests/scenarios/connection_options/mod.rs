@@ -18,7 +18,14 @@ use field::{Field, Kind, Place, request};
 use installation::{CISCO, Edge, Installation, JUNIPER, LINUX};
 
 /// The flags of `create` that need no row: they set no field, or are other ways to set the key.
-const OTHER_FLAGS: [&str; 5] = ["async", "dry-run", "idempotency-key", "ask-key", "no-key"];
+const OTHER_FLAGS: [&str; 6] = [
+    "async",
+    "when-busy",
+    "dry-run",
+    "idempotency-key",
+    "ask-key",
+    "no-key",
+];
 /// The flags that start like this fill `pinned`. No reply shows that field, so `cli/pinning.rs`
 /// tests them instead.
 const PINNING_FLAGS: &str = "pin-";

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use trunkline_domain::Time;
 use trunkline_tests::{scrape, test_inventory};
 
-use super::{SWITCH, assert_has, devices, start_with};
+use super::{SWITCH, assert_has, devices, mark_broken, start_with};
 use crate::dashboard::Visitor;
 
 #[tokio::test]
@@ -16,9 +16,7 @@ async fn the_report_says_when_ports_run_out_and_what_each_uplink_has_sold() {
     let old = cloud.active_trunk("ams-1").await;
     let backdated = json!({"pinned": {"createdAt": "2020-01-01"}});
     cloud.update(&old, backdated).await.succeeds().await;
-    let mark = json!({"names": ["port23", "port24"], "mark": "BROKEN"});
-    let marking = format!("/inventory/v1/devices/{SWITCH}:markPorts");
-    cloud.support.post::<Value>(&marking, &mark).await.unwrap();
+    mark_broken(&cloud, "port[23-24]").await;
 
     let report: Value = cloud.netinfra.get("/inventory/v1/capacity").await.unwrap();
     let [amsterdam, frankfurt] = [0, 1].map(|index| &report["ports"][index]);
@@ -44,7 +42,7 @@ async fn the_report_says_when_ports_run_out_and_what_each_uplink_has_sold() {
         &[
             "18 of 24",
             "125%",
-            "oversold",
+            "Oversold",
             "Unknown, since",
             "No recent order",
         ],

@@ -96,6 +96,14 @@ async fn the_carriers_example_reaches_every_device_and_survives_an_export() {
     let services = checkout.succeeds("trunkline service list").await;
     assert_has(&services, &["203.0.113.0/25"]);
 
+    // The tenant's first record and the file's first record do not conflict.
+    checkout
+        .succeeds("trunkline trunk set-records fast --cross-connect-id XC-1")
+        .await;
+    checkout.edit("capacity: 400G}", "capacity: 400G, circuit_id: EC-1}");
+    checkout.succeeds("trunkline apply -f config.yaml").await;
+    assert_has(&letter("fast").await, &["XC-1", "EC-1"]);
+
     let exported = checkout.succeeds("trunkline export").await;
     let keys = [
         "untagged: true",

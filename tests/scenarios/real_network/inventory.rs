@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::{Fault, Reason};
-use trunkline_tests::{TestCloud, migration::Checkout, refused, test_inventory};
+use trunkline_tests::{TestCloud, migration::Checkout, path, refused, test_inventory};
 
-use super::{EDGE, SWITCH, assert_has, devices};
+use super::{EDGE, SWITCH, assert_has, devices, mark_broken, start_with};
 
 const EXAMPLE: &str = include_str!("../../../docs/example-carrier-inventory.yaml");
 
@@ -30,7 +30,7 @@ async fn each_mistake_is_named_with_its_line_and_its_fix() {
     let cloud = TestCloud::start_empty().await;
     for (old, new, advice) in [
         ("\"port[1-8]\"", "port[1-8]", "`name` has square brackets"),
-        ("25GBASE-SR", "SR-25", "25GBASE-SR"),
+        ("25GBASE-SR", "SR-25", "begins with the speed"),
         ("[ae1, ae2]", "[ae1, ae2, ae3]", "at most two uplinks"),
         ("[ae1, ae2]", "[ae1, ae1]", "already used"),
         (
@@ -76,25 +76,23 @@ async fn each_mistake_is_named_with_its_line_and_its_fix() {
 
 #[tokio::test]
 async fn a_list_of_vlans_is_the_same_as_a_text() {
-    let cloud = TestCloud::start_empty().await;
-    let mut stored = Vec::new();
+    let cloud = TestCloud::start().await;
     for vlans in ["[100-199, 300]", "100-199, 300"] {
         let request = cloud
             .netinfra
-            .request(Method::PUT, "/inventory/v1/document");
+            .request(Method::PUT, "/inventory/v1/document?validateOnly=true");
         let text = EXAMPLE.replace("[100-199, 300]", vlans);
-        request.bytes(text).send::<Value>().await.unwrap();
-        let inventory = cloud.netinfra.get::<Value>("/inventory/v1/document");
-        stored.push(inventory.await.unwrap());
+        let preview: Value = request.bytes(text).send().await.unwrap();
+        assert_has(&preview.to_string(), &["\"100-199, 300\""]);
     }
-    assert_eq!(stored[0], stored[1]);
 }
 
 #[tokio::test]
 async fn a_huge_config_file_is_read_or_refused_with_the_stated_limit() {
     let checkout = Checkout::without_server(&test_inventory().to_string());
     let fields = "trunk: t, vlan: 10, handoff_vlan: 1000, subnet: 10.9.0.0/30, cloud_ip: 10.9.0.1, peer_ip: 10.9.0.2, peer_asn: 1";
-    let shared = (20_000, "{<<: *first}".to_owned(), "5000");
+    // The first file is read to its end, and then lacks only its trunk.
+    let shared = (20_000, "{<<: *first}".to_owned(), "There is no trunk");
     let written_out = (
         60_000,
         format!("{{{fields}, mtu: 1500}}"),
@@ -115,14 +113,39 @@ async fn a_huge_config_file_is_read_or_refused_with_the_stated_limit() {
 }
 
 #[tokio::test]
+async fn a_second_uplink_or_a_new_lag_member_is_refused_where_it_would_harm() {
+    let mut inventory = test_inventory();
+    inventory["points_of_presence"][0]["clusters"][0]["track_gateway"] = false.into();
+    inventory["partners"][0]["joints"][0] = json!({"device": SWITCH, "ports": ["joint1"]});
+    let cloud = start_with(inventory.clone()).await;
+    let resold = json!({"pointOfPresenceId": "ams-1", "capacity": "1G", "partnerJointInfo": {"partnerId": "carrier"}});
+    let trunk = cloud.create(path::TRUNKS, resold).await.succeeds().await;
+    cloud.active_connection(&trunk, 100).await;
+
+    let mut two_uplinks = inventory.clone();
+    devices(&mut two_uplinks)[0]["uplink"] = Value::Null;
+    devices(&mut two_uplinks)[0]["uplinks"] = json!(["up0", "up1"]);
+    refused(
+        cloud.put_inventory(&two_uplinks).await,
+        Reason::OutageNotAccepted,
+    );
+
+    mark_broken(&cloud, "port2").await;
+    inventory["partners"][0]["joints"][0]["ports"] = json!(["joint1", "port2"]);
+    refused(cloud.put_inventory(&inventory).await, Reason::ResourceInUse);
+    inventory["partners"][0]["joints"][0]["ports"] = json!(["joint1", "port3"]);
+    cloud.put_inventory(&inventory).await.unwrap();
+    cloud.active_connection(&trunk, 101).await;
+    assert_has(&cloud.device(SWITCH).config, &["link port3\n master tl-j"]);
+}
+
+#[tokio::test]
 async fn a_renamed_device_keeps_its_trunks_marks_and_config() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     cloud.active_connection(&trunk, 100).await;
     let maintenance = cloud.planned_maintenance("ams-1-a", &[SWITCH]).await;
-    let mark = json!({"names": ["port2"], "mark": "BROKEN"});
-    let marking = format!("/inventory/v1/devices/{SWITCH}:markPorts");
-    cloud.support.post::<Value>(&marking, &mark).await.unwrap();
+    mark_broken(&cloud, "port2").await;
     let configs = [EDGE, SWITCH].map(|name| cloud.device(name).config);
 
     let renamed = test_inventory()

@@ -35,6 +35,12 @@ async fn start_with(inventory: Value) -> TestCloud {
     builder.start().await
 }
 
+async fn mark_broken(cloud: &TestCloud, ports: &str) {
+    let address = format!("/inventory/v1/devices/{SWITCH}:markPorts");
+    let mark = json!({"names": [ports], "mark": "BROKEN"});
+    cloud.support.post::<Value>(&address, &mark).await.unwrap();
+}
+
 /// Reads a path as the tenant.
 async fn read(cloud: &TestCloud, path: &str) -> Value {
     cloud.tenant.get(path).await.unwrap()

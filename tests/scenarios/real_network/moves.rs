@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use trunkline_domain::Reason;
 use trunkline_tests::{ResourceRef, TestCloud, migration::Checkout, refused, wider_inventory};
 
-use super::{EDGE, SWITCH, assert_has, read, start_with, with_fast_ports};
+use super::{EDGE, SWITCH, assert_has, mark_broken, read, start_with, with_fast_ports};
 use crate::repairs::ports;
 
 async fn order(cloud: &TestCloud, trunk: &ResourceRef, verb: &str, body: Value) {
@@ -131,6 +131,8 @@ async fn the_old_ports_work_until_the_cut_over_and_held_ports_are_never_lost() {
     assert!(moved["relocation"].is_null() && !cloud.device(SWITCH).config.contains("tl-n"));
 
     order(&cloud, &trunk, "relocate", wishes).await;
+    mark_broken(&cloud, "fast[1-4]").await;
+    refused(verb("cutOver").await, Reason::PinTaken);
     cloud.delete(&trunk).await.succeeds().await;
     assert_eq!(cloud.pool("ams-1-a", "PORT").await[1..], [0, 0]);
 }
@@ -146,6 +148,12 @@ async fn a_cut_over_to_another_cluster_takes_the_connections_along() {
     let wishes = json!({"accessDeviceName": "ams-access-2", "makeBeforeBreak": true});
     order(&cloud, &trunk, "relocate", wishes).await;
     assert_eq!(session_on(), [true, false]);
+    let evacuation = "/inventory/v1/devices/ams-access-2:evacuate";
+    let reply: Value = cloud.support.post(evacuation, &json!({})).await.unwrap();
+    assert_has(
+        reply["moves"][0]["error"].as_str().unwrap(),
+        &[":abandonRelocation"],
+    );
     let without_the_port = trunkline_tests::test_inventory();
     refused(
         cloud.put_inventory(&without_the_port).await,

@@ -27,7 +27,7 @@ async fn a_ticket_for_more_than_a_site_offers_is_refused_at_once() {
         cloud.tenant.post::<Value>(path::TICKETS, &ticket).await
     };
     let refusal = refused(file("fra-1").await, Reason::CapacityExceedsPort);
-    assert_has(&refusal.message, &["80G"]);
+    assert_has(&refusal.message, &["CAPACITY_80_GBPS"]);
     file("ams-1").await.unwrap();
 }
 
@@ -135,7 +135,10 @@ async fn a_connection_without_bgp_gains_it_later() {
     let reply = cloud.tenant.patch(&connection.to_string(), &with_bgp).await;
     let fault = refused(reply, Reason::FieldRequired).faults().remove(0);
     assert_eq!(fault.field, "ipv4Peering.peerBgpAsn");
-    let command = format!("trunkline private-connection update {} --no-bgp=false --peer-asn 64086.59905", connection.id);
+    let command = format!(
+        "trunkline private-connection update {} --no-bgp=false --peer-asn 64086.59905",
+        connection.id
+    );
     Checkout::new(&cloud, "").succeeds(&command).await;
     assert!(has_session());
     assert_eq!(
@@ -157,9 +160,12 @@ async fn parallel_attachments_wait_their_turn() {
     let cloud = TestCloud::start().await;
     let trunk = cloud.active_trunk("ams-1").await;
     let instance = cloud.active_instance(&[]).await;
+    let quotas = json!({"privateConnectionsPerTrunk": 6, "connectionsPerRoutingInstance": 6});
+    cloud.set_quotas(quotas).await;
     let mut connections = Vec::new();
     for vlan in 100..106 {
-        connections.push(cloud.active_connection(&trunk, vlan).await);
+        let body = json!({"trunkConnectionId": trunk.id, "vlanId": vlan, "ipv4Peering": {"peerBgpAsn": 65001}});
+        connections.push(cloud.create(path::PRIVATE, body).await.succeeds().await);
     }
     let attach = async |index: usize, query: &str| {
         let body = json!({"cicPrivateConnectionId": connections[index].id});

@@ -2,16 +2,39 @@
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{json, releases};
 
 /// The breaking changes that were made on purpose. Each comes with the words by which the changelog
 /// gives its upgrade step.
-const ANNOUNCED: &[(&str, &str)] = &[(
-    "clusters[].confirm_unplug: its default was null and is true",
-    "`confirm_unplug` is now `true`",
-)];
+const ANNOUNCED: &[(&str, &str)] = &[
+    (
+        "clusters[].confirm_unplug: its default was null and is true",
+        "`confirm_unplug` is now `true`",
+    ),
+    (
+        "ipv4Peering.peerBgpAsn: its pattern differs",
+        "An ASN may be sent in asdot",
+    ),
+    (
+        "devices[].uplink: it may now be absent",
+        "has `uplinks` in place of `uplink`",
+    ),
+    (
+        "joints[].port: it may now be absent",
+        "`ports` in place of `port`",
+    ),
+    (
+        ".vlan: its format was \"int64\" and is null",
+        "`vlan` is the word `untagged`",
+    ),
+    (
+        ".vlan: its type was \"integer\" and is null",
+        "`vlan` is the word `untagged`",
+    ),
+];
 
 #[test]
 fn the_api_breaks_no_program_of_any_release_unannounced() {
@@ -44,7 +67,7 @@ fn each_kind_of_break_is_found_and_additions_are_not() {
         )
     };
     let parameters = route("/get/parameters");
-    let capacity = "TrunkConnection/properties/capacity";
+    let role = "RoleBinding/properties/role";
     // Each edit sets one key of the object at a pointer, or removes the key if the value is null.
     // Its last item is part of the expected finding.
     let edits = [
@@ -165,15 +188,15 @@ fn each_kind_of_break_is_found_and_additions_are_not() {
             Some("handoffVlan: it may now be absent"),
         ),
         (
-            schema(capacity),
+            schema(role),
             "enum",
-            json!(["CAPACITY_1_GBPS"]),
-            Some("the value \"CAPACITY_10_GBPS\" is gone"),
+            json!(["viewer"]),
+            Some("the value \"editor\" is gone"),
         ),
         (
-            schema(capacity),
+            schema(role),
             "enum",
-            with(&(schema(capacity) + "/enum"), json!("CAPACITY_NEW")),
+            with(&(schema(role) + "/enum"), json!("newRole")),
             None,
         ),
         (
@@ -382,9 +405,13 @@ impl<'a> Comparison<'a> {
             location,
             "it takes fewer values",
         );
+        // A list of values may give way to a pattern that takes them all.
+        let pattern = Regex::new(new["pattern"].as_str().unwrap_or_default()).unwrap();
+        let mut values = items(&old["enum"]).filter_map(Value::as_str);
+        let is_widened = old["enum"].is_array() && values.all(|value| pattern.is_match(value));
         for key in ["pattern", "uniqueItems"] {
             self.record_if(
-                !new[key].is_null() && new[key] != old[key],
+                !new[key].is_null() && new[key] != old[key] && !is_widened,
                 location,
                 &format!("its {key} differs"),
             );

@@ -16,6 +16,10 @@ for_each_vendor!(annet_builds_it_all_and_leaves_nothing_behind);
 
 async fn annet_builds_it_all_and_leaves_nothing_behind(vendor: Vendor) {
     let mut scripted = ScriptedDevice::start(vendor).await;
+    if vendor.name == JUNIPER.name {
+        // An uplink's own settings are the operator's.
+        scripted.edit("set interfaces ae2 flexible-vlan-tagging");
+    }
     let full = with_every_part(vendor);
     let empty = ClusterConfig::new(full.topology.clone(), []);
     let device = full.topology.device(&scripted.device.name).unwrap();
@@ -46,7 +50,7 @@ async fn annet_builds_it_all_and_leaves_nothing_behind(vendor: Vendor) {
 pub fn with_every_part(vendor: Vendor) -> ClusterConfig {
     let (switch, edge) = vendor.cluster();
     let mut inventory = inventory(switch, edge);
-    let own_port = format!("{}2", edge.port);
+    let own_port = format!("{}3", edge.port);
     let router = &mut inventory["points_of_presence"][0]["clusters"][0]["devices"][0];
     router.as_object_mut().unwrap().remove("uplink");
     router["uplinks"] = json!([edge.uplink, edge.uplink.replace('1', "2")]);

@@ -4,13 +4,14 @@ use trunkline_domain::{
     Reason, Refusal,
     id::{ClusterId, DeviceName},
     paths, placement,
-    pool::PoolKind,
+    pool::{PoolKind, PoolValue},
+    quota::Usage,
     resource::{Change, Footprint, Joint, Placement, Relocation, Resource, Spec, Trunk},
 };
 use trunkline_entities::{Error, Result, Store, clusters, resources::relations};
 
 use super::holding::require_active;
-use crate::steps::schedule;
+use crate::steps::{pins, schedule};
 
 /// What limits the choice of a trunk's new place.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +22,26 @@ pub struct Wishes<'a> {
     pub leaving: Option<&'a DeviceName>,
     /// Other trunks at places that they are about to get.
     pub planned: &'a [Resource],
+    /// What partners' joints had sold before any of those was ordered.
+    pub sold_before_plan: Option<&'a Usage>,
+}
+
+/// Returns the capacity that is in use on partners' joints.
+pub async fn sold(store: &Store) -> Result<Usage> {
+    let inventory = store.require_inventory(store.db()).await?;
+    schedule::sold(store.db(), &inventory).await
+}
+
+/// Refuses a cut-over to ports that have been marked, or configured by hand, since the trunk took them.
+pub async fn require_usable(store: &Store, trunk: &Resource, place: &Placement) -> Result<()> {
+    let tx = store.snapshot().await?;
+    for port in &place.ports {
+        let port = PoolValue::port(&place.cluster, &place.device, port);
+        if let Some(message) = pins::why_unusable(&tx, &port, &trunk.organization_id).await? {
+            return Err(Refusal::new(Reason::PinTaken, message).into());
+        }
+    }
+    Ok(())
 }
 
 /// Refuses other ports for a trunk that already holds some for a move.
@@ -103,7 +124,10 @@ pub async fn destination(
     let cluster_states = clusters::all(&tx).await?;
     let mut candidates =
         schedule::candidates(&tx, &inventory, &cluster_states, trunk, resource).await?;
-    let mut sold = schedule::sold(&tx, &inventory).await?;
+    let mut sold = match wishes.sold_before_plan {
+        Some(sold) => sold.clone(),
+        None => schedule::sold(&tx, &inventory).await?,
+    };
     let planned: Vec<_> = wishes
         .planned
         .iter()

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, HashSet};
 use trunkline_domain::{
     Faults, Reason, Refusal,
     config::Topology,
-    id::{ClusterId, DeviceName, Subject},
+    id::{ClusterId, DeviceName, OrganizationId, Subject},
     inventory::{Difference, Inventory},
     listed,
-    pool::{Pool, PoolKind, PoolState, PortMark, port_name},
+    pool::{Pool, PoolKind, PoolState, PoolValue, PortMark, port_name},
     quota::Measure,
     resource::{Change, Resource},
 };
@@ -23,7 +23,10 @@ use trunkline_entities::{
 };
 
 use super::{absence, renames};
-use crate::engine::{Engine, signals::Topic};
+use crate::{
+    engine::{Engine, signals::Topic},
+    steps::{pins, schedule},
+};
 
 /// Who makes an edit, and which consequences they accept.
 #[derive(Clone, Copy)]
@@ -388,6 +391,7 @@ async fn require_unused(
     after.check_keeps_support(before, dependants, &mut faults);
     check_pool_values(tx, after, &mut faults).await?;
     check_joint_capacity(tx, after, &mut faults).await?;
+    check_new_joint_members(tx, before, after, &mut faults).await?;
     check_removed_clusters(tx, before, after, &mut faults).await?;
     Ok(faults.into_result()?)
 }
@@ -418,6 +422,34 @@ async fn check_pool_values(tx: &Tx, after: &Inventory, faults: &mut Faults) -> R
             let kind = pool.kind.as_str().to_lowercase();
             let field = format!("{kind}[{}][{}]", pool.scope, taken.value.value);
             faults.add(field, Reason::ResourceInUse, description);
+        }
+    }
+    Ok(())
+}
+
+/// Adds a fault for each port that would join a partner's live LAG although it is marked or hand-built.
+async fn check_new_joint_members(
+    tx: &Tx,
+    before: &Inventory,
+    after: &Inventory,
+    faults: &mut Faults,
+) -> Result<()> {
+    let sold = schedule::sold(tx, after).await?;
+    for (_, joint) in after.joints() {
+        let is_live = sold.get(&Measure::JointMbps.on(joint.name())) > Some(&0);
+        let Some((cluster, _)) = after.device(&joint.device).filter(|_| is_live) else {
+            continue;
+        };
+        let is_new = |port: &&_| before.joint(&joint.device, port).is_none();
+        for port in joint.all_ports().iter().filter(is_new) {
+            let port = PoolValue::port(&cluster.id, &joint.device, port);
+            if let Some(why) = pins::why_unusable(tx, &port, &OrganizationId::operator()).await? {
+                faults.add(
+                    format!("joints[{}]", joint.name()),
+                    Reason::ResourceInUse,
+                    why,
+                );
+            }
         }
     }
     Ok(())

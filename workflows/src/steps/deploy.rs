@@ -6,7 +6,7 @@ use trunkline_domain::{
     compile::{self, PieceChange},
     id::ClusterId,
     pool::{PoolKind, PortMark},
-    resource::{Change, Footprint, Kind, Placement, Resources, Trunk},
+    resource::{Change, Footprint, Kind, Resources},
 };
 use trunkline_entities::{
     Result,
@@ -154,14 +154,9 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
     }
     // A partner's joint is in no pool, and goes on serving its other trunks.
     let freed = ports(change.lost());
-    // A trunk that abandons a move gives up the ports that it held, and any other its present ones.
-    let [old, new] = [change.before(), change.after()].map(|it| it?.spec.trunk());
-    let is_left =
-        |place: &&Placement| new.is_none_or(|new| new.placements().all(|kept| kept != *place));
-    let old_placement = old.into_iter().flat_map(Trunk::placements).find(is_left);
-    let Some(old_placement) = old_placement.filter(|_| !freed.is_empty()) else {
+    if freed.is_empty() {
         return Ok(());
-    };
+    }
     let trunk = change.resource();
     let note = format!("Given up by {trunk}.");
     if let Change::Rewire {
@@ -172,11 +167,15 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
         port_marks::set(&step.tx, &freed, PortMark::Broken, &note).await?;
     }
     let inventory = step.store.require_inventory(&step.tx).await?;
-    if inventory
-        .cluster(&old_placement.cluster)
-        .is_some_and(|cluster| cluster.confirm_unplug)
-    {
-        port_marks::set_cabled(&step.tx, freed, &trunk.organization_id, &note).await?;
+    // A trunk that held ports for a move may give up ports of two clusters.
+    let mut to_unplug = change.lost();
+    to_unplug.values.retain(|value| {
+        let mut clusters = inventory.clusters();
+        clusters.any(|it| it.confirm_unplug && it.id.as_str() == value.pool.scope)
+    });
+    let to_unplug = ports(to_unplug);
+    if !to_unplug.is_empty() {
+        port_marks::set_cabled(&step.tx, to_unplug, &trunk.organization_id, &note).await?;
     }
     Ok(())
 }

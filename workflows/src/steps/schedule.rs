@@ -260,10 +260,12 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
         .before()
         .and_then(|before| before.spec.trunk()?.placement.as_ref())
         != Some(placement);
-    let port = PoolValue::port(&placement.cluster, &joint.device, joint.first_port());
     let organization = &change.resource().organization_id;
-    if arriving && let Some(message) = pins::why_unusable(&step.tx, &port, organization).await? {
-        return Err(Refusal::new(Reason::PinTaken, message).into());
+    for port in joint.all_ports().iter().filter(|_| arriving) {
+        let port = PoolValue::port(&placement.cluster, &joint.device, port);
+        if let Some(message) = pins::why_unusable(&step.tx, &port, organization).await? {
+            return Err(Refusal::new(Reason::PinTaken, message).into());
+        }
     }
     let used = quotas::reserve(&step.tx, &meter, amount).await?;
     if used > inventory.joint_mbps(joint).0.into() {

@@ -1,7 +1,7 @@
 //! The routes that show how full the network is, and that empty a device.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::clusters::{capacity, evacuation};
+use trunkline_service::{clusters::capacity, resources::evacuation};
 use trunkline_wire::{capacity::*, query::MutationQuery};
 
 use crate::{

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use trunkline_domain::resource::{Access, Connection, Resource, Spec};
 
 /// The objects that are merged key by key. Any other object, such as a peering's addresses, changes
@@ -23,8 +23,14 @@ pub fn merge_resource([base, file, live]: [&Resource; 3], winner: Winner) -> Res
     if file == base {
         return live.clone();
     }
-    let sides = [base, file, live]
-        .map(|resource| serde_json::to_value(resource).expect("a resource is plain data"));
+    let sides = [base, file, live].map(|resource| {
+        let mut side = json!(resource);
+        // Empty records are not stored, but they too must be merged key by key.
+        if let Some(trunk) = resource.spec.trunk() {
+            side["spec"]["records"] = json!(trunk.records);
+        }
+        side
+    });
     let merged = merge_fields(sides.each_ref(), winner);
     let mut merged: Resource =
         serde_json::from_value(merged).expect("each field is from a resource of the same kind");

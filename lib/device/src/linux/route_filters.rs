@@ -97,8 +97,8 @@ pub fn beacon(out: &mut String, gateways: &[&HandoffAddresses], has_ipv6: bool) 
 
 /// Writes the IPv6 filter on tenants' routes. The other shared filters match no addresses, so they
 /// serve both families.
-pub fn ipv6_import(out: &mut String) {
-    for space in Ipv6Prefix::UNROUTABLE {
+pub fn ipv6_import(out: &mut String, unroutable: &[Ipv6Prefix]) {
+    for space in unroutable {
         put!(out, "ipv6 prefix-list tl-unroutable6 permit {space} le 128");
     }
     put!(

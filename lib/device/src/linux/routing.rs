@@ -42,7 +42,10 @@ pub fn shared(out: &mut String, circuits: &[Circuit], topology: &Topology) {
     route_filters::shared(out);
     let has_ipv6 = circuits.iter().any(|circuit| circuit.ipv6.is_some());
     if has_ipv6 {
-        route_filters::ipv6_import(out);
+        route_filters::ipv6_import(
+            out,
+            &layout::unroutable_ipv6(circuits[0].gateways().count()),
+        );
     }
     let standby_asns = layout::standby_asns(circuits);
     if !standby_asns.is_empty() {

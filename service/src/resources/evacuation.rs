@@ -4,7 +4,7 @@ use trunkline_domain::{
     Faults, Reason, Refusal,
     access::Permission,
     id::DeviceName,
-    resource::{Change, Kind, Placement, Resource, Resources},
+    resource::{Change, Kind, Placement, Resource, Resources, Spec, Trunk},
 };
 use trunkline_entities::resources;
 use trunkline_wire::capacity::{EvacuateRequest, Evacuation, TrunkMove};
@@ -35,16 +35,25 @@ pub async fn evacuate(
         idempotency_key: None,
         ..context.clone()
     };
-    let on_cluster = resources::on_cluster(context.db(), &cluster.id, false, None).await?;
-    let on_cluster: Resources = resources::by_id(on_cluster);
-    let mut trunks: Vec<_> = on_cluster.values().collect();
+    // A trunk of any cluster in the PoP may hold ports on the device.
+    let mut in_pop = Resources::new();
+    let pop = inventory
+        .pop_of_device(&name)
+        .and_then(|id| inventory.pop(id));
+    for other in pop.iter().flat_map(|pop| &pop.clusters) {
+        let carried = resources::on_cluster(context.db(), &other.id, false, None).await?;
+        in_pop.extend(resources::by_id(carried));
+    }
+    let sold = rewiring::sold(context.store()).await?;
+    let mut trunks: Vec<_> = in_pop.values().collect();
     // The widest LAGs are the hardest to place, so they choose first.
     trunks.sort_by_key(|trunk| std::cmp::Reverse(placement(trunk).map(|it| it.ports.len())));
     let mut planned = Vec::new();
     let mut moves = Vec::new();
     for trunk in trunks {
         let passes = |old: &&Placement| cluster.path(&old.device).any(|hop| *hop == name);
-        let Some(old) = placement(trunk).filter(passes) else {
+        let mut places = trunk.spec.trunk().into_iter().flat_map(Trunk::placements);
+        let Some(old) = places.find(passes) else {
             continue;
         };
         let mut entry = TrunkMove {
@@ -58,6 +67,7 @@ pub async fn evacuate(
         let wishes = Wishes {
             leaving: Some(&name),
             planned: &planned,
+            sold_before_plan: Some(&sold),
             ..Wishes::default()
         };
         match order(
@@ -117,7 +127,7 @@ async fn order(
     entry.to_port_names = new.ports.iter().map(ToString::to_string).collect();
     let moved = rewiring::moved(trunk, trunk.joint.clone(), new, false)?;
     Ok(Resource {
-        spec: trunkline_domain::resource::Spec::Trunk(moved),
+        spec: Spec::Trunk(moved),
         ..resource.clone()
     })
 }
