@@ -32,8 +32,7 @@ add_session() { # family, subnet, the edge's address, the gateway's address, bea
   until vtysh -c "show interface $interface" | grep -qF " $address"; do
     ip address replace "$address" dev "$interface" $options
   done
-  vtysh -f /dev/stdin <<END
-router bgp $asn vrf $vrf
+  vtysh -c 'configure terminal' -c "router bgp $asn vrf $vrf
  bgp router-id $router_id
  no bgp default ipv4-unicast
  no bgp network import-check
@@ -42,8 +41,7 @@ router bgp $asn vrf $vrf
  neighbor $3 timers connect 1
  address-family $1 unicast
   neighbor $3 activate
-  network $5
-END
+  network $5"
 }
 
 case $action in

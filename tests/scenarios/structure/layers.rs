@@ -47,7 +47,7 @@ const MODULES: &[(&str, &[Rule])] = &[
             ("steps", &["engine", "entities"]),
             ("catalog", &["steps", "engine"]),
             ("accept", &["catalog", "steps", "engine", "entities"]),
-            ("rollout", &["engine", "entities"]),
+            ("rollout", &["steps", "engine", "entities"]),
             ("jobs", &["accept", "engine", "entities", "lib/tls"]),
         ],
     ),
