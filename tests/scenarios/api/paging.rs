@@ -152,7 +152,13 @@ fn fill_in(template: &str, ids: &BTreeMap<String, String>) -> String {
 
 #[tokio::test]
 async fn every_list_takes_a_page_size_and_keeps_to_it() {
-    let mut cloud = manual_metering().start().await;
+    let mut builder = manual_metering();
+    let second_service = json!({"type": "CLOUD_SERVICE_ML", "prefixes": ["198.51.100.192/26"]});
+    builder.inventory["services"]
+        .as_array_mut()
+        .unwrap()
+        .push(second_service);
+    let mut cloud = builder.start().await;
     cloud.expect_violations = true;
     let (ids, queries) = fill_every_list(&cloud).await;
     let routes = list_routes();

@@ -109,7 +109,7 @@ async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
 async fn a_bad_price_list_names_every_fault_and_replaces_nothing() {
     let cloud = manual_metering().start().await;
     let stored = put_prices(&cloud, "2020-01", PRICES).await.unwrap();
-    let bad = "{currency: euro, decimals: 9, per_hour: {port.10G-LR: 1, capacity.1G: '0,5', connection.public: -1}}";
+    let bad = "{currency: euro, decimals: 9, per_hour: {port.10gbase_lr: 1, capacity.1G: '0,5', connection.public: -1}}";
     let status = refused(
         put_prices(&cloud, "2020-01", bad).await,
         Reason::InvalidValue,
@@ -126,7 +126,7 @@ async fn a_bad_price_list_names_every_fault_and_replaces_nothing() {
             "per_hour[connection.public]",
             "currency",
             "decimals",
-            "per_hour[port.10G-LR]"
+            "per_hour[port.10gbase_lr]"
         ]
     );
     assert!(

@@ -43,8 +43,8 @@ async fn errors_name_their_flags_and_a_dry_run_changes_nothing() {
         (&tenant, "trunk update main", "give something to change"),
         (
             &tenant,
-            "trunk update main --capacity 7G",
-            "--capacity: \"7G\" is not a capacity. Use one of: 50M,",
+            "trunk update main --capacity fast",
+            "--capacity: \"fast\" is not a capacity.",
         ),
         (
             &tenant,

@@ -35,9 +35,9 @@ async fn a_field_or_a_sku_is_suggested_only_for_a_slip() {
         ("vlan", "Did you mean vlanId?"),
         (
             "colour",
-            "Leave it out, or use one of: bgpOptions, description, folderId,",
+            "Leave it out, or use one of: bandwidthLimitMbps, bgpOptions, description, folderId,",
         ),
-        ("bandwidth", "Leave it out, or use one of:"),
+        ("speed", "Leave it out, or use one of:"),
         ("notes", "Leave it out, or use one of:"),
     ] {
         let reply = cloud.tenant.post(path::PRIVATE, &json!({field: "x"})).await;
@@ -50,10 +50,7 @@ async fn a_field_or_a_sku_is_suggested_only_for_a_slip() {
         .admin
         .request(Method::PUT, "/billing/v1/prices/2099-01");
     let message = refused(request.json(&prices).send().await, Reason::UnknownField).message;
-    assert!(
-        message.contains("Use one of: port.1000BASE-LX"),
-        "{message}"
-    );
+    assert!(message.contains("or one like port.10GBASE-LR"), "{message}");
 }
 
 #[tokio::test]

@@ -182,7 +182,7 @@ fn every_fault_is_told_at_once_with_its_place_and_a_fix() {
         ("64086.59905", "4200000000"),
     ]);
     let expected = [
-        "config.yaml:11:9: capacity: \"11G\" is not a capacity. Use one of: 50M,",
+        "config.yaml:11:9: capacity: 11G is more than the joint's 10000 Mbit/s. Use at most 10G.",
         "config.yaml:13:9: activated_at: \"01/02/2021\" is not a date. Write one like 2021-03-31",
         "config.yaml:17:9: service_vlan: The service VLAN 301 of fra-1-a is not in its pool. Use one of 100-199, 300,",
         "config.yaml:29:9: static_rutes: There is no field \"static_rutes\". Did you mean static_routes?",
@@ -285,7 +285,7 @@ fn a_repeated_key_and_an_alias_bomb_are_refused() {
         .collect();
     assert!(
         problems(&[("folders:", &format!("k0: &k0 x\n{alias_bomb}folders:"))])[0]
-            .contains("cannot be read as YAML")
+            .contains("Its aliases may not make it many times larger")
     );
 }
 

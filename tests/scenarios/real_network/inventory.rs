@@ -38,7 +38,11 @@ async fn each_mistake_is_named_with_its_line_and_its_fix() {
             "uplinks: [Port-Channel1, Port-Channel2]",
             "A switch has one",
         ),
-        ("uplink_speed: 25G", "uplink_speed: fast", "such as 500M or 10G"),
+        (
+            "uplink_speed: 25G",
+            "uplink_speed: fast",
+            "such as 500M or 10G",
+        ),
         ("fibres_per_port: 2", "fibres_per_port: 0", "Use 1 to 24"),
         (", lag_number: 20", "", "no other LAG"),
         (

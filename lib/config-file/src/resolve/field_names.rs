@@ -1,7 +1,7 @@
 //! Translates the API's names for fields into the file's, so that a fault names what the user
 //! wrote.
 
-use trunkline_domain::Fault;
+use trunkline_domain::{Fault, line::shorten_api_names};
 
 /// Each pair is a field's name in the API, and then its name in the file.
 const FIELDS: [(&str, &str); 26] = [
@@ -49,8 +49,9 @@ pub fn file_field(api_field: &str) -> String {
     }
 }
 
-/// Translates every field that a message mentions.
+/// Translates every field, capacity and transceiver that a message mentions.
 pub fn with_file_fields(message: String) -> String {
+    let message = shorten_api_names(&message);
     FIELDS.iter().fold(message, |text, (in_api, in_file)| {
         text.replace(in_api, in_file)
     })
