@@ -20,7 +20,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Runs the API and its workers, until SIGTERM or Ctrl-C
-    Serve(serve::Options),
+    Serve(Box<serve::Options>),
     /// Brings the database's schema up to date
     Migrate(database::Database),
     /// Checks the invariants, and fails if any is broken. It also lists what needs a person's review
@@ -32,7 +32,7 @@ enum Command {
     /// Encrypts all BGP keys under a new secret key. Stop every server first
     RotateKey(database::RotateKey),
     /// Runs everything on this machine, with its own Postgres and Redis and simulated devices
-    Dev(dev::Options),
+    Dev(Box<dev::Options>),
     /// Makes the changes that a config file has had since it was applied or exported. It shows its plan, and may be stopped and run again
     Apply(cli::Apply),
     /// Writes what the API has as a config file
@@ -78,7 +78,7 @@ async fn run(matches: ArgMatches) -> anyhow::Result<()> {
         Command::AdminToken(options) => options.run().await,
         Command::FinishRestore(options) => options.run().await,
         Command::RotateKey(options) => options.run().await,
-        Command::Dev(options) => dev::run(options, stop_signal()?).await,
+        Command::Dev(options) => dev::run(*options, stop_signal()?).await,
         Command::Apply(apply) => apply.run().await,
         Command::Export(export) => export.run().await,
         Command::Demo(demo) => demo.run().await,

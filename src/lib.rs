@@ -5,6 +5,7 @@ pub mod cli;
 pub mod command;
 mod database;
 pub mod dev;
+mod integrations;
 pub mod local;
 mod serve;
 pub mod server;

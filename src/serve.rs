@@ -13,7 +13,11 @@ use trunkline_workflows::{
     rollout,
 };
 
-use crate::{database::StoreOptions, server::Server};
+use crate::{
+    database::StoreOptions,
+    integrations::{DeliveryOptions, SignOnOptions},
+    server::Server,
+};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -53,6 +57,9 @@ pub struct Options {
     /// How long finished operations are kept
     #[arg(long, env = "TRUNKLINE_KEEP_OPERATIONS", default_value = "90d", value_parser = duration)]
     keep_operations: Duration,
+    /// How long events and their deliveries are kept
+    #[arg(long, env = "TRUNKLINE_KEEP_EVENTS", default_value = "30d", value_parser = duration)]
+    keep_events: Duration,
     /// How long an Idempotency-Key is remembered
     #[arg(long, env = "TRUNKLINE_KEEP_IDEMPOTENCY_KEYS", default_value = "7d", value_parser = duration)]
     keep_idempotency_keys: Duration,
@@ -83,6 +90,10 @@ pub struct Options {
     /// Serves /metrics without a token
     #[arg(long, env = "TRUNKLINE_PUBLIC_METRICS")]
     public_metrics: bool,
+    #[command(flatten)]
+    sign_on: SignOnOptions,
+    #[command(flatten)]
+    delivery: DeliveryOptions,
 }
 
 impl Options {
@@ -112,6 +123,8 @@ impl Options {
             .as_deref()
             .map(|url| Endpoint::new(url, self.billing_token.as_deref(), &trust));
         let billing = billing.transpose()?;
+        let identity_provider = self.sign_on.provider(&trust)?;
+        let delivery = self.delivery.settings(&trust)?;
         let store = self
             .state
             .open_to_serve(2 * u32::from(self.workers))
@@ -132,9 +145,11 @@ impl Options {
             jobs: jobs::Settings {
                 keep_operations: self.keep_operations,
                 keep_idempotency_keys: self.keep_idempotency_keys,
+                keep_events: self.keep_events,
                 billing,
                 ..Default::default()
             },
+            delivery,
         };
         let workflows = Workflows::new(store, catalog::registry(), settings).await?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -143,6 +158,7 @@ impl Options {
             rate_limit: Some(self.rate_limit),
             requests_in_flight,
             public_metrics: self.public_metrics,
+            identity_provider,
         };
         Ok(Server::start(
             workflows,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use poem_openapi::OpenApi;
 use tokio::task::JoinSet;
 use trunkline_runtime::Listener;
-use trunkline_service::Service;
+use trunkline_service::{Service, offboarding};
 use trunkline_workflows::{
     Workflows,
     dispatch::{self, RedisAddress},
@@ -29,11 +29,12 @@ impl Server {
     ) -> Self {
         let url = listener.url.clone();
         let service = Service::new(workflows.clone(), settings);
-        let routes = trunkline_api::endpoint(service, extra_routes);
+        let routes = trunkline_api::endpoint(service.clone(), extra_routes);
         let engine = workflows.engine;
         let mut tasks = JoinSet::new();
         tasks.spawn(dispatch::serve(workflows.dispatcher, redis));
         tasks.spawn(workflows.jobs.serve());
+        tasks.spawn(offboarding::carry_on(service));
         tasks.spawn(listener.serve(routes, engine.stopping.clone()));
         Self { url, engine, tasks }
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Reason, Refusal,
-    id::{ClusterId, FolderId, OrganizationId, Subject},
+    Invalid, Reason, Refusal,
+    id::{ClusterId, FolderId, Group, OrganizationId, PartnerId, Subject},
     resource::Resource,
     text::named_enum,
 };
@@ -18,7 +18,16 @@ named_enum!(Role, "a role" {
     NetInfra = "netinfra",
     Agent = "agent",
     Monapp = "monapp",
+    Partner = "partner",
+    Gateway = "gateway",
 });
+
+/// To whom a role is granted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Holder {
+    Subject(Subject),
+    Group(Group),
+}
 
 /// Where a role is granted. The role applies there and to everything inside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +37,7 @@ pub enum Scope {
     Organization(OrganizationId),
     Folder(FolderId),
     Cluster(ClusterId),
+    Partner(PartnerId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +67,12 @@ pub enum Permission {
     Deploy,
     /// Report what devices show, and activate trunks for billing.
     Monitor,
+    /// See a partner's joints, and offer their capacity.
+    Sell,
+    /// Follow the hand-offs, and say which are built.
+    BuildHandoffs,
+    /// Have events sent somewhere, and see where they are sent.
+    Subscribe,
 }
 
 /// The thing on which a caller needs a permission.
@@ -66,6 +82,7 @@ pub enum Target<'a> {
     Organization(&'a OrganizationId),
     Folder(&'a OrganizationId, &'a FolderId),
     Cluster(&'a ClusterId),
+    Partner(&'a PartnerId),
 }
 
 /// The bearer of a valid token.
@@ -110,7 +127,10 @@ impl Caller {
         }
         let role = match permission {
             Permission::View => "viewer",
-            Permission::Edit | Permission::ControlOperations => "editor",
+            Permission::Subscribe if matches!(target, Target::Installation) => {
+                "support or netinfra"
+            }
+            Permission::Edit | Permission::ControlOperations | Permission::Subscribe => "editor",
             Permission::ViewSecrets => "secretViewer",
             Permission::Administer => "admin",
             Permission::Provision => "support",
@@ -118,6 +138,8 @@ impl Caller {
             Permission::Operate => "netinfra",
             Permission::Deploy => "agent",
             Permission::Monitor => "monapp",
+            Permission::Sell => "partner",
+            Permission::BuildHandoffs => "gateway",
         };
         let scope = if matches!(target, Target::Installation) {
             " on the installation"
@@ -147,13 +169,51 @@ impl Caller {
     }
 }
 
+impl Role {
+    /// Whether an organization's own admin may grant it.
+    pub fn is_for_tenants(self) -> bool {
+        matches!(
+            self,
+            Self::Viewer | Self::Editor | Self::Admin | Self::SecretViewer
+        )
+    }
+}
+
+impl Holder {
+    /// No subject has a colon, so no token can get the roles of a group.
+    const GROUP_PREFIX: &str = "group:";
+}
+
+impl std::fmt::Display for Holder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Subject(subject) => subject.fmt(f),
+            Self::Group(group) => write!(f, "{}{group}", Self::GROUP_PREFIX),
+        }
+    }
+}
+
+impl std::str::FromStr for Holder {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.strip_prefix(Self::GROUP_PREFIX) {
+            Some(group) => group.parse().map(Self::Group),
+            None => text.parse().map(Self::Subject),
+        }
+    }
+}
+
 impl Grant {
     /// Whether the role can be granted in this scope. For example, `netinfra` means nothing on a
     /// folder.
     pub fn role_fits_scope(&self) -> bool {
         match (self.role, &self.scope) {
+            (Role::Partner, Scope::Partner(_)) => true,
+            (Role::Partner, _) | (_, Scope::Partner(_)) => false,
             (_, Scope::Installation) | (Role::Agent, Scope::Cluster(_)) => true,
-            (Role::NetInfra | Role::Agent | Role::Monapp, _) | (_, Scope::Cluster(_)) => false,
+            (Role::NetInfra | Role::Agent | Role::Monapp | Role::Gateway, _)
+            | (_, Scope::Cluster(_)) => false,
             _ => true,
         }
     }
@@ -163,20 +223,25 @@ impl Grant {
         let on_installation = self.scope == Scope::Installation;
         match self.role {
             Role::Viewer => permission == View,
-            Role::Editor => matches!(permission, View | Edit | ControlOperations),
+            Role::Editor => matches!(permission, View | Edit | ControlOperations | Subscribe),
             Role::Admin if on_installation => !matches!(permission, ViewSecrets | Deploy),
-            Role::Admin => matches!(permission, View | Edit | ControlOperations | Administer),
+            Role::Admin => matches!(
+                permission,
+                View | Edit | ControlOperations | Subscribe | Administer
+            ),
             Role::SecretViewer => permission == ViewSecrets,
             Role::Support => matches!(
                 permission,
-                View | Edit | ControlOperations | Provision | Repair | Inspect
+                View | Edit | ControlOperations | Provision | Repair | Inspect | Sell | Subscribe
             ),
             Role::NetInfra => matches!(
                 permission,
-                View | ControlOperations | Repair | Inspect | Operate
+                View | ControlOperations | Repair | Inspect | Operate | Subscribe
             ),
             Role::Agent => permission == Deploy,
             Role::Monapp => matches!(permission, View | Inspect | Monitor),
+            Role::Partner => matches!(permission, Sell | Subscribe),
+            Role::Gateway => permission == BuildHandoffs,
         }
     }
 }
@@ -190,6 +255,7 @@ impl Scope {
             }
             (Self::Folder(granted_id), Target::Folder(_, id)) => granted_id == id,
             (Self::Cluster(granted_id), Target::Cluster(id)) => granted_id == id,
+            (Self::Partner(granted_id), Target::Partner(id)) => granted_id == id,
             _ => false,
         }
     }

@@ -58,7 +58,7 @@ pub fn compile(resources: &Resources) -> Pieces {
                     Piece::Drain(resource.id.clone(), drain),
                 ));
             }
-            Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
+            Spec::Network(_) | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
         }
     }
     pieces

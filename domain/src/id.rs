@@ -27,6 +27,11 @@ generated_id! {
     OperationId = "opr";
     TokenId = "tok";
     BindingId = "rol";
+    PersonId = "per";
+    ServiceAccountId = "sac";
+    OfferId = "ofr";
+    EventId = "evt";
+    SubscriptionId = "sbs";
     /// Identifies one attempt to deploy one version to a cluster.
     AttemptId = "att";
 }
@@ -51,6 +56,39 @@ checked_text!(
     Subject,
     check_subject
 );
+
+checked_text!(
+    /// A group of people, as the identity provider names it.
+    Group,
+    check_group
+);
+
+impl Subject {
+    const PERSON: &str = "@sso";
+
+    /// A new subject for someone from the identity provider. `name` only makes it readable.
+    pub fn of_person(name: &str) -> Self {
+        Self::unique(name, Self::PERSON)
+    }
+
+    pub fn of_service_account(name: &str) -> Self {
+        Self::unique(name, "@service")
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.0.ends_with(Self::PERSON)
+    }
+
+    /// The random part keeps the next bearer of a name from getting the roles of the last.
+    fn unique(name: &str, ending: &str) -> Self {
+        let name = name.split('@').next().unwrap_or_default();
+        let name = name.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let is_allowed = |c: &char| c.is_ascii_alphanumeric() || "-_.".contains(*c);
+        let name: String = name.chars().filter(is_allowed).take(63).collect();
+        let name = if name.is_empty() { "someone" } else { &name };
+        Self(format!("{name}.{}{ending}", random_text(10)))
+    }
+}
 
 /// Defines wrappers of `ResourceId` that say which kind of resource the id refers to.
 macro_rules! reference {
@@ -128,6 +166,19 @@ fn check_id(text: &str) -> Result<(), Invalid> {
 
 fn check_subject(text: &str) -> Result<(), Invalid> {
     check_word(text, "a subject", 100, "-_.@")
+}
+
+fn check_group(text: &str) -> Result<(), Invalid> {
+    let is_plain = text.trim() == text && !text.contains(char::is_control);
+    if is_plain && (1..=256).contains(&text.chars().count()) {
+        return Ok(());
+    }
+    let advice =
+        "Write it as the provider does, in up to 256 characters and with no space at its ends.";
+    Err(Invalid::new(
+        Reason::InvalidValue,
+        format!("{} is not a group. {advice}", quoted(text)),
+    ))
 }
 
 /// Accepts ASCII letters, digits and `punctuation`, with a letter or digit first. `what` names the

@@ -22,12 +22,14 @@
 //! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that the
 //!   operation holds, their spans.
 //! - An agent's call: its cluster, pool values. An agent's call never locks an operation.
+//! - The gateway's feed: installation, the feed's counter, pool values.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.
 
 pub mod accounts;
 pub mod billing;
 pub mod clusters;
 pub mod db;
+pub mod events;
 mod installation;
 pub mod monitoring;
 pub mod operations;

@@ -21,7 +21,12 @@ struct SealedColumn {
     sql_type: &'static str,
 }
 
-const SEALED_COLUMNS: [SealedColumn; 3] = [
+const SEALED_COLUMNS: [SealedColumn; 4] = [
+    SealedColumn {
+        table: "subscriptions",
+        column: "receiver",
+        sql_type: "jsonb",
+    },
     SealedColumn {
         table: "resources",
         column: "spec",

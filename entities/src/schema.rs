@@ -5,7 +5,7 @@ use sea_orm::{
     QueryTrait, RelationDef, RelationTrait, Statement,
 };
 
-use crate::{accounts, billing, clusters, installation, monitoring, operations, resources};
+use crate::{accounts, billing, clusters, events, installation, monitoring, operations, resources};
 
 /// What an entity says about its table.
 pub struct Table {
@@ -22,7 +22,9 @@ pub fn tables() -> Vec<Table> {
         describe(accounts::tables::audit_entry::Entity),
         describe(accounts::tables::folder::Entity),
         describe(accounts::tables::organization::Entity),
+        describe(accounts::tables::person::Entity),
         describe(accounts::tables::role_binding::Entity),
+        describe(accounts::tables::service_account::Entity),
         describe(accounts::tables::session::Entity),
         describe(accounts::tables::subject::Entity),
         describe(accounts::tables::token::Entity),
@@ -36,6 +38,12 @@ pub fn tables() -> Vec<Table> {
         describe(clusters::tables::config_version::Entity),
         describe(clusters::tables::drift_finding::Entity),
         describe(clusters::tables::missed_change::Entity),
+        describe(events::tables::condition::Entity),
+        describe(events::tables::delivery::Entity),
+        describe(events::tables::event::Entity),
+        describe(events::tables::feed::Entity),
+        describe(events::tables::handoff::Entity),
+        describe(events::tables::subscription::Entity),
         describe(installation::tables::installation::Entity),
         describe(monitoring::tables::looking_glass_request::Entity),
         describe(monitoring::tables::reader_lease::Entity),
@@ -55,6 +63,7 @@ pub fn tables() -> Vec<Table> {
         describe(resources::tables::port_mark::Entity),
         describe(resources::tables::prefix_claim::Entity),
         describe(resources::tables::resource::Entity),
+        describe(resources::tables::trunk_offer::Entity),
         describe(resources::tables::usage_counter::Entity),
     ]
 }

@@ -4,12 +4,12 @@ use std::{ops::Deref, sync::Arc, time::Duration};
 
 use trunkline_domain::{
     Reason, Refusal,
-    access::{Caller, Permission, Target},
-    id::TokenId,
+    access::{Caller, Grant, Permission, Role, Scope, Target},
+    id::{Group, Subject},
     inventory::Inventory,
     resource::Resource,
 };
-use trunkline_entities::{Db, Store, operations::idempotency};
+use trunkline_entities::{Db, Store, accounts::Bearer, operations::idempotency};
 use trunkline_workflows::{Workflows, engine::Engine, rollout::Rollout};
 
 use crate::{Result, Service, limiter::Admission, request::read_timeout};
@@ -19,6 +19,8 @@ use crate::{Result, Service, limiter::Admission, request::read_timeout};
 pub struct Context {
     pub(crate) service: Arc<Service>,
     pub(crate) caller: Caller,
+    /// The caller's groups at the identity provider.
+    pub(crate) groups: Vec<Group>,
     admission: Arc<Admission>,
     /// The request's `If-Match` header.
     pub(crate) if_match: Option<String>,
@@ -42,18 +44,33 @@ pub struct OrderContext {
 
 impl Context {
     /// Makes the context for a token's request, once the limiter has given that request its turn.
-    pub(crate) async fn admit(
-        service: &Arc<Service>,
-        token: &TokenId,
-        caller: Caller,
-    ) -> Result<Self> {
-        let admission = service.limiter.admit(token, &caller).await?;
+    pub(crate) async fn admit(service: &Arc<Service>, bearer: Bearer) -> Result<Self> {
+        let admission = service
+            .limiter
+            .admit(&bearer.allowance, &bearer.caller)
+            .await?;
         Ok(Self {
             service: service.clone(),
-            caller,
+            caller: bearer.caller,
+            groups: bearer.groups,
             admission: Arc::new(admission),
             if_match: None,
         })
+    }
+
+    /// Makes the context in which the server carries on what an admin of the installation has begun.
+    pub(crate) fn on_behalf_of_admin(service: &Arc<Service>, subject: Subject) -> Self {
+        let grants = vec![Grant {
+            role: Role::Admin,
+            scope: Scope::Installation,
+        }];
+        Self {
+            service: service.clone(),
+            caller: Caller { subject, grants },
+            groups: Vec::new(),
+            admission: Arc::default(),
+            if_match: None,
+        }
     }
 
     /// Makes a change depend on its target's having one of these entity tags.
@@ -149,6 +166,19 @@ impl OrderContext {
             key: String::from_utf8_lossy(key).into_owned(),
             request,
         }))
+    }
+}
+
+impl From<Context> for OrderContext {
+    fn from(context: Context) -> Self {
+        Self {
+            context,
+            validate_only: false,
+            when_busy: String::new(),
+            timeout: String::new(),
+            idempotency_key: None,
+            route: String::new(),
+        }
     }
 }
 

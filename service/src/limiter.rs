@@ -14,7 +14,6 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use trunkline_domain::{
     Reason, Refusal,
     access::{Caller, Role},
-    id::TokenId,
 };
 use trunkline_workflows::keyed_semaphore::{KeyedSemaphore, Permit};
 
@@ -32,9 +31,9 @@ const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Limiter {
     /// `None` if the rate is not limited.
     rate: Option<RateLimit>,
-    open: KeyedSemaphore<TokenId>,
+    open: KeyedSemaphore<String>,
     /// `None` if any number of a token's requests may be worked on at once.
-    in_flight: Option<KeyedSemaphore<TokenId>>,
+    in_flight: Option<KeyedSemaphore<String>>,
 }
 
 /// A request's place among its token's requests. Dropping it frees the place.
@@ -46,7 +45,7 @@ pub(crate) struct Admission {
 
 struct RateLimit {
     per_second: NonZeroU32,
-    allowances: DefaultKeyedRateLimiter<TokenId>,
+    allowances: DefaultKeyedRateLimiter<String>,
     /// Idle tokens are forgotten whenever more tokens than this are tracked.
     prune_above: AtomicUsize,
 }
@@ -64,7 +63,7 @@ impl Limiter {
     }
 
     /// Counts a request against the token's rate, and waits for the request's turn.
-    pub async fn admit(&self, token: &TokenId, caller: &Caller) -> Result<Admission, Refusal> {
+    pub async fn admit(&self, token: &String, caller: &Caller) -> Result<Admission, Refusal> {
         if let Some(rate) = &self.rate {
             rate.check(token)?;
         }
@@ -118,7 +117,7 @@ impl RateLimit {
         }
     }
 
-    fn check(&self, token: &TokenId) -> Result<(), Refusal> {
+    fn check(&self, token: &String) -> Result<(), Refusal> {
         // Pruning visits every token, so it runs only after their number has doubled.
         if self.allowances.len() > self.prune_above.load(Ordering::Relaxed) {
             self.allowances.retain_recent();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use trunkline_entities::{Store, reports::totals::TakenValuesCache};
+use trunkline_oidc::Provider;
 use trunkline_workflows::Workflows;
 
 use crate::limiter::Limiter;
@@ -14,9 +15,11 @@ pub struct Service {
     pub(crate) limiter: Limiter,
     /// A recent count of the taken pool values, which is too costly to repeat for each page.
     pub(crate) taken_values: TakenValuesCache,
+    /// Lets one request at a time bring the gateway's feed up to date.
+    pub(crate) refreshing_handoffs: tokio::sync::Mutex<()>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Settings {
     /// Requests a second for each token, on each server.
     pub rate_limit: Option<u32>,
@@ -24,6 +27,7 @@ pub struct Settings {
     pub requests_in_flight: Option<usize>,
     /// Whether the metrics may be read without a token.
     pub public_metrics: bool,
+    pub identity_provider: Option<Arc<Provider>>,
 }
 
 impl Service {
@@ -31,6 +35,7 @@ impl Service {
         Arc::new(Self {
             limiter: Limiter::new(settings.rate_limit, settings.requests_in_flight),
             taken_values: TakenValuesCache::default(),
+            refreshing_handoffs: Default::default(),
             workflows,
             settings,
         })

@@ -3,7 +3,7 @@
 
 use trunkline_domain::{
     access::{Caller, Permission, Scope, Target},
-    id::{FolderId, OrganizationId},
+    id::{FolderId, OrganizationId, PartnerId},
     resource::Kind,
 };
 use trunkline_entities::{
@@ -113,4 +113,17 @@ pub(crate) fn whole_organizations(context: &Context) -> Option<Vec<OrganizationI
         _ => None,
     });
     Some(granted.collect())
+}
+
+/// Returns the partners for which the caller has the partner's role.
+pub(crate) fn partners(context: &Context) -> Vec<PartnerId> {
+    let own = context
+        .caller
+        .grants
+        .iter()
+        .filter_map(|grant| match &grant.scope {
+            Scope::Partner(id) => Some(id.clone()),
+            _ => None,
+        });
+    own.collect()
 }

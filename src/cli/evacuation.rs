@@ -1,7 +1,5 @@
 //! Evacuates a device: shows the plan, asks, and then orders the moves.
 
-use std::io::IsTerminal;
-
 use anyhow::ensure;
 use serde_json::Value;
 use trunkline_client::Client;
@@ -29,11 +27,7 @@ pub async fn run(
         if show(true).await?.is_empty() {
             return Ok(());
         }
-        ensure!(
-            std::io::stdin().is_terminal(),
-            "nothing was changed; add --yes to carry this plan out"
-        );
-        removals::ask("Carry this plan out?")?;
+        removals::confirm_plan("Carry this plan out?")?;
     }
     let moves = show(dry_run).await?;
     let staying = moves.iter().filter(|it| it["error"].is_string()).count();

@@ -11,7 +11,7 @@ use trunkline_wire::operation::Operation;
 use super::{
     evacuation,
     failure::Failure,
-    inventory_edit, lists,
+    inventory_edit, lists, offboarding,
     output::{self, Format},
     progress, removals, reports,
     request::Request,
@@ -54,7 +54,7 @@ pub fn flags(verb: &Verb) -> Vec<Arg> {
             );
         flags.push(key);
     }
-    if matches!(verb.reply, Reply::Evacuation) {
+    if matches!(verb.reply, Reply::Evacuation | Reply::Offboarding) {
         flags.push(switch("yes", "Carries the plan out without asking"));
     }
     if verb.places_order() || matches!(verb.reply, Reply::Evacuation) {
@@ -90,7 +90,10 @@ pub async fn run(
     let limit = matches.try_get_one("limit").ok().flatten().copied();
     let when_busy = matches.try_get_one::<String>("when-busy").ok().flatten();
     let patient_api = api.with_timeouts(PATIENT_TIMEOUT, Duration::ZERO);
-    let is_slow = when_busy.is_some() || matches!(verb.reply, Reply::Evacuation);
+    let is_long_poll = matches!(matches.try_get_one::<String>("wait"), Ok(Some(_)));
+    let is_slow = when_busy.is_some()
+        || is_long_poll
+        || matches!(verb.reply, Reply::Evacuation | Reply::Offboarding);
     let api = if is_slow { &patient_api } else { api };
     if let Some(choice) = when_busy {
         request.set("whenBusy", choice);
@@ -125,6 +128,7 @@ pub async fn run(
             }
         }
         Reply::Evacuation => evacuation::run(api, &request, dry_run, is_set("yes"), format).await,
+        Reply::Offboarding => offboarding::run(api, request, dry_run, is_set("yes"), format).await,
         Reply::OperationList => {
             let mut rows = request.all_pages(api, limit).await?;
             if format == Format::Table {

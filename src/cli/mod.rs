@@ -17,6 +17,7 @@ mod failure;
 mod inventory_edit;
 mod lists;
 mod names;
+mod offboarding;
 mod output;
 pub mod progress;
 mod refusal;

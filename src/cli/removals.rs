@@ -40,7 +40,7 @@ pub async fn confirm(api: &Client, request: &mut Request, dry_run: bool) -> anyh
 }
 
 /// Fails unless the user at the terminal says yes.
-pub fn ask(question: &str) -> anyhow::Result<()> {
+fn ask(question: &str) -> anyhow::Result<()> {
     eprint!("{question} [y/N] ");
     std::io::stderr().flush()?;
     let mut answer = String::new();
@@ -50,4 +50,13 @@ pub fn ask(question: &str) -> anyhow::Result<()> {
         "nothing was changed"
     );
     Ok(())
+}
+
+/// Asks whether to carry out the plan that has just been printed.
+pub fn confirm_plan(question: &str) -> anyhow::Result<()> {
+    ensure!(
+        std::io::stdin().is_terminal(),
+        "nothing was changed; add --yes to carry this plan out"
+    );
+    ask(question)
 }

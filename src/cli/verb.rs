@@ -58,6 +58,8 @@ pub enum Reply {
     InventoryEdit,
     /// A device's trunks, each with its move. The plan is shown first.
     Evacuation,
+    /// What is left of an organization. The plan is shown first.
+    Offboarding,
     OperationList,
     /// An operation, which the command follows to its end unless the user gives `--async`.
     Operation,

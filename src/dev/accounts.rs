@@ -47,7 +47,7 @@ pub async fn load_or_create(store: &Store, file: &Path) -> anyhow::Result<Accoun
         size: 1,
         after: None,
     };
-    if !tokens::list(store.db(), None, any_token)
+    if !tokens::list(store.db(), tokens::Filter::default(), any_token)
         .await?
         .items
         .is_empty()

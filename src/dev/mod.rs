@@ -23,9 +23,10 @@ use trunkline_monapp::Monapp;
 use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
 use trunkline_wire::inventory::InventoryEdit;
-use trunkline_workflows::{Settings, Workflows, catalog, dispatch::RedisAddress};
+use trunkline_workflows::{Settings, Workflows, catalog, delivery::Reach, dispatch::RedisAddress};
 
 use crate::{
+    integrations::{DeliveryOptions, SignOnOptions},
     local::{Postgres, Redis, read_or_create_secret, write_private},
     server::Server,
 };
@@ -52,6 +53,10 @@ pub struct Options {
     /// Orders a trunk, a connection, a network and a routing instance, on an example inventory if there is none
     #[arg(long)]
     demo: bool,
+    #[command(flatten)]
+    sign_on: SignOnOptions,
+    #[command(flatten)]
+    delivery: DeliveryOptions,
 }
 
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()> {
@@ -94,11 +99,15 @@ async fn serve(
     let mut settings = Settings::default();
     settings.engine.max_backoff = Duration::from_secs(2);
     settings.rollout.set_aside_after = options.set_aside_after;
+    settings.jobs.resiliency_interval = PACE;
+    settings.delivery = options.delivery.settings(&Trust::default())?;
+    settings.delivery.reach.0.extend(Reach::loopback().0);
     let workflows = Workflows::new(store, catalog::registry(), settings).await?;
     let api = trunkline_service::Settings {
         rate_limit: None,
         requests_in_flight: None,
         public_metrics: true,
+        identity_provider: options.sign_on.provider(&Trust::default())?,
     };
     let redis =
         RedisAddress::new(redis_url, &Trust::default()).map_err(|advice| anyhow!("{advice}"))?;

@@ -2,6 +2,7 @@
 
 mod driver;
 mod edge_ports;
+mod events;
 mod full_disk;
 mod make_before_break;
 mod migration;

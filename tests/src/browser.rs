@@ -179,7 +179,7 @@ impl Browser {
     /// Runs axe-core on the page, and returns each violation's rule and element.
     pub async fn accessibility_violations(&self) -> Value {
         let axe = std::fs::read_to_string(crate::in_repository(
-            ".axe/node_modules/axe-core/axe.min.js",
+            ".npm-tools/axe-core/node_modules/axe-core/axe.min.js",
         ))
         .expect("The dashboard's tests need axe-core. Run: scripts/setup test");
         let check = "return axe.run({resultTypes: ['violations']}).then(({violations}) =>

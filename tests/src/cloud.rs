@@ -79,6 +79,29 @@ impl Cloud {
             .await
     }
 
+    /// Grants a role to a subject, and returns a new token for that subject. An example of `scope` is
+    /// `{"folderId": …}`.
+    pub async fn token_with(&self, subject: &str, role: &str, mut scope: Value) -> String {
+        scope["subject"] = subject.into();
+        scope["role"] = role.into();
+        self.admin
+            .post::<Value>("/admin/v1/roleBindings", &scope)
+            .await
+            .unwrap();
+        let token: Value = self
+            .admin
+            .post("/admin/v1/tokens", &json!({"subject": subject}))
+            .await
+            .unwrap();
+        token["secret"].as_str().unwrap().to_owned()
+    }
+
+    /// Does what `token_with` does, and returns a client with that token.
+    pub async fn client_with(&self, subject: &str, role: &str, scope: Value) -> Client {
+        self.admin
+            .with_token(&self.token_with(subject, role, scope).await)
+    }
+
     pub async fn set_quotas(&self, quotas: Value) {
         self.support
             .patch::<Value>(

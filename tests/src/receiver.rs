@@ -6,9 +6,10 @@ use std::sync::{
 };
 
 use poem::{
-    Request,
+    IntoResponse, Request,
     http::{HeaderMap, StatusCode},
 };
+use serde_json::Value;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use trunkline_runtime::Listener;
 use trunkline_tls::Identity;
@@ -73,7 +74,9 @@ impl Receiver {
                     state.delay_ms.load(Relaxed),
                 ))
                 .await;
-                poem::Result::<_>::Ok(StatusCode::from_u16(status).unwrap())
+                // A sender that follows a redirect then posts a second time.
+                let status = StatusCode::from_u16(status).unwrap();
+                poem::Result::<_>::Ok(status.with_header("Location", "/moved"))
             }
         });
         let url = listener.url.clone();
@@ -101,6 +104,16 @@ impl Receiver {
 
     pub fn posts(&self) -> Vec<Post> {
         self.state.posts.lock().unwrap().clone()
+    }
+
+    /// Waits until the receiver has accepted an event of this type, and returns the first such event.
+    pub async fn event(&self, event_type: &str) -> Value {
+        let accepted = async || {
+            let posts = self.posts().into_iter().filter(|post| post.status < 300);
+            let mut events = posts.map(|post| serde_json::from_slice::<Value>(&post.body).unwrap());
+            events.find(|event| event["type"] == event_type)
+        };
+        crate::until(&format!("{event_type} is delivered"), accepted).await
     }
 
     /// Returns the usage records in the posts that the receiver accepted, including repeats.

@@ -24,6 +24,7 @@ use trunkline_runtime::Listener;
 use trunkline_tls::Trust;
 use trunkline_workflows::{
     Settings, Workflows, catalog,
+    delivery::Reach,
     dispatch::RedisAddress,
     engine::{Engine, Registry},
 };
@@ -165,15 +166,11 @@ impl TestCloud {
         settings.engine.max_backoff = Duration::from_millis(200);
         settings.dispatch.workers = 4;
         settings.dispatch.bypass_redis_after = Duration::MAX;
-        let api = trunkline_service::Settings {
-            rate_limit: None,
-            requests_in_flight: None,
-            public_metrics: false,
-        };
+        settings.delivery.reach = Reach::loopback();
         CloudBuilder {
             inventory: test_inventory(),
             settings,
-            api,
+            api: trunkline_service::Settings::default(),
             registry: catalog::registry,
             drift_interval: Duration::from_secs(1),
             access: Access::default(),

@@ -9,8 +9,10 @@
 
 pub mod accept;
 pub mod catalog;
+pub mod delivery;
 pub mod dispatch;
 pub mod engine;
+pub mod events;
 pub mod jobs;
 pub mod keyed_semaphore;
 pub mod rollout;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 use trunkline_entities::{Result, Store};
 
 use accept::Orders;
+use delivery::Courier;
 use dispatch::Dispatcher;
 use engine::{Engine, Registry};
 use jobs::Jobs;
@@ -34,6 +37,7 @@ pub struct Workflows {
     pub dispatcher: Arc<Dispatcher>,
     pub rollout: Rollout,
     pub jobs: Jobs,
+    pub courier: Courier,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +46,7 @@ pub struct Settings {
     pub dispatch: dispatch::Settings,
     pub rollout: rollout::Settings,
     pub jobs: jobs::Settings,
+    pub delivery: delivery::Settings,
 }
 
 impl Workflows {
@@ -49,8 +54,14 @@ impl Workflows {
     pub async fn new(store: Store, registry: Registry, settings: Settings) -> Result<Self> {
         let engine = Engine::new(store, registry, settings.engine).await?;
         let orders = Orders::new(engine.clone());
+        let courier = Courier::new(engine.store.clone(), settings.delivery);
         Ok(Self {
-            dispatcher: Arc::new(Dispatcher::new(engine.clone(), settings.dispatch)),
+            dispatcher: Arc::new(Dispatcher::new(
+                engine.clone(),
+                courier.clone(),
+                settings.dispatch,
+            )),
+            courier,
             rollout: Rollout::new(&engine, settings.rollout),
             jobs: Jobs::new(engine.clone(), orders.clone(), settings.jobs),
             orders,

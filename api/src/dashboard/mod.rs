@@ -3,6 +3,7 @@
 
 mod assets;
 mod chart;
+mod cookies;
 mod forms;
 mod live;
 mod page;
@@ -10,6 +11,7 @@ mod pages;
 mod params;
 mod routes;
 mod session;
+mod single_sign_on;
 mod templates;
 mod visit;
 
@@ -75,16 +77,19 @@ async fn serve(router: &Arc<Router>, mut request: Request) -> Result<Response> {
             .into());
         }
     };
-    if request.uri().path() == "/ui/sign-in" {
-        return session::sign_in(router, &request, posted).await;
+    match request.uri().path() {
+        "/ui/sign-in" => return session::sign_in(router, &request, posted).await,
+        single_sign_on::START => return single_sign_on::start(router, &request).await,
+        single_sign_on::CALLBACK => return single_sign_on::finish(router, &request).await,
+        _ => {}
     }
-    let secret = session::secret(&request);
+    let secret = cookies::get(&request, cookies::SESSION);
     let is_live = live::is_requested(&request);
     if is_live && posted.is_none() {
         return Ok(live::stream(router.clone(), secret, request.uri().clone()));
     }
     let Some(visit) = Visit::resume(router, &secret, request.uri()).await? else {
-        return session::ask_to_sign_in(&request, posted);
+        return session::ask_to_sign_in(router, &request, posted);
     };
     let answer = match &posted {
         Some(form) => routes::post(&visit, form).await,

@@ -1,7 +1,8 @@
 //! Holds the fields of a query or of a posted form.
 
-use poem::Request;
+use poem::{Request, http::Uri};
 use trunkline_service::Result;
+use trunkline_wire::query::Paging;
 
 use crate::http;
 
@@ -18,6 +19,10 @@ impl Params {
             (name, text.replace("\r\n", "\n").replace('\0', "\u{fffd}"))
         };
         Self(pairs.into_iter().map(clean).collect())
+    }
+
+    pub fn of_query(uri: &Uri) -> Self {
+        Self::parse(uri.query().unwrap_or_default().as_bytes())
     }
 
     pub async fn posted(request: &mut Request) -> Result<Self> {
@@ -77,6 +82,19 @@ impl Params {
             .chain([&after])
             .collect();
         Some(format!("?{}", query(&pairs)))
+    }
+
+    /// Returns the page of one of the API's lists that this query asks for.
+    pub fn paging(&self) -> Paging {
+        Paging {
+            page_size: 100,
+            page_token: self.get("after").to_owned(),
+        }
+    }
+
+    /// Does what `next_page_link` does, for the token in one of the API's replies.
+    pub fn link_to_page(&self, token: &str) -> Option<String> {
+        self.next_page_link(Some(token).filter(|token| !token.is_empty()))
     }
 
     pub fn to_json(&self) -> serde_json::Value {

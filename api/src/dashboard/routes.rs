@@ -6,8 +6,8 @@ use super::{
     forms,
     page::Answer,
     pages::{
-        audit, billing, capacity, clusters, customers, home, link, operation, operations, resource,
-        resources, search, workers,
+        audit, billing, capacity, clusters, customers, events, home, link, operation, operations,
+        partners, resource, resources, search, workers,
     },
     params::Params,
     session,
@@ -16,7 +16,13 @@ use super::{
 
 pub async fn get(visit: &Visit) -> Result<Answer> {
     let page = match visit.segments()[..] {
+        [] if partners::is_only_a_partner(visit) => {
+            return Ok(Answer::Redirect("/ui/partners".to_owned()));
+        }
         [] => home::show(visit).await,
+        ["partners"] => partners::show(visit).await,
+        ["events"] => events::list(visit).await,
+        ["events", id] => events::subscription(visit, id).await,
         ["operations"] => operations::list(visit).await,
         ["operations", id] => operation::show(visit, id).await,
         ["resources"] => resources::list(visit).await,
@@ -33,6 +39,7 @@ pub async fn get(visit: &Visit) -> Result<Answer> {
         ["devices", name, "evacuation"] => capacity::plan_evacuation(visit, name).await,
         ["customers"] => customers::list(visit).await,
         ["customers", id] => customers::show(visit, id).await,
+        ["customers", id, "offboarding"] => customers::offboard(visit, id, None).await,
         ["workers"] => workers::show(visit).await,
         ["audit"] => audit::list(visit).await,
         ["billing"] => billing::show(visit).await,
@@ -60,6 +67,9 @@ pub async fn post(visit: &Visit, form: &Params) -> Result<Answer> {
             .await
             .map(Answer::Page),
         ["operations", id] => operation::retry_or_cancel(visit, id, form).await,
+        ["customers", id, "offboarding"] => customers::offboard(visit, id, Some(form))
+            .await
+            .map(Answer::Page),
         ["clusters", id] => clusters::run_command(visit, id, form).await,
         ["devices", name, "evacuation"] => capacity::evacuate(visit, name, form)
             .await

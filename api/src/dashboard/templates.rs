@@ -22,9 +22,9 @@ macro_rules! embedded {
 }
 
 const SOURCES: &[(&str, &str)] = embedded!(
-    audit billing bulk_result capacity cluster clusters config content customer customers deploy evacuation evidence
-    form gone home impact layout letter operation operations parts path problem resource resources routes search
-    sign_in token version workers
+    audit billing bulk_result capacity cluster clusters config content customer customers deploy evacuation events evidence
+    form gone home impact layout letter offboarding operation operations partners parts path problem resource resources
+    routes search sign_in subscription token version workers
 );
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {

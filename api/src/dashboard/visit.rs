@@ -41,7 +41,7 @@ impl Visit {
             router: router.clone(),
             secret: secret.to_owned(),
             path: uri.path().to_owned(),
-            query: Params::parse(uri.query().unwrap_or_default().as_bytes()),
+            query: Params::of_query(uri),
         }))
     }
 
@@ -99,6 +99,8 @@ impl Visit {
             "accounts": self.may(Permission::Inspect) || self.caller().may_somewhere(Permission::Administer),
             "auditor": self.caller().may_somewhere(Permission::Administer),
             "steers": self.caller().may_somewhere(Permission::ControlOperations),
+            "sells": self.caller().may_somewhere(Permission::Sell),
+            "edits": self.caller().may_somewhere(Permission::Edit),
             "csrf": sign_in::csrf_token(self, &self.secret),
             "section": self.segments().first(),
             "query": self.query.to_json(),

@@ -9,7 +9,7 @@ use trunkline_service::{Service, monitoring::gauges};
 
 use crate::http::{Result, authenticate};
 
-const HELP: [(&str, &str); 33] = [
+const HELP: [(&str, &str); 34] = [
     (
         "trunkline_unsafe_devices",
         "Devices that take nothing new, because a setting of theirs would expose tenants.",
@@ -38,6 +38,10 @@ const HELP: [(&str, &str); 33] = [
     (
         "trunkline_step_failures_total",
         "Attempts of a step that failed.",
+    ),
+    (
+        "trunkline_event_deliveries_total",
+        "Attempts to send an event to a subscription, by outcome.",
     ),
     ("trunkline_deploys_total", "Agents' reports, by outcome."),
     (

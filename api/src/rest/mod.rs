@@ -5,9 +5,12 @@
 mod admin;
 mod agent;
 mod billing;
+mod events;
+mod gateway;
 mod metrics;
 mod monapp;
 mod operator;
+mod partners;
 mod tenant;
 
 use std::sync::Arc;
@@ -36,6 +39,8 @@ pub enum Tag {
     Networks,
     /// Changes under way, and their records.
     Operations,
+    /// What has happened, and who is told of it.
+    Events,
     /// The network as NetInfra describes and runs it.
     Inventory,
     /// Accounts, quotas, the audit trail and the invariants.
@@ -83,6 +88,9 @@ fn documented_routes(extra: impl OpenApi) -> OpenApiService<impl OpenApi, ()> {
         tenant::routes(),
         operator::routes(),
         admin::routes(),
+        partners::Partners,
+        events::EventRoutes,
+        gateway::Gateway,
         billing::Billing,
         agent::AgentRoutes,
         monapp::MonappRoutes,

@@ -48,7 +48,7 @@ impl Inventory {
                 }
                 None => vec![format!("clusters[{}]", site.cluster)],
             },
-            Spec::Network | Spec::Ticket(_) => Vec::new(),
+            Spec::Network(_) | Spec::Ticket(_) => Vec::new(),
         };
         for field in lost {
             faults.add(

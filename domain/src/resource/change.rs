@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Connection, Footprint, Resource, Spec, Status};
 use crate::{
-    id::ResourceId,
+    id::{OfferId, ResourceId},
     peering::{CHANGED, HIDDEN},
     pool::PoolValue,
 };
@@ -165,6 +165,15 @@ impl Change {
     pub fn approved_ticket(&self) -> Option<&ResourceId> {
         if let Self::Create { after } = self {
             after.spec.trunk()?.ticket.as_ref()
+        } else {
+            None
+        }
+    }
+
+    /// The offer that this change accepts, if it creates a trunk for one.
+    pub fn accepted_offer(&self) -> Option<&OfferId> {
+        if let Self::Create { after } = self {
+            after.spec.trunk()?.offer.as_ref()
         } else {
             None
         }

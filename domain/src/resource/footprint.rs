@@ -35,6 +35,8 @@ pub enum Claim {
     Name { scope: String, name: String },
     /// A network's or a connection's place in a routing instance.
     Membership(ResourceId),
+    /// The cloud's own id for a network. Two networks with one id would lead two tenants to it.
+    ExternalId(String),
 }
 
 /// Addresses that may overlap no other party's within a scope.
@@ -111,7 +113,15 @@ impl Footprint {
                     instance.prefixes().len(),
                 );
             }
-            Spec::Network | Spec::Ticket(_) | Spec::Maintenance(_) => {}
+            Spec::Network(network) => {
+                let claim = network
+                    .external_id
+                    .as_ref()
+                    .map(|id| Claim::ExternalId(id.to_string()));
+                self.claims
+                    .extend(claim.map(|claim| (claim, "externalId".to_owned())));
+            }
+            Spec::Ticket(_) | Spec::Maintenance(_) => {}
             Spec::Subnet(subnet) => {
                 self.add_parent(&subnet.network.0, Kind::Network, "networkId".to_owned());
                 for (i, block) in subnet.blocks.iter().enumerate() {
@@ -261,6 +271,7 @@ impl Claim {
         match self {
             Self::Name { scope, name } => format!("name/{scope}/{name}"),
             Self::Membership(id) => format!("member/{id}"),
+            Self::ExternalId(id) => format!("external/{id}"),
         }
     }
 }

@@ -20,8 +20,8 @@ pub use records::{Records, read_staff_notes};
 pub use rules::RuleContext;
 use serde::{Deserialize, Serialize};
 pub use spec::{
-    Access, Connection, Handoff, Joint, NetworkPrefixes, Placement, PublicAccess, Relocation,
-    RoutingInstance, Spec, Subnet, Trunk,
+    Access, Connection, Handoff, Joint, Network, NetworkPrefixes, Placement, PublicAccess,
+    Relocation, RoutingInstance, Spec, Subnet, Trunk,
 };
 pub use ticket::{Answer, Ticket};
 

@@ -64,7 +64,7 @@ impl RuleContext<'_> {
                 self.check_on_offer(ticket, faults);
             }
             Spec::Maintenance(maintenance) => maintenance.site.check(self.inventory, faults),
-            Spec::Network | Spec::Ticket(_) => {}
+            Spec::Network(_) | Spec::Ticket(_) => {}
         }
     }
 

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Maintenance, Records, Ticket};
 use crate::{
-    Time,
+    Faults, Time,
     any_prefix::AnyPrefix,
     config::{Ports, TrunkKind},
     id::{
-        ClusterId, ConnectionId, DeviceName, NetworkId, PartnerId, PopId, ResourceId, TrunkId,
-        ZoneId, random_text,
+        ClusterId, ConnectionId, DeviceName, NetworkId, OfferId, PartnerId, PopId, ResourceId,
+        TrunkId, ZoneId, random_text,
     },
     ipv6::Ipv6Addresses,
     label::{Description, Name},
@@ -28,7 +28,7 @@ pub enum Spec {
     Trunk(Trunk),
     Connection(Connection),
     RoutingInstance(RoutingInstance),
-    Network,
+    Network(Network),
     Subnet(Subnet),
     Ticket(Ticket),
     Maintenance(Maintenance),
@@ -45,6 +45,9 @@ pub struct Trunk {
     pub service_vlan: Option<VlanId>,
     /// The ticket whose approval created the trunk.
     pub ticket: Option<ResourceId>,
+    /// The partner's offer whose acceptance created the trunk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<OfferId>,
     /// When an earlier system began to bill the trunk, if staff carried that date over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub billed_since: Option<Time>,
@@ -165,6 +168,22 @@ pub struct NetworkPrefixes {
     pub zones: Vec<(ZoneId, Vec<AnyPrefix>)>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Network {
+    /// The cloud's own id for the network, which the gateway finds in the hand-off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external_id: Option<Description>,
+}
+
+impl Network {
+    pub fn read(field: &str, external_id: &str, faults: &mut Faults) -> Self {
+        let id = faults.check(field, Description::one_line(external_id.trim()));
+        Self {
+            external_id: id.filter(|id| !id.as_str().is_empty()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subnet {
     pub network: NetworkId,
@@ -185,7 +204,7 @@ impl Spec {
                 ..
             }) => Kind::PublicConnection,
             Self::RoutingInstance(_) => Kind::RoutingInstance,
-            Self::Network => Kind::Network,
+            Self::Network(_) => Kind::Network,
             Self::Subnet(_) => Kind::Subnet,
             Self::Ticket(_) => Kind::Ticket,
             Self::Maintenance(_) => Kind::Maintenance,
@@ -213,6 +232,14 @@ impl Spec {
             Some(instance)
         } else {
             None
+        }
+    }
+
+    /// Returns `None` unless this is a network that has one.
+    pub fn external_id(&self) -> Option<&Description> {
+        match self {
+            Self::Network(network) => network.external_id.as_ref(),
+            _ => None,
         }
     }
 
@@ -299,6 +326,7 @@ impl Trunk {
             placement: None,
             service_vlan: None,
             ticket: None,
+            offer: None,
             billed_since: None,
             suspension: None,
             diversity_group: None,

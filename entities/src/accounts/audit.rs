@@ -247,3 +247,22 @@ impl TryFrom<Model> for Entry {
         })
     }
 }
+
+/// Counts the last hour's entries with this action, that are by the subject or in the organization.
+pub async fn count_recent(
+    db: &impl Db,
+    action: &str,
+    subject: &Subject,
+    organization: Option<&OrganizationId>,
+) -> Result<i64> {
+    let select = "SELECT count(*) FROM audit_trail
+                  WHERE time > now() - interval '1 hour' AND action = $1 AND (subject = $2 OR organization_id = $3)";
+    sql!(
+        select,
+        action,
+        subject.as_str(),
+        organization.map(ToString::to_string)
+    )
+    .one(db)
+    .await
+}

@@ -2,12 +2,12 @@
 
 use trunkline_domain::{
     Reason, Refusal, Time,
-    access::{Grant, Scope},
-    id::{BindingId, Subject},
+    access::{Grant, Holder, Scope},
+    id::{BindingId, OrganizationId, Subject},
 };
 
 use super::{
-    subjects,
+    service_accounts, subjects,
     tables::{
         role_binding::{ActiveModel, Column, Entity, Model},
         token,
@@ -26,7 +26,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Binding {
     pub id: BindingId,
-    pub subject: Subject,
+    pub holder: Holder,
     pub grant: Grant,
     pub created_at: Time,
 }
@@ -47,9 +47,33 @@ pub struct Granted {
     pub revoked_tokens: Vec<String>,
 }
 
-/// Grants a role. If the subject already has the role, this returns the existing binding.
-pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) -> Result<Granted> {
+/// Grants a role. If the holder already has the role, this returns the existing binding.
+pub async fn grant(tx: &Tx, holder: &Holder, grant: &Grant, granter: Granter) -> Result<Granted> {
+    let revoked_tokens = match holder {
+        // A person has no token that another organization could hold, and may work for several.
+        Holder::Subject(subject) if subject.is_person() => Vec::new(),
+        Holder::Subject(subject) => claim(tx, subject, grant, granter).await?,
+        Holder::Group(_) => {
+            claim_group(tx, holder, grant, granter).await?;
+            Vec::new()
+        }
+    };
+    Ok(Granted {
+        binding: upsert(tx, holder, grant).await?,
+        revoked_tokens,
+    })
+}
+
+/// Makes sure that the subject may get a role in the grant's scope. Returns the ids of the tokens that
+/// this revokes.
+async fn claim(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) -> Result<Vec<String>> {
     let organization = subjects::organization_of(tx, &grant.scope).await?;
+    let home = service_accounts::organization_of(tx, subject).await?;
+    if home.is_some() && (home != organization || !grant.role.is_for_tenants()) {
+        let description = "A service account has only the roles that its own organization's admin can grant, \
+                           because that admin makes its tokens. Use another subject.";
+        return Err(Refusal::field("subject", Reason::SubjectTaken, description).into());
+    }
     let ownership = subjects::claim(tx, subject, organization.as_ref()).await?;
     let mut revoked_tokens = Vec::new();
     if ownership.organization != organization {
@@ -65,16 +89,46 @@ pub async fn grant(tx: &Tx, subject: &Subject, grant: &Grant, granter: Granter) 
             revoked_tokens = subjects::hand_over(tx, subject, organization.as_ref(), since).await?;
         }
     }
-    Ok(Granted {
-        binding: upsert(tx, subject, grant).await?,
-        revoked_tokens,
-    })
+    Ok(revoked_tokens)
 }
 
-async fn upsert(tx: &Tx, subject: &Subject, grant: &Grant) -> Result<Binding> {
+/// A group belongs to one organization, so that no tenant can draw another's people into its folders. The
+/// operator's word counts more: its grant to a group without a role, or to staff, takes the group over.
+async fn claim_group(tx: &Tx, group: &Holder, grant: &Grant, granter: Granter) -> Result<()> {
+    let organization = subjects::organization_of(tx, &grant.scope).await?;
+    let ownership = subjects::claim(tx, group, organization.as_ref()).await?;
+    if ownership.organization == organization {
+        return Ok(());
+    }
+    if granter == Granter::Tenant {
+        let description =
+            "This group is in use outside this organization. Ask the operator to grant the role.";
+        return Err(Refusal::field("group", Reason::SubjectTaken, description).into());
+    }
+    if organization.is_none() || ownership.without_roles_since.is_some() {
+        subjects::hand_over(tx, group, organization.as_ref(), trunkline_domain::now()).await?;
+    }
+    Ok(())
+}
+
+/// Lists the roles that an organization's subjects and groups have outside it.
+pub async fn held_elsewhere(db: &impl Db, organization: &OrganizationId) -> Result<Vec<Binding>> {
+    let is_elsewhere = "id IN (SELECT b.id FROM role_bindings_by_organization b JOIN subjects s ON s.name = b.subject
+                               WHERE s.organization_id = $1 AND b.organization_id IS DISTINCT FROM s.organization_id)";
+    let query = Entity::find().filter(Expr::cust_with_values(
+        is_elsewhere,
+        [organization.as_str()],
+    ));
+    Ok(PageRequest::ALL
+        .fetch(db, query, Column::Seq, Order::Asc)
+        .await?
+        .items)
+}
+
+async fn upsert(tx: &Tx, holder: &Holder, grant: &Grant) -> Result<Binding> {
     let row = ActiveModel {
         id: Set(BindingId::generate().to_string()),
-        subject: Set(subject.to_string()),
+        subject: Set(holder.to_string()),
         role: Set(grant.role.as_str().to_owned()),
         scope: Set(serde_json::to_value(&grant.scope)?),
         ..Default::default()
@@ -101,7 +155,7 @@ pub async fn get(db: &impl Db, id: &BindingId) -> Result<Option<Binding>> {
 pub async fn list(
     db: &impl Db,
     scope: Option<&Scope>,
-    subject: Option<&Subject>,
+    holders: Option<Vec<Holder>>,
     page: PageRequest,
 ) -> Result<Page<Binding>> {
     let query = Entity::find()
@@ -109,8 +163,8 @@ pub async fn list(
             scope.map(serde_json::to_value).transpose()?,
             |query, scope| query.filter(Column::Scope.eq(scope)),
         )
-        .apply_if(subject, |query, subject| {
-            query.filter(Column::Subject.eq(subject.as_str()))
+        .apply_if(holders, |query, holders| {
+            query.filter(Column::Subject.is_one_of(texts(holders)))
         });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
@@ -166,7 +220,7 @@ impl TryFrom<Model> for Binding {
         };
         Ok(Self {
             id: row.id.parse()?,
-            subject: row.subject.parse()?,
+            holder: row.subject.parse()?,
             grant,
             created_at: row.created_at,
         })

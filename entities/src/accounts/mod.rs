@@ -4,8 +4,11 @@ pub mod audit;
 pub mod bindings;
 pub mod deleted;
 pub mod folders;
+pub mod offboarding;
 pub mod organizations;
+pub mod people;
 pub mod restore;
+pub mod service_accounts;
 pub mod sessions;
 pub mod subjects;
 pub(crate) mod tables;
@@ -13,12 +16,26 @@ pub mod tokens;
 
 use sea_orm::{DbErr, SqlErr};
 use serde_json::json;
-use trunkline_domain::{Reason, Refusal, Time, access::Grant, id::Subject};
+use trunkline_domain::{
+    Reason, Refusal, Time,
+    access::{Caller, Grant, Holder},
+    id::{Group, Subject, TokenId},
+};
 
 use crate::{Error, Result, Tx, accounts::audit::Event};
 
 /// The audit trail's name for whoever runs a command on the database itself.
 const COMMAND_LINE: &str = "command-line";
+
+/// Whoever has shown a valid token or session.
+pub struct Bearer {
+    /// `None` for a person from the identity provider.
+    pub token: Option<TokenId>,
+    /// The id under which the bearer's requests count against the rate limits.
+    pub allowance: String,
+    pub caller: Caller,
+    pub groups: Vec<Group>,
+}
 
 /// Gives a subject roles and a token, and returns the token's secret. No permission is checked,
 /// because this serves commands whose user has direct access to the database.
@@ -29,7 +46,13 @@ pub async fn enrol(
     expires_at: Option<Time>,
 ) -> Result<String> {
     for grant in grants {
-        bindings::grant(tx, subject, grant, bindings::Granter::Installation).await?;
+        bindings::grant(
+            tx,
+            &Holder::Subject(subject.clone()),
+            grant,
+            bindings::Granter::Installation,
+        )
+        .await?;
     }
     let (token, secret) = tokens::create(tx, subject, &Default::default(), expires_at).await?;
     let after = json!({"subject": subject, "grants": grants, "expiresAt": expires_at});

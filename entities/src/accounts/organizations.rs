@@ -30,6 +30,7 @@ pub struct Organization {
     pub display_name: Description,
     pub limits: Limits,
     pub created_at: Time,
+    pub offboarding_since: Option<Time>,
 }
 
 pub async fn create(tx: &Tx, name: &Name, display_name: &Description) -> Result<Organization> {
@@ -121,6 +122,7 @@ impl TryFrom<Model> for Organization {
             display_name: row.display_name.parse()?,
             limits,
             created_at: row.created_at,
+            offboarding_since: row.offboarding_since,
         })
     }
 }

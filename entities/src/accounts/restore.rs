@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     COMMAND_LINE,
     audit::{self, Event},
-    tables::token,
+    tables::{session, token},
 };
 use crate::{
     Db, Result, Tx,
@@ -40,6 +40,7 @@ pub async fn finish(tx: &Tx, keep_tokens: bool) -> Result<u64> {
     let revoked = if keep_tokens {
         0
     } else {
+        session::Entity::delete_many().exec(tx).await?;
         token::Entity::update_many()
             .col_expr(token::Column::RevokedAt, expr::now())
             .filter(token::Column::RevokedAt.is_null())
@@ -47,6 +48,11 @@ pub async fn finish(tx: &Tx, keep_tokens: bool) -> Result<u64> {
             .await?
             .rows_affected
     };
+    // Readers may hold cursors from after the backup. New events must come after any of those.
+    let skip_ahead =
+        "UPDATE feeds SET last_position = greatest(last_position, extract(epoch FROM now()) * 1e6)
+                      WHERE name = 'events'";
+    sql!(skip_ahead).run(tx).await?;
     installation::set(tx, Column::KnownOrigin, Expr::cust(ORIGIN)).await?;
     let outcome = json!({"keptTokens": keep_tokens, "revokedTokens": revoked});
     let event =

@@ -1,13 +1,11 @@
-//! Sign-ins to the dashboard. A session lasts no longer than the token that opened it.
+//! Sign-ins to the dashboard. A session that a token has opened lasts no longer than that token.
 
 use std::time::Duration;
 
-use trunkline_domain::{
-    access::Caller,
-    id::{TokenId, random_text},
-};
+use trunkline_domain::id::{Group, PersonId, TokenId, random_text};
 
 use super::{
+    Bearer, people,
     tables::{
         session::{Column, Entity},
         token,
@@ -16,15 +14,28 @@ use super::{
 };
 use crate::{Db, Result, db::prelude::*};
 
+/// What a session was opened with.
+pub enum Proof<'a> {
+    Token(&'a TokenId),
+    /// A sign-in at the identity provider, and the groups that it named.
+    Person(&'a PersonId, &'a [Group]),
+}
+
 /// Opens a session and returns its secret. The same statement deletes all expired sessions.
-pub async fn open(db: &impl Db, token: &TokenId, lifetime: Duration) -> Result<String> {
+pub async fn open(db: &impl Db, proof: Proof<'_>, lifetime: Duration) -> Result<String> {
     let secret = random_text(48);
     let delete_expired = Entity::delete_many().filter(Column::ExpiresAt.is_before(expr::now()));
-    let values = [
+    let mut values = vec![
         (Column::Hash, hash(&secret).into()),
-        (Column::TokenId, token.as_str().into()),
         (Column::ExpiresAt, expr::from_now(lifetime)),
     ];
+    match proof {
+        Proof::Token(token) => values.push((Column::TokenId, token.as_str().into())),
+        Proof::Person(person, groups) => values.extend([
+            (Column::PersonId, person.as_str().into()),
+            (Column::Groups, texts(groups).into()),
+        ]),
+    }
     let insert = Sql::from_statement(&expr::insert(Entity, values));
     Sql::from_query(delete_expired)
         .into_writes()
@@ -34,13 +45,18 @@ pub async fn open(db: &impl Db, token: &TokenId, lifetime: Duration) -> Result<S
     Ok(secret)
 }
 
-/// Returns the session's token and caller, or `None` unless both session and token are valid.
-pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
-    let token_id = Entity::find_by_id(hash(secret))
-        .select_only()
-        .column(Column::TokenId)
-        .filter(Column::ExpiresAt.is_after(expr::now()));
-    let select = with_grants(token::Column::Id.into_expr().eq(token_id.into_query()));
+/// Returns the session's bearer, or `None` unless the session and any token behind it are valid.
+pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<Bearer>> {
+    let valid = Entity::find_by_id(hash(secret)).filter(Column::ExpiresAt.is_after(expr::now()));
+    let Some(session) = valid.one(db).await? else {
+        return Ok(None);
+    };
+    if let Some(person) = session.person_id {
+        return people::bearer(db, &person.parse()?, parsed(session.groups)?)
+            .await
+            .map(Some);
+    }
+    let select = with_grants(token::Column::Id.eq(session.token_id));
     read_caller(db, Sql::from_query(select)).await
 }
 

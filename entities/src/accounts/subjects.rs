@@ -1,4 +1,4 @@
-//! Records which organization owns each subject's name.
+//! Records which organization owns each subject's name, and each group.
 //!
 //! A token has all the roles of its subject. If two customers could use the same name, each would
 //! get the other's roles.
@@ -29,10 +29,10 @@ pub struct Ownership {
     pub without_roles_since: Option<Time>,
 }
 
-/// Returns the organization in which a scope lies, or `None` for the installation and its clusters.
+/// Returns the organization in which a scope lies, or `None` if it lies in none.
 pub async fn organization_of(db: &impl Db, scope: &Scope) -> Result<Option<OrganizationId>> {
     Ok(match scope {
-        Scope::Installation | Scope::Cluster(_) => None,
+        Scope::Installation | Scope::Cluster(_) | Scope::Partner(_) => None,
         Scope::Organization(id) => Some(id.clone()),
         Scope::Folder(id) => folders::get(db, id)
             .await?
@@ -61,7 +61,7 @@ pub async fn owner(db: &impl Db, subject: &Subject) -> Result<Owner> {
 /// Gives a new subject to `organization`. Locks the subject, new or not, and returns its owner.
 pub async fn claim(
     tx: &Tx,
-    subject: &Subject,
+    subject: &impl ToString,
     organization: Option<&OrganizationId>,
 ) -> Result<Ownership> {
     let new_row = ActiveModel {
@@ -80,7 +80,7 @@ pub async fn claim(
     // The roles are read by a separate statement, so that it sees a grant whose transaction held
     // the subject's lock until now.
     let roles =
-        role_binding::Entity::find().filter(role_binding::Column::Subject.eq(subject.as_str()));
+        role_binding::Entity::find().filter(role_binding::Column::Subject.eq(subject.to_string()));
     let has_roles = exists(tx, roles).await?;
     Ok(Ownership {
         organization: row.organization_id.map(|id| id.parse()).transpose()?,
@@ -109,24 +109,33 @@ pub async fn note_lost_roles(tx: &Tx, subjects: Vec<String>) -> Result<()> {
 /// returns their ids.
 pub async fn hand_over(
     tx: &Tx,
-    subject: &Subject,
+    subject: &impl ToString,
     organization: Option<&OrganizationId>,
     without_roles_since: Time,
 ) -> Result<Vec<String>> {
     let owner = organization.map(ToString::to_string);
     Entity::update_many()
         .col_expr(Column::OrganizationId, owner.into())
-        .filter(Column::Name.eq(subject.as_str()))
+        .filter(Column::Name.eq(subject.to_string()))
         .exec(tx)
         .await?;
-    disown(tx, texts([subject]), Some(without_roles_since)).await
+    disown(tx, vec![subject.to_string()], Some(without_roles_since)).await
 }
 
 /// Frees the names of an organization's subjects, and takes away all their roles.
 /// Revokes their tokens, and returns the tokens' ids.
 pub async fn release_all(tx: &Tx, organization: &OrganizationId) -> Result<Vec<String>> {
+    release_where(tx, Column::OrganizationId.eq(organization.as_str())).await
+}
+
+/// Does the same for one subject.
+pub async fn release(tx: &Tx, subject: &Subject) -> Result<Vec<String>> {
+    release_where(tx, Column::Name.eq(subject.as_str())).await
+}
+
+async fn release_where(tx: &Tx, condition: Expr) -> Result<Vec<String>> {
     let deleted = Entity::delete_many()
-        .filter(Column::OrganizationId.eq(organization.as_str()))
+        .filter(condition)
         .exec_with_returning(tx)
         .await?;
     let subjects: Vec<String> = deleted.into_iter().map(|row| row.name).collect();

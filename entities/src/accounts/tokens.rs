@@ -9,9 +9,12 @@ use trunkline_domain::{
     label::Description,
 };
 
-use super::tables::{
-    role_binding,
-    token::{ActiveModel, Column, Entity, Model},
+use super::{
+    Bearer,
+    tables::{
+        role_binding, service_account,
+        token::{ActiveModel, Column, Entity, Model},
+    },
 };
 use crate::{
     Db, Error, Result, Tx,
@@ -29,6 +32,8 @@ pub struct Token {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
+    /// It is right to the minute.
+    pub last_used_at: Option<Time>,
 }
 
 /// Returns the new token and its secret. The secret is not stored, so it cannot be read again.
@@ -50,9 +55,9 @@ pub async fn create(
     Ok((row.insert(tx).await?.try_into()?, secret))
 }
 
-/// Returns the token and the caller that a secret stands for, or `None` if no valid token has it.
+/// Returns the bearer of a secret, or `None` if no valid token has it.
 /// Nothing is cached, so a revocation or a change of roles applies from the next request on.
-pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<(TokenId, Caller)>> {
+pub async fn authenticate(db: &impl Db, secret: &str) -> Result<Option<Bearer>> {
     let select = built_once!(with_grants(Column::Hash.eq_parameter(1)), hash(secret));
     read_caller(db, select).await
 }
@@ -65,14 +70,38 @@ pub async fn get(db: &impl Db, id: &TokenId) -> Result<Option<Token>> {
         .transpose()
 }
 
-pub async fn list(
-    db: &impl Db,
-    subject: Option<&Subject>,
-    page: PageRequest,
-) -> Result<Page<Token>> {
-    let query = Entity::find().apply_if(subject, |query, subject| {
-        query.filter(Column::Subject.eq(subject.as_str()))
-    });
+/// Narrows a list of tokens. A token must match every part that is given.
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub subject: Option<&'a Subject>,
+    /// The token is of one of this organization's service accounts.
+    pub organization: Option<&'a OrganizationId>,
+    /// The token is this subject's, or of a service account of one of these organizations.
+    pub managed_by: Option<(&'a Subject, Vec<OrganizationId>)>,
+}
+
+pub async fn list(db: &impl Db, filter: Filter<'_>, page: PageRequest) -> Result<Page<Token>> {
+    let is_of_accounts = |organizations: Vec<String>| {
+        let accounts = service_account::Entity::find()
+            .select_only()
+            .column(service_account::Column::Subject)
+            .filter(service_account::Column::OrganizationId.eq_any(organizations));
+        Column::Subject.in_subquery(accounts.into_query())
+    };
+    let query = Entity::find()
+        .apply_if(filter.subject, |query, subject| {
+            query.filter(Column::Subject.eq(subject.as_str()))
+        })
+        .apply_if(filter.organization, |query, id| {
+            query.filter(is_of_accounts(texts([id])))
+        })
+        .apply_if(filter.managed_by, |query, (subject, ids)| {
+            query.filter(
+                Column::Subject
+                    .eq(subject.as_str())
+                    .or(is_of_accounts(texts(ids))),
+            )
+        });
     page.fetch(db, query, Column::Seq, Order::Asc).await
 }
 
@@ -116,24 +145,41 @@ pub(super) fn with_grants(condition: Expr) -> Select<Entity> {
         .select_only()
         .expr(Expr::cust(as_json))
         .filter(role_binding::Column::Subject.eq_column(Column::Subject));
+    // An organization can make any number of service accounts, so they share one allowance.
+    let allowance = "coalesce((SELECT organization_id FROM service_accounts WHERE subject = tokens.subject), tokens.id)";
     valid()
         .select_only()
         .columns([Column::Id, Column::Subject])
         .expr(grants.into_query())
+        .expr(Expr::cust(allowance))
+        .expr(Expr::cust(
+            "coalesce(last_used_at > now() - interval '1 minute', false)",
+        ))
         .filter(condition)
 }
 
-/// Runs a statement that `with_grants` has built.
-pub(super) async fn read_caller(db: &impl Db, select: Sql) -> Result<Option<(TokenId, Caller)>> {
-    let row: Option<(String, String, _)> = select.optional(db).await?;
-    let Some((id, subject, grants)) = row else {
+/// Runs a statement that `with_grants` has built, and notes the token's use.
+pub(super) async fn read_caller(db: &impl Db, select: Sql) -> Result<Option<Bearer>> {
+    let row: Option<(String, String, _, String, bool)> = select.optional(db).await?;
+    let Some((id, subject, grants, allowance, is_use_noted)) = row else {
         return Ok(None);
     };
+    if !is_use_noted {
+        let note = "UPDATE tokens SET last_used_at = now()
+                    WHERE id IN (SELECT id FROM tokens WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)";
+        // Reads must go on while Postgres takes no writes.
+        let _ = sql!(note, &id).run(db).await;
+    }
     let caller = Caller {
         subject: subject.parse()?,
         grants: serde_json::from_value(grants)?,
     };
-    Ok(Some((id.parse()?, caller)))
+    Ok(Some(Bearer {
+        token: Some(id.parse()?),
+        allowance,
+        caller,
+        groups: Vec::new(),
+    }))
 }
 
 pub(super) fn hash(secret: &str) -> Vec<u8> {
@@ -151,6 +197,7 @@ impl TryFrom<Model> for Token {
             created_at: row.created_at,
             expires_at: row.expires_at,
             revoked_at: row.revoked_at,
+            last_used_at: row.last_used_at,
         })
     }
 }

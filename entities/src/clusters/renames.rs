@@ -6,7 +6,11 @@ use trunkline_domain::id::{ClusterId, DeviceName};
 use crate::{Result, Tx, db::prelude::*};
 
 /// In each statement, `$1` is the old name and `$2` the new one.
-const STATEMENTS: [&str; 13] = [
+const STATEMENTS: [&str; 15] = [
+    "UPDATE trunk_offers SET device = $2 WHERE device = $1",
+    "UPDATE handoffs SET edge = $2,
+         message = CASE WHEN is_removed THEN jsonb_set(message, '{edgeDeviceName}', to_jsonb($2::text)) ELSE message END
+     WHERE edge = $1",
     "UPDATE applied_entries SET resource = jsonb_set(resource, '{spec,placement,device}', to_jsonb($2::text))
      WHERE resource #>> '{spec,placement,device}' = $1",
     "UPDATE resources SET spec = jsonb_set(spec, '{placement,device}', to_jsonb($2::text))
@@ -32,7 +36,8 @@ const STATEMENTS: [&str; 13] = [
 ];
 
 /// A device that once had the new name may have left rows behind. `$1` is that name.
-const LEFTOVERS: [&str; 4] = [
+const LEFTOVERS: [&str; 5] = [
+    "DELETE FROM handoffs WHERE edge = $1 AND is_removed AND NOT is_awaited",
     "DELETE FROM port_marks WHERE starts_with(port, $1 || '/')",
     "DELETE FROM usage WHERE measure = 'jointMbps' AND starts_with(scope, $1 || '/')",
     "DELETE FROM drift WHERE device = $1",

@@ -26,18 +26,22 @@ impl Cipher {
     }
 
     pub fn seal(&self, key: &BgpKey) -> Sealed {
-        Sealed(self.encrypt(rand::random(), key.expose().as_bytes()))
+        self.seal_text(key.expose())
     }
 
     pub fn open(&self, sealed: &Sealed) -> Result<BgpKey> {
-        let open = || {
-            String::from_utf8(self.decrypt(&sealed.0)?.1)
-                .ok()?
-                .parse()
-                .ok()
-        };
+        let key = self.open_text(sealed)?.parse();
+        key.map_err(|_| Error::internal("a stored BGP key is not one"))
+    }
+
+    pub fn seal_text(&self, secret: &str) -> Sealed {
+        Sealed(self.encrypt(rand::random(), secret.as_bytes()))
+    }
+
+    pub fn open_text(&self, sealed: &Sealed) -> Result<String> {
+        let open = || String::from_utf8(self.decrypt(&sealed.0)?.1).ok();
         open().ok_or_else(|| {
-            Error::internal("a stored BGP key cannot be decrypted with the secret key")
+            Error::internal("a stored secret cannot be decrypted with the secret key")
         })
     }
 

@@ -86,14 +86,14 @@ pub async fn has_reader(db: &impl Db, device: &DeviceName) -> Result<bool> {
 }
 
 /// Stores readings, which stay valid until the monapp's lease on the device would end.
-/// Stores nothing if the monapp does not hold that lease.
+/// Returns whether it stored any. It stores none if the monapp does not hold that lease.
 pub async fn store(
     db: &impl Db,
     device: &DeviceName,
     monapp: &AgentId,
     read_at: Time,
     links: impl Iterator<Item = (ResourceId, LinkState, Option<Traffic>)>,
-) -> Result<()> {
+) -> Result<bool> {
     let to_sample = |traffic: Traffic| {
         vec![
             read_at.timestamp_millis() as f64,
@@ -126,17 +126,15 @@ pub async fn store(
             ] || excluded.traffic
         WHERE old.read_at <> $3";
     let rows: Value = links.map(to_row).collect();
-    sql!(
+    let upsert = sql!(
         upsert,
         device.as_str(),
         monapp.as_str(),
         read_at,
         rows,
         MAX_SAMPLES
-    )
-    .run(db)
-    .await?;
-    Ok(())
+    );
+    Ok(upsert.run(db).await? > 0)
 }
 
 /// Stops believing the reading of a link, and those of the connections on it. A row that a monapp

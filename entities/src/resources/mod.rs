@@ -4,10 +4,12 @@ pub mod baselines;
 pub mod claims;
 pub mod drains;
 pub mod failover_reports;
+pub mod offers;
 pub mod pools;
 pub mod port_marks;
 pub mod quotas;
 pub mod relations;
+pub mod sites;
 pub(crate) mod tables;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -437,4 +439,15 @@ impl TryFrom<Model> for StoredResource {
             held_by: row.operation_id.map(|id| id.parse()).transpose()?,
         })
     }
+}
+
+/// Returns the trunks that a partner carries, oldest first.
+pub async fn of_partner(
+    db: &impl Db,
+    partner: &trunkline_domain::id::PartnerId,
+) -> Result<Vec<StoredResource>> {
+    let select = oldest_first()
+        .filter(Column::Kind.eq_literal(Kind::Trunk.as_str()))
+        .filter(Expr::cust("spec #>> '{joint,partner}'").eq(partner.as_str()));
+    read(db, select).await
 }

@@ -26,6 +26,8 @@ pub struct TakenValue {
     /// The devices that have missed deploys and may carry the value. It is not Free before they
     /// have caught up.
     pub devices: Vec<DeviceName>,
+    /// Nor is it Free before the gateway has let go of it.
+    pub is_held_by_gateway: bool,
 }
 
 pub async fn all(db: &impl Db) -> Result<Vec<TakenValue>> {
@@ -151,7 +153,6 @@ pub async fn move_to_limbo(
     operation: &OperationId,
 ) -> Result<()> {
     // Each value gets an update of its own, because Postgres would plan a list afresh each time.
-    // The order of the locks does not matter, because no other operation changes these values.
     const UPDATES_PER_STATEMENT: usize = 4;
     for chunk in Vec::from_iter(values).chunks(UPDATES_PER_STATEMENT) {
         let mut writes = Writes::default();
@@ -196,12 +197,12 @@ pub async fn record_on_absent_device(
     Ok(())
 }
 
-/// Frees every value that an operation gave up. A value that devices may still carry stays in
-/// Limbo, and from then on waits only for those devices.
+/// Frees every value that an operation gave up. A value that devices or the gateway may still carry
+/// stays in Limbo, and from then on waits only for those.
 pub async fn release_limbo(tx: &Tx, operation: &OperationId) -> Result<()> {
     let release = "
         WITH own AS (
-            SELECT kind, scope, value, devices = '{}' AS free FROM pool_values
+            SELECT kind, scope, value, devices = '{}' AND NOT is_held_by_gateway AS free FROM pool_values
             WHERE state = 'LIMBO' AND operation_id = $1 ORDER BY kind, scope, value FOR UPDATE),
         passed AS (
             UPDATE pool_values SET operation_id = NULL
@@ -228,6 +229,7 @@ pub async fn release_device(tx: &Tx, device: &DeviceName) -> Result<()> {
         .filter(Column::Devices.eq(texts([device])))
         .filter(has_state(PoolState::Limbo))
         .filter(Column::OperationId.is_null())
+        .filter(Column::IsHeldByGateway.eq(false))
         .exec(tx)
         .await?;
     let without_device = Expr::cust_with_values("array_remove(devices, $1)", [device.as_str()]);
@@ -302,6 +304,7 @@ async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<TakenValue>> {
             resource: row.resource_id.parse()?,
             operation: row.operation_id.map(|id| id.parse()).transpose()?,
             devices: parsed(row.devices)?,
+            is_held_by_gateway: row.is_held_by_gateway,
         })
     };
     select

@@ -187,7 +187,16 @@ fn add_entry(
                 },
             );
         }
-        Spec::Network => drop(folder.networks.insert(name, about)),
+        Spec::Network(network) => {
+            let external_id = network
+                .external_id
+                .iter()
+                .map(ToString::to_string)
+                .collect();
+            folder
+                .networks
+                .insert(name, crate::document::Network { external_id, about });
+        }
         Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
     }
 }

@@ -57,7 +57,7 @@ sections! {
         public_connections: BTreeMap<String, PublicConnection>,
         /// One that a routing instance names needs no entry.
         #[serde(default)]
-        networks: BTreeMap<String, About>,
+        networks: BTreeMap<String, Network>,
         #[serde(default)]
         routing_instances: BTreeMap<String, RoutingInstance>,
     }
@@ -69,6 +69,14 @@ sections! {
         labels: Labels,
         /// Such as 2021-03-31, or an RFC 3339 time.
         created_at: Option<String>,
+    }
+
+    Network {
+        /// The cloud's own id for it, which the gateway finds in the hand-off.
+        #[serde(default)]
+        external_id: String,
+        #[serde(flatten)]
+        about: About,
     }
 
     Trunk {

@@ -132,7 +132,10 @@ fn updatable_fields(desired: &DesiredResource, api_id: IdLookup) -> Option<Value
         Spec::Trunk(trunk) => trunk_fields(trunk)?,
         Spec::Connection(connection) => connection_fields(connection, new_key, api_id)?,
         Spec::RoutingInstance(instance) => routing_instance_fields(instance, api_id)?,
-        Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
+        Spec::Network(network) => {
+            json!({"externalId": network.external_id.clone().unwrap_or_default()})
+        }
+        Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => json!({}),
     };
     body["name"] = json!(resource.name);
     body["description"] = json!(resource.description);

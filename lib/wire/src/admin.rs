@@ -20,6 +20,9 @@ messages! {
         name: String,
         /// The company's real name, in any script, for letters and statements. Up to 256 characters.
         display_name: String,
+        /// Present while it is being offboarded.
+        #[schemars(extend("readOnly" = true))]
+        offboarding_since: Option<Time>,
         #[schemars(extend("readOnly" = true))]
         created_at: Option<Time>,
     }
@@ -51,17 +54,77 @@ messages! {
         created_at: Option<Time>,
         #[schemars(extend("readOnly" = true))]
         revoked_at: Option<Time>,
+        /// It is right to the minute, and absent if no use is on record.
+        #[schemars(extend("readOnly" = true))]
+        last_used_at: Option<Time>,
         /// Shown once, when the token is made.
         #[schemars(extend("readOnly" = true))]
         secret: String,
     }
 
-    /// A subject's role. It has exactly one of the four scopes.
+    /// A subject for a program. Its organization's admins make its tokens.
+    #[schemars(example = json!({"organizationId": "org0123456789abcdefg", "name": "terraform"}))]
+    ServiceAccount {
+        #[schemars(extend("readOnly" = true))]
+        id: String,
+        organization_id: String,
+        /// Unique in the organization.
+        name: String,
+        description: String,
+        /// Grant roles to this, and make tokens for it.
+        #[schemars(extend("readOnly" = true))]
+        subject: String,
+        #[schemars(extend("readOnly" = true))]
+        created_at: Option<Time>,
+    }
+
+    ServiceAccountListing {
+        /// Only this organization's.
+        organization_id: String,
+        #[serde(flatten)]
+        paging: Paging,
+    }
+
+    OffboardRequest {
+        /// Also deletes the resources that have `deletionProtection`.
+        include_protected: bool,
+    }
+
+    OffboardQuery {
+        /// Lists what would be deleted, and changes nothing.
+        validate_only: bool,
+        /// How long to wait for the end: 30s by default, and 5 minutes at most. The offboarding goes on afterwards.
+        timeout: String,
+    }
+
+    Offboarding {
+        /// The organization is gone.
+        done: bool,
+        /// What is still to be deleted, in that order.
+        remaining: Vec<OffboardingItem>,
+    }
+
+    OffboardingItem {
+        /// A kind of resource, `service_account`, `folder` or `organization`. A `role_elsewhere` is a role that one of its
+        /// subjects has outside it.
+        kind: String,
+        id: String,
+        name: String,
+        deletion_protection: bool,
+        /// The unfinished operation that holds it.
+        operation_id: String,
+        /// Why its deletion has failed. Offboarding again tries again.
+        error: String,
+    }
+
+    /// The role of a subject or a group. It has exactly one scope.
     #[schemars(example = json!({"subject": "deploy-bot", "role": "editor", "folderId": "fld0123456789abcdefg"}))]
     RoleBinding {
         #[schemars(extend("readOnly" = true))]
         id: String,
         subject: String,
+        /// In place of `subject`: a group that the identity provider names.
+        group: String,
         #[schemars(extend("enum" = Role::ALL))]
         role: String,
         #[serde(flatten)]
@@ -79,11 +142,15 @@ messages! {
         folder_id: String,
         /// On this cluster, for an agent.
         cluster_id: String,
+        /// For this partner, with the role `partner`.
+        partner_id: String,
     }
 
     /// The bearer of the token that was sent.
     Identity {
         subject: String,
+        /// The groups that the identity provider has named.
+        groups: Vec<String>,
         role_bindings: Vec<RoleBinding>,
     }
 
@@ -180,6 +247,8 @@ messages! {
     }
 
     TokenListing {
+        /// Only those of this organization's service accounts.
+        organization_id: String,
         /// Only this subject's.
         subject: String,
         #[serde(flatten)]
@@ -187,6 +256,8 @@ messages! {
     }
 
     BindingListing {
+        /// Only this group's.
+        group: String,
         /// Only this subject's.
         subject: String,
         #[serde(flatten)]
@@ -219,6 +290,7 @@ lists! {
     OrganizationList { organizations: Organization }
     FolderList { folders: Folder }
     TokenList { tokens: Token }
+    ServiceAccountList { service_accounts: ServiceAccount }
     RoleBindingList { role_bindings: RoleBinding }
     AuditEntryList { entries: AuditEntry }
     FindingList { findings: Finding }

@@ -34,6 +34,9 @@ messages! {
         ipv6_prefixes_advertised: Option<u32>,
         /// Whether the edge's link to the cloud's gateway is up, and its BGP session with it in each address family.
         gateway_up: Option<bool>,
+        /// Whether the gateway has acknowledged the connection's hand-offs as they are now. Absent while the
+        /// installation has no gateway that acknowledges.
+        handoff_built: Option<bool>,
         /// That it is drained; or, during a failover test, that nothing is known to carry the traffic.
         warning: String,
         /// The devices that deploys skip, and that lack a change to it. A tenant sees their PoPs instead.

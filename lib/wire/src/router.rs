@@ -3,7 +3,12 @@
 use serde_json::json;
 use trunkline_domain::paths::{FateKind, Resiliency};
 
-use crate::{Int64, message::messages, query::lists, resource::Header};
+use crate::{
+    Int64,
+    message::messages,
+    query::{List, Paging, lists},
+    resource::Header,
+};
 
 messages! {
     /// Which failures a routing instance's connections survive together.
@@ -44,6 +49,9 @@ messages! {
 
     VpcInfo {
         vpc_network_id: String,
+        /// The network's `externalId`. Only a hand-off shows it.
+        #[schemars(extend("readOnly" = true))]
+        external_id: String,
         az_infos: Vec<AzInfo>,
     }
 
@@ -119,6 +127,35 @@ messages! {
         /// Absent, with `vpcInfo`, while a private connection is not attached.
         routing_instance_id: String,
         vpc_info: Vec<VpcInfo>,
+        /// It rises with each change. The gateway acknowledges it.
+        revision: Option<Int64>,
+        /// The gateway has acknowledged this revision.
+        acknowledged: bool,
+        /// The gateway is to take this hand-off down. Only a reply to `after` has such entries.
+        removed: bool,
+    }
+
+    HandoffQuery {
+        /// The `cursor` of the last reply. The reply then has only what has changed or gone since.
+        after: String,
+        /// With `after`: how long to wait for a change if there is none, such as `30s`.
+        timeout: String,
+        #[serde(flatten)]
+        paging: Paging,
+    }
+
+    HandoffList {
+        handoffs: Vec<Handoff>,
+        /// Absent on the last page, and with `after`.
+        next_page_token: String,
+        /// Send it as `after` to follow the changes. Of a list with several pages, keep the first page's.
+        cursor: String,
+    }
+
+    #[schemars(example = json!({"revision": "17"}))]
+    AcknowledgeRequest {
+        /// That of the hand-off which the gateway has built or taken down.
+        revision: Option<Int64>,
     }
 
     /// The addresses of a hand-off in one family.
@@ -133,5 +170,20 @@ messages! {
 
 lists! {
     RoutingInstanceList { routing_instances: RoutingInstance }
-    HandoffList { handoffs: Handoff }
+}
+
+impl List for HandoffList {
+    type Item = Handoff;
+
+    fn new(handoffs: Vec<Handoff>, next_page_token: String) -> Self {
+        Self {
+            handoffs,
+            next_page_token,
+            cursor: String::new(),
+        }
+    }
+
+    fn into_parts(self) -> (Vec<Handoff>, String) {
+        (self.handoffs, self.next_page_token)
+    }
 }

@@ -9,6 +9,8 @@ messages! {
     Network {
         #[serde(flatten)]
         header: Header,
+        /// The cloud's own id for it, which the gateway finds in the hand-off. It is unique in the installation.
+        external_id: String,
     }
 
     #[schemars(example = json!({

@@ -5,7 +5,7 @@ use serde::Serialize;
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{self, Permission, Target},
-    id::Subject,
+    id::{OrganizationId, Subject},
     label::Name,
 };
 use trunkline_entities::{
@@ -22,7 +22,7 @@ use crate::{Context, Result, request::or_not_found, visible};
 /// no action yet.
 pub async fn require_admin_of(context: &Context, scope: &access::Scope) -> Result<Event> {
     match scope {
-        access::Scope::Installation | access::Scope::Cluster(_) => {
+        access::Scope::Installation | access::Scope::Cluster(_) | access::Scope::Partner(_) => {
             context.require(Permission::Administer)?;
             Ok(Event::default())
         }
@@ -43,6 +43,24 @@ pub async fn require_admin_of(context: &Context, scope: &access::Scope) -> Resul
     }
 }
 
+/// Returns the organizations that the caller administers whole. `None` means all of them.
+pub fn administered_organizations(context: &Context) -> Option<Vec<OrganizationId>> {
+    if context.may(Permission::Administer) {
+        return None;
+    }
+    let administered = context
+        .caller
+        .grants
+        .iter()
+        .filter_map(|grant| match &grant.scope {
+            access::Scope::Organization(id) if grant.role == access::Role::Admin => {
+                Some(id.clone())
+            }
+            _ => None,
+        });
+    Some(administered.collect())
+}
+
 /// Writes an audit entry for each token that was revoked because its subject joined or left an
 /// organization.
 pub async fn record_revocations(context: &Context, tx: &Tx, tokens: &[String]) -> Result<()> {
@@ -59,7 +77,7 @@ pub async fn require_an_admin_remains(tx: &Tx, had_admin: bool) -> Result<()> {
     if had_admin && !bindings::an_admin_remains(tx).await? {
         return Err(Refusal::new(
             Reason::LastAdmin,
-            "This would leave the installation without an admin. Make another first.",
+            "This would leave the installation without an admin who has one of Trunkline's own tokens. Make another first.",
         )
         .into());
     }

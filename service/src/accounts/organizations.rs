@@ -3,9 +3,12 @@
 use trunkline_domain::{
     Faults, Reason, Refusal,
     access::{Permission, Scope},
+    event,
+    id::OrganizationId,
     label::Description,
 };
 use trunkline_entities::{
+    Tx,
     accounts::{
         audit::Event,
         bindings,
@@ -13,6 +16,8 @@ use trunkline_entities::{
         folders, organizations, subjects,
     },
     db::page::PageRequest,
+    events,
+    resources::offers,
 };
 use trunkline_wire::{admin::*, resource::Empty};
 
@@ -111,15 +116,30 @@ pub async fn delete(context: &Context, id: &str) -> Result<Empty> {
         );
         return Err(Refusal::new(Reason::ResourceInUse, message).into());
     }
-    let had_admin = bindings::an_admin_remains(&tx).await?;
-    let revoked_tokens = subjects::release_all(&tx, &before.id).await?;
-    record_revocations(context, &tx, &revoked_tokens).await?;
-    bindings::delete_in(&tx, &Scope::Organization(before.id.clone())).await?;
-    require_an_admin_remains(&tx, had_admin).await?;
+    remove_access(context, &tx, &before.id).await?;
     organizations::delete(&tx, &before.id).await?;
     let event = Event::on_organization("organization.Delete", &before.id);
     commit_audited(context, tx, event, Some(&show_organization(&before)), None).await?;
     Ok(Empty {})
+}
+
+/// Revokes the tokens of an organization's subjects, and removes every role in the organization.
+pub(crate) async fn remove_access(context: &Context, tx: &Tx, id: &OrganizationId) -> Result<()> {
+    let declined = offers::decline_all(tx, id).await?;
+    events::record(&Vec::from_iter(declined.iter().map(event::Event::of_offer)))?
+        .run(tx)
+        .await?;
+    let had_admin = bindings::an_admin_remains(tx).await?;
+    let revoked_tokens = subjects::release_all(tx, id).await?;
+    record_revocations(context, tx, &revoked_tokens).await?;
+    bindings::delete_in(tx, &Scope::Organization(id.clone())).await?;
+    for folder in folders::list(tx, Some(id), None, PageRequest::ALL)
+        .await?
+        .items
+    {
+        bindings::delete_in(tx, &Scope::Folder(folder.id)).await?;
+    }
+    require_an_admin_remains(tx, had_admin).await
 }
 
 fn read_display_name(text: &str, faults: &mut Faults) -> Description {
@@ -132,6 +152,7 @@ fn show_organization(organization: &organizations::Organization) -> Organization
         id: organization.id.to_string(),
         name: organization.name.to_string(),
         display_name: organization.display_name.to_string(),
+        offboarding_since: organization.offboarding_since,
         created_at: Some(organization.created_at),
     }
 }

@@ -1,44 +1,65 @@
-//! Creates, lists and revokes tokens. A token has all the roles of its subject, so only an admin of
-//! the installation may create one.
+//! Creates, lists and revokes tokens. A token has all the roles of its subject, so an organization's
+//! admin manages only those of its service accounts. Any other takes an admin of the installation.
 
 use std::collections::BTreeMap;
 
-use trunkline_domain::{Invalid, Reason, Time, access::Permission};
-use trunkline_entities::accounts::{audit::Event, bindings, subjects, tokens};
+use trunkline_domain::{
+    Invalid, Reason, Refusal, Time,
+    access::{Permission, Target},
+    id::Subject,
+};
+use trunkline_entities::accounts::{audit::Event, bindings, service_accounts, subjects, tokens};
 use trunkline_wire::admin::*;
 
-use super::administration::{commit_audited, read_subject_filter, require_an_admin_remains};
+use super::administration::{
+    administered_organizations, commit_audited, read_subject_filter, require_an_admin_remains,
+};
 use crate::{
     Context, Result,
     paging::{list_of, page_request},
     request::{Parsed, or_not_found, parse_id},
+    visible,
 };
 
-/// Lists tokens. An admin of the installation sees all of them, and any other caller sees its own.
+/// Lists the caller's own tokens, and those that it manages.
 pub async fn list(context: &Context, params: &TokenListing) -> Result<TokenList> {
-    let requested = read_subject_filter(&params.subject)?;
-    let subject = if context.may(Permission::Administer) {
-        requested
-    } else {
-        Some(context.caller.subject.clone())
+    let subject = read_subject_filter(&params.subject)?;
+    let organization = match params.organization_id.as_str() {
+        "" => None,
+        id => Some(visible::organization(context, id).await?.id),
     };
-    let page = page_request(&params.paging)?;
-    let page = tokens::list(context.db(), subject.as_ref(), page).await?;
+    let filter = tokens::Filter {
+        subject: subject.as_ref(),
+        organization: organization.as_ref(),
+        managed_by: administered_organizations(context).map(|ids| (&context.caller.subject, ids)),
+    };
+    let page = tokens::list(context.db(), filter, page_request(&params.paging)?).await?;
     let listed_subjects = page.items.iter().map(|token| &token.subject);
     let owners = subjects::organizations(context.db(), listed_subjects).await?;
     Ok(list_of(page, |token| show_with_owner(&token, &owners)))
 }
 
-/// Creates a token, which needs `Administer`. The reply is the only place where the token's secret
+/// Creates a token for a subject that the caller manages. The reply is the only place where the token's secret
 /// ever appears.
 pub async fn create(context: &Context, body: &Parsed<Token>) -> Result<Token> {
-    context.require(Permission::Administer)?;
     let (request, mut faults) = body.parts()?;
-    let subject = faults.require(
+    let subject = faults.require::<Subject>(
         "subject",
         &request.subject,
         "the person or program that the token is for",
     );
+    let scope_event = match &subject {
+        Some(subject) => require_manages(context, subject).await?,
+        None if context.caller.may_somewhere(Permission::Administer) => Event::default(),
+        None => context
+            .require(Permission::Administer)
+            .map(|()| Event::default())?,
+    };
+    if subject.as_ref().is_some_and(Subject::is_person) {
+        let advice = "This person signs in at the identity provider, and a token would outlast its account there. \
+                      Use a service account.";
+        faults.add("subject", Reason::InvalidValue, advice);
+    }
     let description = faults
         .parse("description", &request.description)
         .unwrap_or_default();
@@ -49,25 +70,55 @@ pub async fn create(context: &Context, body: &Parsed<Token>) -> Result<Token> {
     let tx = context.store().begin().await?;
     let (token, secret) = tokens::create(&tx, &subject, &description, expires_at).await?;
     let shown = show_with_owner(&token, &subjects::organizations(&tx, [&subject]).await?);
-    let event = Event::new("token.Create", &token.id);
+    let event = Event {
+        organization: scope_event.organization,
+        ..Event::new("token.Create", &token.id)
+    };
     commit_audited(context, tx, event, None, Some(&shown)).await?;
     Ok(Token { secret, ..shown })
 }
 
-/// Revokes one of the caller's own tokens. An admin of the installation may revoke any token.
+/// Revokes one of the caller's own tokens, or one that it manages.
 pub async fn revoke(context: &Context, id: &str) -> Result<Token> {
-    let may_revoke = |token: &tokens::Token| {
-        token.subject == context.caller.subject || context.may(Permission::Administer)
-    };
     let token = tokens::get(context.db(), &parse_id("token", id)?).await?;
-    let before = or_not_found("token", id, token.filter(may_revoke))?;
+    let before = or_not_found("token", id, token)?;
+    let organization = service_accounts::organization_of(context.db(), &before.subject).await?;
+    let target = organization
+        .as_ref()
+        .map_or(Target::Installation, Target::Organization);
+    let may_revoke = before.subject == context.caller.subject
+        || context.caller.may(Permission::Administer, target);
+    or_not_found("token", id, may_revoke.then_some(()))?;
     let tx = context.store().begin().await?;
     let had_admin = bindings::an_admin_remains(&tx).await?;
     let after = show_token(&tokens::revoke(&tx, &before.id).await?);
     require_an_admin_remains(&tx, had_admin).await?;
-    let event = Event::new("token.Revoke", &before.id);
+    let event = Event {
+        organization: organization.map(|id| id.to_string()),
+        ..Event::new("token.Revoke", &before.id)
+    };
     commit_audited(context, tx, event, Some(&show_token(&before)), Some(&after)).await?;
     Ok(after)
+}
+
+/// Requires the right to make a subject's tokens. Returns an audit event that is filed under a service
+/// account's organization.
+async fn require_manages(context: &Context, subject: &Subject) -> Result<Event> {
+    match service_accounts::organization_of(context.db(), subject).await? {
+        Some(id)
+            if context
+                .caller
+                .may(Permission::Administer, Target::Organization(&id)) =>
+        {
+            Ok(Event::on_organization("", &id))
+        }
+        _ if context.may(Permission::Administer) => Ok(Event::default()),
+        _ => {
+            let message = "You make tokens only for the service accounts of an organization that you administer. \
+                           Any other subject takes the admin role on the installation.";
+            Err(Refusal::new(Reason::PermissionDenied, message).into())
+        }
+    }
 }
 
 /// Parses a token's expiry time, which must be in the future. Empty text means that the token never
@@ -94,6 +145,7 @@ fn show_token(token: &tokens::Token) -> Token {
             .unwrap_or_default(),
         created_at: Some(token.created_at),
         revoked_at: token.revoked_at,
+        last_used_at: token.last_used_at,
         ..Token::default()
     }
 }

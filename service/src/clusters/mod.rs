@@ -4,7 +4,6 @@ pub mod agent;
 pub mod baselines;
 pub mod capacity;
 pub mod controls;
-pub mod handoffs;
 pub mod inventory;
 pub mod mirrors;
 pub mod ports;

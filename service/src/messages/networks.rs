@@ -20,12 +20,20 @@ impl Collection for Networks {
     type Message = Network;
     type List = NetworkList;
 
-    fn show(header: Header, _: &Resource, _: &View) -> Network {
-        Network { header }
+    fn show(header: Header, resource: &Resource, _: &View) -> Network {
+        let external_id = resource.spec.external_id().map(ToString::to_string);
+        Network {
+            header,
+            external_id: external_id.unwrap_or_default(),
+        }
     }
 
-    fn read(_: &Network, _: Option<&Spec>, _: &Cipher, _: &mut Faults) -> Spec {
-        Spec::Network
+    fn read(message: &Network, _: Option<&Spec>, _: &Cipher, faults: &mut Faults) -> Spec {
+        Spec::Network(resource::Network::read(
+            "externalId",
+            &message.external_id,
+            faults,
+        ))
     }
 }
 

@@ -93,6 +93,7 @@ pub(crate) fn vpc_info(instance: &resource::RoutingInstance) -> Vec<VpcInfo> {
     };
     let network = |member: &resource::NetworkPrefixes| VpcInfo {
         vpc_network_id: member.network.to_string(),
+        external_id: String::new(),
         az_infos: member.zones.iter().map(zone).collect(),
     };
     instance.networks.iter().map(network).collect()

@@ -143,7 +143,7 @@ impl Collection for Trunks {
         match change {
             Change::Rewire { .. } => Permission::Repair,
             _ if change.only_toggles_link() => Permission::Repair,
-            Change::Create { .. } => Permission::Provision,
+            Change::Create { .. } if change.accepted_offer().is_none() => Permission::Provision,
             Change::Update { before, after } if changes_only_tenants_records(before, after) => {
                 Permission::Edit
             }

@@ -82,6 +82,10 @@ pub async fn of_connection(context: &Context, kind: Kind, id: &str) -> Result<Di
     if let Some(reason) = &trunk.suspension {
         diagnosis.summary += &format!(" The reason given: {reason}");
     }
+    if crate::gateway::is_built(context, &resource.id).await? == Some(false) {
+        diagnosis.summary +=
+            " The cloud's gateway has not confirmed yet that its side is built as ordered.";
+    }
     if let Some(warning) = health::warning(context, &resource).await? {
         diagnosis.summary += &format!(" {warning}");
     }

@@ -11,7 +11,7 @@ use trunkline_entities::{
 use trunkline_wire::health::{Health, TrafficPoint};
 use trunkline_workflows::accept::redundancy;
 
-use crate::{Context, Result, pending_devices, visible};
+use crate::{Context, Result, gateway, pending_devices, visible};
 
 /// Returns the state and the recent traffic of a trunk or connection that the caller may see.
 pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
@@ -48,6 +48,7 @@ pub async fn get(context: &Context, kind: Kind, id: &str) -> Result<Health> {
         } = connection;
         health.prefix_limit = (!bgp_options.disabled).then(|| bgp_options.max_prefixes());
         health.gateway_up = state.reaches_gateway(ipv6.is_some());
+        health.handoff_built = gateway::is_built(context, &resource.id).await?;
         // The edge's own link stays up when the tenant's fibre is cut.
         let trunk = readings::get(context.db(), &trunk.0).await?;
         if trunk.is_some_and(|trunk| trunk.fresh && trunk.state.link_up == Some(false)) {

@@ -19,7 +19,7 @@ use trunkline_entities::{
     resources::{self, relations},
 };
 use trunkline_wire::{billing::Activation, monapp::*, resource::Empty};
-use trunkline_workflows::accept::require_active;
+use trunkline_workflows::{accept::require_active, events};
 
 use crate::{
     Context, Result,
@@ -102,18 +102,26 @@ pub async fn report_readings(
         )
         .into());
     }
+    let states = report
+        .links
+        .iter()
+        .map(|link| (link.id.clone(), link.state.clone()))
+        .collect();
     let links = report
         .links
         .into_iter()
         .map(|link| (link.id, link.state, link.traffic));
-    readings::store(
+    if readings::store(
         context.db(),
         &device,
         &report.monapp_id,
         report.read_at,
         links,
     )
-    .await?;
+    .await?
+    {
+        events::record_readings(context.store(), &states).await?;
+    }
     Ok(Empty {})
 }
 

@@ -1,22 +1,28 @@
-//! Shows a customer's account: its folders, quotas, roles and tokens.
+//! Shows a customer's account: its folders, quotas, roles, service accounts and tokens.
 
 use serde::Serialize;
 use trunkline_domain::{
     Reason, Refusal, Time,
-    access::{Permission, Role, Scope, Target},
+    access::{Holder, Permission, Role, Scope, Target},
     id::{BindingId, FolderId, OrganizationId, Subject, TokenId},
 };
 use trunkline_entities::{
     accounts::{
-        bindings, folders,
+        bindings,
+        deleted::{self, Account},
+        folders, service_accounts,
         subjects::{self, Owner},
         tokens,
     },
     db::page::PageRequest,
 };
-use trunkline_wire::admin::Quotas;
+use trunkline_wire::admin::{Organization, Quotas, ServiceAccount};
 
-use crate::{Context, Result, accounts::quotas, visible};
+use crate::{
+    Context, Result,
+    accounts::{self, quotas},
+    visible,
+};
 
 #[derive(Serialize)]
 pub struct Customer {
@@ -27,8 +33,11 @@ pub struct Customer {
     quotas: Quotas,
     /// The roles in the scopes that the caller administers.
     roles: Vec<RoleRow>,
-    /// It is `None` unless the caller is an admin of the installation.
-    tokens: Option<Vec<TokenRow>>,
+    /// These are empty unless the caller administers the whole organization.
+    service_accounts: Vec<ServiceAccount>,
+    /// Those that the caller manages.
+    tokens: Vec<TokenRow>,
+    offboarding_since: Option<Time>,
     /// Whether the caller administers the whole organization.
     may_administer: bool,
     may_set_quotas: bool,
@@ -44,7 +53,8 @@ struct FolderRow {
 #[derive(Serialize)]
 struct RoleRow {
     id: BindingId,
-    subject: Subject,
+    /// A subject, or the words for a group.
+    holder: String,
     role: Role,
     /// The folder's name, or `None` for a role in the whole organization.
     folder: Option<String>,
@@ -59,6 +69,7 @@ struct TokenRow {
     state: &'static str,
     created_at: Time,
     expires_at: Option<Time>,
+    last_used_at: Option<Time>,
 }
 
 /// The subjects that a form on a customer's page may name.
@@ -120,7 +131,14 @@ pub async fn get(context: &Context, id: &str) -> Result<Customer> {
     let folders: Vec<_> = page.items.iter().map(folder_row).collect();
 
     let mut roles = Vec::new();
+    let mut own_accounts = Vec::new();
+    let mut tokens = Vec::new();
     if may(Permission::Administer) {
+        own_accounts =
+            service_accounts::list(db, Some(vec![organization.id.clone()]), PageRequest::ALL)
+                .await?
+                .items;
+        tokens = tokens::of_organization(db, &organization.id).await?;
         let scope = Scope::Organization(organization.id.clone());
         roles.extend(roles_in(context, scope, None).await?);
     }
@@ -128,29 +146,52 @@ pub async fn get(context: &Context, id: &str) -> Result<Customer> {
         let scope = Scope::Folder(folder.id.clone());
         roles.extend(roles_in(context, scope, Some(&folder.name)).await?);
     }
-    let tokens = if context.may(Permission::Administer) {
-        let tokens = tokens::of_organization(db, &organization.id).await?;
-        Some(tokens.into_iter().map(token_row).collect())
-    } else {
-        None
-    };
+    if !context.may(Permission::Administer) {
+        tokens.retain(|token| {
+            own_accounts
+                .iter()
+                .any(|account| account.subject == token.subject)
+        });
+    }
     Ok(Customer {
         name: organization.name.to_string(),
         folders,
         quotas: quotas::get(context, id).await?.message,
         roles,
-        tokens,
+        service_accounts: own_accounts
+            .iter()
+            .map(accounts::service_accounts::show)
+            .collect(),
+        tokens: tokens.into_iter().map(token_row).collect(),
+        offboarding_since: organization.offboarding_since,
         may_administer: may(Permission::Administer),
         may_set_quotas: may(Permission::Provision),
         id: organization.id,
     })
 }
 
+/// Returns an organization as it was when it was deleted. Only staff find any.
+pub async fn find_deleted(context: &Context, id: &str) -> Result<Option<Organization>> {
+    let Some(id) = id.parse().ok().filter(|_| context.may(Permission::View)) else {
+        return Ok(None);
+    };
+    let found = deleted::list(
+        context.db(),
+        Account::Organization,
+        Some(vec![id]),
+        PageRequest::ALL,
+    );
+    Ok(found.await?.items.pop())
+}
+
 async fn roles_in(context: &Context, scope: Scope, folder: Option<&str>) -> Result<Vec<RoleRow>> {
     let page = bindings::list(context.db(), Some(&scope), None, PageRequest::ALL).await?;
     let row = |binding: bindings::Binding| RoleRow {
         id: binding.id,
-        subject: binding.subject,
+        holder: match binding.holder {
+            Holder::Subject(subject) => subject.to_string(),
+            Holder::Group(group) => format!("the group {group}"),
+        },
         role: binding.grant.role,
         folder: folder.map(str::to_owned),
     };
@@ -170,5 +211,6 @@ fn token_row(token: tokens::Token) -> TokenRow {
         state,
         created_at: token.created_at,
         expires_at: token.expires_at,
+        last_used_at: token.last_used_at,
     }
 }

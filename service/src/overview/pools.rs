@@ -54,6 +54,7 @@ pub struct LimboValue {
     operation: Option<OperationSummary>,
     /// The absent devices that may still carry the value.
     devices: Vec<DeviceName>,
+    is_held_by_gateway: bool,
 }
 
 pub(super) fn bar(pool: &Pool, taken: &TakenValues, inventory: &Inventory) -> PoolBar {
@@ -116,6 +117,7 @@ pub(super) async fn limbo(context: &Context, scope: &str) -> Result<Vec<LimboVal
             value: taken.value.value,
             resource: names.get(&taken.resource),
             devices: taken.devices,
+            is_held_by_gateway: taken.is_held_by_gateway,
         }
     };
     Ok(values.into_iter().map(row).collect())

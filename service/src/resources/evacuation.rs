@@ -44,7 +44,7 @@ pub async fn evacuate(
         let carried = resources::on_cluster(context.db(), &other.id, false, None).await?;
         in_pop.extend(resources::by_id(carried));
     }
-    let sold = rewiring::sold(context.store()).await?;
+    let sold = resources::offers::committed_capacity(context.db()).await?;
     let mut trunks: Vec<_> = in_pop.values().collect();
     // The widest LAGs are the hardest to place, so they choose first.
     trunks.sort_by_key(|trunk| std::cmp::Reverse(placement(trunk).map(|it| it.ports.len())));

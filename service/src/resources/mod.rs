@@ -8,7 +8,7 @@ pub mod failover_tests;
 mod filtering;
 pub mod letter;
 pub mod maintenances;
-mod ordering;
+pub(crate) mod ordering;
 mod patch;
 mod pins;
 pub(crate) mod placed;

@@ -5,26 +5,30 @@ use crate::cli::verb::{Flag, Input, Noun, Reply, Verb, flag, verb};
 pub fn nouns() -> Vec<Noun> {
     let organization =
         |target| flag("organization", target, "An id or a name").refers_to("organization");
-    let scope = |[in_organization, cluster, installation]: [&'static str; 3]| {
+    let scope = |[in_organization, cluster, partner, installation]: [&'static str; 4]| {
         let installation =
             flag("installation", installation, "On the whole installation").read_as(Input::Switch);
         [
             organization(in_organization),
             flag("cluster", cluster, "For an agent, one cluster"),
+            flag("partner", partner, "For the role partner, one partner"),
             installation,
         ]
     };
     let subject = |target| flag("subject", target, "A person or a program");
-    let expiry = |text: &str| {
-        let lifetime = trunkline_runtime::duration(text).map_err(anyhow::Error::msg)?;
-        Ok(serde_json::to_value(trunkline_domain::now() + lifetime)?)
+    let group = |target| {
+        flag(
+            "group",
+            target,
+            "In place of --subject: a group at the identity provider",
+        )
     };
     let token = [
         subject("subject"),
         flag("description", "description", "What it is for"),
         flag("expires-in", "expiresAt", "Such as 30d").read_as(Input::Parsed(expiry)),
     ];
-    let binding_columns = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId INSTALLATION=installation";
+    let binding_columns = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId|partnerId INSTALLATION=installation GROUP=group";
     let folder_route = "GET /billing/v1/folders/{folder}";
     let prices_path = "/billing/v1/prices/{month}";
     let organization_route = "GET /billing/v1/organizations/{organization}/statements/{month}";
@@ -49,7 +53,11 @@ pub fn nouns() -> Vec<Noun> {
         account_noun("organization", "Customers", "ID=id NAME=name COMPANY=displayName CREATED=createdAt", |verb| verb)
             .with_flags_on("create", [display_name()])
             .with_flags_on("rename", [display_name()])
-            .with_flags_on("list", [deleted()]),
+            .with_flags_on("list", [deleted()])
+            .with_verbs([verb("offboard", "POST /admin/v1/organizations/{organization}:offboard", "Deletes one with all that it has, after showing what that is")
+                .with([flag("include-protected", "includeProtected", "Also deletes what is protected from deletion").read_as(Input::Switch)])
+                .with_dry_run()
+                .returns(Reply::Offboarding)]),
         account_noun(
             "folder",
             "What holds an organization's resources",
@@ -75,14 +83,30 @@ pub fn nouns() -> Vec<Noun> {
                 verb("mine", "GET /admin/v1/me", "Shows whose token this is, and its roles"),
                 verb("list", "GET /admin/v1/roleBindings", "Lists the grants")
                     .accepts_folder("?folderId")
-                    .with(scope(["?organizationId", "?clusterId", "?installation"]))
-                    .with([subject("?subject")])
+                    .with(scope(["?organizationId", "?clusterId", "?partnerId", "?installation"]))
+                    .with([subject("?subject"), group("?group")])
                     .lists(binding_columns),
                 verb("grant", "POST /admin/v1/roleBindings", "Grants one, on --folder or another scope")
                     .accepts_folder("folderId")
-                    .with([subject("subject"), flag("role", "role", "Such as viewer, editor or support")])
-                    .with(scope(["organizationId", "clusterId", "installation"])),
+                    .with([subject("subject"), group("group"), flag("role", "role", "Such as viewer, editor or support")])
+                    .with(scope(["organizationId", "clusterId", "partnerId", "installation"])),
                 verb("revoke", "DELETE /admin/v1/roleBindings/{grant}", "Takes a grant back"),
+            ],
+        },
+        Noun {
+            name: "service-account",
+            about: "An organization's programs",
+            verbs: vec![
+                verb("list", "GET /admin/v1/serviceAccounts", "Lists them")
+                    .with([organization("?organizationId")])
+                    .lists("ID=id NAME=name ORGANIZATION=organizationId SUBJECT=subject DESCRIPTION=description"),
+                verb("get", "GET /admin/v1/serviceAccounts/{id}", "Shows one"),
+                verb("create", "POST /admin/v1/serviceAccounts", "Makes one, whose subject then needs a role and a token").with([
+                    organization("organizationId"),
+                    flag("name", "name", "Unique in the organization"),
+                    flag("description", "description", "What it is for"),
+                ]),
+                verb("delete", "DELETE /admin/v1/serviceAccounts/{id}", "Deletes one, and revokes its tokens"),
             ],
         },
         Noun {
@@ -90,8 +114,8 @@ pub fn nouns() -> Vec<Noun> {
             about: "Bearer tokens",
             verbs: vec![
                 verb("list", "GET /admin/v1/tokens", "Lists them, without their secrets")
-                    .with([subject("?subject")])
-                    .lists("ID=id SUBJECT=subject ORGANIZATION=organizationId EXPIRES=expiresAt REVOKED=revokedAt DESCRIPTION=description"),
+                    .with([subject("?subject"), organization("?organizationId")])
+                    .lists("ID=id SUBJECT=subject ORGANIZATION=organizationId LAST-USED=lastUsedAt EXPIRES=expiresAt REVOKED=revokedAt DESCRIPTION=description"),
                 verb("create", "POST /admin/v1/tokens", "Makes one, and shows its secret this once").with(token),
                 verb("revoke", "POST /admin/v1/tokens/{id}:revoke", "Ends one"),
             ],
@@ -149,6 +173,12 @@ pub fn nouns() -> Vec<Noun> {
             ],
         },
     ]
+}
+
+/// Turns a lifetime such as `30d` into the time of its end.
+pub fn expiry(text: &str) -> anyhow::Result<serde_json::Value> {
+    let lifetime = trunkline_runtime::duration(text).map_err(anyhow::Error::msg)?;
+    Ok(serde_json::to_value(trunkline_domain::now() + lifetime)?)
 }
 
 /// Builds the noun for organizations or for folders, which have the same five verbs. `adjust` may

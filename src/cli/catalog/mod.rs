@@ -2,10 +2,12 @@
 
 mod admin;
 mod connection;
+mod events;
 mod filters;
 mod link;
 mod maintenance;
 mod netinfra;
+mod offer;
 mod operation;
 mod pinning;
 mod resource;
@@ -21,6 +23,7 @@ pub fn nouns() -> Vec<Noun> {
     let mut nouns = vec![
         trunk::trunk(),
         trunk::ticket(),
+        offer::noun(),
         connection::private_connection(),
         connection::public_connection(),
         routing::routing_instance(),
@@ -29,6 +32,7 @@ pub fn nouns() -> Vec<Noun> {
         operation::noun(),
         maintenance::noun(),
     ];
+    nouns.extend(events::nouns());
     nouns.extend(netinfra::nouns());
     nouns.extend(admin::nouns());
     nouns

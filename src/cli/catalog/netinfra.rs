@@ -37,7 +37,7 @@ pub fn nouns() -> Vec<Noun> {
         flag("peering", "peering[]", "Prefixes that are lent as /31s"),
         flag("nat", "nat[]", "Prefixes that are lent as /32s"),
     ];
-    let handoff_columns = "ID=connectionId CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId";
+    let handoff_columns = "ID=connectionId CONNECTION=connectionId EDGE=edgeDeviceName UPLINK=uplink VLAN=vlanId PUBLIC=public NETWORKS=vpcInfo.vpcNetworkId REVISION=revision BUILT=acknowledged";
     vec![
         noun(
             "pop",
@@ -68,6 +68,8 @@ pub fn nouns() -> Vec<Noun> {
                     verb("list", "GET /cic/v1/partners", "Lists them")
                         .lists("ID=id NAME=name POPS=popIds URL=url"),
                     verb("get", "GET /cic/v1/partners/{partner}", "Shows one"),
+                    verb("joints", "GET /cic/v1/partners/{partner}/joints", "Lists its joints, with what is sold and free")
+                        .lists("POP=pointOfPresenceId DEVICE=deviceName PORTS=portNames MBPS=speedMbps SOLD=soldMbps OFFERED=offeredMbps FREE=freeMbps"),
                 ],
                 part_verbs("partners/{partner}"),
             ],
@@ -117,6 +119,9 @@ pub fn nouns() -> Vec<Noun> {
                     "Lists what the cloud's gateway must serve",
                 )
                 .lists(handoff_columns),
+                verb("acknowledge-handoff", "POST /gateway/v1/handoffs/{connection-id}:acknowledge", "Says that the gateway has built or removed one")
+                    .with([flag("revision", "revision", "The revision that the feed showed")]),
+                verb("forget-gateway", "DELETE /gateway/v1/acknowledgements", "Frees the VLANs that wait for a gateway which is gone for good"),
             ]],
         ),
         noun(

@@ -94,8 +94,14 @@ pub fn network() -> Noun {
     let noun = resource_noun(
         "network",
         "The registry of tenants' networks",
-        "ID=id NAME=name DESCRIPTION=description",
-        Vec::new,
+        "ID=id NAME=name EXTERNAL-ID=externalId DESCRIPTION=description",
+        || {
+            vec![flag(
+                "external-id",
+                "externalId",
+                "The cloud's own id for it",
+            )]
+        },
         Verb::needs_folder,
     );
     noun.with_verbs([verb(

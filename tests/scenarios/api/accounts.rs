@@ -5,7 +5,7 @@ use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused};
 use trunkline_wire::admin::{AuditEntryList, RoleBindingList, TokenList};
 
-use super::{new_folder, token_with, with};
+use super::{new_folder, with};
 
 const BINDINGS: &str = "/admin/v1/roleBindings";
 
@@ -25,13 +25,13 @@ async fn a_new_tenant_is_set_up_and_removed_by_api() {
         Reason::NameTaken,
     );
     let owner = cloud.admin.with_token(
-        &token_with(
-            &cloud,
-            "owner",
-            "admin",
-            json!({"organizationId": organization["id"]}),
-        )
-        .await,
+        &cloud
+            .token_with(
+                "owner",
+                "admin",
+                json!({"organizationId": organization["id"]}),
+            )
+            .await,
     );
     let folder: Value = owner
         .post(
@@ -148,9 +148,11 @@ async fn a_token_ends_when_it_expires_or_is_revoked() {
 async fn an_admin_cannot_raise_itself_or_lock_everyone_out() {
     let cloud = TestCloud::start().await;
     let own_organization = json!({"organizationId": cloud.organization});
-    let owner = cloud
-        .admin
-        .with_token(&token_with(&cloud, "owner", "admin", own_organization.clone()).await);
+    let owner = cloud.admin.with_token(
+        &cloud
+            .token_with("owner", "admin", own_organization.clone())
+            .await,
+    );
     let grant = async |role: &str, scope: &Value| {
         owner
             .post(
@@ -208,13 +210,9 @@ async fn an_admin_cannot_raise_itself_or_lock_everyone_out() {
 async fn a_role_reaches_no_further_than_its_scope() {
     let cloud = TestCloud::start().await;
     let agent = cloud.admin.with_token(
-        &token_with(
-            &cloud,
-            "fra-agent",
-            "agent",
-            json!({"clusterId": "fra-1-a"}),
-        )
-        .await,
+        &cloud
+            .token_with("fra-agent", "agent", json!({"clusterId": "fra-1-a"}))
+            .await,
     );
     assert_eq!(
         agent.agent_clusters().await.unwrap(),
@@ -231,32 +229,30 @@ async fn a_role_reaches_no_further_than_its_scope() {
     // see that trunk.
     let trunk = cloud.active_trunk("ams-1").await;
     let folder = new_folder(&cloud, "team").await;
-    let member = cloud
-        .admin
-        .with_token(&token_with(&cloud, "member", "editor", json!({"folderId": folder})).await);
+    let member = cloud.admin.with_token(
+        &cloud
+            .token_with("member", "editor", json!({"folderId": folder}))
+            .await,
+    );
     let body = with(
         trunkline_tests::connection_body(&trunk, 100),
         json!({"folderId": folder}),
     );
     refused(member.post(path::PRIVATE, &body).await, Reason::NotFound);
-    token_with(
-        &cloud,
-        "member",
-        "viewer",
-        json!({"organizationId": cloud.organization}),
-    )
-    .await;
+    cloud
+        .token_with(
+            "member",
+            "viewer",
+            json!({"organizationId": cloud.organization}),
+        )
+        .await;
     refused(
         member.post(path::PRIVATE, &body).await,
         Reason::PermissionDenied,
     );
-    token_with(
-        &cloud,
-        "member",
-        "editor",
-        json!({"folderId": cloud.folder}),
-    )
-    .await;
+    cloud
+        .token_with("member", "editor", json!({"folderId": cloud.folder}))
+        .await;
     member
         .finish(member.post(path::PRIVATE, &body).await.unwrap())
         .await
@@ -350,13 +346,13 @@ async fn the_audit_trail_tells_who_changed_what_and_cannot_be_rewritten() {
     );
 
     let owner = cloud.admin.with_token(
-        &token_with(
-            &cloud,
-            "owner",
-            "admin",
-            json!({"organizationId": cloud.organization}),
-        )
-        .await,
+        &cloud
+            .token_with(
+                "owner",
+                "admin",
+                json!({"organizationId": cloud.organization}),
+            )
+            .await,
     );
     let own_entries = owner
         .list::<AuditEntryList>(&format!(

@@ -6,7 +6,7 @@ use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused};
 use trunkline_wire::{operation::OperationList, vpc::NetworkList};
 
-use super::{new_folder, token_with};
+use super::new_folder;
 
 #[tokio::test]
 async fn paging_neither_repeats_nor_hides_a_row_under_writes() {
@@ -211,9 +211,11 @@ async fn a_resource_moves_with_its_history_within_its_organization() {
         .await
         .unwrap();
     assert!(!cloud.exists(&network).await);
-    let owner = cloud
-        .tenant
-        .with_token(&token_with(&cloud, "owner", "viewer", json!({"folderId": destination})).await);
+    let owner = cloud.tenant.with_token(
+        &cloud
+            .token_with("owner", "viewer", json!({"folderId": destination}))
+            .await,
+    );
     let history = owner
         .list::<OperationList>(&format!("{network}/operations"))
         .await

@@ -13,12 +13,12 @@ mod quotas;
 mod races;
 mod roles;
 mod routing;
-mod sample_resources;
+pub mod sample_resources;
 mod secrets;
 mod spellings;
 mod stale_writes;
 mod tenant_limits;
-mod tickets;
+pub mod tickets;
 mod trunks;
 mod upkeep;
 mod validation;
@@ -64,25 +64,6 @@ fn public_body(trunk: &ResourceRef, prefix: &str) -> Value {
 
 fn subnet_body(network: &ResourceRef, block: &str) -> Value {
     json!({"networkId": network.id, "zoneId": "zone-a", "v4CidrBlocks": [block]})
-}
-
-/// Grants a role to a subject, and returns a new token for that subject. An example of `scope` is
-/// `{"folderId": …}`.
-pub async fn token_with(cloud: &TestCloud, subject: &str, role: &str, scope: Value) -> String {
-    cloud
-        .admin
-        .post::<Value>(
-            "/admin/v1/roleBindings",
-            &with(scope, json!({"subject": subject, "role": role})),
-        )
-        .await
-        .unwrap();
-    let token: Value = cloud
-        .admin
-        .post("/admin/v1/tokens", &json!({"subject": subject}))
-        .await
-        .unwrap();
-    token["secret"].as_str().unwrap().to_owned()
 }
 
 /// Creates a folder in the tenant's organization, and returns its id.

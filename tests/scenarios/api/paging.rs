@@ -7,14 +7,14 @@ use trunkline_client::Method;
 use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused};
 
-use super::{public_body, sample_resources::SampleResources, subnet_body, token_with};
+use super::{public_body, sample_resources::SampleResources, subnet_body};
 use crate::billing::{activate, happened_at, manual_metering, meter_and_list};
 
 /// These lists exist only because Yandex Cloud's API has them, and never have an item.
 const ALWAYS_EMPTY: [&str; 3] = ["/security_groups", "/route_tables", "/addresses"];
 
 /// The fields that a reply may have beside its list, and still be nothing but a list.
-const BESIDE_A_LIST: [&str; 2] = ["nextPageToken", "truncated"];
+const BESIDE_A_LIST: [&str; 3] = ["nextPageToken", "truncated", "cursor"];
 
 struct ListRoute {
     /// The path, with its parameters in braces.
@@ -41,7 +41,8 @@ fn list_routes() -> Vec<ListRoute> {
             fields.len() == 1 && fields.values().all(|field| field["type"] == "array");
         let is_called_a_list = route["operationId"].as_str().unwrap().starts_with("list")
             || route["summary"].as_str().unwrap().starts_with("List");
-        if !is_only_a_list && !is_called_a_list {
+        // Events are paged by their cursor, which `events::feed` tests.
+        if !is_only_a_list && !is_called_a_list || route["operationId"] == "listEvents" {
             continue;
         }
         // Where a reply has several lists, the path ends with the name of the one that is paged.
@@ -102,10 +103,30 @@ async fn fill_every_list(
     let partner = partner.json(&json!({"id": "other", "name": "Other", "joints": []}));
     partner.send::<Value>().await.unwrap();
 
+    crate::people::offers::offer(cloud, &cloud.support, 1).await;
+    crate::events::subscribe(
+        cloud,
+        json!({"url": "http://127.0.0.1:1", "types": ["link.down"]}),
+    )
+    .await;
+    for name in ["one", "two"] {
+        let account = json!({"organizationId": cloud.organization, "name": name});
+        cloud
+            .admin
+            .post::<Value>("/admin/v1/serviceAccounts", &account)
+            .await
+            .unwrap();
+        let test = format!(
+            "/events/v1/subscriptions/{}:test",
+            samples.ids["subscriptions"]
+        );
+        cloud.admin.post::<Value>(&test, &json!({})).await.unwrap();
+    }
+
     // A role outside its subject's organization is a finding.
     let elsewhere = json!({"organizationId": cloud.as_stranger().organization});
     for role in ["viewer", "editor"] {
-        token_with(cloud, "tenant-a", role, elsewhere.clone()).await;
+        cloud.token_with("tenant-a", role, elsewhere.clone()).await;
     }
     activate(cloud, trunk).await;
     happened_at(cloud, "03-31 20:00").await;
@@ -158,6 +179,11 @@ async fn every_list_takes_a_page_size_and_keeps_to_it() {
         .as_array_mut()
         .unwrap()
         .push(second_service);
+    let second_joint = json!({"device": "fra-access-1", "port": "port24"});
+    builder.inventory["partners"][0]["joints"]
+        .as_array_mut()
+        .unwrap()
+        .push(second_joint);
     let mut cloud = builder.start().await;
     cloud.expect_violations = true;
     let (ids, queries) = fill_every_list(&cloud).await;

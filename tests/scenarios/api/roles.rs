@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use trunkline_client::Method;
 use trunkline_tests::TestCloud;
 
-use super::{raw, sample_resources::SampleResources, token_with};
+use super::{raw, sample_resources::SampleResources};
 
 /// Each of these constants lists callers by their role. `viewer`, `editor`, `admin` and
 /// `secretViewer` have it on the tenant's organization, and `root` is an admin of the installation.
+/// `partner` has made the sample offer, and `rival` is another partner.
 const VIEW: &str = "viewer editor admin support netinfra monapp root";
 const EDIT: &str = "editor admin support root";
 const STEER: &str = "editor admin support netinfra root";
@@ -20,7 +22,7 @@ const REPAIR: &str = "support netinfra root";
 const DEPLOY: &str = "agent root";
 const MONITOR: &str = "monapp root";
 const ROOT: &str = "root";
-const ANYONE: &str = "viewer editor admin secretViewer support netinfra agent monapp stranger root";
+const ANYONE: &str = "viewer editor admin secretViewer support netinfra agent monapp partner rival gateway stranger root";
 
 /// Returns two lists of callers for each route. The first may call it. The second must get 403,
 /// unless they are in the first. All other callers must get 404.
@@ -98,13 +100,13 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(
         ANYONE,
         ANYONE,
-        "listPointOfPresences getPointOfPresence listPartners getPartner getIdentity listTokens listOrganizations",
+        "listPointOfPresences getPointOfPresence listPartners getPartner getIdentity listOrganizations",
     );
     expect(
         INSPECT,
         ANYONE,
         "getInventory getInventoryPop getInventoryCluster getDevice getInventoryPartner listClusters getCluster
-        getClusterPools getPublicPoolUse getConfigVersion getClusterDrift listHandoffs checkInvariants",
+        getClusterPools getPublicPoolUse getConfigVersion getClusterDrift checkInvariants",
     );
     expect(OPERATE, ANYONE, "putInventory putInventoryPop deleteInventoryPop closePop openPop putCluster deleteCluster updateClusterPools
         putDevice deleteDevice upsertPorts removePorts putPartner deletePartner putPublicPools pauseCluster resumeCluster acceptMarkers
@@ -183,6 +185,35 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect(REPAIR, VIEW, "cutOverTrunk abandonTrunkRelocation");
     expect(INSPECT, ANYONE, "getCapacity");
     expect(REPAIR, ANYONE, "evacuateDevice");
+    expect(ADMINISTER, VIEW, "listServiceAccounts createServiceAccount");
+    expect(ADMINISTER, "", "getServiceAccount deleteServiceAccount");
+    expect(ROOT, VIEW, "offboardOrganization");
+    expect(VIEW, VIEW, "listEvents");
+    expect(STEER, VIEW, "listSubscriptions createSubscription");
+    expect(
+        STEER,
+        "",
+        "getSubscription deleteSubscription listDeliveries testSubscription replayDeliveries",
+    );
+    let sees_offer = "viewer editor admin support netinfra monapp partner root";
+    expect(
+        "support netinfra monapp partner root",
+        ANYONE,
+        "listPartnerJoints",
+    );
+    expect("support partner root", ANYONE, "createTrunkOffer");
+    expect(ANYONE, ANYONE, "listTrunkOffers");
+    expect(sees_offer, "", "getTrunkOffer");
+    expect(EDIT, sees_offer, "acceptTrunkOffer declineTrunkOffer");
+    expect("support partner root", sees_offer, "withdrawTrunkOffer");
+    expect(
+        "support netinfra monapp gateway root",
+        ANYONE,
+        "listHandoffs",
+    );
+    expect("gateway root", ANYONE, "acknowledgeHandoff");
+    expect(OPERATE, ANYONE, "deleteAcknowledgements");
+    expect(VIEW, VIEW, "listTokens");
     // Mirroring takes both the support and the netinfra role.
     expect(ROOT, ANYONE, "mirrorCluster");
     table
@@ -207,26 +238,46 @@ async fn every_route_admits_exactly_the_roles_that_it_should() {
     for role in ["viewer", "editor", "admin", "secretViewer"] {
         callers.push((
             role,
-            token_with(
-                &cloud,
-                &format!("our-{role}"),
-                role,
-                json!({"organizationId": cloud.organization}),
-            )
-            .await,
+            cloud
+                .token_with(
+                    &format!("our-{role}"),
+                    role,
+                    json!({"organizationId": cloud.organization}),
+                )
+                .await,
         ));
     }
-    for role in ["support", "netinfra", "agent", "monapp"] {
+    let rival = cloud
+        .admin
+        .request(Method::PUT, "/inventory/v1/partners/rival");
+    rival
+        .json(&json!({"id": "rival", "name": "Rival", "joints": []}))
+        .send::<Value>()
+        .await
+        .unwrap();
+    for (caller, id) in [("partner", "carrier"), ("rival", "rival")] {
+        callers.push((
+            caller,
+            cloud
+                .token_with(caller, "partner", json!({"partnerId": id}))
+                .await,
+        ));
+    }
+    for role in ["support", "netinfra", "agent", "monapp", "gateway"] {
         callers.push((
             role,
-            token_with(&cloud, role, role, json!({"installation": true})).await,
+            cloud
+                .token_with(role, role, json!({"installation": true}))
+                .await,
         ));
     }
     let theirs = json!({"organizationId": cloud.as_stranger().organization});
-    token_with(&cloud, "stranger", "support", theirs.clone()).await;
+    cloud
+        .token_with("stranger", "support", theirs.clone())
+        .await;
     callers.push((
         "stranger",
-        token_with(&cloud, "stranger", "admin", theirs).await,
+        cloud.token_with("stranger", "admin", theirs).await,
     ));
 
     let document: Value =

@@ -4,9 +4,17 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use trunkline_domain::id::random_text;
 use trunkline_tests::{ResourceRef, TestCloud, connection_body, instance_body, path};
 
 use super::{public_body, subnet_body, with};
+use crate::{
+    events::subscribe,
+    people::offers::{offer, offer_body},
+};
+
+/// Nothing listens at this loopback address.
+const NO_RECEIVER: &str = "http://127.0.0.1:1";
 
 /// One resource of every kind, in the tenant's folder.
 pub struct SampleResources {
@@ -62,7 +70,14 @@ impl SampleResources {
                 &*resource.id,
             )
         });
+        let offer = offer(cloud, &cloud.support, 1).await;
+        let (subscription, _) =
+            subscribe(cloud, json!({"url": NO_RECEIVER, "types": ["offer.made"]})).await;
+        let last_segment = |path: &str| path.rsplit('/').next().unwrap().to_owned();
         let others = [
+            ("trunkOffers", &*last_segment(&offer)),
+            ("subscriptions", &*last_segment(&subscription)),
+            ("handoffs", &*connection.id),
             ("getByVpcNetworkId", &*network.id),
             ("getByCicPrivateConnectionId", &connection.id),
             ("operations", &order.id),
@@ -104,25 +119,30 @@ impl SampleResources {
     ) -> (String, Value) {
         let mut ids = self.ids.clone();
         let victims = [
-            ("tokens", json!({"subject": "victim"})),
+            ("/admin/v1/tokens", json!({"subject": "victim"})),
             (
-                "roleBindings",
+                "/admin/v1/serviceAccounts",
+                json!({"organizationId": cloud.organization, "name": format!("a{}", random_text(8))}),
+            ),
+            (
+                "/admin/v1/roleBindings",
                 json!({"subject": "victim", "role": "viewer", "folderId": cloud.folder}),
             ),
         ];
-        for (segment, body) in victims
-            .into_iter()
-            .filter(|(segment, _)| template.contains(&format!("{segment}/")))
-        {
-            let created: Value = cloud
-                .admin
-                .post(&format!("/admin/v1/{segment}"), &body)
-                .await
-                .unwrap();
-            ids.insert(
-                segment.to_owned(),
-                created["id"].as_str().unwrap().to_owned(),
-            );
+        for (collection, body) in victims {
+            if template.starts_with(&format!("{collection}/")) {
+                let created: Value = cloud.admin.post(collection, &body).await.unwrap();
+                let segment = collection.rsplit('/').next().unwrap();
+                ids.insert(
+                    segment.to_owned(),
+                    created["id"].as_str().unwrap().to_owned(),
+                );
+            }
+        }
+        if route["operationId"] == "deleteSubscription" {
+            let (path, _) =
+                subscribe(cloud, json!({"url": NO_RECEIVER, "types": ["offer.made"]})).await;
+            return (path, json!({}));
         }
         let segments: Vec<_> = template.split('/').collect();
         let fill = |(i, segment): (usize, &&str)| {
@@ -180,6 +200,13 @@ impl SampleResources {
             "createRoleBinding" => {
                 json!({"subject": "victim", "role": "viewer", "folderId": cloud.folder})
             }
+            "createServiceAccount" => {
+                json!({"organizationId": cloud.organization, "name": "robot"})
+            }
+            "createToken" => json!({"subject": "victim"}),
+            "createSubscription" => json!({"folderId": cloud.folder}),
+            "createTrunkOffer" => with(offer_body(cloud, 1), json!({"expiresAt": "never"})),
+            "acceptTrunkOffer" => json!({"folderId": cloud.folder}),
             "updateRoutingInstanceById" => json!({"routingInstanceId": self.instance.id}),
             _ => json!({}),
         };

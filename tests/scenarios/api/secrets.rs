@@ -6,7 +6,7 @@ use trunkline_client::Method;
 use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused};
 
-use super::{raw, token_with};
+use super::raw;
 
 fn key_update(text: &str) -> Value {
     json!({"ipv4Peering": {"peerBgpMd5Key": text}})
@@ -80,7 +80,7 @@ async fn only_a_secret_viewer_reads_a_key() {
             .unwrap()["ipv4Peering"]["peerBgpMd5Key"]
             .take()
     };
-    let token = token_with(&cloud, "auditor", "admin", scope.clone()).await;
+    let token = cloud.token_with("auditor", "admin", scope.clone()).await;
     assert_eq!(
         [
             read(&token).await,
@@ -88,7 +88,7 @@ async fn only_a_secret_viewer_reads_a_key() {
         ],
         ["*** hidden ***"; 2]
     );
-    token_with(&cloud, "auditor", "secretViewer", scope).await;
+    cloud.token_with("auditor", "secretViewer", scope).await;
     assert_eq!(read(&token).await, "the-key");
 }
 

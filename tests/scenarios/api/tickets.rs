@@ -7,7 +7,7 @@ use trunkline_wire::admin::AuditEntryList;
 
 use super::faults;
 
-pub(super) async fn file_ticket(cloud: &TestCloud) -> ResourceRef {
+pub async fn file_ticket(cloud: &TestCloud) -> ResourceRef {
     let spec = json!({"name": "asked", "pointOfPresenceId": "ams-1", "capacity": "CAPACITY_1_GBPS", "labels": {"team": "net"}});
     cloud
         .create(path::TICKETS, json!({"spec": spec}))

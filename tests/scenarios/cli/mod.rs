@@ -8,6 +8,7 @@ mod package;
 mod pinning;
 mod safety;
 mod scripts;
+mod self_service;
 mod suggestions;
 mod tutorial;
 

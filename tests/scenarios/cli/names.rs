@@ -3,10 +3,7 @@
 use trunkline_tests::{TestCloud, path};
 
 use super::{PEERING, TRUNK, User, users};
-use crate::{
-    api::token_with,
-    billing::{activate, happened_at, manual_metering, meter_and_list},
-};
+use crate::billing::{activate, happened_at, manual_metering, meter_and_list};
 
 #[tokio::test]
 async fn tables_show_names_that_commands_take_back() {
@@ -167,7 +164,7 @@ async fn the_statement_of_a_deleted_folder_or_organization_is_asked_for_by_name(
     admin.succeeds("folder delete gone/old", "").await;
 
     let scope = serde_json::json!({"organizationId": organization["id"]});
-    let token = token_with(&cloud, "accountant", "viewer", scope).await;
+    let token = cloud.token_with("accountant", "viewer", scope).await;
     let accountant = User {
         cloud: &cloud,
         token: &token,
@@ -188,13 +185,13 @@ async fn the_statement_of_a_deleted_folder_or_organization_is_asked_for_by_name(
             .await
             .contains("no folder named")
     );
-    let token = token_with(
-        &cloud,
-        "stranger",
-        "viewer",
-        serde_json::json!({"organizationId": cloud.organization}),
-    )
-    .await;
+    let token = cloud
+        .token_with(
+            "stranger",
+            "viewer",
+            serde_json::json!({"organizationId": cloud.organization}),
+        )
+        .await;
     let stranger = User {
         cloud: &cloud,
         token: &token,

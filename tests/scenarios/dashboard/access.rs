@@ -6,20 +6,15 @@ use serde_json::{Value, json};
 use trunkline_tests::{TestCloud, connection_body, path};
 
 use super::{MARKUP, Page, Visitor};
-use crate::api::token_with;
 
 const KEY: &str = "distinctive-key";
 
 #[tokio::test]
 async fn a_session_is_a_guarded_cookie_that_ends_with_its_token() {
     let cloud = TestCloud::start().await;
-    let token = token_with(
-        &cloud,
-        "reader",
-        "viewer",
-        json!({"folderId": cloud.folder}),
-    )
-    .await;
+    let token = cloud
+        .token_with("reader", "viewer", json!({"folderId": cloud.folder}))
+        .await;
     let anonymous = Visitor::anonymous(&cloud);
     assert_eq!(
         anonymous.get("/ui/operations?q=a").await.location,
@@ -235,13 +230,9 @@ async fn every_link_leads_somewhere_and_a_tenant_sees_only_its_own() {
 
     let viewer = Visitor::new(
         &cloud,
-        &token_with(
-            &cloud,
-            "reader",
-            "viewer",
-            json!({"folderId": cloud.folder}),
-        )
-        .await,
+        &cloud
+            .token_with("reader", "viewer", json!({"folderId": cloud.folder}))
+            .await,
     )
     .await;
     let pages = crawl(&viewer).await;

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 use trunkline_tests::{Browser, TestCloud};
 
 use super::Visitor;
-use crate::api::token_with;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_admin_adds_a_customer_in_one_flow_and_takes_it_away_again() {
@@ -83,7 +82,7 @@ async fn each_role_manages_only_its_part_of_an_account() {
     assert_eq!(support.get(&form("folder")).await.status, 403);
 
     let scope = json!({"organizationId": cloud.organization});
-    let owner = Visitor::new(&cloud, &token_with(&cloud, "owner", "admin", scope).await).await;
+    let owner = Visitor::new(&cloud, &cloud.token_with("owner", "admin", scope).await).await;
     let page = owner.get(&address).await;
     page.says(&["owner is admin in the whole organization", "Add a folder"]);
     page.never_says(&["Set the quotas", "Tokens"]);

@@ -174,7 +174,7 @@ async fn a_link_is_built_changed_and_taken_down_by_forms() {
 
     let network = tenant.submit("network", &[folder]).await;
     tenant
-        .submit(&format!("edit-record?id={network}"), &[("name", "prod")])
+        .submit(&format!("edit-network?id={network}"), &[("name", "prod")])
         .await;
     let zone = [
         ("vpcInfo[0].azInfos[0].manualInfo.azId", "zone-a"),
@@ -445,7 +445,7 @@ async fn a_routing_instance_starts_without_the_only_connection_and_gives_up_a_ne
     let network = cloud.get(&instance).await["vpcInfo"][0]["vpcNetworkId"].take();
     let network = network.as_str().unwrap();
     tenant
-        .submit(&format!("edit-record?id={network}"), &[("name", "prod")])
+        .submit(&format!("edit-network?id={network}"), &[("name", "prod")])
         .await;
     let page = tenant
         .visitor

@@ -12,6 +12,7 @@ mod lost_work;
 mod pages;
 mod repairs;
 mod searches;
+mod self_service;
 
 use reqwest::{RequestBuilder, Response};
 use trunkline_tests::{TestCloud, until};

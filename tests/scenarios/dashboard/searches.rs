@@ -5,7 +5,7 @@ use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, connection_body, path, refused, wider_inventory};
 
 use super::Visitor;
-use crate::api::{faults_of, token_with, with};
+use crate::api::{faults_of, with};
 
 fn routes(numbers: std::ops::Range<u32>) -> Value {
     numbers
@@ -28,7 +28,9 @@ async fn the_audit_trail_shows_only_what_changed_and_says_when_it_cuts() {
         .succeeds()
         .await;
 
-    let token = token_with(&cloud, "owner", "admin", json!({"folderId": cloud.folder})).await;
+    let token = cloud
+        .token_with("owner", "admin", json!({"folderId": cloud.folder}))
+        .await;
     let owner = Visitor::new(&cloud, &token).await;
     let page = owner.get(&format!("/ui/resources/{}", connection.id)).await;
     let link = page

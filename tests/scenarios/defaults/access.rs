@@ -6,19 +6,15 @@ use trunkline_client::{Client, Method};
 use trunkline_tests::{TestCloud, path};
 
 use super::{audit_trail, create, public_body, refusal_message};
-use crate::api::{token_with, with};
+use crate::api::with;
 
 const BINDINGS: &str = "/admin/v1/roleBindings";
 
 async fn admin_of(cloud: &TestCloud, subject: &str, organization: &str) -> Client {
     cloud.admin.with_token(
-        &token_with(
-            cloud,
-            subject,
-            "admin",
-            json!({"organizationId": organization}),
-        )
-        .await,
+        &cloud
+            .token_with(subject, "admin", json!({"organizationId": organization}))
+            .await,
     )
 }
 
@@ -225,9 +221,11 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
     let connection = cloud.keyed_connection("distinctive").await;
     let keyless = cloud.active_private_connection().await;
     let config = "/agent/v1/clusters/ams-1-a/config";
-    let root = cloud
-        .admin
-        .with_token(&token_with(&cloud, "root", "admin", json!({"installation": true})).await);
+    let root = cloud.admin.with_token(
+        &cloud
+            .token_with("root", "admin", json!({"installation": true}))
+            .await,
+    );
     refusal_message(root.get(config).await, "PERMISSION_DENIED");
     let lease = root
         .post(
@@ -250,13 +248,9 @@ async fn an_admin_gets_no_key_and_every_person_who_does_is_audited() {
             .contains("distinctive")
     };
     assert!(!shows_key(&root, &reads[0]).await && !shows_key(&root, &reads[1]).await);
-    token_with(
-        &cloud,
-        "root",
-        "secretViewer",
-        json!({"installation": true}),
-    )
-    .await;
+    cloud
+        .token_with("root", "secretViewer", json!({"installation": true}))
+        .await;
     for path in &reads {
         assert!(shows_key(&root, path).await, "{path}");
     }

@@ -7,7 +7,7 @@ use trunkline_tests::{TestCloud, connection_body, path, scrape};
 
 use super::{audit_trail, create, refusal_message};
 use crate::{
-    api::{token_with, with},
+    api::with,
     billing::{activate, happened_at, manual_metering, meter_and_list},
 };
 
@@ -29,13 +29,13 @@ async fn put_prices(
 #[tokio::test]
 async fn an_organizations_statement_has_the_folders_that_it_has_deleted() {
     let cloud = manual_metering().start().await;
-    let owner = token_with(
-        &cloud,
-        "owner",
-        "admin",
-        json!({"organizationId": cloud.organization}),
-    )
-    .await;
+    let owner = cloud
+        .token_with(
+            "owner",
+            "admin",
+            json!({"organizationId": cloud.organization}),
+        )
+        .await;
     let api = cloud.admin.with_token(&owner);
     let trunk = cloud.active_trunk("ams-1").await;
     activate(&cloud, &trunk).await;

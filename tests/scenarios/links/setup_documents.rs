@@ -6,7 +6,7 @@ use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, connection_body, path, refused, test_inventory};
 use trunkline_wire::link::{CustomerConfig, LetterOfAuthorization};
 
-use crate::api::{faults_of, token_with};
+use crate::api::faults_of;
 
 #[tokio::test]
 async fn a_letter_names_the_panel_position_of_each_port_and_follows_a_move() {
@@ -79,10 +79,10 @@ async fn a_routers_config_has_the_key_only_for_those_who_may_see_secrets() {
     body["ipv4Peering"]["peerBgpMd5Key"] = "distinctive".into();
     let connection = cloud.create(path::PRIVATE, body).await.succeeds().await;
     let scope = json!({"folderId": cloud.folder});
-    token_with(&cloud, "keeper", "viewer", scope.clone()).await;
+    cloud.token_with("keeper", "viewer", scope.clone()).await;
     let secret_viewer = cloud
         .admin
-        .with_token(&token_with(&cloud, "keeper", "secretViewer", scope).await);
+        .with_token(&cloud.token_with("keeper", "secretViewer", scope).await);
 
     for platform in ["FRR", "JUNOS", "IOS_XE", "EOS"] {
         let address =

@@ -64,7 +64,7 @@ async fn each_side_changes_its_own_records_and_a_tenant_never_sees_the_notes() {
     }
 
     let scope = json!({"organizationId": cloud.organization});
-    let token = crate::api::token_with(&cloud, "their-admin", "admin", scope).await;
+    let token = cloud.token_with("their-admin", "admin", scope).await;
     let their_admin = cloud.admin.with_token(&token);
     for address in [
         trunk.to_string(),

@@ -166,11 +166,7 @@ async fn what_the_first_release_let_through_is_closed_or_listed_for_review() {
         ("tl_left", None),
     ] {
         let bearer = tokens::authenticate(store.db(), secret).await.unwrap();
-        assert_eq!(
-            bearer.map(|(_, caller)| caller.grants.len()),
-            roles,
-            "{secret}"
-        );
+        assert_eq!(bearer.map(|it| it.caller.grants.len()), roles, "{secret}");
     }
     assert!(
         store

@@ -13,16 +13,20 @@ type Rule = (&'static str, &'static [&'static str]);
 /// `*` at the end of a name matches any ending.
 const CRATES: &[Rule] = &[
     ("domain", &[]),
-    // These two know nothing of Trunkline, so they may not even use `domain`.
+    // These three know nothing of Trunkline, so they may not even use `domain`.
     ("lib/tls", &[]),
     ("lib/runtime", &["lib/tls"]),
+    ("lib/oidc", &["lib/tls"]),
     ("lib/wire", &["domain"]),
     ("lib/client", &["domain", "lib/wire", "lib/tls"]),
     ("lib/config-file", &["domain", "lib/client", "lib/wire"]),
     ("lib/device", &["domain"]),
     ("entities", &["domain", "lib/tls"]),
     ("workflows", &["domain", "entities", "lib/tls"]),
-    ("service", &["domain", "workflows", "entities", "lib/wire"]),
+    (
+        "service",
+        &["domain", "workflows", "entities", "lib/wire", "lib/oidc"],
+    ),
     // Without `entities` and `workflows`, no handler can get around the service's permission
     // checks.
     ("api", &["domain", "service", "lib/wire", "lib/runtime"]),
@@ -42,13 +46,24 @@ const MODULES: &[(&str, &[Rule])] = &[
             ("engine", &["entities"]),
             (
                 "dispatch",
-                &["engine", "keyed_semaphore", "entities", "lib/tls"],
+                &[
+                    "engine",
+                    "delivery",
+                    "keyed_semaphore",
+                    "entities",
+                    "lib/tls",
+                ],
             ),
-            ("steps", &["engine", "entities"]),
+            ("events", &["entities"]),
+            ("delivery", &["entities", "lib/tls"]),
+            ("steps", &["engine", "events", "entities"]),
             ("catalog", &["steps", "engine"]),
             ("accept", &["catalog", "steps", "engine", "entities"]),
             ("rollout", &["steps", "engine", "entities"]),
-            ("jobs", &["accept", "engine", "entities", "lib/tls"]),
+            (
+                "jobs",
+                &["accept", "engine", "events", "entities", "lib/tls"],
+            ),
         ],
     ),
     (

@@ -14,7 +14,7 @@ use trunkline_entities::operations::{
 use trunkline_workflows::catalog;
 
 use super::{STUCK_TIMEOUT, customer::Customer};
-use crate::{Zones, network::Network, path};
+use crate::{EventReader, Zones, network::Network, path};
 
 pub async fn check_all(zones: &mut Zones, customers: &[Customer]) -> anyhow::Result<()> {
     each_operation_ran_once(zones, customers).await?;
@@ -78,6 +78,25 @@ pub async fn check_at_rest(zones: &mut Zones, network: Network) -> anyhow::Resul
         |line: &&str| line.contains("panicked") || line.contains("ERROR") && !is_expected(line);
     let bad: Vec<_> = logs.lines().filter(is_bad).take(20).collect();
     ensure!(bad.is_empty(), "errors were logged: {bad:#?}");
+    Ok(())
+}
+
+/// `reader` has followed the event cursor through all the faults.
+pub async fn each_end_was_told_once(
+    reader: &mut EventReader,
+    customers: &[Customer],
+) -> anyhow::Result<()> {
+    reader.catch_up().await?;
+    let receipts = customers.iter().flat_map(|customer| &customer.receipts);
+    let mut ordered: Vec<_> = receipts.map(|receipt| receipt.operation.as_str()).collect();
+    ordered.sort();
+    let told = reader.ended_operations();
+    ensure!(
+        told == ordered,
+        "{} operations have ended, but the cursor gave {} ends, or other ones",
+        ordered.len(),
+        told.len()
+    );
     Ok(())
 }
 

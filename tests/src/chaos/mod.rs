@@ -33,7 +33,7 @@ use rand::{
 use tokio::time::{sleep, timeout};
 use trunkline_wire::admin::Invariants;
 
-use crate::{Cloud, Layout, Zones, network::Network};
+use crate::{Cloud, EventReader, Layout, Zones, network::Network};
 
 /// Anything that takes longer than this counts as stuck.
 const STUCK_TIMEOUT: Duration = Duration::from_secs(180);
@@ -114,6 +114,7 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
 
     let cloud = zones.preferring_server(1);
     let checks = Cell::new(0);
+    let mut reader = EventReader::new(&cloud.admin);
     let ((faults, outages), ..) = tokio::try_join!(
         inject_faults(zones, plan, &workload, &mut rng),
         try_join_all(
@@ -122,7 +123,9 @@ async fn run_on(zones: &mut Zones, plan: &Plan) -> anyhow::Result<Report> {
                 .map(|customer| customer.work(&workload))
         ),
         watch_invariants(&cloud, &workload, &checks),
+        follow_events(&mut reader, &workload),
     )?;
+    audit::each_end_was_told_once(&mut reader, &customers).await?;
     audit::check_all(zones, &customers).await?;
 
     let mut outcomes = BTreeMap::new();
@@ -263,6 +266,13 @@ fn count_each<T: Ord>(items: Vec<T>) -> BTreeMap<T, usize> {
         .into_iter()
         .for_each(|item| *counts.entry(item).or_default() += 1);
     counts
+}
+
+async fn follow_events(reader: &mut EventReader, workload: &Workload) -> anyhow::Result<()> {
+    while !workload.is_stopping.get() {
+        reader.read(Duration::from_secs(1)).await?;
+    }
+    Ok(())
 }
 
 async fn watch_invariants(

@@ -1,6 +1,10 @@
 //! A gateway of the cloud, which builds its hand-offs with the manual's sample script.
 
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+
+use rustix::process::Signal;
 use serde_json::json;
+use trunkline::local::Process;
 use trunkline_wire::router::Handoff;
 
 use super::{CLOUD_ASN, FAR_HANDOFFS, Node};
@@ -13,6 +17,27 @@ impl Node {
 
     pub async fn remove_handoff(&self, handoff: &Handoff) {
         self.run_sample_gateway("remove", handoff).await;
+    }
+
+    /// Starts the manual's follower for the edge's first uplink. It runs beside the server, which the
+    /// guest cannot reach, and builds each hand-off on this node.
+    pub fn follow_handoffs(&self, api: &str, token: &str) -> Process {
+        let build = self.guest.path("build.sh");
+        let on_node = self
+            .guest
+            .command_on(&self.name, &self.guest.path("gateway.sh"));
+        fs::write(&build, format!("#!/bin/sh\nexec {on_node}\n")).unwrap();
+        fs::set_permissions(&build, fs::Permissions::from_mode(0o700)).unwrap();
+        let mut command = Command::new("sh");
+        command
+            .arg(crate::in_repository("docs/example-follower.sh"))
+            .args(["lab-edge", "up0", "eth0", "0"]);
+        command
+            .env("TRUNKLINE_API", api)
+            .env("TRUNKLINE_TOKEN", token)
+            .env("BUILD", build)
+            .env("no_proxy", "*");
+        Process::spawn(command, &self.guest.path("follower.log"), Signal::KILL).unwrap()
     }
 
     async fn run_sample_gateway(&self, action: &str, handoff: &Handoff) {

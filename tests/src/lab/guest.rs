@@ -128,6 +128,22 @@ impl Guest {
             .unwrap()
     }
 
+    /// Returns a shell command for the host, which runs a program on a node with the caller's arguments
+    /// and standard input.
+    pub fn command_on(&self, node: &str, program: &Path) -> String {
+        let ssh = self.ssh();
+        let options: Vec<_> = ssh
+            .get_args()
+            .map(|it| format!("'{}'", it.display()))
+            .collect();
+        let lab = self.dir.path().display();
+        let remote = format!(
+            "LAB={lab}; . {lab}/functions.sh; on {node} {} $*",
+            program.display()
+        );
+        format!("ssh {} 192.0.2.2 \"{remote}\"", options.join(" "))
+    }
+
     /// Runs a script that must succeed, and returns what it prints.
     pub async fn expect(&self, script: &str) -> String {
         let output = self.run(script).await;

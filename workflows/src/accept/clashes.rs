@@ -37,6 +37,10 @@ pub async fn take_claims(
                         format!("{holder} in this folder is named {name}. Choose another name."),
                     );
                 }
+                Claim::ExternalId(_) => {
+                    let description = "Another network has this id. If it is yours, ask support.";
+                    faults.add(field, Reason::NameTaken, description);
+                }
                 Claim::Membership(member) => {
                     let description = format!(
                         "{member} is in routing instance {holder}. Remove it from there first."

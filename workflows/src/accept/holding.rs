@@ -12,7 +12,7 @@ use trunkline_domain::{
 use trunkline_entities::{
     Result, Tx,
     accounts::folders,
-    resources::{self, StoredResource, relations},
+    resources::{self, StoredResource, offers, relations},
 };
 
 use super::changed_meanwhile;
@@ -40,6 +40,12 @@ pub async fn hold(tx: &Tx, change: &Change, operation: &OperationId) -> Result<(
     }
     if let Some(ticket) = change.approved_ticket() {
         hold_ticket(tx, ticket, operation).await?;
+    }
+    if let Some(offer) = change.accepted_offer() {
+        offers::lock(tx, offer)
+            .await?
+            .require_open(trunkline_domain::now())?;
+        offers::set_trunk(tx, offer, Some(&resource.id)).await?;
     }
     let Some(before) = change.before() else {
         let inserted = resources::insert(tx, resource, operation).await?;

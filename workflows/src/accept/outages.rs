@@ -14,7 +14,7 @@ use trunkline_entities::{
     monitoring::readings,
     resources::{
         drains::{self, DrainBaseline},
-        failover_reports,
+        failover_reports, sites,
     },
 };
 
@@ -90,7 +90,7 @@ pub async fn record_readings(
         }
         return Ok(());
     };
-    let links = redundancy::links_through(tx, inventory, site, None).await?;
+    let links = sites::links_through(tx, inventory, site, None).await?;
     let mut readings = readings::recent(tx, links.iter().map(|link| &link.id)).await?;
     let mut baseline = drains::baseline(tx, id).await?.unwrap_or(DrainBaseline {
         taken_at: now(),

@@ -22,7 +22,7 @@ pub fn counted_meter(change: &Change) -> Option<Meter> {
         return None;
     };
     match &after.spec {
-        Spec::Network => Some(Measure::Networks.on(&after.organization_id)),
+        Spec::Network(_) => Some(Measure::Networks.on(&after.organization_id)),
         Spec::Subnet(subnet) => Some(Measure::SubnetsPerNetwork.on(&subnet.network)),
         Spec::Ticket(_) => Some(Measure::OpenTickets.on(&after.organization_id)),
         _ => None,

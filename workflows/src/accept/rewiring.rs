@@ -8,7 +8,10 @@ use trunkline_domain::{
     quota::Usage,
     resource::{Change, Footprint, Joint, Placement, Relocation, Resource, Spec, Trunk},
 };
-use trunkline_entities::{Error, Result, Store, clusters, resources::relations};
+use trunkline_entities::{
+    Error, Result, Store, clusters,
+    resources::{offers, relations},
+};
 
 use super::holding::require_active;
 use crate::steps::{pins, schedule};
@@ -24,12 +27,6 @@ pub struct Wishes<'a> {
     pub planned: &'a [Resource],
     /// What partners' joints had sold before any of those was ordered.
     pub sold_before_plan: Option<&'a Usage>,
-}
-
-/// Returns the capacity that is in use on partners' joints.
-pub async fn sold(store: &Store) -> Result<Usage> {
-    let inventory = store.require_inventory(store.db()).await?;
-    schedule::sold(store.db(), &inventory).await
 }
 
 /// Refuses a cut-over to ports that have been marked, or configured by hand, since the trunk took them.
@@ -126,7 +123,7 @@ pub async fn destination(
         schedule::candidates(&tx, &inventory, &cluster_states, trunk, resource).await?;
     let mut sold = match wishes.sold_before_plan {
         Some(sold) => sold.clone(),
-        None => schedule::sold(&tx, &inventory).await?,
+        None => offers::committed_capacity(&tx).await?,
     };
     let planned: Vec<_> = wishes
         .planned

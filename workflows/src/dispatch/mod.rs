@@ -6,6 +6,7 @@
 
 mod address;
 mod delivery_watch;
+mod notifier;
 mod queue;
 mod roster;
 mod session;
@@ -15,7 +16,7 @@ mod worker;
 
 use std::{sync::Arc, time::Duration};
 
-use crate::engine::Engine;
+use crate::{delivery::Courier, engine::Engine};
 use delivery_watch::DeliveryWatch;
 use roster::Roster;
 use shares::WorkerShares;
@@ -28,6 +29,7 @@ pub use session::serve;
 /// What one server's Redis sessions, workers and sweeper share.
 pub struct Dispatcher {
     engine: Engine,
+    courier: Courier,
     settings: Settings,
     shares: Arc<WorkerShares>,
     roster: Roster,
@@ -45,12 +47,13 @@ pub struct Settings {
 }
 
 impl Dispatcher {
-    pub fn new(engine: Engine, settings: Settings) -> Self {
+    pub fn new(engine: Engine, courier: Courier, settings: Settings) -> Self {
         Self {
             shares: Arc::new(WorkerShares::new(engine.clone(), settings.workers)),
             roster: Roster::default(),
             deliveries: DeliveryWatch::default(),
             engine,
+            courier,
             settings,
         }
     }

@@ -6,12 +6,15 @@ use std::{sync::LazyLock, time::Duration};
 use apalis::prelude::TaskSink;
 use apalis_redis::{Config, RedisStorage};
 use redis::{Script, aio::MultiplexedConnection};
-use trunkline_domain::id::InstallationId;
+use trunkline_domain::id::{InstallationId, SubscriptionId};
 use trunkline_entities::operations::Hint;
 
 /// The limit on hints in the queue. About 8,000 due tasks break apalis's fetch script for every
 /// worker. Operations whose hints do not fit wait in Postgres for the sweeper.
 pub const MAX_QUEUED_HINTS: usize = 2_000;
+
+/// A task that starts with this names a subscription that has a delivery due.
+const DELIVERY_PREFIX: &str = "deliver:";
 
 const HEARTBEAT: Duration = Duration::from_secs(3);
 /// A worker counts as dead when it has not renewed its metadata key for this long, by Redis's
@@ -95,6 +98,23 @@ impl Queue {
         Ok(())
     }
 
+    /// Adds a task for each of these subscriptions, as far as half of the queue has room.
+    pub(super) async fn push_deliveries(
+        &mut self,
+        subscriptions: &[SubscriptionId],
+    ) -> anyhow::Result<()> {
+        let room = (MAX_QUEUED_HINTS / 2).saturating_sub(self.waiting().await?);
+        let payloads = subscriptions
+            .iter()
+            .take(room)
+            .map(|id| format!("{DELIVERY_PREFIX}{id}"));
+        let payloads: Vec<_> = payloads.collect();
+        if !payloads.is_empty() {
+            self.storage(1).push_bulk(payloads).await?;
+        }
+        Ok(())
+    }
+
     /// Deletes finished tasks, and waiting tasks that are far beyond the limit.
     pub(super) async fn clean_up(&mut self) -> anyhow::Result<()> {
         let config = &self.config;
@@ -154,4 +174,9 @@ pub(super) fn parse_hint(payload: &str) -> Option<Hint> {
         operation: operation.parse().ok()?,
         organization: organization.parse().ok()?,
     })
+}
+
+/// Parses a payload that `Queue::push_deliveries` wrote. Returns `None` for anything else.
+pub(super) fn parse_delivery(payload: &str) -> Option<SubscriptionId> {
+    payload.strip_prefix(DELIVERY_PREFIX)?.parse().ok()
 }

@@ -16,6 +16,7 @@ use trunkline_domain::id::random_text;
 use super::{
     Dispatcher, MAX_QUEUED_HINTS, Queue, RedisAddress,
     address::connect,
+    notifier,
     roster::Server,
     sweeper,
     worker::{self, WorkerWakeup},
@@ -37,7 +38,8 @@ pub async fn serve(dispatcher: Arc<Dispatcher>, address: RedisAddress) {
     let work = async {
         tokio::join!(
             keep_connected(&dispatcher, &address, &running),
-            sweeper::run_without_redis(&dispatcher, &running)
+            sweeper::run_without_redis(&dispatcher, &running),
+            notifier::run(&dispatcher)
         )
     };
     dispatcher.engine.stopping.run_until_cancelled(work).await;
@@ -135,13 +137,19 @@ impl Session<'_> {
             let mut batch = Vec::new();
             outgoing.recv_many(&mut batch, 250).await;
             let mut hints = Vec::new();
+            let mut subscriptions = Vec::new();
             let mut topics = Vec::new();
             for message in batch {
                 match message {
                     Outgoing::Hint(hint) if hints.contains(&hint) => {}
                     Outgoing::Hint(hint) => hints.push(hint),
+                    Outgoing::Delivery(subscription) => subscriptions.push(subscription),
                     Outgoing::Signal(topic) => topics.push(topic.0),
                 }
+            }
+            if !subscriptions.is_empty() {
+                queue.push_deliveries(&subscriptions).await?;
+                self.wakeup.wake();
             }
             // Half of the queue is reserved for the sweeper, so that a flood of new work cannot
             // starve older work.

@@ -16,7 +16,10 @@ use apalis_core::backend::codec::Codec;
 use futures::{future::BoxFuture, task::AtomicWaker};
 use tokio_util::task::TaskTracker;
 
-use super::{Dispatcher, Queue, queue::parse_hint};
+use super::{
+    Dispatcher, Queue,
+    queue::{parse_delivery, parse_hint},
+};
 
 /// Makes the worker fetch tasks. Without a wake-up, an idle worker would wait half a minute.
 #[derive(Default)]
@@ -50,6 +53,10 @@ pub fn run(
     let running = running.clone();
     let handle = move |payload: String| {
         dispatcher.deliveries.note_delivery();
+        // The worker does not wait for a receiver, which may hang.
+        if let Some(subscription) = parse_delivery(&payload) {
+            dispatcher.courier.start(subscription);
+        }
         let delivery =
             parse_hint(&payload).and_then(|hint| dispatcher.shares.deliver(hint, &running));
         async move {

@@ -22,7 +22,7 @@ use std::{
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use trunkline_domain::id::InstallationId;
-use trunkline_entities::{Result, Store, clusters::inventory, operations::Hint};
+use trunkline_entities::{Result, Store, clusters::inventory, events, operations::Hint};
 
 use outbox::Outbox;
 use signals::{Listener, Signals, Topic};
@@ -99,6 +99,14 @@ impl Engine {
                 return;
             }
         }
+    }
+
+    /// Publishes the events that have been committed, and wakes their readers.
+    pub async fn publish_events(&self) -> Result<()> {
+        if events::publish(&self.store).await? {
+            self.signal(Topic::events());
+        }
+        Ok(())
     }
 
     /// Wakes the topic's waiters on this server and, if Redis is up, on the other servers.

@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
+use trunkline_domain::id::SubscriptionId;
 use trunkline_entities::operations::Hint;
 
 use super::signals::Topic;
@@ -19,6 +20,8 @@ pub struct Outbox {
 
 pub enum Outgoing {
     Hint(Hint),
+    /// The subscription has a delivery due.
+    Delivery(SubscriptionId),
     Signal(Topic),
 }
 
@@ -33,6 +36,10 @@ impl Outbox {
             tokio::time::sleep(delay).await;
             let _ = sender.try_send(Outgoing::Hint(hint));
         });
+    }
+
+    pub fn send_delivery(&self, subscription: SubscriptionId) {
+        let _ = self.sender.try_send(Outgoing::Delivery(subscription));
     }
 
     /// Sends a signal to the other servers.

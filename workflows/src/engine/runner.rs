@@ -5,9 +5,13 @@
 
 use std::time::{Duration, Instant};
 
-use trunkline_domain::id::OperationId;
+use serde_json::json;
+use trunkline_domain::{
+    event::{Event, EventType},
+    id::OperationId,
+};
 use trunkline_entities::{
-    Error, Result, Tx, Writes,
+    Error, Result, Tx, Writes, events,
     operations::{
         self, Operation,
         journal::{self, Entry, StepOutcome},
@@ -261,9 +265,24 @@ impl Batch {
         if self.is_still_parked() {
             return Ok(());
         }
+        let ending = self.operation.is_done().then(|| end_of(&self.operation));
         let writes = std::mem::take(&mut self.step.queued_writes)
-            .and(journal::record(&self.operation.id, &self.entries)?);
+            .and(journal::record(&self.operation.id, &self.entries)?)
+            .and(events::record(ending.as_slice())?);
         let due_in = (!self.parked).then_some(Duration::ZERO);
         operations::save(&self.step.tx, &mut self.operation, due_in, writes).await
     }
+}
+
+/// Returns the event that tells how an operation has ended.
+fn end_of(operation: &Operation) -> Event {
+    let mut data = json!({"operationId": operation.id, "verb": operation.verb, "createdBy": operation.created_by});
+    let mut event_type = EventType::OperationSucceeded;
+    if let Some(error) = &operation.error {
+        event_type = EventType::OperationFailed;
+        data["reason"] = json!(error.reason);
+        data["message"] = json!(error.message);
+    }
+    Event::new(event_type, &operation.resource_id, data)
+        .in_folder(&operation.organization_id, &operation.folder_id)
 }

@@ -41,6 +41,11 @@ impl Topic {
         Self(format!("seen/{connection}"))
     }
 
+    /// New events are published.
+    pub fn events() -> Self {
+        Self("events".to_owned())
+    }
+
     /// The cluster has a new version, or its state has changed.
     pub fn cluster(cluster: &ClusterId) -> Self {
         Self(format!("cluster/{cluster}"))

@@ -3,6 +3,7 @@
 
 pub mod billing;
 mod failover;
+mod resiliency;
 pub mod retention;
 
 use std::time::Duration;
@@ -22,6 +23,10 @@ pub struct Jobs {
 pub struct Settings {
     pub keep_operations: Duration,
     pub keep_idempotency_keys: Duration,
+    /// How long events and the log of their deliveries are kept.
+    pub keep_events: Duration,
+    /// How often the server looks for a change of a routing instance's resiliency.
+    pub resiliency_interval: Duration,
     /// Without an endpoint, usage records wait in the database.
     pub billing: Option<billing::Endpoint>,
     /// How often the server looks for hours to meter and records to send.
@@ -34,6 +39,8 @@ impl Default for Settings {
         Self {
             keep_operations: 90 * DAY,
             keep_idempotency_keys: 7 * DAY,
+            keep_events: 30 * DAY,
+            resiliency_interval: Duration::from_secs(10),
             billing: None,
             billing_interval: Duration::from_secs(5),
         }
@@ -69,6 +76,9 @@ impl Jobs {
                 )),
                 every(Duration::from_secs(2), "ending failover tests", || {
                     failover::run(store, orders)
+                }),
+                every(settings.resiliency_interval, "watching resiliency", || {
+                    resiliency::run(store)
                 }),
                 store.watch(),
             )

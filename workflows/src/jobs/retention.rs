@@ -1,8 +1,9 @@
-//! Deletes old operations, idempotency keys, looking glass requests and readings. Operations and
+//! Deletes old operations, idempotency keys, events, looking glass requests and readings. Operations and
 //! keys go in batches, so that no lock is held for long.
 
 use trunkline_entities::{
     Result, Store,
+    events::{self, deliveries},
     monitoring::{looking_glass, readings},
     operations::{self, idempotency},
 };
@@ -19,6 +20,8 @@ pub async fn run(store: &Store, settings: &Settings) -> Result<()> {
     // keys.
     let keep = settings.keep_operations.max(settings.keep_idempotency_keys);
     while operations::expire(db, keep, BATCH_SIZE).await? > 0 {}
+    while events::expire(db, settings.keep_events).await? {}
+    while deliveries::expire(db, settings.keep_events).await? {}
     looking_glass::expire(db).await?;
     readings::expire(db).await
 }

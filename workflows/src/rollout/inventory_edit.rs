@@ -19,13 +19,13 @@ use trunkline_entities::{
     clusters::{self, ClusterState, inventory, versions},
     operations,
     reports::overview,
-    resources::{self, pools, port_marks, quotas},
+    resources::{self, offers, pools, port_marks},
 };
 
-use super::{absence, renames};
+use super::{absence, partners, renames};
 use crate::{
     engine::{Engine, signals::Topic},
-    steps::{pins, schedule},
+    steps::pins,
 };
 
 /// Who makes an edit, and which consequences they accept.
@@ -392,6 +392,7 @@ async fn require_unused(
     check_pool_values(tx, after, &mut faults).await?;
     check_joint_capacity(tx, after, &mut faults).await?;
     check_new_joint_members(tx, before, after, &mut faults).await?;
+    partners::check_edit(tx, before, after, &mut faults).await?;
     check_removed_clusters(tx, before, after, &mut faults).await?;
     Ok(faults.into_result()?)
 }
@@ -434,7 +435,7 @@ async fn check_new_joint_members(
     after: &Inventory,
     faults: &mut Faults,
 ) -> Result<()> {
-    let sold = schedule::sold(tx, after).await?;
+    let sold = offers::committed_capacity(tx).await?;
     for (_, joint) in after.joints() {
         let is_live = sold.get(&Measure::JointMbps.on(joint.name())) > Some(&0);
         let Some((cluster, _)) = after.device(&joint.device).filter(|_| is_live) else {
@@ -455,15 +456,13 @@ async fn check_new_joint_members(
     Ok(())
 }
 
-/// Adds a fault for each joint whose new limit is below the capacity that is already sold.
+/// Adds a fault for each joint whose new limit is below the capacity that is sold or on offer.
 async fn check_joint_capacity(tx: &Tx, after: &Inventory, faults: &mut Faults) -> Result<()> {
-    for (meter, sold) in quotas::all(tx).await? {
-        if meter.measure == Measure::JointMbps
-            && let Some(limit) = after.joint_limit(&meter.scope)
-            && sold > limit
-        {
+    for (meter, sold) in offers::committed_capacity(tx).await? {
+        let limit = after.joint_limit(&meter.scope).unwrap_or(0);
+        if sold > limit {
             let description = format!(
-                "{sold} Mbit/s are sold on this joint, which would allow {limit}. Keep its speed and ratio."
+                "{sold} Mbit/s are sold or offered on this joint, which would allow {limit}. Keep its speed and ratio."
             );
             let field = format!("joints[{}]", meter.scope);
             faults.add(field, Reason::ResourceInUse, description);

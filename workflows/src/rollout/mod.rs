@@ -11,6 +11,7 @@ pub mod inventory_edit;
 pub mod leases;
 mod markers;
 pub mod mirror;
+mod partners;
 pub mod progress;
 mod renames;
 mod surveys;

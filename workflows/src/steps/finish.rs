@@ -2,8 +2,10 @@
 //! brings back the old one.
 
 use trunkline_domain::{
+    event::Event,
     id::{ResourceId, TrunkId},
     now,
+    offer::OfferStatus,
     pool::PoolKind,
     resource::{Change, Footprint, Resource, Spec},
 };
@@ -12,12 +14,16 @@ use trunkline_entities::{
     accounts::audit,
     billing::{activations, spans},
     clusters::versions,
+    events::record,
     monitoring::readings,
-    resources::{self, claims, drains, failover_reports, quotas},
+    resources::{self, claims, drains, failover_reports, offers, quotas},
 };
 
 use super::free_unpublished;
-use crate::engine::{Direction, Step};
+use crate::{
+    engine::{Direction, Step},
+    events,
+};
 
 pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
     let lost = change.lost();
@@ -37,14 +43,34 @@ pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
         readings::invalidate(&step.tx, &change.resource().id).await?;
     }
     record_tests_and_drains(step, change).await?;
-    step.write(spans::update_for_change(change)?);
+    let events = own_events(step, change).await?;
+    step.write(spans::update_for_change(change)?.and(record(&events)?));
     Ok(())
 }
 
 pub async fn restore(step: &mut Step, change: &mut Change) -> Result<()> {
     // A VLAN that the tenant chose was taken when the order was accepted, and not by a step.
     free_unpublished(step, change, &[PoolKind::TenantVlan]).await?;
+    if let Some(offer) = change.accepted_offer() {
+        offers::set_trunk(&step.tx, offer, None).await?;
+    }
     store_outcome(step, change, change.before(), &change.gained()).await
+}
+
+/// Closes the offer that the change accepts. Returns the events that the change gives, apart from the
+/// end of its operation.
+async fn own_events(step: &Step, change: &Change) -> Result<Vec<Event>> {
+    if change.resource().spec.maintenance().is_some() {
+        let inventory = step.store.require_inventory(&step.tx).await?;
+        return events::of_maintenance(&step.tx, &inventory, change).await;
+    }
+    let mut own = events::of_moved_trunk(&step.store, &step.tx, change).await?;
+    if let Some(offer) = change.accepted_offer() {
+        let offer = offers::answer(&step.tx, offer, OfferStatus::Accepted).await?;
+        own.push(Event::of_offer(&offer));
+    }
+    own.extend(events::of_ticket(change));
+    Ok(own)
 }
 
 /// Notes that a failover test has begun or ended, or that a drain has taken effect.
@@ -90,6 +116,7 @@ async fn approve(step: &Step, ticket: &ResourceId, trunk: TrunkId) -> Result<()>
     };
     activation
         .and(audit::record_outcome(&step.operation, &change)?)
+        .and(record(events::of_ticket(&change).as_slice())?)
         .run(&step.tx)
         .await
 }

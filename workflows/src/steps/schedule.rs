@@ -11,12 +11,12 @@ use trunkline_domain::{
     placement::{self, Candidate},
     pool::{Pool, PoolKind, PoolValue, PortMark},
     quota::{Measure, Usage},
-    resource::{Change, Placement, Resource, Spec, Trunk},
+    resource::{Change, Joint, Placement, Resource, Spec, Trunk},
 };
 use trunkline_entities::{
     Db, Error, Result,
     clusters::{self, ClusterState},
-    resources::{drains, pools, port_marks, quotas, relations},
+    resources::{drains, offers, pools, port_marks, quotas, relations},
 };
 
 use super::{
@@ -73,6 +73,9 @@ pub async fn schedule_port(step: &mut Step, change: &mut Change) -> Result<()> {
 /// Undoes `schedule_port`.
 pub async fn free_port(step: &mut Step, change: &mut Change) -> Result<()> {
     quotas::release(&step.tx, &joint_share(change)).await?;
+    if let Some(offer) = change.accepted_offer() {
+        offers::set_placed(&step.tx, offer, false).await?;
+    }
     free_unpublished(step, change, &[PoolKind::Port, PoolKind::ServiceVlan]).await?;
     // The next rollback step may lock the quota's row, which comes before the joint's row in the
     // lock order.
@@ -159,7 +162,10 @@ async fn place(step: &Step, trunk: &Trunk, resource: &Resource) -> Result<Placem
     let cluster_states = clusters::lock_many(tx, &ids).await?;
     let inventory = step.store.require_inventory(tx).await?;
     let candidates = candidates(tx, &inventory, &cluster_states, trunk, resource).await?;
-    let sold = sold(tx, &inventory).await?;
+    let sold = match trunk.joint {
+        Joint::Partner { .. } => offers::committed_capacity(tx).await?,
+        _ => Usage::new(),
+    };
     Ok(placement::place(trunk, &inventory, &candidates, &sold)?)
 }
 
@@ -232,16 +238,6 @@ pub async fn candidates<'a>(
     Ok(candidates)
 }
 
-/// Returns the capacity that is in use on partners' joints.
-pub async fn sold(db: &impl Db, inventory: &Inventory) -> Result<Usage> {
-    let joints = inventory
-        .partners
-        .iter()
-        .flat_map(|partner| &partner.joints);
-    let scopes: Vec<_> = joints.map(|joint| joint.name()).collect();
-    quotas::of_scopes(db, scopes).await
-}
-
 /// Reserves the capacity that a partner trunk gains on its joint.
 async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> Result<()> {
     let Some((meter, amount)) = joint_share(change).pop_first() else {
@@ -267,7 +263,11 @@ async fn reserve_share(step: &Step, change: &Change, placement: &Placement) -> R
             return Err(Refusal::new(Reason::PinTaken, message).into());
         }
     }
-    let used = quotas::reserve(&step.tx, &meter, amount).await?;
+    quotas::reserve(&step.tx, &meter, amount).await?;
+    if let Some(offer) = change.accepted_offer() {
+        offers::set_placed(&step.tx, offer, true).await?;
+    }
+    let used = offers::committed_capacity(&step.tx).await?[&meter];
     if used > inventory.joint_mbps(joint).0.into() {
         return Err(placement::joint_full_refusal(&inventory, joint, used - amount, amount).into());
     }

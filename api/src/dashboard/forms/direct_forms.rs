@@ -1,13 +1,13 @@
 //! Describes the forms that take effect at once: those for customers' accounts, and for ports.
 
 use poem::http::Method;
-use trunkline_domain::access::Permission::{self, Administer, Provision, Repair};
+use trunkline_domain::access::Permission::{Administer, Provision, Repair};
 use trunkline_service::overview::customers::AllowedSubjects;
 
 use super::{
     field::{Field, Input::*, Source::*},
     field_groups::field,
-    form::{Action, DirectCall, Form},
+    form::{DirectCall, Form},
 };
 
 const CUSTOMERS: &str = "/ui/customers";
@@ -20,6 +20,20 @@ const DISPLAY_NAME: Field = field("displayName", "Company's name", Text)
 const ORGANIZATION: Field = field("organizationId", "Organization", Hidden);
 const SUBJECT: Field = field("subject", "Subject", Text)
     .hint("The name of a person or a program, such as example-co-ops.");
+
+const ROLE_AND_SCOPE: &[Field] = &[
+    field("role", "Role", One(TenantRoles)),
+    field(
+        "scope",
+        "Where",
+        Switch(&[
+            ("organization", "In the whole organization"),
+            ("folder", "In one folder"),
+        ]),
+    ),
+    ORGANIZATION.when("scope", "organization"),
+    field("folderId", "Folder", One(CustomerFolders)).when("scope", "folder"),
+];
 
 pub const QUOTAS: &[Field] = &[
     field("trunks", "Trunks", Text),
@@ -64,7 +78,7 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "An organization is one customer. Its quotas and its bill cover all its folders.",
         fields: &[&[NAME, DISPLAY_NAME]],
-        ..form(
+        ..Form::direct(
             "organization",
             "Add the organization",
             Administer,
@@ -79,7 +93,7 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "Every link and network lies in a folder. One is enough to begin with.",
         fields: &[&[ORGANIZATION, NAME]],
-        ..form(
+        ..Form::direct(
             "folder",
             "Add a folder",
             Administer,
@@ -92,7 +106,7 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "An order past a quota is refused. No quota can go below what is in use.",
         fields: &[QUOTAS],
-        ..form(
+        ..Form::direct(
             "quotas",
             "Set the quotas",
             Provision,
@@ -106,21 +120,41 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
+        description: "Whoever the identity provider puts into this group has the role.",
+        fields: &[
+            &[field("group", "Group", Text).hint("Exactly as the provider names it.")],
+            ROLE_AND_SCOPE,
+        ],
+        ..Form::direct(
+            "group-role",
+            "Grant a role to a group",
+            Administer,
+            &call(&Method::POST, "/admin/v1/roleBindings"),
+        )
+    },
+    Form {
+        description: "A service account is for one program. It then needs a role and a token.",
         fields: &[&[
-            SUBJECT,
-            field("role", "Role", One(TenantRoles)),
-            field(
-                "scope",
-                "Where",
-                Switch(&[
-                    ("organization", "In the whole organization"),
-                    ("folder", "In one folder"),
-                ]),
-            ),
-            ORGANIZATION.when("scope", "organization"),
-            field("folderId", "Folder", One(CustomerFolders)).when("scope", "folder"),
+            ORGANIZATION,
+            NAME,
+            field("description", "Description", Prose),
         ]],
-        ..form(
+        ..Form::direct(
+            "service-account",
+            "Add a service account",
+            Administer,
+            &call(&Method::POST, "/admin/v1/serviceAccounts"),
+        )
+    },
+    Form::direct(
+        "delete-service-account",
+        "Delete the service account",
+        Administer,
+        &call(&Method::DELETE, "/admin/v1/serviceAccounts/{id}"),
+    ),
+    Form {
+        fields: &[&[SUBJECT], ROLE_AND_SCOPE],
+        ..Form::direct(
             "role",
             "Grant a role",
             Administer,
@@ -141,7 +175,7 @@ pub const FORMS: &[Form] = &[
                 .hint("Optional. Without it, the token lasts until it is revoked."),
             field("description", "Description", Prose),
         ]],
-        ..form(
+        ..Form::direct(
             "token",
             "Create a token",
             Administer,
@@ -153,7 +187,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         fields: &[&[NAME, DISPLAY_NAME]],
-        ..form(
+        ..Form::direct(
             "rename-organization",
             "Rename the organization",
             Administer,
@@ -162,7 +196,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         fields: &[&[NAME]],
-        ..form(
+        ..Form::direct(
             "rename-folder",
             "Rename the folder",
             Administer,
@@ -171,7 +205,7 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         description: "It must have no folders. Its subjects lose their roles, and their tokens are revoked.",
-        ..form(
+        ..Form::direct(
             "delete-organization",
             "Delete the organization",
             Administer,
@@ -183,20 +217,20 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         description: "It must be empty. The roles in it are removed too.",
-        ..form(
+        ..Form::direct(
             "delete-folder",
             "Delete the folder",
             Administer,
             &call(&Method::DELETE, "/admin/v1/folders/{id}"),
         )
     },
-    form(
+    Form::direct(
         "remove-role",
         "Remove the role",
         Administer,
         &call(&Method::DELETE, "/admin/v1/roleBindings/{id}"),
     ),
-    form(
+    Form::direct(
         "revoke-token",
         "Revoke the token",
         Administer,
@@ -205,7 +239,7 @@ pub const FORMS: &[Form] = &[
     Form {
         description: "No tenant sees them. The search finds them.",
         fields: &[&[field("staffNotes", "Notes", Prose).free_text()]],
-        ..form(
+        ..Form::direct(
             "staff-notes",
             "Save the staff's notes",
             Repair,
@@ -223,7 +257,7 @@ pub const FORMS: &[Form] = &[
             field("note", "Note", Text).hint("It is added to any note that the mark has already."),
             field("mark", "Mark", One(PortMarks)),
         ]],
-        ..form(
+        ..Form::direct(
             "mark-ports",
             "Mark ports",
             Repair,
@@ -235,26 +269,7 @@ pub const FORMS: &[Form] = &[
     },
 ];
 
-const fn form(
-    name: &'static str,
-    title: &'static str,
-    needs: Permission,
-    call: &'static DirectCall,
-) -> Form {
-    Form {
-        needs,
-        ..Form::new(name, title, Action::Direct(call), &[])
-    }
-}
-
 /// Returns a call whose form is opened from a customer's page, and leads back there.
 const fn call(method: &'static Method, route: &'static str) -> DirectCall {
-    DirectCall {
-        method,
-        route,
-        back: CUSTOMER,
-        next: None,
-        next_step: None,
-        subjects: None,
-    }
+    DirectCall::new(method, route, CUSTOMER)
 }

@@ -56,6 +56,7 @@ pub enum Input {
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum Source {
     Folders,
+    Organizations,
     /// The folders of the organization that the form's address names.
     CustomerFolders,
     TenantRoles,
@@ -271,6 +272,7 @@ impl Source {
                 .map(|mark| constant(mark.to_string()))
                 .collect(),
             Self::Folders => choices::folders(visit).await?,
+            Self::Organizations => choices::organizations(visit).await?,
             Self::Pops => choices::from_inventory(visit, InventoryPart::OpenPops).await?,
             Self::Partners => choices::from_inventory(visit, InventoryPart::Partners).await?,
             Self::Zones => choices::from_inventory(visit, InventoryPart::Zones).await?,

@@ -21,6 +21,9 @@ pub const NAME_AND_DESCRIPTION: &[Field] = &[
     field("description", "Description", Prose),
 ];
 
+pub const EXTERNAL_ID: &[Field] = &[field("externalId", "The cloud's id", Text)
+    .hint("Optional. The cloud's gateway finds the network by it.")];
+
 pub const PROTECTION: &[Field] = &[field(
     "deletionProtection",
     "Protect it from deletion",

@@ -53,7 +53,34 @@ pub struct DirectCall {
     pub subjects: Option<AllowedSubjects>,
 }
 
+impl DirectCall {
+    /// Returns a call that leads back to the page from which its form is opened.
+    pub const fn new(method: &'static Method, route: &'static str, back: &'static str) -> Self {
+        Self {
+            method,
+            route,
+            back,
+            next: None,
+            next_step: None,
+            subjects: None,
+        }
+    }
+}
+
 impl Form {
+    /// Returns a form without fields, for a direct call.
+    pub const fn direct(
+        name: &'static str,
+        title: &'static str,
+        needs: Permission,
+        call: &'static DirectCall,
+    ) -> Self {
+        Self {
+            needs,
+            ..Self::new(name, title, Action::Direct(call), &[])
+        }
+    }
+
     /// Returns a form without fields, which needs `Edit` and applies to any resource of its kinds.
     pub const fn new(
         name: &'static str,

@@ -1,12 +1,14 @@
-//! Offers, shows and submits forms. Each form makes one call to the REST API, and `resource_forms`
-//! or `direct_forms` describes it as data. Whatever goes wrong, the form comes back filled in.
+//! Offers, shows and submits forms. Each form makes one call to the REST API, and one of the
+//! `*_forms` modules describes it as data. Whatever goes wrong, the form comes back filled in.
 
 mod bound;
 mod direct_forms;
 mod field;
 mod field_groups;
 mod form;
+mod partner_forms;
 mod resource_forms;
+mod subscription_forms;
 mod wording;
 
 use serde_json::{Value, json};
@@ -141,7 +143,14 @@ pub async fn submit(visit: &Visit, name: &str, posted: &Params) -> Result<Answer
 }
 
 fn all_forms() -> impl Iterator<Item = &'static Form> {
-    FORMS.iter().chain(direct_forms::FORMS)
+    [
+        FORMS,
+        direct_forms::FORMS,
+        partner_forms::FORMS,
+        subscription_forms::FORMS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 async fn show_refusal(bound: &BoundForm<'_>, posted: &Params, error: Error) -> Result<Page> {

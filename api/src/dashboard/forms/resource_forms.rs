@@ -109,7 +109,7 @@ pub const FORMS: &[Form] = &[
         )
     },
     Form {
-        fields: &[FOLDER, NAME_AND_DESCRIPTION],
+        fields: &[FOLDER, NAME_AND_DESCRIPTION, EXTERNAL_ID],
         ..Form::new("network", "Register a network", Create, &[Network])
     },
     Form {
@@ -401,7 +401,11 @@ pub const FORMS: &[Form] = &[
     },
     Form {
         fields: &[NAME_AND_DESCRIPTION],
-        ..Form::new("edit-record", "Edit", Update, &[Network, Subnet])
+        ..Form::new("edit-subnet", "Edit", Update, &[Subnet])
+    },
+    Form {
+        fields: &[NAME_AND_DESCRIPTION, EXTERNAL_ID],
+        ..Form::new("edit-network", "Edit", Update, &[Network])
     },
     Form {
         description: "A change to the trunk, the VLAN or the peering resets the BGP session.",

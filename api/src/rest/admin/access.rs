@@ -1,7 +1,7 @@
-//! The routes for tokens and role bindings.
+//! The routes for service accounts, tokens and role bindings.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::accounts::{role_bindings, tokens};
+use trunkline_service::accounts::{role_bindings, service_accounts, tokens};
 use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
@@ -19,9 +19,58 @@ impl Access {
         Ok(Json(role_bindings::identity(&call).await?))
     }
 
+    /// List the service accounts of the organizations that the caller administers
+    #[oai(
+        path = "/serviceAccounts",
+        method = "get",
+        operation_id = "listServiceAccounts"
+    )]
+    async fn list_accounts(&self, call: Call<ServiceAccountListing>) -> Reply<ServiceAccountList> {
+        Ok(Json(service_accounts::list(&call, &call.params).await?))
+    }
+
+    /// Create a service account
+    ///
+    /// It has no role and no token yet.
+    #[oai(
+        path = "/serviceAccounts",
+        method = "post",
+        operation_id = "createServiceAccount"
+    )]
+    async fn create_account(
+        &self,
+        call: Call,
+        body: Body<ServiceAccount>,
+    ) -> Reply<ServiceAccount> {
+        Ok(Json(service_accounts::create(&call, &body).await?))
+    }
+
+    /// Get a service account
+    #[oai(
+        path = "/serviceAccounts/:id",
+        method = "get",
+        operation_id = "getServiceAccount"
+    )]
+    async fn get_account(&self, call: Call, id: Path<String>) -> Reply<ServiceAccount> {
+        Ok(Json(service_accounts::get(&call, &id).await?))
+    }
+
+    /// Delete a service account
+    ///
+    /// It loses its roles, and its tokens are revoked.
+    #[oai(
+        path = "/serviceAccounts/:id",
+        method = "delete",
+        operation_id = "deleteServiceAccount"
+    )]
+    async fn delete_account(&self, call: Call, id: Path<String>) -> Reply<Empty> {
+        Ok(Json(service_accounts::delete(&call, &id).await?))
+    }
+
     /// List tokens
     ///
-    /// An admin of the installation sees all, and anyone else its own.
+    /// An admin of the installation sees all. Anyone else sees its own, and those of the service accounts that it
+    /// administers.
     #[oai(path = "/tokens", method = "get", operation_id = "listTokens")]
     async fn list_tokens(&self, call: Call<TokenListing>) -> Reply<TokenList> {
         Ok(Json(tokens::list(&call, &call.params).await?))
@@ -29,7 +78,7 @@ impl Access {
 
     /// Create a token
     ///
-    /// The reply has its secret, which cannot be had again.
+    /// The reply has its secret, which cannot be had again. An organization's admin makes tokens for its service accounts.
     #[oai(path = "/tokens", method = "post", operation_id = "createToken")]
     async fn create_token(&self, call: Call, body: Body<Token>) -> Reply<Token> {
         Ok(Json(tokens::create(&call, &body).await?))

@@ -1,7 +1,10 @@
 //! The routes for organizations, their quotas and their folders.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_service::accounts::{folders, organizations, quotas};
+use trunkline_service::{
+    accounts::{folders, organizations, quotas},
+    offboarding,
+};
 use trunkline_wire::{admin::*, resource::Empty};
 
 use crate::{
@@ -72,6 +75,26 @@ impl Tenancy {
     )]
     async fn delete_organization(&self, call: Call, id: Path<String>) -> Reply<Empty> {
         Ok(Json(organizations::delete(&call, &id).await?))
+    }
+
+    /// Delete an organization with all that it has
+    ///
+    /// Its people and programs lose their access at once, and its resources are then deleted in order. Its statements
+    /// and its audit trail stay. The work survives a restart, and a second call tries again what has failed.
+    #[oai(
+        path = "/organizations/:id/_verb/offboard",
+        method = "post",
+        operation_id = "offboardOrganization"
+    )]
+    async fn offboard(
+        &self,
+        call: Call<OffboardQuery>,
+        id: Path<String>,
+        body: Body<OffboardRequest>,
+    ) -> Reply<Offboarding> {
+        Ok(Json(
+            offboarding::offboard(&call, &id, &call.params, &body).await?,
+        ))
     }
 
     /// Get an organization's quotas and their usage

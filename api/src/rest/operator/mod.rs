@@ -2,7 +2,6 @@
 
 mod capacity;
 mod clusters;
-mod handoffs;
 mod inventory;
 mod migration;
 mod ports;
@@ -11,7 +10,6 @@ pub fn routes() -> impl poem_openapi::OpenApi {
     (
         inventory::InventoryRoutes,
         clusters::Clusters,
-        handoffs::Handoffs,
         ports::Ports,
         capacity::CapacityRoutes,
         migration::Migration,

@@ -26,6 +26,8 @@ pub enum Relation {
     Organization,
     #[sea_orm(has_many = "resource::Entity")]
     Resources,
+    #[sea_orm(has_many = "crate::events::tables::subscription::Entity")]
+    Subscriptions,
 }
 
 impl Related<organization::Entity> for Entity {

@@ -17,6 +17,9 @@ pub struct Model {
     pub quotas: Json,
     pub created_at: DateTimeUtc,
     pub display_name: String,
+    /// Who last asked for its offboarding, and when.
+    pub offboarded_by: Option<String>,
+    pub offboarding_since: Option<DateTimeUtc>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
@@ -27,6 +30,8 @@ pub enum Relation {
     Subjects,
     #[sea_orm(has_many = "resource::Entity")]
     Resources,
+    #[sea_orm(has_many = "crate::events::tables::subscription::Entity")]
+    Subscriptions,
 }
 
 impl Related<folder::Entity> for Entity {

@@ -9,8 +9,11 @@ use super::token;
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub hash: Vec<u8>,
-    pub token_id: String,
+    /// `None` for a sign-in through the identity provider, which has `person_id` instead.
+    pub token_id: Option<String>,
     pub expires_at: DateTimeUtc,
+    pub person_id: Option<String>,
+    pub groups: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -23,6 +23,8 @@ pub enum Relation {
         to = "organization::Column::Id"
     )]
     Organization,
+    #[sea_orm(has_one = "super::service_account::Entity")]
+    ServiceAccount,
 }
 
 impl Related<organization::Entity> for Entity {

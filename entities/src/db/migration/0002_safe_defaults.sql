@@ -184,6 +184,143 @@ UPDATE clusters SET notes = notes - 'behind' || jsonb_build_object('absent', coa
 -- The company's real name, which letters and statements show.
 ALTER TABLE organizations ADD COLUMN display_name text NOT NULL DEFAULT '';
 
+-- Who last asked for the organization's offboarding, and when.
+ALTER TABLE organizations ADD COLUMN offboarded_by text, ADD COLUMN offboarding_since timestamptz;
+
+-- People and service accounts
+
+CREATE TABLE people (
+    id      text PRIMARY KEY,
+    issuer  text NOT NULL,
+    sub     text NOT NULL,
+    subject text NOT NULL UNIQUE,
+    UNIQUE (issuer, sub)
+);
+
+-- A session comes from a token, or from a person's sign-in at the identity provider.
+ALTER TABLE sessions
+    ALTER COLUMN token_id DROP NOT NULL,
+    ADD COLUMN person_id text,
+    ADD COLUMN groups text[] NOT NULL DEFAULT '{}';
+
+CREATE TABLE service_accounts (
+    id              text PRIMARY KEY,
+    seq             bigserial UNIQUE,
+    organization_id text NOT NULL,
+    name            text NOT NULL,
+    subject         text NOT NULL UNIQUE REFERENCES subjects ON DELETE CASCADE,
+    description     text NOT NULL,
+    created_at      timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (organization_id, name)
+);
+
+ALTER TABLE tokens ADD COLUMN last_used_at timestamptz;
+
+-- Partners' offers
+
+CREATE TABLE trunk_offers (
+    id              text PRIMARY KEY,
+    seq             bigserial UNIQUE,
+    partner_id      text NOT NULL,
+    -- A partner keeps its record of a sale after the organization is gone.
+    organization_id text NOT NULL,
+    pop_id          text NOT NULL,
+    -- The joint on which the offer holds its capacity.
+    device          text NOT NULL,
+    port            text NOT NULL,
+    capacity_mbps   bigint NOT NULL,
+    description     text NOT NULL,
+    created_at      timestamptz NOT NULL,
+    expires_at      timestamptz NOT NULL,
+    answer          text,
+    trunk_id        text,
+    is_placed       boolean NOT NULL DEFAULT false
+);
+CREATE INDEX ON trunk_offers (organization_id, seq);
+CREATE INDEX unanswered_offers ON trunk_offers (expires_at) WHERE answer IS NULL;
+
+-- Events
+
+CREATE TABLE feeds (
+    name            text PRIMARY KEY,
+    last_position   bigint NOT NULL DEFAULT 0,
+    expired_until   bigint NOT NULL DEFAULT 0,
+    source          text NOT NULL DEFAULT '',
+    is_acknowledged boolean NOT NULL DEFAULT false
+);
+INSERT INTO feeds (name) VALUES ('events'), ('handoffs');
+
+-- An event refers to nothing, since it outlives what it tells of.
+CREATE TABLE events (
+    seq             bigserial PRIMARY KEY,
+    -- NULL until the event is published.
+    position        bigint UNIQUE,
+    stored_at       timestamptz NOT NULL DEFAULT now(),
+    organization_id text,
+    folder_id       text,
+    partner_id      text,
+    body            jsonb NOT NULL
+);
+CREATE INDEX ON events (organization_id, position) WHERE position IS NOT NULL;
+
+CREATE TABLE conditions (
+    resource_id text PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
+    told        jsonb NOT NULL
+);
+
+-- A subscription with no organization and no partner gets the whole installation's events.
+CREATE TABLE subscriptions (
+    id              text PRIMARY KEY,
+    seq             bigserial UNIQUE,
+    organization_id text REFERENCES organizations ON DELETE CASCADE,
+    folder_id       text REFERENCES folders ON DELETE CASCADE,
+    partner_id      text,
+    types           text[] NOT NULL,
+    receiver        jsonb NOT NULL,
+    description     text NOT NULL,
+    created_at      timestamptz NOT NULL DEFAULT now(),
+    leased_until    timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE deliveries (
+    seq             bigserial PRIMARY KEY,
+    subscription_id text NOT NULL REFERENCES subscriptions ON DELETE CASCADE,
+    event           jsonb NOT NULL,
+    created_at      timestamptz NOT NULL DEFAULT now(),
+    due_at          timestamptz DEFAULT now(),
+    is_delivered    boolean NOT NULL DEFAULT false,
+    failures        integer NOT NULL DEFAULT 0,
+    attempts        jsonb NOT NULL DEFAULT '[]'
+);
+CREATE INDEX ON deliveries (subscription_id, seq);
+CREATE INDEX ON deliveries (created_at);
+CREATE INDEX pending_deliveries ON deliveries (subscription_id, due_at) WHERE due_at IS NOT NULL;
+
+-- The gateway's feed
+
+-- A removed hand-off keeps its row, so that no cursor is too old to learn of the removal.
+CREATE TABLE handoffs (
+    connection_id   text NOT NULL,
+    cluster_id      text NOT NULL,
+    vlan            text NOT NULL,
+    edge            text NOT NULL,
+    uplink          text NOT NULL,
+    seq             bigserial UNIQUE,
+    revision        bigint NOT NULL UNIQUE,
+    message         jsonb NOT NULL,
+    is_removed      boolean NOT NULL,
+    is_acknowledged boolean NOT NULL,
+    is_awaited      boolean NOT NULL,
+    PRIMARY KEY (connection_id, cluster_id, vlan, edge, uplink)
+);
+
+-- A hand-off VLAN in Limbo may also wait for the gateway.
+ALTER TABLE pool_values
+    ADD COLUMN is_held_by_gateway boolean NOT NULL DEFAULT false,
+    DROP CONSTRAINT pool_values_check,
+    ADD CHECK (CASE state WHEN 'LIMBO' THEN operation_id IS NOT NULL OR devices <> '{}' OR is_held_by_gateway
+                          ELSE operation_id IS NULL END);
+
 -- Maintenances and failover tests
 
 -- What monapp had read of a maintenance's links when their drain was ordered.

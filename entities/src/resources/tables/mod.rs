@@ -10,4 +10,5 @@ pub mod pool_value;
 pub mod port_mark;
 pub mod prefix_claim;
 pub mod resource;
+pub mod trunk_offer;
 pub mod usage_counter;

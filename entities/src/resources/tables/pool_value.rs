@@ -21,6 +21,8 @@ pub struct Model {
     /// The devices that have missed deploys and may still carry the value.
     pub devices: Vec<String>,
     pub changed_at: DateTimeUtc,
+    /// The cloud's gateway may have this hand-off VLAN.
+    pub is_held_by_gateway: bool,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -63,6 +63,8 @@ pub enum Relation {
     DrainBaseline,
     #[sea_orm(has_many = "failover_report::Entity")]
     FailoverReports,
+    #[sea_orm(has_one = "crate::events::tables::condition::Entity")]
+    Condition,
 }
 
 impl Related<organization::Entity> for Entity {

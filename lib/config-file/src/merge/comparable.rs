@@ -13,6 +13,7 @@ pub fn comparable(resource: &Resource) -> Resource {
     match &mut spec {
         Spec::Trunk(trunk) => {
             trunk.ticket = None;
+            trunk.offer = None;
             trunk.relocation = None;
             trunk.staff_notes.clear();
             if let Some(placement) = &mut trunk.placement {
@@ -36,7 +37,7 @@ pub fn comparable(resource: &Resource) -> Resource {
             instance.networks.sort_by(|a, b| a.network.cmp(&b.network));
             instance.networks.iter_mut().for_each(sort_zones);
         }
-        Spec::Network | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
+        Spec::Network(_) | Spec::Subnet(_) | Spec::Ticket(_) | Spec::Maintenance(_) => {}
     }
     Resource {
         spec,

@@ -4,7 +4,8 @@
 use trunkline_domain::{Fault, line::shorten_api_names};
 
 /// Each pair is a field's name in the API, and then its name in the file.
-const FIELDS: [(&str, &str); 26] = [
+const FIELDS: [(&str, &str); 27] = [
+    ("externalId", "external_id"),
     ("bandwidthLimitMbps", "bandwidth_limit_mbps"),
     ("bgpOptions.disabled", "bgp_disabled"),
     ("bgpOptions.trackStaticRoutes", "track_static_routes"),

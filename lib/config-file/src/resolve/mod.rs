@@ -24,7 +24,7 @@ use trunkline_domain::{
     inventory::Inventory,
     label::Name,
     quoted,
-    resource::{Kind, Resource, Spec},
+    resource::{Kind, Resource},
 };
 use trunkline_wire::{migration::FileOrigin, yaml::tidy};
 
@@ -91,7 +91,7 @@ pub fn resolve<'a>(
         &folders,
         Kind::Network,
         |folder| &folder.networks,
-        |resolver, entry, about| resolver.resource(entry, about, Some(Spec::Network)),
+        Resolver::network_entry,
     );
     resolver.read_section(
         &folders,

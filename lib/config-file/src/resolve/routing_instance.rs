@@ -7,7 +7,7 @@ use trunkline_domain::{
     any_prefix::AnyPrefix,
     id::{ConnectionId, NetworkId, ResourceId, ZoneId},
     listed, quoted,
-    resource::{Kind, NetworkPrefixes, Resource, RoutingInstance, Spec},
+    resource::{Kind, Network, NetworkPrefixes, Resource, RoutingInstance, Spec},
     shape::MAX_LIST_LENGTH,
 };
 
@@ -93,6 +93,15 @@ impl Resolver<'_> {
         zone
     }
 
+    pub(super) fn network_entry(
+        &mut self,
+        entry: &Entry,
+        given: &document::Network,
+    ) -> Option<Resource> {
+        let network = Network::read(&entry.field("external_id"), &given.external_id, self.faults);
+        self.resource(entry, &given.about, Some(Spec::Network(network)))
+    }
+
     /// Returns the id of a network that `instance` names. A network needs nothing but its name, so
     /// one that has no entry is created here, provided that the file lists its folder.
     fn network(&mut self, instance: &Entry, key: &str, text: &str) -> Option<ResourceId> {
@@ -111,7 +120,11 @@ impl Resolver<'_> {
             return self.reference(instance, key, Kind::Network, text);
         };
         let entry = self.register_entry(Kind::Network, &folder, name, instance.field(key))?;
-        let network = self.resource(&entry, &About::default(), Some(Spec::Network))?;
+        let network = self.resource(
+            &entry,
+            &About::default(),
+            Some(Spec::Network(Network::default())),
+        )?;
         self.wanted.implied.insert(entry.id.clone());
         self.wanted
             .estate

@@ -13,7 +13,7 @@ use trunkline_entities::{
     Db, Result, clusters,
     monitoring::readings,
     operations,
-    resources::{self, StoredResource, relations},
+    resources::{self, StoredResource, relations, sites::trunk_of},
 };
 
 /// Everything that decides whether some connections have another path.
@@ -125,6 +125,16 @@ impl<'a> PathFinder<'a> {
         others.filter_map(|id| Some((id, self.path(id)?)))
     }
 
+    /// Whether an operation holds the connection or its trunk.
+    pub fn is_held(&self, id: &ResourceId) -> bool {
+        let connection = self.resources.get(id);
+        let trunk = connection.and_then(|it| self.resources.get(trunk_of(&it.resource)));
+        connection
+            .into_iter()
+            .chain(trunk)
+            .any(|it| it.held_by.is_some())
+    }
+
     pub fn path(&self, id: &ResourceId) -> Option<Path<'_>> {
         let stored = self.resources.get(id)?;
         let connection = stored.resource.spec.connection()?;
@@ -134,7 +144,7 @@ impl<'a> PathFinder<'a> {
             trunk.resource.spec.trunk()?.placement.as_ref()?,
         );
         // An operation that holds the connection or its trunk may be about to shut this path.
-        let is_held = stored.held_by.is_some() || trunk.held_by.is_some();
+        let is_held = self.is_held(id);
         let is_suspended = trunk.resource.spec.trunk()?.suspension.is_some();
         Some(Path {
             connection,
@@ -144,14 +154,6 @@ impl<'a> PathFinder<'a> {
             parts,
         })
     }
-}
-
-/// Returns the id of a connection's trunk, or a trunk's own id.
-pub fn trunk_of(resource: &Resource) -> &ResourceId {
-    resource
-        .spec
-        .connection()
-        .map_or(&resource.id, |connection| &connection.trunk.0)
 }
 
 /// Returns the sites that are drained, and those that an unfinished operation is about to drain.

@@ -7,7 +7,7 @@ mod site;
 use std::collections::BTreeMap;
 
 use finder::PathFinder;
-pub use site::{impact, links_through, overlaps, stranded};
+pub use site::{impact, overlaps, stranded};
 use trunkline_domain::{
     evidence::{Candidate, FailoverFindings},
     id::ResourceId,
@@ -46,6 +46,29 @@ pub async fn reports(
     inventory: &Inventory,
     instances: &[Resource],
 ) -> Result<BTreeMap<ResourceId, Report>> {
+    reports_where(db, inventory, instances, |_, _| true).await
+}
+
+/// Returns only the reports whose present level says something of the network. A path that is being
+/// changed does not count although it works, and without any reading only monapp may have failed.
+pub async fn telling_reports(
+    db: &impl Db,
+    inventory: &Inventory,
+    instances: &[Resource],
+) -> Result<BTreeMap<ResourceId, Report>> {
+    let is_telling = |finder: &PathFinder, members: &[ResourceId]| {
+        let is_read = |id| finder.path(id).is_some_and(|path| path.reading.is_some());
+        !members.iter().any(|id| finder.is_held(id)) && members.iter().any(is_read)
+    };
+    reports_where(db, inventory, instances, is_telling).await
+}
+
+async fn reports_where(
+    db: &impl Db,
+    inventory: &Inventory,
+    instances: &[Resource],
+    is_wanted: fn(&PathFinder, &[ResourceId]) -> bool,
+) -> Result<BTreeMap<ResourceId, Report>> {
     let members = |instance: &Resource| {
         let connections = instance
             .spec
@@ -69,7 +92,10 @@ pub async fn reports(
             .collect();
         (instance.id.clone(), paths::report(inventory, &found))
     };
-    Ok(instances.iter().map(report).collect())
+    let wanted = instances
+        .iter()
+        .filter(|it| is_wanted(&finder, &members(it)));
+    Ok(wanted.map(report).collect())
 }
 
 /// Returns the findings of a connection's running test, with the present readings taken in.

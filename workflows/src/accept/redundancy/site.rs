@@ -9,34 +9,12 @@ use trunkline_domain::{
     paths::Part,
     resource::{OtherPath, Resource, Site},
 };
-use trunkline_entities::{Db, Result, resources};
+use trunkline_entities::{
+    Db, Result,
+    resources::{self, sites::links_through},
+};
 
-use super::finder::{PathFinder, trunk_of};
-
-/// Returns the trunks and connections that pass through a site, in `folders` or else in all folders.
-pub async fn links_through(
-    db: &impl Db,
-    inventory: &Inventory,
-    site: &Site,
-    folders: Option<&[FolderId]>,
-) -> Result<Vec<Resource>> {
-    let carried = resources::by_id(resources::on_cluster(db, &site.cluster, true, folders).await?);
-    let trunk_ids: BTreeSet<_> = carried.values().map(trunk_of).collect();
-    // A connection's trunk may be in a folder that was not asked for.
-    let mut trunks = resources::by_id(resources::get_many(db, trunk_ids).await?);
-    trunks.retain(|_, trunk| {
-        let placement = trunk
-            .spec
-            .trunk()
-            .and_then(|trunk| trunk.placement.as_ref());
-        placement.is_some_and(|placement| site.covers(inventory, placement))
-    });
-    let affected: Vec<_> = carried
-        .into_values()
-        .filter(|resource| trunks.contains_key(trunk_of(resource)))
-        .collect();
-    Ok(affected)
-}
+use super::finder::PathFinder;
 
 /// Returns what `links_through` does. Each connection comes with the state of its other path, and
 /// each trunk with `None`.

@@ -1,58 +1,64 @@
 //! Tells the cloud's gateway what it needs in order to serve each connection.
 
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
 use trunkline_domain::{
-    access::Permission,
     handoff::HandoffAddresses,
     inventory::{Inventory, Service},
-    resource::{Kind, Resource, Resources, Site},
+    resource::{Resource, Resources, Site},
 };
-use trunkline_entities::{
-    db::page::Page,
-    resources::{self, drains, relations},
-};
+use trunkline_entities::events::handoffs::Key;
 use trunkline_wire::{
     Int64,
-    query::Paging,
-    router::{Handoff, HandoffLink, HandoffList},
+    router::{Handoff, HandoffLink, VpcInfo},
 };
 
-use crate::{
-    Context, Result,
-    messages::routing_instances::vpc_info,
-    paging::{list_of, page_request},
-};
+use crate::messages::routing_instances::vpc_info;
 
-/// Lists the connections' hand-offs, which needs `Inspect`. A page's size counts connections. One that
-/// is being created has no hand-off yet, and one on an edge with two uplinks has two.
-pub async fn list(context: &Context, params: &Paging) -> Result<HandoffList> {
-    context.require(Permission::Inspect)?;
-    let page = page_request(params)?;
-    let tx = context.store().snapshot().await?;
-    let page = resources::list(
-        &tx,
-        &[Kind::PrivateConnection, Kind::PublicConnection],
-        Default::default(),
-        page,
-    )
-    .await?;
-    let ids: Vec<_> = page
-        .items
-        .iter()
-        .map(|stored| stored.resource.id.clone())
-        .collect();
-    let related = resources::by_id(relations::neighbours(&tx, &ids).await?);
-    let inventory = context.store().inventory(&tx).await?;
-    let drained = drains::drained_sites(&tx).await?;
-    let page = page.filter_map(|stored| {
-        show_handoffs(&stored.resource, &related, inventory.as_deref()?, &drained)
+/// Returns the hand-offs of all connections. A connection on an edge with two uplinks has two.
+pub fn of_all(all: &Resources, inventory: &Inventory, drained: &[Site]) -> BTreeMap<Key, Value> {
+    let mut instances = BTreeMap::new();
+    for resource in all.values() {
+        let members = resource
+            .spec
+            .routing_instance()
+            .into_iter()
+            .flat_map(|it| &it.connections);
+        instances.extend(members.map(|member| (&member.0, resource)));
+    }
+    let handoffs = all.values().filter_map(|resource| {
+        of_connection(
+            resource,
+            instances.get(&resource.id).copied(),
+            all,
+            inventory,
+            drained,
+        )
     });
-    let page = Page::new(page.items.concat(), page.next);
-    Ok(list_of(page, |handoff| handoff))
+    handoffs
+        .flatten()
+        .map(|handoff| (key_of(&handoff), json!(handoff)))
+        .collect()
+}
+
+fn key_of(handoff: &Handoff) -> Key {
+    Key {
+        connection_id: handoff.connection_id.clone(),
+        cluster_id: handoff.cluster_id.clone(),
+        vlan: handoff
+            .vlan_id
+            .map(|vlan| vlan.0.to_string())
+            .unwrap_or_default(),
+        edge: handoff.edge_device_name.clone(),
+        uplink: handoff.uplink.clone(),
+    }
 }
 
 /// Returns `None` until the connection has a hand-off VLAN, and a trunk that is placed.
-fn show_handoffs(
+fn of_connection(
     resource: &Resource,
+    instance: Option<&Resource>,
     related: &Resources,
     inventory: &Inventory,
     drained: &[Site],
@@ -67,14 +73,6 @@ fn show_handoffs(
     let is_reached =
         |it: &&Service| public.is_some_and(|public| public.services.contains(&it.service_type));
     let services: Vec<_> = inventory.services.iter().filter(is_reached).collect();
-    let attached = related.values().find_map(|owner| {
-        let instance = owner.spec.routing_instance()?;
-        instance
-            .connections
-            .iter()
-            .any(|member| member.0 == resource.id)
-            .then_some((owner, instance))
-    });
     let shared = Handoff {
         connection_id: resource.id.to_string(),
         organization_id: resource.organization_id.to_string(),
@@ -90,11 +88,9 @@ fn show_handoffs(
         mtu: Some(Int64(connection.packet_size().into())),
         ipv6: connection.ipv6.is_some(),
         public: connection.public().is_some(),
-        routing_instance_id: attached
-            .map(|(owner, _)| owner.id.to_string())
-            .unwrap_or_default(),
-        vpc_info: attached
-            .map(|(_, instance)| vpc_info(instance))
+        routing_instance_id: instance.map(|it| it.id.to_string()).unwrap_or_default(),
+        vpc_info: instance
+            .and_then(|it| networks_of(it, related))
             .unwrap_or_default(),
         ..Handoff::default()
     };
@@ -105,6 +101,18 @@ fn show_handoffs(
         ..shared.clone()
     });
     Some(handoffs.collect())
+}
+
+fn networks_of(instance: &Resource, related: &Resources) -> Option<Vec<VpcInfo>> {
+    let instance = instance.spec.routing_instance()?;
+    let mut shown = vpc_info(instance);
+    for (info, member) in shown.iter_mut().zip(&instance.networks) {
+        let external_id = related
+            .get(&member.network.0)
+            .and_then(|it| it.spec.external_id());
+        info.external_id = external_id.map(ToString::to_string).unwrap_or_default();
+    }
+    Some(shown)
 }
 
 fn ipv4_link(addresses: &HandoffAddresses) -> HandoffLink {
