@@ -55,7 +55,7 @@ reasons! {
         ResourceBusy, ResourceInUse, DeletionProtected, PopClosed, DeviceOutOfService, DeviceRejected, TooLate,
         ClusterPaused, LastAdmin, TicketClosed, NoInventory, NoOtherPath, NotMonitored, NoPatchPanel, SubjectTaken,
         TrunkSuspended, OutageNotAccepted, RemovalNotAccepted, MonthClosed, AgentTooOld, StaleWrite,
-        NotSupported, NeverDrained, NoRelocation, OfferClosed, CursorExpired;
+        NotSupported, NeverDrained, NoRelocation, OfferClosed, CursorExpired, Unpriced;
     Aborted: ConcurrentChange, LeaseHeld, LeaseLost, DevicesChanged;
     Unimplemented: MethodNotAllowed;
     Internal: Internal;

@@ -118,8 +118,20 @@ impl Shape {
             }
             (Self::Map(inner), Value::Object(entries)) => {
                 let entry = |(key, value): (String, Value)| {
+                    let path = format!("{path}[{}]", quoted(&key));
+                    // Within braces, YAML ends a value at a comma, and takes the rest for the next key.
+                    if value.is_null()
+                        && key.parse::<f64>().is_ok()
+                        && matches!(**inner, Self::Parsed(_))
+                    {
+                        let advice = format!(
+                            "{key} stands after a comma, as a key without a value. Write numbers with a dot, and no comma."
+                        );
+                        faults.add(path, Reason::InvalidValue, advice);
+                        return None;
+                    }
                     inner
-                        .conform(value, &format!("{path}[{}]", quoted(&key)), faults)
+                        .conform(value, &path, faults)
                         .map(|value| (key, value))
                 };
                 Some(Value::Object(
@@ -359,7 +371,7 @@ fn parser(format: &str) -> Option<Parser> {
     by_name! {
         access: Role;
         any_prefix: AnyPrefix;
-        billing: ActivationReason, Price;
+        billing: ActivationReason, Percent, Price;
         customer_config: Platform;
         diagnosis: Layer;
         id: AgentId, AttemptId, ClusterId, DeviceName, FolderId, InstallationId, OperationId, OrganizationId, PartnerId, PopId, ResourceId, Subject, ZoneId;

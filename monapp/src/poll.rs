@@ -10,9 +10,10 @@ use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 use trunkline_client::Result;
 use trunkline_domain::{
+    billing::EgressCounter,
     id::DeviceName,
     now,
-    telemetry::{Traffic, Watched},
+    telemetry::{Place, Traffic, Watched},
 };
 use trunkline_wire::monapp::{LinkReport, ReaderLeaseRequest, ReadingsReport};
 
@@ -153,6 +154,7 @@ async fn report(monapp: &Monapp, device: &DeviceName, snapshot: &Snapshot) -> Re
         id: link.watched.id.clone(),
         state: link.reading.state.clone(),
         traffic: link.traffic,
+        egress: egress_counter(link),
     };
     for links in snapshot.links.chunks(LINKS_PER_REPORT) {
         let report = ReadingsReport {
@@ -163,6 +165,26 @@ async fn report(monapp: &Monapp, device: &DeviceName, snapshot: &Snapshot) -> Re
         monapp.api.report_readings(device, &report).await?;
     }
     Ok(())
+}
+
+fn egress_counter(link: &Link) -> Option<EgressCounter> {
+    let Place::Connection {
+        downlink,
+        vlan,
+        handoff_vlan,
+        ..
+    } = &link.watched.place
+    else {
+        return None;
+    };
+    Some(EgressCounter {
+        interface: format!(
+            "{downlink} {} {vlan} {handoff_vlan}",
+            link.watched.service_vlan
+        ),
+        bytes: link.reading.from_cloud.bytes?.to_string(),
+        line_mbps: link.watched.line_mbps,
+    })
 }
 
 /// Gives up the lease by renewing it for a millisecond. If that fails, the lease expires by itself.

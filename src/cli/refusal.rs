@@ -11,14 +11,18 @@ use super::{
 
 /// Phrases in the API's advice that do not translate word for word, each with what the command line
 /// says in its place.
-const PHRASES: [(&str, &str); 4] = [
+const PHRASES: [(&str, &str); 5] = [
     (
         "exactly one of singlePortDirectJoint, lagDirectJoint and partnerJointInfo",
         "either --transceiver or --partner",
     ),
     (
-        "folderId, organizationId, clusterId and installation",
-        "--folder, --organization, --cluster and --installation",
+        "folderId, organizationId, partnerId, clusterId and installation",
+        "--folder, --organization, --partner, --cluster and --installation",
+    ),
+    (
+        "folderId, organizationId, partnerId and installation",
+        "--folder, --organization, --partner and --installation",
     ),
     ("either count or portNames", "either --count or --port"),
     (

@@ -107,6 +107,9 @@ pub fn customer_config(reply: &Value) -> String {
 /// Shows the resource as the operation would leave it, and what would change on the devices.
 pub fn dry_run(operation: &Value) -> String {
     let mut text = outline(&json!({"result": operation["response"]}));
+    if let Some(cost) = operation.get("cost") {
+        text += &outline(&json!({"cost": cost}));
+    }
     for change in items(&operation["configChanges"]) {
         let piece = change["piece"].as_str().unwrap_or_default();
         let cluster = change["clusterId"].as_str().unwrap_or_default();

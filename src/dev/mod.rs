@@ -99,7 +99,7 @@ async fn serve(
     let mut settings = Settings::default();
     settings.engine.max_backoff = Duration::from_secs(2);
     settings.rollout.set_aside_after = options.set_aside_after;
-    settings.jobs.resiliency_interval = PACE;
+    settings.jobs.watch_interval = PACE;
     settings.delivery = options.delivery.settings(&Trust::default())?;
     settings.delivery.reach.0.extend(Reach::loopback().0);
     let workflows = Workflows::new(store, catalog::registry(), settings).await?;

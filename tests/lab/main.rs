@@ -1,5 +1,6 @@
 //! Tests on real Linux routers, and others that need root. `make lab` runs them.
 
+mod billing;
 mod driver;
 mod edge_ports;
 mod events;

@@ -37,7 +37,10 @@ impl Site {
 
     pub async fn on(lab: Lab, drift_interval: &str) -> Self {
         let cloud = TestCloud::builder()
-            .with(|builder| builder.inventory = Value::Null)
+            .with(|builder| {
+                builder.inventory = Value::Null;
+                builder.settings.jobs.watch_interval = std::time::Duration::from_secs(1);
+            })
             .start()
             .await;
         cloud.pause_agent().await;

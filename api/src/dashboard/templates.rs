@@ -24,7 +24,7 @@ macro_rules! embedded {
 const SOURCES: &[(&str, &str)] = embedded!(
     audit billing bulk_result capacity cluster clusters config content customer customers deploy evacuation events evidence
     form gone home impact layout letter offboarding operation operations partners parts path problem resource resources
-    routes search sign_in subscription token version workers
+    routes search sign_in statements subscription timeline token version workers
 );
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {

@@ -145,7 +145,11 @@ impl Visit {
         for (name, value) in headers.into_iter().filter(|(_, value)| !value.is_empty()) {
             request = request.header(name, value);
         }
-        let response = self.router.answer(request.body(body.to_string())).await;
+        // A text is a whole document.
+        let body = body
+            .as_str()
+            .map_or_else(|| body.to_string(), str::to_owned);
+        let response = self.router.answer(request.body(body)).await;
         if response.is_success() {
             return Ok(response);
         }

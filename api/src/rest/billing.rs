@@ -1,12 +1,11 @@
-//! The routes for activations, usage records, statements and prices.
+//! The routes for activations, usage records and statements.
 
 use poem_openapi::{OpenApi, param::Path};
-use trunkline_domain::{access::Permission, billing::PriceList};
-use trunkline_service::billing::{activations, csv_export, prices, statements};
-use trunkline_wire::{billing::*, query::Paging, resource::Empty};
+use trunkline_service::billing::{activations, csv_export, focus_export, statements};
+use trunkline_wire::{billing::*, query::Paging};
 
 use crate::{
-    http::{Call, Csv, Json, Reply, Result, TaggedJson, TaggedReply, Upload},
+    http::{Call, Csv, Json, Reply, Result},
     rest::Tag,
 };
 
@@ -107,43 +106,38 @@ impl Billing {
         Ok(Csv(csv_export::render(&statement)?))
     }
 
-    /// Get the prices that hold in a month
+    /// List the statements of all organizations that have used anything in a month
     #[oai(
-        path = "/billing/v1/prices/:month",
+        path = "/billing/v1/statements/:month",
         method = "get",
-        operation_id = "getPrices"
+        operation_id = "listStatements"
     )]
-    async fn get_prices(&self, call: Call, month: Path<String>) -> TaggedReply<PricesInForce> {
-        Ok(TaggedJson(prices::get(&call, &month).await?))
-    }
-
-    /// Store the prices that hold from a month on
-    ///
-    /// Changing the amounts of a month that is complete takes `reprice`.
-    #[oai(
-        path = "/billing/v1/prices/:month",
-        method = "put",
-        operation_id = "putPrices"
-    )]
-    async fn put_prices(
+    async fn list_statements(
         &self,
-        call: Call<PriceEditQuery>,
+        call: Call<Paging>,
         month: Path<String>,
-        file: Upload<PriceList>,
-    ) -> Reply<PricesInForce> {
-        let file = file
-            .read_checking(&call, Permission::Administer, PriceList::check)
-            .await?;
-        Ok(Json(prices::put(&call, &call.params, &month, file).await?))
+    ) -> Reply<StatementList> {
+        Ok(Json(statements::list(&call, &call.params, &month).await?))
     }
 
-    /// Remove the prices that were stored for a month
+    /// Get all those statements as CSV
     #[oai(
-        path = "/billing/v1/prices/:month",
-        method = "delete",
-        operation_id = "deletePrices"
+        path = "/billing/v1/statements/:month/csv",
+        method = "get",
+        operation_id = "getAllStatementsCsv"
     )]
-    async fn delete_prices(&self, call: Call<PriceEditQuery>, month: Path<String>) -> Reply<Empty> {
-        Ok(Json(prices::delete(&call, &call.params, &month).await?))
+    async fn all_statements_csv(&self, call: Call, month: Path<String>) -> Result<Csv> {
+        let all = statements::all(&call, &month).await?;
+        Ok(Csv(csv_export::render_all(&month, &all)?))
+    }
+
+    /// Get all those statements as CSV with the columns of FOCUS 1.0
+    #[oai(
+        path = "/billing/v1/statements/:month/focus",
+        method = "get",
+        operation_id = "getFocusExport"
+    )]
+    async fn focus(&self, call: Call, month: Path<String>) -> Result<Csv> {
+        Ok(Csv(focus_export::render(&call, &month).await?))
     }
 }

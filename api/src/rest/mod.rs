@@ -4,6 +4,7 @@
 
 mod admin;
 mod agent;
+mod availability;
 mod billing;
 mod events;
 mod gateway;
@@ -11,6 +12,7 @@ mod metrics;
 mod monapp;
 mod operator;
 mod partners;
+mod prices;
 mod tenant;
 
 use std::sync::Arc;
@@ -91,7 +93,11 @@ fn documented_routes(extra: impl OpenApi) -> OpenApiService<impl OpenApi, ()> {
         partners::Partners,
         events::EventRoutes,
         gateway::Gateway,
-        billing::Billing,
+        (
+            billing::Billing,
+            prices::Prices,
+            availability::AvailabilityRoutes,
+        ),
         agent::AgentRoutes,
         monapp::MonappRoutes,
         extra,

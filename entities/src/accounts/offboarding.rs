@@ -29,13 +29,13 @@ pub async fn under_way(db: &impl Db) -> Result<Vec<(OrganizationId, Subject)>> {
     rows.into_iter().map(parse).collect()
 }
 
-/// Returns the error of each operation that has failed since the offboarding was asked for, by the id
+/// Returns the error of each operation that the offboarding has ordered since it was last asked for, by the id
 /// of its resource.
 pub async fn failures(db: &impl Db, id: &OrganizationId) -> Result<BTreeMap<String, String>> {
     let select = "
         SELECT r.id, p.error->>'message'
         FROM organizations o JOIN resources r ON r.organization_id = o.id JOIN operations p ON p.resource_id = r.id
-        WHERE o.id = $1 AND p.error IS NOT NULL AND p.created_by = o.offboarded_by AND p.modified_at >= o.offboarding_since";
+        WHERE o.id = $1 AND p.error IS NOT NULL AND p.created_by = o.offboarded_by AND p.created_at >= o.offboarding_since";
     Ok(sql!(select, id.as_str())
         .all(db)
         .await?

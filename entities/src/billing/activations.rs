@@ -10,7 +10,10 @@ use trunkline_domain::{
     resource::{Kind, Status},
 };
 
-use super::tables::activation::{ActiveModel, Column, Entity};
+use super::tables::{
+    activation::{ActiveModel, Column, Entity},
+    usage_record,
+};
 use crate::{Db, Result, Tx, db::prelude::*, resources::tables::resource};
 
 #[derive(Clone, Debug)]
@@ -50,9 +53,14 @@ pub async fn carry_over(tx: &Tx, trunk: &ResourceId, at: Time) -> Result<()> {
         reason: Set(ActivationReason::Imported.as_str().to_owned()),
         connection_id: Set(None),
     };
-    let replace = OnConflict::column(Column::TrunkId)
-        .update_columns([Column::ActivatedAt, Column::Reason, Column::ConnectionId])
-        .to_owned();
+    // An imported trunk pays no set-up fee, so one that has been billed already keeps its reason.
+    let usage =
+        usage_record::Entity::find().filter(usage_record::Column::ResourceId.eq(trunk.as_str()));
+    let mut replace = OnConflict::column(Column::TrunkId);
+    replace.update_column(Column::ActivatedAt);
+    if !exists(tx, usage).await? {
+        replace.update_columns([Column::Reason, Column::ConnectionId]);
+    }
     Entity::insert(row)
         .on_conflict(replace)
         .exec_without_returning(tx)

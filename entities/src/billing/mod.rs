@@ -4,6 +4,10 @@
 //! its spans into hourly `records`. The records are also the outbox towards the billing system.
 
 pub mod activations;
+pub mod contracts;
+pub mod egress;
+pub mod items;
+pub mod periods;
 pub mod prices;
 pub mod records;
 pub mod spans;

@@ -19,25 +19,6 @@ use crate::{
     },
 };
 
-/// Whose usage a statement adds up.
-pub enum Payer {
-    Folder(FolderId),
-    /// Covers all the organization's folders, including deleted ones.
-    Organization(OrganizationId),
-}
-
-/// One resource's use of one SKU in one folder and month.
-#[derive(FromQueryResult)]
-pub struct Total {
-    pub folder: String,
-    pub folder_name: String,
-    pub resource: String,
-    pub name: String,
-    pub description: String,
-    pub sku: String,
-    pub unit_seconds: i64,
-}
-
 /// Lists a folder's records of one month, oldest first.
 pub async fn list(
     db: &impl Db,
@@ -50,41 +31,6 @@ pub async fn list(
         .filter(Column::StartedAt.lt(month.end()))
         .filter(Column::FolderId.eq(folder.as_str()));
     page.fetch(db, query, Column::Seq, Order::Asc).await
-}
-
-/// Adds up a month's usage. The names come from the audit trail, which still has them after a
-/// deletion or a move.
-pub async fn totals(db: &impl Db, payer: &Payer, month: Month) -> Result<Vec<Total>> {
-    let (column, id) = match payer {
-        Payer::Folder(id) => ("folder_id", id.as_str()),
-        Payer::Organization(id) => ("organization_id", id.as_str()),
-    };
-    let select = format!(
-        "SELECT folder_id AS folder,
-                coalesce((SELECT name FROM folders WHERE id = totals.folder_id), deleted_as, '')
-                    AS folder_name,
-                resource_id AS resource, coalesce(last->>'name', '') AS name,
-                coalesce(last->>'description', '') AS description, sku, unit_seconds
-         FROM (
-             SELECT folder_id, resource_id, trunk_id, sku,
-                    sum(quantity * extract(epoch FROM ended_at - started_at))::bigint
-                        AS unit_seconds
-             FROM (SELECT folder_id, resource_id, sku, quantity, started_at, ended_at,
-                          min(trunk_id) OVER (PARTITION BY folder_id, resource_id) AS trunk_id
-                   FROM usage_records
-                   WHERE {column} = $1 AND started_at >= $2 AND started_at < $3) month
-             GROUP BY 1, 2, 3, 4) totals
-         LEFT JOIN LATERAL (
-             SELECT after AS last FROM audit_trail
-             WHERE target = resource_id AND error IS NULL AND after->>'folder_id' = totals.folder_id
-             ORDER BY seq DESC LIMIT 1) named ON true
-         LEFT JOIN LATERAL (
-             SELECT before->>'name' AS deleted_as FROM audit_trail
-             WHERE target = totals.folder_id AND action = 'folder.Delete' LIMIT 1) deletion ON true
-         ORDER BY folder_name, folder_id, trunk_id, resource_id <> trunk_id, resource_id, sku"
-    );
-    let statement = sql!(select, id, month.start(), month.end()).0;
-    Ok(Total::find_by_statement(statement).all(db).await?)
 }
 
 /// Claims up to `limit` records that are due to be sent, and returns them oldest first.

@@ -258,6 +258,16 @@ pub async fn redundant_instances(db: &impl Db) -> Result<Vec<StoredResource>> {
     read(db, select).await
 }
 
+/// Returns every resource of these kinds that has been created.
+pub async fn of_kinds(db: &impl Db, kinds: &[Kind]) -> Result<Vec<StoredResource>> {
+    let is_wanted = Column::Kind.eq_any(texts(kinds));
+    read(
+        db,
+        oldest_first().filter(is_wanted.and(Column::Status.ne(Status::Creating.as_str()))),
+    )
+    .await
+}
+
 /// Returns every maintenance, oldest first.
 pub async fn maintenances(db: &impl Db) -> Result<Vec<StoredResource>> {
     let is_maintenance = Column::Kind.eq_literal(Kind::Maintenance.as_str());

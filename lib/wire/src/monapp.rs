@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trunkline_domain::{
     Time,
-    billing::ActivationReason,
+    billing::{ActivationReason, EgressCounter},
     id::{AgentId, DeviceName, ResourceId},
     inventory::Device,
     looking_glass::LookingGlass,
@@ -38,6 +38,9 @@ pub struct LinkReport {
     pub state: LinkState,
     /// Since the reading before, if that is known.
     pub traffic: Option<Traffic>,
+    /// Only a connection has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub egress: Option<EgressCounter>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -24,6 +24,8 @@ messages! {
         error: Option<Status>,
         /// Only with `validateOnly`: the pieces of device config that would change, before and after.
         config_changes: Vec<Value>,
+        /// Only with `validateOnly`, for a trunk or a connection, and if there are prices.
+        cost: Option<crate::billing::Estimate>,
     }
 
     Steps {

@@ -1,13 +1,15 @@
 //! Reads and stores the price lists.
 
 use trunkline_domain::{
-    Reason, Refusal,
+    Faults, Reason, Refusal,
     access::Permission,
     billing::{Month, PriceList},
+    inventory::Inventory,
 };
 use trunkline_entities::{
+    Tx,
     accounts::audit::{self, Event},
-    billing::{prices, spans},
+    billing::{contracts, prices, spans},
 };
 use trunkline_wire::{billing::*, resource::Empty};
 
@@ -41,6 +43,10 @@ pub async fn put(
 ) -> Result<PricesInForce> {
     context.require(Permission::Administer)?;
     let month = read_month(month)?;
+    require_known_references(context, &file, |list, inventory, faults| {
+        list.terms.check_references(inventory, faults)
+    })
+    .await?;
     replace_prices(context, params, month, Some(&file.content)).await?;
     Ok(PricesInForce {
         since: month.to_string(),
@@ -72,17 +78,11 @@ async fn replace_prices(
     let applies_now = prices::in_force(&tx, month).await?;
     // Checking this month is enough. Each later month that the change affects has the same old and
     // new lists, and can be complete only if this month is.
-    let changes_amounts = applied_before.is_some_and(|(_, before)| {
-        !applies_now.is_some_and(|(_, now)| now.keeps_amounts_of(&before))
-    });
-    let reprices = changes_amounts && spans::metered_until(&tx).await? >= month.end();
-    if reprices && !params.reprice {
-        let description = format!(
-            "{month} is complete and priced, and this would change its statements. Store new prices for a month that \
-             has not ended, or set this to change the past."
-        );
-        return Err(Refusal::field("reprice", Reason::MonthClosed, description).into());
-    }
+    let changes_amounts = match applied_before {
+        Some((_, before)) => !applies_now.is_some_and(|(_, now)| now.keeps_amounts_of(&before)),
+        None => applies_now.is_some() && contracts::any_prices_the_past(&tx).await?,
+    };
+    let reprices = changes_amounts && require_open_month(&tx, params, month).await?;
     if old.as_ref() != list {
         let action = if reprices {
             "prices.Reprice"
@@ -94,4 +94,41 @@ async fn replace_prices(
     }
     tx.commit().await?;
     Ok(old)
+}
+
+/// Refuses to change the amounts of a complete month without `reprice`. Returns whether the month is complete.
+pub(super) async fn require_open_month(
+    tx: &Tx,
+    params: &PriceEditQuery,
+    month: Month,
+) -> Result<bool> {
+    let is_complete = spans::metered_until(tx).await? >= month.end();
+    if is_complete && !params.reprice {
+        let description = format!(
+            "{month} is complete, and this could change its statements or later ones. Store new prices for a month that \
+             has not ended, or set this to change the past."
+        );
+        return Err(Refusal::field("reprice", Reason::MonthClosed, description).into());
+    }
+    Ok(is_complete)
+}
+
+/// Checks a file against the inventory, if there is one yet.
+pub(super) async fn require_known_references<T>(
+    context: &Context,
+    file: &Document<T>,
+    check: fn(&T, &Inventory, &mut Faults),
+) -> Result<()> {
+    let mut faults = Faults::default();
+    if let Some(inventory) = context.inventory().await? {
+        check(&file.content, &inventory, &mut faults);
+    }
+    match faults.into_result() {
+        Ok(()) => Ok(()),
+        Err(refusal) => Err(file
+            .source
+            .clone()
+            .with_places(refusal.into(), String::new())
+            .await),
+    }
 }

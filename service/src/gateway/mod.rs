@@ -8,7 +8,7 @@ mod handoffs;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use trunkline_domain::{Reason, Refusal, access::Permission, id::ResourceId, resource::Status};
+use trunkline_domain::{Reason, Refusal, access::Permission, id::ResourceId, resource::Kind};
 use trunkline_entities::{
     accounts::audit::{self, Event},
     db::heavy,
@@ -176,8 +176,14 @@ async fn refresh(context: &Context) -> Result<Feed> {
     // With an inventory from before a device's rename, its hand-offs would seem to be gone.
     let inventory = context.store().share_inventory(&tx).await?;
     let state = feed::lock(&tx).await?;
-    let mut all = resources::all(&tx).await?;
-    all.retain(|stored| stored.status != Status::Creating);
+    let kinds = [
+        Kind::Trunk,
+        Kind::PrivateConnection,
+        Kind::PublicConnection,
+        Kind::RoutingInstance,
+        Kind::Network,
+    ];
+    let all = resources::of_kinds(&tx, &kinds).await?;
     let drained = drains::drained_sites(&tx).await?;
     let is_heavy = all.len() > heavy::RESOURCES_THRESHOLD;
     let network = inventory.clone();

@@ -114,6 +114,7 @@ pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
         response,
         error: operation.error.as_ref().map(Into::into),
         config_changes: Vec::new(),
+        cost: None,
     })
 }
 

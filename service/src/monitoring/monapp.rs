@@ -14,7 +14,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     accounts::audit::{self, Event},
-    billing::activations,
+    billing::{activations, egress},
     monitoring::readings,
     resources::{self, relations},
 };
@@ -107,6 +107,11 @@ pub async fn report_readings(
         .iter()
         .map(|link| (link.id.clone(), link.state.clone()))
         .collect();
+    let counters = report
+        .links
+        .iter()
+        .filter_map(|link| Some((link.id.clone(), link.egress.clone()?)));
+    let counters = counters.collect();
     let links = report
         .links
         .into_iter()
@@ -121,6 +126,7 @@ pub async fn report_readings(
     .await?
     {
         events::record_readings(context.store(), &states).await?;
+        egress::meter(context.store(), &device, report.read_at, &counters).await?;
     }
     Ok(Empty {})
 }

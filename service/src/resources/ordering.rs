@@ -14,6 +14,7 @@ use trunkline_workflows::accept::Order;
 
 use crate::{
     Error, OrderContext, Result,
+    billing::estimates,
     messages::operations::{show, show_dry_run},
 };
 
@@ -62,8 +63,12 @@ pub(crate) async fn submit_risking_outage<Plan: Future<Output = Result<(Change, 
                 accepts_outage,
             };
             if context.validate_only {
+                let change = order.change.clone();
                 let (operation, steps) = context.workflows().orders.dry_run(order).await?;
-                return show_dry_run(context.store(), operation, steps).await;
+                return Ok(Operation {
+                    cost: estimates::of_change(context, &change).await?,
+                    ..show_dry_run(context.store(), operation, steps).await?
+                });
             }
             let operation = context.workflows().orders.submit(order).await?;
             show(context.store(), &operation).await

@@ -1,4 +1,4 @@
-//! The commands for accounts, quotas, billing, search and the audit trail.
+//! The commands for accounts, quotas, search and the audit trail.
 
 use crate::cli::verb::{Flag, Input, Noun, Reply, Verb, flag, verb};
 
@@ -29,17 +29,6 @@ pub fn nouns() -> Vec<Noun> {
         flag("expires-in", "expiresAt", "Such as 30d").read_as(Input::Parsed(expiry)),
     ];
     let binding_columns = "ID=id SUBJECT=subject ROLE=role ON=folderId|organizationId|clusterId|partnerId INSTALLATION=installation GROUP=group";
-    let folder_route = "GET /billing/v1/folders/{folder}";
-    let prices_path = "/billing/v1/prices/{month}";
-    let organization_route = "GET /billing/v1/organizations/{organization}/statements/{month}";
-    let reprice = || {
-        flag(
-            "reprice",
-            "?reprice",
-            "Also changes months that are complete",
-        )
-        .read_as(Input::Switch)
-    };
     let display_name = || {
         flag(
             "display-name",
@@ -118,23 +107,6 @@ pub fn nouns() -> Vec<Noun> {
                     .lists("ID=id SUBJECT=subject ORGANIZATION=organizationId LAST-USED=lastUsedAt EXPIRES=expiresAt REVOKED=revokedAt DESCRIPTION=description"),
                 verb("create", "POST /admin/v1/tokens", "Makes one, and shows its secret this once").with(token),
                 verb("revoke", "POST /admin/v1/tokens/{id}:revoke", "Ends one"),
-            ],
-        },
-        Noun {
-            name: "billing",
-            about: "Usage, statements and prices, for a month such as 2026-03",
-            verbs: vec![
-                verb("statement", format!("{folder_route}/statements/{{month}}"), "Shows a folder's month").reading_history(),
-                verb("csv", format!("{folder_route}/statements/{{month}}/csv"), "Prints it as CSV").reading_history().returns(Reply::Text),
-                verb("organization-statement", organization_route, "Shows an organization's month, with its deleted folders too").reading_history(),
-                verb("organization-csv", format!("{organization_route}/csv"), "Prints that as CSV").reading_history().returns(Reply::Text),
-                verb("usage", format!("{folder_route}/usage/{{month}}"), "Lists its hourly records")
-                    .reading_history()
-                    .lists("RESOURCE=resourceId SKU=sku QUANTITY=quantity START=startTime END=endTime"),
-                verb("prices", format!("GET {prices_path}"), "Shows the prices that hold in a month"),
-                verb("set-prices", format!("PUT {prices_path}"), "Stores those that hold from a month on")
-                    .with([super::netinfra::file_flag(), reprice()]),
-                verb("delete-prices", format!("DELETE {prices_path}"), "Removes a month's own list").with([reprice()]),
             ],
         },
         Noun {

@@ -172,7 +172,25 @@ fn diagnostic_verbs(path: &str, health_about: &'static str) -> Vec<Verb> {
             format!("POST {path}:diagnose"),
             "Names the first broken layer, and what to do",
         ),
+        outages(path),
     ]
+}
+
+pub fn outages(path: &str) -> Verb {
+    verb(
+        "outages",
+        format!("GET {path}/outages"),
+        "Lists when it was down, and why",
+    )
+    .with([
+        flag(
+            "from",
+            "?from",
+            "Such as 2026-03-01T00:00Z. The default is 31 days before --to",
+        ),
+        flag("to", "?to", "The default is now"),
+    ])
+    .lists("START=startTime END=endTime CAUSE=cause")
 }
 
 fn switch(name: &'static str, target: &'static str, help: &'static str) -> Flag {

@@ -1,6 +1,7 @@
 //! Lists every command of the form `trunkline <resource> <verb>`, as data.
 
 mod admin;
+mod billing;
 mod connection;
 mod events;
 mod filters;
@@ -34,6 +35,7 @@ pub fn nouns() -> Vec<Noun> {
     ];
     nouns.extend(events::nouns());
     nouns.extend(netinfra::nouns());
+    nouns.push(billing::noun());
     nouns.extend(admin::nouns());
     nouns
 }

@@ -77,6 +77,12 @@ pub fn routing_instance() -> Noun {
             format!("GET {COLLECTION}/{{routing-instance}}/resiliency"),
             "Shows which failures its connections survive, and what they share",
         ),
+        super::link::outages(&format!("{COLLECTION}/{{routing-instance}}")),
+        verb(
+            "availability",
+            format!("GET {COLLECTION}/{{routing-instance}}/availability/{{month}}"),
+            "Shows how much of a month it was up, beside its target",
+        ),
         verb(
             "of-network",
             format!("GET {COLLECTION}/getByVpcNetworkId/{{network}}"),

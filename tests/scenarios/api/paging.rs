@@ -134,13 +134,23 @@ async fn fill_every_list(
     cloud.pause_agent().await;
     cloud.database.execute(stop_billing).await;
     meter_and_list(cloud, &cloud.folder, "2020-03").await;
-    samples.ids.insert("usage".to_owned(), "2020-03".to_owned());
+    for segment in ["usage", "statements"] {
+        samples.ids.insert(segment.to_owned(), "2020-03".to_owned());
+    }
+    let second_statement = format!(
+        "INSERT INTO egress_days VALUES ('{}', '2020-03-01Z', 'folder', 'connection', 'trunk', 'egress.private', 1)",
+        cloud.as_stranger().organization
+    );
+    cloud.database.execute(&second_statement).await;
     // The last statement breaks an invariant for each counter.
     let rare_rows = "
         INSERT INTO drift (cluster_id, device, commands)
         VALUES ('ams-1-a', 'ams-edge-1', 'undo'), ('ams-1-a', 'ams-access-1', 'undo');
         INSERT INTO comparisons (cluster_id, version, total, differences, push_error)
         SELECT id, 1, 0, '[]', '' FROM clusters;
+        INSERT INTO link_periods (resource_id, organization_id, folder_id, cause, links, started_at, ended_at)
+        SELECT id, 'none', 'none', 'UNKNOWN', '{}', now() - hours * interval '1 hour', now() - hours * interval '59 minutes'
+        FROM resources, generate_series(1, 2) hours;
         UPDATE usage SET used = used + 1;";
     cloud.database.execute(rare_rows).await;
 

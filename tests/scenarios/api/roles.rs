@@ -214,6 +214,17 @@ fn expectations() -> BTreeMap<String, (&'static str, &'static str)> {
     expect("gateway root", ANYONE, "acknowledgeHandoff");
     expect(OPERATE, ANYONE, "deleteAcknowledgements");
     expect(VIEW, VIEW, "listTokens");
+    expect(
+        VIEW,
+        VIEW,
+        "getContract listTrunkOutages listPrivateOutages listPublicOutages listRoutingInstanceOutages getAvailability",
+    );
+    expect(ROOT, ANYONE, "putContract deleteContract");
+    expect(
+        INSPECT,
+        ANYONE,
+        "listStatements getAllStatementsCsv getFocusExport",
+    );
     // Mirroring takes both the support and the netinfra role.
     expect(ROOT, ANYONE, "mirrorCluster");
     table

@@ -89,6 +89,7 @@ impl SampleResources {
             ("partners", "carrier"),
             ("versions", "1"),
             ("usage", "2026-03"),
+            ("availability", "2026-03"),
             ("statements", "2026-03"),
             // A valid month without a price list would give even an admin 404, so this month is
             // malformed.

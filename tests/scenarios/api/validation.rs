@@ -32,6 +32,8 @@ async fn one_reply_names_every_fault_and_nothing_is_stored() {
             .map(str::to_owned)
             .collect::<Vec<_>>()
     };
+    // Numbering the earlier events is the only work that is still to come.
+    cloud.engine().publish_events().await.unwrap();
     let before = rows().await;
 
     let body = json!({
@@ -168,7 +170,7 @@ async fn only_usable_peering_addresses_pass() {
         let reply = cloud
             .tenant
             .post::<Value>(
-                path::PRIVATE,
+                &format!("{}?validateOnly=true", path::PRIVATE),
                 &json!({"trunkConnectionId": trunk.id, "ipv4Peering": peering}),
             )
             .await;

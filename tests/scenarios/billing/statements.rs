@@ -1,14 +1,14 @@
 //! Tests a folder's monthly statement, and the price lists.
 
 use serde_json::{Value, json};
-use trunkline_client::Method;
 use trunkline_domain::Reason;
 use trunkline_tests::{TestCloud, path, refused, scrape};
 use trunkline_wire::billing::Statement;
 
-use super::{activate, happened_at, manual_metering, meter_and_list};
+use super::{activate, happened_at, manual_metering, meter_and_list, put_prices};
 
-const PRICES: &str = include_str!("../../../docs/example-prices.yaml");
+/// A list in the form of release 0.1.0 must give the statements that it gave then.
+const PRICES: &str = "{currency: EUR, per_hour: {port.10GBASE-LR: 1.85, capacity.1G: 0.25, connection.private: 0.05}}";
 
 #[tokio::test]
 async fn a_statement_is_priced_exactly_and_is_safe_in_a_spreadsheet() {
@@ -171,13 +171,4 @@ async fn statement(cloud: &TestCloud, month: &str) -> Statement {
         ))
         .await
         .unwrap()
-}
-
-async fn put_prices(cloud: &TestCloud, month: &str, list: &str) -> trunkline_client::Result<Value> {
-    cloud
-        .admin
-        .request(Method::PUT, format!("/billing/v1/prices/{month}"))
-        .bytes(list)
-        .send()
-        .await
 }

@@ -115,7 +115,7 @@ async fn refusals_name_resources_flags_and_commands() {
         (
             &admin,
             "role grant --subject ops --role viewer",
-            "one of --folder, --organization, --cluster and --installation",
+            "one of --folder, --organization, --partner, --cluster and --installation",
         ),
         (
             &tenant,

@@ -85,7 +85,7 @@ async fn each_role_manages_only_its_part_of_an_account() {
     let owner = Visitor::new(&cloud, &cloud.token_with("owner", "admin", scope).await).await;
     let page = owner.get(&address).await;
     page.says(&["owner is admin in the whole organization", "Add a folder"]);
-    page.never_says(&["Set the quotas", "Tokens"]);
+    page.never_says(&["Set the quotas", "Create a token"]);
     owner.get("/ui/customers").await.never_says(&["tenant-b"]);
     assert_eq!(
         owner

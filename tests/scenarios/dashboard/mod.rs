@@ -9,6 +9,7 @@ mod forms;
 mod layout;
 mod link_states;
 mod lost_work;
+mod money;
 mod pages;
 mod repairs;
 mod searches;

@@ -165,8 +165,11 @@ async fn a_tenant_sees_its_path_its_health_and_its_bill() {
         .await
         .says(&["No network Attach the connection"]);
     cloud.active_instance(&[&connection]).await;
+    // A reading from before the attachment says nothing of the gateway.
     cloud
-        .health(&connection, |health| health.traffic.len() > 1)
+        .health(&connection, |health| {
+            health.traffic.len() > 1 && health.gateway_up.is_some()
+        })
         .await;
     let hops = [
         "AS4200100042 10.9.0.2 VLAN 42",
@@ -199,8 +202,8 @@ async fn a_tenant_sees_its_path_its_health_and_its_bill() {
         .await
         .unwrap();
     let record = format!(
-        "'r', 0, 'o', '{}', '{1}', '{1}', 'port.10GBASE-LR', 1, '2020-03-01 10:00Z', '2020-03-01 11:00Z'",
-        cloud.folder, trunk.id
+        "'r', 0, '{2}', '{}', '{1}', '{1}', 'port.10GBASE-LR', 1, '2020-03-01 10:00Z', '2020-03-01 11:00Z'",
+        cloud.folder, trunk.id, cloud.organization
     );
     cloud
         .database
@@ -391,7 +394,7 @@ async fn the_bill_of_a_whole_organization_and_the_roles_to_review_are_shown() {
     );
     assert_eq!(
         tenant.get(&format!("/ui/billing?{query}")).await.status,
-        404
+        403
     );
 }
 

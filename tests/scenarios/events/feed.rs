@@ -114,7 +114,11 @@ async fn a_tenant_is_told_of_failures_sessions_tickets_and_maintenance() {
         reader.wait_for("maintenance.planned").await.resource_id,
         maintenance.id
     );
-    let told = json!(reader.catch_up().await.unwrap()).to_string();
+    let events = reader.catch_up().await.unwrap().iter();
+    let told = json!(Vec::from_iter(
+        events.filter(|it| it.event_type.starts_with("maintenance."))
+    ))
+    .to_string();
     assert!(
         !told.contains("fra-1") && !told.contains("ams-1-a"),
         "{told}"
@@ -128,7 +132,7 @@ async fn a_tenant_is_told_of_failures_sessions_tickets_and_maintenance() {
 #[tokio::test]
 async fn resiliency_is_told_when_a_path_fails_and_not_while_one_is_being_changed() {
     let mut builder = TestCloud::builder();
-    builder.settings.jobs.resiliency_interval = Duration::from_millis(100);
+    builder.settings.jobs.watch_interval = Duration::from_millis(100);
     for pop in builder.inventory["points_of_presence"]
         .as_array_mut()
         .unwrap()

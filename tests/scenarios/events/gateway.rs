@@ -168,7 +168,9 @@ async fn no_vlan_waits_for_the_gateway_on_an_uplink_that_is_gone() {
     assert_eq!(is_built(&cloud, &connection).await, Some(false));
     cloud.delete(&connection).await.succeeds().await;
     let removals = gateway.changes().await;
-    gateway.acknowledge(&removals[0]).await;
+    gateway
+        .acknowledge(removals.iter().find(|it| it.uplink == "up0").unwrap())
+        .await;
     assert_eq!(cloud.handoff_vlan(1000).await, PoolState::Limbo);
 
     cloud.put_inventory(&test_inventory()).await.unwrap();

@@ -33,6 +33,11 @@ async fn an_offboarding_is_previewed_survives_a_restart_and_keeps_the_records() 
         .await;
     activate(&cloud, &samples.trunk).await;
     happened_at(&cloud, "03-31 20:00").await;
+    // Otherwise all the years since would be metered too.
+    cloud
+        .database
+        .execute("UPDATE spans SET ended_at = '2020-03-31 23:00Z'")
+        .await;
     meter_and_list(&cloud, &cloud.folder, "2020-03").await;
     let statement = format!(
         "/billing/v1/organizations/{}/statements/2020-03",

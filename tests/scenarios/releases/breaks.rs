@@ -23,6 +23,10 @@ const ANNOUNCED: &[(&str, &str)] = &[
         "has `uplinks` in place of `uplink`",
     ),
     (
+        "priceList.per_hour: it may now be absent",
+        "has no `per_hour`",
+    ),
+    (
         "joints[].port: it may now be absent",
         "`ports` in place of `port`",
     ),

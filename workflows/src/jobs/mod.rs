@@ -1,6 +1,7 @@
 //! Periodic background work. Every server runs every job, and row locks keep the servers from doing
 //! the same work twice.
 
+mod availability;
 pub mod billing;
 mod failover;
 mod resiliency;
@@ -25,8 +26,8 @@ pub struct Settings {
     pub keep_idempotency_keys: Duration,
     /// How long events and the log of their deliveries are kept.
     pub keep_events: Duration,
-    /// How often the server looks for a change of a routing instance's resiliency.
-    pub resiliency_interval: Duration,
+    /// How often the server looks for outages, and for a change of a routing instance's resiliency.
+    pub watch_interval: Duration,
     /// Without an endpoint, usage records wait in the database.
     pub billing: Option<billing::Endpoint>,
     /// How often the server looks for hours to meter and records to send.
@@ -40,7 +41,7 @@ impl Default for Settings {
             keep_operations: 90 * DAY,
             keep_idempotency_keys: 7 * DAY,
             keep_events: 30 * DAY,
-            resiliency_interval: Duration::from_secs(10),
+            watch_interval: Duration::from_secs(10),
             billing: None,
             billing_interval: Duration::from_secs(5),
         }
@@ -77,8 +78,11 @@ impl Jobs {
                 every(Duration::from_secs(2), "ending failover tests", || {
                     failover::run(store, orders)
                 }),
-                every(settings.resiliency_interval, "watching resiliency", || {
+                every(settings.watch_interval, "watching resiliency", || {
                     resiliency::run(store)
+                }),
+                every(settings.watch_interval, "recording outages", || {
+                    availability::run(store, settings.watch_interval)
                 }),
                 store.watch(),
             )

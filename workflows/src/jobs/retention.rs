@@ -3,6 +3,7 @@
 
 use trunkline_entities::{
     Result, Store,
+    billing::egress,
     events::{self, deliveries},
     monitoring::{looking_glass, readings},
     operations::{self, idempotency},
@@ -22,6 +23,7 @@ pub async fn run(store: &Store, settings: &Settings) -> Result<()> {
     while operations::expire(db, keep, BATCH_SIZE).await? > 0 {}
     while events::expire(db, settings.keep_events).await? {}
     while deliveries::expire(db, settings.keep_events).await? {}
+    egress::expire(db).await?;
     looking_glass::expire(db).await?;
     readings::expire(db).await
 }

@@ -142,7 +142,7 @@ impl<'a> BoundForm<'a> {
             let address = self.resource.as_ref().map_or_else(in_collection, route);
             format!("{address}{verb}?validateOnly={previewing}")
         };
-        let (method, address) = match self.form.action {
+        let (method, mut address) = match self.form.action {
             Action::Create => (Method::POST, order_address("")),
             Action::Delete => (Method::DELETE, order_address("")),
             Action::Verb(verb) => (Method::POST, order_address(&format!(":{verb}"))),
@@ -156,6 +156,12 @@ impl<'a> BoundForm<'a> {
                 (call.method.clone(), self.fill_in(call.route, &Value::Null)?)
             }
         };
+        if let Some(document) = self.form.fields().find(|it| it.input == Input::Document) {
+            body = document.text_posted(state).into();
+            let flags = self.form.fields().filter(|it| it.input == Input::Flag);
+            let flags = Vec::from_iter(flags.map(|it| (it.name, state.term(it.name).is_some())));
+            address = format!("{address}?{}", query(&flags));
+        }
         let guards = Guards {
             idempotency_key: state.get("key"),
             if_match: state.get("etag"),
@@ -181,7 +187,14 @@ impl<'a> BoundForm<'a> {
                 field_of(fault).map(|own| own.name) == field.map(|field| field.name)
             };
             let own = faults.iter().filter(is_its_own);
-            own.map(|fault| reword(&fault.description)).collect()
+            let place = |fault: &Fault| {
+                fault
+                    .line
+                    .map(|line| format!("Line {line}: "))
+                    .unwrap_or_default()
+            };
+            own.map(|fault| place(fault) + &reword(&fault.description))
+                .collect()
         };
         let mut form_errors = errors_of(None);
         // Any other refusal's message only repeats its faults.
@@ -310,9 +323,16 @@ impl<'a> BoundForm<'a> {
                     let folder = folders::get(self.visit, query.get("id")).await?;
                     name = format!("{name}/{}", folder.message.name);
                 }
-                Some(name)
+                Some(
+                    query
+                        .term("month")
+                        .map_or(name.clone(), |month| format!("{name}, {month}")),
+                )
             }
-            (Action::Direct(_), None) => query.term("device").map(str::to_owned),
+            (Action::Direct(_), None) => query
+                .term("device")
+                .or(query.term("month"))
+                .map(str::to_owned),
             _ => None,
         })
     }

@@ -36,6 +36,8 @@ pub struct Field {
 pub enum Input {
     Text,
     Prose,
+    /// YAML that is the request's whole body. The form's flags then go into the query.
+    Document,
     Secret,
     Flag,
     /// A value from the form's address, which the visitor does not see.
@@ -166,6 +168,7 @@ impl Field {
             Step::Index(index) => value.get(index),
         })?;
         Some(match value {
+            _ if self.input == Input::Document => trunkline_wire::yaml::to_text(value),
             Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
             _ if self.input == Input::Time => {
                 text(value).chars().take("2026-01-01T00:00".len()).collect()
@@ -207,7 +210,7 @@ impl Field {
             // The field's group is still sent, so that a fault names the field and not the group.
             _ if text.trim().is_empty() && !self.is_free_text => Value::Null,
             Input::Time => format!("{text}:00Z").into(),
-            Input::Prose | Input::Secret => text.into(),
+            Input::Prose | Input::Document | Input::Secret => text.into(),
             Input::Text | Input::Hidden | Input::One(_) => text.trim().into(),
             Input::Flag => true.into(),
             Input::Lines | Input::Several(_) => items().collect(),

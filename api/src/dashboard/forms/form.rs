@@ -103,7 +103,7 @@ impl Form {
     /// Whether the form starts with the current values, and sends only those that were edited.
     pub fn edits(&self) -> bool {
         match self.action {
-            Action::Direct(call) => call.method == Method::PATCH,
+            Action::Direct(call) => [Method::PATCH, Method::PUT].contains(call.method),
             action => action == Action::Update,
         }
     }

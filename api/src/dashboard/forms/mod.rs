@@ -7,6 +7,7 @@ mod field;
 mod field_groups;
 mod form;
 mod partner_forms;
+mod price_forms;
 mod resource_forms;
 mod subscription_forms;
 mod wording;
@@ -131,7 +132,7 @@ pub async fn submit(visit: &Visit, name: &str, posted: &Params) -> Result<Answer
     if previewing {
         let mut page = bound.page(posted, None).await?;
         let changes = reply["configChanges"].as_array().into_iter().flatten();
-        page.context["preview"] = json!({"pieces": diff::pieces(changes)});
+        page.context["preview"] = json!({"pieces": diff::pieces(changes), "cost": reply["cost"]});
         return Ok(page.into());
     }
     let operation = reply["id"].as_str().unwrap_or_default();
@@ -147,6 +148,7 @@ fn all_forms() -> impl Iterator<Item = &'static Form> {
         FORMS,
         direct_forms::FORMS,
         partner_forms::FORMS,
+        price_forms::FORMS,
         subscription_forms::FORMS,
     ]
     .into_iter()

@@ -15,4 +15,5 @@ pub mod partners;
 pub mod resource;
 pub mod resources;
 pub mod search;
+mod timeline;
 pub mod workers;

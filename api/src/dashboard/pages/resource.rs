@@ -72,6 +72,9 @@ pub async fn show(visit: &Visit, id: &str) -> Result<Page> {
     if kind == Kind::RoutingInstance {
         context["resiliency"] = json!(resiliency::get(visit, id).await?);
     }
+    if kind == Kind::RoutingInstance || context.get("health").is_some() {
+        context["timeline"] = super::timeline::of(visit, resource).await?;
+    }
     if kind == Kind::Maintenance {
         context["impact"] = json!(maintenances::impact(visit, id).await?);
         context["overlaps"] = json!(maintenances::get(visit, id).await?.message.overlaps);

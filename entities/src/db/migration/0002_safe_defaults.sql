@@ -321,6 +321,56 @@ ALTER TABLE pool_values
     ADD CHECK (CASE state WHEN 'LIMBO' THEN operation_id IS NOT NULL OR devices <> '{}' OR is_held_by_gateway
                           ELSE operation_id IS NULL END);
 
+-- Contracts, egress and availability. Their rows outlive what they tell of, as usage records do.
+
+CREATE INDEX ON usage_records (resource_id, started_at);
+
+CREATE TABLE contracts (
+    organization_id text NOT NULL,
+    month           text COLLATE "C" NOT NULL,
+    contract        jsonb NOT NULL,
+    PRIMARY KEY (organization_id, month)
+);
+
+CREATE TABLE egress_counters (
+    connection_id text PRIMARY KEY,
+    meter         jsonb NOT NULL
+);
+
+CREATE TABLE egress_days (
+    organization_id text NOT NULL,
+    day             timestamptz NOT NULL,
+    folder_id       text NOT NULL,
+    resource_id     text NOT NULL,
+    trunk_id        text NOT NULL,
+    sku             text NOT NULL,
+    bytes           bigint NOT NULL,
+    PRIMARY KEY (organization_id, day, folder_id, resource_id, trunk_id)
+);
+
+-- Time that no period covers is unknown.
+CREATE TABLE link_periods (
+    seq             bigserial PRIMARY KEY,
+    resource_id     text NOT NULL,
+    organization_id text NOT NULL,
+    folder_id       text NOT NULL,
+    cause           text,
+    level           text,
+    links           text[] NOT NULL,
+    started_at      timestamptz NOT NULL,
+    ended_at        timestamptz
+);
+CREATE UNIQUE INDEX open_periods ON link_periods (resource_id) WHERE ended_at IS NULL;
+CREATE INDEX ON link_periods (resource_id, started_at);
+CREATE INDEX ON link_periods (organization_id, started_at) WHERE level IS NOT NULL;
+
+CREATE TABLE link_sampler (
+    id          boolean PRIMARY KEY DEFAULT true CHECK (id),
+    sampled_at  timestamptz NOT NULL DEFAULT 'epoch',
+    valid_until timestamptz NOT NULL DEFAULT 'epoch'
+);
+INSERT INTO link_sampler DEFAULT VALUES;
+
 -- Maintenances and failover tests
 
 -- What monapp had read of a maintenance's links when their drain was ordered.

@@ -71,6 +71,11 @@ pub fn parse_tree(text: &str, shape: &Shape) -> Result<Value, ParseError> {
     })
 }
 
+/// Writes a value as YAML for people to edit.
+pub fn to_text(value: &Value) -> String {
+    serde_saphyr::to_string(value).expect("JSON has nothing that YAML lacks")
+}
+
 /// Whether a document that parsed is known not to be cut off.
 ///
 /// YAML that is cut at the end of any line is still valid YAML. Only JSON's last brace, or a last
