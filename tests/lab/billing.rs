@@ -56,12 +56,12 @@ async fn a_known_volume_is_metered_within_a_percent_and_a_cut_is_one_outage() {
     };
     let before = until("metering has begun", metered).await;
 
-    site.lab
-        .gateway
-        .run(&format!(
-            "ping -q -c {PACKETS} -s 8000 -i 0.005 -I vrf1000 192.168.1.1"
-        ))
-        .await;
+    // The answers are the egress, so only those that arrive are counted.
+    let ping = format!("ping -q -c {PACKETS} -s 8000 -i 0.005 -I 192.168.1.1 10.128.0.10");
+    let output = customer.node.run(&ping).await;
+    let before_count = output.split(" received").next().unwrap();
+    let answers: u32 = before_count.rsplit(' ').next().unwrap().parse().unwrap();
+    assert!(answers > PACKETS / 2, "{output}");
     // A reading's bytes are booked before the next reading is taken.
     for _ in 0..3 {
         let sent_at = Some(now());
@@ -69,7 +69,7 @@ async fn a_known_volume_is_metered_within_a_percent_and_a_cut_is_one_outage() {
             .health(&connection, |health| health.read_at > sent_at)
             .await;
     }
-    let share = (metered().await.unwrap() - before) / f64::from(PACKETS * PACKET_BYTES);
+    let share = (metered().await.unwrap() - before) / f64::from(answers * PACKET_BYTES);
     println!("The metered bytes are {share:.4} times the bytes of the packets.");
     assert!((1.0..1.01).contains(&share), "{share}");
 
