@@ -11,6 +11,8 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 
+use super::named_forms::name_forms;
+
 /// poem cannot route `/things/{id}:move`, so such a route is declared as `/things/:id/_verb/move`.
 pub(super) const VERB_SEGMENT: &str = "/_verb/";
 
@@ -40,6 +42,7 @@ pub fn document(service: &OpenApiService<impl OpenApi, ()>) -> Value {
     );
     let mut document: Value = serde_json::from_str(&text).expect("poem-openapi writes JSON");
     let mut schemas = GENERATOR.with_borrow_mut(|generator| generator.take_definitions(true));
+    name_forms(&mut schemas, SCHEMAS);
     let mut paths = Map::new();
     let routes: Routes = serde_json::from_str(&text).expect("the document has paths");
     for (path, mut methods) in routes.paths.0 {

@@ -5,6 +5,7 @@
 mod body;
 mod call;
 mod document;
+mod named_forms;
 mod reply;
 mod router;
 

@@ -2,13 +2,21 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use trunkline_domain::{Reason, Refusal, Time};
 
-use crate::{Int64, message::messages, query::lists};
+use crate::{
+    Int64,
+    any::TYPE_KEY,
+    error_details::{ErrorDetail, details_of},
+    message::messages,
+    operation_schemas::{OperationMetadata, OperationResponse},
+    query::lists,
+};
 
 messages! {
     /// A change under way, or its record. An `error` without `done` means that it is rolling back.
+    #[schemars(extend("required" = ["metadata"]))]
     Operation {
         /// Absent with `validateOnly`.
         id: String,
@@ -18,8 +26,10 @@ messages! {
         modified_at: Option<Time>,
         done: bool,
         /// `@type`, and the resource's id.
+        #[schemars(with = "OperationMetadata")]
         metadata: Map<String, Value>,
-        /// `@type`, and the resource as the operation left it.
+        /// `@type`, and the resource as the operation left it. Absent until it has succeeded.
+        #[schemars(with = "OperationResponse")]
         response: Map<String, Value>,
         error: Option<Status>,
         /// Only with `validateOnly`: the pieces of device config that would change, before and after.
@@ -79,6 +89,7 @@ pub struct Status {
     pub message: String,
     /// A `google.rpc.ErrorInfo` with a stable `reason` and, for bad input, a `google.rpc.BadRequest` with every faulty field.
     #[serde(default)]
+    #[schemars(!default, with = "Vec<ErrorDetail>")]
     pub details: Vec<Value>,
 }
 
@@ -87,7 +98,7 @@ impl Operation {
     pub fn resource_id(&self) -> &str {
         self.metadata
             .iter()
-            .find(|(key, _)| *key != "@type")
+            .find(|(key, _)| *key != TYPE_KEY)
             .and_then(|(_, id)| id.as_str())
             .unwrap_or_default()
     }
@@ -111,24 +122,10 @@ impl Status {
 
 impl From<&Refusal> for Status {
     fn from(refusal: &Refusal) -> Self {
-        let info = json!({
-            "@type": "type.googleapis.com/google.rpc.ErrorInfo",
-            "reason": refusal.reason,
-            "domain": "trunkline",
-        });
-        let faults = json!({
-            "@type": "type.googleapis.com/google.rpc.BadRequest",
-            "fieldViolations": refusal.faults,
-        });
-        let details = if refusal.faults.is_empty() {
-            vec![info]
-        } else {
-            vec![info, faults]
-        };
         Self {
             code: refusal.reason.code() as i32,
             message: refusal.message.clone(),
-            details,
+            details: details_of(refusal),
         }
     }
 }

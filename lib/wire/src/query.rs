@@ -20,6 +20,7 @@ macro_rules! lists {
     ($($name:ident { $field:ident: $item:ty })*) => {$(
         $crate::message::messages! {
             $name {
+                /// Absent if there are none.
                 $field: Vec<$item>,
                 /// Absent on the last page.
                 next_page_token: String,

@@ -97,3 +97,17 @@ pub fn id_field(kind: Kind) -> &'static str {
         Kind::Maintenance => "maintenanceId",
     }
 }
+
+/// The package and the name of a kind's message in Protocol Buffers, which make up its `@type`.
+pub fn protobuf_name(kind: Kind) -> (&'static str, &'static str) {
+    match kind {
+        Kind::Trunk => ("yandex.cloud.cic.v1", "TrunkConnection"),
+        Kind::PrivateConnection => ("yandex.cloud.cic.v1", "PrivateConnection"),
+        Kind::PublicConnection => ("yandex.cloud.cic.v1", "PublicConnection"),
+        Kind::RoutingInstance => ("yandex.cloud.cloudrouter.v1", "RoutingInstance"),
+        Kind::Network => ("yandex.cloud.vpc.v1", "Network"),
+        Kind::Subnet => ("yandex.cloud.vpc.v1", "Subnet"),
+        Kind::Ticket => ("yandex.cloud.cic.v1", "TrunkConnectionTicket"),
+        Kind::Maintenance => ("trunkline.v1", "Maintenance"),
+    }
+}

@@ -6,7 +6,11 @@ use trunkline_entities::{
     Store,
     operations::{Operation as Stored, journal::Entry},
 };
-use trunkline_wire::{operation::Operation, resource::id_field};
+use trunkline_wire::{
+    any,
+    operation::Operation,
+    resource::{id_field, protobuf_name},
+};
 
 use crate::{
     Result,
@@ -75,16 +79,7 @@ pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
     let change: Change = serde::Deserialize::deserialize(&operation.state)?;
     let kind = change.resource().kind();
     let verb = operation.verb.as_str();
-    let (package, message) = match kind {
-        Kind::Trunk => ("yandex.cloud.cic.v1", "TrunkConnection"),
-        Kind::PrivateConnection => ("yandex.cloud.cic.v1", "PrivateConnection"),
-        Kind::PublicConnection => ("yandex.cloud.cic.v1", "PublicConnection"),
-        Kind::RoutingInstance => ("yandex.cloud.cloudrouter.v1", "RoutingInstance"),
-        Kind::Network => ("yandex.cloud.vpc.v1", "Network"),
-        Kind::Subnet => ("yandex.cloud.vpc.v1", "Subnet"),
-        Kind::Ticket => ("yandex.cloud.cic.v1", "TrunkConnectionTicket"),
-        Kind::Maintenance => ("trunkline.v1", "Maintenance"),
-    };
+    let (package, message) = protobuf_name(kind);
     let static_routes = verb.ends_with("StaticRoute");
     // Yandex Cloud's SDKs parse only the metadata types that their own API has. An order that their
     // API lacks borrows a type that holds the same id.
@@ -100,8 +95,8 @@ pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
     };
     let response = match change.after().filter(|_| !static_routes) {
         _ if !operation.is_done() || operation.error.is_some() => Map::new(),
-        Some(after) => protobuf_any(&format!("{package}.{message}"), show_any(view, after)?),
-        None => protobuf_any("google.protobuf.Empty", Value::Null),
+        Some(after) => any::pack(&format!("{package}.{message}"), show_any(view, after)?),
+        None => any::pack(any::EMPTY, Value::Null),
     };
     Ok(Operation {
         id: operation.id.to_string(),
@@ -110,7 +105,7 @@ pub fn show_with(operation: &Stored, view: &View) -> Result<Operation> {
         created_by: operation.created_by.to_string(),
         modified_at: Some(operation.modified_at),
         done: operation.is_done(),
-        metadata: protobuf_any(&metadata, json!({id_field(kind): operation.resource_id})),
+        metadata: any::pack(&metadata, json!({id_field(kind): operation.resource_id})),
         response,
         error: operation.error.as_ref().map(Into::into),
         config_changes: Vec::new(),
@@ -139,18 +134,4 @@ pub fn describe(operation: &Stored, change: &Change) -> String {
         if words.contains(' ') { "of " } else { "" },
         kind.noun()
     )
-}
-
-/// Builds the JSON form of a `google.protobuf.Any`.
-fn protobuf_any(type_name: &str, fields: Value) -> Map<String, Value> {
-    let mut any = if let Value::Object(fields) = fields {
-        fields
-    } else {
-        Map::new()
-    };
-    any.insert(
-        "@type".to_owned(),
-        format!("type.googleapis.com/{type_name}").into(),
-    );
-    any
 }

@@ -3,6 +3,7 @@
 mod accounts;
 mod connections;
 mod contract;
+mod generated_clients;
 mod inventory;
 mod lifecycle;
 mod listing;
