@@ -19,4 +19,5 @@ mod real_network;
 mod releases;
 mod repairs;
 mod structure;
+mod terraform;
 mod vendors;

@@ -78,11 +78,12 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// Returns the command-line definitions of the three binaries.
-pub fn command_definitions() -> [clap::Command; 3] {
+/// Returns the command-line definitions of the binaries.
+pub fn command_definitions() -> [clap::Command; 4] {
     [
         trunkline::command::definition(),
         trunkline_agent::command::definition(),
         trunkline_monapp::command::definition(),
+        trunkline_terraform::command::definition(),
     ]
 }

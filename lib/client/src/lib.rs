@@ -9,7 +9,10 @@ mod operations;
 mod request;
 
 use std::{
-    sync::{Arc, atomic::AtomicUsize},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -100,6 +103,18 @@ impl Client {
         Self {
             attempt_timeout,
             retry_timeout,
+            ..self.clone()
+        }
+    }
+
+    /// Returns a client that sends a request only once, to the address that answered last. It is
+    /// for the changes that take no idempotency key.
+    pub fn without_repeats(&self) -> Self {
+        let address = &self.addresses[self.current_address.load(Ordering::Relaxed)];
+        Self {
+            addresses: [address.clone()].into(),
+            current_address: Arc::default(),
+            retry_timeout: Duration::ZERO,
             ..self.clone()
         }
     }

@@ -1,7 +1,7 @@
-//! The agent and monapp run beside the devices, and must have no way into Postgres or Redis.
+//! The agent, monapp and the Terraform provider must have no way into Postgres or Redis.
 //!
-//! All three programs belong to one package, which depends on the database crates. So only the
-//! built binaries can show what each program really contains.
+//! All the programs belong to one package, which depends on the database crates. So only the built
+//! binaries can show what each program really contains.
 
 use std::process::Command;
 
@@ -11,10 +11,14 @@ use trunkline_tests::program;
 const DATABASE_CRATES: [&str; 4] = ["sea_orm", "sqlx", "redis", "apalis"];
 
 #[test]
-fn the_agent_and_monapp_link_no_database_crate() {
+fn only_the_server_links_a_database_crate() {
     // The server has them all, which proves that the symbols would show them.
     assert_eq!(linked("trunkline", &DATABASE_CRATES), DATABASE_CRATES);
-    for binary in ["trunkline-agent", "trunkline-monapp"] {
+    for binary in [
+        "trunkline-agent",
+        "trunkline-monapp",
+        "terraform-provider-trunkline",
+    ] {
         assert_eq!(linked(binary, &DATABASE_CRATES), [""; 0], "{binary}");
         // A binary that was stripped of its symbols must not pass.
         assert_eq!(linked(binary, &["trunkline_client"]), ["trunkline_client"]);

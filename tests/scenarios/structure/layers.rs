@@ -32,6 +32,7 @@ const CRATES: &[Rule] = &[
     ("api", &["domain", "service", "lib/wire", "lib/runtime"]),
     ("agent", &["domain", "lib/*"]),
     ("monapp", &["domain", "lib/*"]),
+    ("terraform", &["domain", "lib/*"]),
     ("src", &["*"]),
     ("tests", &["*"]),
 ];
