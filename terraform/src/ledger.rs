@@ -1,8 +1,8 @@
 //! Remembers what one run of Terraform has planned and made.
 //!
 //! A create takes over what an identical, earlier create made, because that is how a killed apply
-//! is resumed. The ledger keeps that from harming a resource that the same run manages under
-//! another address: two blocks may not share an identity, and what was taken over is not deleted.
+//! is resumed. The ledger keeps that from harming a resource that the state has under another
+//! address: two blocks may not share an identity or an id, and what was taken over is not deleted.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -13,8 +13,20 @@ use tokio::sync::OwnedMutexGuard;
 
 #[derive(Default)]
 pub struct Ledger {
-    identities: Mutex<HashSet<String>>,
+    claims: Mutex<HashSet<(String, Claim)>>,
     entries: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Entry>>>>,
+}
+
+/// Something that only one resource of a type may have in a run.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Claim {
+    /// The id of an object in the state.
+    Id(String),
+    /// The identity that a block asks for.
+    Identity(String),
+    /// An identity that a create takes, or that an update gives up. Terraform runs the two in any
+    /// order, so the create could take the other block's resource over.
+    Handover(String),
 }
 
 #[derive(Default)]
@@ -24,9 +36,10 @@ pub struct Entry {
 }
 
 impl Ledger {
-    /// Returns false if another resource of this run has been planned with the same identity.
-    pub fn claim(&self, identity: String) -> bool {
-        self.identities.lock().expect("no panic").insert(identity)
+    /// Returns false if another resource of this type has made the same claim.
+    pub fn claim(&self, type_name: &str, claim: Claim) -> bool {
+        let mut claims = self.claims.lock().expect("no panic");
+        claims.insert((type_name.to_owned(), claim))
     }
 
     /// Locks a resource's entry, so that its deletion and its takeover cannot overlap.

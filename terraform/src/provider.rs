@@ -1,6 +1,9 @@
 //! Answers Terraform's calls, by passing each to the type of resource or data source that it names.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 use tokio_util::sync::CancellationToken;
 
@@ -8,8 +11,8 @@ use crate::{
     api::Api,
     data_sources::{self, DataSource},
     diagnostic::{Diagnostic, Result},
-    ledger::Ledger,
-    planning::{self, Plan},
+    ledger::{Claim, Ledger},
+    planning::{self, Plan, Predecessor},
     resources::{self, Change, ResourceType},
     state,
     value::Value,
@@ -51,7 +54,19 @@ impl Provider {
 
     /// Returns the resource's present state, which is null if it is gone.
     pub async fn read(&self, type_name: &str, prior: &Value) -> Result<Value> {
-        self.resource(type_name)?.read(self.api()?, prior).await
+        let state = self.resource(type_name)?.read(self.api()?, prior).await?;
+        // An apply that fails after a takeover leaves the old object in the state too. Destroying
+        // that one would delete the resource that the new one stands for.
+        if let Some(id) = state["id"].as_text()
+            && !self.ledger.claim(type_name, Claim::Id(id.to_owned()))
+        {
+            let detail = format!(
+                "Destroying either would delete {id}. Remove each address that has this id with \
+                 `terraform state rm`, which deletes nothing, and then import it once."
+            );
+            return Err(Diagnostic::error("The state has one resource twice", detail).into());
+        }
+        Ok(state)
     }
 
     pub async fn import(&self, type_name: &str, id: &str) -> Result<Value> {
@@ -61,25 +76,44 @@ impl Provider {
         Ok(state::refresh(resource.schema(), &Value::Null, &message))
     }
 
-    /// `is_successor` says that this call plans the new half of a replacement.
+    /// There is a `predecessor` if this call plans the new half of a replacement.
     pub async fn plan(
         &self,
         type_name: &str,
         prior: &Value,
         config: &Value,
-        is_successor: bool,
+        predecessor: Option<Predecessor>,
     ) -> Result<Plan> {
         let resource = self.resource(type_name)?;
-        let mut plan = planning::plan(resource, self.api.get(), prior, config).await;
-        if !is_successor
-            && let Some(identity) = resource.identity(config)
-            && !self.ledger.claim(format!("{type_name} {identity}"))
+        let mut plan = planning::plan(resource, self.api.get(), prior, config, predecessor).await;
+        let claim = |claim| self.ledger.claim(type_name, claim);
+        let identity = resource.identity(config);
+        if let Some(identity) = identity.as_ref().filter(|_| predecessor.is_none())
+            && !claim(Claim::Identity(identity.clone()))
         {
             let detail = format!(
                 "Another {type_name} in this configuration is also {identity}. Make them differ, or remove one."
             );
             plan.diagnostics
                 .push(Diagnostic::error("Two resources are the same", detail));
+            return Ok(plan);
+        }
+        let handovers = if prior.is_null() {
+            BTreeSet::from_iter(identity)
+        } else if config.is_null() || !plan.replacing.is_empty() {
+            BTreeSet::new()
+        } else {
+            &resource.identities(prior) - &resource.identities(&plan.state)
+        };
+        for identity in handovers {
+            if !claim(Claim::Handover(identity.clone())) {
+                let detail = format!(
+                    "One {type_name} stops being {identity}, and a new one takes its place. \
+                     Apply the first change alone, and then add the new resource."
+                );
+                plan.diagnostics
+                    .push(Diagnostic::error("The name is not free yet", detail));
+            }
         }
         Ok(plan)
     }
@@ -102,13 +136,15 @@ impl Provider {
             } else {
                 resource.update(api, change).await?
             };
-            Ok((
+            Result::Ok((
                 state::complete(resource.schema(), change.planned, &message),
                 Vec::new(),
             ))
         };
         let summary = tokio::select! {
-            result = work => return result,
+            result = work => {
+                return result.map_err(|errors| planning::as_configured(change.config, errors));
+            }
             () = self.interrupted.cancelled() => "Interrupted".to_owned(),
             () = tokio::time::sleep(api.timeout) => {
                 format!("Not done after {}", humantime::format_duration(api.timeout))

@@ -10,12 +10,18 @@ use super::{
     messages::*,
 };
 use crate::{
-    api::Api, diagnostic::Result, planning::Plan, provider::Provider, resources::Change,
+    api::Api,
+    diagnostic::Result,
+    planning::{Plan, Predecessor},
+    provider::Provider,
+    resources::Change,
     value::Value,
 };
 
-/// Terraform plans a replacement in two calls, and passes the first one's private data to the second.
-const PLANNED_FROM_PRIOR: &[u8] = b"planned from a prior state";
+// Terraform plans a replacement in two calls, and passes the first one's private data to the second.
+// With `-replace`, nothing else tells the provider that the prior resource is to go.
+const PROTECTED: &[u8] = b"protected";
+const UNPROTECTED: &[u8] = b"unprotected";
 
 pub struct Plugin {
     provider: Provider,
@@ -107,12 +113,20 @@ impl Plugin {
     }
 
     async fn plan(&self, request: ChangeRequest) -> PlanReply {
+        let mut private = UNPROTECTED;
         let plan = async {
             let prior = decode(&request.prior_state)?;
             let config = decode(&request.config)?;
-            let is_successor = prior.is_null() && request.private == PLANNED_FROM_PRIOR;
+            if Predecessor::of(&prior) == Predecessor::Protected {
+                private = PROTECTED;
+            }
+            let predecessor = match request.private.as_slice() {
+                PROTECTED if prior.is_null() => Some(Predecessor::Protected),
+                UNPROTECTED if prior.is_null() => Some(Predecessor::Unprotected),
+                _ => None,
+            };
             self.provider
-                .plan(&request.type_name, &prior, &config, is_successor)
+                .plan(&request.type_name, &prior, &config, predecessor)
                 .await
         };
         let plan = plan.await.unwrap_or_else(|diagnostics| Plan {
@@ -126,7 +140,7 @@ impl Plugin {
                 .iter()
                 .map(|it| conversions::path(it))
                 .collect(),
-            private: PLANNED_FROM_PRIOR.to_vec(),
+            private: private.to_vec(),
             diagnostics: diagnostics(plan.diagnostics),
         }
     }

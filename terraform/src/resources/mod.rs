@@ -8,7 +8,7 @@ mod offers;
 mod routing;
 pub mod trunks;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use serde_json::Value as Json;
@@ -43,6 +43,14 @@ pub trait ResourceType: Send + Sync {
 
     /// Says in words what tells this resource from all others of its type, once that is known.
     fn identity(&self, config: &Value) -> Option<String>;
+
+    /// Returns each identity by which a configuration could name the resource in this state.
+    fn identities(&self, state: &Value) -> BTreeSet<String> {
+        let mut without_folder = state.clone();
+        without_folder.set("folder_id", Value::Null);
+        let identities = [state, &without_folder].map(|it| self.identity(it));
+        identities.into_iter().flatten().collect()
+    }
 
     /// Returns the changed attributes for which the API has no change in place.
     fn replacing(&self, prior: &Value, planned: &Value) -> Vec<String>;

@@ -1,7 +1,10 @@
 //! Trunks. A trunk keeps its id when it gets other optics or more ports.
 
 use serde_json::{Value as Json, json};
-use trunkline_domain::{line::Capacity, resource::Kind};
+use trunkline_domain::{
+    line::Capacity,
+    resource::{Kind, MAX_LAG_PORTS},
+};
 use trunkline_wire::cic::TrunkConnection;
 
 use super::collection::{Collection, Rules, Update, schema_of};
@@ -107,6 +110,13 @@ impl Rules for Trunks {
     }
 
     fn validate(&self, config: &Value) -> Vec<Diagnostic> {
+        let is_size_given = matches!(config.at(LAG_SIZE), Value::Number(_));
+        if is_size_given && !(1..=MAX_LAG_PORTS.into()).contains(&lag_size(config)) {
+            let detail = format!("A LAG has 1 to {MAX_LAG_PORTS} ports.");
+            return Diagnostic::error("Invalid size", detail)
+                .at(LAG_SIZE)
+                .into();
+        }
         let joints = [SINGLE_PORT, LAG, "partner_joint_info"].map(|name| &config[name]);
         let given = joints.iter().filter(|joint| !joint.is_null()).count();
         if given == 1 || joints.contains(&&Value::Unknown) {

@@ -131,7 +131,10 @@ async fn a_create_takes_over_nothing_that_belongs_to_another_block_or_to_a_perso
     let output = workspace.fails("plan").await;
     assert!(output.contains("Two resources are the same"), "{output}");
 
-    // The old name is free for a new block.
+    // The old name is free for a new block, but only once the rename is applied.
+    workspace.write(&(NETWORK.replace("= \"main\"", "= \"renamed\"") + &copy));
+    let output = workspace.fails("plan").await;
+    assert!(output.contains("The name is not free yet"), "{output}");
     workspace.write(&NETWORK.replace("= \"main\"", "= \"renamed\""));
     workspace.succeeds("apply -auto-approve").await;
     workspace.write(&(NETWORK.replace("= \"main\"", "= \"renamed\"") + &copy));
@@ -173,5 +176,35 @@ async fn a_create_takes_over_nothing_that_belongs_to_another_block_or_to_a_perso
         output.contains("Error: Trunkline refuses this (NAME_TAKEN)"),
         "{output}"
     );
+    workspace.finish().await;
+}
+
+#[tokio::test]
+async fn an_object_that_a_failed_apply_left_behind_does_not_delete_its_successor() {
+    const DEPENDENT: &str = r#"
+        resource "terraform_data" "dependent" {
+          triggers_replace = trunkline_network.main.created_at
+          provisioner "local-exec" { command = "test ! -e broken" }
+        }"#;
+    let workspace = Workspace::start(&format!("{NETWORK}{DEPENDENT}")).await;
+    workspace.edit(&[(
+        "\"main\" {",
+        "\"main\" {\nlifecycle { create_before_destroy = true }",
+    )]);
+    workspace.succeeds("apply -auto-approve").await;
+    let network = workspace.resource(path::NETWORKS, "network.main");
+    std::fs::write(workspace.file("broken"), "").unwrap();
+    workspace
+        .fails("apply -auto-approve -replace=trunkline_network.main")
+        .await;
+    std::fs::remove_file(workspace.file("broken")).unwrap();
+
+    let output = workspace.fails("apply -auto-approve").await;
+    assert!(output.contains("has one resource twice"), "{output}");
+    workspace.succeeds("state rm trunkline_network.main").await;
+    let import = format!("import trunkline_network.main {}", network.id);
+    workspace.succeeds(&import).await;
+    workspace.apply().await;
+    assert!(workspace.exists(&network).await);
     workspace.finish().await;
 }

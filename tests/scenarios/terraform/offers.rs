@@ -60,6 +60,12 @@ async fn an_offer_is_made_once_accepted_imported_and_destroyed() {
         trunk.id
     );
 
+    // The offer could not be accepted again, so the trunk must stay.
+    let replace = "apply -auto-approve -replace=trunkline_trunk_offer_acceptance.office";
+    let output = workspace.fails(replace).await;
+    assert!(output.contains("OFFER_CLOSED"), "{output}");
+    assert!(workspace.exists(&trunk).await);
+
     let id = workspace.id("trunk_offer.office");
     forget();
     for address in ["trunk_offer.office", "trunk_offer_acceptance.office"] {

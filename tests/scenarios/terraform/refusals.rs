@@ -50,6 +50,19 @@ async fn a_plan_shows_each_refusal_at_its_attribute() {
     .await;
 
     workspace.write(&link);
+    workspace.edit(&[("\"1G\"", "\"100G\"")]);
+    let output = workspace.fails("plan").await;
+    assert!(output.contains("CAPACITY_EXCEEDS_PORT"), "{output}");
+    workspace.write(&link);
+    let key = "65001, peer_bgp_md5_key_wo = \"a b\", peer_bgp_md5_key_wo_version = 1";
+    workspace.edit(&[("65001", key)]);
+    let output = workspace.fails("plan").await;
+    assert!(
+        output.contains("ipv4_peering.peer_bgp_md5_key_wo: "),
+        "{output}"
+    );
+
+    workspace.write(&link);
     workspace.succeeds("apply -auto-approve").await;
     workspace.edit(&[("65001", "23456")]);
     let fault = "error | ipv4_peering = { peer_bgp_asn = 23456 } | Trunkline refuses this (ASN_RESERVED) | ipv4_peering.peer_bgp_asn: ";
@@ -76,8 +89,10 @@ async fn a_plan_shows_each_refusal_at_its_attribute() {
         ("\"1G\"", "\"2G\"\ndeletion_protection = true"),
     ]);
     workspace.apply().await;
-    let output = workspace.fails("destroy -auto-approve").await;
-    assert!(output.contains("The resource is protected"), "{output}");
+    for command in ["destroy", "apply -replace=trunkline_trunk_connection.main"] {
+        let output = workspace.fails(&format!("{command} -auto-approve")).await;
+        assert!(output.contains("The resource is protected"), "{output}");
+    }
     assert_eq!(workspace.list(path::PRIVATE).await.len(), 2);
     workspace.finish().await;
 }

@@ -34,9 +34,12 @@ async fn a_trunk_grows_and_shrinks_in_place_and_only_another_pop_replaces_it() {
     assert_ports(2).await;
     workspace.edit(&[("lag_size = 2", "lag_size = 3"), ("20G", "30G")]);
     let output = workspace.apply().await;
-    assert!(!output.contains("moves to other ports"), "{output}");
+    assert!(!output.contains("Warning"), "{output}");
     assert_ports(3).await;
-    workspace.edit(&[("lag_size = 3", "lag_size = 2"), ("30G", "1G")]);
+    workspace.edit(&[("lag_size = 3", "lag_size = 0")]);
+    let output = workspace.fails("plan").await;
+    assert!(output.contains("A LAG has 1 to 10 ports."), "{output}");
+    workspace.edit(&[("lag_size = 0", "lag_size = 2"), ("30G", "1G")]);
     workspace.apply().await;
     assert_ports(2).await;
     workspace.edit(&[(LAG, SINGLE_PORT), ("10GBASE-LR", "1000BASE-LX")]);
