@@ -26,14 +26,16 @@ async fn a_known_volume_is_metered_within_a_percent_and_a_cut_is_one_outage() {
         .send::<Value>()
         .await
         .unwrap();
-    let _monapp = site.monapp(2).await;
     let Link {
         connection,
         instance,
         customer,
         ..
     } = site.single_port_link(cloud, "key", "10.128.0.10").await;
+    // A new session may drop once, which monapp would rightly report as an outage.
+    customer.established().await;
     customer.reaches("10.128.0.10").await;
+    let _monapp = site.monapp(2).await;
     let statement = format!(
         "/billing/v1/folders/{}/statements/{}",
         cloud.folder,
@@ -80,6 +82,8 @@ async fn a_known_volume_is_metered_within_a_percent_and_a_cut_is_one_outage() {
             .await
             .unwrap()
     };
+    let before_cut = outages().await;
+    assert!(before_cut.is_empty(), "{before_cut:?}");
     let cut_at = now();
     site.lab.panel.run("ip link set dev port1 down").await;
     eventually("the outage is on record", async || {

@@ -59,6 +59,8 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     // Each link has a round, so one of the rounds takes away whichever path BGP prefers.
     for (link, other) in links.iter().zip(links.iter().rev()) {
         both_paths_are_open(&router).await;
+        // In the second round, the other session is new.
+        router.established(&other.cloud_ip).await;
         let session = router.established(&link.cloud_ip).await;
         let pinging = router.keep_pinging(CLOUD_HOST).await;
         cloud.diagnosis(&link.connection, "HEALTHY").await;

@@ -120,7 +120,7 @@ impl Customer {
         Session::read(&self.node, &self.plan.cloud_ip).await
     }
 
-    /// Waits until BGP and BFD are up.
+    /// Waits until BGP and BFD are up, and have settled.
     pub async fn established(&self) -> Session {
         Session::established(&self.node, &self.plan.cloud_ip).await
     }

@@ -4,6 +4,10 @@ use std::time::Duration;
 
 use super::{Node, eventually};
 
+/// When BGP first comes up, FRR 8.4 replaces its BFD session with one that has a source address. If
+/// BFD was up before BGP, the other end takes that for a failure, and resets BGP within a moment.
+const SETTLED_AFTER: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Debug)]
 pub struct Session {
     /// `Established`, `Active` and so on.
@@ -28,7 +32,11 @@ impl Session {
 
     pub(super) async fn established(router: &Node, cloud_ip: &str) -> Self {
         let what = format!("{} has BGP and BFD with {cloud_ip}", router.name);
-        eventually(&what, async || Self::read(router, cloud_ip).await.is_up()).await;
+        eventually(&what, async || {
+            let session = Self::read(router, cloud_ip).await;
+            session.is_up() && session.uptime >= SETTLED_AFTER
+        })
+        .await;
         Self::read(router, cloud_ip).await
     }
 
