@@ -9,7 +9,7 @@ use trunkline_service::{Service, monitoring::gauges};
 
 use crate::http::{Result, authenticate};
 
-const HELP: [(&str, &str); 34] = [
+const HELP: [(&str, &str); 35] = [
     (
         "trunkline_unsafe_devices",
         "Devices that take nothing new, because a setting of theirs would expose tenants.",
@@ -42,6 +42,10 @@ const HELP: [(&str, &str); 34] = [
     (
         "trunkline_event_deliveries_total",
         "Attempts to send an event to a subscription, by outcome.",
+    ),
+    (
+        "trunkline_batches_total",
+        "Transactions that several operations shared, by outcome.",
     ),
     ("trunkline_deploys_total", "Agents' reports, by outcome."),
     (

@@ -18,13 +18,20 @@ use super::tables::{
     config_version::{Column, Entity, Model},
 };
 use crate::{
-    Db, Result, Tx, Writes,
+    Db, Error, Result, Tx, Writes,
     db::prelude::*,
     operations::{Hint, tables::operation},
 };
 
 /// The subject that pushes a mirrored cluster's config file. It is NULL for any other cluster.
 const MIRROR_SUBJECT: &str = "clusters.notes #>> '{mirror,subject}'";
+
+/// An operation's changes to one cluster, which are about to become a version.
+pub struct Draft<'a> {
+    pub operation: &'a OperationId,
+    pub cluster: &'a ClusterId,
+    pub changes: &'a [PieceChange],
+}
 
 /// A version that an operation published, and what its cluster has done with it.
 #[derive(Clone, Debug)]
@@ -70,56 +77,68 @@ pub struct Deploy {
     pub commands: Commands,
 }
 
-impl PublishedVersion {
-    /// Describes a version whose transaction has not committed, so that no agent has seen it.
-    pub fn waiting(
-        operation: OperationId,
-        cluster: ClusterId,
-        version: Version,
-        mirrored: bool,
-    ) -> Self {
-        Self {
-            operation,
-            cluster,
-            version,
-            deployed: false,
-            to_roll_back: false,
-            has_absent_devices: false,
-            rejection: None,
-            mirrored,
-            from_file: false,
-        }
-    }
-}
-
-/// Adds the cluster's next version. Returns that version, and whether the cluster is mirrored.
-///
-/// The update locks the cluster's row, so versions commit in order and without gaps.
-pub async fn publish(
-    tx: &Tx,
-    cluster: &ClusterId,
-    operation: Option<&OperationId>,
-    changes: &[PieceChange],
-) -> Result<(Version, bool)> {
-    let changes: Value = changes
-        .iter()
-        .map(|change| json!({"piece": change.name, "content": change.after}))
-        .collect();
+/// Adds a version that changes nothing and belongs to no operation, and returns it.
+pub async fn publish_empty(tx: &Tx, cluster: &ClusterId) -> Result<Version> {
     let publish = "
         WITH advanced AS (
-            UPDATE clusters SET last_new = last_new + 1 WHERE id = $1
-            RETURNING last_new, notes ? 'mirror' AS mirrored),
+            UPDATE clusters SET last_new = last_new + 1 WHERE id = $1 RETURNING last_new)
+        INSERT INTO versions (cluster_id, version) SELECT $1, last_new FROM advanced
+        RETURNING version";
+    sql!(publish, cluster.as_str()).one(tx).await
+}
+
+/// Gives each draft the next version of its cluster, and returns the versions in the same order.
+///
+/// This locks the clusters' rows, so versions commit in order and without gaps.
+pub async fn publish(tx: &Tx, drafts: &[Draft<'_>]) -> Result<Vec<PublishedVersion>> {
+    if drafts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let publish = "
+        WITH drafts AS (
+            SELECT *, row_number() OVER (PARTITION BY cluster ORDER BY place DESC) - 1 AS later
+            FROM jsonb_to_recordset($2) AS d (place integer, cluster text, operation text, changes jsonb)),
+        advanced AS (
+            UPDATE clusters SET last_new = last_new + cardinality(array_positions($1, id))
+            WHERE id = ANY(ARRAY(SELECT id FROM clusters WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE))
+            RETURNING id, last_new, notes ? 'mirror' AS mirrored),
+        numbered AS (
+            SELECT drafts.*, last_new - later AS version, mirrored FROM drafts JOIN advanced ON id = cluster),
         new_changes AS (
             INSERT INTO changes (cluster_id, piece, version, operation_id, content)
-            SELECT $1, piece, last_new, $2, content
-            FROM advanced, jsonb_to_recordset($3) AS c (piece text, content json))
-        INSERT INTO versions (cluster_id, version, operation_id)
-        SELECT $1, last_new, $2 FROM advanced
-        RETURNING version, (SELECT mirrored FROM advanced)";
-    let operation = operation.map(ToString::to_string);
-    sql!(publish, cluster.as_str(), operation, changes)
-        .one(tx)
-        .await
+            SELECT cluster, piece, version, operation, content
+            FROM numbered, jsonb_to_recordset(changes) AS c (piece text, content json)),
+        new_versions AS (
+            INSERT INTO versions (cluster_id, version, operation_id)
+            SELECT cluster, version, operation FROM numbered)
+        SELECT version, mirrored FROM numbered ORDER BY place";
+    let to_row = |(place, draft): (usize, &Draft)| {
+        let to_change =
+            |change: &PieceChange| json!({"piece": change.name, "content": change.after});
+        let mut row =
+            json!({"place": place, "cluster": draft.cluster, "operation": draft.operation});
+        row["changes"] = draft.changes.iter().map(to_change).collect();
+        row
+    };
+    let clusters = texts(drafts.iter().map(|draft| draft.cluster));
+    let rows = Value::from_iter(drafts.iter().enumerate().map(to_row));
+    let numbers: Vec<(Version, bool)> = sql!(publish, clusters, rows).all(tx).await?;
+    if numbers.len() < drafts.len() {
+        return Err(Error::internal("a cluster is gone"));
+    }
+    // The transaction has not committed, so no agent has seen these versions.
+    let to_published = |(draft, (version, mirrored)): (&Draft, _)| PublishedVersion {
+        operation: draft.operation.clone(),
+        cluster: draft.cluster.clone(),
+        version,
+        deployed: false,
+        to_roll_back: false,
+        has_absent_devices: false,
+        rejection: None,
+        mirrored,
+        from_file: false,
+    };
+    Ok(drafts.iter().zip(numbers).map(to_published).collect())
 }
 
 /// On a mirrored cluster, returns the versions of the orders that wait for a deploy because they
@@ -186,6 +205,10 @@ pub async fn of_operations(
         from_file: Option<bool>,
     }
 
+    let operations = texts(operations);
+    if operations.is_empty() {
+        return Ok(Vec::new());
+    }
     let from_file = Expr::cust(MIRROR_SUBJECT).eq(publisher_column(operation::Column::CreatedBy));
     let rows = Entity::find()
         .inner_join(cluster::Entity)
@@ -200,7 +223,7 @@ pub async fn of_operations(
         .expr_as(Expr::cust("notes->'absent' <> '{}'"), "has_absent_devices")
         .expr_as(Expr::cust("notes->'mirror' IS NOT NULL"), "mirrored")
         .expr_as(from_file, "from_file")
-        .filter(Column::OperationId.is_one_of(texts(operations)))
+        .filter(Column::OperationId.is_one_of(operations))
         .order_by_asc(Column::ClusterId)
         .order_by_asc(Column::Version)
         .into_model::<Row>()

@@ -4,7 +4,10 @@
 //! fifth of an operation's round trips.
 
 use std::{
-    sync::atomic::{AtomicBool, AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -43,8 +46,8 @@ const MAX_CONNECTION_AGE: Duration = Duration::from_secs(30 * 60);
 #[derive(Clone)]
 pub struct Connections(managed::Pool<Opener>);
 
-/// A transaction. Dropping it rolls it back.
-pub struct Tx(Mutex<Lent>);
+/// A transaction. Dropping it, and every handle that `share` has given out, rolls it back.
+pub struct Tx(Arc<Mutex<Lent>>);
 
 /// Opens the pool's connections, and decides whether one may be used again.
 struct Opener {
@@ -116,7 +119,7 @@ impl Connections {
         lent.pooled().in_transaction = true;
         lent.run(async |connection| connection.execute(begin).await)
             .await?;
-        Ok(Tx(Mutex::new(lent)))
+        Ok(Tx(Arc::new(Mutex::new(lent))))
     }
 
     /// Closes the pool. Idle connections end properly, so that Postgres logs no lost connection.
@@ -141,8 +144,16 @@ impl Connections {
 }
 
 impl Tx {
+    /// Returns another handle on the transaction, which must be dropped before the commit.
+    pub fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+
     pub async fn commit(self) -> Result<(), DbErr> {
-        let mut lent = self.0.into_inner();
+        let still_shared = || DbErr::Custom("a transaction is still in use at its commit".into());
+        let mut lent = Arc::into_inner(self.0)
+            .ok_or_else(still_shared)?
+            .into_inner();
         lent.run(async |connection| connection.execute("COMMIT").await)
             .await?;
         lent.pooled().in_transaction = false;

@@ -35,14 +35,25 @@ pub struct Failure {
     pub last_at: Time,
 }
 
-pub fn record(operation: &OperationId, entries: &[Entry]) -> Result<Writes> {
-    if entries.is_empty() {
+pub fn record<'a>(
+    entries: impl IntoIterator<Item = (&'a OperationId, &'a Entry)>,
+) -> Result<Writes> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        operation: &'a OperationId,
+        #[serde(flatten)]
+        entry: &'a Entry,
+    }
+
+    let to_row = |(operation, entry)| Row { operation, entry };
+    let rows = Vec::from_iter(entries.into_iter().map(to_row));
+    if rows.is_empty() {
         return Ok(Writes::default());
     }
     let insert = "
         INSERT INTO steps (operation_id, name, state, output)
-        SELECT $1, * FROM jsonb_to_recordset($2) AS entry (name text, state text, output jsonb)";
-    Ok(sql!(insert, operation.as_str(), serde_json::to_value(entries)?).into_writes())
+        SELECT * FROM jsonb_to_recordset($1) AS entry (operation text, name text, state text, output jsonb)";
+    Ok(sql!(insert, serde_json::to_value(rows)?).into_writes())
 }
 
 pub async fn record_failure(

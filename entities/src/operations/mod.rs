@@ -13,7 +13,7 @@ pub(crate) mod tables;
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use trunkline_domain::{
     Refusal, Time,
     access::Target,
@@ -21,7 +21,7 @@ use trunkline_domain::{
 };
 
 pub use self::filter::{AttentionFilter, Filter, Location};
-use self::tables::operation::{ActiveModel, Column, Entity, Model};
+use self::tables::operation::{Column, Entity, Model};
 use crate::{
     Db, Error, Result, Tx, Writes,
     db::{
@@ -51,6 +51,15 @@ pub struct Operation {
     pub failures: i32,
     /// `None` while the operation is parked on its versions.
     pub due_at: Option<Time>,
+}
+
+/// Where an operation stands after a transaction.
+pub struct Position<'a> {
+    pub operation: &'a mut Operation,
+    /// `None` if the workflow's state has not changed.
+    pub new_state: Option<Value>,
+    /// The time until the operation is due, or `None` if it is parked.
+    pub delay: Option<Duration>,
 }
 
 /// Names an operation that may be able to run. It also names the operation's organization, because
@@ -152,31 +161,86 @@ pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>>
     read_one(tx, built_once!(if_due().lock_exclusive(), id.as_str())).await
 }
 
-/// Stores the operation's position and updates its `modified_at`. The operation is due after
-/// `delay`, or is parked if there is no delay. Sends `writes` in the same statement.
+/// Locks up to `limit` of the `candidates` that can share a transaction with `first`: those of its
+/// organization that are due for the same step of the same workflow, and have never failed it.
+/// It passes over an operation that is locked.
+///
+/// If it finds any, the transaction's later statements wait only briefly for a lock. A batch holds
+/// several clusters, and must not keep them all while it waits for one.
+pub async fn lock_peers(
+    tx: &Tx,
+    first: &Operation,
+    candidates: &[OperationId],
+    limit: usize,
+) -> Result<Vec<Operation>> {
+    // `IS NOT DISTINCT FROM` cannot use an index, which keeps the plan on the primary key.
+    let select = "
+        SELECT *, set_config('lock_timeout', '200ms', true) FROM operations
+        WHERE id = ANY($1) AND id <> $2 AND organization_id = $3
+          AND workflow = $4 AND workflow_version = $5 AND next_step IS NOT DISTINCT FROM $6
+          AND error IS NULL AND failures = 0 AND (due_at IS NULL OR due_at <= clock_timestamp())
+        LIMIT $7 FOR UPDATE SKIP LOCKED";
+    let select = sql!(
+        select,
+        texts(candidates),
+        first.id.as_str(),
+        first.organization_id.as_str(),
+        &first.workflow,
+        first.workflow_version,
+        first.next_step.clone(),
+        limit as i64
+    );
+    let rows = select.models::<Model>(tx).await?;
+    rows.into_iter().map(Operation::try_from).collect()
+}
+
+/// Stores the position of an operation whose state has not changed. It is due after `delay`.
 pub async fn save(
     tx: &Tx,
     operation: &mut Operation,
-    delay: Option<Duration>,
+    delay: Duration,
     writes: Writes,
 ) -> Result<()> {
-    let error = operation.error.as_ref().map(serde_json::to_value);
-    let position = ActiveModel {
-        state: Set(operation.state.clone()),
-        next_step: Set(operation.next_step.clone()),
-        error: Set(error.transpose()?),
-        failures: Set(operation.failures),
-        ..Default::default()
+    let position = Position {
+        operation,
+        new_state: None,
+        delay: Some(delay),
     };
-    let mut update = Entity::update_many()
-        .set(position)
-        .col_expr(Column::DueAt, expr::from_now(delay))
-        .col_expr(Column::ModifiedAt, expr::clock_timestamp())
-        .col_expr(Column::HintedAt, expr::now())
-        .filter(Column::Id.eq(operation.id.as_str()))
-        .into_query();
-    update.returning_col(Column::ModifiedAt);
-    operation.modified_at = writes.with(Sql::from_statement(&update)).one(tx).await?;
+    save_all(tx, vec![position], writes).await
+}
+
+/// Stores the positions, and updates each operation's `state` and `modified_at`. Sends `writes` in
+/// the same statement.
+pub async fn save_all(tx: &Tx, positions: Vec<Position<'_>>, writes: Writes) -> Result<()> {
+    let update = "
+        UPDATE operations o
+        SET state = coalesce(new.state, o.state), next_step = new.next_step, error = new.error,
+            failures = new.failures, due_at = now() + make_interval(secs => new.delay),
+            modified_at = statement_timestamp(), hinted_at = now()
+        FROM jsonb_to_recordset($2)
+            AS new (id text, state jsonb, next_step text, error jsonb, failures integer, delay float8)
+        WHERE o.id = ANY($1) AND o.id = new.id
+        RETURNING modified_at";
+    let to_row = |position: &Position| {
+        let operation = &position.operation;
+        json!({
+            "id": operation.id,
+            "state": position.new_state,
+            "next_step": operation.next_step,
+            "error": operation.error,
+            "failures": operation.failures,
+            "delay": position.delay.map(|delay| delay.as_secs_f64()),
+        })
+    };
+    let ids = texts(positions.iter().map(|position| &position.operation.id));
+    let rows = Value::from_iter(positions.iter().map(to_row));
+    let modified_at = writes.with(sql!(update, ids, rows)).one(tx).await?;
+    for position in positions {
+        position.operation.modified_at = modified_at;
+        if let Some(state) = position.new_state {
+            position.operation.state = state;
+        }
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Moves pool values between Free, Busy and Limbo. Only values that are not Free have a row.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use trunkline_domain::{
     id::{ClusterId, DeviceName, OperationId, OrganizationId, ResourceId},
@@ -98,32 +98,63 @@ pub async fn take(tx: &Tx, value: &PoolValue, owner: &ResourceId) -> Result<bool
     Ok(inserted == 1)
 }
 
-/// Takes the pool's first Free values, one for each owner in turn, and returns them.
-/// Returns fewer values than there are owners if the pool runs out. The values in `barred` are
-/// passed over.
+/// Takes the first Free value of each wanted pool for the owner beside it, and passes over the
+/// `barred` values. Returns the values in the same order, with `None` where a pool has run out.
 pub async fn take_any(
     tx: &Tx,
-    pool: &Pool,
     inventory: &Inventory,
-    owners: &[&ResourceId],
-    barred: &[&str],
-) -> Result<Vec<String>> {
-    let select = Entity::find()
-        .select_only()
-        .expr(Expr::cust("coalesce(string_agg(value, ' '), '')"))
-        .filter(is_in_pool(pool));
-    let joined_values: String = Sql::from_query(select).one(tx).await?;
-    let unavailable: HashSet<_> = joined_values.split(' ').chain(barred.to_vec()).collect();
-    let mut taken = Vec::new();
-    for value in pool.values(inventory) {
-        let Some(owner) = owners.get(taken.len()) else {
-            break;
-        };
-        if !unavailable.contains(value.as_str()) && take(tx, &pool.value(&value), owner).await? {
-            taken.push(value);
+    wanted: &[(Pool, ResourceId)],
+    barred: &BTreeSet<PoolValue>,
+) -> Result<Vec<Option<String>>> {
+    let pools = BTreeSet::from_iter(wanted.iter().map(|(pool, _)| pool));
+    let taken = joined_values(tx, &pools).await?;
+    let mut free_values = BTreeMap::new();
+    for (pool, taken) in pools.into_iter().zip(&taken) {
+        let barred = barred.iter().filter(|barred| barred.pool == *pool);
+        let barred = barred.map(|barred| barred.value.as_str());
+        let unavailable: HashSet<_> = taken.split(' ').chain(barred).collect();
+        let values = pool.values(inventory);
+        free_values.insert(pool, values.filter(move |it| !unavailable.contains(&**it)));
+    }
+    let mut values = vec![None; wanted.len()];
+    // Another transaction may take a value after the read. Its owner then tries the next one.
+    loop {
+        let mut tries = BTreeMap::new();
+        for (index, (pool, owner)) in wanted.iter().enumerate() {
+            if values[index].is_none()
+                && let Some(value) = free_values.get_mut(pool).and_then(Iterator::next)
+            {
+                tries.insert(pool.value(value), (index, owner));
+            }
+        }
+        if tries.is_empty() {
+            return Ok(values);
+        }
+        let insert = "
+            INSERT INTO pool_values (kind, scope, value, resource_id, state)
+            SELECT *, 'BUSY' FROM unnest($1, $2, $3, $4)
+            ON CONFLICT DO NOTHING RETURNING kind, scope, value";
+        let [kinds, scopes, names] = key_columns(tries.keys());
+        let owners = texts(tries.values().map(|(_, owner)| owner));
+        let insert = sql!(insert, kinds, scopes, names, owners);
+        for (kind, scope, value) in insert.all::<(String, String, String)>(tx).await? {
+            let kind = kind.parse()?;
+            let value = Pool { kind, scope }.value(value);
+            let (index, _) = tries[&value];
+            values[index] = Some(value.value);
         }
     }
-    Ok(taken)
+}
+
+/// Returns the values that are not Free in each pool, joined by spaces.
+async fn joined_values(tx: &Tx, pools: &BTreeSet<&Pool>) -> Result<Vec<String>> {
+    let select = "
+        SELECT (SELECT coalesce(string_agg(value, ' '), '') FROM pool_values
+                WHERE kind = pool.kind AND scope = pool.scope)
+        FROM unnest($1, $2) WITH ORDINALITY AS pool (kind, scope, place) ORDER BY place";
+    let kinds = texts(pools.iter().map(|pool| pool.kind));
+    let scopes = texts(pools.iter().map(|pool| &pool.scope));
+    sql!(select, kinds, scopes).all(tx).await
 }
 
 /// Makes Busy values Free at once. This is only for values that were never published, and so
@@ -197,19 +228,19 @@ pub async fn record_on_absent_device(
     Ok(())
 }
 
-/// Frees every value that an operation gave up. A value that devices or the gateway may still carry
+/// Frees every value that the operations gave up. A value that devices or the gateway may still carry
 /// stays in Limbo, and from then on waits only for those.
-pub async fn release_limbo(tx: &Tx, operation: &OperationId) -> Result<()> {
+pub async fn release_limbo(tx: &Tx, operations: &[OperationId]) -> Result<()> {
     let release = "
         WITH own AS (
             SELECT kind, scope, value, devices = '{}' AND NOT is_held_by_gateway AS free FROM pool_values
-            WHERE state = 'LIMBO' AND operation_id = $1 ORDER BY kind, scope, value FOR UPDATE),
+            WHERE state = 'LIMBO' AND operation_id = ANY($1) ORDER BY kind, scope, value FOR UPDATE),
         passed AS (
             UPDATE pool_values SET operation_id = NULL
             WHERE (kind, scope, value) IN (SELECT kind, scope, value FROM own WHERE NOT free))
         DELETE FROM pool_values
         WHERE (kind, scope, value) IN (SELECT kind, scope, value FROM own WHERE free)";
-    sql!(release, operation.as_str()).run(tx).await?;
+    sql!(release, texts(operations)).run(tx).await?;
     Ok(())
 }
 
@@ -276,20 +307,22 @@ fn is_value(value: &PoolValue) -> Expr {
 /// Matches these values. Their keys are bound as three arrays, so that the statement's text is the
 /// same for any number of values.
 fn is_among<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> Expr {
-    let (kinds, scopes, values): (Vec<_>, Vec<_>, Vec<_>) = values
-        .into_iter()
-        .map(|value| {
-            (
-                value.pool.kind.to_string(),
-                value.pool.scope.clone(),
-                value.value.clone(),
-            )
-        })
-        .collect();
     Expr::cust_with_values(
         "(kind, scope, value) IN (SELECT * FROM unnest($1, $2, $3))",
-        [kinds, scopes, values],
+        key_columns(values),
     )
+}
+
+fn key_columns<'a>(values: impl IntoIterator<Item = &'a PoolValue>) -> [Vec<String>; 3] {
+    let key = |it: &PoolValue| {
+        (
+            it.pool.kind.to_string(),
+            it.pool.scope.clone(),
+            it.value.clone(),
+        )
+    };
+    let (kinds, scopes, values) = values.into_iter().map(key).collect();
+    [kinds, scopes, values]
 }
 
 async fn read(db: &impl Db, select: Select<Entity>) -> Result<Vec<TakenValue>> {

@@ -17,7 +17,8 @@ use super::{
     },
 };
 use crate::{
-    Db, Result, Tx, accounts::tables::organization, db::prelude::*, operations::tables::operation,
+    Db, Error, Result, Tx, accounts::tables::organization, db::prelude::*,
+    operations::tables::operation,
 };
 
 pub type Limits = BTreeMap<Measure, i64>;
@@ -58,28 +59,34 @@ pub async fn reserve(tx: &Tx, meter: &Meter, amount: i64) -> Result<i64> {
     Ok(counter.used)
 }
 
-/// Like `reserve`, but returns the counter's new value and then the organization's limit on it.
-/// A lock on the organization keeps that limit from being lowered until the transaction ends.
-pub async fn reserve_and_get_limit(
+/// Adds each amount to its counter. Returns the counters' new values and the organization's limits,
+/// which a lock on the organization keeps from being lowered until the transaction ends.
+pub async fn reserve_all(
     tx: &Tx,
     organization: &OrganizationId,
-    meter: &Meter,
-    amount: i64,
-) -> Result<(i64, i64)> {
+    wanted: &Usage,
+) -> Result<(Usage, Limits)> {
     let add = "
-        WITH owner AS (SELECT quotas FROM organizations WHERE id = $4 FOR KEY SHARE)
-        INSERT INTO usage SELECT $1, $2, $3 FROM owner
-        ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + $3
-        RETURNING used, (SELECT quotas FROM owner)";
+        WITH owner AS (SELECT quotas FROM organizations WHERE id = $1 FOR KEY SHARE)
+        INSERT INTO usage SELECT wanted.* FROM owner, unnest($2, $3, $4) AS wanted
+        ON CONFLICT (scope, measure) DO UPDATE SET used = usage.used + excluded.used
+        RETURNING scope, measure, used, (SELECT quotas FROM owner)";
     let add = sql!(
         add,
-        &meter.scope,
-        meter.measure.as_str(),
-        amount,
-        organization.as_str()
+        organization.as_str(),
+        texts(wanted.keys().map(|meter| &meter.scope)),
+        texts(wanted.keys().map(|meter| meter.measure.as_str())),
+        Vec::from_iter(wanted.values().copied())
     );
-    let (used, limits) = add.one(tx).await?;
-    Ok((used, with_defaults(limits)?[&meter.measure]))
+    let mut usage = Usage::new();
+    let mut limits = None;
+    for (scope, measure, used, quotas) in add.all::<(String, String, i64, Value)>(tx).await? {
+        let measure = measure.parse()?;
+        usage.insert(Meter { measure, scope }, used);
+        limits = Some(quotas);
+    }
+    let limits = limits.ok_or_else(|| Error::internal("the organization is gone"))?;
+    Ok((usage, with_defaults(limits)?))
 }
 
 /// Subtracts each amount from its counter.

@@ -57,6 +57,16 @@ impl Store {
         Ok(self.db.begin("BEGIN").await?)
     }
 
+    /// Begins a transaction that finds its rows by lists of keys.
+    ///
+    /// Postgres would otherwise plan each such statement afresh, which costs more than running it.
+    /// A plan that it keeps must not scan a table that was small when the plan was made.
+    pub async fn begin_with_kept_plans(&self) -> Result<Tx> {
+        let begin = "BEGIN; SET LOCAL plan_cache_mode = force_generic_plan; \
+                     SET LOCAL enable_seqscan = off";
+        Ok(self.db.begin(begin).await?)
+    }
+
     /// Begins a read-only transaction whose statements all see the same moment.
     pub async fn snapshot(&self) -> Result<Tx> {
         // A snapshot locks no rows, so its caller may take long between statements.

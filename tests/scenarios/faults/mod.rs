@@ -1,5 +1,6 @@
 //! Scenarios that inject faults inside one process: in steps, in deliveries and on devices.
 
+mod batches;
 mod behind;
 mod cancel;
 mod checker;

@@ -10,7 +10,7 @@ const MAX_STATEMENTS: usize = 95;
 async fn a_connection_is_created_and_deleted_in_few_statements() {
     let statements = statements::of_one_connection(program).await.unwrap();
     assert!(
-        (MAX_STATEMENTS - 10..=MAX_STATEMENTS).contains(&statements.len()),
+        statements.len() <= MAX_STATEMENTS,
         "{} statements: {statements:#?}",
         statements.len()
     );

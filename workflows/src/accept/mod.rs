@@ -78,12 +78,12 @@ impl Orders {
             ..order
         };
         let operation = self.accept(&tx, order).await?;
-        let batch = self
+        let mut stretch = self
             .engine
-            .run_steps(tx, operation, usize::MAX)
+            .run_steps(tx, vec![operation], usize::MAX)
             .await
             .map_err(|failure| failure.error)?;
-        Ok((batch.operation, batch.entries))
+        Ok((stretch.operations.remove(0), stretch.entries.remove(0)))
     }
 
     /// Checks the order, holds its resources and inserts its operation, all in `tx`.

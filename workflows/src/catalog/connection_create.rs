@@ -13,4 +13,5 @@ pub fn workflow() -> Workflow<Change> {
         .undoable("allocate_vlan", allocate::connection_values, allocate::free)
         .deploy()
         .finish()
+        .in_batches()
 }

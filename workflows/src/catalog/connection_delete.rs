@@ -8,4 +8,5 @@ pub fn workflow() -> Workflow<Change> {
     Workflow::of_resource("connection.delete", Version(1))
         .deploy()
         .finish()
+        .in_batches()
 }

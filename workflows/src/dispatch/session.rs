@@ -244,13 +244,16 @@ impl Session<'_> {
             sleep(TICK).await;
             let is_silent =
                 self.dispatcher.deliveries.silence().min(started.elapsed()) > STUCK_AFTER;
-            if is_silent && running.is_empty() && queue.waiting().await? > 0 {
+            let has_hints = queue.waiting().await? > 0;
+            if is_silent && running.is_empty() && has_hints {
                 is_stuck.store(true, Ordering::Relaxed);
                 bail!(
                     "hints wait in Redis and the worker gets none; it needs Redis 6.2 or later, which evicts no key"
                 );
             }
-            self.wakeup.wake();
+            if has_hints {
+                self.wakeup.wake();
+            }
             queue.renew_worker_expiry(&self.name).await?;
             queue.clean_up().await?;
         }

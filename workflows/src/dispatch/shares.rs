@@ -1,25 +1,39 @@
-//! Shares a server's workers among the organizations. Each organization may use half of them, so
-//! one tenant's burst leaves workers free for the others. Its remaining operations wait here, where
-//! they delay no other organization.
+//! Shares a server's workers among the organizations, and gathers operations into batches.
+//!
+//! Each organization may use half of the workers, so one tenant's burst leaves workers free for the
+//! others. Its remaining operations wait here, where they delay no other organization.
+//!
+//! An organization's operations take turns to start. Those that arrive during one turn can run
+//! together in the next, so batches grow with the load, and a lone operation never waits for one.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use tokio::{sync::Semaphore, task::JoinHandle};
+use tokio::{sync::Semaphore, task::JoinHandle, time::timeout};
 use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
-use trunkline_entities::operations::Hint;
+use trunkline_entities::{Result, operations::Hint};
 
-use crate::{engine::Engine, keyed_semaphore::KeyedSemaphore};
+use crate::{
+    engine::Engine,
+    keyed_semaphore::{KeyedSemaphore, Permit},
+};
+
+/// A run that takes longer than this goes on, but no longer holds back the next one.
+const MAX_TURN: Duration = Duration::from_millis(20);
+/// How many of the waiting operations are considered for a batch.
+const MAX_CANDIDATES: usize = 64;
 
 pub(crate) struct WorkerShares {
     engine: Engine,
+    turns: KeyedSemaphore<OrganizationId>,
     organizations: KeyedSemaphore<OrganizationId>,
     workers: Semaphore,
     /// The operations that were delivered and have not started yet.
-    waiting: Mutex<HashSet<OperationId>>,
+    waiting: Mutex<HashMap<OrganizationId, HashSet<OperationId>>>,
 }
 
 /// The task that handles one hint. The task keeps running if this value is dropped.
@@ -33,6 +47,7 @@ impl WorkerShares {
     pub fn new(engine: Engine, workers: usize) -> Self {
         Self {
             engine,
+            turns: KeyedSemaphore::new(1),
             organizations: KeyedSemaphore::new(workers.div_ceil(2)),
             workers: Semaphore::new(workers),
             waiting: Mutex::default(),
@@ -41,42 +56,110 @@ impl WorkerShares {
 
     /// Returns how many delivered operations have not started yet.
     pub fn backlog(&self) -> usize {
-        self.waiting().len()
+        self.waiting().values().map(HashSet::len).sum()
     }
 
     pub fn idle_workers(&self) -> usize {
         self.workers.available_permits()
     }
 
-    fn waiting(&self) -> MutexGuard<'_, HashSet<OperationId>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Runs the operation once its organization and the server both have a free worker. Returns
-    /// `None` if an earlier delivery of the operation has not started yet, because that delivery
-    /// will do the work.
+    /// Runs the operation once it has its turn, and its organization and the server both have a
+    /// free worker. Returns `None` if an earlier delivery of the operation has not started yet,
+    /// because that delivery will do the work.
     pub(crate) fn deliver(self: &Arc<Self>, hint: Hint, running: &TaskTracker) -> Option<Delivery> {
-        if !self.waiting().insert(hint.operation.clone()) {
+        let organization = hint.organization.clone();
+        let is_new =
+            (self.waiting().entry(organization).or_default()).insert(hint.operation.clone());
+        if !is_new {
             return None;
         }
-        let free_permit = self.organizations.try_acquire(&hint.organization);
-        let is_throttled = free_permit.is_none();
+        let free_turn = self.turns.try_acquire(&hint.organization);
+        let has_share = self.organizations.try_acquire(&hint.organization).is_some();
+        let is_throttled = free_turn.is_none() || !has_share;
         let shares = self.clone();
+        let tracker = running.clone();
         // In a task of its own, a step can run on any core and outlives a failing apalis worker,
         // and its panic cannot end that worker.
         let task = running.spawn(async move {
-            let _permit = match free_permit {
-                Some(permit) => permit,
-                None => shares.organizations.acquire(&hint.organization).await,
+            let turn = match free_turn {
+                Some(turn) => turn,
+                None => shares.turns.acquire(&hint.organization).await,
             };
-            let _worker = shares.workers.acquire().await;
-            shares.waiting().remove(&hint.operation);
-            if !shares.engine.stopping.is_cancelled()
-                && let Err(error) = shares.engine.run(&hint.operation).await
-            {
-                tracing::warn!(operation_id = %hint.operation, %error, "delivery failed; the sweeper will send another");
+            let run = shares.run_in_turn(&hint, turn);
+            for operation in log_failure(&hint.operation, run.await) {
+                let organization = hint.organization.clone();
+                tracker.spawn(shares.clone().run_alone(Hint {
+                    operation,
+                    organization,
+                }));
             }
         });
         Some(Delivery { task, is_throttled })
     }
+
+    /// Runs the operation with any others that can join it, unless it has joined another's batch.
+    /// Returns the operations that must go on alone.
+    async fn run_in_turn(&self, hint: &Hint, turn: Permit) -> Result<Vec<OperationId>> {
+        let organization = &hint.organization;
+        let _share = self.organizations.acquire(organization).await;
+        let _worker = self.workers.acquire().await;
+        if !self.stop_waiting(organization, &hint.operation) || self.engine.stopping.is_cancelled()
+        {
+            return Ok(Vec::new());
+        }
+        let candidates = self.candidates(organization);
+        let mut run = std::pin::pin!(async {
+            let Some(claim) = self.engine.claim(&hint.operation, &candidates).await? else {
+                return Ok(Vec::new());
+            };
+            // The steps read all else after this, so they see whatever an earlier hint stood for.
+            for operation in &claim.operations {
+                self.stop_waiting(organization, &operation.id);
+            }
+            self.engine.run_claim(claim).await
+        });
+        if let Ok(result) = timeout(MAX_TURN, &mut run).await {
+            return result;
+        }
+        drop(turn);
+        run.await
+    }
+
+    async fn run_alone(self: Arc<Self>, hint: Hint) {
+        let _share = self.organizations.acquire(&hint.organization).await;
+        let _worker = self.workers.acquire().await;
+        if !self.engine.stopping.is_cancelled() {
+            log_failure(&hint.operation, self.engine.run(&hint.operation).await);
+        }
+    }
+
+    fn candidates(&self, organization: &OrganizationId) -> Vec<OperationId> {
+        let waiting = self.waiting();
+        let own = waiting.get(organization).into_iter().flatten();
+        own.take(MAX_CANDIDATES).cloned().collect()
+    }
+
+    /// Returns whether the operation was waiting.
+    fn stop_waiting(&self, organization: &OrganizationId, operation: &OperationId) -> bool {
+        let mut waiting = self.waiting();
+        let Some(own) = waiting.get_mut(organization) else {
+            return false;
+        };
+        let was_waiting = own.remove(operation);
+        if own.is_empty() {
+            waiting.remove(organization);
+        }
+        was_waiting
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, HashMap<OrganizationId, HashSet<OperationId>>> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn log_failure<T: Default>(operation: &OperationId, result: Result<T>) -> T {
+    result.unwrap_or_else(|error| {
+        tracing::warn!(operation_id = %operation, %error, "delivery failed; the sweeper will send another");
+        T::default()
+    })
 }

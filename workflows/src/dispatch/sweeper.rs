@@ -52,7 +52,10 @@ pub async fn run_without_redis(dispatcher: &Dispatcher, running: &TaskTracker) {
             tracing::warn!(%error, "running operations without Redis failed");
             tokio::time::sleep(dispatcher.settings.resend_hint_after).await;
         }
-        tokio::time::sleep(INTERVAL).await;
+        // Redis cannot count as silent any sooner, so an idle server sleeps until then.
+        let patience = dispatcher.settings.bypass_redis_after;
+        let until_silent = patience.saturating_sub(dispatcher.deliveries.silence());
+        tokio::time::sleep(until_silent.max(INTERVAL)).await;
     }
 }
 

@@ -86,7 +86,7 @@ impl Engine {
             )
             .into());
         }
-        operations::save(&tx, &mut operation, Some(Duration::ZERO), Writes::default()).await?;
+        operations::save(&tx, &mut operation, Duration::ZERO, Writes::default()).await?;
         let affected_clusters = clusters::of_operation(&tx, id).await?;
         for mut cluster in
             clusters::lock_many(&tx, affected_clusters.iter().map(|cluster| &cluster.id)).await?
@@ -137,18 +137,16 @@ impl Engine {
         let Some((name, first_rollback_step)) = self.rollback_point(operation)? else {
             return Ok(false);
         };
-        let entry = journal::record(
-            &operation.id,
-            &[Entry {
-                name,
-                state: ending,
-                output: None,
-            }],
-        )?;
+        let entry = Entry {
+            name,
+            state: ending,
+            output: None,
+        };
+        let entry = journal::record([(&operation.id, &entry)])?;
         operation.next_step = Some(first_rollback_step.to_owned());
         operation.error = Some(error);
         operation.failures = 0;
-        operations::save(tx, operation, Some(Duration::ZERO), entry).await?;
+        operations::save(tx, operation, Duration::ZERO, entry).await?;
         Ok(true)
     }
 }

@@ -8,30 +8,17 @@ use std::collections::{BTreeMap, HashMap};
 use futures::future::BoxFuture;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use trunkline_entities::{Error, Result};
+use trunkline_entities::{Error, Result, operations::Operation};
 
-use super::{Direction, Step};
+use super::{
+    Batch, Direction, Step,
+    action::{Action, BoxedAction},
+};
 
 /// The data that a workflow's steps share. The engine stores it with each commit.
 pub trait State: Serialize + DeserializeOwned + Send + Sync + 'static {}
 
 impl<S: Serialize + DeserializeOwned + Send + Sync + 'static> State for S {}
-
-/// The code of a step: an `async fn(&mut Step, &mut S) -> Result<()>`. A refusal rolls the
-/// operation back, and the engine retries any other error.
-pub trait Action<'a, S: 'a>:
-    Fn(&'a mut Step, &'a mut S) -> Self::Future + Send + Sync + 'static
-{
-    type Future: Future<Output = Result<()>> + Send + 'a;
-}
-
-impl<'a, S: 'a, F, Fut> Action<'a, S> for F
-where
-    F: Fn(&'a mut Step, &'a mut S) -> Fut + Send + Sync + 'static,
-    Fut: Future<Output = Result<()>> + Send + 'a,
-{
-    type Future = Fut;
-}
 
 /// The version of a workflow's definition. It is unrelated to a cluster's config versions.
 pub struct Version(pub i32);
@@ -52,6 +39,8 @@ pub struct Plan {
     /// The rollback steps, in the order in which they run. A rollback starts somewhere in this list
     /// and runs to its end.
     pub backward: Vec<String>,
+    /// Whether several operations may go forward in one transaction.
+    pub runs_in_batches: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -66,34 +55,37 @@ pub struct ForwardStep {
 #[derive(Default)]
 pub struct Registry(BTreeMap<(&'static str, i32), Box<dyn Definition>>);
 
-type BoxedAction<S> =
-    Box<dyn for<'a> Fn(&'a mut Step, &'a mut S) -> BoxFuture<'a, Result<()>> + Send + Sync>;
-
 /// A `Workflow` with its state's type erased, so that one registry can hold them all.
 pub(super) trait Definition: Send + Sync {
     fn plan(&self) -> &Plan;
-    fn resume(&self, state: &Value) -> Result<Box<dyn Run + '_>>;
+    fn resume(&self, operations: &[Operation]) -> Result<Box<dyn Run + '_>>;
 }
 
-/// A workflow together with one operation's state.
+/// A workflow together with the states of a batch's operations.
 pub(super) trait Run: Send + Sync {
-    fn step<'a>(&'a mut self, name: &str, step: &'a mut Step) -> Result<BoxFuture<'a, Result<()>>>;
-    fn state(&self) -> Result<Value>;
+    /// Runs a step for those that are not parked. `steps` has an entry for each operation.
+    fn step<'a>(
+        &'a mut self,
+        name: &str,
+        steps: &'a mut [Step],
+    ) -> Result<BoxFuture<'a, Result<()>>>;
+    fn states(&self) -> Result<Vec<Value>>;
 }
 
 impl<S: State> Workflow<S> {
     /// Starts a workflow that has no steps yet. `restore` is the last step of every rollback, and
     /// undoes what was done when the operation was accepted.
-    pub fn new(
+    pub fn new<Kind>(
         name: &'static str,
         Version(version): Version,
-        restore: impl for<'a> Action<'a, S>,
+        restore: impl Action<S, Kind>,
     ) -> Self {
         let plan = Plan {
             name,
             version,
             forward: Vec::new(),
             backward: Vec::new(),
+            runs_in_batches: false,
         };
         Self {
             plan,
@@ -104,7 +96,7 @@ impl<S: State> Workflow<S> {
     }
 
     /// Adds a step that has nothing to undo.
-    pub fn step(mut self, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
+    pub fn step<Kind>(mut self, name: &str, action: impl Action<S, Kind>) -> Self {
         let rollback = (!self.is_past_point_of_no_return).then_some(self.plan.backward.len());
         self.plan.forward.push(ForwardStep {
             name: name.to_owned(),
@@ -114,11 +106,11 @@ impl<S: State> Workflow<S> {
     }
 
     /// Adds a step, and the `undo` that runs if the operation rolls back after that step.
-    pub fn undoable(
+    pub fn undoable<Kind, UndoKind>(
         self,
         name: &str,
-        action: impl for<'a> Action<'a, S>,
-        undo: impl for<'a> Action<'a, S>,
+        action: impl Action<S, Kind>,
+        undo: impl Action<S, UndoKind>,
     ) -> Self {
         self.step(name, action)
             .undone_by(&format!("undo_{name}"), undo)
@@ -126,7 +118,7 @@ impl<S: State> Workflow<S> {
 
     /// Adds a rollback step, which runs if any later step is refused or cancelled. Rollback steps
     /// run in the reverse of the order in which they were added.
-    pub fn undone_by(mut self, name: &str, action: impl for<'a> Action<'a, S>) -> Self {
+    pub fn undone_by<Kind>(mut self, name: &str, action: impl Action<S, Kind>) -> Self {
         self.plan.backward.insert(0, name.to_owned());
         self.with_action(Direction::Backward, name, action)
     }
@@ -138,14 +130,22 @@ impl<S: State> Workflow<S> {
         self
     }
 
-    fn with_action(
+    /// Lets operations that are due together share a transaction. Each forward step that takes
+    /// locks must then be written for a batch, so that it takes them in the lock order.
+    pub fn in_batches(mut self) -> Self {
+        self.plan.runs_in_batches = true;
+        self
+    }
+
+    fn with_action<Kind>(
         mut self,
         direction: Direction,
         name: &str,
-        action: impl for<'a> Action<'a, S>,
+        action: impl Action<S, Kind>,
     ) -> Self {
-        let boxed: BoxedAction<S> = Box::new(move |step, state| Box::pin(action(step, state)));
-        let earlier = self.actions.insert((direction, name.to_owned()), boxed);
+        let earlier = self
+            .actions
+            .insert((direction, name.to_owned()), action.boxed());
         assert!(
             earlier.is_none(),
             "{} has two steps named {name}",
@@ -222,21 +222,31 @@ impl<S: State> Definition for Workflow<S> {
         &self.plan
     }
 
-    fn resume(&self, state: &Value) -> Result<Box<dyn Run + '_>> {
-        Ok(Box::new((self, S::deserialize(state)?)))
+    fn resume(&self, operations: &[Operation]) -> Result<Box<dyn Run + '_>> {
+        let states = operations.iter().map(|it| S::deserialize(&it.state));
+        Ok(Box::new((self, states.collect::<Result<Vec<_>, _>>()?)))
     }
 }
 
-impl<S: State> Run for (&Workflow<S>, S) {
-    fn step<'a>(&'a mut self, name: &str, step: &'a mut Step) -> Result<BoxFuture<'a, Result<()>>> {
-        let (workflow, state) = self;
-        let action = workflow.actions.get(&(step.direction, name.to_owned()));
+impl<S: State> Run for (&Workflow<S>, Vec<S>) {
+    fn step<'a>(
+        &'a mut self,
+        name: &str,
+        steps: &'a mut [Step],
+    ) -> Result<BoxFuture<'a, Result<()>>> {
+        let (workflow, states) = self;
+        let action = workflow.actions.get(&(steps[0].direction, name.to_owned()));
         let action = action
             .ok_or_else(|| Error::internal(format!("{} has no step {name}", workflow.plan.name)))?;
-        Ok(action(step, state))
+        let tx = steps[0].tx.share();
+        let store = steps[0].store.clone();
+        let members = steps.iter_mut().zip(states);
+        let members = members.filter(|(step, _)| !step.is_parked()).collect();
+        Ok(action(Batch { tx, store, members }))
     }
 
-    fn state(&self) -> Result<Value> {
-        Ok(serde_json::to_value(&self.1)?)
+    fn states(&self) -> Result<Vec<Value>> {
+        let states = self.1.iter().map(serde_json::to_value);
+        Ok(states.collect::<Result<_, _>>()?)
     }
 }

@@ -1,6 +1,7 @@
 //! The workflow engine. It runs, retries and rolls back steps, records them in a journal, and wakes
 //! whoever waits for the result. It knows nothing of trunks or connections.
 
+mod action;
 mod control;
 mod definition;
 mod direction;
@@ -9,6 +10,7 @@ mod probe;
 mod runner;
 pub mod signals;
 mod step;
+mod stretch;
 
 use std::{
     ops::Deref,
@@ -27,10 +29,12 @@ use trunkline_entities::{Result, Store, clusters::inventory, events, operations:
 use outbox::Outbox;
 use signals::{Listener, Signals, Topic};
 
-pub use definition::{Action, ForwardStep, Plan, Registry, State, Version, Workflow};
+pub use action::Action;
+pub use definition::{ForwardStep, Plan, Registry, State, Version, Workflow};
 pub use direction::Direction;
 pub use probe::{Point, Probe};
-pub use step::Step;
+pub use runner::Claim;
+pub use step::{Batch, Step};
 
 /// How long a waiter waits for a signal before it checks the database again, in case the signal was
 /// lost.

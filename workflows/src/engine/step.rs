@@ -1,20 +1,35 @@
 //! The context in which a step runs. A step gets one transaction, and makes no other network call.
+//!
+//! A step is written either for one operation or for a batch. The first kind runs once for each
+//! operation of a batch, and the second kind can send one statement for all of them.
 
 use serde_json::Value;
-use trunkline_domain::id::OperationId;
-use trunkline_entities::{Store, Tx, Writes, clusters::versions::PublishedVersion};
+use trunkline_domain::{id::OperationId, resource::Resources};
+use trunkline_entities::{
+    Store, Tx, Writes, clusters::versions::PublishedVersion, operations::Operation,
+};
 
 use super::{Direction, signals::Topic};
 
+/// One step of several operations of one organization, which share a transaction. It has at least
+/// one member. After any error, each operation runs again alone.
+pub struct Batch<'a, S> {
+    pub tx: Tx,
+    pub store: Store,
+    pub members: Vec<(&'a mut Step, &'a mut S)>,
+}
+
+/// One step of one operation.
 pub struct Step {
     /// The step's effect commits in this transaction, together with its journal row.
     pub tx: Tx,
     pub store: Store,
     pub operation: OperationId,
     pub direction: Direction,
-    /// The operation's config versions, if an earlier step of this transaction has read or
-    /// published them.
+    /// The operation's config versions, if an earlier step of this transaction has published them.
     pub versions: Option<Vec<PublishedVersion>>,
+    /// The resources that `validate` has read in this transaction.
+    pub related: Resources,
     pub(super) queued_writes: Writes,
     pub(super) after: AfterStep,
     pub(super) output: Option<Value>,
@@ -34,6 +49,25 @@ pub(super) enum AfterStep {
 }
 
 impl Step {
+    pub(super) fn new(tx: &Tx, store: &Store, operation: &Operation) -> Self {
+        Self {
+            tx: tx.share(),
+            store: store.clone(),
+            operation: operation.id.clone(),
+            direction: Direction::of(operation),
+            versions: None,
+            related: Resources::new(),
+            queued_writes: Writes::default(),
+            after: AfterStep::Continue,
+            output: None,
+            signals: Vec::new(),
+        }
+    }
+
+    pub(super) fn is_parked(&self) -> bool {
+        matches!(self.after, AfterStep::Park | AfterStep::CommitAndPark)
+    }
+
     /// Sets the step's output in the journal. Tenants read the journal, so the output must hold no
     /// secret.
     pub fn output(&mut self, output: Value) {

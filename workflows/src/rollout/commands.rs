@@ -96,7 +96,7 @@ impl ClusterControls {
             ClusterCommand::ReturnToService(device) if state.out_of_service().contains(&device) => {
                 // Publish an empty version. Any deploy of it includes the device, so the device has
                 // caught up once this version is deployed.
-                state.queue.last_new = versions::publish(&tx, cluster, None, &[]).await?.0;
+                state.queue.last_new = versions::publish_empty(&tx, cluster).await?;
                 let back_at = Some(state.queue.last_new);
                 state
                     .notes

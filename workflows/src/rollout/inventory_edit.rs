@@ -369,7 +369,7 @@ async fn republish(
         if new.as_ref().is_some_and(|new| !is_unchanged(new)) {
             state.forget_failures();
             clusters::save(tx, &state).await?;
-            versions::publish(tx, &state.id, None, &[]).await?;
+            versions::publish_empty(tx, &state.id).await?;
             republished.push(state.id);
         }
     }

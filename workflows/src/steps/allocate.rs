@@ -1,25 +1,18 @@
 //! The `allocate_vlan` step, which takes the pool values that the new resource still lacks.
 
-use std::sync::Arc;
-
 use trunkline_domain::{
     Faults, Reason, Refusal,
-    id::ResourceId,
     inventory::Inventory,
     net::{Prefix, TenantTag, VlanId},
     paths,
     peering::Addresses,
-    pool::{Pool, PoolKind, PoolState},
+    pool::{Pool, PoolKind},
     resource::{Access, Change, Connection, Handoff, Placement, Spec},
 };
-use trunkline_entities::{
-    Error, Result, Tx,
-    clusters::{self, ClusterState},
-    resources::{self, pools},
-};
+use trunkline_entities::{Error, Result, clusters::ClusterState, resources};
 
-use super::{free_unpublished, lock_both_clusters, pins, values_as_json};
-use crate::engine::Step;
+use super::{allocator::Allocator, free_unpublished, lock_both_clusters, pins, values_as_json};
+use crate::engine::{Batch, Step};
 
 /// Allocates a trunk's service VLAN, and a hand-off VLAN for each connection that moves with the
 /// trunk to another cluster.
@@ -33,30 +26,26 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
         .placement
         .clone()
         .ok_or_else(|| Error::internal("the trunk has no port"))?;
+    let lock = async || {
+        let allocator = Allocator::lock(&step.tx, &step.store, [&placement.cluster].into()).await?;
+        allocator.require_in_service(placement)?;
+        Result::<_>::Ok(allocator)
+    };
     // `schedule_port` has already taken a pinned service VLAN, together with the ports.
     if trunk.service_vlan.is_none() {
-        let allocator = PoolAllocator::new(step, placement, &owner, true).await?;
         let pool = Pool::of_cluster(PoolKind::ServiceVlan, &placement.cluster);
-        trunk.service_vlan = Some(allocator.vlan(pool).await?);
+        let vlans = lock().await?.take(&[(pool, owner)]).await?;
+        trunk.service_vlan = Some(parse_vlan(&vlans[0])?);
     }
     if let Change::Rewire { connections, .. } = change
         && !connections.is_empty()
     {
-        let allocator = PoolAllocator::new(step, placement, &owner, true).await?;
-        let followers: Vec<_> = connections
-            .iter()
-            .map(|follower| &follower.resource().id)
-            .collect();
         let pool = Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster);
-        let vlans = allocator.take_for(&followers, pool).await?;
+        let followers = connections.iter().map(|it| it.resource().id.clone());
+        let wanted = Vec::from_iter(followers.map(|id| (pool.clone(), id)));
+        let vlans = lock().await?.take(&wanted).await?;
         for (follower, vlan) in connections.iter_mut().zip(vlans) {
-            let Some(Spec::Connection(connection)) = follower.spec_mut() else {
-                continue;
-            };
-            connection.handoff = Some(Handoff {
-                cluster: placement.cluster.clone(),
-                vlan: parse_vlan(&vlan)?,
-            });
+            assign(connection_of(follower)?, placement, pool.kind, &vlan)?;
         }
     }
     step.output(serde_json::json!({"took": values_as_json(&change.values_gained())}));
@@ -64,60 +53,109 @@ pub async fn service_vlan(step: &mut Step, change: &mut Change) -> Result<()> {
 }
 
 /// Allocates a connection's VLAN, its hand-off VLAN and, for a public connection, its addresses.
-pub async fn connection_values(step: &mut Step, change: &mut Change) -> Result<()> {
-    if change.before().map(|before| &before.spec) == change.after().map(|after| &after.spec) {
+pub async fn connection_values(mut batch: Batch<'_, Change>) -> Result<()> {
+    batch.members.retain(|(_, change)| {
+        change.before().map(|before| &before.spec) != change.after().map(|after| &after.spec)
+    });
+    if batch.members.is_empty() {
         return Ok(());
     }
-    let owner = change.resource().id.clone();
-    let arriving = change.before().is_none() || change.moves_connection();
-    let leaving = change
-        .before()
-        .and_then(|before| Some(before.spec.connection()?.handoff.as_ref()?.cluster.clone()));
-    let connection = change
-        .resource()
-        .spec
-        .connection()
-        .ok_or_else(|| Error::internal("not a connection"))?;
-    let trunk = resources::get(&step.tx, &connection.trunk.0).await?;
-    let placement = trunk.and_then(|trunk| trunk.resource.spec.trunk()?.placement.clone());
-    let placement =
-        placement.ok_or_else(|| Error::internal("the connection's trunk has no port"))?;
-    if let Some(leaving) = leaving.filter(|leaving| *leaving != placement.cluster) {
-        // `compile_config` will lock the old cluster too, and it may come first in the lock order.
-        clusters::lock_many(&step.tx, [&leaving, &placement.cluster]).await?;
+    let mut placements = Vec::new();
+    for (step, change) in &mut batch.members {
+        placements.push(placement_of(step, connection_of(change)?).await?);
     }
-    let allocator = PoolAllocator::new(step, &placement, &owner, arriving).await?;
-    let inventory = &allocator.inventory;
-    pins::take(&step.tx, inventory, change, &change.pinned()).await?;
+    // `compile_config` will lock a connection's old cluster too, and it may come first in the lock order.
+    let old_clusters = (batch.members.iter())
+        .filter_map(|(_, change)| change.before()?.spec.connection()?.handoff.as_ref())
+        .map(|handoff| &handoff.cluster);
+    let clusters = old_clusters
+        .chain(placements.iter().map(|it| &it.cluster))
+        .collect();
+    let allocator = Allocator::lock(&batch.tx, &batch.store, clusters).await?;
 
-    let Some(Spec::Connection(connection)) = change.spec_mut() else {
-        return Err(Error::internal("not a connection"));
+    let mut wanted = Vec::new();
+    for ((_, change), placement) in batch.members.iter_mut().zip(&placements) {
+        if change.before().is_none() || change.moves_connection() {
+            allocator.require_in_service(placement)?;
+        }
+        pins::take(&batch.tx, &allocator.inventory, change, &change.pinned()).await?;
+        let owner = change.resource().id.clone();
+        let pools = lacking(connection_of(change)?, placement);
+        wanted.extend(pools.into_iter().map(|pool| (pool, owner.clone())));
+    }
+    let values = allocator.take(&wanted).await?;
+
+    for ((step, change), placement) in batch.members.into_iter().zip(&placements) {
+        for ((pool, owner), value) in wanted.iter().zip(&values) {
+            if *owner == change.resource().id {
+                assign(connection_of(change)?, placement, pool.kind, value)?;
+            }
+        }
+        if let Access::Public(public) = &mut connection_of(change)?.access {
+            public.nat_addresses.truncate(public.nat_count.into());
+        }
+        step.output(serde_json::json!({"took": values_as_json(&change.gained().values)}));
+    }
+    Ok(())
+}
+
+fn connection_of(change: &mut Change) -> Result<&mut Connection> {
+    match change.spec_mut() {
+        Some(Spec::Connection(connection)) => Ok(connection),
+        _ => Err(Error::internal("not a connection")),
+    }
+}
+
+async fn placement_of(step: &Step, connection: &Connection) -> Result<Placement> {
+    let trunk = match step.related.get(&connection.trunk.0) {
+        Some(trunk) => Some(trunk.clone()),
+        None => (resources::get(&step.tx, &connection.trunk.0).await?).map(|it| it.resource),
     };
+    let placement = trunk.and_then(|trunk| trunk.spec.trunk()?.placement.clone());
+    placement.ok_or_else(|| Error::internal("the connection's trunk has no port"))
+}
+
+/// Returns a pool for each value that the connection still needs at this placement.
+fn lacking(connection: &Connection, placement: &Placement) -> Vec<Pool> {
+    let mut pools = Vec::new();
     if connection.vlan.is_none() {
-        let vlan = allocator
-            .vlan(Pool::tenant_vlans(&connection.trunk))
-            .await?;
-        connection.vlan = Some(TenantTag::Vlan(vlan));
+        pools.push(Pool::tenant_vlans(&connection.trunk));
     }
-    if connection
-        .handoff
-        .as_ref()
-        .is_none_or(|handoff| handoff.cluster != placement.cluster)
-    {
-        connection.handoff = Some(allocator.handoff(&placement).await?);
+    if connection.handoff.as_ref().map(|it| &it.cluster) != Some(&placement.cluster) {
+        pools.push(Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster));
     }
-    if let Access::Public(public) = &mut connection.access {
+    if let Access::Public(public) = &connection.access {
         if connection.addresses.is_none() {
-            let subnet = allocator.prefix(PoolKind::PublicSubnet).await?;
-            connection.addresses = Some(Addresses::allotted(subnet));
+            pools.push(Pool::public(PoolKind::PublicSubnet));
         }
-        public.nat_addresses.truncate(public.nat_count.into());
-        while public.nat_addresses.len() < public.nat_count.into() {
-            let address = allocator.prefix(PoolKind::NatAddress).await?;
-            public.nat_addresses.push(address.net().addr());
-        }
+        let missing = public.nat_addresses.len()..public.nat_count.into();
+        pools.extend(missing.map(|_| Pool::public(PoolKind::NatAddress)));
     }
-    step.output(serde_json::json!({"took": values_as_json(&change.gained().values)}));
+    pools
+}
+
+fn assign(
+    connection: &mut Connection,
+    placement: &Placement,
+    kind: PoolKind,
+    value: &str,
+) -> Result<()> {
+    match (kind, &mut connection.access) {
+        (PoolKind::TenantVlan, _) => connection.vlan = Some(TenantTag::Vlan(parse_vlan(value)?)),
+        (PoolKind::HandoffVlan, _) => {
+            connection.handoff = Some(Handoff {
+                cluster: placement.cluster.clone(),
+                vlan: parse_vlan(value)?,
+            })
+        }
+        (PoolKind::PublicSubnet, _) => {
+            connection.addresses = Some(Addresses::allotted(value.parse()?))
+        }
+        (PoolKind::NatAddress, Access::Public(public)) => public
+            .nat_addresses
+            .push(value.parse::<Prefix>()?.net().addr()),
+        _ => return Err(Error::internal(format!("this connection takes no {kind}"))),
+    }
     Ok(())
 }
 
@@ -170,93 +208,6 @@ pub fn require_options_supported(
         connection.check_support(inventory, placement, survey, &mut faults);
     }
     faults.into_result()
-}
-
-/// Takes pool values under the cluster's lock, which also keeps the inventory's ranges from
-/// changing.
-struct PoolAllocator<'a> {
-    tx: &'a Tx,
-    inventory: Arc<Inventory>,
-    cluster_state: ClusterState,
-    owner: &'a ResourceId,
-}
-
-impl<'a> PoolAllocator<'a> {
-    /// Locks the cluster. `arriving` means that the owner is new on the placement's devices, which
-    /// must then be in service.
-    async fn new(
-        step: &'a Step,
-        placement: &Placement,
-        owner: &'a ResourceId,
-        arriving: bool,
-    ) -> Result<Self> {
-        let cluster_state = clusters::lock(&step.tx, &placement.cluster)
-            .await?
-            .ok_or_else(|| Error::internal("the cluster is gone"))?;
-        let inventory = step.store.inventory_of(&step.tx, &cluster_state).await?;
-        if arriving {
-            require_in_service(&inventory, &cluster_state, placement)?;
-        }
-        Ok(Self {
-            tx: &step.tx,
-            inventory,
-            cluster_state,
-            owner,
-        })
-    }
-
-    async fn vlan(&self, pool: Pool) -> Result<VlanId> {
-        parse_vlan(&self.take(pool).await?)
-    }
-
-    async fn handoff(&self, placement: &Placement) -> Result<Handoff> {
-        let vlan = self
-            .vlan(Pool::of_cluster(PoolKind::HandoffVlan, &placement.cluster))
-            .await?;
-        Ok(Handoff {
-            cluster: placement.cluster.clone(),
-            vlan,
-        })
-    }
-
-    async fn prefix(&self, kind: PoolKind) -> Result<Prefix> {
-        Ok(self.take(Pool::public(kind)).await?.parse()?)
-    }
-
-    async fn take(&self, pool: Pool) -> Result<String> {
-        Ok(self.take_for(&[self.owner], pool).await?.remove(0))
-    }
-
-    /// Takes one value for each owner, or refuses if the pool has too few.
-    async fn take_for(&self, owners: &[&ResourceId], pool: Pool) -> Result<Vec<String>> {
-        let hand_built = self.cluster_state.hand_built();
-        let in_pool = hand_built.keys().filter(|held| held.pool == pool);
-        let barred: Vec<_> = in_pool.map(|held| held.value.as_str()).collect();
-        let values = pools::take_any(self.tx, &pool, &self.inventory, owners, &barred).await?;
-        if values.len() == owners.len() {
-            return Ok(values);
-        }
-        let taken = pools::in_pool(self.tx, &pool).await?;
-        let limbo = taken
-            .iter()
-            .filter(|taken| taken.state == PoolState::Limbo)
-            .count();
-        let mut counts = format!("{} are Busy and {limbo} in Limbo", taken.len() - limbo);
-        if !barred.is_empty() {
-            counts += &format!(", and hand-built config uses {}", barred.len());
-        }
-        let advice = if limbo > 0 {
-            "Try again when those are released."
-        } else {
-            "Ask support to widen it."
-        };
-        let message = format!(
-            "The {} pool of {} has no Free value: {counts}. {advice}",
-            pool.kind.noun(),
-            pool.scope
-        );
-        Err(Refusal::new(Reason::PoolExhausted, message).into())
-    }
 }
 
 fn parse_vlan(value: &str) -> Result<VlanId> {

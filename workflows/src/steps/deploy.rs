@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 use trunkline_domain::{
     Reason, Refusal,
     compile::{self, PieceChange},
-    id::ClusterId,
     pool::{PoolKind, PortMark},
     resource::{Change, Footprint, Kind, Resources},
 };
@@ -12,51 +11,79 @@ use trunkline_entities::{
     Result,
     clusters::{
         self, missed_changes,
-        versions::{self, PublishedVersion},
+        versions::{self, Draft, PublishedVersion},
     },
     resources::{pools, port_marks},
 };
 
 use super::{missed, validate::related, values_as_json};
-use crate::engine::{Direction, Step, signals::Topic};
+use crate::engine::{Batch, Direction, Step, signals::Topic};
 
 /// Publishes a version on each cluster whose config changes. The pool values that the resource
 /// gives up go to Limbo.
-pub async fn compile_config(step: &mut Step, change: &mut Change) -> Result<()> {
-    // Only an attachment depends on more than its own resource.
-    let attachments =
-        change.resource().kind() == Kind::RoutingInstance || change.may_move_attachments();
-    let related = if attachments {
-        related(&step.tx, change).await?
-    } else {
-        Resources::new()
-    };
-    let changes = compile::diff(change, &related);
-    let mut published = Vec::new();
-    for on_cluster in changes.chunk_by(|a, b| a.cluster == b.cluster) {
-        published.push(publish(step, &on_cluster[0].cluster, on_cluster).await?);
+pub async fn compile_config(batch: Batch<'_, Change>) -> Result<()> {
+    let mut diffs = Vec::new();
+    for (step, change) in &batch.members {
+        // Only an attachment depends on more than its own resource.
+        let related =
+            if change.resource().kind() == Kind::RoutingInstance || change.may_move_attachments() {
+                related(&batch.tx, change).await?
+            } else {
+                Resources::new()
+            };
+        diffs.push((step.operation.clone(), compile::diff(change, &related)));
     }
-    // These versions are uncommitted, so `await_deploy` knows without a query that they are not
-    // deployed. On a mirrored cluster it must query, because the config file's own orders do not
-    // wait.
-    step.versions = published
-        .iter()
-        .all(|version| !version.mirrored)
-        .then(|| published.clone());
-    let gave_up = change.values_lost();
-    pools::move_to_limbo(&step.tx, &gave_up, &step.operation).await?;
-    let changes: Value = changes.iter().map(PieceChange::redacted).collect();
-    step.output(
-        json!({"versions": versions_as_json(&published), "changes": changes, "gaveUp": values_as_json(&gave_up)}),
-    );
+    let mut drafts = Vec::new();
+    for (operation, diff) in &diffs {
+        for changes in diff.chunk_by(|a, b| a.cluster == b.cluster) {
+            drafts.push(Draft {
+                operation,
+                cluster: &changes[0].cluster,
+                changes,
+            });
+        }
+    }
+    let all_published = versions::publish(&batch.tx, &drafts).await?;
+
+    for ((step, change), (_, diff)) in batch.members.into_iter().zip(&diffs) {
+        let published = own(step, &all_published);
+        wake_agents(step, &published);
+        let gave_up = change.values_lost();
+        pools::move_to_limbo(&step.tx, &gave_up, &step.operation).await?;
+        let changes: Value = diff.iter().map(PieceChange::redacted).collect();
+        step.output(
+            json!({"versions": versions_as_json(&published), "changes": changes, "gaveUp": values_as_json(&gave_up)}),
+        );
+        // These versions are uncommitted, so `await_deploy` knows without a query that they are not
+        // deployed. On a mirrored cluster it must query, because the config file's own orders do
+        // not wait.
+        step.versions = Some(published).filter(|all| all.iter().all(|it| !it.mirrored));
+    }
     Ok(())
 }
 
 /// Parks until the operation's versions are deployed, and refuses if one of them is blamed. Each
 /// transaction reads the clusters' pointers afresh, so an agent's report is not missed if it
 /// arrives before the step parks.
-pub async fn await_deploy(step: &mut Step, change: &mut Change) -> Result<()> {
-    let published = own_versions(step).await?;
+pub async fn await_deploy(batch: Batch<'_, Change>) -> Result<()> {
+    let unread = batch
+        .members
+        .iter()
+        .filter(|(step, _)| step.versions.is_none());
+    let unread = Vec::from_iter(unread.map(|(step, _)| &step.operation));
+    let stored = versions::of_operations(&batch.tx, unread).await?;
+    for (step, change) in batch.members {
+        let published = step.versions.take().unwrap_or_else(|| own(step, &stored));
+        await_versions(step, change, &published).await?;
+    }
+    Ok(())
+}
+
+async fn await_versions(
+    step: &mut Step,
+    change: &Change,
+    published: &[PublishedVersion],
+) -> Result<()> {
     if let Some(blamed) = published.iter().find(|version| version.to_roll_back) {
         let message = format!(
             "A device of {} refused this change, so it was rolled back. Support can see why.",
@@ -71,25 +98,28 @@ pub async fn await_deploy(step: &mut Step, change: &mut Change) -> Result<()> {
         step.park();
         return Ok(());
     }
-    missed::record_or_wait(step, change, &published).await
+    missed::record_or_wait(step, change, published).await
 }
 
 /// Frees the operation's Limbo values, which every device in service has dropped by this point. A
 /// value stays in Limbo if a device that deploys skip may still carry it.
-pub async fn release_limbo(step: &mut Step, change: &mut Change) -> Result<()> {
-    let values = if step.direction == Direction::Forward {
-        change.values_lost()
-    } else {
-        change.values_gained()
-    };
-    if step.direction == Direction::Forward {
-        update_port_marks(step, change).await?;
+pub async fn release_limbo(batch: Batch<'_, Change>) -> Result<()> {
+    let mut with_values = Vec::new();
+    for (step, change) in batch.members {
+        let values = if step.direction == Direction::Forward {
+            update_port_marks(step, change).await?;
+            change.values_lost()
+        } else {
+            change.values_gained()
+        };
+        if !values.is_empty() {
+            with_values.push(step.operation.clone());
+        }
     }
-    if values.is_empty() {
+    if with_values.is_empty() {
         return Ok(());
     }
-
-    pools::release_limbo(&step.tx, &step.operation).await
+    pools::release_limbo(&batch.tx, &with_values).await
 }
 
 /// Withdraws the operation's changes, and publishes an empty version after them. Once that version
@@ -108,8 +138,14 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
             cluster_state.forget_failures();
             clusters::save(&step.tx, &cluster_state).await?;
         }
-        published.push(publish(step, &cluster_state.id, &[]).await?);
+        let empty = Draft {
+            operation: &step.operation,
+            cluster: &cluster_state.id,
+            changes: &[],
+        };
+        published.extend(versions::publish(&step.tx, &[empty]).await?);
     }
+    wake_agents(step, &published);
     missed_changes::forget_operation(&step.tx, &step.operation).await?;
     versions::withdraw(&step.tx, &step.operation).await?;
     pools::restore_from_limbo(&step.tx, &step.operation).await?;
@@ -124,7 +160,7 @@ pub async fn withdraw_config(step: &mut Step, change: &mut Change) -> Result<()>
 /// Parks until the rollback's versions are deployed. It does not wait for a mirrored cluster, whose
 /// devices have the file's config and never got the change.
 pub async fn await_rollback(step: &mut Step, change: &mut Change) -> Result<()> {
-    let published = own_versions(step).await?;
+    let published = versions::of_operation(&step.tx, &step.operation).await?;
     if published
         .iter()
         .any(|version| !version.deployed && !version.mirrored)
@@ -180,29 +216,16 @@ async fn update_port_marks(step: &Step, change: &Change) -> Result<()> {
     Ok(())
 }
 
-/// Returns the operation's versions, reading them at most once in a transaction.
-async fn own_versions(step: &mut Step) -> Result<Vec<PublishedVersion>> {
-    let known = match step.versions.take() {
-        Some(known) => known,
-        None => versions::of_operation(&step.tx, &step.operation).await?,
-    };
-    Ok(step.versions.insert(known).clone())
+/// Picks out the versions of the step's own operation.
+fn own(step: &Step, versions: &[PublishedVersion]) -> Vec<PublishedVersion> {
+    let own = versions.iter().filter(|it| it.operation == step.operation);
+    own.cloned().collect()
 }
 
-async fn publish(
-    step: &mut Step,
-    cluster: &ClusterId,
-    changes: &[PieceChange],
-) -> Result<PublishedVersion> {
-    let (version, mirrored) =
-        versions::publish(&step.tx, cluster, Some(&step.operation), changes).await?;
-    step.signal(Topic::cluster(cluster));
-    Ok(PublishedVersion::waiting(
-        step.operation.clone(),
-        cluster.clone(),
-        version,
-        mirrored,
-    ))
+fn wake_agents(step: &mut Step, published: &[PublishedVersion]) {
+    for version in published {
+        step.signal(Topic::cluster(&version.cluster));
+    }
 }
 
 fn versions_as_json(published: &[PublishedVersion]) -> Value {

@@ -19,19 +19,26 @@ use trunkline_entities::{
     resources::{self, claims, drains, failover_reports, offers, quotas},
 };
 
-use super::free_unpublished;
+use super::{free_unpublished, quota};
 use crate::{
-    engine::{Direction, Step},
+    engine::{Batch, Direction, Step},
     events,
 };
 
-pub async fn finish(step: &mut Step, change: &mut Change) -> Result<()> {
-    let lost = change.lost();
-    quotas::release(&step.tx, &lost.usage).await?;
+pub async fn finish(batch: Batch<'_, Change>) -> Result<()> {
+    let dropped = batch.members.iter().map(|(_, change)| change.lost().usage);
+    quotas::release(&batch.tx, &quota::sum(dropped)).await?;
+    for (step, change) in batch.members {
+        store_change(step, change).await?;
+    }
+    Ok(())
+}
+
+async fn store_change(step: &mut Step, change: &Change) -> Result<()> {
     if let Some(ticket) = change.approved_ticket() {
         approve(step, ticket, TrunkId(change.resource().id.clone())).await?;
     }
-    store_outcome(step, change, change.after(), &lost).await?;
+    store_outcome(step, change, change.after(), &change.lost()).await?;
     let billed_since = |resource: Option<&Resource>| resource?.spec.trunk()?.billed_since;
     if let Some(since) =
         billed_since(change.after()).filter(|since| Some(*since) != billed_since(change.before()))

@@ -8,22 +8,33 @@ use trunkline_domain::{
 };
 use trunkline_entities::{Result, resources::quotas};
 
-use crate::engine::Step;
+use crate::engine::{Batch, Step};
 
-pub async fn reserve(step: &mut Step, change: &mut Change) -> Result<()> {
-    for (meter, amount) in wanted(&change.gained()) {
-        let (used, limit) = quotas::reserve_and_get_limit(
-            &step.tx,
-            &change.resource().organization_id,
-            &meter,
-            amount,
-        )
-        .await?;
+pub async fn reserve(batch: Batch<'_, Change>) -> Result<()> {
+    let changes = batch.members.iter().map(|(_, change)| change);
+    let wanted = sum(changes.map(|change| wanted(&change.gained())));
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let (_, first) = &batch.members[0];
+    let organization = &first.resource().organization_id;
+    let (usage, limits) = quotas::reserve_all(&batch.tx, organization, &wanted).await?;
+    for (meter, amount) in wanted {
+        let used = usage[&meter];
+        let limit = limits[&meter.measure];
         if used > limit {
             return Err(exceeded(&meter, limit, used - amount, amount).into());
         }
     }
     Ok(())
+}
+
+pub fn sum(usages: impl Iterator<Item = Usage>) -> Usage {
+    let mut sum = Usage::new();
+    for (meter, amount) in usages.flatten() {
+        *sum.entry(meter).or_default() += amount;
+    }
+    sum
 }
 
 pub async fn release(step: &mut Step, change: &mut Change) -> Result<()> {
