@@ -1,6 +1,9 @@
 //! Finds the links on a Linux router that someone else has built on its ports and uplinks.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use memchr::memmem;
 use trunkline_domain::{
@@ -14,8 +17,12 @@ use crate::{
     layout::is_own_description,
 };
 
-/// The settings of each link whose name is not one of Trunkline's.
-struct OtherLinks<'a>(BTreeMap<&'a str, Vec<&'a str>>);
+/// The links whose names are not Trunkline's.
+#[derive(Default)]
+struct OtherLinks<'a> {
+    settings: BTreeMap<&'a str, Vec<&'a str>>,
+    children: BTreeMap<&'a str, BTreeSet<&'a str>>,
+}
 
 pub fn findings(topology: &Topology, device: &Device, text: &str) -> Vec<Finding> {
     let links = OtherLinks::parse(text);
@@ -47,7 +54,12 @@ pub fn findings(topology: &Topology, device: &Device, text: &str) -> Vec<Finding
             text,
             ..Finding::default()
         }));
-        findings.extend(links.0.keys().filter_map(|name| links.shared_table(name)));
+        findings.extend(
+            links
+                .settings
+                .keys()
+                .filter_map(|name| links.shared_table(name)),
+        );
     }
     findings
 }
@@ -73,7 +85,7 @@ pub fn after_boot(running: &str) -> String {
         (!is_own_description(description))
             .then(|| format!("link {name}\n description {description}\nexit\n"))
     };
-    links.0.keys().filter_map(stanza).collect()
+    links.settings.keys().filter_map(stanza).collect()
 }
 
 fn port_findings(device: &Device, text: &str, links: &OtherLinks) -> Vec<Finding> {
@@ -111,30 +123,31 @@ impl<'a> OtherLinks<'a> {
     fn parse(text: &'a str) -> Self {
         // An edge's text is long, so only its `link` headers are visited.
         let later_starts = memmem::find_iter(text.as_bytes(), "\nlink ").map(|at| at + 1);
-        let mut links = BTreeMap::<_, Vec<_>>::new();
+        let mut links = Self::default();
         for start in [0].into_iter().chain(later_starts) {
             let mut lines = text[start..].lines();
             let name = lines.next().and_then(|header| header.strip_prefix("link "));
-            if let Some(name) = name.filter(|name| !name.starts_with(OWNED_PREFIX)) {
-                let settings = lines.take_while(|line| line.starts_with(' '));
-                links
-                    .entry(name)
-                    .or_default()
-                    .extend(settings.map(str::trim));
+            let Some(name) = name.filter(|name| !name.starts_with(OWNED_PREFIX)) else {
+                continue;
+            };
+            let settings = lines.take_while(|line| line.starts_with(' '));
+            let known = links.settings.entry(name).or_default();
+            known.extend(settings.map(str::trim));
+            if let Some(parent) = links.value(name, "parent") {
+                links.children.entry(parent).or_default().insert(name);
             }
         }
-        Self(links)
+        links
     }
 
     /// Returns what follows `key` in the link's first such setting.
     fn value(&self, link: &str, key: &str) -> Option<&'a str> {
-        let mut settings = self.0.get(link)?.iter();
+        let mut settings = self.settings.get(link)?.iter();
         settings.find_map(|setting| setting.strip_prefix(key)?.strip_prefix(' '))
     }
 
     fn children(&self, parent: &str) -> impl Iterator<Item = &'a str> {
-        let names = self.0.keys().copied();
-        names.filter(move |name| self.value(name, "parent") == Some(parent))
+        self.children.get(parent).into_iter().flatten().copied()
     }
 
     /// Returns each list of VLANs that others use on a link, with a sentence that says who does.
