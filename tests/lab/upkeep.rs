@@ -186,13 +186,13 @@ async fn one_more_connection_on_an_edge_with_200() {
         cloud.active_connection(&trunk, vlan).await;
         times.push(started.elapsed());
     }
-    println!("One more connection, from the order until it is done (target 10 s): {times:.1?}");
+    println!("One more connection, from the order until it is done (target 2 s): {times:.1?}");
     assert_eq!(
         customer.established().await.times_established,
         session.times_established
     );
     assert!(
-        times.iter().all(|time| *time < Duration::from_secs(10)),
+        times.iter().all(|time| *time < Duration::from_secs(2)),
         "the target was missed"
     );
 }

@@ -3,6 +3,9 @@
 #
 # Exit statuses: 70 means that the router refused a command, 71 that the marker belongs to another
 # lease, and 72 that the router is not ready.
+#
+# On a slow router most of a deploy's time goes to starting processes. So these functions use the
+# shell's own commands where those will do.
 set -u
 umask 077
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" LC_ALL=C VTYSH_HISTFILE=/dev/null
@@ -59,18 +62,31 @@ admit() { # installation and epoch
   exit 71
 }
 
-# Prints a command's output in one piece. iproute2 flushes each line, and sshd would send each line
-# in a packet of its own.
-at_once() { # command
-  "$@" >/run/trunkline.shown && cat /run/trunkline.shown
+# Reads a file's first line into `line`, which is empty if the file is missing.
+first_line() { # path
+  line=
+  [ ! -r "$1" ] || IFS= read -r line <"$1" || :
 }
 
 # These functions record whether the router has been configured since it last lost its config. A
 # reboot loses the config and empties /run. A restart of FRR loses it and gives bgpd another process
 # id.
-incarnation() { echo "$role $([ "$role" != edge ] || cat /run/frr/bgpd.pid 2>/dev/null)"; }
-note_configured() { incarnation >/run/trunkline.configured; }
-is_configured() { [ "$(cat /run/trunkline.configured 2>/dev/null)" = "$(incarnation)" ]; }
+read_incarnation() {
+  line=
+  [ "$role" != edge ] || first_line /run/frr/bgpd.pid
+  incarnation="$role $line"
+}
+
+note_configured() {
+  read_incarnation
+  echo "$incarnation" >/run/trunkline.configured
+}
+
+is_configured() {
+  read_incarnation
+  first_line /run/trunkline.configured
+  [ "$line" = "$incarnation" ]
+}
 
 # Runs the restore script if the boot has not run it yet. Otherwise the restore could run between
 # the agent's read and its patch, and undoing that patch would empty the router again.
@@ -84,7 +100,7 @@ keep() { # path, mode; the content on standard input
   cmp -s /run/trunkline.kept "$1" ||
     { install -m "$2" /run/trunkline.kept "$1.new" && sync "$1.new" && mv "$1.new" "$1" && sync "${1%/*}"; } ||
     not_ready "Cannot write $1, which brings the customers back after a reboot. Check the device's disk."
-  rm -f /run/trunkline.kept
+  : >/run/trunkline.kept
 }
 
 # Installs and enables the unit that runs the restore script. Without systemd, with a read-only /etc
@@ -117,26 +133,32 @@ require_kernel() {
   esac
 }
 
+# The output goes out in one piece. iproute2 flushes each line, and sshd would send each line in a
+# packet of its own.
 show_kernel() {
   require_kernel
+  print_kernel >/run/trunkline.shown && cat /run/trunkline.shown || exit
+}
+
+print_kernel() {
   printf '@marker\n%s\n@links\n' "$marker"
-  at_once ip -json -details address show || exit
+  ip -json -details address show || exit
   echo @routes
-  at_once ip -json -4 route show table all || exit
+  ip -json -4 route show table all proto boot || exit
   echo @routes6
-  [ ! -d /proc/sys/net/ipv6 ] || at_once ip -json -6 route show table all proto boot || exit
+  [ ! -d /proc/sys/net/ipv6 ] || ip -json -6 route show table all proto boot || exit
   echo @bridge
   bridge -json -compressvlans vlan show 2>/dev/null
   echo @ipv6
   grep -ls 0 /proc/sys/net/ipv6/conf/*/disable_ipv6
   echo @l3mdev
   grep -ls 1 /proc/sys/net/ipv4/tcp_l3mdev_accept /proc/sys/net/ipv4/udp_l3mdev_accept
-  qdiscs=$(at_once tc qdisc show) || exit
-  # `read` takes one byte with each system call, so grep passes it only the few lines that matter.
-  echo "$qdiscs" | grep -E '^qdisc (clsact|ingress) [^ ]+ dev tl-' | while read -r _ _ _ _ link _; do
+  qdiscs=$(tc qdisc show ingress) || exit
+  [ -z "$qdiscs" ] || echo "$qdiscs" | while read -r _ _ _ _ link _; do
+    case $link in tl-*) ;; *) continue ;; esac
     echo "@filters $link"
     printf 'filter show dev %s %s\n' "$link" ingress "$link" egress | tc -batch - || exit
-  done || exit
+  done
 }
 
 # Checks the settings that an edge needs only if it carries IPv6. If they are missing, the edge

@@ -13,7 +13,7 @@ use crate::layout::is_own_description;
 pub struct KernelOutput<'a> {
     /// `ip -json -details address show`
     pub links: &'a str,
-    /// `ip -json -4 route show table all`
+    /// `ip -json -4 route show table all proto boot`
     pub routes: &'a str,
     /// `ip -json -6 route show table all proto boot`
     pub ipv6_routes: &'a str,
@@ -69,8 +69,6 @@ struct Route {
     kind: Option<String>,
     dst: String,
     table: Option<String>,
-    /// A route that was added with plain `ip route add` has no protocol.
-    protocol: Option<String>,
     #[serde(default)]
     metric: u32,
 }
@@ -80,7 +78,6 @@ struct Route {
 pub fn stanzas(shown: &KernelOutput, device: &Device) -> serde_json::Result<String> {
     let links: Vec<Link> = serde_json::from_str(shown.links)?;
     let mut routes: Vec<Route> = serde_json::from_str(shown.routes)?;
-    routes.retain(|route| route.protocol.is_none());
     // A kernel without IPv6 shows nothing at all.
     let ipv6_routes: Vec<Route> = if shown.ipv6_routes.trim().is_empty() {
         Vec::new()
