@@ -6,21 +6,17 @@ use std::{collections::BTreeMap, process::ExitCode};
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use trunkline_tests::bench::{
-    Figures, engine, growth,
+    Figures, growth,
     neighbours::{self, Noise},
     peers, real,
 };
-
-/// The server uses this allocator too.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// `make bench` builds and runs it.
 #[derive(Parser)]
 struct Options {
     /// Which parts to run [default: all]
     parts: Vec<Part>,
-    /// Of the peers, `real` and `engine`, which take turns. Each figure is the median
+    /// Of the peers and `real`, which take turns. Each figure is the median
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// As tests/peers/run names them. `pg8` is the floor: eight bare commits
@@ -42,7 +38,6 @@ struct Options {
 enum Part {
     Peers,
     Real,
-    Engine,
     Slow,
     /// With monapp
     Growth,
@@ -77,10 +72,11 @@ async fn main() -> Result<ExitCode> {
     if options.has(Part::Growth) {
         let growth::Growth { timings, monapp } = growth::measure().await?;
         for (name, [small, large]) in timings {
+            let target = if name == growth::STEPS { 1.2 } else { 1.3 };
             verdicts.at_most(
                 &format!("growth: {name}, from {small:.2} to {large:.2} ms"),
                 large / small,
-                1.3,
+                target,
             );
         }
         let what = format!(
@@ -150,9 +146,6 @@ async fn compare_with_peers(options: &Options, verdicts: &mut Verdicts) -> Resul
         if options.has(Part::Real) {
             record("real", "", real::provisioning(options.profile).await?);
         }
-        if options.has(Part::Engine) {
-            record("engine", "", engine::measure().await?);
-        }
         for peer in options.peers.iter().filter(|_| options.has(Part::Peers)) {
             let (version, figures) = peers::measure(peer)?;
             record(peer, &version, figures);
@@ -185,13 +178,6 @@ async fn compare_with_peers(options: &Options, verdicts: &mut Verdicts) -> Resul
             "real: memory over Restate's",
             real.memory_mib / restate.memory_mib,
             0.5,
-        );
-    }
-    if let Some(engine) = medians.get("engine") {
-        verdicts.at_least(
-            "engine: throughput over Restate's",
-            engine.per_second / restate.per_second,
-            4.0,
         );
     }
     Ok(())

@@ -20,6 +20,7 @@ const CLUSTERS: usize = 50;
 /// The number of connections and the number of operations in each installation.
 pub const SIZES: [(usize, i64); 2] = [(2_000, 100_000), (20_000, 1_000_000)];
 const ROUNDS: usize = 200;
+pub const STEPS: &str = "the workflow's steps";
 
 pub struct Growth {
     /// The name of each request, and its median time in milliseconds at each size.
@@ -79,10 +80,7 @@ async fn round(site: &Site, cookie: &str, number: usize) -> Result<Vec<(String, 
     record("accept", milliseconds(started));
     let operation = order.id.clone();
     let connection = tenant.created(order).await?;
-    record(
-        "the workflow's steps",
-        (step_seconds(site).await - steps) * 1000.0,
-    );
+    record(STEPS, (step_seconds(site).await - steps) * 1000.0);
 
     let page = |collection| format!("{collection}?folderId={}&pageSize=100", tenant.folder);
     for (name, address) in [

@@ -2,7 +2,6 @@
 
 mod cost;
 mod dashboard;
-pub mod engine;
 pub mod growth;
 mod history;
 mod load;
