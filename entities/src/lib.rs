@@ -19,8 +19,9 @@
 //! - A request: the organization's advisory lock, installation, routing instance, connection or
 //!   subnet, trunk or network, claims and pool values.
 //! - A change of access: the organization or folder, subjects, role bindings, tokens.
-//! - A step: its operation, quotas, clusters, partner joints, pool values, the resources that the
-//!   operation holds, their spans.
+//! - A step: its operation, quotas, clusters, partner joints, the public pools' advisory lock,
+//!   pool values, the resources that the operation holds, their spans. A batch locks the rows that
+//!   its operations own one operation at a time, and gives way if it must wait for any.
 //! - An agent's call: its cluster, pool values. An agent's call never locks an operation.
 //! - The gateway's feed: installation, the feed's counter, pool values.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.

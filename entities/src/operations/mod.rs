@@ -161,7 +161,7 @@ pub async fn lock_if_due(tx: &Tx, id: &OperationId) -> Result<Option<Operation>>
     read_one(tx, built_once!(if_due().lock_exclusive(), id.as_str())).await
 }
 
-/// Locks up to `limit` of the `candidates` that can share a transaction with `first`: those of its
+/// Locks the first `limit` `candidates` that can share a transaction with `first`: those of its
 /// organization that are due for the same step of the same workflow, and have never failed it.
 /// It passes over an operation that is locked.
 ///
@@ -173,13 +173,15 @@ pub async fn lock_peers(
     candidates: &[OperationId],
     limit: usize,
 ) -> Result<Vec<Operation>> {
-    // `IS NOT DISTINCT FROM` cannot use an index, which keeps the plan on the primary key.
+    // With `next_step = $6`, Postgres might scan the partial index of all unfinished operations.
     let select = "
-        SELECT *, set_config('lock_timeout', '200ms', true) FROM operations
-        WHERE id = ANY($1) AND id <> $2 AND organization_id = $3
-          AND workflow = $4 AND workflow_version = $5 AND next_step IS NOT DISTINCT FROM $6
-          AND error IS NULL AND failures = 0 AND (due_at IS NULL OR due_at <= clock_timestamp())
-        LIMIT $7 FOR UPDATE SKIP LOCKED";
+        WITH peers AS MATERIALIZED (
+            SELECT * FROM operations
+            WHERE id = ANY($1) AND id <> $2 AND organization_id = $3
+              AND workflow = $4 AND workflow_version = $5 AND next_step IS NOT DISTINCT FROM $6
+              AND error IS NULL AND failures = 0 AND (due_at IS NULL OR due_at <= clock_timestamp())
+            ORDER BY array_position($1, id) LIMIT $7 FOR UPDATE SKIP LOCKED)
+        SELECT *, set_config('lock_timeout', '200ms', true) FROM peers";
     let select = sql!(
         select,
         texts(candidates),

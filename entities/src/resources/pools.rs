@@ -107,6 +107,12 @@ pub async fn take_any(
     barred: &BTreeSet<PoolValue>,
 ) -> Result<Vec<Option<String>>> {
     let pools = BTreeSet::from_iter(wanted.iter().map(|(pool, _)| pool));
+    // No cluster's lock covers these pools, and two transactions that each took some of the same
+    // values would wait for each other.
+    if pools.iter().any(|it| **it == Pool::public(it.kind)) {
+        let lock = "SELECT pg_advisory_xact_lock(hashtextextended('public pools', 0))";
+        sql!(lock).run(tx).await?;
+    }
     let taken = joined_values(tx, &pools).await?;
     let mut free_values = BTreeMap::new();
     for (pool, taken) in pools.into_iter().zip(&taken) {
@@ -183,7 +189,7 @@ pub async fn move_to_limbo(
     values: &BTreeSet<PoolValue>,
     operation: &OperationId,
 ) -> Result<()> {
-    // Each value gets an update of its own, because Postgres would plan a list afresh each time.
+    // Each value gets an update of its own, so that a kept plan always finds it by its key.
     const UPDATES_PER_STATEMENT: usize = 4;
     for chunk in Vec::from_iter(values).chunks(UPDATES_PER_STATEMENT) {
         let mut writes = Writes::default();

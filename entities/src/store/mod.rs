@@ -60,7 +60,7 @@ impl Store {
     /// Begins a transaction that finds its rows by lists of keys.
     ///
     /// Postgres would otherwise plan each such statement afresh, which costs more than running it.
-    /// A plan that it keeps must not scan a table that was small when the plan was made.
+    /// Its plans avoid scans, because a table that is small now may be large while they are kept.
     pub async fn begin_with_kept_plans(&self) -> Result<Tx> {
         let begin = "BEGIN; SET LOCAL plan_cache_mode = force_generic_plan; \
                      SET LOCAL enable_seqscan = off";

@@ -101,16 +101,17 @@ async fn waiting_orders_share_a_commit_and_each_gets_its_own_version_and_vlans()
 }
 
 #[tokio::test]
-async fn a_batch_that_passes_a_quota_refuses_only_the_orders_beyond_it() {
-    let fixture = Fixture::start().await;
+async fn a_batch_that_exceeds_a_quota_refuses_only_the_orders_beyond_it() {
+    let mut fixture = Fixture::start().await;
     let quotas = json!({"privateConnectionsPerTrunk": 2});
     fixture.cloud.set_quotas(quotas).await;
     let orders = fixture.order_connections(5).await;
-    fixture.finish(&orders).await;
-    for order in &orders[..4] {
-        order.succeeds().await;
+    fixture.closed_gate = None;
+    let mut refusals = Vec::new();
+    for order in &orders {
+        refusals.extend(order.ends().await.error.map(|error| error.reason()));
     }
-    orders[4].fails_with(Reason::QuotaExceeded).await;
+    assert_eq!(refusals, [Some(Reason::QuotaExceeded)]);
 }
 
 #[tokio::test]

@@ -5,14 +5,20 @@
 //!
 //! An organization's operations take turns to start. Those that arrive during one turn can run
 //! together in the next, so batches grow with the load, and a lone operation never waits for one.
+//! An operation that cannot run in a batch ends its turn as soon as it has started.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use tokio::{sync::Semaphore, task::JoinHandle, time::timeout};
+use indexmap::IndexSet;
+use tokio::{
+    sync::{Notify, Semaphore},
+    task::JoinHandle,
+    time::timeout,
+};
 use tokio_util::task::TaskTracker;
 use trunkline_domain::id::{OperationId, OrganizationId};
 use trunkline_entities::{Result, operations::Hint};
@@ -32,8 +38,8 @@ pub(crate) struct WorkerShares {
     turns: KeyedSemaphore<OrganizationId>,
     organizations: KeyedSemaphore<OrganizationId>,
     workers: Semaphore,
-    /// The operations that were delivered and have not started yet.
-    waiting: Mutex<HashMap<OrganizationId, HashSet<OperationId>>>,
+    /// The operations that were delivered and have not started yet, oldest first.
+    waiting: Mutex<HashMap<OrganizationId, IndexSet<OperationId>>>,
 }
 
 /// The task that handles one hint. The task keeps running if this value is dropped.
@@ -56,7 +62,7 @@ impl WorkerShares {
 
     /// Returns how many delivered operations have not started yet.
     pub fn backlog(&self) -> usize {
-        self.waiting().values().map(HashSet::len).sum()
+        self.waiting().values().map(IndexSet::len).sum()
     }
 
     pub fn idle_workers(&self) -> usize {
@@ -74,6 +80,7 @@ impl WorkerShares {
             return None;
         }
         let free_turn = self.turns.try_acquire(&hint.organization);
+        // This only looks, because a share is not taken before the turn.
         let has_share = self.organizations.try_acquire(&hint.organization).is_some();
         let is_throttled = free_turn.is_none() || !has_share;
         let shares = self.clone();
@@ -88,7 +95,7 @@ impl WorkerShares {
             let run = shares.run_in_turn(&hint, turn);
             for operation in log_failure(&hint.operation, run.await) {
                 let organization = hint.organization.clone();
-                tracker.spawn(shares.clone().run_alone(Hint {
+                tracker.spawn(shares.clone().run_without_turn(Hint {
                     operation,
                     organization,
                 }));
@@ -101,36 +108,55 @@ impl WorkerShares {
     /// Returns the operations that must go on alone.
     async fn run_in_turn(&self, hint: &Hint, turn: Permit) -> Result<Vec<OperationId>> {
         let organization = &hint.organization;
+        if !self.is_waiting(hint) {
+            return Ok(Vec::new());
+        }
         let _share = self.organizations.acquire(organization).await;
         let _worker = self.workers.acquire().await;
         if !self.stop_waiting(organization, &hint.operation) || self.engine.stopping.is_cancelled()
         {
             return Ok(Vec::new());
         }
-        let candidates = self.candidates(organization);
-        let mut run = std::pin::pin!(async {
-            let Some(claim) = self.engine.claim(&hint.operation, &candidates).await? else {
-                return Ok(Vec::new());
-            };
-            // The steps read all else after this, so they see whatever an earlier hint stood for.
-            for operation in &claim.operations {
-                self.stop_waiting(organization, &operation.id);
-            }
-            self.engine.run_claim(claim).await
-        });
-        if let Ok(result) = timeout(MAX_TURN, &mut run).await {
-            return result;
-        }
-        drop(turn);
-        run.await
+        let end_turn = Notify::new();
+        let hold_turn = async {
+            let _ = timeout(MAX_TURN, end_turn.notified()).await;
+            drop(turn);
+        };
+        let run = async {
+            let result = self.claim_and_run(hint, &end_turn).await;
+            end_turn.notify_one();
+            result
+        };
+        tokio::join!(run, hold_turn).0
     }
 
-    async fn run_alone(self: Arc<Self>, hint: Hint) {
+    async fn claim_and_run(&self, hint: &Hint, end_turn: &Notify) -> Result<Vec<OperationId>> {
+        let candidates = self.candidates(&hint.organization);
+        let Some(claim) = self.engine.claim(&hint.operation, &candidates).await? else {
+            return Ok(Vec::new());
+        };
+        if !claim.allows_batch {
+            end_turn.notify_one();
+        }
+        // The steps read all else after this, so they see whatever an earlier hint stood for.
+        for operation in &claim.operations {
+            self.stop_waiting(&hint.organization, &operation.id);
+        }
+        self.engine.run_claim(claim).await
+    }
+
+    async fn run_without_turn(self: Arc<Self>, hint: Hint) {
         let _share = self.organizations.acquire(&hint.organization).await;
         let _worker = self.workers.acquire().await;
         if !self.engine.stopping.is_cancelled() {
             log_failure(&hint.operation, self.engine.run(&hint.operation).await);
         }
+    }
+
+    fn is_waiting(&self, hint: &Hint) -> bool {
+        let waiting = self.waiting();
+        let own = waiting.get(&hint.organization);
+        own.is_some_and(|own| own.contains(&hint.operation))
     }
 
     fn candidates(&self, organization: &OrganizationId) -> Vec<OperationId> {
@@ -145,14 +171,14 @@ impl WorkerShares {
         let Some(own) = waiting.get_mut(organization) else {
             return false;
         };
-        let was_waiting = own.remove(operation);
+        let was_waiting = own.shift_remove(operation);
         if own.is_empty() {
             waiting.remove(organization);
         }
         was_waiting
     }
 
-    fn waiting(&self) -> MutexGuard<'_, HashMap<OrganizationId, HashSet<OperationId>>> {
+    fn waiting(&self) -> MutexGuard<'_, HashMap<OrganizationId, IndexSet<OperationId>>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

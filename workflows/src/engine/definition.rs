@@ -130,8 +130,9 @@ impl<S: State> Workflow<S> {
         self
     }
 
-    /// Lets operations that are due together share a transaction. Each forward step that takes
-    /// locks must then be written for a batch, so that it takes them in the lock order.
+    /// Lets operations that are due together share a transaction. Each forward step that locks
+    /// rows which operations share, such as quotas and clusters, must then be written for a batch,
+    /// so that it locks them in the order of their keys.
     pub fn in_batches(mut self) -> Self {
         self.plan.runs_in_batches = true;
         self

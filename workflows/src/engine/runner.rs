@@ -6,7 +6,7 @@
 use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
-use trunkline_domain::id::OperationId;
+use trunkline_domain::{id::OperationId, listed};
 use trunkline_entities::{
     Error, Result, Tx, Writes,
     operations::{
@@ -24,6 +24,8 @@ const MAX_BATCH: usize = 32;
 pub struct Claim {
     tx: Tx,
     pub operations: Vec<Operation>,
+    /// Whether others of their kind could have joined.
+    pub allows_batch: bool,
 }
 
 impl Engine {
@@ -48,15 +50,19 @@ impl Engine {
         let plan = self
             .registry
             .plan(&first.workflow, first.workflow_version)?;
-        let is_healthy = first.error.is_none() && first.failures == 0;
+        let allows_batch = plan.runs_in_batches && first.error.is_none() && first.failures == 0;
         let mut operations = Vec::new();
-        if plan.runs_in_batches && is_healthy && !waiting.is_empty() {
+        if allows_batch && !waiting.is_empty() {
             operations = operations::lock_peers(&tx, &first, waiting, MAX_BATCH - 1).await?;
         }
         operations.push(first);
         // Versions and VLANs are handed out in this order.
         operations.sort_by_key(|operation| operation.created_at);
-        Ok(Some(Claim { tx, operations }))
+        Ok(Some(Claim {
+            tx,
+            operations,
+            allows_batch,
+        }))
     }
 
     /// Runs the claimed operations. Returns those that the caller must now run one at a time, which
@@ -74,12 +80,17 @@ impl Engine {
         // An operation that panics would otherwise stop every batch that it joins.
         let (outcome, left) = match AssertUnwindSafe(batch).catch_unwind().await {
             Ok(Ok(ready)) => ("committed", ready),
-            Ok(Err(_)) | Err(_) => ("split", all),
+            Ok(Err(Error::Refused(_))) | Err(_) => ("split", all),
+            Ok(Err(error)) => {
+                tracing::info!(%error, operations = listed(&all), "a batch failed; its operations run alone");
+                ("split", all)
+            }
         };
         metrics::counter!("trunkline_batches_total", "outcome" => outcome).increment(1);
         Ok(left)
     }
 
+    #[tracing::instrument(name = "operation", skip_all, fields(operation_id = %claim.operations[0].id))]
     async fn run_alone(&self, mut claim: Claim) -> Result<()> {
         let mut max_steps = self.settings.steps_per_commit;
         loop {
@@ -111,7 +122,6 @@ impl Engine {
     ///
     /// The failed step's transaction is gone. So this locks the operation again, and acts only if
     /// no other worker has moved it meanwhile.
-    #[tracing::instrument(name = "operation", skip_all, fields(operation_id = %failed.id))]
     async fn record_failure(&self, failed: &Operation, error: Error) -> Result<bool> {
         let tx = self.store.begin().await?;
         let position = |operation: &Operation| {

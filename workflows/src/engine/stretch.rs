@@ -1,7 +1,7 @@
 //! Runs the steps that share one transaction, records them and commits them.
 //!
 //! Several operations go through the steps side by side: all of them take one step before any takes
-//! the next. So the transaction takes its locks in the same order as that of one operation.
+//! the next. So the transaction locks the kinds of rows in the same order as one operation would.
 
 use std::{
     mem::take,
@@ -144,7 +144,7 @@ impl Engine {
         Ok(ready)
     }
 
-    #[tracing::instrument(name = "operation", skip_all, fields(operation_id = %operation.id))]
+    #[tracing::instrument(name = "operation", parent = None, skip_all, fields(operation_id = %operation.id))]
     fn announce_end(&self, operation: Operation) {
         let outcome = match &operation.error {
             None => "succeeded",

@@ -72,6 +72,10 @@ pub async fn await_deploy(batch: Batch<'_, Change>) -> Result<()> {
         .filter(|(step, _)| step.versions.is_none());
     let unread = Vec::from_iter(unread.map(|(step, _)| &step.operation));
     let stored = versions::of_operations(&batch.tx, unread).await?;
+    if batch.members.len() > 1 && stored.iter().any(|version| version.has_absent_devices) {
+        // Each member would otherwise lock its own cluster, out of the lock order.
+        clusters::lock_many(&batch.tx, stored.iter().map(|version| &version.cluster)).await?;
+    }
     for (step, change) in batch.members {
         let published = step.versions.take().unwrap_or_else(|| own(step, &stored));
         await_versions(step, change, &published).await?;

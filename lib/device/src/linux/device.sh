@@ -158,7 +158,9 @@ print_kernel() {
     case $link in tl-*) ;; *) continue ;; esac
     echo "@filters $link"
     printf 'filter show dev %s %s\n' "$link" ingress "$link" egress | tc -batch - || exit
-  done
+  done || exit
+  # This fails if the disk has filled up, which the programs above may not notice.
+  echo @end
 }
 
 # Checks the settings that an edge needs only if it carries IPv6. If they are missing, the edge
