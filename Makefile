@@ -1,5 +1,5 @@
 # Every target installs what it lacks, so each works on a fresh Debian or Ubuntu machine that has Rust.
-.PHONY: run test lab lab-bench import-bench lint chaos bench deb openapi release-fixtures
+.PHONY: run test lab lab-bench import-bench lint chaos bench deb openapi upgrade-test release-fixtures
 
 run:
 	@scripts/setup run
@@ -17,7 +17,12 @@ lab:
 	@scripts/lab $(ARGS)
 
 lab-bench:
-	@$(MAKE) --no-print-directory lab ARGS='--ignored --nocapture'
+	@$(MAKE) --no-print-directory lab ARGS='--ignored --nocapture --skip=upgrade::'
+
+# Builds the previous release from its commit, and upgrades from it in the lab.
+upgrade-test:
+	@scripts/setup run
+	@previous=$$(scripts/build-previous) && PREVIOUS_PROGRAMS=$$previous/target/debug scripts/lab --ignored upgrade::
 
 # ARGS=--release measures a release build.
 import-bench:

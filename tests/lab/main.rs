@@ -15,4 +15,5 @@ mod site;
 mod survival;
 mod two_gateways;
 mod two_pops;
+mod upgrade;
 mod upkeep;
