@@ -9,7 +9,7 @@ use trunkline_tests::{
 pub struct Example {
     change: Change,
     /// The resource that an update or a deletion applies to.
-    subject: Option<ResourceRef>,
+    pub subject: Option<ResourceRef>,
     /// Text that the database or a device has only after the change. For a deletion, they have it
     /// only before the change.
     pub distinctive_text: &'static str,

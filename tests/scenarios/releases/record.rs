@@ -10,10 +10,16 @@ use trunkline_tests::{Cloud, Order, TestCloud, connection_body, in_repository, p
 use trunkline_workflows::{catalog, engine::Plan, jobs::billing};
 
 use super::{copy_files, current, names};
-use crate::faults::{
-    example::Example,
-    trap::{Trap, forward},
+use crate::{
+    events::{SUBSCRIPTIONS, subscribe},
+    faults::{
+        example::Example,
+        trap::{Trap, forward},
+    },
+    people::offers::offer,
 };
+
+const SERVICE_ACCOUNTS: &str = "/admin/v1/serviceAccounts";
 
 #[tokio::test]
 #[ignore = "it writes into the repository; `make release-fixtures` runs it"]
@@ -27,6 +33,7 @@ async fn record_this_release() {
         .with(|builder| builder.settings.jobs.billing_interval = Duration::from_secs(3600));
     let (cloud, trap) = Trap::start(builder).await;
     add_other_data(&cloud).await;
+    add_business_data(&cloud).await;
 
     let registry = catalog::registry();
     let mut plans: Vec<_> = registry.plans().collect();
@@ -37,7 +44,7 @@ async fn record_this_release() {
     for plan in plans {
         let tenant = new_tenant(&cloud, &plan.name.replace(['.', '_'], "-")).await;
         let mut example = Example::prepare(&tenant, plan.name).await;
-        let done = example.order(&tenant).await;
+        let done = order(plan, &example, &tenant).await;
         done.succeeds().await;
         example.reverse(&tenant, &done).await;
         examples.push((plan, tenant, example));
@@ -51,11 +58,23 @@ async fn record_this_release() {
     // that has that step.
     turns.sort_by_key(|(turn, (plan, ..))| stays_unstarted(plan, *turn));
     for (turn, (plan, tenant, example)) in turns {
-        let (order, outcome) =
-            leave_unfinished(&trap, plan, turn, async || example.order(tenant).await).await;
+        let (order, outcome) = leave_unfinished(&trap, plan, turn, async || {
+            order(plan, example, tenant).await
+        })
+        .await;
         outcomes.insert(order.id, outcome);
     }
     write(&cloud, &folder, outcomes).await;
+}
+
+async fn order(plan: &Plan, example: &Example, tenant: &Cloud) -> Order {
+    if plan.name != "maintenance.change" {
+        return example.order(tenant).await;
+    }
+    // The other examples have both paths of a routing instance on the cluster that is drained.
+    let maintenance = example.subject.as_ref().unwrap();
+    let body = json!({"acceptOutage": true});
+    tenant.post_staff_verb(maintenance, "drain", body).await
 }
 
 /// Places an order and leaves it unfinished. Depending on `turn`, it stops before its first step,
@@ -93,8 +112,12 @@ async fn add_other_data(cloud: &TestCloud) {
     let about =
         json!({"description": "Zürich, \"B\"", "labels": {"team": "net"}, "ipv6Peering": ipv6});
     cloud.update(&keyed, about).await.succeeds().await;
+    let options = json!({"mtu": 1500, "bandwidthLimitMbps": 100, "bgpOptions": {"standby": true, "prefixLimit": 321}});
+    cloud.update(&keyed, options).await.succeeds().await;
 
     let trunk = cloud.active_trunk("fra-1").await;
+    let records = json!({"records": {"crossConnectId": "XC-7", "contacts": ["noc@example.com"]}});
+    cloud.update(&trunk, records).await.succeeds().await;
     let request = cloud
         .tenant
         .request(Method::POST, path::PRIVATE)
@@ -154,7 +177,26 @@ async fn add_other_data(cloud: &TestCloud) {
         .unwrap();
 }
 
-/// Meters two hours of usage, and stores a price list.
+/// Stores a service account, an offer and a subscription.
+async fn add_business_data(cloud: &TestCloud) {
+    let account = json!({"organizationId": cloud.organization, "name": "pipeline"});
+    let created = cloud.admin.post::<Value>(SERVICE_ACCOUNTS, &account);
+    created.await.unwrap();
+    // A pending offer would expire, and its reply would change.
+    let decline = format!("{}:decline", offer(cloud, &cloud.support, 1).await);
+    cloud
+        .admin
+        .post::<Value>(&decline, &json!({}))
+        .await
+        .unwrap();
+    subscribe(
+        cloud,
+        json!({"url": "http://127.0.0.1:1", "types": ["offer.made"]}),
+    )
+    .await;
+}
+
+/// Meters two hours of usage, and stores a price list and a contract.
 async fn bill(cloud: &TestCloud) {
     let earlier = "UPDATE activations SET activated_at = activated_at - interval '2h';
         UPDATE spans SET metered_until = metered_until - interval '2h'";
@@ -168,6 +210,16 @@ async fn bill(cloud: &TestCloud) {
         .send::<Value>()
         .await
         .unwrap();
+    let contract = cloud.admin.request(Method::PUT, &contract_path(cloud));
+    let terms = "{per_month: {port.10GBASE-LR: 200}, minimum_term_months: 12, billed_to: carrier}";
+    contract.bytes(terms).send::<Value>().await.unwrap();
+}
+
+fn contract_path(cloud: &TestCloud) -> String {
+    format!(
+        "/billing/v1/organizations/{}/prices/2400-01",
+        cloud.organization
+    )
 }
 
 /// Creates a new organization with one folder, for which the admin places the orders.
@@ -211,6 +263,10 @@ async fn write(cloud: &TestCloud, folder: &Path, outcomes: BTreeMap<String, &str
         path::MAINTENANCES,
         "/inventory/v1/document",
         "/billing/v1/prices/2026-01",
+        &contract_path(cloud),
+        &format!("{SERVICE_ACCOUNTS}?organizationId={}", cloud.organization),
+        "/cic/v1/trunkOffers",
+        &format!("{SUBSCRIPTIONS}?folderId={}", cloud.folder),
     ];
     for path in lists
         .into_iter()

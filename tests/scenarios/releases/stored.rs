@@ -351,6 +351,8 @@ async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
     let database = restored(release).await;
     let (code, output) = database.run(&["migrate"]).await;
     assert_eq!(code, 0, "{output}");
+    let (code, output) = database.run(&["finish-restore", "--keep-tokens"]).await;
+    assert_eq!(code, 0, "{output}");
     let dir = tempfile::tempdir().unwrap();
     // Without this update, all the hours since the release would be metered.
     database
