@@ -210,7 +210,7 @@ async fn bill(cloud: &TestCloud) {
         .send::<Value>()
         .await
         .unwrap();
-    let contract = cloud.admin.request(Method::PUT, &contract_path(cloud));
+    let contract = cloud.admin.request(Method::PUT, contract_path(cloud));
     let terms = "{per_month: {port.10GBASE-LR: 200}, minimum_term_months: 12, billed_to: carrier}";
     contract.bytes(terms).send::<Value>().await.unwrap();
 }
