@@ -30,7 +30,7 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
     let site = Site::on(Lab::with_two_pops().await, "600s").await;
     let cloud = &*site.cloud;
     let _monapp = site.monapp(8).await;
-    let router = site.lab.blank_router(&["port1", "far1"]).await;
+    let router = site.lab.blank_router(&["port1", "far1", "port2"]).await;
     let host = site.lab.cloud_host(1000, CLOUD_HOST).await;
     host.add_path(2000).await;
     // One link's maintenance is on its switch, and the other's is on its edge.
@@ -167,7 +167,9 @@ async fn traffic_survives_a_drain_and_a_failover_test_and_faults_are_named() {
         .await
         .succeeds()
         .await;
-    let router = site.lab.blank_router(&["port2"]).await;
+    // The manual gives this step. FRR 8.4 would keep its BFD session on the old interface.
+    let forget_bfd = format!("router bgp 65001\nno neighbor {} bfd", near.cloud_ip);
+    router.node.configure(&forget_bfd).await;
     paste(&site, &router, near, "port2").await;
     router.reaches(CLOUD_HOST).await;
     cloud.diagnosis(&near.connection, "HEALTHY").await;
