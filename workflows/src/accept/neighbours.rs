@@ -13,7 +13,7 @@ use trunkline_entities::{
 };
 
 use super::holding::require_active;
-use crate::steps::allocate::{require_in_service, require_options_supported};
+use crate::steps::{allocate::require_options_supported, allocator::require_in_service};
 
 /// Takes a shared lock on the new resource's parents, and returns those that it may use. A parent
 /// that the resource did not have before must be ACTIVE, in the same organization and editable by

@@ -1,10 +1,9 @@
 //! The `allocate_vlan` step, which takes the pool values that the new resource still lacks.
 
 use trunkline_domain::{
-    Faults, Reason, Refusal,
+    Faults, Refusal,
     inventory::Inventory,
     net::{Prefix, TenantTag, VlanId},
-    paths,
     peering::Addresses,
     pool::{Pool, PoolKind},
     resource::{Access, Change, Connection, Handoff, Placement, Spec},
@@ -167,32 +166,6 @@ pub async fn free(step: &mut Step, change: &mut Change) -> Result<()> {
         .filter(|kind| *kind != PoolKind::Port)
         .collect();
     free_unpublished(step, change, &kinds).await
-}
-
-/// Refuses a placement whose path has a device that is behind, is out of service or has an unsafe
-/// setting.
-pub fn require_in_service(
-    inventory: &Inventory,
-    cluster_state: &ClusterState,
-    placement: &Placement,
-) -> Result<(), Refusal> {
-    let skipped = cluster_state.skipped();
-    let barred = &skipped | &cluster_state.unsafe_devices();
-    let parts = paths::parts(inventory, placement);
-    let Some(device) = paths::devices(&parts).find(|device| barred.contains(device)) else {
-        return Ok(());
-    };
-    let state = if cluster_state.behind().contains(device) {
-        "does not answer"
-    } else if skipped.contains(device) {
-        "is out of service"
-    } else {
-        "has a setting that NetInfra must correct"
-    };
-    let message = format!(
-        "{device} {state}, so nothing new is placed on it. Use another trunk, or try later."
-    );
-    Err(Refusal::new(Reason::DeviceOutOfService, message))
 }
 
 /// Refuses a placement whose edge cannot carry out one of the connection's options.

@@ -7,6 +7,7 @@ use trunkline_domain::{
     Reason, Refusal,
     id::{ClusterId, ResourceId},
     inventory::Inventory,
+    paths,
     pool::{Pool, PoolState},
     resource::Placement,
 };
@@ -15,8 +16,6 @@ use trunkline_entities::{
     clusters::{self, ClusterState},
     resources::pools,
 };
-
-use super::allocate::require_in_service;
 
 pub struct Allocator<'a> {
     tx: &'a Tx,
@@ -84,6 +83,32 @@ impl<'a> Allocator<'a> {
         );
         Ok(Refusal::new(Reason::PoolExhausted, message))
     }
+}
+
+/// Refuses a placement whose path has a device that is behind, is out of service or has an unsafe
+/// setting.
+pub fn require_in_service(
+    inventory: &Inventory,
+    cluster_state: &ClusterState,
+    placement: &Placement,
+) -> Result<(), Refusal> {
+    let skipped = cluster_state.skipped();
+    let barred = &skipped | &cluster_state.unsafe_devices();
+    let parts = paths::parts(inventory, placement);
+    let Some(device) = paths::devices(&parts).find(|device| barred.contains(device)) else {
+        return Ok(());
+    };
+    let state = if cluster_state.behind().contains(device) {
+        "does not answer"
+    } else if skipped.contains(device) {
+        "is out of service"
+    } else {
+        "has a setting that NetInfra must correct"
+    };
+    let message = format!(
+        "{device} {state}, so nothing new is placed on it. Use another trunk, or try later."
+    );
+    Err(Refusal::new(Reason::DeviceOutOfService, message))
 }
 
 fn cluster_is_gone() -> Error {

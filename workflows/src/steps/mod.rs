@@ -1,7 +1,7 @@
 //! The steps that resource workflows are made of.
 
 pub mod allocate;
-mod allocator;
+pub mod allocator;
 mod deploy;
 mod diversity;
 mod finish;

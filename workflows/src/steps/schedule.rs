@@ -20,8 +20,8 @@ use trunkline_entities::{
 };
 
 use super::{
-    allocate::{require_in_service, require_options_supported},
-    diversity, free_unpublished, lock_both_clusters, pins,
+    allocate::require_options_supported, allocator::require_in_service, diversity,
+    free_unpublished, lock_both_clusters, pins,
 };
 use crate::engine::Step;
 
