@@ -25,6 +25,8 @@ protocol bgp cloud {
   rs client;
   connect delay time 1;
   connect retry time 1;
+  # A new session may drop once, as docs/network/linux.md says. BIRD would then wait a minute.
+  error wait time 1, 2;
   ipv4 {
     import all;
     export filter {
