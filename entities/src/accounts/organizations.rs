@@ -106,9 +106,7 @@ pub async fn delete(tx: &Tx, id: &OrganizationId) -> Result<()> {
 /// Takes the organization's advisory lock until the transaction ends. The lock is on no row, so it
 /// holds up only other callers of this function.
 pub async fn take_advisory_lock(tx: &Tx, id: &OrganizationId) -> Result<()> {
-    let lock = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))";
-    sql!(lock, id.as_str()).run(tx).await?;
-    Ok(())
+    advisory::lock(tx, id.as_str()).await
 }
 
 impl TryFrom<Model> for Organization {

@@ -1,6 +1,7 @@
 //! Connects to Postgres, migrates it, and provides the building blocks of queries.
 //! These modules import none of the areas, such as `clusters`.
 
+pub(crate) mod advisory;
 pub mod cipher;
 pub(crate) mod database_url;
 pub(crate) mod error;

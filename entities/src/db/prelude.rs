@@ -7,6 +7,7 @@ pub(crate) use sea_orm::{
 };
 
 pub(crate) use super::{
+    advisory,
     expr::{self, ColumnExt},
     sql::{Sql, built_once, exists, parsed, sql, texts},
 };

@@ -110,8 +110,7 @@ pub async fn take_any(
     // No cluster's lock covers these pools, and two transactions that each took some of the same
     // values would wait for each other.
     if pools.iter().any(|it| **it == Pool::public(it.kind)) {
-        let lock = "SELECT pg_advisory_xact_lock(hashtextextended('public pools', 0))";
-        sql!(lock).run(tx).await?;
+        advisory::lock(tx, "public pools").await?;
     }
     let taken = joined_values(tx, &pools).await?;
     let mut free_values = BTreeMap::new();

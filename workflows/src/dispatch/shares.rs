@@ -15,7 +15,7 @@ use std::{
 
 use indexmap::IndexSet;
 use tokio::{
-    sync::{Notify, Semaphore},
+    sync::{Semaphore, SemaphorePermit, oneshot},
     task::JoinHandle,
     time::timeout,
 };
@@ -111,32 +111,31 @@ impl WorkerShares {
         if !self.is_waiting(hint) {
             return Ok(Vec::new());
         }
-        let _share = self.organizations.acquire(organization).await;
-        let _worker = self.workers.acquire().await;
+        let _worker = self.take_worker(organization).await;
         if !self.stop_waiting(organization, &hint.operation) || self.engine.stopping.is_cancelled()
         {
             return Ok(Vec::new());
         }
-        let end_turn = Notify::new();
+        // The turn ends when `end_turn` is dropped, or after `MAX_TURN`.
+        let (end_turn, turn_ended) = oneshot::channel::<()>();
         let hold_turn = async {
-            let _ = timeout(MAX_TURN, end_turn.notified()).await;
+            let _ = timeout(MAX_TURN, turn_ended).await;
             drop(turn);
         };
-        let run = async {
-            let result = self.claim_and_run(hint, &end_turn).await;
-            end_turn.notify_one();
-            result
-        };
-        tokio::join!(run, hold_turn).0
+        tokio::join!(self.claim_and_run(hint, end_turn), hold_turn).0
     }
 
-    async fn claim_and_run(&self, hint: &Hint, end_turn: &Notify) -> Result<Vec<OperationId>> {
+    async fn claim_and_run(
+        &self,
+        hint: &Hint,
+        end_turn: oneshot::Sender<()>,
+    ) -> Result<Vec<OperationId>> {
         let candidates = self.candidates(&hint.organization);
         let Some(claim) = self.engine.claim(&hint.operation, &candidates).await? else {
             return Ok(Vec::new());
         };
         if !claim.allows_batch {
-            end_turn.notify_one();
+            drop(end_turn);
         }
         // The steps read all else after this, so they see whatever an earlier hint stood for.
         for operation in &claim.operations {
@@ -146,11 +145,17 @@ impl WorkerShares {
     }
 
     async fn run_without_turn(self: Arc<Self>, hint: Hint) {
-        let _share = self.organizations.acquire(&hint.organization).await;
-        let _worker = self.workers.acquire().await;
+        let _worker = self.take_worker(&hint.organization).await;
         if !self.engine.stopping.is_cancelled() {
             log_failure(&hint.operation, self.engine.run(&hint.operation).await);
         }
+    }
+
+    /// Waits for one of the organization's share of the workers, and then for a free worker.
+    async fn take_worker(&self, organization: &OrganizationId) -> (Permit, SemaphorePermit<'_>) {
+        let share = self.organizations.acquire(organization).await;
+        let worker = self.workers.acquire().await;
+        (share, worker.expect("nothing closes the semaphore"))
     }
 
     fn is_waiting(&self, hint: &Hint) -> bool {
