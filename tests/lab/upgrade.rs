@@ -9,9 +9,9 @@ use tempfile::TempDir;
 use trunkline::local::{Postgres, Process, Redis, free_port};
 use trunkline_domain::Reason;
 use trunkline_tests::{
-    Cloud, Database, connection_body, eventually, in_repository,
+    Cloud, Database, connection_body, copy_files, eventually, in_repository,
     lab::{CustomerPlan, Joint, Lab},
-    path, program,
+    path, program, restore_release,
 };
 
 const FIXTURES: &str = "tests/releases/0.1.0";
@@ -116,29 +116,19 @@ fn previous(name: &str) -> Command {
 impl Installation {
     /// Starts from the release's fixtures, which have its accounts and data of every kind.
     async fn restore() -> Self {
-        let read = |name| fs::read_to_string(in_repository(FIXTURES).join(name)).unwrap();
+        let release = in_repository(FIXTURES);
         let dir = tempfile::tempdir().unwrap();
         let postgres = Postgres::start(&dir.path().join("postgres"), &[])
             .await
             .unwrap();
-        let database = Database {
-            url: postgres.url("postgres"),
-            secret_key: read("secret-key"),
-        };
-        database.restore(&read("database.sql")).await;
-        fs::create_dir(dir.path().join("sim")).unwrap();
-        for file in fs::read_dir(in_repository(FIXTURES).join("devices")).unwrap() {
-            let file = file.unwrap();
-            fs::copy(file.path(), dir.path().join("sim").join(file.file_name())).unwrap();
-        }
+        let database = restore_release(&release, postgres.url("postgres")).await;
+        copy_files(&release.join("devices"), &dir.path().join("sim"));
+        let accounts = fs::read_to_string(release.join("accounts.json")).unwrap();
         let addresses = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port().unwrap()));
         Self {
             lab: Lab::start().await,
             redis: Redis::start(&dir.path().join("redis")).await.unwrap(),
-            cloud: Cloud::new(
-                &addresses,
-                serde_json::from_str(&read("accounts.json")).unwrap(),
-            ),
+            cloud: Cloud::new(&addresses, serde_json::from_str(&accounts).unwrap()),
             addresses,
             database,
             _postgres: postgres,

@@ -10,6 +10,7 @@ mod database;
 mod device_check;
 mod event_reader;
 mod exposition;
+mod fixtures;
 mod http;
 mod inventory;
 pub mod lab;
@@ -34,12 +35,15 @@ pub use cloud::{Cloud, connection_body, instance_body, peering};
 pub use database::Database;
 pub use event_reader::EventReader;
 pub use exposition::{assert_metrics_documented, sample};
+pub use fixtures::{copy_files, restore_release};
 pub use http::http;
 pub use inventory::{test_inventory, wider_inventory};
 pub use logs::Logs;
 pub use monapp::{TestMonapp, scrape};
 pub use order::{Order, ResourceRef, path, refused};
-pub use programs::{command_definitions, in_repository, prebuilt_program, program, run_to_end};
+pub use programs::{
+    command_definitions, in_repository, prebuilt_program, program, release_program, run_to_end,
+};
 pub use receiver::Receiver;
 pub use redis_node::RedisNode;
 pub use relay::Relay;

@@ -54,16 +54,19 @@ pub fn prebuilt_program(name: &str) -> Command {
     command
 }
 
-/// The executables of tests and of tools are both one folder below the binaries.
+/// Returns a command for the release build of a binary, which a benchmark's `make` target builds.
+pub fn release_program(name: &str) -> Command {
+    Command::new(binaries().with_file_name("release").join(name))
+}
+
 fn executable(name: &str) -> Command {
-    Command::new(
-        std::env::current_exe()
-            .unwrap()
-            .ancestors()
-            .nth(2)
-            .unwrap()
-            .join(name),
-    )
+    Command::new(binaries().join(name))
+}
+
+/// The executables of tests and of tools are both one folder below the binaries.
+fn binaries() -> PathBuf {
+    let own = std::env::current_exe().unwrap();
+    own.ancestors().nth(2).unwrap().to_owned()
 }
 
 /// Runs a command, and returns its exit code and all its output.

@@ -2,6 +2,7 @@
 //! in `tests/releases`.
 
 mod breaks;
+mod comparison;
 mod names;
 mod record;
 mod stored;
@@ -37,16 +38,4 @@ fn read(release: &Path, name: &str) -> String {
 
 fn json<T: DeserializeOwned>(release: &Path, name: &str) -> T {
     serde_json::from_str(&read(release, name)).unwrap()
-}
-
-/// Copies the files of a folder, but not its subfolders.
-fn copy_files(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from)
-        .unwrap()
-        .map(Result::unwrap)
-        .filter(|entry| entry.path().is_file())
-    {
-        fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
-    }
 }

@@ -6,10 +6,10 @@ use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 use serde_json::{Value, json};
 use trunkline_client::Method;
 use trunkline_domain::Reason;
-use trunkline_tests::{Cloud, Order, TestCloud, connection_body, in_repository, path};
+use trunkline_tests::{Cloud, Order, TestCloud, connection_body, copy_files, in_repository, path};
 use trunkline_workflows::{catalog, engine::Plan, jobs::billing};
 
-use super::{copy_files, current, names};
+use super::{current, names};
 use crate::{
     events::{SUBSCRIPTIONS, subscribe},
     faults::{

@@ -11,10 +11,12 @@ use trunkline_entities::{
     clusters::{self, contents},
     resources::port_marks,
 };
-use trunkline_tests::{Database, TestCloud, migration::Checkout, path};
+use trunkline_tests::{
+    Database, TestCloud, copy_files, migration::Checkout, path, restore_release,
+};
 use trunkline_workflows::catalog;
 
-use super::{copy_files, json, read, releases};
+use super::{json, releases};
 use crate::faults::{
     example::public_body,
     trap::{Trap, backward, forward},
@@ -339,12 +341,7 @@ async fn each_releases_files_are_accepted() {
 }
 
 async fn restored(release: &Path) -> Database {
-    let database = Database {
-        secret_key: read(release, "secret-key"),
-        ..Database::empty().await
-    };
-    database.restore(&read(release, "database.sql")).await;
-    database
+    restore_release(release, Database::empty().await.url).await
 }
 
 async fn open(release: &Path, trap: Arc<Trap>) -> TestCloud {
