@@ -52,6 +52,16 @@ pub fn record(events: &[Event]) -> Result<Writes> {
     Ok(sql!(insert, serde_json::to_value(events)?).into_writes())
 }
 
+/// Whether any event is unpublished, or any delivery is due. An idle server asks this each second,
+/// so it is one cheap statement.
+pub async fn is_any_waiting(db: &impl Db) -> Result<bool> {
+    let select = "
+        SELECT EXISTS (SELECT FROM events WHERE position IS NULL)
+            OR EXISTS (SELECT FROM subscriptions
+                       WHERE (SELECT min(due_at) FROM deliveries WHERE subscription_id = subscriptions.id) <= now())";
+    sql!(select).one(db).await
+}
+
 /// Gives each committed event its position, and queues it for the subscriptions that want it.
 /// Returns whether there was any.
 pub async fn publish(store: &Store) -> Result<bool> {

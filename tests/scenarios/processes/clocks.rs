@@ -46,7 +46,7 @@ async fn a_server_whose_clock_is_an_hour_ahead_ends_no_other_worker_and_its_orde
         .active_private_connection()
         .await;
     eventually("the second has looked for dead workers twice", async || {
-        heartbeats().last().unwrap().1 >= first[1].1 + 6
+        heartbeats().last().unwrap().1 >= first[1].1 + 20
     })
     .await;
     assert_eq!(heartbeats()[0].0, first[0].0);

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use trunkline_entities::{Result, events::deliveries};
+use trunkline_entities::{
+    Result,
+    events::{self, deliveries},
+};
 
 use super::Dispatcher;
 
@@ -23,6 +26,9 @@ pub async fn run(dispatcher: &Dispatcher) {
 
 async fn notify(dispatcher: &Dispatcher) -> Result<()> {
     let engine = &dispatcher.engine;
+    if !events::is_any_waiting(engine.store.db()).await? {
+        return Ok(());
+    }
     engine.publish_events().await?;
     for (subscription, waited) in deliveries::waiting_subscriptions(engine.store.db()).await? {
         if waited < dispatcher.settings.bypass_redis_after {

@@ -16,7 +16,9 @@ pub const MAX_QUEUED_HINTS: usize = 2_000;
 /// A task that starts with this names a subscription that has a delivery due.
 const DELIVERY_PREFIX: &str = "deliver:";
 
-const HEARTBEAT: Duration = Duration::from_secs(3);
+/// With each heartbeat, apalis takes over the tasks of dead workers. No operation waits for that,
+/// because the sweeper has sent new hints by then.
+const HEARTBEAT: Duration = Duration::from_secs(10);
 /// A worker counts as dead when it has not renewed its metadata key for this long, by Redis's
 /// clock.
 const WORKER_TTL_SECONDS: i64 = 10;

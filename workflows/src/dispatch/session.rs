@@ -28,6 +28,8 @@ const NEW_HINTS: &str = "work";
 /// The prefix of the message in which a server announces its workers.
 const ANNOUNCEMENT: &str = "here ";
 const TICK: Duration = Duration::from_secs(2);
+/// How often the queue is cleaned up while no hint waits in it.
+const CLEAN_UP_INTERVAL: Duration = Duration::from_secs(10);
 /// The worker is replaced when hints have waited in the queue this long and none was delivered.
 const STUCK_AFTER: Duration = Duration::from_secs(10);
 
@@ -60,7 +62,7 @@ async fn keep_connected(
         metrics::gauge!("trunkline_redis_up").set(0);
         dispatcher.roster.clear();
         dispatcher.deliveries.expect_delivery();
-        dispatcher.engine.is_idle.store(false, Ordering::Relaxed);
+        dispatcher.engine.set_idle(false);
         failures = if started.elapsed() > Duration::from_secs(5) {
             0
         } else {
@@ -215,7 +217,7 @@ impl Session<'_> {
                 self.wakeup.wake();
             }
             let pause = match swept {
-                0 if self.dispatcher.engine.is_idle.load(Ordering::Relaxed) => TICK,
+                0 if self.dispatcher.engine.is_idle() => TICK,
                 0 => TICK / 4,
                 _ => TICK / 40,
             };
@@ -227,6 +229,7 @@ impl Session<'_> {
     /// worker is stuck.
     async fn tick(&self, running: &TaskTracker) -> anyhow::Result<Infallible> {
         let started = Instant::now();
+        let mut cleaned_up = Instant::now();
         let is_stuck = &self.dispatcher.deliveries.is_stuck;
         let mut queue = self.queue.clone();
         loop {
@@ -255,7 +258,10 @@ impl Session<'_> {
                 self.wakeup.wake();
             }
             queue.renew_worker_expiry(&self.name).await?;
-            queue.clean_up().await?;
+            if has_hints || cleaned_up.elapsed() >= CLEAN_UP_INTERVAL {
+                queue.clean_up().await?;
+                cleaned_up = Instant::now();
+            }
         }
     }
 }

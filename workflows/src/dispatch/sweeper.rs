@@ -21,7 +21,7 @@ pub async fn sweep(dispatcher: &Dispatcher, queue: &mut Queue) -> anyhow::Result
         && operations::any_unfinished(dispatcher.engine.store.db())
             .await
             .is_ok_and(|any| !any);
-    dispatcher.engine.is_idle.store(is_idle, Ordering::Relaxed);
+    dispatcher.engine.set_idle(is_idle);
     if free_slots == 0 || !is_up || is_idle || is_silent(dispatcher) {
         return Ok(0);
     }
@@ -47,7 +47,7 @@ pub async fn run_without_redis(dispatcher: &Dispatcher, running: &TaskTracker) {
     loop {
         let is_needed = is_silent(dispatcher)
             && dispatcher.engine.store.is_up()
-            && !dispatcher.engine.is_idle.load(Ordering::Relaxed);
+            && !dispatcher.engine.is_idle();
         if is_needed && let Err(error) = start_due(dispatcher, running).await {
             tracing::warn!(%error, "running operations without Redis failed");
             tokio::time::sleep(dispatcher.settings.resend_hint_after).await;

@@ -12,16 +12,9 @@ pub mod signals;
 mod step;
 mod stretch;
 
-use std::{
-    ops::Deref,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
-use tokio::time::Instant;
+use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 use trunkline_domain::id::InstallationId;
 use trunkline_entities::{Result, Store, clusters::inventory, events, operations::Hint};
@@ -54,7 +47,7 @@ pub struct Shared {
     pub signals: Signals,
     pub(crate) outbox: Outbox,
     /// True while Redis is up and the last sweep found no unfinished operation.
-    pub(crate) is_idle: AtomicBool,
+    is_idle: watch::Sender<bool>,
 }
 
 #[derive(Clone)]
@@ -79,7 +72,7 @@ impl Engine {
             stopping: CancellationToken::new(),
             signals: Signals::default(),
             outbox: Outbox::default(),
-            is_idle: AtomicBool::new(false),
+            is_idle: watch::Sender::new(false),
         })))
     }
 
@@ -94,15 +87,26 @@ impl Engine {
     /// While operations are under way, this returns after `RECHECK_INTERVAL` even without a signal.
     /// While the engine is idle it waits for a signal, which spares the database.
     pub async fn wait_for_change(&self, listener: &mut Listener<'_>, timeout: Duration) {
-        let deadline = Instant::now() + timeout;
-        loop {
-            let time_left = deadline.saturating_duration_since(Instant::now());
-            let signalled = listener.wait(RECHECK_INTERVAL.min(time_left)).await;
-            let is_over = self.stopping.is_cancelled() || Instant::now() >= deadline;
-            if signalled || is_over || !self.is_idle.load(Ordering::Relaxed) {
-                return;
-            }
+        let recheck = async {
+            let mut is_idle = self.is_idle.subscribe();
+            // The sender lives in `self`, so the wait cannot fail.
+            let _ = is_idle.wait_for(|is_idle| !is_idle).await;
+            sleep(RECHECK_INTERVAL).await;
+        };
+        tokio::select! {
+            _ = listener.wait(timeout) => {}
+            () = recheck => {}
+            () = self.stopping.cancelled() => {}
         }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        *self.is_idle.borrow()
+    }
+
+    pub(crate) fn set_idle(&self, is_idle: bool) {
+        self.is_idle
+            .send_if_modified(|known| std::mem::replace(known, is_idle) != is_idle);
     }
 
     /// Publishes the events that have been committed, and wakes their readers.
