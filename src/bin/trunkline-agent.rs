@@ -1,10 +1,6 @@
 //! The `trunkline-agent` binary. It uses no crate of the workspace but `agent`, so no database
 //! client is linked into it.
 
-/// The agent uses the same allocator as the server.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[tokio::main]
 async fn main() -> std::process::ExitCode {
     trunkline_agent::command::main().await
