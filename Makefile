@@ -17,6 +17,7 @@ lab:
 	@scripts/lab $(ARGS)
 
 lab-bench:
+	cargo build --release --workspace --bin trunkline-agent
 	@$(MAKE) --no-print-directory lab ARGS='--ignored --nocapture --skip=upgrade::'
 
 # Builds the previous release from its commit, and upgrades from it in the lab.

@@ -1,5 +1,7 @@
 //! Runs the lab together with a server and the real agent.
 
+use std::process::Command;
+
 use rustix::process::Signal;
 use serde_json::Value;
 use trunkline::local::Process;
@@ -36,6 +38,10 @@ impl Site {
     }
 
     pub async fn on(lab: Lab, drift_interval: &str) -> Self {
+        Self::with_agent(lab, program("trunkline-agent"), drift_interval).await
+    }
+
+    pub async fn with_agent(lab: Lab, mut agent: Command, drift_interval: &str) -> Self {
         let cloud = TestCloud::builder()
             .with(|builder| {
                 builder.inventory = Value::Null;
@@ -48,7 +54,6 @@ impl Site {
             .put_inventory(&serde_json::from_str(&lab.inventory()).unwrap())
             .await
             .unwrap();
-        let mut agent = program("trunkline-agent");
         let logs = tempfile::tempdir().unwrap();
         agent
             .args(["run", "--listen", "127.0.0.1:0", "--api", &cloud.server.url])

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use rustix::process::Signal;
 use serde_json::json;
 use trunkline_domain::diagnosis::Layer;
-use trunkline_tests::{eventually, until};
+use trunkline_tests::{eventually, lab::Lab, release_program, until};
 use trunkline_wire::inventory::Drift;
 
 use crate::site::{Link, Site};
@@ -156,7 +156,8 @@ async fn rebooted_routers_bring_their_customers_back_while_no_agent_runs() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a benchmark, which `make lab-bench` runs"]
 async fn one_more_connection_on_an_edge_with_200() {
-    let site = Site::start("1h").await;
+    let agent = release_program("trunkline-agent");
+    let site = Site::with_agent(Lab::start().await, agent, "1h").await;
     let cloud = &site.cloud;
     cloud
         .set_quotas(json!({"privateConnectionsPerTrunk": 1000}))

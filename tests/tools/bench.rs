@@ -29,6 +29,9 @@ struct Options {
     /// The loads of `neighbours` [default: all]
     #[arg(long, value_delimiter = ',')]
     noise: Vec<Noise>,
+    /// How many connections each cluster has before `real` starts. The targets are for the default
+    #[arg(long, default_value_t = real::CONNECTIONS_PER_CLUSTER)]
+    connections: usize,
     /// Also prints where `real` spends its time, for each workflow. This slows it
     #[arg(long)]
     profile: bool,
@@ -144,7 +147,8 @@ async fn compare_with_peers(options: &Options, verdicts: &mut Verdicts) -> Resul
     };
     for _ in 0..options.runs {
         if options.has(Part::Real) {
-            record("real", "", real::provisioning(options.profile).await?);
+            let figures = real::provisioning(options.connections, options.profile).await?;
+            record("real", "", figures);
         }
         for peer in options.peers.iter().filter(|_| options.has(Part::Peers)) {
             let (version, figures) = peers::measure(peer)?;

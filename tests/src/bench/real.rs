@@ -18,20 +18,21 @@ use super::{
 use crate::{ResourceRef, prebuilt_program};
 
 const CLUSTERS: usize = 4;
-const EXISTING_CONNECTIONS: usize = 200 * CLUSTERS;
+pub const CONNECTIONS_PER_CLUSTER: usize = 200;
 const PROCESSES: [&str; 5] = ["the server", "the agent", "Postgres", "Redis", "monapp"];
 pub const AT_ONCE: usize = 500;
 
 /// Each client alternates between creating a connection and deleting it. Each of the two orders
 /// counts as one workflow.
-pub async fn provisioning(profile: bool) -> Result<Figures> {
+pub async fn provisioning(connections_per_cluster: usize, profile: bool) -> Result<Figures> {
+    let existing = connections_per_cluster * CLUSTERS;
     let site = Site::start(
         CLUSTERS,
         prebuilt_program,
         if profile { statements::SETTINGS } else { &[] },
     )
     .await;
-    site.fill(EXISTING_CONNECTIONS).await?;
+    site.fill(existing).await?;
     let connections = [const { Cell::<Option<ResourceRef>>::new(None) }; IN_FLIGHT];
     let done = Cell::new(0);
     let run = async |client: usize| {
@@ -61,9 +62,9 @@ pub async fn provisioning(profile: bool) -> Result<Figures> {
         .count("resources WHERE kind = 'private_connection'")
         .await;
     ensure!(
-        stored as usize == EXISTING_CONNECTIONS + left,
+        stored as usize == existing + left,
         "{stored} connections are stored, not {}",
-        EXISTING_CONNECTIONS + left
+        existing + left
     );
     site.check_invariants().await?;
     Ok(figures)
@@ -98,7 +99,7 @@ pub async fn slow_devices() -> Result<(u64, Duration)> {
 /// together in a minute without orders.
 pub async fn idle(profile: bool) -> Result<f64> {
     let site = Site::start(CLUSTERS, prebuilt_program, &[]).await;
-    site.fill(EXISTING_CONNECTIONS).await?;
+    site.fill(CONNECTIONS_PER_CLUSTER * CLUSTERS).await?;
     let monapp = site.monapp_with(0, &[]);
     let processes = [site.processes(), vec![monapp.id()]].concat();
     // Postgres vacuums the new rows within a minute, and that work must not be counted.
