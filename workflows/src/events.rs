@@ -14,7 +14,7 @@ use trunkline_domain::{
 };
 use trunkline_entities::{
     Result, Store, Tx,
-    events::conditions::{self, Watched},
+    events::conditions::{self, Update, Watched},
     resources::{self, sites},
 };
 
@@ -139,6 +139,7 @@ pub async fn record_readings(
     store: &Store,
     states: &BTreeMap<ResourceId, LinkState>,
 ) -> Result<()> {
+    let mut updates = Vec::new();
     for watched in conditions::of(store.db(), states.keys()).await? {
         let state = &states[&watched.id];
         let observations = if watched.kind == Kind::Trunk {
@@ -146,9 +147,9 @@ pub async fn record_readings(
         } else {
             observe_sessions(state, watched.prefix_limit)
         };
-        record(store, &watched, observations).await?;
+        updates.extend(update_of(watched, observations));
     }
-    Ok(())
+    record(store, updates).await
 }
 
 /// Stores an event for each routing instance whose present level has changed.
@@ -156,6 +157,7 @@ pub async fn record_resiliency(
     store: &Store,
     reports: &BTreeMap<ResourceId, Report>,
 ) -> Result<()> {
+    let mut updates = Vec::new();
     for watched in conditions::of(store.db(), reports.keys()).await? {
         let report = &reports[&watched.id];
         let observation = Observation {
@@ -164,12 +166,13 @@ pub async fn record_resiliency(
             event_type: EventType::ResiliencyChanged,
             data: json!({"level": report.level, "currentLevel": report.current_level}),
         };
-        record(store, &watched, vec![observation]).await?;
+        updates.extend(update_of(watched, vec![observation]));
     }
-    Ok(())
+    record(store, updates).await
 }
 
-async fn record(store: &Store, watched: &Watched, observations: Vec<Observation>) -> Result<()> {
+/// Returns `None` if no event is to tell of the observations.
+fn update_of(watched: Watched, observations: Vec<Observation>) -> Option<Update> {
     let time = now();
     let mut conditions = watched.conditions.clone();
     let mut events = Vec::new();
@@ -181,11 +184,21 @@ async fn record(store: &Store, watched: &Watched, observations: Vec<Observation>
             events.push(event.in_folder(&watched.organization, &watched.folder));
         }
     }
-    if events.is_empty() {
+    (!events.is_empty()).then_some(Update {
+        id: watched.id,
+        old: watched.conditions,
+        new: conditions,
+        events,
+    })
+}
+
+/// The updates share one transaction, because hundreds of sessions change together when an edge dies.
+async fn record(store: &Store, updates: Vec<Update>) -> Result<()> {
+    if updates.is_empty() {
         return Ok(());
     }
     let tx = store.begin().await?;
-    conditions::replace(&tx, watched, &conditions, &events).await?;
+    conditions::replace(&tx, updates).await?;
     Ok(tx.commit().await?)
 }
 

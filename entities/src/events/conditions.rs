@@ -1,5 +1,7 @@
 //! Stores what events have last said about each link and routing instance.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 use trunkline_domain::{
     event::{Conditions, Event},
@@ -20,6 +22,14 @@ pub struct Watched {
     pub folder: FolderId,
     pub prefix_limit: u32,
     pub conditions: Conditions,
+}
+
+/// A change of one resource's conditions, with the events that tell of it.
+pub struct Update {
+    pub id: ResourceId,
+    pub old: Conditions,
+    pub new: Conditions,
+    pub events: Vec<Event>,
 }
 
 /// Returns those of the resources that exist.
@@ -57,21 +67,23 @@ pub async fn routing_instances(db: &impl Db) -> Result<Vec<ResourceId>> {
     parsed(ids.into_tuple().all(db).await?)
 }
 
-/// Stores a resource's new conditions with the events that tell of them. It does nothing if another
-/// server has told them meanwhile, or if an order holds the resource's lock. The next reading then
-/// tries again.
-pub async fn replace(tx: &Tx, watched: &Watched, new: &Conditions, events: &[Event]) -> Result<()> {
+/// Stores the resources' new conditions with the events that tell of them. It passes over a resource if
+/// another server has told its conditions meanwhile, or if an order holds its lock. The next reading
+/// then tries again.
+pub async fn replace(tx: &Tx, updates: Vec<Update>) -> Result<()> {
     let upsert = "
-        INSERT INTO conditions AS old SELECT id, $2 FROM resources WHERE id = $1 FOR KEY SHARE SKIP LOCKED
-        ON CONFLICT (resource_id) DO UPDATE SET told = $2 WHERE old.told = $3";
-    let upsert = sql!(
-        upsert,
-        watched.id.as_str(),
-        json!(new),
-        json!(watched.conditions)
-    );
-    if upsert.run(tx).await? > 0 {
-        super::record(events)?.run(tx).await?;
-    }
-    Ok(())
+        INSERT INTO conditions AS old
+        SELECT id, $2 -> id FROM resources WHERE id = ANY($1) ORDER BY id FOR KEY SHARE SKIP LOCKED
+        ON CONFLICT (resource_id) DO UPDATE SET told = excluded.told WHERE old.told = $3 -> old.resource_id
+        RETURNING resource_id";
+    let ids = texts(updates.iter().map(|it| &it.id));
+    let new = Value::from_iter(updates.iter().map(|it| (it.id.as_str(), json!(it.new))));
+    let old = Value::from_iter(updates.iter().map(|it| (it.id.as_str(), json!(it.old))));
+    let stored: Vec<String> = sql!(upsert, ids, new, old).all(tx).await?;
+    let stored = HashSet::<_>::from_iter(stored);
+    let events = updates
+        .into_iter()
+        .filter(|update| stored.contains(update.id.as_str()))
+        .flat_map(|update| update.events);
+    super::record(&Vec::from_iter(events))?.run(tx).await
 }

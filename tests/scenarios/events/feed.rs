@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 use trunkline_domain::Reason;
 use trunkline_entities::resources;
-use trunkline_tests::{EventReader, TestCloud, eventually, path, refused};
+use trunkline_tests::{EventReader, ResourceRef, TestCloud, eventually, path, refused};
 use trunkline_workflows::accept::redundancy;
 
 const EVENTS: &str = "/events/v1/events";
@@ -64,6 +64,49 @@ async fn an_event_whose_transaction_commits_late_is_not_passed_over() {
     assert_eq!(reader.catch_up().await.unwrap().len(), 1);
     slow.commit().await.unwrap();
     assert_eq!(reader.wait_for("link.down").await.resource_id, "slow");
+}
+
+#[tokio::test]
+async fn of_the_changes_in_one_report_only_the_stale_and_the_locked_are_passed_over() {
+    use trunkline_domain::event::{Aspect, Conditions, Event, EventType};
+    use trunkline_entities::events::conditions::{self, Update};
+
+    let cloud = TestCloud::start().await;
+    let store = &cloud.engine().store;
+    let tell = async |links: &[&ResourceRef]| {
+        let goes_up = |link: &&ResourceRef| {
+            let mut new = Conditions::default();
+            assert!(new.observe(Aspect::Link, 1, trunkline_domain::now()));
+            Update {
+                id: link.id.parse().unwrap(),
+                old: Conditions::default(),
+                new,
+                events: vec![Event::new(EventType::LinkUp, &link.id, json!({}))],
+            }
+        };
+        let tx = store.begin().await.unwrap();
+        let updates = links.iter().map(goes_up).collect();
+        conditions::replace(&tx, updates).await.unwrap();
+        tx.commit().await.unwrap();
+    };
+    let stale = cloud.active_trunk("ams-1").await;
+    let locked = cloud.active_trunk("ams-1").await;
+    let other = cloud.active_trunk("ams-1").await;
+    tell(&[&stale]).await;
+    let order = store.begin().await.unwrap();
+    let locked_id = locked.id.parse().unwrap();
+    resources::lock(&order, &locked_id).await.unwrap();
+    tell(&[&stale, &locked, &other]).await;
+    order.commit().await.unwrap();
+    tell(&[&stale, &locked, &other]).await;
+
+    let mut reader = EventReader::new(&cloud.admin);
+    let events = reader.catch_up().await.unwrap().iter();
+    let told = events.filter(|event| event.event_type == "link.up");
+    assert_eq!(
+        Vec::from_iter(told.map(|event| &event.resource_id)),
+        [&stale.id, &other.id, &locked.id]
+    );
 }
 
 #[tokio::test]
