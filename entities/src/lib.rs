@@ -23,6 +23,8 @@
 //!   pool values, the resources that the operation holds, their spans. A batch locks the rows that
 //!   its operations own one operation at a time, and gives way if it must wait for any.
 //! - An agent's call: its cluster, pool values. An agent's call never locks an operation.
+//! - A report of readings or resiliency: its resources, of which it skips the locked ones, and their
+//!   conditions.
 //! - The gateway's feed: installation, the feed's counter, pool values.
 //! - An inventory edit, or the start of a mirror: installation, clusters, pool values.
 

@@ -1,5 +1,5 @@
 //! Wakes the tasks that wait for an operation, a cluster or the looking glass. A signal can be
-//! lost, so every waiter also checks the database now and then.
+//! lost, so every waiter also checks the database, at the latest when its time is up.
 
 use std::{
     collections::HashMap,
