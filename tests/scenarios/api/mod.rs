@@ -21,6 +21,7 @@ mod stale_writes;
 mod tenant_limits;
 pub mod tickets;
 mod trunks;
+mod turns;
 mod upkeep;
 mod validation;
 

@@ -1,8 +1,7 @@
 //! Checks the limits on how much one tenant can order, store and keep waiting.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
-use rustix::process::Signal;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 use tokio::{
@@ -183,55 +182,6 @@ async fn a_page_of_large_operations_ends_early_and_the_next_goes_on_from_there()
         ),
         (60, 60)
     );
-}
-
-#[tokio::test]
-async fn one_organizations_backlog_takes_half_of_the_workers_and_anothers_order_passes_it() {
-    another_order_passes_a_backlog(TestCloud::builder().one_step_per_commit().start().await).await;
-}
-
-#[tokio::test]
-async fn organizations_take_turns_without_redis_too() {
-    let mut cloud = TestCloud::builder()
-        .one_step_per_commit()
-        .with(|builder| builder.settings.dispatch.bypass_redis_after = Duration::ZERO)
-        .start()
-        .await;
-    cloud.redis.process.stop(Signal::KILL).await;
-    another_order_passes_a_backlog(cloud).await;
-}
-
-async fn another_order_passes_a_backlog(cloud: TestCloud) {
-    let trunk = cloud.active_trunk("ams-1").await;
-    cloud
-        .set_quotas(json!({"privateConnectionsPerTrunk": 30}))
-        .await;
-    // Each order of the backlog occupies its worker until this lock is released, or for the 3
-    // seconds that a statement may wait for a lock.
-    let blocker = cloud.engine().store.begin().await.unwrap();
-    let lock = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM clusters WHERE id = 'ams-1-a' FOR UPDATE";
-    blocker.execute_unprepared(lock).await.unwrap();
-    let mut backlog = Vec::new();
-    for vlan in 100..130 {
-        backlog.push(cloud.order_connection(&trunk, vlan).await);
-    }
-    let stranger = cloud.as_stranger();
-    stranger
-        .active_connection(&stranger.active_trunk("fra-1").await, 100)
-        .await;
-    let untouched = cloud
-        .database
-        .count("operations WHERE next_step = 'validate'")
-        .await;
-    assert!(
-        untouched >= 10,
-        "the other's order waited until only {untouched} of the backlog were left to begin"
-    );
-
-    drop(blocker);
-    for order in backlog {
-        order.succeeds().await;
-    }
 }
 
 #[tokio::test]
