@@ -69,6 +69,8 @@ impl Invalid {
 impl Faults {
     /// Limits the size of the reply to a huge body that is wrong throughout.
     const MAX_FAULTS: usize = 200;
+    /// Follows a list that is full.
+    pub const CUT_NOTICE: &str = "The list stops at 200 faults, so there may be more.";
 
     /// Records a fault, unless the field or one that contains it has a fault already.
     pub fn add(
@@ -78,7 +80,7 @@ impl Faults {
         description: impl Into<String>,
     ) {
         let field = field.into();
-        if self.0.len() < Self::MAX_FAULTS && !self.covers(&field) {
+        if !self.is_full() && !self.covers(&field) {
             self.0.push(Fault {
                 field,
                 reason,
@@ -137,6 +139,11 @@ impl Faults {
         self.0.is_empty()
     }
 
+    /// Whether any further fault is dropped.
+    pub fn is_full(&self) -> bool {
+        self.0.len() == Self::MAX_FAULTS
+    }
+
     /// Returns a refusal if there is any fault. Faults of bad input come first, because the others
     /// may follow from them.
     pub fn into_result(mut self) -> Result<(), Refusal> {
@@ -151,6 +158,9 @@ impl Faults {
                 " Also at fault: {}.",
                 listed(self.0[1..].iter().map(|fault| &fault.field))
             );
+        }
+        if self.is_full() {
+            message += &format!(" {}", Self::CUT_NOTICE);
         }
         Err(Refusal {
             reason: first.reason,
@@ -246,5 +256,23 @@ mod tests {
             refusal.message,
             "peering: Give an object. Also at fault: peeringKey, name."
         );
+    }
+
+    #[test]
+    fn a_list_that_is_cut_says_so() {
+        let refusal_with = |count: usize| {
+            let mut faults = Faults::default();
+            for index in 0..count {
+                faults.missing(&format!("items[{index}]"), "an item");
+            }
+            faults.into_result().unwrap_err()
+        };
+        assert!(refusal_with(199).message.ends_with("and 178 more."));
+        let cut = refusal_with(300);
+        let notice = format!(
+            "stops at {} faults, so there may be more.",
+            cut.faults.len()
+        );
+        assert!(cut.message.ends_with(&notice), "{}", cut.message);
     }
 }

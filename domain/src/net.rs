@@ -402,6 +402,11 @@ impl Prefix {
         self.contains(other) || other.contains(self)
     }
 
+    /// The prefixes that contain this one, from the nearest to the default route.
+    pub fn supernets(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(self.0.supernet(), Ipv4Net::supernet).map(Self)
+    }
+
     /// The prefixes of a given length that this one divides into.
     pub fn split(self, length: u8) -> impl Iterator<Item = Self> + Send {
         self.0.subnets(length).into_iter().flatten().map(Self)

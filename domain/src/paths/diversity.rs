@@ -1,7 +1,7 @@
 //! Diversity groups. An organization's trunks that name the same group never share a switch or an
 //! edge.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{devices, parts};
 use crate::{
@@ -53,6 +53,29 @@ pub fn require_diverse<'a>(
             ),
         )),
     }
+}
+
+/// Returns each trunk among `resources` that `require_diverse` refuses, with the refusal.
+pub fn diversity_breaches<'a>(
+    inventory: &Inventory,
+    resources: impl IntoIterator<Item = &'a Resource>,
+) -> Vec<(&'a Resource, Refusal)> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for resource in resources {
+        if let Some(group) = resource.spec.diversity_group() {
+            let key = (&resource.organization_id, group);
+            groups.entry(key).or_default().push(resource);
+        }
+    }
+    let mut breaches = Vec::new();
+    for members in groups.values() {
+        for &trunk in members {
+            if let Err(refusal) = require_diverse(inventory, trunk, members.iter().copied()) {
+                breaches.push((trunk, refusal));
+            }
+        }
+    }
+    breaches
 }
 
 fn devices_of(inventory: &Inventory, resource: &Resource) -> BTreeSet<DeviceName> {

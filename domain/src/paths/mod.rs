@@ -8,7 +8,7 @@ mod report;
 
 use std::collections::BTreeSet;
 
-pub use diversity::{devices_of_group, require_diverse};
+pub use diversity::{devices_of_group, diversity_breaches, require_diverse};
 pub use other_path::{Path, other_path};
 pub use report::{FateKind, Report, SharedFate, report};
 

@@ -99,21 +99,14 @@ impl Check {
         let Some(inventory) = store.inventory(tx).await? else {
             return Ok(());
         };
-        let is_grouped = |stored: &&StoredResource| {
-            stored.status != Status::Creating && stored.resource.spec.diversity_group().is_some()
-        };
-        let trunks: Vec<_> = self
+        let created = self
             .stored
             .iter()
-            .filter(is_grouped)
-            .map(|stored| &stored.resource)
-            .collect();
-        let messages = trunks
-            .iter()
-            .filter(|trunk| {
-                paths::require_diverse(&inventory, trunk, trunks.iter().copied()).is_err()
-            })
-            .map(|trunk| {
+            .filter(|stored| stored.status != Status::Creating)
+            .map(|stored| &stored.resource);
+        let messages = paths::diversity_breaches(&inventory, created)
+            .into_iter()
+            .map(|(trunk, _)| {
                 format!("{trunk} shares a device with another trunk of its diversity group")
             })
             .collect();

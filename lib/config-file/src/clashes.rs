@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 use trunkline_domain::{
     id::ResourceId,
     inventory::Inventory,
+    net::Prefix,
     pool::PoolKind,
     quota::{Measure, Usage},
     resource::{Claim, Footprint, PrefixClaim, Resource, pin_field},
@@ -21,6 +22,11 @@ pub struct Clash {
     pub description: String,
 }
 
+/// For each claimed prefix, the first resource of each party that claims it. An estate has no
+/// subnets, so all its claims are in the public scope.
+#[derive(Default)]
+struct PrefixOwners<'a>(BTreeMap<Prefix, BTreeMap<String, &'a ResourceId>>);
+
 /// Also reports each trunk that oversells a partner's joint. `names` names the resources in
 /// messages.
 pub fn clashes<'a>(
@@ -31,7 +37,7 @@ pub fn clashes<'a>(
     let mut value_owners = BTreeMap::new();
     let mut member_owners = BTreeMap::new();
     let mut sold_mbps = Usage::new();
-    let mut prefix_owners: Vec<(PrefixClaim, &ResourceId)> = Vec::new();
+    let mut prefix_owners = PrefixOwners::default();
     let mut clashes = Vec::new();
     for resource in resources {
         let id = &resource.id;
@@ -72,17 +78,11 @@ pub fn clashes<'a>(
             }
         }
         for (claim, field) in footprint.prefixes {
-            let overlapping = prefix_owners.iter().find(|(earlier, _)| {
-                earlier.party != claim.party && earlier.prefix.overlaps(claim.prefix)
-            });
-            if let Some((earlier, owner)) = overlapping {
-                let what = format!(
-                    "addresses in {}, for different organizations",
-                    earlier.prefix
-                );
-                report(&field, both_have(*owner, what));
+            if let Some((prefix, owner)) = prefix_owners.rival_of(&claim) {
+                let what = format!("addresses in {prefix}, for different organizations");
+                report(&field, both_have(owner, what));
             }
-            prefix_owners.push((claim, id));
+            prefix_owners.insert(claim, id);
         }
         for (meter, amount) in footprint.usage {
             if meter.measure != Measure::JointMbps {
@@ -105,4 +105,61 @@ pub fn clashes<'a>(
         }
     }
     clashes
+}
+
+impl<'a> PrefixOwners<'a> {
+    fn insert(&mut self, claim: PrefixClaim, owner: &'a ResourceId) {
+        let parties = self.0.entry(claim.prefix).or_default();
+        parties.entry(claim.party).or_insert(owner);
+    }
+
+    /// Returns a prefix of another party that overlaps the claim, with its owner.
+    fn rival_of(&self, claim: &PrefixClaim) -> Option<(Prefix, &'a ResourceId)> {
+        let around = claim
+            .prefix
+            .supernets()
+            .filter_map(|supernet| self.0.get_key_value(&supernet));
+        // Prefixes sort by address and then by length, so those inside one follow it directly.
+        let inside = self
+            .0
+            .range(claim.prefix..)
+            .take_while(|(prefix, _)| claim.prefix.contains(**prefix));
+        around.chain(inside).find_map(|(prefix, parties)| {
+            let (_, owner) = parties.iter().find(|(party, _)| **party != claim.party)?;
+            Some((*prefix, *owner))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::estate::placeholder_id;
+
+    fn claim(party: &str, prefix: Prefix) -> PrefixClaim {
+        PrefixClaim {
+            scope: "public".to_owned(),
+            party: party.to_owned(),
+            prefix,
+        }
+    }
+
+    #[test]
+    fn a_claim_has_a_rival_exactly_if_it_overlaps_another_partys() {
+        let block: Prefix = "192.0.2.0/24".parse().unwrap();
+        let prefixes: Vec<_> = (24..=27).flat_map(|length| block.split(length)).collect();
+        let owner = placeholder_id(1);
+        for &theirs in &prefixes {
+            for &ours in &prefixes {
+                let mut owners = PrefixOwners::default();
+                owners.insert(claim("them", theirs), &owner);
+                owners.insert(claim("us", ours), &owner);
+                for &new in &prefixes {
+                    let expected = new.overlaps(theirs).then_some((theirs, &owner));
+                    let rival = owners.rival_of(&claim("us", new));
+                    assert_eq!(rival, expected, "{new} beside {theirs} and our own {ours}");
+                }
+            }
+        }
+    }
 }

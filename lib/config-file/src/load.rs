@@ -211,6 +211,13 @@ impl<'a> ParsedFile<'a> {
         };
         let mut problems: Vec<_> = self.faults.clone().into_iter().map(to_problem).collect();
         problems.sort();
+        if self.faults.is_full() {
+            problems.push(Problem {
+                path: self.path.to_owned(),
+                place: last_line,
+                description: Faults::CUT_NOTICE.to_owned(),
+            });
+        }
         Problems(problems)
     }
 }

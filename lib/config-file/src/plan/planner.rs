@@ -101,6 +101,12 @@ impl Planner<'_> {
             }
         }
         let needs = quotas::needed_limits(final_resources);
+        let with_new_networks: BTreeSet<_> = final_resources
+            .iter()
+            .filter(|resource| resource.kind() == Kind::Network)
+            .filter(|network| !self.live.resources.contains_key(&network.id))
+            .map(|network| &network.organization_id)
+            .collect();
         for (id, name) in organizations {
             let limits = live
                 .organizations
@@ -114,10 +120,7 @@ impl Planner<'_> {
             let mut raised = quotas::to_raise(needs.get(id), limits);
             // An organization keeps the networks that it had before networks had a quota. So that
             // quota is raised only if the file adds a network.
-            let mut networks = final_resources.iter().filter(|resource| {
-                resource.kind() == Kind::Network && resource.organization_id == *id
-            });
-            if networks.all(|network| self.live.resources.contains_key(&network.id)) {
+            if !with_new_networks.contains(id) {
                 raised.remove(&Measure::Networks);
             }
             if !raised.is_empty() {

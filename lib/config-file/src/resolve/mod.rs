@@ -3,6 +3,7 @@
 mod connection;
 mod field_names;
 mod keys;
+mod names;
 mod references;
 mod resolver;
 mod routing_instance;
@@ -16,6 +17,7 @@ use std::{
 };
 
 pub use field_names::{in_file_words, with_file_fields};
+use names::Names;
 pub use resolver::Context;
 use resolver::{Entry, Resolver};
 use trunkline_domain::{
@@ -62,7 +64,8 @@ pub fn resolve<'a>(
         context,
         faults,
         wanted,
-        ids: BTreeMap::new(),
+        folder_ids: BTreeMap::new(),
+        names: Names::default(),
         document_paths: BTreeMap::new(),
         placeholder_count: 0,
     };
@@ -145,15 +148,15 @@ impl Resolver<'_> {
                 organization,
                 folder,
             };
-            let mut earlier_paths = self.wanted.estate.folders.values();
-            if earlier_paths.any(|earlier| *earlier == path) {
+            let id: FolderId = self.new_id();
+            let earlier = self.folder_ids.insert(path.to_string(), id.clone());
+            if earlier.is_some() {
                 self.faults.add(
                     &document_path,
                     Reason::Duplicate,
                     format!("{path} is given twice. Merge the two."),
                 );
             }
-            let id: FolderId = self.new_id();
             self.wanted.estate.folders.insert(id.clone(), path);
             listed.push(ListedFolder {
                 id,

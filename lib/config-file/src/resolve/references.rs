@@ -19,17 +19,16 @@ impl Resolver<'_> {
         text: &str,
     ) -> Option<ResourceId> {
         let full_name = self.full_name(entry, text);
-        if let Some(id) = self.find(kind, &full_name) {
-            return Some(id);
+        if let Some(id) = self.names.find(kind, &full_name) {
+            return Some(id.clone());
         }
-        let folder = &self.wanted.estate.folders[&entry.folder];
-        let organization_prefix = format!("{}/", folder.organization);
-        let candidates = self
-            .ids
-            .keys()
-            .filter(|(entry_kind, _)| *entry_kind == kind)
-            .filter_map(|(_, name)| name.strip_prefix(&organization_prefix));
-        let advice = match nearest(&full_name[organization_prefix.len()..], candidates) {
+        // The advice takes a search, which is wasted on a fault that will not be listed.
+        if self.faults.is_full() {
+            return None;
+        }
+        let organization = &self.wanted.estate.folders[&entry.folder].organization;
+        let (_, typed) = full_name.split_once('/').unwrap_or_default();
+        let advice = match nearest(typed, self.names.in_organization(kind, organization)) {
             Some(candidate) => format!("Did you mean {candidate}?"),
             None => "Add it to this organization.".to_owned(),
         };
@@ -54,16 +53,6 @@ impl Resolver<'_> {
         } else {
             format!("{folder}/{text}")
         }
-    }
-
-    pub(super) fn find(&self, kind: Kind, full_name: &str) -> Option<ResourceId> {
-        if let Some(id) = self.ids.get(&(kind, full_name.to_owned())) {
-            return Some(id.clone());
-        }
-        let in_any_case = self.ids.iter().filter(|((entry_kind, name), _)| {
-            *entry_kind == kind && name.eq_ignore_ascii_case(full_name)
-        });
-        only_item(in_any_case).map(|(_, id)| id.clone())
     }
 }
 

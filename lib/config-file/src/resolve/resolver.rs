@@ -11,6 +11,7 @@ use trunkline_domain::{
     resource::{Kind, Resource, Spec},
 };
 
+use super::names::Names;
 use crate::{Sources, WantedState, document::About, estate::placeholder_id};
 
 /// What the resolver needs to know besides the document and the inventory.
@@ -29,9 +30,10 @@ pub struct Resolver<'a> {
     pub faults: &'a mut Faults,
     /// The result so far.
     pub wanted: WantedState,
-    /// The entries' ids, by kind and `ORGANIZATION/FOLDER/NAME`. Faulty entries are here too, so
-    /// that a reference to one raises no further fault.
-    pub ids: BTreeMap<(Kind, String), ResourceId>,
+    /// The folders' ids, by `ORGANIZATION/FOLDER`.
+    pub folder_ids: BTreeMap<String, FolderId>,
+    /// Faulty entries are here too, so that a reference to one raises no further fault.
+    pub names: Names,
     /// Each resource's path in the document.
     pub document_paths: BTreeMap<ResourceId, String>,
     pub placeholder_count: usize,
@@ -61,7 +63,7 @@ impl Resolver<'_> {
     ) -> Option<Entry> {
         let id: ResourceId = self.new_id();
         let full_name = format!("{}/{name}", self.wanted.estate.folders[folder]);
-        self.ids.insert((kind, full_name), id.clone());
+        self.names.insert(kind, full_name, id.clone());
         self.document_paths
             .insert(id.clone(), document_path.clone());
         Some(Entry {

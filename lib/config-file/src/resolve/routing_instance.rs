@@ -108,14 +108,11 @@ impl Resolver<'_> {
         let full_name = self.full_name(instance, text);
         let (folder_path, name) = full_name.rsplit_once('/')?;
         let folder = if text.contains('/') {
-            let mut folders = self.wanted.estate.folders.iter();
-            folders
-                .find(|(_, path)| path.to_string() == folder_path)
-                .map(|(id, _)| id.clone())
+            self.folder_ids.get(folder_path).cloned()
         } else {
             Some(instance.folder.clone())
         };
-        let is_new = self.find(Kind::Network, &full_name).is_none();
+        let is_new = self.names.find(Kind::Network, &full_name).is_none();
         let Some(folder) = folder.filter(|_| is_new) else {
             return self.reference(instance, key, Kind::Network, text);
         };

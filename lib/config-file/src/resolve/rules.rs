@@ -24,6 +24,12 @@ impl Resolver<'_> {
                     .map(|fault| (id.clone(), fault)),
             );
         }
+        for (trunk, refusal) in paths::diversity_breaches(self.inventory, estate.resources.values())
+        {
+            for fault in refusal.faults {
+                faults.push((trunk.id.clone(), fault));
+            }
+        }
         let clashes = clashes(estate.resources.values(), estate, self.inventory);
         for (id, fault) in faults {
             self.add_fault(&id, &fault.field, &fault.description);
@@ -48,11 +54,6 @@ impl Resolver<'_> {
         };
         let mut faults = Faults::default();
         world.check(&change, &mut faults);
-        if let Err(refusal) = paths::require_diverse(self.inventory, resource, resources.values()) {
-            for fault in refusal.faults {
-                faults.add(fault.field, fault.reason, fault.description);
-            }
-        }
 
         // The API lets a connection keep prefixes that a new connection could not have, and refuses
         // any new such prefix by itself. So those faults are left to the API, if there is one.

@@ -83,6 +83,10 @@ impl Resolver<'_> {
             .collect();
         let name: DeviceName = parse_in_known_case(typed.as_str(), devices.iter().copied()).ok()?;
         let Some((cluster, switch)) = inventory.device(&name) else {
+            // The advice takes a search, which is wasted on a fault that will not be listed.
+            if self.faults.is_full() {
+                return None;
+            }
             let advice = nearest(typed.as_str(), devices)
                 .map_or("Add it there.".to_owned(), |candidate| {
                     format!("Did you mean {candidate}?")
