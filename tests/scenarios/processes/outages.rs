@@ -91,11 +91,16 @@ async fn a_redis_user_that_may_not_run_the_queue_is_logged_and_stops_nothing() {
     zones
         .ask_redis::<()>("ACL SETUSER default resetkeys ~trunkline:* resetchannels")
         .await;
-    zones.active_private_connection().await;
     eventually("the log names the cause", async || {
         zones.logs().contains("permissions to access")
     })
     .await;
+    // The log repeats a cause at every 60th attempt. A new cause must not wait for that.
+    let errors: redis::InfoDict = zones.ask_redis("INFO errorstats").await;
+    let refusals: String = errors.get("errorstat_NOPERM").unwrap();
+    let attempts: u32 = refusals.trim_start_matches("count=").parse().unwrap();
+    assert!(attempts < 50, "it was logged after {attempts} attempts");
+    zones.active_private_connection().await;
     zones.assert_invariants().await;
 }
 

@@ -56,6 +56,7 @@ async fn keep_connected(
     running: &TaskTracker,
 ) {
     let mut failures = 0;
+    let mut last_cause = String::new();
     loop {
         let started = Instant::now();
         let Err(error) = run_session(dispatcher, address, running).await;
@@ -68,11 +69,15 @@ async fn keep_connected(
         } else {
             failures + 1
         };
-        if failures < 2 || failures % 60 == 0 {
+        // The error that ends a session often differs from the one that keeps the next from
+        // starting, so a new cause is logged at once.
+        let cause = format!("{error:#}");
+        if cause != last_cause || failures % 60 == 0 {
             tracing::warn!(
-                "Redis failed, so this server runs operations more slowly without it: {error:#}"
+                "Redis failed, so this server runs operations more slowly without it: {cause}"
             );
         }
+        last_cause = cause;
         let backoff = dispatcher.engine.settings.backoff(failures);
         sleep(backoff.min(Duration::from_secs(1))).await;
     }
