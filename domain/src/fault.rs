@@ -69,8 +69,6 @@ impl Invalid {
 impl Faults {
     /// Limits the size of the reply to a huge body that is wrong throughout.
     const MAX_FAULTS: usize = 200;
-    /// Follows a list that is full.
-    pub const CUT_NOTICE: &str = "The list stops at 200 faults, so there may be more.";
 
     /// Records a fault, unless the field or one that contains it has a fault already.
     pub fn add(
@@ -80,7 +78,7 @@ impl Faults {
         description: impl Into<String>,
     ) {
         let field = field.into();
-        if !self.is_full() && !self.covers(&field) {
+        if self.would_list(&field) {
             self.0.push(Fault {
                 field,
                 reason,
@@ -139,9 +137,9 @@ impl Faults {
         self.0.is_empty()
     }
 
-    /// Whether any further fault is dropped.
-    pub fn is_full(&self) -> bool {
-        self.0.len() == Self::MAX_FAULTS
+    /// Whether `add` would record a fault of this field.
+    pub fn would_list(&self, field: &str) -> bool {
+        self.0.len() < Self::MAX_FAULTS && !self.covers(field)
     }
 
     /// Returns a refusal if there is any fault. Faults of bad input come first, because the others
@@ -159,8 +157,8 @@ impl Faults {
                 listed(self.0[1..].iter().map(|fault| &fault.field))
             );
         }
-        if self.is_full() {
-            message += &format!(" {}", Self::CUT_NOTICE);
+        if let Some(notice) = cut_notice(&self.0) {
+            message += &format!(" {notice}");
         }
         Err(Refusal {
             reason: first.reason,
@@ -228,6 +226,13 @@ impl Refusal {
     }
 }
 
+/// Returns the sentence that must follow a list of faults, if the list may have been cut.
+pub fn cut_notice(faults: &[Fault]) -> Option<String> {
+    let limit = Faults::MAX_FAULTS;
+    (faults.len() >= limit)
+        .then(|| format!("The list stops at {limit} errors, so there may be more."))
+}
+
 /// Whether the field path `inner` is `outer` or lies inside it.
 fn contains(outer: &str, inner: &str) -> bool {
     inner
@@ -270,7 +275,7 @@ mod tests {
         assert!(refusal_with(199).message.ends_with("and 178 more."));
         let cut = refusal_with(300);
         let notice = format!(
-            "stops at {} faults, so there may be more.",
+            "stops at {} errors, so there may be more.",
             cut.faults.len()
         );
         assert!(cut.message.ends_with(&notice), "{}", cut.message);

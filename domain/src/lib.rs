@@ -42,7 +42,7 @@ mod text;
 mod time;
 mod wording;
 
-pub use fault::{Fault, Faults, Invalid, Refusal};
+pub use fault::{Fault, Faults, Invalid, Refusal, cut_notice};
 pub use reason::{Code, Reason};
 pub use time::{Time, now, parse_past_time, parse_time, truncate_to_second};
 pub use wording::{listed, nearest, quoted};

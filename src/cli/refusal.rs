@@ -1,7 +1,7 @@
 //! Words the API's refusals for someone who typed flags and not JSON.
 
 use trunkline_client::Method;
-use trunkline_domain::{Fault, line};
+use trunkline_domain::{Fault, cut_notice, line};
 use trunkline_wire::operation::Status;
 
 use super::{
@@ -60,6 +60,9 @@ pub fn explain(summary: &str, message: &str, status: &Status, wording: Option<&W
             text += &format!("line {line}, column {column}: ");
         }
         text += &escape(&wording.describe(fault));
+    }
+    if let Some(notice) = cut_notice(&faults) {
+        text += &format!("\n{notice}");
     }
     text
 }

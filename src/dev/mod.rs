@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use trunkline_agent::Agent;
 use trunkline_client::{Client, Error, Method};
 use trunkline_device::{Access, Devices, Sensors, Simulator};
+use trunkline_domain::cut_notice;
 use trunkline_entities::{Store, db::cipher::Cipher, migrate};
 use trunkline_monapp::Monapp;
 use trunkline_runtime::Listener;
@@ -212,12 +213,13 @@ async fn apply_inventory(admin: &Client, inventory: Vec<u8>) -> anyhow::Result<(
         .await
     {
         Err(Error::Refused(status)) if !status.faults().is_empty() => {
-            let faults: String = status
-                .faults()
+            let faults = status.faults();
+            let lines: Vec<_> = faults
                 .iter()
-                .map(|fault| format!("\n  {}: {}", fault.field, fault.description))
+                .map(|fault| format!("  {}: {}", fault.field, fault.description))
+                .chain(cut_notice(&faults))
                 .collect();
-            bail!("the inventory was refused:{faults}")
+            bail!("the inventory was refused:\n{}", lines.join("\n"))
         }
         other => Ok(other.map(drop)?),
     }

@@ -1,7 +1,7 @@
 //! The errors and warnings that Terraform shows, each beside the attribute that it concerns.
 
 use trunkline_client::Error;
-use trunkline_domain::Reason;
+use trunkline_domain::{Reason, cut_notice};
 
 use crate::schema::snake_case;
 
@@ -56,9 +56,13 @@ impl Diagnostic {
                 ..Self::error(&summary, detail)
             }
         };
-        let faults = status.faults();
+        let mut faults = status.faults();
         if faults.is_empty() {
             return refusal(status.reason(), status.message.clone()).into();
+        }
+        // As a diagnostic of its own, the notice would stop a plan that lets all these faults pass.
+        if let Some((notice, last)) = cut_notice(&faults).zip(faults.last_mut()) {
+            last.description += &format!(" {notice}");
         }
         let of_fault = |fault: trunkline_domain::Fault| {
             // A label's key follows in quotes, and must keep its letters.
@@ -81,4 +85,23 @@ impl From<Diagnostic> for Vec<Diagnostic> {
 /// Whether the API refused for this reason.
 pub fn has_reason(diagnostics: &[Diagnostic], reason: Reason) -> bool {
     diagnostics.iter().any(|it| it.reason == Some(reason))
+}
+
+#[cfg(test)]
+mod tests {
+    use trunkline_domain::Faults;
+
+    use super::*;
+
+    #[test]
+    fn the_last_diagnostic_of_a_cut_list_says_so() {
+        let mut faults = Faults::default();
+        for index in 0..300 {
+            faults.missing(&format!("ipv4StaticRoutes[{index}].prefix"), "a prefix");
+        }
+        let refusal = faults.into_result().unwrap_err();
+        let diagnostics = Diagnostic::from_api(Error::Refused((&refusal).into()));
+        assert_eq!(diagnostics.len(), 200);
+        assert!(diagnostics[199].detail.ends_with("so there may be more."));
+    }
 }

@@ -44,38 +44,46 @@ pub fn require_diverse<'a>(
     let mut taken = devices_of_group(inventory, trunk, others).into_iter();
     match taken.find(|(device, _)| own_devices.contains(device)) {
         None => Ok(()),
-        Some((_, member)) => Err(Refusal::field(
-            "diversityGroup",
-            Reason::NoDiversePath,
-            format!(
-                "The trunk would share a switch or an edge router with {member}, which is in the same \
-                 group. Choose a place behind another edge router, or take one of them out of the group."
-            ),
-        )),
+        Some((_, member)) => Err(shares_a_device_with(member)),
     }
 }
 
-/// Returns each trunk among `resources` that `require_diverse` refuses, with the refusal.
+/// Returns each trunk among `resources` that `require_diverse` would refuse, with the refusal.
 pub fn diversity_breaches<'a>(
     inventory: &Inventory,
     resources: impl IntoIterator<Item = &'a Resource>,
 ) -> Vec<(&'a Resource, Refusal)> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut members_by_device: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for resource in resources {
-        if let Some(group) = resource.spec.diversity_group() {
-            let key = (&resource.organization_id, group);
-            groups.entry(key).or_default().push(resource);
+        let Some(group) = resource.spec.diversity_group() else {
+            continue;
+        };
+        for device in devices_of(inventory, resource) {
+            let key = (&resource.organization_id, group, device);
+            members_by_device.entry(key).or_default().push(resource);
         }
     }
-    let mut breaches = Vec::new();
-    for members in groups.values() {
+    // A trunk may share both its switch and its edge, and is still listed once.
+    let mut breaches = BTreeMap::new();
+    for members in members_by_device.values() {
         for &trunk in members {
-            if let Err(refusal) = require_diverse(inventory, trunk, members.iter().copied()) {
-                breaches.push((trunk, refusal));
+            if let Some(other) = members.iter().find(|other| other.id != trunk.id) {
+                breaches.insert(&trunk.id, (trunk, shares_a_device_with(other)));
             }
         }
     }
-    breaches
+    breaches.into_values().collect()
+}
+
+fn shares_a_device_with(member: &Resource) -> Refusal {
+    Refusal::field(
+        "diversityGroup",
+        Reason::NoDiversePath,
+        format!(
+            "The trunk would share a switch or an edge router with {member}, which is in the same \
+             group. Choose a place behind another edge router, or take one of them out of the group."
+        ),
+    )
 }
 
 fn devices_of(inventory: &Inventory, resource: &Resource) -> BTreeSet<DeviceName> {

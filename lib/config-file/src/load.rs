@@ -12,6 +12,7 @@ use serde_json::Value;
 use trunkline_domain::{
     Fault, Faults, Reason,
     config::ClusterConfig,
+    cut_notice,
     id::ClusterId,
     inventory::{Inventory, PortPattern},
     shape::Shape,
@@ -38,7 +39,10 @@ pub struct LoadedConfig {
 /// The reasons why a file cannot be used. Each is shown on one line, in the form that compilers
 /// use. None of them quotes a BGP key.
 #[derive(Debug, thiserror::Error)]
-pub struct Problems(Vec<Problem>);
+pub struct Problems {
+    listed: Vec<Problem>,
+    cut_notice: Option<String>,
+}
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Problem {
@@ -64,7 +68,8 @@ pub fn load(path: &Path, sources: &mut Sources) -> Result<LoadedConfig, Problems
         Ok(inventory) => inventory,
         Err(inventory_problems) => {
             let mut problems = file.problems();
-            problems.0.extend(inventory_problems.0);
+            problems.listed.extend(inventory_problems.listed);
+            problems.cut_notice = problems.cut_notice.or(inventory_problems.cut_notice);
             return Err(problems);
         }
     };
@@ -148,12 +153,13 @@ fn load_inventory(path: &Path, sources: &mut Sources) -> Result<Inventory, Probl
 impl<'a> ParsedFile<'a> {
     /// Reads and parses a file that should have the shape of `T`.
     fn open<T: JsonSchema>(path: &'a Path, sources: &mut Sources) -> Result<Self, Problems> {
-        let to_problems = |ParseError { place, description }| {
-            Problems(vec![Problem {
+        let to_problems = |ParseError { place, description }| Problems {
+            listed: vec![Problem {
                 path: path.to_owned(),
                 place,
                 description,
-            }])
+            }],
+            cut_notice: None,
         };
         let bytes = sources.read(path).map_err(|error| {
             to_problems(ParseError {
@@ -209,16 +215,11 @@ impl<'a> ParsedFile<'a> {
                 description: format!("{}: {}", last_key(&fault.field), fault.description),
             }
         };
-        let mut problems: Vec<_> = self.faults.clone().into_iter().map(to_problem).collect();
-        problems.sort();
-        if self.faults.is_full() {
-            problems.push(Problem {
-                path: self.path.to_owned(),
-                place: last_line,
-                description: Faults::CUT_NOTICE.to_owned(),
-            });
-        }
-        Problems(problems)
+        let faults: Vec<_> = self.faults.clone().into_iter().collect();
+        let cut_notice = cut_notice(&faults);
+        let mut listed: Vec<_> = faults.into_iter().map(to_problem).collect();
+        listed.sort();
+        Problems { listed, cut_notice }
     }
 }
 
@@ -247,10 +248,13 @@ fn last_key(field: &str) -> &str {
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the file cannot be used, so nothing was changed")?;
-        for problem in &self.0 {
+        for problem in &self.listed {
             let path = problem.path.display();
             let Place { line, column } = problem.place;
             write!(f, "\n{path}:{line}:{column}: {}", problem.description)?;
+        }
+        if let Some(notice) = &self.cut_notice {
+            write!(f, "\n{notice}")?;
         }
         Ok(())
     }

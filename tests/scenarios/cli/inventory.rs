@@ -1,7 +1,7 @@
 //! Tests how the command line shows an edit of the inventory.
 
 use trunkline::dev::EXAMPLE_INVENTORY;
-use trunkline_tests::TestCloud;
+use trunkline_tests::{TestCloud, program, run_to_end};
 
 use super::users;
 
@@ -66,4 +66,24 @@ async fn a_dry_run_names_the_connections_that_an_edit_cuts_off() {
         output.contains("This cuts off tenant-a/default/link, since "),
         "{output}"
     );
+}
+
+#[tokio::test]
+async fn a_list_of_errors_that_is_cut_says_so() {
+    const NOTICE: &str = "\nThe list stops at 200 errors, so there may be more.";
+    let unknown_keys: String = (0..201).map(|number| format!("k{number}: 1\n")).collect();
+    let inventory = unknown_keys + EXAMPLE_INVENTORY;
+
+    let cloud = TestCloud::start_empty().await;
+    let [_, admin] = users(&cloud);
+    let (code, _, errors) = admin.run(APPLY, &inventory).await;
+    assert!(code == 1 && errors.contains(NOTICE), "{errors}");
+
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("inventory.yaml"), inventory).unwrap();
+    let mut dev = program("trunkline");
+    dev.args(["dev", "--listen=127.0.0.1:0", "--inventory=inventory.yaml"])
+        .current_dir(&home);
+    let (code, output) = run_to_end(dev).await;
+    assert!(code == 1 && output.contains(NOTICE), "{output}");
 }

@@ -30,6 +30,11 @@ async fn an_admin_edits_prices_and_prints_the_statement() {
             .await,
         list
     );
+    let unknown_keys: String = (0..201).map(|number| format!("k{number}: 1\n")).collect();
+    let paste = format!("document.querySelector('textarea').value = {unknown_keys:?}");
+    browser.script(&paste).await;
+    browser.click("#send").await;
+    browser.shows("main", "The list stops at 200 errors").await;
     browser
         .fill("textarea", &list.replace("1.850,00", "1850.00"))
         .await;

@@ -193,3 +193,30 @@ async fn a_config_file_keeps_a_group_and_may_not_break_it() {
         2
     );
 }
+
+#[tokio::test]
+async fn the_invariants_name_each_trunk_that_breaks_its_group_once() {
+    let cloud = start().await;
+    for (switch, port) in [("ams-access-1", 1), ("ams-access-2", 1)] {
+        order(&cloud, pinned(&cloud, switch, port), "pair")
+            .await
+            .succeeds()
+            .await;
+    }
+    let neighbour = order(&cloud, pinned(&cloud, "ams-access-1", 2), "alone").await;
+    let neighbour = neighbour.succeeds().await.id;
+    let regroup = async |group: &str| {
+        let spec = format!(r#"spec || '{{"diversity_group": "{group}"}}'"#);
+        let update = format!("UPDATE resources SET spec = {spec} WHERE id = '{neighbour}'");
+        cloud.database.execute(&update).await;
+        cloud.database.violations(&cloud.simulator).await
+    };
+    let violations = regroup("pair").await;
+    let is_breach = |violation: &&String| violation.contains("of its diversity group");
+    assert_eq!(
+        violations.iter().filter(is_breach).count(),
+        2,
+        "{violations:?}"
+    );
+    assert_eq!(regroup("alone").await, [""; 0]);
+}

@@ -96,8 +96,7 @@ async fn a_huge_config_file_is_read_or_refused_with_the_stated_limit() {
     let checkout = Checkout::without_server(&test_inventory().to_string());
     let fields = "trunk: t, vlan: 10, handoff_vlan: 1000, subnet: 10.9.0.0/30, cloud_ip: 10.9.0.1, peer_ip: 10.9.0.2, peer_asn: 1";
     // The first file is read to its end, and then each of its connections lacks the trunk.
-    let cut_list =
-        "Add it to this organization.\nconfig.yaml:20005:1: The list stops at 200 faults";
+    let cut_list = "Add it to this organization.\nThe list stops at 200 errors";
     let shared = (20_000, "{<<: *first}".to_owned(), cut_list);
     let written_out = (
         60_000,

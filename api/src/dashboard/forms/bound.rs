@@ -6,7 +6,7 @@
 use poem::http::Method;
 use serde_json::{Value, json};
 use trunkline_domain::{
-    Fault, Reason, Refusal, access::Target, id::random_text, resource::Resource,
+    Fault, Reason, Refusal, access::Target, cut_notice, id::random_text, resource::Resource,
 };
 use trunkline_service::{
     Result,
@@ -197,7 +197,8 @@ impl<'a> BoundForm<'a> {
                 .collect()
         };
         let mut form_errors = errors_of(None);
-        // Any other refusal's message only repeats its faults.
+        form_errors.extend(cut_notice(faults));
+        // Any other refusal's message only repeats its faults and that notice.
         let own_message = refusal.filter(|it| faults.is_empty() || it.reason == Reason::StaleWrite);
         form_errors.extend(own_message.map(|refusal| reword(&refusal.message)));
 

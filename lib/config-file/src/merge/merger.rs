@@ -228,10 +228,10 @@ impl Merger<'_> {
                 deleted_folders.insert(resource.folder_id);
             }
         }
-        estate.folders.retain(|id, _| {
-            let mut resources = estate.resources.values();
-            !deleted_folders.contains(id) || resources.any(|resource| resource.folder_id == *id)
-        });
+        for resource in estate.resources.values() {
+            deleted_folders.remove(&resource.folder_id);
+        }
+        estate.folders.retain(|id, _| !deleted_folders.contains(id));
     }
 
     fn live_state(&self, in_api: &Resource) -> Resource {

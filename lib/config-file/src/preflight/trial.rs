@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use trunkline_client::{Client, Error, Result};
-use trunkline_domain::{Reason, id::ResourceId};
+use trunkline_domain::{Reason, cut_notice, id::ResourceId};
 use trunkline_wire::operation::{Operation, Status};
 
 use super::{Forecast, MAX_CONCURRENT_CALLS, Obstacle, handovers::handovers};
@@ -68,6 +68,9 @@ async fn try_out(
         .filter(|fault| !is_curable(fault.reason))
         .map(in_file_words)
         .collect();
+    if let Some((last, notice)) = descriptions.last_mut().zip(cut_notice(&faults)) {
+        *last += &format!(" {notice}");
+    }
     if faults.is_empty() && !status.reason().is_some_and(is_curable) {
         descriptions.push(status.message);
     }

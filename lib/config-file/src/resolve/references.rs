@@ -23,7 +23,7 @@ impl Resolver<'_> {
             return Some(id.clone());
         }
         // The advice takes a search, which is wasted on a fault that will not be listed.
-        if self.faults.is_full() {
+        if !self.faults.would_list(&entry.field(key)) {
             return None;
         }
         let organization = &self.wanted.estate.folders[&entry.folder].organization;

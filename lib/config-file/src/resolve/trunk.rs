@@ -84,7 +84,7 @@ impl Resolver<'_> {
         let name: DeviceName = parse_in_known_case(typed.as_str(), devices.iter().copied()).ok()?;
         let Some((cluster, switch)) = inventory.device(&name) else {
             // The advice takes a search, which is wasted on a fault that will not be listed.
-            if self.faults.is_full() {
+            if !self.faults.would_list(&entry.field("device")) {
                 return None;
             }
             let advice = nearest(typed.as_str(), devices)
