@@ -31,6 +31,18 @@ async fn order(cloud: &TestCloud, mut body: Value, group: &str) -> Order {
     cloud.create(path::TRUNKS, body).await
 }
 
+/// Starts with one trunk of the group `pair` behind each of Amsterdam's edges.
+async fn start_with_pair() -> TestCloud {
+    let cloud = start().await;
+    for (switch, port) in [("ams-access-1", 1), ("ams-access-2", 1)] {
+        order(&cloud, pinned(&cloud, switch, port), "pair")
+            .await
+            .succeeds()
+            .await;
+    }
+    cloud
+}
+
 async fn switch_of(cloud: &TestCloud, trunk: &ResourceRef) -> Value {
     cloud.get(trunk).await["singlePortDirectJoint"]["accessDeviceName"].take()
 }
@@ -154,13 +166,7 @@ async fn a_group_holds_through_tickets_updates_and_moves() {
 
 #[tokio::test]
 async fn a_config_file_keeps_a_group_and_may_not_break_it() {
-    let cloud = start().await;
-    for (switch, port) in [("ams-access-1", 1), ("ams-access-2", 1)] {
-        order(&cloud, pinned(&cloud, switch, port), "pair")
-            .await
-            .succeeds()
-            .await;
-    }
+    let cloud = start_with_pair().await;
     order(&cloud, pinned(&cloud, "ams-access-3", 1), "alone")
         .await
         .succeeds()
@@ -196,13 +202,7 @@ async fn a_config_file_keeps_a_group_and_may_not_break_it() {
 
 #[tokio::test]
 async fn the_invariants_name_each_trunk_that_breaks_its_group_once() {
-    let cloud = start().await;
-    for (switch, port) in [("ams-access-1", 1), ("ams-access-2", 1)] {
-        order(&cloud, pinned(&cloud, switch, port), "pair")
-            .await
-            .succeeds()
-            .await;
-    }
+    let cloud = start_with_pair().await;
     let neighbour = order(&cloud, pinned(&cloud, "ams-access-1", 2), "alone").await;
     let neighbour = neighbour.succeeds().await.id;
     let regroup = async |group: &str| {
