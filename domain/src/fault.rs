@@ -77,12 +77,23 @@ impl Faults {
         reason: Reason,
         description: impl Into<String>,
     ) {
+        self.add_with(field, reason, || description.into());
+    }
+
+    /// Like `add`, for a description that takes a search. It is written only if the fault is
+    /// recorded.
+    pub fn add_with(
+        &mut self,
+        field: impl Into<String>,
+        reason: Reason,
+        describe: impl FnOnce() -> String,
+    ) {
         let field = field.into();
-        if self.would_list(&field) {
+        if self.0.len() < Self::MAX_FAULTS && !self.covers(&field) {
             self.0.push(Fault {
                 field,
                 reason,
-                description: description.into(),
+                description: describe(),
                 line: None,
                 column: None,
             });
@@ -135,11 +146,6 @@ impl Faults {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    /// Whether `add` would record a fault of this field.
-    pub fn would_list(&self, field: &str) -> bool {
-        self.0.len() < Self::MAX_FAULTS && !self.covers(field)
     }
 
     /// Returns a refusal if there is any fault. Faults of bad input come first, because the others

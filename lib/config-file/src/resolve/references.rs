@@ -22,25 +22,21 @@ impl Resolver<'_> {
         if let Some(id) = self.names.find(kind, &full_name) {
             return Some(id.clone());
         }
-        // The advice takes a search, which is wasted on a fault that will not be listed.
-        if !self.faults.would_list(&entry.field(key)) {
-            return None;
-        }
-        let organization = &self.wanted.estate.folders[&entry.folder].organization;
-        let (_, typed) = full_name.split_once('/').unwrap_or_default();
-        let advice = match nearest(typed, self.names.in_organization(kind, organization)) {
-            Some(candidate) => format!("Did you mean {candidate}?"),
-            None => "Add it to this organization.".to_owned(),
-        };
-        self.faults.add(
-            entry.field(key),
-            Reason::UnknownReference,
+        let describe = || {
+            let organization = &self.wanted.estate.folders[&entry.folder].organization;
+            let (_, typed) = full_name.split_once('/').unwrap_or_default();
+            let advice = match nearest(typed, self.names.in_organization(kind, organization)) {
+                Some(candidate) => format!("Did you mean {candidate}?"),
+                None => "Add it to this organization.".to_owned(),
+            };
             format!(
                 "There is no {} {}. {advice}",
                 noun(kind),
                 quoted(&full_name)
-            ),
-        );
+            )
+        };
+        self.faults
+            .add_with(entry.field(key), Reason::UnknownReference, describe);
         None
     }
 

@@ -83,19 +83,15 @@ impl Resolver<'_> {
             .collect();
         let name: DeviceName = parse_in_known_case(typed.as_str(), devices.iter().copied()).ok()?;
         let Some((cluster, switch)) = inventory.device(&name) else {
-            // The advice takes a search, which is wasted on a fault that will not be listed.
-            if !self.faults.would_list(&entry.field("device")) {
-                return None;
-            }
-            let advice = nearest(typed.as_str(), devices)
-                .map_or("Add it there.".to_owned(), |candidate| {
-                    format!("Did you mean {candidate}?")
-                });
-            self.faults.add(
-                entry.field("device"),
-                Reason::UnknownReference,
-                format!("The inventory has no device {typed}. {advice}"),
-            );
+            let describe = || {
+                let advice = nearest(typed.as_str(), devices)
+                    .map_or("Add it there.".to_owned(), |candidate| {
+                        format!("Did you mean {candidate}?")
+                    });
+                format!("The inventory has no device {typed}. {advice}")
+            };
+            self.faults
+                .add_with(entry.field("device"), Reason::UnknownReference, describe);
             return None;
         };
         let parse_port = |text: &str| {
